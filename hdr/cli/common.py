@@ -1,0 +1,80 @@
+"""What the commands for people share."""
+
+import json
+import os
+import sys
+from collections.abc import Iterable
+
+import click
+
+from hdr.errors import HdrError, Refusal
+from hdr.state.session import latest_session
+from hdr.text import printable
+from hdr.workspace import Workspace
+
+GIT_PATIENCE = 300.0
+# Harnesses set these for the commands that their agents run.
+AGENT_MARKS = (
+    "CLAUDECODE",
+    "CODEX_THREAD_ID",
+    "OPENCODE",
+    "PI_SESSION_ID",
+    "GEMINI_CLI",
+    "CURSOR_AGENT",
+    "COPILOT_CLI",
+)
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+yes_option = click.option("--yes", "-y", is_flag=True, help="Carry out the plan without asking.")
+
+
+def current_workspace() -> Workspace:
+    try:
+        start = click.get_current_context().find_root().obj or os.getcwd()
+    except FileNotFoundError:
+        raise HdrError("the current directory no longer exists", hint="Change to one that does.") from None
+    return Workspace(start, os.environ, GIT_PATIENCE)
+
+
+def resolve_argument(workspace: Workspace, path: str) -> str:
+    """The absolute form of a path that a person typed. A symlink stays itself."""
+    folder, name = os.path.split(os.path.normpath(os.path.join(workspace.cwd, path)))
+    return os.path.join(os.path.realpath(folder), name)
+
+
+def say(text: str = "", *, colour: str | None = None, bold: bool = False, err: bool = False) -> None:
+    """Print text in which control characters are spelled out."""
+    shown = printable(text, keep="\n")
+    if (colour or bold) and not os.environ.get("NO_COLOR"):
+        shown = click.style(shown, fg=colour, bold=bold)
+    click.echo(shown, err=err)
+
+
+def print_json(value: object) -> None:
+    click.echo(json.dumps(value, indent=2))
+
+
+def agent_mark(workspace: Workspace) -> str | None:
+    return next((name for name in AGENT_MARKS if workspace.environ.get(name)), None)
+
+
+def require_person(workspace: Workspace, action: str) -> None:
+    if mark := agent_mark(workspace):
+        raise Refusal(
+            f"`{action}` loosens the policy, so it does not run in a coding agent's shell ({mark} is set)",
+            hint="A person runs it in another terminal.",
+        )
+
+
+def confirmed(question: str, yes: bool) -> bool:
+    """Whether to carry out a plan that was shown. Nothing prompts without a terminal."""
+    return yes or (sys.stdin.isatty() and sys.stdout.isatty() and click.confirm(question))
+
+
+def record(workspace: Workspace, records: Iterable[dict[str, object]]) -> None:
+    """Note what a command did in the latest session's journal, where there is one and it can be written."""
+    try:
+        if session := latest_session(workspace.state, workspace.folder):
+            session.record(workspace.root, records)
+    except (OSError, HdrError):
+        pass

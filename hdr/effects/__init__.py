@@ -1,0 +1,1 @@
+"""A tool call becomes what it reads, writes, deletes, discards and runs."""

@@ -1,0 +1,129 @@
+"""JSON for the hook path: importing `json` brings in `re`, which costs a whole interpreter start.
+
+Only small, plain documents are handled here. Anything else, every error included, goes to `json`.
+"""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+# Beyond this many strings or escapes, the import of `json` is cheaper than reading by hand.
+_MOST_TOKENS = 4000
+_SPACE = " \t\r\n"
+_UNESCAPED = {'"': '"', "\\": "\\", "/": "/", "b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t"}
+_ESCAPED = {code: f"\\u{code:04x}" for code in range(32)} | {
+    ord(plain): "\\" + letter for letter, plain in _UNESCAPED.items() if letter != "/"
+}
+_CONSTANTS = {"true": True, "false": False, "null": None}
+
+
+def loads(text: str) -> Any:
+    """The same as `json.loads(text, strict=False)`."""
+    if text.count('"') + text.count("\\") + text.count(",") < _MOST_TOKENS:
+        try:
+            value, end = _value(text, _skip(text, 0))
+            if not text[end:].strip(_SPACE):
+                return value
+        except (ValueError, LookupError, RecursionError):
+            pass
+    import json
+
+    return json.loads(text, strict=False)
+
+
+def dumps(value: object) -> str:
+    """The same as `json.dumps(value, separators=(",", ":"))`: one line of ASCII."""
+    if isinstance(value, str):
+        plain = value.translate(_ESCAPED)
+        return f'"{plain}"' if plain.isascii() and "\x7f" not in plain else _dumps_by_library(value)
+    if value is None:
+        return "null"
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, int) or (isinstance(value, float) and value - value == 0):
+        return repr(value)
+    if isinstance(value, dict) and len(value) < _MOST_TOKENS:
+        return "{" + ",".join([f"{dumps(str(key))}:{dumps(item)}" for key, item in value.items()]) + "}"
+    if isinstance(value, list | tuple) and len(value) < _MOST_TOKENS:
+        return "[" + ",".join([dumps(item) for item in value]) + "]"
+    return _dumps_by_library(value)
+
+
+def _dumps_by_library(value: object) -> str:
+    import json
+
+    return json.dumps(value, separators=(",", ":"))
+
+
+def _skip(text: str, at: int) -> int:
+    while text[at] in _SPACE:
+        at += 1
+    return at
+
+
+def _value(text: str, at: int) -> tuple[Any, int]:
+    first = text[at]
+    if first == '"':
+        return _string(text, at)
+    if first in "{[":
+        return _container(text, at)
+    end = at
+    while end < len(text) and text[end] not in ",]} \t\r\n":
+        end += 1
+    word = text[at:end]
+    if word in _CONSTANTS:
+        return _CONSTANTS[word], end
+    number = float(word) if "." in word else int(word)
+    if repr(number) != word:
+        raise ValueError("an unusual number")
+    return number, end
+
+
+def _container(text: str, at: int) -> tuple[Any, int]:
+    is_object = text[at] == "{"
+    closer = "}" if is_object else "]"
+    items: list[Any] = []
+    at = _skip(text, at + 1)
+    while items or text[at] != closer:
+        if is_object:
+            key, at = _string(text, at)
+            at = _skip(text, at)
+            if text[at] != ":":
+                raise ValueError("no colon")
+            item, at = _value(text, _skip(text, at + 1))
+            items.append((key, item))
+        else:
+            item, at = _value(text, at)
+            items.append(item)
+        at = _skip(text, at)
+        if text[at] == closer:
+            break
+        if text[at] != ",":
+            raise ValueError("no comma")
+        at = _skip(text, at + 1)
+    return (dict(items) if is_object else items), at + 1
+
+
+def _string(text: str, at: int) -> tuple[str, int]:
+    if text[at] != '"':
+        raise ValueError("no string")
+    parts = []
+    at += 1
+    end = text.index('"', at)
+    while (slash := text.find("\\", at, end)) >= 0:
+        parts.append(text[at:slash])
+        if text[slash + 1] == "u":
+            digits = text[slash + 2 : slash + 6]
+            if digits.strip("0123456789abcdefABCDEF") or 0xD800 <= int(digits, 16) < 0xE000:
+                raise ValueError("half of a pair, or no number")
+            parts.append(chr(int(digits, 16)))
+            at = slash + 6
+        else:
+            parts.append(_UNESCAPED[text[slash + 1]])
+            at = slash + 2
+        if at > end:
+            end = text.index('"', at)
+    parts.append(text[at:end])
+    return "".join(parts), end + 1

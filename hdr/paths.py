@@ -1,0 +1,61 @@
+"""Path arithmetic on plain strings (`pathlib` is too dear for the hook path)."""
+
+from __future__ import annotations
+
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+
+def is_under(path: str, folder: str) -> bool:
+    """Whether the absolute `path` is `folder` or lies in it."""
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def relative(path: str, folder: str) -> str:
+    """`path` from `folder` on, `.` for the folder itself, and unchanged where it lies elsewhere."""
+    if path == folder:
+        return "."
+    return path[len(folder.rstrip("/")) + 1 :] if is_under(path, folder) else path
+
+
+def home_of(environ: Mapping[str, str]) -> str:
+    return os.path.realpath(environ.get("HOME") or os.path.expanduser("~"))
+
+
+def xdg_folder(environ: Mapping[str, str], variable: str, default: str) -> str:
+    """An XDG base folder. The specification says to ignore a relative value."""
+    given = environ.get(variable, "")
+    return os.path.realpath(given if given.startswith("/") else os.path.join(home_of(environ), default))
+
+
+def read_bytes(path: str) -> bytes | None:
+    """A regular file's bytes, or None where there is none. Never waits on a pipe or a device."""
+    try:
+        if not os.path.isfile(path):
+            return None
+        with open(path, "rb") as file:
+            return file.read()
+    except FileNotFoundError:
+        return None
+
+
+def write_atomically(path: str, content: bytes, *, mode: int | None = None) -> None:
+    """Publish a file whole or not at all. With no `mode`, an existing file keeps its own."""
+    folder, name = os.path.split(path)
+    draft = os.path.join(folder, f".{name[:100]}.{os.getpid()}.hdr-draft")
+    if mode is None and os.path.exists(path):
+        mode = os.stat(path).st_mode & 0o7777
+    try:
+        flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW
+        with open(os.open(draft, flags, 0o666 if mode is None else 0o600), "wb") as file:
+            file.write(content)
+            if mode is not None:
+                os.fchmod(file.fileno(), mode)
+        os.replace(draft, path)
+    except BaseException:
+        if os.path.lexists(draft):
+            os.unlink(draft)
+        raise

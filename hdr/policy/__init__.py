@@ -1,0 +1,1 @@
+"""Policy files and decision records become one compiled policy."""

@@ -1,0 +1,214 @@
+"""The only code that asks git about the user's repository. It never writes there."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from hdr.errors import HdrError
+from hdr.paths import read_bytes
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Mapping, Sequence
+
+HOOK_PATIENCE = 8.0
+# Set when hdr runs inside a Git hook, and wrong for any other repository than that one.
+_LOCATING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+_QUIET = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
+
+
+class GitError(HdrError):
+    """git gave no answer. That is never the same as a clean tree."""
+
+
+class Entry:
+    """One line of `git status`. `path` is from the root, and ends in `/` for a folder."""
+
+    def __init__(self, code: str, path: str, head_mode: str = "", head_id: str = "") -> None:
+        self.code = code  # index and work tree, as in `.M`; `??` untracked, `!!` ignored, `UU` unmerged
+        self.path = path
+        self.head_mode = head_mode  # both empty where HEAD lacks the path, or it is unmerged
+        self.head_id = head_id
+
+
+class Status:
+    def __init__(self, head: str | None, branch: str | None, entries: list[Entry]) -> None:
+        self.head = head  # None before the first commit
+        self.branch = branch  # None when HEAD is detached
+        self.entries = entries
+
+
+def find_root(path: str) -> str | None:
+    """The work tree that contains a resolved path, found without starting git."""
+    while True:
+        marker = os.path.join(path, ".git")
+        if os.path.isfile(marker) or os.path.exists(marker + "/HEAD"):
+            return path
+        if path in ("/", ""):
+            return None
+        path = os.path.dirname(path)
+
+
+class WorkTree:
+    def __init__(self, root: str, environ: Mapping[str, str], patience: float = HOOK_PATIENCE) -> None:
+        self.root = root
+        self.patience = patience
+        self._environ = {name: value for name, value in environ.items() if name not in _LOCATING} | _QUIET
+        self._statuses: dict[tuple[str, ...], Status] = {}
+        self._failure: GitError | None = None
+
+    @property
+    def git_dir(self) -> str:
+        pointer = read_bytes(f"{self.root}/.git")
+        target = os.fsdecode(pointer).removeprefix("gitdir:").strip() if pointer else ".git"
+        return os.path.realpath(os.path.join(self.root, target))
+
+    @property
+    def common_dir(self) -> str:
+        pointer = read_bytes(f"{self.git_dir}/commondir") or b"."
+        return os.path.realpath(os.path.join(self.git_dir, os.fsdecode(pointer).strip()))
+
+    def status(self, pathspecs: Sequence[str] = (), *, ignored: bool = False) -> Status:
+        """What differs from HEAD, with every untracked file. An ignored folder is one entry.
+
+        The answer is kept until `forget`, so that the parts of one hook share one `git status`.
+        """
+        arguments = ("--ignored=matching" if ignored else "--ignored=no", "--", *pathspecs)
+        if arguments not in self._statuses:
+            fixed = ["--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "-uall"]
+            self._statuses[arguments] = _parse_status(self.git("status", *fixed, *arguments))
+        return self._statuses[arguments]
+
+    def forget(self) -> None:
+        self._statuses.clear()
+
+    def commit_of(self, revision: str) -> str | None:
+        found = self.try_git("rev-parse", "--verify", "-q", "--end-of-options", f"{revision}^{{commit}}")
+        return found.decode().strip() if found else None
+
+    def blobs(self, names: Iterable[str]) -> dict[str, bytes | None]:
+        """The unfiltered content of objects such as `HEAD:a.txt`; None for what is missing or no file."""
+        wanted = list(dict.fromkeys(names))
+        found: dict[str, bytes | None] = {}
+        for name in [name for name in wanted if "\n" in name or name.endswith("\r")]:
+            found[name] = self.try_git("cat-file", "blob", name)
+            wanted.remove(name)
+        request = b"".join([os.fsencode(name) + b"\n" for name in wanted])
+        answer, at = self.git("cat-file", "--batch", stdin=request) if wanted else b"", 0
+        for name in wanted:
+            end = answer.index(b"\n", at)
+            header, at = answer[at:end].split(b" "), end + 1
+            found[name] = None
+            if header[-1].isdigit():
+                size = int(header[-1])
+                found[name] = answer[at : at + size] if header[1] == b"blob" else None
+                at += size + 1
+        return found
+
+    def paths(self, *arguments: str) -> list[str]:
+        """The NUL-separated answer of a command that was given `-z`."""
+        return [os.fsdecode(name) for name in self.git(*arguments).split(b"\0") if name]
+
+    def try_git(self, *arguments: str) -> bytes | None:
+        """The output, or None where git says no. A git that is missing or hangs still raises."""
+        status, output, complaint = self._run(arguments, b"")
+        if b"dubious ownership" in complaint:
+            raise self._complaint(arguments, complaint)
+        return None if status else output
+
+    def git(self, *arguments: str, stdin: bytes = b"", variables: Mapping[str, str] | None = None) -> bytes:
+        """Run `status` or plumbing. Porcelain such as `git diff` rewrites the index."""
+        status, output, complaint = self._run(arguments, stdin, variables)
+        if status:
+            raise self._complaint(arguments, complaint)
+        return output
+
+    def _complaint(self, arguments: Sequence[str], complaint: bytes) -> GitError:
+        if b"dubious ownership" in complaint:
+            return GitError(
+                f"git refuses {self.root} because another user owns it",
+                hint="If you trust it, add it to git's safe.directory setting.",
+            )
+        said = complaint.decode(errors="replace").strip().partition("\n")[0]
+        return GitError(f"git {arguments[0]} failed: {said}", hint="Check that `git status` works there.")
+
+    def _run(
+        self, arguments: Sequence[str], stdin: bytes, variables: Mapping[str, str] | None = None
+    ) -> tuple[int, bytes, bytes]:
+        # A git that hung once is not waited for again: the hook has a deadline.
+        if self._failure is None:
+            # With no protocol allowed, a partial clone cannot wait on a fetch.
+            command = ["git", "-C", self.root, "-c", "protocol.allow=never", *arguments]
+            try:
+                return _spawn(command, {**self._environ, **(variables or {})}, stdin, self.patience)
+            except TimeoutError:
+                self._failure = GitError(
+                    f"git gave no answer within {self.patience:g} s", hint="See why `git status` is slow."
+                )
+            except OSError as error:
+                self._failure = GitError(f"git cannot be started ({error.strerror})", hint="Put git on PATH.")
+        raise self._failure
+
+
+def _parse_status(output: bytes) -> Status:
+    status = Status(None, None, [])
+    for line in os.fsdecode(output).split("\0"):
+        if line.startswith(("? ", "! ")):
+            status.entries.append(Entry(line[0] * 2, line[2:]))
+        elif line.startswith("1 "):
+            _, code, _, mode, _, _, id, _, path = line.split(" ", 8)
+            status.entries.append(Entry(code, path, mode, id) if int(mode) else Entry(code, path))
+        elif line.startswith("u "):
+            status.entries.append(Entry("UU", line.split(" ", 10)[10]))
+        elif line.startswith("# branch.oid ") and not line.endswith("(initial)"):
+            status.head = line.split(" ")[2]
+        elif line.startswith("# branch.head ") and not line.endswith("(detached)"):
+            status.branch = line.split(" ")[2]
+    return status
+
+
+def _spawn(
+    command: list[str], environ: Mapping[str, str], stdin: bytes, patience: float
+) -> tuple[int, bytes, bytes]:
+    """`subprocess.run`, whose import alone costs more than a `git status`."""
+    import select
+
+    (stdin_read, stdin_write), (out_read, out_write), (err_read, err_write) = os.pipe(), os.pipe(), os.pipe()
+    theirs = (stdin_read, out_write, err_write)
+    received: dict[int, list[bytes]] = {out_read: [], err_read: []}
+    reading, writing = [out_read, err_read], [stdin_write]
+    child, give_up = 0, time.monotonic() + patience
+    try:
+        try:
+            actions = [(os.POSIX_SPAWN_DUP2, descriptor, number) for number, descriptor in enumerate(theirs)]
+            child = os.posix_spawnp(command[0], command, environ, file_actions=actions, setpgroup=0)
+        finally:
+            for descriptor in theirs:
+                os.close(descriptor)
+        os.set_blocking(stdin_write, False)
+        unsent = memoryview(stdin)
+        while reading:
+            if writing and not unsent:
+                os.close(writing.pop())
+            readable, writable, _ = select.select(reading, writing, [], max(0, give_up - time.monotonic()))
+            if not readable and not writable:
+                raise TimeoutError
+            if writable:
+                try:
+                    unsent = unsent[os.write(stdin_write, unsent[:65536]) :]
+                except BrokenPipeError:
+                    unsent = unsent[:0]
+            for descriptor in readable:
+                received[descriptor].append(os.read(descriptor, 1 << 16))
+                if not received[descriptor][-1]:
+                    reading.remove(descriptor)
+        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        child = 0
+        return status, b"".join(received[out_read]), b"".join(received[err_read])
+    finally:
+        if child:
+            os.killpg(child, 9)
+            os.waitpid(child, 0)
+        for descriptor in (out_read, err_read, *writing):
+            os.close(descriptor)

@@ -1,0 +1,1 @@
+"""Bash text becomes the commands that would run. Nothing here knows of policy."""

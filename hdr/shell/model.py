@@ -1,0 +1,81 @@
+"""The commands that a piece of bash would run."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+
+# Stands in a word's text for each part that is known only at run time. Bash cannot pass a NUL.
+HOLE = "\0"
+
+
+class Unreadable(Exception):
+    """The text is not bash that hdr can read, or is past a limit. The message names the cause."""
+
+
+class Word:
+    """One argument, after quote removal and every expansion but globbing."""
+
+    def __init__(
+        self,
+        text: str,
+        *,
+        source: str = "",
+        glob: str | None = None,
+        span: tuple[int, int] | None = None,
+        origin: Sequence[Command] = (),
+    ) -> None:
+        self.text = text
+        self.source = source or text  # as it was written, for messages
+        self.glob = glob  # the pattern, with quoted characters escaped by `\`, if bash would expand it
+        self.span = span  # where plain words could replace it in the outermost text
+        self.origin = origin  # the pipeline that fills its hole: `$(...)`, `xargs`, `find -exec`, `read`
+
+    @property
+    def known(self) -> bool:
+        return HOLE not in self.text
+
+
+class Redirect:
+    """A file that the shell opens for a command: `<`, `>`, `>>` or `<>`. `&>` and `>|` are `>`."""
+
+    def __init__(self, operator: str, target: Word, descriptor: int) -> None:
+        self.operator = operator
+        self.target = target
+        self.descriptor = descriptor
+
+
+class Command:
+    """One simple command. A wrapper comes first, then what it runs. `words` is empty for a bare `> f`."""
+
+    def __init__(
+        self,
+        words: Sequence[Word],
+        cwd: str | None,
+        *,
+        variables: Mapping[str, str] | None = None,
+        redirects: Sequence[Redirect] = (),
+        stdin: str | None = None,
+        piped_from: Sequence[Command] = (),
+        is_wrapper: bool = False,
+        runs_unknown_code: Word | None = None,
+        remote: bool = False,
+        background: bool = False,
+        shown: bool = True,
+        status_visible: bool = False,
+        certain: bool = False,
+    ) -> None:
+        self.words = words
+        self.cwd = cwd  # None after a `cd` to somewhere unknown
+        self.variables = variables or {}  # set for it by the text: `X=1 cmd`, `env X=1`, `export X=1`
+        self.redirects = redirects  # its own and those of the groups around it
+        self.stdin = stdin  # a heredoc, a here-string or piped `echo`, with holes
+        self.piped_from = piped_from  # the earlier stages of its pipeline
+        self.is_wrapper = is_wrapper  # what it runs is listed too
+        self.runs_unknown_code = runs_unknown_code  # `eval "$x"`, `curl | sh`: the text it would run
+        self.remote = remote  # behind `ssh` or `docker exec`: its paths are not this machine's
+        self.background = background
+        self.shown = shown  # its output is the call's: not piped on, captured or redirected
+        self.status_visible = status_visible  # the whole text cannot exit 0 unless this command does
+        self.certain = certain  # every later command runs only after this one has succeeded

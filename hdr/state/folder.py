@@ -1,0 +1,135 @@
+"""A private folder of hdr's state, with versioned documents and locks."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import time
+
+from hdr import jsontext
+from hdr.errors import HdrError
+from hdr.paths import read_bytes, write_atomically
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+LOCK_PATIENCE = 12.0
+
+
+class StateError(HdrError):
+    """A file of hdr's state is damaged, locked or from a newer hdr."""
+
+
+class DamagedState(StateError):
+    """The file is beyond reading, so its owner may start it afresh."""
+
+
+class Folder:
+    """Made on the first write. Failures of the file system are raised as `OSError`."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+
+    def __truediv__(self, name: str) -> Folder:
+        return Folder(self.file(name))
+
+    def file(self, name: str) -> str:
+        return f"{self.path}/{name}"
+
+    def has(self, name: str) -> bool:
+        return os.path.exists(self.file(name))
+
+    def names(self) -> list[str]:
+        try:
+            return sorted(name for name in os.listdir(self.path) if not name.startswith("."))
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+
+    def make(self) -> None:
+        if not os.path.isdir(self.path):
+            Folder(os.path.dirname(self.path)).make()
+            os.makedirs(self.path, mode=0o700, exist_ok=True)
+
+    def read_bytes(self, name: str) -> bytes | None:
+        return read_bytes(self.file(name))
+
+    def write_bytes(self, name: str, content: bytes) -> None:
+        self.make()
+        write_atomically(self.file(name), content, mode=0o600)
+
+    def append_bytes(self, name: str, content: bytes) -> None:
+        self.make()
+        with open(os.open(self.file(name), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "ab") as file:
+            file.write(content)
+
+    def remove(self, name: str) -> None:
+        try:
+            os.unlink(self.file(name))
+        except FileNotFoundError:
+            pass
+
+    def read(self, name: str, version: int = 1) -> dict[str, Any] | None:
+        """A JSON document of at most that format version, or None where there is none."""
+        raw = self.read_bytes(name)
+        if raw is None:
+            return None
+        try:
+            document: dict[str, Any] = jsontext.loads(raw.decode())
+            is_newer = document["version"] > version
+        except (ValueError, TypeError, KeyError, RecursionError):
+            raise DamagedState(f"{self.file(name)} is damaged", hint="Remove it to start afresh.") from None
+        if is_newer:
+            raise StateError(f"{self.file(name)} was written by a newer hdr", hint="Upgrade hdr.")
+        return document
+
+    def read_or_empty(self, name: str, version: int = 1) -> dict[str, Any]:
+        """As `read`, for a document whose loss does no harm."""
+        try:
+            return self.read(name, version) or {}
+        except DamagedState:
+            return {}
+
+    def write(self, name: str, document: dict[str, Any], version: int = 1) -> None:
+        self.write_bytes(name, jsontext.dumps({**document, "version": version}).encode())
+
+    def lock(self) -> Lock:
+        return Lock(self)
+
+
+class Lock:
+    """Excludes other processes from a folder. It may be nested, and a killed holder releases it."""
+
+    _held: set[str] = set()  # noqa: RUF012
+
+    def __init__(self, folder: Folder) -> None:
+        self._folder = folder
+        self._descriptor: int | None = None
+
+    def __enter__(self) -> None:
+        if self._folder.path in self._held:
+            return
+        self._folder.make()
+        # The folder itself is locked, so that this works where the state is read-only.
+        descriptor = os.open(self._folder.path, os.O_RDONLY)
+        give_up = time.monotonic() + LOCK_PATIENCE
+        while True:
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            except BlockingIOError:
+                if time.monotonic() > give_up:
+                    os.close(descriptor)
+                    raise StateError(
+                        f"another hdr process keeps {self._folder.path} locked",
+                        hint="Wait for it, or end it.",
+                    ) from None
+                time.sleep(0.005)
+        self._descriptor = descriptor
+        self._held.add(self._folder.path)
+
+    def __exit__(self, *_: object) -> None:
+        if self._descriptor is not None:
+            self._held.discard(self._folder.path)
+            os.close(self._descriptor)
+            self._descriptor = None

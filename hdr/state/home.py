@@ -1,0 +1,49 @@
+"""Where each kind of hdr's files lives under `$XDG_STATE_HOME/hdr`."""
+
+from __future__ import annotations
+
+import os
+from hashlib import sha256
+
+from hdr.paths import xdg_folder
+from hdr.state.folder import Folder
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+
+def digest(content: bytes | str) -> str:
+    return sha256(content.encode(errors="surrogatepass") if isinstance(content, str) else content).hexdigest()
+
+
+def file_name(text: str) -> str:
+    """A name that is safe in any file system, and the text itself where that is one."""
+    safe = "".join([c for c in text if c.isascii() and (c.isalnum() or c in "-_")])[:80]
+    return text if safe == text and text else f"{safe[:40]}-{digest(text)[:12]}"
+
+
+def _key(path: str) -> str:
+    return f"{file_name(os.path.basename(path).lstrip('.'))[:40]}-{digest(path)[:12]}"
+
+
+class State:
+    def __init__(self, environ: Mapping[str, str]) -> None:
+        self.home = Folder(xdg_folder(environ, "XDG_STATE_HOME", ".local/state") + "/hdr")
+        self.journals = self.home / "journals"  # KEY.jsonl for each session
+        self.sessions = self.home / "sessions"  # KEY/: the journal's head, open calls
+        self.trees = self.home / "trees"  # one folder for each work tree: baseline, snapshots
+        self.output = self.home / "output"  # the originals of shortened output
+        self.cache = self.home / "cache"  # can be removed at any time
+
+    def tree(self, root: str) -> Folder:
+        return self.trees / _key(root)
+
+    def repository(self, common_dir: str) -> Folder:
+        """What linked work trees share."""
+        return self.home / "repositories" / _key(common_dir)
+
+    def known_roots(self) -> list[str]:
+        """Every project in which a hook has run."""
+        documents = [(self.trees / name).read_or_empty("tree.json") for name in self.trees.names()]
+        return [document["root"] for document in documents if document]

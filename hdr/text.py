@@ -1,0 +1,47 @@
+"""Small helpers for putting users' text into messages, so that it stays text."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+
+def printable(text: str, *, keep: str = "") -> str:
+    """Spell out control characters, so that no terminal acts on them."""
+    if text.isprintable():
+        return text
+    return "".join([c if c.isprintable() or c in keep else ascii(c)[1:-1] for c in text])
+
+
+def clip(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 3] + "..."
+
+
+def shell_word(text: str) -> str:
+    """Quote a word for a command that hdr suggests (`shlex` would import `re`)."""
+    if text and all(c.isalnum() or c in "@%+=:,./-_" for c in text):
+        return text
+    return "'" + text.replace("'", "'\\''") + "'"
+
+
+def some(names: Sequence[str], most: int = 3) -> str:
+    """`a, b, c and 4 more`."""
+    shown = ", ".join([clip(printable(name), 80) for name in names[:most]])
+    return f"{shown} and {len(names) - most} more" if len(names) > most else shown
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def decode(raw: bytes) -> str:
+    """Text as editors save it: UTF-8 with or without a byte-order mark, or UTF-16.
+
+    Raises `UnicodeDecodeError`.
+    """
+    if raw.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return raw.decode("utf-16")
+    if b"\0" in raw[:2]:
+        return raw.decode("utf-16-be" if raw[0] == 0 else "utf-16-le")
+    return raw.decode().removeprefix("\ufeff")
