@@ -1,0 +1,179 @@
+"""Reads a journal line by line, checking its chain on the way."""
+
+from __future__ import annotations
+
+import io
+import json
+from hashlib import sha256
+
+from hdr.state.journal import FORMAT_VERSION, HASH_MARK
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator, Mapping
+    from typing import IO, Any
+
+    from hdr.state.session import Session
+
+    Record = dict[str, Any]
+
+LONGEST_LINE = 16 << 20
+MOST_PROBLEMS = 20
+# These lose no recorded event, or one at most, and are no sign of tampering.
+HARMLESS = ("torn", "no-head")
+_SEAL_BYTES = len(HASH_MARK) + 64 + len(b'"}')
+_ENVELOPE = frozenset(["v", "seq", "time", "type", "prev", "hash"])
+_FIELDS_OF_TYPE: dict[tuple[type, ...], str] = {
+    (str,): "time type prev hash harness session root tool native cwd summary family verdict reason code "
+    "rewritten status snapshot id message by rule path test how command what subject part agent transcript",
+    (int,): "v seq step exit changed bytes_before bytes_after masked",
+    (int, float): "ms",
+    (list,): "rules waivers changes gaps paths reasons",
+}
+_TYPES = {name: types for types, names in _FIELDS_OF_TYPE.items() for name in names.split()}
+
+
+class Journal:
+    """One session's journal, on this machine or in a bundle. `problems` fills as `records` is read."""
+
+    def __init__(
+        self, key: str, place: str, open: Callable[[], IO[bytes]], head: Mapping[str, Any] | None
+    ) -> None:
+        self.key = key
+        self.place = place  # the file, for messages
+        self.head = head  # `seq` and `hash` of the last line written, kept apart from the journal
+        self.session: Session | None = None  # None in a bundle
+        self.exported: dict[str, Any] = {}  # what a bundle's manifest says of it
+        self.problems: list[dict[str, Any]] = []
+        self.lines = 0
+        self._open = open
+
+    @classmethod
+    def of(cls, session: Session) -> Journal:
+        def opened() -> IO[bytes]:
+            try:
+                return open(session.journal_path, "rb")
+            except FileNotFoundError:
+                return io.BytesIO()
+
+        # The head is read first, so a session that goes on writing is only ever ahead of it.
+        journal = cls(session.key, session.journal_path, opened, session.memory.get("head"))
+        journal.session = session
+        return journal
+
+    @property
+    def is_intact(self) -> bool:
+        return all(problem["kind"] in HARMLESS for problem in self.problems)
+
+    def records(self) -> Iterator[Record]:
+        """Every record that can be read, also those that break the chain."""
+        self.problems, self.lines = [], 0
+        for problem in self.exported.get("problems", ()):
+            self._note(problem["line"], problem["kind"], f"before it was exported: {problem['message']}")
+        number, link = 0, ""  # of the line before
+        highest, unreadable = 0, 0  # the highest number so far; the unreadable lines since the line before
+        with self._open() as file:
+            for line in lines_of(file):
+                self.lines += 1
+                record = parse(line)
+                if record is None:
+                    unreadable += 1
+                    self._note_unreadable(line)
+                    continue
+                if record["v"] > FORMAT_VERSION:
+                    self._note(self.lines, "newer", "a newer hdr wrote this line; upgrade hdr to read on")
+                    return
+                if not _is_sealed(line, record):
+                    self._note(self.lines, "edited", "the line does not match its hash")
+                elif record["prev"] != link or record["seq"] != number + 1:
+                    self._note_break(record["seq"], number, highest, unreadable)
+                elif self.head and record["seq"] == self.head["seq"] and record["hash"] != self.head["hash"]:
+                    self._note(self.lines, "edited", "the chain up to here is not the one that hdr wrote")
+                number, link, unreadable = record["seq"], record["hash"], 0
+                highest = max(highest, number)
+                yield record
+        self._check_end(highest)
+
+    def verify(self) -> None:
+        for _ in self.records():
+            pass
+
+    def _note_unreadable(self, line: bytes) -> None:
+        """A crash leaves the start of a line, never its seal."""
+        text = line.removesuffix(b"\n").strip(b"\0")
+        has_seal = text[-_SEAL_BYTES:].startswith(HASH_MARK)
+        if line.strip() and b'{"v":'.startswith(text[:5]) and not has_seal:
+            self._note(self.lines, "torn", "the line was torn by a crash and is skipped")
+        else:
+            self._note(self.lines, "edited", "the line is no journal record")
+
+    def _note_break(self, found: int, before: int, highest: int, unreadable: int) -> None:
+        if found == before + 1:
+            self._note(self.lines, "edited", "the line does not chain to the one before it")
+        elif found <= highest:
+            self._note(self.lines, "reordered", f"record {found} comes after record {highest}")
+        elif found > highest + 1:
+            gone = (
+                f"record {found - 1} is"
+                if found == highest + 2
+                else f"records {highest + 1} to {found - 1} are"
+            )
+            fate = "unreadable" if unreadable else "missing or moved"
+            self._note(self.lines, "missing", f"{gone} {fate} before this line")
+
+    def _check_end(self, highest: int) -> None:
+        if not self.head:
+            if self.lines:
+                self._note(self.lines, "no-head", "the session's head is gone, so a lost end would not show")
+        elif not self.lines:
+            self._note(
+                0, "removed", f"the journal is empty or gone, but hdr wrote {self.head['seq']} records"
+            )
+        elif highest < self.head["seq"]:
+            message = f"the journal ends at record {highest}, but hdr wrote {self.head['seq']}"
+            self._note(self.lines, "shortened", message)
+
+    def _note(self, line: int, kind: str, message: str) -> None:
+        if len(self.problems) < MOST_PROBLEMS or (kind not in HARMLESS and self.is_intact):
+            self.problems.append({"line": line, "kind": kind, "message": message})
+
+
+def lines_of(file: IO[bytes], longest: int = LONGEST_LINE) -> Iterator[bytes]:
+    """Each line, cut off after `longest` bytes."""
+    while line := file.readline(longest):
+        rest = line
+        while len(rest) == longest and not rest.endswith(b"\n"):
+            rest = file.readline(longest)
+        yield line if rest is line or not rest else line + b"\n"
+
+
+def records_after(path: str, offset: int) -> Iterator[tuple[Record | None, int]]:
+    """Each whole line from a byte offset on, with the offset after it."""
+    try:
+        with open(path, "rb") as file:
+            file.seek(offset)
+            for line in lines_of(file):
+                if line.endswith(b"\n"):
+                    yield parse(line), file.tell()
+    except FileNotFoundError:
+        return
+
+
+def parse(line: bytes) -> Record | None:
+    """The record without its null fields, or None where the line is none. Bundles come from anywhere."""
+    try:
+        record = {name: value for name, value in json.loads(line.decode()).items() if value is not None}
+        if record["v"] > FORMAT_VERSION:
+            return record
+    except (ValueError, AttributeError, KeyError, TypeError, RecursionError):
+        return None
+    for name, value in record.items():
+        if name in _TYPES and type(value) not in _TYPES[name]:
+            return None
+    return record if record.keys() >= _ENVELOPE else None
+
+
+def _is_sealed(line: bytes, record: Record) -> bool:
+    body, _, seal = line.removesuffix(b"\n").rpartition(HASH_MARK)
+    mark = sha256(body).hexdigest()
+    return mark == record["hash"] and seal == mark.encode() + b'"}'
