@@ -1,0 +1,1 @@
+"""One file per harness: decode a payload, encode a reply."""
