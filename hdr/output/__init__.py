@@ -1,0 +1,1 @@
+"""Shortens and masks the text that a model reads."""

@@ -1,0 +1,43 @@
+"""The line in which `hdr run` states an exit status, for harnesses that give a hook none."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hdr.effects.model import Run
+    from hdr.step import Step
+
+_START = "[hdr run: exit status "
+
+
+def status_line(status: int) -> str:
+    return f"{_START}{status}]\n"
+
+
+def is_hdr_run(run: Run) -> bool:
+    return run.words[0] == "hdr" and "run" in run.words[1:4]
+
+
+def reported_status(step: Step, output: str) -> int | None:
+    """The call's exit status, if the call ends with `hdr run` and that printed one."""
+    wrappers = [at for at, run in enumerate(step.runs) if run.words and is_hdr_run(run)]
+    if not wrappers or not _ends_the_call(step.runs[wrappers[-1]], list(step.runs[wrappers[-1] + 1 :])):
+        return None
+    stated = [part[:4].partition("]")[0] for part in output.split(_START)[1:]]
+    statuses = [int(number) for number in stated if number.isascii() and number.isdigit()]
+    if statuses and statuses[-1]:
+        return statuses[-1]
+    # More lines than runs: the command printed one itself, and the two streams come in any order.
+    if len(statuses) < len(wrappers) or (len(statuses) > len(wrappers) and any(statuses)):
+        return None
+    return 0
+
+
+def _ends_the_call(wrapper: Run, later: list[Run]) -> bool:
+    """Whether every later run is a part of the wrapped command."""
+    if not wrapper.status_visible:
+        return False
+    if len(later) > 1 and not later[0].is_wrapper:
+        return False
+    text = " ".join(wrapper.words)
+    return all(run.words[0] in text for run in later if run.words)
