@@ -191,7 +191,7 @@ class Tools:
             event.stamp = str(event.payload.get("timestamp") or fresh_stamp())
         if native.startswith("mcp__") and not mcp:
             mcp = native[5:].replace("__", "/", 1)
-        call = Call(id, f"mcp:{mcp}" if mcp else self._kind(native), native, event.cwd, arguments=arguments)
+        call = Call(id, f"mcp:{mcp}" if mcp else self.kind(native), native, event.cwd, arguments=arguments)
         try:
             if not native:
                 raise ValueError("the payload names no tool")
@@ -202,7 +202,7 @@ class Tools:
             call.tool = "other"
         return call
 
-    def _kind(self, native: str) -> str:
+    def kind(self, native: str) -> str:
         return next((kind for kind, names in self._names.items() if native in names.split()), "other")
 
     def _fill(self, call: Call, normalise: Callable[[str], str]) -> None:
