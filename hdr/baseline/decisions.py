@@ -1,0 +1,188 @@
+"""Whether each decision holds: on disk, in a commit, or after a call that has not yet run."""
+
+from __future__ import annotations
+
+import os
+
+from hdr.baseline.foresight import Files, FilesAfter, Unforeseeable, changes_content, files_under
+from hdr.effects.model import Effect
+from hdr.errors import HdrError
+from hdr.paths import is_under, read_bytes
+from hdr.state.home import digest
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from hdr.effects.model import Plan
+    from hdr.workspace import Workspace
+
+FOLDER = ".hdr/decisions"
+
+
+def paths_of(decision: dict[str, Any]) -> list[str]:
+    """The files and folders, from the root, on which a decision depends."""
+    check = decision["check"]
+    if check["kind"] == "hdr_hooks":
+        from hdr.baseline.decisions_hooks import registration_files
+
+        return registration_files(check)
+    return [check["path"]] if "path" in check else []
+
+
+def evaluate(ws: Workspace, decision: dict[str, Any]) -> tuple[str, str]:
+    """`PASS`, `FAIL` or `ERROR`, and a message. `append_only` is judged by `breaks_append_only`."""
+    return evaluate_in(Files(ws.root), decision)
+
+
+def evaluate_in(files: Files, decision: dict[str, Any]) -> tuple[str, str]:
+    try:
+        fault = _fault(decision["check"], files)
+    except HdrError as error:
+        return "ERROR", f"{decision['title']}: {error.message}"
+    except OSError as error:
+        return "ERROR", f"{decision['title']}: {paths_of(decision)[0]} cannot be read ({error.strerror})"
+    return ("FAIL", f"{decision['title']}: {fault}") if fault else ("PASS", decision["title"])
+
+
+def _fault(check: dict[str, Any], files: Files) -> str | None:
+    kind, path = check["kind"], check.get("path", ".")
+    if kind == "hdr_hooks":
+        from hdr.baseline.decisions_hooks import missing_registration
+
+        return missing_registration(check, files)
+    if kind in ("tool_denied", "append_only"):
+        files.resolve(path)
+        return None
+    if kind == "path_exists":
+        return None if files.exists(path) else f"{path} does not exist"
+    raw = files.read(path)
+    if raw is None:
+        return f"{path} is not a file" if files.exists(path) else f"{path} does not exist"
+    if kind == "file_sha256":
+        found, pinned = digest(raw), check["sha256"].lower()
+        return None if found == pinned else f"the SHA-256 of {path} begins {found[:12]}, not {pinned[:12]}"
+    from hdr.baseline.decisions_values import difference
+
+    return difference(check, raw)
+
+
+def is_record(path: str) -> bool:
+    """Whether a path from the root is read as a decision."""
+    folder, name = os.path.split(path)
+    return folder == FOLDER and name.lower().endswith(".json") and not name.startswith(".")
+
+
+def breaks_append_only(path: str, old: bytes | None, new: bytes | None) -> bool:
+    """Whether a file was edited or removed. A decision's own history may grow."""
+    if old is None or old == new:
+        return False
+    if not is_record(path):
+        return True
+    from hdr.policy.decisions import history_change
+
+    return history_change(old, new) == "rewritten"
+
+
+def foresee(ws: Workspace, plan: Plan) -> list[Effect]:
+    """The decisions that a call would break, and what it would do to their history."""
+    if not any(map(changes_content, plan.effects)):
+        return []
+    from hdr.policy.inforce import policy_in_force
+
+    after = FilesAfter(ws.root, plan)
+    effects = _history_effects(ws, after)
+    for decision in policy_in_force(ws).decisions:
+        for path in paths_of(decision):
+            if causes := after.effects_on(path):
+                name = f"decision.{decision['id']}"
+                for where, fault in _breaches(ws, decision, path, plan, after):
+                    effects.append(Effect("act", where, name=name, detail=fault, by=causes[-1].by))
+    return effects
+
+
+def _breaches(
+    ws: Workspace, decision: dict[str, Any], path: str, plan: Plan, after: FilesAfter
+) -> list[tuple[str, str]]:
+    check, causes = decision["check"], after.effects_on(path)
+    if evaluate(ws, decision)[0] != "PASS":
+        return []
+    if check["kind"] == "append_only":
+        touched = _existing_files(ws, causes, after.resolve(path))
+        return [(file, "it is append-only") for file in touched if _is_edited(ws.relative(file), after)]
+    if causes[-1].kind == "delete" and _may_be_made_again(plan, causes[-1]):
+        return []
+    try:
+        status, message = evaluate_in(after, decision)
+    except Unforeseeable:
+        if check["kind"] == "file_sha256" and _is_edited(path, after):
+            return [(f"{ws.root}/{path}", "its bytes are pinned")]
+        return []
+    return [] if status == "PASS" else [(f"{ws.root}/{path}", message.removeprefix(f"{decision['title']}: "))]
+
+
+def _may_be_made_again(plan: Plan, removal: Effect) -> bool:
+    """As in `rm package-lock.json && npm install`, which only the comparison afterwards can judge."""
+    later = plan.effects[plan.effects.index(removal) :]
+    return any(effect.by and effect.by.opaque for effect in later)
+
+
+def _existing_files(ws: Workspace, causes: list[Effect], folder: str) -> list[str]:
+    """The files under a folder that effects name or remove. What Git ignores is not the project's."""
+    found: dict[str, None] = {}
+    for effect in causes:
+        path = effect.path or ""
+        if effect.kind == "delete" or not os.path.isdir(path):
+            found |= dict.fromkeys(files_under(path if is_under(path, folder) else folder))
+    if not found or ws.tree is None:
+        return list(found)
+    listing = ("ls-files", "-z", "-co", "--exclude-standard", "--", f":(literal){ws.relative(folder)}")
+    return [path for name in ws.tree.paths(*listing) if (path := f"{ws.root}/{name}") in found]
+
+
+def _is_edited(path: str, after: FilesAfter) -> bool:
+    try:
+        return breaks_append_only(path, read_bytes(f"{after.root}/{path}"), after.read(path))
+    except Unforeseeable:
+        # An edit in place can only change the file. A copy or a checkout may bring the same bytes.
+        last = after.effects_on(path)[-1]
+        return last.kind == "write" and last.name in ("edit", "append") and not last.recursive
+    except HdrError:
+        return False
+
+
+def _history_effects(ws: Workspace, after: FilesAfter) -> list[Effect]:
+    causes = after.effects_on(FOLDER)
+    named = [effect.path for effect in causes if effect.path]
+    if not named:
+        return []
+    effects = []
+    for file in dict.fromkeys([*named, *files_under(f"{ws.root}/{FOLDER}")]):
+        path = ws.relative(file)
+        if is_record(path) and (own := after.effects_on(path)) and (fault := _history_fault(ws, path, after)):
+            effects.append(Effect("act", file, name="hdr.history", detail=fault, by=own[-1].by))
+    return effects
+
+
+def _history_fault(ws: Workspace, path: str, after: FilesAfter) -> str | None:
+    from hdr.policy.decisions import history_change, parse_decisions
+
+    old = read_bytes(f"{ws.root}/{path}")
+    try:
+        new = after.read(path)
+    except Unforeseeable:
+        return "it would edit a decision" if old is not None and _is_edited(path, after) else None
+    change = history_change(old, new)
+    if change == "same":
+        return None
+    if new is None:
+        return "it would remove a decision"
+    if old is not None and change != "new":
+        return f"it would {'add to' if change == 'appended' else 'rewrite'} a decision's history"
+    if change == "appended":
+        return "a new decision has one entry and retires no other"
+    others = [file for file in files_under(f"{ws.root}/{FOLDER}") if is_record(ws.relative(file))]
+    files = {os.path.basename(file): read_bytes(file) or b"" for file in others}
+    known = {(problem.file, problem.cause) for problem in parse_decisions(files)[1] if problem.file != path}
+    problems = parse_decisions(files | {os.path.basename(path): new})[1]
+    return next((f"line {p.line}: {p.cause}" for p in problems if (p.file, p.cause) not in known), None)

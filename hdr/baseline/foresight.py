@@ -1,0 +1,98 @@
+"""A project's files as they are on disk, and as a call would leave them."""
+
+from __future__ import annotations
+
+import os
+
+from hdr.effects.model import CHANGING_KINDS
+from hdr.errors import HdrError
+from hdr.paths import is_under, read_bytes
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hdr.effects.model import Effect, Plan
+
+
+class Unforeseeable(Exception):
+    """Only running the call shows what becomes of the file."""
+
+
+class Files:
+    """The work tree. Paths are from its root."""
+
+    def __init__(self, root: str) -> None:
+        self.root = root
+
+    def read(self, path: str) -> bytes | None:
+        return read_bytes(self.resolve(path))
+
+    def exists(self, path: str) -> bool:
+        return os.path.exists(self.resolve(path))
+
+    def resolve(self, path: str) -> str:
+        resolved = os.path.realpath(f"{self.root}/{path}")
+        if not is_under(resolved, self.root):
+            raise HdrError(f"{path} leaves the project through a symlink")
+        return resolved
+
+
+class FilesAfter(Files):
+    """The work tree once a plan has run. Raises `Unforeseeable` for what the plan leaves open."""
+
+    def __init__(self, root: str, plan: Plan) -> None:
+        super().__init__(root)
+        self._changes = [effect for effect in plan.effects if changes_content(effect)]
+
+    def effects_on(self, path: str) -> list[Effect]:
+        """The effects that reach a path, or something under it, in their order."""
+        names = (os.path.normpath(f"{self.root}/{path}"), os.path.realpath(f"{self.root}/{path}"))
+        return [e for e in self._changes if any(_reaches(e, name) or _lies_in(e, name) for name in names)]
+
+    def read(self, path: str) -> bytes | None:
+        content, is_known = super().read(path), True
+        for effect in self.effects_on(path):
+            if effect.kind == "delete":
+                content, is_known = None, True
+            elif effect.edit and (is_known or (effect.edit.content is not None and not effect.edit.append)):
+                text = effect.edit.result(None if content is None else content.decode(errors="surrogateescape"))
+                content, is_known = (text or "").encode(errors="surrogateescape"), text is not None
+            else:
+                is_known = False
+        if not is_known:
+            raise Unforeseeable
+        return content
+
+    def exists(self, path: str) -> bool:
+        found = super().exists(path)
+        for effect in self.effects_on(path):
+            if effect.kind == "discard":
+                raise Unforeseeable
+            if effect.kind == "write":
+                found = True
+            elif _reaches(effect, f"{self.root}/{path}") or _reaches(effect, self.resolve(path)):
+                found = False
+        return found
+
+
+def changes_content(effect: Effect) -> bool:
+    return effect.path is not None and effect.kind in CHANGING_KINDS and effect.name != "mode"
+
+
+def files_under(path: str) -> list[str]:
+    """The file at an absolute path, or those in the folder there, without other repositories."""
+    if not os.path.isdir(path) or os.path.islink(path):
+        return [path] if os.path.lexists(path) else []
+    found = []
+    for folder, folders, names in os.walk(path):
+        folders[:] = sorted(name for name in folders if name != ".git")
+        found += [f"{folder}/{name}" for name in sorted(names)]
+    return found
+
+
+def _reaches(effect: Effect, path: str) -> bool:
+    target = effect.path or ""
+    return path == target or ((effect.recursive or effect.name == "move") and is_under(path, target))
+
+
+def _lies_in(effect: Effect, folder: str) -> bool:
+    return is_under(effect.path or "", folder)
