@@ -45,5 +45,5 @@ def parse_since(text: str) -> float:
     except (ValueError, OverflowError, OSError):
         raise HdrError(
             f"--since does not understand {text!r}",
-            hint="Give a span (30m, 12h, 7d, 4w), today, yesterday, or a date (2025-03-09, 2025-03-09T14:00).",
+            hint="Give a span (30m, 12h, 7d, 4w), today, yesterday, or a time (2025-03-09T14:00).",
         ) from None

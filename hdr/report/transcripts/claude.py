@@ -1,0 +1,68 @@
+"""Claude Code: `~/.claude/projects/DASHED-PATH/SESSION.jsonl`, and `SESSION/subagents/` beside it."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+
+from hdr.paths import home_of
+from hdr.report.transcripts.model import (
+    ODD_SHAPE,
+    PastCall,
+    Transcript,
+    Usage,
+    entries_of,
+    first_with,
+    recent_files,
+)
+
+# Claude Code cuts longer names of folders short, and adds a hash.
+_KEPT_OF_NAME = 150
+
+
+def find(environ: Mapping[str, str], since: float, root: str | None) -> Iterator[Transcript]:
+    home = environ.get("CLAUDE_CONFIG_DIR") or f"{home_of(environ)}/.claude"
+    prefix = re.sub(r"[^A-Za-z0-9]", "-", root or "")[:_KEPT_OF_NAME]
+    for folder in entries_of(f"{home}/projects"):
+        if folder.name.startswith(prefix):
+            for path, modified in recent_files(folder.path, since):
+                transcript = Transcript("claude", os.path.basename(path)[:-6], "", modified, [path])
+                first = first_with(transcript, "cwd")
+                transcript.cwd = str(first.get("cwd", ""))
+                transcript.id = str(first.get("sessionId") or transcript.id)
+                yield transcript
+
+
+def _files(transcript: Transcript) -> Iterator[str]:
+    yield transcript.path
+    for folder, _, _ in os.walk(transcript.path.removesuffix(".jsonl") + "/subagents"):
+        yield from (path for path, _ in recent_files(folder, 0))
+
+
+def calls(transcript: Transcript) -> Iterator[PastCall]:
+    for path in _files(transcript):
+        for entry in transcript.entries(path, b'"tool_use"'):
+            try:
+                for block in entry["message"]["content"] if entry.get("type") == "assistant" else ():
+                    if block["type"] == "tool_use":
+                        time, cwd = entry.get("timestamp", ""), entry.get("cwd", transcript.cwd)
+                        yield PastCall(block["id"], time, cwd, block["name"], block["input"])
+            except ODD_SHAPE:
+                transcript.skipped += 1
+
+
+def usage(transcript: Transcript) -> Usage:
+    used = Usage()
+    for path in _files(transcript):
+        for entry in transcript.entries(path, b'"usage"', b'"cost-state"'):
+            try:
+                if entry["type"] == "cost-state":
+                    used.cost = 0.0 if entry.get("hasUnknownModelCost") else float(entry["totalCostUSD"])
+                elif entry["type"] == "assistant":
+                    tokens = entry["message"]["usage"]
+                    cached = tokens.get("cache_read_input_tokens"), tokens.get("cache_creation_input_tokens")
+                    used.note(
+                        entry["message"]["id"], tokens["input_tokens"], tokens["output_tokens"], *cached
+                    )
+            except ODD_SHAPE:
+                continue
+    return used

@@ -1,0 +1,73 @@
+"""opencode: one SQLite database, `$XDG_DATA_HOME/opencode/opencode.db`."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from typing import Any
+from urllib.parse import quote
+
+from hdr.errors import HdrError
+from hdr.paths import xdg_folder
+from hdr.report.transcripts.model import ODD_SHAPE, PastCall, Transcript, Usage, entries_of
+from hdr.state.journal import timestamp
+
+_FAMILY = """
+    WITH RECURSIVE family(id) AS (
+        SELECT ? UNION SELECT session.id FROM session JOIN family ON session.parent_id = family.id
+    )
+"""
+_SESSIONS = "SELECT id, directory, time_updated FROM session WHERE parent_id IS NULL AND time_updated >= ?"
+_PARTS = f"""{_FAMILY}
+    SELECT part.time_created, session.directory, part.data
+    FROM family JOIN session USING (id) JOIN part ON part.session_id = session.id
+    WHERE part.data LIKE '%"tool"%' OR part.data LIKE '%"synthetic"%' ORDER BY part.time_created, part.id
+"""
+_MESSAGES = f"{_FAMILY} SELECT message.id, data FROM family JOIN message ON message.session_id = family.id"
+_BY_A_PERSON = "The following tool was executed by the user"
+
+
+def _rows(path: str, query: str, *values: object) -> Iterator[Any]:
+    # Even a read-only connection makes `-wal` and `-shm` files, unless told that nobody is writing.
+    options = "mode=ro" if os.path.exists(f"{path}-wal") else "mode=ro&immutable=1"
+    try:
+        with closing(sqlite3.connect(f"file:{quote(os.fsencode(path))}?{options}", uri=True)) as database:
+            database.text_factory = lambda raw: raw.decode(errors="replace")
+            yield from database.execute(query, values)
+    except sqlite3.Error as error:
+        raise HdrError(f"{path} cannot be read ({error})") from None
+
+
+def find(environ: Mapping[str, str], since: float, root: str | None) -> Iterator[Transcript]:
+    for entry in entries_of(xdg_folder(environ, "XDG_DATA_HOME", ".local/share") + "/opencode"):
+        if entry.name.startswith("opencode") and entry.name.endswith(".db"):
+            for id, directory, updated in _rows(entry.path, _SESSIONS, since * 1000):
+                yield Transcript("opencode", id, directory, updated / 1000, [entry.path])
+
+
+def calls(transcript: Transcript) -> Iterator[PastCall]:
+    by_a_person = False
+    for created, directory, data in _rows(transcript.path, _PARTS, transcript.id):
+        try:
+            part = json.loads(data)
+            if part["type"] == "tool" and not by_a_person:
+                arguments = part["state"].get("input", {})
+                yield PastCall(part["callID"], timestamp(created / 1000), directory, part["tool"], arguments)
+            by_a_person = part.get("text") == _BY_A_PERSON
+        except ODD_SHAPE:
+            transcript.skipped += 1
+
+
+def usage(transcript: Transcript) -> Usage:
+    used = Usage()
+    for id, data in _rows(transcript.path, _MESSAGES, transcript.id):
+        try:
+            message = json.loads(data)
+            tokens, cache = message["tokens"], message["tokens"].get("cache", {})
+            output = tokens["output"] + tokens.get("reasoning", 0)
+            used.note(id, tokens["input"], output, cache.get("read"), cache.get("write"))
+            used.cost += message.get("cost", 0)
+        except ODD_SHAPE:
+            continue
+    return used

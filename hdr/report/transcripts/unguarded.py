@@ -1,0 +1,23 @@
+"""Sessions that a harness remembers and hdr never saw."""
+
+import os
+
+from hdr.report.transcripts.model import Transcript
+from hdr.report.transcripts.readers import Histories
+from hdr.state.home import State
+from hdr.state.session import Session
+from hdr.workspace import Workspace
+
+
+def sessions_without_hdr(ws: Workspace, since: float, everywhere: bool = False) -> list[Transcript]:
+    """Those that called a tool, in this project or in any, oldest first."""
+    return unguarded(ws.state, Histories(ws.environ, since, None if everywhere else ws.root))
+
+
+def unguarded(state: State, histories: Histories) -> list[Transcript]:
+    return [
+        transcript
+        for transcript in histories.transcripts
+        if not os.path.exists(Session.of(state, transcript.harness, transcript.id).journal_path)
+        and next(histories.calls(transcript), None)
+    ]
