@@ -15,7 +15,3 @@ class Refusal(HdrError):
     """hdr understood the request and will not carry it out."""
 
     exit_status = 1
-
-
-class OutOfTime(BaseException):
-    """The hook's deadline passed. Not an `Exception`, so that no handler on the way swallows it."""

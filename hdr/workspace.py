@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 
 from hdr.errors import HdrError
 from hdr.paths import home_of, relative
@@ -12,6 +13,8 @@ from hdr.state.home import State
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
+
+    from hdr.policy.inforce import InForce
 
 
 class Workspace:
@@ -24,6 +27,13 @@ class Workspace:
         self.root = root or self.cwd
         self.state = State(environ)
         self.folder = self.state.tree(self.root)  # lock this before a session, never after
+        self.policy: InForce | None = None  # kept here by `policy_in_force`
+        self.watched = False  # a hook is at work, so what it first finds is remembered
+
+    @property
+    def ignores_case(self) -> bool:
+        """Whether the file system takes `SPEC/a` for `spec/a`."""
+        return os.path.lexists(f"{self.root}/.GIT") if self.tree else sys.platform == "darwin"
 
     def require_tree(self) -> WorkTree:
         if self.tree is None:

@@ -36,6 +36,25 @@ class Rule:
         self.effect: list[str] = fields.get("effect", [])
         self.loss: list[str] = fields.get("loss", [])
         self.paths = {key: PathSet(fields[key]) for key in PATH_MATCHERS if key in fields}
+        self.softened: str = fields.get("softened", "")  # why it only warns for now
+
+    @property
+    def is_projects(self) -> bool:
+        return self.origin in ("project", "decision")
+
+    @property
+    def scope(self) -> str:
+        """Its matchers in a few words."""
+        lists = {key: paths.texts for key, paths in self.paths.items()}
+        lists |= {"run": [" ".join(words) for words in self.command], "with": self.flags, "use": self.tool}
+        lists |= {
+            "contact": self.host,
+            "adding": [self.content] if self.content else [],
+            "effect": self.effect,
+        }
+        lists |= {"losing": self.loss, "unless by": [" ".join(words) for words in self.unless_command]}
+        lists |= {"unless with": self.unless_flags}
+        return "; ".join([f"{key} {', '.join(values)}" for key, values in lists.items() if values])
 
     @property
     def is_core(self) -> bool:
@@ -49,6 +68,7 @@ class Waiver:
         self.justification: str = fields["justification"]
         self.expires: str = fields.get("expires", "")  # the last day on which it applies, in ISO form
         self.source: str = fields["source"]
+        self.waits: bool = fields.get("waits", False)  # until accepted, it covers only the project's rules
         self.commands: list[list[str]] = fields.get("commands", [])
         self.paths = PathSet(fields["paths"]) if "paths" in fields else None
 
@@ -63,6 +83,7 @@ class Done:
         self.id: str = fields["id"]
         self.command: str = fields["command"]
         self.when = PathSet(fields["when"]) if "when" in fields else None
+        self.identity = (self.id, self.command, self.when and self.when.texts)
 
 
 class Policy:
@@ -77,6 +98,8 @@ class Policy:
         self.mode: str = data["mode"]  # `enforce` or `warn`
         self.decisions: list[dict[str, Any]] = data["decisions"]  # those in force
         self.settings: dict[str, dict[str, Any]] = data["settings"]  # `output`, `snapshots`, `journal`
+        self.waiting: dict[str, str] = data["waiting"]  # what needs a person's acceptance, by fingerprint
+        self.remarks: list[str] = data["remarks"]  # mistakes that do not keep it from loading
         self._rules: dict[int, Rule] = {}
 
     @property
@@ -87,6 +110,9 @@ class Policy:
     def waivers(self) -> list[Waiver]:
         return [Waiver(fields) for fields in self.data["waivers"]]
 
+    def waivers_of(self, rule_id: str) -> list[Waiver]:
+        return [Waiver(fields) for fields in self.data["waivers"] if fields["rule"] == rule_id]
+
     @property
     def done(self) -> list[Done]:
         return [Done(fields) for fields in self.data["done"]]
@@ -95,6 +121,11 @@ class Policy:
         """The rules filed under any of these keys of the index."""
         index = self.data["index"]
         return self.rules_at(sorted({number for key in keys for number in index.get(key, ())}))
+
+    def path_rules(self, group: str, names: str | None) -> list[Rule]:
+        """The `read` or `change` rules that could match a path with these names; all, for None."""
+        literals = self.data["literals"][group]
+        return self.rules_at(sorted({number for text, number in literals if names is None or text in names}))
 
     def rules_at(self, numbers: Iterable[int]) -> list[Rule]:
         for number in (numbers := list(numbers)):
@@ -105,5 +136,5 @@ class Policy:
     @property
     def guarded(self) -> list[PathSet]:
         """What the `write`, `create` and `delete` matchers of all rules cover."""
-        rules = self.rules_for(["guards"])
+        rules = self.path_rules("change", None)
         return [paths for rule in rules for key, paths in rule.paths.items() if key != "read"]

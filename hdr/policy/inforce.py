@@ -1,0 +1,101 @@
+"""The policy in force in a workspace, from a cache keyed by everything that it depends on."""
+
+from __future__ import annotations
+
+import marshal
+import os
+import sys
+
+from hdr import __version__
+from hdr.policy.model import Policy
+from hdr.policy.sources import PACKS_FOLDER, read_sources
+from hdr.state.acceptance import Acceptance
+from hdr.state.home import digest
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from hdr.policy.model import Done
+    from hdr.policy.sources import Sources
+    from hdr.workspace import Workspace
+
+
+class InForce:
+    def __init__(self, data: dict[str, Any]) -> None:
+        # The accepted policy and, while the files differ from it, theirs. The stricter verdict counts.
+        self.policies = [Policy(policy) for policy in data["policies"]]
+        self.main = self.policies[0]
+        self.differs: bool = data["differs"]
+        self.problems: list[str] = data["problems"]
+        self.blind: bool = data["blind"]  # a policy file does not load, and none was accepted before it
+        self.settings: dict[str, dict[str, Any]] = data["settings"]
+
+    @property
+    def decisions(self) -> list[dict[str, Any]]:
+        every = [decision for policy in self.policies for decision in policy.decisions]
+        return list({(d["id"], repr(d["check"])): d for d in every}.values())
+
+    @property
+    def done(self) -> list[Done]:
+        every = [check for policy in self.policies for check in policy.done]
+        return list({repr(check.identity): check for check in every}.values())
+
+
+def policy_in_force(workspace: Workspace) -> InForce:
+    if workspace.policy is None:
+        workspace.policy = InForce(_load(workspace))
+    return workspace.policy
+
+
+def acceptance_of(workspace: Workspace, sources: Sources) -> Acceptance:
+    common_dir = workspace.tree.common_dir if workspace.tree else workspace.root
+    return Acceptance(workspace.state, workspace.root, common_dir, sources.user_file)
+
+
+def adopt_policy(workspace: Workspace) -> None:
+    """Take the project's files as first found. Those that do not load leave the accepted ones in force."""
+    from hdr.policy.resolve import adopt
+
+    sources = read_sources(workspace)
+    adopt(sources, acceptance_of(workspace, sources))
+    workspace.policy = None
+
+
+def accept_policy(workspace: Workspace) -> None:
+    """A person accepts the files as they now are. Raises `PolicyError`."""
+    from hdr.policy.resolve import accept
+
+    sources = read_sources(workspace)
+    accept(sources, acceptance_of(workspace, sources))
+    workspace.policy = None
+
+
+def _load(workspace: Workspace) -> dict[str, Any]:
+    sources = read_sources(workspace)
+    acceptance = acceptance_of(workspace, sources)
+    cache, name = workspace.state.cache, os.path.basename(workspace.folder.path)
+    try:
+        stored = cache.read_bytes(name) or b""
+        key = _key(sources, acceptance)
+        if stored.startswith(key):
+            data: dict[str, Any] = marshal.loads(stored[len(key) :])
+            return data
+    except (OSError, EOFError, ValueError, TypeError):
+        pass
+    from hdr.policy.resolve import resolve
+
+    data, basis = resolve(sources, acceptance, remember=workspace.watched)
+    try:
+        # Only a hook's result is kept: a command for people has not recorded what it first found.
+        if workspace.watched and basis == acceptance.raw():
+            cache.write_bytes(name, _key(sources, acceptance) + marshal.dumps(data))
+    except OSError:
+        pass
+    return data
+
+
+def _key(sources: Sources, acceptance: Acceptance) -> bytes:
+    packs = sorted([(entry.name, entry.stat().st_mtime_ns) for entry in os.scandir(PACKS_FOLDER)])
+    parts = (__version__, sys.hexversion, packs, sources.content, acceptance.raw())
+    return digest(marshal.dumps(parts, 2)).encode()
