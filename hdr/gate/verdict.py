@@ -15,12 +15,17 @@ VERDICTS = ("pass", "warn", "rewrite", "ask", "deny")
 class Hit:
     """One rule that matched one effect."""
 
-    def __init__(self, rule: Rule, effect: Effect, paths: Sequence[str] = (), detail: str = "") -> None:
+    def __init__(
+        self, rule: Rule, effect: Effect, paths: Sequence[str] = (), detail: str = "", *, doubt: str = ""
+    ) -> None:
         self.rule = rule
         self.effect = effect
         self.paths = paths  # absolute: the files that the rule covers, or those at risk
         self.detail = detail
-        self.verdict = rule.verdict  # softened to `warn` by `mode = "warn"`
+        self.doubt = doubt  # why hdr cannot tell whether the rule applies
+        self.verdict = (
+            "warn" if rule.softened else "ask" if doubt and rule.verdict == "deny" else rule.verdict
+        )
         self.waiver: Waiver | None = None  # the one that covers it, or that did until it expired
 
 
@@ -38,6 +43,20 @@ class Verdict:
     def stops(self) -> bool:
         return self.name in ("ask", "deny")
 
+    def merged(self, other: Verdict) -> Verdict:
+        """The stricter of two verdicts: a waiver counts only where neither objects."""
+        hits = [*self.hits, *other.hits]
+        objected = {(hit.rule.id, *hit.paths) for hit in hits}
+        waived = [hit for hit in (*self.waived, *other.waived) if (hit.rule.id, *hit.paths) not in objected]
+        return Verdict(_distinct(Verdict(hits).hits), _distinct(waived))
+
     @property
     def rule_ids(self) -> list[str]:
         return list({hit.rule.id: None for hit in self.hits})
+
+
+def _distinct(hits: Sequence[Hit]) -> list[Hit]:
+    first: dict[tuple[str, int], Hit] = {}
+    for hit in hits:
+        first.setdefault((hit.rule.id, id(hit.effect)), hit)
+    return list(first.values())

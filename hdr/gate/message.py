@@ -1,0 +1,76 @@
+"""What the agent is told of a verdict: what is at stake, which rule spoke, and a way forward."""
+
+from __future__ import annotations
+
+from hdr.text import clip, some
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from hdr.gate.match import Place
+    from hdr.gate.verdict import Hit, Verdict
+
+MOST_CHARACTERS = 600
+_NO_OTHER_WAY = "Do without it, or tell the user why it is needed."
+
+
+def refusal(verdict: Verdict, place: Place, code: str = "") -> str:
+    rule = verdict.hits[0].rule
+    others = [
+        id for id in {h.rule.id: None for h in verdict.hits if h.verdict in ("ask", "deny")} if id != rule.id
+    ]
+    opening = "hdr refuses this call" if verdict.name == "deny" else "hdr needs a person to approve this call"
+    head = f"{opening} (rule {rule.id}{f'; also {some(others, 2)}' if others else ''})."
+    ending = approval(code) if code else ""
+    instead = rule.instead or (f"Run `{rule.to}` in its place." if rule.to else _NO_OTHER_WAY)
+    instead = f"Instead: {clip(_sentence(instead), 240)}"
+    hits = [hit for hit in verdict.hits if hit.rule.id == rule.id]
+    stakes = _stakes(hits, place)
+    room = MOST_CHARACTERS - len(head) - len(instead) - len(ending) - 4
+    reason = clip(_sentence(rule.reason), max(80, room - min(len(stakes), 160)))
+    return " ".join(filter(None, [head, reason, clip(stakes, max(120, room - len(reason))), instead, ending]))
+
+
+def approval(code: str) -> str:
+    return f"To allow it once, a person runs in another terminal: hdr accept {code}"
+
+
+def warnings(verdict: Verdict, place: Place) -> list[str]:
+    by_rule: dict[str, list[Hit]] = {}
+    for hit in verdict.hits:
+        if hit.verdict == "warn":
+            by_rule.setdefault(hit.rule.id, []).append(hit)
+    return [_warning(hits, place) for hits in by_rule.values()]
+
+
+def _warning(hits: Sequence[Hit], place: Place) -> str:
+    rule = hits[0].rule
+    would = (
+        f"; it would {rule.verdict}, but {rule.softened}" if rule.softened and rule.verdict != "warn" else ""
+    )
+    instead = rule.instead or (rule.to and f"Use `{rule.to}`.")
+    parts = [f"hdr warns (rule {rule.id}{would}).", _sentence(rule.reason), _stakes(hits, place)]
+    return clip(" ".join(filter(None, [*parts, instead and f"Instead: {_sentence(instead)}"])), 800)
+
+
+def rewrite_note(verdict: Verdict) -> str:
+    rules = {hit.rule.id: hit.rule for hit in verdict.hits if hit.verdict == "rewrite"}
+    reasons = " ".join([_sentence(rule.reason) for rule in rules.values()])
+    command = clip(verdict.command or "", 300)
+    return f"hdr rewrote the command to `{command}` (rule {', '.join(rules)}). {reasons}"
+
+
+def _stakes(hits: Sequence[Hit], place: Place) -> str:
+    paths = list({place.name(path): None for hit in hits for path in hit.paths})
+    details = list({hit.doubt or hit.detail: None for hit in hits if hit.doubt or hit.detail})
+    parts = [f"{'At risk' if hits[0].rule.loss else 'Concerns'}: {some(paths)}."] if paths else []
+    if details and hits[0].effect.kind != "use":
+        parts.append(_sentence(clip("; ".join(details[:3]), 240)))
+    parts += [f"Its waiver expired on {hit.waiver.expires}." for hit in hits if hit.waiver][:1]
+    return " ".join(parts)
+
+
+def _sentence(text: str) -> str:
+    text = " ".join(text.split())
+    return text if text.endswith((".", "!", "?")) else f"{text}."
