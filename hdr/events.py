@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 # Beside these, an MCP tool is `mcp:server/tool`. `other` is unknown, so it may write; `inert` cannot.
 NEUTRAL_TOOLS = ("shell", "read", "search", "list", "write", "edit", "web", "subagent", "inert", "other")
+READING_TOOLS = ("read", "search", "list", "inert")
 
 
 class Call:
@@ -59,12 +60,16 @@ class Result:
         failed: bool = False,
         still_running: bool = False,
         replaceable: bool = False,
+        costly: bool = False,
     ) -> None:
         self.output = output
         self.exit_status = exit_status  # None where the harness gave none
         self.failed = failed
         self.still_running = still_running  # it went to the background
         self.replaceable = replaceable  # a reply can change the text that the model reads
+        self.costly = (
+            costly  # replacing loses the exit status or reads as an error: only secrets are worth it
+        )
 
 
 class Event:

@@ -1,0 +1,147 @@
+"""Before a call: the verdict first, then the record of it."""
+
+from __future__ import annotations
+
+from hdr.engine.assess import assess
+from hdr.engine.describe import Describer
+from hdr.engine.steps import step_of
+from hdr.events import Reply
+from hdr.judging import place_of
+from hdr.policy.inforce import policy_in_force
+from hdr.state.home import digest
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from hdr.engine.assess import Assessment
+    from hdr.engine.turn import Turn
+    from hdr.events import Call
+    from hdr.step import Step
+
+
+class Ruling:
+    """An assessment, as this harness and this person's approvals turn it into a reply."""
+
+    def __init__(self, assessment: Assessment) -> None:
+        self.assessment = assessment
+        self.reply = Reply(command=assessment.verdict.command)
+        self.notes: list[str] = []
+        self.code = ""
+        self.approved = False
+
+    @property
+    def questioned(self) -> list[str]:
+        """The paths that the question named."""
+        hits = [hit for hit in self.assessment.verdict.hits if hit.verdict == "ask"]
+        return sorted({path for hit in hits for path in hit.paths})
+
+
+def before(turn: Turn, call: Call) -> Reply:
+    _notice_arrived_policy(turn)
+    assessment = assess(call, turn.workspace, turn.session, can_rewrite=turn.event.can_rewrite)
+    ruling = _rule(turn, call, assessment)
+    if ruling.reply.decision != "pass" or assessment.plan.read_only:
+        turn.settle(ruling.reply)
+    is_first = True
+    may_write = not assessment.plan.read_only and ruling.reply.decision != "deny"
+    with turn.guard("journal"), turn.books(tree=may_write):
+        is_first = turn.is_first(mark_of(turn, call, call.command))
+        if is_first:
+            _open(turn, call, ruling)
+    if is_first:
+        turn.notes.agent += ruling.notes
+    return ruling.reply
+
+
+def mark_of(turn: Turn, call: Call, command: str) -> str:
+    return f"before {call.id} {turn.event.stamp} {command} {call.paths} {[edit.path for edit in call.edits]}"
+
+
+def _notice_arrived_policy(turn: Turn) -> None:
+    """A policy that came by a person's pull or switch must count as first found before it is used."""
+    policy = policy_in_force(turn.workspace)
+    if policy.differs and turn.workspace.tree and turn.is_news(f"compared {policy.policies[-1].digest}"):
+        from hdr.baseline import watch
+
+        with turn.guard("baseline"), turn.books():
+            watch.look(turn.workspace, turn.session, turn.notes)
+
+
+def _rule(turn: Turn, call: Call, assessment: Assessment) -> Ruling:
+    ruling, verdict = Ruling(assessment), assessment.verdict
+    if not verdict.hits:
+        return ruling
+    from hdr.gate import message
+
+    place = place_of(turn.workspace)
+    if verdict.name == "ask":
+        with turn.guard("questions"):
+            _pose(turn, call, ruling)
+    if verdict.stops and not ruling.approved:
+        asks = verdict.name == "ask" and turn.event.can_ask
+        reason = message.refusal(verdict, place, ruling.code)
+        ruling.reply = Reply("ask", reason, command=verdict.command) if asks else Reply("deny", reason)
+    if ruling.reply.decision != "deny":
+        ruling.notes = message.warnings(verdict, place) + (
+            [message.rewrite_note(verdict)] if verdict.command else []
+        )
+    return ruling
+
+
+def _pose(turn: Turn, call: Call, ruling: Ruling) -> None:
+    from hdr.state.asks import Asks, code_for
+
+    verdict, workspace = ruling.assessment.verdict, turn.workspace
+    # A shell call's description and timeout may change between tries; what it does may not.
+    content = call.command or [vars(edit) for edit in call.edits] or call.paths or call.urls or call.arguments
+    question = repr((call.tool, content, call.cwd, verdict.rule_ids, ruling.questioned))
+    about = {
+        "root": workspace.root,
+        "cwd": call.cwd,
+        "session": turn.session.key,
+        "summary": Describer(workspace).summary(call, ruling.assessment.plan),
+        "rules": verdict.rule_ids,
+        "paths": [
+            Describer(workspace).clean(workspace.relative(path), 4096) for path in ruling.questioned[:200]
+        ],
+    }
+    attempt = digest(turn.session.key + mark_of(turn, call, call.command))
+    ruling.approved = Asks(workspace.state).pose(code_for(question), question, attempt, about)
+    ruling.code = code_for(question)
+
+
+def _open(turn: Turn, call: Call, ruling: Ruling) -> None:
+    workspace, session, reply = turn.workspace, turn.session, ruling.reply
+    describer = Describer(workspace)
+    record = describer.call_record(call, ruling.assessment)
+    step = step_of(turn, call, ruling.assessment.plan, session.next_step(), reply.command)
+    step.asked = ruling.questioned if reply.decision == "ask" else ()
+    step.approved = ruling.questioned if ruling.approved else ()
+    turn.forget(f"after {call.id} {turn.event.stamp}")
+    if reply.command:
+        # A second plugin sees the command that the first one left.
+        turn.is_first(mark_of(turn, call, reply.command))
+    if reply.decision != "deny":
+        about: dict[str, Any] = {"root": workspace.root, "step": step.to_json(), "code": ruling.code}
+        about |= {"asked": reply.decision == "ask", "agent": turn.event.agent}
+        about |= {"rewritten": digest(reply.command)} if reply.command else {}
+        turn.calls.put(call.id, about)
+        if not step.read_only and workspace.tree:
+            _begin(turn, step)
+    reason = "" if describer.families_only else describer.clean(reply.reason or " ".join(ruling.notes), 1000)
+    record |= {"reason": reason, "code": ruling.code or None, "approved": ruling.approved}
+    turn.notes.record("call", step=step.number, agent=turn.event.agent, **record, ms=turn.milliseconds)
+
+
+def _begin(turn: Turn, step: Step) -> None:
+    from hdr.baseline import watch
+    from hdr.snapshots import capture
+
+    workspace = turn.workspace
+    with turn.guard("baseline"):
+        watch.begin(workspace, turn.session, step, turn.notes)
+    with turn.guard("snapshots"):
+        capture.before(
+            workspace, turn.session, step, policy_in_force(workspace).settings["snapshots"], turn.notes
+        )

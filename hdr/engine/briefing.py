@@ -1,0 +1,66 @@
+"""What the agent is told at the start, so that it need not learn the project's rules by refusal."""
+
+from __future__ import annotations
+
+import time
+
+from hdr.baseline import task
+from hdr.baseline.findings import open_findings
+from hdr.errors import HdrError
+from hdr.policy.inforce import policy_in_force
+from hdr.text import clip, shell_word, some
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hdr.policy.model import Policy, Rule
+    from hdr.workspace import Workspace
+
+_MOST_LINES = 12
+_VERBS = {"deny": "refused", "ask": "put to a person", "warn": "discouraged"}
+
+
+def briefing(workspace: Workspace) -> str:
+    policy = policy_in_force(workspace)
+    rules = {
+        rule.id: (rule, each) for each in policy.policies for rule in each.rules if rule.origin != "pack"
+    }
+    lines = [_rule_line(rule, each) for rule, each in rules.values()]
+    if len(lines) > _MOST_LINES:
+        lines[_MOST_LINES:] = [f"{len(lines) - _MOST_LINES} more rules: `hdr explain` lists them."]
+    for check in policy.done[:_MOST_LINES]:
+        when = f"changing {some(check.when.texts)}" if check.when else "changing files"
+        lines.append(
+            f"After {when}, `{check.command}` must pass before you stop. Do not hide its exit status."
+        )
+    if current := task.current(workspace):
+        checks = "".join([f" `{check}` must pass." for check in current["checks"]])
+        scope = f" Write only in {some(current['scope'], 8)}." if current["scope"] else ""
+        lines.append(f"Task: {clip(current['goal'], 200)}.{scope}{checks}")
+    try:
+        findings = open_findings(workspace) if workspace.tree else []
+    except HdrError:
+        findings = []
+        lines.append("Whether any finding is open is unknown: `hdr check` says why.")
+    for finding in findings[:_MOST_LINES]:
+        restore = " ".join(map(shell_word, finding.paths[:3]))
+        lines.append(
+            f"Open finding ({finding.id}): {some(finding.paths)}. `hdr restore {restore}` puts it back."
+        )
+    return "\n- ".join(["hdr guards this project:", *lines]) if lines else ""
+
+
+def _rule_line(rule: Rule, policy: Policy) -> str:
+    if rule.origin == "decision":
+        return f"{rule.id} must stay true: {clip(rule.reason, 200)}"
+    today = time.strftime("%Y-%m-%d")
+    waivers = [waiver for waiver in policy.waivers_of(rule.id) if not waiver.has_expired(today)]
+    waived = [text for waiver in waivers if waiver.paths for text in waiver.paths.texts]
+    verb = (
+        f"rewritten to `{rule.to}`"
+        if rule.verdict == "rewrite" and not rule.softened
+        else _VERBS.get("warn" if rule.softened else rule.verdict)
+    )
+    exception = f", except {some(waived)}" if waived else ""
+    return (
+        f"{rule.id}: {clip(rule.scope, 160)} is {verb}{exception}. {clip(' '.join(rule.reason.split()), 160)}"
+    )

@@ -1,0 +1,125 @@
+"""A call and its verdict in the journal's words: no secrets and no file contents."""
+
+from __future__ import annotations
+
+import os
+
+from hdr.gate.record import to_record
+from hdr.output.secrets import redact
+from hdr.policy.inforce import policy_in_force
+from hdr.text import clip
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+    from hdr.effects.model import Plan, Run
+    from hdr.engine.assess import Assessment
+    from hdr.events import Call
+    from hdr.gate.verdict import Hit
+    from hdr.workspace import Workspace
+
+_MOST_READ = 20_000
+_MOST_PATHS = 20
+_MOST_WORDS = 40
+_WITH_SUBCOMMANDS = (
+    *("git", "gh", "npm", "pnpm", "yarn", "bun", "uv", "pip", "poetry", "cargo", "go", "docker", "kubectl"),
+    *("helm", "terraform", "aws", "gcloud", "az", "hdr", "dotnet", "apt", "apt-get", "brew", "bundle"),
+)
+
+
+class Describer:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self.families_only = policy_in_force(workspace).settings["journal"]["commands"] == "family"
+
+    def clean(self, text: str, most: int) -> str:
+        # Redacting comes first: a secret that is cut in half is no longer recognised.
+        return clip(redact(text[:_MOST_READ], self._workspace), most)
+
+    def family(self, call: Call, plan: Plan) -> str:
+        runs = [run for run in plan.runs if run.words and not run.is_wrapper and run.words[0] != "cd"]
+        return self.clean(" ".join(_family(runs[0])), 60) if runs else call.tool
+
+    def summary(self, call: Call, plan: Plan, command: str | None = None) -> str:
+        if call.tool == "shell":
+            if self.families_only:
+                return self.family(call, plan)
+            return self.clean(_without_content(command or call.command, plan), 500)
+        paths = [os.path.join(call.cwd, path) for path in (*call.paths, *[edit.path for edit in call.edits])]
+        urls = [] if self.families_only else list(call.urls)
+        return self.clean(" ".join([call.native, *map(self._workspace.relative, paths), *urls]), 300)
+
+    def words(self, run: Run, *, whole: bool = False) -> list[str]:
+        """A secret is known by the words around it, as in `--password VALUE`."""
+        given = _family(run) if self.families_only and not whole else run.words[:_MOST_WORDS]
+        # A wrapper's script is judged by its own runs, and a long word is content.
+        words = ["..." if len(word) > 300 or (run.is_wrapper and " " in word) else word for word in given]
+        cleaned = redact(" ".join(words), self._workspace)
+        return [word if word in cleaned else "[redacted]" for word in words]
+
+    def call_record(self, call: Call, assessment: Assessment) -> dict[str, Any]:
+        plan, verdict = assessment.plan, assessment.verdict
+        judged = to_record(assessment.effects, assessment.facts.answers, verdict, self.words)
+        judged["facts"]["partial"] |= self.families_only
+        waivers = {(hit.rule.id, hit.waiver.justification): hit for hit in verdict.waived if hit.waiver}
+        return {
+            "call": call.id,
+            "tool": call.tool,
+            "native": call.native,
+            "cwd": call.cwd,
+            "summary": self.summary(call, plan),
+            "family": self.family(call, plan),
+            "read_only": plan.read_only,
+            "verdict": verdict.name,
+            "rules": [self._rule(id, verdict.hits) for id in verdict.rule_ids],
+            "waivers": [self._waiver(hit, verdict.waived) for hit in waivers.values()],
+            "rewritten": self.summary(call, plan, verdict.command) if verdict.command else None,
+            "policy": policy_in_force(self._workspace).main.digest,
+            **self._without_secrets(judged),
+        }
+
+    def _without_secrets(self, judged: dict[str, Any]) -> dict[str, Any]:
+        """A token can stand where a path or a flag is expected."""
+        for effect in judged["effects"]:
+            effect |= {key: self.clean(effect[key], 4096) for key in ("path", "link") if key in effect}
+        for run in judged["facts"]["runs"]:
+            known = " ".join(run["words"])
+            run["flags"] = [flag for flag in run["flags"] if len(flag) <= 2 or flag in known]
+        return judged
+
+    def _rule(self, id: str, hits: Sequence[Hit]) -> dict[str, Any]:
+        own = [hit for hit in hits if hit.rule.id == id]
+        return {"id": id, "verdict": own[0].verdict, "paths": self._paths(own)}
+
+    def _waiver(self, hit: Hit, waived: Sequence[Hit]) -> dict[str, Any]:
+        assert hit.waiver is not None
+        return {
+            "rule": hit.rule.id,
+            "justification": hit.waiver.justification,
+            "expires": hit.waiver.expires or None,
+            "paths": self._paths([other for other in waived if other.rule.id == hit.rule.id]),
+        }
+
+    def _paths(self, hits: Sequence[Hit]) -> list[str]:
+        paths = list({path: None for hit in hits for path in hit.paths})[:_MOST_PATHS]
+        return [self.clean(self._workspace.relative(path), 4096) for path in paths]
+
+
+def _family(run: Run) -> list[str]:
+    words = list(run.words[:2])
+    has_subcommand = len(words) == 2 and words[0] in _WITH_SUBCOMMANDS and words[1].replace("-", "").isalpha()
+    return words if has_subcommand else words[:1]
+
+
+def _without_content(command: str, plan: Plan) -> str:
+    """The command without its heredocs, and without the text that it writes to files."""
+    before, mark, after = command.partition("<<")
+    if mark and "\n" in after:
+        command = before + mark + after.partition("\n")[0] + " ..."
+    for effect in plan.effects:
+        text = (effect.edit.content or "").strip() if effect.edit else ""
+        for form in (text, text.replace("\n", "\\n")) if len(text) > 3 else ():
+            command = command.replace(form, "...", 1)
+    return command

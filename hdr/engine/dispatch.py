@@ -1,0 +1,79 @@
+"""Takes an event to the function that handles it."""
+
+from __future__ import annotations
+
+from hdr.engine.turn import Turn
+from hdr.events import Reply, Result
+from hdr.state.switch import is_off
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+
+    from hdr.events import Event
+
+
+def handle(event: Event, environ: Mapping[str, str], settle: Callable[[Reply], None]) -> Reply:
+    """`settle` is given the reply as soon as it is known, in case the rest outlasts the deadline."""
+    if event.kind == "other":
+        return Reply()
+    turn = Turn(event, environ, settle)
+    if is_off(turn.workspace.folder):
+        return _while_off(turn)
+    if event.kind != "before":
+        _keep_watch(turn)
+    reply = _dispatch(turn)
+    if event.kind == "before":
+        _keep_watch(turn)
+    if event.kind in ("session_start", "before"):
+        turn.mention_policy()
+    if turn.notes.records:
+        with turn.guard("journal"), turn.books(tree=False):
+            pass
+    return turn.reply(reply)
+
+
+def _keep_watch(turn: Turn) -> None:
+    """The first event of any kind makes the baseline."""
+    workspace = turn.workspace
+    if workspace.tree and not (workspace.folder / "baseline").has("baseline.json"):
+        from hdr.baseline import watch
+
+        with turn.guard("baseline"), turn.books():
+            watch.ensure(workspace, turn.notes)
+
+
+def _dispatch(turn: Turn) -> Reply:
+    event = turn.event
+    if event.kind == "before" and event.call:
+        from hdr.engine.before import before
+
+        return before(turn, event.call)
+    if event.kind in ("after", "batch_end"):
+        from hdr.engine.after import after, end_calls
+
+        reply = after(turn, event.call, event.result or Result()) if event.call else Reply()
+        with turn.guard("journal"):
+            end_calls(turn, filter(None, map(turn.calls.get, event.ended)))
+        return reply
+    from hdr.engine import lifecycle
+
+    if event.kind == "prompt":
+        lifecycle.end_foreground_calls(turn)
+        return Reply()
+    handlers = {
+        "session_start": lifecycle.session_start,
+        "stop": lifecycle.stop,
+        "session_end": lifecycle.session_end,
+        "config": lifecycle.config_change,
+    }
+    return handlers[event.kind](turn)
+
+
+def _while_off(turn: Turn) -> Reply:
+    """The journal says that hdr looked away, so that no report calls the session clean."""
+    with turn.guard("journal"), turn.books(tree=False):
+        if turn.is_news("off"):
+            turn.notes.record("switch", on=False)
+            turn.notes.person.append("hdr is off in this project. `hdr on` turns it on.")
+    return turn.reply()

@@ -1,0 +1,193 @@
+"""The bookkeeping around one event. No failure in it ever changes a verdict."""
+
+from __future__ import annotations
+
+import time
+
+from hdr import __version__
+from hdr.events import Reply
+from hdr.output.secrets import redact
+from hdr.policy.inforce import policy_in_force
+from hdr.state.calls import OpenCalls
+from hdr.state.home import digest
+from hdr.state.session import Session
+from hdr.step import Notes
+from hdr.workspace import Workspace
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+    from types import TracebackType
+
+    from hdr.events import Event
+
+_MARK_LENGTH = 12
+_MOST_MARKS = 128
+
+
+class Turn:
+    def __init__(self, event: Event, environ: Mapping[str, str], settle: Callable[[Reply], None]) -> None:
+        self.event = event
+        self.settle = settle  # takes the reply that stands if the deadline passes from here on
+        self.workspace = Workspace(event.cwd, environ)
+        self.workspace.watched = True
+        self.session = Session.of(self.workspace.state, event.harness, event.session)
+        self.calls = OpenCalls(self.session)
+        self.notes = Notes()
+        self._started = time.perf_counter()
+        self._faults: list[str] = []
+
+    @property
+    def milliseconds(self) -> float:
+        return round((time.perf_counter() - self._started) * 1000, 1)
+
+    def workspace_at(self, root: str) -> Workspace:
+        """A call ends in the work tree where it began, wherever it has taken the session."""
+        if root == self.workspace.root:
+            return self.workspace
+        workspace = Workspace(root, self.workspace.environ)
+        workspace.watched = True
+        return workspace
+
+    def guard(self, part: str) -> Guard:
+        return Guard(self, part)
+
+    def books(self, workspace: Workspace | None = None, *, tree: bool = True) -> Books:
+        return Books(self, workspace or self.workspace, tree)
+
+    def fail(self, part: str, error: BaseException) -> None:
+        from hdr.state.crash import describe
+
+        message = redact(describe(error, self.workspace.state))
+        if message not in self._faults:
+            self._faults.append(message)
+            self.notes.record("fault", part=part, message=message)
+            if self.is_news(message):
+                self.notes.person.append(f"hdr could not keep its {part}: {message}")
+
+    def is_news(self, text: str) -> bool:
+        """True once in a session for each text, and always where the session cannot remember."""
+        try:
+            with self.session:
+                return self._add_mark("told", text)
+        except Exception:
+            return True
+
+    def is_first(self, mark: str) -> bool:
+        """Whether this event is new. A user's and a project's registration may both deliver it."""
+        return self._add_mark("recent", mark)
+
+    def forget(self, mark: str) -> None:
+        marks = self.session.memory.get("recent", "")
+        self.session.memory["recent"] = marks.replace(f"{digest(mark)[:_MARK_LENGTH]} ", "")
+
+    def _add_mark(self, key: str, text: str) -> bool:
+        marks, mark = self.session.memory.get(key, ""), f"{digest(text)[:_MARK_LENGTH]} "
+        if mark in marks:
+            return False
+        self.session.memory[key] = (marks + mark)[-_MOST_MARKS * (_MARK_LENGTH + 1) :]
+        return True
+
+    def enter_session(self, workspace: Workspace) -> None:
+        event, memory = self.event, self.session.memory
+        is_new = "id" not in memory
+        memory |= {"harness": event.harness, "id": event.session, "root": self.workspace.root}
+        memory |= {"seen": time.time(), "ended": memory.get("ended") and event.kind == "session_end"}
+        if event.transcript and not event.agent:
+            memory["transcript"] = event.transcript
+        self.session.join(workspace.folder, workspace.root)
+        if is_new:
+            self.record_start()
+
+    def record_start(self) -> None:
+        start = {"source": self.event.source, "transcript": self.event.transcript, "version": __version__}
+        self.notes.records.insert(0, {"type": "start", **start})
+
+    def flush(self, workspace: Workspace) -> None:
+        records, self.notes.records = self.notes.records, []
+        self.session.record(workspace.root, records)
+
+    def mention_policy(self) -> None:
+        """Say once what keeps the policy files from applying as they stand."""
+        policy = policy_in_force(self.workspace)
+        if policy.problems:
+            stands = "calls that write are stopped" if policy.blind else "the accepted policy stays in force"
+            text = (
+                f"hdr cannot load {policy.problems[0]}. Until that is mended, {stands}. See `hdr validate`."
+            )
+        elif policy.differs or policy.main.waiting:
+            text = "hdr: a part of the policy waits for a person. `hdr accept --policy` shows and accepts it."
+        else:
+            return
+        if self.is_news(f"{text}{policy.policies[-1].digest}"):
+            self.notes.person.append(text)
+            self.notes.agent += [text] if policy.problems else []
+
+    def reply(self, reply: Reply | None = None) -> Reply:
+        """Add the notes to a reply. What this event cannot carry to the agent waits for the next."""
+        reply = reply or Reply()
+        context = self.notes.agent
+        if context and not self.event.can_tell and reply.decision != "pass":
+            reply.reason = "\n".join([*context, reply.reason])
+            context = []
+        elif (context and not self.event.can_tell) or (self.event.can_tell and self._has_held_notes()):
+            with self.guard("journal"), self.session:
+                context = [*self.session.memory.pop("held", []), *context]
+                if not self.event.can_tell:
+                    self.session.memory["held"], context = [redact(note) for note in context[-20:]], []
+        reply.context = "\n".join(dict.fromkeys(context))
+        reply.notice = "\n".join(dict.fromkeys(self.notes.person))
+        return reply
+
+    def _has_held_notes(self) -> bool:
+        try:
+            return self.event.kind in ("before", "after", "session_start") and "held" in self.session.memory
+        except Exception:
+            return False
+
+
+class Guard:
+    """Turns the failure of one part into a note, so that the other parts go on."""
+
+    def __init__(self, turn: Turn, part: str) -> None:
+        self._turn, self._part = turn, part
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> bool:
+        if isinstance(error, Exception):
+            self._turn.fail(self._part, error)
+        return isinstance(error, Exception)
+
+
+class Books:
+    """Holds the work tree's lock and then the session's, and writes the notes to the journal at the end."""
+
+    def __init__(self, turn: Turn, workspace: Workspace, tree: bool) -> None:
+        self._turn, self._workspace = turn, workspace
+        self._tree_lock = workspace.folder.lock() if tree else None
+
+    def __enter__(self) -> None:
+        if self._tree_lock:
+            self._tree_lock.__enter__()
+        try:
+            self._turn.session.__enter__()
+        except BaseException:
+            self._release_tree()
+            raise
+        with self._turn.guard("journal"):
+            self._turn.enter_session(self._workspace)
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            try:
+                self._turn.flush(self._workspace)
+            finally:
+                self._turn.session.__exit__()
+        finally:
+            self._release_tree()
+
+    def _release_tree(self) -> None:
+        if self._tree_lock:
+            self._tree_lock.__exit__()
