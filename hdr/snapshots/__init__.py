@@ -1,0 +1,1 @@
+"""The private Git store: what each step changed, and diff, undo and fork."""

@@ -1,0 +1,244 @@
+"""What the hook does around a call: save what it could destroy, then record what it changed."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from hdr.paths import is_under
+from hdr.repo import GitError
+from hdr.snapshots import table
+from hdr.snapshots.disk import Saver, signature_at
+from hdr.snapshots.ledger import Ledger
+from hdr.snapshots.model import Record, Snapshot, is_git_data, kind_of
+from hdr.snapshots.scan import Scan
+from hdr.snapshots.store import LATEST, Store
+from hdr.step import Change
+from hdr.text import printable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+    from typing import Any
+
+    from hdr.state.session import Session
+    from hdr.step import Notes, Step
+    from hdr.workspace import Workspace
+
+MOST_NAMED_GAPS = 20
+TOO_WIDE = "a repository at the home folder or at / gets no whole snapshots"
+_DEVICES = ("/dev", "/proc", "/sys")
+
+
+class Captured:
+    """`status` is `complete`, `partial`, `failed` or `none`. `changes` are those inside the work tree."""
+
+    def __init__(self, status: str, changes: Sequence[Change] = (), gaps: Sequence[str] = ()) -> None:
+        self.status = status
+        self.changes = list(changes)
+        self.gaps = list(gaps)
+
+
+def before(ws: Workspace, session: Session, step: Step, settings: Mapping[str, Any], notes: Notes) -> None:
+    if not settings["enabled"]:
+        return
+    camera = Camera(ws, session.key, settings)
+    targets = _targets(ws, step)
+    commands = [list(run.words[1:2]) for run in step.runs if run.words[0] == "git"]
+    opaque = step.opaque or bool(commands)
+    call = {
+        "step": step.number,
+        "label": step.label,
+        "started": time.time_ns(),
+        "targets": targets,
+        "opaque": opaque,
+        "whole": opaque or any(path[:1] != "/" and os.path.isdir(f"{ws.root}/{path}") for path in targets),
+        # Most git commands leave alone what is ignored in the folders that they are given.
+        "spares_ignored": len(commands) == len(step.runs) > 0 and ["clean"] not in commands,
+        "mark": Ledger(camera.store).mark(),
+        "stash": _stash_mark(ws),
+    }
+    if not call["whole"] and camera.memory.get("position") != _position_mark(ws):
+        # `hdr fork` builds on one whole snapshot for each commit at which the session works.
+        call["base"] = camera.take({**call, "whole": True, "targets": []}, "Before")[1]
+    snapshot, call["tree"] = camera.take(call, "Before")
+    if snapshot.repositories:
+        call["base"] = call["tree"]
+    table.save(camera.open_calls, str(step.number), call)
+    told = camera.memory.get("told", [])
+    untold = [path for path in snapshot.gaps if path not in told]
+    if untold and len(told) < MOST_NAMED_GAPS:
+        camera.remember(told=[*told, *untold[:MOST_NAMED_GAPS]])
+        named = [f"{path or 'the work tree'} ({snapshot.gaps[path]})" for path in untold]
+        more = f" and {len(named) - 3:,} more" if len(named) > 3 else ""
+        notes.person.append(printable(f"hdr cannot undo changes to {', '.join(named[:3])}{more}."))
+
+
+def after(
+    ws: Workspace,
+    session: Session,
+    step: Step,
+    settings: Mapping[str, Any],
+    notes: Notes,
+    *,
+    late: bool = False,
+) -> Captured:
+    """`late`: the call's end was not seen, and a person has had the time to change files since."""
+    from hdr.snapshots import authorship, history
+
+    if not settings["enabled"] or step.read_only:
+        return Captured("none")
+    camera = Camera(ws, session.key, settings)
+    call = table.load(camera.open_calls, str(step.number))
+    if not call:
+        record = Record(session.key, step.number, step.label, int(step.started * 1e9))
+        record.status, record.gaps = "failed", {"": "no snapshot was taken before the call"}
+        camera.keep(record)
+        return Captured(record.status, gaps=record.named_gaps())
+    record, snapshot = camera.compare(call)
+    record.unsure = late or "reported" in call
+    camera.keep(record)
+    if step.background:
+        table.save(camera.open_calls, str(step.number), {**call, "reported": True})
+    else:
+        abandon(ws, session, step)
+    if record.changes:
+        history.note_changes(camera.store, record)
+        from_stash = call["stash"] != _stash_mark(ws) or any(
+            run.words[0] == "git" and any(word.startswith("stash") for word in run.words[1:3])
+            for run in step.runs
+        )
+        authorship.note_authors(ws, camera.store, record, snapshot, from_stash=from_stash)
+    changes = [Change(path, kind_of(pair)) for path, pair in record.changes.items() if path[0] != "/"]
+    return Captured(record.status, changes, record.named_gaps()[:MOST_NAMED_GAPS])
+
+
+def abandon(ws: Workspace, session: Session, step: Step) -> None:
+    (Store(ws).of_session(session.key) / "open").remove(str(step.number))
+
+
+class Camera:
+    """Takes one session's snapshots. An open call is the document that `before` makes."""
+
+    def __init__(self, workspace: Workspace, session: str, settings: Mapping[str, Any]) -> None:
+        self.store = Store(workspace)
+        self.store.make()
+        self._workspace, self._session, self._settings = workspace, session, settings
+        self._folder = self.store.of_session(session)
+        self.open_calls = self._folder / "open"
+        self.memory = table.load(self._folder, "memory")
+        self._latest: dict[str, Any] | None = None
+
+    def remember(self, **fields: object) -> None:
+        if any(self.memory.get(name) != value for name, value in fields.items()):
+            self.memory |= fields
+            table.save(self._folder, "memory", self.memory)
+
+    def take(self, call: Mapping[str, Any], moment: str) -> tuple[Snapshot, str]:
+        """A snapshot, and the tree that holds it."""
+        saver = self._saver(call)
+        scan = self._scan(call, saver)
+        return scan.snapshot, self._keep_snapshot(scan, saver, f"{moment} step {call['step']}")
+
+    def compare(self, call: Mapping[str, Any], unkept: Sequence[Record] = ()) -> tuple[Record, Snapshot]:
+        """What has changed since a call began, and the snapshot from then."""
+        from hdr.snapshots.compare import Comparison, yield_to
+
+        saver = self._saver(call)
+        if self._latest and self._latest["tree"] == call["tree"]:
+            earlier = Snapshot.of(self._latest["snapshot"])
+        else:
+            earlier = self.store.get_snapshot(call["tree"])
+        scan = self._scan(call, saver)
+        record = Record(self._session, call["step"], call["label"], call["started"])
+        record.opaque = call["opaque"]
+        record.snapshots[0] = call.get("base", "")
+        scope = None if record.opaque else dict.fromkeys(call["targets"])
+        Comparison(self._workspace, saver, record, earlier, scan.snapshot, scope).run()
+        if scan.snapshot.repositories:
+            record.snapshots[1] = self._keep_snapshot(scan, saver, f"After step {call['step']}")
+        if record.changes or record.folders or record.moved:
+            others = [*Ledger(self.store).records(call["mark"]), *unkept]
+            yield_to(record, [other for other in others if other.finished and other.ended > record.started])
+        if record.gaps:
+            is_blind = record.gaps.get("", TOO_WIDE) != TOO_WIDE and not record.changes
+            record.status = "failed" if is_blind else "partial"
+        record.ended = time.time_ns()
+        return record, earlier
+
+    def keep(self, record: Record) -> None:
+        if record.changes:
+            self.store.keep_changes(record)
+        if len(record.gaps) > MOST_NAMED_GAPS:
+            # Those that the step changed come first.
+            paths = sorted(record.gaps, key=lambda path: path not in record.changes)
+            record.gaps = {path: record.gaps[path] for path in paths[: MOST_NAMED_GAPS - 1]}
+            record.gaps[f"{len(paths) - len(record.gaps):,} more"] = "likewise"
+        Ledger(self.store).append(record)
+
+    def _saver(self, call: Mapping[str, Any]) -> Saver:
+        if call["whole"] and self._latest is None:
+            self._latest = table.load(self.store.folder, LATEST)
+        return Saver(self._workspace.root, self.store, self._settings, (self._latest or {}).get("files"))
+
+    def _scan(self, call: Mapping[str, Any], saver: Saver) -> Scan:
+        workspace = self._workspace
+        scan = Scan(workspace, saver)
+        failure = TOO_WIDE if workspace.root in (workspace.home, "/") else None
+        if call["whole"] and not failure:
+            try:
+                scan.whole((self._latest or {}).get("surveys", {}))
+            except GitError as error:
+                failure = error.message
+        if failure and call["opaque"]:
+            scan.snapshot.gaps[""] = failure
+        for path in call["targets"]:
+            if path or not failure:
+                scan.target(path)
+        if call["targets"] and not call["spares_ignored"]:
+            scan.ignored_under(dict.fromkeys(call["targets"]))
+        scan.finish()
+        return scan
+
+    def _keep_snapshot(self, scan: Scan, saver: Saver, message: str) -> str:
+        snapshot, latest = scan.snapshot, self._latest or {}
+        is_same = latest.get("snapshot") == vars(snapshot)
+        tree: str = latest["tree"] if is_same else self.store.put_snapshot(snapshot)
+        if tree != self.memory.get("tree"):
+            self.store.commit(self._session, tree, message)
+        if snapshot.repositories:
+            self._latest = {
+                "tree": tree,
+                "snapshot": vars(snapshot),
+                "files": saver.cache,
+                "surveys": scan.surveys,
+            }
+            if self._latest != latest:
+                table.save(self.store.folder, LATEST, self._latest)
+            self.remember(tree=tree, position=_position_mark(self._workspace))
+        return tree
+
+
+def _targets(workspace: Workspace, step: Step) -> list[str]:
+    """By paths as a snapshot has them. The root is the empty path."""
+    spared = (*_DEVICES, workspace.state.home.path)
+    paths = []
+    for target in step.targets:
+        if is_under(workspace.root, target):
+            paths.append("")
+        elif is_under(target, workspace.root) and not is_under(target, spared[-1]):
+            paths.append(workspace.relative(target))
+        elif not any(is_under(target, folder) for folder in spared):
+            paths.append(target)
+    return [path for path in paths if not is_git_data(path)]
+
+
+def _position_mark(workspace: Workspace) -> str:
+    """Changes whenever HEAD moves, and is read without starting git."""
+    git_dir = workspace.require_tree().git_dir
+    names = ("HEAD", "logs/HEAD", "reftable/tables.list")
+    return " ".join([signature_at(f"{git_dir}/{name}") for name in names])
+
+
+def _stash_mark(workspace: Workspace) -> str:
+    return signature_at(workspace.require_tree().common_dir + "/logs/refs/stash")

@@ -1,0 +1,93 @@
+"""The bytes of earlier versions, and what a file was before a session first changed it."""
+
+from __future__ import annotations
+
+import os
+from stat import S_ISLNK
+
+from hdr.paths import read_bytes
+from hdr.repo import GitError
+from hdr.snapshots.disk import Disk
+from hdr.snapshots.model import is_stored, is_unsaved, name_of
+from hdr.snapshots.store import Missing, Store
+from hdr.snapshots.table import Table
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from hdr.snapshots.model import Record, Version
+    from hdr.state.session import Session
+    from hdr.workspace import Workspace
+
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
+
+
+def content_of(workspace: Workspace, store: Store, path: str, version: Version) -> bytes:
+    """Raises `Missing`. A version that git holds is run through the project's filters."""
+    if is_stored(version):
+        return store.get(version[1])
+    if is_unsaved(version):
+        raise Missing(f"{path} was not saved")
+    from hdr.snapshots.commits import object_reader
+
+    _, id, objects = version[1].split(":", 2)
+    how = ["blob"] if S_ISLNK(version[0]) else ["--filters", f"--path={path}"]
+    try:
+        content = object_reader(workspace, objects).git("cat-file", *how, id)
+    except GitError as error:
+        raise Missing(f"git cannot give the earlier content of {path} ({error.message})") from None
+    if content.startswith(_LFS_POINTER):
+        raise Missing(f"git has only a pointer for {path}", hint="Run `git lfs fetch`, and try again.")
+    return content
+
+
+def _changed_files(store: Store, session: str) -> Table:
+    """By path: when its `first` change began and the `original`; the `last` step and the version `before`."""
+    return Table(store.of_session(session) / "changed")
+
+
+def note_changes(store: Store, record: Record) -> None:
+    changed = _changed_files(store, record.session)
+    for path, (old, _) in record.changes.items():
+        known = changed.get(path)
+        if known is None or known["first"] > record.started:
+            known = {"first": record.started, "original": old}
+        changed[path] = {**known, "last": record.step, "before": old}
+    changed.save()
+
+
+def original(ws: Workspace, session: Session, path: str) -> bytes | None:
+    """A file before the session first changed it, or else as it is now. None: it was absent."""
+    store = Store(ws)
+    known = _changed_files(store, session.key).get(path)
+    if known is None:
+        return read_bytes(os.path.join(ws.root, path))
+    return content_of(ws, store, path, known["original"]) if known["original"] else None
+
+
+def before_step(
+    ws: Workspace, session: Session, number: int, paths: Iterable[str]
+) -> dict[str, bytes | None]:
+    """Files as they were before the step that has just changed them. What is unknown is left out."""
+    store = Store(ws)
+    changed = _changed_files(store, session.key)
+    contents = {}
+    for path in paths:
+        if (known := changed.get(path)) and known["last"] == number:
+            try:
+                contents[path] = content_of(ws, store, path, known["before"]) if known["before"] else None
+            except Missing:
+                continue
+    return contents
+
+
+def net_changed(ws: Workspace, session: Session) -> list[str]:
+    """The project's files that the session changed, and that are not back as they were."""
+    disk = Disk(ws.root)
+    changed = _changed_files(Store(ws), session.key).items()
+    return sorted(
+        path
+        for path, known in changed
+        if not path.startswith("/") and not disk.holds(path, [name_of(known["original"])])
+    )

@@ -1,0 +1,240 @@
+"""Taking a snapshot: of the whole work tree, of a call's targets, or of both."""
+
+from __future__ import annotations
+
+import os
+from stat import S_ISDIR
+
+from hdr.paths import is_under
+from hdr.repo import GitError, WorkTree
+from hdr.snapshots.disk import MEGABYTE
+from hdr.snapshots.model import Snapshot, is_git_data, is_unsaved, is_within, parents
+from hdr.snapshots.survey import MOST_SWEPT, survey, unexpected
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Mapping
+    from typing import Any
+
+    from hdr.snapshots.disk import Saver
+    from hdr.workspace import Workspace
+
+MOST_FILES = 10_000  # uncommitted files in a snapshot, and files in one target
+MOST_GENERATED = 500  # files in a target that a build can make again
+MOST_GENERATED_BYTES = 16 * MEGABYTE
+MOST_CONVERTED_BYTES = 32 * MEGABYTE  # git can check the rest out again
+MOST_LOCAL = 200  # ignored files such as `.env`
+MOST_LOCAL_BYTES = MEGABYTE
+_GENERATED_FOLDERS = frozenset(
+    "__pycache__ node_modules build dist target out obj coverage htmlcov venv .venv .tox .nox .next .nuxt"  # noqa: SIM905
+    " .gradle .turbo .hypothesis".split()
+)
+_GENERATED_ENDINGS = tuple(
+    "cache .egg-info .pyc .pyo .o .d .a .so .obj .class .log .tmp .swp .pid .lock .map .out .aux"  # noqa: SIM905
+    " .coverage .tsbuildinfo .DS_Store".split()
+)
+
+
+def is_generated(path: str) -> bool:
+    """Whether an ignored path looks like something that a tool makes again."""
+    return any(name in _GENERATED_FOLDERS or name.endswith(_GENERATED_ENDINGS) for name in path.split("/"))
+
+
+def current_umask() -> int:
+    umask = os.umask(0o077)
+    os.umask(umask)
+    return umask
+
+
+class Scan:
+    """Call `whole`, then `target` for each target, then `finish`."""
+
+    def __init__(self, workspace: Workspace, saver: Saver) -> None:
+        self.snapshot = Snapshot(current_umask())
+        self.surveys: dict[str, Mapping[str, Any]] = {}
+        self._workspace = workspace
+        self._saver = saver
+        self._dirty: dict[str, None] = {}
+        self._named: dict[str, None] = {}
+        self._ignored: list[str] = []
+
+    def whole(self, surveys: Mapping[str, Any]) -> None:
+        """Raises `GitError`, and has then changed nothing."""
+        self._repository("", self._workspace.require_tree(), surveys)
+        if is_under(self._workspace.state.home.path, self._workspace.root):
+            state = self._workspace.relative(self._workspace.state.home.path)
+            self._dirty = {path: None for path in self._dirty if not is_under(path, state)}
+            self.snapshot.unseen[state] = None
+        while len(self._dirty) > MOST_FILES:
+            self._leave_out_a_crowd()
+        if all(found["expected"] is not None for found in self.surveys.values()):
+            self._all_folders()
+
+    def target(self, path: str) -> None:
+        snapshot = self.snapshot
+        for folder in (path, *parents(path)):
+            if status := self._folder_status(folder):
+                snapshot.folders[folder] = status.st_mode
+        is_folder = not path or path in snapshot.folders
+        if not is_folder:
+            self._named[path] = snapshot.covered[path] = None
+            snapshot.unseen.pop(path, None)
+        elif not snapshot.repositories or path.startswith("/") or is_within(path, snapshot.unseen):
+            self._walk(path)
+
+    def ignored_under(self, targets: Mapping[str, None]) -> None:
+        """Treat what is ignored inside these folders as targets too."""
+        for path in [path for path in self._ignored if is_within(path, targets)]:
+            if path in self.snapshot.unseen and path not in self.snapshot.gaps:
+                self.target(path)
+
+    def finish(self) -> Snapshot:
+        snapshot, saver = self.snapshot, self._saver
+        snapshot.files = saver.save(self._named)
+        snapshot.files |= saver.save([path for path in self._dirty if path not in self._named])
+        snapshot.gaps |= saver.gaps
+        # The rest is saved where there is room, and is no gap where there is none.
+        local = self._local_data()
+        converted = [path for path in snapshot.converted if path not in snapshot.files]
+        for paths in (local, converted):
+            for path, version in saver.save(paths, most=MOST_CONVERTED_BYTES).items():
+                if not is_unsaved(version):
+                    snapshot.files[path] = version
+        saver.gaps.clear()
+        snapshot.ignored = {p: None for p in self._ignored if p in snapshot.unseen and p not in self._dirty}
+        return snapshot
+
+    def _repository(self, folder: str, tree: WorkTree, surveys: Mapping[str, Any]) -> None:
+        snapshot, prefix = self.snapshot, folder and folder + "/"
+        status = tree.status(ignored=True)
+        found = self.surveys[folder] = survey(tree, surveys.get(folder, {}), snapshot.umask)
+        objects = folder and tree.common_dir + "/objects"
+        snapshot.repositories[folder] = {"head": status.head, "objects": objects, "crlf": found["crlf"]}
+        if not folder:
+            snapshot.branch = status.branch
+        nested = dict.fromkeys(found["submodules"])
+        listed = set()
+        for entry in status.entries:
+            path = entry.path.rstrip("/")
+            listed.add(path)
+            if entry.code == "!!":
+                self._ignored.append(prefix + path)
+                snapshot.unseen[prefix + path] = None
+            elif path != entry.path:
+                nested[path] = None
+            else:
+                self._dirty[prefix + path] = None
+        self._dirty |= dict.fromkeys([prefix + path for path in found["flagged"]])
+        snapshot.covered |= dict.fromkeys([prefix + path for path in found["missing"]])
+        # The objects of a repository inside the tree go with it, so its commit cannot stand for its files.
+        is_embedded = bool(folder) and is_under(tree.common_dir, tree.root)
+        hidden = (found["expected"] or ()) if is_embedded else unexpected(tree, found)
+        snapshot.converted |= {prefix + p: None for p in (*hidden, *found["converted"]) if p not in listed}
+        for path in nested:
+            self._nested(prefix + path, surveys)
+
+    def _nested(self, folder: str, surveys: Mapping[str, Any]) -> None:
+        outer = self._workspace.require_tree()
+        tree = WorkTree(self._saver.absolute(folder), self._workspace.environ, outer.patience)
+        if not self._folder_status(folder):
+            return
+        if not os.path.exists(tree.git_dir + "/HEAD"):
+            self._walk(folder)  # a submodule that is not checked out: git sees nothing in it
+        elif tree.common_dir == outer.common_dir:
+            self.snapshot.unseen[folder] = None  # a linked work tree has its own sessions
+        else:
+            try:
+                self._repository(folder, tree, surveys)
+                self._dirty[folder + "/.git"] = None  # saved where it is a submodule's pointer
+            except GitError as error:
+                self._leave_out(folder, error.message)
+
+    def _leave_out(self, path: str, why: str) -> None:
+        self.snapshot.unseen[path] = None
+        self.snapshot.gaps[path] = why
+
+    def _leave_out_a_crowd(self) -> None:
+        """Give up the deepest folder that holds about as many files as the fullest one does."""
+        counts: dict[str, int] = {}
+        for path in self._dirty:
+            for folder in parents(path):
+                counts[folder] = counts.get(folder, 0) + 1
+        fullest = max(counts.values(), default=0)
+        crowded = [folder for folder, count in counts.items() if count > max(0.9 * fullest, MOST_FILES / 100)]
+        crowd = dict.fromkeys([max(crowded, key=len)] if crowded else list(self._dirty)[MOST_FILES:])
+        for path in crowd:
+            self._leave_out(path, f"more than {MOST_FILES:,} files are uncommitted")
+        self._dirty = {path: None for path in self._dirty if not is_within(path, crowd)}
+
+    def _folder_status(self, path: str) -> os.stat_result | None:
+        try:
+            status = self._saver.stat(path) if path else None
+        except OSError:
+            return None
+        return status if status and S_ISDIR(status.st_mode) else None
+
+    def _all_folders(self) -> None:
+        """git knows no folders, neither empty ones nor their modes."""
+        if listed := self._list("", 2 * MOST_SWEPT, self.snapshot.unseen):
+            self.snapshot.folders |= listed[1]
+            self.snapshot.has_all_folders = True
+
+    def _walk(self, folder: str) -> None:
+        generated = is_generated(self._workspace.relative(folder)) and not folder.startswith("/")
+        listed = self._list(folder, MOST_GENERATED if generated else MOST_FILES, {})
+        if listed is None or (generated and self._size_of(listed[0]) > MOST_GENERATED_BYTES):
+            self._leave_out(folder, "too much to save")
+            return
+        self.snapshot.unseen.pop(folder, None)
+        self.snapshot.covered[folder] = None
+        self.snapshot.folders |= listed[1]
+        self._named |= dict.fromkeys(listed[0])
+
+    def _list(
+        self, top: str, most: int, skipped: Mapping[str, None]
+    ) -> tuple[list[str], dict[str, int]] | None:
+        """The files and folders under `top`, or None where there are too many."""
+        files: list[str] = []
+        folders: dict[str, int] = {}
+        waiting = [top]
+        while waiting:
+            folder = waiting.pop()
+            prefix = folder and folder.rstrip("/") + "/"
+            try:
+                with os.scandir(self._saver.absolute(folder)) as entries:
+                    for entry in entries:
+                        if (most := most - 1) < 0:
+                            return None
+                        if not entry.is_dir(follow_symlinks=False):
+                            files.append(prefix + entry.name)
+                        elif not (
+                            is_git_data(entry.name)
+                            or prefix + entry.name in skipped
+                            or entry.path == self._workspace.state.home.path
+                        ):
+                            folders[prefix + entry.name] = entry.stat(follow_symlinks=False).st_mode
+                            waiting.append(prefix + entry.name)
+            except FileNotFoundError:
+                continue
+            except OSError:
+                self._leave_out(folder, "it cannot be listed")
+        return files, folders
+
+    def _size_of(self, paths: Iterable[str]) -> int:
+        try:
+            return sum([status.st_size for path in paths if (status := self._saver.stat(path))])
+        except OSError:
+            return 0
+
+    def _local_data(self) -> list[str]:
+        """Small ignored files of which there is no other copy."""
+        paths = [path for path in self._ignored if path not in self._named and not is_generated(path)]
+        local = []
+        for path in sorted(paths, key=lambda path: path.count("/"))[:MOST_LOCAL]:
+            try:
+                status = self._saver.stat(path)
+            except OSError:
+                continue
+            if status and not S_ISDIR(status.st_mode) and status.st_size <= MOST_LOCAL_BYTES:
+                local.append(path)
+        return local
