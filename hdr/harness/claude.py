@@ -46,10 +46,10 @@ TOOLS = Tools(
         "write": "Write",
         "edit": "Edit MultiEdit NotebookEdit",
         "web": "WebFetch WebSearch",
-        "subagent": "Agent Task",
+        "subagent": "Agent Task Workflow",
         "inert": "TodoWrite TodoRead TaskCreate TaskGet TaskList TaskUpdate TaskOutput TaskStop BashOutput "
         "KillShell KillBash AskUserQuestion EnterPlanMode ExitPlanMode ToolSearch LSP SendMessage "
-        "ListAgents CronCreate CronDelete CronList ScheduleWakeup StructuredOutput "
+        "ListAgents CronCreate CronDelete CronList ScheduleWakeup StructuredOutput ReportFindings "
         "ListMcpResourcesTool ReadMcpResourceTool",
     },
     file="file_path notebook_path",

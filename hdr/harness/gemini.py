@@ -66,6 +66,8 @@ def decode(payload: Mapping[str, Any], environ: Mapping[str, str]) -> Event:
     event.call = call = TOOLS.call(event, "", text(payload, "tool_name"), payload.get("tool_input"), mcp=mcp)
     if call.native == "read_many_files":
         call.paths = _files_named(call)
+    elif call.tool == "search" and call.arguments.get("names_only") is True:
+        call.tool = "list"  # no content is shown
     if event.kind == "after":
         event.result = _result(call, table(payload.get("tool_response")))
     return event

@@ -240,7 +240,7 @@ class Tools:
         path = normalise(self._path(call))
         if call.tool == "delete":
             return [FileEdit(path, delete=True)]
-        parts = [part for part in tables(arguments.get("edits")) or [arguments] if self._replaces(part)]
+        parts = [part for part in tables(arguments.get("edits")) or [dict(arguments)] if self._replaces(part)]
         if call.tool == "write" and (not parts or any(key in arguments for key in self._content)):
             return [FileEdit(path, content=text(arguments, *self._content))]
         if not parts:

@@ -1,0 +1,64 @@
+"""`hdr init`."""
+
+from dataclasses import asdict
+
+import click
+
+from hdr.cli.common import agent_mark, current_workspace, json_option, print_json, say
+from hdr.cli.install import HARNESS, show
+from hdr.errors import HdrError
+from hdr.install.advice import path_advice
+from hdr.install.presence import present_harnesses
+from hdr.install.setup import POLICY, set_up, write_starter_policy
+from hdr.policy.inforce import policy_in_force
+
+_SHARING = (
+    "Commit these files to guard every clone. Where hdr is not installed, the hooks then refuse each call."
+)
+
+
+@click.command()
+@click.option(
+    "--harness",
+    "harnesses",
+    type=HARNESS,
+    multiple=True,
+    help="Register with this harness. Repeat it for several. Default: those that are present.",
+)
+@json_option
+def command(harnesses: tuple[str, ...], as_json: bool) -> None:
+    """Guard this repository: write a policy and register the hooks.
+
+    An existing policy and other people's hooks stay as they are, so it is safe to run again.
+    """
+    workspace = current_workspace()
+    by_person = not agent_mark(workspace)
+    policy = write_starter_policy(workspace, by_person=by_person)
+    notes = [f"The policy does not load: {problem}" for problem in policy_in_force(workspace).problems]
+    chosen = list(dict.fromkeys(harnesses)) or present_harnesses(workspace)
+    if not chosen:
+        chosen = ["claude"]
+        notes.append("No harness was found, so Claude Code is assumed. --harness names another.")
+    registered, errors = [], []
+    for harness in chosen:
+        try:
+            registered.append(set_up(workspace, harness, "project", by_person=by_person))
+        except HdrError as error:
+            errors.append(error)
+    notes += filter(None, [path_advice(workspace)])
+    if as_json:
+        done = {"policy": asdict(policy), "harnesses": [asdict(each) for each in registered]}
+        print_json({**done, "notes": notes, "errors": [str(error) for error in errors]})
+    else:
+        say("Policy", bold=True)
+        say(f"  {policy.action:9} {POLICY}")
+        for each in registered:
+            show(workspace, each)
+        for note in notes:
+            say(note, colour="yellow")
+        if any(file.action != "unchanged" for each in registered for file in each.files):
+            say(_SHARING)
+    for failure in errors:
+        say("\n".join(filter(None, [f"hdr: {failure.message}", failure.hint])), err=True)
+    if errors:
+        raise click.exceptions.Exit(max(error.exit_status for error in errors))

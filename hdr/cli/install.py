@@ -1,0 +1,57 @@
+"""`hdr install`."""
+
+from dataclasses import asdict
+
+import click
+
+from hdr.cli.common import agent_mark, current_workspace, json_option, print_json, require_person, say
+from hdr.harness.abilities import ABILITIES
+from hdr.harness.adapters import NAMES
+from hdr.install.advice import path_advice
+from hdr.install.register import Scope
+from hdr.install.setup import Registered, set_up
+from hdr.workspace import Workspace
+
+HARNESS = click.Choice(NAMES, case_sensitive=False)
+force_option = click.option("--force", is_flag=True, help="Set aside a plugin file that you edited.")
+
+
+def chosen_scopes(user: bool, project: bool) -> list[Scope]:
+    if user and project:
+        raise click.UsageError("Give --user or --project, not both.")
+    return ["user"] if user else ["project"] if project else []
+
+
+def show(workspace: Workspace, registered: Registered) -> None:
+    whose = "all your projects" if registered.scope == "user" else "this project"
+    say(f"{ABILITIES[registered.harness].title}, for {whose}", bold=True)
+    for file in registered.files:
+        say(f"  {file.action:9} {workspace.relative(file.path)}")
+        if file.backup:
+            say(f"  Your edited copy is kept as {file.backup}")
+    for step in registered.steps_left:
+        say(f"  {step}", colour="yellow")
+
+
+@click.command()
+@click.argument("harness", type=HARNESS)
+@click.option("--user", is_flag=True, help="For all your projects (the default).")
+@click.option("--project", is_flag=True, help="For this project, in files that can be committed.")
+@force_option
+@json_option
+def command(harness: str, user: bool, project: bool, force: bool, as_json: bool) -> None:
+    """Register hdr with a harness.
+
+    Only hdr's own entries change. Run it again after an upgrade to bring them up to date.
+    """
+    workspace = current_workspace()
+    [scope] = chosen_scopes(user, project) or ["user"]
+    if force:
+        require_person(workspace, "hdr install --force")
+    registered = set_up(workspace, harness, scope, by_person=not agent_mark(workspace), force=force)
+    if advice := path_advice(workspace):
+        registered.steps_left.append(advice)
+    if as_json:
+        print_json(asdict(registered))
+    else:
+        show(workspace, registered)

@@ -1,0 +1,38 @@
+"""`hdr uninstall`."""
+
+from dataclasses import asdict
+
+import click
+
+from hdr.cli.common import current_workspace, json_option, print_json, require_person, say
+from hdr.cli.install import HARNESS, chosen_scopes, force_option, show
+from hdr.harness.abilities import ABILITIES
+from hdr.install.register import Scope
+from hdr.install.setup import take_down
+
+
+@click.command()
+@click.argument("harness", type=HARNESS)
+@click.option("--user", is_flag=True, help="Only your own registration.")
+@click.option("--project", is_flag=True, help="Only this project's registration.")
+@force_option
+@json_option
+def command(harness: str, user: bool, project: bool, force: bool, as_json: bool) -> None:
+    """Remove hdr from a harness.
+
+    With neither --user nor --project, both registrations go. Other hooks, the policy and hdr's
+    records stay.
+    """
+    workspace = current_workspace()
+    require_person(workspace, "hdr uninstall")
+    both: list[Scope] = ["user", "project"] if workspace.tree else ["user"]
+    changed = []
+    for scope in chosen_scopes(user, project) or both:
+        if (removal := take_down(workspace, harness, scope, force=force)).files:
+            changed.append(removal)
+            if not as_json:
+                show(workspace, removal)
+    if as_json:
+        print_json({"removed": [asdict(removal) for removal in changed]})
+    elif not changed:
+        say(f"hdr is not registered with {ABILITIES[harness].title} there, so nothing changed.")

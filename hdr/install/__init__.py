@@ -1,0 +1,1 @@
+"""Registering hdr with each harness, and checking that it runs there."""

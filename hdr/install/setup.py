@@ -1,0 +1,79 @@
+"""What `hdr init`, `hdr install` and `hdr uninstall` do around the registration itself."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+
+from hdr.errors import HdrError
+from hdr.install import register
+from hdr.install.advice import steps_left
+from hdr.install.files import UserFile
+from hdr.install.probe import hook_command, probe
+from hdr.install.register import Outcome, Scope
+from hdr.install.shipped import link_executable
+from hdr.policy.inforce import acceptance_of
+from hdr.policy.sources import read_sources
+from hdr.policy.template import STARTER
+from hdr.workspace import Workspace
+
+POLICY = ".hdr/policy.toml"
+
+
+@dataclass(frozen=True)
+class Registered:
+    harness: str
+    scope: Scope
+    files: list[Outcome]
+    steps_left: list[str] = field(default_factory=list)
+
+
+def set_up(ws: Workspace, harness: str, scope: Scope, *, by_person: bool, force: bool = False) -> Registered:
+    """Try the command first, so that no harness is left with a hook that blocks every call."""
+    paths = register.targets(ws, harness, scope)
+    pinned = register.pinned_path(ws, scope, paths[0])
+    if not pinned:
+        link_executable(ws.environ, replace=by_person)
+    command = hook_command(harness, pinned)
+    if problem := probe(ws, command):
+        raise HdrError(f"the hook `{command}` does not work: {problem}", hint="Nothing was registered.")
+    files = register.install(ws, harness, scope, force=force)
+    return Registered(harness, scope, files, steps_left(ws, harness, scope))
+
+
+def take_down(ws: Workspace, harness: str, scope: Scope, *, force: bool = False) -> Registered:
+    with _as_a_persons_change(ws, register.targets(ws, harness, scope)):
+        return Registered(harness, scope, register.uninstall(ws, harness, scope, force=force))
+
+
+def write_starter_policy(ws: Workspace, *, by_person: bool) -> Outcome:
+    """In a new project the first hook finds it, with whatever the person has added by then.
+
+    Where it stands in for a policy that was in force, only a person's command accepts it, and
+    other changes that wait go on waiting.
+    """
+    path = f"{ws.require_tree().root}/{POLICY}"
+    if os.path.lexists(path):
+        return Outcome(path, "unchanged")
+    with ws.folder.lock():
+        UserFile(path, ws.state.home / "backups").write(STARTER)
+        acceptance = acceptance_of(ws, read_sources(ws))
+        former, decisions = acceptance.project() or (None, {})
+        if by_person and former is not None:
+            acceptance.keep_project(STARTER.encode(), decisions)
+    return Outcome(path, "created")
+
+
+@contextmanager
+def _as_a_persons_change(ws: Workspace, paths: Sequence[str]) -> Iterator[None]:
+    """An agent's call may be running meanwhile, and the change must not be laid at its door."""
+    if ws.tree is None or not (ws.folder / "baseline").has("baseline.json"):
+        yield
+        return
+    from hdr.baseline.findings import accept_path
+
+    with ws.folder.lock():
+        yield
+        for path in paths:
+            with suppress(HdrError):
+                accept_path(ws, path)
