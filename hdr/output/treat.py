@@ -13,17 +13,45 @@ if TYPE_CHECKING:
     from hdr.step import Step
     from hdr.workspace import Workspace
 
+SHORT = 1500  # characters; less is not worth a cut
+LONGEST = 40_000_000  # more would take a hook past its deadline
+_FEWEST_LINES = 12
+
 
 class Treated:
-    def __init__(self, original: str, text: str, masked: int = 0) -> None:
+    """`text` is None where nothing changed. `fault` says why text that was masked could not be shortened."""
+
+    def __init__(self, original: str, text: str, masked: int = 0, fault: str = "") -> None:
         self.text = None if text == original else text
         self.bytes_before = len(original.encode(errors="replace"))
         self.bytes_after = len(text.encode(errors="replace"))
         self.masked = masked
+        self.fault = fault
 
 
 def treat(ws: Workspace, settings: Mapping[str, Any], step: Step, call: Call, result: Result) -> Treated:
     """`settings` is the policy's `[output]` table."""
-    if not result.replaceable or not settings["mask"]:
+    if not result.replaceable:
         return Treated(result.output, result.output)
-    return Treated(result.output, *mask(result.output, ws))
+    # What `hdr run` printed is short already, and what `hdr expand` prints was asked for.
+    is_content = step.shows_content or step.read_only or any(run.words[0] == "hdr" for run in step.runs)
+    return treat_text(ws, settings, result.output, is_content=is_content or call.tool != "shell")
+
+
+def treat_text(
+    ws: Workspace, settings: Mapping[str, Any], text: str, *, is_content: bool, may_use_temp: bool = False
+) -> Treated:
+    shown, masked = mask(text, ws) if settings["mask"] else (text, 0)
+    has_lines = text.count("\n") + text.count("\r") + text.count("\x1b") + text.count("\b") >= _FEWEST_LINES
+    if is_content or not settings["shorten"] or not has_lines or not SHORT <= len(text) <= LONGEST:
+        return Treated(text, shown, masked)
+    try:
+        from hdr.output import store
+        from hdr.output.shorten import shorten
+
+        original = store.as_bytes(shown if settings["mask"] else mask(text, ws)[0])
+        short = shorten(shown, store.ref_of(original), settings["drop"], settings["keep"])
+        is_saved = short is not None and store.save(ws, original, may_use_temp=may_use_temp)
+    except Exception as error:  # the masks must reach the model even so
+        return Treated(text, shown, masked, fault=f"{type(error).__name__}: {error}")
+    return Treated(text, short if short and is_saved else shown, masked)

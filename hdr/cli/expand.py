@@ -1,0 +1,79 @@
+"""`hdr expand REF`: the original of shortened output."""
+
+import re
+import sys
+
+import click
+
+from hdr.cli.common import current_workspace, json_option, print_json, say
+from hdr.errors import HdrError, Refusal
+from hdr.output import store
+from hdr.output.terminal import strip_codes
+from hdr.text import count, printable
+
+
+@click.command()
+@click.argument("ref")
+@click.option(
+    "--lines", "span", metavar="A:B", help="Only lines A to B, counted from 1. Either may be left out."
+)
+@click.option("--grep", "pattern", metavar="PATTERN", help="Only lines that match this regular expression.")
+@click.option("--number", "-n", "numbered", is_flag=True, help="Put its number before each line.")
+@json_option
+def command(ref: str, span: str | None, pattern: str | None, numbered: bool, as_json: bool) -> None:
+    """Print the original of shortened output.
+
+    REF is the name in a `[cut ...]` line. The bytes are those of the command, but for masked secrets.
+
+    \b
+    Examples:
+      hdr expand 3fa9c1d2 --lines 120:180
+      hdr expand 3fa9c1d2 --grep 'job=903' -n
+    """
+    first, last = _parse_span(span or ":")
+    matcher = _compile(pattern or "")
+    text = store.load(current_workspace(), ref).decode(errors="surrogateescape")
+    lines = re.findall(r"[^\n]*\n|[^\n]+", text)
+    if first > len(lines):
+        raise Refusal(f"{ref} has only {count(len(lines), 'line')}")
+    chosen = list(enumerate(lines[first - 1 : last], first))
+    if pattern:
+        chosen = [
+            (number, line) for number, line in chosen if matcher.search(strip_codes(line).rstrip("\r\n"))
+        ]
+    if as_json:
+        print_json({"ref": ref, "total": len(lines), "lines": [{"number": n, "text": t} for n, t in chosen]})
+    else:
+        _print("".join(f"{number}:{line}" if numbered else line for number, line in chosen))
+    if not chosen:
+        say(f"hdr: no line matches {pattern!r}", err=True)
+        raise click.exceptions.Exit(1)
+
+
+def _print(text: str) -> None:
+    """A terminal would act on the codes in a program's output, so there they are spelled out."""
+    if sys.stdout.isatty():
+        text = printable(text.replace("\r\n", "\n"), keep="\n\t")
+    sys.stdout.buffer.write(store.as_bytes(text))
+    sys.stdout.buffer.flush()
+
+
+def _parse_span(span: str) -> tuple[int, int | None]:
+    if found := re.fullmatch(r"([0-9]{0,12})(?:([:-])([0-9]{0,12}))?", span):
+        first = int(found[1] or 1)
+        last = int(found[3]) if found[3] else None if found[2] else first
+        if first >= 1 and (last is None or last >= first):
+            return first, last
+    raise HdrError(
+        f"{span!r} is not a range of lines", hint="Write it as in `--lines 120:180`, counted from 1."
+    )
+
+
+def _compile(pattern: str) -> re.Pattern[str]:
+    try:
+        return re.compile(pattern)
+    except re.error as error:
+        raise HdrError(
+            f"{pattern!r} is not a regular expression: {error}",
+            hint="Put a backslash before a literal ( or [.",
+        ) from None

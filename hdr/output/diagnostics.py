@@ -1,0 +1,67 @@
+"""Finds what must stay whole: each error or warning with the lines that belong to it."""
+
+import re
+
+from hdr.output.shapes import LOCATION, Shape
+from hdr.output.sheet import Sheet, indent
+
+_GUTTER = re.compile(r"E |[>|+?^│!-]|\d+ *[|│]|Caused by|@@")
+_SUITE_VERDICT = re.compile(r"\W*FAIL\b|\s*[❯✗✕✖✘×] ")
+_FAILED_REQUEST = re.compile(
+    r"""(?:HTTP/[\d.]+"?|\b(?:status|status_?code|code)"?[=:]|\b(?:GET|POST|PUT|PATCH|DELETE)(?: \S+)?) ?[45]\d\d\b(?! ?ms)"""
+)
+_ROUTINE = (Shape.PASSING, Shape.BAR, Shape.ACTIVITY)
+
+
+def blocks(sheet: Sheet) -> dict[int, Shape]:
+    """Each line of a diagnostic, with the gravest shape among the lines that lead to it."""
+    found: dict[int, Shape] = {}
+    block: _Block | None = None
+    for at, shape in enumerate(sheet.shapes):
+        line = sheet.lines[at]
+        if block and not block.takes(line, shape):
+            block = None
+        is_head = shape is Shape.ERROR or shape is Shape.WARNING
+        if is_head and (block is None or (shape is Shape.ERROR and block.shape is Shape.WARNING)):
+            block = _Block(line, shape)
+        if block and shape is not Shape.BLANK:
+            found[at] = block.shape
+    return found
+
+
+class _Block:
+    def __init__(self, head: str, shape: Shape) -> None:
+        self.shape = shape
+        self._depth = indent(head)
+        self._opens_list = head.rstrip().endswith(":")
+        # Tests and downloads go on, indented, after a suite's verdict or a warning.
+        self._yields = shape is Shape.WARNING or bool(_SUITE_VERDICT.match(head))
+        self._after_blank = False
+
+    def takes(self, line: str, shape: Shape) -> bool:
+        after_blank, self._after_blank = self._after_blank, shape is Shape.BLANK
+        if shape is Shape.BLANK:
+            self._opens_list = False
+            return True
+        is_deeper = indent(line) > self._depth
+        if shape in _ROUTINE:
+            return is_deeper and not self._yields and not after_blank
+        if is_deeper:
+            self._opens_list = False
+            return True
+        return bool(_GUTTER.match(line.lstrip())) or (self._opens_list and shape is Shape.OTHER)
+
+
+def failed_requests(sheet: Sheet) -> list[int]:
+    return [at for at in sheet.noise if _FAILED_REQUEST.search(sheet.lines[at])]
+
+
+def first_mentions(sheet: Sheet) -> list[int]:
+    """For each `file:line` that only noise names, the first line that does."""
+    located = {form: bool(LOCATION.search(form)) for form in {sheet.forms[at] for at in sheet.noise}}
+    first: dict[str, int] = {}
+    for at in sorted(sheet.noise):
+        if located[sheet.forms[at]] and sheet.shapes[at] is not Shape.PASSING:
+            for place in LOCATION.findall(sheet.lines[at]):
+                first.setdefault(place, at)
+    return list(first.values())

@@ -1,0 +1,44 @@
+"""Treats a command's output outside a hook, where no before-event has planned the call."""
+
+import os
+from functools import cached_property
+from typing import Any
+
+from hdr.effects.plan import plan_call
+from hdr.events import Call
+from hdr.output.store import as_bytes
+from hdr.output.treat import SHORT, treat_text
+from hdr.policy.inforce import policy_in_force
+from hdr.workspace import Workspace
+
+_MASK_ONLY = {"mask": True, "shorten": False}
+
+
+class Treatment:
+    """Called with each part of the output. A fault of hdr's own never costs the command its output."""
+
+    def __init__(self, ws: Workspace, command: str) -> None:
+        self._ws, self._command = ws, command
+
+    def __call__(self, raw: bytes) -> bytes:
+        text = raw.decode(errors="surrogateescape")
+        # The command may have written a `.env` file since the last part.
+        ws = Workspace(self._ws.cwd, os.environ)
+        is_content = len(text) < SHORT or "\0" in text or self._shows_content
+        treated = treat_text(ws, self._settings, text, is_content=is_content, may_use_temp=True)
+        return raw if treated.text is None else as_bytes(treated.text)
+
+    @cached_property
+    def _settings(self) -> dict[str, Any]:
+        try:
+            return policy_in_force(self._ws).main.settings["output"]
+        except Exception:
+            return _MASK_ONLY
+
+    @cached_property
+    def _shows_content(self) -> bool:
+        try:
+            plan = plan_call(Call("", "shell", "", self._ws.cwd, command=self._command), self._ws)
+        except Exception:
+            return True
+        return plan.shows_content or plan.read_only

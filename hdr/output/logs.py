@@ -1,0 +1,128 @@
+"""Marks log lines that differ from many others only in their times, numbers and names."""
+
+import re
+from collections import Counter, defaultdict
+from itertools import pairwise
+
+from hdr.output.shapes import LONGEST, TIME, Shape
+from hdr.output.sheet import Sheet
+
+LABEL = "similar"
+REPEATED_DIAGNOSTIC = "diagnostic"
+_FEWEST_LOGGED = 10
+_FEWEST_PLAIN = 30  # without a time or a level, it takes more to tell chatter from results
+_FEWEST_UNCOUNTED = 200
+_FEWEST_NAMES = 8
+_FEWEST_STORM = 20
+_MOST_OUTLIERS = 5
+_NUMBER = re.compile(r"\d+(?:\.\d+)?")
+_FIELD_EDGE = re.compile(r"[\s,]+")
+_SENTENCE = re.compile(r" {0,2}(?:[\[(][\w /:.%-]{1,30}[\])] ?)?[A-Za-z][A-Za-z]")
+_RECORD = re.compile(r"\t|[|│]|,\S[^,]*,\S|\S {3,}\S[^ ]* {2,}\S|^[\w.-]+(?::| ?=) ?\S+$|^\S+$|[{};,]$")
+
+
+def mark_logs(sheet: Sheet) -> None:
+    templates = {form: _NUMBER.sub("0", form) for form in set(sheet.forms)}
+    logged: dict[str, list[int]] = defaultdict(list)
+    plain: dict[str, list[int]] = defaultdict(list)
+    for at, shape in enumerate(sheet.shapes):
+        if at not in sheet.noise and (shape is Shape.LOG or shape is Shape.OTHER):
+            (logged if shape is Shape.LOG else plain)[templates[sheet.forms[at]]].append(at)
+    # In a long log, what comes now and then is news.
+    frequent = max(_FEWEST_LOGGED, min(50, len(sheet.lines) // 100))
+    rare = {template: group for template, group in logged.items() if len(group) < frequent}
+    for group in [*logged.values(), *_differing_in_names(rare)]:
+        if len(group) >= frequent:
+            _mark(sheet, group)
+    chatter = [
+        group
+        for template, group in plain.items()
+        if len(group) >= max(frequent, _FEWEST_PLAIN) and _is_sentence(template)
+    ]
+    if any(len(group) >= _FEWEST_UNCOUNTED or _counts_up(sheet, group) for group in chatter):
+        for group in chatter:
+            _mark(sheet, group)
+            sheet.pinned.add(group[-1])
+
+
+def mark_storms(sheet: Sheet, diagnostics: dict[int, Shape]) -> None:
+    """A logged one-line diagnostic that comes again and again, the same but for its time."""
+    groups = defaultdict(list)
+    for at in diagnostics:
+        is_whole = sheet.shapes[at] in (Shape.ERROR, Shape.WARNING) and TIME in sheet.untimed[at]
+        if is_whole and (at + 1 not in diagnostics or TIME in sheet.untimed[at + 1]):
+            groups[sheet.untimed[at]].append(at)
+    for group in groups.values():
+        if len(group) >= _FEWEST_STORM:
+            sheet.noise.update(dict.fromkeys(group[2:-1], REPEATED_DIAGNOSTIC))
+            sheet.pinned.difference_update(group[2:-1])
+
+
+def _mark(sheet: Sheet, group: list[int]) -> None:
+    sheet.noise.update(dict.fromkeys(group, LABEL))
+    sheet.pinned.add(group[0])
+    for column in _columns(sheet, group):
+        sheet.pinned.update(group[at] for at in _outliers(column))
+
+
+def _is_sentence(template: str) -> bool:
+    """As opposed to a row of a table, a path, or a line of JSON, YAML or code."""
+    return len(template) <= LONGEST and bool(_SENTENCE.match(template)) and not _RECORD.search(template)
+
+
+def _columns(sheet: Sheet, group: list[int]) -> list[tuple[str, ...]]:
+    rows = [_NUMBER.findall(sheet.general[at]) for at in group]
+    return list(zip(*rows, strict=True)) if len({len(row) for row in rows}) == 1 else []
+
+
+def _counts_up(sheet: Sheet, group: list[int]) -> bool:
+    return any(_is_counter([float(number) for number in column]) for column in _columns(sheet, group))
+
+
+def _is_counter(values: list[float]) -> bool:
+    return sum(after > before for before, after in pairwise(values)) >= 0.9 * (len(values) - 1)
+
+
+def _outliers(column: tuple[str, ...]) -> list[int]:
+    """A status that few lines have, or a measure ten times beyond the usual."""
+    counts = Counter(column)
+    few = max(1, len(column) // 50)
+    odd = {value for value, times in counts.items() if times <= few}
+    if sum(counts[value] for value in odd) <= 2 * few:
+        return [at for at, value in enumerate(column) if value in odd]
+    values = [float(number) for number in column]
+    ranked = sorted(values)
+    low, high = ranked[len(ranked) // 10], ranked[-1 - len(ranked) // 10]
+    large = sorted(
+        [at for at, value in enumerate(values) if value > 10 * high > 0], key=lambda at: -values[at]
+    )
+    small = [at for at, value in enumerate(values) if value < low / 10] if high < 3 * low else []
+    return large[:_MOST_OUTLIERS] + small[:_MOST_OUTLIERS]
+
+
+def _differing_in_names(templates: dict[str, list[int]]) -> list[list[int]]:
+    """Joins templates that agree except where users, paths or keys of many values stand."""
+    fields = {template: [field for field in _FIELD_EDGE.split(template) if field] for template in templates}
+    families = defaultdict(list)
+    for template, parts in fields.items():
+        families[len(parts)].append(template)
+    joined = defaultdict(list)
+    for family in families.values():
+        columns = [Counter(column) for column in zip(*[fields[template] for template in family], strict=True)]
+        for template in family:
+            key = [
+                _name_of(field)
+                if len(column) >= _FEWEST_NAMES and column[field] * 4 <= len(family)
+                else field
+                for field, column in zip(fields[template], columns, strict=True)
+            ]
+            free = key.count("*")
+            if free <= 3 and free * 2 <= sum(part[-1].isalpha() for part in key) + 1:
+                joined[tuple(key)] += templates[template]
+    return [sorted(group) for group in joined.values()]
+
+
+def _name_of(field: str) -> str:
+    """The key of `key=value` stays, since only a value can be a name."""
+    key, sign, _ = field.partition("=" if "=" in field else '":')
+    return f"{key}=" if sign else "*"

@@ -1,0 +1,91 @@
+"""Marks the lines of tests that passed, with the lines that only announce or group them."""
+
+import re
+from collections import Counter
+
+from hdr.output.shapes import Shape
+from hdr.output.sheet import Sheet, indent
+
+LABEL = "test"
+_FEWEST = 8
+_FEWEST_HEADINGS = 3
+_ANNOUNCEMENT = re.compile(
+    r"\s*(?:=== (?:RUN|PAUSE|CONT|NAME) +|# Subtest: |\[ RUN +\] |Start +\d+: |\[INFO\] Running |(?=\S+::\S))(\S.*)"
+)
+_NAME_BEFORE_DOCSTRING = re.compile(r"\w+ \([\w.]+\)")
+_TAP_NAME = re.compile(r"\s*ok \d+ - (.*)")
+_TAP_DETAIL = re.compile(r"\s+(?:duration_ms: [\d.]+|type: '\w+')")
+_TAP_PLAN = re.compile(r"\s+1\.\.\d+")
+
+
+def mark_passing(sheet: Sheet) -> None:
+    passing = sheet.having(Shape.PASSING)
+    if len(passing) < _FEWEST:
+        return
+    sheet.pinned.add(passing[0])  # shows what the cut lines look like
+    for at in passing:
+        sheet.noise.update(dict.fromkeys(_with_details(sheet.lines, at), LABEL))
+    _mark_announcements(sheet, passing)
+    _mark_headings(sheet)
+
+
+def _with_details(lines: list[str], at: int) -> range:
+    start = at - 1 if at and _is_lead_in(lines[at - 1], lines[at]) else at
+    end = at + 2
+    if end < len(lines) and lines[at + 1].strip() == "---":
+        while end < len(lines) - 1 and _TAP_DETAIL.fullmatch(lines[end]):
+            end += 1
+        if lines[end].strip() == "...":
+            return range(start, end + 1)
+    return range(start, at + 1)
+
+
+def _is_lead_in(before: str, line: str) -> bool:
+    return bool(
+        _TAP_PLAN.fullmatch(before) or (line.endswith(" ok") and _NAME_BEFORE_DOCSTRING.fullmatch(before))
+    )
+
+
+def _mark_announcements(sheet: Sheet, passing: list[int]) -> None:
+    """A test that starts and never passes may be the one that hung, so its line stays."""
+    started = {
+        at: found[1].strip() for at, line in enumerate(sheet.lines) if (found := _ANNOUNCEMENT.match(line))
+    }
+    if not started:
+        return
+    passed = set()
+    for at in passing:
+        line = sheet.lines[at]
+        passed.update(line.replace(",", " ").split())
+        passed.add(line.partition("PASSED ")[2].strip())
+        if found := _TAP_NAME.match(line):
+            passed.add(found[1].strip())
+    for at in sorted(started, reverse=True):
+        heads_output = at + 1 not in sheet.noise and at + 1 not in started
+        if started[at] in passed and not heads_output:
+            sheet.noise[at] = LABEL
+            if sheet.shapes[at] is not Shape.PASSING:
+                sheet.shapes[at] = Shape.PASSING  # whatever words the test's name holds
+
+
+def _mark_headings(sheet: Sheet) -> None:
+    """An indented title under which everything passed."""
+    headings = []
+    # The indents of what follows, innermost last, and whether all at or below each is noise.
+    following: list[tuple[int, bool]] = []
+    for at in reversed(range(len(sheet.lines))):
+        if sheet.shapes[at] is Shape.BLANK:
+            continue
+        line = sheet.lines[at]
+        depth, below = indent(line), []
+        while following and following[-1][0] > depth:
+            below.append(following.pop()[1])
+        is_title = (
+            sheet.shapes[at] is Shape.OTHER and (depth > 0 or line.startswith("▶ ")) and ":" not in line
+        )
+        is_heading = is_title and bool(below) and all(below) and at not in sheet.noise
+        if is_heading:
+            headings.append((at, depth))
+        following.append((depth, (is_heading or at in sheet.noise) and all(below)))
+    depths = Counter(depth for _, depth in headings)
+    sheet.noise.update({at: LABEL for at, depth in headings if depths[depth] >= _FEWEST_HEADINGS})

@@ -1,0 +1,59 @@
+"""Tells output that a person or a harness reads from output that goes to a file or a further program."""
+
+import os
+import stat
+from collections.abc import Mapping
+
+_SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "mksh", "ash", "fish", "busybox", "csh", "tcsh")
+
+
+def goes_to_reader(descriptor: int, environ: Mapping[str, str]) -> bool:
+    """False wherever that cannot be told, since bytes that a program reads must not change."""
+    try:
+        facts = os.fstat(descriptor)
+    except OSError:
+        return False
+    if os.isatty(descriptor):
+        return True
+    if stat.S_ISREG(facts.st_mode):
+        return is_claude_capture(descriptor, environ)
+    if not os.path.isdir("/proc/self/fd"):
+        return stat.S_ISSOCK(facts.st_mode)  # Node and Bun capture through sockets, and shells use pipes
+    return (stat.S_ISFIFO(facts.st_mode) or stat.S_ISSOCK(facts.st_mode)) and not _set_up_by_shell(facts)
+
+
+def is_claude_capture(descriptor: int, environ: Mapping[str, str]) -> bool:
+    """Claude Code collects a command's output in `tasks/ID.output`."""
+    try:
+        path = os.readlink(f"/proc/self/fd/{descriptor}")
+    except OSError:
+        return False
+    return "CLAUDECODE" in environ and path.endswith(".output") and os.path.dirname(path).endswith("/tasks")
+
+
+def _set_up_by_shell(pipe: os.stat_result) -> bool:
+    """Whether the nearest ancestor that does not write to this pipe is a shell: it made `|` or `$(...)`."""
+    process = os.getppid()
+    while process > 0:
+        if not any(_writes_to(pipe, process, descriptor) for descriptor in (1, 2)):
+            return _program(process) in _SHELLS
+        try:
+            with open(f"/proc/{process}/stat", "rb") as file:
+                process = int(file.read().rpartition(b")")[2].split()[1])
+        except OSError:
+            break
+    return False
+
+
+def _writes_to(pipe: os.stat_result, process: int, descriptor: int) -> bool:
+    try:
+        return os.path.samestat(pipe, os.stat(f"/proc/{process}/fd/{descriptor}"))
+    except OSError:
+        return False
+
+
+def _program(process: int) -> str:
+    try:
+        return os.path.basename(os.readlink(f"/proc/{process}/exe")).removesuffix(" (deleted)")
+    except OSError:
+        return ""

@@ -1,0 +1,169 @@
+"""What one line is, judged by its shape alone and never by the program that printed it.
+
+Every pattern is anchored or starts at a word's edge, so its cost is linear in the line.
+"""
+
+import re
+from enum import Enum, auto
+
+LONGEST = 4000  # a longer line is never noise
+
+
+class Shape(Enum):
+    BLANK = auto()
+    ERROR = auto()
+    WARNING = auto()  # also a mere `file:line`, or words that hint at trouble
+    COUNT = auto()
+    PASSING = auto()
+    BAR = auto()
+    ACTIVITY = auto()  # `Compiling x`, a compiler's command line: noise where there are many alike
+    LOG = auto()
+    OTHER = auto()
+
+
+def _words(words: str) -> re.Pattern[str]:
+    """Whole words, but not as a part of a path, a package's name or an option."""
+    return re.compile(rf"(?<![\w/@])(?<!\w[.-])(?:{words})(?![\w/@]|[.-]\w)", re.IGNORECASE)
+
+
+_ERROR_WORDS = _words(
+    "errors?|err|fail(?:s|ed|ing|ures?)?|fatal|panic(?:ked)?|exception|traceback|crit(?:ical)?|severe|emerg"
+    "|not ok|aborted|killed|segfault|segmentation fault|core dumped|undefined reference|assertion"
+)
+_ERROR_SIGNS = re.compile(
+    r"[a-z](?:Error|Exception)(?![\w/]|\.\w)|[✗✕✖✘❌]|^\s*[×●] |^E {2,}|^[EF]\d+ \d|\*\*\*|\.(?:ERROR|CRITICAL)\b"
+)
+_WARNING_WORDS = _words("warn(?:ings?)?|deprecated|vulnerabilit(?:y|ies)")
+_WARNING_SIGNS = re.compile(r"[a-z]Warning\b|⚠|^W\d+ \d|^[WE]: |\.WARNING\b")
+_TROUBLE = _words(
+    "cannot|can't|could ?n[o']t|unable|not|no such|denied|refused|rejected|invalid|missing|timeout|timed out"
+    "|conflicts?|mismatch|unexpected|expected|undefined|unknown|unused|corrupt(?:ed)?|nan|leak(?:ed)?|lost"
+    "|should|must|differs?|wrong|bad|illegal|exceeds?|exceeded|too|violat(?:es|ions?)|duplicate|broken"
+)
+# `failed=0`, `0 errors` and `error: 0.03` report no trouble.
+_NO_TROUBLE = re.compile(
+    r"(?<![\w.])(?:0|no|without) (?:errors?|fail(?:ed|ures?)|warnings?)\b"
+    r"""|\b(?:errors?|err|fail(?:ed|ures?)?|warnings?)"?(?:=|: ?)(?:0|\d+\.\d+|null|nil|<nil>|none|false|""|\[\])"""
+    r"(?=$|[,;)}\]]|\s+(?:$|[\w.]+[=:]|[|\[(]))",
+    re.IGNORECASE,
+)
+# Even a passing test's line stays if it holds one of these.
+_LOUD = re.compile(
+    r"(?:^|\s)(?:FAIL(?:ED)?|ERROR|FATAL|WARN(?:ING)?)\b|(?i:(?:error|warning|exception|fatal|panic)(?::|\[))"
+    r"|(?<![\w.])[1-9]\d* (?:fail|error|warning)|# (?i:skip|todo)"
+)
+LOCATION = re.compile(
+    r"(?<![\w./-])(?:[\w./-]*\.[A-Za-z]\w{0,9}|[\w./-]*(?:Makefile|Dockerfile))"
+    r"(?::\[?\d+(?:[:,]\d+)?|\(\d+(?:,\d+)?\)|\"?[,:]? line \d+)"
+)
+_POSITION = re.compile(r"(?:[,:]|\b(?:at|on|in)) line \d|^\s*\d+:\d+\s+[A-Za-z]|^[\w./-]+:\d+:(?:\d+:)? ")
+_COUNT = re.compile(
+    r"(?<![\w.])\d+ (?:passed|passing|skipped|pending|tests?|examples?|specs?|assertions?|problems?)\b"
+    r"|^\W*(?:tests?|pass|suites)(?: run)?:? +\d+(?:,|$)",
+    re.IGNORECASE,
+)
+
+TIMESTAMP = re.compile(
+    r"(?<![\d.:])(?:\d{4}[-/]\d\d[-/]\d\d[T ]|\d\d/[A-Z][a-z]{2}/\d{4}[: ])?\d\d:\d\d:\d\d(?:[.,]\d+)?"
+    r"(?:Z| ?[+-]\d\d:?\d\d)?"
+)
+TIME = "\ue000"  # stands for a timestamp in the lines given to `shape_of`
+_QUIET_LEVEL = re.compile(
+    r"\b(?:INFO|DEBUG|TRACE|VERBOSE|FINE|INF|DBG)\b|\[(?i:info|debug|trace)\]|^(?:\w+ )?(?:info|debug|http|verbose|silly)[: ]"
+    r"""|\b(?:level|lvl|severity)"?[=:] ?"?(?i:info|debug|trace)|^\{"level":\d+,"time"|^I\d+ \ue000"""
+)
+_REQUEST = re.compile(r"\b(?:GET|POST|PUT|PATCH|DELETE|HEAD) \S+ (?:HTTP/|\d)")
+_STAMPED = re.compile(r"(?:[\w.-]+ +\| )?(?:[A-Z][a-z]{2} +\d+ )?\[?(?:\ue000| *\d+\.\d+\])\]?:? +[^\s|]")
+_WORD = re.compile(r"[A-Za-z]{3}")
+# What a build system, a container runner or a CI service puts before a tool's own line.
+_PREFIX = re.compile(
+    r"\s*(?:\[?\ue000\]? +)?(?:#\d+ (?:\d+\.\d+ )?|\[(?:INFO|info)\] |[\w.-]+-\d+ +\| |-- |=> )?\s*"
+)
+
+_DURATION = r"\(?\d[\d.]*\s?(?:ms|s|sec)\)?"
+_PASSING = re.compile(
+    rf"""(?: (?:\d+\ +)?[✓✔√✅]\ .*
+    | ok\ \d+(?:\ .*)?
+    | ok\s+\S+\s+(?:\d[\d.]*s|\(cached\))
+    | \?\s+\S+\s+\[no\ test\ files\]
+    | (?:---\ )?PASS(?:ED)?:?(?:\s+\S.*)?
+    | \[gw\d+\]\ (?:\[\ *\d+%\]\ )?PASSED\ .*
+    | (?:\[\ *(?:OK|PASS|ok|pass)\ *\]|\(pass\)|Passed)\ .*
+    | \S.*\ PASSED(?:\ +\[\ *\d+(?:%|/\d+)\])?
+    | \S.*\.\.\ ?\ *(?:ok|OK|PASS|[Pp]assed)(?:\ +{_DURATION})?
+    | (?:\S+\ )?\.[.s]*\ +(?:\[\ *\d+%\]|\d+\ /\ \d+\ \(\ *\d+%\))
+    | \.{{8,}}
+    | Tests\ run:\ \d+,\ Failures:\ 0,\ Errors:\ 0,\ Skipped:\ 0,\ Time\ elapsed:.*
+    )""",
+    re.VERBOSE,
+)
+_BAR = re.compile(
+    r"[━█▉▊▋▌▍▎▏░▒▓■]{2}|\d%\||\[[=#]{2,}>?[ .-]*\]|^[#=]{3,}[ >]+\d[\d.]*%|^[⠀-⣿] |^\d+K(?: \.{10}){5}"
+    r"|^(?:remote: )?[A-Za-z][A-Za-z ]{2,30}(?::|\.\.\.) +\d+% \(\d+/\d+\)|^\(Reading database \.\.\. "
+    r"|^Progress(?: \(\d+\))?: |^[0-9a-f]{12}: (?:Pull|Wait|Download|Verif|Extract|Already|Layer|Push|Prepar)"
+)
+_VERBS = (
+    "Downloading|Downloaded|Download|Fetching|Fetched|Collecting|Obtaining|Using cached|Using|Resolving|Resolved"
+    "|Requirement already satisfied:|Installing|Installed|Unpacking|Extracting|Preparing|Selecting|Setting up"
+    "|Processing|Compiling|Compiled|Checking|checking|Building|Built|Linking|Generating|Scanning|Fresh|Documenting"
+    "|Getting|Created wheel|Stored in|Looking for|Detecting|Performing Test|Up-to-date:|Copying|copying|creating"
+    "|adding|inflating:|extracting:|extracting|byte-compiling|transforming|Pulling|Uploading|Uploaded|Restored"
+    "|Inst|Conf|CC|CXX|LD|AR|AS|CCLD|GEN|downloading|Entering directory|Leaving directory"
+)
+_STEP = r"\[ *\d+(?:%| */ *\d+)\]|\(\d+/\d+\)|(?:Get|Hit):\d+|> Task"
+_ACTIVITY = re.compile(
+    rf"(?:(?:{_STEP}) +)?(?:[\w-]+(?:\[\d+\])?: |[-•] )?(?:{_VERBS}) +\S+|(?:{_STEP}) +\S+"
+)
+_COMPILER_OPTION = re.compile(r" (?:-c|-o|--crate-name) ")
+_ASIDE = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
+
+
+def is_alarming(line: str) -> bool:
+    return shape_of(TIMESTAMP.sub(TIME, line)) in (Shape.ERROR, Shape.WARNING) or bool(LOCATION.search(line))
+
+
+def shape_of(line: str) -> Shape:
+    body = _body(line)
+    if not line.strip():
+        return Shape.BLANK
+    is_short = len(line) <= LONGEST
+    if is_short and _PASSING.fullmatch(body) and not _LOUD.search(_NO_TROUBLE.sub("", body)):
+        return Shape.PASSING
+    said = _NO_TROUBLE.sub("", line)
+    if _ERROR_WORDS.search(said) or _ERROR_SIGNS.search(said):
+        return Shape.ERROR
+    if _WARNING_WORDS.search(said) or _WARNING_SIGNS.search(said):
+        return Shape.WARNING
+    if not is_short:
+        return Shape.OTHER
+    if _COUNT.search(body):
+        return Shape.COUNT
+    is_log = _is_log(line)
+    if not is_log and (LOCATION.search(line) or _POSITION.search(line) or _TROUBLE.search(line)):
+        return Shape.WARNING
+    if _BAR.search(body) and any(map(str.isdigit, body)):
+        return Shape.BAR
+    if _ACTIVITY.match(body) or (_COMPILER_OPTION.search(body) and body.count(" -") >= 2):
+        return Shape.ACTIVITY
+    return Shape.LOG if is_log else Shape.OTHER
+
+
+def _body(line: str) -> str:
+    prefix = _PREFIX.match(line)
+    return line[prefix.end() if prefix else 0 :].rstrip()
+
+
+def _is_log(line: str) -> bool:
+    if _QUIET_LEVEL.search(line[:120]) or _REQUEST.search(line):
+        return True
+    return bool(_STAMPED.match(line) and _WORD.search(line)) and not _TROUBLE.search(line)
+
+
+def skeleton(line: str) -> str:
+    """An activity without its subject: `Compiling libc v0.2` and `Compiling serde v1.0` are alike."""
+    body = _body(line)
+    lead = _ACTIVITY.match(body)
+    opening, _, _ = lead[0].rpartition(" ") if lead else ("", "", "")
+    rest = _ASIDE.sub("", body[lead.end() if lead else 0 :])
+    plain = [word for word in rest.split() if word.rstrip(",:;.!").isalpha()]
+    return " ".join([*[word for word in opening.split() if word[-1].isalpha()], "|", *plain])

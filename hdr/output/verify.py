@@ -1,0 +1,67 @@
+"""Checks a shortened text against the raw one. It shares no pattern with the reducers, on purpose."""
+
+import re
+from collections.abc import Iterable
+
+_STYLE = re.compile(r"\x1b(?:\[[0-9;:]*m|\[\?[0-9;]*[hl]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-B])")
+_BREAK = re.compile(r"[\r\n\x08]|\x1b(?:\[[0-?]*[ -/]*[@-~]|[78=>Mc])")
+_CLOCK = re.compile(r"(?<![\d.:])(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?")
+_DIGITS = str.maketrans("23456789", "1" * 8)
+_MORE_DIGITS = re.compile(r"1[01]+")
+
+_FAILURE = re.compile(
+    r"(?:^|[\s\[])(?:FAIL(?:ED|URE)?|ERROR|FATAL|CRITICAL|PANIC)(?:$|[\s:\]])"
+    r"|(?:^|\s)(?i:error|fatal|panic)(?:\[\w+\]| [A-Z]+\d+)?:(?! ?(?:\d|null|nil|<nil>|[Nn]one|false|\"\"|\[\]))"
+    r"|[a-z](?:Error|Exception):(?!:)|^(?:not ok|Traceback|[✗✕✖✘×●] |E {2})"
+    r"|(?<![\w.])[1-9]\d* (?:failed|failing|failures?|errors?)(?![\w/@.-])"
+)
+_WARNING = re.compile(r"(?:^|[\s\[])WARN(?:ING)?[\s:\]]|(?:^|\s)warning:(?! ?\d)|[a-z]Warning:")
+_WARNS = re.compile("warn|deprecat", re.IGNORECASE)
+_PLACE = re.compile(r"(?<![\w./-])[\w./-]*\.[A-Za-z]\w{0,9}(?::\d+|\(\d+,\d+\)|\", line \d+)")
+_TALLY = re.compile(r"(?<![\w.])\d+ (?:passed|passing|failed|tests?)\b|^Tests run: \d+")
+# The name of a test that started or passed may hold any word, and its place is not a fault's.
+_TEST_NAME = re.compile(r"[✓✔√✅]|\b(?:PASS(?:ED)?|[Pp]assed|ok|OK|RUN)\b|\(pass\)|^# Subtest: |^\S+::\S")
+_VERDICT = re.compile(r"(?:^|\s)(?:FAIL(?:ED)?|ERROR)\b|^[✗✕✖✘×●]")
+_EXCERPT = re.compile(r"\d* *\| |\S+ note: ")
+
+
+def first_loss(raw: str, short: str, unwanted: Iterable[str] = ()) -> str | None:
+    """The first error line, failing test, `file:line` or final count that `short` lacks.
+
+    A diagnostic counts as present if it differs only in its time. Of the `unwanted` lines, which
+    the project's `drop` patterns match, only warnings are excused.
+    """
+    lines = [line.strip() for line in _BREAK.split(_CLOCK.sub("", _STYLE.sub("", raw)))]
+    shown = _CLOCK.sub("", short)
+    present = {line.strip() for line in shown.split("\n")}
+    excused = {_CLOCK.sub("", line).strip() for line in unwanted if _WARNS.search(line)}
+    places = set(_PLACE.findall(shown))
+    missing = [line for line in dict.fromkeys(lines) if line not in present]
+    forms = _MORE_DIGITS.sub("1", "\n".join(missing).translate(_DIGITS)).split("\n")
+    needs = {form: _need(form) for form in set(forms)}
+    for line, form in zip(missing, forms, strict=False):
+        need = needs[form]
+        if not need or (need != "error" and line in excused):
+            continue
+        if need == "place":
+            if not places.issuperset(_PLACE.findall(line)):
+                return line
+        elif line not in shown:  # a redraw can leave it as a part of a longer line
+            return line
+    return _lost_tally(lines, shown)
+
+
+def _need(line: str) -> str:
+    is_failure = line.startswith("not ok") or (_FAILURE.search(line) and not _EXCERPT.match(line))
+    if _TEST_NAME.search(line) and not line.startswith("not ok"):
+        return "error" if is_failure and _VERDICT.search(line) else ""
+    if is_failure:
+        return "error"
+    return "warning" if _WARNING.search(line) else "place" if _PLACE.search(line) else ""
+
+
+def _lost_tally(lines: list[str], shown: str) -> str | None:
+    for line in reversed(lines[-200:]):
+        if _TALLY.search(line) and not line.startswith(("✓", "✔", "√", "ok ", "PASS")):
+            return None if line in shown else line
+    return None
