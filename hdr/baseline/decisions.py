@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from hdr.baseline.foresight import Files, FilesAfter, Unforeseeable, changes_content, files_under
+from hdr.baseline.foresight import Files, FilesAfter, Unforeseeable, changes_content, project_files_under
 from hdr.effects.model import Effect
 from hdr.errors import HdrError
 from hdr.paths import is_under, read_bytes
@@ -108,8 +108,10 @@ def _breaches(
     if evaluate(ws, decision)[0] != "PASS":
         return []
     if check["kind"] == "append_only":
-        touched = _existing_files(ws, causes, after.resolve(path))
-        return [(file, "it is append-only") for file in touched if _is_edited(ws.relative(file), after)]
+        folder = after.resolve(path)
+        named = {e.path if e.path and is_under(e.path, folder) else folder for e in causes if not e.creates}
+        touched = sorted({name for file in named for name in project_files_under(ws, file)})
+        return [(f"{ws.root}/{name}", "it is append-only") for name in touched if _is_edited(name, after)]
     if causes[-1].kind == "delete" and _may_be_made_again(plan, causes[-1]):
         return []
     try:
@@ -125,19 +127,6 @@ def _may_be_made_again(plan: Plan, removal: Effect) -> bool:
     """As in `rm package-lock.json && npm install`, which only the comparison afterwards can judge."""
     later = plan.effects[plan.effects.index(removal) :]
     return any(effect.by and effect.by.opaque for effect in later)
-
-
-def _existing_files(ws: Workspace, causes: list[Effect], folder: str) -> list[str]:
-    """The files under a folder that effects name or remove. What Git ignores is not the project's."""
-    found: dict[str, None] = {}
-    for effect in causes:
-        path = effect.path or ""
-        if effect.kind == "delete" or not os.path.isdir(path):
-            found |= dict.fromkeys(files_under(path if is_under(path, folder) else folder))
-    if not found or ws.tree is None:
-        return list(found)
-    listing = ("ls-files", "-z", "-co", "--exclude-standard", "--", f":(literal){ws.relative(folder)}")
-    return [path for name in ws.tree.paths(*listing) if (path := f"{ws.root}/{name}") in found]
 
 
 def _is_edited(path: str, after: FilesAfter) -> bool:
@@ -157,11 +146,17 @@ def _history_effects(ws: Workspace, after: FilesAfter) -> list[Effect]:
     if not named:
         return []
     effects = []
-    for file in dict.fromkeys([*named, *files_under(f"{ws.root}/{FOLDER}")]):
+    for file in dict.fromkeys([*named, *_record_files(ws)]):
         path = ws.relative(file)
         if is_record(path) and (own := after.effects_on(path)) and (fault := _history_fault(ws, path, after)):
             effects.append(Effect("act", file, name="hdr.history", detail=fault, by=own[-1].by))
     return effects
+
+
+def _record_files(ws: Workspace) -> list[str]:
+    folder = f"{ws.root}/{FOLDER}"
+    names = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
+    return [f"{folder}/{name}" for name in names if is_record(f"{FOLDER}/{name}")]
 
 
 def _history_fault(ws: Workspace, path: str, after: FilesAfter) -> str | None:
@@ -181,8 +176,7 @@ def _history_fault(ws: Workspace, path: str, after: FilesAfter) -> str | None:
         return f"it would {'add to' if change == 'appended' else 'rewrite'} a decision's history"
     if change == "appended":
         return "a new decision has one entry and retires no other"
-    others = [file for file in files_under(f"{ws.root}/{FOLDER}") if is_record(ws.relative(file))]
-    files = {os.path.basename(file): read_bytes(file) or b"" for file in others}
+    files = {os.path.basename(file): read_bytes(file) or b"" for file in _record_files(ws)}
     known = {(problem.file, problem.cause) for problem in parse_decisions(files)[1] if problem.file != path}
     problems = parse_decisions(files | {os.path.basename(path): new})[1]
     return next((f"line {p.line}: {p.cause}" for p in problems if (p.file, p.cause) not in known), None)

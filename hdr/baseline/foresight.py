@@ -7,10 +7,14 @@ import os
 from hdr.effects.model import CHANGING_KINDS
 from hdr.errors import HdrError
 from hdr.paths import is_under, read_bytes
+from hdr.repo import GitError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from hdr.effects.model import Effect, Plan
+    from hdr.workspace import Workspace
 
 
 class Unforeseeable(Exception):
@@ -54,7 +58,9 @@ class FilesAfter(Files):
             if effect.kind == "delete":
                 content, is_known = None, True
             elif effect.edit and (is_known or (effect.edit.content is not None and not effect.edit.append)):
-                text = effect.edit.result(None if content is None else content.decode(errors="surrogateescape"))
+                text = effect.edit.result(
+                    None if content is None else content.decode(errors="surrogateescape")
+                )
                 content, is_known = (text or "").encode(errors="surrogateescape"), text is not None
             else:
                 is_known = False
@@ -78,15 +84,24 @@ def changes_content(effect: Effect) -> bool:
     return effect.path is not None and effect.kind in CHANGING_KINDS and effect.name != "mode"
 
 
-def files_under(path: str) -> list[str]:
-    """The file at an absolute path, or those in the folder there, without other repositories."""
-    if not os.path.isdir(path) or os.path.islink(path):
-        return [path] if os.path.lexists(path) else []
-    found = []
-    for folder, folders, names in os.walk(path):
-        folders[:] = sorted(name for name in folders if name != ".git")
-        found += [f"{folder}/{name}" for name in sorted(names)]
-    return found
+def project_files_under(ws: Workspace, path: str) -> list[str]:
+    """The files at or under an absolute path in the project that Git does not ignore, from the root."""
+    if ws.tree is None or not os.path.lexists(path):
+        return []
+    listing = ("ls-files", "-z", "-co", "--exclude-standard", "--", f":(literal){ws.relative(path)}")
+    return [name for name in ws.tree.paths(*listing) if os.path.lexists(f"{ws.root}/{name}")]
+
+
+def ignored(ws: Workspace, paths: Sequence[str]) -> set[str]:
+    """Those of some paths from the root that Git ignores. They need not exist."""
+    if ws.tree is None or not paths:
+        return set()
+    request = b"".join([os.fsencode(f"./{path}") + b"\0" for path in paths])
+    try:
+        answer = ws.tree.git("check-ignore", "-z", "--stdin", stdin=request)
+    except GitError:  # also how it says that there is none
+        return set()
+    return {os.fsdecode(name)[2:] for name in answer.split(b"\0") if name}
 
 
 def _reaches(effect: Effect, path: str) -> bool:

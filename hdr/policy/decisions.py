@@ -80,7 +80,9 @@ def history_change(old: bytes | None, new: bytes | None) -> Literal["same", "new
     elif before.supersedes != after.supersedes:
         return "rewritten"
     # Compared as JSON, where `true` is not `1`.
-    if before.id != after.id or json.dumps(kept, sort_keys=True) != json.dumps(before.history, sort_keys=True):
+    if before.id != after.id or json.dumps(kept, sort_keys=True) != json.dumps(
+        before.history, sort_keys=True
+    ):
         return "rewritten"
     return "appended" if converted or len(after.history) > len(kept) else "same"
 
@@ -113,7 +115,9 @@ def _explain(error: ValidationError) -> Iterator[tuple[Place, str]]:
     wanted: Any = error.validator_value
     subject = "a decision"
     if place:
-        subject = f"`{place[-1]}`" if isinstance(place[-1], str) else f"entry {place[-1] + 1} of `{place[-2]}`"
+        subject = (
+            f"`{place[-1]}`" if isinstance(place[-1], str) else f"entry {place[-1] + 1} of `{place[-2]}`"
+        )
     shown = clip(json.dumps(found, ensure_ascii=False), 40)
     if error.validator == "additionalProperties":
         for key in found.keys() - schema["properties"].keys():

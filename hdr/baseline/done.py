@@ -1,0 +1,275 @@
+"""`[[done]]` checks: hdr watches the agent's own runs, and holds up Stop until one has passed."""
+
+from __future__ import annotations
+
+import os
+
+from hdr.baseline import task
+from hdr.paths import is_under, read_bytes
+from hdr.policy.inforce import policy_in_force
+from hdr.policy.model import Done
+from hdr.state.home import digest
+from hdr.text import some
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+    from hdr.effects.model import Run
+    from hdr.events import Call, Result
+    from hdr.state.session import Session
+    from hdr.step import Change, Notes, Step
+    from hdr.workspace import Workspace
+
+# An agent that keeps changing files and cannot pass is let go after this many blocks in a row.
+MOST_BLOCKS = 3
+_MOST_HASHED = 8 << 20
+_MOST_STATES = 20
+_FROM_BEST = ("passed", "unknown", "not-run", "failed")
+
+
+class Standing:
+    """Where one check stands on the files as they now are. It is due if the agent changed `paths`."""
+
+    def __init__(self, check: Done, status: str, why: str, paths: list[str], state: str) -> None:
+        self.check = check
+        self.status = status
+        self.why = why
+        self.paths = paths
+        self.state = state
+
+
+class Progress:
+    """What one session has changed in a work tree while it had checks, and what it has run since."""
+
+    def __init__(self, ws: Workspace, session: Session) -> None:
+        self._ws, self._session = ws, session
+        self._folder = session.folder / "done" / digest(ws.root)[:12]
+        self._changed: dict[str, bool] | None = None
+        # `runs`: by command, then by state of the files, the status and its cause.
+        self.memory: dict[str, Any] = self._folder.read_or_empty("runs.json")
+
+    def save(self) -> None:
+        self._folder.write("runs.json", self.memory)
+
+    def note_changes(self, paths: Sequence[str], mark: str) -> None:
+        """The mark is `+` for the agent's changes, `=` for Git's, and `?` where no snapshot confirms them."""
+        if paths:
+            self._folder.append_bytes("changed", b"".join([os.fsencode(f"{mark}{p}\0") for p in paths]))
+
+    def changed(self, check: Done) -> dict[str, bool]:
+        """The files that a check cares for and that now differ, and whether that is the agent's doing."""
+        if self._changed is None:
+            from hdr.baseline.foresight import ignored
+            from hdr.snapshots.history import net_changed
+
+            entries = set(os.fsdecode(self._folder.read_bytes("changed") or b"").split("\0")) - {""}
+            differing = set(net_changed(self._ws, self._session)) if entries else set()
+            paths = sorted({entry[1:] for entry in entries if entry[0] == "?" or entry[1:] in differing})
+            spared = ignored(self._ws, paths)
+            self._changed = {p: f"+{p}" in entries or f"?{p}" in entries for p in paths if p not in spared}
+        return {path: own for path, own in self._changed.items() if _cares(check, path)}
+
+    def state(self, check: Done) -> str:
+        return digest("".join([path + _version(f"{self._ws.root}/{path}") for path in self.changed(check)]))[
+            :24
+        ]
+
+    def note_run(self, check: Done, wanted: Run, status: str, why: str, *, is_sure: bool) -> None:
+        """A run that shows nothing certain does not take back an earlier one on the same files."""
+        states = self.memory.setdefault("runs", {}).setdefault(_key(check, wanted), {})
+        state = self.state(check)
+        if is_sure or states.get(state, ["not-run"])[0] == "not-run":
+            states.pop(state, None)
+            states[state] = [status, why]
+        for old in list(states)[:-_MOST_STATES]:
+            del states[old]
+
+    def standing(self, check: Done) -> Standing:
+        from hdr.baseline.done_commands import required_runs
+
+        paths = [path for path, own in self.changed(check).items() if own]
+        state, outcomes = self.state(check), []
+        for wanted in required_runs(self._ws, check.command):
+            states = self.memory.get("runs", {}).get(_key(check, wanted), {})
+            outcomes.append(
+                states.get(state) or ["not-run", "files changed after its last run" * bool(states)]
+            )
+        status, why = max(
+            outcomes, key=lambda o: _FROM_BEST.index(o[0]), default=["unknown", "it is unreadable"]
+        )
+        return Standing(check, status, why, paths, state)
+
+
+def checks_in_force(ws: Workspace) -> list[Done]:
+    commands = (task.current(ws) or {}).get("checks", [])
+    names = ["task"] if len(commands) == 1 else [f"task-{number + 1}" for number in range(len(commands))]
+    own = [Done({"id": name, "command": command}) for name, command in zip(names, commands, strict=True)]
+    return [*policy_in_force(ws).done, *own]
+
+
+def observe(
+    ws: Workspace,
+    session: Session,
+    step: Step,
+    result: Result | None,
+    changes: Sequence[Change],
+    notes: Notes,
+    call: Call | None = None,
+) -> None:
+    checks, job = checks_in_force(ws), task.current(ws)
+    if not checks and not job:
+        return
+    progress, paths = Progress(ws, session), [change.path for change in changes]
+    if paths:
+        from hdr.baseline.brought import own_changes
+
+        own = own_changes(ws, step, paths)
+        progress.note_changes(own, "+")
+        progress.note_changes(sorted(set(paths) - set(own)), "=")
+        if job:
+            task.note_strays(ws, job, step, own, notes)
+    elif not policy_in_force(ws).settings["snapshots"]["enabled"]:
+        paths = [ws.relative(target) for target in step.targets if is_under(target, ws.root)]
+        progress.note_changes(paths, "?")
+    # Without a call, this is a background step's second look, or one whose end was not seen.
+    if call and step.runs and checks:
+        for check in checks:
+            if _note_runs(ws, progress, check, step, call, result, paths):
+                notes.records.append({**_record(progress.standing(check)), "step": step.number})
+                progress.save()
+
+
+def _note_runs(
+    ws: Workspace,
+    progress: Progress,
+    check: Done,
+    step: Step,
+    call: Call,
+    result: Result | None,
+    paths: list[str],
+) -> bool:
+    from hdr.baseline.done_commands import required_runs, shortfall
+
+    required, is_seen = required_runs(ws, check.command), False
+    for wanted in required:
+        for number, run in enumerate(step.runs):
+            if shortfall(ws, wanted, run, ()) is None:
+                continue
+            why = shortfall(ws, wanted, run, list(progress.changed(check))) or _obstacle(
+                step, run, wanted, result
+            )
+            changed = [path for path in paths if path in progress.changed(check)]
+            if not why and changed and _changed_later(ws, call, number, changed, required):
+                why = "files changed after it in the same call"
+            status, why = ("not-run", why) if why else _outcome(result)
+            # In `pytest && git push`, the failure may be the later command's.
+            is_last = all(
+                later.words[0] in ("echo", "tee", "tail", "head") for later in step.runs[number + 1 :]
+            )
+            is_sure = status == "passed" or (status == "failed" and is_last)
+            progress.note_run(check, wanted, status, why, is_sure=is_sure)
+            is_seen = True
+    return is_seen
+
+
+def _obstacle(step: Step, run: Run, wanted: Run, result: Result | None) -> str:
+    if (result and result.still_running) or (step.background and not run.status_visible):
+        return "the last run went to the background"
+    if wanted.status_visible and not run.status_visible:
+        return "a pipe, `;` or `||` hid the last run's exit status"
+    return ""
+
+
+def _outcome(result: Result | None) -> tuple[str, str]:
+    if result and (result.failed or result.exit_status):
+        return "failed", f"exit status {result.exit_status}" if result.exit_status else ""
+    if result is None or result.exit_status is None:
+        return "unknown", "the harness gave no exit status"
+    return "passed", ""
+
+
+def _changed_later(ws: Workspace, call: Call, number: int, changed: list[str], required: list[Run]) -> bool:
+    """Whether a part of the call that follows its `number`th run may have made one of the changes."""
+    from hdr.baseline.done_commands import shortfall
+    from hdr.effects.plan import plan_call
+
+    effects = plan_call(call, ws).effects
+    starts = [index for index, effect in enumerate(effects) if effect.kind == "run"]
+    if number >= len(starts):
+        return False
+    own, files = effects[starts[number]].by, [f"{ws.root}/{path}" for path in changed]
+    earlier = [effect.path for effect in effects[: starts[number]] if effect.kind in ("write", "delete")]
+    for effect in effects[starts[number] :]:
+        run = effect.by
+        if run is own or (run and any(shortfall(ws, wanted, run, ()) == "" for wanted in required)):
+            continue
+        if effect.kind in ("write", "delete", "discard") and effect.path:
+            # `pytest | tee log` writes the check's own output.
+            if any(is_under(file, effect.path) for file in files) and not (run and run.words[:1] == ["tee"]):
+                return True
+        elif (
+            run and run.opaque and not run.is_wrapper and run.words[0] != "git" and set(files) - set(earlier)
+        ):
+            return True
+    return False
+
+
+def at_stop(ws: Workspace, session: Session, notes: Notes) -> None:
+    from hdr.baseline.tests import review
+
+    review.at_stop(ws, session, notes)
+    checks = checks_in_force(ws)
+    if not checks:
+        return
+    progress = Progress(ws, session)
+    due = [standing for standing in map(progress.standing, checks) if standing.paths]
+    notes.records += [{**_record(standing), "step": None} for standing in due]
+    told, streak = progress.memory.get("told", []), progress.memory.get("streak", 0)
+    may_block = streak < MOST_BLOCKS and policy_in_force(ws).main.mode != "warn"
+    has_blocked = False
+    for standing in due:
+        mark = digest(f"{standing.check.id} {standing.check.command} {standing.state}")[:24]
+        if standing.status in ("failed", "not-run") and mark not in told and may_block:
+            told.append(mark)
+            notes.blocks.append(_demand(standing))
+            has_blocked = True
+    if due:
+        progress.memory |= {"told": told[-200:], "streak": streak + 1 if has_blocked else 0}
+        progress.save()
+
+
+def _demand(standing: Standing) -> str:
+    check, why = standing.check, f" ({standing.why})" if standing.why else ""
+    if standing.status == "failed":
+        advice = "Fix the cause and run it again, or tell the user that it fails."
+        return f"hdr ({check.id}): `{check.command}` failed on the files as they now are{why}. {advice}"
+    return (
+        f"hdr ({check.id}): you changed {some(standing.paths)}, and `{check.command}` has not passed since{why}. "
+        "Run it in full, with its exit status showing, or tell the user why you cannot."
+    )
+
+
+def _record(standing: Standing) -> dict[str, Any]:
+    from hdr.output.secrets import redact
+
+    check = standing.check
+    return {"type": "check", "id": check.id, "command": redact(check.command), "status": standing.status}
+
+
+def _key(check: Done, wanted: Run) -> str:
+    return digest(repr((wanted.words, wanted.cwd, check.when and check.when.texts)))[:24]
+
+
+def _cares(check: Done, path: str) -> bool:
+    return check.when is None or check.when.matches(path)
+
+
+def _version(file: str) -> str:
+    try:
+        status = os.lstat(file)
+        content = read_bytes(file) if status.st_size <= _MOST_HASHED else None
+    except OSError:
+        return " absent\0"
+    return f" {status.st_size} {status.st_mtime_ns}\0" if content is None else f" {digest(content)}\0"

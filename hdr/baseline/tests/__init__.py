@@ -1,0 +1,1 @@
+"""The `tests` pack: tests that were deleted, skipped or lost assertions."""

@@ -1,0 +1,131 @@
+"""Rust's `#[test]` functions, in test files and in `#[cfg(test)]` modules beside the code."""
+
+from __future__ import annotations
+
+from hdr.baseline.tests.model import ALWAYS, SOMETIMES, Check, Helpers, Suite, Test, sounds_asserting
+from hdr.baseline.tests.tokens import (
+    Token,
+    at,
+    block_after,
+    cannot_differ,
+    is_vacuous,
+    reachable,
+    split,
+    texts_of,
+    tokenize,
+    words_of,
+)
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+_TEST_ATTRIBUTES = ("test", "rstest", "test_case", "quickcheck", "wasm_bindgen_test", "proptest")
+_LOOSE = ("is_ok", "is_some", "is_err")
+
+
+def read(raw: bytes) -> Suite:
+    return _File(tokenize(raw, "rust")).suite
+
+
+class _File:
+    def __init__(self, tokens: list[Token]) -> None:
+        self.suite = Suite()
+        self.helpers = Helpers()
+        self._bodies: list[tuple[Test, Token]] = []
+        self._collect(tokens, (), 0)
+        # An assertion in the code under test is not the test's, so only a test module has helpers.
+        for test, body in self._bodies:
+            test.checks += self._checks(body.items)
+
+    def _collect(self, tokens: Sequence[Token], groups: tuple[str, ...], skip: int) -> None:
+        attributes: list[list[Token]] = []
+        has_tests = any(t.text == "[" and _attribute_name(t.items) in _TEST_ATTRIBUTES for t in tokens)
+        for index, token in enumerate(tokens):
+            last, name = at(tokens, index - 1).text, at(tokens, index + 1)
+            if token.text == "[" and last == "#":
+                attributes.append(token.items)
+            elif token.text == "[" and last == "!" and at(tokens, index - 2).text == "#":
+                skip += _skip_of(token.items)
+            elif token.text == "mod" and at(tokens, index + 2).text == "{":
+                self._collect(
+                    tokens[index + 2].items, (*groups, name.text), skip + sum(map(_skip_of, attributes))
+                )
+            elif token.text == "{" and last == "!":  # `proptest! { ... }`
+                self._collect(token.items, groups, skip)
+            elif token.text == "fn" and (block := block_after(tokens, index)):
+                if any(_attribute_name(attribute) in _TEST_ATTRIBUTES for attribute in attributes):
+                    self._declare(Test(name.text, groups, name.line, skip=skip), attributes, tokens[block])
+                elif has_tests:
+                    self._define(name.text, tokens[block])
+            if token.text in ("{", ";"):
+                attributes = []
+
+    def _define(self, name: str, body: Token) -> None:
+        self.helpers.define(name, lambda: self._checks(body.items))
+
+    def _declare(self, test: Test, attributes: list[list[Token]], body: Token) -> None:
+        test.skip += sum(map(_skip_of, attributes))
+        rows = [words_of(a[-1:]) for a in attributes if a and a[0].text in ("case", "test_case")]
+        test.checks = [Check("case", row) for row in rows]
+        for attribute in attributes:
+            if _attribute_name(attribute) == "should_panic":
+                test.expects_failure = True
+                test.checks.append(
+                    Check("exact" if attribute[1:] else "loose", words_of(attribute), ["panic"])
+                )
+        test.words = (*words_of([body]), *[word for row in rows for word in row])
+        self.suite.add(test, "::")
+        self._bodies.append((test, body))
+
+    def _checks(self, block: Sequence[Token]) -> list[Check]:
+        tokens = reachable(block)
+        checks: list[Check] = []
+        for index, token in enumerate(tokens):
+            following, is_method = at(tokens, index + 1), at(tokens, index - 1).text == "."
+            if token.kind == "name" and following.text == "!" and at(tokens, index + 2).kind == "group":
+                checks += _macro(token.text, tokens[index + 2])
+            elif token.text == "?" or (is_method and token.text.startswith(("unwrap", "expect"))):
+                checks.append(Check("implicit", [token.text]))
+            elif token.kind == "name" and following.text == "(":
+                if token.text in self.helpers and not is_method:
+                    checks += self.helpers.checks_of(token.text)
+                elif sounds_asserting(token.text) and at(tokens, index + 2).text in ("", ";", "."):
+                    checks.append(Check("helper", words_of([token, following])))
+            checks += self._checks(token.items)
+        return checks
+
+
+def _macro(name: str, group: Token) -> list[Check]:
+    arguments = split(group.items)
+    if name in ("panic", "unreachable"):
+        return [Check("exact", ["panic"])]
+    if not arguments or not ("assert" in name or sounds_asserting(name)):
+        return []
+    if name.endswith(("assert_eq", "assert_ne")) and len(arguments) > 1:
+        left, right = arguments[:2]
+        subject = [] if texts_of(right) == ["'true"] else words_of(left)
+        return [] if cannot_differ(left, right) else [Check("exact", words_of([*left, *right]), subject)]
+    if name not in ("assert", "debug_assert", "prop_assert"):
+        return [Check("helper", [name, *words_of([group])])]
+    conditions = [] if is_vacuous(arguments[0]) else split(arguments[0], "&&")
+    return [
+        Check("loose", words, words[:-1]) if words[-1:] and words[-1] in _LOOSE else Check("exact", words)
+        for words in map(words_of, conditions)
+    ]
+
+
+def _attribute_name(attribute: Sequence[Token]) -> str:
+    """`test` for `#[tokio::test(flavor = "x")]`."""
+    index = 0
+    while at(attribute, index + 1).text == "::":
+        index += 2
+    return at(attribute, index).text
+
+
+def _skip_of(attribute: Sequence[Token]) -> int:
+    name, words = _attribute_name(attribute), words_of(attribute[1:])
+    if name == "ignore" or (name == "cfg" and words in (["any"], ["FALSE"], ["'false"], ["not", "test"])):
+        return ALWAYS
+    is_conditional = (name == "cfg" and words != ["test"]) or (name == "cfg_attr" and "ignore" in words)
+    return SOMETIMES if is_conditional else 0

@@ -1,0 +1,136 @@
+"""`hdr task`: one job, with a scope and checks."""
+
+import time
+from typing import Any
+
+import click
+
+from hdr.baseline import task
+from hdr.baseline.done import Progress, checks_in_force
+from hdr.baseline.done_commands import required_runs
+from hdr.cli.common import current_workspace, json_option, print_json, require_person, say
+from hdr.errors import HdrError, Refusal
+from hdr.paths import is_under
+from hdr.policy.patterns import compile_paths
+from hdr.state.journal import timestamp
+from hdr.state.session import latest_session
+from hdr.text import some
+from hdr.workspace import Workspace
+
+_COLOURS = {"passed": "green", "failed": "red"}
+
+
+@click.group(invoke_without_command=True)
+@click.pass_context
+def command(ctx: click.Context) -> None:
+    """Give one job a scope, and checks that must pass.
+
+    While a task lasts, an agent's write outside its scope is put to a person, and the agent cannot stop
+    until it has run each check with success on the files as they then are. hdr runs no check itself.
+    """
+    if ctx.invoked_subcommand is None:
+        ctx.invoke(status)
+
+
+@command.command()
+@click.argument("goal")
+@click.option(
+    "--scope",
+    multiple=True,
+    metavar="GLOB",
+    help="What may change, in gitignore syntax from the project's root. May be repeated.",
+)
+@click.option(
+    "--check", "checks", multiple=True, metavar="CMD", help="A command that must pass. May be repeated."
+)
+@json_option
+def start(goal: str, scope: tuple[str, ...], checks: tuple[str, ...], as_json: bool) -> None:
+    """Start a task in this work tree."""
+    workspace = current_workspace()
+    workspace.require_tree()
+    if not goal.strip():
+        raise HdrError("the goal is empty", hint='Say what the job is: hdr task start "Fix the login form".')
+    for check in checks:
+        if not required_runs(workspace, check):
+            raise HdrError(f"--check {check!r} is not a shell command", hint="Give it as you would type it.")
+    patterns = [_from_root(workspace, pattern) for pattern in scope]
+    try:
+        compiled = compile_paths(patterns)
+    except ValueError as error:
+        raise HdrError(f"--scope: {error}", hint="Use gitignore syntax, such as 'src/**'.") from None
+    job = {"goal": goal, "scope": patterns, "patterns": compiled, "checks": list(dict.fromkeys(checks))}
+    with workspace.folder.lock():
+        # For a person too, since what tells a person from an agent is only a variable.
+        if running := task.current(workspace):
+            raise Refusal(
+                f"the task “{running['goal']}” is still open",
+                hint="A person ends it with `hdr task end`; then another can start.",
+            )
+        workspace.folder.write(task.FILE, {**job, "started": timestamp(time.time())})
+    _show(_standing(workspace), as_json)
+
+
+@command.command()
+@json_option
+def status(as_json: bool) -> None:
+    """Show the task, and where each check stands in the latest session."""
+    _show(_standing(current_workspace()), as_json)
+
+
+@command.command()
+@json_option
+def end(as_json: bool) -> None:
+    """End the task. This is for a person."""
+    workspace = current_workspace()
+    require_person(workspace, "hdr task end")
+    with workspace.folder.lock():
+        goal = workspace.folder.read_or_empty(task.FILE).get("goal")
+        workspace.folder.remove(task.FILE)
+    if as_json:
+        print_json({"version": 1, "ended": goal})
+    else:
+        say(f"Ended the task: {goal}" if goal else "No task is open.")
+
+
+def _from_root(workspace: Workspace, pattern: str) -> str:
+    if pattern.rstrip("/") in (".", workspace.root):
+        return "**"
+    if is_under(pattern, workspace.root):
+        return "/" + workspace.relative(pattern)
+    if not pattern.strip() or pattern.startswith(("../", "~")):
+        raise HdrError(f"--scope {pattern!r} is not in the project", hint="Give it from the project's root.")
+    return pattern
+
+
+def _standing(workspace: Workspace) -> dict[str, Any]:
+    job = task.current(workspace) or {}
+    session = latest_session(workspace.state, workspace.folder) if workspace.tree else None
+    progress = Progress(workspace, session) if session else None
+    checks = []
+    for check in checks_in_force(workspace):
+        found = {"id": check.id, "command": check.command, "status": "not-run", "why": "", "due": False}
+        if progress:
+            standing = progress.standing(check)
+            found |= {"status": standing.status, "why": standing.why, "due": bool(standing.paths)}
+        checks.append(found)
+    about = {"goal": job.get("goal"), "started": job.get("started"), "scope": job.get("scope", [])}
+    return {"version": 1, **about, "outside": job.get("strays", []), "checks": checks}
+
+
+def _show(standing: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        print_json(standing)
+        return
+    if standing["goal"] is None:
+        say("No task is open.")
+    else:
+        say(f"Task: {standing['goal']}", bold=True)
+        say(f"Scope: {', '.join(standing['scope']) or 'the whole project'}")
+    if standing["outside"]:
+        say(f"Changed outside the scope: {some(standing['outside'], 10)}", colour="yellow")
+    for check in standing["checks"]:
+        why = check["why"] or (
+            "" if check["due"] or check["status"] != "not-run" else "no change needs it yet"
+        )
+        line = f"{check['status'].replace('-', ' '):8} {check['id']}: {check['command']}"
+        say(f"{line} ({why})" if why else line, colour=_COLOURS.get(check["status"]))
