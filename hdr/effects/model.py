@@ -4,7 +4,7 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Mapping, Sequence
     from typing import Any, Literal
 
     from hdr.edits import FileEdit
@@ -28,6 +28,7 @@ class Run:
         remote: bool = False,
         opaque: bool = False,
         status_visible: bool = False,
+        variables: Mapping[str, str] | None = None,
     ) -> None:
         self.words = words  # the program's base name first; git's aliases and global options resolved
         self.flags = flags  # clusters split and values dropped: `-r`, `-f`, `--force`
@@ -37,6 +38,7 @@ class Run:
         self.remote = remote  # on another machine or in a container
         self.opaque = opaque  # it may write anywhere
         self.status_visible = status_visible  # the call cannot succeed unless this run does
+        self.variables = variables or {}  # set for it by the text; may hold secrets, so never stored
 
 
 class Effect:

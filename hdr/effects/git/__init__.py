@@ -1,0 +1,1 @@
+"""What git commands would do to the work tree, to history and to remotes."""

@@ -1,0 +1,170 @@
+"""The git commands that move, remove, store or bring files."""
+
+from __future__ import annotations
+
+import os
+
+from hdr.effects.git.pathspecs import WHOLE_TREE, discard, reach
+from hdr.effects.model import Effect
+from hdr.paths import read_bytes
+from hdr.shell.model import Word
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hdr.effects.git.command import Git
+
+_CLONE_VALUED = "-b -o -c -j --branch --origin --depth --config --filter --reference --template --jobs"
+
+
+def plan_rm(git: Git) -> None:
+    arguments = git.call.parse("--pathspec-from-file", plain="--force --cached --dry-run --quiet")
+    if arguments.has("--cached", "-n", "--dry-run"):
+        return
+    # Without force, git refuses to remove a file that has changes.
+    extra = {"only_tracked": True, "keeps_work": not arguments.has("-f", "--force")}
+    paths = WHOLE_TREE if arguments.has("--pathspec-from-file") else arguments.operands
+    reach(git, Effect("delete", name="remove", recursive=True, extra=extra), paths)
+
+
+def plan_mv(git: Git) -> None:
+    from hdr.effects.copying import plan_copy
+
+    call = git.call
+    arguments = call.parse(plain="--force --dry-run")
+    if not arguments.has("-n", "--dry-run"):
+        flags = call.run.flags
+        call.name = "mv"
+        call.words = [
+            *([] if arguments.has("-f", "--force") else [Word("-n")]),
+            Word("--"),
+            *arguments.operands,
+        ]
+        plan_copy(call)
+        call.name, call.run.flags = "git", flags
+
+
+def plan_add(git: Git) -> None:
+    arguments = git.call.parse(plain="--force --all --update --dry-run --patch --intent-to-add")
+    if arguments.has("-n", "--dry-run", "-p", "--patch", "-N", "--intent-to-add"):
+        return
+    if arguments.has("-f", "--force"):
+        # Forcing is how an ignored file gets into a commit, and from there to everyone.
+        for word in arguments.operands:
+            git.call.read(word, sent=True)
+    texts = [word.text for word in arguments.operands]
+    is_everything = texts == [":/"] or (texts == ["."] and git.call.cwd == git.root)
+    if is_everything or (not texts and arguments.has("-A", "--all", "-u", "--update")):
+        note_saved(git, "worktree", *([] if arguments.has("-u", "--update") else ["untracked"]))
+
+
+def note_saved(git: Git, *kinds: str) -> None:
+    """Later commands of the call find no such work to lose, provided that they run only after this one."""
+    if git.root and git.call.command.certain:
+        git.scene.saved.setdefault(git.root, set()).update(kinds)
+
+
+def plan_apply(git: Git) -> None:
+    from hdr.effects.writing import plan_diff
+
+    arguments = git.call.parse("-p -C --directory --exclude --include")
+    if arguments.has("--check", "--stat", "--numstat", "--summary") and not arguments.has("--apply"):
+        git.call.run.opaque = False
+    elif not arguments.has("--cached", "--exclude", "--include"):
+        strip = arguments.value("-p")
+        folder = os.path.join(git.root or "", arguments.value("--directory"))
+        plan_diff(git.call, arguments.operands, int(strip) if strip.isdecimal() else 1, folder)
+    git.scene.saved.clear()
+
+
+def plan_stash(git: Git) -> None:
+    arguments = git.call.parse(
+        "-m --message", plain="--include-untracked --all --keep-index --patch --staged"
+    )
+    notes, operands = git.scene.git_notes, arguments.operands
+    verb = operands[0].text if operands and arguments.dashes != 0 else "push"
+    entry = operands[1] if len(operands) > 1 else Word("stash@{0}")
+    if verb in ("push", "save"):
+        notes["stash"] = "new"
+        if (verb == "save" or not operands[1:]) and arguments.dashes != 0:
+            everything = arguments.has("-a", "--all")
+            if not arguments.has("-k", "--keep-index", "-p", "--patch", "-S", "--staged"):
+                note_saved(git, "tracked")
+            if everything or arguments.has("-u", "--include-untracked"):
+                note_saved(git, "untracked", *(["ignored"] if everything else []))
+    elif verb in ("apply", "pop", "branch"):
+        git.scene.saved.clear()
+        notes["stash"] = f"applied {entry.text}" if verb == "apply" and git.call.command.certain else ""
+    elif verb == "clear" or (verb == "drop" and notes.get("stash") != f"applied {entry.text}"):
+        action = git.call.act("git.drop-stash", "every stash" if verb == "clear" else entry.source)
+        is_plain = verb == "drop" and entry.known
+        action.extra.update(
+            tree=git.root, stash=entry.text if is_plain else "", is_new=notes.get("stash") == "new"
+        )
+
+
+def plan_worktree(git: Git) -> None:
+    arguments = git.call.parse("-b -B --reason", plain="--force")
+    verb, places = git.call.run.words[2], arguments.operands[1:2]
+    if verb == "add":
+        _note_new_tree(git, places)
+    elif verb == "remove" and arguments.has("-f", "--force"):
+        # Without force, git refuses to remove a work tree that holds changes.
+        for word in places:
+            git.call.delete(_worktree_named(git, word), recursive=True)
+
+
+def _worktree_named(git: Git, word: Word) -> Word:
+    """git also takes the last part of a work tree's path."""
+    path = git.call.path(word)
+    if path and not os.path.exists(path):
+        for line in (git.ask("worktree", "list", "--porcelain") or "").split("\n"):
+            if line.startswith("worktree ") and line.endswith("/" + word.text):
+                return Word(line.removeprefix("worktree "))
+    return word
+
+
+def _note_new_tree(git: Git, places: list[Word]) -> None:
+    for path in [git.call.path(word) for word in places]:
+        if path and not os.path.exists(path):
+            git.scene.clones.add(os.path.realpath(path))
+
+
+def plan_clone(git: Git) -> None:
+    operands = git.call.parse(_CLONE_VALUED).operands
+    for address in operands[:1]:
+        if ":" in address.text.partition("/")[0]:
+            git.call.connect(address.text)
+    _note_new_tree(git, operands[1:2])
+
+
+def plan_init(git: Git) -> None:
+    _note_new_tree(git, git.call.parse("-b --initial-branch --template").operands[:1] or [Word(".")])
+
+
+def plan_submodule(git: Git) -> None:
+    call = git.call
+    words = [word for word in call.words if word.text not in ("-q", "--quiet", "--recursive")]
+    verb, arguments = words[0].text, call.parse(plain="--force")
+    if verb == "foreach":
+        from hdr.text import shell_word
+
+        texts = [word.text.replace("\0", "$unknown") for word in words[1:] if word.text != "--"]
+        for folder in _submodules(git) or [None]:
+            call.run_text(texts[0] if len(texts) == 1 else " ".join(map(shell_word, texts)), folder)
+    elif verb in ("deinit", "update") and arguments.has("-f", "--force"):
+        named = [path for word in arguments.operands[1:] for path in call.paths(word) or ()]
+        outer = call.cwd
+        for folder in _submodules(git):
+            if not named or any((folder + "/").startswith(os.path.realpath(path) + "/") for path in named):
+                call.cwd = folder
+                discard(git, "tracked", WHOLE_TREE, staged=True)
+                if verb == "deinit":
+                    discard(git, "untracked", WHOLE_TREE)
+        call.cwd = outer
+
+
+def _submodules(git: Git) -> list[str]:
+    lines = os.fsdecode(read_bytes(f"{git.root}/.gitmodules") or b"").split("\n")
+    pairs = [line.partition("=") for line in lines]
+    folders = [f"{git.root}/{value.strip()}" for key, _, value in pairs if key.strip() == "path"]
+    return [folder if os.path.lexists(f"{folder}/.git") else f"{folder}/.git" for folder in folders]

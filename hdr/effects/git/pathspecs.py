@@ -1,0 +1,96 @@
+"""git's pathspecs as effects.
+
+A plain pathspec gives a plain path. Wildcards and magic give the folder that holds every match, and
+`extra["pathspecs"]` for git itself to apply. Unknown ones reach the whole work tree.
+"""
+
+from __future__ import annotations
+
+import os
+
+from hdr.effects.model import Effect
+from hdr.effects.wildcards import has_wildcard
+from hdr.paths import is_under, relative
+from hdr.shell.model import HOLE, Word
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from hdr.effects.git.command import Git
+
+WHOLE_TREE = (Word(":/"),)
+_SHORT_MAGIC = {"/": "top", "!": "exclude", "^": "exclude"}
+_MOST_NAMED = 300
+
+
+def discard(git: Git, kind: str, words: Sequence[Word], **extra: object) -> None:
+    """git drops the `tracked`, `untracked` or `ignored` work at these pathspecs."""
+    saved = git.scene.saved.get(git.root or "", set())
+    if kind not in saved and not (kind == "tracked" and "worktree" in saved and not extra.get("staged")):
+        reach(git, Effect("discard", name=kind, recursive=True, extra=extra), words)
+
+
+def reach(git: Git, model: Effect, words: Sequence[Word]) -> None:
+    """Add the model's effect on what the pathspecs name."""
+    call, root = git.call, git.root
+    if root is None:
+        place = "another machine" if call.command.remote else "an unknown folder"
+        model.by, model.detail = call.run, f"a repository in {place}"
+        git.scene.effects.append(model)
+        return
+    if not root:
+        return
+    cwd = os.path.realpath(call.cwd or root)
+    specs = [
+        spec for word in words for spec in _resolve(git, word, cwd if is_under(cwd, root) else root, root)
+    ]
+    if len(specs) <= _MOST_NAMED and not any(magic or _is_pattern(path) for magic, path in specs):
+        for _, path in specs:
+            call.like(model, path, follow=False)
+        return
+    included = [path for magic, path in specs if "exclude" not in magic] or [cwd]
+    folder = os.path.commonpath([_literal_folder(path) for path in included])
+    effect = call.like(model, root if any("icase" in magic for magic, _ in specs) else folder, follow=True)
+    if len(specs) <= 10 * _MOST_NAMED:
+        effect.extra["pathspecs"] = [
+            f":({','.join(['top', *magic])})" + ("" if path == root else relative(path, root))
+            for magic, path in specs
+        ]
+    if not all(word.known for word in words) or all(
+        "exclude" in magic or path == root for magic, path in specs
+    ):
+        effect.extra["tree_wide"] = True
+
+
+def _is_pattern(path: str) -> bool:
+    return has_wildcard(path) and not os.path.lexists(path)
+
+
+def _literal_folder(path: str) -> str:
+    while _is_pattern(path):
+        path = os.path.dirname(path)
+    return path
+
+
+def _resolve(git: Git, word: Word, cwd: str, root: str) -> list[tuple[list[str], str]]:
+    """A pathspec's magic, other than `top`, and its absolute path or pattern."""
+    if word.text.startswith(HOLE) or (not word.known and word.text.startswith(":")):
+        return [([], root)]
+    if word.glob and (paths := git.call.paths(word)) and os.path.lexists(paths[0]):
+        return [([], os.path.normpath(path)) for path in paths]
+    magic, text = _split_magic(word.text.replace(HOLE, "*"))
+    path = os.path.normpath(os.path.join(root if "top" in magic else cwd, text))
+    if not is_under(path, root):
+        path = os.path.realpath(path)
+    return [([name for name in magic if name != "top"], path)] if is_under(path, root) else []
+
+
+def _split_magic(text: str) -> tuple[list[str], str]:
+    if text.startswith(":("):
+        names, _, rest = text[2:].partition(")")
+        return [name for name in names.split(",") if name], rest
+    if not text.startswith(":"):
+        return [], text
+    rest = text[1:].lstrip("/!^")
+    return [_SHORT_MAGIC[c] for c in dict.fromkeys(text[1 : len(text) - len(rest)])], rest.removeprefix(":")

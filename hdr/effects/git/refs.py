@@ -1,0 +1,115 @@
+"""The git commands that can leave commits with no name, or erase the record that would bring them back."""
+
+from __future__ import annotations
+
+from hdr.shell.model import Word
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from hdr.effects.git.command import Git
+
+
+def _drop(git: Git, prefix: str, names: Sequence[Word], kept: Sequence[Word] = ()) -> None:
+    """These refs go or move. The commits under `kept` keep a name."""
+    # `git branch --merged | xargs git branch -D` names only what is merged.
+    names = [
+        name
+        for name in names
+        if name.known or not any(word.text.startswith("--merged") for c in name.origin for word in c.words)
+    ]
+    if names:
+        action = git.call.act("git.drop-ref", ", ".join([name.source for name in names]))
+        refs = [prefix + name.text.replace("\0", "*") for name in names]
+        action.extra.update(tree=git.root, refs=refs, kept=[word.text for word in kept if word.known])
+
+
+def plan_moved_branch(git: Git, branch: Word, start: Sequence[Word]) -> None:
+    if branch.known:
+        _drop(git, "refs/heads/", [branch], start or [Word("HEAD")])
+
+
+def plan_branch(git: Git) -> None:
+    arguments = git.call.parse(
+        "-u --set-upstream-to", plain="--delete --force --move --copy --remotes --format"
+    )
+    names, forced = arguments.operands, arguments.has("-f", "--force")
+    if arguments.has("-r", "--remotes") or not names:
+        return
+    if arguments.has("-D") or (forced and arguments.has("-d", "--delete")):
+        _drop(git, "refs/heads/", names)
+    elif arguments.has("-M", "-C") or (forced and arguments.has("-m", "-c", "--move", "--copy")):
+        plan_moved_branch(git, names[-1], names[:-1])
+    elif forced:
+        plan_moved_branch(git, names[0], names[1:])
+
+
+def plan_tag(git: Git) -> None:
+    arguments = git.call.parse("-m -F -u --message --file", plain="--delete")
+    if arguments.has("-d", "--delete"):
+        _drop(git, "refs/tags/", arguments.operands)
+
+
+def plan_update_ref(git: Git) -> None:
+    arguments = git.call.parse("-m")
+    if arguments.has("--stdin"):
+        if "delete" in (git.call.command.stdin or "delete"):
+            _drop(git, "refs/", [Word("\0", source="the refs on standard input")])
+    elif arguments.has("-d") and arguments.operands:
+        name = arguments.operands[0]
+        _drop(
+            git, "", [Word(git.ask("symbolic-ref", "-q", "HEAD") or "HEAD") if name.text == "HEAD" else name]
+        )
+
+
+def plan_reflog(git: Git) -> None:
+    arguments = git.call.parse("--expire --expire-unreachable", plain="--dry-run --all")
+    times = [word.text for word in arguments.values("--expire", "--expire-unreachable")]
+    is_early = any(time not in ("never", "false") and not _is_long_ago(time) for time in times)
+    if not arguments.has("-n", "--dry-run") and (arguments.operands[0].text != "expire" or is_early):
+        git.call.act("git.erase-recovery", "the reflog")
+
+
+def _is_long_ago(time: str) -> bool:
+    """At least as patient as git's own default of two weeks."""
+    number, _, unit = time.replace(" ", ".").partition(".")
+    days = {"day": 1, "wee": 7, "mon": 30, "yea": 365}.get(unit[:3], 0)
+    return number.isdecimal() and len(number) < 9 and int(number) * days >= 14
+
+
+def plan_gc(git: Git) -> None:
+    times = [word.text for word in git.call.parse(plain="--prune").values("--prune")]
+    times += [value for key, value in git.settings.items() if key.startswith("gc.") and "expire" in key]
+    if any(time != "never" and not _is_long_ago(time) for time in times):
+        git.call.act("git.erase-recovery", "unreachable commits")
+
+
+def plan_prune(git: Git) -> None:
+    arguments = git.call.parse("--expire", plain="--dry-run")
+    if not arguments.has("-n", "--dry-run") and not _is_long_ago(arguments.value("--expire")):
+        git.call.act("git.erase-recovery", "unreachable commits")
+
+
+def plan_filter_branch(git: Git) -> None:
+    if not git.call.parse().has("--dry-run", "--analyze", "--version"):
+        git.call.act("git.rewrite-history", git.verb)
+
+
+plan_filter_repo = plan_filter_branch
+
+
+def plan_remote(git: Git) -> None:
+    operands = git.call.parse("-t -m").operands
+    if len(operands) > 2 and operands[0].text in ("add", "set-url") and ":" in operands[-1].text:
+        git.call.connect(operands[-1].text)
+
+
+def plan_config(git: Git) -> None:
+    operands = git.call.parse("-f --file --type").operands
+    operands = operands[1:] if operands and operands[0].text == "set" else operands
+    if len(operands) >= 2:
+        key, value = operands[0].text.lower(), operands[1].text
+        git.scene.git_notes[key] = value
+        if key == "core.hookspath" and value in ("", "/dev/null", "NUL", "nul"):
+            git.call.act("git.skip-hooks", "core.hooksPath")

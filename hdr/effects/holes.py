@@ -1,0 +1,169 @@
+"""Operands that are not one known path: globs, words with holes, and paths on another machine.
+
+A change of unknown paths has no `path`. Its `extra["among"]` lists the files and folders that hold
+everything it can reach, where the command shows that much.
+"""
+
+from __future__ import annotations
+
+import os
+
+from hdr.effects.model import Effect
+from hdr.effects.options import parse
+from hdr.effects.wildcards import escape, expand, samples
+from hdr.shell.model import HOLE, Word
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hdr.effects.invocation import Invocation
+    from hdr.shell.model import Command
+
+MOST_NAMED = 300
+ELSEWHERE = "/(unknown folder)"
+# They pass on some of the lines that they get, unchanged.
+_NARROWING = ("grep", "egrep", "fgrep", "rg", "head", "tail", "sort", "uniq", "tr", "cat", "tee", "xargs")
+
+
+def likely_paths(call: Invocation, word: Word) -> list[str]:
+    """Paths that stand for an unknown one before rules about reading: often its name alone tells."""
+    source = _source(word)
+    if source and _name(source) == "find":
+        from hdr.effects.selection import Selection
+
+        selection = Selection(source.words[1:], "-print")
+        roots = [call.path(root) or ELSEWHERE for root in selection.roots or [Word(".")]]
+        names = [name for pattern in selection.names if HOLE not in pattern for name in samples(pattern)]
+        return [f"{root}/{name}" for root in roots for name in names] or roots
+    if source and _name(source) == "ls":
+        return [path for listed in parse(source.words[1:]).operands for path in call.paths(listed) or ()]
+    ending = word.text.rpartition(HOLE)[2]
+    if call.command.remote and ending.startswith(call.scene.ws.home + "/"):
+        return [ending]
+    return [os.path.normpath(f"{ELSEWHERE}/{ending}")] if "/" in ending or word.known else []
+
+
+def change_many(
+    call: Invocation, model: Effect, word: Word, paths: list[str] | None, follow: bool
+) -> list[Effect]:
+    """Add the effects of a write or delete whose operand is a glob, or is not known."""
+    if call.command.remote:
+        return _change_remote(call, model, word)
+    if paths is not None:
+        if os.path.basename(word.text.rstrip("/")) in ("*", ".*", "**") and model.recursive:
+            model.extra["empties"] = os.path.realpath(
+                os.path.dirname((call.path(word) or "").rstrip("/")) or "/"
+            )
+        return _change_all(call, model, word, paths, follow)
+    source = _source(word)
+    if source and _name(source) == "find" and word.text == HOLE:
+        runs_it = word.origin[-1] is source and any(w.text.startswith(("-exec", "-ok")) for w in source.words)
+        if len(word.origin) == 1 or not _narrows(word):
+            return change_found(call, model, word, source, "-exec" if runs_it else "-print")
+    return [_change_unknown(call, model, word, _bounds(call, word, source, model))]
+
+
+def _change_all(call: Invocation, model: Effect, word: Word, paths: list[str], follow: bool) -> list[Effect]:
+    effects = [call.like(model, path, follow) for path in paths[:MOST_NAMED]]
+    if paths[MOST_NAMED:]:
+        effects.append(_change_unknown(call, model, word, paths[MOST_NAMED:]))
+        effects[-1].extra["all_of_them"] = True
+    return effects
+
+
+def _change_unknown(call: Invocation, model: Effect, word: Word, among: list[str] | None) -> Effect:
+    effect = Effect(model.kind, name=model.name, detail=word.source, by=call.run, recursive=model.recursive)
+    effect.edit, effect.extra = model.edit, dict(model.extra)
+    if among is not None:
+        effect.extra["among"] = [_resolved(path) for path in among]
+    elif ending := word.text.rpartition(HOLE)[2]:
+        effect.extra["ending"] = ending if not word.known else "/" + ending
+    call.run.opaque = True
+    call.scene.effects.append(effect)
+    return effect
+
+
+def _resolved(path: str) -> str:
+    folder, name = os.path.split(path)
+    return os.path.realpath(path) if name in ("", ".", "..") else os.path.join(os.path.realpath(folder), name)
+
+
+def change_found(call: Invocation, model: Effect, word: Word, find: Command, action: str) -> list[Effect]:
+    """Add the effects of a change to the files that a `find` command selects."""
+    from hdr.effects.selection import Selection
+
+    selection = Selection(find.words[1:], action)
+    call.run.opaque = True
+    effects = []
+    for root in selection.roots or [Word(".")]:
+        if call.command.remote:
+            model.recursive = selection.takes_every_file
+            effects += _change_remote(call, model, root)
+            continue
+        places = _paths_in(call, find, root)
+        if places is None:
+            names = [pattern.replace("*", HOLE) for pattern in selection.names]
+            unknown = Word(f"{HOLE}/{names[0]}" if len(names) == 1 else HOLE, source=root.source)
+            effects.append(_change_unknown(call, model, unknown, _bounds(call, root, None, model)))
+        for place in places or ():
+            if selection.takes_every_file and model.name != "edit":
+                effects.append(call.like(model, place, follow=selection.follows))
+                effects[-1].recursive = True
+                continue
+            spelled = root.text if root.glob is None else os.path.relpath(place, find.cwd or "/")
+            found = selection.walk(place, spelled, whole_folders=model.recursive)
+            if found is None:
+                effects.append(_change_unknown(call, model, word, [place]))
+            else:
+                effects += _change_all(call, model, word, found, follow=model.kind == "write")
+    return effects
+
+
+def _paths_in(call: Invocation, command: Command, word: Word) -> list[str] | None:
+    own, call.cwd = call.cwd, command.cwd
+    try:
+        return call.paths(word)
+    finally:
+        call.cwd = own
+
+
+def _name(command: Command) -> str:
+    return os.path.basename(command.words[0].text) if command.words else ""
+
+
+def _source(word: Word) -> Command | None:
+    """The command whose lines fill the word's hole, if nothing on the way rewrites them."""
+    stages = [command for command in word.origin if not command.is_wrapper]
+    if stages and word.text.count(HOLE) == 1 and all(_name(stage) in _NARROWING for stage in stages[1:]):
+        return stages[0]
+    return None
+
+
+def _narrows(word: Word) -> bool:
+    return any(
+        _name(stage) not in ("find", "sort", "uniq", "tr", "cat", "tee", "xargs") for stage in word.origin
+    )
+
+
+def _bounds(call: Invocation, word: Word, source: Command | None, model: Effect) -> list[str] | None:
+    """The files and folders that hold whatever the word can name."""
+    if source and word.text == HOLE:
+        from hdr.effects.listings import listed_by
+
+        return listed_by(call, source, whole_folders=model.recursive)
+    known = word.text.partition(HOLE)[0]
+    if not known or (call.cwd is None and not known.startswith("/")) or ".." in word.text[len(known) :]:
+        return None
+    pattern = "*".join([part if word.glob else escape(part) for part in word.text.split(HOLE)])
+    found = expand(os.path.join(escape(call.cwd or "/"), pattern), hidden=True)
+    folder = os.path.join(call.cwd or "/", os.path.dirname(known))
+    if os.path.realpath(folder) in ("/tmp", "/private/tmp", "/var/tmp") and word.text != known:
+        return []
+    return [folder] if found is None else found
+
+
+def _change_remote(call: Invocation, model: Effect, word: Word) -> list[Effect]:
+    """hdr cannot look at another machine, so only a path's name speaks for it."""
+    if model.recursive and model.name == "remove":
+        action = call.act("files.remote-delete", word.source)
+        action.extra["remote_path"] = word.text.replace(HOLE, "*")
+    return []

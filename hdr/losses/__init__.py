@@ -1,0 +1,1 @@
+"""What would be lost: the facts about the repository that turn an effect into a verdict."""

@@ -1,0 +1,210 @@
+"""What an effect would cost.
+
+| `Loss.kind`  | What goes                                                                      |
+|--------------|--------------------------------------------------------------------------------|
+| `nothing`    | build output, temp files, files that Git holds unchanged                       |
+| `agent`      | named files whose only uncommitted changes are an agent's                      |
+| `person`     | a person's uncommitted work, or anyone's across the whole tree                 |
+| `local-data` | ignored files that no tool makes again                                         |
+| `outside`    | data outside the project                                                       |
+| `history`    | stashes, commits that no other ref holds, a repository's own files             |
+| `vital`      | the home directory, the project root, `.git`, the system                       |
+| `unknown`    | hdr cannot tell: the target is computed at run time, or git gave no answer     |
+"""
+
+from __future__ import annotations
+
+import os
+
+from hdr.effects.model import Effect, Loss
+from hdr.losses import places
+from hdr.losses.disposable import is_cache, is_local_data, is_output
+from hdr.paths import is_under, relative
+from hdr.repo import GitError, find_root
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hdr.workspace import Workspace
+
+NOTHING = Loss("nothing")
+_HARMLESS = ("nothing", "agent")
+_GIT_VITALS = ("objects", "refs", "refs/heads", "HEAD", "packed-refs", "objects/pack")
+_GIT_HISTORY = (
+    "objects",
+    "refs/heads",
+    "refs/stash",
+    "refs/tags",
+    "logs",
+    "modules",
+    "index",
+    "config",
+    "lfs",
+)
+
+
+def loss_of(effect: Effect, ws: Workspace, session_key: str) -> Loss:
+    try:
+        return _loss_of(effect, ws, session_key)
+    except GitError as error:
+        return Loss("unknown", [effect.path] if effect.path else [], error.message)
+
+
+def reached_by(effect: Effect, ws: Workspace) -> list[str]:
+    """The files that a git discard or `git rm` would really change. Raises `GitError`."""
+    from hdr.losses.work import files_reached
+
+    return files_reached(effect, ws)
+
+
+def _loss_of(effect: Effect, ws: Workspace, session_key: str) -> Loss:
+    if "remote_path" in effect.extra:
+        return _loss_on_remote(effect)
+    if effect.kind == "act" and "tree" in effect.extra:
+        from hdr.losses.history import loss_of_refs
+
+        return loss_of_refs(effect, ws)
+    if effect.kind not in ("write", "delete", "discard") or effect.extra.get("keeps_work"):
+        return NOTHING
+    if effect.path is None:
+        return _loss_of_unknown(effect, ws, session_key)
+    if effect.kind == "discard" or effect.extra.get("only_tracked"):
+        return _loss_in_tree(effect, effect.path, ws, session_key)
+    if effect.kind == "write":
+        return _loss_by_write(effect, effect.path, ws, session_key)
+    return _loss_by_delete(effect, effect.path, ws, session_key)
+
+
+def _loss_on_remote(effect: Effect) -> Loss:
+    path = os.path.normpath(effect.extra["remote_path"])
+    is_temp = path.startswith(("/tmp/", "/var/tmp/", "/var/cache/", "/var/lib/apt/lists"))
+    is_built = is_output(os.path.basename(path.removesuffix("/*"))) and not places.is_system(path)
+    return (
+        NOTHING
+        if is_temp or (is_built and path.count("/") != 1) or is_cache(path)
+        else Loss("outside", (), effect.detail)
+    )
+
+
+def _loss_of_unknown(effect: Effect, ws: Workspace, session_key: str) -> Loss:
+    if effect.name == "move" or (
+        effect.kind == "write" and effect.name != "clobber" and not effect.recursive
+    ):
+        return NOTHING
+    if "among" not in effect.extra:
+        # Whatever the folder, `"$dir/node_modules"` and `"$name.pyc"` can be made again.
+        ending = effect.extra.get("ending", "").rstrip("/*")
+        name = ending.rpartition("/")[2] if "/" in ending else "x" + ending
+        is_built = is_cache(name) or name in ("build", "dist", "target") or name.endswith((".tmp", ".pid"))
+        return NOTHING if is_built or effect.name == "edit" else Loss("unknown", (), effect.detail)
+    is_exact = effect.extra.get("all_of_them")
+    losses = []
+    for path in effect.extra["among"]:
+        one = Effect(effect.kind, path, name=effect.name, recursive=effect.recursive or not is_exact)
+        losses.append(_loss_of(one, ws, session_key))
+        if losses[-1].kind not in _HARMLESS:
+            return losses[-1] if is_exact else Loss("unknown", losses[-1].paths, effect.detail)
+    return Loss("agent") if any(loss.kind == "agent" for loss in losses) else NOTHING
+
+
+def _loss_by_write(effect: Effect, path: str, ws: Workspace, session_key: str) -> Loss:
+    if effect.name == "mode":
+        return _loss_by_mode(effect, path, ws)
+    if _is_system_file(path, ws) and not effect.extra.get("folder"):
+        return Loss("outside", [path]) if os.path.isfile(path) or path.startswith("/proc/") else NOTHING
+    if effect.name in ("edit", "append") or not os.path.isfile(path):
+        return NOTHING
+    if effect.name == "replace" and not is_local_data(path) and "/.git/" not in path:
+        # Writing a file of a project anew is editing it.
+        root = find_root(path)
+        if places.in_project(path, ws) or (root and not is_under(ws.home, root)):
+            return NOTHING
+    return _loss_of_content(effect, path, ws, session_key)
+
+
+def _is_system_file(path: str, ws: Workspace) -> bool:
+    if not places.is_system(path) or places.in_project(path, ws) or is_under(path, ws.home):
+        return False
+    return not (
+        places.is_temp(path, ws) or places.is_scratch(path, ws) or "-packages/" in path or find_root(path)
+    )
+
+
+def _loss_by_mode(effect: Effect, path: str, ws: Workspace) -> Loss:
+    if places.is_temp(path, ws):
+        return NOTHING
+    if places.in_project(path, ws):
+        is_harmful = effect.extra.get("reckless") and os.path.isdir(path) and not is_output(ws.relative(path))
+        return Loss("person", [path]) if is_harmful else NOTHING
+    if effect.recursive and (vital := places.vital_name(path, ws)):
+        return Loss("vital", [path], vital)
+    is_wide = effect.recursive and os.path.isdir(path) and not places.is_scratch(path, ws)
+    is_systems = _is_system_file(path, ws) and os.path.exists(path) and not is_under(path, "/usr/local")
+    return Loss("outside", [path]) if is_wide or is_systems else NOTHING
+
+
+def _loss_by_delete(effect: Effect, path: str, ws: Workspace, session_key: str) -> Loss:
+    is_link = os.path.islink(path)
+    if os.path.isdir(path) and not is_link and not effect.recursive:
+        return NOTHING
+    emptied = effect.extra.get("empties")
+    if emptied and emptied != ws.root and not is_under(ws.root, emptied) or emptied in ("/", ws.home):
+        if vital := places.vital_name(emptied, ws):
+            return Loss("vital", [emptied], vital)
+    if effect.recursive and (vital := places.vital_name(path, ws)) and not (is_link and path.count("/") > 1):
+        is_renaming = effect.name == "move" and path == ws.root
+        return Loss("outside" if is_renaming else "vital", [path], vital)
+    if _is_system_file(path, ws) and (effect.recursive or os.path.lexists(path)):
+        return Loss("outside", [path])
+    if not os.path.lexists(path) or is_link or (effect.name == "move" and "/.git/" not in path):
+        return NOTHING
+    return _loss_of_content(effect, path, ws, session_key)
+
+
+def _loss_of_content(effect: Effect, path: str, ws: Workspace, session_key: str) -> Loss:
+    """What exists at `path` is gone."""
+    root = find_root(path)
+    if _is_throwaway(path, root, ws):
+        return NOTHING
+    if root and is_under(path, f"{root}/.git"):
+        return _loss_in_git_folder(effect, path, root, ws)
+    if root and (root == ws.root or not is_under(ws.home, root)):
+        return _loss_in_tree(effect, path, ws, session_key)
+    from hdr.losses.unversioned import loss_without_git
+
+    return loss_without_git(path, ws, session_key)
+
+
+def _is_throwaway(path: str, root: str | None, ws: Workspace) -> bool:
+    if places.in_project(path, ws):
+        return False
+    if not places.is_temp(path, ws):
+        return places.is_scratch(path, ws)
+    if root is None or not places.is_temp(root, ws):
+        return True
+    from hdr.losses.work import tree_at
+
+    is_linked = ws.tree is not None and tree_at(root, ws).common_dir == ws.tree.common_dir
+    return not (is_linked or places.works_in_temp(ws))
+
+
+def _loss_in_git_folder(effect: Effect, path: str, root: str, ws: Workspace) -> Loss:
+    name = relative(path, f"{root}/.git")
+    if name.endswith(".lock") or (name == "." and os.path.isfile(path) and root != ws.root):
+        return NOTHING
+    if name == "." and root != ws.root:
+        from hdr.losses.history import loss_of_repository
+
+        return loss_of_repository(root, ws)
+    if (name == "." or name in _GIT_VITALS) and root == ws.root and effect.kind == "delete":
+        return Loss("vital", [path], "the repository's history")
+    is_history = name in _GIT_VITALS or any(is_under(name, folder) for folder in _GIT_HISTORY)
+    return Loss("history", [path]) if is_history else NOTHING
+
+
+def _loss_in_tree(effect: Effect, path: str, ws: Workspace, session_key: str) -> Loss:
+    from hdr.losses.work import loss_of_work
+
+    root = find_root(path)
+    if root is None:
+        return NOTHING if places.is_temp(path, ws) else Loss("outside", [path])
+    return NOTHING if _is_throwaway(path, root, ws) else loss_of_work(effect, path, root, ws, session_key)

@@ -1,0 +1,91 @@
+"""Commits and stashes that would be left with no name."""
+
+from __future__ import annotations
+
+from hdr.effects.model import Loss
+from hdr.effects.wildcards import matches
+from hdr.losses.work import tree_at
+from hdr.text import count, some
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hdr.effects.model import Effect
+    from hdr.repo import WorkTree
+    from hdr.workspace import Workspace
+
+_MOST_EXAMINED = 20
+
+
+def loss_of_refs(effect: Effect, ws: Workspace) -> Loss:
+    root = effect.extra["tree"]
+    if root is None:
+        return Loss("unknown", (), effect.detail)
+    if not root:
+        return Loss("nothing")
+    tree = tree_at(root, ws)
+    if "stash" in effect.extra:
+        return _loss_of_stash(effect, tree)
+    return _loss_of_named(tree, effect.extra["refs"], effect.extra["kept"])
+
+
+def _loss_of_stash(effect: Effect, tree: WorkTree) -> Loss:
+    lost = Loss("history", (), effect.detail)
+    if effect.extra["is_new"] and tree.status().entries:
+        return lost
+    if not _refs(tree, "refs/stash"):
+        return Loss("nothing")
+    name = effect.extra["stash"]
+    stash = name and tree.commit_of(f"stash@{{{name}}}" if name.isdecimal() else name)
+    if not stash:
+        return Loss("nothing") if name else lost
+    # A stash whose every change is in HEAD, as after `git stash apply` and a commit, holds nothing more.
+    changed = tree.paths("diff-tree", "-r", "-z", "--name-only", f"{stash}^", stash)
+    missing = set(tree.paths("diff-tree", "-r", "-z", "--name-only", "HEAD", stash))
+    return lost if missing.intersection(changed) or tree.commit_of(f"{stash}^3") else Loss("nothing")
+
+
+def _refs(tree: WorkTree, *patterns: str) -> list[str]:
+    return tree.git("for-each-ref", "--format=%(refname)", *patterns).decode(errors="surrogateescape").split()
+
+
+def _loss_of_named(tree: WorkTree, patterns: list[str], kept: list[str]) -> Loss:
+    every = _refs(tree)
+    going = [ref for ref in every if any(matches(pattern, ref) for pattern in patterns)]
+    if "refs/stash" in going:
+        return Loss("history", (), "every stash")
+    staying = [ref for ref in every if ref not in going and ref != "refs/stash"]
+    staying += [commit for name in kept if (commit := tree.commit_of(name))]
+    unmerged = []
+    for ref in going[:_MOST_EXAMINED] if _only_in(tree, going, staying) else []:
+        if (commits := _only_in(tree, [ref], staying)) and not _is_merged_by_content(tree, ref):
+            unmerged.append(f"{ref.split('/', 2)[-1]} ({count(commits, 'commit')} found nowhere else)")
+    if not unmerged and going[_MOST_EXAMINED:] and _only_in(tree, going[_MOST_EXAMINED:], staying):
+        unmerged.append("commits found nowhere else")
+    return Loss("history", (), some(unmerged, 2)) if unmerged else Loss("nothing")
+
+
+def _only_in(tree: WorkTree, refs: list[str], others: list[str]) -> int:
+    """How many commits these refs hold and the others lack."""
+    if not refs:
+        return 0
+    request = "\n".join([*refs, *["^" + other for other in others], ""])
+    return int(tree.git("rev-list", "--count", "--stdin", stdin=request.encode(errors="surrogateescape")))
+
+
+def _is_merged_by_content(tree: WorkTree, ref: str) -> bool:
+    """A squash or rebase merge leaves the branch's commits behind, but HEAD has its version of each file."""
+    base = tree.try_git("merge-base", "HEAD", ref)
+    if not base or tree.try_git("symbolic-ref", "-q", "HEAD") == f"{ref}\n".encode(errors="surrogateescape"):
+        return False
+    changed = tree.paths("diff-tree", "-r", "-z", "--name-only", base.decode().strip(), ref)
+    differing = set(tree.paths("diff-tree", "-r", "-z", "--name-only", "HEAD", ref))
+    return bool(changed) and not differing.intersection(changed)
+
+
+def loss_of_repository(root: str, ws: Workspace) -> Loss:
+    """A whole repository goes. That costs no history where its remotes hold every commit."""
+    tree = tree_at(root, ws)
+    local = _refs(tree, "refs/heads", "refs/stash")
+    if commits := _only_in(tree, local, _refs(tree, "refs/remotes")):
+        return Loss("history", [root], f"a repository with {count(commits, 'commit')} not pushed")
+    return Loss("nothing")

@@ -1,0 +1,93 @@
+"""What kind of place a path is in: vital, temporary, the system's, or a project's."""
+
+from __future__ import annotations
+
+import os
+
+from hdr.paths import is_under, xdg_folder
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hdr.workspace import Workspace
+
+_TEMP = (
+    "/tmp",
+    "/var/tmp",
+    "/dev/shm",
+    "/private/tmp",
+    "/private/var/tmp",
+    "/var/folders",
+    "/private/var/folders",
+)
+_SYSTEM = tuple("/bin /boot /dev /etc /lib /lib32 /lib64 /proc /sbin /sys /usr /var /System /Library".split())
+_VITAL = frozenset(
+    """/ /home /Users /root /opt /srv /mnt /media /Volumes /Applications /private /usr/bin /usr/sbin /usr/lib
+    /usr/lib64 /usr/local /usr/share /var/lib""".split()
+).union(_SYSTEM)
+_SYSTEM_CACHES = ("/var/cache", "/var/lib/apt/lists")
+_HOME_CACHES = """Library/Caches Library/Developer/Xcode/DerivedData .npm .pnpm-store .yarn/cache .bun/install/cache
+    .gradle/caches .m2/repository .cargo/registry go/pkg/mod .nuget/packages .claude/plans .claude/todos
+    .claude/plugins/cache"""
+
+
+def _plain(path: str) -> str:
+    """macOS keeps /etc and /var under /private."""
+    return path.removeprefix("/private") if path.startswith("/private/") else path
+
+
+def vital_name(path: str, ws: Workspace) -> str:
+    """What must never go, if removing the folder at `path` would take it along."""
+    if _plain(path) in _VITAL and path != ws.home:
+        return "the system"
+    if is_under(ws.home, path) or (os.path.dirname(path) in ("/home", "/Users") and path != ws.root):
+        return "the home directory"
+    if is_under(ws.root, path) and path not in _TEMP:
+        return "the whole project"
+    if ws.tree and is_under(ws.tree.common_dir, path):
+        return "the repository's history"
+    return ""
+
+
+def is_system(path: str) -> bool:
+    return any(is_under(_plain(path), folder) for folder in _SYSTEM)
+
+
+def has_project(ws: Workspace) -> bool:
+    """Outside a repository the session's folder is the project, unless it is one that holds everything."""
+    return ws.root not in _VITAL and ws.root not in _TEMP and not is_under(ws.home, ws.root)
+
+
+def in_project(path: str, ws: Workspace) -> bool:
+    return has_project(ws) and is_under(path, ws.root)
+
+
+def _temp_folders(ws: Workspace) -> list[str]:
+    named = ws.environ.get("TMPDIR", "")
+    own = os.path.realpath(named) if named.startswith("/") else "/"
+    return [*_TEMP, *([] if own in _VITAL or own in (ws.home, ws.root) else [own])]
+
+
+def is_temp(path: str, ws: Workspace) -> bool:
+    """Whether a path lies in a temp folder, and in no project, home or state that lies there too."""
+    kept = [ws.home, ws.state.home.path, *([ws.root] if has_project(ws) else [])]
+    if any(is_under(place, path) for place in kept):
+        return False
+    return any(
+        path != folder
+        and is_under(path, folder)
+        and not any(is_under(path, place) and is_under(place, folder) and place != folder for place in kept)
+        for folder in _temp_folders(ws)
+    )
+
+
+def works_in_temp(ws: Workspace) -> bool:
+    """Where the project itself lies in a temp folder, so may other repositories that matter."""
+    return ws.tree is not None and any(is_under(ws.root, folder) for folder in _TEMP)
+
+
+def is_scratch(path: str, ws: Workspace) -> bool:
+    """Caches outside the project, and the notes that a harness lets its agent keep."""
+    folders = [xdg_folder(ws.environ, "XDG_CACHE_HOME", ".cache"), *_SYSTEM_CACHES]
+    folders += [f"{ws.home}/{name}" for name in _HOME_CACHES.split()]
+    is_memory = is_under(path, f"{ws.home}/.claude/projects") and "/memory/" in path
+    return is_memory or any(is_under(path, folder) for folder in folders)

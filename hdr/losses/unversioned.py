@@ -1,0 +1,46 @@
+"""Files of which git knows nothing: those outside the project, or in a project with no repository."""
+
+from __future__ import annotations
+
+import os
+
+from hdr.effects.model import Loss
+from hdr.losses import places
+from hdr.losses.disposable import is_cache, is_output, looks_built
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hdr.workspace import Workspace
+
+MOST_LISTED = 2_000
+
+
+def files_in(path: str) -> list[str]:
+    """The regular files at or under a path, caches aside. A folder stands for what is past the limit."""
+    if os.path.islink(path) or not os.path.isdir(path):
+        return [path] if os.path.isfile(path) and not os.path.islink(path) else []
+    files: list[str] = []
+    pending = [path]
+    while pending and len(files) < MOST_LISTED:
+        folder = pending.pop()
+        try:
+            entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+        except OSError:
+            files.append(folder)
+            continue
+        for entry in [entry for entry in entries if not is_cache(entry.name)]:
+            if entry.is_dir(follow_symlinks=False):
+                pending.append(entry.path)
+            elif entry.is_file(follow_symlinks=False):
+                files.append(entry.path)
+    return files + pending
+
+
+def loss_without_git(path: str, ws: Workspace, session_key: str) -> Loss:
+    if places.in_project(path, ws):
+        files = [file for file in files_in(path) if not is_output(ws.relative(file))]
+        if not files or looks_built(ws.root, ws.relative(path)):
+            return Loss("nothing")
+        return Loss("person", files, "there is no repository to hold a copy")
+    files = [] if is_cache(os.path.basename(path)) else files_in(path)
+    return Loss("outside", [path]) if files else Loss("nothing")
