@@ -74,11 +74,16 @@ class WorkTree:
 
         The answer is kept until `forget`, so that the parts of one hook share one `git status`.
         """
-        arguments = ("--ignored=matching" if ignored else "--ignored=no", "--", *pathspecs)
-        if arguments not in self._statuses:
+        key = tuple(pathspecs)
+        if key not in self._statuses:
             fixed = ["--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "-uall"]
-            self._statuses[arguments] = _parse_status(self.git("status", *fixed, *arguments))
-        return self._statuses[arguments]
+            self._statuses[key] = _parse_status(self.git("status", *fixed, "--ignored=matching", "--", *key))
+        found = self._statuses[key]
+        return (
+            found
+            if ignored
+            else Status(found.head, found.branch, [e for e in found.entries if e.code != "!!"])
+        )
 
     def forget(self) -> None:
         self._statuses.clear()

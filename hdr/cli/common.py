@@ -24,6 +24,8 @@ AGENT_MARKS = (
     "COPILOT_CLI",
 )
 
+VERDICT_COLOURS = {"pass": "green", "warn": "yellow", "rewrite": "cyan", "ask": "magenta", "deny": "red"}
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 yes_option = click.option("--yes", "-y", is_flag=True, help="Carry out the plan without asking.")
 

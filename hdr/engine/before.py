@@ -7,7 +7,7 @@ from hdr.engine.describe import Describer
 from hdr.engine.steps import step_of
 from hdr.events import Reply
 from hdr.judging import place_of
-from hdr.policy.inforce import policy_in_force
+from hdr.policy.inforce import hold_policy, policy_in_force
 from hdr.state.home import digest
 
 TYPE_CHECKING = False
@@ -140,6 +140,7 @@ def _begin(turn: Turn, step: Step) -> None:
 
     workspace = turn.workspace
     with turn.guard("baseline"):
+        hold_policy(workspace)
         watch.begin(workspace, turn.session, step, turn.notes)
     with turn.guard("snapshots"):
         capture.before(

@@ -50,9 +50,13 @@ def _dispatch(turn: Turn) -> Reply:
 
         return before(turn, event.call)
     if event.kind in ("after", "batch_end"):
-        from hdr.engine.after import after, end_calls
+        from hdr.engine.ending import end_calls
 
-        reply = after(turn, event.call, event.result or Result()) if event.call else Reply()
+        reply = Reply()
+        if event.call:
+            from hdr.engine.after import after
+
+            reply = after(turn, event.call, event.result or Result())
         with turn.guard("journal"):
             end_calls(turn, filter(None, map(turn.calls.get, event.ended)))
         return reply

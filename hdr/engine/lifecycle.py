@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from hdr.engine.after import end_calls
+from hdr.engine.ending import end_calls
 from hdr.events import Reply
 from hdr.policy.inforce import policy_in_force
 

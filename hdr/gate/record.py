@@ -116,6 +116,8 @@ class Recalled:
 
 
 def _effect(line: dict[str, Any], runs: Sequence[Run]) -> Effect:
-    given = {key: line[key] for key in ("name", "detail", "link", "creates", "recursive") if key in line}
+    given: dict[str, Any] = {
+        key: line[key] for key in ("name", "detail", "link", "creates", "recursive") if key in line
+    }
     given |= {"extra": {"selects": True}} if line.get("selects") else {}
     return Effect(line["kind"], line.get("path"), by=runs[line["by"]] if "by" in line else None, **given)

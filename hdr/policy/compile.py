@@ -210,7 +210,7 @@ class _Layers:
                 "decisions": self.decisions,
                 "settings": self.settings,
                 "waiting": self.waiting,
-                "remarks": [str(remark) for remark in self.remarks],
+                "remarks": [vars(remark) for remark in self.remarks],
             }
         )
 

@@ -9,7 +9,8 @@ import sys
 from hdr import __version__
 from hdr.policy.model import Policy
 from hdr.policy.sources import PACKS_FOLDER, read_sources
-from hdr.state.acceptance import Acceptance
+from hdr.state.acceptance import HELD, Acceptance
+from hdr.state.folder import StateError
 from hdr.state.home import digest
 
 TYPE_CHECKING = False
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
 class InForce:
     def __init__(self, data: dict[str, Any]) -> None:
-        # The accepted policy and, while the files differ from it, theirs. The stricter verdict counts.
+        # The accepted policy first; while the files differ from it, theirs last. The strictest verdict counts.
         self.policies = [Policy(policy) for policy in data["policies"]]
         self.main = self.policies[0]
         self.differs: bool = data["differs"]
@@ -71,6 +72,22 @@ def accept_policy(workspace: Workspace) -> None:
     workspace.policy = None
 
 
+def hold_policy(workspace: Workspace) -> None:
+    """Before a call that may write: what a person has added and not accepted must outlast the call too."""
+    if policy_in_force(workspace).differs and not workspace.folder.has(HELD):
+        sources = read_sources(workspace)
+        acceptance_of(workspace, sources).hold(sources.project, sources.decisions)
+
+
+def release_policy(workspace: Workspace) -> None:
+    """After such a call: if it left the files alone, they are the person's to change again."""
+    if workspace.folder.has(HELD):
+        sources = read_sources(workspace)
+        acceptance = acceptance_of(workspace, sources)
+        if acceptance.held() in (None, (sources.project, sources.decisions)):
+            acceptance.release()
+
+
 def _load(workspace: Workspace) -> dict[str, Any]:
     sources = read_sources(workspace)
     acceptance = acceptance_of(workspace, sources)
@@ -81,7 +98,7 @@ def _load(workspace: Workspace) -> dict[str, Any]:
         if stored.startswith(key):
             data: dict[str, Any] = marshal.loads(stored[len(key) :])
             return data
-    except (OSError, EOFError, ValueError, TypeError):
+    except (OSError, EOFError, ValueError, TypeError, StateError):
         pass
     from hdr.policy.resolve import resolve
 
@@ -97,5 +114,7 @@ def _load(workspace: Workspace) -> dict[str, Any]:
 
 def _key(sources: Sources, acceptance: Acceptance) -> bytes:
     packs = sorted([(entry.name, entry.stat().st_mtime_ns) for entry in os.scandir(PACKS_FOLDER)])
-    parts = (__version__, sys.hexversion, packs, sources.content, acceptance.raw())
+    held = acceptance.held()
+    held = None if held == (sources.project, sources.decisions) else held
+    parts = (__version__, sys.hexversion, packs, sources.content, acceptance.raw(), held)
     return digest(marshal.dumps(parts, 2)).encode()

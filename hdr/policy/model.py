@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
     from typing import Any
 
+    from hdr.policy.problems import Problem
+
 PATH_MATCHERS = ("read", "write", "create", "delete")
 
 
@@ -99,12 +101,18 @@ class Policy:
         self.decisions: list[dict[str, Any]] = data["decisions"]  # those in force
         self.settings: dict[str, dict[str, Any]] = data["settings"]  # `output`, `snapshots`, `journal`
         self.waiting: dict[str, str] = data["waiting"]  # what needs a person's acceptance, by fingerprint
-        self.remarks: list[str] = data["remarks"]  # mistakes that do not keep it from loading
         self._rules: dict[int, Rule] = {}
 
     @property
     def rules(self) -> list[Rule]:
         return self.rules_at(range(len(self.data["rules"])))
+
+    @property
+    def remarks(self) -> list[Problem]:
+        """Mistakes that do not keep it from loading."""
+        from hdr.policy.problems import Problem
+
+        return [Problem(**fields) for fields in self.data["remarks"]]
 
     @property
     def waivers(self) -> list[Waiver]:

@@ -16,10 +16,10 @@ def resolve(
 ) -> tuple[dict[str, Any], list[bytes | None] | None]:
     """The data of an `InForce`, and the acceptance that it rests on. `remember` keeps what is first found."""
     try:
-        kept, trusted = accepted_sources(files, acceptance), acceptance.trusted()
+        kept, trusted, held = accepted_sources(files, acceptance), acceptance.trusted(), acceptance.held()
     except (OSError, StateError):
         # Without its state hdr sees everything as first found, and trusts no loosening.
-        kept, trusted, remember = None, [], False
+        kept, trusted, held, remember = None, [], None, False
     current, policy, problems = _loadable(files, kept or Sources(), trusted)
     accepted = _with_first_found(kept, current)
     policies = [policy]
@@ -29,6 +29,9 @@ def resolve(
             accepted = current
         else:
             policies.insert(0, before)
+    if held and held != (files.project, files.decisions):
+        _, ran_under, _ = _loadable(Sources(current.user, *held, files.user_file), accepted, trusted)
+        policies = [policies[0], ran_under, policy] if loosenings(ran_under, policy) else policies
     basis = None
     try:
         if remember:
@@ -40,7 +43,7 @@ def resolve(
     broken = {problem.file for problem in problems}
     return {
         "policies": [each.data for each in policies],
-        "differs": accepted.content != files.content,
+        "differs": accepted.content != files.content or len(policies) > 1,
         "problems": [str(problem) for problem in problems],
         "blind": any(file in broken and kept is None for file, kept in fallbacks.items()),
         "settings": _settings(policies),
@@ -57,11 +60,13 @@ def accepted_sources(files: Sources, acceptance: Acceptance) -> Sources:
 def adopt(files: Sources, acceptance: Acceptance) -> None:
     current, _, _ = _loadable(files, accepted_sources(files, acceptance), [])
     acceptance.keep_project(current.project, current.decisions)
+    acceptance.release()
 
 
 def accept(files: Sources, acceptance: Acceptance) -> None:
     acceptance.trust(compile_policy(files, trusted=False).waiting)
     _keep(files, acceptance)
+    acceptance.release()
 
 
 def _keep(sources: Sources, acceptance: Acceptance) -> None:

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from hdr.state.folder import Folder
     from hdr.state.home import State
 
+HELD = "held-policy.json"
+
 
 class Acceptance:
     """Files are kept as Latin-1 text, which gives back any bytes."""
@@ -19,6 +21,7 @@ class Acceptance:
     def __init__(self, state: State, root: str, common_dir: str, user_file: str) -> None:
         self._project = (state.tree(root), "policy.json")
         self._user = (state.home, f"user-policy-{digest(user_file)[:12]}.json")
+        self._held = (state.tree(root), HELD)
         self._trusted = (state.repository(common_dir), "trusted.json")
 
     def raw(self) -> list[bytes | None]:
@@ -26,10 +29,17 @@ class Acceptance:
         return [folder.read_bytes(name) for folder, name in (self._project, self._user, self._trusted)]
 
     def project(self) -> tuple[bytes | None, dict[str, bytes]] | None:
-        if not (document := _read(self._project)):
-            return None
-        decisions = {name: text.encode("latin-1") for name, text in document["decisions"].items()}
-        return _bytes(document["policy"]), decisions
+        return _files(_read(self._project))
+
+    def held(self) -> tuple[bytes | None, dict[str, bytes]] | None:
+        """The unaccepted files that an agent's call ran under."""
+        return _files(_read(self._held))
+
+    def hold(self, policy: bytes | None, decisions: dict[str, bytes]) -> None:
+        _write(self._held, _document(policy, decisions))
+
+    def release(self) -> None:
+        self._held[0].remove(HELD)
 
     def user(self) -> tuple[bytes | None] | None:
         return (_bytes(document["policy"]),) if (document := _read(self._user)) else None
@@ -38,8 +48,7 @@ class Acceptance:
         return list(_read(self._trusted).get("fingerprints", ()))
 
     def keep_project(self, policy: bytes | None, decisions: dict[str, bytes]) -> None:
-        texts = {name: _text(raw) for name, raw in decisions.items()}
-        _write(self._project, {"policy": _text(policy), "decisions": texts})
+        _write(self._project, _document(policy, decisions))
 
     def keep_user(self, policy: bytes | None) -> None:
         _write(self._user, {"policy": _text(policy)})
@@ -47,6 +56,18 @@ class Acceptance:
     def trust(self, fingerprints: Iterable[str]) -> None:
         with self._trusted[0].lock():
             _write(self._trusted, {"fingerprints": sorted({*self.trusted(), *fingerprints})})
+
+
+def _document(policy: bytes | None, decisions: dict[str, bytes]) -> dict[str, Any]:
+    return {"policy": _text(policy), "decisions": {name: _text(raw) for name, raw in decisions.items()}}
+
+
+def _files(document: dict[str, Any]) -> tuple[bytes | None, dict[str, bytes]] | None:
+    if not document:
+        return None
+    return _bytes(document["policy"]), {
+        name: text.encode("latin-1") for name, text in document["decisions"].items()
+    }
 
 
 def _read(place: tuple[Folder, str]) -> dict[str, Any]:

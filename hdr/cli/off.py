@@ -1,0 +1,35 @@
+"""`hdr off`."""
+
+import click
+
+from hdr.baseline import watch
+from hdr.cli.common import current_workspace, json_option, print_json, record, require_person, say
+from hdr.state.switch import is_off, set_switch
+from hdr.workspace import Workspace
+
+
+@click.command("off")
+@json_option
+def command(as_json: bool) -> None:
+    """Stop guarding this project until `hdr on`.
+
+    The hooks stay registered and answer nothing. What changes meanwhile counts as your own work.
+    """
+    workspace = current_workspace()
+    require_person(workspace, "hdr off")
+    switch(workspace, on=False, as_json=as_json)
+
+
+def switch(workspace: Workspace, *, on: bool, as_json: bool) -> None:
+    with workspace.folder.lock():
+        changed = is_off(workspace.folder) == on
+        if changed:
+            if workspace.tree:
+                (watch.resume if on else watch.pause)(workspace)
+            set_switch(workspace.folder, on=on)
+            record(workspace, [{"type": "switch", "on": on}])
+    if as_json:
+        print_json({"on": on, "changed": changed, "root": workspace.root})
+    else:
+        state = "on" if on else "off"
+        say(f"hdr is {state} in {workspace.root}." + ("" if on else " `hdr on` turns it on again."))

@@ -1,0 +1,78 @@
+"""`hdr validate`."""
+
+import datetime
+from pathlib import Path
+
+import click
+
+from hdr.cli.common import current_workspace, json_option, print_json, resolve_argument, say
+from hdr.policy.compile import compile_policy, describe_waiver
+from hdr.policy.decisions import escapes
+from hdr.policy.document import schema
+from hdr.policy.model import Policy
+from hdr.policy.pending import pending
+from hdr.policy.problems import PolicyError, Problem
+from hdr.policy.sources import PROJECT_FILE, read_sources
+from hdr.text import count
+
+
+@click.command("validate")
+@click.argument("file", required=False)
+@click.option("--schema", "show_schema", is_flag=True, help="Print the policy's JSON schema, for an editor.")
+@json_option
+def command(file: str | None, show_schema: bool, as_json: bool) -> None:
+    """Check the policy files and decision records for mistakes.
+
+    FILE is checked in place of the project's policy. The exit status is 1 if there is a mistake.
+    """
+    if show_schema:
+        print_json(schema())
+        return
+    workspace = current_workspace()
+    sources = read_sources(workspace)
+    if file:
+        sources.project = Path(resolve_argument(workspace, file)).read_bytes()
+    policy, notes = None, []
+    try:
+        policy = compile_policy(sources)
+        problems = [*policy.remarks, *escapes(workspace.root, policy.decisions)]
+        notes = _expired(policy)
+        waiting = [] if file else pending(workspace)
+        notes += [f"Waits for `hdr accept --policy`: {change}." for change in waiting]
+    except PolicyError as error:
+        problems = list(error.problems)
+    if file:
+        problems = [Problem(file, p.line, p.cause) if p.file == PROJECT_FILE else p for p in problems]
+    if as_json:
+        print_json({"valid": not problems, "problems": [vars(each) for each in problems], "notes": notes})
+    else:
+        for problem in problems:
+            say(str(problem), colour="red")
+        for note in notes:
+            say(note, colour="yellow")
+        if policy and not problems:
+            say(_summary(policy, has_file=sources.project is not None))
+    if problems:
+        raise click.exceptions.Exit(1)
+
+
+def _expired(policy: Policy) -> list[str]:
+    today = datetime.date.today().isoformat()
+    return [
+        f"The waiver of {describe_waiver(waiver.fields)} expired on {waiver.expires} and no longer applies."
+        for waiver in policy.waivers
+        if waiver.has_expired(today)
+    ]
+
+
+def _summary(policy: Policy, *, has_file: bool) -> str:
+    origins = [rule.origin for rule in policy.rules]
+    parts = [
+        count(origins.count("pack"), "built-in rule"),
+        count(origins.count("project") + origins.count("user"), "rule") + " of your own",
+        count(len(policy.waivers), "waiver"),
+        count(len(policy.done), "check"),
+        count(len(policy.decisions), "decision"),
+    ]
+    missing = "" if has_file else f" There is no {PROJECT_FILE}; `hdr init` writes one."
+    return f"The policy is valid: {', '.join(parts)}.{missing}"
