@@ -8,10 +8,15 @@ if TYPE_CHECKING:
 
 # Stands in a word's text for each part that is known only at run time. Bash cannot pass a NUL.
 HOLE = "\0"
+PIPE_PATH = "/dev/fd/63"  # what `<(...)` expands to
 
 
 class Unreadable(Exception):
     """The text is not bash that hdr can read, or is past a limit. The message names the cause."""
+
+
+class BadSyntax(Unreadable):
+    """Bash would reject the text too."""
 
 
 class Word:
@@ -25,12 +30,14 @@ class Word:
         glob: str | None = None,
         span: tuple[int, int] | None = None,
         origin: Sequence[Command] = (),
+        content: Word | None = None,
     ) -> None:
         self.text = text
         self.source = source or text  # as it was written, for messages
         self.glob = glob  # the pattern, with quoted characters escaped by `\`, if bash would expand it
         self.span = span  # where plain words could replace it in the outermost text
         self.origin = origin  # the pipeline that fills its hole: `$(...)`, `xargs`, `find -exec`, `read`
+        self.content = content  # what the same text put in the file that it names: `<(...)`, `cat > f`
 
     @property
     def known(self) -> bool:
@@ -79,3 +86,8 @@ class Command:
         self.shown = shown  # its output is the call's: not piped on, captured or redirected
         self.status_visible = status_visible  # the whole text cannot exit 0 unless this command does
         self.certain = certain  # every later command runs only after this one has succeeded
+
+    @property
+    def program(self) -> str:
+        """The base name of its first word."""
+        return self.words[0].text.rpartition("/")[2] if self.words else ""

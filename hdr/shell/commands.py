@@ -1,0 +1,283 @@
+"""Walks bash text, and lists the commands that it would run."""
+
+from __future__ import annotations
+
+from hdr.shell.model import HOLE, Command, Unreadable, Word
+from hdr.shell.parser import parse
+from hdr.shell.scanner import Budget
+from hdr.shell.scope import Frame, Scope, joined
+from hdr.shell.syntax import Assignment, Chain, Pipeline, Script, Simple, Text
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+
+    from hdr.shell.programs import Call
+    from hdr.shell.scope import Outcome
+    from hdr.shell.syntax import Node, Token
+
+MOST_STEPS = 20_000
+
+# Common programs that run nothing else. Knowing them here saves loading the tables of those that do.
+_PLAIN = frozenset(
+    ["ls", "grep", "rg", "head", "tail", "wc", "sed", "awk", "sort", "diff", "jq", "rm", "git"]
+)
+_EXPANDS = frozenset("*?[{~")
+
+
+def commands_of(text: str, cwd: str | None, environ: Mapping[str, str]) -> list[Command]:
+    """The commands that `text` may run, in order. Raises `Unreadable`."""
+    if HOLE in text:
+        raise Unreadable("the command holds a NUL character")
+    return commands_with_holes(text, cwd, environ, offset=0)
+
+
+def commands_with_holes(
+    text: str, cwd: str | None, environ: Mapping[str, str], *, offset: int | None = None
+) -> list[Command]:
+    """The same for text that another program puts together, and whose unknown parts are holes."""
+    walker = Walker(environ)
+    try:
+        walker.shell(parse(text, walker.budget, offset), Scope(cwd), Frame())
+    except RecursionError:
+        raise Unreadable("the command is nested too deeply") from None
+    return walker.distinct_commands()
+
+
+class Walker:
+    def __init__(self, environ: Mapping[str, str]) -> None:
+        self.environ = environ
+        self.budget = Budget()
+        self.steps = 0
+        self.commands: list[Command] = []
+        self.files: dict[str, Word] = {}  # what the text itself has written, by path
+        self.temporary: list[str] = []  # what `mktemp` has given
+        self.calls: list[str] = []  # the functions that are running
+        self.jumps: dict[str, list[Scope]] = {}  # the scopes at `break`, `continue`, `return` and `exit`
+        self.traps: list[tuple[Call, Word]] = []
+        self.may_have_ended = False  # an `exit 0` may have come already
+        self._places: list[Node | None] = []  # where each command is written
+        self._place: Node | None = None
+
+    def shell(self, node: Node, scope: Scope, frame: Frame) -> Outcome:
+        """Walk a shell or subshell of its own. Nothing that it changes comes back."""
+        outer = self.jumps, self.traps, self.may_have_ended
+        self.jumps, self.traps = {}, []
+        succeeded, failed = self.walk(node, [scope], frame.but(fatal=frame.decisive))
+        if self.traps:
+            from hdr.shell.shells import run_traps
+
+            run_traps(self, succeeded + failed + self.jumps.get("exit", []))
+        self.jumps, self.traps, self.may_have_ended = outer
+        return [scope], [scope]
+
+    def walk(self, node: Node, scopes: list[Scope], frame: Frame) -> Outcome:
+        self.steps += len(scopes)
+        if self.steps > MOST_STEPS:
+            raise Unreadable(f"the command takes more than {MOST_STEPS:,} steps to follow")
+        if isinstance(node, Script):
+            return self._script(node, scopes, frame)
+        if isinstance(node, Chain):
+            return self._chain(node, scopes, frame)
+        if isinstance(node, Pipeline):
+            return self._pipeline(node, scopes, frame)
+        if isinstance(node, Simple):
+            if len(scopes) > 1:
+                frame.write(HOLE)
+            return either([self._simple(node, scope, frame) for scope in scopes])
+        from hdr.shell.control import walk_compound
+
+        return walk_compound(self, node, scopes, frame)
+
+    def branch(self, node: Node, scopes: list[Scope], fallback: list[Scope], frame: Frame) -> Outcome:
+        """Walk a node that no scope may reach. It is listed even so, but changes nothing."""
+        if scopes:
+            return self.walk(node, scopes, frame)
+        self.shell(node, fallback[0], frame.aside().but(sink=None))
+        return [], []
+
+    def _script(self, script: Script, scopes: list[Scope], frame: Frame) -> Outcome:
+        outcome: Outcome = scopes, []
+        reached = scopes
+        for number, (node, in_background) in enumerate(script.items, 1):
+            if in_background:
+                for scope in reached or scopes:
+                    self.shell(node, scope, frame.aside().but(background=True))
+                outcome = reached, []
+                continue
+            is_last = number == len(script.items)
+            stops = not frame.tested and all("errexit" in scope.options for scope in reached)
+            inner = frame if is_last else frame.but(decisive=frame.fatal and _is_fatal(node, stops))
+            if isinstance(node, Chain) and not is_last:
+                outcome = self._chain(node, reached, inner, fallback=scopes, goes_on=True)
+            else:
+                outcome = self.branch(node, reached, scopes, inner)
+            scopes = reached or scopes
+            stops = stops and isinstance(node, Simple) and bool(outcome[0])
+            reached = outcome[0] if stops else joined(outcome[0] + outcome[1])
+        return outcome
+
+    def _chain(
+        self,
+        chain: Chain,
+        scopes: list[Scope],
+        frame: Frame,
+        fallback: Sequence[Scope] = (),
+        goes_on: bool = False,
+    ) -> Outcome:
+        links = chain.links
+        ends_in_failure = links[-1][0] == "||" and _always_fails(links[-1][1], must_exit=goes_on)
+        operators = [operator for operator, _ in (links[:-1] if ends_in_failure else links)]
+        last_or = max((number for number, operator in enumerate(operators) if operator == "||"), default=-1)
+        succeeded, failed = scopes, list[Scope]()
+        scopes = scopes or list(fallback)
+        for number, (operator, node) in enumerate(links):
+            is_last = number == len(links) - 1
+            counts = last_or < number < len(operators) and (ends_in_failure or not goes_on)
+            inner = (frame if counts else frame.aside()).but(tested=frame.tested or not is_last)
+            if operator == "&&":
+                scopes = succeeded or scopes
+                succeeded, newly_failed = self.branch(node, succeeded, scopes, inner)
+                failed = joined(failed + newly_failed)
+            else:
+                if failed:
+                    frame.write(HOLE)
+                recovered, failed = self.branch(node, failed, scopes, inner)
+                succeeded = joined(succeeded + recovered)
+        return succeeded, failed
+
+    def _pipeline(self, pipeline: Pipeline, scopes: list[Scope], frame: Frame) -> Outcome:
+        if pipeline.negated:
+            frame = frame.aside().but(tested=True)
+        if len(pipeline.stages) == 1:
+            succeeded, failed = self.walk(pipeline.stages[0], scopes, frame)
+            return failed, succeeded
+        for scope in scopes:
+            first, fed = len(self.commands), frame
+            for stage in pipeline.stages[:-1]:
+                sink: list[str] = []
+                inner = fed if "pipefail" in scope.options else fed.aside()
+                self.shell(stage, scope, inner.but(sink=sink, shown=False))
+                self.budget.count((len(self.commands) - first) // 10)
+                output = "".join(sink)
+                stdin = output if output.strip(HOLE) else None
+                fed = frame.but(stdin=stdin, piped_from=[*frame.piped_from, *self.commands[first:]])
+            self.shell(pipeline.stages[-1], scope, fed)
+        return scopes, scopes
+
+    def _simple(self, node: Simple, scope: Scope, frame: Frame) -> Outcome:
+        words = [word for token in node.words if (word := literal(token))]
+        if len(words) < len(node.words) or node.assignments or node.redirections:
+            from hdr.shell.simple import walk_simple
+
+            return walk_simple(self, node, scope, frame)
+        return self.invoke(node, words, scope, frame, {}) if words else ([scope], [])
+
+    def invoke(
+        self, node: Node, words: Sequence[Word], scope: Scope, frame: Frame, variables: Mapping[str, Word]
+    ) -> Outcome:
+        """Call the function, builtin or program that `words` name."""
+        outer, self._place = self._place, node
+        if words and words[0].text in scope.functions:
+            from hdr.shell.control import call_function
+
+            outcome = call_function(self, words, scope, frame, variables)
+        else:
+            outcome = self.start(words, scope, frame, {**scope.environment(), **variables})
+        self._place = outer
+        return outcome
+
+    def start(
+        self, words: Sequence[Word], scope: Scope, frame: Frame, variables: Mapping[str, Word]
+    ) -> Outcome:
+        """List a builtin or program, and whatever it runs in turn."""
+        self.budget.count(len(words) // 4)
+        if self.files and not frame.remote:
+            from hdr.shell.files import with_contents
+
+            words = with_contents(self, words, scope.cwd)
+        command = Command(
+            words,
+            scope.cwd,
+            variables={name: value.text for name, value in variables.items()},
+            redirects=frame.redirects,
+            stdin=frame.stdin,
+            piped_from=frame.piped_from,
+            remote=frame.remote,
+            background=frame.background,
+            shown=frame.shown,
+            status_visible=frame.decisive and not self.may_have_ended,
+            certain=frame.decisive,
+        )
+        self.commands.append(command)
+        self._places.append(self._place)
+        if not words:
+            return [scope], [scope]
+        if words[0].text in _PLAIN and not any(word.text == "--show-toplevel" for word in words):
+            frame.write(HOLE)
+            return [scope], [scope]
+        from hdr.shell.programs import Call, follow
+
+        return follow(Call(self, command, scope, frame, variables))
+
+    def distinct_commands(self) -> list[Command]:
+        """Loops and branches reach a command many times. It is listed once for each way that it differs."""
+        found: dict[object, Command] = {}
+        for place, command in zip(self._places, self.commands, strict=True):
+            words = [*command.words, *[redirect.target for redirect in command.redirects]]
+            key = (
+                place,
+                *[(word.text, word.glob, word.content and word.content.text) for word in words],
+                *[_sketch(word.origin) for word in words if word.origin],
+                _sketch(command.piped_from),
+                *command.variables.items(),
+                (command.cwd, command.stdin, command.remote, command.shown, command.background),
+            )
+            found.setdefault(key, command)
+        return list(found.values())
+
+
+def either(outcomes: Sequence[Outcome]) -> Outcome:
+    if len(outcomes) == 1:
+        return outcomes[0]
+    return (
+        joined([scope for outcome in outcomes for scope in outcome[0]]),
+        joined([scope for outcome in outcomes for scope in outcome[1]]),
+    )
+
+
+def _sketch(commands: Sequence[Command]) -> tuple[object, ...]:
+    return tuple([(command.cwd, *[word.text for word in command.words[:20]]) for command in commands[:5]])
+
+
+def literal(token: Token) -> Word | None:
+    """The word that a token stands for, if only quotes need removing."""
+    texts = [
+        part.text
+        for part in token.parts
+        if isinstance(part, Text) and (part.quoted or _EXPANDS.isdisjoint(part.text))
+    ]
+    text = "".join(texts)
+    if len(texts) < len(token.parts) or HOLE in text or isinstance(token, Assignment):
+        return None
+    return Word(text, source=token.source, span=token.span)
+
+
+def _is_fatal(node: Node, stops_at_errors: bool) -> bool:
+    """Whether nothing runs after `node` has failed."""
+    if isinstance(node, Chain):
+        return node.links[-1][0] == "||" and _always_fails(node.links[-1][1], must_exit=True)
+    return stops_at_errors
+
+
+def _always_fails(node: Node, *, must_exit: bool) -> bool:
+    """Whether this is `exit 1` or the like, perhaps at the end of a group."""
+    body = getattr(node, "body", None)
+    if isinstance(body, Script) and getattr(node, "is_subshell", True) is False:
+        node = body.items[-1][0]
+        if isinstance(node, Simple) and [word.source for word in node.words[1:]] in ([], ["$?"]):
+            return False  # the status is that of the command before it
+    words = [word.source for word in node.words] if isinstance(node, Simple) else []
+    if words[:1] == ["exit"]:
+        return len(words) == 1 or words[1] == "$?" or (words[1].isdigit() and bool(words[1].strip("0")))
+    return words == ["false"] and not must_exit

@@ -1,0 +1,233 @@
+"""The compound commands of bash, and how each is read."""
+
+from __future__ import annotations
+
+from hdr.shell.dollars import arithmetic, balanced
+from hdr.shell.model import HOLE
+from hdr.shell.parser import OPENERS
+from hdr.shell.syntax import Compound, Computed, Script, Text, Token
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+
+    from hdr.shell.parser import Parser
+    from hdr.shell.syntax import Node, Part
+
+
+class Group(Compound):
+    def __init__(self, body: Script, is_subshell: bool) -> None:
+        self.body = body
+        self.is_subshell = is_subshell
+
+
+class Test(Compound):
+    """`[[ ... ]]` or `(( ... ))`."""
+
+    def __init__(self, parts: Sequence[Part]) -> None:
+        self.parts = parts
+
+
+class If(Compound):
+    def __init__(self, branches: Sequence[tuple[Script, Script]], otherwise: Script | None) -> None:
+        self.branches = branches
+        self.otherwise = otherwise
+
+
+class While(Compound):
+    """Also `until`, and `for ((...))`."""
+
+    def __init__(self, condition: Node, body: Script, is_until: bool) -> None:
+        self.condition = condition
+        self.body = body
+        self.is_until = is_until
+
+
+class For(Compound):
+    """Also `select`. With no `words` it goes over the arguments."""
+
+    def __init__(self, name: str, words: Sequence[Token] | None, body: Script) -> None:
+        self.name = name
+        self.words = words
+        self.body = body
+
+
+class Case(Compound):
+    """Each arm is its patterns, its commands, and whether the next arm may follow it."""
+
+    def __init__(self, subject: Token, arms: Sequence[tuple[Sequence[Token], Script, bool]]) -> None:
+        self.subject = subject
+        self.arms = arms
+
+
+class Function(Compound):
+    def __init__(self, name: str, body: Node) -> None:
+        self.name = name
+        self.body = body
+
+
+def read_compound(parser: Parser) -> Compound:
+    word = parser.keyword()
+    if word not in _READERS:
+        raise parser.unexpected()
+    parser.take_keyword(word)
+    with parser.budget:
+        node = _READERS[word](parser)
+    redirections = []
+    while parser.skip_blanks() and (redirection := parser.redirection()):
+        redirections.append(redirection)
+    node.redirections = redirections
+    return node
+
+
+def read_function(parser: Parser, name: Token, *, has_keyword: bool = False) -> Function:
+    """The rest of a definition, after the function's name."""
+    start = parser.at
+    if parser.take("(") and not (parser.skip_blanks() and parser.take(")")):
+        parser.at = start
+        if not has_keyword:  # after `function f`, the parenthesis may open the body
+            raise parser.unexpected()
+    parser.skip_lines()
+    if not _at_compound(parser):
+        raise parser.unexpected()
+    return Function(name.source, read_compound(parser))
+
+
+def _at_compound(parser: Parser) -> bool:
+    return parser.peek() == "(" or parser.keyword() in OPENERS
+
+
+def _expect(parser: Parser, word: str) -> None:
+    if not parser.take_keyword(word):
+        raise parser.unexpected() if parser.peek() else parser.error(f"`{word}` is missing")
+
+
+def _body(parser: Parser, closer: str = "") -> Script:
+    script = parser.script()
+    if not script.items:
+        raise parser.unexpected()
+    if closer:
+        _expect(parser, closer)
+    return script
+
+
+def _parentheses(parser: Parser) -> Compound:
+    if (expression := arithmetic(parser)) is not None:
+        return Test([Computed(expression, HOLE)])
+    start = parser.at
+    parser.at += 1
+    body = _body(parser)
+    if not parser.take(")"):
+        raise parser.unexpected() if parser.peek() else parser.error("a ( is never closed", start)
+    return Group(body, True)
+
+
+def _if(parser: Parser) -> Compound:
+    branches = [(_body(parser, "then"), _body(parser))]
+    while parser.take_keyword("elif"):
+        branches.append((_body(parser, "then"), _body(parser)))
+    otherwise = _body(parser) if parser.take_keyword("else") else None
+    _expect(parser, "fi")
+    return If(branches, otherwise)
+
+
+def _for(parser: Parser) -> Compound:
+    parser.skip_blanks()
+    if (expression := arithmetic(parser)) is not None:
+        return While(Test([Computed(expression, HOLE)]), _loop_body(parser), False)
+    name, words = parser.required_token(), None
+    parser.skip_lines()
+    if parser.take_keyword("in"):
+        words = []
+        while parser.skip_blanks() not in (";", "\n"):
+            words.append(parser.required_token())
+    return For(name.source, words, _loop_body(parser))
+
+
+def _loop_body(parser: Parser) -> Script:
+    parser.skip_blanks()
+    parser.take(";")
+    parser.skip_lines()
+    if parser.take_keyword("{"):
+        return _body(parser, "}")
+    _expect(parser, "do")
+    return _body(parser, "done")
+
+
+def _case(parser: Parser) -> Compound:
+    subject = parser.required_token()
+    parser.skip_lines()
+    _expect(parser, "in")
+    arms = []
+    while parser.skip_lines() and parser.keyword() != "esac":
+        parser.take("(")
+        patterns = [parser.required_token()]
+        while parser.skip_blanks() and parser.take("|"):
+            patterns.append(parser.required_token())
+        if not parser.take(")"):
+            raise parser.unexpected()
+        body = parser.script()
+        falls_through = parser.take(";;&") or parser.take(";&")
+        arms.append((patterns, body, falls_through))
+        if not falls_through and not parser.take(";;"):
+            break
+    _expect(parser, "esac")
+    return Case(subject, arms)
+
+
+def _conditional(parser: Parser) -> Compound:
+    parts: list[Part] = []
+    while parser.skip_lines() and parser.keyword() != "]]":
+        if parser.at_word():
+            token = parser.token()
+            parts += token.parts
+            if token.source == "=~":
+                parts += _regular_expression(parser)
+        elif not any(parser.take(operator) for operator in ("&&", "||", "(", ")", "<", ">")):
+            raise parser.unexpected()
+    _expect(parser, "]]")
+    return Test(parts)
+
+
+def _regular_expression(parser: Parser) -> list[Part]:
+    """After `=~`, bars and whatever stands in parentheses belong to the word."""
+    parts: list[Part] = []
+    parser.skip_blanks()
+    while True:
+        if parser.take("("):
+            parts += balanced(parser, "(", ")")
+        elif parser.take("|"):
+            parts.append(Text("|", False))
+        elif parser.at_word():
+            parts += parser.word_parts()
+        else:
+            return parts
+
+
+def _function(parser: Parser) -> Compound:
+    name = parser.required_token()
+    parser.skip_blanks()
+    return read_function(parser, name, has_keyword=True)
+
+
+def _coprocess(parser: Parser) -> Compound:
+    parser.skip_blanks()
+    start = parser.at
+    if not _at_compound(parser) and not (parser.name() and parser.skip_blanks() and _at_compound(parser)):
+        parser.at = start
+    return Group(Script([(parser.command(), True)]), True)
+
+
+_READERS: dict[str, Callable[[Parser], Compound]] = {
+    "": _parentheses,
+    "{": lambda parser: Group(_body(parser, "}"), False),
+    "[[": _conditional,
+    "if": _if,
+    "for": _for,
+    "select": _for,
+    "while": lambda parser: While(_body(parser, "do"), _body(parser, "done"), False),
+    "until": lambda parser: While(_body(parser, "do"), _body(parser, "done"), True),
+    "case": _case,
+    "function": _function,
+    "coproc": _coprocess,
+}

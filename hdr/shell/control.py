@@ -1,0 +1,189 @@
+"""Walks groups, branches, loops and functions."""
+
+from __future__ import annotations
+
+from hdr.shell.commands import either
+from hdr.shell.compound import Case, For, Function, Group, If, Test, While
+from hdr.shell.model import HOLE, Unreadable, Word
+from hdr.shell.scope import ARGUMENTS, LOCALS, joined, merged
+from hdr.shell.simple import Expansion, Redirected
+from hdr.shell.syntax import Token
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping, Sequence
+
+    from hdr.shell.commands import Walker
+    from hdr.shell.scope import Frame, Outcome, Scope
+    from hdr.shell.syntax import Compound, Script
+
+_MOST_MATCHES = 32  # with more, a loop's variable stands for the glob as a whole
+_STEPS_FOR_ROUNDS = 3000  # after these, one round with a hole stands for the rest of a loop
+
+
+def walk_compound(walker: Walker, node: Compound, scopes: list[Scope], frame: Frame) -> Outcome:
+    with walker.budget:
+        if not node.redirections:
+            return _walk(walker, node, scopes, frame)
+        outcomes = []
+        for scope in scopes:
+            redirected = Redirected(Expansion(walker, scope, frame), node.redirections)
+            outcomes.append(_walk(walker, node, [scope], redirected.frame))
+            redirected.finish(node)
+        return either(outcomes)
+
+
+def _walk(walker: Walker, node: Compound, scopes: list[Scope], frame: Frame) -> Outcome:
+    if isinstance(node, Group):
+        if node.is_subshell:
+            return either([walker.shell(node.body, scope, frame) for scope in scopes])
+        return walker.walk(node.body, scopes, frame)
+    if isinstance(node, Function):
+        return [scope.but(functions={**scope.functions, node.name: node.body}) for scope in scopes], []
+    if isinstance(node, Test):
+        scopes = _expanded(walker, [Token(node.parts, "")], scopes, frame)
+        return scopes, scopes
+    frame = frame.aside()
+    if isinstance(node, For):
+        return either([_for(walker, node, scope, frame) for scope in scopes])
+    frame.write(HOLE)
+    if isinstance(node, If):
+        return _if(walker, node, scopes, frame)
+    if isinstance(node, Case):
+        return _case(walker, node, scopes, frame)
+    assert isinstance(node, While)
+    return _while(walker, node, scopes, frame)
+
+
+def _expanded(walker: Walker, tokens: Sequence[Token], scopes: list[Scope], frame: Frame) -> list[Scope]:
+    """Expand words only for the commands inside them."""
+    expansions = [Expansion(walker, scope, frame) for scope in scopes]
+    for expansion in expansions:
+        for token in tokens:
+            expansion.text(token)
+    return [expansion.scope for expansion in expansions]
+
+
+def _if(walker: Walker, node: If, scopes: list[Scope], frame: Frame) -> Outcome:
+    outcomes, remaining = [], scopes
+    for condition, body in node.branches:
+        chosen, remaining = walker.branch(condition, remaining, scopes, frame.but(tested=True))
+        outcomes.append(walker.branch(body, chosen, scopes, frame))
+    outcomes.append(
+        walker.branch(node.otherwise, remaining, scopes, frame) if node.otherwise else (remaining, [])
+    )
+    return either(outcomes)
+
+
+def _case(walker: Walker, node: Case, scopes: list[Scope], frame: Frame) -> Outcome:
+    patterns = [pattern for arm in node.arms for pattern in arm[0]]
+    scopes = _expanded(walker, [node.subject, *patterns], scopes, frame)
+    outcomes: list[Outcome] = [] if any(pattern.source == "*" for pattern in patterns) else [(scopes, [])]
+    fallen: list[Scope] = []
+    for _, body, falls_through in node.arms:
+        outcomes.append(walker.walk(body, joined(scopes + fallen), frame))
+        fallen = outcomes[-1][0] + outcomes[-1][1] if falls_through else []
+    return either(outcomes)
+
+
+def _round(walker: Walker, body: Script, scopes: list[Scope], fallback: list[Scope], frame: Frame) -> Outcome:
+    """Walk a loop's body once. Returns the scopes that go round again, and those that left by `break`."""
+    outer = {name: walker.jumps.pop(name, []) for name in ("break", "continue")}
+    succeeded, failed = walker.branch(body, scopes, fallback, frame.but(in_loop=True))
+    again, left = walker.jumps.get("continue", []), walker.jumps.get("break", [])
+    walker.jumps.update(outer)
+    return joined(succeeded + failed + again), left
+
+
+def _repeat(scopes: list[Scope], one_round: Callable[[list[Scope]], Outcome]) -> list[Scope]:
+    """Go round until nothing new comes. What changes every time becomes unknown. Returns those that left."""
+    seen, left = list(scopes), []
+    for number in range(4):
+        again, gone = one_round(scopes)
+        left += gone
+        scopes = [scope for scope in again if not any(scope.is_like(other) for other in seen)]
+        if not scopes:
+            break
+        if number:
+            scopes = [merged(seen + scopes)]
+        seen += scopes
+    return joined(left)
+
+
+def _while(walker: Walker, node: While, scopes: list[Scope], frame: Frame) -> Outcome:
+    def one_round(entering: list[Scope]) -> Outcome:
+        staying, leaving = walker.walk(node.condition, entering, frame.but(tested=True))
+        if node.is_until:
+            staying, leaving = leaving, staying
+        again, broken = _round(walker, node.body, staying, entering, frame)
+        return again, leaving + broken
+
+    left = _repeat(scopes, one_round) or scopes
+    return left, left
+
+
+def _for(walker: Walker, node: For, scope: Scope, frame: Frame) -> Outcome:
+    expansion = Expansion(walker, scope, frame)
+    items = scope.variables.get(ARGUMENTS, [Word(HOLE)])
+    if node.words is not None:
+        items = [word for token in node.words for word in expansion.words(token)]
+    items = [match for item in items for match in _matches(item, scope.cwd)]
+    scopes, left = [expansion.scope], list[Scope]()
+    for item in items or [Word(HOLE)]:
+        is_last = walker.steps > _STEPS_FOR_ROUNDS and len(items) > 1
+        value = Word(HOLE) if is_last else item
+
+        def one_round(entering: list[Scope], value: Word = value) -> Outcome:
+            entering = joined([each.setting(node.name, [value]) for each in entering])
+            again, broken = _round(walker, node.body, entering, [scope.setting(node.name, [value])], frame)
+            left.extend(broken)
+            return again, again
+
+        if value.known and not value.glob:
+            scopes = one_round(scopes)[0]
+        else:
+            frame.write(HOLE)
+            scopes = joined(scopes + _repeat(scopes, one_round))
+        if is_last:
+            break
+    left = joined(left + scopes) or [scope]
+    return left, left
+
+
+def _matches(item: Word, cwd: str | None) -> list[Word]:
+    if item.glob and item.known and cwd and "**" not in item.glob:
+        from hdr.shell.patterns import expand_glob
+
+        if paths := expand_glob(item.glob, cwd, _MOST_MATCHES):
+            return [Word(path) for path in paths]
+    return [item]
+
+
+def call_function(
+    walker: Walker, words: Sequence[Word], scope: Scope, frame: Frame, variables: Mapping[str, Word]
+) -> Outcome:
+    name, arguments = words[0].text, words[1:]
+    depth = walker.calls.count(name)
+    if depth and frame.background and (frame.piped_from or not frame.shown) and not arguments:
+        raise Unreadable(f"the function `{name}` starts copies of itself without end")
+    if depth > 1:
+        return [scope], [scope]
+    if depth:  # this stands for every deeper call
+        arguments = [Word(HOLE) for _ in arguments]
+    given = {key: [value] for key, value in variables.items()} | {ARGUMENTS: arguments, LOCALS: []}
+    inner = scope.but(variables={**scope.variables, **given}, exported=scope.exported.union(variables))
+    outer_returns = walker.jumps.pop("return", [])
+    walker.calls.append(name)
+    succeeded, failed = walker.walk(scope.functions[name], [inner], frame)
+    walker.calls.pop()
+    returned = walker.jumps.get("return", [])
+    walker.jumps["return"] = outer_returns
+
+    def restored(after: Scope) -> Scope:
+        own = {*given, *[word.text for word in after.variables.get(LOCALS, ())]}
+        kept = {key: value for key, value in after.variables.items() if key not in own}
+        return after.but(
+            variables=kept | {key: scope.variables[key] for key in own if key in scope.variables}
+        )
+
+    return joined([*map(restored, succeeded + returned)]), joined([*map(restored, failed + returned)])

@@ -1,0 +1,188 @@
+"""Reads what starts with `$`, a backtick, `<(` or `>(`, and other bracketed parts of a word."""
+
+from __future__ import annotations
+
+from hdr.shell.model import HOLE, BadSyntax
+from hdr.shell.scanner import NAME_CHARACTERS, add_text
+from hdr.shell.syntax import Computed, Parameter, Substitution, Text
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hdr.shell.scanner import Scanner
+    from hdr.shell.syntax import Part
+
+_ONE_LETTER_NAMES = frozenset("0123456789@*#?-$!")
+_OPERATORS = (":-", ":=", ":?", ":+", "##", "%%", "//", "/#", "/%", "^^", ",,", *"-=?+#%/^,:@")
+_QUOTING = frozenset("'\"\\$`")
+_ENDS_BACKTICKS = frozenset("`\\")
+_ENDS_ANSI = frozenset("'\\")
+
+
+def read_expansion(scanner: Scanner, parts: list[Part], quoted: bool) -> None:
+    start, sign = scanner.at, scanner.peek()
+    scanner.at += 1
+    if sign == "`":
+        parts.append(_backticks(scanner, quoted))
+        return
+    while scanner.take("\\\n"):
+        pass
+    following = scanner.peek()
+    if sign == "$" and (expression := arithmetic(scanner)) is not None:
+        parts.append(Computed(expression, HOLE))
+    elif scanner.take("("):
+        parts.append(Substitution(sign, scanner.substitution(), quoted))
+    elif scanner.take("{"):
+        parts.append(_braced(scanner, quoted))
+    elif scanner.take("["):
+        parts.append(Computed(balanced(scanner, "[", "]"), HOLE))
+    elif following in _ONE_LETTER_NAMES:
+        scanner.at += 1
+        parts.append(Parameter(following, quoted))
+    elif following in NAME_CHARACTERS:
+        parts.append(Parameter(scanner.name(), quoted))
+    elif following == "'" and not quoted:
+        parts.append(_ansi_quoted(scanner, start))
+    elif following != '"' or quoted:
+        add_text(parts, "$", quoted)
+
+
+def arithmetic(scanner: Scanner) -> list[Part] | None:
+    """Read `((...))`, unless it turns out to be a subshell inside parentheses."""
+    start, heredocs = scanner.at, list(scanner.heredocs)
+    if start in scanner.not_arithmetic or not scanner.take("(("):
+        return None
+    try:
+        parts = balanced(scanner, "(", ")", expands_in_quotes=True)
+        if scanner.take(")"):
+            return parts
+    except BadSyntax:
+        pass
+    scanner.budget.read(scanner.text[start : scanner.at])
+    scanner.not_arithmetic.add(start)
+    scanner.at, scanner.heredocs = start, heredocs
+    return None
+
+
+def balanced(scanner: Scanner, opener: str, closer: str, *, expands_in_quotes: bool = False) -> list[Part]:
+    """Read up to and including the `closer` that matches an `opener` just passed."""
+    start, depth = scanner.at, 1
+    stops = _QUOTING | {opener, closer}
+    parts: list[Part] = []
+    while True:
+        if plain := scanner.run_of(stops):
+            add_text(parts, plain, False)
+        character = scanner.peek()
+        if not character:
+            raise scanner.error(f"a {opener} is never closed", start)
+        if character == "'" and expands_in_quotes:
+            _weak_quotes(scanner, parts)
+        elif character in _QUOTING:
+            scanner.special(parts)
+        else:
+            scanner.at += 1
+            depth += 1 if character == opener else -1
+            if not depth:
+                return parts
+            add_text(parts, character, False)
+
+
+def extended_pattern(scanner: Scanner, parts: list[Part]) -> None:
+    """`!(a|b)` and its kin count as `*`, which matches at least as much."""
+    sign = parts.pop()
+    assert isinstance(sign, Text)
+    scanner.at += 1
+    parts += [Text(sign.text[:-1] + "*", False), Computed(balanced(scanner, "(", ")"), "")]
+
+
+def expandable(scanner: Scanner, text: str) -> list[Part]:
+    """The parts of a heredoc's body. Bash expands it from the left, and stops at a mistake."""
+    parts: list[Part] = []
+    try:
+        scanner.inner(text).quoted(parts, "")
+    except BadSyntax:
+        parts.append(Text(HOLE, True))
+    return parts
+
+
+def _weak_quotes(scanner: Scanner, parts: list[Part]) -> None:
+    """In arithmetic and in `"${x:-...}"`, single quotes hide a bracket but not an expansion."""
+    start = scanner.at
+    scanner.special([])
+    parts += expandable(scanner, scanner.text[start : scanner.at])
+
+
+def _braced(scanner: Scanner, quoted: bool) -> Part:
+    start = scanner.at
+    prefix = (
+        scanner.peek() if scanner.peek() in ("#", "!") and scanner.text[start + 1 : start + 2] != "}" else ""
+    )
+    scanner.at += len(prefix)
+    name = scanner.name()
+    if (
+        not name
+        and scanner.peek() in _ONE_LETTER_NAMES
+        and not scanner.text.startswith(("$(", "${"), scanner.at)
+    ):
+        name = scanner.peek()
+        scanner.at += 1
+    parameter = Parameter(name, quoted)
+    parameter.prefix = prefix
+    if scanner.take("["):
+        parameter.index = _until(scanner, "]}", True, start)
+        scanner.take("]")
+    parameter.operator = next((operator for operator in _OPERATORS if scanner.take(operator)), "")
+    is_pattern = parameter.operator[:1] in ("#", "%", "/", "^", ",")
+    parameter.argument = _until(scanner, "}", quoted and not is_pattern, start)
+    scanner.at += 1
+    if not name or (parameter.argument and not parameter.operator):
+        return Computed([*(parameter.index or ()), *parameter.argument], HOLE)
+    return parameter
+
+
+def _until(scanner: Scanner, closers: str, quoted: bool, start: int) -> list[Part]:
+    stops = _QUOTING | set(closers) | set("" if quoted else "<>")
+    parts: list[Part] = []
+    while True:
+        if plain := scanner.run_of(stops):
+            add_text(parts, plain, quoted)
+        character = scanner.peek()
+        if not character:
+            raise scanner.error("a ${ is never closed", start)
+        if character in closers:
+            return parts
+        if character == "'" and quoted:
+            _weak_quotes(scanner, parts)
+        elif character in "$`" and not scanner.text.startswith("$'", scanner.at):
+            scanner.expansion(parts, quoted)
+        elif scanner.at_word():
+            scanner.special(parts)
+        else:
+            add_text(parts, character, quoted)
+            scanner.at += 1
+
+
+def _backticks(scanner: Scanner, quoted: bool) -> Substitution:
+    start, pieces = scanner.at, []
+    while True:
+        pieces.append(scanner.run_of(_ENDS_BACKTICKS))
+        if scanner.take("`"):
+            return Substitution("$", scanner.inner("".join(pieces)).whole(forgiving=True), quoted)
+        pair = scanner.text[scanner.at : scanner.at + 2]
+        if len(pair) < 2:
+            raise scanner.error("a ` is never closed", start)
+        pieces.append(pair[1] if pair[1] in "$`\\" or (quoted and pair[1] == '"') else pair)
+        scanner.at += 2
+
+
+def _ansi_quoted(scanner: Scanner, start: int) -> Text:
+    from hdr.shell.escapes import unescape
+
+    scanner.at += 1
+    first = scanner.at
+    while True:
+        scanner.run_of(_ENDS_ANSI)
+        if scanner.take("'"):
+            return Text(unescape(scanner.text[first : scanner.at - 1], ends_at_nul=True), True)
+        if not scanner.peek():
+            raise scanner.error("a $' is never closed", start)
+        scanner.at = min(scanner.at + 2, len(scanner.text))

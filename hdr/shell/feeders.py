@@ -1,0 +1,146 @@
+"""Programs that run a command on names that they find or read: `xargs`, `find -exec`, `fd -x`, `parallel`."""
+
+from __future__ import annotations
+
+from hdr.shell.model import HOLE, Word
+from hdr.shell.options import Options
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from hdr.shell.programs import Call
+    from hdr.shell.scope import Frame, Outcome
+
+_XARGS_VALUED = "-a --arg-file -d --delimiter -E -I -J -L -n --max-args -P --max-procs -R -S -s --max-chars --process-slot-var"
+_PARALLEL_VALUED = (
+    "-j --jobs -P -n -N -L -I -a --arg-file -d --delimiter -S --sshlogin --colsep -C --halt --joblog --results "
+    "--timeout --delay --retries --env --workdir --wd --tmpdir --block --tagstring --load --memfree"
+)
+_DERIVED = ("{.}", "{/}", "{//}", "{/.}", "{#}", "{%}", "{1}", "{2}", "{3}")
+_MOST_ITEMS = 64
+
+
+def feed(call: Call) -> Outcome:
+    program = call.command.program
+    call.frame.write(HOLE)
+    frame = call.frame.aside().but(stdin=None, piped_from=())
+    with call.walker.budget:
+        if program.endswith("xargs"):
+            _xargs(call, frame)
+        elif program == "parallel":
+            _parallel(call, frame)
+        elif program.endswith("find") and program != "fdfind":
+            _find(call, frame)
+        else:
+            _fd(call, frame)
+    return call.unchanged
+
+
+def _filled(words: Sequence[Word], mark: str, item: Word) -> list[Word]:
+    return [
+        item
+        if word.text == mark
+        else Word(word.text.replace(mark, item.text), source=word.source, origin=[*word.origin, *item.origin])
+        if mark in word.text
+        else word
+        for word in words
+    ]
+
+
+def _input(call: Call, options: Options, *, by_line: bool) -> list[Word]:
+    """The items on standard input, or one hole for them all."""
+    stdin = call.frame.stdin
+    if options.has("-a --arg-file"):
+        return [Word(HOLE, source="the names in a file")]
+    if stdin and HOLE not in stdin and not options.has("-0 --null -d --delimiter") and "\\" not in stdin:
+        items = [line.strip() for line in stdin.splitlines()] if by_line else stdin.split()
+        if len(items) <= _MOST_ITEMS and "'" not in stdin and '"' not in stdin:
+            return [Word(item) for item in items if item]
+    return [Word(HOLE, source="its input", origin=call.frame.piped_from)]
+
+
+def _xargs(call: Call, frame: Frame) -> None:
+    arguments = [
+        Word("-I" + (word.text[2:] or "{}")) if word.text in ("-i", "-i{}") else word
+        for word in call.arguments
+    ]
+    options = Options(arguments, _XARGS_VALUED, leading=0)
+    if options.has("--help --version"):
+        return
+    call.command.is_wrapper = True
+    words = options.operands or [Word("echo")]
+    mark = options.value("-I -J --replace") or (Word("{}") if options.has("--replace") else None)
+    if mark and mark.text:
+        for item in _input(call, options, by_line=True) or [Word(HOLE)]:
+            call.walker.start(_filled(words, mark.text, item), call.scope, frame, call.variables)
+        return
+    items = _input(call, options, by_line=False)
+    batches = [[item] for item in items] if options.has("-n --max-args -L") and _is_one(options) else [items]
+    for batch in batches or [[]]:
+        call.walker.start([*words, *batch], call.scope, frame, call.variables)
+
+
+def _is_one(options: Options) -> bool:
+    return [word.text for word in options.values("-n --max-args")] == ["1"]
+
+
+def _find(call: Call, frame: Frame) -> None:
+    found = Word(HOLE, source="{}", origin=[call.command])
+    action, words = "", list[Word]()
+    for word in [*call.arguments, Word(";")]:
+        if not action:
+            action = word.text if word.text in ("-exec", "-execdir", "-ok", "-okdir") else ""
+        elif word.text == ";" or (word.text == "+" and words and "{}" in words[-1].text):
+            scope = call.scope.but(cwd=None) if action.endswith("dir") else call.scope
+            if words:
+                call.walker.start(_filled(words, "{}", found), scope, frame, call.variables)
+            action, words = "", []
+        else:
+            words.append(word)
+
+
+def _fd(call: Call, frame: Frame) -> None:
+    texts = [word.text for word in call.arguments]
+    start = next((n + 1 for n, text in enumerate(texts) if text in ("-x", "-X", "--exec", "--exec-batch")), 0)
+    end = texts.index(";", start) if ";" in texts[start:] else len(texts)
+    if 0 < start < end:
+        words = _templated(call.arguments[start:end], "{}", Word(HOLE, source="{}", origin=[call.command]))
+        call.walker.start(words, call.scope, frame, call.variables)
+
+
+def _templated(words: Sequence[Word], mark: str, item: Word) -> list[Word]:
+    """Put the item at each mark, or at the end if there is none."""
+    if not any(each in word.text for word in words for each in (mark, *_DERIVED)):
+        return [*words, item]
+    for derived in _DERIVED:
+        words = _filled(words, derived, Word(HOLE, source=derived))
+    return _filled(words, mark, item)
+
+
+def _parallel(call: Call, frame: Frame) -> None:
+    from hdr.shell.shells import as_one, child_scope, run_text
+
+    options = Options(call.arguments, _PARALLEL_VALUED, leading=0)
+    if options.has("--help --version --dry-run --dryrun --citation"):
+        return
+    call.command.is_wrapper = True
+    words = options.operands
+    lists = [number for number, word in enumerate(words) if word.text.startswith(":::")]
+    if not lists:
+        items = _input(call, options, by_line=True)
+    elif words[lists[0]].text == ":::":
+        items = [word for word in words[lists[0] :] if not word.text.startswith(":::")]
+    else:
+        items = [Word(HOLE, source="the names in a file")]
+    words = words[: lists[0]] if lists else words
+    mark = (options.value("-I") or Word("")).text or "{}"
+    scope = child_scope(call)
+    if options.has("-S --sshlogin"):
+        scope, frame = scope.but(cwd=None), frame.but(remote=True)
+    for item in items if len(items) <= _MOST_ITEMS else [Word(HOLE)]:
+        if words and options.has("-q --quote"):
+            call.walker.start(_templated(words, mark, item), scope, frame, call.variables)
+            continue
+        quoted = Word(item.glob or "'" + item.text.replace("'", "'\\''") + "'", origin=item.origin)
+        run_text(call, as_one(_templated(words, mark, quoted)) if words else item, scope, frame)

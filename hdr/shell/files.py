@@ -1,0 +1,51 @@
+"""Remembers what a text writes to files, since it may go on to run them."""
+
+from __future__ import annotations
+
+import os
+
+from hdr.shell.model import HOLE, Word
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from hdr.shell.commands import Walker
+
+_LONGEST_PATH = 4096
+
+
+def path_of(word: Word, cwd: str | None) -> str | None:
+    if not word.known or not 0 < len(word.text) <= _LONGEST_PATH:
+        return None
+    if word.text.startswith("/"):
+        return os.path.normpath("/" + word.text.lstrip("/"))
+    return os.path.normpath(os.path.join(cwd, word.text)) if cwd else None
+
+
+def content_of(walker: Walker, word: Word, cwd: str | None) -> Word | None:
+    return word.content or walker.files.get(path_of(word, cwd) or "")
+
+
+def with_contents(walker: Walker, words: Sequence[Word], cwd: str | None) -> list[Word]:
+    return [
+        Word(
+            word.text, source=word.source, glob=word.glob, span=word.span, origin=word.origin, content=content
+        )
+        if (content := content_of(walker, word, cwd))
+        else word
+        for word in words
+    ]
+
+
+def note_write(
+    walker: Walker, target: Word, cwd: str | None, content: Word, *, appends: bool = False
+) -> None:
+    path = path_of(target, cwd)
+    if path is None or path.startswith("/dev/"):
+        return
+    if appends:
+        earlier = walker.files.get(path) or Word(HOLE + "\n" if os.path.exists(path) else "")
+        content = Word(earlier.text + content.text, origin=[*earlier.origin[-20:], *content.origin])
+    walker.budget.count(len(content.text) // 1000)
+    walker.files[path] = content

@@ -1,0 +1,74 @@
+"""Follows `cd`, `pushd` and `popd`."""
+
+from __future__ import annotations
+
+import os
+
+from hdr.shell.model import HOLE, Word
+from hdr.shell.scope import FOLDER_STACK
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hdr.shell.programs import Call
+    from hdr.shell.scope import Outcome
+
+# After one of these, a folder that is missing now may be there, though no word names it.
+_UNPACKERS = ("tar", "unzip", "7z", "cpio", "dpkg-source", "git")
+_LOOKBACK = 200
+
+
+def change_folder(call: Call) -> Outcome:
+    scope, name = call.scope, call.command.program
+    operands = [word for word in call.arguments if word.text not in ("-L", "-P", "-e", "-@", "--")]
+    stack = list(scope.variables.get(FOLDER_STACK, ()))
+    here = Word(scope.cwd or HOLE)
+    if name != "cd" and (not operands or operands[0].text[:1] in ("+", "-")):
+        if not stack and not operands:
+            return [], [scope]
+        target = Word(HOLE) if operands else stack.pop(0)
+    elif not operands:
+        home = HOLE if call.frame.remote else call.walker.environ.get("HOME") or HOLE
+        target = (scope.variables.get("HOME") or [Word(home)])[0]
+    elif operands[0].text == "-":
+        target = (scope.variables.get("OLDPWD") or [Word(HOLE)])[0]
+    else:
+        target = operands[0]
+    cwd = folder_named(target, scope.cwd)
+    if cwd and not call.frame.remote and any(word.text == "-P" for word in call.arguments):
+        cwd = os.path.realpath(os.path.join(scope.cwd or "/", target.text))
+    variables = {key: value for key, value in scope.variables.items() if key != "PWD"}
+    variables |= {"OLDPWD": [here], FOLDER_STACK: [here, *stack] if name == "pushd" else stack}
+    moved = scope.but(cwd=cwd, variables=variables)
+    return [moved], [scope] if cwd and _may_be_missing(call, cwd) else []
+
+
+def folder_named(word: Word, cwd: str | None) -> str | None:
+    """Where `cd` to this word leads. As in bash, `..` drops the name before it."""
+    text = word.text
+    if not word.known or not (cwd or text.startswith("/")):
+        return None
+    if word.glob:
+        from hdr.shell.patterns import expand_glob
+
+        matches = expand_glob(word.glob, cwd or "/", 8)
+        if not matches or len(matches) > 1:
+            return None
+        text = matches[0]
+    return os.path.normpath("/" + os.path.join(cwd or "/", text).lstrip("/"))
+
+
+def _may_be_missing(call: Call, folder: str) -> bool:
+    """If `cd` fails and the text goes on, what follows happens in the wrong folder."""
+    if call.frame.remote or folder in call.walker.temporary or os.path.isdir(folder):
+        return False
+    name = os.path.basename(folder)
+    return not any(
+        _unpacks(command.program, [word.text for word in command.words])
+        or any(name in word.text for word in command.words[1:])
+        for command in call.walker.commands[-_LOOKBACK:-1]
+        if command.program not in ("cd", "pushd", "echo", "ls", "rm", "test", "[")
+    )
+
+
+def _unpacks(program: str, words: list[str]) -> bool:
+    return program in _UNPACKERS and (program != "git" or "clone" in words)

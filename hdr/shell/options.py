@@ -1,0 +1,70 @@
+"""Splits a program's arguments into options and operands, as getopt does."""
+
+from __future__ import annotations
+
+from hdr.shell.model import Word
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+
+class Options:
+    """`valued` names the options that take a value, with spaces between them.
+
+    Options may follow operands, unless `leading` says after how many operands they end.
+    """
+
+    def __init__(self, words: Sequence[Word], valued: str = "", *, leading: int | None = None) -> None:
+        self.given: list[tuple[str, Word | None]] = []
+        self.operands: list[Word] = []
+        self.before_dashes: int | None = None  # how many operands came before `--`
+        self._valued = valued.split()
+        at = 0
+        while at < len(words):
+            word = words[at]
+            if word.text == "--":
+                self.before_dashes = len(self.operands)
+                at += 1
+                break
+            if len(word.text) > 1 and word.text[0] == "-":
+                at += self._read(word, words[at + 1] if at + 1 < len(words) else Word(""))
+            elif len(self.operands) == leading:
+                break
+            else:
+                self.operands.append(word)
+                at += 1
+        self.operands += words[at:]
+
+    def _read(self, word: Word, following: Word) -> int:
+        """Note one word of options. Returns how many words that used."""
+        text = word.text
+        name, equals, _ = text.partition("=")
+        if text.startswith("--") or name in self._valued:
+            if equals:
+                self.given.append((name, tail(word, len(name) + 1)))
+                return 1
+            self.given.append((name, following if name in self._valued else None))
+            return 2 if name in self._valued else 1
+        for place, letter in enumerate(text[1:100], 2):
+            if "-" + letter in self._valued:
+                self.given.append(("-" + letter, tail(word, place) if text[place:] else following))
+                return 1 if text[place:] else 2
+            self.given.append(("-" + letter, None))
+        return 1
+
+    def has(self, names: str) -> bool:
+        wanted = names.split()
+        return any(name in wanted for name, _ in self.given)
+
+    def values(self, names: str) -> list[Word]:
+        wanted = names.split()
+        return [value for name, value in self.given if name in wanted and value]
+
+    def value(self, names: str) -> Word | None:
+        values = self.values(names)
+        return values[-1] if values else None
+
+
+def tail(word: Word, start: int) -> Word:
+    return Word(word.text[start:], origin=word.origin)

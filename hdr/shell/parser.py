@@ -1,0 +1,215 @@
+"""Reads lists, pipelines and simple commands. The rest of the grammar is in `compound.py`."""
+
+from __future__ import annotations
+
+from hdr.shell.model import BadSyntax
+from hdr.shell.scanner import ENDS_WORD, Budget, Scanner, is_name
+from hdr.shell.syntax import Assignment, Chain, Pipeline, Redirection, Script, Simple
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hdr.shell.syntax import Node, Token
+
+OPENERS = frozenset(["{", "[[", "if", "for", "select", "while", "until", "case"])
+_CLOSERS = frozenset(["}", "then", "elif", "else", "fi", "do", "done", "esac"])
+_RESERVED = OPENERS | _CLOSERS | {"function", "coproc", "time", "!", "in", "]]"}
+_REDIRECTIONS = ("<<<", "<<-", "&>>", "<<", ">>", "<&", ">&", "<>", ">|", "&>", "<", ">")
+DECLARING = frozenset(["declare", "typeset", "local", "export", "readonly"])
+_TAKES_ARRAYS = DECLARING | {"alias", "eval", "let"}
+CHOSEN_DESCRIPTOR = 10  # for `{name}>file`
+
+
+def parse(text: str, budget: Budget | None = None, offset: int | None = 0) -> Script:
+    budget = budget or Budget()
+    budget.read(text)
+    return Parser(text, budget, offset).whole()
+
+
+class Parser(Scanner):
+    def whole(self, *, forgiving: bool = False) -> Script:
+        """With `forgiving`, a mistake ends the text. Bash too runs the lines before it."""
+        script = Script([])
+        try:
+            self._fill(script)
+            if self.peek():
+                raise self.unexpected()
+        except BadSyntax:
+            if not forgiving:
+                raise
+        if self.heredocs:
+            self.read_heredocs()
+        return script
+
+    def substitution(self) -> Script:
+        start, outer = self.at, (self.heredocs, self.in_substitution)
+        self.heredocs, self.in_substitution = [], True
+        try:
+            script = self.script()
+        finally:
+            self.heredocs, self.in_substitution = outer[0] + self.heredocs, outer[1]
+        if not self.take(")"):
+            raise self.unexpected() if self.peek() else self.error("a ( is never closed", start)
+        return script
+
+    def script(self) -> Script:
+        """Commands, up to whatever cannot start one."""
+        script = Script([])
+        self._fill(script)
+        return script
+
+    def _fill(self, script: Script) -> None:
+        while self.skip_lines() not in ("", ")", ";") and self.keyword() not in _CLOSERS:
+            node = self._chain()
+            character = self.skip_blanks()
+            script.items.append((node, character == "&"))
+            if character in ("&", ";") and not self.text.startswith((";;", ";&"), self.at):
+                self.at += 1
+            elif character != "\n":
+                return
+
+    def keyword(self) -> str:
+        """The reserved word that stands here, if one does."""
+        ahead = self.text[self.at : self.at + 24].replace("\\\n", "")
+        for size, character in enumerate(ahead):
+            if character in ENDS_WORD:
+                ahead = "" if ahead.startswith(("<(", ">("), size) else ahead[:size]
+                break
+        return ahead if ahead in _RESERVED else ""
+
+    def take_keyword(self, word: str) -> bool:
+        if self.keyword() != word:
+            return False
+        for _ in word:
+            while self.take("\\\n"):
+                pass
+            self.at += 1
+        return True
+
+    def unexpected(self) -> BadSyntax:
+        found = self.text[self.at : self.at + 20].split()
+        if not found or self.peek() == "\n":
+            return self.error("the command ends too early")
+        return self.error(f"bash does not expect `{found[0]}`")
+
+    def _chain(self) -> Node:
+        links = [("&&", self._pipeline())]
+        while self.skip_blanks() and (operator := self.text[self.at : self.at + 2]) in ("&&", "||"):
+            self.at += 2
+            self.skip_lines()
+            links.append((operator, self._pipeline()))
+        return Chain(links) if len(links) > 1 else links[0][1]
+
+    def _pipeline(self) -> Node:
+        negated, start = False, self.at
+        while (word := self.keyword()) in ("!", "time") and not self._at_time_program(word):
+            self.take_keyword(word)
+            negated ^= word == "!"
+            for option in ("-p ", "-- ") if word == "time" else ():
+                self.skip_blanks()
+                self.take(option)
+            self.skip_blanks()
+        if self.at > start and self.peek() in ("", "\n", ";"):
+            return Simple()
+        stages = [self.command()]
+        while self.skip_blanks() == "|" and not self.text.startswith("||", self.at):
+            self.at += 1
+            self.take("&")
+            self.skip_lines()
+            stages.append(self.command())
+        return Pipeline(stages, negated) if negated or len(stages) > 1 else stages[0]
+
+    def _at_time_program(self, word: str) -> bool:
+        """`time -v cmd` works only in shells that have no such keyword, and there it runs `cmd`."""
+        following = self.text[self.at + 4 : self.at + 24].lstrip(" \t")
+        return word == "time" and following.startswith("-") and not following.startswith(("-p ", "-- "))
+
+    def command(self) -> Node:
+        word = self.keyword()
+        if word in ("", "time") and self.peek() != "(":
+            return self.simple()
+        from hdr.shell.compound import read_compound
+
+        return read_compound(self)
+
+    def simple(self) -> Node:
+        node = Simple()
+        while True:
+            self.skip_blanks()
+            if redirection := self.redirection():
+                node.redirections.append(redirection)
+            elif not self.at_word():
+                break
+            elif not node.words and (assignment := self._assignment()):
+                node.assignments.append(assignment)
+            elif node.words and node.words[0].source in _TAKES_ARRAYS:
+                node.words.append(self._assignment(is_operand=True) or self.token())
+            else:
+                node.words.append(self.token())
+        if self.peek() == "(" and len(node.words) == 1 and not node.assignments and not node.redirections:
+            from hdr.shell.compound import read_function
+
+            return read_function(self, node.words[0])
+        if self.peek() == "(" or not (node.words or node.assignments or node.redirections):
+            raise self.unexpected()
+        return node
+
+    def _assignment(self, *, is_operand: bool = False) -> Assignment | None:
+        start, index = self.at, None
+        name = self.name()
+        if is_name(name) and self.peek() == "[" and (not is_operand or self._at_closed_index()):
+            from hdr.shell.dollars import balanced
+
+            self.at += 1
+            index = balanced(self, "[", "]")
+        appends = self.take("+=")
+        if not is_name(name) or not (appends or self.take("=")):
+            if index is not None:
+                self.budget.read(self.text[start : self.at])
+            self.at = start
+            return None
+        elements = self._elements() if self.take("(") else None
+        parts = self.word_parts()
+        assignment = Assignment(parts, self.text[start : self.at])
+        assignment.name, assignment.appends = name, appends
+        assignment.index, assignment.elements = index, elements
+        return assignment
+
+    def _at_closed_index(self) -> bool:
+        return "]" in self.text[self.at : self.at + 200].split()[0]
+
+    def _elements(self) -> list[Token]:
+        elements = []
+        while self.skip_lines() != ")":
+            elements.append(self.required_token())
+        self.at += 1
+        return elements
+
+    def required_token(self) -> Token:
+        self.skip_blanks()
+        if not self.at_word():
+            raise self.unexpected()
+        return self.token()
+
+    def redirection(self) -> Redirection | None:
+        start, first = self.at, self.peek()
+        if not first or first not in "<>&{0123456789":
+            return None
+        descriptor = None
+        if self.take("{"):
+            descriptor = CHOSEN_DESCRIPTOR if is_name(self.name()) and self.take("}") else None
+        elif (digits := self.name()).isdigit() and len(digits) < 10:
+            descriptor = int(digits)
+        if first in "<>&" or (descriptor is not None and self.peek() != "&"):
+            for operator in () if self.at_word() else _REDIRECTIONS:
+                if self.take(operator):
+                    return self._redirection(descriptor, operator)
+        self.at = start
+        return None
+
+    def _redirection(self, descriptor: int | None, operator: str) -> Redirection:
+        if descriptor is None:
+            descriptor = 0 if operator[0] == "<" else 1
+        redirection = Redirection(descriptor, operator, self.required_token())
+        if operator in ("<<", "<<-"):
+            self.heredocs.append(redirection)
+        return redirection

@@ -1,0 +1,85 @@
+"""Bash's wildcards, without `re`."""
+
+from __future__ import annotations
+
+import os
+
+_CLASSES = {
+    "alpha": str.isalpha,
+    "digit": str.isdigit,
+    "alnum": str.isalnum,
+    "upper": str.isupper,
+    "lower": str.islower,
+    "space": str.isspace,
+}
+
+
+def matches(pattern: str, text: str) -> bool:
+    """Whether `pattern`, in which `\\` quotes a character, matches all of `text`."""
+    at = place = 0
+    retry: tuple[int, int] | None = None  # just after the last `*`, and where its match ends
+    while place < len(text):
+        if pattern[at : at + 1] == "*":
+            at += 1
+            retry = at, place
+        elif at < len(pattern) and (after := _match_one(pattern, at, text[place])):
+            at, place = after, place + 1
+        elif retry:
+            at, place = retry = retry[0], retry[1] + 1
+        else:
+            return False
+    return not pattern[at:].strip("*")
+
+
+def _match_one(pattern: str, at: int, character: str) -> int:
+    """Where the pattern goes on if its element at `at` matches, and 0 if it does not."""
+    if pattern[at] == "[" and (found := _match_set(pattern, at + 1, character)) is not None:
+        return found
+    if pattern[at] == "\\" and at + 1 < len(pattern):
+        return at + 2 if pattern[at + 1] == character else 0
+    return at + 1 if pattern[at] in ("?", character) else 0
+
+
+def _match_set(pattern: str, at: int, character: str) -> int | None:
+    negated = pattern[at : at + 1] in ("!", "^")
+    first = at = at + negated
+    found = False
+    while at < len(pattern):
+        if pattern[at] == "]" and at > first:
+            return at + 1 if found != negated else 0
+        if pattern.startswith("[:", at) and (end := pattern.find(":]", at, at + 10)) > 0:
+            found |= _CLASSES.get(pattern[at + 2 : end], str.isprintable)(character)
+            at = end + 2
+            continue
+        at += pattern[at] == "\\"
+        is_range = pattern[at + 1 : at + 2] == "-" and pattern[at + 2 : at + 3] not in ("", "]")
+        low, high = pattern[at : at + 1], pattern[at + 2] if is_range else pattern[at : at + 1]
+        found |= low <= character <= high
+        at += 3 if is_range else 1
+    return None
+
+
+def expand_glob(pattern: str, cwd: str, most: int) -> list[str] | None:
+    """The paths that bash would put in the pattern's place, or None if there are more than `most`."""
+    found = [""]
+    names = pattern.split("/")
+    for number, name in enumerate(names, 1):
+        slash = "/" if number < len(names) else ""
+        if any(mark in name for mark in "*?[\\"):
+            found = [
+                path + entry + slash for path in found for entry in _entries(os.path.join(cwd, path), name)
+            ]
+        else:
+            found = [path + name + slash for path in found]
+        found = [path for path in found if os.path.lexists(os.path.join(cwd, path))]
+        if len(found) > most:
+            return None
+    return found
+
+
+def _entries(folder: str, pattern: str) -> list[str]:
+    try:
+        names = os.listdir(folder)
+    except (OSError, ValueError):
+        return []
+    return sorted(name for name in names if (name[0] != "." or pattern[0] == ".") and matches(pattern, name))

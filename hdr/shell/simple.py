@@ -1,0 +1,149 @@
+"""Walks a simple command that has expansions, assignments or redirections."""
+
+from __future__ import annotations
+
+from hdr.shell.commands import literal
+from hdr.shell.model import HOLE, Redirect, Word
+from hdr.shell.parser import DECLARING
+from hdr.shell.syntax import Assignment, Substitution
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from hdr.shell.commands import Walker
+    from hdr.shell.scope import Frame, Outcome, Scope
+    from hdr.shell.syntax import Node, Redirection, Simple, Token
+
+_SHOWN_DEVICES = ("/dev/stdout", "/dev/stderr", "/dev/tty", "/dev/fd/1", "/dev/fd/2")
+_FILE_OPERATORS = {"&>": ">", ">|": ">", ">&": ">", "&>>": ">>", "<&": "<"}
+
+
+class Expansion:
+    """Expands the words of one command. That can change its scope, as in `${x:=1}`."""
+
+    def __init__(self, walker: Walker, scope: Scope, frame: Frame) -> None:
+        self.walker = walker
+        self.scope = scope
+        self.frame = frame
+        self.passes_status = False  # `x=$(cmd)` fails when `cmd` does
+
+    def words(self, token: Token) -> list[Word]:
+        if word := literal(token):
+            return [word]
+        from hdr.shell.expansion import expand
+
+        return expand(self, token)
+
+    def text(self, token: Token) -> Word:
+        """Expand without splitting or globbing."""
+        if word := literal(token):
+            return word
+        from hdr.shell.expansion import expand_whole
+
+        return expand_whole(self, token)
+
+    def assign(self, assignment: Assignment) -> Word:
+        from hdr.shell.variables import assign
+
+        return assign(self, assignment)
+
+
+def walk_simple(walker: Walker, node: Simple, scope: Scope, frame: Frame) -> Outcome:
+    expansion = Expansion(walker, scope, frame)
+    if not node.words and len(node.assignments) == 1 and len(node.assignments[0].parts) == 1:
+        expansion.passes_status = True
+    words: list[Word] = []
+    for token in node.words:
+        if isinstance(token, Assignment):
+            words.append(_declared(expansion, token, assigns=node.words[0].source in DECLARING))
+        else:
+            words += expansion.words(token)
+    redirected = Redirected(expansion, node.redirections)
+    before = expansion.scope
+    variables = {assignment.name: expansion.assign(assignment) for assignment in node.assignments}
+    scope = before if words else expansion.scope
+    outcome: Outcome = [scope], [scope]
+    if words:
+        outcome = walker.invoke(node, words, scope, redirected.frame, variables)
+    redirected.finish(node)
+    return outcome
+
+
+def _declared(expansion: Expansion, assignment: Assignment, *, assigns: bool) -> Word:
+    before = expansion.scope
+    value = expansion.assign(assignment)
+    if not assigns:
+        expansion.scope = before
+    text = f"{assignment.name}={value.text}"
+    if assignment.elements is not None or assignment.index is not None:
+        text = assignment.source
+    return Word(text, source=assignment.source, origin=value.origin)
+
+
+class Redirected:
+    """The frame inside a command's redirections. `finish` notes what they wrote."""
+
+    def __init__(self, expansion: Expansion, redirections: Sequence[Redirection]) -> None:
+        self.frame = expansion.frame
+        self._expansion = expansion
+        self._output: Redirect | None = None
+        self._sink: list[str] = []
+        self._readers: list[Substitution] = []
+        self._inherited = len(self.frame.redirects)
+        for redirection in redirections:
+            self._apply(redirection)
+        self._scope = expansion.scope
+        self._first = len(expansion.walker.commands)
+
+    def _apply(self, redirection: Redirection) -> None:
+        operator, descriptor, token = redirection.operator, redirection.descriptor, redirection.target
+        if operator.startswith("<<"):
+            body = self._expansion.text(token)
+            if descriptor == 0:
+                text = body.text + ("\n" if operator == "<<<" else "")
+                self.frame = self.frame.but(stdin=text, piped_from=body.origin)
+            return
+        if len(token.parts) == 1 and isinstance(part := token.parts[0], Substitution) and part.sign == ">":
+            self._readers.append(part)
+            if descriptor == 1:
+                self.frame = self.frame.but(sink=self._sink, shown=False)
+            return
+        for target in self._expansion.words(token):
+            if operator in (">&", "<&") and (target.text.rstrip("-") or "0").isdigit():
+                if descriptor == 1 and target.text != "1":
+                    self.frame = self.frame.but(sink=None, shown=True)
+            else:
+                self._open(Redirect(_FILE_OPERATORS.get(operator, operator), target, descriptor))
+
+    def _open(self, redirect: Redirect) -> None:
+        self.frame = self.frame.but(redirects=[*self.frame.redirects, redirect])
+        target = redirect.target
+        if redirect.descriptor == 0:
+            content = target.content
+            if self._expansion.walker.files and not content:
+                from hdr.shell.files import content_of
+
+                content = content_of(self._expansion.walker, target, self._expansion.scope.cwd)
+            stdin = content.text if content and content.text.strip(HOLE) else None
+            self.frame = self.frame.but(stdin=stdin, piped_from=content.origin if content else ())
+        elif redirect.descriptor == 1 and target.text not in _SHOWN_DEVICES:
+            self._output = redirect
+            self.frame = self.frame.but(sink=self._sink, shown=False)
+
+    def finish(self, node: Node) -> None:
+        walker, frame, scope = self._expansion.walker, self.frame, self._scope
+        ran = walker.commands[self._first :]
+        if not ran and len(frame.redirects) > self._inherited:
+            walker.invoke(node, [], scope, frame, {})
+        if not self._readers and (not self._output or self._output.target.text == "/dev/null"):
+            return
+        output = Word("".join(self._sink), origin=[*frame.piped_from, *ran])
+        for reader in self._readers:
+            stdin = output.text if output.text.strip(HOLE) else None
+            fed = self._expansion.frame.aside().but(stdin=stdin, piped_from=output.origin)
+            walker.shell(reader.body, scope, fed)
+        if self._output and not frame.remote:
+            from hdr.shell.files import note_write
+
+            note_write(walker, self._output.target, scope.cwd, output, appends=self._output.operator == ">>")

@@ -1,0 +1,105 @@
+"""The syntax tree of a piece of bash."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import TypeAlias
+
+    Part: TypeAlias = "Text | Parameter | Substitution | Computed"
+    Node: TypeAlias = "Simple | Pipeline | Chain | Script | Compound"
+
+
+class Text:
+    def __init__(self, text: str, quoted: bool) -> None:
+        self.text = text
+        self.quoted = quoted
+
+
+class Parameter:
+    """`$name`, or `${` prefix name `[` index `]` operator argument `}`."""
+
+    prefix = ""
+    index: Sequence[Part] | None = None
+    operator = ""
+    argument: Sequence[Part] = ()
+
+    def __init__(self, name: str, quoted: bool) -> None:
+        self.name = name
+        self.quoted = quoted
+
+
+class Substitution:
+    """`$(...)` or backticks, whose sign is `$`, or `<(...)` or `>(...)`."""
+
+    def __init__(self, sign: str, body: Script, quoted: bool) -> None:
+        self.sign = sign
+        self.body = body
+        self.quoted = quoted
+
+
+class Computed:
+    """Arithmetic and the like: `value` stands for the result, and the parts may run commands."""
+
+    def __init__(self, parts: Sequence[Part], value: str) -> None:
+        self.parts = parts
+        self.value = value
+
+
+class Token:
+    """One word as it is written."""
+
+    def __init__(self, parts: Sequence[Part], source: str, span: tuple[int, int] | None = None) -> None:
+        self.parts = parts
+        self.source = source
+        self.span = span
+
+
+class Assignment(Token):
+    """`name=parts`, `name[index]+=parts` or `name=(elements)`."""
+
+    name = ""
+    appends = False
+    index: Sequence[Part] | None = None
+    elements: Sequence[Token] | None = None
+
+
+class Redirection:
+    def __init__(self, descriptor: int, operator: str, target: Token) -> None:
+        self.descriptor = descriptor
+        self.operator = operator
+        self.target = target  # for a heredoc the delimiter, until the end of the line brings the body
+
+
+class Simple:
+    def __init__(self) -> None:
+        self.assignments: list[Assignment] = []
+        self.words: list[Token] = []
+        self.redirections: list[Redirection] = []
+
+
+class Pipeline:
+    def __init__(self, stages: Sequence[Node], negated: bool) -> None:
+        self.stages = stages
+        self.negated = negated
+
+
+class Chain:
+    """Pipelines, each with the `&&` or `||` before it. The first has `&&`."""
+
+    def __init__(self, links: Sequence[tuple[str, Node]]) -> None:
+        self.links = links
+
+
+class Script:
+    """Commands in sequence, each with whether `&` follows it."""
+
+    def __init__(self, items: list[tuple[Node, bool]]) -> None:
+        self.items = items
+
+
+class Compound:
+    """A command that holds others. Its kinds are in `compound.py`, which simple text never loads."""
+
+    redirections: Sequence[Redirection] = ()

@@ -1,0 +1,77 @@
+"""Parameter expansions that change a value: `${x%.txt}`, `${x//a/b}`, `${x:1:2}` and `${x^^}`."""
+
+from __future__ import annotations
+
+from hdr.shell.expansion import Fields, add_parts
+from hdr.shell.model import HOLE, Word
+from hdr.shell.patterns import matches
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from hdr.shell.simple import Expansion
+    from hdr.shell.syntax import Parameter
+
+_LONGEST_VALUE = 512
+
+
+def transformed(expansion: Expansion, parameter: Parameter, values: Sequence[Word]) -> list[Word]:
+    fields = Fields("", "")
+    add_parts(expansion, parameter.argument, fields)
+    argument = fields.pattern()
+    is_list = parameter.name in ("@", "*") or parameter.index is not None
+    results = []
+    for value in values:
+        text = None
+        if (
+            value.known
+            and not value.glob
+            and HOLE not in argument
+            and len(value.text + argument) < _LONGEST_VALUE
+        ):
+            expansion.walker.budget.count(len(value.text) * len(argument) // 100)
+            text = (
+                None
+                if is_list and parameter.operator == ":"
+                else _apply(parameter.operator, argument, value.text)
+            )
+        results.append(Word(HOLE, origin=value.origin) if text is None else Word(text))
+    return results
+
+
+def _apply(operator: str, argument: str, text: str) -> str | None:
+    cuts = range(len(text) + 1)
+    if operator in ("#", "##"):
+        found = [cut for cut in cuts if matches(argument, text[:cut])] or [0]
+        return text[found[0 if operator == "#" else -1] :]
+    if operator in ("%", "%%"):
+        found = [cut for cut in cuts if matches(argument, text[cut:])] or [len(text)]
+        return text[: found[-1 if operator == "%" else 0]]
+    if operator.startswith("/"):
+        return _replace(operator, argument, text)
+    if operator == ":":
+        return _slice(argument, text)
+    if argument:
+        return None
+    changed = text.upper() if operator[0] == "^" else text.lower()
+    return changed if len(operator) == 2 else changed[:1] + text[1:]
+
+
+def _replace(operator: str, argument: str, text: str) -> str | None:
+    if any(mark in argument for mark in "*?[\\&") or argument.count("/") > 1:
+        return None
+    old, _, new = argument.partition("/")
+    if operator == "/#":
+        return new + text[len(old) :] if text.startswith(old) else text
+    if operator == "/%":
+        return text.removesuffix(old) + new if text.endswith(old) else text
+    return text.replace(old, new, -1 if operator == "//" else 1) if old else text
+
+
+def _slice(argument: str, text: str) -> str | None:
+    try:
+        start, *length = [int(number.strip(" ()") or "0") for number in argument.split(":")]
+    except ValueError:
+        return None
+    return text[start:][: length[0]] if length else text[start:]
