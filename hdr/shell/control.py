@@ -5,7 +5,7 @@ from __future__ import annotations
 from hdr.shell.commands import either
 from hdr.shell.compound import Case, For, Function, Group, If, Test, While
 from hdr.shell.model import HOLE, Unreadable, Word
-from hdr.shell.scope import ARGUMENTS, LOCALS, joined, merged
+from hdr.shell.scope import ARGUMENTS, LOCALS, Scope, joined, merged
 from hdr.shell.simple import Expansion, Redirected
 from hdr.shell.syntax import Token
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Mapping, Sequence
 
     from hdr.shell.commands import Walker
-    from hdr.shell.scope import Frame, Outcome, Scope
+    from hdr.shell.scope import Frame, Outcome
     from hdr.shell.syntax import Compound, Script
 
 _MOST_MATCHES = 32  # with more, a loop's variable stands for the glob as a whole
