@@ -144,7 +144,7 @@ def yield_to(record: Record, others: Sequence[Record]) -> None:
         if claims[0].started <= record.started or first == old:
             old = last
         elif last == new:
-            new = first
+            new, record.overtaken = first, True
         if old == new:
             del record.changes[path]
         else:

@@ -135,6 +135,7 @@ class Record:
         self.moved: list[list[str | None]] = []  # branch and commit before and after, if they differ
         self.opaque = False
         self.unsure = False  # its end was not seen, so some changes may be a person's
+        self.overtaken = False  # a later step changed its files again before its end was seen
         self.undoes: list[int] = []
         self.scope: list[str] = []  # the paths that an undo was limited to
         self.finished = True  # an undo is recorded before its first change, and again after its last

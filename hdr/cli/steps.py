@@ -1,0 +1,93 @@
+"""What `log`, `diff`, `undo` and `fork` share: finding the session, and reading steps and paths."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import click
+
+from hdr.cli.common import resolve_argument, say
+from hdr.errors import HdrError, Refusal
+from hdr.paths import is_under
+from hdr.policy.inforce import policy_in_force
+from hdr.report.journals import records_after
+from hdr.report.selection import named
+from hdr.snapshots.ledger import Ledger
+from hdr.snapshots.model import Record
+from hdr.snapshots.store import Store
+from hdr.snapshots.timeline import Timeline
+from hdr.state.session import Session, latest_session, sessions_of
+from hdr.text import printable
+from hdr.workspace import Workspace
+
+MOST_LISTED = 40
+
+session_option = click.option(
+    "--session", metavar="ID", help="A session's id, or the start of it. The default is the latest session."
+)
+
+
+def snapshot_settings(workspace: Workspace) -> Mapping[str, Any]:
+    return policy_in_force(workspace).settings["snapshots"]
+
+
+def open_timeline(workspace: Workspace, name: str | None, *, with_changes: bool = False) -> Timeline:
+    """`with_changes`: pass over a latest session that has changed no file."""
+    workspace.require_tree()
+    session = find_session(workspace, name)
+    timeline = Timeline(workspace, session, snapshot_settings(workspace))
+    if with_changes and name is None and not any(_counts(record) for record in timeline.records):
+        require_saved(timeline, 0, timeline.last_step)
+        earlier = [record.session for record in Ledger(Store(workspace)).records() if record.changes]
+        if earlier:
+            return Timeline(workspace, Session(workspace.state, earlier[-1]), snapshot_settings(workspace))
+    return timeline
+
+
+def _counts(record: Record) -> bool:
+    return bool(record.changes) or record.status == "failed"
+
+
+def find_session(workspace: Workspace, name: str | None) -> Session:
+    sessions = sessions_of(workspace.state, workspace.folder)
+    if name is not None:
+        return Session(workspace.state, named([session.key for session in sessions], name))
+    latest = latest_session(workspace.state, workspace.folder)
+    if latest is None:
+        raise Refusal(f"hdr has seen no session in {workspace.root}", hint="`hdr doctor` checks the hooks.")
+    # A session that has only just begun has nothing to show.
+    return next((session for session in (latest, *reversed(sessions)) if session.memory.get("steps")), latest)
+
+
+def journal_of(session: Session) -> list[dict[str, Any]]:
+    return [record for record, _ in records_after(session.journal_path, 0) if record and "step" in record]
+
+
+def require_saved(timeline: Timeline, first: int, last: int) -> None:
+    """Steps that the journal knows and the store does not must not pass for steps that changed nothing."""
+    saved = {record.step for record in timeline.records}
+    for record in reversed(journal_of(timeline.session)):
+        is_due = record.get("changes") or record.get("snapshot") == "failed"
+        is_here = record["root"] == timeline.workspace.root
+        if is_due and is_here and first <= record["step"] <= last and record["step"] not in saved:
+            raise HdrError(
+                f"there is no snapshot of step {record['step']}: it failed, has expired, or was removed",
+                hint="Nothing was changed. `hdr log` lists the steps.",
+            )
+
+
+def split_arguments(workspace: Workspace, words: Sequence[str], most: int) -> tuple[list[int], list[str]]:
+    """Up to `most` leading step numbers, and then paths, as a snapshot names them."""
+    numbers: list[int] = []
+    while len(numbers) < min(most, len(words)) and (word := words[len(numbers)]).isascii() and word.isdigit():
+        numbers.append(int(word[:18]))
+    paths = [resolve_argument(workspace, word) for word in words[len(numbers) :]]
+    return numbers, ["" if is_under(workspace.root, path) else workspace.relative(path) for path in paths]
+
+
+def say_reasons(title: str, reasons: Mapping[str, str], *, err: bool = False) -> None:
+    if reasons:
+        say(title, colour="yellow", err=err)
+    for path, why in list(reasons.items())[:MOST_LISTED]:
+        say(f"  {printable(path) or 'the work tree'}: {printable(why)}", err=err)
+    if len(reasons) > MOST_LISTED:
+        say(f"  and {len(reasons) - MOST_LISTED:,} more; --json lists all", err=err)

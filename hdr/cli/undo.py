@@ -1,0 +1,150 @@
+"""`hdr undo`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from hdr.cli.common import confirmed, current_workspace, json_option, print_json, say, yes_option
+from hdr.cli.steps import (
+    MOST_LISTED,
+    find_session,
+    open_timeline,
+    require_saved,
+    say_reasons,
+    session_option,
+    snapshot_settings,
+    split_arguments,
+)
+from hdr.errors import Refusal
+from hdr.snapshots.model import is_within, parents
+from hdr.snapshots.plan import Planner, UndoPlan, last_change
+from hdr.snapshots.timeline import Timeline
+from hdr.snapshots.undo import Outcome, carry_out
+from hdr.text import count, printable, shell_word, some
+
+_COLOURS = {"restore": "green", "merge": "cyan", "remove": "red"}
+
+
+@click.command()
+@click.argument("words", nargs=-1, metavar="[STEP] [PATH]...", type=click.Path(readable=False))
+@click.option("--all", "everything", is_flag=True, help="Take back the whole session.")
+@session_option
+@yes_option
+@json_option
+def command(words: Sequence[str], everything: bool, session: str | None, yes: bool, as_json: bool) -> None:
+    """Take back what a call changed, keeping later edits.
+
+    With no STEP, it is the last call that changed files and has not been taken back yet. The plan comes
+    first. An undo is a step itself, so `hdr undo STEP` takes it back too. HEAD and the index never move.
+    """
+    workspace = current_workspace()
+    numbers, scope = split_arguments(workspace, words, 1)
+    if everything and numbers:
+        raise click.UsageError("Give a step or --all, not both.")
+    timeline = open_timeline(workspace, session, with_changes=not numbers and not everything)
+    plan = _plan(timeline, numbers, everything, scope)
+    is_default = timeline.session.key == find_session(workspace, None).key
+    which = "" if is_default else f" --session {shell_word(timeline.session.memory.get('id', ''))}"
+    if not as_json:
+        _show_plan(timeline, plan, everything, is_default)
+    outcome = None
+    if not plan.is_empty and (yes or (not as_json and confirmed("Carry this out?", yes))):
+        with workspace.folder.lock():
+            outcome = carry_out(timeline, plan)
+    if as_json:
+        print_json(_as_json(plan, outcome))
+    else:
+        _show_outcome(plan, outcome, which)
+    if outcome and outcome.failures:
+        raise click.exceptions.Exit(2)
+    if plan.kept or not (outcome or plan.is_empty):
+        raise click.exceptions.Exit(1)
+
+
+def _plan(timeline: Timeline, numbers: Sequence[int], everything: bool, scope: Sequence[str]) -> UndoPlan:
+    done: Sequence[str] = ()
+    if everything or numbers:
+        first, last = (0, timeline.last_step) if everything else (numbers[0], numbers[0])
+        records = timeline.between(first, last)
+        require_saved(timeline, first, last)
+    else:
+        records, done = last_change(timeline, scope)
+        require_saved(timeline, records[0].step if records else 0, timeline.last_step)
+        if not records:
+            about = f" to {some(scope)}" if any(scope) else ""
+            raise Refusal(f"there is no change{about} left to take back", hint="`hdr log` lists the steps.")
+    touched = {path for record in records for path in (*record.changes, *record.folders)}
+    if strange := [place for place in scope if not any(is_within(path, [place]) for path in touched)]:
+        raise Refusal(
+            f"{'the session' if everything else f'step {records[0].step if records else numbers[0]}'}"
+            f" did not change {some([place or '.' for place in strange])}",
+            hint="`hdr log` lists each step's files.",
+        )
+    planner = Planner(timeline, snapshot_settings(timeline.workspace))
+    return planner.plan(records, scope, named=bool(numbers), done=done)
+
+
+def _lines(plan: UndoPlan) -> list[tuple[str, str]]:
+    """A folder is listed only where no file in the plan implies it."""
+    around = {folder for action in plan.actions for folder in (action.path, *parents(action.path))}
+    lines = [(action.verb, action.path) for action in plan.actions]
+    for folder, (now, wanted) in plan.folders.items():
+        if folder not in around or (now and wanted):
+            lines.append(("restore" if wanted else "remove", folder + "/"))
+    return lines
+
+
+def _show_plan(timeline: Timeline, plan: UndoPlan, everything: bool, is_default: bool) -> None:
+    name = f"session {printable(timeline.session.memory.get('id', timeline.session.key))}"
+    if everything:
+        say(f"Undo all of {name}", bold=True)
+    elif plan.records:
+        where = "" if is_default else f" of {name}"
+        say(f"Undo step {plan.steps[0]}{where}: {printable(plan.records[0].label)}", bold=True)
+    lines = _lines(plan)
+    # What goes away or gets mixed is never lost in a long list.
+    shown = sorted(
+        sorted(lines, key=lambda line: line[0] == "restore")[:MOST_LISTED], key=lambda line: line[1]
+    )
+    for verb, path in shown:
+        note = "  (keeps later edits)" if verb == "merge" else ""
+        say(f"  {verb:<8}{printable(path)}{note}", colour=_COLOURS[verb])
+    if len(lines) > len(shown):
+        say(f"  and {len(lines) - len(shown):,} more; --json lists all")
+    say_reasons("Left alone:", plan.kept)
+    say_reasons("Not saved, so not taken back:", plan.gaps)
+
+
+def _show_outcome(plan: UndoPlan, outcome: Outcome | None, which: str) -> None:
+    if outcome:
+        say_reasons("Failed; run the command again once that is mended:", outcome.failures, err=True)
+        if outcome.record.finished:
+            step, files = outcome.record.step, len(outcome.record.changes)
+            changed = count(files, "file") if files else count(len(outcome.record.folders), "folder")
+            say(f"Changed {changed}, as step {step}. `hdr undo {step}{which}` takes this back.")
+    elif not plan.is_empty:
+        say("Nothing was changed. Add --yes to carry out this plan.")
+    elif plan.kept or not any(record.changes for record in plan.records):
+        say(
+            "Nothing was changed."
+            if plan.kept
+            else "No change of a file is recorded, so nothing was changed."
+        )
+    else:
+        say("The files are already as they were. `hdr undo STEP` takes back another step.")
+    if command := plan.head_command:
+        say(f"HEAD was moved, and hdr never moves it. To move it back:\n  {printable(command)}")
+
+
+def _as_json(plan: UndoPlan, outcome: Outcome | None) -> dict[str, Any]:
+    return {
+        "undoes": plan.steps,
+        "plan": [{"path": path, "action": verb} for verb, path in _lines(plan)],
+        "kept": plan.kept,
+        "gaps": plan.gaps,
+        "head_command": plan.head_command,
+        "applied": bool(outcome and outcome.record.finished),
+        "step": outcome.record.step if outcome else None,
+        "failures": outcome.failures if outcome else {},
+    }
