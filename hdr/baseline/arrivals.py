@@ -1,0 +1,109 @@
+"""Whether Git brought a guarded file's new content: by switch, pull, merge, rebase or stash."""
+
+from __future__ import annotations
+
+import os
+
+from hdr.baseline.contents import ABSENT, digest_of, mode_of, version_in_git
+from hdr.baseline.revisions import blobs_at, contents_of, ids_on_disk, is_merge_of
+from hdr.state.home import digest
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from hdr.baseline.alteration import Alteration
+    from hdr.baseline.movement import Route
+    from hdr.baseline.revisions import Blob
+    from hdr.workspace import Workspace
+
+_LFS_POINTER = b"version https://git-lfs"
+
+
+class Arrivals:
+    """What a movement of Git did to these changes' paths."""
+
+    def __init__(self, ws: Workspace, route: Route, changes: Sequence[Alteration]) -> None:
+        self._tree, self._route = ws.require_tree(), route
+        self._names = {change.path: _name_in_git(ws, change) for change in changes}
+        paths = [name for name in self._names.values() if not name.startswith("/")]
+        self._start = blobs_at(self._tree, route.start, paths)
+        self._landing = blobs_at(self._tree, route.landing, paths) if route.landing else self._start
+        self._merged: dict[str, list[Blob | None]] = {}
+        for base, revision in self._sides():
+            theirs, before = blobs_at(self._tree, revision, paths), blobs_at(self._tree, base, paths)
+            for path in paths:
+                if theirs.get(path) != before.get(path):
+                    self._merged.setdefault(path, []).append(theirs.get(path))
+        moved = [path for path in paths if self._has_landed(path) or path in self._merged]
+        blobs = [side.get(path) for path in moved for side in (self._start, self._landing)]
+        self._contents = contents_of(self._tree, blobs + [b for each in self._merged.values() for b in each])
+        # Only a file that is not byte for byte the commit's needs Git's filters.
+        unsure = [c for c in changes if self._has_landed(self._names[c.path]) and not self._is_identical(c)]
+        regular = [c for c in unsure if c.is_on_disk and mode_of(c.after).isdigit()]
+        self._ids = ids_on_disk(self._tree, [self._names[change.path] for change in regular])
+
+    @property
+    def revisions(self) -> list[str]:
+        """Where anything that arrived came from."""
+        return [self._route.landing or self._route.start, *self._route.incoming, *self._route.stashes]
+
+    def _sides(self) -> list[tuple[str, str]]:
+        """Each revision that was merged into the files, after the base that its changes count from."""
+        sides = [(f"{stash}^1", stash) for stash in set(self._route.stashes)]
+        sides += [("", f"{stash}^3") for stash in set(self._route.stashes)]
+        for commit in set(self._route.incoming):
+            base = self._tree.try_git("merge-base", self._route.start or commit, commit) or b""
+            sides += [(base.decode().strip(), commit), (f"{commit}^1", commit)]
+        return sides
+
+    def _has_landed(self, name: str) -> bool:
+        return self._landing.get(name) != self._start.get(name)
+
+    def _is_identical(self, change: Alteration) -> bool:
+        blob = self._landing.get(self._names[change.path])
+        if blob is None:
+            return change.after == ABSENT
+        content = self._contents[blob]
+        return content is not None and digest(content) == digest_of(change.after)
+
+    def is_checked_out(self, change: Alteration) -> bool:
+        """Whether HEAD moved to a commit that changes the file to exactly this."""
+        name = self._names[change.path]
+        blob = self._landing.get(name)
+        is_filtered = blob is not None and self._ids.get(name) == blob[1]
+        return self._has_landed(name) and (is_filtered or self._is_identical(change))
+
+    def is_merged(self, change: Alteration) -> bool:
+        """Whether it is a merge, conflicts and all, of what the file held and what Git brought."""
+        name = self._names[change.path]
+        if name not in self._merged and not self._has_landed(name):
+            return False
+        sources = [self._contents[blob] for blob in (self._landing.get(name), *self._merged.get(name, []))]
+        if not self._was_clean(change):
+            sources.append(change.old)
+        content = change.new
+        return (content is not None or change.after == ABSENT) and is_merge_of(content, sources)
+
+    def checked_out(self, change: Alteration) -> tuple[str, bytes | None] | None:
+        """The version and content that HEAD's move left, before something else changed the file."""
+        name = self._names[change.path]
+        if not self._has_landed(name) or not self._was_clean(change):
+            return None
+        blob = self._landing.get(name)
+        if blob is None:
+            return ABSENT, None
+        content = self._contents[blob]
+        if content is None or content.startswith(_LFS_POINTER):
+            return None
+        if b"\r\n" in (change.old or b"") and b"\r" not in content:
+            content = content.replace(b"\n", b"\r\n")
+        return version_in_git(blob[0], content), content
+
+    def _was_clean(self, change: Alteration) -> bool:
+        committed, old = self._contents[self._start.get(self._names[change.path])], change.old
+        return committed == old or (old is not None and committed == old.replace(b"\r\n", b"\n"))
+
+
+def _name_in_git(ws: Workspace, change: Alteration) -> str:
+    return ws.relative(os.path.realpath(change.full)) if mode_of(change.after) == "via" else change.path

@@ -1,0 +1,171 @@
+"""What the gate would have said of a change, had it foreseen it."""
+
+from __future__ import annotations
+
+from hdr.baseline.guards import is_guard
+from hdr.edits import FileEdit, new_lines
+from hdr.effects.model import Effect, Loss, Run
+from hdr.gate.verdict import VERDICTS
+from hdr.judging import LiveFacts, judge_effects
+from hdr.policy.sources import DECISIONS_FOLDER
+from hdr.policy.template import STARTER
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+    from hdr.baseline.alteration import Alteration
+    from hdr.baseline.guards import Guards
+    from hdr.gate.verdict import Hit
+    from hdr.workspace import Workspace
+
+
+class Ruling:
+    def __init__(self) -> None:
+        self.stops: list[Hit] = []
+        self.warnings: list[Hit] = []
+        self.excuses: list[tuple[str, str]] = []  # `waiver`, `approval` or `command`, and the rule's id
+
+    @property
+    def rule_ids(self) -> list[str]:
+        return [hit.rule.id for hit in self.stops + self.warnings] + [id for _, id in self.excuses]
+
+    @property
+    def objections(self) -> list[dict[str, Any]]:
+        """What a finding keeps of the rules that would have stopped the change."""
+        return [
+            {
+                "id": hit.rule.id,
+                "source": hit.rule.source,
+                "reason": hit.rule.reason,
+                "detail": hit.effect.detail,
+                "needs_call": bool(hit.rule.command or hit.rule.flags or hit.rule.tool),
+            }
+            for hit in self.stops
+        ]
+
+
+class _Hindsight(LiveFacts):
+    def loss(self, effect: Effect) -> Loss:
+        return Loss("nothing")
+
+
+class _MadeEdit(FileEdit):
+    def __init__(self, change: Alteration) -> None:
+        super().__init__(change.full)
+        self._change = change
+
+    def added_text(self, current: str | None = None) -> str:
+        old, new = self._change.old or b"", self._change.new or b""
+        return new_lines(old.decode(errors="replace"), new.decode(errors="replace"))
+
+
+def rulings_on(
+    ws: Workspace, guards: Guards, changes: Sequence[Alteration], broken: dict[str, list[tuple[str, str]]]
+) -> dict[str, Ruling]:
+    """`broken` gives, by path, the id and the fault of each decision that held until this change."""
+    acts = {change.path: _acts(ws, guards, change, broken.get(change.path, [])) for change in changes}
+    rulings = {change.path: Ruling() for change in changes}
+    groups: dict[tuple[Run, ...], list[Alteration]] = {}
+    for change in changes:
+        groups.setdefault(_programs(change), []).append(change)
+    for runs, group in groups.items():
+        outcomes = [_judge(ws, guards, group, acts, run) for run in (None, *runs)]
+        for change in group:
+            _weigh(rulings[change.path], change, [outcome.get(change.path, {}) for outcome in outcomes])
+    return rulings
+
+
+def _programs(change: Alteration) -> tuple[Run, ...]:
+    """The programs that could have made a change."""
+    runs = [(author, run) for author in change.authors for run in author.runs]
+    return tuple([run for author, run in runs if run.opaque or author.aims_at(change.full)])
+
+
+def _judge(
+    ws: Workspace,
+    guards: Guards,
+    changes: list[Alteration],
+    acts: dict[str, list[tuple[str, str]]],
+    run: Run | None,
+) -> dict[str, dict[str, tuple[Hit, bool]]]:
+    """By path and rule: the hit, if this program made every change, and whether a waiver covers it."""
+    effects: dict[Effect, str] = {}
+    for change in changes:
+        effects[_file_effect(change, run)] = change.path
+        for name, detail in acts[change.path]:
+            effects[Effect("act", change.full, name=name, detail=detail, by=run)] = change.path
+    use = [Effect("use", name="shell")] if run else []
+    verdict = judge_effects(ws, [*use, *effects], policies=guards.in_force.policies, facts=_Hindsight(ws))
+    found: dict[str, dict[str, tuple[Hit, bool]]] = {}
+    for hits, is_waived in ((verdict.hits, False), (verdict.waived, True)):
+        for hit in hits:
+            if hit.effect in effects and (hit.effect.kind == "act" or is_guard(hit.rule) or hit.rule.content):
+                found.setdefault(effects[hit.effect], {}).setdefault(hit.rule.id, (hit, is_waived))
+    return found
+
+
+def _file_effect(change: Alteration, run: Run | None) -> Effect:
+    if change.kind == "deleted":
+        return Effect("delete", change.full, name="remove", by=run)
+    name = "mode" if change.keeps_content else "edit"
+    creates = change.kind == "added"
+    return Effect("write", change.full, name=name, by=run, creates=creates, edit=_MadeEdit(change))
+
+
+def _weigh(ruling: Ruling, change: Alteration, outcomes: list[dict[str, tuple[Hit, bool]]]) -> None:
+    """The first outcome is that of an unknown program. Any one program that may make a change excuses it."""
+    every = {id: hit for outcome in reversed(outcomes) for id, (hit, _) in outcome.items()}
+    is_approved = any(author.may_change(change.full) for author in change.authors)
+    for id, hit in sorted(every.items(), key=lambda item: -VERDICTS.index(item[1].verdict)):
+        if any(outcome[id][1] for outcome in outcomes if id in outcome):
+            ruling.excuses.append(("waiver", id))
+        elif id in outcomes[0] and not all(id in outcome for outcome in outcomes):
+            ruling.excuses.append(("command", id))
+        elif hit.verdict == "ask" and is_approved:
+            ruling.excuses.append(("approval", id))
+        else:
+            (ruling.stops if hit.verdict in ("ask", "deny") else ruling.warnings).append(hit)
+
+
+def _acts(
+    ws: Workspace, guards: Guards, change: Alteration, broken: list[tuple[str, str]]
+) -> list[tuple[str, str]]:
+    """The actions that a change amounts to, each with its detail."""
+    acts = [(f"decision.{id}", fault) for id, fault in broken]
+    if change.keeps_content:
+        return acts
+    for decision in guards.decisions_on(change.path):
+        if decision["check"]["kind"] == "append_only" and _breaks_append_only(change):
+            acts.append((f"decision.{decision['id']}", "it is append-only"))
+    if guards.is_policy(change.path):
+        if change.path.startswith(DECISIONS_FOLDER):
+            from hdr.policy.decisions import history_change
+
+            if history_change(change.old, change.new) not in ("same", "new"):
+                acts.append(("hdr.history", ""))
+        elif not (change.kind == "added" and change.new == STARTER.encode()):
+            acts.append(("hdr.policy", ""))
+    elif harness := guards.settings.get(change.path):
+        from hdr.baseline.switches import weakening
+
+        by_hdr = _ran_installer(change)
+        if fault := weakening(ws, harness, change.full, change.old, change.new, renewed=by_hdr):
+            acts.append(("hdr.hooks", fault))
+    return acts
+
+
+def _breaks_append_only(change: Alteration) -> bool:
+    from hdr.baseline.decisions import breaks_append_only
+
+    if change.kind == "added":
+        return False
+    return change.old is None or breaks_append_only(change.path, change.old, change.new)
+
+
+def _ran_installer(change: Alteration) -> bool:
+    from hdr.baseline.invocations import hdr_command
+
+    runs = [run for author in change.authors for run in author.runs]
+    return any((found := hdr_command(run)) and found.name in ("init", "install", "doctor") for run in runs)

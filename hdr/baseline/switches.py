@@ -1,0 +1,196 @@
+"""Whether a change to a harness's settings takes hdr's hooks away. Every other change is free."""
+
+from __future__ import annotations
+
+import os
+
+from hdr.baseline.invocations import HDR_VARIABLES, OFF_VARIABLES
+from hdr.harness.registration import PLUGIN_NAME, Registration, parse_settings, registrations
+from hdr.paths import is_under, read_bytes
+from hdr.text import decode
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Mapping, Sequence
+    from typing import Any
+
+    from hdr.effects.model import Effect, Run
+    from hdr.workspace import Workspace
+
+_SWITCH_NAMES = ("disableAllHooks", "hooksConfig", "features.hooks")
+_COSMETIC = ("statusMessage", "description", "name", "comment")
+_TIMEOUTS = ("timeout", "timeoutSec")
+_SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "fish", "nu", "pwsh")
+_REDIRECTING = (*OFF_VARIABLES["claude"], *HDR_VARIABLES, "CLAUDE_CODE_SHELL_PREFIX")
+
+
+def foreseen_weakening(
+    ws: Workspace, harness: str, path: str, effects: Sequence[Effect], runs: Sequence[Run]
+) -> str | None:
+    """What a call's effects on a settings file would take away, or could where their result is unknown."""
+    old = read_bytes(path)
+    text, is_known = None if old is None else _text(old), True
+    for effect in effects:
+        if effect.kind == "delete" or (effect.kind == "discard" and effect.name != "tracked"):
+            text, is_known = None, True
+        elif effect.kind == "discard" and ws.tree:
+            (committed,) = ws.tree.blobs([f"HEAD:{ws.relative(path)}"]).values()
+            text, is_known = _text(committed), True
+        elif effect.edit and (is_known or (effect.edit.content is not None and not effect.edit.append)):
+            text = effect.edit.result(text)
+            is_known = text is not None
+        else:
+            is_known = False
+    if is_known:
+        return weakening(ws, harness, path, old, None if text is None else text.encode(errors="replace"))
+    if weakening(ws, harness, path, old, None):
+        return "it holds hdr's hooks, and what this call would leave of them cannot be foreseen"
+    said = [word for run in runs for word in run.words] + [e.edit.added_text() for e in effects if e.edit]
+    switch = next((name for name in _SWITCH_NAMES if any(name in word for word in said)), None)
+    return f"the call names {switch}, and its result cannot be foreseen" if switch else None
+
+
+def weakening(
+    ws: Workspace, harness: str, path: str, old: bytes | None, new: bytes | None, *, renewed: bool = False
+) -> str | None:
+    """What is lost when a settings file goes from `old` to `new`. `renewed`: hdr rewrote its entry."""
+    name = os.path.basename(path)
+    if name == PLUGIN_NAME:
+        is_intact = old is None or _text(old).split() == _text(new).split() or (renewed and new is not None)
+        return None if is_intact else "hdr's plugin is changed or removed"
+    if name.endswith("ignore"):
+        return (
+            "it hides hdr's extension"
+            if _hides_plugin(_text(new)) and not _hides_plugin(_text(old))
+            else None
+        )
+    before, after = (parse_settings(harness, _text(content)) or {} for content in (old, new))
+    if switches := set(_switches(harness, after)) - set(_switches(harness, before)):
+        return f"{min(switches)} turns hdr's hooks off or goes round them"
+    kept = registrations(after)
+    lost = [
+        r.event for r in registrations(before) if not any(_does_for(k, r, harness, renewed) for k in kept)
+    ]
+    if lost:
+        return f"hdr's hook for {lost[0]} is changed or removed" if after or not new else _UNPARSED
+    return _lost_trust(ws, before, after) if harness == "codex" and not renewed else None
+
+
+_UNPARSED = "hdr's hooks are gone from it, or it does not parse"
+
+
+def _text(content: bytes | None) -> str:
+    try:
+        return decode(content or b"")
+    except UnicodeDecodeError:
+        return (content or b"").decode(errors="replace")
+
+
+def _does_for(kept: Registration, earlier: Registration, harness: str, renewed: bool) -> bool:
+    if kept.event != earlier.event or renewed:
+        return kept.event == earlier.event
+    if harness == "codex":
+        # Codex ties its approval to a handler's place and its exact settings.
+        return (kept.place, kept.group.get("matcher"), kept.handler) == (
+            earlier.place,
+            earlier.group.get("matcher"),
+            earlier.handler,
+        )
+    for key in _TIMEOUTS:
+        now, then = kept.handler.get(key), earlier.handler.get(key)
+        if now not in (None, then) and not (isinstance(now, int | float) and now >= (then or 30)):
+            return False
+    matcher = kept.group.get("matcher")
+    is_as_wide = matcher in (None, "", "*", earlier.group.get("matcher"))
+    return is_as_wide and _essence(kept.handler) == _essence(earlier.handler)
+
+
+def _essence(handler: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in handler.items() if key not in (*_COSMETIC, *_TIMEOUTS, "matcher")}
+
+
+def _get(settings: object, *keys: str) -> Any:
+    for key in keys:
+        settings = settings.get(key) if isinstance(settings, dict) else None
+    return settings
+
+
+def _table(settings: object, *keys: str) -> dict[str, Any]:
+    found = _get(settings, *keys)
+    return found if isinstance(found, dict) else {}
+
+
+def _texts(settings: object, *keys: str) -> list[str]:
+    found = _get(settings, *keys)
+    return [item for item in found if isinstance(item, str)] if isinstance(found, list) else []
+
+
+def _switches(harness: str, settings: dict[str, Any]) -> Iterator[str]:
+    """The switches that are on."""
+    if harness in ("claude", "copilot"):
+        yield from [key for key in ("disableAllHooks", "allowManagedHooksOnly") if settings.get(key)]
+        yield from [
+            f"env.{name}" for name in _REDIRECTING if _get(settings, "env", name) not in (None, "", "0")
+        ]
+        plugins = _table(settings, "enabledPlugins")
+        yield from [f"enabledPlugins.{k}" for k, on in plugins.items() if k.startswith("hdr@") and not on]
+    elif harness == "gemini":
+        for keys in (("hooksConfig", "enabled"), ("hooks", "enabled"), ("tools", "enableHooks")):
+            yield from [".".join(keys)] * (_get(settings, *keys) is False)
+        for table in ("hooksConfig", "hooks"):
+            yield from [f"{table}.disabled" for name in _texts(settings, table, "disabled") if "hdr" in name]
+    elif harness == "codex":
+        for layer in (settings, *_table(settings, "profiles").values()):
+            features = _table(layer, "features")
+            yield from [f"features.{key}" for key in ("hooks", "codex_hooks") if features.get(key) is False]
+        for key, state in _table(settings, "hooks", "state").items():
+            yield from ["hooks.state"] * (_get(state, "enabled") is False and _is_hdrs_approval(key))
+    else:
+        yield from _plugin_switches(harness, settings)
+
+
+def _plugin_switches(harness: str, settings: dict[str, Any]) -> Iterator[str]:
+    shell = settings.get("shell" if harness == "opencode" else "shellPath")
+    if shell and os.path.basename(str(shell)) not in _SHELLS:
+        yield f"the shell {shell}"
+    if harness == "pi":
+        if prefix := settings.get("shellCommandPrefix"):
+            yield f"shellCommandPrefix {prefix!r}"
+        for entry in _texts(settings, "extensions"):
+            if entry.startswith(("-", "!")) and _names_plugin(entry[1:]):
+                yield f"the extensions entry {entry}"
+
+
+def _names_plugin(pattern: str) -> bool:
+    from fnmatch import fnmatchcase
+
+    return fnmatchcase(PLUGIN_NAME, pattern.strip().rpartition("/")[2])
+
+
+def _hides_plugin(ignore_file: str) -> bool:
+    matching = [line for line in ignore_file.splitlines() if _names_plugin(line.removeprefix("!"))]
+    return bool(matching) and not matching[-1].startswith(("!", "#"))
+
+
+def _lost_trust(ws: Workspace, before: dict[str, Any], after: dict[str, Any]) -> str | None:
+    """Codex skips a hook without a word once the project or the handler is no longer trusted."""
+    for key, state in _table(before, "hooks", "state").items():
+        now = _get(after, "hooks", "state", key, "trusted_hash")
+        if _get(state, "trusted_hash") not in (None, now) and _is_hdrs_approval(key):
+            return "Codex's approval of hdr's hook is changed or removed"
+    for folder, project in _table(before, "projects").items():
+        was_trusted = _get(project, "trust_level") == "trusted" and is_under(ws.root, folder)
+        is_trusted = _get(after, "projects", folder, "trust_level") == "trusted"
+        if was_trusted and not is_trusted and os.path.exists(f"{ws.root}/.codex/hooks.json"):
+            return "Codex no longer trusts the project, so it skips the project's hooks"
+    return None
+
+
+def _is_hdrs_approval(key: str) -> bool:
+    """A key is `FILE:EVENT:GROUP:HANDLER`, with `NAME@MARKET:` before a plugin's file."""
+    if key.startswith("hdr@") or key.count(":") < 3:
+        return key.startswith("hdr@")
+    file, event, *place = key.rsplit(":", 3)
+    settings = parse_settings("codex", _text(read_bytes(file))) or {}
+    wanted = (event.replace("_", ""), place)
+    return any((r.event.lower(), [str(n) for n in r.place]) == wanted for r in registrations(settings))

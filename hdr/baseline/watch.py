@@ -1,0 +1,127 @@
+"""The baseline at each event of a session. The engine holds the work tree's lock."""
+
+from __future__ import annotations
+
+from hdr.baseline.calls import Calls
+from hdr.baseline.compare import Comparison
+from hdr.baseline.ledger import has_baseline
+from hdr.step import Notes
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hdr.state.session import Session
+    from hdr.step import Step
+    from hdr.workspace import Workspace
+
+
+def ensure(ws: Workspace, notes: Notes) -> None:
+    """Make the baseline. One that exists is never reset."""
+    _conclude(_compared(Comparison(ws)), "", notes)
+
+
+def look(ws: Workspace, session: Session, notes: Notes) -> None:
+    comparison, calls = _open(ws, session)
+    _compared(comparison)
+    calls.drop_lapsed()
+    _conclude(comparison, session.key, notes)
+
+
+def begin(ws: Workspace, session: Session, step: Step, notes: Notes) -> None:
+    """Settle what happened before the call, so that none of it is laid at the call's door."""
+    comparison, calls = _open(ws, session)
+    try:
+        comparison.run()
+    finally:
+        calls.drop_lapsed()
+        calls.start(step)
+        _conclude(comparison, session.key, notes)
+
+
+def end(
+    ws: Workspace, session: Session, step: Step, notes: Notes, *, ran: bool, reported: bool = False
+) -> None:
+    """`reported`: this is the call's own after-event, and not the tidying up of one that sent none."""
+    comparison, calls = _open(ws, session)
+    if not ran:
+        calls.finish(step)
+    elif reported:
+        calls.confirm(step)
+    comparison.run()
+    if step.background:
+        calls.send_to_background(step)
+    else:
+        calls.finish(step)
+    _conclude(comparison, session.key, notes)
+
+
+def stop(ws: Workspace, session: Session, notes: Notes, *, background_running: bool | None) -> None:
+    comparison, calls = _open(ws, session)
+    comparison.run()
+    calls.finish_all(background_running=background_running)
+    _conclude(comparison, session.key, notes, stopping=True)
+
+
+def leave(ws: Workspace, session: Session, notes: Notes) -> None:
+    comparison, calls = _open(ws, session)
+    comparison.run()
+    calls.finish_all(background_running=False)
+    _conclude(comparison, session.key, notes)
+
+
+def pause(ws: Workspace) -> None:
+    """`hdr off`: the running calls answer for what has changed so far, and for nothing later."""
+    if has_baseline(ws):
+        comparison = _compared(Comparison(ws))
+        comparison.ledger.calls.clear()
+        conclude_command(comparison)
+
+
+def resume(ws: Workspace) -> None:
+    """`hdr on`: what changed meanwhile is the person's."""
+    if has_baseline(ws):
+        conclude_command(_compared(Comparison(ws)))
+
+
+def conclude_command(comparison: Comparison) -> None:
+    """Store a comparison that a command made. What it found goes to the latest session's journal."""
+    from hdr.state.session import latest_session
+
+    ws, notes = comparison.ws, Notes()
+    _conclude(comparison, "", notes)
+    if notes.records and (session := latest_session(ws.state, ws.folder)):
+        session.record(ws.root, notes.records)
+
+
+def _open(ws: Workspace, session: Session) -> tuple[Comparison, Calls]:
+    comparison = Comparison(ws)
+    calls = Calls(comparison.ledger, session.key)
+    calls.carry_on()
+    return comparison, calls
+
+
+def _compared(comparison: Comparison) -> Comparison:
+    comparison.run()
+    return comparison
+
+
+def _conclude(comparison: Comparison, session: str, notes: Notes, *, stopping: bool = False) -> None:
+    ledger = comparison.ledger
+    if comparison.outcome or ledger.just_lost:
+        from hdr.baseline.telling import tell
+
+        tell(comparison, session, notes, stopping=stopping)
+    if ledger.policy_arrived or ledger.unaccepted:
+        _adopt_arrived_policy(comparison)
+    comparison.save()
+
+
+def _adopt_arrived_policy(comparison: Comparison) -> None:
+    """A policy that Git brought counts as first found, once no edit is mixed in with it."""
+    from hdr.policy.inforce import adopt_policy
+
+    ledger, guards = comparison.ledger, comparison.guards
+    if not guards.in_force.differs:
+        ledger.policy_arrived, ledger.unaccepted = False, []
+    elif ledger.policy_arrived and not ledger.unaccepted and not any(map(guards.is_policy, ledger.findings)):
+        adopt_policy(comparison.ws)
+        ledger.policy_arrived = False
