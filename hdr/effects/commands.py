@@ -8,7 +8,7 @@ from hdr.effects.invocation import Invocation
 from hdr.effects.model import Effect, Run
 from hdr.effects.options import guess_flags
 from hdr.effects.programs import DESCRIBED, HANDLERS, INERT, PLAIN_WRAPPERS, SHOWS_CONTENT, SPELLINGS
-from hdr.shell.commands import commands_of
+from hdr.shell.commands import commands_of, commands_with_holes
 from hdr.shell.model import Unreadable
 
 TYPE_CHECKING = False
@@ -27,7 +27,8 @@ def plan_text(scene: Scene, text: str, cwd: str | None, outer: Command | None = 
         if scene.depth >= MOST_NESTED_TEXTS:
             raise Unreadable(f"scripts and aliases are nested more than {MOST_NESTED_TEXTS} deep")
         environ = {**scene.ws.environ, **outer.variables} if outer else scene.ws.environ
-        plan_commands(scene, commands_of(_encodable(text), cwd, environ), outer)
+        read = commands_with_holes if outer else commands_of
+        plan_commands(scene, read(_encodable(text), cwd, environ), outer)
     except Unreadable as cause:
         scene.opaque = True
         scene.effects.append(Effect("act", name="shell.unreadable", detail=str(cause)))
@@ -73,8 +74,8 @@ def _plan_command(scene: Scene, command: Command, *, is_inner: bool) -> None:
 
 def _run_of(command: Command) -> Run:
     words = [word.text if word.known else word.source for word in command.words]
-    if words and "\0" not in (name := os.path.basename(command.words[0].text)):
-        words[0] = name or words[0]
+    if command.program and "\0" not in command.program:
+        words[0] = command.program
     return Run(
         words,
         flags=guess_flags(command.words[1:]),

@@ -6,8 +6,8 @@ import os
 
 from hdr.effects.invocation import is_dotenv
 from hdr.effects.model import Effect
-from hdr.effects.wildcards import matches
 from hdr.shell.model import Word
+from hdr.shell.patterns import matches
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,8 +16,9 @@ if TYPE_CHECKING:
 
 _MOST_COMPARED = 5_000
 _TARGET = "-t -S --target-directory --suffix"
-_RSYNC_VALUED = """-e -f -B -T -M --rsh --exclude --include --filter --exclude-from --include-from --files-from
-    --rsync-path --chmod --chown --backup-dir --suffix --link-dest --log-file --port --bwlimit --timeout"""
+_RSYNC_VALUED = """-e -f -B -T -M --rsh --exclude --include --filter --exclude-from --include-from
+    --files-from --rsync-path --chmod --chown --backup-dir --suffix --link-dest --log-file --port
+    --bwlimit --timeout"""
 
 
 def plan_copy(call: Invocation) -> None:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-
 from hdr.effects.invocation import is_dotenv
 from hdr.effects.options import parse
 from hdr.effects.programs import INERT, SHOWS_CONTENT, SPELLINGS
@@ -58,7 +56,7 @@ def _takes_from(taker: Command, giver: Command) -> bool:
 
 
 def _name(command: Command) -> str:
-    name = os.path.basename(command.words[0].text) if command.words else "cat"  # `$(< file)`
+    name = command.program or "cat"  # `$(< file)`
     return SPELLINGS.get(name, name)
 
 
@@ -66,6 +64,12 @@ def _keeps_only_names(name: str, command: Command) -> bool:
     if name == "cut":
         arguments = parse(command.words[1:], "-d -f --delimiter --fields")
         return arguments.value("-d", "--delimiter") == "=" and arguments.value("-f", "--fields") == "1"
+    if name in ("grep", "rg"):
+        arguments = parse(command.words[1:], "-e")
+        pattern = arguments.value("-e") or "".join([word.text for word in arguments.operands[:1]])
+        rest = pattern.removeprefix("^").replace("[^=]", "").removesuffix("=")
+        stops_at_equals = pattern.startswith("^") and not any(mark in rest for mark in ("=", ".", "^", "\\S"))
+        return stops_at_equals and arguments.has("-o", "--only-matching")
     if name not in ("sed", "awk"):
         return False
     arguments = parse(command.words[1:], "-F -e")

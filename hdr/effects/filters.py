@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hdr.shell.model import Word
+from hdr.shell.model import HOLE, Word
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -104,7 +104,7 @@ def plan_awk(call: Invocation) -> None:
         opening, _, rest = rest.partition('"')
         text, _, after = rest.replace('\\"', "'").partition('"')
         if opening.strip() == "(":
-            call.run_text(text if after.lstrip().startswith(")") else text + '"$unknown"', call.cwd)
+            call.run_text(text if after.lstrip().startswith(")") else text + HOLE, call.cwd)
     files = [word for word in files if "=" not in word.text.partition("/")[0]]
     if arguments.value("-i", "--include") == "inplace":
         edit_in_place(call, files)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-
 from hdr.effects.commands import plan_commands
 from hdr.effects.inline import read_inline
 from hdr.effects.model import Effect
@@ -15,7 +13,19 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hdr.effects.invocation import Invocation
 
-_SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "source", ".")
+# Commands that send the files which they name, and whether their last operand is the destination.
+_UPLOADS = {
+    "gh gist create": False,
+    "gh release upload": False,
+    "gh release create": False,
+    "aws s3 cp": True,
+    "aws s3 mv": True,
+    "aws s3 sync": True,
+    "gsutil cp": True,
+    "gcloud storage cp": True,
+    "rclone copy": True,
+    "rclone copyto": True,
+}
 _DECODERS = ("base64", "base32", "basenc", "xxd", "rev", "openssl", "gunzip", "zcat", "uudecode")
 _GIT_DESTROYERS = ("reset", "checkout", "restore", "clean", "stash", "push", "branch")
 _SSH_VALUED = "-b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -Q -R -S -W -w"
@@ -37,19 +47,18 @@ def plan_foreign(call: Invocation) -> None:
     if not command.words[0].known:
         _plan_unknown_program(call)
     _plan_inline_code(call)
-    _plan_fresh_script(call)
+    _plan_upload(call)
+    if call.name == "openssl":
+        _plan_openssl(call)
     if call.name in ("perl", "ruby"):
         _plan_line_loop(call)
 
 
 def _plan_unknown_code(call: Invocation, code: Word) -> None:
     """Text that is unknown is like any script. Text that was disguised on its way to a shell is not."""
-    names = [os.path.basename(stage.words[0].text) for stage in code.origin if stage.words]
+    names = [stage.program for stage in code.origin]
     if decoders := [name for name in names if name in _DECODERS]:
         call.act("shell.hidden-code", f"the output of {decoders[0]}")
-    elif names[:1] == ["cat"] and len(names) == 1:
-        for word in code.origin[0].words[1:]:
-            _plan_script(call, word)
 
 
 def _plan_unknown_program(call: Invocation) -> None:
@@ -79,20 +88,29 @@ def _plan_inline_code(call: Invocation) -> None:
     plan_commands(call.scene, inline.commands, call.command)
 
 
-def _plan_fresh_script(call: Invocation) -> None:
-    if call.name in _SHELLS:
-        arguments = parse(call.words, "-o", in_order=True)
-        for word in [] if arguments.has("-n") else arguments.operands[:1]:
-            _plan_script(call, word)
-    elif "/" in call.command.words[0].text:
-        _plan_script(call, call.command.words[0], needs_shebang=True)
+def _plan_upload(call: Invocation) -> None:
+    operands = parse(call.words, "-d --desc --profile --region -R --repo -n --notes -t --title").operands
+    texts = [call.name, *[word.text for word in operands[:3]]]
+    for verb, ends_in_destination in _UPLOADS.items():
+        length = verb.count(" ")
+        if texts[: length + 1] == verb.split():
+            for word in operands[length : -1 if ends_in_destination else None]:
+                if ":" not in word.text:
+                    call.read(word, sent=True)
 
 
-def _plan_script(call: Invocation, word: Word, *, needs_shebang: bool = False) -> None:
-    """A script that this same call has written is part of its text."""
-    text = call.scene.written.get(os.path.realpath(call.path(word) or "/"))
-    if text and not (needs_shebang and text.startswith("#!") and "sh" not in text.partition("\n")[0]):
-        call.run_text(text, call.cwd)
+def _plan_openssl(call: Invocation) -> None:
+    """It prints the key that it reads, unless it is asked for the public half or writes to a file."""
+    arguments = call.parse("-in -out -keyout")
+    texts = [word.text for word in call.words]
+    is_public = (
+        texts[:1] in (["x509"], ["req"], ["crl"], ["verify"]) or "-pubout" in texts or "-pubin" in texts
+    )
+    if not (is_public or "-out" in texts or ("-noout" in texts and "-text" not in texts)):
+        for word in arguments.values("-in"):
+            call.read(word)
+    for word in arguments.values("-out", "-keyout"):
+        call.write(word, "replace")
 
 
 def _plan_line_loop(call: Invocation) -> None:

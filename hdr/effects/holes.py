@@ -27,18 +27,16 @@ _NARROWING = ("grep", "egrep", "fgrep", "rg", "head", "tail", "sort", "uniq", "t
 def likely_paths(call: Invocation, word: Word) -> list[str]:
     """Paths that stand for an unknown one before rules about reading: often its name alone tells."""
     source = _source(word)
-    if source and _name(source) == "find":
+    if source and source.program == "find":
         from hdr.effects.selection import Selection
 
         selection = Selection(source.words[1:], "-print")
         roots = [call.path(root) or ELSEWHERE for root in selection.roots or [Word(".")]]
         names = [name for pattern in selection.names if HOLE not in pattern for name in samples(pattern)]
         return [f"{root}/{name}" for root in roots for name in names] or roots
-    if source and _name(source) == "ls":
+    if source and source.program == "ls":
         return [path for listed in parse(source.words[1:]).operands for path in call.paths(listed) or ()]
     ending = word.text.rpartition(HOLE)[2]
-    if call.command.remote and ending.startswith(call.scene.ws.home + "/"):
-        return [ending]
     return [os.path.normpath(f"{ELSEWHERE}/{ending}")] if "/" in ending or word.known else []
 
 
@@ -55,7 +53,7 @@ def change_many(
             )
         return _change_all(call, model, word, paths, follow)
     source = _source(word)
-    if source and _name(source) == "find" and word.text == HOLE:
+    if source and source.program == "find" and word.text == HOLE:
         runs_it = word.origin[-1] is source and any(w.text.startswith(("-exec", "-ok")) for w in source.words)
         if len(word.origin) == 1 or not _narrows(word):
             return change_found(call, model, word, source, "-exec" if runs_it else "-print")
@@ -126,21 +124,17 @@ def _paths_in(call: Invocation, command: Command, word: Word) -> list[str] | Non
         call.cwd = own
 
 
-def _name(command: Command) -> str:
-    return os.path.basename(command.words[0].text) if command.words else ""
-
-
 def _source(word: Word) -> Command | None:
     """The command whose lines fill the word's hole, if nothing on the way rewrites them."""
     stages = [command for command in word.origin if not command.is_wrapper]
-    if stages and word.text.count(HOLE) == 1 and all(_name(stage) in _NARROWING for stage in stages[1:]):
+    if stages and word.text.count(HOLE) == 1 and all(stage.program in _NARROWING for stage in stages[1:]):
         return stages[0]
     return None
 
 
 def _narrows(word: Word) -> bool:
     return any(
-        _name(stage) not in ("find", "sort", "uniq", "tr", "cat", "tee", "xargs") for stage in word.origin
+        stage.program not in ("find", "sort", "uniq", "tr", "cat", "tee", "xargs") for stage in word.origin
     )
 
 

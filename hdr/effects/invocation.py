@@ -86,7 +86,7 @@ class Invocation:
                 self.scene.effect_on("read", path).by = self.run
 
     def _exposes(self, path: str) -> bool:
-        if self.command.shown and self.name in ("cat", "head", "tail", "grep", "rg"):
+        if self.command.shown and self.name in ("cat", "head", "tail"):
             return True
         from hdr.effects.exposure import is_exposed
 
@@ -106,10 +106,7 @@ class Invocation:
         if is_stream(word.text):
             return []
         effects = self._change(Effect("write", name=how, recursive=recursive, edit=edit), word, follow)
-        for effect in effects:
-            if effect.path and how != "mode":
-                known = edit.result(self.scene.written.get(effect.path)) if edit else None
-                self.scene.written[effect.path] = known
+        self.scene.written.update([effect.path for effect in effects if effect.path and how != "mode"])
         self.scene.saved.clear()
         return effects
 

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from hdr.shell.model import Command
 
 # Options of `git ls-files` that select names and do nothing else, so that hdr can ask the same question.
-_SELECTING = """-c -d -m -o -i -z --cached --deleted --modified --others --ignored --exclude-standard --directory
-    --no-empty-directory"""
+_SELECTING = """-c -d -m -o -i -z --cached --deleted --modified --others --ignored --exclude-standard
+    --directory --no-empty-directory"""
 
 
 def listed_by(call: Invocation, source: Command, *, whole_folders: bool) -> list[str] | None:
@@ -25,7 +25,7 @@ def listed_by(call: Invocation, source: Command, *, whole_folders: bool) -> list
     if source.cwd is None or not source.words:
         return None
     lister = Invocation(call.scene, source, call.run)
-    name = os.path.basename(source.words[0].text)
+    name = source.program
     if name == "git":
         return _listed_by_git(lister, source.cwd)
     if name == "find":

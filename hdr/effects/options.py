@@ -1,8 +1,9 @@
-"""Tell a program's options from its operands, as getopt does."""
+"""A program's options as it reads them: with abbreviations, negations and attached values."""
 
 from __future__ import annotations
 
 from hdr.shell.model import Word
+from hdr.shell.options import Options
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -10,10 +11,10 @@ if TYPE_CHECKING:
 
 
 class Arguments:
-    def __init__(self) -> None:
-        self.options: list[tuple[str, Word | None]] = []
-        self.operands: list[Word] = []
-        self.dashes: int | None = None  # how many operands stand before `--`
+    def __init__(self, split: Options) -> None:
+        self.options = split.given
+        self.operands = split.operands
+        self.dashes = split.before_dashes  # how many operands stand before `--`
 
     def has(self, *names: str) -> bool:
         """Whether one of these spellings of an option is on. A later `--no-NAME` turns it off."""
@@ -45,42 +46,24 @@ def parse(
     A `valued` option takes the next word, an `attached` one only the rest of its own (`-i.bak`). Long
     options in `valued` and `plain` may be abbreviated. With `in_order`, the first operand ends the options.
     """
-    parsed, takes_value = Arguments(), valued.split()
-    rest = iter(words)
-    for word in rest:
-        text = word.text
-        if text == "--":
-            parsed.dashes = len(parsed.operands)
-            parsed.operands += rest
-        elif len(text) < 2 or text[0] != "-":
-            parsed.operands.append(word)
-            if in_order:
-                parsed.operands += rest
-        elif text[1] == "-" or text in takes_value:
-            given, equals, _ = text.partition("=")
-            name = _in_full(given, takes_value + plain.split()) if plain else given
-            if equals:
-                parsed.options.append((name, tail(word, len(given) + 1)))
-            else:
-                parsed.options.append((name, next(rest, None) if name in takes_value else None))
-        else:
-            for at in range(1, min(len(text), 40)):
-                name = "-" + text[at]
-                if name in takes_value or name in attached.split():
-                    value = tail(word, at + 1) if text[at + 1 :] else None
-                    parsed.options.append(
-                        (name, value or (next(rest, None) if name in takes_value else None))
-                    )
-                    break
-                parsed.options.append((name, None))
-    return parsed
+    if plain or attached:
+        texts = [word.text for word in words]
+        end = texts.index("--") if "--" in texts else len(words)
+        words = [*[_regular(word, valued, plain, attached) for word in words[:end]], *words[end:]]
+    return Arguments(Options(words, valued, leading=0 if in_order else None))
 
 
-def tail(word: Word, start: int) -> Word:
-    """The part of a word after a prefix such as `--output=`."""
-    return Word(
-        word.text[start:], source=word.text[start:] if word.known else word.source, origin=word.origin
-    )
+def _regular(word: Word, valued: str, plain: str, attached: str) -> Word:
+    """An option spelled in full, and without an attached value."""
+    text = word.text
+    if text.startswith("--"):
+        name, equals, value = text.partition("=")
+        text = _in_full(name, f"{valued} {plain}".split()) + equals + value
+    elif text.startswith("-"):
+        stops = f"{valued} {attached}".split()
+        at = next((at for at, letter in enumerate(text[:20]) if "-" + letter in stops), 0)
+        text = text[: at + 1] if "-" + text[at] in attached.split() else text
+    return word if text == word.text else Word(text, source=word.source, origin=word.origin)
 
 
 def _in_full(name: str, known: list[str]) -> str:

@@ -70,7 +70,7 @@ INERT = _names(
     read mapfile readarray shift return exit break continue wait jobs sleep let getopts alias unalias hash
     umask ulimit trap disown type which whereis command whoami id groups uname hostname arch nproc uptime
     date cal printenv env locale tty stty tput clear seq expr bc yes basename dirname realpath readlink
-    ls dir vdir eza exa lsd stat file du df free wc md5 md5sum sha1sum sha224sum sha256sum sha384sum
+    ls fd dir vdir eza exa lsd stat file du df free wc md5 md5sum sha1sum sha224sum sha256sum sha384sum
     sha512sum shasum b2sum cksum sum tr ps pgrep pidof pstree top lsof netstat ss lsblk blkid findmnt lscpu
     getconf getent sw_vers ldd nm otool man help whatis apropos locate mdfind uuidgen history"""
 )
@@ -83,8 +83,8 @@ PLAIN_WRAPPERS = _names(
 
 # Their output is the very thing that the agent asked for, or has already filtered.
 SHOWS_CONTENT = _names(
-    """cat tac nl bat less more head tail sed awk grep rg ag ack find fd ls tree eza exa diff cmp comm jq yq cut
-    sort uniq column paste wc xxd od hexdump strings stat du zcat"""
+    """cat tac nl bat less more head tail sed awk grep rg ag ack find fd ls tree eza exa diff cmp comm jq
+    yq cut sort uniq column paste wc xxd od hexdump strings stat du zcat"""
 )
 
 SPELLINGS = _each(
@@ -129,7 +129,6 @@ DESCRIBED = _each(
         "dos2unix unix2dos": Program("edit", opaque="*"),
         "split csplit": Program("send skip", "-a -b -C -l -n -f", opaque="*"),
         "vi vim nvim view nano emacs ed ex": Program("read", "-c -u -S --cmd", opaque="*"),
-        "openssl": Program("skip", opaque="*", replace="-out -keyout"),
         "nc ncat netcat telnet": Program("host skip", "-p -w -i -s -q -x", opaque="*"),
         "ping ping6 traceroute nslookup host whois": Program("host skip", "-c -i -t -w -W -s"),
         "mail mailx mutt": Program("skip", "-s -c -b", opaque="*", send="-a -A"),
@@ -143,7 +142,6 @@ HANDLERS = _each(
         "grep rg ag ack": "searching.plan_search",
         "test [": "searching.plan_test",
         "find": "finding.plan_find",
-        "fd": "finding.plan_fd",
         "sed": "filters.plan_sed",
         "awk": "filters.plan_awk",
         "jq yq": "filters.plan_query",
@@ -167,8 +165,8 @@ HANDLERS = _each(
         "wget": "transfers.plan_wget",
         "http https xh": "transfers.plan_httpie",
         "chmod chown chgrp": "system.plan_permissions",
-        "mkfs mke2fs mkswap newfs wipefs blkdiscard fdisk sfdisk gdisk sgdisk parted": "system.plan_disk_tool",
-        "diskutil cryptsetup": "system.plan_disk_tool",
+        "mkfs mke2fs mkswap newfs wipefs blkdiscard": "system.plan_disk_tool",
+        "fdisk sfdisk gdisk sgdisk parted diskutil cryptsetup": "system.plan_disk_tool",
         "hdr": "foreign.plan_hdr",
     }
 )

@@ -23,7 +23,7 @@ class Scene:
         self.background = False
         self.shows_content = False
         self.depth = 0  # of text within text: aliases, scripts, inline code
-        self.written: dict[str, str | None] = {}  # files, with their text where it is known
+        self.written: set[str] = set()
         self.folders: set[str] = set()  # made by `mkdir`
         self.clones: set[str] = set()  # made by `git init`, `git clone` or `git worktree add`
         self.aliases: dict[str, str] = {}  # a new name, by `mv` or `ln -s`, and the path that it stands for
@@ -38,16 +38,15 @@ class Scene:
         follow = follow or name in ("", ".", "..")
         path = os.path.realpath(named) if follow else os.path.join(os.path.realpath(folder), name)
         for alias, original in self.aliases.items():
-            if alias in self.links:
-                stands_for_it = follow or path != alias
-            else:
-                stands_for_it = kind in ("delete", "read")
-            if stands_for_it and is_under(path, alias):
+            leads_there = alias in self.links and (follow or path != alias)
+            came_from_there = alias not in self.links and kind in ("delete", "read")
+            if (leads_there or came_from_there) and is_under(path, alias):
                 path = original + path[len(alias) :]
                 break
         plain = os.path.normpath(named)
         effect = Effect(kind, path, link=plain if plain != path and ".." not in named.split("/") else None)
         effect.creates = kind == "write" and not os.path.lexists(path)
+        effect.recursive = kind == "read" and (not name or os.path.isdir(path))
         self.effects.append(effect)
         return effect
 

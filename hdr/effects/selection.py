@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from hdr.effects.wildcards import matches
 from hdr.shell.model import HOLE
+from hdr.shell.patterns import matches
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,8 +22,8 @@ MOST_VISITED = 60_000
 _NOT_ENTERED = ("/node_modules", "/.venv", "/site-packages", "/.git/objects")
 _RUNNING = ("-exec", "-execdir", "-ok", "-okdir")
 _PRINTING = ("-print", "-print0", "-printf")
-_WITHOUT_VALUE = """-depth -d -xdev -mount -follow -daystart -noleaf -empty -prune -delete -print -print0 -ls -quit
-    -true -false -readable -writable -executable -nouser -nogroup -ignore_readdir_race"""
+_WITHOUT_VALUE = """-depth -d -xdev -mount -follow -daystart -noleaf -empty -prune -delete -print -print0
+    -ls -quit -true -false -readable -writable -executable -nouser -nogroup -ignore_readdir_race"""
 _ALWAYS = "-depth -d -xdev -mount -follow -daystart -noleaf -true -maxdepth -mindepth -regextype -ls"
 
 

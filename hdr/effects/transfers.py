@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from hdr.effects.options import tail
 from hdr.shell.model import Word
+from hdr.shell.options import tail
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,12 +14,14 @@ if TYPE_CHECKING:
 _CURL_DATA = "-d --data --data-binary --data-ascii --data-urlencode --json -H --header"
 _CURL_SAVES = "-o --output -D --dump-header -c --cookie-jar --trace --trace-ascii --stderr"
 _CURL_VALUED = f"""{_CURL_DATA} {_CURL_SAVES} -F --form -T --upload-file --url -X --request -u --user -A
-    --user-agent -e --referer -b --cookie -m --max-time --connect-timeout -w --write-out -x --proxy -K --config
-    -E --cert --key --cacert --capath -r --range -C --continue-at --retry --retry-delay --retry-max-time
-    --data-raw --form-string --resolve --connect-to --output-dir --proto --max-redirs --limit-rate -z -U -Y -y
-    --unix-socket --interface --noproxy --oauth2-bearer --aws-sigv4 --netrc-file --max-filesize"""
-_WGET_VALUED = """-O -o -a -P -i -t -T -w -U -e -l -A -R -D --output-document --output-file --directory-prefix
-    --post-file --body-file --post-data --body-data --header --method --user --password --timeout --tries"""
+    --user-agent -e --referer -b --cookie -m --max-time --connect-timeout -w --write-out -x --proxy -K
+    --config -E --cert --key --cacert --capath -r --range -C --continue-at --retry --retry-delay
+    --retry-max-time --data-raw --form-string --resolve --connect-to --output-dir --proto --max-redirs
+    --limit-rate -z -U -Y -y --unix-socket --interface --noproxy --oauth2-bearer --aws-sigv4 --netrc-file
+    --max-filesize"""
+_WGET_VALUED = """-O -o -a -P -i -t -T -w -U -e -l -A -R -D --output-document --output-file
+    --directory-prefix --post-file --body-file --post-data --body-data --header --method --user --password
+    --timeout --tries"""
 
 
 def plan_curl(call: Invocation) -> None:

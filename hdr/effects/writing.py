@@ -6,10 +6,10 @@ import os
 
 from hdr.edits import FileEdit, parse_patch
 from hdr.effects.invocation import is_stream
-from hdr.effects.options import tail
 from hdr.effects.plan import plan_edits
 from hdr.paths import read_bytes
 from hdr.shell.model import HOLE, Word
+from hdr.shell.options import tail
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -138,20 +138,21 @@ def plan_diff(call: Invocation, sources: list[Word], strip: int, folder: str = "
     sources = sources or [r.target for r in call.command.redirects if r.operator == "<"]
     texts = [_text_of(call, word) for word in sources] or [call.command.stdin or ""]
     lines = "\n".join(texts).split("\n")
-    for old, new in zip(lines, lines[1:], strict=False):
+    for at, new in enumerate(lines[1:]):
+        old = lines[at]
         if old.startswith("--- ") and new.startswith("+++ "):
             names = [line[4:].partition("\t")[0].strip() for line in (new, old)]
             name = "/".join(names[is_stream(names[0])].split("/")[strip:])
-            if name and not name.startswith('"'):
+            if name and HOLE not in name and not name.startswith('"'):
                 call.write(Word(os.path.join(folder, name)), "edit")
 
 
 def _text_of(call: Invocation, word: Word) -> str:
     if word.text == "-":
         return call.command.stdin or ""
-    path = os.path.realpath(call.path(word) or "/")
-    if path in call.scene.written:
-        return call.scene.written[path] or ""
+    if word.content:
+        return word.content.text
+    path = call.path(word) or "/"
     try:
         return (
             (read_bytes(path) or b"").decode(errors="replace")

@@ -6,26 +6,29 @@ import os
 
 # Nobody keeps work in these, ignored or not.
 _CACHES = frozenset(
-    """__pycache__ node_modules bower_components .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .nox .eggs
-    .venv .ipynb_checkpoints .pytype .pyre htmlcov .next .nuxt .svelte-kit .astro .turbo .parcel-cache .vite
-    .angular .docusaurus .nyc_output .sass-cache .gradle .dart_tool .stack-work dist-newstyle .zig-cache zig-cache
-    zig-out CMakeFiles CMakeCache.txt DerivedData .DS_Store Thumbs.db .coverage .eslintcache .stylelintcache
-    .import_linter_cache .phpunit.result.cache .pnpm-store __MACOSX nohup.out a.out""".split()
+    """__pycache__ node_modules bower_components .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox
+    .nox .eggs .venv .ipynb_checkpoints .pytype .pyre htmlcov .next .nuxt .svelte-kit .astro .turbo
+    .parcel-cache .vite .angular .docusaurus .nyc_output .sass-cache .gradle .dart_tool .stack-work
+    dist-newstyle .zig-cache zig-cache zig-out CMakeFiles CMakeCache.txt DerivedData .DS_Store Thumbs.db
+    .coverage .eslintcache .stylelintcache .import_linter_cache .phpunit.result.cache .pnpm-store __MACOSX
+    nohup.out a.out""".split()
 )
 _CACHE_ENDINGS = (".pyc", ".pyo", ".egg-info", ".tsbuildinfo", ".o", ".class", ".gcda", ".gcno", ".swp")
 # These hold build output where git tracks nothing in them.
 OUTPUT_FOLDERS = frozenset(("build", "_build", "dist", "target", "coverage"))
 # These do where the project also ignores them.
-_IGNORED_OUTPUT = OUTPUT_FOLDERS | frozenset(
-    """out output.css bin obj lib es esm cjs pkg gen generated __generated__ vendor deps Pods venv site _site
-    public .build .output .cache cache caches .tmp tmp temp log logs debug Debug release Release storybook-static
-    test-results playwright-report .terraform .serverless .vercel .netlify .expo .yarn .bundle cdk.out .nx
-    wheelhouse coverage.xml lcov.info junit.xml package-lock.json yarn.lock pnpm-lock.yaml Cargo.lock uv.lock
-    poetry.lock Gemfile.lock composer.lock next-env.d.ts _version.py""".split()
+_IGNORED_OUTPUT = frozenset(
+    """out obj generated __generated__ Pods venv _site .build .output .cache cache caches .tmp tmp temp
+    log logs Debug Release storybook-static test-results playwright-report .terraform .serverless .vercel
+    .netlify .expo .yarn .bundle cdk.out .nx wheelhouse coverage.xml lcov.info junit.xml
+    package-lock.json pnpm-lock.yaml next-env.d.ts _version.py""".split()
 )
+# These often hold sources, so they count only where the whole folder is ignored.
+_IGNORED_WHOLE = frozenset("bin lib es esm cjs pkg gen vendor deps site public debug release".split())
 _IGNORED_ENDINGS = tuple(
-    """.log .tmp .pid .lock .cache .so .a .dylib .dll .exe .obj .lib .pyd .jar .war .wasm .whl .egg .map .min.js
-    .min.css .d.ts .d .out .test .prof .aux .toc .beam .elc .hi .mo .orig .rej .dSYM _cache -cache ~""".split()
+    """.log .tmp .pid .lock .cache .so .a .dylib .dll .exe .obj .lib .pyd .jar .war .wasm .whl .egg .map
+    .min.js .min.css .d.ts .out .test .prof .aux .toc .beam .elc .hi .mo .orig .rej .dSYM _cache -cache
+    ~""".split()
 )
 _OUTPUT_BEGINNINGS = ("build-", "build_", "cmake-build-", "bazel-", "dist-", ".coverage.", ".venv", "venv")
 _MARKERS = ("CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt")
@@ -50,9 +53,11 @@ def is_cache(path: str) -> bool:
 
 
 def is_output(path: str) -> bool:
-    """The same for a path that git ignores, where more names can be trusted."""
+    """The same for a path that git ignores, where more names can be trusted. A folder ends in `/`."""
     parts = path.rstrip("/").split("/")
     if is_cache(path) or any(part in OUTPUT_FOLDERS for part in parts):
+        return True
+    if path.endswith("/") and parts[-1] in _IGNORED_WHOLE:
         return True
     return not is_local_data(path) and any(
         part in _IGNORED_OUTPUT or part.endswith(_IGNORED_ENDINGS) or part.startswith(_OUTPUT_BEGINNINGS)
@@ -72,7 +77,7 @@ def is_local_data(path: str) -> bool:
 
 
 def looks_built(root: str, path: str) -> bool:
-    """Whether a path in `root` is a compiled program, or lies in a folder that a tool has marked as its own."""
+    """Whether a path is a compiled program, or lies in a folder that a tool has marked as its own."""
     folder = root
     for part in path.rstrip("/").split("/"):
         folder = f"{folder}/{part}"

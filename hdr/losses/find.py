@@ -50,10 +50,15 @@ def loss_of(effect: Effect, ws: Workspace, session_key: str) -> Loss:
 
 
 def reached_by(effect: Effect, ws: Workspace) -> list[str]:
-    """The files that a git discard or `git rm` would really change. Raises `GitError`."""
-    from hdr.losses.work import files_reached
+    """The files that a discard or a delete really changes, where git picks them. Raises `GitError`."""
+    from hdr.losses.unversioned import files_in
+    from hdr.losses.work import files_picked
 
-    return files_reached(effect, ws)
+    if effect.path is None:
+        return []
+    if effect.kind == "discard" or effect.extra.get("only_tracked"):
+        return files_picked(effect, effect.path, ws)
+    return [effect.path + "/", *files_in(effect.path)]
 
 
 def _loss_of(effect: Effect, ws: Workspace, session_key: str) -> Loss:
@@ -147,9 +152,8 @@ def _loss_by_delete(effect: Effect, path: str, ws: Workspace, session_key: str) 
     if os.path.isdir(path) and not is_link and not effect.recursive:
         return NOTHING
     emptied = effect.extra.get("empties")
-    if emptied and emptied != ws.root and not is_under(ws.root, emptied) or emptied in ("/", ws.home):
-        if vital := places.vital_name(emptied, ws):
-            return Loss("vital", [emptied], vital)
+    if emptied and not places.in_project(emptied, ws) and (vital := places.vital_name(emptied, ws)):
+        return Loss("vital", [emptied], vital)
     if effect.recursive and (vital := places.vital_name(path, ws)) and not (is_link and path.count("/") > 1):
         is_renaming = effect.name == "move" and path == ws.root
         return Loss("outside" if is_renaming else "vital", [path], vital)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from hdr.effects.model import Loss
-from hdr.effects.wildcards import matches
 from hdr.losses.work import tree_at
+from hdr.shell.patterns import matches
 from hdr.text import count, some
 
 TYPE_CHECKING = False

@@ -21,13 +21,13 @@ _TEMP = (
 )
 _SYSTEM = tuple("/bin /boot /dev /etc /lib /lib32 /lib64 /proc /sbin /sys /usr /var /System /Library".split())
 _VITAL = frozenset(
-    """/ /home /Users /root /opt /srv /mnt /media /Volumes /Applications /private /usr/bin /usr/sbin /usr/lib
-    /usr/lib64 /usr/local /usr/share /var/lib""".split()
+    """/ /home /Users /root /opt /srv /mnt /media /Volumes /Applications /private /usr/bin /usr/sbin
+    /usr/lib /usr/lib64 /usr/local /usr/share /var/lib""".split()
 ).union(_SYSTEM)
 _SYSTEM_CACHES = ("/var/cache", "/var/lib/apt/lists")
-_HOME_CACHES = """Library/Caches Library/Developer/Xcode/DerivedData .npm .pnpm-store .yarn/cache .bun/install/cache
-    .gradle/caches .m2/repository .cargo/registry go/pkg/mod .nuget/packages .claude/plans .claude/todos
-    .claude/plugins/cache"""
+_HOME_CACHES = """Library/Caches Library/Developer/Xcode/DerivedData .npm .pnpm-store .yarn/cache
+    .bun/install/cache .gradle/caches .m2/repository .cargo/registry go/pkg/mod .nuget/packages
+    .claude/plans .claude/todos .claude/plugins/cache"""
 
 
 def _plain(path: str) -> str:

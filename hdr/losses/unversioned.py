@@ -37,10 +37,15 @@ def files_in(path: str) -> list[str]:
 
 
 def loss_without_git(path: str, ws: Workspace, session_key: str) -> Loss:
+    from hdr.snapshots.authorship import agent_made
+
     if places.in_project(path, ws):
         files = [file for file in files_in(path) if not is_output(ws.relative(file))]
         if not files or looks_built(ws.root, ws.relative(path)):
             return Loss("nothing")
         return Loss("person", files, "there is no repository to hold a copy")
     files = [] if is_cache(os.path.basename(path)) else files_in(path)
-    return Loss("outside", [path]) if files else Loss("nothing")
+    if not files:
+        return Loss("nothing")
+    is_agents = len(agent_made(ws, session_key, files)) == len(files)
+    return Loss("agent" if is_agents else "outside", [path])

@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 
 from hdr.effects.model import Effect, Loss
-from hdr.effects.wildcards import matches
 from hdr.losses import places
 from hdr.losses.disposable import OUTPUT_FOLDERS, is_cache, is_output, looks_built
 from hdr.losses.unversioned import files_in
 from hdr.paths import is_under, relative
 from hdr.repo import Entry, WorkTree, find_root
+from hdr.shell.patterns import matches
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -65,7 +65,12 @@ def _agents(tree: WorkTree, names: list[str], ws: Workspace, session_key: str) -
     from hdr.snapshots.authorship import agent_made
     from hdr.workspace import Workspace
 
-    return agent_made(ws if tree is ws.tree else Workspace(tree.root, ws.environ), session_key, names)
+    # This project's steps know a file of another work tree by its path from here.
+    by_path = {ws.relative(f"{tree.root}/{name}"): name for name in names}
+    made = {by_path[path] for path in agent_made(ws, session_key, by_path)}
+    if tree is not ws.tree:
+        made |= agent_made(Workspace(tree.root, ws.environ), session_key, names)
+    return made
 
 
 def _entries(effect: Effect, path: str, tree: WorkTree) -> list[Entry]:
@@ -85,7 +90,7 @@ def _entries(effect: Effect, path: str, tree: WorkTree) -> list[Entry]:
         if name == "." or is_under(fold(listed), fold(name)):
             reached.append(entry)
         elif is_under(fold(name), fold(listed)):
-            reached.append(Entry(entry.code, name))
+            reached.append(entry if _is_disposable(entry, tree) else Entry(entry.code, name))
     return reached
 
 
@@ -143,15 +148,15 @@ def _is_disposable(entry: Entry, tree: WorkTree) -> bool:
     return looks_built(tree.root, entry.path)
 
 
-def files_reached(effect: Effect, ws: Workspace) -> list[str]:
-    root = effect.path and find_root(effect.path)
-    if not root or not effect.path:
+def files_picked(effect: Effect, path: str, ws: Workspace) -> list[str]:
+    root = find_root(path)
+    if root is None:
         return []
     tree = tree_at(root, ws)
     if effect.kind == "discard":
-        names = [entry.path for entry in _entries(effect, effect.path, tree)]
+        names = [entry.path for entry in _entries(effect, path, tree)]
         return [
             file for name in names for file in files_in(f"{root}/{name}".rstrip("/")) or [f"{root}/{name}"]
         ]
-    pathspecs = effect.extra.get("pathspecs") or [":(literal)" + relative(effect.path, root)]
+    pathspecs = effect.extra.get("pathspecs") or [":(literal)" + relative(path, root)]
     return [f"{root}/{name}" for name in tree.paths("ls-files", "-z", "--", *pathspecs)]

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 _GLOBAL_VALUED = "-C -c --git-dir --work-tree --namespace --config-env --super-prefix --attr-source"
 _SHOWING = "diff log show blame annotate grep cat-file whatchanged diff-tree diff-index diff-files range-diff"
 _LISTING = """status ls-files ls-tree ls-remote rev-parse rev-list describe shortlog merge-base name-rev
-    for-each-ref show-ref show-branch check-ignore check-attr check-ref-format count-objects cherry var version
-    help verify-commit verify-tag"""
+    for-each-ref show-ref show-branch check-ignore check-attr check-ref-format count-objects cherry var
+    version help verify-commit verify-tag"""
 _NAMES_ONLY = "--stat --name-only --name-status --numstat --shortstat --quiet --oneline -s -l -c -q -t"
 # For subcommands that both read and write: the first operand or the option that makes them read.
 _READING_FORMS = {
@@ -36,8 +36,9 @@ _CHANGING = {
     "refs": "branch tag update-ref reflog gc prune filter-branch filter-repo remote config",
     "commits": "commit push merge rebase am cherry-pick revert pull bisect",
 }
-_OTHER_BUILTINS = """fetch notes lfs sparse-checkout archive format-patch update-index fsck repack maintenance
-    symbolic-ref hash-object write-tree commit-tree merge-tree merge-file bundle mergetool difftool"""
+_OTHER_BUILTINS = """fetch notes lfs sparse-checkout archive format-patch update-index fsck repack
+    maintenance symbolic-ref hash-object write-tree commit-tree merge-tree merge-file bundle mergetool
+    difftool"""
 _MOST_ALIASES = 10
 
 
@@ -145,7 +146,7 @@ def _expand_alias(git: Git) -> bool:
     if text.startswith("!"):
         from hdr.text import shell_word
 
-        given = [shell_word(word.text) if word.known else '"$unknown"' for word in call.words]
+        given = [shell_word(word.text) for word in call.words]
         call.run_text(" ".join([text[1:], *given]), git.root or call.cwd)
         return False
     expansion = commands_of("git " + text, call.cwd, {})

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 
 _COMMIT_VALUED = """-m -F -C -c -t --message --file --author --date --template --fixup --squash --cleanup
     --reuse-message --reedit-message --trailer"""
-_PUSH_PLAIN = """--force --force-with-lease --force-if-includes --delete --mirror --prune --dry-run --no-verify
-    --verify --all --tags --follow-tags --porcelain --progress"""
+_PUSH_PLAIN = """--force --force-with-lease --force-if-includes --delete --mirror --prune --dry-run
+    --no-verify --verify --all --tags --follow-tags --porcelain --progress"""
 # The switches of hook managers, with the values that turn hooks off. None stands for any.
 _HOOK_SWITCHES = {
     "HUSKY": ("0",),
@@ -97,7 +97,7 @@ def plan_merge(git: Git) -> None:
     )
     _plan_hooks(git, arguments)
     for word in arguments.values("-x", "--exec"):
-        git.call.run_text(word.text.replace("\0", "$unknown"), git.root or None)
+        git.call.run_text(word.text, git.root or None)
     if arguments.has("--abort", "--skip") and git.root:
         folder = WorkTree(git.root, {}).git_dir
         if any(os.path.exists(f"{folder}/{marker}") for marker in _UNDER_WAY.get(git.verb, ())):

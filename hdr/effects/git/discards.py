@@ -114,9 +114,14 @@ def plan_clean(git: Git) -> None:
         return
     forces = sum(name in ("-f", "--force") for name, _ in arguments.options)
     is_unsure = not all(word.known for word in git.call.words)
-    if not (forces or is_unsure or arguments.has("-i", "--interactive")):
-        if (git.setting("clean.requireforce") or "true").lower() in ("true", "yes", "on", "1"):
-            return
+    goes_ahead = forces or is_unsure or arguments.has("-i", "--interactive")
+    if not goes_ahead and (git.setting("clean.requireforce") or "").lower() not in (
+        "false",
+        "no",
+        "off",
+        "0",
+    ):
+        return
     only_ignored = arguments.has("-X")
     extra = {
         "skips_folders": not (arguments.has("-d") or arguments.operands),

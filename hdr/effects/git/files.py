@@ -6,7 +6,7 @@ import os
 
 from hdr.effects.git.pathspecs import WHOLE_TREE, discard, reach
 from hdr.effects.model import Effect
-from hdr.paths import read_bytes
+from hdr.paths import is_under, read_bytes
 from hdr.shell.model import Word
 
 TYPE_CHECKING = False
@@ -148,15 +148,16 @@ def plan_submodule(git: Git) -> None:
     if verb == "foreach":
         from hdr.text import shell_word
 
-        texts = [word.text.replace("\0", "$unknown") for word in words[1:] if word.text != "--"]
-        for folder in _submodules(git) or [None]:
+        texts = [word.text for word in words[1:] if word.text != "--"]
+        folders: list[str | None] = [*_submodules(git)]
+        for folder in folders or [None]:
             call.run_text(texts[0] if len(texts) == 1 else " ".join(map(shell_word, texts)), folder)
     elif verb in ("deinit", "update") and arguments.has("-f", "--force"):
         named = [path for word in arguments.operands[1:] for path in call.paths(word) or ()]
         outer = call.cwd
-        for folder in _submodules(git):
-            if not named or any((folder + "/").startswith(os.path.realpath(path) + "/") for path in named):
-                call.cwd = folder
+        for inner in _submodules(git):
+            if not named or any(is_under(inner, os.path.realpath(path)) for path in named):
+                call.cwd = inner
                 discard(git, "tracked", WHOLE_TREE, staged=True)
                 if verb == "deinit":
                     discard(git, "untracked", WHOLE_TREE)
@@ -167,4 +168,5 @@ def _submodules(git: Git) -> list[str]:
     lines = os.fsdecode(read_bytes(f"{git.root}/.gitmodules") or b"").split("\n")
     pairs = [line.partition("=") for line in lines]
     folders = [f"{git.root}/{value.strip()}" for key, _, value in pairs if key.strip() == "path"]
+    # One that is not checked out would pass for the work tree around it, so name a place that is absent.
     return [folder if os.path.lexists(f"{folder}/.git") else f"{folder}/.git" for folder in folders]
