@@ -58,7 +58,8 @@ def decode(payload: Mapping[str, Any], environ: Mapping[str, str]) -> Event:
         return event
     id, native = text(payload, "tool_use_id"), text(payload, "tool_name")
     event.call = call = TOOLS.call(event, id, native, payload.get("tool_input"))
-    event.cwd = text(payload, "workspace_cwd") or _session_folder(event, environ)
+    named = text(payload, "workspace_cwd")
+    event.cwd = named if named.startswith("/") and "\0" not in named else _session_folder(event, environ)
     if event.kind == "after":
         event.result = _result(event, call)
         # A patch in a heredoc is a shell call that never gets an after-event of its own.
@@ -99,7 +100,11 @@ def _result(event: Event, call: Call) -> Result:
     status = _exit_status(event.transcript, call.id) if call.tool == "shell" else None
     # In code mode a script gets the output, and no reply changes that without aborting it.
     return Result(
-        output, exit_status=status, failed=bool(status), replaceable=not call.id.startswith("exec-")
+        output,
+        exit_status=status,
+        failed=bool(status),
+        replaceable=not call.id.startswith("exec-"),
+        costly=call.tool == "shell" and status is None,
     )
 
 

@@ -70,9 +70,7 @@ def decode(payload: Mapping[str, Any], environ: Mapping[str, str]) -> Event:
 
 
 def encode(event: Event, reply: Reply) -> dict[str, Any] | None:
-    answer = filled(
-        additionalContext=event.can_tell and reply.context, modifiedArgs=rewritten(event, reply, marked=True)
-    )
+    answer = filled(additionalContext=event.can_tell and reply.context, modifiedArgs=rewritten(event, reply))
     if event.kind == "before" and reply.decision != "pass":
         answer |= {"permissionDecision": reply.decision, "permissionDecisionReason": reply.reason}
     elif reply.decision == "deny":

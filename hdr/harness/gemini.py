@@ -70,11 +70,12 @@ def decode(payload: Mapping[str, Any], environ: Mapping[str, str]) -> Event:
         call.tool = "list"  # no content is shown
     if event.kind == "after":
         event.result = _result(call, table(payload.get("tool_response")))
+        event.result.replaceable = event.result.costly = True
     return event
 
 
 def encode(event: Event, reply: Reply) -> dict[str, Any] | None:
-    answer = specific_reply(event, reply, tool_input=rewritten(event, reply, marked=True))
+    answer = specific_reply(event, reply, tool_input=rewritten(event, reply))
     if reply.decision != "pass":
         answer |= {"decision": "deny", "reason": reply.reason}
     elif reply.output is not None and event.result and event.result.replaceable:
@@ -100,7 +101,7 @@ def _result(call: Call, response: Mapping[str, Any]) -> Result:
     failed = bool(response.get("error"))
     if call.tool != "shell" or not shown.startswith("Output: "):
         in_background = call.background or shown.startswith("Command moved to background")
-        return Result(shown, failed=failed, still_running=in_background and not failed, replaceable=True)
+        return Result(shown, failed=failed, still_running=in_background and not failed)
     # Gemini CLI's own lines follow the output, each at most once and in a fixed order.
     facts = {}
     for label in _TRAILERS:
@@ -113,7 +114,6 @@ def _result(call: Call, response: Mapping[str, Any]) -> Result:
         exit_status=status,
         failed=status != 0,
         still_running="Background PIDs: " in facts,
-        replaceable=True,
     )
 
 

@@ -16,8 +16,6 @@ if TYPE_CHECKING:
     from hdr.edits import FileEdit
     from hdr.events import EventKind, Reply
 
-_REWRITE_MARK = "Rewritten by hdr, call "
-
 
 def text(fields: Mapping[str, Any], *keys: str) -> str:
     """The first of these fields that holds any text."""
@@ -118,30 +116,19 @@ def plugin_reply(reply: Reply) -> dict[str, Any]:
     return answer if reply.output is None else answer | {"output": reply.output}
 
 
-def derived_id(event: Event, native: str, arguments: Mapping[str, Any]) -> str:
-    """An id for a call that has none. Its after-event carries the same input, or `rewritten`'s mark."""
-    _, mark, id = text(arguments, "description").rpartition(_REWRITE_MARK)
-    if mark and event.kind == "after":
-        return id
-    from hdr.state.home import digest
-
-    subject = text(arguments, "command", "file_path") + "\0" + text(arguments, "dir_path")
-    return digest(native + (subject if subject != "\0" else jsontext.dumps(sorted(arguments.items()))))[:16]
-
-
-def rewritten(event: Event, reply: Reply, *, marked: bool = False) -> dict[str, Any] | None:
-    """The call's whole input with the reply's command. `marked` lets `derived_id` know it again."""
+def rewritten(event: Event, reply: Reply) -> dict[str, Any] | None:
+    """The call's whole input with the reply's command: a harness drops the keys that are left out."""
     if reply.command is None or reply.decision == "deny" or event.call is None:
         return None
-    arguments = {**event.call.arguments, "command": reply.command}
-    if marked:
-        arguments["description"] = f"{text(arguments, 'description')} {_REWRITE_MARK}{event.call.id}".strip()
-    return arguments
+    return {**event.call.arguments, "command": reply.command}
 
 
-def fresh_stamp() -> str:
-    """For a call that nothing tells from an equal one: it is judged anew."""
-    return os.urandom(8).hex()
+def _derived_id(native: str, arguments: Mapping[str, Any]) -> str:
+    """An id for a call that has none. A harness may touch up the content before the after-event."""
+    from hdr.state.home import digest
+
+    subject = text(arguments, "command", "file_path") or jsontext.dumps(sorted(arguments.items()))
+    return digest(f"{native} {text(arguments, 'dir_path')} {subject}")[:16]
 
 
 class Tools:
@@ -187,8 +174,9 @@ class Tools:
             {self._patch[0]: given} if self._patch and isinstance(given, str) else {}
         )
         if not id:
-            id = derived_id(event, native, arguments)
-            event.stamp = str(event.payload.get("timestamp") or fresh_stamp())
+            id = _derived_id(native, arguments)
+            # With no time to tell it from an equal call, it counts as a new one.
+            event.stamp = str(event.payload.get("timestamp") or os.urandom(8).hex())
         if native.startswith("mcp__") and not mcp:
             mcp = native[5:].replace("__", "/", 1)
         call = Call(id, f"mcp:{mcp}" if mcp else self.kind(native), native, event.cwd, arguments=arguments)

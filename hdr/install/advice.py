@@ -1,15 +1,17 @@
 """What a person still has to do once hdr is registered. hdr grants no trust or approval for them."""
 
+import codecs
 import shutil
 
 from hdr.harness.abilities import ABILITIES
 from hdr.harness.registration import parse_settings, project_files, user_folder
-from hdr.install.register import Scope
+from hdr.install.register import Scope, targets
 from hdr.install.shipped import executable
 from hdr.paths import read_bytes
 from hdr.text import shell_word
 from hdr.workspace import Workspace
 
+_REJECT_MARK = ("codex", "gemini")
 _CODEX_APPROVAL = "approve hdr's hooks (`/hooks`). Until then `codex exec` skips them without a word."
 _STEPS: dict[tuple[str, Scope], list[str]] = {
     ("codex", "user"): [f"Start `codex` and {_CODEX_APPROVAL}"],
@@ -33,8 +35,13 @@ _STEPS: dict[tuple[str, Scope], list[str]] = {
 def steps_left(ws: Workspace, harness: str, scope: Scope) -> list[str]:
     steps = list(_STEPS.get((harness, scope), ()))
     steps += [f"{path} turns all hooks off: remove its `{key}`." for path, key in switches_off(ws, harness)]
+    title, path = ABILITIES[harness].title, targets(ws, harness, scope)[0]
+    if harness in _REJECT_MARK and (read_bytes(path) or b"").startswith(codecs.BOM_UTF8):
+        steps.append(
+            f"{title} cannot read {path} while it starts with a byte-order mark: save it without one."
+        )
     if not ABILITIES[harness].verified:
-        steps.append(f"hdr is not verified live in {ABILITIES[harness].title}: try one refusal first.")
+        steps.append(f"hdr is not verified live in {title}: try one refusal first.")
     return steps
 
 

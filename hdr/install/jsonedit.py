@@ -67,8 +67,9 @@ class Document:
         parent, node = self._find(keys[:-1]), self._find(keys)
         start = len(self.text[: node.lead].rstrip())
         before, after = self.text[:start], self.text[node.end :]
-        if start != len(self._plain[: node.lead].rstrip()) and after.partition("\n")[0].strip(", \t\r"):
-            before = self.text[: node.lead]  # what follows must not move into a line comment
+        ends_in_line_comment = not without_comments(before + "x").endswith("x")
+        if ends_in_line_comment and after.partition("\n")[0].strip(", \t\r"):
+            before = self.text[: node.lead]  # what follows must not move into it
         if node != parent.children[-1]:
             comma = self._plain.index(",", node.end) - node.end
             after = after[:comma] + after[comma + 1 :]

@@ -1,10 +1,10 @@
 """What `hdr init`, `hdr install` and `hdr uninstall` do around the registration itself."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 
+from hdr.baseline.findings import accept_path
 from hdr.errors import HdrError
 from hdr.install import register
 from hdr.install.advice import steps_left
@@ -42,8 +42,12 @@ def set_up(ws: Workspace, harness: str, scope: Scope, *, by_person: bool, force:
 
 
 def take_down(ws: Workspace, harness: str, scope: Scope, *, force: bool = False) -> Registered:
-    with _as_a_persons_change(ws, register.targets(ws, harness, scope)):
-        return Registered(harness, scope, register.uninstall(ws, harness, scope, force=force))
+    """A person's doing, which must not be laid at the door of an agent's call that is running meanwhile."""
+    with ws.folder.lock() if ws.tree else nullcontext():
+        files = register.uninstall(ws, harness, scope, force=force)
+        for file in files if ws.tree else ():
+            accept_path(ws, file.path)
+    return Registered(harness, scope, files)
 
 
 def write_starter_policy(ws: Workspace, *, by_person: bool) -> Outcome:
@@ -62,18 +66,3 @@ def write_starter_policy(ws: Workspace, *, by_person: bool) -> Outcome:
         if by_person and former is not None:
             acceptance.keep_project(STARTER.encode(), decisions)
     return Outcome(path, "created")
-
-
-@contextmanager
-def _as_a_persons_change(ws: Workspace, paths: Sequence[str]) -> Iterator[None]:
-    """An agent's call may be running meanwhile, and the change must not be laid at its door."""
-    if ws.tree is None or not (ws.folder / "baseline").has("baseline.json"):
-        yield
-        return
-    from hdr.baseline.findings import accept_path
-
-    with ws.folder.lock():
-        yield
-        for path in paths:
-            with suppress(HdrError):
-                accept_path(ws, path)
