@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from hdr.errors import HdrError
 from hdr.report import words
 from hdr.report.journals import records_after
+from hdr.report.pending import findings_now, open_groups, waits
+from hdr.report.suggest import Place, covering
 from hdr.report.tally import Tally, still_open
 from hdr.state.home import digest
-from hdr.text import clip, count, printable, shell_word, some
+from hdr.state.journal import FORMAT_VERSION
+from hdr.text import clip, count, printable, some
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,13 +29,22 @@ def card(ws: Workspace, session: Session) -> str:
     kept = session.folder.read_or_empty(KEPT)
     tally, offset = Tally(), kept.get("offset", 0)
     vars(tally).update(kept.get("tally", {}))
+    told = set(tally.stopped)
     for record, end in records_after(session.journal_path, offset):
         offset = end
-        if record and record["v"] == 1:
+        if record and record["v"] <= FORMAT_VERSION:
             tally.add(record)
     counts = tally.counts
-    lines = _needs(tally) + _facts(tally, counts)
-    mark = digest(repr([lines, [counts[name] for name in _EVENTFUL]]))
+    findings, facts = _findings(ws, tally), _facts(tally, counts)
+    mark = digest(repr([findings, facts, [counts[name] for name in _EVENTFUL]]))
+    # A question is put once: the person may have said no at the prompt.
+    questions = [call for call in tally.questions if str(call["step"]) not in told and waits(ws.state, call)]
+    needs = findings + [
+        f"To allow `{clip(call['summary'], 60)}` once: hdr accept {call['code']}" for call in questions
+    ]
+    if len(needs) > MOST_NEEDS:
+        needs[MOST_NEEDS - 1 :] = [f"{len(needs) - MOST_NEEDS + 1} more things need you"]
+    lines = needs + facts
     try:
         session.folder.write(KEPT, {"offset": offset, "tally": vars(tally), "told": mark})
     except OSError:
@@ -42,18 +55,18 @@ def card(ws: Workspace, session: Session) -> str:
     return "\n".join([title, *[f"  {printable(line)}" for line in lines]])
 
 
-def _needs(tally: Tally) -> list[str]:
-    needs = []
-    for finding in still_open(tally.findings):
-        path = shell_word(finding["path"])
-        needs.append(f"Open finding: {finding['path']} ({finding['id']}): hdr restore {path}")
-    for call in tally.questions:
-        needs.append(f"Waits for you: {clip(call['summary'], 60)}: hdr accept {call['code']}")
-    if len(needs) > MOST_NEEDS:
-        needs[MOST_NEEDS - 1 :] = [f"{len(needs) - MOST_NEEDS + 1} more need you"]
-    if weakened := still_open(tally.weakened):
-        needs.append(f"Weakened tests: {some([_weakening(test) for test in weakened])}")
-    return needs
+def _findings(ws: Workspace, tally: Tally) -> list[str]:
+    try:
+        found = findings_now(ws)
+    except (HdrError, OSError):
+        return ["Whether a finding is open is unknown: hdr check"]
+    place, lines = Place(ws.cwd, ws.home), []
+    for finding in open_groups(list(tally.findings.values()) if found is None else found):
+        paths = finding["paths"]
+        restore = place.hdr(finding["root"], "restore", paths=covering(paths))
+        what = f"{some(paths)} ({finding['id']}). Put it back: {restore}" if paths else finding["message"]
+        lines.append(f"Open finding: {what}")
+    return lines
 
 
 def _weakening(test: dict[str, Any]) -> str:
@@ -62,6 +75,8 @@ def _weakening(test: dict[str, Any]) -> str:
 
 def _facts(tally: Tally, counts: dict[str, int]) -> list[str]:
     lines = []
+    if weakened := still_open(tally.weakened):
+        lines.append(f"Weakened tests: {some([_weakening(test) for test in weakened])}")
     changed = [file["path"] for file in tally.changed]
     if changed or counts["unseen"]:
         named = f": {some(changed)}" if changed else ""

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import io
 import json
+import os
 from hashlib import sha256
 
 from hdr.state.journal import FORMAT_VERSION, HASH_MARK
@@ -21,6 +21,7 @@ LONGEST_LINE = 16 << 20
 MOST_PROBLEMS = 20
 # These lose no recorded event, or one at most, and are no sign of tampering.
 HARMLESS = ("torn", "no-head")
+_LINES_PER_TICK = 2000
 _SEAL_BYTES = len(HASH_MARK) + 64 + len(b'"}')
 _ENVELOPE = frozenset(["v", "seq", "time", "type", "prev", "hash"])
 _FIELDS_OF_TYPE: dict[tuple[type, ...], str] = {
@@ -37,7 +38,7 @@ class Journal:
     """One session's journal, on this machine or in a bundle. `problems` fills as `records` is read."""
 
     def __init__(
-        self, key: str, place: str, open: Callable[[], IO[bytes]], head: Mapping[str, Any] | None
+        self, key: str, place: str, read: Callable[[], Iterator[bytes]], head: Mapping[str, Any] | None
     ) -> None:
         self.key = key
         self.place = place  # the file, for messages
@@ -46,18 +47,18 @@ class Journal:
         self.exported: dict[str, Any] = {}  # what a bundle's manifest says of it
         self.problems: list[dict[str, Any]] = []
         self.lines = 0
-        self._open = open
+        self.on_progress: Callable[[float], None] | None = None  # told what share has been read
+        self._read = read
 
     @classmethod
     def of(cls, session: Session) -> Journal:
-        def opened() -> IO[bytes]:
-            try:
-                return open(session.journal_path, "rb")
-            except FileNotFoundError:
-                return io.BytesIO()
+        def read() -> Iterator[bytes]:
+            if os.path.lexists(session.journal_path):
+                with open(session.journal_path, "rb") as file:
+                    yield from lines_of(file)
 
         # The head is read first, so a session that goes on writing is only ever ahead of it.
-        journal = cls(session.key, session.journal_path, opened, session.memory.get("head"))
+        journal = cls(session.key, session.journal_path, read, session.memory.get("head"))
         journal.session = session
         return journal
 
@@ -69,34 +70,42 @@ class Journal:
         """Every record that can be read, also those that break the chain."""
         self.problems, self.lines = [], 0
         for problem in self.exported.get("problems", ()):
-            self._note(problem["line"], problem["kind"], f"before it was exported: {problem['message']}")
+            self._note(problem["line"], problem["kind"], problem["message"])
         number, link = 0, ""  # of the line before
         highest, unreadable = 0, 0  # the highest number so far; the unreadable lines since the line before
-        with self._open() as file:
-            for line in lines_of(file):
-                self.lines += 1
-                record = parse(line)
-                if record is None:
-                    unreadable += 1
-                    self._note_unreadable(line)
-                    continue
-                if record["v"] > FORMAT_VERSION:
-                    self._note(self.lines, "newer", "a newer hdr wrote this line; upgrade hdr to read on")
-                    return
-                if not _is_sealed(line, record):
-                    self._note(self.lines, "edited", "the line does not match its hash")
-                elif record["prev"] != link or record["seq"] != number + 1:
-                    self._note_break(record["seq"], number, highest, unreadable)
-                elif self.head and record["seq"] == self.head["seq"] and record["hash"] != self.head["hash"]:
-                    self._note(self.lines, "edited", "the chain up to here is not the one that hdr wrote")
-                number, link, unreadable = record["seq"], record["hash"], 0
-                highest = max(highest, number)
-                yield record
+        for line in self._lines():
+            self.lines += 1
+            record = parse(line)
+            if record is None:
+                unreadable += 1
+                self._note_unreadable(line)
+                continue
+            if record["v"] > FORMAT_VERSION:
+                self._note(self.lines, "newer", "a newer hdr wrote this line; upgrade hdr to read on")
+                return
+            if not _is_sealed(line, record):
+                self._note(self.lines, "edited", "the line does not match its hash")
+            elif record["prev"] != link or record["seq"] != number + 1:
+                self._note_break(record["seq"], number, highest, unreadable)
+            elif self.head and record["seq"] == self.head["seq"] and record["hash"] != self.head["hash"]:
+                self._note(self.lines, "edited", "the chain up to here is not the one that hdr wrote")
+            number, link, unreadable = record["seq"], record["hash"], 0
+            highest = max(highest, number)
+            yield record
         self._check_end(highest)
 
     def verify(self) -> None:
         for _ in self.records():
             pass
+
+    def _lines(self) -> Iterator[bytes]:
+        try:
+            for line in self._read():
+                if self.on_progress and self.lines % _LINES_PER_TICK == 0:
+                    self.on_progress(min(self.lines / max(self.head["seq"], 1), 1) if self.head else 0)
+                yield line
+        except OSError as error:
+            self._note(self.lines + 1, "unreadable", f"the file cannot be read ({error.strerror or error})")
 
     def _note_unreadable(self, line: bytes) -> None:
         """A crash leaves the start of a line, never its seal."""
@@ -125,9 +134,13 @@ class Journal:
         if not self.head:
             if self.lines:
                 self._note(self.lines, "no-head", "the session's head is gone, so a lost end would not show")
-        elif not self.lines:
+        elif not self.lines and self.head["seq"]:
             self._note(
                 0, "removed", f"the journal is empty or gone, but hdr wrote {self.head['seq']} records"
+            )
+        elif self.exported and highest > self.head["seq"] > 0:
+            self._note(
+                self.lines, "edited", f"lines were added after record {self.head['seq']}, the last exported"
             )
         elif highest < self.head["seq"]:
             message = f"the journal ends at record {highest}, but hdr wrote {self.head['seq']}"

@@ -51,6 +51,10 @@ def rule_ids(record: Record) -> list[str]:
     return list(dict.fromkeys(str(hit["id"]) for hit in record.get("rules", ())))
 
 
+def is_wholly_seen(result: Record) -> bool:
+    return result.get("snapshot") == "complete" and result.get("status") != "running"
+
+
 def _texts(record: Record, *names: str) -> dict[str, Any]:
     about = {"root": record.get("root", ""), "time": record["time"], "step": record.get("step")}
     return about | {name: record.get(name, "") for name in names}
@@ -169,7 +173,7 @@ class Tally:
             self._count("unseen", -1, self.running.pop(step))
         if record.get("status") == "refused":
             return
-        if not record.get("read_only") and record.get("snapshot") != "complete":
+        if not record.get("read_only") and not is_wholly_seen(record):
             self._count("unseen")
             keep_latest(self.running, step, self._cell_key)
         for gap in record.get("gaps", ()):

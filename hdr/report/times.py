@@ -16,6 +16,11 @@ def local_minute(stamp: str) -> str:
     return _local_minute(stamp[:16])
 
 
+def local_second(stamp: str) -> str:
+    """`14:05:09`."""
+    return local_minute(stamp)[11:] + stamp[16:19]
+
+
 @lru_cache(maxsize=256)
 def _local_minute(minute: str) -> str:
     try:

@@ -42,3 +42,15 @@ def output_saved(counts: Mapping[str, int]) -> str:
     if counts["masked"]:
         parts.append(f"{count(counts['masked'], 'secret')} masked")
     return ", ".join(parts)
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 0.1 else f"${amount:.4f}"
+
+
+def rounded(number: int) -> str:
+    """`840`, `12.4k`, `3.1M`."""
+    for least, unit in ((10**9, "B"), (10**6, "M"), (10**4, "k")):
+        if number >= least:
+            return f"{number / (1000 if unit == 'k' else least):.1f}{unit}"
+    return f"{number:,}"

@@ -69,11 +69,8 @@ def _call(item: dict[str, Any]) -> tuple[str, dict[str, Any], str | None] | None
         if name == "apply_patch":
             return name, {"command": arguments["input"]}, None
         space = item.get("namespace") or ""
-        return (
-            (f"{space.removesuffix('__')}__{name}" if space.startswith("mcp__") else space + name),
-            arguments,
-            None,
-        )
+        joint = "__" if space.startswith("mcp__") and not space.endswith("__") else ""
+        return f"{space}{joint}{name}", arguments, None
     if kind == "custom_tool_call":
         return item["name"], {"command": item["input"]}, None
     if kind == "local_shell_call":
@@ -117,11 +114,8 @@ def usage(transcript: Transcript) -> Usage:
             try:
                 payload = entry["payload"]
                 if entry["type"] == "token_usage_record":
-                    _note(
-                        by_response,
-                        (payload.get("thread_id"), payload.get("turn_id"), payload["response_id"]),
-                        payload["usage"],
-                    )
+                    key = [payload.get(name) for name in ("thread_id", "turn_id", "response_id")]
+                    _note(by_response, key, payload["usage"])
                 else:
                     _note(by_thread, path, payload["info"]["total_token_usage"])
             except ODD_SHAPE:

@@ -11,13 +11,14 @@ from hdr.workspace import Workspace
 
 def sessions_without_hdr(ws: Workspace, since: float, everywhere: bool = False) -> list[Transcript]:
     """Those that called a tool, in this project or in any, oldest first."""
-    return unguarded(ws.state, Histories(ws.environ, since, None if everywhere else ws.root))
+    return unguarded(ws.state, Histories(ws.environ, since, None if everywhere else ws.root), since)
 
 
-def unguarded(state: State, histories: Histories) -> list[Transcript]:
+def unguarded(state: State, histories: Histories, since: float) -> list[Transcript]:
     return [
         transcript
         for transcript in histories.transcripts
-        if not os.path.exists(Session.of(state, transcript.harness, transcript.id).journal_path)
+        if transcript.modified >= since
+        and not os.path.exists(Session.of(state, transcript.harness, transcript.id).journal_path)
         and next(histories.calls(transcript), None)
     ]

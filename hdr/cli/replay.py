@@ -1,0 +1,60 @@
+"""`hdr replay`."""
+
+import sys
+
+import click
+
+from hdr.cli.common import current_workspace, json_option, print_json
+from hdr.cli.report import full_option, scope_options
+
+ROWS = 25
+
+
+@click.command("replay")
+@click.option("--policy", metavar="FILE", help="Judge by this file, in place of the project's policy.")
+@click.option("--transcripts", is_flag=True, help="Read the harnesses' own histories, of every project.")
+@click.option("--here", is_flag=True, help="With --transcripts: only this repository's sessions.")
+@scope_options
+@json_option
+@full_option
+def command(
+    policy: str | None,
+    transcripts: bool,
+    here: bool,
+    session: str | None,
+    since: float,
+    everywhere: bool,
+    as_json: bool,
+    full: bool,
+) -> None:
+    """Judge past calls again, and list the verdicts that change.
+
+    It takes this repository's sessions, with the facts recorded at the time. With --transcripts it
+    takes what Claude Code, Codex, opencode, pi and Gemini CLI remember, so it works before hdr is
+    set up. It runs nothing and writes nothing.
+    """
+    from hdr.report.progress import progress
+    from hdr.report.replay.history import replay_transcripts
+    from hdr.report.replay.policies import Candidate
+    from hdr.report.replay.recorded import replay_journals
+    from hdr.report.replay.show import print_replay
+    from hdr.report.selection import select
+
+    if here and everywhere:
+        raise click.UsageError("--here and --all do not go together.")
+    ws = current_workspace()
+    candidate = Candidate(ws, policy)
+    with progress("Judging") as advance:
+        if transcripts:
+            root = ws.root if here else None
+            replay = replay_transcripts(
+                ws, candidate, root=root, session=session, since=since, progress=advance
+            )
+        else:
+            selection = select(ws, session=session, since=since, everywhere=everywhere)
+            selection.progress = advance
+            replay = replay_journals(selection, candidate)
+    if as_json:
+        print_json(replay)
+    else:
+        print_replay(replay, sys.maxsize if full else ROWS)

@@ -1,0 +1,173 @@
+"""A report as plain JSON values. Every other format is drawn from this one."""
+
+import os
+import time
+from collections.abc import Callable
+from datetime import date, timedelta
+from typing import Any
+
+from hdr.repo import find_root
+from hdr.report.journals import Journal, Record
+from hdr.report.needs import needs_of
+from hdr.report.pending import waits
+from hdr.report.selection import Selection
+from hdr.report.standing import Standing, standing_of
+from hdr.report.suggest import Place, quote
+from hdr.report.summary import Item, Summary
+from hdr.report.tally import MOST_ITEMS, Tally
+from hdr.report.times import moment_of
+from hdr.report.transcripts.model import Transcript
+from hdr.report.transcripts.readers import Histories
+from hdr.report.transcripts.unguarded import unguarded
+from hdr.state.journal import timestamp
+from hdr.workspace import Workspace
+
+REPORT_VERSION = 1
+EXPIRING_DAYS = 14
+# How far back to look for sessions without hdr where hdr has recorded none.
+UNGUARDED_SECONDS = 7 * 86400
+# A harness writes some calls down only when they end, or a little after the hook did.
+LAG_SECONDS = 60
+
+
+def build_report(
+    ws: Workspace,
+    selection: Selection,
+    place: Place,
+    watch: Callable[[Journal, Record], None] | None = None,
+) -> Item:
+    """`watch` is shown each record on the way."""
+    summary, outside = Summary(), _Outside(ws, selection)
+    for journal in selection.journals():
+        tally = Tally()
+        for record in selection.records(journal):
+            tally.add(record)
+            if watch:
+                watch(journal, record)
+        summary.absorb(journal, tally, outside.usage(journal, tally))
+    roots = dict.fromkeys([*filter(None, [selection.root]), *summary.groups["repository"]])
+    standings = [standing_of(project) for root in roots if (project := _project(ws, selection, root))]
+    totals = summary.total.to_json()
+    report: Item = {
+        "version": REPORT_VERSION,
+        "generated": timestamp(time.time()),
+        "scope": selection.to_json() | {"first": summary.first or None, "last": summary.last or None},
+        "needs_you": [],
+        "totals": totals | {"files_changed": len(summary.files)},
+        "files": list(summary.files.values()),
+        "stopped": summary.stopped.items(),
+        "findings": _findings(summary.findings.items(), standings),
+        "weakened_tests": summary.weakened.items(),
+        "checks": summary.checks.items(),
+        "accepted_changes": summary.accepted.items(),
+        "waivers": _waivers(list(summary.waivers.values()), standings),
+        "by_rule": summary.by_rule(),
+        **{f"by_{kind}": summary.by(kind) for kind in summary.groups},
+        "hook_ms": summary.hook_time(),
+        "sessions": summary.sessions.items(),
+        "sessions_without_hdr": outside.sessions_without_hdr(summary.first),
+        "switches": summary.switches.items(),
+        "faults": summary.faults.items(),
+        "gaps": [*summary.gaps, *outside.problems],
+        "journal_problems": [_with_command(p, selection, place) for p in summary.damage.items()],
+    }
+    questions = [call for call in summary.questions.items() if selection.is_local and waits(ws.state, call)]
+    report["needs_you"] = needs_of(report, questions, standings, place)
+    return report
+
+
+def _project(ws: Workspace, selection: Selection, root: str) -> Workspace | None:
+    if not selection.is_local or not os.path.isdir(root):
+        return None
+    return ws if root == ws.root else Workspace(root, ws.environ, ws.tree.patience if ws.tree else 60)
+
+
+def _with_command(problem: Item, selection: Selection, place: Place) -> Item:
+    if selection.is_local:
+        return problem | {"command": place.hdr("", "report", "--verify", "--session", problem["session"])}
+    return problem | {"command": f"hdr report --verify {quote(problem['file'].rpartition(':')[0])}"}
+
+
+def _findings(recorded: list[Item], standings: list[Standing]) -> list[Item]:
+    """Which are open is taken from the baseline where it can be asked, since findings outlive sessions."""
+    present = {standing.root: standing.findings for standing in standings if standing.findings is not None}
+    found = {}
+    for finding in recorded:
+        is_stale = finding["status"] == "open" and finding["root"] in present
+        found[finding["root"], finding["id"], finding["path"]] = finding | (
+            {"status": "settled"} if is_stale else {}
+        )
+    for root, findings in present.items():
+        for finding in findings:
+            key = root, finding["id"], finding["path"]
+            found[key] = found.get(key, {"time": None, "step": None, "session": None}) | finding
+    return list(found.values())
+
+
+def _waivers(used: list[Item], standings: list[Standing]) -> list[Item]:
+    found = {(w["root"], w["rule"], w["justification"]): w | {"in_policy": None} for w in used}
+    for standing in standings:
+        if standing.waivers is not None:
+            for (root, _, _), waiver in found.items():
+                if root == standing.root:
+                    waiver["in_policy"] = False
+            for waiver in standing.waivers:
+                key = standing.root, waiver["rule"], waiver["justification"]
+                found[key] = found.get(key, {"uses": 0}) | waiver | {"root": standing.root, "in_policy": True}
+    today, soon = date.today().isoformat(), (date.today() + timedelta(days=EXPIRING_DAYS)).isoformat()
+    for waiver in found.values():
+        expires = str(waiver["expires"])
+        waiver["expires"] = expires or None
+        waiver["expired"] = bool(expires) and expires < today
+        waiver["expiring"] = bool(expires) and today <= expires <= soon and waiver["in_policy"] is not False
+    return sorted(found.values(), key=lambda waiver: -waiver["uses"])
+
+
+class _Outside:
+    """What the harnesses' own transcripts add: tokens, and the calls that hdr never saw."""
+
+    def __init__(self, ws: Workspace, selection: Selection) -> None:
+        self._ws, self._selection = ws, selection
+        self._histories: Histories | None = None
+        self._partly: list[Transcript] = []
+
+    @property
+    def problems(self) -> list[str]:
+        return list(dict.fromkeys(self._histories.problems)) if self._histories else []
+
+    def _since(self, first: str) -> float:
+        if self._selection.since:
+            return self._selection.since
+        return moment_of(first) - LAG_SECONDS if first else time.time() - UNGUARDED_SECONDS
+
+    def _load(self, first: str) -> Histories:
+        if self._histories is None:
+            is_single = self._selection.kind in ("latest", "session") or not first
+            since = self._since(first) if is_single else self._selection.since
+            self._histories = Histories(self._ws.environ, since, self._selection.root)
+        return self._histories
+
+    def usage(self, journal: Journal, tally: Tally) -> dict[str, Any] | None:
+        if journal.session is None or not tally.first:
+            return journal.exported.get("usage")
+        histories = self._load(tally.first)
+        path = journal.session.memory.get("transcript") or tally.transcript
+        transcript = histories.lookup(tally.harness, tally.id, path)
+        if transcript and transcript.modified > (end := moment_of(tally.last) + LAG_SECONDS):
+            transcript.cwd = transcript.cwd or tally.root
+            if any(moment_of(call.time) > end for call in histories.calls(transcript)):
+                self._partly.append(transcript)
+        return histories.usage(transcript)
+
+    def sessions_without_hdr(self, first: str) -> list[Item]:
+        """From the first session of the report on: those before it may be older than hdr's installation."""
+        wholly = []
+        if self._selection.kind not in ("bundles", "session"):
+            wholly = unguarded(self._ws.state, self._load(first), self._since(first))
+        rows = [
+            {"harness": found.harness, "id": found.id, "root": find_root(found.cwd) or found.cwd}
+            | {"time": timestamp(found.modified), "partly": partly}
+            for partly, transcripts in ((False, wholly), (True, self._partly))
+            for found in transcripts
+        ]
+        return sorted(rows, key=lambda row: str(row["time"]))[-MOST_ITEMS:]

@@ -1,0 +1,70 @@
+"""A report for a pull request: short on top, with the statistics folded away."""
+
+import re
+
+from hdr.report.sections import Cell, Outline, Section
+from hdr.report.summary import Item
+from hdr.text import printable
+
+# `@` and `#` would notify people and link issues, and `:` and `.` make links of addresses.
+_MARKUP = re.compile(r"[\\`*_\[\]<>&|~$!]|[@#](?=\w)|:(?=//)|(?<=www)\.|(?<=^\d)[.)]|^[-+=#]")
+
+
+def prose(text: str) -> str:
+    return _MARKUP.sub(_defused, printable(" ".join(text.split("\n"))).strip())
+
+
+def _defused(match: re.Match[str]) -> str:
+    mark = match[0]
+    if mark in "@#:.":
+        return f"&#{ord(mark)};&#8288;"  # a word joiner, since GitHub looks for these after decoding
+    return {"<": "&lt;", ">": "&gt;", "&": "&amp;", "\\": "&#92;"}.get(mark, f"\\{mark}")
+
+
+def code(text: str) -> str:
+    text = printable(text)
+    if re.search(r"[`<|]", text):
+        return "<code>" + re.sub(r"[^\w ,/=-]|_", lambda match: f"&#{ord(match[0])};", text) + "</code>"
+    return f"`{text}`" if text.strip() else ""
+
+
+def _cell(cell: Cell) -> str:
+    return code(cell.text) if cell.kind == "code" else prose(cell.text)
+
+
+def _section(section: Section, level: str) -> list[str]:
+    rows = [[_cell(cell) for cell in row] for row in section.rows]
+    if section.columns:
+        rule = ["---:" if cell.kind == "number" else "---" for cell in section.rows[0]]
+        lines = ["| " + " | ".join(row) + " |" for row in [section.columns, rule, *rows]]
+    else:
+        lines = ["- " + " · ".join(filter(None, row)) for row in rows]
+    return [
+        f"{level} {section.title}",
+        "",
+        *lines,
+        "",
+        *([f"And {section.more:,} more.", ""] if section.more else []),
+    ]
+
+
+def _need(need: Item) -> list[str]:
+    lines = [f"- **{prose(need['title'])}** {code(need['subject'])}".rstrip()]
+    if need["detail"]:
+        lines.append(f"  - {prose(need['detail'])}")
+    return lines + [f"  - {code(action['command'])}: {action['effect']}" for action in need["commands"]]
+
+
+def markdown(outline: Outline) -> str:
+    needs = outline.report["needs_you"]
+    lines = [f"## hdr: {', '.join(cell.text for cell in outline.headline) or 'no session recorded'}", ""]
+    lines += [prose(". ".join(filter(None, [outline.subject, outline.period])) + "."), ""]
+    if needs:
+        lines += ["### Needs you", "", *[line for need in needs[: outline.most] for line in _need(need)], ""]
+        lines += [f"And {len(needs) - outline.most:,} more.", ""] if len(needs) > outline.most else []
+    lines += [line for section in outline.work() for line in _section(section, "###")]
+    if statistics := outline.statistics():
+        lines += ["<details><summary>Rules, tokens and hook time</summary>", ""]
+        lines += [line for section in statistics for line in _section(section, "####")]
+        lines.append("</details>")
+    return "\n".join(lines).rstrip() + "\n"

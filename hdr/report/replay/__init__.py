@@ -1,0 +1,1 @@
+"""Judges past calls again. Nothing in here runs a command or writes a file."""

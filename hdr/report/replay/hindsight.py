@@ -1,0 +1,84 @@
+"""`Facts` about a call of long ago. Only what follows from its paths alone is known."""
+
+import os
+
+from hdr import timed
+from hdr.effects.model import CHANGING_KINDS, Effect, Loss
+from hdr.judging import LiveFacts
+from hdr.losses import places
+from hdr.losses.disposable import OUTPUT_FOLDERS, is_cache, is_local_data
+from hdr.losses.find import loss_of
+from hdr.paths import is_under
+from hdr.repo import find_root
+from hdr.workspace import Workspace
+
+NOTHING = Loss("nothing")
+
+
+class Hindsight:
+    """Answers each open question for the worst or for the best. `doubts` names those that were asked."""
+
+    def __init__(self, ws: Workspace, *, fears: bool) -> None:
+        self._ws, self._fears = ws, fears
+        self.doubts: dict[int, str] = {}  # by the identity of the effect
+        self.has_doubts = False
+
+    def loss(self, effect: Effect) -> Loss:
+        path, extra = effect.path, effect.extra
+        if effect.kind == "act" and "tree" in extra:
+            return self._perhaps(effect, "history", "whether those commits existed anywhere else")
+        if "remote_path" in extra or effect.kind not in CHANGING_KINDS or extra.get("keeps_work"):
+            return loss_of(effect, self._ws, "")
+        if path is None:
+            if "among" in extra:
+                return self._perhaps(effect, "unknown", "which files the command picked")
+            return loss_of(effect, self._ws, "")
+        if effect.kind == "write" and effect.name in ("mode", "edit", "append"):
+            return loss_of(effect, self._ws, "")
+        if effect.kind == "delete" and not extra.get("only_tracked") and (vital := self._vital(effect, path)):
+            return Loss("vital", [path], vital)
+        return self._loss_of_content(effect, path)
+
+    def _vital(self, effect: Effect, path: str) -> str:
+        ws, emptied = self._ws, effect.extra.get("empties")
+        if emptied in ("/", ws.home):
+            return places.vital_name(emptied, ws)
+        if not effect.recursive or effect.name == "move":
+            return ""
+        return "the repository's history" if path == f"{ws.root}/.git" else places.vital_name(path, ws)
+
+    def _loss_of_content(self, effect: Effect, path: str) -> Loss:
+        ws, name = self._ws, self._ws.relative(path)
+        is_inside = places.in_project(path, ws)
+        if effect.name == "move" or is_cache(name) or (name.endswith(".lock") and "/.git/" in path):
+            return NOTHING
+        if not is_inside and (
+            places.is_temp(path, ws) or places.is_scratch(path, ws) or is_under(path, "/dev")
+        ):
+            return NOTHING
+        if is_inside and OUTPUT_FOLDERS.intersection(name.split("/")):
+            return NOTHING
+        if not is_inside and not find_root(path):
+            return self._perhaps(effect, "outside", f"whether {name} held anything")
+        if is_local_data(path):
+            return self._perhaps(effect, "local-data", f"whether {name} existed, with no copy in Git")
+        if effect.name == "replace":
+            return NOTHING
+        name = "the work tree" if name == "." else name
+        return self._perhaps(effect, "person", f"whether {name} held a person's uncommitted work")
+
+    def _perhaps(self, effect: Effect, kind: str, doubt: str) -> Loss:
+        self.has_doubts, self.doubts[id(effect)] = True, doubt
+        return Loss(kind, [effect.path] if effect.path else []) if self._fears else NOTHING
+
+    def files_under(self, path: str) -> list[str]:
+        """Those of today stand for those of then."""
+        self.has_doubts = True
+        return LiveFacts(self._ws).files_under(path) if self._fears else []
+
+    def picked(self, effect: Effect) -> list[str]:
+        self.has_doubts = True
+        return [effect.path] if self._fears and effect.path and not os.path.isdir(effect.path) else []
+
+    def adds(self, effect: Effect, pattern: str) -> bool:
+        return effect.edit is not None and timed.search(pattern, effect.edit.added_text())

@@ -1,0 +1,137 @@
+"""Replay of the histories that harnesses keep, for a person who has never installed hdr."""
+
+import os
+from collections import Counter
+from typing import Any
+
+from hdr.effects.plan import plan_call
+from hdr.errors import HdrError
+from hdr.events import Call
+from hdr.harness.adapters import decode
+from hdr.judging import judge_effects
+from hdr.policy.model import Policy
+from hdr.report.redaction import Redactor
+from hdr.report.replay.hindsight import Hindsight
+from hdr.report.replay.outcome import Outcome
+from hdr.report.replay.policies import Candidate
+from hdr.report.selection import Progress
+from hdr.report.summary import Item
+from hdr.report.times import moment_of
+from hdr.report.transcripts.model import PastCall, Transcript
+from hdr.report.transcripts.readers import Histories
+from hdr.text import clip, count
+from hdr.workspace import Workspace
+
+LONGEST_SUMMARY = 300
+
+
+def replay_transcripts(
+    ws: Workspace,
+    candidate: Candidate,
+    *,
+    root: str | None,
+    session: str | None,
+    since: float,
+    progress: Progress | None,
+) -> Item:
+    histories, outcome, redactor = (
+        Histories(ws.environ, since, root),
+        Outcome("transcripts", candidate),
+        Redactor(ws),
+    )
+    transcripts = [found for found in histories.transcripts if session is None or _is_named(found, session)]
+    if session is not None and not transcripts:
+        raise HdrError(f"no harness remembers a session {session!r}")
+    harnesses: Counter[str] = Counter()
+    seen, opaque = set(), 0
+    for done, transcript in enumerate(transcripts):
+        if progress:
+            progress(done, len(transcripts))
+        project, policies = candidate.at(transcript.cwd)
+        redactor.enter(project.root)
+        before = outcome.counts["calls"]
+        for past in histories.calls(transcript):
+            # A session that was forked or resumed can repeat the calls of the one that it came from.
+            mark = hash((past.id, past.time))
+            if mark not in seen and not 0 < moment_of(past.time) < since:
+                seen.add(mark)
+                opaque += _replay(transcript, past, project, policies, outcome, redactor)
+        harnesses[transcript.harness] += outcome.counts["calls"] > before
+        outcome.counts["skipped"] += transcript.skipped
+    outcome.counts["sessions"] = harnesses.total()
+    outcome.notes |= dict.fromkeys(histories.problems)
+    if opaque:
+        note = "ran programs whose changes no transcript shows; installed, hdr compares the files after each"
+        outcome.notes[f"{count(opaque, 'call')} {note}"] = None
+    return outcome.to_json() | {"by_harness": dict(+harnesses)}
+
+
+def _is_named(transcript: Transcript, name: str) -> bool:
+    return transcript.id.startswith(name) or f"{transcript.harness}-{transcript.id}".startswith(name)
+
+
+def _replay(
+    transcript: Transcript,
+    past: PastCall,
+    ws: Workspace,
+    policies: list[Policy],
+    outcome: Outcome,
+    redactor: Redactor,
+) -> bool:
+    """Judge the call for the worst and for the best. Returns whether it is opaque."""
+    try:
+        call = decode(transcript.harness, _payload(transcript, past), ws.environ).call
+        if call is None:
+            raise ValueError("no call")
+        plan, facts = plan_call(call, ws), Hindsight(ws, fears=True)
+        worst = best = judge_effects(ws, plan.effects, policies=policies, facts=facts)
+        if facts.has_doubts and worst.hits:
+            best = judge_effects(ws, plan.effects, policies=policies, facts=Hindsight(ws, fears=False))
+    except Exception:  # One odd call among years of history must not end the replay.
+        outcome.counts["skipped"] += 1
+        return False
+    outcome.counts["calls"] += 1
+    if worst.hits:
+        certain = {(hit.rule.id, id(hit.effect)) for hit in best.hits}
+        doubtful = [hit.effect for hit in worst.hits if (hit.rule.id, id(hit.effect)) not in certain]
+        unknown = [
+            facts.doubts.get(id(e)) or f"which files were at {ws.relative(e.path or '.')}" for e in doubtful
+        ]
+        verdict = best if best.stops or best.name == worst.name else worst
+        found = {"session": f"{transcript.harness}-{transcript.id}", "step": None, "time": past.time}
+        found |= {"root": ws.root, "summary": clip(redactor.text(_summary(call, ws)), LONGEST_SUMMARY)}
+        judged = {"before": None, "after": verdict.name, "rules_before": [], "rules": verdict.rule_ids}
+        unknown = redactor.value(list(dict.fromkeys(unknown))[:5]) if best.name != worst.name else []
+        outcome.add("changed" if verdict is best else "uncertain", {**found, **judged, "unknown": unknown})
+    return plan.opaque
+
+
+def _summary(call: Call, ws: Workspace) -> str:
+    paths = [
+        ws.relative(os.path.join(call.cwd, path)) for path in (*call.paths, *[e.path for e in call.edits])
+    ]
+    return call.command if call.tool == "shell" else " ".join([call.native, *paths, *call.urls])
+
+
+def _payload(transcript: Transcript, past: PastCall) -> dict[str, Any]:
+    """The event that the harness would have sent before the call."""
+    if transcript.harness == "opencode":
+        about = {"tool": past.tool, "sessionID": transcript.id, "callID": past.id}
+        return {
+            "hook": "tool.execute.before",
+            "input": about,
+            "output": {"args": past.arguments},
+            "directory": past.cwd,
+        }
+    if transcript.harness == "pi":
+        event = {"toolName": past.tool, "toolCallId": past.id, "input": past.arguments}
+        return {"hook": "tool_call", "event": event, "ctx": {"cwd": past.cwd, "sessionId": transcript.id}}
+    return {
+        "hook_event_name": "BeforeTool" if transcript.harness == "gemini" else "PreToolUse",
+        "session_id": transcript.id,
+        "cwd": past.cwd,
+        "workspace_cwd": transcript.cwd,
+        "tool_name": past.tool,
+        "tool_input": past.arguments,
+        "tool_use_id": past.id,
+    }

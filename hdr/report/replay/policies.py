@@ -1,0 +1,68 @@
+"""The policy that a replay judges by, for each project."""
+
+from hdr.errors import HdrError
+from hdr.policy.compile import compile_policy
+from hdr.policy.inforce import policy_in_force
+from hdr.policy.model import Policy
+from hdr.policy.problems import PolicyError, Problem
+from hdr.policy.sources import PROJECT_FILE, Sources, read_sources
+from hdr.workspace import Workspace
+
+
+class Candidate:
+    """The policy in force, or the same with `file` in place of the project's `policy.toml`."""
+
+    def __init__(self, ws: Workspace, file: str | None) -> None:
+        self.file = file
+        self.notes: dict[str, None] = {}
+        self._ws = ws
+        self._content: bytes | None = None
+        self._projects: dict[str, tuple[Workspace, list[Policy]]] = {}
+        self._by_sources: dict[str, list[Policy]] = {}  # most projects have no policy of their own
+        if file is not None:
+            try:
+                with open(file, "rb") as opened:
+                    self._content = opened.read()
+            except OSError as error:
+                raise HdrError(f"{file} cannot be read ({error.strerror})") from None
+            self.at(ws.root)
+
+    def at(self, folder: str) -> tuple[Workspace, list[Policy]]:
+        if folder not in self._projects:
+            ws = Workspace(folder, self._ws.environ)
+            sources = read_sources(ws)
+            key = repr((sources.content, ws.root if ws.folder.has("policy.json") else ""))
+            if key not in self._by_sources:
+                self._by_sources[key] = (
+                    self._in_force(ws) if self.file is None else [self._proposed(ws, sources)]
+                )
+            self._projects[folder] = ws, self._by_sources[key]
+        return self._projects[folder]
+
+    def _in_force(self, ws: Workspace) -> list[Policy]:
+        in_force = policy_in_force(ws)
+        if in_force.problems:
+            self.notes[f"{ws.root}: a policy file is left out, since {in_force.problems[0]}"] = None
+        elif in_force.differs:
+            advice = f"`hdr replay --policy {PROJECT_FILE}` tries the file alone"
+            self.notes[
+                f"{ws.root}: the policy differs from the accepted one, and the stricter counts; {advice}"
+            ] = None
+        return in_force.policies
+
+    def _proposed(self, ws: Workspace, sources: Sources) -> Policy:
+        """What the file brings counts as accepted. What already waits for a person goes on waiting."""
+        proposed = Sources(sources.user, self._content, sources.decisions, sources.user_file)
+        try:
+            waiting = compile_policy(proposed, trusted=False).waiting
+            policy = compile_policy(
+                proposed, trusted=waiting.keys() - policy_in_force(ws).main.waiting.keys()
+            )
+        except PolicyError as error:
+            named = {PROJECT_FILE: self.file or ""}
+            raise PolicyError(
+                [Problem(named.get(p.file, p.file), p.line, p.cause) for p in error.problems]
+            ) from None
+        for change in policy.waiting.values():
+            self.notes[f"Left out until `hdr accept --policy`: {change}"] = None
+        return policy

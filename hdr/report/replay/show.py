@@ -1,0 +1,75 @@
+"""A replay's outcome in the terminal."""
+
+import os
+
+from hdr.report.sections import Cell, code, number, status, table
+from hdr.report.summary import Item
+from hdr.report.terminal import Screen
+from hdr.report.times import local_minute
+from hdr.text import clip, count, some
+
+LONGEST_SHOWN = 160
+
+
+def print_replay(replay: Item, most: int) -> None:
+    screen, totals, is_history = Screen(), replay["totals"], replay["source"] == "transcripts"
+    screen.wrapped(screen.text(_subject(replay), "bold"))
+    if totals["calls"]:
+        screen.wrapped(screen.text(_headline(replay), "yellow" if totals["changed"] else "green"))
+    roots = {call["root"] for call in (*replay["changed"], *replay["uncertain"])}
+
+    def row(call: Item) -> list[Cell]:
+        where = [Cell(os.path.basename(call["root"]), tone="dim")] if len(roots) > 1 else []
+        was = (
+            []
+            if is_history
+            else [Cell(f"step {call['step']}", tone="dim"), Cell(f"{call['before']} ->", tone="dim")]
+        )
+        rules = call["rules"] or call["rules_before"]
+        text = clip(" ".join((call["summary"] or "").split()), LONGEST_SHOWN)
+        doubt = f"  (unknown: {some(call['unknown'], 2)})" if call["unknown"] else ""
+        when = Cell(local_minute(call["time"]), tone="dim")
+        return [when, *where, *was, status(call["after"]), code(some(rules, 2)), code(text + doubt)]
+
+    titles = {
+        "changed": "hdr would have objected" if is_history else "Verdicts that change",
+        "uncertain": "Depends on state that is not known" + ", at worst" * is_history,
+    }
+    for name, title in titles.items():
+        if replay[name]:
+            section = table(title, "", replay[name][::-1], row, most)
+            section.more = totals[name] - len(section.rows)
+            screen.section(section)
+    if replay["by_rule"]:
+        screen.section(table("By rule", "Rule|Calls|Perhaps", replay["by_rule"], _rule, most))
+    skipped = [f"{count(totals['skipped'], 'record')} could not be judged"] if totals["skipped"] else []
+    if notes := [*replay["notes"], *skipped]:
+        screen.line()
+        for note in notes:
+            screen.wrapped(screen.text(f"{note}.", "dim"))
+
+
+def _rule(row: Item) -> list[Cell]:
+    return [code(row["rule"]), number(row["changed"]), number(row["uncertain"])]
+
+
+def _subject(replay: Item) -> str:
+    totals = replay["totals"]
+    if not totals["calls"] and replay["source"] == "transcripts":
+        return "No tool call is in the histories of Claude Code, Codex, opencode, pi or Gemini CLI."
+    if not totals["calls"]:
+        return "No call is recorded. `hdr replay --transcripts` reads the harnesses' own histories."
+    harnesses = ", ".join(f"{name} {sessions:,}" for name, sessions in replay.get("by_harness", {}).items())
+    sessions = count(totals["sessions"], "session") + (f" ({harnesses})" if harnesses else "")
+    return f"Judged {count(totals['calls'], 'call')} of {sessions} by {replay['policy'] or 'the policy in force'}."
+
+
+def _headline(replay: Item) -> str:
+    changed, uncertain = replay["totals"]["changed"], replay["totals"]["uncertain"]
+    if replay["source"] == "transcripts":
+        known = f"hdr would have objected to {changed:,}" if changed else "hdr has no certain objection"
+    else:
+        known = (
+            f"{count(changed, 'verdict')} change{'s' * (changed == 1)}" if changed else "No verdict changes"
+        )
+    return f"{known}; {uncertain:,} {'more ' * bool(changed)}cannot be told." if uncertain else f"{known}."
