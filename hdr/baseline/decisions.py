@@ -8,6 +8,7 @@ from hdr.baseline.foresight import Files, FilesAfter, Unforeseeable, changes_con
 from hdr.effects.model import Effect
 from hdr.errors import HdrError
 from hdr.paths import is_under, read_bytes
+from hdr.repo import GitError
 from hdr.state.home import digest
 
 TYPE_CHECKING = False
@@ -38,6 +39,8 @@ def evaluate(ws: Workspace, decision: dict[str, Any]) -> tuple[str, str]:
 def evaluate_in(files: Files, decision: dict[str, Any]) -> tuple[str, str]:
     try:
         fault = _fault(decision["check"], files)
+    except GitError:
+        raise
     except HdrError as error:
         return "ERROR", f"{decision['title']}: {error.message}"
     except OSError as error:

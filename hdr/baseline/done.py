@@ -246,8 +246,8 @@ def _demand(standing: Standing) -> str:
         advice = "Fix the cause and run it again, or tell the user that it fails."
         return f"hdr ({check.id}): `{check.command}` failed on the files as they now are{why}. {advice}"
     return (
-        f"hdr ({check.id}): you changed {some(standing.paths)}, and `{check.command}` has not passed since{why}. "
-        "Run it in full, with its exit status showing, or tell the user why you cannot."
+        f"hdr ({check.id}): you changed {some(standing.paths)}, and `{check.command}` has not passed "
+        f"since{why}. Run it in full, with its exit status showing, or tell the user why you cannot."
     )
 
 

@@ -17,16 +17,17 @@ if TYPE_CHECKING:
 
 # With one of these, a test runner or a build tool exits 0 having run nothing, or only a part.
 _RUNS_NOTHING = (
-    "-h --help --version -V --collect-only --co --collectonly --setup-plan --setup-only --fixtures --markers "
-    "--fixtures-per-test --cache-show --list -list --listTests --list-tests --showConfig --show-config "
-    "--clearCache --no-run --dry-run --just-print --if-present --exit-zero --ignore-errors --notest --init "
-    "-DskipTests -Dmaven.test.skip"
+    "-h --help --version -V --collect-only --co --collectonly --setup-plan --setup-only --fixtures "
+    "--markers --fixtures-per-test --cache-show --list -list --listTests --list-tests --showConfig "
+    "--show-config --clearCache --no-run --dry-run --just-print --if-present --exit-zero --ignore-errors "
+    "--notest --init -DskipTests -Dmaven.test.skip"
 )
 _RUNS_A_PART = (
-    "-k -m --deselect --ignore --ignore-glob --lf --last-failed --sw --stepwise --testmon -run --run-only -skip "
-    "--skip -short -t --testNamePattern --test-name-pattern --testPathPattern --testPathPatterns --grep "
-    "--testPathIgnorePatterns --onlyChanged --onlyFailures --changed --changedSince --findRelatedTests --shard "
-    "--filter --exclude --lib --doc --test --bin --package --ignored -Dtest --tests"
+    "-k -m --deselect --ignore --ignore-glob --lf --last-failed --sw --stepwise --testmon -run --run-only "
+    "-skip --skip -short -t --testNamePattern --test-name-pattern --testPathPattern --testPathPatterns "
+    "--grep --testPathIgnorePatterns --onlyChanged --onlyFailures --changed --changedSince "
+    "--findRelatedTests --shard --filter --exclude --lib --doc --test --bin --package --ignored -Dtest "
+    "--tests"
 )
 _WEAKENING = {*_RUNS_NOTHING.split(), *_RUNS_A_PART.split()}
 _WEAKENING_FOR = {"make": {"-n", "-i", "-q", "-t"}, "cargo": {"-p"}, "go": {"-c", "-n"}, "gradlew": {"-x"}}

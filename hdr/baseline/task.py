@@ -58,9 +58,7 @@ def note_strays(ws: Workspace, task: dict[str, Any], step: Step, paths: Sequence
     if strays:
         ws.folder.write(FILE, {**task, "strays": [*told, *strays]})
         news = f"{some(strays)} changed while `{step.label}` ran, outside the task's scope ({some(task['scope'])})"
-        notes.agent.append(
-            f"hdr (task.outside): {news}. If the task does not need that, take it back; else tell the user."
-        )
+        notes.agent.append(f"hdr (task.outside): {news}. Take that back, or tell the user why.")
         notes.person.append(f"hdr: {news}.")
 
 

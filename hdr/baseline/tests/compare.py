@@ -77,8 +77,9 @@ def _pair(old: dict[Place, Test], new: dict[Place, Test]) -> dict[Place, Place]:
     if len(gone) * len(came) <= _MOST_PAIRS:
         scores = [(_likeness(a, b), before, after) for before, a in gone.items() for after, b in came.items()]
         for _, before, after in sorted((s for s in scores if s[0] >= _SIMILAR), key=lambda s: -s[0]):
-            if before not in pairs and free.pop(after, None):
+            if before not in pairs and after in free:
                 pairs[before] = after
+                del free[after]
     return pairs
 
 

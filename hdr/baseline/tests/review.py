@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from hdr.step import Change, Notes, Step
     from hdr.workspace import Workspace
 
-ACTION = "tests.weaken"
+ACTION, RULE = "tests.weaken", "tests.weakened"
 # Of test files for one call, before and after. Reading this much takes a few seconds.
 _MOST_BYTES = 3 << 20
 
@@ -40,8 +40,8 @@ def foresee(ws: Workspace, session: Session | None, plan: Plan) -> list[Effect]:
     from hdr.baseline.tests.foresight import foreseen_weakenings
 
     return [
-        Effect("act", f"{ws.root}/{path}", name=ACTION, detail=_describe(items), by=suspects[0].by)
-        for path, items in _by_path(foreseen_weakenings(ws, session, plan)).items()
+        Effect("act", f"{ws.root}/{path}", name=ACTION, detail=describe(items), by=suspects[0].by)
+        for path, items in by_path(foreseen_weakenings(ws, session, plan)).items()
     ]
 
 
@@ -66,12 +66,12 @@ def review(ws: Workspace, session: Session, step: Step, changes: Sequence[Change
     fresh = [item for item in fresh if verdict_on(ws, item.path) != "pass"]
     _record(notes, fresh, "open", step.number)
     if fresh:
-        is_denied = any(verdict_on(ws, path) != "warn" for path in _by_path(fresh))
+        is_denied = any(verdict_on(ws, path) != "warn" for path in by_path(fresh))
         advice = (
             "Put them back and fix the code" if is_denied else "Unless you are moving them, put them back"
         )
         notes.agent.append(
-            f"hdr (tests.weakened): tests got weaker while `{step.label}` ran. {_listing(fresh)}. "
+            f"hdr ({RULE}): tests got weaker while `{step.label}` ran. {_listing(fresh)}. "
             f"{advice}; if they are wrong or obsolete, or this was not your doing, tell the user."
         )
 
@@ -90,18 +90,18 @@ def at_stop(ws: Workspace, session: Session, notes: Notes) -> None:
     ledger.save()
     if denied:
         notes.blocks.append(
-            f"hdr (tests.weakened): this project does not allow weaker tests. {_listing(denied)}. Put them "
+            f"hdr ({RULE}): this project does not allow weaker tests. {_listing(denied)}. Put them "
             f"back, or tell the user why not; a person can run `hdr accept {shell_word(denied[0].path)}`."
         )
 
 
-def open_weakenings(ws: Workspace) -> list[tuple[Session, Weakening]]:
+def open_weakenings(ws: Workspace) -> list[tuple[Session, list[Weakening]]]:
     """What agents have weakened in this work tree and nobody has put back. It changes no state."""
     found = []
     for session, ledger in _ledgers(ws):
         ledger.look_at_disk()
         ledger.settle()
-        found += [(session, item) for item in ledger.open]
+        found.append((session, ledger.open))
     return found
 
 
@@ -110,7 +110,7 @@ def accept_path(ws: Workspace, path: str) -> list[str]:
     accepted = []
     for session, ledger in _ledgers(ws):
         with session:
-            for name in _by_path([item for item in ledger.open if is_under(f"{ws.root}/{item.path}", path)]):
+            for name in by_path([item for item in ledger.open if is_under(f"{ws.root}/{item.path}", path)]):
                 items = ledger.accept(name)
                 session.record(ws.root, [_line(item, "cleared", None) for item in items])
                 accepted += [item.test for item in items]
@@ -191,23 +191,21 @@ def _line(item: Weakening, status: str, step: int | None) -> dict[str, object]:
     return {"type": "weakened", **about, "step": step, "status": status}
 
 
-def _by_path(items: list[Weakening]) -> dict[str, list[Weakening]]:
+def by_path(items: list[Weakening]) -> dict[str, list[Weakening]]:
     groups: dict[str, list[Weakening]] = {}
     for item in items:
         groups.setdefault(item.path, []).append(item)
     return groups
 
 
-def _describe(items: list[Weakening]) -> str:
+def describe(items: list[Weakening], most: int = 6) -> str:
     groups: dict[str, list[str]] = {}
     for item in items:
         groups.setdefault(item.phrase, []).append(item.test)
-    told = [f"{some(names, 6)} {phrase}" for phrase, names in groups.items()]
-    return "; ".join(told[:6]) + ("; and more" if told[6:] else "")
+    told = [f"{some(names, most)} {phrase}" for phrase, names in groups.items()]
+    return "; ".join(told[:most]) + ("; and more" if told[most:] else "")
 
 
 def _listing(items: list[Weakening]) -> str:
-    files = [
-        f"In {clip(printable(path), 120)}: {_describe(found)}" for path, found in _by_path(items).items()
-    ]
+    files = [f"In {clip(printable(path), 120)}: {describe(found)}" for path, found in by_path(items).items()]
     return ". ".join(files[:5]) + (f". And more in {len(files) - 5} other files" if files[5:] else "")

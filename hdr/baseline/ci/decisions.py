@@ -1,0 +1,135 @@
+"""What a change does to decisions, to their history and to the policy itself."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from hdr.baseline.ci.model import POLICY, Item
+from hdr.baseline.ci.rules import Diff
+from hdr.baseline.ci.trees import Tree
+from hdr.baseline.decisions import breaks_append_only, evaluate, evaluate_in, is_record, paths_of
+from hdr.effects.model import Effect
+from hdr.harness.adapters import NAMES
+from hdr.harness.registration import project_files, registered_events
+from hdr.paths import is_under
+from hdr.policy.compile import compile_policy
+from hdr.policy.decisions import history_change
+from hdr.policy.loosening import loosenings
+from hdr.policy.model import Policy
+from hdr.policy.problems import PolicyError, Problem
+from hdr.policy.sources import PROJECT_FILE
+from hdr.text import some
+
+HISTORY = "core.history"
+
+
+def decision_item(decision: dict[str, Any], status: str, message: str) -> Item:
+    item = Item(decision["id"], "none", message, decision["source"], paths_of(decision))
+    if status != "PASS":
+        item.level, item.is_undecided, item.advice = (
+            "error",
+            status == "ERROR",
+            f"Why: {decision['rationale']}",
+        )
+    return item
+
+
+def decision_effects(root: str, item: Item) -> list[Effect]:
+    return [Effect("act", f"{root}/{path}", name=f"decision.{item.id}") for path in item.paths]
+
+
+def problem_item(problem: Problem) -> Item:
+    where = {problem.file: problem.line}
+    return Item(POLICY, "error", str(problem), problem.file, [problem.file], where, is_undecided=True)
+
+
+def judged_decisions(diff: Diff, policy: Policy, proposed: Policy | None) -> Iterator[Item]:
+    """The base's decisions, and those that the change adds."""
+    known = {decision["id"] for decision in policy.decisions}
+    added = [decision for decision in (proposed.decisions if proposed else ()) if decision["id"] not in known]
+    for decision in [*policy.decisions, *added]:
+        if decision["check"]["kind"] == "tool_denied":
+            continue
+        result = _evaluate(diff, decision)
+        item = decision_item(decision, *result)
+        if edited := _edited_under(diff, decision):
+            item = decision_item(
+                decision, "FAIL", f"{decision['title']}: {some([*map(diff.describe, edited)], 5)}"
+            )
+            item.paths = edited
+        is_new = decision in added and decision["source"] in diff.paths
+        if item.level == "error" and not edited and not is_new and evaluate_in(diff.old, decision) == result:
+            item.soften("warning", "it failed before this change too")
+        elif item.level == "error":
+            item.heed(diff.judge(decision_effects(diff.ws.root, item), policy))
+        yield item
+
+
+def _evaluate(diff: Diff, decision: dict[str, Any]) -> tuple[str, str]:
+    result = evaluate_in(diff.new, decision)
+    # A digest is of the bytes that are checked out, which LFS or a line-ending filter may have made.
+    is_pinned = decision["check"]["kind"] == "file_sha256"
+    if result[0] == "FAIL" and is_pinned and decision["check"]["path"] not in diff.paths:
+        return min(result, evaluate(diff.ws, decision), key=lambda found: found[0] != "PASS")
+    return result
+
+
+def _edited_under(diff: Diff, decision: dict[str, Any]) -> list[str]:
+    if decision["check"]["kind"] != "append_only":
+        return []
+    folder = decision["check"]["path"]
+    inside = [
+        path for path in diff.paths if path in diff.old.entries and (folder == "." or is_under(path, folder))
+    ]
+    diff.old.load(inside)
+    diff.new.load(inside)
+    return [
+        path for path in inside if breaks_append_only(path, diff.old.content(path), diff.new.content(path))
+    ]
+
+
+def rewritten_history(diff: Diff) -> Iterator[Item]:
+    records = [path for path in diff.paths if is_record(path)]
+    renamed = [diff.new.content(path) for path in records if path not in diff.old.entries]
+    for path in [path for path in records if path in diff.old.entries]:
+        old = diff.old.content(path)
+        heirs = [diff.new.content(path)] if path in diff.new.entries else renamed
+        had_history = history_change(None, old) != "rewritten"
+        if had_history and all(history_change(old, new) == "rewritten" for new in heirs):
+            message = f"{diff.describe(path)}, and a decision's history only grows."
+            advice = "Keep the earlier entries, and append one that amends or retires the decision."
+            yield Item(HISTORY, "error", message, "core", [path], advice=advice)
+
+
+def policy_change(diff: Diff, policy: Policy) -> tuple[Policy | None, list[Item]]:
+    """The policy that the change proposes, if that is another, and what it loosens."""
+    old, new = diff.old.sources(), diff.new.sources()
+    found, proposed = list(_lost_registrations(diff)), None
+    if old.content != new.content:
+        try:
+            proposed = compile_policy(new)
+        except PolicyError as error:
+            return None, [problem_item(problem) for problem in error.problems]
+        try:
+            # Against the merge base, since what the base has tightened meanwhile is not undone by merging.
+            earlier = compile_policy(old)
+        except PolicyError:
+            earlier = policy
+        changed = [path for path in diff.paths if path.lower() == PROJECT_FILE or is_record(path)]
+        found += [(what, changed or [PROJECT_FILE]) for what in loosenings(earlier, proposed)]
+    advice = "A change is judged by the policy of its base. A reviewer can pass this with --allow policy."
+    return proposed, [
+        Item(POLICY, "error", f"The policy is loosened: {what}.", paths[0], paths, advice=advice)
+        for what, paths in found
+    ]
+
+
+def _lost_registrations(diff: Diff) -> Iterator[tuple[str, list[str]]]:
+    for harness in NAMES:
+        changed = [path for path in project_files(harness) if path in diff.paths]
+        if changed and _events(diff.old, harness) - _events(diff.new, harness):
+            yield f"hdr's registration for {harness} is removed or narrowed", changed
+
+
+def _events(tree: Tree, harness: str) -> set[str]:
+    texts = [(tree.content(path) or b"").decode(errors="replace") for path in project_files(harness)]
+    return {event for text in texts for event in registered_events(harness, text)}

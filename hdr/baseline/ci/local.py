@@ -1,0 +1,75 @@
+"""Judges a work tree as it is, with what hdr's hooks have seen there."""
+
+from collections.abc import Iterator
+
+from hdr.baseline.ci.decisions import decision_effects, decision_item, problem_item
+from hdr.baseline.ci.model import Item, Outcome, Unchecked
+from hdr.baseline.decisions import evaluate
+from hdr.baseline.findings import has_baseline, open_findings
+from hdr.baseline.tests import review
+from hdr.judging import judge_effects
+from hdr.policy.compile import compile_policy
+from hdr.policy.inforce import policy_in_force
+from hdr.policy.problems import PolicyError
+from hdr.policy.sources import read_sources
+from hdr.state.session import latest_session
+from hdr.text import shell_word
+from hdr.workspace import Workspace
+
+
+def check_work_tree(ws: Workspace) -> Outcome:
+    outcome = Outcome("the work tree")
+    outcome.items += _findings(ws) if ws.tree else ()
+    try:
+        compile_policy(read_sources(ws))
+    except PolicyError as error:
+        # An open finding on the file says more, and the accepted policy still stands.
+        outcome.is_complete = bool(outcome.items)
+        outcome.items += map(problem_item, error.problems)
+    found = {item.id for item in outcome.items}
+    is_watched = ws.tree is not None and has_baseline(ws)
+    for decision in policy_in_force(ws).decisions:
+        kind = decision["check"]["kind"]
+        if kind == "append_only" and not is_watched:
+            outcome.unchecked.append(
+                Unchecked(decision["id"], decision["source"], "no hook has run here yet")
+            )
+        elif decision["id"] not in found:
+            item = decision_item(decision, *evaluate(ws, decision))
+            if item.level == "error":
+                item.heed(judge_effects(ws, decision_effects(ws.root, item)))
+            outcome.items.append(item)
+    if is_watched:
+        outcome.items += _weakened_tests(ws)
+    else:
+        why = "no hook has run here, so there is no baseline; `hdr check --base REF` needs none"
+        outcome.unchecked.append(Unchecked("guarded files", "baseline", why))
+    return outcome
+
+
+def _findings(ws: Workspace) -> Iterator[Item]:
+    for finding in open_findings(ws):
+        item = Item(finding.id, "error", finding.message, finding.source, list(finding.paths))
+        item.is_undecided = finding.status == "ERROR"
+        if len(item.paths) == 1 and not item.is_undecided:
+            path = shell_word(item.paths[0])
+            item.advice = f"`hdr restore {path}` puts it back; `hdr accept {path}` keeps it."
+        yield item
+
+
+def _weakened_tests(ws: Workspace) -> Iterator[Item]:
+    """Where they only warn, the latest session's; where they are denied, until they are put right."""
+    latest = latest_session(ws.state, ws.folder)
+    for session, weakenings in review.open_weakenings(ws):
+        for path, found in review.by_path(weakenings).items():
+            verdict = review.verdict_on(ws, path)
+            if verdict in ("ask", "deny") or (verdict == "warn" and latest and latest.key == session.key):
+                yield Item(
+                    review.RULE,
+                    "warning" if verdict == "warn" else "error",
+                    f"{path}: {review.describe(found, 20)}",
+                    "tests",
+                    [path],
+                    {path: max(found[0].line, 1)},
+                    f"Put them back, or agree with `hdr accept {shell_word(path)}`.",
+                )

@@ -1,0 +1,66 @@
+"""`hdr check`: for people, Git hooks and CI."""
+
+import click
+
+from hdr.baseline.ci.model import POLICY, Outcome
+from hdr.cli.common import current_workspace, json_option, print_json, say
+from hdr.report import findings, sarif
+
+FORMATS = ("text", "json", "github", "sarif")
+
+
+@click.command()
+@click.option("--base", metavar="REF", help="Judge the change since HEAD forked from REF, by REF's policy.")
+@click.option("--staged", is_flag=True, help="Judge the staged changes, by HEAD's policy.")
+@click.option(
+    "--allow",
+    multiple=True,
+    metavar="ID",
+    help="Let a rule or decision pass; `policy` lets a loosened policy pass. May be repeated.",
+)
+@click.option(
+    "--format", "form", type=click.Choice(FORMATS), help="How to print the result.  [default: text]"
+)
+@json_option
+def command(base: str | None, staged: bool, allow: tuple[str, ...], form: str | None, as_json: bool) -> None:
+    """Check the work tree, the staged changes or a branch.
+
+    With neither --base nor --staged, it lists the open findings, evaluates every decision and loads the
+    policy. With either, it needs none of hdr's state, so it works in a fresh clone.
+
+    Exit status: 0 no finding, 1 a finding, 2 hdr could not do its job.
+    """
+    if base is not None and staged:
+        raise click.UsageError("Give --base or --staged, not both.")
+    if base == "":
+        raise click.UsageError("--base is empty. Name a branch or a commit, such as origin/main.")
+    if as_json and form not in (None, "json"):
+        raise click.UsageError(f"Give --json or --format {form}, not both.")
+    allowed = {id for given in allow for id in given.replace(",", " ").split()}
+    outcome = _judge(base, staged, POLICY in allowed)
+    outcome.allow(allowed)
+    _print(outcome, "json" if as_json else form or "text")
+    raise click.exceptions.Exit(outcome.exit_status)
+
+
+def _judge(base: str | None, staged: bool, may_mend_policy: bool) -> Outcome:
+    from hdr.baseline.ci import change, local
+
+    workspace = current_workspace()
+    if base:
+        return change.check_branch(workspace, base, may_mend_policy=may_mend_policy)
+    if staged:
+        return change.check_staged(workspace, may_mend_policy=may_mend_policy)
+    return local.check_work_tree(workspace)
+
+
+def _print(outcome: Outcome, form: str) -> None:
+    if form == "json":
+        print_json(findings.as_json(outcome))
+    elif form == "sarif":
+        print_json(sarif.as_sarif(outcome))
+    elif form == "github":
+        say("\n".join(findings.as_annotations(outcome)))
+    else:
+        for line, colour in findings.as_text(outcome):
+            say(line, colour=colour)

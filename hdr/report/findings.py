@@ -1,0 +1,93 @@
+"""The outcome of `hdr check` as text, as JSON and as GitHub's annotations."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from hdr.baseline.ci.model import Item, Outcome, Unchecked
+from hdr.policy.sources import PROJECT_FILE, pack_names
+from hdr.text import count, printable
+
+FORMAT_VERSION = 1
+_ORDER = ("error", "warning", "note", "none")
+_LABELS = {"warning": "WARN", "note": "NOTE"}
+_COLOURS = {"error": "red", "warning": "yellow", "none": "green"}
+_DATA = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
+_PROPERTY = _DATA | str.maketrans({":": "%3A", ",": "%2C"})
+
+
+def ordered(outcome: Outcome) -> list[Item]:
+    return sorted(outcome.items, key=lambda item: _ORDER.index(item.level))
+
+
+def places(item: Item) -> list[tuple[str, int]]:
+    """Files and lines in the project to which a reviewer's tool can pin an item."""
+    inside = [path for path in item.paths if not path.startswith(("/", "~/")) and path != "."]
+    fallback = item.source if item.source.startswith(".hdr/") else PROJECT_FILE
+    return [(path, max(item.lines.get(path, 1), 1)) for path in inside or [fallback]]
+
+
+def full_message(item: Item) -> str:
+    return f"{item.message.rstrip('.')}. {item.advice}" if item.advice else item.message
+
+
+def as_json(outcome: Outcome) -> dict[str, Any]:
+    return {
+        "version": FORMAT_VERSION,
+        "status": ("PASS", "FAIL", "ERROR")[outcome.exit_status],
+        "base": outcome.base,
+        "merge_base": outcome.merge_base,
+        "findings": [
+            {"id": item.id, "status": item.status, "level": item.level, "message": item.message}
+            | {"source": item.source, "paths": item.paths, "lines": item.lines}
+            for item in ordered(outcome)
+        ],
+        "unchecked": [vars(entry) for entry in outcome.unchecked],
+    }
+
+
+def as_text(outcome: Outcome) -> Iterator[tuple[str, str | None]]:
+    """Lines and their colours."""
+    for item in ordered(outcome):
+        label = _LABELS.get(item.level, item.status)
+        yield f"{label:5} {_one_line(f'{item.id}: {item.message}')}", _COLOURS.get(item.level)
+        if item.advice:
+            yield f"      {_one_line(item.advice)}", None
+    for line in _unchecked_lines(outcome.unchecked):
+        yield line, None
+    yield _summary(outcome), None
+
+
+def as_annotations(outcome: Outcome) -> Iterator[str]:
+    """GitHub Actions' workflow commands. Users' text stays inside one, and cannot start another."""
+    for item in ordered(outcome):
+        for path, line in places(item) if item.level != "none" else ():
+            about = {"file": path, "line": str(line), "title": f"hdr {item.id}"}
+            properties = ",".join(f"{key}={_escape(value, _PROPERTY)}" for key, value in about.items())
+            kind = "notice" if item.level == "note" else item.level
+            yield f"::{kind} {properties}::{_escape(full_message(item), _DATA)}"
+    for text in [*_unchecked_lines(outcome.unchecked), _summary(outcome)]:
+        yield text.replace("##[", "## [")
+
+
+def _escape(text: str, table: dict[int, str]) -> str:
+    return printable(text, keep="\r\n").translate(table)
+
+
+def _one_line(text: str) -> str:
+    return printable(text.strip())
+
+
+def _unchecked_lines(unchecked: list[Unchecked]) -> Iterator[str]:
+    packs, reasons = pack_names(), {entry.why: None for entry in unchecked}
+    for why in reasons:
+        if ids := [entry.id for entry in unchecked if entry.why == why and entry.source not in packs]:
+            yield _one_line(f"Not checked: {', '.join(ids)} ({why}).")
+    if names := sorted({entry.source for entry in unchecked if entry.source in packs}):
+        yield f"Not checked: the packs {', '.join(names)} (a diff cannot show tool calls)."
+
+
+def _summary(outcome: Outcome) -> str:
+    failures, warnings = len(outcome.of_level("error")), len(outcome.of_level("warning"))
+    counted = [count(failures, "finding") if failures else "no finding"]
+    counted += [count(warnings, "warning")] if warnings else []
+    return _one_line(f"hdr checked {outcome.subject}: {', '.join(counted)}.")
