@@ -46,7 +46,12 @@ def build_report(
                 watch(journal, record)
         summary.absorb(journal, tally, outside.usage(journal, tally))
     roots = dict.fromkeys([*filter(None, [selection.root]), *summary.groups["repository"]])
-    standings = [standing_of(project) for root in roots if (project := _project(ws, selection, root))]
+    weakened = summary.weakened.items()
+    standings = [
+        standing_of(project, with_tests=any(test["root"] == root for test in weakened))
+        for root in roots
+        if (project := _project(ws, selection, root))
+    ]
     totals = summary.total.to_json()
     report: Item = {
         "version": REPORT_VERSION,
@@ -57,7 +62,7 @@ def build_report(
         "files": list(summary.files.values()),
         "stopped": summary.stopped.items(),
         "findings": _findings(summary.findings.items(), standings),
-        "weakened_tests": summary.weakened.items(),
+        "weakened_tests": _weakened(weakened, standings),
         "checks": summary.checks.items(),
         "accepted_changes": summary.accepted.items(),
         "waivers": _waivers(list(summary.waivers.values()), standings),
@@ -102,6 +107,15 @@ def _findings(recorded: list[Item], standings: list[Standing]) -> list[Item]:
             key = root, finding["id"], finding["path"]
             found[key] = found.get(key, {"time": None, "step": None, "session": None}) | finding
     return list(found.values())
+
+
+def _weakened(recorded: list[Item], standings: list[Standing]) -> list[Item]:
+    """A person who puts a test back after the session leaves no line in its journal."""
+    present = {standing.root: standing.weakened for standing in standings if standing.weakened is not None}
+    for test in recorded:
+        if test["root"] in present and (test["path"], test["test"]) not in present[test["root"]]:
+            test["status"] = "cleared"
+    return recorded
 
 
 def _waivers(used: list[Item], standings: list[Standing]) -> list[Item]:

@@ -1,22 +1,15 @@
 """Reads a journal line by line, checking its chain on the way."""
 
-from __future__ import annotations
-
 import json
 import os
+from collections.abc import Callable, Iterator, Mapping
 from hashlib import sha256
+from typing import IO, Any, Self
 
 from hdr.state.journal import FORMAT_VERSION, HASH_MARK
+from hdr.state.session import Session
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator, Mapping
-    from typing import IO, Any
-
-    from hdr.state.session import Session
-
-    Record = dict[str, Any]
-
+Record = dict[str, Any]
 LONGEST_LINE = 16 << 20
 MOST_PROBLEMS = 20
 # These lose no recorded event, or one at most, and are no sign of tampering.
@@ -51,7 +44,7 @@ class Journal:
         self._read = read
 
     @classmethod
-    def of(cls, session: Session) -> Journal:
+    def of(cls, session: Session) -> Self:
         def read() -> Iterator[bytes]:
             if os.path.lexists(session.journal_path):
                 with open(session.journal_path, "rb") as file:

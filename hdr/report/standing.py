@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from hdr.baseline.tests.review import open_weakenings
 from hdr.errors import HdrError
+from hdr.output.secrets import redact
 from hdr.policy.inforce import policy_in_force
 from hdr.policy.pending import pending
 from hdr.report.pending import findings_now
@@ -16,16 +18,21 @@ class Standing:
     root: str
     is_off: bool = False
     findings: list[dict[str, Any]] | None = None  # None where they could not be looked up
+    weakened: set[tuple[str, str]] | None = None  # the path and the name of each test that still is
     waivers: list[dict[str, Any]] | None = None
     policy_problems: list[str] = field(default_factory=list)
     waiting: list[str] = field(default_factory=list)  # what a changed policy would loosen
     failures: list[str] = field(default_factory=list)
 
 
-def standing_of(ws: Workspace) -> Standing:
+def standing_of(ws: Workspace, *, with_tests: bool) -> Standing:
     standing = Standing(ws.root, is_off(ws.folder))
     try:
         standing.findings = findings_now(ws)
+        if with_tests and ws.tree:
+            with ws.folder.lock():
+                found = [test for _, tests in open_weakenings(ws) for test in tests]
+            standing.weakened = {(test.path, redact(test.test)) for test in found}
     except (HdrError, OSError) as error:
         standing.failures.append(f"Findings cannot be looked up: {error}")
     try:

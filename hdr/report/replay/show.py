@@ -56,7 +56,7 @@ def _rule(row: Item) -> list[Cell]:
 def _subject(replay: Item) -> str:
     totals = replay["totals"]
     if not totals["calls"] and replay["source"] == "transcripts":
-        return "No tool call is in the histories of Claude Code, Codex, opencode, pi or Gemini CLI."
+        return "The histories of Claude Code, Codex, opencode, pi and Gemini CLI hold no tool call."
     if not totals["calls"]:
         return "No call is recorded. `hdr replay --transcripts` reads the harnesses' own histories."
     harnesses = ", ".join(f"{name} {sessions:,}" for name, sessions in replay.get("by_harness", {}).items())
