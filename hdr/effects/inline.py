@@ -1,0 +1,103 @@
+"""Code that a command hands to an interpreter, and what it would touch or run."""
+
+from __future__ import annotations
+
+from hdr.shell.model import HOLE, Word
+from hdr.shell.programs import family
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+    from typing import Literal
+
+    from hdr.shell.model import Command
+
+_NODE = (
+    "javascript",
+    "-e --eval -p --print -pe",
+    "-r --require --import --loader --input-type --env-file -C",
+)
+# Each interpreter's language, its options that take code, and its other options that take a value.
+INTERPRETERS = {
+    "python": ("python", "-c", "-W -X -m"),
+    "ipython": ("python", "-c", "-m"),
+    **dict.fromkeys(["node", "nodejs", "bun", "deno", "tsx", "ts-node", "zx"], _NODE),
+    "ruby": ("ruby", "-e", "-r -I -C -E"),
+    "perl": ("perl", "-e -E", "-I"),
+    "php": ("php", "-r", "-d -c"),
+}
+# Code with none of these in it calls nothing that matters here, and need not be read.
+_TELLTALES = (
+    "open Open rm remove unlink delete system exec eval spawn subprocess File file_ _text _bytes rename os.replace "
+    "shutil truncate copy ` qx %x IO. passthru emptyDir Bun. Deno. chmod"
+)
+
+
+class Touch:
+    def __init__(
+        self, kind: Literal["read", "write", "delete"], name: str, word: Word, *, recursive: bool = False
+    ) -> None:
+        self.kind = kind
+        self.name = name
+        self.word = word
+        self.recursive = recursive
+
+
+class Inline:
+    def __init__(self) -> None:
+        self.touches: list[Touch] = []
+        self.commands: list[Command] = []
+        self.runs_download = False  # as in `exec(urlopen(...).read())`
+        self.runs_input = False  # as in `exec(sys.stdin.read())`
+
+
+def read_inline(command: Command, environ: Mapping[str, str]) -> Inline | None:
+    """Raises `Unreadable` if the code hands such text to a shell."""
+    code, arguments = code_of(command)
+    if code is None or not any(telltale in code.text for telltale in _TELLTALES.split()):
+        return None
+    from hdr.effects.inline_reader import Reader
+
+    reader = Reader(INTERPRETERS[family(command.program)][0], command, environ, arguments)
+    reader.read(code.text)
+    return reader.found
+
+
+def code_of(command: Command) -> tuple[Word | None, Sequence[Word]]:
+    """The program that an interpreter would run, as far as the command shows it, and its arguments."""
+    name = family(command.program)
+    if name not in INTERPRETERS or command.is_wrapper:
+        return None, ()
+    _, takes_code, valued = INTERPRETERS[name]
+    words, pieces = list(command.words[1:]), list[Word]()
+    if name in ("deno", "bun") and words and words[0].text in ("eval", "run"):
+        words[:1] = [Word("-e")] if words[0].text == "eval" else []
+    while (
+        words and words[0].text.startswith("-") and words[0].text != "-" and not (pieces and name == "python")
+    ):
+        word = words.pop(0)
+        option, attached = _option(word.text, (takes_code + " " + valued).split())
+        if option in ("-m", "--version", "--help", "--check"):
+            return None, ()
+        if option in takes_code.split() + valued.split():
+            value = Word(attached, origin=word.origin) if attached or not words else words.pop(0)
+            pieces += [value] if option in takes_code.split() else []
+    if pieces:
+        origin = [source for piece in pieces for source in piece.origin]
+        return Word("\n".join([piece.text for piece in pieces]), origin=origin), words
+    if words and words[0].text not in ("-", "/dev/stdin"):
+        return words[0].content, words[1:]
+    return Word(HOLE if command.stdin is None else command.stdin, origin=command.piped_from), words[1:]
+
+
+def _option(text: str, valued: list[str]) -> tuple[str, str]:
+    """The option that a word ends in, and any value attached to it: `-uc`, `-cCODE`, `--eval=CODE`."""
+    if text.startswith("--") or text in valued:
+        name, _, attached = text.partition("=")
+        return name, attached
+    for at, letter in enumerate(text[1:8], 2):
+        if "-" + letter in valued:
+            return "-" + letter, text[at:]
+        if letter in "MmFi" and "-E" in valued:  # in Perl and Ruby the rest of the word is its value
+            break
+    return text, ""

@@ -1,0 +1,72 @@
+"""Actions on databases, services and the network that a rule cannot tell from a command's words alone."""
+
+from __future__ import annotations
+
+from hdr.effects.inline import INTERPRETERS, code_of, read_inline
+from hdr.effects.model import Effect
+from hdr.shell.programs import DOWNLOADERS, family
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from hdr.effects.model import Run
+    from hdr.shell.model import Command
+    from hdr.workspace import Workspace
+
+_STORE_PROGRAMS = (
+    "psql pgcli usql mysql mariadb mycli clickhouse clickhouse-client snowsql cockroach cqlsh trino presto beeline "
+    "hive sqlcmd influx wrangler sqlite3 sqlite duckdb litecli bq turso cypher-shell sqlplus sqlite-utils "
+    "redis-cli valkey-cli keydb-cli mongo mongosh dropdb mysqladmin mariadb-admin "
+    "rails rake mix php artisan sail console symfony npm pnpm yarn bun"
+)
+_CONTAINER_PROGRAMS = ("docker", "podman", "nerdctl")
+_SOCKET_PROGRAMS = ("nc", "ncat", "netcat", "socat", "telnet")
+
+
+def service_effects(command: Command, run: Run, ws: Workspace) -> list[Effect]:
+    name = command.program
+    action = None
+    if source := _downloaded_code(command, ws):
+        action = "network.run-download", source
+    elif name in _STORE_PROGRAMS.split():
+        from hdr.effects.stores import store_action
+
+        action = store_action(command, ws)
+    elif name in ("gh", "glab", "curl", "kubectl", "oc", *_CONTAINER_PROGRAMS, *_SOCKET_PROGRAMS):
+        from hdr.effects.services_remote import remote_action
+
+        action = remote_action(command)
+    return [Effect("act", name=action[0], detail=action[1], by=run)] if action else []
+
+
+def _downloaded_code(command: Command, ws: Workspace) -> str:
+    """Where the code that a shell or an interpreter would run is downloaded from, if it is."""
+    if command.runs_unknown_code:
+        return _source(command.runs_unknown_code.origin)
+    if family(command.program) not in INTERPRETERS:
+        return ""
+    if command.program == "deno" and any(word.text in ("-A", "--allow-all") for word in command.words):
+        scripts = [word.text for word in command.words[2:] if not word.text.startswith("-")]
+        if scripts and scripts[0].startswith(("http://", "https://")):
+            return scripts[0]
+    code = code_of(command)[0]
+    if code is None:
+        return ""
+    if not code.text.strip("\0 \n"):
+        return _source(code.origin)
+    if ("exec" in code.text or "eval" in code.text) and (inline := read_inline(command, ws.environ)):
+        if inline.runs_download:
+            return "a URL in the code"
+        return _source(command.piped_from) if inline.runs_input else ""
+    return ""
+
+
+def _source(commands: Sequence[Command]) -> str:
+    for command in commands:
+        operands = [word for word in command.words[1:] if not word.text.startswith("-")]
+        is_raw_file = command.program == "gh" and any("/contents/" in word.text for word in operands)
+        if command.program in DOWNLOADERS or command.program in _SOCKET_PROGRAMS or is_raw_file:
+            urls = [word for word in operands if "://" in word.text] or operands or command.words
+            return urls[0].text if urls[0].known else urls[0].source
+    return ""

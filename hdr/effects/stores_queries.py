@@ -1,0 +1,141 @@
+"""Finds the statements that wipe data in SQL, Redis and MongoDB text. Strings and comments are not code."""
+
+from __future__ import annotations
+
+from hdr.shell.model import HOLE
+
+_HOLDS_DATA = ("TABLE", "DATABASE", "SCHEMA", "KEYSPACE", "TABLESPACE", "OWNED", "COLLECTION", "MEASUREMENT")
+_HOLDS_NO_DATA = ("CONSTRAINT", "INDEX", "KEY", "DEFAULT", "NOT", "FOREIGN", "PRIMARY", "CHECK", "IDENTITY")
+_FILLERS = (
+    "IF",
+    "NOT",
+    "EXISTS",
+    "TABLE",
+    "ONLY",
+    "FROM",
+    "TEMP",
+    "TEMPORARY",
+    "UNLOGGED",
+    "DATABASE",
+    "SCHEMA",
+)
+_ALWAYS_TRUE = (["1"], ["TRUE"], ["1", "=", "1"])
+_OPENS_BLOCK = ("BEGIN", "THEN", "ELSE", "LOOP")
+_STRING = "'"
+_MONGO_WIPES = ("dropDatabase", "drop", "dropAllUsers")
+_MONGO_FILTERED = ("deleteMany", "remove")
+
+
+def sql_wipe(text: str, *, is_mysql: bool = False) -> str:
+    """The start of the first statement that destroys data for good, or nothing."""
+    created: set[str] = set()
+    pending = ""  # inside a transaction, until it ends
+    in_transaction = False
+    for words in _statements(text, is_mysql):
+        upper = [word.upper() for word in words]
+        if upper[0] in ("BEGIN", "START") and not _wipes(upper[1:]):
+            in_transaction = not is_mysql  # there, DROP and TRUNCATE commit at once
+        elif upper[0] in ("ROLLBACK", "ABORT") and "TO" not in upper:
+            pending, in_transaction = "", False
+        elif upper[0] == "CREATE" and "EXISTS" not in upper[:6]:
+            created.add(_subject(upper))
+        elif _wipes(upper) and ("," in upper or _subject(upper) not in created):
+            pending = pending or " ".join(words[:5]).replace(" . ", ".").replace(HOLE, "...")
+        if pending and (not in_transaction or upper[0] in ("COMMIT", "END")):
+            break
+    return pending
+
+
+def _subject(words: list[str]) -> str:
+    rest = [word for word in words[1:12] if word not in _FILLERS]
+    return "".join(rest[:3] if rest[1:2] == ["."] else rest[:1])
+
+
+def _wipes(words: list[str]) -> bool:
+    while words[:1] == ["EXPLAIN"] and "ANALYZE" in words[:3]:
+        words = words[words.index("ANALYZE") + 1 :]
+    if words[:1] in (["WITH"], ["MATCH"]):
+        verb = next((at for at, word in enumerate(words) if word in ("DELETE", "UPDATE", "SELECT")), 0)
+        if words[0] == "MATCH":  # Cypher
+            return words[1:4] in (["()", "DETACH", "DELETE"],) and "WHERE" not in words
+        words = words[verb:]
+    verb, rest = "".join(words[:1]), words[1:]
+    if verb == "DROP":
+        return bool(rest) and rest[0] in _HOLDS_DATA
+    if verb == "ALTER":
+        dropped = [rest[at + 1] for at, word in enumerate(rest[:-1]) if word == "DROP"]
+        return rest[:1] == ["TABLE"] and any(word not in _HOLDS_NO_DATA for word in dropped)
+    if verb == "DELETE" or (verb == "UPDATE" and "SET" in rest):
+        if "WHERE" in rest:
+            return rest[rest.index("WHERE") + 1 :] in _ALWAYS_TRUE
+        return bool(rest) and not any(word in rest for word in ("LIMIT", "JOIN", HOLE))
+    return verb == "TRUNCATE" and bool(rest) and rest[0] != "()"
+
+
+def _statements(text: str, is_mysql: bool) -> list[list[str]]:
+    """Each statement's words. A string is `'`, and what stands in parentheses is `()`."""
+    statements: list[list[str]] = [[]]
+    at = depth = 0
+    while at < len(text):
+        word, at = _next_word(text, at, is_mysql)
+        if word == ";" or (word.upper() == "GO" and text[at - 3 : at - 2] == "\n"):
+            statements.append([])
+            depth = 0
+        elif word in ("(", ")"):
+            statements[-1] += ["()"] if word == "(" and not depth else []
+            depth = max(0, depth + (1 if word == "(" else -1))
+        elif word and not depth:
+            statements[-1].append(word)
+            if word.upper() in _OPENS_BLOCK and statements[-1][0].upper() in ("DO", "IF", "BEGIN"):
+                statements.append([])
+    return [words for words in statements if words]
+
+
+def _next_word(text: str, at: int, is_mysql: bool) -> tuple[str, int]:
+    character = text[at]
+    is_client_command = character == "\\" or (character == "." and text[at - 1 : at] in ("", "\n"))
+    if text.startswith("--", at) or (character == "#" and is_mysql) or is_client_command:
+        return ";" if is_client_command else "", _after(text, "\n", at)
+    if text.startswith("/*", at):
+        return "", _after(text, "*/", at + 2)
+    if character == "$" and text.startswith("$$", at):
+        is_block = text[max(0, at - 8) : at].upper().split()[-1:] == ["DO"]
+        return (";", at + 2) if is_block else (_STRING, _after(text, "$$", at + 2))
+    if character in "'\"`":
+        end = at + 1
+        while end < len(text) and text[end] != character:
+            end += 2 if text[end] == "\\" and is_mysql else 1
+        return _STRING if character == "'" else character + text[at + 1 : end][:60] + character, end + 1
+    end = at
+    while end < len(text) and (text[end].isalnum() or text[end] == "_"):
+        end += 1
+    return (text[at:end], end) if end > at else (character.strip(), at + 1)
+
+
+def _after(text: str, closer: str, at: int) -> int:
+    found = text.find(closer, at)
+    return len(text) if found < 0 else found + len(closer)
+
+
+def redis_wipe(words: list[str]) -> str:
+    verb = words[0].upper() if words else ""
+    return verb if verb in ("FLUSHALL", "FLUSHDB") else ""
+
+
+def mongo_wipe(text: str) -> str:
+    from hdr.effects.inline_tokens import tokens_of
+
+    waiting = [tokens_of(text, "javascript")]
+    while waiting:
+        tokens = waiting.pop()
+        waiting += [token.inside for token in tokens if token.inside]
+        for token, following in zip(tokens, tokens[1:], strict=False):  # noqa: RUF007
+            arguments = following.inside
+            takes_all = not arguments or (arguments[0].kind == "{" and not arguments[0].inside)
+            if following.kind == "(" and (
+                token.text in _MONGO_WIPES or (token.text in _MONGO_FILTERED and takes_all)
+            ):
+                return token.text + "()"
+            if token.text == "dropDatabase" and following.text == ":":
+                return token.text
+    return ""
