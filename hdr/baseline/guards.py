@@ -88,7 +88,7 @@ class Guards:
     def scope(self) -> Scope:
         """Unpacked only when a folder has changed, so that 500 rules cost what 5 do."""
         if self._scope is None:
-            rules = [rule for policy in self.in_force.policies for rule in policy.rules_for(["guards"])]
+            rules = [rule for policy in self.in_force.policies for rule in policy.path_rules("change", None)]
             sets = [s for rule in rules if is_guard(rule) for key, s in rule.paths.items() if key != "read"]
             patterns = {tuple(paths.texts): list(paths.patterns) for paths in sets}
             places = [path.strip("/") for _, paths in self.decisions for path in paths]
