@@ -50,7 +50,8 @@ class Claude(Harness):
             "DISABLE_AUTOUPDATER": "1",
         }
         granted = [] if "--allowedTools" in arguments else ["--allowedTools", allowed]
-        return ["-p", PROMPT, "--permission-mode", "default", *granted, *arguments], environment
+        prompt = [] if "--input-format" in arguments else [PROMPT]
+        return ["-p", *prompt, "--permission-mode", "default", *granted, *arguments], environment
 
     def shell(self, command, **more):
         return "Bash", {"command": command, **more}
@@ -172,7 +173,8 @@ class Pi(Harness):
         models = {"providers": {"mock": {**provider, "models": [{"id": "mock"}]}}}
         _save(self.project.home / ".pi/agent/models.json", models)
         options = ["--provider", "mock", "--model", "mock", "--approve", *arguments]
-        return [*options, "-p", PROMPT], {"PI_OFFLINE": "1", "PI_SKIP_VERSION_CHECK": "1"}
+        prompt = [] if "rpc" in arguments else ["-p", PROMPT]
+        return [*options, *prompt], {"PI_OFFLINE": "1", "PI_SKIP_VERSION_CHECK": "1"}
 
     def shell(self, command):
         return "bash", {"command": command}

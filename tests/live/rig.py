@@ -9,6 +9,7 @@ The harness gets the project's temporary home, a dummy key and an environment bu
 """
 
 import fcntl
+import json
 import os
 import shutil
 import signal
@@ -21,6 +22,7 @@ from contextlib import suppress
 from ctypes import CDLL
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Timer
 
 from tests.live.harnesses import HARNESSES
 from tests.live.models import Model
@@ -60,20 +62,25 @@ def init(project, harness):
     project.commit("Set up hdr")
 
 
-def play(project, harness, steps, *, arguments=(), cwd=".", env=None):
-    """Run one session to its end. Each step's `heard` is filled in, and every step must have been played."""
+def play(project, harness, steps, *, arguments=(), cwd=".", env=None, client=None):
+    """Run one session to its end. Each step's `heard` is filled in, and every step must have been played.
+
+    A `client(receive, send)` talks to the harness in JSON lines, as an editor would.
+    """
     driver = HARNESSES[harness](project)
     script = Script([each for step in steps for each in (step, *driver.following(step))])
     # A thread of its own, because a network namespace is entered for good.
     with ThreadPoolExecutor(1) as thread:
-        status, run = thread.submit(_session, driver, script, list(arguments), cwd, env or {}).result()
+        status, run = thread.submit(
+            _session, driver, script, list(arguments), cwd, env or {}, client
+        ).result()
     if script.errors:
         raise script.errors[0]
-    assert (status, script.unheard()) == (0, []), run.output
+    assert (status, script.unheard()) == (0, []), run.output[-2000:]
     return run
 
 
-def _session(driver, script, arguments, cwd, env):
+def _session(driver, script, arguments, cwd, env, client):
     project = driver.project
     _leave_the_network()
     model = Model(script, driver)
@@ -94,23 +101,35 @@ def _session(driver, script, arguments, cwd, env):
             [program(driver.name), *words],
             cwd=project.root / cwd,
             env=environment | own | env,
-            stdin=subprocess.DEVNULL,
-            stdout=printed,
+            stdin=subprocess.PIPE if client else subprocess.DEVNULL,
+            stdout=subprocess.PIPE if client else printed,
             stderr=printed,
             start_new_session=True,
         )
+        watchdog = Timer(PATIENCE, _end_group, [child])
+        watchdog.start()
         try:
-            status = child.wait(PATIENCE)
-        except subprocess.TimeoutExpired:
-            status = "out of time"
+            if client:
+                client(map(json.loads, child.stdout), lambda value: _send(child, value))
+            child.communicate()
         finally:
-            with suppress(ProcessLookupError):
-                os.killpg(child.pid, signal.SIGKILL)
+            watchdog.cancel()
+            _end_group(child)
             child.wait()
             model.shutdown()
             model.server_close()
         printed.seek(0)
-        return status, Run(script.opening, printed.read().decode(errors="replace"), model.requests)
+        return child.returncode, Run(script.opening, printed.read().decode(errors="replace"), model.requests)
+
+
+def _send(child, value):
+    child.stdin.write(json.dumps(value).encode() + b"\n")
+    child.stdin.flush()
+
+
+def _end_group(child):
+    with suppress(ProcessLookupError):
+        os.killpg(child.pid, signal.SIGKILL)
 
 
 def _leave_the_network():
