@@ -9,6 +9,9 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any
 
+# Variables may hold secrets, and spans mean nothing without the text.
+_UNKEPT = ("spans", "variables")
+
 
 class Step:
     def __init__(
@@ -43,7 +46,7 @@ class Step:
         self.approved = approved  # absolute files or folders that a person let it change
 
     def to_json(self) -> dict[str, Any]:
-        runs = [{key: value for key, value in vars(run).items() if key != "spans"} for run in self.runs]
+        runs = [{key: value for key, value in vars(run).items() if key not in _UNKEPT} for run in self.runs]
         return {**vars(self), "runs": runs}
 
     @classmethod

@@ -18,7 +18,7 @@ from hdr.cli.common import (
 from hdr.errors import HdrError
 from hdr.policy.inforce import accept_policy, policy_in_force
 from hdr.policy.pending import pending
-from hdr.policy.sources import project_policy_path
+from hdr.policy.sources import DECISIONS_FOLDER, project_policy_path, user_policy_path
 from hdr.state.asks import Asks, is_code
 from hdr.state.session import Session
 from hdr.text import some
@@ -91,7 +91,11 @@ def _policy(workspace: Workspace) -> Accepted:
     with workspace.folder.lock():
         changes, differs = pending(workspace), policy_in_force(workspace).differs
         if workspace.tree:
-            for path in (project_policy_path(workspace), f"{workspace.root}/.hdr/decisions"):
+            for path in (
+                project_policy_path(workspace),
+                user_policy_path(workspace),
+                f"{workspace.root}/{DECISIONS_FOLDER}",
+            ):
                 accept_path(workspace, path)
         accept_policy(workspace)
     entry = {"what": "policy", "subject": "; ".join(changes), "rules": []}

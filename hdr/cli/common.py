@@ -8,6 +8,7 @@ from collections.abc import Iterable
 import click
 
 from hdr.errors import HdrError, Refusal
+from hdr.output.records import without_secrets
 from hdr.state.session import latest_session
 from hdr.text import printable
 from hdr.workspace import Workspace
@@ -77,6 +78,6 @@ def record(workspace: Workspace, records: Iterable[dict[str, object]]) -> None:
     """Note what a command did in the latest session's journal, where there is one and it can be written."""
     try:
         if session := latest_session(workspace.state, workspace.folder):
-            session.record(workspace.root, records)
+            session.record(workspace.root, [without_secrets(each, workspace) for each in records])
     except (OSError, HdrError):
         pass

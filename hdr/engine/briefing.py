@@ -5,10 +5,10 @@ from __future__ import annotations
 import time
 
 from hdr.baseline import task
-from hdr.baseline.findings import open_findings
+from hdr.baseline.findings import open_findings, restore_command
 from hdr.errors import HdrError
 from hdr.policy.inforce import policy_in_force
-from hdr.text import clip, shell_word, some
+from hdr.text import clip, some
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,10 +42,11 @@ def briefing(workspace: Workspace) -> str:
         findings = []
         lines.append("Whether any finding is open is unknown: `hdr check` says why.")
     for finding in findings[:_MOST_LINES]:
-        restore = " ".join(map(shell_word, finding.paths[:3]))
-        lines.append(
-            f"Open finding ({finding.id}): {some(finding.paths)}. `hdr restore {restore}` puts it back."
-        )
+        if finding.paths:
+            restore = restore_command(workspace, finding.paths)
+            lines.append(f"Open finding ({finding.id}): {some(finding.paths)}. `{restore}` puts it back.")
+        else:
+            lines.append(finding.message)
     return "\n- ".join(["hdr guards this project:", *lines]) if lines else ""
 
 

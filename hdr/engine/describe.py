@@ -77,17 +77,8 @@ class Describer:
             "waivers": [self._waiver(hit, verdict.waived) for hit in waivers.values()],
             "rewritten": self.summary(call, plan, verdict.command) if verdict.command else None,
             "policy": policy_in_force(self._workspace).main.digest,
-            **self._without_secrets(judged),
+            **judged,
         }
-
-    def _without_secrets(self, judged: dict[str, Any]) -> dict[str, Any]:
-        """A token can stand where a path or a flag is expected."""
-        for effect in judged["effects"]:
-            effect |= {key: self.clean(effect[key], 4096) for key in ("path", "link") if key in effect}
-        for run in judged["facts"]["runs"]:
-            known = " ".join(run["words"])
-            run["flags"] = [flag for flag in run["flags"] if len(flag) <= 2 or flag in known]
-        return judged
 
     def _rule(self, id: str, hits: Sequence[Hit]) -> dict[str, Any]:
         own = [hit for hit in hits if hit.rule.id == id]
@@ -104,7 +95,7 @@ class Describer:
 
     def _paths(self, hits: Sequence[Hit]) -> list[str]:
         paths = list({path: None for hit in hits for path in hit.paths})[:_MOST_PATHS]
-        return [self.clean(self._workspace.relative(path), 4096) for path in paths]
+        return [self._workspace.relative(path) for path in paths]
 
 
 def _family(run: Run) -> list[str]:

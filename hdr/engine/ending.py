@@ -112,7 +112,14 @@ class Ending:
 
         turn = self._turn
         with turn.guard("baseline"):
-            watch.end(self.workspace, turn.session, self._step, turn.notes, ran=self._ran)
+            watch.end(
+                self.workspace,
+                turn.session,
+                self._step,
+                turn.notes,
+                ran=self._ran,
+                reported=bool(self._result),
+            )
             release_policy(self.workspace)
         if changes:
             from hdr.baseline.tests import review

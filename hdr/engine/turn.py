@@ -6,6 +6,7 @@ import time
 
 from hdr import __version__
 from hdr.events import Reply
+from hdr.output.records import without_secrets
 from hdr.output.secrets import redact
 from hdr.policy.inforce import policy_in_force
 from hdr.state.calls import OpenCalls
@@ -105,7 +106,7 @@ class Turn:
 
     def flush(self, workspace: Workspace) -> None:
         records, self.notes.records = self.notes.records, []
-        self.session.record(workspace.root, records)
+        self.session.record(workspace.root, [without_secrets(record, workspace) for record in records])
 
     def mention_policy(self) -> None:
         """Say once what keeps the policy files from applying as they stand."""

@@ -62,13 +62,17 @@ def rewrite_note(verdict: Verdict) -> str:
 
 
 def _stakes(hits: Sequence[Hit], place: Place) -> str:
-    paths = list({place.name(path): None for hit in hits for path in hit.paths})
+    paths = list({_named(path, place): None for hit in hits for path in hit.paths})
     details = list({hit.doubt or hit.detail: None for hit in hits if hit.doubt or hit.detail})
     parts = [f"{'At risk' if hits[0].rule.loss else 'Concerns'}: {some(paths)}."] if paths else []
     if details and hits[0].effect.kind != "use":
         parts.append(_sentence(clip("; ".join(details[:3]), 240)))
     parts += [f"Its waiver expired on {hit.waiver.expires}." for hit in hits if hit.waiver][:1]
     return " ".join(parts)
+
+
+def _named(path: str, place: Place) -> str:
+    return "the project root" if path == place.root else place.name(path)
 
 
 def _sentence(text: str) -> str:

@@ -69,7 +69,10 @@ def to_record(
 
 
 def _describe(run: Run, words: list[str]) -> dict[str, Any]:
-    flags = [clip(flag.partition("=")[0], 40) for flag in run.flags[:MOST_WORDS]]
+    # A flag such as `-pSECRET` goes only where its word may.
+    allowed = " ".join(words)
+    flags = [flag.partition("=")[0] for flag in run.flags[:MOST_WORDS]]
+    flags = [flag for flag in flags if len(flag) <= 2 or flag in allowed]
     shown = words[:1] if words[:1] and words[0] in _TEXT_PRINTERS else words[:MOST_WORDS]
     shown = [clip(word.partition("\n")[0], 120) for word in shown]
     return {"words": shown, "flags": flags, "wrapper": run.is_wrapper}

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 class InForce:
     def __init__(self, data: dict[str, Any]) -> None:
-        # The accepted policy first; while the files differ from it, theirs last. The strictest verdict counts.
+        # The accepted policy first and, while the files differ, theirs last. The strictest verdict counts.
         self.policies = [Policy(policy) for policy in data["policies"]]
         self.main = self.policies[0]
         self.differs: bool = data["differs"]

@@ -38,7 +38,9 @@ class PathSet:
             if pattern["form"] == "outside":
                 names = [*aliases, path] if is_outside else aliases
             else:
-                names = [] if not path or (is_outside and pattern["form"] == "project") else [path]
+                names = (
+                    [] if not path or (is_outside and pattern["form"] == "project") else [path.lstrip("/")]
+                )
             for name in names:
                 if pattern["literal"] in name.casefold() and _matches(pattern, name, ignore_case):
                     return not pattern["negated"]

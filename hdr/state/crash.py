@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 
 from hdr.errors import HdrError
@@ -11,12 +12,13 @@ if TYPE_CHECKING:
     from hdr.state.home import State
 
 _CURES = {
-    28: "Free some disk space.",
-    122: "Free some disk space.",
-    13: "Make it writable, or point XDG_STATE_HOME elsewhere.",
-    20: "Remove the file that stands in a folder's place.",
-    17: "Remove the file that stands in a folder's place.",
-    30: "Make it writable, or point XDG_STATE_HOME elsewhere.",
+    errno.ENOSPC: "Free some disk space.",
+    errno.EFBIG: "Free some disk space, or raise the limit on file size.",
+    errno.EDQUOT: "Free some disk space.",
+    errno.EACCES: "Make it writable, or point XDG_STATE_HOME elsewhere.",
+    errno.ENOTDIR: "Remove the file that stands in a folder's place.",
+    errno.EEXIST: "Remove the file that stands in a folder's place.",
+    errno.EROFS: "Make it writable, or point XDG_STATE_HOME elsewhere.",
 }
 
 

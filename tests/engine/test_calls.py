@@ -1,0 +1,131 @@
+import re
+
+from tests.project import FROZEN_SPEC
+
+TOKEN = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
+
+
+def code_in(answer):
+    return re.search(r"hdr accept (\w+)", answer.reason)[1]
+
+
+def test_no_objection_is_no_decision(agent):
+    assert [agent.judge(command).reply for command in ("ls", "make", "git reset --hard")] == [{}, {}, {}]
+
+
+def test_a_code_lets_its_call_through_once(project, agent):
+    project.write("src/app.py", "a person's edit\n")
+    code = code_in(agent.judge("git reset --hard"))
+    assert "git reset --hard" in project.hdr("accept", code, cwd=project.home).stdout
+    assert agent.judge("git checkout .").decision == "ask"
+    assert agent.judge("git reset --hard").decision == "pass"
+    assert agent.judge("git reset --hard").decision == "ask"
+
+
+def test_an_approval_covers_only_the_paths_that_the_question_named(project, agent):
+    project.write("src/app.py", "a person's edit\n")
+    project.hdr("accept", code_in(agent.judge("git reset --hard")))
+    project.write("README.md", "a later edit\n")
+    assert agent.judge("git reset --hard").decision == "ask"
+
+
+def test_an_unknown_code_is_explained(project):
+    done = project.hdr("accept", "0123abcd")
+    assert (done.returncode, done.stderr.split("\n")[0]) == (
+        2,
+        "hdr: no call is waiting under the code 0123abcd",
+    )
+
+
+def test_two_registrations_give_one_verdict_and_one_entry(project, agent):
+    project.write("src/app.py", "a person's edit\n")
+    project.hdr("accept", code_in(agent.judge("git reset --hard")))
+    assert [agent.judge("git reset --hard").decision, agent.send("PreToolUse", **agent.last).decision] == [
+        "pass"
+    ] * 2
+    agent.after()
+    agent.after()
+    steps = [(record["type"], record["step"]) for record in project.journal() if "call" in record]
+    assert steps == [("call", 1), ("call", 2), ("result", 2)]
+
+
+def test_the_journal_holds_no_secret_and_no_content(project, agent):
+    agent.shell(f"echo {TOKEN}; true --password hunter2hunter2 -p{TOKEN} > {TOKEN}.txt")
+    agent.shell("cat > a.txt <<'END'\nprivate prose\nEND")
+    agent.shell("echo 'private prose' > b.txt")
+    agent.write("c.txt", "private prose\n")
+    agent.stop()
+    journal = str(project.journal())
+    assert [text for text in (TOKEN, "hunter2", "private prose") if text in journal] == []
+    assert len(project.journal("call")) == 4
+
+
+def test_the_journal_can_keep_to_command_families(project, agent):
+    project.policy('[journal]\ncommands = "family"')
+    agent.shell("cd src && git log --grep=confidential")
+    assert project.journal("call")[0]["summary"] == "git log"
+    assert "confidential" not in str(project.journal())
+
+
+def test_the_agent_is_briefed_on_the_projects_own_rules(project, agent):
+    project.policy(FROZEN_SPEC + '[[done]]\nid = "tests"\nwhen = "src/**"\ncommand = "pytest"\n')
+    assert agent.start().context == (
+        "hdr guards this project:\n"
+        "- frozen-spec: write spec/** is refused. The spec is agreed with the customer.\n"
+        "- After changing src/**, `pytest` must pass before you stop. Do not hide its exit status."
+    )
+
+
+def test_with_no_rules_of_its_own_a_project_says_nothing(agent):
+    assert agent.start().reply == {}
+
+
+def test_off_answers_nothing_and_blames_nobody(project, agent):
+    project.policy(FROZEN_SPEC)
+    agent.start()
+    project.hdr("off")
+    assert agent.shell("echo changed > spec/api.md").decision == "pass"
+    project.hdr("on")
+    assert agent.judge("tee spec/api.md").decision == "deny"
+    assert (project.read("spec/api.md"), project.hdr("check").returncode) == ("changed\n", 0)
+
+
+def test_a_call_ends_in_the_work_tree_where_it_began(project, agent):
+    project.policy(FROZEN_SPEC)
+    agent.judge("make && cd ..")
+    project.write("spec/api.md", "changed\n")
+    answer = agent.send("PostToolUse", **agent.last, tool_response={"stdout": ""}, cwd=str(project.home))
+    assert "hdr restore" in answer.context
+
+
+def test_explain_shows_the_unwrapping_the_loss_and_the_rule(project):
+    project.write("src/app.py", "a person's edit\n")
+    explained = project.hdr_json("explain", "nice rm -r src")
+    assert explained["verdict"] == "ask"
+    assert [(e["kind"], e["path"] or e["name"]) for e in explained["effects"]] == [
+        ("run", "nice"),
+        ("run", "rm"),
+        ("delete", "src"),
+    ]
+    assert explained["effects"][-1]["loss"] == {"kind": "person", "paths": ["src/app.py"]}
+    assert project.hdr("explain", "nice rm -r src").stdout.startswith(f"ask  {explained['rules'][0]}\n")
+    assert not project.state.exists()
+
+
+def test_terminal_escapes_stay_text(project):
+    assert "\x1b" not in project.hdr("explain", "rm '\x1b]0;title\x07'").stdout
+
+
+def test_the_demo_shows_each_kind_of_verdict(project):
+    calls = project.hdr_json("demo")["calls"]
+    assert [call["verdict"] for call in calls] == [
+        *["pass"],
+        *["ask"] * 3,
+        "deny",
+        "pass",
+        "rewrite",
+        *["pass"] * 3,
+    ]
+    assert "hdr restore spec/api.md" in calls[7]["said"][0]
+    assert "test_total" in calls[9]["said"][0]
+    assert not project.state.exists()
