@@ -82,7 +82,10 @@ def _finding(finding: Item, place: Place) -> Item:
 
 def _question(call: Item, place: Place) -> Item:
     action = (place.hdr(call["root"], "accept", call["code"]), "let it through once")
-    return _need("question", "Asked for your approval", call["summary"], call["reason"], call["root"], action)
+    # The reason was written for the agent: its opening and its advice are of no use here.
+    why = call["reason"].partition("Instead:")[0].split("). ", 1)[-1].strip()
+    detail = ": ".join(filter(None, [", ".join(call["rules"]), why]))
+    return _need("question", "Asked for your approval", call["summary"], detail, call["root"], action)
 
 
 def _weakened(tests: list[Item], place: Place) -> Iterator[Item]:

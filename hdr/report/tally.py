@@ -133,7 +133,7 @@ class Tally:
         self._count(verdict)
         for id, said in {str(hit["id"]): hit["verdict"] for hit in record.get("rules", [])[::-1]}.items():
             self._count_rules([id], str(said))
-        if record.get("waivers"):
+        if record.get("waivers") and verdict != "deny" and (verdict != "ask" or record.get("approved")):
             self._use_waivers(record)
         if verdict == "ask" and record.get("approved"):
             self._approve(rule_ids(record), record.get("code", ""))

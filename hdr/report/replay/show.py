@@ -61,7 +61,8 @@ def _subject(replay: Item) -> str:
         return "No call is recorded. `hdr replay --transcripts` reads the harnesses' own histories."
     harnesses = ", ".join(f"{name} {sessions:,}" for name, sessions in replay.get("by_harness", {}).items())
     sessions = count(totals["sessions"], "session") + (f" ({harnesses})" if harnesses else "")
-    return f"Judged {count(totals['calls'], 'call')} of {sessions} by {replay['policy'] or 'the policy in force'}."
+    policy = replay["policy"] or "the policy in force"
+    return f"Judged {count(totals['calls'], 'call')} of {sessions} by {policy}."
 
 
 def _headline(replay: Item) -> str:
