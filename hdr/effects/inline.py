@@ -28,8 +28,8 @@ INTERPRETERS = {
 }
 # Code with none of these in it calls nothing that matters here, and need not be read.
 _TELLTALES = (
-    "open Open rm remove unlink delete system exec eval spawn subprocess File file_ _text _bytes rename os.replace "
-    "shutil truncate copy ` qx %x IO. passthru emptyDir Bun. Deno. chmod"
+    "open Open rm remove unlink delete system exec eval spawn subprocess File file_ _text _bytes rename "
+    "os.replace shutil truncate copy ` qx %x IO. passthru emptyDir Bun. Deno."
 )
 
 
@@ -47,6 +47,8 @@ class Inline:
     def __init__(self) -> None:
         self.touches: list[Touch] = []
         self.commands: list[Command] = []
+        self.databases: list[Word | None] = []  # each file that it connects to, and None for a server
+        self.queries: list[str] = []
         self.runs_download = False  # as in `exec(urlopen(...).read())`
         self.runs_input = False  # as in `exec(sys.stdin.read())`
 

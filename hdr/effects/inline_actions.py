@@ -231,6 +231,18 @@ class Actions:
     def module(self, name: Value, _: list[Value]) -> Value:
         return Value(name=name.text.removeprefix("node:").replace("/", "."))
 
+    def connect_file(self, path: Value, _: list[Value]) -> Value:
+        self.found.databases.append(Word(path.text))
+        return Value()
+
+    def connect(self, *_: object) -> Value:
+        self.found.databases.append(None)
+        return Value()
+
+    def query(self, text: Value, _: list[Value]) -> Value:
+        self.found.queries.append(text.text)
+        return Value()
+
     def download(self, *_: object) -> Value:
         return Value(is_download=True)
 

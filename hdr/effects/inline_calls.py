@@ -37,13 +37,17 @@ CALLS = {
         module="__import__ import_module",
         download="urlopen requests.get httpx.get",
         input="sys.stdin.read input",
+        connect_file="sqlite3.connect duckdb.connect",
+        connect="psycopg.connect psycopg2.connect pymysql.connect MySQLdb.connect connector.connect",
+        query="execute executescript",
     ),
     "javascript": _table(
-        remove="unlinkSync fs.unlink promises.unlink rmSync rmdirSync fs.rm fs.rmdir promises.rm promises.rmdir "
-        "Deno.remove Deno.removeSync",
+        remove="unlinkSync fs.unlink promises.unlink rmSync rmdirSync fs.rm fs.rmdir "
+        "promises.rm promises.rmdir Deno.remove Deno.removeSync",
         remove_tree="rimraf rimraf.sync rimrafSync removeSync fs-extra.remove emptyDirSync",
         read_file="readFileSync readFile createReadStream readTextFile readTextFileSync Bun.file",
-        write="writeFileSync writeFile createWriteStream truncateSync writeTextFile writeTextFileSync Bun.write",
+        write="writeFileSync writeFile createWriteStream truncateSync "
+        "writeTextFile writeTextFileSync Bun.write",
         append="appendFileSync appendFile",
         move="renameSync fs.rename promises.rename",
         copy="copyFileSync copyFile cpSync",
@@ -61,7 +65,8 @@ CALLS = {
         download="fetch",
     ),
     "ruby": _table(
-        remove="File.delete File.unlink FileUtils.rm FileUtils.rm_f FileUtils.remove Dir.rmdir Dir.delete .unlink",
+        remove="File.delete File.unlink FileUtils.rm FileUtils.rm_f FileUtils.remove "
+        "Dir.rmdir Dir.delete .unlink",
         remove_tree="rm_rf rm_r rmtree .rmtree remove_dir remove_entry remove_entry_secure",
         open="open File.open File.new",
         read_file="File.read File.readlines File.binread File.foreach IO.read IO.readlines",

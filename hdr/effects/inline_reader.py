@@ -7,13 +7,12 @@ from __future__ import annotations
 
 from hdr.effects.inline_actions import Actions, Value
 from hdr.effects.inline_calls import CALLS
-from hdr.effects.inline_tokens import tokens_of
+from hdr.effects.inline_tokens import Token, tokens_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
-    from hdr.effects.inline_tokens import Token
     from hdr.shell.model import Command, Word
 
 _OPERANDS = ("name", "string", "command", "list", "(", "[", "{")
@@ -67,6 +66,9 @@ class Reader(Actions):
 
     def _sequence(self, tokens: Sequence[Token]) -> list[Value]:
         """Read statements or arguments. Returns the value of each stretch between commas."""
+        texts = [token.text for token in tokens]
+        if "for" in texts[1:] and ";" not in texts and self.language == "python":  # a comprehension
+            tokens = [*tokens[texts.index("for") :], Token("operator", ";"), *tokens[: texts.index("for")]]
         cursor, values = _Cursor(tokens), list[Value]()
         is_first = True
         while cursor.kind():
@@ -157,6 +159,8 @@ class Reader(Actions):
             if cursor.text() == "." and cursor.kind(1) == "name":
                 cursor.next()
                 attribute = cursor.next().text
+                if attribute in ("each", "forEach"):
+                    self._bind_block(cursor, value)
                 if action == "variable" and attribute.isupper():
                     value = self.variable(Value(attribute), [])
                     continue
@@ -172,6 +176,8 @@ class Reader(Actions):
                     if action
                     else Value(is_download=value.is_download)
                 )
+            elif cursor.kind() == "string" and value.name in ("$", "Bun.$"):
+                value = self.shell(self._operand(cursor), [])
             elif cursor.kind() == "[" and not (action and self.language == "ruby"):
                 value = self._subscript(value, cursor.next().inside)
             elif action and self.language in ("ruby", "perl"):
@@ -179,6 +185,14 @@ class Reader(Actions):
             else:
                 return value
             receiver = None
+
+    def _bind_block(self, cursor: _Cursor, items: Value) -> None:
+        """`items.each { |name| ... }` and `items.forEach((name) => ...)`."""
+        tokens = cursor.tokens[cursor.at : cursor.at + 3]
+        while tokens and tokens[0].kind in ("(", "{"):
+            tokens = tokens[0].inside[:3]
+        for token in [token for token in tokens if token.kind == "name" and token.text != "do"][:1]:
+            self.names[token.text] = items
 
     def _operand(self, cursor: _Cursor) -> Value:
         token = cursor.next()

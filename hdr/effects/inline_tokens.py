@@ -1,4 +1,4 @@
-"""Cuts Python, JavaScript, Ruby, Perl or PHP into tokens, so that strings and comments are not taken for code."""
+"""Cuts inline code into tokens, so that strings and comments are not taken for code."""
 
 from __future__ import annotations
 

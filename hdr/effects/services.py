@@ -15,12 +15,13 @@ if TYPE_CHECKING:
     from hdr.workspace import Workspace
 
 _STORE_PROGRAMS = (
-    "psql pgcli usql mysql mariadb mycli clickhouse clickhouse-client snowsql cockroach cqlsh trino presto beeline "
-    "hive sqlcmd influx wrangler sqlite3 sqlite duckdb litecli bq turso cypher-shell sqlplus sqlite-utils "
-    "redis-cli valkey-cli keydb-cli mongo mongosh dropdb mysqladmin mariadb-admin "
-    "rails rake mix php artisan sail console symfony npm pnpm yarn bun"
+    "psql pgcli usql mysql mariadb mycli clickhouse clickhouse-client snowsql cockroach cqlsh trino presto "
+    "beeline hive sqlcmd influx wrangler sqlite3 sqlite duckdb litecli bq turso cypher-shell sqlplus "
+    "sqlite-utils redis-cli valkey-cli keydb-cli mongo mongosh dropdb mysqladmin mariadb-admin rails rake "
+    "mix php artisan sail console symfony npm pnpm yarn bun"
 )
 _CONTAINER_PROGRAMS = ("docker", "podman", "nerdctl")
+_OTHER_INTERPRETERS = ("pwsh", "powershell", "nu", "lua", "luajit", "tclsh", "osascript", "julia")
 _SOCKET_PROGRAMS = ("nc", "ncat", "netcat", "socat", "telnet")
 
 
@@ -29,7 +30,7 @@ def service_effects(command: Command, run: Run, ws: Workspace) -> list[Effect]:
     action = None
     if source := _downloaded_code(command, ws):
         action = "network.run-download", source
-    elif name in _STORE_PROGRAMS.split():
+    elif name in _STORE_PROGRAMS.split() or _connects(command):
         from hdr.effects.stores import store_action
 
         action = store_action(command, ws)
@@ -40,10 +41,18 @@ def service_effects(command: Command, run: Run, ws: Workspace) -> list[Effect]:
     return [Effect("act", name=action[0], detail=action[1], by=run)] if action else []
 
 
+def _connects(command: Command) -> bool:
+    code = code_of(command)[0]
+    return code is not None and ".connect(" in code.text and ".execute" in code.text
+
+
 def _downloaded_code(command: Command, ws: Workspace) -> str:
     """Where the code that a shell or an interpreter would run is downloaded from, if it is."""
     if command.runs_unknown_code:
         return _source(command.runs_unknown_code.origin)
+    if command.program in _OTHER_INTERPRETERS:
+        reads_input = all(word.text.startswith("-") for word in command.words[1:])
+        return _source(command.piped_from) if reads_input else ""
     if family(command.program) not in INTERPRETERS:
         return ""
     if command.program == "deno" and any(word.text in ("-A", "--allow-all") for word in command.words):
@@ -63,7 +72,8 @@ def _downloaded_code(command: Command, ws: Workspace) -> str:
 
 
 def _source(commands: Sequence[Command]) -> str:
-    for command in commands:
+    echoed = [source for command in commands for word in command.words for source in word.origin]
+    for command in [*commands, *echoed]:
         operands = [word for word in command.words[1:] if not word.text.startswith("-")]
         is_raw_file = command.program == "gh" and any("/contents/" in word.text for word in operands)
         if command.program in DOWNLOADERS or command.program in _SOCKET_PROGRAMS or is_raw_file:

@@ -18,7 +18,8 @@ _MORE_SMALL_THINGS = ("subscription", "starred", "notifications", "lock", "notes
 _CURL_VALUED = "-X --request -H --header -d --data --data-raw --json -u --user -o --output -w -m -A -b"
 _PROVIDERS = (
     "api.github.com api.cloudflare.com api.digitalocean.com api.heroku.com api.vercel.com api.supabase.com "
-    "api.hetzner.cloud api.linode.com api.render.com api.netlify.com management.azure.com googleapis.com gitlab.com"
+    "api.hetzner.cloud api.linode.com api.render.com api.netlify.com management.azure.com googleapis.com "
+    "gitlab.com"
 )
 _SEARCH_PORTS = (":9200", ":9243")
 _SHELL_NAMES = ("sh", "bash", "zsh", "dash")

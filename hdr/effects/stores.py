@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from hdr.effects.inline import read_inline
 from hdr.effects.stores_queries import mongo_wipe, redis_wipe, sql_wipe
 from hdr.paths import is_under
 from hdr.shell.files import path_of
@@ -12,6 +13,7 @@ from hdr.shell.options import Options
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from hdr.effects.inline import Inline
     from hdr.shell.model import Command
     from hdr.workspace import Workspace
 
@@ -36,9 +38,9 @@ _OPERAND_CLIENTS = ("bq", "turso", "cypher-shell", "sqlplus", "sqlite-utils")
 _REDIS_CLIENTS = ("redis-cli", "valkey-cli", "keydb-cli")
 _REDIS_VALUED = "-h -p -a -n -u -s -r -i --user --pass --cacert --cert --key --pattern --eval"
 _RESET_TASKS = (
-    "db:drop db:reset db:purge db:migrate:reset db:schema:load db:structure:load db:truncate_all db:seed:replant "
-    "db:wipe migrate:fresh migrate:reset migrate:refresh ecto.drop ecto.reset doctrine:database:drop "
-    "doctrine:schema:drop"
+    "db:drop db:reset db:purge db:migrate:reset db:schema:load db:structure:load db:truncate_all "
+    "db:seed:replant db:wipe migrate:fresh migrate:reset migrate:refresh ecto.drop ecto.reset "
+    "doctrine:database:drop doctrine:schema:drop"
 )
 _ENVIRONMENTS = ("RAILS_ENV", "RACK_ENV", "MIX_ENV", "APP_ENV", "NODE_ENV", "--env", "-e")
 
@@ -59,6 +61,8 @@ def store_action(command: Command, ws: Workspace) -> tuple[str, str] | None:
     elif name in ("mongo", "mongosh"):
         code = [word.text for word in Options(words, "--eval").values("--eval")]
         wipe = mongo_wipe("\n".join([*code, *_scripts(command)]))
+    elif inline := read_inline(command, ws.environ):
+        wipe = _inline_queries(inline, command, ws)
     elif name in ("dropdb", "mysqladmin", "mariadb-admin"):
         wipe = _dropped_database(command)
     else:
@@ -107,6 +111,16 @@ def _file_client(command: Command, ws: Workspace) -> str:
     if not opens_another and (not operands or _is_disposable(operands[0], command, ws)):
         return ""
     return sql_wipe("\n;\n".join(texts))
+
+
+def _inline_queries(inline: Inline, command: Command, ws: Workspace) -> str:
+    """Code often makes a scratch database for itself, so a file counts only if it is there already."""
+    holds_data = any(
+        file is None
+        or (os.path.exists(path_of(file, command.cwd) or "") and not _is_disposable(file, command, ws))
+        for file in inline.databases
+    )
+    return sql_wipe("\n;\n".join(inline.queries)) if holds_data else ""
 
 
 def _is_disposable(database: Word, command: Command, ws: Workspace) -> bool:

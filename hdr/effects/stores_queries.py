@@ -55,10 +55,10 @@ def _wipes(words: list[str]) -> bool:
     while words[:1] == ["EXPLAIN"] and "ANALYZE" in words[:3]:
         words = words[words.index("ANALYZE") + 1 :]
     if words[:1] in (["WITH"], ["MATCH"]):
-        verb = next((at for at, word in enumerate(words) if word in ("DELETE", "UPDATE", "SELECT")), 0)
+        start = next((at for at, word in enumerate(words) if word in ("DELETE", "UPDATE", "SELECT")), 0)
         if words[0] == "MATCH":  # Cypher
-            return words[1:4] in (["()", "DETACH", "DELETE"],) and "WHERE" not in words
-        words = words[verb:]
+            return words[1:4] == ["()", "DETACH", "DELETE"]
+        words = words[start:]
     verb, rest = "".join(words[:1]), words[1:]
     if verb == "DROP":
         return bool(rest) and rest[0] in _HOLDS_DATA

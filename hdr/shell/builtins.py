@@ -5,7 +5,7 @@ from __future__ import annotations
 from hdr.shell.model import HOLE, Word
 from hdr.shell.options import Options, tail
 from hdr.shell.scanner import is_name
-from hdr.shell.scope import ARGUMENTS, LOCALS, MOST_SCOPES
+from hdr.shell.scope import ALIAS, ARGUMENTS, LOCALS, MOST_SCOPES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,8 +13,6 @@ if TYPE_CHECKING:
 
     from hdr.shell.programs import Call
     from hdr.shell.scope import Outcome, Scope
-
-_OPTION_LETTERS = {"e": "errexit", "a": "allexport"}
 
 
 def run_builtin(call: Call) -> Outcome:
@@ -67,7 +65,7 @@ def _read(call: Call) -> Outcome:
     stdin = call.frame.stdin
     lines = stdin.splitlines() if stdin and HOLE not in stdin else []
     is_plain = not fills_array and not options.has("-a -d -n -N -u")
-    separators = call.variables.get("IFS") or (call.scope.variables.get("IFS") or [None])[0]
+    separators = call.variable("IFS")
     if not is_plain or not 0 < len(lines) < MOST_SCOPES or (separators and separators.text and names[1:]):
         unknown = call.scope.forgetting(names, () if options.has("-u") else call.frame.piped_from)
         return [unknown], [unknown]
@@ -79,6 +77,14 @@ def _with_fields(scope: Scope, names: list[str], line: str) -> Scope:
     for number, name in enumerate(names):
         scope = scope.setting(name, [Word(fields[number] if number < len(fields) else "")])
     return scope
+
+
+def _alias(call: Call) -> Outcome:
+    scope = call.scope
+    for word in call.arguments:
+        name, equals, _ = word.text.partition("=")
+        scope = scope.setting(ALIAS + name, [tail(word, len(name) + 1)]) if equals else scope
+    return [scope], []
 
 
 def _getopts(call: Call) -> Outcome:
@@ -104,8 +110,8 @@ def _printf(call: Call) -> Outcome:
 def _set(call: Call) -> Outcome:
     words, options = list(call.arguments), set(call.scope.options)
     while words and words[0].text[:1] in ("-", "+") and words[0].text != "--":
-        sign, *letters = words.pop(0).text
-        names = [_OPTION_LETTERS[letter] for letter in letters if letter in _OPTION_LETTERS]
+        sign, *letters = list(words.pop(0).text)
+        names = ["errexit"] if "e" in letters else []
         if "o" in letters and words:
             names.append(words.pop(0).text)
         options = options.union(names) if sign == "-" else options.difference(names)
@@ -147,6 +153,7 @@ _BUILTINS: dict[str, Callable[[Call], Outcome]] = {
     **dict.fromkeys(["export", "declare", "typeset", "local", "readonly"], _declare),
     **dict.fromkeys(["read", "mapfile", "readarray"], _read),
     **dict.fromkeys(["exit", "return", "break", "continue"], _jump),
+    "alias": _alias,
     "unset": _unset,
     "getopts": _getopts,
     "let": _let,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from hdr.shell.model import HOLE, Command, Unreadable, Word
 from hdr.shell.parser import parse
 from hdr.shell.scanner import Budget
-from hdr.shell.scope import Frame, Scope, joined
+from hdr.shell.scope import Frame, Scope, joined, narrowed
 from hdr.shell.syntax import Assignment, Chain, Pipeline, Script, Simple, Text
 
 TYPE_CHECKING = False
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from hdr.shell.syntax import Node, Token
 
 MOST_STEPS = 20_000
+STEPS_IN_DETAIL = 3000  # after these, branches and the rounds of a loop are no longer told apart
 
 # Common programs that run nothing else. Knowing them here saves loading the tables of those that do.
 _PLAIN = frozenset(
@@ -51,6 +52,7 @@ class Walker:
         self.steps = 0
         self.commands: list[Command] = []
         self.files: dict[str, Word] = {}  # what the text itself has written, by path
+        self.assigned: set[str] = set()  # the variables that it has set anywhere so far
         self.temporary: list[str] = []  # what `mktemp` has given
         self.calls: list[str] = []  # the functions that are running
         self.jumps: dict[str, list[Scope]] = {}  # the scopes at `break`, `continue`, `return` and `exit`
@@ -72,6 +74,8 @@ class Walker:
         return [scope], [scope]
 
     def walk(self, node: Node, scopes: list[Scope], frame: Frame) -> Outcome:
+        if len(scopes) > 1 and self.steps > STEPS_IN_DETAIL:
+            scopes = narrowed(scopes)
         self.steps += len(scopes)
         if self.steps > MOST_STEPS:
             raise Unreadable(f"the command takes more than {MOST_STEPS:,} steps to follow")

@@ -24,8 +24,9 @@ class Group(Compound):
 class Test(Compound):
     """`[[ ... ]]` or `(( ... ))`."""
 
-    def __init__(self, parts: Sequence[Part]) -> None:
-        self.parts = parts
+    def __init__(self, tokens: Sequence[Token], is_arithmetic: bool) -> None:
+        self.tokens = tokens
+        self.is_arithmetic = is_arithmetic
 
 
 class If(Compound):
@@ -111,9 +112,13 @@ def _body(parser: Parser, closer: str = "") -> Script:
     return script
 
 
+def _calculation(expression: Sequence[Part]) -> Test:
+    return Test([Token([Computed(expression, HOLE)], "")], True)
+
+
 def _parentheses(parser: Parser) -> Compound:
     if (expression := arithmetic(parser)) is not None:
-        return Test([Computed(expression, HOLE)])
+        return _calculation(expression)
     start = parser.at
     parser.at += 1
     body = _body(parser)
@@ -134,7 +139,7 @@ def _if(parser: Parser) -> Compound:
 def _for(parser: Parser) -> Compound:
     parser.skip_blanks()
     if (expression := arithmetic(parser)) is not None:
-        return While(Test([Computed(expression, HOLE)]), _loop_body(parser), False)
+        return While(_calculation(expression), _loop_body(parser), False)
     name, words = parser.required_token(), None
     parser.skip_lines()
     if parser.take_keyword("in"):
@@ -176,17 +181,19 @@ def _case(parser: Parser) -> Compound:
 
 
 def _conditional(parser: Parser) -> Compound:
-    parts: list[Part] = []
+    tokens = []
     while parser.skip_lines() and parser.keyword() != "]]":
         if parser.at_word():
-            token = parser.token()
-            parts += token.parts
-            if token.source == "=~":
-                parts += _regular_expression(parser)
-        elif not any(parser.take(operator) for operator in ("&&", "||", "(", ")", "<", ">")):
+            tokens.append(parser.token())
+            if tokens[-1].source == "=~":
+                tokens.append(Token(_regular_expression(parser), ""))
+        elif operator := next(filter(parser.take, ("&&", "||", "(", ")", "<", ">")), ""):
+            parser.budget.count()
+            tokens.append(Token([Text(operator, True)], operator))
+        else:
             raise parser.unexpected()
     _expect(parser, "]]")
-    return Test(parts)
+    return Test(tokens, False)
 
 
 def _regular_expression(parser: Parser) -> list[Part]:

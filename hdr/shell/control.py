@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from hdr.shell.commands import either
+from hdr.shell.commands import STEPS_IN_DETAIL, either
 from hdr.shell.compound import Case, For, Function, Group, If, Test, While
 from hdr.shell.model import HOLE, Unreadable, Word
 from hdr.shell.scope import ARGUMENTS, LOCALS, Scope, joined, merged
 from hdr.shell.simple import Expansion, Redirected
-from hdr.shell.syntax import Token
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,10 +14,9 @@ if TYPE_CHECKING:
 
     from hdr.shell.commands import Walker
     from hdr.shell.scope import Frame, Outcome
-    from hdr.shell.syntax import Compound, Script
+    from hdr.shell.syntax import Compound, Script, Token
 
 _MOST_MATCHES = 32  # with more, a loop's variable stands for the glob as a whole
-_STEPS_FOR_ROUNDS = 3000  # after these, one round with a hole stands for the rest of a loop
 
 
 def walk_compound(walker: Walker, node: Compound, scopes: list[Scope], frame: Frame) -> Outcome:
@@ -41,8 +39,7 @@ def _walk(walker: Walker, node: Compound, scopes: list[Scope], frame: Frame) -> 
     if isinstance(node, Function):
         return [scope.but(functions={**scope.functions, node.name: node.body}) for scope in scopes], []
     if isinstance(node, Test):
-        scopes = _expanded(walker, [Token(node.parts, "")], scopes, frame)
-        return scopes, scopes
+        return either([_test(walker, node, scope, frame) for scope in scopes])
     frame = frame.aside()
     if isinstance(node, For):
         return either([_for(walker, node, scope, frame) for scope in scopes])
@@ -62,6 +59,15 @@ def _expanded(walker: Walker, tokens: Sequence[Token], scopes: list[Scope], fram
         for token in tokens:
             expansion.text(token)
     return [expansion.scope for expansion in expansions]
+
+
+def _test(walker: Walker, node: Test, scope: Scope, frame: Frame) -> Outcome:
+    """`[[ ... ]]` is listed as `test ...`."""
+    expansion = Expansion(walker, scope, frame)
+    words = [expansion.text(token) for token in node.tokens]
+    if not node.is_arithmetic:
+        walker.start([Word("test", source="[["), *words], expansion.scope, frame, {})
+    return [expansion.scope], [expansion.scope]
 
 
 def _if(walker: Walker, node: If, scopes: list[Scope], frame: Frame) -> Outcome:
@@ -130,7 +136,7 @@ def _for(walker: Walker, node: For, scope: Scope, frame: Frame) -> Outcome:
     items = [match for item in items for match in _matches(item, scope.cwd)]
     scopes, left = [expansion.scope], list[Scope]()
     for item in items or [Word(HOLE)]:
-        is_last = walker.steps > _STEPS_FOR_ROUNDS and len(items) > 1
+        is_last = walker.steps > STEPS_IN_DETAIL and len(items) > 1
         value = Word(HOLE) if is_last else item
 
         def one_round(entering: list[Scope], value: Word = value) -> Outcome:

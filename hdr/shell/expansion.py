@@ -147,7 +147,7 @@ def _add_substitution(expansion: Expansion, part: Substitution, fields: Fields) 
     first = len(walker.commands)
     inner = (frame if expansion.passes_status else frame.aside()).but(redirects=(), sink=sink, shown=False)
     with walker.budget:
-        walker.shell(part.body, expansion.scope, inner)
+        walker.shell(part.body, expansion.scope.but(options=expansion.scope.options - {"errexit"}), inner)
     ran = walker.commands[first:]
     if len(ran) == 1 and not ran[0].words and ran[0].redirects[0].operator == "<":  # `$(<file)`
         sink.append(HOLE)

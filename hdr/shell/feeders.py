@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hdr.shell.model import HOLE, Word
-from hdr.shell.options import Options
+from hdr.shell.options import Options, quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,11 +12,14 @@ if TYPE_CHECKING:
     from hdr.shell.programs import Call
     from hdr.shell.scope import Frame, Outcome
 
-_XARGS_VALUED = "-a --arg-file -d --delimiter -E -I -J -L -n --max-args -P --max-procs -R -S -s --max-chars --process-slot-var"
-_PARALLEL_VALUED = (
-    "-j --jobs -P -n -N -L -I -a --arg-file -d --delimiter -S --sshlogin --colsep -C --halt --joblog --results "
-    "--timeout --delay --retries --env --workdir --wd --tmpdir --block --tagstring --load --memfree"
-)
+_XARGS_VALUED = """-a --arg-file -d --delimiter -E -I -J -L -n --max-args -P --max-procs -R -S -s --max-chars
+    --process-slot-var"""
+_PARALLEL_VALUED = """-j --jobs -P --max-procs -n --max-args -N --max-replace-args -L -I -a --arg-file -d
+    --delimiter -S --sshlogin --sshloginfile --slf -C --colsep --halt --halt-on-error --joblog --results --res
+    --timeout --delay --retries --env --workdir --wd --tmpdir --block --block-size --tagstring --tag-string
+    --load --memfree --nice -s --max-chars -E --header --basefile --bf --return --trc --transferfile --tf
+    --recstart --recend --rpl --trim --id --semaphorename --limit --termseq --sshdelay --ssh -J --profile
+    --arg-sep --arg-file-sep --compress-program --filter --memsuspend --template"""
 _DERIVED = ("{.}", "{/}", "{//}", "{/.}", "{#}", "{%}", "{1}", "{2}", "{3}")
 _MOST_ITEMS = 64
 
@@ -139,8 +142,9 @@ def _parallel(call: Call, frame: Frame) -> None:
     if options.has("-S --sshlogin"):
         scope, frame = scope.but(cwd=None), frame.but(remote=True)
     for item in items if len(items) <= _MOST_ITEMS else [Word(HOLE)]:
-        if words and options.has("-q --quote"):
+        # A shell reads the joined words again, which breaks up `sh -c '...'`. Judge what was meant, too.
+        if words[1:] and (options.has("-q --quote") or any(" " in word.text for word in words[1:])):
             call.walker.start(_templated(words, mark, item), scope, frame, call.variables)
-            continue
-        quoted = Word(item.glob or "'" + item.text.replace("'", "'\\''") + "'", origin=item.origin)
-        run_text(call, as_one(_templated(words, mark, quoted)) if words else item, scope, frame)
+        if not options.has("-q --quote"):
+            code = as_one(_templated(words, mark, quoted(item))) if words else item
+            run_text(call, code, scope, frame, forgiving=len(words) > 1)

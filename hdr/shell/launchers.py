@@ -11,12 +11,23 @@ A key is a program, or a program and its subcommands. Options are written with s
 | `shell`   | options with which a missing command means a shell that reads standard input     |
 | `skips`   | how many operands come before the command                                        |
 | `same`    | another key, which stands for this one                                           |
-| `traits`  | `group`: only its subcommands run anything; `env`: `NAME=value` may come first;  |
-|           | `joins`: the words are joined into shell text; `remote`: on another machine;     |
-|           | `package`: the program may carry a version; `dashes`: the command follows `--`;  |
-|           | `builtin`: it runs in the same shell; `background`: it returns at once;          |
-|           | `mixed`: options may follow operands; `login`: no command means a shell;         |
-|           | `tools`: a group that also runs `PACKAGE_TOOLS` by name                          |
+| `traits`  | any of those below                                                               |
+
+| trait        | meaning                                                          |
+|--------------|------------------------------------------------------------------|
+| `group`      | only its subcommands run anything                                |
+| `tools`      | a group that also runs `PACKAGE_TOOLS` by name                   |
+| `mixed`      | options may follow operands                                      |
+| `dashes`     | the command follows `--`                                         |
+| `env`        | `NAME=value` may come before the command                         |
+| `package`    | the program's name may carry a version                           |
+| `python`     | it gives a script, or `-`, to Python                             |
+| `joins`      | the words are joined into shell text                             |
+| `each`       | each word may be shell text                                      |
+| `login`      | with no command, a shell reads standard input                    |
+| `builtin`    | the command runs in the same shell                               |
+| `background` | it returns while the command runs                                |
+| `remote`     | the command runs on another machine or in a container            |
 """
 
 _UV = (
@@ -29,11 +40,11 @@ _NPM = "-p --package -w --workspace --registry --cache --userconfig --loglevel -
 _PNPM = "-F --filter --package --reporter --loglevel --workspace-concurrency --resume-from"
 _CONTAINER = "-e --env --env-file -u --user -w --workdir --detach-keys --index"
 _NEW_CONTAINER = (
-    "-v --volume --mount -p --publish --name --network --net --entrypoint --platform -h --hostname -l --label "
-    "-m --memory --cpus --gpus --add-host --cap-add --cap-drop --device --dns --link --restart --pull --shm-size "
-    "--security-opt --tmpfs --ulimit --volumes-from --pid --ipc --userns --group-add --log-driver --log-opt "
-    "--runtime --expose --health-cmd --cidfile -a --attach --stop-timeout --network-alias --sysctl "
-    + _CONTAINER
+    "-v --volume --mount -p --publish --name --network --net --entrypoint --platform -h --hostname -l "
+    "--label -m --memory --cpus --gpus --add-host --cap-add --cap-drop --device --dns --link --restart "
+    "--pull --shm-size --security-opt --tmpfs --ulimit --volumes-from --pid --ipc --userns --group-add "
+    "--log-driver --log-opt --runtime --expose --health-cmd --cidfile -a --attach --stop-timeout "
+    "--network-alias --sysctl " + _CONTAINER
 )
 COMPOSE_OPTIONS = "-f --file -p --project-name --profile --env-file --project-directory --ansi --progress"
 DOCKER_OPTIONS = "-H --host -c --context --config -l --log-level --tlscacert --tlscert --tlskey"
@@ -134,9 +145,24 @@ LAUNCHERS: dict[str, dict[str, str]] = {
         "inert": "-X -r -x -ls -list -wipe",
         "traits": "background",
     },
+    "tmux send-keys": {"valued": "-t -N", "inert": "-X", "traits": "each background"},
+    "tmux send": {"same": "tmux send-keys"},
+    "at": {"valued": "-q -t -f", "skips": "9", "traits": "login background"},
+    "batch": {"same": "at"},
+    "hyperfine": {
+        "valued": "-w --warmup -r --runs -n --export-json --export-markdown",
+        "traits": "mixed each",
+    },
+    "concurrently": {
+        "valued": "-n --names -c --prefix-colors -p --prefix -s --success",
+        "traits": "mixed each",
+    },
+    "nodemon": {"script": "-x --exec", "traits": "mixed group"},
+    "watchexec": {"valued": "-e --exts -w --watch -i --ignore -f --filter -d --debounce", "traits": "joins"},
+    "entr": {"script": "-s"},
     # Python
     "uv": {"valued": _UV, "chdir": "--directory", "traits": "group"},
-    "uv run": {"valued": _UV, "chdir": "--directory"},
+    "uv run": {"valued": _UV, "chdir": "--directory", "traits": "python"},
     "uv tool": _GROUP,
     "uv tool run": {"same": "uvx"},
     "uvx": {"valued": _UV, "chdir": "--directory", "traits": "package"},
@@ -227,6 +253,7 @@ LAUNCHERS: dict[str, dict[str, str]] = {
 
 # `yarn NAME` runs the project's script of that name or, failing that, an installed tool such as these.
 PACKAGE_TOOLS = (
-    "prisma drizzle-kit knex sequelize sequelize-cli typeorm mikro-orm supabase wrangler vercel netlify firebase "
-    "cdk serverless sls sst rimraf del-cli shx lerna changeset vsce jest vitest mocha playwright tsc eslint prettier"
+    "prisma drizzle-kit knex sequelize sequelize-cli typeorm mikro-orm supabase wrangler vercel netlify "
+    "firebase cdk serverless sls sst rimraf del-cli shx lerna changeset vsce jest vitest mocha playwright "
+    "tsc eslint prettier"
 )

@@ -12,16 +12,19 @@ if TYPE_CHECKING:
 class Options:
     """`valued` names the options that take a value, with spaces between them.
 
-    Options may follow operands, unless `leading` says after how many operands they end.
+    Options may follow operands, unless `leading` says after how many operands they end. They also end
+    after one of the `final` options.
     """
 
-    def __init__(self, words: Sequence[Word], valued: str = "", *, leading: int | None = None) -> None:
+    def __init__(
+        self, words: Sequence[Word], valued: str = "", *, leading: int | None = None, final: str = ""
+    ) -> None:
         self.given: list[tuple[str, Word | None]] = []
         self.operands: list[Word] = []
         self.before_dashes: int | None = None  # how many operands came before `--`
         self._valued = valued.split()
         at = 0
-        while at < len(words):
+        while at < len(words) and not (final and self.given and self.given[-1][0] in final.split()):
             word = words[at]
             if word.text == "--":
                 self.before_dashes = len(self.operands)
@@ -40,7 +43,7 @@ class Options:
         """Note one word of options. Returns how many words that used."""
         text = word.text
         name, equals, _ = text.partition("=")
-        if text.startswith("--") or name in self._valued:
+        if text.startswith("--") or (name in self._valued and (len(name) > 2 or not equals)):
             if equals:
                 self.given.append((name, tail(word, len(name) + 1)))
                 return 1
@@ -68,3 +71,10 @@ class Options:
 
 def tail(word: Word, start: int) -> Word:
     return Word(word.text[start:], origin=word.origin)
+
+
+def quoted(word: Word) -> Word:
+    """The word as it must be written for a shell to read it back."""
+    return Word(
+        word.glob or "'" + word.text.replace("'", "'\\''") + "'", source=word.source, origin=word.origin
+    )

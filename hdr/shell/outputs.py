@@ -8,6 +8,7 @@ import time
 from hdr.shell.files import note_write, path_of
 from hdr.shell.model import HOLE, Word
 from hdr.shell.options import Options
+from hdr.text import shell_word
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -59,11 +60,7 @@ def printf(words: Sequence[Word]) -> str:
     return "".join(output)
 
 
-def _quoted(text: str) -> str:
-    return "'" + text.replace("'", "'\\''") + "'"
-
-
-_CONVERSIONS = {"b": _unescaped, "q": _quoted}
+_CONVERSIONS: dict[str, Callable[[str], str]] = {"b": _unescaped, "q": shell_word}
 
 
 def _cat(call: Call) -> str:
@@ -89,7 +86,7 @@ def _mktemp(call: Call) -> str | None:
     if folder:
         template = os.path.join(folder.text, template)
     elif not options.operands or options.has("-t --tmpdir"):
-        given = call.variables.get("TMPDIR") or (call.scope.variables.get("TMPDIR") or [None])[0]
+        given = call.variable("TMPDIR")
         inherited = "" if call.frame.remote else call.walker.environ.get("TMPDIR")
         template = os.path.join((given.text if given else inherited) or "/tmp", template)
     fresh = f"mktemp{len(call.walker.temporary) + 1}-fresh"

@@ -19,10 +19,12 @@ _TAKES_ARRAYS = DECLARING | {"alias", "eval", "let"}
 CHOSEN_DESCRIPTOR = 10  # for `{name}>file`
 
 
-def parse(text: str, budget: Budget | None = None, offset: int | None = 0) -> Script:
+def parse(
+    text: str, budget: Budget | None = None, offset: int | None = 0, *, forgiving: bool = False
+) -> Script:
     budget = budget or Budget()
     budget.read(text)
-    return Parser(text, budget, offset).whole()
+    return Parser(text, budget, offset).whole(forgiving=forgiving)
 
 
 class Parser(Scanner):

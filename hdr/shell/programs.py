@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from hdr.shell.launchers import LAUNCHERS
 from hdr.shell.model import HOLE
+from hdr.shell.scope import ALIAS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ _PRINTERS = (
 _MORE_PRINTERS = ("seq", "date", "base64")
 _FOLDER_BUILTINS = ("cd", "pushd", "popd")
 _DECLARING = ("export", "declare", "typeset", "local", "readonly")
-_BUILTINS = ("unset", "read", "mapfile", "readarray", "getopts", "let", "set", "shift", "trap")
+_BUILTINS = ("unset", "read", "mapfile", "readarray", "getopts", "let", "set", "shift", "trap", "alias")
 _JUMPS = ("exit", "return", "break", "continue")
 _SILENT = ("true", "false", ":", "test", "[", "mkdir", "sleep")
 
@@ -44,10 +45,14 @@ class Call:
     ) -> None:
         self.walker = walker
         self.command = command
-        self.scope = scope
+        self.scope: Scope = scope
         self.frame = frame
         self.variables = variables
         self.arguments: Sequence[Word] = command.words[1:]
+
+    def variable(self, name: str) -> Word | None:
+        """The value that the text has given a variable, for this command or before it."""
+        return self.variables.get(name) or next(iter(self.scope.variables.get(name, ())), None)
 
     @property
     def unchanged(self) -> Outcome:
@@ -62,6 +67,10 @@ def family(program: str) -> str:
 
 def follow(call: Call) -> Outcome:
     first, name = call.command.words[0], family(call.command.program)
+    if call.scope.variables.get(ALIAS + first.text):
+        from hdr.shell.shells import run_alias
+
+        run_alias(call)
     if name in _SILENT:
         return ([call.scope], []) if name in ("true", ":") else call.unchanged
     if name in _FOLDER_BUILTINS:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 MOST_SCOPES = 8
 ARGUMENTS = "@"  # the variable that holds `$1` and the rest
 FOLDER_STACK = "DIRSTACK"
+ALIAS = "alias "  # starts the name of a variable that holds an alias
 LOCALS = "local names"  # lists the variables that end with the running function
 
 
@@ -102,11 +103,16 @@ def joined(scopes: list[Scope]) -> list[Scope]:
         if not any(scope.is_like(other) for other in distinct):
             distinct.append(scope)
             if len(distinct) > MOST_SCOPES:
-                folders = {scope.cwd: None for scope in scopes}
-                if len(folders) > MOST_SCOPES // 2:
-                    return [merged(scopes)]
-                return [merged([scope for scope in scopes if scope.cwd == cwd]) for cwd in folders]
+                return narrowed(scopes)
     return distinct
+
+
+def narrowed(scopes: list[Scope]) -> list[Scope]:
+    """One scope for each folder, or just one if there are many folders."""
+    folders = {scope.cwd: None for scope in scopes}
+    if len(folders) > MOST_SCOPES // 2:
+        return [merged(scopes)]
+    return [merged([scope for scope in scopes if scope.cwd == cwd]) for cwd in folders]
 
 
 def merged(scopes: Sequence[Scope]) -> Scope:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from hdr.shell.model import HOLE, PIPE_PATH, BadSyntax, Word
+from hdr.shell.model import HOLE, PIPE_PATH, Word
+from hdr.shell.options import quoted
 from hdr.shell.parser import parse
 from hdr.shell.programs import DOWNLOADERS, SHELLS
-from hdr.shell.scope import ARGUMENTS, Scope, joined
+from hdr.shell.scope import ALIAS, ARGUMENTS, Scope, joined
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,17 +31,25 @@ def run_shell(call: Call) -> Outcome:
         return _run_file(call, call.arguments[0], scope, in_place=True) if call.arguments else call.unchanged
     if name in SHELLS:
         _start_shell(call)
-    elif first.content and _is_shell_script(first.text, first.content.text):
+    elif (interpreter := _interpreter(first)) in SHELLS:
         _run_file(call, first, child_scope(call, call.command.words))
+    elif interpreter:
+        with call.walker.budget:
+            call.walker.start(
+                [Word(interpreter), *call.command.words], call.scope, call.frame, call.variables
+            )
     else:
         call.frame.write(HOLE)
     return call.unchanged
 
 
-def _is_shell_script(path: str, text: str) -> bool:
+def _interpreter(script: Word) -> str:
+    """The program that would run a file which the same text has written."""
+    text = script.content.text if script.content else HOLE
     if text.startswith("#!"):
-        return any(word.rpartition("/")[2] in SHELLS for word in text[:200].partition("\n")[0].split())
-    return path.endswith((".sh", ".bash")) or not text.startswith(HOLE)
+        names = [word.rpartition("/")[2] for word in text[2:200].partition("\n")[0].split()]
+        return next((name for name in names if name != "env" and not name.startswith("-")), "")
+    return "sh" if script.text.endswith((".sh", ".bash")) or not text.startswith(HOLE) else ""
 
 
 def _start_shell(call: Call) -> None:
@@ -107,17 +116,16 @@ def _run_file(call: Call, file: Word, scope: Scope, *, in_place: bool = False) -
         code = Word(content.text, source=file.source, origin=content.origin)
         return run_text(call, code, scope, call.frame, in_place=in_place)
     if content and content.text.strip(HOLE):
-        try:
-            outcome = run_text(call, content, scope, call.frame, in_place=in_place)
-        except BadSyntax:
-            outcome = call.unchanged
+        outcome = run_text(call, content, scope, call.frame, in_place=in_place, forgiving=True)
         call.command.runs_unknown_code = None
         return outcome
     call.frame.write(HOLE)
     return call.unchanged
 
 
-def run_text(call: Call, code: Word, scope: Scope, frame: Frame, *, in_place: bool = False) -> Outcome:
+def run_text(
+    call: Call, code: Word, scope: Scope, frame: Frame, *, in_place: bool = False, forgiving: bool = False
+) -> Outcome:
     """Run a word as shell text. A hole in it counts as part of a word, unless it stands for the program."""
     walker = call.walker
     if not code.known and not code.text.replace(HOLE, "").strip():
@@ -126,7 +134,7 @@ def run_text(call: Call, code: Word, scope: Scope, frame: Frame, *, in_place: bo
         return call.unchanged
     first = len(walker.commands)
     with walker.budget:
-        script = parse(code.text, walker.budget, _offset(code))
+        script = parse(code.text, walker.budget, _offset(code), forgiving=forgiving)
         frame = frame.but(origin=code.origin)
         outcome = walker.walk(script, [scope], frame) if in_place else walker.shell(script, scope, frame)
     if not code.known and any(command.program == HOLE for command in walker.commands[first:]):
@@ -152,6 +160,13 @@ def as_one(words: Sequence[Word]) -> Word:
         source=" ".join([word.source for word in words]),
         origin=[command for word in words for command in word.origin],
     )
+
+
+def run_alias(call: Call) -> None:
+    """Whether a shell expands aliases depends on its settings, so the command is listed both ways."""
+    key = ALIAS + call.command.words[0].text
+    code = as_one([*call.scope.variables[key], *map(quoted, call.arguments)])
+    run_text(call, code, call.scope.setting(key, []), call.frame.aside(), forgiving=True)
 
 
 def run_traps(walker: Walker, scopes: list[Scope]) -> None:

@@ -18,8 +18,13 @@ if TYPE_CHECKING:
 
 # The hook's environment is not that of the agent's shell. Only these are taken to be the same in both.
 _SHARED = ("HOME", "TMPDIR", "USER", "LOGNAME")
-_FRESH_NUMBERS = ("$", "BASHPID", "RANDOM", "SRANDOM")  # they serve to make up a name that is not taken
-_FRESH_NUMBER = "4194305"  # no process has it
+_USUAL = {
+    "IFS": " \t\n",
+    "SHELL": "/bin/sh",
+    "BASH": "/bin/bash",
+    # These serve to make up a name that is not taken. No process has this number.
+    **dict.fromkeys(["$", "BASHPID", "RANDOM", "SRANDOM"], "4194305"),
+}
 _DEFAULTING = ("-", ":-", "=", ":=")
 _UNKNOWN = (Word(HOLE),)
 
@@ -31,8 +36,8 @@ def lookup(expansion: Expansion, name: str) -> Sequence[Word] | None:
         return scope.variables[name]
     if name == "PWD":
         return [Word(scope.cwd or HOLE)]
-    if name in _FRESH_NUMBERS:
-        return [Word(_FRESH_NUMBER)]
+    if name in _USUAL:
+        return [Word(_USUAL[name])]
     if expansion.frame.remote:
         return [Word("~")] if name == "HOME" else None
     if (name in _SHARED or name.startswith("XDG_")) and environ.get(name):
@@ -40,7 +45,8 @@ def lookup(expansion: Expansion, name: str) -> Sequence[Word] | None:
     if name in ("*", "#") or (name.isdigit() and name != "0" and len(name) < 6):
         arguments = scope.variables.get(ARGUMENTS)
         return arguments if name == "*" or arguments is None else _argument(arguments, name)
-    return None
+    # One that the text sets on another path, or in another shell, is the text's own. Here it is empty.
+    return [] if name in expansion.walker.assigned and name not in environ else None
 
 
 def _argument(arguments: Sequence[Word], name: str) -> Sequence[Word]:
@@ -154,6 +160,7 @@ def assign(expansion: Expansion, assignment: Assignment) -> Word:
         values = [Word(first.text + values[0].text, origin=[*first.origin[-20:], *values[0].origin]), *rest]
     expansion.walker.budget.count(sum(1 + len(value.text) // 1000 for value in values))
     expansion.scope = expansion.scope.setting(assignment.name, values)
+    expansion.walker.assigned.add(assignment.name)
     return values[0] if values else Word("")
 
 

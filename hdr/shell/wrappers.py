@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hdr.shell.launchers import LAUNCHERS, PACKAGE_TOOLS
 from hdr.shell.model import HOLE, Word
-from hdr.shell.options import Options, tail
+from hdr.shell.options import Options, quoted, tail
 from hdr.shell.scanner import is_name
 from hdr.shell.scope import Scope
 
@@ -39,7 +39,8 @@ class _Launch:
         fields = LAUNCHERS[key]
         traits, skips = fields.get("traits", "").split(), int(fields.get("skips", "0"))
         valued = " ".join([fields.get(field, "") for field in ("valued", "chdir", "script")])
-        options = Options(words, valued, leading=None if "mixed" in traits or "dashes" in traits else skips)
+        leading = None if "mixed" in traits or "dashes" in traits else skips
+        options = Options(words, valued, leading=leading, final=fields["script"] if key == "env" else "")
         if options.has(fields.get("inert", "") + " --help --version"):
             return None
         self._enter(options.value(fields.get("chdir", "")), traits)
@@ -47,7 +48,7 @@ class _Launch:
         if "dashes" in traits:
             rest = [] if options.before_dashes is None else options.operands[options.before_dashes :]
         if script := options.value(fields.get("script", "")):
-            return self._run_text([script, *rest] if key == "env" else [script])
+            return self._run_text([script, *map(quoted, rest)] if key == "env" else [script])
         if rest and f"{key} {rest[0].text}" in LAUNCHERS:
             return self.follow(f"{key} {rest[0].text}", rest[1:])
         if "group" in traits and not ("tools" in traits and rest and rest[0].text in PACKAGE_TOOLS.split()):
@@ -58,6 +59,10 @@ class _Launch:
             return self._run_input() if "login" in traits or options.has(fields.get("shell", "")) else None
         if "joins" in traits and (len(rest) == 1 or "remote" in traits or not all(map(_is_plain, rest))):
             return self._run_text(rest)
+        if "each" in traits:
+            return self._run_each(rest)
+        if "python" in traits and (rest[0].text == "-" or rest[0].text.endswith(".py")):
+            rest = [Word("python"), *rest]
         if "package" in traits:
             rest = [_without_version(rest[0]), *rest[1:]]
         outcome = self.call.walker.start(rest, self.scope, self.frame, self.variables)
@@ -92,15 +97,24 @@ class _Launch:
 
         return child_scope(self.call, (), self.variables).but(cwd=self.scope.cwd)
 
-    def _run_text(self, words: Sequence[Word]) -> None:
+    def _run_text(self, words: Sequence[Word]) -> Outcome:
         from hdr.shell.shells import as_one, run_text
 
         run_text(self.call, as_one(words), self._shell_scope(), self.frame)
+        return self.call.unchanged
 
-    def _run_input(self) -> None:
+    def _run_each(self, words: Sequence[Word]) -> Outcome:
+        from hdr.shell.shells import run_text
+
+        for word in words:
+            run_text(self.call, word, self._shell_scope(), self.frame.aside(), forgiving=True)
+        return self.call.unchanged
+
+    def _run_input(self) -> Outcome:
         from hdr.shell.shells import run_input
 
         run_input(self.call, self._shell_scope(), self.frame)
+        return self.call.unchanged
 
 
 def _is_plain(word: Word) -> bool:
