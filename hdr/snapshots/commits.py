@@ -58,7 +58,9 @@ def differing(
     if len(sides) == 2 and sides[0]["objects"] == sides[1]["objects"]:
         heads = [side["head"] for side in sides]
         reader = object_reader(workspace, sides[0]["objects"])
-        return reader.paths("diff-tree", "-rz", "--name-only", *heads) if heads[0] != heads[1] else []
+        return (
+            reader.paths("diff-tree", "-r", "-z", "--name-only", *heads, "--") if heads[0] != heads[1] else []
+        )
     return [path for side in sides for path in entries(workspace, side)]
 
 

@@ -9,12 +9,9 @@ from typing import TYPE_CHECKING
 import pygit2
 from pygit2.enums import DiffOption
 
-from hdr.repo import GitError
 from hdr.snapshots.history import content_of
 from hdr.snapshots.model import git_mode, is_git_data
 from hdr.snapshots.store import Missing, Store
-from hdr.snapshots.timeline import Timeline, net_changes
-from hdr.state.session import Session
 from hdr.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -52,30 +49,6 @@ def make_patch(workspace: Workspace, changes: Mapping[str, "Pair"]) -> Patch:
             )
     patch.text = b"".join(parts)
     return patch
-
-
-def step_patch(ws: Workspace, session: Session, number: int) -> bytes:
-    """For a report, which gets passed around: ignored files hold secrets, so they are left out."""
-    return step_patches(ws, session, [number])[number]
-
-
-def step_patches(ws: Workspace, session: Session, numbers: list[int]) -> dict[int, bytes]:
-    timeline = Timeline(ws, session)
-    changes = {number: net_changes(timeline.between(number, number)) for number in numbers}
-    ignored = _ignored(ws, {path for pairs in changes.values() for path in pairs})
-    return {
-        number: make_patch(ws, {path: pair for path, pair in pairs.items() if path not in ignored}).text
-        for number, pairs in changes.items()
-    }
-
-
-def _ignored(workspace: Workspace, paths: set[str]) -> set[str]:
-    request = b"".join(os.fsencode(f"./{path}\0") for path in paths if not path.startswith("/"))
-    try:
-        found = workspace.require_tree().git("check-ignore", "--no-index", "-z", "--stdin", stdin=request)
-    except GitError:
-        return set()  # git also fails when none is ignored
-    return {path.removeprefix("./") for path in os.fsdecode(found).split("\0")}
 
 
 def _hash_algorithm(workspace: Workspace) -> str:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import errno
 import os
-from stat import S_ISDIR
+from stat import S_ISDIR, S_ISLNK
 
 from hdr.paths import is_under
 from hdr.repo import GitError, WorkTree
 from hdr.snapshots.disk import MEGABYTE
-from hdr.snapshots.model import Snapshot, is_git_data, is_unsaved, is_within, parents
+from hdr.snapshots.model import UNKNOWN, Snapshot, is_git_data, is_unsaved, is_within, parents
 from hdr.snapshots.survey import MOST_SWEPT, survey, unexpected
 
 TYPE_CHECKING = False
@@ -26,11 +27,11 @@ MOST_CONVERTED_BYTES = 32 * MEGABYTE  # git can check the rest out again
 MOST_LOCAL = 200  # ignored files such as `.env`
 MOST_LOCAL_BYTES = MEGABYTE
 _GENERATED_FOLDERS = frozenset(
-    "__pycache__ node_modules build dist target out obj coverage htmlcov venv .venv .tox .nox .next .nuxt"  # noqa: SIM905
+    "__pycache__ node_modules build dist target out obj coverage htmlcov venv .venv .tox .nox .next .nuxt"
     " .gradle .turbo .hypothesis".split()
 )
 _GENERATED_ENDINGS = tuple(
-    "cache .egg-info .pyc .pyo .o .d .a .so .obj .class .log .tmp .swp .pid .lock .map .out .aux"  # noqa: SIM905
+    "cache .egg-info .pyc .pyo .o .d .a .so .obj .class .log .tmp .swp .pid .lock .map .out .aux"
     " .coverage .tsbuildinfo .DS_Store".split()
 )
 
@@ -92,6 +93,7 @@ class Scan:
         snapshot, saver = self.snapshot, self._saver
         snapshot.files = saver.save(self._named)
         snapshot.files |= saver.save([path for path in self._dirty if path not in self._named])
+        snapshot.files |= dict.fromkeys(self._behind_loops())
         snapshot.gaps |= saver.gaps
         # The rest is saved where there is room, and is no gap where there is none.
         local = self._local_data()
@@ -148,6 +150,22 @@ class Scan:
                 self._dirty[folder + "/.git"] = None  # saved where it is a submodule's pointer
             except GitError as error:
                 self._leave_out(folder, error.message)
+
+    def _behind_loops(self) -> list[str]:
+        """The tracked files of a folder that a looping symlink replaced, which git does not report."""
+        snapshot, paths = self.snapshot, []
+        for path in [path for path in self._dirty if S_ISLNK((snapshot.files[path] or UNKNOWN)[0])]:
+            try:
+                os.stat(self._saver.absolute(path))
+            except OSError as error:
+                if error.errno == errno.ELOOP:
+                    from hdr.snapshots.commits import entries
+
+                    folder = snapshot.repository_of(path)
+                    inner = path[len(folder) :].lstrip("/")
+                    found = entries(self._workspace, snapshot.repositories[folder], [inner])
+                    paths += [path + name[len(inner) :] for name in found if name != inner]
+        return paths
 
     def _leave_out(self, path: str, why: str) -> None:
         self.snapshot.unseen[path] = None

@@ -1,0 +1,8 @@
+import pytest
+
+from tests.snapshots.player import Player
+
+
+@pytest.fixture
+def player(project):
+    return Player(project)

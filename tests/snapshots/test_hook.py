@@ -1,0 +1,85 @@
+"""Through the real executable, as a harness and a person use it."""
+
+import json
+import os
+import pty
+import shutil
+import subprocess
+
+from tests.project import HDR
+from tests.snapshots.player import state_of
+
+
+def on_a_terminal(project, *words, typed=b""):
+    ours, theirs = pty.openpty()
+    with subprocess.Popen(
+        [HDR, *words], cwd=project.root, env=project.env, stdin=theirs, stdout=theirs, stderr=theirs
+    ):
+        os.close(theirs)
+        os.write(ours, typed)
+        shown = b""
+        try:
+            while chunk := os.read(ours, 4096):
+                shown += chunk
+        except OSError:
+            pass
+    os.close(ours)
+    return shown
+
+
+def test_a_failing_script_is_logged_and_undone(project, agent):
+    project.write("src/notes.txt", "mine")
+    start = state_of(project.root)
+    agent.shell("ls")
+    agent.write("new.py", "print()\n")
+    agent.script("rm -r src; sed -i s/Demo/x/ README.md; exit 3")
+    assert project.hdr("undo", "--all", "--yes").returncode == 0
+    assert state_of(project.root) == start
+    steps = project.hdr_json("log")["steps"]
+    assert [(step["step"], step["verdict"], len(step["changes"]), step["undone_by"]) for step in steps] == [
+        *((1, "pass", 0, []), (2, "pass", 1, [4]), (3, "pass", 3, [4]), (4, None, 4, []))
+    ]
+    assert "[exit 3, undone by 4]\n             M README.md\n" in project.hdr("log").stdout
+    assert project.journal("undo")[0]["undoes"] == [2, 3]
+    assert project.journal("fault") == []
+
+
+def test_a_removed_store_removes_no_file(project, agent):
+    agent.script("echo 1 > new")
+    shutil.rmtree(next(project.state.glob("trees/*/snapshots")))
+    for words in (["--all"], ["1"], []):
+        done = project.hdr("undo", *words, "--yes")
+        assert (done.returncode, "no snapshot of step 1" in done.stderr) == (2, True)
+    assert project.read("new") == "1\n"
+
+
+def test_a_terminal_gets_colour_and_no_control_characters_and_a_question(project, agent):
+    agent.write("evil\x1b[2J", "\x1b]0;title\x07\n")
+    assert "+\x1b]0;title\x07\n" in project.hdr("diff").stdout
+    assert b"m+\\x1b]0;title\\x07" in on_a_terminal(project, "diff")
+    shown = on_a_terminal(project, "log") + on_a_terminal(project, "undo", typed=b"y\n")
+    assert b"Carry this out?" in shown and b"\x1b[2J" not in shown
+    assert project.git("status", "--porcelain") == ""
+
+
+def test_an_agents_undo_is_gated_and_counted_once(project, agent):
+    agent.write("new.py", "print()\n")
+    project.write("notes.txt", "mine")
+    assert agent.shell("hdr undo --yes").decision == "ask"
+    agent.shell("hdr undo --yes", approve=True)
+    assert project.git("status", "--porcelain") == "?? notes.txt\n"
+    assert [step["step"] for step in project.hdr_json("log", "--changed")["steps"]] == [1, 4]
+
+
+def test_the_hooks_of_a_writing_call_import_no_library(project, agent):
+    agent.script("true")
+    agent.last = {"tool_name": "Bash", "tool_input": {"command": "make"}, "tool_use_id": "x"}
+    imported = ""
+    for event in ("PreToolUse", "PostToolUse"):
+        payload = {"session_id": "one", "cwd": str(project.root), "hook_event_name": event, **agent.last}
+        profile = {"PYTHONPROFILEIMPORTTIME": "1"}
+        imported += project.hdr("hook", "--harness", "claude", stdin=json.dumps(payload), env=profile).stderr
+        project.write("README.md", "changed")
+    names = {line.rpartition("|")[2].strip() for line in imported.splitlines()}
+    assert "hdr.snapshots.compare" in names
+    assert not names & {"pygit2", "subprocess", "dataclasses"}
