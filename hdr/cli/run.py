@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import click
 
-from hdr.cli.common import current_workspace, say
+from hdr.cli.common import say
 from hdr.output import runner
 from hdr.output.direct import Treatment
 from hdr.output.reader import goes_to_reader
@@ -29,8 +29,10 @@ def command(always: bool, words: tuple[str, ...]) -> None:
       hdr run -- pytest -v
     """
     treated = [descriptor for descriptor in (1, 2) if always or goes_to_reader(descriptor, os.environ)]
+    if root := click.get_current_context().find_root().obj:
+        os.chdir(root)
     try:
-        code, ends_line = runner.run(words, treated, Treatment(current_workspace(), shlex.join(words)))
+        code, ends_line = runner.run(words, treated, Treatment(shlex.join(words)))
     except OSError as error:
         is_missing = isinstance(error, FileNotFoundError)
         say(f"hdr: {words[0]}: {'command not found' if is_missing else error.strerror}", err=True)

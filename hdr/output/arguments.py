@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from hdr.output.scan import Span
 
 _NAME = URL_SAFE + "."
-_LONGEST = 4096
+_LONGEST = 2048
 _HEADERS = ("authorization", "proxy-authorization", "cookie")
 _SCHEMES = ("bearer", "basic", "token", "digest")
 # What a command must mention for a short option to carry a password.
@@ -32,7 +32,7 @@ def find_in_command(text: str) -> Iterator[Span]:
             if sign == ":" and name.lower() in _HEADERS:
                 yield from _header(text, at + 1)
             elif names_secret(name) and text[at + 1 : at + 2] != sign:
-                is_field = text[at - 1] in "\"'" or before[: -len(name)].endswith(("'", '"'))
+                is_field = text[at - 1] in "\"'" or (sign == ":" and name[0].isalpha() and "-" in name)
                 if sign == "=" or is_field:
                     yield from _value(text, run_end(text, at + 1, " " if is_field else ""))
     for at in places(text, " -"):
@@ -79,8 +79,8 @@ def _until(text: str, start: int, enders: str) -> Iterator[Span]:
     value = value.rstrip("\\")
     # Paths stay, since a replay judges the command by them.
     if (
-        not is_placeholder(value)
-        and value.lower() not in _NOT_VALUES
+        not is_placeholder(value[:64])
+        and value[:8].lower() not in _NOT_VALUES
         and not value.startswith(("/", "./", "~/"))
     ):
         yield start, start + len(value), "secret"

@@ -8,8 +8,10 @@ from hdr.output.sheet import Sheet, indent
 _GUTTER = re.compile(r"E |[>|+?^│!-]|\d+ *[|│]|Caused by|@@")
 _SUITE_VERDICT = re.compile(r"\W*FAIL\b|\s*[❯✗✕✖✘×] ")
 _FAILED_REQUEST = re.compile(
-    r"""(?:HTTP/[\d.]+"?|\b(?:status|status_?code|code)"?[=:]|\b(?:GET|POST|PUT|PATCH|DELETE)(?: \S+)?) ?[45]\d\d\b(?! ?ms)"""
+    r"""(?:HTTP/[\d.]+"?|\b(?:status|status_?[Cc]ode|code)"?[=:]|\b(?:GET|POST|PUT|PATCH|DELETE)(?: \S+)?)"""
+    r" ?[45]\d\d\b(?! ?ms)"
 )
+_HUNK = re.compile(r"@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@")
 _ROUTINE = (Shape.PASSING, Shape.BAR, Shape.ACTIVITY)
 
 
@@ -50,6 +52,20 @@ class _Block:
             self._opens_list = False
             return True
         return bool(_GUTTER.match(line.lstrip())) or (self._opens_list and shape is Shape.OTHER)
+
+
+def diff_hunks(sheet: Sheet) -> list[int]:
+    """A diff is content, whichever program prints it."""
+    found, left = [], 0
+    for at, line in enumerate(sheet.lines):
+        if line.startswith("@@") and (header := _HUNK.match(line)):
+            left = int(header[1] or 1) + int(header[2] or 1)
+        elif left > 0 and line[:1] in " +-\\":
+            left -= {"+": 1, "-": 1, "\\": 0}.get(line[:1], 2)
+            found.append(at)
+        else:
+            left = 0
+    return found
 
 
 def failed_requests(sheet: Sheet) -> list[int]:

@@ -17,28 +17,36 @@ _MASK_ONLY = {"mask": True, "shorten": False}
 class Treatment:
     """Called with each part of the output. A fault of hdr's own never costs the command its output."""
 
-    def __init__(self, ws: Workspace, command: str) -> None:
-        self._ws, self._command = ws, command
+    def __init__(self, command: str) -> None:
+        self._command = command
+        try:
+            self.workspace = Workspace(os.getcwd(), os.environ)
+        except FileNotFoundError:  # the directory was removed
+            self.workspace = Workspace("/", os.environ)
 
     def __call__(self, raw: bytes) -> bytes:
         text = raw.decode(errors="surrogateescape")
         # The command may have written a `.env` file since the last part.
-        ws = Workspace(self._ws.cwd, os.environ)
-        is_content = len(text) < SHORT or "\0" in text or self._shows_content
+        ws = Workspace(self.workspace.cwd, os.environ)
+        is_content = len(text) < SHORT or "\0" in text or not self.shortens
         treated = treat_text(ws, self._settings, text, is_content=is_content, may_use_temp=True)
         return raw if treated.text is None else as_bytes(treated.text)
+
+    @property
+    def shortens(self) -> bool:
+        return self._settings["shorten"] and not self._shows_content
 
     @cached_property
     def _settings(self) -> dict[str, Any]:
         try:
-            return policy_in_force(self._ws).main.settings["output"]
+            return policy_in_force(self.workspace).settings["output"]
         except Exception:
             return _MASK_ONLY
 
     @cached_property
     def _shows_content(self) -> bool:
         try:
-            plan = plan_call(Call("", "shell", "", self._ws.cwd, command=self._command), self._ws)
+            plan = plan_call(Call("", "shell", "", self.workspace.cwd, command=self._command), self.workspace)
         except Exception:
             return True
         return plan.shows_content or plan.read_only

@@ -17,7 +17,7 @@ _FEWEST_STORM = 20
 _MOST_OUTLIERS = 5
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 _FIELD_EDGE = re.compile(r"[\s,]+")
-_SENTENCE = re.compile(r" {0,2}(?:[\[(][\w /:.%-]{1,30}[\])] ?)?[A-Za-z][A-Za-z]")
+_SENTENCE = re.compile(r" {0,2}(?:[\[(][\w /:.%-]{1,30}[\])] ?|0(?:%|/0) )?[A-Za-z]{2}")
 _RECORD = re.compile(r"\t|[|│]|,\S[^,]*,\S|\S {3,}\S[^ ]* {2,}\S|^[\w.-]+(?::| ?=) ?\S+$|^\S+$|[{};,]$")
 
 
@@ -25,11 +25,17 @@ def mark_logs(sheet: Sheet) -> None:
     templates = {form: _NUMBER.sub("0", form) for form in set(sheet.forms)}
     logged: dict[str, list[int]] = defaultdict(list)
     plain: dict[str, list[int]] = defaultdict(list)
+    steps: dict[str, list[int]] = defaultdict(list)
     for at, shape in enumerate(sheet.shapes):
+        if shape is Shape.ACTIVITY and at in sheet.noise:
+            steps[templates[sheet.forms[at]]].append(at)
         if at not in sheet.noise and (shape is Shape.LOG or shape is Shape.OTHER):
             (logged if shape is Shape.LOG else plain)[templates[sheet.forms[at]]].append(at)
     # In a long log, what comes now and then is news.
     frequent = max(_FEWEST_LOGGED, min(50, len(sheet.lines) // 100))
+    for group in steps.values():
+        if len(group) >= frequent:
+            _pin_outliers(sheet, group)
     rare = {template: group for template, group in logged.items() if len(group) < frequent}
     for group in [*logged.values(), *_differing_in_names(rare)]:
         if len(group) >= frequent:
@@ -61,6 +67,10 @@ def mark_storms(sheet: Sheet, diagnostics: dict[int, Shape]) -> None:
 def _mark(sheet: Sheet, group: list[int]) -> None:
     sheet.noise.update(dict.fromkeys(group, LABEL))
     sheet.pinned.add(group[0])
+    _pin_outliers(sheet, group)
+
+
+def _pin_outliers(sheet: Sheet, group: list[int]) -> None:
     for column in _columns(sheet, group):
         sheet.pinned.update(group[at] for at in _outliers(column))
 
@@ -96,7 +106,7 @@ def _outliers(column: tuple[str, ...]) -> list[int]:
     large = sorted(
         [at for at, value in enumerate(values) if value > 10 * high > 0], key=lambda at: -values[at]
     )
-    small = [at for at, value in enumerate(values) if value < low / 10] if high < 3 * low else []
+    small = [at for at, value in enumerate(values) if value < low / 10 and (high < 3 * low or not value)]
     return large[:_MOST_OUTLIERS] + small[:_MOST_OUTLIERS]
 
 
@@ -106,7 +116,7 @@ def _differing_in_names(templates: dict[str, list[int]]) -> list[list[int]]:
     families = defaultdict(list)
     for template, parts in fields.items():
         families[len(parts)].append(template)
-    joined = defaultdict(list)
+    joined: dict[tuple[str, ...], list[int]] = defaultdict(list)
     for family in families.values():
         columns = [Counter(column) for column in zip(*[fields[template] for template in family], strict=True)]
         for template in family:

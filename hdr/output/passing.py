@@ -10,7 +10,8 @@ LABEL = "test"
 _FEWEST = 8
 _FEWEST_HEADINGS = 3
 _ANNOUNCEMENT = re.compile(
-    r"\s*(?:=== (?:RUN|PAUSE|CONT|NAME) +|# Subtest: |\[ RUN +\] |Start +\d+: |\[INFO\] Running |(?=\S+::\S))(\S.*)"
+    r"\s*(?:=== (?:RUN|PAUSE|CONT|NAME) +|# Subtest: |\[ RUN +\] |Start +\d+: |\[INFO\] Running "
+    r"|(?=\S+::\S))(\S.*)"
 )
 _NAME_BEFORE_DOCSTRING = re.compile(r"\w+ \([\w.]+\)")
 _TAP_NAME = re.compile(r"\s*ok \d+ - (.*)")
@@ -64,8 +65,7 @@ def _mark_announcements(sheet: Sheet, passing: list[int]) -> None:
         heads_output = at + 1 not in sheet.noise and at + 1 not in started
         if started[at] in passed and not heads_output:
             sheet.noise[at] = LABEL
-            if sheet.shapes[at] is not Shape.PASSING:
-                sheet.shapes[at] = Shape.PASSING  # whatever words the test's name holds
+            sheet.shapes[at] = Shape.PASSING  # whatever words the test's name holds
 
 
 def _mark_headings(sheet: Sheet) -> None:

@@ -55,7 +55,8 @@ def _after_header(text: str, start: int, end: int, is_closed: bool) -> list[tupl
         if first - reached > _WIDEST_GAP:
             break
         is_next = not text[reached:first].replace("\\n", "").replace("\\r", "").strip()
-        is_last = is_closed and bool(lines) and text[last] in "\r\n\\\"'" and end - last < _WIDEST_GAP
+        ends_line = text[last : last + 1] != " " or last + 1 == end
+        is_last = is_closed and bool(lines) and ends_line and end - last < _WIDEST_GAP
         if last - first >= _FULL_LINE or is_last or (is_next and is_closed and last - first >= 12):
             lines.append((first, last))
             reached = last

@@ -31,25 +31,29 @@ _ERROR_WORDS = _words(
     "|not ok|aborted|killed|segfault|segmentation fault|core dumped|undefined reference|assertion"
 )
 _ERROR_SIGNS = re.compile(
-    r"[a-z](?:Error|Exception)(?![\w/]|\.\w)|[✗✕✖✘❌]|^\s*[×●] |^E {2,}|^[EF]\d+ \d|\*\*\*|\.(?:ERROR|CRITICAL)\b"
+    r"[a-z](?:Error|Exception)(?![\w/]|\.\w)|[✗✕✖✘❌]|^\s*[×●] |^E {2,}|^[EF]\d+ [\d\ue000]"
+    r"|\*\*\*|\.(?:ERROR|CRITICAL)\b|^\s*[EF]: "
 )
 _WARNING_WORDS = _words("warn(?:ings?)?|deprecated|vulnerabilit(?:y|ies)")
-_WARNING_SIGNS = re.compile(r"[a-z]Warning\b|⚠|^W\d+ \d|^[WE]: |\.WARNING\b")
+_WARNING_SIGNS = re.compile(r"[a-z]Warning\b|⚠|^W\d+ [\d\ue000]|^W: |\.WARNING\b")
 _TROUBLE = _words(
-    "cannot|can't|could ?n[o']t|unable|not|no such|denied|refused|rejected|invalid|missing|timeout|timed out"
+    "cannot|can't|could ?n[o']t|unable|not|no such|denied|refused|rejected|invalid|missing"
     "|conflicts?|mismatch|unexpected|expected|undefined|unknown|unused|corrupt(?:ed)?|nan|leak(?:ed)?|lost"
+    "|timeout|timed out"
     "|should|must|differs?|wrong|bad|illegal|exceeds?|exceeded|too|violat(?:es|ions?)|duplicate|broken"
 )
 # `failed=0`, `0 errors` and `error: 0.03` report no trouble.
 _NO_TROUBLE = re.compile(
     r"(?<![\w.])(?:0|no|without) (?:errors?|fail(?:ed|ures?)|warnings?)\b"
-    r"""|\b(?:errors?|err|fail(?:ed|ures?)?|warnings?)"?(?:=|: ?)(?:0|\d+\.\d+|null|nil|<nil>|none|false|""|\[\])"""
+    r"""|\b(?:errors?|err|fail(?:ed|ures?)?|warnings?)"?(?:=|: ?)"""
+    r"""(?:0|\d+\.\d+|null|<?nil>?|none|false|""|\[\])"""
     r"(?=$|[,;)}\]]|\s+(?:$|[\w.]+[=:]|[|\[(]))",
     re.IGNORECASE,
 )
 # Even a passing test's line stays if it holds one of these.
 _LOUD = re.compile(
-    r"(?:^|\s)(?:FAIL(?:ED)?|ERROR|FATAL|WARN(?:ING)?)\b|(?i:(?:error|warning|exception|fatal|panic)(?::|\[))"
+    r"(?:^|\s)(?:FAIL(?:ED)?|ERROR|FATAL|WARN(?:ING)?)\b|(?i:(?:error|warning|exception|fatal|panic):(?!:))"
+    r"|(?:^|\s)error\["
     r"|(?<![\w.])[1-9]\d* (?:fail|error|warning)|# (?i:skip|todo)"
 )
 LOCATION = re.compile(
@@ -69,7 +73,8 @@ TIMESTAMP = re.compile(
 )
 TIME = "\ue000"  # stands for a timestamp in the lines given to `shape_of`
 _QUIET_LEVEL = re.compile(
-    r"\b(?:INFO|DEBUG|TRACE|VERBOSE|FINE|INF|DBG)\b|\[(?i:info|debug|trace)\]|^(?:\w+ )?(?:info|debug|http|verbose|silly)[: ]"
+    r"\b(?:INFO|DEBUG|TRACE|VERBOSE|FINE|INF|DBG)\b|\[(?i:info|debug|trace)\]"
+    r"|^(?:\w+ )?(?:info|debug|http|verbose|silly)[: ]"
     r"""|\b(?:level|lvl|severity)"?[=:] ?"?(?i:info|debug|trace)|^\{"level":\d+,"time"|^I\d+ \ue000"""
 )
 _REQUEST = re.compile(r"\b(?:GET|POST|PUT|PATCH|DELETE|HEAD) \S+ (?:HTTP/|\d)")
@@ -101,21 +106,26 @@ _BAR = re.compile(
     r"[━█▉▊▋▌▍▎▏░▒▓■]{2}|\d%\||\[[=#]{2,}>?[ .-]*\]|^[#=]{3,}[ >]+\d[\d.]*%|^[⠀-⣿] |^\d+K(?: \.{10}){5}"
     r"|^(?:remote: )?[A-Za-z][A-Za-z ]{2,30}(?::|\.\.\.) +\d+% \(\d+/\d+\)|^\(Reading database \.\.\. "
     r"|^Progress(?: \(\d+\))?: |^[0-9a-f]{12}: (?:Pull|Wait|Download|Verif|Extract|Already|Layer|Push|Prepar)"
+    r"|^(?:extracting )?sha256:[0-9a-f]+ \d|\| #{3,}[ #\d]*\| +\d+%"
 )
 _VERBS = (
-    "Downloading|Downloaded|Download|Fetching|Fetched|Collecting|Obtaining|Using cached|Using|Resolving|Resolved"
-    "|Requirement already satisfied:|Installing|Installed|Unpacking|Extracting|Preparing|Selecting|Setting up"
-    "|Processing|Compiling|Compiled|Checking|checking|Building|Built|Linking|Generating|Scanning|Fresh|Documenting"
-    "|Getting|Created wheel|Stored in|Looking for|Detecting|Performing Test|Up-to-date:|Copying|copying|creating"
-    "|adding|inflating:|extracting:|extracting|byte-compiling|transforming|Pulling|Uploading|Uploaded|Restored"
-    "|Inst|Conf|CC|CXX|LD|AR|AS|CCLD|GEN|downloading|Entering directory|Leaving directory"
+    "Downloading|Downloaded|Download|downloading|Fetching|Fetched|Collecting|Obtaining|Using cached|Using"
+    "|Resolving|Resolved|Requirement already satisfied:|Installing|Installed|Unpacking|Extracting|Preparing"
+    "|Selecting|Setting up|Processing|Compiling|Compiled|Checking|checking|Building|Built|Linking|Generating"
+    "|Scanning|Fresh|Getting|Created wheel|Stored in|Looking for|Detecting|Performing Test|Up-to-date:"
+    "|Copying|copying|creating|adding|inflating:|extracting:|byte-compiling|Pulling|Uploading|Uploaded"
+    "|Restored|Inst|Conf|CC|CXX|LD|AR|AS|CCLD|GEN|Entering directory|Leaving directory"
 )
 _STEP = r"\[ *\d+(?:%| */ *\d+)\]|\(\d+/\d+\)|(?:Get|Hit):\d+|> Task"
-_ACTIVITY = re.compile(
-    rf"(?:(?:{_STEP}) +)?(?:[\w-]+(?:\[\d+\])?: |[-•] )?(?:{_VERBS}) +\S+|(?:{_STEP}) +\S+"
+_OWNER = r"(?:[\w.-]+(?:\[\d+\])?: |[-•] )?"
+_ANY_VERB = (
+    r"(?!(?i:remov|delet|dropp|skipp|ignor|retry|revert|overwrit|kill|no|some))(?:Still )?[A-Za-z]{3,}ing"
 )
+_LISTED_ACTIVITY = re.compile(rf"(?:(?:{_STEP}) +)?{_OWNER}(?:{_VERBS}) +\S+|(?:{_STEP}) +\S+")
+_ACTIVITY = re.compile(rf"{_LISTED_ACTIVITY.pattern}|{_OWNER}{_ANY_VERB}(?:\.\.\.)? +\S+")
 _COMPILER_OPTION = re.compile(r" (?:-c|-o|--crate-name) ")
-_ASIDE = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
+_SOURCE = re.compile(r"\(from [^()]*\)")
+_STATE = re.compile(r"[a-z]{3,}ed[.:!]*|[A-Z]{3,}[.:!]*")
 
 
 def is_alarming(line: str) -> bool:
@@ -160,10 +170,20 @@ def _is_log(line: str) -> bool:
 
 
 def skeleton(line: str) -> str:
-    """An activity without its subject: `Compiling libc v0.2` and `Compiling serde v1.0` are alike."""
+    """An activity without its subject: `Compiling libc v0.2` and `Compiling serde v1.0` are alike.
+
+    Plain words stay, so a step with a remark or an unusual state is unlike the others.
+    """
     body = _body(line)
     lead = _ACTIVITY.match(body)
-    opening, _, _ = lead[0].rpartition(" ") if lead else ("", "", "")
-    rest = _ASIDE.sub("", body[lead.end() if lead else 0 :])
-    plain = [word for word in rest.split() if word.rstrip(",:;.!").isalpha()]
-    return " ".join([*[word for word in opening.split() if word[-1].isalpha()], "|", *plain])
+    opening, _, subject = lead[0].rpartition(" ") if lead else ("", "", "")
+    rest = _SOURCE.sub("", body[lead.end() if lead else 0 :])
+    words = [word.strip("()[],:;.!") for word in [*opening.split(), "|", *rest.split()]]
+    state = [subject] if _STATE.fullmatch(subject) else []
+    return " ".join([word for word in words if word.replace("=", "").isalpha() or word == "|"] + state)
+
+
+def is_listed_activity(line: str) -> bool:
+    """Whether its verb is known to mean routine work, as opposed to being any word in -ing."""
+    body = _body(line)
+    return bool(_LISTED_ACTIVITY.match(body) or _COMPILER_OPTION.search(body))

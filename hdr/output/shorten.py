@@ -11,6 +11,7 @@ from hdr.output.passing import mark_passing
 from hdr.output.progress import mark_progress
 from hdr.output.shapes import LOCATION, LONGEST, Shape
 from hdr.output.sheet import Cut, Sheet
+from hdr.output.store import marker
 from hdr.output.terminal import Screen
 from hdr.output.verify import first_loss
 from hdr.text import count
@@ -28,6 +29,7 @@ def shorten(text: str, ref: str, drop: Sequence[str] = (), keep: Sequence[str] =
     sheet = Sheet(screen.lines)
     kept, unwanted = _matching(sheet, keep), _matching(sheet, drop)
     _mark(sheet, unwanted)
+    kept.update(diagnostics.diff_hunks(sheet))
     sheet.pinned |= kept
     whole = [cut for cut in find_candidates(sheet) + find_cycles(sheet) if _is_worthwhile(sheet, cut)]
     whole = [cut for cut in whole if kept.isdisjoint(range(cut.start, cut.end))]
@@ -101,7 +103,9 @@ def _is_worthwhile(sheet: Sheet, cut: Cut) -> bool:
 
 
 def _render(text: str, screen: Screen, sheet: Sheet, cuts: list[Cut], ref: str) -> str:
-    lines, shown, reached, scattered = sheet.lines, [], 0, []
+    lines, reached = sheet.lines, 0
+    shown: list[str] = []
+    scattered: list[str] = []
     for cut in [*cuts, Cut(len(lines), len(lines), "")]:
         for at in range(reached, cut.start):
             is_dropped = sheet.noise.get(at) == _DROPPED and at not in sheet.pinned
@@ -109,23 +113,16 @@ def _render(text: str, screen: Screen, sheet: Sheet, cuts: list[Cut], ref: str) 
         if cut.what:
             numbers = screen.numbers[cut.start : cut.end]
             size = _size("\n".join(lines[cut.start : cut.end])) + 1
-            shown.append(_marker(cut.what, size, f"{ref} --lines {min(numbers)}:{max(numbers)}"))
+            shown.append(marker(cut.what, size, f"{ref} --lines {min(numbers)}:{max(numbers)}"))
             shown += [cut.residue] if cut.residue else []
         reached = cut.end
     notes = []
     if (unseen := _size(text) - _size("\n".join(lines))) >= _SMALLEST_CUT:
-        notes.append(_marker("terminal codes and redrawn text", unseen, ref))
+        notes.append(marker("terminal codes and redrawn text", unseen, ref))
     if scattered:
         what = count(len(scattered), f"scattered {_DROPPED} line")
-        notes.append(_marker(what, _size("\n".join(scattered)) + 1, ref))
+        notes.append(marker(what, _size("\n".join(scattered)) + 1, ref))
     return "\n".join(notes + shown)
-
-
-def _marker(what: str, size: int, arguments: str) -> str:
-    amount = (
-        f"{size} B" if size < 1000 else f"{size / 1000:.1f} KB" if size < 10**6 else f"{size / 10**6:.1f} MB"
-    )
-    return f"[cut {what}, {amount}: hdr expand {arguments}]"
 
 
 def _size(text: str) -> int:

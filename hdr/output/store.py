@@ -36,6 +36,13 @@ def ref_of(original: bytes) -> str:
     return digest(original)[:_REF_LENGTH]
 
 
+def marker(what: str, size: int, arguments: str) -> str:
+    """The line that stands for a cut."""
+    unit, scale = ("MB", 1e6) if size >= 1e6 else ("KB", 1e3)
+    amount = f"{size} B" if size < scale else f"{size / scale:.1f} {unit}"
+    return f"[cut {what}, {amount}: hdr expand {arguments}]"
+
+
 def save(ws: Workspace, original: bytes, *, may_use_temp: bool = False) -> bool:
     """Whether `hdr expand` will find it. A sandbox that shuts hdr's state often leaves a temporary folder."""
     if _save_in(ws.state.output, original):

@@ -11,7 +11,8 @@ _MORE_DIGITS = re.compile(r"1[01]+")
 
 _FAILURE = re.compile(
     r"(?:^|[\s\[])(?:FAIL(?:ED|URE)?|ERROR|FATAL|CRITICAL|PANIC)(?:$|[\s:\]])"
-    r"|(?:^|\s)(?i:error|fatal|panic)(?:\[\w+\]| [A-Z]+\d+)?:(?! ?(?:\d|null|nil|<nil>|[Nn]one|false|\"\"|\[\]))"
+    r"|(?:^|\s)(?i:error|fatal|panic)(?:\[\w+\]| [A-Z]+\d+)?:"
+    r"(?! ?(?:\d|null|nil|<nil>|[Nn]one|false|\"\"|\[\]))"
     r"|[a-z](?:Error|Exception):(?!:)|^(?:not ok|Traceback|[✗✕✖✘×●] |E {2})"
     r"|(?<![\w.])[1-9]\d* (?:failed|failing|failures?|errors?)(?![\w/@.-])"
 )

@@ -1,0 +1,75 @@
+"""Treats a failed command's output under Claude Code, as called by `claude-shell.bash`.
+
+The command has written straight to the file that Claude Code reads, so streaming, signals and the
+exit status are as without hdr. Only the finished file is rewritten.
+"""
+
+import os
+import shlex
+import sys
+from pathlib import Path
+
+from hdr.output import store
+from hdr.output.direct import Treatment
+from hdr.output.reader import is_claude_capture
+from hdr.output.secrets import mask
+from hdr.output.treat import LONGEST
+from hdr.state.switch import is_off
+from hdr.workspace import Workspace
+
+VARIABLE = "CLAUDE_CODE_SHELL_PREFIX"
+FILE_NAME = "hdr-shell"
+# Of a failed command Claude Code reads this much, and shows about a third of it.
+_READ = 30_000
+_HEAD, _TAIL = 4000, 5500
+
+
+def wrapper_text() -> str:
+    """The script that the variable names. Without this Python it still runs every command."""
+    template = Path(__file__).with_name("claude-shell.bash").read_text(encoding="utf-8")
+    return template.replace("@PYTHON@", shlex.quote(sys.executable))
+
+
+def command_in(script: str) -> str:
+    """The agent's own command, which Claude Code hands to `eval`. Where that is not found, the script."""
+    try:
+        backward = shlex.split(script)[::-1]
+        return backward[backward.index("eval") - 1]
+    except ValueError:
+        return script
+
+
+def rewrite(path: Path, script: str) -> None:
+    treatment = Treatment(command_in(script))
+    ws = treatment.workspace
+    if is_off(ws.folder) or path.stat().st_size > LONGEST:
+        return
+    raw = path.read_bytes()
+    shown = treatment(raw)
+    if len(shown) > _READ and treatment.shortens:
+        shown = _with_true_end(ws, raw, shown)
+    if shown != raw:
+        with path.open("r+b") as file:
+            file.seek(len(raw))
+            shown += file.read()  # from something that the command left running
+            file.seek(0)
+            file.write(shown)
+            file.truncate()
+
+
+def _with_true_end(ws: Workspace, raw: bytes, shown: bytes) -> bytes:
+    original = store.as_bytes(mask(raw.decode(errors="surrogateescape"), ws)[0])
+    if not store.save(ws, original, may_use_temp=True):
+        return shown
+    head = shown[: shown.rfind(b"\n", 0, _HEAD) + 1]
+    tail = shown[-_TAIL:].partition(b"\n")[2] or shown[-_TAIL:]
+    what = "the middle, diagnostics included, to fit Claude Code's limit"
+    return (
+        head
+        + f"{store.marker(what, len(shown) - len(head) - len(tail), store.ref_of(original))}\n".encode()
+        + tail
+    )
+
+
+if __name__ == "__main__" and is_claude_capture(1, os.environ):
+    rewrite(Path("/proc/self/fd/1"), sys.argv[1])

@@ -1,0 +1,211 @@
+import base64
+import hashlib
+import json
+import string
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+from hdr.output.secrets import count_markers, mask, redact
+from tests.output.samples import TOKEN, noise_of
+
+CAPITALS = string.ascii_uppercase + string.digits
+VALUE = noise_of(40, seed=2)
+KEY_LINES = [noise_of(64, seed=seed) for seed in range(5)] + ["Zm9vYmFy=="]
+HEADER, FOOTER = (f"-----{edge} RSA PRIVATE" + " KEY-----" for edge in ("BEGIN", "END"))
+KEY = "\n".join([HEADER, *KEY_LINES, FOOTER]) + "\n"
+TOKENS = [
+    TOKEN,
+    "github" + f"_pat_{noise_of(22)}_{noise_of(59)}",
+    "glpat" + f"-{noise_of(20)}",
+    "AKIA" + noise_of(16, CAPITALS),
+    "sk" + f"-{noise_of(48)}",
+    "sk" + f"-ant-api03-{noise_of(12)}_{noise_of(12)}-{noise_of(9)}",
+    "sk" + f"_live_{noise_of(24)}",
+    "xoxb" + f"-1234567890-1234567890-{noise_of(24)}",
+    "AIza" + noise_of(35),
+    "npm" + f"_{noise_of(36)}",
+    "pypi" + f"-AgEIcHlwaS5vcmc{noise_of(60)}",
+    "hf" + f"_{noise_of(34)}",
+    "SG" + f".{noise_of(22)}.{noise_of(43)}",
+    "eyJ" + f"hbGciOiJIUzI1NiJ9.eyJ{noise_of(30)}.{noise_of(43)}",
+]
+
+
+@pytest.mark.parametrize("token", TOKENS, ids=lambda token: token[:7])
+@pytest.mark.parametrize(
+    "around", ["{}", "key={} next", '"a\\n{}"', "\x1b[32m{}\x1b[0m", "It is {}.", "%3D{}"]
+)
+def test_a_token_is_masked_wherever_it_stands(token, around):
+    masked, number = mask(around.format(token))
+    marker = masked[masked.index("[hdr-") : masked.index("]") + 1]
+    assert (masked, number) == (around.format(marker), 1)
+    assert mask(masked) == (masked, 0)
+
+
+def test_colour_in_the_middle_does_not_hide_a_token():
+    assert mask(f"a:\x1b[01;31m\x1b[K{TOKEN[:4]}\x1b[m\x1b[K{TOKEN[4:]}") == (
+        "a:[hdr-masked:github-token]",
+        1,
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        ("postgres://app:hunter2@db:5432/shop", "postgres://app:[hdr-masked:password]@db:5432/shop"),
+        ("redis://:p@ss-w0rd@cache", "redis://:[hdr-masked:password]@cache"),
+        (f"https://{VALUE}@example.com/a.git", "https://[hdr-masked:token]@example.com/a.git"),
+        (f"https://example.com/?a=1&token={VALUE}&b", "https://example.com/?a=1&token=[hdr-masked:token]&b"),
+        (f"> Authorization: Bearer {VALUE}\r\n", "> Authorization: Bearer [hdr-masked:credential]\r\n"),
+        (f"aws_secret_access_key = {VALUE}", "aws_secret_access_key = [hdr-masked:credential]"),
+        (f'İ "SecretAccessKey": "{VALUE}",', 'İ "SecretAccessKey": "[hdr-masked:credential]",'),
+    ],
+)
+def test_surroundings_give_a_credential_away(text, masked):
+    assert mask(text) == (masked, 1)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        KEY,
+        KEY.replace("\n", "\r\n"),
+        json.dumps({"private_key": KEY, "client": "shop"}),
+        "".join(f"{number:5}| {line}\n" for number, line in enumerate(KEY.splitlines())),
+        "".join(f"+{line}\n" for line in KEY.splitlines()),
+        "".join(f'    "{line}\\n" +\n' for line in KEY.splitlines()),
+        KEY.replace(HEADER, f"{HEADER}\nProc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,00FF\n"),
+        KEY.replace("\n", " "),
+        "\n".join([HEADER, *KEY_LINES[:3]]),
+        "\n".join([*KEY_LINES[2:5], FOOTER]),
+    ],
+)
+def test_a_private_key_is_masked_and_lines_keep_their_numbers(text):
+    masked, _ = mask(f"before\n{text}\nafter")
+    assert [line for line in KEY_LINES if line in masked] == []
+    assert masked.count("\n") == text.count("\n") + 2
+    assert masked.startswith("before\n")
+    assert masked.endswith("\nafter")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        hashlib.sha1(b"a").hexdigest(),
+        f"sha256:{hashlib.sha256(b'a').hexdigest()}",
+        "id 123e4567-e89b-12d3-a456-426614174000",
+        f'"integrity": "sha512-{base64.b64encode(hashlib.sha512(b"a").digest()).decode()}"',
+        '"resolved": "https://registry.example.com/@babel/core/-/core-7.0.0.tgz?x=1"',
+        "git+ssh://git@example.com:org/repo.git#0123456789abcdef0123456789abcdef01234567",
+        "postgres://user:password@localhost postgres://postgres:postgres@db",
+        "f'https://{user}:{password}@host' https://a:${TOKEN}@h https://a:$PASS@h https://%s:%s@h",
+        "https://user:<password>@host https://user:****@host https://user:PASSWORD@host",
+        "ghp_" + "x" * 36 + " sk-your-api-key-goes-right-here sk-proj-" + "X" * 40,
+        'class="sk-fading-circle-with-a-long-name" task-0123456789abcdefghijABCDEF npm_config_user_agent',
+        'headers["Authorization"] = "Bearer " + access_token_for_the_user',
+        "authorization = buildAuthorizationHeaderValue(request)",
+        "Authorization: Bearer YOUR_ACCESS_TOKEN_1234",
+        "password = hashlib.sha256(secret).hexdigest()\napi_key: str = settings.api_key",
+        f'HEADER = "{HEADER}"\nFOOTER = "{FOOTER}"\n',
+        f"-----BEGIN CERTIFICATE-----\n{KEY_LINES[0]}\n-----END CERTIFICATE-----",
+    ],
+)
+def test_what_only_resembles_a_secret_stays(text):
+    assert mask(text) == (text, 0)
+
+
+def test_source_code_stays():
+    library = Path(sysconfig.get_path("stdlib"))
+    files = [
+        path
+        for package in ("http", "urllib", "email", "logging")
+        for path in (library / package).glob("*.py")
+    ]
+    assert len(files) > 20
+    assert [path.name for path in files if mask(path.read_text(errors="replace"))[1]] == []
+
+
+def test_values_of_secret_names_in_env_files_are_masked(project):
+    project.write(
+        ".env",
+        f"\ufeffexport API_KEY='{VALUE}'\r\nDB_PASSWORD=correct-horse-battery # prod\n"
+        "APP_NAME=a-long-shop-name\n"
+        "ADMIN_PASSWORD=postgres\nTOKEN_URL=https://example.com/token\nSECRET_KEY=for-development-only\n"
+        "DATABASE_URL=mysql://app:staple-9-Xylophone@db/shop\nKEY_FILE=/etc/shop/key.pem\n",
+    )
+    project.write(".env.example", "SECRET_KEY=for-development-only\n")
+    project.write("apps/api/.env.local", 'SESSION_SECRET="a quoted # secret"\n')
+    project.env["DEPLOY_TOKEN"] = "from-the-environment-7"
+    secret = [
+        VALUE,
+        "correct-horse-battery",
+        "staple-9-Xylophone",
+        "a quoted # secret",
+        "from-the-environment-7",
+    ]
+    plain = "a-long-shop-name postgres https://example.com/token for-development-only /etc/shop/key.pem"
+    assert mask(" ".join([*secret, plain]), project.workspace()) == ("[hdr-masked:env-value] " * 5 + plain, 5)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "API_KEY={} make deploy",
+        "export DB_PASSWORD='{}'; run",
+        'tool --password "{}" x',
+        "tool --auth-token={} x",
+        "tool --client-secret {}",
+        "curl -H 'Authorization: Bearer {}' example.com",
+        'curl -H "X-Api-Key: {}" example.com',
+        "curl -u admin:{} example.com",
+        """curl -d '{{"user": "a", "password": "{}"}}' example.com""",
+        "mysql -u root -p{} shop",
+        "sshpass -p {} ssh host",
+        "docker login -u me -p {} example.com",
+    ],
+)
+def test_the_journal_hides_what_a_name_gives_away(command):
+    assert redact(command.format("abc12")) == command.format("[hdr-masked:secret]")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "mkdir -p keys/auth && sort --key 2 tokens.txt",
+        "API_KEY=$KEY tool --password-stdin --token-file token.txt --no-auth run",
+        "git commit -m 'auth: check the password' --author=me",
+        "docker run -p 80:80 -u 1000:1000 -e SSH_KEY=/run/key image",
+        "grep -rn 'token == other' src",
+        "pytest tests/test_auth.py::test_token -k password",
+    ],
+)
+def test_the_journal_keeps_ordinary_commands(command):
+    assert redact(command) == command
+
+
+@pytest.mark.parametrize(
+    "piece",
+    [
+        "sk-",
+        " sk-",
+        "eyJ",
+        "://",
+        "://a:b@",
+        "?token=",
+        "authorization:",
+        HEADER,
+        FOOTER,
+        "key=",
+        " --token ",
+        "[",
+    ],
+)
+def test_repeated_fragments_do_not_stall_the_finders(piece):
+    text = piece * (400_000 // len(piece))
+    assert redact(text).endswith((piece[-1], "]"))
+
+
+def test_only_whole_markers_count():
+    assert count_markers("[hdr-masked:jwt] [hdr-masked:KIND] [hdr-masked:] [hdr-masked:env-value]") == 2
