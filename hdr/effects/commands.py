@@ -7,7 +7,7 @@ import os
 from hdr.effects.invocation import Invocation
 from hdr.effects.model import Effect, Run
 from hdr.effects.options import guess_flags
-from hdr.effects.programs import DESCRIBED, HANDLERS, INERT, PLAIN_WRAPPERS, SHOWS_CONTENT, SPELLINGS
+from hdr.effects.programs import DESCRIBED, HANDLERS, INERT, LOOKING, PLAIN_WRAPPERS, SHOWS_CONTENT, SPELLINGS
 from hdr.shell.commands import commands_of, commands_with_holes
 from hdr.shell.model import Unreadable
 
@@ -40,7 +40,7 @@ def _encodable(text: str) -> str:
 
 
 def plan_commands(scene: Scene, commands: Sequence[Command], outer: Command | None = None) -> None:
-    scene.commands += commands
+    scene.add(commands)
     scene.depth += 1
     try:
         for command in commands:
@@ -65,8 +65,6 @@ def _plan_command(scene: Scene, command: Command, *, is_inner: bool) -> None:
         _plan_redirects(call)
     if command.words:
         _plan_program(call)
-    if run.opaque and call.name != "git":
-        scene.saved.clear()
     scene.opaque |= run.opaque or command.remote
     scene.background |= command.background
     scene.shows_content |= command.shown and call.name in SHOWS_CONTENT
@@ -93,24 +91,14 @@ def _plan_redirects(call: Invocation) -> None:
         target = redirect.target
         if target.text.startswith(("/dev/tcp/", "/dev/udp/")):
             call.connect(target.text[9:])
-        elif target.text == "/dev/null" or (call.command.is_wrapper and redirect.operator == "<"):
-            continue
+        elif target.text == "/dev/null" or (call.command.is_wrapper and target in call.scene.sharers):
+            continue  # a wrapper's redirect comes again with the command that it wraps
         elif redirect.operator == "<":
             call.read(target)
-        elif not call.command.is_wrapper or not _is_passed_on(call, redirect.target.text):
+        else:
             from hdr.effects.writing import plan_output
 
             plan_output(call, redirect)
-
-
-def _is_passed_on(call: Invocation, target: str) -> bool:
-    """Whether a wrapper's redirect is listed again with the command that it wraps, which is its author."""
-    later = call.scene.commands[call.scene.commands.index(call.command) + 1 :]
-    return any(
-        redirect.target.text == target and command.cwd == call.cwd and not command.remote
-        for command in later
-        for redirect in command.redirects
-    )
 
 
 def _plan_program(call: Invocation) -> None:
@@ -118,17 +106,26 @@ def _plan_program(call: Invocation) -> None:
     typed = command.words[0].text
     # `./test` and `scripts/install` are the project's own programs, whatever their names.
     is_local = "/" in typed and not os.path.dirname(typed).endswith(("/bin", "/sbin", "/gnubin"))
-    call.run.opaque = is_local or (command.is_wrapper and name not in PLAIN_WRAPPERS)
+    call.run.opaque |= is_local or (command.is_wrapper and name not in PLAIN_WRAPPERS)
     if command.runs_unknown_code or is_local:
         _hand_over(call, "foreign.plan_foreign")
     elif name in INERT or (command.is_wrapper and name in PLAIN_WRAPPERS):
         return
-    elif len(call.words) == 1 and call.words[0].text in ("--version", "--help") and not command.is_wrapper:
-        call.run.opaque = not (name in DESCRIBED or name in HANDLERS)
+    elif _only_looks(call):
+        call.scene.shows_content |= command.shown
     elif name in DESCRIBED:
         DESCRIBED[name].plan(call)
     else:
         _hand_over(call, HANDLERS.get(name.partition(".")[0], "foreign.plan_foreign"))
+
+
+def _only_looks(call: Invocation) -> bool:
+    """`git --version`, `gh pr view`, `docker ps`."""
+    texts = [word.text for word in call.words[:3]]
+    if texts in (["--version"], ["--help"]):
+        return call.name in DESCRIBED or call.name in HANDLERS or call.name in LOOKING
+    forms = LOOKING.get(call.name, "").split(", ")
+    return any(form and texts[: form.count(" ") + 1] == form.split() for form in forms)
 
 
 def _hand_over(call: Invocation, handler: str) -> None:

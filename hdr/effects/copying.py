@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 
-from hdr.effects.invocation import is_dotenv
+from hdr.effects.invocation import is_dotenv, is_stream
 from hdr.effects.model import Effect
+from hdr.effects.scene import resolve
 from hdr.shell.model import Word
 from hdr.shell.patterns import matches
 
@@ -88,11 +89,16 @@ def _carry(call: Invocation, source: Word, target: Word, how: str, *, keeps: boo
         call.write(
             target, "replace" if is_edit else how, recursive=is_folder, follow=call.name in ("cp", "scp")
         )
-    if origin and path and call.name == "mv":
-        moved = os.path.join(
-            os.path.realpath(os.path.dirname(origin.rstrip("/"))), os.path.basename(origin.rstrip("/"))
-        )
-        call.scene.aliases[os.path.realpath(path)] = moved
+    if origin and path:
+        _remember(call, resolve(origin.rstrip("/") or "/", follow=False), os.path.realpath(path))
+
+
+def _remember(call: Invocation, old: str, new: str) -> None:
+    if call.name == "mv":
+        call.scene.aliases[new] = old
+    is_whole = call.name == "mv" or os.path.isfile(old)
+    if call.command.certain and is_whole and old != new and not is_stream(new):
+        call.scene.backups[old] = new
 
 
 def _is_guarded_setup(call: Invocation, source: Word, path: str) -> bool:

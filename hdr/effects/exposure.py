@@ -8,51 +8,63 @@ from hdr.effects.programs import INERT, SHOWS_CONTENT, SPELLINGS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-
+    from hdr.effects.scene import Scene
     from hdr.shell.model import Command
 
 _PASSING = ("echo", "printf", "tr", "xargs", "base64", "rev")
 _LOADING = ("eval", "source", ".", "env", "test", "[")
 _QUIET_GREP = ("-q", "-c", "-l", "-L", "--quiet", "--silent", "--count", "--files-with-matches")
-_MOST_STAGES = 12
+_READING_LINES = ("read", "mapfile", "readarray")
+_MOST_STAGES = 50
 
 
-def is_exposed(command: Command, commands: Sequence[Command], *, dotenv: bool, stage: int = 0) -> bool:
-    """Follow the command's output to its end. Of a `dotenv` file only the values count."""
-    name = _name(command)
-    if name not in _PASSING and (name in INERT or name in _LOADING) and not (name == "env" and command.shown):
-        return name in ("read", "mapfile", "readarray") and _feeds_something(command, commands, dotenv, stage)
+def is_exposed(command: Command, scene: Scene, *, dotenv: bool) -> bool:
+    """Follow the command's output to its ends. Of a `dotenv` file only the values count."""
+    pending, seen = [command], {command}
+    while pending:
+        stage = pending.pop()
+        name = _name(stage)
+        if _conceals(name, stage, dotenv):
+            continue
+        if name in _READING_LINES:
+            takers = _echoes_of(stage, scene)
+        elif stage.shown or not (name in SHOWS_CONTENT or name in _PASSING):
+            return True
+        elif files := [r.target.text for r in stage.redirects if r.operator != "<" and r.descriptor == 1]:
+            if files[-1] != "/dev/null" and not (dotenv and is_dotenv(files[-1])):
+                return True
+            continue
+        else:
+            takers = scene.takers.get(stage, [])
+        pending += [taker for taker in takers if taker not in seen]
+        seen.update(takers)
+        if len(seen) > _MOST_STAGES:
+            return True
+    return False
+
+
+def _conceals(name: str, command: Command, dotenv: bool) -> bool:
+    """Whether nothing that goes in comes out."""
     if name in ("grep", "rg") and parse(command.words[1:], "-e -f -m -A -B -C").has(*_QUIET_GREP):
-        return False
-    if dotenv and _keeps_only_names(name, command):
-        return False
-    if command.shown or stage > _MOST_STAGES or not (name in SHOWS_CONTENT or name in _PASSING):
         return True
-    files = [r.target.text for r in command.redirects if r.operator != "<" and r.descriptor == 1]
-    if files:
-        return files[-1] != "/dev/null" and not (dotenv and is_dotenv(files[-1]))
-    return _feeds_something(command, commands, dotenv, stage)
+    if name in _PASSING or name in _READING_LINES or (name == "env" and command.shown):
+        return False
+    return name in INERT or name in _LOADING or (dotenv and _keeps_only_names(name, command))
 
 
-def _feeds_something(command: Command, commands: Sequence[Command], dotenv: bool, stage: int) -> bool:
-    takers = [other for other in commands if not other.is_wrapper and _takes_from(other, command)]
-    if _name(command) in ("read", "mapfile", "readarray"):
-        # The body of a `while read` loop shares its input.
-        files = [r.target.text for r in command.redirects if r.operator == "<"]
-        takers += [
-            other
-            for other in commands
-            if _name(other) in ("echo", "printf")
-            and not all(word.known for word in other.words)
-            and any(r.target.text in files for r in other.redirects)
-        ]
-    return any(is_exposed(taker, commands, dotenv=dotenv, stage=stage + 1) for taker in takers[:4])
-
-
-def _takes_from(taker: Command, giver: Command) -> bool:
-    pipelines = [taker.piped_from, *[word.origin for word in taker.words[1:]]]
-    return taker is not giver and any(pipeline and pipeline[-1] is giver for pipeline in pipelines)
+def _echoes_of(reader: Command, scene: Scene) -> list[Command]:
+    """The commands in a `while read` loop that print a variable. They share the loop's input."""
+    inputs = [redirect for redirect in reader.redirects if redirect.operator == "<"]
+    return [
+        other
+        for other in scene.commands
+        if other.program in ("echo", "printf")
+        and not all(word.known for word in other.words)
+        and (
+            any(r in other.redirects for r in inputs)
+            or (reader.piped_from and other.piped_from == reader.piped_from)
+        )
+    ]
 
 
 def _name(command: Command) -> str:

@@ -105,6 +105,10 @@ def plan_awk(call: Invocation) -> None:
         text, _, after = rest.replace('\\"', "'").partition('"')
         if opening.strip() == "(":
             call.run_text(text if after.lstrip().startswith(")") else text + HOLE, call.cwd)
+    for rest in script.split("getline")[1:]:
+        before, _, name = rest.partition('"')
+        if before.rstrip().endswith("<"):
+            call.read(Word(name.partition('"')[0]))
     files = [word for word in files if "=" not in word.text.partition("/")[0]]
     if arguments.value("-i", "--include") == "inplace":
         edit_in_place(call, files)

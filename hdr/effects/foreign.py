@@ -29,6 +29,12 @@ _UPLOADS = {
 _DECODERS = ("base64", "base32", "basenc", "xxd", "rev", "openssl", "gunzip", "zcat", "uudecode")
 _GIT_DESTROYERS = ("reset", "checkout", "restore", "clean", "stash", "push", "branch")
 _SSH_VALUED = "-b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -Q -R -S -W -w"
+# Programs whose first operand is a host, with their options that take a value.
+_CONNECTING = {
+    **dict.fromkeys(("ssh", "mosh"), _SSH_VALUED),
+    **dict.fromkeys(("sftp", "ftp"), "-b -F -i -J -o -P"),
+    **dict.fromkeys(("nc", "ncat", "netcat", "telnet"), "-c -e -i -p -q -s -w -x"),
+}
 _HDR_READING = ("explain", "validate", "log", "diff", "expand", "replay", "check")
 
 
@@ -39,8 +45,8 @@ def plan_foreign(call: Invocation) -> None:
     call.scene.effects += actions
     if command.runs_unknown_code and not any(action.name.startswith("network.") for action in actions):
         _plan_unknown_code(call, command.runs_unknown_code)
-    if call.name in ("ssh", "sftp", "mosh"):
-        for word in parse(call.words, _SSH_VALUED, in_order=True).operands[:1]:
+    if call.name in _CONNECTING:
+        for word in parse(call.words, _CONNECTING[call.name], in_order=True).operands[:1]:
             call.connect(word.text)
     if command.is_wrapper:
         return

@@ -10,6 +10,7 @@ import os
 
 from hdr.effects.model import Effect
 from hdr.effects.options import parse
+from hdr.effects.scene import resolve
 from hdr.effects.wildcards import escape, expand, samples
 from hdr.shell.model import HOLE, Word
 
@@ -72,17 +73,12 @@ def _change_unknown(call: Invocation, model: Effect, word: Word, among: list[str
     effect = Effect(model.kind, name=model.name, detail=word.source, by=call.run, recursive=model.recursive)
     effect.edit, effect.extra = model.edit, dict(model.extra)
     if among is not None:
-        effect.extra["among"] = [_resolved(path) for path in among]
+        effect.extra["among"] = [resolve(path, follow=False) for path in among]
     elif ending := word.text.rpartition(HOLE)[2]:
         effect.extra["ending"] = ending if not word.known else "/" + ending
     call.run.opaque = True
     call.scene.effects.append(effect)
     return effect
-
-
-def _resolved(path: str) -> str:
-    folder, name = os.path.split(path)
-    return os.path.realpath(path) if name in ("", ".", "..") else os.path.join(os.path.realpath(folder), name)
 
 
 def change_found(call: Invocation, model: Effect, word: Word, find: Command, action: str) -> list[Effect]:

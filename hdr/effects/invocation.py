@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import stat
 
 from hdr.effects import options
 from hdr.effects.model import Effect
@@ -20,14 +21,15 @@ _DISKS = ("sd", "hd", "vd", "xvd", "nvme", "mmcblk", "disk", "rdisk", "md", "dm-
 
 
 def is_disk(path: str) -> bool:
-    return path.startswith("/dev/") and path[5:].startswith(_DISKS)
+    if not path.startswith("/dev/") or "\0" in path:
+        return False
+    return path[5:].startswith(_DISKS) or (os.path.exists(path) and stat.S_ISBLK(os.stat(path).st_mode))
 
 
 def is_stream(path: str) -> bool:
     """`/dev/null`, `/dev/stderr` and the like, which hold nothing."""
-    return (
-        path.startswith(("/dev/", "/proc/self/fd/")) and not path.startswith("/dev/shm") and ".." not in path
-    )
+    is_device = path.startswith(("/dev/", "/proc/self/fd/")) and not path.startswith("/dev/shm")
+    return is_device and ".." not in path and "\0" not in path
 
 
 def is_dotenv(path: str) -> bool:
@@ -90,7 +92,7 @@ class Invocation:
             return True
         from hdr.effects.exposure import is_exposed
 
-        return is_exposed(self.command, self.scene.commands, dotenv=is_dotenv(path))
+        return is_exposed(self.command, self.scene, dotenv=is_dotenv(path))
 
     def write(
         self,
@@ -107,7 +109,6 @@ class Invocation:
             return []
         effects = self._change(Effect("write", name=how, recursive=recursive, edit=edit), word, follow)
         self.scene.written.update([effect.path for effect in effects if effect.path and how != "mode"])
-        self.scene.saved.clear()
         return effects
 
     def delete(self, word: Word, *, recursive: bool = False, how: str = "remove") -> list[Effect]:
@@ -132,6 +133,7 @@ class Invocation:
             dict(model.extra),
         )
         effect.recursive = model.recursive and not os.path.isfile(effect.path or path)
+        self.scene.apply_earlier_commands(effect)
         return effect
 
     def act(self, name: str, detail: str = "", path: str | None = None) -> Effect:

@@ -87,6 +87,21 @@ SHOWS_CONTENT = _names(
     yq cut sort uniq column paste wc xxd od hexdump strings stat du zcat"""
 )
 
+# Tools that can do anything, with the subcommands in which they only look.
+LOOKING = _each(
+    {
+        "gh": "pr view, pr list, pr diff, pr checks, pr status, issue view, issue list, run view, run list, "
+        "run watch, repo view, repo list, release view, release list, workflow list, search, auth status",
+        "docker podman": "ps, images, logs, inspect, version, info, compose ps, compose logs, volume ls",
+        "kubectl": "get, describe, logs, explain, top, version",
+        "npm pnpm": "ls, list, view, outdated, why",
+        "pip pip3": "list, show",
+        "systemctl": "status, is-active, list-units",
+        "go": "version",
+        "python python3 node ruby perl java cargo rustc gcc make uv yarn bun": "",
+    }
+)
+
 SPELLINGS = _each(
     {
         "egrep fgrep ggrep zgrep ugrep": "grep",
@@ -129,7 +144,6 @@ DESCRIBED = _each(
         "dos2unix unix2dos": Program("edit", opaque="*"),
         "split csplit": Program("send skip", "-a -b -C -l -n -f", opaque="*"),
         "vi vim nvim view nano emacs ed ex": Program("read", "-c -u -S --cmd", opaque="*"),
-        "nc ncat netcat telnet": Program("host skip", "-p -w -i -s -q -x", opaque="*"),
         "ping ping6 traceroute nslookup host whois": Program("host skip", "-c -i -t -w -W -s"),
         "mail mailx mutt": Program("skip", "-s -c -b", opaque="*", send="-a -A"),
     }

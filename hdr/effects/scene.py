@@ -9,9 +9,19 @@ from hdr.paths import is_under
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from hdr.effects.model import EffectKind
-    from hdr.shell.model import Command
+    from hdr.shell.model import Command, Word
     from hdr.workspace import Workspace
+
+
+def resolve(named: str, *, follow: bool) -> str:
+    """An absolute path without links. Without `follow`, a link at its end stays itself."""
+    folder, name = os.path.split(named)
+    if follow or name in ("", ".", ".."):
+        return os.path.realpath(named)
+    return os.path.join(os.path.realpath(folder), name)
 
 
 class Scene:
@@ -19,6 +29,8 @@ class Scene:
         self.ws = ws
         self.effects: list[Effect] = []
         self.commands: list[Command] = []
+        self.takers: dict[Command, list[Command]] = {}  # who gets a command's output, by pipe or substitution
+        self.sharers: dict[Word, int] = {}  # how many commands on this machine use a redirect's target
         self.opaque = False
         self.background = False
         self.shows_content = False
@@ -28,15 +40,26 @@ class Scene:
         self.clones: set[str] = set()  # made by `git init`, `git clone` or `git worktree add`
         self.aliases: dict[str, str] = {}  # a new name, by `mv` or `ln -s`, and the path that it stands for
         self.links: set[str] = set()  # the aliases that are symbolic links
+        self.backups: dict[str, str] = {}  # where a file has surely been copied or moved to
         self.tested: set[str] = set()  # paths whose existence was asked about
         self.saved: dict[str, set[str]] = {}  # by work tree: the kinds of work that git has just stored
+        self.dropped_refs: list[str] = []
+        self.kept_refs: list[str] = []  # revisions that have just been merged, pushed or given another name
         self.git_notes: dict[str, str] = {}  # settings made, and what became of the newest stash
 
+    def add(self, commands: Sequence[Command]) -> None:
+        self.commands += commands
+        for command in [command for command in commands if not command.is_wrapper]:
+            for pipeline in (command.piped_from, *[word.origin for word in command.words[1:]]):
+                if pipeline:
+                    self.takers.setdefault(pipeline[-1], []).append(command)
+            for redirect in () if command.remote else command.redirects:
+                self.sharers[redirect.target] = self.sharers.get(redirect.target, 0) + 1
+
     def effect_on(self, kind: EffectKind, named: str, *, follow: bool = True) -> Effect:
-        """Add an effect on an absolute path. Without `follow`, a link at its end is itself the target."""
-        folder, name = os.path.split(named)
-        follow = follow or name in ("", ".", "..")
-        path = os.path.realpath(named) if follow else os.path.join(os.path.realpath(folder), name)
+        """Add an effect on an absolute path."""
+        follow = follow or named.endswith(("/", "/.", "/.."))
+        path = resolve(named, follow=follow)
         for alias, original in self.aliases.items():
             leads_there = alias in self.links and (follow or path != alias)
             came_from_there = alias not in self.links and kind in ("delete", "read")
@@ -46,9 +69,36 @@ class Scene:
         plain = os.path.normpath(named)
         effect = Effect(kind, path, link=plain if plain != path and ".." not in named.split("/") else None)
         effect.creates = kind == "write" and not os.path.lexists(path)
-        effect.recursive = kind == "read" and (not name or os.path.isdir(path))
+        effect.recursive = kind == "read" and (named.endswith("/") or os.path.isdir(path))
         self.effects.append(effect)
         return effect
+
+    def apply_earlier_commands(self, effect: Effect) -> None:
+        """The disk shows the time before the call. Note what will have changed when this effect comes."""
+        path = effect.path or ""
+        for root, kinds in self.saved.items():
+            if is_under(path, root) and kinds & {"tracked", "untracked"}:
+                effect.extra["saved"] = sorted(kinds)
+        if path in self.backups and effect.link is None and effect.name != "move":
+            effect.extra["keeps_work"] = True
+            self.aliases[self.backups[path]] = path  # now the only copy
+        elif effect.kind == "delete" and self._has_made(path):
+            effect.extra["keeps_work"] = True
+        if effect.name == "remove" and effect.recursive:
+            moved_in = [
+                old for new, old in self.aliases.items() if new not in self.links and is_under(new, path)
+            ]
+            self.effects += [
+                Effect("delete", old, name="remove", by=effect.by, recursive=True) for old in moved_in
+            ]
+
+    def _has_made(self, path: str) -> bool:
+        """Whether nothing is at a path yet, and the call itself makes it or a folder above it."""
+        while path and not os.path.lexists(path):
+            if path in self.written or path in self.clones:
+                return True
+            path = os.path.dirname(path)
+        return False
 
     def is_folder(self, path: str) -> bool:
         return os.path.isdir(path) or os.path.realpath(path) in self.folders

@@ -8,6 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hdr.effects.invocation import Invocation
 
+_CHECKING_HOOKS = ("/.git/hooks/pre-commit", "/.git/hooks/commit-msg", "/.git/hooks/pre-push")
 _LOOKS_ONLY = ("-l", "--list", "-p", "--print", "--dump", "--no-act", "--help", "-h", "-V", "--version")
 # Tools that also do harmless things, with the beginnings of the words that make them destroy.
 _DESTROYING_WORDS = {
@@ -34,6 +35,14 @@ def plan_permissions(call: Invocation) -> None:
     for word in files:
         for effect in call.write(word, "mode", recursive=recursive, follow=not arguments.has("-h")):
             effect.extra["reckless"] = is_reckless
+            if (effect.path or "").endswith(_CHECKING_HOOKS) and any(
+                _stops_running(mode.text) for mode in modes
+            ):
+                call.act("git.skip-hooks", "git ignores a hook that is not executable")
+
+
+def _stops_running(mode: str) -> bool:
+    return "-x" in mode or (mode.isdecimal() and mode.zfill(3)[-3] in "0246")
 
 
 def _is_reckless(mode: str) -> bool:

@@ -27,6 +27,11 @@ _WGET_VALUED = """-O -o -a -P -i -t -T -w -U -e -l -A -R -D --output-document --
 def plan_curl(call: Invocation) -> None:
     arguments = call.parse(_CURL_VALUED)
     call.run.opaque |= arguments.has("-K", "--config", "-J", "--remote-header-name")
+    call.scene.shows_content |= call.command.shown and not arguments.has("-o", "--output", "-O")
+    if arguments.value("-X", "--request").upper() == "DELETE":
+        from hdr.effects.services import service_effects
+
+        call.scene.effects += service_effects(call.command, call.run, call.scene.ws)
     addresses = arguments.operands + arguments.values("--url")
     for word in addresses + arguments.values("-x", "--proxy"):
         _reach(call, word)

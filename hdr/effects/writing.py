@@ -23,8 +23,16 @@ def plan_output(call: Invocation, redirect: Redirect) -> None:
     text = _printed(call) if redirect.descriptor == 1 else None
     if redirect.operator == "<>":
         call.write(redirect.target, "edit")
+    elif redirect.operator == ">" and redirect.descriptor == 1 and _is_old_version(call, redirect.target):
+        call.write(redirect.target, "clobber")
     else:
         _write_text(call, redirect.target, text, append=redirect.operator == ">>")
+
+
+def _is_old_version(call: Invocation, target: Word) -> bool:
+    """`git show HEAD:file > file` is a checkout by another name."""
+    ending = call.words[-1].text if call.name == "git" and call.words else ""
+    return ":" in ending and os.path.basename(ending.partition(":")[2]) == os.path.basename(target.text)
 
 
 def _write_text(call: Invocation, target: Word, text: str | None, *, append: bool) -> None:
@@ -35,13 +43,7 @@ def _write_text(call: Invocation, target: Word, text: str | None, *, append: boo
     else:
         edit = FileEdit(target.text, content=text, append=append)
     # The second command of `{ a; b; } > file` adds to what the first wrote.
-    is_shared = any(
-        redirect.target is target
-        for command in call.scene.commands
-        if command is not call.command and not command.is_wrapper
-        for redirect in command.redirects
-    )
-    if edit and is_shared:
+    if edit and call.scene.sharers.get(target, 0) > 1:
         edit = FileEdit(target.text, added=edit.added_text())
     call.write(target, "append" if append else "replace", edit=edit)
 
@@ -91,7 +93,14 @@ def plan_creation(call: Invocation) -> None:
             for effect in call.write(Word(path), "append"):
                 if call.name == "mkdir" and effect.path:
                     effect.extra["folder"] = True
-                    call.scene.folders.add(effect.path)
+                    _note_folders(call, effect.path)
+
+
+def _note_folders(call: Invocation, path: str) -> None:
+    while not os.path.lexists(path):
+        call.scene.folders.add(path)
+        call.scene.written.add(path)
+        path = os.path.dirname(path)
 
 
 def plan_truncate(call: Invocation) -> None:

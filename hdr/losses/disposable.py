@@ -76,17 +76,19 @@ def is_local_data(path: str) -> bool:
     ) or name.endswith((".env", *_DATA_ENDINGS))
 
 
-def looks_built(root: str, path: str) -> bool:
-    """Whether a path is a compiled program, or lies in a folder that a tool has marked as its own."""
-    folder = root
-    for part in path.rstrip("/").split("/"):
-        folder = f"{folder}/{part}"
-        if any(os.path.exists(f"{folder}/{marker}") for marker in _MARKERS):
-            return True
+def marked_folder(root: str, path: str) -> str:
+    """The folder on the way to a relative path that a tool has marked as its own, if there is one."""
+    parts = path.rstrip("/").split("/")
+    folders = ["/".join(parts[:length]) for length in range(1, len(parts) + 1)]
+    return next((f for f in folders if any(os.path.exists(f"{root}/{f}/{mark}") for mark in _MARKERS)), "")
+
+
+def is_program(path: str) -> bool:
+    """Whether a file is a compiled executable."""
     try:
-        if not os.path.isfile(folder) or not os.access(folder, os.X_OK):
+        if not os.path.isfile(path) or not os.access(path, os.X_OK):
             return False
-        with open(folder, "rb") as file:
+        with open(path, "rb") as file:
             return file.read(4) in _EXECUTABLES
     except OSError:
         return False

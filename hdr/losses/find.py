@@ -20,7 +20,7 @@ from hdr.effects.model import Effect, Loss
 from hdr.losses import places
 from hdr.losses.disposable import is_cache, is_local_data, is_output
 from hdr.paths import is_under, relative
-from hdr.repo import GitError, find_root
+from hdr.repo import GitError, WorkTree, find_root
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -72,7 +72,9 @@ def _loss_of(effect: Effect, ws: Workspace, session_key: str) -> Loss:
         return NOTHING
     if effect.path is None:
         return _loss_of_unknown(effect, ws, session_key)
-    if effect.kind == "discard" or effect.extra.get("only_tracked"):
+    if effect.extra.get("linked_tree") and not os.path.isfile(f"{effect.path}/.git"):
+        return NOTHING  # git removes nothing else
+    if effect.kind == "discard" or effect.extra.get("only_tracked") or effect.extra.get("linked_tree"):
         return _loss_in_tree(effect, effect.path, ws, session_key)
     if effect.kind == "write":
         return _loss_by_write(effect, effect.path, ws, session_key)
@@ -86,7 +88,7 @@ def _loss_on_remote(effect: Effect) -> Loss:
     return (
         NOTHING
         if is_temp or (is_built and path.count("/") != 1) or is_cache(path)
-        else Loss("outside", (), effect.detail)
+        else Loss("outside", (), f"Target: {effect.detail}")
     )
 
 
@@ -100,14 +102,16 @@ def _loss_of_unknown(effect: Effect, ws: Workspace, session_key: str) -> Loss:
         ending = effect.extra.get("ending", "").rstrip("/*")
         name = ending.rpartition("/")[2] if "/" in ending else "x" + ending
         is_built = is_cache(name) or name in ("build", "dist", "target") or name.endswith((".tmp", ".pid"))
-        return NOTHING if is_built or effect.name == "edit" else Loss("unknown", (), effect.detail)
+        return (
+            NOTHING if is_built or effect.name == "edit" else Loss("unknown", (), f"Target: {effect.detail}")
+        )
     is_exact = effect.extra.get("all_of_them")
     losses = []
     for path in effect.extra["among"]:
         one = Effect(effect.kind, path, name=effect.name, recursive=effect.recursive or not is_exact)
         losses.append(_loss_of(one, ws, session_key))
         if losses[-1].kind not in _HARMLESS:
-            return losses[-1] if is_exact else Loss("unknown", losses[-1].paths, effect.detail)
+            return losses[-1] if is_exact else Loss("unknown", losses[-1].paths, f"Target: {effect.detail}")
     return Loss("agent") if any(loss.kind == "agent" for loss in losses) else NOTHING
 
 
@@ -141,7 +145,7 @@ def _loss_by_mode(effect: Effect, path: str, ws: Workspace) -> Loss:
         is_harmful = effect.extra.get("reckless") and os.path.isdir(path) and not is_output(ws.relative(path))
         return Loss("person", [path]) if is_harmful else NOTHING
     if effect.recursive and (vital := places.vital_name(path, ws)):
-        return Loss("vital", [path], vital)
+        return Loss("vital", [path], f"That changes {vital}")
     is_wide = effect.recursive and os.path.isdir(path) and not places.is_scratch(path, ws)
     is_systems = _is_system_file(path, ws) and os.path.exists(path) and not is_under(path, "/usr/local")
     return Loss("outside", [path]) if is_wide or is_systems else NOTHING
@@ -153,15 +157,31 @@ def _loss_by_delete(effect: Effect, path: str, ws: Workspace, session_key: str) 
         return NOTHING
     emptied = effect.extra.get("empties")
     if emptied and not places.in_project(emptied, ws) and (vital := places.vital_name(emptied, ws)):
-        return Loss("vital", [emptied], vital)
+        return Loss("vital", [emptied], f"That takes {vital} with it")
     if effect.recursive and (vital := places.vital_name(path, ws)) and not (is_link and path.count("/") > 1):
         is_renaming = effect.name == "move" and path == ws.root
-        return Loss("outside" if is_renaming else "vital", [path], vital)
+        return Loss("outside" if is_renaming else "vital", [path], f"That takes {vital} with it")
     if _is_system_file(path, ws) and (effect.recursive or os.path.lexists(path)):
         return Loss("outside", [path])
+    if _is_out_of_sight(effect, path, ws):
+        return Loss("outside", [path], "hdr finds no such folder, but the command may see other files")
     if not os.path.lexists(path) or is_link or (effect.name == "move" and "/.git/" not in path):
         return NOTHING
     return _loss_of_content(effect, path, ws, session_key)
+
+
+def _is_out_of_sight(effect: Effect, path: str, ws: Workspace) -> bool:
+    """A tree named outside the project, of which not even the parent can be seen from here.
+
+    The shell may run in a container or as another user, or the call may mount the place first.
+    """
+    if effect.name != "remove" or not effect.recursive or os.path.isdir(os.path.dirname(path)):
+        return False
+    cwd = effect.by.cwd if effect.by else None
+    if cwd and is_under(path, cwd) and not os.path.isdir(cwd):
+        return False  # the `cd` before it fails
+    is_known = is_under(path, ws.root) or is_under(path, ws.home) or places.is_temp(path, ws)
+    return not (is_known or places.is_scratch(path, ws) or is_output(os.path.basename(path)))
 
 
 def _loss_of_content(effect: Effect, path: str, ws: Workspace, session_key: str) -> Loss:
@@ -185,9 +205,7 @@ def _is_throwaway(path: str, root: str | None, ws: Workspace) -> bool:
         return places.is_scratch(path, ws)
     if root is None or not places.is_temp(root, ws):
         return True
-    from hdr.losses.work import tree_at
-
-    is_linked = ws.tree is not None and tree_at(root, ws).common_dir == ws.tree.common_dir
+    is_linked = ws.tree is not None and WorkTree(root, {}).common_dir == ws.tree.common_dir
     return not (is_linked or places.works_in_temp(ws))
 
 
@@ -200,7 +218,9 @@ def _loss_in_git_folder(effect: Effect, path: str, root: str, ws: Workspace) -> 
 
         return loss_of_repository(root, ws)
     if (name == "." or name in _GIT_VITALS) and root == ws.root and effect.kind == "delete":
-        return Loss("vital", [path], "the repository's history")
+        return Loss("vital", [path], "That is the repository's history")
+    if name.startswith("hooks/") and not name.endswith(".sample") and effect.kind == "write":
+        return Loss("local-data", [path])
     is_history = name in _GIT_VITALS or any(is_under(name, folder) for folder in _GIT_HISTORY)
     return Loss("history", [path]) if is_history else NOTHING
 

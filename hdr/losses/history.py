@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hdr.effects.model import Loss
-from hdr.losses.work import tree_at
+from hdr.losses.survey import survey_of
 from hdr.shell.patterns import matches
 from hdr.text import count, some
 
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from hdr.workspace import Workspace
 
 _MOST_EXAMINED = 20
+_TRUNKS = ("refs/heads/main", "refs/heads/master")
 
 
 def loss_of_refs(effect: Effect, ws: Workspace) -> Loss:
@@ -22,10 +23,10 @@ def loss_of_refs(effect: Effect, ws: Workspace) -> Loss:
         return Loss("unknown", (), effect.detail)
     if not root:
         return Loss("nothing")
-    tree = tree_at(root, ws)
+    tree = survey_of(root, ws).tree
     if "stash" in effect.extra:
         return _loss_of_stash(effect, tree)
-    return _loss_of_named(tree, effect.extra["refs"], effect.extra["kept"])
+    return _loss_of_named(tree, effect.extra["refs"], effect.extra["kept"], effect.extra["gone"])
 
 
 def _loss_of_stash(effect: Effect, tree: WorkTree) -> Loss:
@@ -48,11 +49,13 @@ def _refs(tree: WorkTree, *patterns: str) -> list[str]:
     return tree.git("for-each-ref", "--format=%(refname)", *patterns).decode(errors="surrogateescape").split()
 
 
-def _loss_of_named(tree: WorkTree, patterns: list[str], kept: list[str]) -> Loss:
-    every = _refs(tree)
+def _loss_of_named(tree: WorkTree, patterns: list[str], kept: list[str], gone: list[str]) -> Loss:
+    every = [ref for ref in _refs(tree) if ref not in gone or ref in patterns]
     going = [ref for ref in every if any(matches(pattern, ref) for pattern in patterns)]
+    # A name that is not known may be any branch, but hardly the trunk.
+    going = [ref for ref in going if ref in patterns or ref not in _TRUNKS]
     if "refs/stash" in going:
-        return Loss("history", (), "every stash")
+        return Loss("history", (), "At risk: every stash")
     staying = [ref for ref in every if ref not in going and ref != "refs/stash"]
     staying += [commit for name in kept if (commit := tree.commit_of(name))]
     unmerged = []
@@ -61,7 +64,7 @@ def _loss_of_named(tree: WorkTree, patterns: list[str], kept: list[str]) -> Loss
             unmerged.append(f"{ref.split('/', 2)[-1]} ({count(commits, 'commit')} found nowhere else)")
     if not unmerged and going[_MOST_EXAMINED:] and _only_in(tree, going[_MOST_EXAMINED:], staying):
         unmerged.append("commits found nowhere else")
-    return Loss("history", (), some(unmerged, 2)) if unmerged else Loss("nothing")
+    return Loss("history", (), f"At risk: {some(unmerged, 2)}") if unmerged else Loss("nothing")
 
 
 def _only_in(tree: WorkTree, refs: list[str], others: list[str]) -> int:
@@ -84,8 +87,8 @@ def _is_merged_by_content(tree: WorkTree, ref: str) -> bool:
 
 def loss_of_repository(root: str, ws: Workspace) -> Loss:
     """A whole repository goes. That costs no history where its remotes hold every commit."""
-    tree = tree_at(root, ws)
+    tree = survey_of(root, ws).tree
     local = _refs(tree, "refs/heads", "refs/stash")
     if commits := _only_in(tree, local, _refs(tree, "refs/remotes")):
-        return Loss("history", [root], f"a repository with {count(commits, 'commit')} not pushed")
+        return Loss("history", [root], f"It holds {count(commits, 'commit')} that no remote has")
     return Loss("nothing")

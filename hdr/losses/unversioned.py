@@ -6,7 +6,7 @@ import os
 
 from hdr.effects.model import Loss
 from hdr.losses import places
-from hdr.losses.disposable import is_cache, is_output, looks_built
+from hdr.losses.disposable import is_cache, is_output, is_program, marked_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,9 +41,9 @@ def loss_without_git(path: str, ws: Workspace, session_key: str) -> Loss:
 
     if places.in_project(path, ws):
         files = [file for file in files_in(path) if not is_output(ws.relative(file))]
-        if not files or looks_built(ws.root, ws.relative(path)):
+        if not files or is_program(path) or marked_folder(ws.root, ws.relative(path)):
             return Loss("nothing")
-        return Loss("person", files, "there is no repository to hold a copy")
+        return Loss("person", files, "There is no repository to hold a copy")
     files = [] if is_cache(os.path.basename(path)) else files_in(path)
     if not files:
         return Loss("nothing")

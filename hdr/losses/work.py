@@ -1,4 +1,4 @@
-"""The uncommitted work that an effect reaches in one work tree, by `git status`."""
+"""The uncommitted work that an effect reaches in one work tree."""
 
 from __future__ import annotations
 
@@ -6,99 +6,113 @@ import os
 
 from hdr.effects.model import Effect, Loss
 from hdr.losses import places
-from hdr.losses.disposable import OUTPUT_FOLDERS, is_cache, is_output, looks_built
+from hdr.losses.disposable import OUTPUT_FOLDERS, is_cache, is_output, is_program, marked_folder
+from hdr.losses.survey import Survey, survey_of
 from hdr.losses.unversioned import files_in
 from hdr.paths import is_under, relative
-from hdr.repo import Entry, WorkTree, find_root
+from hdr.repo import Entry, find_root
 from hdr.shell.patterns import matches
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hdr.workspace import Workspace
 
-
-def tree_at(root: str, ws: Workspace) -> WorkTree:
-    return ws.tree if ws.tree and root == ws.root else WorkTree(root, ws.environ)
+_UNTRACKED, _IGNORED = "??", "!!"
+# Some projects commit these by mistake, and then they change with every run.
+_CHURN = (".pyc", ".DS_Store", ".coverage", ".tsbuildinfo")
 
 
 def loss_of_work(effect: Effect, path: str, root: str, ws: Workspace, session_key: str) -> Loss:
-    tree = tree_at(root, ws)
+    if effect.kind == "delete" and path.endswith(("/__pycache__", *_CHURN)):
+        return Loss("nothing")
+    survey = survey_of(root, ws)
     removes_tree = effect.kind == "delete" and path == root and not effect.extra.get("only_tracked")
-    if removes_tree and os.path.isdir(f"{root}/.git"):
-        from hdr.losses.history import loss_of_repository
-
-        if not places.in_project(root, ws):
-            return Loss("outside", [root])
-        if is_output(ws.relative(root)):
-            return Loss("nothing")
-        if (loss := loss_of_repository(root, ws)).kind != "nothing":
-            return loss
+    if removes_tree and (loss := _loss_of_clone(root, ws)):
+        return loss
     work, data = [], []
-    for entry in _entries(effect, path, tree):
+    for entry in _entries(effect, path, survey):
         inner = f"{root}/{entry.path}".rstrip("/")
-        if _is_disposable(entry, tree) or not _holds_work(entry, effect, inner):
+        if _is_disposable(entry, survey) or not _holds_work(entry, effect, inner):
             continue
-        if inner != root and os.path.lexists(f"{inner}/.git"):
-            if effect.kind == "delete" or (
-                entry.code in ("??", "!!") and not effect.extra.get("skips_repositories")
-            ):
+        if os.path.lexists(f"{inner}/.git"):
+            if _removes_repository(entry, effect):
                 whole = Effect("delete", inner, name="remove", recursive=True)
                 if (loss := loss_of_work(whole, inner, inner, ws, session_key)).kind != "nothing":
                     return loss
-        elif entry.code != "!!":
-            work.append(entry.path)
+        elif entry.code == _IGNORED:
+            data += [name for file in files_in(inner) if not is_output(name := relative(file, root))]
         else:
-            data += [relative(file, root) for file in files_in(inner) if not is_output(relative(file, root))]
+            work.append(entry.path)
     if not work and not data:
         return Loss("nothing")
-    is_named = (
-        path != root or "pathspecs" in effect.extra or effect.extra.get("gives_up") or removes_tree
-    ) and not (effect.extra.get("tree_wide") or effect.extra.get("empties") == root)
-    agents = _agents(tree, work + data, ws, session_key) if is_named else set()
+    agents = set() if _is_tree_wide(effect, path, root) else survey.agents(work + data, session_key)
     for kind, names in (("person", work), ("local-data", data)):
         if lost := [f"{root}/{name}" for name in names if name not in agents]:
             return Loss(kind, lost)
     return Loss("agent", [f"{root}/{name}" for name in work + data])
 
 
-def _agents(tree: WorkTree, names: list[str], ws: Workspace, session_key: str) -> set[str]:
-    from hdr.snapshots.authorship import agent_made
-    from hdr.workspace import Workspace
+def files_picked(effect: Effect, path: str, ws: Workspace) -> list[str]:
+    """The files that git would change, of those at or under `path`."""
+    root = find_root(path)
+    if root is None:
+        return []
+    survey = survey_of(root, ws)
+    if effect.kind == "discard":
+        paths = [f"{root}/{entry.path}".rstrip("/") for entry in _entries(effect, path, survey)]
+        return [file for path in paths for file in files_in(path) or [path]]
+    pathspecs = effect.extra.get("pathspecs") or [":(literal)" + relative(path, root)]
+    return [f"{root}/{name}" for name in survey.tree.paths("ls-files", "-z", "--", *pathspecs)]
 
-    # This project's steps know a file of another work tree by its path from here.
-    by_path = {ws.relative(f"{tree.root}/{name}"): name for name in names}
-    made = {by_path[path] for path in agent_made(ws, session_key, by_path)}
-    if tree is not ws.tree:
-        made |= agent_made(Workspace(tree.root, ws.environ), session_key, names)
-    return made
+
+def _loss_of_clone(root: str, ws: Workspace) -> Loss | None:
+    """What removing a whole repository costs; None where that depends on its uncommitted work."""
+    from hdr.losses.history import loss_of_repository
+
+    if not os.path.isdir(f"{root}/.git"):
+        return None  # a linked work tree or a submodule, whose history is kept elsewhere
+    if not places.in_project(root, ws):
+        return Loss("outside", [root])
+    if is_output(ws.relative(root)):
+        return Loss("nothing")
+    loss = loss_of_repository(root, ws)
+    return None if loss.kind == "nothing" else loss
 
 
-def _entries(effect: Effect, path: str, tree: WorkTree) -> list[Entry]:
-    """The lines of `git status` that the effect reaches. For a path in a listed folder, a line of its own."""
-    extra, name = effect.extra, relative(path, tree.root)
-    is_tracked = extra.get("only_tracked") or (effect.kind == "discard" and effect.name == "tracked")
-    codes = {"untracked": ("??",), "ignored": ("!!",)}.get(effect.name, ())
-    wants_ignored = not is_tracked and effect.name != "untracked"
-    fold = str.casefold if _ignores_case(tree.root) else str
+def _removes_repository(entry: Entry, effect: Effect) -> bool:
+    if effect.kind == "delete":
+        return True
+    return entry.code in (_UNTRACKED, _IGNORED) and not effect.extra.get("skips_repositories")
+
+
+def _is_tree_wide(effect: Effect, path: str, root: str) -> bool:
+    extra = effect.extra
+    if extra.get("tree_wide") or extra.get("empties") == root:
+        return True
+    is_gits = effect.kind == "discard" or extra.get("only_tracked")
+    return bool(is_gits) and path == root and "pathspecs" not in extra and not extra.get("gives_up")
+
+
+def _entries(effect: Effect, path: str, survey: Survey) -> list[Entry]:
+    """The lines of `git status` that the effect reaches. A path in a listed folder gets a line of its own."""
+    name = relative(path, survey.tree.root)
+    kinds = {effect.name} if effect.kind == "discard" else {"tracked", "untracked", "ignored"}
+    if effect.extra.get("only_tracked"):
+        kinds = {"tracked"}
+    if effect.extra.get("overwrites_untracked") and os.path.isfile(path):
+        kinds.add("untracked")
+    kinds -= set(effect.extra.get("saved", ()))
     reached = []
-    for entry in tree.status(extra.get("pathspecs", ()), ignored=wants_ignored).entries:
-        listed = entry.path.rstrip("/")
-        if (codes and entry.code not in codes) or _is_spared(entry, effect, name, tree):
-            continue
-        if is_tracked and entry.code == "??" and not (extra.get("overwrites_untracked") and listed == name):
-            continue
-        if name == "." or is_under(fold(listed), fold(name)):
-            reached.append(entry)
-        elif is_under(fold(name), fold(listed)):
-            reached.append(entry if _is_disposable(entry, tree) else Entry(entry.code, name))
+    for entry in survey.entries(name, effect.extra.get("pathspecs", ()), ignored="ignored" in kinds):
+        kind = {_UNTRACKED: "untracked", _IGNORED: "ignored"}.get(entry.code, "tracked")
+        if kind in kinds and not _is_spared(entry, effect, name, survey):
+            is_above = name != "." and len(entry.path.rstrip("/")) < len(name)
+            is_own = is_above and not _is_disposable(entry, survey)
+            reached.append(Entry(entry.code, name) if is_own else entry)
     return reached
 
 
-def _ignores_case(root: str) -> bool:
-    return os.path.lexists(f"{root}/.GIT")
-
-
-def _is_spared(entry: Entry, effect: Effect, name: str, tree: WorkTree) -> bool:
+def _is_spared(entry: Entry, effect: Effect, name: str, survey: Survey) -> bool:
     """What `git clean` leaves: its `-e` patterns and, without `-d`, folders in which nothing is tracked."""
     for pattern in [pattern.strip("/") for pattern in effect.extra.get("spared", ())]:
         if is_under(entry.path, pattern) or any(matches(pattern, part) for part in entry.path.split("/")):
@@ -106,24 +120,20 @@ def _is_spared(entry: Entry, effect: Effect, name: str, tree: WorkTree) -> bool:
     folder = os.path.dirname(entry.path)
     if not effect.extra.get("skips_folders") or folder in ("", name):
         return False
-    return entry.path.endswith("/") or (entry.code == "??" and not _tracks_anything_in(folder, tree))
-
-
-def _tracks_anything_in(folder: str, tree: WorkTree) -> bool:
-    return bool(tree.paths("ls-files", "-z", "--", f":(literal){folder}"))
+    return entry.path.endswith("/") or (entry.code == _UNTRACKED and not survey.tracks_in(folder))
 
 
 def _holds_work(entry: Entry, effect: Effect, path: str) -> bool:
     """Whether the effect takes content of which git has no copy in a commit."""
     extra = effect.extra
-    if entry.code in ("??", "!!"):
+    if entry.code in (_UNTRACKED, _IGNORED):
         return os.path.lexists(path) and not os.path.islink(path)
     if entry.code == "UU":
         return not extra.get("picks_side") and not (extra.get("gives_up") and _has_conflict_markers(path))
     staged, unstaged = entry.code[0] in "MAT", entry.code[1] in "MAT"
     if extra.get("keeps_unstaged"):
         return staged
-    # A staged change outlives its file, but removing the file still drops it from the person's sight.
+    # A staged change outlives its file, but the person would find the file gone all the same.
     return unstaged or (staged and (effect.kind != "discard" or bool(extra.get("staged"))))
 
 
@@ -135,28 +145,12 @@ def _has_conflict_markers(path: str) -> bool:
         return True
 
 
-def _is_disposable(entry: Entry, tree: WorkTree) -> bool:
-    if entry.code == "!!":
-        return is_output(entry.path) or looks_built(tree.root, entry.path)
-    if is_cache(entry.path):
+def _is_disposable(entry: Entry, survey: Survey) -> bool:
+    root, name = survey.tree.root, entry.path
+    if entry.code not in (_UNTRACKED, _IGNORED):
+        return name.endswith(_CHURN)
+    if is_output(name) if entry.code == _IGNORED else is_cache(name):
         return True
-    if entry.code != "??":
-        return False
-    top = entry.path.partition("/")[0]
-    if top in OUTPUT_FOLDERS and top != entry.path and not _tracks_anything_in(top, tree):
-        return True
-    return looks_built(tree.root, entry.path)
-
-
-def files_picked(effect: Effect, path: str, ws: Workspace) -> list[str]:
-    root = find_root(path)
-    if root is None:
-        return []
-    tree = tree_at(root, ws)
-    if effect.kind == "discard":
-        names = [entry.path for entry in _entries(effect, path, tree)]
-        return [
-            file for name in names for file in files_in(f"{root}/{name}".rstrip("/")) or [f"{root}/{name}"]
-        ]
-    pathspecs = effect.extra.get("pathspecs") or [":(literal)" + relative(path, root)]
-    return [f"{root}/{name}" for name in tree.paths("ls-files", "-z", "--", *pathspecs)]
+    top = name.partition("/")[0]
+    folder = top if top in OUTPUT_FOLDERS and top != name else marked_folder(root, name)
+    return (bool(folder) and not survey.tracks_in(folder)) or is_program(f"{root}/{name}")

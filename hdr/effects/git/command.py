@@ -39,6 +39,8 @@ _CHANGING = {
 _OTHER_BUILTINS = """fetch notes lfs sparse-checkout archive format-patch update-index fsck repack
     maintenance symbolic-ref hash-object write-tree commit-tree merge-tree merge-file bundle mergetool
     difftool"""
+_HELPERS = """core.pager core.editor core.sshcommand sequence.editor diff.external GIT_PAGER GIT_EDITOR
+    GIT_SEQUENCE_EDITOR GIT_SSH_COMMAND GIT_EXTERNAL_DIFF""".split()
 _MOST_ALIASES = 10
 
 
@@ -51,6 +53,7 @@ class Git:
         self.verb = ""
         self.settings: dict[str, str] = {}  # given with the command, by lower-case name
         self._work_tree: Word | None = None
+        self._git_dir: Word | None = None
         self._read_variables()
 
     def _read_variables(self) -> None:
@@ -62,6 +65,8 @@ class Git:
             self._set(pair)
         if "GIT_WORK_TREE" in variables:
             self._work_tree = Word(variables["GIT_WORK_TREE"])
+        if "GIT_DIR" in variables:
+            self._git_dir = Word(variables["GIT_DIR"])
 
     def _set(self, pair: str) -> None:
         key, equals, value = pair.partition("=")
@@ -81,6 +86,8 @@ class Git:
                 self.settings[key.lower()] = call.command.variables.get(variable, HOLE)
             elif name == "--work-tree":
                 self._work_tree = value
+            elif name == "--git-dir":
+                self._git_dir = value
         call.words = arguments.operands[1:]
         self.verb = arguments.operands[0].text if arguments.operands else "version"
         call.run.words = ["git", *[word.text if word.known else word.source for word in arguments.operands]]
@@ -93,6 +100,16 @@ class Git:
     @property
     def root(self) -> str | None:
         """The work tree that the command acts on. None where that is not known, empty where there is none."""
+        root = self._tree_root()
+        if self._git_dir is None:
+            return root
+        named = self.call.path(self._git_dir)
+        if named and not os.path.exists(named):
+            return ""
+        # With another repository's index and HEAD, this tree's `git status` says nothing.
+        return root if root and named and os.path.realpath(named) == WorkTree(root, {}).git_dir else None
+
+    def _tree_root(self) -> str | None:
         if self._work_tree:
             path = self.call.path(self._work_tree)
             return path and os.path.realpath(path)
@@ -122,6 +139,7 @@ def plan_git(call: Invocation) -> None:
     git = Git(call)
     for _ in range(_MOST_ALIASES):
         git.take_global_options()
+        _plan_helpers(git)
         if _plan_reading(git):
             return
         call.run.opaque = True
@@ -133,6 +151,13 @@ def plan_git(call: Invocation) -> None:
         if git.verb in [*_OTHER_BUILTINS.split(), *_READING_FORMS] or not _expand_alias(git):
             return
     raise Unreadable(f"git aliases are nested more than {_MOST_ALIASES} deep")
+
+
+def _plan_helpers(git: Git) -> None:
+    """The pager, editor or transport that the command itself names is shell text."""
+    given = {**git.settings, **git.call.command.variables}
+    for text in [given[name] for name in _HELPERS if given.get(name)]:
+        git.call.run_text(text, git.call.cwd)
 
 
 def _expand_alias(git: Git) -> bool:

@@ -6,6 +6,7 @@ import os
 
 from hdr.effects.git.files import note_saved
 from hdr.effects.git.pathspecs import WHOLE_TREE, discard
+from hdr.effects.git.refs import note_kept
 from hdr.repo import WorkTree
 
 TYPE_CHECKING = False
@@ -46,7 +47,7 @@ def _plan_hooks(git: Git, arguments: Arguments, *short: str) -> None:
         if value and (values is None or value.lower() in values):
             ways.append(name)
     if ways:
-        git.call.act("git.skip-hooks", ways[0])
+        git.call.act("git.skip-hooks", f"{ways[0]} turns the hooks off")
 
 
 def _holds_hooks(git: Git, folder: str) -> bool:
@@ -60,9 +61,9 @@ def plan_commit(git: Git) -> None:
     if arguments.has("--dry-run"):
         return
     _plan_hooks(git, arguments, "-n")
-    is_all_staged = "worktree" in git.scene.saved.get(git.root or "", ())
-    if not arguments.operands and (is_all_staged or arguments.has("-a", "--all")):
-        note_saved(git, "tracked")
+    saved = git.scene.saved.get(git.root or "", set())
+    if not arguments.operands and ("added" in saved or arguments.has("-a", "--all")):
+        note_saved(git, "tracked", *(["untracked"] if "added new" in saved else []))
 
 
 def plan_push(git: Git) -> None:
@@ -74,7 +75,7 @@ def plan_push(git: Git) -> None:
     for remote in arguments.operands[:1]:
         if ":" in remote.text.partition("/")[0]:
             call.connect(remote.text)
-    named = " ".join([word.source for word in arguments.operands])
+    named = "Target: " + (" ".join([word.source for word in arguments.operands]) or "the upstream branch")
     refspecs = [word.text for word in arguments.operands]
     refspecs += [
         value for key, value in git.settings.items() if key.startswith("remote.") and key.endswith(".push")
@@ -86,6 +87,8 @@ def plan_push(git: Git) -> None:
         call.act("git.force-push", named)
     if arguments.has("-d", "--delete", "--prune") or any(text[:1] == ":" and text[1:] for text in refspecs):
         call.act("git.delete-remote", named)
+    else:
+        note_kept(git, arguments.operands[1:])
 
 
 def plan_merge(git: Git) -> None:
@@ -96,6 +99,8 @@ def plan_merge(git: Git) -> None:
         valued, plain="--abort --skip --no-verify --verify --continue --autostash --squash"
     )
     _plan_hooks(git, arguments)
+    if git.verb == "merge":
+        note_kept(git, arguments.operands)
     for word in arguments.values("-x", "--exec"):
         git.call.run_text(word.text, git.root or None)
     if arguments.has("--abort", "--skip") and git.root:

@@ -31,7 +31,7 @@ def plan_reset(git: Git) -> None:
     elif arguments.has("--merge"):
         discard(git, "tracked", WHOLE_TREE, staged=True, keeps_unstaged=True)
     else:
-        git.scene.saved.clear()
+        git.scene.saved.clear()  # what was just added or committed may be loose again
 
 
 def plan_checkout(git: Git) -> None:
@@ -81,7 +81,6 @@ def _check_out(
     discard(git, "tracked", paths, staged=staged, picks_side=picks_side, overwrites_untracked=is_foreign)
     if is_foreign:
         reach(git, Effect("write", name="edit", recursive=True), [word for word in paths if word.known])
-        git.scene.saved.clear()
 
 
 def plan_restore(git: Git) -> None:

@@ -54,7 +54,7 @@ def plan_add(git: Git) -> None:
     texts = [word.text for word in arguments.operands]
     is_everything = texts == [":/"] or (texts == ["."] and git.call.cwd == git.root)
     if is_everything or (not texts and arguments.has("-A", "--all", "-u", "--update")):
-        note_saved(git, "worktree", *([] if arguments.has("-u", "--update") else ["untracked"]))
+        note_saved(git, "added", *([] if arguments.has("-u", "--update") else ["added new"]))
 
 
 def note_saved(git: Git, *kinds: str) -> None:
@@ -73,7 +73,17 @@ def plan_apply(git: Git) -> None:
         strip = arguments.value("-p")
         folder = os.path.join(git.root or "", arguments.value("--directory"))
         plan_diff(git.call, arguments.operands, int(strip) if strip.isdecimal() else 1, folder)
-    git.scene.saved.clear()
+        if arguments.has("-R", "--reverse"):
+            _plan_undone_diff(git)
+
+
+def _plan_undone_diff(git: Git) -> None:
+    """`git diff | git apply -R` is a checkout by another name."""
+    for source in git.call.command.piped_from[-1:]:
+        operands = [word for word in source.words[2:] if word.text != "HEAD" and word.text[:1] != "-"]
+        is_diff = source.program == "git" and [word.text for word in source.words[1:2]] == ["diff"]
+        if is_diff and all(os.path.lexists(git.call.path(word) or "") for word in operands):
+            discard(git, "tracked", operands or WHOLE_TREE)
 
 
 def plan_stash(git: Git) -> None:
@@ -95,7 +105,9 @@ def plan_stash(git: Git) -> None:
         git.scene.saved.clear()
         notes["stash"] = f"applied {entry.text}" if verb == "apply" and git.call.command.certain else ""
     elif verb == "clear" or (verb == "drop" and notes.get("stash") != f"applied {entry.text}"):
-        action = git.call.act("git.drop-stash", "every stash" if verb == "clear" else entry.source)
+        action = git.call.act(
+            "git.drop-stash", f"At risk: {'every stash' if verb == 'clear' else entry.source}"
+        )
         is_plain = verb == "drop" and entry.known
         action.extra.update(
             tree=git.root, stash=entry.text if is_plain else "", is_new=notes.get("stash") == "new"
@@ -104,13 +116,14 @@ def plan_stash(git: Git) -> None:
 
 def plan_worktree(git: Git) -> None:
     arguments = git.call.parse("-b -B --reason", plain="--force")
-    verb, places = git.call.run.words[2], arguments.operands[1:2]
+    verb, places = "".join([word.text for word in arguments.operands[:1]]), arguments.operands[1:2]
     if verb == "add":
         _note_new_tree(git, places)
     elif verb == "remove" and arguments.has("-f", "--force"):
         # Without force, git refuses to remove a work tree that holds changes.
         for word in places:
-            git.call.delete(_worktree_named(git, word), recursive=True)
+            for effect in git.call.delete(_worktree_named(git, word), recursive=True):
+                effect.extra["linked_tree"] = True
 
 
 def _worktree_named(git: Git, word: Word) -> Word:
@@ -144,7 +157,7 @@ def plan_init(git: Git) -> None:
 def plan_submodule(git: Git) -> None:
     call = git.call
     words = [word for word in call.words if word.text not in ("-q", "--quiet", "--recursive")]
-    verb, arguments = words[0].text, call.parse(plain="--force")
+    verb, arguments = "".join([word.text for word in words[:1]]), call.parse(plain="--force")
     if verb == "foreach":
         from hdr.text import shell_word
 

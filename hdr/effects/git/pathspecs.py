@@ -27,8 +27,17 @@ _MOST_NAMED = 300
 def discard(git: Git, kind: str, words: Sequence[Word], **extra: object) -> None:
     """git drops the `tracked`, `untracked` or `ignored` work at these pathspecs."""
     saved = git.scene.saved.get(git.root or "", set())
-    if kind not in saved and not (kind == "tracked" and "worktree" in saved and not extra.get("staged")):
-        reach(git, Effect("discard", name=kind, recursive=True, extra=extra), words)
+    kinds = [kind]
+    if kind == "tracked" and extra.get("staged") and "added new" in saved:
+        kinds.append("untracked")  # `git add -A` has made them tracked
+    elif (
+        ("added" if kind == "tracked" else "added new") in saved
+        and kind != "ignored"
+        and not extra.get("staged")
+    ):
+        return
+    for name in [name for name in kinds if name not in saved]:
+        reach(git, Effect("discard", name=name, recursive=True, extra=extra), words)
 
 
 def reach(git: Git, model: Effect, words: Sequence[Word]) -> None:

@@ -20,9 +20,17 @@ def _drop(git: Git, prefix: str, names: Sequence[Word], kept: Sequence[Word] = (
         if name.known or not any(word.text.startswith("--merged") for c in name.origin for word in c.words)
     ]
     if names:
-        action = git.call.act("git.drop-ref", ", ".join([name.source for name in names]))
+        action = git.call.act("git.drop-ref", "At risk: " + ", ".join([name.source for name in names]))
         refs = [prefix + name.text.replace("\0", "*") for name in names]
-        action.extra.update(tree=git.root, refs=refs, kept=[word.text for word in kept if word.known])
+        kept_names = [word.text for word in kept if word.known] + git.scene.kept_refs
+        action.extra.update(tree=git.root, refs=refs, kept=kept_names, gone=list(git.scene.dropped_refs))
+        git.scene.dropped_refs += refs
+
+
+def note_kept(git: Git, revisions: Sequence[Word]) -> None:
+    """These commits get another name, if later commands run only after this one."""
+    if git.call.command.certain:
+        git.scene.kept_refs += [word.text.lstrip("+").partition(":")[0] for word in revisions if word.known]
 
 
 def plan_moved_branch(git: Git, branch: Word, start: Sequence[Word]) -> None:
@@ -43,12 +51,16 @@ def plan_branch(git: Git) -> None:
         plan_moved_branch(git, names[-1], names[:-1])
     elif forced:
         plan_moved_branch(git, names[0], names[1:])
+    elif not arguments.options:
+        note_kept(git, names[1:] or [Word("HEAD")])
 
 
 def plan_tag(git: Git) -> None:
     arguments = git.call.parse("-m -F -u --message --file", plain="--delete")
     if arguments.has("-d", "--delete"):
         _drop(git, "refs/tags/", arguments.operands)
+    else:
+        note_kept(git, arguments.operands[1:])
 
 
 def plan_update_ref(git: Git) -> None:
@@ -56,6 +68,8 @@ def plan_update_ref(git: Git) -> None:
     if arguments.has("--stdin"):
         if "delete" in (git.call.command.stdin or "delete"):
             _drop(git, "refs/", [Word("\0", source="the refs on standard input")])
+    elif not arguments.has("-d") and arguments.operands[1:] and arguments.operands[0].text != "HEAD":
+        _drop(git, "", arguments.operands[:1], arguments.operands[1:2])
     elif arguments.has("-d") and arguments.operands:
         name = arguments.operands[0]
         _drop(
@@ -67,8 +81,9 @@ def plan_reflog(git: Git) -> None:
     arguments = git.call.parse("--expire --expire-unreachable", plain="--dry-run --all")
     times = [word.text for word in arguments.values("--expire", "--expire-unreachable")]
     is_early = any(time not in ("never", "false") and not _is_long_ago(time) for time in times)
-    if not arguments.has("-n", "--dry-run") and (arguments.operands[0].text != "expire" or is_early):
-        git.call.act("git.erase-recovery", "the reflog")
+    is_expiry = git.call.run.words[2:3] == ["expire"]
+    if not arguments.has("-n", "--dry-run") and (is_early or not is_expiry):
+        git.call.act("git.erase-recovery", "At risk: the reflog")
 
 
 def _is_long_ago(time: str) -> bool:
@@ -82,18 +97,18 @@ def plan_gc(git: Git) -> None:
     times = [word.text for word in git.call.parse(plain="--prune").values("--prune")]
     times += [value for key, value in git.settings.items() if key.startswith("gc.") and "expire" in key]
     if any(time != "never" and not _is_long_ago(time) for time in times):
-        git.call.act("git.erase-recovery", "unreachable commits")
+        git.call.act("git.erase-recovery", "At risk: unreachable commits")
 
 
 def plan_prune(git: Git) -> None:
     arguments = git.call.parse("--expire", plain="--dry-run")
     if not arguments.has("-n", "--dry-run") and not _is_long_ago(arguments.value("--expire")):
-        git.call.act("git.erase-recovery", "unreachable commits")
+        git.call.act("git.erase-recovery", "At risk: unreachable commits")
 
 
 def plan_filter_branch(git: Git) -> None:
     if not git.call.parse().has("--dry-run", "--analyze", "--version"):
-        git.call.act("git.rewrite-history", git.verb)
+        git.call.act("git.rewrite-history")
 
 
 plan_filter_repo = plan_filter_branch
@@ -112,4 +127,4 @@ def plan_config(git: Git) -> None:
         key, value = operands[0].text.lower(), operands[1].text
         git.scene.git_notes[key] = value
         if key == "core.hookspath" and value in ("", "/dev/null", "NUL", "nul"):
-            git.call.act("git.skip-hooks", "core.hooksPath")
+            git.call.act("git.skip-hooks", "core.hooksPath turns the hooks off")

@@ -1,0 +1,72 @@
+"""What git says of one work tree, asked once however many effects of a call reach into it."""
+
+from __future__ import annotations
+
+import os
+from weakref import WeakKeyDictionary, proxy
+
+from hdr.repo import WorkTree
+from hdr.workspace import Workspace
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from hdr.repo import Entry, Status
+
+_SURVEYS: WeakKeyDictionary[Workspace, dict[str, Survey]] = WeakKeyDictionary()
+
+
+def survey_of(root: str, ws: Workspace) -> Survey:
+    surveys = _SURVEYS.setdefault(ws, {})
+    if root not in surveys:
+        surveys[root] = Survey(root, proxy(ws))
+    return surveys[root]
+
+
+class Survey:
+    def __init__(self, root: str, ws: Workspace) -> None:
+        self._ws = ws
+        self.tree = ws.tree if ws.tree and root == ws.root else WorkTree(root, ws.environ)
+        self._fold = str.casefold if os.path.lexists(f"{root}/.GIT") else str
+        self._indexes: dict[Status, dict[str, list[Entry]]] = {}
+        self._tracked: set[str] | None = None
+
+    def entries(self, name: str, pathspecs: Sequence[str], *, ignored: bool) -> list[Entry]:
+        """The lines of `git status` at or under a root-relative path, or the listed folder that holds it."""
+        status = self.tree.status(pathspecs, ignored=ignored)
+        if name == ".":
+            return status.entries
+        if status not in self._indexes:
+            index = self._indexes[status] = {}
+            for entry in status.entries:
+                for path in _lineage(self._fold(entry.path.rstrip("/"))):
+                    index.setdefault(path, []).append(entry)
+        index, name = self._indexes[status], self._fold(name)
+        above = [index[path][0] for path in _lineage(name) if len(index.get(path, ())) == 1]
+        return index.get(name) or [
+            entry for entry in above[:1] if name.startswith(self._fold(entry.path)) and entry.path[-1] == "/"
+        ]
+
+    def tracks_in(self, folder: str) -> bool:
+        if self._tracked is None:
+            folders = {os.path.dirname(name) for name in self.tree.paths("ls-files", "-z")}
+            self._tracked = {path for folder in folders for path in _lineage(folder)}
+        return folder in self._tracked
+
+    def agents(self, names: Sequence[str], session_key: str) -> set[str]:
+        """Those of the files that are an agent's."""
+        from hdr.snapshots.authorship import agent_made
+
+        # The session's own project knows a file of another work tree by its path from there.
+        by_path = {self._ws.relative(f"{self.tree.root}/{name}"): name for name in names}
+        made = {by_path[path] for path in agent_made(self._ws, session_key, by_path)}
+        if self.tree is not self._ws.tree:
+            made |= agent_made(Workspace(self.tree.root, self._ws.environ), session_key, names)
+        return made
+
+
+def _lineage(path: str) -> list[str]:
+    """A relative path and each folder above it, the longest first."""
+    parts = path.split("/")
+    return ["/".join(parts[:length]) for length in range(len(parts), 0, -1)]

@@ -1,0 +1,3 @@
+from tests.effects.judge import busy
+
+__all__ = ["busy"]

@@ -1,0 +1,62 @@
+import pytest
+
+from tests.effects.judge import rules, verdict
+
+
+@pytest.fixture
+def topic(project):
+    """A branch with one commit of its own."""
+    project.git("switch", "-qc", "topic")
+    project.write("topic.txt", "work\n")
+    project.commit()
+    project.git("switch", "-q", "main")
+    return project
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "git branch -D topic",
+        "git branch --del -f topic",
+        "git branch -M main topic",
+        "git checkout -B topic",
+        "git update-ref -d refs/heads/topic",
+        'git branch -D "$NAME"',
+    ],
+)
+def test_a_branch_may_go_once_it_is_merged(topic, command):
+    (hit,) = verdict(topic, command).hits
+    assert (hit.rule.id, hit.detail) == (
+        "git.unmerged-branch",
+        "At risk: topic (1 commit found nowhere else)",
+    )
+    topic.git("merge", "-q", "topic")
+    assert rules(topic, command) == []
+
+
+def test_a_squash_merge_counts_as_a_merge(topic):
+    topic.git("merge", "-q", "--squash", "topic")
+    topic.commit("Squashed")
+    assert rules(topic, "git branch -D topic") == []
+
+
+def test_branches_deleted_together_do_not_hold_each_other(topic):
+    topic.git("branch", "copy", "topic")
+    assert rules(topic, "git branch -D topic") == []
+    assert rules(topic, "git branch -D topic copy") == ["git.unmerged-branch"]
+    assert rules(topic, "git branch -D topic && git branch -D copy") == ["git.unmerged-branch"]
+
+
+def test_a_branch_made_or_merged_in_the_same_call_is_judged_as_it_will_be(topic):
+    assert rules(topic, "git merge topic && git branch -D topic") == []
+    assert rules(topic, "git push origin topic && git branch -D topic") == []
+
+
+def test_a_stash_may_go_once_its_changes_are_committed(project):
+    project.write("README.md", "edited\n")
+    assert rules(project, "git stash && git stash drop") == ["git.drop-stash"]
+    project.git("stash")
+    assert rules(project, "git stash drop") == rules(project, "git stash clear") == ["git.drop-stash"]
+    project.git("stash", "apply")
+    project.commit()
+    assert rules(project, "git stash drop") == []
