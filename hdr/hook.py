@@ -4,6 +4,7 @@ from __future__ import annotations
 
 # The documented low-level thread module: `signal` and `threading` would add a third to a hook's cost.
 import _thread
+import gc
 import os
 import sys
 import time
@@ -96,6 +97,8 @@ def serve(arguments: list[str]) -> NoReturn:
         sys.stderr.write(f"usage: hdr hook --harness {'|'.join(adapters.NAMES)}\n")
         # Not 2, which a harness would read as a refusal.
         sys.exit(1)
+    # Looking for cycles costs a twentieth of a run that is over before any could matter.
+    gc.disable()
     exchange = Exchange(named[0])
     try:
         _thread.start_new_thread(exchange.watch, (_deadline(),))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from hdr.gate.record import to_record
+from hdr.gate.words import fits, program_names
 from hdr.output.secrets import redact
 from hdr.policy.inforce import policy_in_force
 from hdr.text import clip
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 _MOST_READ = 20_000
 _MOST_PATHS = 20
 _MOST_WORDS = 40
+# Their arguments are as often as not the content of a file.
+_TEXT_PRINTERS = ("echo", "printf")
 _WITH_SUBCOMMANDS = (
     *("git", "gh", "npm", "pnpm", "yarn", "bun", "uv", "pip", "poetry", "cargo", "go", "docker", "kubectl"),
     *("helm", "terraform", "aws", "gcloud", "az", "hdr", "dotnet", "apt", "apt-get", "brew", "bundle"),
@@ -51,17 +54,34 @@ class Describer:
         urls = [] if self.families_only else list(call.urls)
         return self.clean(" ".join([call.native, *map(self._workspace.relative, paths), *urls]), 300)
 
-    def words(self, run: Run, *, whole: bool = False) -> list[str]:
+    def words(self, run: Run) -> list[str]:
         """A secret is known by the words around it, as in `--password VALUE`."""
-        given = _family(run) if self.families_only and not whole else run.words[:_MOST_WORDS]
         # A wrapper's script is judged by its own runs, and a long word is content.
+        given = run.words[:_MOST_WORDS]
         words = ["..." if len(word) > 300 or (run.is_wrapper and " " in word) else word for word in given]
         cleaned = redact(" ".join(words), self._workspace)
         return [word if word in cleaned else "[redacted]" for word in words]
 
+    def _journal_words(self, run: Run) -> list[str]:
+        """Of the words that are left out, those that the policy names stay, so that a replay agrees."""
+        kept = self.words(run)
+        if self.families_only or (kept and kept[0] in _TEXT_PRINTERS):
+            kept = kept[: len(_family(run))]
+        if len(kept) < len(run.words):
+            policies = policy_in_force(self._workspace).policies
+            known = [word for policy in policies for word in policy.vocabulary(program_names(run))]
+            for word in run.words[len(kept) : _MOST_WORDS * 10]:
+                stand_in = "-_" if word.startswith("-") else "_"
+                name = word.partition("=")[0]
+                named = next(
+                    (each for each in known if fits(each, word)), f"{name}=_" if name in known else stand_in
+                )
+                kept += [] if kept[-2:] == [named, named] else [named]
+        return kept
+
     def call_record(self, call: Call, assessment: Assessment) -> dict[str, Any]:
         plan, verdict = assessment.plan, assessment.verdict
-        judged = to_record(assessment.effects, assessment.facts.answers, verdict, self.words)
+        judged = to_record(assessment.effects, assessment.facts.answers, verdict, self._journal_words)
         judged["facts"]["partial"] |= self.families_only
         waivers = {(hit.rule.id, hit.waiver.justification): hit for hit in verdict.waived if hit.waiver}
         return {

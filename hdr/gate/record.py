@@ -14,9 +14,6 @@ if TYPE_CHECKING:
 
 MOST_EFFECTS = 100
 MOST_PATHS = 50
-MOST_WORDS = 40
-# Their arguments are as often as not the content of a file.
-_TEXT_PRINTERS = ("echo", "printf")
 
 
 class Answers:
@@ -71,10 +68,9 @@ def to_record(
 def _describe(run: Run, words: list[str]) -> dict[str, Any]:
     # A flag such as `-pSECRET` goes only where its word may.
     allowed = " ".join(words)
-    flags = [flag.partition("=")[0] for flag in run.flags[:MOST_WORDS]]
+    flags = [flag.partition("=")[0] for flag in dict.fromkeys(run.flags)]
     flags = [flag for flag in flags if len(flag) <= 2 or flag in allowed]
-    shown = words[:1] if words[:1] and words[0] in _TEXT_PRINTERS else words[:MOST_WORDS]
-    shown = [clip(word.partition("\n")[0], 120) for word in shown]
+    shown = [clip(word.partition("\n")[0], 120) for word in words]
     return {"words": shown, "flags": flags, "wrapper": run.is_wrapper}
 
 

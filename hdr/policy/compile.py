@@ -205,6 +205,7 @@ class _Layers:
                 "rules": packed,
                 "index": index,
                 "literals": literals,
+                "vocabulary": marshal.dumps(_vocabulary([*rules, *self.waivers])),
                 "waivers": self.waivers,
                 "done": self.done,
                 "decisions": self.decisions,
@@ -213,6 +214,25 @@ class _Layers:
                 "remarks": [vars(remark) for remark in self.remarks],
             }
         )
+
+
+def _vocabulary(entries: list[Fields]) -> dict[str, list[str]]:
+    """For each program, the words and flags that the policy names. Those of any program are under `*`."""
+    words: dict[str, set[str]] = {}
+    for entry in entries:
+        patterns = [p for key in ("command", "unless_command", "commands") for p in entry.get(key, ())]
+        flags = [
+            part
+            for key in ("flags", "unless_flags")
+            for f in entry.get(key, ())
+            for part in (f, *f.split("="))
+        ]
+        for program, *rest in patterns or [["*"]]:
+            words.setdefault("*" if "*" in program else program, set()).update(rest, flags)
+    return {
+        program: sorted(known - {"*"}, key=lambda word: ("*" in word, word))
+        for program, known in words.items()
+    }
 
 
 def essence(fields: Fields) -> Fields:

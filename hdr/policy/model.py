@@ -118,6 +118,11 @@ class Policy:
     def waivers(self) -> list[Waiver]:
         return [Waiver(fields) for fields in self.data["waivers"]]
 
+    def vocabulary(self, programs: Iterable[str]) -> list[str]:
+        """The words and flags that rules and waivers name for these programs."""
+        known = marshal.loads(self.data["vocabulary"])
+        return [word for program in (*programs, "*") for word in known.get(program, ())]
+
     def waivers_of(self, rule_id: str) -> list[Waiver]:
         return [Waiver(fields) for fields in self.data["waivers"] if fields["rule"] == rule_id]
 
