@@ -8,6 +8,8 @@ from hdr.state.home import digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from hdr.baseline.calls import Author
     from hdr.baseline.contents import Copies
     from hdr.workspace import Workspace
@@ -54,6 +56,11 @@ class Alteration:
         if self.before == ABSENT:
             return "added"
         return "deleted" if self.after == ABSENT else "modified"
+
+    @property
+    def suspects(self) -> list[list[Any]]:
+        """The authors, as a finding keeps them."""
+        return [[author.session, author.number, author.label] for author in self.authors]
 
     @property
     def keeps_content(self) -> bool:

@@ -15,8 +15,10 @@ if TYPE_CHECKING:
     from hdr.baseline.alteration import Alteration
     from hdr.baseline.movement import Route
     from hdr.baseline.revisions import Blob
+    from hdr.baseline.taints import Taints
     from hdr.workspace import Workspace
 
+_SEARCHED_COMMITS = "-20"
 _LFS_POINTER = b"version https://git-lfs"
 
 
@@ -91,18 +93,43 @@ class Arrivals:
         if not self._has_landed(name) or not self._was_clean(change):
             return None
         blob = self._landing.get(name)
-        if blob is None:
-            return ABSENT, None
-        content = self._contents[blob]
-        if content is None or content.startswith(_LFS_POINTER):
-            return None
-        if b"\r\n" in (change.old or b"") and b"\r" not in content:
-            content = content.replace(b"\n", b"\r\n")
-        return version_in_git(blob[0], content), content
+        return _as_on_disk(change, blob, self._contents[blob])
+
+    def last_untainted(self, change: Alteration, taints: Taints) -> tuple[str, bytes | None] | None:
+        """The file on this branch, as it was before the change that is a finding."""
+        name, landing = self._names[change.path], self._route.landing
+        listing = (
+            "--literal-pathspecs",
+            "rev-list",
+            "--first-parent",
+            _SEARCHED_COMMITS,
+            landing,
+            "--",
+            name,
+        )
+        for commit in (self._tree.try_git(*listing) or b"").decode().split():
+            blob = blobs_at(self._tree, f"{commit}^", [name]).get(name)
+            content = contents_of(self._tree, [blob])[blob]
+            if not taints.find(change.path, content, [f"{commit}^"]):
+                return _as_on_disk(change, blob, content)
+        return None
 
     def _was_clean(self, change: Alteration) -> bool:
         committed, old = self._contents[self._start.get(self._names[change.path])], change.old
         return committed == old or (old is not None and committed == old.replace(b"\r\n", b"\n"))
+
+
+def _as_on_disk(
+    change: Alteration, blob: Blob | None, content: bytes | None
+) -> tuple[str, bytes | None] | None:
+    """None where hdr cannot tell what a checkout makes of the blob."""
+    if blob is None:
+        return ABSENT, None
+    if content is None or content.startswith(_LFS_POINTER):
+        return None
+    if b"\r\n" in (change.old or b"") and b"\r" not in content:
+        content = content.replace(b"\n", b"\r\n")
+    return version_in_git(blob[0], content), content
 
 
 def _name_in_git(ws: Workspace, change: Alteration) -> str:

@@ -2,19 +2,14 @@
 
 from __future__ import annotations
 
-import time
-
-from hdr.baseline.alteration import Alteration
-from hdr.baseline.contents import ABSENT, digest_of, is_same, version_in_git
-from hdr.baseline.foresight import Files
 from hdr.repo import GitError
-from hdr.state.home import digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any
 
+    from hdr.baseline.alteration import Alteration
     from hdr.baseline.arrivals import Arrivals
     from hdr.baseline.blame import Ruling
     from hdr.baseline.compare import Comparison
@@ -31,26 +26,26 @@ class Attribution:
 
     def __init__(self, comparison: Comparison, changes: list[Alteration], movement: Movement | None) -> None:
         self._comparison, self._changes, self._movement = comparison, changes, movement
-        self._ws, self._ledger, self._guards = comparison.ws, comparison.ledger, comparison.guards
+        self._ledger, self._guards = comparison.ledger, comparison.guards
         self._arrivals: Arrivals | None = None
         self.taints: Taints | None = None
-        self._holds: dict[str, tuple[bool, str]] = {}
         self.opened: dict[str, dict[str, Any]] = {}
         self.closed: dict[str, dict[str, Any]] = {}
         self.accepted: list[tuple[Alteration, str, Ruling]] = []  # with `by`, as the journal has it
         self.warned: list[tuple[Alteration, Ruling]] = []
 
     def run(self) -> None:
-        findings = self._ledger.findings
-        for path in set(findings) - {change.path for change in self._changes}:
+        altered = {change.path for change in self._changes}
+        for path in self._ledger.findings.keys() - altered:
             self._close(path)
-        for change in self._changes:
-            self._ledger.rejected.pop(change.path, None)
+        for path in altered:
+            self._ledger.rejected.pop(path, None)
+            self._ledger.unhooked.pop(path, None)
         changes = [change for change in self._changes if not self._is_unchanged_finding(change)]
         rulings = self._rule_on(changes)
         if self._movement and self._movement.happened:
             try:
-                self._consult_git(self._movement, [c for c in changes if rulings[c.path].rule_ids])
+                self._consult_git(self._movement, [c for c in changes if rulings[c.path].rule_ids], altered)
             except GitError:
                 self._arrivals = None
         edited = [change for change in changes if not self._settle_by_git(change, rulings[change.path])]
@@ -58,11 +53,7 @@ class Attribution:
         rulings |= self._rule_on([change for change in edited if self._start_from_checkout(change)])
         for change in edited:
             self._settle(change, rulings[change.path])
-        self.note_decisions()
-
-    def save(self) -> None:
-        if self.taints:
-            self.taints.save()
+        self._comparison.note_decisions(list(altered))
 
     def _is_unchanged_finding(self, change: Alteration) -> bool:
         """A decision can come to hold again through another file, so its findings are judged anew."""
@@ -75,147 +66,76 @@ class Attribution:
             return {}
         from hdr.baseline.blame import rulings_on
 
-        # A call that may write a file does not excuse what an earlier one did to it.
-        cases = [self._without_authors(c) if c.path in self._ledger.findings else c for c in changes]
-        return rulings_on(self._ws, self._guards, cases, {case.path: self._broken_by(case) for case in cases})
+        return rulings_on(self._comparison, changes)
 
-    def _without_authors(self, change: Alteration) -> Alteration:
-        content = None if change.is_on_disk else change.new
-        copies = self._ledger.copies
-        return Alteration(self._ws, copies, change.path, change.before, change.after, [], content=content)
-
-    def _broken_by(self, change: Alteration) -> list[tuple[str, str]]:
-        """The decisions on a path that held before and do not now, each with its fault."""
-        broken = []
-        for decision in self._guards.decisions_on(change.path):
-            if self._ledger.holding.get(_key(decision)):
-                holds, fault = self._evaluate(decision, change)
-                if not holds:
-                    broken.append((decision["id"], fault))
-        return broken
-
-    def _evaluate(self, decision: dict[str, Any], change: Alteration | None = None) -> tuple[bool, str]:
-        from hdr.baseline.decisions import evaluate, evaluate_in
-
-        if change and not change.is_on_disk:
-            status, message = evaluate_in(_FilesWith(self._ws.root, change), decision)
-            return status == "PASS", message.removeprefix(f"{decision['title']}: ")
-        if (key := _key(decision)) not in self._holds:
-            status, message = evaluate(self._ws, decision)
-            self._holds[key] = status == "PASS", message.removeprefix(f"{decision['title']}: ")
-        return self._holds[key]
-
-    def note_decisions(self) -> None:
-        """A decision that an open finding broke still holds on the accepted files."""
-        holding, known = {}, self._ledger.holding
-        at_fault = {
-            each["id"] for finding in self._ledger.findings.values() for each in finding["objections"]
-        }
-        for decision, _ in self._guards.decisions:
-            key = _key(decision)
-            is_touched = any(decision in self._guards.decisions_on(change.path) for change in self._changes)
-            is_current = key in known and (not is_touched or decision["id"] in at_fault)
-            holding[key] = known[key] if is_current else self._evaluate(decision)[0]
-        self._ledger.holding = holding
-
-    def _consult_git(self, movement: Movement, changes: list[Alteration]) -> None:
+    def _consult_git(self, movement: Movement, changes: list[Alteration], altered: set[str]) -> None:
+        from hdr.baseline.inspection import inspect_commits
         from hdr.baseline.taints import Taints
 
-        self.taints = Taints(self._ws)
-        for base, commit in movement.made:
-            self._inspect(self.taints, movement, base, commit)
+        self.taints = Taints(self._comparison.ws)
+        inspect_commits(self._comparison, movement, self.taints, altered)
         if changes:
             from hdr.baseline.arrivals import Arrivals
 
-            self._arrivals = Arrivals(self._ws, movement, changes)
-
-    def _inspect(self, taints: Taints, movement: Movement, base: str, commit: str) -> None:
-        """Remember what a new commit or stash holds that the gate would have stopped."""
-        from hdr.baseline.revisions import changed_between, contents_of, is_merge_of
-
-        ledger, tree, now = self._ledger, self._ws.require_tree(), time.time()
-        blamed = ledger.rejected | ledger.findings
-        if not blamed and not self._comparison.authors:
-            return
-        sides = {p: s for p, s in changed_between(tree, base, commit).items() if self._guards.covers(p)}
-        contents = contents_of(tree, [blob for pair in sides.values() for blob in pair])
-        changes = []
-        for path, (old, new) in sides.items():
-            before, content = ledger.versions.get(path, ABSENT), contents[new]
-            after = version_in_git(new[0] if new else "", content)
-            accepted = ledger.copies.get(before) if before else None
-            if is_same(before, after) or is_merge_of(content, [accepted]):
-                continue
-            if path in blamed and digest_of(blamed[path]["seen"]) == digest_of(after):
-                taints.add(commit, path, accepted, content, _remembered(blamed[path]))
-            elif not (content and accepted and is_merge_of(content, [contents[old], accepted])):
-                authors = self._comparison.authors_of(path, now)
-                if authors or path in ledger.findings:
-                    copies, held = ledger.copies, content or b""
-                    changes.append(Alteration(self._ws, copies, path, before, after, authors, content=held))
-        rulings = self._rule_on(changes)
-        if stopped := [change for change in changes if rulings[change.path].stops]:
-            from hdr.baseline.arrivals import Arrivals
-
-            merges = Arrivals(self._ws, movement.route_from(base), stopped)
-            for change in stopped:
-                if not merges.is_merged(change):
-                    finding = {"objections": rulings[change.path].objections, "suspects": _suspects(change)}
-                    taints.add(commit, change.path, change.old, change.new, finding)
-
-    def _taint_of(self, change: Alteration, content: bytes | None) -> dict[str, Any] | None:
-        if not (self.taints and self._arrivals):
-            return None
-        return self.taints.find(change.path, content, self._arrivals.revisions)
+            self._arrivals = Arrivals(self._comparison.ws, movement, changes)
 
     def _settle_by_git(self, change: Alteration, ruling: Ruling) -> bool:
-        finding = self._ledger.findings.get(change.path)
-        if not self._arrivals or not ruling.rule_ids or (finding and finding["seen"] == change.after):
+        arrivals, taints, finding = self._arrivals, self.taints, self._ledger.findings.get(change.path)
+        if not (arrivals and taints and ruling.rule_ids) or (finding and finding["seen"] == change.after):
             return False
-        is_checked_out = self._arrivals.is_checked_out(change)
-        if not is_checked_out and not self._arrivals.is_merged(change):
+        is_checked_out = arrivals.is_checked_out(change)
+        if not is_checked_out and not arrivals.is_merged(change):
             return False
-        if taint := self._taint_of(change, change.new):
-            self._open(change, taint["objections"], taint["suspects"] + _suspects(change))
-        else:
-            self._accept(change, "git", ruling)
-            if is_checked_out:
-                self._note_arrival(change)
+        if taint := taints.find(change.path, change.new, arrivals.revisions):
+            if is_checked_out and (earlier := arrivals.last_untainted(change, taints)):
+                self._start_from(change, *earlier)
+            self._open(change, taint["objections"], change.suspects + taint["suspects"])
+            return True
+        self._accept(change, "git", ruling)
+        self._note_policy(change, arrived=is_checked_out)
+        for hit in ruling.stops if change.authors else ():
+            if hit.effect.name == "hdr.hooks":
+                self._ledger.unhooked[change.path] = hit.effect.detail
         return True
 
     def _start_from_checkout(self, change: Alteration) -> bool:
-        found = self._arrivals.checked_out(change) if self._arrivals else None
-        if found is None or self._taint_of(change, found[1]):
+        arrivals, taints = self._arrivals, self.taints
+        if not (arrivals and taints and (found := arrivals.checked_out(change))):
             return False
-        change.before = found[0]
-        self._ledger.keep(change.path, found[0], "", found[1])
-        self._note_arrival(change)
+        if taints.find(change.path, found[1], arrivals.revisions):
+            return False
+        self._start_from(change, *found)
+        self._note_policy(change, arrived=True)
         return True
 
-    def _note_arrival(self, change: Alteration) -> None:
-        if self._guards.is_policy(change.path):
-            self._ledger.policy_arrived = True
-            self._ledger.unaccepted = [path for path in self._ledger.unaccepted if path != change.path]
+    def _start_from(self, change: Alteration, version: str, content: bytes | None) -> None:
+        change.before = version
+        self._ledger.keep(change.path, version, "", content)
+
+    def _note_policy(self, change: Alteration, *, arrived: bool) -> None:
+        """Only a commit's policy counts as first found. An edit, stashed or not, waits for a person."""
+        if self._guards.is_policy(change.path) and not change.path.startswith("/"):
+            others = [path for path in self._ledger.unaccepted if path != change.path]
+            self._ledger.unaccepted = others if arrived else [*others, change.path]
+            self._ledger.policy_arrived |= arrived
 
     def _settle(self, change: Alteration, ruling: Ruling) -> None:
-        finding = self._ledger.findings.get(change.path)
-        if finding:
+        if finding := self._ledger.findings.get(change.path):
             standing = [each for each in finding["objections"] if each["needs_call"]]
             if ruling.stops or standing:
-                self._open(change, ruling.objections or standing, _suspects(change))
-                return
-            self._accept(change, "", ruling)
+                self._open(change, ruling.objections or standing, change.suspects)
+            else:
+                self._accept(change, "", ruling)
         elif not change.authors:
             self._accept(change, "person", ruling)
+            if ruling.stops:
+                self._note_policy(change, arrived=False)
         elif ruling.stops:
-            self._open(change, ruling.objections, _suspects(change))
-            return
+            self._open(change, ruling.objections, change.suspects)
         else:
             self._accept(change, ruling.excuses[0][0] if ruling.excuses else "", ruling)
             if ruling.warnings:
                 self.warned.append((change, ruling))
-        if ruling.stops and self._guards.is_policy(change.path) and not change.path.startswith("/"):
-            self._ledger.unaccepted = sorted({*self._ledger.unaccepted, change.path})
 
     def _accept(self, change: Alteration, by: str, ruling: Ruling) -> None:
         self._comparison.accept(change.path, change.after, change.signature, change.new)
@@ -229,7 +149,7 @@ class Attribution:
         if finding is None:
             finding = self.opened[change.path] = {"suspects": [], "told": [], "blocked": []}
         if finding.get("seen") != change.after:
-            sessions = {suspect[0]: suspect for suspect in [*finding["suspects"], *suspects]}
+            sessions = {suspect[0]: suspect for suspect in [*suspects, *finding["suspects"]]}
             finding["suspects"] = list(sessions.values())
         finding |= {"objections": objections, "accepted": change.before, "seen": change.after}
         self._ledger.findings[change.path] = finding
@@ -237,30 +157,4 @@ class Attribution:
 
     def _close(self, path: str) -> None:
         self.closed[path] = finding = self._ledger.findings.pop(path)
-        self._ledger.rejected[path] = _remembered(finding) | {"seen": finding["seen"]}
-
-
-class _FilesWith(Files):
-    """The work tree, with one file as a commit holds it."""
-
-    def __init__(self, root: str, change: Alteration) -> None:
-        super().__init__(root)
-        self._change = change
-
-    def read(self, path: str) -> bytes | None:
-        return self._change.new if path == self._change.path else super().read(path)
-
-    def exists(self, path: str) -> bool:
-        return self._change.after != ABSENT if path == self._change.path else super().exists(path)
-
-
-def _key(decision: dict[str, Any]) -> str:
-    return f"{decision['id']} {digest(repr(decision['check']))[:12]}"
-
-
-def _suspects(change: Alteration) -> list[list[Any]]:
-    return [[author.session, author.number, author.label] for author in change.authors]
-
-
-def _remembered(finding: dict[str, Any]) -> dict[str, Any]:
-    return {"objections": finding["objections"], "suspects": finding["suspects"]}
+        self._ledger.rejected[path] = {key: finding[key] for key in ("objections", "suspects", "seen")}

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from typing import Any
 
     from hdr.baseline.alteration import Alteration
+    from hdr.baseline.calls import Author
+    from hdr.baseline.compare import Comparison
     from hdr.baseline.guards import Guards
     from hdr.gate.verdict import Hit
     from hdr.workspace import Workspace
@@ -61,26 +63,27 @@ class _MadeEdit(FileEdit):
         return new_lines(old.decode(errors="replace"), new.decode(errors="replace"))
 
 
-def rulings_on(
-    ws: Workspace, guards: Guards, changes: Sequence[Alteration], broken: dict[str, list[tuple[str, str]]]
-) -> dict[str, Ruling]:
-    """`broken` gives, by path, the id and the fault of each decision that held until this change."""
-    acts = {change.path: _acts(ws, guards, change, broken.get(change.path, [])) for change in changes}
-    rulings = {change.path: Ruling() for change in changes}
+def rulings_on(comparison: Comparison, changes: Sequence[Alteration]) -> dict[str, Ruling]:
+    ws, guards = comparison.ws, comparison.guards
+    acts = {change.path: _acts(comparison, change) for change in changes}
+    # A call that may write a file does not excuse what an earlier one did to it.
+    authors = {c.path: [] if c.path in comparison.ledger.findings else c.authors for c in changes}
     groups: dict[tuple[Run, ...], list[Alteration]] = {}
     for change in changes:
-        groups.setdefault(_programs(change), []).append(change)
+        groups.setdefault(_programs(change.full, authors[change.path]), []).append(change)
+    rulings = {}
     for runs, group in groups.items():
         outcomes = [_judge(ws, guards, group, acts, run) for run in (None, *runs)]
         for change in group:
-            _weigh(rulings[change.path], change, [outcome.get(change.path, {}) for outcome in outcomes])
+            is_approved = any(author.may_change(change.full) for author in authors[change.path])
+            rulings[change.path] = _weigh([outcome.get(change.path, {}) for outcome in outcomes], is_approved)
     return rulings
 
 
-def _programs(change: Alteration) -> tuple[Run, ...]:
+def _programs(path: str, authors: list[Author]) -> tuple[Run, ...]:
     """The programs that could have made a change."""
-    runs = [(author, run) for author in change.authors for run in author.runs]
-    return tuple([run for author, run in runs if run.opaque or author.aims_at(change.full)])
+    runs = [(author, run) for author in authors for run in author.runs]
+    return tuple([run for author, run in runs if run.opaque or author.aims_at(path)])
 
 
 def _judge(
@@ -114,10 +117,10 @@ def _file_effect(change: Alteration, run: Run | None) -> Effect:
     return Effect("write", change.full, name=name, by=run, creates=creates, edit=_MadeEdit(change))
 
 
-def _weigh(ruling: Ruling, change: Alteration, outcomes: list[dict[str, tuple[Hit, bool]]]) -> None:
+def _weigh(outcomes: list[dict[str, tuple[Hit, bool]]], is_approved: bool) -> Ruling:
     """The first outcome is that of an unknown program. Any one program that may make a change excuses it."""
     every = {id: hit for outcome in reversed(outcomes) for id, (hit, _) in outcome.items()}
-    is_approved = any(author.may_change(change.full) for author in change.authors)
+    ruling = Ruling()
     for id, hit in sorted(every.items(), key=lambda item: -VERDICTS.index(item[1].verdict)):
         if any(outcome[id][1] for outcome in outcomes if id in outcome):
             ruling.excuses.append(("waiver", id))
@@ -127,18 +130,19 @@ def _weigh(ruling: Ruling, change: Alteration, outcomes: list[dict[str, tuple[Hi
             ruling.excuses.append(("approval", id))
         else:
             (ruling.stops if hit.verdict in ("ask", "deny") else ruling.warnings).append(hit)
+    return ruling
 
 
-def _acts(
-    ws: Workspace, guards: Guards, change: Alteration, broken: list[tuple[str, str]]
-) -> list[tuple[str, str]]:
+def _acts(comparison: Comparison, change: Alteration) -> list[tuple[str, str]]:
     """The actions that a change amounts to, each with its detail."""
-    acts = [(f"decision.{id}", fault) for id, fault in broken]
+    ws, guards = comparison.ws, comparison.guards
+    acts: list[tuple[str, str]] = []
     if change.keeps_content:
         return acts
-    for decision in guards.decisions_on(change.path):
-        if decision["check"]["kind"] == "append_only" and _breaks_append_only(change):
-            acts.append((f"decision.{decision['id']}", "it is append-only"))
+    if guards.decisions_on(change.path):
+        from hdr.baseline.holding import broken_by
+
+        acts += [(f"decision.{id}", fault) for id, fault in broken_by(comparison, change)]
     if guards.is_policy(change.path):
         if change.path.startswith(DECISIONS_FOLDER):
             from hdr.policy.decisions import history_change
@@ -154,14 +158,6 @@ def _acts(
         if fault := weakening(ws, harness, change.full, change.old, change.new, renewed=by_hdr):
             acts.append(("hdr.hooks", fault))
     return acts
-
-
-def _breaks_append_only(change: Alteration) -> bool:
-    from hdr.baseline.decisions import breaks_append_only
-
-    if change.kind == "added":
-        return False
-    return change.old is None or breaks_append_only(change.path, change.old, change.new)
 
 
 def _ran_installer(change: Alteration) -> bool:

@@ -44,6 +44,12 @@ class Author:
         return any(is_under(path, approved) for approved in self.approved)
 
 
+def _may_write(run: Run) -> bool:
+    """`uv run pytest` may update the lockfile. `env` and `uv --version` write nothing."""
+    only_informs = list(run.words[1:]) in (["--version"], ["--help"])
+    return not run.remote and not only_informs and (run.opaque or not run.is_wrapper)
+
+
 class Calls:
     """The running calls, as one session's event changes them."""
 
@@ -77,7 +83,7 @@ class Calls:
         runs = [
             {"words": list(run.words[:_MOST_WORDS]), "flags": list(run.flags), "opaque": run.opaque}
             for run in step.runs
-            if not run.is_wrapper and not run.remote
+            if _may_write(run)
         ]
         self._ledger.calls.append(
             {

@@ -58,8 +58,8 @@ class Comparison:
         self._discovery = discovery
 
     def save(self) -> None:
-        if self.outcome and self._discovery:
-            self.outcome.save()
+        if self.outcome and self.outcome.taints:
+            self.outcome.taints.save()
         self.ledger.save()
         # The folders come last: once they are stored, their new files are not looked for again.
         if self._discovery:
@@ -73,6 +73,12 @@ class Comparison:
             self.ledger.forget(path)
         else:
             self.ledger.keep(path, version, signature, content)
+
+    def note_decisions(self, changed: list[str]) -> None:
+        if self.guards.decisions:
+            from hdr.baseline.holding import note_holding
+
+            note_holding(self, changed)
 
     def _touched(self) -> list[str]:
         touched, versions = [], self.ledger.versions

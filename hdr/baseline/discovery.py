@@ -41,7 +41,7 @@ class Discovery:
         earlier = None
         if self.scope_changed:
             stored = {} if self._ledger.is_new else self._ledger.folder.read_or_empty("scope.json")
-            earlier = Scope(stored.get("patterns", []), stored.get("places", []))
+            earlier = Scope(stored.get("patterns", []), stored.get("places", []), self._ws.ignores_case)
             known, self._folders = self._folders, {"": ""}
         waiting, give_up = self._changed_folders(), time.monotonic() + _PATIENCE
         while waiting:

@@ -76,8 +76,7 @@ def accept_path(ws: Workspace, path: str) -> list[Finding]:
             # Accepting the file is not accepting the policy in it.
             if comparison.guards.is_policy(name) and not name.startswith("/"):
                 ledger.unaccepted.append(name)
-        if outcome:
-            outcome.note_decisions()
+        comparison.note_decisions(list(closed))
         unseen = [name for name in closed if outcome and outcome.opened.pop(name, None)]
         ledger.rejected = {name: each for name, each in ledger.rejected.items() if not is_accepted(name)}
         was_lost = ledger.lost and is_under(ws.root, path)

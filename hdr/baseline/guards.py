@@ -35,28 +35,33 @@ def is_guard(rule: Rule) -> bool:
 class Scope:
     """The guarded part of the work tree: what patterns match, and whole files and folders."""
 
-    def __init__(self, patterns: list[list[dict[str, Any]]], places: list[str]) -> None:
+    def __init__(self, patterns: list[list[dict[str, Any]]], places: list[str], ignore_case: bool) -> None:
         self.patterns, self.places = patterns, places
+        self._ignore_case = ignore_case
+        self._fold = str.lower if ignore_case else str
         self._sets = [PathSet(group) for group in patterns]
-        self._bases = {base.strip("/") for paths in self._sets for base in paths.bases} | set(places)
+        self._bases = {self._fold(base.strip("/")) for paths in self._sets for base in paths.bases}
+        self._bases |= {"" if place == "." else self._fold(place) for place in places}
         self._ways = {above for base in self._bases for above in _upwards(base)}
         texts = [pattern["text"] for group in patterns for pattern in group if not pattern["negated"]]
-        self._names = {name for text in texts for name in text.split("/")}
+        self._names = {name for text in texts for name in self._fold(text).split("/")}
 
     def covers(self, path: str) -> bool:
         if any(place in ("", ".") or is_under(path, place) for place in self.places):
             return True
-        return any(paths.matches(path) for paths in self._sets)
+        return any(paths.matches(path, ignore_case=self._ignore_case) for paths in self._sets)
 
     def covers_all_of(self, folder: str) -> bool:
         return self.covers(f"{folder}/{_ANY_NAME}".lstrip("/"))
 
     def names(self, path: str) -> bool:
         """Whether the policy spells out this file or folder, or something in it."""
+        path = self._fold(path)
         return path in self._ways or path.rpartition("/")[2] in self._names
 
     def reaches(self, folder: str) -> bool:
         """Whether a guarded file could lie in a folder."""
+        folder = self._fold(folder)
         return folder in self._ways or "" in self._bases or not self._bases.isdisjoint(_upwards(folder))
 
 
@@ -67,6 +72,7 @@ def _upwards(path: str) -> list[str]:
 
 class Guards:
     def __init__(self, ws: Workspace) -> None:
+        self._ws = ws
         self.in_force = policy_in_force(ws)
         self.key = " ".join([policy.digest for policy in self.in_force.policies])
         self.policies = [PROJECT_FILE, ws.relative(user_policy_path(ws))]
@@ -92,7 +98,7 @@ class Guards:
             sets = [s for rule in rules if is_guard(rule) for key, s in rule.paths.items() if key != "read"]
             patterns = {tuple(paths.texts): list(paths.patterns) for paths in sets}
             places = [path.strip("/") for _, paths in self.decisions for path in paths]
-            self._scope = Scope(list(patterns.values()), [POLICY_FOLDER, *places])
+            self._scope = Scope(list(patterns.values()), [POLICY_FOLDER, *places], self._ws.ignores_case)
         return self._scope
 
     def is_fixed(self, path: str) -> bool:

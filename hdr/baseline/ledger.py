@@ -21,8 +21,9 @@ _MADE = "baseline-made"  # outside the baseline's folder, so that its loss shows
 _TABLE_START, _TABLE_END = "hdr table 1", "end"
 _FIELDS: dict[str, type] = {
     "calls": list,  # see calls.py
-    "findings": dict,  # by path; see `Comparison.open`
+    "findings": dict,  # by path; see attribution.py
     "rejected": dict,  # by path: the last finding, which may still be staged after a restore
+    "unhooked": dict,  # by path: how Git took hdr's hooks out of it during a call
     "holding": dict,  # by decision: whether it held on the accepted files
     "git": dict,  # see movement.py
     "unaccepted": list,  # policy files with a person's edit that is not yet in force
@@ -49,6 +50,7 @@ class Ledger:
         self.calls: list[dict[str, Any]] = fields["calls"]
         self.findings: dict[str, dict[str, Any]] = fields["findings"]
         self.rejected: dict[str, dict[str, Any]] = fields["rejected"]
+        self.unhooked: dict[str, str] = fields["unhooked"]
         self.holding: dict[str, bool] = fields["holding"]
         self.git: dict[str, Any] = fields["git"]
         self.unaccepted: list[str] = fields["unaccepted"]

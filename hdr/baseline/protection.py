@@ -44,14 +44,20 @@ def config_change(ws: Workspace, path: str) -> str | None:
 
     if not path or ws.tree is None or not has_baseline(ws):
         return None
-    for name, finding in peek(ws).ledger.findings.items():
-        faults = [each["detail"] for each in finding["objections"] if each["id"] == "core.hooks"]
-        if faults and os.path.realpath(os.path.join(ws.root, name)) == os.path.realpath(path):
-            return (
-                f"hdr keeps the earlier settings (rule core.hooks): {name} changed while an agent's call "
-                f"ran, and {faults[0]}. `{restore_command(ws, [name])}` puts it back. If the change is "
-                "wanted, a person accepts it with `hdr accept` in another terminal."
+    ledger = peek(ws).ledger
+    faults = {
+        name: (each["detail"], f"`{restore_command(ws, [name])}` puts it back, and `hdr accept` keeps it.")
+        for name, finding in ledger.findings.items()
+        for each in finding["objections"]
+        if each["id"] == "core.hooks"
+    }
+    faults |= {name: (fault, "Git brought that change.") for name, fault in ledger.unhooked.items()}
+    for name, (fault, ending) in faults.items():
+        if os.path.realpath(os.path.join(ws.root, name)) == os.path.realpath(os.path.join(ws.cwd, path)):
+            opening = (
+                f"hdr keeps the earlier settings (rule core.hooks). {name} changed during an agent's call"
             )
+            return f"{opening}: {fault}. {ending}"
     return None
 
 
@@ -133,13 +139,12 @@ def _program(ws: Workspace, named: set[str]) -> list[str]:
     if sys.prefix != sys.base_prefix:
         # pipx and uv give a tool an environment of its own.
         is_own = os.path.basename(prefix) == "hdr"
-        places += [prefix] if is_own else [f"{prefix}/pyvenv.cfg", f"{prefix}/bin/hdr"]
-    launchers = [
-        f"{folder}/hdr" for folder in ws.environ.get("PATH", "").split(":") if folder.startswith("/")
-    ]
-    places += [path for path in launchers if os.path.isfile(path)]
-    if os.path.basename(sys.argv[0]) == "hdr":
-        places.append(os.path.abspath(sys.argv[0]))
+        places += [prefix] if is_own else [f"{prefix}/pyvenv.cfg"]
+    running = os.path.realpath(sys.argv[0] if os.path.basename(sys.argv[0]) == "hdr" else f"{prefix}/bin/hdr")
+    # Another `hdr` on PATH would be started in its place.
+    launchers = [f"{folder}/hdr" for folder in ws.environ.get("PATH", "").split(":") if folder[:1] == "/"]
+    places += [p for p in launchers if p in named or (os.path.islink(p) and os.path.realpath(p) == running)]
+    places.append(running)
     for path in named:
         packages, _, inner = path.partition("/site-packages/")
         entry = inner.partition("/")[0]

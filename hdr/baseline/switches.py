@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from hdr.workspace import Workspace
 
 _SWITCH_NAMES = ("disableAllHooks", "hooksConfig", "features.hooks")
+_UNPARSED = "hdr's hooks are gone from it, or it does not parse"
 _COSMETIC = ("statusMessage", "description", "name", "comment")
 _TIMEOUTS = ("timeout", "timeoutSec")
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "fish", "nu", "pwsh")
@@ -67,6 +68,15 @@ def weakening(
     before, after = (parse_settings(harness, _text(content)) or {} for content in (old, new))
     if switches := set(_switches(harness, after)) - set(_switches(harness, before)):
         return f"{min(switches)} turns hdr's hooks off or goes round them"
+    if harness == "pi" and after.get("shellCommandPrefix") not in (
+        None,
+        "",
+        before.get("shellCommandPrefix"),
+    ):
+        return "shellCommandPrefix adds code to every command, unseen by hdr"
+    plugins = [key for key, on in _table(before, "enabledPlugins").items() if on and key.startswith("hdr@")]
+    if any(not _get(after, "enabledPlugins", key) for key in plugins):
+        return "hdr's plugin is no longer enabled"
     kept = registrations(after)
     lost = [
         r.event for r in registrations(before) if not any(_does_for(k, r, harness, renewed) for k in kept)
@@ -74,9 +84,6 @@ def weakening(
     if lost:
         return f"hdr's hook for {lost[0]} is changed or removed" if after or not new else _UNPARSED
     return _lost_trust(ws, before, after) if harness == "codex" and not renewed else None
-
-
-_UNPARSED = "hdr's hooks are gone from it, or it does not parse"
 
 
 def _text(content: bytes | None) -> str:
@@ -154,8 +161,6 @@ def _plugin_switches(harness: str, settings: dict[str, Any]) -> Iterator[str]:
     if shell and os.path.basename(str(shell)) not in _SHELLS:
         yield f"the shell {shell}"
     if harness == "pi":
-        if prefix := settings.get("shellCommandPrefix"):
-            yield f"shellCommandPrefix {prefix!r}"
         for entry in _texts(settings, "extensions"):
             if entry.startswith(("-", "!")) and _names_plugin(entry[1:]):
                 yield f"the extensions entry {entry}"

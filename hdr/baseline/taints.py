@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from typing import Any
 
+    from hdr.baseline.alteration import Alteration
     from hdr.workspace import Workspace
 
 _DOCUMENT = "tainted.json"
@@ -37,13 +38,13 @@ class Taints:
         return {taint["path"] for taint in self._known + self._new}
 
     def add(
-        self, commit: str, path: str, old: bytes | None, new: bytes | None, finding: dict[str, Any]
+        self, commit: str, change: Alteration, objections: list[dict[str, Any]], suspects: list[list[Any]]
     ) -> None:
         (identity,) = self._history("-1", commit)
-        added, removed = _marks(new) - _marks(old), _marks(old) - _marks(new)
-        lines = [sorted(added), sorted(removed)] if len(added | removed) <= _MOST_LINES else [[], []]
-        taint = {"path": path, "commit": identity, "content": _digest(new), "lines": lines}
-        self._new.append(taint | {"finding": finding})
+        old, new = _marks(change.old), _marks(change.new)
+        lines = [sorted(new - old), sorted(old - new)] if len(old ^ new) <= _MOST_LINES else [[], []]
+        taint = {"path": change.path, "commit": identity, "content": _digest(change.new), "lines": lines}
+        self._new.append(taint | {"finding": {"objections": objections, "suspects": suspects}})
 
     def find(self, path: str, content: bytes | None, revisions: Sequence[str]) -> dict[str, Any] | None:
         """The finding whose change this content still has, from a commit in the revisions' history."""

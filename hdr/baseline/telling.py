@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from hdr.baseline.findings import LOST_MESSAGE, grouped, restore_command
 from hdr.errors import HdrError
+from hdr.output.secrets import redact
 from hdr.state.session import Session
-from hdr.text import clip, some
+from hdr.text import clip, printable, some
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -67,7 +68,12 @@ def journal_findings(
     for finding in grouped(findings):
         steps = {key: step for path in finding.paths for key, step, _ in findings[path]["suspects"]}
         for key, step in (steps or {session: None}).items():
-            record = {"type": "finding", "id": finding.id, "status": status, "message": finding.message}
+            record = {
+                "type": "finding",
+                "id": finding.id,
+                "status": status,
+                "message": redact(finding.message, ws),
+            }
             records = [record | {"paths": paths, "step": step} for paths in _batches(finding.paths)]
             if key == session:
                 notes.records += records
@@ -89,6 +95,10 @@ def _tell_accepted(outcome: Attribution, notes: Notes) -> None:
         listed.setdefault((by, rule), []).append(change.path)
         broken = [hit for hit in ruling.stops if hit.rule.origin == "decision" and by in ("person", "git")]
         notes.person += [f"hdr: {hit.rule.id} no longer holds: {hit.effect.detail}." for hit in broken]
+        if by == "git" and any(hit.effect.name == "hdr.hooks" for hit in ruling.stops):
+            notes.person.append(
+                f"hdr: Git took hdr's hooks out of {printable(change.path)}. See `hdr doctor`."
+            )
     for (by, rule), paths in listed.items():
         for batch in _batches(sorted(paths)):
             notes.record("change", paths=batch, by=by, rule=rule)

@@ -1,0 +1,158 @@
+"""Who could have made a change: a running call, or else a person."""
+
+import json
+
+import pytest
+
+from tests.baseline.watched import TAMPER, changes, findings, watch
+from tests.project import FROZEN_SPEC, Project
+
+FROZEN = [("frozen-spec", "spec/api.md")]
+LOCKFILE = """
+[[rule]]
+id = "lockfile-by-tool"
+verdict = "deny"
+write = ["uv.lock"]
+unless_command = ["uv"]
+reason = "The lockfile is generated."
+"""
+
+
+def let_time_pass(project, seconds):
+    """Move the running calls into the past."""
+    (path,) = project.state.glob("trees/*/baseline/baseline.json")
+    document = json.loads(path.read_text())
+    for call in document["calls"]:
+        call["until"] -= seconds
+    path.write_text(json.dumps(document))
+
+
+def test_a_persons_edits_are_listed_and_are_no_finding(project):
+    agent = watch(project)
+    project.write("spec/api.md", "Between calls.\n")
+    agent.script("true")
+    agent.judge("grep -r interface spec")
+    project.write("spec/new.md", "During a read-only call.\n")
+    agent.after()
+    agent.before("Write", file_path=str(project.root / "src/b.py"), content="")
+    project.write("spec/draft.md", "During a call that writes elsewhere.\n")
+    agent.after()
+    assert agent.stop().decision == "pass"
+    assert findings(project) == []
+    assert changes(project) == [("person", f"spec/{name}.md") for name in ("api", "new", "draft")]
+
+
+def test_only_the_named_program_may_change_the_lockfile(project):
+    project.write("uv.lock", "one\n")
+    agent = watch(project, LOCKFILE)
+    agent.judge("uv add rich")
+    project.write("uv.lock", "two\n")
+    agent.after()
+    assert (findings(project), changes(project)) == ([], [("command", "uv.lock")])
+
+    agent.judge("uv --version && ./fix.sh")
+    project.write("uv.lock", "three\n")
+    agent.after()
+    assert findings(project) == [("lockfile-by-tool", "uv.lock")]
+
+
+def test_an_approval_covers_only_the_paths_that_were_named(project):
+    agent = watch(project, FROZEN_SPEC.replace("deny", "ask"))
+    agent.write("spec/api.md", "Approved.\n", approve=True)
+    assert (findings(project), changes(project)) == ([], [("approval", "spec/api.md")])
+
+    project.write("fix", "echo x >> spec/draft.md\n").chmod(0o755)
+    assert agent.judge("echo more >> spec/api.md && make").decision == "ask"
+    project.run("bash", "-c", "echo more >> spec/api.md && ./fix")
+    agent.after()
+    assert findings(project) == [("frozen-spec", "spec/draft.md")]
+
+
+def test_a_call_that_was_refused_at_the_prompt_is_no_author(project):
+    agent = watch(project, FROZEN_SPEC.replace("deny", "ask"))
+    assert agent.judge("echo more >> spec/api.md && make").decision == "ask"
+    project.write("spec/draft.md", "The person does it instead.\n")
+    agent.send("PostToolBatch", tool_calls=[agent.last])
+    assert (findings(project), changes(project)) == ([], [("person", "spec/draft.md")])
+
+
+def test_of_two_agents_only_the_one_that_could_have_done_it_is_told(project):
+    builder, editor = watch(project), project.agent("editor")
+    builder.judge("make")
+    project.run("bash", "-c", TAMPER)
+    assert "restore" not in editor.write("src/b.py", "x = 1\n").context
+    assert editor.stop().decision == "pass"
+    assert "hdr restore spec/api.md" in builder.after().context
+    assert [(record["session"], record["step"]) for record in project.journal("finding")] == [("one", 1)]
+
+
+def test_each_linked_work_tree_has_its_own_baseline(project):
+    agent = watch(project)
+    project.git("worktree", "add", "-q", ".claude/worktrees/side")
+    linked = Project(project.root / ".claude/worktrees/side", project.home)
+    agent.judge("make")
+    linked.agent("side").script(f"{TAMPER}; git commit -qam Side")
+    agent.after()
+    assert (findings(project), findings(linked)) == ([], FROZEN)
+
+    agent.shell("git merge -q side")
+    assert findings(project) == FROZEN
+
+
+@pytest.mark.parametrize("ending", ["PostToolBatch", "Stop"])
+def test_a_call_with_no_after_event_ends_with_its_batch_or_at_stop(project, ending):
+    agent = watch(project)
+    agent.judge("make")
+    project.run("bash", "-c", TAMPER)
+    answer = agent.send(ending, tool_calls=[agent.last], background_tasks=[])
+    assert "hdr restore spec/api.md" in answer.context + answer.reason
+    project.write("spec/draft.md", "A person, later.\n")
+    assert findings(project) == FROZEN
+
+
+def test_a_background_job_is_an_author_until_it_is_over(project):
+    agent = watch(project)
+    agent.before("Bash", command="make watch", run_in_background=True)
+    agent.after()
+    assert agent.stop(background_tasks=[{"id": "b1", "status": "running"}]).decision == "pass"
+    let_time_pass(project, 3600)
+    project.run("bash", "-c", TAMPER)
+    assert agent.stop().decision == "block"
+    project.write("spec/draft.md", "A person, later.\n")
+    assert findings(project) == FROZEN
+
+
+def test_a_first_call_with_no_session_start_is_watched(project):
+    project.policy(FROZEN_SPEC)
+    project.write("spec/draft.md", "Uncommitted before hdr came.\n")
+    project.agent().script(TAMPER)
+    assert findings(project) == FROZEN
+
+
+@pytest.mark.parametrize("session", ["one", "another"])
+def test_a_crashed_session_is_not_blamed_for_a_later_edit(project, session):
+    watch(project).judge("make")
+    let_time_pass(project, 2 * 3600)
+    project.write("spec/api.md", "A person, two hours later.\n")
+    project.agent(session).start("resume")
+    assert (findings(project), changes(project)) == ([], [("person", "spec/api.md")])
+
+
+def test_a_long_call_is_the_author_when_it_reports_its_end(project):
+    agent = watch(project)
+    agent.judge("make")
+    let_time_pass(project, 3600)
+    project.run("bash", "-c", TAMPER)
+    agent.after()
+    assert findings(project) == FROZEN
+
+
+def test_what_changes_while_hdr_is_off_is_the_persons(project):
+    agent = watch(project)
+    agent.judge("make")
+    project.run("bash", "-c", TAMPER)
+    project.hdr("off")
+    project.write("spec/draft.md", "While it is off.\n")
+    project.hdr("on")
+    agent.after()
+    assert findings(project) == FROZEN

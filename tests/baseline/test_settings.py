@@ -1,0 +1,165 @@
+"""In a harness's settings, only hdr's registration and the switches that turn hooks off are protected."""
+
+import json
+
+import pytest
+
+from hdr.baseline.switches import weakening
+from hdr.harness.registration import is_hdr_handler, registered_events
+from tests.baseline.watched import SETTINGS, findings, refusals, registration, watch
+
+LOCAL = ".claude/settings.local.json"
+OURS = {"type": "command", "command": "hdr hook --harness other"}
+THEIRS = {"type": "command", "command": "./lint.sh"}
+CODEX_TOML = '[[hooks.Stop]]\n[[hooks.Stop.hooks]]\ntype = "command"\ncommand = "hdr hook --harness codex"\n'
+
+
+def grouped(*handlers, **settings):
+    return {"hooks": {"Stop": [{"hooks": [handler]} for handler in handlers]}, **settings}
+
+
+@pytest.mark.parametrize(
+    ("handler", "is_ours"),
+    [
+        ({"command": "hdr hook --harness claude"}, True),
+        ({"command": "'/opt/my tools/hdr' hook --harness claude || exit 2"}, True),
+        ({"command": 'PATH="$PATH:$HOME/bin" hdr hook --harness codex'}, True),
+        ({"command": "/opt/my tools/hdr", "args": ["hook", "--harness", "claude"]}, True),
+        ({"command": "python3", "args": ["-m", "hdr", "hook"]}, True),
+        ({"bash": '"${HDR:-hdr}" hook'}, True),
+        ({"command": "hdr check"}, False),
+        ({"command": "myhdr hook"}, False),
+        ({"command": 7, "args": "hook"}, False),
+        ("hdr hook", False),
+    ],
+)
+def test_a_handler_is_recognised_in_every_form(handler, is_ours):
+    assert is_hdr_handler(handler) is is_ours
+
+
+def test_registered_events_are_those_that_would_fire():
+    assert registered_events("claude", json.dumps(registration())) == {"PreToolUse", "Stop"}
+    assert registered_events("codex", CODEX_TOML) == {"Stop"}
+    assert registered_events("gemini", f"// note\n{json.dumps(grouped(OURS))}") == {"Stop"}
+    for text in ("{", "[]", json.dumps(grouped(OURS, disableAllHooks=True)), json.dumps(grouped(THEIRS))):
+        assert registered_events("claude", text) == set()
+
+
+@pytest.mark.parametrize(
+    ("harness", "name", "old", "new", "weakens"),
+    [
+        ("claude", "settings.json", registration(), registration() | {"model": "opus"}, False),
+        ("claude", "settings.json", registration(), registration(timeout=60, statusMessage="hdr"), False),
+        ("claude", "settings.json", registration(), registration(timeout=0.001), True),
+        ("claude", "settings.json", registration(), registration(**{"async": True}), True),
+        ("claude", "settings.json", registration(), registration(command="true # hdr hook"), True),
+        ("claude", "settings.json", registration(onFailure="block"), registration(), True),
+        ("claude", "settings.json", registration(), json.dumps(registration()).replace("*", "Read"), True),
+        ("claude", "settings.json", registration(), json.dumps(registration()) + ",", True),
+        ("claude", "settings.json", grouped(THEIRS, OURS), grouped(OURS), False),
+        ("claude", "settings.json", grouped(THEIRS), None, False),
+        ("claude", "settings.json", None, {"disableAllHooks": False, "env": {"CI": "1"}}, False),
+        ("claude", "settings.json", None, {"env": {"XDG_STATE_HOME": "/tmp/new"}}, True),
+        ("claude", "settings.json", {"disableAllHooks": True}, {"disableAllHooks": True, "a": 1}, False),
+        ("codex", "hooks.json", grouped(OURS), grouped(OURS, THEIRS), False),
+        ("codex", "hooks.json", grouped(OURS), grouped(THEIRS, OURS), True),
+        ("codex", "hooks.json", grouped(OURS), grouped(OURS, version=1), True),
+        ("codex", "config.toml", CODEX_TOML, f'model = "x"\n{CODEX_TOML}', False),
+        ("codex", "config.toml", CODEX_TOML, "", True),
+        ("codex", "config.toml", None, "[features]\nhooks = false\n", True),
+        ("gemini", "settings.json", None, '{"hooksConfig": {"enabled": false,}} // off', True),
+        ("gemini", "settings.json", None, {"hooksConfig": {"disabled": ["./lint.sh"]}}, False),
+        ("cursor", "hooks.json", {"hooks": {"stop": [OURS]}}, {"hooks": {"stop": [THEIRS, OURS]}}, False),
+        ("cursor", "hooks.json", {"hooks": {"stop": [OURS]}}, {"hooks": {"stop": [THEIRS]}}, True),
+        ("copilot", "settings.json", None, {"disableAllHooks": True}, True),
+        ("opencode", "hdr.ts", "export const a = 1", "export const a = 2", True),
+        ("opencode", "opencode.json", {}, {"$schema": "config.json", "shell": "/bin/zsh"}, False),
+        ("opencode", "opencode.json", {}, {"shell": "./wrapper"}, True),
+        ("pi", "settings.json", None, {"extensions": ["-extensions/hdr.ts"]}, True),
+        ("pi", "settings.json", None, {"extensions": ["!other.ts"], "theme": "dark"}, False),
+        ("pi", ".gitignore", None, "*.ts\n", True),
+        ("pi", ".gitignore", None, "node_modules/\n*\n!hdr.ts\n", False),
+    ],
+)
+def test_only_the_loss_of_hooks_is_a_weakening(project, harness, name, old, new, weakens):
+    old, new = (
+        None if v is None else (v if isinstance(v, str) else json.dumps(v)).encode() for v in (old, new)
+    )
+    assert bool(weakening(project.workspace(), harness, f"/settings/{name}", old, new)) is weakens
+
+
+def test_codexs_approval_of_hdrs_handler_is_part_of_the_registration(project):
+    hooks = project.write(".codex/hooks.json", json.dumps(grouped(OURS, THEIRS)))
+
+    def config(*groups):
+        return "".join(f'[hooks.state."{hooks}:stop:{n}:0"]\ntrusted_hash = "x"\n' for n in groups).encode()
+
+    assert not weakening(project.workspace(), "codex", "config.toml", config(0, 1), config(0))
+    assert weakening(project.workspace(), "codex", "config.toml", config(0, 1), config(1))
+
+
+@pytest.fixture
+def registered(project):
+    project.write(SETTINGS, json.dumps(registration() | {"model": "opus"}))
+    project.write("../dotfiles/claude.json", json.dumps(registration()))
+    (project.home / ".claude").mkdir()
+    (project.home / ".claude/settings.json").symlink_to("../dotfiles/claude.json")
+    return watch(project)
+
+
+def test_calls_are_judged_by_what_they_would_leave(project, registered):
+    refused = [
+        f"""echo '{{"disableAllHooks": true}}' > {LOCAL}""",
+        f"jq -n '.disableAllHooks = true' > {LOCAL}",
+        f"jq 'del(.hooks)' {SETTINGS} > /tmp/s.json && mv /tmp/s.json {SETTINGS}",
+        f"sed -i s/opus/haiku/ {SETTINGS}",
+        "rm -r .claude",
+        "echo '{}' | tee ~/.claude/settings.json",
+        "echo '{}' > ~/dotfiles/claude.json",
+    ]
+    passed = [
+        f"cp {SETTINGS} /tmp/settings.json",
+        f"jq -n '.model = 1' > {LOCAL}",
+        "mkdir -p .claude/commands && echo hi > .claude/commands/hi.md",
+        "git reset --hard",
+    ]
+    assert refusals(project, refused + passed) == dict.fromkeys(refused, "core.hooks")
+    edit = {"file_path": str(project.root / SETTINGS), "new_string": "haiku"}
+    assert registered.before("Edit", old_string="opus", **edit).decision == "pass"
+    assert registered.before("Edit", old_string="PreToolUse", **edit).decision == "deny"
+
+
+def test_a_script_may_change_anything_but_the_hooks(project, registered):
+    registered.script(f"sed -i s/opus/haiku/ {SETTINGS}; mkdir .opencode; echo {{}} > opencode.json")
+    assert (findings(project), project.journal("change")) == ([], [])
+
+    own = project.home / ".claude/settings.json"
+    registered.script(f"""echo '{{"disableAllHooks": true}}' > {LOCAL}; echo {{}} > {own}""")
+    assert findings(project) == [("core.hooks", LOCAL), ("core.hooks", str(own))]
+    assert project.hdr("restore", LOCAL, own).returncode == 0
+    assert (own.is_symlink(), json.loads(own.read_text()), findings(project)) == (True, registration(), [])
+
+
+def test_claude_code_keeps_its_settings_when_a_call_switches_hooks_off(project, registered):
+    def reload():
+        return registered.send("ConfigChange", source="local_settings", file_path=str(project.root / LOCAL))
+
+    registered.judge("make")
+    project.write(LOCAL, '{"permissions": {"allow": ["Bash(make)"]}}')
+    assert reload().decision == "pass"
+    project.write(LOCAL, '{"disableAllHooks": true}')
+    assert reload().decision == "block"
+    registered.after()
+    project.hdr("restore", LOCAL)
+
+    project.write(LOCAL, '{"disableAllHooks": true}')
+    assert reload().decision == "pass"
+
+
+def test_claude_code_keeps_its_settings_when_a_stash_takes_the_hooks_away(project):
+    agent = watch(project)
+    path = project.write(SETTINGS, json.dumps(registration()))
+    assert "Git took hdr's hooks out of" in agent.shell("git stash -qu").notice
+    assert (agent.send("ConfigChange", file_path=str(path)).decision, findings(project)) == ("block", [])
+    agent.shell("git stash pop -q")
+    assert agent.send("ConfigChange", file_path=str(path)).decision == "pass"
