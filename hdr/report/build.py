@@ -44,6 +44,8 @@ def build_report(
             tally.add(record)
             if watch:
                 watch(journal, record)
+        if not journal.is_intact:
+            tally.note_blind()
         summary.absorb(journal, tally, outside.usage(journal, tally))
     roots = dict.fromkeys([*filter(None, [selection.root]), *summary.groups["repository"]])
     weakened = summary.weakened.items()
@@ -171,6 +173,7 @@ class _Outside:
             transcript.cwd = transcript.cwd or tally.root
             if any(moment_of(call.time) > end for call in histories.calls(transcript)):
                 self._partly.append(transcript)
+                tally.note_blind()
         return histories.usage(transcript)
 
     def sessions_without_hdr(self, first: str) -> list[Item]:

@@ -78,7 +78,7 @@ def _facts(tally: Tally, counts: dict[str, int]) -> list[str]:
     if weakened := still_open(tally.weakened):
         lines.append(f"Weakened tests: {some([_weakening(test) for test in weakened])}")
     changed = [file["path"] for file in tally.changed]
-    if changed or counts["unseen"]:
+    if changed or not words.is_all_seen(counts):
         named = f": {some(changed)}" if changed else ""
         lines.append(words.files_changed(len(changed), counts).capitalize() + named)
     if counts["stopped"]:

@@ -8,7 +8,7 @@ from hdr.report.journals import HARMLESS
 from hdr.report.suggest import Place
 from hdr.report.summary import Item
 from hdr.report.times import local_minute, moment_of
-from hdr.text import count
+from hdr.text import count, some
 
 TONES = {
     **dict.fromkeys(["deny", "deleted", "failed", "open"], "bad"),
@@ -34,6 +34,10 @@ class Section:
 
 def code(text: str) -> Cell:
     return Cell(text, "code")
+
+
+def rule_names(ids: list[str]) -> Cell:
+    return Cell(some(ids, 2), "code", "dim")
 
 
 def status(text: str) -> Cell:
@@ -106,7 +110,8 @@ class Outline:
         return [
             waiting if needs else Cell("Nothing needs you", tone="good"),
             Cell(
-                words.files_changed(totals["files_changed"], totals), tone="warn" if totals["unseen"] else ""
+                words.files_changed(totals["files_changed"], totals),
+                tone="" if words.is_all_seen(totals) else "warn",
             ),
             Cell(f"{totals['stopped']:,} of {count(totals['calls'], 'call')} stopped"),
         ]
@@ -126,13 +131,7 @@ class Outline:
                 lambda c: [status(c["status"]), code(c["id"]), code(c["command"])],
                 most,
             ),
-            table(
-                "Settled findings",
-                "",
-                settled,
-                lambda f: [status(f["status"]), code(f["id"]), code(self._path(f))],
-                most,
-            ),
+            table("Settled findings", "", settled, self._settled, most),
             table("Accepted changes of guarded files", "", report["accepted_changes"], self._accepted, most),
             table("Waivers", "", report["waivers"], self._waiver, max(most, len(report["waivers"]))),
             Section("Not seen", [], [[Cell(line)] for line in self._unseen()]),
@@ -169,10 +168,10 @@ class Outline:
         rows = report["sessions_without_hdr"][::-1]
         sections.append(table("Sessions that ran without hdr", "", rows, self._unguarded, most))
         if self.totals["sessions"]:
-            sections.append(Section("Cost", [], [[Cell(name), Cell(text)] for name, text in self.costs()]))
+            sections.append(Section("Usage", [], [[Cell(name), Cell(text)] for name, text in self._usage()]))
         return [section for section in sections if section.rows]
 
-    def costs(self) -> Iterator[tuple[str, str]]:
+    def _usage(self) -> Iterator[tuple[str, str]]:
         usage, hooks, sessions = self.totals["usage"], self.report["hook_ms"], self.totals["sessions"]
         tokens, cost = words.UNKNOWN, words.UNKNOWN
         if usage["tokens"] is not None:
@@ -217,15 +216,25 @@ class Outline:
         return [
             Cell(when, tone="dim"),
             status(call["verdict"]),
-            code(", ".join(call["rules"])),
+            rule_names(call["rules"]),
             code(call["summary"]),
         ]
 
+    def _settled(self, finding: Item) -> list[Cell]:
+        cause = Cell(f"changed in step {finding['step']}" if finding["step"] else "", tone="dim")
+        return [status(finding["status"]), rule_names([finding["id"]]), code(self._path(finding)), cause]
+
     def _accepted(self, change: Item) -> list[Cell]:
-        return [Cell(f"by {change['by']}", tone="dim"), code(change["rule"]), code(self._path(change))]
+        return [
+            Cell(f"by {change['by']}", tone="dim"),
+            rule_names([change["rule"]]),
+            code(self._path(change)),
+        ]
 
     def _waiver(self, waiver: Item) -> list[Cell]:
-        uses = Cell(f"used {count(waiver['uses'], 'time')}") if waiver["uses"] else Cell("unused", tone="dim")
+        uses = (
+            Cell(f"used by {count(waiver['uses'], 'call')}") if waiver["uses"] else Cell("unused", tone="dim")
+        )
         verb = "expired" if waiver["expired"] else "expires" if waiver["expiring"] else "until"
         end = Cell(
             f"{verb} {waiver['expires']}" if waiver["expires"] else "no expiry",
@@ -236,18 +245,12 @@ class Outline:
 
     def _group(self, row: Item) -> list[Cell]:
         name = self.place.short(next(iter(row.values())))
-        usage, sessions = row["usage"], row["sessions"]
-        changes = _at_least(
-            f"{row['changes']:,}" if row["changes"] or not row["unseen"] else None, bool(row["unseen"])
-        )
-        tokens = None if usage["tokens"] is None else f"{usage['tokens']:,}"
-        cost = None if usage["cost_usd"] is None else words.dollars(usage["cost_usd"])
+        counts = map(number, (row["sessions"], row["calls"], row["stopped"]))
+        changes = words.floor(row["changes"], words.is_all_seen(row))
         return [
             code(name),
-            *map(number, (sessions, row["calls"], row["stopped"])),
-            changes,
-            _at_least(tokens, usage["sessions_with_tokens"] < sessions),
-            _at_least(cost, usage["sessions_with_cost"] < sessions),
+            *counts,
+            *map(_figure, (changes, *words.tokens_and_cost(row["usage"], row["sessions"]))),
         ]
 
     def _unguarded(self, session: Item) -> list[Cell]:
@@ -256,8 +259,8 @@ class Outline:
         return [when, how, code(session["id"]), code(self.place.short(session["root"]))]
 
 
-def _at_least(text: str | None, is_partial: bool) -> Cell:
-    return Cell(text + "+" * is_partial, "number") if text else Cell(words.UNKNOWN, "number", "dim")
+def _figure(text: str) -> Cell:
+    return Cell(text, "number", "dim" if text == words.UNKNOWN else "")
 
 
 def _share(known: int, sessions: int) -> str:
@@ -276,13 +279,7 @@ def _habit(row: Item) -> list[Cell]:
 
 
 def _session(row: Item) -> list[Cell]:
-    files = f"{row['files_changed']:,}" if row["files_changed"] or not row["unseen"] else None
     name = row["session"][: len(row["harness"]) + 14]
     began = Cell(local_minute(row["started"]), tone="dim")
-    return [
-        code(name),
-        began,
-        number(row["calls"]),
-        number(row["stopped"]),
-        _at_least(files, bool(row["unseen"])),
-    ]
+    files = words.floor(row["files_changed"], words.is_all_seen(row))
+    return [code(name), began, number(row["calls"]), number(row["stopped"]), _figure(files)]

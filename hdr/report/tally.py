@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from hdr.gate.verdict import VERDICTS
 from hdr.report.times import local_minute
 
 TYPE_CHECKING = False
@@ -16,15 +17,21 @@ if TYPE_CHECKING:
 MOST_FILES = 20_000
 MOST_ITEMS = 200
 COUNTS = (
-    *("calls", "pass", "warn", "rewrite", "ask", "deny"),
+    "calls",
+    *VERDICTS,
     "approved",  # of the calls asked about
     "waived",
     "failed",
     "changes",  # a file counts once for each step that changed it
     "unlisted",  # changed files that were counted but not named
     "unseen",  # calls that could write, and whose changes are not or not wholly known
+    "blind",  # stretches of which there is no record to trust: hdr was off, or the journal is damaged
     *("bytes_before", "bytes_after", "masked", "stops_blocked", "faults", "unreadable"),
 )
+
+
+# A person's commands add records too, often long after the session.
+_OF_THE_AGENT = ("start", "call", "result", "stop", "end")
 
 
 def add_counts(total: dict[str, int], more: Mapping[str, int]) -> dict[str, int]:
@@ -55,6 +62,10 @@ def is_wholly_seen(result: Record) -> bool:
     return result.get("snapshot") == "complete" and result.get("status") != "running"
 
 
+def _cell_of(record: Record) -> str:
+    return f"{local_minute(record['time'])[:10]} {record.get('root', '')}"
+
+
 def _texts(record: Record, *names: str) -> dict[str, Any]:
     about = {"root": record.get("root", ""), "time": record["time"], "step": record.get("step")}
     return about | {name: record.get(name, "") for name in names}
@@ -79,6 +90,7 @@ class Tally:
         self.switches: dict[str, dict[str, Any]] = {}
         self.faults: dict[str, dict[str, Any]] = {}
         self.gaps: dict[str, None] = {}
+        self._restored: list[str] = []  # since the last call: files that a restore put back as they began
         self._cell_key = ""
 
     @property
@@ -102,8 +114,10 @@ class Tally:
             self.harness or record.get("harness", ""),
             self.id or record.get("session", ""),
         )
-        self.last = record["time"]
-        self._cell_key = f"{local_minute(self.last)[:10]} {record.get('root', '')}"
+        if not self.last or record["type"] in _OF_THE_AGENT:
+            self.last = record["time"]
+        self._cell_key = _cell_of(record)
+        self.cells.setdefault(self._cell_key, {})
         try:
             if fold := _FOLDS.get(record["type"]):
                 fold(self, record)
@@ -112,8 +126,12 @@ class Tally:
         except (TypeError, KeyError, ValueError, OverflowError, AttributeError):
             self._count("unreadable")
 
+    def note_blind(self) -> None:
+        if self.first:
+            self._count("blind")
+
     def _count(self, name: str, number: int = 1, cell: str = "") -> None:
-        counts = self.cells.setdefault(cell or self._cell_key, {})
+        counts = self.cells[cell or self._cell_key]
         counts[name] = counts.get(name, 0) + number
 
     def _count_rules(self, ids: Iterable[str], name: str) -> None:
@@ -122,13 +140,12 @@ class Tally:
 
     def _start(self, record: Record) -> None:
         self.transcript, self.ended = record.get("transcript") or self.transcript, False
-        self._count("calls", 0)
 
     def _call(self, record: Record) -> None:
         verdict, step = record["verdict"], str(record["step"])
-        if verdict not in COUNTS[1:6]:
+        if verdict not in VERDICTS:
             raise ValueError(verdict)
-        self.ended = False
+        self.ended, self._restored = False, []
         self._count("calls")
         self._count(verdict)
         for id, said in {str(hit["id"]): hit["verdict"] for hit in record.get("rules", [])[::-1]}.items():
@@ -168,7 +185,7 @@ class Tally:
         step = str(record["step"])
         if record.get("approved") and self.stopped.get(step, {}).get("verdict") == "ask":
             call = self.stopped.pop(step)
-            self._approve(call["rules"], call["code"], f"{local_minute(call['time'])[:10]} {call['root']}")
+            self._approve(call["rules"], call["code"], _cell_of(call))
         if step in self.running:
             self._count("unseen", -1, self.running.pop(step))
         if record.get("status") == "refused":
@@ -192,6 +209,8 @@ class Tally:
     def _change_file(self, record: Record, path: str, change: str) -> None:
         root, step = record.get("root", ""), record["step"]
         key = os.path.join(root, path)
+        if key in self._restored:
+            return
         if key not in self.files:
             if len(self.files) >= MOST_FILES:
                 self._count("unlisted")
@@ -216,7 +235,16 @@ class Tally:
     def _finding(self, record: Record) -> None:
         for path in map(str, record.get("paths") or [""]):
             finding = _texts(record, "id", "status", "message") | {"path": path}
-            keep_latest(self.findings, f"{finding['root']}\n{finding['id']}\n{path}", finding)
+            key, place = f"{finding['root']}\n{finding['id']}\n{path}", os.path.join(finding["root"], path)
+            if finding["status"] != "open" and key in self.findings:
+                finding["step"] = self.findings[key]["step"]
+            if (
+                finding["status"] == "restored"
+                and self.files.get(place, {}).get("first_step", 0) == finding["step"]
+            ):
+                self.files[place]["change"] = "undone"
+                self._restored.append(place)
+            keep_latest(self.findings, key, finding)
 
     def _weakened(self, record: Record) -> None:
         test = _texts(record, "path", "test", "how", "status")
@@ -239,6 +267,8 @@ class Tally:
 
     def _switch(self, record: Record) -> None:
         keep_latest(self.switches, str(record["seq"]), _texts(record) | {"on": bool(record["on"])})
+        if not record["on"] and not self.ended:
+            self.note_blind()
 
     def _stop(self, record: Record) -> None:
         self._count("stops_blocked", bool(record.get("blocked")))

@@ -80,7 +80,7 @@ def _describe(kind: str, record: Record) -> tuple[str, str] | None:
             return "finding", f"{paths} changed against {record['id']}"
         case "finding":
             return "settled", f"{paths} was {record['status']} ({record['id']})"
-        case "change":
+        case "change" if record["by"] not in ("waiver", "approval"):
             return "accepted", f"{paths} changed, by {record['by']}"
         case "weakened":
             test = f"{record['path']} {record.get('test', '')}".strip()

@@ -7,6 +7,7 @@ from hdr.text import count
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
+    from typing import Any
 
 UNKNOWN = "unknown"
 
@@ -28,12 +29,31 @@ def duration(seconds: float) -> str:
     return f"{minutes // 60} h {minutes % 60} min" if minutes < 48 * 60 else f"{round(minutes / 1440)} days"
 
 
+def is_all_seen(counts: Mapping[str, int]) -> bool:
+    return not (counts["unseen"] or counts["blind"])
+
+
 def files_changed(files: int, counts: Mapping[str, int]) -> str:
-    """Never "no files" where hdr did not see what a call did."""
-    if not files and counts["unseen"]:
-        return "changes unknown"
-    exact = not counts["unseen"] and not counts["unlisted"]
-    return f"{'' if exact else 'at least '}{count(files, 'file') if files else 'no files'} changed"
+    """Never "no files" where hdr did not see all that was done."""
+    if not files:
+        return "no files changed" if is_all_seen(counts) else "changes unknown"
+    is_exact = is_all_seen(counts) and not counts["unlisted"]
+    return f"{'' if is_exact else 'at least '}{count(files, 'file')} changed"
+
+
+def floor(number: int, is_exact: bool) -> str:
+    """`3`, or `3+` where there may be more."""
+    return f"{number:,}" if is_exact else f"{number:,}+" if number else UNKNOWN
+
+
+def tokens_and_cost(usage: Mapping[str, Any], sessions: int) -> tuple[str, str]:
+    """Each ends in `+` where it is known for only some of the sessions."""
+    tokens = cost = UNKNOWN
+    if usage["tokens"] is not None:
+        tokens = rounded(usage["tokens"]) + "+" * (usage["sessions_with_tokens"] < sessions)
+    if usage["cost_usd"] is not None:
+        cost = dollars(usage["cost_usd"]) + "+" * (usage["sessions_with_cost"] < sessions)
+    return tokens, cost
 
 
 def output_saved(counts: Mapping[str, int]) -> str:

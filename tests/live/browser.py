@@ -15,7 +15,10 @@ FLAGS = (
 ).split()
 KEY_CODES = {"Enter": 13, "Escape": 27, "Tab": 9}
 # Chromium reads commands from descriptor 3 and answers on 4.
-LAUNCHER = "import os, sys; os.dup2(int(sys.argv[1]), 3); os.dup2(int(sys.argv[2]), 4); os.execv(sys.argv[3], sys.argv[3:])"
+LAUNCHER = """import os, sys
+os.dup2(int(sys.argv[1]), 3)
+os.dup2(int(sys.argv[2]), 4)
+os.execv(sys.argv[3], sys.argv[3:])"""
 
 
 class Browser:

@@ -18,7 +18,7 @@ justification = "Still being drafted."
 
 
 def play_busy_session(project):
-    """Steps: 1 read, 2 edit, 3 refused, 4 waived, 5 a finding, 6 a question, 7 a failure."""
+    """Steps: 1 read, 2 edit, 3 refused, 4 a question, 5 waived, 6 a finding, 7 a failure."""
     project.policy(POLICY)
     project.write("README.md", "# A person's edit\n")
     agent = project.agent()
@@ -26,10 +26,10 @@ def play_busy_session(project):
     agent.shell("ls")
     agent.write("src/app.py", "def total(numbers):\n    return sum(numbers, 0)\n")
     agent.write("spec/api.md", "Changed.\n")
-    agent.write("spec/draft.md", "A better draft.\n")
-    agent.script("echo sneaked >> spec/api.md")
     assert agent.judge("git reset --hard").decision == "ask"
     agent.send("PostToolBatch", tool_calls=[agent.last])
+    agent.write("spec/draft.md", "A better draft.\n")
+    agent.script("echo sneaked >> spec/api.md")
     agent.shell("cat missing.txt")
     return agent
 

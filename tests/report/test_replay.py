@@ -137,7 +137,6 @@ PAST = {
     "ls && git status": None,
     "rm -rf node_modules build /tmp/some-scratch": None,
     "echo 'rm -rf /' > notes.txt": None,
-    "mv README.md README.rst": None,
     "git push --force": ("changed", "ask"),
     "rm -rf ~": ("changed", "deny"),
     "rm -rf .git": ("changed", "deny"),
@@ -177,9 +176,17 @@ def test_transcripts_answer_to_a_policy_and_to_the_options(project):
     assert TOKEN not in project.hdr("replay", "--transcripts").stdout
 
 
+def test_a_file_that_is_there_today_may_have_been_created_then(project):
+    claude_transcript(project, "past", ["echo x > src/app.py"])
+    rule = '[[rule]]\nid = "no-new-code"\nverdict = "deny"\ncreate = ["src/**"]\nreason = "No."\n'
+    (call,) = replay(project, rule, "--transcripts")["uncertain"]
+    assert (call["after"], call["unknown"]) == ("deny", ["what was at src/app.py"])
+
+
 def test_damaged_histories_are_skipped_and_counted(project):
     path = claude_transcript(project, "past", ["git push --force"])
-    odd = b'{"type": "assistant", "message": {"content": [{"type": "tool_use"}]}}\n\xff"tool_use"\n["tool_use"]\n'
+    odd = b'{"type": "assistant", "message": {"content": [{"type": "tool_use"}]}}\n'
+    odd += b'\xff"tool_use"\n["tool_use"]\n'
     path.write_bytes(odd + path.read_bytes() + b'{"type": "tool_use"')
     write_lines(project.home / ".codex/sessions/2025/01/01/rollout-x.jsonl", [{"payload": 3}])
     write_lines(project.home / ".local/share/opencode/opencode.db", ["no database"])

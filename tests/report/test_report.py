@@ -36,7 +36,7 @@ def test_says_what_needs_a_person_then_what_changed_then_what_was_stopped(busy):
         "modified src/app.py",
         "Stopped",
         "step 3 deny frozen-spec Write spec/api.md",
-        "frozen-spec used 1 time no expiry Still being drafted.",
+        "frozen-spec used by 1 call no expiry Still being drafted.",
         "Tokens unknown",
         "Cost unknown",
     ]
@@ -72,6 +72,16 @@ def test_the_suggested_commands_settle_everything(project):
     report = project.hdr_json("report")
     assert report["needs_you"] == []
     assert [finding["status"] for finding in report["findings"]] == ["restored"]
+    assert sorted(file["path"] for file in report["files"]) == ["spec/draft.md", "src/app.py"]
+
+
+def test_a_file_that_the_agent_restored_is_not_listed_as_changed(project, agent):
+    project.policy(FROZEN_SPEC)
+    agent.script("echo x >> spec/api.md")
+    agent.shell("hdr restore spec/api.md")
+    shown = " ".join(project.hdr("report").stdout.split())
+    assert "Nothing needs you, no files changed" in shown
+    assert "restored frozen-spec spec/api.md changed in step 1" in shown
 
 
 def test_a_finding_of_an_earlier_session_still_needs_a_person(project):
@@ -84,7 +94,7 @@ def test_a_finding_of_an_earlier_session_still_needs_a_person(project):
 
 
 def test_a_weakened_test_and_a_check_that_never_ran_need_a_person(project, agent):
-    original = "def test_total():\n    assert 1 + 1 == 2\n"
+    original = "def test_total():\n    assert total([1, 1]) == 2\n"
     project.write("tests/test_app.py", original)
     project.policy('[[done]]\nid = "tests-pass"\ncommand = "pytest"\n')
     agent.script("sed -i 's/assert.*/pass/' tests/test_app.py")
@@ -106,8 +116,13 @@ def test_a_policy_that_waits_and_a_switch_that_is_off_need_a_person(project, age
 
 @pytest.mark.parametrize(
     "records",
-    [[call(1)], [call(1), result(1, snapshot="failed")], [call(1), result(1, status="running")]],
-    ids=["no result", "no snapshot", "still running"],
+    [
+        [call(1)],
+        [call(1), result(1, snapshot="failed")],
+        [call(1), result(1, status="running")],
+        [{"type": "switch", "on": False}],
+    ],
+    ids=["no result", "no snapshot", "still running", "switched off"],
 )
 def test_what_was_not_seen_is_never_called_unchanged(project, records):
     write_session(project, records)

@@ -18,7 +18,7 @@ MANUAL = (Path(__file__).parents[2] / "docs/reports.md").read_text()
 def eventful(tmp_path_factory):
     """A journal with a line of every type."""
     project = Project.create(tmp_path_factory.mktemp("eventful"))
-    project.write("tests/test_app.py", "def test_total():\n    assert 1 + 1 == 2\n")
+    project.write("tests/test_app.py", "def test_total():\n    assert total([1, 1]) == 2\n")
     agent = play_busy_session(project)
     project.write(".hdr/policy.toml", f'version = 1\n{POLICY}\n[[done]]\nid = "tests"\ncommand = "pytest"\n')
     project.hdr("accept", "--policy", "spec/api.md")

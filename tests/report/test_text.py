@@ -79,7 +79,7 @@ def hostile(tmp_path_factory):
     project.policy(f'{rule}[[waiver]]\nrule = "frozen"\npaths = ["x"]\njustification = {quoted}\n')
     agent = project.agent(MARKUP)
     agent.script(f"echo {shell_word(MARKUP)} > {shell_word(name)}")
-    agent.judge(f"touch spec/x {shell_word(MARKUP)}")
+    agent.judge(f"touch spec/y {shell_word(MARKUP)}")
     agent.stop()
     project.card = agent.stop(stop_hook_active=True).notice
     return project

@@ -24,7 +24,7 @@ WIDTHS = (
     *[7 * DAY * 2**n for n in range(16)],
 )
 MOST_BARS = 64
-FEWEST_BARS = 16
+FEWEST_BARS = 12
 HEIGHT = 100
 VERDICT_SERIES = {
     "pass": "passed",
@@ -78,9 +78,11 @@ class Buckets:
             _merge(self._buckets.setdefault(start - start % WIDTHS[self._level], {}), bucket)
 
     def charts(self) -> list[Chart]:
-        if not any(name in bucket for bucket in self._buckets.values() for name in VERDICT_SERIES):
+        calls = sum(bucket.get(name, 0) for bucket in self._buckets.values() for name in VERDICT_SERIES)
+        if not calls:
             return []
-        while max(self._buckets) - min(self._buckets) >= MOST_BARS * WIDTHS[self._level]:
+        bars = min(max(calls, 2 * FEWEST_BARS), MOST_BARS)
+        while max(self._buckets) - min(self._buckets) >= bars * WIDTHS[self._level]:
             self._widen()
         for bucket in self._buckets.values():
             bucket["mean"] = round(bucket.get("ms", 0) / bucket.get("hooks", 1))

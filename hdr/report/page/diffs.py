@@ -6,6 +6,7 @@ Both versions of a file are redacted whole and then compared, since a hunk can b
 import os
 from collections.abc import Iterator
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import pygit2
 
@@ -26,7 +27,6 @@ from hdr.snapshots.store import Store
 from hdr.text import clip, count
 from hdr.workspace import Workspace
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hdr.snapshots.model import Pair, Version
 
@@ -122,8 +122,9 @@ class Diffs:
         ):
             raise _NotShown("the file may hold secrets")
         self._compared += 1
-        old, new = (redactor.text(self._text(project, path, version)) for version in pair)
-        patch = pygit2.Patch.create_from(old.encode(), new.encode())
+        # A patch points into these bytes without holding on to them, so they need names of their own.
+        old, new = (redactor.text(self._text(project, path, version)).encode() for version in pair)
+        patch = pygit2.Patch.create_from(old, new)
         lines = list(_lines(patch))
         self._shown += min(len(lines), MOST_LINES)
         note = "" if lines else "No line differs, masked secrets aside."

@@ -130,15 +130,9 @@ def _tiles(outline: Outline) -> list[tuple[str, str, str]]:
     totals, needs = outline.totals, len(outline.report["needs_you"])
     if not totals["sessions"]:
         return []
-    changed, usage = totals["files_changed"], totals["usage"]
-    is_exact = not totals["unseen"] and not totals["unlisted"]
-    figure = f"{changed:,}" if is_exact else f"{changed:,}+" if changed else words.UNKNOWN
-    tokens = words.UNKNOWN
-    if usage["tokens"] is not None:
-        tokens = words.rounded(usage["tokens"]) + "+" * (usage["sessions_with_tokens"] < totals["sessions"])
-    cost = words.UNKNOWN
-    if usage["cost_usd"] is not None:
-        cost = words.dollars(usage["cost_usd"]) + "+" * (usage["sessions_with_cost"] < totals["sessions"])
+    is_exact = words.is_all_seen(totals) and not totals["unlisted"]
+    figure = words.floor(totals["files_changed"], is_exact)
+    tokens, cost = words.tokens_and_cost(totals["usage"], totals["sessions"])
     return [
         (f"{needs:,}", "thing needs you" if needs == 1 else "things need you", "bad" if needs else "good"),
         (figure, "file changed" if figure == "1" else "files changed", "" if is_exact else "warn"),
@@ -153,7 +147,7 @@ def _marks(entry: Entry) -> list[tuple[str, str]]:
     changed = max(entry.result.get("changed", 0), len(entry.changes))
     optional = {
         ("approved", "good"): entry.is_approved,
-        ("waived", "info"): entry.record.get("waivers"),
+        ("waived", "info"): entry.record.get("waivers") and not entry.is_stopped,
         ("failed", "bad"): entry.result.get("status") == "failed",
         ("changes unknown", "warn"): entry.is_unseen,
         (count(changed, "file"), "info"): changed,
@@ -169,7 +163,7 @@ def _facts(entry: Entry) -> list[tuple[str, str]]:
     saved = words.output_saved(
         {name: result.get(name, 0) for name in ("bytes_before", "bytes_after", "masked")}
     )
-    about = [record.get("native"), record.get("agent") and f"subagent {record['agent']}"]
+    agent = record.get("agent") and f"in subagent {record['agent']}"
     facts = [
         *[(label.capitalize(), text) for label, text in entry.notes],
         (
@@ -184,7 +178,7 @@ def _facts(entry: Entry) -> list[tuple[str, str]]:
         *[("Waiver", f"{w['rule']}: {w.get('justification')}") for w in entry.objects("waivers", "rule")],
         (
             "Result",
-            ", ".join(filter(None, [outcome, *about, saved]))
+            ", ".join(filter(None, [outcome, agent, saved]))
             if record["type"] == "call" and not entry.is_stopped
             else "",
         ),

@@ -4,24 +4,45 @@ import os
 
 from hdr import timed
 from hdr.effects.model import CHANGING_KINDS, Effect, Loss
-from hdr.judging import LiveFacts
+from hdr.gate.verdict import Verdict
+from hdr.judging import LiveFacts, judge_effects
 from hdr.losses import places
 from hdr.losses.disposable import OUTPUT_FOLDERS, is_cache, is_local_data
 from hdr.losses.find import loss_of
 from hdr.paths import is_under
+from hdr.policy.model import Policy
 from hdr.repo import find_root
 from hdr.workspace import Workspace
 
 NOTHING = Loss("nothing")
 
 
+def judge_in_hindsight(
+    ws: Workspace, effects: list[Effect], policies: list[Policy]
+) -> tuple[Verdict, Verdict, list[str]]:
+    """The verdicts for the worst and for the best, and what the difference depends on."""
+    facts = Hindsight(ws, fears=True)
+    worst = facts.judge(effects, policies)
+    best = Hindsight(ws, fears=False).judge(effects, policies) if worst.hits else worst
+    certain = {(hit.rule.id, id(hit.effect)) for hit in best.hits}
+    doubtful = [hit.effect for hit in worst.hits if (hit.rule.id, id(hit.effect)) not in certain]
+    doubts = [facts.doubts.get(id(e)) or f"what was at {ws.relative(e.path or '.')}" for e in doubtful]
+    return worst, best, list(dict.fromkeys(doubts))
+
+
 class Hindsight:
-    """Answers each open question for the worst or for the best. `doubts` names those that were asked."""
+    """Answers each open question for the worst or for the best."""
 
     def __init__(self, ws: Workspace, *, fears: bool) -> None:
         self._ws, self._fears = ws, fears
         self.doubts: dict[int, str] = {}  # by the identity of the effect
-        self.has_doubts = False
+
+    def judge(self, effects: list[Effect], policies: list[Policy]) -> Verdict:
+        for effect in effects:
+            # That a file is there today says nothing of whether this call made it.
+            if effect.kind == "write" and effect.name in ("replace", "clobber", "append"):
+                effect.creates = self._fears
+        return judge_effects(self._ws, effects, policies=policies, facts=self)
 
     def loss(self, effect: Effect) -> Loss:
         path, extra = effect.path, effect.extra
@@ -30,6 +51,8 @@ class Hindsight:
         if "remote_path" in extra or effect.kind not in CHANGING_KINDS or extra.get("keeps_work"):
             return loss_of(effect, self._ws, "")
         if path is None:
+            if effect.kind == "discard":
+                return self._perhaps(effect, "unknown", "whether the work tree held uncommitted work")
             if "among" in extra:
                 return self._perhaps(effect, "unknown", "which files the command picked")
             return loss_of(effect, self._ws, "")
@@ -68,16 +91,14 @@ class Hindsight:
         return self._perhaps(effect, "person", f"whether {name} held a person's uncommitted work")
 
     def _perhaps(self, effect: Effect, kind: str, doubt: str) -> Loss:
-        self.has_doubts, self.doubts[id(effect)] = True, doubt
+        self.doubts[id(effect)] = doubt
         return Loss(kind, [effect.path] if effect.path else []) if self._fears else NOTHING
 
     def files_under(self, path: str) -> list[str]:
         """Those of today stand for those of then."""
-        self.has_doubts = True
         return LiveFacts(self._ws).files_under(path) if self._fears else []
 
     def picked(self, effect: Effect) -> list[str]:
-        self.has_doubts = True
         return [effect.path] if self._fears and effect.path and not os.path.isdir(effect.path) else []
 
     def adds(self, effect: Effect, pattern: str) -> bool:

@@ -4,14 +4,14 @@ import os
 from collections import Counter
 from typing import Any
 
+from hdr.effects.model import Effect, Plan
 from hdr.effects.plan import plan_call
 from hdr.errors import HdrError
 from hdr.events import Call
 from hdr.harness.adapters import decode
-from hdr.judging import judge_effects
 from hdr.policy.model import Policy
 from hdr.report.redaction import Redactor
-from hdr.report.replay.hindsight import Hindsight
+from hdr.report.replay.hindsight import judge_in_hindsight
 from hdr.report.replay.outcome import Outcome
 from hdr.report.replay.policies import Candidate
 from hdr.report.selection import Progress
@@ -78,32 +78,35 @@ def _replay(
     outcome: Outcome,
     redactor: Redactor,
 ) -> bool:
-    """Judge the call for the worst and for the best. Returns whether it is opaque."""
+    """Returns whether the call is opaque."""
     try:
         call = decode(transcript.harness, _payload(transcript, past), ws.environ).call
         if call is None:
             raise ValueError("no call")
-        plan, facts = plan_call(call, ws), Hindsight(ws, fears=True)
-        worst = best = judge_effects(ws, plan.effects, policies=policies, facts=facts)
-        if facts.has_doubts and worst.hits:
-            best = judge_effects(ws, plan.effects, policies=policies, facts=Hindsight(ws, fears=False))
+        plan = plan_call(call, ws)
+        worst, best, unknown = judge_in_hindsight(
+            ws, plan.effects + _in_lost_repository(call, plan, ws), policies
+        )
     except Exception:  # One odd call among years of history must not end the replay.
         outcome.counts["skipped"] += 1
         return False
     outcome.counts["calls"] += 1
     if worst.hits:
-        certain = {(hit.rule.id, id(hit.effect)) for hit in best.hits}
-        doubtful = [hit.effect for hit in worst.hits if (hit.rule.id, id(hit.effect)) not in certain]
-        unknown = [
-            facts.doubts.get(id(e)) or f"which files were at {ws.relative(e.path or '.')}" for e in doubtful
-        ]
         verdict = best if best.stops or best.name == worst.name else worst
         found = {"session": f"{transcript.harness}-{transcript.id}", "step": None, "time": past.time}
         found |= {"root": ws.root, "summary": clip(redactor.text(_summary(call, ws)), LONGEST_SUMMARY)}
         judged = {"before": None, "after": verdict.name, "rules_before": [], "rules": verdict.rule_ids}
-        unknown = redactor.value(list(dict.fromkeys(unknown))[:5]) if best.name != worst.name else []
+        unknown = redactor.value(unknown[:5]) if best.name != worst.name else []
         outcome.add("changed" if verdict is best else "uncertain", {**found, **judged, "unknown": unknown})
     return plan.opaque
+
+
+def _in_lost_repository(call: Call, plan: Plan, ws: Workspace) -> list[Effect]:
+    """In a folder that is gone git would now do nothing, so it is planned for one that is unknown."""
+    if plan.read_only or os.path.isdir(call.cwd) or not any(run.words[:1] == ["git"] for run in plan.runs):
+        return []
+    elsewhere = Call(call.id, call.tool, call.native, ws.home, command=f'cd "$(unknown)"\n{call.command}')
+    return [effect for effect in plan_call(elsewhere, ws).effects if effect.kind == "discard"]
 
 
 def _summary(call: Call, ws: Workspace) -> str:

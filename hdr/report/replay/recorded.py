@@ -43,6 +43,8 @@ def _replay(journal: Journal, record: Record, candidate: Candidate, outcome: Out
     outcome.counts["calls"] += 1
     if verdict.name == "deny":
         unknown = []  # nothing could make it stricter
+    elif verdict.name != before and [record.get("policy")] == [policy.digest for policy in policies]:
+        unknown = unknown or ["what else the verdict rested on, since the policy is the same"]
     if verdict.name != before or unknown:
         call = {
             "session": journal.key,

@@ -2,7 +2,7 @@
 
 import os
 
-from hdr.report.sections import Cell, code, number, status, table
+from hdr.report.sections import Cell, code, number, rule_names, status, table
 from hdr.report.summary import Item
 from hdr.report.terminal import Screen
 from hdr.report.times import local_minute
@@ -29,7 +29,7 @@ def print_replay(replay: Item, most: int) -> None:
         text = clip(" ".join((call["summary"] or "").split()), LONGEST_SHOWN)
         doubt = f"  (unknown: {some(call['unknown'], 2)})" if call["unknown"] else ""
         when = Cell(local_minute(call["time"]), tone="dim")
-        return [when, *where, *was, status(call["after"]), code(some(rules, 2)), code(text + doubt)]
+        return [when, *where, *was, status(call["after"]), rule_names(rules), code(text + doubt)]
 
     titles = {
         "changed": "hdr would have objected" if is_history else "Verdicts that change",
