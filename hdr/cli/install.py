@@ -37,9 +37,14 @@ def show(workspace: Workspace, registered: Registered) -> None:
 @click.argument("harness", type=HARNESS)
 @click.option("--user", is_flag=True, help="For all your projects (the default).")
 @click.option("--project", is_flag=True, help="For this project, in files that can be committed.")
+@click.option(
+    "--shell-prefix",
+    is_flag=True,
+    help="Also shorten and mask the output of failed commands (Claude Code on Linux).",
+)
 @force_option
 @json_option
-def command(harness: str, user: bool, project: bool, force: bool, as_json: bool) -> None:
+def command(harness: str, user: bool, project: bool, shell_prefix: bool, force: bool, as_json: bool) -> None:
     """Register hdr with a harness.
 
     Only hdr's own entries change. Run it again after an upgrade to bring them up to date.
@@ -48,7 +53,9 @@ def command(harness: str, user: bool, project: bool, force: bool, as_json: bool)
     [scope] = chosen_scopes(user, project) or ["user"]
     if force:
         require_person(workspace, "hdr install --force")
-    registered = set_up(workspace, harness, scope, by_person=not agent_mark(workspace), force=force)
+    registered = set_up(
+        workspace, harness, scope, by_person=not agent_mark(workspace), force=force, shell_prefix=shell_prefix
+    )
     if advice := path_advice(workspace):
         registered.steps_left.append(advice)
     if as_json:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-
 from hdr.events import Result
 from hdr.harness.payloads import (
     Tools,
@@ -11,6 +9,7 @@ from hdr.harness.payloads import (
     expand_home,
     new_event,
     rewritten,
+    saved_output,
     specific_reply,
     table,
     tables,
@@ -57,7 +56,6 @@ TOOLS = Tools(
 )
 # Longer output goes to a file, of which the model sees a preview.
 _MOST_INLINE = 30_000
-_MOST_PERSISTED_BYTES = 4 << 20
 
 
 def decode(payload: Mapping[str, Any], environ: Mapping[str, str]) -> Event:
@@ -126,7 +124,10 @@ def _success(call: Call, response: object) -> Result:
         return Result(shown, replaceable=bool(shown))
     if call.background or fields.get("backgroundTaskId"):
         return Result(text(fields, "stdout"), still_running=True)
-    streams = [_persisted(fields) or text(fields, "stdout"), text(fields, "stderr")]
+    streams = [
+        saved_output(text(fields, "persistedOutputPath")) or text(fields, "stdout"),
+        text(fields, "stderr"),
+    ]
     interrupted = fields.get("interrupted") is True
     # `grep` and `diff` arrive here with status 1 too, and then the status is put into words.
     is_zero = not (interrupted or fields.get("exitMeaning") or fields.get("returnCodeInterpretation"))
@@ -149,17 +150,6 @@ def _shown(call: Call, response: object) -> str:
     return text(response, "result") if call.tool == "web" else ""
 
 
-def _persisted(fields: Mapping[str, Any]) -> str:
-    path = text(fields, "persistedOutputPath")
-    try:
-        if os.path.isfile(path) and os.path.getsize(path) <= _MOST_PERSISTED_BYTES:
-            with open(path, "rb") as file:
-                return file.read(_MOST_PERSISTED_BYTES).decode(errors="replace")
-    except OSError:
-        pass
-    return ""
-
-
 def _replaced(event: Event, output: str | None) -> object:
     """The response with other text. One of another shape would be dropped, and the original shown."""
     if output is None or event.call is None or event.result is None or not event.result.replaceable:
@@ -169,7 +159,7 @@ def _replaced(event: Event, output: str | None) -> object:
         return output if isinstance(response, str) else blocks_with_text(response, output)
     if tool == "shell":
         # With these keys the text is shown as the preview of a file, which is right only for a part.
-        if len(output) <= _MOST_INLINE and _persisted(response):
+        if len(output) <= _MOST_INLINE and saved_output(text(response, "persistedOutputPath")):
             response = {key: value for key, value in response.items() if not key.startswith("persisted")}
         return {"interrupted": False, "isImage": False, **response, "stdout": output, "stderr": ""}
     if tool == "read":

@@ -40,10 +40,10 @@ TOOLS = Tools(
         "read": "view_image",
         "web": "web_search",
         "subagent": "spawn_agent collaborationspawn_agent",
-        "inert": "update_plan request_user_input tool_search wait_agent list_agents close_agent list_agent_models "
+        "inert": "update_plan request_user_input tool_search wait_agent list_agents close_agent "
         "collaborationwait_agent collaborationlist_agents collaborationsend_message "
         "collaborationfollowup_task collaborationinterrupt_agent get_goal create_goal update_goal "
-        "list_mcp_resources list_mcp_resource_templates read_mcp_resource",
+        "list_mcp_resources list_mcp_resource_templates read_mcp_resource list_agent_models",
     },
     file="path",
     patch="command",

@@ -3,7 +3,17 @@
 from __future__ import annotations
 
 from hdr.events import Result
-from hdr.harness.payloads import Tools, new_event, plugin_reply, table, text, text_of_blocks, whole_number
+from hdr.harness.payloads import (
+    Tools,
+    fitted,
+    new_event,
+    plugin_reply,
+    saved_output,
+    table,
+    text,
+    text_of_blocks,
+    whole_number,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -70,7 +80,14 @@ def decode(payload: Mapping[str, Any], environ: Mapping[str, str]) -> Event:
 
 
 def encode(event: Event, reply: Reply) -> dict[str, Any] | None:
-    return plugin_reply(reply)
+    saved_at = _saved_at(table(event.payload.get("output")))
+    return plugin_reply(reply, fitted(reply.output, saved_at) if reply.output and saved_at else reply.output)
+
+
+def _saved_at(output: Mapping[str, Any]) -> str:
+    """Where the whole output of a command is, if opencode cut it. After a timeout its own text says more."""
+    metadata = table(output.get("metadata"))
+    return "" if metadata.get("exit") is None else text(metadata, "outputPath")
 
 
 def _bus_event(event: Mapping[str, Any]) -> tuple[str, dict[str, Any], dict[str, Any]]:
@@ -96,8 +113,10 @@ def _mcp_name(native: str, servers: object) -> str:
 def _result(output: Mapping[str, Any]) -> Result:
     metadata = table(output.get("metadata"))
     status = whole_number(metadata.get("exit"))
+    shown = text(output, "output") or text_of_blocks(output.get("content"))
+    whole = saved_output(_saved_at(output))
     return Result(
-        text(output, "output") or text_of_blocks(output.get("content")),
+        whole if whole.endswith(shown[-200:]) else shown,
         exit_status=status,
         failed=("exit" in metadata and status != 0) or output.get("isError") is True,
         replaceable=True,

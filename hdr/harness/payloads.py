@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from hdr.edits import FileEdit
     from hdr.events import EventKind, Reply
 
+_MOST_SAVED_BYTES = 4 << 20
+_MOST_SHOWN = 48_000
+
 
 def text(fields: Mapping[str, Any], *keys: str) -> str:
     """The first of these fields that holds any text."""
@@ -56,6 +59,26 @@ def blocks_with_text(content: object, replacement: str) -> list[dict[str, Any]]:
     """The blocks with their text replaced. Images and the like stay."""
     others = [block for block in tables(content) if not isinstance(block.get("text"), str)]
     return [{"type": "text", "text": replacement}, *others]
+
+
+def saved_output(path: str) -> str:
+    """The whole of an output that the harness cut and saved, or nothing where that is too large or gone."""
+    try:
+        if os.path.isfile(path) and os.path.getsize(path) <= _MOST_SAVED_BYTES:
+            with open(path, "rb") as file:
+                return file.read(_MOST_SAVED_BYTES).decode(errors="replace")
+    except OSError:
+        pass
+    return ""
+
+
+def fitted(output: str, saved_at: str) -> str:
+    """A replacement that was made from `saved_output`, cut to what a plugin's harness would show."""
+    if len(output) <= _MOST_SHOWN:
+        return output
+    head, tail = output[: _MOST_SHOWN // 4], output[-_MOST_SHOWN * 3 // 4 :]
+    missing = len(output) - len(head) - len(tail)
+    return f"{head}\n[{missing:,} characters left out. Full output: {saved_at}]\n{tail}"
 
 
 def filled(**fields: object) -> dict[str, Any]:
@@ -108,12 +131,12 @@ def specific_reply(event: Event, reply: Reply, **own: object) -> dict[str, Any]:
     return filled(hookSpecificOutput=specific, systemMessage=reply.notice)
 
 
-def plugin_reply(reply: Reply) -> dict[str, Any]:
+def plugin_reply(reply: Reply, output: str | None) -> dict[str, Any]:
     """What plugins/ reads. It is always an object, so that silence counts as a failure."""
     answer = filled(command=reply.command, context=reply.context, notice=reply.notice)
     if reply.decision != "pass":
         answer |= {"decision": reply.decision, "reason": reply.reason}
-    return answer if reply.output is None else answer | {"output": reply.output}
+    return answer if output is None else answer | {"output": output}
 
 
 def rewritten(event: Event, reply: Reply) -> dict[str, Any] | None:

@@ -6,8 +6,10 @@ from hdr.events import Result
 from hdr.harness.payloads import (
     Tools,
     expand_home,
+    fitted,
     new_event,
     plugin_reply,
+    saved_output,
     table,
     text,
     text_of_blocks,
@@ -60,12 +62,7 @@ def decode(payload: Mapping[str, Any], environ: Mapping[str, str]) -> Event:
     if event.kind == "after":
         # What a script gets is data for a program. The model reads the script's own result.
         event.can_tell = not about.get("parentToolCallId")
-        event.result = Result(
-            text_of_blocks(about.get("content")),
-            exit_status=whole_number(table(about.get("structuredContent")).get("exit_code")),
-            failed=about.get("isError") is True,
-            replaceable=event.can_tell,
-        )
+        event.result = _result(about, replaceable=event.can_tell)
     elif event.kind == "batch_end":
         event.ended = [id]
     elif event.kind == "session_start":
@@ -76,7 +73,17 @@ def decode(payload: Mapping[str, Any], environ: Mapping[str, str]) -> Event:
 
 
 def encode(event: Event, reply: Reply) -> dict[str, Any] | None:
-    return plugin_reply(reply)
+    saved_at = text(table(table(event.payload.get("event")).get("details")), "fullOutputPath")
+    return plugin_reply(reply, fitted(reply.output, saved_at) if reply.output and saved_at else reply.output)
+
+
+def _result(about: Mapping[str, Any], *, replaceable: bool) -> Result:
+    status = whole_number(table(about.get("structuredContent")).get("exit_code"))
+    whole = "" if status is None else saved_output(text(table(about.get("details")), "fullOutputPath"))
+    if whole and status:
+        whole += f"\n\nCommand exited with code {status}"  # as pi itself ends the text
+    output = whole or text_of_blocks(about.get("content"))
+    return Result(output, exit_status=status, failed=about.get("isError") is True, replaceable=replaceable)
 
 
 def _as_pi(path: str, environ: Mapping[str, str]) -> str:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from hdr.errors import Refusal
 from hdr.harness.registration import project_files, registrations, user_folder
-from hdr.install import plugin, settings
+from hdr.install import plugin, settings, shellprefix
 from hdr.install.files import UserFile
 from hdr.install.shipped import PLUGIN_HARNESSES, executable, wanted_hooks, wanted_plugin
 from hdr.repo import WorkTree, find_root
@@ -49,9 +49,16 @@ def pinned_path(ws: Workspace, scope: Scope, path: str) -> str | None:
     return None if scope == "project" or _is_tracked(ws, os.path.realpath(path)) else executable()
 
 
-def install(ws: Workspace, harness: str, scope: Scope, *, force: bool = False) -> list[Outcome]:
+def install(
+    ws: Workspace, harness: str, scope: Scope, *, force: bool = False, shell_prefix: bool = False
+) -> list[Outcome]:
     """Every file is read before any is written. `force` replaces a plugin that the user edited."""
     files = _open(ws, harness, scope)
+    if shell_prefix and not (harness == "claude" and pinned_path(ws, scope, files[0].path)):
+        raise Refusal(
+            "the shell prefix names a path of this machine in Claude Code's own settings",
+            hint="It needs `hdr install claude --user`, and a settings file that Git does not track.",
+        )
     if harness in PLUGIN_HARNESSES:
         source = wanted_plugin(harness, pinned_path(ws, scope, files[0].path))
         return [_write_plugin(files[0], plugin.stamped(source), force)]
@@ -61,6 +68,8 @@ def install(ws: Workspace, harness: str, scope: Scope, *, force: bool = False) -
         if not registrations(document.value) and not file.has_backup:
             file.back_up()
         settings.add_handlers(document, wanted_hooks(harness, pinned_path(ws, scope, file.path)))
+        if shell_prefix or shellprefix.is_set(ws, document):
+            shellprefix.add(ws, document)
         outcomes.append(_write(file, document.text))
     if (harness, scope) == ("claude", "project"):
         outcomes += _ignore_local_settings(ws)
@@ -75,9 +84,10 @@ def uninstall(ws: Workspace, harness: str, scope: Scope, *, force: bool = False)
     documents = [settings.read_settings(file, harness) for file in files]
     outcomes = []
     for file, document in zip(files, documents, strict=True):
-        if not registrations(document.value):
+        if not registrations(document.value) and not shellprefix.is_set(ws, document):
             continue
         settings.remove_handlers(document)
+        shellprefix.remove(ws, document)
         if settings.is_bare(document) and not file.has_backup and not os.path.islink(file.path):
             file.delete()
             outcomes.append(Outcome(file.path, "removed"))

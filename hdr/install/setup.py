@@ -28,7 +28,15 @@ class Registered:
     steps_left: list[str] = field(default_factory=list)
 
 
-def set_up(ws: Workspace, harness: str, scope: Scope, *, by_person: bool, force: bool = False) -> Registered:
+def set_up(
+    ws: Workspace,
+    harness: str,
+    scope: Scope,
+    *,
+    by_person: bool,
+    force: bool = False,
+    shell_prefix: bool = False,
+) -> Registered:
     """Try the command first, so that no harness is left with a hook that blocks every call."""
     paths = register.targets(ws, harness, scope)
     pinned = register.pinned_path(ws, scope, paths[0])
@@ -37,7 +45,7 @@ def set_up(ws: Workspace, harness: str, scope: Scope, *, by_person: bool, force:
     command = hook_command(harness, pinned)
     if problem := probe(ws, command):
         raise HdrError(f"the hook `{command}` does not work: {problem}", hint="Nothing was registered.")
-    files = register.install(ws, harness, scope, force=force)
+    files = register.install(ws, harness, scope, force=force, shell_prefix=shell_prefix)
     return Registered(harness, scope, files, steps_left(ws, harness, scope))
 
 

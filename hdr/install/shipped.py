@@ -10,6 +10,7 @@ from typing import Any
 
 import hdr
 from hdr.errors import HdrError
+from hdr.harness.registration import registrations
 from hdr.state.home import State
 from hdr.text import shell_word
 
@@ -28,10 +29,11 @@ def shipped_text(name: str) -> str:
 
 def wanted_hooks(harness: str, pinned: str | None) -> dict[str, Any]:
     """The settings that register hdr, by its `pinned` path or else in the portable way."""
-    text = shipped_text(f"hooks/{harness}.json")
+    settings: dict[str, Any] = json.loads(shipped_text(f"hooks/{harness}.json"))
     if pinned:
-        text = text.replace(json.dumps(PORTABLE)[1:-1], json.dumps(shell_word(pinned))[1:-1])
-    settings: dict[str, Any] = json.loads(text)
+        for found in registrations(settings):
+            command = found.handler["command"]
+            found.handler["command"] = shell_word(pinned) + command[command.index(" hook --harness ") :]
     return settings
 
 

@@ -33,8 +33,8 @@ export const Hdr: Plugin = async ({ client, directory }) => {
   const roots = new Map<string, string>()
   const turns = new Map<string, Turn>() // of the sessions that a person talks to
   const running = new Set<string>() // calls that hdr let through and has not seen end
+  const answering = new Set<string>() // sessions whose current step has made no call, so it may be the last
   const unread = new Map<string, string>() // why a session may not stop, until its model is called again
-  const resumed: Promise<unknown>[] = []
   let mcpServers: string[] = []
 
   async function rootOf(id: string): Promise<string> {
@@ -95,11 +95,14 @@ export const Hdr: Plugin = async ({ client, directory }) => {
       if (text) output.parts.push({ id, sessionID, messageID: output.message.id, type: "text", text, synthetic: true })
     },
 
-    async "chat.params"({ sessionID }) {
+    async "chat.params"({ sessionID, agent }) {
+      if (!turns.has(sessionID) || agent === "title" || agent === "compaction") return
       unread.delete(sessionID)
+      answering.add(sessionID)
     },
 
     async "tool.execute.before"(input, output) {
+      answering.delete(input.sessionID)
       if (!isFirst(output)) return
       const reply = await hook("tool.execute.before", input, output).catch((error) => {
         throw new Error(failure(error))
@@ -112,7 +115,8 @@ export const Hdr: Plugin = async ({ client, directory }) => {
     async "tool.execute.after"(input, output) {
       if (!running.delete(input.callID)) return
       const mcp = output as { content?: { type: string; text?: string }[] }
-      const result = { ...output, metadata: { exit: output.metadata?.exit }, attachments: undefined }
+      const { exit, outputPath } = output.metadata ?? {}
+      const result = { ...output, metadata: { exit, outputPath }, attachments: undefined }
       const reply = await tell("tool.execute.after", input, result)
       if (mcp.content) {
         const others = mcp.content.filter((part) => part.type !== "text")
@@ -133,23 +137,24 @@ export const Hdr: Plugin = async ({ client, directory }) => {
         if (part.type === "tool" && part.state.status === "error" && running.delete(part.callID)) {
           const input = { sessionID: part.sessionID, callID: part.callID, tool: part.tool, args: part.state.input }
           await tell("tool.error", input, { error: part.state.error })
-        } else if (part.type === "step-finish" && part.reason !== "tool-calls" && turns.has(part.sessionID)) {
+        } else if (part.type === "step-finish" && answering.delete(part.sessionID) && part.reason !== "tool-calls") {
           const reason = stop(part.sessionID)
           if (reason) await sendBack(part.sessionID, reason, true)
         }
       } else if (event.type === "session.error" && event.properties.sessionID) {
         // After an interrupt or a provider's error, nothing may send the agent back to work.
         unread.delete(event.properties.sessionID)
+        answering.delete(event.properties.sessionID)
       } else if (event.type === "session.idle" && turns.has(event.properties.sessionID)) {
         // The loop ended before the reason was in, so it takes a turn of its own.
+        // `dispose` must not wait for that turn: a headless run would never exit.
         const { sessionID } = event.properties
         const reason = unread.get(sessionID)
-        if (reason) resumed.push(sendBack(sessionID, reason, false))
+        if (reason) await sendBack(sessionID, reason, false)
       }
     },
 
     async dispose() {
-      while (resumed.length) await resumed.pop()
       await Promise.all([...turns.keys()].map((sessionID) => tell("dispose", { sessionID })))
     },
   }

@@ -64,7 +64,8 @@ export default function (pi: ExtensionAPI) {
     if (!open.delete(event.toolCallId)) return
     const texts = event.content.filter((part) => part.type === "text")
     const structuredContent = { exit_code: (event.structuredContent as { exit_code?: number } | undefined)?.exit_code }
-    const reply = await tell(event.type, { ...event, content: texts, details: undefined, structuredContent }, ctx)
+    const details = { fullOutputPath: (event.details as { fullOutputPath?: string } | undefined)?.fullOutputPath }
+    const reply = await tell(event.type, { ...event, content: texts, details, structuredContent }, ctx)
     if (reply.output === undefined && !reply.context) return
     const images = event.content.filter((part) => part.type !== "text")
     const text = [reply.output ?? texts.map((part) => part.text).join("\n"), reply.context].filter(Boolean).join("\n\n")

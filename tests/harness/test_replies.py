@@ -4,7 +4,7 @@ import pytest
 
 from hdr.events import Reply
 from hdr.harness.adapters import NAMES, encode, failure
-from tests.harness.captured import ROOT, event, names
+from tests.harness.captured import ROOT, event, names, payload
 
 DENY, ASK = Reply("deny", "why"), Reply("ask", "why")
 REWRITE, SHORT, NOTE = Reply(command="new"), Reply(output="short"), Reply(context="note")
@@ -145,3 +145,21 @@ def test_geminis_replacement_keeps_the_exit_status():
     reason = encode(event("gemini", "AfterTool.run_shell_command.exit3"), SHORT)["reason"]
     assert reason.startswith("The call ran and failed")
     assert "short\nExit Code: 3\n" in reason
+
+
+def test_a_plugins_cut_output_is_read_whole_and_its_replacement_stays_short(tmp_path):
+    (saved := tmp_path / "whole").write_text("an early error\nthe tail\n")
+    output = {"output": "the tail\n", "metadata": {"exit": 3, "outputPath": str(saved)}}
+    about = payload("pi", "tool_result_bash_exit3")["event"] | {"details": {"fullOutputPath": str(saved)}}
+    for found in (
+        event("opencode", "after_bash_exit3", output=output),
+        event("pi", "tool_result_bash_exit3", event=about),
+    ):
+        assert found.result.output.startswith("an early error\nthe tail\n")
+        shown = encode(found, Reply(output=f"start{'.' * 99_000}end"))["output"]
+        assert (shown[:5], shown[-3:], len(shown) < 50_000, str(saved) in shown) == (
+            "start",
+            "end",
+            True,
+            True,
+        )

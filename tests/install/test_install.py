@@ -204,3 +204,22 @@ def test_a_persons_change_during_an_agents_call_is_no_finding(project, agent, co
     succeed(project, *command)
     assert agent.after().context == ""
     assert project.hdr("check").returncode == 0
+
+
+@pytest.mark.skipif(not os.path.isdir("/proc/self/fd"), reason="the shell prefix needs Linux")
+@pytest.mark.parametrize("text", ['{"model": "x"}', '{"env": {"A": "1"}}'])
+def test_the_shell_prefix_outlives_an_upgrade_and_still_runs_commands_after_an_uninstall(project, text):
+    path = project.write(USER_FILE, text)
+    succeed(project, "install", "claude", "--shell-prefix")
+    succeed(project, "install", "claude")
+    wrapper = json.loads(path.read_text())["env"]["CLAUDE_CODE_SHELL_PREFIX"]
+    succeed(project, "uninstall", "claude")
+    assert path.read_text() == text
+    assert project.run(wrapper, "echo still here").stdout == "still here\n"
+
+
+@pytest.mark.parametrize("arguments", [["codex"], ["claude", "--project"], ["claude"]])
+def test_the_shell_prefix_is_refused_where_it_does_not_belong(project, arguments):
+    project.write(USER_FILE, '{"env": {"CLAUDE_CODE_SHELL_PREFIX": "/their/wrapper"}}')
+    before = files_of(project)
+    assert (project.hdr("install", *arguments, "--shell-prefix").returncode, files_of(project)) == (1, before)

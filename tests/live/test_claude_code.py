@@ -75,7 +75,7 @@ def test_the_users_own_deny_rule_holds(session):
 
 def test_the_report_shows_all_of_it(session):
     report = session.project.hdr("report").stdout
-    wanted = ["git reset --hard", "rm -r src", "frozen-spec", "Still being drafted", "polite", "make broken"]
+    wanted = ["git reset --hard", "rm -r src", "frozen-spec", "Still being drafted", "polite", "restored"]
     assert [text for text in wanted if text not in report] == []
 
 
