@@ -55,12 +55,11 @@ runs:
         BRANCH: ${{ github.base_ref || github.event.repository.default_branch }}
       run: |
         check=("$RUNNER_TEMP/hdr/bin/hdr" check "--base=${BASE:-${BEFORE:-origin/$BRANCH}}" "--allow=$ALLOW")
-        if [ -n "$SARIF_FILE" ]; then
-          "${check[@]}" --format sarif > "$RUNNER_TEMP/hdr.sarif" || [ $? -eq 1 ]
-        fi
         status=0
         "${check[@]}" --format github || status=$?
-        if [ -n "$SARIF_FILE" ]; then
+        if [ -n "$SARIF_FILE" ] && [ "$status" -lt 2 ]; then
+          # Written elsewhere first, since a new file in the checkout would be part of the change.
+          "${check[@]}" --format sarif > "$RUNNER_TEMP/hdr.sarif" || [ $? -eq 1 ]
           mv -- "$RUNNER_TEMP/hdr.sarif" "$SARIF_FILE"
         fi
         exit "$status"

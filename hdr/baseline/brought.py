@@ -44,8 +44,15 @@ def head_moves(ws: Workspace, step: Step) -> list[tuple[str, str]]:
             break
         if subject.startswith(_LOGGED):
             # The steps of a rebase count as one move: half-way, the branch's own commits are missing.
-            moves.append((old, moves.pop()[1] if moves and moves[-1][0] == new else new))
+            is_one_move = (
+                "(finish)" not in subject and _is_rebasing(subject) and moves and moves[-1][0] == new
+            )
+            moves.append((old, moves.pop()[1] if is_one_move else new))
     return [(old, new) for old, new in reversed(moves) if old != new]
+
+
+def _is_rebasing(subject: str) -> bool:
+    return subject.startswith(("rebase", "pull")) and subject.partition(":")[0].endswith(")")
 
 
 def own_changes(ws: Workspace, step: Step, paths: Sequence[str]) -> list[str]:

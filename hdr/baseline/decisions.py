@@ -4,7 +4,14 @@ from __future__ import annotations
 
 import os
 
-from hdr.baseline.foresight import Files, FilesAfter, Unforeseeable, changes_content, project_files_under
+from hdr.baseline.foresight import (
+    Files,
+    FilesAfter,
+    Unforeseeable,
+    changes_content,
+    hides_writes,
+    project_files_under,
+)
 from hdr.effects.model import Effect
 from hdr.errors import HdrError
 from hdr.paths import is_under, read_bytes
@@ -128,8 +135,7 @@ def _breaches(
 
 def _may_be_made_again(plan: Plan, removal: Effect) -> bool:
     """As in `rm package-lock.json && npm install`, which only the comparison afterwards can judge."""
-    later = plan.effects[plan.effects.index(removal) :]
-    return any(effect.by and effect.by.opaque for effect in later)
+    return any(map(hides_writes, plan.effects[plan.effects.index(removal) :]))
 
 
 def _is_edited(path: str, after: FilesAfter) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from hdr.baseline import task
+from hdr.baseline.foresight import hides_writes, ignored
 from hdr.paths import is_under, read_bytes
 from hdr.policy.inforce import policy_in_force
 from hdr.policy.model import Done
@@ -61,7 +62,6 @@ class Progress:
     def changed(self, check: Done) -> dict[str, bool]:
         """The files that a check cares for and that now differ, and whether that is the agent's doing."""
         if self._changed is None:
-            from hdr.baseline.foresight import ignored
             from hdr.snapshots.history import net_changed
 
             entries = set(os.fsdecode(self._folder.read_bytes("changed") or b"").split("\0")) - {""}
@@ -133,7 +133,7 @@ def observe(
     elif not policy_in_force(ws).settings["snapshots"]["enabled"]:
         paths = [ws.relative(target) for target in step.targets if is_under(target, ws.root)]
         progress.note_changes(paths, "?")
-    # Without a call, this is a background step's second look, or one whose end was not seen.
+    # Without a call, this is a background step's second look, or one that never ran to its end.
     if call and step.runs and checks:
         for check in checks:
             if _note_runs(ws, progress, check, step, call, result, paths):
@@ -209,9 +209,7 @@ def _changed_later(ws: Workspace, call: Call, number: int, changed: list[str], r
             # `pytest | tee log` writes the check's own output.
             if any(is_under(file, effect.path) for file in files) and not (run and run.words[:1] == ["tee"]):
                 return True
-        elif (
-            run and run.opaque and not run.is_wrapper and run.words[0] != "git" and set(files) - set(earlier)
-        ):
+        elif hides_writes(effect) and set(files) - set(earlier):
             return True
     return False
 

@@ -43,9 +43,10 @@ _NAMES_A_PATH = (
     "--cache-dir",
 )
 _EVERYTHING = (".", "...", "test", "tests")
+_INTERPRETERS = ("sh", "bash", "zsh", "python", "node")
 _PACKAGE_MANAGERS = ("npm", "pnpm", "yarn")
-_SPELLINGS = {"py.test": "pytest", "gmake": "make"}
-_PRELUDES = ("cd", "pushd", "export", "set", "source", ".", "echo")
+_SPELLINGS = {"py.test": "pytest", "gmake": "make", "python3": "python"}
+_PRELUDES = ("cd", "pushd", "export", "set", "source", ".", "echo", "exit")
 
 
 def required_runs(ws: Workspace, command: str) -> list[Run]:
@@ -78,10 +79,8 @@ def shortfall(ws: Workspace, wanted: Run, run: Run, changed: Sequence[str]) -> s
 
 def _plain(words: Sequence[str]) -> list[str]:
     program, *rest = words
-    if program.rstrip("0123456789.") in ("python", "pypy"):
-        program = "python"
-        if "-m" in rest[:-1] and all(word.startswith("-") for word in rest[: rest.index("-m")]):
-            program, *rest = rest[rest.index("-m") + 1 :]
+    if program.rstrip("0123456789.") in _INTERPRETERS and rest and not rest[0].startswith("-"):
+        program, rest = os.path.basename(rest[0]), rest[1:]
     if program in _PACKAGE_MANAGERS and rest[:1] in (["run"], ["run-script"], ["t"]):
         rest = ["test", *rest[1:]] if rest[0] == "t" else rest[1:]
     if program == "vitest" and rest[:1] == ["run"]:

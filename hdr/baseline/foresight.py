@@ -84,6 +84,18 @@ def changes_content(effect: Effect) -> bool:
     return effect.path is not None and effect.kind in CHANGING_KINDS and effect.name != "mode"
 
 
+def hides_writes(effect: Effect) -> bool:
+    """Whether it is the run of a program that may write any file. What git writes has effects of its own."""
+    run = effect.by
+    return (
+        effect.kind == "run"
+        and run is not None
+        and run.opaque
+        and not run.is_wrapper
+        and effect.name != "git"
+    )
+
+
 def project_files_under(ws: Workspace, path: str) -> list[str]:
     """The files at or under an absolute path in the project that Git does not ignore, from the root."""
     if ws.tree is None or not os.path.lexists(path):

@@ -57,7 +57,8 @@ def note_strays(ws: Workspace, task: dict[str, Any], step: Step, paths: Sequence
     strays = outside_scope(ws, task, [path for path in unasked if path not in told])
     if strays:
         ws.folder.write(FILE, {**task, "strays": [*told, *strays]})
-        news = f"{some(strays)} changed while `{step.label}` ran, outside the task's scope ({some(task['scope'])})"
+        scope = some(task["scope"])
+        news = f"{some(strays)} changed while `{step.label}` ran, outside the task's scope ({scope})"
         notes.agent.append(f"hdr (task.outside): {news}. Take that back, or tell the user why.")
         notes.person.append(f"hdr: {news}.")
 

@@ -133,8 +133,9 @@ def _explain(error: ValidationError) -> Iterator[tuple[Place, str]]:
     elif error.validator == "minItems":
         yield place, f"{subject} is empty"
     else:
+        form = _TYPES[wanted] if error.validator == "type" and not place else schema.get("description")
         actual = "" if isinstance(found, dict) else f", not {shown}"
-        yield place, f"{subject} must be {schema.get('description') or _TYPES[wanted]}{actual}"
+        yield place, f"{subject} must be {form or _TYPES[wanted]}{actual}"
 
 
 def _suggestion(word: str, choices: Iterable[str]) -> str:

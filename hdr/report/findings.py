@@ -78,10 +78,10 @@ def _one_line(text: str) -> str:
 
 
 def _unchecked_lines(unchecked: list[Unchecked]) -> Iterator[str]:
-    packs, reasons = pack_names(), {entry.why: None for entry in unchecked}
-    for why in reasons:
-        if ids := [entry.id for entry in unchecked if entry.why == why and entry.source not in packs]:
-            yield _one_line(f"Not checked: {', '.join(ids)} ({why}).")
+    packs = pack_names()
+    own = [entry for entry in unchecked if entry.source not in packs]
+    for why in dict.fromkeys(entry.why for entry in own):
+        yield _one_line(f"Not checked: {', '.join(entry.id for entry in own if entry.why == why)} ({why}).")
     if names := sorted({entry.source for entry in unchecked if entry.source in packs}):
         yield f"Not checked: the packs {', '.join(names)} (a diff cannot show tool calls)."
 

@@ -10,13 +10,27 @@ from hdr.errors import HdrError
 from hdr.policy.compile import compile_policy
 from hdr.policy.model import Policy
 from hdr.policy.problems import PolicyError
-from hdr.repo import WorkTree, find_root
+from hdr.repo import GitError, WorkTree, find_root
 from hdr.text import shell_word
 from hdr.workspace import Workspace
 
 
 def check_branch(ws: Workspace, base: str, *, may_mend_policy: bool = False) -> Outcome:
     repository = ws.require_tree()
+    try:
+        return _check_branch(ws, repository, base, may_mend_policy)
+    except GitError:
+        promisor = repository.try_git("config", "--name-only", "--get-regexp", r"^remote\..*\.promisor$")
+        if not promisor:
+            raise
+    remote = shell_word(promisor.decode(errors="replace").split()[0][len("remote.") : -len(".promisor")])
+    raise HdrError(
+        f"this partial clone lacks files of {base}, and hdr fetches nothing",
+        hint=f"Run: git fetch --refetch --no-filter {remote}\nIn GitHub Actions, check out without `filter`.",
+    )
+
+
+def _check_branch(ws: Workspace, repository: WorkTree, base: str, may_mend_policy: bool) -> Outcome:
     commit, fork = _commits(repository, base)
     head = Tree.of_commit(repository, "HEAD")
     policy = _policy(Tree.of_commit(repository, commit), base, head if may_mend_policy else None)

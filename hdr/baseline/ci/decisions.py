@@ -5,11 +5,10 @@ from typing import Any
 
 from hdr.baseline.ci.model import POLICY, Item
 from hdr.baseline.ci.rules import Diff
-from hdr.baseline.ci.trees import Tree
 from hdr.baseline.decisions import breaks_append_only, evaluate, evaluate_in, is_record, paths_of
+from hdr.baseline.switches import weakening
 from hdr.effects.model import Effect
-from hdr.harness.adapters import NAMES
-from hdr.harness.registration import project_files, registered_events
+from hdr.harness.registration import project_settings
 from hdr.paths import is_under
 from hdr.policy.compile import compile_policy
 from hdr.policy.decisions import history_change
@@ -103,7 +102,7 @@ def rewritten_history(diff: Diff) -> Iterator[Item]:
 def policy_change(diff: Diff, policy: Policy) -> tuple[Policy | None, list[Item]]:
     """The policy that the change proposes, if that is another, and what it loosens."""
     old, new = diff.old.sources(), diff.new.sources()
-    found, proposed = list(_lost_registrations(diff)), None
+    found, proposed = list(_lost_hooks(diff)), None
     if old.content != new.content:
         try:
             proposed = compile_policy(new)
@@ -123,13 +122,10 @@ def policy_change(diff: Diff, policy: Policy) -> tuple[Policy | None, list[Item]
     ]
 
 
-def _lost_registrations(diff: Diff) -> Iterator[tuple[str, list[str]]]:
-    for harness in NAMES:
-        changed = [path for path in project_files(harness) if path in diff.paths]
-        if changed and _events(diff.old, harness) - _events(diff.new, harness):
-            yield f"hdr's registration for {harness} is removed or narrowed", changed
-
-
-def _events(tree: Tree, harness: str) -> set[str]:
-    texts = [(tree.content(path) or b"").decode(errors="replace") for path in project_files(harness)]
-    return {event for text in texts for event in registered_events(harness, text)}
+def _lost_hooks(diff: Diff) -> Iterator[tuple[str, list[str]]]:
+    for path, harness in project_settings().items():
+        if path in diff.paths:
+            old, new = diff.old.content(path), diff.new.content(path)
+            # A branch may bring the entries that a newer hdr writes, so only their events are compared.
+            if lost := weakening(diff.ws, harness, f"{diff.ws.root}/{path}", old, new, renewed=True):
+                yield f"in {path}, {lost}", [path]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from hdr.baseline.ci.decisions import decision_effects, decision_item, problem_item
 from hdr.baseline.ci.model import Item, Outcome, Unchecked
 from hdr.baseline.decisions import evaluate
-from hdr.baseline.findings import has_baseline, open_findings
+from hdr.baseline.findings import has_baseline, open_findings, restore_command
 from hdr.baseline.tests import review
 from hdr.judging import judge_effects
 from hdr.policy.compile import compile_policy
@@ -13,7 +13,6 @@ from hdr.policy.inforce import policy_in_force
 from hdr.policy.problems import PolicyError
 from hdr.policy.sources import read_sources
 from hdr.state.session import latest_session
-from hdr.text import shell_word
 from hdr.workspace import Workspace
 
 
@@ -51,9 +50,8 @@ def _findings(ws: Workspace) -> Iterator[Item]:
     for finding in open_findings(ws):
         item = Item(finding.id, "error", finding.message, finding.source, list(finding.paths))
         item.is_undecided = finding.status == "ERROR"
-        if len(item.paths) == 1 and not item.is_undecided:
-            path = shell_word(item.paths[0])
-            item.advice = f"`hdr restore {path}` puts it back; `hdr accept {path}` keeps it."
+        if item.paths and not item.is_undecided:
+            item.advice = f"`{restore_command(ws, item.paths)}` takes it back; `hdr accept` keeps it."
         yield item
 
 
@@ -71,5 +69,5 @@ def _weakened_tests(ws: Workspace) -> Iterator[Item]:
                     "tests",
                     [path],
                     {path: max(found[0].line, 1)},
-                    f"Put them back, or agree with `hdr accept {shell_word(path)}`.",
+                    f"Put them back, or agree with `{review.accept_command(ws, path)}`.",
                 )

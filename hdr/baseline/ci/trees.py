@@ -61,16 +61,14 @@ class Tree(Files):
     def load(self, paths: Iterable[str]) -> None:
         """Fetch many files with one git process."""
         blobs = {p: self.entries[p] for p in paths if p in self.entries and p not in self._contents}
-        found = self.repository.blobs(
-            blob.id for blob in blobs.values() if blob.id and blob.mode != _SUBMODULE
-        )
+        ids = [blob.id for blob in blobs.values() if blob.id and blob.mode != _SUBMODULE]
+        found = self.repository.blobs(ids)
         for path, blob in blobs.items():
             file, content = f"{self.root}/{path}", found.get(blob.id, b"")
             if not blob.id:
                 content = os.fsencode(os.readlink(file)) if blob.mode == _LINK else read_bytes(file) or b""
             if content is None:
-                cure = "Run: git fetch --refetch --no-filter origin"
-                raise GitError(f"this partial clone lacks the content of {path}", hint=cure)
+                raise GitError(f"git lacks the content of {path}", hint="Run `git fsck`.")
             self._contents[path] = content
 
     def content(self, path: str) -> bytes | None:

@@ -21,7 +21,21 @@ if TYPE_CHECKING:
 _SIMILAR = 0.6
 # Bounds the search for renamed tests, which compares each that went with each that came.
 _MOST_PAIRS = 250_000
-_FILLER = {"expect", "assert", "t", "fail", "const", "let", "if", "pytest", "raises"}
+_FILLER = {
+    "expect",
+    "assert",
+    "t",
+    "fail",
+    "const",
+    "let",
+    "if",
+    "pytest",
+    "raises",
+    "'None",
+    "'True",
+    "'true",
+    "'nil",
+}
 
 
 def weakenings(before: Mapping[str, Suite], after: Mapping[str, Suite]) -> list[Weakening]:
@@ -71,10 +85,11 @@ def _pair(old: dict[Place, Test], new: dict[Place, Test]) -> dict[Place, Place]:
     pair_by(lambda place, test: (place[0], test.groups, test.name))
     pair_by(lambda _, test: (test.name, test.words))
     pair_by(lambda _, test: test.words or object())
-    pair_by(lambda _, test: "".join(filter(str.isalnum, test.name.lower())) or object())
-    gone = {place: set(test.words) - _FILLER for place, test in old.items() if place not in pairs}
-    came = {place: set(test.words) - _FILLER for place, test in free.items()}
-    if len(gone) * len(came) <= _MOST_PAIRS:
+    gone = {place: _traits(test) for place, test in old.items() if place not in pairs}
+    came = {place: _traits(test) for place, test in free.items()}
+    if len(gone) * len(came) > _MOST_PAIRS:
+        pair_by(lambda _, test: test.name)
+    else:
         scores = [(_likeness(a, b), before, after) for before, a in gone.items() for after, b in came.items()]
         for _, before, after in sorted((s for s in scores if s[0] >= _SIMILAR), key=lambda s: -s[0]):
             if before not in pairs and after in free:
@@ -83,10 +98,26 @@ def _pair(old: dict[Place, Test], new: dict[Place, Test]) -> dict[Place, Place]:
     return pairs
 
 
-def _likeness(old: set[str], new: set[str]) -> float:
-    """Mostly how much of the old test is in the new one, which may have grown."""
-    shared = len(old & new)
-    return 0.7 * shared / len(old) + 0.3 * shared / len(new) if shared else 0.0
+def _traits(test: Test) -> tuple[str, set[str]]:
+    return "".join(filter(str.isalnum, test.name.lower())), set(test.words) - _FILLER
+
+
+def _likeness(old: tuple[str, set[str]], new: tuple[str, set[str]]) -> float:
+    """Mostly how much of the old test is in the new one, which may have grown. A name like `test_repr`
+    is too common to be enough by itself."""
+    shared = len(old[1] & new[1])
+    likeness = 0.7 * shared / len(old[1]) + 0.3 * shared / len(new[1]) if shared else 0.0
+    return likeness + 0.3 * (old[0] == new[0])
+
+
+class _Host:
+    """A test that is new or has gained checks."""
+
+    def __init__(self, test: Test, was: Test, gained: list[Check]) -> None:
+        self.words = {*test.words, *(word for check in test.checks for word in check.words)}
+        self.fresh = self.words.difference(was.words).union(*(check.words for check in gained))
+        self.has_hidden_table = test.unlisted_cases and not was.unlisted_cases
+        self.has_table = bool(_of_kind(gained, "case"))
 
 
 class _Gains:
@@ -95,48 +126,58 @@ class _Gains:
     def __init__(self, old: dict[Place, Test], new: dict[Place, Test], pairs: dict[Place, Place]) -> None:
         earlier = {after: old[before] for before, after in pairs.items()}
         self._checks: set[tuple[str, ...]] = set()
-        self._hosts: list[tuple[Test, set[str], set[str]]] = []  # with all their words, and the new ones
+        self._hosts: list[_Host] = []
         for place, test in new.items():
             was = earlier.get(place, Test(""))
             if test.skip > was.skip or was.is_like(test):
                 continue
             gained = _minus(test.checks, was.checks)
             self._checks.update(check.words for check in gained)
-            words = {*test.words, *(word for check in test.checks for word in check.words)}
-            if gained or test.unlisted_cases:
-                fresh = words.difference(was.words).union(*(check.words for check in gained))
-                self._hosts.append((test, words, fresh))
+            host = _Host(test, was, strong := _of_kind(gained, "exact", "helper", "case"))
+            self._hosts += [host] if strong or host.has_hidden_table else []
 
     def hold(self, check: Check, test: Test) -> bool:
         """Whether a check that `test` had is now made elsewhere, or in another form."""
         if check.words in self._checks:
             return True
-        values = set(filter(is_literal, check.words)) - {"'None", "'True", "'true", "'nil"}
-        names = {word for word in check.subject or check.words if not is_literal(word)} - _FILLER
-        return any(
-            values <= fresh and (names <= words if check.kind != "case" else bool(values))
-            for _, words, fresh in self._hosts
-            if (values or names <= fresh) and not words.isdisjoint(set(test.words) - values - _FILLER)
-        )
+        values, examined = _values(check.words), _names(check.subject or check.words)[-1:]
+        for host in self._hosts:
+            if not values:
+                if examined and check.kind != "case" and host.fresh.issuperset(_names(check.words)):
+                    return True
+            elif values <= host.fresh:
+                # The value may have had a name of its own there, so the rest of the test speaks too.
+                is_same_story = _values(test.words) <= host.words and _shares_names(test, host)
+                if check.kind == "case" and not host.words.isdisjoint(_names(test.words)):
+                    return True
+                if is_same_story or (check.kind != "case" and host.words.issuperset(examined)):
+                    return True
+        return False
 
     def replace(self, test: Test) -> bool:
         """Whether a test that is gone was split up, or merged into others, such as a parametrised one."""
-        checks = [check for check in test.checks if check.kind != "implicit"]
+        checks = _of_kind(test.checks, "case") or _assertions(test.checks)
         if checks and all(self.hold(check, test) for check in checks):
             return True
-        values = {word for word in test.words if is_literal(word)}
-        names = set(test.words) - values - _FILLER
-        for host, words, fresh in self._hosts:
-            is_table = host.unlisted_cases or any(check.kind == "case" for check in host.checks)
-            is_looped = is_table or "for" in words or "forEach" in words
-            has_values = len(values & fresh) >= _SIMILAR * len(values) or _has_hidden_table(host)
-            if is_looped and has_values and names and len(names & words) >= len(names) / 2:
-                return True
-        return False
+        values = _values(test.words)
+        return any(
+            host.has_hidden_table or (host.has_table and len(values & host.fresh) >= _SIMILAR * len(values))
+            for host in self._hosts
+            if _shares_names(test, host)
+        )
 
 
-def _has_hidden_table(test: Test) -> bool:
-    return test.unlisted_cases and not any(map(is_literal, test.words))
+def _values(words: Iterable[str]) -> set[str]:
+    return set(filter(is_literal, words)) - _FILLER
+
+
+def _names(words: Iterable[str]) -> list[str]:
+    return [word for word in words if not is_literal(word) and word not in _FILLER]
+
+
+def _shares_names(test: Test, host: _Host) -> bool:
+    names = set(_names(test.words))
+    return bool(names) and len(names & host.words) >= len(names) / 2
 
 
 def _fault(old: Test, new: Test, gains: _Gains) -> tuple[str, str] | None:
@@ -154,16 +195,28 @@ def _fault(old: Test, new: Test, gains: _Gains) -> tuple[str, str] | None:
             if not all(gains.hold(c, old) for c in missing):
                 return "loosened assertions", ""
     had, has = len(_assertions(old.checks)), len(_assertions(new.checks))
-    if has < had and not _of_kind(gained, "helper"):
+    has_hidden_table = has > 0 and new.unlisted_cases and not old.unlisted_cases
+    if has < had and not _of_kind(gained, "helper") and not has_hidden_table:
         missing = [c for c in _assertions(lost) if not _is_implied(c, new, gained) and not gains.hold(c, old)]
         if missing and not _merged(missing, gained):
             return "lost assertions", f"{has} of {had} left"
-    if not _of_kind(new.checks, "implicit") and not has and _of_kind(old.checks, "implicit"):
+    if not gained and any(_is_ignored(check, old, new) for check in _of_kind(lost, "implicit")):
+        return "lost assertions", "an error is now ignored"
+    # A test without assertions still shows that its code runs, until it is emptied.
+    is_emptied = _names(old.words) and not _names(new.words)
+    if not new.checks and (is_emptied or _of_kind(old.checks, "implicit")) and not gains.replace(old):
         return "lost assertions", "none left"
-    had, has = len(_of_kind(old.checks, "case")), len(_of_kind(new.checks, "case"))
+    rows = [[check.words for check in _of_kind(test.checks, "case")] for test in (old, new)]
+    had, has = map(len, rows) if len(set(rows[1])) < len(set(rows[0])) else (0, 0)
     if has < had and not new.unlisted_cases and not all(gains.hold(c, old) for c in _of_kind(lost, "case")):
         return "lost cases", f"{has} of {had} left"
     return None
+
+
+def _is_ignored(check: Check, old: Test, new: Test) -> bool:
+    """Whether an error still arises and no longer fails the test: it goes to `_`, or is only looked at."""
+    is_still_tested = "'nil" in check.words and new.words.count("'nil") >= old.words.count("'nil")
+    return is_still_tested or new.words.count("_") > old.words.count("_")
 
 
 def _is_implied(check: Check, test: Test, gained: list[Check]) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hdr.baseline.foresight import FilesAfter, Unforeseeable, project_files_under
+from hdr.baseline.foresight import FilesAfter, Unforeseeable, hides_writes, project_files_under
 from hdr.baseline.tests.languages import language_of, read_suite
 from hdr.baseline.tests.ledger import Ledger
 from hdr.errors import HdrError
@@ -42,7 +42,7 @@ def _test_files(ws: Workspace, plan: Plan) -> list[str]:
     paths: dict[str, None] = {}
     for effect in plan.effects:
         moves = effect.name == "move" or (effect.kind == "write" and effect.recursive)
-        if moves or (effect.kind == "run" and effect.by and effect.by.opaque and not paths):
+        if moves or (hides_writes(effect) and not paths):
             raise Unforeseeable
         if effect.path and effect.kind in ("write", "delete") and is_under(effect.path, ws.root):
             is_folder = effect.kind == "delete" and effect.recursive

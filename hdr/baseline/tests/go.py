@@ -65,9 +65,8 @@ class _File:
             self._define(name.text, receiver, body)
         for name, receiver, body in functions:
             if re.match(r"(Test|Fuzz)(?![a-z])", name.text) and name.text != "TestMain":
-                test = Test(name.text, receiver[-1:], name.line, checks=self.helpers.checks_of(name.text))
-                if receiver:  # methods of two suites may share a name
-                    test.checks = self._checks(body.items, receiver[0])
+                checks = self._checks(body.items, receiver[0] if receiver else "")
+                test = Test(name.text, receiver[-1:], name.line, checks=checks)
                 test.skip = skip + self._skips(reachable(body.items), ALWAYS)
                 self._add_cases(test, body)
                 self.suite.add(test, ".")
@@ -80,7 +79,7 @@ class _File:
         ranged = {words[index + 1] for index, word in enumerate(words[:-1]) if word == "range"}
         local = _tables(body.items)
         tables = [table for name, table in (self.tables | local).items() if name in ranged or name == "range"]
-        test.checks = test.checks + [Check("case", words_of(row)) for t in tables for row in split(t.items)]
+        test.checks += [Check("case", words_of(row)) for t in tables for row in split(t.items)]
         test.unlisted_cases = bool(ranged) and not tables
         test.words = (*words, *words_of([table for table in tables if table not in local.values()]))
 
@@ -104,6 +103,8 @@ class _File:
                 checks += self._checks(token.items, receiver, guard)
             elif token.kind == "name" and at(tokens, index + 1).text == "(":
                 checks += self._call(tokens, index, receiver, condition)
+            elif token.text.startswith("test") and token.text in self.helpers:  # `t.Run("a", testA)`
+                checks += self.helpers.checks_of(token.text)
         return checks
 
     def _call(
@@ -132,7 +133,7 @@ class _File:
 
 def _guarded_failure(guard: Sequence[Token]) -> list[Check]:
     sides = split(guard, "!=")
-    if len(sides) == 2 and cannot_differ(*sides):
+    if constant(guard) is False or (len(sides) == 2 and cannot_differ(*sides)):
         return []
     if len(missing := split(guard, "==")) == 2 and texts_of(missing[1]) == ["'nil"]:
         return [Check("loose", words_of(guard), words_of(missing[0]))]

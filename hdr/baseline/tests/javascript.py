@@ -41,7 +41,12 @@ _ABSENT = {"toBeNull", "toBeUndefined", "toBeFalsy"}
 
 
 def read(raw: bytes) -> Suite:
-    return _File(tokenize(raw, "javascript")).suite
+    tokens = tokenize(raw, "javascript")
+    file = _Scope(tokens, None)
+    file.collect(tokens, Test(""), False)
+    for test in file.suite.values() if file.focused else ():
+        test.skip += 0 if test in file.focused else ALWAYS
+    return file.suite
 
 
 class _Chain:
@@ -68,22 +73,17 @@ class _Chain:
         return split(self.calls[number][1].items)
 
 
-class _File:
-    def __init__(self, tokens: list[Token]) -> None:
-        self.suite = Suite()
-        self.helpers = Helpers()
-        self.tables: dict[str, Token] = {}
-        self.focused: list[Test] = []
-        self._learn(tokens)
-        self._collect(tokens, Test(""), False)
-        for test in self.suite.values() if self.focused else ():
-            test.skip += 0 if test in self.focused else ALWAYS
+class _Scope:
+    """A file or a block in it, with the functions and tables that can be used there."""
 
-    def _learn(self, tokens: Sequence[Token]) -> None:
+    def __init__(self, tokens: Sequence[Token], outer: _Scope | None) -> None:
+        self.suite: Suite = outer.suite if outer else Suite()
+        self.focused: list[Test] = outer.focused if outer else []
+        self.helpers: Helpers = Helpers(outer.helpers if outer else None)
+        self.tables: dict[str, Token] = dict(outer.tables) if outer else {}
         for index, token in enumerate(tokens):
             if token.text in ("function", "const", "let", "var") and at(tokens, index + 1).kind == "name":
                 self._learn_definition(tokens[index + 1].text, token.text, tokens[index + 2 : index + 40])
-            self._learn(token.items)
 
     def _learn_definition(self, name: str, keyword: str, rest: Sequence[Token]) -> None:
         texts = [token.text for token in rest]
@@ -102,7 +102,7 @@ class _File:
             body = list(rest[start : _Chain(rest, start).end]) if start < len(rest) else []
         self.helpers.define(name, lambda: self._checks(body))
 
-    def _collect(self, tokens: Sequence[Token], around: Test, is_focused: bool) -> None:
+    def collect(self, tokens: Sequence[Token], around: Test, is_focused: bool) -> None:
         index = 0
         while index < len(tokens):
             token = tokens[index]
@@ -112,7 +112,13 @@ class _File:
                     self._declare(chain, token.line, around, is_focused)
                     index = chain.end
                     continue
-            self._collect(reachable(token.items) if token.text == "{" else token.items, around, is_focused)
+            inside = around
+            if at(tokens, index - 2).text == "for" or at(tokens, index - 1).text == "forEach":
+                inside = Test.from_json({**around.to_json(), "unlisted_cases": True})
+            if token.text == "{":
+                _Scope(token.items, self).collect(reachable(token.items), inside, is_focused)
+            else:
+                self.collect(token.items, inside, is_focused)
             index += 1
 
     def _declare(self, chain: _Chain, line: int, around: Test, is_focused: bool) -> None:
@@ -138,7 +144,7 @@ class _File:
                 words += self._add_cases(test, group)
         if chain.names[0] in _GROUPS or "describe" in chain.names:
             test.groups, test.words = (*around.groups, name), tuple(words)
-            self._collect(body, test, is_focused)
+            self.collect(body, test, is_focused)
             return
         test.checks += self._checks(body)
         test.skip += _skips_within(body)
@@ -170,8 +176,8 @@ class _File:
             if token.text == "{":
                 if last.text != "try" or not self._swallows(tokens[index : index + 3]):
                     checks += self._checks(reachable(token.items))
-            elif token.text == "throw":
-                checks.append(Check("exact", ["throw"]))
+            elif token.text == "if" and "throw" in texts_of(tokens[index + 1 : index + 2])[:2]:
+                checks.append(Check("exact", words_of(tokens[index : index + 1])))
             elif token.kind == "name" and last.text not in (".", "?.", "function"):
                 chain = _Chain(tokens, index - 1)
                 found = self._chain_checks(chain, tokens[index - 1 : chain.end], last)
@@ -185,7 +191,7 @@ class _File:
 
     def _swallows(self, handler: Sequence[Token]) -> bool:
         blocks = [token for token in handler if token.text == "{"]
-        passes_on = {"done", "reject", "fail"} & set(texts_of(blocks[:1]))
+        passes_on = {"throw", "done", "reject", "fail"} & set(texts_of(blocks[:1]))
         return at(handler, 0).text == "catch" and not passes_on and not self._checks(blocks[:1])
 
     def _chain_checks(self, chain: _Chain, tokens: Sequence[Token], last: Token) -> list[Check] | None:
@@ -222,7 +228,9 @@ def _expectation(chain: _Chain, words: list[str]) -> list[Check]:
         is_loose = bool(matchers & _LOOSE) or is_bare_throw or words_of(expected) == ["expect", "anything"]
     if words_of(expected) == ["'true"]:
         return [Check("exact", words)]
-    return [Check("loose" if is_loose else "exact", words, words_of(subject))]
+    # Whether a call throws is another question than what it returns.
+    throws = ["throws"] if any("Throw" in matcher for matcher in matchers) else []
+    return [Check("loose" if is_loose else "exact", words, [*words_of(subject), *throws])]
 
 
 def _assertion(chain: _Chain, words: list[str]) -> list[Check]:

@@ -12,6 +12,9 @@ if TYPE_CHECKING:
 # What one skip marker adds to `Test.skip`: no number of conditions outweighs a plain skip.
 SOMETIMES, ALWAYS = 1, 1000
 _ASSERTING = ("assert", "check", "verify", "expect", "ensure", "require", "validate", "compare", "must")
+_NOT_ASSERTING = ("checkout", "check_output", "check_call", "checksum", "expected", "checked", "required")
+# Helpers that each call the next twice would double at every level.
+_MOST_CHECKS = 500
 
 
 class Check:
@@ -116,25 +119,24 @@ def sounds_asserting(name: str) -> bool:
     return lowered.startswith(_ASSERTING) and not lowered.startswith(_NOT_ASSERTING)
 
 
-_NOT_ASSERTING = ("checkout", "check_output", "check_call", "checksum", "expected", "checked", "required")
-
-
 class Helpers:
-    """The checks of a file's own functions, which count for each test that calls them."""
+    """The checks of the functions in one scope of a file, which count for each test that calls them."""
 
-    def __init__(self) -> None:
+    def __init__(self, outer: Helpers | None = None) -> None:
+        self._outer = outer
         self._readers: dict[str, Callable[[], list[Check]]] = {}
         self._checks: dict[str, list[Check]] = {}
 
     def __contains__(self, name: str) -> bool:
-        return name in self._readers
+        return name in self._readers or (self._outer is not None and name in self._outer)
 
     def define(self, name: str, reader: Callable[[], list[Check]]) -> None:
         self._readers[name] = reader
 
     def checks_of(self, name: str) -> list[Check]:
+        if name not in self._readers:
+            return self._outer.checks_of(name) if self._outer else []
         if name not in self._checks:
             self._checks[name] = []  # ends a recursion
-            # Capped, since helpers that each call the next twice would double at every level.
-            self._checks[name] = self._readers[name]()[:200]
+            self._checks[name] = self._readers[name]()[:_MOST_CHECKS]
         return self._checks[name]

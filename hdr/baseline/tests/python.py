@@ -23,45 +23,60 @@ _CATCH_ALL = ("AssertionError", "Exception", "BaseException")
 def read(raw: bytes) -> Suite:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        return _Module(ast.parse(raw)).suite
+        tree = ast.parse(raw)
+    scope = _Scope(None)
+    scope.learn(tree.body, "")
+    scope.collect(tree.body, (), 0, ())
+    return scope.suite
 
 
-class _Module:
-    def __init__(self, tree: ast.Module) -> None:
-        self.suite = Suite()
-        self.helpers = Helpers()
-        self.imports: dict[str, str] = {}
-        self.values: dict[str, ast.expr] = {}
-        self.classes: dict[str, ast.ClassDef] = {}
-        self.fixtures: dict[str, Function] = {}
-        self._learn(tree.body)
-        self.bases = {dotted(base) for node in self.classes.values() for base in node.bases}
-        self._collect(tree.body, (), 0, ())
+class _Scope:
+    """A module or a class, with the names that can be used in it. A method's name begins with `self.`."""
+
+    def __init__(self, outer: _Scope | None) -> None:
+        self.suite: Suite = outer.suite if outer else Suite()
+        self.helpers: Helpers = Helpers(outer.helpers if outer else None)
+        self.imports: dict[str, str] = dict(outer.imports) if outer else {}
+        self.values: dict[str, ast.expr] = dict(outer.values) if outer else {}
+        self.classes: dict[str, ast.ClassDef] = dict(outer.classes) if outer else {}
+        self.fixtures: dict[str, Function] = dict(outer.fixtures) if outer else {}
 
     def name_of(self, node: ast.expr) -> str:
         """A dotted name, with what the file imported under another name spelled out."""
         first, dot, rest = dotted(node).partition(".")
         return self.imports.get(first, first) + dot + rest
 
-    def _learn(self, body: Sequence[ast.stmt]) -> None:
+    def learn(self, body: Sequence[ast.stmt], prefix: str) -> None:
         for node, _ in _definitions(body):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 module = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
                 self.imports |= {alias.asname or alias.name: module + alias.name for alias in node.names}
             elif isinstance(node, ast.ClassDef):
                 self.classes[node.name] = node
-                self._learn(node.body)
             elif isinstance(node, _FUNCTIONS):
-                self._learn_function(node)
+                self._learn_function(node, prefix)
             elif assigned := _assignment(node):
                 self.values[assigned[0]] = assigned[1]
 
-    def _learn_function(self, node: Function) -> None:
-        self.helpers.define(node.name, lambda: _Body(self, node.body).checks)
-        if any(dotted(mark).endswith("fixture") for mark in node.decorator_list):
+    def _learn_function(self, node: Function, prefix: str) -> None:
+        is_fixture = any(dotted(mark).endswith("fixture") for mark in node.decorator_list)
+        self.helpers.define(
+            node.name if is_fixture else prefix + node.name, lambda: _Body(self, node.body).checks
+        )
+        if is_fixture:
             self.fixtures[node.name] = node
 
-    def _collect(
+    def _scope_of(self, node: ast.ClassDef) -> _Scope:
+        lineage = [node]
+        for ancestor in lineage:
+            bases = [self.classes.get(dotted(base)) for base in ancestor.bases]
+            lineage += [base for base in bases if base and base not in lineage]
+        scope = _Scope(self)
+        for ancestor in reversed(lineage):
+            scope.learn(ancestor.body, "self.")
+        return scope
+
+    def collect(
         self, body: Sequence[ast.stmt], groups: tuple[str, ...], skip: int, marks: Sequence[ast.expr]
     ) -> None:
         settings = dict(filter(None, map(_assignment, body)))
@@ -74,7 +89,9 @@ class _Module:
         for node, is_dead in _definitions(body):
             off = skip + ALWAYS * is_dead
             if isinstance(node, ast.ClassDef) and self._is_collected(node):
-                self._collect(node.body, (*groups, node.name), off, [*marks, *node.decorator_list])
+                self._scope_of(node).collect(
+                    node.body, (*groups, node.name), off, [*marks, *node.decorator_list]
+                )
             elif (
                 isinstance(node, _FUNCTIONS)
                 and node.name.startswith("test")
@@ -84,7 +101,8 @@ class _Module:
                 self.suite["::".join([*groups, node.name])] = self._test(node, groups, off, marks)
 
     def _is_collected(self, node: ast.ClassDef) -> bool:
-        is_shared = node.name in self.bases or "Mixin" in node.name or "Base" in node.name
+        is_base = any(dotted(base) == node.name for other in self.classes.values() for base in other.bases)
+        is_shared = is_base or "Mixin" in node.name or "Base" in node.name
         return node.name.startswith("Test") or is_shared or any(dotted(b) != "object" for b in node.bases)
 
     def _test(self, node: Function, groups: Sequence[str], skip: int, marks: Sequence[ast.expr]) -> Test:
@@ -142,8 +160,8 @@ class _Module:
 class _Body:
     """The checks and skips among the statements that can be reached, and whose failure is not swallowed."""
 
-    def __init__(self, module: _Module, statements: Sequence[ast.stmt]) -> None:
-        self.module = module
+    def __init__(self, scope: _Scope, statements: Sequence[ast.stmt]) -> None:
+        self.scope = scope
         self.checks: list[Check] = []
         self.tables: list[ast.expr] = []
         self.skip = 0
@@ -175,7 +193,7 @@ class _Body:
             for case in node.cases:
                 self._block(case.body, SOMETIMES)
         elif isinstance(node, (*_FUNCTIONS, ast.ClassDef)):
-            self.checks += _Body(self.module, node.body).checks
+            self.checks += _Body(self.scope, node.body).checks
         else:
             self._simple(node, weight)
         return isinstance(node, ast.Return | ast.Continue | ast.Break)
@@ -186,11 +204,10 @@ class _Body:
         if isinstance(node, ast.Assert):
             fails = constant(node.test) is False
             self.checks += [Check("exact", ["fail"])] if fails else asserted(node.test)
-            return
         if isinstance(node, ast.Raise) and node.exc:
             if dotted(node.exc) == "AssertionError":
                 self.checks.append(Check("exact", ["fail"]))
-            elif not isinstance(node.exc, ast.Call) and self.module.name_of(node.exc) in _SKIP_CALLS:
+            elif not isinstance(node.exc, ast.Call) and self.scope.name_of(node.exc) in _SKIP_CALLS:
                 self.skip += weight
         self._calls(node, weight)
 
@@ -211,7 +228,7 @@ class _Body:
         for handler in node.handlers:
             if handler.type is None or _catches_all(handler.type):
                 raises = any(isinstance(inner, ast.Raise) for inner in ast.walk(handler))
-                if not raises and not _Body(self.module, handler.body).checks:
+                if not raises and not _Body(self.scope, handler.body).checks:
                     del self.checks[before:]
                 break
         for handler in node.handlers:
@@ -233,12 +250,12 @@ class _Body:
         for call in ast.walk(node):
             if not isinstance(call, ast.Call):
                 continue
-            name = self.module.name_of(call)
-            owner, _, last = name.rpartition(".")
+            name = self.scope.name_of(call)
+            last = name.rpartition(".")[2]
             if name in _SKIP_CALLS or name == "pytest.importorskip":
                 self.skip += weight if name in _SKIP_CALLS else SOMETIMES
-            elif owner in ("", "self", "cls") and last in self.module.helpers:
-                self.checks += self.module.helpers.checks_of(last)
+            elif name in self.scope.helpers:
+                self.checks += self.scope.helpers.checks_of(name)
             elif (checks := called(name, call)) is not None:
                 self.checks += checks
             elif (

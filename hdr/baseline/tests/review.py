@@ -91,7 +91,7 @@ def at_stop(ws: Workspace, session: Session, notes: Notes) -> None:
     if denied:
         notes.blocks.append(
             f"hdr ({RULE}): this project does not allow weaker tests. {_listing(denied)}. Put them "
-            f"back, or tell the user why not; a person can run `hdr accept {shell_word(denied[0].path)}`."
+            f"back, or tell the user why not; a person can run `{accept_command(ws, denied[0].path)}`."
         )
 
 
@@ -116,6 +116,11 @@ def accept_path(ws: Workspace, path: str) -> list[str]:
                 accepted += [item.test for item in items]
             ledger.save()
     return accepted
+
+
+def accept_command(ws: Workspace, path: str) -> str:
+    named = os.path.relpath(f"{ws.root}/{path}", ws.cwd)
+    return f"hdr accept {shell_word(f'./{named}' if named.startswith('-') else named)}"
 
 
 def verdict_on(ws: Workspace, path: str) -> str:

@@ -25,22 +25,23 @@ _LOOSE = ("is_ok", "is_some", "is_err")
 
 
 def read(raw: bytes) -> Suite:
-    return _File(tokenize(raw, "rust")).suite
+    suite = Suite()
+    _Module(suite, Helpers()).collect(tokenize(raw, "rust"), (), 0)
+    return suite
 
 
-class _File:
-    def __init__(self, tokens: list[Token]) -> None:
-        self.suite = Suite()
-        self.helpers = Helpers()
-        self._bodies: list[tuple[Test, Token]] = []
-        self._collect(tokens, (), 0)
-        # An assertion in the code under test is not the test's, so only a test module has helpers.
-        for test, body in self._bodies:
-            test.checks += self._checks(body.items)
+class _Module:
+    def __init__(self, suite: Suite, outer: Helpers) -> None:
+        self.suite = suite
+        self.helpers = Helpers(outer)
 
-    def _collect(self, tokens: Sequence[Token], groups: tuple[str, ...], skip: int) -> None:
+    def collect(self, tokens: Sequence[Token], groups: tuple[str, ...], skip: int) -> None:
+        # An assertion in the code under test is not the test's, so only a module with tests has helpers.
+        if any(token.text == "[" and _attribute_name(token.items) in _TEST_ATTRIBUTES for token in tokens):
+            for index, token in enumerate(tokens):
+                if token.text == "fn" and (block := block_after(tokens, index)):
+                    self._define(at(tokens, index + 1).text, tokens[block])
         attributes: list[list[Token]] = []
-        has_tests = any(t.text == "[" and _attribute_name(t.items) in _TEST_ATTRIBUTES for t in tokens)
         for index, token in enumerate(tokens):
             last, name = at(tokens, index - 1).text, at(tokens, index + 1)
             if token.text == "[" and last == "#":
@@ -48,16 +49,15 @@ class _File:
             elif token.text == "[" and last == "!" and at(tokens, index - 2).text == "#":
                 skip += _skip_of(token.items)
             elif token.text == "mod" and at(tokens, index + 2).text == "{":
-                self._collect(
+                inner = _Module(self.suite, self.helpers)
+                inner.collect(
                     tokens[index + 2].items, (*groups, name.text), skip + sum(map(_skip_of, attributes))
                 )
             elif token.text == "{" and last == "!":  # `proptest! { ... }`
-                self._collect(token.items, groups, skip)
-            elif token.text == "fn" and (block := block_after(tokens, index)):
-                if any(_attribute_name(attribute) in _TEST_ATTRIBUTES for attribute in attributes):
-                    self._declare(Test(name.text, groups, name.line, skip=skip), attributes, tokens[block])
-                elif has_tests:
-                    self._define(name.text, tokens[block])
+                self.collect(token.items, groups, skip)
+            elif token.text == "fn" and any(_attribute_name(each) in _TEST_ATTRIBUTES for each in attributes):
+                body = tokens[block_after(tokens, index)]
+                self._declare(Test(name.text, groups, name.line, skip=skip), attributes, body)
             if token.text in ("{", ";"):
                 attributes = []
 
@@ -67,7 +67,7 @@ class _File:
     def _declare(self, test: Test, attributes: list[list[Token]], body: Token) -> None:
         test.skip += sum(map(_skip_of, attributes))
         rows = [words_of(a[-1:]) for a in attributes if a and a[0].text in ("case", "test_case")]
-        test.checks = [Check("case", row) for row in rows]
+        test.checks = [Check("case", row) for row in rows] + self._checks(body.items)
         for attribute in attributes:
             if _attribute_name(attribute) == "should_panic":
                 test.expects_failure = True
@@ -76,7 +76,6 @@ class _File:
                 )
         test.words = (*words_of([body]), *[word for row in rows for word in row])
         self.suite.add(test, "::")
-        self._bodies.append((test, body))
 
     def _checks(self, block: Sequence[Token]) -> list[Check]:
         tokens = reachable(block)
