@@ -239,6 +239,10 @@ class Actions:
         self.found.databases.append(None)
         return Value()
 
+    def flush(self, *_: object) -> Value:
+        self.found.flush = "a flush of Redis"
+        return Value()
+
     def query(self, text: Value, _: list[Value]) -> Value:
         self.found.queries.append(text.text)
         return Value()

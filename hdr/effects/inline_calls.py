@@ -39,6 +39,7 @@ CALLS = {
         input="sys.stdin.read input",
         connect_file="sqlite3.connect duckdb.connect",
         connect="psycopg.connect psycopg2.connect pymysql.connect MySQLdb.connect connector.connect",
+        flush="flushall flushdb",
         query="execute executescript",
     ),
     "javascript": _table(

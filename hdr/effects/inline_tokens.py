@@ -87,7 +87,8 @@ class _Lexer:
         if code.startswith("\\\n", self.at):
             self.at += 2
         elif has_slashes and code.startswith("/*", self.at):
-            self.at = code.find("*/", self.at) + 2 if "*/" in code[self.at + 2 :] else len(code)
+            end = code.find("*/", self.at + 2)
+            self.at = len(code) if end < 0 else end + 2
         elif (has_slashes and code.startswith("//", self.at)) or (
             code[self.at] == "#" and self.language != "javascript"
         ):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from hdr.effects.inline import INTERPRETERS, code_of, read_inline
 from hdr.effects.model import Effect
+from hdr.shell.model import Word
 from hdr.shell.programs import DOWNLOADERS, family
 
 TYPE_CHECKING = False
@@ -18,7 +19,7 @@ _STORE_PROGRAMS = (
     "psql pgcli usql mysql mariadb mycli clickhouse clickhouse-client snowsql cockroach cqlsh trino presto "
     "beeline hive sqlcmd influx wrangler sqlite3 sqlite duckdb litecli bq turso cypher-shell sqlplus "
     "sqlite-utils redis-cli valkey-cli keydb-cli mongo mongosh dropdb mysqladmin mariadb-admin rails rake "
-    "mix php artisan sail console symfony npm pnpm yarn bun"
+    "mix php artisan sail console symfony npm pnpm yarn bun aws gcloud heroku prisma pscale"
 )
 _CONTAINER_PROGRAMS = ("docker", "podman", "nerdctl")
 _OTHER_INTERPRETERS = ("pwsh", "powershell", "nu", "lua", "luajit", "tclsh", "osascript", "julia")
@@ -42,8 +43,11 @@ def service_effects(command: Command, run: Run, ws: Workspace) -> list[Effect]:
 
 
 def _connects(command: Command) -> bool:
-    code = code_of(command)[0]
-    return code is not None and ".connect(" in code.text and ".execute" in code.text
+    """Whether it is code, or a Django command, that may reach a database."""
+    if any(word.text.endswith(("manage.py", "django-admin")) for word in command.words[:2]):
+        return True
+    code = (code_of(command)[0] or Word("")).text
+    return (".connect(" in code and ".execute" in code) or (".flush" in code and "fakeredis" not in code)
 
 
 def _downloaded_code(command: Command, ws: Workspace) -> str:

@@ -68,7 +68,7 @@ def _web_request(command: Command) -> Action:
 
 
 def _cluster_delete(command: Command) -> Action:
-    """A pod or a job that is named alone comes back, or held nothing. Anything else may not."""
+    """A few pods or jobs come back, or held nothing. Anything else may not."""
     valued = KUBECTL_OPTIONS + " -f --filename -k --kustomize -l --selector -o --grace-period --timeout"
     options = Options(command.words[1:], valued)
     verb, *targets = [word.text for word in options.operands] or [""]
@@ -76,7 +76,7 @@ def _cluster_delete(command: Command) -> Action:
     if verb != "delete" or is_dry or options.has("-h"):
         return None
     kinds = {target.partition("/")[0] for target in targets if "/" in target} or set(targets[:1])
-    is_named = all(word.known for word in options.operands) and not options.has("--all -A --all-namespaces")
+    is_named = not options.has("--all -A --all-namespaces")
     if kinds and kinds <= {"pod", "pods", "po", "job", "jobs"} and is_named:
         return None
     return "infra.cluster-delete", " ".join([word.source for word in options.operands[1:4]])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from hdr.effects.inline import read_inline
-from hdr.effects.stores_queries import mongo_wipe, redis_wipe, sql_wipe
+from hdr.effects.stores_queries import model_wipe, mongo_wipe, redis_wipe, sql_wipe
 from hdr.paths import is_under
 from hdr.shell.files import path_of
 from hdr.shell.model import HOLE, Word
@@ -29,12 +29,15 @@ _SQL_CLIENTS = {
     **dict.fromkeys(
         ["cockroach", "cqlsh", "trino", "presto", "beeline", "hive"], ("-e --execute", "-f --file")
     ),
-    "sqlcmd": ("-Q -q", "-S -d -U -P -i"),
+    "aws": ("--query-string --sql --statement", "--database --profile --region"),
+    "gcloud": ("--sql", "--database --instance --project"),
+    "heroku": ("-c --command", "-a --app"),
+    "prisma": ("", "--file --schema --url"),
     "influx": ("-execute", "-database"),
     "wrangler": ("--command", "--file"),
 }
 _FILE_CLIENTS = ("sqlite3", "sqlite", "duckdb", "litecli")
-_OPERAND_CLIENTS = ("bq", "turso", "cypher-shell", "sqlplus", "sqlite-utils")
+_OPERAND_CLIENTS = ("bq", "turso", "cypher-shell", "sqlplus", "sqlite-utils", "sqlcmd", "pscale")
 _REDIS_CLIENTS = ("redis-cli", "valkey-cli", "keydb-cli")
 _REDIS_VALUED = "-h -p -a -n -u -s -r -i --user --pass --cacert --cert --key --pattern --eval"
 _RESET_TASKS = (
@@ -42,6 +45,12 @@ _RESET_TASKS = (
     "db:seed:replant db:wipe migrate:fresh migrate:reset migrate:refresh ecto.drop ecto.reset "
     "doctrine:database:drop doctrine:schema:drop"
 )
+_CONSOLES = {
+    **{(name, "dbshell"): "sql" for name in ("manage.py", "django-admin")},
+    **{(name, verb): "python" for name in ("manage.py", "django-admin") for verb in ("shell", "shell_plus")},
+    **{("rails", verb): "sql" for verb in ("db", "dbconsole")},
+    **{("rails", verb): "ruby" for verb in ("runner", "r", "console", "c")},
+}
 _ENVIRONMENTS = ("RAILS_ENV", "RACK_ENV", "MIX_ENV", "APP_ENV", "NODE_ENV", "--env", "-e")
 
 
@@ -55,12 +64,14 @@ def store_action(command: Command, ws: Workspace) -> tuple[str, str] | None:
     elif name in _SQL_CLIENTS:
         wipe = _sql_client(command, *_SQL_CLIENTS[name])
     elif name in _OPERAND_CLIENTS:
-        wipe = _first_wipe([word.text for word in words] + [command.stdin or ""])
+        wipe = _first_wipe([word.text for word in words] + _scripts(command))
     elif name in _REDIS_CLIENTS:
         wipe = _redis(command)
     elif name in ("mongo", "mongosh"):
         code = [word.text for word in Options(words, "--eval").values("--eval")]
         wipe = mongo_wipe("\n".join([*code, *_scripts(command)]))
+    elif console := _console(command):
+        wipe = "" if _is_test_environment(command) else _console_wipe(command, console)
     elif inline := read_inline(command, ws.environ):
         wipe = _inline_queries(inline, command, ws)
     elif name in ("dropdb", "mysqladmin", "mariadb-admin"):
@@ -120,7 +131,7 @@ def _inline_queries(inline: Inline, command: Command, ws: Workspace) -> str:
         or (os.path.exists(path_of(file, command.cwd) or "") and not _is_disposable(file, command, ws))
         for file in inline.databases
     )
-    return sql_wipe("\n;\n".join(inline.queries)) if holds_data else ""
+    return inline.flush or (sql_wipe("\n;\n".join(inline.queries)) if holds_data else "")
 
 
 def _is_disposable(database: Word, command: Command, ws: Workspace) -> bool:
@@ -156,14 +167,30 @@ def _dropped_database(command: Command) -> str:
     return f"DROP DATABASE {names[-1].replace(HOLE, '...')}" if names and not _is_for_tests(names[-1]) else ""
 
 
-def _reset_task(command: Command) -> str:
-    """Task runners take several tasks at once, and an environment in which a reset is routine."""
+def _console(command: Command) -> str:
+    """The language of the console that a web framework opens on the application's database."""
+    names = [word.text.rpartition("/")[2] for word in command.words[:3]]
+    return next((_CONSOLES[pair] for pair in zip(names, names[1:], strict=False) if pair in _CONSOLES), "")  # noqa: RUF007
+
+
+def _console_wipe(command: Command, language: str) -> str:
+    texts = [word.text for word in command.words[2:]] + _scripts(command)
+    return _first_wipe(texts) if language == "sql" else model_wipe("\n".join(texts), language)
+
+
+def _is_test_environment(command: Command) -> bool:
     texts = [word.text for word in command.words[1:]]
     settings = [f"{name}={value}" for name, value in command.variables.items()] + texts
     settings += [f"{option}={value}" for option, value in zip(texts, texts[1:], strict=False)]  # noqa: RUF007
-    if any(f"{name}={value}" in settings for name in _ENVIRONMENTS for value in ("test", "testing")):
-        return ""
-    if any(text in ("-T", "-D", "-h", "help", "--tasks", "--describe") for text in texts):
+    return any(f"{name}={value}" in settings for name in _ENVIRONMENTS for value in ("test", "testing"))
+
+
+def _reset_task(command: Command) -> str:
+    """Task runners take several tasks at once."""
+    texts = [word.text for word in command.words[1:]]
+    if _is_test_environment(command) or any(
+        text in ("-T", "-D", "-h", "help", "--tasks", "--describe") for text in texts
+    ):
         return ""
     tasks = _RESET_TASKS.split()
     return next(

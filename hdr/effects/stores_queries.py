@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from hdr.effects.inline_tokens import tokens_of
 from hdr.shell.model import HOLE
 
 _HOLDS_DATA = ("TABLE", "DATABASE", "SCHEMA", "KEYSPACE", "TABLESPACE", "OWNED", "COLLECTION", "MEASUREMENT")
@@ -22,6 +23,13 @@ _FILLERS = (
 _ALWAYS_TRUE = (["1"], ["TRUE"], ["1", "=", "1"])
 _OPENS_BLOCK = ("BEGIN", "THEN", "ELSE", "LOOP")
 _STRING = "'"
+_MODEL_WIPES = (
+    ["objects", "all", "delete"],
+    ["delete_all"],
+    ["destroy_all"],
+    ["all", "delete_all"],
+    ["all", "destroy_all"],
+)
 _MONGO_WIPES = ("dropDatabase", "drop", "dropAllUsers")
 _MONGO_FILTERED = ("deleteMany", "remove")
 
@@ -102,9 +110,9 @@ def _next_word(text: str, at: int, is_mysql: bool) -> tuple[str, int]:
         is_block = text[max(0, at - 8) : at].upper().split()[-1:] == ["DO"]
         return (";", at + 2) if is_block else (_STRING, _after(text, "$$", at + 2))
     if character in "'\"`":
-        end = at + 1
+        end, has_escapes = at + 1, is_mysql or text[at - 2 : at].upper().lstrip(" (=,") == "E"
         while end < len(text) and text[end] != character:
-            end += 2 if text[end] == "\\" and is_mysql else 1
+            end += 2 if text[end] == "\\" and has_escapes else 1
         return _STRING if character == "'" else character + text[at + 1 : end][:60] + character, end + 1
     end = at
     while end < len(text) and (text[end].isalnum() or text[end] == "_"):
@@ -118,13 +126,23 @@ def _after(text: str, closer: str, at: int) -> int:
 
 
 def redis_wipe(words: list[str]) -> str:
-    verb = words[0].upper() if words else ""
-    return verb if verb in ("FLUSHALL", "FLUSHDB") else ""
+    verb, script, *_ = [word.upper().replace('"', "'") for word in words[:2]] + ["", ""]
+    return next(
+        (w for w in ("FLUSHALL", "FLUSHDB") if verb == w or (verb == "EVAL" and f"CALL('{w}'" in script)), ""
+    )
+
+
+def model_wipe(code: str, language: str) -> str:
+    """`User.delete_all` in Rails, or `User.objects.all().delete()` in Django."""
+    words = [token.text for token in tokens_of(code, language) if token.text != "." and token.kind != "("]
+    for at, word in enumerate(words):
+        wipe = next((calls for calls in _MODEL_WIPES if words[at + 1 : at + 1 + len(calls)] == calls), None)
+        if wipe and word[:1].isupper():
+            return ".".join([word, *wipe])
+    return ""
 
 
 def mongo_wipe(text: str) -> str:
-    from hdr.effects.inline_tokens import tokens_of
-
     waiting = [tokens_of(text, "javascript")]
     while waiting:
         tokens = waiting.pop()

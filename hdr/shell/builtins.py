@@ -22,6 +22,8 @@ def run_builtin(call: Call) -> Outcome:
 def _declare(call: Call) -> Outcome:
     """Words that look like assignments have been assigned already, while they were expanded."""
     scope, builtin = call.scope, call.command.program
+    if builtin == "local" and not call.walker.calls:
+        return [], [scope]
     options = Options(call.arguments)
     names = []
     for word in options.operands:
@@ -126,8 +128,9 @@ def _shift(call: Call) -> Outcome:
     given = call.arguments[0].text if call.arguments else "1"
     count = int(given) if given.isdecimal() and len(given) < 6 else len(arguments)
     if given.isdecimal() and all(word.known and not word.glob for word in arguments[:count]):
-        return [call.scope.setting(ARGUMENTS, arguments[count:])], []
-    return [call.scope.setting(ARGUMENTS, [Word(HOLE), *arguments[1:]][: 1 + len(arguments)])], []
+        shifted = call.scope.setting(ARGUMENTS, arguments[count:])
+        return ([shifted], []) if count <= len(arguments) else ([], [call.scope])
+    return [call.scope.setting(ARGUMENTS, [Word(HOLE), *arguments[1:]])], [call.scope]
 
 
 def _trap(call: Call) -> Outcome:

@@ -23,6 +23,7 @@ STEPS_IN_DETAIL = 3000  # after these, branches and the rounds of a loop are no 
 _PLAIN = frozenset(
     ["ls", "grep", "rg", "head", "tail", "wc", "sed", "awk", "sort", "diff", "jq", "rm", "git"]
 )
+_MOST_AFTER = 30
 _EXPANDS = frozenset("*?[{~")
 
 
@@ -134,18 +135,21 @@ class Walker:
         operators = [operator for operator, _ in (links[:-1] if ends_in_failure else links)]
         last_or = max((number for number, operator in enumerate(operators) if operator == "||"), default=-1)
         succeeded, failed = scopes, list[Scope]()
-        scopes = scopes or list(fallback)
+        scopes, after = scopes or list(fallback), frame.after
         for number, (operator, node) in enumerate(links):
             is_last = number == len(links) - 1
             counts = last_or < number < len(operators) and (ends_in_failure or not goes_on)
             inner = (frame if counts else frame.aside()).but(tested=frame.tested or not is_last)
             if operator == "&&":
                 scopes = succeeded or scopes
-                succeeded, newly_failed = self.branch(node, succeeded, scopes, inner)
+                succeeded, newly_failed = self.branch(node, succeeded, scopes, inner.but(after=after))
+                if isinstance(node, Simple) and self._places[-1:] == [node]:
+                    after = [*after[-_MOST_AFTER:], self.commands[-1]]
                 failed = joined(failed + newly_failed)
             else:
                 if failed:
                     frame.write(HOLE)
+                after = frame.after
                 recovered, failed = self.branch(node, failed, scopes, inner)
                 succeeded = joined(succeeded + recovered)
         return succeeded, failed
@@ -212,6 +216,7 @@ class Walker:
             shown=frame.shown,
             status_visible=frame.decisive and not self.may_have_ended,
             certain=frame.decisive,
+            after=frame.after,
         )
         self.commands.append(command)
         self._places.append(self._place)

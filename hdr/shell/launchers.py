@@ -23,6 +23,7 @@ A key is a program, or a program and its subcommands. Options are written with s
 | `package`    | the program's name may carry a version                           |
 | `python`     | it gives a script, or `-`, to Python                             |
 | `joins`      | the words are joined into shell text                             |
+| `splits`     | the words after a `script` option are further arguments          |
 | `each`       | each word may be shell text                                      |
 | `login`      | with no command, a shell reads standard input                    |
 | `builtin`    | the command runs in the same shell                               |
@@ -64,7 +65,7 @@ LAUNCHERS: dict[str, dict[str, str]] = {
         "valued": "-u --unset -P -a",
         "chdir": "-C --chdir",
         "script": "-S --split-string",
-        "traits": "env",
+        "traits": "env splits",
     },
     "sudo": {
         "valued": "-u --user -g --group -h --host -p --prompt -C -R --chroot -r --role -t --type -T -U",
@@ -78,6 +79,9 @@ LAUNCHERS: dict[str, dict[str, str]] = {
     "run0": {"valued": "-u --user -g --group --setenv", "chdir": "-D --chdir"},
     "su": {"valued": "-s --shell -g -G", "script": "-c --command", "skips": "2", "traits": "mixed login"},
     "runuser": {"valued": "-u --user -g -G -s", "script": "-c --command", "traits": "mixed dashes"},
+    "sg": {"script": "-c", "skips": "1", "traits": "joins"},
+    "setpriv": {"valued": "--reuid --regid --groups --inh-caps --bounding-set"},
+    "wsl": {"valued": "-d --distribution -u --user", "chdir": "--cd", "inert": "-l --list -t --unregister"},
     "gosu": {"skips": "1"},
     "fakeroot": {"valued": "-i -s -l"},
     "unshare": {"valued": "-S -G --map-user --map-group --propagation", "chdir": "-w --wd"},
@@ -184,10 +188,16 @@ LAUNCHERS: dict[str, dict[str, str]] = {
     "conda run": {"valued": "-n --name -p --prefix", "chdir": "--cwd"},
     "mamba": {"same": "conda"},
     "micromamba": {"same": "conda"},
+    "coverage": _GROUP,
+    "coverage run": {
+        "valued": "--source --include --omit --rcfile --data-file --context",
+        "traits": "python",
+    },
     "python": {},  # for `-m`
     # JavaScript
     "npx": {"valued": _NPM, "script": "-c --call", "traits": "package"},
     "npm": {"valued": _NPM + " --prefix", "traits": "group"},
+    "npm run": {"traits": "group tools"},
     "npm exec": {"same": "npx"},
     "npm x": {"same": "npx"},
     "pnpm": {"valued": _PNPM, "chdir": "-C --dir", "traits": "group tools"},
@@ -217,6 +227,9 @@ LAUNCHERS: dict[str, dict[str, str]] = {
     "mise": {"chdir": "-C --cd", "traits": "group"},
     "mise exec": {"script": "-c --command", "traits": "mixed dashes"},
     "mise x": {"same": "mise exec"},
+    "nix": _GROUP,
+    "nix develop": {"script": "-c --command", "traits": "mixed splits"},
+    "nix shell": {"same": "nix develop"},
     "nix-shell": {"script": "--run --command", "traits": "mixed dashes"},
     "devbox": _GROUP,
     "devbox run": {},
@@ -243,6 +256,15 @@ LAUNCHERS: dict[str, dict[str, str]] = {
     "kubectl": {"valued": KUBECTL_OPTIONS, "traits": "group"},
     "oc": {"same": "kubectl"},
     "kubectl exec": {"valued": KUBECTL_OPTIONS + " -c --container", "skips": "1", "traits": "remote"},
+    "k3s": {},
+    "microk8s": {},
+    "minikube": {"valued": "-p --profile", "traits": "group"},
+    "minikube ssh": {"traits": "joins remote"},
+    "gcloud": {"valued": "--project --account", "traits": "group"},
+    "gcloud compute": _GROUP,
+    "gcloud compute ssh": {"script": "--command", "traits": "mixed dashes joins remote"},
+    "adb": {"valued": "-s -t", "traits": "group"},
+    "adb shell": {"traits": "joins remote"},
     "heroku": _GROUP,
     "heroku run": {"valued": "-a --app -r --remote -s --size -e --env", "traits": "mixed joins remote"},
     "fly": _GROUP,

@@ -72,6 +72,7 @@ class Command:
         shown: bool = True,
         status_visible: bool = False,
         certain: bool = False,
+        after: Sequence[Command] = (),
     ) -> None:
         self.words = words
         self.cwd = cwd  # None after a `cd` to somewhere unknown
@@ -86,6 +87,7 @@ class Command:
         self.shown = shown  # its output is the call's: not piped on, captured or redirected
         self.status_visible = status_visible  # the whole text cannot exit 0 unless this command does
         self.certain = certain  # every later command runs only after this one has succeeded
+        self.after = after  # it runs only if these have succeeded: what `&&` puts before it
 
     @property
     def program(self) -> str:

@@ -53,10 +53,12 @@ def walk_simple(walker: Walker, node: Simple, scope: Scope, frame: Frame) -> Out
     expansion = Expansion(walker, scope, frame)
     if not node.words and len(node.assignments) == 1 and len(node.assignments[0].parts) == 1:
         expansion.passes_status = True
+    builtin = node.words[0].source if node.words else ""
+    assigns = builtin in DECLARING and (builtin != "local" or bool(walker.calls))
     words: list[Word] = []
     for token in node.words:
         if isinstance(token, Assignment):
-            words.append(_declared(expansion, token, assigns=node.words[0].source in DECLARING))
+            words.append(_declared(expansion, token, assigns=assigns))
         else:
             words += expansion.words(token)
     redirected = Redirected(expansion, node.redirections)
@@ -67,7 +69,7 @@ def walk_simple(walker: Walker, node: Simple, scope: Scope, frame: Frame) -> Out
     if words:
         outcome = walker.invoke(node, words, scope, redirected.frame, variables)
     redirected.finish(node)
-    return outcome
+    return (outcome[0], outcome[1] or [scope]) if redirected.may_fail else outcome
 
 
 def _declared(expansion: Expansion, assignment: Assignment, *, assigns: bool) -> Word:
@@ -86,6 +88,7 @@ class Redirected:
 
     def __init__(self, expansion: Expansion, redirections: Sequence[Redirection]) -> None:
         self.frame = expansion.frame
+        self.may_fail = False  # a file may not open
         self._expansion = expansion
         self._output: Redirect | None = None
         self._sink: list[str] = []
@@ -118,7 +121,9 @@ class Redirected:
 
     def _open(self, redirect: Redirect) -> None:
         self.frame = self.frame.but(redirects=[*self.frame.redirects, redirect])
+        self._expansion.walker.budget.count(len(self.frame.redirects) // 10)
         target = redirect.target
+        self.may_fail |= not target.text.startswith("/dev/")
         if redirect.descriptor == 0:
             content = target.content
             if self._expansion.walker.files and not content:

@@ -40,7 +40,9 @@ class _Launch:
         traits, skips = fields.get("traits", "").split(), int(fields.get("skips", "0"))
         valued = " ".join([fields.get(field, "") for field in ("valued", "chdir", "script")])
         leading = None if "mixed" in traits or "dashes" in traits else skips
-        options = Options(words, valued, leading=leading, final=fields["script"] if key == "env" else "")
+        options = Options(
+            words, valued, leading=leading, final=fields["script"] if "splits" in traits else ""
+        )
         if options.has(fields.get("inert", "") + " --help --version"):
             return None
         self._enter(options.value(fields.get("chdir", "")), traits)
@@ -48,11 +50,13 @@ class _Launch:
         if "dashes" in traits:
             rest = [] if options.before_dashes is None else options.operands[options.before_dashes :]
         if script := options.value(fields.get("script", "")):
-            return self._run_text([script, *map(quoted, rest)] if key == "env" else [script])
+            return self._run_text([script, *map(quoted, rest)] if "splits" in traits else [script])
         if rest and f"{key} {rest[0].text}" in LAUNCHERS:
             return self.follow(f"{key} {rest[0].text}", rest[1:])
         if "group" in traits and not ("tools" in traits and rest and rest[0].text in PACKAGE_TOOLS.split()):
             return None
+        if "tools" in traits:
+            rest = [word for word in rest if word.text != "--"]
         if "env" in traits:
             rest = self._assign(rest, options)
         if not rest:
