@@ -29,8 +29,10 @@ def after(turn: Turn, call: Call, result: Result) -> Reply:
         treated = treat(turn.workspace, settings, step, call, result)
         reply.output = treated.text
         sizes = {key: getattr(treated, key) for key in ("bytes_before", "bytes_after", "masked")}
+        if treated.fault:
+            turn.notes.record("fault", part="output", message=treated.fault)
     turn.settle(reply)
-    if result.exit_status is None and any(run.words[:1] == ["hdr"] for run in step.runs):
+    if result.exit_status is None and any("hdr" in run.words[:1] for run in step.runs):
         from hdr.output.status import reported_status
 
         result.exit_status = reported_status(step, result.output)

@@ -36,5 +36,5 @@ def step_of(turn: Turn, call: Call, plan: Plan, number: int, command: str | None
 
 
 def _kept(run: Run, describer: Describer) -> Run:
-    flags = [flag.partition("=")[0] for flag in run.flags]
+    flags = [flag.partition("=")[0] for flag in sorted(set(run.flags))]
     return Run(**{**vars(run), "words": describer.words(run), "flags": flags})

@@ -68,7 +68,7 @@ def to_record(
 def _describe(run: Run, words: list[str]) -> dict[str, Any]:
     # A flag such as `-pSECRET` goes only where its word may.
     allowed = " ".join(words)
-    flags = [flag.partition("=")[0] for flag in dict.fromkeys(run.flags)]
+    flags = [flag.partition("=")[0] for flag in sorted(set(run.flags))]
     flags = [flag for flag in flags if len(flag) <= 2 or flag in allowed]
     shown = [clip(word.partition("\n")[0], 120) for word in words]
     return {"words": shown, "flags": flags, "wrapper": run.is_wrapper}

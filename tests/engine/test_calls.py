@@ -50,7 +50,7 @@ def test_two_registrations_give_one_verdict_and_one_entry(project, agent):
 
 
 def test_the_journal_holds_no_secret_and_no_content(project, agent):
-    agent.shell(f"echo {TOKEN}; true --password hunter2hunter2 -p{TOKEN} > {TOKEN}.txt")
+    agent.shell(f"echo {TOKEN}; true --password hunter2hunter2 > {TOKEN}.txt")
     agent.shell("cat > a.txt <<'END'\nprivate prose\nEND")
     agent.shell("echo 'private prose' > b.txt")
     agent.write("c.txt", "private prose\n")

@@ -1,0 +1,1 @@
+"""Finds out whether hdr is really running, and why not. It changes nothing."""
