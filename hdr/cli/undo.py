@@ -17,7 +17,7 @@ from hdr.cli.steps import (
     split_arguments,
 )
 from hdr.errors import Refusal
-from hdr.snapshots.model import is_within, parents
+from hdr.snapshots.model import Record, is_within, parents
 from hdr.snapshots.plan import Planner, UndoPlan, last_change
 from hdr.snapshots.timeline import Timeline
 from hdr.snapshots.undo import Outcome, carry_out
@@ -58,7 +58,7 @@ def command(words: Sequence[str], everything: bool, session: str | None, yes: bo
         _show_outcome(plan, outcome, which)
     if outcome and outcome.failures:
         raise click.exceptions.Exit(2)
-    if plan.kept or not (outcome or plan.is_empty):
+    if plan.kept or (not outcome and (plan.doubts or not plan.is_empty)):
         raise click.exceptions.Exit(1)
 
 
@@ -71,9 +71,12 @@ def _plan(timeline: Timeline, numbers: Sequence[int], everything: bool, scope: S
     else:
         records, done = last_change(timeline, scope)
         require_saved(timeline, records[0].step if records else 0, timeline.last_step)
+        _warn_of_later_steps(timeline, records)
         if not records:
             about = f" to {some(scope)}" if any(scope) else ""
-            raise Refusal(f"there is no change{about} left to take back", hint="`hdr log` lists the steps.")
+            is_on = snapshot_settings(timeline.workspace)["enabled"]
+            hint = "`hdr log` lists the steps." if is_on else "The policy switches snapshots off."
+            raise Refusal(f"there is no change{about} left to take back", hint=hint)
     touched = {path for record in records for path in (*record.changes, *record.folders)}
     if strange := [place for place in scope if not any(is_within(path, [place]) for path in touched)]:
         raise Refusal(
@@ -83,6 +86,20 @@ def _plan(timeline: Timeline, numbers: Sequence[int], everything: bool, scope: S
         )
     planner = Planner(timeline, snapshot_settings(timeline.workspace))
     return planner.plan(records, scope, named=bool(numbers), done=done)
+
+
+def _warn_of_later_steps(timeline: Timeline, chosen: Sequence[Record]) -> None:
+    """A step that was passed over may have changed what is not saved, or have had no end that hdr saw."""
+    known = {path for record in chosen for path in record.gaps}
+    taken = timeline.taken_back()
+    reasons: dict[str, str] = {}
+    for record in timeline.records:
+        if record.step > (chosen[0].step if chosen else 0) and record.step not in taken:
+            gaps = {path: why for path, why in record.gaps.items() if path not in known}
+            if record.unsure:
+                gaps |= dict.fromkeys(record.changes, f"a person may have; see `hdr undo {record.step}`")
+            reasons |= {path: f"step {record.step}, {why}" for path, why in gaps.items()}
+    say_reasons("A call may have changed these, which this undo passes over:", reasons, err=True)
 
 
 def _lines(plan: UndoPlan) -> list[tuple[str, str]]:
@@ -112,7 +129,7 @@ def _show_plan(timeline: Timeline, plan: UndoPlan, everything: bool, is_default:
         say(f"  {verb:<8}{printable(path)}{note}", colour=_COLOURS[verb])
     if len(lines) > len(shown):
         say(f"  and {len(lines) - len(shown):,} more; --json lists all")
-    say_reasons("Left alone:", plan.kept)
+    say_reasons("Left alone:", plan.doubts | plan.kept)
     say_reasons("Not saved, so not taken back:", plan.gaps)
 
 
@@ -125,12 +142,10 @@ def _show_outcome(plan: UndoPlan, outcome: Outcome | None, which: str) -> None:
             say(f"Changed {changed}, as step {step}. `hdr undo {step}{which}` takes this back.")
     elif not plan.is_empty:
         say("Nothing was changed. Add --yes to carry out this plan.")
-    elif plan.kept or not any(record.changes for record in plan.records):
-        say(
-            "Nothing was changed."
-            if plan.kept
-            else "No change of a file is recorded, so nothing was changed."
-        )
+    elif plan.kept or plan.doubts:
+        say("Nothing was changed.")
+    elif not any(record.changes for record in plan.records):
+        say("No change of a file is recorded, so nothing was changed.")
     else:
         say("The files are already as they were. `hdr undo STEP` takes back another step.")
     if command := plan.head_command:
@@ -141,7 +156,7 @@ def _as_json(plan: UndoPlan, outcome: Outcome | None) -> dict[str, Any]:
     return {
         "undoes": plan.steps,
         "plan": [{"path": path, "action": verb} for verb, path in _lines(plan)],
-        "kept": plan.kept,
+        "kept": plan.doubts | plan.kept,
         "gaps": plan.gaps,
         "head_command": plan.head_command,
         "applied": bool(outcome and outcome.record.finished),

@@ -8,10 +8,10 @@ import time
 from hdr.paths import is_under
 from hdr.repo import GitError
 from hdr.snapshots import table
-from hdr.snapshots.disk import Saver, signature_at
+from hdr.snapshots.disk import MEGABYTE, Saver, signature_at
 from hdr.snapshots.ledger import Ledger
 from hdr.snapshots.model import Record, Snapshot, is_git_data, kind_of
-from hdr.snapshots.scan import Scan
+from hdr.snapshots.scan import DISPOSABLE, Scan
 from hdr.snapshots.store import LATEST, Store
 from hdr.step import Change
 from hdr.text import printable
@@ -21,12 +21,14 @@ if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
     from typing import Any
 
+    from hdr.effects.model import Run
     from hdr.state.session import Session
     from hdr.step import Notes, Step
     from hdr.workspace import Workspace
 
 MOST_NAMED_GAPS = 20
 TOO_WIDE = "a repository at the home folder or at / gets no whole snapshots"
+_NEARLY_FULL = 0.9
 _DEVICES = ("/dev", "/proc", "/sys")
 
 
@@ -43,9 +45,18 @@ def before(ws: Workspace, session: Session, step: Step, settings: Mapping[str, A
     if not settings["enabled"]:
         return
     camera = Camera(ws, session.key, settings)
+    if camera.store.size > _NEARLY_FULL * settings["max_store_mb"] * MEGABYTE:
+        from hdr.snapshots.prune import prune
+
+        prune(ws, settings, spare=session.key)
+        camera = Camera(ws, session.key, settings)
     targets = _targets(ws, step)
-    commands = [list(run.words[1:2]) for run in step.runs if run.words[0] == "git"]
-    opaque = step.opaque or bool(commands)
+    git_runs = _git_runs(step)
+    opaque = step.opaque or bool(git_runs)
+    reaches_ignored = any(
+        run.words[1] in ("clean", "stash") and {"-x", "-X", "-a", "--all"}.intersection(run.flags)
+        for run in git_runs
+    )
     call = {
         "step": step.number,
         "label": step.label,
@@ -53,20 +64,25 @@ def before(ws: Workspace, session: Session, step: Step, settings: Mapping[str, A
         "targets": targets,
         "opaque": opaque,
         "whole": opaque or any(path[:1] != "/" and os.path.isdir(f"{ws.root}/{path}") for path in targets),
-        # Most git commands leave alone what is ignored in the folders that they are given.
-        "spares_ignored": len(commands) == len(step.runs) > 0 and ["clean"] not in commands,
+        # What is given the whole tree, such as `git reset` or a formatter, leaves ignored files alone.
+        "with_ignored": [path for path in targets if path or reaches_ignored],
         "mark": Ledger(camera.store).mark(),
         "stash": _stash_mark(ws),
     }
     if not call["whole"] and camera.memory.get("position") != _position_mark(ws):
         # `hdr fork` builds on one whole snapshot for each commit at which the session works.
-        call["base"] = camera.take({**call, "whole": True, "targets": []}, "Before")[1]
+        call["base"] = camera.take({**call, "whole": True, "targets": [], "with_ignored": []}, "Before")[1]
     snapshot, call["tree"] = camera.take(call, "Before")
     if snapshot.repositories:
         call["base"] = call["tree"]
     table.save(camera.open_calls, str(step.number), call)
+    _tell_of_gaps(camera, snapshot, notes)
+
+
+def _tell_of_gaps(camera: Camera, snapshot: Snapshot, notes: Notes) -> None:
+    """Once for each path and session."""
     told = camera.memory.get("told", [])
-    untold = [path for path in snapshot.gaps if path not in told]
+    untold = [path for path, why in snapshot.gaps.items() if path not in told and why != DISPOSABLE]
     if untold and len(told) < MOST_NAMED_GAPS:
         camera.remember(told=[*told, *untold[:MOST_NAMED_GAPS]])
         named = [f"{path or 'the work tree'} ({snapshot.gaps[path]})" for path in untold]
@@ -105,8 +121,7 @@ def after(
     if record.changes:
         history.note_changes(camera.store, record)
         from_stash = call["stash"] != _stash_mark(ws) or any(
-            run.words[0] == "git" and any(word.startswith("stash") for word in run.words[1:3])
-            for run in step.runs
+            word.startswith("stash") for run in _git_runs(step) for word in run.words[1:3]
         )
         authorship.note_authors(ws, camera.store, record, snapshot, from_stash=from_stash)
     changes = [Change(path, kind_of(pair)) for path, pair in record.changes.items() if path[0] != "/"]
@@ -189,14 +204,14 @@ class Camera:
             try:
                 scan.whole((self._latest or {}).get("surveys", {}))
             except GitError as error:
-                failure = error.message
+                failure = str(error).rstrip(".")
         if failure and call["opaque"]:
             scan.snapshot.gaps[""] = failure
         for path in call["targets"]:
             if path or not failure:
                 scan.target(path)
-        if call["targets"] and not call["spares_ignored"]:
-            scan.ignored_under(dict.fromkeys(call["targets"]))
+        if call["with_ignored"]:
+            scan.ignored_under(dict.fromkeys(call["with_ignored"]))
         scan.finish()
         return scan
 
@@ -217,6 +232,10 @@ class Camera:
                 table.save(self.store.folder, LATEST, self._latest)
             self.remember(tree=tree, position=_position_mark(self._workspace))
         return tree
+
+
+def _git_runs(step: Step) -> list[Run]:
+    return [run for run in step.runs if len(run.words) > 1 and run.words[0] == "git"]
 
 
 def _targets(workspace: Workspace, step: Step) -> list[str]:

@@ -11,11 +11,13 @@ from hdr.state.folder import StateError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
+    from collections.abc import Callable, Iterable, Sequence
+    from typing import Any
 
     from hdr.snapshots.store import Store
 
 _NAME = "steps.jsonl"
+_MOST_BY_HAND = 50  # beyond this many lines, the import of `json` pays
 
 
 class Ledger:
@@ -45,11 +47,17 @@ class Ledger:
             return []
         with open(self.path, "rb") as file:
             file.seek(since[1] if since[0] == inode and since[1] < size else 0)
-            return [record for line in file if (record := self._parse(line))]
+            lines = file.read().split(b"\n")
+        loads: Callable[[str], Any] = jsontext.loads
+        if len(lines) > _MOST_BY_HAND:
+            import json
 
-    def _parse(self, line: bytes) -> Record | None:
+            loads = json.loads
+        return [record for line in lines if (record := self._parse(line, loads))]
+
+    def _parse(self, line: bytes, loads: Callable[[str], Any]) -> Record | None:
         try:
-            fields = jsontext.loads(line.decode()) if line.strip() else None
+            fields = loads(line.decode()) if line.strip() else None
             if fields and fields["v"] > FORMAT_VERSION:
                 raise StateError(f"{self.path} was written by a newer hdr", hint="Upgrade hdr.")
             return Record.of(fields) if fields else None

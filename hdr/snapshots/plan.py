@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from stat import S_ISDIR, S_ISLNK, S_ISREG
 from typing import TYPE_CHECKING, Any
@@ -40,6 +40,7 @@ class UndoPlan:
     scope: Sequence[str]
     actions: list[Action] = field(default_factory=list)
     kept: dict[str, str] = field(default_factory=dict)  # by path, why it is left alone
+    doubts: dict[str, str] = field(default_factory=dict)  # changes that may be a person's, and stay
     # By folder, its mode now and the mode wanted; None is no folder. One is removed only if empty.
     folders: dict[str, tuple[int | None, int | None]] = field(default_factory=dict)
 
@@ -112,12 +113,16 @@ def last_change(timeline: Timeline, scope: Sequence[str]) -> tuple[list[Record],
     return passed_over or ([], [])
 
 
-def _certain(record: Record) -> Record:
+def _certain(record: Record, *, edits: bool = False, additions: bool = False) -> Record:
     """Where a person may have made some of a record's changes, only bringing files back is safe."""
     if not record.unsure:
         return record
-    deleted = {path: pair for path, pair in record.changes.items() if pair[1] is None}
-    return Record.of({**vars(record), "changes": deleted})
+    changes = {
+        path: (old, new)
+        for path, (old, new) in record.changes.items()
+        if new is None or (edits if old else additions)
+    }
+    return Record.of({**vars(record), "changes": changes})
 
 
 class Planner:
@@ -132,12 +137,16 @@ class Planner:
     ) -> UndoPlan:
         """`named`: a person gave the step's number. Paths within `done` are passed over."""
         plan = UndoPlan(records, scope)
-        doubts = dict(self._doubts(records, scope, named))
-        for path, chain in sorted(chains(records, scope).items()):
+        certain = [_certain(record, edits=named, additions=named and bool(scope)) for record in records]
+        for record, part in zip(records, certain, strict=True):
+            for path in sorted(chains([record], scope).keys() - part.changes.keys()):
+                command = f"hdr undo {record.step} {shell_word(path)}"
+                plan.doubts[path] = (
+                    f"a person may have changed it; if step {record.step} did, run `{command}`"
+                )
+        for path, chain in sorted(chains(certain, scope).items()):
             try:
                 action = None if is_within(path, done) else self._action(path, chain)
-                if action and path in doubts:
-                    raise _Kept(doubts[path])
                 plan.actions += [action] if action else []
             except _Kept as kept:
                 plan.kept[path] = str(kept)
@@ -150,18 +159,6 @@ class Planner:
         plan.actions = [action for action in plan.actions if action.path not in plan.kept]
         self._plan_folders(plan, removed)
         return plan
-
-    def _doubts(
-        self, records: Sequence[Record], scope: Sequence[str], named: bool
-    ) -> Iterator[tuple[str, str]]:
-        for record in [record for record in records if record.unsure]:
-            for path, (old, new) in record.changes.items():
-                if new and not (named and (old or scope)):
-                    command = f"hdr undo {record.step} {shell_word(path)}"
-                    yield (
-                        path,
-                        f"a person may have changed it before step {record.step} was over; see `{command}`",
-                    )
 
     def _action(self, path: str, chain: Sequence["Pair"]) -> Action | None:
         if all(old == new for old, new in chain):

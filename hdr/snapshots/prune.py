@@ -23,11 +23,9 @@ _CROWDED = 0.75  # of the store's cap: a new session needs room
 _UNSWEPT = "unswept"  # is there from the first removal until the objects are gone too
 
 
-def prune(ws: Workspace, settings: Mapping[str, Any]) -> None:
+def prune(ws: Workspace, settings: Mapping[str, Any], *, spare: str = "") -> None:
+    """`spare` is a session that is live, whatever it has saved of itself so far."""
     store = Store(ws)
-    drafts = store.folder / "drafts"
-    for name in drafts.names():
-        drafts.remove(name)
     keys = {*(store.folder / "sessions").names(), *(store.folder / "refs/heads").names()}
     oldest = time.time() - settings["keep_days"] * _DAY
     room = settings["max_store_mb"] * MEGABYTE * _CROWDED
@@ -36,7 +34,7 @@ def prune(ws: Workspace, settings: Mapping[str, Any]) -> None:
         return
     sessions = {key: Session(ws.state, key) for key in keys}
     seen = {key: max(used[key], session.memory.get("seen", 0.0)) for key, session in sessions.items()}
-    ended = sorted([key for key in keys if not sessions[key].is_live], key=seen.__getitem__)
+    ended = sorted([key for key in keys if key != spare and not sessions[key].is_live], key=seen.__getitem__)
     expired = [key for key in ended if seen[key] < oldest]
     if expired or store.folder.has(_UNSWEPT) or (ended and store.size > room):
         _remove(store, [key for key in keys if key not in ended], ended[len(expired) :], keys, room)
@@ -98,7 +96,7 @@ def _loose_objects(store: Store) -> dict[str, int]:
 
 
 def _reachable(repository: pygit2.Repository, key: str, known: set[str]) -> set[str]:
-    """The objects of a session that are not `known` yet. Raises where a tree cannot be read."""
+    """The objects of a session that are not `known` yet."""
     import pygit2
 
     reference = repository.references.get(f"refs/heads/{key}")
@@ -109,7 +107,10 @@ def _reachable(repository: pygit2.Repository, key: str, known: set[str]) -> set[
         if id in found or id in known:
             continue
         found.add(id)
-        item = repository.get(id)
+        try:
+            item = repository.get(id)
+        except (pygit2.GitError, OSError, ValueError):
+            continue  # damaged: what lies under it is beyond reach already
         if isinstance(item, pygit2.Commit):
             waiting += [str(item.tree_id), *map(str, item.parent_ids)]
         elif isinstance(item, pygit2.Tree):

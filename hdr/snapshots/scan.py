@@ -21,11 +21,12 @@ if TYPE_CHECKING:
     from hdr.workspace import Workspace
 
 MOST_FILES = 10_000  # uncommitted files in a snapshot, and files in one target
-MOST_GENERATED = 500  # files in a target that a build can make again
+MOST_GENERATED = 500  # files in a target that is build output, or outside both project and home
 MOST_GENERATED_BYTES = 16 * MEGABYTE
 MOST_CONVERTED_BYTES = 32 * MEGABYTE  # git can check the rest out again
 MOST_LOCAL = 200  # ignored files such as `.env`
 MOST_LOCAL_BYTES = MEGABYTE
+DISPOSABLE = "too much to save, for build output or temporary files"
 _GENERATED_FOLDERS = frozenset(
     "__pycache__ node_modules build dist target out obj coverage htmlcov venv .venv .tox .nox .next .nuxt"
     " .gradle .turbo .hypothesis".split()
@@ -198,10 +199,11 @@ class Scan:
             self.snapshot.has_all_folders = True
 
     def _walk(self, folder: str) -> None:
-        generated = is_generated(self._workspace.relative(folder)) and not folder.startswith("/")
+        is_outside = folder.startswith("/")
+        generated = not is_under(folder, self._workspace.home) if is_outside else is_generated(folder)
         listed = self._list(folder, MOST_GENERATED if generated else MOST_FILES, {})
         if listed is None or (generated and self._size_of(listed[0]) > MOST_GENERATED_BYTES):
-            self._leave_out(folder, "too much to save")
+            self._leave_out(folder, DISPOSABLE if generated else f"it holds more than {MOST_FILES:,} files")
             return
         self.snapshot.unseen.pop(folder, None)
         self.snapshot.covered[folder] = None

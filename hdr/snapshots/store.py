@@ -31,6 +31,9 @@ _CONFIG = b"[core]\n\trepositoryformatversion = 0\n\tbare = true\n[gc]\n\tauto =
 _FOLDER = "40000"
 # git treats these names specially inside a tree, so they are stored with a `%` in front.
 _RESERVED = (".git", "git~", "gitmod~", "gitatt~", "%")
+# A fuller folder is split into `%0/` and so on, or one changed file would store all the names again.
+_MOST_ENTRIES = 200
+_PARTS = 64
 _BLOCK = 4096
 
 
@@ -60,6 +63,8 @@ class Store:
         return self.folder / "sessions" / key
 
     def make(self) -> None:
+        for name in (self.folder / "drafts").names():
+            (self.folder / "drafts").remove(name)  # of a process that was killed
         if not all(self.folder.has(name) for name in ("objects", "refs/heads", "drafts", "config")):
             self.folder.remove(LATEST)
             for name in ("objects", "refs/heads", "drafts"):
@@ -200,14 +205,22 @@ class Store:
         return self._put_node(root)
 
     def _put_node(self, node: Mapping[str, Any]) -> str:
-        lines = []
+        parts: dict[int, list[tuple[bytes, bytes]]] = {}
         for name, item in node.items():
             if name + "/" in node:
                 continue  # it turned from a file into a folder between two looks
             mode, id = (_FOLDER, self._put_node(item)) if name[-1] == "/" else (git_mode(item[0]), item[1])
             raw = os.fsencode("%" + name if name.lower().startswith(_RESERVED) else name)
-            lines.append((raw, b"%s %s\0%s" % (mode.encode(), raw.rstrip(b"/"), bytes.fromhex(id))))
-        return self.put(b"".join([line for _, line in sorted(lines)]), "tree")
+            part = zlib.crc32(raw) % _PARTS if len(node) > _MOST_ENTRIES else 0
+            parts.setdefault(part, []).append(_entry(mode, raw, id))
+        if len(node) <= _MOST_ENTRIES:
+            return self._put_entries(parts.get(0, []))
+        return self._put_entries(
+            [_entry(_FOLDER, b"%%%d/" % part, self._put_entries(entries)) for part, entries in parts.items()]
+        )
+
+    def _put_entries(self, entries: list[tuple[bytes, bytes]]) -> str:
+        return self.put(b"".join([entry for _, entry in sorted(entries)]), "tree")
 
     def _walk(self, tree: str, prefix: str) -> Iterator[tuple[str, tuple[str, str]]]:
         content, at = self.get(tree), 0
@@ -216,9 +229,14 @@ class Store:
             mode, _, name = os.fsdecode(content[at:end]).partition(" ")
             path, id, at = prefix + name.removeprefix("%"), content[end + 1 : end + 21].hex(), end + 21
             if mode == _FOLDER:
-                yield from self._walk(id, path + "/")
+                yield from self._walk(id, prefix if name[0] == "%" and name[1:].isdigit() else path + "/")
             else:
                 yield path, (mode, id)
+
+
+def _entry(mode: str, name: bytes, id: str) -> tuple[bytes, bytes]:
+    """A tree's entry, after its key for sorting."""
+    return name, b"%s %s\0%s" % (mode.encode(), name.rstrip(b"/"), bytes.fromhex(id))
 
 
 def _placed(files: Mapping[str, Version | None], prefix: str) -> dict[str, Version]:

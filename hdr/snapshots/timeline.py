@@ -8,7 +8,7 @@ from hdr.snapshots import table
 from hdr.snapshots.capture import Camera
 from hdr.snapshots.ledger import Ledger
 from hdr.snapshots.model import Record, is_within
-from hdr.snapshots.store import Store
+from hdr.snapshots.store import Missing, Store
 from hdr.state.session import Session
 from hdr.workspace import Workspace
 
@@ -67,8 +67,8 @@ class Timeline:
                     record, _ = Camera(self.workspace, self.session.key, settings).compare(call, records)
                     record.unsure = True
                     records += [record] if record.changes else []
-        except OSError:
-            pass  # the state is read-only here, or the disk is full
+        except (OSError, Missing):
+            pass  # the state is read-only here, full or damaged: only the steps that ended are known
         return records
 
 

@@ -15,7 +15,8 @@ def test_one_undo_brings_back_what_make_wiped_and_keeps_a_later_file(project):
     play(project, "claude", [shell("make tidy"), shell("git status --short"), say()])
     assert not (project.root / "src").exists()
     project.write("src/later.txt", "Written afterwards.\n")
+    later = state_of(project.root / "src")
 
     done = project.hdr("undo", "--yes")
     assert done.returncode == 0, done.stdout + done.stderr
-    assert state_of(project.root / "src") == start | {"later.txt": ("-rw-r--r--", b"Written afterwards.\n")}
+    assert state_of(project.root / "src") == start | later

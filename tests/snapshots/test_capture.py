@@ -101,6 +101,14 @@ def test_an_ignored_folder_that_vanishes_is_named(project, player):
     project.write(".git/info/exclude", "data/\n")
     project.write("data/table.csv", "1")
     assert player.run("rm -r data").gaps == ["data (it was ignored, and is gone)"]
+    assert "data: step 1, it was ignored, and is gone" in player.undo(status=1)
+
+
+def test_removing_much_build_output_is_quick_and_quiet(project, player):
+    for number in range(scan.MOST_GENERATED + 1):
+        project.write(f"build/{number}", "x")
+    captured = player.run("rm -r build", "build")
+    assert (captured.changes, captured.gaps, player.notes.person) == ([], [f"build ({scan.DISPOSABLE})"], [])
 
 
 def test_targets_outside_the_project(project, player):
@@ -152,7 +160,7 @@ def test_a_background_step_reports_only_what_is_new(project, player):
     assert changes_of(player.end(step)) == {"early": "added"}
     project.write("late", "a person's, perhaps")
     assert changes_of(player.end(step)) == {"late": "added"}
-    assert "a person may have" in player.undo(status=1)
+    assert "a person may have" in player.undo()
     assert sorted(path.name for path in project.root.glob("*[ey]")) == [".gitignore", "late"]
     player.undo(1, "late")
     assert not (project.root / "late").exists()
@@ -228,7 +236,7 @@ def test_a_large_repository_gets_what_git_checks_out(project, player, monkeypatc
     assert state_of(project.root) == start
 
 
-def test_a_partial_clone_names_what_it_lacks(tmp_path):
+def test_a_partial_clone_needs_no_remote(tmp_path):
     origin = Project.create(tmp_path)
     origin.git("config", "uploadpack.allowFilter", "true")
     origin.git("clone", "-q", "--filter=blob:none", "--sparse", f"file://{origin.root}", "../clone")
@@ -314,3 +322,26 @@ def test_a_full_store_drops_the_oldest_ended_sessions(project):
         (project.root / "junk").unlink()
     prune(project.workspace(), player.settings | {"max_store_mb": 3.5})
     assert sessions_in(player) == ["claude-live", "claude-recent"]
+
+
+def test_a_store_that_fills_up_within_a_session_makes_room(project):
+    ended, live = Player(project, "ended"), Player(project, "live", max_store_mb=1.1)
+    ended.run("head -c 1000000 /dev/urandom > junk")
+    ended.remember(ended=True)
+    (project.root / "junk").unlink()
+    assert live.run("head -c 500000 /dev/urandom > data").status == "complete"
+    assert sessions_in(live) == ["claude-live"]
+
+
+def test_one_change_among_many_files_stores_little(project, player):
+    for number in range(1000):
+        project.write(f"data/{number}.txt", str(number))
+    start = state_of(project.root)
+    player.run("true")
+    objects = set(project.state.glob("trees/*/snapshots/objects/*/*"))
+    player.run("echo new > data/7.txt")
+    added = set(project.state.glob("trees/*/snapshots/objects/*/*")) - objects
+    assert sum(path.stat().st_size for path in added) < 5000
+    player.hdr("fork", 1, "../fork")
+    assert state_of(project.home / "fork") == start
+    player.fsck()

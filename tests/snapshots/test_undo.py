@@ -125,7 +125,7 @@ def test_an_interrupted_call_gives_back_what_it_deleted_and_takes_nothing(projec
     step = player.begin()
     shutil.rmtree(project.root / "src")
     project.write("later.txt", "a person's")
-    player.undo(status=1)
+    assert "later.txt: a person may have changed it" in player.undo()
     assert project.git("status", "--porcelain") == "?? later.txt\n?? src/mine.py\n"
     assert player.end(step, late=True).changes == []
 
