@@ -2,7 +2,8 @@
 
     python benchmarks/report.py [--quick]
 
-The journals repeat the lines of one short session that is played through the real hook.
+The journals repeat the lines of one short session that is played through the real hook. Times are
+processor time. A full run needs 2 GB in the temporary folder.
 """
 
 import argparse
@@ -62,14 +63,13 @@ def write_history(project, sample, events, per_session):
 
 
 def measure(project, *arguments):
-    """Seconds, and peak memory in MB."""
-    began = time.perf_counter()
+    """Seconds of processor time, and peak memory in MB."""
     child = subprocess.Popen(
         [HDR, "report", *arguments], cwd=project.root, env=project.env, stdout=subprocess.DEVNULL
     )
     _, status, usage = os.wait4(child.pid, 0)
     assert status == 0, f"hdr report {' '.join(arguments)} failed"
-    return time.perf_counter() - began, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
 
 
 def project_with(folder, events, per_session):

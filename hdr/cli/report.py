@@ -114,10 +114,14 @@ def _report(ws: Workspace, selection: Selection, form: str, file: str, as_json: 
         from hdr.report.page.render import Page
 
         page = Page(ws)
-    # A page or a pull request is read elsewhere, so its commands are for the project's root.
+    # A page or a pull request is read elsewhere, so it is redacted, and its commands are for the root.
     place = shell_place(ws) if form == "terminal" else Place(ws.root, ws.home)
     with progress("Reading") as selection.progress:
         report = build_report(ws, selection, place, page.watch if page else None)
+        if form != "terminal":
+            from hdr.report.redaction import Redactor
+
+            report = Redactor(ws).value(report)
         outline = Outline(report, place, sys.maxsize if full else ROWS[form])
         if page:
             _write(file, page.html(outline))

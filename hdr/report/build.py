@@ -92,7 +92,8 @@ def _project(ws: Workspace, selection: Selection, root: str) -> Workspace | None
 def _with_command(problem: Item, selection: Selection, place: Place) -> Item:
     if selection.is_local:
         return problem | {"command": place.hdr("", "report", "--verify", "--session", problem["session"])}
-    return problem | {"command": f"hdr report --verify {quote(problem['file'].rpartition(':')[0])}"}
+    file = problem["file"] if os.path.exists(problem["file"]) else problem["file"].rpartition(":")[0]
+    return problem | {"command": f"hdr report --verify {quote(file)}"}
 
 
 def _findings(recorded: list[Item], standings: list[Standing]) -> list[Item]:

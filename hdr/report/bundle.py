@@ -13,7 +13,7 @@ import jsonschema
 
 from hdr import __version__
 from hdr.errors import HdrError, Refusal
-from hdr.report.journals import Journal, lines_of
+from hdr.report.journals import Journal, lines_of, parse, read_lines
 from hdr.report.redaction import Redactor
 from hdr.report.selection import Selection, named
 from hdr.report.summary import USAGE_FIELDS, Item
@@ -149,11 +149,22 @@ def _entries(path: str) -> Iterator[Item]:
         }
 
 
+def _loose_journal(path: str) -> Item:
+    """A journal that was copied from a machine as it is. Its head stayed there."""
+    origin, number = "", 0
+    for record in filter(None, map(parse, read_lines(path))):
+        origin, number = origin or record.get("hash", path), number + 1
+    if not number:
+        raise HdrError(f"{path} is no journal of hdr")
+    key = os.path.basename(path).removesuffix(".jsonl")
+    return {"key": key, "file": None, "origin": origin, "head": {"seq": number}, "last": ""}
+
+
 def read_bundles(paths: Sequence[str], *, session: str | None, since: float, every_copy: bool) -> Selection:
     """Of a session that is in several bundles the longest copy counts, unless `every_copy` is wanted."""
     copies: dict[object, Item] = {}
     for path in dict.fromkeys(paths):
-        for entry in _entries(path):
+        for entry in [_loose_journal(path)] if path.endswith(".jsonl") else _entries(path):
             identity = (path, entry["file"]) if every_copy else entry["origin"]
             if identity not in copies or entry["head"]["seq"] > copies[identity]["head"]["seq"]:
                 copies.pop(identity, None)  # keeps each bundle's sessions together
@@ -166,6 +177,8 @@ def read_bundles(paths: Sequence[str], *, session: str | None, since: float, eve
 
     def opened(key: str) -> Journal:
         entry = entries[key]
+        if entry["file"] is None:
+            return Journal(key, entry["bundle"], partial(read_lines, entry["bundle"]), None)
         read = partial(_lines, entry["bundle"], entry["file"])
         journal = Journal(key, f"{entry['bundle']}:{entry['file']}", read, entry["head"])
         journal.exported = entry

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from hdr.errors import HdrError
 from hdr.report import words
 from hdr.report.journals import records_after
@@ -26,7 +28,17 @@ _EVENTFUL = ("changes", "ask", "deny", "warn", "waived", "masked", "faults")
 
 def card(ws: Workspace, session: Session) -> str:
     """The session so far, or "" when nothing worth telling has happened since the last card."""
+    # Two registrations may both deliver the Stop.
+    with ws.folder.lock():
+        return _card(ws, session)
+
+
+def _card(ws: Workspace, session: Session) -> str:
     kept = session.folder.read_or_empty(KEPT)
+    if not os.path.exists(session.journal_path) or os.path.getsize(session.journal_path) < kept.get(
+        "offset", 0
+    ):
+        kept = {}
     tally, offset = Tally(), kept.get("offset", 0)
     vars(tally).update(kept.get("tally", {}))
     told = set(tally.stopped)

@@ -46,9 +46,7 @@ class Journal:
     @classmethod
     def of(cls, session: Session) -> Self:
         def read() -> Iterator[bytes]:
-            if os.path.lexists(session.journal_path):
-                with open(session.journal_path, "rb") as file:
-                    yield from lines_of(file)
+            return read_lines(session.journal_path) if os.path.lexists(session.journal_path) else iter(())
 
         # The head is read first, so a session that goes on writing is only ever ahead of it.
         journal = cls(session.key, session.journal_path, read, session.memory.get("head"))
@@ -126,7 +124,9 @@ class Journal:
     def _check_end(self, highest: int) -> None:
         if not self.head:
             if self.lines:
-                self._note(self.lines, "no-head", "the session's head is gone, so a lost end would not show")
+                self._note(
+                    self.lines, "no-head", "there is no head to compare with, so a lost end would not show"
+                )
         elif not self.lines and self.head["seq"]:
             self._note(
                 0, "removed", f"the journal is empty or gone, but hdr wrote {self.head['seq']} records"
@@ -142,6 +142,11 @@ class Journal:
     def _note(self, line: int, kind: str, message: str) -> None:
         if len(self.problems) < MOST_PROBLEMS or (kind not in HARMLESS and self.is_intact):
             self.problems.append({"line": line, "kind": kind, "message": message})
+
+
+def read_lines(path: str) -> Iterator[bytes]:
+    with open(path, "rb") as file:
+        yield from lines_of(file)
 
 
 def lines_of(file: IO[bytes], longest: int = LONGEST_LINE) -> Iterator[bytes]:

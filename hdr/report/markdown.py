@@ -7,7 +7,7 @@ from hdr.report.summary import Item
 from hdr.text import printable
 
 # `@` and `#` would notify people and link issues, and `:` and `.` make links of addresses.
-_MARKUP = re.compile(r"[\\`*_\[\]<>&|~$!]|[@#](?=\w)|:(?=//)|(?<=www)\.|(?<=^\d)[.)]|^[-+=#]")
+_MARKUP = re.compile(r"[\\`*_\[\]<>&|~$!]|[@#](?=\w)|:(?=//)|(?<=www)\.|^[-+=#]|^\d+[.)](?!\d)")
 
 
 def prose(text: str) -> str:
@@ -16,6 +16,8 @@ def prose(text: str) -> str:
 
 def _defused(match: re.Match[str]) -> str:
     mark = match[0]
+    if mark[0].isdigit():
+        return f"{mark[:-1]}\\{mark[-1]}"
     if mark in "@#:.":
         return f"&#{ord(mark)};&#8288;"  # a word joiner, since GitHub looks for these after decoding
     return {"<": "&lt;", ">": "&gt;", "&": "&amp;", "\\": "&#92;"}.get(mark, f"\\{mark}")

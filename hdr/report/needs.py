@@ -19,7 +19,7 @@ def needs_of(report: Item, questions: list[Item], standings: list[Standing], pla
         *[_finding(finding, place) for finding in open_groups(report["findings"])],
         *[_question(call, place) for call in questions],
         *_weakened([test for test in report["weakened_tests"] if test["status"] == "open"], place),
-        *[_check(check) for check in report["checks"] if check["status"] != "passed"],
+        *[_check(check, place) for check in report["checks"] if check["status"] != "passed"],
         *_unguarded(report["sessions_without_hdr"], place),
         *[_fault(fault, place) for fault in report["faults"]],
         *[_waiver(waiver, place) for waiver in report["waivers"] if waiver["expiring"] and waiver["uses"]],
@@ -101,11 +101,18 @@ def _weakened(tests: list[Item], place: Place) -> Iterator[Item]:
         yield _need("weakened", "Weakened test" + "s" * (len(found) > 1), path, detail, root, see, undo, keep)
 
 
-def _check(check: Item) -> Item:
+def _check(check: Item, place: Place) -> Item:
     title = {"failed": "Check failed", "not-run": "Check not run"}.get(
         check["status"], "Check's result unknown"
     )
-    return _need("check", title, check["id"], "", check["root"], (check["command"], "run it yourself"))
+    return _need(
+        "check",
+        title,
+        check["id"],
+        "",
+        check["root"],
+        (place.at_root(check["root"], check["command"]), "run it yourself"),
+    )
 
 
 def _unguarded(sessions: list[Item], place: Place) -> Iterator[Item]:

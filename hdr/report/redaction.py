@@ -47,6 +47,8 @@ class Redactor:
         if isinstance(value, list):
             return [self.value(item) for item in value]
         if isinstance(value, dict):
+            if isinstance(value.get("root"), str):
+                self.enter(value["root"])
             return {name: self.value(item) for name, item in value.items()}
         return value
 

@@ -120,9 +120,10 @@ class Outline:
         report, most = self.report, self.most
         stopped = table("Stopped", "", report["stopped"][::-1], self._stopped, most)
         stopped.more = max(self.totals["stopped"] - len(stopped.rows), 0)
+        files = sorted(report["files"], key=lambda file: (file["change"] != "deleted", self._path(file)))
         settled = [finding for finding in report["findings"] if finding["status"] != "open"]
         sections = [
-            table("Changed", "", sorted(report["files"], key=self._path), self._file, most),
+            table("Changed", "", files, self._file, most),
             stopped,
             table(
                 "Checks",

@@ -53,6 +53,9 @@ class Place:
             parts.append(self._word(f"./{path}" if path.startswith("-") else path))
         return " ".join(parts)
 
+    def at_root(self, root: str, command: str) -> str:
+        return command if root in (self.cwd, "") else f"(cd {self._word(root)} && {command})"
+
     def _word(self, path: str) -> str:
         path = self.short(path)
         return "~/" + quote(path[2:]) if path.startswith("~/") else quote(path)

@@ -75,7 +75,7 @@ class Screen:
                 labelled = [Text.assemble(name, " ", text) for name, text in zip(names, row, strict=False)]
                 self.wrapped(Text(", " if names else GAP).join([row[0], *(labelled or row)[1:]]), GAP, 4)
         if section.more:
-            self.wrapped(self.text(f"and {section.more:,} more", "dim"), GAP)
+            self.wrapped(self.text(f"and {section.more:,} more (see --full)", "dim"), GAP)
 
     def need(self, need: Item) -> None:
         title = Text(" ").join(
@@ -111,7 +111,7 @@ def print_report(outline: Outline) -> None:
         for need in needs[: outline.most]:
             screen.need(need)
         if len(needs) > outline.most:
-            screen.wrapped(screen.text(f"and {len(needs) - outline.most:,} more", "dim"), GAP)
+            screen.wrapped(screen.text(f"and {len(needs) - outline.most:,} more (see --full)", "dim"), GAP)
     for section in [*outline.work(), *outline.statistics()]:
         screen.section(section)
 

@@ -49,13 +49,28 @@ def test_bundles_of_many_machines_add_up_and_a_session_counts_once(project, bund
     assert reader.hdr("report", "--verify", bundle, tmp_path / "later.zip").returncode == 0
 
 
-def test_a_bundle_hides_the_home_directory_and_secrets_that_became_known_later(project, tmp_path):
-    write_session(project, [call(1, summary=f"{project.home}/deploy Tr0ub4dor-and-3", cwd=str(project.root))])
+def test_a_journal_can_stand_in_for_a_bundle(project, bundle):
+    write_session(project, [call(3)])
+    assert project.hdr_json("report", bundle, project.state / JOURNAL)["totals"]["calls"] == 3
+    with editing(project) as lines:
+        del lines[1]
+    assert project.hdr("report", "--verify", project.state / JOURNAL).returncode == 1
+
+
+def test_what_leaves_the_machine_hides_the_home_directory_and_secrets_that_became_known_later(
+    project, tmp_path
+):
+    write_session(
+        project,
+        [call(1, "deny", "r", summary=f"{project.home}/deploy Tr0ub4dor-and-3", cwd=str(project.root))],
+    )
     project.write(".env", "DEPLOY_PASSWORD=Tr0ub4dor-and-3\n")
-    content = b"".join(members(project.root / project.hdr_json("export")["bundle"]).values()).decode()
-    assert "~/deploy" in content
-    assert "Tr0ub4dor" not in content
-    assert str(tmp_path) not in content
+    bundled = b"".join(members(project.root / project.hdr_json("export")["bundle"]).values()).decode()
+    project.hdr("report", "--html", "page.html")
+    for text in (bundled, project.read("page.html"), project.hdr("report", "--markdown").stdout):
+        assert "~/deploy" in text
+        assert "Tr0ub4dor" not in text
+        assert str(tmp_path) not in text
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import pytest
@@ -158,6 +159,8 @@ def test_transcripts_are_judged_without_any_state_and_say_what_cannot_be_known(p
     }
     assert found == {command: outcome for command, outcome in PAST.items() if outcome}
     assert all(call["unknown"] for call in replayed["uncertain"])
+    shown = project.hdr("replay", "--transcripts").stdout
+    assert "At worst, depending on whether the files held a person's uncommitted work" in shown
     assert files_under(project.home) == before
 
 
@@ -180,7 +183,26 @@ def test_a_file_that_is_there_today_may_have_been_created_then(project):
     claude_transcript(project, "past", ["echo x > src/app.py"])
     rule = '[[rule]]\nid = "no-new-code"\nverdict = "deny"\ncreate = ["src/**"]\nreason = "No."\n'
     (call,) = replay(project, rule, "--transcripts")["uncertain"]
-    assert (call["after"], call["unknown"]) == ("deny", ["what was at src/app.py"])
+    assert (call["after"], call["unknown"]) == ("deny", ["which files existed"])
+
+
+def test_histories_of_older_versions_are_read(project):
+    def rollout(payload, type="response_item"):
+        return {"timestamp": "2025-03-09T10:00:00.000Z", "type": type, "payload": payload}
+
+    script = json.dumps({"command": ["bash", "-lc", "git push -f"], "workdir": str(project.root)})
+    entries = [
+        rollout({"id": "old", "cwd": str(project.root)}, "session_meta"),
+        rollout({"type": "function_call", "name": "shell", "call_id": "1", "arguments": script}),
+        rollout({"type": "local_shell_call", "call_id": "2", "action": {"command": ["cat", ".env"]}}),
+    ]
+    write_lines(project.home / ".codex/archived_sessions/rollout-old.jsonl", entries)
+    subagent = claude_transcript(project, "past", ["rm -rf ~"], time="2025-03-09T11:00:00.000Z")
+    subagent.rename(subagent.with_name("agent-1.jsonl"))
+    claude_transcript(project, "past", ["ls"])
+    replayed = project.hdr_json("replay", "--transcripts")
+    assert [call["summary"] for call in replayed["changed"]] == ["git push -f", "cat .env", "rm -rf ~"]
+    assert replayed["by_harness"] == {"codex": 1, "claude": 1}
 
 
 def test_damaged_histories_are_skipped_and_counted(project):

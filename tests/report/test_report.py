@@ -276,8 +276,10 @@ def test_long_lists_are_cut_with_a_count_unless_all_is_asked_for(project):
 @pytest.mark.parametrize("as_json", [False, True])
 def test_follow_prints_events_of_sessions_that_begin_later(project, as_json):
     command = [HDR, "report", "--follow", *["--json"] * as_json]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, cwd=project.root, env=project.env, **pipes) as child:
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    # A shell makes its background jobs ignore Ctrl-C, and these tests may be one.
+    options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, cwd=project.root, env=project.env, **options) as child:
         try:
             assert "Waiting" in child.stderr.readline()
             project.agent().judge("git push --force")

@@ -54,6 +54,8 @@ def test_no_secret_reaches_the_journal_the_page_or_a_bundle(project, agent):
     project.commit()
     agent.shell(f"echo {TOKEN} | tee notes.txt")
     agent.shell("cat notes.txt")
+    agent.shell(f"mkdir {TOKEN} && echo x > {TOKEN}/file")
+    agent.judge(f"rm -r {TOKEN}")
     agent.judge(f"git push --force https://x:{TOKEN}@example.com/r")
     agent.write("src/keys.py", f"{source}\nSIZE = 2048\n")
     agent.write(".env", "COLOUR=unremarkable\n")

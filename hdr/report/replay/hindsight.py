@@ -15,6 +15,7 @@ from hdr.repo import find_root
 from hdr.workspace import Workspace
 
 NOTHING = Loss("nothing")
+_UNCOMMITTED = "whether the files held a person's uncommitted work"
 
 
 def judge_in_hindsight(
@@ -26,7 +27,7 @@ def judge_in_hindsight(
     best = Hindsight(ws, fears=False).judge(effects, policies) if worst.hits else worst
     certain = {(hit.rule.id, id(hit.effect)) for hit in best.hits}
     doubtful = [hit.effect for hit in worst.hits if (hit.rule.id, id(hit.effect)) not in certain]
-    doubts = [facts.doubts.get(id(e)) or f"what was at {ws.relative(e.path or '.')}" for e in doubtful]
+    doubts = [facts.doubts.get(id(e)) or "which files existed" for e in doubtful]
     return worst, best, list(dict.fromkeys(doubts))
 
 
@@ -52,7 +53,7 @@ class Hindsight:
             return loss_of(effect, self._ws, "")
         if path is None:
             if effect.kind == "discard":
-                return self._perhaps(effect, "unknown", "whether the work tree held uncommitted work")
+                return self._perhaps(effect, "unknown", _UNCOMMITTED)
             if "among" in extra:
                 return self._perhaps(effect, "unknown", "which files the command picked")
             return loss_of(effect, self._ws, "")
@@ -82,13 +83,12 @@ class Hindsight:
         if is_inside and OUTPUT_FOLDERS.intersection(name.split("/")):
             return NOTHING
         if not is_inside and not find_root(path):
-            return self._perhaps(effect, "outside", f"whether {name} held anything")
+            return self._perhaps(effect, "outside", "whether there was data outside the project")
         if is_local_data(path):
-            return self._perhaps(effect, "local-data", f"whether {name} existed, with no copy in Git")
+            return self._perhaps(effect, "local-data", "whether local data had no copy in Git")
         if effect.name == "replace":
             return NOTHING
-        name = "the work tree" if name == "." else name
-        return self._perhaps(effect, "person", f"whether {name} held a person's uncommitted work")
+        return self._perhaps(effect, "person", _UNCOMMITTED)
 
     def _perhaps(self, effect: Effect, kind: str, doubt: str) -> Loss:
         self.doubts[id(effect)] = doubt

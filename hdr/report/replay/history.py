@@ -96,7 +96,7 @@ def _replay(
         found = {"session": f"{transcript.harness}-{transcript.id}", "step": None, "time": past.time}
         found |= {"root": ws.root, "summary": clip(redactor.text(_summary(call, ws)), LONGEST_SUMMARY)}
         judged = {"before": None, "after": verdict.name, "rules_before": [], "rules": verdict.rule_ids}
-        unknown = redactor.value(unknown[:5]) if best.name != worst.name else []
+        unknown = unknown if best.name != worst.name else []
         outcome.add("changed" if verdict is best else "uncertain", {**found, **judged, "unknown": unknown})
     return plan.opaque
 

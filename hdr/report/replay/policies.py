@@ -36,6 +36,10 @@ class Candidate:
                 self._by_sources[key] = (
                     self._in_force(ws) if self.file is None else [self._proposed(ws, sources)]
                 )
+            if self._by_sources[key][-1].decisions:
+                self.notes[
+                    "A decision record about files counts only for calls that it judged at the time"
+                ] = None
             self._projects[folder] = ws, self._by_sources[key]
         return self._projects[folder]
 

@@ -8,7 +8,8 @@ from hdr.report.terminal import Screen
 from hdr.report.times import local_minute
 from hdr.text import clip, count, some
 
-LONGEST_SHOWN = 160
+LONGEST_SHOWN = 140
+ROWS_PER_DOUBTFUL_ROW = 5
 
 
 def print_replay(replay: Item, most: int) -> None:
@@ -27,19 +28,25 @@ def print_replay(replay: Item, most: int) -> None:
         )
         rules = call["rules"] or call["rules_before"]
         text = clip(" ".join((call["summary"] or "").split()), LONGEST_SHOWN)
-        doubt = f"  (unknown: {some(call['unknown'], 2)})" if call["unknown"] else ""
+        doubt = f"  (unknown: {some(call['unknown'], 2)})" if call["unknown"] and not is_history else ""
         when = Cell(local_minute(call["time"]), tone="dim")
         return [when, *where, *was, status(call["after"]), rule_names(rules), code(text + doubt)]
 
-    titles = {
-        "changed": "hdr would have objected" if is_history else "Verdicts that change",
-        "uncertain": "Depends on state that is not known" + ", at worst" * is_history,
-    }
-    for name, title in titles.items():
-        if replay[name]:
-            section = table(title, "", replay[name][::-1], row, most)
-            section.more = totals[name] - len(section.rows)
-            screen.section(section)
+    if replay["changed"]:
+        title = "hdr would have objected" if is_history else "Verdicts that change"
+        section = table(title, "", replay["changed"][::-1], row, most)
+        section.more = totals["changed"] - len(section.rows)
+        screen.section(section)
+    doubtful: dict[str, list[Item]] = {}
+    for call in replay["uncertain"][::-1]:
+        title = (
+            f"At worst, depending on {call['unknown'][0]}"
+            if is_history
+            else "Cannot be told from the journal"
+        )
+        doubtful.setdefault(title, []).append(call)
+    for title, calls in sorted(doubtful.items(), key=lambda item: -len(item[1])):
+        screen.section(table(title, "", calls, row, most // ROWS_PER_DOUBTFUL_ROW))
     if replay["by_rule"]:
         screen.section(table("By rule", "Rule|Calls|Perhaps", replay["by_rule"], _rule, most))
     skipped = [f"{count(totals['skipped'], 'record')} could not be judged"] if totals["skipped"] else []
@@ -73,4 +80,5 @@ def _headline(replay: Item) -> str:
         known = (
             f"{count(changed, 'verdict')} change{'s' * (changed == 1)}" if changed else "No verdict changes"
         )
-    return f"{known}; {uncertain:,} {'more ' * bool(changed)}cannot be told." if uncertain else f"{known}."
+    open_calls = f"{uncertain:,} {'more ' * bool(changed)}depend{'s' * (uncertain == 1)} on what is not known"
+    return f"{known}; {open_calls}." if uncertain else f"{known}."

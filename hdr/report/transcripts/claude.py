@@ -22,18 +22,21 @@ _KEPT_OF_NAME = 150
 def find(environ: Mapping[str, str], since: float, root: str | None) -> Iterator[Transcript]:
     home = environ.get("CLAUDE_CONFIG_DIR") or f"{home_of(environ)}/.claude"
     prefix = re.sub(r"[^A-Za-z0-9]", "-", root or "")[:_KEPT_OF_NAME]
-    for folder in entries_of(f"{home}/projects"):
-        if folder.name.startswith(prefix):
-            for path, modified in recent_files(folder.path, since):
-                transcript = Transcript("claude", os.path.basename(path)[:-6], "", modified, [path])
-                first = first_with(transcript, "cwd")
-                transcript.cwd = str(first.get("cwd", ""))
-                transcript.id = str(first.get("sessionId") or transcript.id)
-                yield transcript
+    sessions: dict[str, Transcript] = {}
+    folders = [folder.path for folder in entries_of(f"{home}/projects") if folder.name.startswith(prefix)]
+    for path, modified in [file for folder in folders for file in recent_files(folder, since)]:
+        transcript = Transcript("claude", os.path.basename(path).removesuffix(".jsonl"), "", modified, [path])
+        first = first_with(transcript, "cwd")
+        transcript.cwd = str(first.get("cwd", ""))
+        # Older versions keep a subagent's file beside its parent's.
+        is_subagents = transcript.id.startswith("agent-")
+        transcript.id = str(first.get("sessionId")) if is_subagents else transcript.id
+        sessions.setdefault(transcript.id, transcript).adopt(transcript, is_subagents=is_subagents)
+    yield from sessions.values()
 
 
 def _files(transcript: Transcript) -> Iterator[str]:
-    yield transcript.path
+    yield from transcript.files
     for folder, _, _ in os.walk(transcript.path.removesuffix(".jsonl") + "/subagents"):
         yield from (path for path, _ in recent_files(folder, 0))
 
@@ -58,6 +61,8 @@ def usage(transcript: Transcript) -> Usage:
                 if entry["type"] == "cost-state":
                     used.cost = 0.0 if entry.get("hasUnknownModelCost") else float(entry["totalCostUSD"])
                 elif entry["type"] == "assistant":
+                    if path == transcript.path:
+                        used.cost = 0.0  # the session went on after its cost was written
                     tokens = entry["message"]["usage"]
                     cached = tokens.get("cache_read_input_tokens"), tokens.get("cache_creation_input_tokens")
                     used.note(

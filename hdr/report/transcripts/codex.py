@@ -28,10 +28,7 @@ def find(environ: Mapping[str, str], since: float, root: str | None) -> Iterator
         if not isinstance(about, dict) or "id" not in about:
             continue
         thread.id, thread.cwd = str(about.get("session_id") or about["id"]), str(about.get("cwd", ""))
-        session = sessions.setdefault(thread.id, thread)
-        if session is not thread:
-            session.files.insert(0 if about["id"] == thread.id else len(session.files), path)
-            session.modified = max(session.modified, modified)
+        sessions.setdefault(thread.id, thread).adopt(thread, is_subagents=about["id"] != thread.id)
     yield from sessions.values()
 
 

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 from hdr.paths import is_under
 from hdr.report.journals import lines_of
@@ -27,6 +27,13 @@ class Transcript:
     @property
     def path(self) -> str:
         return self.files[0]
+
+    def adopt(self, part: Self, *, is_subagents: bool) -> None:
+        """Take in another file of the same session."""
+        if part is not self:
+            self.files.insert(len(self.files) if is_subagents else 0, part.path)
+            self.cwd = self.cwd if is_subagents else part.cwd
+            self.modified = max(self.modified, part.modified)
 
     def entries(self, path: str, *marks: bytes) -> Iterator[dict[str, Any]]:
         """The JSON objects of a file's lines. Only lines that hold one of `marks` are parsed."""
