@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 MOST_NAMED_GAPS = 20
 TOO_WIDE = "a repository at the home folder or at / gets no whole snapshots"
 _NEARLY_FULL = 0.9
+_BASE_SECONDS = 180
 _DEVICES = ("/dev", "/proc", "/sys")
 
 
@@ -69,13 +70,11 @@ def before(ws: Workspace, session: Session, step: Step, settings: Mapping[str, A
         "mark": Ledger(camera.store).mark(),
         "stash": _stash_mark(ws),
     }
-    if not call["whole"] and camera.memory.get("position") != _position_mark(ws):
-        # `hdr fork` builds on one whole snapshot for each commit at which the session works.
-        call["base"] = camera.take({**call, "whole": True, "targets": [], "with_ignored": []}, "Before")[1]
-    snapshot, call["tree"] = camera.take(call, "Before")
-    if snapshot.repositories:
-        call["base"] = call["tree"]
+    snapshot, call["tree"] = camera.take(call)
+    call["base"] = call["tree"] if snapshot.repositories else ""
     table.save(camera.open_calls, str(step.number), call)
+    if not call["whole"] and (base := camera.take_base_if_due(call)):
+        table.save(camera.open_calls, str(step.number), {**call, "base": base})
     _tell_of_gaps(camera, snapshot, notes)
 
 
@@ -149,11 +148,24 @@ class Camera:
             self.memory |= fields
             table.save(self._folder, "memory", self.memory)
 
-    def take(self, call: Mapping[str, Any], moment: str) -> tuple[Snapshot, str]:
+    def take(self, call: Mapping[str, Any]) -> tuple[Snapshot, str]:
         """A snapshot, and the tree that holds it."""
         saver = self._saver(call)
         scan = self._scan(call, saver)
-        return scan.snapshot, self._keep_snapshot(scan, saver, f"{moment} step {call['step']}")
+        return scan.snapshot, self._keep_snapshot(scan, saver, f"Before step {call['step']}")
+
+    def take_base_if_due(self, call: Mapping[str, Any]) -> str:
+        """The whole snapshot that `hdr fork` builds on, which keeps up with a person's commits and edits."""
+        is_recent = time.time() - self.memory.get("time", 0) < _BASE_SECONDS
+        if is_recent and self.memory.get("position") == _position_mark(self._workspace):
+            return ""
+        self._note_whole()  # first, so that a git which hangs does not hold up every edit
+        snapshot, tree = self.take({**call, "whole": True, "targets": [], "with_ignored": []})
+        return tree if snapshot.repositories else ""
+
+    def _note_whole(self, **fields: object) -> None:
+        minute = time.time() // 60 * 60  # coarse, so that it is seldom written
+        self.remember(position=_position_mark(self._workspace), time=minute, **fields)
 
     def compare(self, call: Mapping[str, Any], unkept: Sequence[Record] = ()) -> tuple[Record, Snapshot]:
         """What has changed since a call began, and the snapshot from then."""
@@ -167,7 +179,7 @@ class Camera:
         scan = self._scan(call, saver)
         record = Record(self._session, call["step"], call["label"], call["started"])
         record.opaque = call["opaque"]
-        record.snapshots[0] = call.get("base", "")
+        record.snapshots[0] = call["base"]
         scope = None if record.opaque else dict.fromkeys(call["targets"])
         Comparison(self._workspace, saver, record, earlier, scan.snapshot, scope).run()
         if scan.snapshot.repositories:
@@ -230,7 +242,7 @@ class Camera:
             }
             if self._latest != latest:
                 table.save(self.store.folder, LATEST, self._latest)
-            self.remember(tree=tree, position=_position_mark(self._workspace))
+            self._note_whole(tree=tree)
         return tree
 
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-from stat import S_ISDIR
+from stat import S_ISDIR, S_ISREG
 
 from hdr.repo import GitError
 from hdr.snapshots import commits
 from hdr.snapshots.disk import is_older, signature
-from hdr.snapshots.model import UNKNOWN, is_stored, is_unsaved, is_within, parents
+from hdr.snapshots.model import UNKNOWN, git_mode, is_stored, is_unsaved, is_within, parents
 from hdr.snapshots.scan import is_generated
 
 TYPE_CHECKING = False
@@ -43,6 +43,11 @@ class Comparison:
         new |= self._saver.save([path for path in paths if path not in new])
         old, committed = before.versions(paths)
         old |= commits.versions(self._workspace, self._saver, before, committed)
+        if not before.has_all_folders:
+            # Their permissions were not looked at, and a private file must not come back public.
+            for path in committed:
+                if (was := old[path]) and (now := new[path]) and git_mode(was[0]) == git_mode(now[0]):
+                    old[path] = (now[0] if S_ISREG(now[0]) else was[0], was[1])
         for path in sorted(paths):
             if old[path] != new[path] and not self._is_untouched(path, old[path], new[path]):
                 record.changes[path] = (old[path], new[path])

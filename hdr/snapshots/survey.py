@@ -34,8 +34,9 @@ def survey(tree: WorkTree, earlier: Mapping[str, Any], umask: int) -> Mapping[st
     if earlier.get("mark") == mark and not any(_exists(tree, path) for path in earlier["missing"]):
         return earlier
     listing = b"\0" + tree.git("ls-files", "-z", "--stage", "-v")
-    flagged, missing = _flagged(tree, listing)
-    is_small = listing.count(b"\0") - listing.count(b"\0S ") <= MOST_SWEPT
+    ordinary = listing.count(b"\0H ")
+    flagged, missing = _flagged(tree, listing) if ordinary < listing.count(b"\0") - 1 else ([], [])
+    is_small = ordinary + len(flagged) <= MOST_SWEPT
     has_attributes = b".gitattributes\0" in listing or os.path.exists(tree.common_dir + "/info/attributes")
     return {
         "mark": mark,

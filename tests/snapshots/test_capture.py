@@ -236,6 +236,15 @@ def test_a_large_repository_gets_what_git_checks_out(project, player, monkeypatc
     assert state_of(project.root) == start
 
 
+def test_a_private_file_stays_private_in_a_large_repository(project, player, monkeypatch):
+    monkeypatch.setattr(survey, "MOST_SWEPT", 0)
+    (project.root / "README.md").chmod(0o600)
+    start = state_of(project.root)
+    player.run("echo more >> README.md")
+    player.undo()
+    assert state_of(project.root) == start
+
+
 def test_a_partial_clone_needs_no_remote(tmp_path):
     origin = Project.create(tmp_path)
     origin.git("config", "uploadpack.allowFilter", "true")
@@ -252,6 +261,8 @@ def test_a_repository_at_home_saves_only_targets(project):
     project.env["HOME"] = str(project.root)
     player = Player(project)
     project.write("notes.txt", "mine")
+    player.run("echo 1 > a", "a")
+    assert "no whole snapshot" in player.hdr("fork", 1, "../fork", status=2).stderr
     assert player.run("rm README.md").gaps == [f"the work tree ({capture.TOO_WIDE})"]
     assert len(player.notes.person) == 1
     assert changes_of(player.run("rm -r notes.txt src", "notes.txt", "src")).keys() == {
