@@ -81,9 +81,9 @@ class Actions:
     ) -> Value:
         for value in target.each():
             text = os.path.join(self.folder, value.text)
-            # The interpreter is opaque anyway. Of unknown targets only a whole tree is worth a question.
+            # The interpreter is opaque anyway. Of wholly unknown targets only a tree is worth a question.
             is_vague = text.startswith(HOLE) and not (recursive and not self.mentions_temporary)
-            if value.text and not is_vague and (HOLE not in text or recursive):
+            if value.text and not is_vague and (HOLE not in text or kind == "delete"):
                 source = text.replace(HOLE, "...") if text.strip(HOLE) else "a computed path"
                 word = Word(text, source=source, glob=text if value.is_glob else None)
                 self.found.touches.append(Touch(kind, name, word, recursive=recursive))
@@ -132,7 +132,11 @@ class Actions:
         target = rest[0] if rest else Value()
         if os.path.isdir(os.path.join(self._cwd() or "/", target.text)):
             target = target.combined("/", Value(os.path.basename(source.text)))
-        return self._touch("write", "clobber", target)
+        # Writing a draft and moving it into place is an edit.
+        is_draft = any(
+            touch.kind == "write" and touch.word.text == source.text for touch in self.found.touches[-50:]
+        )
+        return self._touch("write", "replace" if is_draft else "clobber", target)
 
     def _cwd(self, rest: Sequence[Value] = ()) -> str | None:
         given = _keyword(rest, "cwd")
@@ -204,6 +208,19 @@ class Actions:
 
     def split(self, value: Value, rest: list[Value]) -> Value:
         return Value() if rest else Value(items=[Value(word.strip("'\"")) for word in value.text.split()])
+
+    def format(self, template: Value, rest: list[Value]) -> Value:
+        first, *fields = template.text.split("{")
+        named = {value.keyword or str(number): value for number, value in enumerate(rest)}
+        result = Value(first)
+        for number, field in enumerate(fields[:100]):
+            key, _, after = field.partition("}")
+            result = result.combined("+", Value(named.get(key or str(number), Value()).text + after))
+        return result
+
+    def glue(self, separator: Value, rest: list[Value]) -> Value:
+        items = rest[0].items if rest else None
+        return Value(separator.text[:100].join([item.text for item in items])) if items else Value()
 
     def glob(self, first: Value, rest: list[Value]) -> Value:
         return self.join(first, [value for value in rest if not value.keyword]).but(is_glob=True)

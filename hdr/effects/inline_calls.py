@@ -26,6 +26,8 @@ CALLS = {
         "list sorted .strip .decode .read compile",
         expand="expanduser .expanduser os.path.expandvars",
         split="shlex.split .split",
+        format=".format",
+        glue=".join",
         glob="glob.glob glob.iglob .glob",
         deep_glob=".rglob",
         children="os.scandir .iterdir",

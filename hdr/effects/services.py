@@ -47,7 +47,9 @@ def _connects(command: Command) -> bool:
     if any(word.text.endswith(("manage.py", "django-admin")) for word in command.words[:2]):
         return True
     code = (code_of(command)[0] or Word("")).text
-    return (".connect(" in code and ".execute" in code) or (".flush" in code and "fakeredis" not in code)
+    return (".connect(" in code and ".execute" in code) or (
+        (".flushall" in code or ".flushdb" in code) and "fakeredis" not in code
+    )
 
 
 def _downloaded_code(command: Command, ws: Workspace) -> str:

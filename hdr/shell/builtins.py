@@ -60,8 +60,8 @@ def _unset(call: Call) -> Outcome:
 
 
 def _read(call: Call) -> Outcome:
-    options = Options(call.arguments, "-a -d -i -n -N -p -t -u -O -C -c")
     fills_array = call.command.program != "read"
+    options = Options(call.arguments, "-d -n -O -s -u -C -c" if fills_array else "-a -d -i -n -N -p -t -u")
     names = [word.text for word in options.values("-a") + options.operands]
     names = names or ["MAPFILE" if fills_array else "REPLY"]
     stdin = call.frame.stdin

@@ -20,9 +20,7 @@ MOST_STEPS = 20_000
 STEPS_IN_DETAIL = 3000  # after these, branches and the rounds of a loop are no longer told apart
 
 # Common programs that run nothing else. Knowing them here saves loading the tables of those that do.
-_PLAIN = frozenset(
-    ["ls", "grep", "rg", "head", "tail", "wc", "sed", "awk", "sort", "diff", "jq", "rm", "git"]
-)
+_PLAIN = ("ls", "grep", "rg", "head", "tail", "wc", "sed", "awk", "sort", "uniq", "cut", "diff", "jq", "git")
 _MOST_AFTER = 30
 _EXPANDS = frozenset("*?[{~")
 
@@ -98,7 +96,8 @@ class Walker:
         """Walk a node that no scope may reach. It is listed even so, but changes nothing."""
         if scopes:
             return self.walk(node, scopes, frame)
-        self.shell(node, fallback[0], frame.aside().but(sink=None))
+        if not frame.is_exact:
+            self.shell(node, fallback[0], frame.aside().but(sink=None))
         return [], []
 
     def _script(self, script: Script, scopes: list[Scope], frame: Frame) -> Outcome:
@@ -222,7 +221,7 @@ class Walker:
         self._places.append(self._place)
         if not words:
             return [scope], [scope]
-        if words[0].text in _PLAIN and not any(word.text == "--show-toplevel" for word in words):
+        if _is_plain(words):
             frame.write(HOLE)
             return [scope], [scope]
         from hdr.shell.programs import Call, follow
@@ -253,6 +252,13 @@ def either(outcomes: Sequence[Outcome]) -> Outcome:
         joined([scope for outcome in outcomes for scope in outcome[0]]),
         joined([scope for outcome in outcomes for scope in outcome[1]]),
     )
+
+
+def _is_plain(words: Sequence[Word]) -> bool:
+    """Whether the command runs nothing else, and prints nothing that can be known."""
+    if words[0].text == "cat":
+        return len(words) > 1 and not any(word.content or word.text == "-" for word in words)
+    return words[0].text in _PLAIN and words[-1].text != "--show-toplevel"
 
 
 def _sketch(commands: Sequence[Command]) -> tuple[object, ...]:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from hdr.shell.commands import STEPS_IN_DETAIL, either
 from hdr.shell.compound import Case, For, Function, Group, If, Test, While
+from hdr.shell.conditions import fits, tested
+from hdr.shell.expansion import expand_pattern
 from hdr.shell.model import HOLE, Unreadable, Word
 from hdr.shell.scope import ARGUMENTS, LOCALS, Scope, joined, merged
 from hdr.shell.simple import Expansion, Redirected
@@ -14,7 +16,7 @@ if TYPE_CHECKING:
 
     from hdr.shell.commands import Walker
     from hdr.shell.scope import Frame, Outcome
-    from hdr.shell.syntax import Compound, Script, Token
+    from hdr.shell.syntax import Compound, Script
 
 _MOST_MATCHES = 32  # with more, a loop's variable stands for the glob as a whole
 
@@ -49,25 +51,18 @@ def _walk(walker: Walker, node: Compound, scopes: list[Scope], frame: Frame) -> 
     if isinstance(node, Case):
         return _case(walker, node, scopes, frame)
     assert isinstance(node, While)
-    return _while(walker, node, scopes, frame)
-
-
-def _expanded(walker: Walker, tokens: Sequence[Token], scopes: list[Scope], frame: Frame) -> list[Scope]:
-    """Expand words only for the commands inside them."""
-    expansions = [Expansion(walker, scope, frame) for scope in scopes]
-    for expansion in expansions:
-        for token in tokens:
-            expansion.text(token)
-    return [expansion.scope for expansion in expansions]
+    return _while(walker, node, scopes, frame.but(is_exact=False))
 
 
 def _test(walker: Walker, node: Test, scope: Scope, frame: Frame) -> Outcome:
     """`[[ ... ]]` is listed as `test ...`."""
     expansion = Expansion(walker, scope, frame)
-    words = [expansion.text(token) for token in node.tokens]
-    if not node.is_arithmetic:
-        walker.start([Word("test", source="[["), *words], expansion.scope, frame, {})
-    return [expansion.scope], [expansion.scope]
+    expanded = [expand_pattern(expansion, token) for token in node.tokens]
+    if node.is_arithmetic or not expanded:
+        return [expansion.scope], [expansion.scope]
+    words = [word for word, _ in expanded]
+    walker.start([Word("test", source="[["), *words], expansion.scope, frame, {})
+    return tested(expansion.scope, words, expanded[-1][1])
 
 
 def _if(walker: Walker, node: If, scopes: list[Scope], frame: Frame) -> Outcome:
@@ -82,13 +77,25 @@ def _if(walker: Walker, node: If, scopes: list[Scope], frame: Frame) -> Outcome:
 
 
 def _case(walker: Walker, node: Case, scopes: list[Scope], frame: Frame) -> Outcome:
-    patterns = [pattern for arm in node.arms for pattern in arm[0]]
-    scopes = _expanded(walker, [node.subject, *patterns], scopes, frame)
-    outcomes: list[Outcome] = [] if any(pattern.source == "*" for pattern in patterns) else [(scopes, [])]
+    entering: list[list[Scope]] = [[] for _ in node.arms]
+    outcomes: list[Outcome] = []
+    for scope in scopes:
+        expansion = Expansion(walker, scope, frame)
+        subject = expansion.text(node.subject)
+        is_taken = False
+        for arm, (tokens, _, falls_through) in zip(entering, node.arms, strict=True):
+            patterns = [expand_pattern(expansion, token)[1] for token in tokens]
+            results = [
+                pattern == "*" or fits(pattern, HOLE if subject.glob else subject.text)
+                for pattern in patterns
+            ]
+            arm += [expansion.scope] if not is_taken and (True in results or None in results) else []
+            is_taken |= True in results and not falls_through
+        outcomes.append(([] if is_taken else [expansion.scope], []))
     fallen: list[Scope] = []
-    for _, body, falls_through in node.arms:
-        outcomes.append(walker.walk(body, joined(scopes + fallen), frame))
-        fallen = outcomes[-1][0] + outcomes[-1][1] if falls_through else []
+    for arm, (_, body, falls_through) in zip(entering, node.arms, strict=True):
+        outcomes.append(walker.branch(body, joined(arm + fallen), scopes, frame))
+        fallen += outcomes[-1][0] + outcomes[-1][1] if falls_through else []
     return either(outcomes)
 
 
@@ -141,7 +148,8 @@ def _for(walker: Walker, node: For, scope: Scope, frame: Frame) -> Outcome:
 
         def one_round(entering: list[Scope], value: Word = value) -> Outcome:
             entering = joined([each.setting(node.name, [value]) for each in entering])
-            again, broken = _round(walker, node.body, entering, [scope.setting(node.name, [value])], frame)
+            inner = frame.but(is_exact=value.known and not value.glob)
+            again, broken = _round(walker, node.body, entering, [scope.setting(node.name, [value])], inner)
             left.extend(broken)
             return again, again
 

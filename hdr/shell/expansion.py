@@ -6,7 +6,7 @@ import os
 
 from hdr.shell.model import HOLE, PIPE_PATH, Word
 from hdr.shell.scanner import is_name
-from hdr.shell.syntax import Parameter, Substitution, Text
+from hdr.shell.syntax import Computed, Parameter, Substitution, Text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
     from hdr.shell.model import Command
     from hdr.shell.simple import Expansion
-    from hdr.shell.syntax import Computed, Part, Token
+    from hdr.shell.syntax import Part, Token
 
 _BLANKS = " \t\n"
 _ESCAPED = {ord(character): "\\" + character for character in "\\*?[]"}
@@ -115,6 +115,15 @@ def expand_whole(expansion: Expansion, token: Token) -> Word:
     fields = Fields(token.source, "")
     add_parts(expansion, with_home(expansion, token.parts), fields)
     return fields.whole()
+
+
+def expand_pattern(expansion: Expansion, token: Token) -> tuple[Word, str]:
+    """The word, and the pattern that it is in `case` or `[[ ]]`."""
+    fields = Fields(token.source, "")
+    add_parts(expansion, with_home(expansion, token.parts), fields)
+    pattern = HOLE if any(isinstance(part, Computed) for part in token.parts) else fields.pattern()
+    word = fields.whole()
+    return word, HOLE if word.glob else pattern
 
 
 def add_parts(expansion: Expansion, parts: Sequence[Part], fields: Fields) -> None:

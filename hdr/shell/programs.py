@@ -71,6 +71,10 @@ def follow(call: Call) -> Outcome:
         from hdr.shell.shells import run_alias
 
         run_alias(call)
+    if name in ("test", "[") and (call.scope.variables or call.walker.assigned):
+        from hdr.shell.conditions import tested
+
+        return tested(call.scope, call.arguments[:-1] if name == "[" else call.arguments)
     if name in _SILENT:
         return ([call.scope], []) if name in ("true", ":") else call.unchanged
     if name in _FOLDER_BUILTINS:

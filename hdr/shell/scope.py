@@ -80,6 +80,7 @@ class Frame(_Unchanging):
     decisive = True  # if it fails, nothing more runs and the text fails
     fatal = True  # the same would hold if it made its own shell exit
     in_loop = False
+    is_exact = False  # in a round of `for` with a known word, where a test picks the words that count
     after: Sequence[Command] = ()
     tested = False  # `if` or `&&` looks at its status, so `set -e` does not
     origin: Sequence[Command] = ()  # what fills the holes in the text being read

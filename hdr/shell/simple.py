@@ -26,6 +26,7 @@ class Expansion:
         self.walker = walker
         self.scope = scope
         self.frame = frame
+        self.aborts = False  # `${x:?}` has found nothing, so the shell exits
         self.passes_status = False  # `x=$(cmd)` fails when `cmd` does
 
     def words(self, token: Token) -> list[Word]:
@@ -65,6 +66,9 @@ def walk_simple(walker: Walker, node: Simple, scope: Scope, frame: Frame) -> Out
     before = expansion.scope
     variables = {assignment.name: expansion.assign(assignment) for assignment in node.assignments}
     scope = before if words else expansion.scope
+    if expansion.aborts:
+        walker.jumps.setdefault("exit", []).append(scope)
+        return [], []
     outcome: Outcome = [scope], [scope]
     if words:
         outcome = walker.invoke(node, words, scope, redirected.frame, variables)

@@ -131,7 +131,9 @@ def _by_presence(
     other.cut()
     text = "".join([value.text for value in values or ()])
     if sign == "?":
-        return values if text or values is None else _UNKNOWN
+        is_missing = values is not None and not (text if parameter.operator == ":?" else values)
+        expansion.aborts |= is_missing
+        return values
     if values is None or (text and not text.strip(HOLE)):
         return _UNKNOWN if values is None or sign == "+" else values
     is_set = bool(text if parameter.operator[0] == ":" else values)

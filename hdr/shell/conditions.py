@@ -1,0 +1,46 @@
+"""Decides the tests that compare known text, so that `[ -n "$d" ] && rm -r "$d"/*` is seen as guarded."""
+
+from __future__ import annotations
+
+from hdr.shell.model import HOLE
+from hdr.shell.patterns import matches
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from hdr.shell.model import Word
+    from hdr.shell.scope import Outcome, Scope
+
+_FILE_TESTS = ("-d", "-e", "-f", "-s", "-w", "-L")
+_LONGEST_MATCH = 100_000  # the product of the two lengths
+
+
+def tested(scope: Scope, words: Sequence[Word], pattern: str | None = None) -> Outcome:
+    """The outcome of `test WORDS`. In `[[ ]]` the last word is also a `pattern`."""
+    texts = [word.text for word in words]
+    is_negated = len(texts) in (3, 4) and texts[0] == "!"
+    is_known = all(word.known and not word.glob for word in words)
+    result = _decide(texts[is_negated:], pattern) if is_known else None
+    if result is None:
+        return [scope], [scope]
+    return ([scope], []) if result != is_negated else ([], [scope])
+
+
+def _decide(texts: list[str], pattern: str | None) -> bool | None:
+    if len(texts) == 1:
+        return bool(texts[0])
+    if len(texts) == 2 and texts[0] in ("-n", "-z"):
+        return bool(texts[1]) == (texts[0] == "-n")
+    if len(texts) == 2 and texts[0] in _FILE_TESTS and not texts[1]:
+        return False
+    if len(texts) == 3 and texts[1] in ("=", "==", "!="):
+        same = texts[0] == texts[2] if pattern is None else fits(pattern, texts[0])
+        return None if same is None else same != (texts[1] == "!=")
+    return None
+
+
+def fits(pattern: str, text: str) -> bool | None:
+    if HOLE in pattern + text or len(pattern) * len(text) > _LONGEST_MATCH:
+        return None
+    return matches(pattern, text)
