@@ -62,3 +62,22 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", path.read_text())
             assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
+
+
+def test_the_architecture_lists_the_layers_that_are_enforced():
+    (contract, *_) = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]["contracts"]
+    table = (ROOT / "docs/architecture.md").read_text().partition("## Packages")[2].partition("\n## ")[0]
+    rows = [" | ".join(re.findall(r"`(\w+)`", cell)) for cell in re.findall(r"(?m)^\| (`[^|]*) \|", table)]
+    assert rows == contract["layers"]
+
+
+def test_the_readme_shows_a_real_refusal(project, agent):
+    project.write("src/app.py", "a person's edit\n")
+    (shown,) = blocks(ROOT / "README.md", "text")
+    assert agent.judge("git reset --hard").reason.startswith(" ".join(shown.split()))
+
+
+def test_completion_and_version(project):
+    words = {"_HDR_COMPLETE": "bash_complete", "COMP_WORDS": "hdr un", "COMP_CWORD": "1"}
+    assert project.hdr(env=words).stdout.split() == ["plain,uninstall", "plain,undo"]
+    assert re.fullmatch(r"hdr \d+\.\d+\.\d+\n", project.hdr("--version").stdout)
