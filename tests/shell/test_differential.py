@@ -137,9 +137,9 @@ def foresees(command, run):
         return False
     if HOLE not in "".join(texts):
         return (len(texts), "|".join(texts)) == (int(count), arguments)
-    # A hole may be empty, or stand for several words.
-    pattern = "".join("*" if c == HOLE else "\\" + c for c in "".join(texts))
-    return matches(pattern, arguments.replace("|", ""))
+    # A hole may stand for several words, or be empty and let `$(...)` drop the line break before it.
+    pattern = "".join("*" if c == HOLE else "\\" + c for c in "".join(texts) if c != "\n")
+    return matches(pattern, arguments.replace("|", "").replace("\n", ""))
 
 
 @needs_modern_bash
