@@ -24,6 +24,7 @@ _FIELDS_OF_TYPE: dict[tuple[type, ...], str] = {
     (int, float): "ms",
     (list,): "rules waivers changes gaps paths reasons",
 }
+_FIGURES = ("changed", "bytes_before", "bytes_after", "masked", "ms")
 _TYPES = {name: types for types, names in _FIELDS_OF_TYPE.items() for name in names.split()}
 
 
@@ -180,6 +181,9 @@ def parse(line: bytes) -> Record | None:
         return None
     for name, value in record.items():
         if name in _TYPES and type(value) not in _TYPES[name]:
+            return None
+    for name in _FIGURES:
+        if name in record and not 0 <= record[name] < 2**63:
             return None
     return record if record.keys() >= _ENVELOPE else None
 

@@ -54,8 +54,15 @@ def keep_latest(items: dict[str, Any], key: str, item: object, most: int = MOST_
         del items[next(iter(items))]
 
 
+def objects(record: Record, name: str, key: str) -> list[Record]:
+    """The items of a list that are what they should be: objects, with text under `key`."""
+    return [
+        item for item in record.get(name, ()) if isinstance(item, dict) and isinstance(item.get(key), str)
+    ]
+
+
 def rule_ids(record: Record) -> list[str]:
-    return list(dict.fromkeys(str(hit["id"]) for hit in record.get("rules", ())))
+    return list(dict.fromkeys(hit["id"] for hit in objects(record, "rules", "id")))
 
 
 def is_wholly_seen(result: Record) -> bool:

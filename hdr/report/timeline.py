@@ -4,7 +4,7 @@ from collections import deque
 from dataclasses import dataclass, field
 
 from hdr.report.journals import Journal, Record
-from hdr.report.tally import MOST_ITEMS, is_wholly_seen
+from hdr.report.tally import MOST_ITEMS, is_wholly_seen, objects
 from hdr.report.transcripts.model import ODD_SHAPE
 from hdr.text import some
 
@@ -28,10 +28,10 @@ class Entry:
 
     @property
     def changes(self) -> list[Record]:
-        return _objects(self.result or self.record, "changes", "path")
+        return objects(self.result or self.record, "changes", "path")
 
     def objects(self, name: str, key: str) -> list[Record]:
-        return _objects(self.record, name, key)
+        return objects(self.record, name, key)
 
     @property
     def is_approved(self) -> bool:
@@ -50,13 +50,6 @@ class Entry:
     @property
     def is_routine(self) -> bool:
         return self.label == "pass" and not (self.changes or self.notes or self.record.get("waivers"))
-
-
-def _objects(record: Record, name: str, key: str) -> list[Record]:
-    """The items of a list that are what they should be: objects, with text under `key`."""
-    return [
-        item for item in record.get(name, ()) if isinstance(item, dict) and isinstance(item.get(key), str)
-    ]
 
 
 def describe(record: Record) -> tuple[str, str] | None:

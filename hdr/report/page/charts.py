@@ -62,10 +62,10 @@ class Buckets:
             return
         local = int(moment) + time.localtime(moment).tm_gmtoff
         bucket = self._buckets.setdefault(local - local % WIDTHS[self._level], {})
-        figures: dict[str, float] = {"changed": min(record.get("changed", 0), 2**32)}
+        figures: dict[str, float] = {"changed": record.get("changed", 0)}
         if record["type"] == "call" and record.get("verdict") in VERDICT_SERIES:
             figures[record["verdict"]] = 1
-        if 0 <= record.get("ms", -1) < 2**32:
+        if "ms" in record:
             figures |= {"ms": record["ms"], "hooks": 1}
         _merge(bucket, figures)
         if len(self._buckets) > MOST_BARS:
