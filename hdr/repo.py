@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import time
 
 from hdr.errors import HdrError
 from hdr.paths import read_bytes
@@ -12,10 +11,17 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping, Sequence
 
+    from hdr.child import Child
+
 HOOK_PATIENCE = 8.0
 # Set when hdr runs inside a Git hook, and wrong for any other repository than that one.
 _LOCATING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
 _QUIET = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
+
+_STATUS = (
+    *("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames"),
+    *("--untracked-files=all", "--ignored=matching", "--"),
+)
 
 
 class GitError(HdrError):
@@ -56,6 +62,7 @@ class WorkTree:
         self.patience = patience
         self._environ = {name: value for name, value in environ.items() if name not in _LOCATING} | _QUIET
         self._statuses: dict[tuple[str, ...], Status] = {}
+        self._started: dict[tuple[str, ...], Child] = {}
         self._failure: GitError | None = None
 
     @property
@@ -76,8 +83,7 @@ class WorkTree:
         """
         key = tuple(pathspecs)
         if key not in self._statuses:
-            fixed = ["--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "-uall"]
-            self._statuses[key] = _parse_status(self.git("status", *fixed, "--ignored=matching", "--", *key))
+            self._statuses[key] = _parse_status(self.git(*_STATUS, *key))
         found = self._statuses[key]
         return (
             found
@@ -85,8 +91,18 @@ class WorkTree:
             else Status(found.head, found.branch, [e for e in found.entries if e.code != "!!"])
         )
 
+    def expect_status(self) -> None:
+        """Start `git status` now, so that it runs while the hook loads the code that reads it."""
+        if not (self._started or self._failure or () in self._statuses):
+            try:
+                self._started[_STATUS] = self._start(_STATUS, {})
+            except OSError:
+                pass  # `status` meets it again, and reports it
+
     def forget(self) -> None:
         self._statuses.clear()
+        while self._started:
+            self._started.popitem()[1].close()
 
     def commit_of(self, revision: str) -> str | None:
         found = self.try_git("rev-parse", "--verify", "-q", "--end-of-options", f"{revision}^{{commit}}")
@@ -138,15 +154,21 @@ class WorkTree:
         said = complaint.decode(errors="replace").strip().partition("\n")[0]
         return GitError(f"git {arguments[0]} failed: {said}", hint="Check that `git status` works there.")
 
+    def _start(self, arguments: Sequence[str], variables: Mapping[str, str]) -> Child:
+        from hdr.child import Child
+
+        # With no protocol allowed, a partial clone cannot wait on a fetch.
+        command = ["git", "-C", self.root, "-c", "protocol.allow=never", *arguments]
+        return Child(command, {**self._environ, **variables})
+
     def _run(
         self, arguments: Sequence[str], stdin: bytes, variables: Mapping[str, str] | None = None
     ) -> tuple[int, bytes, bytes]:
         # A git that hung once is not waited for again: the hook has a deadline.
         if self._failure is None:
-            # With no protocol allowed, a partial clone cannot wait on a fetch.
-            command = ["git", "-C", self.root, "-c", "protocol.allow=never", *arguments]
             try:
-                return _spawn(command, {**self._environ, **(variables or {})}, stdin, self.patience)
+                child = self._started.pop(tuple(arguments), None) or self._start(arguments, variables or {})
+                return child.finish(stdin, self.patience)
             except TimeoutError:
                 self._failure = GitError(
                     f"git gave no answer within {self.patience:g} s", hint="See why `git status` is slow."
@@ -171,49 +193,3 @@ def _parse_status(output: bytes) -> Status:
         elif line.startswith("# branch.head ") and not line.endswith("(detached)"):
             status.branch = line.split(" ")[2]
     return status
-
-
-def _spawn(
-    command: list[str], environ: Mapping[str, str], stdin: bytes, patience: float
-) -> tuple[int, bytes, bytes]:
-    """`subprocess.run`, whose import alone costs more than a `git status`."""
-    import select
-
-    (stdin_read, stdin_write), (out_read, out_write), (err_read, err_write) = os.pipe(), os.pipe(), os.pipe()
-    theirs = (stdin_read, out_write, err_write)
-    received: dict[int, list[bytes]] = {out_read: [], err_read: []}
-    reading, writing = [out_read, err_read], [stdin_write]
-    child, give_up = 0, time.monotonic() + patience
-    try:
-        try:
-            actions = [(os.POSIX_SPAWN_DUP2, descriptor, number) for number, descriptor in enumerate(theirs)]
-            child = os.posix_spawnp(command[0], command, environ, file_actions=actions, setpgroup=0)
-        finally:
-            for descriptor in theirs:
-                os.close(descriptor)
-        os.set_blocking(stdin_write, False)
-        unsent = memoryview(stdin)
-        while reading:
-            if writing and not unsent:
-                os.close(writing.pop())
-            readable, writable, _ = select.select(reading, writing, [], max(0, give_up - time.monotonic()))
-            if not readable and not writable:
-                raise TimeoutError
-            if writable:
-                try:
-                    unsent = unsent[os.write(stdin_write, unsent[:65536]) :]
-                except BrokenPipeError:
-                    unsent = unsent[:0]
-            for descriptor in readable:
-                received[descriptor].append(os.read(descriptor, 1 << 16))
-                if not received[descriptor][-1]:
-                    reading.remove(descriptor)
-        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-        child = 0
-        return status, b"".join(received[out_read]), b"".join(received[err_read])
-    finally:
-        if child:
-            os.killpg(child, 9)
-            os.waitpid(child, 0)
-        for descriptor in (out_read, err_read, *writing):
-            os.close(descriptor)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from hdr.engine.ending import Ending
+from hdr.engine.turn import expect_snapshot
 from hdr.events import Reply
 from hdr.output.treat import treat
 from hdr.policy.inforce import policy_in_force
@@ -22,6 +23,9 @@ def after(turn: Turn, call: Call, result: Result) -> Reply:
     with turn.guard("journal"):
         opened = turn.calls.get(call.id) or _opened_before_rewrite(turn, call)
     step = Step.from_json(opened["step"]) if opened else _unannounced(turn, call)
+    ending = Ending(turn, step, opened or {}, call, result)
+    if opened and step.opaque:
+        expect_snapshot(ending.workspace)
     reply, sizes = Reply(), {}
     with turn.guard("output"):
         settings = policy_in_force(turn.workspace).settings["output"]
@@ -36,7 +40,6 @@ def after(turn: Turn, call: Call, result: Result) -> Reply:
         from hdr.output.status import reported_status
 
         result.exit_status = reported_status(step, result.output)
-    ending = Ending(turn, step, opened or {}, call, result)
     with turn.guard("journal"), turn.books(ending.workspace, tree=not step.read_only):
         if turn.is_first(f"after {call.id} {turn.event.stamp}"):
             if opened is None:

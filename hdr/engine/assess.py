@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from hdr.effects.model import Effect, Plan
 from hdr.effects.plan import plan_call
+from hdr.engine.turn import expect_snapshot
 from hdr.events import READING_TOOLS, Call
 from hdr.gate.verdict import Verdict
 from hdr.judging import LiveFacts, judge_effects, unsure
@@ -60,6 +61,8 @@ def _assess(call: Call, workspace: Workspace, session: Session | None, facts: Li
         plan = Plan(
             [Effect("use", name=call.tool, detail=call.native)], opaque=call.tool not in READING_TOOLS
         )
+    if plan.opaque and workspace.watched:
+        expect_snapshot(workspace)
     effects = list(plan.effects)
     if not plan.read_only:
         effects += _foreseen(workspace, session, plan, troubles)

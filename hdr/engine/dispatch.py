@@ -22,7 +22,10 @@ def handle(event: Event, environ: Mapping[str, str], settle: Callable[[Reply], N
         return _while_off(turn)
     if event.kind != "before":
         _keep_watch(turn)
-    reply = _dispatch(turn)
+    try:
+        reply = _dispatch(turn)
+    finally:
+        turn.close()
     if event.kind == "before":
         _keep_watch(turn)
     if event.kind in ("session_start", "before"):

@@ -35,6 +35,7 @@ class Turn:
         self.session = Session.of(self.workspace.state, event.harness, event.session)
         self.calls = OpenCalls(self.session)
         self.notes = Notes()
+        self._workspaces = {self.workspace.root: self.workspace}
         self._started = time.perf_counter()
         self._faults: list[str] = []
 
@@ -44,11 +45,16 @@ class Turn:
 
     def workspace_at(self, root: str) -> Workspace:
         """A call ends in the work tree where it began, wherever it has taken the session."""
-        if root == self.workspace.root:
-            return self.workspace
-        workspace = Workspace(root, self.workspace.environ)
-        workspace.watched = True
-        return workspace
+        if root not in self._workspaces:
+            self._workspaces[root] = Workspace(root, self.workspace.environ)
+            self._workspaces[root].watched = True
+        return self._workspaces[root]
+
+    def close(self) -> None:
+        """No git stays behind."""
+        for workspace in self._workspaces.values():
+            if workspace.tree:
+                workspace.tree.forget()
 
     def guard(self, part: str) -> Guard:
         return Guard(self, part)
@@ -147,6 +153,13 @@ class Turn:
             return False
 
 
+def expect_snapshot(workspace: Workspace) -> None:
+    """A whole snapshot is due, and most of its cost is a `git status` that can start already."""
+    is_wanted = policy_in_force(workspace).settings["snapshots"]["enabled"]
+    if workspace.tree and is_wanted and workspace.root not in (workspace.home, "/"):
+        workspace.tree.expect_status()
+
+
 class Guard:
     """Turns the failure of one part into a note, so that the other parts go on."""
 
@@ -172,6 +185,8 @@ class Books:
     def __enter__(self) -> None:
         if self._tree_lock:
             self._tree_lock.__enter__()
+            if self._tree_lock.waited and self._workspace.tree:
+                self._workspace.tree.forget()  # what git said before is older than another hook's snapshot
         try:
             self._turn.session.__enter__()
         except BaseException:

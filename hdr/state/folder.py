@@ -105,6 +105,7 @@ class Lock:
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
         self._descriptor: int | None = None
+        self.waited = False
 
     def __enter__(self) -> None:
         if self._folder.path in self._held:
@@ -124,6 +125,7 @@ class Lock:
                         f"another hdr process keeps {self._folder.path} locked",
                         hint="Wait for it, or end it.",
                     ) from None
+                self.waited = True
                 time.sleep(0.005)
         self._descriptor = descriptor
         self._held.add(self._folder.path)

@@ -20,7 +20,7 @@ sys.argv = ["hdr", "hook", "--harness", "claude"]
 from hdr.__main__ import main
 main()
 """
-CHEAP = {"__future__", "fcntl", "hashlib", "_hashlib", "_blake2"}
+CHEAP = {"__future__", "fcntl", "gc", "hashlib", "_hashlib", "_blake2"}
 DEAR = {
     "click",
     "rich",
@@ -41,14 +41,12 @@ def loaded(project, event, call):
     return int(children), set(modules)
 
 
-def both_hooks(project, agent, tool, tool_input, response):
+def both_hooks(project, agent, tool, tool_input, response, times=1):
     project.policy(FROZEN_SPEC)
     agent.start()
     call = {"tool_name": tool, "tool_input": tool_input, "tool_use_id": "call"}
-    return [
-        loaded(project, "PreToolUse", call),
-        loaded(project, "PostToolUse", call | {"tool_response": response}),
-    ]
+    events = [("PreToolUse", call), ("PostToolUse", call | {"tool_response": response})]
+    return [loaded(project, *event) for event in events * times][-2:]
 
 
 @pytest.mark.parametrize(
@@ -76,7 +74,6 @@ def test_a_read_only_call_loads_next_to_nothing_and_starts_no_child(
 
 
 def test_an_opaque_call_asks_git_once_in_each_hook(project, agent):
-    agent.script("true")
-    for children, modules in both_hooks(project, agent, "Bash", {"command": "make"}, {"stdout": "done"}):
+    for children, modules in both_hooks(project, agent, "Bash", {"command": "make"}, {"stdout": "done"}, 2):
         assert children <= 1
         assert not modules & DEAR

@@ -1,0 +1,70 @@
+"""A child process with a time limit. Importing `subprocess` costs more than a small `git status`."""
+
+from __future__ import annotations
+
+import os
+import select
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+_KILL = 9
+
+
+class Child:
+    """Starts at once. Either `finish` or `close` must follow."""
+
+    def __init__(self, command: list[str], environ: Mapping[str, str]) -> None:
+        (stdin, to_child), (self._out, stdout), (self._err, stderr) = os.pipe(), os.pipe(), os.pipe()
+        self._writing = [to_child]
+        self._id = 0
+        theirs = (stdin, stdout, stderr)
+        actions = [(os.POSIX_SPAWN_DUP2, descriptor, number) for number, descriptor in enumerate(theirs)]
+        try:
+            self._id = os.posix_spawnp(command[0], command, environ, file_actions=actions, setpgroup=0)
+        except OSError:
+            self.close()
+            raise
+        finally:
+            for descriptor in theirs:
+                os.close(descriptor)
+
+    def finish(self, stdin: bytes, patience: float) -> tuple[int, bytes, bytes]:
+        """Its exit status, stdout and stderr. Raises `TimeoutError`."""
+        received: dict[int, list[bytes]] = {self._out: [], self._err: []}
+        reading, unsent, give_up = list(received), memoryview(stdin), time.monotonic() + patience
+        try:
+            os.set_blocking(self._writing[0], False)
+            while reading:
+                if self._writing and not unsent:
+                    os.close(self._writing.pop())
+                left = max(0, give_up - time.monotonic())
+                readable, writable, _ = select.select(reading, self._writing, [], left)
+                if not readable and not writable:
+                    raise TimeoutError
+                if writable:
+                    unsent = self._send(unsent)
+                for descriptor in readable:
+                    received[descriptor].append(os.read(descriptor, 1 << 16))
+                    if not received[descriptor][-1]:
+                        reading.remove(descriptor)
+            status = os.waitstatus_to_exitcode(os.waitpid(self._id, 0)[1])
+            self._id = 0
+            return status, b"".join(received[self._out]), b"".join(received[self._err])
+        finally:
+            self.close()
+
+    def close(self) -> None:
+        if self._id:
+            os.killpg(self._id, _KILL)
+            os.waitpid(self._id, 0)
+        for descriptor in (self._out, self._err, *self._writing):
+            os.close(descriptor)
+
+    def _send(self, unsent: memoryview) -> memoryview:
+        try:
+            return unsent[os.write(self._writing[0], unsent[: 1 << 16]) :]
+        except BrokenPipeError:
+            return unsent[:0]
