@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 
 from hdr.baseline import task
-from hdr.baseline.foresight import hides_writes, ignored
+from hdr.baseline.done_commands import changed_later, may_name, required_runs, shortfall
+from hdr.baseline.foresight import byproducts
 from hdr.paths import is_under, read_bytes
 from hdr.policy.inforce import policy_in_force
 from hdr.policy.model import Done
@@ -14,7 +15,7 @@ from hdr.text import some
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Iterable, Sequence
     from typing import Any
 
     from hdr.effects.model import Run
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 MOST_BLOCKS = 3
 _MOST_HASHED = 8 << 20
 _MOST_STATES = 20
+_NEVER_FAIL = ("echo", "tee", "tail", "head", "exit")
 _FROM_BEST = ("passed", "unknown", "not-run", "failed")
 
 
@@ -45,9 +47,10 @@ class Progress:
     """What one session has changed in a work tree while it had checks, and what it has run since."""
 
     def __init__(self, ws: Workspace, session: Session) -> None:
-        self._ws, self._session = ws, session
+        self.ws, self._session = ws, session
         self._folder = session.folder / "done" / digest(ws.root)[:12]
         self._changed: dict[str, bool] | None = None
+        self._last_change = _modified(self._folder.file("changed"))
         # `runs`: by command, then by state of the files, the status and its cause.
         self.memory: dict[str, Any] = self._folder.read_or_empty("runs.json")
 
@@ -65,14 +68,19 @@ class Progress:
             from hdr.snapshots.history import net_changed
 
             entries = set(os.fsdecode(self._folder.read_bytes("changed") or b"").split("\0")) - {""}
-            differing = set(net_changed(self._ws, self._session)) if entries else set()
+            differing = set(net_changed(self.ws, self._session)) if entries else set()
             paths = sorted({entry[1:] for entry in entries if entry[0] == "?" or entry[1:] in differing})
-            spared = ignored(self._ws, paths)
+            spared = byproducts(self.ws, paths)
             self._changed = {p: f"+{p}" in entries or f"?{p}" in entries for p in paths if p not in spared}
         return {path: own for path, own in self._changed.items() if _cares(check, path)}
 
+    def changed_during(self, step: Step, paths: Iterable[str]) -> bool:
+        """Whether another call, such as a subagent's, changed one of these while the step ran."""
+        times = (_modified(f"{self.ws.root}/{path}") for path in paths)
+        return self._last_change > step.started and any(time > step.started for time in times)
+
     def state(self, check: Done) -> str:
-        return digest("".join([path + _version(f"{self._ws.root}/{path}") for path in self.changed(check)]))[
+        return digest("".join([path + _version(f"{self.ws.root}/{path}") for path in self.changed(check)]))[
             :24
         ]
 
@@ -87,11 +95,9 @@ class Progress:
             del states[old]
 
     def standing(self, check: Done) -> Standing:
-        from hdr.baseline.done_commands import required_runs
-
         paths = [path for path, own in self.changed(check).items() if own]
         state, outcomes = self.state(check), []
-        for wanted in required_runs(self._ws, check.command):
+        for wanted in required_runs(self.ws, check.command):
             states = self.memory.get("runs", {}).get(_key(check, wanted), {})
             outcomes.append(
                 states.get(state) or ["not-run", "files changed after its last run" * bool(states)]
@@ -136,38 +142,30 @@ def observe(
     # Without a call, this is a background step's second look, or one that never ran to its end.
     if call and step.runs and checks:
         for check in checks:
-            if _note_runs(ws, progress, check, step, call, result, paths):
+            if may_name(check.command, step.runs) and _note_runs(progress, check, step, call, result, paths):
                 notes.records.append({**_record(progress.standing(check)), "step": step.number})
                 progress.save()
 
 
 def _note_runs(
-    ws: Workspace,
-    progress: Progress,
-    check: Done,
-    step: Step,
-    call: Call,
-    result: Result | None,
-    paths: list[str],
+    progress: Progress, check: Done, step: Step, call: Call, result: Result | None, paths: list[str]
 ) -> bool:
-    from hdr.baseline.done_commands import required_runs, shortfall
-
-    required, is_seen = required_runs(ws, check.command), False
+    ws, is_seen = progress.ws, False
+    required = required_runs(ws, check.command)
     for wanted in required:
         for number, run in enumerate(step.runs):
             if shortfall(ws, wanted, run, ()) is None:
                 continue
-            why = shortfall(ws, wanted, run, list(progress.changed(check))) or _obstacle(
-                step, run, wanted, result
-            )
-            changed = [path for path in paths if path in progress.changed(check)]
-            if not why and changed and _changed_later(ws, call, number, changed, required):
+            changed = progress.changed(check)
+            why = shortfall(ws, wanted, run, list(changed)) or _obstacle(step, run, wanted, result)
+            own = [path for path in paths if path in changed]
+            if not why and own and changed_later(ws, call, number, own, required):
                 why = "files changed after it in the same call"
+            if not why and progress.changed_during(step, changed.keys() - own):
+                why = "files changed while it ran"
             status, why = ("not-run", why) if why else _outcome(result)
             # In `pytest && git push`, the failure may be the later command's.
-            is_last = all(
-                later.words[0] in ("echo", "tee", "tail", "head") for later in step.runs[number + 1 :]
-            )
+            is_last = all(later.words[0] in _NEVER_FAIL for later in step.runs[number + 1 :])
             is_sure = status == "passed" or (status == "failed" and is_last)
             progress.note_run(check, wanted, status, why, is_sure=is_sure)
             is_seen = True
@@ -188,30 +186,6 @@ def _outcome(result: Result | None) -> tuple[str, str]:
     if result is None or result.exit_status is None:
         return "unknown", "the harness gave no exit status"
     return "passed", ""
-
-
-def _changed_later(ws: Workspace, call: Call, number: int, changed: list[str], required: list[Run]) -> bool:
-    """Whether a part of the call that follows its `number`th run may have made one of the changes."""
-    from hdr.baseline.done_commands import shortfall
-    from hdr.effects.plan import plan_call
-
-    effects = plan_call(call, ws).effects
-    starts = [index for index, effect in enumerate(effects) if effect.kind == "run"]
-    if number >= len(starts):
-        return False
-    own, files = effects[starts[number]].by, [f"{ws.root}/{path}" for path in changed]
-    earlier = [effect.path for effect in effects[: starts[number]] if effect.kind in ("write", "delete")]
-    for effect in effects[starts[number] :]:
-        run = effect.by
-        if run is own or (run and any(shortfall(ws, wanted, run, ()) == "" for wanted in required)):
-            continue
-        if effect.kind in ("write", "delete", "discard") and effect.path:
-            # `pytest | tee log` writes the check's own output.
-            if any(is_under(file, effect.path) for file in files) and not (run and run.words[:1] == ["tee"]):
-                return True
-        elif hides_writes(effect) and set(files) - set(earlier):
-            return True
-    return False
 
 
 def at_stop(ws: Workspace, session: Session, notes: Notes) -> None:
@@ -262,6 +236,10 @@ def _key(check: Done, wanted: Run) -> str:
 
 def _cares(check: Done, path: str) -> bool:
     return check.when is None or check.when.matches(path)
+
+
+def _modified(file: str) -> float:
+    return os.lstat(file).st_mtime if os.path.lexists(file) else 0.0
 
 
 def _version(file: str) -> str:

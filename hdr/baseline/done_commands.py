@@ -1,10 +1,10 @@
-"""Whether a program that the agent started is the command that a check names."""
+"""Whether a program that the agent started is the command that a check names, and ran last."""
 
 from __future__ import annotations
 
 import os
 
-from hdr.effects.plan import plan_call
+from hdr.baseline.foresight import hides_writes
 from hdr.events import Call
 from hdr.paths import is_under
 
@@ -46,11 +46,21 @@ _EVERYTHING = (".", "...", "test", "tests")
 _INTERPRETERS = ("sh", "bash", "zsh", "python", "node")
 _PACKAGE_MANAGERS = ("npm", "pnpm", "yarn")
 _SPELLINGS = {"py.test": "pytest", "gmake": "make", "python3": "python"}
+_CHECKING_OUT = ("pull", "merge", "rebase", "switch", "checkout", "cherry-pick", "stash", "reset")
 _PRELUDES = ("cd", "pushd", "export", "set", "source", ".", "echo", "exit")
+
+
+def may_name(command: str, runs: Sequence[Run]) -> bool:
+    """A cheap look that spares `ls` and its like the reading of the check's command."""
+    words = command.translate(str.maketrans(dict.fromkeys("/;&|()'\"", " "))).split()
+    known = {_SPELLINGS.get(word, word) for word in words}
+    return any(_plain(run.words)[0] in known for run in runs if run.words)
 
 
 def required_runs(ws: Workspace, command: str) -> list[Run]:
     """The programs that a check's command starts, without their wrappers."""
+    from hdr.effects.plan import plan_call
+
     runs = plan_call(Call("", "shell", "", ws.root, command=command), ws).runs
     return [run for run in runs if not run.is_wrapper and run.words[0] not in _PRELUDES] or runs
 
@@ -109,3 +119,33 @@ def _narrows(words: list[str], index: int, cwd: str) -> bool:
         last.startswith("-") and "=" not in last and last not in _NO_VALUE and bool(last.strip("-qvxs"))
     )
     return not takes_value or os.path.exists(os.path.join(cwd, word.partition("::")[0]))
+
+
+def changed_later(ws: Workspace, call: Call, number: int, changed: list[str], required: list[Run]) -> bool:
+    """Whether a part of the call that follows its `number`th run may have made one of the changes."""
+    from hdr.effects.plan import plan_call
+
+    effects = plan_call(call, ws).effects
+    starts = [index for index, effect in enumerate(effects) if effect.kind == "run"]
+    if number >= len(starts):
+        return False
+    own, files = effects[starts[number]].by, [f"{ws.root}/{path}" for path in changed]
+    earlier = {effect.path for effect in effects[: starts[number]] if effect.kind in ("write", "delete")}
+    for effect in effects[starts[number] :]:
+        run = effect.by
+        if run is own or (run and any(shortfall(ws, wanted, run, ()) == "" for wanted in required)):
+            continue
+        if effect.kind in ("write", "delete", "discard") and effect.path:
+            # `pytest | tee log` writes the check's own output.
+            if any(is_under(file, effect.path) for file in files) and not (run and run.words[:1] == ["tee"]):
+                return True
+        elif (hides_writes(effect) and not earlier.issuperset(files)) or (run and _checks_out(run)):
+            return True
+    return False
+
+
+def _checks_out(run: Run) -> bool:
+    makes_branch = not {"-b", "-c"}.isdisjoint(run.flags)
+    return (
+        run.words[0] == "git" and not makes_branch and any(verb in run.words[1:2] for verb in _CHECKING_OUT)
+    )

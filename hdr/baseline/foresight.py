@@ -104,16 +104,19 @@ def project_files_under(ws: Workspace, path: str) -> list[str]:
     return [name for name in ws.tree.paths(*listing) if os.path.lexists(f"{ws.root}/{name}")]
 
 
-def ignored(ws: Workspace, paths: Sequence[str]) -> set[str]:
-    """Those of some paths from the root that Git ignores. They need not exist."""
+def byproducts(ws: Workspace, paths: Sequence[str]) -> set[str]:
+    """Those of some paths from the root that Git ignores, or that only tools write. They need not exist."""
     if ws.tree is None or not paths:
         return set()
+    from hdr.losses.disposable import is_cache
+
+    caches = set(filter(is_cache, paths))
     request = b"".join([os.fsencode(f"./{path}") + b"\0" for path in paths])
     try:
         answer = ws.tree.git("check-ignore", "-z", "--stdin", stdin=request)
     except GitError:  # also how it says that there is none
-        return set()
-    return {os.fsdecode(name)[2:] for name in answer.split(b"\0") if name}
+        return caches
+    return caches | {os.fsdecode(name)[2:] for name in answer.split(b"\0") if name}
 
 
 def _reaches(effect: Effect, path: str) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from hdr.baseline.foresight import ignored, project_files_under
+from hdr.baseline.foresight import byproducts, project_files_under
 from hdr.effects.model import Effect
 from hdr.paths import is_under
 from hdr.policy.pathset import PathSet
@@ -31,7 +31,7 @@ def outside_scope(ws: Workspace, task: dict[str, Any], paths: Sequence[str]) -> 
     """Those of some paths from the root that the task does not cover. What Git ignores is nobody's scope."""
     scope = PathSet(task["patterns"])
     strays = [path for path in paths if task["scope"] and not scope.matches(path)]
-    spared = ignored(ws, strays)
+    spared = byproducts(ws, strays)
     return [path for path in strays if path not in spared]
 
 

@@ -37,6 +37,13 @@ def test_an_open_finding_fails_until_it_is_restored(project, agent):
     assert project.hdr("check").returncode == 0
 
 
+def test_a_loosening_that_waits_for_a_person_is_a_warning(project, agent):
+    agent.start()
+    project.write(".hdr/policy.toml", "version = 1\n")
+    done = project.hdr("check")
+    assert (done.returncode, "WARN  policy" in done.stdout) == (0, True)
+
+
 def test_a_policy_that_does_not_load_is_an_error_with_its_place(project):
     project.write(FILE, record(entry(dat="")))
     done = project.hdr("check")

@@ -191,6 +191,20 @@ def test_an_edit_and_the_check_in_one_call_count_in_order(project, agent, comman
     assert agent.stop().decision == decision
 
 
+def test_an_edit_while_the_check_runs_needs_another_run(edited):
+    edited.judge("pytest")
+    running = edited.last
+    edited.write("src/app.py", "changed = 2\n")
+    edited.after(call=running)
+    assert "while it ran" in edited.stop().reason
+
+
+def test_caches_are_no_changes(edited):
+    report(edited, "pytest")
+    edited.script("mkdir src/.mypy_cache; touch src/.mypy_cache/a src/app.pyc")
+    assert edited.stop().decision == "pass"
+
+
 def test_every_part_of_a_check_must_pass(project, agent):
     project.policy(DONE.format("ruff check && pytest"))
     agent.write("src/app.py", "changed = 1\n")

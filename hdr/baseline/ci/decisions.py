@@ -5,7 +5,7 @@ from typing import Any
 
 from hdr.baseline.ci.model import POLICY, Item
 from hdr.baseline.ci.rules import Diff
-from hdr.baseline.decisions import breaks_append_only, evaluate, evaluate_in, is_record, paths_of
+from hdr.baseline.decisions import FOLDER, breaks_append_only, evaluate, evaluate_in, is_record, paths_of
 from hdr.baseline.switches import weakening
 from hdr.effects.model import Effect
 from hdr.harness.registration import project_settings
@@ -48,28 +48,22 @@ def judged_decisions(diff: Diff, policy: Policy, proposed: Policy | None) -> Ite
     for decision in [*policy.decisions, *added]:
         if decision["check"]["kind"] == "tool_denied":
             continue
-        result = _evaluate(diff, decision)
+        result = evaluate_in(diff.new, decision)
+        is_as_before = result[0] != "PASS" and evaluate_in(diff.old, decision) == result
+        # A commit lacks what only a checkout has: a submodule's files, LFS content, converted line endings.
+        if is_as_before and (on_disk := evaluate(diff.ws, decision))[0] == "PASS":
+            result = on_disk
         item = decision_item(decision, *result)
         if edited := _edited_under(diff, decision):
-            item = decision_item(
-                decision, "FAIL", f"{decision['title']}: {some([*map(diff.describe, edited)], 5)}"
-            )
+            changes = some([diff.describe(path) for path in edited], 5)
+            item = decision_item(decision, "FAIL", f"{decision['title']}: {changes}")
             item.paths = edited
         is_new = decision in added and decision["source"] in diff.paths
-        if item.level == "error" and not edited and not is_new and evaluate_in(diff.old, decision) == result:
+        if item.level == "error" and is_as_before and not edited and not is_new:
             item.soften("warning", "it failed before this change too")
         elif item.level == "error":
             item.heed(diff.judge(decision_effects(diff.ws.root, item), policy))
         yield item
-
-
-def _evaluate(diff: Diff, decision: dict[str, Any]) -> tuple[str, str]:
-    result = evaluate_in(diff.new, decision)
-    # A digest is of the bytes that are checked out, which LFS or a line-ending filter may have made.
-    is_pinned = decision["check"]["kind"] == "file_sha256"
-    if result[0] == "FAIL" and is_pinned and decision["check"]["path"] not in diff.paths:
-        return min(result, evaluate(diff.ws, decision), key=lambda found: found[0] != "PASS")
-    return result
 
 
 def _edited_under(diff: Diff, decision: dict[str, Any]) -> list[str]:
@@ -87,14 +81,15 @@ def _edited_under(diff: Diff, decision: dict[str, Any]) -> list[str]:
 
 
 def rewritten_history(diff: Diff) -> Iterator[Item]:
-    records = [path for path in diff.paths if is_record(path)]
-    renamed = [diff.new.content(path) for path in records if path not in diff.old.entries]
-    for path in [path for path in records if path in diff.old.entries]:
-        old = diff.old.content(path)
-        heirs = [diff.new.content(path)] if path in diff.new.entries else renamed
+    before, after = diff.old.sources().decisions, diff.new.sources().decisions
+    renamed = [raw for name, raw in after.items() if name not in before]
+    for name, old in [(name, raw) for name, raw in before.items() if raw != after.get(name)]:
+        path, heirs = f"{FOLDER}/{name}", [after[name]] if name in after else renamed
         had_history = history_change(None, old) != "rewritten"
         if had_history and all(history_change(old, new) == "rewritten" for new in heirs):
-            message = f"{diff.describe(path)}, and a decision's history only grows."
+            message = (
+                f"{path} is {'rewritten' if name in after else 'gone'}, and a decision's history only grows."
+            )
             advice = "Keep the earlier entries, and append one that amends or retires the decision."
             yield Item(HISTORY, "error", message, "core", [path], advice=advice)
 

@@ -3,16 +3,18 @@
 from collections.abc import Iterator
 
 from hdr.baseline.ci.decisions import decision_effects, decision_item, problem_item
-from hdr.baseline.ci.model import Item, Outcome, Unchecked
+from hdr.baseline.ci.model import POLICY, Item, Outcome, Unchecked
 from hdr.baseline.decisions import evaluate
 from hdr.baseline.findings import has_baseline, open_findings, restore_command
 from hdr.baseline.tests import review
 from hdr.judging import judge_effects
 from hdr.policy.compile import compile_policy
 from hdr.policy.inforce import policy_in_force
+from hdr.policy.loosening import loosenings
 from hdr.policy.problems import PolicyError
-from hdr.policy.sources import read_sources
+from hdr.policy.sources import PROJECT_FILE, read_sources
 from hdr.state.session import latest_session
+from hdr.text import some
 from hdr.workspace import Workspace
 
 
@@ -25,6 +27,13 @@ def check_work_tree(ws: Workspace) -> Outcome:
         # An open finding on the file says more, and the accepted policy still stands.
         outcome.is_complete = bool(outcome.items)
         outcome.items += map(problem_item, error.problems)
+    policies = policy_in_force(ws).policies
+    if not outcome.items and (loosened := loosenings(policies[0], policies[-1])):
+        message = (
+            f"The policy files are looser than the accepted policy, which still applies: {some(loosened)}"
+        )
+        advice = "`hdr accept --policy` accepts them."
+        outcome.items.append(Item(POLICY, "warning", message, PROJECT_FILE, [PROJECT_FILE], advice=advice))
     found = {item.id for item in outcome.items}
     is_watched = ws.tree is not None and has_baseline(ws)
     for decision in policy_in_force(ws).decisions:

@@ -56,11 +56,9 @@ class Diff:
 
     def adds(self, effect: Effect, pattern: str) -> bool:
         path = self.ws.relative(effect.path or "")
-        self.new.load(self.paths)
-        self.old.load(self.paths)
-        text = _text(self.new.content(path))
+        old, text = self._texts[path]
         # What a new file took over from one that is gone has only moved.
-        added = new_lines(_text(self.old.content(path)) if path in self.old.entries else self._removed, text)
+        added = new_lines(old if path in self.old.entries else self._removed, text)
         if not timed.search(pattern, added):
             return False
         found = re.search(pattern, added, re.MULTILINE)
@@ -69,13 +67,19 @@ class Diff:
         return True
 
     @cached_property
+    def _texts(self) -> dict[str, tuple[str, str]]:
+        self.old.load(self.paths)
+        self.new.load(self.paths)
+        return {path: (_text(self.old.content(path)), _text(self.new.content(path))) for path in self.paths}
+
+    @cached_property
     def _added(self) -> dict[str, str]:
         added = [path for path in self.paths if path not in self.old.entries]
         return {self.new.entries[path].id: path for path in added}
 
     @cached_property
     def _removed(self) -> str:
-        return "\n".join(_text(self.old.content(path)) for path in self.paths if path not in self.new.entries)
+        return "\n".join(self._texts[path][0] for path in self.paths if path not in self.new.entries)
 
 
 def _text(raw: bytes | None) -> str:

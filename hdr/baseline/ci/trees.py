@@ -5,7 +5,7 @@ import posixpath
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from hdr.baseline.decisions import is_record
+from hdr.baseline.decisions import FOLDER, is_record
 from hdr.baseline.foresight import Files
 from hdr.errors import HdrError
 from hdr.paths import read_bytes
@@ -101,7 +101,10 @@ class Tree(Files):
 
     def sources(self) -> Sources:
         """The project's policy alone: a user's own would give each machine another result."""
-        records = [path for path in self.entries if is_record(path)]
+        start = f"{self.resolve(FOLDER)}/"
+        records = [
+            p for p in self.entries if p.startswith(start) and is_record(f"{FOLDER}/{p[len(start) :]}")
+        ]
         self.load(records)
         name = max((path for path in self.entries if path.lower() == PROJECT_FILE), default=PROJECT_FILE)
         return Sources(None, self.read(name), {posixpath.basename(p): self.read(p) or b"" for p in records})

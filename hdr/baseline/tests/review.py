@@ -161,9 +161,7 @@ def _contents(
             else:
                 unseen.append(path)
     if unseen:
-        notes.person.append(
-            f"hdr did not compare the tests in {some(unseen)}: step {step.number} changed too much."
-        )
+        notes.person.append(f"hdr did not compare the tests in {some(unseen)}: too large, or no snapshot.")
     # Without the files that they may have moved to, tests that went would look deleted.
     return {} if any(before.get(path) is None for path in unseen) else contents
 
