@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# hdr's CLAUDE_CODE_SHELL_PREFIX, format 1. `hdr uninstall claude` removes it.
+# hdr's CLAUDE_CODE_SHELL_PREFIX, format 1. `hdr install claude --shell-prefix` writes it.
 # No hook can replace a failed command's output, so hdr treats it here, after the command has ended.
 
 # Claude Code also starts hooks and MCP servers this way. Only the Bash tool saves its directory.

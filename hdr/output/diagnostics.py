@@ -7,10 +7,10 @@ from hdr.output.sheet import Sheet, indent
 
 _GUTTER = re.compile(r"E |[>|+?^│!-]|\d+ *[|│]|Caused by|@@")
 _SUITE_VERDICT = re.compile(r"\W*FAIL\b|\s*[❯✗✕✖✘×] ")
-_FAILED_REQUEST = re.compile(
+_BEFORE_STATUS = re.compile(
     r"""(?:HTTP/[\d.]+"?|\b(?:status|status_?[Cc]ode|code)"?[=:]|\b(?:GET|POST|PUT|PATCH|DELETE)(?: \S+)?)"""
-    r" ?[45]\d\d\b(?! ?ms)"
 )
+_FAILED_REQUEST = re.compile(_BEFORE_STATUS.pattern + r" ?[45]\d\d\b(?! ?ms)")
 _HUNK = re.compile(r"@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@")
 _ROUTINE = (Shape.PASSING, Shape.BAR, Shape.ACTIVITY)
 
@@ -69,15 +69,19 @@ def diff_hunks(sheet: Sheet) -> list[int]:
 
 
 def failed_requests(sheet: Sheet) -> list[int]:
-    return [at for at in sheet.noise if _FAILED_REQUEST.search(sheet.lines[at])]
+    return [at for at in _noise_matching(sheet, _BEFORE_STATUS) if _FAILED_REQUEST.search(sheet.lines[at])]
 
 
 def first_mentions(sheet: Sheet) -> list[int]:
     """For each `file:line` that only noise names, the first line that does."""
-    located = {form: bool(LOCATION.search(form)) for form in {sheet.forms[at] for at in sheet.noise}}
     first: dict[str, int] = {}
-    for at in sorted(sheet.noise):
-        if located[sheet.forms[at]] and sheet.shapes[at] is not Shape.PASSING:
+    for at in _noise_matching(sheet, LOCATION):
+        if sheet.shapes[at] is not Shape.PASSING:
             for place in LOCATION.findall(sheet.lines[at]):
                 first.setdefault(place, at)
     return list(first.values())
+
+
+def _noise_matching(sheet: Sheet, pattern: re.Pattern[str]) -> list[int]:
+    forms = set(filter(pattern.search, {sheet.forms[at] for at in sheet.noise}))
+    return sorted(at for at in sheet.noise if sheet.forms[at] in forms)

@@ -4,7 +4,6 @@ import os
 from functools import cached_property
 from typing import Any
 
-from hdr.effects.plan import plan_call
 from hdr.events import Call
 from hdr.output.store import as_bytes
 from hdr.output.treat import SHORT, treat_text
@@ -45,6 +44,8 @@ class Treatment:
 
     @cached_property
     def _shows_content(self) -> bool:
+        from hdr.effects.plan import plan_call  # only long output needs it
+
         try:
             plan = plan_call(Call("", "shell", "", self.workspace.cwd, command=self._command), self.workspace)
         except Exception:

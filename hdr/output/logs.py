@@ -4,8 +4,8 @@ import re
 from collections import Counter, defaultdict
 from itertools import pairwise
 
-from hdr.output.shapes import LONGEST, TIME, Shape
-from hdr.output.sheet import Sheet
+from hdr.output.shapes import LOCATION, LONGEST, TIME, Shape
+from hdr.output.sheet import Sheet, indent
 
 LABEL = "similar"
 REPEATED_DIAGNOSTIC = "diagnostic"
@@ -52,16 +52,21 @@ def mark_logs(sheet: Sheet) -> None:
 
 
 def mark_storms(sheet: Sheet, diagnostics: dict[int, Shape]) -> None:
-    """A logged one-line diagnostic that comes again and again, the same but for its time."""
-    groups = defaultdict(list)
+    """A diagnostic that comes again and again, the same but for its time."""
+    units: list[list[int]] = []
     for at in diagnostics:
-        is_whole = sheet.shapes[at] in (Shape.ERROR, Shape.WARNING) and TIME in sheet.untimed[at]
-        if is_whole and (at + 1 not in diagnostics or TIME in sheet.untimed[at + 1]):
-            groups[sheet.untimed[at]].append(at)
-    for group in groups.values():
-        if len(group) >= _FEWEST_STORM:
-            sheet.noise.update(dict.fromkeys(group[2:-1], REPEATED_DIAGNOSTIC))
-            sheet.pinned.difference_update(group[2:-1])
+        if at - 1 not in diagnostics or TIME in sheet.untimed[at]:
+            units.append([])
+        units[-1].append(at)
+    groups = defaultdict(list)
+    for unit in units:
+        groups[tuple(sheet.untimed[at] for at in unit)].append(unit)
+    for (head, *_), group in groups.items():
+        # One with no time or place of its own takes its meaning from the lines around it.
+        if len(group) >= _FEWEST_STORM and not indent(head) and (TIME in head or LOCATION.match(head)):
+            repeats = [at for unit in group[2:-1] for at in unit]
+            sheet.noise.update(dict.fromkeys(repeats, REPEATED_DIAGNOSTIC))
+            sheet.pinned.difference_update(repeats)
 
 
 def _mark(sheet: Sheet, group: list[int]) -> None:
@@ -121,15 +126,21 @@ def _differing_in_names(templates: dict[str, list[int]]) -> list[list[int]]:
         columns = [Counter(column) for column in zip(*[fields[template] for template in family], strict=True)]
         for template in family:
             key = [
-                _name_of(field)
-                if len(column) >= _FEWEST_NAMES and column[field] * 4 <= len(family)
-                else field
+                _name_of(field) if _is_name(field, column, len(family)) else field
                 for field, column in zip(fields[template], columns, strict=True)
             ]
-            free = key.count("*")
-            if free <= 3 and free * 2 <= sum(part[-1].isalpha() for part in key) + 1:
+            # A plain word may be the news, so few may be left out beside those that stay.
+            free = sum(
+                part == "*" and field.isalpha() for part, field in zip(key, fields[template], strict=True)
+            )
+            if free <= 3 and free * 2 < sum(part[-1].isalpha() for part in key):
                 joined[tuple(key)] += templates[template]
     return [sorted(group) for group in joined.values()]
+
+
+def _is_name(field: str, column: Counter[str], templates: int) -> bool:
+    is_keyword = column[field] * 4 > templates or (field.isalpha() and column[field] >= _FEWEST_PLAIN)
+    return len(column) >= _FEWEST_NAMES and not is_keyword
 
 
 def _name_of(field: str) -> str:

@@ -11,7 +11,7 @@ _FEWEST = 8
 _FEWEST_HEADINGS = 3
 _ANNOUNCEMENT = re.compile(
     r"\s*(?:=== (?:RUN|PAUSE|CONT|NAME) +|# Subtest: |\[ RUN +\] |Start +\d+: |\[INFO\] Running "
-    r"|(?=\S+::\S))(\S.*)"
+    r"|(?=\S+::\S))(\S.*)|Test [Cc]ase ('[^']*') started"
 )
 _NAME_BEFORE_DOCSTRING = re.compile(r"\w+ \([\w.]+\)")
 _TAP_NAME = re.compile(r"\s*ok \d+ - (.*)")
@@ -50,7 +50,9 @@ def _is_lead_in(before: str, line: str) -> bool:
 def _mark_announcements(sheet: Sheet, passing: list[int]) -> None:
     """A test that starts and never passes may be the one that hung, so its line stays."""
     started = {
-        at: found[1].strip() for at, line in enumerate(sheet.lines) if (found := _ANNOUNCEMENT.match(line))
+        at: (found[1] or found[2]).strip()
+        for at, line in enumerate(sheet.lines)
+        if (found := _ANNOUNCEMENT.match(line))
     }
     if not started:
         return
@@ -59,6 +61,7 @@ def _mark_announcements(sheet: Sheet, passing: list[int]) -> None:
         line = sheet.lines[at]
         passed.update(line.replace(",", " ").split())
         passed.add(line.partition("PASSED ")[2].strip())
+        passed.add(line[line.find("'") : line.rfind("'") + 1])
         if found := _TAP_NAME.match(line):
             passed.add(found[1].strip())
     for at in sorted(started, reverse=True):

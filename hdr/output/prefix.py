@@ -9,6 +9,7 @@ import shlex
 import sys
 from pathlib import Path
 
+from hdr.harness.registration import SHELL_PREFIX_NAME
 from hdr.output import store
 from hdr.output.direct import Treatment
 from hdr.output.reader import is_claude_capture
@@ -18,16 +19,19 @@ from hdr.state.switch import is_off
 from hdr.workspace import Workspace
 
 VARIABLE = "CLAUDE_CODE_SHELL_PREFIX"
-FILE_NAME = "hdr-shell"
+FILE_NAME = SHELL_PREFIX_NAME
 # Of a failed command Claude Code reads this much, and shows about a third of it.
 _READ = 30_000
 _HEAD, _TAIL = 4000, 5500
 
 
-def wrapper_text() -> str:
-    """The script that the variable names. Without this Python it still runs every command."""
+def wrapper_text(*, treats: bool = True) -> str:
+    """The script that the variable names. Without this Python it still runs every command.
+
+    A running Claude Code goes on calling it after an uninstall, so that leaves one that `treats` nothing.
+    """
     template = Path(__file__).with_name("claude-shell.bash").read_text(encoding="utf-8")
-    return template.replace("@PYTHON@", shlex.quote(sys.executable))
+    return template.replace("@PYTHON@", shlex.quote(sys.executable if treats else ""))
 
 
 def command_in(script: str) -> str:

@@ -17,7 +17,7 @@ _FROM_KEYBOARD = (signal.SIGINT, signal.SIGQUIT)
 # A command that goes on is heard from after this many seconds, then at growing intervals.
 FIRST_WAIT = 8.0
 _LONGEST_WAIT = 60.0
-_MOST_HELD = 32_000_000
+_MOST_HELD = 16_000_000
 _LINGER = 0.25  # for output that a child of the command writes just after its end
 
 

@@ -17,7 +17,12 @@ MARKER_START = "[hdr-masked:"
 
 _SECRET_ENDINGS = ("secret", "token", "password", "passwd", "passphrase", "apikey", "credentials")
 _SECRET_WORDS = ("pass", "pwd", "pw", "key", "auth", "pat", "salt", "credential", "creds", "secrets")
-_SECRET_SUFFIXES = ("base", "value", "base64", "b64", "hex", "old", "new", "prod", "live", "test", "dev")
+# After a secret's name, these make it the name of something else: `TOKEN_URL`, `SECRET_NAME`.
+_DESCRIPTORS = (
+    *("url", "uri", "endpoint", "host", "file", "path", "dir", "name", "id", "arn", "type", "header"),
+    *("algorithm", "issuer", "audience", "prefix", "region", "provider", "backend", "model", "limit"),
+    *("ttl", "expiry", "seconds", "length", "size", "enabled", "required", "mode", "version", "template"),
+)
 _NO_SECRET = ("public", "publishable", "sort", "primary", "foreign", "partition", "cache", "gpg")
 _STAND_INS = (
     *("xxxx", "****", "....", "your_", "your-", "yourp", "changeme", "change_me", "change-me"),
@@ -60,10 +65,11 @@ def is_placeholder(value: str) -> bool:
 def names_secret(name: str) -> bool:
     """True of `DB_PASSWORD`, `apiKey` and `--auth-token`, but not of `TOKEN_URL` or `PUBLIC_KEY`."""
     words = name.lower().replace("-", " ").replace("_", " ").replace(".", " ").split()
-    while len(words) > 1 and (words[-1] in _SECRET_SUFFIXES or words[-1].isdigit()):
-        words.pop()
     if not words or name in ("PWD", "key", "--key", "pass"):
         return False
+    has_secret_word = "API_KEY" in name or any(word.endswith(_SECRET_ENDINGS) for word in words)
+    if name.isupper() and has_secret_word:  # a variable such as `API_KEY_STAGING`
+        return words[-1] not in _DESCRIPTORS and "PUBLIC" not in name
     if words[-1] == "key" or name.endswith("Key"):
         return not any(word.startswith(_NO_SECRET) for word in words)
     return words[-1] in _SECRET_WORDS or words[-1].endswith(_SECRET_ENDINGS)

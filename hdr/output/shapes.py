@@ -68,8 +68,8 @@ _COUNT = re.compile(
 )
 
 TIMESTAMP = re.compile(
-    r"(?<![\d.:])(?:\d{4}[-/]\d\d[-/]\d\d[T ]|\d\d/[A-Z][a-z]{2}/\d{4}[: ])?\d\d:\d\d:\d\d(?:[.,]\d+)?"
-    r"(?:Z| ?[+-]\d\d:?\d\d)?"
+    r"(?=\d\d[\d:/])(?<![\d.:])(?:\d{4}[-/]\d\d[-/]\d\d[T ]|\d\d/[A-Z][a-z]{2}/\d{4}[: ])?"
+    r"\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z| ?[+-]\d\d:?\d\d)?"
 )
 TIME = "\ue000"  # stands for a timestamp in the lines given to `shape_of`
 _QUIET_LEVEL = re.compile(
@@ -98,6 +98,8 @@ _PASSING = re.compile(
     | \S.*\.\.\ ?\ *(?:ok|OK|PASS|[Pp]assed)(?:\ +{_DURATION})?
     | (?:\S+\ )?\.[.s]*\ +(?:\[\ *\d+%\]|\d+\ /\ \d+\ \(\ *\d+%\))
     | \.{{8,}}
+    | \S+\ =\ [\d.]+\ s\ =\ \.
+    | Test\ [Cc]ase\ '[^']*'\ passed\ .*
     | Tests\ run:\ \d+,\ Failures:\ 0,\ Errors:\ 0,\ Skipped:\ 0,\ Time\ elapsed:.*
     )""",
     re.VERBOSE,
@@ -106,7 +108,7 @@ _BAR = re.compile(
     r"[━█▉▊▋▌▍▎▏░▒▓■]{2}|\d%\||\[[=#]{2,}>?[ .-]*\]|^[#=]{3,}[ >]+\d[\d.]*%|^[⠀-⣿] |^\d+K(?: \.{10}){5}"
     r"|^(?:remote: )?[A-Za-z][A-Za-z ]{2,30}(?::|\.\.\.) +\d+% \(\d+/\d+\)|^\(Reading database \.\.\. "
     r"|^Progress(?: \(\d+\))?: |^[0-9a-f]{12}: (?:Pull|Wait|Download|Verif|Extract|Already|Layer|Push|Prepar)"
-    r"|^(?:extracting )?sha256:[0-9a-f]+ \d|\| #{3,}[ #\d]*\| +\d+%"
+    r"|^(?:extracting )?sha256:[0-9a-f]+ \d|\| #{3,}[ #\d]*\| +\d+%|(?:^|\] )\d+% [a-z]+ing "
 )
 _VERBS = (
     "Downloading|Downloaded|Download|downloading|Fetching|Fetched|Collecting|Obtaining|Using cached|Using"

@@ -53,12 +53,11 @@ def _mark(sheet: Sheet, unwanted: set[int]) -> None:
     mark_progress(sheet)
     logs.mark_logs(sheet)
     blocks = diagnostics.blocks(sheet)
-    sheet.pinned.update(blocks, diagnostics.failed_requests(sheet))
+    sheet.pinned.update(blocks, diagnostics.failed_requests(sheet), diagnostics.first_mentions(sheet))
     logs.mark_storms(sheet, blocks)
     # The step before a diagnostic is often the one that caused it.
     causes = [at - 1 for at in blocks if at in sheet.pinned and at - 1 not in blocks]
     sheet.pinned.update(at for at in causes if at >= 0 and sheet.shapes[at] is not Shape.PASSING)
-    sheet.pinned.update(diagnostics.first_mentions(sheet))
     written = [at for at, shape in enumerate(sheet.shapes) if shape is not Shape.BLANK]
     sheet.pinned.update(written[-_LAST_LINES:])
     for at in unwanted:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from hdr.workspace import Workspace
 
 SHORT = 1500  # characters; less is not worth a cut
-LONGEST = 40_000_000  # more would take a hook past its deadline
+LONGEST = 20_000_000  # more would take a hook past its deadline
 _FEWEST_LINES = 12
 
 

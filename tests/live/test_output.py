@@ -5,7 +5,6 @@ import sys
 
 import pytest
 
-from hdr.output import prefix
 from tests.live.rig import init, play
 from tests.live.script import person, read, shell, tool
 from tests.output.samples import NOISE, TOKEN, cuts, lines
@@ -68,14 +67,12 @@ def test_the_model_gets_short_text_then_the_rest_and_never_the_token(project, ha
     assert TOKEN not in json.dumps(run.requests)
 
 
-@pytest.mark.parametrize(
-    ("harness", "command"),
-    [("claude", "./job"), ("opencode", "hdr run -- ./job"), ("pi", "hdr run -- ./job")],
-)
-def test_a_log_beyond_the_harnesss_own_limit_keeps_its_errors_and_its_end(project, harness, command):
-    job(project, f"error: the start is bad\n{lines(NOISE['log'], 5000)}{TOKEN}\nthe true end\n")
+@pytest.mark.parametrize("harness", ["claude", "opencode", "pi"])
+def test_a_log_beyond_the_harnesss_own_limit_keeps_its_errors_and_its_end(project, harness):
+    command = job(project, f"error: the start is bad\n{lines(NOISE['log'], 5000)}{TOKEN}\nthe true end\n")
     init(project, harness)
-    run = play(project, harness, [running := shell(command)])
+    # With or without hdr, opencode can lose the end of a large burst if its command ends at once.
+    run = play(project, harness, [running := shell(f"{command} && sleep 3")])
     assert "error: the start is bad" in running.heard
     assert "the true end" in running.heard
     assert len(running.heard) < 3000
@@ -114,11 +111,8 @@ def test_run_gives_a_done_check_its_status_in_codex(project):
 def prefixed(project):
     """Claude Code with hdr's hooks and its shell prefix."""
     init(project, "claude")
-    (project.home / ".claude").mkdir(exist_ok=True)
-    path = project.home / ".claude" / prefix.FILE_NAME
-    path.write_text(prefix.wrapper_text())
-    path.chmod(0o755)
-    (project.home / ".claude/settings.json").write_text(json.dumps({"env": {prefix.VARIABLE: str(path)}}))
+    done = project.hdr("install", "claude", "--shell-prefix")
+    assert done.returncode == 0, done.stderr
     return project
 
 
@@ -185,7 +179,7 @@ def test_the_prefix_leaves_an_mcp_server_working(prefixed):
 
 
 def test_the_prefix_still_runs_commands_once_hdrs_python_is_gone(prefixed):
-    wrapper = prefixed.home / ".claude" / prefix.FILE_NAME
+    wrapper = prefixed.home / ".claude/hdr-shell"
     wrapper.write_text(wrapper.read_text().replace("python=", "python=/gone"))
     play(prefixed, "claude", [running := shell("echo said; exit 5")])
     assert running.heard.startswith("Exit code 5\nsaid")

@@ -60,6 +60,9 @@ NOISE = {
     "ctest": "      Start {n}: t{n}\n {n}/999 Test #{n}: t{n} ..........   Passed    0.01 sec",
     "surefire": "[INFO] Running a.{name}{n}Test\n[INFO] Tests run: 4, Failures: 0, Errors: 0, Skipped: 0, "
     "Time elapsed: 0.{ms} s - in a.{name}{n}Test",
+    "xctest": "Test Case '-[{name} test{n}]' started.\nTest Case '-[{name} test{n}]' passed (0.1 seconds).",
+    "minitest": "CartTest#test_{name}_{n} = 0.00 s = .",
+    "webpack": "<s> [webpack.Progress] {percent}% building {n}/999 entries",
     "gradle": "{name}Test > sums{n}() PASSED\n",
     "cargo build": "   Compiling {name}-sys v0.{n}.1",
     "pip": "Collecting {name}{n}\n  Downloading {name}-1.{n}-py3-none-any.whl ({ms} kB)\n"

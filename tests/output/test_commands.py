@@ -82,13 +82,13 @@ def test_a_script_without_a_first_line_runs_as_in_a_shell(project):
     assert project.hdr("run", "--", "./plain", "you").stdout == "hello you\n"
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL, signal.SIGINT, signal.SIGSEGV])
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL, signal.SIGPIPE, signal.SIGSEGV])
 def test_run_dies_of_the_commands_signal(project, number):
     done = project.hdr("run", "--", program(project, f"ulimit -c 0; echo last words; kill -{number} $$"))
     assert (done.returncode, done.stdout) == (-number, "last words\n")
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGUSR1])
 def test_a_signal_reaches_the_command_and_its_output_survives(project, number):
     job = program(
         project, f"trap 'echo caught; exit 9' {number}; echo up; touch up; while sleep 0.05; do :; done"

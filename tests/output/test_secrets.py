@@ -130,7 +130,7 @@ def test_source_code_stays():
 def test_values_of_secret_names_in_env_files_are_masked(project):
     project.write(
         ".env",
-        f"\ufeffexport API_KEY='{VALUE}'\r\nDB_PASSWORD=correct-horse-battery # prod\n"
+        f"\ufeffexport API_KEY_EU='{VALUE}'\r\nDB_PASSWORD=correct-horse-battery # prod\n"
         "APP_NAME=a-long-shop-name\n"
         "ADMIN_PASSWORD=postgres\nTOKEN_URL=https://example.com/token\nSECRET_KEY=for-development-only\n"
         "DATABASE_URL=mysql://app:staple-9-Xylophone@db/shop\nKEY_FILE=/etc/shop/key.pem\n",

@@ -143,6 +143,15 @@ def test_a_storm_of_one_error_is_counted():
     assert "297 repeating a diagnostic above" in result
 
 
+def test_a_repeated_warning_is_counted_unless_its_heading_gives_its_place():
+    located = lines("lib/a.py:3: DeprecationWarning: old\n  old()\nstep {n} done", 300)
+    assert short(located).count("lib/a.py:3: DeprecationWarning: old\n  old()\n") == 3
+    problems = "".join(
+        f"  {line}:7  error  'spare' is assigned a value but never used\n" for line in range(1, 6)
+    )
+    assert shorten(lines("src/{name}{n}.js\n" + problems, 50), REF) is None
+
+
 def test_a_recursion_keeps_one_round_and_its_end():
     cycle = '  File "a.py", line 2, in f\n    g()\n  File "a.py", line 5, in g\n    f()\n'
     text = f"Traceback (most recent call last):\n{cycle * 400}RecursionError: too deep\n"
