@@ -124,9 +124,11 @@ def _explain(error: ValidationError) -> Iterator[tuple[Place, str]]:
             yield (*place, key), f"unknown field `{key}`{_suggestion(key, schema['properties'])}"
     elif error.validator == "required":
         yield from [(place, f"{subject} lacks `{key}`") for key in wanted if key not in found]
+    elif error.validator == "enum" and found in map(str, wanted):
+        yield place, f"{subject} is a number, so write {found} without quotes"
     elif error.validator == "enum":
         choices = [str(choice) for choice in wanted]
-        advice = (isinstance(found, str) and found not in choices and _suggestion(found, choices)) or ""
+        advice = (isinstance(found, str) and _suggestion(found, choices)) or ""
         yield place, f"unknown {subject} {shown}{advice or '; use one of ' + ', '.join(choices)}"
     elif error.validator == "maxItems":
         yield place, f"{subject} has more than {wanted:,} entries"

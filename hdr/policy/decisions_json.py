@@ -89,6 +89,8 @@ def _syntax_cause(error: json.JSONDecodeError) -> str:
         return "the file is empty"
     if rest.startswith(("//", "/*", "#")):
         return "a decision cannot hold comments; its `rationale` is the place for them"
+    if rest.startswith("```"):
+        return "it holds a Markdown code fence"
     if rest.startswith(("<<<<<<<", "=======")):
         return "it holds a merge conflict"
     if rest.startswith(("'", "“", "”")):

@@ -69,6 +69,8 @@ def test_one_string_stands_for_a_list():
         (record(*[entry()] * 1001), "4: `history` has more than 1,000 entries"),
         (record().replace(": 2", ": 3"), "2: unknown `schema_version` 3; use one of 1, 2"),
         (record().replace(": 2", ": true"), "2: unknown `schema_version` true"),
+        (record().replace(": 2", ': "2"'), "2: `schema_version` is a number, so write 2 without quotes"),
+        (f"```json\n{record()}\n```", "1: not valid JSON: it holds a Markdown code fence"),
         (record(id="HDR-07"), "3: `id` must be HDR- and three or more digits"),
         (record(id="HDR-007\n"), "3: `id` must be HDR- and three or more digits"),
         ('{"schema_version": 2, "id": "HDR-007", "history": []}', "1: `history` is empty"),
