@@ -54,7 +54,15 @@ class LiveFacts:
         if id(effect) not in self.answers.picked:
             from hdr.losses.find import reached_by
 
-            self.answers.picked[id(effect)] = reached_by(effect, self._workspace)
+            paths = reached_by(effect, self._workspace)
+            if effect.kind == "discard" and paths and self._workspace.tree:
+                from hdr.snapshots.authorship import agent_made
+
+                # Taking back what an agent did, as `git merge --abort` does, changes nothing of a person's.
+                names = {self._workspace.relative(path): path for path in paths}
+                own = agent_made(self._workspace, self._session, list(names))
+                paths = [path for name, path in names.items() if name not in own]
+            self.answers.picked[id(effect)] = paths
         return self.answers.picked[id(effect)]
 
     def adds(self, effect: Effect, pattern: str) -> bool:

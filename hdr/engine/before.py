@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from hdr.effects.model import CHANGING_KINDS
 from hdr.engine.assess import assess
 from hdr.engine.describe import Describer
 from hdr.engine.steps import step_of
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from hdr.engine.assess import Assessment
     from hdr.engine.turn import Turn
     from hdr.events import Call
+    from hdr.gate.verdict import Hit
     from hdr.step import Step
 
 
@@ -80,13 +82,25 @@ def _rule(turn: Turn, call: Call, assessment: Assessment) -> Ruling:
             _pose(turn, call, ruling)
     if verdict.stops and not ruling.approved:
         asks = verdict.name == "ask" and turn.event.can_ask
-        reason = message.refusal(verdict, place, ruling.code)
+        reason = message.refusal(verdict, place, ruling.code, _way_back(turn, verdict.hits[0]))
         ruling.reply = Reply("ask", reason, command=verdict.command) if asks else Reply("deny", reason)
     if ruling.reply.decision != "deny":
         ruling.notes = message.warnings(verdict, place) + (
             [message.rewrite_note(verdict)] if verdict.command else []
         )
     return ruling
+
+
+def _way_back(turn: Turn, hit: Hit) -> str:
+    """An agent that is refused a file with an open finding is most likely trying to put it back."""
+    if hit.effect.kind in CHANGING_KINDS and hit.rule.paths and turn.workspace.tree:
+        from hdr.baseline.findings import open_findings, restore_command
+
+        with turn.guard("baseline"):
+            opened = {path for finding in open_findings(turn.workspace) for path in finding.paths}
+            if paths := [name for name in map(turn.workspace.relative, hit.paths) if name in opened]:
+                return restore_command(turn.workspace, paths)
+    return ""
 
 
 def _pose(turn: Turn, call: Call, ruling: Ruling) -> None:

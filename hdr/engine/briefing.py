@@ -63,5 +63,5 @@ def _rule_line(rule: Rule, policy: Policy) -> str:
     )
     exception = f", except {some(waived)}" if waived else ""
     return (
-        f"{rule.id}: {clip(rule.scope, 160)} is {verb}{exception}. {clip(' '.join(rule.reason.split()), 160)}"
+        f"{rule.id} ({verb}): {clip(rule.scope, 160)}{exception}. {clip(' '.join(rule.reason.split()), 160)}"
     )

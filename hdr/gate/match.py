@@ -114,7 +114,9 @@ class Matcher:
         if rule.verdict == "rewrite":
             from hdr.gate.rewrite import is_rewritten
 
-            return not is_rewritten(rule, run, [other.by for other in self._effects if other.by])
+            return not run.remote and not is_rewritten(
+                rule, run, [other.by for other in self._effects if other.by]
+            )
         return True
 
     def _weigh(self, rule: Rule, effect: Effect) -> Hit | None:

@@ -10,12 +10,14 @@ if TYPE_CHECKING:
 
     from hdr.gate.match import Place
     from hdr.gate.verdict import Hit, Verdict
+    from hdr.policy.model import Rule
 
 MOST_CHARACTERS = 600
 _NO_OTHER_WAY = "Do without it, or tell the user why it is needed."
 
 
-def refusal(verdict: Verdict, place: Place, code: str = "") -> str:
+def refusal(verdict: Verdict, place: Place, code: str = "", way_back: str = "") -> str:
+    """`way_back` is the command that settles a finding which is open on the same files."""
     rule = verdict.hits[0].rule
     others = [
         id for id in {h.rule.id: None for h in verdict.hits if h.verdict in ("ask", "deny")} if id != rule.id
@@ -23,13 +25,20 @@ def refusal(verdict: Verdict, place: Place, code: str = "") -> str:
     opening = "hdr refuses this call" if verdict.name == "deny" else "hdr needs a person to approve this call"
     head = f"{opening} (rule {rule.id}{f'; also {some(others, 2)}' if others else ''})."
     ending = approval(code) if code else ""
-    instead = rule.instead or (f"Run `{rule.to}` in its place." if rule.to else _NO_OTHER_WAY)
+    instead = f"`{way_back}` puts back the accepted content" if way_back else _way_forward(rule)
     instead = f"Instead: {clip(_sentence(instead), 240)}"
     hits = [hit for hit in verdict.hits if hit.rule.id == rule.id]
     stakes = _stakes(hits, place)
     room = MOST_CHARACTERS - len(head) - len(instead) - len(ending) - 4
     reason = clip(_sentence(rule.reason), max(80, room - min(len(stakes), 160)))
     return " ".join(filter(None, [head, reason, clip(stakes, max(120, room - len(reason))), instead, ending]))
+
+
+def _way_forward(rule: Rule) -> str:
+    if rule.instead or not (rule.to or rule.unless_command):
+        return rule.instead or _NO_OTHER_WAY
+    commands = [rule.to] if rule.to else [" ".join(words) for words in rule.unless_command]
+    return "Use " + " or ".join([f"`{command}`" for command in commands[:3]])
 
 
 def approval(code: str) -> str:
@@ -66,7 +75,7 @@ def _stakes(hits: Sequence[Hit], place: Place) -> str:
     details = list({hit.doubt or hit.detail: None for hit in hits if hit.doubt or hit.detail})
     parts = [f"{'At risk' if hits[0].rule.loss else 'Concerns'}: {some(paths)}."] if paths else []
     if details and hits[0].effect.kind != "use":
-        parts.append(_sentence(clip("; ".join(details[:3]), 240)))
+        parts.append(_sentence(f"Details: {clip('; '.join(details[:3]), 240)}"))
     parts += [f"Its waiver expired on {hit.waiver.expires}." for hit in hits if hit.waiver][:1]
     return " ".join(parts)
 

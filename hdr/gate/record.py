@@ -71,7 +71,12 @@ def _describe(run: Run, words: list[str]) -> dict[str, Any]:
     flags = [flag.partition("=")[0] for flag in sorted(set(run.flags))]
     flags = [flag for flag in flags if len(flag) <= 2 or flag in allowed]
     shown = [clip(word.partition("\n")[0], 120) for word in words]
-    return {"words": shown, "flags": flags, "wrapper": run.is_wrapper}
+    return {
+        "words": shown,
+        "flags": flags,
+        "wrapper": run.is_wrapper,
+        **({"remote": True} if run.remote else {}),
+    }
 
 
 class Recalled:
@@ -80,7 +85,8 @@ class Recalled:
     def __init__(self, record: dict[str, Any]) -> None:
         facts, lines = record.get("facts", {}), record.get("effects", [])
         runs = [
-            Run(run["words"], flags=run["flags"], is_wrapper=run["wrapper"]) for run in facts.get("runs", ())
+            Run(run["words"], flags=run["flags"], is_wrapper=run["wrapper"], remote="remote" in run)
+            for run in facts.get("runs", ())
         ]
         self.effects = [_effect(line, runs) for line in lines]
         self.unknown: list[str] = []  # what a rule asked and the line does not hold

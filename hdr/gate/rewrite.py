@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
     Splice = tuple[int, int, str]
 
+_SYSTEM_FOLDERS = ("/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin")
+
 
 def is_rewritten(rule: Rule, run: Run, runs: Sequence[Run]) -> bool:
     """Whether the command already reads as the rule wants, as `uv run pytest` does for `pytest`."""
@@ -30,7 +32,7 @@ def _wraps(wrapper: Run, run: Run) -> bool:
 
 
 def rewritten(command: str, hits: Sequence[Hit]) -> str | None:
-    """The new command, or None where a word does not stand plainly in the text, as in `$PIP install`."""
+    """The new command, or None where the words cannot be replaced soundly, as in `$PIP install`."""
     splices: dict[tuple[int, int], str] = {}
     done: set[int] = set()
     for hit in hits:
@@ -39,7 +41,7 @@ def rewritten(command: str, hits: Sequence[Hit]) -> str | None:
             continue
         done.add(id(run))
         found = _splices(hit.rule, run)
-        if found is None:
+        if found is None or any(_is_elsewhere(command[start:end], run) for start, end, _ in found):
             return None
         splices |= {(start, end): text for start, end, text in found}
     for (start, end), text in sorted(splices.items(), reverse=True):
@@ -47,6 +49,13 @@ def rewritten(command: str, hits: Sequence[Hit]) -> str | None:
             start -= 1
         command = command[:start] + text + command[end:]
     return command
+
+
+def _is_elsewhere(text: str, run: Run) -> bool:
+    """Whether the words name a program of another environment, which the replacement would not reach."""
+    folder = text.split(" ")[0].strip("'\"").rpartition("/")[0]
+    is_here = bool(run.cwd) and f"{folder}/".startswith(f"{run.cwd}/")
+    return folder.startswith(("/", "~", "..", "$")) and folder not in _SYSTEM_FOLDERS and not is_here
 
 
 def _splices(rule: Rule, run: Run) -> list[Splice] | None:

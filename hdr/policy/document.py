@@ -23,6 +23,9 @@ _LISTS = (
     *("host", "effect", "loss", "catches", "spares", "paths", "commands", "when", "drop", "keep"),
 )
 _KEYWORDS = ("mode", "verdict")
+# Words that people reach for, which look nothing like the right key.
+_MEANT = {"path": "write", "paths": "write", "files": "write", "action": "verdict", "name": "id"}
+_MEANT |= {"message": "reason", "pattern": "content", "reason": "justification", "until": "expires"}
 
 
 @cache
@@ -118,7 +121,8 @@ def _causes(error: "ValidationError") -> Iterator[tuple[Place, str]]:
     match error.validator:
         case "additionalProperties":
             for unknown in given.keys() - keys.keys():
-                yield (*place, unknown), f"unknown key `{unknown}`{nearest(unknown, keys)}"
+                meant = _MEANT[unknown] if _MEANT.get(unknown) in keys else unknown
+                yield (*place, unknown), f"unknown key `{unknown}`{nearest(meant, keys)}"
         case "required":
             for missing in [name for name in wanted if name not in given]:
                 example = "; start the file with `version = 1`" if missing == "version" else ""

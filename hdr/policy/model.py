@@ -56,7 +56,7 @@ class Rule:
         }
         lists |= {"losing": self.loss, "unless by": [" ".join(words) for words in self.unless_command]}
         lists |= {"unless with": self.unless_flags}
-        return "; ".join([f"{key} {', '.join(values)}" for key, values in lists.items() if values])
+        return " ".join([f"{key} {', '.join(values)}" for key, values in lists.items() if values])
 
     @property
     def is_core(self) -> bool:

@@ -71,7 +71,7 @@ def test_the_agent_is_briefed_on_the_projects_own_rules(project, agent):
     project.policy(FROZEN_SPEC + '[[done]]\nid = "tests"\nwhen = "src/**"\ncommand = "pytest"\n')
     assert agent.start().context == (
         "hdr guards this project:\n"
-        "- frozen-spec: write spec/** is refused. The spec is agreed with the customer.\n"
+        "- frozen-spec (refused): write spec/**. The spec is agreed with the customer.\n"
         "- After changing src/**, `pytest` must pass before you stop. Do not hide its exit status."
     )
 
@@ -129,3 +129,35 @@ def test_the_demo_shows_each_kind_of_verdict(project):
     assert "hdr restore spec/api.md" in calls[7]["said"][0]
     assert "test_total" in calls[9]["said"][0]
     assert not project.state.exists()
+
+
+def test_an_agent_may_back_out_of_its_own_merge(project, agent):
+    project.policy(FROZEN_SPEC)
+    project.git("switch", "-qc", "other")
+    project.write("spec/api.md", "theirs\n")
+    project.write("README.md", "theirs\n")
+    project.commit()
+    project.git("switch", "-q", "main")
+    project.write("README.md", "ours\n")
+    project.commit()
+    agent.shell("git merge other")
+    assert agent.shell("git merge --abort").reply == {}
+    assert (project.git("status", "--porcelain"), project.hdr("check").returncode) == ("", 0)
+
+
+def test_a_path_rule_keeps_a_persons_edit_from_a_discard(project, agent):
+    project.policy(FROZEN_SPEC)
+    project.write("spec/api.md", "a person's edit\n")
+    assert agent.judge("git checkout .").decision == "deny"
+
+
+def test_a_refusal_points_to_the_way_that_works(project, agent):
+    project.policy(
+        FROZEN_SPEC
+        + '[[rule]]\nid = "lock"\nverdict = "deny"\nwrite = "uv.lock"\nunless_command = "uv"\nreason = "x"'
+    )
+    agent.script("echo x > spec/new.md")
+    assert agent.judge("rm spec/new.md").reason.endswith(
+        "`hdr restore spec/new.md` puts back the accepted content."
+    )
+    assert agent.judge("tee uv.lock").reason.endswith("Instead: Use `uv`.")

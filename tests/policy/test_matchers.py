@@ -169,6 +169,8 @@ def test_one_pack_rule_can_be_changed(judge):
             "echo 'é pip install' && uv add a",
         ),
         ("pip install", "uv pip install", "sh -c 'pip install a'", "sh -c 'uv pip install a'"),
+        ("pip install", "uv add", ".venv/bin/pip install a; /usr/bin/pip install b", "uv add a; uv add b"),
+        ("pip install", "uv add", "docker exec web pip install a", None),
         ("npm run test", "pnpm test", "npm run test -- -x", "pnpm test -- -x"),
         ("git status", "git status --short", "git -C src status", "git -C src status --short"),
         ("git status", "git status --short", "git status --short", None),
@@ -187,6 +189,7 @@ def test_a_rewritten_command_is_judged_again(judge):
     assert judge(policy, "tidy spec/api.md").name == "deny"
 
 
-def test_words_that_cannot_be_replaced_are_asked_about(judge):
-    verdict = judge(rule('command = "pip install"\nto = "uv add"', "rewrite"), "c='pip install'; $c a")
+@pytest.mark.parametrize("command", ["c='pip install'; $c a", "/opt/other/bin/pip install a"])
+def test_words_that_cannot_be_replaced_are_asked_about(judge, command):
+    verdict = judge(rule('command = "pip install"\nto = "uv add"', "rewrite"), command)
     assert (verdict.name, verdict.command) == ("ask", None)
