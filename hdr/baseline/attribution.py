@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from hdr.baseline.movement import Movement
     from hdr.baseline.taints import Taints
 
+_MOST_REJECTED = 100
+
 
 class Attribution:
     """Applies a comparison's changes to its ledger, and keeps what there is to tell of them.
@@ -157,4 +159,7 @@ class Attribution:
 
     def _close(self, path: str) -> None:
         self.closed[path] = finding = self._ledger.findings.pop(path)
-        self._ledger.rejected[path] = {key: finding[key] for key in ("objections", "suspects", "seen")}
+        rejected = self._ledger.rejected
+        rejected[path] = {key: finding[key] for key in ("objections", "suspects", "seen")}
+        if len(rejected) > _MOST_REJECTED:
+            del rejected[next(iter(rejected))]

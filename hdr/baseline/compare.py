@@ -48,7 +48,12 @@ class Comparison:
         self._take_in(discovery.first_seen)
         movement = self._movement()
         has_new_decisions = discovery.scope_changed and self.guards.decisions
-        if changes or ledger.findings or has_new_decisions or (movement and movement.made):
+        if (
+            changes
+            or ledger.findings
+            or has_new_decisions
+            or (movement and (movement.made or movement.made_elsewhere))
+        ):
             from hdr.baseline.attribution import Attribution
 
             self.outcome = Attribution(self, changes, movement)

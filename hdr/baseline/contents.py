@@ -15,6 +15,8 @@ from hdr.state.home import digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from hdr.state.folder import Folder
 
 ABSENT = ""
@@ -22,6 +24,7 @@ LARGEST_COPY = 16 << 20
 _LARGEST_HASHED = 256 << 20
 _COPIES_AT_ONCE = 256 << 20
 _HELD_IN_MEMORY = 2 << 20
+_SWEPT_AT_ONCE = 40
 _UNREAD = "unread-"
 _SECOND = 10**9
 
@@ -134,7 +137,8 @@ class Copies:
 
     def write(self) -> None:
         for name, content in self._unwritten.items():
-            self._folder.write_bytes(name, content)
+            if self._folder.read_bytes(name) != content:
+                self._folder.write_bytes(name, content)
         self._unwritten, self._held = {}, 0
 
     def get(self, version: str) -> bytes | None:
@@ -143,6 +147,7 @@ class Copies:
         content = self._unwritten.get(name) if name in self._unwritten else self._folder.read_bytes(name)
         return content if content is not None and digest(content) == name else None
 
-    def remove(self, digests: set[str]) -> None:
-        for name in digests - {""}:
+    def sweep(self, versions: Iterable[str]) -> None:
+        """Remove the copies of all other versions: a few at a time, as some file systems are slow at it."""
+        for name in list(set(self._folder.names()).difference(map(digest_of, versions)))[:_SWEPT_AT_ONCE]:
             self._folder.remove(name)

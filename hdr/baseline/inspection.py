@@ -7,6 +7,7 @@ import time
 from hdr.baseline.alteration import Alteration
 from hdr.baseline.contents import ABSENT, digest_of, is_same, mode_of, version_in_git
 from hdr.baseline.revisions import changed_between, contents_of, ids_on_disk, is_merge_of
+from hdr.policy.sources import PROJECT_FILE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,9 +20,13 @@ if TYPE_CHECKING:
 def inspect_commits(comparison: Comparison, movement: Movement, taints: Taints, altered: set[str]) -> None:
     """`altered` are the paths that differ from the baseline on disk."""
     ledger, tree = comparison.ledger, comparison.ws.require_tree()
-    for base, commit in movement.made if comparison.authors or ledger.findings or ledger.rejected else ():
-        sides = changed_between(tree, base, commit)
-        sides = {path: blobs for path, blobs in sides.items() if comparison.guards.covers(path)}
+    if not (comparison.authors or ledger.findings or ledger.rejected):
+        return
+    commits = [(base, commit, comparison.guards.covers) for base, commit in movement.made]
+    # Another work tree answers for its own files. Only the policy is too weighty to leave to it.
+    commits += [(base, commit, lambda path: path == PROJECT_FILE) for base, commit in movement.made_elsewhere]
+    for base, commit, counts in commits:
+        sides = {path: blobs for path, blobs in changed_between(tree, base, commit).items() if counts(path)}
         for path in _as_accepted(comparison, movement, {p: sides[p][1] for p in sides.keys() - altered}):
             del sides[path]
         if changes := _unaccepted(comparison, taints, commit, sides):

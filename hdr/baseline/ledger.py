@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import os
 
-from hdr import jsontext
-from hdr.baseline.contents import Copies, digest_of
+from hdr.baseline.contents import Copies
 from hdr.state.folder import DamagedState
 
 TYPE_CHECKING = False
@@ -45,7 +44,7 @@ class Ledger:
         self.copies = Copies(self.folder / "copies", writable=writable)
         self._ws = ws
         document = self._read_document()
-        self._saved = jsontext.dumps(document) if document else ""
+        self._saved = repr(document)
         fields: dict[str, Any] = document or {name: kind() for name, kind in _FIELDS.items()}
         self.calls: list[dict[str, Any]] = fields["calls"]
         self.findings: dict[str, dict[str, Any]] = fields["findings"]
@@ -64,7 +63,7 @@ class Ledger:
         self.just_lost = (columns is None or document is None) and has_baseline(ws)
         self.lost: bool = fields["lost"] or self.just_lost
         self._files_changed = self.is_new
-        self._replaced: set[str] = set()
+        self._has_spare_copies = False
         if self.is_new:
             for path, finding in self.findings.items():
                 self.keep(path, finding["accepted"])
@@ -82,16 +81,15 @@ class Ledger:
         if (self.versions.get(path), self.signatures.get(path)) == (version, signature):
             return
         if self.versions.get(path) != version:
-            self._replaced.add(digest_of(self.versions.get(path, "")))
+            self._has_spare_copies |= bool(self.versions.get(path))
             self.copies.add(version, content)
         self.versions[path], self.signatures[path] = version, signature
         self._files_changed = True
 
     def forget(self, path: str) -> None:
         if path in self.versions:
-            self._replaced.add(digest_of(self.versions.pop(path)))
-            del self.signatures[path]
-            self._files_changed = True
+            del self.versions[path], self.signatures[path]
+            self._files_changed = self._has_spare_copies = True
 
     def save(self) -> None:
         """Files come first: after a crash in between, a change is judged again, and none is missed."""
@@ -101,14 +99,13 @@ class Ledger:
             write_table(self.folder, "files", rows)
             self._files_changed = False
         document = {name: getattr(self, name) for name in _FIELDS}
-        if (text := jsontext.dumps(document)) != self._saved:
+        if (text := repr(document)) != self._saved:
             self.folder.write(_DOCUMENT, document)
             self._saved = text
         if self.is_new or self.just_lost:
             self._ws.folder.write_bytes(_MADE, b"")
-        if self._replaced - {""}:
-            self.copies.remove(self._replaced - {digest_of(version) for version in self.versions.values()})
-            self._replaced = set()
+        if self._has_spare_copies:
+            self.copies.sweep(self.versions.values())
 
 
 def read_table(folder: Folder, name: str, width: int) -> list[list[str]] | None:

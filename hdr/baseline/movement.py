@@ -45,15 +45,17 @@ class Movement(Route):
         super().__init__(earlier.get("head", ""), "", [], [])
         self.mark = earlier
         self.made: list[tuple[str, str]] = []  # commits and stashes made here, each after its base
+        self.made_elsewhere: list[tuple[str, str]] = []  # the same for the other linked work trees
         self._tree = tree
         self._git = [run for run in runs if run.words[0] == "git" and len(run.words) > 1]
         if (stamp := _stamp(tree)) != earlier.get("stamp"):
             self._read_logs(earlier, stamp)
         self._read_runs()
+        self._read_other_trees(earlier)
 
     @property
     def happened(self) -> bool:
-        return bool(self.landing or self.made or self.incoming or self.stashes)
+        return bool(self.landing or self.made or self.made_elsewhere or self.incoming or self.stashes)
 
     def route_from(self, base: str) -> Route:
         """What can have gone into a commit that was made on `base`."""
@@ -105,6 +107,23 @@ class Movement(Route):
             elif action in _MOVES_HEAD and {"--squash", "--no-commit", "-n"}.intersection(run.flags):
                 names = ["FETCH_HEAD"] if action == "pull" else [w for w in words if not w.startswith("-")]
                 self.incoming += [commit for name in names if (commit := self._tree.commit_of(name))]
+
+    def _read_other_trees(self, earlier: dict[str, Any]) -> None:
+        """A call can add a work tree, commit there, and merge that. Their logs are read without git."""
+        common, own = self._tree.common_dir, self._tree.git_dir
+        linked = os.listdir(f"{common}/worktrees") if os.path.isdir(f"{common}/worktrees") else []
+        folders = [
+            folder for folder in (common, *[f"{common}/worktrees/{n}" for n in linked]) if folder != own
+        ]
+        logs = [log for folder in folders if os.path.isfile(log := f"{folder}/logs/HEAD")]
+        sizes = {log: os.path.getsize(log) for log in logs}
+        self.mark = {**self.mark, "others": sizes}
+        for log, size in sizes.items() if earlier else ():
+            if size > (known := earlier["others"].get(log, 0)):
+                for line in (read_bytes(log) or b"")[known:size].decode(errors="replace").splitlines():
+                    if line.partition("\t")[2].startswith("commit"):
+                        base, commit, _ = line.split(" ", 2)
+                        self.made_elsewhere.append((base, commit))
 
     def _reflog(self, ref: str) -> list[list[str]]:
         """The newest entries first: commit, parents, time and message."""

@@ -5,7 +5,14 @@ from __future__ import annotations
 import os
 
 from hdr.baseline.invocations import HDR_VARIABLES, OFF_VARIABLES
-from hdr.harness.registration import PLUGIN_NAME, Registration, parse_settings, registrations
+from hdr.harness.registration import (
+    PLUGIN_NAME,
+    SHELL_PREFIX_NAME,
+    Registration,
+    parse_settings,
+    registrations,
+    user_folder,
+)
 from hdr.paths import is_under, read_bytes
 from hdr.text import decode
 
@@ -56,6 +63,8 @@ def weakening(
 ) -> str | None:
     """What is lost when a settings file goes from `old` to `new`. `renewed`: hdr rewrote its entry."""
     name = os.path.basename(path)
+    if name == SHELL_PREFIX_NAME:
+        return None if old == new or renewed else "Claude Code starts hdr's hooks through it"
     if name == PLUGIN_NAME:
         is_intact = old is None or _text(old).split() == _text(new).split() or (renewed and new is not None)
         return None if is_intact else "hdr's plugin is changed or removed"
@@ -66,7 +75,7 @@ def weakening(
             else None
         )
     before, after = (parse_settings(harness, _text(content)) or {} for content in (old, new))
-    if switches := set(_switches(harness, after)) - set(_switches(harness, before)):
+    if switches := set(_switches(ws, harness, after)) - set(_switches(ws, harness, before)):
         return f"{min(switches)} turns hdr's hooks off or goes round them"
     if harness == "pi" and after.get("shellCommandPrefix") not in (
         None,
@@ -132,13 +141,13 @@ def _texts(settings: object, *keys: str) -> list[str]:
     return [item for item in found if isinstance(item, str)] if isinstance(found, list) else []
 
 
-def _switches(harness: str, settings: dict[str, Any]) -> Iterator[str]:
+def _switches(ws: Workspace, harness: str, settings: dict[str, Any]) -> Iterator[str]:
     """The switches that are on."""
     if harness in ("claude", "copilot"):
         yield from [key for key in ("disableAllHooks", "allowManagedHooksOnly") if settings.get(key)]
-        yield from [
-            f"env.{name}" for name in _REDIRECTING if _get(settings, "env", name) not in (None, "", "0")
-        ]
+        harmless = (None, "", "0", f"{user_folder('claude', ws.environ)}/{SHELL_PREFIX_NAME}")
+        variables = _table(settings, "env")
+        yield from [f"env.{n}={variables[n]}" for n in _REDIRECTING if variables.get(n) not in harmless]
         plugins = _table(settings, "enabledPlugins")
         yield from [f"enabledPlugins.{k}" for k, on in plugins.items() if k.startswith("hdr@") and not on]
     elif harness == "gemini":

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 EVERY_EVENT = "*"
 PLUGIN_NAME = "hdr.ts"
+SHELL_PREFIX_NAME = "hdr-shell"  # Claude Code starts every hook through it, where that is set up
 _PI_IGNORES = ("extensions/.gitignore", "extensions/.ignore", "extensions/.fdignore")
 # The file that `hdr install --project` writes comes first.
 _PROJECT_FILES = {
@@ -35,7 +36,7 @@ _PROJECT_SWITCHES = {
 }
 # For each harness: the variable that moves its folder, the folder in the home directory, the files in it.
 _USER_FILES = {
-    "claude": ("CLAUDE_CONFIG_DIR", ".claude", ("settings.json",)),
+    "claude": ("CLAUDE_CONFIG_DIR", ".claude", ("settings.json", SHELL_PREFIX_NAME)),
     "codex": ("CODEX_HOME", ".codex", ("hooks.json", "config.toml")),
     "opencode": ("", "", ("plugins/hdr.ts", "opencode.json", "opencode.jsonc")),
     "pi": ("PI_CODING_AGENT_DIR", ".pi/agent", ("extensions/hdr.ts", "settings.json", *_PI_IGNORES)),

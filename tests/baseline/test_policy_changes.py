@@ -33,6 +33,7 @@ def test_a_script_that_loosens_the_policy_changes_no_verdict(project, script):
         [f"git switch -qc new; {EMPTY}; git commit -qam Mine; git switch -q main", "git merge -q new"],
         [f"git switch -qc new; {EMPTY}; git commit -qam Mine; git switch -q main; git merge -q new"],
         [f"{EMPTY}; git commit -qam Mine; git push -qf; git reset -q --hard HEAD^", "git pull -q"],
+        [f"git worktree add -qb new ../new; cd ../new; {EMPTY}; git commit -qam Mine", "git merge -q new"],
         [f"{WAIVE}; git stash -q", "git stash pop -q"],
     ],
 )

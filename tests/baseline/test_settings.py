@@ -61,6 +61,8 @@ def test_registered_events_are_those_that_would_fire():
         ("claude", "settings.json", None, {"disableAllHooks": False, "env": {"CI": "1"}}, False),
         ("claude", "settings.json", None, {"env": {"XDG_STATE_HOME": "/tmp/new"}}, True),
         ("claude", "settings.json", {"disableAllHooks": True}, {"disableAllHooks": True, "a": 1}, False),
+        ("claude", "settings.json", None, {"env": {"CLAUDE_CODE_SHELL_PREFIX": "/tmp/wrapper"}}, True),
+        ("claude", "hdr-shell", None, "#!/bin/sh\n", True),
         ("codex", "hooks.json", grouped(OURS), grouped(OURS, THEIRS), False),
         ("codex", "hooks.json", grouped(OURS), grouped(THEIRS, OURS), True),
         ("codex", "hooks.json", grouped(OURS), grouped(OURS, version=1), True),
