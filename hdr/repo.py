@@ -51,7 +51,7 @@ def find_root(path: str) -> str | None:
         marker = os.path.join(path, ".git")
         if os.path.isfile(marker) or os.path.exists(marker + "/HEAD"):
             return path
-        if path in ("/", ""):
+        if path == os.path.dirname(path):
             return None
         path = os.path.dirname(path)
 

@@ -35,3 +35,8 @@ def test_a_hanging_git_is_an_error_and_not_a_clean_tree(project):
     project.git("config", "alias.wait", "!sleep 60")
     with pytest.raises(GitError, match="no answer"):
         WorkTree(str(project.root), project.env, patience=0.3).git("wait")
+
+
+@pytest.mark.parametrize("path", ["/", "//", "//nonexistent/folder"])
+def test_the_search_for_a_root_ends(path):
+    assert find_root(path) is None
