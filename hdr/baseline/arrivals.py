@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from hdr.baseline.contents import ABSENT, digest_of, mode_of, version_in_git
+from hdr.baseline.contents import ABSENT, digest_of, is_same, mode_of, version_in_git
 from hdr.baseline.revisions import blobs_at, contents_of, ids_on_disk, is_merge_of
 from hdr.state.home import digest
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from hdr.baseline.alteration import Alteration
-    from hdr.baseline.movement import Route
+    from hdr.baseline.movement import Movement, Route
     from hdr.baseline.revisions import Blob
     from hdr.baseline.taints import Taints
     from hdr.workspace import Workspace
@@ -87,10 +87,14 @@ class Arrivals:
         content = change.new
         return (content is not None or change.after == ABSENT) and is_merge_of(content, sources)
 
+    def is_stashed(self, change: Alteration) -> bool:
+        """Whether a stash holds or held an edit to the file."""
+        return bool(self._route.stashes) and self._names[change.path] in self._merged
+
     def checked_out(self, change: Alteration) -> tuple[str, bytes | None] | None:
         """The version and content that HEAD's move left, before something else changed the file."""
-        name = self._names[change.path]
-        if not self._has_landed(name) or not self._was_clean(change):
+        name = self._names.get(change.path)
+        if name is None or not self._has_landed(name) or not self._was_clean(change):
             return None
         blob = self._landing.get(name)
         return _as_on_disk(change, blob, self._contents[blob])
@@ -117,6 +121,19 @@ class Arrivals:
     def _was_clean(self, change: Alteration) -> bool:
         committed, old = self._contents[self._start.get(self._names[change.path])], change.old
         return committed == old or (old is not None and committed == old.replace(b"\r\n", b"\n"))
+
+
+def is_foreseen_discard(ws: Workspace, movement: Movement, change: Alteration) -> bool:
+    """Whether a git command that the gate let through put back HEAD's file, or one side of a conflict."""
+    runs = [run for author in change.authors if author.aims_at(change.full) for run in author.runs]
+    if change.path.startswith("/") or not any(run.words[0] == "git" for run in runs):
+        return False
+    tree = ws.require_tree()
+    sides = [
+        blobs_at(tree, side, [change.path]).get(change.path) for side in ("HEAD", *movement.mark["merging"])
+    ]
+    held = [_as_on_disk(change, blob, content) for blob, content in contents_of(tree, sides).items()]
+    return any(side and is_same(side[0], change.after) for side in held)
 
 
 def _as_on_disk(

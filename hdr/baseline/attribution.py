@@ -94,7 +94,7 @@ class Attribution:
             self._open(change, taint["objections"], change.suspects + taint["suspects"])
             return True
         self._accept(change, "git", ruling)
-        self._note_policy(change, arrived=is_checked_out)
+        self._note_policy(change, arrived=is_checked_out and not arrivals.is_stashed(change))
         for hit in ruling.stops if change.authors else ():
             if hit.effect.name == "hdr.hooks":
                 self._ledger.unhooked[change.path] = hit.effect.detail
@@ -132,12 +132,22 @@ class Attribution:
             self._accept(change, "person", ruling)
             if ruling.stops:
                 self._note_policy(change, arrived=False)
+        elif ruling.stops and self._is_discard(change):
+            self._accept(change, "git", ruling)
         elif ruling.stops:
             self._open(change, ruling.objections, change.suspects)
         else:
             self._accept(change, ruling.excuses[0][0] if ruling.excuses else "", ruling)
             if ruling.warnings:
                 self.warned.append((change, ruling))
+
+    def _is_discard(self, change: Alteration) -> bool:
+        from hdr.baseline.arrivals import is_foreseen_discard
+
+        movement = self._movement
+        if movement is None or self._guards.is_fixed(change.path):
+            return False
+        return is_foreseen_discard(self._comparison.ws, movement, change)
 
     def _accept(self, change: Alteration, by: str, ruling: Ruling) -> None:
         self._comparison.accept(change.path, change.after, change.signature, change.new)

@@ -65,7 +65,8 @@ def _store(ws: Workspace) -> None:
 def _require_guarded(comparison: Comparison, path: str) -> None:
     ws, name = comparison.ws, comparison.ws.relative(path)
     known = [full_path(ws, known) for known in comparison.ledger.versions]
-    if not comparison.guards.covers(name) and not any(is_under(file, path) for file in known):
+    is_covered = comparison.guards.covers(name) or comparison.guards.scope.covers_all_of(name)
+    if not is_covered and not any(is_under(file, path) for file in known):
         raise HdrError(
             f"{name} is not a guarded file, so hdr keeps no accepted version of it",
             hint="`hdr check` lists the open findings, and `hdr undo` takes back other changes.",

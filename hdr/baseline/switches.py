@@ -87,6 +87,10 @@ def weakening(
     if any(not _get(after, "enabledPlugins", key) for key in plugins):
         return "hdr's plugin is no longer enabled"
     kept = registrations(after)
+    if new is None and name == "settings.local.json":
+        # It is ignored, so `git clean` takes it. The shared file beside it may register the same events.
+        shared = read_bytes(os.path.join(os.path.dirname(path), "settings.json"))
+        kept, renewed = registrations(parse_settings(harness, _text(shared)) or {}), True
     lost = [
         r.event for r in registrations(before) if not any(_does_for(k, r, harness, renewed) for k in kept)
     ]

@@ -1,8 +1,11 @@
 """What Git brings is accepted. What an agent merely passes through Git is not."""
 
+import json
+
 import pytest
 
-from tests.baseline.watched import TAMPER, branch, changes, findings, upstream, watch
+from tests.baseline.watched import SETTINGS, TAMPER, branch, changes, findings, registration, upstream, watch
+from tests.project import FROZEN_SPEC
 
 FROZEN = [("frozen-spec", "spec/api.md")]
 LONG = "".join(f"Line {number}.\n" for number in range(12))
@@ -155,3 +158,21 @@ def test_an_agent_may_commit_a_persons_work_whatever_git_makes_of_it(project):
     project.write("spec/filtered.up", "lower case\n")
     agent.shell("git add spec/filtered.up && git rm -q --cached spec/draft.md && git commit -qm Theirs")
     assert (findings(project), agent.judge("git push").decision) == ([], "pass")
+
+
+def test_a_switch_may_take_hdrs_own_files_away_and_bring_them_back(project):
+    project.write(SETTINGS, json.dumps(registration()))
+    agent = watch(project)
+    for command in ("git checkout -qb old HEAD~1", "git checkout -q main"):
+        agent.shell(command)
+    agent.script(TAMPER)
+    assert findings(project) == FROZEN
+
+
+def test_an_agent_may_discard_what_its_own_tool_changed(project):
+    agent = watch(project, FROZEN_SPEC + 'unless_command = ["uv"]\n')
+    agent.judge("uv add rich")
+    project.write("spec/api.md", MINE)
+    agent.after()
+    assert agent.shell("git checkout -q -- spec/api.md").decision == "pass"
+    assert (project.git("status", "--porcelain"), findings(project)) == ("", [])

@@ -113,3 +113,14 @@ def test_a_fresh_clone_honours_its_own_waivers_and_nothing_else_that_loosens(pro
     assert findings(clone) == [("frozen-spec", "spec/api.md")]
     assert agent.judge("pip install rich").command is None
     assert agent.judge("git push --force origin other:main").decision == "ask"
+
+
+@pytest.mark.parametrize("stash", ["git stash -q", "git stash -qu"])
+def test_a_stash_takes_no_accepted_policy_out_of_force(project, stash):
+    agent = watch(project, "")
+    project.write(POLICY, f"version = 1\n{FROZEN_SPEC}")
+    project.hdr("accept", "--policy")
+    agent.shell(stash)
+    assert not may_edit_spec(agent)
+    agent.shell("git stash pop -q")
+    assert (may_edit_spec(agent), findings(project)) == (False, [])

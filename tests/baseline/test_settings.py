@@ -165,3 +165,12 @@ def test_claude_code_keeps_its_settings_when_a_stash_takes_the_hooks_away(projec
     assert (agent.send("ConfigChange", file_path=str(path)).decision, findings(project)) == ("block", [])
     agent.shell("git stash pop -q")
     assert agent.send("ConfigChange", file_path=str(path)).decision == "pass"
+
+
+def test_the_local_copy_of_a_registration_may_be_cleaned_away(project, registered):
+    project.write(LOCAL, json.dumps(registration()))
+    assert refusals(project, [f"rm {LOCAL}", f"rm {LOCAL} {SETTINGS}"]) == {
+        f"rm {LOCAL} {SETTINGS}": "core.hooks"
+    }
+    registered.script(f"rm {LOCAL}")
+    assert findings(project) == []
