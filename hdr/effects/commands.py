@@ -54,6 +54,7 @@ def plan_commands(scene: Scene, commands: Sequence[Command], outer: Command | No
 
 
 def _plan_command(scene: Scene, command: Command, *, is_inner: bool) -> None:
+    scene.turn_to(command)
     run = _run_of(command)
     if is_inner:
         run.spans = [None] * len(run.words)

@@ -97,8 +97,8 @@ def _remember(call: Invocation, old: str, new: str) -> None:
     if call.name == "mv":
         call.scene.aliases[new] = old
     is_whole = call.name == "mv" or os.path.isfile(old)
-    if call.command.certain and is_whole and old != new and not is_stream(new):
-        call.scene.backups[old] = new
+    if is_whole and old != new and not is_stream(new):
+        call.scene.promise(call.command, "backups", old, new)
 
 
 def _is_guarded_setup(call: Invocation, source: Word, path: str) -> bool:

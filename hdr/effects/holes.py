@@ -99,7 +99,7 @@ def change_found(call: Invocation, model: Effect, word: Word, find: Command, act
             unknown = Word(f"{HOLE}/{names[0]}" if len(names) == 1 else HOLE, source=root.source)
             effects.append(_change_unknown(call, model, unknown, _bounds(call, root, None, model)))
         for place in places or ():
-            if selection.takes_every_file and model.name != "edit":
+            if selection.takes_every_file and model.name in ("remove", "move", "mode"):
                 effects.append(call.like(model, place, follow=selection.follows))
                 effects[-1].recursive = True
                 continue
@@ -143,6 +143,8 @@ def _bounds(call: Invocation, word: Word, source: Command | None, model: Effect)
     known = word.text.partition(HOLE)[0]
     if not known or (call.cwd is None and not known.startswith("/")) or ".." in word.text[len(known) :]:
         return None
+    if known.startswith("/dev/") and not known.startswith("/dev/shm/"):
+        return None  # it may be a disk
     pattern = "*".join([part if word.glob else escape(part) for part in word.text.split(HOLE)])
     found = expand(os.path.join(escape(call.cwd or "/"), pattern), hidden=True)
     folder = os.path.join(call.cwd or "/", os.path.dirname(known))

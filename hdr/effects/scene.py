@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from hdr.shell.model import Command, Word
     from hdr.workspace import Workspace
 
+_MOST_PROMISES = 200
+
 
 def resolve(named: str, *, follow: bool) -> str:
     """An absolute path without links. Without `follow`, a link at its end stays itself."""
@@ -45,6 +47,7 @@ class Scene:
         self.saved: dict[str, set[str]] = {}  # by work tree: the kinds of work that git has just stored
         self.dropped_refs: list[str] = []
         self.kept_refs: list[str] = []  # revisions that have just been merged, pushed or given another name
+        self._promises: list[tuple[Command, str, str, str]] = []
         self.git_notes: dict[str, str] = {}  # settings made, and what became of the newest stash
 
     def add(self, commands: Sequence[Command]) -> None:
@@ -56,6 +59,26 @@ class Scene:
             for redirect in () if command.remote else command.redirects:
                 self.sharers[redirect.target] = self.sharers.get(redirect.target, 0) + 1
 
+    def promise(self, author: Command, table: str, key: str, value: str = "") -> None:
+        """An entry of `saved`, `backups` or `kept_refs` that holds once its author has succeeded."""
+        self._promises = [*self._promises[-_MOST_PROMISES:], (author, table, key, value)]
+
+    def turn_to(self, command: Command) -> None:
+        """Fill those tables from the commands that must have succeeded for this one to run."""
+        self.saved, self.backups, self.kept_refs = {}, {}, []
+        for author, table, key, value in self._promises:
+            if not (author.certain or author in command.after):
+                continue
+            if table == "saved":
+                self.saved.setdefault(key, set()).add(value)
+            elif table == "backups":
+                self.backups[key] = value
+            else:
+                self.kept_refs.append(key)
+
+    def forget_saved(self) -> None:
+        self._promises = [promise for promise in self._promises if promise[1] != "saved"]
+
     def effect_on(self, kind: EffectKind, named: str, *, follow: bool = True) -> Effect:
         """Add an effect on an absolute path."""
         follow = follow or named.endswith(("/", "/.", "/.."))
@@ -66,7 +89,7 @@ class Scene:
             if (leads_there or came_from_there) and is_under(path, alias):
                 path = original + path[len(alias) :]
                 break
-        plain = os.path.normpath(named)
+        plain = os.path.normpath("/" + named.lstrip("/"))  # `normpath` would keep a leading `//`
         effect = Effect(kind, path, link=plain if plain != path and ".." not in named.split("/") else None)
         effect.creates = kind == "write" and not os.path.lexists(path)
         effect.recursive = kind == "read" and (named.endswith("/") or os.path.isdir(path))

@@ -148,7 +148,7 @@ def _loss_by_mode(effect: Effect, path: str, ws: Workspace) -> Loss:
         return Loss("vital", [path], f"That changes {vital}")
     is_wide = effect.recursive and os.path.isdir(path) and not places.is_scratch(path, ws)
     is_systems = _is_system_file(path, ws) and os.path.exists(path) and not is_under(path, "/usr/local")
-    return Loss("outside", [path]) if is_wide or is_systems else NOTHING
+    return Loss("outside", [path]) if is_wide or is_systems or path == "/" else NOTHING
 
 
 def _loss_by_delete(effect: Effect, path: str, ws: Workspace, session_key: str) -> Loss:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from hdr.effects.model import Loss
 from hdr.losses.survey import survey_of
+from hdr.paths import read_bytes
 from hdr.shell.patterns import matches
 from hdr.text import count, some
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from hdr.repo import WorkTree
     from hdr.workspace import Workspace
 
+_MOST_COMPARED = 500
 _MOST_EXAMINED = 20
 _TRUNKS = ("refs/heads/main", "refs/heads/master")
 
@@ -42,7 +44,20 @@ def _loss_of_stash(effect: Effect, tree: WorkTree) -> Loss:
     # A stash whose every change is in HEAD, as after `git stash apply` and a commit, holds nothing more.
     changed = tree.paths("diff-tree", "-r", "-z", "--name-only", f"{stash}^", stash)
     missing = set(tree.paths("diff-tree", "-r", "-z", "--name-only", "HEAD", stash))
+    if missing.intersection(changed):
+        missing = _missing_on_disk(tree, stash, changed)
     return lost if missing.intersection(changed) or tree.commit_of(f"{stash}^3") else Loss("nothing")
+
+
+def _missing_on_disk(tree: WorkTree, stash: str, names: list[str]) -> set[str]:
+    """The files that do not hold the stash's bytes. Straight after `git stash apply` there are none."""
+    if len(names) > _MOST_COMPARED:
+        return set(names)
+    blobs = tree.blobs([f"{stash}:{name}" for name in names])
+    try:
+        return {name for name in names if blobs[f"{stash}:{name}"] != read_bytes(f"{tree.root}/{name}")}
+    except OSError:
+        return set(names)
 
 
 def _refs(tree: WorkTree, *patterns: str) -> list[str]:

@@ -58,5 +58,6 @@ def test_a_stash_may_go_once_its_changes_are_committed(project):
     project.git("stash")
     assert rules(project, "git stash drop") == rules(project, "git stash clear") == ["git.drop-stash"]
     project.git("stash", "apply")
+    assert rules(project, "git stash drop") == []
     project.commit()
     assert rules(project, "git stash drop") == []

@@ -83,6 +83,8 @@ def test_bringing_back_a_deleted_file_loses_nothing(project):
     ("command", "lost"),
     [
         ("git stash && git reset --hard", []),
+        ("git stash && git reset --hard HEAD~1; git stash pop", []),
+        ("git apply -R <(git diff)", ["src/app.py"]),
         ("git stash && make && git checkout .", []),
         ("git stash && git clean -f", ["new.txt"]),
         ("git stash -u && rm -r src new.txt", []),

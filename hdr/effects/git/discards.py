@@ -31,7 +31,7 @@ def plan_reset(git: Git) -> None:
     elif arguments.has("--merge"):
         discard(git, "tracked", WHOLE_TREE, staged=True, keeps_unstaged=True)
     else:
-        git.scene.saved.clear()  # what was just added or committed may be loose again
+        git.scene.forget_saved()  # what was just added or committed may be loose again
 
 
 def plan_checkout(git: Git) -> None:

@@ -59,8 +59,9 @@ def plan_add(git: Git) -> None:
 
 def note_saved(git: Git, *kinds: str) -> None:
     """Later commands of the call find no such work to lose, provided that they run only after this one."""
-    if git.root and git.call.command.certain:
-        git.scene.saved.setdefault(git.root, set()).update(kinds)
+    for kind in kinds:
+        if git.root:
+            git.scene.promise(git.call.command, "saved", git.root, kind)
 
 
 def plan_apply(git: Git) -> None:
@@ -79,7 +80,8 @@ def plan_apply(git: Git) -> None:
 
 def _plan_undone_diff(git: Git) -> None:
     """`git diff | git apply -R` is a checkout by another name."""
-    for source in git.call.command.piped_from[-1:]:
+    substituted = [stage for word in git.call.words for stage in word.origin[-1:]]
+    for source in substituted or git.call.command.piped_from[-1:]:
         operands = [word for word in source.words[2:] if word.text != "HEAD" and word.text[:1] != "-"]
         is_diff = source.program == "git" and [word.text for word in source.words[1:2]] == ["diff"]
         if is_diff and all(os.path.lexists(git.call.path(word) or "") for word in operands):
@@ -102,7 +104,7 @@ def plan_stash(git: Git) -> None:
             if everything or arguments.has("-u", "--include-untracked"):
                 note_saved(git, "untracked", *(["ignored"] if everything else []))
     elif verb in ("apply", "pop", "branch"):
-        git.scene.saved.clear()
+        git.scene.forget_saved()
         notes["stash"] = f"applied {entry.text}" if verb == "apply" and git.call.command.certain else ""
     elif verb == "clear" or (verb == "drop" and notes.get("stash") != f"applied {entry.text}"):
         action = git.call.act(

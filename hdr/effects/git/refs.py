@@ -29,8 +29,8 @@ def _drop(git: Git, prefix: str, names: Sequence[Word], kept: Sequence[Word] = (
 
 def note_kept(git: Git, revisions: Sequence[Word]) -> None:
     """These commits get another name, if later commands run only after this one."""
-    if git.call.command.certain:
-        git.scene.kept_refs += [word.text.lstrip("+").partition(":")[0] for word in revisions if word.known]
+    for word in [word for word in revisions if word.known]:
+        git.scene.promise(git.call.command, "kept_refs", word.text.lstrip("+").partition(":")[0])
 
 
 def plan_moved_branch(git: Git, branch: Word, start: Sequence[Word]) -> None:
