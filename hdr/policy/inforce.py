@@ -81,9 +81,13 @@ def hold_policy(workspace: Workspace) -> None:
 
 def release_policy(workspace: Workspace) -> None:
     """After such a call: if it left the files alone, they are the person's to change again."""
-    if workspace.folder.has(HELD):
+    is_held = workspace.folder.has(HELD)
+    if is_held or policy_in_force(workspace).differs:
         sources = read_sources(workspace)
         acceptance = acceptance_of(workspace, sources)
+        if not is_held:
+            # The call made this version, as `git stash` does, so the next call must not hold it.
+            acceptance.hold(*(acceptance.project() or (None, {})))
         if acceptance.held() in (None, (sources.project, sources.decisions)):
             acceptance.release()
 

@@ -136,3 +136,18 @@ def test_a_bad_waiver_changes_nothing(project, arguments, status, message):
 def test_commands_that_loosen_do_not_run_in_an_agents_shell(project, arguments):
     done = project.hdr(*arguments, env={"CODEX_THREAD_ID": "1"})
     assert (done.returncode, "another terminal" in done.stderr) == (1, True)
+
+
+def test_an_agents_stash_neither_drops_a_rule_nor_revokes_a_waiver(project, agent):
+    project.policy("")
+    agent.start()
+    edit(project, FROZEN_SPEC)
+    agent.shell("git stash")
+    assert agent.judge("tee spec/api.md").decision == "deny"
+    agent.shell("git stash pop")
+    project.commit()
+    project.hdr("accept", "--policy")
+    project.hdr("waive", "frozen-spec", "--why", "Open for now.")
+    agent.shell("git stash")
+    agent.shell("git stash pop")
+    assert agent.judge("tee spec/api.md").decision == "pass"
