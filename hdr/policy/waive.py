@@ -3,6 +3,7 @@
 import codecs
 import datetime
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 
 import tomlkit
@@ -55,6 +56,9 @@ def add_waiver(workspace: Workspace, waiver: NewWaiver, *, for_user: bool) -> st
     write_atomically(os.path.realpath(path), (edited.user if for_user else edited.project) or b"")
     acceptance.keep_project(accepted.project, accepted.decisions)
     acceptance.keep_user(accepted.user)
+    if (held := acceptance.held()) and not for_user:
+        with suppress(ValueError):  # a version that does not load is not in force
+            acceptance.hold(_appended(held[0], waiver), held[1])
     workspace.policy = None
     return path
 
