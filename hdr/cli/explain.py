@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from hdr.baseline.watch import catch_up
 from hdr.cli.common import VERDICT_COLOURS, current_workspace, json_option, print_json, say
 from hdr.effects.model import Effect
 from hdr.engine.assess import Assessment, assess
@@ -38,6 +39,7 @@ def command(words: tuple[str, ...], as_json: bool) -> None:
       hdr explain 'sudo env X=1 git reset --hard'
     """
     workspace = current_workspace()
+    catch_up(workspace)
     for problem in policy_in_force(workspace).problems:
         say(f"hdr: the policy does not load: {problem}", colour="red", err=True)
     if is_off(workspace.folder):

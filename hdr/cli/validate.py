@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from hdr.baseline.watch import catch_up
 from hdr.cli.common import current_workspace, json_option, print_json, resolve_argument, say
 from hdr.policy.compile import compile_policy, describe_waiver
 from hdr.policy.decisions import escapes
@@ -29,6 +30,7 @@ def command(file: str | None, show_schema: bool, as_json: bool) -> None:
         print_json(schema())
         return
     workspace = current_workspace()
+    catch_up(workspace)
     sources = read_sources(workspace)
     if file:
         sources.project = Path(resolve_argument(workspace, file)).read_bytes()

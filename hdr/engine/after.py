@@ -45,6 +45,7 @@ def after(turn: Turn, call: Call, result: Result) -> Reply:
             if opened is None:
                 _announce(turn, step)
             ending.close(sizes)
+    ending.close_elsewhere()
     return reply
 
 

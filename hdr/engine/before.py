@@ -32,6 +32,10 @@ class Ruling:
         self.code = ""
         self.approved = False
 
+    def mark(self, turn: Turn, call: Call, command: str) -> str:
+        """The same for a repeat by a second registration, and another once a person has approved."""
+        return digest(f"{_attempt(turn, call, command)} {self.reply.decision} {self.approved}")[:16]
+
     @property
     def questioned(self) -> list[str]:
         """The paths that the question named."""
@@ -45,18 +49,23 @@ def before(turn: Turn, call: Call) -> Reply:
     ruling = _rule(turn, call, assessment)
     if ruling.reply.decision != "pass" or assessment.plan.read_only:
         turn.settle(ruling.reply)
-    is_first = True
+    is_first, step = True, None
     may_write = not assessment.plan.read_only and ruling.reply.decision != "deny"
     with turn.guard("journal"), turn.books(tree=may_write):
-        is_first = turn.is_first(mark_of(turn, call, call.command))
+        is_first = turn.is_first(ruling.mark(turn, call, call.command))
         if is_first:
-            _open(turn, call, ruling)
+            step = _open(turn, call, ruling)
+    if step and step.opaque and may_write:
+        from hdr.engine import elsewhere
+
+        with turn.guard("baseline"):
+            elsewhere.begin(turn, step)
     if is_first:
         turn.notes.agent += ruling.notes
     return ruling.reply
 
 
-def mark_of(turn: Turn, call: Call, command: str) -> str:
+def _attempt(turn: Turn, call: Call, command: str) -> str:
     return f"before {call.id} {turn.event.stamp} {command} {call.paths} {[edit.path for edit in call.edits]}"
 
 
@@ -120,12 +129,12 @@ def _pose(turn: Turn, call: Call, ruling: Ruling) -> None:
             Describer(workspace).clean(workspace.relative(path), 4096) for path in ruling.questioned[:200]
         ],
     }
-    attempt = digest(turn.session.key + mark_of(turn, call, call.command))
+    attempt = digest(turn.session.key + _attempt(turn, call, call.command))
     ruling.approved = Asks(workspace.state).pose(code_for(question), question, attempt, about)
     ruling.code = code_for(question)
 
 
-def _open(turn: Turn, call: Call, ruling: Ruling) -> None:
+def _open(turn: Turn, call: Call, ruling: Ruling) -> Step:
     workspace, session, reply = turn.workspace, turn.session, ruling.reply
     describer = Describer(workspace)
     record = describer.call_record(call, ruling.assessment)
@@ -133,12 +142,14 @@ def _open(turn: Turn, call: Call, ruling: Ruling) -> None:
     step.asked = ruling.questioned if reply.decision == "ask" else ()
     step.approved = ruling.questioned if ruling.approved else ()
     turn.forget(f"after {call.id} {turn.event.stamp}")
+    marks = [ruling.mark(turn, call, call.command)]
     if reply.command:
         # A second plugin sees the command that the first one left.
-        turn.is_first(mark_of(turn, call, reply.command))
+        marks.append(ruling.mark(turn, call, reply.command))
+        turn.is_first(marks[-1])
     if reply.decision != "deny":
         about: dict[str, Any] = {"root": workspace.root, "step": step.to_json(), "code": ruling.code}
-        about |= {"asked": reply.decision == "ask", "agent": turn.event.agent}
+        about |= {"asked": reply.decision == "ask", "agent": turn.event.agent, "marks": marks}
         about |= {"rewritten": digest(reply.command)} if reply.command else {}
         turn.calls.put(call.id, about)
         if not step.read_only and workspace.tree:
@@ -146,6 +157,7 @@ def _open(turn: Turn, call: Call, ruling: Ruling) -> None:
     reason = "" if describer.families_only else describer.clean(reply.reason or " ".join(ruling.notes), 1000)
     record |= {"reason": reason, "code": ruling.code or None, "approved": ruling.approved}
     turn.notes.record("call", step=step.number, agent=turn.event.agent, **record, ms=turn.milliseconds)
+    return step
 
 
 def _begin(turn: Turn, step: Step) -> None:

@@ -29,6 +29,7 @@ def end_calls(turn: Turn, calls: Iterable[dict[str, Any]], *, background_too: bo
         with turn.guard("journal"), turn.books(ending.workspace, tree=not step.read_only):
             if turn.calls.get(step.call):
                 ending.close({})
+        ending.close_elsewhere()
 
 
 class Ending:
@@ -48,12 +49,27 @@ class Ending:
         self._approved = bool(result and opened.get("asked"))
         # A refusal at the prompt sends no after-event.
         self._ran = result is not None or not opened.get("asked")
+        # A call that hdr never saw begin, and that failed with no exit status, may not have started.
+        self._reported = bool(result and (opened or not result.failed or result.exit_status))
+
+    def close_elsewhere(self) -> None:
+        """The same in the other work trees that the call reached. No lock may be held."""
+        if self._opened and self._step.opaque:
+            from hdr.engine import elsewhere
+
+            with self._turn.guard("baseline"):
+                elsewhere.end(
+                    self._turn, self._step, self.workspace.root, ran=self._ran, reported=self._reported
+                )
 
     def close(self, sizes: dict[str, int]) -> None:
         turn, step, result = self._turn, self._step, self._result
         step.approved = step.asked if self._approved else step.approved
         step.background = self._ran and (step.background or bool(result and result.still_running))
         turn.calls.remove(step.call)
+        # Every before-hook answers before the call runs, so a later one with this id is a new call.
+        for mark in self._opened.get("marks", ()):
+            turn.forget(mark)
         if result and self._opened.get("code"):
             from hdr.state.asks import Asks
 
@@ -118,7 +134,7 @@ class Ending:
                 self._step,
                 turn.notes,
                 ran=self._ran,
-                reported=bool(self._result),
+                reported=self._reported,
             )
             release_policy(self.workspace)
         if changes:

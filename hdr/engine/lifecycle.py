@@ -58,6 +58,7 @@ def stop(turn: Turn) -> Reply:
             opened for opened in turn.calls.all() if not (opened.get("agent") and event.background_running)
         ]
         end_calls(turn, calls, background_too=not event.background_running)
+    _stop_elsewhere(turn)
     blocks: list[str] = []
     with turn.guard("journal"), turn.books():
         if workspace.tree:
@@ -77,6 +78,14 @@ def stop(turn: Turn) -> Reply:
     return Reply()
 
 
+def _stop_elsewhere(turn: Turn) -> None:
+    with turn.guard("baseline"):
+        if turn.session.memory.get("elsewhere"):
+            from hdr.engine import elsewhere
+
+            elsewhere.stop(turn)
+
+
 def _review(turn: Turn) -> None:
     from hdr.baseline import done, watch
 
@@ -91,6 +100,7 @@ def session_end(turn: Turn) -> Reply:
 
     with turn.guard("journal"):
         end_calls(turn, turn.calls.all(), background_too=True)
+    _stop_elsewhere(turn)
     with turn.guard("journal"), turn.books():
         if not turn.session.memory.get("ended"):
             turn.session.memory["ended"] = True

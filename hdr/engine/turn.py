@@ -48,6 +48,7 @@ class Turn:
         if root not in self._workspaces:
             self._workspaces[root] = Workspace(root, self.workspace.environ)
             self._workspaces[root].watched = True
+            self._workspaces[root].cwd = self.workspace.cwd  # suggested commands run from there
         return self._workspaces[root]
 
     def close(self) -> None:

@@ -42,11 +42,12 @@ def append(
     number, last = head.get("seq", 0), head.get("hash", "")
     size = os.path.getsize(folder.file(name)) if folder.has(name) else 0
     lines = []
-    if size > head.get("size", 0):
-        # A crash came between the last write and its head: go on from the last whole line.
+    if size and size != head.get("size", 0):
+        # A crash cut a line, or came between the last write and its head: go on from the last whole line.
         tail = _tail(folder.file(name), size)
-        number, last = max((number, last), _last_link(tail))
-        if not tail.endswith(b"\n"):
+        link, is_torn = _last_link(tail), not tail.endswith(b"\n")
+        number, last = link if is_torn and link[0] == number - 1 else max((number, last), link)
+        if is_torn:
             lines.append(b"\n")
     for record in records:
         number += 1

@@ -45,7 +45,9 @@ def test_the_commands_on_the_policy_page_work(project):
 
 @by_page
 def test_each_command_and_flag_that_is_named_exists(page):
-    for name, rest in re.findall(r"(?m)(?:`|^\$ |^)hdr ([a-z]+)\b([^`\n#|]*)(?:`|#)", page.read_text()):
+    lines = "".join(blocks(page, "(?:sh|console)")).replace("$ ", "").splitlines()
+    inline = re.findall(r"`([^`\n]+)`", page.read_text())
+    for name, rest in re.findall(r"(?m)^hdr ([a-z]+)\b([^\n#|]*)", "\n".join([*lines, *inline])):
         command = cli.get_command(click.Context(cli), name)
         assert command, name
         commands = [command, *getattr(command, "commands", {}).values()]

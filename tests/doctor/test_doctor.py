@@ -108,3 +108,8 @@ def test_all_covers_every_repository_that_hdr_has_seen(project, agent):
     agent.start()
     done = Project(project.home, project.home).hdr("doctor", "--all")
     assert (done.returncode, "The waiver of frozen-spec expired on 2020-01-01" in done.stdout) == (1, True)
+
+
+def test_a_fault_in_a_recent_session_is_named(project, agent):
+    agent.after(call={"tool_name": "Bash", "tool_input": {"command": "make"}, "tool_use_id": "unseen"})
+    assert "step 1 ran unjudged: make" in project.hdr("doctor").stdout

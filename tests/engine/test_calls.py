@@ -161,3 +161,28 @@ def test_a_refusal_points_to_the_way_that_works(project, agent):
         "`hdr restore spec/new.md` puts back the accepted content."
     )
     assert agent.judge("tee uv.lock").reason.endswith("Instead: Use `uv`.")
+
+
+def test_an_id_that_comes_again_after_its_call_ended_is_a_new_call(project, agent):
+    project.policy(FROZEN_SPEC)
+    agent.judge("make")
+    agent.after()
+    agent.send("PreToolUse", **agent.last)
+    project.write("spec/api.md", "changed\n")
+    assert "hdr restore" in agent.after().context
+
+
+def test_a_code_works_once_also_where_the_id_stays_the_same(project, agent):
+    project.hdr("accept", code_in(agent.judge("git push --force origin main")))
+    assert agent.send("PreToolUse", **agent.last).decision == "pass"
+    agent.after()
+    assert agent.send("PreToolUse", **agent.last).decision == "ask"
+    assert [call["approved"] for call in project.journal("call")][:2] == [False, True]
+
+
+def test_a_batch_that_names_no_call_ends_them_all(project, agent):
+    project.policy(FROZEN_SPEC)
+    agent.judge("make")
+    agent.send("PostToolBatch")
+    project.write("spec/api.md", "a person's edit\n")
+    assert project.hdr("check").returncode == 0

@@ -15,7 +15,7 @@ from hdr.install.presence import is_present
 from hdr.install.register import Scope
 from hdr.policy.compile import describe_waiver
 from hdr.policy.inforce import policy_in_force
-from hdr.report.journals import Journal
+from hdr.report.journals import Journal, Record
 from hdr.report.times import local_minute
 from hdr.report.transcripts.model import Transcript
 from hdr.report.transcripts.unguarded import sessions_without_hdr
@@ -23,6 +23,7 @@ from hdr.snapshots.capture import TOO_WIDE
 from hdr.state.journal import timestamp
 from hdr.state.session import Session, sessions_of
 from hdr.state.switch import is_off
+from hdr.text import shell_word
 from hdr.workspace import Workspace
 
 _EVENTS = {
@@ -83,6 +84,7 @@ def _harness(
 
 def _read_journals(health: HarnessHealth, sessions: list[Session]) -> None:
     kinds = set()
+    faults: dict[str, Record] = {}
     for session in sorted(sessions, key=lambda each: each.memory.get("seen", 0))[-_SESSIONS_READ:]:
         for record in Journal.of(session).records():
             # Any first event writes a start, and the end of a batch a result: only the real ones count.
@@ -90,6 +92,12 @@ def _read_journals(health: HarnessHealth, sessions: list[Session]) -> None:
             if record["type"] in _EVENTS and not is_made_up:
                 kinds.add(record["type"])
                 health.last_seen = max(health.last_seen or "", record["time"])
+            elif record["type"] == "fault":
+                faults[record.get("part", "")] = record
+    for part, fault in faults.items():
+        message = f"hdr's {part} failed on {local_minute(fault['time'])}: {fault.get('message', '')}."
+        cure = f"`hdr report --session {shell_word(fault.get('session', ''))}` shows what went unseen."
+        health.ailments.append(Ailment("fault", message, cure, is_problem=False))
     health.events = [event for kind, event in _EVENTS.items() if kind in kinds]
 
 
