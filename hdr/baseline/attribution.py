@@ -95,9 +95,6 @@ class Attribution:
             return True
         self._accept(change, "git", ruling)
         self._note_policy(change, arrived=is_checked_out and not arrivals.is_stashed(change))
-        for hit in ruling.stops if change.authors else ():
-            if hit.effect.name == "hdr.hooks":
-                self._ledger.unhooked[change.path] = hit.effect.detail
         return True
 
     def _start_from_checkout(self, change: Alteration) -> bool:
@@ -115,8 +112,9 @@ class Attribution:
         self._ledger.keep(change.path, version, "", content)
 
     def _note_policy(self, change: Alteration, *, arrived: bool) -> None:
-        """Only a commit's policy counts as first found. An edit, stashed or not, waits for a person."""
+        """A commit's policy counts as first found. An edit, a stash or an agent's reset has to wait."""
         if self._guards.is_policy(change.path) and not change.path.startswith("/"):
+            arrived &= not (change.authors and self._movement and self._movement.was_reset)
             others = [path for path in self._ledger.unaccepted if path != change.path]
             self._ledger.unaccepted = others if arrived else [*others, change.path]
             self._ledger.policy_arrived |= arrived
@@ -155,6 +153,9 @@ class Attribution:
             self._close(change.path)
         if by and ruling.rule_ids:
             self.accepted.append((change, by, ruling))
+        for hit in ruling.stops:
+            if hit.effect.name == "hdr.hooks":
+                self._ledger.unhooked[change.path] = hit.effect.detail
 
     def _open(self, change: Alteration, objections: list[dict[str, Any]], suspects: list[list[Any]]) -> None:
         finding = self._ledger.findings.get(change.path)

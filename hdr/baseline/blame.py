@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from hdr.baseline.calls import is_approved
 from hdr.baseline.guards import is_guard
 from hdr.edits import FileEdit, new_lines
 from hdr.effects.model import Effect, Loss, Run
@@ -75,8 +76,8 @@ def rulings_on(comparison: Comparison, changes: Sequence[Alteration]) -> dict[st
     for runs, group in groups.items():
         outcomes = [_judge(ws, guards, group, acts, run) for run in (None, *runs)]
         for change in group:
-            is_approved = any(author.may_change(change.full) for author in authors[change.path])
-            rulings[change.path] = _weigh([outcome.get(change.path, {}) for outcome in outcomes], is_approved)
+            approved = is_approved(change.full, authors[change.path])
+            rulings[change.path] = _weigh([outcome.get(change.path, {}) for outcome in outcomes], approved)
     return rulings
 
 
@@ -117,7 +118,7 @@ def _file_effect(change: Alteration, run: Run | None) -> Effect:
     return Effect("write", change.full, name=name, by=run, creates=creates, edit=_MadeEdit(change))
 
 
-def _weigh(outcomes: list[dict[str, tuple[Hit, bool]]], is_approved: bool) -> Ruling:
+def _weigh(outcomes: list[dict[str, tuple[Hit, bool]]], approved: bool) -> Ruling:
     """The first outcome is that of an unknown program. Any one program that may make a change excuses it."""
     every = {id: hit for outcome in reversed(outcomes) for id, (hit, _) in outcome.items()}
     ruling = Ruling()
@@ -126,7 +127,7 @@ def _weigh(outcomes: list[dict[str, tuple[Hit, bool]]], is_approved: bool) -> Ru
             ruling.excuses.append(("waiver", id))
         elif id in outcomes[0] and not all(id in outcome for outcome in outcomes):
             ruling.excuses.append(("command", id))
-        elif hit.verdict == "ask" and is_approved:
+        elif hit.verdict == "ask" and approved:
             ruling.excuses.append(("approval", id))
         else:
             (ruling.stops if hit.verdict in ("ask", "deny") else ruling.warnings).append(hit)

@@ -30,6 +30,8 @@ class Author:
         self.opaque: bool = fields["opaque"]
         self.targets: list[str] = fields["targets"]
         self.approved: list[str] = fields["approved"]
+        self.asked: list[str] = fields.get("asked", [])  # approved too, once the call has run
+        self.background: bool = fields["background"]
         self.until: float = fields["until"]
         self.runs = [Run(**run) for run in fields["runs"]]
 
@@ -39,9 +41,13 @@ class Author:
     def aims_at(self, path: str) -> bool:
         return any(is_under(path, target) for target in self.targets)
 
-    def may_change(self, path: str) -> bool:
-        """Whether a person approved of it."""
-        return any(is_under(path, approved) for approved in self.approved)
+
+def is_approved(path: str, authors: list[Author]) -> bool:
+    """Whether a person approved of a change. An open question explains it only if no other call does."""
+    if any(is_under(path, approved) for author in authors for approved in author.approved):
+        return True
+    waiting = [author for author in authors if any(is_under(path, asked) for asked in author.asked)]
+    return bool(waiting) and all(author in waiting or author.background for author in authors)
 
 
 def _may_write(run: Run) -> bool:
@@ -93,17 +99,16 @@ class Calls:
                 "opaque": step.opaque,
                 "background": False,
                 "targets": list(step.targets),
-                # A call that was asked about changes nothing unless the answer is yes.
-                "approved": [*step.asked, *step.approved],
+                "asked": list(step.asked),
+                "approved": list(step.approved),
                 "runs": runs,
                 "until": self._now + GRACE_SECONDS,
             }
         )
 
     def confirm(self, step: Step) -> None:
-        """The call reports its end, so it ran until now, however long that took."""
-        for call in self._find(step):
-            call["until"] = self._now + GRACE_SECONDS
+        """The call reports its end, so it ran until now, even if hdr missed its start or refused it."""
+        self.start(step)
 
     def finish(self, step: Step) -> None:
         self._drop(self._find(step))

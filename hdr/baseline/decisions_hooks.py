@@ -1,4 +1,4 @@
-"""The `hdr_hooks` check. It looks at the project's own files, so that every clone gives the same result."""
+"""The `hdr_hooks` check. It reads the project's shared files, so that every clone gives the same result."""
 
 from __future__ import annotations
 
@@ -20,12 +20,16 @@ _OTHER_NAMES = {
 
 
 def registration_files(check: dict[str, Any]) -> list[str]:
-    return [path for harness in check["harnesses"] for path in project_files(harness)]
+    return [path for harness in check["harnesses"] for path in _shared_files(harness)]
+
+
+def _shared_files(harness: str) -> list[str]:
+    return [path for path in project_files(harness) if ".local." not in path]
 
 
 def missing_registration(check: dict[str, Any], files: Files) -> str | None:
     for harness in check["harnesses"]:
-        texts = [(files.read(path) or b"").decode(errors="replace") for path in project_files(harness)]
+        texts = [(files.read(path) or b"").decode(errors="replace") for path in _shared_files(harness)]
         found = {event.lower() for text in texts for event in registered_events(harness, text)}
         missing = [
             event

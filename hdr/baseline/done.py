@@ -24,8 +24,6 @@ if TYPE_CHECKING:
     from hdr.step import Change, Notes, Step
     from hdr.workspace import Workspace
 
-# An agent that keeps changing files and cannot pass is let go after this many blocks in a row.
-MOST_BLOCKS = 3
 _MOST_HASHED = 8 << 20
 _MOST_STATES = 20
 _NEVER_FAIL = ("echo", "tee", "tail", "head", "exit")
@@ -62,12 +60,20 @@ class Progress:
         if paths:
             self._folder.append_bytes("changed", b"".join([os.fsencode(f"{mark}{p}\0") for p in paths]))
 
+    def _entries(self) -> list[str]:
+        return os.fsdecode(self._folder.read_bytes("changed") or b"").split("\0")[:-1]
+
+    def count_changes(self, check: Done) -> int:
+        """How often the agent has changed a file that a check cares for."""
+        changed = self.changed(check)
+        return sum(entry[0] != "=" and entry[1:] in changed for entry in self._entries())
+
     def changed(self, check: Done) -> dict[str, bool]:
         """The files that a check cares for and that now differ, and whether that is the agent's doing."""
         if self._changed is None:
             from hdr.snapshots.history import net_changed
 
-            entries = set(os.fsdecode(self._folder.read_bytes("changed") or b"").split("\0")) - {""}
+            entries = set(self._entries())
             differing = set(net_changed(self.ws, self._session)) if entries else set()
             paths = sorted({entry[1:] for entry in entries if entry[0] == "?" or entry[1:] in differing})
             spared = byproducts(self.ws, paths)
@@ -198,17 +204,21 @@ def at_stop(ws: Workspace, session: Session, notes: Notes) -> None:
     progress = Progress(ws, session)
     due = [standing for standing in map(progress.standing, checks) if standing.paths]
     notes.records += [{**_record(standing), "step": None} for standing in due]
-    told, streak = progress.memory.get("told", []), progress.memory.get("streak", 0)
-    may_block = streak < MOST_BLOCKS and policy_in_force(ws).main.mode != "warn"
-    has_blocked = False
+    told, counts = progress.memory.get("told", []), progress.memory.setdefault("counts", {})
+    demands: dict[str, str] = {}  # by command, since a task may repeat a check of the policy
     for standing in due:
-        mark = digest(f"{standing.check.id} {standing.check.command} {standing.state}")[:24]
-        if standing.status in ("failed", "not-run") and mark not in told and may_block:
+        check = standing.check
+        name, count = digest(f"{check.id} {check.command}")[:24], progress.count_changes(check)
+        # Unless the agent has changed something since it last stopped, another state is a person's doing.
+        is_owed = standing.status == "failed" or (standing.status == "not-run" and counts.get(name) != count)
+        counts[name] = count
+        if is_owed and (mark := digest(name + standing.state)[:24]) not in told:
             told.append(mark)
-            notes.blocks.append(_demand(standing))
-            has_blocked = True
+            demands.setdefault(check.command, _demand(standing))
+    if policy_in_force(ws).main.mode != "warn":
+        notes.blocks += demands.values()
     if due:
-        progress.memory |= {"told": told[-200:], "streak": streak + 1 if has_blocked else 0}
+        progress.memory["told"] = told[-200:]
         progress.save()
 
 

@@ -79,6 +79,7 @@ def accept_path(ws: Workspace, path: str) -> list[Finding]:
         comparison.note_decisions(list(closed))
         unseen = [name for name in closed if outcome and outcome.opened.pop(name, None)]
         ledger.rejected = {name: each for name, each in ledger.rejected.items() if not is_accepted(name)}
+        ledger.unhooked = {name: fault for name, fault in ledger.unhooked.items() if not is_accepted(name)}
         was_lost = ledger.lost and is_under(ws.root, path)
         if was_lost:
             ledger.lost = False

@@ -22,7 +22,7 @@ _FIELDS: dict[str, type] = {
     "calls": list,  # see calls.py
     "findings": dict,  # by path; see attribution.py
     "rejected": dict,  # by path: the last finding, which may still be staged after a restore
-    "unhooked": dict,  # by path: how Git took hdr's hooks out of it during a call
+    "unhooked": dict,  # by path: how Git or a person took hdr's hooks out of it
     "holding": dict,  # by decision: whether it held on the accepted files
     "git": dict,  # see movement.py
     "unaccepted": list,  # policy files with a person's edit that is not yet in force

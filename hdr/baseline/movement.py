@@ -46,6 +46,7 @@ class Movement(Route):
         self.mark = earlier
         self.made: list[tuple[str, str]] = []  # commits and stashes made here, each after its base
         self.made_elsewhere: list[tuple[str, str]] = []  # the same for the other linked work trees
+        self.was_reset = False  # a reset took HEAD to another commit
         self._tree = tree
         self._git = [run for run in runs if run.words[0] == "git" and len(run.words) > 1]
         if (stamp := _stamp(tree)) != earlier.get("stamp"):
@@ -89,6 +90,7 @@ class Movement(Route):
                 self.incoming += parents.split()[1:]
             else:
                 self.landing = commit
+                self.was_reset |= action == "reset" and commit != at
             at = commit
         if head and head != at:
             # The reflog is off, so only the commands tell a pull from a commit.

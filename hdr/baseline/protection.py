@@ -9,8 +9,8 @@ import os
 import sys
 
 from hdr.effects.model import CHANGING_KINDS, Effect
-from hdr.harness.registration import project_settings, user_settings
-from hdr.paths import is_under
+from hdr.harness.registration import parse_settings, project_settings, user_settings
+from hdr.paths import is_under, read_bytes
 from hdr.policy.sources import PROJECT_FILE, user_policy_path
 from hdr.repo import find_root
 
@@ -39,26 +39,31 @@ def foresee(ws: Workspace, plan: Plan) -> list[Effect]:
 
 
 def config_change(ws: Workspace, path: str) -> str | None:
-    """Why Claude Code should keep the settings that it has loaded, or None."""
+    """Why Claude Code should keep the settings that it has loaded, or None.
+
+    A reload comes seconds after the edit, too late to tell whose it was. So no edit ends a session's hooks.
+    """
     from hdr.baseline.findings import has_baseline, peek, restore_command
 
-    if not path or ws.tree is None or not has_baseline(ws):
+    if not path:
         return None
-    ledger = peek(ws).ledger
-    faults = {
-        name: (each["detail"], f"`{restore_command(ws, [name])}` puts it back, and `hdr accept` keeps it.")
-        for name, finding in ledger.findings.items()
-        for each in finding["objections"]
-        if each["id"] == "core.hooks"
-    }
-    faults |= {name: (fault, "Git brought that change.") for name, fault in ledger.unhooked.items()}
-    for name, (fault, ending) in faults.items():
-        if os.path.realpath(os.path.join(ws.root, name)) == os.path.realpath(os.path.join(ws.cwd, path)):
-            opening = (
-                f"hdr keeps the earlier settings (rule core.hooks). {name} changed during an agent's call"
-            )
-            return f"{opening}: {fault}. {ending}"
-    return None
+    file = os.path.realpath(os.path.join(ws.cwd, path))
+    fault, way = "", "It applies from the next session on. To stop hdr now, a person runs `hdr off`."
+    if ws.tree and has_baseline(ws):
+        ledger = peek(ws).ledger
+        for name in [*ledger.unhooked, *ledger.findings]:
+            if os.path.realpath(os.path.join(ws.root, name)) == file:
+                fault = ledger.unhooked.get(name, "")
+                for each in ledger.findings.get(name, {}).get("objections", ()):
+                    if each["id"] == "core.hooks":
+                        fault = each["detail"]
+                        way = f"`{restore_command(ws, [name])}` puts it back, and `hdr accept` keeps it."
+    # This hook has fired, so the settings in use do not have the switch.
+    settings = parse_settings("claude", (read_bytes(file) or b"").decode(errors="replace")) or {}
+    if not fault and settings.get("disableAllHooks"):
+        fault = "disableAllHooks turns hdr's hooks off"
+    opening = f"hdr keeps the earlier settings (rule core.hooks). {ws.relative(file)} changed"
+    return f"{opening}: {fault}. {way}" if fault else None
 
 
 def _of_run(ws: Workspace, plan: Plan, run: Run) -> list[Effect]:

@@ -49,7 +49,12 @@ def restore(ws: Workspace, paths: Sequence[str]) -> list[Restored]:
             results.append(Restored(ws.relative(path), "unchanged"))
         # Removals come first, since a new file may stand where a folder was.
         names = {name for each in wanted.values() for name in each}
-        for name in sorted(names, key=lambda name: (findings[name]["accepted"] != ABSENT, name)):
+        versions = comparison.ledger.versions
+        # A symlink in a folder's place goes, and with it every file that was reached through it.
+        links = {_obstacle(ws, name) for name in names if not comparison.guards.is_followed(name)}
+        for link in filter(os.path.islink, links):
+            names |= {name for name in versions if is_under(full_path(ws, name), link)}
+        for name in sorted(names, key=lambda name: (versions[name] != ABSENT, name)):
             results.append(_put_back(comparison, name, shelf))
         with suppress(OSError):
             _store(ws)
@@ -74,7 +79,7 @@ def _require_guarded(comparison: Comparison, path: str) -> None:
 
 
 def _put_back(comparison: Comparison, name: str, shelf: "_Shelf") -> Restored:
-    version, displaced = comparison.ledger.findings[name]["accepted"], None
+    version, displaced = comparison.ledger.versions[name], None
     try:
         content = None if version == ABSENT else _accepted_content(comparison, name, version)
         target, obstacle = _destination(comparison, name, version)
@@ -126,12 +131,16 @@ def _destination(comparison: Comparison, name: str, version: str) -> tuple[str, 
         if not name.startswith("/") and not is_under(real, ws.root):
             raise HdrError(f"a symlink leads out of the project, to {real}", hint="A person mends it there.")
         return real, real
-    # The baseline never looks behind a symlink, so a link on the way is part of the change.
+    return target, _obstacle(ws, name)
+
+
+def _obstacle(ws: Workspace, name: str) -> str:
+    """The baseline never looks behind a symlink, so a link on the way is part of the change."""
     parts = name.split("/")
     for folder in ["/".join([ws.root, *parts[:length]]) for length in range(1, len(parts))]:
         if os.path.islink(folder) or (os.path.lexists(folder) and not os.path.isdir(folder)):
-            return target, folder
-    return target, target
+            return folder
+    return full_path(ws, name)
 
 
 class _Shelf:

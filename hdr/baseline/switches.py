@@ -87,13 +87,15 @@ def weakening(
     if any(not _get(after, "enabledPlugins", key) for key in plugins):
         return "hdr's plugin is no longer enabled"
     kept = registrations(after)
-    if new is None and name == "settings.local.json":
-        # It is ignored, so `git clean` takes it. The shared file beside it may register the same events.
-        shared = read_bytes(os.path.join(os.path.dirname(path), "settings.json"))
-        kept, renewed = registrations(parse_settings(harness, _text(shared)) or {}), True
     lost = [
         r.event for r in registrations(before) if not any(_does_for(k, r, harness, renewed) for k in kept)
     ]
+    # It is a spare copy of the shared file beside it, except to a Claude Code started in a subfolder.
+    started = os.path.realpath(ws.environ.get("CLAUDE_PROJECT_DIR") or ws.root)
+    if lost and name == "settings.local.json" and (started == ws.root or not is_under(started, ws.root)):
+        shared = _text(read_bytes(os.path.join(os.path.dirname(path), "settings.json")))
+        covered = {r.event for r in registrations(parse_settings(harness, shared) or {})}
+        lost = [event for event in lost if event not in covered]
     if lost:
         return f"hdr's hook for {lost[0]} is changed or removed" if after or not new else _UNPARSED
     return _lost_trust(ws, before, after) if harness == "codex" and not renewed else None

@@ -82,6 +82,18 @@ def resume(ws: Workspace) -> None:
         conclude_command(_compared(Comparison(ws)))
 
 
+def catch_up(ws: Workspace) -> None:
+    """Before a command uses the policy: one that Git has brought since the last event is first found."""
+    from hdr.policy.inforce import policy_in_force
+
+    if ws.tree and has_baseline(ws) and policy_in_force(ws).differs:
+        try:
+            with ws.folder.lock():
+                conclude_command(_compared(Comparison(ws)))
+        except OSError:  # the state is read-only
+            pass
+
+
 def conclude_command(comparison: Comparison) -> None:
     """Store a comparison that a command made. What it found goes to the latest session's journal."""
     from hdr.state.session import latest_session

@@ -4,8 +4,11 @@ from dataclasses import asdict
 
 import click
 
+from hdr.baseline.guards import Guards
 from hdr.baseline.restore import restore
-from hdr.cli.common import current_workspace, json_option, print_json, resolve_argument, say
+from hdr.cli.common import GIT_PATIENCE, current_workspace, json_option, print_json, resolve_argument, say
+from hdr.repo import find_root
+from hdr.workspace import Workspace
 
 _SAID = {
     "restored": "Restored {path}.",
@@ -24,7 +27,14 @@ def command(paths: tuple[str, ...], as_json: bool) -> None:
     An agent may run this.
     """
     workspace = current_workspace()
-    results = restore(workspace, [resolve_argument(workspace, path) for path in paths])
+    by_root: dict[str, list[str]] = {}
+    for path in [resolve_argument(workspace, path) for path in paths]:
+        by_root.setdefault(_root_of(workspace, path), []).append(path)
+    results = [
+        result
+        for root, named in by_root.items()
+        for result in restore(Workspace(root, workspace.environ, GIT_PATIENCE), named)
+    ]
     if as_json:
         print_json({"files": [asdict(result) for result in results]})
     for result in results:
@@ -36,3 +46,11 @@ def command(paths: tuple[str, ...], as_json: bool) -> None:
             say(f"  What stood there is kept in {result.displaced}")
     if any(result.problem for result in results):
         raise click.exceptions.Exit(2)
+
+
+def _root_of(workspace: Workspace, path: str) -> str:
+    """The work tree that contains a path. The user's own settings belong to this one, even as dotfiles."""
+    root = find_root(path)
+    if root is None or root == workspace.root or Guards(workspace).is_fixed(workspace.relative(path)):
+        return workspace.root
+    return root

@@ -156,3 +156,17 @@ def test_what_changes_while_hdr_is_off_is_the_persons(project):
     project.hdr("on")
     agent.after()
     assert findings(project) == FROZEN
+
+
+def test_an_unanswered_question_does_not_excuse_another_calls_change(project):
+    agent = watch(project, FROZEN_SPEC.replace("deny", "ask"))
+    assert agent.judge("echo more >> spec/api.md").decision == "ask"
+    agent.script(TAMPER)
+    assert findings(project) == FROZEN
+
+
+def test_a_call_whose_start_was_missed_is_an_author(project):
+    agent = watch(project)
+    project.run("bash", "-c", TAMPER)
+    call = {"tool_name": "Bash", "tool_input": {"command": "make"}, "tool_use_id": "unseen"}
+    assert "hdr restore spec/api.md" in agent.after(call=call).context

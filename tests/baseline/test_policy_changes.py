@@ -124,3 +124,18 @@ def test_a_stash_takes_no_accepted_policy_out_of_force(project, stash):
     assert not may_edit_spec(agent)
     agent.shell("git stash pop -q")
     assert (may_edit_spec(agent), findings(project)) == (False, [])
+
+
+def test_an_agents_reset_takes_no_rule_out_of_force(project):
+    agent = watch(project)
+    agent.script("git reset -q --hard HEAD^")
+    assert (may_edit_spec(agent), findings(project)) == (False, [])
+
+
+def test_check_goes_by_the_decisions_of_the_branch_that_a_person_switched_to(project):
+    project.git("branch", "earlier")
+    decide(project, "HDR-001", kind="path_exists", path="LICENSE")
+    project.write("LICENSE", "")
+    watch(project)
+    project.git("switch", "-q", "earlier")
+    assert project.hdr_json("check")["findings"] == []

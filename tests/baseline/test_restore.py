@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.baseline.watched import AGREED, TAMPER, findings, watch
-from tests.project import HDR
+from tests.project import HDR, Project
 
 
 def test_it_keeps_what_it_displaces_and_restores_uncommitted_content_and_mode(project):
@@ -80,3 +80,19 @@ def test_without_its_own_copy_it_asks_git_and_else_changes_nothing(project):
     done = project.hdr("restore", "spec")
     assert (done.returncode, "cannot restore spec/draft.md" in done.stderr) == (2, True)
     assert (project.read("spec/api.md"), project.read("spec/draft.md")) == (AGREED, "mine\n")
+
+
+def test_a_folder_that_became_a_symlink_comes_back_whole(project):
+    agent = watch(project)
+    agent.script(f"mv spec moved; ln -s moved spec; {TAMPER}")
+    project.hdr("restore", "spec")
+    assert (findings(project), project.git("status", "--porcelain")) == ([], "?? moved/\n")
+
+
+def test_a_path_is_restored_by_the_work_tree_that_contains_it(project):
+    watch(project)
+    project.git("worktree", "add", "-q", "../side")
+    side = Project(project.home / "side", project.home)
+    side.agent("side").script(TAMPER)
+    project.hdr("restore", "../side/spec/api.md")
+    assert side.read("spec/api.md") == AGREED

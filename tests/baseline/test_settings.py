@@ -155,7 +155,15 @@ def test_claude_code_keeps_its_settings_when_a_call_switches_hooks_off(project, 
     project.hdr("restore", LOCAL)
 
     project.write(LOCAL, '{"disableAllHooks": true}')
-    assert reload().decision == "pass"
+    assert ("hdr off" in reload().reason, findings(project)) == (True, [])
+
+
+def test_only_uninstalling_takes_the_hooks_from_a_running_session(project, registered):
+    path = project.write(SETTINGS, "{}")
+    assert registered.send("ConfigChange", file_path=str(path)).decision == "block"
+    project.git("checkout", SETTINGS)
+    project.hdr("uninstall", "claude", "--project")
+    assert registered.send("ConfigChange", file_path=str(path)).decision == "pass"
 
 
 def test_claude_code_keeps_its_settings_when_a_stash_takes_the_hooks_away(project):
@@ -169,7 +177,7 @@ def test_claude_code_keeps_its_settings_when_a_stash_takes_the_hooks_away(projec
 
 def test_the_local_copy_of_a_registration_may_be_cleaned_away(project, registered):
     project.write(LOCAL, json.dumps(registration()))
-    assert refusals(project, [f"rm {LOCAL}", f"rm {LOCAL} {SETTINGS}"]) == {
+    assert refusals(project, [f"rm {LOCAL}", f"echo {{}} > {LOCAL}", f"rm {LOCAL} {SETTINGS}"]) == {
         f"rm {LOCAL} {SETTINGS}": "core.hooks"
     }
     registered.script(f"rm {LOCAL}")

@@ -234,10 +234,20 @@ def test_only_the_agents_lasting_changes_make_a_check_due(project, agent):
 
 def test_an_agent_that_cannot_pass_is_let_go(edited):
     decisions = []
-    for attempt in range(4):
+    for attempt in range(6):
         edited.write("src/app.py", f"attempt = {attempt}\n")
         decisions.append(edited.stop(stop_hook_active=attempt > 0).decision)
-    assert decisions == ["block", "block", "block", "pass"]
+    assert decisions == ["block"] * 5 + ["pass"]
+
+
+def test_a_persons_edit_after_a_stop_is_not_the_agents_to_check(project, edited):
+    report(edited, "pytest")
+    assert edited.stop().decision == "pass"
+    project.write("src/app.py", "persons = 1\n")
+    assert edited.stop().decision == "pass"
+    edited.write("src/app.py", "again = 1\n")
+    project.hdr("task", "start", "Again", "--check", "pytest")
+    assert edited.stop().reason.count("`pytest`") == 1
 
 
 def test_checks_work_without_snapshots(project, agent):

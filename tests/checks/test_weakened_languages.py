@@ -311,3 +311,8 @@ def test_a_mock_that_throws_is_no_assertion():
     assert (
         after_edit("a.test.js", ADDS.replace("const", "mock(() => { throw 1 }); const"), "throw 1", "") == []
     )
+
+
+def test_tape_asserts_through_its_context():
+    text = "test('parses', (t) => { t.deepEqual(parse('a'), ['a']); t.equal(size('b'), 1); t.end(); });"
+    assert after_edit("test/parse.js", text, "t.equal(size('b'), 1);", "") == ["parses: lost assertions"]

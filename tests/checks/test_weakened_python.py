@@ -311,3 +311,13 @@ def test_helpers_and_tables_of_the_same_name_stay_apart():
     first = group.format("A", "1, 2", "assert a(n); assert b(n)")
     assert named({PATH: first}, {PATH: first + group.format("B", "3", "assert c(n)")}) == []
     assert after_edit(PATH, first, "; assert b(n)", "") == ["TestA::test_it: lost assertions"]
+
+
+def test_a_class_that_only_inherits_its_tests_counts():
+    path, text = "test_store.py", "from shared import StoreTests\nclass TestDisk(StoreTests):\n    kind = 1\n"
+    assert after_edit(path, text, "class TestDisk", "class TestFile") == []
+    assert after_edit(path, text, "kind = 1", "def test_more(self): assert f()") == []
+    assert named({path: text}, {path: ""}) == ["TestDisk::(inherited tests): deleted"]
+    assert after_edit(path, text, "class", "pytestmark = pytest.mark.skip\nclass") == [
+        "TestDisk::(inherited tests): skipped"
+    ]

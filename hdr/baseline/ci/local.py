@@ -7,6 +7,7 @@ from hdr.baseline.ci.model import POLICY, Item, Outcome, Unchecked
 from hdr.baseline.decisions import evaluate
 from hdr.baseline.findings import has_baseline, open_findings, restore_command
 from hdr.baseline.tests import review
+from hdr.baseline.watch import catch_up
 from hdr.judging import judge_effects
 from hdr.policy.compile import compile_policy
 from hdr.policy.inforce import policy_in_force
@@ -19,6 +20,7 @@ from hdr.workspace import Workspace
 
 
 def check_work_tree(ws: Workspace) -> Outcome:
+    catch_up(ws)
     outcome = Outcome("the work tree")
     outcome.items += _findings(ws) if ws.tree else ()
     try:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections import Counter
 
-from hdr.baseline.tests.model import ALWAYS, Check, Test, Weakening, is_literal
+from hdr.baseline.tests.model import ALWAYS, INHERITED, Check, Test, Weakening, is_literal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,6 +40,9 @@ _FILLER = {
 
 def weakenings(before: Mapping[str, Suite], after: Mapping[str, Suite]) -> list[Weakening]:
     old, new = _placed(before), _placed(after)
+    # A class with tests of its own may have a base for its helpers alone.
+    speaking = {(place[0], test.groups) for place, test in old.items() if test.name != INHERITED}
+    old = {p: t for p, t in old.items() if t.name != INHERITED or (p[0], t.groups) not in speaking}
     pairs = _pair(old, new)
     gains = _Gains(old, new, pairs)
     running = {_body(test) for test in new.values() if not test.skip}

@@ -1,4 +1,4 @@
-"""Jest and Vitest, and with them Mocha and `node:test`, which spell tests the same way."""
+"""Jest and Vitest, and with them Mocha, tape and `node:test`, which spell tests the same way."""
 
 from __future__ import annotations
 
@@ -37,6 +37,9 @@ _LOOSE = {
     "exist",
     "toBeInstanceOf",
 }
+# What tape, tap and AVA assert with, as in `t.deepEqual(a, b)`.
+_ON_CONTEXT = """ok notOk true false truthy falsy is not equal equals notEqual strictEqual deepEqual
+    deepEquals notDeepEqual same strictSame like match regex throws throwsAsync rejects error""".split()
 _ABSENT = {"toBeNull", "toBeUndefined", "toBeFalsy"}
 
 
@@ -200,7 +203,7 @@ class _Scope:
             return None
         if first in ("expect", "expectTypeOf"):
             return _expectation(chain, words_of(tokens))
-        if "assert" in names[:2]:
+        if "assert" in names[:2] or (first == "t" and chain.calls[0][0] in _ON_CONTEXT):
             return _assertion(chain, words_of(tokens))
         inner = [check for _, group in chain.calls for check in self._checks(group.items)]
         if first in self.helpers and chain.calls[0][0] == first:
@@ -237,7 +240,7 @@ def _assertion(chain: _Chain, words: list[str]) -> list[Check]:
     method, arguments = chain.calls[0][0], chain.arguments(0)
     if method == "fail" or not arguments:
         return [Check("exact", words)]
-    if method in ("assert", "ok", "isOk", "exists", "isDefined"):
+    if method in ("assert", "ok", "truthy", "isOk", "exists", "isDefined"):
         compares = any(token.kind == "mark" and token.text not in (".", "?.") for token in arguments[0])
         check = Check("exact", words) if compares else Check("loose", words, words_of(arguments[0]))
         return [] if is_vacuous(arguments[0]) else [check]

@@ -34,6 +34,7 @@ class Ledger:
         self.open = [Weakening(**fields) for fields in said.get("open", [])]
         # Once the agent has weakened a test, no switch, stash or rebase makes that someone else's change.
         self._blamed = {(path, test) for path, test in said.get("blamed", [])}
+        self._first_steps: dict[str, int] = said.get("first_steps", {})
         self.blocked: list[list[str]] = said.get("blocked", [])
 
     def catch_up(self, path: str, suite: Suite) -> None:
@@ -81,6 +82,10 @@ class Ledger:
         remaining = {item.key for item in self.open}
         return fresh, [item for key, item in was.items() if key not in remaining]
 
+    def first_step(self, item: Weakening, step: int) -> int:
+        """The step that first made a weakening. A stash or a switch may take it away and bring it back."""
+        return self._first_steps.setdefault("\n".join(item.key), step)
+
     def accept(self, path: str) -> list[Weakening]:
         accepted = [item for item in self.open if item.path == path]
         self.open = [item for item in self.open if item.path != path]
@@ -98,7 +103,9 @@ class Ledger:
         folder = self._ws.folder / "weakened"
         if self._blamed or self.open:
             said = {"open": [vars(item) for item in self.open], "blamed": sorted(self._blamed)}
-            folder.write(self._session.key, {**said, "blocked": self.blocked})
+            folder.write(
+                self._session.key, {**said, "blocked": self.blocked, "first_steps": self._first_steps}
+            )
         else:
             folder.remove(self._session.key)
 

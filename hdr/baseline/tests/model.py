@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 # What one skip marker adds to `Test.skip`: no number of conditions outweighs a plain skip.
 SOMETIMES, ALWAYS = 1, 1000
+# Stands for the tests that a class takes from a base in another file.
+INHERITED = "(inherited tests)"
 _ASSERTING = ("assert", "check", "verify", "expect", "ensure", "require", "validate", "compare", "must")
 _NOT_ASSERTING = ("checkout", "check_output", "check_call", "checksum", "expected", "checked", "required")
 # Helpers that each call the next twice would double at every level.

@@ -5,7 +5,16 @@ from __future__ import annotations
 import ast
 import warnings
 
-from hdr.baseline.tests.model import ALWAYS, SOMETIMES, Check, Helpers, Suite, Test, sounds_asserting
+from hdr.baseline.tests.model import (
+    ALWAYS,
+    INHERITED,
+    SOMETIMES,
+    Check,
+    Helpers,
+    Suite,
+    Test,
+    sounds_asserting,
+)
 from hdr.baseline.tests.python_checks import asserted, called, constant, dotted, words_of
 
 TYPE_CHECKING = False
@@ -17,6 +26,7 @@ if TYPE_CHECKING:
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _SETUP = ("setUp", "setUpClass", "asyncSetUp", "setUpModule", "setup_method", "setup_class", "setup_module")
 _SKIP_CALLS = ("pytest.skip", "pytest.xfail", "self.skipTest", "unittest.SkipTest", "unittest.case.SkipTest")
+_SUITE_MARKS = ("Test", "Suite", "Mixin", "Contract")
 _CATCH_ALL = ("AssertionError", "Exception", "BaseException")
 
 
@@ -89,9 +99,11 @@ class _Scope:
         for node, is_dead in _definitions(body):
             off = skip + ALWAYS * is_dead
             if isinstance(node, ast.ClassDef) and self._is_collected(node):
-                self._scope_of(node).collect(
-                    node.body, (*groups, node.name), off, [*marks, *node.decorator_list]
-                )
+                inner, own_marks = (*groups, node.name), [*marks, *node.decorator_list]
+                self._scope_of(node).collect(node.body, inner, off, own_marks)
+                if bases := self._foreign_suites(node):
+                    off += sum(map(self._skip_of, own_marks))
+                    self.suite.add(Test(INHERITED, inner, node.lineno, skip=off, words=bases), "::")
             elif (
                 isinstance(node, _FUNCTIONS)
                 and node.name.startswith("test")
@@ -100,10 +112,20 @@ class _Scope:
                 # As in Python, a later function of the same name replaces the earlier.
                 self.suite["::".join([*groups, node.name])] = self._test(node, groups, off, marks)
 
-    def _is_collected(self, node: ast.ClassDef) -> bool:
+    def _is_shared(self, node: ast.ClassDef) -> bool:
         is_base = any(dotted(base) == node.name for other in self.classes.values() for base in other.bases)
-        is_shared = is_base or "Mixin" in node.name or "Base" in node.name
-        return node.name.startswith("Test") or is_shared or any(dotted(b) != "object" for b in node.bases)
+        return is_base or "Mixin" in node.name or "Base" in node.name
+
+    def _is_collected(self, node: ast.ClassDef) -> bool:
+        has_base = any(dotted(base) != "object" for base in node.bases)
+        return node.name.startswith("Test") or has_base or self._is_shared(node)
+
+    def _foreign_suites(self, node: ast.ClassDef) -> list[str]:
+        """The imported bases of a test class that by their names hold tests."""
+        if "Test" not in node.name or self._is_shared(node):
+            return []
+        names = [dotted(base).rpartition(".")[2] for base in node.bases if dotted(base) not in self.classes]
+        return [n for n in names if any(mark in n for mark in _SUITE_MARKS) and not n.endswith("TestCase")]
 
     def _test(self, node: Function, groups: Sequence[str], skip: int, marks: Sequence[ast.expr]) -> Test:
         body = _Body(self, node.body)

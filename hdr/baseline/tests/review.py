@@ -61,10 +61,10 @@ def review(ws: Workspace, session: Session, step: Step, changes: Sequence[Change
     earlier = ledger.weakenings()
     _take_step(ws, step, ledger, {path: new for path, (_, new) in contents.items() if path in ledger.current})
     fresh, cleared = ledger.settle(earlier)
-    ledger.save()
-    _record(notes, cleared, "cleared", step.number)
     fresh = [item for item in fresh if verdict_on(ws, item.path) != "pass"]
-    _record(notes, fresh, "open", step.number)
+    _record(notes, cleared, "cleared", step.number)
+    notes.records += [_line(item, "open", ledger.first_step(item, step.number)) for item in fresh]
+    ledger.save()
     if fresh:
         is_denied = any(verdict_on(ws, path) != "warn" for path in by_path(fresh))
         advice = (
