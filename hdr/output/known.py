@@ -113,8 +113,8 @@ def _files_below(ws: Workspace) -> list[str]:
     folder = ws.folder / "output"
     try:
         index = folder.read_or_empty("env-files.json")
-    except (OSError, HdrError):
-        index = {}
+    except (OSError, HdrError):  # such as the index of a newer hdr, which stays as it is
+        return _search(ws.root)
     if 0 <= time.time() - index.get("searched", 0) < _SEARCH_SECONDS:
         return list(index["paths"])
     paths = _search(ws.root)

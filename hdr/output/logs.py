@@ -52,7 +52,7 @@ def mark_logs(sheet: Sheet) -> None:
 
 
 def mark_storms(sheet: Sheet, diagnostics: dict[int, Shape]) -> None:
-    """A diagnostic that comes again and again, the same but for its time."""
+    """A diagnostic that comes again and again. Only a warning may differ in its time."""
     units: list[list[int]] = []
     for at in diagnostics:
         if at - 1 not in diagnostics or TIME in sheet.untimed[at]:
@@ -60,8 +60,10 @@ def mark_storms(sheet: Sheet, diagnostics: dict[int, Shape]) -> None:
         units[-1].append(at)
     groups = defaultdict(list)
     for unit in units:
-        groups[tuple(sheet.untimed[at] for at in unit)].append(unit)
-    for (head, *_), group in groups.items():
+        texts = sheet.lines if any(diagnostics[at] is Shape.ERROR for at in unit) else sheet.untimed
+        groups[tuple(texts[at] for at in unit)].append(unit)
+    for group in groups.values():
+        head = sheet.untimed[group[0][0]]
         # One with no time or place of its own takes its meaning from the lines around it.
         if len(group) >= _FEWEST_STORM and not indent(head) and (TIME in head or LOCATION.match(head)):
             repeats = [at for unit in group[2:-1] for at in unit]

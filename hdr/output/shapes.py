@@ -107,9 +107,10 @@ _PASSING = re.compile(
 _BAR = re.compile(
     r"[━█▉▊▋▌▍▎▏░▒▓■]{2}|\d%\||\[[=#]{2,}>?[ .-]*\]|^[#=]{3,}[ >]+\d[\d.]*%|^[⠀-⣿] |^\d+K(?: \.{10}){5}"
     r"|^(?:remote: )?[A-Za-z][A-Za-z ]{2,30}(?::|\.\.\.) +\d+% \(\d+/\d+\)|^\(Reading database \.\.\. "
-    r"|^Progress(?: \(\d+\))?: |^[0-9a-f]{12}: (?:Pull|Wait|Download|Verif|Extract|Already|Layer|Push|Prepar)"
-    r"|^(?:extracting )?sha256:[0-9a-f]+ \d|\| #{3,}[ #\d]*\| +\d+%|(?:^|\] )\d+% [a-z]+ing "
+    r"|^Progress(?: \(\d+\))?: "
+    r"|^(?:extracting )?sha\d+:[0-9a-f]+ \d|\| #{3,}[ #\d]*\| +\d+%|(?:^|\] )\d+% [a-z]+ing "
 )
+_LAYER = re.compile(r"[0-9a-f]{12}: (?:Pull|Wait|Download|Verif|Extract|Already|Layer|Push|Prepar)")
 _VERBS = (
     "Downloading|Downloaded|Download|downloading|Fetching|Fetched|Collecting|Obtaining|Using cached|Using"
     "|Resolving|Resolved|Requirement already satisfied:|Installing|Installed|Unpacking|Extracting|Preparing"
@@ -153,7 +154,7 @@ def shape_of(line: str) -> Shape:
     is_log = _is_log(line)
     if not is_log and (LOCATION.search(line) or _POSITION.search(line) or _TROUBLE.search(line)):
         return Shape.WARNING
-    if _BAR.search(body) and any(map(str.isdigit, body)):
+    if _LAYER.match(body) or (_BAR.search(body) and any(map(str.isdigit, body))):
         return Shape.BAR
     if _ACTIVITY.match(body) or (_COMPILER_OPTION.search(body) and body.count(" -") >= 2):
         return Shape.ACTIVITY

@@ -8,6 +8,7 @@ _BREAK = re.compile(r"[\r\n\x08]|\x1b(?:\[[0-?]*[ -/]*[@-~]|[78=>Mc])")
 _CLOCK = re.compile(r"(?<![\d.:])(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?")
 _DIGITS = str.maketrans("23456789", "1" * 8)
 _MORE_DIGITS = re.compile(r"1[01]+")
+_LAST_LINES = 200  # the final count is among these
 
 _FAILURE = re.compile(
     r"(?:^|[\s\[])(?:FAIL(?:ED|URE)?|ERROR|FATAL|CRITICAL|PANIC)(?:$|[\s:\]])"
@@ -29,27 +30,32 @@ _EXCERPT = re.compile(r"\d* *\| |\S+ note: ")
 def first_loss(raw: str, short: str, unwanted: Iterable[str] = ()) -> str | None:
     """The first error line, failing test, `file:line` or final count that `short` lacks.
 
-    A diagnostic counts as present if it differs only in its time. Of the `unwanted` lines, which
+    A warning counts as present if it differs only in its time. Of the `unwanted` lines, which
     the project's `drop` patterns match, only warnings are excused.
     """
-    lines = [line.strip() for line in _BREAK.split(_CLOCK.sub("", _STYLE.sub("", raw)))]
-    shown = _CLOCK.sub("", short)
-    present = {line.strip() for line in shown.split("\n")}
-    excused = {_CLOCK.sub("", line).strip() for line in unwanted if _WARNS.search(line)}
-    places = set(_PLACE.findall(shown))
+    lines = [line.strip() for line in _BREAK.split(_STYLE.sub("", raw))]
+    present = {line.strip() for line in short.split("\n")}
     missing = [line for line in dict.fromkeys(lines) if line not in present]
-    forms = _MORE_DIGITS.sub("1", "\n".join(missing).translate(_DIGITS)).split("\n")
-    needs = {form: _need(form) for form in set(forms)}
-    for line, form in zip(missing, forms, strict=False):
+    excused = {line.strip() for line in unwanted if _WARNS.search(line)}
+    places = set(_PLACE.findall(short))
+    untimed, shown = _CLOCK.sub("", "\n".join(missing)), _CLOCK.sub("", short)
+    shown_lines = {line.strip() for line in shown.split("\n")}
+    forms = _MORE_DIGITS.sub("1", untimed.translate(_DIGITS)).split("\n")
+    needs = {form: _need(form.strip()) for form in set(forms)}
+    for line, timeless, form in zip(missing, untimed.split("\n"), forms, strict=False):
         need = needs[form]
         if not need or (need != "error" and line in excused):
             continue
-        if need == "place":
-            if not places.issuperset(_PLACE.findall(line)):
-                return line
-        elif line not in shown:  # a redraw can leave it as a part of a longer line
+        # A redraw can leave a line as a part of a longer one.
+        if need == "error":
+            is_there = line in short
+        elif need == "warning":
+            is_there = timeless.strip() in shown_lines or timeless.strip() in shown
+        else:
+            is_there = places.issuperset(_PLACE.findall(timeless))
+        if not is_there:
             return line
-    return _lost_tally(lines, shown)
+    return _lost_tally([_CLOCK.sub("", line).strip() for line in lines[-_LAST_LINES:]], shown)
 
 
 def _need(line: str) -> str:
@@ -62,7 +68,7 @@ def _need(line: str) -> str:
 
 
 def _lost_tally(lines: list[str], shown: str) -> str | None:
-    for line in reversed(lines[-200:]):
+    for line in reversed(lines):
         if _TALLY.search(line) and not line.startswith(("✓", "✔", "√", "ok ", "PASS")):
             return None if line in shown else line
     return None

@@ -46,6 +46,8 @@ def lines(template, number, start=0):
 
 NOISE = {
     "pytest": "tests/test_{name}.py::test_raises_error[{n}] \x1b[32mPASSED\x1b[0m      [{percent:3}%]",
+    "layer states": "{id}: Pulling fs layer\n{id}: Waiting\n{id}: Pull complete",
+    "buildkit layers": "#5 sha256:{id}{id} {n}.2MB / 400.1MB {n}.1s",
     "pytest dots": "tests/test_{name}_{n}.py ..........s........      [{percent:3}%]",
     "xdist": "t/{name}.py::test_{n} \n[gw1] [{percent:3}%] PASSED t/{name}.py::test_{n} ",
     "unittest": "test_failure_{n} (test_{name}.Case.test_failure_{n}) ... ok",

@@ -50,10 +50,16 @@ def ref(project):
     return cuts(project.hdr("run", "--", noisy(project)).stdout)[0][0]
 
 
+def test_run_states_the_status_where_a_check_may_need_it(project):
+    project.policy('[[done]]\nid = "tests"\ncommand = "./job"\n')
+    done = project.hdr("run", "--", program(project, "printf complaint >&2; exit 3"))
+    assert done.stderr == "complaint\n" + status_line(3)
+
+
 @pytest.mark.parametrize("status", [0, 1, 77])
 def test_run_shortens_and_keeps_the_status(project, status):
     done = project.hdr("run", "--", noisy(project, status))
-    assert (done.returncode, done.stderr) == (status, status_line(status))
+    assert (done.returncode, done.stderr) == (status, "")
     assert len(done.stdout) < len(RAW) / 10
     assert done.stdout.endswith("KeyError: 'id'\n1 failed")
 
@@ -62,12 +68,12 @@ def test_run_passes_on_arguments_input_and_environment_untouched(project):
     job = program(project, 'printf "<%s>" "$@" "$(cat)" "${LC_CTYPE-unset}"; echo complaint >&2')
     done = project.hdr("run", job, "--help", "a b", "$HOME", "*", "", "--", stdin="fed", env={"LANG": "C"})
     assert done.stdout == "<--help><a b><$HOME><*><><--><fed><unset>"
-    assert done.stderr == "complaint\n" + status_line(0)
+    assert done.stderr == "complaint\n"
 
 
 def test_run_keeps_the_order_of_streams_that_have_one_reader(project):
     child = start(project, program(project, "echo 1; echo 2 >&2; printf 3"))
-    assert child.communicate()[0] == "1\n2\n3\n" + status_line(0)
+    assert child.communicate()[0] == "1\n2\n3"
 
 
 @pytest.mark.parametrize(("word", "status"), [("no-such-program", 127), ("./README.md", 126)])
@@ -96,20 +102,20 @@ def test_a_signal_reaches_the_command_and_its_output_survives(project, number):
     child = start(project, job)
     wait_for(project.root / "up")
     child.send_signal(number)
-    assert (child.communicate()[0], child.returncode) == ("up\ncaught\n" + status_line(9), 9)
+    assert (child.communicate()[0], child.returncode) == ("up\ncaught\n", 9)
 
 
 def test_a_command_that_goes_on_is_heard_before_its_end(project):
     child = start(project, program(project, "echo listening; read -r"), stdin=subprocess.PIPE)
     assert child.stdout.readline() == "listening\n"
-    assert child.communicate("\n")[0] == status_line(0)
+    assert child.communicate("\n")[0] == ""
 
 
 def test_what_a_command_leaves_running_neither_holds_run_up_nor_dies(project):
     child = start(project, program(project, "(until [ -e go ]; do sleep 0.05; done; echo late) & echo early"))
     assert child.wait() == 0
     project.write("go", "")
-    assert child.communicate()[0] == f"early\n{status_line(0)}late\n"
+    assert child.communicate()[0] == "early\nlate\n"
 
 
 @pytest.mark.parametrize("shell", ["bash", "sh"])

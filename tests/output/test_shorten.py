@@ -136,11 +136,12 @@ def test_log_lines_that_differ_in_a_name_are_alike():
     assert len(result) < len(text) / 5
 
 
-def test_a_storm_of_one_error_is_counted():
-    text = lines("{clock} ERROR connection refused\n{clock} INFO trying again in {ms} ms", 300)
+def test_a_storm_of_one_warning_is_counted_and_every_error_stays():
+    text = lines("{clock} WARNING connection refused\n{clock} INFO trying again in {ms} ms", 300)
     result = short(text)
     assert result.count("connection refused") == 3
     assert "297 repeating a diagnostic above" in result
+    assert short(text.replace("WARNING", "ERROR")).count("connection refused") == 300
 
 
 def test_a_repeated_warning_is_counted_unless_its_heading_gives_its_place():
