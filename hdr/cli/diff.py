@@ -7,10 +7,11 @@ import click
 
 from hdr.cli.common import current_workspace, json_option, print_json, say
 from hdr.cli.steps import open_timeline, require_saved, say_reasons, session_option, split_arguments
+from hdr.report.changed import swept
 from hdr.snapshots.model import kind_of
 from hdr.snapshots.patch import make_patch
-from hdr.snapshots.timeline import Timeline, net_changes
-from hdr.text import printable
+from hdr.snapshots.timeline import Timeline, chains, net_changes
+from hdr.text import count, printable
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
@@ -38,6 +39,12 @@ def command(
     records = timeline.between(first, last)
     require_saved(timeline, first, last if numbers else timeline.last_step)
     changes = net_changes(records, scope)
+    if len(numbers) == 2:
+        # A person may have edited a file between step A and the next step that changed it.
+        earlier = chains(timeline.between(0, min(numbers)), scope)
+        changes |= {path: (earlier[path][-1][1], changes[path][1]) for path in changes.keys() & earlier}
+    idle = set() if scope else swept(workspace, [path for path, (_, new) in changes.items() if not new])
+    changes = {path: pair for path, pair in changes.items() if path not in idle and pair[0] != pair[1]}
     if len(numbers) == 2 and numbers[0] > numbers[1]:
         changes = {path: (new, old) for path, (old, new) in changes.items()}
     if name_status and not as_json:
@@ -53,7 +60,9 @@ def command(
         return
     _show(patch.text) if sys.stdout.isatty() else click.echo(patch.text, nl=False)
     say_reasons("Not in the patch:", left_out, err=True)
-    if not patch.text and not left_out:
+    if idle:
+        say(f"Left out: {count(len(idle), 'deleted file')} of build output. Name a path to see it.", err=True)
+    elif not patch.text and not left_out:
         say("No file changed.", err=True)
 
 

@@ -10,6 +10,7 @@ from hdr.errors import HdrError
 from hdr.report.journals import HARMLESS
 from hdr.report.suggest import quote
 from hdr.text import count
+from hdr.workspace import Workspace
 
 
 @click.command("export")
@@ -29,8 +30,8 @@ def command(
 ) -> None:
     """Write sessions to a redacted, verifiable bundle.
 
-    It takes this repository's sessions, unless options name others. FILE is hdr-DATE-TIME.zip by
-    default. `hdr report FILE...` reads bundles. Nothing is sent anywhere without --otlp.
+    It takes this repository's sessions, unless options name others. Without FILE, the bundle goes
+    to hdr's own folder. `hdr report FILE...` reads bundles. Nothing is sent anywhere without --otlp.
     """
     from hdr.report.progress import progress
     from hdr.report.selection import select
@@ -60,7 +61,7 @@ def command(
         else:
             from hdr.report.bundle import write_bundle
 
-            path = file or output or time.strftime("hdr-%Y%m%d-%H%M%S.zip")
+            path = file or output or _default_file(ws)
             written = write_bundle(ws, selection, path)
             damaged = [s["key"] for s in written if any(p["kind"] not in HARMLESS for p in s["problems"])]
             result = {"bundle": path, "damaged": damaged}
@@ -72,3 +73,10 @@ def command(
         print_json({"version": 1, "sessions": sessions, **result})
     else:
         say("\n".join(lines))
+
+
+def _default_file(ws: Workspace) -> str:
+    """Not in the work tree, where the next `git add` would take it."""
+    folder = ws.state.home / "exports"
+    folder.make()
+    return folder.file(time.strftime("hdr-%Y%m%d-%H%M%S.zip"))

@@ -16,7 +16,7 @@ from hdr.snapshots.model import Record
 from hdr.snapshots.store import Store
 from hdr.snapshots.timeline import Timeline
 from hdr.state.session import Session, latest_session, sessions_of
-from hdr.text import printable
+from hdr.text import count, printable
 from hdr.workspace import Workspace
 
 MOST_LISTED = 40
@@ -78,7 +78,9 @@ def require_saved(timeline: Timeline, first: int, last: int) -> None:
 def split_arguments(workspace: Workspace, words: Sequence[str], most: int) -> tuple[list[int], list[str]]:
     """Up to `most` leading step numbers, and then paths, as a snapshot names them."""
     numbers: list[int] = []
-    while len(numbers) < min(most, len(words)) and (word := words[len(numbers)]).isascii() and word.isdigit():
+    while len(numbers) < len(words) and (word := words[len(numbers)]).isascii() and word.isdigit():
+        if len(numbers) == most:
+            raise click.UsageError(f"Give at most {count(most, 'step')}. For a file, write ./{word}.")
         numbers.append(int(word[:18]))
     paths = [resolve_argument(workspace, word) for word in words[len(numbers) :]]
     return numbers, ["" if is_under(workspace.root, path) else workspace.relative(path) for path in paths]

@@ -76,6 +76,8 @@ def _plan(timeline: Timeline, numbers: Sequence[int], everything: bool, scope: S
             about = f" to {some(scope)}" if any(scope) else ""
             is_on = snapshot_settings(timeline.workspace)["enabled"]
             hint = "`hdr log` lists the steps." if is_on else "The policy switches snapshots off."
+            if timeline.records and timeline.records[-1].undoes:
+                hint = f"`hdr undo {timeline.records[-1].step}` takes back the last undo."
             raise Refusal(f"there is no change{about} left to take back", hint=hint)
     touched = {path for record in records for path in (*record.changes, *record.folders)}
     if strange := [place for place in scope if not any(is_within(path, [place]) for path in touched)]:

@@ -7,6 +7,7 @@ from datetime import date, timedelta
 from typing import Any
 
 from hdr.repo import find_root
+from hdr.report.changed import drop_idle_changes
 from hdr.report.journals import Journal, Record
 from hdr.report.needs import needs_of
 from hdr.report.pending import waits
@@ -46,6 +47,8 @@ def build_report(
                 watch(journal, record)
         if not journal.is_intact:
             tally.note_blind()
+        if journal.session and tally.files and (project := _project(ws, selection, tally.root)):
+            drop_idle_changes(project, journal.session, tally)
         summary.absorb(journal, tally, outside.usage(journal, tally))
     roots = dict.fromkeys([*filter(None, [selection.root]), *summary.groups["repository"]])
     weakened = summary.weakened.items()

@@ -46,6 +46,10 @@ def _card(ws: Workspace, session: Session) -> str:
         offset = end
         if record and record["v"] <= FORMAT_VERSION:
             tally.add(record)
+    if tally.files:
+        from hdr.report.changed import drop_idle_changes
+
+        drop_idle_changes(ws, session, tally)
     counts = tally.counts
     findings, facts = _findings(ws, tally), _facts(tally, counts)
     mark = digest(repr([findings, facts, [counts[name] for name in _EVENTFUL]]))

@@ -65,6 +65,7 @@ class Journal:
             self._note(problem["line"], problem["kind"], problem["message"])
         number, link = 0, ""  # of the line before
         highest, unreadable = 0, 0  # the highest number so far; the unreadable lines since the line before
+        line = b"\n"
         for line in self._lines():
             self.lines += 1
             record = parse(line)
@@ -84,7 +85,10 @@ class Journal:
             number, link, unreadable = record["seq"], record["hash"], 0
             highest = max(highest, number)
             yield record
-        self._check_end(highest)
+        # After a power cut, the head can be on the disk and only the start of its line.
+        is_torn = unreadable == 1 and not line.endswith(b"\n") and _is_torn(line)
+        if not (is_torn and self.head and self.head["seq"] == highest + 1):
+            self._check_end(highest)
 
     def verify(self) -> None:
         for _ in self.records():
@@ -100,10 +104,7 @@ class Journal:
             self._note(self.lines + 1, "unreadable", f"the file cannot be read ({error.strerror or error})")
 
     def _note_unreadable(self, line: bytes) -> None:
-        """A crash leaves the start of a line, never its seal."""
-        text = line.removesuffix(b"\n").strip(b"\0")
-        has_seal = text[-_SEAL_BYTES:].startswith(HASH_MARK)
-        if line.strip() and b'{"v":'.startswith(text[:5]) and not has_seal:
+        if _is_torn(line):
             self._note(self.lines, "torn", "the line was torn by a crash and is skipped")
         else:
             self._note(self.lines, "edited", "the line is no journal record")
@@ -186,6 +187,19 @@ def parse(line: bytes) -> Record | None:
         if name in record and not 0 <= record[name] < 2**63:
             return None
     return record if record.keys() >= _ENVELOPE else None
+
+
+def _is_torn(line: bytes) -> bool:
+    """A crash leaves the start of a line or NUL bytes, never a whole object."""
+    text = line.removesuffix(b"\n").strip(b"\0")
+    has_seal = 0 <= text.rfind(HASH_MARK) <= len(text) - _SEAL_BYTES
+    if not line.strip() or text[:1] not in b"{" or has_seal:
+        return False
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return True
+    return False
 
 
 def _is_sealed(line: bytes, record: Record) -> bool:

@@ -1,6 +1,7 @@
 """What waits for a person, the most pressing first, each with the commands that settle it."""
 
 from collections.abc import Iterator
+from datetime import date, timedelta
 from typing import Any
 
 from hdr.report.journals import HARMLESS
@@ -10,6 +11,7 @@ from hdr.report.suggest import Place, covering
 from hdr.text import count, some
 
 Item = dict[str, Any]
+_URGENT_DAYS = 3
 
 
 def needs_of(report: Item, questions: list[Item], standings: list[Standing], place: Place) -> list[Item]:
@@ -19,11 +21,23 @@ def needs_of(report: Item, questions: list[Item], standings: list[Standing], pla
         *[_finding(finding, place) for finding in open_groups(report["findings"])],
         *[_question(call, place) for call in questions],
         *_weakened([test for test in report["weakened_tests"] if test["status"] == "open"], place),
-        *[_check(check, place) for check in report["checks"] if check["status"] != "passed"],
+        *[_check(check, place) for check in report["checks"] if _is_unmet(check, standings)],
         *_unguarded(report["sessions_without_hdr"], place),
         *[_fault(fault, place) for fault in report["faults"]],
-        *[_waiver(waiver, place) for waiver in report["waivers"] if waiver["expiring"] and waiver["uses"]],
+        *[_waiver(waiver, place) for waiver in report["waivers"] if _runs_out(waiver)],
     ]
+
+
+def _is_unmet(check: Item, standings: list[Standing]) -> bool:
+    """One that went with its task, or left the policy, needs nobody."""
+    present = (standing.checks for standing in standings if standing.root == check["root"])
+    in_force = next(present, None)
+    return check["status"] != "passed" and (in_force is None or check["command"] in in_force)
+
+
+def _runs_out(waiver: Item) -> bool:
+    soon = (date.today() + timedelta(days=_URGENT_DAYS)).isoformat()
+    return bool(waiver["uses"] and waiver["expiring"] and waiver["expires"] <= soon)
 
 
 def _need(kind: str, title: str, subject: str, detail: str, root: str, *actions: tuple[str, str]) -> Item:
@@ -85,7 +99,8 @@ def _question(call: Item, place: Place) -> Item:
     # The reason was written for the agent: its opening and its advice are of no use here.
     why = call["reason"].partition("Instead:")[0].split("). ", 1)[-1].strip()
     detail = ": ".join(filter(None, [", ".join(call["rules"]), why]))
-    return _need("question", "Asked for your approval", call["summary"], detail, call["root"], action)
+    title = "Asked in an earlier turn, and passed over" if call["passed_over"] else "Asked for your approval"
+    return _need("question", title, call["summary"], detail, call["root"], action)
 
 
 def _weakened(tests: list[Item], place: Place) -> Iterator[Item]:
@@ -95,8 +110,8 @@ def _weakened(tests: list[Item], place: Place) -> Iterator[Item]:
     for (root, session, path, step), found in by_step.items():
         detail = some([f"{test['test']}: {test['how']}" if test["test"] else test["how"] for test in found])
         which = [str(step) if step else "--all", "--session", session]
-        see = (place.hdr(root, "diff", *which), "see the change")
-        undo = (place.hdr(root, "undo", *which), "take it back")
+        see = (place.hdr(root, "diff", *which, paths=[path]), "see the change")
+        undo = (place.hdr(root, "undo", *which, paths=[path]), "take it back")
         keep = (place.hdr(root, "accept", paths=[path]), "keep the change")
         yield _need("weakened", "Weakened test" + "s" * (len(found) > 1), path, detail, root, see, undo, keep)
 
@@ -105,14 +120,9 @@ def _check(check: Item, place: Place) -> Item:
     title = {"failed": "Check failed", "not-run": "Check not run"}.get(
         check["status"], "Check's result unknown"
     )
-    return _need(
-        "check",
-        title,
-        check["id"],
-        "",
-        check["root"],
-        (place.at_root(check["root"], check["command"]), "run it yourself"),
-    )
+    detail = "That is how the session left it. hdr sees only the agent's runs."
+    action = (place.at_root(check["root"], check["command"]), "see whether it passes now")
+    return _need("check", title, check["id"], detail, check["root"], action)
 
 
 def _unguarded(sessions: list[Item], place: Place) -> Iterator[Item]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from hdr.baseline.done import checks_in_force
 from hdr.baseline.tests.review import open_weakenings
 from hdr.errors import HdrError
 from hdr.output.secrets import redact
@@ -20,6 +21,7 @@ class Standing:
     findings: list[dict[str, Any]] | None = None  # None where they could not be looked up
     weakened: set[tuple[str, str]] | None = None  # the path and the name of each test that still is
     waivers: list[dict[str, Any]] | None = None
+    checks: set[str] | None = None  # the commands of those in force
     policy_problems: list[str] = field(default_factory=list)
     waiting: list[str] = field(default_factory=list)  # what a changed policy would loosen
     failures: list[str] = field(default_factory=list)
@@ -47,6 +49,7 @@ def _read_policy(ws: Workspace, standing: Standing) -> None:
     standing.policy_problems = in_force.problems
     if not in_force.problems and (in_force.differs or in_force.main.waiting):
         standing.waiting = pending(ws)
+    standing.checks = {redact(check.command, ws) for check in checks_in_force(ws)}
     standing.waivers = [
         {"rule": waiver.rule, "justification": waiver.justification, "expires": waiver.expires}
         for waiver in in_force.main.waivers

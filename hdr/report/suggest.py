@@ -50,7 +50,7 @@ class Place:
         for path in paths:
             if is_here and self.cwd and not path.startswith(("/", "~/")):
                 path = os.path.relpath(os.path.join(root, path), self.cwd)
-            parts.append(self._word(f"./{path}" if path.startswith("-") else path))
+            parts.append(self._word(f"./{path}" if path.startswith("-") or path.isdigit() else path))
         return " ".join(parts)
 
     def at_root(self, root: str, command: str) -> str:

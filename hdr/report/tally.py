@@ -99,6 +99,7 @@ class Tally:
         self.gaps: dict[str, None] = {}
         self._restored: list[str] = []  # since the last call: files that a restore put back as they began
         self._cell_key = ""
+        self._is_between_turns = False
 
     @property
     def counts(self) -> dict[str, int]:
@@ -152,7 +153,9 @@ class Tally:
         verdict, step = record["verdict"], str(record["step"])
         if verdict not in VERDICTS:
             raise ValueError(verdict)
-        self.ended, self._restored = False, []
+        for earlier in self.stopped.values() if self._is_between_turns else ():
+            earlier["passed_over"] = True
+        self.ended, self._restored, self._is_between_turns = False, [], False
         self._count("calls")
         self._count(verdict)
         for id, said in {str(hit["id"]): hit["verdict"] for hit in record.get("rules", [])[::-1]}.items():
@@ -163,7 +166,8 @@ class Tally:
             self._approve(rule_ids(record), record.get("code", ""))
         elif verdict in ("ask", "deny"):
             call = _texts(record, "verdict", "summary", "reason", "code")
-            keep_latest(self.stopped, step, call | {"rules": rule_ids(record), "accepted": False})
+            call |= {"rules": rule_ids(record), "accepted": False, "passed_over": False}
+            keep_latest(self.stopped, step, call)
             return
         if not record.get("read_only"):
             self._count("unseen")
@@ -279,6 +283,7 @@ class Tally:
 
     def _stop(self, record: Record) -> None:
         self._count("stops_blocked", bool(record.get("blocked")))
+        self._is_between_turns = not record.get("blocked")
 
     def _end(self, record: Record) -> None:
         self.ended = True

@@ -13,7 +13,7 @@ from hdr.repo import GitError, WorkTree, find_root
 from hdr.snapshots.disk import Disk
 from hdr.snapshots.model import is_stored, name_of
 from hdr.snapshots.store import Store, blob_id
-from hdr.snapshots.table import Table
+from hdr.snapshots.table import Table, load
 from hdr.state.session import Session
 
 TYPE_CHECKING = False
@@ -50,8 +50,18 @@ class _Authors:
 
 def agent_made(ws: Workspace, session_key: str, paths: Iterable[str]) -> set[str]:
     """Those of the paths that were clean or absent before, and hold what an agent left there."""
-    authors, disk = _Authors(ws, Store(ws), session_key), Disk(ws.root)
-    return {path for path in paths if (contents := authors.contents(path)) and disk.holds(path, contents)}
+    store, disk = Store(ws), Disk(ws.root)
+    authors = _Authors(ws, store, session_key)
+    left = {path: contents for path in paths if (contents := authors.contents(path))}
+    altered = {path for path, contents in left.items() if not disk.holds(path, contents)}
+    return left.keys() - (altered and altered - _being_written(store, session_key))
+
+
+def _being_written(store: Store, session: str) -> set[str]:
+    """The files that a session's background calls named and may still be filling, such as a server's log."""
+    folder = store.of_session(session) / "open"
+    calls = [load(folder, name) for name in folder.names()]
+    return {path for call in calls if "reported" in call for path in call["targets"]}
 
 
 def note_authors(ws: Workspace, store: Store, record: Record, before: Snapshot, *, from_stash: bool) -> None:

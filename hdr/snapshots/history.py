@@ -43,17 +43,17 @@ def content_of(workspace: Workspace, store: Store, path: str, version: Version) 
 
 
 def _changed_files(store: Store, session: str) -> Table:
-    """By path: when its `first` change began and the `original`; the `last` step and the version `before`."""
+    """By path: its `first` change's start and the `original`; its `last` step, `before` and `after`."""
     return Table(store.of_session(session) / "changed")
 
 
 def note_changes(store: Store, record: Record) -> None:
     changed = _changed_files(store, record.session)
-    for path, (old, _) in record.changes.items():
+    for path, (old, new) in record.changes.items():
         known = changed.get(path)
         if known is None or known["first"] > record.started:
             known = {"first": record.started, "original": old}
-        changed[path] = {**known, "last": record.step, "before": old}
+        changed[path] = {**known, "last": record.step, "before": old, "after": new}
     changed.save()
 
 
@@ -80,6 +80,13 @@ def before_step(
             except Missing:
                 continue
     return contents
+
+
+def changed_back(ws: Workspace, session: Session, paths: Iterable[str]) -> set[str]:
+    """Those of the paths that the session itself left as it found them."""
+    changed = _changed_files(Store(ws), session.key)
+    found = {path: known for path in paths if (known := changed.get(path))}
+    return {path for path, known in found.items() if known.get("after", ()) == known["original"]}
 
 
 def net_changed(ws: Workspace, session: Session) -> list[str]:

@@ -173,3 +173,9 @@ def test_otlp_without_the_extra_names_it(project, bundle, receiver):
     hidden = "import sys; sys.modules['opentelemetry'] = None; from hdr.__main__ import main; main()"
     done = project.run(sys.executable, "-c", hidden, "export", "--otlp", receiver.url)
     assert (done.returncode, "extra `otlp`" in done.stderr, receiver.spans) == (2, True, [])
+
+
+def test_a_bundle_with_no_name_stays_out_of_the_work_tree(project, agent):
+    agent.shell("ls")
+    assert project.hdr_json("report", project.hdr_json("export")["bundle"])["totals"]["calls"] == 1
+    assert project.git("status", "--short") == ""

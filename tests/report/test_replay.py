@@ -220,3 +220,13 @@ def test_damaged_histories_are_skipped_and_counted(project):
 def test_without_any_history_it_says_so(project):
     assert "hold no tool call" in project.hdr("replay", "--transcripts").stdout
     assert "No call is recorded" in project.hdr("replay").stdout
+
+
+def test_histories_that_do_not_begin_with_their_folder_are_still_read(project):
+    path = claude_transcript(project, "bare", ["git push --force"])
+    path.write_text(path.read_text().replace('"cwd"', '"other"'))
+    item = {"type": "CommandExecution", "id": "c", "command": "git push -f", "cwd": f"file://{project.root}"}
+    event = {"type": "event_msg", "payload": {"type": "item_completed", "thread_id": "t", "item": item}}
+    write_lines(project.home / ".codex/sessions/2025/03/09/rollout-t.jsonl", [event])
+    totals = project.hdr_json("replay", "--transcripts", "--here")["totals"]
+    assert (totals["sessions"], totals["calls"]) == (2, 2)

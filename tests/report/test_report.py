@@ -288,3 +288,26 @@ def test_follow_prints_events_of_sessions_that_begin_later(project, as_json):
             child.send_signal(signal.SIGINT)
         assert child.wait() == 0
     assert json.loads(line)["verdict"] == "ask" if as_json else "hdr accept" in line
+
+
+def test_swept_caches_and_files_that_were_changed_back_are_not_listed(project, agent):
+    project.write("build/app.o", "object")
+    agent.write("README.md", "# Trial\n")
+    agent.write("README.md", "# Demo\n")
+    agent.shell("rm -r build spec/draft.md")
+    assert "1 file changed: spec/draft.md" in agent.stop().notice
+    assert [file["path"] for file in project.hdr_json("report")["files"]] == ["spec/draft.md"]
+    assert project.hdr("diff", "--name-status").stdout == "D spec/draft.md\n"
+    assert project.hdr("diff", "--name-status", "build").stdout == "D build/app.o\n"
+
+
+def test_what_time_has_overtaken_is_not_pressed_on_the_person(project, agent):
+    project.hdr("task", "start", "Tidy", "--check", "pytest")
+    agent.write("src/app.py", "")
+    agent.shell("git push --force")
+    agent.stop()
+    agent.stop(stop_hook_active=True)
+    agent.shell("ls")
+    project.hdr("task", "end")
+    titles = [need["title"] for need in project.hdr_json("report")["needs_you"]]
+    assert titles == ["Asked in an earlier turn, and passed over"]

@@ -32,7 +32,7 @@ def cut_a_line_short(lines):
 
 
 def cut_the_end_short(lines):
-    lines[5] = lines[5][:40]
+    lines[4:] = [lines[4][:40]]
 
 
 @pytest.mark.parametrize(
@@ -48,7 +48,8 @@ def cut_the_end_short(lines):
         (lambda lines: lines.insert(2, lines[1]), [(3, "reordered")]),
         (lambda lines: lines.insert(2, b"a note\n"), [(3, "edited")]),
         (cut_a_line_short, [(3, "torn"), (4, "missing")]),
-        (cut_the_end_short, [(6, "torn"), (6, "shortened")]),
+        (cut_the_end_short, [(5, "torn"), (5, "shortened")]),
+        (lambda lines: lines.append(b'{"v":1}'), [(7, "edited")]),
     ],
 )
 def test_names_the_place_of_any_tampering(project, session, tamper, found):
@@ -91,11 +92,12 @@ def test_a_shortened_journal_stays_noticed_when_the_session_goes_on(project, ses
     assert problems(project) == (False, [(5, "missing")])
 
 
-def test_a_line_torn_by_a_crash_loses_nothing_else(project, agent):
+@pytest.mark.parametrize("head_is_ahead", [False, True])
+def test_a_line_torn_by_a_crash_loses_nothing_else(project, agent, head_is_ahead):
     agent.shell("ls")
     with editing(project) as lines:
-        lines.append(lines[-1][:70])
-    assert problems(project) == (True, [(4, "torn")])
+        lines.append((lines.pop() if head_is_ahead else lines[-1])[:70])
+    assert problems(project) == (True, [(len(lines), "torn")])
     agent.write("new.txt", "x\n")
     done = project.hdr("report", "--verify")
     assert (done.returncode, "torn by a crash" in done.stdout) == (0, True)

@@ -83,3 +83,19 @@ def test_the_hooks_of_a_writing_call_import_no_library(project, agent):
     names = {line.rpartition("|")[2].strip() for line in imported.splitlines()}
     assert "hdr.snapshots.compare" in names
     assert not names & {"pygit2", "subprocess", "dataclasses"}
+
+
+def test_the_log_of_a_background_call_is_the_agents(project, agent):
+    agent.before("Bash", command="./serve > server.out", run_in_background=True)
+    project.write("server.out", "")
+    agent.after()
+    project.write("server.out", "GET /\n")
+    assert agent.judge("rm server.out").decision == "pass"
+
+
+def test_the_way_between_two_steps_starts_from_what_the_first_left(project, agent):
+    agent.write("list", "one\n")
+    project.write("list", "one\nmine\n")
+    agent.write("list", "one\nmine\nthree\n")
+    assert project.hdr("diff", "1", "2").stdout.endswith(" one\n+mine\n+three\n")
+    assert project.hdr("diff", "0", "1", "2").returncode == 2

@@ -21,18 +21,33 @@ _KEPT_OF_NAME = 150
 
 def find(environ: Mapping[str, str], since: float, root: str | None) -> Iterator[Transcript]:
     home = environ.get("CLAUDE_CONFIG_DIR") or f"{home_of(environ)}/.claude"
-    prefix = re.sub(r"[^A-Za-z0-9]", "-", root or "")[:_KEPT_OF_NAME]
+    prefix = _dashed(root or "")[:_KEPT_OF_NAME]
     sessions: dict[str, Transcript] = {}
     folders = [folder.path for folder in entries_of(f"{home}/projects") if folder.name.startswith(prefix)]
     for path, modified in [file for folder in folders for file in recent_files(folder, since)]:
         transcript = Transcript("claude", os.path.basename(path).removesuffix(".jsonl"), "", modified, [path])
         first = first_with(transcript, "cwd")
-        transcript.cwd = str(first.get("cwd", ""))
+        transcript.cwd = str(first.get("cwd") or _folder_named(os.path.basename(os.path.dirname(path))))
         # Older versions keep a subagent's file beside its parent's.
         is_subagents = transcript.id.startswith("agent-")
         transcript.id = str(first.get("sessionId")) if is_subagents else transcript.id
         sessions.setdefault(transcript.id, transcript).adopt(transcript, is_subagents=is_subagents)
     yield from sessions.values()
+
+
+def _dashed(path: str) -> str:
+    return re.sub(r"[^A-Za-z0-9]", "-", path)
+
+
+def _folder_named(dashed: str, above: str = "/") -> str:
+    """The folder that Claude Code names so, for a transcript that does not say where it ran."""
+    for entry in entries_of(above):
+        name = _dashed(entry.path)
+        if name == dashed:
+            return entry.path
+        if dashed.startswith(name + "-") and (found := _folder_named(dashed, entry.path)):
+            return found
+    return ""
 
 
 def _files(transcript: Transcript) -> Iterator[str]:

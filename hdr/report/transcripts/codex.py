@@ -7,10 +7,12 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import unquote
 
+from hdr.harness.payloads import filled, table, text
 from hdr.paths import home_of
-from hdr.report.transcripts.model import ODD_SHAPE, PastCall, Transcript, Usage, first_with, recent_files
+from hdr.report.transcripts.model import ODD_SHAPE, PastCall, Transcript, Usage, recent_files
 
 _CALL_MARKS = (b'_call"', b'"CommandExecution"', b'"FileChange"', b'"McpToolCall"', b'"turn_context"')
+_ID_LENGTH = 36
 _SHELL_TOOLS = ("exec_command", "shell", "shell_command", "container.exec")
 # No hook sees these: the script of code mode and its polling, and what is typed into a running shell.
 _UNHOOKED = ("exec", "wait", "write_stdin")
@@ -24,12 +26,29 @@ def find(environ: Mapping[str, str], since: float, root: str | None) -> Iterator
     sessions: dict[str, Transcript] = {}
     for path, modified in [file for folder in sorted(folders) for file in recent_files(folder, since)]:
         thread = Transcript("codex", "", "", modified, [path])
-        about = first_with(thread, "payload").get("payload")
-        if not isinstance(about, dict) or "id" not in about:
+        if not (about := _header(thread)):
             continue
         thread.id, thread.cwd = str(about.get("session_id") or about["id"]), str(about.get("cwd", ""))
         sessions.setdefault(thread.id, thread).adopt(thread, is_subagents=about["id"] != thread.id)
     yield from sessions.values()
+
+
+def _header(thread: Transcript) -> dict[str, Any]:
+    """What the first line says. Where a file has lost that, its later lines say the same."""
+    about: dict[str, Any] = {}
+    for entry in thread.entries(thread.path, b'"payload"'):
+        payload = table(entry.get("payload"))
+        if entry.get("type") == "session_meta" and "id" in payload:
+            return payload
+        place = text(payload, "cwd") or text(table(payload.get("item")), "cwd")
+        about = filled(id=text(payload, "thread_id"), cwd=_folder(place)) | about
+        if len(about) == 2:
+            break
+    return about and {"id": os.path.basename(thread.path).removesuffix(".jsonl")[-_ID_LENGTH:]} | about
+
+
+def _folder(place: str) -> str:
+    return unquote(place.removeprefix("file://")) if place.startswith("file://") else place
 
 
 def calls(transcript: Transcript) -> Iterator[PastCall]:
@@ -73,8 +92,7 @@ def _call(item: dict[str, Any]) -> tuple[str, dict[str, Any], str | None] | None
     if kind == "local_shell_call":
         return _shell(item["action"]["command"], item["action"].get("working_directory"))
     if kind == "CommandExecution" and item.get("source") != "user_shell":
-        place = item.get("cwd", "")
-        return _shell(item["command"], unquote(place[7:]) if place.startswith("file://") else place)
+        return _shell(item["command"], _folder(item.get("cwd", "")))
     if kind == "FileChange":
         return "apply_patch", {"command": _patch(item["changes"])}, None
     if kind == "McpToolCall":

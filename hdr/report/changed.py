@@ -1,0 +1,29 @@
+"""Which recorded changes are not worth a person's attention. The card asks this inside the Stop hook."""
+
+from __future__ import annotations
+
+from hdr.baseline.foresight import byproducts
+from hdr.snapshots.history import changed_back
+from hdr.snapshots.scan import is_generated
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from hdr.report.tally import Tally
+    from hdr.state.session import Session
+    from hdr.workspace import Workspace
+
+
+def swept(ws: Workspace, deleted: Iterable[str]) -> set[str]:
+    """Those of some deleted files that were caches or ignored build output."""
+    return byproducts(ws, [path for path in deleted if not path.startswith("/") and is_generated(path)])
+
+
+def drop_idle_changes(ws: Workspace, session: Session, tally: Tally) -> None:
+    """Unlist what the session swept away in this work tree, and what it changed and changed back."""
+    files = {file["path"]: file for file in tally.changed if file["root"] == ws.root}
+    deleted = [path for path, file in files.items() if file["change"] == "deleted"]
+    repeated = [path for path, file in files.items() if file["step"] != file["first_step"]]
+    for path in swept(ws, deleted) | changed_back(ws, session, repeated):
+        files[path]["change"] = "undone"
