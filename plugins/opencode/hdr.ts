@@ -38,16 +38,24 @@ export const Hdr: Plugin = async ({ client, directory }) => {
   let mcpServers: string[] = []
 
   async function rootOf(id: string): Promise<string> {
-    if (!roots.has(id)) {
-      const parent = (await client.session.get({ path: { id } })).data?.parentID
-      roots.set(id, parent ? await rootOf(parent) : id)
+    try {
+      if (!roots.has(id)) {
+        const parent = (await client.session.get({ path: { id } })).data?.parentID
+        roots.set(id, parent ? await rootOf(parent) : id)
+      }
+    } catch {
+      // The call is still judged, as a session of its own.
     }
     return roots.get(id) ?? id
   }
 
+  async function toast(message: string) {
+    await client.tui.showToast({ body: { title: "hdr", message, variant: "info" } })
+  }
+
   function accept(answer: string): Reply {
     const reply: Reply = JSON.parse(answer)
-    if (reply.notice) client.tui.showToast({ body: { title: "hdr", message: reply.notice, variant: "info" } }).catch(() => {})
+    if (reply.notice) toast(reply.notice).catch(() => {})
     return reply
   }
 
@@ -113,7 +121,8 @@ export const Hdr: Plugin = async ({ client, directory }) => {
     },
 
     async "tool.execute.after"(input, output) {
-      if (!running.delete(input.callID)) return
+      running.delete(input.callID)
+      if (!isFirst(output)) return
       const mcp = output as { content?: { type: string; text?: string }[] }
       const { exit, outputPath } = output.metadata ?? {}
       const result = { ...output, metadata: { exit, outputPath }, attachments: undefined }

@@ -61,7 +61,8 @@ export default function (pi: ExtensionAPI) {
   })
 
   pi.on("tool_result", async (event, ctx) => {
-    if (!open.delete(event.toolCallId)) return
+    open.delete(event.toolCallId)
+    if (!isFirst(event)) return
     const texts = event.content.filter((part) => part.type === "text")
     const structuredContent = { exit_code: (event.structuredContent as { exit_code?: number } | undefined)?.exit_code }
     const details = { fullOutputPath: (event.details as { fullOutputPath?: string } | undefined)?.fullOutputPath }
