@@ -1,5 +1,6 @@
 """`hdr export`."""
 
+import os
 import time
 
 import click
@@ -14,8 +15,8 @@ from hdr.workspace import Workspace
 
 
 @click.command("export")
-@click.argument("file", required=False, type=click.Path(dir_okay=False))
-@click.option("--output", "-o", metavar="FILE", type=click.Path(dir_okay=False), help="The same as FILE.")
+@click.argument("file", required=False, type=click.Path())
+@click.option("--output", "-o", metavar="FILE", type=click.Path(), help="The same as FILE.")
 @scope_options
 @click.option("--otlp", metavar="URL", help="Send traces to this OTLP/HTTP receiver, in place of a bundle.")
 @json_option
@@ -61,7 +62,7 @@ def command(
         else:
             from hdr.report.bundle import write_bundle
 
-            path = file or output or _default_file(ws)
+            path = _file_for(ws, file or output)
             written = write_bundle(ws, selection, path)
             damaged = [s["key"] for s in written if any(p["kind"] not in HARMLESS for p in s["problems"])]
             result = {"bundle": path, "damaged": damaged}
@@ -75,8 +76,10 @@ def command(
         say("\n".join(lines))
 
 
-def _default_file(ws: Workspace) -> str:
-    """Not in the work tree, where the next `git add` would take it."""
-    folder = ws.state.home / "exports"
-    folder.make()
-    return folder.file(time.strftime("hdr-%Y%m%d-%H%M%S.zip"))
+def _file_for(ws: Workspace, given: str | None) -> str:
+    """By default not in the work tree, where the next `git add` would take it."""
+    if not given:
+        folder = ws.state.home / "exports"
+        folder.make()
+        given = folder.path
+    return os.path.join(given, time.strftime("hdr-%Y%m%d-%H%M%S.zip")) if os.path.isdir(given) else given

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _TEMPLATES = ("example", "sample", "template", "dist", "defaults", "tpl", "schema")
 _LARGEST_FILE = 1 << 18
+_PLACEHOLDER_START = 12
 # Folders below the root are searched this often, this deep, and up to this many entries.
 _SEARCH_SECONDS = 120
 _SEARCH_DEPTH = 3
@@ -54,7 +55,7 @@ def _could_be_secret(name: str) -> bool:
 
 def _is_telling(value: str) -> bool:
     """Whether a value is so unusual that any text which holds it holds the secret."""
-    if len(value) < 8 or is_placeholder(value) or value.startswith(("./", "../", "~/", "-----")):
+    if len(value) < 8 or _is_unfilled(value) or value.startswith(("./", "../", "~/", "-----")):
         return False
     if value.startswith("/") and (
         variety(value) < 3 or "." in value or os.path.exists(value.replace("\0", ""))
@@ -63,6 +64,12 @@ def _is_telling(value: str) -> bool:
     if value.isalpha() and variety(value) == 1:
         return len(value) >= 16
     return len(value) >= 12 or variety(value) == 3
+
+
+def _is_unfilled(value: str) -> bool:
+    """A value in use is a secret whatever words it holds, unless it begins as a placeholder does."""
+    looks_made = value[0].isalpha() and any(map(str.isdigit, value))
+    return is_placeholder(value) and is_placeholder(value[:_PLACEHOLDER_START]) and not looks_made
 
 
 def _assignments(path: str) -> Iterator[tuple[str, str]]:

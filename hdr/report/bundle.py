@@ -50,7 +50,7 @@ _MANIFEST = _object(version=_NUMBER, sessions={"type": "array", "items": _SESSIO
 
 def write_bundle(ws: Workspace, selection: Selection, path: str) -> list[Item]:
     """Whole sessions, chained anew after redaction. Returns what the manifest says of each."""
-    if os.path.lexists(path) and not _is_bundle(path):
+    if os.path.lexists(path) and not _is_empty(path) and not _is_bundle(path):
         raise Refusal(f"{path} exists and is no bundle of hdr", hint="Name another file.")
     redactor, histories = Redactor(ws), Histories(ws.environ, selection.since, selection.root)
     draft, sessions = f"{path}.{os.getpid()}.hdr-draft", []
@@ -89,6 +89,11 @@ def _copy(journal: Journal, redactor: Redactor, file: IO[bytes]) -> Item:
     chain = {"head": {"seq": number, "hash": link}, "origin": origin or journal.key, "source_hash": source}
     problems = [found | {"message": f"before the export, {found['message']}"} for found in journal.problems]
     return chain | {"last": last, "problems": problems}
+
+
+def _is_empty(path: str) -> bool:
+    """As `mktemp` leaves a file."""
+    return os.path.isfile(path) and not os.path.getsize(path)
 
 
 def _is_bundle(path: str) -> bool:

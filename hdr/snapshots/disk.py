@@ -139,9 +139,6 @@ class Saver(Disk):
     def spend(self, since: float) -> None:
         self._seconds -= time.monotonic() - since
 
-    def lift_time_limit(self) -> None:
-        self._seconds = float("inf")
-
     def _name(self, path: str, status: os.stat_result) -> str:
         mark = signature(status)
         if (known := self._known.get(path)) and known[0] == mark:

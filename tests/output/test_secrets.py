@@ -127,6 +127,13 @@ def test_source_code_stays():
     assert [path.name for path in files if mask(path.read_text(errors="replace"))[1]] == []
 
 
+def test_a_value_in_use_is_masked_unless_it_begins_as_a_placeholder(project):
+    project.write(
+        ".env", "A_SECRET=never-print-this-here\nB_SECRET=your-own-9f8e7d6c\nC_KEY=your_api_key_here\n"
+    )
+    assert mask(project.read(".env"), project.workspace())[1] == 2
+
+
 def test_values_of_secret_names_in_env_files_are_masked(project):
     project.write(
         ".env",

@@ -179,3 +179,9 @@ def test_a_bundle_with_no_name_stays_out_of_the_work_tree(project, agent):
     agent.shell("ls")
     assert project.hdr_json("report", project.hdr_json("export")["bundle"])["totals"]["calls"] == 1
     assert project.git("status", "--short") == ""
+
+
+def test_a_bundle_goes_into_a_folder_or_over_an_empty_file(project, agent):
+    agent.shell("ls")
+    assert project.hdr_json("export", "src")["bundle"].startswith("src/hdr-")
+    assert project.hdr("export", project.write("made-by-mktemp", "")).returncode == 0
