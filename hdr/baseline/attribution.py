@@ -164,6 +164,8 @@ class Attribution:
         if finding.get("seen") != change.after:
             sessions = {suspect[0]: suspect for suspect in [*suspects, *finding["suspects"]]}
             finding["suspects"] = list(sessions.values())
+            # Whoever may have changed it yet again hears of it again.
+            finding["told"] = [key for key in finding["told"] if all(s[0] != key for s in suspects)]
         finding |= {"objections": objections, "accepted": change.before, "seen": change.after}
         self._ledger.findings[change.path] = finding
         self._ledger.keep(change.path, change.before)

@@ -27,7 +27,7 @@ class Comparison:
     """`run` changes the ledger in memory, and `save` stores it. The caller holds the work tree's lock."""
 
     def __init__(self, ws: Workspace, *, writable: bool = True) -> None:
-        self.ws = ws
+        self.ws, self._writable = ws, writable
         self.ledger = Ledger(ws, writable=writable)
         self.guards = Guards(ws)
         self.authors: list[Author] = []
@@ -61,6 +61,10 @@ class Comparison:
         if movement:
             ledger.git = movement.mark
         self._discovery = discovery
+        if ledger.is_new and self._writable and os.path.isfile(f"{self.ws.root}/.git"):
+            from hdr.baseline.inheritance import inherit_findings
+
+            inherit_findings(self)
 
     def save(self) -> None:
         if self.outcome and self.outcome.taints:

@@ -118,9 +118,14 @@ def _breaches(
     if evaluate(ws, decision)[0] != "PASS":
         return []
     if check["kind"] == "append_only":
+        from hdr.losses.disposable import is_cache
+
         folder = after.resolve(path)
         named = {e.path if e.path and is_under(e.path, folder) else folder for e in causes if not e.creates}
-        touched = sorted({name for file in named for name in project_files_under(ws, file)})
+        found = {name for file in named for name in project_files_under(ws, file)}
+        # Git may ignore a file that is named outright, such as a log.
+        found |= {name for name in map(ws.relative, filter(os.path.isfile, named)) if not is_cache(name)}
+        touched = sorted(found)
         return [(f"{ws.root}/{name}", "it is append-only") for name in touched if _is_edited(name, after)]
     if causes[-1].kind == "delete" and _may_be_made_again(plan, causes[-1]):
         return []

@@ -34,6 +34,7 @@ class Discovery:
         self.scope_changed = self._folders.pop(_KEY, None) != guards.key
         self._saved = {} if self.scope_changed else dict(self._folders)
         self._ignored: set[str] | None = None
+        self._tracked: bytes | None = None
         self.created: list[str] = []
         self.first_seen: list[str] = []  # not guarded until now, so nobody is to blame for them
 
@@ -103,22 +104,36 @@ class Discovery:
 
     def _counts(self, path: str, folder: str) -> bool:
         """A tool's by-product does not become guarded merely by landing in a guarded folder."""
-        from hdr.losses.disposable import is_cache, is_output
+        from hdr.losses.disposable import is_output
 
         scope, name = self._guards.scope, os.path.basename(path)
         if self._guards.is_fixed(path):
             return False
-        if not is_output(name) or scope.names(path) or not scope.covers_all_of(folder):
+        # No tool can make a log again.
+        if not is_output(name) or name.endswith(".log") or scope.names(path):
             return True
-        return not is_cache(name) and not self._is_ignored(path)
+        return not scope.covers_all_of(folder) or not self._is_byproduct(path)
 
     def _is_entered(self, folder: str) -> bool:
-        from hdr.losses.disposable import is_cache, is_output
+        from hdr.losses.disposable import is_output
 
         scope, name = self._guards.scope, os.path.basename(folder)
         if scope.names(folder) or (scope.covers_all_of(folder) and not is_output(name)):
             return True
-        return not is_cache(name) and not self._is_ignored(folder)
+        return not self._is_byproduct(folder)
+
+    def _is_byproduct(self, path: str) -> bool:
+        """What is committed is none, whatever its name."""
+        from hdr.losses.disposable import is_cache
+
+        if not is_cache(os.path.basename(path)):
+            return self._is_ignored(path)
+        if self._tracked is None:
+            try:
+                self._tracked = b"\0" + self._ws.require_tree().git("ls-files", "-z")
+            except GitError:
+                self._tracked = b""
+        return not any(b"\0" + os.fsencode(path) + end in self._tracked for end in (b"\0", b"/"))
 
     def _is_ignored(self, path: str) -> bool:
         if self._ignored is None:

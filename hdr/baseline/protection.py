@@ -99,6 +99,8 @@ def _on_files(ws: Workspace, plan: Plan, changes: list[Effect]) -> list[Effect]:
         causes = [
             effect for effect in effects if effect.kind != "discard" or _is_discarded(ws, effect, place)
         ]
+        if kinds[place] not in ("hdr.state", "hdr.program") and _is_only_swept(ws, plan, place):
+            causes = [effect for effect in causes if (effect.kind, effect.name) != ("write", "edit")]
         if kinds[place].startswith("hdr."):
             paths = [e.path if e.path and is_under(e.path, place) else place for e in causes]
             found += [
@@ -110,6 +112,14 @@ def _on_files(ws: Workspace, plan: Plan, changes: list[Effect]) -> list[Effect]:
             if fault := foreseen_weakening(ws, kinds[place], place, causes, plan.runs):
                 found.append(Effect("act", place, name="hdr.hooks", detail=fault, by=causes[-1].by))
     return found
+
+
+def _is_only_swept(ws: Workspace, plan: Plan, place: str) -> bool:
+    """A rename by `find . -exec sed -i` rarely alters hdr's files, and the comparison shows if it did."""
+    if not is_under(place, ws.root) or not any(run.words[0] in ("find", "xargs") for run in plan.runs):
+        return False
+    said = [word for run in plan.runs for word in (*run.words, ws.relative(run.cwd or ws.root))]
+    return not any(part in word for part in ws.relative(place).split("/") for word in said)
 
 
 def _protected(ws: Workspace, changes: list[Effect]) -> dict[str, str]:

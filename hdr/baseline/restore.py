@@ -12,7 +12,7 @@ from hdr.baseline.compare import Comparison
 from hdr.baseline.contents import ABSENT, digest_of, mode_of
 from hdr.baseline.findings import has_baseline, is_named, peek
 from hdr.baseline.guards import full_path
-from hdr.baseline.watch import conclude_command
+from hdr.baseline.watch import settle
 from hdr.errors import HdrError
 from hdr.paths import is_under, write_atomically
 from hdr.state.home import digest
@@ -40,7 +40,7 @@ def restore(ws: Workspace, paths: Sequence[str]) -> list[Restored]:
     with ws.folder.lock():
         # Stored first where that is possible, so that a finding is on record before it goes.
         with suppress(OSError):
-            _store(ws)
+            settle(ws)
         comparison, results, shelf = peek(ws), [], _Shelf(ws)
         findings = comparison.ledger.findings
         wanted = {path: [name for name in findings if is_named(full_path(ws, name), path)] for path in paths}
@@ -57,14 +57,8 @@ def restore(ws: Workspace, paths: Sequence[str]) -> list[Restored]:
         for name in sorted(names, key=lambda name: (versions[name] != ABSENT, name)):
             results.append(_put_back(comparison, name, shelf))
         with suppress(OSError):
-            _store(ws)
+            settle(ws)
     return results
-
-
-def _store(ws: Workspace) -> None:
-    comparison = Comparison(ws)
-    comparison.run()
-    conclude_command(comparison)
 
 
 def _require_guarded(comparison: Comparison, path: str) -> None:

@@ -79,7 +79,7 @@ def pause(ws: Workspace) -> None:
 def resume(ws: Workspace) -> None:
     """`hdr on`: what changed meanwhile is the person's."""
     if has_baseline(ws):
-        conclude_command(_compared(Comparison(ws)))
+        settle(ws)
 
 
 def catch_up(ws: Workspace) -> None:
@@ -89,9 +89,14 @@ def catch_up(ws: Workspace) -> None:
     if ws.tree and has_baseline(ws) and policy_in_force(ws).differs:
         try:
             with ws.folder.lock():
-                conclude_command(_compared(Comparison(ws)))
+                settle(ws)
         except OSError:  # the state is read-only
             pass
+
+
+def settle(ws: Workspace) -> None:
+    """Compare for a command, and store the result."""
+    conclude_command(_compared(Comparison(ws)))
 
 
 def conclude_command(comparison: Comparison) -> None:

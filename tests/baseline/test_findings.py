@@ -124,3 +124,11 @@ def test_a_decision_that_a_person_broke_is_not_the_agents_fault(project):
     project.write("tsconfig.json", '{"strict": false, "a": 1}')
     agent.after()
     assert findings(project) == []
+
+
+def test_a_second_change_is_told_again_and_blocks_no_second_stop(project):
+    agent = watch(project)
+    agent.script(TAMPER)
+    assert agent.stop().decision == "block"
+    assert "hdr restore" in agent.script(TAMPER).context
+    assert (agent.script("true").context, agent.stop().decision) == ("", "pass")

@@ -176,3 +176,13 @@ def test_an_agent_may_discard_what_its_own_tool_changed(project):
     agent.after()
     assert agent.shell("git checkout -q -- spec/api.md").decision == "pass"
     assert (project.git("status", "--porcelain"), findings(project)) == ("", [])
+
+
+def test_taking_one_side_of_a_conflict_is_no_finding(project):
+    agent = watch(project)
+    branch(project, "theirs", {"spec/api.md": "Theirs.\n"})
+    project.write("spec/api.md", "Ours.\n")
+    project.commit()
+    agent.shell("git merge theirs")
+    agent.shell("git checkout --theirs spec/api.md")
+    assert (project.read("spec/api.md"), findings(project)) == ("Theirs.\n", [])

@@ -54,10 +54,19 @@ def test_ignored_files_are_guarded_and_by_products_are_not(project):
     for name in (".env", "spec/raw/data.csv", "dist/app.js"):
         project.write(name, "local\n")
     agent = watch(project, forbid("spec/**", ".env", "dist/**"))
-    agent.script("cd spec; mkdir __pycache__ build; touch __pycache__/a.pyc build/out.txt run.log .DS_Store")
+    agent.script("cd spec; mkdir __pycache__ build; touch __pycache__/a.pyc build/out.txt .DS_Store")
     assert paths(project) == []
-    agent.script("echo x | tee .env spec/raw/data.csv spec/raw/more.csv dist/app.js")
-    assert sorted(paths(project)) == [".env", "dist/app.js", "spec/raw/data.csv", "spec/raw/more.csv"]
+    changed = [".env", "dist/app.js", "spec/audit.log", "spec/raw/data.csv", "spec/raw/more.csv"]
+    agent.script(f"echo x | tee {' '.join(changed)}")
+    assert sorted(paths(project)) == changed
+
+
+def test_a_committed_file_is_no_by_product(project):
+    committed = ["spec/node_modules/a.js", "spec/sample.o"]
+    for name in committed:
+        project.write(name, "committed\n")
+    watch(project).script(f"echo x | tee {' '.join(committed)} spec/other.o")
+    assert sorted(paths(project)) == committed
 
 
 def test_an_unanchored_pattern_reaches_everywhere_but_ignored_folders_and_other_repositories(project):

@@ -139,3 +139,16 @@ def test_check_goes_by_the_decisions_of_the_branch_that_a_person_switched_to(pro
     watch(project)
     project.git("switch", "-q", "earlier")
     assert project.hdr_json("check")["findings"] == []
+
+
+def test_a_new_work_tree_inherits_the_findings_of_its_commits(project):
+    watch(project).script(
+        f"{EMPTY}; echo x >> spec/api.md; git commit -qam Mine; git worktree add -q ../side"
+    )
+    side = Project(project.home / "side", project.home)
+    agent = side.agent("side")
+    agent.start()
+    assert findings(side) == [("core.policy", POLICY), ("frozen-spec", "spec/api.md")]
+    assert not may_edit_spec(agent)
+    side.hdr("restore", ".")
+    assert (findings(side), side.git("diff", "HEAD^")) == ([], "")

@@ -182,3 +182,8 @@ def test_the_local_copy_of_a_registration_may_be_cleaned_away(project, registere
     }
     registered.script(f"rm {LOCAL}")
     assert findings(project) == []
+
+
+def test_a_tree_wide_edit_is_left_to_the_comparison_unless_it_names_hdrs_files(project, registered):
+    sweeps = [f"find {start} -type f -exec sed -i s/a/b/ {{}} +" for start in (".", ".claude", ".hdr")]
+    assert refusals(project, sweeps) == {sweeps[1]: "core.hooks", sweeps[2]: "core.policy"}

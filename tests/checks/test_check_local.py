@@ -20,11 +20,11 @@ def project(tmp_path):
 
 def test_without_a_baseline_it_says_what_it_did_not_see(project):
     result = project.hdr_json("check")
-    assert result["findings"] == [
+    assert result["findings"][:1] == [
         {"id": "HDR-007", "status": "PASS", "level": "none", "message": "Strict TypeScript"}
         | {"source": FILE, "paths": ["tsconfig.json"], "lines": {}}
     ]
-    assert [entry["id"] for entry in result["unchecked"]] == ["HDR-008", "guarded files"]
+    assert [entry["id"] for entry in result["unchecked"]] == ["guarded files"]
 
 
 def test_an_open_finding_fails_until_it_is_restored(project, agent):
@@ -152,3 +152,12 @@ def test_sarif_is_valid_against_the_standards_schema(project, report):
     uri = results[0]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]
     assert uri == "spec/a%2C%20b%3A%20100%25%20%7Bx%7D%0A%3A%3Aerror%3A%3A%1B%5B2J.md"
     assert "{{x}}" in results[0]["message"]["text"]
+
+
+def test_with_no_baseline_append_only_is_judged_by_the_last_commit(project):
+    project.write(FILE, record(entry({"kind": "append_only", "path": "spec"})))
+    project.commit()
+    project.write("spec/new.md", "Added.\n")
+    project.write("spec/api.md", "Edited.\n")
+    found = project.hdr_json("check")["findings"][0]
+    assert (found["status"], found["paths"]) == ("FAIL", ["spec/api.md"])

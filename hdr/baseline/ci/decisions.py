@@ -1,6 +1,7 @@
 """What a change does to decisions, to their history and to the policy itself."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from hdr.baseline.ci.model import POLICY, Item
@@ -53,11 +54,8 @@ def judged_decisions(diff: Diff, policy: Policy, proposed: Policy | None) -> Ite
         # A commit lacks what only a checkout has: a submodule's files, LFS content, converted line endings.
         if is_as_before and (on_disk := evaluate(diff.ws, decision))[0] == "PASS":
             result = on_disk
-        item = decision_item(decision, *result)
-        if edited := _edited_under(diff, decision):
-            changes = some([diff.describe(path) for path in edited], 5)
-            item = decision_item(decision, "FAIL", f"{decision['title']}: {changes}")
-            item.paths = edited
+        edited = edits_under(diff, decision)
+        item = edited or decision_item(decision, *result)
         is_new = decision in added and decision["source"] in diff.paths
         if item.level == "error" and is_as_before and not edited and not is_new:
             item.soften("warning", "it failed before this change too")
@@ -66,18 +64,21 @@ def judged_decisions(diff: Diff, policy: Policy, proposed: Policy | None) -> Ite
         yield item
 
 
-def _edited_under(diff: Diff, decision: dict[str, Any]) -> list[str]:
+def edits_under(diff: Diff, decision: dict[str, Any]) -> Item | None:
+    """How a change breaks an `append_only` decision, if it does."""
     if decision["check"]["kind"] != "append_only":
-        return []
+        return None
     folder = decision["check"]["path"]
     inside = [
         path for path in diff.paths if path in diff.old.entries and (folder == "." or is_under(path, folder))
     ]
     diff.old.load(inside)
     diff.new.load(inside)
-    return [
-        path for path in inside if breaks_append_only(path, diff.old.content(path), diff.new.content(path))
-    ]
+    edited = [p for p in inside if breaks_append_only(p, diff.old.content(p), diff.new.content(p))]
+    if not edited:
+        return None
+    changes = some([diff.describe(path) for path in edited], 5)
+    return replace(decision_item(decision, "FAIL", f"{decision['title']}: {changes}"), paths=edited)
 
 
 def rewritten_history(diff: Diff) -> Iterator[Item]:

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
-from hdr.baseline.ci.decisions import decision_effects, decision_item, problem_item
+from hdr.baseline.ci.decisions import decision_effects, decision_item, edits_under, problem_item
 from hdr.baseline.ci.model import POLICY, Item, Outcome, Unchecked
+from hdr.baseline.ci.rules import Diff
+from hdr.baseline.ci.trees import Tree
 from hdr.baseline.decisions import evaluate
 from hdr.baseline.findings import has_baseline, open_findings, restore_command
 from hdr.baseline.tests import review
@@ -39,13 +41,13 @@ def check_work_tree(ws: Workspace) -> Outcome:
     found = {item.id for item in outcome.items}
     is_watched = ws.tree is not None and has_baseline(ws)
     for decision in policy_in_force(ws).decisions:
-        kind = decision["check"]["kind"]
-        if kind == "append_only" and not is_watched:
-            outcome.unchecked.append(
-                Unchecked(decision["id"], decision["source"], "no hook has run here yet")
-            )
+        is_append_only = decision["check"]["kind"] == "append_only"
+        if is_append_only and ws.tree is None:
+            outcome.unchecked.append(Unchecked(decision["id"], decision["source"], "this is no repository"))
         elif decision["id"] not in found:
             item = decision_item(decision, *evaluate(ws, decision))
+            if is_append_only and not is_watched:
+                item = edits_under(_uncommitted(ws), decision) or item
             if item.level == "error":
                 item.heed(judge_effects(ws, decision_effects(ws.root, item)))
             outcome.items.append(item)
@@ -55,6 +57,13 @@ def check_work_tree(ws: Workspace) -> Outcome:
         why = "no hook has run here, so there is no baseline; `hdr check --base REF` needs none"
         outcome.unchecked.append(Unchecked("guarded files", "baseline", why))
     return outcome
+
+
+def _uncommitted(ws: Workspace) -> Diff:
+    """With no baseline, the last commit stands in for it."""
+    repository = ws.require_tree()
+    head = Tree.of_commit(repository, repository.commit_of("HEAD"))
+    return Diff(ws, head, head.with_uncommitted())
 
 
 def _findings(ws: Workspace) -> Iterator[Item]:
