@@ -7,9 +7,18 @@ import os
 from hdr.effects.invocation import Invocation
 from hdr.effects.model import Effect, Run
 from hdr.effects.options import guess_flags
-from hdr.effects.programs import DESCRIBED, HANDLERS, INERT, LOOKING, PLAIN_WRAPPERS, SHOWS_CONTENT, SPELLINGS
+from hdr.effects.programs import (
+    DESCRIBED,
+    HANDLERS,
+    HATCHES,
+    INERT,
+    LOOKING,
+    PLAIN_WRAPPERS,
+    SHOWS_CONTENT,
+    SPELLINGS,
+)
 from hdr.shell.commands import commands_of, commands_with_holes
-from hdr.shell.model import Unreadable
+from hdr.shell.model import BadSyntax, Unreadable, Word
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,7 +30,9 @@ if TYPE_CHECKING:
 MOST_NESTED_TEXTS = 8
 
 
-def plan_text(scene: Scene, text: str, cwd: str | None, outer: Command | None = None) -> None:
+def plan_text(
+    scene: Scene, text: str, cwd: str | None, outer: Command | None = None, *, pieced: bool = False
+) -> None:
     """Plan shell text: the call's own, or text that its command `outer` hands to a shell."""
     try:
         if scene.depth >= MOST_NESTED_TEXTS:
@@ -31,7 +42,8 @@ def plan_text(scene: Scene, text: str, cwd: str | None, outer: Command | None = 
         plan_commands(scene, read(_encodable(text), cwd, environ), outer)
     except Unreadable as cause:
         scene.opaque = True
-        scene.effects.append(Effect("act", name="shell.unreadable", detail=str(cause)))
+        if not (pieced and isinstance(cause, BadSyntax)):
+            scene.effects.append(Effect("act", name="shell.unreadable", detail=str(cause)))
 
 
 def _encodable(text: str) -> str:
@@ -55,6 +67,8 @@ def plan_commands(scene: Scene, commands: Sequence[Command], outer: Command | No
 
 def _plan_command(scene: Scene, command: Command, *, is_inner: bool) -> None:
     scene.turn_to(command)
+    if command.program.startswith("git-"):
+        _undash(command)
     run = _run_of(command)
     if is_inner:
         run.spans = [None] * len(run.words)
@@ -69,6 +83,13 @@ def _plan_command(scene: Scene, command: Command, *, is_inner: bool) -> None:
     scene.opaque |= run.opaque or command.remote
     scene.background |= command.background
     scene.shows_content |= command.shown and call.name in SHOWS_CONTENT
+
+
+def _undash(command: Command) -> None:
+    """`git-reset` is `git reset`."""
+    first, *rest = command.words
+    if "/" not in first.text or "/git-core/" in first.text:
+        command.words = [Word("git"), Word(command.program.removeprefix("git-")), *rest]
 
 
 def _run_of(command: Command) -> Run:
@@ -108,6 +129,8 @@ def _plan_program(call: Invocation) -> None:
     # `./test` and `scripts/install` are the project's own programs, whatever their names.
     is_local = "/" in typed and not os.path.dirname(typed).endswith(("/bin", "/sbin", "/gnubin"))
     call.run.opaque |= is_local or (command.is_wrapper and name not in PLAIN_WRAPPERS)
+    if name in HATCHES:
+        _hand_over(call, "foreign.plan_hatches")
     if command.runs_unknown_code or is_local:
         _hand_over(call, "foreign.plan_foreign")
     elif name in INERT or (command.is_wrapper and name in PLAIN_WRAPPERS):

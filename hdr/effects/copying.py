@@ -7,13 +7,17 @@ import os
 from hdr.effects.invocation import is_dotenv, is_stream
 from hdr.effects.model import Effect
 from hdr.effects.scene import resolve
+from hdr.shell.files import path_of
 from hdr.shell.model import Word
 from hdr.shell.patterns import matches
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from hdr.effects.invocation import Invocation
     from hdr.effects.options import Arguments
+    from hdr.shell.model import Command
 
 _MOST_COMPARED = 5_000
 _TARGET = "-t -S --target-directory --suffix"
@@ -32,7 +36,9 @@ def plan_copy(call: Invocation) -> None:
     if destination is None:
         return
     keeps = arguments.has("-n", "--no-clobber") or arguments.value("--update") == "none"
-    how = "replace" if arguments.has("-b", "--backup") else "clobber"
+    backs_up = arguments.has("-b", "--backup")
+    call.run.opaque |= backs_up  # the backup's name depends on options, variables and the backups there are
+    how = "replace" if backs_up else "clobber"
     into = arguments.has("-t", "--target-directory") or len(sources) > 1 or destination.text.endswith("/")
     for source in sources:
         targets = _pairs(call, source, destination, into, arguments.has("-T", "--no-target-directory"))
@@ -71,7 +77,7 @@ def _pairs(
 
 def _carry(call: Invocation, source: Word, target: Word, how: str, *, keeps: bool = False) -> None:
     origin, path = call.path(source), call.path(target)
-    if path and os.path.lexists(path) and (keeps or _is_guarded_setup(call, source, path)):
+    if path and keeps and os.path.lexists(path):
         return
     if call.name != "mv" and not (is_dotenv(source.text) and is_dotenv(target.text)):
         call.read(source, sent=True)
@@ -84,8 +90,8 @@ def _carry(call: Invocation, source: Word, target: Word, how: str, *, keeps: boo
         # `sed ... file > new && mv new file` is an edit.
         is_edit = origin is not None and os.path.realpath(origin) in call.scene.written and how == "clobber"
         is_folder = origin is not None and os.path.isdir(origin)
-        if origin and _is_same(origin, path):
-            how = "edit"
+        if origin and (_is_same(origin, path) or (is_edit and _is_made_from(call, origin, path))):
+            how, is_edit = "edit", False
         call.write(
             target, "replace" if is_edit else how, recursive=is_folder, follow=call.name in ("cp", "scp")
         )
@@ -93,18 +99,29 @@ def _carry(call: Invocation, source: Word, target: Word, how: str, *, keeps: boo
         _remember(call, resolve(origin.rstrip("/") or "/", follow=False), os.path.realpath(path))
 
 
+def _is_made_from(call: Invocation, draft: str, original: str) -> bool:
+    """Whether a pipeline of the call reads the original and writes the draft."""
+
+    def names(command: Command, words: Sequence[Word], path: str) -> bool:
+        return any(path_of(word, command.cwd) == os.path.normpath(path) for word in words)
+
+    return any(
+        names(stage, [*stage.words[1:], *[r.target for r in stage.redirects if r.operator == "<"]], original)
+        for command in call.scene.commands
+        if names(command, [r.target for r in command.redirects if r.operator != "<"], draft)
+        for stage in (*command.piped_from, command)
+    )
+
+
 def _remember(call: Invocation, old: str, new: str) -> None:
     if call.name == "mv":
         call.scene.aliases[new] = old
-    is_whole = call.name == "mv" or os.path.isfile(old)
+    copies_all = (
+        call.name == "cp" and bool({"-r", "-R", "-a"} & {*call.run.flags}) and not os.path.exists(new)
+    )
+    is_whole = call.name == "mv" or os.path.isfile(old) or copies_all
     if is_whole and old != new and not is_stream(new):
         call.scene.promise(call.command, "backups", old, new)
-
-
-def _is_guarded_setup(call: Invocation, source: Word, path: str) -> bool:
-    """`[ -f .env ] || cp .env.example .env` copies only where there is nothing."""
-    is_template = os.path.basename(source.text).startswith(os.path.basename(path) + ".")
-    return is_template and os.path.realpath(path) in call.scene.tested
 
 
 def _is_same(one: str, other: str) -> bool:
@@ -146,6 +163,7 @@ def plan_link(call: Invocation) -> None:
     sources, destination = _ends(arguments)
     if destination is None:
         sources, destination = arguments.operands, Word(".")
+    call.run.opaque |= arguments.has("-b", "--backup")
     is_link = os.path.islink(call.path(destination) or "") and arguments.has("-n", "-h", "--no-dereference")
     exact = is_link or arguments.has("-T", "--no-target-directory")
     for source in sources:

@@ -6,8 +6,10 @@ from hdr.effects.commands import plan_commands
 from hdr.effects.inline import read_inline
 from hdr.effects.model import Effect
 from hdr.effects.options import parse
+from hdr.effects.programs import HATCHES, SPELLINGS
 from hdr.effects.services import service_effects
 from hdr.shell.model import Command, Word
+from hdr.shell.programs import SHELLS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,12 +37,14 @@ _CONNECTING = {
     **dict.fromkeys(("sftp", "ftp"), "-b -F -i -J -o -P"),
     **dict.fromkeys(("nc", "ncat", "netcat", "telnet"), "-c -e -i -p -q -s -w -x"),
 }
+# These work on the forge, and leave this machine's files alone.
+_GH_REMOTE = "api, pr comment, pr edit, pr review, pr ready, issue comment, issue create, issue edit"
 _HDR_READING = ("explain", "validate", "log", "diff", "expand", "replay", "check")
 
 
 def plan_foreign(call: Invocation) -> None:
     command = call.command
-    call.run.opaque = True
+    call.run.opaque |= call.name != "gh" or not _begins_with(call, _GH_REMOTE)
     actions = service_effects(command, call.run, call.scene.ws)
     call.scene.effects += actions
     if command.runs_unknown_code and not any(action.name.startswith("network.") for action in actions):
@@ -50,8 +54,14 @@ def plan_foreign(call: Invocation) -> None:
             call.connect(word.text)
     if command.is_wrapper:
         return
-    if not command.words[0].known:
+    if not command.words[0].known or command.words[0].glob or call.name.lower() in ("rm", "git"):
         _plan_unknown_program(call)
+    if call.name == "gh" and _begins_with(call, "pr checkout, co") and {"-f", "--force"} & {*call.run.flags}:
+        _plan_as(call, [Word("git"), Word("checkout"), Word("--force")])
+    if call.name in ("bfg", "java") and any(_is_bfg(word.text) for word in command.words[:3]):
+        call.act("git.rewrite-history")
+    if call.name in SHELLS:
+        _plan_tracing(call)
     _plan_inline_code(call)
     _plan_upload(call)
     if call.name == "openssl":
@@ -60,9 +70,40 @@ def plan_foreign(call: Invocation) -> None:
         _plan_line_loop(call)
 
 
+def _begins_with(call: Invocation, forms: str) -> bool:
+    texts = [word.text for word in call.words[:2]]
+    return any(texts[: form.count(" ") + 1] == form.split() for form in forms.split(", "))
+
+
+def _is_bfg(path: str) -> bool:
+    name = path.rpartition("/")[2]
+    return name == "bfg" or (name.startswith("bfg") and name.endswith(".jar"))
+
+
+def _plan_tracing(call: Invocation) -> None:
+    """`bash -x` and `bash -v` print the script that they run."""
+    arguments = parse(call.words, "-o", in_order=True)
+    if arguments.has("-x", "-v") and not arguments.has("-c"):
+        for word in arguments.operands[:1]:
+            call.read(word)
+
+
+def plan_hatches(call: Invocation) -> None:
+    for text in [*[word.text for word in call.words], call.command.stdin or ""]:
+        for mark in HATCHES[call.name]:
+            end = mark[-1] if mark[-1] in "'\"" else "\n"
+            for rest in text.split(mark)[1:]:
+                call.run_text(rest.partition(end)[0], call.cwd, pieced=True)
+
+
 def _plan_unknown_code(call: Invocation, code: Word) -> None:
     """Text that is unknown is like any script. Text that was disguised on its way to a shell is not."""
     names = [stage.program for stage in code.origin]
+    if names and (writer := SPELLINGS.get(names[-1], names[-1])) in ("awk", "sed"):
+        from hdr.effects import awk, sed
+
+        for text in (awk if writer == "awk" else sed).lines_printed(code.origin[-1].words[1:]):
+            call.run_text(text, call.cwd, pieced=True)
     if decoders := [name for name in names if name in _DECODERS]:
         call.act("shell.hidden-code", f"the output of {decoders[0]}")
 
@@ -76,8 +117,11 @@ def _plan_unknown_program(call: Invocation) -> None:
         guess = "rm"
     else:
         return
-    guessed = Command([Word(guess), *call.words], call.cwd, remote=call.command.remote)
-    plan_commands(call.scene, [guessed], call.command)
+    _plan_as(call, [Word(guess), *call.words])
+
+
+def _plan_as(call: Invocation, words: list[Word]) -> None:
+    plan_commands(call.scene, [Command(words, call.cwd, remote=call.command.remote)], call.command)
 
 
 def _plan_inline_code(call: Invocation) -> None:

@@ -28,7 +28,7 @@ INTERPRETERS = {
 }
 # Code with none of these in it calls nothing that matters here, and need not be read.
 _TELLTALES = (
-    "open Open rm remove unlink delete system exec eval spawn subprocess File file_ _text _bytes rename "
+    "open Open rm remove unlink delete system exec eval spawn subprocess File file _text _bytes rename "
     "os.replace shutil truncate copy ` qx %x IO. passthru emptyDir flush Bun. Deno."
 )
 

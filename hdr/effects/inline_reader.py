@@ -61,7 +61,7 @@ class Reader(Actions):
         self.nesting = 0
 
     def read(self, code: str) -> None:
-        self.mentions_temporary |= "temp" in code.lower() or "tmp" in code.lower()
+        self.mentions_temporary |= any(word in code.lower() for word in ("temp", "tmp", "__pycache__"))
         self._sequence(tokens_of(code, self.language))
 
     def _sequence(self, tokens: Sequence[Token]) -> list[Value]:
@@ -132,9 +132,10 @@ class Reader(Actions):
         cursor.take("await")
         source = self._expression(cursor)
         module = self.module(source, []).name if is_import else source.name
-        self.names |= {
-            name.text: Value(name=f"{module}.{name.text}") for name in names if name.kind == "name"
-        }
+        for at, name in enumerate(names):
+            original = names[at - 2] if at > 1 and names[at - 1].text in (":", "as") else name
+            if name.kind == "name":
+                self.names[name.text] = Value(name=f"{module}.{original.text}")
 
     def _expression(self, cursor: _Cursor) -> Value:
         if cursor.kind() not in _OPERANDS:

@@ -76,13 +76,15 @@ class Invocation:
 
     def read(self, word: Word, *, sent: bool = False) -> None:
         """The file's content goes to standard output, or with `sent` to another place."""
-        if word.text == "-":
+        if word.text == "-" or word.text.startswith(("http://", "https://")):
             return
         paths = self.paths(word)
         if paths is None:
             from hdr.effects.holes import likely_paths
 
             paths = likely_paths(self, word)
+        elif word.content and word.content.known and not any(map(os.path.lexists, paths)):
+            return  # the call itself spells out what the new file holds
         for path in paths:
             if not is_stream(path) and (sent or self._exposes(path)):
                 self.scene.effect_on("read", path).by = self.run
@@ -108,11 +110,16 @@ class Invocation:
         if is_stream(word.text):
             return []
         effects = self._change(Effect("write", name=how, recursive=recursive, edit=edit), word, follow)
+        if how == "replace" and not word.known:
+            self.scene.written_unknown.add(_spelling(word))
         self.scene.written.update([effect.path for effect in effects if effect.path and how != "mode"])
         return effects
 
     def delete(self, word: Word, *, recursive: bool = False, how: str = "remove") -> list[Effect]:
-        return self._change(Effect("delete", name=how, recursive=recursive), word, follow=False)
+        model = Effect("delete", name=how, recursive=recursive)
+        if _spelling(word) in self.scene.written_unknown and not recursive:
+            model.extra["keeps_work"] = True
+        return self._change(model, word, follow=False)
 
     def _change(self, model: Effect, word: Word, follow: bool) -> list[Effect]:
         model.by = self.run
@@ -134,6 +141,8 @@ class Invocation:
         )
         effect.recursive = model.recursive and not os.path.isfile(effect.path or path)
         self.scene.apply_earlier_commands(effect)
+        if model.kind == "write" and os.path.normpath(path) == self.command.if_absent:
+            effect.extra["keeps_work"] = True
         return effect
 
     def act(self, name: str, detail: str = "", path: str | None = None) -> Effect:
@@ -144,11 +153,16 @@ class Invocation:
         if host := host_of(address):
             self.scene.effects.append(Effect("connect", name=host, by=self.run))
 
-    def run_text(self, text: str, cwd: str | None) -> None:
-        """The program hands this text to a shell."""
+    def run_text(self, text: str, cwd: str | None, *, pieced: bool = False) -> None:
+        """The program hands this text to a shell. If hdr has `pieced` it together, bad syntax is its own."""
         from hdr.effects.commands import plan_text
 
-        plan_text(self.scene, text, cwd, self.command)
+        plan_text(self.scene, text, cwd, self.command, pieced=pieced)
+
+
+def _spelling(word: Word) -> tuple[object, ...]:
+    """What two uses of one run-time name have in common."""
+    return word.text, word.source.replace('"', ""), *word.origin
 
 
 def host_of(address: str) -> str:

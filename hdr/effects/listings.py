@@ -13,6 +13,8 @@ from hdr.shell.model import Word
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from hdr.shell.model import Command
 
 # Options of `git ls-files` that select names and do nothing else, so that hdr can ask the same question.
@@ -29,6 +31,9 @@ def listed_by(call: Invocation, source: Command, *, whole_folders: bool) -> list
     if name == "git":
         return _listed_by_git(lister, source.cwd)
     if name == "find":
+        return _listed_by_find(lister, whole_folders)
+    if name in ("fd", "fdfind"):
+        lister.words = _as_find(lister.words)
         return _listed_by_find(lister, whole_folders)
     if name in ("grep", "rg"):
         arguments = parse(lister.words, "-e -g -t --include --exclude --exclude-dir --glob --type")
@@ -48,6 +53,24 @@ def listed_by(call: Invocation, source: Command, *, whole_folders: bool) -> list
 def _expanded(lister: Invocation, words: list[Word]) -> list[str] | None:
     found = [lister.paths(word) for word in words]
     return None if None in found else [path for paths in found for path in paths or ()]
+
+
+def _as_find(words: Sequence[Word]) -> list[Word]:
+    """Arguments with which find lists at least what fd does."""
+    end = next((at for at, word in enumerate(words) if word.text.startswith(("-x", "-X", "--exec"))), None)
+    arguments = parse(words[:end], "-e -t -d -E -S --extension --type --max-depth --exclude --size")
+    pattern = "".join([word.text for word in arguments.operands[:1]])
+    plain = pattern.strip("^$").replace("\\.", "?").replace(".", "?")
+    if arguments.has("-p", "--full-path"):
+        pattern = "*"
+    elif not arguments.has("-g", "--glob"):
+        pattern = (
+            f"*{plain}*" if all(c.isalnum() or c in "_-?" for c in plain) and "?" not in pattern else "*"
+        )
+    endings = [word.text.lstrip(".") for word in arguments.values("-e", "--extension")]
+    choices = [text for ending in endings for text in ("-o", "-iname", f"*.{ending}")][1:] or ["-true"]
+    tests = ["-mindepth", "1", "-iname", pattern, "(", *choices, ")"]
+    return [*arguments.operands[1:], *map(Word, tests)]
 
 
 def _listed_by_find(lister: Invocation, whole_folders: bool) -> list[str] | None:

@@ -66,13 +66,15 @@ def _names(text: str) -> frozenset[str]:
 
 # They change no file and show no file's content.
 INERT = _names(
-    """: true false echo printf cd pushd popd dirs pwd export unset set shopt local declare typeset readonly
-    read mapfile readarray shift return exit break continue wait jobs sleep let getopts alias unalias hash
-    umask ulimit trap disown type which whereis command whoami id groups uname hostname arch nproc uptime
-    date cal printenv env locale tty stty tput clear seq expr bc yes basename dirname realpath readlink
-    ls fd dir vdir eza exa lsd stat file du df free wc md5 md5sum sha1sum sha224sum sha256sum sha384sum
-    sha512sum shasum b2sum cksum sum tr ps pgrep pidof pstree top lsof netstat ss lsblk blkid findmnt lscpu
-    getconf getent sw_vers ldd nm otool man help whatis apropos locate mdfind uuidgen history"""
+    """: [ test true false echo printf cd pushd popd dirs pwd export unset set shopt local declare typeset
+    readonly read mapfile readarray shift return exit break continue wait jobs sleep let getopts alias
+    unalias hash umask ulimit trap disown type which whereis command whoami id groups uname hostname arch
+    nproc uptime date cal printenv env locale tty stty tput clear seq expr bc yes basename dirname
+    realpath readlink ls fd dir vdir eza exa lsd stat file du df free wc md5 md5sum sha1sum sha224sum
+    sha256sum sha384sum sha512sum shasum b2sum cksum sum tr ps pgrep pidof pstree top lsof netstat ss
+    lsblk blkid findmnt lscpu getconf getent sw_vers ldd nm otool man help whatis apropos locate mdfind
+    uuidgen history dig journalctl dmesg lsb_release vm_stat lsusb lspci nvidia-smi readelf objdump tokei
+    shellcheck"""
 )
 
 # They add nothing of their own to what they run.
@@ -91,14 +93,23 @@ SHOWS_CONTENT = _names(
 LOOKING = _each(
     {
         "gh": "pr view, pr list, pr diff, pr checks, pr status, issue view, issue list, run view, run list, "
-        "run watch, repo view, repo list, release view, release list, workflow list, search, auth status",
-        "docker podman": "ps, images, logs, inspect, version, info, compose ps, compose logs, volume ls",
-        "kubectl": "get, describe, logs, explain, top, version",
-        "npm pnpm": "ls, list, view, outdated, why",
-        "pip pip3": "list, show",
-        "systemctl": "status, is-active, list-units",
-        "go": "version",
-        "python python3 node ruby perl java cargo rustc gcc make uv yarn bun": "",
+        "run watch, repo view, repo list, release view, release list, workflow list, workflow view, search, "
+        "auth status, issue status, label list",
+        "docker podman": "ps, images, logs, inspect, version, info, stats, top, port, history, system df, "
+        "compose ps, compose logs, volume ls, volume inspect, network ls, network inspect, image ls",
+        "kubectl": "get, describe, logs, explain, top, version, cluster-info, api-resources, rollout status, "
+        "config current-context, config get-contexts",
+        "helm": "list, status, history, version",
+        "npm pnpm": "ls, list, view, info, outdated, why, root, whoami, config get, -v",
+        "pip pip3": "list, show, freeze, check",
+        "uv": "pip list, pip show, pip freeze, python list",
+        "brew": "list, info, --prefix",
+        "systemctl": "status, is-active, is-enabled, list-units, cat",
+        "go": "version, doc, env",
+        "node ruby": "-v",
+        "python python3": "-V",
+        "java": "-version",
+        "perl cargo rustc gcc clang cmake make yarn bun deno php psql mysql terraform aws ruff pytest": "",
     }
 )
 
@@ -139,15 +150,34 @@ DESCRIBED = _each(
             "read", "-U -C -x -X -I -L -W --exclude --label", quiet="-q --brief"
         ),
         "cmp": Program("skip"),
+        "gofmt": Program("skip", opaque="-w"),
         "tree": Program("skip", "-L -I -P", replace="-o"),
         "mktemp": Program("skip", "-p -t", opaque="-p --tmpdir"),
+        "uuencode": Program("read skip"),
+        "zstd lz4 brotli": Program("send", "-o", opaque="*"),
+        "7z 7za 7zz": Program("skip skip send", opaque="*"),
         "unlink": Program("remove"),
         "sponge": Program("edit"),
         "dos2unix unix2dos": Program("edit", opaque="*"),
         "split csplit": Program("send skip", "-a -b -C -l -n -f", opaque="*"),
         "vi vim nvim view nano emacs ed ex": Program("read", "-c -u -S --cmd", opaque="*"),
+        "code cursor subl zed gedit kate micro hx open xdg-open": Program("read", "-a", opaque="*"),
+        "pygmentize highlight glow json.tool": Program("read", "-l -f -O", opaque="*"),
         "ping ping6 traceroute nslookup host whois": Program("host skip", "-c -i -t -w -W -s"),
         "mail mailx mutt": Program("skip", "-s -c -b", opaque="*", send="-a -A"),
+    }
+)
+
+# Ways out of a program into a shell: what follows one of these in an argument is shell text.
+HATCHES = _each(
+    {
+        "ssh scp sftp": ("ProxyCommand=", "ProxyCommand ", "LocalCommand="),
+        "tar": ("--checkpoint-action=exec=", "--to-command="),
+        "sqlite3 duckdb": (".shell ", ".system "),
+        "psql mysql mariadb": ("\\! ",),
+        "lua luajit": ('os.execute("', "os.execute('", 'io.popen("', "io.popen('"),
+        "R Rscript": ('system("', "system('"),
+        "osascript": ('do shell script "',),
     }
 )
 
@@ -156,11 +186,10 @@ HANDLERS = _each(
     {
         "git": "git.command.plan_git",
         "grep rg ag ack": "searching.plan_search",
-        "test [": "searching.plan_test",
         "find": "finding.plan_find",
-        "sed": "filters.plan_sed",
-        "awk": "filters.plan_awk",
-        "jq yq": "filters.plan_query",
+        "sed": "sed.plan_sed",
+        "awk": "awk.plan_awk",
+        "jq yq": "searching.plan_query",
         "tee": "writing.plan_tee",
         "touch mkdir": "writing.plan_creation",
         "truncate": "writing.plan_truncate",
@@ -183,6 +212,7 @@ HANDLERS = _each(
         "chmod chown chgrp": "system.plan_permissions",
         "mkfs mke2fs mkswap newfs wipefs blkdiscard": "system.plan_disk_tool",
         "fdisk sfdisk gdisk sgdisk parted diskutil cryptsetup": "system.plan_disk_tool",
+        "nvme mdadm hdparm badblocks": "system.plan_disk_tool",
         "hdr": "foreign.plan_hdr",
     }
 )

@@ -38,13 +38,15 @@ class Scene:
         self.shows_content = False
         self.depth = 0  # of text within text: aliases, scripts, inline code
         self.written: set[str] = set()
+        self.written_unknown: set[tuple[object, ...]] = set()  # files named at run time, written whole
         self.folders: set[str] = set()  # made by `mkdir`
         self.clones: set[str] = set()  # made by `git init`, `git clone` or `git worktree add`
         self.aliases: dict[str, str] = {}  # a new name, by `mv` or `ln -s`, and the path that it stands for
         self.links: set[str] = set()  # the aliases that are symbolic links
         self.backups: dict[str, str] = {}  # where a file has surely been copied or moved to
-        self.tested: set[str] = set()  # paths whose existence was asked about
         self.saved: dict[str, set[str]] = {}  # by work tree: the kinds of work that git has just stored
+        self.added: list[Word] = []  # what `git add` has put in the index, by absolute path
+        self.unstaged = False  # git has taken changes out of the index, so only the files hold them
         self.dropped_refs: list[str] = []
         self.kept_refs: list[str] = []  # revisions that have just been merged, pushed or given another name
         self._promises: list[tuple[Command, str, str, str]] = []
@@ -102,10 +104,9 @@ class Scene:
         for root, kinds in self.saved.items():
             if is_under(path, root) and kinds & {"tracked", "untracked"}:
                 effect.extra["saved"] = sorted(kinds)
-        if path in self.backups and effect.link is None and effect.name != "move":
-            effect.extra["keeps_work"] = True
-            self.aliases[self.backups[path]] = path  # now the only copy
-        elif effect.kind == "delete" and self._has_made(path):
+        if effect.link is None and effect.name != "move":
+            self._apply_backups(effect, path)
+        if effect.kind == "delete" and self._has_made(path):
             effect.extra["keeps_work"] = True
         if effect.name == "remove" and effect.recursive:
             moved_in = [
@@ -114,6 +115,17 @@ class Scene:
             self.effects += [
                 Effect("delete", old, name="remove", by=effect.by, recursive=True) for old in moved_in
             ]
+
+    def _apply_backups(self, effect: Effect, path: str) -> None:
+        if effect.name == "remove" and self._promises:  # a copy that goes is no backup
+            self.backups = {old: new for old, new in self.backups.items() if not is_under(new, path)}
+            self._promises = [p for p in self._promises if p[1] != "backups" or not is_under(p[3], path)]
+        copied = [old for old in self.backups if is_under(old, path)]
+        if copied == [path] and not os.path.isdir(path):
+            effect.extra["keeps_work"] = True
+        elif copied:
+            effect.extra["copied"] = copied
+        self.aliases |= {self.backups[old]: old for old in copied}  # each is now the only copy
 
     def _has_made(self, path: str) -> bool:
         """Whether nothing is at a path yet, and the call itself makes it or a folder above it."""

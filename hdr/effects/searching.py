@@ -1,4 +1,4 @@
-"""grep and its kin, and `test`."""
+"""Programs that pick from files: grep and its kin, jq and yq."""
 
 from __future__ import annotations
 
@@ -42,7 +42,25 @@ def plan_search(call: Invocation) -> None:
                 call.read(Word(f"{place.text}/{name}"))
 
 
-def plan_test(call: Invocation) -> None:
-    for option, word in zip(call.words, call.words[1:], strict=False):
-        if option.text in ("-e", "-f", "-s") and (path := call.path(word)):
-            call.scene.tested.add(os.path.realpath(path))
+def plan_query(call: Invocation) -> None:
+    words, rest = [], iter(call.words)
+    for word in rest:
+        if word.text not in ("--arg", "--argjson", "--slurpfile", "--rawfile"):
+            words.append(word)
+        elif (pair := [next(rest, word), next(rest, word)]) and word.text.endswith("file"):
+            call.read(pair[1])
+    call.words = words
+    arguments = call.parse("--indent -L" if call.name == "jq" else "-o -p -I --output-format --input-format")
+    operands = arguments.operands
+    if operands and operands[0].text in ("e", "eval", "ea", "eval-all"):
+        operands = operands[1:]
+    files = (
+        operands if call.name == "yq" and len(operands) == 1 and not call.command.piped_from else operands[1:]
+    )
+    if call.name == "yq" and arguments.has("-i", "--inplace", "--in-place"):
+        from hdr.effects.sed import edit_in_place
+
+        edit_in_place(call, files)
+    elif not arguments.has("--args", "--jsonargs"):
+        for word in files:
+            call.read(word)

@@ -15,6 +15,10 @@ _DESTROYING_WORDS = {
     "parted": ("mklabel", "mktable", "mkpart", "rm", "resizepart"),
     "diskutil": ("erase", "zero", "random", "secureerase", "partitiondisk", "reformat", "delete"),
     "cryptsetup": ("luksformat", "lukserase", "erase"),
+    "nvme": ("format", "sanitize"),
+    "mdadm": ("--zero-superblock", "--create"),
+    "hdparm": ("--security-erase", "--trim-sector"),
+    "badblocks": ("-w", "-sw", "-svw"),
     "wipefs": ("-a", "-fa", "--all", "-o", "--offset"),
 }
 

@@ -135,6 +135,11 @@ def plan_patch(call: Invocation) -> None:
     if arguments.has("--dry-run", "-C", "--check"):
         return
     call.run.opaque = True
+    if arguments.has("-R", "--reverse"):
+        from hdr.effects.git.command import Git
+        from hdr.effects.git.files import plan_undone_diff
+
+        plan_undone_diff(Git(call))
     sources = arguments.values("-i", "--input") + arguments.operands[1:]
     if named := arguments.values("-o", "--output") or arguments.operands[:1]:
         call.write(named[0], "edit")

@@ -81,6 +81,10 @@ def _loss_of(effect: Effect, ws: Workspace, session_key: str) -> Loss:
     return _loss_by_delete(effect, effect.path, ws, session_key)
 
 
+def _target(effect: Effect) -> str:
+    return f"the target is {effect.detail}"
+
+
 def _loss_on_remote(effect: Effect) -> Loss:
     path = os.path.normpath(effect.extra["remote_path"])
     is_temp = path.startswith(("/tmp/", "/var/tmp/", "/var/cache/", "/var/lib/apt/lists"))
@@ -88,7 +92,7 @@ def _loss_on_remote(effect: Effect) -> Loss:
     return (
         NOTHING
         if is_temp or (is_built and path.count("/") != 1) or is_cache(path)
-        else Loss("outside", (), f"Target: {effect.detail}")
+        else Loss("outside", (), _target(effect))
     )
 
 
@@ -102,16 +106,16 @@ def _loss_of_unknown(effect: Effect, ws: Workspace, session_key: str) -> Loss:
         ending = effect.extra.get("ending", "").rstrip("/*")
         name = ending.rpartition("/")[2] if "/" in ending else "x" + ending
         is_built = is_cache(name) or name in ("build", "dist", "target") or name.endswith((".tmp", ".pid"))
-        return (
-            NOTHING if is_built or effect.name == "edit" else Loss("unknown", (), f"Target: {effect.detail}")
-        )
+        return NOTHING if is_built or effect.name == "edit" else Loss("unknown", (), _target(effect))
     is_exact = effect.extra.get("all_of_them")
     losses = []
     for path in effect.extra["among"]:
+        if not is_exact and places.holds_only_temp(path, ws):
+            continue
         one = Effect(effect.kind, path, name=effect.name, recursive=effect.recursive or not is_exact)
         losses.append(_loss_of(one, ws, session_key))
         if losses[-1].kind not in _HARMLESS:
-            return losses[-1] if is_exact else Loss("unknown", losses[-1].paths, f"Target: {effect.detail}")
+            return losses[-1] if is_exact else Loss("unknown", losses[-1].paths, _target(effect))
     return Loss("agent") if any(loss.kind == "agent" for loss in losses) else NOTHING
 
 
@@ -145,7 +149,7 @@ def _loss_by_mode(effect: Effect, path: str, ws: Workspace) -> Loss:
         is_harmful = effect.extra.get("reckless") and os.path.isdir(path) and not is_output(ws.relative(path))
         return Loss("person", [path]) if is_harmful else NOTHING
     if effect.recursive and (vital := places.vital_name(path, ws)):
-        return Loss("vital", [path], f"That changes {vital}")
+        return Loss("vital", [path], f"that changes {vital}")
     is_wide = effect.recursive and os.path.isdir(path) and not places.is_scratch(path, ws)
     is_systems = _is_system_file(path, ws) and os.path.exists(path) and not is_under(path, "/usr/local")
     return Loss("outside", [path]) if is_wide or is_systems or path == "/" else NOTHING
@@ -157,10 +161,10 @@ def _loss_by_delete(effect: Effect, path: str, ws: Workspace, session_key: str) 
         return NOTHING
     emptied = effect.extra.get("empties")
     if emptied and not places.in_project(emptied, ws) and (vital := places.vital_name(emptied, ws)):
-        return Loss("vital", [emptied], f"That takes {vital} with it")
+        return Loss("vital", [emptied], f"that takes {vital} with it")
     if effect.recursive and (vital := places.vital_name(path, ws)) and not (is_link and path.count("/") > 1):
         is_renaming = effect.name == "move" and path == ws.root
-        return Loss("outside" if is_renaming else "vital", [path], f"That takes {vital} with it")
+        return Loss("outside" if is_renaming else "vital", [path], f"that takes {vital} with it")
     if _is_system_file(path, ws) and (effect.recursive or os.path.lexists(path)):
         return Loss("outside", [path])
     if _is_out_of_sight(effect, path, ws):
@@ -218,7 +222,7 @@ def _loss_in_git_folder(effect: Effect, path: str, root: str, ws: Workspace) -> 
 
         return loss_of_repository(root, ws)
     if (name == "." or name in _GIT_VITALS) and root == ws.root and effect.kind == "delete":
-        return Loss("vital", [path], "That is the repository's history")
+        return Loss("vital", [path], "that is the repository's history")
     if name.startswith("hooks/") and not name.endswith(".sample") and effect.kind == "write":
         return Loss("local-data", [path])
     is_history = name in _GIT_VITALS or any(is_under(name, folder) for folder in _GIT_HISTORY)

@@ -70,7 +70,7 @@ def _loss_of_named(tree: WorkTree, patterns: list[str], kept: list[str], gone: l
     # A name that is not known may be any branch, but hardly the trunk.
     going = [ref for ref in going if ref in patterns or ref not in _TRUNKS]
     if "refs/stash" in going:
-        return Loss("history", (), "At risk: every stash")
+        return Loss("history", (), "every stash")
     staying = [ref for ref in every if ref not in going and ref != "refs/stash"]
     staying += [commit for name in kept if (commit := tree.commit_of(name))]
     unmerged = []
@@ -79,7 +79,7 @@ def _loss_of_named(tree: WorkTree, patterns: list[str], kept: list[str], gone: l
             unmerged.append(f"{ref.split('/', 2)[-1]} ({count(commits, 'commit')} found nowhere else)")
     if not unmerged and going[_MOST_EXAMINED:] and _only_in(tree, going[_MOST_EXAMINED:], staying):
         unmerged.append("commits found nowhere else")
-    return Loss("history", (), f"At risk: {some(unmerged, 2)}") if unmerged else Loss("nothing")
+    return Loss("history", (), some(unmerged, 2)) if unmerged else Loss("nothing")
 
 
 def _only_in(tree: WorkTree, refs: list[str], others: list[str]) -> int:
@@ -105,5 +105,5 @@ def loss_of_repository(root: str, ws: Workspace) -> Loss:
     tree = survey_of(root, ws).tree
     local = _refs(tree, "refs/heads", "refs/stash")
     if commits := _only_in(tree, local, _refs(tree, "refs/remotes")):
-        return Loss("history", [root], f"It holds {count(commits, 'commit')} that no remote has")
+        return Loss("history", [root], f"it holds {count(commits, 'commit')} that no remote has")
     return Loss("nothing")

@@ -67,9 +67,18 @@ def _temp_folders(ws: Workspace) -> list[str]:
     return [*_TEMP, *([] if own in _VITAL or own in (ws.home, ws.root) else [own])]
 
 
+def _kept_places(ws: Workspace) -> list[str]:
+    return [ws.home, ws.state.home.path, *([ws.root] if has_project(ws) else [])]
+
+
+def holds_only_temp(path: str, ws: Workspace) -> bool:
+    """Whether this is a temp folder itself, with no project, home or state in it."""
+    return path in _temp_folders(ws) and not any(is_under(place, path) for place in _kept_places(ws))
+
+
 def is_temp(path: str, ws: Workspace) -> bool:
     """Whether a path lies in a temp folder, and in no project, home or state that lies there too."""
-    kept = [ws.home, ws.state.home.path, *([ws.root] if has_project(ws) else [])]
+    kept = _kept_places(ws)
     if any(is_under(place, path) for place in kept):
         return False
     return any(

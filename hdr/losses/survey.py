@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from weakref import WeakKeyDictionary, proxy
 
+from hdr.paths import is_under
 from hdr.repo import WorkTree
 from hdr.workspace import Workspace
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
     from hdr.repo import Entry, Status
 
+_MOST_HASHED = 300
 _SURVEYS: WeakKeyDictionary[Workspace, dict[str, Survey]] = WeakKeyDictionary()
 
 
@@ -31,6 +33,7 @@ class Survey:
         self._fold = str.casefold if os.path.lexists(f"{root}/.GIT") else str
         self._indexes: dict[Status, dict[str, list[Entry]]] = {}
         self._tracked: set[str] | None = None
+        self._hidden: list[str] | None = None
 
     def entries(self, name: str, pathspecs: Sequence[str], *, ignored: bool) -> list[Entry]:
         """The lines of `git status` at or under a root-relative path, or the listed folder that holds it."""
@@ -54,6 +57,16 @@ class Survey:
             self._tracked = {path for folder in folders for path in _lineage(folder)}
         return folder in self._tracked
 
+    def hidden_edits(self, name: str) -> list[str]:
+        """Edited files at or under a path that `git status` leaves out, for a flag in the index."""
+        if self._hidden is None:
+            lines = [line for line in self.tree.paths("ls-files", "-z", "-v", "-s") if line[0] in "hSs"]
+            indexed = {line.partition("\t")[2]: line.split(" ")[2] for line in lines}
+            paths = [path for path in indexed if _is_regular(f"{self.tree.root}/{path}")][:_MOST_HASHED]
+            hashes = self.tree.git("hash-object", "--", *paths).decode().split() if paths else []
+            self._hidden = [path for path, now in zip(paths, hashes, strict=True) if now != indexed[path]]
+        return [path for path in self._hidden if name == "." or is_under(path, name)]
+
     def agents(self, names: Sequence[str], session_key: str) -> set[str]:
         """Those of the files that are an agent's."""
         from hdr.snapshots.authorship import agent_made
@@ -64,6 +77,10 @@ class Survey:
         if self.tree is not self._ws.tree:
             made |= agent_made(Workspace(self.tree.root, self._ws.environ), session_key, names)
         return made
+
+
+def _is_regular(path: str) -> bool:
+    return os.path.isfile(path) and not os.path.islink(path)
 
 
 def _lineage(path: str) -> list[str]:

@@ -43,6 +43,8 @@ def loss_of_work(effect: Effect, path: str, root: str, ws: Workspace, session_ke
             data += [name for file in files_in(inner) if not is_output(name := relative(file, root))]
         else:
             work.append(entry.path)
+    if effect.kind != "discard" and "pathspecs" not in effect.extra:
+        work += survey.hidden_edits(relative(path, root))
     if not work and not data:
         return Loss("nothing")
     agents = set() if _is_tree_wide(effect, path, root) else survey.agents(work + data, session_key)
@@ -126,6 +128,8 @@ def _is_spared(entry: Entry, effect: Effect, name: str, survey: Survey) -> bool:
 def _holds_work(entry: Entry, effect: Effect, path: str) -> bool:
     """Whether the effect takes content of which git has no copy in a commit."""
     extra = effect.extra
+    if any(is_under(path, copied) for copied in extra.get("copied", ())):
+        return False
     if entry.code in (_UNTRACKED, _IGNORED):
         return os.path.lexists(path) and not os.path.islink(path)
     if entry.code == "UU":

@@ -111,8 +111,11 @@ class Walker:
                 continue
             is_last = number == len(script.items)
             stops = not frame.tested and all("errexit" in scope.options for scope in reached)
-            inner = frame if is_last else frame.but(decisive=frame.fatal and _is_fatal(node, stops))
-            if isinstance(node, Chain) and not is_last:
+            exits = not is_last and _passes_status_on(script.items[number][0])
+            inner = (
+                frame if is_last else frame.but(decisive=frame.fatal and (exits or _is_fatal(node, stops)))
+            )
+            if isinstance(node, Chain) and not (is_last or exits):
                 outcome = self._chain(node, reached, inner, fallback=scopes, goes_on=True)
             else:
                 outcome = self.branch(node, reached, scopes, inner)
@@ -139,6 +142,10 @@ class Walker:
             is_last = number == len(links) - 1
             counts = last_or < number < len(operators) and (ends_in_failure or not goes_on)
             inner = (frame if counts else frame.aside()).but(tested=frame.tested or not is_last)
+            if number == 1 and self.commands and self.commands[-1].program in ("test", "["):
+                from hdr.shell.conditions import guarded
+
+                inner = guarded(inner, links[0][1], self.commands[-1])[operator == "||"]
             if operator == "&&":
                 scopes = succeeded or scopes
                 succeeded, newly_failed = self.branch(node, succeeded, scopes, inner.but(after=after))
@@ -216,6 +223,7 @@ class Walker:
             status_visible=frame.decisive and not self.may_have_ended,
             certain=frame.decisive,
             after=frame.after,
+            if_absent=frame.if_absent,
         )
         self.commands.append(command)
         self._places.append(self._place)
@@ -283,6 +291,11 @@ def _is_fatal(node: Node, stops_at_errors: bool) -> bool:
     if isinstance(node, Chain):
         return node.links[-1][0] == "||" and _always_fails(node.links[-1][1], must_exit=True)
     return stops_at_errors
+
+
+def _passes_status_on(node: Node) -> bool:
+    words = [word.source.strip('"') for word in node.words] if isinstance(node, Simple) else []
+    return words in (["exit"], ["exit", "$?"])
 
 
 def _always_fails(node: Node, *, must_exit: bool) -> bool:

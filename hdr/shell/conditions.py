@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from hdr.shell.files import path_of
 from hdr.shell.model import HOLE
 from hdr.shell.patterns import matches
+from hdr.shell.syntax import Pipeline, Script, Simple
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from hdr.shell.model import Word
-    from hdr.shell.scope import Outcome, Scope
+    from hdr.shell.model import Command, Word
+    from hdr.shell.scope import Frame, Outcome, Scope
+    from hdr.shell.syntax import Node
 
 _FILE_TESTS = ("-d", "-e", "-f", "-s", "-w", "-L")
 _LONGEST_MATCH = 100_000  # the product of the two lengths
@@ -25,6 +28,23 @@ def tested(scope: Scope, words: Sequence[Word], pattern: str | None = None) -> O
     if result is None:
         return [scope], [scope]
     return ([scope], []) if result != is_negated else ([], [scope])
+
+
+def guarded(frame: Frame, condition: Node, last: Command) -> tuple[Frame, Frame]:
+    """The frames after a condition has succeeded and failed. `last` is the newest command that it listed."""
+    is_negated = False
+    if isinstance(condition, Script) and len(condition.items) == 1:
+        condition = condition.items[0][0]
+    if isinstance(condition, Pipeline) and len(condition.stages) == 1:
+        is_negated, condition = condition.negated, condition.stages[0]
+    is_test = hasattr(condition, "tokens") or (isinstance(condition, Simple) and bool(condition.words))
+    words = list(last.words[1 : -1 if last.program == "[" else None])
+    if words and words[0].text == "!":
+        is_negated, words = not is_negated, words[1:]
+    if not (is_test and last.program in ("test", "[") and len(words) == 2 and words[0].text in ("-e", "-f")):
+        return frame, frame
+    absent = frame.but(if_absent=path_of(words[1], last.cwd))
+    return (absent, frame) if is_negated else (frame, absent)
 
 
 def _decide(texts: list[str], pattern: str | None) -> bool | None:

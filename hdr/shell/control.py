@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hdr.shell.commands import STEPS_IN_DETAIL, either
 from hdr.shell.compound import Case, For, Function, Group, If, Test, While
-from hdr.shell.conditions import fits, tested
+from hdr.shell.conditions import fits, guarded, tested
 from hdr.shell.expansion import expand_pattern
 from hdr.shell.model import HOLE, Unreadable, Word
 from hdr.shell.scope import ARGUMENTS, LOCALS, Scope, joined, merged
@@ -69,7 +69,8 @@ def _if(walker: Walker, node: If, scopes: list[Scope], frame: Frame) -> Outcome:
     outcomes, remaining = [], scopes
     for condition, body in node.branches:
         chosen, remaining = walker.branch(condition, remaining, scopes, frame.but(tested=True))
-        outcomes.append(walker.branch(body, chosen, scopes, frame))
+        inner, frame = guarded(frame, condition, walker.commands[-1]) if walker.commands else (frame, frame)
+        outcomes.append(walker.branch(body, chosen, scopes, inner))
     outcomes.append(
         walker.branch(node.otherwise, remaining, scopes, frame) if node.otherwise else (remaining, [])
     )

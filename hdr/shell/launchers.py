@@ -136,6 +136,7 @@ LAUNCHERS: dict[str, dict[str, str]] = {
     "sshpass": {"valued": "-p -f -d -P"},
     "busybox": {},
     "toybox": {},
+    "shx": {},
     "rtk": {},
     "rtk proxy": {},
     "hdr": {"chdir": "--root", "traits": "group"},

@@ -73,6 +73,7 @@ class Command:
         status_visible: bool = False,
         certain: bool = False,
         after: Sequence[Command] = (),
+        if_absent: str | None = None,
     ) -> None:
         self.words = words
         self.cwd = cwd  # None after a `cd` to somewhere unknown
@@ -88,6 +89,7 @@ class Command:
         self.status_visible = status_visible  # the whole text cannot exit 0 unless this command does
         self.certain = certain  # every later command runs only after this one has succeeded
         self.after = after  # it runs only if these have succeeded: what `&&` puts before it
+        self.if_absent = if_absent  # it runs only if nothing is at this path: `[ -f x ] || ...`
 
     @property
     def program(self) -> str:

@@ -65,7 +65,9 @@ def expand_glob(pattern: str, cwd: str, most: int) -> list[str] | None:
     names = pattern.split("/")
     for number, name in enumerate(names, 1):
         slash = "/" if number < len(names) else ""
-        if any(mark in name for mark in "*?[\\"):
+        if name == "**" and slash:
+            found = _with_subfolders(found, cwd, most)
+        elif any(mark in name for mark in "*?[\\"):
             found = [
                 path + entry + slash for path in found for entry in _entries(os.path.join(cwd, path), name)
             ]
@@ -75,6 +77,22 @@ def expand_glob(pattern: str, cwd: str, most: int) -> list[str] | None:
         if len(found) > most:
             return None
     return found
+
+
+def _with_subfolders(folders: list[str], cwd: str, most: int) -> list[str]:
+    """`**/` reaches any depth in zsh, under `globstar` and in most libraries. Plain bash matches fewer."""
+    found = list(folders)
+    for folder in found:
+        if len(found) > most:
+            break
+        if not folder.endswith("node_modules/"):  # huge, and nobody's work
+            paths = [folder + name for name in _entries(os.path.join(cwd, folder), "*")]
+            found += [path + "/" for path in paths if _is_folder(os.path.join(cwd, path))]
+    return found
+
+
+def _is_folder(path: str) -> bool:
+    return os.path.isdir(path) and not os.path.islink(path)
 
 
 def _entries(folder: str, pattern: str) -> list[str]:

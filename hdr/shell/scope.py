@@ -82,6 +82,7 @@ class Frame(_Unchanging):
     in_loop = False
     is_exact = False  # in a round of `for` with a known word, where a test picks the words that count
     after: Sequence[Command] = ()
+    if_absent: str | None = None
     tested = False  # `if` or `&&` looks at its status, so `set -e` does not
     origin: Sequence[Command] = ()  # what fills the holes in the text being read
 

@@ -25,9 +25,9 @@ EFFECTS = {
     "sed -n 's/a/b/w out' a.txt": ["write:replace out", "read a.txt"],
     "sed -i s/a/b/ a.txt b.txt": ["write:edit a.txt", "write:edit b.txt"],
     "sed -i '' s/a/b/ a.txt": ["write:edit a.txt"],
-    "sed -i .bak -e s/a/b/ a.txt": ["write:edit a.txt"],
-    "sed -Ei.bak s/a/b/ a.txt": ["write:edit a.txt"],
-    "sed --in-pl=.bak s/a/b/ .env.example": ["write:edit .env.example"],
+    "sed -i .bak -e s/a/b/ a.txt": ["write:edit a.txt", "write:edit a.txt.bak"],
+    "sed -Ei.bak s/a/b/ a.txt": ["write:edit a.txt", "write:edit a.txt.bak"],
+    "sed --in-pl=.bak s/a/b/ .env.example": ["write:edit .env.example", "write:edit .env.example.bak"],
     "sed s/a/b/ -i .env.example a.txt": ["write:edit .env.example", "write:edit a.txt"],
     "perl -0pi.bak -e s/a/b/ a.txt": ["write:edit a.txt"],
     "gawk -i inplace '{print}' x=1 a.txt": ["write:edit a.txt"],
@@ -98,6 +98,9 @@ READING = [
     "git branch -a; git stash list; git remote -v; git config user.name; git tag -l 'v*'",
     "timeout 5 wc -l a.txt",
     "gh pr view 3",
+    "gh api repos/a/b/pulls | jq length",
+    "go doc fmt | head",
+    "awk '/a|b/ {print ($1 > 2)}' a.txt",
 ]
 OPAQUE = [
     "make",
@@ -116,6 +119,9 @@ OPAQUE = [
     "git config user.name x",
     "gh pr checkout 3",
     "tar xf a.tar",
+    "cp -b a.txt b.txt",
+    "gofmt -w .",
+    "echo x > $(cat list)",
     'echo x > "$OUT"',
     "echo 'unclosed",
 ]

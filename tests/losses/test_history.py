@@ -28,7 +28,7 @@ def test_a_branch_may_go_once_it_is_merged(topic, command):
     (hit,) = verdict(topic, command).hits
     assert (hit.rule.id, hit.detail) == (
         "git.unmerged-branch",
-        "At risk: topic (1 commit found nowhere else)",
+        "topic (1 commit found nowhere else)",
     )
     topic.git("merge", "-q", "topic")
     assert rules(topic, command) == []

@@ -243,3 +243,27 @@ def test_more_files_than_can_be_named_are_still_judged(project):
     assert rules(project, "rm many/*.txt") == []
     project.write("many/399.txt", "edited\n")
     assert at_risk(project, "rm many/*.txt") == at_risk(project, "git restore many/*") == ["many/399.txt"]
+
+
+def test_staged_work_follows_the_earlier_commands_of_the_call(project):
+    project.write("src/app.py", "staged\n")
+    project.git("add", "-A")
+    project.write("new.txt", "untracked\n")
+    assert at_risk(project, "git checkout .") == at_risk(project, "git commit -m x && git reset --hard") == []
+    for command in ("git reset && git checkout .", "git restore --staged . && git restore ."):
+        assert at_risk(project, command) == ["src/app.py"]
+    assert at_risk(project, "git add new.txt && git reset --hard") == ["new.txt", "src/app.py"]
+    assert at_risk(project, "git add new.txt && git commit -m x && git reset --hard") == []
+
+
+@pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
+def test_an_edit_that_the_index_hides_is_work(project, flag):
+    project.git("update-index", flag, "spec/api.md", "spec/draft.md")
+    assert rules(project, "rm -r spec") == []
+    project.write("spec/api.md", "a local setting\n")
+    assert at_risk(project, "rm -r spec") == ["spec/api.md"]
+
+
+def test_a_double_star_reaches_any_depth(project):
+    project.write("src/deep/er/new.py", "untracked\n")
+    assert at_risk(project, "shopt -s globstar; rm **/*.py") == ["src/deep/er/new.py"]

@@ -197,6 +197,8 @@ def test_the_folder_is_followed(tmp_path, text, folders):
         "zap || { a; exit 2; }",
         "timeout 9 zap",
         "v=$(zap)",
+        "zap; exit $?",
+        "a && zap; exit",
     ],
 )
 def test_the_status_is_visible(text):
@@ -207,6 +209,8 @@ def test_the_status_is_visible(text):
     "text",
     [
         "zap; a",
+        "zap; a; exit $?",
+        "zap || true; exit $?",
         "zap | a",
         "zap || true",
         "a || zap",

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 
 from hdr.effects import options
+from hdr.effects.invocation import is_dotenv
+from hdr.paths import is_under
 from hdr.repo import GitError, WorkTree, find_root
 from hdr.shell.model import HOLE, Unreadable, Word
 
@@ -16,7 +18,7 @@ _GLOBAL_VALUED = "-C -c --git-dir --work-tree --namespace --config-env --super-p
 _SHOWING = "diff log show blame annotate grep cat-file whatchanged diff-tree diff-index diff-files range-diff"
 _LISTING = """status ls-files ls-tree ls-remote rev-parse rev-list describe shortlog merge-base name-rev
     for-each-ref show-ref show-branch check-ignore check-attr check-ref-format count-objects cherry var
-    version help verify-commit verify-tag"""
+    version help verify-commit verify-tag verify-pack"""
 _NAMES_ONLY = "--stat --name-only --name-status --numstat --shortstat --quiet --oneline -s -l -c -q -t"
 # For subcommands that both read and write: the first operand or the option that makes them read.
 _READING_FORMS = {
@@ -156,7 +158,10 @@ def plan_git(call: Invocation) -> None:
 def _plan_helpers(git: Git) -> None:
     """The pager, editor or transport that the command itself names is shell text."""
     given = {**git.settings, **git.call.command.variables}
-    for text in [given[name] for name in _HELPERS if given.get(name)]:
+    texts = [given[name] for name in _HELPERS if given.get(name)]
+    if git.verb == "difftool":
+        texts += [word.text for word in git.call.parse("-x --extcmd").values("-x", "--extcmd")]
+    for text in texts:
         git.call.run_text(text, git.call.cwd)
 
 
@@ -199,6 +204,8 @@ def _plan_reading(git: Git) -> bool:
 
 
 def _only_lists(verb: str, call: Invocation) -> bool:
+    if verb == "fsck":
+        return "--lost-found" not in call.run.flags
     if verb not in ("branch", "tag", "config", "symbolic-ref"):
         return False
     valued = "--contains --no-contains --merged --no-merged --points-at --sort --format --file"
@@ -222,6 +229,8 @@ def _plan_showing(git: Git) -> None:
     arguments = call.parse(valued)
     for word in arguments.values("--output"):
         call.write(word, "replace")
+    if git.verb == "diff":
+        _note_patch(git, arguments)
     names_only = git.verb in ("log", "whatchanged") or arguments.has(*_NAMES_ONLY.split())
     if names_only and not arguments.has("-p", "-u", "--patch"):
         return
@@ -231,4 +240,23 @@ def _plan_showing(git: Git) -> None:
             word = Word(name if name.startswith(".") and "/" in name[:3] else f"{git.root or ''}/{name}")
         elif colon or ".." in word.text.replace("../", ""):
             continue
-        call.read(word)
+        if not (git.verb == "diff" and is_dotenv(word.text) and _is_unknown_to_git(git, arguments, word)):
+            call.read(word)
+
+
+def _is_unknown_to_git(git: Git, arguments: options.Arguments, word: Word) -> bool:
+    """A diff shows nothing of a file that git has never held, unless it is asked to compare two files."""
+    paths = [os.path.normpath(git.call.path(each) or "/") for each in arguments.operands]
+    if not git.root or arguments.has("--no-index") or not all(is_under(path, git.root) for path in paths):
+        return False
+    questions = (["ls-files"], ["rev-list", "-1", "--all"])
+    return all(git.ask(*question, "--", git.call.path(word) or "") == "" for question in questions)
+
+
+def _note_patch(git: Git, arguments: options.Arguments) -> None:
+    """`git diff > FILE` keeps a copy of the changes."""
+    outputs = [r.target.text for r in git.call.command.redirects if r.operator != "<" and r.descriptor == 1]
+    is_whole = all(name in ("--binary", "--no-color", "-p") for name, _ in arguments.options)
+    kind = {(): "patched", ("HEAD",): "tracked"}.get(tuple([word.text for word in arguments.operands]))
+    if outputs and not outputs[-1].startswith("/dev/") and is_whole and kind and git.root:
+        git.scene.promise(git.call.command, "saved", git.root, kind)

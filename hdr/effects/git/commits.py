@@ -62,6 +62,9 @@ def plan_commit(git: Git) -> None:
         return
     _plan_hooks(git, arguments, "-n")
     saved = git.scene.saved.get(git.root or "", set())
+    if not arguments.operands and not git.scene.unstaged:
+        git.scene.added = []
+        note_saved(git, "committed")
     if not arguments.operands and ("added" in saved or arguments.has("-a", "--all")):
         note_saved(git, "tracked", *(["untracked"] if "added new" in saved else []))
 
@@ -75,7 +78,7 @@ def plan_push(git: Git) -> None:
     for remote in arguments.operands[:1]:
         if ":" in remote.text.partition("/")[0]:
             call.connect(remote.text)
-    named = "Target: " + (" ".join([word.source for word in arguments.operands]) or "the upstream branch")
+    named = "to " + (" ".join([word.source for word in arguments.operands]) or "the upstream branch")
     refspecs = [word.text for word in arguments.operands]
     refspecs += [
         value for key, value in git.settings.items() if key.startswith("remote.") and key.endswith(".push")

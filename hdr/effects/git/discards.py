@@ -32,6 +32,8 @@ def plan_reset(git: Git) -> None:
         discard(git, "tracked", WHOLE_TREE, staged=True, keeps_unstaged=True)
     else:
         git.scene.forget_saved()  # what was just added or committed may be loose again
+        git.scene.added = []
+        git.scene.unstaged |= not arguments.has("--soft", "--keep")
 
 
 def plan_checkout(git: Git) -> None:
@@ -88,6 +90,7 @@ def plan_restore(git: Git) -> None:
     arguments = git.call.parse(f"-s --source {_FROM_FILE}", plain=plain)
     staged = arguments.has("-S", "--staged")
     if staged and not arguments.has("-W", "--worktree"):
+        git.scene.unstaged = True
         return
     is_open = arguments.has(_FROM_FILE) or (arguments.has("-p", "--patch") and not arguments.operands)
     sources = arguments.values("-s", "--source")

@@ -55,6 +55,8 @@ def plan_add(git: Git) -> None:
     is_everything = texts == [":/"] or (texts == ["."] and git.call.cwd == git.root)
     if is_everything or (not texts and arguments.has("-A", "--all", "-u", "--update")):
         note_saved(git, "added", *([] if arguments.has("-u", "--update") else ["added new"]))
+    else:
+        git.scene.added += [Word(path) for word in arguments.operands for path in git.call.paths(word) or ()]
 
 
 def note_saved(git: Git, *kinds: str) -> None:
@@ -75,10 +77,10 @@ def plan_apply(git: Git) -> None:
         folder = os.path.join(git.root or "", arguments.value("--directory"))
         plan_diff(git.call, arguments.operands, int(strip) if strip.isdecimal() else 1, folder)
         if arguments.has("-R", "--reverse"):
-            _plan_undone_diff(git)
+            plan_undone_diff(git)
 
 
-def _plan_undone_diff(git: Git) -> None:
+def plan_undone_diff(git: Git) -> None:
     """`git diff | git apply -R` is a checkout by another name."""
     substituted = [stage for word in git.call.words for stage in word.origin[-1:]]
     for source in substituted or git.call.command.piped_from[-1:]:
@@ -107,9 +109,7 @@ def plan_stash(git: Git) -> None:
         git.scene.forget_saved()
         notes["stash"] = f"applied {entry.text}" if verb == "apply" and git.call.command.certain else ""
     elif verb == "clear" or (verb == "drop" and notes.get("stash") != f"applied {entry.text}"):
-        action = git.call.act(
-            "git.drop-stash", f"At risk: {'every stash' if verb == 'clear' else entry.source}"
-        )
+        action = git.call.act("git.drop-stash", "every stash" if verb == "clear" else entry.source)
         is_plain = verb == "drop" and entry.known
         action.extra.update(
             tree=git.root, stash=entry.text if is_plain else "", is_new=notes.get("stash") == "new"

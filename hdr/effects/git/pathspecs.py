@@ -28,6 +28,14 @@ def discard(git: Git, kind: str, words: Sequence[Word], **extra: object) -> None
     """git drops the `tracked`, `untracked` or `ignored` work at these pathspecs."""
     saved = git.scene.saved.get(git.root or "", set())
     kinds = [kind]
+    if kind == "tracked":
+        is_index_safe = "committed" in saved and not git.scene.added
+        extra["staged"] = bool(extra.get("staged") or git.scene.unstaged) and not is_index_safe
+        words = [word for word in words if not _names_deleted_files(word)]
+        if extra.get("staged") and words == [*WHOLE_TREE] and "tracked" not in saved:
+            reach(git, Effect("discard", name="untracked", recursive=True), git.scene.added)
+        if "patched" in saved and not extra.get("staged"):
+            return
     if kind == "tracked" and extra.get("staged") and "added new" in saved:
         kinds.append("untracked")  # `git add -A` has made them tracked
     elif (
@@ -38,6 +46,12 @@ def discard(git: Git, kind: str, words: Sequence[Word], **extra: object) -> None
         return
     for name in [name for name in kinds if name not in saved]:
         reach(git, Effect("discard", name=name, recursive=True, extra=extra), words)
+
+
+def _names_deleted_files(word: Word) -> bool:
+    """`git ls-files -d` lists only what is gone already."""
+    texts = [part.text for stage in word.origin for part in stage.words if part.text != "-z"]
+    return word.text == HOLE and texts in (["git", "ls-files", "-d"], ["git", "ls-files", "--deleted"])
 
 
 def reach(git: Git, model: Effect, words: Sequence[Word]) -> None:

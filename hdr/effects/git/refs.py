@@ -20,7 +20,7 @@ def _drop(git: Git, prefix: str, names: Sequence[Word], kept: Sequence[Word] = (
         if name.known or not any(word.text.startswith("--merged") for c in name.origin for word in c.words)
     ]
     if names:
-        action = git.call.act("git.drop-ref", "At risk: " + ", ".join([name.source for name in names]))
+        action = git.call.act("git.drop-ref", ", ".join([name.source for name in names]))
         refs = [prefix + name.text.replace("\0", "*") for name in names]
         kept_names = [word.text for word in kept if word.known] + git.scene.kept_refs
         action.extra.update(tree=git.root, refs=refs, kept=kept_names, gone=list(git.scene.dropped_refs))
@@ -83,7 +83,7 @@ def plan_reflog(git: Git) -> None:
     is_early = any(time not in ("never", "false") and not _is_long_ago(time) for time in times)
     is_expiry = git.call.run.words[2:3] == ["expire"]
     if not arguments.has("-n", "--dry-run") and (is_early or not is_expiry):
-        git.call.act("git.erase-recovery", "At risk: the reflog")
+        git.call.act("git.erase-recovery", "the reflog")
 
 
 def _is_long_ago(time: str) -> bool:
@@ -97,13 +97,13 @@ def plan_gc(git: Git) -> None:
     times = [word.text for word in git.call.parse(plain="--prune").values("--prune")]
     times += [value for key, value in git.settings.items() if key.startswith("gc.") and "expire" in key]
     if any(time != "never" and not _is_long_ago(time) for time in times):
-        git.call.act("git.erase-recovery", "At risk: unreachable commits")
+        git.call.act("git.erase-recovery", "unreachable commits")
 
 
 def plan_prune(git: Git) -> None:
     arguments = git.call.parse("--expire", plain="--dry-run")
     if not arguments.has("-n", "--dry-run") and not _is_long_ago(arguments.value("--expire")):
-        git.call.act("git.erase-recovery", "At risk: unreachable commits")
+        git.call.act("git.erase-recovery", "unreachable commits")
 
 
 def plan_filter_branch(git: Git) -> None:
