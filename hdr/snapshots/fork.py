@@ -3,14 +3,17 @@
 import os
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
+from stat import S_ISLNK, S_ISREG
 from typing import TYPE_CHECKING
 
 from hdr.errors import HdrError, Refusal
 from hdr.repo import WorkTree
 from hdr.snapshots import commits
+from hdr.snapshots.disk import MEGABYTE, Disk, is_older
 from hdr.snapshots.history import content_of
-from hdr.snapshots.model import Record, Snapshot, checkout_mode, is_git_data
+from hdr.snapshots.model import Record, Snapshot, checkout_mode, is_git_data, is_within, parents
 from hdr.snapshots.store import Missing
 from hdr.snapshots.timeline import Timeline, net_changes
 from hdr.snapshots.writer import Writer
@@ -19,6 +22,7 @@ if TYPE_CHECKING:
     from hdr.snapshots.model import Version
 
 _PLAIN = ("-c", "protocol.file.allow=always", "-c", "core.hooksPath=/dev/null")
+_LARGEST_UNSAVED = 16 * MEGABYTE
 _CONVERSION = r"^(core\.(autocrlf|eol)|filter\..*)$"
 
 
@@ -37,7 +41,7 @@ def fork(timeline: Timeline, step: int, folder: str) -> Fork:
         raise Refusal(f"{folder} exists and is not an empty folder", hint="Name a new folder.")
     snapshot = _state_after(timeline, step)
     try:
-        return _build(timeline, snapshot, folder)
+        return _build(timeline, snapshot, folder, step)
     except BaseException:
         shutil.rmtree(folder, ignore_errors=True)
         if existed:
@@ -84,7 +88,7 @@ def _replay(snapshot: Snapshot, records: list[Record], side: int) -> None:
                 snapshot.folders[folder] = mode
 
 
-def _build(timeline: Timeline, snapshot: Snapshot, folder: str) -> Fork:
+def _build(timeline: Timeline, snapshot: Snapshot, folder: str, step: int) -> Fork:
     workspace = timeline.workspace
     source = workspace.require_tree()
     result = Fork(folder, snapshot.branch, snapshot.repositories[""]["head"], dict(snapshot.gaps))
@@ -109,12 +113,40 @@ def _build(timeline: Timeline, snapshot: Snapshot, folder: str) -> Fork:
                 _remove_emptied(writer, path)
         except Missing as error:
             result.left_out.setdefault(path, error.message)
+    _add_edits_between_steps(timeline, step, writer, result)
     for path, mode in sorted(snapshot.folders.items(), reverse=True):
         if path[0] != "/" and not files.get(path):
             writer.make_folder(path)
             writer.set_folder_mode(path, mode)
     _convert_alike(source, clones[0], result.commit)
     return result
+
+
+def _add_edits_between_steps(timeline: Timeline, step: int, writer: Writer, fork: Fork) -> None:
+    """No snapshot may have a person's edit, but a file last changed before the step still is as it was."""
+    moment = max([record.ended for record in timeline.records if record.step <= step], default=0)
+    later = {path for record in timeline.records if record.step > step for path in record.changes}
+    source, clone = Disk(timeline.workspace.root), Disk(fork.folder)
+    for path in _differing(timeline.workspace.require_tree(), fork.commit):
+        if path in later or is_within(path, fork.left_out):
+            continue
+        with suppress(OSError):
+            status = source.stat(path)
+            if not (status and (S_ISREG(status.st_mode) or S_ISLNK(status.st_mode))):
+                continue
+            # A file keeps its times when its folder is moved.
+            moved = [source.stat(folder) for folder in parents(path) if not clone.is_folder(folder)]
+            is_as_then = all(each and is_older(each, moment) for each in (status, *moved))
+            if is_as_then and status.st_size <= _LARGEST_UNSAVED:
+                content = source.read(path, status)
+                if content is not None:
+                    writer.write(path, status.st_mode, content)
+
+
+def _differing(tree: WorkTree, commit: str | None) -> set[str]:
+    """The files that may now be other than a commit has them."""
+    listing = commit and tree.try_git("diff-tree", "-r", "-z", "--name-only", commit, "HEAD")
+    return {*os.fsdecode(listing or b"").split("\0")[:-1], *[entry.path for entry in tree.status().entries]}
 
 
 def _check_out(clone: WorkTree, head: str | None, branch: str | None) -> None:

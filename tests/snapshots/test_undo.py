@@ -172,6 +172,19 @@ def test_a_fork_after_edits_alone_has_the_persons_work(project, player):
     assert project.git("status", "-sb", cwd="../fork").splitlines()[1:] == ["?? a", "?? notes.txt"]
 
 
+def test_a_fork_has_the_persons_edits_between_steps_and_no_later_ones(project, agent):
+    agent.write("a", "1")
+    project.write("README.md", "mine")
+    project.write("notes/first.txt", "mine")
+    project.write("old/plan.txt", "mine")
+    agent.write("a", "2")
+    project.write("later.txt", "mine")
+    (project.root / "old").rename(project.root / "new")
+    project.git("commit", "-qam", "Later")
+    project.hdr("fork", 2, "../fork")
+    assert project.git("status", "-s", cwd="../fork").splitlines() == [" M README.md", "?? a", "?? notes/"]
+
+
 def test_a_patch_reads_like_gits_own(project, player):
     player.run("echo 1 > 'a b'; chmod +x README.md; rm spec/api.md; echo more >> src/app.py")
     project.git("add", "-A")
