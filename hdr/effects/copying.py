@@ -8,7 +8,7 @@ from hdr.effects.invocation import is_dotenv, is_stream
 from hdr.effects.model import Effect
 from hdr.effects.scene import resolve
 from hdr.shell.files import path_of
-from hdr.shell.model import Word
+from hdr.shell.model import HOLE, Word
 from hdr.shell.patterns import matches
 
 TYPE_CHECKING = False
@@ -83,7 +83,8 @@ def _carry(call: Invocation, source: Word, target: Word, how: str, *, keeps: boo
         call.read(source, sent=True)
     if path is None:
         # Nothing says that a file is there, and most such copies make a new one.
-        call.write(target, "edit")
+        is_found = target.text == HOLE and any(stage.program == "find" for stage in target.origin[:1])
+        call.write(target, how if is_found and not keeps else "edit")
     elif origin and os.path.isdir(origin) and os.path.isdir(path):
         _merge(call, origin, path, how)
     else:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hdr.shell.model import Word
-from hdr.shell.options import Options
+from hdr.shell.options import Options, in_full
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -58,19 +58,12 @@ def _regular(word: Word, valued: str, plain: str, attached: str) -> Word:
     text = word.text
     if text.startswith("--"):
         name, equals, value = text.partition("=")
-        text = _in_full(name, f"{valued} {plain}".split()) + equals + value
+        text = in_full(name, f"{valued} {plain}".split()) + equals + value
     elif text.startswith("-"):
         stops = f"{valued} {attached}".split()
         at = next((at for at, letter in enumerate(text[:20]) if "-" + letter in stops), 0)
         text = text[: at + 1] if "-" + text[at] in attached.split() else text
     return word if text == word.text else Word(text, source=word.source, origin=word.origin)
-
-
-def _in_full(name: str, known: list[str]) -> str:
-    if name in known:
-        return name
-    fitting = [option for option in known if option.startswith(name)]
-    return fitting[0] if len(fitting) == 1 else name
 
 
 def guess_flags(words: Sequence[Word]) -> list[str]:

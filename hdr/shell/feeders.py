@@ -20,7 +20,8 @@ _PARALLEL_VALUED = """-j --jobs -P --max-procs -n --max-args -N --max-replace-ar
     --load --memfree --nice -s --max-chars -E --header --basefile --bf --return --trc --transferfile --tf
     --recstart --recend --rpl --trim --id --semaphorename --limit --termseq --sshdelay --ssh -J --profile
     --arg-sep --arg-file-sep --compress-program --filter --memsuspend --template"""
-_DERIVED = ("{.}", "{/}", "{//}", "{/.}", "{#}", "{%}", "{1}", "{2}", "{3}")
+_DERIVED = ("{.}", "{/}", "{//}", "{/.}", "{#}", "{%}")
+_NUMBERED = ("{1}", "{2}", "{3}", "{4}")
 _MOST_ITEMS = 64
 
 
@@ -108,43 +109,63 @@ def _fd(call: Call, frame: Frame) -> None:
     start = next((n + 1 for n, text in enumerate(texts) if text in ("-x", "-X", "--exec", "--exec-batch")), 0)
     end = texts.index(";", start) if ";" in texts[start:] else len(texts)
     if 0 < start < end:
-        words = _templated(call.arguments[start:end], "{}", Word(HOLE, source="{}", origin=[call.command]))
+        words = _templated(call.arguments[start:end], "{}", [Word(HOLE, source="{}", origin=[call.command])])
         call.walker.start(words, call.scope, frame, call.variables)
 
 
-def _templated(words: Sequence[Word], mark: str, item: Word) -> list[Word]:
-    """Put the item at each mark, or at the end if there is none."""
-    if not any(each in word.text for word in words for each in (mark, *_DERIVED)):
-        return [*words, item]
-    for derived in _DERIVED:
+def _templated(words: Sequence[Word], mark: str, items: Sequence[Word]) -> list[Word]:
+    """Put one job's items at the marks, or at the end if there is none."""
+    if not any(each in word.text for word in words for each in (mark, *_DERIVED, *_NUMBERED)):
+        return [*words, *items]
+    for numbered, item in zip(_NUMBERED, items, strict=False):
+        words = _filled(words, numbered, item)
+    for derived in (*_DERIVED, *_NUMBERED):
         words = _filled(words, derived, Word(HOLE, source=derived))
-    return _filled(words, mark, item)
+    words = [each for word in words for each in (items if word.text == mark else [word])]
+    return _filled(words, mark, items[0])
+
+
+def _jobs(call: Call, options: Options) -> tuple[list[Word], list[list[Word]]]:
+    """parallel's command, and each way to take one item from each list."""
+    command: list[Word] = []
+    lists: list[list[Word]] = []
+    taker = command
+    for word in options.operands:
+        if not word.text.startswith(":::"):
+            taker.append(word)
+        elif word.text.startswith("::::"):
+            lists.append([Word(HOLE, source="the names in a file")])
+            taker = []
+        else:
+            lists.append(taker := [])
+    jobs: list[list[Word]] = [[]]
+    for items in lists or [_input(call, options, by_line=True)]:
+        is_few = len(jobs) * len(items) <= _MOST_ITEMS
+        jobs = [[*job, item] for job in jobs for item in (items if is_few else [Word(HOLE)])]
+    return command, jobs
 
 
 def _parallel(call: Call, frame: Frame) -> None:
+    from hdr.shell.folders import folder_named
     from hdr.shell.shells import as_one, child_scope, run_text
 
     options = Options(call.arguments, _PARALLEL_VALUED, leading=0)
     if options.has("--help --version --dry-run --dryrun --citation"):
         return
     call.command.is_wrapper = True
-    words = options.operands
-    lists = [number for number, word in enumerate(words) if word.text.startswith(":::")]
-    if not lists:
-        items = _input(call, options, by_line=True)
-    elif words[lists[0]].text == ":::":
-        items = [word for word in words[lists[0] :] if not word.text.startswith(":::")]
-    else:
-        items = [Word(HOLE, source="the names in a file")]
-    words = words[: lists[0]] if lists else words
-    mark = (options.value("-I") or Word("")).text or "{}"
+    words, jobs = _jobs(call, options)
+    if options.has("-C --colsep"):  # a line holds several items
+        jobs = [[Word(HOLE, source="its input")]]
+    mark = (options.value("-I --replace") or Word("")).text or "{}"
     scope = child_scope(call)
     if options.has("-S --sshlogin"):
         scope, frame = scope.but(cwd=None), frame.but(remote=True)
-    for item in items if len(items) <= _MOST_ITEMS else [Word(HOLE)]:
+    elif folder := options.value("--wd --workdir"):
+        scope = scope.but(cwd=folder_named(folder, scope.cwd))
+    for items in jobs:
         # A shell reads the joined words again, which breaks up `sh -c '...'`. Judge what was meant, too.
         if words[1:] and (options.has("-q --quote") or any(" " in word.text for word in words[1:])):
-            call.walker.start(_templated(words, mark, item), scope, frame, call.variables)
+            call.walker.start(_templated(words, mark, items), scope, frame, call.variables)
         if not options.has("-q --quote"):
-            code = as_one(_templated(words, mark, quoted(item))) if words else item
+            code = as_one(_templated(words, mark, [*map(quoted, items)]) if words else items)
             run_text(call, code, scope, frame, forgiving=len(words) > 1)

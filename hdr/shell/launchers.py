@@ -18,6 +18,7 @@ A key is a program, or a program and its subcommands. Options are written with s
 | `group`      | only its subcommands run anything                                |
 | `tools`      | a group that also runs `PACKAGE_TOOLS` by name                   |
 | `mixed`      | options may follow operands                                      |
+| `gnu`        | long options may be abbreviated                                  |
 | `dashes`     | the command follows `--`                                         |
 | `env`        | `NAME=value` may come before the command                         |
 | `package`    | the program's name may carry a version                           |
@@ -62,17 +63,17 @@ LAUNCHERS: dict[str, dict[str, str]] = {
     "nocorrect": {},
     # Another user or environment
     "env": {
-        "valued": "-u --unset -P -a",
+        "valued": "-u --unset -P -a --argv0",
         "chdir": "-C --chdir",
         "script": "-S --split-string",
-        "traits": "env splits",
+        "traits": "env splits gnu",
     },
     "sudo": {
         "valued": "-u --user -g --group -h --host -p --prompt -C -R --chroot -r --role -t --type -T -U",
         "chdir": "-D --chdir",
         "inert": "-l --list -v --validate -V -K -e --edit",
         "shell": "-s --shell -i --login",
-        "traits": "env",
+        "traits": "env gnu",
     },
     "doas": {"valued": "-u -a", "inert": "-C -L", "shell": "-s"},
     "pkexec": {"valued": "--user"},
@@ -88,6 +89,13 @@ LAUNCHERS: dict[str, dict[str, str]] = {
     "chroot": {"skips": "1", "traits": "remote login"},
     "nsenter": {"valued": "-t --target -S -G", "traits": "remote"},
     "firejail": {},
+    "setarch": {"skips": "1"},
+    "tini": {},
+    "ssh-agent": {"valued": "-a -t -E -P"},
+    "dbus-run-session": {},
+    "xcrun": {"valued": "-sdk --sdk --toolchain", "inert": "-f --find"},
+    "winpty": {},
+    "rlwrap": {"valued": "-C -f -H -s -S"},
     "sandbox-exec": {"valued": "-f -n -p -D"},
     "systemd-run": {"valued": "-u --unit -p --property -E --setenv --uid", "chdir": "--working-directory"},
     "cross-env": {"traits": "env"},
@@ -108,17 +116,25 @@ LAUNCHERS: dict[str, dict[str, str]] = {
     "aws-vault": _GROUP,
     "aws-vault exec": {"valued": "-d --duration --region", "skips": "1"},
     # Time, priority, buffering and tracing
-    "nice": {"valued": "-n --adjustment"},
+    "nice": {"valued": "-n --adjustment", "traits": "gnu"},
     "ionice": {"valued": "-c --class -n --classdata", "inert": "-p -P -u"},
     "chrt": {"inert": "-p -m", "skips": "1"},
     "taskset": {"inert": "-p", "skips": "1"},
+    "numactl": {"valued": "-C -N -m -i -p"},
+    "prlimit": {"inert": "-p --pid"},
+    "cpulimit": {"valued": "-l --limit", "inert": "-p -e"},
+    "eatmydata": {},
+    "faketime": {"skips": "1"},
+    "retry": _DASHES,
+    "sem": {"valued": "-j --jobs --id", "traits": "joins background"},
+    "perf": _DASHES,
     "nohup": {},
     "setsid": {"traits": "background"},
     "time": {"valued": "-f --format -o --output"},
     "gtime": {"same": "time"},
-    "timeout": {"valued": "-k --kill-after -s --signal", "skips": "1"},
+    "timeout": {"valued": "-k --kill-after -s --signal", "skips": "1", "traits": "gnu"},
     "gtimeout": {"same": "timeout"},
-    "stdbuf": {"valued": "-i -o -e --input --output --error"},
+    "stdbuf": {"valued": "-i -o -e --input --output --error", "traits": "gnu"},
     "unbuffer": {},
     "chronic": {},
     "caffeinate": {"valued": "-t -w"},
@@ -137,6 +153,7 @@ LAUNCHERS: dict[str, dict[str, str]] = {
     "busybox": {},
     "toybox": {},
     "shx": {},
+    "coreutils": {},
     "rtk": {},
     "rtk proxy": {},
     "hdr": {"chdir": "--root", "traits": "group"},
@@ -215,6 +232,12 @@ LAUNCHERS: dict[str, dict[str, str]] = {
     "bun exec": {"traits": "joins"},
     "bun x": {"same": "npx"},
     "bunx": {"same": "npx"},
+    "nvm": _GROUP,
+    "nvm exec": {"skips": "1"},
+    "fnm": _GROUP,
+    "fnm exec": {"valued": "--using"},
+    "volta": _GROUP,
+    "volta run": {"valued": "--node --npm --pnpm --yarn --env"},
     "corepack": {"traits": "package"},
     # Other languages and version managers
     "bundle": _GROUP,

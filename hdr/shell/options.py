@@ -13,16 +13,23 @@ class Options:
     """`valued` names the options that take a value, with spaces between them.
 
     Options may follow operands, unless `leading` says after how many operands they end. They also end
-    after one of the `final` options.
+    after one of the `final` options. With `abbreviated`, the start of a long `valued` option stands for it.
     """
 
     def __init__(
-        self, words: Sequence[Word], valued: str = "", *, leading: int | None = None, final: str = ""
+        self,
+        words: Sequence[Word],
+        valued: str = "",
+        *,
+        leading: int | None = None,
+        final: str = "",
+        abbreviated: bool = False,
     ) -> None:
         self.given: list[tuple[str, Word | None]] = []
         self.operands: list[Word] = []
         self.before_dashes: int | None = None  # how many operands came before `--`
         self._valued = valued.split()
+        self._abbreviated = abbreviated
         at = 0
         while at < len(words) and not (final and self.given and self.given[-1][0] in final.split()):
             word = words[at]
@@ -44,8 +51,9 @@ class Options:
         text = word.text
         name, equals, _ = text.partition("=")
         if text.startswith("--") or (name in self._valued and (len(name) > 2 or not equals)):
+            name = in_full(name, self._valued) if self._abbreviated else name
             if equals:
-                self.given.append((name, tail(word, len(name) + 1)))
+                self.given.append((name, tail(word, text.index("=") + 1)))
                 return 1
             self.given.append((name, following if name in self._valued else None))
             return 2 if name in self._valued else 1
@@ -67,6 +75,12 @@ class Options:
     def value(self, names: str) -> Word | None:
         values = self.values(names)
         return values[-1] if values else None
+
+
+def in_full(name: str, known: Sequence[str]) -> str:
+    """The long option that `name` abbreviates, if there is just one."""
+    fitting = [option for option in known if option.startswith(name)]
+    return fitting[0] if len(fitting) == 1 and name != "--" else name
 
 
 def tail(word: Word, start: int) -> Word:

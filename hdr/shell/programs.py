@@ -14,22 +14,10 @@ if TYPE_CHECKING:
     from hdr.shell.model import Command, Word
     from hdr.shell.scope import Frame, Outcome, Scope
 
-SHELLS = frozenset(["sh", "bash", "zsh", "dash", "ksh", "ash", "mksh", "rbash", "fish", "csh", "tcsh"])
+SHELLS = frozenset("sh bash zsh dash ksh ash mksh pdksh yash posh rbash fish csh tcsh".split())
 DOWNLOADERS = frozenset(["curl", "wget", "wget2", "fetch", "aria2c", "http", "https", "xh", "curlie", "lynx"])
-_PRINTERS = (
-    "echo",
-    "printf",
-    "cat",
-    "tee",
-    "pwd",
-    "mktemp",
-    "dirname",
-    "basename",
-    "realpath",
-    "readlink",
-    "git",
-)
-_MORE_PRINTERS = ("seq", "date", "base64")
+_VERSIONED = ("ruby", "perl", "php", "bash", "ksh")
+_PRINTERS = "echo printf cat tee pwd mktemp dirname basename realpath readlink git seq date base64".split()
 _FOLDER_BUILTINS = ("cd", "pushd", "popd")
 _DECLARING = ("export", "declare", "typeset", "local", "readonly")
 _BUILTINS = ("unset", "read", "mapfile", "readarray", "getopts", "let", "set", "shift", "trap", "alias")
@@ -61,8 +49,9 @@ class Call:
 
 def family(program: str) -> str:
     """`python` for `python3.12`, and so on."""
+    program = program.removesuffix(".exe")
     bare = program.rstrip("0123456789.")
-    return "python" if bare in ("python", "pypy") else bare if bare in ("ruby", "perl", "php") else program
+    return "python" if bare in ("python", "pypy") else bare if bare in _VERSIONED else program
 
 
 def follow(call: Call) -> Outcome:
@@ -89,7 +78,7 @@ def follow(call: Call) -> Outcome:
         from hdr.shell.shells import run_shell
 
         return run_shell(call)
-    if name in _PRINTERS + _MORE_PRINTERS:
+    if name in _PRINTERS:
         if call.frame.sink is None and name != "tee":
             return call.unchanged
         from hdr.shell.outputs import write_output

@@ -5,7 +5,7 @@ from __future__ import annotations
 from hdr.shell.model import HOLE, PIPE_PATH, Word
 from hdr.shell.options import quoted
 from hdr.shell.parser import parse
-from hdr.shell.programs import DOWNLOADERS, SHELLS
+from hdr.shell.programs import DOWNLOADERS, SHELLS, family
 from hdr.shell.scope import ALIAS, ARGUMENTS, Scope, joined
 
 TYPE_CHECKING = False
@@ -21,7 +21,7 @@ _VALUED = ("--rcfile", "--init-file")
 
 
 def run_shell(call: Call) -> Outcome:
-    name, first = call.command.program, call.command.words[0]
+    name, first = family(call.command.program), call.command.words[0]
     if name == "eval":
         call.command.is_wrapper = True
         words = call.arguments[bool(call.arguments) and call.arguments[0].text == "--" :]

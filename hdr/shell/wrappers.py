@@ -5,7 +5,6 @@ from __future__ import annotations
 from hdr.shell.launchers import LAUNCHERS, PACKAGE_TOOLS
 from hdr.shell.model import HOLE, Word
 from hdr.shell.options import Options, quoted, tail
-from hdr.shell.scanner import is_name
 from hdr.shell.scope import Scope
 
 TYPE_CHECKING = False
@@ -40,9 +39,8 @@ class _Launch:
         traits, skips = fields.get("traits", "").split(), int(fields.get("skips", "0"))
         valued = " ".join([fields.get(field, "") for field in ("valued", "chdir", "script")])
         leading = None if "mixed" in traits or "dashes" in traits else skips
-        options = Options(
-            words, valued, leading=leading, final=fields["script"] if "splits" in traits else ""
-        )
+        final = fields["script"] if "splits" in traits else ""
+        options = Options(words, valued, leading=leading, final=final, abbreviated="gnu" in traits)
         if options.has(fields.get("inert", "") + " --help --version"):
             return None
         self._enter(options.value(fields.get("chdir", "")), traits)
@@ -50,6 +48,8 @@ class _Launch:
         if "dashes" in traits:
             rest = [] if options.before_dashes is None else options.operands[options.before_dashes :]
         if script := options.value(fields.get("script", "")):
+            if key == "env" and script.text.startswith("-"):
+                script = Word(f"env {script.text}", origin=script.origin)
             return self._run_text([script, *map(quoted, rest)] if "splits" in traits else [script])
         if rest and f"{key} {rest[0].text}" in LAUNCHERS:
             return self.follow(f"{key} {rest[0].text}", rest[1:])
@@ -90,7 +90,7 @@ class _Launch:
             self.variables.pop(unset.text, None)
         for number, word in enumerate(words):
             name, equals, _ = word.text.partition("=")
-            if equals and is_name(name):
+            if equals and name and "/" not in name:
                 self.variables[name] = tail(word, len(name) + 1)
             elif word.text != "-":
                 return words[number:]

@@ -36,13 +36,13 @@ _CHANGING = {
     "discards": "reset checkout restore switch clean read-tree checkout-index",
     "files": "rm mv add apply stash worktree submodule clone init",
     "refs": "branch tag update-ref reflog gc prune filter-branch filter-repo remote config",
-    "commits": "commit push merge rebase am cherry-pick revert pull bisect",
+    "commits": "commit push send-pack merge rebase am cherry-pick revert pull bisect",
 }
 _OTHER_BUILTINS = """fetch notes lfs sparse-checkout archive format-patch update-index fsck repack
     maintenance symbolic-ref hash-object write-tree commit-tree merge-tree merge-file bundle mergetool
     difftool"""
-_HELPERS = """core.pager core.editor core.sshcommand sequence.editor diff.external GIT_PAGER GIT_EDITOR
-    GIT_SEQUENCE_EDITOR GIT_SSH_COMMAND GIT_EXTERNAL_DIFF""".split()
+_HELPERS = """core.pager core.editor core.sshcommand sequence.editor diff.external core.fsmonitor
+    credential.helper GIT_PAGER GIT_EDITOR GIT_SEQUENCE_EDITOR GIT_SSH_COMMAND GIT_EXTERNAL_DIFF""".split()
 _MOST_ALIASES = 10
 
 
@@ -158,7 +158,7 @@ def plan_git(call: Invocation) -> None:
 def _plan_helpers(git: Git) -> None:
     """The pager, editor or transport that the command itself names is shell text."""
     given = {**git.settings, **git.call.command.variables}
-    texts = [given[name] for name in _HELPERS if given.get(name)]
+    texts = [given[name].removeprefix("!") for name in _HELPERS if given.get(name)]
     if git.verb == "difftool":
         texts += [word.text for word in git.call.parse("-x --extcmd").values("-x", "--extcmd")]
     for text in texts:

@@ -80,11 +80,12 @@ def plan_push(git: Git) -> None:
             call.connect(remote.text)
     named = "to " + (" ".join([word.source for word in arguments.operands]) or "the upstream branch")
     refspecs = [word.text for word in arguments.operands]
+    settings = {**git.scene.git_notes, **git.settings}
     refspecs += [
-        value for key, value in git.settings.items() if key.startswith("remote.") and key.endswith(".push")
+        value for key, value in settings.items() if key.startswith("remote.") and key.endswith(".push")
     ]
     mirrors = arguments.has("--mirror") or any(
-        key.endswith(".mirror") and value != "false" for key, value in git.settings.items()
+        key.endswith(".mirror") and value != "false" for key, value in settings.items()
     )
     if arguments.has("-f", "--force") or mirrors or any(text.startswith("+") for text in refspecs):
         call.act("git.force-push", named)
@@ -92,6 +93,9 @@ def plan_push(git: Git) -> None:
         call.act("git.delete-remote", named)
     else:
         note_kept(git, arguments.operands[1:])
+
+
+plan_send_pack = plan_push
 
 
 def plan_merge(git: Git) -> None:
