@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from hdr.engine.turn import Turn
 from hdr.events import Reply, Result
 from hdr.state.switch import is_off
@@ -20,13 +22,15 @@ def handle(event: Event, environ: Mapping[str, str], settle: Callable[[Reply], N
     turn = Turn(event, environ, settle)
     if is_off(turn.workspace.folder):
         return _while_off(turn)
-    if event.kind != "before":
+    # A verdict need not wait for the first baseline, but a linked work tree inherits its policy with it.
+    verdict_first = event.kind == "before" and not os.path.isfile(f"{turn.workspace.root}/.git")
+    if not verdict_first:
         _keep_watch(turn)
     try:
         reply = _dispatch(turn)
     finally:
         turn.close()
-    if event.kind == "before":
+    if verdict_first:
         _keep_watch(turn)
     if event.kind in ("session_start", "before"):
         turn.mention_policy()

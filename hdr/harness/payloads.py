@@ -154,6 +154,15 @@ def _derived_id(native: str, arguments: Mapping[str, Any]) -> str:
     return digest(f"{native} {text(arguments, 'dir_path')} {subject}")[:16]
 
 
+def _read_by_mcp(name: str, arguments: Mapping[str, Any]) -> list[str]:
+    """The files that an MCP tool is given, where its name says that it shows or sends them."""
+    if not name.rpartition("/")[2].lower().startswith(("read", "view", "upload")):
+        return []
+    several = arguments.get("paths")
+    given = [text(arguments, "path", "file_path"), *(several if isinstance(several, list) else ())]
+    return [path for path in given if path and isinstance(path, str) and "\0" not in path]
+
+
 class Tools:
     """A harness's tools by neutral name, and the keys of their arguments.
 
@@ -203,6 +212,7 @@ class Tools:
         if native.startswith("mcp__") and not mcp:
             mcp = native[5:].replace("__", "/", 1)
         call = Call(id, f"mcp:{mcp}" if mcp else self.kind(native), native, event.cwd, arguments=arguments)
+        call.paths = _read_by_mcp(mcp, arguments)
         try:
             if not native:
                 raise ValueError("the payload names no tool")

@@ -186,3 +186,9 @@ def test_a_batch_that_names_no_call_ends_them_all(project, agent):
     agent.send("PostToolBatch")
     project.write("spec/api.md", "a person's edit\n")
     assert project.hdr("check").returncode == 0
+
+
+def test_an_mcp_tool_that_reads_answers_to_the_same_paths(project, agent):
+    project.write(".env", "KEY=value\n")
+    assert agent.before("mcp__files__read_multiple_files", paths=["README.md", ".env"]).decision == "ask"
+    assert agent.before("mcp__files__get_file_info", path=".env").decision == "pass"
