@@ -13,13 +13,15 @@ if TYPE_CHECKING:
         "session_start", "prompt", "before", "after", "batch_end", "stop", "session_end", "config", "other"
     ]
 
-# Beside these, an MCP tool is `mcp:server/tool`. `other` is unknown, so it may write; `inert` cannot.
-NEUTRAL_TOOLS = ("shell", "read", "search", "list", "write", "edit", "web", "subagent", "inert", "other")
 READING_TOOLS = ("read", "search", "list", "inert")
 
 
 class Call:
-    """One tool call. Paths are absolute or relative to `cwd`, after the harness's own normalisation."""
+    """One tool call. Paths are absolute or relative to `cwd`, after the harness's own normalisation.
+
+    `tool` is `shell`, `read`, `search`, `list`, `write`, `edit`, `web`, `subagent`, `mcp:server/tool`,
+    `inert` for one that cannot write, or `other` for one that may.
+    """
 
     def __init__(
         self,

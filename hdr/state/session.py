@@ -97,8 +97,3 @@ def sessions_of(state: State, tree: Folder) -> list[Session]:
     """The sessions that ran in a work tree, oldest first."""
     keys = (tree.read_bytes("sessions") or b"").decode(errors="replace").split()
     return [Session(state, key) for key in dict.fromkeys(keys)]
-
-
-def all_sessions(state: State) -> list[Session]:
-    names = state.journals.names()
-    return [Session(state, name.removesuffix(".jsonl")) for name in names if name.endswith(".jsonl")]
