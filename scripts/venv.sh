@@ -8,7 +8,7 @@ wanted="$PWD $(cksum <pyproject.toml)"
 [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ] || exit 0
 
 if [ ! -x .venv/bin/pip ]; then
-  for python in ${PYTHON:-python3 python3.14 python3.13 python3.12 python3.11} none; do
+  for python in ${PYTHON:-python3 python3.15 python3.14 python3.13 python3.12 python3.11} none; do
     "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && break
   done
   [ "$python" != none ] || { echo "hdr needs Python 3.11 or newer. Name one with PYTHON=..." >&2; exit 2; }
