@@ -11,6 +11,16 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
 
 _KILL = 9
+_running: set[int] = set()
+
+
+def kill_running() -> None:
+    """For a process that leaves at once. Each child leads a group of its own, which nobody else ends."""
+    for id in list(_running):
+        try:
+            os.killpg(id, _KILL)
+        except OSError:
+            pass
 
 
 class Child:
@@ -24,6 +34,7 @@ class Child:
         actions = [(os.POSIX_SPAWN_DUP2, descriptor, number) for number, descriptor in enumerate(theirs)]
         try:
             self._id = os.posix_spawnp(command[0], command, environ, file_actions=actions, setpgroup=0)
+            _running.add(self._id)
         except OSError:
             self.close()
             raise
@@ -50,18 +61,22 @@ class Child:
                     received[descriptor].append(os.read(descriptor, 1 << 16))
                     if not received[descriptor][-1]:
                         reading.remove(descriptor)
-            status = os.waitstatus_to_exitcode(os.waitpid(self._id, 0)[1])
-            self._id = 0
-            return status, b"".join(received[self._out]), b"".join(received[self._err])
+            return self._wait(), b"".join(received[self._out]), b"".join(received[self._err])
         finally:
             self.close()
 
     def close(self) -> None:
         if self._id:
             os.killpg(self._id, _KILL)
-            os.waitpid(self._id, 0)
+            self._wait()
         for descriptor in (self._out, self._err, *self._writing):
             os.close(descriptor)
+
+    def _wait(self) -> int:
+        status = os.waitpid(self._id, 0)[1]
+        _running.discard(self._id)
+        self._id = 0
+        return os.waitstatus_to_exitcode(status)
 
     def _send(self, unsent: memoryview) -> memoryview:
         try:

@@ -34,6 +34,7 @@ class Exchange:
         self.event: Event | None = None
         self.settled: Reply | None = None
         self._answering = _thread.allocate_lock()
+        self._is_late = False
         # A stray line on stdout would void a refusal.
         self._stdout = os.dup(1)
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
@@ -59,6 +60,7 @@ class Exchange:
 
     def watch(self, seconds: float) -> None:
         time.sleep(seconds)
+        self._is_late = True
         self.give_up(f"hdr reached its deadline of {seconds:g} s. Try a simpler call, or run `hdr doctor`.")
 
     def give_up(self, cause: str) -> NoReturn:
@@ -86,6 +88,10 @@ class Exchange:
         try:
             while unsent:
                 unsent = unsent[os.write(self._stdout, unsent) :]
+            if self._is_late:
+                from hdr.child import kill_running
+
+                kill_running()
         finally:
             # Everything is on disk, and tearing the interpreter down costs a tenth of the run.
             os._exit(0)

@@ -4,6 +4,7 @@ import json
 import os
 import random
 import resource
+import select
 import shutil
 import subprocess
 import time
@@ -239,11 +240,17 @@ def test_git_refusing_the_owner(guarded):
     assert "safe" not in (guarded.home / ".gitconfig").read_text()
 
 
-def test_the_deadline_means_ask(guarded, agent):
+def test_the_deadline_means_ask_and_leaves_no_git_behind(guarded, agent):
     agent.start()
-    env = with_git(guarded, "exec /bin/sleep 6") | {"HDR_DEADLINE": "3"}
+    pipe = guarded.home / "held-by-git"
+    os.mkfifo(pipe)
+    reader = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
+    env = with_git(guarded, f"exec 3>{pipe}; echo started >&3; exec /bin/sleep 100") | {"HDR_DEADLINE": "3"}
     answer = hook(guarded, payload(guarded, "make"), env=env)
     assert (answer.decision, "deadline" in answer.reason) == ("ask", True)
+    assert os.read(reader, 100) == b"started\n"
+    # A pipe is at its end once its last writer has gone.
+    assert select.select([reader], [], [], 20)[0] == [reader]
 
 
 def test_a_deleted_working_directory(guarded):
