@@ -64,17 +64,24 @@ class WorkTree:
         self._statuses: dict[tuple[str, ...], Status] = {}
         self._started: dict[tuple[str, ...], Child] = {}
         self._failure: GitError | None = None
+        self._git_dir = self._common_dir = ""
 
     @property
     def git_dir(self) -> str:
-        pointer = read_bytes(f"{self.root}/.git")
-        target = os.fsdecode(pointer).removeprefix("gitdir:").strip() if pointer else ".git"
-        return os.path.realpath(os.path.join(self.root, target))
+        if not self._git_dir:
+            pointer = read_bytes(f"{self.root}/.git")
+            target = os.fsdecode(pointer).removeprefix("gitdir:").strip() if pointer else ".git"
+            self._git_dir = os.path.realpath(os.path.join(self.root, target))
+        return self._git_dir
 
     @property
     def common_dir(self) -> str:
-        pointer = read_bytes(f"{self.git_dir}/commondir") or b"."
-        return os.path.realpath(os.path.join(self.git_dir, os.fsdecode(pointer).strip()))
+        if not self._common_dir:
+            pointer = os.fsdecode(read_bytes(f"{self.git_dir}/commondir") or b"").strip()
+            self._common_dir = (
+                os.path.realpath(os.path.join(self.git_dir, pointer)) if pointer else self.git_dir
+            )
+        return self._common_dir
 
     def status(self, pathspecs: Sequence[str] = (), *, ignored: bool = False) -> Status:
         """What differs from HEAD, with every untracked file. An ignored folder is one entry.
