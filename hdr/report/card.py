@@ -97,6 +97,8 @@ def _facts(tally: Tally, counts: dict[str, int]) -> list[str]:
     if changed or not words.is_all_seen(counts):
         named = f": {some(changed)}" if changed else ""
         lines.append(words.files_changed(len(changed), counts).capitalize() + named)
+    if tally.gaps:
+        lines.append(f"Not saved: {some(list(tally.gaps), 2)}")
     if counts["stopped"]:
         rules = list({id: None for call in tally.stopped.values() for id in call["rules"][:1]})
         lines.append(f"{count(counts['stopped'], 'call')} stopped: {some(rules[::-1])}")

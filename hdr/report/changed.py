@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hdr.baseline.foresight import byproducts
 from hdr.snapshots.history import changed_back
-from hdr.snapshots.scan import is_generated
+from hdr.snapshots.local import is_generated
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

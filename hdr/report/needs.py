@@ -8,6 +8,7 @@ from hdr.report.journals import HARMLESS
 from hdr.report.pending import open_groups
 from hdr.report.standing import Standing
 from hdr.report.suggest import Place, covering
+from hdr.snapshots.model import VANISHED
 from hdr.text import count, some
 
 Item = dict[str, Any]
@@ -19,6 +20,7 @@ def needs_of(report: Item, questions: list[Item], standings: list[Standing], pla
         *_damage(report["journal_problems"]),
         *[need for standing in standings for need in _of_project(standing, place)],
         *[_finding(finding, place) for finding in open_groups(report["findings"])],
+        *_vanished(report["gaps"]),
         *[_question(call, place) for call in questions],
         *_weakened([test for test in report["weakened_tests"] if test["status"] == "open"], place),
         *[_check(check, place) for check in report["checks"] if _is_unmet(check, standings)],
@@ -92,6 +94,13 @@ def _finding(finding: Item, place: Place) -> Item:
         return _need("finding", "Open finding", "", detail, root, accept)
     restore = (place.hdr(root, "restore", paths=covering(paths)), "put it back")
     return _need("finding", "Open finding", some(paths), detail, root, restore, accept)
+
+
+def _vanished(gaps: list[str]) -> Iterator[Item]:
+    ending = f" ({VANISHED})"
+    if paths := [gap.removesuffix(ending) for gap in gaps if gap.endswith(ending)]:
+        detail = "Git ignored it, and no snapshot held all of it."
+        yield _need("lost", "Gone, with no copy", some(paths), detail, "", ("hdr log", "see which call ran"))
 
 
 def _question(call: Item, place: Place) -> Item:

@@ -11,7 +11,7 @@ import os
 
 from hdr.repo import GitError, WorkTree, find_root
 from hdr.snapshots.disk import Disk
-from hdr.snapshots.model import is_stored, name_of
+from hdr.snapshots.model import is_stored, is_within, name_of
 from hdr.snapshots.store import Store, blob_id
 from hdr.snapshots.table import Table, load
 from hdr.state.session import Session
@@ -81,7 +81,7 @@ def note_authors(ws: Workspace, store: Store, record: Record, before: Snapshot, 
     arrived = {new[1] for _, new in changes.values() if new}
     # A person's file went away and is nowhere as it was: any new content may be made from it.
     is_mixed = any(
-        changes[path][1] is None and name not in arrived and path not in before.ignored
+        changes[path][1] is None and name not in arrived and not is_within(path, before.ignored)
         for path, (_, name) in persons.items()
     )
     harmless = {old[1] for path, (old, _) in changes.items() if old and path not in persons}

@@ -10,11 +10,11 @@ from hdr.repo import GitError
 from hdr.snapshots import table
 from hdr.snapshots.disk import MEGABYTE, Saver, signature_at
 from hdr.snapshots.ledger import Ledger
-from hdr.snapshots.model import Record, Snapshot, is_git_data, kind_of
+from hdr.snapshots.model import VANISHED, Record, Snapshot, is_git_data, kind_of
 from hdr.snapshots.scan import DISPOSABLE, Scan
 from hdr.snapshots.store import LATEST, Store
 from hdr.step import Change
-from hdr.text import printable
+from hdr.text import printable, some
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -123,6 +123,8 @@ def after(
             word.startswith("stash") for run in _git_runs(step) for word in run.words[1:3]
         )
         authorship.note_authors(ws, camera.store, record, snapshot, from_stash=from_stash)
+    if lost := [path for path, why in record.gaps.items() if why == VANISHED]:
+        notes.person.append(printable(f"hdr has no copy of {some(lost)}, gone since `{step.label}` ran."))
     changes = [Change(path, kind_of(pair)) for path, pair in record.changes.items() if path[0] != "/"]
     return Captured(record.status, changes, record.named_gaps()[:MOST_NAMED_GAPS])
 

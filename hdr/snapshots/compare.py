@@ -8,8 +8,8 @@ from stat import S_ISDIR, S_ISREG
 from hdr.repo import GitError
 from hdr.snapshots import commits
 from hdr.snapshots.disk import is_older, signature
-from hdr.snapshots.model import UNKNOWN, git_mode, is_stored, is_unsaved, is_within, parents
-from hdr.snapshots.scan import is_generated
+from hdr.snapshots.local import is_generated
+from hdr.snapshots.model import UNKNOWN, VANISHED, git_mode, is_stored, is_unsaved, is_within, parents
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -68,7 +68,9 @@ class Comparison:
         before, after = self._before, self._after
         paths = {path for path, version in before.files.items() if after.files.get(path, 0) != version}
         # A new ignored file is a build's business, unless the call named it.
-        paths |= after.files.keys() - before.files.keys() - after.ignored.keys()
+        paths |= after.files.keys() - before.files.keys() - after.ignored.keys() - after.spares.keys()
+        # Editors and servers write in ignored folders all the time.
+        paths -= {path for path in paths & before.spares.keys() if self._status(path)}
         if before.repositories and after.repositories:
             for folder in before.repositories | after.repositories:
                 old, new = before.repositories.get(folder), after.repositories.get(folder)
@@ -119,8 +121,9 @@ class Comparison:
     def _name_what_vanished(self) -> None:
         before = self._before
         for path in before.ignored.keys() - self._after.ignored.keys() - before.files.keys():
-            if self._counts(path) and not is_generated(path) and self._status(path) is None:
-                self._record.gaps[path] = "it was ignored, and is gone"
+            is_lost = path not in before.spares and not is_generated(path) and self._status(path) is None
+            if is_lost and self._counts(path):
+                self._record.gaps[path] = VANISHED
 
     def _compare_folders(self) -> None:
         record, before, after = self._record, self._before, self._after

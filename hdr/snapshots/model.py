@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     Pair = tuple[Version | None, Version | None]
 
 UNKNOWN = (0, "?")  # not even whether there was a file
+VANISHED = "it was ignored, and is gone"
 
 
 def is_stored(version: Version | None) -> bool:
@@ -86,6 +87,8 @@ class Snapshot:
         self.unseen: dict[str, None] = {}
         self.converted: dict[str, None] = {}  # clean to git, yet not the bytes of their blobs
         self.ignored: dict[str, None] = {}  # ignored files that no target names
+        # The files of small ignored folders, and each folder that is whole. Only their removal is a change.
+        self.spares: dict[str, None] = {}
         self.gaps: dict[str, str] = {}  # why each is not saved
 
     @classmethod

@@ -9,6 +9,7 @@ from stat import S_ISDIR, S_ISLNK
 from hdr.paths import is_under
 from hdr.repo import GitError, WorkTree
 from hdr.snapshots.disk import MEGABYTE
+from hdr.snapshots.local import LocalData, is_generated
 from hdr.snapshots.model import UNKNOWN, Snapshot, is_git_data, is_unsaved, is_within, parents
 from hdr.snapshots.survey import MOST_SWEPT, survey, unexpected
 
@@ -23,23 +24,8 @@ if TYPE_CHECKING:
 MOST_FILES = 10_000  # uncommitted files in a snapshot, and files in one target
 MOST_GENERATED = 500  # files in a target that is build output, or outside both project and home
 MOST_GENERATED_BYTES = 16 * MEGABYTE
-MOST_CONVERTED_BYTES = 32 * MEGABYTE  # git can check the rest out again
-MOST_LOCAL = 200  # ignored files such as `.env`
-MOST_LOCAL_BYTES = MEGABYTE
+MOST_OPTIONAL_BYTES = 32 * MEGABYTE  # of ignored files, and of those that git can check out again
 DISPOSABLE = "too much to save, for build output or temporary files"
-_GENERATED_FOLDERS = frozenset(
-    "__pycache__ node_modules build dist target out obj coverage htmlcov venv .venv .tox .nox .next .nuxt"
-    " .gradle .turbo .hypothesis".split()
-)
-_GENERATED_ENDINGS = tuple(
-    "cache .egg-info .pyc .pyo .o .d .a .so .obj .class .log .tmp .swp .pid .lock .map .out .aux"
-    " .coverage .tsbuildinfo .DS_Store".split()
-)
-
-
-def is_generated(path: str) -> bool:
-    """Whether an ignored path looks like something that a tool makes again."""
-    return any(name in _GENERATED_FOLDERS or name.endswith(_GENERATED_ENDINGS) for name in path.split("/"))
 
 
 def current_umask() -> int:
@@ -97,15 +83,24 @@ class Scan:
         snapshot.files |= dict.fromkeys(self._behind_loops())
         snapshot.gaps |= saver.gaps
         # The rest is saved where there is room, and is no gap where there is none.
-        local = self._local_data()
-        converted = [path for path in snapshot.converted if path not in snapshot.files]
-        for paths in (local, converted):
-            for path, version in saver.save(paths, most=MOST_CONVERTED_BYTES).items():
-                if not is_unsaved(version):
-                    snapshot.files[path] = version
-        saver.gaps.clear()
         snapshot.ignored = {p: None for p in self._ignored if p in snapshot.unseen and p not in self._dirty}
+        state = self._workspace.relative(self._workspace.state.home.path)
+        local = LocalData(saver, [path for path in snapshot.ignored if not is_under(state, path)])
+        self._save_what_fits(local.files)
+        self._save_what_fits(snapshot.converted)
+        spares = self._save_what_fits([path for paths in local.contents.values() for path in paths])
+        whole = [top for top, paths in local.contents.items() if all(p in snapshot.files for p in paths)]
+        snapshot.spares = dict.fromkeys([*spares, *whole])
+        snapshot.folders |= local.folders
+        saver.gaps.clear()
         return snapshot
+
+    def _save_what_fits(self, paths: Iterable[str]) -> list[str]:
+        files = self.snapshot.files
+        versions = self._saver.save([path for path in paths if path not in files], most=MOST_OPTIONAL_BYTES)
+        saved = {path: version for path, version in versions.items() if not is_unsaved(version)}
+        files |= saved
+        return list(saved)
 
     def _repository(self, folder: str, tree: WorkTree, surveys: Mapping[str, Any]) -> None:
         snapshot, prefix = self.snapshot, folder and folder + "/"
@@ -245,16 +240,3 @@ class Scan:
             return sum([status.st_size for path in paths if (status := self._saver.stat(path))])
         except OSError:
             return 0
-
-    def _local_data(self) -> list[str]:
-        """Small ignored files of which there is no other copy."""
-        paths = [path for path in self._ignored if path not in self._named and not is_generated(path)]
-        local = []
-        for path in sorted(paths, key=lambda path: path.count("/"))[:MOST_LOCAL]:
-            try:
-                status = self._saver.stat(path)
-            except OSError:
-                continue
-            if status and not S_ISDIR(status.st_mode) and status.st_size <= MOST_LOCAL_BYTES:
-                local.append(path)
-        return local

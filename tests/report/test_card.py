@@ -43,6 +43,15 @@ def test_tells_of_tests_checks_output_and_what_was_not_seen(project):
     ]
 
 
+def test_ignored_data_that_is_gone_for_good_is_told_at_once_and_at_the_end(project, agent):
+    project.write(".git/info/exclude", "data/\n")
+    project.write("data/table.csv", "1" * (2 << 20))
+    assert agent.script("rm -r data").notice.startswith("hdr has no copy of data, gone since `")
+    assert "  Not saved: data (it was ignored, and is gone)" in agent.stop().notice.splitlines()
+    needs = project.hdr_json("report")["needs_you"]
+    assert [(need["kind"], need["subject"]) for need in needs] == [("lost", "data")]
+
+
 def test_reads_only_the_lines_since_the_last_card(project):
     card(project.workspace(), write_session(project, [call(1), result(1, "added a")]))
     with editing(project) as lines:

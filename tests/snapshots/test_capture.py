@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from hdr.snapshots import capture, history, scan, survey
+from hdr.snapshots import capture, history, local, scan, survey
 from hdr.snapshots.disk import Disk
 from hdr.snapshots.prune import prune
 from tests.project import Project
@@ -97,9 +97,40 @@ def test_a_file_that_starts_being_ignored_was_not_deleted(project, player):
     assert changes_of(player.run("echo data/ >> .gitignore")) == {".gitignore": "modified"}
 
 
-def test_an_ignored_folder_that_vanishes_is_named(project, player):
+@pytest.mark.parametrize(
+    "script", ["rm -r data", "rm data/raw/table.csv", "rm -r data/*; touch data/x; rm data/x"]
+)
+def test_what_is_deleted_from_a_small_ignored_folder_comes_back(project, player, script):
     project.write(".git/info/exclude", "data/\n")
-    project.write("data/table.csv", "1")
+    project.write("data/raw/table.csv", "1").chmod(0o600)
+    project.write("data/notes.txt", "mine")
+    (project.root / "data/empty").mkdir(mode=0o700)
+    start = state_of(project.root)
+    assert player.run(script).status == "complete"
+    player.undo()
+    assert state_of(project.root) == start
+
+
+def test_writing_in_an_ignored_folder_is_no_change(project, player):
+    project.write(".git/info/exclude", ".idea/\n")
+    project.write(".idea/workspace.xml", "1")
+    growth = f"mkdir .idea/more; for n in $(seq {local.MOST_FILES}); do touch .idea/more/$n; done"
+    for script in ("echo 2 > .idea/workspace.xml; touch .idea/new.xml", growth, "rm -r .idea/more"):
+        captured = player.run(script)
+        assert (changes_of(captured), captured.status) == ({}, "complete")
+
+
+def test_a_named_file_in_an_ignored_folder_is_a_change(project, player):
+    project.write(".git/info/exclude", "data/\n")
+    project.write("data/notes.txt", "mine")
+    captured = player.run("echo new > data/notes.txt", "data/notes.txt", "src")
+    assert changes_of(captured) == {"data/notes.txt": "modified"}
+
+
+@pytest.mark.parametrize(("name", "size"), [("table.csv", local.MOST_BYTES + 1), (".git/HEAD", 1)])
+def test_an_ignored_folder_that_vanishes_unsaved_is_named(project, player, name, size):
+    project.write(".git/info/exclude", "data/\n")
+    project.write(f"data/{name}", "1" * size)
     assert player.run("rm -r data").gaps == ["data (it was ignored, and is gone)"]
     assert "data: step 1, it was ignored, and is gone" in player.undo(status=1)
 
@@ -223,7 +254,7 @@ def test_a_crowd_of_files_is_left_out_by_its_folder(project, player, monkeypatch
 @pytest.mark.parametrize("setting", ["core.autocrlf true", "filter.big.smudge rev"])
 def test_a_large_repository_gets_what_git_checks_out(project, player, monkeypatch, setting):
     monkeypatch.setattr(survey, "MOST_SWEPT", 0)
-    monkeypatch.setattr(scan, "MOST_CONVERTED_BYTES", 0)
+    monkeypatch.setattr(scan, "MOST_OPTIONAL_BYTES", 0)
     project.git("config", *setting.split())
     project.git("config", "filter.big.clean", "rev" if "filter" in setting else "cat")
     project.write("src/.gitattributes", "*.py filter=big\n")
