@@ -1,5 +1,6 @@
 import json
 import shutil
+import sys
 
 import pytest
 
@@ -113,3 +114,11 @@ def test_all_covers_every_repository_that_hdr_has_seen(project, agent):
 def test_a_fault_in_a_recent_session_is_named(project, agent):
     agent.after(call={"tool_name": "Bash", "tool_input": {"command": "make"}, "tool_use_id": "unseen"})
     assert "step 1 ran unjudged: make" in project.hdr("doctor").stdout
+
+
+@pytest.mark.parametrize(("imports", "is_noted"), [("import re\nimport sys", True), ("import sys", False)])
+def test_a_slow_launcher_is_noted(project, imports, is_noted):
+    script = f"#!{sys.executable}\n{imports}\nfrom hdr.__main__ import main\nsys.exit(main())\n"
+    launcher = project.write(project.home / "bin/hdr", script)
+    launcher.chmod(0o755)
+    assert ("Upgrade pip" in project.run(launcher, "doctor").stdout) == is_noted

@@ -2,6 +2,7 @@
 
 import datetime
 import os
+import sys
 from collections.abc import Iterator
 
 from hdr.errors import HdrError
@@ -13,6 +14,7 @@ from hdr.install.doctor.model import Ailment, HarnessHealth, Health
 from hdr.install.doctor.trust import missing_trust
 from hdr.install.presence import is_present
 from hdr.install.register import Scope
+from hdr.paths import read_bytes
 from hdr.policy.compile import describe_waiver
 from hdr.policy.inforce import policy_in_force
 from hdr.report.journals import Journal, Record
@@ -124,6 +126,10 @@ def _machine(ws: Workspace) -> Iterator[Ailment]:
             )
     if advice := path_advice(ws):
         yield Ailment("path", advice, "", is_problem=False)
+    if b"\nimport re\n" in (read_bytes(sys.argv[0]) or b""):
+        message = "An old pip wrote hdr's launcher, which makes each hook about a quarter slower."
+        cure = "Upgrade pip to 25.2 or newer, and install hdr again."
+        yield Ailment("slow-launcher", message, cure, is_problem=False)
 
 
 def _policy(ws: Workspace) -> Iterator[Ailment]:
