@@ -23,7 +23,7 @@ _LETTERS = {"added": ("A", "green"), "modified": ("M", "cyan"), "deleted": ("D",
 @click.option("--limit", "-n", type=click.IntRange(1), metavar="N", help="List only the last N steps.")
 @json_option
 def command(session: str | None, changed: bool, limit: int | None, as_json: bool) -> None:
-    """List a session's steps: the call, the verdict and the files changed.
+    """List a session's steps, with verdicts and changed files.
 
     The numbers are what `hdr diff`, `hdr undo` and `hdr fork` take.
     """
