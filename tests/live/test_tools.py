@@ -90,7 +90,8 @@ def test_a_patch_in_a_heredoc_is_judged_and_its_shell_call_ends(tmp_path):
 def test_the_part_of_an_output_that_the_harness_cut_is_treated_too(project, harness):
     project.write("notes.txt", f"deploy with {TOKEN} today\n")
     init(project, harness)
-    long = shell("seq 30000; cat notes.txt; seq 3000; exit 3")
+    # opencode drops what it has not read when the command ends, which on a busy machine can be most of it.
+    long = shell("seq 30000; cat notes.txt; seq 3000; sleep 8; exit 3")
     play(project, harness, [long])
     assert "deploy with" in long.heard and "\n2999\n3000\n" in long.heard[-99:] and len(long.heard) < 50_000
     assert TOKEN not in long.heard
