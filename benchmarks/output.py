@@ -48,7 +48,8 @@ class Outcome:
 
 
 def log_of(size: int) -> str:
-    chance, lines, total = random.Random(1), [], 0
+    lines: list[str] = []
+    chance, total = random.Random(1), 0
     while total < size:
         n = len(lines)
         clock = f"2031-03-04 {n // 3600 % 24:02}:{n // 60 % 60:02}:{n % 60:02}"

@@ -8,7 +8,7 @@ import click
 from hdr.cli.common import current_workspace, json_option, print_json, say
 from hdr.errors import HdrError, Refusal
 from hdr.output import store
-from hdr.output.terminal import strip_codes
+from hdr.output.codes import strip_codes
 from hdr.text import count, printable
 
 

@@ -1,14 +1,18 @@
 """Treats a command's output outside a hook, where no before-event has planned the call."""
 
-import os
-from functools import cached_property
-from typing import Any
+from __future__ import annotations
 
-from hdr.events import Call
+import os
+from contextlib import suppress
+from functools import cached_property
+
 from hdr.output.store import as_bytes
 from hdr.output.treat import SHORT, treat_text
-from hdr.policy.inforce import policy_in_force
 from hdr.workspace import Workspace
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 _MASK_ONLY = {"mask": True, "shorten": False}
 
@@ -31,12 +35,20 @@ class Treatment:
         treated = treat_text(ws, self._settings, text, is_content=is_content, may_use_temp=True)
         return raw if treated.text is None else as_bytes(treated.text)
 
+    def prepare(self) -> None:
+        """Load what long output needs while the command is still at work."""
+        with suppress(Exception):
+            if self.shortens:
+                __import__("hdr.output.shorten")
+
     @property
     def shortens(self) -> bool:
         return self._settings["shorten"] and not self._shows_content
 
     @cached_property
     def _settings(self) -> dict[str, Any]:
+        from hdr.policy.inforce import policy_in_force
+
         try:
             return policy_in_force(self.workspace).settings["output"]
         except Exception:
@@ -44,7 +56,8 @@ class Treatment:
 
     @cached_property
     def _shows_content(self) -> bool:
-        from hdr.effects.plan import plan_call  # only long output needs it
+        from hdr.effects.plan import plan_call
+        from hdr.events import Call
 
         try:
             plan = plan_call(Call("", "shell", "", self.workspace.cwd, command=self._command), self.workspace)

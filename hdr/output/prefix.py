@@ -7,7 +7,6 @@ exit status are as without hdr. Only the finished file is rewritten.
 import os
 import shlex
 import sys
-from pathlib import Path
 
 from hdr.harness.registration import SHELL_PREFIX_NAME
 from hdr.output import store
@@ -30,8 +29,8 @@ def wrapper_text(*, treats: bool = True) -> str:
 
     A running Claude Code goes on calling it after an uninstall, so that leaves one that `treats` nothing.
     """
-    template = Path(__file__).with_name("claude-shell.bash").read_text(encoding="utf-8")
-    return template.replace("@PYTHON@", shlex.quote(sys.executable if treats else ""))
+    with open(f"{os.path.dirname(__file__)}/claude-shell.bash", encoding="utf-8") as template:
+        return template.read().replace("@PYTHON@", shlex.quote(sys.executable if treats else ""))
 
 
 def command_in(script: str) -> str:
@@ -43,17 +42,18 @@ def command_in(script: str) -> str:
         return script
 
 
-def rewrite(path: Path, script: str) -> None:
+def rewrite(path: str, script: str) -> None:
     treatment = Treatment(command_in(script))
     ws = treatment.workspace
-    if is_off(ws.folder) or path.stat().st_size > LONGEST:
+    if is_off(ws.folder) or os.path.getsize(path) > LONGEST:
         return
-    raw = path.read_bytes()
+    with open(path, "rb") as file:
+        raw = file.read()
     shown = treatment(raw)
     if len(shown) > _READ and treatment.shortens:
         shown = _with_true_end(ws, raw, shown)
     if shown != raw:
-        with path.open("r+b") as file:
+        with open(path, "r+b") as file:
             file.seek(len(raw))
             shown += file.read()  # from something that the command left running
             file.seek(0)
@@ -76,4 +76,4 @@ def _with_true_end(ws: Workspace, raw: bytes, shown: bytes) -> bytes:
 
 
 if __name__ == "__main__" and is_claude_capture(1, os.environ):
-    rewrite(Path("/proc/self/fd/1"), sys.argv[1])
+    rewrite("/proc/self/fd/1", sys.argv[1])

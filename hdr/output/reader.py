@@ -1,8 +1,13 @@
 """Tells output that a person or a harness reads from output that goes to a file or a further program."""
 
+from __future__ import annotations
+
 import os
 import stat
-from collections.abc import Mapping
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
 
 _SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "mksh", "ash", "fish", "busybox", "csh", "tcsh")
 

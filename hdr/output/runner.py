@@ -1,16 +1,20 @@
 """Runs one command and passes on its treated output, its signals and its end."""
 
+from __future__ import annotations
+
 import errno
 import os
-import resource
-import selectors
-import shutil
+import select
 import signal
-import subprocess
 import time
-from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import NoReturn
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+    from typing import NoReturn
+
+    from hdr.output.direct import Treatment
 
 _FORWARDED = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2)
 _FROM_KEYBOARD = (signal.SIGINT, signal.SIGQUIT)
@@ -19,6 +23,39 @@ FIRST_WAIT = 8.0
 _LONGEST_WAIT = 60.0
 _MOST_HELD = 16_000_000
 _LINGER = 0.25  # for output that a child of the command writes just after its end
+_BRIEF = 0.1  # a command that ends sooner would have to wait for hdr's preparations
+_IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
+
+
+class _Child:
+    """The command. `subprocess` would take as long to import as Python takes to start."""
+
+    def __init__(self, words: Sequence[str], sinks: dict[int, int]) -> None:
+        self.code: int | None = None
+        if not words[0]:
+            raise FileNotFoundError
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # where it is ignored, no status is kept
+        try:
+            self._id = _spawn(words, sinks)
+        except OSError as error:
+            if error.errno != errno.ENOEXEC:
+                raise
+            # As in a shell, a script with no `#!` line goes to sh.
+            self._id = _spawn(["/bin/sh", "-c", 'exec "$0" "$@"', *words], sinks)
+
+    def has_ended(self, flags: int = os.WNOHANG) -> bool:
+        if self.code is None and (ended := os.waitpid(self._id, flags))[0]:
+            self.code = os.waitstatus_to_exitcode(ended[1])
+        return self.code is not None
+
+    def wait(self) -> int:
+        self.has_ended(0)
+        return self.code or 0
+
+    def send(self, number: int) -> None:
+        if self.code is None:
+            with suppress(ProcessLookupError):
+                os.kill(self._id, number)
 
 
 class _Stream:
@@ -51,8 +88,7 @@ class _Stream:
     def hand_over(self) -> None:
         """Something that the command left running still writes here, and a closed pipe would kill it."""
         with suppress(OSError):
-            copies = [(os.POSIX_SPAWN_DUP2, self.source, 0), (os.POSIX_SPAWN_DUP2, self._target, 1)]
-            os.posix_spawnp("cat", ["cat"], os.environ, file_actions=copies, setsigdef=[signal.SIGPIPE])
+            _spawn(["cat"], {0: self.source, 1: self._target})
 
 
 def write_all(descriptor: int, content: bytes) -> None:
@@ -64,7 +100,7 @@ def write_all(descriptor: int, content: bytes) -> None:
             time.sleep(0.01)
 
 
-def run(words: Sequence[str], treated: Sequence[int], treat: Callable[[bytes], bytes]) -> tuple[int, bool]:
+def run(words: Sequence[str], treated: Sequence[int], treat: Treatment) -> tuple[int, bool]:
     """The command's return code, and whether standard error stands at the start of a line.
 
     Of the descriptors 1 and 2, those in `treated` go through `treat`. Raises `OSError` if it cannot start.
@@ -75,30 +111,26 @@ def run(words: Sequence[str], treated: Sequence[int], treat: Callable[[bytes], b
     sinks = {descriptor: stream.sink for descriptor, stream in streams.items()}
     early: list[int] = []
     _catch_signals(early.append)
-    child = _start(words, sinks.get(1), sinks.get(2))
+    child = _Child(words, sinks)
     _catch_signals(lambda number: _forward(child, number))
     for number in early:
-        child.send_signal(number)
+        child.send(number)
     for sink in set(sinks.values()):
         os.close(sink)
     try:
-        _relay(child, list(dict.fromkeys(streams.values())))
+        _relay(child, list(dict.fromkeys(streams.values())), treat.prepare)
     except BrokenPipeError:  # nobody reads any more, which the command learns as it would without hdr
         for stream in set(streams.values()):
             os.close(stream.source)
     return child.wait(), 2 not in streams or streams[2].ends_line
 
 
-def _start(words: Sequence[str], stdout: int | None, stderr: int | None) -> subprocess.Popen[bytes]:
-    try:
-        return subprocess.Popen(
-            words, stdout=stdout, stderr=stderr, close_fds=False, env=_first_environment()
-        )
-    except OSError as error:
-        if error.errno != errno.ENOEXEC:
-            raise
-    # As in a shell, a script with no `#!` line goes to sh.
-    return _start(["/bin/sh", shutil.which(words[0]) or words[0], *words[1:]], stdout, stderr)
+def _spawn(words: Sequence[str], sinks: dict[int, int]) -> int:
+    copies = [(os.POSIX_SPAWN_DUP2, sink, descriptor) for descriptor, sink in sinks.items()]
+    environment = _first_environment()
+    return os.posix_spawnp(
+        words[0], list(words), environment, file_actions=copies, setsigdef=_IGNORED_BY_PYTHON
+    )
 
 
 def _first_environment() -> dict[bytes, bytes]:
@@ -117,10 +149,10 @@ def _catch_signals(handle: Callable[[int], None]) -> None:
             signal.signal(number, lambda number, _: handle(number))
 
 
-def _forward(child: subprocess.Popen[bytes], number: int) -> None:
+def _forward(child: _Child, number: int) -> None:
     """A terminal sends its signals to the command itself, and a second Ctrl-C means more than the first."""
     if number not in _FROM_KEYBOARD or not _is_in_foreground():
-        child.send_signal(number)
+        child.send(number)
 
 
 def _is_in_foreground() -> bool:
@@ -130,37 +162,40 @@ def _is_in_foreground() -> bool:
     return False
 
 
-def _relay(child: subprocess.Popen[bytes], streams: list[_Stream]) -> None:
+def _relay(child: _Child, streams: list[_Stream], prepare: Callable[[], None]) -> None:
     started = time.monotonic()
-    due, give_up = started + FIRST_WAIT, None
-    with selectors.DefaultSelector() as selector:
-        for stream in streams:
-            selector.register(stream.source, selectors.EVENT_READ, stream)
-        while selector.get_map() and (give_up is None or time.monotonic() < give_up):
-            if give_up is None and child.poll() is not None:
-                give_up = time.monotonic() + _LINGER
-            for key, _ in selector.select(0.05):
-                if not key.data.read():
-                    selector.unregister(key.fd)
-            now = time.monotonic()
-            if give_up is None and (now >= due or any(len(stream.held) > _MOST_HELD for stream in streams)):
-                for stream in streams:
-                    stream.flush()
-                due = now + min(max(FIRST_WAIT, now - started), _LONGEST_WAIT)
-        for stream in streams:
-            stream.flush(is_last=True)
-            if stream.source in selector.get_map():
-                stream.hand_over()
+    due, give_up, is_prepared = started + FIRST_WAIT, None, False
+    reading = {stream.source: stream for stream in streams}
+    while reading and (give_up is None or time.monotonic() < give_up):
+        if give_up is None and child.has_ended():
+            give_up = time.monotonic() + _LINGER
+        elif give_up is None and not is_prepared and time.monotonic() > started + _BRIEF:
+            prepare()
+            is_prepared = True
+        for source in select.select(list(reading), [], [], 0.05)[0]:
+            if not reading[source].read():
+                del reading[source]
+        now = time.monotonic()
+        if give_up is None and (now >= due or any(len(stream.held) > _MOST_HELD for stream in streams)):
+            for stream in streams:
+                stream.flush()
+            due = now + min(max(FIRST_WAIT, now - started), _LONGEST_WAIT)
+    for stream in streams:
+        stream.flush(is_last=True)
+        if stream.source in reading:
+            stream.hand_over()
 
 
 def end_as(code: int) -> NoReturn:
     """Exit with the command's status, or die of the signal that it died of."""
     if code < 0:
+        import resource
+
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         with suppress(OSError):  # SIGKILL has no handler to reset
             signal.signal(-code, signal.SIG_DFL)
         os.kill(os.getpid(), -code)
-    raise SystemExit(as_status(code))
+    os._exit(as_status(code))  # nothing is buffered, and tearing the interpreter down takes time
 
 
 def as_status(code: int) -> int:

@@ -34,7 +34,7 @@ def mask(text: str, ws: Workspace | None = None) -> tuple[str, int]:
     """Content without its secrets, and how many were masked. Every line keeps its number."""
     masked, number = _replace(text, _find(text, ws))
     if "\x1b[" in masked:
-        from hdr.output.terminal import strip_codes
+        from hdr.output.codes import strip_codes
 
         # `grep --color` puts codes in the middle of a secret.
         plain = strip_codes(masked)

@@ -2,17 +2,12 @@
 
 import re
 
+from hdr.output.codes import SEQUENCE
 from hdr.output.shapes import is_alarming
 
-_SEQUENCE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-B]|[78=>Mc])"
-_CODE = re.compile(_SEQUENCE)
 _COLOUR = re.compile(r"\x1b\[[0-9;:]*m")
-_CONTROL = re.compile(rf"({_SEQUENCE}|[\r\n]|\x08+)")
+_CONTROL = re.compile(rf"({SEQUENCE}|[\r\n]|\x08+)")
 _WIDEST = 200
-
-
-def strip_codes(text: str) -> str:
-    return _CODE.sub("", text)
 
 
 class Screen:

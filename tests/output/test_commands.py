@@ -5,6 +5,7 @@ import pty
 import signal
 import stat
 import subprocess
+import sys
 import time
 from contextlib import suppress
 
@@ -13,12 +14,14 @@ import pytest
 from hdr.effects.plan import plan_call
 from hdr.events import Call
 from hdr.output import store
+from hdr.output.prefix import wrapper_text
 from hdr.output.status import reported_status, status_line
 from hdr.step import Step
 from tests.output.samples import NOISE, TOKEN, cuts, lines
 from tests.project import HDR
 
-RAW = lines(NOISE["pytest"], 200) + "caf\udce9\r\n" + lines(NOISE["log"], 200) + "KeyError: 'id'\n1 failed"
+LOG = lines(NOISE["log"], 200)
+RAW = lines(NOISE["pytest"], 200) + "caf\udce9\r\n" + LOG + "KeyError: 'id'\n1 failed"
 
 
 def program(project, body, name="job"):
@@ -71,12 +74,42 @@ def test_run_passes_on_arguments_input_and_environment_untouched(project):
     assert done.stderr == "complaint\n"
 
 
+@pytest.mark.parametrize("form", [["run", "--"], ["run"]])
+def test_the_plain_form_loads_no_library(project, agent, form):
+    agent.start()  # a hook leaves the compiled policy behind
+    done = project.run(sys.executable, "-X", "importtime", "-m", "hdr", *form, "echo", "hello")
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert done.stdout == "hello\n"
+    assert "hdr.output.runner" in loaded
+    assert not loaded & {"click", "subprocess", "typing", "tomllib", "hdr.output.shorten"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "text"),
+    [
+        (["run", "--help"], 0, "Run a command"),
+        (["run"], 2, "Missing argument"),
+        (["run", "--"], 2, "Missing argument"),
+        (["run", "--loud", "true"], 2, "No such option"),
+        (["--root", "src", "run", "--", "ls"], 0, "app.py"),
+    ],
+)
+def test_every_other_form_is_the_command_lines(project, arguments, status, text):
+    done = project.hdr(*arguments)
+    assert done.returncode == status
+    assert text in done.stdout + done.stderr
+
+
+def test_run_learns_the_status_where_its_caller_ignores_children(project):
+    assert project.run("bash", "-c", "trap '' CHLD; exec hdr run -- sh -c 'exit 7'").returncode == 7
+
+
 def test_run_keeps_the_order_of_streams_that_have_one_reader(project):
     child = start(project, program(project, "echo 1; echo 2 >&2; printf 3"))
     assert child.communicate()[0] == "1\n2\n3"
 
 
-@pytest.mark.parametrize(("word", "status"), [("no-such-program", 127), ("./README.md", 126)])
+@pytest.mark.parametrize(("word", "status"), [("no-such-program", 127), ("", 127), ("./README.md", 126)])
 def test_a_command_that_cannot_start_ends_as_in_a_shell(project, word, status):
     done = project.hdr("run", "--", word)
     assert done.returncode == status
@@ -160,11 +193,8 @@ def test_a_terminal_gets_the_short_text(project):
 
 
 def test_run_leaves_content_whole_but_masks_it(project):
-    noisy(project, text=lines(NOISE["log"], 200) + TOKEN)
-    assert (
-        project.hdr("run", "--", "cat", "log").stdout
-        == lines(NOISE["log"], 200) + "[hdr-masked:github-token]"
-    )
+    noisy(project, text=LOG + TOKEN)
+    assert project.hdr("run", "--", "cat", "log").stdout == LOG + "[hdr-masked:github-token]"
 
 
 def test_run_works_where_the_state_cannot_be_written(project, tmp_path):
@@ -180,7 +210,7 @@ def test_with_nowhere_private_to_save_nothing_is_cut(project, tmp_path, is_share
     spare.chmod(0o777)
     nowhere = str(project.root / "README.md")
     blocked = {"XDG_STATE_HOME": nowhere, "TMPDIR": str(tmp_path) if is_shared else nowhere}
-    text = lines(NOISE["log"], 200)
+    text = LOG
     done = project.hdr("run", "--", noisy(project, text=text + TOKEN), env=blocked)
     assert done.stdout == text + "[hdr-masked:github-token]"
 
@@ -281,3 +311,13 @@ def test_a_printed_status_counts_only_as_the_calls_own(project, command, printed
     plan = plan_call(Call("1", "shell", "Bash", str(project.root), command=command), project.workspace())
     step = Step("one", "1", 1, command, 0.0, runs=plan.runs)
     assert reported_status(step, "text\n" + "".join(map(status_line, printed))) == status
+
+
+@pytest.mark.parametrize("status", [0, 3])
+def test_the_shell_prefix_treats_only_a_failed_commands_file(project, status):
+    project.write("hdr-shell", wrapper_text())
+    capture = project.write("tasks/one.output", "")
+    script = f"eval {noisy(project, status, LOG + TOKEN)} && pwd -P >| cwd"
+    done = project.run("bash", "-c", 'bash hdr-shell "$0" >> "$1"', script, capture, env={"CLAUDECODE": "1"})
+    text = capture.read_text()
+    assert (done.returncode, bool(cuts(text)), TOKEN in text) == (status, status != 0, status == 0)
