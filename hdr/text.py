@@ -6,11 +6,15 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
+# Python calls these unprintable, yet they are part of French, Japanese, Persian and emoji, and of file names.
+_SPACES_AND_JOINERS = "\xa0\u202f\u3000\u200c\u200d"
+
 
 def printable(text: str, *, keep: str = "") -> str:
     """Spell out control characters, so that no terminal acts on them."""
     if text.isprintable():
         return text
+    keep += _SPACES_AND_JOINERS
     return "".join([c if c.isprintable() or c in keep else ascii(c)[1:-1] for c in text])
 
 
