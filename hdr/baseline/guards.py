@@ -107,6 +107,13 @@ class Guards:
     def covers(self, path: str) -> bool:
         return self.is_fixed(path) or (not path.startswith("/") and self.scope.covers(path))
 
+    def may_cover(self, file: str) -> bool:
+        """A look at one absolute path that unpacks only the rules which could match it."""
+        path, names = self._ws.relative(file), file.casefold()
+        rules = [rule for policy in self.in_force.policies for rule in policy.path_rules("change", names)]
+        is_listed = self.is_fixed(path) or is_under(path, POLICY_FOLDER) or bool(self.decisions_on(path))
+        return is_listed or any(map(is_guard, rules))
+
     def is_policy(self, path: str) -> bool:
         if is_under(path, DECISIONS_FOLDER):
             from hdr.baseline.decisions import is_record

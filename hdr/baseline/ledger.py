@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 
-from hdr.baseline.contents import Copies
 from hdr.state.folder import DamagedState
 
 TYPE_CHECKING = False
@@ -36,10 +35,18 @@ def has_baseline(ws: Workspace) -> bool:
     return ws.folder.has(_MADE) or (ws.folder / "baseline").has(_DOCUMENT)
 
 
+def is_at_rest(ws: Workspace) -> bool:
+    """Whether no call is running and nothing waits, so that whatever changes now is a person's doing."""
+    document = (ws.folder / "baseline").read_or_empty(_DOCUMENT)
+    return not any(document.get(name, True) for name in ("calls", "findings", "unaccepted", "policy_arrived"))
+
+
 class Ledger:
     """The caller holds the work tree's lock. A path is from the root, or absolute for the user's files."""
 
     def __init__(self, ws: Workspace, *, writable: bool) -> None:
+        from hdr.baseline.contents import Copies
+
         self.folder = ws.folder / "baseline"
         self.copies = Copies(self.folder / "copies", writable=writable)
         self._ws = ws

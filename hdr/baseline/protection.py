@@ -16,6 +16,8 @@ from hdr.repo import find_root
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     from hdr.effects.model import Plan, Run
     from hdr.workspace import Workspace
 
@@ -172,9 +174,8 @@ def _reached(ws: Workspace, places: list[str], changes: list[Effect]) -> dict[st
     """The effects that change each place: in it, or by taking away a folder around it."""
     fold = str.lower if ws.ignores_case else str
     names: dict[str, set[str]] = {}
-    for place in places:
-        for name in _spellings(place):
-            names.setdefault(fold(name), set()).add(place)
+    for place, name in _spellings(places):
+        names.setdefault(fold(name), set()).add(place)
     reached: dict[str, list[Effect]] = {}
     for effect in changes:
         found: set[str] = set()
@@ -191,12 +192,17 @@ def _reached(ws: Workspace, places: list[str], changes: list[Effect]) -> dict[st
     return reached
 
 
-def _spellings(place: str) -> list[str]:
-    """A place as it is named, and as it is behind symlinks."""
-    folder, name = os.path.split(place)
-    if not os.path.isdir(folder):
-        return [place]
-    return [place, f"{os.path.realpath(folder)}/{name}", *[os.path.realpath(place)] * os.path.islink(place)]
+def _spellings(places: list[str]) -> Iterator[tuple[str, str]]:
+    """Each place as it is named, and as it is behind symlinks."""
+    real: dict[str, str] = {}
+    for place in places:
+        folder, _, name = place.rpartition("/")
+        if folder not in real:
+            real[folder] = os.path.realpath(folder) if os.path.isdir(folder) else ""
+        yield place, place
+        if real[folder]:
+            yield place, f"{real[folder]}/{name}"
+            yield from [(place, os.path.realpath(place))] if os.path.islink(place) else ()
 
 
 def _takes_folder(ws: Workspace, effect: Effect, path: str) -> bool:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 
-from hdr.baseline.foresight import byproducts, project_files_under
 from hdr.effects.model import Effect
 from hdr.paths import is_under
 from hdr.policy.pathset import PathSet
@@ -29,6 +28,8 @@ def current(ws: Workspace) -> dict[str, Any] | None:
 
 def outside_scope(ws: Workspace, task: dict[str, Any], paths: Sequence[str]) -> list[str]:
     """Those of some paths from the root that the task does not cover. What Git ignores is nobody's scope."""
+    from hdr.baseline.foresight import byproducts
+
     scope = PathSet(task["patterns"])
     strays = [path for path in paths if task["scope"] and not scope.matches(path)]
     spared = byproducts(ws, strays)
@@ -64,6 +65,8 @@ def note_strays(ws: Workspace, task: dict[str, Any], step: Step, paths: Sequence
 
 
 def _files_changed(ws: Workspace, effect: Effect) -> list[str]:
+    from hdr.baseline.foresight import project_files_under
+
     path = effect.path
     if not path or effect.kind not in ("write", "delete", "discard") or not is_under(path, ws.root):
         return []

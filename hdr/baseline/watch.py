@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from hdr.baseline.calls import Calls
-from hdr.baseline.compare import Comparison
-from hdr.baseline.ledger import has_baseline
+from hdr.baseline.guards import Guards
+from hdr.baseline.ledger import has_baseline, is_at_rest
 from hdr.step import Notes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from hdr.baseline.calls import Calls
+    from hdr.baseline.compare import Comparison
     from hdr.state.session import Session
     from hdr.step import Step
     from hdr.workspace import Workspace
@@ -16,18 +17,20 @@ if TYPE_CHECKING:
 
 def ensure(ws: Workspace, notes: Notes) -> None:
     """Make the baseline. One that exists is never reset."""
-    _conclude(_compared(Comparison(ws)), "", notes)
+    _conclude(_compared(ws), "", notes)
 
 
 def look(ws: Workspace, session: Session, notes: Notes) -> None:
     comparison, calls = _open(ws, session)
-    _compared(comparison)
+    comparison.run()
     calls.drop_lapsed()
     _conclude(comparison, session.key, notes)
 
 
 def begin(ws: Workspace, session: Session, step: Step, notes: Notes) -> None:
     """Settle what happened before the call, so that none of it is laid at the call's door."""
+    if _is_beside_the_point(ws, step):
+        return
     comparison, calls = _open(ws, session)
     try:
         comparison.run()
@@ -41,6 +44,8 @@ def end(
     ws: Workspace, session: Session, step: Step, notes: Notes, *, ran: bool, reported: bool = False
 ) -> None:
     """`reported`: this is the call's own after-event, and not the tidying up of one that sent none."""
+    if _is_beside_the_point(ws, step):
+        return
     comparison, calls = _open(ws, session)
     if not ran:
         calls.finish(step)
@@ -71,7 +76,7 @@ def leave(ws: Workspace, session: Session, notes: Notes) -> None:
 def pause(ws: Workspace) -> None:
     """`hdr off`: the running calls answer for what has changed so far, and for nothing later."""
     if has_baseline(ws):
-        comparison = _compared(Comparison(ws))
+        comparison = _compared(ws)
         comparison.ledger.calls.clear()
         conclude_command(comparison)
 
@@ -96,7 +101,7 @@ def catch_up(ws: Workspace) -> None:
 
 def settle(ws: Workspace) -> None:
     """Compare for a command, and store the result."""
-    conclude_command(_compared(Comparison(ws)))
+    conclude_command(_compared(ws))
 
 
 def conclude_command(comparison: Comparison) -> None:
@@ -109,14 +114,28 @@ def conclude_command(comparison: Comparison) -> None:
         session.record(ws.root, notes.records)
 
 
+def _is_beside_the_point(ws: Workspace, step: Step) -> bool:
+    """An edit tool that touches no guarded file can cause no finding, so the comparison can wait."""
+    if step.opaque or step.runs or not is_at_rest(ws):
+        return False
+    guards = Guards(ws)
+    return not guards.in_force.differs and not any(map(guards.may_cover, step.targets))
+
+
 def _open(ws: Workspace, session: Session) -> tuple[Comparison, Calls]:
+    from hdr.baseline.calls import Calls
+    from hdr.baseline.compare import Comparison
+
     comparison = Comparison(ws)
     calls = Calls(comparison.ledger, session.key)
     calls.carry_on()
     return comparison, calls
 
 
-def _compared(comparison: Comparison) -> Comparison:
+def _compared(ws: Workspace) -> Comparison:
+    from hdr.baseline.compare import Comparison
+
+    comparison = Comparison(ws)
     comparison.run()
     return comparison
 

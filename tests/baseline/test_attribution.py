@@ -39,7 +39,7 @@ def test_a_persons_edits_are_listed_and_are_no_finding(project):
     agent.after()
     assert agent.stop().decision == "pass"
     assert findings(project) == []
-    assert changes(project) == [("person", f"spec/{name}.md") for name in ("api", "new", "draft")]
+    assert sorted(changes(project)) == [("person", f"spec/{name}.md") for name in ("api", "draft", "new")]
 
 
 def test_only_the_named_program_may_change_the_lockfile(project):
@@ -170,3 +170,22 @@ def test_a_call_whose_start_was_missed_is_an_author(project):
     project.run("bash", "-c", TAMPER)
     call = {"tool_name": "Bash", "tool_input": {"command": "make"}, "tool_use_id": "unseen"}
     assert "hdr restore spec/api.md" in agent.after(call=call).context
+
+
+def test_an_edit_of_an_unguarded_file_leaves_the_comparison_for_later(project):
+    agent = watch(project)
+    project.write("spec/api.md", "A person's.\n")
+    agent.write("src/b.py", "x = 1\n")
+    assert changes(project) == []
+    agent.script(TAMPER)
+    project.hdr("restore", "spec/api.md")
+    assert project.read("spec/api.md") == "A person's.\n"
+
+
+def test_an_edit_of_an_unguarded_file_brings_news_of_background_work(project):
+    agent = watch(project)
+    agent.before("Bash", command="make watch", run_in_background=True)
+    agent.after()
+    agent.before("Write", file_path=str(project.root / "src/b.py"), content="")
+    project.run("bash", "-c", TAMPER)
+    assert "hdr restore spec/api.md" in agent.after().context
