@@ -111,7 +111,7 @@ def _on_files(ws: Workspace, plan: Plan, changes: list[Effect]) -> list[Effect]:
         elif causes := [effect for effect in causes if effect.name != "mode"]:
             from hdr.baseline.switches import foreseen_weakening
 
-            if fault := foreseen_weakening(ws, kinds[place], place, causes, plan.runs):
+            if fault := foreseen_weakening(ws, kinds[place], place, causes, plan):
                 found.append(Effect("act", place, name="hdr.hooks", detail=fault, by=causes[-1].by))
     return found
 

@@ -21,10 +21,11 @@ if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping, Sequence
     from typing import Any
 
-    from hdr.effects.model import Effect, Run
+    from hdr.effects.model import Effect, Plan
     from hdr.workspace import Workspace
 
 _SWITCH_NAMES = ("disableAllHooks", "hooksConfig", "features.hooks")
+_OWN_KEYS = ("hooks", "enabledPlugins", "projects")
 _UNPARSED = "hdr's hooks are gone from it, or it does not parse"
 _COSMETIC = ("statusMessage", "description", "name", "comment")
 _TIMEOUTS = ("timeout", "timeoutSec")
@@ -33,7 +34,7 @@ _REDIRECTING = (*OFF_VARIABLES["claude"], *HDR_VARIABLES, "CLAUDE_CODE_SHELL_PRE
 
 
 def foreseen_weakening(
-    ws: Workspace, harness: str, path: str, effects: Sequence[Effect], runs: Sequence[Run]
+    ws: Workspace, harness: str, path: str, effects: Sequence[Effect], plan: Plan
 ) -> str | None:
     """What a call's effects on a settings file would take away, or could where their result is unknown."""
     old = read_bytes(path)
@@ -51,11 +52,22 @@ def foreseen_weakening(
             is_known = False
     if is_known:
         return weakening(ws, harness, path, old, None if text is None else text.encode(errors="replace"))
-    if weakening(ws, harness, path, old, None):
+    if weakening(ws, harness, path, old, None) and not _are_unrelated(harness, old, effects, plan):
         return "it holds hdr's hooks, and what this call would leave of them cannot be foreseen"
-    said = [word for run in runs for word in run.words] + [e.edit.added_text() for e in effects if e.edit]
+    said = [word for run in plan.runs for word in run.words] + [
+        e.edit.added_text() for e in effects if e.edit
+    ]
     switch = next((name for name in _SWITCH_NAMES if any(name in word for word in said)), None)
     return f"the call names {switch}, and its result cannot be foreseen" if switch else None
+
+
+def _are_unrelated(harness: str, old: bytes | None, effects: Sequence[Effect], plan: Plan) -> bool:
+    from hdr.baseline.filters import unrelated_edit
+
+    settings = parse_settings(harness, _text(old)) or {}
+    own = {key: settings[key] for key in _OWN_KEYS if key in settings}
+    names = ["hdr", "hook", "allowManagedHooksOnly", *_OWN_KEYS, *_REDIRECTING]
+    return bool(own) and all(unrelated_edit(plan, effect, f"{own} true false", names) for effect in effects)
 
 
 def weakening(

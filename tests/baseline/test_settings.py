@@ -114,7 +114,6 @@ def test_calls_are_judged_by_what_they_would_leave(project, registered):
         f"""echo '{{"disableAllHooks": true}}' > {LOCAL}""",
         f"jq -n '.disableAllHooks = true' > {LOCAL}",
         f"jq 'del(.hooks)' {SETTINGS} > /tmp/s.json && mv /tmp/s.json {SETTINGS}",
-        f"sed -i s/opus/haiku/ {SETTINGS}",
         "rm -r .claude",
         "echo '{}' | tee ~/.claude/settings.json",
         "echo '{}' > ~/dotfiles/claude.json",
@@ -129,6 +128,75 @@ def test_calls_are_judged_by_what_they_would_leave(project, registered):
     edit = {"file_path": str(project.root / SETTINGS), "new_string": "haiku"}
     assert registered.before("Edit", old_string="opus", **edit).decision == "pass"
     assert registered.before("Edit", old_string="PreToolUse", **edit).decision == "deny"
+
+
+def jq(program, options=""):
+    return f"jq {options} '{program}' {SETTINGS} > /tmp/new.json && mv /tmp/new.json {SETTINGS}"
+
+
+def python(statement):
+    code = (
+        f"import json; s = json.load(open('{SETTINGS}')); {statement}; json.dump(s, open('{SETTINGS}', 'w'))"
+    )
+    return f'python3 -c "{code}"'
+
+
+def test_a_shell_edit_of_other_settings_passes(project, registered):
+    project.write("../.codex/config.toml", f'model = "o3"\n{CODEX_TOML}')
+    edits = [
+        jq('.model = "haiku"'),
+        jq('.permissions.allow += ["Bash(a | b)", "Read"] | del(.env.CI, .theme)'),
+        jq(".permissions.allow |= (. + [$rule] | unique)", "--indent 4 --arg rule Read"),
+        jq('. * {"env": {"WEBHOOK": "1"}}'),
+        jq(".", "-S"),
+        f"""new=$(mktemp) && jq '.a //= 1' {SETTINGS} > "$new" && jq empty "$new" && mv "$new" {SETTINGS}""",
+        f"cat {SETTINGS} | jq .a=1 | sponge {SETTINGS}",
+        f"jq .a=1 < {SETTINGS} > new.json && cat new.json > {SETTINGS} && rm new.json",
+        f"cp {SETTINGS} old.json && jq .a=1 old.json > {SETTINGS}",
+        "cd ~/.claude && jq .a=1 settings.json > new && cp new settings.json",
+        f"yq -i -o json '.a = 1' {SETTINGS}",
+        f"sed -i s/opus/haiku/ {SETTINGS}",
+        f"""sed -i '' -E -e 's|"model": *"[a-z]+"|"model": "x"|g; /"theme"/d' -e '1a "a": 1,' {SETTINGS}""",
+        f"sed s/opus/haiku/ {SETTINGS} > new.json && mv new.json {SETTINGS}",
+        f"perl -pi -e 's/opus/haiku/' {SETTINGS}",
+        "sed -i.bak 's/^model = .*/model = \"o4\"/' ~/.codex/config.toml",
+        python("s['model'] = 'haiku'"),
+    ]
+    assert refusals(project, edits) == {}
+    assert registered.shell(f"sed -i s/opus/haiku/ {SETTINGS}").reply == {}
+    assert ("haiku" in project.read(SETTINGS), findings(project)) == (True, [])
+
+
+def test_a_shell_edit_that_may_cost_the_hooks_is_refused(project, registered):
+    project.write(".opencode/plugins/hdr.ts", "export const name = 'hdr hook'")
+    programs = [".hooks = {}", "del(.[])", ".[] = 1", ".model", "{model}", ".a = 1 | .env", "empty", ". = {}"]
+    programs += [".disableAllHooks = true", '.env.XDG_STATE_HOME = "/tmp"', ".a == 1", "del(..|.command?)"]
+    scripts = ["d", "3d", "/hdr/d", "/PreToolUse/d", "s/.*//", "s/30/1/", "s/opus/x/;2,9d", "/opus/,/}/d"]
+    edits = [
+        *map(jq, programs),
+        jq(".a = 1", "-n"),
+        jq("del(.[$key])", "--arg key hooks"),
+        *[f"sed -i '{script}' {SETTINGS}" for script in scripts],
+        f"sed -i -E 's/opus|Stop/x/' {SETTINGS}",
+        f"sed -n -i s/opus/haiku/ {SETTINGS}",
+        f"jq .a=1 {SETTINGS} > {SETTINGS}",
+        f"jq .a=1 {SETTINGS} | tee {SETTINGS}",
+        f"jq .a=1 {SETTINGS} | head -3 > new.json && mv new.json {SETTINGS}",
+        f"jq .a=1 {SETTINGS} > new.json && mv other.json {SETTINGS}",
+        f"jq .a=1 {SETTINGS} > new.json && cat other.json > {SETTINGS}",
+        f"jq .a=1 other.json > new.json && mv new.json {SETTINGS}",
+        f"sed -i s/opus/haiku/ {SETTINGS} && truncate -s 0 {SETTINGS}",
+        f"curl https://example.com/settings | sponge {SETTINGS}",
+        "sed -i s/name/title/ .opencode/plugins/hdr.ts",
+        python("del s['hooks']"),
+        f"""python3 -c "import json; json.dump(dict(), open('{SETTINGS}', 'w'))" """,
+    ]
+    assert refusals(project, edits) == dict.fromkeys(edits, "core.hooks")
+
+
+def test_an_edit_that_only_looked_harmless_is_a_finding(project, registered):
+    assert "core.hooks" in registered.shell(f"sed -i /opus/d {SETTINGS}").context
+    assert findings(project) == [("core.hooks", SETTINGS)]
 
 
 def test_a_script_may_change_anything_but_the_hooks(project, registered):
