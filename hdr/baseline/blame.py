@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from hdr.baseline.calls import is_approved
 from hdr.baseline.guards import is_guard
+from hdr.baseline.wrappers import bystanders
 from hdr.edits import FileEdit, new_lines
 from hdr.effects.model import Effect, Loss, Run
 from hdr.gate.verdict import VERDICTS
+from hdr.gate.words import is_one_of
 from hdr.judging import LiveFacts, judge_effects
 from hdr.policy.sources import DECISIONS_FOLDER
 from hdr.policy.template import STARTER
@@ -77,7 +79,8 @@ def rulings_on(comparison: Comparison, changes: Sequence[Alteration]) -> dict[st
         outcomes = [_judge(ws, guards, group, acts, run) for run in (None, *runs)]
         for change in group:
             approved = is_approved(change.full, authors[change.path])
-            rulings[change.path] = _weigh([outcome.get(change.path, {}) for outcome in outcomes], approved)
+            found = dict(zip((None, *runs), [each.get(change.path, {}) for each in outcomes], strict=True))
+            rulings[change.path] = _weigh(found, approved, bystanders(change.path, authors[change.path]))
     return rulings
 
 
@@ -118,14 +121,18 @@ def _file_effect(change: Alteration, run: Run | None) -> Effect:
     return Effect("write", change.full, name=name, by=run, creates=creates, edit=_MadeEdit(change))
 
 
-def _weigh(outcomes: list[dict[str, tuple[Hit, bool]]], approved: bool) -> Ruling:
-    """The first outcome is that of an unknown program. Any one program that may make a change excuses it."""
-    every = {id: hit for outcome in reversed(outcomes) for id, (hit, _) in outcome.items()}
+def _weigh(
+    outcomes: dict[Run | None, dict[str, tuple[Hit, bool]]], approved: bool, idle: dict[Run, Run]
+) -> Ruling:
+    """None stands for an unknown program. Any one program that may make a change excuses it."""
+    every = {id: hit for outcome in reversed(outcomes.values()) for id, (hit, _) in outcome.items()}
     ruling = Ruling()
     for id, hit in sorted(every.items(), key=lambda item: -VERDICTS.index(item[1].verdict)):
-        if any(outcome[id][1] for outcome in outcomes if id in outcome):
+        # A rule that names a wrapper together with its script means that script.
+        unfit = [run for run, alone in idle.items() if is_one_of(hit.rule.unless_command, alone)]
+        if any(outcome[id][1] for outcome in outcomes.values() if id in outcome):
             ruling.excuses.append(("waiver", id))
-        elif id in outcomes[0] and not all(id in outcome for outcome in outcomes):
+        elif id in outcomes[None] and not all(id in outcomes[run] or run in unfit for run in outcomes):
             ruling.excuses.append(("command", id))
         elif hit.verdict == "ask" and approved:
             ruling.excuses.append(("approval", id))

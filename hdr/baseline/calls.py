@@ -87,7 +87,8 @@ class Calls:
     def start(self, step: Step) -> None:
         self.finish(step)
         runs = [
-            {"words": list(run.words[:_MOST_WORDS]), "flags": list(run.flags), "opaque": run.opaque}
+            {"words": list(run.words[:_MOST_WORDS]), "flags": list(run.flags), "cwd": run.cwd}
+            | {"opaque": run.opaque, "is_wrapper": run.is_wrapper}
             for run in step.runs
             if _may_write(run)
         ]

@@ -56,6 +56,42 @@ def test_only_the_named_program_may_change_the_lockfile(project):
     assert findings(project) == [("lockfile-by-tool", "uv.lock")]
 
 
+@pytest.mark.parametrize(
+    ("allowed", "command", "is_excused"),
+    [
+        ("uv", "uv run pytest tests/test_lock.py", True),
+        ("uv", "uv run tools/report.py", True),
+        ("uv", "uv run ./tools/fix.py && uv lock", True),
+        ("uv run tools/fix.py", "uv run tools/fix.py", True),
+        ("uv", "uv run ./tools/fix.py", False),
+        ("uv", "cd tools && uv run --with rich python -u fix.py", False),
+        ("uv", "uv run tools/fix", False),
+        ("uv", "uv run python -m tools.fix", False),
+        ("uv run", "uv run taplo format uv.lock", False),
+        ("uv", "uv run --frozen pytest", False),
+    ],
+)
+def test_a_wrapper_excuses_the_lockfile_unless_its_script_names_it(project, allowed, command, is_excused):
+    for name in ("tools/fix.py", "tools/fix", "tests/test_lock.py"):
+        project.write(name, "open('uv.lock', 'a').write('x')\n")
+    project.write("tools/report.py", "print(1)\n")
+    project.write("uv.lock", "one\n")
+    agent = watch(project, LOCKFILE.replace('"uv"', f'"{allowed}"'))
+    agent.judge(command)
+    project.write("uv.lock", "two\n")
+    agent.after()
+    assert findings(project) == ([] if is_excused else [("lockfile-by-tool", "uv.lock")])
+
+
+def test_a_wrapper_in_the_background_does_not_excuse_a_later_call(project):
+    agent = watch(project, LOCKFILE)
+    agent.before("Bash", command="uv run uvicorn app:app", run_in_background=True)
+    agent.after()
+    project.write("uv.lock", "As uv leaves it.\n")
+    assert agent.script("true").context == ""
+    assert "hdr restore uv.lock" in agent.script("echo x >> uv.lock").context
+
+
 def test_an_approval_covers_only_the_paths_that_were_named(project):
     agent = watch(project, FROZEN_SPEC.replace("deny", "ask"))
     agent.write("spec/api.md", "Approved.\n", approve=True)
