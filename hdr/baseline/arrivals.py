@@ -1,11 +1,11 @@
-"""Whether Git brought a guarded file's new content: by switch, pull, merge, rebase or stash."""
+"""Whether Git changed a guarded file: by switch, pull, merge, rebase, stash or sparse checkout."""
 
 from __future__ import annotations
 
 import os
 
 from hdr.baseline.contents import ABSENT, digest_of, is_same, mode_of, version_in_git
-from hdr.baseline.revisions import blobs_at, contents_of, ids_on_disk, is_merge_of
+from hdr.baseline.revisions import blobs_at, contents_of, ids_on_disk, is_merge_of, left_out
 from hdr.state.home import digest
 
 TYPE_CHECKING = False
@@ -37,13 +37,15 @@ class Arrivals:
             for path in paths:
                 if theirs.get(path) != before.get(path):
                     self._merged.setdefault(path, []).append(theirs.get(path))
-        moved = [path for path in paths if self._has_landed(path) or path in self._merged]
+        moved = [path for path in paths if route.resparsed or self._has_landed(path) or path in self._merged]
         blobs = [side.get(path) for path in moved for side in (self._start, self._landing)]
         self._contents = contents_of(self._tree, blobs + [b for each in self._merged.values() for b in each])
         # Only a file that is not byte for byte the commit's needs Git's filters.
-        unsure = [c for c in changes if self._has_landed(self._names[c.path]) and not self._is_identical(c)]
+        landed = [c for c in changes if route.resparsed or self._has_landed(self._names[c.path])]
+        unsure = [change for change in landed if not self._is_identical(change)]
         regular = [c for c in unsure if c.is_on_disk and mode_of(c.after).isdigit()]
         self._ids = ids_on_disk(self._tree, [self._names[change.path] for change in regular])
+        self._left_out = left_out(self._tree) if route.resparsed else set()
 
     @property
     def revisions(self) -> list[str]:
@@ -71,10 +73,21 @@ class Arrivals:
 
     def is_checked_out(self, change: Alteration) -> bool:
         """Whether HEAD moved to a commit that changes the file to exactly this."""
+        return self._has_landed(self._names[change.path]) and self._is_as_committed(change)
+
+    def is_sparse(self, change: Alteration) -> bool:
+        """Whether a sparse checkout left out a file that Git holds as it was, or brought one back."""
+        name = self._names[change.path]
+        if not self._route.resparsed or name not in self._landing:
+            return False
+        if change.kind == "deleted":
+            return name in self._left_out and self._was_clean(change)
+        return change.kind == "added" and self._is_as_committed(change)
+
+    def _is_as_committed(self, change: Alteration) -> bool:
         name = self._names[change.path]
         blob = self._landing.get(name)
-        is_filtered = blob is not None and self._ids.get(name) == blob[1]
-        return self._has_landed(name) and (is_filtered or self._is_identical(change))
+        return (blob is not None and self._ids.get(name) == blob[1]) or self._is_identical(change)
 
     def is_merged(self, change: Alteration) -> bool:
         """Whether it is a merge, conflicts and all, of what the file held and what Git brought."""

@@ -86,7 +86,7 @@ class Attribution:
         if not (arrivals and taints and ruling.rule_ids) or (finding and finding["seen"] == change.after):
             return False
         is_checked_out = arrivals.is_checked_out(change)
-        if not is_checked_out and not arrivals.is_merged(change):
+        if not (is_checked_out or arrivals.is_merged(change) or (not finding and arrivals.is_sparse(change))):
             return False
         if taint := taints.find(change.path, change.new, arrivals.revisions):
             if is_checked_out and (earlier := arrivals.last_untainted(change, taints)):

@@ -21,6 +21,7 @@ _MOST_ENTRIES = 500
 _ENTRIES_IN_MARK = 8
 _MERGING = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REBASE_HEAD")
 _SET_ASIDE = ("MERGE_AUTOSTASH", "rebase-merge/autostash", "rebase-apply/autostash")
+_SPARSE = ("info/sparse-checkout", "config.worktree")
 _MAKES_COMMITS = ("commit", "revert", "am")
 _MOVES_HEAD = ("switch", "checkout", "pull", "merge", "rebase", "reset", "cherry-pick")
 
@@ -33,6 +34,7 @@ class Route:
         self.landing = landing  # where a switch, pull, merge, rebase or reset last put HEAD, if any did
         self.incoming = incoming  # commits that are being merged in, or that were until now
         self.stashes = stashes  # made, applied or dropped
+        self.resparsed = False  # the patterns of a sparse checkout were changed or applied
 
 
 class Movement(Route):
@@ -53,10 +55,14 @@ class Movement(Route):
             self._read_logs(earlier, stamp)
         self._read_runs()
         self._read_other_trees(earlier)
+        sparse = _signatures([f"{tree.git_dir}/{name}" for name in _SPARSE])
+        self.resparsed |= sparse != earlier.get("sparse", sparse)
+        self.mark["sparse"] = sparse
 
     @property
     def happened(self) -> bool:
-        return bool(self.landing or self.made or self.made_elsewhere or self.incoming or self.stashes)
+        commits = self.landing or self.made or self.made_elsewhere or self.incoming or self.stashes
+        return bool(commits) or self.resparsed
 
     def route_from(self, base: str) -> Route:
         """What can have gone into a commit that was made on `base`."""
@@ -104,6 +110,7 @@ class Movement(Route):
         """These commands change files and leave no trace in Git."""
         for run in self._git:
             action, words = run.words[1], run.words[2:]
+            self.resparsed |= action == "sparse-checkout"
             if action == "stash" and {"apply", "pop", "branch"}.intersection(words):
                 self.stashes += self.mark["stashes"]
             elif action in _MOVES_HEAD and {"--squash", "--no-commit", "-n"}.intersection(run.flags):
@@ -155,8 +162,11 @@ def _stamp(tree: WorkTree) -> str:
     files = [f"{own}/{name}" for name in ("logs/HEAD", "reftable/tables.list", *_MERGING, *_SET_ASIDE)]
     branch = os.fsdecode(head).removeprefix("ref:").strip()
     files += [f"{common}/{name}" for name in (branch, "logs/refs/stash", "reftable/tables.list")]
-    seen = [signature(os.stat(file)) if os.path.exists(file) else "" for file in files]
-    return digest(head + "\n".join(seen).encode())[:32]
+    return digest(head + _signatures(files).encode())[:32]
+
+
+def _signatures(files: list[str]) -> str:
+    return "\n".join([signature(os.stat(file)) if os.path.exists(file) else "" for file in files])
 
 
 def _fingerprint(entries: list[list[str]]) -> str:

@@ -57,6 +57,11 @@ def ids_on_disk(tree: WorkTree, paths: Sequence[str]) -> dict[str, str]:
     return dict(zip(plain, ids, strict=True))
 
 
+def left_out(tree: WorkTree) -> set[str]:
+    """The files that the index marks as outside a sparse checkout."""
+    return {line[2:] for line in tree.paths("ls-files", "-t", "-z") if line.startswith("S ")}
+
+
 def lines_of(content: bytes | None) -> set[bytes]:
     return set((content or b"").splitlines())
 

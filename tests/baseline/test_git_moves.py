@@ -4,7 +4,17 @@ import json
 
 import pytest
 
-from tests.baseline.watched import SETTINGS, TAMPER, branch, changes, findings, registration, upstream, watch
+from tests.baseline.watched import (
+    AGREED,
+    SETTINGS,
+    TAMPER,
+    branch,
+    changes,
+    findings,
+    registration,
+    upstream,
+    watch,
+)
 from tests.project import FROZEN_SPEC
 
 FROZEN = [("frozen-spec", "spec/api.md")]
@@ -186,3 +196,25 @@ def test_taking_one_side_of_a_conflict_is_no_finding(project):
     agent.shell("git merge theirs")
     agent.shell("git checkout --theirs spec/api.md")
     assert (project.read("spec/api.md"), findings(project)) == ("Theirs.\n", [])
+
+
+@pytest.mark.parametrize("how", ["shell", "script"])
+@pytest.mark.parametrize("options", ["--cone src", "--sparse-index src", "--no-cone /src/ /.hdr/"])
+def test_what_a_sparse_checkout_leaves_out_and_brings_back_is_no_finding(project, how, options):
+    project.write("tests/test_app.py", "def test_total():\n    assert total([]) == 0\n")
+    agent = watch(project)
+    assert getattr(agent, how)(f"git sparse-checkout set {options}").context == ""
+    assert not (project.root / "spec").exists()
+    assert (findings(project), project.hdr("check").returncode) == ([], 0)
+    assert agent.write("spec/api.md", "Still frozen.\n").decision == "deny"
+    assert getattr(agent, how)("git sparse-checkout disable").context == ""
+    assert (project.read("spec/api.md"), findings(project)) == (AGREED, [])
+
+
+def test_a_sparse_checkout_excuses_nothing_else(project):
+    agent = watch(project)
+    agent.script("git update-index --skip-worktree spec/api.md; rm spec/api.md")
+    assert findings(project) == FROZEN
+    project.hdr("restore", "spec")
+    agent.script(f"git sparse-checkout set spec .hdr; {TAMPER}; rm spec/draft.md")
+    assert findings(project) == [*FROZEN, ("frozen-spec", "spec/draft.md")]
