@@ -125,6 +125,16 @@ def test_what_only_warns_or_is_waived_is_shown_and_passes(origin):
     )
 
 
+def test_a_rule_that_a_diff_cannot_decide_is_listed_once(origin):
+    change(origin, {"uv.lock": "changed\n"})
+    runner = clone(origin)
+    runner.write("uv.lock", "changed again\n")
+    lines = runner.hdr("check", "--base", "origin/main").stdout.splitlines()
+    assert [line[:37] for line in lines if "lockfile-by-tool" in line] == [
+        "WARN  lockfile-by-tool: uv.lock added"
+    ]
+
+
 def on_main(project, files):
     project.git("switch", "main")
     change(project, files)

@@ -38,12 +38,15 @@ def _check_branch(ws: Workspace, repository: WorkTree, base: str, may_mend_polic
     items = _judge(Diff(ws, old, head), policy)
     if working.entries != head.entries:
         # Both count: what is committed gets pushed, and what is not yet is what a person means to check.
-        told = {(item.id, path) for item in items if item.level == "error" for path in item.paths}
+        told = {(item.id, item.level, path) for item in items for path in item.paths}
         for item in _judge(Diff(ws, old, working), policy):
-            if item.level != "none" and item not in items and {(item.id, p) for p in item.paths} - told:
+            is_news = any(
+                told.isdisjoint({(item.id, item.level, p), (item.id, "error", p)}) for p in item.paths
+            )
+            if item.level != "none" and is_news:
                 item.message = f"Not committed: {item.message}"
                 items = [*(other for other in items if (other.id, other.level) != (item.id, "none")), item]
-    return Outcome(f"the change since {base}", items, unchecked(policy), commit, fork)
+    return Outcome(f"the change since {base}", items, unchecked(policy, items), commit, fork)
 
 
 def check_staged(ws: Workspace, *, may_mend_policy: bool = False) -> Outcome:
@@ -53,7 +56,8 @@ def check_staged(ws: Workspace, *, may_mend_policy: bool = False) -> Outcome:
     if merging := repository.commit_of("MERGE_HEAD"):
         _take_merged(old, new, merging)
     policy = _policy(old, "HEAD", new if may_mend_policy else None)
-    return Outcome("the staged changes", _judge(Diff(ws, old, new), policy), unchecked(policy), head, head)
+    items = _judge(Diff(ws, old, new), policy)
+    return Outcome("the staged changes", items, unchecked(policy, items), head, head)
 
 
 def _take_merged(old: Tree, new: Tree, merging: str) -> None:

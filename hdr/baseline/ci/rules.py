@@ -100,8 +100,12 @@ def blind_spot(rule: Rule) -> str | None:
     return "a diff does not show what a change cost" if rule.loss or rule.effect else None
 
 
-def unchecked(policy: Policy) -> list[Unchecked]:
-    found = [Unchecked(rule.id, rule.source, why) for rule in policy.rules if (why := blind_spot(rule))]
+def unchecked(policy: Policy, items: list[Item]) -> list[Unchecked]:
+    """A rule that has an item says there what was not checked."""
+    rules = [
+        rule for rule in policy.rules if all(item.id != rule.id or item.level == "none" for item in items)
+    ]
+    found = [Unchecked(rule.id, rule.source, why) for rule in rules if (why := blind_spot(rule))]
     return found + [Unchecked(check.id, "[[done]]", "hdr runs no command") for check in policy.done]
 
 
