@@ -10,6 +10,7 @@ from hdr.baseline.ci.trees import Tree
 from hdr.baseline.tests.compare import weakenings
 from hdr.baseline.tests.languages import language_of, read_suite
 from hdr.baseline.tests.review import ACTION, by_path, describe
+from hdr.baseline.tests.selection import Deselections
 from hdr.edits import new_lines
 from hdr.effects.model import Effect, Loss
 from hdr.gate.verdict import Hit, Verdict
@@ -145,7 +146,8 @@ def weakened_tests(diff: Diff, policy: Policy) -> Iterator[Item]:
         old, new = read_suite(path, diff.old.content(path)), read_suite(path, diff.new.content(path))
         if old is not None and new is not None:
             before[path], after[path] = old, new
-    for path, found in by_path(weakenings(before, after)).items():
+    left_out = Deselections(before, after, diff.new.entries.keys, diff.new.content)
+    for path, found in by_path([*weakenings(before, after), *left_out]).items():
         verdict = diff.judge([Effect("act", f"{diff.ws.root}/{path}", name=ACTION)], policy)
         rule = (verdict.hits or verdict.waived)[0].rule
         line = min((item.line for item in found if item.line), default=1)

@@ -58,7 +58,8 @@ def weakenings(before: Mapping[str, Suite], after: Mapping[str, Suite]) -> list[
 
 
 def _placed(suites: Mapping[str, Suite]) -> dict[Place, Test]:
-    return {(path, name): test for path in sorted(suites) for name, test in suites[path].items()}
+    every = {(path, name): test for path in sorted(suites) for name, test in suites[path].items()}
+    return {place: test for place, test in every.items() if not test.is_selector}
 
 
 def _body(test: Test) -> object:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from hdr.baseline.foresight import project_files_under
 from hdr.baseline.tests.compare import weakenings
 from hdr.baseline.tests.languages import read_suite
 from hdr.baseline.tests.model import Suite, Test, Weakening
@@ -67,7 +68,18 @@ class Ledger:
                 self.catch_up(path, suite)
 
     def weakenings(self) -> list[Weakening]:
-        return weakenings(self.reference, self.current)
+        found = weakenings(self.reference, self.current)
+        if _selectors(self.reference) != _selectors(self.current):
+            from hdr.baseline.tests.selection import Deselections
+
+            root = self._ws.root
+            found += Deselections(
+                self.reference,
+                self.current,
+                lambda: project_files_under(self._ws, root),
+                lambda path: read_bytes(f"{root}/{path}"),
+            )
+        return found
 
     def settle(self, excused: list[Weakening] | None = None) -> tuple[list[Weakening], list[Weakening]]:
         """Bring `open` up to date, and return what is new in it and what has been put right.
@@ -108,6 +120,12 @@ class Ledger:
             )
         else:
             folder.remove(self._session.key)
+
+
+def _selectors(suites: dict[str, Suite]) -> set[object]:
+    return {
+        (path, t.words, t.skip) for path, suite in suites.items() for t in suite.values() if t.is_selector
+    }
 
 
 def _suite(plain: dict[str, Any]) -> Suite:

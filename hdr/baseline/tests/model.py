@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 SOMETIMES, ALWAYS = 1, 1000
 # Stands for the tests that a class takes from a base in another file.
 INHERITED = "(inherited tests)"
+_SELECTORS = ("(selectors)",)
 _ASSERTING = ("assert", "check", "verify", "expect", "ensure", "require", "validate", "compare", "must")
 _NOT_ASSERTING = ("checkout", "check_output", "check_call", "checksum", "expected", "checked", "required")
 # Helpers that each call the next twice would double at every level.
@@ -53,6 +54,7 @@ class Test:
         words: Sequence[str] = (),
         expects_failure: bool = False,
         unlisted_cases: bool = False,
+        marks: Sequence[str] = (),
     ) -> None:
         self.name = name
         self.groups = tuple(groups)  # the classes, `describe` blocks or modules around it
@@ -62,6 +64,12 @@ class Test:
         self.words = tuple(words)  # the names and literals of its body, parameters and tables
         self.expects_failure = expects_failure
         self.unlisted_cases = unlisted_cases  # it is parametrised by something that cannot be counted
+        self.marks = tuple(marks)  # pytest's
+
+    @property
+    def is_selector(self) -> bool:
+        """It is no test, but a line that decides which tests of other files run. See selection.py."""
+        return self.groups == _SELECTORS
 
     def to_json(self) -> dict[str, Any]:
         return {**vars(self), "checks": [[check.kind, check.words, check.subject] for check in self.checks]}
@@ -89,12 +97,15 @@ class Suite(dict[str, Test]):
             title = f"{name} ({number})"
         self[title] = test
 
+    def add_selector(self, label: str, kind: str, values: Sequence[str], line: int, skip: int = 0) -> None:
+        self[label] = Test(label, _SELECTORS, line, skip=skip, words=[kind, *values])
+
 
 class Weakening:
     def __init__(self, path: str, test: str, how: str, detail: str = "", line: int = 0) -> None:
         self.path = path
         self.test = test
-        self.how = how  # `deleted`, `skipped`, `lost assertions`, `loosened assertions` or `lost cases`
+        self.how = how  # one of those that docs/checks.md lists
         self.detail = detail
         self.line = line  # in the file as it now is; 0 where the test is gone
 

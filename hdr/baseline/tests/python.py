@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import warnings
 
 from hdr.baseline.tests.model import (
     ALWAYS,
@@ -15,7 +14,7 @@ from hdr.baseline.tests.model import (
     Test,
     sounds_asserting,
 )
-from hdr.baseline.tests.python_checks import asserted, called, constant, dotted, words_of
+from hdr.baseline.tests.python_checks import asserted, called, constant, dotted, parse, words_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,9 +30,7 @@ _CATCH_ALL = ("AssertionError", "Exception", "BaseException")
 
 
 def read(raw: bytes) -> Suite:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        tree = ast.parse(raw)
+    tree = parse(raw)
     scope = _Scope(None)
     scope.learn(tree.body, "")
     scope.collect(tree.body, (), 0, ())
@@ -139,6 +136,7 @@ class _Scope:
         for mark in map(self._resolved, [*marks, *node.decorator_list]):
             test.skip += self._skip_of(mark)
             name = self.name_of(mark).rpartition(".")[2]
+            test.marks += (name,)
             if name in ("parametrize", "expand"):
                 words += self._add_cases(test, _argument(mark, int(name == "parametrize"), "argvalues"))
             test.unlisted_cases |= name == "given"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import warnings
 
 from hdr.baseline.tests.model import Check, is_literal, literal
 
@@ -25,6 +26,12 @@ _COMPARISONS: dict[str, type[ast.cmpop]] = {
 }
 _RAISES = ("pytest.raises", "pytest.warns", "pytest.deprecated_call", "pytest.RaisesGroup")
 _BROAD_ERRORS = ("Exception", "BaseException")
+
+
+def parse(raw: bytes) -> ast.Module:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return ast.parse(raw)
 
 
 def dotted(node: ast.expr) -> str:

@@ -53,6 +53,8 @@ class _Module:
                 inner.collect(
                     tokens[index + 2].items, (*groups, name.text), skip + sum(map(_skip_of, attributes))
                 )
+            elif token.text == "mod" and at(tokens, index + 2).text == ";" and not groups:
+                self._declare_module(name, attributes)
             elif token.text == "{" and last == "!":  # `proptest! { ... }`
                 self.collect(token.items, groups, skip)
             elif token.text == "fn" and any(_attribute_name(each) in _TEST_ATTRIBUTES for each in attributes):
@@ -63,6 +65,13 @@ class _Module:
 
     def _define(self, name: str, body: Token) -> None:
         self.helpers.define(name, lambda: self._checks(body.items))
+
+    def _declare_module(self, name: Token, attributes: list[list[Token]]) -> None:
+        """`mod tests;` brings in the tests of another file."""
+        if "test" in name.text or any("test" in words_of(attribute) for attribute in attributes):
+            paths = [each[-1].text[1:] for each in attributes if _attribute_name(each) == "path"]
+            skip = sum(map(_skip_of, attributes))
+            self.suite.add_selector(f"mod {name.text}", "module", [name.text, *paths], name.line, skip)
 
     def _declare(self, test: Test, attributes: list[list[Token]], body: Token) -> None:
         test.skip += sum(map(_skip_of, attributes))
