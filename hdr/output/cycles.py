@@ -6,6 +6,7 @@ from hdr.text import count
 
 _LONGEST_CYCLE = 60
 _FEWEST_REPEATS = 3
+_RUNAWAY = 500  # fewer equal rows are a result
 
 
 def find_cycles(sheet: Sheet) -> list[Cut]:
@@ -23,8 +24,9 @@ def find_cycles(sheet: Sheet) -> list[Cut]:
             repeats = (end - at) // period
             if repeats >= _FEWEST_REPEATS:
                 floor = at + repeats * period
+                spared = (Shape.BLANK, Shape.DATA) if repeats < _RUNAWAY else (Shape.BLANK,)
                 if not all(
-                    sheet.is_cut(line) or sheet.shapes[line] is Shape.BLANK for line in range(at, at + period)
+                    sheet.is_cut(line) or sheet.shapes[line] in spared for line in range(at, at + period)
                 ):
                     above = "the line" if period == 1 else f"the {period} lines"
                     cuts.append(Cut(at, floor, f"{count(repeats, 'repeat')} of {above} above"))

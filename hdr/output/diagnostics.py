@@ -1,17 +1,21 @@
 """Finds what must stay whole: each error or warning with the lines that belong to it."""
 
 import re
+from collections.abc import Callable
 
-from hdr.output.shapes import LOCATION, Shape
+from hdr.output.shapes import LOCATION, Shape, has_location
 from hdr.output.sheet import Sheet, indent
 
 _GUTTER = re.compile(r"E |[>|+?^│!-]|\d+ *[|│]|Caused by|@@")
 _SUITE_VERDICT = re.compile(r"\W*FAIL\b|\s*[❯✗✕✖✘×] ")
 _BEFORE_STATUS = re.compile(
     r"""(?:HTTP/[\d.]+"?|\b(?:status|status_?[Cc]ode|code)"?[=:]|\b(?:GET|POST|PUT|PATCH|DELETE)(?: \S+)?)"""
+    r"|\[(?=\d+\]: [A-Z])"
 )
-_FAILED_REQUEST = re.compile(_BEFORE_STATUS.pattern + r" ?[45]\d\d\b(?! ?ms)")
+_FAILED_REQUEST = re.compile(rf"(?:{_BEFORE_STATUS.pattern}) ?[45]\d\d\b(?! ?ms)")
+_GRAVE_LEVEL = re.compile(r'"level": ?(?![123]0,)\d')
 _HUNK = re.compile(r"@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@")
+_PLAIN = (Shape.OTHER, Shape.DATA)
 _ROUTINE = (Shape.PASSING, Shape.BAR, Shape.ACTIVITY)
 
 
@@ -51,7 +55,7 @@ class _Block:
         if is_deeper:
             self._opens_list = False
             return True
-        return bool(_GUTTER.match(line.lstrip())) or (self._opens_list and shape is Shape.OTHER)
+        return bool(_GUTTER.match(line.lstrip())) or (self._opens_list and shape in _PLAIN)
 
 
 def diff_hunks(sheet: Sheet) -> list[int]:
@@ -68,20 +72,26 @@ def diff_hunks(sheet: Sheet) -> list[int]:
     return found
 
 
-def failed_requests(sheet: Sheet) -> list[int]:
-    return [at for at in _noise_matching(sheet, _BEFORE_STATUS) if _FAILED_REQUEST.search(sheet.lines[at])]
+def numbered_failures(sheet: Sheet) -> list[int]:
+    """Log lines that tell of trouble only by a number: an HTTP status or a level."""
+    requests = _noise_matching(sheet, _BEFORE_STATUS.search)
+    levelled = _noise_matching(sheet, lambda form: '"level":' in form)
+    return [at for at in requests if _FAILED_REQUEST.search(sheet.lines[at])] + [
+        at for at in levelled if _GRAVE_LEVEL.search(sheet.lines[at])
+    ]
 
 
 def first_mentions(sheet: Sheet) -> list[int]:
     """For each `file:line` that only noise names, the first line that does."""
     first: dict[str, int] = {}
-    for at in _noise_matching(sheet, LOCATION):
-        if sheet.shapes[at] is not Shape.PASSING:
-            for place in LOCATION.findall(sheet.lines[at]):
-                first.setdefault(place, at)
+    for at in _noise_matching(sheet, has_location):
+        for place in LOCATION.findall(sheet.lines[at]):
+            first.setdefault(place, at)
     return list(first.values())
 
 
-def _noise_matching(sheet: Sheet, pattern: re.Pattern[str]) -> list[int]:
-    forms = set(filter(pattern.search, {sheet.forms[at] for at in sheet.noise}))
-    return sorted(at for at in sheet.noise if sheet.forms[at] in forms)
+def _noise_matching(sheet: Sheet, matches: Callable[[str], object]) -> list[int]:
+    """A passing test's name may hold anything."""
+    noise = [at for at in sheet.noise if sheet.shapes[at] is not Shape.PASSING]
+    forms = set(filter(matches, {sheet.forms[at] for at in noise}))
+    return sorted(at for at in noise if sheet.forms[at] in forms)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from hdr.output.store import as_bytes
-from hdr.output.treat import SHORT, treat_text
+from hdr.output.treat import SHORT, is_asked_for, treat_text
 from hdr.workspace import Workspace
 
 TYPE_CHECKING = False
@@ -63,4 +63,4 @@ class Treatment:
             plan = plan_call(Call("", "shell", "", self.workspace.cwd, command=self._command), self.workspace)
         except Exception:
             return True
-        return plan.shows_content or plan.read_only
+        return is_asked_for(plan)

@@ -10,14 +10,22 @@ from hdr.output.sheet import Sheet, indent
 LABEL = "similar"
 REPEATED_DIAGNOSTIC = "diagnostic"
 _FEWEST_LOGGED = 10
+_SHORTEST_LOG = 40  # fewer lines are cheap to read, and often the results of a script
 _FEWEST_PLAIN = 30  # without a time or a level, it takes more to tell chatter from results
 _FEWEST_UNCOUNTED = 200
 _FEWEST_NAMES = 8
 _FEWEST_STORM = 20
 _MOST_OUTLIERS = 5
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
+_NUMBER_OR_END = re.compile(r"[0-9\n](?:(?<=\n)|[0-9]*(?:\.[0-9]+)?)")
 _FIELD_EDGE = re.compile(r"[\s,]+")
 _SENTENCE = re.compile(r" {0,2}(?:[\[(][\w /:.%-]{1,30}[\])] ?|0(?:%|/0) )?[A-Za-z]{2}")
+# A line that reports work, as opposed to one that states a result: `imported 7`, `step 7`, `7/90`.
+_WORK = re.compile(
+    r"(?i)^\W*(?:[\[(][^\])]*[\])] ?)?(?:[a-z]{2,}(?:ed|ing)|sent|got|read|wrote|ran|built)\b|0/0|^0%"
+    r"|\b(?:step|epoch|iter(?:ation)?|batch|chunk|round|attempt|tick|frame|progress|done|ok|complete)\b"
+)
+_KEY = re.compile(r"""[\w.-]+=(?!=)|\{?"[^"]+":""")
 _RECORD = re.compile(r"\t|[|│]|,\S[^,]*,\S|\S {3,}\S[^ ]* {2,}\S|^[\w.-]+(?::| ?=) ?\S+$|^\S+$|[{};,]$")
 
 
@@ -35,20 +43,20 @@ def mark_logs(sheet: Sheet) -> None:
     frequent = max(_FEWEST_LOGGED, min(50, len(sheet.lines) // 100))
     for group in steps.values():
         if len(group) >= frequent:
-            _pin_outliers(sheet, group)
+            _pin_news(sheet, group)
     rare = {template: group for template, group in logged.items() if len(group) < frequent}
-    for group in [*logged.values(), *_differing_in_names(rare)]:
-        if len(group) >= frequent:
+    groups = [group for group in [*logged.values(), *_differing_in_names(rare)] if len(group) >= frequent]
+    if sum(map(len, groups)) >= _SHORTEST_LOG:
+        for group in groups:
             _mark(sheet, group)
     chatter = [
         group
         for template, group in plain.items()
-        if len(group) >= max(frequent, _FEWEST_PLAIN) and _is_sentence(template)
+        if len(group) >= max(frequent, _FEWEST_PLAIN) and _is_sentence(template) and _WORK.search(template)
     ]
     if any(len(group) >= _FEWEST_UNCOUNTED or _counts_up(sheet, group) for group in chatter):
         for group in chatter:
             _mark(sheet, group)
-            sheet.pinned.add(group[-1])
 
 
 def mark_storms(sheet: Sheet, diagnostics: dict[int, Shape]) -> None:
@@ -74,10 +82,12 @@ def mark_storms(sheet: Sheet, diagnostics: dict[int, Shape]) -> None:
 def _mark(sheet: Sheet, group: list[int]) -> None:
     sheet.noise.update(dict.fromkeys(group, LABEL))
     sheet.pinned.add(group[0])
-    _pin_outliers(sheet, group)
+    _pin_news(sheet, group)
 
 
-def _pin_outliers(sheet: Sheet, group: list[int]) -> None:
+def _pin_news(sheet: Sheet, group: list[int]) -> None:
+    """The last line has the final figures."""
+    sheet.pinned.add(group[-1])
     for column in _columns(sheet, group):
         sheet.pinned.update(group[at] for at in _outliers(column))
 
@@ -87,9 +97,12 @@ def _is_sentence(template: str) -> bool:
     return len(template) <= LONGEST and bool(_SENTENCE.match(template)) and not _RECORD.search(template)
 
 
-def _columns(sheet: Sheet, group: list[int]) -> list[tuple[str, ...]]:
-    rows = [_NUMBER.findall(sheet.general[at]) for at in group]
-    return list(zip(*rows, strict=True)) if len({len(row) for row in rows}) == 1 else []
+def _columns(sheet: Sheet, group: list[int]) -> list[list[str]]:
+    """The numbers of lines that each have as many."""
+    numbers = _NUMBER_OR_END.findall("\n".join([sheet.general[at] for at in group]) + "\n")
+    width, rest = divmod(len(numbers), len(group))
+    is_even = not rest and set(numbers[width - 1 :: width]) == {"\n"}
+    return [numbers[at::width] for at in range(width - 1)] if is_even else []
 
 
 def _counts_up(sheet: Sheet, group: list[int]) -> bool:
@@ -100,7 +113,7 @@ def _is_counter(values: list[float]) -> bool:
     return sum(after > before for before, after in pairwise(values)) >= 0.9 * (len(values) - 1)
 
 
-def _outliers(column: tuple[str, ...]) -> list[int]:
+def _outliers(column: list[str]) -> list[int]:
     """A status that few lines have, or a measure ten times beyond the usual."""
     counts = Counter(column)
     few = max(1, len(column) // 50)
@@ -147,5 +160,5 @@ def _is_name(field: str, column: Counter[str], templates: int) -> bool:
 
 def _name_of(field: str) -> str:
     """The key of `key=value` stays, since only a value can be a name."""
-    key, sign, _ = field.partition("=" if "=" in field else '":')
-    return f"{key}=" if sign else "*"
+    key = _KEY.match(field)
+    return f"{key[0]}=" if key else "*"

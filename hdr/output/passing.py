@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from hdr.output.shapes import Shape
+from hdr.output.shapes import LONGEST, Shape, is_loud
 from hdr.output.sheet import Sheet, indent
 
 LABEL = "test"
@@ -17,16 +17,21 @@ _NAME_BEFORE_DOCSTRING = re.compile(r"\w+ \([\w.]+\)")
 _TAP_NAME = re.compile(r"\s*ok \d+ - (.*)")
 _TAP_DETAIL = re.compile(r"\s+(?:duration_ms: [\d.]+|type: '\w+')")
 _TAP_PLAN = re.compile(r"\s+1\.\.\d+")
+# Without one of these, ticks and `... OK` are a script's findings or a migration's steps.
+_TEST_RUN = re.compile(r"test|spec|pass(?:ed|ing|\b)|\nok(?: \d|: \[)|\d ?ms\)")
+_SECTION = re.compile(r"# [^\s:=][^:=]*|\S.* \*{8,}|\S+ \.{2,} ?")
+_FILLER = re.compile(r"-{20,}|={20,}|1\.\.\d+|ok")
 
 
 def mark_passing(sheet: Sheet) -> None:
     passing = sheet.having(Shape.PASSING)
-    if len(passing) < _FEWEST:
+    if len(passing) < _FEWEST or not _TEST_RUN.search("\n".join(sheet.lines).lower()):
         return
     sheet.pinned.add(passing[0])  # shows what the cut lines look like
     for at in passing:
         sheet.noise.update(dict.fromkeys(_with_details(sheet.lines, at), LABEL))
     _mark_announcements(sheet, passing)
+    _mark_sections(sheet)
     _mark_headings(sheet)
 
 
@@ -71,6 +76,25 @@ def _mark_announcements(sheet: Sheet, passing: list[int]) -> None:
             sheet.shapes[at] = Shape.PASSING  # whatever words the test's name holds
 
 
+def _mark_sections(sheet: Sheet) -> None:
+    """The rules and plans after a passing test, and a title at the margin after which everything passed."""
+    titles, title, has_passed = [], None, False
+    for at, line in enumerate(sheet.lines):
+        if at - 1 in sheet.noise and at not in sheet.noise and _FILLER.fullmatch(line):
+            sheet.noise[at] = LABEL
+        if at in sheet.noise:
+            has_passed |= sheet.shapes[at] is Shape.PASSING and not line.startswith("#")
+        elif sheet.shapes[at] is not Shape.BLANK:
+            is_title = bool(_SECTION.fullmatch(line[:LONGEST]))
+            if is_title and has_passed and title is not None:
+                titles.append(title)
+            title, has_passed = at if is_title and not is_loud(line) else None, False
+    if len(titles) >= _FEWEST:
+        for at in titles:
+            sheet.noise[at] = LABEL
+            sheet.shapes[at] = Shape.PASSING
+
+
 def _mark_headings(sheet: Sheet) -> None:
     """An indented title under which everything passed."""
     headings = []
@@ -83,9 +107,8 @@ def _mark_headings(sheet: Sheet) -> None:
         depth, below = indent(line), []
         while following and following[-1][0] > depth:
             below.append(following.pop()[1])
-        is_title = (
-            sheet.shapes[at] is Shape.OTHER and (depth > 0 or line.startswith("▶ ")) and ":" not in line
-        )
+        is_apart = depth > 0 or line.startswith("▶ ") or " " not in line  # from what a test prints
+        is_title = sheet.shapes[at] is Shape.OTHER and is_apart and ":" not in line
         is_heading = is_title and bool(below) and all(below) and at not in sheet.noise
         if is_heading:
             headings.append((at, depth))

@@ -6,6 +6,8 @@ Every pattern is anchored or starts at a word's edge, so its cost is linear in t
 import re
 from enum import Enum, auto
 
+from hdr.output.results import is_row
+
 LONGEST = 4000  # a longer line is never noise
 
 
@@ -18,29 +20,35 @@ class Shape(Enum):
     BAR = auto()
     ACTIVITY = auto()  # `Compiling x`, a compiler's command line: noise where there are many alike
     LOG = auto()
+    DATA = auto()
     OTHER = auto()
 
 
 def _words(words: str) -> re.Pattern[str]:
-    """Whole words, but not as a part of a path, a package's name or an option."""
-    return re.compile(rf"(?<![\w/@])(?<!\w[.-])(?:{words})(?![\w/@]|[.-]\w)", re.IGNORECASE)
+    """Whole words, but not as a part of a path, a package's name or an option.
+
+    The line must be in small letters and follow a space: both make the search several times as fast.
+    """
+    return re.compile(rf"[^\w/@](?<!\w[.-])(?:{words})(?![\w/@]|[.-]\w)")
 
 
 _ERROR_WORDS = _words(
     "errors?|err|fail(?:s|ed|ing|ures?)?|fatal|panic(?:ked)?|exception|traceback|crit(?:ical)?|severe|emerg"
     "|not ok|aborted|killed|segfault|segmentation fault|core dumped|undefined reference|assertion"
+    "|erro|ftl|fata"
 )
 _ERROR_SIGNS = re.compile(
     r"[a-z](?:Error|Exception)(?![\w/]|\.\w)|[✗✕✖✘❌]|^\s*[×●] |^E {2,}|^[EF]\d+ [\d\ue000]"
-    r"|\*\*\*|\.(?:ERROR|CRITICAL)\b|^\s*[EF]: "
+    r"|\*\*\*(?<!\*{4})(?!\*{5,}$)|\.(?:ERROR|CRITICAL)\b|^\s*[EF]: "
 )
-_WARNING_WORDS = _words("warn(?:ings?)?|deprecated|vulnerabilit(?:y|ies)")
+_WARNING_WORDS = _words("warn(?:ings?)?|wrn|deprecated|vulnerabilit(?:y|ies)")
 _WARNING_SIGNS = re.compile(r"[a-z]Warning\b|⚠|^W\d+ [\d\ue000]|^W: |\.WARNING\b")
 _TROUBLE = _words(
     "cannot|can't|could ?n[o']t|unable|not|no such|denied|refused|rejected|invalid|missing"
     "|conflicts?|mismatch|unexpected|expected|undefined|unknown|unused|corrupt(?:ed)?|nan|leak(?:ed)?|lost"
     "|timeout|timed out"
-    "|should|must|differs?|wrong|bad|illegal|exceeds?|exceeded|too|violat(?:es|ions?)|duplicate|broken"
+    "|should|must|differs?|wrong|bad|illegal|exceeds?|exceeded|too|violat(?:es|ions?)"
+    "|duplicate|broken|(?<=\\.\\. )no$"
 )
 # `failed=0`, `0 errors` and `error: 0.03` report no trouble.
 _NO_TROUBLE = re.compile(
@@ -54,12 +62,13 @@ _NO_TROUBLE = re.compile(
 _LOUD = re.compile(
     r"(?:^|\s)(?:FAIL(?:ED)?|ERROR|FATAL|WARN(?:ING)?)\b|(?i:(?:error|warning|exception|fatal|panic):(?!:))"
     r"|(?:^|\s)error\["
-    r"|(?<![\w.])[1-9]\d* (?:fail|error|warning)|# (?i:skip|todo)"
+    r"|(?<![\w.])[1-9]\d* (?:fail|error|warning)|# (?i:skip|todo)|\((?i:retry|flaky)"
 )
 LOCATION = re.compile(
     r"(?<![\w./-])(?:[\w./-]*\.[A-Za-z]\w{0,9}|[\w./-]*(?:Makefile|Dockerfile))"
     r"(?::\[?\d+(?:[:,]\d+)?|\(\d+(?:,\d+)?\)|\"?[,:]? line \d+)"
 )
+_LINE_NUMBER = re.compile(r"[:( ](?<![^e] )\[?\d")  # far cheaper to look for
 _POSITION = re.compile(r"(?:[,:]|\b(?:at|on|in)) line \d|^\s*\d+:\d+\s+[A-Za-z]|^[\w./-]+:\d+:(?:\d+:)? ")
 _COUNT = re.compile(
     r"(?<![\w.])\d+ (?:passed|passing|skipped|pending|tests?|examples?|specs?|assertions?|problems?)\b"
@@ -67,19 +76,25 @@ _COUNT = re.compile(
     re.IGNORECASE,
 )
 
+# It starts with a plain digit, to which a search can skip.
 TIMESTAMP = re.compile(
-    r"(?=\d\d[\d:/])(?<![\d.:])(?:\d{4}[-/]\d\d[-/]\d\d[T ]|\d\d/[A-Z][a-z]{2}/\d{4}[: ])?"
-    r"\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z| ?[+-]\d\d:?\d\d)?"
+    r"\d(?<![\d.:]\d)(?:\d(?:\d\d[-/]\d\d[-/]\d\d[T ]\d\d|/[A-Z][a-z]{2}/\d{4}[: ]\d\d)?|(?=.{6} [AP]M))"
+    r":\d\d:\d\d(?:[.,]\d+)?(?:Z| ?[+-]\d\d:?\d\d)?"
 )
 TIME = "\ue000"  # stands for a timestamp in the lines given to `shape_of`
 _QUIET_LEVEL = re.compile(
-    r"\b(?:INFO|DEBUG|TRACE|VERBOSE|FINE|INF|DBG)\b|\[(?i:info|debug|trace)\]"
-    r"|^(?:\w+ )?(?:info|debug|http|verbose|silly)[: ]"
-    r"""|\b(?:level|lvl|severity)"?[=:] ?"?(?i:info|debug|trace)|^\{"level":\d+,"time"|^I\d+ \ue000"""
+    r"""\b(?<![,'"])(?:INFO|DEBUG|TRACE|VERBOSE|FINE|INF|DBG)\b(?!,)|\[(?i:info|debug|trace)\]"""
+    r"|^(?:\w+ )?(?:info|debug|http|verbose|silly)[: ]|\b(?:level|lvl|severity)=\"?(?i:info|debug|trace)"
+    r"|^I\d+ \ue000"
 )
-_REQUEST = re.compile(r"\b(?:GET|POST|PUT|PATCH|DELETE|HEAD) \S+ (?:HTTP/|\d)")
-_STAMPED = re.compile(r"(?:[\w.-]+ +\| )?(?:[A-Z][a-z]{2} +\d+ )?\[?(?:\ue000| *\d+\.\d+\])\]?:? +[^\s|]")
-_WORD = re.compile(r"[A-Za-z]{3}")
+_JSON_LEVEL = re.compile(r'"(?:log\.)?(?:level(?:name)?|lvl|severity)": ?(?:"(?i:info|debug|trace)"|\d+,)')
+_JSON_MESSAGE = re.compile(r'"(?:msg|message|event)":.*\}$')
+_REQUEST = re.compile(r" (?:GET|POST|PUT|PATCH|DELETE|HEAD) \S+ (?:HTTP/|\d+ \S)")
+_DATE = r"(?:[A-Z][a-z]{2},? )?(?:\d+[ -])?[A-Z][a-z]{2}[ -]+\d+,? (?:\d+ )?"
+_STAMPED = re.compile(
+    rf"(?:[\w.-]+ +\| |\d+:\w )?\[?(?:{_DATE})?(?:\ue000| *\d+\.\d+\])(?: \d+\])?\]?:? +[^\s|]"
+)
+_MESSAGE = re.compile(r"[A-Za-z]{2}(?:(?:ed|ing)\b|[^ A-Za-z]* [^A-Za-z]*[A-Za-z])|(?:GET|POST) /")
 # What a build system, a container runner or a CI service puts before a tool's own line.
 _PREFIX = re.compile(
     r"\s*(?:\[?\ue000\]? +)?(?:#\d+ (?:\d+\.\d+ )?|\[(?:INFO|info)\] |[\w.-]+-\d+ +\| |-- |=> )?\s*"
@@ -93,6 +108,8 @@ _PASSING = re.compile(
     | \?\s+\S+\s+\[no\ test\ files\]
     | (?:---\ )?PASS(?:ED)?:?(?:\s+\S.*)?
     | \[gw\d+\]\ (?:\[\ *\d+%\]\ )?PASSED\ .*
+    | \S.*[\s.](?:\[\ ?(?:OK|PASS(?:ED)?)\ ?\]|\|\ PASS\ \|)
+    | ok:\ \[[^\]]*\]
     | (?:\[\ *(?:OK|PASS|ok|pass)\ *\]|\(pass\)|Passed)\ .*
     | \S.*\ PASSED(?:\ +\[\ *\d+(?:%|/\d+)\])?
     | \S.*\.\.\ ?\ *(?:ok|OK|PASS|[Pp]assed)(?:\ +{_DURATION})?
@@ -107,7 +124,7 @@ _PASSING = re.compile(
 _BAR = re.compile(
     r"[━█▉▊▋▌▍▎▏░▒▓■]{2}|\d%\||\[[=#]{2,}>?[ .-]*\]|^[#=]{3,}[ >]+\d[\d.]*%|^[⠀-⣿] |^\d+K(?: \.{10}){5}"
     r"|^(?:remote: )?[A-Za-z][A-Za-z ]{2,30}(?::|\.\.\.) +\d+% \(\d+/\d+\)|^\(Reading database \.\.\. "
-    r"|^Progress(?: \(\d+\))?: "
+    r"|^Progress(?: \(\d+\))?: |[Pp]rogress\] \d+%"
     r"|^(?:extracting )?sha\d+:[0-9a-f]+ \d|\| #{3,}[ #\d]*\| +\d+%|(?:^|\] )\d+% [a-z]+ing "
 )
 _LAYER = re.compile(r"[0-9a-f]{12}: (?:Pull|Wait|Download|Verif|Extract|Already|Layer|Push|Prepar)")
@@ -116,46 +133,59 @@ _VERBS = (
     "|Resolving|Resolved|Requirement already satisfied:|Installing|Installed|Unpacking|Extracting|Preparing"
     "|Selecting|Setting up|Processing|Compiling|Compiled|Checking|checking|Building|Built|Linking|Generating"
     "|Scanning|Fresh|Getting|Created wheel|Stored in|Looking for|Detecting|Performing Test|Up-to-date:"
-    "|Copying|copying|creating|adding|inflating:|extracting:|byte-compiling|Pulling|Uploading|Uploaded"
+    "|Copying|copying|creating:?|adding:?|inflating:|extracting:|byte-compiling|Pulling|Uploading|Uploaded"
     "|Restored|Inst|Conf|CC|CXX|LD|AR|AS|CCLD|GEN|Entering directory|Leaving directory"
 )
 _STEP = r"\[ *\d+(?:%| */ *\d+)\]|\(\d+/\d+\)|(?:Get|Hit):\d+|> Task"
-_OWNER = r"(?:[\w.-]+(?:\[\d+\])?: |[-•] )?"
+_OWNER = r"(?:[\w.-]+(?:\[\d+\])?: |[-•*] |\[)?"
 _ANY_VERB = (
     r"(?!(?i:remov|delet|dropp|skipp|ignor|retry|revert|overwrit|kill|no|some))(?:Still )?[A-Za-z]{3,}ing"
 )
 _LISTED_ACTIVITY = re.compile(rf"(?:(?:{_STEP}) +)?{_OWNER}(?:{_VERBS}) +\S+|(?:{_STEP}) +\S+")
-_ACTIVITY = re.compile(rf"{_LISTED_ACTIVITY.pattern}|{_OWNER}{_ANY_VERB}(?:\.\.\.)? +\S+")
+_ACTIVITY = re.compile(rf"{_LISTED_ACTIVITY.pattern}|{_OWNER}{_ANY_VERB}(?:\.\.\.|:)? +\S+")
 _COMPILER_OPTION = re.compile(r" (?:-c|-o|--crate-name) ")
 _SOURCE = re.compile(r"\(from [^()]*\)")
 _STATE = re.compile(r"[a-z]{3,}ed[.:!]*|[A-Z]{3,}[.:!]*")
 
 
 def is_alarming(line: str) -> bool:
-    return shape_of(TIMESTAMP.sub(TIME, line)) in (Shape.ERROR, Shape.WARNING) or bool(LOCATION.search(line))
+    return shape_of(TIMESTAMP.sub(TIME, line)) in (Shape.ERROR, Shape.WARNING) or has_location(line)
+
+
+def is_loud(line: str) -> bool:
+    return bool(_LOUD.search(line))
+
+
+def has_location(line: str) -> bool:
+    return bool(_LINE_NUMBER.search(line) and LOCATION.search(line))
 
 
 def shape_of(line: str) -> Shape:
-    body = _body(line)
     if not line.strip():
         return Shape.BLANK
+    body, lowered = _body(line), f" {line.lower()}"
     is_short = len(line) <= LONGEST
-    if is_short and _PASSING.fullmatch(body) and not _LOUD.search(_NO_TROUBLE.sub("", body)):
+    names_trouble = "err" in lowered or "fail" in lowered or "warn" in lowered
+    said = _NO_TROUBLE.sub("", line) if names_trouble else line
+    if is_short and _PASSING.fullmatch(body) and not is_loud(_body(said)):
         return Shape.PASSING
-    said = _NO_TROUBLE.sub("", line)
-    if _ERROR_WORDS.search(said) or _ERROR_SIGNS.search(said):
+    words = f" {said.lower()}"
+    if _ERROR_WORDS.search(words) or _ERROR_SIGNS.search(said):
         return Shape.ERROR
-    if _WARNING_WORDS.search(said) or _WARNING_SIGNS.search(said):
+    if _WARNING_WORDS.search(words) or _WARNING_SIGNS.search(said):
         return Shape.WARNING
     if not is_short:
         return Shape.OTHER
     if _COUNT.search(body):
         return Shape.COUNT
-    is_log = _is_log(line)
-    if not is_log and (LOCATION.search(line) or _POSITION.search(line) or _TROUBLE.search(line)):
+    is_data = is_row(line) and not _is_json_log(line)
+    is_log = not is_data and _is_log(line, lowered)
+    if not is_log and (has_location(line) or _POSITION.search(line) or _TROUBLE.search(lowered)):
         return Shape.WARNING
     if _LAYER.match(body) or (_BAR.search(body) and any(map(str.isdigit, body))):
         return Shape.BAR
+    if is_data:
+        return Shape.DATA
     if _ACTIVITY.match(body) or (_COMPILER_OPTION.search(body) and body.count(" -") >= 2):
         return Shape.ACTIVITY
     return Shape.LOG if is_log else Shape.OTHER
@@ -166,24 +196,29 @@ def _body(line: str) -> str:
     return line[prefix.end() if prefix else 0 :].rstrip()
 
 
-def _is_log(line: str) -> bool:
-    if _QUIET_LEVEL.search(line[:120]) or _REQUEST.search(line):
+def _is_json_log(line: str) -> bool:
+    return bool(_JSON_LEVEL.search(line) and _JSON_MESSAGE.search(line))
+
+
+def _is_log(line: str, lowered: str) -> bool:
+    if _QUIET_LEVEL.search(line[:120]) or _REQUEST.search(" " + line.replace('"', " ")) or _is_json_log(line):
         return True
-    return bool(_STAMPED.match(line) and _WORD.search(line)) and not _TROUBLE.search(line)
+    stamp = _STAMPED.match(line)
+    return bool(stamp and _MESSAGE.search(line, stamp.end() - 1)) and not _TROUBLE.search(lowered)
 
 
-def skeleton(line: str) -> str:
-    """An activity without its subject: `Compiling libc v0.2` and `Compiling serde v1.0` are alike.
+def parts_of(activity: str) -> tuple[str, list[str]]:
+    """Its subject and its other plain words: `Compiling libc v0.2` and `Compiling serde v1.0` are alike.
 
-    Plain words stay, so a step with a remark or an unusual state is unlike the others.
+    A step with a remark or an unusual state is unlike the others.
     """
-    body = _body(line)
+    body = _body(activity)
     lead = _ACTIVITY.match(body)
     opening, _, subject = lead[0].rpartition(" ") if lead else ("", "", "")
     rest = _SOURCE.sub("", body[lead.end() if lead else 0 :])
     words = [word.strip("()[],:;.!") for word in [*opening.split(), "|", *rest.split()]]
-    state = [subject] if _STATE.fullmatch(subject) else []
-    return " ".join([word for word in words if word.replace("=", "").isalpha() or word == "|"] + state)
+    plain = [word for word in words if word.replace("=", "").isalpha() or word == "|"]
+    return ("", [*plain, subject]) if _STATE.fullmatch(subject) else (subject, plain)
 
 
 def is_listed_activity(line: str) -> bool:

@@ -5,10 +5,10 @@ import re
 from hdr.output.shapes import TIME, TIMESTAMP, Shape, shape_of
 
 _IDENTIFIER = re.compile(
-    r"(?<![0-9A-Za-z])(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|0x[0-9a-f]{6,}"
-    r"|(?=[a-f]{0,15}\d)(?=\d{0,15}[a-f])[0-9a-f]{7,})(?![0-9A-Za-z])"
+    r"[0-9a-f](?<![0-9A-Za-z].)(?:[0-9a-f]{7}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?<=0)x[0-9a-f]{6,}"
+    r"|(?:(?<=\d)(?=\d{0,15}[a-f])|(?<=[a-f])(?=[a-f]{0,15}\d))[0-9a-f]{6,})(?![0-9A-Za-z])"
 )
-_NONZERO = re.compile(r"\d\d+|[2-9]")
+_NONZERO = re.compile(r"[0-9](?:[0-9]+|(?<=[2-9]))")
 _ANY_IDENTIFIER = "a" * 12
 
 

@@ -9,6 +9,7 @@ from hdr.output.candidates import find_candidates
 from hdr.output.cycles import find_cycles
 from hdr.output.passing import mark_passing
 from hdr.output.progress import mark_progress
+from hdr.output.results import table_rows
 from hdr.output.shapes import LOCATION, LONGEST, Shape
 from hdr.output.sheet import Cut, Sheet
 from hdr.output.store import marker
@@ -29,7 +30,7 @@ def shorten(text: str, ref: str, drop: Sequence[str] = (), keep: Sequence[str] =
     sheet = Sheet(screen.lines)
     kept, unwanted = _matching(sheet, keep), _matching(sheet, drop)
     _mark(sheet, unwanted)
-    kept.update(diagnostics.diff_hunks(sheet))
+    kept.update(diagnostics.diff_hunks(sheet), set(table_rows(sheet.lines)) - unwanted)
     sheet.pinned |= kept
     whole = [cut for cut in find_candidates(sheet) + find_cycles(sheet) if _is_worthwhile(sheet, cut)]
     whole = [cut for cut in whole if kept.isdisjoint(range(cut.start, cut.end))]
@@ -53,7 +54,7 @@ def _mark(sheet: Sheet, unwanted: set[int]) -> None:
     mark_progress(sheet)
     logs.mark_logs(sheet)
     blocks = diagnostics.blocks(sheet)
-    sheet.pinned.update(blocks, diagnostics.failed_requests(sheet), diagnostics.first_mentions(sheet))
+    sheet.pinned.update(blocks, diagnostics.numbered_failures(sheet), diagnostics.first_mentions(sheet))
     logs.mark_storms(sheet, blocks)
     # The step before a diagnostic is often the one that caused it.
     causes = [at - 1 for at in blocks if at in sheet.pinned and at - 1 not in blocks]

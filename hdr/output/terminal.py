@@ -110,7 +110,9 @@ class _Painter:
         lines = ["".join(row) for row in self._rows]
         standing = set(lines)
         placed = [
-            (row, 0, number, text) for text, (row, number) in self._rescued.items() if text not in standing
+            (row, 0, number, text)
+            for text, (row, number) in self._rescued.items()
+            if text not in standing and text.strip() not in "".join(lines[row : row + 1])
         ]
         placed += [(row, 1, self._numbers[row], line) for row, line in enumerate(lines)]
         placed.sort(key=lambda entry: entry[:2])

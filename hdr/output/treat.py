@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Any
 
+    from hdr.effects.model import Plan
     from hdr.events import Call, Result
     from hdr.step import Step
     from hdr.workspace import Workspace
@@ -33,9 +34,13 @@ def treat(ws: Workspace, settings: Mapping[str, Any], step: Step, call: Call, re
     """`settings` is the policy's `[output]` table."""
     if not result.replaceable:
         return Treated(result.output, result.output)
-    # What `hdr run` printed is short already, and what `hdr expand` prints was asked for.
-    is_content = step.shows_content or step.read_only or any(run.words[0] == "hdr" for run in step.runs)
-    return treat_text(ws, settings, result.output, is_content=is_content or call.tool != "shell")
+    return treat_text(ws, settings, result.output, is_content=call.tool != "shell" or is_asked_for(step))
+
+
+def is_asked_for(call: Plan | Step) -> bool:
+    """What `hdr run` printed is short already, and the steps that a dry run lists are its answer."""
+    whole = any(run.words[0] == "hdr" or "--dry-run" in run.words for run in call.runs if run.words)
+    return call.shows_content or call.read_only or whole
 
 
 def treat_text(

@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterable
 
 _STYLE = re.compile(r"\x1b(?:\[[0-9;:]*m|\[\?[0-9;]*[hl]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-B])")
-_BREAK = re.compile(r"[\r\n\x08]|\x1b(?:\[[0-?]*[ -/]*[@-~]|[78=>Mc])")
-_CLOCK = re.compile(r"(?<![\d.:])(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?")
+_BREAK = re.compile(r"[\r\x08]|\x1b(?:\[[0-?]*[ -/]*[@-~]|[78=>Mc])")
+_CLOCK = re.compile(
+    r"\d(?<![\d.:]\d)(?:\d(?:\d\d[-/]\d\d[-/]\d\d[T ]\d\d)?|(?=.{6} [AP]M)):\d\d:\d\d(?:[.,]\d+)?"
+)
 _DIGITS = str.maketrans("23456789", "1" * 8)
 _MORE_DIGITS = re.compile(r"1[01]+")
 _LAST_LINES = 200  # the final count is among these
@@ -24,6 +26,8 @@ _TALLY = re.compile(r"(?<![\w.])\d+ (?:passed|passing|failed|tests?)\b|^Tests ru
 # The name of a test that started or passed may hold any word, and its place is not a fault's.
 _TEST_NAME = re.compile(r"[✓✔√✅]|\b(?:PASS(?:ED)?|[Pp]assed|ok|OK|RUN)\b|\(pass\)|^# Subtest: |^\S+::\S")
 _VERDICT = re.compile(r"(?:^|\s)(?:FAIL(?:ED)?|ERROR)\b|^[✗✕✖✘×●]")
+# Every line that is needed holds one of these, and they cost far less to look for.
+_CUE = re.compile(r"err|fa[it]|crit|panic|exception|traceback|warn|not ok|e  |[✗✕✖✘×●]|:\d|\(\d+,|line \d")
 _EXCERPT = re.compile(r"\d* *\| |\S+ note: ")
 
 
@@ -33,7 +37,7 @@ def first_loss(raw: str, short: str, unwanted: Iterable[str] = ()) -> str | None
     A warning counts as present if it differs only in its time. Of the `unwanted` lines, which
     the project's `drop` patterns match, only warnings are excused.
     """
-    lines = [line.strip() for line in _BREAK.split(_STYLE.sub("", raw))]
+    lines = [line.strip() for line in _BREAK.sub("\n", _STYLE.sub("", raw)).split("\n")]
     present = {line.strip() for line in short.split("\n")}
     missing = [line for line in dict.fromkeys(lines) if line not in present]
     excused = {line.strip() for line in unwanted if _WARNS.search(line)}
@@ -59,6 +63,8 @@ def first_loss(raw: str, short: str, unwanted: Iterable[str] = ()) -> str | None
 
 
 def _need(line: str) -> str:
+    if not _CUE.search(line.lower()):
+        return ""
     is_failure = line.startswith("not ok") or (_FAILURE.search(line) and not _EXCERPT.match(line))
     if _TEST_NAME.search(line) and not line.startswith("not ok"):
         return "error" if is_failure and _VERDICT.search(line) else ""

@@ -28,12 +28,13 @@ def cuts(text):
 
 
 def lines(template, number, start=0):
-    """`{n}` counts, `{name}` varies, `{ms}` is a plausible measure and `{clock}` a time."""
+    """`{n}` counts, `{name}` and `{word}` vary, `{ms}` is a plausible measure and `{clock}` a time."""
     chance = random.Random(start)
     return "".join(
         template.format(
             n=n,
             name=NAMES[n % len(NAMES)],
+            word=noise_of(7, "ghklmnpqrstvw", n),
             ms=chance.randint(100, 400),
             clock=f"2031-03-04 10:{n // 60 % 60:02}:{n % 60:02},{chance.randint(0, 999):03}",
             percent=min(100, n * 100 // (start + number)),
@@ -81,6 +82,20 @@ NOISE = {
     "log": "{clock} INFO worker job={n} queue={name} took={ms}ms errors=0",
     "json log": '{{"time":"{clock}","level":"info","msg":"served","request":"{id}","ms":{ms}}}',
     "access log": '10.0.0.{ms} - - [04/Mar/2031:10:00:00 +0000] "GET /{name}/{n} HTTP/1.1" 200 {ms}',
+    "tap titles": "# {name} rejects an invalid code\nok {n} should be equal",
+    "tap files": "t/{name}{n}.t .... \nok 1 - adds\nok 2 - rounds\n1..2\nok",
+    "verdict in a column": "sums {name} {n}      | PASS |\n------------------------------",
+    "verdict in brackets": "tests.{name}{n}\n  Case\n    test_sums ...      [OK]",
+    "ruled tasks": "TASK [prepare {name} {n}] ****************\nok: [web1]\n",
+    "archiver": "  adding: src/{name}{n}.py (deflated {percent}%)",
+    "bracketed steps": "[loading /modules/{name}{n}.class]",
+    "named packages": "Selecting previously unselected package {word}.\nUnpacking {word} (1.{n}) ...",
+    "rising bar": "[{name}] [=====>    ] {percent}%",
+    "log with a spelled date": "77:M 04 Mar 2031 10:00:00.{ms} - Accepted 10.0.0.1:{n}",
+    "log with a weekday": "[Tue Mar  4 10:00:00 2031] 10.0.0.1:{n} [200]: GET /",
+    "log with a short hour": "9:05:00 AM [dev] page reload number {n}",
+    "log of requirements": "DEBUG Identified an uncached distribution: {word}==1.{n}",
+    "numbered level": '{{"level":30,"time":{n},"msg":"served"}}',
     "counter": "imported order {n} ({ms} cents)",
 }
 
@@ -105,6 +120,9 @@ DIAGNOSTICS = [
     "npm warn deprecated {name}@1.{n}.0: use another",
     "make: *** [Makefile:{n}: {name}] Error 1",
     '10.0.0.1 - - [04/Mar/2031:10:00:00 +0000] "GET /{name}/{n} HTTP/1.1" 503 {ms}',
+    '{{"level":50,"time":{n},"msg":"served"}}',
+    "[Tue Mar  4 10:00:00 2031] 10.0.0.1:{n} [404]: GET /",
+    "{clock} WRN the pool has {n} slots left",
     "    ✕ applies the discount {n} ({ms} ms)",
     "test {name}::tests::broken_{n} ... FAILED",
     "Downloading {name}-{n}.whl failed: connection reset",

@@ -92,6 +92,10 @@ def test_a_marker_gives_the_size_and_no_verdict():
         (NOISE["cargo build"], "   Compiling without the optimiser, which is slow"),
         (NOISE["jest"], "using the fallback database"),
         (NOISE["jest"], "    ○ skipped rounds up"),
+        (NOISE["jest"], "    ✓ pays (retry #1)"),
+        (NOISE["tap titles"], "# the title of a test with no verdict"),
+        (NOISE["ruled tasks"], "changed: [web1]"),
+        ("checking for {name}{n}.h... yes\nchecking for lib{n}... yes", "checking for zlib.h... no"),
         (NOISE["go test"], "=== RUN   TestThatHangs"),
         (NOISE["xdist"], "t/tax.py::test_that_hangs "),
         (NOISE["pytest dots"], "tests/test_tax.py ....F...      [ 50%]"),
@@ -120,12 +124,58 @@ def test_what_is_rare_stays(template, rare):
         lines("seed {ms} scored 0.{ms}", 100),
         json.dumps([{"id": n, "cents": n * 7} for n in range(300)], indent=2),
         "--- a/log\n+++ b/log\n@@ -1,200 +1,201 @@\n" + lines(" " + LOG, 200) + "+one more\n",
+        lines("{n},INFO,{clock},job finished,{ms}", 300),
+        lines("{n}|INFO|{clock}|job finished|{ms}", 300),
+        lines("│ {n} │ INFO │ job finished │", 300),
+        lines("{n}    INFO   job finished  {ms}", 300),
+        "level  message\n-----  -------\n" + lines("INFO   job {n} finished", 300),
+        "at\tlevel\tcents\n" + lines("{clock}\tINFO\t{ms}", 300),
+        "level  cents\n" + lines(" INFO    {ms}", 300),
+        "[\n" + lines('{{"level":"INFO","msg":"job {n}"}},', 300) + "]\n",
+        lines('{{"id": {n}, "level": "info"}}', 300),
+        json.dumps([{"a": 0, "b": None}] * 200, indent=2),
+        lines("[0, 0, 0, 0]", 300),
+        lines("INSERT INTO log VALUES ({n}, 'INFO');", 300),
+        lines('<row id="{n}" level="INFO"/>', 300),
+        lines("Event(id={n}, level=INFO)", 300),
+        lines("SERVICE_{n}_LEVEL=INFO", 300),
+        lines("{clock} tax {ms}", 300),
+        lines("GET /api/{n} {ms}", 300),
+        lines("{name} ████████ {ms}", 300),
+        "".join(f"disk {n} [########    ] {n * 37 % 100}%\n" for n in range(300)),
+        lines("customer {n} owes {ms} cents", 300),
+        lines("✓ table {n} has {ms} rows", 300),
+        lines("  Applying shop.{n}_{name}... OK", 300),
+        lines("{clock} INFO epoch {n} loss=0.{ms}", 30),
         "error: these rows were refused:\n" + lines("order {n} of the day", 100),
     ],
     ids=lambda text: text[:20],
 )
 def test_data_is_not_noise(text):
     assert shorten(text, REF) is None
+
+
+def test_the_last_of_a_kind_stays_for_its_final_figures():
+    text = lines("{clock} INFO epoch {n} loss=0.{ms}", 200)
+    assert text.splitlines()[-1] in shorten(text + "saving\nsaved\nclosing\nclosed\n", REF)
+
+
+def test_a_failing_tests_title_stays_though_its_first_checks_pass():
+    passing = lines(NOISE["tap titles"], 50)
+    failing = "# totals the cart\nok 1 should be equal\nnot ok 2 should be equal\n"
+    assert "# totals the cart\n" in shorten(passing + failing + passing, REF)
+
+
+def test_a_runaway_row_is_counted():
+    assert "4,999 repeats of the line above" in short('{"ready": false}\n' * 5000)
+
+
+@pytest.mark.parametrize(
+    "piece", [" ", "a", "a ", "a  ", "1", "1,", "|", "│ ", "-", "-- ", ".", "*", "<a", "[", "a="]
+)
+def test_a_long_line_of_one_fragment_does_not_stall_the_shapes(piece):
+    text = "".join(f"{piece * size}?\n\n" for size in (1200, 1300, 100_000)) + lines(NOISE["jest"], 1500)
+    assert shorten(text, REF) is not None
 
 
 def test_log_lines_that_differ_in_a_name_are_alike():
@@ -190,6 +240,7 @@ def test_library_candidates_leave_their_locations():
         ("\x1b]8;;https://example.com\x1b\\link\x1b]8;;\x1b\\", "link"),
         ("first\n\x1b[2J\x1b[Hsecond", "first\nsecond"),
         ("10%\rerror: disk full\r20%\n", "error: disk full\n20%\n"),
+        ("  an invalid code: \r✔ an invalid code: 3ms\n", "✔ an invalid code: 3ms\n"),
         ("a.py:3: odd\n\x1b[1A\x1b[2Kfine\n", "a.py:3: odd\nfine\n"),
     ],
 )
