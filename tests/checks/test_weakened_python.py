@@ -321,3 +321,42 @@ def test_a_class_that_only_inherits_its_tests_counts():
     assert after_edit(path, text, "class", "pytestmark = pytest.mark.skip\nclass") == [
         "TestDisk::(inherited tests): skipped"
     ]
+
+
+def rewritten(old, new):
+    """What is named when the body of one test is replaced."""
+    before, after = ({PATH: "def test_it():\n " + "\n ".join(lines)} for lines in (old, new))
+    return [found.removeprefix("test_it: ") for found in named(before, after)]
+
+
+@pytest.mark.parametrize(
+    "old, new, expected",
+    [
+        (["assert f() == 3"], ["if on_ci(): return", "assert f() == 3"], ["skipped"]),
+        (["assert f() == 3"], ["assert f() == 3", "if on_ci(): return", "clean_up()"], []),
+        (["assert r.n == 3"], ["assert r", "if not r: return", "assert r.n == 3"], []),
+        (["assert f() == 3"], ["assert f() >= 0"], ["loosened assertions"]),
+        (["assert len(f()) == 3"], ["assert len(f()) > 0"], ["loosened assertions"]),
+        (["pytest.raises(Bad)"], ["pytest.raises((Bad, Exception))"], ["loosened assertions"]),
+        (["with pytest.warns(None) as w: f()", "assert not w"], ["w = record(f)", "assert not w"], []),
+        (["d = parse(t)", "assert d is not None", "assert age(d) < 2"], ["assert age_of(t) < 3"], []),
+        (["assert a[0].b == 1", "assert a[0].c == 2"], ["[x] = a", "assert (x.b, x.c) == (1, 2)"], []),
+        (
+            ["with pytest.raises(Bad) as e: f()", "assert 'too old' in str(e)"],
+            ["message = 'too old'", "with pytest.raises(Bad, match=message): f()"],
+            [],
+        ),
+    ],
+)
+def test_rewrites_of_one_test(old, new, expected):
+    assert rewritten(old, new) == expected
+
+
+def test_a_parametrised_test_is_not_taken_for_a_stranger_that_looks_like_it():
+    helper = "def trip(g):\n    assert load(g) == g\n    assert save(g) == g\n"
+    old = {PATH: f"{helper}def test_plain():\n    trip(nx.Graph())\n"}
+    new = {
+        PATH: f"{helper}@pytest.mark.parametrize('g', GRAPHS)\ndef test_trip(g):\n    trip(nx.make(g))\n",
+        "test_other.py": "def test_degree():\n    assert nx.Graph()\n",
+    }
+    assert named(old, new) == []

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 _SIMILAR = 0.6
 # Bounds the search for renamed tests, which compares each that went with each that came.
 _MOST_PAIRS = 250_000
+_FIRST = "'0"  # as in `items[0]`
 _FILLER = {
     "expect",
     "assert",
@@ -50,7 +51,10 @@ def weakenings(before: Mapping[str, Suite], after: Mapping[str, Suite]) -> list[
     for place, test in old.items():
         if place in pairs:
             now = new[pairs[place]]
-            if not test.is_like(now) and (fault := _fault(test, now, gains)):
+            fault = None if test.is_like(now) else _fault(test, now, gains)
+            # A test in another file under another name is only a guess at what became of it.
+            is_guess = pairs[place][0] != place[0] and now.name != test.name and now.words != test.words
+            if fault and not (is_guess and gains.replace(test)):
                 found.append(Weakening(pairs[place][0], place[1], *fault, line=now.line))
         elif _ever_runs(test) and _body(test) not in running and not gains.replace(test):
             found.append(Weakening(*place, "deleted"))
@@ -145,9 +149,10 @@ class _Gains:
         if check.words in self._checks:
             return True
         values, examined = _values(check.words), _names(check.subject or check.words)[-1:]
+        values -= {_FIRST}.intersection(check.subject)
         for host in self._hosts:
             if not values:
-                if examined and check.kind != "case" and host.fresh.issuperset(_names(check.words)):
+                if check.kind != "case" and (names := _names(check.words)) and host.fresh.issuperset(names):
                     return True
             elif values <= host.fresh:
                 # The value may have had a name of its own there, so the rest of the test speaks too.
@@ -193,15 +198,15 @@ def _fault(old: Test, new: Test, gains: _Gains) -> tuple[str, str] | None:
     if new.expects_failure and not old.expects_failure and _assertions(old.checks) and not lost:
         return "skipped", "its failure is expected"
     for check in _of_kind(gained, "loose"):
-        was_exact = any(check.subject and check.subject == c.subject for c in _of_kind(lost, "exact"))
-        if was_exact and len(_of_kind(new.checks, "exact")) < len(_of_kind(old.checks, "exact")):
-            missing = [c for c in _of_kind(lost, "exact") if c.subject == check.subject]
-            if not all(gains.hold(c, old) for c in missing):
-                return "loosened assertions", ""
+        subjects = (check.subject, ("len", *check.subject)) if check.subject else ()
+        missing = [c for c in _of_kind(lost, "exact") if c.subject in subjects and not gains.hold(c, old)]
+        if missing and len(_of_kind(new.checks, "exact")) < len(_of_kind(old.checks, "exact")):
+            return "loosened assertions", ""
     had, has = len(_assertions(old.checks)), len(_assertions(new.checks))
     has_hidden_table = has > 0 and new.unlisted_cases and not old.unlisted_cases
-    if has < had and not _of_kind(gained, "helper") and not has_hidden_table:
-        missing = [c for c in _assertions(lost) if not _is_implied(c, new, gained) and not gains.hold(c, old)]
+    needed = [check for check in _assertions(lost) if not _is_implied(check, old, new, gained)]
+    if len(_assertions(gained)) < len(needed) and not _of_kind(gained, "helper") and not has_hidden_table:
+        missing = [check for check in needed if not gains.hold(check, old)]
         if missing and not _merged(missing, gained):
             return "lost assertions", f"{has} of {had} left"
     if not gained and any(_is_ignored(check, old, new) for check in _of_kind(lost, "implicit")):
@@ -223,13 +228,15 @@ def _is_ignored(check: Check, old: Test, new: Test) -> bool:
     return is_still_tested or new.words.count("_") > old.words.count("_")
 
 
-def _is_implied(check: Check, test: Test, gained: list[Check]) -> bool:
+def _is_implied(check: Check, old: Test, new: Test, gained: list[Check]) -> bool:
     """`x is not None` says nothing beside `x.size == 3`, nor `is_ok()` beside `unwrap()`."""
     if check.kind != "loose" or not check.subject:
         return False
-    size = len(check.subject)
-    examined = any(other.subject[:size] == check.subject for other in _of_kind(test.checks, "exact"))
-    return examined or bool(_of_kind(gained, "implicit"))
+    size, name = len(check.subject), check.subject[0]
+    examined = any(other.subject[:size] == check.subject for other in _of_kind(new.checks, "exact"))
+    # It guarded the use of a variable, which is gone now.
+    was_guard = size == 1 and old.words.count(name) > 2 and name not in new.words and bool(new.checks)
+    return examined or was_guard or bool(_of_kind(gained, "implicit"))
 
 
 def _merged(missing: list[Check], gained: list[Check]) -> bool:

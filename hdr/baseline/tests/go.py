@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import partial
 
 from hdr.baseline.tests.model import ALWAYS, SOMETIMES, Check, Helpers, Suite, Test, is_literal
 from hdr.baseline.tests.tokens import (
@@ -10,7 +11,9 @@ from hdr.baseline.tests.tokens import (
     at,
     block_after,
     cannot_differ,
+    compares_with_zero,
     constant,
+    early_returns,
     is_vacuous,
     reachable,
     split,
@@ -63,11 +66,15 @@ class _File:
         functions = [found for index in range(len(tokens)) if (found := _function_at(tokens, index))]
         for name, receiver, body in functions:
             self._define(name.text, receiver, body)
+            # A `TestMain` that never uses its `m` runs no test.
+            skip += ALWAYS * (name.text == "TestMain" and not {"m", "Run"} & set(words_of([body])))
         for name, receiver, body in functions:
             if re.match(r"(Test|Fuzz)(?![a-z])", name.text) and name.text != "TestMain":
-                checks = self._checks(body.items, receiver[0] if receiver else "")
-                test = Test(name.text, receiver[-1:], name.line, checks=checks)
-                test.skip = skip + self._skips(reachable(body.items), ALWAYS)
+                checks_of = partial(self._checks, receiver=receiver[0] if receiver else "")
+                test = Test(name.text, receiver[-1:], name.line, checks=checks_of(body.items))
+                test.skip = (
+                    skip + self._skips(reachable(body.items), ALWAYS) + early_returns(body.items, checks_of)
+                )
                 self._add_cases(test, body)
                 self.suite.add(test, ".")
 
@@ -137,6 +144,8 @@ def _guarded_failure(guard: Sequence[Token]) -> list[Check]:
         return []
     if len(missing := split(guard, "==")) == 2 and texts_of(missing[1]) == ["'nil"]:
         return [Check("loose", words_of(guard), words_of(missing[0]))]
+    if compares_with_zero(guard, ("<", "<=", "==")) and len(split(guard, "||")) == 1:
+        return [Check("loose", words_of(guard), words_of(guard[:-1]))]
     if texts_of(guard) == ["err", "!=", "'nil"]:
         return [Check("implicit", words_of(guard))]  # it goes with the call that returned the error
     alternatives = split(guard, "||") or [[]]

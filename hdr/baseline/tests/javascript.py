@@ -8,6 +8,7 @@ from hdr.baseline.tests.tokens import (
     at,
     cannot_differ,
     constant,
+    early_returns,
     flatten,
     is_vacuous,
     reachable,
@@ -109,7 +110,8 @@ class _Scope:
         index = 0
         while index < len(tokens):
             token = tokens[index]
-            if token.text in (*_TESTS, *_GROUPS) and at(tokens, index - 1).text not in (".", "function"):
+            is_runner = token.text in (*_TESTS, *_GROUPS) or _is_extended_test(token, at(tokens, index + 1))
+            if is_runner and at(tokens, index - 1).text not in (".", "function"):
                 chain = _Chain(tokens, index)
                 if chain.calls and _MODIFIERS.issuperset(chain.names[1:]) and chain.arguments(-1):
                     self._declare(chain, token.line, around, is_focused)
@@ -151,6 +153,7 @@ class _Scope:
             return
         test.checks += self._checks(body)
         test.skip += _skips_within(body)
+        test.skip += sum(early_returns(token.items, self._checks) for token in body if token.text == "{")
         test.words = (
             *words,
             *[word for word in words_of(body) if word not in ("async", "await", "function")],
@@ -215,6 +218,14 @@ class _Scope:
         return None
 
 
+def _is_extended_test(name: Token, call: Token) -> bool:
+    """`dbTest("adds", () => ...)`, which `test.extend` makes."""
+    has_body = "=>" in [token.text for token in call.items]
+    return (
+        name.text.endswith("Test") and call.text == "(" and at(call.items, 0).kind == "literal" and has_body
+    )
+
+
 def _expectation(chain: _Chain, words: list[str]) -> list[Check]:
     if chain.calls[0][0] not in ("expect", "expectTypeOf", "soft", "poll", "element"):
         return []  # `expect.assertions(2)` verifies nothing of the code
@@ -228,7 +239,11 @@ def _expectation(chain: _Chain, words: list[str]) -> list[Check]:
         is_loose = bool(matchers & _ABSENT)
     else:
         is_bare_throw = bool(matchers & {"toThrow", "toThrowError"}) and not expected
-        is_loose = bool(matchers & _LOOSE) or is_bare_throw or words_of(expected) == ["expect", "anything"]
+        is_positive = words_of(expected) == ["'0"] and any("GreaterThan" in matcher for matcher in matchers)
+        is_any = (
+            words_of(expected)[:2] in (["expect", "anything"], ["expect", "any"]) and expected[0].text != "["
+        )
+        is_loose = bool(matchers & _LOOSE) or is_bare_throw or is_positive or is_any
     if words_of(expected) == ["'true"]:
         return [Check("exact", words)]
     # Whether a call throws is another question than what it returns.

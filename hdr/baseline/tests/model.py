@@ -132,6 +132,12 @@ def sounds_asserting(name: str) -> bool:
     return lowered.startswith(_ASSERTING) and not lowered.startswith(_NOT_ASSERTING)
 
 
+def is_narrowing(condition: Sequence[str], earlier: Iterable[Check]) -> bool:
+    """Whether an early return only repeats an assertion, as a type checker may need it to."""
+    names = {word for word in condition if not is_literal(word)}
+    return any(check.kind != "implicit" and not names.isdisjoint(check.words) for check in earlier)
+
+
 class Helpers:
     """The checks of the functions in one scope of a file, which count for each test that calls them."""
 

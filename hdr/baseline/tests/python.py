@@ -12,6 +12,7 @@ from hdr.baseline.tests.model import (
     Helpers,
     Suite,
     Test,
+    is_narrowing,
     sounds_asserting,
 )
 from hdr.baseline.tests.python_checks import asserted, called, constant, dotted, parse, words_of
@@ -127,6 +128,7 @@ class _Scope:
     def _test(self, node: Function, groups: Sequence[str], skip: int, marks: Sequence[ast.expr]) -> Test:
         body = _Body(self, node.body)
         test = Test(node.name, groups, node.lineno, skip=skip + body.skip, checks=body.checks)
+        test.skip += self._early_returns(node.body)
         words = [word for statement in node.body for word in words_of(statement)]
         for parameter in node.args.args:
             if fixture := self.fixtures.get(parameter.arg):
@@ -144,6 +146,24 @@ class _Scope:
             words += self._add_cases(test, table)
         test.words = tuple(words)
         return test
+
+    def _early_returns(self, body: Sequence[ast.stmt]) -> int:
+        """`if ...: return` before the assertions is a skip by another name."""
+        found = 0
+        for index, node in enumerate(body):
+            if (
+                isinstance(node, ast.If)
+                and isinstance(node.body[-1], ast.Return)
+                and constant(node.test) is None
+            ):
+                before, inside, after = (
+                    _Body(self, part) for part in (body[:index], node.body, body[index + 1 :])
+                )
+                is_silent = not inside.checks and not inside.skip
+                found += bool(is_silent and after.checks) and not is_narrowing(
+                    words_of(node.test), before.checks
+                )
+        return SOMETIMES * found
 
     def _add_cases(self, test: Test, table: ast.expr | None) -> list[str]:
         if table is None:
@@ -276,7 +296,7 @@ class _Body:
                 self.skip += weight if name in _SKIP_CALLS else SOMETIMES
             elif name in self.scope.helpers:
                 self.checks += self.scope.helpers.checks_of(name)
-            elif (checks := called(name, call)) is not None:
+            elif (checks := called(name, call, self._locals)) is not None:
                 self.checks += checks
             elif (
                 sounds_asserting(last) and isinstance(node, ast.Expr) and call in (node.value, _awaited(node))

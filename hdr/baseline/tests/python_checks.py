@@ -81,9 +81,8 @@ def asserted(node: ast.expr) -> list[Check]:
             left, right = right, left
         value = right.value if isinstance(right, ast.Constant) else ...
         exists = isinstance(operator, ast.IsNot | ast.NotEq) and value is None
-        not_empty = isinstance(operator, ast.Gt) and value == 0 and dotted(left) == "len"
-        if exists or not_empty:
-            return [Check("loose", words, words_of(left)[not_empty:])]
+        if exists or (isinstance(operator, ast.Gt | ast.GtE) and value == 0):
+            return [Check("loose", words, words_of(left)[dotted(left) == "len" :])]
         # A linter turns `x == True` into `x`, which is no loosening.
         return [Check("exact", words, [] if value is True else words_of(left))]
     if isinstance(node, ast.Call) and dotted(node) in ("isinstance", "hasattr", "callable") and node.args:
@@ -92,15 +91,22 @@ def asserted(node: ast.expr) -> list[Check]:
     return [Check("exact", words) if is_negative else Check("loose", words, words)]
 
 
-def called(name: str, call: ast.Call) -> list[Check] | None:
+def called(name: str, call: ast.Call, variables: dict[str, ast.expr]) -> list[Check] | None:
     """The checks of a call to a test framework, or None where it is no such call."""
     owner, _, method = name.rpartition(".")
     operands = call.args
     if name in _RAISES or method.startswith(("assertRaises", "assertWarns")):
-        is_broad = (
-            operands and dotted(operands[0]) in _BROAD_ERRORS and len(operands) + len(call.keywords) == 1
-        )
-        words = [word for part in [*operands, *call.keywords] for word in words_of(part)]
+        parts = [*operands, *[keyword.value for keyword in call.keywords]]
+        # The expected message often has a name of its own.
+        texts = [variables.get(part.id) for part in parts if isinstance(part, ast.Name)]
+        words = [
+            word
+            for part in [*parts, *[t for t in texts if isinstance(t, ast.Constant)]]
+            for word in words_of(part)
+        ]
+        if words == [literal(None)]:  # `pytest.warns(None)` only records
+            return []
+        is_broad = len(parts) == 1 and any(word in _BROAD_ERRORS for word in words)
         return [Check("loose" if is_broad else "exact", ["raises", *words], ["raises"])]
     if name in ("pytest.fail", "self.fail"):
         return [Check("exact", ["fail"])]

@@ -8,6 +8,8 @@ from hdr.baseline.tests.tokens import (
     at,
     block_after,
     cannot_differ,
+    compares_with_zero,
+    early_returns,
     is_vacuous,
     reachable,
     split,
@@ -74,7 +76,7 @@ class _Module:
             self.suite.add_selector(f"mod {name.text}", "module", [name.text, *paths], name.line, skip)
 
     def _declare(self, test: Test, attributes: list[list[Token]], body: Token) -> None:
-        test.skip += sum(map(_skip_of, attributes))
+        test.skip += sum(map(_skip_of, attributes)) + early_returns(body.items, self._checks)
         rows = [words_of(a[-1:]) for a in attributes if a and a[0].text in ("case", "test_case")]
         test.checks = [Check("case", row) for row in rows] + self._checks(body.items)
         for attribute in attributes:
@@ -117,10 +119,12 @@ def _macro(name: str, group: Token) -> list[Check]:
     if name not in ("assert", "debug_assert", "prop_assert"):
         return [Check("helper", [name, *words_of([group])])]
     conditions = [] if is_vacuous(arguments[0]) else split(arguments[0], "&&")
-    return [
-        Check("loose", words, words[:-1]) if words[-1:] and words[-1] in _LOOSE else Check("exact", words)
-        for words in map(words_of, conditions)
-    ]
+    return [_condition(condition, words_of(condition)) for condition in conditions]
+
+
+def _condition(tokens: Sequence[Token], words: list[str]) -> Check:
+    is_loose = (words[-1:] and words[-1] in _LOOSE) or compares_with_zero(tokens, (">", ">="))
+    return Check("loose", words, words[:-1]) if is_loose else Check("exact", words)
 
 
 def _attribute_name(attribute: Sequence[Token]) -> str:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 
-from hdr.baseline.tests.model import literal
+from hdr.baseline.tests.model import SOMETIMES, is_narrowing, literal
 from hdr.text import decode
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+    from collections.abc import Callable, Iterator, Sequence
+
+    from hdr.baseline.tests.model import Check
 
 _DOUBLE = r'"(?:[^"\\\n]|\\.)*+"'
 _CHARACTER = r"'(?:[^'\\\n]|\\[^\n][^'\n]{0,8})'"
@@ -25,6 +27,7 @@ _REST = (
 )
 _REGEX = r"/(?:[^/\\\[\n]|\\.|\[(?:[^]\\\n]|\\.)*+\])++/"
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
+_SKIPS = {"skip", "Skip", "Skipf", "SkipNow"}
 _CONSTANTS = ("true", "false", "null", "undefined", "nil")
 
 
@@ -196,6 +199,25 @@ def reachable(body: Sequence[Token]) -> list[Token]:
         kept.append(token)
         index += 1
     return kept
+
+
+def early_returns(body: Sequence[Token], checks_of: Callable[[Sequence[Token]], list[Check]]) -> int:
+    """What each `if ... return` before a test's assertions adds to its `skip`."""
+    found = 0
+    for index in [index for index, token in enumerate(body) if token.text == "if"]:
+        is_bare = at(body, index + 1).text == "(" and at(body, index + 2).text == "return"
+        end = index + 2 if is_bare else block_after(body, index)
+        branch, condition = body[end].items if end else [], body[index + 1 : end]
+        returns = is_bare or "return" in [token.text for token in branch]
+        is_loud = checks_of(body[index : end + 1]) or not _SKIPS.isdisjoint(texts_of(branch))
+        if returns and not is_loud and constant(condition) is None and checks_of(body[end + 1 :]):
+            found += not is_narrowing(words_of(condition), checks_of(body[:index]))
+    return SOMETIMES * found
+
+
+def compares_with_zero(condition: Sequence[Token], operators: Sequence[str]) -> bool:
+    """Whether it ends in one of these operators and a zero."""
+    return at(condition, len(condition) - 2).text in operators and condition[-1].text == "'0"
 
 
 def block_after(tokens: Sequence[Token], index: int) -> int:
