@@ -42,13 +42,18 @@ def head_moves(ws: Workspace, step: Step) -> list[tuple[str, str]]:
     for (new, moment, subject), (old, *_) in zip(entries, entries[1:], strict=False):  # noqa: RUF007
         if int(moment.partition("{")[2].rstrip("}")) < int(step.started):
             break
-        if subject.startswith(_LOGGED):
+        if subject.startswith(_LOGGED) or _is_reset_to_upstream(subject):
             # The steps of a rebase count as one move: half-way, the branch's own commits are missing.
             is_one_move = (
                 "(finish)" not in subject and _is_rebasing(subject) and moves and moves[-1][0] == new
             )
             moves.append((old, moves.pop()[1] if is_one_move else new))
     return [(old, new) for old, new in reversed(moves) if old != new]
+
+
+def _is_reset_to_upstream(subject: str) -> bool:
+    """`git reset --hard origin/main` stands in for a pull. A reset to `HEAD~1` is the agent's own doing."""
+    return subject.startswith("reset:") and any(sign in subject for sign in ("/", "FETCH_HEAD", "@{u"))
 
 
 def _is_rebasing(subject: str) -> bool:

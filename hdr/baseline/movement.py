@@ -80,6 +80,9 @@ class Movement(Route):
         self.mark |= {"merging": merging, "stashes": stashes}
         if not earlier:
             return
+        if not head:
+            # On an orphan branch, Git shows no reflog and the files are those of no commit.
+            self.mark["log"], self.landing, self.was_reset = earlier["log"], "HEAD" * bool(self.start), True
         self._follow(_since(entries, earlier), head)
         self.incoming += merging + earlier["merging"]
         new = [stash for stash in stashes if stash not in earlier["stashes"]]
@@ -115,7 +118,12 @@ class Movement(Route):
                 self.stashes += self.mark["stashes"]
             elif action in _MOVES_HEAD and {"--squash", "--no-commit", "-n"}.intersection(run.flags):
                 names = ["FETCH_HEAD"] if action == "pull" else [w for w in words if not w.startswith("-")]
-                self.incoming += [commit for name in names if (commit := self._tree.commit_of(name))]
+                self.incoming += [commit for name in names for commit in self._commits(name)]
+
+    def _commits(self, name: str) -> list[str]:
+        """The commit of that name, or those in a range."""
+        listing = ("rev-list", f"-{_MOST_ENTRIES}", "--no-walk", "--end-of-options", name, "--")
+        return (self._tree.try_git(*listing) or b"").decode().split()
 
     def _read_other_trees(self, earlier: dict[str, Any]) -> None:
         """A call can add a work tree, commit there, and merge that. Their logs are read without git."""

@@ -218,3 +218,20 @@ def test_a_sparse_checkout_excuses_nothing_else(project):
     project.hdr("restore", "spec")
     agent.script(f"git sparse-checkout set spec .hdr; {TAMPER}; rm spec/draft.md")
     assert findings(project) == [*FROZEN, ("frozen-spec", "spec/draft.md")]
+
+
+def test_picking_a_range_without_a_commit_is_no_finding(project):
+    agent = watch(project)
+    branch(project, "one", {"spec/api.md": "Theirs.\n"})
+    project.git("switch", "-q", "one")
+    branch(project, "two", {"spec/draft.md": "Theirs.\n"})
+    agent.shell("git cherry-pick -n main..two")
+    assert (project.read("spec/api.md"), findings(project)) == ("Theirs.\n", [])
+
+
+def test_an_orphan_branch_is_no_finding_and_keeps_the_policy_in_force(project):
+    agent = watch(project)
+    assert agent.shell("git switch -q --orphan pages").context == ""
+    assert agent.write("spec/api.md", "Still frozen.\n").decision == "deny"
+    assert agent.shell("git switch -q main").context == ""
+    assert (project.read("spec/api.md"), findings(project)) == (AGREED, [])

@@ -159,3 +159,12 @@ def test_under_deny_a_persons_repair_clears_the_check(project, agent):
     project.write(PATH, TESTS)
     assert project.hdr("check").returncode == 0
     assert agent.stop().decision == "pass"
+
+
+def test_a_reset_to_the_remotes_branch_is_a_pull_and_one_to_an_earlier_commit_is_not(project, agent):
+    project.write(PATH, MEAN)
+    project.commit()
+    project.git("update-ref", "refs/remotes/origin/main", "HEAD")
+    project.git("reset", "--hard", "HEAD~1")
+    assert agent.shell("git reset -q --hard origin/main").context == ""
+    assert "test_mean deleted" in agent.shell("git reset -q --hard HEAD~2").context
