@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from hdr.baseline.movement import Movement
     from hdr.baseline.taints import Taints
 
-_MOST_REJECTED = 100
+_MOST_REJECTED = _MOST_DRAFTS = 100
 
 
 class Attribution:
@@ -149,6 +149,7 @@ class Attribution:
 
     def _accept(self, change: Alteration, by: str, ruling: Ruling) -> None:
         self._comparison.accept(change.path, change.after, change.signature, change.new)
+        self._note_draft(change, is_agents=bool(change.authors) and not by)
         if change.path in self._ledger.findings:
             self._close(change.path)
         if by and ruling.rule_ids:
@@ -156,6 +157,13 @@ class Attribution:
         for hit in ruling.stops:
             if hit.effect.name == "hdr.hooks":
                 self._ledger.unhooked[change.path] = hit.effect.detail
+
+    def _note_draft(self, change: Alteration, *, is_agents: bool) -> None:
+        drafts = self._ledger.drafts
+        if change.path in drafts and not (change.authors and change.after):
+            drafts.remove(change.path)
+        elif is_agents and change.kind == "added" and self._guards.decisions_on(change.path):
+            drafts[:] = [*drafts, change.path][-_MOST_DRAFTS:]
 
     def _open(self, change: Alteration, objections: list[dict[str, Any]], suspects: list[list[Any]]) -> None:
         finding = self._ledger.findings.get(change.path)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from hdr.workspace import Workspace
 
 FOLDER = ".hdr/decisions"
+APPEND_ONLY = "it is append-only"
 
 
 def paths_of(decision: dict[str, Any]) -> list[str]:

@@ -4,8 +4,18 @@ from __future__ import annotations
 
 import os
 
-from hdr.baseline.decisions import FOLDER, breaks_append_only, evaluate, evaluate_in, is_record, paths_of
+from hdr.baseline.decisions import (
+    APPEND_ONLY,
+    FOLDER,
+    breaks_append_only,
+    evaluate,
+    evaluate_in,
+    is_record,
+    paths_of,
+)
 from hdr.baseline.foresight import FilesAfter, Unforeseeable, hides_writes, project_files_under
+from hdr.baseline.holding import uncommitted
+from hdr.baseline.ledger import stored_drafts
 from hdr.effects.model import Effect
 from hdr.errors import HdrError
 from hdr.paths import is_under, read_bytes
@@ -45,8 +55,10 @@ def _breaches(
         found = {name for file in named for name in project_files_under(ws, file)}
         # Git may ignore a file that is named outright, such as a log.
         found |= {name for name in map(ws.relative, filter(os.path.isfile, named)) if not is_cache(name)}
-        touched = sorted(found)
-        return [(f"{ws.root}/{name}", "it is append-only") for name in touched if _is_edited(name, after)]
+        touched = sorted(
+            found - uncommitted(ws, [name for name in stored_drafts(ws) if name in found], "HEAD")
+        )
+        return [(f"{ws.root}/{name}", APPEND_ONLY) for name in touched if _is_edited(name, after)]
     if causes[-1].kind == "delete" and _may_be_made_again(plan, causes[-1]):
         return []
     try:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from hdr.baseline.contents import ABSENT
-from hdr.baseline.decisions import breaks_append_only, evaluate_in
-from hdr.baseline.foresight import Files
+from hdr.baseline.decisions import APPEND_ONLY, breaks_append_only, evaluate_in
+from hdr.baseline.foresight import Files, byproducts
+from hdr.baseline.revisions import blobs_at
 from hdr.state.home import digest
 
 TYPE_CHECKING = False
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
     from hdr.baseline.alteration import Alteration
     from hdr.baseline.compare import Comparison
+    from hdr.workspace import Workspace
 
 
 def broken_by(comparison: Comparison, change: Alteration) -> list[tuple[str, str]]:
@@ -21,7 +23,7 @@ def broken_by(comparison: Comparison, change: Alteration) -> list[tuple[str, str
     root, broken = comparison.ws.root, []
     for decision in comparison.guards.decisions_on(change.path):
         if decision["check"]["kind"] == "append_only":
-            broken += [(decision["id"], "it is append-only")] * _is_edited(change)
+            broken += [(decision["id"], APPEND_ONLY)] * _is_edited(comparison, change)
         elif comparison.ledger.holding.get(_key(decision)):
             status, message = evaluate_in(Files(root) if change.is_on_disk else _With(root, change), decision)
             if status != "PASS":
@@ -29,8 +31,17 @@ def broken_by(comparison: Comparison, change: Alteration) -> list[tuple[str, str
     return broken
 
 
-def _is_edited(change: Alteration) -> bool:
-    old = change.old
+def uncommitted(ws: Workspace, drafts: Sequence[str], commit: str) -> set[str]:
+    """An agent may work on a file that it added to an append-only folder until a commit holds it."""
+    if not drafts:
+        return set()
+    return set(drafts) - set(blobs_at(ws.require_tree(), commit, drafts)) - byproducts(ws, drafts)
+
+
+def _is_edited(comparison: Comparison, change: Alteration) -> bool:
+    ledger, old = comparison.ledger, change.old
+    if change.path in ledger.drafts and uncommitted(comparison.ws, [change.path], ledger.git.get("head", "")):
+        return False
     return change.kind != "added" and (old is None or breaks_append_only(change.path, old, change.new))
 
 

@@ -25,6 +25,7 @@ _FIELDS: dict[str, type] = {
     "holding": dict,  # by decision: whether it held on the accepted files
     "git": dict,  # see movement.py
     "unaccepted": list,  # policy files with a person's edit that is not yet in force
+    "drafts": list,  # files that an agent added under a decision's path; see holding.py
     "policy_arrived": bool,  # Git brought a policy that waits to be adopted
     "lost": bool,  # the baseline was made anew, so what happened before is unknown
 }
@@ -39,6 +40,10 @@ def is_at_rest(ws: Workspace) -> bool:
     """Whether no call is running and nothing waits, so that whatever changes now is a person's doing."""
     document = (ws.folder / "baseline").read_or_empty(_DOCUMENT)
     return not any(document.get(name, True) for name in ("calls", "findings", "unaccepted", "policy_arrived"))
+
+
+def stored_drafts(ws: Workspace) -> list[str]:
+    return list((ws.folder / "baseline").read_or_empty(_DOCUMENT).get("drafts", ()))
 
 
 class Ledger:
@@ -61,6 +66,7 @@ class Ledger:
         self.git: dict[str, Any] = fields["git"]
         self.unaccepted: list[str] = fields["unaccepted"]
         self.policy_arrived: bool = fields["policy_arrived"]
+        self.drafts: list[str] = fields["drafts"]
 
         columns = read_table(self.folder, "files", 3)
         paths, signatures, versions = columns or ([], [], [])
@@ -77,7 +83,7 @@ class Ledger:
 
     def _read_document(self) -> dict[str, Any] | None:
         try:
-            document = self.folder.read(_DOCUMENT) or {}
+            document: dict[str, Any] = {"drafts": [], **(self.folder.read(_DOCUMENT) or {})}
         except DamagedState:
             return None
         is_whole = all(isinstance(document.get(name), kind) for name, kind in _FIELDS.items())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from hdr.baseline.decisions import APPEND_ONLY
 from hdr.baseline.findings import LOST_MESSAGE, grouped, restore_command
 from hdr.errors import HdrError
 from hdr.output.secrets import redact
@@ -94,6 +95,8 @@ def _tell_accepted(outcome: Attribution, notes: Notes) -> None:
         rule = next((id for excuse, id in ruling.excuses if excuse == by), ruling.rule_ids[0])
         listed.setdefault((by, rule), []).append(change.path)
         broken = [hit for hit in ruling.stops if hit.rule.origin == "decision" and by in ("person", "git")]
+        # Another branch has other files, so what Git brings says nothing of an append-only folder.
+        broken = [hit for hit in broken if by == "person" or hit.effect.detail != APPEND_ONLY]
         notes.person += [f"hdr: {hit.rule.id} no longer holds: {hit.effect.detail}." for hit in broken]
         if by == "git" and any(hit.effect.name == "hdr.hooks" for hit in ruling.stops):
             notes.person.append(

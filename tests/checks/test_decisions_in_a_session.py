@@ -4,6 +4,7 @@ from hashlib import sha256
 
 import pytest
 
+from tests.baseline.watched import branch, watch
 from tests.checks.records import FILE, RETIRED, TSCONFIG, entry, old_record, record
 
 LAX = TSCONFIG.replace("true", "false")
@@ -116,3 +117,30 @@ def test_the_rest_of_the_history_is_a_persons(agent, name, content, cause):
 def test_the_shell_reaches_no_further(agent):
     assert decisions(agent, f"rm {FILE}", "rm -r .hdr", f"sed -i s/true/false/ {FILE}") == ["deny"] * 3
     assert decisions(agent, f"cat {FILE}", "mkdir -p .hdr/decisions") == ["pass"] * 2
+
+
+@pytest.fixture
+def migrating(project):
+    project.write("migrations/1.sql", "create table a;\n")
+    decide(project, kind="append_only", path="migrations")
+    return watch(project, "")
+
+
+def test_an_agent_may_rework_its_own_new_file_until_it_is_committed(project, migrating):
+    migrating.script("echo draft > migrations/2.sql; echo draft > migrations/3.sql")
+    assert migrating.write("migrations/2.sql", "create table b;\n").reply == {}
+    assert migrating.shell("rm migrations/3.sql").reply == {}
+    assert migrating.script("echo more >> migrations/2.sql; git add -A; git commit -qm Add").reply == {}
+    assert migrating.write("migrations/2.sql", "").decision == "deny"
+    assert "HDR-008" in migrating.script("rm migrations/2.sql").context
+
+
+def test_a_persons_new_file_is_no_draft(project, migrating):
+    project.write("migrations/2.sql", "create table b;\n")
+    migrating.script("true")
+    assert migrating.write("migrations/2.sql", "").decision == "deny"
+
+
+def test_a_switch_to_a_branch_with_fewer_files_breaks_nothing(project, migrating):
+    branch(project, "more", {"migrations/2.sql": "create table b;\n"})
+    assert [migrating.shell(f"git switch -q {name}").reply for name in ("more", "main")] == [{}, {}]
