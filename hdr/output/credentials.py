@@ -2,41 +2,29 @@
 
 from __future__ import annotations
 
-from hdr.output.scan import ALNUM, BASE64, URL_SAFE, is_placeholder, places, run_end, variety
+from hdr.output.scan import ALNUM, URL_SAFE, is_placeholder, is_random, places, run_end, variety
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterable, Iterator
 
     from hdr.output.scan import Span
 
 _AUTHORITY = URL_SAFE + ".~%!$&*+,;=:@^(){}"
 _SAMPLE_PASSWORDS = (
-    *("password", "pass", "passwd", "pwd", "pw", "secret", "token", "mypassword", "mysecretpassword"),
-    *("bar", "test", "root", "admin", "example", "postgres", "guest", "x-oauth-basic"),
+    *("pwd", "pw", "secret", "token", "bar", "test", "testing", "root", "admin", "example"),
+    *("postgres", "guest", "tiger", "xyz", "x-oauth-basic"),
 )
-_SCHEMES = ("bearer ", "basic ", "token ")
-# A name in small letters, what its value is made of, and the least of it.
-_NAMED = (
-    ("secret_access_key", BASE64, 40),
-    ("secretaccesskey", BASE64, 40),
-    ("aws_session_token", BASE64, 100),
-    ("sessiontoken", BASE64, 100),
-    ("accountkey", BASE64, 80),
-    ("_authtoken", BASE64 + "_-", 32),
-    ("client-key-data", BASE64, 100),
-    ("x-api-key", BASE64 + "_-", 20),
-    ("authorization", BASE64 + "_-.~", 16),
+# How a secret's name ends, without its `_` and `-`. Many other keys and tokens are no secrets.
+_NAMES = (
+    *("secret", "secretkey", "secretkeybase", "password", "authorization", "bearer"),
+    *("apikey", "accesskey", "accountkey", "masterkey", "encryptionkey", "clientkeydata"),
+    *("accesstoken", "refreshtoken", "authtoken", "apitoken", "bottoken", "privatetoken"),
+    *("sessiontoken", "securitytoken", "vaulttoken"),
 )
-_PARAMETERS = (
-    "access_token=",
-    "api_key=",
-    "apikey=",
-    "client_secret=",
-    "password=",
-    "private_token=",
-    "token=",
-)
+_NO_SECRET = ("PUBLIC", "PAGE", "NEXT", "CSRF", "CONTINUATION")
+_SPACED = ("bearer", "password", "secretaccesskey", "authtoken")  # in a header, `.netrc` or a command
+_LONG = 28  # for a name that says little
 
 
 def find_in_urls(text: str) -> Iterator[Span]:
@@ -50,46 +38,41 @@ def find_in_urls(text: str) -> Iterator[Span]:
             yield start, start + len(user), "token"
         if _is_password(password, user):
             yield start + len(user) + 1, start + len(user_info), "password"
-    for name in _PARAMETERS:
-        for at in places(text, name):
-            if text[at - 1 : at] in ("?", "&"):
-                start = at + len(name)
-                value = text[start : run_end(text, start, URL_SAFE + ".%+")]
-                if _looks_random(value, 16):
-                    yield start, start + len(value), "token"
 
 
 def _is_password(password: str, user: str) -> bool:
     if len(password) < 3 or password == user or password.lower() in _SAMPLE_PASSWORDS:
         return False
     is_variable = password.isupper() and password.replace("_", "").isalpha()
+    is_sample = password.isalpha() and password[1:].islower() and "pass" in password.lower()
     is_pattern = password.startswith("(") or "{" in password or password in (".*?", ".+?")
-    return not (is_variable or is_pattern or is_placeholder(password))
+    return not (is_variable or is_sample or is_pattern or is_placeholder(password))
 
 
-def find_named(text: str, lowered: str) -> Iterator[Span]:
-    """`lowered` is the text in small letters, at the same offsets."""
-    for name, alphabet, least in _NAMED:
-        end = 0
-        for at in places(lowered, name):
-            after = at + len(name)
-            if at < end:
-                continue
-            start = run_end(text, after, "\"'\\:= \t")
-            if not text[after:start].strip("\"'\\"):
-                continue
-            if lowered.startswith(_SCHEMES, start):
-                start = text.index(" ", start) + 1
-            end = run_end(text, start, alphabet)
-            if text[end : end + 1] != "(" and _looks_random(text[start:end], least):
-                yield start, end, "credential"
+def find_named(text: str, candidates: Iterable[tuple[int, int, int]]) -> Iterator[Span]:
+    for after, start, end in candidates:
+        before = text[max(0, after - 80) : after]
+        name = before[len(before.rstrip(URL_SAFE)) :]
+        lead, value = before.removesuffix(name), text[start:end].rstrip(".")
+        is_parameter = lead.endswith(("?", "&"))
+        is_value = (
+            text[end : end + 1] != "(" and value[:1] in ALNUM + "+/_-" and not is_placeholder(value[:32])
+        )
+        if is_value and _is_telling(lead, name, text[after:start], len(value)) and is_random(value[:200]):
+            yield start, run_end(text, start + len(value), "="), "token" if is_parameter else "credential"
 
 
-def _looks_random(value: str, least: int) -> bool:
-    """Tells a value from the name of the variable that holds it."""
-    if len(value) < least or is_placeholder(value[:32]):
+def _is_telling(lead: str, name: str, gap: str, length: int) -> bool:
+    plain = name.lower().replace("_", "").replace("-", "")
+    is_resource = lead.endswith(("::", "checksum/")) or (lead.endswith(":") and gap == ":")  # as in an ARN
+    if is_resource or any(word in name.upper() for word in _NO_SECRET):
         return False
-    digits = sum(map(str.isdigit, value))
-    capitals = sum(map(str.isupper, value))
-    is_name = value.count("_") + value.count("-") + value.count(".") > 1 and digits < 3
-    return not is_name and value[0] in ALNUM + "+/" and (digits > 1 or 0.3 < capitals / len(value) < 0.8)
+    if "=" not in gap and ":" not in gap:
+        is_pair = plain.endswith("authorization") and "," in gap
+        return is_pair or (gap == " " and plain.endswith(_SPACED)) or (gap == ">" and plain.endswith(_NAMES))
+    if plain in ("token", "sig") and lead.endswith(("?", "&")):
+        return True
+    if plain == "sessionid":
+        return lead.lower().endswith(("cookie: ", "; "))
+    is_variable = name.isupper() and name.endswith("_TOKEN")
+    return is_variable or plain.endswith(_NAMES) or (plain in ("token", "auth") and length >= _LONG)

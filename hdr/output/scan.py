@@ -28,6 +28,12 @@ _STAND_INS = (
     *("xxxx", "****", "....", "your_", "your-", "yourp", "changeme", "change_me", "change-me"),
     *("placeholder", "redacted", "replace_me", "replace-me", "_here", "-here", MARKER_START),
 )
+_NAME_ENDINGS = (
+    *("secret", "token", "password", "key", "key-data", "key_base"),
+    *("auth", "authorization", "bearer", "sessionid", "sig"),
+)
+_SCHEMES = ("bearer ", "basic ", "token ")
+_SHORTEST_VALUE = 16
 
 
 def places(text: str, needle: str) -> Iterator[int]:
@@ -45,6 +51,38 @@ def run_end(text: str, at: int, alphabet: str) -> int:
         if rest:
             break
     return at
+
+
+def named_values(text: str) -> list[tuple[int, int, int]]:
+    """Where a word such as `token` ends, and where the long value after it starts and ends."""
+    lowered = text.encode("ascii", "replace").lower().decode()  # `str.lower` can change the length
+    found = []
+    for ending in _NAME_ENDINGS:
+        for at in places(lowered, ending):
+            after = at + len(ending)
+            start = run_end(text, after, "\"'\\:= \t>,")
+            if start == after:
+                continue
+            if lowered.startswith(_SCHEMES, start):
+                start = text.index(" ", start) + 1
+            end = run_end(text, start, URL_SAFE + "+/.~%")
+            if end - start >= _SHORTEST_VALUE:
+                found.append((after, start, end))
+    return found
+
+
+def is_random(value: str) -> bool:
+    """Tells a made value from a name or a path, in which letters stand together as words."""
+    parts = value.replace("_", "-").replace("/", "-").replace(".", "-").split("-")
+    if sum(len(part) for part in parts if part.isalpha() and part.islower() and len(part) > 2) > 8:
+        return False
+    digits, capitals = sum(map(str.isdigit, value)), sum(map(str.isupper, value))
+    kinds = "".join(
+        ["0" if c.isdigit() else "a" if c.islower() else "A" if c.isupper() else c for c in value]
+    )
+    turns = sum(map(kinds.count, ("aA", "a0", "0a", "A0", "0A")))
+    is_mixed = digits > 1 or capitals > 0.25 * len(value)
+    return (is_mixed and turns >= 0.18 * len(value)) or (turns > 2 and digits >= 0.3 * len(value))
 
 
 def variety(value: str) -> int:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hdr.output.known import known_values
-from hdr.output.scan import MARKER_START, places, run_end
+from hdr.output.scan import MARKER_START, named_values, places, run_end
 from hdr.output.tokens import find_tokens
 
 TYPE_CHECKING = False
@@ -16,16 +16,6 @@ if TYPE_CHECKING:
     from hdr.workspace import Workspace
 
 # A finder is loaded only for text that holds one of its cues.
-_NAMED_CUES = (
-    "access_key",
-    "accesskey",
-    "ion_token",
-    "iontoken",
-    "accountkey",
-    "_authtoken",
-    "-key",
-    "authoriz",
-)
 _COMMAND_CUES = ("pass", "pw", "secret", "token", "key", "auth", "cred", "cookie", "_pat", "salt")
 _PROGRAM_CUES = ("curl", "mysql", "mariadb", "redis-cli", " login")
 
@@ -64,15 +54,14 @@ def _find(text: str, ws: Workspace | None) -> list[Span]:
         from hdr.output.privatekeys import find_private_keys
 
         spans += find_private_keys(text)
-    if "://" in text and ("@" in text or "?" in text):
+    if "://" in text and "@" in text:
         from hdr.output.credentials import find_in_urls
 
         spans += find_in_urls(text)
-    lowered = text.encode("ascii", "replace").lower().decode()  # `str.lower` can change the length
-    if any(cue in lowered for cue in _NAMED_CUES):
+    if named := named_values(text):
         from hdr.output.credentials import find_named
 
-        spans += find_named(text, lowered)
+        spans += find_named(text, named)
     for value in known_values(ws) if ws else ():
         spans += [(at, at + len(value), "env-value") for at in places(text, value)]
     return spans

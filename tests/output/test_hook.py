@@ -123,11 +123,11 @@ from hdr.output.treat import treat
 from hdr.step import Step
 from hdr.workspace import Workspace
 ws, settings = Workspace(".", {{}}), {{"mask": True, "shorten": True}}
-source = "headers['Authorization'] = token  # https://example.com/@me?a=1\\n" * 200
+source = "headers['Authorization'] = token  # https://example.com/me?a=1\\n" * 200
 for text, is_content in (source, True), ("ok\\n" * 50, False):
     step = Step("", "", 1, "", 0, shows_content=is_content)
     treat(ws, settings, step, Call("", "shell", "", "."), Result(text, replaceable=True))
 redact("grep -rn --color=never password src", ws)
-print(sorted({{"re", "json", "typing", "hdr.output.shorten"}} & set(sys.modules)))
+print(sorted({{"re", "json", "typing", "hdr.output.shorten", "hdr.output.credentials"}} & set(sys.modules)))
 """
     assert project.run(sys.executable, "-I", "-S", "-c", code).stdout == "[]\n"

@@ -11,6 +11,7 @@ from hdr.output.secrets import count_markers, mask, redact
 from tests.output.samples import TOKEN, noise_of
 
 CAPITALS = string.ascii_uppercase + string.digits
+HEX = "0123456789abcdef"
 VALUE = noise_of(40, seed=2)
 KEY_LINES = [noise_of(64, seed=seed) for seed in range(5)] + ["Zm9vYmFy=="]
 HEADER, FOOTER = (f"-----{edge} RSA PRIVATE" + " KEY-----" for edge in ("BEGIN", "END"))
@@ -28,6 +29,16 @@ TOKENS = [
     "npm" + f"_{noise_of(36)}",
     "pypi" + f"-AgEIcHlwaS5vcmc{noise_of(60)}",
     "hf" + f"_{noise_of(34)}",
+    "glcbt" + f"-64_{noise_of(20)}",
+    "ABSK" + f"QmVkcm9ja0FQSUtleS{noise_of(100)}",
+    "dapi" + noise_of(32, HEX),
+    "dp.st" + f".prd.{noise_of(43)}",
+    "lsv2" + f"_pt_{noise_of(32, HEX)}_{noise_of(10, HEX)}",
+    "xkeysib" + f"-{noise_of(64, HEX)}-{noise_of(16)}",
+    "nfp" + f"_{noise_of(36)}",
+    "ops" + f"_eyJ{noise_of(200)}",
+    "1//" + f"0{noise_of(100)}",
+    base64.b64encode(KEY.encode()).decode(),
     "SG" + f".{noise_of(22)}.{noise_of(43)}",
     "eyJ" + f"hbGciOiJIUzI1NiJ9.eyJ{noise_of(30)}.{noise_of(43)}",
 ]
@@ -42,6 +53,41 @@ def test_a_token_is_masked_wherever_it_stands(token, around):
     marker = masked[masked.index("[hdr-") : masked.index("]") + 1]
     assert (masked, number) == (around.format(marker), 1)
     assert mask(masked) == (masked, 0)
+
+
+@pytest.mark.parametrize("start", ["7123456789" + ":AA", "abc" + "8Q~"])
+def test_a_token_whose_sign_is_in_its_middle_is_masked(start):
+    assert mask(start + noise_of(33)) == (f"{start[:-3]}[hdr-masked:token]", 1)
+
+
+def test_a_long_text_hides_no_token():
+    text = "an ordinary line\n" * 5000 + "\\n".join(TOKENS)
+    assert mask(text)[1] == len(TOKENS)
+
+
+@pytest.mark.parametrize("value", [VALUE, noise_of(32, HEX), noise_of(43) + "="])
+@pytest.mark.parametrize(
+    "form",
+    [
+        "DEPLOY_TOKEN={}\n",
+        '"Env": ["DB_PASSWORD={}"]',
+        "    JWT_SECRET: {}\n",
+        '{{"access_token":"{}","expires_in":3600}}',
+        '\\"apiKey\\":\\"{}\\"',
+        "machine example.com login me password {}\n",
+        '"auth": "{}"',
+        "> PRIVATE-TOKEN: {}\r\n",
+        "[(b'authorization', b'Bearer {}')]",
+        "map[Authorization:[Bearer {}]]",
+        '"Authorization"=>"Basic {}"',
+        "Server=db;Password={};",
+        "    token: {}\n",
+        "<password>{}</password>",
+        "Cookie: sessionid={}; theme=dark",
+    ],
+)
+def test_a_random_value_after_a_secrets_name_is_masked(form, value):
+    assert mask(form.format(value)) == (form.format("[hdr-masked:credential]"), 1)
 
 
 def test_colour_in_the_middle_does_not_hide_a_token():
@@ -106,6 +152,15 @@ def test_a_private_key_is_masked_and_lines_keep_their_numbers(text):
         'class="sk-fading-circle-with-a-long-name" task-0123456789abcdefghijABCDEF npm_config_user_agent',
         'headers["Authorization"] = "Bearer " + access_token_for_the_user',
         "authorization = buildAuthorizationHeaderValue(request)",
+        f'"nextPageToken": "{VALUE}", NEXT_PAGE_TOKEN={VALUE} NEXT_PUBLIC_API_KEY={VALUE} cacheKey: {VALUE}',
+        f"checksum/secret: {noise_of(64, HEX)}\nAppAuth: {noise_of(40, HEX)}",
+        'PublicKeyToken=b77a5c561934e089 "AWS::IAM::AccessKey": "62d91b17309e76c8"',
+        "arn:aws:secretsmanager:us-west-2:123456789012:secret:MyTestSecret-a1b2c3",
+        "secret: shop-database-5f7d8c9b6d\nsecret: projects/123456789012/secrets/db/versions/12",
+        "password = base64EncodedCredentials\napiKey: process.env.OPENAI_API_KEY_V2",
+        "sessionId: 123e4567-e89b-12d3-a456-426614174000",
+        f"h1:AA{noise_of(33)}+abcdefg= secret_keyForTheApplicationThatWeUseInProduction",
+        "postgresql://scott:tiger@db http://someone:somepassword@host",
         "Authorization: Bearer YOUR_ACCESS_TOKEN_1234",
         "password = hashlib.sha256(secret).hexdigest()\napi_key: str = settings.api_key",
         f'HEADER = "{HEADER}"\nFOOTER = "{FOOTER}"\n',
@@ -205,6 +260,8 @@ def test_the_journal_keeps_ordinary_commands(command):
         HEADER,
         FOOTER,
         "key=",
+        "token=aB3",
+        "8Q~",
         " --token ",
         "[",
     ],
