@@ -81,8 +81,10 @@ class Movement(Route):
         if not earlier:
             return
         if not head:
-            # On an orphan branch, Git shows no reflog and the files are those of no commit.
-            self.mark["log"], self.landing, self.was_reset = earlier["log"], "HEAD" * bool(self.start), True
+            # On an orphan branch Git shows no reflog. Only `switch --orphan` takes the files away.
+            self.mark["log"] = earlier["log"]
+            if self.start and not tree.git("ls-files", "-z"):
+                self.landing, self.was_reset = "HEAD", True
         self._follow(_since(entries, earlier), head)
         self.incoming += merging + earlier["merging"]
         new = [stash for stash in stashes if stash not in earlier["stashes"]]

@@ -235,3 +235,9 @@ def test_an_orphan_branch_is_no_finding_and_keeps_the_policy_in_force(project):
     assert agent.write("spec/api.md", "Still frozen.\n").decision == "deny"
     assert agent.shell("git switch -q main").context == ""
     assert (project.read("spec/api.md"), findings(project)) == (AGREED, [])
+
+
+def test_an_orphan_branch_that_keeps_the_files_keeps_their_accepted_content(project):
+    watch(project).script(f"{TAMPER}; git checkout -q --orphan fresh")
+    project.hdr("restore", "spec")
+    assert project.read("spec/api.md") == AGREED
