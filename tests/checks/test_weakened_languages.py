@@ -332,3 +332,17 @@ def test_a_mock_that_throws_is_no_assertion():
 def test_tape_asserts_through_its_context():
     text = "test('parses', (t) => { t.deepEqual(parse('a'), ['a']); t.equal(size('b'), 1); t.end(); });"
     assert after_edit("test/parse.js", text, "t.equal(size('b'), 1);", "") == ["parses: lost assertions"]
+
+
+def test_rust_tests_may_become_the_cases_of_a_macro():
+    plain = '#[test]\nfn apple() { assert_eq!(price("apple"), 100); }'
+    macro = """macro_rules! prices { ($($name:ident: $cents:expr,)*) => {
+        $(#[test] fn $name() { assert_eq!(price(stringify!($name)), $cents); })* } }"""
+    cases = "prices! { apple: 100, pear: 150, }"
+    assert named({"a.rs": plain}, {"a.rs": macro + cases}) == []
+    assert after_edit("a.rs", macro + cases, cases, "") == ["prices! apple: deleted"]
+
+
+def test_each_alternative_of_a_go_condition_is_one_assertion():
+    text = "func TestRead(t *testing.T) {\nif got != want || err != nil {\nt.Fail()\n}\n}"
+    assert after_edit("a_test.go", text, "want || err != nil", "none || got.next == nil") == []

@@ -142,17 +142,15 @@ def _guarded_failure(guard: Sequence[Token]) -> list[Check]:
     sides = split(guard, "!=")
     if constant(guard) is False or (len(sides) == 2 and cannot_differ(*sides)):
         return []
-    if len(missing := split(guard, "==")) == 2 and texts_of(missing[1]) == ["'nil"]:
-        return [Check("loose", words_of(guard), words_of(missing[0]))]
-    if compares_with_zero(guard, ("<", "<=", "==")) and len(split(guard, "||")) == 1:
-        return [Check("loose", words_of(guard), words_of(guard[:-1]))]
     if texts_of(guard) == ["err", "!=", "'nil"]:
         return [Check("implicit", words_of(guard))]  # it goes with the call that returned the error
-    alternatives = split(guard, "||") or [[]]
-    return [
-        Check("exact", words_of(part), words_of(split(part, "!=")[0] if part else []))
-        for part in alternatives
-    ]
+    return [_failure_if(alternative) for alternative in split(guard, "||") or [[]]]
+
+
+def _failure_if(condition: Sequence[Token]) -> Check:
+    if texts_of(condition[-2:]) == ["==", "'nil"] or compares_with_zero(condition, ("<", "<=", "==")):
+        return Check("loose", words_of(condition), words_of(condition[:-1]))
+    return Check("exact", words_of(condition), words_of(split(condition, "!=")[0] if condition else []))
 
 
 def _testify(name: str, arguments: list[list[Token]]) -> list[Check]:

@@ -36,6 +36,7 @@ class _Module:
     def __init__(self, suite: Suite, outer: Helpers) -> None:
         self.suite = suite
         self.helpers = Helpers(outer)
+        self._macros: dict[str, Token] = {}
 
     def collect(self, tokens: Sequence[Token], groups: tuple[str, ...], skip: int) -> None:
         # An assertion in the code under test is not the test's, so only a module with tests has helpers.
@@ -57,6 +58,12 @@ class _Module:
                 )
             elif token.text == "mod" and at(tokens, index + 2).text == ";" and not groups:
                 self._declare_module(name, attributes)
+            elif token.kind == "group" and at(tokens, index - 3).text == "macro_rules":
+                self._macros[last] = token
+            elif (
+                token.kind == "group" and last == "!" and self._makes_tests(at(tokens, index - 2).text, token)
+            ):
+                self._declare_made(tokens[index - 2], token, groups, skip + sum(map(_skip_of, attributes)))
             elif token.text == "{" and last == "!":  # `proptest! { ... }`
                 self.collect(token.items, groups, skip)
             elif token.text == "fn" and any(_attribute_name(each) in _TEST_ATTRIBUTES for each in attributes):
@@ -67,6 +74,19 @@ class _Module:
 
     def _define(self, name: str, body: Token) -> None:
         self.helpers.define(name, lambda: self._checks(body.items))
+
+    def _makes_tests(self, macro: str, arguments: Token) -> bool:
+        definition = words_of([self._macros[macro]]) if macro in self._macros else []
+        return ("test" in macro or "test" in definition) and "fn" not in [t.text for t in arguments.items]
+
+    def _declare_made(self, macro: Token, arguments: Token, groups: tuple[str, ...], skip: int) -> None:
+        """One call of a macro stands for all the tests that it generates."""
+        body = [arguments, *filter(None, [self._macros.get(macro.text)])]
+        name = " ".join([f"{macro.text}!", *words_of([arguments])[:1]])
+        words, checks = words_of(body), self._checks(body)
+        self.suite.add(
+            Test(name, groups, macro.line, skip=skip, checks=checks, words=words, unlisted_cases=True), "::"
+        )
 
     def _declare_module(self, name: Token, attributes: list[list[Token]]) -> None:
         """`mod tests;` brings in the tests of another file."""
