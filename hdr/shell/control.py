@@ -9,6 +9,7 @@ from hdr.shell.expansion import expand_pattern
 from hdr.shell.model import HOLE, Unreadable, Word
 from hdr.shell.scope import ARGUMENTS, LOCALS, Scope, joined, merged
 from hdr.shell.simple import Expansion, Redirected
+from hdr.shell.syntax import Simple
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -70,6 +71,8 @@ def _if(walker: Walker, node: If, scopes: list[Scope], frame: Frame) -> Outcome:
     for condition, body in node.branches:
         chosen, remaining = walker.branch(condition, remaining, scopes, frame.but(tested=True))
         inner, frame = guarded(frame, condition, walker.commands[-1]) if walker.commands else (frame, frame)
+        if len(condition.items) == 1 and isinstance(condition.items[0][0], Simple) and walker.commands:
+            inner = inner.but(after=[*inner.after, walker.commands[-1]])
         outcomes.append(walker.branch(body, chosen, scopes, inner))
     outcomes.append(
         walker.branch(node.otherwise, remaining, scopes, frame) if node.otherwise else (remaining, [])

@@ -5,6 +5,7 @@ A key is a program, or a program and its subcommands. Options are written with s
 | field     | meaning                                                                          |
 |-----------|----------------------------------------------------------------------------------|
 | `valued`  | options that take a value                                                        |
+| `paired`  | options that take two values                                                     |
 | `chdir`   | options whose value is the folder in which the command runs                      |
 | `script`  | options whose value is shell text                                                |
 | `inert`   | options with which nothing runs                                                  |
@@ -89,6 +90,18 @@ LAUNCHERS: dict[str, dict[str, str]] = {
     "chroot": {"skips": "1", "traits": "remote login"},
     "nsenter": {"valued": "-t --target -S -G", "traits": "remote"},
     "firejail": {},
+    "bwrap": {
+        "valued": "--dev --proc --tmpfs --dir --uid --gid --hostname --unsetenv --cap-add --cap-drop "
+        "--remount-ro --perms --size --seccomp --mqueue",
+        "paired": "--bind --bind-try --ro-bind --ro-bind-try --dev-bind --dev-bind-try --symlink --setenv",
+        "chdir": "--chdir",
+    },
+    "proot": {"valued": "-r -R -S -b -m -q -k -i", "chdir": "-w"},
+    "flatpak-spawn": {},
+    "systemd-inhibit": {"valued": "--what --who --why --mode"},
+    "su-exec": {"same": "gosu"},
+    "chpst": {"valued": "-u -U -b -e -n -l -L -m -o"},
+    "dumb-init": {},
     "setarch": {"skips": "1"},
     "tini": {},
     "ssh-agent": {"valued": "-a -t -E -P"},
@@ -101,6 +114,14 @@ LAUNCHERS: dict[str, dict[str, str]] = {
     "cross-env": {"traits": "env"},
     "dotenv": {"valued": "-e -f --file -c -v"},
     "dotenv run": {},
+    "dotenv-cli": {"same": "dotenv"},
+    "env-cmd": {"valued": "-f --file -e --environments -r --rc-file"},
+    "foreman": _GROUP,
+    "foreman run": {"valued": "-e --env"},
+    "sops": _GROUP,
+    "sops exec-env": {"skips": "1", "traits": "joins"},
+    "chamber": _GROUP,
+    "chamber exec": _DASHES,
     "dotenvx": _GROUP,
     "dotenvx run": _DASHES,
     "direnv": _GROUP,
@@ -145,6 +166,8 @@ LAUNCHERS: dict[str, dict[str, str]] = {
     "strace": {"valued": "-e -o -p -s -u -E -P -a -b -I -S -X"},
     "ltrace": {"valued": "-e -o -p -s -u -l -a -n"},
     "valgrind": {},
+    "gdb": {"valued": "-ex -iex -x", "script": "--args", "traits": "mixed splits group"},
+    "lldb": _DASHES,
     "xvfb-run": {"valued": "-n --server-num -s --server-args -e --error-file -f -p -w"},
     "proxychains": {"valued": "-f"},
     "proxychains4": {"same": "proxychains"},
@@ -255,6 +278,8 @@ LAUNCHERS: dict[str, dict[str, str]] = {
     "nix develop": {"script": "-c --command", "traits": "mixed splits"},
     "nix shell": {"same": "nix develop"},
     "nix-shell": {"script": "--run --command", "traits": "mixed dashes"},
+    "rustup": _GROUP,
+    "rustup run": {"skips": "1"},
     "devbox": _GROUP,
     "devbox run": {},
     # Other machines and containers
@@ -280,6 +305,15 @@ LAUNCHERS: dict[str, dict[str, str]] = {
     "kubectl": {"valued": KUBECTL_OPTIONS, "traits": "group"},
     "oc": {"same": "kubectl"},
     "kubectl exec": {"valued": KUBECTL_OPTIONS + " -c --container", "skips": "1", "traits": "remote"},
+    "kubectl run": {"traits": "dashes remote"},
+    "kubectl debug": {"same": "kubectl run"},
+    "devcontainer": _GROUP,
+    "devcontainer exec": {"valued": "--workspace-folder --config --container-id", "traits": "remote"},
+    "lxc": _GROUP,
+    "lxc exec": {"same": "kubectl run"},
+    "incus": {"same": "lxc"},
+    "multipass": {"same": "lxc"},
+    "ansible": {"script": "-a --args", "traits": "mixed group remote"},
     "k3s": {},
     "microk8s": {},
     "minikube": {"valued": "-p --profile", "traits": "group"},

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from hdr.shell.launchers import LAUNCHERS
 from hdr.shell.model import HOLE
 from hdr.shell.scope import ALIAS
 
@@ -90,6 +89,8 @@ def follow(call: Call) -> Outcome:
         from hdr.shell.feeders import feed
 
         return feed(call)
+    from hdr.shell.launchers import LAUNCHERS
+
     if name in LAUNCHERS:
         from hdr.shell.wrappers import unwrap
 

@@ -40,10 +40,17 @@ class _Launch:
         valued = " ".join([fields.get(field, "") for field in ("valued", "chdir", "script")])
         leading = None if "mixed" in traits or "dashes" in traits else skips
         final = fields["script"] if "splits" in traits else ""
+        if paired := fields.get("paired", ""):
+            words = [
+                word for at, word in enumerate(words) if at < 2 or words[at - 2].text not in paired.split()
+            ]
+            valued += " " + paired
         options = Options(words, valued, leading=leading, final=final, abbreviated="gnu" in traits)
         if options.has(fields.get("inert", "") + " --help --version"):
             return None
         self._enter(options.value(fields.get("chdir", "")), traits)
+        if "remote" in traits:
+            self._assign(options.values("-e --env"), options)
         rest = options.operands[skips:]
         if "dashes" in traits:
             rest = [] if options.before_dashes is None else options.operands[options.before_dashes :]

@@ -42,6 +42,11 @@ bundle exec zap x
 mise x node@22 -- zap x
 tmux new -d -s work 'zap x'
 hdr run -- zap x
+bwrap --ro-bind / / --dev /dev --setenv A b --unshare-net zap x
+gdb --batch -ex run --args zap x
+env-cmd -f .env zap x
+sops exec-env secrets.yaml 'zap x'
+rustup run stable zap x
 """
 REMOTE = """
 ssh -p 22 -i key host zap x
@@ -51,6 +56,9 @@ docker exec -it -u root web zap x
 docker --context a compose -f b.yml exec -T web sh -c 'zap x'
 podman run --rm -v a:/a --name n alpine zap x
 kubectl -n shop exec web -c app -- zap x
+kubectl run probe --image alpine -it -- zap x
+multipass exec vm -- zap x
+ansible all -m shell -a 'zap x'
 """
 INERT = """
 command -v zap
@@ -63,6 +71,7 @@ python script.py -m zap
 uv add zap
 npm install zap
 docker logs zap
+gdb zap core
 ssh zap
 trap - zap
 find . -name zap
