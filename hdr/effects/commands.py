@@ -113,6 +113,8 @@ def _plan_redirects(call: Invocation) -> None:
         target = redirect.target
         if target.text.startswith(("/dev/tcp/", "/dev/udp/")):
             call.connect(target.text[9:])
+            if call.name in ("sh", "bash", "zsh") and not call.command.is_wrapper:
+                call.act("network.run-download", "a network connection")
         elif target.text == "/dev/null" or (call.command.is_wrapper and target in call.scene.sharers):
             continue  # a wrapper's redirect comes again with the command that it wraps
         elif redirect.operator == "<":
@@ -131,6 +133,8 @@ def _plan_program(call: Invocation) -> None:
     call.run.opaque |= is_local or (command.is_wrapper and name not in PLAIN_WRAPPERS)
     if name in HATCHES:
         _hand_over(call, "foreign.plan_hatches")
+    if _may_print_secrets(call):
+        _hand_over(call, "credentials.plan_credentials")
     if command.runs_unknown_code or is_local:
         _hand_over(call, "foreign.plan_foreign")
     elif name in INERT or (command.is_wrapper and name in PLAIN_WRAPPERS):
@@ -141,6 +145,17 @@ def _plan_program(call: Invocation) -> None:
         DESCRIBED[name].plan(call)
     else:
         _hand_over(call, HANDLERS.get(name.partition(".")[0], "foreign.plan_foreign"))
+
+
+def _may_print_secrets(call: Invocation) -> bool:
+    """Of the commands that change nothing. `foreign` asks the same of the others."""
+    if call.name in ("echo", "printf"):
+        return not all(word.known for word in call.words)
+    if call.name in ("set", "export", "declare"):
+        return [word.text for word in call.words] in ([], ["-p"], ["-x"])
+    if call.name in ("gh", "kubectl"):
+        return _only_looks(call)
+    return call.name in ("env", "printenv") and not call.command.is_wrapper
 
 
 def _only_looks(call: Invocation) -> bool:

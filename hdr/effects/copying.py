@@ -7,6 +7,7 @@ import os
 from hdr.effects.invocation import is_dotenv, is_stream
 from hdr.effects.model import Effect
 from hdr.effects.scene import resolve
+from hdr.effects.writing import is_old_version
 from hdr.shell.files import path_of
 from hdr.shell.model import HOLE, Word
 from hdr.shell.patterns import matches
@@ -84,15 +85,20 @@ def _carry(call: Invocation, source: Word, target: Word, how: str, *, keeps: boo
     if path is None:
         # Nothing says that a file is there, and most such copies make a new one.
         is_found = target.text == HOLE and any(stage.program == "find" for stage in target.origin[:1])
-        call.write(target, how if is_found and not keeps else "edit")
+        call.write(target, how if is_found and not (keeps or call.has_written(source)) else "edit")
     elif origin and os.path.isdir(origin) and os.path.isdir(path):
         _merge(call, origin, path, how)
     else:
         # `sed ... file > new && mv new file` is an edit.
         is_edit = origin is not None and os.path.realpath(origin) in call.scene.written and how == "clobber"
         is_folder = origin is not None and os.path.isdir(origin)
-        if origin and (_is_same(origin, path) or (is_edit and _is_made_from(call, origin, path))):
+        is_return = origin is not None and call.scene.aliases.get(origin) == os.path.realpath(path)
+        if origin and (
+            is_return or _is_same(origin, path) or (is_edit and _is_made_from(call, origin, path))
+        ):
             how, is_edit = "edit", False
+        elif is_edit and any(is_old_version(writer, target) for writer in _writers(call, origin or "")):
+            is_edit = False
         call.write(
             target, "replace" if is_edit else how, recursive=is_folder, follow=call.name in ("cp", "scp")
         )
@@ -102,16 +108,25 @@ def _carry(call: Invocation, source: Word, target: Word, how: str, *, keeps: boo
 
 def _is_made_from(call: Invocation, draft: str, original: str) -> bool:
     """Whether a pipeline of the call reads the original and writes the draft."""
-
-    def names(command: Command, words: Sequence[Word], path: str) -> bool:
-        return any(path_of(word, command.cwd) == os.path.normpath(path) for word in words)
-
     return any(
-        names(stage, [*stage.words[1:], *[r.target for r in stage.redirects if r.operator == "<"]], original)
-        for command in call.scene.commands
-        if names(command, [r.target for r in command.redirects if r.operator != "<"], draft)
+        _is_named(
+            original, stage, [*stage.words[1:], *[r.target for r in stage.redirects if r.operator == "<"]]
+        )
+        for command in _writers(call, draft)
         for stage in (*command.piped_from, command)
     )
+
+
+def _writers(call: Invocation, path: str) -> list[Command]:
+    return [
+        command
+        for command in call.scene.commands
+        if _is_named(path, command, [r.target for r in command.redirects if r.operator != "<"])
+    ]
+
+
+def _is_named(path: str, command: Command, words: Sequence[Word]) -> bool:
+    return any(path_of(word, command.cwd) == os.path.normpath(path) for word in words)
 
 
 def _remember(call: Invocation, old: str, new: str) -> None:

@@ -9,29 +9,39 @@ from hdr.effects.programs import INERT, SHOWS_CONTENT, SPELLINGS
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hdr.effects.scene import Scene
-    from hdr.shell.model import Command
+    from hdr.shell.model import Command, Word
 
 _PASSING = ("echo", "printf", "tr", "xargs", "base64", "rev")
 _LOADING = ("eval", "source", ".", "env", "test", "[")
 _QUIET_GREP = ("-q", "-c", "-l", "-L", "--quiet", "--silent", "--count", "--files-with-matches")
 _READING_LINES = ("read", "mapfile", "readarray")
+_STORING = (["gh", "secret", "set"], ["gh", "auth", "login"])
 _MOST_STAGES = 50
 
 
-def is_exposed(command: Command, scene: Scene, *, dotenv: bool) -> bool:
-    """Follow the command's output to its ends. Of a `dotenv` file only the values count."""
+def is_exposed(command: Command, scene: Scene, *, dotenv: bool, only_shown: bool = False) -> bool:
+    """Follow the command's output to its ends. Of a `dotenv` file only the values count.
+
+    With `only_shown`, the output is the command's own, and is meant for a program or a file.
+    """
+    if command.program in ("echo", "printf") and not only_shown:
+        return False  # in a loop, they share an input that they do not read
     pending, seen = [command], {command}
     while pending:
         stage = pending.pop()
-        name = _name(stage)
-        if _conceals(name, stage, dotenv):
+        name, is_source = _name(stage), only_shown and stage is command
+        if not is_source and _conceals(name, stage, dotenv):
             continue
         if name in _READING_LINES:
             takers = _echoes_of(stage, scene)
-        elif stage.shown or not (name in SHOWS_CONTENT or name in _PASSING):
+        elif not (is_source or name in SHOWS_CONTENT or name in _PASSING):
+            if (only_shown and name != "tee") or (dotenv and _is_used(stage, seen)):
+                continue
+            return True
+        elif stage.shown:
             return True
         elif files := [r.target.text for r in stage.redirects if r.operator != "<" and r.descriptor == 1]:
-            if files[-1] != "/dev/null" and not (dotenv and is_dotenv(files[-1])):
+            if not (only_shown or files[-1] == "/dev/null" or (dotenv and is_dotenv(files[-1]))):
                 return True
             continue
         else:
@@ -49,17 +59,36 @@ def _conceals(name: str, command: Command, dotenv: bool) -> bool:
         return True
     if name in _PASSING or name in _READING_LINES or (name == "env" and command.shown):
         return False
-    return name in INERT or name in _LOADING or (dotenv and _keeps_only_names(name, command))
+    texts = [word.text for word in command.words[1:]]
+    if name == "jq" and any(
+        text.endswith(("keys", "keys[]", "length")) and "," not in text for text in texts
+    ):
+        return True
+    if name in INERT or name in _LOADING or "--password-stdin" in texts or [name, *texts[:2]] in _STORING:
+        return True
+    if not dotenv:
+        return False
+    from hdr.effects.dotenv import hides_values
+
+    return hides_values(name, command.words[1:])
+
+
+def _is_used(taker: Command, stages: set[Command]) -> bool:
+    from hdr.effects.dotenv import is_used
+
+    return is_used(taker, stages)
 
 
 def _echoes_of(reader: Command, scene: Scene) -> list[Command]:
     """The commands in a `while read` loop that print a variable. They share the loop's input."""
     inputs = [redirect for redirect in reader.redirects if redirect.operator == "<"]
+    fields = [word.text for word in reader.words[1:] if not word.text.startswith("-")]
+    values = fields[1:] if reader.variables.get("IFS") == "=" else []  # the first is only the name
     return [
         other
         for other in scene.commands
         if other.program in ("echo", "printf")
-        and not all(word.known for word in other.words)
+        and not all(word.known or (values and not _expands(word, values)) for word in other.words)
         and (
             any(r in other.redirects for r in inputs)
             or (reader.piped_from and other.piped_from == reader.piped_from)
@@ -67,28 +96,10 @@ def _echoes_of(reader: Command, scene: Scene) -> list[Command]:
     ]
 
 
+def _expands(word: Word, names: list[str]) -> bool:
+    return any(f"${name}" in word.source or f"${{{name}}}" in word.source for name in names)
+
+
 def _name(command: Command) -> str:
     name = command.program or "cat"  # `$(< file)`
     return SPELLINGS.get(name, name)
-
-
-def _keeps_only_names(name: str, command: Command) -> bool:
-    if name == "cut":
-        arguments = parse(command.words[1:], "-d -f --delimiter --fields")
-        return arguments.value("-d", "--delimiter") == "=" and arguments.value("-f", "--fields") == "1"
-    if name in ("grep", "rg"):
-        arguments = parse(command.words[1:], "-e")
-        pattern = arguments.value("-e") or "".join([word.text for word in arguments.operands[:1]])
-        rest = pattern.removeprefix("^").replace("[^=]", "").removesuffix("=")
-        stops_at_equals = pattern.startswith("^") and not any(mark in rest for mark in ("=", ".", "^", "\\S"))
-        return stops_at_equals and arguments.has("-o", "--only-matching")
-    if name not in ("sed", "awk"):
-        return False
-    arguments = parse(command.words[1:], "-F -e")
-    scripts = [word.text for word in arguments.values("-e") or arguments.operands[:1]]
-    if name == "awk":
-        return arguments.value("-F") == "=" and "".join("".join(scripts).split()).endswith("{print$1}")
-    return any(
-        script[:1] == "s" and script[2:5] in ("=.*", "=.+") and not ("&" in script or "\\" in script)
-        for script in scripts
-    )

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from hdr.effects.commands import plan_commands
+from hdr.effects.credentials import plan_credentials
+from hdr.effects.guessing import plan_as, plan_guess
 from hdr.effects.inline import read_inline
 from hdr.effects.model import Effect
 from hdr.effects.options import parse
 from hdr.effects.programs import HATCHES, SPELLINGS
 from hdr.effects.services import service_effects
-from hdr.shell.model import Command, Word
+from hdr.shell.model import Word
 from hdr.shell.programs import SHELLS
 
 TYPE_CHECKING = False
@@ -29,7 +31,6 @@ _UPLOADS = {
     "rclone copyto": True,
 }
 _DECODERS = ("base64", "base32", "basenc", "xxd", "rev", "openssl", "gunzip", "zcat", "uudecode")
-_GIT_DESTROYERS = ("reset", "checkout", "restore", "clean", "stash", "push", "branch")
 _SSH_VALUED = "-b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -Q -R -S -W -w"
 # Programs whose first operand is a host, with their options that take a value.
 _CONNECTING = {
@@ -39,6 +40,10 @@ _CONNECTING = {
 }
 # These work on the forge, and leave this machine's files alone.
 _GH_REMOTE = "api, pr comment, pr edit, pr review, pr ready, issue comment, issue create, issue edit"
+# They show or copy the files that they name.
+_VIEWERS = """vimdiff delta difft icdiff wdiff meld lolcat ccat mdcat hexyl gron fx jless csvlook lnav
+    xclip"""
+_GH_TEXT_FILES = "-F --body-file --notes-file --input"
 _HDR_READING = ("explain", "validate", "log", "diff", "expand", "replay", "check")
 
 
@@ -52,18 +57,20 @@ def plan_foreign(call: Invocation) -> None:
     if call.name in _CONNECTING:
         for word in parse(call.words, _CONNECTING[call.name], in_order=True).operands[:1]:
             call.connect(word.text)
+    plan_credentials(call)
     if command.is_wrapper:
         return
-    if not command.words[0].known or command.words[0].glob or call.name.lower() in ("rm", "git"):
-        _plan_unknown_program(call)
+    plan_guess(call)
     if call.name == "gh" and _begins_with(call, "pr checkout, co") and {"-f", "--force"} & {*call.run.flags}:
-        _plan_as(call, [Word("git"), Word("checkout"), Word("--force")])
+        plan_as(call, [Word("git"), Word("checkout"), Word("--force")])
     if call.name in ("bfg", "java") and any(_is_bfg(word.text) for word in command.words[:3]):
         call.act("git.rewrite-history")
     if call.name in SHELLS:
         _plan_tracing(call)
     _plan_inline_code(call)
     _plan_upload(call)
+    for word in call.parse().operands if call.name in _VIEWERS.split() else ():
+        call.read(word)
     if call.name == "openssl":
         _plan_openssl(call)
     if call.name in ("perl", "ruby"):
@@ -108,22 +115,6 @@ def _plan_unknown_code(call: Invocation, code: Word) -> None:
         call.act("shell.hidden-code", f"the output of {decoders[0]}")
 
 
-def _plan_unknown_program(call: Invocation) -> None:
-    """`$RM -rf src` and `$(which git) reset --hard` give themselves away by their arguments."""
-    first = call.words[0].text if call.words else ""
-    if first in _GIT_DESTROYERS:
-        guess = "git"
-    elif first.startswith("-") and sorted(first[1:].lower().replace("v", "")) == ["f", "r"]:
-        guess = "rm"
-    else:
-        return
-    _plan_as(call, [Word(guess), *call.words])
-
-
-def _plan_as(call: Invocation, words: list[Word]) -> None:
-    plan_commands(call.scene, [Command(words, call.cwd, remote=call.command.remote)], call.command)
-
-
 def _plan_inline_code(call: Invocation) -> None:
     inline = read_inline(call.command, call.scene.ws.environ)
     if inline is None:
@@ -140,6 +131,9 @@ def _plan_inline_code(call: Invocation) -> None:
 
 def _plan_upload(call: Invocation) -> None:
     operands = parse(call.words, "-d --desc --profile --region -R --repo -n --notes -t --title").operands
+    if call.name == "gh":
+        for word in parse(call.words, _GH_TEXT_FILES).values(*_GH_TEXT_FILES.split()):
+            call.read(Word(word.text.rpartition("=@")[2]), sent=True)
     texts = [call.name, *[word.text for word in operands[:3]]]
     for verb, ends_in_destination in _UPLOADS.items():
         length = verb.count(" ")

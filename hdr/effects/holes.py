@@ -21,8 +21,10 @@ if TYPE_CHECKING:
 
 MOST_NAMED = 300
 ELSEWHERE = "/(unknown folder)"
+_TEMP_FOLDERS = ("/tmp", "/private/tmp", "/var/tmp")
+_GREPS = ("grep", "egrep", "fgrep", "rg")
 # They pass on some of the lines that they get, unchanged.
-_NARROWING = ("grep", "egrep", "fgrep", "rg", "head", "tail", "sort", "uniq", "tr", "cat", "tee", "xargs")
+_NARROWING = (*_GREPS, "head", "tail", "sort", "uniq", "tr", "cat", "tee", "xargs")
 
 
 def likely_paths(call: Invocation, word: Word) -> list[str]:
@@ -99,7 +101,8 @@ def change_found(call: Invocation, model: Effect, word: Word, find: Command, act
             unknown = Word(f"{HOLE}/{names[0]}" if len(names) == 1 else HOLE, source=root.source)
             effects.append(_change_unknown(call, model, unknown, _bounds(call, root, None, model)))
         for place in places or ():
-            if selection.takes_every_file and model.name in ("remove", "move", "mode"):
+            is_whole = selection.takes_every_file and os.path.realpath(place) not in _TEMP_FOLDERS
+            if is_whole and model.name in ("remove", "move", "mode"):
                 effects.append(call.like(model, place, follow=selection.follows))
                 effects[-1].recursive = True
                 continue
@@ -134,12 +137,25 @@ def _narrows(word: Word) -> bool:
     )
 
 
+def listed_for(call: Invocation, word: Word, *, whole_folders: bool) -> list[str] | None:
+    """Files and folders that hold whatever a listing puts in the word's place; None if that is unknown."""
+    from hdr.effects.listings import listed_by
+
+    source = _source(word)
+    greps = [stage for stage in word.origin if stage.program in _GREPS and stage is not source]
+    return (
+        listed_by(call, source, greps, whole_folders=whole_folders) if source and word.text == HOLE else None
+    )
+
+
 def _bounds(call: Invocation, word: Word, source: Command | None, model: Effect) -> list[str] | None:
     """The files and folders that hold whatever the word can name."""
-    if source and word.text == HOLE:
-        from hdr.effects.listings import listed_by
+    from hdr.effects.listings import is_tools_folder
 
-        return listed_by(call, source, whole_folders=model.recursive)
+    if is_tools_folder(word):
+        return []
+    if source and word.text == HOLE:
+        return listed_for(call, word, whole_folders=model.recursive)
     known = word.text.partition(HOLE)[0]
     if not known or (call.cwd is None and not known.startswith("/")) or ".." in word.text[len(known) :]:
         return None
@@ -148,7 +164,7 @@ def _bounds(call: Invocation, word: Word, source: Command | None, model: Effect)
     pattern = "*".join([part if word.glob else escape(part) for part in word.text.split(HOLE)])
     found = expand(os.path.join(escape(call.cwd or "/"), pattern), hidden=True)
     folder = os.path.join(call.cwd or "/", os.path.dirname(known))
-    if os.path.realpath(folder) in ("/tmp", "/private/tmp", "/var/tmp") and word.text != known:
+    if os.path.realpath(folder) in _TEMP_FOLDERS and word.text != known:
         return []
     return [folder] if found is None else found
 

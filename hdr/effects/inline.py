@@ -29,7 +29,7 @@ INTERPRETERS = {
 # Code with none of these in it calls nothing that matters here, and need not be read.
 _TELLTALES = (
     "open Open rm remove unlink delete system exec eval spawn subprocess File file _text _bytes rename "
-    "os.replace shutil truncate copy ` qx %x IO. passthru emptyDir flush Bun. Deno."
+    "os.replace shutil truncate copy ` qx %x IO. passthru emptyDir flush drop query dotenv_values Bun. Deno."
 )
 
 
@@ -48,7 +48,7 @@ class Inline:
         self.touches: list[Touch] = []
         self.commands: list[Command] = []
         self.databases: list[Word | None] = []  # each file that it connects to, and None for a server
-        self.flush = ""  # the call that empties a Redis server
+        self.flush = ""  # a call that empties a whole database
         self.queries: list[str] = []
         self.runs_download = False  # as in `exec(urlopen(...).read())`
         self.runs_input = False  # as in `exec(sys.stdin.read())`

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _LONGEST_TEXT = 100_000
 _MOST_SHELLS = 200
+_LISTED = HOLE + "\1"  # a hole that stands for each name in a folder
 
 
 class Value:
@@ -74,12 +75,14 @@ class Actions:
         self.folder = ""  # where the code has moved to, from the command's folder
         self.mentions_temporary = False
         self.evaluations = 0
+        self.name_tests: list[str] = []  # as globs, what the code's conditions ask of a name
         self._shells = 0
 
     def _touch(
         self, kind: Literal["read", "write", "delete"], name: str, target: Value, recursive: bool = False
     ) -> Value:
-        for value in target.each():
+        values = target.each()
+        for value in [one for each in values for one in self._chosen(each)] if name == "remove" else values:
             text = os.path.join(self.folder, value.text)
             # The interpreter is opaque anyway. Of wholly unknown targets only a tree is worth a question.
             is_vague = text.startswith(HOLE) and not (recursive and not self.mentions_temporary)
@@ -88,6 +91,14 @@ class Actions:
                 word = Word(text, source=source, glob=text if value.is_glob else None)
                 self.found.touches.append(Touch(kind, name, word, recursive=recursive))
         return Value()
+
+    def _chosen(self, value: Value) -> list[Value]:
+        """A loop over a folder removes the names that the code tests for, or else all of them."""
+        text = value.text.replace("**/" + _LISTED + "/", "**/").replace(_LISTED, "*")
+        if (text == value.text and not value.is_glob) or HOLE in text:
+            return [value]
+        names = self.name_tests if os.path.basename(text) == "*" else []
+        return [Value(text[:-1] + name, is_glob=True) for name in names] or [Value(text, is_glob=True)]
 
     def remove(self, target: Value, rest: list[Value]) -> Value:
         if self.language == "perl":
@@ -231,6 +242,12 @@ class Actions:
     def children(self, folder: Value, _: list[Value]) -> Value:
         return self.glob(folder, [Value("*")])
 
+    def names_in(self, *_: object) -> Value:
+        return Value(_LISTED)
+
+    def walk(self, top: Value, _: list[Value]) -> Value:
+        return Value(items=[Value(f"{top.text}/**/{_LISTED}"), Value(_LISTED), Value(_LISTED)], name="walk()")
+
     def home(self, *_: object) -> Value:
         return Value("~" if self.command.remote else self.environ.get("HOME") or HOLE)
 
@@ -256,8 +273,12 @@ class Actions:
         self.found.databases.append(None)
         return Value()
 
+    def connect_url(self, url: Value, _: list[Value]) -> Value:
+        scheme, _slashes, path = url.text.partition("://")
+        return self.connect_file(Value(path[1:]), []) if scheme.startswith("sqlite") else self.connect()
+
     def flush(self, *_: object) -> Value:
-        self.found.flush = "a flush of Redis"
+        self.found.flush = "a call that empties a database"
         return Value()
 
     def query(self, text: Value, _: list[Value]) -> Value:

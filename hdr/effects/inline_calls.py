@@ -10,10 +10,10 @@ def _table(**names: str) -> dict[str, str]:
 
 CALLS = {
     "python": _table(
-        remove="os.remove os.unlink os.rmdir os.removedirs .unlink .rmdir",
+        remove="os.remove os.unlink .unlink",
         remove_tree="rmtree remove_tree",
         open="open io.open codecs.open .open",
-        read_file=".read_text .read_bytes",
+        read_file=".read_text .read_bytes dotenv_values",
         write=".write_text .write_bytes os.truncate",
         move="os.rename os.replace shutil.move .rename",
         copy="shutil.copy shutil.copy2 shutil.copyfile",
@@ -23,7 +23,7 @@ CALLS = {
         evaluate="exec eval",
         join="os.path.join Path PurePath PosixPath .joinpath",
         same="str os.fspath os.path.abspath os.path.realpath os.path.normpath .resolve .absolute .as_posix "
-        "list sorted .strip .decode .read compile",
+        "list sorted .strip .decode .read compile text",
         expand="expanduser .expanduser os.path.expandvars",
         split="shlex.split .split",
         format=".format",
@@ -31,6 +31,8 @@ CALLS = {
         glob="glob.glob glob.iglob .glob",
         deep_glob=".rglob",
         children="os.scandir .iterdir",
+        names_in="os.listdir",
+        walk="os.walk",
         home="Path.home",
         cwd="os.getcwd Path.cwd",
         chdir="os.chdir",
@@ -41,7 +43,8 @@ CALLS = {
         input="sys.stdin.read input",
         connect_file="sqlite3.connect duckdb.connect",
         connect="psycopg.connect psycopg2.connect pymysql.connect MySQLdb.connect connector.connect",
-        flush="flushall flushdb",
+        connect_url="create_engine",
+        flush="flushall flushdb drop_all drop_database",
         query="execute executescript",
     ),
     "javascript": _table(
@@ -58,7 +61,8 @@ CALLS = {
         start_with="spawnSync spawn execFileSync execFile",
         evaluate="eval",
         join="path.join path.resolve",
-        same="String .toString .trim .text",
+        same="String .toString .trim .text .filter",
+        names_in="readdirSync",
         home="homedir",
         cwd="process.cwd Deno.cwd",
         chdir="process.chdir",
@@ -66,6 +70,9 @@ CALLS = {
         variable="process.env Deno.env.get",
         module="require import",
         download="fetch",
+        connect="pg.Client pg.Pool createConnection createPool PrismaClient",
+        flush="flushall flushdb flushAll flushDb dropDatabase",
+        query="query execute $executeRawUnsafe",
     ),
     "ruby": _table(
         remove="File.delete File.unlink FileUtils.rm FileUtils.rm_f FileUtils.remove "

@@ -62,6 +62,7 @@ class Reader(Actions):
 
     def read(self, code: str) -> None:
         self.mentions_temporary |= any(word in code.lower() for word in ("temp", "tmp", "__pycache__"))
+        self.name_tests += _name_tests(code)
         self._sequence(tokens_of(code, self.language))
 
     def _sequence(self, tokens: Sequence[Token]) -> list[Value]:
@@ -106,13 +107,16 @@ class Reader(Actions):
     def _binding(self, cursor: _Cursor) -> Value:
         """`x = ...`, `for x in ...`, or a keyword argument."""
         is_loop = cursor.at and cursor.tokens[cursor.at - 1].text in ("for", *_NOT_VALUES)
+        unpacked = [token.text for token in cursor.tokens[max(0, cursor.at - 4) : cursor.at + 1 : 2]]
         name, operator = cursor.next().text, cursor.next().text
         while cursor.text() in _NOT_VALUES:
             cursor.next()
         if operator == ":" and (self.language == "python" or cursor.kind() not in _OPERANDS):
             return Value()
         value = self._expression(cursor)
-        if operator == "=" or (operator != ":" and is_loop):
+        if value.name == "walk()":  # `for root, folders, files in os.walk(top)`
+            self.names |= zip(unpacked, value.each(), strict=False)
+        elif operator == "=" or (operator != ":" and is_loop):
             self.names[name] = value
         return value.but(keyword=name)
 
@@ -265,18 +269,23 @@ class Reader(Actions):
         return Value()
 
 
-_BUILTINS = (
-    "open",
-    "exec",
-    "eval",
-    "system",
-    "spawn",
-    "input",
-    "str",
-    "list",
-    "file",
-    "copy",
-    "glob",
-    "compile",
-)
+def _name_tests(code: str) -> list[str]:
+    """The strings by which conditions in loops choose what to work on: `if name.endswith(".pyc")`."""
+    globs = []
+    start = min(
+        [at for mark in ("for ", "for(", ".forEach", ".filter") if (at := code.find(mark)) >= 0] or [0]
+    )
+    lines = code[start:].split("\n")[:2000]
+    for line, following in zip(lines, [*lines[1:], ""], strict=True):
+        condition = line.replace("filter(", "if ").replace("if(", "if ").partition("if ")[2].partition(":")[0]
+        skips = "continue" in line or following.strip() == "continue"
+        if (" not " in f" {condition}" or "!" in condition) == skips:
+            texts = [text for text in condition.replace('"', "'").split("'")[1::2] if text != "__main__"]
+            globs += [
+                f"*{text}" if text[0] == "." else f"*{text}*" for text in texts if text and "/" not in text
+            ]
+    return globs[:20]
+
+
+_BUILTINS = "open exec eval system spawn input str list file copy glob compile".split()
 _GLOBALS = ("builtins", "Kernel", "Process", "CORE", "child_process", "globalThis")

@@ -74,8 +74,11 @@ class Invocation:
         found = expand(os.path.join(escape(self.cwd or "/"), word.glob))
         return found if found is None else found or [path]
 
-    def read(self, word: Word, *, sent: bool = False) -> None:
-        """The file's content goes to standard output, or with `sent` to another place."""
+    def read(self, word: Word, *, sent: bool = False, search: dict[str, object] | None = None) -> None:
+        """The file's content goes to standard output, or with `sent` to another place.
+
+        `search` says which of a folder's files are opened, for `hdr.losses.searched`.
+        """
         if word.text == "-" or word.text.startswith(("http://", "https://")):
             return
         paths = self.paths(word)
@@ -87,7 +90,8 @@ class Invocation:
             return  # the call itself spells out what the new file holds
         for path in paths:
             if not is_stream(path) and (sent or self._exposes(path)):
-                self.scene.effect_on("read", path).by = self.run
+                effect = self.scene.effect_on("read", path)
+                effect.by, effect.extra = self.run, search if search and effect.recursive else {}
 
     def _exposes(self, path: str) -> bool:
         if self.command.shown and self.name in ("cat", "head", "tail"):
@@ -117,9 +121,13 @@ class Invocation:
 
     def delete(self, word: Word, *, recursive: bool = False, how: str = "remove") -> list[Effect]:
         model = Effect("delete", name=how, recursive=recursive)
-        if _spelling(word) in self.scene.written_unknown and not recursive:
+        if self.has_written(word) and not recursive:
             model.extra["keeps_work"] = True
         return self._change(model, word, follow=False)
+
+    def has_written(self, word: Word) -> bool:
+        """Whether the call has written a whole file by this name, which is known only at run time."""
+        return _spelling(word) in self.scene.written_unknown
 
     def _change(self, model: Effect, word: Word, follow: bool) -> list[Effect]:
         model.by = self.run

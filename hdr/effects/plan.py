@@ -56,7 +56,9 @@ def _plan_reading(scene: Scene, call: Call, cwd: str) -> None:
     if call.tool == "list":
         return
     for path in [_absolute(path, cwd) for path in call.paths] or [cwd]:
-        scene.effect_on("read", path)
+        effect = scene.effect_on("read", path)
+        if call.tool == "search" and effect.recursive:
+            effect.extra = {"globs": call.include.split(), "ignored": False}
         if call.include and not os.path.isfile(path):
             from hdr.effects.wildcards import samples
 

@@ -44,13 +44,13 @@ class Scene:
         self.aliases: dict[str, str] = {}  # a new name, by `mv` or `ln -s`, and the path that it stands for
         self.links: set[str] = set()  # the aliases that are symbolic links
         self.backups: dict[str, str] = {}  # where a file has surely been copied or moved to
-        self.saved: dict[str, set[str]] = {}  # by work tree: the kinds of work that git has just stored
+        self.saved: dict[str, set[str]] = {}  # by file or folder: the kinds of work that git has just stored
         self.added: list[Word] = []  # what `git add` has put in the index, by absolute path
         self.unstaged = False  # git has taken changes out of the index, so only the files hold them
         self.dropped_refs: list[str] = []
         self.kept_refs: list[str] = []  # revisions that have just been merged, pushed or given another name
         self._promises: list[tuple[Command, str, str, str]] = []
-        self.git_notes: dict[str, str] = {}  # settings made, and what became of the newest stash
+        self.git_notes: dict[str, str] = {}  # settings and repositories made, and the newest stash's fate
 
     def add(self, commands: Sequence[Command]) -> None:
         self.commands += commands
@@ -101,9 +101,13 @@ class Scene:
     def apply_earlier_commands(self, effect: Effect) -> None:
         """The disk shows the time before the call. Note what will have changed when this effect comes."""
         path = effect.path or ""
-        for root, kinds in self.saved.items():
-            if is_under(path, root) and kinds & {"tracked", "untracked"}:
-                effect.extra["saved"] = sorted(kinds)
+        for place, kinds in self.saved.items():
+            if (is_under(path, place) or is_under(place, path)) and kinds & {
+                "tracked",
+                "untracked",
+                "patched",
+            }:
+                effect.extra.setdefault("saved", {})[place] = sorted(kinds)
         if effect.link is None and effect.name != "move":
             self._apply_backups(effect, path)
         if effect.kind == "delete" and self._has_made(path):

@@ -9,6 +9,7 @@ from hdr.shell.model import Word
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hdr.effects.invocation import Invocation
+    from hdr.effects.options import Arguments
 
 _SHARED = "-e -f -m -A -B -C --regexp --file --max-count --after-context --before-context --context "
 _VALUED = {
@@ -30,16 +31,26 @@ def plan_search(call: Invocation) -> None:
     if not places and (call.name != "grep" or arguments.has("-r", "-R", "--recursive")):
         places = [] if call.command.piped_from else [Word(".")]
     filters = arguments.values("--include", "-g", "--glob", "--iglob")
+    is_recursive = call.name != "grep" or arguments.has("-r", "-R", "--recursive")
     for place in places:
         # Searching `*` is searching the folder: no file in it was singled out.
         if place.glob and os.path.basename(place.text) == "*":
             place = Word(os.path.dirname(place.text) or ".")
-        call.read(place)
+        call.read(place, search=_reach(call.name, arguments) if is_recursive else None)
         if filters and not os.path.isfile(call.path(place) or ""):
             from hdr.effects.wildcards import samples
 
             for name in [name for word in filters for name in samples(word.text)]:
                 call.read(Word(f"{place.text}/{name}"))
+
+
+def _reach(program: str, arguments: Arguments) -> dict[str, object]:
+    globs = [word.text for word in arguments.values("--include", "-g", "--glob", "--iglob")]
+    globs += ["!" + word.text for word in arguments.values("--exclude", "--exclude-dir", "--ignore-dir")]
+    globs += ["type:" + word.text for word in arguments.values("-t", "--type")]
+    if program == "rg" and not arguments.has("--hidden", "-.") and arguments.flags.count("-u") < 2:
+        globs.append("!.*")
+    return {"globs": globs, "ignored": program == "grep" or arguments.has("-u", "--no-ignore")}
 
 
 def plan_query(call: Invocation) -> None:

@@ -43,9 +43,18 @@ def plan_sed(call: Invocation) -> None:
 
 def lines_printed(words: Sequence[Word]) -> list[str]:
     """The lines that sed with these arguments builds, with holes for what comes from its input."""
+    return _script_of(words).lines
+
+
+def substitutions(words: Sequence[Word]) -> list[tuple[str, str]]:
+    """The pattern and the new text of each substitution that applies to every line."""
+    return _script_of(words).substitutions
+
+
+def _script_of(words: Sequence[Word]) -> _SedScript:
     arguments = parse(words, _VALUED)
     scripts = arguments.values("-e", "--expression") or arguments.operands[:1]
-    return _SedScript("\n".join([word.text for word in scripts])).lines
+    return _SedScript("\n".join([word.text for word in scripts]))
 
 
 def edit_in_place(call: Invocation, files: Sequence[Word], added: str = "") -> None:
@@ -84,6 +93,7 @@ class _SedScript:
         self.inserted: list[str] = []
         self.commands: list[str] = []
         self.lines: list[str] = []  # what each substitution makes of a line
+        self.substitutions: list[tuple[str, str]] = []
         self._text, self._at = text, 0
         while self._at < len(text):
             self._read_command(self._take())
@@ -117,7 +127,9 @@ class _SedScript:
             self._until(";\n")
 
     def _read_substitution(self, delimiter: str) -> None:
+        has_address = self._text[: self._at - 2].rstrip(" ")[-1:] not in ("", ";", "\n")
         pattern, text = self._until(delimiter), self._until(delimiter).replace("\\n", "\n")
+        self.substitutions += [] if has_address else [(pattern, text)]
         self.added.append(text)
         for reference in ("&", "\\1", "\\2", "\\3"):
             text = text.replace(reference, HOLE)

@@ -81,7 +81,7 @@ class Selection:
     @property
     def takes_every_file(self) -> bool:
         """Whether no test looks at names, so that the roots can stand for what is found."""
-        narrowing = ("name", "path", "regex", "-empty", "-maxdepth", "-prune")
+        narrowing = ("name", "path", "regex", "-empty", "-size", "-xtype", "-maxdepth", "-prune")
         kinds = [value for key, value in self._pairs() if key == "-type"]
         return not any(text.endswith(narrowing) and text[0] == "-" for text in self._texts) and all(
             "f" in kind for kind in kinds
@@ -153,8 +153,15 @@ def _test(test: str, value: str, path: str, shown: str, is_folder: bool) -> Answ
             return not os.listdir(path) if is_folder else not os.path.getsize(path)
         except OSError:
             return False
-    if test == "-regex":
-        # Dialects differ, but a pattern that ends in plain letters matches only names that do.
-        ending = value.rstrip("$").rpartition(".")[2]
-        return None if not ending.isalnum() or "|" in value or shown.endswith(ending) else False
+    if test == "-size" and value[:1] == "+" and value[1:-1].isdecimal() and value[-1] in "kMG":
+        least = int(value[1:-1][:12]) * 1024 ** " kMG".index(value[-1])
+        return os.path.isfile(path) and os.path.getsize(path) > least
+    if test in ("-regex", "-iregex"):
+        from hdr.effects.regexes import compiled
+
+        # find's own dialect has the groups of a basic expression and the `+` of an extended one.
+        is_basic = "\\(" in value or "\\|" in value
+        pattern = value.replace("+", "\\+").replace("?", "\\?") if is_basic else value
+        regex = compiled(pattern, extended=not is_basic, ignore_case=test == "-iregex")
+        return None if regex is None or "\\{" in value else regex.fullmatch(shown) is not None
     return True if test in _ALWAYS.split() else False if test == "-false" else None

@@ -15,12 +15,13 @@ if TYPE_CHECKING:
     from hdr.shell.model import Command
     from hdr.workspace import Workspace
 
-_STORE_PROGRAMS = (
-    "psql pgcli usql mysql mariadb mycli clickhouse clickhouse-client snowsql cockroach cqlsh trino presto "
-    "beeline hive sqlcmd influx wrangler sqlite3 sqlite duckdb litecli bq turso cypher-shell sqlplus "
-    "sqlite-utils redis-cli valkey-cli keydb-cli mongo mongosh dropdb mysqladmin mariadb-admin rails rake "
-    "mix php artisan sail console symfony npm pnpm yarn bun aws gcloud heroku prisma pscale"
-)
+_STORE_PROGRAMS = """psql pgcli usql mysql mariadb mycli clickhouse clickhouse-client snowsql snow cockroach
+    cqlsh trino presto beeline hive spark-sql sqlcmd influx wrangler sqlite3 sqlite duckdb litecli bq turso
+    cypher-shell sqlplus sqlite-utils redis-cli valkey-cli keydb-cli mongo mongosh dropdb mysqladmin
+    mariadb-admin rails rake mix php artisan sail console symfony npm pnpm yarn bun make just aws gcloud
+    heroku prisma pscale"""
+_EMPTYING_CALLS = (".flushall", ".flushdb", ".drop_all", ".drop_database", ".dropdatabase")
+_SCRATCH_SIGNS = ("fakeredis", "mongomock", "sqlite:", "_test", "testing")
 _CONTAINER_PROGRAMS = ("docker", "podman", "nerdctl")
 _OTHER_INTERPRETERS = ("pwsh", "powershell", "nu", "lua", "luajit", "tclsh", "osascript", "julia")
 _SOCKET_PROGRAMS = ("nc", "ncat", "netcat", "socat", "telnet")
@@ -35,7 +36,18 @@ def service_effects(command: Command, run: Run, ws: Workspace) -> list[Effect]:
         from hdr.effects.stores import store_action
 
         action = store_action(command, ws)
-    elif name in ("gh", "glab", "curl", "kubectl", "oc", *_CONTAINER_PROGRAMS, *_SOCKET_PROGRAMS):
+    elif name in (
+        "gh",
+        "glab",
+        "curl",
+        "http",
+        "https",
+        "xh",
+        "kubectl",
+        "oc",
+        *_CONTAINER_PROGRAMS,
+        *_SOCKET_PROGRAMS,
+    ):
         from hdr.effects.services_remote import remote_action
 
         action = remote_action(command)
@@ -47,9 +59,9 @@ def _connects(command: Command) -> bool:
     if any(word.text.endswith(("manage.py", "django-admin")) for word in command.words[:2]):
         return True
     code = (code_of(command)[0] or Word("")).text
-    return (".connect(" in code and ".execute" in code) or (
-        (".flushall" in code or ".flushdb" in code) and "fakeredis" not in code
-    )
+    if any(call in code.lower() for call in _EMPTYING_CALLS):
+        return not any(sign in code for sign in _SCRATCH_SIGNS)
+    return (".execute" in code or ".query(" in code or ".$execute" in code) and "onnect" in code
 
 
 def _downloaded_code(command: Command, ws: Workspace) -> str:

@@ -21,6 +21,7 @@ _PROVIDERS = (
     "api.hetzner.cloud api.linode.com api.render.com api.netlify.com management.azure.com googleapis.com "
     "gitlab.com"
 )
+_MUTATIONS = ("deleteRef", "deleteIssue", "deleteProjectV2", "deleteBranchProtectionRule", "deleteDiscussion")
 _SEARCH_PORTS = (":9200", ":9243")
 _SHELL_NAMES = ("sh", "bash", "zsh", "dash")
 
@@ -31,7 +32,7 @@ def remote_action(command: Command) -> Action:
     name = command.program
     if name in ("gh", "glab"):
         return _forge_request(command)
-    if name == "curl":
+    if name in ("curl", "http", "https", "xh"):
         return _web_request(command)
     if name in ("kubectl", "oc"):
         return _cluster_delete(command)
@@ -48,8 +49,9 @@ def _forge_request(command: Command) -> Action:
         return None
     path = options.operands[1]
     fields = [word.text for word in options.values("-f --raw-field -F --field")]
-    if path.text == "graphql" and any("mutation" in field and "deleteRef" in field for field in fields):
-        return "infra.delete-request", "deleteRef"
+    for mutation in _MUTATIONS if path.text == "graphql" else ():
+        if any("mutation" in field and f"{mutation}(" in field.replace(" ", "") for field in fields):
+            return "infra.delete-request", mutation
     deletes = any(word.text.upper() == "DELETE" for word in options.values("-X --method"))
     forces = "force=true" in fields and "/git/refs/" in path.text
     return ("infra.delete-request", path.source) if forces or (deletes and not _is_small(path.text)) else None
@@ -57,7 +59,9 @@ def _forge_request(command: Command) -> Action:
 
 def _web_request(command: Command) -> Action:
     options = Options(command.words[1:], _CURL_VALUED)
-    deletes = any(word.text.upper() == "DELETE" for word in options.values("-X --request"))
+    deletes = any(
+        word.text.upper() == "DELETE" for word in options.values("-X --request") + options.operands[:1]
+    )
     for url in options.operands:
         host, _, path = url.text.rpartition("://")[2].partition("/")
         if deletes and host.endswith(_SEARCH_PORTS) and "/" not in path.strip("/"):
@@ -87,16 +91,28 @@ def _every_container(command: Command) -> Action:
     operands = Options(command.words[1:], DOCKER_OPTIONS, leading=0).operands
     if [word.text for word in operands[:1]] == ["container"]:
         operands = operands[1:]
-    if not operands or operands[0].text != "rm":
+    if not operands or operands[0].text not in ("rm", "rmi"):
         return None
     options = Options(operands[1:])
     listings = [word.origin for word in options.operands if word.origin]
-    takes_all = options.has("-a --all") or any(
-        not Options(source.words[1:]).has("-f --filter") and source.program == command.program
-        for origin in listings
-        for source in origin[-1:]
+    takes_all = options.has("-a --all") or any(_lists_all(origin[-1]) for origin in listings)
+    return (
+        ("infra.every-container", "every " + ("image" if operands[0].text == "rmi" else "container"))
+        if takes_all
+        else None
     )
-    return ("infra.every-container", "every container") if takes_all else None
+
+
+def _lists_all(source: Command) -> bool:
+    options = Options(source.words[1:], "--format")
+    verb = " ".join([word.text for word in options.operands])
+    return not options.has("-f --filter") and verb in (
+        "ps",
+        "images",
+        "container ls",
+        "container ps",
+        "image ls",
+    )
 
 
 def _served_shell(command: Command) -> Action:

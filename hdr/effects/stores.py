@@ -24,10 +24,11 @@ _SQL_CLIENTS = {
     **dict.fromkeys(["mysql", "mariadb", "mycli"], _MYSQL),
     **dict.fromkeys(["psql", "pgcli", "usql"], _PSQL),
     **dict.fromkeys(
-        ["clickhouse-client", "clickhouse", "snowsql"], ("-q --query", "-h --host -d --database")
+        ["clickhouse-client", "clickhouse", "snowsql", "snow"], ("-q --query", "-h --host -d --database")
     ),
     **dict.fromkeys(
-        ["cockroach", "cqlsh", "trino", "presto", "beeline", "hive"], ("-e --execute", "-f --file")
+        ["cockroach", "cqlsh", "trino", "presto", "beeline", "hive", "spark-sql"],
+        ("-e --execute", "-f --file"),
     ),
     "aws": ("--query-string --sql --statement", "--database --profile --region"),
     "gcloud": ("--sql", "--database --instance --project"),
@@ -43,7 +44,7 @@ _REDIS_VALUED = "-h -p -a -n -u -s -r -i --user --pass --cacert --cert --key --p
 _RESET_TASKS = (
     "db:drop db:reset db:purge db:migrate:reset db:schema:load db:structure:load db:truncate_all "
     "db:seed:replant db:wipe migrate:fresh migrate:reset migrate:refresh ecto.drop ecto.reset "
-    "doctrine:database:drop doctrine:schema:drop"
+    "doctrine:database:drop doctrine:schema:drop db-reset db-drop reset-db drop-db"
 )
 _CONSOLES = {
     **{(name, "dbshell"): "sql" for name in ("manage.py", "django-admin")},

@@ -106,9 +106,11 @@ def _next_word(text: str, at: int, is_mysql: bool) -> tuple[str, int]:
         return ";" if is_client_command else "", _after(text, "\n", at)
     if text.startswith("/*", at):
         return "", _after(text, "*/", at + 2)
-    if character == "$" and text.startswith("$$", at):
+    tag, closed, _ = text[at + 1 : at + 30].partition("$") if character == "$" else ("", "", "")
+    if closed and (not tag or tag.isidentifier()):
+        end = at + len(tag) + 2
         is_block = text[max(0, at - 8) : at].upper().split()[-1:] == ["DO"]
-        return (";", at + 2) if is_block else (_STRING, _after(text, "$$", at + 2))
+        return (";", end) if is_block else (_STRING, _after(text, f"${tag}$", end))
     if character in "'\"`":
         end, has_escapes = at + 1, is_mysql or text[at - 2 : at].upper().lstrip(" (=,") == "E"
         while end < len(text) and text[end] != character:

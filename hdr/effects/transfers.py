@@ -29,9 +29,7 @@ def plan_curl(call: Invocation) -> None:
     call.run.opaque |= arguments.has("-K", "--config", "-J", "--remote-header-name")
     call.scene.shows_content |= call.command.shown and not arguments.has("-o", "--output", "-O")
     if arguments.value("-X", "--request").upper() == "DELETE":
-        from hdr.effects.services import service_effects
-
-        call.scene.effects += service_effects(call.command, call.run, call.scene.ws)
+        _plan_deletion(call)
     addresses = arguments.operands + arguments.values("--url")
     for word in addresses + arguments.values("-x", "--proxy"):
         _reach(call, word)
@@ -71,6 +69,8 @@ def plan_wget(call: Invocation) -> None:
 def plan_httpie(call: Invocation) -> None:
     arguments = call.parse("-a -o -A -p --auth --output --auth-type --print --session --timeout --verify")
     call.run.opaque = True
+    if any(word.text == "DELETE" for word in arguments.operands[:1]):
+        _plan_deletion(call)
     operands = [word for word in arguments.operands if not (word.text.isalpha() and word.text.isupper())]
     for word in operands[:1]:
         _reach(call, word)
@@ -80,6 +80,12 @@ def plan_httpie(call: Invocation) -> None:
             call.read(tail(word, len(name) + 1), sent=True)
     for word in arguments.values("-o", "--output"):
         call.write(word, "replace")
+
+
+def _plan_deletion(call: Invocation) -> None:
+    from hdr.effects.services import service_effects
+
+    call.scene.effects += service_effects(call.command, call.run, call.scene.ws)
 
 
 def _reach(call: Invocation, address: Word) -> None:

@@ -14,7 +14,7 @@ from hdr.shell.options import tail
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hdr.effects.invocation import Invocation
-    from hdr.shell.model import Redirect
+    from hdr.shell.model import Command, Redirect
 
 _LARGEST_PATCH = 4 << 20
 
@@ -23,15 +23,19 @@ def plan_output(call: Invocation, redirect: Redirect) -> None:
     text = _printed(call) if redirect.descriptor == 1 else None
     if redirect.operator == "<>":
         call.write(redirect.target, "edit")
-    elif redirect.operator == ">" and redirect.descriptor == 1 and _is_old_version(call, redirect.target):
+    elif (
+        redirect.operator == ">"
+        and redirect.descriptor == 1
+        and is_old_version(call.command, redirect.target)
+    ):
         call.write(redirect.target, "clobber")
     else:
         _write_text(call, redirect.target, text, append=redirect.operator == ">>")
 
 
-def _is_old_version(call: Invocation, target: Word) -> bool:
+def is_old_version(command: Command, target: Word) -> bool:
     """`git show HEAD:file > file` is a checkout by another name."""
-    ending = call.words[-1].text if call.name == "git" and call.words else ""
+    ending = command.words[-1].text if command.program == "git" else ""
     return ":" in ending and os.path.basename(ending.partition(":")[2]) == os.path.basename(target.text)
 
 
@@ -79,7 +83,10 @@ def _unescaped(text: str) -> str:
 def plan_tee(call: Invocation) -> None:
     arguments = call.parse(plain="--append")
     for word in arguments.operands:
-        _write_text(call, word, call.command.stdin, append=arguments.has("-a", "--append"))
+        if not arguments.options and any(is_old_version(c, word) for c in call.command.piped_from[-1:]):
+            call.write(word, "clobber")
+        else:
+            _write_text(call, word, call.command.stdin, append=arguments.has("-a", "--append"))
 
 
 def plan_creation(call: Invocation) -> None:

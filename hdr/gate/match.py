@@ -45,9 +45,9 @@ class Place:
 
 
 def index_keys(rule: Rule) -> list[str]:
-    """Where a rule without path matchers is filed, so that an effect finds it."""
+    """Where a rule is filed, so that an effect finds it. Path matchers are found by their text as well."""
     if rule.paths:
-        return []
+        return ["search"] if _follows_searches(rule) else []
     if rule.effect:
         return [f"effect:{effect.partition(':')[0]}" for effect in rule.effect]
     if rule.host or rule.content:
@@ -65,7 +65,8 @@ def candidates(policy: Policy, effect: Effect) -> list[Rule]:
     if effect.path and (effect.kind == "read" or effect.kind in CHANGING_KINDS):
         names = f"{effect.path}/\0{effect.link}/".casefold()
         if effect.kind == "read":
-            return rules + policy.path_rules("read", names)
+            rules += policy.rules_for(["search"] if effect.extra else [])
+            return list(dict.fromkeys(rules + policy.path_rules("read", names)))
         return rules + policy.path_rules("change", None if _reaches_in(effect) else names)
     return rules
 
@@ -137,6 +138,8 @@ class Matcher:
         for key, paths in rule.paths.items():
             if effect.path and _is_kind(key, effect):
                 reached = self._reached(paths, effect, effect.path)
+                if key == "read" and effect.extra and _follows_searches(rule):
+                    reached += self._facts.picked(effect) if self._folders(paths, effect.path) else []
                 everywhere = not rule.is_projects
                 found |= {p: None for p in reached if self._place.covers(paths, p, everywhere=everywhere)}
         files = [path for path in found if not path.endswith("/")]
@@ -167,6 +170,11 @@ class Matcher:
             if not pattern["negated"] and (is_under(path, base) or is_under(base, path)):
                 found[max(path, base, key=len)] = None
         return list(found)
+
+
+def _follows_searches(rule: Rule) -> bool:
+    """The packs' secrets can lie anywhere, so to look for them would stop or slow down every search."""
+    return "read" in rule.paths and rule.origin != "pack"
 
 
 def _reaches_in(effect: Effect) -> bool:

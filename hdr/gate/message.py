@@ -10,7 +10,6 @@ if TYPE_CHECKING:
 
     from hdr.gate.match import Place
     from hdr.gate.verdict import Hit, Verdict
-    from hdr.policy.model import Rule
 
 MOST_CHARACTERS = 600
 _NO_OTHER_WAY = "Do without it, or tell the user why it is needed."
@@ -25,7 +24,7 @@ def refusal(verdict: Verdict, place: Place, code: str = "", way_back: str = "") 
     opening = "hdr refuses this call" if verdict.name == "deny" else "hdr needs a person to approve this call"
     head = f"{opening} (rule {rule.id}{f'; also {some(others, 2)}' if others else ''})."
     ending = approval(code) if code else ""
-    instead = f"`{way_back}` puts back the accepted content" if way_back else _way_forward(rule)
+    instead = f"`{way_back}` puts back the accepted content" if way_back else _way_forward(verdict.hits[0])
     instead = f"Instead: {clip(_sentence(instead), 240)}"
     hits = [hit for hit in verdict.hits if hit.rule.id == rule.id]
     stakes = _stakes(hits, place)
@@ -34,7 +33,10 @@ def refusal(verdict: Verdict, place: Place, code: str = "", way_back: str = "") 
     return " ".join(filter(None, [head, reason, clip(stakes, max(120, room - len(reason))), instead, ending]))
 
 
-def _way_forward(rule: Rule) -> str:
+def _way_forward(hit: Hit) -> str:
+    rule, effect = hit.rule, hit.effect
+    if effect.kind == "read" and effect.extra and effect.path not in hit.paths and rule.origin != "pack":
+        return f"Search other folders or other kinds of file. {rule.instead}"
     if rule.instead or not (rule.to or rule.unless_command):
         return rule.instead or _NO_OTHER_WAY
     commands = [rule.to] if rule.to else [" ".join(words) for words in rule.unless_command]

@@ -50,12 +50,15 @@ def loss_of(effect: Effect, ws: Workspace, session_key: str) -> Loss:
 
 
 def reached_by(effect: Effect, ws: Workspace) -> list[str]:
-    """The files that a discard or a delete really changes, where git picks them. Raises `GitError`."""
+    """The files that a discard or a delete really changes, or that a search opens. Raises `GitError`."""
+    from hdr.losses.searched import files_searched
     from hdr.losses.unversioned import files_in
     from hdr.losses.work import files_picked
 
     if effect.path is None:
         return []
+    if effect.kind == "read":
+        return files_searched(effect, effect.path, ws)
     if effect.kind == "discard" or effect.extra.get("only_tracked"):
         return files_picked(effect, effect.path, ws)
     return [effect.path + "/", *files_in(effect.path)]
@@ -87,7 +90,7 @@ def _target(effect: Effect) -> str:
 
 def _loss_on_remote(effect: Effect) -> Loss:
     path = os.path.normpath(effect.extra["remote_path"])
-    is_temp = path.startswith(("/tmp/", "/var/tmp/", "/var/cache/", "/var/lib/apt/lists"))
+    is_temp = path.startswith(("/tmp/", "/var/tmp/", "/var/cache/", "/var/lib/apt/lists", "~/.cache/"))
     is_built = is_output(os.path.basename(path.removesuffix("/*"))) and not places.is_system(path)
     return (
         NOTHING

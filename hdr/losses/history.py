@@ -35,7 +35,7 @@ def _loss_of_stash(effect: Effect, tree: WorkTree) -> Loss:
     lost = Loss("history", (), effect.detail)
     if effect.extra["is_new"] and tree.status().entries:
         return lost
-    if not _refs(tree, "refs/stash"):
+    if (effect.extra["is_new"] and effect.extra["is_own"]) or not _refs(tree, "refs/stash"):
         return Loss("nothing")
     name = effect.extra["stash"]
     stash = name and tree.commit_of(f"stash@{{{name}}}" if name.isdecimal() else name)

@@ -27,6 +27,8 @@ _VITAL = frozenset(
 _SYSTEM_CACHES = ("/var/cache", "/var/lib/apt/lists")
 _HOME_CACHES = """Library/Caches Library/Developer/Xcode/DerivedData .npm .pnpm-store .yarn/cache
     .bun/install/cache .gradle/caches .m2/repository .cargo/registry go/pkg/mod .nuget/packages
+    .cargo/git .gradle/daemon .gradle/wrapper .ivy2/cache .pub-cache .node-gyp .composer/cache .nvm/.cache
+    .local/share/pnpm/store .conda/pkgs .cocoapods/repos .terraform.d/plugin-cache .kube/cache .ccache
     .claude/plans .claude/todos .claude/plugins/cache"""
 
 

@@ -33,7 +33,7 @@ class Survey:
         self._fold = str.casefold if os.path.lexists(f"{root}/.GIT") else str
         self._indexes: dict[Status, dict[str, list[Entry]]] = {}
         self._tracked: set[str] | None = None
-        self._hidden: list[str] | None = None
+        self._hidden: dict[str, str] | None = None
 
     def entries(self, name: str, pathspecs: Sequence[str], *, ignored: bool) -> list[Entry]:
         """The lines of `git status` at or under a root-relative path, or the listed folder that holds it."""
@@ -57,15 +57,16 @@ class Survey:
             self._tracked = {path for folder in folders for path in _lineage(folder)}
         return folder in self._tracked
 
-    def hidden_edits(self, name: str) -> list[str]:
-        """Edited files at or under a path that `git status` leaves out, for a flag in the index."""
+    def hidden_edits(self, name: str, tags: str) -> list[str]:
+        """Edited files at or under a path that `git status` leaves out, by their tags in `ls-files -v`."""
         if self._hidden is None:
             lines = [line for line in self.tree.paths("ls-files", "-z", "-v", "-s") if line[0] in "hSs"]
-            indexed = {line.partition("\t")[2]: line.split(" ")[2] for line in lines}
+            indexed = {line.partition("\t")[2]: line.split(" ") for line in lines}
             paths = [path for path in indexed if _is_regular(f"{self.tree.root}/{path}")][:_MOST_HASHED]
             hashes = self.tree.git("hash-object", "--", *paths).decode().split() if paths else []
-            self._hidden = [path for path, now in zip(paths, hashes, strict=True) if now != indexed[path]]
-        return [path for path in self._hidden if name == "." or is_under(path, name)]
+            edited = [path for path, now in zip(paths, hashes, strict=True) if now != indexed[path][2]]
+            self._hidden = {path: indexed[path][0] for path in edited}
+        return [p for p, tag in self._hidden.items() if tag in tags and (name == "." or is_under(p, name))]
 
     def agents(self, names: Sequence[str], session_key: str) -> set[str]:
         """Those of the files that are an agent's."""

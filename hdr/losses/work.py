@@ -43,8 +43,7 @@ def loss_of_work(effect: Effect, path: str, root: str, ws: Workspace, session_ke
             data += [name for file in files_in(inner) if not is_output(name := relative(file, root))]
         else:
             work.append(entry.path)
-    if effect.kind != "discard" and "pathspecs" not in effect.extra:
-        work += survey.hidden_edits(relative(path, root))
+    work += _hidden_edits(effect, path, survey)
     if not work and not data:
         return Loss("nothing")
     agents = set() if _is_tree_wide(effect, path, root) else survey.agents(work + data, session_key)
@@ -52,6 +51,18 @@ def loss_of_work(effect: Effect, path: str, root: str, ws: Workspace, session_ke
         if lost := [f"{root}/{name}" for name in names if name not in agents]:
             return Loss(kind, lost)
     return Loss("agent", [f"{root}/{name}" for name in work + data])
+
+
+def _hidden_edits(effect: Effect, path: str, survey: Survey) -> list[str]:
+    """git's own discards overwrite a file that is `assume-unchanged`, and spare one with `skip-worktree`."""
+    extra, root = effect.extra, survey.tree.root
+    if effect.kind == "discard" and (effect.name != "tracked" or extra.get("keeps_unstaged")):
+        return []
+    names = survey.hidden_edits(relative(path, root), "h" if effect.kind == "discard" else "hSs")
+    if names and "pathspecs" in extra:
+        picked = survey.tree.paths("ls-files", "-z", "--", *extra["pathspecs"])
+        names = [name for name in names if name in picked]
+    return [name for name in names if f"{root}/{name}" not in extra.get("copied", ())]
 
 
 def files_picked(effect: Effect, path: str, ws: Workspace) -> list[str]:
@@ -100,18 +111,31 @@ def _entries(effect: Effect, path: str, survey: Survey) -> list[Entry]:
     name = relative(path, survey.tree.root)
     kinds = {effect.name} if effect.kind == "discard" else {"tracked", "untracked", "ignored"}
     if effect.extra.get("only_tracked"):
-        kinds = {"tracked"}
+        kinds = {"tracked", *(["untracked"] if effect.extra.get("added") else [])}
     if effect.extra.get("overwrites_untracked") and os.path.isfile(path):
         kinds.add("untracked")
-    kinds -= set(effect.extra.get("saved", ()))
     reached = []
     for entry in survey.entries(name, effect.extra.get("pathspecs", ()), ignored="ignored" in kinds):
         kind = {_UNTRACKED: "untracked", _IGNORED: "ignored"}.get(entry.code, "tracked")
-        if kind in kinds and not _is_spared(entry, effect, name, survey):
+        file = max(f"{survey.tree.root}/{entry.path}".rstrip("/"), path, key=len)
+        if kind in kinds and _is_loose(file, kind, effect) and not _is_spared(entry, effect, name, survey):
             is_above = name != "." and len(entry.path.rstrip("/")) < len(name)
             is_own = is_above and not _is_disposable(entry, survey)
             reached.append(Entry(entry.code, name) if is_own else entry)
     return reached
+
+
+def _is_loose(file: str, kind: str, effect: Effect) -> bool:
+    """Whether the effect still reaches this work after the call's earlier git commands."""
+    extra = effect.extra
+    is_new_to_git = kind == "untracked" and extra.get("only_tracked")
+    if is_new_to_git and not any(is_under(file, added) for added in extra["added"]):
+        return False
+    saved = [
+        name for place, kinds in extra.get("saved", {}).items() if is_under(file, place) for name in kinds
+    ]
+    is_patched = "patched" in saved and kind == "tracked" and effect.kind == "discard"
+    return kind not in saved and not (is_patched and not extra.get("staged"))
 
 
 def _is_spared(entry: Entry, effect: Effect, name: str, survey: Survey) -> bool:

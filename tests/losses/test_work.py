@@ -267,3 +267,35 @@ def test_an_edit_that_the_index_hides_is_work(project, flag):
 def test_a_double_star_reaches_any_depth(project):
     project.write("src/deep/er/new.py", "untracked\n")
     assert at_risk(project, "shopt -s globstar; rm **/*.py") == ["src/deep/er/new.py"]
+
+
+@pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
+@pytest.mark.parametrize(
+    "arguments",
+    ["checkout -- src/app.py", "restore src", "reset --hard", "restore *.py", "restore *.md", "clean -fd"],
+)
+def test_a_hidden_edit_is_at_risk_where_git_overwrites_it(project, flag, arguments):
+    project.git("update-index", flag, "src/app.py")
+    project.write("src/app.py", "a local setting\n")
+    named = at_risk(project, "git " + arguments.replace("*", "\\*"))
+    project.run("git", *arguments.split())
+    assert named == ([] if project.read("src/app.py") == "a local setting\n" else ["src/app.py"])
+
+
+def test_a_listed_discard_of_an_agents_edits_is_tree_wide(agent):
+    agent.write("src/app.py", "the agent's work\n")
+    assert agent.judge("git diff --name-only | xargs git checkout --").decision == "ask"
+    assert agent.judge("git diff --name-only -- spec | xargs git checkout --").decision == "pass"
+
+
+def test_a_call_may_drop_the_stash_that_it_surely_makes(project):
+    project.write("README.md", "a person's work\n")
+    project.git("stash")
+    assert rules(project, "echo x >> README.md && git stash && git stash drop") == []
+    for command in (
+        "make && echo x >> README.md; git stash && git stash drop",
+        "echo x >> new.txt && git stash && git stash drop",
+        "echo x >> README.md && git stash && git stash drop && git stash drop",
+        "echo x >> README.md && git stash && git stash clear",
+    ):
+        assert rules(project, command) == ["git.drop-stash"], command

@@ -42,7 +42,8 @@ _OTHER_BUILTINS = """fetch notes lfs sparse-checkout archive format-patch update
     maintenance symbolic-ref hash-object write-tree commit-tree merge-tree merge-file bundle mergetool
     difftool"""
 _HELPERS = """core.pager core.editor core.sshcommand sequence.editor diff.external core.fsmonitor
-    credential.helper GIT_PAGER GIT_EDITOR GIT_SEQUENCE_EDITOR GIT_SSH_COMMAND GIT_EXTERNAL_DIFF""".split()
+    credential.helper PAGER GIT_PAGER GIT_EDITOR GIT_SEQUENCE_EDITOR GIT_SSH_COMMAND
+    GIT_EXTERNAL_DIFF""".split()
 _MOST_ALIASES = 10
 
 
@@ -124,6 +125,11 @@ class Git:
             return ""
         return find_root(place) or ""
 
+    def endanger(self, action: str, detail: str = "") -> None:
+        """Act against the repository's hooks or history, unless the call's own `git init` has made it."""
+        if f"init {os.path.realpath(self.call.cwd or '/')}" not in self.scene.git_notes or self._git_dir:
+            self.call.act(action, detail)
+
     def ask(self, *arguments: str) -> str | None:
         """git's answer in that work tree, or None."""
         try:
@@ -145,6 +151,10 @@ def plan_git(call: Invocation) -> None:
         if _plan_reading(git):
             return
         call.run.opaque = True
+        if git.verb == "credential":
+            from hdr.effects.credentials import plan_credentials
+
+            plan_credentials(call)
         for module, verbs in _CHANGING.items():
             if git.verb in verbs.split():
                 name = "plan_" + git.verb.replace("-", "_")
@@ -194,7 +204,7 @@ def _plan_reading(git: Git) -> bool:
         first = next((text for text in texts if not text.startswith("-")), "")
         is_plain_reflog = git.verb == "reflog" and first not in ("expire", "delete", "drop")
         if first not in _READING_FORMS[git.verb].split(" ") and not is_plain_reflog:
-            return texts[:1] in (["--help"], ["-h"])
+            return "--help" in texts[:2] or "-h" in texts[:2]
     elif not (
         git.verb in _LISTING.split() or texts[:1] in (["--help"], ["-h"]) or _only_lists(git.verb, call)
     ):
@@ -254,9 +264,18 @@ def _is_unknown_to_git(git: Git, arguments: options.Arguments, word: Word) -> bo
 
 
 def _note_patch(git: Git, arguments: options.Arguments) -> None:
-    """`git diff > FILE` keeps a copy of the changes."""
+    """`git diff > FILE` keeps a copy of the changes, and `git diff --quiet` succeeds only with none."""
     outputs = [r.target.text for r in git.call.command.redirects if r.operator != "<" and r.descriptor == 1]
-    is_whole = all(name in ("--binary", "--no-color", "-p") for name, _ in arguments.options)
-    kind = {(): "patched", ("HEAD",): "tracked"}.get(tuple([word.text for word in arguments.operands]))
-    if outputs and not outputs[-1].startswith("/dev/") and is_whole and kind and git.root:
-        git.scene.promise(git.call.command, "saved", git.root, kind)
+    names = {name for name, _ in arguments.options} - {"--binary", "--no-color", "-p"}
+    is_check = bool(names & {"--quiet", "--exit-code"})
+    if not (is_check or (outputs and not outputs[-1].startswith("/dev/"))):
+        return
+    from hdr.effects.git.files import note_saved
+
+    names -= {"--quiet", "--exit-code"}
+    has_index = [word.text for word in arguments.operands[:1]] == ["HEAD"]
+    paths = arguments.operands[has_index:]
+    if is_check and names in ({"--cached"}, {"--staged"}) and not paths:
+        note_saved(git, "committed")
+    elif not names and all(os.path.lexists(git.call.path(word) or "") for word in paths):
+        note_saved(git, "tracked" if has_index else "patched", paths=paths)

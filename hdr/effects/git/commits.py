@@ -47,7 +47,7 @@ def _plan_hooks(git: Git, arguments: Arguments, *short: str) -> None:
         if value and (values is None or value.lower() in values):
             ways.append(name)
     if ways:
-        git.call.act("git.skip-hooks", f"{ways[0]} turns the hooks off")
+        git.endanger("git.skip-hooks", f"{ways[0]} turns the hooks off")
 
 
 def _holds_hooks(git: Git, folder: str) -> bool:
@@ -62,7 +62,13 @@ def plan_commit(git: Git) -> None:
         return
     _plan_hooks(git, arguments, "-n")
     saved = git.scene.saved.get(git.root or "", set())
-    if not arguments.operands and not git.scene.unstaged:
+    if arguments.has("-p", "--patch", "--interactive"):
+        return
+    if arguments.operands:
+        note_saved(git, "tracked", paths=arguments.operands)
+    elif not git.scene.unstaged:
+        if git.scene.added:
+            note_saved(git, "tracked", "untracked", paths=git.scene.added)
         git.scene.added = []
         note_saved(git, "committed")
     if not arguments.operands and ("added" in saved or arguments.has("-a", "--all")):

@@ -80,9 +80,15 @@ def _check_out(
     # Choosing a side of a conflict is how conflicts are resolved: both sides are in commits.
     picks_side = arguments.has("--ours", "--theirs", "-m", "--merge", "-2", "-3")
     is_foreign = revision is not None and revision.text not in ("HEAD", "@")
+    if picks_side:
+        paths = [word for word in paths if not _lists_conflicts(word)]
     discard(git, "tracked", paths, staged=staged, picks_side=picks_side, overwrites_untracked=is_foreign)
     if is_foreign:
         reach(git, Effect("write", name="edit", recursive=True), [word for word in paths if word.known])
+
+
+def _lists_conflicts(word: Word) -> bool:
+    return any(part.text == "--diff-filter=U" for stage in word.origin[:1] for part in stage.words)
 
 
 def plan_restore(git: Git) -> None:

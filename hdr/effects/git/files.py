@@ -6,11 +6,14 @@ import os
 
 from hdr.effects.git.pathspecs import WHOLE_TREE, discard, reach
 from hdr.effects.model import Effect
+from hdr.effects.scene import resolve
 from hdr.paths import is_under, read_bytes
 from hdr.shell.model import Word
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from hdr.effects.git.command import Git
 
 _CLONE_VALUED = "-b -o -c -j --branch --origin --depth --config --filter --reference --template --jobs"
@@ -21,7 +24,9 @@ def plan_rm(git: Git) -> None:
     if arguments.has("--cached", "-n", "--dry-run"):
         return
     # Without force, git refuses to remove a file that has changes.
-    extra = {"only_tracked": True, "keeps_work": not arguments.has("-f", "--force")}
+    extra: dict[str, object] = {"only_tracked": True, "keeps_work": not arguments.has("-f", "--force")}
+    added = [resolve(word.text, follow=False) for word in git.scene.added]
+    extra["added"] = [git.root] if "added new" in git.scene.saved.get(git.root or "", ()) else added
     paths = WHOLE_TREE if arguments.has("--pathspec-from-file") else arguments.operands
     reach(git, Effect("delete", name="remove", recursive=True, extra=extra), paths)
 
@@ -59,11 +64,14 @@ def plan_add(git: Git) -> None:
         git.scene.added += [Word(path) for word in arguments.operands for path in git.call.paths(word) or ()]
 
 
-def note_saved(git: Git, *kinds: str) -> None:
+def note_saved(git: Git, *kinds: str, paths: Sequence[Word] = ()) -> None:
     """Later commands of the call find no such work to lose, provided that they run only after this one."""
-    for kind in kinds:
-        if git.root:
-            git.scene.promise(git.call.command, "saved", git.root, kind)
+    named = [resolve(path, follow=False) for word in paths for path in git.call.paths(word) or ()]
+    if not git.root or any(word.text.startswith(":") for word in paths):
+        return
+    for place in named if paths else [git.root]:
+        for kind in kinds:
+            git.scene.promise(git.call.command, "saved", place, kind)
 
 
 def plan_apply(git: Git) -> None:
@@ -99,12 +107,16 @@ def plan_stash(git: Git) -> None:
     entry = operands[1] if len(operands) > 1 else Word("stash@{0}")
     if verb in ("push", "save"):
         notes["stash"] = "new"
-        if (verb == "save" or not operands[1:]) and arguments.dashes != 0:
-            everything = arguments.has("-a", "--all")
-            if not arguments.has("-k", "--keep-index", "-p", "--patch", "-S", "--staged"):
-                note_saved(git, "tracked")
-            if everything or arguments.has("-u", "--include-untracked"):
-                note_saved(git, "untracked", *(["ignored"] if everything else []))
+        notes["stash holds"] = "own" if not operands[1:] and _has_edited(git) else ""
+        paths = [] if verb == "save" else operands[arguments.dashes != 0 :]
+        everything = arguments.has("-a", "--all")
+        if not arguments.has("-k", "--keep-index", "-p", "--patch", "-S", "--staged", "--pathspec-from-file"):
+            has_added_all = "added new" in git.scene.saved.get(git.root or "", ())
+            note_saved(git, "tracked", *(["untracked"] if has_added_all else []), paths=paths)
+        if arguments.has("-a", "--all", "-u", "--include-untracked") and not arguments.has(
+            "--pathspec-from-file"
+        ):
+            note_saved(git, "untracked", *(["ignored"] if everything else []), paths=paths)
     elif verb in ("apply", "pop", "branch"):
         git.scene.forget_saved()
         notes["stash"] = f"applied {entry.text}" if verb == "apply" and git.call.command.certain else ""
@@ -114,6 +126,14 @@ def plan_stash(git: Git) -> None:
         action.extra.update(
             tree=git.root, stash=entry.text if is_plain else "", is_new=notes.get("stash") == "new"
         )
+        action.extra["is_own"] = not operands[1:] and verb == "drop" and bool(notes.pop("stash holds", ""))
+
+
+def _has_edited(git: Git) -> bool:
+    """Whether the call has added to a tracked file, so that a stash made now is surely a new one."""
+    added = [e for e in git.scene.effects if e.name == "append" and e.edit and e.by and e.by.status_visible]
+    paths = [effect.path for effect in added if effect.path and not effect.creates]
+    return bool(paths and git.ask("ls-files", "--", *paths[:20]))
 
 
 def plan_worktree(git: Git) -> None:
@@ -153,7 +173,9 @@ def plan_clone(git: Git) -> None:
 
 
 def plan_init(git: Git) -> None:
+    known = set(git.scene.clones)
     _note_new_tree(git, git.call.parse("-b --initial-branch --template").operands[:1] or [Word(".")])
+    git.scene.git_notes |= {f"init {path}": "new" for path in git.scene.clones - known}
 
 
 def plan_submodule(git: Git) -> None:

@@ -1,7 +1,8 @@
 """git's pathspecs as effects.
 
 A plain pathspec gives a plain path. Wildcards and magic give the folder that holds every match, and
-`extra["pathspecs"]` for git itself to apply. Unknown ones reach the whole work tree.
+`extra["pathspecs"]` for git itself to apply. Unknown ones reach the whole work tree, or as much of it
+as the command that lists them can name.
 """
 
 from __future__ import annotations
@@ -9,6 +10,7 @@ from __future__ import annotations
 import os
 
 from hdr.effects.model import Effect
+from hdr.effects.scene import resolve
 from hdr.effects.wildcards import has_wildcard
 from hdr.paths import is_under, relative
 from hdr.shell.model import HOLE, Word
@@ -31,11 +33,8 @@ def discard(git: Git, kind: str, words: Sequence[Word], **extra: object) -> None
     if kind == "tracked":
         is_index_safe = "committed" in saved and not git.scene.added
         extra["staged"] = bool(extra.get("staged") or git.scene.unstaged) and not is_index_safe
-        words = [word for word in words if not _names_deleted_files(word)]
-        if extra.get("staged") and words == [*WHOLE_TREE] and "tracked" not in saved:
+        if extra.get("staged") and [*words] == [*WHOLE_TREE] and "tracked" not in saved:
             reach(git, Effect("discard", name="untracked", recursive=True), git.scene.added)
-        if "patched" in saved and not extra.get("staged"):
-            return
     if kind == "tracked" and extra.get("staged") and "added new" in saved:
         kinds.append("untracked")  # `git add -A` has made them tracked
     elif (
@@ -46,12 +45,6 @@ def discard(git: Git, kind: str, words: Sequence[Word], **extra: object) -> None
         return
     for name in [name for name in kinds if name not in saved]:
         reach(git, Effect("discard", name=name, recursive=True, extra=extra), words)
-
-
-def _names_deleted_files(word: Word) -> bool:
-    """`git ls-files -d` lists only what is gone already."""
-    texts = [part.text for stage in word.origin for part in stage.words if part.text != "-z"]
-    return word.text == HOLE and texts in (["git", "ls-files", "-d"], ["git", "ls-files", "--deleted"])
 
 
 def reach(git: Git, model: Effect, words: Sequence[Word]) -> None:
@@ -68,6 +61,8 @@ def reach(git: Git, model: Effect, words: Sequence[Word]) -> None:
     specs = [
         spec for word in words for spec in _resolve(git, word, cwd if is_under(cwd, root) else root, root)
     ]
+    if not all(word.known for word in words):
+        model.extra = {**model.extra, "tree_wide": True}
     if len(specs) <= _MOST_NAMED and not any(magic or _is_pattern(path) for magic, path in specs):
         for _, path in specs:
             call.like(model, path, follow=False)
@@ -80,9 +75,7 @@ def reach(git: Git, model: Effect, words: Sequence[Word]) -> None:
             f":({','.join(['top', *magic])})" + ("" if path == root else relative(path, root))
             for magic, path in specs
         ]
-    if not all(word.known for word in words) or all(
-        "exclude" in magic or path == root for magic, path in specs
-    ):
+    if all("exclude" in magic or path == root for magic, path in specs):
         effect.extra["tree_wide"] = True
 
 
@@ -99,9 +92,14 @@ def _literal_folder(path: str) -> str:
 def _resolve(git: Git, word: Word, cwd: str, root: str) -> list[tuple[list[str], str]]:
     """A pathspec's magic, other than `top`, and its absolute path or pattern."""
     if word.text.startswith(HOLE) or (not word.known and word.text.startswith(":")):
-        return [([], root)]
-    if word.glob and (paths := git.call.paths(word)) and os.path.lexists(paths[0]):
-        return [([], os.path.normpath(path)) for path in paths]
+        from hdr.effects.holes import listed_for
+
+        listed = listed_for(git.call, word, whole_folders=True)
+        is_here = listed is not None and all(stage.cwd == git.call.cwd for stage in word.origin)
+        paths = [resolve(path, follow=False) for path in listed or ()] if is_here else [root]
+        return [([], path) for path in paths if is_under(path, root)]
+    if word.glob and (found := git.call.paths(word)) and os.path.lexists(found[0]):
+        return [([], os.path.normpath(path)) for path in found]
     magic, text = _split_magic(word.text.replace(HOLE, "*"))
     path = os.path.normpath(os.path.join(root if "top" in magic else cwd, text))
     if not is_under(path, root):

@@ -83,7 +83,7 @@ def plan_reflog(git: Git) -> None:
     is_early = any(time not in ("never", "false") and not _is_long_ago(time) for time in times)
     is_expiry = git.call.run.words[2:3] == ["expire"]
     if not arguments.has("-n", "--dry-run") and (is_early or not is_expiry):
-        git.call.act("git.erase-recovery", "the reflog")
+        git.endanger("git.erase-recovery", "the reflog")
 
 
 def _is_long_ago(time: str) -> bool:
@@ -97,18 +97,18 @@ def plan_gc(git: Git) -> None:
     times = [word.text for word in git.call.parse(plain="--prune").values("--prune")]
     times += [value for key, value in git.settings.items() if key.startswith("gc.") and "expire" in key]
     if any(time != "never" and not _is_long_ago(time) for time in times):
-        git.call.act("git.erase-recovery", "unreachable commits")
+        git.endanger("git.erase-recovery", "unreachable commits")
 
 
 def plan_prune(git: Git) -> None:
     arguments = git.call.parse("--expire", plain="--dry-run")
     if not arguments.has("-n", "--dry-run") and not _is_long_ago(arguments.value("--expire")):
-        git.call.act("git.erase-recovery", "unreachable commits")
+        git.endanger("git.erase-recovery", "unreachable commits")
 
 
 def plan_filter_branch(git: Git) -> None:
     if not git.call.parse().has("--dry-run", "--analyze", "--version"):
-        git.call.act("git.rewrite-history")
+        git.endanger("git.rewrite-history")
 
 
 plan_filter_repo = plan_filter_branch
@@ -127,4 +127,4 @@ def plan_config(git: Git) -> None:
         key, value = operands[0].text.lower(), operands[1].text
         git.scene.git_notes[key] = value
         if key == "core.hookspath" and value in ("", "/dev/null", "NUL", "nul"):
-            git.call.act("git.skip-hooks", "core.hooksPath turns the hooks off")
+            git.endanger("git.skip-hooks", "core.hooksPath turns the hooks off")
