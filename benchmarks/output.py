@@ -7,6 +7,7 @@ A case whose program is not installed is left out.
 """
 
 import argparse
+import json
 import os
 import random
 import shlex
@@ -139,6 +140,10 @@ def measure(case: Case, folder: Path, environment: dict[str, str], rounds: int) 
         (folder / name).write_text(content)
     for command in ("git init -q", "git add -N ."):
         execute(command.split(), folder, environment)
+    # As in a session, a hook has left the compiled policy behind.
+    start = json.dumps({"session_id": "one", "cwd": str(folder), "hook_event_name": "SessionStart"})
+    hook = ["hdr", "hook", "--harness", "claude"]
+    subprocess.run(hook, input=start, text=True, env=environment, capture_output=True, check=True)
     words = shlex.split(case.command)
     execute(words, folder, environment)  # fills the command's own caches
     # rtk's hook asks `rtk rewrite` what to run, and leaves a command alone if it has no answer.

@@ -49,6 +49,7 @@ def mark_logs(sheet: Sheet) -> None:
     if sum(map(len, groups)) >= _SHORTEST_LOG:
         for group in groups:
             _mark(sheet, group)
+        _mark_fields(sheet, templates, frequent)
     chatter = [
         group
         for template, group in plain.items()
@@ -56,6 +57,21 @@ def mark_logs(sheet: Sheet) -> None:
     ]
     if any(len(group) >= _FEWEST_UNCOUNTED or _counts_up(sheet, group) for group in chatter):
         for group in chatter:
+            _mark(sheet, group)
+
+
+def _mark_fields(sheet: Sheet, templates: dict[str, str], frequent: int) -> None:
+    """The indented lines of a log's entries."""
+    groups = defaultdict(list)
+    heads: dict[int, int] = {}
+    for at in sheet.having(Shape.OTHER):
+        head = heads.get(at - 1, at - 1)
+        if sheet.noise.get(head) == LABEL and indent(sheet.lines[at]) > indent(sheet.lines[head]):
+            heads[at] = head
+            sheet.entries.setdefault(head, [head]).append(at)
+            groups[templates[sheet.forms[at]]].append(at)
+    for group in groups.values():
+        if len(group) >= frequent:
             _mark(sheet, group)
 
 

@@ -4,12 +4,13 @@ import re
 from collections import Counter
 from itertools import pairwise
 
-from hdr.output.shapes import Shape, is_listed_activity, parts_of
+from hdr.output.shapes import Shape, has_finding, is_listed_activity, parts_of
 from hdr.output.sheet import Sheet
 
 LABEL = "progress"
 _FEWEST_ALIKE = 4
 _FEWEST_UNLISTED = 30
+_FEWEST_FINDINGS = 200
 _DRAWN = re.compile(r"[━█▉▊▋▌▍▎▏░▒▓■]{2}|\[[=#]{2}|\| #{3}")
 _MOVING = re.compile(r"[\dB]/\d|/s\b|s/it|\d:\d\d|\b(?i:eta)\b")
 _PERCENT = re.compile(r"(\d{1,3})(?:\.\d+)?%")
@@ -26,14 +27,16 @@ def mark_progress(sheet: Sheet) -> None:
     # A finished bar often ends in a result, such as an epoch's loss, so only its earlier states are noise.
     bars = [at for at in _without_charts(sheet, sheet.having(Shape.BAR)) if not _has_result(sheet.lines[at])]
     alike = Counter(skeletons[sheet.forms[at]] for at in activities)
-    routine = {
-        form
-        for form, shape in skeletons.items()
-        if alike[shape] >= _FEWEST_UNLISTED or (alike[shape] >= _FEWEST_ALIKE and is_listed_activity(form))
-    }
+    routine = {form for form, skeleton in skeletons.items() if alike[skeleton] >= _fewest(form)}
     steps = [at for at in activities if sheet.forms[at] in routine]
     sheet.noise.update(dict.fromkeys(bars + steps, LABEL))
     sheet.pinned.update(steps[:1] or bars[-1:])
+
+
+def _fewest(step: str) -> int:
+    if has_finding(step):
+        return _FEWEST_FINDINGS
+    return _FEWEST_ALIKE if is_listed_activity(step) else _FEWEST_UNLISTED
 
 
 def _without_charts(sheet: Sheet, bars: list[int]) -> list[int]:

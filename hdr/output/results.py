@@ -7,7 +7,7 @@ _ROW = re.compile(
     | [^\s,;|]*([,;|])\S.*\1                # CSV and its kin
     | \ *\d+(?:\t|\ {2,}(?![✓✔√✅]))\S.*(?:\t|\ \ )\S   # in columns, after its number
     | \s*(?:[\[{(]+\s*(?:["']|-?[\d.]+(?:,|[\])],?$)|$)|[\]})]+,?$|"[^"]*":)   # JSON and literals
-    | \s*(?:<\w.*>|\w+\(\w+=.*\),?|\w+=\S*|[\d.,\ -]+)$   # markup, an object, a setting, numbers
+    | \s*(?:<\w.*>|\w+\(\w+=.*\),?|\w+=\S*|[\d.,\ \[\]-]+)$   # markup, an object, a setting, numbers
     | (?:INSERT\ INTO|UPDATE|COPY)\ .*;$
     """,
     re.VERBOSE,

@@ -138,13 +138,16 @@ _VERBS = (
 )
 _STEP = r"\[ *\d+(?:%| */ *\d+)\]|\(\d+/\d+\)|(?:Get|Hit):\d+|> Task"
 _OWNER = r"(?:[\w.-]+(?:\[\d+\])?: |[-•*] |\[)?"
+# Not those whose lines are the record of a loss or of a change to the project.
 _ANY_VERB = (
-    r"(?!(?i:remov|delet|dropp|skipp|ignor|retry|revert|overwrit|kill|no|some))(?:Still )?[A-Za-z]{3,}ing"
+    r"(?!(?i:remov|delet|dropp|skipp|ignor|retry|revert|overwrit|kill|no|some"
+    r"|fix|reformat|rewrit|replac|renam|updat|upgrad|downgrad))(?:Still )?[A-Za-z]{3,}ing"
 )
 _LISTED_ACTIVITY = re.compile(rf"(?:(?:{_STEP}) +)?{_OWNER}(?:{_VERBS}) +\S+|(?:{_STEP}) +\S+")
 _ACTIVITY = re.compile(rf"{_LISTED_ACTIVITY.pattern}|{_OWNER}{_ANY_VERB}(?:\.\.\.|:)? +\S+")
 _COMPILER_OPTION = re.compile(r" (?:-c|-o|--crate-name) ")
 _SOURCE = re.compile(r"\(from [^()]*\)")
+_FINDING = re.compile(r" [a-z_]+=\d|: \d+ [a-z]{3}")
 _STATE = re.compile(r"[a-z]{3,}ed[.:!]*|[A-Z]{3,}[.:!]*")
 
 
@@ -219,6 +222,11 @@ def parts_of(activity: str) -> tuple[str, list[str]]:
     words = [word.strip("()[],:;.!") for word in [*opening.split(), "|", *rest.split()]]
     plain = [word for word in words if word.replace("=", "").isalpha() or word == "|"]
     return ("", [*plain, subject]) if _STATE.fullmatch(subject) else (subject, plain)
+
+
+def has_finding(activity: str) -> bool:
+    """Whether a step also states what it found, such as a score or a number of rows."""
+    return bool(_FINDING.search(activity)) and not _COMPILER_OPTION.search(activity)
 
 
 def is_listed_activity(line: str) -> bool:

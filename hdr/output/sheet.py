@@ -27,6 +27,7 @@ class Sheet:
         self.shapes = [known[form] for form in self.forms]
         self.noise: dict[int, str] = {}
         self.pinned: set[int] = set()
+        self.entries: dict[int, list[int]] = {}  # by its first line, the lines of a log's longer entry
 
     def having(self, *shapes: Shape) -> list[int]:
         return [at for at, shape in enumerate(self.shapes) if shape in shapes]

@@ -32,6 +32,9 @@ def shorten(text: str, ref: str, drop: Sequence[str] = (), keep: Sequence[str] =
     _mark(sheet, unwanted)
     kept.update(diagnostics.diff_hunks(sheet), set(table_rows(sheet.lines)) - unwanted)
     sheet.pinned |= kept
+    for entry in sheet.entries.values():
+        if not all(map(sheet.is_cut, entry)):
+            sheet.pinned.update(set(entry) - unwanted)
     whole = [cut for cut in find_candidates(sheet) + find_cycles(sheet) if _is_worthwhile(sheet, cut)]
     whole = [cut for cut in whole if kept.isdisjoint(range(cut.start, cut.end))]
     short = _render(text, screen, sheet, _with_noise(sheet, whole), ref)

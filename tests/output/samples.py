@@ -95,6 +95,7 @@ NOISE = {
     "log with a weekday": "[Tue Mar  4 10:00:00 2031] 10.0.0.1:{n} [200]: GET /",
     "log with a short hour": "9:05:00 AM [dev] page reload number {n}",
     "log of requirements": "DEBUG Identified an uncached distribution: {word}==1.{n}",
+    "log with fields": "[{clock}] INFO (77): served\n    id: {n}\n    ms: {ms}",
     "numbered level": '{{"level":30,"time":{n},"msg":"served"}}',
     "counter": "imported order {n} ({ms} cents)",
 }

@@ -143,6 +143,10 @@ def test_what_is_rare_stays(template, rare):
         lines("GET /api/{n} {ms}", 300),
         lines("{name} ████████ {ms}", 300),
         "".join(f"disk {n} [########    ] {n * 37 % 100}%\n" for n in range(300)),
+        lines(" [0. 0. 0. 0.]", 300),
+        lines("Fixing src/{word}.py", 300),
+        lines("Checking {name}{n}.csv: {ms} rows", 100),
+        lines("[{n}/100] {name} score=0.{ms}", 100),
         lines("customer {n} owes {ms} cents", 300),
         lines("✓ table {n} has {ms} rows", 300),
         lines("  Applying shop.{n}_{name}... OK", 300),
@@ -164,6 +168,18 @@ def test_a_failing_tests_title_stays_though_its_first_checks_pass():
     passing = lines(NOISE["tap titles"], 50)
     failing = "# totals the cart\nok 1 should be equal\nnot ok 2 should be equal\n"
     assert "# totals the cart\n" in shorten(passing + failing + passing, REF)
+
+
+def test_a_log_entry_with_a_rare_field_stays_whole():
+    usual = lines(NOISE["log with fields"], 100)
+    rare = "[2031-03-04 11:00:00,000] INFO (77): served\n    id: 55\n    via: the fallback\n"
+    assert rare in shorten(usual + rare + usual, REF)
+
+
+def test_the_entry_before_an_error_stays_whole():
+    usual = lines(NOISE["log with fields"], 100)
+    end = lines(NOISE["log with fields"] + "\n[{clock}] ERROR (77): refused", 1, start=100)
+    assert end in shorten(usual + end + usual, REF)
 
 
 def test_a_runaway_row_is_counted():
