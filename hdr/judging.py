@@ -65,6 +65,13 @@ class LiveFacts:
             self.answers.picked[id(effect)] = paths
         return self.answers.picked[id(effect)]
 
+    def shown(self, effect: Effect, files: list[str]) -> list[str]:
+        from hdr.losses.searched import files_shown
+
+        found = files_shown(effect, files, self._workspace)
+        self.answers.picked.setdefault(id(effect), []).extend(found)
+        return found
+
     def adds(self, effect: Effect, pattern: str) -> bool:
         if effect.edit is None:
             return False

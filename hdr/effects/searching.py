@@ -20,6 +20,8 @@ _VALUED = {
     "ack": "-m -A -B -C --type --ignore-dir",
 }
 _NAMES_ONLY = ("-q", "-l", "-c", "--quiet", "--silent", "--count", "--files", "--files-with-matches")
+# With these, the pattern does not tell which lines are shown.
+_UNFORESEEN = ("-v", "-f", "-z", "--invert-match", "--file", "--search-zip", "--passthru", "--pre")
 
 
 def plan_search(call: Invocation) -> None:
@@ -36,7 +38,7 @@ def plan_search(call: Invocation) -> None:
         # Searching `*` is searching the folder: no file in it was singled out.
         if place.glob and os.path.basename(place.text) == "*":
             place = Word(os.path.dirname(place.text) or ".")
-        call.read(place, search=_reach(call.name, arguments) if is_recursive else None)
+        call.read(place, search=_reach(call, arguments) if is_recursive else None)
         if filters and not os.path.isfile(call.path(place) or ""):
             from hdr.effects.wildcards import samples
 
@@ -44,13 +46,25 @@ def plan_search(call: Invocation) -> None:
                 call.read(Word(f"{place.text}/{name}"))
 
 
-def _reach(program: str, arguments: Arguments) -> dict[str, object]:
+def _reach(call: Invocation, arguments: Arguments) -> dict[str, object]:
+    """For `hdr.losses.searched`."""
+    program, spelled = call.name, call.command.program
     globs = [word.text for word in arguments.values("--include", "-g", "--glob", "--iglob")]
     globs += ["!" + word.text for word in arguments.values("--exclude", "--exclude-dir", "--ignore-dir")]
     globs += ["type:" + word.text for word in arguments.values("-t", "--type")]
     if program == "rg" and not arguments.has("--hidden", "-.") and arguments.flags.count("-u") < 2:
         globs.append("!.*")
-    return {"globs": globs, "ignored": program == "grep" or arguments.has("-u", "--no-ignore")}
+    patterns = arguments.values("-e", "--regexp") or arguments.operands[:1]
+    is_foreseen = spelled in ("grep", "egrep", "fgrep", "rg") and not arguments.has(*_UNFORESEEN)
+    is_fixed = spelled == "fgrep" or arguments.has("-F", "--fixed-strings")
+    is_basic = spelled == "grep" and not arguments.has("-E", "-P", "--extended-regexp", "--perl-regexp")
+    return {
+        "globs": globs,
+        "ignored": program == "grep" or arguments.has("-u", "--no-ignore"),
+        "patterns": [word.text for word in patterns] if is_foreseen else [],
+        "syntax": "fixed" if is_fixed else "basic" if is_basic else "extended",
+        "ignore_case": arguments.has("-i", "-S", "--ignore-case", "--smart-case"),
+    }
 
 
 def plan_query(call: Invocation) -> None:

@@ -15,7 +15,10 @@ class Facts(Protocol):
         """The absolute paths of the files at or under a path."""
 
     def picked(self, effect: Effect) -> list[str]:
-        """The files that a search opens, a selective delete removes, or a discard takes from a person."""
+        """The files that a selective delete removes, or a discard takes from anyone but an agent."""
+
+    def shown(self, effect: Effect, files: list[str]) -> list[str]:
+        """Those of some files under a folder of which a search of it would show lines."""
 
     def adds(self, effect: Effect, pattern: str) -> bool:
         """Whether a write is known to add text in which the regular expression is found."""

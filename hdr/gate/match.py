@@ -11,6 +11,7 @@ from hdr.paths import is_under, relative
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
+    from typing import Any
 
     from hdr.effects.model import Effect
     from hdr.gate.facts import Facts
@@ -138,30 +139,43 @@ class Matcher:
         for key, paths in rule.paths.items():
             if effect.path and _is_kind(key, effect):
                 reached = self._reached(paths, effect, effect.path)
-                if key == "read" and effect.extra and _follows_searches(rule):
-                    reached += self._facts.picked(effect) if self._folders(paths, effect.path) else []
-                everywhere = not rule.is_projects
-                found |= {p: None for p in reached if self._place.covers(paths, p, everywhere=everywhere)}
+                covered = self._among(rule, paths, reached)
+                if not covered and key == "read" and effect.extra and _follows_searches(rule):
+                    searched = self._among(rule, paths, self._searched(paths, effect.path))
+                    covered = self._facts.shown(effect, searched) if searched else []
+                found |= dict.fromkeys(covered)
         files = [path for path in found if not path.endswith("/")]
         return files or [path.rstrip("/") for path in found]
+
+    def _among(self, rule: Rule, paths: PathSet, files: list[str]) -> list[str]:
+        return [file for file in files if self._place.covers(paths, file, everywhere=not rule.is_projects)]
+
+    def _searched(self, paths: PathSet, folder: str) -> list[str]:
+        """The files at the places that the patterns name. To look everywhere would slow every search."""
+        patterns = [pattern for pattern in paths.patterns if not pattern["negated"]]
+        tops = self._folders([each for each in patterns if each["base"] not in ("", "/", "~/")], folder)
+        names = [pattern["text"].strip().strip("/") for pattern in patterns if pattern["form"] == "anywhere"]
+        tops += [f"{folder}/{name}" for name in names if not set(name) & set("*?[")]
+        return [file for top in tops for file in self._facts.files_under(top)]
 
     def _reached(self, paths: PathSet, effect: Effect, path: str) -> list[str]:
         """The paths that an effect touches, as far as they could matter to these patterns."""
         if effect.kind == "discard" or (effect.kind == "delete" and effect.recursive and effect.extra):
             # git picks the files, and finding them costs a `git status`.
-            return self._facts.picked(effect) if self._folders(paths, path) else []
+            return self._facts.picked(effect) if self._folders(paths.patterns, path) else []
         named = [path, effect.link] if effect.link else [path]
         if not effect.recursive:
             return named
         named += [f"{name.rstrip('/')}/" for name in named]
         if effect.kind == "read":
             return named
-        return named + [file for top in self._folders(paths, path) for file in self._facts.files_under(top)]
+        tops = self._folders(paths.patterns, path)
+        return named + [file for top in tops for file in self._facts.files_under(top)]
 
-    def _folders(self, paths: PathSet, path: str) -> list[str]:
+    def _folders(self, patterns: Sequence[dict[str, Any]], path: str) -> list[str]:
         """The parts of a folder in which the patterns could match."""
         found: dict[str, None] = {}
-        for pattern in paths.patterns:
+        for pattern in patterns:
             base = pattern["base"]
             if pattern["form"] != "outside":
                 base = f"{self._place.root}/{base}".rstrip("/")
@@ -173,8 +187,9 @@ class Matcher:
 
 
 def _follows_searches(rule: Rule) -> bool:
-    """The packs' secrets can lie anywhere, so to look for them would stop or slow down every search."""
-    return "read" in rule.paths and rule.origin != "pack"
+    """Whether it names a place. The packs' secrets can lie anywhere, and are masked in a search's output."""
+    patterns = rule.paths["read"].patterns if "read" in rule.paths and rule.origin != "pack" else ()
+    return any(pattern["base"] or not set(pattern["text"]) & set("*?[") for pattern in patterns)
 
 
 def _reaches_in(effect: Effect) -> bool:

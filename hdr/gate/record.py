@@ -113,6 +113,12 @@ class Recalled:
             self.unknown.append(f"which files would have changed under {effect.path}")
         return list(line["picked"] if "picked" in line else line.get("loss", {}).get("paths", ()))
 
+    def shown(self, effect: Effect, files: list[str]) -> list[str]:
+        line = self._lines[id(effect)]
+        if "picked" not in line:
+            self.unknown.append(f"what the search of {effect.path} found")
+        return [file for file in files if file in line.get("picked", ())]
+
     def adds(self, effect: Effect, pattern: str) -> bool:
         line = self._lines[id(effect)]
         if line.get("text") and pattern not in line.get("adds", {}):

@@ -50,15 +50,12 @@ def loss_of(effect: Effect, ws: Workspace, session_key: str) -> Loss:
 
 
 def reached_by(effect: Effect, ws: Workspace) -> list[str]:
-    """The files that a discard or a delete really changes, or that a search opens. Raises `GitError`."""
-    from hdr.losses.searched import files_searched
+    """The files that a discard or a delete really changes. Raises `GitError`."""
     from hdr.losses.unversioned import files_in
     from hdr.losses.work import files_picked
 
     if effect.path is None:
         return []
-    if effect.kind == "read":
-        return files_searched(effect, effect.path, ws)
     if effect.kind == "discard" or effect.extra.get("only_tracked"):
         return files_picked(effect, effect.path, ws)
     return [effect.path + "/", *files_in(effect.path)]

@@ -1,39 +1,73 @@
-"""The files that a search of a folder would open.
+"""The files of which a search of a folder would show lines.
 
 Its `extra["globs"]` choose files, or with `!` leave out files and folders, and `type:NAME` is a file type of
-ripgrep's. `extra["ignored"]` says whether it looks at what git ignores.
+ripgrep's. `extra["ignored"]` says whether it looks at what git ignores. `extra["patterns"]` are what it looks
+for, read by `syntax` and `ignore_case`; with none, any line may be shown.
 """
 
 from __future__ import annotations
 
 import os
+import re
 
-from hdr.losses.disposable import is_cache
+from hdr import timed
+from hdr.effects.regexes import compiled
+from hdr.paths import read_bytes, relative
 from hdr.repo import WorkTree, find_root
 from hdr.shell.patterns import matches
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator, Mapping, Sequence
+    from typing import Any
+
     from hdr.effects.model import Effect
     from hdr.workspace import Workspace
 
-_MOST_FILES = 50_000
+_MOST_BYTES = 32 << 20  # a file beyond them is taken to match
 _ENDINGS = {"rust": "rs", "python": "py", "ruby": "rb", "markdown": "md", "yaml": "y*ml", "ts": "ts*"}
 
 
-def files_searched(effect: Effect, folder: str, ws: Workspace) -> list[str]:
-    globs = [pattern for glob in effect.extra["globs"] for pattern in _patterns(glob)]
+def files_shown(effect: Effect, files: Sequence[str], ws: Workspace) -> list[str]:
+    """Raises `GitError`."""
+    folder, search = effect.path or "/", effect.extra
+    globs = [pattern for glob in search["globs"] for pattern in _patterns(glob)]
     chosen = [glob for glob in globs if not glob.startswith("!")]
     spared = [glob[1:] for glob in globs if glob.startswith("!")]
-    if effect.extra["ignored"] or find_root(folder) is None:
-        names = _walk(folder)
-    else:
-        names = WorkTree(folder, ws.environ).paths("ls-files", "-z", "-co", "--exclude-standard")
-    return [
-        os.path.join(folder, name)
-        for name in names
-        if (not chosen or _fits(name, chosen)) and not _fits(name, spared)
+    names = {path: relative(path, folder) for path in files}
+    opened = [
+        p for p, name in names.items() if (not chosen or _fits(name, chosen)) and not _fits(name, spared)
     ]
+    shown = list(_matching(opened, search))
+    if shown and not search["ignored"] and find_root(folder):
+        listed = set(WorkTree(folder, ws.environ).paths("ls-files", "-z", "-co", "--exclude-standard"))
+        return [path for path in shown if names[path] in listed]
+    return shown
+
+
+def _matching(paths: Sequence[str], search: Mapping[str, Any]) -> Iterator[str]:
+    room, sought = _MOST_BYTES, _sought(search)
+    for path in paths:
+        try:
+            room -= os.path.getsize(path)
+            text = (read_bytes(path) or b"").decode(errors="replace") if sought and room >= 0 else None
+            if text is None or any(timed.search(s.pattern, text, s.flags | re.MULTILINE) for s in sought):
+                yield path
+        except OSError:
+            continue  # the search cannot read it either
+        except timed.SlowPattern:
+            sought = []
+            yield path
+
+
+def _sought(search: Mapping[str, Any]) -> list[re.Pattern[str]]:
+    """Nothing where one of the patterns cannot be read."""
+    lines = [line for pattern in search["patterns"] for line in pattern.split("\n")]
+    if search["syntax"] == "fixed" and not any("\0" in line for line in lines):
+        lines = [re.escape(line) for line in lines]
+    extended, ignore_case = search["syntax"] != "basic", search["ignore_case"]
+    found = [compiled(line, extended=extended, ignore_case=ignore_case) for line in lines]
+    return [] if None in found else list(filter(None, found))
 
 
 def _patterns(glob: str) -> list[str]:
@@ -50,13 +84,3 @@ def _fits(name: str, patterns: list[str]) -> bool:
         [*parts, *["/".join(parts[:length]) for length in range(2, len(parts) + 1)]] if patterns else []
     )
     return any(matches(pattern.removeprefix("./"), subject) for pattern in patterns for subject in subjects)
-
-
-def _walk(top: str) -> list[str]:
-    names: list[str] = []
-    for folder, folders, files in os.walk(top):
-        folders[:] = [name for name in folders if name != ".git" and not is_cache(name)]
-        names += [os.path.join(folder, name)[len(top) :].lstrip("/") for name in files]
-        if len(names) > _MOST_FILES:
-            break
-    return names

@@ -35,6 +35,9 @@ class _WorstCase:
     def picked(self, effect: Effect) -> list[str]:
         return self.files_under(effect.path) if effect.path else []
 
+    def shown(self, effect: Effect, files: list[str]) -> list[str]:
+        return []
+
     def adds(self, effect: Effect, pattern: str) -> bool:
         return effect.edit is not None and timed.search(pattern, effect.edit.added_text())
 

@@ -55,6 +55,9 @@ class Diff:
     def picked(self, effect: Effect) -> list[str]:
         return [effect.path or ""]
 
+    def shown(self, effect: Effect, files: list[str]) -> list[str]:
+        return []
+
     def adds(self, effect: Effect, pattern: str) -> bool:
         path = self.ws.relative(effect.path or "")
         old, text = self._texts[path]

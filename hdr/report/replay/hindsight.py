@@ -101,5 +101,8 @@ class Hindsight:
     def picked(self, effect: Effect) -> list[str]:
         return [effect.path] if self._fears and effect.path and not os.path.isdir(effect.path) else []
 
+    def shown(self, effect: Effect, files: list[str]) -> list[str]:
+        return LiveFacts(self._ws).shown(effect, files) if self._fears else []
+
     def adds(self, effect: Effect, pattern: str) -> bool:
         return effect.edit is not None and timed.search(pattern, effect.edit.added_text())
