@@ -81,13 +81,14 @@ def _foreseen(
     workspace: Workspace, session: Session | None, plan: Plan, troubles: list[Exception]
 ) -> list[Effect]:
     """What follows from the plan, given the content of files and hdr's own state."""
-    from hdr.baseline import protection, task
+    from hdr.baseline import protection
     from hdr.output import secrets
 
-    parts: list[Callable[[], list[Effect]]] = [
-        lambda: protection.foresee(workspace, plan),
-        lambda: task.foresee(workspace, plan),
-    ]
+    parts: list[Callable[[], list[Effect]]] = [lambda: protection.foresee(workspace, plan)]
+    if workspace.folder.has("task.json"):
+        from hdr.baseline import task
+
+        parts.append(lambda: task.foresee(workspace, plan))
     if plan.targets:
         from hdr.baseline import decisions
         from hdr.baseline.tests import review

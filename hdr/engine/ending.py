@@ -148,7 +148,7 @@ class Ending:
     def _observe(self, changes: list[Change]) -> None:
         turn, workspace = self._turn, self.workspace
         with turn.guard("checks"):
-            if changes or policy_in_force(workspace).done or workspace.folder.has("task.json"):
+            if policy_in_force(workspace).done or workspace.folder.has("task.json"):
                 from hdr.baseline import done
 
                 done.observe(
