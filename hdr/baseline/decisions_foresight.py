@@ -48,7 +48,7 @@ def _breaches(
     if evaluate(ws, decision)[0] != "PASS":
         return []
     if check["kind"] == "append_only":
-        from hdr.losses.disposable import is_cache
+        from hdr.disposable import is_cache
 
         folder = after.resolve(path)
         named = {e.path if e.path and is_under(e.path, folder) else folder for e in causes if not e.creates}

@@ -104,7 +104,7 @@ class Discovery:
 
     def _counts(self, path: str, folder: str) -> bool:
         """A tool's by-product does not become guarded merely by landing in a guarded folder."""
-        from hdr.losses.disposable import is_output
+        from hdr.disposable import is_output
 
         scope, name = self._guards.scope, os.path.basename(path)
         if self._guards.is_fixed(path):
@@ -115,7 +115,7 @@ class Discovery:
         return not scope.covers_all_of(folder) or not self._is_byproduct(path)
 
     def _is_entered(self, folder: str) -> bool:
-        from hdr.losses.disposable import is_output
+        from hdr.disposable import is_output
 
         scope, name = self._guards.scope, os.path.basename(folder)
         if scope.names(folder) or (scope.covers_all_of(folder) and not is_output(name)):
@@ -124,7 +124,7 @@ class Discovery:
 
     def _is_byproduct(self, path: str) -> bool:
         """What is committed is none, whatever its name."""
-        from hdr.losses.disposable import is_cache
+        from hdr.disposable import is_cache
 
         if not is_cache(os.path.basename(path)):
             return self._is_ignored(path)

@@ -108,7 +108,7 @@ def byproducts(ws: Workspace, paths: Sequence[str]) -> set[str]:
     """Those of some paths from the root that Git ignores, or that only tools write. They need not exist."""
     if ws.tree is None or not paths:
         return set()
-    from hdr.losses.disposable import is_cache
+    from hdr.disposable import is_cache
 
     caches = set(filter(is_cache, paths))
     request = b"".join([os.fsencode(f"./{path}") + b"\0" for path in paths])

@@ -16,9 +16,9 @@ from __future__ import annotations
 
 import os
 
+from hdr.disposable import is_cache, is_local_data, is_output
 from hdr.effects.model import Effect, Loss
 from hdr.losses import places
-from hdr.losses.disposable import is_cache, is_local_data, is_output
 from hdr.paths import is_under, relative
 from hdr.repo import GitError, WorkTree, find_root
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 
+from hdr.disposable import OUTPUT_FOLDERS, is_cache, is_output, is_program, marked_folder
 from hdr.effects.model import Effect, Loss
 from hdr.losses import places
-from hdr.losses.disposable import OUTPUT_FOLDERS, is_cache, is_output, is_program, marked_folder
 from hdr.losses.survey import Survey, survey_of
 from hdr.losses.unversioned import files_in
 from hdr.paths import is_under, relative

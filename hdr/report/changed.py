@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from hdr.baseline.foresight import byproducts
+from hdr.disposable import is_output
 from hdr.snapshots.history import changed_back
-from hdr.snapshots.local import is_generated
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 def swept(ws: Workspace, deleted: Iterable[str]) -> set[str]:
     """Those of some deleted files that were caches or ignored build output."""
-    return byproducts(ws, [path for path in deleted if not path.startswith("/") and is_generated(path)])
+    return byproducts(ws, [path for path in deleted if not path.startswith("/") and is_output(path)])
 
 
 def drop_idle_changes(ws: Workspace, session: Session, tally: Tally) -> None:

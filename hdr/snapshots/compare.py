@@ -8,7 +8,6 @@ from stat import S_ISDIR, S_ISREG
 from hdr.repo import GitError
 from hdr.snapshots import commits
 from hdr.snapshots.disk import is_older, signature
-from hdr.snapshots.local import is_generated
 from hdr.snapshots.model import UNKNOWN, VANISHED, git_mode, is_stored, is_unsaved, is_within, parents
 
 TYPE_CHECKING = False
@@ -119,10 +118,8 @@ class Comparison:
                 self._record.gaps[path] = "it is older than the step, and came from where hdr did not look"
 
     def _name_what_vanished(self) -> None:
-        before = self._before
-        for path in before.ignored.keys() - self._after.ignored.keys() - before.files.keys():
-            is_lost = path not in before.spares and not is_generated(path) and self._status(path) is None
-            if is_lost and self._counts(path):
+        for path in self._before.exposed:
+            if self._counts(path) and self._status(path) is None:
                 self._record.gaps[path] = VANISHED
 
     def _compare_folders(self) -> None:

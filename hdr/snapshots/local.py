@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from stat import S_ISDIR
+from stat import S_ISDIR, S_IXUSR
 
+from hdr.disposable import is_output, is_program, marked_folder
 from hdr.snapshots.disk import MEGABYTE
 from hdr.snapshots.model import is_git_data
 
@@ -17,45 +18,34 @@ if TYPE_CHECKING:
 MOST_FILES = 200  # that are ignored by name, and in one ignored folder
 MOST_FOLDERS = 10
 MOST_BYTES = MEGABYTE  # in one file
-_GENERATED_FOLDERS = frozenset(
-    "__pycache__ node_modules build dist target out obj coverage htmlcov venv .venv .tox .nox .next .nuxt"
-    " .gradle .turbo .hypothesis".split()
-)
-_GENERATED_ENDINGS = tuple(
-    "cache .egg-info .pyc .pyo .o .d .a .so .obj .class .log .tmp .swp .pid .lock .map .out .aux"
-    " .coverage .tsbuildinfo .DS_Store".split()
-)
-# Their files change at every run, and each version would be kept.
-_BUSY_FOLDERS = ("log", "logs", "tmp", "temp")
-
-
-def is_generated(path: str) -> bool:
-    """Whether an ignored path looks like something that a tool makes again."""
-    return any(name in _GENERATED_FOLDERS or name.endswith(_GENERATED_ENDINGS) for name in path.split("/"))
 
 
 class LocalData:
     def __init__(self, disk: Disk, ignored: Iterable[str]) -> None:
-        self.files: list[str] = []  # such as `.env`
-        self.contents: dict[str, list[str]] = {}  # all the files of a folder such as `data`
+        self.places: list[str] = []  # the files and folders that no tool makes again, whatever their size
+        self.files: list[str] = []  # the small files, such as `.env`
+        self.contents: dict[str, list[str]] = {}  # all the files of a small folder, such as `data`
         self.folders: dict[str, int] = {}  # the modes of those folders, and of the ones in them
         self._disk = disk
-        folders = []
-        paths = [path for path in ignored if not is_generated(path)]
+        self._folders_left = MOST_FOLDERS
+        paths = [path for path in ignored if not is_output(path)]
         for path in sorted(paths, key=lambda path: path.count("/"))[:MOST_FILES]:
             try:
-                status = disk.stat(path)
+                self._add(path)
             except OSError:
                 continue
-            if status and S_ISDIR(status.st_mode):
-                folders += [] if path.rpartition("/")[2] in _BUSY_FOLDERS else [(path, status.st_mode)]
-            elif status and status.st_size <= MOST_BYTES:
-                self.files.append(path)
-        for path, mode in folders[:MOST_FOLDERS]:
-            try:
-                self._add_if_small(path, mode)
-            except OSError:
-                continue
+
+    def _add(self, path: str) -> None:
+        status = self._disk.stat(path)
+        if status and S_ISDIR(status.st_mode):
+            if not is_output(path + "/") and not marked_folder(self._disk.root, path):
+                self.places.append(path)
+                self._folders_left -= 1
+                if self._folders_left >= 0:
+                    self._add_if_small(path, status.st_mode)
+        elif status and not (status.st_mode & S_IXUSR and is_program(self._disk.absolute(path))):
+            self.places.append(path)
+            self.files += [path] if status.st_size <= MOST_BYTES else []
 
     def _add_if_small(self, top: str, mode: int) -> None:
         files: list[str] = []

@@ -87,8 +87,8 @@ class Snapshot:
         self.unseen: dict[str, None] = {}
         self.converted: dict[str, None] = {}  # clean to git, yet not the bytes of their blobs
         self.ignored: dict[str, None] = {}  # ignored files that no target names
-        # The files of small ignored folders, and each folder that is whole. Only their removal is a change.
-        self.spares: dict[str, None] = {}
+        self.spares: dict[str, None] = {}  # the files of small ignored folders: only removal is a change
+        self.exposed: list[str] = []  # ignored files and folders that are no build output, and not saved
         self.gaps: dict[str, str] = {}  # why each is not saved
 
     @classmethod

@@ -6,10 +6,11 @@ import errno
 import os
 from stat import S_ISDIR, S_ISLNK
 
+from hdr.disposable import is_output
 from hdr.paths import is_under
 from hdr.repo import GitError, WorkTree
 from hdr.snapshots.disk import MEGABYTE
-from hdr.snapshots.local import LocalData, is_generated
+from hdr.snapshots.local import LocalData
 from hdr.snapshots.model import UNKNOWN, Snapshot, is_git_data, is_unsaved, is_within, parents
 from hdr.snapshots.survey import MOST_SWEPT, survey, unexpected
 
@@ -89,8 +90,12 @@ class Scan:
         self._save_what_fits(local.files)
         self._save_what_fits(snapshot.converted)
         spares = self._save_what_fits([path for paths in local.contents.values() for path in paths])
-        whole = [top for top, paths in local.contents.items() if all(p in snapshot.files for p in paths)]
-        snapshot.spares = dict.fromkeys([*spares, *whole])
+        snapshot.spares = dict.fromkeys(spares)
+        snapshot.exposed = [
+            place
+            for place in local.places
+            if any(path not in snapshot.files for path in local.contents.get(place, [place]))
+        ]
         snapshot.folders |= local.folders
         saver.gaps.clear()
         return snapshot
@@ -195,7 +200,7 @@ class Scan:
 
     def _walk(self, folder: str) -> None:
         is_outside = folder.startswith("/")
-        generated = not is_under(folder, self._workspace.home) if is_outside else is_generated(folder)
+        generated = not is_under(folder, self._workspace.home) if is_outside else is_output(folder)
         listed = self._list(folder, MOST_GENERATED if generated else MOST_FILES, {})
         if listed is None or (generated and self._size_of(listed[0]) > MOST_GENERATED_BYTES):
             self._leave_out(folder, DISPOSABLE if generated else f"it holds more than {MOST_FILES:,} files")

@@ -135,6 +135,14 @@ def test_an_ignored_folder_that_vanishes_unsaved_is_named(project, player, name,
     assert "data: step 1, it was ignored, and is gone" in player.undo(status=1)
 
 
+def test_a_clean_up_of_large_build_output_loses_nothing(project, player):
+    project.write(".git/info/exclude", "bin/\nlogs/\nenv/\nserver\n")
+    for name in ("bin/tool", "logs/today", "env/pyvenv.cfg", "server"):
+        project.write(name, b"\x7fELF" + bytes(local.MOST_BYTES)).chmod(0o755)
+    captured = player.run("rm -r bin logs env server")
+    assert (captured.status, captured.gaps, player.notes.person) == ("complete", [], [])
+
+
 def test_removing_much_build_output_is_quick_and_quiet(project, player):
     for number in range(scan.MOST_GENERATED + 1):
         project.write(f"build/{number}", "x")

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 
 import pygit2
 
+from hdr.disposable import is_local_data
 from hdr.effects.model import Effect
 from hdr.errors import HdrError
 from hdr.judging import judge_effects
-from hdr.losses.disposable import is_local_data
 from hdr.policy.compile import compile_policy
 from hdr.policy.inforce import policy_in_force
 from hdr.policy.model import Policy

@@ -3,11 +3,11 @@
 import os
 
 from hdr import timed
+from hdr.disposable import OUTPUT_FOLDERS, is_cache, is_local_data
 from hdr.effects.model import CHANGING_KINDS, Effect, Loss
 from hdr.gate.verdict import Verdict
 from hdr.judging import LiveFacts, judge_effects
 from hdr.losses import places
-from hdr.losses.disposable import OUTPUT_FOLDERS, is_cache, is_local_data
 from hdr.losses.find import loss_of
 from hdr.paths import is_under
 from hdr.policy.model import Policy
