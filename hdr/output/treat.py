@@ -6,7 +6,7 @@ from hdr.output.secrets import mask
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Mapping, Sequence
     from typing import Any
 
     from hdr.effects.model import Plan
@@ -39,8 +39,12 @@ def treat(ws: Workspace, settings: Mapping[str, Any], step: Step, call: Call, re
 
 def is_asked_for(call: Plan | Step) -> bool:
     """What `hdr run` printed is short already, and the steps that a dry run lists are its answer."""
-    whole = any(run.words[0] == "hdr" or "--dry-run" in run.words for run in call.runs if run.words)
+    whole = any(run.words[0] == "hdr" or _is_dry(run.words) for run in call.runs if run.words)
     return call.shows_content or call.read_only or whole
+
+
+def _is_dry(words: Sequence[str]) -> bool:
+    return "--dry-run" in words or (words[0] in ("make", "just", "ninja") and "-n" in words)
 
 
 def treat_text(

@@ -31,7 +31,7 @@ def test_noise_is_shortened_and_the_journal_has_the_sizes(project, agent):
     [
         *["cat log", "git diff", "git log -p", "git show HEAD", "grep -r job .", "find .", "ls -R"],
         *["./worker | tail -n 300", "./worker 2>&1 | grep job", "make && cat log", "hdr expand 0123abcd"],
-        "./migrate --dry-run",
+        *["./migrate --dry-run", "make -n install"],
     ],
 )
 def test_content_comes_back_whole(agent, command):
