@@ -1,0 +1,56 @@
+"""What a release has stored, every later one opens whole."""
+
+import subprocess
+
+import pytest
+
+from tests.formats.recording import PLACE, RECORDINGS, TESTS, empty_place
+from tests.project import FILES
+
+pytestmark = pytest.mark.skipif(PLACE.resolve() != PLACE, reason="/tmp is a link here")
+
+
+@pytest.fixture(params=sorted(RECORDINGS.glob("*.tar.xz")), ids=lambda archive: archive.name)
+def old(request):
+    with empty_place() as project:
+        subprocess.run(["tar", "-xmof", request.param, "-C", PLACE], check=True)
+        yield project
+
+
+def test_the_journal_and_its_bundle_are_read_whole(old):
+    for source in ([], [old.home / "bundle.zip"]):
+        assert old.hdr("report", "--verify", *source).returncode == 0
+        report = old.hdr_json("report", *source)
+        assert (report["totals"]["calls"], report["totals"]["waived"]) == (9, 1)
+        assert sorted(call["rules"] for call in report["stopped"]) == [["frozen-spec"], ["git.discard"]]
+    replay = old.hdr_json("replay")
+    assert (replay["totals"]["calls"], replay["changed"], replay["uncertain"]) == (9, [], [])
+
+
+def test_the_session_is_undone_from_its_snapshots(old):
+    assert old.hdr("undo", "--all", "--yes").returncode == 0
+    wanted = FILES | TESTS | {"README.md": "# A person's edit\n"}
+    assert {name: old.read(name) for name in wanted} == wanted
+
+
+def test_the_finding_stays_open_until_it_is_restored(old):
+    needs = [need["kind"] for need in old.hdr_json("report")["needs_you"]]
+    assert {"finding", "weakened"} <= set(needs)
+    assert "spec/api.md" in old.hdr("check").stdout
+    assert old.hdr("restore", "spec/api.md").returncode == 0
+    assert old.read("spec/api.md") == FILES["spec/api.md"]
+    assert "spec/api.md" not in old.hdr("check").stdout
+
+
+def test_shortened_output_expands(old):
+    assert old.hdr("expand", old.read(old.home / "reference")).stdout == old.read(old.home / "log")
+
+
+def test_the_session_goes_on_under_its_accepted_policy_and_task(old):
+    agent = old.agent()
+    old.write(".hdr/policy.toml", "version = 1\n")
+    assert agent.judge("echo x > spec/api.md").decision == "deny"
+    assert agent.judge("echo x > elsewhere.txt").decision == "ask"
+    assert agent.judge("git restore src/app.py").decision == "pass"  # the agent's own edit
+    assert old.journal("fault") == []
+    assert old.hdr("report", "--verify").returncode == 0
