@@ -2,8 +2,11 @@
 
 import sys
 
+from hdr.loading import shorten_imports
+
 
 def main() -> None:
+    shorten_imports()
     arguments = sys.argv[1:]
     if arguments[:1] == ["hook"] and "--help" not in arguments:
         from hdr.hook import serve
