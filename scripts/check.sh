@@ -9,9 +9,15 @@ esac
 
 scripts/venv.sh dev
 PATH="$PWD/.venv/bin:$PATH"
+if [ "${1:-}" = --live ]; then
+  # Mostly downloads, so it goes on beside the other checks. If it fails, live.sh tries again and says why.
+  scripts/live.sh --install >/dev/null 2>&1 &
+  trap wait EXIT
+fi
 ruff check .
 ruff format --check .
 mypy
 lint-imports
 pytest -q -n auto
+wait
 [ "${1:-}" != --live ] || scripts/live.sh
