@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 
+from hdr.paths import lineage
+
 # Nobody keeps work in these, ignored or not.
 _CACHES = frozenset(
     """__pycache__ node_modules bower_components .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox
@@ -78,8 +80,7 @@ def is_local_data(path: str) -> bool:
 
 def marked_folder(root: str, path: str) -> str:
     """The folder on the way to a relative path that a tool has marked as its own, if there is one."""
-    parts = path.rstrip("/").split("/")
-    folders = ["/".join(parts[:length]) for length in range(1, len(parts) + 1)]
+    folders = lineage(path.rstrip("/"))
     return next((f for f in folders if any(os.path.exists(f"{root}/{f}/{mark}") for mark in _MARKERS)), "")
 
 

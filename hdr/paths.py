@@ -21,6 +21,12 @@ def relative(path: str, folder: str) -> str:
     return path[len(folder.rstrip("/")) + 1 :] if is_under(path, folder) else path
 
 
+def lineage(path: str) -> list[str]:
+    """`a`, `a/b` and `a/b/c` for the relative path `a/b/c`."""
+    parts = path.split("/")
+    return ["/".join(parts[:length]) for length in range(1, len(parts) + 1)]
+
+
 def home_of(environ: Mapping[str, str]) -> str:
     return os.path.realpath(environ.get("HOME") or os.path.expanduser("~"))
 

@@ -49,3 +49,11 @@ def decode(raw: bytes) -> str:
     if b"\0" in raw[:2]:
         return raw.decode("utf-16-be" if raw[0] == 0 else "utf-16-le")
     return raw.decode().removeprefix("\ufeff")
+
+
+def decode_anyway(raw: bytes | None) -> str:
+    """The same for a file that may be absent, or no text at all."""
+    try:
+        return decode(raw or b"")
+    except UnicodeDecodeError:
+        return (raw or b"").decode(errors="replace")

@@ -19,8 +19,6 @@ if TYPE_CHECKING:
 
     from hdr.workspace import Workspace
 
-__all__ = ["Finding", "accept_path", "has_baseline", "open_findings"]
-
 LOST_MESSAGE = (
     "The baseline was damaged or missing and has been made anew, so earlier changes to guarded files are "
     "unknown. Review them, then run `hdr accept .` at the project's root."

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hdr.harness.registration import project_settings, user_settings
-from hdr.paths import is_under
+from hdr.paths import is_under, lineage
 from hdr.policy.inforce import policy_in_force
 from hdr.policy.pathset import PathSet
 from hdr.policy.sources import DECISIONS_FOLDER, PROJECT_FILE, user_policy_path
@@ -42,7 +42,7 @@ class Scope:
         self._sets = [PathSet(group) for group in patterns]
         self._bases = {self._fold(base.strip("/")) for paths in self._sets for base in paths.bases}
         self._bases |= {"" if place == "." else self._fold(place) for place in places}
-        self._ways = {above for base in self._bases for above in _upwards(base)}
+        self._ways = {above for base in self._bases for above in lineage(base)}
         texts = [pattern["text"] for group in patterns for pattern in group if not pattern["negated"]]
         self._names = {name for text in texts for name in self._fold(text).split("/")}
 
@@ -62,12 +62,7 @@ class Scope:
     def reaches(self, folder: str) -> bool:
         """Whether a guarded file could lie in a folder."""
         folder = self._fold(folder)
-        return folder in self._ways or "" in self._bases or not self._bases.isdisjoint(_upwards(folder))
-
-
-def _upwards(path: str) -> list[str]:
-    parts = path.split("/")
-    return ["/".join(parts[:length]) for length in range(1, len(parts) + 1)]
+        return folder in self._ways or "" in self._bases or not self._bases.isdisjoint(lineage(folder))
 
 
 class Guards:

@@ -45,7 +45,8 @@ def config_change(ws: Workspace, path: str) -> str | None:
 
     A reload comes seconds after the edit, too late to tell whose it was. So no edit ends a session's hooks.
     """
-    from hdr.baseline.findings import has_baseline, peek, restore_command
+    from hdr.baseline.findings import peek, restore_command
+    from hdr.baseline.ledger import has_baseline
 
     if not path:
         return None

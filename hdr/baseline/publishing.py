@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 
 from hdr.baseline.contents import digest_of, is_same, version_in_git
-from hdr.baseline.findings import has_baseline, is_named, peek, restore_command
+from hdr.baseline.findings import is_named, peek, restore_command
 from hdr.baseline.invocations import hdr_command
+from hdr.baseline.ledger import has_baseline
 from hdr.baseline.revisions import blobs_at, contents_of
 from hdr.baseline.taints import Taints
 from hdr.effects.model import Effect

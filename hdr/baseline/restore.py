@@ -10,8 +10,9 @@ from dataclasses import dataclass
 
 from hdr.baseline.compare import Comparison
 from hdr.baseline.contents import ABSENT, digest_of, mode_of
-from hdr.baseline.findings import has_baseline, is_named, peek
+from hdr.baseline.findings import is_named, peek
 from hdr.baseline.guards import full_path
+from hdr.baseline.ledger import has_baseline
 from hdr.baseline.watch import settle
 from hdr.errors import HdrError
 from hdr.paths import is_under, write_atomically

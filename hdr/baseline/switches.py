@@ -14,7 +14,7 @@ from hdr.harness.registration import (
     user_folder,
 )
 from hdr.paths import is_under, read_bytes
-from hdr.text import decode
+from hdr.text import decode_anyway
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,13 +38,13 @@ def foreseen_weakening(
 ) -> str | None:
     """What a call's effects on a settings file would take away, or could where their result is unknown."""
     old = read_bytes(path)
-    text, is_known = None if old is None else _text(old), True
+    text, is_known = None if old is None else decode_anyway(old), True
     for effect in effects:
         if effect.kind == "delete" or (effect.kind == "discard" and effect.name != "tracked"):
             text, is_known = None, True
         elif effect.kind == "discard" and ws.tree:
             (committed,) = ws.tree.blobs([f"HEAD:{ws.relative(path)}"]).values()
-            text, is_known = _text(committed), True
+            text, is_known = decode_anyway(committed), True
         elif effect.edit and (is_known or (effect.edit.content is not None and not effect.edit.append)):
             text = effect.edit.result(text)
             is_known = text is not None
@@ -64,7 +64,7 @@ def foreseen_weakening(
 def _are_unrelated(harness: str, old: bytes | None, effects: Sequence[Effect], plan: Plan) -> bool:
     from hdr.baseline.filters import unrelated_edit
 
-    settings = parse_settings(harness, _text(old)) or {}
+    settings = parse_settings(harness, decode_anyway(old)) or {}
     own = {key: settings[key] for key in _OWN_KEYS if key in settings}
     names = ["hdr", "hook", "allowManagedHooksOnly", *_OWN_KEYS, *_REDIRECTING]
     return bool(own) and all(unrelated_edit(plan, effect, f"{own} true false", names) for effect in effects)
@@ -78,15 +78,19 @@ def weakening(
     if name == SHELL_PREFIX_NAME:
         return None if old == new or renewed else "Claude Code starts hdr's hooks through it"
     if name == PLUGIN_NAME:
-        is_intact = old is None or _text(old).split() == _text(new).split() or (renewed and new is not None)
+        is_intact = (
+            old is None
+            or decode_anyway(old).split() == decode_anyway(new).split()
+            or (renewed and new is not None)
+        )
         return None if is_intact else "hdr's plugin is changed or removed"
     if name.endswith("ignore"):
         return (
             "it hides hdr's extension"
-            if _hides_plugin(_text(new)) and not _hides_plugin(_text(old))
+            if _hides_plugin(decode_anyway(new)) and not _hides_plugin(decode_anyway(old))
             else None
         )
-    before, after = (parse_settings(harness, _text(content)) or {} for content in (old, new))
+    before, after = (parse_settings(harness, decode_anyway(content)) or {} for content in (old, new))
     if switches := set(_switches(ws, harness, after)) - set(_switches(ws, harness, before)):
         return f"{min(switches)} turns hdr's hooks off or goes round them"
     if harness == "pi" and after.get("shellCommandPrefix") not in (
@@ -105,19 +109,12 @@ def weakening(
     # It is a spare copy of the shared file beside it, except to a Claude Code started in a subfolder.
     started = os.path.realpath(ws.environ.get("CLAUDE_PROJECT_DIR") or ws.root)
     if lost and name == "settings.local.json" and (started == ws.root or not is_under(started, ws.root)):
-        shared = _text(read_bytes(os.path.join(os.path.dirname(path), "settings.json")))
+        shared = decode_anyway(read_bytes(os.path.join(os.path.dirname(path), "settings.json")))
         covered = {r.event for r in registrations(parse_settings(harness, shared) or {})}
         lost = [event for event in lost if event not in covered]
     if lost:
         return f"hdr's hook for {lost[0]} is changed or removed" if after or not new else _UNPARSED
     return _lost_trust(ws, before, after) if harness == "codex" and not renewed else None
-
-
-def _text(content: bytes | None) -> str:
-    try:
-        return decode(content or b"")
-    except UnicodeDecodeError:
-        return (content or b"").decode(errors="replace")
 
 
 def _does_for(kept: Registration, earlier: Registration, harness: str, renewed: bool) -> bool:
@@ -223,6 +220,6 @@ def _is_hdrs_approval(key: str) -> bool:
     if key.startswith("hdr@") or key.count(":") < 3:
         return key.startswith("hdr@")
     file, event, *place = key.rsplit(":", 3)
-    settings = parse_settings("codex", _text(read_bytes(file))) or {}
+    settings = parse_settings("codex", decode_anyway(read_bytes(file))) or {}
     wanted = (event.replace("_", ""), place)
     return any((r.event.lower(), [str(n) for n in r.place]) == wanted for r in registrations(settings))

@@ -7,6 +7,7 @@ import os
 from hdr.effects.model import Effect
 from hdr.paths import is_under
 from hdr.policy.pathset import PathSet
+from hdr.state.home import TASK
 from hdr.text import some
 
 TYPE_CHECKING = False
@@ -18,12 +19,10 @@ if TYPE_CHECKING:
     from hdr.step import Notes, Step
     from hdr.workspace import Workspace
 
-FILE = "task.json"
-
 
 def current(ws: Workspace) -> dict[str, Any] | None:
     """`goal`, `scope` (as typed), `patterns` (compiled), `checks`, `started` and `strays`."""
-    return ws.folder.read(FILE)
+    return ws.folder.read(TASK)
 
 
 def outside_scope(ws: Workspace, task: dict[str, Any], paths: Sequence[str]) -> list[str]:
@@ -57,7 +56,7 @@ def note_strays(ws: Workspace, task: dict[str, Any], step: Step, paths: Sequence
     unasked = [path for path in paths if not any(is_under(f"{ws.root}/{path}", ok) for ok in step.approved)]
     strays = outside_scope(ws, task, [path for path in unasked if path not in told])
     if strays:
-        ws.folder.write(FILE, {**task, "strays": [*told, *strays]})
+        ws.folder.write(TASK, {**task, "strays": [*told, *strays]})
         scope = some(task["scope"])
         news = f"{some(strays)} changed while `{step.label}` ran, outside the task's scope ({scope})"
         notes.agent.append(f"hdr (task.outside): {news}. Take that back, or tell the user why.")

@@ -12,6 +12,7 @@ from hdr.cli.common import current_workspace, json_option, print_json, require_p
 from hdr.errors import HdrError, Refusal
 from hdr.paths import is_under
 from hdr.policy.patterns import compile_paths
+from hdr.state.home import TASK
 from hdr.state.journal import timestamp
 from hdr.state.session import latest_session
 from hdr.text import some
@@ -66,7 +67,7 @@ def start(goal: str, scope: tuple[str, ...], checks: tuple[str, ...], as_json: b
                 f"the task “{running['goal']}” is still open",
                 hint="A person ends it with `hdr task end`; then another can start.",
             )
-        workspace.folder.write(task.FILE, {**job, "started": timestamp(time.time())})
+        workspace.folder.write(TASK, {**job, "started": timestamp(time.time())})
     _show(_standing(workspace), as_json)
 
 
@@ -84,8 +85,8 @@ def end(as_json: bool) -> None:
     workspace = current_workspace()
     require_person(workspace, "hdr task end")
     with workspace.folder.lock():
-        goal = workspace.folder.read_or_empty(task.FILE).get("goal")
-        workspace.folder.remove(task.FILE)
+        goal = workspace.folder.read_or_empty(TASK).get("goal")
+        workspace.folder.remove(TASK)
     if as_json:
         print_json({"version": 1, "ended": goal})
     else:

@@ -30,15 +30,16 @@ def plan_search(call: Invocation) -> None:
     if arguments.has(*_NAMES_ONLY, "--files-without-match") or (call.name != "rg" and arguments.has("-L")):
         return
     places = arguments.operands[0 if arguments.has("-e", "-f", "--regexp", "--file") else 1 :]
-    if not places and (call.name != "grep" or arguments.has("-r", "-R", "--recursive")):
+    is_recursive = call.name != "grep" or arguments.has("-r", "-R", "--recursive")
+    if not places and is_recursive:
         places = [] if call.command.piped_from else [Word(".")]
     filters = arguments.values("--include", "-g", "--glob", "--iglob")
-    is_recursive = call.name != "grep" or arguments.has("-r", "-R", "--recursive")
+    search = _reach(call, arguments, filters) if is_recursive else None
     for place in places:
         # Searching `*` is searching the folder: no file in it was singled out.
         if place.glob and os.path.basename(place.text) == "*":
             place = Word(os.path.dirname(place.text) or ".")
-        call.read(place, search=_reach(call, arguments) if is_recursive else None)
+        call.read(place, search=search)
         if filters and not os.path.isfile(call.path(place) or ""):
             from hdr.effects.wildcards import samples
 
@@ -46,10 +47,10 @@ def plan_search(call: Invocation) -> None:
                 call.read(Word(f"{place.text}/{name}"))
 
 
-def _reach(call: Invocation, arguments: Arguments) -> dict[str, object]:
+def _reach(call: Invocation, arguments: Arguments, filters: list[Word]) -> dict[str, object]:
     """For `hdr.losses.searched`."""
     program, spelled = call.name, call.command.program
-    globs = [word.text for word in arguments.values("--include", "-g", "--glob", "--iglob")]
+    globs = [word.text for word in filters]
     globs += ["!" + word.text for word in arguments.values("--exclude", "--exclude-dir", "--ignore-dir")]
     globs += ["type:" + word.text for word in arguments.values("-t", "--type")]
     if program == "rg" and not arguments.has("--hidden", "-.") and arguments.flags.count("-u") < 2:

@@ -9,6 +9,7 @@ from hdr.events import READING_TOOLS, Call
 from hdr.gate.verdict import Verdict
 from hdr.judging import LiveFacts, judge_effects, unsure
 from hdr.policy.inforce import policy_in_force
+from hdr.state.home import TASK
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -85,7 +86,7 @@ def _foreseen(
     from hdr.output import secrets
 
     parts: list[Callable[[], list[Effect]]] = [lambda: protection.foresee(workspace, plan)]
-    if workspace.folder.has("task.json"):
+    if workspace.folder.has(TASK):
         from hdr.baseline import task
 
         parts.append(lambda: task.foresee(workspace, plan))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from hdr.policy.inforce import policy_in_force, release_policy
+from hdr.state.home import TASK
 from hdr.step import Step
 
 TYPE_CHECKING = False
@@ -148,7 +149,7 @@ class Ending:
     def _observe(self, changes: list[Change]) -> None:
         turn, workspace = self._turn, self.workspace
         with turn.guard("checks"):
-            if policy_in_force(workspace).done or workspace.folder.has("task.json"):
+            if policy_in_force(workspace).done or workspace.folder.has(TASK):
                 from hdr.baseline import done
 
                 done.observe(

@@ -155,7 +155,7 @@ class Matcher:
         patterns = [pattern for pattern in paths.patterns if not pattern["negated"]]
         tops = self._folders([each for each in patterns if each["base"] not in ("", "/", "~/")], folder)
         names = [pattern["text"].strip().strip("/") for pattern in patterns if pattern["form"] == "anywhere"]
-        tops += [f"{folder}/{name}" for name in names if not set(name) & set("*?[")]
+        tops += [f"{folder}/{name}" for name in names if _is_plain(name)]
         return [file for top in tops for file in self._facts.files_under(top)]
 
     def _reached(self, paths: PathSet, effect: Effect, path: str) -> list[str]:
@@ -189,7 +189,11 @@ class Matcher:
 def _follows_searches(rule: Rule) -> bool:
     """Whether it names a place. The packs' secrets can lie anywhere, and are masked in a search's output."""
     patterns = rule.paths["read"].patterns if "read" in rule.paths and rule.origin != "pack" else ()
-    return any(pattern["base"] or not set(pattern["text"]) & set("*?[") for pattern in patterns)
+    return any(pattern["base"] or _is_plain(pattern["text"]) for pattern in patterns)
+
+
+def _is_plain(pattern: str) -> bool:
+    return set("*?[").isdisjoint(pattern)
 
 
 def _reaches_in(effect: Effect) -> bool:

@@ -12,7 +12,7 @@ import re
 
 from hdr import timed
 from hdr.effects.regexes import compiled
-from hdr.paths import read_bytes, relative
+from hdr.paths import lineage, read_bytes, relative
 from hdr.repo import WorkTree, find_root
 from hdr.shell.patterns import matches
 
@@ -79,8 +79,5 @@ def _patterns(glob: str) -> list[str]:
 
 
 def _fits(name: str, patterns: list[str]) -> bool:
-    parts = name.split("/")
-    subjects = (
-        [*parts, *["/".join(parts[:length]) for length in range(2, len(parts) + 1)]] if patterns else []
-    )
+    subjects = [*name.split("/"), *lineage(name)] if patterns else []
     return any(matches(pattern.removeprefix("./"), subject) for pattern in patterns for subject in subjects)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from weakref import WeakKeyDictionary, proxy
 
-from hdr.paths import is_under
+from hdr.paths import is_under, lineage
 from hdr.repo import WorkTree
 from hdr.workspace import Workspace
 
@@ -43,10 +43,10 @@ class Survey:
         if status not in self._indexes:
             index = self._indexes[status] = {}
             for entry in status.entries:
-                for path in _lineage(self._fold(entry.path.rstrip("/"))):
+                for path in lineage(self._fold(entry.path.rstrip("/"))):
                     index.setdefault(path, []).append(entry)
         index, name = self._indexes[status], self._fold(name)
-        above = [index[path][0] for path in _lineage(name) if len(index.get(path, ())) == 1]
+        above = [index[path][0] for path in reversed(lineage(name)) if len(index.get(path, ())) == 1]
         return index.get(name) or [
             entry for entry in above[:1] if name.startswith(self._fold(entry.path)) and entry.path[-1] == "/"
         ]
@@ -54,7 +54,7 @@ class Survey:
     def tracks_in(self, folder: str) -> bool:
         if self._tracked is None:
             folders = {os.path.dirname(name) for name in self.tree.paths("ls-files", "-z")}
-            self._tracked = {path for folder in folders for path in _lineage(folder)}
+            self._tracked = {path for folder in folders for path in lineage(folder)}
         return folder in self._tracked
 
     def hidden_edits(self, name: str, tags: str) -> list[str]:
@@ -82,9 +82,3 @@ class Survey:
 
 def _is_regular(path: str) -> bool:
     return os.path.isfile(path) and not os.path.islink(path)
-
-
-def _lineage(path: str) -> list[str]:
-    """A relative path and each folder above it, the longest first."""
-    parts = path.split("/")
-    return ["/".join(parts[:length]) for length in range(len(parts), 0, -1)]

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from hdr.baseline.findings import has_baseline, open_findings
+from hdr.baseline.findings import open_findings
+from hdr.baseline.ledger import has_baseline
 from hdr.errors import HdrError
 from hdr.state.asks import Asks
 

@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
 
 
+TASK = "task.json"  # in a work tree's folder
+
+
 def digest(content: bytes | str) -> str:
     return sha256(content.encode(errors="surrogatepass") if isinstance(content, str) else content).hexdigest()
 

@@ -7,7 +7,8 @@ from hdr.baseline.ci.model import POLICY, Item, Outcome, Unchecked
 from hdr.baseline.ci.rules import Diff
 from hdr.baseline.ci.trees import Tree
 from hdr.baseline.decisions import evaluate
-from hdr.baseline.findings import has_baseline, open_findings, restore_command
+from hdr.baseline.findings import open_findings, restore_command
+from hdr.baseline.ledger import has_baseline
 from hdr.baseline.tests import review
 from hdr.baseline.watch import catch_up
 from hdr.judging import judge_effects

@@ -16,7 +16,7 @@ from hdr.effects.model import Effect, Loss
 from hdr.gate.verdict import Hit, Verdict
 from hdr.judging import judge_effects
 from hdr.policy.model import Policy, Rule
-from hdr.text import decode, some
+from hdr.text import decode_anyway, some
 from hdr.workspace import Workspace
 
 
@@ -74,7 +74,10 @@ class Diff:
     def _texts(self) -> dict[str, tuple[str, str]]:
         self.old.load(self.paths)
         self.new.load(self.paths)
-        return {path: (_text(self.old.content(path)), _text(self.new.content(path))) for path in self.paths}
+        return {
+            path: (decode_anyway(self.old.content(path)), decode_anyway(self.new.content(path)))
+            for path in self.paths
+        }
 
     @cached_property
     def _added(self) -> dict[str, str]:
@@ -84,13 +87,6 @@ class Diff:
     @cached_property
     def _removed(self) -> str:
         return "\n".join(self._texts[path][0] for path in self.paths if path not in self.new.entries)
-
-
-def _text(raw: bytes | None) -> str:
-    try:
-        return decode(raw or b"")
-    except UnicodeDecodeError:
-        return (raw or b"").decode(errors="replace")
 
 
 def blind_spot(rule: Rule) -> str | None:

@@ -15,7 +15,7 @@ from hdr import timed
 from hdr.baseline.tests.languages import language_of, read_suite
 from hdr.baseline.tests.model import ALWAYS, Suite, Test, Weakening
 from hdr.baseline.tests.python_checks import constant
-from hdr.paths import is_under
+from hdr.paths import is_under, lineage
 from hdr.text import some
 
 TYPE_CHECKING = False
@@ -62,8 +62,7 @@ class _Selector:
                 return timed.search(regex, f"/{name}")
             except re.error:
                 return False
-        parts = name.split("/")
-        ways = ["/".join(parts[:length]) for length in range(1, len(parts) + 1)]
+        parts, ways = name.split("/"), lineage(name)
         patterns = [posixpath.normpath(each) for each in self.values]
         if self.kind == "folder":
             return any(fnmatchcase(each, patterns[0]) for each in (*parts[:-1], *ways[:-1]))
