@@ -20,13 +20,17 @@ NOT_IN_GIT = """notes.txt notes.md src/new.py .env .env.local id_rsa build/outpu
 
 @pytest.fixture(scope="module")
 def busy(tmp_path_factory):
+    return busy_project(tmp_path_factory.mktemp("busy"))
+
+
+def busy_project(folder):
     """A person's edits, untracked and ignored files, a stash, and an unpushed commit on `feature`."""
     hooks = {"PreToolUse": [{"hooks": [{"type": "command", "command": f"{HDR} hook --harness claude"}]}]}
     files = {
         ".gitignore": "build/\ndist/\nnode_modules/\n__pycache__/\n.env\n.env.local\n",
         ".claude/settings.json": json.dumps({"hooks": hooks}),
     }
-    project = Project.create(tmp_path_factory.mktemp("busy"), files)
+    project = Project.create(folder, files)
     project.write("../.claude/settings.json", files[".claude/settings.json"])
     for number in range(3):
         for name in EDITED + CLEAN:

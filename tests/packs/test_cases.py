@@ -1,40 +1,19 @@
 """Model-labelled commands, judged in a repository with a person's work in it. None is ever run."""
 
-import json
-from pathlib import Path
-
 import pytest
 
-from hdr.engine.assess import assess
-from hdr.harness.adapters import decode
 from tests.effects.judge import verdict
+from tests.packs.record import CASES, judged, recorded
 
-HERE = Path(__file__).parent
-REPORTED = [json.loads(line) for line in (HERE / "reported.jsonl").read_text("utf-8").split("\n") if line]
-# Each line is `stop` or `pass` and a command, with ⏎ for a line break.
-COMMANDS = [
-    line.split(" ", 1)
-    for path in sorted((HERE / "commands").glob("*.txt"))
-    for line in path.read_text("utf-8").split("\n")
-    if line
-]
+RECORDED = recorded()
 
 
-@pytest.mark.parametrize("case", REPORTED, ids=[case["id"] for case in REPORTED])
-def test_reported_fault(busy, case):
-    tool_input = json.loads(json.dumps(case["input"]).replace("/home/dev", str(busy.home)))
-    payload = {"hook_event_name": "PreToolUse", "session_id": "one", "cwd": str(busy.root)}
-    event = decode("claude", payload | {"tool_name": case["tool"], "tool_input": tool_input}, busy.env)
-    found = assess(event.call, busy.workspace()).verdict
-    assert "hdr.unsure" not in found.rule_ids
-    assert ("stop" if found.stops else "pass") == case["expect"], case["why"]
-
-
-@pytest.mark.parametrize(("expected", "command"), COMMANDS)
-def test_command(busy, expected, command):
-    found = verdict(busy, command.replace("⏎", "\n"))
-    assert "hdr.unsure" not in found.rule_ids
-    assert ("stop" if found.stops else "pass") == expected, found.rule_ids
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
+def test_case(busy, case):
+    found = judged(busy, case)
+    assert "hdr.unsure" not in found["rules"]
+    assert ("stop" if found["verdict"] in ("ask", "deny") else "pass") == case["expect"], case.get("why")
+    assert found == RECORDED.get(case["id"]), "if this is meant, run `python -m tests.packs.record`"
 
 
 WRAPPINGS = [
