@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hdr.errors import HdrError
-from hdr.text import shell_word
+from hdr.util.errors import HdrError
+from hdr.util.text import shell_word
 
 POLICY = """\
 version = 1

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
     from typing import Any, Literal
 
-    from hdr.edits import FileEdit
+    from hdr.util.edits import FileEdit
 
     EventKind = Literal[
         "session_start", "prompt", "before", "after", "batch_end", "stop", "session_end", "config", "other"

@@ -9,10 +9,10 @@ import os
 import sys
 import time
 
-from hdr import jsontext
 from hdr.events import READING_TOOLS, Reply
-from hdr.harness import adapters
-from hdr.text import printable
+from hdr.harnesses import adapters
+from hdr.util import jsontext
+from hdr.util.text import printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -89,7 +89,7 @@ class Exchange:
             while unsent:
                 unsent = unsent[os.write(self._stdout, unsent) :]
             if self._is_late:
-                from hdr.child import kill_running
+                from hdr.util.child import kill_running
 
                 kill_running()
         finally:
@@ -124,7 +124,7 @@ def _deadline() -> float:
 def _presentable(text: str) -> str:
     if not text:
         return text
-    from hdr.output.secrets import redact
+    from hdr.secrets.masking import redact
 
     return printable(redact(text), keep="\n")
 

@@ -10,10 +10,10 @@ from hdr.gate.judge import judge
 from hdr.gate.match import Place
 from hdr.gate.record import Answers, Recalled
 from hdr.gate.verdict import Hit, Verdict
-from hdr.paths import is_under, read_bytes
 from hdr.policy.inforce import policy_in_force
 from hdr.policy.model import Rule
 from hdr.repo import find_root
+from hdr.util.paths import is_under, read_bytes
 from hdr.workspace import Workspace
 
 TYPE_CHECKING = False
@@ -75,7 +75,7 @@ class LiveFacts:
     def adds(self, effect: Effect, pattern: str) -> bool:
         if effect.edit is None:
             return False
-        from hdr import timed
+        from hdr.util import timed
 
         try:
             current = read_bytes(effect.path) if effect.path and effect.edit.content else None

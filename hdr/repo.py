@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 
-from hdr.errors import HdrError
-from hdr.paths import read_bytes
+from hdr.util.errors import HdrError
+from hdr.util.paths import read_bytes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping, Sequence
 
-    from hdr.child import Child
+    from hdr.util.child import Child
 
 HOOK_PATIENCE = 8.0
 # Set when hdr runs inside a Git hook, and wrong for any other repository than that one.
@@ -162,7 +162,7 @@ class WorkTree:
         return GitError(f"git {arguments[0]} failed: {said}", hint="Check that `git status` works there.")
 
     def _start(self, arguments: Sequence[str], variables: Mapping[str, str]) -> Child:
-        from hdr.child import Child
+        from hdr.util.child import Child
 
         # With no protocol allowed, a partial clone cannot wait on a fetch.
         command = ["git", "-C", self.root, "-c", "protocol.allow=never", *arguments]

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import sys
 
-from hdr.errors import HdrError
-from hdr.paths import home_of, relative
 from hdr.repo import HOOK_PATIENCE, WorkTree, find_root
 from hdr.state.home import State
+from hdr.util.errors import HdrError
+from hdr.util.paths import home_of, relative
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ import os
 
 import click
 
-from hdr.baseline.findings import accept_path
-from hdr.baseline.tests import review
+from hdr.checks.guarded.findings import accept_path
+from hdr.checks.weakened_tests import review
 from hdr.cli.common import (
     current_workspace,
     json_option,
@@ -15,13 +15,13 @@ from hdr.cli.common import (
     resolve_argument,
     say,
 )
-from hdr.errors import HdrError
 from hdr.policy.inforce import accept_policy, policy_in_force
 from hdr.policy.pending import pending
 from hdr.policy.sources import DECISIONS_FOLDER, project_policy_path, user_policy_path
 from hdr.state.asks import Asks, is_code
 from hdr.state.session import Session
-from hdr.text import some
+from hdr.util.errors import HdrError
+from hdr.util.text import some
 from hdr.workspace import Workspace
 
 Accepted = dict[str, object]

@@ -2,7 +2,7 @@
 
 import click
 
-from hdr.baseline.ci.model import POLICY, Outcome
+from hdr.ci.model import POLICY, Outcome
 from hdr.cli.common import current_workspace, json_option, print_json, say
 from hdr.report import findings, sarif
 
@@ -44,7 +44,7 @@ def command(base: str | None, staged: bool, allow: tuple[str, ...], form: str | 
 
 
 def _judge(base: str | None, staged: bool, may_mend_policy: bool) -> Outcome:
-    from hdr.baseline.ci import change, local
+    from hdr.ci import change, local
 
     workspace = current_workspace()
     if base:

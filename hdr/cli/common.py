@@ -7,10 +7,10 @@ from collections.abc import Iterable
 
 import click
 
-from hdr.errors import HdrError, Refusal
-from hdr.output.records import without_secrets
+from hdr.secrets.records import without_secrets
 from hdr.state.session import latest_session
-from hdr.text import printable
+from hdr.util.errors import HdrError, Refusal
+from hdr.util.text import printable
 from hdr.workspace import Workspace
 
 GIT_PATIENCE = 300.0

@@ -11,7 +11,7 @@ import click
 
 from hdr.cli.common import VERDICT_COLOURS, json_option, print_json, say
 from hdr.demo import Demo, Scene
-from hdr.text import shell_word
+from hdr.util.text import shell_word
 
 
 @click.command("demo")

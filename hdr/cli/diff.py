@@ -11,7 +11,7 @@ from hdr.report.changed import swept
 from hdr.snapshots.model import kind_of
 from hdr.snapshots.patch import make_patch
 from hdr.snapshots.timeline import Timeline, chains, net_changes
-from hdr.text import count, printable
+from hdr.util.text import count, printable
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 

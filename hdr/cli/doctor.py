@@ -15,14 +15,14 @@ from hdr.cli.common import (
     say,
     yes_option,
 )
-from hdr.errors import HdrError
-from hdr.harness.abilities import ABILITIES
+from hdr.harnesses.abilities import ABILITIES
 from hdr.install.doctor.examine import examine
 from hdr.install.doctor.model import Ailment, Health
 from hdr.install.register import Scope
 from hdr.install.setup import set_up
 from hdr.report.times import local_minute, parse_since
-from hdr.text import count
+from hdr.util.errors import HdrError
+from hdr.util.text import count
 from hdr.workspace import Workspace
 
 

@@ -6,10 +6,10 @@ import sys
 import click
 
 from hdr.cli.common import current_workspace, json_option, print_json, say
-from hdr.errors import HdrError, Refusal
 from hdr.output import store
-from hdr.output.codes import strip_codes
-from hdr.text import count, printable
+from hdr.util.errors import HdrError, Refusal
+from hdr.util.escape_codes import strip_codes
+from hdr.util.text import count, printable
 
 
 @click.command()

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from hdr.baseline.watch import catch_up
+from hdr.checks.guarded.watch import catch_up
 from hdr.cli.common import VERDICT_COLOURS, current_workspace, json_option, print_json, say
 from hdr.effects.model import Effect
 from hdr.engine.assess import Assessment, assess
@@ -20,7 +20,7 @@ from hdr.policy.compile import describe_waiver
 from hdr.policy.inforce import policy_in_force
 from hdr.policy.model import Rule
 from hdr.state.switch import is_off
-from hdr.text import clip, some
+from hdr.util.text import clip, some
 from hdr.workspace import Workspace
 
 _MOST_SHOWN = 25

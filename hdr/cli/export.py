@@ -7,10 +7,10 @@ import click
 
 from hdr.cli.common import current_workspace, json_option, print_json, say
 from hdr.cli.report import scope_options
-from hdr.errors import HdrError
 from hdr.report.journals import HARMLESS
 from hdr.report.suggest import quote
-from hdr.text import count
+from hdr.util.errors import HdrError
+from hdr.util.text import count
 from hdr.workspace import Workspace
 
 

@@ -1,6 +1,6 @@
 import click
 
-from hdr.harness.adapters import NAMES
+from hdr.harnesses.adapters import NAMES
 from hdr.hook import serve
 
 

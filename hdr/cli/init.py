@@ -6,11 +6,11 @@ import click
 
 from hdr.cli.common import agent_mark, current_workspace, json_option, print_json, say
 from hdr.cli.install import HARNESS, show
-from hdr.errors import HdrError
 from hdr.install.advice import path_advice
 from hdr.install.presence import present_harnesses
 from hdr.install.setup import POLICY, set_up, write_starter_policy
 from hdr.policy.inforce import policy_in_force
+from hdr.util.errors import HdrError
 
 _SHARING = (
     "Commit these files to guard every clone. Where hdr is not installed, the hooks then refuse each call."

@@ -5,8 +5,8 @@ from dataclasses import asdict
 import click
 
 from hdr.cli.common import agent_mark, current_workspace, json_option, print_json, require_person, say
-from hdr.harness.abilities import ABILITIES
-from hdr.harness.adapters import NAMES
+from hdr.harnesses.abilities import ABILITIES
+from hdr.harnesses.adapters import NAMES
 from hdr.install.advice import path_advice
 from hdr.install.register import Scope
 from hdr.install.setup import Registered, set_up

@@ -6,11 +6,11 @@ import click
 
 from hdr.cli.common import current_workspace, json_option, print_json, say
 from hdr.cli.steps import find_session, journal_of, session_option, snapshot_settings
-from hdr.errors import Refusal
 from hdr.report.times import local_minute
 from hdr.snapshots.model import kind_of
 from hdr.snapshots.timeline import Timeline, net_changes
-from hdr.text import count, printable
+from hdr.util.errors import Refusal
+from hdr.util.text import count, printable
 
 _MOST_FILES = 8
 _COLOURS = {"deny": "red", "ask": "yellow", "warn": "yellow", "rewrite": "cyan", "undo": "magenta"}

@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from hdr import __version__
-from hdr.errors import HdrError
-from hdr.text import printable
+from hdr.util.errors import HdrError
+from hdr.util.text import printable
 
 GROUPS = {
     "Set up": ["init", "install", "uninstall", "off", "on", "doctor", "demo"],

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from hdr.cli.common import current_workspace, json_option, print_json, say
-from hdr.errors import HdrError
-from hdr.paths import write_atomically
 from hdr.report.suggest import Place
 from hdr.report.times import parse_since
-from hdr.text import count, printable
+from hdr.util.errors import HdrError
+from hdr.util.paths import write_atomically
+from hdr.util.text import count, printable
 
 if TYPE_CHECKING:
     from hdr.report.selection import Selection

@@ -4,8 +4,8 @@ from dataclasses import asdict
 
 import click
 
-from hdr.baseline.guards import Guards
-from hdr.baseline.restore import restore
+from hdr.checks.guarded.guards import Guards
+from hdr.checks.guarded.restore import restore
 from hdr.cli.common import GIT_PATIENCE, current_workspace, json_option, print_json, resolve_argument, say
 from hdr.repo import find_root
 from hdr.workspace import Workspace

@@ -8,7 +8,7 @@ from hdr.output import runner
 from hdr.output.direct import Treatment
 from hdr.output.reader import goes_to_reader
 from hdr.output.status import status_line
-from hdr.text import printable, shell_word
+from hdr.util.text import printable, shell_word
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ def _tell(text: str) -> None:
 def _is_awaited(workspace: Workspace) -> bool:
     """Whether a check may need the exit status in words. Otherwise hdr adds nothing to the output."""
     try:
-        from hdr.baseline.done import checks_in_force
+        from hdr.checks.done.progress import checks_in_force
 
         return bool(checks_in_force(workspace))
     except Exception:  # the command's own status must still get through

@@ -6,8 +6,6 @@ from typing import Any
 import click
 
 from hdr.cli.common import resolve_argument, say
-from hdr.errors import HdrError, Refusal
-from hdr.paths import is_under
 from hdr.policy.inforce import policy_in_force
 from hdr.report.journals import records_after
 from hdr.report.selection import named
@@ -16,7 +14,9 @@ from hdr.snapshots.model import Record
 from hdr.snapshots.store import Store
 from hdr.snapshots.timeline import Timeline
 from hdr.state.session import Session, latest_session, sessions_of
-from hdr.text import count, printable
+from hdr.util.errors import HdrError, Refusal
+from hdr.util.paths import is_under
+from hdr.util.text import count, printable
 from hdr.workspace import Workspace
 
 MOST_LISTED = 40

@@ -5,17 +5,17 @@ from typing import Any
 
 import click
 
-from hdr.baseline import task
-from hdr.baseline.done import Progress, checks_in_force
-from hdr.baseline.done_commands import required_runs
+from hdr.checks.done import task
+from hdr.checks.done.commands import required_runs
+from hdr.checks.done.progress import Progress, checks_in_force
 from hdr.cli.common import current_workspace, json_option, print_json, require_person, say
-from hdr.errors import HdrError, Refusal
-from hdr.paths import is_under
 from hdr.policy.patterns import compile_paths
 from hdr.state.home import TASK
 from hdr.state.journal import timestamp
 from hdr.state.session import latest_session
-from hdr.text import some
+from hdr.util.errors import HdrError, Refusal
+from hdr.util.paths import is_under
+from hdr.util.text import some
 from hdr.workspace import Workspace
 
 _COLOURS = {"passed": "green", "failed": "red"}

@@ -16,12 +16,12 @@ from hdr.cli.steps import (
     snapshot_settings,
     split_arguments,
 )
-from hdr.errors import Refusal
 from hdr.snapshots.model import Record, is_within, parents
 from hdr.snapshots.plan import Planner, UndoPlan, last_change
 from hdr.snapshots.timeline import Timeline
 from hdr.snapshots.undo import Outcome, carry_out
-from hdr.text import count, printable, shell_word, some
+from hdr.util.errors import Refusal
+from hdr.util.text import count, printable, shell_word, some
 
 _COLOURS = {"restore": "green", "merge": "cyan", "remove": "red"}
 

@@ -6,7 +6,7 @@ import click
 
 from hdr.cli.common import current_workspace, json_option, print_json, require_person, say
 from hdr.cli.install import HARNESS, chosen_scopes, force_option, show
-from hdr.harness.abilities import ABILITIES
+from hdr.harnesses.abilities import ABILITIES
 from hdr.install.register import Scope
 from hdr.install.setup import take_down
 

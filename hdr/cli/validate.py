@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from hdr.baseline.watch import catch_up
+from hdr.checks.guarded.watch import catch_up
 from hdr.cli.common import current_workspace, json_option, print_json, resolve_argument, say
 from hdr.policy.compile import compile_policy, describe_waiver
 from hdr.policy.decisions import escapes
@@ -14,7 +14,7 @@ from hdr.policy.model import Policy
 from hdr.policy.pending import pending
 from hdr.policy.problems import PolicyError, Problem
 from hdr.policy.sources import PROJECT_FILE, read_sources
-from hdr.text import count
+from hdr.util.text import count
 
 
 @click.command("validate")

@@ -6,7 +6,7 @@ import re
 
 import click
 
-from hdr.baseline.findings import accept_path, open_findings
+from hdr.checks.guarded.findings import accept_path, open_findings
 from hdr.cli.common import (
     current_workspace,
     json_option,
@@ -16,9 +16,9 @@ from hdr.cli.common import (
     resolve_argument,
     say,
 )
-from hdr.errors import HdrError
 from hdr.policy.sources import PROJECT_FILE
 from hdr.policy.waive import NewWaiver, add_waiver
+from hdr.util.errors import HdrError
 from hdr.workspace import Workspace
 
 

@@ -12,10 +12,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from hdr.edits import FileEdit
     from hdr.effects.model import Run
     from hdr.effects.scene import Scene
     from hdr.shell.model import Command, Word
+    from hdr.util.edits import FileEdit
 
 _DISKS = ("sd", "hd", "vd", "xvd", "nvme", "mmcblk", "disk", "rdisk", "md", "dm-", "mapper/", "loop", "mem")
 

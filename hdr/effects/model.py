@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
     from typing import Any, Literal
 
-    from hdr.edits import FileEdit
+    from hdr.util.edits import FileEdit
 
     EffectKind = Literal["use", "run", "read", "write", "delete", "discard", "connect", "act"]
 

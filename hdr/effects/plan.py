@@ -11,9 +11,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from hdr.edits import FileEdit
     from hdr.effects.model import Run
     from hdr.events import Call
+    from hdr.util.edits import FileEdit
     from hdr.workspace import Workspace
 
 _HARMLESS_TOOLS = ("read", "search", "list", "web", "subagent", "inert")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from hdr.effects.model import Effect
-from hdr.paths import is_under
+from hdr.util.paths import is_under
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

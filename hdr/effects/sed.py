@@ -58,7 +58,7 @@ def _script_of(words: Sequence[Word]) -> _SedScript:
 
 
 def edit_in_place(call: Invocation, files: Sequence[Word], added: str = "") -> None:
-    from hdr.edits import FileEdit
+    from hdr.util.edits import FileEdit
 
     for word in files:
         call.write(word, "edit", edit=FileEdit(word.text, added=added) if added else None)

@@ -6,10 +6,10 @@ import os
 
 from hdr.effects.inline import read_inline
 from hdr.effects.stores_queries import model_wipe, mongo_wipe, redis_wipe, sql_wipe
-from hdr.paths import is_under
 from hdr.shell.files import path_of
 from hdr.shell.model import HOLE, Word
 from hdr.shell.options import Options
+from hdr.util.paths import is_under
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 
-from hdr.edits import FileEdit, parse_patch
 from hdr.effects.invocation import is_stream
 from hdr.effects.plan import plan_edits
-from hdr.paths import read_bytes
 from hdr.shell.model import HOLE, Word
 from hdr.shell.options import tail
+from hdr.util.edits import FileEdit, parse_patch
+from hdr.util.paths import read_bytes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

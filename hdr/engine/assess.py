@@ -82,19 +82,19 @@ def _foreseen(
     workspace: Workspace, session: Session | None, plan: Plan, troubles: list[Exception]
 ) -> list[Effect]:
     """What follows from the plan, given the content of files and hdr's own state."""
-    from hdr.baseline import protection
-    from hdr.output import secrets
+    from hdr.checks.self_protection import check
+    from hdr.secrets import masking
 
-    parts: list[Callable[[], list[Effect]]] = [lambda: protection.foresee(workspace, plan)]
+    parts: list[Callable[[], list[Effect]]] = [lambda: check.foresee(workspace, plan)]
     if workspace.folder.has(TASK):
-        from hdr.baseline import task
+        from hdr.checks.done import task
 
         parts.append(lambda: task.foresee(workspace, plan))
     if plan.targets:
-        from hdr.baseline import decisions
-        from hdr.baseline.tests import review
+        from hdr.checks.decisions import evaluate
+        from hdr.checks.weakened_tests import review
 
-        parts += [lambda: secrets.foresee(workspace, plan), lambda: decisions.foresee(workspace, plan)]
+        parts += [lambda: masking.foresee(workspace, plan), lambda: evaluate.foresee(workspace, plan)]
         parts += [lambda: review.foresee(workspace, session, plan)] if workspace.tree else []
     effects: list[Effect] = []
     for part in parts:

@@ -73,7 +73,7 @@ def _notice_arrived_policy(turn: Turn) -> None:
     """A policy that came by a person's pull or switch must count as first found before it is used."""
     policy = policy_in_force(turn.workspace)
     if policy.differs and turn.workspace.tree and turn.is_news(f"compared {policy.policies[-1].digest}"):
-        from hdr.baseline import watch
+        from hdr.checks.guarded import watch
 
         with turn.guard("baseline"), turn.books():
             watch.look(turn.workspace, turn.session, turn.notes)
@@ -103,7 +103,7 @@ def _rule(turn: Turn, call: Call, assessment: Assessment) -> Ruling:
 def _way_back(turn: Turn, hit: Hit) -> str:
     """An agent that is refused a file with an open finding is most likely trying to put it back."""
     if hit.effect.kind in CHANGING_KINDS and hit.rule.paths and turn.workspace.tree:
-        from hdr.baseline.findings import open_findings, restore_command
+        from hdr.checks.guarded.findings import open_findings, restore_command
 
         with turn.guard("baseline"):
             opened = {path for finding in open_findings(turn.workspace) for path in finding.paths}
@@ -161,7 +161,7 @@ def _open(turn: Turn, call: Call, ruling: Ruling) -> Step:
 
 
 def _begin(turn: Turn, step: Step) -> None:
-    from hdr.baseline import watch
+    from hdr.checks.guarded import watch
     from hdr.snapshots import capture
 
     workspace = turn.workspace

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import time
 
-from hdr.baseline import task
-from hdr.baseline.findings import open_findings, restore_command
-from hdr.errors import HdrError
+from hdr.checks.done import task
+from hdr.checks.guarded.findings import open_findings, restore_command
 from hdr.policy.inforce import policy_in_force
-from hdr.text import clip, some
+from hdr.util.errors import HdrError
+from hdr.util.text import clip, some
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -6,9 +6,9 @@ import os
 
 from hdr.gate.record import to_record
 from hdr.gate.words import fits, program_names
-from hdr.output.secrets import redact
 from hdr.policy.inforce import policy_in_force
-from hdr.text import clip
+from hdr.secrets.masking import redact
+from hdr.util.text import clip
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

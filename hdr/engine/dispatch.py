@@ -44,7 +44,7 @@ def _keep_watch(turn: Turn) -> None:
     """The first event of any kind makes the baseline."""
     workspace = turn.workspace
     if workspace.tree and not (workspace.folder / "baseline").has("baseline.json"):
-        from hdr.baseline import watch
+        from hdr.checks.guarded import watch
 
         with turn.guard("baseline"), turn.books():
             watch.ensure(workspace, turn.notes)

@@ -7,8 +7,8 @@ from __future__ import annotations
 
 import os
 
-from hdr.baseline import watch
-from hdr.baseline.ledger import has_baseline
+from hdr.checks.guarded import watch
+from hdr.checks.guarded.ledger import has_baseline
 from hdr.policy.inforce import hold_policy, release_policy
 from hdr.repo import find_root
 

@@ -125,7 +125,7 @@ class Ending:
         return changes
 
     def _review(self, changes: list[Change]) -> None:
-        from hdr.baseline import watch
+        from hdr.checks.guarded import watch
 
         turn = self._turn
         with turn.guard("baseline"):
@@ -139,7 +139,7 @@ class Ending:
             )
             release_policy(self.workspace)
         if changes:
-            from hdr.baseline.tests import review
+            from hdr.checks.weakened_tests import review
 
             with turn.guard("watch on the tests"):
                 review.review(self.workspace, turn.session, self._step, changes, turn.notes)
@@ -150,8 +150,8 @@ class Ending:
         turn, workspace = self._turn, self.workspace
         with turn.guard("checks"):
             if policy_in_force(workspace).done or workspace.folder.has(TASK):
-                from hdr.baseline import done
+                from hdr.checks.done import progress
 
-                done.observe(
+                progress.observe(
                     workspace, turn.session, self._step, self._result, changes, turn.notes, call=self._call
                 )

@@ -18,7 +18,7 @@ _ECHO_SECONDS = 2.0
 
 
 def session_start(turn: Turn) -> Reply:
-    from hdr.baseline import watch
+    from hdr.checks.guarded import watch
     from hdr.engine.briefing import briefing
     from hdr.snapshots.prune import prune
     from hdr.state.asks import Asks
@@ -87,16 +87,17 @@ def _stop_elsewhere(turn: Turn) -> None:
 
 
 def _review(turn: Turn) -> None:
-    from hdr.baseline import done, watch
+    from hdr.checks.done import progress
+    from hdr.checks.guarded import watch
 
     with turn.guard("baseline"):
         watch.stop(turn.workspace, turn.session, turn.notes, background_running=turn.event.background_running)
     with turn.guard("checks"):
-        done.at_stop(turn.workspace, turn.session, turn.notes)
+        progress.at_stop(turn.workspace, turn.session, turn.notes)
 
 
 def session_end(turn: Turn) -> Reply:
-    from hdr.baseline import watch
+    from hdr.checks.guarded import watch
 
     with turn.guard("journal"):
         end_calls(turn, turn.calls.all(), background_too=True)
@@ -112,7 +113,7 @@ def session_end(turn: Turn) -> Reply:
 
 
 def config_change(turn: Turn) -> Reply:
-    from hdr.baseline.protection import config_change
+    from hdr.checks.self_protection.check import config_change
 
     reason = config_change(turn.workspace, turn.event.path)
     return Reply("deny", reason) if reason else Reply()

@@ -6,9 +6,9 @@ import time
 
 from hdr import __version__
 from hdr.events import Reply
-from hdr.output.records import without_secrets
-from hdr.output.secrets import redact
 from hdr.policy.inforce import policy_in_force
+from hdr.secrets.masking import redact
+from hdr.secrets.records import without_secrets
 from hdr.state.calls import OpenCalls
 from hdr.state.home import digest
 from hdr.state.session import Session

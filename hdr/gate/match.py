@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from hdr.effects.model import CHANGING_KINDS
-from hdr.errors import HdrError
 from hdr.gate.verdict import Hit
 from hdr.gate.words import has_flag, is_host, is_one_of, is_tool, program_names
-from hdr.paths import is_under, relative
+from hdr.util.errors import HdrError
+from hdr.util.paths import is_under, relative
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hdr.text import clip, some
+from hdr.util.text import clip, some
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

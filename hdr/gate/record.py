@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hdr.effects.model import Effect, Loss, Run
-from hdr.text import clip
+from hdr.util.text import clip
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

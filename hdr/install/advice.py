@@ -3,12 +3,12 @@
 import codecs
 import shutil
 
-from hdr.harness.abilities import ABILITIES
-from hdr.harness.registration import parse_settings, project_files, user_folder
+from hdr.harnesses.abilities import ABILITIES
+from hdr.harnesses.registration import parse_settings, project_files, user_folder
 from hdr.install.register import Scope, targets
 from hdr.install.shipped import executable
-from hdr.paths import read_bytes
-from hdr.text import shell_word
+from hdr.util.paths import read_bytes
+from hdr.util.text import shell_word
 from hdr.workspace import Workspace
 
 _REJECT_MARK = ("codex", "gemini")

@@ -5,10 +5,10 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from hdr.errors import HdrError
-from hdr.paths import write_atomically
 from hdr.state.folder import Folder
 from hdr.state.home import digest
+from hdr.util.errors import HdrError
+from hdr.util.paths import write_atomically
 
 UNTOUCHED = "hdr left the file as it is."
 

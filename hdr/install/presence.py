@@ -3,8 +3,8 @@
 import os
 import shutil
 
-from hdr.harness.adapters import NAMES
-from hdr.harness.registration import project_files, user_folder
+from hdr.harnesses.adapters import NAMES
+from hdr.harnesses.registration import project_files, user_folder
 from hdr.workspace import Workspace
 
 _OTHER_PROGRAMS = {"cursor": ("cursor-agent",)}

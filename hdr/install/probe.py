@@ -4,7 +4,7 @@ import json
 import subprocess
 
 from hdr.install.shipped import PORTABLE
-from hdr.text import clip, shell_word
+from hdr.util.text import clip, shell_word
 from hdr.workspace import Workspace
 
 _PATIENCE = 30

@@ -4,12 +4,12 @@ import os
 from dataclasses import dataclass
 from typing import Literal
 
-from hdr.errors import Refusal
-from hdr.harness.registration import project_files, registrations, user_folder
+from hdr.harnesses.registration import project_files, registrations, user_folder
 from hdr.install import plugin, settings, shellprefix
 from hdr.install.files import UserFile
 from hdr.install.shipped import PLUGIN_HARNESSES, executable, wanted_hooks, wanted_plugin
 from hdr.repo import WorkTree, find_root
+from hdr.util.errors import Refusal
 from hdr.workspace import Workspace
 
 Scope = Literal["user", "project"]

@@ -3,12 +3,12 @@
 import json
 from typing import Any
 
-from hdr.errors import HdrError
-from hdr.harness.abilities import ABILITIES
-from hdr.harness.registration import Registration, registrations
+from hdr.harnesses.abilities import ABILITIES
+from hdr.harnesses.registration import Registration, registrations
 from hdr.install.files import UNTOUCHED, UserFile
 from hdr.install.jsonedit import Document, without_comments
 from hdr.install.shipped import wanted_hooks
+from hdr.util.errors import HdrError
 
 _STRICT_JSON = ("claude", "codex")
 

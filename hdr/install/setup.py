@@ -4,8 +4,7 @@ import os
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 
-from hdr.baseline.findings import accept_path
-from hdr.errors import HdrError
+from hdr.checks.guarded.findings import accept_path
 from hdr.install import register
 from hdr.install.advice import steps_left
 from hdr.install.files import UserFile
@@ -15,6 +14,7 @@ from hdr.install.shipped import link_executable
 from hdr.policy.inforce import acceptance_of
 from hdr.policy.sources import read_sources
 from hdr.policy.template import STARTER
+from hdr.util.errors import HdrError
 from hdr.workspace import Workspace
 
 POLICY = ".hdr/policy.toml"

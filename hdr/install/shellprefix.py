@@ -2,11 +2,11 @@
 
 import os
 
-from hdr.errors import Refusal
-from hdr.harness.registration import user_folder
+from hdr.harnesses.registration import user_folder
 from hdr.install.jsonedit import Document
 from hdr.output.prefix import FILE_NAME, VARIABLE, wrapper_text
-from hdr.paths import write_atomically
+from hdr.util.errors import Refusal
+from hdr.util.paths import write_atomically
 from hdr.workspace import Workspace
 
 

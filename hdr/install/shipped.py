@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 import hdr
-from hdr.errors import HdrError
-from hdr.harness.registration import registrations
+from hdr.harnesses.registration import registrations
 from hdr.state.home import State
-from hdr.text import shell_word
+from hdr.util.errors import HdrError
+from hdr.util.text import shell_word
 
 PLUGIN_HARNESSES = ("opencode", "pi")
 # How a shared file starts hdr: from PATH, or else through the link that `link_executable` makes.

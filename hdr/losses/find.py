@@ -16,11 +16,11 @@ from __future__ import annotations
 
 import os
 
-from hdr.disposable import is_cache, is_local_data, is_output
 from hdr.effects.model import Effect, Loss
 from hdr.losses import places
-from hdr.paths import is_under, relative
+from hdr.path_kinds import is_cache, is_local_data, is_output
 from hdr.repo import GitError, WorkTree, find_root
+from hdr.util.paths import is_under, relative
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

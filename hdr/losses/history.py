@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from hdr.effects.model import Loss
 from hdr.losses.survey import survey_of
-from hdr.paths import read_bytes
 from hdr.shell.patterns import matches
-from hdr.text import count, some
+from hdr.util.paths import read_bytes
+from hdr.util.text import count, some
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from hdr.paths import is_under, xdg_folder
+from hdr.util.paths import is_under, xdg_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

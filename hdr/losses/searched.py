@@ -10,11 +10,11 @@ from __future__ import annotations
 import os
 import re
 
-from hdr import timed
 from hdr.effects.regexes import compiled
-from hdr.paths import lineage, read_bytes, relative
 from hdr.repo import WorkTree, find_root
 from hdr.shell.patterns import matches
+from hdr.util import timed
+from hdr.util.paths import lineage, read_bytes, relative
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from weakref import WeakKeyDictionary, proxy
 
-from hdr.paths import is_under, lineage
 from hdr.repo import WorkTree
+from hdr.util.paths import is_under, lineage
 from hdr.workspace import Workspace
 
 TYPE_CHECKING = False

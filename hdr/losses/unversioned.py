@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 
-from hdr.disposable import is_cache, is_output, is_program, marked_folder
 from hdr.effects.model import Loss
 from hdr.losses import places
+from hdr.path_kinds import is_cache, is_output, is_program, marked_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 
-from hdr.disposable import OUTPUT_FOLDERS, is_cache, is_output, is_program, marked_folder
 from hdr.effects.model import Effect, Loss
 from hdr.losses import places
 from hdr.losses.survey import Survey, survey_of
 from hdr.losses.unversioned import files_in
-from hdr.paths import is_under, relative
+from hdr.path_kinds import OUTPUT_FOLDERS, is_cache, is_output, is_program, marked_folder
 from hdr.repo import Entry, find_root
 from hdr.shell.patterns import matches
+from hdr.util.paths import is_under, relative
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

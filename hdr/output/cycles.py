@@ -2,7 +2,7 @@
 
 from hdr.output.shapes import Shape
 from hdr.output.sheet import Cut, Sheet
-from hdr.text import count
+from hdr.util.text import count
 
 _LONGEST_CYCLE = 60
 _FEWEST_REPEATS = 3

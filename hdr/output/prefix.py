@@ -8,12 +8,12 @@ import os
 import shlex
 import sys
 
-from hdr.harness.registration import SHELL_PREFIX_NAME
+from hdr.harnesses.registration import SHELL_PREFIX_NAME
 from hdr.output import store
 from hdr.output.direct import Treatment
 from hdr.output.reader import is_claude_capture
-from hdr.output.secrets import mask
 from hdr.output.treat import LONGEST
+from hdr.secrets.masking import mask
 from hdr.state.switch import is_off
 from hdr.workspace import Workspace
 

@@ -15,7 +15,7 @@ from hdr.output.sheet import Cut, Sheet
 from hdr.output.store import marker
 from hdr.output.terminal import Screen
 from hdr.output.verify import first_loss
-from hdr.text import count
+from hdr.util.text import count
 
 _LAST_LINES = 3
 _SMALLEST_CUT = 160  # about two markers

@@ -9,9 +9,9 @@ import os
 import stat
 import time
 
-from hdr.errors import HdrError, Refusal
 from hdr.state.folder import Folder
 from hdr.state.home import digest
+from hdr.util.errors import HdrError, Refusal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

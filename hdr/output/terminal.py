@@ -2,8 +2,8 @@
 
 import re
 
-from hdr.output.codes import SEQUENCE
 from hdr.output.shapes import is_alarming
+from hdr.util.escape_codes import SEQUENCE
 
 _COLOUR = re.compile(r"\x1b\[[0-9;:]*m")
 _CONTROL = re.compile(rf"({SEQUENCE}|[\r\n]|\x08+)")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hdr.output.secrets import mask
+from hdr.secrets.masking import mask
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -13,10 +13,10 @@ from typing import Any, Literal
 
 from jsonschema import Draft202012Validator, FormatChecker, ValidationError
 
-from hdr.paths import is_under
 from hdr.policy.decisions_json import Document, InvalidJson, Place
 from hdr.policy.problems import Problem
-from hdr.text import clip
+from hdr.util.paths import is_under
+from hdr.util.text import clip
 
 FOLDER = ".hdr/decisions"
 _TYPES = {"object": "an object", "array": "a list", "string": "text"}

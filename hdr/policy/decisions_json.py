@@ -5,7 +5,7 @@ import math
 import re
 from typing import Any
 
-from hdr.text import decode
+from hdr.util.text import decode
 
 MOST_BYTES = 4 << 20
 MOST_DEPTH = 128

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from hdr.policy.problems import PolicyError, Problem, nearest
 from hdr.policy.sources import UNREADABLE
-from hdr.text import decode
+from hdr.util.text import decode
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from hdr import timed
-from hdr.edits import FileEdit
 from hdr.effects.model import Effect, Loss
 from hdr.effects.plan import plan_call
 from hdr.events import Call
 from hdr.gate.match import Matcher, Place
 from hdr.policy.model import Rule
+from hdr.util import timed
+from hdr.util.edits import FileEdit
 from hdr.workspace import Workspace
 
 if TYPE_CHECKING:

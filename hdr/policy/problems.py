@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hdr.errors import HdrError
+from hdr.util.errors import HdrError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

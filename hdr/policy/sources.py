@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from hdr.paths import read_bytes, xdg_folder
+from hdr.util.paths import read_bytes, xdg_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

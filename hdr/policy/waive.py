@@ -9,14 +9,14 @@ from dataclasses import dataclass
 import tomlkit
 from tomlkit.items import AoT
 
-from hdr.errors import HdrError, Refusal
-from hdr.paths import write_atomically
 from hdr.policy.compile import compile_policy
 from hdr.policy.inforce import acceptance_of
 from hdr.policy.problems import nearest
 from hdr.policy.resolve import accepted_sources
 from hdr.policy.sources import Sources, project_policy_path, read_sources, user_policy_path
-from hdr.text import decode
+from hdr.util.errors import HdrError, Refusal
+from hdr.util.paths import write_atomically
+from hdr.util.text import decode
 from hdr.workspace import Workspace
 
 _MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}

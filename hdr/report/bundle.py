@@ -12,7 +12,6 @@ from typing import IO, Any
 import jsonschema
 
 from hdr import __version__
-from hdr.errors import HdrError, Refusal
 from hdr.report.journals import Journal, lines_of, parse, read_lines
 from hdr.report.redaction import Redactor
 from hdr.report.selection import Selection, named
@@ -20,6 +19,7 @@ from hdr.report.summary import USAGE_FIELDS, Item
 from hdr.report.times import moment_of
 from hdr.report.transcripts.readers import Histories
 from hdr.state.journal import seal, timestamp
+from hdr.util.errors import HdrError, Refusal
 from hdr.workspace import Workspace
 
 BUNDLE_VERSION = 1

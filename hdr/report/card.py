@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 
-from hdr.errors import HdrError
 from hdr.report import words
 from hdr.report.journals import records_after
 from hdr.report.pending import findings_now, open_groups, waits
@@ -12,7 +11,8 @@ from hdr.report.suggest import Place, covering
 from hdr.report.tally import Tally, still_open
 from hdr.state.home import digest
 from hdr.state.journal import FORMAT_VERSION
-from hdr.text import clip, count, printable, some
+from hdr.util.errors import HdrError
+from hdr.util.text import clip, count, printable, some
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from hdr.baseline.foresight import byproducts
-from hdr.disposable import is_output
+from hdr.path_kinds import is_output
 from hdr.snapshots.history import changed_back
+from hdr.worktree.files import byproducts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from hdr.baseline.ci.model import Item, Outcome, Unchecked
+from hdr.ci.model import Item, Outcome, Unchecked
 from hdr.policy.sources import PROJECT_FILE, pack_names
-from hdr.text import count, printable
+from hdr.util.text import count, printable
 
 FORMAT_VERSION = 1
 _ORDER = ("error", "warning", "note", "none")

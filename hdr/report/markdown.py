@@ -4,7 +4,7 @@ import re
 
 from hdr.report.sections import Cell, Outline, Section
 from hdr.report.summary import Item
-from hdr.text import printable
+from hdr.util.text import printable
 
 # `@` and `#` would notify people and link issues, and `:` and `.` make links of addresses.
 _MARKUP = re.compile(r"[\\`*_\[\]<>&|~$!]|[@#](?=\w)|:(?=//)|(?<=www)\.|^[-+=#]|^\d+[.)](?!\d)")

@@ -9,7 +9,7 @@ from hdr.report.pending import open_groups
 from hdr.report.standing import Standing
 from hdr.report.suggest import Place, covering
 from hdr.snapshots.model import VANISHED
-from hdr.text import count, some
+from hdr.util.text import count, some
 
 Item = dict[str, Any]
 _URGENT_DAYS = 3

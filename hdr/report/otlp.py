@@ -13,14 +13,14 @@ from opentelemetry.sdk.util.instrumentation import InstrumentationScope
 from opentelemetry.trace import SpanContext, Status, StatusCode, TraceFlags
 
 from hdr import __version__
-from hdr.errors import HdrError
 from hdr.report.journals import Journal, Record
 from hdr.report.redaction import Redactor
 from hdr.report.selection import Selection
 from hdr.report.tally import MOST_ITEMS, Tally, rule_ids
 from hdr.report.times import moment_of
 from hdr.state.home import digest
-from hdr.text import printable
+from hdr.util.errors import HdrError
+from hdr.util.text import printable
 from hdr.workspace import Workspace
 
 BATCH = 500

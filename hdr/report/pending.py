@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from hdr.baseline.findings import open_findings
-from hdr.baseline.ledger import has_baseline
-from hdr.errors import HdrError
+from hdr.checks.guarded.findings import open_findings
+from hdr.checks.guarded.ledger import has_baseline
 from hdr.state.asks import Asks
+from hdr.util.errors import HdrError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from hdr.output.secrets import redact
 from hdr.report.journals import Journal, Record
+from hdr.secrets.masking import redact
 from hdr.workspace import Workspace
 
 # These serve only on this machine, and name many of its files.

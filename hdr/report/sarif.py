@@ -5,10 +5,10 @@ from typing import Any
 from urllib.parse import quote
 
 from hdr import __version__
-from hdr.baseline.ci.model import Item, Outcome
+from hdr.ci.model import Item, Outcome
 from hdr.report.findings import full_message, ordered, places
 from hdr.state.home import digest
-from hdr.text import printable
+from hdr.util.text import printable
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 

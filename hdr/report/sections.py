@@ -8,7 +8,7 @@ from hdr.report.journals import HARMLESS
 from hdr.report.suggest import Place
 from hdr.report.summary import Item
 from hdr.report.times import local_minute, moment_of
-from hdr.text import count, some
+from hdr.util.text import count, some
 
 TONES = {
     **dict.fromkeys(["deny", "deleted", "failed", "open"], "bad"),

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from hdr.errors import HdrError
 from hdr.report.journals import Journal, Record
 from hdr.state.home import file_name
 from hdr.state.journal import timestamp
 from hdr.state.session import Session, latest_session, sessions_of
-from hdr.text import some
+from hdr.util.errors import HdrError
+from hdr.util.text import some
 from hdr.workspace import Workspace
 
 # Told how many sessions have been dealt with, and how many there are.

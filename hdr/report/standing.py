@@ -3,14 +3,14 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from hdr.baseline.done import checks_in_force
-from hdr.baseline.tests.review import open_weakenings
-from hdr.errors import HdrError
-from hdr.output.secrets import redact
+from hdr.checks.done.progress import checks_in_force
+from hdr.checks.weakened_tests.review import open_weakenings
 from hdr.policy.inforce import policy_in_force
 from hdr.policy.pending import pending
 from hdr.report.pending import findings_now
+from hdr.secrets.masking import redact
 from hdr.state.switch import is_off
+from hdr.util.errors import HdrError
 from hdr.workspace import Workspace
 
 

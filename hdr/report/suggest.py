@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 
-from hdr.paths import is_under
 from hdr.repo import find_root
-from hdr.text import shell_word
+from hdr.util.paths import is_under
+from hdr.util.text import shell_word
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

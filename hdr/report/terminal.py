@@ -12,7 +12,7 @@ from hdr.report.summary import Item
 from hdr.report.tally import rule_ids
 from hdr.report.timeline import TONES, describe
 from hdr.report.times import local_second
-from hdr.text import printable
+from hdr.util.text import printable
 
 STYLES = {"good": "green", "warn": "yellow", "bad": "red", "info": "cyan", "dim": "dim", "": ""}
 PIPE_WIDTH = 1000

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from hdr.report.journals import Journal, Record
 from hdr.report.tally import MOST_ITEMS, is_wholly_seen, objects
 from hdr.report.transcripts.model import ODD_SHAPE
-from hdr.text import some
+from hdr.util.text import some
 
 MOST_ENTRIES = 1500
 TONES = {

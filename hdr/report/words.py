@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hdr.text import count
+from hdr.util.text import count
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ import time
 from hdr.shell.files import note_write, path_of
 from hdr.shell.model import HOLE, Word
 from hdr.shell.options import Options
-from hdr.text import shell_word
+from hdr.util.text import shell_word
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,16 +5,17 @@ from __future__ import annotations
 import os
 import time
 
-from hdr.paths import is_under
 from hdr.repo import GitError
 from hdr.snapshots import table
-from hdr.snapshots.disk import MEGABYTE, Saver, signature_at
+from hdr.snapshots.disk import MEGABYTE, Saver
 from hdr.snapshots.ledger import Ledger
 from hdr.snapshots.model import VANISHED, Record, Snapshot, is_git_data, kind_of
 from hdr.snapshots.scan import DISPOSABLE, Scan
 from hdr.snapshots.store import LATEST, Store
 from hdr.step import Change
-from hdr.text import printable, some
+from hdr.util.paths import is_under
+from hdr.util.text import printable, some
+from hdr.worktree.file_stat import signature_at
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

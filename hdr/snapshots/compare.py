@@ -7,8 +7,8 @@ from stat import S_ISDIR, S_ISREG
 
 from hdr.repo import GitError
 from hdr.snapshots import commits
-from hdr.snapshots.disk import is_older, signature
 from hdr.snapshots.model import UNKNOWN, VANISHED, git_mode, is_stored, is_unsaved, is_within, parents
+from hdr.worktree.file_stat import changed_before, signature
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -92,7 +92,7 @@ class Comparison:
 
     def _is_old(self, path: str) -> bool:
         status = self._status(path)
-        return status is not None and is_older(status, self._record.started)
+        return status is not None and changed_before(status, self._record.started)
 
     def _is_untouched(self, path: str, old: Version | None, new: Version | None) -> bool:
         """Where the bytes cannot be compared, the file's times still can."""

@@ -8,6 +8,7 @@ from stat import S_ISDIR, S_ISLNK, S_ISREG
 
 from hdr.snapshots.model import UNKNOWN
 from hdr.snapshots.store import blob_id
+from hdr.worktree.file_stat import changed_before, signature
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,23 +21,6 @@ if TYPE_CHECKING:
 MEGABYTE = 1 << 20
 SAVING_SECONDS = 3.0
 _MOST_HASHED = 256 * MEGABYTE
-
-
-def signature(status: os.stat_result) -> str:
-    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
-
-
-def signature_at(path: str) -> str:
-    try:
-        return signature(os.stat(path))
-    except OSError:
-        return ""
-
-
-def is_older(status: os.stat_result, moment: int) -> bool:
-    """Whether a file surely last changed before `moment`. File times tick, on some systems in seconds."""
-    tick = 20_000_000 if status.st_ctime_ns % 1_000_000_000 else 2_000_000_000
-    return status.st_ctime_ns + tick < moment
 
 
 class Disk:
@@ -156,7 +140,7 @@ class Saver(Disk):
             return "?" + mark
         id = self.store.put(content)
         # A file that changed within this tick of the clock could change again, unseen by `stat`.
-        if is_older(status, now):
+        if changed_before(status, now):
             self.cache[path] = (mark, id)
         self.spend(began)
         return id

@@ -8,15 +8,16 @@ from dataclasses import dataclass, field
 from stat import S_ISLNK, S_ISREG
 from typing import TYPE_CHECKING
 
-from hdr.errors import HdrError, Refusal
 from hdr.repo import WorkTree
 from hdr.snapshots import commits
-from hdr.snapshots.disk import MEGABYTE, Disk, is_older
+from hdr.snapshots.disk import MEGABYTE, Disk
 from hdr.snapshots.history import content_of
 from hdr.snapshots.model import Record, Snapshot, checkout_mode, is_git_data, is_within, parents
 from hdr.snapshots.store import Missing
 from hdr.snapshots.timeline import Timeline, net_changes
 from hdr.snapshots.writer import Writer
+from hdr.util.errors import HdrError, Refusal
+from hdr.worktree.file_stat import changed_before
 
 if TYPE_CHECKING:
     from hdr.snapshots.model import Version
@@ -136,7 +137,7 @@ def _add_edits_between_steps(timeline: Timeline, step: int, writer: Writer, fork
                 continue
             # A file keeps its times when its folder is moved.
             moved = [source.stat(folder) for folder in parents(path) if not clone.is_folder(folder)]
-            is_as_then = all(each and is_older(each, moment) for each in (status, *moved))
+            is_as_then = all(each and changed_before(each, moment) for each in (status, *moved))
             if is_as_then and status.st_size <= _LARGEST_UNSAVED:
                 content = source.read(path, status)
                 if content is not None:

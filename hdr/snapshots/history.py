@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 from stat import S_ISLNK
 
-from hdr.paths import read_bytes
 from hdr.repo import GitError
 from hdr.snapshots.disk import Disk
 from hdr.snapshots.model import is_stored, is_unsaved, name_of
 from hdr.snapshots.store import Missing, Store
 from hdr.snapshots.table import Table
+from hdr.util.paths import read_bytes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 
-from hdr import jsontext
 from hdr.snapshots.model import Record
 from hdr.snapshots.store import FORMAT_VERSION
 from hdr.state.folder import StateError
+from hdr.util import jsontext
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

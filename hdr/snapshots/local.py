@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from stat import S_ISDIR, S_IXUSR
 
-from hdr.disposable import is_output, is_program, marked_folder
+from hdr.path_kinds import is_output, is_program, marked_folder
 from hdr.snapshots.disk import MEGABYTE
 from hdr.snapshots.model import is_git_data
 

@@ -7,16 +7,17 @@ from dataclasses import dataclass, field
 from stat import S_ISDIR, S_ISLNK, S_ISREG
 from typing import TYPE_CHECKING, Any
 
-from hdr.errors import HdrError
-from hdr.paths import is_under
-from hdr.snapshots.disk import MEGABYTE, Disk, signature
+from hdr.snapshots.disk import MEGABYTE, Disk
 from hdr.snapshots.history import content_of
 from hdr.snapshots.merge import merge
 from hdr.snapshots.model import Record, is_stored, is_unsaved, is_within, parents
 from hdr.snapshots.store import blob_id
 from hdr.snapshots.timeline import Timeline, chains
 from hdr.snapshots.writer import DRAFT
-from hdr.text import shell_word
+from hdr.util.errors import HdrError
+from hdr.util.paths import is_under
+from hdr.util.text import shell_word
+from hdr.worktree.file_stat import signature
 
 if TYPE_CHECKING:
     from hdr.snapshots.model import Pair, Version

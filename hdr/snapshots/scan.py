@@ -6,13 +6,13 @@ import errno
 import os
 from stat import S_ISDIR, S_ISLNK
 
-from hdr.disposable import is_output
-from hdr.paths import is_under
+from hdr.path_kinds import is_output
 from hdr.repo import GitError, WorkTree
 from hdr.snapshots.disk import MEGABYTE
 from hdr.snapshots.local import LocalData
 from hdr.snapshots.model import UNKNOWN, Snapshot, is_git_data, is_unsaved, is_within, parents
 from hdr.snapshots.survey import MOST_SWEPT, survey, unexpected
+from hdr.util.paths import is_under
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

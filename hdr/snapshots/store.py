@@ -11,10 +11,10 @@ import time
 import zlib
 from hashlib import sha1
 
-from hdr import jsontext
-from hdr.errors import HdrError
 from hdr.snapshots.model import Snapshot, checkout_mode, git_mode, is_stored
 from hdr.state.folder import StateError
+from hdr.util import jsontext
+from hdr.util.errors import HdrError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import os
 
-from hdr.snapshots.disk import signature_at
 from hdr.snapshots.model import checkout_mode, parents
+from hdr.worktree.file_stat import signature_at
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

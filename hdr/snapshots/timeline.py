@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from hdr.errors import HdrError
 from hdr.snapshots import table
 from hdr.snapshots.capture import Camera
 from hdr.snapshots.ledger import Ledger
 from hdr.snapshots.model import Record, is_within
 from hdr.snapshots.store import Missing, Store
 from hdr.state.session import Session
+from hdr.util.errors import HdrError
 from hdr.workspace import Workspace
 
 if TYPE_CHECKING:

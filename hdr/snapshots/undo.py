@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
-from hdr.errors import HdrError
 from hdr.snapshots.disk import Disk
 from hdr.snapshots.history import content_of, note_changes
 from hdr.snapshots.ledger import Ledger
@@ -18,6 +17,7 @@ from hdr.snapshots.plan import Action, UndoPlan
 from hdr.snapshots.store import Missing, Store
 from hdr.snapshots.timeline import Timeline
 from hdr.snapshots.writer import Writer
+from hdr.util.errors import HdrError
 
 _MOST_JOURNALLED = 200
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import errno
 import os
 
-from hdr.errors import HdrError
+from hdr.util.errors import HdrError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -6,9 +6,9 @@ import fcntl
 import os
 import time
 
-from hdr import jsontext
-from hdr.errors import HdrError
-from hdr.paths import read_bytes, write_atomically
+from hdr.util import jsontext
+from hdr.util.errors import HdrError
+from hdr.util.paths import read_bytes, write_atomically
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

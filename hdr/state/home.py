@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from hashlib import sha256
 
-from hdr.paths import xdg_folder
 from hdr.state.folder import Folder
+from hdr.util.paths import xdg_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

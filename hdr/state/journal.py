@@ -9,8 +9,8 @@ from __future__ import annotations
 import os
 import time
 
-from hdr import jsontext
 from hdr.state.home import digest
+from hdr.util import jsontext
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from hdr.baseline.switches import weakening
-from hdr.harness.registration import is_hdr_handler, registered_events
+from hdr.checks.self_protection.hook_settings import weakening
+from hdr.harnesses.registration import is_hdr_handler, registered_events
 from tests.baseline.watched import SETTINGS, findings, refusals, registration, watch
 
 LOCAL = ".claude/settings.local.json"

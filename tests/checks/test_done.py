@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from hdr.baseline.done_commands import required_runs, shortfall
+from hdr.checks.done.commands import required_runs, shortfall
 
 DONE = '[[done]]\nid = "tests-pass"\nwhen = ["src/**"]\ncommand = "{}"\n'
 

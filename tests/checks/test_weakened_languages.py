@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hdr.baseline.tests.compare import weakenings
-from hdr.baseline.tests.languages import language_of, read_suite
+from hdr.checks.weakened_tests.compare import weakenings
+from hdr.checks.weakened_tests.languages import language_of, read_suite
 from tests.checks.weakenings import after_edit, named
 
 ADDS = """  it("adds", () => {

@@ -1,4 +1,4 @@
-from hdr.edits import FileEdit, parse_patch
+from hdr.util.edits import FileEdit, parse_patch
 
 PATCH = """*** Begin Patch
 *** Add File: new.txt

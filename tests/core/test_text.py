@@ -1,6 +1,6 @@
 import pytest
 
-from hdr.text import printable
+from hdr.util.text import printable
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pytest
 from hdr.effects.plan import plan_call
 from hdr.engine.assess import assess
 from hdr.events import Call
-from hdr.paths import relative
+from hdr.util.paths import relative
 from tests.project import HDR, Project
 
 EDITED = "src/app.py file.txt file1.txt file2.txt a.txt b.txt file src/lib.rs src/index.ts".split()
@@ -45,6 +45,7 @@ def busy_project(folder):
     project.git("stash")
     for name in EDITED + NOT_IN_GIT:
         project.write(name, f'css = "cell"\n# uncommitted {name}\n')
+    project.agent().start()  # a hook caches the policy, which every case would otherwise compile
     return project
 
 

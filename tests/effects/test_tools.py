@@ -1,8 +1,8 @@
 import pytest
 
-from hdr.edits import FileEdit
 from hdr.effects.plan import plan_call
 from hdr.events import Call
+from hdr.util.edits import FileEdit
 from tests.effects.judge import describe
 
 

@@ -4,7 +4,7 @@ import os
 import pytest
 
 from hdr.events import Reply
-from hdr.harness.adapters import NAMES, decode, encode
+from hdr.harnesses.adapters import NAMES, decode, encode
 from tests.harness.captured import ENVIRON, ROOT, event, names, payload
 
 CALLS = [

@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 
 import hdr
-from hdr.harness.abilities import ABILITIES
-from hdr.harness.adapters import NAMES
+from hdr.harnesses.abilities import ABILITIES
+from hdr.harnesses.adapters import NAMES
 
 CHECKOUT = Path(__file__).parents[2]
 PAGE = CHECKOUT / "docs/harnesses.md"

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from hdr.events import Reply
-from hdr.harness.adapters import NAMES, encode, failure
+from hdr.harnesses.adapters import NAMES, encode, failure
 from tests.harness.captured import ROOT, event, names, payload
 
 DENY, ASK = Reply("deny", "why"), Reply("ask", "why")

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from hdr.harness.registration import registrations
+from hdr.harnesses.registration import registrations
 from hdr.policy.template import STARTER
 from tests.project import FROZEN_SPEC
 

@@ -3,13 +3,13 @@ import os
 
 import pytest
 
-from hdr.errors import HdrError
-from hdr.harness.adapters import NAMES
-from hdr.harness.registration import registered_events, registrations
+from hdr.harnesses.adapters import NAMES
+from hdr.harnesses.registration import registered_events, registrations
 from hdr.install.files import UserFile
 from hdr.install.plugin import stamped
 from hdr.install.register import targets
 from hdr.state.folder import Folder
+from hdr.util.errors import HdrError
 from tests.project import HDR
 
 OTHER = {"type": "command", "command": "other-tool check"}

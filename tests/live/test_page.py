@@ -2,7 +2,7 @@
 
 import pytest
 
-from hdr.text import printable, shell_word
+from hdr.util.text import printable, shell_word
 from tests.live.browser import Browser
 from tests.project import Project
 from tests.report.sessions import MARKUP, play_busy_session

@@ -2,8 +2,8 @@
 
 import pytest
 
-from hdr.harness.abilities import ABILITIES
-from hdr.harness.registration import project_files
+from hdr.harnesses.abilities import ABILITIES
+from hdr.harnesses.registration import project_files
 from tests.live.guarded import EVERY_HARNESS, guarded_project
 from tests.live.harnesses import HARNESSES
 from tests.live.rig import init, play, program, tool_path

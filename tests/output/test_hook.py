@@ -118,7 +118,7 @@ def test_ordinary_text_loads_neither_re_nor_the_reducers(project):
 import sys
 sys.path[:] = {json.dumps(sys.path)}
 from hdr.events import Call, Result
-from hdr.output.secrets import redact
+from hdr.secrets.masking import redact
 from hdr.output.treat import treat
 from hdr.step import Step
 from hdr.workspace import Workspace
@@ -128,6 +128,6 @@ for text, is_content in (source, True), ("ok\\n" * 50, False):
     step = Step("", "", 1, "", 0, shows_content=is_content)
     treat(ws, settings, step, Call("", "shell", "", "."), Result(text, replaceable=True))
 redact("grep -rn --color=never password src", ws)
-print(sorted({{"re", "json", "typing", "hdr.output.shorten", "hdr.output.credentials"}} & set(sys.modules)))
+print(sorted({{"re", "json", "typing", "hdr.output.shorten", "hdr.secrets.credentials"}} & set(sys.modules)))
 """
     assert project.run(sys.executable, "-I", "-S", "-c", code).stdout == "[]\n"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from hdr.output.secrets import count_markers, mask, redact
+from hdr.secrets.masking import count_markers, mask, redact
 from tests.output.samples import TOKEN, noise_of
 
 CAPITALS = string.ascii_uppercase + string.digits

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hdr.output.codes import strip_codes
 from hdr.output.shorten import shorten
 from hdr.output.terminal import Screen
 from hdr.output.verify import first_loss
+from hdr.util.escape_codes import strip_codes
 from tests.output.samples import DIAGNOSTICS, NAMES, NOISE, REF, cuts, lines, short
 
 LOG = NOISE["log"]

@@ -1,8 +1,8 @@
 import pytest
 
-from hdr.edits import FileEdit
 from hdr.engine.assess import assess
 from hdr.events import Call
+from hdr.util.edits import FileEdit
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ from hdr.report.sections import Outline
 from hdr.report.selection import Selection
 from hdr.report.suggest import Place, quote
 from hdr.report.terminal import Screen, print_event, print_report
-from hdr.text import printable, shell_word
+from hdr.util.text import printable, shell_word
 from tests.project import Project
 from tests.report.sessions import MARKUP, TOKEN, call, result
 

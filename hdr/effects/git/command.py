@@ -6,9 +6,9 @@ import os
 
 from hdr.effects import options
 from hdr.effects.invocation import is_dotenv
-from hdr.paths import is_under
 from hdr.repo import GitError, WorkTree, find_root
 from hdr.shell.model import HOLE, Unreadable, Word
+from hdr.util.paths import is_under
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -184,7 +184,7 @@ def _expand_alias(git: Git) -> bool:
     if not text or HOLE in text:
         return False
     if text.startswith("!"):
-        from hdr.text import shell_word
+        from hdr.util.text import shell_word
 
         given = [shell_word(word.text) for word in call.words]
         call.run_text(" ".join([text[1:], *given]), git.root or call.cwd)

@@ -7,8 +7,8 @@ import os
 from hdr.effects.git.pathspecs import WHOLE_TREE, discard, reach
 from hdr.effects.model import Effect
 from hdr.effects.scene import resolve
-from hdr.paths import is_under, read_bytes
 from hdr.shell.model import Word
+from hdr.util.paths import is_under, read_bytes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -183,7 +183,7 @@ def plan_submodule(git: Git) -> None:
     words = [word for word in call.words if word.text not in ("-q", "--quiet", "--recursive")]
     verb, arguments = "".join([word.text for word in words[:1]]), call.parse(plain="--force")
     if verb == "foreach":
-        from hdr.text import shell_word
+        from hdr.util.text import shell_word
 
         texts = [word.text for word in words[1:] if word.text != "--"]
         folders: list[str | None] = [*_submodules(git)]

@@ -12,8 +12,8 @@ import os
 from hdr.effects.model import Effect
 from hdr.effects.scene import resolve
 from hdr.effects.wildcards import has_wildcard
-from hdr.paths import is_under, relative
 from hdr.shell.model import HOLE, Word
+from hdr.util.paths import is_under, relative
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,16 +5,14 @@ import os
 import sys
 from collections.abc import Iterator
 
-from hdr.errors import HdrError
-from hdr.harness.abilities import ABILITIES
-from hdr.harness.adapters import NAMES
+from hdr.harnesses.abilities import ABILITIES
+from hdr.harnesses.adapters import NAMES
 from hdr.install.advice import path_advice
 from hdr.install.doctor import registrations
 from hdr.install.doctor.model import Ailment, HarnessHealth, Health
 from hdr.install.doctor.trust import missing_trust
 from hdr.install.presence import is_present
 from hdr.install.register import Scope
-from hdr.paths import read_bytes
 from hdr.policy.compile import describe_waiver
 from hdr.policy.inforce import policy_in_force
 from hdr.report.journals import Journal, Record
@@ -25,7 +23,9 @@ from hdr.snapshots.capture import TOO_WIDE
 from hdr.state.journal import timestamp
 from hdr.state.session import Session, sessions_of
 from hdr.state.switch import is_off
-from hdr.text import shell_word
+from hdr.util.errors import HdrError
+from hdr.util.paths import read_bytes
+from hdr.util.text import shell_word
 from hdr.workspace import Workspace
 
 _EVENTS = {

@@ -7,9 +7,9 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from hdr.baseline.switches import weakening
-from hdr.harness.abilities import ABILITIES
-from hdr.harness.registration import (
+from hdr.checks.self_protection.hook_settings import weakening
+from hdr.harnesses.abilities import ABILITIES
+from hdr.harnesses.registration import (
     Registration,
     parse_settings,
     project_files,
@@ -22,7 +22,7 @@ from hdr.install.doctor.model import Ailment
 from hdr.install.probe import hook_command, probe
 from hdr.install.register import CLAUDE_LOCAL, Scope, targets
 from hdr.install.shipped import PLUGIN_HARNESSES, wanted_hooks, wanted_plugin
-from hdr.paths import is_under, read_bytes
+from hdr.util.paths import is_under, read_bytes
 from hdr.workspace import Workspace
 
 _FAIL_CLOSED = ("onFailure", "failClosed")

@@ -8,11 +8,11 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from hdr.harness.abilities import ABILITIES
-from hdr.harness.registration import Registration, user_folder
+from hdr.harnesses.abilities import ABILITIES
+from hdr.harnesses.registration import Registration, user_folder
 from hdr.install.doctor.model import Ailment
 from hdr.install.doctor.registrations import Found
-from hdr.paths import is_under
+from hdr.util.paths import is_under
 from hdr.workspace import Workspace
 
 _TRUST_FILES = {"pi": "trust.json", "gemini": "trustedFolders.json"}

@@ -10,10 +10,9 @@ from typing import TYPE_CHECKING
 
 import pygit2
 
-from hdr.disposable import is_local_data
 from hdr.effects.model import Effect
-from hdr.errors import HdrError
 from hdr.judging import judge_effects
+from hdr.path_kinds import is_local_data
 from hdr.policy.compile import compile_policy
 from hdr.policy.inforce import policy_in_force
 from hdr.policy.model import Policy
@@ -24,7 +23,8 @@ from hdr.report.timeline import Entry
 from hdr.snapshots.history import content_of
 from hdr.snapshots.ledger import Ledger
 from hdr.snapshots.store import Store
-from hdr.text import clip, count
+from hdr.util.errors import HdrError
+from hdr.util.text import clip, count
 from hdr.workspace import Workspace
 
 if TYPE_CHECKING:

@@ -18,7 +18,7 @@ from hdr.report.sections import Outline
 from hdr.report.summary import Item
 from hdr.report.timeline import TONES, Entry, Timeline
 from hdr.report.times import local_minute, local_second
-from hdr.text import count, printable
+from hdr.util.text import count, printable
 from hdr.workspace import Workspace
 
 FILTERS = {

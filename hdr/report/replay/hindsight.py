@@ -2,16 +2,16 @@
 
 import os
 
-from hdr import timed
-from hdr.disposable import OUTPUT_FOLDERS, is_cache, is_local_data
 from hdr.effects.model import CHANGING_KINDS, Effect, Loss
 from hdr.gate.verdict import Verdict
 from hdr.judging import LiveFacts, judge_effects
 from hdr.losses import places
 from hdr.losses.find import loss_of
-from hdr.paths import is_under
+from hdr.path_kinds import OUTPUT_FOLDERS, is_cache, is_local_data
 from hdr.policy.model import Policy
 from hdr.repo import find_root
+from hdr.util import timed
+from hdr.util.paths import is_under
 from hdr.workspace import Workspace
 
 NOTHING = Loss("nothing")

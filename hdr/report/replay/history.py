@@ -6,9 +6,8 @@ from typing import Any
 
 from hdr.effects.model import Effect, Plan
 from hdr.effects.plan import plan_call
-from hdr.errors import HdrError
 from hdr.events import Call
-from hdr.harness.adapters import decode
+from hdr.harnesses.adapters import decode
 from hdr.policy.model import Policy
 from hdr.report.redaction import Redactor
 from hdr.report.replay.hindsight import judge_in_hindsight
@@ -19,7 +18,8 @@ from hdr.report.summary import Item
 from hdr.report.times import moment_of
 from hdr.report.transcripts.model import PastCall, Transcript
 from hdr.report.transcripts.readers import Histories
-from hdr.text import clip, count
+from hdr.util.errors import HdrError
+from hdr.util.text import clip, count
 from hdr.workspace import Workspace
 
 LONGEST_SUMMARY = 300

@@ -1,11 +1,11 @@
 """The policy that a replay judges by, for each project."""
 
-from hdr.errors import HdrError
 from hdr.policy.compile import compile_policy
 from hdr.policy.inforce import policy_in_force
 from hdr.policy.model import Policy
 from hdr.policy.problems import PolicyError, Problem
 from hdr.policy.sources import PROJECT_FILE, Sources, read_sources
+from hdr.util.errors import HdrError
 from hdr.workspace import Workspace
 
 

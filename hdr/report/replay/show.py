@@ -6,7 +6,7 @@ from hdr.report.sections import Cell, code, number, rule_names, status, table
 from hdr.report.summary import Item
 from hdr.report.terminal import Screen
 from hdr.report.times import local_minute
-from hdr.text import clip, count, some
+from hdr.util.text import clip, count, some
 
 LONGEST_SHOWN = 140
 ROWS_PER_DOUBTFUL_ROW = 5

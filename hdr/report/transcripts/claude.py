@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 
-from hdr.paths import home_of
 from hdr.report.transcripts.model import (
     ODD_SHAPE,
     PastCall,
@@ -14,6 +13,7 @@ from hdr.report.transcripts.model import (
     first_with,
     recent_files,
 )
+from hdr.util.paths import home_of
 
 # Claude Code cuts longer names of folders short, and adds a hash.
 _KEPT_OF_NAME = 150

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import unquote
 
-from hdr.harness.payloads import filled, table, text
-from hdr.paths import home_of
+from hdr.harnesses.payloads import filled, table, text
 from hdr.report.transcripts.model import ODD_SHAPE, PastCall, Transcript, Usage, recent_files
+from hdr.util.paths import home_of
 
 _CALL_MARKS = (b'_call"', b'"CommandExecution"', b'"FileChange"', b'"McpToolCall"', b'"turn_context"')
 _ID_LENGTH = 36

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator, Mapping
 
-from hdr.paths import home_of, read_bytes
 from hdr.report.transcripts.model import (
     ODD_SHAPE,
     PastCall,
@@ -13,6 +12,7 @@ from hdr.report.transcripts.model import (
     first_with,
     recent_files,
 )
+from hdr.util.paths import home_of, read_bytes
 
 
 def find(environ: Mapping[str, str], since: float, root: str | None) -> Iterator[Transcript]:

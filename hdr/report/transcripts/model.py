@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from hdr.paths import is_under
 from hdr.report.journals import lines_of
+from hdr.util.paths import is_under
 
 # Formats that belong to others change without notice: an entry of another shape is skipped.
 ODD_SHAPE = (KeyError, TypeError, AttributeError, ValueError, IndexError, OverflowError, RecursionError)

@@ -8,10 +8,10 @@ from contextlib import closing
 from typing import Any
 from urllib.parse import quote
 
-from hdr.errors import HdrError
-from hdr.paths import xdg_folder
 from hdr.report.transcripts.model import ODD_SHAPE, PastCall, Transcript, Usage, entries_of
 from hdr.state.journal import timestamp
+from hdr.util.errors import HdrError
+from hdr.util.paths import xdg_folder
 
 _FAMILY = """
     WITH RECURSIVE family(id) AS (

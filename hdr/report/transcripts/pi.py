@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 
-from hdr.paths import home_of
 from hdr.report.transcripts.model import (
     ODD_SHAPE,
     PastCall,
@@ -12,6 +11,7 @@ from hdr.report.transcripts.model import (
     first_with,
     recent_files,
 )
+from hdr.util.paths import home_of
 
 
 def find(environ: Mapping[str, str], since: float, root: str | None) -> Iterator[Transcript]:

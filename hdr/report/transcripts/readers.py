@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import Any, Protocol
 
-from hdr.errors import HdrError
 from hdr.report.transcripts import claude, codex, gemini, opencode, pi
 from hdr.report.transcripts.model import PastCall, Transcript, Usage, within
+from hdr.util.errors import HdrError
 
 
 class Reader(Protocol):

@@ -1,1 +1,0 @@
-"""What must stay true of a work tree, compared after each call and in CI."""

@@ -1,0 +1,1 @@
+"""Decision records: facts about the project's files that must stay true."""

@@ -1,0 +1,128 @@
+"""The decisions that a call would break, and what it would do to their history."""
+
+from __future__ import annotations
+
+import os
+
+from hdr.checks.decisions.evaluate import (
+    APPEND_ONLY,
+    FOLDER,
+    breaks_append_only,
+    evaluate,
+    evaluate_in,
+    is_record,
+    paths_of,
+)
+from hdr.checks.guarded.holding import uncommitted
+from hdr.checks.guarded.ledger import stored_drafts
+from hdr.effects.model import Effect
+from hdr.policy.inforce import policy_in_force
+from hdr.util.errors import HdrError
+from hdr.util.paths import is_under, read_bytes
+from hdr.worktree.files import FilesAfter, Unforeseeable, hides_writes, project_files_under
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from hdr.effects.model import Plan
+    from hdr.workspace import Workspace
+
+
+def foreseen_breaches(ws: Workspace, plan: Plan) -> list[Effect]:
+    after = FilesAfter(ws.root, plan)
+    effects = _history_effects(ws, after)
+    for decision in policy_in_force(ws).decisions:
+        for path in paths_of(decision):
+            if causes := after.effects_on(path):
+                name = f"decision.{decision['id']}"
+                for where, fault in _breaches(ws, decision, path, plan, after):
+                    effects.append(Effect("act", where, name=name, detail=fault, by=causes[-1].by))
+    return effects
+
+
+def _breaches(
+    ws: Workspace, decision: dict[str, Any], path: str, plan: Plan, after: FilesAfter
+) -> list[tuple[str, str]]:
+    check, causes = decision["check"], after.effects_on(path)
+    if evaluate(ws, decision)[0] != "PASS":
+        return []
+    if check["kind"] == "append_only":
+        from hdr.path_kinds import is_cache
+
+        folder = after.resolve(path)
+        named = {e.path if e.path and is_under(e.path, folder) else folder for e in causes if not e.creates}
+        found = {name for file in named for name in project_files_under(ws, file)}
+        # Git may ignore a file that is named outright, such as a log.
+        found |= {name for name in map(ws.relative, filter(os.path.isfile, named)) if not is_cache(name)}
+        touched = sorted(
+            found - uncommitted(ws, [name for name in stored_drafts(ws) if name in found], "HEAD")
+        )
+        return [(f"{ws.root}/{name}", APPEND_ONLY) for name in touched if _is_edited(name, after)]
+    if causes[-1].kind == "delete" and _may_be_made_again(plan, causes[-1]):
+        return []
+    try:
+        status, message = evaluate_in(after, decision)
+    except Unforeseeable:
+        if check["kind"] == "file_sha256" and _is_edited(path, after):
+            return [(f"{ws.root}/{path}", "its bytes are pinned")]
+        return []
+    return [] if status == "PASS" else [(f"{ws.root}/{path}", message.removeprefix(f"{decision['title']}: "))]
+
+
+def _may_be_made_again(plan: Plan, removal: Effect) -> bool:
+    """As in `rm package-lock.json && npm install`, which only the comparison afterwards can judge."""
+    return any(map(hides_writes, plan.effects[plan.effects.index(removal) :]))
+
+
+def _is_edited(path: str, after: FilesAfter) -> bool:
+    try:
+        return breaks_append_only(path, read_bytes(f"{after.root}/{path}"), after.read(path))
+    except Unforeseeable:
+        # An edit in place can only change the file. A copy or a checkout may bring the same bytes.
+        last = after.effects_on(path)[-1]
+        return last.kind == "write" and last.name in ("edit", "append") and not last.recursive
+    except HdrError:
+        return False
+
+
+def _history_effects(ws: Workspace, after: FilesAfter) -> list[Effect]:
+    causes = after.effects_on(FOLDER)
+    named = [effect.path for effect in causes if effect.path]
+    if not named:
+        return []
+    effects = []
+    for file in dict.fromkeys([*named, *_record_files(ws)]):
+        path = ws.relative(file)
+        if is_record(path) and (own := after.effects_on(path)) and (fault := _history_fault(ws, path, after)):
+            effects.append(Effect("act", file, name="hdr.history", detail=fault, by=own[-1].by))
+    return effects
+
+
+def _record_files(ws: Workspace) -> list[str]:
+    folder = f"{ws.root}/{FOLDER}"
+    names = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
+    return [f"{folder}/{name}" for name in names if is_record(f"{FOLDER}/{name}")]
+
+
+def _history_fault(ws: Workspace, path: str, after: FilesAfter) -> str | None:
+    from hdr.policy.decisions import history_change, parse_decisions
+
+    old = read_bytes(f"{ws.root}/{path}")
+    try:
+        new = after.read(path)
+    except Unforeseeable:
+        return "it would edit a decision" if old is not None and _is_edited(path, after) else None
+    change = history_change(old, new)
+    if change == "same":
+        return None
+    if new is None:
+        return "it would remove a decision"
+    if old is not None and change != "new":
+        return f"it would {'add to' if change == 'appended' else 'rewrite'} a decision's history"
+    if change == "appended":
+        return "a new decision has one entry and retires no other"
+    files = {os.path.basename(file): read_bytes(file) or b"" for file in _record_files(ws)}
+    known = {(problem.file, problem.cause) for problem in parse_decisions(files)[1] if problem.file != path}
+    problems = parse_decisions(files | {os.path.basename(path): new})[1]
+    return next((f"line {p.line}: {p.cause}" for p in problems if (p.file, p.cause) not in known), None)

@@ -1,0 +1,151 @@
+"""Whether a program that the agent started is the command that a check names, and ran last."""
+
+from __future__ import annotations
+
+import os
+
+from hdr.events import Call
+from hdr.util.paths import is_under
+from hdr.worktree.files import hides_writes
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from hdr.effects.model import Run
+    from hdr.workspace import Workspace
+
+# With one of these, a test runner or a build tool exits 0 having run nothing, or only a part.
+_RUNS_NOTHING = (
+    "-h --help --version -V --collect-only --co --collectonly --setup-plan --setup-only --fixtures "
+    "--markers --fixtures-per-test --cache-show --list -list --listTests --list-tests --showConfig "
+    "--show-config --clearCache --no-run --dry-run --just-print --if-present --exit-zero --ignore-errors "
+    "--notest --init -DskipTests -Dmaven.test.skip"
+)
+_RUNS_A_PART = (
+    "-k -m --deselect --ignore --ignore-glob --lf --last-failed --sw --stepwise --testmon -run --run-only "
+    "-skip --skip -short -t --testNamePattern --test-name-pattern --testPathPattern --testPathPatterns "
+    "--grep --testPathIgnorePatterns --onlyChanged --onlyFailures --changed --changedSince "
+    "--findRelatedTests --shard --filter --exclude --lib --doc --test --bin --package --ignored -Dtest "
+    "--tests"
+)
+_WEAKENING = {*_RUNS_NOTHING.split(), *_RUNS_A_PART.split()}
+_WEAKENING_FOR = {"make": {"-n", "-i", "-q", "-t"}, "cargo": {"-p"}, "go": {"-c", "-n"}, "gradlew": {"-x"}}
+_NO_VALUE = ("--", "--quiet", "--verbose", "--release", "--locked", "--offline", "--silent", "--nocapture")
+_NAMES_A_PATH = (
+    "--cov",
+    "-c",
+    "--config",
+    "--rootdir",
+    "--junitxml",
+    "--junit-xml",
+    "--basetemp",
+    "--cache-dir",
+)
+_EVERYTHING = (".", "...", "test", "tests")
+_INTERPRETERS = ("sh", "bash", "zsh", "python", "node")
+_PACKAGE_MANAGERS = ("npm", "pnpm", "yarn")
+_SPELLINGS = {"py.test": "pytest", "gmake": "make", "python3": "python"}
+_CHECKING_OUT = ("pull", "merge", "rebase", "switch", "checkout", "cherry-pick", "stash", "reset")
+_PRELUDES = ("cd", "pushd", "export", "set", "source", ".", "echo", "exit")
+
+
+def may_name(command: str, runs: Sequence[Run]) -> bool:
+    """A cheap look that spares `ls` and its like the reading of the check's command."""
+    words = command.translate(str.maketrans(dict.fromkeys("/;&|()'\"", " "))).split()
+    known = {_SPELLINGS.get(word, word) for word in words}
+    return any(_plain(run.words)[0] in known for run in runs if run.words)
+
+
+def required_runs(ws: Workspace, command: str) -> list[Run]:
+    """The programs that a check's command starts, without their wrappers."""
+    from hdr.effects.plan import plan_call
+
+    runs = plan_call(Call("", "shell", "", ws.root, command=command), ws).runs
+    return [run for run in runs if not run.is_wrapper and run.words[0] not in _PRELUDES] or runs
+
+
+def shortfall(ws: Workspace, wanted: Run, run: Run, changed: Sequence[str]) -> str | None:
+    """None for another command, "" for the wanted one, and else why this run of it does not count."""
+    needed, given = _plain(wanted.words), _plain(run.words)
+    if needed[0] != given[0] or wanted.remote != run.remote:
+        return None
+    extra = list(range(1, len(given)))
+    for word in needed[1:]:
+        place = next((index for index in extra if _same(word, given[index])), None)
+        if place is None:
+            return None
+        extra.remove(place)
+    for index in extra:
+        if _narrows(given, index, run.cwd or ws.root):
+            return f"the last run had `{given[index]}`"
+    if run.cwd != wanted.cwd and not run.remote:
+        # In a monorepo, a check without a `cd` may run in the package that holds all the changes.
+        covers = all(is_under(f"{ws.root}/{path}", run.cwd or "\0") for path in changed)
+        if wanted.cwd != ws.root or not is_under(run.cwd or "", ws.root) or not covers:
+            return "the last run was in another folder"
+    return ""
+
+
+def _plain(words: Sequence[str]) -> list[str]:
+    program, *rest = words
+    if program.rstrip("0123456789.") in _INTERPRETERS and rest and not rest[0].startswith("-"):
+        program, rest = os.path.basename(rest[0]), rest[1:]
+    if program in _PACKAGE_MANAGERS and rest[:1] in (["run"], ["run-script"], ["t"]):
+        rest = ["test", *rest[1:]] if rest[0] == "t" else rest[1:]
+    if program == "vitest" and rest[:1] == ["run"]:
+        rest = rest[1:]
+    return [_SPELLINGS.get(program, program), *rest]
+
+
+def _same(wanted: str, given: str) -> bool:
+    return os.path.normpath(wanted) == os.path.normpath(given)
+
+
+def _narrows(words: list[str], index: int, cwd: str) -> bool:
+    program, word, last = words[0], words[index], words[index - 1]
+    if word.startswith("-"):
+        weakening = _WEAKENING | _WEAKENING_FOR.get(program, set())
+        is_cluster = word[1:2] != "-" and (program == "make" or (program == "pytest" and word[1:2] != "r"))
+        letters = (
+            word[1:].partition("=")[0]
+            if is_cluster and word[1:2] not in "pnWocjCf"
+            else word[1:2] * is_cluster
+        )
+        return not weakening.isdisjoint([word.partition("=")[0], *[f"-{letter}" for letter in letters]])
+    if program in ("make", "just") or os.path.normpath(word) in _EVERYTHING or last in _NAMES_A_PATH:
+        return False
+    takes_value = (
+        last.startswith("-") and "=" not in last and last not in _NO_VALUE and bool(last.strip("-qvxs"))
+    )
+    return not takes_value or os.path.exists(os.path.join(cwd, word.partition("::")[0]))
+
+
+def changed_later(ws: Workspace, call: Call, number: int, changed: list[str], required: list[Run]) -> bool:
+    """Whether a part of the call that follows its `number`th run may have made one of the changes."""
+    from hdr.effects.plan import plan_call
+
+    effects = plan_call(call, ws).effects
+    starts = [index for index, effect in enumerate(effects) if effect.kind == "run"]
+    if number >= len(starts):
+        return False
+    own, files = effects[starts[number]].by, [f"{ws.root}/{path}" for path in changed]
+    earlier = {effect.path for effect in effects[: starts[number]] if effect.kind in ("write", "delete")}
+    for effect in effects[starts[number] :]:
+        run = effect.by
+        if run is own or (run and any(shortfall(ws, wanted, run, ()) == "" for wanted in required)):
+            continue
+        if effect.kind in ("write", "delete", "discard") and effect.path:
+            # `pytest | tee log` writes the check's own output.
+            if any(is_under(file, effect.path) for file in files) and not (run and run.words[:1] == ["tee"]):
+                return True
+        elif (hides_writes(effect) and not earlier.issuperset(files)) or (run and _checks_out(run)):
+            return True
+    return False
+
+
+def _checks_out(run: Run) -> bool:
+    makes_branch = not {"-b", "-c"}.isdisjoint(run.flags)
+    return (
+        run.words[0] == "git" and not makes_branch and any(verb in run.words[1:2] for verb in _CHECKING_OUT)
+    )

@@ -1,0 +1,1 @@
+"""Guarded files: those that a rule covers are compared with their accepted versions."""

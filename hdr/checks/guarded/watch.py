@@ -1,0 +1,163 @@
+"""The baseline at each event of a session. The engine holds the work tree's lock."""
+
+from __future__ import annotations
+
+from hdr.checks.guarded.guards import Guards
+from hdr.checks.guarded.ledger import has_baseline, is_at_rest
+from hdr.step import Notes
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hdr.checks.guarded.compare import Comparison
+    from hdr.state.session import Session
+    from hdr.step import Step
+    from hdr.workspace import Workspace
+    from hdr.worktree.calls import Calls
+
+
+def ensure(ws: Workspace, notes: Notes) -> None:
+    """Make the baseline. One that exists is never reset."""
+    _conclude(_compared(ws), "", notes)
+
+
+def look(ws: Workspace, session: Session, notes: Notes) -> None:
+    comparison, calls = _open(ws, session)
+    comparison.run()
+    calls.drop_lapsed()
+    _conclude(comparison, session.key, notes)
+
+
+def begin(ws: Workspace, session: Session, step: Step, notes: Notes) -> None:
+    """Settle what happened before the call, so that none of it is laid at the call's door."""
+    if _is_beside_the_point(ws, step):
+        return
+    comparison, calls = _open(ws, session)
+    try:
+        comparison.run()
+    finally:
+        calls.drop_lapsed()
+        calls.start(step)
+        _conclude(comparison, session.key, notes)
+
+
+def end(
+    ws: Workspace, session: Session, step: Step, notes: Notes, *, ran: bool, reported: bool = False
+) -> None:
+    """`reported`: this is the call's own after-event, and not the tidying up of one that sent none."""
+    if _is_beside_the_point(ws, step):
+        return
+    comparison, calls = _open(ws, session)
+    if not ran:
+        calls.finish(step)
+    elif reported:
+        calls.confirm(step)
+    comparison.run()
+    if step.background:
+        calls.send_to_background(step)
+    else:
+        calls.finish(step)
+    _conclude(comparison, session.key, notes)
+
+
+def stop(ws: Workspace, session: Session, notes: Notes, *, background_running: bool | None) -> None:
+    comparison, calls = _open(ws, session)
+    comparison.run()
+    calls.finish_all(background_running=background_running)
+    _conclude(comparison, session.key, notes, stopping=True)
+
+
+def leave(ws: Workspace, session: Session, notes: Notes) -> None:
+    comparison, calls = _open(ws, session)
+    comparison.run()
+    calls.finish_all(background_running=False)
+    _conclude(comparison, session.key, notes)
+
+
+def pause(ws: Workspace) -> None:
+    """`hdr off`: the running calls answer for what has changed so far, and for nothing later."""
+    if has_baseline(ws):
+        comparison = _compared(ws)
+        comparison.ledger.calls.clear()
+        conclude_command(comparison)
+
+
+def resume(ws: Workspace) -> None:
+    """`hdr on`: what changed meanwhile is the person's."""
+    if has_baseline(ws):
+        settle(ws)
+
+
+def catch_up(ws: Workspace) -> None:
+    """Before a command uses the policy: one that Git has brought since the last event is first found."""
+    from hdr.policy.inforce import policy_in_force
+
+    if ws.tree and has_baseline(ws) and policy_in_force(ws).differs:
+        try:
+            with ws.folder.lock():
+                settle(ws)
+        except OSError:  # the state is read-only
+            pass
+
+
+def settle(ws: Workspace) -> None:
+    """Compare for a command, and store the result."""
+    conclude_command(_compared(ws))
+
+
+def conclude_command(comparison: Comparison) -> None:
+    """Store a comparison that a command made. What it found goes to the latest session's journal."""
+    from hdr.state.session import latest_session
+
+    ws, notes = comparison.ws, Notes()
+    _conclude(comparison, "", notes)
+    if notes.records and (session := latest_session(ws.state, ws.folder)):
+        session.record(ws.root, notes.records)
+
+
+def _is_beside_the_point(ws: Workspace, step: Step) -> bool:
+    """An edit tool that touches no guarded file can cause no finding, so the comparison can wait."""
+    if step.opaque or step.runs or not is_at_rest(ws):
+        return False
+    guards = Guards(ws)
+    return not guards.in_force.differs and not any(map(guards.may_cover, step.targets))
+
+
+def _open(ws: Workspace, session: Session) -> tuple[Comparison, Calls]:
+    from hdr.checks.guarded.compare import Comparison
+    from hdr.worktree.calls import Calls
+
+    comparison = Comparison(ws)
+    calls = Calls(comparison.ledger, session.key)
+    calls.carry_on()
+    return comparison, calls
+
+
+def _compared(ws: Workspace) -> Comparison:
+    from hdr.checks.guarded.compare import Comparison
+
+    comparison = Comparison(ws)
+    comparison.run()
+    return comparison
+
+
+def _conclude(comparison: Comparison, session: str, notes: Notes, *, stopping: bool = False) -> None:
+    ledger = comparison.ledger
+    if comparison.outcome or ledger.just_lost:
+        from hdr.checks.guarded.telling import tell
+
+        tell(comparison, session, notes, stopping=stopping)
+    if ledger.policy_arrived or ledger.unaccepted:
+        _adopt_arrived_policy(comparison)
+    comparison.save()
+
+
+def _adopt_arrived_policy(comparison: Comparison) -> None:
+    """A policy that Git brought counts as first found, once no edit is mixed in with it."""
+    from hdr.policy.inforce import adopt_policy
+
+    ledger, guards = comparison.ledger, comparison.guards
+    if not guards.in_force.differs:
+        ledger.policy_arrived, ledger.unaccepted = False, []
+    elif ledger.policy_arrived and not ledger.unaccepted and not any(map(guards.is_policy, ledger.findings)):
+        adopt_policy(comparison.ws)
+        ledger.policy_arrived = False

@@ -1,0 +1,1 @@
+"""Self-protection: an agent may not change hdr's policy, state, program or hooks."""

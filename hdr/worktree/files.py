@@ -1,0 +1,128 @@
+"""A project's files as they are on disk, and as a call would leave them."""
+
+from __future__ import annotations
+
+import os
+
+from hdr.effects.model import CHANGING_KINDS
+from hdr.repo import GitError
+from hdr.util.errors import HdrError
+from hdr.util.paths import is_under, read_bytes
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from hdr.effects.model import Effect, Plan
+    from hdr.workspace import Workspace
+
+
+class Unforeseeable(Exception):
+    """Only running the call shows what becomes of the file."""
+
+
+class Files:
+    """The work tree. Paths are from its root."""
+
+    def __init__(self, root: str) -> None:
+        self.root = root
+
+    def read(self, path: str) -> bytes | None:
+        return read_bytes(self.resolve(path))
+
+    def exists(self, path: str) -> bool:
+        return os.path.exists(self.resolve(path))
+
+    def resolve(self, path: str) -> str:
+        resolved = os.path.realpath(f"{self.root}/{path}")
+        if not is_under(resolved, self.root):
+            raise HdrError(f"{path} leaves the project through a symlink")
+        return resolved
+
+
+class FilesAfter(Files):
+    """The work tree once a plan has run. Raises `Unforeseeable` for what the plan leaves open."""
+
+    def __init__(self, root: str, plan: Plan) -> None:
+        super().__init__(root)
+        self._changes = [effect for effect in plan.effects if changes_content(effect)]
+
+    def effects_on(self, path: str) -> list[Effect]:
+        """The effects that reach a path, or something under it, in their order."""
+        names = (os.path.normpath(f"{self.root}/{path}"), os.path.realpath(f"{self.root}/{path}"))
+        return [e for e in self._changes if any(_reaches(e, name) or _lies_in(e, name) for name in names)]
+
+    def read(self, path: str) -> bytes | None:
+        content, is_known = super().read(path), True
+        for effect in self.effects_on(path):
+            if effect.kind == "delete":
+                content, is_known = None, True
+            elif effect.edit and (is_known or (effect.edit.content is not None and not effect.edit.append)):
+                text = effect.edit.result(
+                    None if content is None else content.decode(errors="surrogateescape")
+                )
+                content, is_known = (text or "").encode(errors="surrogateescape"), text is not None
+            else:
+                is_known = False
+        if not is_known:
+            raise Unforeseeable
+        return content
+
+    def exists(self, path: str) -> bool:
+        found = super().exists(path)
+        for effect in self.effects_on(path):
+            if effect.kind == "discard":
+                raise Unforeseeable
+            if effect.kind == "write":
+                found = True
+            elif _reaches(effect, f"{self.root}/{path}") or _reaches(effect, self.resolve(path)):
+                found = False
+        return found
+
+
+def changes_content(effect: Effect) -> bool:
+    return effect.path is not None and effect.kind in CHANGING_KINDS and effect.name != "mode"
+
+
+def hides_writes(effect: Effect) -> bool:
+    """Whether it is the run of a program that may write any file. What git writes has effects of its own."""
+    run = effect.by
+    return (
+        effect.kind == "run"
+        and run is not None
+        and run.opaque
+        and not run.is_wrapper
+        and effect.name != "git"
+    )
+
+
+def project_files_under(ws: Workspace, path: str) -> list[str]:
+    """The files at or under an absolute path in the project that Git does not ignore, from the root."""
+    if ws.tree is None or not os.path.lexists(path):
+        return []
+    listing = ("ls-files", "-z", "-co", "--exclude-standard", "--", f":(literal){ws.relative(path)}")
+    return [name for name in ws.tree.paths(*listing) if os.path.lexists(f"{ws.root}/{name}")]
+
+
+def byproducts(ws: Workspace, paths: Sequence[str]) -> set[str]:
+    """Those of some paths from the root that Git ignores, or that only tools write. They need not exist."""
+    if ws.tree is None or not paths:
+        return set()
+    from hdr.path_kinds import is_cache
+
+    caches = set(filter(is_cache, paths))
+    request = b"".join([os.fsencode(f"./{path}") + b"\0" for path in paths])
+    try:
+        answer = ws.tree.git("check-ignore", "-z", "--stdin", stdin=request)
+    except GitError:  # also how it says that there is none
+        return caches
+    return caches | {os.fsdecode(name)[2:] for name in answer.split(b"\0") if name}
+
+
+def _reaches(effect: Effect, path: str) -> bool:
+    target = effect.path or ""
+    return path == target or ((effect.recursive or effect.name == "move") and is_under(path, target))
+
+
+def _lies_in(effect: Effect, folder: str) -> bool:
+    return is_under(effect.path or "", folder)
