@@ -7,7 +7,13 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, TypeAlias
+
+    # JSON from outside hdr, whose shape has not been checked yet. hdr's own records have their own types.
+    Json: TypeAlias = Any
+    JsonObject: TypeAlias = dict[str, Json]
+else:
+    Json, JsonObject = object, dict
 
 # Beyond this many strings or escapes, the import of `json` is cheaper than reading by hand.
 _MOST_TOKENS = 4000
