@@ -1,33 +1,47 @@
-"""What a harness tells hdr and what hdr answers, in terms that belong to no harness."""
+"""What a harness tells hdr (`Event`) and what hdr answers (`Reply`), in the same form for every harness.
+
+A harness's adapter makes the `Event` from its own payload, and its own reply from the `Reply`.
+The engine sees only these classes.
+"""
 
 from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
-    from typing import Any, Literal
+    from typing import Literal
 
     from hdr.util.edits import FileEdit
+    from hdr.util.jsontext import Json
 
     EventKind = Literal[
-        "session_start", "prompt", "before", "after", "batch_end", "stop", "session_end", "config", "other"
+        "session_start",
+        "prompt",  # the person sent a message
+        "before",  # a tool call is about to run
+        "after",  # a tool call has run
+        "batch_end",  # some calls are over, including those that had no `after` event
+        "stop",  # the agent wants to end its turn
+        "session_end",
+        "config",  # one of the harness's settings files changed
+        "other",  # an event that hdr ignores
     ]
 
+# The values of `Call.tool` for calls that cannot change anything.
 READING_TOOLS = ("read", "search", "list", "inert")
 
 
 class Call:
-    """One tool call. Paths are absolute or relative to `cwd`, after the harness's own normalisation.
+    """One tool call. Paths are absolute or relative to `cwd`.
 
-    `tool` is `shell`, `read`, `search`, `list`, `write`, `edit`, `web`, `subagent`, `mcp:server/tool`,
-    `inert` for one that cannot write, or `other` for one that may.
+    `tool` is hdr's name for the kind of tool: `shell`, `read`, `search`, `list`, `write`, `edit`, `web`,
+    `subagent` or `mcp:server/tool`. Any other tool is `inert` if it cannot write files, and else `other`.
     """
 
     def __init__(
         self,
         id: str,
         tool: str,
-        native: str,
+        native_tool: str,
         cwd: str,
         *,
         command: str = "",
@@ -36,19 +50,19 @@ class Call:
         edits: Sequence[FileEdit] = (),
         urls: Sequence[str] = (),
         background: bool = False,
-        arguments: Mapping[str, Any] | None = None,
+        arguments: Mapping[str, Json] | None = None,
     ) -> None:
-        self.id = id  # pairs the before- and after-event; made from the input where the harness has none
+        self.id = id  # the same in the call's `before` and `after` events
         self.tool = tool
-        self.native = native  # the harness's own name for the tool
+        self.native_tool = native_tool  # the harness's own name for the tool, such as `Bash`
         self.cwd = cwd
-        self.command = command
-        self.paths = paths  # what `read`, `search` and `list` look at
-        self.include = include  # the glob that limits a search
-        self.edits = edits
-        self.urls = urls
-        self.background = background
-        self.arguments = arguments or {}  # as the harness sent them
+        self.command = command  # the text of a `shell` call
+        self.paths = paths  # what a `read`, `search` or `list` call looks at
+        self.include = include  # a `search` looks only at the files that match this glob
+        self.edits = edits  # what a `write` or `edit` call changes
+        self.urls = urls  # what a `web` call fetches
+        self.background = background  # the command keeps running after the call returns
+        self.arguments = arguments or {}  # the tool's input, as the harness sent it
 
 
 class Result:
@@ -62,63 +76,54 @@ class Result:
         failed: bool = False,
         still_running: bool = False,
         replaceable: bool = False,
-        costly: bool = False,
+        replacing_is_lossy: bool = False,
     ) -> None:
         self.output = output
-        self.exit_status = exit_status  # None where the harness gave none
+        self.exit_status = exit_status  # None if the harness did not give one
         self.failed = failed
-        self.still_running = still_running  # it went to the background
-        self.replaceable = replaceable  # a reply can change the text that the model reads
-        self.costly = (
-            costly  # replacing loses the exit status or reads as an error: only secrets are worth it
-        )
+        self.still_running = still_running  # the command went to the background
+        self.replaceable = replaceable  # `Reply.output` can replace what the model reads
+        # The model would lose the exit status, or take the new output for an error.
+        # hdr then replaces the output to mask a secret, but not to shorten it.
+        self.replacing_is_lossy = replacing_is_lossy
 
 
 class Event:
+    """One payload from a harness. The adapter sets those of the optional fields below that apply."""
+
+    # What the event is about.
+    call: Call | None = None  # `before` and `after`
+    result: Result | None = None  # `after`
+    ended_calls: Sequence[str] = ()  # `batch_end` and `after`: the ids of other calls that are now over
+    start_reason = ""  # `session_start`: startup, resume, clear or compact
+    settings_file = ""  # `config`: the file that changed
+    stop_was_blocked = False  # `stop`: the agent has been running because a hook blocked its last stop
+    background_running: bool | None = None  # `stop`: a background command still runs; None if not known
+
+    # Where it comes from.
+    subagent = ""  # the id of the subagent that made the call; empty for the main agent
+    transcript = ""  # the path of the harness's own record of the session
+    # If a harness has no call ids, `Call.id` is a hash of the call's input, so equal calls share it.
+    # This timestamp or random text then tells them apart. It is empty for every other harness.
+    call_nonce = ""
+
+    # What the reply to this event can do.
+    can_ask = False  # `ask` is safe: the call runs only if a person approves it
+    can_rewrite = False  # the harness honours `Reply.command`
+    can_add_context = True  # `Reply.context` reaches the agent; if not, hdr saves it for a later event
+
     def __init__(
-        self,
-        kind: EventKind,
-        harness: str,
-        session: str,
-        cwd: str,
-        *,
-        call: Call | None = None,
-        result: Result | None = None,
-        ended: Sequence[str] = (),
-        source: str = "",
-        path: str = "",
-        agent: str = "",
-        transcript: str = "",
-        stamp: str = "",
-        can_ask: bool = False,
-        can_rewrite: bool = False,
-        can_tell: bool = True,
-        continued: bool = False,
-        background_running: bool | None = None,
-        payload: Mapping[str, Any] | None = None,
+        self, kind: EventKind, harness: str, session: str, cwd: str, payload: Mapping[str, Json] | None = None
     ) -> None:
         self.kind = kind
         self.harness = harness
-        self.session = session  # a subagent's events carry its parent's
-        self.cwd = cwd  # the session's directory, which names the project; a call has its own
-        self.call = call
-        self.result = result
-        self.ended = ended  # batch_end: the ids of the calls that are over
-        self.source = source  # session_start: startup, resume, clear, compact
-        self.path = path  # config: the settings file that changed
-        self.agent = agent  # the subagent, if one made the call
-        self.transcript = transcript
-        self.stamp = stamp  # tells equal calls apart where the harness has no call ids
-        self.can_ask = can_ask  # `ask` reaches a person or refuses: the call never runs unasked
-        self.can_rewrite = can_rewrite
-        self.can_tell = can_tell  # the reply's `context` reaches the agent; if not, it waits for the next
-        self.continued = continued  # stop: the agent is running because a Stop was blocked
-        self.background_running = background_running  # stop: None where the harness does not say
-        self.payload = payload or {}  # as received, for the adapter that encodes the reply
+        self.session = session  # a subagent's events have the session id of its parent
+        self.cwd = cwd  # the session's folder, which decides the project; `Call.cwd` can differ
+        self.payload = payload or {}  # as received; only the adapter reads it
 
 
 class Reply:
-    """hdr's answer. The default is no objection, which grants nothing."""
+    """hdr's answer. `pass` means no objection: the harness's own permission rules still apply."""
 
     def __init__(
         self,
@@ -131,8 +136,8 @@ class Reply:
         notice: str = "",
     ) -> None:
         self.decision = decision  # `deny` also blocks a stop or a change of settings
-        self.reason = reason
-        self.command = command  # runs in place of the call's own
-        self.output = output  # the model reads this in place of the call's own
-        self.context = context  # for the agent
-        self.notice = notice  # for the person
+        self.reason = reason  # why hdr asks or denies
+        self.command = command  # runs in place of the call's own command
+        self.output = output  # the model reads this in place of the call's own output
+        self.context = context  # a message for the agent
+        self.notice = notice  # a message for the person

@@ -29,7 +29,7 @@ def after(turn: Turn, call: Call, result: Result) -> Reply:
     reply, sizes = Reply(), {}
     with turn.guard("output"):
         settings = policy_in_force(turn.workspace).settings["output"]
-        settings = {**settings, "shorten": False} if result.costly else settings
+        settings = {**settings, "shorten": False} if result.replacing_is_lossy else settings
         treated = treat(turn.workspace, settings, step, call, result)
         reply.output = treated.text
         sizes = {key: getattr(treated, key) for key in ("bytes_before", "bytes_after", "masked")}
@@ -41,7 +41,7 @@ def after(turn: Turn, call: Call, result: Result) -> Reply:
 
         result.exit_status = reported_status(step, result.output)
     with turn.guard("journal"), turn.books(ending.workspace, tree=not step.read_only):
-        if turn.is_first(f"after {call.id} {turn.event.stamp}"):
+        if turn.is_first(f"after {call.id} {turn.event.call_nonce}"):
             if opened is None:
                 _announce(turn, step)
             ending.close(sizes)
@@ -51,7 +51,7 @@ def after(turn: Turn, call: Call, result: Result) -> Reply:
 
 def _opened_before_rewrite(turn: Turn, call: Call) -> dict[str, Any] | None:
     """Where ids are made from the input, a rewritten call comes back under another."""
-    if not (turn.event.stamp and call.command):
+    if not (turn.event.call_nonce and call.command):
         return None
     command = digest(call.command)
     return next((opened for opened in turn.calls.all() if opened.get("rewritten") == command), None)

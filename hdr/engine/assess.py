@@ -43,7 +43,9 @@ def assess(
         cause = f"The rule {rule.id} rewrites this command, and that cannot be done here. {rule.reason}"
         first.verdict = first.verdict.merged(unsure(cause, f"Write `{rule.to}` in the command yourself."))
         return first
-    replacement = Call(call.id, call.tool, call.native, call.cwd, command=command, background=call.background)
+    replacement = Call(
+        call.id, call.tool, call.native_tool, call.cwd, command=command, background=call.background
+    )
     second = _assess(replacement, workspace, session, facts)
     # One round only: a rewrite that feeds another could go on for ever.
     again = Verdict([hit for hit in second.verdict.hits if hit.verdict != "rewrite"], second.verdict.waived)
@@ -60,7 +62,7 @@ def _assess(call: Call, workspace: Workspace, session: Session | None, facts: Li
     except Exception as error:
         troubles.append(error)
         plan = Plan(
-            [Effect("use", name=call.tool, detail=call.native)], opaque=call.tool not in READING_TOOLS
+            [Effect("use", name=call.tool, detail=call.native_tool)], opaque=call.tool not in READING_TOOLS
         )
     if plan.opaque and workspace.watched:
         expect_snapshot(workspace)

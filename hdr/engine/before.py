@@ -66,7 +66,8 @@ def before(turn: Turn, call: Call) -> Reply:
 
 
 def _attempt(turn: Turn, call: Call, command: str) -> str:
-    return f"before {call.id} {turn.event.stamp} {command} {call.paths} {[edit.path for edit in call.edits]}"
+    edited = [edit.path for edit in call.edits]
+    return f"before {call.id} {turn.event.call_nonce} {command} {call.paths} {edited}"
 
 
 def _notice_arrived_policy(turn: Turn) -> None:
@@ -141,7 +142,7 @@ def _open(turn: Turn, call: Call, ruling: Ruling) -> Step:
     step = step_of(turn, call, ruling.assessment.plan, session.next_step(), reply.command)
     step.asked = ruling.questioned if reply.decision == "ask" else ()
     step.approved = ruling.questioned if ruling.approved else ()
-    turn.forget(f"after {call.id} {turn.event.stamp}")
+    turn.forget(f"after {call.id} {turn.event.call_nonce}")
     marks = [ruling.mark(turn, call, call.command)]
     if reply.command:
         # A second plugin sees the command that the first one left.
@@ -149,14 +150,14 @@ def _open(turn: Turn, call: Call, ruling: Ruling) -> Step:
         turn.is_first(marks[-1])
     if reply.decision != "deny":
         about: dict[str, Any] = {"root": workspace.root, "step": step.to_json(), "code": ruling.code}
-        about |= {"asked": reply.decision == "ask", "agent": turn.event.agent, "marks": marks}
+        about |= {"asked": reply.decision == "ask", "agent": turn.event.subagent, "marks": marks}
         about |= {"rewritten": digest(reply.command)} if reply.command else {}
         turn.calls.put(call.id, about)
         if not step.read_only and workspace.tree:
             _begin(turn, step)
     reason = "" if describer.families_only else describer.clean(reply.reason or " ".join(ruling.notes), 1000)
     record |= {"reason": reason, "code": ruling.code or None, "approved": ruling.approved}
-    turn.notes.record("call", step=step.number, agent=turn.event.agent, **record, ms=turn.milliseconds)
+    turn.notes.record("call", step=step.number, agent=turn.event.subagent, **record, ms=turn.milliseconds)
     return step
 
 

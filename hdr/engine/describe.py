@@ -52,7 +52,7 @@ class Describer:
             return self.clean(_without_content(command or call.command, plan), 500)
         paths = [os.path.join(call.cwd, path) for path in (*call.paths, *[edit.path for edit in call.edits])]
         urls = [] if self.families_only else list(call.urls)
-        return self.clean(" ".join([call.native, *map(self._workspace.relative, paths), *urls]), 300)
+        return self.clean(" ".join([call.native_tool, *map(self._workspace.relative, paths), *urls]), 300)
 
     def words(self, run: Run) -> list[str]:
         """A secret is known by the words around it, as in `--password VALUE`."""
@@ -87,7 +87,7 @@ class Describer:
         return {
             "call": call.id,
             "tool": call.tool,
-            "native": call.native,
+            "native": call.native_tool,
             "cwd": call.cwd,
             "summary": self.summary(call, plan),
             "family": self.family(call, plan),

@@ -65,9 +65,11 @@ def _dispatch(turn: Turn) -> Reply:
 
             reply = after(turn, event.call, event.result or Result())
         with turn.guard("journal"):
-            if event.kind == "batch_end" and not event.ended:
-                end_calls(turn, [each for each in turn.calls.all() if each.get("agent", "") == event.agent])
-            end_calls(turn, filter(None, map(turn.calls.get, event.ended)))
+            if event.kind == "batch_end" and not event.ended_calls:
+                end_calls(
+                    turn, [each for each in turn.calls.all() if each.get("agent", "") == event.subagent]
+                )
+            end_calls(turn, filter(None, map(turn.calls.get, event.ended_calls)))
         return reply
     from hdr.engine import lifecycle
 

@@ -24,7 +24,7 @@ def session_start(turn: Turn) -> Reply:
     from hdr.state.asks import Asks
 
     workspace, text, is_first = turn.workspace, "", True
-    if turn.event.source != "compact":
+    if turn.event.start_reason != "compact":
         end_foreground_calls(turn)
     with turn.guard("journal"), turn.books():
         if workspace.tree:
@@ -37,7 +37,7 @@ def session_start(turn: Turn) -> Reply:
         text = briefing(workspace)
     with turn.guard("journal"), turn.books(tree=False):
         is_known = "lifecycle" in turn.session.memory or turn.session.memory.get("steps")
-        is_first = not _is_echo(turn, f"start {turn.event.source} {text}")
+        is_first = not _is_echo(turn, f"start {turn.event.start_reason} {text}")
         if is_first and is_known:
             turn.record_start()
     if is_first and text:
@@ -66,7 +66,7 @@ def stop(turn: Turn) -> Reply:
         memory = turn.session.memory
         memory["blocks"] = memory.get("blocks", 0) + 1 if notes.blocks else 0
         blocks = notes.blocks if memory["blocks"] <= MOST_BLOCKS else []
-        if not _is_echo(turn, f"stop {event.continued}") or notes.records or blocks:
+        if not _is_echo(turn, f"stop {event.stop_was_blocked}") or notes.records or blocks:
             notes.record("stop", blocked=bool(blocks), reasons=notes.blocks, ms=turn.milliseconds)
     if blocks:
         reason, notes.agent = "\n".join(dict.fromkeys([*blocks, *notes.agent])), []
@@ -115,7 +115,7 @@ def session_end(turn: Turn) -> Reply:
 def config_change(turn: Turn) -> Reply:
     from hdr.checks.self_protection.check import config_change
 
-    reason = config_change(turn.workspace, turn.event.path)
+    reason = config_change(turn.workspace, turn.event.settings_file)
     return Reply("deny", reason) if reason else Reply()
 
 

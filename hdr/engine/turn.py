@@ -101,14 +101,18 @@ class Turn:
         is_new = "id" not in memory
         memory |= {"harness": event.harness, "id": event.session, "root": self.workspace.root}
         memory |= {"seen": time.time(), "ended": memory.get("ended") and event.kind == "session_end"}
-        if event.transcript and not event.agent:
+        if event.transcript and not event.subagent:
             memory["transcript"] = event.transcript
         self.session.join(workspace.folder, workspace.root)
         if is_new:
             self.record_start()
 
     def record_start(self) -> None:
-        start = {"source": self.event.source, "transcript": self.event.transcript, "version": __version__}
+        start = {
+            "source": self.event.start_reason,
+            "transcript": self.event.transcript,
+            "version": __version__,
+        }
         self.notes.records.insert(0, {"type": "start", **start})
 
     def flush(self, workspace: Workspace) -> None:
@@ -135,13 +139,15 @@ class Turn:
         """Add the notes to a reply. What this event cannot carry to the agent waits for the next."""
         reply = reply or Reply()
         context = self.notes.agent
-        if context and not self.event.can_tell and reply.decision != "pass":
+        if context and not self.event.can_add_context and reply.decision != "pass":
             reply.reason = "\n".join([*context, reply.reason])
             context = []
-        elif (context and not self.event.can_tell) or (self.event.can_tell and self._has_held_notes()):
+        elif (context and not self.event.can_add_context) or (
+            self.event.can_add_context and self._has_held_notes()
+        ):
             with self.guard("journal"), self.session:
                 context = [*self.session.memory.pop("held", []), *context]
-                if not self.event.can_tell:
+                if not self.event.can_add_context:
                     self.session.memory["held"], context = [redact(note) for note in context[-20:]], []
         reply.context = "\n".join(dict.fromkeys(context))
         reply.notice = "\n".join(dict.fromkeys(self.notes.person))

@@ -69,12 +69,14 @@ def decode(payload: Mapping[str, Any], environ: Mapping[str, str]) -> Event:
         elif name == "PostToolUse":
             event.result = _success(call, payload.get("tool_response"))
     elif event.kind == "batch_end":
-        event.ended = [id for call in tables(payload.get("tool_calls")) if (id := text(call, "tool_use_id"))]
+        event.ended_calls = [
+            id for call in tables(payload.get("tool_calls")) if (id := text(call, "tool_use_id"))
+        ]
     elif event.kind == "stop" and isinstance(payload.get("background_tasks"), list):
         states = [task.get("status", "running") for task in tables(payload["background_tasks"])]
         event.background_running = any(state in ("running", "pending") for state in states)
     elif event.kind == "config":
-        event.path = text(payload, "file_path")
+        event.settings_file = text(payload, "file_path")
     return event
 
 
@@ -104,7 +106,7 @@ def _call(event: Event, environ: Mapping[str, str]) -> Call:
         payload.get("tool_input"),
         normalise=lambda path: expand_home(path, environ),
     )
-    if call.native == "Monitor":
+    if call.native_tool == "Monitor":
         call.background = True
     elif call.tool == "search" and call.arguments.get("output_mode") in ("files_with_matches", "count"):
         call.tool = "list"  # no content is shown

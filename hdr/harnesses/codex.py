@@ -63,7 +63,7 @@ def decode(payload: Mapping[str, Any], environ: Mapping[str, str]) -> Event:
     if event.kind == "after":
         event.result = _result(event, call)
         # A patch in a heredoc is a shell call that never gets an after-event of its own.
-        event.ended = [parent] if (parent := text(payload, "parent_tool_use_id")) else []
+        event.ended_calls = [parent] if (parent := text(payload, "parent_tool_use_id")) else []
     return event
 
 
@@ -104,7 +104,7 @@ def _result(event: Event, call: Call) -> Result:
         exit_status=status,
         failed=bool(status),
         replaceable=not call.id.startswith("exec-"),
-        costly=call.tool == "shell" and status is None,
+        replacing_is_lossy=call.tool == "shell" and status is None,
     )
 
 

@@ -70,7 +70,9 @@ def decode(payload: Mapping[str, Any], environ: Mapping[str, str]) -> Event:
 
 
 def encode(event: Event, reply: Reply) -> dict[str, Any] | None:
-    answer = filled(additionalContext=event.can_tell and reply.context, modifiedArgs=rewritten(event, reply))
+    answer = filled(
+        additionalContext=event.can_add_context and reply.context, modifiedArgs=rewritten(event, reply)
+    )
     if event.kind == "before" and reply.decision != "pass":
         answer |= {"permissionDecision": reply.decision, "permissionDecisionReason": reply.reason}
     elif reply.decision == "deny":

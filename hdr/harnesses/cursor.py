@@ -65,7 +65,7 @@ def decode(payload: Mapping[str, Any], environ: Mapping[str, str]) -> Event:
     session = text(payload, "conversation_id", "session_id")
     event = new_event("cursor", KINDS, name, payload, session=session, cwd=text(payload, "cwd") or root)
     event.can_ask = name in ("beforeShellExecution", "beforeMCPExecution")
-    event.continued = bool(payload.get("loop_count"))
+    event.stop_was_blocked = bool(payload.get("loop_count"))
     if event.kind in ("before", "after"):
         event.call = call = _call(event, name)
         if name == "postToolUseFailure":
@@ -84,7 +84,7 @@ def encode(event: Event, reply: Reply) -> dict[str, Any] | None:
     if reply.decision != "pass":
         # The model has been seen to get either message.
         return {"permission": reply.decision, "user_message": reply.reason, "agent_message": reply.reason}
-    answer = filled(additional_context=event.can_tell and reply.context)
+    answer = filled(additional_context=event.can_add_context and reply.context)
     if reply.output is not None and event.result and event.result.replaceable:
         original = table(event.payload.get("tool_output"))
         content = blocks_with_text(original.get("content"), reply.output)

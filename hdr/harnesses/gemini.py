@@ -64,13 +64,13 @@ def decode(payload: Mapping[str, Any], environ: Mapping[str, str]) -> Event:
     server = table(payload.get("mcp_context"))
     mcp = f"{text(server, 'server_name')}/{text(server, 'tool_name')}" if server else ""
     event.call = call = TOOLS.call(event, "", text(payload, "tool_name"), payload.get("tool_input"), mcp=mcp)
-    if call.native == "read_many_files":
+    if call.native_tool == "read_many_files":
         call.paths = _files_named(call)
     elif call.tool == "search" and call.arguments.get("names_only") is True:
         call.tool = "list"  # no content is shown
     if event.kind == "after":
         event.result = _result(call, table(payload.get("tool_response")))
-        event.result.replaceable = event.result.costly = True
+        event.result.replaceable = event.result.replacing_is_lossy = True
     return event
 
 

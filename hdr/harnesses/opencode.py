@@ -64,7 +64,7 @@ def decode(payload: Mapping[str, Any], environ: Mapping[str, str]) -> Event:
         "opencode", KINDS, name, payload, session=session, cwd=text(payload, "directory", "cwd")
     )
     if own and own != session:
-        event.agent = own
+        event.subagent = own
         if event.kind not in ("before", "after"):
             event.kind = "other"  # a subagent starts and stops within its parent's turn
     if event.kind in ("before", "after"):
@@ -73,7 +73,7 @@ def decode(payload: Mapping[str, Any], environ: Mapping[str, str]) -> Event:
         mcp = _mcp_name(native, payload.get("mcpServers"))
         event.call = TOOLS.call(event, text(about, "callID"), native, arguments, mcp=mcp)
     if name == "tool.error":
-        event.result, event.can_tell = Result(text(output, "error"), failed=True), False
+        event.result, event.can_add_context = Result(text(output, "error"), failed=True), False
     elif event.kind == "after":
         event.result = _result(output)
     return event

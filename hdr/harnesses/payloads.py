@@ -107,25 +107,20 @@ def new_event(
     kind, able = kinds.get(name, "other"), ABILITIES[harness]
     if "\0" in cwd:
         raise ValueError("the working directory holds a NUL character")
-    return Event(
-        kind,
-        harness,
-        session or "unknown",
-        cwd if cwd.startswith("/") else os.path.normpath(os.path.join(own_folder(), cwd)),
-        source=text(payload, "source"),
-        agent=text(payload, "agent_id"),
-        transcript=text(payload, "transcript_path"),
-        can_ask=able.ask,
-        can_rewrite=able.rewrite,
-        can_tell=kind in able.tells,
-        continued=payload.get("stop_hook_active") is True,
-        payload=payload,
-    )
+    if not cwd.startswith("/"):
+        cwd = os.path.normpath(os.path.join(own_folder(), cwd))
+    event = Event(kind, harness, session or "unknown", cwd, payload)
+    event.start_reason = text(payload, "source")
+    event.subagent = text(payload, "agent_id")
+    event.transcript = text(payload, "transcript_path")
+    event.stop_was_blocked = payload.get("stop_hook_active") is True
+    event.can_ask, event.can_rewrite, event.can_add_context = able.ask, able.rewrite, kind in able.tells
+    return event
 
 
 def specific_reply(event: Event, reply: Reply, **own: object) -> dict[str, Any]:
     """The reply shape of Claude Code, which Codex and Gemini CLI took over."""
-    specific = filled(**own, additionalContext=event.can_tell and reply.context)
+    specific = filled(**own, additionalContext=event.can_add_context and reply.context)
     if specific:
         specific = {"hookEventName": text(event.payload, "hook_event_name") or "PreToolUse", **specific}
     return filled(hookSpecificOutput=specific, systemMessage=reply.notice)
@@ -208,7 +203,7 @@ class Tools:
         if not id:
             id = _derived_id(native, arguments)
             # With no time to tell it from an equal call, it counts as a new one.
-            event.stamp = str(event.payload.get("timestamp") or os.urandom(8).hex())
+            event.call_nonce = str(event.payload.get("timestamp") or os.urandom(8).hex())
         if native.startswith("mcp__") and not mcp:
             mcp = native[5:].replace("__", "/", 1)
         call = Call(id, f"mcp:{mcp}" if mcp else self.kind(native), native, event.cwd, arguments=arguments)
@@ -247,7 +242,7 @@ class Tools:
 
     def _path(self, call: Call) -> str:
         if not (path := text(call.arguments, *self._file)):
-            raise ValueError(f"the {call.native} call has no `{self._file[0]}`")
+            raise ValueError(f"the {call.native_tool} call has no `{self._file[0]}`")
         return path
 
     def _edits(self, call: Call, normalise: Callable[[str], str]) -> list[FileEdit]:
@@ -256,7 +251,7 @@ class Tools:
         arguments = call.arguments
         if call.tool == "patch" or (self._patch and not text(arguments, *self._file)):
             if not (edits := parse_patch(text(arguments, *self._patch))):
-                raise ValueError(f"the {call.native} call names no file")
+                raise ValueError(f"the {call.native_tool} call names no file")
             return edits
         path = normalise(self._path(call))
         if call.tool == "delete":
@@ -282,7 +277,7 @@ def _command(call: Call) -> str:
 
         return " ".join([shell_word(word) for word in command])
     if not isinstance(command, str):
-        raise ValueError(f"the {call.native} call has no `command`")
+        raise ValueError(f"the {call.native_tool} call has no `command`")
     return command
 
 

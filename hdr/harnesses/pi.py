@@ -61,12 +61,12 @@ def decode(payload: Mapping[str, Any], environ: Mapping[str, str]) -> Event:
         event.call = TOOLS.call(event, id, native, arguments, normalise=lambda path: _as_pi(path, environ))
     if event.kind == "after":
         # What a script gets is data for a program. The model reads the script's own result.
-        event.can_tell = not about.get("parentToolCallId")
-        event.result = _result(about, replaceable=event.can_tell)
+        event.can_add_context = not about.get("parentToolCallId")
+        event.result = _result(about, replaceable=event.can_add_context)
     elif event.kind == "batch_end":
-        event.ended = [id]
+        event.ended_calls = [id]
     elif event.kind == "session_start":
-        event.source = text(about, "reason")
+        event.start_reason = text(about, "reason")
     elif event.kind == "session_end" and about.get("reason") == "reload":
         event.kind = "other"  # the session goes on
     return event

@@ -105,7 +105,9 @@ def _in_lost_repository(call: Call, plan: Plan, ws: Workspace) -> list[Effect]:
     """In a folder that is gone git would now do nothing, so it is planned for one that is unknown."""
     if plan.read_only or os.path.isdir(call.cwd) or not any(run.words[:1] == ["git"] for run in plan.runs):
         return []
-    elsewhere = Call(call.id, call.tool, call.native, ws.home, command=f'cd "$(unknown)"\n{call.command}')
+    elsewhere = Call(
+        call.id, call.tool, call.native_tool, ws.home, command=f'cd "$(unknown)"\n{call.command}'
+    )
     return [effect for effect in plan_call(elsewhere, ws).effects if effect.kind == "discard"]
 
 
@@ -113,7 +115,7 @@ def _summary(call: Call, ws: Workspace) -> str:
     paths = [
         ws.relative(os.path.join(call.cwd, path)) for path in (*call.paths, *[e.path for e in call.edits])
     ]
-    return call.command if call.tool == "shell" else " ".join([call.native, *paths, *call.urls])
+    return call.command if call.tool == "shell" else " ".join([call.native_tool, *paths, *call.urls])
 
 
 def _payload(transcript: Transcript, past: PastCall) -> dict[str, Any]:

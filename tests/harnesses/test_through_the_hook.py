@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.harness.captured import payload
+from tests.harnesses.captured import payload
 from tests.project import FROZEN_SPEC, Project
 
 

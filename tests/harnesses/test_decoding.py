@@ -5,7 +5,7 @@ import pytest
 
 from hdr.events import Reply
 from hdr.harnesses.adapters import NAMES, decode, encode
-from tests.harness.captured import ENVIRON, ROOT, event, names, payload
+from tests.harnesses.captured import ENVIRON, ROOT, event, names, payload
 
 CALLS = [
     ("claude", "PreToolUse.Bash.after_cd", "shell", {"command": "pwd", "cwd": f"{ROOT}/sub"}),
@@ -88,24 +88,24 @@ RESULTS = [
     ("copilot", "PostToolUse.Bash", "out\n<exited with exit code 3>", 3, "failed replaceable"),
 ]
 OTHERS = [
-    ("claude", "SessionStart.clear", {"kind": "session_start", "source": "clear"}),
-    ("claude", "Stop.active", {"kind": "stop", "continued": True, "background_running": False}),
+    ("claude", "SessionStart.clear", {"kind": "session_start", "start_reason": "clear"}),
+    ("claude", "Stop.active", {"kind": "stop", "stop_was_blocked": True, "background_running": False}),
     ("claude", "SubagentStop", {"kind": "other"}),
-    ("claude", "PostToolBatch.denied", {"kind": "batch_end", "ended": ["toolu_0018cb2a2902e0d"]}),
-    ("claude", "ConfigChange.local_settings", {"path": f"{ROOT}/.claude/settings.local.json"}),
-    ("claude", "PreToolUse.Bash.in_subagent", {"agent": "a7c191a484e1c6b83", "can_ask": True}),
+    ("claude", "PostToolBatch.denied", {"kind": "batch_end", "ended_calls": ["toolu_0018cb2a2902e0d"]}),
+    ("claude", "ConfigChange.local_settings", {"settings_file": f"{ROOT}/.claude/settings.local.json"}),
+    ("claude", "PreToolUse.Bash.in_subagent", {"subagent": "a7c191a484e1c6b83", "can_ask": True}),
     ("codex", "pre_heredoc_cd_inner", {"cwd": ROOT, "can_ask": False, "can_rewrite": True}),
-    ("codex", "post_heredoc_inner", {"ended": ["call_main_12"]}),
-    ("codex", "stop_after_block", {"kind": "stop", "continued": True, "can_tell": False}),
+    ("codex", "post_heredoc_inner", {"ended_calls": ["call_main_12"]}),
+    ("codex", "stop_after_block", {"kind": "stop", "stop_was_blocked": True, "can_add_context": False}),
     ("opencode", "session_created", {"kind": "session_start", "session": "ses_d54941594ffeoDyUtxamPiaIwL"}),
     ("opencode", "session_created_subagent", {"kind": "other", "session": "ses_d54941594ffeoDyUtxamPiaIwL"}),
-    ("pi", "tool_call_bash", {"can_ask": False, "can_tell": False}),
-    ("pi", "tool_execution_end_blocked", {"kind": "batch_end", "ended": ["call_195dbdf3"]}),
-    ("gemini", "AfterAgent.active", {"kind": "stop", "continued": True}),
-    ("gemini", "BeforeTool.glob", {"stamp": "2026-12-25T04:21:21.219Z", "can_ask": False}),
+    ("pi", "tool_call_bash", {"can_ask": False, "can_add_context": False}),
+    ("pi", "tool_execution_end_blocked", {"kind": "batch_end", "ended_calls": ["call_195dbdf3"]}),
+    ("gemini", "AfterAgent.active", {"kind": "stop", "stop_was_blocked": True}),
+    ("gemini", "BeforeTool.glob", {"call_nonce": "2026-12-25T04:21:21.219Z", "can_ask": False}),
     ("cursor", "preToolUse.Shell", {"session": "c1", "can_ask": False, "can_rewrite": False}),
     ("cursor", "beforeShellExecution", {"can_ask": True}),
-    ("cursor", "stop", {"kind": "stop", "continued": True}),
+    ("cursor", "stop", {"kind": "stop", "stop_was_blocked": True}),
     ("copilot", "agentStop", {"kind": "stop", "session": "s1"}),
 ]
 
@@ -198,7 +198,7 @@ def test_codex_exit_status_comes_from_the_transcript(tmp_path, filler):
     transcript = tmp_path / "rollout.jsonl"
     transcript.write_text("\n".join([line("call_main_3", 3), line("call_main_30", 0), '{"cut off']))
     result = event("codex", "post_bash_exit_3", transcript_path=str(transcript)).result
-    assert (result.exit_status, result.failed, result.costly) == (3, True, False)
+    assert (result.exit_status, result.failed, result.replacing_is_lossy) == (3, True, False)
 
 
 def test_a_pipe_in_place_of_a_file_is_not_waited_for(tmp_path):

@@ -4,7 +4,7 @@ import pytest
 
 from hdr.events import Reply
 from hdr.harnesses.adapters import NAMES, encode, failure
-from tests.harness.captured import ROOT, event, names, payload
+from tests.harnesses.captured import ROOT, event, names, payload
 
 DENY, ASK = Reply("deny", "why"), Reply("ask", "why")
 REWRITE, SHORT, NOTE = Reply(command="new"), Reply(output="short"), Reply(context="note")

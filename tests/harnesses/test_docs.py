@@ -33,7 +33,7 @@ def current_page():
 def test_the_table_is_current():
     assert tuple(ABILITIES) == NAMES
     assert "| Claude Code |" in PAGE.read_text()
-    assert PAGE.read_text() == current_page(), "run `python -m tests.harness.test_docs`"
+    assert PAGE.read_text() == current_page(), "run `python -m tests.harnesses.test_docs`"
 
 
 def test_the_verified_versions_are_those_that_the_live_tests_install():
