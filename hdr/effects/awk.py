@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hdr.effects.options import parse
-from hdr.shell.model import HOLE, Word
+from hdr.shell.model import UNKNOWN, Word
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -95,8 +95,8 @@ class _Script:
             if token == ",":
                 parts.append("")
             elif token not in ("(", ")", "sprintf"):
-                parts[-1] += token[1:] if token[0] == '"' else self._variables.get(token, HOLE)[:10_000]
-        return (parts[0].replace("%s", HOLE) if is_format else " ".join(parts)), end
+                parts[-1] += token[1:] if token[0] == '"' else self._variables.get(token, UNKNOWN)[:10_000]
+        return (parts[0].replace("%s", UNKNOWN) if is_format else " ".join(parts)), end
 
 
 def _tokens(text: str) -> list[str]:

@@ -17,7 +17,7 @@ from hdr.effects.programs import (
     SHOWS_CONTENT,
     SPELLINGS,
 )
-from hdr.shell.commands import commands_of, commands_with_holes
+from hdr.shell.commands import commands_of, commands_of_partial_text
 from hdr.shell.model import BadSyntax, Unreadable, Word
 
 TYPE_CHECKING = False
@@ -38,7 +38,7 @@ def plan_text(
         if scene.depth >= MOST_NESTED_TEXTS:
             raise Unreadable(f"scripts and aliases are nested more than {MOST_NESTED_TEXTS} deep")
         environ = {**scene.ws.environ, **outer.variables} if outer else scene.ws.environ
-        read = commands_with_holes if outer else commands_of
+        read = commands_of_partial_text if outer else commands_of
         plan_commands(scene, read(_encodable(text), cwd, environ), outer)
     except Unreadable as cause:
         scene.opaque = True
@@ -58,7 +58,7 @@ def plan_commands(scene: Scene, commands: Sequence[Command], outer: Command | No
         for command in commands:
             if outer:
                 command.remote |= outer.remote
-                command.certain = command.status_visible = False
+                command.must_succeed = command.status_visible = False
                 command.variables = {**outer.variables, **command.variables}
             _plan_command(scene, command, is_inner=outer is not None)
     finally:
@@ -82,7 +82,7 @@ def _plan_command(scene: Scene, command: Command, *, is_inner: bool) -> None:
         _plan_program(call)
     scene.opaque |= run.opaque or command.remote
     scene.background |= command.background
-    scene.shows_content |= command.shown and call.name in SHOWS_CONTENT
+    scene.shows_content |= command.output_shown and call.name in SHOWS_CONTENT
 
 
 def _undash(command: Command) -> None:
@@ -140,7 +140,7 @@ def _plan_program(call: Invocation) -> None:
     elif name in INERT or (command.is_wrapper and name in PLAIN_WRAPPERS):
         return
     elif _only_looks(call):
-        call.scene.shows_content |= command.shown
+        call.scene.shows_content |= command.output_shown
     elif name in DESCRIBED:
         DESCRIBED[name].plan(call)
     else:

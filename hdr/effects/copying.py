@@ -9,7 +9,7 @@ from hdr.effects.model import Effect
 from hdr.effects.scene import resolve
 from hdr.effects.writing import is_old_version
 from hdr.shell.files import path_of
-from hdr.shell.model import HOLE, Word
+from hdr.shell.model import UNKNOWN, Word
 from hdr.shell.patterns import matches
 
 TYPE_CHECKING = False
@@ -84,7 +84,7 @@ def _carry(call: Invocation, source: Word, target: Word, how: str, *, keeps: boo
         call.read(source, sent=True)
     if path is None:
         # Nothing says that a file is there, and most such copies make a new one.
-        is_found = target.text == HOLE and any(stage.program == "find" for stage in target.origin[:1])
+        is_found = target.text == UNKNOWN and any(stage.program == "find" for stage in target.origin[:1])
         call.write(target, how if is_found and not (keeps or call.has_written(source)) else "edit")
     elif origin and os.path.isdir(origin) and os.path.isdir(path):
         _merge(call, origin, path, how)

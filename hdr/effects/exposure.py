@@ -38,7 +38,7 @@ def is_exposed(command: Command, scene: Scene, *, dotenv: bool, only_shown: bool
             if (only_shown and name != "tee") or (dotenv and _is_used(stage, seen)):
                 continue
             return True
-        elif stage.shown:
+        elif stage.output_shown:
             return True
         elif files := [r.target.text for r in stage.redirects if r.operator != "<" and r.descriptor == 1]:
             if not (only_shown or files[-1] == "/dev/null" or (dotenv and is_dotenv(files[-1]))):
@@ -57,7 +57,7 @@ def _conceals(name: str, command: Command, dotenv: bool) -> bool:
     """Whether nothing that goes in comes out."""
     if name in ("grep", "rg") and parse(command.words[1:], "-e -f -m -A -B -C").has(*_QUIET_GREP):
         return True
-    if name in _PASSING or name in _READING_LINES or (name == "env" and command.shown):
+    if name in _PASSING or name in _READING_LINES or (name == "env" and command.output_shown):
         return False
     texts = [word.text for word in command.words[1:]]
     if name == "jq" and any(

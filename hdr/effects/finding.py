@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hdr.effects.model import Effect
-from hdr.shell.model import HOLE, Word
+from hdr.shell.model import UNKNOWN, Word
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,5 +35,5 @@ def plan_find(call: Invocation) -> None:
     if "-delete" in _own_words(texts):
         from hdr.effects.holes import change_found
 
-        found = Word(HOLE, source="what find selects")
+        found = Word(UNKNOWN, source="what find selects")
         change_found(call, Effect("delete", name="remove", by=call.run), found, call.command, "-delete")

@@ -11,7 +11,7 @@ from hdr.effects.options import parse
 from hdr.effects.programs import HATCHES, SPELLINGS
 from hdr.effects.services import service_effects
 from hdr.shell.model import Word
-from hdr.shell.programs import SHELLS
+from hdr.shell.options import SHELLS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,9 +5,8 @@ from __future__ import annotations
 from hdr.effects.commands import plan_commands
 from hdr.effects.inline import INTERPRETERS
 from hdr.effects.programs import PLAIN_WRAPPERS
-from hdr.shell.model import HOLE, Command, Word
-from hdr.shell.options import quoted
-from hdr.shell.programs import SHELLS, family
+from hdr.shell.model import UNKNOWN, Command, Word
+from hdr.shell.options import SHELLS, family, quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -48,7 +47,11 @@ def plan_guess(call: Invocation) -> None:
 
 def plan_as(call: Invocation, words: list[Word]) -> None:
     command = call.command
-    plan_commands(call.scene, [Command(words, call.cwd, remote=command.remote, shown=command.shown)], command)
+    plan_commands(
+        call.scene,
+        [Command(words, call.cwd, remote=command.remote, output_shown=command.output_shown)],
+        command,
+    )
 
 
 def _program_taking(words: Sequence[Word]) -> str:
@@ -99,5 +102,5 @@ def _plan_windows_command(call: Invocation, program: str) -> None:
 
 def _windows_path(word: Word, text: str) -> Word:
     if text[1:3] == ":/" or text[0] == "%":  # a drive or a variable
-        return Word(f"{HOLE}/{text.rpartition('/')[2]}" if "/" in text else HOLE, source=text)
+        return Word(f"{UNKNOWN}/{text.rpartition('/')[2]}" if "/" in text else UNKNOWN, source=text)
     return Word(text, source=word.source, glob=text if "*" in text else None, origin=word.origin)

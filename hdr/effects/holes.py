@@ -12,7 +12,7 @@ from hdr.effects.model import Effect
 from hdr.effects.options import parse
 from hdr.effects.scene import resolve
 from hdr.effects.wildcards import escape, expand, samples
-from hdr.shell.model import HOLE, Word
+from hdr.shell.model import UNKNOWN, Word
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,11 +35,11 @@ def likely_paths(call: Invocation, word: Word) -> list[str]:
 
         selection = Selection(source.words[1:], "-print")
         roots = [call.path(root) or ELSEWHERE for root in selection.roots or [Word(".")]]
-        names = [name for pattern in selection.names if HOLE not in pattern for name in samples(pattern)]
+        names = [name for pattern in selection.names if UNKNOWN not in pattern for name in samples(pattern)]
         return [f"{root}/{name}" for root in roots for name in names] or roots
     if source and source.program == "ls":
         return [path for listed in parse(source.words[1:]).operands for path in call.paths(listed) or ()]
-    ending = word.text.rpartition(HOLE)[2]
+    ending = word.text.rpartition(UNKNOWN)[2]
     return [os.path.normpath(f"{ELSEWHERE}/{ending}")] if "/" in ending or word.known else []
 
 
@@ -56,7 +56,7 @@ def change_many(
             )
         return _change_all(call, model, word, paths, follow)
     source = _source(word)
-    if source and source.program == "find" and word.text == HOLE:
+    if source and source.program == "find" and word.text == UNKNOWN:
         runs_it = word.origin[-1] is source and any(w.text.startswith(("-exec", "-ok")) for w in source.words)
         if len(word.origin) == 1 or not _narrows(word):
             return change_found(call, model, word, source, "-exec" if runs_it else "-print")
@@ -76,7 +76,7 @@ def _change_unknown(call: Invocation, model: Effect, word: Word, among: list[str
     effect.edit, effect.extra = model.edit, dict(model.extra)
     if among is not None:
         effect.extra["among"] = [resolve(path, follow=False) for path in among]
-    elif ending := word.text.rpartition(HOLE)[2]:
+    elif ending := word.text.rpartition(UNKNOWN)[2]:
         effect.extra["ending"] = ending if not word.known else "/" + ending
     call.run.opaque = True
     call.scene.effects.append(effect)
@@ -97,8 +97,8 @@ def change_found(call: Invocation, model: Effect, word: Word, find: Command, act
             continue
         places = _paths_in(call, find, root)
         if places is None:
-            names = [pattern.replace("*", HOLE) for pattern in selection.names]
-            unknown = Word(f"{HOLE}/{names[0]}" if len(names) == 1 else HOLE, source=root.source)
+            names = [pattern.replace("*", UNKNOWN) for pattern in selection.names]
+            unknown = Word(f"{UNKNOWN}/{names[0]}" if len(names) == 1 else UNKNOWN, source=root.source)
             effects.append(_change_unknown(call, model, unknown, _bounds(call, root, None, model)))
         for place in places or ():
             is_whole = selection.takes_every_file and os.path.realpath(place) not in _TEMP_FOLDERS
@@ -126,7 +126,7 @@ def _paths_in(call: Invocation, command: Command, word: Word) -> list[str] | Non
 def _source(word: Word) -> Command | None:
     """The command whose lines fill the word's hole, if nothing on the way rewrites them."""
     stages = [command for command in word.origin if not command.is_wrapper]
-    if stages and word.text.count(HOLE) == 1 and all(stage.program in _NARROWING for stage in stages[1:]):
+    if stages and word.text.count(UNKNOWN) == 1 and all(stage.program in _NARROWING for stage in stages[1:]):
         return stages[0]
     return None
 
@@ -144,7 +144,9 @@ def listed_for(call: Invocation, word: Word, *, whole_folders: bool) -> list[str
     source = _source(word)
     greps = [stage for stage in word.origin if stage.program in _GREPS and stage is not source]
     return (
-        listed_by(call, source, greps, whole_folders=whole_folders) if source and word.text == HOLE else None
+        listed_by(call, source, greps, whole_folders=whole_folders)
+        if source and word.text == UNKNOWN
+        else None
     )
 
 
@@ -154,14 +156,14 @@ def _bounds(call: Invocation, word: Word, source: Command | None, model: Effect)
 
     if is_tools_folder(word):
         return []
-    if source and word.text == HOLE:
+    if source and word.text == UNKNOWN:
         return listed_for(call, word, whole_folders=model.recursive)
-    known = word.text.partition(HOLE)[0]
+    known = word.text.partition(UNKNOWN)[0]
     if not known or (call.cwd is None and not known.startswith("/")) or ".." in word.text[len(known) :]:
         return None
     if known.startswith("/dev/") and not known.startswith("/dev/shm/"):
         return None  # it may be a disk
-    pattern = "*".join([part if word.glob else escape(part) for part in word.text.split(HOLE)])
+    pattern = "*".join([part if word.glob else escape(part) for part in word.text.split(UNKNOWN)])
     found = expand(os.path.join(escape(call.cwd or "/"), pattern), hidden=True)
     folder = os.path.join(call.cwd or "/", os.path.dirname(known))
     if os.path.realpath(folder) in _TEMP_FOLDERS and word.text != known:
@@ -173,5 +175,5 @@ def _change_remote(call: Invocation, model: Effect, word: Word) -> list[Effect]:
     """hdr cannot look at another machine, so only a path's name speaks for it."""
     if model.recursive and model.name == "remove":
         action = call.act("files.remote-delete", word.source)
-        action.extra["remote_path"] = word.text.replace(HOLE, "*")
+        action.extra["remote_path"] = word.text.replace(UNKNOWN, "*")
     return []

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from hdr.shell.model import HOLE, Word
-from hdr.shell.programs import family
+from hdr.shell.model import UNKNOWN, Word
+from hdr.shell.options import family
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -90,7 +90,7 @@ def code_of(command: Command) -> tuple[Word | None, Sequence[Word]]:
         return Word("\n".join([piece.text for piece in pieces]), origin=origin), words
     if words and words[0].text not in ("-", "/dev/stdin"):
         return words[0].content, words[1:]
-    return Word(HOLE if command.stdin is None else command.stdin, origin=command.piped_from), words[1:]
+    return Word(UNKNOWN if command.stdin is None else command.stdin, origin=command.piped_from), words[1:]
 
 
 def _option(text: str, valued: list[str]) -> tuple[str, str]:

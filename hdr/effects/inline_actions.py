@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 
 from hdr.effects.inline import Inline, Touch
-from hdr.shell.commands import commands_with_holes
-from hdr.shell.model import HOLE, BadSyntax, Unreadable, Word
+from hdr.shell.commands import commands_of_partial_text
+from hdr.shell.model import UNKNOWN, BadSyntax, Unreadable, Word
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _LONGEST_TEXT = 100_000
 _MOST_SHELLS = 200
-_LISTED = HOLE + "\1"  # a hole that stands for each name in a folder
+_LISTED = UNKNOWN + "\1"  # a hole that stands for each name in a folder
 
 
 class Value:
@@ -25,7 +25,7 @@ class Value:
 
     def __init__(
         self,
-        text: str = HOLE,
+        text: str = UNKNOWN,
         *,
         items: Sequence[Value] | None = None,
         name: str = "",
@@ -33,7 +33,7 @@ class Value:
         is_glob: bool = False,
         is_download: bool = False,
     ) -> None:
-        self.text = text if len(text) <= _LONGEST_TEXT else HOLE
+        self.text = text if len(text) <= _LONGEST_TEXT else UNKNOWN
         self.items = items
         self.name = name
         self.keyword = keyword  # of the argument that it is
@@ -42,7 +42,7 @@ class Value:
 
     @property
     def is_text(self) -> bool:
-        return self.text != HOLE or (self.is_download and not self.name)
+        return self.text != UNKNOWN or (self.is_download and not self.name)
 
     def but(self, **changes: Any) -> Value:
         return Value(**self.__dict__ | changes)
@@ -85,9 +85,9 @@ class Actions:
         for value in [one for each in values for one in self._chosen(each)] if name == "remove" else values:
             text = os.path.join(self.folder, value.text)
             # The interpreter is opaque anyway. Of wholly unknown targets only a tree is worth a question.
-            is_vague = text.startswith(HOLE) and not (recursive and not self.mentions_temporary)
-            if value.text and not is_vague and (HOLE not in text or kind == "delete"):
-                source = text.replace(HOLE, "...") if text.strip(HOLE) else "a computed path"
+            is_vague = text.startswith(UNKNOWN) and not (recursive and not self.mentions_temporary)
+            if value.text and not is_vague and (UNKNOWN not in text or kind == "delete"):
+                source = text.replace(UNKNOWN, "...") if text.strip(UNKNOWN) else "a computed path"
                 word = Word(text, source=source, glob=text if value.is_glob else None)
                 self.found.touches.append(Touch(kind, name, word, recursive=recursive))
         return Value()
@@ -95,7 +95,7 @@ class Actions:
     def _chosen(self, value: Value) -> list[Value]:
         """A loop over a folder removes the names that the code tests for, or else all of them."""
         text = value.text.replace("**/" + _LISTED + "/", "**/").replace(_LISTED, "*")
-        if (text == value.text and not value.is_glob) or HOLE in text:
+        if (text == value.text and not value.is_glob) or UNKNOWN in text:
             return [value]
         names = self.name_tests if os.path.basename(text) == "*" else []
         return [Value(text[:-1] + name, is_glob=True) for name in names] or [Value(text, is_glob=True)]
@@ -129,7 +129,7 @@ class Actions:
 
     def open_handle(self, _: Value, rest: list[Value]) -> Value:
         """Perl's `open(F, ">", $path)` and `open(F, ">$path")`."""
-        first = rest[0].text.strip() if rest else HOLE
+        first = rest[0].text.strip() if rest else UNKNOWN
         target = rest[1] if rest[1:] else Value(first.strip("+<>| "))
         if "|" in (first[:1], first[-1:]):
             return self.shell(target, rest[2:])
@@ -151,15 +151,15 @@ class Actions:
 
     def _cwd(self, rest: Sequence[Value] = ()) -> str | None:
         given = _keyword(rest, "cwd")
-        path = os.path.join(self.command.cwd or HOLE, self.folder, given.text if given.keyword else "")
-        return None if HOLE in path else os.path.normpath(path)
+        path = os.path.join(self.command.cwd or UNKNOWN, self.folder, given.text if given.keyword else "")
+        return None if UNKNOWN in path else os.path.normpath(path)
 
     def shell(self, first: Value, rest: list[Value]) -> Value:
         """Shell text, or in Ruby and Perl a program with its arguments."""
         given = [value for value in rest if not value.keyword]
         if first.items is not None or (given and self.language in ("ruby", "perl")):
             return self._start([*first.each(), *given], rest)
-        self.found.runs_download |= first.is_download and not first.text.strip(HOLE)
+        self.found.runs_download |= first.is_download and not first.text.strip(UNKNOWN)
         return self._run(first.text, rest)
 
     def start(self, first: Value, rest: list[Value]) -> Value:
@@ -184,18 +184,18 @@ class Actions:
         return self._run(" ".join(quoted), rest)
 
     def _run(self, text: str, rest: list[Value]) -> Value:
-        if text.lstrip("'").startswith(HOLE):
+        if text.lstrip("'").startswith(UNKNOWN):
             return Value()
         self._shells += 1
         if self._shells > _MOST_SHELLS:
             raise Unreadable(f"the inline code starts more than {_MOST_SHELLS} commands")
         try:
-            commands = commands_with_holes(text, self._cwd(rest), self.environ)
+            commands = commands_of_partial_text(text, self._cwd(rest), self.environ)
         except BadSyntax:  # the text is pieced together, so the fault may be in how it was read
             return Value()
         for command in commands:
             command.remote |= self.command.remote
-            command.status_visible = command.certain = False
+            command.status_visible = command.must_succeed = False
         self.found.commands += commands
         return Value()
 
@@ -249,10 +249,10 @@ class Actions:
         return Value(items=[Value(f"{top.text}/**/{_LISTED}"), Value(_LISTED), Value(_LISTED)], name="walk()")
 
     def home(self, *_: object) -> Value:
-        return Value("~" if self.command.remote else self.environ.get("HOME") or HOLE)
+        return Value("~" if self.command.remote else self.environ.get("HOME") or UNKNOWN)
 
     def cwd(self, *_: object) -> Value:
-        return Value(self._cwd() or HOLE)
+        return Value(self._cwd() or UNKNOWN)
 
     def temporary(self, *_: object) -> Value:
         return Value(os.path.join(self.environ.get("TMPDIR") or "/tmp", "fresh-temporary"))

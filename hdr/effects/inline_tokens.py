@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hdr.shell.escapes import unescape
-from hdr.shell.model import HOLE
+from hdr.shell.model import UNKNOWN
 
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
 _PYTHON_PREFIXES = ("r", "b", "f", "u", "rb", "br", "rf", "fr")
@@ -158,7 +158,7 @@ class _Lexer:
 
     def _pieces(self, text: str, interpolates: bool) -> list[Token]:
         mark = {"python": "{", "javascript": "${", "ruby": "#{"}.get(self.language, "$")
-        first, *others = text.replace("{{", HOLE).split(mark) if interpolates else [text]
+        first, *others = text.replace("{{", UNKNOWN).split(mark) if interpolates else [text]
         pieces = [Token("string", unescape(first))]
         for other in others:
             if mark == "$":

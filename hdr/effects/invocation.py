@@ -94,7 +94,7 @@ class Invocation:
                 effect.by, effect.extra = self.run, search if search and effect.recursive else {}
 
     def _exposes(self, path: str) -> bool:
-        if self.command.shown and self.name in ("cat", "head", "tail"):
+        if self.command.output_shown and self.name in ("cat", "head", "tail"):
             return True
         from hdr.effects.exposure import is_exposed
 
@@ -149,7 +149,7 @@ class Invocation:
         )
         effect.recursive = model.recursive and not os.path.isfile(effect.path or path)
         self.scene.apply_earlier_commands(effect)
-        if model.kind == "write" and os.path.normpath(path) == self.command.if_absent:
+        if model.kind == "write" and os.path.normpath(path) == self.command.only_if_missing:
             effect.extra["keeps_work"] = True
         return effect
 

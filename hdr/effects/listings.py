@@ -9,7 +9,7 @@ from hdr.effects.options import parse
 from hdr.effects.selection import Selection
 from hdr.effects.wildcards import escape, expand
 from hdr.repo import GitError, WorkTree, find_root
-from hdr.shell.model import HOLE, Word
+from hdr.shell.model import UNKNOWN, Word
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,8 +32,8 @@ _FOLDER_QUESTIONS = (
 
 def is_tools_folder(word: Word) -> bool:
     """Whether a word names a cache or a fresh temp folder, or something in one, by asking its tool."""
-    rest = word.text.removeprefix(HOLE)
-    if rest == word.text or ".." in rest or rest.lstrip("/")[:1] in ("*", HOLE):
+    rest = word.text.removeprefix(UNKNOWN)
+    if rest == word.text or ".." in rest or rest.lstrip("/")[:1] in ("*", UNKNOWN):
         return False  # with no answer, `$(...)/*` is the whole system
     if not word.origin:
         return word.source.translate(dict.fromkeys(b'"{}')).partition("/")[0] in _FOLDER_VARIABLES.split()

@@ -69,7 +69,7 @@ class Scene:
         """Fill those tables from the commands that must have succeeded for this one to run."""
         self.saved, self.backups, self.kept_refs = {}, {}, []
         for author, table, key, value in self._promises:
-            if not (author.certain or author in command.after):
+            if not (author.must_succeed or author in command.after_success_of):
                 continue
             if table == "saved":
                 self.saved.setdefault(key, set()).add(value)

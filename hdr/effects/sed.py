@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hdr.effects.options import parse
-from hdr.shell.model import HOLE, Word
+from hdr.shell.model import UNKNOWN, Word
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -132,8 +132,8 @@ class _SedScript:
         self.substitutions += [] if has_address else [(pattern, text)]
         self.added.append(text)
         for reference in ("&", "\\1", "\\2", "\\3"):
-            text = text.replace(reference, HOLE)
-        self.lines.append(text.replace("\\" + delimiter, delimiter) + (HOLE if pattern == "^" else ""))
+            text = text.replace(reference, UNKNOWN)
+        self.lines.append(text.replace("\\" + delimiter, delimiter) + (UNKNOWN if pattern == "^" else ""))
         while (flag := self._text[self._at : self._at + 1]) in tuple("egpiImM0123456789"):
             self.commands += self.lines[-1:] if flag == "e" else []
             self._at += 1

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from hdr.shell.model import HOLE
+from hdr.shell.model import UNKNOWN
 from hdr.shell.patterns import matches
 
 TYPE_CHECKING = False
@@ -139,7 +139,7 @@ class Selection:
 
 
 def _test(test: str, value: str, path: str, shown: str, is_folder: bool) -> Answer:
-    if HOLE in value:
+    if UNKNOWN in value:
         return None
     if test in ("-name", "-iname", "-path", "-ipath", "-wholename", "-iwholename"):
         subject = os.path.basename(shown.rstrip("/")) if test in ("-name", "-iname") else shown

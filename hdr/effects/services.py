@@ -5,7 +5,7 @@ from __future__ import annotations
 from hdr.effects.inline import INTERPRETERS, code_of, read_inline
 from hdr.effects.model import Effect
 from hdr.shell.model import Word
-from hdr.shell.programs import DOWNLOADERS, family
+from hdr.shell.options import DOWNLOADERS, family
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

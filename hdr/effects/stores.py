@@ -7,7 +7,7 @@ import os
 from hdr.effects.inline import read_inline
 from hdr.effects.stores_queries import model_wipe, mongo_wipe, redis_wipe, sql_wipe
 from hdr.shell.files import path_of
-from hdr.shell.model import HOLE, Word
+from hdr.shell.model import UNKNOWN, Word
 from hdr.shell.options import Options
 from hdr.util.paths import is_under
 
@@ -138,8 +138,8 @@ def _inline_queries(inline: Inline, command: Command, ws: Workspace) -> str:
 def _is_disposable(database: Word, command: Command, ws: Workspace) -> bool:
     if not database.text or ":memory:" in database.text or "mode=memory" in database.text:
         return True
-    path = path_of(Word(database.text.removeprefix("file:").replace(HOLE, "x")), command.cwd)
-    if not path or database.text.startswith(HOLE):
+    path = path_of(Word(database.text.removeprefix("file:").replace(UNKNOWN, "x")), command.cwd)
+    if not path or database.text.startswith(UNKNOWN):
         return False
     path = os.path.realpath(path)
     if is_under(path, ws.root) or is_under(path, ws.home):
@@ -165,7 +165,9 @@ def _dropped_database(command: Command) -> str:
     names = [word.text for word in options.operands]
     if command.program != "dropdb":
         names = names[names.index("drop") + 1 :] if "drop" in names else []
-    return f"DROP DATABASE {names[-1].replace(HOLE, '...')}" if names and not _is_for_tests(names[-1]) else ""
+    return (
+        f"DROP DATABASE {names[-1].replace(UNKNOWN, '...')}" if names and not _is_for_tests(names[-1]) else ""
+    )
 
 
 def _console(command: Command) -> str:

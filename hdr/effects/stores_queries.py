@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hdr.effects.inline_tokens import tokens_of
-from hdr.shell.model import HOLE
+from hdr.shell.model import UNKNOWN
 
 _HOLDS_DATA = ("TABLE", "DATABASE", "SCHEMA", "KEYSPACE", "TABLESPACE", "OWNED", "COLLECTION", "MEASUREMENT")
 _HOLDS_NO_DATA = ("CONSTRAINT", "INDEX", "KEY", "DEFAULT", "NOT", "FOREIGN", "PRIMARY", "CHECK", "IDENTITY")
@@ -48,7 +48,7 @@ def sql_wipe(text: str, *, is_mysql: bool = False) -> str:
         elif upper[0] == "CREATE" and "EXISTS" not in upper[:6]:
             created.add(_subject(upper))
         elif _wipes(upper) and ("," in upper or _subject(upper) not in created):
-            pending = pending or " ".join(words[:5]).replace(" . ", ".").replace(HOLE, "...")
+            pending = pending or " ".join(words[:5]).replace(" . ", ".").replace(UNKNOWN, "...")
         if pending and (not in_transaction or upper[0] in ("COMMIT", "END")):
             break
     return pending
@@ -76,7 +76,7 @@ def _wipes(words: list[str]) -> bool:
     if verb == "DELETE" or (verb == "UPDATE" and "SET" in rest):
         if "WHERE" in rest:
             return rest[rest.index("WHERE") + 1 :] in _ALWAYS_TRUE
-        return bool(rest) and not any(word in rest for word in ("LIMIT", "JOIN", HOLE))
+        return bool(rest) and not any(word in rest for word in ("LIMIT", "JOIN", UNKNOWN))
     return verb == "TRUNCATE" and bool(rest) and rest[0] != "()"
 
 

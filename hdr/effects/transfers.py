@@ -27,7 +27,7 @@ _WGET_VALUED = """-O -o -a -P -i -t -T -w -U -e -l -A -R -D --output-document --
 def plan_curl(call: Invocation) -> None:
     arguments = call.parse(_CURL_VALUED)
     call.run.opaque |= arguments.has("-K", "--config", "-J", "--remote-header-name")
-    call.scene.shows_content |= call.command.shown and not arguments.has("-o", "--output", "-O")
+    call.scene.shows_content |= call.command.output_shown and not arguments.has("-o", "--output", "-O")
     if arguments.value("-X", "--request").upper() == "DELETE":
         _plan_deletion(call)
     addresses = arguments.operands + arguments.values("--url")

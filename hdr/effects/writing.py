@@ -6,7 +6,7 @@ import os
 
 from hdr.effects.invocation import is_stream
 from hdr.effects.plan import plan_edits
-from hdr.shell.model import HOLE, Word
+from hdr.shell.model import UNKNOWN, Word
 from hdr.shell.options import tail
 from hdr.util.edits import FileEdit, parse_patch
 from hdr.util.paths import read_bytes
@@ -42,8 +42,8 @@ def is_old_version(command: Command, target: Word) -> bool:
 def _write_text(call: Invocation, target: Word, text: str | None, *, append: bool) -> None:
     if text is None:
         edit = None
-    elif HOLE in text:
-        edit = FileEdit(target.text, added=text.replace(HOLE, ""))
+    elif UNKNOWN in text:
+        edit = FileEdit(target.text, added=text.replace(UNKNOWN, ""))
     else:
         edit = FileEdit(target.text, content=text, append=append)
     # The second command of `{ a; b; } > file` adds to what the first wrote.
@@ -72,7 +72,7 @@ def _printed(call: Invocation) -> str | None:
             return layout
         if layout.count("%") == layout.count("%s") == 1:
             return "".join([layout.replace("%s", value) for value in values or [""]])
-        return HOLE.join([layout, *values, ""])
+        return UNKNOWN.join([layout, *values, ""])
     return None
 
 
@@ -131,7 +131,7 @@ def plan_dd(call: Invocation) -> None:
 def plan_apply_patch(call: Invocation) -> None:
     text = call.words[0].text if call.words else call.command.stdin
     edits = parse_patch(text or "")
-    if call.cwd is None or call.command.remote or not edits or any(HOLE in edit.path for edit in edits):
+    if call.cwd is None or call.command.remote or not edits or any(UNKNOWN in edit.path for edit in edits):
         call.run.opaque = True
     else:
         plan_edits(call.scene, edits, call.cwd, call.run)
@@ -164,7 +164,7 @@ def plan_diff(call: Invocation, sources: list[Word], strip: int, folder: str = "
         if old.startswith("--- ") and new.startswith("+++ "):
             names = [line[4:].partition("\t")[0].strip() for line in (new, old)]
             name = "/".join(names[is_stream(names[0])].split("/")[strip:])
-            if name and HOLE not in name and not name.startswith('"'):
+            if name and UNKNOWN not in name and not name.startswith('"'):
                 call.write(Word(os.path.join(folder, name)), "edit")
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hdr.shell.model import HOLE, Unreadable
+from hdr.shell.model import UNKNOWN, Unreadable
 from hdr.shell.scanner import add_text
 from hdr.shell.syntax import Text
 
@@ -58,7 +58,7 @@ class _Braces:
 
     def _choices(self, marks: list[int]) -> list[list[Atom]] | None:
         if len(marks) > 2:
-            with self.budget:
+            with self.budget.nested():
                 return [
                     word for n, mark in enumerate(marks[:-1]) for word in self.expand(mark + 1, marks[n + 1])
                 ]
@@ -83,7 +83,7 @@ def _range(bounds: list[str]) -> list[str] | None:
         return None
     step = (abs(int(bounds[2])) if bounds[2:] else 1) or 1
     if abs(last - first) // step >= _LONGEST_RANGE:
-        return [HOLE]
+        return [UNKNOWN]
     numbers = range(first, last + 1, step) if first <= last else range(first, last - 1, -step)
     if not numeric[0]:
         return [chr(number) for number in numbers]

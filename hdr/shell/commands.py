@@ -2,69 +2,65 @@
 
 from __future__ import annotations
 
-from hdr.shell.model import HOLE, Command, Unreadable, Word
+from hdr.shell.model import UNKNOWN, Command, Unreadable, Word
 from hdr.shell.parser import parse
-from hdr.shell.scanner import Budget
-from hdr.shell.scope import Frame, Scope, joined, narrowed
-from hdr.shell.syntax import Assignment, Chain, Pipeline, Script, Simple, Text
+from hdr.shell.syntax import Chain, Pipeline, Script, Simple
+from hdr.shell.walk_state import (
+    STEPS_IN_DETAIL,
+    CommandContext,
+    Frame,
+    Scope,
+    Walker,
+    distinct_scopes,
+    either,
+    literal,
+    narrowed,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
-    from hdr.shell.programs import Call
-    from hdr.shell.scope import Outcome
-    from hdr.shell.syntax import Node, Token
+    from hdr.shell.syntax import Node
+    from hdr.shell.walk_state import NextScopes
 
 MOST_STEPS = 20_000
-STEPS_IN_DETAIL = 3000  # after these, branches and the rounds of a loop are no longer told apart
 
 # Common programs that run nothing else. Knowing them here saves loading the tables of those that do.
 _PLAIN = ("ls", "grep", "rg", "head", "tail", "wc", "sed", "awk", "sort", "uniq", "cut", "diff", "jq", "git")
 _MOST_AFTER = 30
-_EXPANDS = frozenset("*?[{~")
 
 
 def commands_of(text: str, cwd: str | None, environ: Mapping[str, str]) -> list[Command]:
     """The commands that `text` may run, in order. Raises `Unreadable`."""
-    if HOLE in text:
+    if UNKNOWN in text:
         raise Unreadable("the command holds a NUL character")
-    return commands_with_holes(text, cwd, environ, offset=0)
+    return commands_of_partial_text(text, cwd, environ, offset=0)
 
 
-def commands_with_holes(
+def commands_of_partial_text(
     text: str, cwd: str | None, environ: Mapping[str, str], *, offset: int | None = None
 ) -> list[Command]:
     """The same for text that another program puts together, and whose unknown parts are holes."""
-    walker = Walker(environ)
+    walker = _Walker(environ)
     try:
-        walker.shell(parse(text, walker.budget, offset), Scope(cwd), Frame())
+        walker.walk_subshell(parse(text, walker.budget, offset), Scope(cwd), Frame())
     except RecursionError:
         raise Unreadable("the command is nested too deeply") from None
     return walker.distinct_commands()
 
 
-class Walker:
+class _Walker(Walker):
     def __init__(self, environ: Mapping[str, str]) -> None:
-        self.environ = environ
-        self.budget = Budget()
-        self.steps = 0
-        self.commands: list[Command] = []
-        self.files: dict[str, Word] = {}  # what the text itself has written, by path
-        self.assigned: set[str] = set()  # the variables that it has set anywhere so far
-        self.temporary: list[str] = []  # what `mktemp` has given
-        self.calls: list[str] = []  # the functions that are running
-        self.jumps: dict[str, list[Scope]] = {}  # the scopes at `break`, `continue`, `return` and `exit`
-        self.traps: list[tuple[Call, Word]] = []
-        self.may_have_ended = False  # an `exit 0` may have come already
+        super().__init__(environ)
         self._places: list[Node | None] = []  # where each command is written
         self._place: Node | None = None
 
-    def shell(self, node: Node, scope: Scope, frame: Frame) -> Outcome:
+    def walk_subshell(self, node: Node, scope: Scope, frame: Frame) -> NextScopes:
         """Walk a shell or subshell of its own. Nothing that it changes comes back."""
         outer = self.jumps, self.traps, self.may_have_ended
         self.jumps, self.traps = {}, []
-        succeeded, failed = self.walk(node, [scope], frame.but(fatal=frame.decisive))
+        succeeded, failed = self.walk(node, [scope], frame.replace(fatal=frame.decisive))
         if self.traps:
             from hdr.shell.shells import run_traps
 
@@ -72,7 +68,7 @@ class Walker:
         self.jumps, self.traps, self.may_have_ended = outer
         return [scope], [scope]
 
-    def walk(self, node: Node, scopes: list[Scope], frame: Frame) -> Outcome:
+    def walk(self, node: Node, scopes: list[Scope], frame: Frame) -> NextScopes:
         if len(scopes) > 1 and self.steps > STEPS_IN_DETAIL:
             scopes = narrowed(scopes)
         self.steps += len(scopes)
@@ -86,42 +82,44 @@ class Walker:
             return self._pipeline(node, scopes, frame)
         if isinstance(node, Simple):
             if len(scopes) > 1:
-                frame.write(HOLE)
+                frame.write(UNKNOWN)
             return either([self._simple(node, scope, frame) for scope in scopes])
         from hdr.shell.control import walk_compound
 
         return walk_compound(self, node, scopes, frame)
 
-    def branch(self, node: Node, scopes: list[Scope], fallback: list[Scope], frame: Frame) -> Outcome:
+    def walk_branch(self, node: Node, scopes: list[Scope], fallback: list[Scope], frame: Frame) -> NextScopes:
         """Walk a node that no scope may reach. It is listed even so, but changes nothing."""
         if scopes:
             return self.walk(node, scopes, frame)
         if not frame.is_exact:
-            self.shell(node, fallback[0], frame.aside().but(sink=None))
+            self.walk_subshell(node, fallback[0], frame.optional().replace(captured_output=None))
         return [], []
 
-    def _script(self, script: Script, scopes: list[Scope], frame: Frame) -> Outcome:
-        outcome: Outcome = scopes, []
+    def _script(self, script: Script, scopes: list[Scope], frame: Frame) -> NextScopes:
+        outcome: NextScopes = scopes, []
         reached = scopes
         for number, (node, in_background) in enumerate(script.items, 1):
             if in_background:
                 for scope in reached or scopes:
-                    self.shell(node, scope, frame.aside().but(background=True))
+                    self.walk_subshell(node, scope, frame.optional().replace(background=True))
                 outcome = reached, []
                 continue
             is_last = number == len(script.items)
             stops = not frame.tested and all("errexit" in scope.options for scope in reached)
             exits = not is_last and _passes_status_on(script.items[number][0])
             inner = (
-                frame if is_last else frame.but(decisive=frame.fatal and (exits or _is_fatal(node, stops)))
+                frame
+                if is_last
+                else frame.replace(decisive=frame.fatal and (exits or _is_fatal(node, stops)))
             )
             if isinstance(node, Chain) and not (is_last or exits):
                 outcome = self._chain(node, reached, inner, fallback=scopes, goes_on=True)
             else:
-                outcome = self.branch(node, reached, scopes, inner)
+                outcome = self.walk_branch(node, reached, scopes, inner)
             scopes = reached or scopes
             stops = stops and isinstance(node, Simple) and bool(outcome[0])
-            reached = outcome[0] if stops else joined(outcome[0] + outcome[1])
+            reached = outcome[0] if stops else distinct_scopes(outcome[0] + outcome[1])
         return outcome
 
     def _chain(
@@ -131,38 +129,40 @@ class Walker:
         frame: Frame,
         fallback: Sequence[Scope] = (),
         goes_on: bool = False,
-    ) -> Outcome:
+    ) -> NextScopes:
         links = chain.links
         ends_in_failure = links[-1][0] == "||" and _always_fails(links[-1][1], must_exit=goes_on)
         operators = [operator for operator, _ in (links[:-1] if ends_in_failure else links)]
         last_or = max((number for number, operator in enumerate(operators) if operator == "||"), default=-1)
         succeeded, failed = scopes, list[Scope]()
-        scopes, after = scopes or list(fallback), frame.after
+        scopes, after = scopes or list(fallback), frame.after_success_of
         for number, (operator, node) in enumerate(links):
             is_last = number == len(links) - 1
             counts = last_or < number < len(operators) and (ends_in_failure or not goes_on)
-            inner = (frame if counts else frame.aside()).but(tested=frame.tested or not is_last)
+            inner = (frame if counts else frame.optional()).replace(tested=frame.tested or not is_last)
             if number == 1 and self.commands and self.commands[-1].program in ("test", "["):
                 from hdr.shell.conditions import guarded
 
                 inner = guarded(inner, links[0][1], self.commands[-1])[operator == "||"]
             if operator == "&&":
                 scopes = succeeded or scopes
-                succeeded, newly_failed = self.branch(node, succeeded, scopes, inner.but(after=after))
+                succeeded, newly_failed = self.walk_branch(
+                    node, succeeded, scopes, inner.replace(after_success_of=after)
+                )
                 if isinstance(node, Simple) and self._places[-1:] == [node]:
                     after = [*after[-_MOST_AFTER:], self.commands[-1]]
-                failed = joined(failed + newly_failed)
+                failed = distinct_scopes(failed + newly_failed)
             else:
                 if failed:
-                    frame.write(HOLE)
-                after = frame.after
-                recovered, failed = self.branch(node, failed, scopes, inner)
-                succeeded = joined(succeeded + recovered)
+                    frame.write(UNKNOWN)
+                after = frame.after_success_of
+                recovered, failed = self.walk_branch(node, failed, scopes, inner)
+                succeeded = distinct_scopes(succeeded + recovered)
         return succeeded, failed
 
-    def _pipeline(self, pipeline: Pipeline, scopes: list[Scope], frame: Frame) -> Outcome:
+    def _pipeline(self, pipeline: Pipeline, scopes: list[Scope], frame: Frame) -> NextScopes:
         if pipeline.negated:
-            frame = frame.aside().but(tested=True)
+            frame = frame.optional().replace(tested=True)
         if len(pipeline.stages) == 1:
             succeeded, failed = self.walk(pipeline.stages[0], scopes, frame)
             return failed, succeeded
@@ -170,16 +170,16 @@ class Walker:
             first, fed = len(self.commands), frame
             for stage in pipeline.stages[:-1]:
                 sink: list[str] = []
-                inner = fed if "pipefail" in scope.options else fed.aside()
-                self.shell(stage, scope, inner.but(sink=sink, shown=False))
+                inner = fed if "pipefail" in scope.options else fed.optional()
+                self.walk_subshell(stage, scope, inner.replace(captured_output=sink, output_shown=False))
                 self.budget.count((len(self.commands) - first) // 10)
                 output = "".join(sink)
-                stdin = output if output.strip(HOLE) else None
-                fed = frame.but(stdin=stdin, piped_from=[*frame.piped_from, *self.commands[first:]])
-            self.shell(pipeline.stages[-1], scope, fed)
+                stdin = output if output.strip(UNKNOWN) else None
+                fed = frame.replace(stdin=stdin, piped_from=[*frame.piped_from, *self.commands[first:]])
+            self.walk_subshell(pipeline.stages[-1], scope, fed)
         return scopes, scopes
 
-    def _simple(self, node: Simple, scope: Scope, frame: Frame) -> Outcome:
+    def _simple(self, node: Simple, scope: Scope, frame: Frame) -> NextScopes:
         words = [word for token in node.words if (word := literal(token))]
         if len(words) < len(node.words) or node.assignments or node.redirections:
             from hdr.shell.simple import walk_simple
@@ -189,7 +189,7 @@ class Walker:
 
     def invoke(
         self, node: Node, words: Sequence[Word], scope: Scope, frame: Frame, variables: Mapping[str, Word]
-    ) -> Outcome:
+    ) -> NextScopes:
         """Call the function, builtin or program that `words` name."""
         outer, self._place = self._place, node
         if words and words[0].text in scope.functions:
@@ -197,16 +197,16 @@ class Walker:
 
             outcome = call_function(self, words, scope, frame, variables)
         else:
-            outcome = self.start(words, scope, frame, {**scope.environment(), **variables})
+            outcome = self.add_command(words, scope, frame, {**scope.environment(), **variables})
         self._place = outer
         return outcome
 
-    def start(
+    def add_command(
         self, words: Sequence[Word], scope: Scope, frame: Frame, variables: Mapping[str, Word]
-    ) -> Outcome:
+    ) -> NextScopes:
         """List a builtin or program, and whatever it runs in turn."""
         self.budget.count(len(words) // 4)
-        if self.files and not frame.remote:
+        if self.written_files and not frame.remote:
             from hdr.shell.files import with_contents
 
             words = with_contents(self, words, scope.cwd)
@@ -219,22 +219,22 @@ class Walker:
             piped_from=frame.piped_from,
             remote=frame.remote,
             background=frame.background,
-            shown=frame.shown,
+            output_shown=frame.output_shown,
             status_visible=frame.decisive and not self.may_have_ended,
-            certain=frame.decisive,
-            after=frame.after,
-            if_absent=frame.if_absent,
+            must_succeed=frame.decisive,
+            after_success_of=frame.after_success_of,
+            only_if_missing=frame.only_if_missing,
         )
         self.commands.append(command)
         self._places.append(self._place)
         if not words:
             return [scope], [scope]
         if _is_plain(words):
-            frame.write(HOLE)
+            frame.write(UNKNOWN)
             return [scope], [scope]
-        from hdr.shell.programs import Call, follow
+        from hdr.shell.programs import follow
 
-        return follow(Call(self, command, scope, frame, variables))
+        return follow(CommandContext(self, command, scope, frame, variables))
 
     def distinct_commands(self) -> list[Command]:
         """Loops and branches reach a command many times. It is listed once for each way that it differs."""
@@ -247,19 +247,10 @@ class Walker:
                 *[_sketch(word.origin) for word in words if word.origin],
                 _sketch(command.piped_from),
                 *command.variables.items(),
-                (command.cwd, command.stdin, command.remote, command.shown, command.background),
+                (command.cwd, command.stdin, command.remote, command.output_shown, command.background),
             )
             found.setdefault(key, command)
         return list(found.values())
-
-
-def either(outcomes: Sequence[Outcome]) -> Outcome:
-    if len(outcomes) == 1:
-        return outcomes[0]
-    return (
-        joined([scope for outcome in outcomes for scope in outcome[0]]),
-        joined([scope for outcome in outcomes for scope in outcome[1]]),
-    )
 
 
 def _is_plain(words: Sequence[Word]) -> bool:
@@ -271,19 +262,6 @@ def _is_plain(words: Sequence[Word]) -> bool:
 
 def _sketch(commands: Sequence[Command]) -> tuple[object, ...]:
     return tuple([(command.cwd, *[word.text for word in command.words[:20]]) for command in commands[:5]])
-
-
-def literal(token: Token) -> Word | None:
-    """The word that a token stands for, if only quotes need removing."""
-    texts = [
-        part.text
-        for part in token.parts
-        if isinstance(part, Text) and (part.quoted or _EXPANDS.isdisjoint(part.text))
-    ]
-    text = "".join(texts)
-    if len(texts) < len(token.parts) or HOLE in text or isinstance(token, Assignment):
-        return None
-    return Word(text, source=token.source, span=token.span)
 
 
 def _is_fatal(node: Node, stops_at_errors: bool) -> bool:

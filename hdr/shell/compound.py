@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from hdr.shell.dollars import arithmetic, balanced
-from hdr.shell.model import HOLE
-from hdr.shell.parser import OPENERS
+from hdr.shell.model import UNKNOWN
+from hdr.shell.scanner import OPENERS
 from hdr.shell.syntax import Compound, Computed, Script, Text, Token
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
-    from hdr.shell.parser import Parser
+    from hdr.shell.scanner import Scanner
     from hdr.shell.syntax import Node, Part
 
 
@@ -67,12 +67,12 @@ class Function(Compound):
         self.body = body
 
 
-def read_compound(parser: Parser) -> Compound:
+def read_compound(parser: Scanner) -> Compound:
     word = parser.keyword()
     if word not in _READERS:
         raise parser.unexpected()
     parser.take_keyword(word)
-    with parser.budget:
+    with parser.budget.nested():
         node = _READERS[word](parser)
     redirections = []
     while parser.skip_blanks() and (redirection := parser.redirection()):
@@ -81,7 +81,7 @@ def read_compound(parser: Parser) -> Compound:
     return node
 
 
-def read_function(parser: Parser, name: Token, *, has_keyword: bool = False) -> Function:
+def read_function(parser: Scanner, name: Token, *, has_keyword: bool = False) -> Function:
     """The rest of a definition, after the function's name."""
     start = parser.at
     if parser.take("(") and not (parser.skip_blanks() and parser.take(")")):
@@ -94,16 +94,16 @@ def read_function(parser: Parser, name: Token, *, has_keyword: bool = False) -> 
     return Function(name.source, read_compound(parser))
 
 
-def _at_compound(parser: Parser) -> bool:
+def _at_compound(parser: Scanner) -> bool:
     return parser.peek() == "(" or parser.keyword() in OPENERS
 
 
-def _expect(parser: Parser, word: str) -> None:
+def _expect(parser: Scanner, word: str) -> None:
     if not parser.take_keyword(word):
         raise parser.unexpected() if parser.peek() else parser.error(f"`{word}` is missing")
 
 
-def _body(parser: Parser, closer: str = "") -> Script:
+def _body(parser: Scanner, closer: str = "") -> Script:
     script = parser.script()
     if not script.items:
         raise parser.unexpected()
@@ -113,10 +113,10 @@ def _body(parser: Parser, closer: str = "") -> Script:
 
 
 def _calculation(expression: Sequence[Part]) -> Test:
-    return Test([Token([Computed(expression, HOLE)], "")], True)
+    return Test([Token([Computed(expression, UNKNOWN)], "")], True)
 
 
-def _parentheses(parser: Parser) -> Compound:
+def _parentheses(parser: Scanner) -> Compound:
     if (expression := arithmetic(parser)) is not None:
         return _calculation(expression)
     start = parser.at
@@ -127,7 +127,7 @@ def _parentheses(parser: Parser) -> Compound:
     return Group(body, True)
 
 
-def _if(parser: Parser) -> Compound:
+def _if(parser: Scanner) -> Compound:
     branches = [(_body(parser, "then"), _body(parser))]
     while parser.take_keyword("elif"):
         branches.append((_body(parser, "then"), _body(parser)))
@@ -136,7 +136,7 @@ def _if(parser: Parser) -> Compound:
     return If(branches, otherwise)
 
 
-def _for(parser: Parser) -> Compound:
+def _for(parser: Scanner) -> Compound:
     parser.skip_blanks()
     if (expression := arithmetic(parser)) is not None:
         return While(_calculation(expression), _loop_body(parser), False)
@@ -149,7 +149,7 @@ def _for(parser: Parser) -> Compound:
     return For(name.source, words, _loop_body(parser))
 
 
-def _loop_body(parser: Parser) -> Script:
+def _loop_body(parser: Scanner) -> Script:
     parser.skip_blanks()
     parser.take(";")
     parser.skip_lines()
@@ -159,7 +159,7 @@ def _loop_body(parser: Parser) -> Script:
     return _body(parser, "done")
 
 
-def _case(parser: Parser) -> Compound:
+def _case(parser: Scanner) -> Compound:
     subject = parser.required_token()
     parser.skip_lines()
     _expect(parser, "in")
@@ -180,7 +180,7 @@ def _case(parser: Parser) -> Compound:
     return Case(subject, arms)
 
 
-def _conditional(parser: Parser) -> Compound:
+def _conditional(parser: Scanner) -> Compound:
     tokens = []
     while parser.skip_lines() and parser.keyword() != "]]":
         if parser.at_word():
@@ -196,7 +196,7 @@ def _conditional(parser: Parser) -> Compound:
     return Test(tokens, False)
 
 
-def _regular_expression(parser: Parser) -> list[Part]:
+def _regular_expression(parser: Scanner) -> list[Part]:
     """After `=~`, bars and whatever stands in parentheses belong to the word."""
     parts: list[Part] = []
     parser.skip_blanks()
@@ -211,13 +211,13 @@ def _regular_expression(parser: Parser) -> list[Part]:
             return parts
 
 
-def _function(parser: Parser) -> Compound:
+def _function(parser: Scanner) -> Compound:
     name = parser.required_token()
     parser.skip_blanks()
     return read_function(parser, name, has_keyword=True)
 
 
-def _coprocess(parser: Parser) -> Compound:
+def _coprocess(parser: Scanner) -> Compound:
     parser.skip_blanks()
     start = parser.at
     if not _at_compound(parser) and not (parser.name() and parser.skip_blanks() and _at_compound(parser)):
@@ -225,7 +225,7 @@ def _coprocess(parser: Parser) -> Compound:
     return Group(Script([(parser.command(), True)]), True)
 
 
-_READERS: dict[str, Callable[[Parser], Compound]] = {
+_READERS: dict[str, Callable[[Scanner], Compound]] = {
     "": _parentheses,
     "{": lambda parser: Group(_body(parser, "}"), False),
     "[[": _conditional,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hdr.shell.files import path_of
-from hdr.shell.model import HOLE
+from hdr.shell.model import UNKNOWN
 from hdr.shell.patterns import matches
 from hdr.shell.syntax import Pipeline, Script, Simple
 
@@ -12,14 +12,14 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from hdr.shell.model import Command, Word
-    from hdr.shell.scope import Frame, Outcome, Scope
     from hdr.shell.syntax import Node
+    from hdr.shell.walk_state import Frame, NextScopes, Scope
 
 _FILE_TESTS = ("-d", "-e", "-f", "-s", "-w", "-L")
 _LONGEST_MATCH = 100_000  # the product of the two lengths
 
 
-def tested(scope: Scope, words: Sequence[Word], pattern: str | None = None) -> Outcome:
+def tested(scope: Scope, words: Sequence[Word], pattern: str | None = None) -> NextScopes:
     """The outcome of `test WORDS`. In `[[ ]]` the last word is also a `pattern`."""
     texts = [word.text for word in words]
     is_negated = len(texts) in (3, 4) and texts[0] == "!"
@@ -43,7 +43,7 @@ def guarded(frame: Frame, condition: Node, last: Command) -> tuple[Frame, Frame]
         is_negated, words = not is_negated, words[1:]
     if not (is_test and last.program in ("test", "[") and len(words) == 2 and words[0].text in ("-e", "-f")):
         return frame, frame
-    absent = frame.but(if_absent=path_of(words[1], last.cwd))
+    absent = frame.replace(only_if_missing=path_of(words[1], last.cwd))
     return (absent, frame) if is_negated else (frame, absent)
 
 
@@ -61,6 +61,6 @@ def _decide(texts: list[str], pattern: str | None) -> bool | None:
 
 
 def fits(pattern: str, text: str) -> bool | None:
-    if HOLE in pattern + text or len(pattern) * len(text) > _LONGEST_MATCH:
+    if UNKNOWN in pattern + text or len(pattern) * len(text) > _LONGEST_MATCH:
         return None
     return matches(pattern, text)

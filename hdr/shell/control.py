@@ -2,28 +2,35 @@
 
 from __future__ import annotations
 
-from hdr.shell.commands import STEPS_IN_DETAIL, either
 from hdr.shell.compound import Case, For, Function, Group, If, Test, While
 from hdr.shell.conditions import fits, guarded, tested
 from hdr.shell.expansion import expand_pattern
-from hdr.shell.model import HOLE, Unreadable, Word
-from hdr.shell.scope import ARGUMENTS, LOCALS, Scope, joined, merged
-from hdr.shell.simple import Expansion, Redirected
+from hdr.shell.model import UNKNOWN, Unreadable, Word
+from hdr.shell.simple import Redirected, expand_text, expand_words
 from hdr.shell.syntax import Simple
+from hdr.shell.walk_state import (
+    ARGUMENTS,
+    LOCALS,
+    STEPS_IN_DETAIL,
+    Expansion,
+    Scope,
+    distinct_scopes,
+    either,
+    merged,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping, Sequence
 
-    from hdr.shell.commands import Walker
-    from hdr.shell.scope import Frame, Outcome
     from hdr.shell.syntax import Compound, Script
+    from hdr.shell.walk_state import Frame, NextScopes, Walker
 
 _MOST_MATCHES = 32  # with more, a loop's variable stands for the glob as a whole
 
 
-def walk_compound(walker: Walker, node: Compound, scopes: list[Scope], frame: Frame) -> Outcome:
-    with walker.budget:
+def walk_compound(walker: Walker, node: Compound, scopes: list[Scope], frame: Frame) -> NextScopes:
+    with walker.budget.nested():
         if not node.redirections:
             return _walk(walker, node, scopes, frame)
         outcomes = []
@@ -34,63 +41,63 @@ def walk_compound(walker: Walker, node: Compound, scopes: list[Scope], frame: Fr
         return either(outcomes)
 
 
-def _walk(walker: Walker, node: Compound, scopes: list[Scope], frame: Frame) -> Outcome:
+def _walk(walker: Walker, node: Compound, scopes: list[Scope], frame: Frame) -> NextScopes:
     if isinstance(node, Group):
         if node.is_subshell:
-            return either([walker.shell(node.body, scope, frame) for scope in scopes])
+            return either([walker.walk_subshell(node.body, scope, frame) for scope in scopes])
         return walker.walk(node.body, scopes, frame)
     if isinstance(node, Function):
-        return [scope.but(functions={**scope.functions, node.name: node.body}) for scope in scopes], []
+        return [scope.replace(functions={**scope.functions, node.name: node.body}) for scope in scopes], []
     if isinstance(node, Test):
         return either([_test(walker, node, scope, frame) for scope in scopes])
-    frame = frame.aside()
+    frame = frame.optional()
     if isinstance(node, For):
         return either([_for(walker, node, scope, frame) for scope in scopes])
-    frame.write(HOLE)
+    frame.write(UNKNOWN)
     if isinstance(node, If):
         return _if(walker, node, scopes, frame)
     if isinstance(node, Case):
         return _case(walker, node, scopes, frame)
     assert isinstance(node, While)
-    return _while(walker, node, scopes, frame.but(is_exact=False))
+    return _while(walker, node, scopes, frame.replace(is_exact=False))
 
 
-def _test(walker: Walker, node: Test, scope: Scope, frame: Frame) -> Outcome:
+def _test(walker: Walker, node: Test, scope: Scope, frame: Frame) -> NextScopes:
     """`[[ ... ]]` is listed as `test ...`."""
     expansion = Expansion(walker, scope, frame)
     expanded = [expand_pattern(expansion, token) for token in node.tokens]
     if node.is_arithmetic or not expanded:
         return [expansion.scope], [expansion.scope]
     words = [word for word, _ in expanded]
-    walker.start([Word("test", source="[["), *words], expansion.scope, frame, {})
+    walker.add_command([Word("test", source="[["), *words], expansion.scope, frame, {})
     return tested(expansion.scope, words, expanded[-1][1])
 
 
-def _if(walker: Walker, node: If, scopes: list[Scope], frame: Frame) -> Outcome:
+def _if(walker: Walker, node: If, scopes: list[Scope], frame: Frame) -> NextScopes:
     outcomes, remaining = [], scopes
     for condition, body in node.branches:
-        chosen, remaining = walker.branch(condition, remaining, scopes, frame.but(tested=True))
+        chosen, remaining = walker.walk_branch(condition, remaining, scopes, frame.replace(tested=True))
         inner, frame = guarded(frame, condition, walker.commands[-1]) if walker.commands else (frame, frame)
         if len(condition.items) == 1 and isinstance(condition.items[0][0], Simple) and walker.commands:
-            inner = inner.but(after=[*inner.after, walker.commands[-1]])
-        outcomes.append(walker.branch(body, chosen, scopes, inner))
+            inner = inner.replace(after_success_of=[*inner.after_success_of, walker.commands[-1]])
+        outcomes.append(walker.walk_branch(body, chosen, scopes, inner))
     outcomes.append(
-        walker.branch(node.otherwise, remaining, scopes, frame) if node.otherwise else (remaining, [])
+        walker.walk_branch(node.otherwise, remaining, scopes, frame) if node.otherwise else (remaining, [])
     )
     return either(outcomes)
 
 
-def _case(walker: Walker, node: Case, scopes: list[Scope], frame: Frame) -> Outcome:
+def _case(walker: Walker, node: Case, scopes: list[Scope], frame: Frame) -> NextScopes:
     entering: list[list[Scope]] = [[] for _ in node.arms]
-    outcomes: list[Outcome] = []
+    outcomes: list[NextScopes] = []
     for scope in scopes:
         expansion = Expansion(walker, scope, frame)
-        subject = expansion.text(node.subject)
+        subject = expand_text(expansion, node.subject)
         is_taken = False
         for arm, (tokens, _, falls_through) in zip(entering, node.arms, strict=True):
             patterns = [expand_pattern(expansion, token)[1] for token in tokens]
             results = [
-                pattern == "*" or fits(pattern, HOLE if subject.glob else subject.text)
+                pattern == "*" or fits(pattern, UNKNOWN if subject.glob else subject.text)
                 for pattern in patterns
             ]
             arm += [expansion.scope] if not is_taken and (True in results or None in results) else []
@@ -98,21 +105,23 @@ def _case(walker: Walker, node: Case, scopes: list[Scope], frame: Frame) -> Outc
         outcomes.append(([] if is_taken else [expansion.scope], []))
     fallen: list[Scope] = []
     for arm, (_, body, falls_through) in zip(entering, node.arms, strict=True):
-        outcomes.append(walker.branch(body, joined(arm + fallen), scopes, frame))
+        outcomes.append(walker.walk_branch(body, distinct_scopes(arm + fallen), scopes, frame))
         fallen += outcomes[-1][0] + outcomes[-1][1] if falls_through else []
     return either(outcomes)
 
 
-def _round(walker: Walker, body: Script, scopes: list[Scope], fallback: list[Scope], frame: Frame) -> Outcome:
+def _round(
+    walker: Walker, body: Script, scopes: list[Scope], fallback: list[Scope], frame: Frame
+) -> NextScopes:
     """Walk a loop's body once. Returns the scopes that go round again, and those that left by `break`."""
     outer = {name: walker.jumps.pop(name, []) for name in ("break", "continue")}
-    succeeded, failed = walker.branch(body, scopes, fallback, frame.but(in_loop=True))
+    succeeded, failed = walker.walk_branch(body, scopes, fallback, frame.replace(in_loop=True))
     again, left = walker.jumps.get("continue", []), walker.jumps.get("break", [])
     walker.jumps.update(outer)
-    return joined(succeeded + failed + again), left
+    return distinct_scopes(succeeded + failed + again), left
 
 
-def _repeat(scopes: list[Scope], one_round: Callable[[list[Scope]], Outcome]) -> list[Scope]:
+def _repeat(scopes: list[Scope], one_round: Callable[[list[Scope]], NextScopes]) -> list[Scope]:
     """Go round until nothing new comes. What changes every time becomes unknown. Returns those that left."""
     seen, left = list(scopes), []
     for number in range(4):
@@ -124,12 +133,12 @@ def _repeat(scopes: list[Scope], one_round: Callable[[list[Scope]], Outcome]) ->
         if number:
             scopes = [merged(seen + scopes)]
         seen += scopes
-    return joined(left)
+    return distinct_scopes(left)
 
 
-def _while(walker: Walker, node: While, scopes: list[Scope], frame: Frame) -> Outcome:
-    def one_round(entering: list[Scope]) -> Outcome:
-        staying, leaving = walker.walk(node.condition, entering, frame.but(tested=True))
+def _while(walker: Walker, node: While, scopes: list[Scope], frame: Frame) -> NextScopes:
+    def one_round(entering: list[Scope]) -> NextScopes:
+        staying, leaving = walker.walk(node.condition, entering, frame.replace(tested=True))
         if node.is_until:
             staying, leaving = leaving, staying
         again, broken = _round(walker, node.body, staying, entering, frame)
@@ -139,32 +148,34 @@ def _while(walker: Walker, node: While, scopes: list[Scope], frame: Frame) -> Ou
     return left, left
 
 
-def _for(walker: Walker, node: For, scope: Scope, frame: Frame) -> Outcome:
+def _for(walker: Walker, node: For, scope: Scope, frame: Frame) -> NextScopes:
     expansion = Expansion(walker, scope, frame)
-    items = scope.variables.get(ARGUMENTS, [Word(HOLE)])
+    items = scope.variables.get(ARGUMENTS, [Word(UNKNOWN)])
     if node.words is not None:
-        items = [word for token in node.words for word in expansion.words(token)]
+        items = [word for token in node.words for word in expand_words(expansion, token)]
     items = [match for item in items for match in _matches(item, scope.cwd)]
     scopes, left = [expansion.scope], list[Scope]()
-    for item in items or [Word(HOLE)]:
+    for item in items or [Word(UNKNOWN)]:
         is_last = walker.steps > STEPS_IN_DETAIL and len(items) > 1
-        value = Word(HOLE) if is_last else item
+        value = Word(UNKNOWN) if is_last else item
 
-        def one_round(entering: list[Scope], value: Word = value) -> Outcome:
-            entering = joined([each.setting(node.name, [value]) for each in entering])
-            inner = frame.but(is_exact=value.known and not value.glob)
-            again, broken = _round(walker, node.body, entering, [scope.setting(node.name, [value])], inner)
+        def one_round(entering: list[Scope], value: Word = value) -> NextScopes:
+            entering = distinct_scopes([each.with_variable(node.name, [value]) for each in entering])
+            inner = frame.replace(is_exact=value.known and not value.glob)
+            again, broken = _round(
+                walker, node.body, entering, [scope.with_variable(node.name, [value])], inner
+            )
             left.extend(broken)
             return again, again
 
         if value.known and not value.glob:
             scopes = one_round(scopes)[0]
         else:
-            frame.write(HOLE)
-            scopes = joined(scopes + _repeat(scopes, one_round))
+            frame.write(UNKNOWN)
+            scopes = distinct_scopes(scopes + _repeat(scopes, one_round))
         if is_last:
             break
-    left = joined(left + scopes) or [scope]
+    left = distinct_scopes(left + scopes) or [scope]
     return left, left
 
 
@@ -179,17 +190,17 @@ def _matches(item: Word, cwd: str | None) -> list[Word]:
 
 def call_function(
     walker: Walker, words: Sequence[Word], scope: Scope, frame: Frame, variables: Mapping[str, Word]
-) -> Outcome:
+) -> NextScopes:
     name, arguments = words[0].text, words[1:]
     depth = walker.calls.count(name)
-    if depth and frame.background and (frame.piped_from or not frame.shown) and not arguments:
+    if depth and frame.background and (frame.piped_from or not frame.output_shown) and not arguments:
         raise Unreadable(f"the function `{name}` starts copies of itself without end")
     if depth > 1:
         return [scope], [scope]
     if depth:  # this stands for every deeper call
-        arguments = [Word(HOLE) for _ in arguments]
+        arguments = [Word(UNKNOWN) for _ in arguments]
     given = {key: [value] for key, value in variables.items()} | {ARGUMENTS: arguments, LOCALS: []}
-    inner = scope.but(variables={**scope.variables, **given}, exported=scope.exported.union(variables))
+    inner = scope.replace(variables={**scope.variables, **given}, exported=scope.exported.union(variables))
     outer_returns = walker.jumps.pop("return", [])
     walker.calls.append(name)
     succeeded, failed = walker.walk(scope.functions[name], [inner], frame)
@@ -200,8 +211,10 @@ def call_function(
     def restored(after: Scope) -> Scope:
         own = {*given, *[word.text for word in after.variables.get(LOCALS, ())]}
         kept = {key: value for key, value in after.variables.items() if key not in own}
-        return after.but(
+        return after.replace(
             variables=kept | {key: scope.variables[key] for key in own if key in scope.variables}
         )
 
-    return joined([*map(restored, succeeded + returned)]), joined([*map(restored, failed + returned)])
+    return distinct_scopes([*map(restored, succeeded + returned)]), distinct_scopes(
+        [*map(restored, failed + returned)]
+    )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hdr.shell.model import HOLE, BadSyntax
+from hdr.shell.model import UNKNOWN, BadSyntax
 from hdr.shell.scanner import NAME_CHARACTERS, add_text
 from hdr.shell.syntax import Computed, Parameter, Substitution, Text
 
@@ -28,13 +28,13 @@ def read_expansion(scanner: Scanner, parts: list[Part], quoted: bool) -> None:
         pass
     following = scanner.peek()
     if sign == "$" and (expression := arithmetic(scanner)) is not None:
-        parts.append(Computed(expression, HOLE))
+        parts.append(Computed(expression, UNKNOWN))
     elif scanner.take("("):
         parts.append(Substitution(sign, scanner.substitution(), quoted))
     elif scanner.take("{"):
         parts.append(_braced(scanner, quoted))
     elif scanner.take("["):
-        parts.append(Computed(balanced(scanner, "[", "]"), HOLE))
+        parts.append(Computed(balanced(scanner, "[", "]"), UNKNOWN))
     elif following in _ONE_LETTER_NAMES:
         scanner.at += 1
         parts.append(Parameter(following, quoted))
@@ -100,7 +100,7 @@ def expandable(scanner: Scanner, text: str) -> list[Part]:
     try:
         scanner.inner(text).quoted(parts, "")
     except BadSyntax:
-        parts.append(Text(HOLE, True))
+        parts.append(Text(UNKNOWN, True))
     return parts
 
 
@@ -135,7 +135,7 @@ def _braced(scanner: Scanner, quoted: bool) -> Part:
     parameter.argument = _until(scanner, "}", quoted and not is_pattern, start)
     scanner.at += 1
     if not name or (parameter.argument and not parameter.operator):
-        return Computed([*(parameter.index or ()), *parameter.argument], HOLE)
+        return Computed([*(parameter.index or ()), *parameter.argument], UNKNOWN)
     return parameter
 
 

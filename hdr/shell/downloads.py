@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from hdr.shell.files import note_write
-from hdr.shell.model import HOLE, Word
+from hdr.shell.files import record_write
+from hdr.shell.model import UNKNOWN, Word
 from hdr.shell.options import Options
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hdr.shell.programs import Call
+    from hdr.shell.walk_state import CommandContext
 
 _CURL_VALUED = (
     "-o --output --output-dir -H --header -d --data -X --request -u --user -A -e -m -x -F -T -w -b -c"
@@ -16,17 +16,17 @@ _CURL_VALUED = (
 _WGET_VALUED = "-O --output-document -P --directory-prefix -o -a -t -T -U --header"
 
 
-def note_download(call: Call) -> None:
-    if call.command.program == "wget":
-        options = Options(call.arguments, _WGET_VALUED)
+def note_download(context: CommandContext) -> None:
+    if context.command.program == "wget":
+        options = Options(context.arguments, _WGET_VALUED)
         targets, folder = options.values("-O --output-document"), options.value("-P --directory-prefix")
         keeps_names = not targets
     else:
-        options = Options(call.arguments, _CURL_VALUED)
+        options = Options(context.arguments, _CURL_VALUED)
         targets, folder = options.values("-o --output"), options.value("--output-dir")
         keeps_names = options.has("-O --remote-name")
     if keeps_names:
         targets += [Word(url.text.partition("?")[0].rpartition("/")[2]) for url in options.operands]
-    for target in () if call.frame.remote else targets:
+    for target in () if context.frame.remote else targets:
         path = Word(f"{folder.text}/{target.text}") if folder else target
-        note_write(call.walker, path, call.scope.cwd, Word(HOLE, origin=[call.command]))
+        record_write(context.walker, path, context.scope.cwd, Word(UNKNOWN, origin=[context.command]))

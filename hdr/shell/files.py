@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 
-from hdr.shell.model import HOLE, Word
+from hdr.shell.model import UNKNOWN, Word
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from hdr.shell.commands import Walker
+    from hdr.shell.walk_state import Walker
 
 _LONGEST_PATH = 4096
 
@@ -24,7 +24,7 @@ def path_of(word: Word, cwd: str | None) -> str | None:
 
 
 def content_of(walker: Walker, word: Word, cwd: str | None) -> Word | None:
-    return word.content or walker.files.get(path_of(word, cwd) or "")
+    return word.content or walker.written_files.get(path_of(word, cwd) or "")
 
 
 def with_contents(walker: Walker, words: Sequence[Word], cwd: str | None) -> list[Word]:
@@ -38,14 +38,14 @@ def with_contents(walker: Walker, words: Sequence[Word], cwd: str | None) -> lis
     ]
 
 
-def note_write(
+def record_write(
     walker: Walker, target: Word, cwd: str | None, content: Word, *, appends: bool = False
 ) -> None:
     path = path_of(target, cwd)
     if path is None or path.startswith("/dev/"):
         return
     if appends:
-        earlier = walker.files.get(path) or Word(HOLE + "\n" if os.path.exists(path) else "")
+        earlier = walker.written_files.get(path) or Word(UNKNOWN + "\n" if os.path.exists(path) else "")
         content = Word(earlier.text + content.text, origin=[*earlier.origin[-20:], *content.origin])
     walker.budget.count(len(content.text) // 1000)
-    walker.files[path] = content
+    walker.written_files[path] = content

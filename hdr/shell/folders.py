@@ -4,45 +4,44 @@ from __future__ import annotations
 
 import os
 
-from hdr.shell.model import HOLE, Word
-from hdr.shell.scope import FOLDER_STACK
+from hdr.shell.model import UNKNOWN, Word
+from hdr.shell.walk_state import FOLDER_STACK
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hdr.shell.programs import Call
-    from hdr.shell.scope import Outcome
+    from hdr.shell.walk_state import CommandContext, NextScopes
 
 # After one of these, a folder that is missing now may be there, though no word names it.
 _UNPACKERS = ("tar", "unzip", "7z", "cpio", "dpkg-source", "git")
 _LOOKBACK = 200
 
 
-def change_folder(call: Call) -> Outcome:
-    scope, name = call.scope, call.command.program
-    operands = [word for word in call.arguments if word.text not in ("-L", "-P", "-e", "-@", "--")]
+def change_folder(context: CommandContext) -> NextScopes:
+    scope, name = context.scope, context.command.program
+    operands = [word for word in context.arguments if word.text not in ("-L", "-P", "-e", "-@", "--")]
     stack = list(scope.variables.get(FOLDER_STACK, ()))
-    here = Word(scope.cwd or HOLE)
+    here = Word(scope.cwd or UNKNOWN)
     if name != "cd" and (not operands or operands[0].text[:1] in ("+", "-")):
         if not stack and not operands:
             return [], [scope]
-        target = Word(HOLE) if operands else stack.pop(0)
+        target = Word(UNKNOWN) if operands else stack.pop(0)
     elif not operands:
-        home = HOLE if call.frame.remote else call.walker.environ.get("HOME") or HOLE
+        home = UNKNOWN if context.frame.remote else context.walker.environ.get("HOME") or UNKNOWN
         target = (scope.variables.get("HOME") or [Word(home)])[0]
     elif operands[0].text == "-":
-        target = (scope.variables.get("OLDPWD") or [Word(HOLE)])[0]
+        target = (scope.variables.get("OLDPWD") or [Word(UNKNOWN)])[0]
     else:
         target = operands[0]
-    cwd = folder_named(target, scope.cwd)
-    if cwd and not call.frame.remote and any(word.text == "-P" for word in call.arguments):
+    cwd = resolve_folder(target, scope.cwd)
+    if cwd and not context.frame.remote and any(word.text == "-P" for word in context.arguments):
         cwd = os.path.realpath(os.path.join(scope.cwd or "/", target.text))
     variables = {key: value for key, value in scope.variables.items() if key != "PWD"}
     variables |= {"OLDPWD": [here], FOLDER_STACK: [here, *stack] if name == "pushd" else stack}
-    moved = scope.but(cwd=cwd, variables=variables)
-    return [moved], [scope] if cwd and _may_be_missing(call, cwd) else []
+    moved = scope.replace(cwd=cwd, variables=variables)
+    return [moved], [scope] if cwd and _may_be_missing(context, cwd) else []
 
 
-def folder_named(word: Word, cwd: str | None) -> str | None:
+def resolve_folder(word: Word, cwd: str | None) -> str | None:
     """Where `cd` to this word leads. As in bash, `..` drops the name before it."""
     text = word.text
     if not word.known or not (cwd or text.startswith("/")):
@@ -57,15 +56,15 @@ def folder_named(word: Word, cwd: str | None) -> str | None:
     return os.path.normpath("/" + os.path.join(cwd or "/", text).lstrip("/"))
 
 
-def _may_be_missing(call: Call, folder: str) -> bool:
+def _may_be_missing(context: CommandContext, folder: str) -> bool:
     """If `cd` fails and the text goes on, what follows happens in the wrong folder."""
-    if call.frame.remote or folder in call.walker.temporary or os.path.isdir(folder):
+    if context.frame.remote or folder in context.walker.temporary_paths or os.path.isdir(folder):
         return False
     name = os.path.basename(folder)
     return not any(
         _unpacks(command.program, [word.text for word in command.words])
         or any(name in word.text for word in command.words[1:])
-        for command in call.walker.commands[-_LOOKBACK:-1]
+        for command in context.walker.commands[-_LOOKBACK:-1]
         if command.program not in ("cd", "pushd", "echo", "ls", "rm", "test", "[")
     )
 

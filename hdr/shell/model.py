@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
 # Stands in a word's text for each part that is known only at run time. Bash cannot pass a NUL.
-HOLE = "\0"
+UNKNOWN = "\0"
 PIPE_PATH = "/dev/fd/63"  # what `<(...)` expands to
 
 
@@ -41,7 +41,7 @@ class Word:
 
     @property
     def known(self) -> bool:
-        return HOLE not in self.text
+        return UNKNOWN not in self.text
 
 
 class Redirect:
@@ -69,11 +69,11 @@ class Command:
         runs_unknown_code: Word | None = None,
         remote: bool = False,
         background: bool = False,
-        shown: bool = True,
+        output_shown: bool = True,
         status_visible: bool = False,
-        certain: bool = False,
-        after: Sequence[Command] = (),
-        if_absent: str | None = None,
+        must_succeed: bool = False,
+        after_success_of: Sequence[Command] = (),
+        only_if_missing: str | None = None,
     ) -> None:
         self.words = words
         self.cwd = cwd  # None after a `cd` to somewhere unknown
@@ -85,11 +85,11 @@ class Command:
         self.runs_unknown_code = runs_unknown_code  # `eval "$x"`, `curl | sh`: the text it would run
         self.remote = remote  # behind `ssh` or `docker exec`: its paths are not this machine's
         self.background = background
-        self.shown = shown  # its output is the call's: not piped on, captured or redirected
+        self.output_shown = output_shown  # its output is the call's: not piped on, captured or redirected
         self.status_visible = status_visible  # the whole text cannot exit 0 unless this command does
-        self.certain = certain  # every later command runs only after this one has succeeded
-        self.after = after  # it runs only if these have succeeded: what `&&` puts before it
-        self.if_absent = if_absent  # it runs only if nothing is at this path: `[ -f x ] || ...`
+        self.must_succeed = must_succeed  # every later command runs only after this one has succeeded
+        self.after_success_of = after_success_of  # the commands that `&&` puts before it
+        self.only_if_missing = only_if_missing  # it runs only if nothing is at this path: `[ -f x ] || ...`
 
     @property
     def program(self) -> str:

@@ -8,6 +8,17 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
+SHELLS = frozenset("sh bash zsh dash ksh ash mksh pdksh yash posh rbash fish csh tcsh".split())
+DOWNLOADERS = frozenset(["curl", "wget", "wget2", "fetch", "aria2c", "http", "https", "xh", "curlie", "lynx"])
+_VERSIONED = ("ruby", "perl", "php", "bash", "ksh")
+
+
+def family(program: str) -> str:
+    """`python` for `python3.12`, and so on."""
+    program = program.removesuffix(".exe")
+    bare = program.rstrip("0123456789.")
+    return "python" if bare in ("python", "pypy") else bare if bare in _VERSIONED else program
+
 
 class Options:
     """`valued` names the options that take a value, with spaces between them.

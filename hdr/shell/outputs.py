@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import time
 
-from hdr.shell.files import note_write, path_of
-from hdr.shell.model import HOLE, Word
+from hdr.shell.files import path_of, record_write
+from hdr.shell.model import UNKNOWN, Word
 from hdr.shell.options import Options
 from hdr.util.text import shell_word
 
@@ -14,19 +14,18 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
-    from hdr.shell.programs import Call
-    from hdr.shell.scope import Outcome
+    from hdr.shell.walk_state import CommandContext, NextScopes
 
 _LONGEST_SEQUENCE = 256
 
 
-def write_output(call: Call) -> Outcome:
-    program = call.command.program
-    is_vague = program not in ("tee", "cat") and any(word.glob for word in call.arguments)
-    output = None if is_vague else _PRINTERS[program](call)
-    call.walker.budget.count(len(output or "") // 1000)
-    call.frame.write(HOLE if output is None else output)
-    return call.unchanged if output is None or HOLE in output else ([call.scope], [])
+def write_output(context: CommandContext) -> NextScopes:
+    program = context.command.program
+    is_vague = program not in ("tee", "cat") and any(word.glob for word in context.arguments)
+    output = None if is_vague else _PRINTERS[program](context)
+    context.walker.budget.count(len(output or "") // 1000)
+    context.frame.write(UNKNOWN if output is None else output)
+    return context.unchanged if output is None or UNKNOWN in output else ([context.scope], [])
 
 
 def _unescaped(text: str) -> str:
@@ -37,8 +36,8 @@ def _unescaped(text: str) -> str:
     return unescape(text)
 
 
-def _echo(call: Call) -> str:
-    texts, letters = [word.text for word in call.arguments], ""
+def _echo(context: CommandContext) -> str:
+    texts, letters = [word.text for word in context.arguments], ""
     while texts and len(texts[0]) > 1 and texts[0][0] == "-" and not texts[0][1:].strip("neE"):
         letters += texts.pop(0)
     line = " ".join(texts)
@@ -50,7 +49,7 @@ def printf(words: Sequence[Word]) -> str:
     form, *values = texts[texts[:1] == ["--"] :] or [""]
     first, *pieces = _unescaped(form).replace("%%", "\1").split("%")
     if any(piece[:1] not in ("s", "b", "d", "q") for piece in pieces) or len(form) * len(values) > 1_000_000:
-        return HOLE
+        return UNKNOWN
     output = []
     for start in range(0, max(len(values), 1) if pieces else 1, len(pieces) or 1):
         output.append(first.replace("\1", "%"))
@@ -63,49 +62,52 @@ def printf(words: Sequence[Word]) -> str:
 _CONVERSIONS: dict[str, Callable[[str], str]] = {"b": _unescaped, "q": shell_word}
 
 
-def _cat(call: Call) -> str:
-    stdin = HOLE if call.frame.stdin is None else call.frame.stdin
+def _cat(context: CommandContext) -> str:
+    stdin = UNKNOWN if context.frame.stdin is None else context.frame.stdin
     texts = [
-        stdin if word.text == "-" else word.content.text if word.content else HOLE for word in call.arguments
+        stdin if word.text == "-" else word.content.text if word.content else UNKNOWN
+        for word in context.arguments
     ]
     return "".join(texts) if texts else stdin
 
 
-def _tee(call: Call) -> str:
-    options = Options(call.arguments)
-    content = Word(HOLE if call.frame.stdin is None else call.frame.stdin, origin=call.frame.piped_from)
-    for target in () if call.frame.remote else options.operands:
-        note_write(call.walker, target, call.scope.cwd, content, appends=options.has("-a --append"))
+def _tee(context: CommandContext) -> str:
+    options = Options(context.arguments)
+    content = Word(
+        UNKNOWN if context.frame.stdin is None else context.frame.stdin, origin=context.frame.piped_from
+    )
+    for target in () if context.frame.remote else options.operands:
+        record_write(context.walker, target, context.scope.cwd, content, appends=options.has("-a --append"))
     return content.text
 
 
-def _mktemp(call: Call) -> str | None:
-    options = Options(call.arguments, "-p --suffix")
+def _mktemp(context: CommandContext) -> str | None:
+    options = Options(context.arguments, "-p --suffix")
     template = options.operands[0].text if options.operands else "tmp.XXX"
     folder = options.value("-p --tmpdir")
     if folder:
         template = os.path.join(folder.text, template)
     elif not options.operands or options.has("-t --tmpdir"):
-        given = call.variable("TMPDIR")
-        inherited = "" if call.frame.remote else call.walker.environ.get("TMPDIR")
+        given = context.variable("TMPDIR")
+        inherited = "" if context.frame.remote else context.walker.environ.get("TMPDIR")
         template = os.path.join((given.text if given else inherited) or "/tmp", template)
-    fresh = f"mktemp{len(call.walker.temporary) + 1}-fresh"
+    fresh = f"mktemp{len(context.walker.temporary_paths) + 1}-fresh"
     head, marks, tail = template.rpartition("XXX")
     name = head.rstrip("X") + fresh + tail if marks else f"{template}.{fresh}"
     name += "".join([suffix.text for suffix in options.values("--suffix")])
-    call.walker.temporary.append(path_of(Word(name), call.scope.cwd) or "")
+    context.walker.temporary_paths.append(path_of(Word(name), context.scope.cwd) or "")
     return name + "\n"
 
 
-def _dirname(call: Call) -> str | None:
-    operands = Options(call.arguments).operands
+def _dirname(context: CommandContext) -> str | None:
+    operands = Options(context.arguments).operands
     if not all(word.known for word in operands):
         return None
     return "".join([(os.path.dirname(word.text.rstrip("/") or word.text) or ".") + "\n" for word in operands])
 
 
-def _basename(call: Call) -> str | None:
-    options = Options(call.arguments)
+def _basename(context: CommandContext) -> str | None:
+    options = Options(context.arguments)
     if options.given or not options.operands or not all(word.known for word in options.operands):
         return None
     path, suffix, *_ = [word.text for word in options.operands] + [""]
@@ -113,60 +115,60 @@ def _basename(call: Call) -> str | None:
     return (name.removesuffix(suffix) or name) + "\n"
 
 
-def _realpath(call: Call) -> str | None:
-    options = Options(call.arguments)
-    resolves = options.has("-f -e -m") if options.given else call.command.program == "realpath"
-    cwd = call.scope.cwd
-    if not resolves or call.frame.remote or not all(path_of(word, cwd) for word in options.operands):
+def _realpath(context: CommandContext) -> str | None:
+    options = Options(context.arguments)
+    resolves = options.has("-f -e -m") if options.given else context.command.program == "realpath"
+    cwd = context.scope.cwd
+    if not resolves or context.frame.remote or not all(path_of(word, cwd) for word in options.operands):
         return None
     return "".join(
         [os.path.realpath(os.path.join(cwd or "/", word.text)) + "\n" for word in options.operands]
     )
 
 
-def _top_level(call: Call) -> str | None:
+def _top_level(context: CommandContext) -> str | None:
     from hdr.repo import find_root
 
-    if [word.text for word in call.arguments] != ["rev-parse", "--show-toplevel"] or call.frame.remote:
+    if [word.text for word in context.arguments] != ["rev-parse", "--show-toplevel"] or context.frame.remote:
         return None
-    root = find_root(os.path.realpath(call.scope.cwd)) if call.scope.cwd else None
+    root = find_root(os.path.realpath(context.scope.cwd)) if context.scope.cwd else None
     return root and root + "\n"
 
 
-def _seq(call: Call) -> str | None:
-    texts = [word.text for word in call.arguments]
+def _seq(context: CommandContext) -> str | None:
+    texts = [word.text for word in context.arguments]
     if len(texts) not in (1, 2) or not all(text.isdecimal() and len(text) < 10 for text in texts):
         return None
     numbers = range(int(texts[0]) if texts[1:] else 1, int(texts[-1]) + 1)
     return "".join([f"{number}\n" for number in numbers]) if len(numbers) <= _LONGEST_SEQUENCE else None
 
 
-def _date(call: Call) -> str | None:
+def _date(context: CommandContext) -> str | None:
     """Mostly part of a new name, as in `backup-$(date +%F)`."""
-    form = call.arguments[0].text if len(call.arguments) == 1 else ""
+    form = context.arguments[0].text if len(context.arguments) == 1 else ""
     if not form.startswith("+") or not (form.isascii() and form.isprintable()) or len(form) > 100:
         return None
     return time.strftime(form[1:].replace("%N", "000000000")) + "\n"
 
 
-def _base64(call: Call) -> str | None:
+def _base64(context: CommandContext) -> str | None:
     import binascii
 
-    options = Options(call.arguments)
-    if not options.has("-d -D --decode") or options.operands or HOLE in (call.frame.stdin or HOLE):
+    options = Options(context.arguments)
+    if not options.has("-d -D --decode") or options.operands or UNKNOWN in (context.frame.stdin or UNKNOWN):
         return None
     try:
-        return binascii.a2b_base64(call.frame.stdin or "").decode()
+        return binascii.a2b_base64(context.frame.stdin or "").decode()
     except ValueError:
         return None
 
 
-_PRINTERS: dict[str, Callable[[Call], str | None]] = {
+_PRINTERS: dict[str, Callable[[CommandContext], str | None]] = {
     "echo": _echo,
-    "printf": lambda call: printf(call.arguments),
+    "printf": lambda context: printf(context.arguments),
     "cat": _cat,
     "tee": _tee,
-    "pwd": lambda call: call.scope.cwd and call.scope.cwd + "\n",
+    "pwd": lambda context: context.scope.cwd and context.scope.cwd + "\n",
     "mktemp": _mktemp,
     "dirname": _dirname,
     "basename": _basename,

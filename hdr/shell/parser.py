@@ -3,20 +3,15 @@
 from __future__ import annotations
 
 from hdr.shell.model import BadSyntax
-from hdr.shell.scanner import ENDS_WORD, Budget, Scanner, is_name
-from hdr.shell.syntax import Assignment, Chain, Pipeline, Redirection, Script, Simple
+from hdr.shell.scanner import CLOSERS, Budget, Scanner, is_name
+from hdr.shell.syntax import Assignment, Chain, Pipeline, Script, Simple
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hdr.shell.syntax import Node, Token
+    from hdr.shell.syntax import Node, Part, Token
 
-OPENERS = frozenset(["{", "[[", "if", "for", "select", "while", "until", "case"])
-_CLOSERS = frozenset(["}", "then", "elif", "else", "fi", "do", "done", "esac"])
-_RESERVED = OPENERS | _CLOSERS | {"function", "coproc", "time", "!", "in", "]]"}
-_REDIRECTIONS = ("<<<", "<<-", "&>>", "<<", ">>", "<&", ">&", "<>", ">|", "&>", "<", ">")
 DECLARING = frozenset(["declare", "typeset", "local", "export", "readonly"])
 _TAKES_ARRAYS = DECLARING | {"alias", "eval", "let"}
-CHOSEN_DESCRIPTOR = 10  # for `{name}>file`
 
 
 def parse(
@@ -60,7 +55,7 @@ class Parser(Scanner):
         return script
 
     def _fill(self, script: Script) -> None:
-        while self.skip_lines() not in ("", ")", ";") and self.keyword() not in _CLOSERS:
+        while self.skip_lines() not in ("", ")", ";") and self.keyword() not in CLOSERS:
             node = self._chain()
             character = self.skip_blanks()
             script.items.append((node, character == "&"))
@@ -68,30 +63,6 @@ class Parser(Scanner):
                 self.at += 1
             elif character != "\n":
                 return
-
-    def keyword(self) -> str:
-        """The reserved word that stands here, if one does."""
-        ahead = self.text[self.at : self.at + 24].replace("\\\n", "")
-        for size, character in enumerate(ahead):
-            if character in ENDS_WORD:
-                ahead = "" if ahead.startswith(("<(", ">("), size) else ahead[:size]
-                break
-        return ahead if ahead in _RESERVED else ""
-
-    def take_keyword(self, word: str) -> bool:
-        if self.keyword() != word:
-            return False
-        for _ in word:
-            while self.take("\\\n"):
-                pass
-            self.at += 1
-        return True
-
-    def unexpected(self) -> BadSyntax:
-        found = self.text[self.at : self.at + 20].split()
-        if not found or self.peek() == "\n":
-            return self.error("the command ends too early")
-        return self.error(f"bash does not expect `{found[0]}`")
 
     def _chain(self) -> Node:
         links = [("&&", self._pipeline())]
@@ -186,32 +157,19 @@ class Parser(Scanner):
         self.at += 1
         return elements
 
-    def required_token(self) -> Token:
-        self.skip_blanks()
-        if not self.at_word():
-            raise self.unexpected()
-        return self.token()
+    def expansion(self, parts: list[Part], quoted: bool) -> None:
+        from hdr.shell.dollars import read_expansion
 
-    def redirection(self) -> Redirection | None:
-        start, first = self.at, self.peek()
-        if not first or first not in "<>&{0123456789":
-            return None
-        descriptor = None
-        if self.take("{"):
-            descriptor = CHOSEN_DESCRIPTOR if is_name(self.name()) and self.take("}") else None
-        elif (digits := self.name()).isdigit() and len(digits) < 10:
-            descriptor = int(digits)
-        if first in "<>&" or (descriptor is not None and self.peek() != "&"):
-            for operator in () if self.at_word() else _REDIRECTIONS:
-                if self.take(operator):
-                    return self._redirection(descriptor, operator)
-        self.at = start
-        return None
+        self.budget.count()
+        with self.budget.nested():
+            read_expansion(self, parts, quoted)
 
-    def _redirection(self, descriptor: int | None, operator: str) -> Redirection:
-        if descriptor is None:
-            descriptor = 0 if operator[0] == "<" else 1
-        redirection = Redirection(descriptor, operator, self.required_token())
-        if operator in ("<<", "<<-"):
-            self.heredocs.append(redirection)
-        return redirection
+    def extended_pattern(self, parts: list[Part]) -> None:
+        from hdr.shell.dollars import extended_pattern
+
+        extended_pattern(self, parts)
+
+    def read_heredocs(self) -> None:
+        from hdr.shell.heredocs import read_bodies
+
+        read_bodies(self)

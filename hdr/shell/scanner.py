@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from hdr.shell.model import BadSyntax, Unreadable
-from hdr.shell.syntax import Text, Token
+from hdr.shell.syntax import Redirection, Text, Token
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hdr.shell.syntax import Part, Redirection, Script
+    from hdr.shell.syntax import Node, Part, Script
 
 MOST_CHARACTERS = 4_000_000
 MOST_PIECES = 100_000
@@ -17,6 +17,12 @@ ENDS_WORD = frozenset(" \t\n;&|()<>")
 _SPECIAL = ENDS_WORD | frozenset("'\"\\$`")
 _SPECIAL_IN_QUOTES = frozenset('"\\$`')
 NAME_CHARACTERS = frozenset("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")
+
+OPENERS = frozenset(["{", "[[", "if", "for", "select", "while", "until", "case"])
+CLOSERS = frozenset(["}", "then", "elif", "else", "fi", "do", "done", "esac"])
+_RESERVED = OPENERS | CLOSERS | {"function", "coproc", "time", "!", "in", "]]"}
+_REDIRECTIONS = ("<<<", "<<-", "&>>", "<<", ">>", "<&", ">&", "<>", ">|", "&>", "<", ">")
+CHOSEN_DESCRIPTOR = 10  # for `{name}>file`
 
 
 def is_name(text: str) -> bool:
@@ -40,6 +46,9 @@ class Budget:
         self.pieces += pieces
         if self.pieces > MOST_PIECES:
             raise Unreadable(f"the command has more than {MOST_PIECES:,} words and expansions")
+
+    def nested(self) -> Budget:
+        return self
 
     def __enter__(self) -> None:
         if self.depth >= MOST_DEPTH:
@@ -69,6 +78,21 @@ class Scanner:
         return type(self)(text, self.budget, None)
 
     def whole(self, *, forgiving: bool = False) -> Script:
+        raise NotImplementedError
+
+    def script(self) -> Script:
+        raise NotImplementedError
+
+    def command(self) -> Node:
+        raise NotImplementedError
+
+    def expansion(self, parts: list[Part], quoted: bool) -> None:
+        raise NotImplementedError
+
+    def extended_pattern(self, parts: list[Part]) -> None:
+        raise NotImplementedError
+
+    def read_heredocs(self) -> None:
         raise NotImplementedError
 
     def error(self, problem: str, at: int | None = None) -> BadSyntax:
@@ -104,11 +128,6 @@ class Scanner:
                 self.read_heredocs()
         return character
 
-    def read_heredocs(self) -> None:
-        from hdr.shell.heredocs import read_bodies
-
-        read_bodies(self)
-
     def run_of(self, stops: frozenset[str]) -> str:
         """The characters before the next of `stops`."""
         text, start = self.text, self.at
@@ -143,9 +162,7 @@ class Scanner:
             if self.at_word():
                 self.special(parts)
             elif plain and plain[-1] in "?*+@!" and self.peek() == "(" and not self._at_empty_parentheses():
-                from hdr.shell.dollars import extended_pattern
-
-                extended_pattern(self, parts)
+                self.extended_pattern(parts)
             else:
                 return parts
 
@@ -198,12 +215,59 @@ class Scanner:
         if any(pieces) or len(parts) == before:
             parts.append(Text("".join(pieces), True))
 
-    def expansion(self, parts: list[Part], quoted: bool) -> None:
-        from hdr.shell.dollars import read_expansion
+    def keyword(self) -> str:
+        """The reserved word that stands here, if one does."""
+        ahead = self.text[self.at : self.at + 24].replace("\\\n", "")
+        for size, character in enumerate(ahead):
+            if character in ENDS_WORD:
+                ahead = "" if ahead.startswith(("<(", ">("), size) else ahead[:size]
+                break
+        return ahead if ahead in _RESERVED else ""
 
-        self.budget.count()
-        with self.budget:
-            read_expansion(self, parts, quoted)
+    def take_keyword(self, word: str) -> bool:
+        if self.keyword() != word:
+            return False
+        for _ in word:
+            while self.take("\\\n"):
+                pass
+            self.at += 1
+        return True
+
+    def unexpected(self) -> BadSyntax:
+        found = self.text[self.at : self.at + 20].split()
+        if not found or self.peek() == "\n":
+            return self.error("the command ends too early")
+        return self.error(f"bash does not expect `{found[0]}`")
+
+    def required_token(self) -> Token:
+        self.skip_blanks()
+        if not self.at_word():
+            raise self.unexpected()
+        return self.token()
+
+    def redirection(self) -> Redirection | None:
+        start, first = self.at, self.peek()
+        if not first or first not in "<>&{0123456789":
+            return None
+        descriptor = None
+        if self.take("{"):
+            descriptor = CHOSEN_DESCRIPTOR if is_name(self.name()) and self.take("}") else None
+        elif (digits := self.name()).isdigit() and len(digits) < 10:
+            descriptor = int(digits)
+        if first in "<>&" or (descriptor is not None and self.peek() != "&"):
+            for operator in () if self.at_word() else _REDIRECTIONS:
+                if self.take(operator):
+                    return self._redirection(descriptor, operator)
+        self.at = start
+        return None
+
+    def _redirection(self, descriptor: int | None, operator: str) -> Redirection:
+        if descriptor is None:
+            descriptor = 0 if operator[0] == "<" else 1
+        redirection = Redirection(descriptor, operator, self.required_token())
+        if operator in ("<<", "<<-"):
+            self.heredocs.append(redirection)
+        return redirection
 
 
 def add_text(parts: list[Part], text: str, quoted: bool) -> None:

@@ -2,55 +2,46 @@
 
 from __future__ import annotations
 
-from hdr.shell.commands import literal
-from hdr.shell.model import HOLE, Redirect, Word
+from hdr.shell.model import UNKNOWN, Redirect, Word
 from hdr.shell.parser import DECLARING
 from hdr.shell.syntax import Assignment, Substitution
+from hdr.shell.walk_state import Expansion, literal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from hdr.shell.commands import Walker
-    from hdr.shell.scope import Frame, Outcome, Scope
     from hdr.shell.syntax import Node, Redirection, Simple, Token
+    from hdr.shell.walk_state import Frame, NextScopes, Scope, Walker
 
 _SHOWN_DEVICES = ("/dev/stdout", "/dev/stderr", "/dev/tty", "/dev/fd/1", "/dev/fd/2")
 _FILE_OPERATORS = {"&>": ">", ">|": ">", ">&": ">", "&>>": ">>", "<&": "<"}
 
 
-class Expansion:
-    """Expands the words of one command. That can change its scope, as in `${x:=1}`."""
+def expand_words(expansion: Expansion, token: Token) -> list[Word]:
+    if word := literal(token):
+        return [word]
+    from hdr.shell.expansion import expand
 
-    def __init__(self, walker: Walker, scope: Scope, frame: Frame) -> None:
-        self.walker = walker
-        self.scope = scope
-        self.frame = frame
-        self.aborts = False  # `${x:?}` has found nothing, so the shell exits
-        self.passes_status = False  # `x=$(cmd)` fails when `cmd` does
-
-    def words(self, token: Token) -> list[Word]:
-        if word := literal(token):
-            return [word]
-        from hdr.shell.expansion import expand
-
-        return expand(self, token)
-
-    def text(self, token: Token) -> Word:
-        """Expand without splitting or globbing."""
-        if word := literal(token):
-            return word
-        from hdr.shell.expansion import expand_whole
-
-        return expand_whole(self, token)
-
-    def assign(self, assignment: Assignment) -> Word:
-        from hdr.shell.variables import assign
-
-        return assign(self, assignment)
+    return expand(expansion, token)
 
 
-def walk_simple(walker: Walker, node: Simple, scope: Scope, frame: Frame) -> Outcome:
+def expand_text(expansion: Expansion, token: Token) -> Word:
+    """Expand without splitting or globbing."""
+    if word := literal(token):
+        return word
+    from hdr.shell.expansion import expand_whole
+
+    return expand_whole(expansion, token)
+
+
+def _assign(expansion: Expansion, assignment: Assignment) -> Word:
+    from hdr.shell.expansion import assign
+
+    return assign(expansion, assignment)
+
+
+def walk_simple(walker: Walker, node: Simple, scope: Scope, frame: Frame) -> NextScopes:
     expansion = Expansion(walker, scope, frame)
     if not node.words and len(node.assignments) == 1 and len(node.assignments[0].parts) == 1:
         expansion.passes_status = True
@@ -61,15 +52,15 @@ def walk_simple(walker: Walker, node: Simple, scope: Scope, frame: Frame) -> Out
         if isinstance(token, Assignment):
             words.append(_declared(expansion, token, assigns=assigns))
         else:
-            words += expansion.words(token)
+            words += expand_words(expansion, token)
     redirected = Redirected(expansion, node.redirections)
     before = expansion.scope
-    variables = {assignment.name: expansion.assign(assignment) for assignment in node.assignments}
+    variables = {assignment.name: _assign(expansion, assignment) for assignment in node.assignments}
     scope = before if words else expansion.scope
     if expansion.aborts:
         walker.jumps.setdefault("exit", []).append(scope)
         return [], []
-    outcome: Outcome = [scope], [scope]
+    outcome: NextScopes = [scope], [scope]
     if words:
         outcome = walker.invoke(node, words, scope, redirected.frame, variables)
     redirected.finish(node)
@@ -78,7 +69,7 @@ def walk_simple(walker: Walker, node: Simple, scope: Scope, frame: Frame) -> Out
 
 def _declared(expansion: Expansion, assignment: Assignment, *, assigns: bool) -> Word:
     before = expansion.scope
-    value = expansion.assign(assignment)
+    value = _assign(expansion, assignment)
     if not assigns:
         expansion.scope = before
     text = f"{assignment.name}={value.text}"
@@ -106,39 +97,39 @@ class Redirected:
     def _apply(self, redirection: Redirection) -> None:
         operator, descriptor, token = redirection.operator, redirection.descriptor, redirection.target
         if operator.startswith("<<"):
-            body = self._expansion.text(token)
+            body = expand_text(self._expansion, token)
             if descriptor == 0:
                 text = body.text + ("\n" if operator == "<<<" else "")
-                self.frame = self.frame.but(stdin=text, piped_from=body.origin)
+                self.frame = self.frame.replace(stdin=text, piped_from=body.origin)
             return
         if len(token.parts) == 1 and isinstance(part := token.parts[0], Substitution) and part.sign == ">":
             self._readers.append(part)
             if descriptor == 1:
-                self.frame = self.frame.but(sink=self._sink, shown=False)
+                self.frame = self.frame.replace(captured_output=self._sink, output_shown=False)
             return
-        for target in self._expansion.words(token):
+        for target in expand_words(self._expansion, token):
             if operator in (">&", "<&") and (target.text.rstrip("-") or "0").isdigit():
                 if descriptor == 1 and target.text != "1":
-                    self.frame = self.frame.but(sink=None, shown=True)
+                    self.frame = self.frame.replace(captured_output=None, output_shown=True)
             else:
                 self._open(Redirect(_FILE_OPERATORS.get(operator, operator), target, descriptor))
 
     def _open(self, redirect: Redirect) -> None:
-        self.frame = self.frame.but(redirects=[*self.frame.redirects, redirect])
+        self.frame = self.frame.replace(redirects=[*self.frame.redirects, redirect])
         self._expansion.walker.budget.count(len(self.frame.redirects) // 10)
         target = redirect.target
         self.may_fail |= not target.text.startswith("/dev/")
         if redirect.descriptor == 0:
             content = target.content
-            if self._expansion.walker.files and not content:
+            if self._expansion.walker.written_files and not content:
                 from hdr.shell.files import content_of
 
                 content = content_of(self._expansion.walker, target, self._expansion.scope.cwd)
-            stdin = content.text if content and content.text.strip(HOLE) else None
-            self.frame = self.frame.but(stdin=stdin, piped_from=content.origin if content else ())
+            stdin = content.text if content and content.text.strip(UNKNOWN) else None
+            self.frame = self.frame.replace(stdin=stdin, piped_from=content.origin if content else ())
         elif redirect.descriptor == 1 and target.text not in _SHOWN_DEVICES:
             self._output = redirect
-            self.frame = self.frame.but(sink=self._sink, shown=False)
+            self.frame = self.frame.replace(captured_output=self._sink, output_shown=False)
 
     def finish(self, node: Node) -> None:
         walker, frame, scope = self._expansion.walker, self.frame, self._scope
@@ -149,10 +140,12 @@ class Redirected:
             return
         output = Word("".join(self._sink), origin=[*frame.piped_from, *ran])
         for reader in self._readers:
-            stdin = output.text if output.text.strip(HOLE) else None
-            fed = self._expansion.frame.aside().but(stdin=stdin, piped_from=output.origin)
-            walker.shell(reader.body, scope, fed)
+            stdin = output.text if output.text.strip(UNKNOWN) else None
+            fed = self._expansion.frame.optional().replace(stdin=stdin, piped_from=output.origin)
+            walker.walk_subshell(reader.body, scope, fed)
         if self._output and not frame.remote:
-            from hdr.shell.files import note_write
+            from hdr.shell.files import record_write
 
-            note_write(walker, self._output.target, scope.cwd, output, appends=self._output.operator == ">>")
+            record_write(
+                walker, self._output.target, scope.cwd, output, appends=self._output.operator == ">>"
+            )

@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-from hdr.shell.expansion import Fields, add_parts
-from hdr.shell.model import HOLE, Word
+from hdr.shell.model import UNKNOWN, Word
 from hdr.shell.patterns import matches
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from hdr.shell.simple import Expansion
     from hdr.shell.syntax import Parameter
+    from hdr.shell.walk_state import Expansion
 
 _LONGEST_VALUE = 512
 
 
-def transformed(expansion: Expansion, parameter: Parameter, values: Sequence[Word]) -> list[Word]:
-    fields = Fields("", "")
-    add_parts(expansion, parameter.argument, fields)
-    argument = fields.pattern()
+def transformed(
+    expansion: Expansion, parameter: Parameter, argument: str, values: Sequence[Word]
+) -> list[Word]:
     is_list = parameter.name in ("@", "*") or parameter.index is not None
     results = []
     for value in values:
@@ -27,7 +25,7 @@ def transformed(expansion: Expansion, parameter: Parameter, values: Sequence[Wor
         if (
             value.known
             and not value.glob
-            and HOLE not in argument
+            and UNKNOWN not in argument
             and len(value.text + argument) < _LONGEST_VALUE
         ):
             expansion.walker.budget.count(len(value.text) * len(argument) // 100)
@@ -36,7 +34,7 @@ def transformed(expansion: Expansion, parameter: Parameter, values: Sequence[Wor
                 if is_list and parameter.operator == ":"
                 else _apply(parameter.operator, argument, value.text)
             )
-        results.append(Word(HOLE, origin=value.origin) if text is None else Word(text))
+        results.append(Word(UNKNOWN, origin=value.origin) if text is None else Word(text))
     return results
 
 

@@ -3,37 +3,36 @@
 from __future__ import annotations
 
 from hdr.shell.launchers import LAUNCHERS, PACKAGE_TOOLS
-from hdr.shell.model import HOLE, Word
+from hdr.shell.model import UNKNOWN, Word
 from hdr.shell.options import Options, quoted, tail
-from hdr.shell.scope import Scope
+from hdr.shell.walk_state import Scope
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from hdr.shell.programs import Call
-    from hdr.shell.scope import Outcome
+    from hdr.shell.walk_state import CommandContext, NextScopes
 
 
-def unwrap(call: Call, name: str) -> Outcome:
-    first = len(call.walker.commands)
-    with call.walker.budget:
-        outcome = _module(call) if name == "python" else _Launch(call).follow(name, call.arguments)
-    if len(call.walker.commands) > first:
-        call.command.is_wrapper = True
+def unwrap(context: CommandContext, name: str) -> NextScopes:
+    first = len(context.walker.commands)
+    with context.walker.budget.nested():
+        outcome = _module(context) if name == "python" else _Launch(context).follow(name, context.arguments)
+    if len(context.walker.commands) > first:
+        context.command.is_wrapper = True
     else:
-        call.frame.write(HOLE)
-    return outcome or call.unchanged
+        context.frame.write(UNKNOWN)
+    return outcome or context.unchanged
 
 
 class _Launch:
-    def __init__(self, call: Call) -> None:
-        self.call = call
-        self.scope = call.scope
-        self.frame = call.frame
-        self.variables = dict(call.variables)
+    def __init__(self, context: CommandContext) -> None:
+        self.context = context
+        self.scope = context.scope
+        self.frame = context.frame
+        self.variables = dict(context.variables)
 
-    def follow(self, key: str, words: Sequence[Word]) -> Outcome | None:
+    def follow(self, key: str, words: Sequence[Word]) -> NextScopes | None:
         key = LAUNCHERS[key].get("same", key)
         fields = LAUNCHERS[key]
         traits, skips = fields.get("traits", "").split(), int(fields.get("skips", "0"))
@@ -76,23 +75,23 @@ class _Launch:
             rest = [Word("python"), *rest]
         if "package" in traits:
             rest = [_without_version(rest[0]), *rest[1:]]
-        outcome = self.call.walker.start(rest, self.scope, self.frame, self.variables)
+        outcome = self.context.walker.add_command(rest, self.scope, self.frame, self.variables)
         return outcome if "builtin" in traits else None
 
     def _enter(self, folder: Word | None, traits: list[str]) -> None:
         if "remote" in traits:
             self.scope, self.variables = Scope(None), {}
-            self.frame = self.frame.but(remote=True, redirects=())
+            self.frame = self.frame.replace(remote=True, redirects=())
         elif folder:
-            from hdr.shell.folders import folder_named
+            from hdr.shell.folders import resolve_folder
 
-            self.scope = self.scope.but(cwd=folder_named(folder, self.scope.cwd))
+            self.scope = self.scope.replace(cwd=resolve_folder(folder, self.scope.cwd))
         if "background" in traits:
-            self.frame = self.frame.aside().but(background=True)
+            self.frame = self.frame.optional().replace(background=True)
 
     def _assign(self, words: list[Word], options: Options) -> list[Word]:
         for unset in options.values("--unset") + (
-            options.values("-u") if self.call.command.program == "env" else []
+            options.values("-u") if self.context.command.program == "env" else []
         ):
             self.variables.pop(unset.text, None)
         for number, word in enumerate(words):
@@ -106,26 +105,26 @@ class _Launch:
     def _shell_scope(self) -> Scope:
         from hdr.shell.shells import child_scope
 
-        return child_scope(self.call, (), self.variables).but(cwd=self.scope.cwd)
+        return child_scope(self.context, (), self.variables).replace(cwd=self.scope.cwd)
 
-    def _run_text(self, words: Sequence[Word]) -> Outcome:
+    def _run_text(self, words: Sequence[Word]) -> NextScopes:
         from hdr.shell.shells import as_one, run_text
 
-        run_text(self.call, as_one(words), self._shell_scope(), self.frame)
-        return self.call.unchanged
+        run_text(self.context, as_one(words), self._shell_scope(), self.frame)
+        return self.context.unchanged
 
-    def _run_each(self, words: Sequence[Word]) -> Outcome:
+    def _run_each(self, words: Sequence[Word]) -> NextScopes:
         from hdr.shell.shells import run_text
 
         for word in words:
-            run_text(self.call, word, self._shell_scope(), self.frame.aside(), forgiving=True)
-        return self.call.unchanged
+            run_text(self.context, word, self._shell_scope(), self.frame.optional(), forgiving=True)
+        return self.context.unchanged
 
-    def _run_input(self) -> Outcome:
+    def _run_input(self) -> NextScopes:
         from hdr.shell.shells import run_input
 
-        run_input(self.call, self._shell_scope(), self.frame)
-        return self.call.unchanged
+        run_input(self.context, self._shell_scope(), self.frame)
+        return self.context.unchanged
 
 
 def _is_plain(word: Word) -> bool:
@@ -138,9 +137,9 @@ def _without_version(word: Word) -> Word:
     return word if name == word.text else Word(name, source=word.source, span=word.span, origin=word.origin)
 
 
-def _module(call: Call) -> Outcome | None:
+def _module(context: CommandContext) -> NextScopes | None:
     """`python -m pip` runs `pip`. The span of that word covers all three, so that a rewrite is sound."""
-    words = call.command.words
+    words = context.command.words
     at = 1
     while at < len(words) and (text := words[at].text).startswith("-") and text not in ("-", "--"):
         letter = "" if text.startswith("--") else next((c for c in text if c in "cmWX"), "")
@@ -156,6 +155,6 @@ def _module(call: Call) -> Outcome | None:
             module = Word(
                 (attached or words[at - 1].text).removesuffix(".__main__"), source=source, span=span
             )
-            call.walker.start([module, *words[at:]], call.scope, call.frame, call.variables)
+            context.walker.add_command([module, *words[at:]], context.scope, context.frame, context.variables)
             break
     return None

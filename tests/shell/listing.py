@@ -1,7 +1,7 @@
 """Shows the commands of a text briefly."""
 
 from hdr.shell.commands import commands_of
-from hdr.shell.model import HOLE
+from hdr.shell.model import UNKNOWN
 
 HOME = "/home/dev"
 
@@ -12,7 +12,7 @@ def commands(text, cwd="/", **environ):
 
 def spelled(command):
     """Its words with `|` between them, and `?` for each hole."""
-    return "|".join(word.text.replace(HOLE, "?") for word in command.words)
+    return "|".join(word.text.replace(UNKNOWN, "?") for word in command.words)
 
 
 def runs_of(program, text, cwd="/", **environ):

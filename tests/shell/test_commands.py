@@ -234,7 +234,12 @@ def test_the_status_is_hidden(text):
 
 def test_a_command_knows_what_has_succeeded_before_it():
     listed = runs_of("zap", "a && sudo b && zap; c || d && zap; e && f || zap; g | h && zap")
-    assert [[before.program for before in command.after] for command in listed] == [["a", "b"], [], [], []]
+    assert [[before.program for before in command.after_success_of] for command in listed] == [
+        ["a", "b"],
+        [],
+        [],
+        [],
+    ]
 
 
 def test_a_command_knows_its_surroundings():
@@ -245,7 +250,7 @@ def test_a_command_knows_its_surroundings():
         (2, ">>", "log"),
     ]
     assert (command.stdin, [spelled(source) for source in command.piped_from]) == ("hi\n", ["echo|hi"])
-    assert (command.background, command.shown) == (True, False)
+    assert (command.background, command.output_shown) == (True, False)
 
 
 @pytest.mark.parametrize(

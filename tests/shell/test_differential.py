@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hdr.shell.commands import commands_of
-from hdr.shell.model import HOLE, Unreadable
+from hdr.shell.model import UNKNOWN, Unreadable
 from hdr.shell.parser import parse
 from hdr.shell.patterns import matches
 from hdr.shell.syntax import Simple, Token
@@ -135,10 +135,10 @@ def foresees(command, run):
     texts = [word.text for word in command.words[1:]]
     if command.cwd not in (cwd, None):
         return False
-    if HOLE not in "".join(texts):
+    if UNKNOWN not in "".join(texts):
         return (len(texts), "|".join(texts)) == (int(count), arguments)
     # A hole may stand for several words, or be empty and let `$(...)` drop the line break before it.
-    pattern = "".join("*" if c == HOLE else "\\" + c for c in "".join(texts) if c != "\n")
+    pattern = "".join("*" if c == UNKNOWN else "\\" + c for c in "".join(texts) if c != "\n")
     return matches(pattern, arguments.replace("|", "").replace("\n", ""))
 
 

@@ -7,7 +7,7 @@ import os
 from hdr.effects import options
 from hdr.effects.invocation import is_dotenv
 from hdr.repo import GitError, WorkTree, find_root
-from hdr.shell.model import HOLE, Unreadable, Word
+from hdr.shell.model import UNKNOWN, Unreadable, Word
 from hdr.util.paths import is_under
 
 TYPE_CHECKING = False
@@ -63,7 +63,7 @@ class Git:
         variables = self.call.command.variables
         for name, key in variables.items():
             if name.startswith("GIT_CONFIG_KEY_"):
-                self.settings[key.lower()] = variables.get(name.replace("KEY", "VALUE"), HOLE)
+                self.settings[key.lower()] = variables.get(name.replace("KEY", "VALUE"), UNKNOWN)
         for pair in variables.get("GIT_CONFIG_PARAMETERS", "").replace("'='", "=").split("'")[1::2]:
             self._set(pair)
         if "GIT_WORK_TREE" in variables:
@@ -86,7 +86,7 @@ class Git:
                 self._set(value.text)
             elif name == "--config-env" and value:
                 key, _, variable = value.text.rpartition("=")
-                self.settings[key.lower()] = call.command.variables.get(variable, HOLE)
+                self.settings[key.lower()] = call.command.variables.get(variable, UNKNOWN)
             elif name == "--work-tree":
                 self._work_tree = value
             elif name == "--git-dir":
@@ -181,7 +181,7 @@ def _expand_alias(git: Git) -> bool:
 
     call = git.call
     text = git.setting(f"alias.{git.verb.lower()}") if git.verb.replace("-", "").isalnum() else None
-    if not text or HOLE in text:
+    if not text or UNKNOWN in text:
         return False
     if text.startswith("!"):
         from hdr.util.text import shell_word
@@ -209,7 +209,7 @@ def _plan_reading(git: Git) -> bool:
         git.verb in _LISTING.split() or texts[:1] in (["--help"], ["-h"]) or _only_lists(git.verb, call)
     ):
         return False
-    git.scene.shows_content |= call.command.shown
+    git.scene.shows_content |= call.command.output_shown
     return True
 
 

@@ -11,7 +11,7 @@ from hdr.effects.git.pathspecs import WHOLE_TREE, discard, reach
 from hdr.effects.git.refs import plan_moved_branch
 from hdr.effects.model import Effect
 from hdr.effects.wildcards import has_wildcard
-from hdr.shell.model import HOLE, Word
+from hdr.shell.model import UNKNOWN, Word
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -152,5 +152,5 @@ def plan_read_tree(git: Git) -> None:
 def plan_checkout_index(git: Git) -> None:
     arguments = git.call.parse("--prefix", plain="--force --all --stdin")
     if arguments.has("-f", "--force") and not arguments.has("--prefix"):
-        everything = [Word(HOLE if arguments.has("--stdin") else ".")]
+        everything = [Word(UNKNOWN if arguments.has("--stdin") else ".")]
         discard(git, "tracked", arguments.operands or everything)

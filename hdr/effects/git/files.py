@@ -119,7 +119,7 @@ def plan_stash(git: Git) -> None:
             note_saved(git, "untracked", *(["ignored"] if everything else []), paths=paths)
     elif verb in ("apply", "pop", "branch"):
         git.scene.forget_saved()
-        notes["stash"] = f"applied {entry.text}" if verb == "apply" and git.call.command.certain else ""
+        notes["stash"] = f"applied {entry.text}" if verb == "apply" and git.call.command.must_succeed else ""
     elif verb == "clear" or (verb == "drop" and notes.get("stash") != f"applied {entry.text}"):
         action = git.call.act("git.drop-stash", "every stash" if verb == "clear" else entry.source)
         is_plain = verb == "drop" and entry.known

@@ -12,7 +12,7 @@ import os
 from hdr.effects.model import Effect
 from hdr.effects.scene import resolve
 from hdr.effects.wildcards import has_wildcard
-from hdr.shell.model import HOLE, Word
+from hdr.shell.model import UNKNOWN, Word
 from hdr.util.paths import is_under, relative
 
 TYPE_CHECKING = False
@@ -91,7 +91,7 @@ def _literal_folder(path: str) -> str:
 
 def _resolve(git: Git, word: Word, cwd: str, root: str) -> list[tuple[list[str], str]]:
     """A pathspec's magic, other than `top`, and its absolute path or pattern."""
-    if word.text.startswith(HOLE) or (not word.known and word.text.startswith(":")):
+    if word.text.startswith(UNKNOWN) or (not word.known and word.text.startswith(":")):
         from hdr.effects.holes import listed_for
 
         listed = listed_for(git.call, word, whole_folders=True)
@@ -100,7 +100,7 @@ def _resolve(git: Git, word: Word, cwd: str, root: str) -> list[tuple[list[str],
         return [([], path) for path in paths if is_under(path, root)]
     if word.glob and (found := git.call.paths(word)) and os.path.lexists(found[0]):
         return [([], os.path.normpath(path)) for path in found]
-    magic, text = _split_magic(word.text.replace(HOLE, "*"))
+    magic, text = _split_magic(word.text.replace(UNKNOWN, "*"))
     path = os.path.normpath(os.path.join(root if "top" in magic else cwd, text))
     if not is_under(path, root):
         path = os.path.realpath(path)
