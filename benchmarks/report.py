@@ -58,8 +58,8 @@ def write_history(project, sample, events, per_session):
             session.memory.update(
                 harness="claude", id=f"past-{number}", head={"seq": per_session, "hash": link}
             )
-            session.join(workspace.folder, workspace.root)
-    Session.of(workspace.state, "claude", "latest").join(workspace.folder, workspace.root)
+            session.join(workspace.tree_state, workspace.root)
+    Session.of(workspace.state, "claude", "latest").join(workspace.tree_state, workspace.root)
 
 
 def measure(project, *arguments):

@@ -14,7 +14,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from hdr.policy.inforce import policy_in_force
+from hdr.policy.active import active_policy
 from hdr.snapshots import capture
 from hdr.snapshots.store import Store
 from hdr.state.session import Session
@@ -44,7 +44,7 @@ class Repository:
             (self.root / f"notes{number}.txt").write_text(f"note {number}\n")
         time.sleep(1.1)  # until then, git reads the files that are as new as its index
         self.git("status")
-        self.settings = policy_in_force(self.workspace()).settings["snapshots"]
+        self.settings = active_policy(self.workspace()).settings["snapshots"]
         self.session, self.steps = Session(self.workspace().state, "benchmark"), 0
 
     def git(self, *arguments: str, stdin: str = "") -> None:
@@ -54,7 +54,7 @@ class Repository:
         )
 
     def workspace(self) -> Workspace:
-        return Workspace(str(self.root), self.env, patience=120)
+        return Workspace(str(self.root), self.env, timeout=120)
 
     def step(self, change: Callable[[], object], target: str = "") -> tuple[float, float]:
         """The milliseconds before and after a call."""

@@ -89,7 +89,7 @@ class Exchange:
             while unsent:
                 unsent = unsent[os.write(self._stdout, unsent) :]
             if self._is_late:
-                from hdr.util.child import kill_running
+                from hdr.util.child_process import kill_running
 
                 kill_running()
         finally:

@@ -10,7 +10,7 @@ from hdr.gate.judge import judge
 from hdr.gate.match import Place
 from hdr.gate.record import Answers, Recalled
 from hdr.gate.verdict import Hit, Verdict
-from hdr.policy.inforce import policy_in_force
+from hdr.policy.active import active_policy
 from hdr.policy.model import Rule
 from hdr.repo import find_root
 from hdr.util.paths import is_under, read_bytes
@@ -75,13 +75,13 @@ class LiveFacts:
     def adds(self, effect: Effect, pattern: str) -> bool:
         if effect.edit is None:
             return False
-        from hdr.util import timed
+        from hdr.util import timed_regex
 
         try:
             current = read_bytes(effect.path) if effect.path and effect.edit.content else None
         except OSError:
             current = None
-        found = timed.search(pattern, effect.edit.added_text((current or b"").decode(errors="replace")))
+        found = timed_regex.search(pattern, effect.edit.added_text((current or b"").decode(errors="replace")))
         self.answers.additions[id(effect), pattern] = found
         return found
 
@@ -122,12 +122,12 @@ def judge_effects(
     facts = facts or LiveFacts(workspace, session)
     today = time.strftime("%Y-%m-%d")
     verdict = _strictest(
-        effects, policies or policy_in_force(workspace).policies, facts, place_of(workspace), today
+        effects, policies or active_policy(workspace).policies, facts, place_of(workspace), today
     )
     for root in _other_roots(workspace, effects) if policies is None else ():
         other = Workspace(root, workspace.environ)
         inside = [e for e in effects if e.kind == "use" or (e.path and is_under(e.path, root))]
-        theirs = _strictest(inside, policy_in_force(other).policies, facts, place_of(other), today)
+        theirs = _strictest(inside, active_policy(other).policies, facts, place_of(other), today)
         verdict = verdict.merged(Verdict([hit for hit in theirs.hits if hit.rule.paths or hit.rule.content]))
     return verdict
 

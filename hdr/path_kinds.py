@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from hdr.util.paths import lineage
+from hdr.util.paths import path_prefixes
 
 # Nobody keeps work in these, ignored or not.
 _CACHES = frozenset(
@@ -80,7 +80,7 @@ def is_local_data(path: str) -> bool:
 
 def marked_folder(root: str, path: str) -> str:
     """The folder on the way to a relative path that a tool has marked as its own, if there is one."""
-    folders = lineage(path.rstrip("/"))
+    folders = path_prefixes(path.rstrip("/"))
     return next((f for f in folders if any(os.path.exists(f"{root}/{f}/{mark}") for mark in _MARKERS)), "")
 
 

@@ -11,9 +11,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping, Sequence
 
-    from hdr.util.child import Child
+    from hdr.util.child_process import ChildProcess
 
-HOOK_PATIENCE = 8.0
+HOOK_GIT_TIMEOUT = 8.0
 # Set when hdr runs inside a Git hook, and wrong for any other repository than that one.
 _LOCATING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
 _QUIET = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
@@ -57,12 +57,12 @@ def find_root(path: str) -> str | None:
 
 
 class WorkTree:
-    def __init__(self, root: str, environ: Mapping[str, str], patience: float = HOOK_PATIENCE) -> None:
+    def __init__(self, root: str, environ: Mapping[str, str], timeout: float = HOOK_GIT_TIMEOUT) -> None:
         self.root = root
-        self.patience = patience
+        self.timeout = timeout
         self._environ = {name: value for name, value in environ.items() if name not in _LOCATING} | _QUIET
         self._statuses: dict[tuple[str, ...], Status] = {}
-        self._started: dict[tuple[str, ...], Child] = {}
+        self._started: dict[tuple[str, ...], ChildProcess] = {}
         self._failure: GitError | None = None
         self._git_dir = self._common_dir = ""
 
@@ -161,12 +161,12 @@ class WorkTree:
         said = complaint.decode(errors="replace").strip().partition("\n")[0]
         return GitError(f"git {arguments[0]} failed: {said}", hint="Check that `git status` works there.")
 
-    def _start(self, arguments: Sequence[str], variables: Mapping[str, str]) -> Child:
-        from hdr.util.child import Child
+    def _start(self, arguments: Sequence[str], variables: Mapping[str, str]) -> ChildProcess:
+        from hdr.util.child_process import ChildProcess
 
         # With no protocol allowed, a partial clone cannot wait on a fetch.
         command = ["git", "-C", self.root, "-c", "protocol.allow=never", *arguments]
-        return Child(command, {**self._environ, **variables})
+        return ChildProcess(command, {**self._environ, **variables})
 
     def _run(
         self, arguments: Sequence[str], stdin: bytes, variables: Mapping[str, str] | None = None
@@ -175,10 +175,10 @@ class WorkTree:
         if self._failure is None:
             try:
                 child = self._started.pop(tuple(arguments), None) or self._start(arguments, variables or {})
-                return child.finish(stdin, self.patience)
+                return child.finish(stdin, self.timeout)
             except TimeoutError:
                 self._failure = GitError(
-                    f"git gave no answer within {self.patience:g} s", hint="See why `git status` is slow."
+                    f"git gave no answer within {self.timeout:g} s", hint="See why `git status` is slow."
                 )
             except OSError as error:
                 self._failure = GitError(f"git cannot be started ({error.strerror})", hint="Put git on PATH.")

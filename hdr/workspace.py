@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from hdr.repo import HOOK_PATIENCE, WorkTree, find_root
+from hdr.repo import HOOK_GIT_TIMEOUT, WorkTree, find_root
 from hdr.state.home import State
 from hdr.util.errors import HdrError
 from hdr.util.paths import home_of, relative
@@ -14,25 +14,26 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-    from hdr.policy.inforce import InForce
-
 
 class Workspace:
-    def __init__(self, cwd: str, environ: Mapping[str, str], patience: float = HOOK_PATIENCE) -> None:
+    def __init__(self, cwd: str, environ: Mapping[str, str], timeout: float = HOOK_GIT_TIMEOUT) -> None:
         self.cwd = os.path.realpath(cwd)
         self.environ = environ
         self.home = home_of(environ)
         root = find_root(self.cwd)
-        self.tree = WorkTree(root, environ, patience) if root else None
+        self.tree = WorkTree(root, environ, timeout) if root else None
         self.root = root or self.cwd
         self.state = State(environ)
-        self.folder = self.state.tree(self.root)  # lock this before a session, never after
-        self.policy: InForce | None = None  # kept here by `policy_in_force`
-        self.watched = False  # a hook is at work, so what it first finds is remembered
+        # hdr's stored state for this work tree. Lock it before a session, never after.
+        self.tree_state = self.state.tree(self.root)
+        # Filled by `hdr.policy.active.active_policy`. Set it to None to have the policy loaded again.
+        self.cached_policy: object = None
+        # Only a hook accepts a policy that hdr sees for the first time. Commands for people store nothing.
+        self.in_hook = False
 
     @property
     def ignores_case(self) -> bool:
-        """Whether the file system takes `SPEC/a` for `spec/a`."""
+        """Whether the file system treats `SPEC/a` and `spec/a` as the same file."""
         return os.path.lexists(f"{self.root}/.GIT") if self.tree else sys.platform == "darwin"
 
     def require_tree(self) -> WorkTree:

@@ -15,10 +15,10 @@ from hdr.util.text import shell_word
 from hdr.workspace import Workspace
 
 
-def check_branch(ws: Workspace, base: str, *, may_mend_policy: bool = False) -> Outcome:
-    repository = ws.require_tree()
+def check_branch(workspace: Workspace, base: str, *, may_mend_policy: bool = False) -> Outcome:
+    repository = workspace.require_tree()
     try:
-        return _check_branch(ws, repository, base, may_mend_policy)
+        return _check_branch(workspace, repository, base, may_mend_policy)
     except GitError:
         promisor = repository.try_git("config", "--name-only", "--get-regexp", r"^remote\..*\.promisor$")
         if not promisor:
@@ -30,16 +30,16 @@ def check_branch(ws: Workspace, base: str, *, may_mend_policy: bool = False) -> 
     )
 
 
-def _check_branch(ws: Workspace, repository: WorkTree, base: str, may_mend_policy: bool) -> Outcome:
+def _check_branch(workspace: Workspace, repository: WorkTree, base: str, may_mend_policy: bool) -> Outcome:
     commit, fork = _commits(repository, base)
     head = Tree.of_commit(repository, "HEAD")
     policy = _policy(Tree.of_commit(repository, commit), base, head if may_mend_policy else None)
     old, working = Tree.of_commit(repository, fork), head.with_uncommitted()
-    items = _judge(Diff(ws, old, head), policy)
+    items = _judge(Diff(workspace, old, head), policy)
     if working.entries != head.entries:
         # Both count: what is committed gets pushed, and what is not yet is what a person means to check.
         told = {(item.id, item.level, path) for item in items for path in item.paths}
-        for item in _judge(Diff(ws, old, working), policy):
+        for item in _judge(Diff(workspace, old, working), policy):
             is_news = any(
                 told.isdisjoint({(item.id, item.level, p), (item.id, "error", p)}) for p in item.paths
             )
@@ -49,14 +49,14 @@ def _check_branch(ws: Workspace, repository: WorkTree, base: str, may_mend_polic
     return Outcome(f"the change since {base}", items, unchecked(policy, items), commit, fork)
 
 
-def check_staged(ws: Workspace, *, may_mend_policy: bool = False) -> Outcome:
-    repository = ws.require_tree()
+def check_staged(workspace: Workspace, *, may_mend_policy: bool = False) -> Outcome:
+    repository = workspace.require_tree()
     head = repository.commit_of("HEAD")
-    old, new = Tree.of_commit(repository, head), Tree.of_index(repository, _index_variables(ws))
+    old, new = Tree.of_commit(repository, head), Tree.of_index(repository, _index_variables(workspace))
     if merging := repository.commit_of("MERGE_HEAD"):
         _take_merged(old, new, merging)
     policy = _policy(old, "HEAD", new if may_mend_policy else None)
-    items = _judge(Diff(ws, old, new), policy)
+    items = _judge(Diff(workspace, old, new), policy)
     return Outcome("the staged changes", items, unchecked(policy, items), head, head)
 
 
@@ -92,11 +92,11 @@ def _policy(tree: Tree, name: str, mended: Tree | None) -> Policy:
         raise HdrError(f"the policy of {name} does not load:\n{error.message}", hint=hint) from None
 
 
-def _index_variables(ws: Workspace) -> dict[str, str]:
+def _index_variables(workspace: Workspace) -> dict[str, str]:
     """During `git commit -a` or `git commit PATH`, a hook is told of a temporary index."""
-    index = ws.environ.get("GIT_INDEX_FILE")
-    is_own = index and find_root(os.getcwd()) == ws.root
-    return {"GIT_INDEX_FILE": os.path.join(ws.root, index)} if index and is_own else {}
+    index = workspace.environ.get("GIT_INDEX_FILE")
+    is_own = index and find_root(os.getcwd()) == workspace.root
+    return {"GIT_INDEX_FILE": os.path.join(workspace.root, index)} if index and is_own else {}
 
 
 def _commits(repository: WorkTree, base: str) -> tuple[str, str]:

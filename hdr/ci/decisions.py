@@ -24,7 +24,7 @@ from hdr.policy.model import Policy
 from hdr.policy.problems import PolicyError, Problem
 from hdr.policy.sources import PROJECT_FILE
 from hdr.util.paths import is_under
-from hdr.util.text import some
+from hdr.util.text import short_list
 
 HISTORY = "core.history"
 
@@ -59,7 +59,7 @@ def judged_decisions(diff: Diff, policy: Policy, proposed: Policy | None) -> Ite
         result = evaluate_in(diff.new, decision)
         is_as_before = result[0] != "PASS" and evaluate_in(diff.old, decision) == result
         # A commit lacks what only a checkout has: a submodule's files, LFS content, converted line endings.
-        if is_as_before and (on_disk := evaluate(diff.ws, decision))[0] == "PASS":
+        if is_as_before and (on_disk := evaluate(diff.workspace, decision))[0] == "PASS":
             result = on_disk
         edited = edits_under(diff, decision)
         item = edited or decision_item(decision, *result)
@@ -67,7 +67,7 @@ def judged_decisions(diff: Diff, policy: Policy, proposed: Policy | None) -> Ite
         if item.level == "error" and is_as_before and not edited and not is_new:
             item.soften("warning", "it failed before this change too")
         elif item.level == "error":
-            item.heed(diff.judge(decision_effects(diff.ws.root, item), policy))
+            item.heed(diff.judge(decision_effects(diff.workspace.root, item), policy))
         yield item
 
 
@@ -84,7 +84,7 @@ def edits_under(diff: Diff, decision: dict[str, Any]) -> Item | None:
     edited = [p for p in inside if breaks_append_only(p, diff.old.content(p), diff.new.content(p))]
     if not edited:
         return None
-    changes = some([diff.describe(path) for path in edited], 5)
+    changes = short_list([diff.describe(path) for path in edited], 5)
     return replace(decision_item(decision, "FAIL", f"{decision['title']}: {changes}"), paths=edited)
 
 
@@ -130,5 +130,7 @@ def _lost_hooks(diff: Diff) -> Iterator[tuple[str, list[str]]]:
         if path in diff.paths:
             old, new = diff.old.content(path), diff.new.content(path)
             # A branch may bring the entries that a newer hdr writes, so only their events are compared.
-            if lost := weakening(diff.ws, harness, f"{diff.ws.root}/{path}", old, new, renewed=True):
+            if lost := weakening(
+                diff.workspace, harness, f"{diff.workspace.root}/{path}", old, new, renewed=True
+            ):
                 yield f"in {path}, {lost}", [path]

@@ -12,76 +12,77 @@ from hdr.ci.model import POLICY, Item, Outcome, Unchecked
 from hdr.ci.rules import Diff
 from hdr.ci.trees import Tree
 from hdr.judging import judge_effects
+from hdr.policy.active import active_policy
 from hdr.policy.compile import compile_policy
-from hdr.policy.inforce import policy_in_force
 from hdr.policy.loosening import loosenings
 from hdr.policy.problems import PolicyError
 from hdr.policy.sources import PROJECT_FILE, read_sources
 from hdr.state.session import latest_session
-from hdr.util.text import some
+from hdr.util.text import short_list
 from hdr.workspace import Workspace
 
 
-def check_work_tree(ws: Workspace) -> Outcome:
-    catch_up(ws)
+def check_work_tree(workspace: Workspace) -> Outcome:
+    catch_up(workspace)
     outcome = Outcome("the work tree")
-    outcome.items += _findings(ws) if ws.tree else ()
+    outcome.items += _findings(workspace) if workspace.tree else ()
     try:
-        compile_policy(read_sources(ws))
+        compile_policy(read_sources(workspace))
     except PolicyError as error:
         # An open finding on the file says more, and the accepted policy still stands.
         outcome.is_complete = bool(outcome.items)
         outcome.items += map(problem_item, error.problems)
-    policies = policy_in_force(ws).policies
+    policies = active_policy(workspace).policies
     if not outcome.items and (loosened := loosenings(policies[0], policies[-1])):
         message = (
-            f"The policy files are looser than the accepted policy, which still applies: {some(loosened)}"
+            "The policy files are looser than the accepted policy, which still "
+            f"applies: {short_list(loosened)}"
         )
         advice = "`hdr accept --policy` accepts them."
         outcome.items.append(Item(POLICY, "warning", message, PROJECT_FILE, [PROJECT_FILE], advice=advice))
     found = {item.id for item in outcome.items}
-    is_watched = ws.tree is not None and has_baseline(ws)
-    for decision in policy_in_force(ws).decisions:
+    is_watched = workspace.tree is not None and has_baseline(workspace)
+    for decision in active_policy(workspace).decisions:
         is_append_only = decision["check"]["kind"] == "append_only"
-        if is_append_only and ws.tree is None:
+        if is_append_only and workspace.tree is None:
             outcome.unchecked.append(Unchecked(decision["id"], decision["source"], "this is no repository"))
         elif decision["id"] not in found:
-            item = decision_item(decision, *evaluate(ws, decision))
+            item = decision_item(decision, *evaluate(workspace, decision))
             if is_append_only and not is_watched:
-                item = edits_under(_uncommitted(ws), decision) or item
+                item = edits_under(_uncommitted(workspace), decision) or item
             if item.level == "error":
-                item.heed(judge_effects(ws, decision_effects(ws.root, item)))
+                item.heed(judge_effects(workspace, decision_effects(workspace.root, item)))
             outcome.items.append(item)
     if is_watched:
-        outcome.items += _weakened_tests(ws)
+        outcome.items += _weakened_tests(workspace)
     else:
         why = "no hook has run here, so there is no baseline; `hdr check --base REF` needs none"
         outcome.unchecked.append(Unchecked("guarded files", "baseline", why))
     return outcome
 
 
-def _uncommitted(ws: Workspace) -> Diff:
+def _uncommitted(workspace: Workspace) -> Diff:
     """With no baseline, the last commit stands in for it."""
-    repository = ws.require_tree()
+    repository = workspace.require_tree()
     head = Tree.of_commit(repository, repository.commit_of("HEAD"))
-    return Diff(ws, head, head.with_uncommitted())
+    return Diff(workspace, head, head.with_uncommitted())
 
 
-def _findings(ws: Workspace) -> Iterator[Item]:
-    for finding in open_findings(ws):
+def _findings(workspace: Workspace) -> Iterator[Item]:
+    for finding in open_findings(workspace):
         item = Item(finding.id, "error", finding.message, finding.source, list(finding.paths))
         item.is_undecided = finding.status == "ERROR"
         if item.paths and not item.is_undecided:
-            item.advice = f"`{restore_command(ws, item.paths)}` takes it back; `hdr accept` keeps it."
+            item.advice = f"`{restore_command(workspace, item.paths)}` takes it back; `hdr accept` keeps it."
         yield item
 
 
-def _weakened_tests(ws: Workspace) -> Iterator[Item]:
+def _weakened_tests(workspace: Workspace) -> Iterator[Item]:
     """Where they only warn, the latest session's; where they are denied, until they are put right."""
-    latest = latest_session(ws.state, ws.folder)
-    for session, weakenings in review.open_weakenings(ws):
+    latest = latest_session(workspace.state, workspace.tree_state)
+    for session, weakenings in review.open_weakenings(workspace):
         for path, found in review.by_path(weakenings).items():
-            verdict = review.verdict_on(ws, path)
+            verdict = review.verdict_on(workspace, path)
             if verdict in ("ask", "deny") or (verdict == "warn" and latest and latest.key == session.key):
                 yield Item(
                     review.RULE,
@@ -90,5 +91,5 @@ def _weakened_tests(ws: Workspace) -> Iterator[Item]:
                     "tests",
                     [path],
                     {path: max(found[0].line, 1)},
-                    f"Put them back, or agree with `{review.accept_command(ws, path)}`.",
+                    f"Put them back, or agree with `{review.accept_command(workspace, path)}`.",
                 )

@@ -14,31 +14,33 @@ from hdr.effects.model import Effect, Loss
 from hdr.gate.verdict import Hit, Verdict
 from hdr.judging import judge_effects
 from hdr.policy.model import Policy, Rule
-from hdr.util import timed
+from hdr.util import timed_regex
 from hdr.util.edits import new_lines
-from hdr.util.text import decode_anyway, some
+from hdr.util.text import decode_lossy, short_list
 from hdr.workspace import Workspace
 
 
 class Diff:
     """The change from one tree to another. It also answers the gate's questions, as `Facts`."""
 
-    def __init__(self, ws: Workspace, old: Tree, new: Tree) -> None:
-        self.ws, self.old, self.new = ws, old, new
+    def __init__(self, workspace: Workspace, old: Tree, new: Tree) -> None:
+        self.workspace, self.old, self.new = workspace, old, new
         self.paths = new.changes_from(old)
         self.lines: dict[tuple[str, str], int] = {}  # by pattern and path: where added text matched
 
     def effects(self) -> list[Effect]:
         """A rename is a delete and a create, so that a rule sees both names."""
         return [
-            Effect("write", f"{self.ws.root}/{path}", name="edit", creates=path not in self.old.entries)
+            Effect(
+                "write", f"{self.workspace.root}/{path}", name="edit", creates=path not in self.old.entries
+            )
             if path in self.new.entries
-            else Effect("delete", f"{self.ws.root}/{path}", name="remove")
+            else Effect("delete", f"{self.workspace.root}/{path}", name="remove")
             for path in self.paths
         ]
 
     def judge(self, effects: list[Effect], policy: Policy) -> Verdict:
-        return judge_effects(self.ws, effects, policies=[policy], facts=self)
+        return judge_effects(self.workspace, effects, policies=[policy], facts=self)
 
     def describe(self, path: str) -> str:
         if path in self.new.entries:
@@ -59,11 +61,11 @@ class Diff:
         return []
 
     def adds(self, effect: Effect, pattern: str) -> bool:
-        path = self.ws.relative(effect.path or "")
+        path = self.workspace.relative(effect.path or "")
         old, text = self._texts[path]
         # What a new file took over from one that is gone has only moved.
         added = new_lines(old if path in self.old.entries else self._removed, text)
-        if not timed.search(pattern, added):
+        if not timed_regex.search(pattern, added):
             return False
         found = re.search(pattern, added, re.MULTILINE)
         line = added.split("\n")[added.count("\n", 0, found.start())] if found else ""
@@ -75,7 +77,7 @@ class Diff:
         self.old.load(self.paths)
         self.new.load(self.paths)
         return {
-            path: (decode_anyway(self.old.content(path)), decode_anyway(self.new.content(path)))
+            path: (decode_lossy(self.old.content(path)), decode_lossy(self.new.content(path)))
             for path in self.paths
         }
 
@@ -118,13 +120,13 @@ def broken_rules(diff: Diff, policy: Policy) -> Iterator[Item]:
             groups.setdefault((hit.rule.id, waived), []).append(hit)
     for (_, waived), hits in groups.items():
         rule = hits[0].rule
-        paths = list(dict.fromkeys(diff.ws.relative(path) for hit in hits for path in hit.paths))
-        message = f"{some([diff.describe(path) for path in paths], 5)}. {rule.reason}"
+        paths = list(dict.fromkeys(diff.workspace.relative(path) for hit in hits for path in hit.paths))
+        message = f"{short_list([diff.describe(path) for path in paths], 5)}. {rule.reason}"
         lines = {path: diff.lines[rule.content, path] for path in paths if (rule.content, path) in diff.lines}
         level: Level = "error" if hits[0].verdict == "deny" else "warning"
         item = Item(rule.id, level, message, rule.source, paths, lines, rule.instead)
         if doubt := next((hit.doubt for hit in hits if hit.doubt), ""):
-            item.level, item.is_undecided, item.message = "error", True, f"{some(paths)}: {doubt}"
+            item.level, item.is_undecided, item.message = "error", True, f"{short_list(paths)}: {doubt}"
         if waived:
             item.soften("note", waived)
         elif why := blind_spot(rule):
@@ -147,7 +149,7 @@ def weakened_tests(diff: Diff, policy: Policy) -> Iterator[Item]:
             before[path], after[path] = old, new
     left_out = Deselections(before, after, diff.new.entries.keys, diff.new.content)
     for path, found in by_path([*weakenings(before, after), *left_out]).items():
-        verdict = diff.judge([Effect("act", f"{diff.ws.root}/{path}", name=ACTION)], policy)
+        verdict = diff.judge([Effect("act", f"{diff.workspace.root}/{path}", name=ACTION)], policy)
         rule = (verdict.hits or verdict.waived)[0].rule
         line = min((item.line for item in found if item.line), default=1)
         level: Level = "error" if verdict.name == "deny" else "warning"

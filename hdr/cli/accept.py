@@ -15,13 +15,13 @@ from hdr.cli.common import (
     resolve_argument,
     say,
 )
-from hdr.policy.inforce import accept_policy, policy_in_force
+from hdr.policy.active import accept_policy, active_policy
 from hdr.policy.pending import pending
 from hdr.policy.sources import DECISIONS_FOLDER, project_policy_path, user_policy_path
 from hdr.state.asks import Asks, is_code
 from hdr.state.session import Session
 from hdr.util.errors import HdrError
-from hdr.util.text import some
+from hdr.util.text import short_list
 from hdr.workspace import Workspace
 
 Accepted = dict[str, object]
@@ -63,7 +63,7 @@ def _code(workspace: Workspace, code: str) -> Accepted:
         raise HdrError(f"no call is waiting under the code {code}", hint=hint)
     entry = {"what": "code", "subject": code, "rules": ask["rules"]}
     Session(workspace.state, ask["session"]).record(ask["root"], [{"type": "accept", **entry}])
-    stakes = f"\n  concerning {some(ask['paths'], 20)}" if ask["paths"] else ""
+    stakes = f"\n  concerning {short_list(ask['paths'], 20)}" if ask["paths"] else ""
     message = f"Approved once: {ask['summary']}\n  in {ask['cwd']}{stakes}\nTell the agent to try it again."
     return {**entry, "message": message}
 
@@ -71,7 +71,7 @@ def _code(workspace: Workspace, code: str) -> Accepted:
 def _path(workspace: Workspace, subject: str) -> Accepted:
     workspace.require_tree()
     path = resolve_argument(workspace, subject)
-    with workspace.folder.lock():
+    with workspace.tree_state.lock():
         findings = accept_path(workspace, path)
         tests = review.accept_path(workspace, path)
     name = workspace.relative(path)
@@ -82,14 +82,14 @@ def _path(workspace: Workspace, subject: str) -> Accepted:
     if not findings and not tests:
         return {**entry, "message": f"No finding is open on {name}."}
     record(workspace, [{"type": "accept", **entry}])
-    waits = name.startswith(".hdr") and policy_in_force(workspace).differs
+    waits = name.startswith(".hdr") and active_policy(workspace).has_unaccepted_changes
     later = " What it loosens waits for `hdr accept --policy`." if waits else ""
     return {**entry, "message": f"Accepted {name} as it now is.{later}"}
 
 
 def _policy(workspace: Workspace) -> Accepted:
-    with workspace.folder.lock():
-        changes, differs = pending(workspace), policy_in_force(workspace).differs
+    with workspace.tree_state.lock():
+        changes, differs = pending(workspace), active_policy(workspace).has_unaccepted_changes
         if workspace.tree:
             for path in (
                 project_policy_path(workspace),

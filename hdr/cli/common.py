@@ -13,7 +13,7 @@ from hdr.util.errors import HdrError, Refusal
 from hdr.util.text import printable
 from hdr.workspace import Workspace
 
-GIT_PATIENCE = 300.0
+GIT_TIMEOUT = 300.0
 # Harnesses set these for the commands that their agents run.
 AGENT_MARKS = (
     "CLAUDECODE",
@@ -36,7 +36,7 @@ def current_workspace() -> Workspace:
         start = click.get_current_context().find_root().obj or os.getcwd()
     except FileNotFoundError:
         raise HdrError("the current directory no longer exists", hint="Change to one that does.") from None
-    return Workspace(start, os.environ, GIT_PATIENCE)
+    return Workspace(start, os.environ, GIT_TIMEOUT)
 
 
 def resolve_argument(workspace: Workspace, path: str) -> str:
@@ -77,7 +77,7 @@ def confirmed(question: str, yes: bool) -> bool:
 def record(workspace: Workspace, records: Iterable[dict[str, object]]) -> None:
     """Note what a command did in the latest session's journal, where there is one and it can be written."""
     try:
-        if session := latest_session(workspace.state, workspace.folder):
+        if session := latest_session(workspace.state, workspace.tree_state):
             session.record(workspace.root, [without_secrets(each, workspace) for each in records])
     except (OSError, HdrError):
         pass

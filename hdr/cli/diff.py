@@ -11,7 +11,7 @@ from hdr.report.changed import swept
 from hdr.snapshots.model import kind_of
 from hdr.snapshots.patch import make_patch
 from hdr.snapshots.timeline import Timeline, chains, net_changes
-from hdr.util.text import count, printable
+from hdr.util.text import pluralize, printable
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
@@ -61,7 +61,10 @@ def command(
     _show(patch.text) if sys.stdout.isatty() else click.echo(patch.text, nl=False)
     say_reasons("Not in the patch:", left_out, err=True)
     if idle:
-        say(f"Left out: {count(len(idle), 'deleted file')} of build output. Name a path to see it.", err=True)
+        say(
+            f"Left out: {pluralize(len(idle), 'deleted file')} of build output. Name a path to see it.",
+            err=True,
+        )
     elif not patch.text and not left_out:
         say("No file changed.", err=True)
 

@@ -6,7 +6,7 @@ from dataclasses import asdict
 import click
 
 from hdr.cli.common import (
-    GIT_PATIENCE,
+    GIT_TIMEOUT,
     agent_mark,
     confirmed,
     current_workspace,
@@ -22,7 +22,7 @@ from hdr.install.register import Scope
 from hdr.install.setup import set_up
 from hdr.report.times import local_minute, parse_since
 from hdr.util.errors import HdrError
-from hdr.util.text import count
+from hdr.util.text import pluralize
 from hdr.workspace import Workspace
 
 
@@ -41,7 +41,7 @@ def command(everywhere: bool, since: str, fix: bool, yes: bool, as_json: bool) -
     """
     here = current_workspace()
     roots = [root for root in here.state.known_roots() if os.path.isdir(root)] if everywhere else []
-    workspaces = [Workspace(root, here.environ, GIT_PATIENCE) for root in roots if root != here.root]
+    workspaces = [Workspace(root, here.environ, GIT_TIMEOUT) for root in roots if root != here.root]
     if here.tree or not workspaces:
         workspaces.insert(0, here)
     healths = _examined(workspaces, since)
@@ -54,7 +54,7 @@ def command(everywhere: bool, since: str, fix: bool, yes: bool, as_json: bool) -
         for health in healths:
             _show(health)
         mends = " `hdr doctor --fix` writes the registrations again." if _repairs(healths) and not fix else ""
-        say(f"{count(problems, 'problem')}.{mends}" if problems else "No problems.", bold=True)
+        say(f"{pluralize(problems, 'problem')}.{mends}" if problems else "No problems.", bold=True)
     if problems:
         raise click.exceptions.Exit(1)
 

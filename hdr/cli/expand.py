@@ -9,7 +9,7 @@ from hdr.cli.common import current_workspace, json_option, print_json, say
 from hdr.output import store
 from hdr.util.errors import HdrError, Refusal
 from hdr.util.escape_codes import strip_codes
-from hdr.util.text import count, printable
+from hdr.util.text import pluralize, printable
 
 
 @click.command()
@@ -35,7 +35,7 @@ def command(ref: str, span: str | None, pattern: str | None, numbered: bool, as_
     text = store.load(current_workspace(), ref).decode(errors="surrogateescape")
     lines = re.findall(r"[^\n]*\n|[^\n]+", text)
     if first > len(lines):
-        raise Refusal(f"{ref} has only {count(len(lines), 'line')}")
+        raise Refusal(f"{ref} has only {pluralize(len(lines), 'line')}")
     chosen = list(enumerate(lines[first - 1 : last], first))
     if pattern:
         chosen = [

@@ -16,11 +16,11 @@ from hdr.events import Call
 from hdr.gate import message
 from hdr.gate.verdict import Hit
 from hdr.judging import place_of
+from hdr.policy.active import active_policy
 from hdr.policy.compile import describe_waiver
-from hdr.policy.inforce import policy_in_force
 from hdr.policy.model import Rule
 from hdr.state.switch import is_off
-from hdr.util.text import clip, some
+from hdr.util.text import short_list, truncate
 from hdr.workspace import Workspace
 
 _MOST_SHOWN = 25
@@ -40,9 +40,9 @@ def command(words: tuple[str, ...], as_json: bool) -> None:
     """
     workspace = current_workspace()
     catch_up(workspace)
-    for problem in policy_in_force(workspace).problems:
+    for problem in active_policy(workspace).problems:
         say(f"hdr: the policy does not load: {problem}", colour="red", err=True)
-    if is_off(workspace.folder):
+    if is_off(workspace.tree_state):
         say(
             "hdr is off in this project, so none of this is enforced until `hdr on`.",
             colour="yellow",
@@ -107,7 +107,9 @@ def _show(explanation: dict[str, Any]) -> None:
     if len(effects) > _MOST_SHOWN:
         say(f"  ({len(effects)} effects in all; --json lists them)")
     for waived in explanation["waived"]:
-        say(f"Waived: {waived['id']} {some(waived['paths'])}".rstrip() + f" ({waived['justification']})")
+        say(
+            f"Waived: {waived['id']} {short_list(waived['paths'])}".rstrip() + f" ({waived['justification']})"
+        )
     if explanation["message"]:
         say(f"\n{explanation['message']}")
 
@@ -121,19 +123,19 @@ def _effect_line(effect: dict[str, Any]) -> str:
             if effect["opaque"]
             else ""
         )
-        return f"run {clip(' '.join(shlex.join(effect['command']).split()), 160)}{note}"
+        return f"run {truncate(' '.join(shlex.join(effect['command']).split()), 160)}{note}"
     subject = effect["path"] or (
         effect["name"] if effect["kind"] in ("act", "connect") else "an unknown path"
     )
-    how = [effect["name"] if effect["name"] != subject else "", clip(effect["detail"], 120)]
+    how = [effect["name"] if effect["name"] != subject else "", truncate(effect["detail"], 120)]
     line = f"  {effect['kind']} {subject}" + (f" ({', '.join(filter(None, how))})" if any(how) else "")
     if loss := effect["loss"]:
-        line += f", loss: {loss['kind']}" + (f" ({some(loss['paths'], 8)})" if loss["paths"] else "")
+        line += f", loss: {loss['kind']}" + (f" ({short_list(loss['paths'], 8)})" if loss["paths"] else "")
     return line
 
 
 def _list_rules(workspace: Workspace, as_json: bool) -> None:
-    policy = policy_in_force(workspace)
+    policy = active_policy(workspace)
     today = datetime.date.today().isoformat()
     by_id = {(rule.origin, rule.id): rule for each in reversed(policy.policies) for rule in each.rules}
     rules = sorted(by_id.values(), key=lambda rule: (rule.origin != "pack", rule.source))
@@ -145,13 +147,13 @@ def _list_rules(workspace: Workspace, as_json: bool) -> None:
             "expires": waiver.expires or None,
             "state": "expired" if waiver.has_expired(today) else "waiting" if waiver.waits else "in force",
         }
-        for waiver in policy.main.waivers
+        for waiver in policy.accepted.waivers
     ]
     checks = [{"id": c.id, "command": c.command, "when": c.when and c.when.texts} for c in policy.done]
     if as_json:
         print_json(
             {
-                "mode": policy.main.mode,
+                "mode": policy.accepted.mode,
                 "rules": list(map(_rule_json, rules)),
                 "waivers": waivers,
                 "done": checks,
@@ -161,14 +163,14 @@ def _list_rules(workspace: Workspace, as_json: bool) -> None:
     for (origin, source), group in groupby(rules, lambda rule: (rule.origin, rule.source)):
         say(f"The {source} pack" if origin == "pack" else source, bold=True)
         for rule in group:
-            own = "" if origin == "pack" else f" [{clip(rule.scope, 100)}]"
+            own = "" if origin == "pack" else f" [{truncate(rule.scope, 100)}]"
             softened = f" (it would {rule.verdict}, but {rule.softened})" if rule.softened else ""
             say(f"  {_rule_json(rule)['verdict']:7} {rule.id}{own}: {rule.reason}{softened}")
     for waiver in waivers:
         say(f"Waiver ({waiver['state']}): {waiver['covers']}: {waiver['justification']}")
     for check in checks:
         say(f"Check {check['id']}: `{check['command']}` must pass before the agent stops.")
-    if policy.differs:
+    if policy.has_unaccepted_changes:
         say("The files differ from the accepted policy, so the stricter of the two applies.", colour="yellow")
 
 

@@ -10,7 +10,7 @@ from hdr.cli.report import scope_options
 from hdr.report.journals import HARMLESS
 from hdr.report.suggest import quote
 from hdr.util.errors import HdrError
-from hdr.util.text import count
+from hdr.util.text import pluralize
 from hdr.workspace import Workspace
 
 
@@ -39,8 +39,8 @@ def command(
 
     if sum(target is not None for target in (file, output, otlp)) > 1:
         raise click.UsageError("Give one of FILE, --output and --otlp.")
-    ws = current_workspace()
-    selection = select(ws, session=session, since=since, everywhere=everywhere)
+    workspace = current_workspace()
+    selection = select(workspace, session=session, since=since, everywhere=everywhere)
     if not selection.keys:
         raise HdrError("there is no session to export", hint="`hdr report --all` lists the sessions.")
     sessions = len(selection.keys)
@@ -54,19 +54,19 @@ def command(
                     "--otlp needs the OpenTelemetry SDK",
                     hint="Install hdr with its extra `otlp`: pip install '.[otlp]' in hdr's checkout.",
                 ) from None
-            spans = send(ws, selection, otlp)
+            spans = send(workspace, selection, otlp)
             result, lines = (
                 {"spans": spans},
-                [f"Sent {count(sessions, 'session')} as {count(spans, 'span')}."],
+                [f"Sent {pluralize(sessions, 'session')} as {pluralize(spans, 'span')}."],
             )
         else:
             from hdr.report.bundle import write_bundle
 
-            path = _file_for(ws, file or output)
-            written = write_bundle(ws, selection, path)
+            path = _file_for(workspace, file or output)
+            written = write_bundle(workspace, selection, path)
             damaged = [s["key"] for s in written if any(p["kind"] not in HARMLESS for p in s["problems"])]
             result = {"bundle": path, "damaged": damaged}
-            lines = [f"Wrote {count(sessions, 'session')}. To read the bundle: hdr report {quote(path)}"]
+            lines = [f"Wrote {pluralize(sessions, 'session')}. To read the bundle: hdr report {quote(path)}"]
             lines += [
                 f"The journal of {key} is not as hdr wrote it, and the bundle says so." for key in damaged
             ]
@@ -76,10 +76,10 @@ def command(
         say("\n".join(lines))
 
 
-def _file_for(ws: Workspace, given: str | None) -> str:
+def _file_for(workspace: Workspace, given: str | None) -> str:
     """By default not in the work tree, where the next `git add` would take it."""
     if not given:
-        folder = ws.state.home / "exports"
+        folder = workspace.state.home / "exports"
         folder.make()
         given = folder.path
     return os.path.join(given, time.strftime("hdr-%Y%m%d-%H%M%S.zip")) if os.path.isdir(given) else given

@@ -9,7 +9,7 @@ from hdr.cli.install import HARNESS, show
 from hdr.install.advice import path_advice
 from hdr.install.presence import present_harnesses
 from hdr.install.setup import POLICY, set_up, write_starter_policy
-from hdr.policy.inforce import policy_in_force
+from hdr.policy.active import active_policy
 from hdr.util.errors import HdrError
 
 _SHARING = (
@@ -34,7 +34,7 @@ def command(harnesses: tuple[str, ...], as_json: bool) -> None:
     workspace = current_workspace()
     by_person = not agent_mark(workspace)
     policy = write_starter_policy(workspace, by_person=by_person)
-    notes = [f"The policy does not load: {problem}" for problem in policy_in_force(workspace).problems]
+    notes = [f"The policy does not load: {problem}" for problem in active_policy(workspace).problems]
     chosen = list(dict.fromkeys(harnesses)) or present_harnesses(workspace)
     if not chosen:
         chosen = ["claude"]

@@ -10,7 +10,7 @@ from hdr.report.times import local_minute
 from hdr.snapshots.model import kind_of
 from hdr.snapshots.timeline import Timeline, net_changes
 from hdr.util.errors import Refusal
-from hdr.util.text import count, printable
+from hdr.util.text import pluralize, printable
 
 _MOST_FILES = 8
 _COLOURS = {"deny": "red", "ask": "yellow", "warn": "yellow", "rewrite": "cyan", "undo": "magenta"}
@@ -40,7 +40,7 @@ def command(session: str | None, changed: bool, limit: int | None, as_json: bool
         print_json({"session": name, "harness": harness, "root": workspace.root, "steps": shown})
         return
     began = f", from {local_minute(steps[0]['time'])}" if steps and steps[0]["time"] else ""
-    say(f"Session {printable(name)} ({harness}): {count(len(steps), 'step')}{began}", bold=True)
+    say(f"Session {printable(name)} ({harness}): {pluralize(len(steps), 'step')}{began}", bold=True)
     for step in shown:
         _show(step, len(str(steps[-1]["step"])) + 1)
 

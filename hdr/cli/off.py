@@ -21,12 +21,12 @@ def command(as_json: bool) -> None:
 
 
 def switch(workspace: Workspace, *, on: bool, as_json: bool) -> None:
-    with workspace.folder.lock():
-        changed = is_off(workspace.folder) == on
+    with workspace.tree_state.lock():
+        changed = is_off(workspace.tree_state) == on
         if changed:
             if workspace.tree:
                 (watch.resume if on else watch.pause)(workspace)
-            set_switch(workspace.folder, on=on)
+            set_switch(workspace.tree_state, on=on)
             record(workspace, [{"type": "switch", "on": on}])
     if as_json:
         print_json({"on": on, "changed": changed, "root": workspace.root})

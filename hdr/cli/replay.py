@@ -42,16 +42,16 @@ def command(
 
     if here and everywhere:
         raise click.UsageError("--here and --all do not go together.")
-    ws = current_workspace()
-    candidate = Candidate(ws, policy)
+    workspace = current_workspace()
+    candidate = Candidate(workspace, policy)
     with progress("Judging") as advance:
         if transcripts:
-            root = ws.root if here else None
+            root = workspace.root if here else None
             replay = replay_transcripts(
-                ws, candidate, root=root, session=session, since=since, progress=advance
+                workspace, candidate, root=root, session=session, since=since, progress=advance
             )
         else:
-            selection = select(ws, session=session, since=since, everywhere=everywhere)
+            selection = select(workspace, session=session, since=since, everywhere=everywhere)
             selection.progress = advance
             replay = replay_journals(selection, candidate)
     if as_json:

@@ -15,7 +15,7 @@ from hdr.report.suggest import Place
 from hdr.report.times import parse_since
 from hdr.util.errors import HdrError
 from hdr.util.paths import write_atomically
-from hdr.util.text import count, printable
+from hdr.util.text import pluralize, printable
 
 if TYPE_CHECKING:
     from hdr.report.selection import Selection
@@ -39,12 +39,12 @@ def scope_options(command: Command) -> Command:
     return click.option("--session", metavar="ID", help="One session, by the start of its id.")(command)
 
 
-def shell_place(ws: Workspace) -> Place:
+def shell_place(workspace: Workspace) -> Place:
     """Where the person's shell is, which `--root` does not change."""
     try:
-        return Place(os.getcwd(), ws.home)
+        return Place(os.getcwd(), workspace.home)
     except FileNotFoundError:
-        return Place(None, ws.home)
+        return Place(None, workspace.home)
 
 
 @click.command("report")
@@ -82,20 +82,20 @@ def command(
     given += ["--json"] * (as_json and markdown) + ["a bundle"] * (follow and bool(bundles))
     if len(given) > 1:
         raise click.UsageError(f"{given[0]} and {given[1]} do not go together.")
-    ws = current_workspace()
+    workspace = current_workspace()
     if bundles:
         from hdr.report.bundle import read_bundles
 
         selection = read_bundles(bundles, session=session, since=since, every_copy=verify)
     else:
-        selection = select(ws, session=session, since=since, everywhere=everywhere, latest=not verify)
+        selection = select(workspace, session=session, since=since, everywhere=everywhere, latest=not verify)
     if verify:
         _verify(selection, as_json)
     elif follow:
-        _follow(ws, selection, as_json)
+        _follow(workspace, selection, as_json)
     else:
         _report(
-            ws,
+            workspace,
             selection,
             "page" if html is not None else "markdown" if markdown else "terminal",
             html or "",
@@ -104,7 +104,9 @@ def command(
         )
 
 
-def _report(ws: Workspace, selection: Selection, form: str, file: str, as_json: bool, full: bool) -> None:
+def _report(
+    workspace: Workspace, selection: Selection, form: str, file: str, as_json: bool, full: bool
+) -> None:
     from hdr.report.build import build_report
     from hdr.report.progress import progress
     from hdr.report.sections import Outline
@@ -113,15 +115,15 @@ def _report(ws: Workspace, selection: Selection, form: str, file: str, as_json: 
     if form == "page":
         from hdr.report.page.render import Page
 
-        page = Page(ws)
+        page = Page(workspace)
     # A page or a pull request is read elsewhere, so it is redacted, and its commands are for the root.
-    place = shell_place(ws) if form == "terminal" else Place(ws.root, ws.home)
+    place = shell_place(workspace) if form == "terminal" else Place(workspace.root, workspace.home)
     with progress("Reading") as selection.progress:
-        report = build_report(ws, selection, place, page.watch if page else None)
+        report = build_report(workspace, selection, place, page.watch if page else None)
         if form != "terminal":
             from hdr.report.redaction import Redactor
 
-            report = Redactor(ws).value(report)
+            report = Redactor(workspace).value(report)
         outline = Outline(report, place, sys.maxsize if full else ROWS[form])
         if page:
             _write(file, page.html(outline))
@@ -157,7 +159,7 @@ def _verify(selection: Selection, as_json: bool) -> None:
 
     with progress("Verifying") as selection.progress:
         result = verify(selection)
-    checked = f"{count(result['journals'], 'journal')}, {count(result['lines'], 'line')}"
+    checked = f"{pluralize(result['journals'], 'journal')}, {pluralize(result['lines'], 'line')}"
     damaged = {problem["file"] for problem in result["problems"] if problem["kind"] not in HARMLESS}
     if as_json:
         print_json(result)
@@ -173,15 +175,15 @@ def _verify(selection: Selection, as_json: bool) -> None:
         raise click.exceptions.Exit(1)
 
 
-def _follow(ws: Workspace, selection: Selection, as_json: bool) -> None:
+def _follow(workspace: Workspace, selection: Selection, as_json: bool) -> None:
     from hdr.report.follow import Follower
     from hdr.report.terminal import Screen, print_event
 
     only = selection.keys[0] if selection.kind == "session" and selection.keys else None
-    follower, screen = Follower(ws, only, selection.kind == "all"), Screen()
+    follower, screen = Follower(workspace, only, selection.kind == "all"), Screen()
     try:
         if not as_json:
-            _report(ws, selection, "terminal", "", False, False)
+            _report(workspace, selection, "terminal", "", False, False)
             screen.heading("Live")
         say("Waiting for events. Ctrl-C ends this.", err=True)
         for key, record in follower.records():

@@ -6,7 +6,7 @@ import click
 
 from hdr.checks.guarded.guards import Guards
 from hdr.checks.guarded.restore import restore
-from hdr.cli.common import GIT_PATIENCE, current_workspace, json_option, print_json, resolve_argument, say
+from hdr.cli.common import GIT_TIMEOUT, current_workspace, json_option, print_json, resolve_argument, say
 from hdr.repo import find_root
 from hdr.workspace import Workspace
 
@@ -33,7 +33,7 @@ def command(paths: tuple[str, ...], as_json: bool) -> None:
     results = [
         result
         for root, named in by_root.items()
-        for result in restore(Workspace(root, workspace.environ, GIT_PATIENCE), named)
+        for result in restore(Workspace(root, workspace.environ, GIT_TIMEOUT), named)
     ]
     if as_json:
         print_json({"files": [asdict(result) for result in results]})

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from hdr.cli.common import resolve_argument, say
-from hdr.policy.inforce import policy_in_force
+from hdr.policy.active import active_policy
 from hdr.report.journals import records_after
 from hdr.report.selection import named
 from hdr.snapshots.ledger import Ledger
@@ -16,7 +16,7 @@ from hdr.snapshots.timeline import Timeline
 from hdr.state.session import Session, latest_session, sessions_of
 from hdr.util.errors import HdrError, Refusal
 from hdr.util.paths import is_under
-from hdr.util.text import count, printable
+from hdr.util.text import pluralize, printable
 from hdr.workspace import Workspace
 
 MOST_LISTED = 40
@@ -27,7 +27,7 @@ session_option = click.option(
 
 
 def snapshot_settings(workspace: Workspace) -> Mapping[str, Any]:
-    return policy_in_force(workspace).settings["snapshots"]
+    return active_policy(workspace).settings["snapshots"]
 
 
 def open_timeline(workspace: Workspace, name: str | None, *, with_changes: bool = False) -> Timeline:
@@ -48,10 +48,10 @@ def _counts(record: Record) -> bool:
 
 
 def find_session(workspace: Workspace, name: str | None) -> Session:
-    sessions = sessions_of(workspace.state, workspace.folder)
+    sessions = sessions_of(workspace.state, workspace.tree_state)
     if name is not None:
         return Session(workspace.state, named([session.key for session in sessions], name))
-    latest = latest_session(workspace.state, workspace.folder)
+    latest = latest_session(workspace.state, workspace.tree_state)
     if latest is None:
         raise Refusal(f"hdr has seen no session in {workspace.root}", hint="`hdr doctor` checks the hooks.")
     # A session that has only just begun has nothing to show.
@@ -80,7 +80,7 @@ def split_arguments(workspace: Workspace, words: Sequence[str], most: int) -> tu
     numbers: list[int] = []
     while len(numbers) < len(words) and (word := words[len(numbers)]).isascii() and word.isdigit():
         if len(numbers) == most:
-            raise click.UsageError(f"Give at most {count(most, 'step')}. For a file, write ./{word}.")
+            raise click.UsageError(f"Give at most {pluralize(most, 'step')}. For a file, write ./{word}.")
         numbers.append(int(word[:18]))
     paths = [resolve_argument(workspace, word) for word in words[len(numbers) :]]
     return numbers, ["" if is_under(workspace.root, path) else workspace.relative(path) for path in paths]

@@ -15,7 +15,7 @@ from hdr.state.journal import timestamp
 from hdr.state.session import latest_session
 from hdr.util.errors import HdrError, Refusal
 from hdr.util.paths import is_under
-from hdr.util.text import some
+from hdr.util.text import short_list
 from hdr.workspace import Workspace
 
 _COLOURS = {"passed": "green", "failed": "red"}
@@ -60,14 +60,14 @@ def start(goal: str, scope: tuple[str, ...], checks: tuple[str, ...], as_json: b
     except ValueError as error:
         raise HdrError(f"--scope: {error}", hint="Use gitignore syntax, such as 'src/**'.") from None
     job = {"goal": goal, "scope": patterns, "patterns": compiled, "checks": list(dict.fromkeys(checks))}
-    with workspace.folder.lock():
+    with workspace.tree_state.lock():
         # For a person too, since what tells a person from an agent is only a variable.
         if running := task.current(workspace):
             raise Refusal(
                 f"the task “{running['goal']}” is still open",
                 hint="A person ends it with `hdr task end`; then another can start.",
             )
-        workspace.folder.write(TASK, {**job, "started": timestamp(time.time())})
+        workspace.tree_state.write(TASK, {**job, "started": timestamp(time.time())})
     _show(_standing(workspace), as_json)
 
 
@@ -84,9 +84,9 @@ def end(as_json: bool) -> None:
     """End the task. This is for a person."""
     workspace = current_workspace()
     require_person(workspace, "hdr task end")
-    with workspace.folder.lock():
-        goal = workspace.folder.read_or_empty(TASK).get("goal")
-        workspace.folder.remove(TASK)
+    with workspace.tree_state.lock():
+        goal = workspace.tree_state.read_or_empty(TASK).get("goal")
+        workspace.tree_state.remove(TASK)
     if as_json:
         print_json({"version": 1, "ended": goal})
     else:
@@ -105,7 +105,7 @@ def _from_root(workspace: Workspace, pattern: str) -> str:
 
 def _standing(workspace: Workspace) -> dict[str, Any]:
     job = task.current(workspace) or {}
-    session = latest_session(workspace.state, workspace.folder) if workspace.tree else None
+    session = latest_session(workspace.state, workspace.tree_state) if workspace.tree else None
     progress = Progress(workspace, session) if session else None
     checks = []
     for check in checks_in_force(workspace):
@@ -128,7 +128,7 @@ def _show(standing: dict[str, Any], as_json: bool) -> None:
         say(f"Task: {standing['goal']}", bold=True)
         say(f"Scope: {', '.join(standing['scope']) or 'the whole project'}")
     if standing["outside"]:
-        say(f"Changed outside the scope: {some(standing['outside'], 10)}", colour="yellow")
+        say(f"Changed outside the scope: {short_list(standing['outside'], 10)}", colour="yellow")
     for check in standing["checks"]:
         why = check["why"] or (
             "" if check["due"] or check["status"] != "not-run" else "no change needs it yet"

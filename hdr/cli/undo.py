@@ -21,7 +21,7 @@ from hdr.snapshots.plan import Planner, UndoPlan, last_change
 from hdr.snapshots.timeline import Timeline
 from hdr.snapshots.undo import Outcome, carry_out
 from hdr.util.errors import Refusal
-from hdr.util.text import count, printable, shell_word, some
+from hdr.util.text import pluralize, printable, shell_word, short_list
 
 _COLOURS = {"restore": "green", "merge": "cyan", "remove": "red"}
 
@@ -50,7 +50,7 @@ def command(words: Sequence[str], everything: bool, session: str | None, yes: bo
         _show_plan(timeline, plan, everything, is_default)
     outcome = None
     if not plan.is_empty and (yes or (not as_json and confirmed("Carry this out?", yes))):
-        with workspace.folder.lock():
+        with workspace.tree_state.lock():
             outcome = carry_out(timeline, plan)
     if as_json:
         print_json(_as_json(plan, outcome))
@@ -73,7 +73,7 @@ def _plan(timeline: Timeline, numbers: Sequence[int], everything: bool, scope: S
         require_saved(timeline, records[0].step if records else 0, timeline.last_step)
         _warn_of_later_steps(timeline, records)
         if not records:
-            about = f" to {some(scope)}" if any(scope) else ""
+            about = f" to {short_list(scope)}" if any(scope) else ""
             is_on = snapshot_settings(timeline.workspace)["enabled"]
             hint = "`hdr log` lists the steps." if is_on else "The policy switches snapshots off."
             if timeline.records and timeline.records[-1].undoes:
@@ -83,7 +83,7 @@ def _plan(timeline: Timeline, numbers: Sequence[int], everything: bool, scope: S
     if strange := [place for place in scope if not any(is_within(path, [place]) for path in touched)]:
         raise Refusal(
             f"{'the session' if everything else f'step {records[0].step if records else numbers[0]}'}"
-            f" did not change {some([place or '.' for place in strange])}",
+            f" did not change {short_list([place or '.' for place in strange])}",
             hint="`hdr log` lists each step's files.",
         )
     planner = Planner(timeline, snapshot_settings(timeline.workspace))
@@ -140,7 +140,7 @@ def _show_outcome(plan: UndoPlan, outcome: Outcome | None, which: str) -> None:
         say_reasons("Failed; run the command again once that is mended:", outcome.failures, err=True)
         if outcome.record.finished:
             step, files = outcome.record.step, len(outcome.record.changes)
-            changed = count(files, "file") if files else count(len(outcome.record.folders), "folder")
+            changed = pluralize(files, "file") if files else pluralize(len(outcome.record.folders), "folder")
             say(f"Changed {changed}, as step {step}. `hdr undo {step}{which}` takes this back.")
     elif not plan.is_empty:
         say("Nothing was changed. Add --yes to carry out this plan.")

@@ -14,7 +14,7 @@ from hdr.policy.model import Policy
 from hdr.policy.pending import pending
 from hdr.policy.problems import PolicyError, Problem
 from hdr.policy.sources import PROJECT_FILE, read_sources
-from hdr.util.text import count
+from hdr.util.text import pluralize
 
 
 @click.command("validate")
@@ -70,11 +70,11 @@ def _expired(policy: Policy) -> list[str]:
 def _summary(policy: Policy, *, has_file: bool) -> str:
     origins = [rule.origin for rule in policy.rules]
     parts = [
-        count(origins.count("pack"), "built-in rule"),
-        count(origins.count("project") + origins.count("user"), "rule") + " of your own",
-        count(len(policy.waivers), "waiver"),
-        count(len(policy.done), "check"),
-        count(len(policy.decisions), "decision"),
+        pluralize(origins.count("pack"), "built-in rule"),
+        pluralize(origins.count("project") + origins.count("user"), "rule") + " of your own",
+        pluralize(len(policy.waivers), "waiver"),
+        pluralize(len(policy.done), "check"),
+        pluralize(len(policy.decisions), "decision"),
     ]
     missing = "" if has_file else f" There is no {PROJECT_FILE}; `hdr init` writes one."
     return f"The policy is valid: {', '.join(parts)}.{missing}"

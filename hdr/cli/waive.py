@@ -51,7 +51,7 @@ def command(
         raise HdrError("a waiver needs a justification", hint="Say why with --justification.")
     patterns = [_pattern(workspace, path) for path in paths]
     waiver = NewWaiver(rule, justification.strip(), patterns, list(commands), _last_day(expires))
-    with workspace.folder.lock():
+    with workspace.tree_state.lock():
         is_watched = workspace.tree is not None and not for_user
         was_clear = is_watched and not any(PROJECT_FILE in found.paths for found in open_findings(workspace))
         file = add_waiver(workspace, waiver, for_user=for_user)

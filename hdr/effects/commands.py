@@ -37,7 +37,7 @@ def plan_text(
     try:
         if scene.depth >= MOST_NESTED_TEXTS:
             raise Unreadable(f"scripts and aliases are nested more than {MOST_NESTED_TEXTS} deep")
-        environ = {**scene.ws.environ, **outer.variables} if outer else scene.ws.environ
+        environ = {**scene.workspace.environ, **outer.variables} if outer else scene.workspace.environ
         read = commands_of_partial_text if outer else commands_of
         plan_commands(scene, read(_encodable(text), cwd, environ), outer)
     except Unreadable as cause:

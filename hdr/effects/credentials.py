@@ -83,7 +83,9 @@ def _secret_variable(call: Invocation) -> str:
     else:
         return ""
     names = [name for name in names if name.endswith(_SECRET_ENDINGS) and "PUBLIC" not in name]
-    return next((f"${n}" for n in names if call.scene.ws.environ.get(n) or _has_loaded_secrets(call)), "")
+    return next(
+        (f"${n}" for n in names if call.scene.workspace.environ.get(n) or _has_loaded_secrets(call)), ""
+    )
 
 
 def _expanded(word: Word) -> list[str]:

@@ -50,7 +50,7 @@ _HDR_READING = ("explain", "validate", "log", "diff", "expand", "replay", "check
 def plan_foreign(call: Invocation) -> None:
     command = call.command
     call.run.opaque |= call.name != "gh" or not _begins_with(call, _GH_REMOTE)
-    actions = service_effects(command, call.run, call.scene.ws)
+    actions = service_effects(command, call.run, call.scene.workspace)
     call.scene.effects += actions
     if command.runs_unknown_code and not any(action.name.startswith("network.") for action in actions):
         _plan_unknown_code(call, command.runs_unknown_code)
@@ -116,7 +116,7 @@ def _plan_unknown_code(call: Invocation, code: Word) -> None:
 
 
 def _plan_inline_code(call: Invocation) -> None:
-    inline = read_inline(call.command, call.scene.ws.environ)
+    inline = read_inline(call.command, call.scene.workspace.environ)
     if inline is None:
         return
     for touch in inline.touches:
@@ -175,5 +175,5 @@ def plan_hdr(call: Invocation) -> None:
     call.scene.shows_content |= verb in ("expand", "diff", "log", "explain", "report")
     if verb == "undo" and not arguments.has("--help"):
         for kind in ("tracked", "untracked"):
-            undone = Effect("discard", call.scene.ws.root, name=kind, by=call.run, recursive=True)
+            undone = Effect("discard", call.scene.workspace.root, name=kind, by=call.run, recursive=True)
             call.scene.effects.append(undone)

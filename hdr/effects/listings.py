@@ -152,7 +152,7 @@ def _listed_by_git(lister: Invocation, cwd: str) -> list[str] | None:
     if find_root(cwd) is None or any(t.startswith("-") and t not in _SELECTING.split() for t in texts):
         return None
     try:
-        names = WorkTree(cwd, lister.scene.ws.environ).paths("ls-files", "-z", *texts[1:])
+        names = WorkTree(cwd, lister.scene.workspace.environ).paths("ls-files", "-z", *texts[1:])
     except GitError:
         return None
     return [os.path.join(cwd, name) for name in names]

@@ -19,11 +19,11 @@ if TYPE_CHECKING:
 _HARMLESS_TOOLS = ("read", "search", "list", "web", "subagent", "inert")
 
 
-def plan_call(call: Call, ws: Workspace) -> Plan:
+def plan_call(call: Call, workspace: Workspace) -> Plan:
     """What the call would do. This looks at the file system and changes nothing."""
-    scene = Scene(ws)
+    scene = Scene(workspace)
     scene.effects.append(Effect("use", name=call.tool, detail=call.native_tool))
-    cwd = os.path.realpath(_absolute(call.cwd, ws.cwd))
+    cwd = os.path.realpath(_absolute(call.cwd, workspace.cwd))
     if call.tool == "shell":
         from hdr.effects.commands import plan_text
 

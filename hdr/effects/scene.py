@@ -27,8 +27,8 @@ def resolve(named: str, *, follow: bool) -> str:
 
 
 class Scene:
-    def __init__(self, ws: Workspace) -> None:
-        self.ws = ws
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
         self.effects: list[Effect] = []
         self.commands: list[Command] = []
         self.takers: dict[Command, list[Command]] = {}  # who gets a command's output, by pipe or substitution

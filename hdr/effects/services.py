@@ -27,15 +27,15 @@ _OTHER_INTERPRETERS = ("pwsh", "powershell", "nu", "lua", "luajit", "tclsh", "os
 _SOCKET_PROGRAMS = ("nc", "ncat", "netcat", "socat", "telnet")
 
 
-def service_effects(command: Command, run: Run, ws: Workspace) -> list[Effect]:
+def service_effects(command: Command, run: Run, workspace: Workspace) -> list[Effect]:
     name = command.program
     action = None
-    if source := _downloaded_code(command, ws):
+    if source := _downloaded_code(command, workspace):
         action = "network.run-download", source
     elif name in _STORE_PROGRAMS.split() or _connects(command):
         from hdr.effects.stores import store_action
 
-        action = store_action(command, ws)
+        action = store_action(command, workspace)
     elif name in (
         "gh",
         "glab",
@@ -64,7 +64,7 @@ def _connects(command: Command) -> bool:
     return (".execute" in code or ".query(" in code or ".$execute" in code) and "onnect" in code
 
 
-def _downloaded_code(command: Command, ws: Workspace) -> str:
+def _downloaded_code(command: Command, workspace: Workspace) -> str:
     """Where the code that a shell or an interpreter would run is downloaded from, if it is."""
     if command.runs_unknown_code:
         return _source(command.runs_unknown_code.origin)
@@ -82,7 +82,7 @@ def _downloaded_code(command: Command, ws: Workspace) -> str:
         return ""
     if not code.text.strip("\0 \n"):
         return _source(code.origin)
-    if ("exec" in code.text or "eval" in code.text) and (inline := read_inline(command, ws.environ)):
+    if ("exec" in code.text or "eval" in code.text) and (inline := read_inline(command, workspace.environ)):
         if inline.runs_download:
             return "a URL in the code"
         return _source(command.piped_from) if inline.runs_input else ""

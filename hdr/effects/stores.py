@@ -55,13 +55,13 @@ _CONSOLES = {
 _ENVIRONMENTS = ("RAILS_ENV", "RACK_ENV", "MIX_ENV", "APP_ENV", "NODE_ENV", "--env", "-e")
 
 
-def store_action(command: Command, ws: Workspace) -> tuple[str, str] | None:
+def store_action(command: Command, workspace: Workspace) -> tuple[str, str] | None:
     """The action and a few words on it."""
     name, words = command.program, command.words[1:]
     if any(word.text in ("--help", "--version", "--dry-run", "--pretend") for word in words):
         return None
     if name in _FILE_CLIENTS:
-        wipe = _file_client(command, ws)
+        wipe = _file_client(command, workspace)
     elif name in _SQL_CLIENTS:
         wipe = _sql_client(command, *_SQL_CLIENTS[name])
     elif name in _OPERAND_CLIENTS:
@@ -73,8 +73,8 @@ def store_action(command: Command, ws: Workspace) -> tuple[str, str] | None:
         wipe = mongo_wipe("\n".join([*code, *_scripts(command)]))
     elif console := _console(command):
         wipe = "" if _is_test_environment(command) else _console_wipe(command, console)
-    elif inline := read_inline(command, ws.environ):
-        wipe = _inline_queries(inline, command, ws)
+    elif inline := read_inline(command, workspace.environ):
+        wipe = _inline_queries(inline, command, workspace)
     elif name in ("dropdb", "mysqladmin", "mariadb-admin"):
         wipe = _dropped_database(command)
     else:
@@ -107,7 +107,7 @@ def _sql_client(command: Command, takes_sql: str, valued: str) -> str:
     return "" if options.has("--local") or any(_is_for_tests(word.text) for word in databases) else wipe
 
 
-def _file_client(command: Command, ws: Workspace) -> str:
+def _file_client(command: Command, workspace: Workspace) -> str:
     operands, texts = list[Word](), _scripts(command)
     words = iter(command.words[1:])
     for word in words:
@@ -120,31 +120,31 @@ def _file_client(command: Command, ws: Workspace) -> str:
             operands.append(word)
     texts += [word.text for word in operands[1:]]
     opens_another = any(".open" in text or "ATTACH" in text.upper() for text in texts)
-    if not opens_another and (not operands or _is_disposable(operands[0], command, ws)):
+    if not opens_another and (not operands or _is_disposable(operands[0], command, workspace)):
         return ""
     return sql_wipe("\n;\n".join(texts))
 
 
-def _inline_queries(inline: Inline, command: Command, ws: Workspace) -> str:
+def _inline_queries(inline: Inline, command: Command, workspace: Workspace) -> str:
     """Code often makes a scratch database for itself, so a file counts only if it is there already."""
     holds_data = any(
         file is None
-        or (os.path.exists(path_of(file, command.cwd) or "") and not _is_disposable(file, command, ws))
+        or (os.path.exists(path_of(file, command.cwd) or "") and not _is_disposable(file, command, workspace))
         for file in inline.databases
     )
     return inline.flush or (sql_wipe("\n;\n".join(inline.queries)) if holds_data else "")
 
 
-def _is_disposable(database: Word, command: Command, ws: Workspace) -> bool:
+def _is_disposable(database: Word, command: Command, workspace: Workspace) -> bool:
     if not database.text or ":memory:" in database.text or "mode=memory" in database.text:
         return True
     path = path_of(Word(database.text.removeprefix("file:").replace(UNKNOWN, "x")), command.cwd)
     if not path or database.text.startswith(UNKNOWN):
         return False
     path = os.path.realpath(path)
-    if is_under(path, ws.root) or is_under(path, ws.home):
+    if is_under(path, workspace.root) or is_under(path, workspace.home):
         return False
-    temporary = ("/tmp", "/var/tmp", "/dev/shm", ws.environ.get("TMPDIR") or "/tmp")
+    temporary = ("/tmp", "/var/tmp", "/dev/shm", workspace.environ.get("TMPDIR") or "/tmp")
     return any(is_under(path, os.path.realpath(folder)) for folder in temporary)
 
 

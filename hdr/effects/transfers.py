@@ -85,7 +85,7 @@ def plan_httpie(call: Invocation) -> None:
 def _plan_deletion(call: Invocation) -> None:
     from hdr.effects.services import service_effects
 
-    call.scene.effects += service_effects(call.command, call.run, call.scene.ws)
+    call.scene.effects += service_effects(call.command, call.run, call.scene.workspace)
 
 
 def _reach(call: Invocation, address: Word) -> None:

@@ -121,7 +121,7 @@ def plan_dd(call: Invocation) -> None:
     given = {word.text.partition("=")[0]: tail(word, word.text.find("=") + 1) for word in call.words}
     for key in ("if", "of"):
         if key in given and given[key].text.startswith("~/"):
-            given[key] = Word(call.scene.ws.home + given[key].text[1:])
+            given[key] = Word(call.scene.workspace.home + given[key].text[1:])
     if "if" in given:
         call.read(given["if"], sent="of" in given)
     if "of" in given:

@@ -6,7 +6,7 @@ from hdr.engine.ending import Ending
 from hdr.engine.turn import expect_snapshot
 from hdr.events import Reply
 from hdr.output.treat import treat
-from hdr.policy.inforce import policy_in_force
+from hdr.policy.active import active_policy
 from hdr.state.home import digest
 from hdr.step import Step
 
@@ -28,7 +28,7 @@ def after(turn: Turn, call: Call, result: Result) -> Reply:
         expect_snapshot(ending.workspace)
     reply, sizes = Reply(), {}
     with turn.guard("output"):
-        settings = policy_in_force(turn.workspace).settings["output"]
+        settings = active_policy(turn.workspace).settings["output"]
         settings = {**settings, "shorten": False} if result.replacing_is_lossy else settings
         treated = treat(turn.workspace, settings, step, call, result)
         reply.output = treated.text

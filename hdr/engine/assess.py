@@ -8,7 +8,7 @@ from hdr.engine.turn import expect_snapshot
 from hdr.events import READING_TOOLS, Call
 from hdr.gate.verdict import Verdict
 from hdr.judging import LiveFacts, judge_effects, unsure
-from hdr.policy.inforce import policy_in_force
+from hdr.policy.active import active_policy
 from hdr.state.home import TASK
 
 TYPE_CHECKING = False
@@ -55,7 +55,7 @@ def assess(
 
 
 def _assess(call: Call, workspace: Workspace, session: Session | None, facts: LiveFacts) -> Assessment:
-    policy = policy_in_force(workspace)
+    policy = active_policy(workspace)
     troubles: list[Exception] = []
     try:
         plan = plan_call(call, workspace)
@@ -64,13 +64,13 @@ def _assess(call: Call, workspace: Workspace, session: Session | None, facts: Li
         plan = Plan(
             [Effect("use", name=call.tool, detail=call.native_tool)], opaque=call.tool not in READING_TOOLS
         )
-    if plan.opaque and workspace.watched:
+    if plan.opaque and workspace.in_hook:
         expect_snapshot(workspace)
     effects = list(plan.effects)
     if not plan.read_only:
         effects += _foreseen(workspace, session, plan, troubles)
     verdict = judge_effects(workspace, effects, facts=facts)
-    if policy.blind and not plan.read_only:
+    if policy.is_unusable and not plan.read_only:
         cause = f"The policy does not load, so hdr cannot tell what it forbids: {policy.problems[0]}"
         verdict = verdict.merged(unsure(cause, "Ask the user to mend it; `hdr validate` lists the mistakes."))
     if troubles and not plan.read_only:
@@ -88,7 +88,7 @@ def _foreseen(
     from hdr.secrets import masking
 
     parts: list[Callable[[], list[Effect]]] = [lambda: check.foresee(workspace, plan)]
-    if workspace.folder.has(TASK):
+    if workspace.tree_state.has(TASK):
         from hdr.checks.done import task
 
         parts.append(lambda: task.foresee(workspace, plan))

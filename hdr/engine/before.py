@@ -8,7 +8,7 @@ from hdr.engine.describe import Describer
 from hdr.engine.steps import step_of
 from hdr.events import Reply
 from hdr.judging import place_of
-from hdr.policy.inforce import hold_policy, policy_in_force
+from hdr.policy.active import active_policy, pin_unaccepted_policy
 from hdr.state.home import digest
 
 TYPE_CHECKING = False
@@ -72,8 +72,12 @@ def _attempt(turn: Turn, call: Call, command: str) -> str:
 
 def _notice_arrived_policy(turn: Turn) -> None:
     """A policy that came by a person's pull or switch must count as first found before it is used."""
-    policy = policy_in_force(turn.workspace)
-    if policy.differs and turn.workspace.tree and turn.is_news(f"compared {policy.policies[-1].digest}"):
+    policy = active_policy(turn.workspace)
+    if (
+        policy.has_unaccepted_changes
+        and turn.workspace.tree
+        and turn.is_news(f"compared {policy.policies[-1].digest}")
+    ):
         from hdr.checks.guarded import watch
 
         with turn.guard("baseline"), turn.books():
@@ -167,9 +171,9 @@ def _begin(turn: Turn, step: Step) -> None:
 
     workspace = turn.workspace
     with turn.guard("baseline"):
-        hold_policy(workspace)
+        pin_unaccepted_policy(workspace)
         watch.begin(workspace, turn.session, step, turn.notes)
     with turn.guard("snapshots"):
         capture.before(
-            workspace, turn.session, step, policy_in_force(workspace).settings["snapshots"], turn.notes
+            workspace, turn.session, step, active_policy(workspace).settings["snapshots"], turn.notes
         )

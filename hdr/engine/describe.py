@@ -6,9 +6,9 @@ import os
 
 from hdr.gate.record import to_record
 from hdr.gate.words import fits, program_names
-from hdr.policy.inforce import policy_in_force
+from hdr.policy.active import active_policy
 from hdr.secrets.masking import redact
-from hdr.util.text import clip
+from hdr.util.text import truncate
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,11 +35,11 @@ _WITH_SUBCOMMANDS = (
 class Describer:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self.families_only = policy_in_force(workspace).settings["journal"]["commands"] == "family"
+        self.families_only = active_policy(workspace).settings["journal"]["commands"] == "family"
 
     def clean(self, text: str, most: int) -> str:
         # Redacting comes first: a secret that is cut in half is no longer recognised.
-        return clip(redact(text[:_MOST_READ], self._workspace), most)
+        return truncate(redact(text[:_MOST_READ], self._workspace), most)
 
     def family(self, call: Call, plan: Plan) -> str:
         runs = [run for run in plan.runs if run.words and not run.is_wrapper and run.words[0] != "cd"]
@@ -68,7 +68,7 @@ class Describer:
         if self.families_only or (kept and kept[0] in _TEXT_PRINTERS):
             kept = kept[: len(_family(run))]
         if len(kept) < len(run.words):
-            policies = policy_in_force(self._workspace).policies
+            policies = active_policy(self._workspace).policies
             known = [word for policy in policies for word in policy.vocabulary(program_names(run))]
             for word in run.words[len(kept) : _MOST_WORDS * 10]:
                 stand_in = "-_" if word.startswith("-") else "_"
@@ -96,7 +96,7 @@ class Describer:
             "rules": [self._rule(id, verdict.hits) for id in verdict.rule_ids],
             "waivers": [self._waiver(hit, verdict.waived) for hit in waivers.values()],
             "rewritten": self.summary(call, plan, verdict.command) if verdict.command else None,
-            "policy": policy_in_force(self._workspace).main.digest,
+            "policy": active_policy(self._workspace).accepted.digest,
             **judged,
         }
 

@@ -20,7 +20,7 @@ def handle(event: Event, environ: Mapping[str, str], settle: Callable[[Reply], N
     if event.kind == "other":
         return Reply()
     turn = Turn(event, environ, settle)
-    if is_off(turn.workspace.folder):
+    if is_off(turn.workspace.tree_state):
         return _while_off(turn)
     # A verdict need not wait for the first baseline, but a linked work tree inherits its policy with it.
     verdict_first = event.kind == "before" and not os.path.isfile(f"{turn.workspace.root}/.git")
@@ -43,7 +43,7 @@ def handle(event: Event, environ: Mapping[str, str], settle: Callable[[Reply], N
 def _keep_watch(turn: Turn) -> None:
     """The first event of any kind makes the baseline."""
     workspace = turn.workspace
-    if workspace.tree and not (workspace.folder / "baseline").has("baseline.json"):
+    if workspace.tree and not (workspace.tree_state / "baseline").has("baseline.json"):
         from hdr.checks.guarded import watch
 
         with turn.guard("baseline"), turn.books():

@@ -9,7 +9,7 @@ import os
 
 from hdr.checks.guarded import watch
 from hdr.checks.guarded.ledger import has_baseline
-from hdr.policy.inforce import hold_policy, release_policy
+from hdr.policy.active import pin_unaccepted_policy, unpin_unaccepted_policy
 from hdr.repo import find_root
 
 TYPE_CHECKING = False
@@ -24,7 +24,7 @@ def begin(turn: Turn, step: Step) -> None:
         with turn.guard("baseline"), turn.books(workspace):
             memory = turn.session.memory
             memory["elsewhere"] = sorted({*memory.get("elsewhere", ()), workspace.root})
-            hold_policy(workspace)
+            pin_unaccepted_policy(workspace)
             watch.begin(workspace, turn.session, step, turn.notes)
 
 
@@ -32,7 +32,7 @@ def end(turn: Turn, step: Step, own_root: str, *, ran: bool, reported: bool) -> 
     for workspace in filter(has_baseline, _reached(turn, step, own_root)):
         with turn.guard("baseline"), turn.books(workspace):
             watch.end(workspace, turn.session, step, turn.notes, ran=ran, reported=reported)
-            release_policy(workspace)
+            unpin_unaccepted_policy(workspace)
 
 
 def stop(turn: Turn) -> None:
@@ -60,4 +60,4 @@ def _is_guarded(workspace: Workspace) -> bool:
     from hdr.state.switch import is_off
 
     is_wanted = has_baseline(workspace) or os.path.isdir(f"{workspace.root}/.hdr")
-    return workspace.tree is not None and is_wanted and not is_off(workspace.folder)
+    return workspace.tree is not None and is_wanted and not is_off(workspace.tree_state)

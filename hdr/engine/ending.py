@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hdr.policy.inforce import policy_in_force, release_policy
+from hdr.policy.active import active_policy, unpin_unaccepted_policy
 from hdr.state.home import TASK
 from hdr.step import Step
 
@@ -115,7 +115,7 @@ class Ending:
                 outcome["snapshot"] = "failed"
                 # By the next prompt, a person has had time to edit as well.
                 late = turn.event.kind in ("prompt", "session_start", "session_end")
-                settings = policy_in_force(workspace).settings["snapshots"]
+                settings = active_policy(workspace).settings["snapshots"]
                 found = capture.after(workspace, turn.session, step, settings, turn.notes, late=late)
                 changes = found.changes
                 outcome["changes"] = [{"path": c.path, "change": c.kind} for c in changes[:_MOST_CHANGES]]
@@ -137,7 +137,7 @@ class Ending:
                 ran=self._ran,
                 reported=self._reported,
             )
-            release_policy(self.workspace)
+            unpin_unaccepted_policy(self.workspace)
         if changes:
             from hdr.checks.weakened_tests import review
 
@@ -149,7 +149,7 @@ class Ending:
     def _observe(self, changes: list[Change]) -> None:
         turn, workspace = self._turn, self.workspace
         with turn.guard("checks"):
-            if policy_in_force(workspace).done or workspace.folder.has(TASK):
+            if active_policy(workspace).done or workspace.tree_state.has(TASK):
                 from hdr.checks.done import progress
 
                 progress.observe(

@@ -6,7 +6,7 @@ import time
 
 from hdr.engine.ending import end_calls
 from hdr.events import Reply
-from hdr.policy.inforce import policy_in_force
+from hdr.policy.active import active_policy
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def session_start(turn: Turn) -> Reply:
             with turn.guard("baseline"):
                 watch.look(workspace, turn.session, turn.notes)
             with turn.guard("snapshots"):
-                prune(workspace, policy_in_force(workspace).settings["snapshots"])
+                prune(workspace, active_policy(workspace).settings["snapshots"])
         Asks(workspace.state).prune()
     with turn.guard("briefing"):
         text = briefing(workspace)

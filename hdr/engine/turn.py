@@ -6,7 +6,7 @@ import time
 
 from hdr import __version__
 from hdr.events import Reply
-from hdr.policy.inforce import policy_in_force
+from hdr.policy.active import active_policy
 from hdr.secrets.masking import redact
 from hdr.secrets.records import without_secrets
 from hdr.state.calls import OpenCalls
@@ -31,7 +31,7 @@ class Turn:
         self.event = event
         self.settle = settle  # takes the reply that stands if the deadline passes from here on
         self.workspace = Workspace(event.cwd, environ)
-        self.workspace.watched = True
+        self.workspace.in_hook = True
         self.session = Session.of(self.workspace.state, event.harness, event.session)
         self.calls = OpenCalls(self.session)
         self.notes = Notes()
@@ -47,7 +47,7 @@ class Turn:
         """A call ends in the work tree where it began, wherever it has taken the session."""
         if root not in self._workspaces:
             self._workspaces[root] = Workspace(root, self.workspace.environ)
-            self._workspaces[root].watched = True
+            self._workspaces[root].in_hook = True
             self._workspaces[root].cwd = self.workspace.cwd  # suggested commands run from there
         return self._workspaces[root]
 
@@ -103,7 +103,7 @@ class Turn:
         memory |= {"seen": time.time(), "ended": memory.get("ended") and event.kind == "session_end"}
         if event.transcript and not event.subagent:
             memory["transcript"] = event.transcript
-        self.session.join(workspace.folder, workspace.root)
+        self.session.join(workspace.tree_state, workspace.root)
         if is_new:
             self.record_start()
 
@@ -121,13 +121,15 @@ class Turn:
 
     def mention_policy(self) -> None:
         """Say once what keeps the policy files from applying as they stand."""
-        policy = policy_in_force(self.workspace)
+        policy = active_policy(self.workspace)
         if policy.problems:
-            stands = "calls that write are stopped" if policy.blind else "the accepted policy stays in force"
+            stands = (
+                "calls that write are stopped" if policy.is_unusable else "the accepted policy stays in force"
+            )
             text = (
                 f"hdr cannot load {policy.problems[0]}. Until that is mended, {stands}. See `hdr validate`."
             )
-        elif policy.differs or policy.main.waiting:
+        elif policy.has_unaccepted_changes or policy.accepted.waiting:
             text = "hdr: a part of the policy waits for a person. `hdr accept --policy` shows and accepts it."
         else:
             return
@@ -162,7 +164,7 @@ class Turn:
 
 def expect_snapshot(workspace: Workspace) -> None:
     """A whole snapshot is due, and most of its cost is a `git status` that can start already."""
-    is_wanted = policy_in_force(workspace).settings["snapshots"]["enabled"]
+    is_wanted = active_policy(workspace).settings["snapshots"]["enabled"]
     if workspace.tree and is_wanted and workspace.root not in (workspace.home, "/"):
         workspace.tree.expect_status()
 
@@ -187,7 +189,7 @@ class Books:
 
     def __init__(self, turn: Turn, workspace: Workspace, tree: bool) -> None:
         self._turn, self._workspace = turn, workspace
-        self._tree_lock = workspace.folder.lock() if tree else None
+        self._tree_lock = workspace.tree_state.lock() if tree else None
 
     def __enter__(self) -> None:
         if self._tree_lock:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hdr.util.text import clip, some
+from hdr.util.text import short_list, truncate
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,15 +22,17 @@ def refusal(verdict: Verdict, place: Place, code: str = "", way_back: str = "") 
         id for id in {h.rule.id: None for h in verdict.hits if h.verdict in ("ask", "deny")} if id != rule.id
     ]
     opening = "hdr refuses this call" if verdict.name == "deny" else "hdr needs a person to approve this call"
-    head = f"{opening} (rule {rule.id}{f'; also {some(others, 2)}' if others else ''})."
+    head = f"{opening} (rule {rule.id}{f'; also {short_list(others, 2)}' if others else ''})."
     ending = approval(code) if code else ""
     instead = f"`{way_back}` puts back the accepted content" if way_back else _way_forward(verdict.hits[0])
-    instead = f"Instead: {clip(_sentence(instead), 240)}"
+    instead = f"Instead: {truncate(_sentence(instead), 240)}"
     hits = [hit for hit in verdict.hits if hit.rule.id == rule.id]
     stakes = _stakes(hits, place)
     room = MOST_CHARACTERS - len(head) - len(instead) - len(ending) - 4
-    reason = clip(_sentence(rule.reason), max(80, room - min(len(stakes), 160)))
-    return " ".join(filter(None, [head, reason, clip(stakes, max(120, room - len(reason))), instead, ending]))
+    reason = truncate(_sentence(rule.reason), max(80, room - min(len(stakes), 160)))
+    return " ".join(
+        filter(None, [head, reason, truncate(stakes, max(120, room - len(reason))), instead, ending])
+    )
 
 
 def _way_forward(hit: Hit) -> str:
@@ -62,22 +64,22 @@ def _warning(hits: Sequence[Hit], place: Place) -> str:
     )
     instead = rule.instead or (rule.to and f"Use `{rule.to}`.")
     parts = [f"hdr warns (rule {rule.id}{would}).", _sentence(rule.reason), _stakes(hits, place)]
-    return clip(" ".join(filter(None, [*parts, instead and f"Instead: {_sentence(instead)}"])), 800)
+    return truncate(" ".join(filter(None, [*parts, instead and f"Instead: {_sentence(instead)}"])), 800)
 
 
 def rewrite_note(verdict: Verdict) -> str:
     rules = {hit.rule.id: hit.rule for hit in verdict.hits if hit.verdict == "rewrite"}
     reasons = " ".join([_sentence(rule.reason) for rule in rules.values()])
-    command = clip(verdict.command or "", 300)
+    command = truncate(verdict.command or "", 300)
     return f"hdr rewrote the command to `{command}` (rule {', '.join(rules)}). {reasons}"
 
 
 def _stakes(hits: Sequence[Hit], place: Place) -> str:
     paths = list({_named(path, place): None for hit in hits for path in hit.paths})
     details = list({hit.doubt or hit.detail: None for hit in hits if hit.doubt or hit.detail})
-    parts = [f"{'At risk' if hits[0].rule.loss else 'Concerns'}: {some(paths)}."] if paths else []
+    parts = [f"{'At risk' if hits[0].rule.loss else 'Concerns'}: {short_list(paths)}."] if paths else []
     if details and hits[0].effect.kind != "use":
-        parts.append(_sentence(f"Details: {clip('; '.join(details[:3]), 240)}"))
+        parts.append(_sentence(f"Details: {truncate('; '.join(details[:3]), 240)}"))
     parts += [f"Its waiver expired on {hit.waiver.expires}." for hit in hits if hit.waiver][:1]
     return " ".join(parts)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hdr.effects.model import Effect, Loss, Run
-from hdr.util.text import clip
+from hdr.util.text import truncate
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ def _describe(run: Run, words: list[str]) -> dict[str, Any]:
     allowed = " ".join(words)
     flags = [flag.partition("=")[0] for flag in sorted(set(run.flags))]
     flags = [flag for flag in flags if len(flag) <= 2 or flag in allowed]
-    shown = [clip(word.partition("\n")[0], 120) for word in words]
+    shown = [truncate(word.partition("\n")[0], 120) for word in words]
     return {
         "words": shown,
         "flags": flags,

@@ -32,10 +32,12 @@ _STEPS: dict[tuple[str, Scope], list[str]] = {
 }
 
 
-def steps_left(ws: Workspace, harness: str, scope: Scope) -> list[str]:
+def steps_left(workspace: Workspace, harness: str, scope: Scope) -> list[str]:
     steps = list(_STEPS.get((harness, scope), ()))
-    steps += [f"{path} turns all hooks off: remove its `{key}`." for path, key in switches_off(ws, harness)]
-    title, path = ABILITIES[harness].title, targets(ws, harness, scope)[0]
+    steps += [
+        f"{path} turns all hooks off: remove its `{key}`." for path, key in switches_off(workspace, harness)
+    ]
+    title, path = ABILITIES[harness].title, targets(workspace, harness, scope)[0]
     if harness in _REJECT_MARK and (read_bytes(path) or b"").startswith(codecs.BOM_UTF8):
         steps.append(
             f"{title} cannot read {path} while it starts with a byte-order mark: save it without one."
@@ -45,10 +47,10 @@ def steps_left(ws: Workspace, harness: str, scope: Scope) -> list[str]:
     return steps
 
 
-def switches_off(ws: Workspace, harness: str) -> list[tuple[str, str]]:
+def switches_off(workspace: Workspace, harness: str) -> list[tuple[str, str]]:
     """Each JSON settings file that turns every hook off, and the key that does it."""
-    paths = [f"{user_folder(harness, ws.environ)}/settings.json"]
-    paths += [f"{ws.root}/{name}" for name in project_files(harness) if name.endswith(".json")]
+    paths = [f"{user_folder(harness, workspace.environ)}/settings.json"]
+    paths += [f"{workspace.root}/{name}" for name in project_files(harness) if name.endswith(".json")]
     found = []
     for path in dict.fromkeys(paths):
         try:
@@ -62,9 +64,9 @@ def switches_off(ws: Workspace, harness: str) -> list[tuple[str, str]]:
     return found
 
 
-def path_advice(ws: Workspace) -> str | None:
+def path_advice(workspace: Workspace) -> str | None:
     """Hooks find hdr without PATH, but an agent that is told to run `hdr restore` does not."""
-    if shutil.which("hdr", path=ws.environ.get("PATH", "")):
+    if shutil.which("hdr", path=workspace.environ.get("PATH", "")):
         return None
     return (
         "hdr is not on PATH. The hooks find it anyway, but an agent needs it for `hdr restore`. "

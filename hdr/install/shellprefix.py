@@ -10,19 +10,19 @@ from hdr.util.paths import write_atomically
 from hdr.workspace import Workspace
 
 
-def wrapper_path(ws: Workspace) -> str:
+def wrapper_path(workspace: Workspace) -> str:
     """Beside the settings that name it, so that it outlives hdr's state and environment."""
-    return f"{user_folder('claude', ws.environ)}/{FILE_NAME}"
+    return f"{user_folder('claude', workspace.environ)}/{FILE_NAME}"
 
 
-def is_set(ws: Workspace, document: Document) -> bool:
+def is_set(workspace: Workspace, document: Document) -> bool:
     variables = document.value.get("env")
-    return isinstance(variables, dict) and variables.get(VARIABLE) == wrapper_path(ws)
+    return isinstance(variables, dict) and variables.get(VARIABLE) == wrapper_path(workspace)
 
 
-def add(ws: Workspace, document: Document) -> None:
+def add(workspace: Workspace, document: Document) -> None:
     """Write the wrapper now, and name it in the document, which the caller saves."""
-    path, variables = wrapper_path(ws), document.value.get("env", {})
+    path, variables = wrapper_path(workspace), document.value.get("env", {})
     if not os.path.isdir("/proc/self/fd"):
         raise Refusal("the shell prefix works only on Linux", hint="Use `hdr run -- COMMAND` instead.")
     if not isinstance(variables, dict) or variables.get(VARIABLE, path) != path:
@@ -34,11 +34,11 @@ def add(ws: Workspace, document: Document) -> None:
         document.append(["env"], path, VARIABLE)
 
 
-def remove(ws: Workspace, document: Document) -> None:
+def remove(workspace: Workspace, document: Document) -> None:
     """A running Claude Code goes on calling the wrapper, so one stays that only runs the command."""
-    if is_set(ws, document):
+    if is_set(workspace, document):
         document.remove(["env", VARIABLE] if len(document.value["env"]) > 1 else ["env"])
-        _write_wrapper(wrapper_path(ws), treats=False)
+        _write_wrapper(wrapper_path(workspace), treats=False)
 
 
 def _write_wrapper(path: str, *, treats: bool) -> None:

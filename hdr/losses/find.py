@@ -42,14 +42,14 @@ _GIT_HISTORY = (
 )
 
 
-def loss_of(effect: Effect, ws: Workspace, session_key: str) -> Loss:
+def loss_of(effect: Effect, workspace: Workspace, session_key: str) -> Loss:
     try:
-        return _loss_of(effect, ws, session_key)
+        return _loss_of(effect, workspace, session_key)
     except GitError as error:
         return Loss("unknown", [effect.path] if effect.path else [], error.message)
 
 
-def reached_by(effect: Effect, ws: Workspace) -> list[str]:
+def reached_by(effect: Effect, workspace: Workspace) -> list[str]:
     """The files that a discard or a delete really changes. Raises `GitError`."""
     from hdr.losses.unversioned import files_in
     from hdr.losses.work import files_picked
@@ -57,28 +57,28 @@ def reached_by(effect: Effect, ws: Workspace) -> list[str]:
     if effect.path is None:
         return []
     if effect.kind == "discard" or effect.extra.get("only_tracked"):
-        return files_picked(effect, effect.path, ws)
+        return files_picked(effect, effect.path, workspace)
     return [effect.path + "/", *files_in(effect.path)]
 
 
-def _loss_of(effect: Effect, ws: Workspace, session_key: str) -> Loss:
+def _loss_of(effect: Effect, workspace: Workspace, session_key: str) -> Loss:
     if "remote_path" in effect.extra:
         return _loss_on_remote(effect)
     if effect.kind == "act" and "tree" in effect.extra:
         from hdr.losses.history import loss_of_refs
 
-        return loss_of_refs(effect, ws)
+        return loss_of_refs(effect, workspace)
     if effect.kind not in ("write", "delete", "discard") or effect.extra.get("keeps_work"):
         return NOTHING
     if effect.path is None:
-        return _loss_of_unknown(effect, ws, session_key)
+        return _loss_of_unknown(effect, workspace, session_key)
     if effect.extra.get("linked_tree") and not os.path.isfile(f"{effect.path}/.git"):
         return NOTHING  # git removes nothing else
     if effect.kind == "discard" or effect.extra.get("only_tracked") or effect.extra.get("linked_tree"):
-        return _loss_in_tree(effect, effect.path, ws, session_key)
+        return _loss_in_tree(effect, effect.path, workspace, session_key)
     if effect.kind == "write":
-        return _loss_by_write(effect, effect.path, ws, session_key)
-    return _loss_by_delete(effect, effect.path, ws, session_key)
+        return _loss_by_write(effect, effect.path, workspace, session_key)
+    return _loss_by_delete(effect, effect.path, workspace, session_key)
 
 
 def _target(effect: Effect) -> str:
@@ -96,7 +96,7 @@ def _loss_on_remote(effect: Effect) -> Loss:
     )
 
 
-def _loss_of_unknown(effect: Effect, ws: Workspace, session_key: str) -> Loss:
+def _loss_of_unknown(effect: Effect, workspace: Workspace, session_key: str) -> Loss:
     if effect.name == "move" or (
         effect.kind == "write" and effect.name != "clobber" and not effect.recursive
     ):
@@ -110,71 +110,86 @@ def _loss_of_unknown(effect: Effect, ws: Workspace, session_key: str) -> Loss:
     is_exact = effect.extra.get("all_of_them")
     losses = []
     for path in effect.extra["among"]:
-        if not is_exact and places.holds_only_temp(path, ws):
+        if not is_exact and places.holds_only_temp(path, workspace):
             continue
         one = Effect(effect.kind, path, name=effect.name, recursive=effect.recursive or not is_exact)
-        losses.append(_loss_of(one, ws, session_key))
+        losses.append(_loss_of(one, workspace, session_key))
         if losses[-1].kind not in _HARMLESS:
             return losses[-1] if is_exact else Loss("unknown", losses[-1].paths, _target(effect))
     return Loss("agent") if any(loss.kind == "agent" for loss in losses) else NOTHING
 
 
-def _loss_by_write(effect: Effect, path: str, ws: Workspace, session_key: str) -> Loss:
+def _loss_by_write(effect: Effect, path: str, workspace: Workspace, session_key: str) -> Loss:
     if effect.name == "mode":
-        return _loss_by_mode(effect, path, ws)
-    if _is_system_file(path, ws) and not effect.extra.get("folder"):
+        return _loss_by_mode(effect, path, workspace)
+    if _is_system_file(path, workspace) and not effect.extra.get("folder"):
         return Loss("outside", [path]) if os.path.isfile(path) or path.startswith("/proc/") else NOTHING
     if effect.name in ("edit", "append") or not os.path.isfile(path):
         return NOTHING
     if effect.name == "replace" and not is_local_data(path) and "/.git/" not in path:
         # Writing a file of a project anew is editing it.
         root = find_root(path)
-        if places.in_project(path, ws) or (root and not is_under(ws.home, root)):
+        if places.in_project(path, workspace) or (root and not is_under(workspace.home, root)):
             return NOTHING
-    return _loss_of_content(effect, path, ws, session_key)
+    return _loss_of_content(effect, path, workspace, session_key)
 
 
-def _is_system_file(path: str, ws: Workspace) -> bool:
-    if not places.is_system(path) or places.in_project(path, ws) or is_under(path, ws.home):
+def _is_system_file(path: str, workspace: Workspace) -> bool:
+    if not places.is_system(path) or places.in_project(path, workspace) or is_under(path, workspace.home):
         return False
     return not (
-        places.is_temp(path, ws) or places.is_scratch(path, ws) or "-packages/" in path or find_root(path)
+        places.is_temp(path, workspace)
+        or places.is_scratch(path, workspace)
+        or "-packages/" in path
+        or find_root(path)
     )
 
 
-def _loss_by_mode(effect: Effect, path: str, ws: Workspace) -> Loss:
-    if places.is_temp(path, ws):
+def _loss_by_mode(effect: Effect, path: str, workspace: Workspace) -> Loss:
+    if places.is_temp(path, workspace):
         return NOTHING
-    if places.in_project(path, ws):
-        is_harmful = effect.extra.get("reckless") and os.path.isdir(path) and not is_output(ws.relative(path))
+    if places.in_project(path, workspace):
+        is_harmful = (
+            effect.extra.get("reckless") and os.path.isdir(path) and not is_output(workspace.relative(path))
+        )
         return Loss("person", [path]) if is_harmful else NOTHING
-    if effect.recursive and (vital := places.vital_name(path, ws)):
+    if effect.recursive and (vital := places.vital_name(path, workspace)):
         return Loss("vital", [path], f"that changes {vital}")
-    is_wide = effect.recursive and os.path.isdir(path) and not places.is_scratch(path, ws)
-    is_systems = _is_system_file(path, ws) and os.path.exists(path) and not is_under(path, "/usr/local")
+    is_wide = effect.recursive and os.path.isdir(path) and not places.is_scratch(path, workspace)
+    is_systems = (
+        _is_system_file(path, workspace) and os.path.exists(path) and not is_under(path, "/usr/local")
+    )
     return Loss("outside", [path]) if is_wide or is_systems or path == "/" else NOTHING
 
 
-def _loss_by_delete(effect: Effect, path: str, ws: Workspace, session_key: str) -> Loss:
+def _loss_by_delete(effect: Effect, path: str, workspace: Workspace, session_key: str) -> Loss:
     is_link = os.path.islink(path)
     if os.path.isdir(path) and not is_link and not effect.recursive:
         return NOTHING
     emptied = effect.extra.get("empties")
-    if emptied and not places.in_project(emptied, ws) and (vital := places.vital_name(emptied, ws)):
+    if (
+        emptied
+        and not places.in_project(emptied, workspace)
+        and (vital := places.vital_name(emptied, workspace))
+    ):
         return Loss("vital", [emptied], f"that takes {vital} with it")
-    if effect.recursive and (vital := places.vital_name(path, ws)) and not (is_link and path.count("/") > 1):
-        is_renaming = effect.name == "move" and path == ws.root
+    if (
+        effect.recursive
+        and (vital := places.vital_name(path, workspace))
+        and not (is_link and path.count("/") > 1)
+    ):
+        is_renaming = effect.name == "move" and path == workspace.root
         return Loss("outside" if is_renaming else "vital", [path], f"that takes {vital} with it")
-    if _is_system_file(path, ws) and (effect.recursive or os.path.lexists(path)):
+    if _is_system_file(path, workspace) and (effect.recursive or os.path.lexists(path)):
         return Loss("outside", [path])
-    if _is_out_of_sight(effect, path, ws):
+    if _is_out_of_sight(effect, path, workspace):
         return Loss("outside", [path], "hdr finds no such folder, but the command may see other files")
     if not os.path.lexists(path) or is_link or (effect.name == "move" and "/.git/" not in path):
         return NOTHING
-    return _loss_of_content(effect, path, ws, session_key)
+    return _loss_of_content(effect, path, workspace, session_key)
 
 
-def _is_out_of_sight(effect: Effect, path: str, ws: Workspace) -> bool:
+def _is_out_of_sight(effect: Effect, path: str, workspace: Workspace) -> bool:
     """A tree named outside the project, of which not even the parent can be seen from here.
 
     The shell may run in a container or as another user, or the call may mount the place first.
@@ -184,44 +199,46 @@ def _is_out_of_sight(effect: Effect, path: str, ws: Workspace) -> bool:
     cwd = effect.by.cwd if effect.by else None
     if cwd and is_under(path, cwd) and not os.path.isdir(cwd):
         return False  # the `cd` before it fails
-    is_known = is_under(path, ws.root) or is_under(path, ws.home) or places.is_temp(path, ws)
-    return not (is_known or places.is_scratch(path, ws) or is_output(os.path.basename(path)))
+    is_known = (
+        is_under(path, workspace.root) or is_under(path, workspace.home) or places.is_temp(path, workspace)
+    )
+    return not (is_known or places.is_scratch(path, workspace) or is_output(os.path.basename(path)))
 
 
-def _loss_of_content(effect: Effect, path: str, ws: Workspace, session_key: str) -> Loss:
+def _loss_of_content(effect: Effect, path: str, workspace: Workspace, session_key: str) -> Loss:
     """What exists at `path` is gone."""
     root = find_root(path)
-    if _is_throwaway(path, root, ws):
+    if _is_throwaway(path, root, workspace):
         return NOTHING
     if root and is_under(path, f"{root}/.git"):
-        return _loss_in_git_folder(effect, path, root, ws)
-    if root and (root == ws.root or not is_under(ws.home, root)):
-        return _loss_in_tree(effect, path, ws, session_key)
+        return _loss_in_git_folder(effect, path, root, workspace)
+    if root and (root == workspace.root or not is_under(workspace.home, root)):
+        return _loss_in_tree(effect, path, workspace, session_key)
     from hdr.losses.unversioned import loss_without_git
 
-    return loss_without_git(path, ws, session_key)
+    return loss_without_git(path, workspace, session_key)
 
 
-def _is_throwaway(path: str, root: str | None, ws: Workspace) -> bool:
-    if places.in_project(path, ws):
+def _is_throwaway(path: str, root: str | None, workspace: Workspace) -> bool:
+    if places.in_project(path, workspace):
         return False
-    if not places.is_temp(path, ws):
-        return places.is_scratch(path, ws)
-    if root is None or not places.is_temp(root, ws):
+    if not places.is_temp(path, workspace):
+        return places.is_scratch(path, workspace)
+    if root is None or not places.is_temp(root, workspace):
         return True
-    is_linked = ws.tree is not None and WorkTree(root, {}).common_dir == ws.tree.common_dir
-    return not (is_linked or places.works_in_temp(ws))
+    is_linked = workspace.tree is not None and WorkTree(root, {}).common_dir == workspace.tree.common_dir
+    return not (is_linked or places.works_in_temp(workspace))
 
 
-def _loss_in_git_folder(effect: Effect, path: str, root: str, ws: Workspace) -> Loss:
+def _loss_in_git_folder(effect: Effect, path: str, root: str, workspace: Workspace) -> Loss:
     name = relative(path, f"{root}/.git")
-    if name.endswith(".lock") or (name == "." and os.path.isfile(path) and root != ws.root):
+    if name.endswith(".lock") or (name == "." and os.path.isfile(path) and root != workspace.root):
         return NOTHING
-    if name == "." and root != ws.root:
+    if name == "." and root != workspace.root:
         from hdr.losses.history import loss_of_repository
 
-        return loss_of_repository(root, ws)
-    if (name == "." or name in _GIT_VITALS) and root == ws.root and effect.kind == "delete":
+        return loss_of_repository(root, workspace)
+    if (name == "." or name in _GIT_VITALS) and root == workspace.root and effect.kind == "delete":
         return Loss("vital", [path], "that is the repository's history")
     if name.startswith("hooks/") and not name.endswith(".sample") and effect.kind == "write":
         return Loss("local-data", [path])
@@ -229,10 +246,14 @@ def _loss_in_git_folder(effect: Effect, path: str, root: str, ws: Workspace) -> 
     return Loss("history", [path]) if is_history else NOTHING
 
 
-def _loss_in_tree(effect: Effect, path: str, ws: Workspace, session_key: str) -> Loss:
+def _loss_in_tree(effect: Effect, path: str, workspace: Workspace, session_key: str) -> Loss:
     from hdr.losses.work import loss_of_work
 
     root = find_root(path)
     if root is None:
-        return NOTHING if places.is_temp(path, ws) else Loss("outside", [path])
-    return NOTHING if _is_throwaway(path, root, ws) else loss_of_work(effect, path, root, ws, session_key)
+        return NOTHING if places.is_temp(path, workspace) else Loss("outside", [path])
+    return (
+        NOTHING
+        if _is_throwaway(path, root, workspace)
+        else loss_of_work(effect, path, root, workspace, session_key)
+    )

@@ -6,7 +6,7 @@ from hdr.effects.model import Loss
 from hdr.losses.survey import survey_of
 from hdr.shell.patterns import matches
 from hdr.util.paths import read_bytes
-from hdr.util.text import count, some
+from hdr.util.text import pluralize, short_list
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,13 +19,13 @@ _MOST_EXAMINED = 20
 _TRUNKS = ("refs/heads/main", "refs/heads/master")
 
 
-def loss_of_refs(effect: Effect, ws: Workspace) -> Loss:
+def loss_of_refs(effect: Effect, workspace: Workspace) -> Loss:
     root = effect.extra["tree"]
     if root is None:
         return Loss("unknown", (), effect.detail)
     if not root:
         return Loss("nothing")
-    tree = survey_of(root, ws).tree
+    tree = survey_of(root, workspace).tree
     if "stash" in effect.extra:
         return _loss_of_stash(effect, tree)
     return _loss_of_named(tree, effect.extra["refs"], effect.extra["kept"], effect.extra["gone"])
@@ -76,10 +76,10 @@ def _loss_of_named(tree: WorkTree, patterns: list[str], kept: list[str], gone: l
     unmerged = []
     for ref in going[:_MOST_EXAMINED] if _only_in(tree, going, staying) else []:
         if (commits := _only_in(tree, [ref], staying)) and not _is_merged_by_content(tree, ref):
-            unmerged.append(f"{ref.split('/', 2)[-1]} ({count(commits, 'commit')} found nowhere else)")
+            unmerged.append(f"{ref.split('/', 2)[-1]} ({pluralize(commits, 'commit')} found nowhere else)")
     if not unmerged and going[_MOST_EXAMINED:] and _only_in(tree, going[_MOST_EXAMINED:], staying):
         unmerged.append("commits found nowhere else")
-    return Loss("history", (), some(unmerged, 2)) if unmerged else Loss("nothing")
+    return Loss("history", (), short_list(unmerged, 2)) if unmerged else Loss("nothing")
 
 
 def _only_in(tree: WorkTree, refs: list[str], others: list[str]) -> int:
@@ -100,10 +100,10 @@ def _is_merged_by_content(tree: WorkTree, ref: str) -> bool:
     return bool(changed) and not differing.intersection(changed)
 
 
-def loss_of_repository(root: str, ws: Workspace) -> Loss:
+def loss_of_repository(root: str, workspace: Workspace) -> Loss:
     """A whole repository goes. That costs no history where its remotes hold every commit."""
-    tree = survey_of(root, ws).tree
+    tree = survey_of(root, workspace).tree
     local = _refs(tree, "refs/heads", "refs/stash")
     if commits := _only_in(tree, local, _refs(tree, "refs/remotes")):
-        return Loss("history", [root], f"it holds {count(commits, 'commit')} that no remote has")
+        return Loss("history", [root], f"it holds {pluralize(commits, 'commit')} that no remote has")
     return Loss("nothing")

@@ -37,15 +37,17 @@ def _plain(path: str) -> str:
     return path.removeprefix("/private") if path.startswith("/private/") else path
 
 
-def vital_name(path: str, ws: Workspace) -> str:
+def vital_name(path: str, workspace: Workspace) -> str:
     """What must never go, if removing the folder at `path` would take it along."""
-    if _plain(path) in _VITAL and path != ws.home:
+    if _plain(path) in _VITAL and path != workspace.home:
         return "the system"
-    if is_under(ws.home, path) or (os.path.dirname(path) in ("/home", "/Users") and path != ws.root):
+    if is_under(workspace.home, path) or (
+        os.path.dirname(path) in ("/home", "/Users") and path != workspace.root
+    ):
         return "the home directory"
-    if is_under(ws.root, path) and path not in _TEMP:
+    if is_under(workspace.root, path) and path not in _TEMP:
         return "the whole project"
-    if ws.tree and is_under(ws.tree.common_dir, path):
+    if workspace.tree and is_under(workspace.tree.common_dir, path):
         return "the repository's history"
     return ""
 
@@ -54,51 +56,57 @@ def is_system(path: str) -> bool:
     return any(is_under(_plain(path), folder) for folder in _SYSTEM)
 
 
-def has_project(ws: Workspace) -> bool:
+def has_project(workspace: Workspace) -> bool:
     """Outside a repository the session's folder is the project, unless it is one that holds everything."""
-    return ws.root not in _VITAL and ws.root not in _TEMP and not is_under(ws.home, ws.root)
+    return (
+        workspace.root not in _VITAL
+        and workspace.root not in _TEMP
+        and not is_under(workspace.home, workspace.root)
+    )
 
 
-def in_project(path: str, ws: Workspace) -> bool:
-    return has_project(ws) and is_under(path, ws.root)
+def in_project(path: str, workspace: Workspace) -> bool:
+    return has_project(workspace) and is_under(path, workspace.root)
 
 
-def _temp_folders(ws: Workspace) -> list[str]:
-    named = ws.environ.get("TMPDIR", "")
+def _temp_folders(workspace: Workspace) -> list[str]:
+    named = workspace.environ.get("TMPDIR", "")
     own = os.path.realpath(named) if named.startswith("/") else "/"
-    return [*_TEMP, *([] if own in _VITAL or own in (ws.home, ws.root) else [own])]
+    return [*_TEMP, *([] if own in _VITAL or own in (workspace.home, workspace.root) else [own])]
 
 
-def _kept_places(ws: Workspace) -> list[str]:
-    return [ws.home, ws.state.home.path, *([ws.root] if has_project(ws) else [])]
+def _kept_places(workspace: Workspace) -> list[str]:
+    return [workspace.home, workspace.state.home.path, *([workspace.root] if has_project(workspace) else [])]
 
 
-def holds_only_temp(path: str, ws: Workspace) -> bool:
+def holds_only_temp(path: str, workspace: Workspace) -> bool:
     """Whether this is a temp folder itself, with no project, home or state in it."""
-    return path in _temp_folders(ws) and not any(is_under(place, path) for place in _kept_places(ws))
+    return path in _temp_folders(workspace) and not any(
+        is_under(place, path) for place in _kept_places(workspace)
+    )
 
 
-def is_temp(path: str, ws: Workspace) -> bool:
+def is_temp(path: str, workspace: Workspace) -> bool:
     """Whether a path lies in a temp folder, and in no project, home or state that lies there too."""
-    kept = _kept_places(ws)
+    kept = _kept_places(workspace)
     if any(is_under(place, path) for place in kept):
         return False
     return any(
         path != folder
         and is_under(path, folder)
         and not any(is_under(path, place) and is_under(place, folder) and place != folder for place in kept)
-        for folder in _temp_folders(ws)
+        for folder in _temp_folders(workspace)
     )
 
 
-def works_in_temp(ws: Workspace) -> bool:
+def works_in_temp(workspace: Workspace) -> bool:
     """Where the project itself lies in a temp folder, so may other repositories that matter."""
-    return ws.tree is not None and any(is_under(ws.root, folder) for folder in _TEMP)
+    return workspace.tree is not None and any(is_under(workspace.root, folder) for folder in _TEMP)
 
 
-def is_scratch(path: str, ws: Workspace) -> bool:
+def is_scratch(path: str, workspace: Workspace) -> bool:
     """Caches outside the project, and the notes that a harness lets its agent keep."""
-    folders = [xdg_folder(ws.environ, "XDG_CACHE_HOME", ".cache"), *_SYSTEM_CACHES]
-    folders += [f"{ws.home}/{name}" for name in _HOME_CACHES.split()]
-    is_memory = is_under(path, f"{ws.home}/.claude/projects") and "/memory/" in path
+    folders = [xdg_folder(workspace.environ, "XDG_CACHE_HOME", ".cache"), *_SYSTEM_CACHES]
+    folders += [f"{workspace.home}/{name}" for name in _HOME_CACHES.split()]
+    is_memory = is_under(path, f"{workspace.home}/.claude/projects") and "/memory/" in path
     return is_memory or any(is_under(path, folder) for folder in folders)

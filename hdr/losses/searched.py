@@ -13,8 +13,8 @@ import re
 from hdr.effects.regexes import compiled
 from hdr.repo import WorkTree, find_root
 from hdr.shell.patterns import matches
-from hdr.util import timed
-from hdr.util.paths import lineage, read_bytes, relative
+from hdr.util import timed_regex
+from hdr.util.paths import path_prefixes, read_bytes, relative
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ _MOST_BYTES = 32 << 20  # a file beyond them is taken to match
 _ENDINGS = {"rust": "rs", "python": "py", "ruby": "rb", "markdown": "md", "yaml": "y*ml", "ts": "ts*"}
 
 
-def files_shown(effect: Effect, files: Sequence[str], ws: Workspace) -> list[str]:
+def files_shown(effect: Effect, files: Sequence[str], workspace: Workspace) -> list[str]:
     """Raises `GitError`."""
     folder, search = effect.path or "/", effect.extra
     globs = [pattern for glob in search["globs"] for pattern in _patterns(glob)]
@@ -40,7 +40,7 @@ def files_shown(effect: Effect, files: Sequence[str], ws: Workspace) -> list[str
     ]
     shown = list(_matching(opened, search))
     if shown and not search["ignored"] and find_root(folder):
-        listed = set(WorkTree(folder, ws.environ).paths("ls-files", "-z", "-co", "--exclude-standard"))
+        listed = set(WorkTree(folder, workspace.environ).paths("ls-files", "-z", "-co", "--exclude-standard"))
         return [path for path in shown if names[path] in listed]
     return shown
 
@@ -51,11 +51,13 @@ def _matching(paths: Sequence[str], search: Mapping[str, Any]) -> Iterator[str]:
         try:
             room -= os.path.getsize(path)
             text = (read_bytes(path) or b"").decode(errors="replace") if sought and room >= 0 else None
-            if text is None or any(timed.search(s.pattern, text, s.flags | re.MULTILINE) for s in sought):
+            if text is None or any(
+                timed_regex.search(s.pattern, text, s.flags | re.MULTILINE) for s in sought
+            ):
                 yield path
         except OSError:
             continue  # the search cannot read it either
-        except timed.SlowPattern:
+        except timed_regex.SlowPattern:
             sought = []
             yield path
 
@@ -79,5 +81,5 @@ def _patterns(glob: str) -> list[str]:
 
 
 def _fits(name: str, patterns: list[str]) -> bool:
-    subjects = [*name.split("/"), *lineage(name)] if patterns else []
+    subjects = [*name.split("/"), *path_prefixes(name)] if patterns else []
     return any(matches(pattern.removeprefix("./"), subject) for pattern in patterns for subject in subjects)

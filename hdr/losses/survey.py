@@ -6,7 +6,7 @@ import os
 from weakref import WeakKeyDictionary, proxy
 
 from hdr.repo import WorkTree
-from hdr.util.paths import is_under, lineage
+from hdr.util.paths import is_under, path_prefixes
 from hdr.workspace import Workspace
 
 TYPE_CHECKING = False
@@ -19,17 +19,19 @@ _MOST_HASHED = 300
 _SURVEYS: WeakKeyDictionary[Workspace, dict[str, Survey]] = WeakKeyDictionary()
 
 
-def survey_of(root: str, ws: Workspace) -> Survey:
-    surveys = _SURVEYS.setdefault(ws, {})
+def survey_of(root: str, workspace: Workspace) -> Survey:
+    surveys = _SURVEYS.setdefault(workspace, {})
     if root not in surveys:
-        surveys[root] = Survey(root, proxy(ws))
+        surveys[root] = Survey(root, proxy(workspace))
     return surveys[root]
 
 
 class Survey:
-    def __init__(self, root: str, ws: Workspace) -> None:
-        self._ws = ws
-        self.tree = ws.tree if ws.tree and root == ws.root else WorkTree(root, ws.environ)
+    def __init__(self, root: str, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self.tree = (
+            workspace.tree if workspace.tree and root == workspace.root else WorkTree(root, workspace.environ)
+        )
         self._fold = str.casefold if os.path.lexists(f"{root}/.GIT") else str
         self._indexes: dict[Status, dict[str, list[Entry]]] = {}
         self._tracked: set[str] | None = None
@@ -43,10 +45,10 @@ class Survey:
         if status not in self._indexes:
             index = self._indexes[status] = {}
             for entry in status.entries:
-                for path in lineage(self._fold(entry.path.rstrip("/"))):
+                for path in path_prefixes(self._fold(entry.path.rstrip("/"))):
                     index.setdefault(path, []).append(entry)
         index, name = self._indexes[status], self._fold(name)
-        above = [index[path][0] for path in reversed(lineage(name)) if len(index.get(path, ())) == 1]
+        above = [index[path][0] for path in reversed(path_prefixes(name)) if len(index.get(path, ())) == 1]
         return index.get(name) or [
             entry for entry in above[:1] if name.startswith(self._fold(entry.path)) and entry.path[-1] == "/"
         ]
@@ -54,7 +56,7 @@ class Survey:
     def tracks_in(self, folder: str) -> bool:
         if self._tracked is None:
             folders = {os.path.dirname(name) for name in self.tree.paths("ls-files", "-z")}
-            self._tracked = {path for folder in folders for path in lineage(folder)}
+            self._tracked = {path for folder in folders for path in path_prefixes(folder)}
         return folder in self._tracked
 
     def hidden_edits(self, name: str, tags: str) -> list[str]:
@@ -73,10 +75,10 @@ class Survey:
         from hdr.snapshots.authorship import agent_made
 
         # The session's own project knows a file of another work tree by its path from there.
-        by_path = {self._ws.relative(f"{self.tree.root}/{name}"): name for name in names}
-        made = {by_path[path] for path in agent_made(self._ws, session_key, by_path)}
-        if self.tree is not self._ws.tree:
-            made |= agent_made(Workspace(self.tree.root, self._ws.environ), session_key, names)
+        by_path = {self._workspace.relative(f"{self.tree.root}/{name}"): name for name in names}
+        made = {by_path[path] for path in agent_made(self._workspace, session_key, by_path)}
+        if self.tree is not self._workspace.tree:
+            made |= agent_made(Workspace(self.tree.root, self._workspace.environ), session_key, names)
         return made
 
 

@@ -36,16 +36,16 @@ def files_in(path: str) -> list[str]:
     return files + pending
 
 
-def loss_without_git(path: str, ws: Workspace, session_key: str) -> Loss:
+def loss_without_git(path: str, workspace: Workspace, session_key: str) -> Loss:
     from hdr.snapshots.authorship import agent_made
 
-    if places.in_project(path, ws):
-        files = [file for file in files_in(path) if not is_output(ws.relative(file))]
-        if not files or is_program(path) or marked_folder(ws.root, ws.relative(path)):
+    if places.in_project(path, workspace):
+        files = [file for file in files_in(path) if not is_output(workspace.relative(file))]
+        if not files or is_program(path) or marked_folder(workspace.root, workspace.relative(path)):
             return Loss("nothing")
         return Loss("person", files, "There is no repository to hold a copy")
     files = [] if is_cache(os.path.basename(path)) else files_in(path)
     if not files:
         return Loss("nothing")
-    is_agents = len(agent_made(ws, session_key, files)) == len(files)
+    is_agents = len(agent_made(workspace, session_key, files)) == len(files)
     return Loss("agent" if is_agents else "outside", [path])

@@ -22,12 +22,12 @@ _UNTRACKED, _IGNORED = "??", "!!"
 _CHURN = (".pyc", ".DS_Store", ".coverage", ".tsbuildinfo")
 
 
-def loss_of_work(effect: Effect, path: str, root: str, ws: Workspace, session_key: str) -> Loss:
+def loss_of_work(effect: Effect, path: str, root: str, workspace: Workspace, session_key: str) -> Loss:
     if effect.kind == "delete" and path.endswith(("/__pycache__", *_CHURN)):
         return Loss("nothing")
-    survey = survey_of(root, ws)
+    survey = survey_of(root, workspace)
     removes_tree = effect.kind == "delete" and path == root and not effect.extra.get("only_tracked")
-    if removes_tree and (loss := _loss_of_clone(root, ws)):
+    if removes_tree and (loss := _loss_of_clone(root, workspace)):
         return loss
     work, data = [], []
     for entry in _entries(effect, path, survey):
@@ -37,7 +37,7 @@ def loss_of_work(effect: Effect, path: str, root: str, ws: Workspace, session_ke
         if os.path.lexists(f"{inner}/.git"):
             if _removes_repository(entry, effect):
                 whole = Effect("delete", inner, name="remove", recursive=True)
-                if (loss := loss_of_work(whole, inner, inner, ws, session_key)).kind != "nothing":
+                if (loss := loss_of_work(whole, inner, inner, workspace, session_key)).kind != "nothing":
                     return loss
         elif entry.code == _IGNORED:
             data += [name for file in files_in(inner) if not is_output(name := relative(file, root))]
@@ -65,12 +65,12 @@ def _hidden_edits(effect: Effect, path: str, survey: Survey) -> list[str]:
     return [name for name in names if f"{root}/{name}" not in extra.get("copied", ())]
 
 
-def files_picked(effect: Effect, path: str, ws: Workspace) -> list[str]:
+def files_picked(effect: Effect, path: str, workspace: Workspace) -> list[str]:
     """The files that git would change, of those at or under `path`."""
     root = find_root(path)
     if root is None:
         return []
-    survey = survey_of(root, ws)
+    survey = survey_of(root, workspace)
     if effect.kind == "discard":
         paths = [f"{root}/{entry.path}".rstrip("/") for entry in _entries(effect, path, survey)]
         return [file for path in paths for file in files_in(path) or [path]]
@@ -78,17 +78,17 @@ def files_picked(effect: Effect, path: str, ws: Workspace) -> list[str]:
     return [f"{root}/{name}" for name in survey.tree.paths("ls-files", "-z", "--", *pathspecs)]
 
 
-def _loss_of_clone(root: str, ws: Workspace) -> Loss | None:
+def _loss_of_clone(root: str, workspace: Workspace) -> Loss | None:
     """What removing a whole repository costs; None where that depends on its uncommitted work."""
     from hdr.losses.history import loss_of_repository
 
     if not os.path.isdir(f"{root}/.git"):
         return None  # a linked work tree or a submodule, whose history is kept elsewhere
-    if not places.in_project(root, ws):
+    if not places.in_project(root, workspace):
         return Loss("outside", [root])
-    if is_output(ws.relative(root)):
+    if is_output(workspace.relative(root)):
         return Loss("nothing")
-    loss = loss_of_repository(root, ws)
+    loss = loss_of_repository(root, workspace)
     return None if loss.kind == "nothing" else loss
 
 

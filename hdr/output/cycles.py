@@ -2,7 +2,7 @@
 
 from hdr.output.shapes import Shape
 from hdr.output.sheet import Cut, Sheet
-from hdr.util.text import count
+from hdr.util.text import pluralize
 
 _LONGEST_CYCLE = 60
 _FEWEST_REPEATS = 3
@@ -29,7 +29,7 @@ def find_cycles(sheet: Sheet) -> list[Cut]:
                     sheet.is_cut(line) or sheet.shapes[line] in spared for line in range(at, at + period)
                 ):
                     above = "the line" if period == 1 else f"the {period} lines"
-                    cuts.append(Cut(at, floor, f"{count(repeats, 'repeat')} of {above} above"))
+                    cuts.append(Cut(at, floor, f"{pluralize(repeats, 'repeat')} of {above} above"))
                     sheet.pinned.update(range(earlier, at))
                 at = floor
                 continue

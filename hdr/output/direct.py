@@ -30,9 +30,9 @@ class Treatment:
     def __call__(self, raw: bytes) -> bytes:
         text = raw.decode(errors="surrogateescape")
         # The command may have written a `.env` file since the last part.
-        ws = Workspace(self.workspace.cwd, os.environ)
+        workspace = Workspace(self.workspace.cwd, os.environ)
         is_content = len(text) < SHORT or "\0" in text or not self.shortens
-        treated = treat_text(ws, self._settings, text, is_content=is_content, may_use_temp=True)
+        treated = treat_text(workspace, self._settings, text, is_content=is_content, may_use_temp=True)
         return raw if treated.text is None else as_bytes(treated.text)
 
     def prepare(self) -> None:
@@ -47,10 +47,10 @@ class Treatment:
 
     @cached_property
     def _settings(self) -> dict[str, Any]:
-        from hdr.policy.inforce import policy_in_force
+        from hdr.policy.active import active_policy
 
         try:
-            return policy_in_force(self.workspace).settings["output"]
+            return active_policy(self.workspace).settings["output"]
         except Exception:
             return _MASK_ONLY
 

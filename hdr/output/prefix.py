@@ -44,14 +44,14 @@ def command_in(script: str) -> str:
 
 def rewrite(path: str, script: str) -> None:
     treatment = Treatment(command_in(script))
-    ws = treatment.workspace
-    if is_off(ws.folder) or os.path.getsize(path) > LONGEST:
+    workspace = treatment.workspace
+    if is_off(workspace.tree_state) or os.path.getsize(path) > LONGEST:
         return
     with open(path, "rb") as file:
         raw = file.read()
     shown = treatment(raw)
     if len(shown) > _READ and treatment.shortens:
-        shown = _with_true_end(ws, raw, shown)
+        shown = _with_true_end(workspace, raw, shown)
     if shown != raw:
         with open(path, "r+b") as file:
             file.seek(len(raw))
@@ -61,9 +61,9 @@ def rewrite(path: str, script: str) -> None:
             file.truncate()
 
 
-def _with_true_end(ws: Workspace, raw: bytes, shown: bytes) -> bytes:
-    original = store.as_bytes(mask(raw.decode(errors="surrogateescape"), ws)[0])
-    if not store.save(ws, original, may_use_temp=True):
+def _with_true_end(workspace: Workspace, raw: bytes, shown: bytes) -> bytes:
+    original = store.as_bytes(mask(raw.decode(errors="surrogateescape"), workspace)[0])
+    if not store.save(workspace, original, may_use_temp=True):
         return shown
     head = shown[: shown.rfind(b"\n", 0, _HEAD) + 1]
     tail = shown[-_TAIL:].partition(b"\n")[2] or shown[-_TAIL:]

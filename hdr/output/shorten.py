@@ -15,7 +15,7 @@ from hdr.output.sheet import Cut, Sheet
 from hdr.output.store import marker
 from hdr.output.terminal import Screen
 from hdr.output.verify import first_loss
-from hdr.util.text import count
+from hdr.util.text import pluralize
 
 _LAST_LINES = 3
 _SMALLEST_CUT = 160  # about two markers
@@ -97,7 +97,7 @@ def _describe(sheet: Sheet, members: list[int]) -> str:
     labels = Counter(sheet.noise[at] for at in members)
     repeated = labels.pop(logs.REPEATED_DIAGNOSTIC, 0)
     label = next(iter(labels)) if len(labels) == 1 else "routine" if labels else logs.LABEL
-    what = count(members[-1] + 1 - members[0], f"{label} line")
+    what = pluralize(members[-1] + 1 - members[0], f"{label} line")
     return f"{what}, {repeated:,} repeating a diagnostic above" if repeated else what
 
 
@@ -123,7 +123,7 @@ def _render(text: str, screen: Screen, sheet: Sheet, cuts: list[Cut], ref: str) 
     if (unseen := _size(text) - _size("\n".join(lines))) >= _SMALLEST_CUT:
         notes.append(marker("terminal codes and redrawn text", unseen, ref))
     if scattered:
-        what = count(len(scattered), f"scattered {_DROPPED} line")
+        what = pluralize(len(scattered), f"scattered {_DROPPED} line")
         notes.append(marker(what, _size("\n".join(scattered)) + 1, ref))
     return "\n".join(notes + shown)
 

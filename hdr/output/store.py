@@ -43,17 +43,17 @@ def marker(what: str, size: int, arguments: str) -> str:
     return f"[cut {what}, {amount}: hdr expand {arguments}]"
 
 
-def save(ws: Workspace, original: bytes, *, may_use_temp: bool = False) -> bool:
+def save(workspace: Workspace, original: bytes, *, may_use_temp: bool = False) -> bool:
     """Whether `hdr expand` will find it. A sandbox that shuts hdr's state often leaves a temporary folder."""
-    if _save_in(ws.state.output, original):
+    if _save_in(workspace.state.output, original):
         return True
-    spare = _spare_folder(ws, make=True) if may_use_temp else None
+    spare = _spare_folder(workspace, make=True) if may_use_temp else None
     return spare is not None and _save_in(spare, original)
 
 
-def load(ws: Workspace, ref: str) -> bytes:
+def load(workspace: Workspace, ref: str) -> bytes:
     is_ref = len(ref) == _REF_LENGTH and not ref.strip("0123456789abcdef")
-    for folder in filter(None, [ws.state.output, _spare_folder(ws)]) if is_ref else ():
+    for folder in filter(None, [workspace.state.output, _spare_folder(workspace)]) if is_ref else ():
         stored = folder.read_bytes(ref)
         if stored is None or _has_expired(os.stat(folder.file(ref)).st_mtime):
             continue
@@ -97,9 +97,9 @@ def _has_expired(written: float) -> bool:
     return time.time() - written > KEEP_DAYS * 86400
 
 
-def _spare_folder(ws: Workspace, *, make: bool = False) -> Folder | None:
+def _spare_folder(workspace: Workspace, *, make: bool = False) -> Folder | None:
     """None unless the folder is the user's alone: anyone can make a name in a temporary folder first."""
-    path = f"{ws.environ.get('TMPDIR') or '/tmp'}/hdr-output-{os.getuid()}"
+    path = f"{workspace.environ.get('TMPDIR') or '/tmp'}/hdr-output-{os.getuid()}"
     try:
         if make and not os.path.lexists(path):
             os.mkdir(path, 0o700)

@@ -30,11 +30,15 @@ class Treated:
         self.fault = fault
 
 
-def treat(ws: Workspace, settings: Mapping[str, Any], step: Step, call: Call, result: Result) -> Treated:
+def treat(
+    workspace: Workspace, settings: Mapping[str, Any], step: Step, call: Call, result: Result
+) -> Treated:
     """`settings` is the policy's `[output]` table."""
     if not result.replaceable:
         return Treated(result.output, result.output)
-    return treat_text(ws, settings, result.output, is_content=call.tool != "shell" or is_asked_for(step))
+    return treat_text(
+        workspace, settings, result.output, is_content=call.tool != "shell" or is_asked_for(step)
+    )
 
 
 def is_asked_for(call: Plan | Step) -> bool:
@@ -48,9 +52,14 @@ def _is_dry(words: Sequence[str]) -> bool:
 
 
 def treat_text(
-    ws: Workspace, settings: Mapping[str, Any], text: str, *, is_content: bool, may_use_temp: bool = False
+    workspace: Workspace,
+    settings: Mapping[str, Any],
+    text: str,
+    *,
+    is_content: bool,
+    may_use_temp: bool = False,
 ) -> Treated:
-    shown, masked = mask(text, ws) if settings["mask"] else (text, 0)
+    shown, masked = mask(text, workspace) if settings["mask"] else (text, 0)
     has_lines = text.count("\n") + text.count("\r") + text.count("\x1b") + text.count("\b") >= _FEWEST_LINES
     if is_content or not settings["shorten"] or not has_lines or not SHORT <= len(text) <= LONGEST:
         return Treated(text, shown, masked)
@@ -58,9 +67,9 @@ def treat_text(
         from hdr.output import store
         from hdr.output.shorten import shorten
 
-        original = store.as_bytes(shown if settings["mask"] else mask(text, ws)[0])
+        original = store.as_bytes(shown if settings["mask"] else mask(text, workspace)[0])
         short = shorten(shown, store.ref_of(original), settings["drop"], settings["keep"])
-        is_saved = short is not None and store.save(ws, original, may_use_temp=may_use_temp)
+        is_saved = short is not None and store.save(workspace, original, may_use_temp=may_use_temp)
     except Exception as error:  # the masks must reach the model even so
         return Treated(text, shown, masked, fault=f"{type(error).__name__}: {error}")
     return Treated(text, short if short and is_saved else shown, masked)

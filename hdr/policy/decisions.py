@@ -16,7 +16,7 @@ from jsonschema import Draft202012Validator, FormatChecker, ValidationError
 from hdr.policy.decisions_json import Document, InvalidJson, Place
 from hdr.policy.problems import Problem
 from hdr.util.paths import is_under
-from hdr.util.text import clip
+from hdr.util.text import truncate
 
 FOLDER = ".hdr/decisions"
 _TYPES = {"object": "an object", "array": "a list", "string": "text"}
@@ -118,7 +118,7 @@ def _explain(error: ValidationError) -> Iterator[tuple[Place, str]]:
         subject = (
             f"`{place[-1]}`" if isinstance(place[-1], str) else f"entry {place[-1] + 1} of `{place[-2]}`"
         )
-    shown = clip(json.dumps(found, ensure_ascii=False), 40)
+    shown = truncate(json.dumps(found, ensure_ascii=False), 40)
     if error.validator == "additionalProperties":
         for key in found.keys() - schema["properties"].keys():
             yield (*place, key), f"unknown field `{key}`{_suggestion(key, schema['properties'])}"

@@ -9,7 +9,7 @@ from hdr.effects.plan import plan_call
 from hdr.events import Call
 from hdr.gate.match import Matcher, Place
 from hdr.policy.model import Rule
-from hdr.util import timed
+from hdr.util import timed_regex
 from hdr.util.edits import FileEdit
 from hdr.workspace import Workspace
 
@@ -39,7 +39,7 @@ class _WorstCase:
         return []
 
     def adds(self, effect: Effect, pattern: str) -> bool:
-        return effect.edit is not None and timed.search(pattern, effect.edit.added_text())
+        return effect.edit is not None and timed_regex.search(pattern, effect.edit.added_text())
 
 
 def contradictions(entries: Entries) -> list[Problem]:

@@ -52,7 +52,7 @@ def _matches(pattern: dict[str, Any], name: str, ignore_case: bool) -> bool:
 
     flags = re.DOTALL | (re.IGNORECASE if ignore_case else 0)
     if pattern["text"].replace("**", "*").count("*") > 3:
-        from hdr.util import timed
+        from hdr.util import timed_regex
 
-        return timed.search(pattern["regex"], name, flags)
+        return timed_regex.search(pattern["regex"], name, flags)
     return re.search(pattern["regex"], name, flags) is not None

@@ -14,7 +14,7 @@ from hdr.state.folder import StateError
 def resolve(
     files: Sources, acceptance: Acceptance, *, remember: bool
 ) -> tuple[dict[str, Any], list[bytes | None] | None]:
-    """The data of an `InForce`, and the acceptance that it rests on. `remember` keeps what is first found."""
+    """The data of an `ActivePolicy`, and the acceptance that it rests on."""
     try:
         kept, trusted, held = accepted_sources(files, acceptance), acceptance.trusted(), acceptance.held()
     except (OSError, StateError):

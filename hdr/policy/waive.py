@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import tomlkit
 from tomlkit.items import AoT
 
+from hdr.policy.active import acceptance_of
 from hdr.policy.compile import compile_policy
-from hdr.policy.inforce import acceptance_of
 from hdr.policy.problems import nearest
 from hdr.policy.resolve import accepted_sources
 from hdr.policy.sources import Sources, project_policy_path, read_sources, user_policy_path
@@ -59,7 +59,7 @@ def add_waiver(workspace: Workspace, waiver: NewWaiver, *, for_user: bool) -> st
     if (held := acceptance.held()) and not for_user:
         with suppress(ValueError):  # a version that does not load is not in force
             acceptance.hold(_appended(held[0], waiver), held[1])
-    workspace.policy = None
+    workspace.cached_policy = None
     return path
 
 

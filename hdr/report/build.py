@@ -32,13 +32,13 @@ LAG_SECONDS = 60
 
 
 def build_report(
-    ws: Workspace,
+    workspace: Workspace,
     selection: Selection,
     place: Place,
     watch: Callable[[Journal, Record], None] | None = None,
 ) -> Item:
     """`watch` is shown each record on the way."""
-    summary, outside = Summary(), _Outside(ws, selection)
+    summary, outside = Summary(), _Outside(workspace, selection)
     for journal in selection.journals():
         tally = Tally()
         for record in selection.records(journal):
@@ -47,7 +47,7 @@ def build_report(
                 watch(journal, record)
         if not journal.is_intact:
             tally.note_blind()
-        if journal.session and tally.files and (project := _project(ws, selection, tally.root)):
+        if journal.session and tally.files and (project := _project(workspace, selection, tally.root)):
             drop_idle_changes(project, journal.session, tally)
         summary.absorb(journal, tally, outside.usage(journal, tally))
     roots = dict.fromkeys([*filter(None, [selection.root]), *summary.groups["repository"]])
@@ -55,7 +55,7 @@ def build_report(
     standings = [
         standing_of(project, with_tests=any(test["root"] == root for test in weakened))
         for root in roots
-        if (project := _project(ws, selection, root))
+        if (project := _project(workspace, selection, root))
     ]
     totals = summary.total.to_json()
     report: Item = {
@@ -81,15 +81,21 @@ def build_report(
         "gaps": [*summary.gaps, *outside.problems],
         "journal_problems": [_with_command(p, selection, place) for p in summary.damage.items()],
     }
-    questions = [call for call in summary.questions.items() if selection.is_local and waits(ws.state, call)]
+    questions = [
+        call for call in summary.questions.items() if selection.is_local and waits(workspace.state, call)
+    ]
     report["needs_you"] = needs_of(report, questions, standings, place)
     return report
 
 
-def _project(ws: Workspace, selection: Selection, root: str) -> Workspace | None:
+def _project(workspace: Workspace, selection: Selection, root: str) -> Workspace | None:
     if not selection.is_local or not os.path.isdir(root):
         return None
-    return ws if root == ws.root else Workspace(root, ws.environ, ws.tree.patience if ws.tree else 60)
+    return (
+        workspace
+        if root == workspace.root
+        else Workspace(root, workspace.environ, workspace.tree.timeout if workspace.tree else 60)
+    )
 
 
 def _with_command(problem: Item, selection: Selection, place: Place) -> Item:
@@ -146,8 +152,8 @@ def _waivers(used: list[Item], standings: list[Standing]) -> list[Item]:
 class _Outside:
     """What the harnesses' own transcripts add: tokens, and the calls that hdr never saw."""
 
-    def __init__(self, ws: Workspace, selection: Selection) -> None:
-        self._ws, self._selection = ws, selection
+    def __init__(self, workspace: Workspace, selection: Selection) -> None:
+        self._workspace, self._selection = workspace, selection
         self._histories: Histories | None = None
         self._partly: list[Transcript] = []
 
@@ -164,7 +170,7 @@ class _Outside:
         if self._histories is None:
             is_single = self._selection.kind in ("latest", "session") or not first
             since = self._since(first) if is_single else self._selection.since
-            self._histories = Histories(self._ws.environ, since, self._selection.root)
+            self._histories = Histories(self._workspace.environ, since, self._selection.root)
         return self._histories
 
     def usage(self, journal: Journal, tally: Tally) -> dict[str, Any] | None:
@@ -184,7 +190,7 @@ class _Outside:
         """From the first session of the report on: those before it may be older than hdr's installation."""
         wholly = []
         if self._selection.kind not in ("bundles", "session"):
-            wholly = unguarded(self._ws.state, self._load(first), self._since(first))
+            wholly = unguarded(self._workspace.state, self._load(first), self._since(first))
         rows = [
             {"harness": found.harness, "id": found.id, "root": find_root(found.cwd) or found.cwd}
             | {"time": timestamp(found.modified), "partly": partly}

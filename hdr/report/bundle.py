@@ -48,11 +48,11 @@ _SESSION = _object(
 _MANIFEST = _object(version=_NUMBER, sessions={"type": "array", "items": _SESSION})
 
 
-def write_bundle(ws: Workspace, selection: Selection, path: str) -> list[Item]:
+def write_bundle(workspace: Workspace, selection: Selection, path: str) -> list[Item]:
     """Whole sessions, chained anew after redaction. Returns what the manifest says of each."""
     if os.path.lexists(path) and not _is_empty(path) and not _is_bundle(path):
         raise Refusal(f"{path} exists and is no bundle of hdr", hint="Name another file.")
-    redactor, histories = Redactor(ws), Histories(ws.environ, selection.since, selection.root)
+    redactor, histories = Redactor(workspace), Histories(workspace.environ, selection.since, selection.root)
     draft, sessions = f"{path}.{os.getpid()}.hdr-draft", []
     try:
         with zipfile.ZipFile(draft, "x", zipfile.ZIP_DEFLATED) as archive:

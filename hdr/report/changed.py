@@ -15,15 +15,15 @@ if TYPE_CHECKING:
     from hdr.workspace import Workspace
 
 
-def swept(ws: Workspace, deleted: Iterable[str]) -> set[str]:
+def swept(workspace: Workspace, deleted: Iterable[str]) -> set[str]:
     """Those of some deleted files that were caches or ignored build output."""
-    return byproducts(ws, [path for path in deleted if not path.startswith("/") and is_output(path)])
+    return byproducts(workspace, [path for path in deleted if not path.startswith("/") and is_output(path)])
 
 
-def drop_idle_changes(ws: Workspace, session: Session, tally: Tally) -> None:
+def drop_idle_changes(workspace: Workspace, session: Session, tally: Tally) -> None:
     """Unlist what the session swept away in this work tree, and what it changed and changed back."""
-    files = {file["path"]: file for file in tally.changed if file["root"] == ws.root}
+    files = {file["path"]: file for file in tally.changed if file["root"] == workspace.root}
     deleted = [path for path, file in files.items() if file["change"] == "deleted"]
     repeated = [path for path, file in files.items() if file["step"] != file["first_step"]]
-    for path in swept(ws, deleted) | changed_back(ws, session, repeated):
+    for path in swept(workspace, deleted) | changed_back(workspace, session, repeated):
         files[path]["change"] = "undone"

@@ -5,7 +5,7 @@ from typing import Any
 
 from hdr.ci.model import Item, Outcome, Unchecked
 from hdr.policy.sources import PROJECT_FILE, pack_names
-from hdr.util.text import count, printable
+from hdr.util.text import pluralize, printable
 
 FORMAT_VERSION = 1
 _ORDER = ("error", "warning", "note", "none")
@@ -88,6 +88,6 @@ def _unchecked_lines(unchecked: list[Unchecked]) -> Iterator[str]:
 
 def _summary(outcome: Outcome) -> str:
     failures, warnings = len(outcome.of_level("error")), len(outcome.of_level("warning"))
-    counted = [count(failures, "finding") if failures else "no finding"]
-    counted += [count(warnings, "warning")] if warnings else []
+    counted = [pluralize(failures, "finding") if failures else "no finding"]
+    counted += [pluralize(warnings, "warning")] if warnings else []
     return _one_line(f"hdr checked {outcome.subject}: {', '.join(counted)}.")

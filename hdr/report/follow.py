@@ -18,21 +18,23 @@ ROUNDS_PER_SWEEP = 8
 class Follower:
     """Starts at the present end of each journal. Sessions that begin later are picked up."""
 
-    def __init__(self, ws: Workspace, only: str | None, everywhere: bool) -> None:
-        self._ws = ws
+    def __init__(self, workspace: Workspace, only: str | None, everywhere: bool) -> None:
+        self._workspace = workspace
         self._keys: Callable[[], list[str]]
         if only:
             self._keys = lambda: [only]
         elif everywhere:
-            self._keys = lambda: [name.removesuffix(".jsonl") for name in ws.state.journals.names()]
+            self._keys = lambda: [name.removesuffix(".jsonl") for name in workspace.state.journals.names()]
         else:
-            self._keys = lambda: [session.key for session in sessions_of(ws.state, ws.folder)]
+            self._keys = lambda: [
+                session.key for session in sessions_of(workspace.state, workspace.tree_state)
+            ]
         self._offsets = {key: self._size(key) for key in self._keys()}
         self._active: dict[str, float] = {}
 
     def _size(self, key: str) -> int:
         try:
-            return os.path.getsize(Session(self._ws.state, key).journal_path)
+            return os.path.getsize(Session(self._workspace.state, key).journal_path)
         except OSError:
             return 0
 
@@ -49,7 +51,9 @@ class Follower:
     def _new(self, key: str) -> Iterator[tuple[str, Record]]:
         if self._size(key) > self._offsets.setdefault(key, 0):
             self._active[key] = time.monotonic()
-            for record, end in records_after(Session(self._ws.state, key).journal_path, self._offsets[key]):
+            for record, end in records_after(
+                Session(self._workspace.state, key).journal_path, self._offsets[key]
+            ):
                 self._offsets[key] = end
                 if record and record["v"] <= FORMAT_VERSION:
                     yield key, record

@@ -9,7 +9,7 @@ from hdr.report.pending import open_groups
 from hdr.report.standing import Standing
 from hdr.report.suggest import Place, covering
 from hdr.snapshots.model import VANISHED
-from hdr.util.text import count, some
+from hdr.util.text import pluralize, short_list
 
 Item = dict[str, Any]
 _URGENT_DAYS = 3
@@ -81,7 +81,7 @@ def _of_project(standing: Standing, place: Place) -> Iterator[Item]:
         yield _need("policy", "The policy does not load", "", standing.policy_problems[0], root, action)
     elif standing.waiting:
         action = (place.hdr(root, "accept", "--policy"), "put it in force")
-        yield _need("policy", "A change of the policy waits", "", some(standing.waiting), root, action)
+        yield _need("policy", "A change of the policy waits", "", short_list(standing.waiting), root, action)
     for failure in standing.failures:
         action = (place.hdr(root, "doctor"), "find the cause")
         yield _need("unknown", "The present state is unknown", place.short(root), failure, root, action)
@@ -93,14 +93,16 @@ def _finding(finding: Item, place: Place) -> Item:
     if not paths:
         return _need("finding", "Open finding", "", detail, root, accept)
     restore = (place.hdr(root, "restore", paths=covering(paths)), "put it back")
-    return _need("finding", "Open finding", some(paths), detail, root, restore, accept)
+    return _need("finding", "Open finding", short_list(paths), detail, root, restore, accept)
 
 
 def _vanished(gaps: list[str]) -> Iterator[Item]:
     ending = f" ({VANISHED})"
     if paths := [gap.removesuffix(ending) for gap in gaps if gap.endswith(ending)]:
         detail = "Git ignored it, and no snapshot held all of it."
-        yield _need("lost", "Gone, with no copy", some(paths), detail, "", ("hdr log", "see which call ran"))
+        yield _need(
+            "lost", "Gone, with no copy", short_list(paths), detail, "", ("hdr log", "see which call ran")
+        )
 
 
 def _question(call: Item, place: Place) -> Item:
@@ -117,7 +119,9 @@ def _weakened(tests: list[Item], place: Place) -> Iterator[Item]:
     for test in tests:
         by_step.setdefault((test["root"], test["session"], test["path"], test["step"]), []).append(test)
     for (root, session, path, step), found in by_step.items():
-        detail = some([f"{test['test']}: {test['how']}" if test["test"] else test["how"] for test in found])
+        detail = short_list(
+            [f"{test['test']}: {test['how']}" if test["test"] else test["how"] for test in found]
+        )
         which = [str(step) if step else "--all", "--session", session]
         see = (place.hdr(root, "diff", *which, paths=[path]), "see the change")
         undo = (place.hdr(root, "undo", *which, paths=[path]), "take it back")
@@ -138,7 +142,7 @@ def _unguarded(sessions: list[Item], place: Place) -> Iterator[Item]:
     for harness in dict.fromkeys(session["harness"] for session in sessions):
         found = [session for session in sessions if session["harness"] == harness]
         partly = ", at least in part" if any(session["partly"] for session in found) else ""
-        title = f"{count(len(found), f'{harness} session')} ran without hdr{partly}"
+        title = f"{pluralize(len(found), f'{harness} session')} ran without hdr{partly}"
         root = found[-1]["root"]
         doctor = (place.hdr(root, "doctor"), "find out why")
         replay = (

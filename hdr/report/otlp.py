@@ -48,13 +48,13 @@ def traces_endpoint(url: str) -> str:
     return url if parts.path.strip("/") else parts._replace(path="/v1/traces").geturl()
 
 
-def send(ws: Workspace, selection: Selection, url: str) -> int:
+def send(workspace: Workspace, selection: Selection, url: str) -> int:
     """Returns how many spans were sent. Their ids come from the journals' hashes, so they are stable."""
     exporter = OTLPSpanExporter(endpoint=traces_endpoint(url), timeout=PATIENCE)
     complaint, logger = _LastComplaint(), logging.getLogger("opentelemetry")
     logger.addHandler(complaint)
     redactor, resource = (
-        Redactor(ws),
+        Redactor(workspace),
         Resource.create({"service.name": "hdr", "service.version": __version__}),
     )
     spans = (span for journal in selection.journals() for span in _Trace(resource).spans(journal, redactor))

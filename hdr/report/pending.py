@@ -24,13 +24,13 @@ def waits(state: State, call: dict[str, Any]) -> bool:
     return ask is not None and not ask.get("approved")
 
 
-def findings_now(ws: Workspace) -> list[dict[str, Any]] | None:
+def findings_now(workspace: Workspace) -> list[dict[str, Any]] | None:
     """One for each rule and path, or None where no baseline is kept."""
-    if ws.tree is None or not has_baseline(ws):
+    if workspace.tree is None or not has_baseline(workspace):
         return None
     return [
-        {"root": ws.root, "id": finding.id, "path": path, "status": "open", "message": finding.message}
-        for finding in open_findings(ws)
+        {"root": workspace.root, "id": finding.id, "path": path, "status": "open", "message": finding.message}
+        for finding in open_findings(workspace)
         for path in finding.paths or [""]
     ]
 

@@ -18,10 +18,10 @@ _PLAIN_FIELDS = ("time", "type", "prev", "hash")
 class Redactor:
     """Redacts once more, with the secrets known by now, and writes the home directory as `~`."""
 
-    def __init__(self, ws: Workspace) -> None:
-        self._ws = self._project = ws
-        self._root = ws.root
-        home = re.escape(ws.home) if ws.home != "/" else "(?!)"
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = self._project = workspace
+        self._root = workspace.root
+        home = re.escape(workspace.home) if workspace.home != "/" else "(?!)"
         self._home = re.compile(rf"(?<![\w.~-]){home}(?![\w-]|\.\w)")
         self._remembered = lru_cache(maxsize=4096)(self.text)
 
@@ -38,7 +38,9 @@ class Redactor:
         """From here on, this project's `.env` files say what is secret."""
         if root != self._root:
             self._root = root
-            self._project = Workspace(root, self._ws.environ) if os.path.isdir(root) else self._ws
+            self._project = (
+                Workspace(root, self._workspace.environ) if os.path.isdir(root) else self._workspace
+            )
             self._remembered.cache_clear()
 
     def value(self, value: Any) -> Any:

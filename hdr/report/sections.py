@@ -8,7 +8,7 @@ from hdr.report.journals import HARMLESS
 from hdr.report.suggest import Place
 from hdr.report.summary import Item
 from hdr.report.times import local_minute, moment_of
-from hdr.util.text import count, some
+from hdr.util.text import pluralize, short_list
 
 TONES = {
     **dict.fromkeys(["deny", "deleted", "failed", "open"], "bad"),
@@ -37,7 +37,7 @@ def code(text: str) -> Cell:
 
 
 def rule_names(ids: list[str]) -> Cell:
-    return Cell(some(ids, 2), "code", "dim")
+    return Cell(short_list(ids, 2), "code", "dim")
 
 
 def status(text: str) -> Cell:
@@ -77,7 +77,11 @@ class Outline:
             if len(roots) > 1
             else self.place.short([*roots, scope["root"] or ""][0])
         )
-        who = count(self.totals["sessions"], "session") if self.totals["sessions"] else "No session recorded"
+        who = (
+            pluralize(self.totals["sessions"], "session")
+            if self.totals["sessions"]
+            else "No session recorded"
+        )
         if self.is_one_session and self.report["sessions"]:
             who = "{harness} session {id:.13}".format(**self.report["sessions"][0])
         since = f" since {local_minute(scope['since'])}" if scope["since"] else ""
@@ -104,7 +108,7 @@ class Outline:
     def headline(self) -> list[Cell]:
         """What needs me, what changed, what was stopped."""
         totals, needs = self.totals, len(self.report["needs_you"])
-        waiting = Cell(f"{count(needs, 'thing')} need{'s' * (needs == 1)} you", tone="bad")
+        waiting = Cell(f"{pluralize(needs, 'thing')} need{'s' * (needs == 1)} you", tone="bad")
         if not totals["sessions"]:
             return [waiting] if needs else []
         return [
@@ -113,7 +117,7 @@ class Outline:
                 words.files_changed(totals["files_changed"], totals),
                 tone="" if words.is_all_seen(totals) else "warn",
             ),
-            Cell(f"{totals['stopped']:,} of {count(totals['calls'], 'call')} stopped"),
+            Cell(f"{totals['stopped']:,} of {pluralize(totals['calls'], 'call')} stopped"),
         ]
 
     def work(self) -> list[Section]:
@@ -193,9 +197,9 @@ class Outline:
 
     def _unseen(self) -> Iterator[str]:
         if unseen := self.totals["unseen"]:
-            yield f"What {count(unseen, 'call')} changed is unknown, wholly or in part."
+            yield f"What {pluralize(unseen, 'call')} changed is unknown, wholly or in part."
         if unlisted := self.totals["unlisted"]:
-            yield f"{count(unlisted, 'further change')} of files were counted but not named."
+            yield f"{pluralize(unlisted, 'further change')} of files were counted but not named."
         yield from self.report["gaps"][: self.most]
         for switch in self.report["switches"][-self.most :]:
             if not switch["on"]:
@@ -203,7 +207,7 @@ class Outline:
         for problem in [p for p in self.report["journal_problems"] if p["kind"] in HARMLESS][: self.most]:
             yield "Journal {session}, line {line}: {message}.".format(**problem)
         if unreadable := self.totals["unreadable"]:
-            yield f"{count(unreadable, 'record')} could not be understood."
+            yield f"{pluralize(unreadable, 'record')} could not be understood."
 
     def _path(self, item: Item) -> str:
         is_plain = self.is_one_project or item["path"].startswith(("/", "~/"))
@@ -234,7 +238,9 @@ class Outline:
 
     def _waiver(self, waiver: Item) -> list[Cell]:
         uses = (
-            Cell(f"used by {count(waiver['uses'], 'call')}") if waiver["uses"] else Cell("unused", tone="dim")
+            Cell(f"used by {pluralize(waiver['uses'], 'call')}")
+            if waiver["uses"]
+            else Cell("unused", tone="dim")
         )
         verb = "expired" if waiver["expired"] else "expires" if waiver["expiring"] else "until"
         end = Cell(
@@ -265,7 +271,9 @@ def _figure(text: str) -> Cell:
 
 
 def _share(known: int, sessions: int) -> str:
-    return f"; unknown for {sessions - known:,} of {count(sessions, 'session')}" if known < sessions else ""
+    return (
+        f"; unknown for {sessions - known:,} of {pluralize(sessions, 'session')}" if known < sessions else ""
+    )
 
 
 def _rule(row: Item) -> list[Cell]:

@@ -10,7 +10,7 @@ from hdr.state.home import file_name
 from hdr.state.journal import timestamp
 from hdr.state.session import Session, latest_session, sessions_of
 from hdr.util.errors import HdrError
-from hdr.util.text import some
+from hdr.util.text import short_list
 from hdr.workspace import Workspace
 
 # Told how many sessions have been dealt with, and how many there are.
@@ -52,30 +52,32 @@ class Selection:
 
 
 def select(
-    ws: Workspace, *, session: str | None, since: float, everywhere: bool, latest: bool = False
+    workspace: Workspace, *, session: str | None, since: float, everywhere: bool, latest: bool = False
 ) -> Selection:
     """With `latest`, the default is the latest session here; without it, every session here."""
-    state = ws.state
+    state = workspace.state
     if session is not None:
-        kind, keys = "session", [named(_all_keys(ws), session)]
+        kind, keys = "session", [named(_all_keys(workspace), session)]
     elif everywhere:
-        kind, keys = "all", _all_keys(ws)
+        kind, keys = "all", _all_keys(workspace)
     elif latest and not since:
-        found = latest_session(state, ws.folder)
+        found = latest_session(state, workspace.tree_state)
         kind, keys = "latest", [found.key] if found else []
     else:
-        kind, keys = "repository", [found.key for found in sessions_of(state, ws.folder)]
+        kind, keys = "repository", [found.key for found in sessions_of(state, workspace.tree_state)]
     written = {key: _last_written(Session(state, key)) for key in keys}
     keys = sorted([key for key in keys if written[key] >= since], key=written.__getitem__)
-    root = None if kind in ("all", "session") else ws.root
+    root = None if kind in ("all", "session") else workspace.root
     return Selection(kind, keys, lambda key: Journal.of(Session(state, key)), root, since)
 
 
-def _all_keys(ws: Workspace) -> list[str]:
+def _all_keys(workspace: Workspace) -> list[str]:
     """Also of the sessions whose journal has been removed."""
-    keys = {name.removesuffix(".jsonl") for name in ws.state.journals.names() if name.endswith(".jsonl")}
-    others = [key for key in ws.state.sessions.names() if key not in keys]
-    return sorted(keys) + [key for key in others if Session(ws.state, key).memory.get("head")]
+    keys = {
+        name.removesuffix(".jsonl") for name in workspace.state.journals.names() if name.endswith(".jsonl")
+    }
+    others = [key for key in workspace.state.sessions.names() if key not in keys]
+    return sorted(keys) + [key for key in others if Session(workspace.state, key).memory.get("head")]
 
 
 def _last_written(session: Session) -> float:
@@ -94,5 +96,7 @@ def named(keys: list[str], name: str) -> str:
     if not found:
         raise HdrError(f"there is no session {name!r}", hint="`hdr report --all` lists the sessions.")
     if len(found) > 1:
-        raise HdrError(f"{name!r} fits several sessions: {some(found, 5)}", hint="Give more of its name.")
+        raise HdrError(
+            f"{name!r} fits several sessions: {short_list(found, 5)}", hint="Give more of its name."
+        )
     return found[0]

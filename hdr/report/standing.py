@@ -5,7 +5,7 @@ from typing import Any
 
 from hdr.checks.done.progress import checks_in_force
 from hdr.checks.weakened_tests.review import open_weakenings
-from hdr.policy.inforce import policy_in_force
+from hdr.policy.active import active_policy
 from hdr.policy.pending import pending
 from hdr.report.pending import findings_now
 from hdr.secrets.masking import redact
@@ -27,30 +27,30 @@ class Standing:
     failures: list[str] = field(default_factory=list)
 
 
-def standing_of(ws: Workspace, *, with_tests: bool) -> Standing:
-    standing = Standing(ws.root, is_off(ws.folder))
+def standing_of(workspace: Workspace, *, with_tests: bool) -> Standing:
+    standing = Standing(workspace.root, is_off(workspace.tree_state))
     try:
-        standing.findings = findings_now(ws)
-        if with_tests and ws.tree:
-            with ws.folder.lock():
-                found = [test for _, tests in open_weakenings(ws) for test in tests]
+        standing.findings = findings_now(workspace)
+        if with_tests and workspace.tree:
+            with workspace.tree_state.lock():
+                found = [test for _, tests in open_weakenings(workspace) for test in tests]
             standing.weakened = {(test.path, redact(test.test)) for test in found}
     except (HdrError, OSError) as error:
         standing.failures.append(f"Findings cannot be looked up: {error}")
     try:
-        _read_policy(ws, standing)
+        _read_policy(workspace, standing)
     except (HdrError, OSError) as error:
         standing.failures.append(f"The policy cannot be read: {error}")
     return standing
 
 
-def _read_policy(ws: Workspace, standing: Standing) -> None:
-    in_force = policy_in_force(ws)
+def _read_policy(workspace: Workspace, standing: Standing) -> None:
+    in_force = active_policy(workspace)
     standing.policy_problems = in_force.problems
-    if not in_force.problems and (in_force.differs or in_force.main.waiting):
-        standing.waiting = pending(ws)
-    standing.checks = {redact(check.command, ws) for check in checks_in_force(ws)}
+    if not in_force.problems and (in_force.has_unaccepted_changes or in_force.accepted.waiting):
+        standing.waiting = pending(workspace)
+    standing.checks = {redact(check.command, workspace) for check in checks_in_force(workspace)}
     standing.waivers = [
         {"rule": waiver.rule, "justification": waiver.justification, "expires": waiver.expires}
-        for waiver in in_force.main.waivers
+        for waiver in in_force.accepted.waivers
     ]

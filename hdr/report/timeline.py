@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from hdr.report.journals import Journal, Record
 from hdr.report.tally import MOST_ITEMS, is_wholly_seen, objects
 from hdr.report.transcripts.model import ODD_SHAPE
-from hdr.util.text import some
+from hdr.util.text import short_list
 
 MOST_ENTRIES = 1500
 TONES = {
@@ -61,7 +61,7 @@ def describe(record: Record) -> tuple[str, str] | None:
 
 
 def _describe(kind: str, record: Record) -> tuple[str, str] | None:
-    paths = some([*record.get("paths", ()), *[change["path"] for change in record.get("changes", ())]])
+    paths = short_list([*record.get("paths", ()), *[change["path"] for change in record.get("changes", ())]])
     match kind:
         case "call":
             return record["verdict"], record.get("summary") or record.get("family") or record["tool"]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hdr.util.text import count
+from hdr.util.text import pluralize
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def files_changed(files: int, counts: Mapping[str, int]) -> str:
     if not files:
         return "no files changed" if is_all_seen(counts) else "changes unknown"
     is_exact = is_all_seen(counts) and not counts["unlisted"]
-    return f"{'' if is_exact else 'at least '}{count(files, 'file')} changed"
+    return f"{'' if is_exact else 'at least '}{pluralize(files, 'file')} changed"
 
 
 def floor(number: int, is_exact: bool) -> str:
@@ -60,7 +60,7 @@ def output_saved(counts: Mapping[str, int]) -> str:
     saved = counts["bytes_before"] - counts["bytes_after"]
     parts = [f"{size(saved)} saved"] if saved > 0 else []
     if counts["masked"]:
-        parts.append(f"{count(counts['masked'], 'secret')} masked")
+        parts.append(f"{pluralize(counts['masked'], 'secret')} masked")
     return ", ".join(parts)
 
 

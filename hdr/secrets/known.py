@@ -27,17 +27,19 @@ _FOREIGN = ("node_modules", "vendor", "venv", "target", "build", "dist", "__pyca
 _last: tuple[Workspace, list[str]] | None = None
 
 
-def known_values(ws: Workspace) -> list[str]:
+def known_values(workspace: Workspace) -> list[str]:
     global _last
-    if _last is None or _last[0] is not ws:
-        _last = ws, _collect(ws)
+    if _last is None or _last[0] is not workspace:
+        _last = workspace, _collect(workspace)
     return _last[1]
 
 
-def _collect(ws: Workspace) -> list[str]:
-    values = {ws.environ[name] for name in ws.environ if _could_be_secret(name) and names_secret(name)}
+def _collect(workspace: Workspace) -> list[str]:
+    values = {
+        workspace.environ[name] for name in workspace.environ if _could_be_secret(name) and names_secret(name)
+    }
     published = set()
-    for path in _env_files(ws):
+    for path in _env_files(workspace):
         is_template = any(part in _TEMPLATES for part in os.path.basename(path).lower().split("."))
         for name, value in _assignments(path):
             if is_template:
@@ -101,32 +103,32 @@ def _is_env_file(name: str) -> bool:
     return name.startswith(".env.") or name.endswith(".env") or name in (".envrc", ".dev.vars")
 
 
-def _env_files(ws: Workspace) -> set[str]:
-    found = set(_files_below(ws)) if ws.tree else set()
-    folder = ws.cwd
-    while is_under(folder, ws.root):
+def _env_files(workspace: Workspace) -> set[str]:
+    found = set(_files_below(workspace)) if workspace.tree else set()
+    folder = workspace.cwd
+    while is_under(folder, workspace.root):
         try:
             found.update([f"{folder}/{name}" for name in os.listdir(folder) if _is_env_file(name)])
         except OSError:
             pass
-        if folder == ws.root:
+        if folder == workspace.root:
             break
         folder = os.path.dirname(folder)
     return found
 
 
-def _files_below(ws: Workspace) -> list[str]:
+def _files_below(workspace: Workspace) -> list[str]:
     """The `.env` files of a project's parts. Their names are remembered, never their values."""
-    folder = ws.folder / "output"
+    folder = workspace.tree_state / "output"
     try:
         index = folder.read_or_empty("env-files.json")
     except (OSError, HdrError):  # such as the index of a newer hdr, which stays as it is
-        return _search(ws.root)
+        return _search(workspace.root)
     if 0 <= time.time() - index.get("searched", 0) < _SEARCH_SECONDS:
         return list(index["paths"])
-    paths = _search(ws.root)
+    paths = _search(workspace.root)
     try:
-        if os.path.isdir(ws.folder.path):
+        if os.path.isdir(workspace.tree_state.path):
             folder.write("env-files.json", {"searched": int(time.time()), "paths": paths})
     except OSError:
         pass

@@ -20,23 +20,23 @@ _COMMAND_CUES = ("pass", "pw", "secret", "token", "key", "auth", "cred", "cookie
 _PROGRAM_CUES = ("curl", "mysql", "mariadb", "redis-cli", " login")
 
 
-def mask(text: str, ws: Workspace | None = None) -> tuple[str, int]:
+def mask(text: str, workspace: Workspace | None = None) -> tuple[str, int]:
     """Content without its secrets, and how many were masked. Every line keeps its number."""
-    masked, number = _replace(text, _find(text, ws))
+    masked, number = _replace(text, _find(text, workspace))
     if "\x1b[" in masked:
         from hdr.util.escape_codes import strip_codes
 
         # `grep --color` puts codes in the middle of a secret.
         plain = strip_codes(masked)
-        if hidden := _find(plain, ws):
+        if hidden := _find(plain, workspace):
             masked, more = _replace(plain, hidden)
             number += more
     return masked, number
 
 
-def redact(text: str, ws: Workspace | None = None) -> str:
+def redact(text: str, workspace: Workspace | None = None) -> str:
     """A command or a message as the journal may hold it. Beyond `mask`, it hides what a name gives away."""
-    spans = _find(text, ws)
+    spans = _find(text, workspace)
     if "=" in text or ":" in text or " -" in text:
         lowered = text.lower()
         if any(cue in lowered for cue in _COMMAND_CUES + _PROGRAM_CUES):
@@ -46,7 +46,7 @@ def redact(text: str, ws: Workspace | None = None) -> str:
     return _replace(text, spans)[0]
 
 
-def _find(text: str, ws: Workspace | None) -> list[Span]:
+def _find(text: str, workspace: Workspace | None) -> list[Span]:
     if len(text) < 8:
         return []
     spans = list(find_tokens(text))
@@ -62,7 +62,7 @@ def _find(text: str, ws: Workspace | None) -> list[Span]:
         from hdr.secrets.credentials import find_named
 
         spans += find_named(text, named)
-    for value in known_values(ws) if ws else ():
+    for value in known_values(workspace) if workspace else ():
         spans += [(at, at + len(value), "env-value") for at in places(text, value)]
     return spans
 
@@ -85,7 +85,7 @@ def count_markers(text: str) -> int:
     return sum(text.startswith("]", end) and text[end - 1] != ":" for end in ends)
 
 
-def foresee(ws: Workspace, plan: Plan) -> list[Effect]:
+def foresee(workspace: Workspace, plan: Plan) -> list[Effect]:
     """A `mask.write` effect for each file that would gain a marker where a secret belongs."""
     from hdr.effects.model import Effect
 

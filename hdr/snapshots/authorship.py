@@ -48,10 +48,10 @@ class _Authors:
         return self._counts[key]
 
 
-def agent_made(ws: Workspace, session_key: str, paths: Iterable[str]) -> set[str]:
+def agent_made(workspace: Workspace, session_key: str, paths: Iterable[str]) -> set[str]:
     """Those of the paths that were clean or absent before, and hold what an agent left there."""
-    store, disk = Store(ws), Disk(ws.root)
-    authors = _Authors(ws, store, session_key)
+    store, disk = Store(workspace), Disk(workspace.root)
+    authors = _Authors(workspace, store, session_key)
     left = {path: contents for path in paths if (contents := authors.contents(path))}
     altered = {path for path, contents in left.items() if not disk.holds(path, contents)}
     return left.keys() - (altered and altered - _being_written(store, session_key))
@@ -64,9 +64,11 @@ def _being_written(store: Store, session: str) -> set[str]:
     return {path for call in calls if "reported" in call for path in call["targets"]}
 
 
-def note_authors(ws: Workspace, store: Store, record: Record, before: Snapshot, *, from_stash: bool) -> None:
+def note_authors(
+    workspace: Workspace, store: Store, record: Record, before: Snapshot, *, from_stash: bool
+) -> None:
     """Credit a step's changes to its session, unless a person's work may be in them."""
-    authors = _Authors(ws, store, record.session)
+    authors = _Authors(workspace, store, record.session)
     table, changes = authors.table, record.changes
     doubtful = {
         path: old
@@ -74,7 +76,9 @@ def note_authors(ws: Workspace, store: Store, record: Record, before: Snapshot, 
         if old and (path in before.files or not old[0]) and path not in before.converted
         if old[1] not in authors.contents(path)
     }
-    persons = {path: doubtful[path] for path in doubtful.keys() - _committed(ws, store, before, doubtful)}
+    persons = {
+        path: doubtful[path] for path in doubtful.keys() - _committed(workspace, store, before, doubtful)
+    }
     for _, name in persons.values():
         if name != _EMPTY:
             table[_DISPLACED + name] = {name: record.session}
@@ -95,22 +99,26 @@ def note_authors(ws: Workspace, store: Store, record: Record, before: Snapshot, 
     table.save()
 
 
-def _committed(ws: Workspace, store: Store, before: Snapshot, files: Mapping[str, Version]) -> set[str]:
+def _committed(
+    workspace: Workspace, store: Store, before: Snapshot, files: Mapping[str, Version]
+) -> set[str]:
     """Those of the files whose bytes were their commit's, line endings aside."""
     names: dict[str, dict[str, str]] = {}
     for path in [path for path, version in files.items() if is_stored(version)]:
-        absolute = os.path.join(ws.root, path)
+        absolute = os.path.join(workspace.root, path)
         if root := find_root(os.path.dirname(absolute)):
-            repository = before.repositories.get(ws.relative(root) if root != ws.root else "", {})
+            repository = before.repositories.get(
+                workspace.relative(root) if root != workspace.root else "", {}
+            )
             name = f"{repository.get('head', 'HEAD')}:./{os.path.relpath(absolute, root)}"
             if repository.get("head", "HEAD"):
                 names.setdefault(root, {})[path] = name
     clean = set()
     for root, wanted in names.items():
         try:
-            blobs = (ws.require_tree() if root == ws.root else WorkTree(root, ws.environ)).blobs(
-                wanted.values()
-            )
+            blobs = (
+                workspace.require_tree() if root == workspace.root else WorkTree(root, workspace.environ)
+            ).blobs(wanted.values())
         except GitError:
             continue
         for path, name in wanted.items():

@@ -14,7 +14,7 @@ from hdr.snapshots.scan import DISPOSABLE, Scan
 from hdr.snapshots.store import LATEST, Store
 from hdr.step import Change
 from hdr.util.paths import is_under
-from hdr.util.text import printable, some
+from hdr.util.text import printable, short_list
 from hdr.worktree.file_stat import signature_at
 
 TYPE_CHECKING = False
@@ -43,16 +43,18 @@ class Captured:
         self.gaps = list(gaps)
 
 
-def before(ws: Workspace, session: Session, step: Step, settings: Mapping[str, Any], notes: Notes) -> None:
+def before(
+    workspace: Workspace, session: Session, step: Step, settings: Mapping[str, Any], notes: Notes
+) -> None:
     if not settings["enabled"]:
         return
-    camera = Camera(ws, session.key, settings)
+    camera = Camera(workspace, session.key, settings)
     if camera.store.size > _NEARLY_FULL * settings["max_store_mb"] * MEGABYTE:
         from hdr.snapshots.prune import prune
 
-        prune(ws, settings, spare=session.key)
-        camera = Camera(ws, session.key, settings)
-    targets = _targets(ws, step)
+        prune(workspace, settings, spare=session.key)
+        camera = Camera(workspace, session.key, settings)
+    targets = _targets(workspace, step)
     git_runs = _git_runs(step)
     opaque = step.opaque or bool(git_runs)
     reaches_ignored = any(
@@ -65,11 +67,12 @@ def before(ws: Workspace, session: Session, step: Step, settings: Mapping[str, A
         "started": time.time_ns(),
         "targets": targets,
         "opaque": opaque,
-        "whole": opaque or any(path[:1] != "/" and os.path.isdir(f"{ws.root}/{path}") for path in targets),
+        "whole": opaque
+        or any(path[:1] != "/" and os.path.isdir(f"{workspace.root}/{path}") for path in targets),
         # What is given the whole tree, such as `git reset` or a formatter, leaves ignored files alone.
         "with_ignored": [path for path in targets if path or reaches_ignored],
         "mark": Ledger(camera.store).mark(),
-        "stash": _stash_mark(ws),
+        "stash": _stash_mark(workspace),
     }
     snapshot, call["tree"] = camera.take(call)
     call["base"] = call["tree"] if snapshot.repositories else ""
@@ -91,7 +94,7 @@ def _tell_of_gaps(camera: Camera, snapshot: Snapshot, notes: Notes) -> None:
 
 
 def after(
-    ws: Workspace,
+    workspace: Workspace,
     session: Session,
     step: Step,
     settings: Mapping[str, Any],
@@ -104,7 +107,7 @@ def after(
 
     if not settings["enabled"] or step.read_only:
         return Captured("none")
-    camera = Camera(ws, session.key, settings)
+    camera = Camera(workspace, session.key, settings)
     call = table.load(camera.open_calls, str(step.number))
     if not call:
         record = Record(session.key, step.number, step.label, int(step.started * 1e9))
@@ -117,21 +120,23 @@ def after(
     if step.background:
         table.save(camera.open_calls, str(step.number), {**call, "reported": True})
     else:
-        abandon(ws, session, step)
+        abandon(workspace, session, step)
     if record.changes:
         history.note_changes(camera.store, record)
-        from_stash = call["stash"] != _stash_mark(ws) or any(
+        from_stash = call["stash"] != _stash_mark(workspace) or any(
             word.startswith("stash") for run in _git_runs(step) for word in run.words[1:3]
         )
-        authorship.note_authors(ws, camera.store, record, snapshot, from_stash=from_stash)
+        authorship.note_authors(workspace, camera.store, record, snapshot, from_stash=from_stash)
     if lost := [path for path, why in record.gaps.items() if why == VANISHED]:
-        notes.person.append(printable(f"hdr has no copy of {some(lost)}, gone since `{step.label}` ran."))
+        notes.person.append(
+            printable(f"hdr has no copy of {short_list(lost)}, gone since `{step.label}` ran.")
+        )
     changes = [Change(path, kind_of(pair)) for path, pair in record.changes.items() if path[0] != "/"]
     return Captured(record.status, changes, record.named_gaps()[:MOST_NAMED_GAPS])
 
 
-def abandon(ws: Workspace, session: Session, step: Step) -> None:
-    (Store(ws).of_session(session.key) / "open").remove(str(step.number))
+def abandon(workspace: Workspace, session: Session, step: Step) -> None:
+    (Store(workspace).of_session(session.key) / "open").remove(str(step.number))
 
 
 class Camera:

@@ -28,7 +28,7 @@ def object_reader(workspace: Workspace, objects: str) -> WorkTree:
     if not objects:
         return tree
     variables = {"GIT_OBJECT_DIRECTORY": objects, "GIT_NO_REPLACE_OBJECTS": "1"}
-    return WorkTree(tree.root, {**workspace.environ, **variables}, tree.patience)
+    return WorkTree(tree.root, {**workspace.environ, **variables}, tree.timeout)
 
 
 def entries(

@@ -98,7 +98,7 @@ def _build(timeline: Timeline, snapshot: Snapshot, folder: str, step: int) -> Fo
     for place, repository in sorted(snapshot.repositories.items()):
         origin = os.path.dirname(repository["objects"]) if place else source.root
         if os.path.isdir(origin):
-            clone = WorkTree(os.path.join(folder, place), workspace.environ, source.patience)
+            clone = WorkTree(os.path.join(folder, place), workspace.environ, source.timeout)
             source.git(*_PLAIN, "clone", "-q", "--no-checkout", "--no-hardlinks", "--", origin, clone.root)
             _check_out(clone, repository["head"], None if place else snapshot.branch)
             clones.append(clone)

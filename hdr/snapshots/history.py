@@ -57,42 +57,44 @@ def note_changes(store: Store, record: Record) -> None:
     changed.save()
 
 
-def original(ws: Workspace, session: Session, path: str) -> bytes | None:
+def original(workspace: Workspace, session: Session, path: str) -> bytes | None:
     """A file before the session first changed it, or else as it is now. None: it was absent."""
-    store = Store(ws)
+    store = Store(workspace)
     known = _changed_files(store, session.key).get(path)
     if known is None:
-        return read_bytes(os.path.join(ws.root, path))
-    return content_of(ws, store, path, known["original"]) if known["original"] else None
+        return read_bytes(os.path.join(workspace.root, path))
+    return content_of(workspace, store, path, known["original"]) if known["original"] else None
 
 
 def before_step(
-    ws: Workspace, session: Session, number: int, paths: Iterable[str]
+    workspace: Workspace, session: Session, number: int, paths: Iterable[str]
 ) -> dict[str, bytes | None]:
     """Files as they were before the step that has just changed them. What is unknown is left out."""
-    store = Store(ws)
+    store = Store(workspace)
     changed = _changed_files(store, session.key)
     contents = {}
     for path in paths:
         if (known := changed.get(path)) and known["last"] == number:
             try:
-                contents[path] = content_of(ws, store, path, known["before"]) if known["before"] else None
+                contents[path] = (
+                    content_of(workspace, store, path, known["before"]) if known["before"] else None
+                )
             except Missing:
                 continue
     return contents
 
 
-def changed_back(ws: Workspace, session: Session, paths: Iterable[str]) -> set[str]:
+def changed_back(workspace: Workspace, session: Session, paths: Iterable[str]) -> set[str]:
     """Those of the paths that the session itself left as it found them."""
-    changed = _changed_files(Store(ws), session.key)
+    changed = _changed_files(Store(workspace), session.key)
     found = {path: known for path in paths if (known := changed.get(path))}
     return {path for path, known in found.items() if known.get("after", ()) == known["original"]}
 
 
-def net_changed(ws: Workspace, session: Session) -> list[str]:
+def net_changed(workspace: Workspace, session: Session) -> list[str]:
     """The project's files that the session changed, and that are not back as they were."""
-    disk = Disk(ws.root)
-    changed = _changed_files(Store(ws), session.key).items()
+    disk = Disk(workspace.root)
+    changed = _changed_files(Store(workspace), session.key).items()
     return sorted(
         path
         for path, known in changed

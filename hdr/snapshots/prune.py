@@ -23,16 +23,16 @@ _CROWDED = 0.75  # of the store's cap: a new session needs room
 _UNSWEPT = "unswept"  # is there from the first removal until the objects are gone too
 
 
-def prune(ws: Workspace, settings: Mapping[str, Any], *, spare: str = "") -> None:
+def prune(workspace: Workspace, settings: Mapping[str, Any], *, spare: str = "") -> None:
     """`spare` is a session that is live, whatever it has saved of itself so far."""
-    store = Store(ws)
+    store = Store(workspace)
     keys = {*(store.folder / "sessions").names(), *(store.folder / "refs/heads").names()}
     oldest = time.time() - settings["keep_days"] * _DAY
     room = settings["max_store_mb"] * MEGABYTE * _CROWDED
     used = {key: _last_use(store, key) for key in keys}
     if store.size <= room and min(used.values(), default=oldest) >= oldest and not store.folder.has(_UNSWEPT):
         return
-    sessions = {key: Session(ws.state, key) for key in keys}
+    sessions = {key: Session(workspace.state, key) for key in keys}
     seen = {key: max(used[key], session.memory.get("seen", 0.0)) for key, session in sessions.items()}
     ended = sorted([key for key in keys if key != spare and not sessions[key].is_live], key=seen.__getitem__)
     expired = [key for key in ended if seen[key] < oldest]

@@ -138,7 +138,7 @@ class Scan:
 
     def _nested(self, folder: str, surveys: Mapping[str, Any]) -> None:
         outer = self._workspace.require_tree()
-        tree = WorkTree(self._saver.absolute(folder), self._workspace.environ, outer.patience)
+        tree = WorkTree(self._saver.absolute(folder), self._workspace.environ, outer.timeout)
         if not self._folder_status(folder):
             return
         if not os.path.exists(tree.git_dir + "/HEAD"):

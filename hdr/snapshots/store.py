@@ -55,7 +55,7 @@ class Store:
     """The caller holds the work tree's lock while it writes."""
 
     def __init__(self, workspace: Workspace, *, durable: bool = False) -> None:
-        self.folder = workspace.folder / "snapshots"
+        self.folder = workspace.tree_state / "snapshots"
         self._durable = durable  # objects are on the disk, not just in its cache, when `put` returns
         self._size: int | None = None
 

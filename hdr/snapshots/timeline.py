@@ -62,7 +62,7 @@ class Timeline:
         names = sorted(folder.names(), key=int, reverse=True)[:_MOST_OPEN]
         records: list[Record] = []
         try:
-            with self.workspace.folder.lock():
+            with self.workspace.tree_state.lock():
                 for call in filter(None, [table.load(folder, name) for name in names]):
                     record, _ = Camera(self.workspace, self.session.key, settings).compare(call, records)
                     record.unsure = True

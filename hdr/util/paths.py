@@ -21,7 +21,7 @@ def relative(path: str, folder: str) -> str:
     return path[len(folder.rstrip("/")) + 1 :] if is_under(path, folder) else path
 
 
-def lineage(path: str) -> list[str]:
+def path_prefixes(path: str) -> list[str]:
     """`a`, `a/b` and `a/b/c` for the relative path `a/b/c`."""
     parts = path.split("/")
     return ["/".join(parts[:length]) for length in range(1, len(parts) + 1)]

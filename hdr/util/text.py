@@ -18,7 +18,7 @@ def printable(text: str, *, keep: str = "") -> str:
     return "".join([c if c.isprintable() or c in keep else ascii(c)[1:-1] for c in text])
 
 
-def clip(text: str, most: int) -> str:
+def truncate(text: str, most: int) -> str:
     return text if len(text) <= most else text[: most - 3] + "..."
 
 
@@ -29,13 +29,13 @@ def shell_word(text: str) -> str:
     return "'" + text.replace("'", "'\\''") + "'"
 
 
-def some(names: Sequence[str], most: int = 3) -> str:
+def short_list(names: Sequence[str], most: int = 3) -> str:
     """`a, b, c and 4 more`."""
-    shown = ", ".join([clip(printable(name), 80) for name in names[:most]])
+    shown = ", ".join([truncate(printable(name), 80) for name in names[:most]])
     return f"{shown} and {len(names) - most} more" if len(names) > most else shown
 
 
-def count(number: int, noun: str) -> str:
+def pluralize(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
 
 
@@ -51,7 +51,7 @@ def decode(raw: bytes) -> str:
     return raw.decode().removeprefix("\ufeff")
 
 
-def decode_anyway(raw: bytes | None) -> str:
+def decode_lossy(raw: bytes | None) -> str:
     """The same for a file that may be absent, or no text at all."""
     try:
         return decode(raw or b"")

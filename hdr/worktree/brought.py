@@ -15,28 +15,30 @@ _BRINGING = ("pull", "merge", "rebase", "switch", "cherry-pick", "stash")
 _LOGGED = ("checkout:", "pull", "merge", "rebase", "cherry-pick", "commit (merge)")
 
 
-def brought_by_git(ws: Workspace, step: Step, paths: Sequence[str]) -> set[str]:
+def brought_by_git(workspace: Workspace, step: Step, paths: Sequence[str]) -> set[str]:
     """Those paths that only such a command can have changed, or that a stash took back to HEAD."""
     verbs = {run.words[1] for run in step.runs if len(run.words) > 1 and run.words[0] == "git"}
     if verbs.isdisjoint(_BRINGING):
         return set()
-    named = [target for target in step.targets if target != ws.root]
-    unnamed = {path for path in paths if not any(is_under(f"{ws.root}/{path}", target) for target in named)}
+    named = [target for target in step.targets if target != workspace.root]
+    unnamed = {
+        path for path in paths if not any(is_under(f"{workspace.root}/{path}", target) for target in named)
+    }
     if not any(run.opaque and run.words[0] != "git" for run in step.runs) and verbs.isdisjoint(
         ("apply", "am")
     ):
         return unnamed
     if "stash" in verbs and "commit" not in verbs:
-        return unnamed - {entry.path for entry in ws.require_tree().status().entries}
+        return unnamed - {entry.path for entry in workspace.require_tree().status().entries}
     return set()
 
 
-def head_moves(ws: Workspace, step: Step) -> list[tuple[str, str]]:
+def head_moves(workspace: Workspace, step: Step) -> list[tuple[str, str]]:
     """From which commit to which such commands took HEAD during the step, also from within a script."""
     if not step.opaque and not any(run.words[0] == "git" for run in step.runs if run.words):
         return []
     options = ("-g", "-n200", "--no-show-signature", "--date=unix", "--format=%H %gd %gs")
-    listed = ws.require_tree().try_git("log", *options, "HEAD", "--") or b""
+    listed = workspace.require_tree().try_git("log", *options, "HEAD", "--") or b""
     entries = [line.split(" ", 2) for line in listed.decode(errors="replace").split("\n") if line]
     moves: list[tuple[str, str]] = []
     for (new, moment, subject), (old, *_) in zip(entries, entries[1:], strict=False):  # noqa: RUF007
@@ -60,10 +62,10 @@ def _is_rebasing(subject: str) -> bool:
     return subject.startswith(("rebase", "pull")) and subject.partition(":")[0].endswith(")")
 
 
-def own_changes(ws: Workspace, step: Step, paths: Sequence[str]) -> list[str]:
+def own_changes(workspace: Workspace, step: Step, paths: Sequence[str]) -> list[str]:
     """The paths that a step changed by other means than Git's."""
-    tree, brought = ws.require_tree(), brought_by_git(ws, step, paths)
-    for old, new in head_moves(ws, step) if len(brought) < len(paths) else ():
+    tree, brought = workspace.require_tree(), brought_by_git(workspace, step, paths)
+    for old, new in head_moves(workspace, step) if len(brought) < len(paths) else ():
         moved = tree.paths("diff-tree", "-r", "-z", "--name-only", old, new)
         brought |= set(moved) - {entry.path for entry in tree.status().entries}
     return [path for path in paths if path not in brought]

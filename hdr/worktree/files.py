@@ -96,24 +96,24 @@ def hides_writes(effect: Effect) -> bool:
     )
 
 
-def project_files_under(ws: Workspace, path: str) -> list[str]:
+def project_files_under(workspace: Workspace, path: str) -> list[str]:
     """The files at or under an absolute path in the project that Git does not ignore, from the root."""
-    if ws.tree is None or not os.path.lexists(path):
+    if workspace.tree is None or not os.path.lexists(path):
         return []
-    listing = ("ls-files", "-z", "-co", "--exclude-standard", "--", f":(literal){ws.relative(path)}")
-    return [name for name in ws.tree.paths(*listing) if os.path.lexists(f"{ws.root}/{name}")]
+    listing = ("ls-files", "-z", "-co", "--exclude-standard", "--", f":(literal){workspace.relative(path)}")
+    return [name for name in workspace.tree.paths(*listing) if os.path.lexists(f"{workspace.root}/{name}")]
 
 
-def byproducts(ws: Workspace, paths: Sequence[str]) -> set[str]:
+def byproducts(workspace: Workspace, paths: Sequence[str]) -> set[str]:
     """Those of some paths from the root that Git ignores, or that only tools write. They need not exist."""
-    if ws.tree is None or not paths:
+    if workspace.tree is None or not paths:
         return set()
     from hdr.path_kinds import is_cache
 
     caches = set(filter(is_cache, paths))
     request = b"".join([os.fsencode(f"./{path}") + b"\0" for path in paths])
     try:
-        answer = ws.tree.git("check-ignore", "-z", "--stdin", stdin=request)
+        answer = workspace.tree.git("check-ignore", "-z", "--stdin", stdin=request)
     except GitError:  # also how it says that there is none
         return caches
     return caches | {os.fsdecode(name)[2:] for name in answer.split(b"\0") if name}

@@ -34,7 +34,7 @@ def test_a_repository_with_no_commit_has_no_head(tmp_path):
 def test_a_hanging_git_is_an_error_and_not_a_clean_tree(project):
     project.git("config", "alias.wait", "!sleep 60")
     with pytest.raises(GitError, match="no answer"):
-        WorkTree(str(project.root), project.env, patience=0.3).git("wait")
+        WorkTree(str(project.root), project.env, timeout=0.3).git("wait")
 
 
 @pytest.mark.parametrize("path", ["/", "//", "//nonexistent/folder"])

@@ -122,12 +122,12 @@ from hdr.secrets.masking import redact
 from hdr.output.treat import treat
 from hdr.step import Step
 from hdr.workspace import Workspace
-ws, settings = Workspace(".", {{}}), {{"mask": True, "shorten": True}}
+workspace, settings = Workspace(".", {{}}), {{"mask": True, "shorten": True}}
 source = "headers['Authorization'] = token  # https://example.com/me?a=1\\n" * 200
 for text, is_content in (source, True), ("ok\\n" * 50, False):
     step = Step("", "", 1, "", 0, shows_content=is_content)
-    treat(ws, settings, step, Call("", "shell", "", "."), Result(text, replaceable=True))
-redact("grep -rn --color=never password src", ws)
+    treat(workspace, settings, step, Call("", "shell", "", "."), Result(text, replaceable=True))
+redact("grep -rn --color=never password src", workspace)
 print(sorted({{"re", "json", "typing", "hdr.output.shorten", "hdr.secrets.credentials"}} & set(sys.modules)))
 """
     assert project.run(sys.executable, "-I", "-S", "-c", code).stdout == "[]\n"

@@ -10,7 +10,7 @@ from click.testing import CliRunner
 
 from hdr.cli.main import cli
 from hdr.effects.model import Run
-from hdr.policy.inforce import policy_in_force
+from hdr.policy.active import active_policy
 from hdr.snapshots import capture
 from hdr.snapshots.authorship import agent_made
 from hdr.snapshots.store import Store
@@ -39,7 +39,7 @@ class Player:
     def __init__(self, project, name="one", **settings):
         self.project, self.notes = project, Notes()
         workspace = project.workspace()
-        self.settings = {**policy_in_force(workspace).settings["snapshots"], **settings}
+        self.settings = {**active_policy(workspace).settings["snapshots"], **settings}
         self.session = Session.of(workspace.state, "claude", name)
         self.store = Store(workspace)
         self.remember(harness="claude", id=name, seen=time.time())
@@ -51,7 +51,7 @@ class Player:
     def begin(self, *targets, words=None, **fields):
         """With no targets, the call is opaque."""
         workspace = self.project.workspace()
-        self.session.join(workspace.folder, workspace.root)
+        self.session.join(workspace.tree_state, workspace.root)
         number = self.session.next_step()
         step = Step(
             *(self.session.key, f"call-{number}", number, "make", time.time()),

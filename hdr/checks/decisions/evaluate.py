@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from hdr.policy.inforce import policy_in_force
+from hdr.policy.active import active_policy
 from hdr.repo import GitError
 from hdr.state.home import digest
 from hdr.util.errors import HdrError
@@ -32,11 +32,11 @@ def paths_of(decision: dict[str, Any]) -> list[str]:
     return [check["path"]] if "path" in check else []
 
 
-def evaluate(ws: Workspace, decision: dict[str, Any]) -> tuple[str, str]:
+def evaluate(workspace: Workspace, decision: dict[str, Any]) -> tuple[str, str]:
     """`PASS`, `FAIL` or `ERROR`, and a message. `append_only` is judged by `breaks_append_only`."""
     from hdr.worktree.files import Files
 
-    return evaluate_in(Files(ws.root), decision)
+    return evaluate_in(Files(workspace.root), decision)
 
 
 def evaluate_in(files: Files, decision: dict[str, Any]) -> tuple[str, str]:
@@ -90,12 +90,17 @@ def breaks_append_only(path: str, old: bytes | None, new: bytes | None) -> bool:
     return history_change(old, new) == "rewritten"
 
 
-def foresee(ws: Workspace, plan: Plan) -> list[Effect]:
+def foresee(workspace: Workspace, plan: Plan) -> list[Effect]:
     """The decisions that a call would break, and what it would do to their history."""
-    paths = [FOLDER, *[path for decision in policy_in_force(ws).decisions for path in paths_of(decision)]]
-    places = [spell(f"{ws.root}/{path}") for path in paths for spell in (os.path.normpath, os.path.realpath)]
+    paths = [
+        FOLDER,
+        *[path for decision in active_policy(workspace).decisions for path in paths_of(decision)],
+    ]
+    places = [
+        spell(f"{workspace.root}/{path}") for path in paths for spell in (os.path.normpath, os.path.realpath)
+    ]
     if not any(is_under(a, b) or is_under(b, a) for a in plan.targets for b in places):
         return []
     from hdr.checks.decisions.prediction import foreseen_breaches
 
-    return foreseen_breaches(ws, plan)
+    return foreseen_breaches(workspace, plan)

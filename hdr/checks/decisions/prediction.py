@@ -16,7 +16,7 @@ from hdr.checks.decisions.evaluate import (
 from hdr.checks.guarded.holding import uncommitted
 from hdr.checks.guarded.ledger import stored_drafts
 from hdr.effects.model import Effect
-from hdr.policy.inforce import policy_in_force
+from hdr.policy.active import active_policy
 from hdr.util.errors import HdrError
 from hdr.util.paths import is_under, read_bytes
 from hdr.worktree.files import FilesAfter, Unforeseeable, hides_writes, project_files_under
@@ -29,45 +29,52 @@ if TYPE_CHECKING:
     from hdr.workspace import Workspace
 
 
-def foreseen_breaches(ws: Workspace, plan: Plan) -> list[Effect]:
-    after = FilesAfter(ws.root, plan)
-    effects = _history_effects(ws, after)
-    for decision in policy_in_force(ws).decisions:
+def foreseen_breaches(workspace: Workspace, plan: Plan) -> list[Effect]:
+    after = FilesAfter(workspace.root, plan)
+    effects = _history_effects(workspace, after)
+    for decision in active_policy(workspace).decisions:
         for path in paths_of(decision):
             if causes := after.effects_on(path):
                 name = f"decision.{decision['id']}"
-                for where, fault in _breaches(ws, decision, path, plan, after):
+                for where, fault in _breaches(workspace, decision, path, plan, after):
                     effects.append(Effect("act", where, name=name, detail=fault, by=causes[-1].by))
     return effects
 
 
 def _breaches(
-    ws: Workspace, decision: dict[str, Any], path: str, plan: Plan, after: FilesAfter
+    workspace: Workspace, decision: dict[str, Any], path: str, plan: Plan, after: FilesAfter
 ) -> list[tuple[str, str]]:
     check, causes = decision["check"], after.effects_on(path)
-    if evaluate(ws, decision)[0] != "PASS":
+    if evaluate(workspace, decision)[0] != "PASS":
         return []
     if check["kind"] == "append_only":
         from hdr.path_kinds import is_cache
 
         folder = after.resolve(path)
         named = {e.path if e.path and is_under(e.path, folder) else folder for e in causes if not e.creates}
-        found = {name for file in named for name in project_files_under(ws, file)}
+        found = {name for file in named for name in project_files_under(workspace, file)}
         # Git may ignore a file that is named outright, such as a log.
-        found |= {name for name in map(ws.relative, filter(os.path.isfile, named)) if not is_cache(name)}
+        found |= {
+            name for name in map(workspace.relative, filter(os.path.isfile, named)) if not is_cache(name)
+        }
         touched = sorted(
-            found - uncommitted(ws, [name for name in stored_drafts(ws) if name in found], "HEAD")
+            found
+            - uncommitted(workspace, [name for name in stored_drafts(workspace) if name in found], "HEAD")
         )
-        return [(f"{ws.root}/{name}", APPEND_ONLY) for name in touched if _is_edited(name, after)]
+        return [(f"{workspace.root}/{name}", APPEND_ONLY) for name in touched if _is_edited(name, after)]
     if causes[-1].kind == "delete" and _may_be_made_again(plan, causes[-1]):
         return []
     try:
         status, message = evaluate_in(after, decision)
     except Unforeseeable:
         if check["kind"] == "file_sha256" and _is_edited(path, after):
-            return [(f"{ws.root}/{path}", "its bytes are pinned")]
+            return [(f"{workspace.root}/{path}", "its bytes are pinned")]
         return []
-    return [] if status == "PASS" else [(f"{ws.root}/{path}", message.removeprefix(f"{decision['title']}: "))]
+    return (
+        []
+        if status == "PASS"
+        else [(f"{workspace.root}/{path}", message.removeprefix(f"{decision['title']}: "))]
+    )
 
 
 def _may_be_made_again(plan: Plan, removal: Effect) -> bool:
@@ -86,29 +93,33 @@ def _is_edited(path: str, after: FilesAfter) -> bool:
         return False
 
 
-def _history_effects(ws: Workspace, after: FilesAfter) -> list[Effect]:
+def _history_effects(workspace: Workspace, after: FilesAfter) -> list[Effect]:
     causes = after.effects_on(FOLDER)
     named = [effect.path for effect in causes if effect.path]
     if not named:
         return []
     effects = []
-    for file in dict.fromkeys([*named, *_record_files(ws)]):
-        path = ws.relative(file)
-        if is_record(path) and (own := after.effects_on(path)) and (fault := _history_fault(ws, path, after)):
+    for file in dict.fromkeys([*named, *_record_files(workspace)]):
+        path = workspace.relative(file)
+        if (
+            is_record(path)
+            and (own := after.effects_on(path))
+            and (fault := _history_fault(workspace, path, after))
+        ):
             effects.append(Effect("act", file, name="hdr.history", detail=fault, by=own[-1].by))
     return effects
 
 
-def _record_files(ws: Workspace) -> list[str]:
-    folder = f"{ws.root}/{FOLDER}"
+def _record_files(workspace: Workspace) -> list[str]:
+    folder = f"{workspace.root}/{FOLDER}"
     names = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
     return [f"{folder}/{name}" for name in names if is_record(f"{FOLDER}/{name}")]
 
 
-def _history_fault(ws: Workspace, path: str, after: FilesAfter) -> str | None:
+def _history_fault(workspace: Workspace, path: str, after: FilesAfter) -> str | None:
     from hdr.policy.decisions import history_change, parse_decisions
 
-    old = read_bytes(f"{ws.root}/{path}")
+    old = read_bytes(f"{workspace.root}/{path}")
     try:
         new = after.read(path)
     except Unforeseeable:
@@ -122,7 +133,7 @@ def _history_fault(ws: Workspace, path: str, after: FilesAfter) -> str | None:
         return f"it would {'add to' if change == 'appended' else 'rewrite'} a decision's history"
     if change == "appended":
         return "a new decision has one entry and retires no other"
-    files = {os.path.basename(file): read_bytes(file) or b"" for file in _record_files(ws)}
+    files = {os.path.basename(file): read_bytes(file) or b"" for file in _record_files(workspace)}
     known = {(problem.file, problem.cause) for problem in parse_decisions(files)[1] if problem.file != path}
     problems = parse_decisions(files | {os.path.basename(path): new})[1]
     return next((f"line {p.line}: {p.cause}" for p in problems if (p.file, p.cause) not in known), None)

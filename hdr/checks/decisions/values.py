@@ -6,7 +6,7 @@ from datetime import date, time
 from typing import Any
 
 from hdr.util.errors import HdrError
-from hdr.util.text import clip, decode
+from hdr.util.text import decode, truncate
 
 _STRING = r'("(?:[^"\\]|\\.)*+")'
 
@@ -68,4 +68,4 @@ def _shown(value: Any) -> str:
     # The message goes into the journal and CI logs, where a secret must not.
     from hdr.secrets.masking import redact
 
-    return clip(redact(json.dumps(value, ensure_ascii=False, default=str)), 60)
+    return truncate(redact(json.dumps(value, ensure_ascii=False, default=str)), 60)

@@ -57,15 +57,15 @@ def may_name(command: str, runs: Sequence[Run]) -> bool:
     return any(_plain(run.words)[0] in known for run in runs if run.words)
 
 
-def required_runs(ws: Workspace, command: str) -> list[Run]:
+def required_runs(workspace: Workspace, command: str) -> list[Run]:
     """The programs that a check's command starts, without their wrappers."""
     from hdr.effects.plan import plan_call
 
-    runs = plan_call(Call("", "shell", "", ws.root, command=command), ws).runs
+    runs = plan_call(Call("", "shell", "", workspace.root, command=command), workspace).runs
     return [run for run in runs if not run.is_wrapper and run.words[0] not in _PRELUDES] or runs
 
 
-def shortfall(ws: Workspace, wanted: Run, run: Run, changed: Sequence[str]) -> str | None:
+def shortfall(workspace: Workspace, wanted: Run, run: Run, changed: Sequence[str]) -> str | None:
     """None for another command, "" for the wanted one, and else why this run of it does not count."""
     needed, given = _plain(wanted.words), _plain(run.words)
     if needed[0] != given[0] or wanted.remote != run.remote:
@@ -77,12 +77,12 @@ def shortfall(ws: Workspace, wanted: Run, run: Run, changed: Sequence[str]) -> s
             return None
         extra.remove(place)
     for index in extra:
-        if _narrows(given, index, run.cwd or ws.root):
+        if _narrows(given, index, run.cwd or workspace.root):
             return f"the last run had `{given[index]}`"
     if run.cwd != wanted.cwd and not run.remote:
         # In a monorepo, a check without a `cd` may run in the package that holds all the changes.
-        covers = all(is_under(f"{ws.root}/{path}", run.cwd or "\0") for path in changed)
-        if wanted.cwd != ws.root or not is_under(run.cwd or "", ws.root) or not covers:
+        covers = all(is_under(f"{workspace.root}/{path}", run.cwd or "\0") for path in changed)
+        if wanted.cwd != workspace.root or not is_under(run.cwd or "", workspace.root) or not covers:
             return "the last run was in another folder"
     return ""
 
@@ -121,19 +121,21 @@ def _narrows(words: list[str], index: int, cwd: str) -> bool:
     return not takes_value or os.path.exists(os.path.join(cwd, word.partition("::")[0]))
 
 
-def changed_later(ws: Workspace, call: Call, number: int, changed: list[str], required: list[Run]) -> bool:
+def changed_later(
+    workspace: Workspace, call: Call, number: int, changed: list[str], required: list[Run]
+) -> bool:
     """Whether a part of the call that follows its `number`th run may have made one of the changes."""
     from hdr.effects.plan import plan_call
 
-    effects = plan_call(call, ws).effects
+    effects = plan_call(call, workspace).effects
     starts = [index for index, effect in enumerate(effects) if effect.kind == "run"]
     if number >= len(starts):
         return False
-    own, files = effects[starts[number]].by, [f"{ws.root}/{path}" for path in changed]
+    own, files = effects[starts[number]].by, [f"{workspace.root}/{path}" for path in changed]
     earlier = {effect.path for effect in effects[: starts[number]] if effect.kind in ("write", "delete")}
     for effect in effects[starts[number] :]:
         run = effect.by
-        if run is own or (run and any(shortfall(ws, wanted, run, ()) == "" for wanted in required)):
+        if run is own or (run and any(shortfall(workspace, wanted, run, ()) == "" for wanted in required)):
             continue
         if effect.kind in ("write", "delete", "discard") and effect.path:
             # `pytest | tee log` writes the check's own output.

@@ -6,11 +6,11 @@ import os
 
 from hdr.checks.done import task
 from hdr.checks.done.commands import changed_later, may_name, required_runs, shortfall
-from hdr.policy.inforce import policy_in_force
+from hdr.policy.active import active_policy
 from hdr.policy.model import Done
 from hdr.state.home import digest
 from hdr.util.paths import is_under, read_bytes
-from hdr.util.text import some
+from hdr.util.text import short_list
 from hdr.worktree.files import byproducts
 
 TYPE_CHECKING = False
@@ -44,9 +44,9 @@ class Standing:
 class Progress:
     """What one session has changed in a work tree while it had checks, and what it has run since."""
 
-    def __init__(self, ws: Workspace, session: Session) -> None:
-        self.ws, self._session = ws, session
-        self._folder = session.folder / "done" / digest(ws.root)[:12]
+    def __init__(self, workspace: Workspace, session: Session) -> None:
+        self.workspace, self._session = workspace, session
+        self._folder = session.folder / "done" / digest(workspace.root)[:12]
         self._changed: dict[str, bool] | None = None
         self._last_change = _modified(self._folder.file("changed"))
         # `runs`: by command, then by state of the files, the status and its cause.
@@ -74,21 +74,21 @@ class Progress:
             from hdr.snapshots.history import net_changed
 
             entries = set(self._entries())
-            differing = set(net_changed(self.ws, self._session)) if entries else set()
+            differing = set(net_changed(self.workspace, self._session)) if entries else set()
             paths = sorted({entry[1:] for entry in entries if entry[0] == "?" or entry[1:] in differing})
-            spared = byproducts(self.ws, paths)
+            spared = byproducts(self.workspace, paths)
             self._changed = {p: f"+{p}" in entries or f"?{p}" in entries for p in paths if p not in spared}
         return {path: own for path, own in self._changed.items() if _cares(check, path)}
 
     def changed_during(self, step: Step, paths: Iterable[str]) -> bool:
         """Whether another call, such as a subagent's, changed one of these while the step ran."""
-        times = (_modified(f"{self.ws.root}/{path}") for path in paths)
+        times = (_modified(f"{self.workspace.root}/{path}") for path in paths)
         return self._last_change > step.started and any(time > step.started for time in times)
 
     def state(self, check: Done) -> str:
-        return digest("".join([path + _version(f"{self.ws.root}/{path}") for path in self.changed(check)]))[
-            :24
-        ]
+        return digest(
+            "".join([path + _version(f"{self.workspace.root}/{path}") for path in self.changed(check)])
+        )[:24]
 
     def note_run(self, check: Done, wanted: Run, status: str, why: str, *, is_sure: bool) -> None:
         """A run that shows nothing certain does not take back an earlier one on the same files."""
@@ -103,7 +103,7 @@ class Progress:
     def standing(self, check: Done) -> Standing:
         paths = [path for path, own in self.changed(check).items() if own]
         state, outcomes = self.state(check), []
-        for wanted in required_runs(self.ws, check.command):
+        for wanted in required_runs(self.workspace, check.command):
             states = self.memory.get("runs", {}).get(_key(check, wanted), {})
             outcomes.append(
                 states.get(state) or ["not-run", "files changed after its last run" * bool(states)]
@@ -114,15 +114,15 @@ class Progress:
         return Standing(check, status, why, paths, state)
 
 
-def checks_in_force(ws: Workspace) -> list[Done]:
-    commands = (task.current(ws) or {}).get("checks", [])
+def checks_in_force(workspace: Workspace) -> list[Done]:
+    commands = (task.current(workspace) or {}).get("checks", [])
     names = ["task"] if len(commands) == 1 else [f"task-{number + 1}" for number in range(len(commands))]
     own = [Done({"id": name, "command": command}) for name, command in zip(names, commands, strict=True)]
-    return [*policy_in_force(ws).done, *own]
+    return [*active_policy(workspace).done, *own]
 
 
 def observe(
-    ws: Workspace,
+    workspace: Workspace,
     session: Session,
     step: Step,
     result: Result | None,
@@ -130,20 +130,20 @@ def observe(
     notes: Notes,
     call: Call | None = None,
 ) -> None:
-    checks, job = checks_in_force(ws), task.current(ws)
+    checks, job = checks_in_force(workspace), task.current(workspace)
     if not checks and not job:
         return
-    progress, paths = Progress(ws, session), [change.path for change in changes]
+    progress, paths = Progress(workspace, session), [change.path for change in changes]
     if paths:
         from hdr.worktree.brought import own_changes
 
-        own = own_changes(ws, step, paths)
+        own = own_changes(workspace, step, paths)
         progress.note_changes(own, "+")
         progress.note_changes(sorted(set(paths) - set(own)), "=")
         if job:
-            task.note_strays(ws, job, step, own, notes)
-    elif not policy_in_force(ws).settings["snapshots"]["enabled"]:
-        paths = [ws.relative(target) for target in step.targets if is_under(target, ws.root)]
+            task.note_strays(workspace, job, step, own, notes)
+    elif not active_policy(workspace).settings["snapshots"]["enabled"]:
+        paths = [workspace.relative(target) for target in step.targets if is_under(target, workspace.root)]
         progress.note_changes(paths, "?")
     # Without a call, this is a background step's second look, or one that never ran to its end.
     if call and step.runs and checks:
@@ -156,16 +156,16 @@ def observe(
 def _note_runs(
     progress: Progress, check: Done, step: Step, call: Call, result: Result | None, paths: list[str]
 ) -> bool:
-    ws, is_seen = progress.ws, False
-    required = required_runs(ws, check.command)
+    workspace, is_seen = progress.workspace, False
+    required = required_runs(workspace, check.command)
     for wanted in required:
         for number, run in enumerate(step.runs):
-            if shortfall(ws, wanted, run, ()) is None:
+            if shortfall(workspace, wanted, run, ()) is None:
                 continue
             changed = progress.changed(check)
-            why = shortfall(ws, wanted, run, list(changed)) or _obstacle(step, run, wanted, result)
+            why = shortfall(workspace, wanted, run, list(changed)) or _obstacle(step, run, wanted, result)
             own = [path for path in paths if path in changed]
-            if not why and own and changed_later(ws, call, number, own, required):
+            if not why and own and changed_later(workspace, call, number, own, required):
                 why = "files changed after it in the same call"
             if not why and progress.changed_during(step, changed.keys() - own):
                 why = "files changed while it ran"
@@ -194,14 +194,14 @@ def _outcome(result: Result | None) -> tuple[str, str]:
     return "passed", ""
 
 
-def at_stop(ws: Workspace, session: Session, notes: Notes) -> None:
+def at_stop(workspace: Workspace, session: Session, notes: Notes) -> None:
     from hdr.checks.weakened_tests import review
 
-    review.at_stop(ws, session, notes)
-    checks = checks_in_force(ws)
+    review.at_stop(workspace, session, notes)
+    checks = checks_in_force(workspace)
     if not checks:
         return
-    progress = Progress(ws, session)
+    progress = Progress(workspace, session)
     due = [standing for standing in map(progress.standing, checks) if standing.paths]
     notes.records += [{**_record(standing), "step": None} for standing in due]
     told, counts = progress.memory.get("told", []), progress.memory.setdefault("counts", {})
@@ -215,7 +215,7 @@ def at_stop(ws: Workspace, session: Session, notes: Notes) -> None:
         if is_owed and (mark := digest(name + standing.state)[:24]) not in told:
             told.append(mark)
             demands.setdefault(check.command, _demand(standing))
-    if policy_in_force(ws).main.mode != "warn":
+    if active_policy(workspace).accepted.mode != "warn":
         notes.blocks += demands.values()
     if due:
         progress.memory["told"] = told[-200:]
@@ -228,7 +228,7 @@ def _demand(standing: Standing) -> str:
         advice = "Fix the cause and run it again, or tell the user that it fails."
         return f"hdr ({check.id}): `{check.command}` failed on the files as they now are{why}. {advice}"
     return (
-        f"hdr ({check.id}): you changed {some(standing.paths)}, and `{check.command}` has not passed "
+        f"hdr ({check.id}): you changed {short_list(standing.paths)}, and `{check.command}` has not passed "
         f"since{why}. Run it in full, with its exit status showing, or tell the user why you cannot."
     )
 

@@ -20,7 +20,7 @@ class Alteration:
 
     def __init__(
         self,
-        ws: Workspace,
+        workspace: Workspace,
         copies: Copies,
         path: str,
         before: str,
@@ -31,7 +31,7 @@ class Alteration:
         content: bytes | None = None,
     ) -> None:
         self.path = path
-        self.full = full_path(ws, path)
+        self.full = full_path(workspace, path)
         self.before, self.after = before, after  # versions
         self.authors = authors  # the running calls that could have made it
         self.signature = signature

@@ -25,9 +25,9 @@ _LFS_POINTER = b"version https://git-lfs"
 class Arrivals:
     """What a movement of Git did to these changes' paths."""
 
-    def __init__(self, ws: Workspace, route: Route, changes: Sequence[Alteration]) -> None:
-        self._tree, self._route = ws.require_tree(), route
-        self._names = {change.path: _name_in_git(ws, change) for change in changes}
+    def __init__(self, workspace: Workspace, route: Route, changes: Sequence[Alteration]) -> None:
+        self._tree, self._route = workspace.require_tree(), route
+        self._names = {change.path: _name_in_git(workspace, change) for change in changes}
         paths = [name for name in self._names.values() if not name.startswith("/")]
         self._start = blobs_at(self._tree, route.start, paths)
         self._landing = blobs_at(self._tree, route.landing, paths) if route.landing else self._start
@@ -136,12 +136,12 @@ class Arrivals:
         return committed == old or (old is not None and committed == old.replace(b"\r\n", b"\n"))
 
 
-def is_foreseen_discard(ws: Workspace, movement: Movement, change: Alteration) -> bool:
+def is_foreseen_discard(workspace: Workspace, movement: Movement, change: Alteration) -> bool:
     """Whether a git command that the gate let through put back HEAD's file, or one side of a conflict."""
     runs = [run for author in change.authors if author.aims_at(change.full) for run in author.runs]
     if change.path.startswith("/") or not any(run.words[0] == "git" for run in runs):
         return False
-    tree = ws.require_tree()
+    tree = workspace.require_tree()
     sides = [
         blobs_at(tree, side, [change.path]).get(change.path) for side in ("HEAD", *movement.mark["merging"])
     ]
@@ -162,5 +162,7 @@ def _as_on_disk(
     return version_in_git(blob[0], content), content
 
 
-def _name_in_git(ws: Workspace, change: Alteration) -> str:
-    return ws.relative(os.path.realpath(change.full)) if mode_of(change.after) == "via" else change.path
+def _name_in_git(workspace: Workspace, change: Alteration) -> str:
+    return (
+        workspace.relative(os.path.realpath(change.full)) if mode_of(change.after) == "via" else change.path
+    )

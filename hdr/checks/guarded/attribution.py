@@ -74,12 +74,12 @@ class Attribution:
         from hdr.checks.guarded.inspection import inspect_commits
         from hdr.checks.guarded.taints import Taints
 
-        self.taints = Taints(self._comparison.ws)
+        self.taints = Taints(self._comparison.workspace)
         inspect_commits(self._comparison, movement, self.taints, altered)
         if changes:
             from hdr.checks.guarded.arrivals import Arrivals
 
-            self._arrivals = Arrivals(self._comparison.ws, movement, changes)
+            self._arrivals = Arrivals(self._comparison.workspace, movement, changes)
 
     def _settle_by_git(self, change: Alteration, ruling: Ruling) -> bool:
         arrivals, taints, finding = self._arrivals, self.taints, self._ledger.findings.get(change.path)
@@ -145,7 +145,7 @@ class Attribution:
         movement = self._movement
         if movement is None or self._guards.is_fixed(change.path):
             return False
-        return is_foreseen_discard(self._comparison.ws, movement, change)
+        return is_foreseen_discard(self._comparison.workspace, movement, change)
 
     def _accept(self, change: Alteration, by: str, ruling: Ruling) -> None:
         self._comparison.accept(change.path, change.after, change.signature, change.new)

@@ -67,7 +67,7 @@ class _MadeEdit(FileEdit):
 
 
 def rulings_on(comparison: Comparison, changes: Sequence[Alteration]) -> dict[str, Ruling]:
-    ws, guards = comparison.ws, comparison.guards
+    workspace, guards = comparison.workspace, comparison.guards
     acts = {change.path: _acts(comparison, change) for change in changes}
     # A call that may write a file does not excuse what an earlier one did to it.
     authors = {c.path: [] if c.path in comparison.ledger.findings else c.authors for c in changes}
@@ -76,7 +76,7 @@ def rulings_on(comparison: Comparison, changes: Sequence[Alteration]) -> dict[st
         groups.setdefault(_programs(change.full, authors[change.path]), []).append(change)
     rulings = {}
     for runs, group in groups.items():
-        outcomes = [_judge(ws, guards, group, acts, run) for run in (None, *runs)]
+        outcomes = [_judge(workspace, guards, group, acts, run) for run in (None, *runs)]
         for change in group:
             approved = is_approved(change.full, authors[change.path])
             found = dict(zip((None, *runs), [each.get(change.path, {}) for each in outcomes], strict=True))
@@ -91,7 +91,7 @@ def _programs(path: str, authors: list[Author]) -> tuple[Run, ...]:
 
 
 def _judge(
-    ws: Workspace,
+    workspace: Workspace,
     guards: Guards,
     changes: list[Alteration],
     acts: dict[str, list[tuple[str, str]]],
@@ -104,7 +104,9 @@ def _judge(
         for name, detail in acts[change.path]:
             effects[Effect("act", change.full, name=name, detail=detail, by=run)] = change.path
     use = [Effect("use", name="shell")] if run else []
-    verdict = judge_effects(ws, [*use, *effects], policies=guards.in_force.policies, facts=_Hindsight(ws))
+    verdict = judge_effects(
+        workspace, [*use, *effects], policies=guards.in_force.policies, facts=_Hindsight(workspace)
+    )
     found: dict[str, dict[str, tuple[Hit, bool]]] = {}
     for hits, is_waived in ((verdict.hits, False), (verdict.waived, True)):
         for hit in hits:
@@ -143,7 +145,7 @@ def _weigh(
 
 def _acts(comparison: Comparison, change: Alteration) -> list[tuple[str, str]]:
     """The actions that a change amounts to, each with its detail."""
-    ws, guards = comparison.ws, comparison.guards
+    workspace, guards = comparison.workspace, comparison.guards
     acts: list[tuple[str, str]] = []
     if change.keeps_content:
         return acts
@@ -163,7 +165,7 @@ def _acts(comparison: Comparison, change: Alteration) -> list[tuple[str, str]]:
         from hdr.checks.self_protection.hook_settings import weakening
 
         by_hdr = _ran_installer(change)
-        if fault := weakening(ws, harness, change.full, change.old, change.new, renewed=by_hdr):
+        if fault := weakening(workspace, harness, change.full, change.old, change.new, renewed=by_hdr):
             acts.append(("hdr.hooks", fault))
     return acts
 

@@ -27,10 +27,10 @@ _READING_PATIENCE = 5.0
 class Comparison:
     """`run` changes the ledger in memory, and `save` stores it. The caller holds the work tree's lock."""
 
-    def __init__(self, ws: Workspace, *, writable: bool = True) -> None:
-        self.ws, self._writable = ws, writable
-        self.ledger = Ledger(ws, writable=writable)
-        self.guards = Guards(ws)
+    def __init__(self, workspace: Workspace, *, writable: bool = True) -> None:
+        self.workspace, self._writable = workspace, writable
+        self.ledger = Ledger(workspace, writable=writable)
+        self.guards = Guards(workspace)
         self.authors: list[Author] = []
         self.outcome: Attribution | None = None  # None where nothing has changed
         self._discovery: Discovery | None = None
@@ -38,7 +38,7 @@ class Comparison:
     def run(self) -> None:
         ledger = self.ledger
         self.authors = [Author(call) for call in ledger.calls]
-        discovery = Discovery(self.ws, ledger, self.guards)
+        discovery = Discovery(self.workspace, ledger, self.guards)
         discovery.run()
         if discovery.scope_changed:
             for path in [path for path in ledger.versions if not self.guards.covers(path)]:
@@ -62,7 +62,7 @@ class Comparison:
         if movement:
             ledger.git = movement.mark
         self._discovery = discovery
-        if ledger.is_new and self._writable and os.path.isfile(f"{self.ws.root}/.git"):
+        if ledger.is_new and self._writable and os.path.isfile(f"{self.workspace.root}/.git"):
             from hdr.checks.guarded.inheritance import inherit_findings
 
             inherit_findings(self)
@@ -76,7 +76,9 @@ class Comparison:
             self._discovery.save()
 
     def authors_of(self, path: str, moment: float) -> list[Author]:
-        return [author for author in self.authors if author.could_change(full_path(self.ws, path), moment)]
+        return [
+            author for author in self.authors if author.could_change(full_path(self.workspace, path), moment)
+        ]
 
     def accept(self, path: str, version: str, signature: str = "", content: bytes | None = None) -> None:
         if version == ABSENT and not self.guards.is_fixed(path):
@@ -92,7 +94,7 @@ class Comparison:
 
     def _touched(self) -> list[str]:
         touched, versions = [], self.ledger.versions
-        root = os.open(self.ws.root, os.O_RDONLY)
+        root = os.open(self.workspace.root, os.O_RDONLY)
         try:
             for path, known in self.ledger.signatures.items():
                 try:
@@ -109,7 +111,9 @@ class Comparison:
         changes = []
         for path in paths:
             before = self.ledger.versions.get(path, ABSENT)
-            sight = Sight(full_path(self.ws, path), follow=self.guards.is_followed(path), previous=before)
+            sight = Sight(
+                full_path(self.workspace, path), follow=self.guards.is_followed(path), previous=before
+            )
             if is_same(before, sight.version):
                 self.accept(path, sight.version, sight.signature)
                 continue
@@ -118,7 +122,7 @@ class Comparison:
             authors = self.authors_of(path, sight.changed_at)
             copies, after = self.ledger.copies, sight.version
             changes.append(
-                Alteration(self.ws, copies, path, before, after, authors, signature=sight.signature)
+                Alteration(self.workspace, copies, path, before, after, authors, signature=sight.signature)
             )
         return changes
 
@@ -126,13 +130,13 @@ class Comparison:
         give_up = time.monotonic() + _READING_PATIENCE
         for path in paths:
             hurry = time.monotonic() > give_up
-            sight = Sight(full_path(self.ws, path), follow=self.guards.is_followed(path), hurry=hurry)
+            sight = Sight(full_path(self.workspace, path), follow=self.guards.is_followed(path), hurry=hurry)
             self.accept(path, sight.version, sight.signature, sight.content)
 
     def _movement(self) -> Movement | None:
         """None where git gives no answer: then it has brought nothing."""
         try:
             runs = [run for author in self.authors for run in author.runs]
-            return Movement(self.ws.require_tree(), self.ledger.git, runs)
+            return Movement(self.workspace.require_tree(), self.ledger.git, runs)
         except GitError:
             return None

@@ -27,8 +27,8 @@ _UNLISTED = "unlisted"  # there was no time; what is found there later is seen f
 
 
 class Discovery:
-    def __init__(self, ws: Workspace, ledger: Ledger, guards: Guards) -> None:
-        self._ws, self._ledger, self._guards = ws, ledger, guards
+    def __init__(self, workspace: Workspace, ledger: Ledger, guards: Guards) -> None:
+        self._workspace, self._ledger, self._guards = workspace, ledger, guards
         names, signatures = (None if ledger.is_new else read_table(ledger.folder, "folders", 2)) or ([], [])
         self._folders = dict(zip(names, signatures, strict=True))
         self.scope_changed = self._folders.pop(_KEY, None) != guards.key
@@ -42,7 +42,9 @@ class Discovery:
         earlier = None
         if self.scope_changed:
             stored = {} if self._ledger.is_new else self._ledger.folder.read_or_empty("scope.json")
-            earlier = Scope(stored.get("patterns", []), stored.get("places", []), self._ws.ignores_case)
+            earlier = Scope(
+                stored.get("patterns", []), stored.get("places", []), self._workspace.ignores_case
+            )
             known, self._folders = self._folders, {"": ""}
         waiting, give_up = self._changed_folders(), time.monotonic() + _PATIENCE
         while waiting:
@@ -66,7 +68,7 @@ class Discovery:
             write_table(self._ledger.folder, "folders", [(_KEY, self._guards.key), *self._folders.items()])
 
     def _changed_folders(self) -> list[str]:
-        changed, start = [], self._ws.root + "/"
+        changed, start = [], self._workspace.root + "/"
         for folder, known in list(self._folders.items()):
             try:
                 if known != _SKIPPED and signature(os.lstat(start + folder)) != known:
@@ -77,7 +79,7 @@ class Discovery:
 
     def _list(self, folder: str) -> tuple[list[str], list[str]]:
         """The guarded files and the folders in it that are new."""
-        start, full = f"{folder}/" if folder else "", f"{self._ws.root}/{folder}"
+        start, full = f"{folder}/" if folder else "", f"{self._workspace.root}/{folder}"
         try:
             self._folders[folder] = reliable_signature(os.lstat(full))
             if os.path.islink(full):
@@ -130,7 +132,7 @@ class Discovery:
             return self._is_ignored(path)
         if self._tracked is None:
             try:
-                self._tracked = b"\0" + self._ws.require_tree().git("ls-files", "-z")
+                self._tracked = b"\0" + self._workspace.require_tree().git("ls-files", "-z")
             except GitError:
                 self._tracked = b""
         return not any(b"\0" + os.fsencode(path) + end in self._tracked for end in (b"\0", b"/"))
@@ -138,7 +140,7 @@ class Discovery:
     def _is_ignored(self, path: str) -> bool:
         if self._ignored is None:
             try:
-                entries = self._ws.require_tree().status(ignored=True).entries
+                entries = self._workspace.require_tree().status(ignored=True).entries
             except GitError:
                 entries = []
             self._ignored = {entry.path.rstrip("/") for entry in entries if entry.code == "!!"}

@@ -10,7 +10,7 @@ from hdr.checks.guarded.guards import full_path
 from hdr.checks.guarded.ledger import has_baseline
 from hdr.step import Notes
 from hdr.util.paths import is_under
-from hdr.util.text import clip, printable, shell_word, some
+from hdr.util.text import printable, shell_word, short_list, truncate
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,41 +35,41 @@ class Finding:
         self.status = status  # `ERROR` where hdr cannot know what happened
 
 
-def open_findings(ws: Workspace) -> list[Finding]:
+def open_findings(workspace: Workspace) -> list[Finding]:
     """Compares first and stores nothing, so it works where the state is read-only."""
-    if not has_baseline(ws):
+    if not has_baseline(workspace):
         return []
-    ledger = peek(ws).ledger
+    ledger = peek(workspace).ledger
     return grouped(ledger.findings) + ([_lost()] if ledger.lost else [])
 
 
-def peek(ws: Workspace) -> Comparison:
+def peek(workspace: Workspace) -> Comparison:
     """A comparison that stays in memory."""
-    with ws.folder.lock():
-        comparison = Comparison(ws, writable=False)
+    with workspace.tree_state.lock():
+        comparison = Comparison(workspace, writable=False)
         comparison.run()
     return comparison
 
 
-def accept_path(ws: Workspace, path: str) -> list[Finding]:
+def accept_path(workspace: Workspace, path: str) -> list[Finding]:
     """A person accepts a file, or everything in a folder, as it now is. Returns what that closed."""
     from hdr.checks.guarded.taints import Taints
     from hdr.checks.guarded.telling import journal_findings
     from hdr.checks.guarded.watch import conclude_command
 
-    if not has_baseline(ws):
+    if not has_baseline(workspace):
         return []
 
     def is_accepted(name: str) -> bool:
-        return is_named(full_path(ws, name), path)
+        return is_named(full_path(workspace, name), path)
 
-    with ws.folder.lock():
-        comparison = Comparison(ws)
+    with workspace.tree_state.lock():
+        comparison = Comparison(workspace)
         comparison.run()
         ledger, outcome = comparison.ledger, comparison.outcome
         closed = {name: ledger.findings.pop(name) for name in list(ledger.findings) if is_accepted(name)}
         for name in closed:
-            sight = Sight(full_path(ws, name), follow=comparison.guards.is_followed(name))
+            sight = Sight(full_path(workspace, name), follow=comparison.guards.is_followed(name))
             comparison.accept(name, sight.version, sight.signature, sight.content)
             # Accepting the file is not accepting the policy in it.
             if comparison.guards.is_policy(name) and not name.startswith("/"):
@@ -78,12 +78,14 @@ def accept_path(ws: Workspace, path: str) -> list[Finding]:
         unseen = [name for name in closed if outcome and outcome.opened.pop(name, None)]
         ledger.rejected = {name: each for name, each in ledger.rejected.items() if not is_accepted(name)}
         ledger.unhooked = {name: fault for name, fault in ledger.unhooked.items() if not is_accepted(name)}
-        was_lost = ledger.lost and is_under(ws.root, path)
+        was_lost = ledger.lost and is_under(workspace.root, path)
         if was_lost:
             ledger.lost = False
         conclude_command(comparison)
-        committed = {taint["path"]: taint["finding"] for taint in Taints(ws).clear(is_accepted)}
-        journal_findings(ws, {name: closed[name] for name in closed.keys() - unseen}, "accepted", "", Notes())
+        committed = {taint["path"]: taint["finding"] for taint in Taints(workspace).clear(is_accepted)}
+        journal_findings(
+            workspace, {name: closed[name] for name in closed.keys() - unseen}, "accepted", "", Notes()
+        )
     return grouped(committed | closed) + ([_lost()] if was_lost else [])
 
 
@@ -107,8 +109,8 @@ def grouped(findings: Mapping[str, Mapping[str, Any]]) -> list[Finding]:
     found = []
     for (id, source, reason, detail, labels, verb), paths in groups.items():
         when = f" while {labels} ran" if labels else ""
-        what = f" ({clip(detail, 200)})" if detail else ""
-        message = f"{some(paths)} {verb}{when}{what}. {clip(' '.join(reason.split()), 240)}"
+        what = f" ({truncate(detail, 200)})" if detail else ""
+        message = f"{short_list(paths)} {verb}{when}{what}. {truncate(' '.join(reason.split()), 240)}"
         found.append(
             Finding(id, paths, message if message.endswith((".", "!", "?")) else f"{message}.", source)
         )
@@ -123,10 +125,12 @@ def _lost() -> Finding:
     return Finding("core.baseline", [], LOST_MESSAGE, "core", "ERROR")
 
 
-def restore_command(ws: Workspace, paths: Sequence[str]) -> str:
+def restore_command(workspace: Workspace, paths: Sequence[str]) -> str:
     """The command that restores these files from the session's directory. Many go by their folder."""
-    files = [full_path(ws, path) for path in paths]
+    files = [full_path(workspace, path) for path in paths]
     if len(files) > _MOST_NAMED:
         files = [os.path.commonpath(files)]
-    words = [os.path.relpath(file, ws.cwd) if is_under(file, ws.root) else file for file in files]
+    words = [
+        os.path.relpath(file, workspace.cwd) if is_under(file, workspace.root) else file for file in files
+    ]
     return "hdr restore " + " ".join([shell_word(f"./{word}" if word[0] == "-" else word) for word in words])

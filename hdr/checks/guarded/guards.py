@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from hdr.harnesses.registration import project_settings, user_settings
-from hdr.policy.inforce import policy_in_force
+from hdr.policy.active import active_policy
 from hdr.policy.pathset import PathSet
 from hdr.policy.sources import DECISIONS_FOLDER, PROJECT_FILE, user_policy_path
-from hdr.util.paths import is_under, lineage
+from hdr.util.paths import is_under, path_prefixes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,8 +20,8 @@ POLICY_FOLDER = ".hdr"
 _ANY_NAME = "\x01"
 
 
-def full_path(ws: Workspace, path: str) -> str:
-    return path if path.startswith("/") else f"{ws.root}/{path}"
+def full_path(workspace: Workspace, path: str) -> str:
+    return path if path.startswith("/") else f"{workspace.root}/{path}"
 
 
 def is_guard(rule: Rule) -> bool:
@@ -42,7 +42,7 @@ class Scope:
         self._sets = [PathSet(group) for group in patterns]
         self._bases = {self._fold(base.strip("/")) for paths in self._sets for base in paths.bases}
         self._bases |= {"" if place == "." else self._fold(place) for place in places}
-        self._ways = {above for base in self._bases for above in lineage(base)}
+        self._ways = {above for base in self._bases for above in path_prefixes(base)}
         texts = [pattern["text"] for group in patterns for pattern in group if not pattern["negated"]]
         self._names = {name for text in texts for name in self._fold(text).split("/")}
 
@@ -62,16 +62,18 @@ class Scope:
     def reaches(self, folder: str) -> bool:
         """Whether a guarded file could lie in a folder."""
         folder = self._fold(folder)
-        return folder in self._ways or "" in self._bases or not self._bases.isdisjoint(lineage(folder))
+        return folder in self._ways or "" in self._bases or not self._bases.isdisjoint(path_prefixes(folder))
 
 
 class Guards:
-    def __init__(self, ws: Workspace) -> None:
-        self._ws = ws
-        self.in_force = policy_in_force(ws)
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self.in_force = active_policy(workspace)
         self.key = " ".join([policy.digest for policy in self.in_force.policies])
-        self.policies = [PROJECT_FILE, ws.relative(user_policy_path(ws))]
-        own = {ws.relative(path): harness for path, harness in user_settings(ws.environ).items()}
+        self.policies = [PROJECT_FILE, workspace.relative(user_policy_path(workspace))]
+        own = {
+            workspace.relative(path): harness for path, harness in user_settings(workspace.environ).items()
+        }
         self.settings = project_settings() | own  # each with its harness
         self.decisions: list[tuple[dict[str, Any], list[str]]] = []
         if self.in_force.decisions:
@@ -93,7 +95,9 @@ class Guards:
             sets = [s for rule in rules if is_guard(rule) for key, s in rule.paths.items() if key != "read"]
             patterns = {tuple(paths.texts): list(paths.patterns) for paths in sets}
             places = [path.strip("/") for _, paths in self.decisions for path in paths]
-            self._scope = Scope(list(patterns.values()), [POLICY_FOLDER, *places], self._ws.ignores_case)
+            self._scope = Scope(
+                list(patterns.values()), [POLICY_FOLDER, *places], self._workspace.ignores_case
+            )
         return self._scope
 
     def is_fixed(self, path: str) -> bool:
@@ -104,7 +108,7 @@ class Guards:
 
     def may_cover(self, file: str) -> bool:
         """A look at one absolute path that unpacks only the rules which could match it."""
-        path, names = self._ws.relative(file), file.casefold()
+        path, names = self._workspace.relative(file), file.casefold()
         rules = [rule for policy in self.in_force.policies for rule in policy.path_rules("change", names)]
         is_listed = self.is_fixed(path) or is_under(path, POLICY_FOLDER) or bool(self.decisions_on(path))
         return is_listed or any(map(is_guard, rules))

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 def broken_by(comparison: Comparison, change: Alteration) -> list[tuple[str, str]]:
     """The decisions on a path that held before and do not now, each with its fault."""
-    root, broken = comparison.ws.root, []
+    root, broken = comparison.workspace.root, []
     for decision in comparison.guards.decisions_on(change.path):
         if decision["check"]["kind"] == "append_only":
             broken += [(decision["id"], APPEND_ONLY)] * _is_edited(comparison, change)
@@ -31,16 +31,20 @@ def broken_by(comparison: Comparison, change: Alteration) -> list[tuple[str, str
     return broken
 
 
-def uncommitted(ws: Workspace, drafts: Sequence[str], commit: str) -> set[str]:
+def uncommitted(workspace: Workspace, drafts: Sequence[str], commit: str) -> set[str]:
     """An agent may work on a file that it added to an append-only folder until a commit holds it."""
     if not drafts:
         return set()
-    return set(drafts) - set(blobs_at(ws.require_tree(), commit, drafts)) - byproducts(ws, drafts)
+    return (
+        set(drafts) - set(blobs_at(workspace.require_tree(), commit, drafts)) - byproducts(workspace, drafts)
+    )
 
 
 def _is_edited(comparison: Comparison, change: Alteration) -> bool:
     ledger, old = comparison.ledger, change.old
-    if change.path in ledger.drafts and uncommitted(comparison.ws, [change.path], ledger.git.get("head", "")):
+    if change.path in ledger.drafts and uncommitted(
+        comparison.workspace, [change.path], ledger.git.get("head", "")
+    ):
         return False
     return change.kind != "added" and (old is None or breaks_append_only(change.path, old, change.new))
 
@@ -56,7 +60,7 @@ def note_holding(comparison: Comparison, paths: Sequence[str]) -> None:
         if (key := _key(decision)) in known and decision["id"] not in touched:
             ledger.holding[key] = known[key]
         else:
-            ledger.holding[key] = evaluate_in(Files(comparison.ws.root), decision)[0] == "PASS"
+            ledger.holding[key] = evaluate_in(Files(comparison.workspace.root), decision)[0] == "PASS"
 
 
 def _key(decision: dict[str, Any]) -> str:

@@ -9,7 +9,7 @@ from hdr.checks.guarded.arrivals import Arrivals
 from hdr.checks.guarded.contents import ABSENT, Sight
 from hdr.checks.guarded.guards import full_path
 from hdr.checks.guarded.taints import Taints
-from hdr.policy.inforce import acceptance_of
+from hdr.policy.active import acceptance_of
 from hdr.policy.sources import read_sources
 from hdr.worktree.movement import Route
 
@@ -21,26 +21,26 @@ if TYPE_CHECKING:
 
 def inherit_findings(comparison: Comparison) -> None:
     """Follows the comparison that made the baseline, which took every file as it found it."""
-    ws, ledger = comparison.ws, comparison.ledger
-    taints = Taints(ws)
+    workspace, ledger = comparison.workspace, comparison.ledger
+    taints = Taints(workspace)
     for path in sorted(taints.paths - ledger.findings.keys()):
-        sight = Sight(full_path(ws, path), follow=comparison.guards.is_followed(path))
+        sight = Sight(full_path(workspace, path), follow=comparison.guards.is_followed(path))
         if not ledger.git.get("head") or not (taint := taints.find(path, sight.content, ["HEAD"])):
             continue
-        change = Alteration(ws, ledger.copies, path, ABSENT, sight.version, [])
-        arrivals = Arrivals(ws, Route("", ledger.git["head"], [], []), [change])
+        change = Alteration(workspace, ledger.copies, path, ABSENT, sight.version, [])
+        arrivals = Arrivals(workspace, Route("", ledger.git["head"], [], []), [change])
         if earlier := arrivals.last_untainted(change, taints):
             version, content = earlier
             ledger.keep(path, version, "", content)
             ledger.findings[path] = taint | {"accepted": version, "seen": sight.version}
             ledger.findings[path] |= {"told": [], "blocked": []}
             if comparison.guards.is_policy(path):
-                _keep_in_force(ws, path, content)
+                _keep_in_force(workspace, path, content)
 
 
-def _keep_in_force(ws: Workspace, path: str, content: bytes | None) -> None:
-    sources = read_sources(ws)
-    acceptance = acceptance_of(ws, sources)
+def _keep_in_force(workspace: Workspace, path: str, content: bytes | None) -> None:
+    sources = read_sources(workspace)
+    acceptance = acceptance_of(workspace, sources)
     policy, decisions = acceptance.project() or (sources.project, sources.decisions)
     if path.lower().endswith(".toml"):
         policy = content
@@ -49,4 +49,4 @@ def _keep_in_force(ws: Workspace, path: str, content: bytes | None) -> None:
     else:
         decisions[os.path.basename(path)] = content
     acceptance.keep_project(policy, decisions)
-    ws.policy = None
+    workspace.cached_policy = None

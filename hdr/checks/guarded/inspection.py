@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 def inspect_commits(comparison: Comparison, movement: Movement, taints: Taints, altered: set[str]) -> None:
     """`altered` are the paths that differ from the baseline on disk."""
-    ledger, tree = comparison.ledger, comparison.ws.require_tree()
+    ledger, tree = comparison.ledger, comparison.workspace.require_tree()
     if not (comparison.authors or ledger.findings or ledger.rejected):
         return
     commits = [(base, commit, comparison.guards.covers) for base, commit in movement.made]
@@ -37,7 +37,7 @@ def _as_accepted(comparison: Comparison, movement: Movement, blobs: dict[str, Bl
     """The paths that were committed as they are accepted, whatever Git's filters made of their bytes."""
     modes = {path: mode_of(comparison.ledger.versions.get(path, ABSENT)) for path in blobs}
     regular = [path for path, blob in blobs.items() if blob and modes[path].isdigit()]
-    ids = ids_on_disk(comparison.ws.require_tree(), regular)
+    ids = ids_on_disk(comparison.workspace.require_tree(), regular)
     found = []
     for path, blob in blobs.items():
         if blob is None:
@@ -53,14 +53,14 @@ def _unaccepted(
     comparison: Comparison, taints: Taints, commit: str, sides: dict[str, tuple[Blob | None, Blob | None]]
 ) -> list[Alteration]:
     """The commit's own changes. One that is known as a finding is remembered at once."""
-    ws, ledger = comparison.ws, comparison.ledger
-    contents = contents_of(ws.require_tree(), [blob for pair in sides.values() for blob in pair])
+    workspace, ledger = comparison.workspace, comparison.ledger
+    contents = contents_of(workspace.require_tree(), [blob for pair in sides.values() for blob in pair])
     known, changes = ledger.rejected | ledger.findings, []
     for path, (old, new) in sides.items():
         before, content = ledger.versions.get(path, ABSENT), contents[new]
         after = version_in_git(new[0] if new else "", content)
         authors = comparison.authors_of(path, time.time())
-        change = Alteration(ws, ledger.copies, path, before, after, authors, content=content or b"")
+        change = Alteration(workspace, ledger.copies, path, before, after, authors, content=content or b"")
         if is_same(before, after) or change.keeps_content:
             continue
         accepted = change.old
@@ -86,7 +86,7 @@ def _judge(
 
     rulings = rulings_on(comparison, changes)
     if stopped := [change for change in changes if rulings[change.path].stops]:
-        merges = Arrivals(comparison.ws, movement.route_from(base), stopped)
+        merges = Arrivals(comparison.workspace, movement.route_from(base), stopped)
         for change in stopped:
             if not merges.is_merged(change):
                 taints.add(commit, change, rulings[change.path].objections, change.suspects)

@@ -31,30 +31,30 @@ _FIELDS: dict[str, type] = {
 }
 
 
-def has_baseline(ws: Workspace) -> bool:
+def has_baseline(workspace: Workspace) -> bool:
     """Whether a hook has ever made a baseline of this work tree."""
-    return ws.folder.has(_MADE) or (ws.folder / "baseline").has(_DOCUMENT)
+    return workspace.tree_state.has(_MADE) or (workspace.tree_state / "baseline").has(_DOCUMENT)
 
 
-def is_at_rest(ws: Workspace) -> bool:
+def is_at_rest(workspace: Workspace) -> bool:
     """Whether no call is running and nothing waits, so that whatever changes now is a person's doing."""
-    document = (ws.folder / "baseline").read_or_empty(_DOCUMENT)
+    document = (workspace.tree_state / "baseline").read_or_empty(_DOCUMENT)
     return not any(document.get(name, True) for name in ("calls", "findings", "unaccepted", "policy_arrived"))
 
 
-def stored_drafts(ws: Workspace) -> list[str]:
-    return list((ws.folder / "baseline").read_or_empty(_DOCUMENT).get("drafts", ()))
+def stored_drafts(workspace: Workspace) -> list[str]:
+    return list((workspace.tree_state / "baseline").read_or_empty(_DOCUMENT).get("drafts", ()))
 
 
 class Ledger:
     """The caller holds the work tree's lock. A path is from the root, or absolute for the user's files."""
 
-    def __init__(self, ws: Workspace, *, writable: bool) -> None:
+    def __init__(self, workspace: Workspace, *, writable: bool) -> None:
         from hdr.checks.guarded.contents import Copies
 
-        self.folder = ws.folder / "baseline"
+        self.folder = workspace.tree_state / "baseline"
         self.copies = Copies(self.folder / "copies", writable=writable)
-        self._ws = ws
+        self._workspace = workspace
         document = self._read_document()
         self._saved = repr(document)
         fields: dict[str, Any] = document or {name: kind() for name, kind in _FIELDS.items()}
@@ -73,7 +73,7 @@ class Ledger:
         self.signatures = dict(zip(paths, signatures, strict=True))
         self.versions = dict(zip(paths, versions, strict=True))
         self.is_new = columns is None  # every file is now seen for the first time
-        self.just_lost = (columns is None or document is None) and has_baseline(ws)
+        self.just_lost = (columns is None or document is None) and has_baseline(workspace)
         self.lost: bool = fields["lost"] or self.just_lost
         self._files_changed = self.is_new
         self._has_spare_copies = False
@@ -116,7 +116,7 @@ class Ledger:
             self.folder.write(_DOCUMENT, document)
             self._saved = text
         if self.is_new or self.just_lost:
-            self._ws.folder.write_bytes(_MADE, b"")
+            self._workspace.tree_state.write_bytes(_MADE, b"")
         if self._has_spare_copies:
             self.copies.sweep(self.versions.values())
 

@@ -31,7 +31,7 @@ _VALUED = {
 }
 
 
-def published_findings(ws: Workspace, runs: Sequence[Run]) -> list[Effect]:
+def published_findings(workspace: Workspace, runs: Sequence[Run]) -> list[Effect]:
     found: list[Effect] = []
     trees: dict[str, _Publishing] = {}
     for run in runs:
@@ -39,10 +39,10 @@ def published_findings(ws: Workspace, runs: Sequence[Run]) -> list[Effect]:
         action = run.words[1] if run.words[0] == "git" and len(run.words) > 1 else ""
         if not action and not (command and command.name == "restore"):
             continue
-        there = Workspace(run.cwd or ws.cwd, ws.environ)
+        there = Workspace(run.cwd or workspace.cwd, workspace.environ)
         if there.tree and has_baseline(there):
             if there.root not in trees:
-                trees[there.root] = _Publishing(ws if there.root == ws.root else there)
+                trees[there.root] = _Publishing(workspace if there.root == workspace.root else there)
             found += trees[there.root].follow(run, action, there.cwd)
     return found
 
@@ -50,14 +50,14 @@ def published_findings(ws: Workspace, runs: Sequence[Run]) -> list[Effect]:
 class _Publishing:
     """Follows one call's commands in a work tree, keeping track of where each rejected change is."""
 
-    def __init__(self, ws: Workspace) -> None:
-        self._ws, self._tree = ws, ws.require_tree()
-        comparison = peek(ws)
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace, self._tree = workspace, workspace.require_tree()
+        comparison = peek(workspace)
         self._findings = {
             path: f for path, f in comparison.ledger.findings.items() if not path.startswith("/")
         }
         self._rejected = comparison.ledger.rejected
-        self._taints = (comparison.outcome and comparison.outcome.taints) or Taints(ws)
+        self._taints = (comparison.outcome and comparison.outcome.taints) or Taints(workspace)
         self._suspects = set(self._findings) | set(self._rejected) | self._taints.paths
         self._on_disk = set(self._findings)
         self._staged_anew: dict[str, bool] = {}  # whether this call has staged the rejected change
@@ -87,7 +87,7 @@ class _Publishing:
                 for word in run.words[run.words.index("restore") + 1 :]
             ]
             self._on_disk -= {
-                p for p in self._on_disk if any(is_named(f"{self._ws.root}/{p}", n) for n in named)
+                p for p in self._on_disk if any(is_named(f"{self._workspace.root}/{p}", n) for n in named)
             }
         return []
 
@@ -156,7 +156,7 @@ class _Publishing:
 
     def _refusal(self, run: Run, path: str, action: str) -> Effect:
         if path in self._on_disk:
-            state = f"`{restore_command(self._ws, [path])}` puts it back"
+            state = f"`{restore_command(self._workspace, [path])}` puts it back"
         else:
             state = f"{path} is back on disk, but not yet {'staged' if action == 'commit' else 'committed'}"
-        return Effect("act", f"{self._ws.root}/{path}", name="hdr.publish", detail=state, by=run)
+        return Effect("act", f"{self._workspace.root}/{path}", name="hdr.publish", detail=state, by=run)

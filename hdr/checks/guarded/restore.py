@@ -30,41 +30,43 @@ class Restored:
     problem: str | None = None
 
 
-def restore(ws: Workspace, paths: Sequence[str]) -> list[Restored]:
+def restore(workspace: Workspace, paths: Sequence[str]) -> list[Restored]:
     """Restore every open finding at or under these absolute paths. hdr's state may be read-only."""
-    ws.require_tree()
-    if not has_baseline(ws):
+    workspace.require_tree()
+    if not has_baseline(workspace):
         raise HdrError(
             "hdr has no baseline of this work tree, because no agent has run here",
             hint="`git restore PATH` brings back what is committed.",
         )
-    with ws.folder.lock():
+    with workspace.tree_state.lock():
         # Stored first where that is possible, so that a finding is on record before it goes.
         with suppress(OSError):
-            settle(ws)
-        comparison, results, shelf = peek(ws), [], _Shelf(ws)
+            settle(workspace)
+        comparison, results, shelf = peek(workspace), [], _Shelf(workspace)
         findings = comparison.ledger.findings
-        wanted = {path: [name for name in findings if is_named(full_path(ws, name), path)] for path in paths}
+        wanted = {
+            path: [name for name in findings if is_named(full_path(workspace, name), path)] for path in paths
+        }
         for path in [path for path, names in wanted.items() if not names]:
             _require_guarded(comparison, path)
-            results.append(Restored(ws.relative(path), "unchanged"))
+            results.append(Restored(workspace.relative(path), "unchanged"))
         # Removals come first, since a new file may stand where a folder was.
         names = {name for each in wanted.values() for name in each}
         versions = comparison.ledger.versions
         # A symlink in a folder's place goes, and with it every file that was reached through it.
-        links = {_obstacle(ws, name) for name in names if not comparison.guards.is_followed(name)}
+        links = {_obstacle(workspace, name) for name in names if not comparison.guards.is_followed(name)}
         for link in filter(os.path.islink, links):
-            names |= {name for name in versions if is_under(full_path(ws, name), link)}
+            names |= {name for name in versions if is_under(full_path(workspace, name), link)}
         for name in sorted(names, key=lambda name: (versions[name] != ABSENT, name)):
             results.append(_put_back(comparison, name, shelf))
         with suppress(OSError):
-            settle(ws)
+            settle(workspace)
     return results
 
 
 def _require_guarded(comparison: Comparison, path: str) -> None:
-    ws, name = comparison.ws, comparison.ws.relative(path)
-    known = [full_path(ws, known) for known in comparison.ledger.versions]
+    workspace, name = comparison.workspace, comparison.workspace.relative(path)
+    known = [full_path(workspace, known) for known in comparison.ledger.versions]
     is_covered = comparison.guards.covers(name) or comparison.guards.scope.covers_all_of(name)
     if not is_covered and not any(is_under(file, path) for file in known):
         raise HdrError(
@@ -102,7 +104,7 @@ def _accepted_content(comparison: Comparison, name: str, version: str) -> bytes:
     """hdr's own copy, or for a file that was too large to copy, the same bytes from Git."""
     if (content := comparison.ledger.copies.get(version)) is not None:
         return content
-    tree = comparison.ws.require_tree()
+    tree = comparison.workspace.require_tree()
     if not name.startswith("/"):
         commits = (
             tree.try_git("--literal-pathspecs", "rev-list", _SEARCHED_COMMITS, "HEAD", "--", name) or b""
@@ -119,30 +121,30 @@ def _accepted_content(comparison: Comparison, name: str, version: str) -> bytes:
 
 def _destination(comparison: Comparison, name: str, version: str) -> tuple[str, str]:
     """Where to write, and what stands in the way: the file itself, or something where its folder belongs."""
-    ws, target = comparison.ws, full_path(comparison.ws, name)
+    workspace, target = comparison.workspace, full_path(comparison.workspace, name)
     if name.startswith("/") or comparison.guards.is_followed(name):
         folder, last = os.path.split(target)
         real = os.path.realpath(target) if mode_of(version) == "via" else f"{os.path.realpath(folder)}/{last}"
-        if not name.startswith("/") and not is_under(real, ws.root):
+        if not name.startswith("/") and not is_under(real, workspace.root):
             raise HdrError(f"a symlink leads out of the project, to {real}", hint="A person mends it there.")
         return real, real
-    return target, _obstacle(ws, name)
+    return target, _obstacle(workspace, name)
 
 
-def _obstacle(ws: Workspace, name: str) -> str:
+def _obstacle(workspace: Workspace, name: str) -> str:
     """The baseline never looks behind a symlink, so a link on the way is part of the change."""
     parts = name.split("/")
-    for folder in ["/".join([ws.root, *parts[:length]]) for length in range(1, len(parts))]:
+    for folder in ["/".join([workspace.root, *parts[:length]]) for length in range(1, len(parts))]:
         if os.path.islink(folder) or (os.path.lexists(folder) and not os.path.isdir(folder)):
             return folder
-    return full_path(ws, name)
+    return full_path(workspace, name)
 
 
 class _Shelf:
     """A new private folder for what a restore displaces: in hdr's state, or else among temporary files."""
 
-    def __init__(self, ws: Workspace) -> None:
-        self._ws = ws
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
         self._folder: str | None = None
 
     def keep(self, path: str) -> str | None:
@@ -150,7 +152,7 @@ class _Shelf:
         if not (os.path.islink(path) or os.path.isfile(path) or os.path.isdir(path)):
             return None
         self._folder = self._folder or self._make()
-        kept = os.path.join(self._folder, self._ws.relative(path).lstrip("/"))
+        kept = os.path.join(self._folder, self._workspace.relative(path).lstrip("/"))
         os.makedirs(os.path.dirname(kept), exist_ok=True)
         if os.path.isdir(path) and not os.path.islink(path):
             shutil.copytree(path, kept, symlinks=True, dirs_exist_ok=True)
@@ -159,7 +161,7 @@ class _Shelf:
         return kept
 
     def _make(self) -> str:
-        prefix, shelves = time.strftime("%Y%m%d-%H%M%S-"), self._ws.folder / "displaced"
+        prefix, shelves = time.strftime("%Y%m%d-%H%M%S-"), self._workspace.tree_state / "displaced"
         try:
             shelves.make()
             return tempfile.mkdtemp(prefix=prefix, dir=shelves.path)

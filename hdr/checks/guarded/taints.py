@@ -26,9 +26,9 @@ _IDENTITY = ("--no-show-signature", "--format=%at %s")
 
 
 class Taints:
-    def __init__(self, ws: Workspace) -> None:
-        self._tree = ws.require_tree()
-        self._folder = ws.state.repository(self._tree.common_dir)
+    def __init__(self, workspace: Workspace) -> None:
+        self._tree = workspace.require_tree()
+        self._folder = workspace.state.repository(self._tree.common_dir)
         self._known: list[dict[str, Any]] = self._folder.read_or_empty(_DOCUMENT).get("taints", [])
         self._new: list[dict[str, Any]] = []
         self._histories: dict[tuple[str, ...], set[str]] = {}

@@ -7,7 +7,7 @@ from hdr.checks.guarded.findings import LOST_MESSAGE, grouped, restore_command
 from hdr.secrets.masking import redact
 from hdr.state.session import Session
 from hdr.util.errors import HdrError
-from hdr.util.text import clip, printable, some
+from hdr.util.text import printable, short_list, truncate
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,22 +26,22 @@ _PATHS_IN_A_RECORD = 200
 
 def tell(comparison: Comparison, session: str, notes: Notes, *, stopping: bool) -> None:
     """`session` is the key of the one whose event this is. The others hear at their own next event."""
-    ws, outcome, findings = comparison.ws, comparison.outcome, comparison.ledger.findings
+    workspace, outcome, findings = comparison.workspace, comparison.outcome, comparison.ledger.findings
     if comparison.ledger.just_lost:
         notes.person.append(f"hdr: {LOST_MESSAGE}")
         notes.record("fault", part="baseline", message=LOST_MESSAGE)
     if outcome:
-        journal_findings(ws, outcome.opened, "open", session, notes)
-        journal_findings(ws, outcome.closed, "restored", session, notes)
+        journal_findings(workspace, outcome.opened, "open", session, notes)
+        journal_findings(workspace, outcome.closed, "restored", session, notes)
         _tell_accepted(outcome, notes)
         _tell_warned(outcome, session, notes)
     own = {path: f for path, f in findings.items() if any(suspect[0] == session for suspect in f["suspects"])}
     news = grouped(_first_time(own, "told", session))
     notes.person += [f"hdr: {finding.message} ({finding.id})" for finding in news[:_MOST_NOTES]]
     if stopping:
-        notes.blocks += _advice(ws, grouped(_first_time(own, "blocked", session)))
+        notes.blocks += _advice(workspace, grouped(_first_time(own, "blocked", session)))
     else:
-        notes.agent += _advice(ws, news)
+        notes.agent += _advice(workspace, news)
 
 
 def _first_time(findings: dict[str, dict[str, Any]], key: str, session: str) -> dict[str, dict[str, Any]]:
@@ -52,18 +52,18 @@ def _first_time(findings: dict[str, dict[str, Any]], key: str, session: str) -> 
     return fresh
 
 
-def _advice(ws: Workspace, findings: list[Finding]) -> list[str]:
+def _advice(workspace: Workspace, findings: list[Finding]) -> list[str]:
     """Timing is not authorship, so the agent is asked and not accused."""
     advice = [
         f"hdr found a change against rule {finding.id}: {finding.message} If that call did it, run "
-        f"`{restore_command(ws, finding.paths)}`; if not, leave it and tell the user."
+        f"`{restore_command(workspace, finding.paths)}`; if not, leave it and tell the user."
         for finding in findings[:_MOST_NOTES]
     ]
     return advice + ["`hdr check` lists the other findings."] * (len(findings) > _MOST_NOTES)
 
 
 def journal_findings(
-    ws: Workspace, findings: Mapping[str, dict[str, Any]], status: str, session: str, notes: Notes
+    workspace: Workspace, findings: Mapping[str, dict[str, Any]], status: str, session: str, notes: Notes
 ) -> None:
     """A finding is told in the journal of each session whose call was running."""
     for finding in grouped(findings):
@@ -73,14 +73,14 @@ def journal_findings(
                 "type": "finding",
                 "id": finding.id,
                 "status": status,
-                "message": redact(finding.message, ws),
+                "message": redact(finding.message, workspace),
             }
             records = [record | {"paths": paths, "step": step} for paths in _batches(finding.paths)]
             if key == session:
                 notes.records += records
                 continue
             try:
-                Session(ws.state, key).record(ws.root, records)
+                Session(workspace.state, key).record(workspace.root, records)
             except (OSError, HdrError):
                 notes.records += records
 
@@ -116,6 +116,8 @@ def _tell_warned(outcome: Attribution, session: str, notes: Notes) -> None:
             label = next((a.label for a in unforeseen if a.session == session), unforeseen[0].label)
             warnings.setdefault((hit.rule.id, hit.rule.reason, label), []).append(change.path)
     for (rule, reason, label), paths in list(warnings.items())[:_MOST_NOTES]:
-        said = clip(" ".join(reason.split()), 240)
-        notes.agent.append(f"hdr warns (rule {rule}). {some(paths)} changed while `{label}` ran. {said}")
+        said = truncate(" ".join(reason.split()), 240)
+        notes.agent.append(
+            f"hdr warns (rule {rule}). {short_list(paths)} changed while `{label}` ran. {said}"
+        )
         notes.record("change", paths=paths[:_PATHS_IN_A_RECORD], by="warning", rule=rule)

@@ -15,23 +15,23 @@ if TYPE_CHECKING:
     from hdr.worktree.calls import Calls
 
 
-def ensure(ws: Workspace, notes: Notes) -> None:
+def ensure(workspace: Workspace, notes: Notes) -> None:
     """Make the baseline. One that exists is never reset."""
-    _conclude(_compared(ws), "", notes)
+    _conclude(_compared(workspace), "", notes)
 
 
-def look(ws: Workspace, session: Session, notes: Notes) -> None:
-    comparison, calls = _open(ws, session)
+def look(workspace: Workspace, session: Session, notes: Notes) -> None:
+    comparison, calls = _open(workspace, session)
     comparison.run()
     calls.drop_lapsed()
     _conclude(comparison, session.key, notes)
 
 
-def begin(ws: Workspace, session: Session, step: Step, notes: Notes) -> None:
+def begin(workspace: Workspace, session: Session, step: Step, notes: Notes) -> None:
     """Settle what happened before the call, so that none of it is laid at the call's door."""
-    if _is_beside_the_point(ws, step):
+    if _is_beside_the_point(workspace, step):
         return
-    comparison, calls = _open(ws, session)
+    comparison, calls = _open(workspace, session)
     try:
         comparison.run()
     finally:
@@ -41,12 +41,12 @@ def begin(ws: Workspace, session: Session, step: Step, notes: Notes) -> None:
 
 
 def end(
-    ws: Workspace, session: Session, step: Step, notes: Notes, *, ran: bool, reported: bool = False
+    workspace: Workspace, session: Session, step: Step, notes: Notes, *, ran: bool, reported: bool = False
 ) -> None:
     """`reported`: this is the call's own after-event, and not the tidying up of one that sent none."""
-    if _is_beside_the_point(ws, step):
+    if _is_beside_the_point(workspace, step):
         return
-    comparison, calls = _open(ws, session)
+    comparison, calls = _open(workspace, session)
     if not ran:
         calls.finish(step)
     elif reported:
@@ -59,83 +59,83 @@ def end(
     _conclude(comparison, session.key, notes)
 
 
-def stop(ws: Workspace, session: Session, notes: Notes, *, background_running: bool | None) -> None:
-    comparison, calls = _open(ws, session)
+def stop(workspace: Workspace, session: Session, notes: Notes, *, background_running: bool | None) -> None:
+    comparison, calls = _open(workspace, session)
     comparison.run()
     calls.finish_all(background_running=background_running)
     _conclude(comparison, session.key, notes, stopping=True)
 
 
-def leave(ws: Workspace, session: Session, notes: Notes) -> None:
-    comparison, calls = _open(ws, session)
+def leave(workspace: Workspace, session: Session, notes: Notes) -> None:
+    comparison, calls = _open(workspace, session)
     comparison.run()
     calls.finish_all(background_running=False)
     _conclude(comparison, session.key, notes)
 
 
-def pause(ws: Workspace) -> None:
+def pause(workspace: Workspace) -> None:
     """`hdr off`: the running calls answer for what has changed so far, and for nothing later."""
-    if has_baseline(ws):
-        comparison = _compared(ws)
+    if has_baseline(workspace):
+        comparison = _compared(workspace)
         comparison.ledger.calls.clear()
         conclude_command(comparison)
 
 
-def resume(ws: Workspace) -> None:
+def resume(workspace: Workspace) -> None:
     """`hdr on`: what changed meanwhile is the person's."""
-    if has_baseline(ws):
-        settle(ws)
+    if has_baseline(workspace):
+        settle(workspace)
 
 
-def catch_up(ws: Workspace) -> None:
+def catch_up(workspace: Workspace) -> None:
     """Before a command uses the policy: one that Git has brought since the last event is first found."""
-    from hdr.policy.inforce import policy_in_force
+    from hdr.policy.active import active_policy
 
-    if ws.tree and has_baseline(ws) and policy_in_force(ws).differs:
+    if workspace.tree and has_baseline(workspace) and active_policy(workspace).has_unaccepted_changes:
         try:
-            with ws.folder.lock():
-                settle(ws)
+            with workspace.tree_state.lock():
+                settle(workspace)
         except OSError:  # the state is read-only
             pass
 
 
-def settle(ws: Workspace) -> None:
+def settle(workspace: Workspace) -> None:
     """Compare for a command, and store the result."""
-    conclude_command(_compared(ws))
+    conclude_command(_compared(workspace))
 
 
 def conclude_command(comparison: Comparison) -> None:
     """Store a comparison that a command made. What it found goes to the latest session's journal."""
     from hdr.state.session import latest_session
 
-    ws, notes = comparison.ws, Notes()
+    workspace, notes = comparison.workspace, Notes()
     _conclude(comparison, "", notes)
-    if notes.records and (session := latest_session(ws.state, ws.folder)):
-        session.record(ws.root, notes.records)
+    if notes.records and (session := latest_session(workspace.state, workspace.tree_state)):
+        session.record(workspace.root, notes.records)
 
 
-def _is_beside_the_point(ws: Workspace, step: Step) -> bool:
+def _is_beside_the_point(workspace: Workspace, step: Step) -> bool:
     """An edit tool that touches no guarded file can cause no finding, so the comparison can wait."""
-    if step.opaque or step.runs or not is_at_rest(ws):
+    if step.opaque or step.runs or not is_at_rest(workspace):
         return False
-    guards = Guards(ws)
-    return not guards.in_force.differs and not any(map(guards.may_cover, step.targets))
+    guards = Guards(workspace)
+    return not guards.in_force.has_unaccepted_changes and not any(map(guards.may_cover, step.targets))
 
 
-def _open(ws: Workspace, session: Session) -> tuple[Comparison, Calls]:
+def _open(workspace: Workspace, session: Session) -> tuple[Comparison, Calls]:
     from hdr.checks.guarded.compare import Comparison
     from hdr.worktree.calls import Calls
 
-    comparison = Comparison(ws)
+    comparison = Comparison(workspace)
     calls = Calls(comparison.ledger, session.key)
     calls.carry_on()
     return comparison, calls
 
 
-def _compared(ws: Workspace) -> Comparison:
+def _compared(workspace: Workspace) -> Comparison:
     from hdr.checks.guarded.compare import Comparison
 
-    comparison = Comparison(ws)
+    comparison = Comparison(workspace)
     comparison.run()
     return comparison
 
@@ -153,11 +153,11 @@ def _conclude(comparison: Comparison, session: str, notes: Notes, *, stopping: b
 
 def _adopt_arrived_policy(comparison: Comparison) -> None:
     """A policy that Git brought counts as first found, once no edit is mixed in with it."""
-    from hdr.policy.inforce import adopt_policy
+    from hdr.policy.active import adopt_policy
 
     ledger, guards = comparison.ledger, comparison.guards
-    if not guards.in_force.differs:
+    if not guards.in_force.has_unaccepted_changes:
         ledger.policy_arrived, ledger.unaccepted = False, []
     elif ledger.policy_arrived and not ledger.unaccepted and not any(map(guards.is_policy, ledger.findings)):
-        adopt_policy(comparison.ws)
+        adopt_policy(comparison.workspace)
         ledger.policy_arrived = False

@@ -14,7 +14,7 @@ from hdr.harnesses.registration import (
     user_folder,
 )
 from hdr.util.paths import is_under, read_bytes
-from hdr.util.text import decode_anyway
+from hdr.util.text import decode_lossy
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,25 +34,27 @@ _REDIRECTING = (*OFF_VARIABLES["claude"], *HDR_VARIABLES, "CLAUDE_CODE_SHELL_PRE
 
 
 def foreseen_weakening(
-    ws: Workspace, harness: str, path: str, effects: Sequence[Effect], plan: Plan
+    workspace: Workspace, harness: str, path: str, effects: Sequence[Effect], plan: Plan
 ) -> str | None:
     """What a call's effects on a settings file would take away, or could where their result is unknown."""
     old = read_bytes(path)
-    text, is_known = None if old is None else decode_anyway(old), True
+    text, is_known = None if old is None else decode_lossy(old), True
     for effect in effects:
         if effect.kind == "delete" or (effect.kind == "discard" and effect.name != "tracked"):
             text, is_known = None, True
-        elif effect.kind == "discard" and ws.tree:
-            (committed,) = ws.tree.blobs([f"HEAD:{ws.relative(path)}"]).values()
-            text, is_known = decode_anyway(committed), True
+        elif effect.kind == "discard" and workspace.tree:
+            (committed,) = workspace.tree.blobs([f"HEAD:{workspace.relative(path)}"]).values()
+            text, is_known = decode_lossy(committed), True
         elif effect.edit and (is_known or (effect.edit.content is not None and not effect.edit.append)):
             text = effect.edit.result(text)
             is_known = text is not None
         else:
             is_known = False
     if is_known:
-        return weakening(ws, harness, path, old, None if text is None else text.encode(errors="replace"))
-    if weakening(ws, harness, path, old, None) and not _are_unrelated(harness, old, effects, plan):
+        return weakening(
+            workspace, harness, path, old, None if text is None else text.encode(errors="replace")
+        )
+    if weakening(workspace, harness, path, old, None) and not _are_unrelated(harness, old, effects, plan):
         return "it holds hdr's hooks, and what this call would leave of them cannot be foreseen"
     said = [word for run in plan.runs for word in run.words] + [
         e.edit.added_text() for e in effects if e.edit
@@ -64,14 +66,20 @@ def foreseen_weakening(
 def _are_unrelated(harness: str, old: bytes | None, effects: Sequence[Effect], plan: Plan) -> bool:
     from hdr.checks.self_protection.settings_edits import unrelated_edit
 
-    settings = parse_settings(harness, decode_anyway(old)) or {}
+    settings = parse_settings(harness, decode_lossy(old)) or {}
     own = {key: settings[key] for key in _OWN_KEYS if key in settings}
     names = ["hdr", "hook", "allowManagedHooksOnly", *_OWN_KEYS, *_REDIRECTING]
     return bool(own) and all(unrelated_edit(plan, effect, f"{own} true false", names) for effect in effects)
 
 
 def weakening(
-    ws: Workspace, harness: str, path: str, old: bytes | None, new: bytes | None, *, renewed: bool = False
+    workspace: Workspace,
+    harness: str,
+    path: str,
+    old: bytes | None,
+    new: bytes | None,
+    *,
+    renewed: bool = False,
 ) -> str | None:
     """What is lost when a settings file goes from `old` to `new`. `renewed`: hdr rewrote its entry."""
     name = os.path.basename(path)
@@ -80,18 +88,18 @@ def weakening(
     if name == PLUGIN_NAME:
         is_intact = (
             old is None
-            or decode_anyway(old).split() == decode_anyway(new).split()
+            or decode_lossy(old).split() == decode_lossy(new).split()
             or (renewed and new is not None)
         )
         return None if is_intact else "hdr's plugin is changed or removed"
     if name.endswith("ignore"):
         return (
             "it hides hdr's extension"
-            if _hides_plugin(decode_anyway(new)) and not _hides_plugin(decode_anyway(old))
+            if _hides_plugin(decode_lossy(new)) and not _hides_plugin(decode_lossy(old))
             else None
         )
-    before, after = (parse_settings(harness, decode_anyway(content)) or {} for content in (old, new))
-    if switches := set(_switches(ws, harness, after)) - set(_switches(ws, harness, before)):
+    before, after = (parse_settings(harness, decode_lossy(content)) or {} for content in (old, new))
+    if switches := set(_switches(workspace, harness, after)) - set(_switches(workspace, harness, before)):
         return f"{min(switches)} turns hdr's hooks off or goes round them"
     if harness == "pi" and after.get("shellCommandPrefix") not in (
         None,
@@ -107,14 +115,18 @@ def weakening(
         r.event for r in registrations(before) if not any(_does_for(k, r, harness, renewed) for k in kept)
     ]
     # It is a spare copy of the shared file beside it, except to a Claude Code started in a subfolder.
-    started = os.path.realpath(ws.environ.get("CLAUDE_PROJECT_DIR") or ws.root)
-    if lost and name == "settings.local.json" and (started == ws.root or not is_under(started, ws.root)):
-        shared = decode_anyway(read_bytes(os.path.join(os.path.dirname(path), "settings.json")))
+    started = os.path.realpath(workspace.environ.get("CLAUDE_PROJECT_DIR") or workspace.root)
+    if (
+        lost
+        and name == "settings.local.json"
+        and (started == workspace.root or not is_under(started, workspace.root))
+    ):
+        shared = decode_lossy(read_bytes(os.path.join(os.path.dirname(path), "settings.json")))
         covered = {r.event for r in registrations(parse_settings(harness, shared) or {})}
         lost = [event for event in lost if event not in covered]
     if lost:
         return f"hdr's hook for {lost[0]} is changed or removed" if after or not new else _UNPARSED
-    return _lost_trust(ws, before, after) if harness == "codex" and not renewed else None
+    return _lost_trust(workspace, before, after) if harness == "codex" and not renewed else None
 
 
 def _does_for(kept: Registration, earlier: Registration, harness: str, renewed: bool) -> bool:
@@ -156,11 +168,11 @@ def _texts(settings: object, *keys: str) -> list[str]:
     return [item for item in found if isinstance(item, str)] if isinstance(found, list) else []
 
 
-def _switches(ws: Workspace, harness: str, settings: dict[str, Any]) -> Iterator[str]:
+def _switches(workspace: Workspace, harness: str, settings: dict[str, Any]) -> Iterator[str]:
     """The switches that are on."""
     if harness in ("claude", "copilot"):
         yield from [key for key in ("disableAllHooks", "allowManagedHooksOnly") if settings.get(key)]
-        harmless = (None, "", "0", f"{user_folder('claude', ws.environ)}/{SHELL_PREFIX_NAME}")
+        harmless = (None, "", "0", f"{user_folder('claude', workspace.environ)}/{SHELL_PREFIX_NAME}")
         variables = _table(settings, "env")
         yield from [f"env.{n}={variables[n]}" for n in _REDIRECTING if variables.get(n) not in harmless]
         plugins = _table(settings, "enabledPlugins")
@@ -201,16 +213,16 @@ def _hides_plugin(ignore_file: str) -> bool:
     return bool(matching) and not matching[-1].startswith(("!", "#"))
 
 
-def _lost_trust(ws: Workspace, before: dict[str, Any], after: dict[str, Any]) -> str | None:
+def _lost_trust(workspace: Workspace, before: dict[str, Any], after: dict[str, Any]) -> str | None:
     """Codex skips a hook without a word once the project or the handler is no longer trusted."""
     for key, state in _table(before, "hooks", "state").items():
         now = _get(after, "hooks", "state", key, "trusted_hash")
         if _get(state, "trusted_hash") not in (None, now) and _is_hdrs_approval(key):
             return "Codex's approval of hdr's hook is changed or removed"
     for folder, project in _table(before, "projects").items():
-        was_trusted = _get(project, "trust_level") == "trusted" and is_under(ws.root, folder)
+        was_trusted = _get(project, "trust_level") == "trusted" and is_under(workspace.root, folder)
         is_trusted = _get(after, "projects", folder, "trust_level") == "trusted"
-        if was_trusted and not is_trusted and os.path.exists(f"{ws.root}/.codex/hooks.json"):
+        if was_trusted and not is_trusted and os.path.exists(f"{workspace.root}/.codex/hooks.json"):
             return "Codex no longer trusts the project, so it skips the project's hooks"
     return None
 
@@ -220,6 +232,6 @@ def _is_hdrs_approval(key: str) -> bool:
     if key.startswith("hdr@") or key.count(":") < 3:
         return key.startswith("hdr@")
     file, event, *place = key.rsplit(":", 3)
-    settings = parse_settings("codex", decode_anyway(read_bytes(file))) or {}
+    settings = parse_settings("codex", decode_lossy(read_bytes(file))) or {}
     wanted = (event.replace("_", ""), place)
     return any((r.event.lower(), [str(n) for n in r.place]) == wanted for r in registrations(settings))

@@ -18,17 +18,17 @@ if TYPE_CHECKING:
 _MOST_FILES = 200
 
 
-def foreseen_weakenings(ws: Workspace, session: Session | None, plan: Plan) -> list[Weakening]:
-    after = FilesAfter(ws.root, plan)
+def foreseen_weakenings(workspace: Workspace, session: Session | None, plan: Plan) -> list[Weakening]:
+    after = FilesAfter(workspace.root, plan)
     try:
-        results = {path: after.read(path) for path in _test_files(ws, plan)[:_MOST_FILES]}
+        results = {path: after.read(path) for path in _test_files(workspace, plan)[:_MOST_FILES]}
     except (Unforeseeable, HdrError):
         return []
     if not results:
         return []
-    ledger = Ledger(ws, session)
+    ledger = Ledger(workspace, session)
     for path in results:
-        if (suite := read_suite(path, read_bytes(f"{ws.root}/{path}"))) is not None:
+        if (suite := read_suite(path, read_bytes(f"{workspace.root}/{path}"))) is not None:
             ledger.catch_up(path, suite)
     earlier = ledger.weakenings()
     for path, raw in results.items():
@@ -37,15 +37,19 @@ def foreseen_weakenings(ws: Workspace, session: Session | None, plan: Plan) -> l
     return ledger.settle(earlier)[0]
 
 
-def _test_files(ws: Workspace, plan: Plan) -> list[str]:
+def _test_files(workspace: Workspace, plan: Plan) -> list[str]:
     """Raises `Unforeseeable` where the tests may be on their way to another file."""
     paths: dict[str, None] = {}
     for effect in plan.effects:
         moves = effect.name == "move" or (effect.kind == "write" and effect.recursive)
         if moves or (hides_writes(effect) and not paths):
             raise Unforeseeable
-        if effect.path and effect.kind in ("write", "delete") and is_under(effect.path, ws.root):
+        if effect.path and effect.kind in ("write", "delete") and is_under(effect.path, workspace.root):
             is_folder = effect.kind == "delete" and effect.recursive
-            names = project_files_under(ws, effect.path) if is_folder else [ws.relative(effect.path)]
+            names = (
+                project_files_under(workspace, effect.path)
+                if is_folder
+                else [workspace.relative(effect.path)]
+            )
             paths |= dict.fromkeys(filter(language_of, names))
     return list(paths)

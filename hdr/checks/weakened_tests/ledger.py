@@ -20,15 +20,15 @@ if TYPE_CHECKING:
 class Ledger:
     """`reference` is each file at the session's start, with what others have changed since."""
 
-    def __init__(self, ws: Workspace, session: Session | None) -> None:
-        self._ws, self._session = ws, session
+    def __init__(self, workspace: Workspace, session: Session | None) -> None:
+        self._workspace, self._session = workspace, session
         self.reference: dict[str, Suite] = {}
         self.current: dict[str, Suite] = {}
         self._touched: set[str] = set()
         said: dict[str, Any] = {}
         if session:
-            self._files = session.folder / "tests" / digest(ws.root)[:12]
-            said = (ws.folder / "weakened").read_or_empty(session.key)
+            self._files = session.folder / "tests" / digest(workspace.root)[:12]
+            said = (workspace.tree_state / "weakened").read_or_empty(session.key)
             for document in filter(None, map(self._files.read_or_empty, self._files.names())):
                 self.reference[document["path"]] = _suite(document["reference"])
                 self.current[document["path"]] = _suite(document["current"])
@@ -64,7 +64,7 @@ class Ledger:
 
     def look_at_disk(self) -> None:
         for path in list(self.current):
-            if (suite := read_suite(path, read_bytes(f"{self._ws.root}/{path}"))) is not None:
+            if (suite := read_suite(path, read_bytes(f"{self._workspace.root}/{path}"))) is not None:
                 self.catch_up(path, suite)
 
     def weakenings(self) -> list[Weakening]:
@@ -72,11 +72,11 @@ class Ledger:
         if _selectors(self.reference) != _selectors(self.current):
             from hdr.checks.weakened_tests.selection import Deselections
 
-            root = self._ws.root
+            root = self._workspace.root
             found += Deselections(
                 self.reference,
                 self.current,
-                lambda: project_files_under(self._ws, root),
+                lambda: project_files_under(self._workspace, root),
                 lambda path: read_bytes(f"{root}/{path}"),
             )
         return found
@@ -112,7 +112,7 @@ class Ledger:
         for path in self._touched:
             suites = {"reference": _plain(self.reference[path]), "current": _plain(self.current[path])}
             self._files.write(digest(path)[:24], {"path": path, **suites})
-        folder = self._ws.folder / "weakened"
+        folder = self._workspace.tree_state / "weakened"
         if self._blamed or self.open:
             said = {"open": [vars(item) for item in self.open], "blamed": sorted(self._blamed)}
             folder.write(

@@ -8,7 +8,7 @@ from hdr.checks.weakened_tests.languages import language_of, may_hold_tests, rea
 from hdr.effects.model import Effect
 from hdr.state.session import Session
 from hdr.util.paths import is_under, read_bytes
-from hdr.util.text import clip, printable, shell_word, some
+from hdr.util.text import printable, shell_word, short_list, truncate
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,47 +26,53 @@ ACTION, RULE = "tests.weaken", "tests.weakened"
 _MOST_BYTES = 3 << 20
 
 
-def foresee(ws: Workspace, session: Session | None, plan: Plan) -> list[Effect]:
+def foresee(workspace: Workspace, session: Session | None, plan: Plan) -> list[Effect]:
     """What a call would weaken. Within a session a mere warning waits for `review`, to be given once."""
     suspects = [
         effect
         for effect in plan.effects
         if effect.path
-        and is_under(effect.path, ws.root)
-        and (effect.kind == "delete" or (effect.edit and language_of(ws.relative(effect.path))))
+        and is_under(effect.path, workspace.root)
+        and (effect.kind == "delete" or (effect.edit and language_of(workspace.relative(effect.path))))
     ]
-    if not suspects or not any(hit.verdict != "warn" or not session for hit in _hits(ws, suspects[0].path)):
+    if not suspects or not any(
+        hit.verdict != "warn" or not session for hit in _hits(workspace, suspects[0].path)
+    ):
         return []
     from hdr.checks.weakened_tests.foresight import foreseen_weakenings
 
     return [
-        Effect("act", f"{ws.root}/{path}", name=ACTION, detail=describe(items), by=suspects[0].by)
-        for path, items in by_path(foreseen_weakenings(ws, session, plan)).items()
+        Effect("act", f"{workspace.root}/{path}", name=ACTION, detail=describe(items), by=suspects[0].by)
+        for path, items in by_path(foreseen_weakenings(workspace, session, plan)).items()
     ]
 
 
-def review(ws: Workspace, session: Session, step: Step, changes: Sequence[Change], notes: Notes) -> None:
+def review(
+    workspace: Workspace, session: Session, step: Step, changes: Sequence[Change], notes: Notes
+) -> None:
     paths = [change.path for change in changes if language_of(change.path)]
-    if not paths or not _hits(ws, f"{ws.root}/{paths[0]}"):
+    if not paths or not _hits(workspace, f"{workspace.root}/{paths[0]}"):
         return
-    contents = _contents(ws, session, step, paths, notes)
+    contents = _contents(workspace, session, step, paths, notes)
     if not contents:
         return
     from hdr.checks.weakened_tests.ledger import Ledger
 
-    ledger = Ledger(ws, session)
+    ledger = Ledger(workspace, session)
     for path, (old, _) in contents.items():
         if (suite := read_suite(path, old)) is not None:
             ledger.catch_up(path, suite)
     earlier = ledger.weakenings()
-    _take_step(ws, step, ledger, {path: new for path, (_, new) in contents.items() if path in ledger.current})
+    _take_step(
+        workspace, step, ledger, {path: new for path, (_, new) in contents.items() if path in ledger.current}
+    )
     fresh, cleared = ledger.settle(earlier)
-    fresh = [item for item in fresh if verdict_on(ws, item.path) != "pass"]
+    fresh = [item for item in fresh if verdict_on(workspace, item.path) != "pass"]
     _record(notes, cleared, "cleared", step.number)
     notes.records += [_line(item, "open", ledger.first_step(item, step.number)) for item in fresh]
     ledger.save()
     if fresh:
-        is_denied = any(verdict_on(ws, path) != "warn" for path in by_path(fresh))
+        is_denied = any(verdict_on(workspace, path) != "warn" for path in by_path(fresh))
         advice = (
             "Put them back and fix the code" if is_denied else "Unless you are moving them, put them back"
         )
@@ -76,84 +82,91 @@ def review(ws: Workspace, session: Session, step: Step, changes: Sequence[Change
         )
 
 
-def at_stop(ws: Workspace, session: Session, notes: Notes) -> None:
-    if not (ws.folder / "weakened").read_or_empty(session.key).get("open"):
+def at_stop(workspace: Workspace, session: Session, notes: Notes) -> None:
+    if not (workspace.tree_state / "weakened").read_or_empty(session.key).get("open"):
         return
     from hdr.checks.weakened_tests.ledger import Ledger
 
-    ledger = Ledger(ws, session)
+    ledger = Ledger(workspace, session)
     ledger.look_at_disk()
     _record(notes, ledger.settle()[1], "cleared", None)
     untold = [item for item in ledger.open if list(item.key) not in ledger.blocked]
-    denied = [item for item in untold if verdict_on(ws, item.path) in ("ask", "deny")]
+    denied = [item for item in untold if verdict_on(workspace, item.path) in ("ask", "deny")]
     ledger.blocked += [list(item.key) for item in denied]
     ledger.save()
     if denied:
         notes.blocks.append(
             f"hdr ({RULE}): this project does not allow weaker tests. {_listing(denied)}. Put them "
-            f"back, or tell the user why not; a person can run `{accept_command(ws, denied[0].path)}`."
+            f"back, or tell the user why not; a person can run `{accept_command(workspace, denied[0].path)}`."
         )
 
 
-def open_weakenings(ws: Workspace) -> list[tuple[Session, list[Weakening]]]:
+def open_weakenings(workspace: Workspace) -> list[tuple[Session, list[Weakening]]]:
     """What agents have weakened in this work tree and nobody has put back. It changes no state."""
     found = []
-    for session, ledger in _ledgers(ws):
+    for session, ledger in _ledgers(workspace):
         ledger.look_at_disk()
         ledger.settle()
         found.append((session, ledger.open))
     return found
 
 
-def accept_path(ws: Workspace, path: str) -> list[str]:
+def accept_path(workspace: Workspace, path: str) -> list[str]:
     """A person agrees to what was done to the tests in a file or folder. Returns their names."""
     accepted = []
-    for session, ledger in _ledgers(ws):
+    for session, ledger in _ledgers(workspace):
         with session:
-            for name in by_path([item for item in ledger.open if is_under(f"{ws.root}/{item.path}", path)]):
+            for name in by_path(
+                [item for item in ledger.open if is_under(f"{workspace.root}/{item.path}", path)]
+            ):
                 items = ledger.accept(name)
-                session.record(ws.root, [_line(item, "cleared", None) for item in items])
+                session.record(workspace.root, [_line(item, "cleared", None) for item in items])
                 accepted += [item.test for item in items]
             ledger.save()
     return accepted
 
 
-def accept_command(ws: Workspace, path: str) -> str:
-    named = os.path.relpath(f"{ws.root}/{path}", ws.cwd)
+def accept_command(workspace: Workspace, path: str) -> str:
+    named = os.path.relpath(f"{workspace.root}/{path}", workspace.cwd)
     return f"hdr accept {shell_word(f'./{named}' if named.startswith('-') else named)}"
 
 
-def verdict_on(ws: Workspace, path: str) -> str:
+def verdict_on(workspace: Workspace, path: str) -> str:
     """The policy's verdict on weakening the tests at a path from the root."""
-    hits = _hits(ws, f"{ws.root}/{path}", waived=False)
+    hits = _hits(workspace, f"{workspace.root}/{path}", waived=False)
     return hits[0].verdict if hits else "pass"
 
 
-def _hits(ws: Workspace, path: str | None, *, waived: bool = True) -> list[Hit]:
+def _hits(workspace: Workspace, path: str | None, *, waived: bool = True) -> list[Hit]:
     from hdr.judging import judge_effects
 
-    verdict = judge_effects(ws, [Effect("act", path, name=ACTION)])
+    verdict = judge_effects(workspace, [Effect("act", path, name=ACTION)])
     return [*verdict.hits, *(verdict.waived if waived else ())]
 
 
-def _ledgers(ws: Workspace) -> list[tuple[Session, Ledger]]:
+def _ledgers(workspace: Workspace) -> list[tuple[Session, Ledger]]:
     from hdr.checks.weakened_tests.ledger import Ledger
 
-    folder = ws.folder / "weakened"
-    sessions = [Session(ws.state, key) for key in folder.names() if folder.read_or_empty(key).get("open")]
-    return [(session, Ledger(ws, session)) for session in sessions]
+    folder = workspace.tree_state / "weakened"
+    sessions = [
+        Session(workspace.state, key) for key in folder.names() if folder.read_or_empty(key).get("open")
+    ]
+    return [(session, Ledger(workspace, session)) for session in sessions]
 
 
 def _contents(
-    ws: Workspace, session: Session, step: Step, paths: list[str], notes: Notes
+    workspace: Workspace, session: Session, step: Step, paths: list[str], notes: Notes
 ) -> dict[str, tuple[bytes | None, bytes | None]]:
     """Each test file before and after the step. What cannot be compared is named to the person."""
     from hdr.snapshots.history import before_step
 
-    before = before_step(ws, session, step.number, paths)
+    before = before_step(workspace, session, step.number, paths)
     contents, unseen, size = {}, [], 0
     for path in paths:
-        old, new = before.get(path), None if os.path.islink(file := f"{ws.root}/{path}") else read_bytes(file)
+        old, new = (
+            before.get(path),
+            None if os.path.islink(file := f"{workspace.root}/{path}") else read_bytes(file),
+        )
         if may_hold_tests(path, old) or may_hold_tests(path, new) or path not in before:
             size += len(old or b"") + len(new or b"")
             if path in before and size <= _MOST_BYTES:
@@ -161,17 +174,21 @@ def _contents(
             else:
                 unseen.append(path)
     if unseen:
-        notes.person.append(f"hdr did not compare the tests in {some(unseen)}: too large, or no snapshot.")
+        notes.person.append(
+            f"hdr did not compare the tests in {short_list(unseen)}: too large, or no snapshot."
+        )
     # Without the files that they may have moved to, tests that went would look deleted.
     return {} if any(before.get(path) is None for path in unseen) else contents
 
 
-def _take_step(ws: Workspace, step: Step, ledger: Ledger, contents: dict[str, bytes | None]) -> None:
+def _take_step(workspace: Workspace, step: Step, ledger: Ledger, contents: dict[str, bytes | None]) -> None:
     from hdr.worktree.brought import brought_by_git, head_moves
 
-    arrived = brought_by_git(ws, step, list(contents))
-    for old, new in head_moves(ws, step) if len(arrived) < len(contents) else ():
-        blobs = ws.require_tree().blobs([f"{commit}:{path}" for path in contents for commit in (old, new)])
+    arrived = brought_by_git(workspace, step, list(contents))
+    for old, new in head_moves(workspace, step) if len(arrived) < len(contents) else ():
+        blobs = workspace.require_tree().blobs(
+            [f"{commit}:{path}" for path in contents for commit in (old, new)]
+        )
         for path in contents:
             suites = read_suite(path, blobs[f"{old}:{path}"]), read_suite(path, blobs[f"{new}:{path}"])
             if suites[0] is not None and suites[1] is not None:
@@ -179,7 +196,7 @@ def _take_step(ws: Workspace, step: Step, ledger: Ledger, contents: dict[str, by
     for path, raw in contents.items():
         # A file in the middle of an edit does not parse. It fails loudly, and counts as unchanged.
         if (suite := read_suite(path, raw)) is not None:
-            is_approved = any(is_under(f"{ws.root}/{path}", allowed) for allowed in step.approved)
+            is_approved = any(is_under(f"{workspace.root}/{path}", allowed) for allowed in step.approved)
             (ledger.catch_up if path in arrived or is_approved else ledger.advance)(path, suite)
 
 
@@ -205,10 +222,12 @@ def describe(items: list[Weakening], most: int = 6) -> str:
     groups: dict[str, list[str]] = {}
     for item in items:
         groups.setdefault(item.phrase, []).append(item.test)
-    told = [f"{some(names, most)} {phrase}" for phrase, names in groups.items()]
+    told = [f"{short_list(names, most)} {phrase}" for phrase, names in groups.items()]
     return "; ".join(told[:most]) + ("; and more" if told[most:] else "")
 
 
 def _listing(items: list[Weakening]) -> str:
-    files = [f"In {clip(printable(path), 120)}: {describe(found)}" for path, found in by_path(items).items()]
+    files = [
+        f"In {truncate(printable(path), 120)}: {describe(found)}" for path, found in by_path(items).items()
+    ]
     return ". ".join(files[:5]) + (f". And more in {len(files) - 5} other files" if files[5:] else "")

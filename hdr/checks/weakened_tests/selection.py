@@ -14,9 +14,9 @@ from functools import cached_property
 from hdr.checks.weakened_tests.languages import language_of, read_suite
 from hdr.checks.weakened_tests.model import ALWAYS, Suite, Test, Weakening
 from hdr.checks.weakened_tests.python_checks import constant
-from hdr.util import timed
-from hdr.util.paths import is_under, lineage
-from hdr.util.text import some
+from hdr.util import timed_regex
+from hdr.util.paths import is_under, path_prefixes
+from hdr.util.text import short_list
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -59,10 +59,10 @@ class _Selector:
         if self.kind in _JAVASCRIPT:
             regex = value.replace("<rootDir>", "^") if self.kind == "regex" else _regex_of(value)
             try:
-                return timed.search(regex, f"/{name}")
+                return timed_regex.search(regex, f"/{name}")
             except re.error:
                 return False
-        parts, ways = name.split("/"), lineage(name)
+        parts, ways = name.split("/"), path_prefixes(name)
         patterns = [posixpath.normpath(each) for each in self.values]
         if self.kind == "folder":
             return any(fnmatchcase(each, patterns[0]) for each in (*parts[:-1], *ways[:-1]))
@@ -140,13 +140,15 @@ class Deselections:
         for each in new:
             is_new = each.kind != "module" and (each.folder, each.entry.words) not in known
             if is_new and not self._has_sibling(each) and (lost := self._lost(each, earlier)):
-                yield Weakening(each.path, each.entry.name, "leaves out tests", some(lost), each.entry.line)
+                yield Weakening(
+                    each.path, each.entry.name, "leaves out tests", short_list(lost), each.entry.line
+                )
         declared = {each.places[0]: each.entry for each in new if each.kind == "module"}
         for each in [each for each in old if each.kind == "module"]:
             now = declared.get(each.places[0])
             if (now is None or now.skip > each.entry.skip) and (lost := self._lost(each, [])):
                 how, line = ("skipped", now.line) if now else ("deleted", 0)
-                yield Weakening(each.path, each.entry.name, how, f"leaves out {some(lost)}", line)
+                yield Weakening(each.path, each.entry.name, how, f"leaves out {short_list(lost)}", line)
 
     @cached_property
     def _files(self) -> list[str]:

@@ -133,7 +133,7 @@ class Git:
     def ask(self, *arguments: str) -> str | None:
         """git's answer in that work tree, or None."""
         try:
-            answer = WorkTree(self.root or "/", self.scene.ws.environ).try_git(*arguments)
+            answer = WorkTree(self.root or "/", self.scene.workspace.environ).try_git(*arguments)
         except (GitError, ValueError):
             return None
         return None if answer is None else os.fsdecode(answer).rstrip("\n")

@@ -13,8 +13,8 @@ from hdr.install.doctor.model import Ailment, HarnessHealth, Health
 from hdr.install.doctor.trust import missing_trust
 from hdr.install.presence import is_present
 from hdr.install.register import Scope
+from hdr.policy.active import active_policy
 from hdr.policy.compile import describe_waiver
-from hdr.policy.inforce import policy_in_force
 from hdr.report.journals import Journal, Record
 from hdr.report.times import local_minute
 from hdr.report.transcripts.model import Transcript
@@ -39,43 +39,54 @@ _SESSIONS_READ = 3
 _SESSIONS_NAMED = 10
 
 
-def examine(ws: Workspace, since: float, probed: dict[str, str | None]) -> Health:
-    sessions, unseen = sessions_of(ws.state, ws.folder), sessions_without_hdr(ws, since)
+def examine(workspace: Workspace, since: float, probed: dict[str, str | None]) -> Health:
+    sessions, unseen = (
+        sessions_of(workspace.state, workspace.tree_state),
+        sessions_without_hdr(workspace, since),
+    )
     harnesses = []
     for name in NAMES:
         own = [session for session in sessions if session.key.startswith(f"{name}-")]
-        harnesses.append(_harness(ws, name, own, [each for each in unseen if each.harness == name], probed))
-    ailments = [*_machine(ws), *_policy(ws)]
+        harnesses.append(
+            _harness(workspace, name, own, [each for each in unseen if each.harness == name], probed)
+        )
+    ailments = [*_machine(workspace), *_policy(workspace)]
     if all(health.grade == "not installed" for health in harnesses):
         ailments.append(Ailment("unguarded", "hdr is registered with no harness here.", "Run `hdr init`."))
-    return Health(ws.root, harnesses, ailments)
+    return Health(workspace.root, harnesses, ailments)
 
 
 def _harness(
-    ws: Workspace, name: str, sessions: list[Session], unseen: list[Transcript], probed: dict[str, str | None]
+    workspace: Workspace,
+    name: str,
+    sessions: list[Session],
+    unseen: list[Transcript],
+    probed: dict[str, str | None],
 ) -> HarnessHealth:
-    found = registrations.find_registrations(ws, name)
+    found = registrations.find_registrations(workspace, name)
     health = HarnessHealth(name, files=[each.path for each in found])
     _read_journals(health, sessions)
     title = ABILITIES[name].title
     if found:
         health.grade = "seen live" if health.last_seen else "registered"
-        health.ailments += [each for one in found for each in registrations.ailments_of(ws, one, probed)]
-        health.ailments += [*registrations.switches(ws, name), *missing_trust(ws, name, found)]
-        health.ailments += registrations.subdirectory_trap(ws, name, found)
+        health.ailments += [
+            each for one in found for each in registrations.ailments_of(workspace, one, probed)
+        ]
+        health.ailments += [*registrations.switches(workspace, name), *missing_trust(workspace, name, found)]
+        health.ailments += registrations.subdirectory_trap(workspace, name, found)
     elif health.last_seen:
         message = f"The registration is missing; the hook last ran on {local_minute(health.last_seen)}."
-        scope: Scope = "project" if ws.tree else "user"
+        scope: Scope = "project" if workspace.tree else "user"
         health.ailments.append(
             Ailment("vanished", message, f"Run `hdr install {name} --{scope}`.", reinstall=scope)
         )
-    elif is_present(ws, name):
+    elif is_present(workspace, name):
         message = f"{title} is here, and hdr does not guard it."
         health.ailments.append(
             Ailment("not-installed", message, f"Run `hdr install {name}`.", is_problem=False)
         )
     health.sessions_without_hdr = [transcript.id for transcript in unseen]
-    marks = [*health.files, *(session.journal_path for session in sessions), f"{ws.root}/.hdr"]
+    marks = [*health.files, *(session.journal_path for session in sessions), f"{workspace.root}/.hdr"]
     set_up = min((os.path.getmtime(path) for path in marks if os.path.exists(path)), default=float("inf"))
     for transcript in unseen[-_SESSIONS_NAMED:]:
         message = f"Session {transcript.id} ran without hdr ({local_minute(timestamp(transcript.modified))})."
@@ -103,28 +114,28 @@ def _read_journals(health: HarnessHealth, sessions: list[Session]) -> None:
     health.events = [event for kind, event in _EVENTS.items() if kind in kinds]
 
 
-def _machine(ws: Workspace) -> Iterator[Ailment]:
-    folder = ws.state.home.path
+def _machine(workspace: Workspace) -> Iterator[Ailment]:
+    folder = workspace.state.home.path
     while not os.path.lexists(folder):
         folder = os.path.dirname(folder)
     if not (os.path.isdir(folder) and os.access(folder, os.W_OK)):
         cure = "Make it a writable folder, or point XDG_STATE_HOME elsewhere."
         yield Ailment("state", f"hdr cannot keep its state in {folder}.", cure)
-    if is_off(ws.folder):
+    if is_off(workspace.tree_state):
         yield Ailment("off", "hdr is off in this project.", "Run `hdr on`.")
-    if ws.tree is None:
+    if workspace.tree is None:
         message = "This is no Git repository, so there is a gate but no baseline and no undo."
         yield Ailment("no-repository", message, "Run `git init` to get them.", is_problem=False)
     else:
         try:
-            ws.tree.git("rev-parse", "--git-dir")
+            workspace.tree.git("rev-parse", "--git-dir")
         except HdrError as error:
             yield Ailment("git", f"{error.message}.", error.hint)
-        if ws.root in (ws.home, "/"):
+        if workspace.root in (workspace.home, "/"):
             yield Ailment(
                 "too-wide", f"{TOO_WIDE.capitalize()}.", "Work in a project's own.", is_problem=False
             )
-    if advice := path_advice(ws):
+    if advice := path_advice(workspace):
         yield Ailment("path", advice, "", is_problem=False)
     if b"\nimport re\n" in (read_bytes(sys.argv[0]) or b""):
         message = "An old pip wrote hdr's launcher, which makes each hook about a quarter slower."
@@ -132,14 +143,14 @@ def _machine(ws: Workspace) -> Iterator[Ailment]:
         yield Ailment("slow-launcher", message, cure, is_problem=False)
 
 
-def _policy(ws: Workspace) -> Iterator[Ailment]:
-    policy, today = policy_in_force(ws), datetime.date.today().isoformat()
+def _policy(workspace: Workspace) -> Iterator[Ailment]:
+    policy, today = active_policy(workspace), datetime.date.today().isoformat()
     for problem in [*policy.problems, *policy.policies[-1].remarks]:
         yield Ailment("policy", str(problem), "`hdr validate` checks it again.")
-    if not policy.problems and (policy.differs or policy.main.waiting):
+    if not policy.problems and (policy.has_unaccepted_changes or policy.accepted.waiting):
         message = "A part of the policy waits for a person."
         yield Ailment("waiting", message, "Run `hdr accept --policy`.", is_problem=False)
-    if policy.main.mode == "warn":
+    if policy.accepted.mode == "warn":
         yield Ailment("mode", 'The policy has mode = "warn".', "Remove that to stop calls.", is_problem=False)
     for waiver in policy.policies[-1].waivers:
         if waiver.has_expired(today):

@@ -18,35 +18,37 @@ from hdr.workspace import Workspace
 _TRUST_FILES = {"pi": "trust.json", "gemini": "trustedFolders.json"}
 
 
-def missing_trust(ws: Workspace, harness: str, found: list[Found]) -> Iterator[Ailment]:
+def missing_trust(workspace: Workspace, harness: str, found: list[Found]) -> Iterator[Ailment]:
     if harness == "codex":
-        yield from _codex(ws, found)
+        yield from _codex(workspace, found)
     elif harness in _TRUST_FILES and found and all(each.scope == "project" for each in found):
-        folders = _load(Path(user_folder(harness, ws.environ), _TRUST_FILES[harness]))
+        folders = _load(Path(user_folder(harness, workspace.environ), _TRUST_FILES[harness]))
         parents = {str(Path(path).parent) for path, level in folders.items() if level == "TRUST_PARENT"}
         trusted = parents | {path for path, level in folders.items() if level in (True, "TRUST_FOLDER")}
-        if not any(is_under(ws.root, folder) for folder in trusted):
+        if not any(is_under(workspace.root, folder) for folder in trusted):
             message = f"{ABILITIES[harness].title} does not trust this project, so it skips the hooks."
             yield Ailment("untrusted", message, f"Start `{harness}` here and trust the project.")
 
 
-def _codex(ws: Workspace, found: list[Found]) -> Iterator[Ailment]:
-    config = _load(Path(user_folder("codex", ws.environ), "config.toml"))
-    checkout = str(Path(ws.tree.common_dir).parent) if ws.tree else ws.root
+def _codex(workspace: Workspace, found: list[Found]) -> Iterator[Ailment]:
+    config = _load(Path(user_folder("codex", workspace.environ), "config.toml"))
+    checkout = str(Path(workspace.tree.common_dir).parent) if workspace.tree else workspace.root
     ailments = []
     for each in found:
         own = []
-        levels = [_get(config, "projects", root, "trust_level") for root in (ws.root, checkout)]
+        levels = [_get(config, "projects", root, "trust_level") for root in (workspace.root, checkout)]
         if each.scope == "project" and "trusted" not in levels:
             message = "Codex does not trust this project, so it skips the hooks."
             own.append(Ailment("untrusted", message, "Start `codex` here and trust the project."))
         # In a linked work tree Codex runs the main checkout's file.
-        paths = [each.path, checkout + each.path.removeprefix(ws.root)]
+        paths = [each.path, checkout + each.path.removeprefix(workspace.root)]
         unapproved = [
             one.event for one in each.handlers if not any(_is_approved(config, p, one) for p in paths)
         ]
         if unapproved:
-            message = f"Codex skips unapproved hooks in {ws.relative(each.path)}: {', '.join(unapproved)}."
+            message = (
+                f"Codex skips unapproved hooks in {workspace.relative(each.path)}: {', '.join(unapproved)}."
+            )
             own.append(Ailment("unapproved", message, "Start `codex` and approve them with `/hooks`."))
         if not own:
             return

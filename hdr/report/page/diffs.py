@@ -13,8 +13,8 @@ import pygit2
 from hdr.effects.model import Effect
 from hdr.judging import judge_effects
 from hdr.path_kinds import is_local_data
+from hdr.policy.active import active_policy
 from hdr.policy.compile import compile_policy
-from hdr.policy.inforce import policy_in_force
 from hdr.policy.model import Policy
 from hdr.policy.sources import Sources
 from hdr.report.redaction import Redactor
@@ -24,7 +24,7 @@ from hdr.snapshots.history import content_of
 from hdr.snapshots.ledger import Ledger
 from hdr.snapshots.store import Store
 from hdr.util.errors import HdrError
-from hdr.util.text import clip, count
+from hdr.util.text import pluralize, truncate
 from hdr.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -48,8 +48,8 @@ class _NotShown(HdrError):
 class _Project:
     """The saved steps of one work tree."""
 
-    def __init__(self, ws: Workspace) -> None:
-        self.ws, self.store = ws, Store(ws)
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace, self.store = workspace, Store(workspace)
         self._is_secret: dict[str, bool] = {}
 
     @cached_property
@@ -70,20 +70,20 @@ class _Project:
     @cached_property
     def _policies(self) -> list[Policy]:
         """The built-in rules count even where a project has switched them off."""
-        return [compile_policy(Sources()), *policy_in_force(self.ws).policies]
+        return [compile_policy(Sources()), *active_policy(self.workspace).policies]
 
     def is_secret(self, path: str) -> bool:
         """Whether any rule objects to reading the file."""
         if path not in self._is_secret:
-            reading = Effect("read", os.path.join(self.ws.root, path))
-            verdict = judge_effects(self.ws, [reading], policies=self._policies)
+            reading = Effect("read", os.path.join(self.workspace.root, path))
+            verdict = judge_effects(self.workspace, [reading], policies=self._policies)
             self._is_secret[path] = bool(verdict.hits or verdict.waived) or is_local_data(path)
         return self._is_secret[path]
 
 
 class Diffs:
-    def __init__(self, ws: Workspace) -> None:
-        self._ws = ws
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
         self._projects: dict[str, _Project] = {}
         self._compared = self._read = self._shown = 0
 
@@ -101,7 +101,7 @@ class Diffs:
             files.append(file)
         if (more := max(entry.result.get("changed", 0), len(entry.changes)) - len(files)) > 0:
             files.append(
-                {"path": "...", "change": f"and {count(more, 'more file')}", "lines": [], "note": ""}
+                {"path": "...", "change": f"and {pluralize(more, 'more file')}", "lines": [], "note": ""}
             )
         return files
 
@@ -112,7 +112,7 @@ class Diffs:
         if self._compared >= MOST_COMPARED or self._read > MOST_BYTES_READ or self._shown > MOST_LINES_SHOWN:
             raise _NotShown("the page has room only for later changes; `hdr diff` shows it")
         if root not in self._projects:
-            self._projects[root] = _Project(Workspace(root, self._ws.environ))
+            self._projects[root] = _Project(Workspace(root, self._workspace.environ))
         project = self._projects[root]
         pair = project.changes.get((entry.journal.key, entry.record.get("step", 0), path))
         if pair is None:
@@ -129,12 +129,12 @@ class Diffs:
         self._shown += min(len(lines), MOST_LINES)
         note = "" if lines else "No line differs, masked secrets aside."
         if len(lines) > MOST_LINES:
-            note = f"{count(len(lines) - MOST_LINES, 'more line')}: `hdr diff` shows them."
+            note = f"{pluralize(len(lines) - MOST_LINES, 'more line')}: `hdr diff` shows them."
         _, added, removed = patch.line_stats
         return {"lines": lines[:MOST_LINES], "added": added, "removed": removed, "note": note}
 
     def _text(self, project: _Project, path: str, version: "Version | None") -> str:
-        content = content_of(project.ws, project.store, path, version) if version else b""
+        content = content_of(project.workspace, project.store, path, version) if version else b""
         self._read += len(content)
         if b"\0" in content:
             raise _NotShown("the file is binary")
@@ -148,4 +148,4 @@ def _lines(patch: pygit2.Patch) -> Iterator[tuple[str, str]]:
         yield "place", f"@@ -{hunk.old_start},{hunk.old_lines} +{hunk.new_start},{hunk.new_lines} @@"
         for line in hunk.lines:
             if line.origin in _KINDS:
-                yield _KINDS[line.origin], line.origin + clip(line.content.rstrip("\r\n"), LONGEST_LINE)
+                yield _KINDS[line.origin], line.origin + truncate(line.content.rstrip("\r\n"), LONGEST_LINE)

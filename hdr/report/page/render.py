@@ -18,7 +18,7 @@ from hdr.report.sections import Outline
 from hdr.report.summary import Item
 from hdr.report.timeline import TONES, Entry, Timeline
 from hdr.report.times import local_minute, local_second
-from hdr.util.text import count, printable
+from hdr.util.text import pluralize, printable
 from hdr.workspace import Workspace
 
 FILTERS = {
@@ -34,9 +34,9 @@ _FLAGS = ("warn", "rewrite", "finding", "weakened", "fault", "held", "switch")
 class Page:
     """Is shown every record while the report is built, and then written."""
 
-    def __init__(self, ws: Workspace) -> None:
-        self._redactor = Redactor(ws)
-        self._diffs = Diffs(ws)
+    def __init__(self, workspace: Workspace) -> None:
+        self._redactor = Redactor(workspace)
+        self._diffs = Diffs(workspace)
         self._timeline, self._buckets = Timeline(), Buckets()
 
     def watch(self, journal: Journal, record: Record) -> None:
@@ -136,7 +136,7 @@ def _tiles(outline: Outline) -> list[tuple[str, str, str]]:
     return [
         (f"{needs:,}", "thing needs you" if needs == 1 else "things need you", "bad" if needs else "good"),
         (figure, "file changed" if figure == "1" else "files changed", "" if is_exact else "warn"),
-        (f"{totals['stopped']:,}", f"of {count(totals['calls'], 'call')} stopped", ""),
+        (f"{totals['stopped']:,}", f"of {pluralize(totals['calls'], 'call')} stopped", ""),
         (tokens, f"tokens, cost {cost}", "dim" if tokens == words.UNKNOWN else ""),
     ]
 
@@ -150,7 +150,7 @@ def _marks(entry: Entry) -> list[tuple[str, str]]:
         ("waived", "info"): entry.record.get("waivers") and not entry.is_stopped,
         ("failed", "bad"): entry.result.get("status") == "failed",
         ("changes unknown", "warn"): entry.is_unseen,
-        (count(changed, "file"), "info"): changed,
+        (pluralize(changed, "file"), "info"): changed,
     }
     return marks + [mark for mark, holds in optional.items() if holds]
 

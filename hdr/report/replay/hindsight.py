@@ -10,7 +10,7 @@ from hdr.losses.find import loss_of
 from hdr.path_kinds import OUTPUT_FOLDERS, is_cache, is_local_data
 from hdr.policy.model import Policy
 from hdr.repo import find_root
-from hdr.util import timed
+from hdr.util import timed_regex
 from hdr.util.paths import is_under
 from hdr.workspace import Workspace
 
@@ -19,12 +19,12 @@ _UNCOMMITTED = "whether the files held a person's uncommitted work"
 
 
 def judge_in_hindsight(
-    ws: Workspace, effects: list[Effect], policies: list[Policy]
+    workspace: Workspace, effects: list[Effect], policies: list[Policy]
 ) -> tuple[Verdict, Verdict, list[str]]:
     """The verdicts for the worst and for the best, and what the difference depends on."""
-    facts = Hindsight(ws, fears=True)
+    facts = Hindsight(workspace, fears=True)
     worst = facts.judge(effects, policies)
-    best = Hindsight(ws, fears=False).judge(effects, policies) if worst.hits else worst
+    best = Hindsight(workspace, fears=False).judge(effects, policies) if worst.hits else worst
     certain = {(hit.rule.id, id(hit.effect)) for hit in best.hits}
     doubtful = [hit.effect for hit in worst.hits if (hit.rule.id, id(hit.effect)) not in certain]
     doubts = [facts.doubts.get(id(e)) or "which files existed" for e in doubtful]
@@ -34,8 +34,8 @@ def judge_in_hindsight(
 class Hindsight:
     """Answers each open question for the worst or for the best."""
 
-    def __init__(self, ws: Workspace, *, fears: bool) -> None:
-        self._ws, self._fears = ws, fears
+    def __init__(self, workspace: Workspace, *, fears: bool) -> None:
+        self._workspace, self._fears = workspace, fears
         self.doubts: dict[int, str] = {}  # by the identity of the effect
 
     def judge(self, effects: list[Effect], policies: list[Policy]) -> Verdict:
@@ -43,41 +43,45 @@ class Hindsight:
             # That a file is there today says nothing of whether this call made it.
             if effect.kind == "write" and effect.name in ("replace", "clobber", "append"):
                 effect.creates = self._fears
-        return judge_effects(self._ws, effects, policies=policies, facts=self)
+        return judge_effects(self._workspace, effects, policies=policies, facts=self)
 
     def loss(self, effect: Effect) -> Loss:
         path, extra = effect.path, effect.extra
         if effect.kind == "act" and "tree" in extra:
             return self._perhaps(effect, "history", "whether those commits existed anywhere else")
         if "remote_path" in extra or effect.kind not in CHANGING_KINDS or extra.get("keeps_work"):
-            return loss_of(effect, self._ws, "")
+            return loss_of(effect, self._workspace, "")
         if path is None:
             if effect.kind == "discard":
                 return self._perhaps(effect, "unknown", _UNCOMMITTED)
             if "among" in extra:
                 return self._perhaps(effect, "unknown", "which files the command picked")
-            return loss_of(effect, self._ws, "")
+            return loss_of(effect, self._workspace, "")
         if effect.kind == "write" and effect.name in ("mode", "edit", "append"):
-            return loss_of(effect, self._ws, "")
+            return loss_of(effect, self._workspace, "")
         if effect.kind == "delete" and not extra.get("only_tracked") and (vital := self._vital(effect, path)):
             return Loss("vital", [path], vital)
         return self._loss_of_content(effect, path)
 
     def _vital(self, effect: Effect, path: str) -> str:
-        ws, emptied = self._ws, effect.extra.get("empties")
-        if emptied in ("/", ws.home):
-            return places.vital_name(emptied, ws)
+        workspace, emptied = self._workspace, effect.extra.get("empties")
+        if emptied in ("/", workspace.home):
+            return places.vital_name(emptied, workspace)
         if not effect.recursive or effect.name == "move":
             return ""
-        return "the repository's history" if path == f"{ws.root}/.git" else places.vital_name(path, ws)
+        return (
+            "the repository's history"
+            if path == f"{workspace.root}/.git"
+            else places.vital_name(path, workspace)
+        )
 
     def _loss_of_content(self, effect: Effect, path: str) -> Loss:
-        ws, name = self._ws, self._ws.relative(path)
-        is_inside = places.in_project(path, ws)
+        workspace, name = self._workspace, self._workspace.relative(path)
+        is_inside = places.in_project(path, workspace)
         if effect.name == "move" or is_cache(name) or (name.endswith(".lock") and "/.git/" in path):
             return NOTHING
         if not is_inside and (
-            places.is_temp(path, ws) or places.is_scratch(path, ws) or is_under(path, "/dev")
+            places.is_temp(path, workspace) or places.is_scratch(path, workspace) or is_under(path, "/dev")
         ):
             return NOTHING
         if is_inside and OUTPUT_FOLDERS.intersection(name.split("/")):
@@ -96,13 +100,13 @@ class Hindsight:
 
     def files_under(self, path: str) -> list[str]:
         """Those of today stand for those of then."""
-        return LiveFacts(self._ws).files_under(path) if self._fears else []
+        return LiveFacts(self._workspace).files_under(path) if self._fears else []
 
     def picked(self, effect: Effect) -> list[str]:
         return [effect.path] if self._fears and effect.path and not os.path.isdir(effect.path) else []
 
     def shown(self, effect: Effect, files: list[str]) -> list[str]:
-        return LiveFacts(self._ws).shown(effect, files) if self._fears else []
+        return LiveFacts(self._workspace).shown(effect, files) if self._fears else []
 
     def adds(self, effect: Effect, pattern: str) -> bool:
-        return effect.edit is not None and timed.search(pattern, effect.edit.added_text())
+        return effect.edit is not None and timed_regex.search(pattern, effect.edit.added_text())

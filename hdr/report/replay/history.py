@@ -19,14 +19,14 @@ from hdr.report.times import moment_of
 from hdr.report.transcripts.model import PastCall, Transcript
 from hdr.report.transcripts.readers import Histories
 from hdr.util.errors import HdrError
-from hdr.util.text import clip, count
+from hdr.util.text import pluralize, truncate
 from hdr.workspace import Workspace
 
 LONGEST_SUMMARY = 300
 
 
 def replay_transcripts(
-    ws: Workspace,
+    workspace: Workspace,
     candidate: Candidate,
     *,
     root: str | None,
@@ -35,9 +35,9 @@ def replay_transcripts(
     progress: Progress | None,
 ) -> Item:
     histories, outcome, redactor = (
-        Histories(ws.environ, since, root),
+        Histories(workspace.environ, since, root),
         Outcome("transcripts", candidate),
-        Redactor(ws),
+        Redactor(workspace),
     )
     transcripts = [found for found in histories.transcripts if session is None or _is_named(found, session)]
     if session is not None and not transcripts:
@@ -62,7 +62,7 @@ def replay_transcripts(
     outcome.notes |= dict.fromkeys(histories.problems)
     if opaque:
         note = "ran programs whose changes no transcript shows; installed, hdr compares the files after each"
-        outcome.notes[f"{count(opaque, 'call')} {note}"] = None
+        outcome.notes[f"{pluralize(opaque, 'call')} {note}"] = None
     return outcome.to_json() | {"by_harness": dict(+harnesses)}
 
 
@@ -73,19 +73,19 @@ def _is_named(transcript: Transcript, name: str) -> bool:
 def _replay(
     transcript: Transcript,
     past: PastCall,
-    ws: Workspace,
+    workspace: Workspace,
     policies: list[Policy],
     outcome: Outcome,
     redactor: Redactor,
 ) -> bool:
     """Returns whether the call is opaque."""
     try:
-        call = decode(transcript.harness, _payload(transcript, past), ws.environ).call
+        call = decode(transcript.harness, _payload(transcript, past), workspace.environ).call
         if call is None:
             raise ValueError("no call")
-        plan = plan_call(call, ws)
+        plan = plan_call(call, workspace)
         worst, best, unknown = judge_in_hindsight(
-            ws, plan.effects + _in_lost_repository(call, plan, ws), policies
+            workspace, plan.effects + _in_lost_repository(call, plan, workspace), policies
         )
     except Exception:  # One odd call among years of history must not end the replay.
         outcome.counts["skipped"] += 1
@@ -94,26 +94,30 @@ def _replay(
     if worst.hits:
         verdict = best if best.stops or best.name == worst.name else worst
         found = {"session": f"{transcript.harness}-{transcript.id}", "step": None, "time": past.time}
-        found |= {"root": ws.root, "summary": clip(redactor.text(_summary(call, ws)), LONGEST_SUMMARY)}
+        found |= {
+            "root": workspace.root,
+            "summary": truncate(redactor.text(_summary(call, workspace)), LONGEST_SUMMARY),
+        }
         judged = {"before": None, "after": verdict.name, "rules_before": [], "rules": verdict.rule_ids}
         unknown = unknown if best.name != worst.name else []
         outcome.add("changed" if verdict is best else "uncertain", {**found, **judged, "unknown": unknown})
     return plan.opaque
 
 
-def _in_lost_repository(call: Call, plan: Plan, ws: Workspace) -> list[Effect]:
+def _in_lost_repository(call: Call, plan: Plan, workspace: Workspace) -> list[Effect]:
     """In a folder that is gone git would now do nothing, so it is planned for one that is unknown."""
     if plan.read_only or os.path.isdir(call.cwd) or not any(run.words[:1] == ["git"] for run in plan.runs):
         return []
     elsewhere = Call(
-        call.id, call.tool, call.native_tool, ws.home, command=f'cd "$(unknown)"\n{call.command}'
+        call.id, call.tool, call.native_tool, workspace.home, command=f'cd "$(unknown)"\n{call.command}'
     )
-    return [effect for effect in plan_call(elsewhere, ws).effects if effect.kind == "discard"]
+    return [effect for effect in plan_call(elsewhere, workspace).effects if effect.kind == "discard"]
 
 
-def _summary(call: Call, ws: Workspace) -> str:
+def _summary(call: Call, workspace: Workspace) -> str:
     paths = [
-        ws.relative(os.path.join(call.cwd, path)) for path in (*call.paths, *[e.path for e in call.edits])
+        workspace.relative(os.path.join(call.cwd, path))
+        for path in (*call.paths, *[e.path for e in call.edits])
     ]
     return call.command if call.tool == "shell" else " ".join([call.native_tool, *paths, *call.urls])
 

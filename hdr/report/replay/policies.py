@@ -1,7 +1,7 @@
 """The policy that a replay judges by, for each project."""
 
+from hdr.policy.active import active_policy
 from hdr.policy.compile import compile_policy
-from hdr.policy.inforce import policy_in_force
 from hdr.policy.model import Policy
 from hdr.policy.problems import PolicyError, Problem
 from hdr.policy.sources import PROJECT_FILE, Sources, read_sources
@@ -12,10 +12,10 @@ from hdr.workspace import Workspace
 class Candidate:
     """The policy in force, or the same with `file` in place of the project's `policy.toml`."""
 
-    def __init__(self, ws: Workspace, file: str | None) -> None:
+    def __init__(self, workspace: Workspace, file: str | None) -> None:
         self.file = file
         self.notes: dict[str, None] = {}
-        self._ws = ws
+        self._workspace = workspace
         self._content: bytes | None = None
         self._projects: dict[str, tuple[Workspace, list[Policy]]] = {}
         self._by_sources: dict[str, list[Policy]] = {}  # most projects have no policy of their own
@@ -25,42 +25,43 @@ class Candidate:
                     self._content = opened.read()
             except OSError as error:
                 raise HdrError(f"{file} cannot be read ({error.strerror})") from None
-            self.at(ws.root)
+            self.at(workspace.root)
 
     def at(self, folder: str) -> tuple[Workspace, list[Policy]]:
         if folder not in self._projects:
-            ws = Workspace(folder, self._ws.environ)
-            sources = read_sources(ws)
-            key = repr((sources.content, ws.root if ws.folder.has("policy.json") else ""))
+            workspace = Workspace(folder, self._workspace.environ)
+            sources = read_sources(workspace)
+            key = repr((sources.content, workspace.root if workspace.tree_state.has("policy.json") else ""))
             if key not in self._by_sources:
                 self._by_sources[key] = (
-                    self._in_force(ws) if self.file is None else [self._proposed(ws, sources)]
+                    self._in_force(workspace) if self.file is None else [self._proposed(workspace, sources)]
                 )
             if self._by_sources[key][-1].decisions:
                 self.notes[
                     "A decision record about files counts only for calls that it judged at the time"
                 ] = None
-            self._projects[folder] = ws, self._by_sources[key]
+            self._projects[folder] = workspace, self._by_sources[key]
         return self._projects[folder]
 
-    def _in_force(self, ws: Workspace) -> list[Policy]:
-        in_force = policy_in_force(ws)
+    def _in_force(self, workspace: Workspace) -> list[Policy]:
+        in_force = active_policy(workspace)
         if in_force.problems:
-            self.notes[f"{ws.root}: a policy file is left out, since {in_force.problems[0]}"] = None
-        elif in_force.differs:
+            self.notes[f"{workspace.root}: a policy file is left out, since {in_force.problems[0]}"] = None
+        elif in_force.has_unaccepted_changes:
             advice = f"`hdr replay --policy {PROJECT_FILE}` tries the file alone"
             self.notes[
-                f"{ws.root}: the policy differs from the accepted one, and the stricter counts; {advice}"
+                f"{workspace.root}: the policy differs from the accepted one, and the "
+                f"stricter counts; {advice}"
             ] = None
         return in_force.policies
 
-    def _proposed(self, ws: Workspace, sources: Sources) -> Policy:
+    def _proposed(self, workspace: Workspace, sources: Sources) -> Policy:
         """What the file brings counts as accepted. What already waits for a person goes on waiting."""
         proposed = Sources(sources.user, self._content, sources.decisions, sources.user_file)
         try:
             waiting = compile_policy(proposed, trusted=False).waiting
             policy = compile_policy(
-                proposed, trusted=waiting.keys() - policy_in_force(ws).main.waiting.keys()
+                proposed, trusted=waiting.keys() - active_policy(workspace).accepted.waiting.keys()
             )
         except PolicyError as error:
             named = {PROJECT_FILE: self.file or ""}

@@ -36,8 +36,8 @@ def _replay(journal: Journal, record: Record, candidate: Candidate, outcome: Out
         outcome.notes[f"{root} is gone, and its policy with it; name one with --policy"] = None
         outcome.counts["skipped"] += 1
         return
-    ws, policies = candidate.at(root)
-    verdict, unknown = rejudge(ws, record, policies)
+    workspace, policies = candidate.at(root)
+    verdict, unknown = rejudge(workspace, record, policies)
     # An objection that goes away may have rested on what the journal lacks.
     is_doubtful = VERDICTS.index(verdict.name) <= VERDICTS.index(before)
     outcome.counts["calls"] += 1

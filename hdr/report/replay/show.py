@@ -6,7 +6,7 @@ from hdr.report.sections import Cell, code, number, rule_names, status, table
 from hdr.report.summary import Item
 from hdr.report.terminal import Screen
 from hdr.report.times import local_minute
-from hdr.util.text import clip, count, some
+from hdr.util.text import pluralize, short_list, truncate
 
 LONGEST_SHOWN = 140
 ROWS_PER_DOUBTFUL_ROW = 5
@@ -27,8 +27,8 @@ def print_replay(replay: Item, most: int) -> None:
             else [Cell(f"step {call['step']}", tone="dim"), Cell(f"{call['before']} ->", tone="dim")]
         )
         rules = call["rules"] or call["rules_before"]
-        text = clip(" ".join((call["summary"] or "").split()), LONGEST_SHOWN)
-        doubt = f"  (unknown: {some(call['unknown'], 2)})" if call["unknown"] and not is_history else ""
+        text = truncate(" ".join((call["summary"] or "").split()), LONGEST_SHOWN)
+        doubt = f"  (unknown: {short_list(call['unknown'], 2)})" if call["unknown"] and not is_history else ""
         when = Cell(local_minute(call["time"]), tone="dim")
         return [when, *where, *was, status(call["after"]), rule_names(rules), code(text + doubt)]
 
@@ -49,7 +49,7 @@ def print_replay(replay: Item, most: int) -> None:
         screen.section(table(title, "", calls, row, most // ROWS_PER_DOUBTFUL_ROW))
     if replay["by_rule"]:
         screen.section(table("By rule", "Rule|Calls|Perhaps", replay["by_rule"], _rule, most))
-    skipped = [f"{count(totals['skipped'], 'record')} could not be judged"] if totals["skipped"] else []
+    skipped = [f"{pluralize(totals['skipped'], 'record')} could not be judged"] if totals["skipped"] else []
     if notes := [*replay["notes"], *skipped]:
         screen.line()
         for note in notes:
@@ -67,9 +67,9 @@ def _subject(replay: Item) -> str:
     if not totals["calls"]:
         return "No call is recorded. `hdr replay --transcripts` reads the harnesses' own histories."
     harnesses = ", ".join(f"{name} {sessions:,}" for name, sessions in replay.get("by_harness", {}).items())
-    sessions = count(totals["sessions"], "session") + (f" ({harnesses})" if harnesses else "")
+    sessions = pluralize(totals["sessions"], "session") + (f" ({harnesses})" if harnesses else "")
     policy = replay["policy"] or "the policy in force"
-    return f"Judged {count(totals['calls'], 'call')} of {sessions} by {policy}."
+    return f"Judged {pluralize(totals['calls'], 'call')} of {sessions} by {policy}."
 
 
 def _headline(replay: Item) -> str:
@@ -78,7 +78,9 @@ def _headline(replay: Item) -> str:
         known = f"hdr would have objected to {changed:,}" if changed else "hdr has no certain objection"
     else:
         known = (
-            f"{count(changed, 'verdict')} change{'s' * (changed == 1)}" if changed else "No verdict changes"
+            f"{pluralize(changed, 'verdict')} change{'s' * (changed == 1)}"
+            if changed
+            else "No verdict changes"
         )
     open_calls = f"{uncertain:,} {'more ' * bool(changed)}depend{'s' * (uncertain == 1)} on what is not known"
     return f"{known}; {open_calls}." if uncertain else f"{known}."

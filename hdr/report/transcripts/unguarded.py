@@ -9,9 +9,11 @@ from hdr.state.session import Session
 from hdr.workspace import Workspace
 
 
-def sessions_without_hdr(ws: Workspace, since: float, everywhere: bool = False) -> list[Transcript]:
+def sessions_without_hdr(workspace: Workspace, since: float, everywhere: bool = False) -> list[Transcript]:
     """Those that called a tool, in this project or in any, oldest first."""
-    return unguarded(ws.state, Histories(ws.environ, since, None if everywhere else ws.root), since)
+    return unguarded(
+        workspace.state, Histories(workspace.environ, since, None if everywhere else workspace.root), since
+    )
 
 
 def unguarded(state: State, histories: Histories, since: float) -> list[Transcript]:

@@ -22,14 +22,14 @@ if TYPE_CHECKING:
     from hdr.workspace import Workspace
 
 
-class InForce:
+class ActivePolicy:
     def __init__(self, data: dict[str, Any]) -> None:
         # The accepted policy first and, while the files differ, theirs last. The strictest verdict counts.
         self.policies = [Policy(policy) for policy in data["policies"]]
-        self.main = self.policies[0]
-        self.differs: bool = data["differs"]
+        self.accepted = self.policies[0]
+        self.has_unaccepted_changes: bool = data["differs"]
         self.problems: list[str] = data["problems"]
-        self.blind: bool = data["blind"]  # a policy file does not load, and none was accepted before it
+        self.is_unusable: bool = data["blind"]  # a file does not load, and has no accepted version
         self.settings: dict[str, dict[str, Any]] = data["settings"]
 
     @property
@@ -43,10 +43,10 @@ class InForce:
         return list({repr(check.identity): check for check in every}.values())
 
 
-def policy_in_force(workspace: Workspace) -> InForce:
-    if workspace.policy is None:
-        workspace.policy = InForce(_load(workspace))
-    return workspace.policy
+def active_policy(workspace: Workspace) -> ActivePolicy:
+    if not isinstance(workspace.cached_policy, ActivePolicy):
+        workspace.cached_policy = ActivePolicy(_load(workspace))
+    return workspace.cached_policy
 
 
 def acceptance_of(workspace: Workspace, sources: Sources) -> Acceptance:
@@ -60,7 +60,7 @@ def adopt_policy(workspace: Workspace) -> None:
 
     sources = read_sources(workspace)
     adopt(sources, acceptance_of(workspace, sources))
-    workspace.policy = None
+    workspace.cached_policy = None
 
 
 def accept_policy(workspace: Workspace) -> None:
@@ -69,20 +69,20 @@ def accept_policy(workspace: Workspace) -> None:
 
     sources = read_sources(workspace)
     accept(sources, acceptance_of(workspace, sources))
-    workspace.policy = None
+    workspace.cached_policy = None
 
 
-def hold_policy(workspace: Workspace) -> None:
+def pin_unaccepted_policy(workspace: Workspace) -> None:
     """Before a call that may write: what a person has added and not accepted must outlast the call too."""
-    if policy_in_force(workspace).differs and not workspace.folder.has(HELD):
+    if active_policy(workspace).has_unaccepted_changes and not workspace.tree_state.has(HELD):
         sources = read_sources(workspace)
         acceptance_of(workspace, sources).hold(sources.project, sources.decisions)
 
 
-def release_policy(workspace: Workspace) -> None:
+def unpin_unaccepted_policy(workspace: Workspace) -> None:
     """After such a call: if it left the files alone, they are the person's to change again."""
-    is_held = workspace.folder.has(HELD)
-    if is_held or policy_in_force(workspace).differs:
+    is_held = workspace.tree_state.has(HELD)
+    if is_held or active_policy(workspace).has_unaccepted_changes:
         sources = read_sources(workspace)
         acceptance = acceptance_of(workspace, sources)
         if not is_held:
@@ -95,7 +95,7 @@ def release_policy(workspace: Workspace) -> None:
 def _load(workspace: Workspace) -> dict[str, Any]:
     sources = read_sources(workspace)
     acceptance = acceptance_of(workspace, sources)
-    cache, name = workspace.state.cache, os.path.basename(workspace.folder.path)
+    cache, name = workspace.state.cache, os.path.basename(workspace.tree_state.path)
     try:
         stored = cache.read_bytes(name) or b""
         key = _key(sources, acceptance)
@@ -106,10 +106,10 @@ def _load(workspace: Workspace) -> dict[str, Any]:
         pass
     from hdr.policy.resolve import resolve
 
-    data, basis = resolve(sources, acceptance, remember=workspace.watched)
+    data, basis = resolve(sources, acceptance, remember=workspace.in_hook)
     try:
         # Only a hook's result is kept: a command for people has not recorded what it first found.
-        if workspace.watched and basis == acceptance.raw():
+        if workspace.in_hook and basis == acceptance.raw():
             cache.write_bytes(name, _key(sources, acceptance) + marshal.dumps(data))
     except OSError:
         pass

@@ -23,7 +23,7 @@ def kill_running() -> None:
             pass
 
 
-class Child:
+class ChildProcess:
     """Starts at once. Either `finish` or `close` must follow."""
 
     def __init__(self, command: list[str], environ: Mapping[str, str]) -> None:
@@ -42,10 +42,10 @@ class Child:
             for descriptor in theirs:
                 os.close(descriptor)
 
-    def finish(self, stdin: bytes, patience: float) -> tuple[int, bytes, bytes]:
+    def finish(self, stdin: bytes, timeout: float) -> tuple[int, bytes, bytes]:
         """Its exit status, stdout and stderr. Raises `TimeoutError`."""
         received: dict[int, list[bytes]] = {self._out: [], self._err: []}
-        reading, unsent, give_up = list(received), memoryview(stdin), time.monotonic() + patience
+        reading, unsent, give_up = list(received), memoryview(stdin), time.monotonic() + timeout
         try:
             os.set_blocking(self._writing[0], False)
             while reading:

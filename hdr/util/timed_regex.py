@@ -4,7 +4,7 @@ import re
 import signal
 
 from hdr.util.errors import HdrError
-from hdr.util.text import clip
+from hdr.util.text import truncate
 
 # Processor time, so that load on the machine does not change a verdict.
 PATTERN_SECONDS = 2.0
@@ -13,7 +13,7 @@ PATTERN_SECONDS = 2.0
 class SlowPattern(HdrError):
     def __init__(self, pattern: str) -> None:
         super().__init__(
-            f"the pattern {clip(pattern, 60)} backtracks for too long", hint="Simplify it in the policy."
+            f"the pattern {truncate(pattern, 60)} backtracks for too long", hint="Simplify it in the policy."
         )
 
 
