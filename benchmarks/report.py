@@ -20,7 +20,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from hdr.state.home import digest
-from hdr.state.journal import HASH_MARK, timestamp
+from hdr.state.journal import HASH_FIELD, timestamp
 from hdr.state.session import Session
 from tests.project import FROZEN_SPEC, HDR, Project
 
@@ -54,11 +54,11 @@ def write_history(project, sample, events, per_session):
                     named = body.replace("NAME", f"file-{number}-{step}")
                     line = f'{{{about},"step":{step},{named},"prev":"{link}"'.encode()
                     link = digest(line)
-                    file.write(line + HASH_MARK + link.encode() + b'"}\n')
-            session.memory.update(
+                    file.write(line + HASH_FIELD + link.encode() + b'"}\n')
+            session.data.update(
                 harness="claude", id=f"past-{number}", head={"seq": per_session, "hash": link}
             )
-            session.join(workspace.tree_state, workspace.root)
+            session.set_as_latest(workspace.tree_state, workspace.root)
     Session.of(workspace.state, "claude", "latest").join(workspace.tree_state, workspace.root)
 
 

@@ -18,7 +18,7 @@ from hdr.cli.common import (
 from hdr.policy.active import accept_policy, active_policy
 from hdr.policy.pending import pending
 from hdr.policy.sources import DECISIONS_FOLDER, project_policy_path, user_policy_path
-from hdr.state.asks import Asks, is_code
+from hdr.state.questions import Questions, is_code
 from hdr.state.session import Session
 from hdr.util.errors import HdrError
 from hdr.util.text import short_list
@@ -57,7 +57,7 @@ def command(subjects: tuple[str, ...], policy: bool, as_json: bool) -> None:
 
 
 def _code(workspace: Workspace, code: str) -> Accepted:
-    ask = Asks(workspace.state).approve(code)
+    ask = Questions(workspace.state).approve(code)
     if ask is None:
         hint = "A code works once and lasts a week. Let the agent try again for a new one."
         raise HdrError(f"no call is waiting under the code {code}", hint=hint)

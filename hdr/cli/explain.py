@@ -19,7 +19,7 @@ from hdr.judging import place_of
 from hdr.policy.active import active_policy
 from hdr.policy.compile import describe_waiver
 from hdr.policy.model import Rule
-from hdr.state.switch import is_off
+from hdr.state.home import is_off
 from hdr.util.text import short_list, truncate
 from hdr.workspace import Workspace
 

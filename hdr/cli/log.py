@@ -35,7 +35,7 @@ def command(session: str | None, changed: bool, limit: int | None, as_json: bool
         return
     steps = _steps(Timeline(workspace, found, snapshot_settings(workspace) if workspace.tree else None))
     shown = [step for step in steps if step["changes"] or not changed][-(limit or len(steps)) :]
-    name, harness = found.memory.get("id", found.key), found.memory.get("harness", "")
+    name, harness = found.data.get("id", found.key), found.data.get("harness", "")
     if as_json:
         print_json({"session": name, "harness": harness, "root": workspace.root, "steps": shown})
         return

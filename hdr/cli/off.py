@@ -4,7 +4,7 @@ import click
 
 from hdr.checks.guarded import watch
 from hdr.cli.common import current_workspace, json_option, print_json, record, require_person, say
-from hdr.state.switch import is_off, set_switch
+from hdr.state.home import is_off, set_switch
 from hdr.workspace import Workspace
 
 

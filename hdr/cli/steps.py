@@ -55,7 +55,7 @@ def find_session(workspace: Workspace, name: str | None) -> Session:
     if latest is None:
         raise Refusal(f"hdr has seen no session in {workspace.root}", hint="`hdr doctor` checks the hooks.")
     # A session that has only just begun has nothing to show.
-    return next((session for session in (latest, *reversed(sessions)) if session.memory.get("steps")), latest)
+    return next((session for session in (latest, *reversed(sessions)) if session.data.get("steps")), latest)
 
 
 def journal_of(session: Session) -> list[dict[str, Any]]:

@@ -45,7 +45,7 @@ def command(words: Sequence[str], everything: bool, session: str | None, yes: bo
     timeline = open_timeline(workspace, session, with_changes=not numbers and not everything)
     plan = _plan(timeline, numbers, everything, scope)
     is_default = timeline.session.key == find_session(workspace, None).key
-    which = "" if is_default else f" --session {shell_word(timeline.session.memory.get('id', ''))}"
+    which = "" if is_default else f" --session {shell_word(timeline.session.data.get('id', ''))}"
     if not as_json:
         _show_plan(timeline, plan, everything, is_default)
     outcome = None
@@ -115,7 +115,7 @@ def _lines(plan: UndoPlan) -> list[tuple[str, str]]:
 
 
 def _show_plan(timeline: Timeline, plan: UndoPlan, everything: bool, is_default: bool) -> None:
-    name = f"session {printable(timeline.session.memory.get('id', timeline.session.key))}"
+    name = f"session {printable(timeline.session.data.get('id', timeline.session.key))}"
     if everything:
         say(f"Undo all of {name}", bold=True)
     elif plan.records:

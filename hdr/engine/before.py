@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from hdr.engine.turn import Turn
     from hdr.events import Call
     from hdr.gate.verdict import Hit
+    from hdr.state.questions import AskedCall
     from hdr.step import Step
 
 
@@ -118,13 +119,13 @@ def _way_back(turn: Turn, hit: Hit) -> str:
 
 
 def _pose(turn: Turn, call: Call, ruling: Ruling) -> None:
-    from hdr.state.asks import Asks, code_for
+    from hdr.state.questions import Questions, code_for
 
     verdict, workspace = ruling.assessment.verdict, turn.workspace
     # A shell call's description and timeout may change between tries; what it does may not.
     content = call.command or [vars(edit) for edit in call.edits] or call.paths or call.urls or call.arguments
     question = repr((call.tool, content, call.cwd, verdict.rule_ids, ruling.questioned))
-    about = {
+    about: AskedCall = {
         "root": workspace.root,
         "cwd": call.cwd,
         "session": turn.session.key,
@@ -135,7 +136,7 @@ def _pose(turn: Turn, call: Call, ruling: Ruling) -> None:
         ],
     }
     attempt = digest(turn.session.key + _attempt(turn, call, call.command))
-    ruling.approved = Asks(workspace.state).pose(code_for(question), question, attempt, about)
+    ruling.approved = Questions(workspace.state).ask(code_for(question), question, attempt, about)
     ruling.code = code_for(question)
 
 

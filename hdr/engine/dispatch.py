@@ -6,7 +6,7 @@ import os
 
 from hdr.engine.turn import Turn
 from hdr.events import Reply, Result
-from hdr.state.switch import is_off
+from hdr.state.home import is_off
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 def begin(turn: Turn, step: Step) -> None:
     for workspace in _reached(turn, step, turn.workspace.root):
         with turn.guard("baseline"), turn.books(workspace):
-            memory = turn.session.memory
+            memory = turn.session.data
             memory["elsewhere"] = sorted({*memory.get("elsewhere", ()), workspace.root})
             pin_unaccepted_policy(workspace)
             watch.begin(workspace, turn.session, step, turn.notes)
@@ -38,7 +38,7 @@ def end(turn: Turn, step: Step, own_root: str, *, ran: bool, reported: bool) -> 
 def stop(turn: Turn) -> None:
     """At Stop, and at the session's end."""
     running = turn.event.background_running if turn.event.kind == "stop" else False
-    for workspace in map(turn.workspace_at, turn.session.memory.get("elsewhere", ())):
+    for workspace in map(turn.workspace_at, turn.session.data.get("elsewhere", ())):
         if workspace is not turn.workspace and _is_guarded(workspace):
             with turn.guard("baseline"), turn.books(workspace):
                 watch.stop(workspace, turn.session, turn.notes, background_running=running)
@@ -57,7 +57,7 @@ def _reached(turn: Turn, step: Step, own_root: str) -> list[Workspace]:
 
 def _is_guarded(workspace: Workspace) -> bool:
     """A scratch clone with no policy gets no baseline."""
-    from hdr.state.switch import is_off
+    from hdr.state.home import is_off
 
     is_wanted = has_baseline(workspace) or os.path.isdir(f"{workspace.root}/.hdr")
     return workspace.tree is not None and is_wanted and not is_off(workspace.tree_state)

@@ -72,9 +72,9 @@ class Ending:
         for mark in self._opened.get("marks", ()):
             turn.forget(mark)
         if result and self._opened.get("code"):
-            from hdr.state.asks import Asks
+            from hdr.state.questions import Questions
 
-            Asks(self.workspace.state).close(self._opened["code"])
+            Questions(self.workspace.state).remove(self._opened["code"])
         if result and step.background and not step.read_only:
             launched = {"root": self.workspace.root, "step": step.to_json(), "launched": True}
             turn.calls.put(step.call, launched)

@@ -21,7 +21,7 @@ def session_start(turn: Turn) -> Reply:
     from hdr.checks.guarded import watch
     from hdr.engine.briefing import briefing
     from hdr.snapshots.prune import prune
-    from hdr.state.asks import Asks
+    from hdr.state.questions import Questions
 
     workspace, text, is_first = turn.workspace, "", True
     if turn.event.start_reason != "compact":
@@ -32,11 +32,11 @@ def session_start(turn: Turn) -> Reply:
                 watch.look(workspace, turn.session, turn.notes)
             with turn.guard("snapshots"):
                 prune(workspace, active_policy(workspace).settings["snapshots"])
-        Asks(workspace.state).prune()
+        Questions(workspace.state).remove_expired()
     with turn.guard("briefing"):
         text = briefing(workspace)
     with turn.guard("journal"), turn.books(tree=False):
-        is_known = "lifecycle" in turn.session.memory or turn.session.memory.get("steps")
+        is_known = "lifecycle" in turn.session.data or turn.session.data.get("steps")
         is_first = not _is_echo(turn, f"start {turn.event.start_reason} {text}")
         if is_first and is_known:
             turn.record_start()
@@ -63,7 +63,7 @@ def stop(turn: Turn) -> Reply:
     with turn.guard("journal"), turn.books():
         if workspace.tree:
             _review(turn)
-        memory = turn.session.memory
+        memory = turn.session.data
         memory["blocks"] = memory.get("blocks", 0) + 1 if notes.blocks else 0
         blocks = notes.blocks if memory["blocks"] <= MOST_BLOCKS else []
         if not _is_echo(turn, f"stop {event.stop_was_blocked}") or notes.records or blocks:
@@ -80,7 +80,7 @@ def stop(turn: Turn) -> Reply:
 
 def _stop_elsewhere(turn: Turn) -> None:
     with turn.guard("baseline"):
-        if turn.session.memory.get("elsewhere"):
+        if turn.session.data.get("elsewhere"):
             from hdr.engine import elsewhere
 
             elsewhere.stop(turn)
@@ -103,8 +103,8 @@ def session_end(turn: Turn) -> Reply:
         end_calls(turn, turn.calls.all(), background_too=True)
     _stop_elsewhere(turn)
     with turn.guard("journal"), turn.books():
-        if not turn.session.memory.get("ended"):
-            turn.session.memory["ended"] = True
+        if not turn.session.data.get("ended"):
+            turn.session.data["ended"] = True
             if turn.workspace.tree:
                 with turn.guard("baseline"):
                     watch.leave(turn.workspace, turn.session, turn.notes)
@@ -123,7 +123,7 @@ def _is_echo(turn: Turn, mark: str) -> bool:
     """Whether a second registration is repeating the event. These events have no id."""
     from hdr.state.home import digest
 
-    memory = turn.session.memory
+    memory = turn.session.data
     mark = digest(f"{mark} {memory.get('steps', 0)}")[:12]
     last_mark, last_time = memory.get("lifecycle", ("", 0.0))
     memory["lifecycle"] = (mark, time.time())

@@ -19,6 +19,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
     from types import TracebackType
+    from typing import Literal
 
     from hdr.events import Event
 
@@ -86,24 +87,24 @@ class Turn:
         return self._add_mark("recent", mark)
 
     def forget(self, mark: str) -> None:
-        marks = self.session.memory.get("recent", "")
-        self.session.memory["recent"] = marks.replace(f"{digest(mark)[:_MARK_LENGTH]} ", "")
+        marks = self.session.data.get("recent", "")
+        self.session.data["recent"] = marks.replace(f"{digest(mark)[:_MARK_LENGTH]} ", "")
 
-    def _add_mark(self, key: str, text: str) -> bool:
-        marks, mark = self.session.memory.get(key, ""), f"{digest(text)[:_MARK_LENGTH]} "
+    def _add_mark(self, key: Literal["recent", "told"], text: str) -> bool:
+        marks, mark = self.session.data.get(key, ""), f"{digest(text)[:_MARK_LENGTH]} "
         if mark in marks:
             return False
-        self.session.memory[key] = (marks + mark)[-_MOST_MARKS * (_MARK_LENGTH + 1) :]
+        self.session.data[key] = (marks + mark)[-_MOST_MARKS * (_MARK_LENGTH + 1) :]
         return True
 
     def enter_session(self, workspace: Workspace) -> None:
-        event, memory = self.event, self.session.memory
+        event, memory = self.event, self.session.data
         is_new = "id" not in memory
         memory |= {"harness": event.harness, "id": event.session, "root": self.workspace.root}
         memory |= {"seen": time.time(), "ended": memory.get("ended") and event.kind == "session_end"}
         if event.transcript and not event.subagent:
             memory["transcript"] = event.transcript
-        self.session.join(workspace.tree_state, workspace.root)
+        self.session.set_as_latest(workspace.tree_state, workspace.root)
         if is_new:
             self.record_start()
 
@@ -148,16 +149,16 @@ class Turn:
             self.event.can_add_context and self._has_held_notes()
         ):
             with self.guard("journal"), self.session:
-                context = [*self.session.memory.pop("held", []), *context]
+                context = [*self.session.data.pop("held", []), *context]
                 if not self.event.can_add_context:
-                    self.session.memory["held"], context = [redact(note) for note in context[-20:]], []
+                    self.session.data["held"], context = [redact(note) for note in context[-20:]], []
         reply.context = "\n".join(dict.fromkeys(context))
         reply.notice = "\n".join(dict.fromkeys(self.notes.person))
         return reply
 
     def _has_held_notes(self) -> bool:
         try:
-            return self.event.kind in ("before", "after", "session_start") and "held" in self.session.memory
+            return self.event.kind in ("before", "after", "session_start") and "held" in self.session.data
         except Exception:
             return False
 

@@ -90,7 +90,7 @@ def _session_folder(event: Event, environ: Mapping[str, str]) -> str:
     from hdr.state.home import State
     from hdr.state.session import Session
 
-    known_root = Session.of(State(environ), "codex", event.session).memory.get("root")
+    known_root = Session.of(State(environ), "codex", event.session).data.get("root")
     return here if call_root is None or known_root == own_root else event.cwd
 
 

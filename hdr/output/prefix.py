@@ -14,7 +14,7 @@ from hdr.output.direct import Treatment
 from hdr.output.reader import is_claude_capture
 from hdr.output.treat import LONGEST
 from hdr.secrets.masking import mask
-from hdr.state.switch import is_off
+from hdr.state.home import is_off
 from hdr.workspace import Workspace
 
 VARIABLE = "CLAUDE_CODE_SHELL_PREFIX"

@@ -177,7 +177,7 @@ class _Outside:
         if journal.session is None or not tally.first:
             return journal.exported.get("usage")
         histories = self._load(tally.first)
-        path = journal.session.memory.get("transcript") or tally.transcript
+        path = journal.session.data.get("transcript") or tally.transcript
         transcript = histories.lookup(tally.harness, tally.id, path)
         if transcript and transcript.modified > (end := moment_of(tally.last) + LAG_SECONDS):
             transcript.cwd = transcript.cwd or tally.root

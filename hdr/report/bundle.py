@@ -18,7 +18,7 @@ from hdr.report.selection import Selection, named
 from hdr.report.summary import USAGE_FIELDS, Item
 from hdr.report.times import moment_of
 from hdr.report.transcripts.readers import Histories
-from hdr.state.journal import seal, timestamp
+from hdr.state.journal import encode_line, timestamp
 from hdr.util.errors import HdrError, Refusal
 from hdr.workspace import Workspace
 
@@ -60,9 +60,9 @@ def write_bundle(workspace: Workspace, selection: Selection, path: str) -> list[
                 name = f"journals/{journal.key}.jsonl"
                 with archive.open(name, "w", force_zip64=True) as file:
                     about = _copy(journal, redactor, file)
-                memory = journal.session.memory if journal.session else {}
+                memory = journal.session.data if journal.session else {}
                 transcript = histories.lookup(
-                    *[memory.get(key) or "" for key in ("harness", "id", "transcript")]
+                    *[str(memory.get(key) or "") for key in ("harness", "id", "transcript")]
                 )
                 sessions.append(
                     {"key": journal.key, "file": name, **about, "usage": histories.usage(transcript)}
@@ -84,7 +84,7 @@ def _copy(journal: Journal, redactor: Redactor, file: IO[bytes]) -> Item:
     for number, record in enumerate(redactor.records(journal), 1):
         source, last = record.pop("hash"), record["time"]
         origin = origin or source
-        line, link = seal(record | {"seq": number, "prev": link})
+        line, link = encode_line(record | {"seq": number, "prev": link})
         file.write(line)
     chain = {"head": {"seq": number, "hash": link}, "origin": origin or journal.key, "source_hash": source}
     problems = [found | {"message": f"before the export, {found['message']}"} for found in journal.problems]

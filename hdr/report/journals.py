@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from hashlib import sha256
 from typing import IO, Any, Self
 
-from hdr.state.journal import FORMAT_VERSION, HASH_MARK
+from hdr.state.journal import FORMAT_VERSION, HASH_FIELD
 from hdr.state.session import Session
 
 Record = dict[str, Any]
@@ -15,7 +15,7 @@ MOST_PROBLEMS = 20
 # These lose no recorded event, or one at most, and are no sign of tampering.
 HARMLESS = ("torn", "no-head")
 _LINES_PER_TICK = 2000
-_SEAL_BYTES = len(HASH_MARK) + 64 + len(b'"}')
+_SEAL_BYTES = len(HASH_FIELD) + 64 + len(b'"}')
 _ENVELOPE = frozenset(["v", "seq", "time", "type", "prev", "hash"])
 _FIELDS_OF_TYPE: dict[tuple[type, ...], str] = {
     (str,): "time type prev hash harness session root tool native cwd summary family verdict reason code "
@@ -50,7 +50,7 @@ class Journal:
             return read_lines(session.journal_path) if os.path.lexists(session.journal_path) else iter(())
 
         # The head is read first, so a session that goes on writing is only ever ahead of it.
-        journal = cls(session.key, session.journal_path, read, session.memory.get("head"))
+        journal = cls(session.key, session.journal_path, read, session.data.get("head"))
         journal.session = session
         return journal
 
@@ -192,7 +192,7 @@ def parse(line: bytes) -> Record | None:
 def _is_torn(line: bytes) -> bool:
     """A crash leaves the start of a line or NUL bytes, never a whole object."""
     text = line.removesuffix(b"\n").strip(b"\0")
-    has_seal = 0 <= text.rfind(HASH_MARK) <= len(text) - _SEAL_BYTES
+    has_seal = 0 <= text.rfind(HASH_FIELD) <= len(text) - _SEAL_BYTES
     if not line.strip() or text[:1] not in b"{" or has_seal:
         return False
     try:
@@ -203,6 +203,6 @@ def _is_torn(line: bytes) -> bool:
 
 
 def _is_sealed(line: bytes, record: Record) -> bool:
-    body, _, seal = line.removesuffix(b"\n").rpartition(HASH_MARK)
+    body, _, seal = line.removesuffix(b"\n").rpartition(HASH_FIELD)
     mark = sha256(body).hexdigest()
     return mark == record["hash"] and seal == mark.encode() + b'"}'

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hdr.checks.guarded.findings import open_findings
 from hdr.checks.guarded.ledger import has_baseline
-from hdr.state.asks import Asks
+from hdr.state.questions import Questions
 from hdr.util.errors import HdrError
 
 TYPE_CHECKING = False
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def waits(state: State, call: dict[str, Any]) -> bool:
     """Whether `hdr accept` would still take a call's code."""
     try:
-        ask = Asks(state).find(call["code"])
+        ask = Questions(state).find(call["code"])
     except (HdrError, OSError):
         return True
     return ask is not None and not ask.get("approved")

@@ -77,14 +77,14 @@ def _all_keys(workspace: Workspace) -> list[str]:
         name.removesuffix(".jsonl") for name in workspace.state.journals.names() if name.endswith(".jsonl")
     }
     others = [key for key in workspace.state.sessions.names() if key not in keys]
-    return sorted(keys) + [key for key in others if Session(workspace.state, key).memory.get("head")]
+    return sorted(keys) + [key for key in others if Session(workspace.state, key).data.get("head")]
 
 
 def _last_written(session: Session) -> float:
     try:
         return os.path.getmtime(session.journal_path)
     except FileNotFoundError:
-        return float(session.memory.get("seen", 0))
+        return float(session.data.get("seen", 0))
 
 
 def named(keys: list[str], name: str) -> str:

@@ -9,7 +9,7 @@ from hdr.policy.active import active_policy
 from hdr.policy.pending import pending
 from hdr.report.pending import findings_now
 from hdr.secrets.masking import redact
-from hdr.state.switch import is_off
+from hdr.state.home import is_off
 from hdr.util.errors import HdrError
 from hdr.workspace import Workspace
 

@@ -33,7 +33,7 @@ def prune(workspace: Workspace, settings: Mapping[str, Any], *, spare: str = "")
     if store.size <= room and min(used.values(), default=oldest) >= oldest and not store.folder.has(_UNSWEPT):
         return
     sessions = {key: Session(workspace.state, key) for key in keys}
-    seen = {key: max(used[key], session.memory.get("seen", 0.0)) for key, session in sessions.items()}
+    seen = {key: max(used[key], session.data.get("seen", 0.0)) for key, session in sessions.items()}
     ended = sorted([key for key in keys if key != spare and not sessions[key].is_live], key=seen.__getitem__)
     expired = [key for key in ended if seen[key] < oldest]
     if expired or store.folder.has(_UNSWEPT) or (ended and store.size > room):

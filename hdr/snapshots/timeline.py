@@ -31,7 +31,7 @@ class Timeline:
         self.pending = self._compare_open_calls(settings) if settings else []
         records = [record for record in records if record.finished or record.step not in finished]
         self.records = sorted([*records, *self.pending], key=_order)
-        self.last_step: int = max([session.memory.get("steps", 0), *[r.step for r in self.records]])
+        self.last_step: int = max([session.data.get("steps", 0), *[r.step for r in self.records]])
 
     def between(self, first: int, last: int) -> list[Record]:
         """The records of these steps. An undo that was cut short counts only where it is named alone."""

@@ -1,1 +1,1 @@
-"""The only owner of hdr's files."""
+"""Reads and writes the files that hdr keeps under `$XDG_STATE_HOME/hdr`."""

@@ -7,81 +7,99 @@ from hdr.state.home import digest
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
-    from typing import Any
+    from typing import TypedDict
 
     from hdr.state.folder import Folder
     from hdr.state.home import State
+
+    # The content of a project's policy file (None if there is none), and of its decision records by name.
+    ProjectFiles = tuple[bytes | None, dict[str, bytes]]
+
+    class _Document(TypedDict, total=False):
+        """Files are stored as Latin-1 text, which can represent any bytes."""
+
+        policy: str | None
+        decisions: dict[str, str]
+        fingerprints: list[str]
+
 
 HELD = "held-policy.json"
 
 
 class Acceptance:
-    """Files are kept as Latin-1 text, which gives back any bytes."""
-
     def __init__(self, state: State, root: str, common_dir: str, user_file: str) -> None:
-        self._project = (state.tree(root), "policy.json")
-        self._user = (state.home, f"user-policy-{digest(user_file)[:12]}.json")
-        self._held = (state.tree(root), HELD)
-        self._trusted = (state.repository(common_dir), "trusted.json")
+        self._project = _StoredFile(state.tree(root), "policy.json")
+        self._user = _StoredFile(state.home, f"user-policy-{digest(user_file)[:12]}.json")
+        self._held = _StoredFile(state.tree(root), HELD)
+        self._trusted = _StoredFile(state.repository(common_dir), "trusted.json")
 
     def raw(self) -> list[bytes | None]:
-        """All of it, unparsed, for the key of a cache."""
-        return [folder.read_bytes(name) for folder, name in (self._project, self._user, self._trusted)]
+        """Return everything that was accepted, unparsed, for the key of a cache."""
+        return [file.folder.read_bytes(file.name) for file in (self._project, self._user, self._trusted)]
 
-    def project(self) -> tuple[bytes | None, dict[str, bytes]] | None:
-        return _files(_read(self._project))
-
-    def held(self) -> tuple[bytes | None, dict[str, bytes]] | None:
-        """The unaccepted files that an agent's call ran under."""
-        return _files(_read(self._held))
-
-    def hold(self, policy: bytes | None, decisions: dict[str, bytes]) -> None:
-        _write(self._held, _document(policy, decisions))
-
-    def release(self) -> None:
-        self._held[0].remove(HELD)
-
-    def user(self) -> tuple[bytes | None] | None:
-        return (_bytes(document["policy"]),) if (document := _read(self._user)) else None
-
-    def trusted(self) -> list[str]:
-        return list(_read(self._trusted).get("fingerprints", ()))
+    def project(self) -> ProjectFiles | None:
+        """Return the project's accepted files, or None if none were ever accepted."""
+        return _decode_files(self._project.read())
 
     def keep_project(self, policy: bytes | None, decisions: dict[str, bytes]) -> None:
-        _write(self._project, _document(policy, decisions))
+        self._project.write(_encode_files(policy, decisions))
+
+    def user(self) -> tuple[bytes | None] | None:
+        """Return `(content,)` of the user's accepted policy file, or None if none was ever accepted."""
+        return (_to_bytes(document["policy"]),) if (document := self._user.read()) else None
 
     def keep_user(self, policy: bytes | None) -> None:
-        _write(self._user, {"policy": _text(policy)})
+        self._user.write({"policy": _to_text(policy)})
+
+    def held(self) -> ProjectFiles | None:
+        """Return the unaccepted files that an agent's call ran under. They apply even if it removes them."""
+        return _decode_files(self._held.read())
+
+    def hold(self, policy: bytes | None, decisions: dict[str, bytes]) -> None:
+        self._held.write(_encode_files(policy, decisions))
+
+    def release(self) -> None:
+        """Forget the held files."""
+        self._held.folder.remove(HELD)
+
+    def trusted(self) -> list[str]:
+        """Return the fingerprints of the rewrites and loosenings that a person accepted."""
+        return list(self._trusted.read().get("fingerprints", ()))
 
     def trust(self, fingerprints: Iterable[str]) -> None:
-        with self._trusted[0].lock():
-            _write(self._trusted, {"fingerprints": sorted({*self.trusted(), *fingerprints})})
+        with self._trusted.folder.lock():
+            self._trusted.write({"fingerprints": sorted({*self.trusted(), *fingerprints})})
 
 
-def _document(policy: bytes | None, decisions: dict[str, bytes]) -> dict[str, Any]:
-    return {"policy": _text(policy), "decisions": {name: _text(raw) for name, raw in decisions.items()}}
+class _StoredFile:
+    def __init__(self, folder: Folder, name: str) -> None:
+        self.folder = folder
+        self.name = name
+
+    def read(self) -> _Document:
+        document: _Document = self.folder.read_or_empty(self.name)
+        return document
+
+    def write(self, document: _Document) -> None:
+        if {**document, "version": 1} != self.folder.read_or_empty(self.name):
+            self.folder.write(self.name, document)
 
 
-def _files(document: dict[str, Any]) -> tuple[bytes | None, dict[str, bytes]] | None:
+def _encode_files(policy: bytes | None, decisions: dict[str, bytes]) -> _Document:
+    texts = {name: content.decode("latin-1") for name, content in decisions.items()}
+    return {"policy": _to_text(policy), "decisions": texts}
+
+
+def _decode_files(document: _Document) -> ProjectFiles | None:
     if not document:
         return None
-    return _bytes(document["policy"]), {
-        name: text.encode("latin-1") for name, text in document["decisions"].items()
-    }
+    decisions = {name: text.encode("latin-1") for name, text in document["decisions"].items()}
+    return _to_bytes(document["policy"]), decisions
 
 
-def _read(place: tuple[Folder, str]) -> dict[str, Any]:
-    return place[0].read_or_empty(place[1])
+def _to_text(content: bytes | None) -> str | None:
+    return None if content is None else content.decode("latin-1")
 
 
-def _write(place: tuple[Folder, str], document: dict[str, Any]) -> None:
-    if {**document, "version": 1} != _read(place):
-        place[0].write(place[1], document)
-
-
-def _text(raw: bytes | None) -> str | None:
-    return None if raw is None else raw.decode("latin-1")
-
-
-def _bytes(text: str | None) -> bytes | None:
+def _to_bytes(text: str | None) -> bytes | None:
     return None if text is None else text.encode("latin-1")

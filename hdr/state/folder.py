@@ -12,9 +12,11 @@ from hdr.util.paths import read_bytes, write_atomically
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Mapping
 
-LOCK_PATIENCE = 12.0
+    from hdr.util.jsontext import Json
+
+_LOCK_TIMEOUT_SECONDS = 12.0
 
 
 class StateError(HdrError):
@@ -22,11 +24,11 @@ class StateError(HdrError):
 
 
 class DamagedState(StateError):
-    """The file is beyond reading, so its owner may start it afresh."""
+    """The file cannot be parsed. Unlike a file from a newer hdr, it may be overwritten."""
 
 
 class Folder:
-    """Made on the first write. Failures of the file system are raised as `OSError`."""
+    """The folder is created on the first write. Failures of the file system are raised as `OSError`."""
 
     def __init__(self, path: str) -> None:
         self.path = path
@@ -69,13 +71,13 @@ class Folder:
         except FileNotFoundError:
             pass
 
-    def read(self, name: str, version: int = 1) -> dict[str, Any] | None:
-        """A JSON document of at most that format version, or None where there is none."""
+    def read(self, name: str, version: int = 1) -> Json | None:
+        """Return the JSON document, or None if it is missing. `version` is the newest that is accepted."""
         raw = self.read_bytes(name)
         if raw is None:
             return None
         try:
-            document: dict[str, Any] = jsontext.loads(raw.decode())
+            document = jsontext.loads(raw.decode())
             is_newer = document["version"] > version
         except (ValueError, TypeError, KeyError, RecursionError):
             raise DamagedState(f"{self.file(name)} is damaged", hint="Remove it to start afresh.") from None
@@ -83,14 +85,14 @@ class Folder:
             raise StateError(f"{self.file(name)} was written by a newer hdr", hint="Upgrade hdr.")
         return document
 
-    def read_or_empty(self, name: str, version: int = 1) -> dict[str, Any]:
-        """As `read`, for a document whose loss does no harm."""
+    def read_or_empty(self, name: str, version: int = 1) -> Json:
+        """Like `read`, but a missing or damaged document counts as an empty one."""
         try:
             return self.read(name, version) or {}
         except DamagedState:
             return {}
 
-    def write(self, name: str, document: dict[str, Any], version: int = 1) -> None:
+    def write(self, name: str, document: Mapping[str, object], version: int = 1) -> None:
         self.write_bytes(name, jsontext.dumps({**document, "version": version}).encode())
 
     def lock(self) -> Lock:
@@ -98,14 +100,14 @@ class Folder:
 
 
 class Lock:
-    """Excludes other processes from a folder. It may be nested, and a killed holder releases it."""
+    """Locks a folder against other processes. It is reentrant, and is released if the process dies."""
 
     _held: set[str] = set()  # noqa: RUF012
 
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
         self._descriptor: int | None = None
-        self.waited = False
+        self.waited = False  # whether another process held the lock first
 
     def __enter__(self) -> None:
         if self._folder.path in self._held:
@@ -113,13 +115,13 @@ class Lock:
         self._folder.make()
         # The folder itself is locked, so that this works where the state is read-only.
         descriptor = os.open(self._folder.path, os.O_RDONLY)
-        give_up = time.monotonic() + LOCK_PATIENCE
+        deadline = time.monotonic() + _LOCK_TIMEOUT_SECONDS
         while True:
             try:
                 fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 break
             except BlockingIOError:
-                if time.monotonic() > give_up:
+                if time.monotonic() > deadline:
                     os.close(descriptor)
                     raise StateError(
                         f"another hdr process keeps {self._folder.path} locked",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from hashlib import sha256
 
 from hdr.state.folder import Folder
@@ -13,7 +14,9 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
 
 
-TASK = "task.json"  # in a work tree's folder
+# Files in a work tree's state folder.
+TASK = "task.json"
+_OFF_FILE = "off.json"
 
 
 def digest(content: bytes | str) -> str:
@@ -21,12 +24,12 @@ def digest(content: bytes | str) -> str:
 
 
 def file_name(text: str) -> str:
-    """A name that is safe in any file system, and the text itself where that is one."""
+    """Return the text if it is a safe file name, and otherwise a safe name made from it."""
     safe = "".join([c for c in text if c.isascii() and (c.isalnum() or c in "-_")])[:80]
     return text if safe == text and text else f"{safe[:40]}-{digest(text)[:12]}"
 
 
-def _key(path: str) -> str:
+def _folder_name(path: str) -> str:
     return f"{file_name(os.path.basename(path).lstrip('.'))[:40]}-{digest(path)[:12]}"
 
 
@@ -40,13 +43,25 @@ class State:
         self.cache = self.home / "cache"  # can be removed at any time
 
     def tree(self, root: str) -> Folder:
-        return self.trees / _key(root)
+        return self.trees / _folder_name(root)
 
     def repository(self, common_dir: str) -> Folder:
-        """What linked work trees share."""
-        return self.home / "repositories" / _key(common_dir)
+        """Return the folder for the state that a repository's linked work trees share."""
+        return self.home / "repositories" / _folder_name(common_dir)
 
     def known_roots(self) -> list[str]:
-        """Every project in which a hook has run."""
+        """Return the root of every project in which a hook has run."""
         documents = [(self.trees / name).read_or_empty("tree.json") for name in self.trees.names()]
         return [document["root"] for document in documents if document]
+
+
+def is_off(tree: Folder) -> bool:
+    """Whether `hdr off` is in effect for the work tree with this state folder."""
+    return tree.has(_OFF_FILE)
+
+
+def set_switch(tree: Folder, *, on: bool) -> None:
+    if on:
+        tree.remove(_OFF_FILE)
+    else:
+        tree.write(_OFF_FILE, {"since": time.time()})

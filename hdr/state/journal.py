@@ -15,12 +15,20 @@ from hdr.util import jsontext
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
-    from typing import Any
+    from typing import TypedDict
 
     from hdr.state.folder import Folder
 
+    class JournalHead(TypedDict, total=False):
+        """Where the journal ends. It is stored apart from the journal, so that a lost end can be noticed."""
+
+        seq: int  # of the last line
+        hash: str  # of the last line
+        size: int  # of the file, in bytes
+
+
 FORMAT_VERSION = 1
-HASH_MARK = b',"hash":"'
+HASH_FIELD = b',"hash":"'
 _TAIL_BYTES = 1 << 20
 
 
@@ -28,35 +36,38 @@ def timestamp(moment: float) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(moment)) + f".{int(moment % 1 * 1000):03d}Z"
 
 
-def seal(record: Mapping[str, Any]) -> tuple[bytes, str]:
-    """A record's line and its hash."""
+def encode_line(record: Mapping[str, object]) -> tuple[bytes, str]:
+    """Return a record's line and its hash."""
     body = jsontext.dumps(record)[:-1].encode()
-    mark = digest(body)
-    return body + HASH_MARK + mark.encode() + b'"}\n', mark
+    line_hash = digest(body)
+    return body + HASH_FIELD + line_hash.encode() + b'"}\n', line_hash
 
 
 def append(
-    folder: Folder, name: str, head: Mapping[str, Any], records: Iterable[Mapping[str, Any]]
-) -> dict[str, Any]:
+    folder: Folder, name: str, head: JournalHead, records: Iterable[Mapping[str, object]]
+) -> JournalHead:
     """Write the records after `head`, and return the new head. The caller holds the session's lock."""
-    number, last = head.get("seq", 0), head.get("hash", "")
+    number, last_hash = head.get("seq", 0), head.get("hash", "")
     size = os.path.getsize(folder.file(name)) if folder.has(name) else 0
     lines = []
     if size and size != head.get("size", 0):
         # A crash cut a line, or came between the last write and its head: go on from the last whole line.
         tail = _tail(folder.file(name), size)
-        link, is_torn = _last_link(tail), not tail.endswith(b"\n")
-        number, last = link if is_torn and link[0] == number - 1 else max((number, last), link)
+        found_number, found_hash = _last_number_and_hash(tail)
+        is_torn = not tail.endswith(b"\n")
+        head_line_is_torn = is_torn and found_number == number - 1
+        if head_line_is_torn or (found_number, found_hash) > (number, last_hash):
+            number, last_hash = found_number, found_hash
         if is_torn:
             lines.append(b"\n")
     for record in records:
         number += 1
-        envelope = {"v": FORMAT_VERSION, "seq": number, "time": timestamp(time.time())}
-        line, last = seal({**envelope, **record, "prev": last})
+        common = {"v": FORMAT_VERSION, "seq": number, "time": timestamp(time.time())}
+        line, last_hash = encode_line({**common, **record, "prev": last_hash})
         lines.append(line)
     written = b"".join(lines)
     folder.append_bytes(name, written)
-    return {"seq": number, "hash": last, "size": size + len(written)}
+    return {"seq": number, "hash": last_hash, "size": size + len(written)}
 
 
 def _tail(path: str, size: int) -> bytes:
@@ -65,7 +76,7 @@ def _tail(path: str, size: int) -> bytes:
         return file.read()
 
 
-def _last_link(tail: bytes) -> tuple[int, str]:
+def _last_number_and_hash(tail: bytes) -> tuple[int, str]:
     for line in reversed(tail.split(b"\n")):
         try:
             record = jsontext.loads(line.decode())

@@ -10,78 +10,93 @@ from hdr.state.home import file_name
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
-    from typing import Any
+    from typing import TypedDict
 
-    from hdr.state.folder import Folder
+    from hdr.state.folder import Folder, Lock
     from hdr.state.home import State
 
-# A harness that crashes sends no last event, so a session this quiet counts as over.
+    class SessionData(TypedDict, total=False):
+        """The content of `session.json`."""
+
+        harness: str
+        id: str  # the harness's id of the session
+        root: str
+        transcript: str  # the path of the harness's own transcript
+        steps: int  # the number of the last step
+        seen: float  # the time of the last event
+        ended: bool | None
+        head: journal.JournalHead
+        recent: str  # short digests of the latest events, to recognise one that is delivered twice
+        lifecycle: tuple[str, float]  # the same for the last event that was no call, with its time
+        told: str  # short digests of the notices that are shown only once
+        held: list[str]  # notes for the agent that wait for an event whose reply can carry them
+        blocks: int  # how many times in a row Stop was blocked
+        elsewhere: list[str]  # the roots of other work trees that its calls reached
+
+
+# A harness that crashes sends no last event, so a session with no event for this long counts as over.
 QUIET_SECONDS = 6 * 3600
 
 
 class Session:
-    """`with session:` locks it, reads `memory` afresh, and saves it at the end.
-
-    `memory` holds `harness`, `id`, `root`, `transcript`, `steps` (the last step's number), `seen`
-    (the time of the last event), `ended`, and `head` (`seq`, `hash` and `size` of the journal).
-    """
+    """`with session:` locks it, reloads `data`, and saves `data` at the end. It may be nested."""
 
     def __init__(self, state: State, key: str) -> None:
         self.key = key
         self.folder = state.sessions / key  # other parts keep their per-session documents here
         self.journal_path = state.journals.file(f"{key}.jsonl")
         self._state = state
-        self._memory: dict[str, Any] | None = None
-        self._locks: list[Any] = []
+        self._data: SessionData | None = None
+        self._locks: list[Lock] = []
 
     @classmethod
     def of(cls, state: State, harness: str, id: str) -> Session:
         return cls(state, f"{harness}-{file_name(id)}")
 
     @property
-    def memory(self) -> dict[str, Any]:
-        if self._memory is None:
-            self._memory = self.folder.read_or_empty("session.json")
-        return self._memory
+    def data(self) -> SessionData:
+        if self._data is None:
+            self._data = self.folder.read_or_empty("session.json")
+        return self._data
 
     @property
     def is_live(self) -> bool:
-        return not self.memory.get("ended") and time.time() - self.memory.get("seen", 0.0) < QUIET_SECONDS
+        return not self.data.get("ended") and time.time() - self.data.get("seen", 0.0) < QUIET_SECONDS
 
     def __enter__(self) -> Session:
         lock = self.folder.lock()
         lock.__enter__()
         if not self._locks:
-            self._memory = None
+            self._data = None
         self._locks.append(lock)
         return self
 
     def __exit__(self, *_: object) -> None:
         lock = self._locks.pop()
         try:
-            if self._memory and not self._locks:
-                self.folder.write("session.json", self._memory)
+            if self._data and not self._locks:
+                self.folder.write("session.json", self._data)
         finally:
             lock.__exit__()
 
     def next_step(self) -> int:
         with self:
-            number: int = self.memory.get("steps", 0) + 1
-            self.memory["steps"] = number
+            number = self.data.get("steps", 0) + 1
+            self.data["steps"] = number
             return number
 
-    def record(self, root: str, records: Iterable[Mapping[str, Any]]) -> None:
-        """Append records, each with a `type`, about the project at `root`. They must hold no secret."""
+    def record(self, root: str, records: Iterable[Mapping[str, object]]) -> None:
+        """Append records about the project at `root` to the journal. They must hold no secret."""
         with self:
-            memory = self.memory
-            about = {"harness": memory.get("harness", ""), "session": memory.get("id", ""), "root": root}
-            lines = [{**about, **record} for record in records]
+            data = self.data
+            common = {"harness": data.get("harness", ""), "session": data.get("id", ""), "root": root}
+            lines = [{**common, **record} for record in records]
             if lines:
                 name = f"{self.key}.jsonl"
-                memory["head"] = journal.append(self._state.journals, name, memory.get("head", {}), lines)
+                data["head"] = journal.append(self._state.journals, name, data.get("head", {}), lines)
 
-    def join(self, tree: Folder, root: str) -> None:
-        """Note that this is the latest session of a work tree."""
+    def set_as_latest(self, tree: Folder, root: str) -> None:
+        """Record in a work tree's state folder that this is its latest session."""
         if tree.read_bytes("latest") != self.key.encode():
             tree.write("tree.json", {"root": root})
             tree.append_bytes("sessions", self.key.encode() + b"\n")
@@ -94,6 +109,6 @@ def latest_session(state: State, tree: Folder) -> Session | None:
 
 
 def sessions_of(state: State, tree: Folder) -> list[Session]:
-    """The sessions that ran in a work tree, oldest first."""
+    """Return the sessions that ran in a work tree, oldest first."""
     keys = (tree.read_bytes("sessions") or b"").decode(errors="replace").split()
     return [Session(state, key) for key in dict.fromkeys(keys)]

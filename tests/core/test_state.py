@@ -1,9 +1,13 @@
 import hashlib
 import json
 import stat
+from pathlib import Path
+from typing import Literal, NotRequired, get_args, get_origin, get_type_hints, is_typeddict
 
 import pytest
 
+import hdr
+from hdr.state import records
 from hdr.state.folder import DamagedState, Folder, StateError
 from hdr.state.home import State, file_name
 from hdr.state.session import Session
@@ -60,3 +64,34 @@ def test_a_document_that_cannot_be_read_is_an_error(tmp_path, content, error):
 def test_any_id_makes_a_plain_file_name(text):
     assert file_name(text).replace("-", "").isalnum()
     assert file_name(text) != file_name(text + "/")
+
+
+SCHEMA = json.loads((Path(hdr.__file__).parent / "report/journal.schema.json").read_text())
+JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", type(None): "null"}
+
+
+def assert_same_type(hint, schema):
+    schema = SCHEMA["$defs"][schema["$ref"].rpartition("/")[2]] if "$ref" in schema else schema
+    if is_typeddict(hint):
+        fields = get_type_hints(hint, include_extras=True)
+        own = {name: fields[name] for name in fields.keys() - SCHEMA["properties"].keys()}
+        assert own.keys() == schema.get("properties", {}).keys()
+        assert own.keys() & hint.__required_keys__ == set(schema.get("required", ()))
+        for name, field in own.items():
+            field = get_args(field)[0] if get_origin(field) is NotRequired else field
+            assert_same_type(field, schema["properties"][name])
+    elif get_origin(hint) is Literal:
+        assert set(get_args(hint)) == set(schema["enum"])
+    elif get_origin(hint) is list:
+        assert_same_type(get_args(hint)[0], schema["items"])
+    else:
+        names = [(JSON_TYPES | {dict: "object"})[each] for each in get_args(hint) or [hint]]
+        assert schema["type"] == (names if len(names) > 1 else names[0])
+
+
+def test_the_record_types_agree_with_the_journals_schema():
+    by_name = {get_args(each.__annotations__["type"])[0]: each for each in get_args(records.Record)}
+    assert list(by_name) == SCHEMA["properties"]["type"]["enum"]
+    assert {*records.CommonFields.__annotations__, "type"} == SCHEMA["properties"].keys()
+    for name, hint in by_name.items():
+        assert_same_type(hint, SCHEMA["$defs"][name])

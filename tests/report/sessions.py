@@ -3,7 +3,7 @@
 import json
 from contextlib import contextmanager
 
-from hdr.state.journal import seal
+from hdr.state.journal import encode_line
 from hdr.state.session import Session
 from tests.project import FROZEN_SPEC
 
@@ -57,8 +57,8 @@ def result(step, *changes, **fields):
 def write_session(project, records, id="one", harness="claude", root=None, **memory):
     workspace, root = project.workspace(), str(root or project.root)
     with Session.of(workspace.state, harness, id) as session:
-        session.memory.update(harness=harness, id=id, root=root, **memory)
-        session.join(workspace.state.tree(root), root)
+        session.data.update(harness=harness, id=id, root=root, **memory)
+        session.set_as_latest(workspace.state.tree(root), root)
         session.record(root, records)
     return session
 
@@ -76,7 +76,7 @@ def rechain(lines):
     link = ""
     for number, line in enumerate(lines):
         record = {name: value for name, value in json.loads(line).items() if name != "hash"}
-        lines[number], link = seal(record | {"seq": number + 1, "prev": link})
+        lines[number], link = encode_line(record | {"seq": number + 1, "prev": link})
 
 
 def write_lines(path, entries):

@@ -75,7 +75,7 @@ def test_every_changed_byte_is_noticed(project):
         original = b"".join(lines)
     for at in range(len(original)):
         changed = original[:at] + bytes([original[at] ^ 1]) + original[at + 1 :]
-        journal = Journal("", "", lambda raw=changed: iter(raw.splitlines(True)), session.memory["head"])
+        journal = Journal("", "", lambda raw=changed: iter(raw.splitlines(True)), session.data["head"])
         journal.verify()
         assert not journal.is_intact, at
 

@@ -46,12 +46,12 @@ class Player:
 
     def remember(self, **fields):
         with self.session:
-            self.session.memory.update(fields)
+            self.session.data.update(fields)
 
     def begin(self, *targets, words=None, **fields):
         """With no targets, the call is opaque."""
         workspace = self.project.workspace()
-        self.session.join(workspace.tree_state, workspace.root)
+        self.session.set_as_latest(workspace.tree_state, workspace.root)
         number = self.session.next_step()
         step = Step(
             *(self.session.key, f"call-{number}", number, "make", time.time()),

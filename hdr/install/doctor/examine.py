@@ -20,9 +20,9 @@ from hdr.report.times import local_minute
 from hdr.report.transcripts.model import Transcript
 from hdr.report.transcripts.unguarded import sessions_without_hdr
 from hdr.snapshots.capture import TOO_WIDE
+from hdr.state.home import is_off
 from hdr.state.journal import timestamp
 from hdr.state.session import Session, sessions_of
-from hdr.state.switch import is_off
 from hdr.util.errors import HdrError
 from hdr.util.paths import read_bytes
 from hdr.util.text import shell_word
@@ -98,7 +98,7 @@ def _harness(
 def _read_journals(health: HarnessHealth, sessions: list[Session]) -> None:
     kinds = set()
     faults: dict[str, Record] = {}
-    for session in sorted(sessions, key=lambda each: each.memory.get("seen", 0))[-_SESSIONS_READ:]:
+    for session in sorted(sessions, key=lambda each: each.data.get("seen", 0))[-_SESSIONS_READ:]:
         for record in Journal.of(session).records():
             # Any first event writes a start, and the end of a batch a result: only the real ones count.
             is_made_up = record.get("status") in ("unknown", "refused") or record.get("source") == ""

@@ -1,0 +1,186 @@
+"""The lines of a journal as types: one for each value of `type`.
+
+`hdr/report/journal.schema.json` describes every field, and a test keeps the two in agreement. This module
+imports `typing`, so modules on the hook path import it only under `TYPE_CHECKING`.
+"""
+
+from typing import Literal, NotRequired, TypedDict
+
+from hdr.util.jsontext import JsonObject
+
+VerdictName = Literal["pass", "warn", "rewrite", "ask", "deny"]
+ResultStatus = Literal["ok", "failed", "running", "unknown", "refused"]
+SnapshotStatus = Literal["complete", "partial", "failed", "none"]
+FindingStatus = Literal["open", "restored", "accepted"]
+WeakenedStatus = Literal["open", "cleared"]
+CheckStatus = Literal["passed", "failed", "not-run", "unknown"]
+ChangeKind = Literal["added", "modified", "deleted"]
+AcceptedBy = Literal["person", "git", "waiver", "approval", "command", "warning"]
+
+
+class CommonFields(TypedDict, total=False):
+    """`Session.record` adds these to every line, so the code that builds a record leaves them out."""
+
+    v: int
+    seq: int
+    time: str
+    harness: str
+    session: str
+    root: str
+    prev: str
+    hash: str
+
+
+class MatchedRule(TypedDict):
+    id: str
+    verdict: VerdictName
+    paths: NotRequired[list[str]]
+
+
+class UsedWaiver(TypedDict):
+    rule: str
+    justification: str
+    expires: NotRequired[str | None]
+    paths: NotRequired[list[str]]
+
+
+class ChangedFile(TypedDict):
+    path: str
+    change: ChangeKind
+
+
+class StartRecord(CommonFields):
+    type: Literal["start"]
+    source: NotRequired[str]
+    transcript: NotRequired[str]
+    version: str
+
+
+class CallRecord(CommonFields):
+    type: Literal["call"]
+    step: int
+    call: str
+    agent: NotRequired[str]
+    tool: str
+    native: NotRequired[str]
+    cwd: NotRequired[str]
+    summary: str
+    family: str
+    read_only: NotRequired[bool]
+    verdict: VerdictName
+    rules: list[MatchedRule]
+    waivers: NotRequired[list[UsedWaiver]]
+    reason: NotRequired[str]
+    code: NotRequired[str | None]
+    approved: NotRequired[bool]
+    rewritten: NotRequired[str | None]
+    policy: NotRequired[str]
+    # The effects and the gate own the layout of these two. Replay checks it as it reads them.
+    effects: NotRequired[list[JsonObject]]
+    facts: NotRequired[JsonObject]
+    ms: NotRequired[float]
+
+
+class ResultRecord(CommonFields):
+    type: Literal["result"]
+    step: int
+    call: str
+    read_only: NotRequired[bool]
+    status: ResultStatus
+    exit: NotRequired[int | None]
+    approved: NotRequired[bool]
+    changes: NotRequired[list[ChangedFile]]
+    changed: NotRequired[int]
+    snapshot: SnapshotStatus
+    gaps: NotRequired[list[str]]
+    bytes_before: NotRequired[int]
+    bytes_after: NotRequired[int]
+    masked: NotRequired[int]
+    ms: NotRequired[float]
+
+
+class FindingRecord(CommonFields):
+    type: Literal["finding"]
+    id: str
+    paths: list[str]
+    status: FindingStatus
+    message: NotRequired[str]
+    step: NotRequired[int | None]
+
+
+class ChangeRecord(CommonFields):
+    type: Literal["change"]
+    paths: list[str]
+    by: AcceptedBy
+    rule: NotRequired[str]
+
+
+class WeakenedRecord(CommonFields):
+    type: Literal["weakened"]
+    path: str
+    test: str
+    how: str
+    step: NotRequired[int | None]
+    status: WeakenedStatus
+
+
+class CheckRecord(CommonFields):
+    type: Literal["check"]
+    id: str
+    command: str
+    status: CheckStatus
+    step: NotRequired[int | None]
+
+
+class UndoRecord(CommonFields):
+    type: Literal["undo"]
+    step: int
+    undoes: list[int]
+    changes: list[ChangedFile]
+    changed: NotRequired[int]
+
+
+class AcceptRecord(CommonFields):
+    type: Literal["accept"]
+    what: Literal["code", "path", "policy"]
+    subject: str
+    rules: NotRequired[list[str]]
+
+
+class SwitchRecord(CommonFields):
+    type: Literal["switch"]
+    on: bool
+
+
+class StopRecord(CommonFields):
+    type: Literal["stop"]
+    blocked: bool
+    reasons: NotRequired[list[str]]
+    ms: NotRequired[float]
+
+
+class EndRecord(CommonFields):
+    type: Literal["end"]
+
+
+class FaultRecord(CommonFields):
+    type: Literal["fault"]
+    part: str
+    message: str
+
+
+Record = (
+    StartRecord
+    | CallRecord
+    | ResultRecord
+    | FindingRecord
+    | ChangeRecord
+    | WeakenedRecord
+    | CheckRecord
+    | UndoRecord
+    | AcceptRecord
+    | SwitchRecord
+    | StopRecord
+    | EndRecord
+    | FaultRecord
+)
