@@ -213,7 +213,7 @@ def plan_sync(call: Invocation) -> None:
             call.read(source, sent=True)
         if prunes:
             action = call.act("files.remote-delete", destination[0].source)
-            action.extra["remote_path"] = destination[0].text.partition(":")[2].replace("\0", "*")
+            action.remote_path = destination[0].text.partition(":")[2].replace("\0", "*")
         return
     spared = [word.text.strip("/") for word in arguments.values("--exclude")]
     for source in sources:

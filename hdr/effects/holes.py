@@ -1,6 +1,6 @@
 """Operands that are not one known path: globs, words with holes, and paths on another machine.
 
-A change of unknown paths has no `path`. Its `extra["among"]` lists the files and folders that hold
+A change of unknown paths has no `path`. Its `unknown_path` lists the files and folders that hold
 everything it can reach, where the command shows that much.
 """
 
@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 
-from hdr.effects.model import Effect
+from hdr.effects.model import Effect, UnknownPath
 from hdr.effects.options import parse
 from hdr.effects.scene import resolve
 from hdr.effects.wildcards import escape, expand, samples
@@ -51,7 +51,7 @@ def change_many(
         return _change_remote(call, model, word)
     if paths is not None:
         if os.path.basename(word.text.rstrip("/")) in ("*", ".*", "**") and model.recursive:
-            model.extra["empties"] = os.path.realpath(
+            model.change.emptied_folder = os.path.realpath(
                 os.path.dirname((call.path(word) or "").rstrip("/")) or "/"
             )
         return _change_all(call, model, word, paths, follow)
@@ -66,18 +66,21 @@ def change_many(
 def _change_all(call: Invocation, model: Effect, word: Word, paths: list[str], follow: bool) -> list[Effect]:
     effects = [call.like(model, path, follow) for path in paths[:MOST_NAMED]]
     if paths[MOST_NAMED:]:
-        effects.append(_change_unknown(call, model, word, paths[MOST_NAMED:]))
-        effects[-1].extra["all_of_them"] = True
+        effects.append(_change_unknown(call, model, word, paths[MOST_NAMED:], is_exact=True))
     return effects
 
 
-def _change_unknown(call: Invocation, model: Effect, word: Word, among: list[str] | None) -> Effect:
-    effect = Effect(model.kind, name=model.name, detail=word.source, by=call.run, recursive=model.recursive)
-    effect.edit, effect.extra = model.edit, dict(model.extra)
+def _change_unknown(
+    call: Invocation, model: Effect, word: Word, among: list[str] | None, *, is_exact: bool = False
+) -> Effect:
+    effect = Effect(model.kind, detail=word.source, by=call.run, recursive=model.recursive)
+    effect.copy_from(model)
     if among is not None:
-        effect.extra["among"] = [resolve(path, follow=False) for path in among]
+        effect.unknown_path = UnknownPath(
+            within=[resolve(path, follow=False) for path in among], is_exact=is_exact
+        )
     elif ending := word.text.rpartition(UNKNOWN)[2]:
-        effect.extra["ending"] = ending if not word.known else "/" + ending
+        effect.unknown_path = UnknownPath(ending=ending if not word.known else "/" + ending)
     call.run.opaque = True
     call.scene.effects.append(effect)
     return effect
@@ -175,5 +178,5 @@ def _change_remote(call: Invocation, model: Effect, word: Word) -> list[Effect]:
     """hdr cannot look at another machine, so only a path's name speaks for it."""
     if model.recursive and model.name == "remove":
         action = call.act("files.remote-delete", word.source)
-        action.extra["remote_path"] = word.text.replace(UNKNOWN, "*")
+        action.remote_path = word.text.replace(UNKNOWN, "*")
     return []

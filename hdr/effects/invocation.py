@@ -12,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from hdr.effects.model import Run
+    from hdr.effects.model import Run, Search
     from hdr.effects.scene import Scene
     from hdr.shell.model import Command, Word
     from hdr.util.edits import FileEdit
@@ -74,7 +74,7 @@ class Invocation:
         found = expand(os.path.join(escape(self.cwd or "/"), word.glob))
         return found if found is None else found or [path]
 
-    def read(self, word: Word, *, sent: bool = False, search: dict[str, object] | None = None) -> None:
+    def read(self, word: Word, *, sent: bool = False, search: Search | None = None) -> None:
         """The file's content goes to standard output, or with `sent` to another place.
 
         `search` says which of a folder's files are opened, for `hdr.losses.searched`.
@@ -91,7 +91,7 @@ class Invocation:
         for path in paths:
             if not is_stream(path) and (sent or self._exposes(path)):
                 effect = self.scene.effect_on("read", path)
-                effect.by, effect.extra = self.run, search if search and effect.recursive else {}
+                effect.by, effect.search = self.run, search if effect.recursive else None
 
     def _exposes(self, path: str) -> bool:
         if self.command.output_shown and self.name in ("cat", "head", "tail"):
@@ -122,7 +122,7 @@ class Invocation:
     def delete(self, word: Word, *, recursive: bool = False, how: str = "remove") -> list[Effect]:
         model = Effect("delete", name=how, recursive=recursive)
         if self.has_written(word) and not recursive:
-            model.extra["keeps_work"] = True
+            model.change.keeps_work = True
         return self._change(model, word, follow=False)
 
     def has_written(self, word: Word) -> bool:
@@ -141,16 +141,12 @@ class Invocation:
     def like(self, model: Effect, path: str, follow: bool) -> Effect:
         """Add the model's effect on one path."""
         effect = self.scene.effect_on(model.kind, path, follow=follow)
-        effect.name, effect.by, effect.edit, effect.extra = (
-            model.name,
-            self.run,
-            model.edit,
-            dict(model.extra),
-        )
+        effect.copy_from(model)
+        effect.by = self.run
         effect.recursive = model.recursive and not os.path.isfile(effect.path or path)
         self.scene.apply_earlier_commands(effect)
         if model.kind == "write" and os.path.normpath(path) == self.command.only_if_missing:
-            effect.extra["keeps_work"] = True
+            effect.change.keeps_work = True
         return effect
 
     def act(self, name: str, detail: str = "", path: str | None = None) -> Effect:

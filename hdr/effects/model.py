@@ -5,7 +5,7 @@ from __future__ import annotations
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
-    from typing import Any, Literal
+    from typing import Literal
 
     from hdr.util.edits import FileEdit
 
@@ -41,6 +41,97 @@ class Run:
         self.variables = variables or {}  # set for it by the text; may hold secrets, so never stored
 
 
+class Search:
+    """Which files a search of a folder opens, and which of their lines it shows."""
+
+    def __init__(
+        self,
+        *,
+        globs: Sequence[str] = (),
+        includes_ignored: bool = False,
+        patterns: Sequence[str] = (),
+        syntax: Literal["fixed", "basic", "extended"] = "extended",
+        ignore_case: bool = False,
+    ) -> None:
+        self.globs = globs  # `!GLOB` excludes files and folders; `type:NAME` is a file type of ripgrep's
+        self.includes_ignored = includes_ignored  # it also opens files that git ignores
+        self.patterns = patterns  # with none, any line may be shown
+        self.syntax = syntax
+        self.ignore_case = ignore_case
+
+
+class ChangeDetails:
+    """What the cost of a write, delete or discard depends on, besides its path."""
+
+    def __init__(self) -> None:
+        self.keeps_work = False  # nothing can be lost: `rmdir`, or a file that the call itself made
+        self.emptied_folder = ""  # DIR in `rm -r DIR/*`
+        self.creates_folder = False
+        self.unsafe_mode = False  # a recursive `chmod` that opens files to everyone or locks the owner out
+        self.removes_linked_tree = False  # `git worktree remove --force`
+        self.saved_by_git: dict[str, set[str]] = {}  # by path: the kinds of work that the call stored earlier
+        self.backed_up: Sequence[str] = ()  # the paths that the call copied elsewhere earlier
+
+
+class UnknownPath:
+    """What is known about the target of a change whose path is computed at run time."""
+
+    def __init__(
+        self, *, within: Sequence[str] | None = None, is_exact: bool = False, ending: str = ""
+    ) -> None:
+        self.within = within  # files and folders that contain every possible target
+        self.is_exact = is_exact  # all of `within` is changed: there were too many paths to list as effects
+        self.ending = ending  # the known end of the path, such as `/node_modules`
+
+
+class GitSelection:
+    """Which files and changes a git command takes, of those under an effect's path."""
+
+    pathspecs: Sequence[str] = ()  # with wildcards or magic, which git itself must apply
+    whole_tree = False  # the command does not single out any file
+    skips_folders = False  # `git clean` without `-d`
+    skips_repositories = False  # `git clean` without a second `-f`
+    excluded: Sequence[str] = ()  # the `-e` patterns of `git clean`
+    newly_added: Sequence[str] = ()  # for `git rm`: the paths that the call has just added to the index
+
+    def __init__(
+        self,
+        *,
+        staged: bool = False,
+        keeps_unstaged: bool = False,
+        aborts: bool = False,
+        picks_side: bool = False,
+        overwrites_untracked: bool = False,
+    ) -> None:
+        self.staged = staged  # changes in the index are dropped too
+        self.keeps_unstaged = keeps_unstaged  # only changes in the index are dropped
+        self.aborts = aborts  # it aborts or skips a merge, a rebase or the like
+        self.picks_side = picks_side  # it resolves conflicts with `--ours`, `--theirs` or `--merge`
+        self.overwrites_untracked = overwrites_untracked  # it checks out files of another commit
+
+
+class DroppedRefs:
+    """Branches or tags that are deleted or moved."""
+
+    def __init__(
+        self, root: str | None, patterns: Sequence[str], kept: Sequence[str], dropped_earlier: Sequence[str]
+    ) -> None:
+        self.root = root  # the work tree: None if it is unknown, empty if there is none
+        self.patterns = patterns  # full ref names, with `*` for a part that is unknown
+        self.kept = kept  # revisions whose commits will still have a name
+        self.dropped_earlier = dropped_earlier  # by earlier commands of the call
+
+
+class DroppedStash:
+    """The entry that `git stash drop` removes, or all of them."""
+
+    def __init__(self, root: str | None, name: str, *, after_push: bool, is_pushed_entry: bool) -> None:
+        self.root = root  # the work tree: None if it is unknown, empty if there is none
+        self.name = name  # empty for every entry, or for one that is unknown
+        self.after_push = after_push  # the call runs `git stash push` first
+        self.is_pushed_entry = is_pushed_entry  # that push is certain to create the entry that is dropped
+
+
 class Effect:
     """One thing that a call would do.
 
@@ -68,7 +159,7 @@ class Effect:
         creates: bool = False,
         recursive: bool = False,
         edit: FileEdit | None = None,
-        extra: dict[str, Any] | None = None,
+        git: GitSelection | None = None,
     ) -> None:
         self.kind = kind
         self.path = path  # absolute, with symlinks resolved; None where it is unknown
@@ -79,7 +170,25 @@ class Effect:
         self.creates = creates  # nothing is at `path` yet
         self.recursive = recursive  # it reaches what lies under `path`
         self.edit = edit  # the text that would be written, where that is known
-        self.extra = extra or {}  # JSON values that only the finder of losses reads
+        self.search: Search | None = None  # for a read of a folder by a search
+        self.change = ChangeDetails()
+        self.unknown_path: UnknownPath | None = None  # for a write or delete with no `path`
+        self.git = git  # for a change whose files git selects: a discard, or `git rm`
+        self.dropped: DroppedRefs | DroppedStash | None = None  # for `git.drop-ref` and `git.drop-stash`
+        self.remote_path: str | None = None  # for `files.remote-delete`, with `*` for unknown parts
+
+    def copy_from(self, template: Effect) -> None:
+        """Take what all effects of one operand have in common."""
+        self.name, self.edit, self.git = template.name, template.edit, template.git
+        self.change.keeps_work = template.change.keeps_work
+        self.change.emptied_folder = template.change.emptied_folder
+
+    @property
+    def selects_files(self) -> bool:
+        """Whether more than its path decides which files it affects, so that the gate must ask for them."""
+        change = self.change
+        is_qualified = change.keeps_work or change.emptied_folder or change.removes_linked_tree
+        return bool(self.search or self.git or is_qualified or change.saved_by_git or change.backed_up)
 
 
 class Plan:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from hdr.effects.model import Effect, Plan
+from hdr.effects.model import Effect, Plan, Search
 from hdr.effects.scene import Scene
 
 TYPE_CHECKING = False
@@ -58,7 +58,7 @@ def _plan_reading(scene: Scene, call: Call, cwd: str) -> None:
     for path in [_absolute(path, cwd) for path in call.paths] or [cwd]:
         effect = scene.effect_on("read", path)
         if call.tool == "search" and effect.recursive:
-            effect.extra = _reach(call)
+            effect.search = _reach(call)
         if call.include and not os.path.isfile(path):
             from hdr.effects.wildcards import samples
 
@@ -66,16 +66,15 @@ def _plan_reading(scene: Scene, call: Call, cwd: str) -> None:
                 scene.effect_on("read", _absolute(name, path))
 
 
-def _reach(search: Call) -> dict[str, object]:
-    """For `hdr.losses.searched`. Some harnesses' searches ignore case unasked."""
+def _reach(search: Call) -> Search:
+    """Some harnesses' searches ignore case unasked."""
     pattern, arguments = search.arguments.get("pattern"), search.arguments
-    return {
-        "globs": search.include.split() + ([f"type:{arguments['type']}"] if arguments.get("type") else []),
-        "ignored": False,
-        "patterns": [pattern] if isinstance(pattern, str) and not arguments.get("multiline") else [],
-        "syntax": "fixed" if arguments.get("literal") or arguments.get("fixed_strings") else "extended",
-        "ignore_case": True,
-    }
+    return Search(
+        globs=search.include.split() + ([f"type:{arguments['type']}"] if arguments.get("type") else []),
+        patterns=[pattern] if isinstance(pattern, str) and not arguments.get("multiline") else [],
+        syntax="fixed" if arguments.get("literal") or arguments.get("fixed_strings") else "extended",
+        ignore_case=True,
+    )
 
 
 def _plan_url(scene: Scene, url: str) -> None:

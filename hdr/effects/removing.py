@@ -24,7 +24,7 @@ def plan_remove(call: Invocation) -> None:
             word = Word(word.text, source=word.source, glob=word.text)
         for effect in call.delete(word, recursive=recursive):
             if call.name == "rmdir":
-                effect.extra["keeps_work"] = True  # it removes only what is empty
+                effect.change.keeps_work = True  # it removes only what is empty
 
 
 def plan_shred(call: Invocation) -> None:

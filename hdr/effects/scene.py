@@ -107,11 +107,11 @@ class Scene:
                 "untracked",
                 "patched",
             }:
-                effect.extra.setdefault("saved", {})[place] = sorted(kinds)
+                effect.change.saved_by_git[place] = set(kinds)
         if effect.link is None and effect.name != "move":
             self._apply_backups(effect, path)
         if effect.kind == "delete" and self._has_made(path):
-            effect.extra["keeps_work"] = True
+            effect.change.keeps_work = True
         if effect.name == "remove" and effect.recursive:
             moved_in = [
                 old for new, old in self.aliases.items() if new not in self.links and is_under(new, path)
@@ -126,9 +126,9 @@ class Scene:
             self._promises = [p for p in self._promises if p[1] != "backups" or not is_under(p[3], path)]
         copied = [old for old in self.backups if is_under(old, path)]
         if copied == [path] and not os.path.isdir(path):
-            effect.extra["keeps_work"] = True
+            effect.change.keeps_work = True
         elif copied:
-            effect.extra["copied"] = copied
+            effect.change.backed_up = copied
         self.aliases |= {self.backups[old]: old for old in copied}  # each is now the only copy
 
     def _has_made(self, path: str) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from hdr.effects.model import Search
 from hdr.shell.model import Word
 
 TYPE_CHECKING = False
@@ -47,8 +48,7 @@ def plan_search(call: Invocation) -> None:
                 call.read(Word(f"{place.text}/{name}"))
 
 
-def _reach(call: Invocation, arguments: Arguments, filters: list[Word]) -> dict[str, object]:
-    """For `hdr.losses.searched`."""
+def _reach(call: Invocation, arguments: Arguments, filters: list[Word]) -> Search:
     program, spelled = call.name, call.command.program
     globs = [word.text for word in filters]
     globs += ["!" + word.text for word in arguments.values("--exclude", "--exclude-dir", "--ignore-dir")]
@@ -59,13 +59,13 @@ def _reach(call: Invocation, arguments: Arguments, filters: list[Word]) -> dict[
     is_foreseen = spelled in ("grep", "egrep", "fgrep", "rg") and not arguments.has(*_UNFORESEEN)
     is_fixed = spelled == "fgrep" or arguments.has("-F", "--fixed-strings")
     is_basic = spelled == "grep" and not arguments.has("-E", "-P", "--extended-regexp", "--perl-regexp")
-    return {
-        "globs": globs,
-        "ignored": program == "grep" or arguments.has("-u", "--no-ignore"),
-        "patterns": [word.text for word in patterns] if is_foreseen else [],
-        "syntax": "fixed" if is_fixed else "basic" if is_basic else "extended",
-        "ignore_case": arguments.has("-i", "-S", "--ignore-case", "--smart-case"),
-    }
+    return Search(
+        globs=globs,
+        includes_ignored=program == "grep" or arguments.has("-u", "--no-ignore"),
+        patterns=[word.text for word in patterns] if is_foreseen else [],
+        syntax="fixed" if is_fixed else "basic" if is_basic else "extended",
+        ignore_case=arguments.has("-i", "-S", "--ignore-case", "--smart-case"),
+    )
 
 
 def plan_query(call: Invocation) -> None:

@@ -38,7 +38,7 @@ def plan_permissions(call: Invocation) -> None:
     is_reckless = recursive and call.name == "chmod" and any(_is_reckless(word.text) for word in modes)
     for word in files:
         for effect in call.write(word, "mode", recursive=recursive, follow=not arguments.has("-h")):
-            effect.extra["reckless"] = is_reckless
+            effect.change.unsafe_mode = is_reckless
             if (effect.path or "").endswith(_CHECKING_HOOKS) and any(
                 _stops_running(mode.text) for mode in modes
             ):

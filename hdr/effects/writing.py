@@ -99,7 +99,7 @@ def plan_creation(call: Invocation) -> None:
         for path in [path for path in paths or () if not os.path.lexists(path)]:
             for effect in call.write(Word(path), "append"):
                 if call.name == "mkdir" and effect.path:
-                    effect.extra["folder"] = True
+                    effect.change.creates_folder = True
                     _note_folders(call, effect.path)
 
 

@@ -66,7 +66,7 @@ def candidates(policy: Policy, effect: Effect) -> list[Rule]:
     if effect.path and (effect.kind == "read" or effect.kind in CHANGING_KINDS):
         names = f"{effect.path}/\0{effect.link}/".casefold()
         if effect.kind == "read":
-            rules += policy.rules_for(["search"] if effect.extra else [])
+            rules += policy.rules_for(["search"] if effect.search else [])
             return list(dict.fromkeys(rules + policy.path_rules("read", names)))
         return rules + policy.path_rules("change", None if _reaches_in(effect) else names)
     return rules
@@ -140,7 +140,7 @@ class Matcher:
             if effect.path and _is_kind(key, effect):
                 reached = self._reached(paths, effect, effect.path)
                 covered = self._among(rule, paths, reached)
-                if not covered and key == "read" and effect.extra and _follows_searches(rule):
+                if not covered and effect.search and _follows_searches(rule):
                     searched = self._among(rule, paths, self._searched(paths, effect.path))
                     covered = self._facts.shown(effect, searched) if searched else []
                 found |= dict.fromkeys(covered)
@@ -160,7 +160,9 @@ class Matcher:
 
     def _reached(self, paths: PathSet, effect: Effect, path: str) -> list[str]:
         """The paths that an effect touches, as far as they could matter to these patterns."""
-        if effect.kind == "discard" or (effect.kind == "delete" and effect.recursive and effect.extra):
+        if effect.kind == "discard" or (
+            effect.kind == "delete" and effect.recursive and effect.selects_files
+        ):
             # git picks the files, and finding them costs a `git status`.
             return self._facts.picked(effect) if self._folders(paths.patterns, path) else []
         named = [path, effect.link] if effect.link else [path]

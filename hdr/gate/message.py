@@ -37,7 +37,7 @@ def refusal(verdict: Verdict, place: Place, code: str = "", way_back: str = "") 
 
 def _way_forward(hit: Hit) -> str:
     rule, effect = hit.rule, hit.effect
-    if effect.kind == "read" and effect.extra and effect.path not in hit.paths and rule.origin != "pack":
+    if effect.search and effect.path not in hit.paths and rule.origin != "pack":
         return f"Search other folders or other kinds of file. {rule.instead}"
     if rule.instead or not (rule.to or rule.unless_command):
         return rule.instead or _NO_OTHER_WAY

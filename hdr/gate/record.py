@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hdr.effects.model import Effect, Loss, Run
+from hdr.effects.model import Effect, GitSelection, Loss, Run, Search
 from hdr.util.text import truncate
 
 TYPE_CHECKING = False
@@ -47,7 +47,7 @@ def to_record(
         line: dict[str, Any] = {"kind": effect.kind}
         line |= {key: getattr(effect, key) for key in ("path", "name", "link", "creates", "recursive")}
         line |= {"detail": effect.detail if effect.kind == "use" else "", "text": effect.edit is not None}
-        line |= {"selects": bool(effect.extra)}
+        line |= {"selects": effect.selects_files}
         line = {key: value for key, value in line.items() if value}
         if effect.by:
             line["by"] = run_numbers[id(effect.by)]
@@ -130,5 +130,9 @@ def _effect(line: dict[str, Any], runs: Sequence[Run]) -> Effect:
     given: dict[str, Any] = {
         key: line[key] for key in ("name", "detail", "link", "creates", "recursive") if key in line
     }
-    given |= {"extra": {"selects": True}} if line.get("selects") else {}
-    return Effect(line["kind"], line.get("path"), by=runs[line["by"]] if "by" in line else None, **given)
+    effect = Effect(line["kind"], line.get("path"), by=runs[line["by"]] if "by" in line else None, **given)
+    if line.get("selects") and effect.kind == "read":
+        effect.search = Search()
+    elif line.get("selects"):
+        effect.git = GitSelection()
+    return effect

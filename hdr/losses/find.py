@@ -16,7 +16,7 @@ from __future__ import annotations
 
 import os
 
-from hdr.effects.model import Effect, Loss
+from hdr.effects.model import Effect, Loss, UnknownPath
 from hdr.losses import places
 from hdr.path_kinds import is_cache, is_local_data, is_output
 from hdr.repo import GitError, WorkTree, find_root
@@ -56,25 +56,29 @@ def reached_by(effect: Effect, workspace: Workspace) -> list[str]:
 
     if effect.path is None:
         return []
-    if effect.kind == "discard" or effect.extra.get("only_tracked"):
+    if effect.kind == "discard" or effect.git:
         return files_picked(effect, effect.path, workspace)
     return [effect.path + "/", *files_in(effect.path)]
 
 
 def _loss_of(effect: Effect, workspace: Workspace, session_key: str) -> Loss:
-    if "remote_path" in effect.extra:
-        return _loss_on_remote(effect)
-    if effect.kind == "act" and "tree" in effect.extra:
+    if effect.remote_path is not None:
+        return _loss_on_remote(effect, effect.remote_path)
+    if effect.dropped:
         from hdr.losses.history import loss_of_refs
 
-        return loss_of_refs(effect, workspace)
-    if effect.kind not in ("write", "delete", "discard") or effect.extra.get("keeps_work"):
+        return loss_of_refs(effect.dropped, effect.detail, workspace)
+    if effect.kind not in ("write", "delete", "discard") or effect.change.keeps_work:
         return NOTHING
     if effect.path is None:
         return _loss_of_unknown(effect, workspace, session_key)
-    if effect.extra.get("linked_tree") and not os.path.isfile(f"{effect.path}/.git"):
+    if effect.change.removes_linked_tree and not os.path.isfile(f"{effect.path}/.git"):
         return NOTHING  # git removes nothing else
-    if effect.kind == "discard" or effect.extra.get("only_tracked") or effect.extra.get("linked_tree"):
+    if (
+        effect.kind == "discard"
+        or (effect.kind == "delete" and effect.git)
+        or effect.change.removes_linked_tree
+    ):
         return _loss_in_tree(effect, effect.path, workspace, session_key)
     if effect.kind == "write":
         return _loss_by_write(effect, effect.path, workspace, session_key)
@@ -85,8 +89,8 @@ def _target(effect: Effect) -> str:
     return f"the target is {effect.detail}"
 
 
-def _loss_on_remote(effect: Effect) -> Loss:
-    path = os.path.normpath(effect.extra["remote_path"])
+def _loss_on_remote(effect: Effect, remote_path: str) -> Loss:
+    path = os.path.normpath(remote_path)
     is_temp = path.startswith(("/tmp/", "/var/tmp/", "/var/cache/", "/var/lib/apt/lists", "~/.cache/"))
     is_built = is_output(os.path.basename(path.removesuffix("/*"))) and not places.is_system(path)
     return (
@@ -101,15 +105,16 @@ def _loss_of_unknown(effect: Effect, workspace: Workspace, session_key: str) -> 
         effect.kind == "write" and effect.name != "clobber" and not effect.recursive
     ):
         return NOTHING
-    if "among" not in effect.extra:
+    unknown = effect.unknown_path or UnknownPath()
+    if unknown.within is None:
         # Whatever the folder, `"$dir/node_modules"` and `"$name.pyc"` can be made again.
-        ending = effect.extra.get("ending", "").rstrip("/*")
+        ending = unknown.ending.rstrip("/*")
         name = ending.rpartition("/")[2] if "/" in ending else "x" + ending
         is_built = is_cache(name) or name in ("build", "dist", "target") or name.endswith((".tmp", ".pid"))
         return NOTHING if is_built or effect.name == "edit" else Loss("unknown", (), _target(effect))
-    is_exact = effect.extra.get("all_of_them")
+    is_exact = unknown.is_exact
     losses = []
-    for path in effect.extra["among"]:
+    for path in unknown.within:
         if not is_exact and places.holds_only_temp(path, workspace):
             continue
         one = Effect(effect.kind, path, name=effect.name, recursive=effect.recursive or not is_exact)
@@ -122,7 +127,7 @@ def _loss_of_unknown(effect: Effect, workspace: Workspace, session_key: str) -> 
 def _loss_by_write(effect: Effect, path: str, workspace: Workspace, session_key: str) -> Loss:
     if effect.name == "mode":
         return _loss_by_mode(effect, path, workspace)
-    if _is_system_file(path, workspace) and not effect.extra.get("folder"):
+    if _is_system_file(path, workspace) and not effect.change.creates_folder:
         return Loss("outside", [path]) if os.path.isfile(path) or path.startswith("/proc/") else NOTHING
     if effect.name in ("edit", "append") or not os.path.isfile(path):
         return NOTHING
@@ -150,7 +155,7 @@ def _loss_by_mode(effect: Effect, path: str, workspace: Workspace) -> Loss:
         return NOTHING
     if places.in_project(path, workspace):
         is_harmful = (
-            effect.extra.get("reckless") and os.path.isdir(path) and not is_output(workspace.relative(path))
+            effect.change.unsafe_mode and os.path.isdir(path) and not is_output(workspace.relative(path))
         )
         return Loss("person", [path]) if is_harmful else NOTHING
     if effect.recursive and (vital := places.vital_name(path, workspace)):
@@ -166,7 +171,7 @@ def _loss_by_delete(effect: Effect, path: str, workspace: Workspace, session_key
     is_link = os.path.islink(path)
     if os.path.isdir(path) and not is_link and not effect.recursive:
         return NOTHING
-    emptied = effect.extra.get("empties")
+    emptied = effect.change.emptied_folder
     if (
         emptied
         and not places.in_project(emptied, workspace)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hdr.effects.model import Loss
+from hdr.effects.model import DroppedStash, Loss
 from hdr.losses.survey import survey_of
 from hdr.shell.patterns import matches
 from hdr.util.paths import read_bytes
@@ -10,7 +10,9 @@ from hdr.util.text import pluralize, short_list
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hdr.effects.model import Effect
+    from collections.abc import Sequence
+
+    from hdr.effects.model import DroppedRefs
     from hdr.repo import WorkTree
     from hdr.workspace import Workspace
 
@@ -19,25 +21,25 @@ _MOST_EXAMINED = 20
 _TRUNKS = ("refs/heads/main", "refs/heads/master")
 
 
-def loss_of_refs(effect: Effect, workspace: Workspace) -> Loss:
-    root = effect.extra["tree"]
+def loss_of_refs(dropped: DroppedRefs | DroppedStash, detail: str, workspace: Workspace) -> Loss:
+    root = dropped.root
     if root is None:
-        return Loss("unknown", (), effect.detail)
+        return Loss("unknown", (), detail)
     if not root:
         return Loss("nothing")
     tree = survey_of(root, workspace).tree
-    if "stash" in effect.extra:
-        return _loss_of_stash(effect, tree)
-    return _loss_of_named(tree, effect.extra["refs"], effect.extra["kept"], effect.extra["gone"])
+    if isinstance(dropped, DroppedStash):
+        return _loss_of_stash(dropped, detail, tree)
+    return _loss_of_named(tree, dropped.patterns, dropped.kept, dropped.dropped_earlier)
 
 
-def _loss_of_stash(effect: Effect, tree: WorkTree) -> Loss:
-    lost = Loss("history", (), effect.detail)
-    if effect.extra["is_new"] and tree.status().entries:
+def _loss_of_stash(dropped: DroppedStash, detail: str, tree: WorkTree) -> Loss:
+    lost = Loss("history", (), detail)
+    if dropped.after_push and tree.status().entries:
         return lost
-    if (effect.extra["is_new"] and effect.extra["is_own"]) or not _refs(tree, "refs/stash"):
+    if (dropped.after_push and dropped.is_pushed_entry) or not _refs(tree, "refs/stash"):
         return Loss("nothing")
-    name = effect.extra["stash"]
+    name = dropped.name
     stash = name and tree.commit_of(f"stash@{{{name}}}" if name.isdecimal() else name)
     if not stash:
         return Loss("nothing") if name else lost
@@ -64,7 +66,7 @@ def _refs(tree: WorkTree, *patterns: str) -> list[str]:
     return tree.git("for-each-ref", "--format=%(refname)", *patterns).decode(errors="surrogateescape").split()
 
 
-def _loss_of_named(tree: WorkTree, patterns: list[str], kept: list[str], gone: list[str]) -> Loss:
+def _loss_of_named(tree: WorkTree, patterns: Sequence[str], kept: Sequence[str], gone: Sequence[str]) -> Loss:
     every = [ref for ref in _refs(tree) if ref not in gone or ref in patterns]
     going = [ref for ref in every if any(matches(pattern, ref) for pattern in patterns)]
     # A name that is not known may be any branch, but hardly the trunk.

@@ -1,15 +1,11 @@
-"""The files of which a search of a folder would show lines.
-
-Its `extra["globs"]` choose files, or with `!` leave out files and folders, and `type:NAME` is a file type of
-ripgrep's. `extra["ignored"]` says whether it looks at what git ignores. `extra["patterns"]` are what it looks
-for, read by `syntax` and `ignore_case`; with none, any line may be shown.
-"""
+"""The files of which a search of a folder would show lines."""
 
 from __future__ import annotations
 
 import os
 import re
 
+from hdr.effects.model import Search
 from hdr.effects.regexes import compiled
 from hdr.repo import WorkTree, find_root
 from hdr.shell.patterns import matches
@@ -18,8 +14,7 @@ from hdr.util.paths import path_prefixes, read_bytes, relative
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Mapping, Sequence
-    from typing import Any
+    from collections.abc import Iterator, Sequence
 
     from hdr.effects.model import Effect
     from hdr.workspace import Workspace
@@ -30,8 +25,8 @@ _ENDINGS = {"rust": "rs", "python": "py", "ruby": "rb", "markdown": "md", "yaml"
 
 def files_shown(effect: Effect, files: Sequence[str], workspace: Workspace) -> list[str]:
     """Raises `GitError`."""
-    folder, search = effect.path or "/", effect.extra
-    globs = [pattern for glob in search["globs"] for pattern in _patterns(glob)]
+    folder, search = effect.path or "/", effect.search or Search()
+    globs = [pattern for glob in search.globs for pattern in _patterns(glob)]
     chosen = [glob for glob in globs if not glob.startswith("!")]
     spared = [glob[1:] for glob in globs if glob.startswith("!")]
     names = {path: relative(path, folder) for path in files}
@@ -39,13 +34,13 @@ def files_shown(effect: Effect, files: Sequence[str], workspace: Workspace) -> l
         p for p, name in names.items() if (not chosen or _fits(name, chosen)) and not _fits(name, spared)
     ]
     shown = list(_matching(opened, search))
-    if shown and not search["ignored"] and find_root(folder):
+    if shown and not search.includes_ignored and find_root(folder):
         listed = set(WorkTree(folder, workspace.environ).paths("ls-files", "-z", "-co", "--exclude-standard"))
         return [path for path in shown if names[path] in listed]
     return shown
 
 
-def _matching(paths: Sequence[str], search: Mapping[str, Any]) -> Iterator[str]:
+def _matching(paths: Sequence[str], search: Search) -> Iterator[str]:
     room, sought = _MOST_BYTES, _sought(search)
     for path in paths:
         try:
@@ -62,12 +57,12 @@ def _matching(paths: Sequence[str], search: Mapping[str, Any]) -> Iterator[str]:
             yield path
 
 
-def _sought(search: Mapping[str, Any]) -> list[re.Pattern[str]]:
+def _sought(search: Search) -> list[re.Pattern[str]]:
     """Nothing where one of the patterns cannot be read."""
-    lines = [line for pattern in search["patterns"] for line in pattern.split("\n")]
-    if search["syntax"] == "fixed" and not any("\0" in line for line in lines):
+    lines = [line for pattern in search.patterns for line in pattern.split("\n")]
+    if search.syntax == "fixed" and not any("\0" in line for line in lines):
         lines = [re.escape(line) for line in lines]
-    extended, ignore_case = search["syntax"] != "basic", search["ignore_case"]
+    extended, ignore_case = search.syntax != "basic", search.ignore_case
     found = [compiled(line, extended=extended, ignore_case=ignore_case) for line in lines]
     return [] if None in found else list(filter(None, found))
 

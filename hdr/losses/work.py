@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from hdr.effects.model import Effect, Loss
+from hdr.effects.model import Effect, GitSelection, Loss
 from hdr.losses import places
 from hdr.losses.survey import Survey, survey_of
 from hdr.losses.unversioned import files_in
@@ -17,6 +17,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hdr.workspace import Workspace
 
+_NO_SELECTION = GitSelection()
 _UNTRACKED, _IGNORED = "??", "!!"
 # Some projects commit these by mistake, and then they change with every run.
 _CHURN = (".pyc", ".DS_Store", ".coverage", ".tsbuildinfo")
@@ -26,7 +27,7 @@ def loss_of_work(effect: Effect, path: str, root: str, workspace: Workspace, ses
     if effect.kind == "delete" and path.endswith(("/__pycache__", *_CHURN)):
         return Loss("nothing")
     survey = survey_of(root, workspace)
-    removes_tree = effect.kind == "delete" and path == root and not effect.extra.get("only_tracked")
+    removes_tree = effect.kind == "delete" and path == root and not effect.git
     if removes_tree and (loss := _loss_of_clone(root, workspace)):
         return loss
     work, data = [], []
@@ -55,14 +56,14 @@ def loss_of_work(effect: Effect, path: str, root: str, workspace: Workspace, ses
 
 def _hidden_edits(effect: Effect, path: str, survey: Survey) -> list[str]:
     """git's own discards overwrite a file that is `assume-unchanged`, and spare one with `skip-worktree`."""
-    extra, root = effect.extra, survey.tree.root
-    if effect.kind == "discard" and (effect.name != "tracked" or extra.get("keeps_unstaged")):
+    git, root = effect.git or _NO_SELECTION, survey.tree.root
+    if effect.kind == "discard" and (effect.name != "tracked" or git.keeps_unstaged):
         return []
     names = survey.hidden_edits(relative(path, root), "h" if effect.kind == "discard" else "hSs")
-    if names and "pathspecs" in extra:
-        picked = survey.tree.paths("ls-files", "-z", "--", *extra["pathspecs"])
+    if names and git.pathspecs:
+        picked = survey.tree.paths("ls-files", "-z", "--", *git.pathspecs)
         names = [name for name in names if name in picked]
-    return [name for name in names if f"{root}/{name}" not in extra.get("copied", ())]
+    return [name for name in names if f"{root}/{name}" not in effect.change.backed_up]
 
 
 def files_picked(effect: Effect, path: str, workspace: Workspace) -> list[str]:
@@ -74,7 +75,7 @@ def files_picked(effect: Effect, path: str, workspace: Workspace) -> list[str]:
     if effect.kind == "discard":
         paths = [f"{root}/{entry.path}".rstrip("/") for entry in _entries(effect, path, survey)]
         return [file for path in paths for file in files_in(path) or [path]]
-    pathspecs = effect.extra.get("pathspecs") or [":(literal)" + relative(path, root)]
+    pathspecs = (effect.git or _NO_SELECTION).pathspecs or [":(literal)" + relative(path, root)]
     return [f"{root}/{name}" for name in survey.tree.paths("ls-files", "-z", "--", *pathspecs)]
 
 
@@ -95,27 +96,28 @@ def _loss_of_clone(root: str, workspace: Workspace) -> Loss | None:
 def _removes_repository(entry: Entry, effect: Effect) -> bool:
     if effect.kind == "delete":
         return True
-    return entry.code in (_UNTRACKED, _IGNORED) and not effect.extra.get("skips_repositories")
+    return entry.code in (_UNTRACKED, _IGNORED) and not (effect.git and effect.git.skips_repositories)
 
 
 def _is_tree_wide(effect: Effect, path: str, root: str) -> bool:
-    extra = effect.extra
-    if extra.get("tree_wide") or extra.get("empties") == root:
+    git = effect.git or _NO_SELECTION
+    if git.whole_tree or effect.change.emptied_folder == root:
         return True
-    is_gits = effect.kind == "discard" or extra.get("only_tracked")
-    return bool(is_gits) and path == root and "pathspecs" not in extra and not extra.get("gives_up")
+    is_gits = effect.kind == "discard" or effect.git
+    return bool(is_gits) and path == root and not git.pathspecs and not git.aborts
 
 
 def _entries(effect: Effect, path: str, survey: Survey) -> list[Entry]:
     """The lines of `git status` that the effect reaches. A path in a listed folder gets a line of its own."""
     name = relative(path, survey.tree.root)
     kinds = {effect.name} if effect.kind == "discard" else {"tracked", "untracked", "ignored"}
-    if effect.extra.get("only_tracked"):
-        kinds = {"tracked", *(["untracked"] if effect.extra.get("added") else [])}
-    if effect.extra.get("overwrites_untracked") and os.path.isfile(path):
+    git = effect.git or _NO_SELECTION
+    if effect.kind == "delete" and effect.git:
+        kinds = {"tracked", *(["untracked"] if git.newly_added else [])}
+    if git.overwrites_untracked and os.path.isfile(path):
         kinds.add("untracked")
     reached = []
-    for entry in survey.entries(name, effect.extra.get("pathspecs", ()), ignored="ignored" in kinds):
+    for entry in survey.entries(name, git.pathspecs, ignored="ignored" in kinds):
         kind = {_UNTRACKED: "untracked", _IGNORED: "ignored"}.get(entry.code, "tracked")
         file = max(f"{survey.tree.root}/{entry.path}".rstrip("/"), path, key=len)
         if kind in kinds and _is_loose(file, kind, effect) and not _is_spared(entry, effect, name, survey):
@@ -127,42 +129,43 @@ def _entries(effect: Effect, path: str, survey: Survey) -> list[Entry]:
 
 def _is_loose(file: str, kind: str, effect: Effect) -> bool:
     """Whether the effect still reaches this work after the call's earlier git commands."""
-    extra = effect.extra
-    is_new_to_git = kind == "untracked" and extra.get("only_tracked")
-    if is_new_to_git and not any(is_under(file, added) for added in extra["added"]):
+    git = effect.git or _NO_SELECTION
+    is_new_to_git = kind == "untracked" and effect.kind == "delete" and effect.git
+    if is_new_to_git and not any(is_under(file, added) for added in git.newly_added):
         return False
     saved = [
-        name for place, kinds in extra.get("saved", {}).items() if is_under(file, place) for name in kinds
+        name for place, kinds in effect.change.saved_by_git.items() if is_under(file, place) for name in kinds
     ]
     is_patched = "patched" in saved and kind == "tracked" and effect.kind == "discard"
-    return kind not in saved and not (is_patched and not extra.get("staged"))
+    return kind not in saved and not (is_patched and not git.staged)
 
 
 def _is_spared(entry: Entry, effect: Effect, name: str, survey: Survey) -> bool:
     """What `git clean` leaves: its `-e` patterns and, without `-d`, folders in which nothing is tracked."""
-    for pattern in [pattern.strip("/") for pattern in effect.extra.get("spared", ())]:
+    git = effect.git or _NO_SELECTION
+    for pattern in [pattern.strip("/") for pattern in git.excluded]:
         if is_under(entry.path, pattern) or any(matches(pattern, part) for part in entry.path.split("/")):
             return True
     folder = os.path.dirname(entry.path)
-    if not effect.extra.get("skips_folders") or folder in ("", name):
+    if not git.skips_folders or folder in ("", name):
         return False
     return entry.path.endswith("/") or (entry.code == _UNTRACKED and not survey.tracks_in(folder))
 
 
 def _holds_work(entry: Entry, effect: Effect, path: str) -> bool:
     """Whether the effect takes content of which git has no copy in a commit."""
-    extra = effect.extra
-    if any(is_under(path, copied) for copied in extra.get("copied", ())):
+    git = effect.git or _NO_SELECTION
+    if any(is_under(path, copied) for copied in effect.change.backed_up):
         return False
     if entry.code in (_UNTRACKED, _IGNORED):
         return os.path.lexists(path) and not os.path.islink(path)
     if entry.code == "UU":
-        return not extra.get("picks_side") and not (extra.get("gives_up") and _has_conflict_markers(path))
+        return not git.picks_side and not (git.aborts and _has_conflict_markers(path))
     staged, unstaged = entry.code[0] in "MAT", entry.code[1] in "MAT"
-    if extra.get("keeps_unstaged"):
+    if git.keeps_unstaged:
         return staged
     # A staged change outlives its file, but the person would find the file gone all the same.
-    return unstaged or (staged and (effect.kind != "discard" or bool(extra.get("staged"))))
+    return unstaged or (staged and (effect.kind != "discard" or git.staged))
 
 
 def _has_conflict_markers(path: str) -> bool:

@@ -7,6 +7,7 @@ import os
 from hdr.effects.git.files import note_saved
 from hdr.effects.git.pathspecs import WHOLE_TREE, discard
 from hdr.effects.git.refs import note_kept
+from hdr.effects.model import GitSelection
 from hdr.repo import WorkTree
 
 TYPE_CHECKING = False
@@ -120,7 +121,10 @@ def plan_merge(git: Git) -> None:
         folder = WorkTree(git.root, {}).git_dir
         if any(os.path.exists(f"{folder}/{marker}") for marker in _UNDER_WAY.get(git.verb, ())):
             discard(
-                git, "tracked", WHOLE_TREE, staged=True, gives_up=True, keeps_unstaged=git.verb != "rebase"
+                git,
+                "tracked",
+                WHOLE_TREE,
+                GitSelection(staged=True, aborts=True, keeps_unstaged=git.verb != "rebase"),
             )
 
 

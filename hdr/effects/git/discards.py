@@ -1,7 +1,4 @@
-"""The git commands that can drop uncommitted work.
-
-In a discard's `extra`, `staged` says that changes in the index go too, and not only those in the files.
-"""
+"""The git commands that can drop uncommitted work."""
 
 from __future__ import annotations
 
@@ -9,7 +6,7 @@ import os
 
 from hdr.effects.git.pathspecs import WHOLE_TREE, discard, reach
 from hdr.effects.git.refs import plan_moved_branch
-from hdr.effects.model import Effect
+from hdr.effects.model import Effect, GitSelection
 from hdr.effects.wildcards import has_wildcard
 from hdr.shell.model import UNKNOWN, Word
 
@@ -27,9 +24,9 @@ _FILE_LISTERS = ("ls-files", "diff", "status", "find", "ls", "diff-tree", "diff-
 def plan_reset(git: Git) -> None:
     arguments = git.call.parse(_FROM_FILE, plain="--hard --soft --mixed --merge --keep --help")
     if arguments.has("--hard"):
-        discard(git, "tracked", WHOLE_TREE, staged=True)
+        discard(git, "tracked", WHOLE_TREE, GitSelection(staged=True))
     elif arguments.has("--merge"):
-        discard(git, "tracked", WHOLE_TREE, staged=True, keeps_unstaged=True)
+        discard(git, "tracked", WHOLE_TREE, GitSelection(staged=True, keeps_unstaged=True))
     else:
         git.scene.forget_saved()  # what was just added or committed may be loose again
         git.scene.added = []
@@ -45,7 +42,7 @@ def plan_checkout(git: Git) -> None:
     if paths and not arguments.has("-b", "-B", "--orphan"):
         _check_out(git, arguments, revision, paths, staged=revision is not None)
     elif arguments.has("-f", "--force"):
-        discard(git, "tracked", WHOLE_TREE, staged=True)
+        discard(git, "tracked", WHOLE_TREE, GitSelection(staged=True))
 
 
 def _revision_and_paths(git: Git, arguments: Arguments) -> tuple[Word | None, Sequence[Word]]:
@@ -82,7 +79,12 @@ def _check_out(
     is_foreign = revision is not None and revision.text not in ("HEAD", "@")
     if picks_side:
         paths = [word for word in paths if not _lists_conflicts(word)]
-    discard(git, "tracked", paths, staged=staged, picks_side=picks_side, overwrites_untracked=is_foreign)
+    discard(
+        git,
+        "tracked",
+        paths,
+        GitSelection(staged=staged, picks_side=picks_side, overwrites_untracked=is_foreign),
+    )
     if is_foreign:
         reach(git, Effect("write", name="edit", recursive=True), [word for word in paths if word.known])
 
@@ -111,7 +113,7 @@ def plan_switch(git: Git) -> None:
     for branch in arguments.values("-C", "--force-create"):
         plan_moved_branch(git, branch, arguments.operands[:1])
     if arguments.has("-f", "--force", "--discard-changes"):
-        discard(git, "tracked", WHOLE_TREE, staged=True)
+        discard(git, "tracked", WHOLE_TREE, GitSelection(staged=True))
 
 
 def plan_clean(git: Git) -> None:
@@ -131,22 +133,22 @@ def plan_clean(git: Git) -> None:
     ):
         return
     only_ignored = arguments.has("-X")
-    extra = {
-        "skips_folders": not (arguments.has("-d") or arguments.operands),
-        "skips_repositories": forces < 2,
-        "spared": [] if only_ignored else [w.text for w in arguments.values("-e", "--exclude") if w.known],
-    }
+    selection = GitSelection()
+    selection.skips_folders = not (arguments.has("-d") or arguments.operands)
+    selection.skips_repositories = forces < 2
+    if not only_ignored:
+        selection.excluded = [word.text for word in arguments.values("-e", "--exclude") if word.known]
     paths = arguments.operands or [Word(".")]
     if not only_ignored:
-        discard(git, "untracked", paths, **extra)
+        discard(git, "untracked", paths, selection)
     if only_ignored or arguments.has("-x"):
-        discard(git, "ignored", paths, **extra)
+        discard(git, "ignored", paths, selection)
 
 
 def plan_read_tree(git: Git) -> None:
     arguments = git.call.parse()
     if arguments.has("--reset") and arguments.has("-u") and not arguments.has("-n", "--dry-run"):
-        discard(git, "tracked", WHOLE_TREE, staged=True)
+        discard(git, "tracked", WHOLE_TREE, GitSelection(staged=True))
 
 
 def plan_checkout_index(git: Git) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from hdr.effects.git.pathspecs import WHOLE_TREE, discard, reach
-from hdr.effects.model import Effect
+from hdr.effects.model import DroppedStash, Effect, GitSelection
 from hdr.effects.scene import resolve
 from hdr.shell.model import Word
 from hdr.util.paths import is_under, read_bytes
@@ -24,11 +24,12 @@ def plan_rm(git: Git) -> None:
     if arguments.has("--cached", "-n", "--dry-run"):
         return
     # Without force, git refuses to remove a file that has changes.
-    extra: dict[str, object] = {"only_tracked": True, "keeps_work": not arguments.has("-f", "--force")}
+    removal = Effect("delete", name="remove", recursive=True, git=(selection := GitSelection()))
+    removal.change.keeps_work = not arguments.has("-f", "--force")
     added = [resolve(word.text, follow=False) for word in git.scene.added]
-    extra["added"] = [git.root] if "added new" in git.scene.saved.get(git.root or "", ()) else added
-    paths = WHOLE_TREE if arguments.has("--pathspec-from-file") else arguments.operands
-    reach(git, Effect("delete", name="remove", recursive=True, extra=extra), paths)
+    root = git.root or ""
+    selection.newly_added = [root] if "added new" in git.scene.saved.get(root, ()) else added
+    reach(git, removal, WHOLE_TREE if arguments.has("--pathspec-from-file") else arguments.operands)
 
 
 def plan_mv(git: Git) -> None:
@@ -123,10 +124,13 @@ def plan_stash(git: Git) -> None:
     elif verb == "clear" or (verb == "drop" and notes.get("stash") != f"applied {entry.text}"):
         action = git.call.act("git.drop-stash", "every stash" if verb == "clear" else entry.source)
         is_plain = verb == "drop" and entry.known
-        action.extra.update(
-            tree=git.root, stash=entry.text if is_plain else "", is_new=notes.get("stash") == "new"
+        is_own = not operands[1:] and verb == "drop" and bool(notes.pop("stash holds", ""))
+        action.dropped = DroppedStash(
+            git.root,
+            entry.text if is_plain else "",
+            after_push=notes.get("stash") == "new",
+            is_pushed_entry=is_own,
         )
-        action.extra["is_own"] = not operands[1:] and verb == "drop" and bool(notes.pop("stash holds", ""))
 
 
 def _has_edited(git: Git) -> bool:
@@ -145,7 +149,7 @@ def plan_worktree(git: Git) -> None:
         # Without force, git refuses to remove a work tree that holds changes.
         for word in places:
             for effect in git.call.delete(_worktree_named(git, word), recursive=True):
-                effect.extra["linked_tree"] = True
+                effect.change.removes_linked_tree = True
 
 
 def _worktree_named(git: Git, word: Word) -> Word:
@@ -195,7 +199,7 @@ def plan_submodule(git: Git) -> None:
         for inner in _submodules(git):
             if not named or any(is_under(inner, os.path.realpath(path)) for path in named):
                 call.cwd = inner
-                discard(git, "tracked", WHOLE_TREE, staged=True)
+                discard(git, "tracked", WHOLE_TREE, GitSelection(staged=True))
                 if verb == "deinit":
                     discard(git, "untracked", WHOLE_TREE)
         call.cwd = outer

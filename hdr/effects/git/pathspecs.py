@@ -1,7 +1,7 @@
 """git's pathspecs as effects.
 
 A plain pathspec gives a plain path. Wildcards and magic give the folder that holds every match, and
-`extra["pathspecs"]` for git itself to apply. Unknown ones reach the whole work tree, or as much of it
+`GitSelection.pathspecs` for git itself to apply. Unknown ones reach the whole work tree, or as much of it
 as the command that lists them can name.
 """
 
@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import os
 
-from hdr.effects.model import Effect
+from hdr.effects.model import Effect, GitSelection
 from hdr.effects.scene import resolve
 from hdr.effects.wildcards import has_wildcard
 from hdr.shell.model import UNKNOWN, Word
@@ -26,25 +26,25 @@ _SHORT_MAGIC = {"/": "top", "!": "exclude", "^": "exclude"}
 _MOST_NAMED = 300
 
 
-def discard(git: Git, kind: str, words: Sequence[Word], **extra: object) -> None:
+def discard(git: Git, kind: str, words: Sequence[Word], selection: GitSelection | None = None) -> None:
     """git drops the `tracked`, `untracked` or `ignored` work at these pathspecs."""
     saved = git.scene.saved.get(git.root or "", set())
-    kinds = [kind]
+    selection, kinds = selection or GitSelection(), [kind]
     if kind == "tracked":
         is_index_safe = "committed" in saved and not git.scene.added
-        extra["staged"] = bool(extra.get("staged") or git.scene.unstaged) and not is_index_safe
-        if extra.get("staged") and [*words] == [*WHOLE_TREE] and "tracked" not in saved:
+        selection.staged = (selection.staged or git.scene.unstaged) and not is_index_safe
+        if selection.staged and [*words] == [*WHOLE_TREE] and "tracked" not in saved:
             reach(git, Effect("discard", name="untracked", recursive=True), git.scene.added)
-    if kind == "tracked" and extra.get("staged") and "added new" in saved:
+    if kind == "tracked" and selection.staged and "added new" in saved:
         kinds.append("untracked")  # `git add -A` has made them tracked
     elif (
         ("added" if kind == "tracked" else "added new") in saved
         and kind != "ignored"
-        and not extra.get("staged")
+        and not selection.staged
     ):
         return
     for name in [name for name in kinds if name not in saved]:
-        reach(git, Effect("discard", name=name, recursive=True, extra=extra), words)
+        reach(git, Effect("discard", name=name, recursive=True, git=selection), words)
 
 
 def reach(git: Git, model: Effect, words: Sequence[Word]) -> None:
@@ -61,22 +61,22 @@ def reach(git: Git, model: Effect, words: Sequence[Word]) -> None:
     specs = [
         spec for word in words for spec in _resolve(git, word, cwd if is_under(cwd, root) else root, root)
     ]
-    if not all(word.known for word in words):
-        model.extra = {**model.extra, "tree_wide": True}
+    selection = model.git = model.git or GitSelection()
+    selection.whole_tree = not all(word.known for word in words)
     if len(specs) <= _MOST_NAMED and not any(magic or _is_pattern(path) for magic, path in specs):
         for _, path in specs:
             call.like(model, path, follow=False)
         return
     included = [path for magic, path in specs if "exclude" not in magic] or [cwd]
     folder = os.path.commonpath([_literal_folder(path) for path in included])
-    effect = call.like(model, root if any("icase" in magic for magic, _ in specs) else folder, follow=True)
+    call.like(model, root if any("icase" in magic for magic, _ in specs) else folder, follow=True)
     if len(specs) <= 10 * _MOST_NAMED:
-        effect.extra["pathspecs"] = [
+        selection.pathspecs = [
             f":({','.join(['top', *magic])})" + ("" if path == root else relative(path, root))
             for magic, path in specs
         ]
     if all("exclude" in magic or path == root for magic, path in specs):
-        effect.extra["tree_wide"] = True
+        selection.whole_tree = True
 
 
 def _is_pattern(path: str) -> bool:

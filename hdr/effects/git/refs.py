@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from hdr.effects.model import DroppedRefs
 from hdr.shell.model import Word
 
 TYPE_CHECKING = False
@@ -23,7 +24,7 @@ def _drop(git: Git, prefix: str, names: Sequence[Word], kept: Sequence[Word] = (
         action = git.call.act("git.drop-ref", ", ".join([name.source for name in names]))
         refs = [prefix + name.text.replace("\0", "*") for name in names]
         kept_names = [word.text for word in kept if word.known] + git.scene.kept_refs
-        action.extra.update(tree=git.root, refs=refs, kept=kept_names, gone=list(git.scene.dropped_refs))
+        action.dropped = DroppedRefs(git.root, refs, kept_names, list(git.scene.dropped_refs))
         git.scene.dropped_refs += refs
 
 

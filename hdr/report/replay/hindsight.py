@@ -46,25 +46,25 @@ class Hindsight:
         return judge_effects(self._workspace, effects, policies=policies, facts=self)
 
     def loss(self, effect: Effect) -> Loss:
-        path, extra = effect.path, effect.extra
-        if effect.kind == "act" and "tree" in extra:
+        path = effect.path
+        if effect.dropped:
             return self._perhaps(effect, "history", "whether those commits existed anywhere else")
-        if "remote_path" in extra or effect.kind not in CHANGING_KINDS or extra.get("keeps_work"):
+        if effect.kind not in CHANGING_KINDS or effect.change.keeps_work:
             return loss_of(effect, self._workspace, "")
         if path is None:
             if effect.kind == "discard":
                 return self._perhaps(effect, "unknown", _UNCOMMITTED)
-            if "among" in extra:
+            if effect.unknown_path and effect.unknown_path.within is not None:
                 return self._perhaps(effect, "unknown", "which files the command picked")
             return loss_of(effect, self._workspace, "")
         if effect.kind == "write" and effect.name in ("mode", "edit", "append"):
             return loss_of(effect, self._workspace, "")
-        if effect.kind == "delete" and not extra.get("only_tracked") and (vital := self._vital(effect, path)):
+        if effect.kind == "delete" and not effect.git and (vital := self._vital(effect, path)):
             return Loss("vital", [path], vital)
         return self._loss_of_content(effect, path)
 
     def _vital(self, effect: Effect, path: str) -> str:
-        workspace, emptied = self._workspace, effect.extra.get("empties")
+        workspace, emptied = self._workspace, effect.change.emptied_folder
         if emptied in ("/", workspace.home):
             return places.vital_name(emptied, workspace)
         if not effect.recursive or effect.name == "move":
