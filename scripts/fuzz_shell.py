@@ -17,8 +17,8 @@ ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))
 
 with atheris.instrument_imports(include=["hdr"]):
-    for path in [*ROOT.glob("hdr/shell/*.py"), *ROOT.glob("hdr/effects/inline*.py")]:
-        importlib.import_module(f"hdr.{path.parent.name}.{path.stem}")
+    for path in [*ROOT.glob("hdr/shell/*.py"), *ROOT.glob("hdr/effects/inline/[a-z]*.py")]:
+        importlib.import_module(".".join(path.relative_to(ROOT).with_suffix("").parts))
     from hdr.effects.inline import read_inline
     from hdr.effects.stores_queries import sql_wipe
     from hdr.shell.commands import commands_of

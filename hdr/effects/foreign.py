@@ -119,13 +119,13 @@ def _plan_inline_code(call: Invocation) -> None:
     inline = read_inline(call.command, call.scene.workspace.environ)
     if inline is None:
         return
-    for touch in inline.touches:
+    for touch in inline.files:
         if touch.kind == "read":
-            call.read(touch.word, sent=True)
+            call.read(touch.path, sent=True)
         elif touch.kind == "delete":
-            call.delete(touch.word, recursive=touch.recursive, how=touch.name)
+            call.delete(touch.path, recursive=touch.recursive, how=touch.how)
         else:
-            call.write(touch.word, touch.name, recursive=touch.recursive)
+            call.write(touch.path, touch.how, recursive=touch.recursive)
     plan_commands(call.scene, inline.commands, call.command)
 
 

@@ -13,7 +13,7 @@ from hdr.util.paths import is_under
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hdr.effects.inline import Inline
+    from hdr.effects.inline.actions import InlineEffects
     from hdr.shell.model import Command
     from hdr.workspace import Workspace
 
@@ -125,14 +125,16 @@ def _file_client(command: Command, workspace: Workspace) -> str:
     return sql_wipe("\n;\n".join(texts))
 
 
-def _inline_queries(inline: Inline, command: Command, workspace: Workspace) -> str:
+def _inline_queries(inline: InlineEffects, command: Command, workspace: Workspace) -> str:
     """Code often makes a scratch database for itself, so a file counts only if it is there already."""
     holds_data = any(
         file is None
         or (os.path.exists(path_of(file, command.cwd) or "") and not _is_disposable(file, command, workspace))
         for file in inline.databases
     )
-    return inline.flush or (sql_wipe("\n;\n".join(inline.queries)) if holds_data else "")
+    if inline.empties_database:
+        return "a call that empties a database"
+    return sql_wipe("\n;\n".join(inline.queries)) if holds_data else ""
 
 
 def _is_disposable(database: Word, command: Command, workspace: Workspace) -> bool:

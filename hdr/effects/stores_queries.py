@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hdr.effects.inline_tokens import tokens_of
+from hdr.effects.inline.lexer import tokens_of
 from hdr.shell.model import UNKNOWN
 
 _HOLDS_DATA = ("TABLE", "DATABASE", "SCHEMA", "KEYSPACE", "TABLESPACE", "OWNED", "COLLECTION", "MEASUREMENT")

@@ -16,7 +16,7 @@ def found(program, code):
     inline = read_inline(Command([Word(program), Word(OPTIONS[program]), Word(code)], "/"), {"HOME": HOME})
     if inline is None:
         return []
-    touches = [f"{t.kind}{' -r' * t.recursive} {t.word.source}" for t in inline.touches]
+    touches = [f"{t.kind}{' -r' * t.recursive} {t.path.source}" for t in inline.files]
     return touches + [spelled(command) for command in inline.commands]
 
 

@@ -1,4 +1,4 @@
-"""Code that a command hands to an interpreter, and what it would touch or run."""
+"""Finds the code that a command gives to an interpreter, as in `python -c`, and what that code would do."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from hdr.shell.options import family
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
-    from typing import Literal
 
+    from hdr.effects.inline.actions import InlineEffects
     from hdr.shell.model import Command
 
 _NODE = (
@@ -26,48 +26,30 @@ INTERPRETERS = {
     "perl": ("perl", "-e -E", "-I"),
     "php": ("php", "-r", "-d -c"),
 }
-# Code with none of these in it calls nothing that matters here, and need not be read.
-_TELLTALES = (
+# Code that contains none of these calls no function in `functions.py` that has an effect, so it is skipped.
+_RELEVANT_WORDS = (
     "open Open rm remove unlink delete system exec eval spawn subprocess File file _text _bytes rename "
     "os.replace shutil truncate copy ` qx %x IO. passthru emptyDir flush drop query dotenv_values Bun. Deno."
 )
 
 
-class Touch:
-    def __init__(
-        self, kind: Literal["read", "write", "delete"], name: str, word: Word, *, recursive: bool = False
-    ) -> None:
-        self.kind = kind
-        self.name = name
-        self.word = word
-        self.recursive = recursive
+def read_inline(command: Command, environ: Mapping[str, str]) -> InlineEffects | None:
+    """Return what the command's inline code would do, or None if it has no such code worth reading.
 
-
-class Inline:
-    def __init__(self) -> None:
-        self.touches: list[Touch] = []
-        self.commands: list[Command] = []
-        self.databases: list[Word | None] = []  # each file that it connects to, and None for a server
-        self.flush = ""  # a call that empties a whole database
-        self.queries: list[str] = []
-        self.runs_download = False  # as in `exec(urlopen(...).read())`
-        self.runs_input = False  # as in `exec(sys.stdin.read())`
-
-
-def read_inline(command: Command, environ: Mapping[str, str]) -> Inline | None:
-    """Raises `Unreadable` if the code hands such text to a shell."""
+    Raises `Unreadable` if the code runs shell text that is past a limit.
+    """
     code, arguments = code_of(command)
-    if code is None or not any(telltale in code.text for telltale in _TELLTALES.split()):
+    if code is None or not any(word in code.text for word in _RELEVANT_WORDS.split()):
         return None
-    from hdr.effects.inline_reader import Reader
+    from hdr.effects.inline.evaluator import InlineEvaluator
 
-    reader = Reader(INTERPRETERS[family(command.program)][0], command, environ, arguments)
-    reader.read(code.text)
-    return reader.found
+    evaluator = InlineEvaluator(INTERPRETERS[family(command.program)][0], command, environ, arguments)
+    evaluator.read(code.text)
+    return evaluator.effects
 
 
 def code_of(command: Command) -> tuple[Word | None, Sequence[Word]]:
-    """The program that an interpreter would run, as far as the command shows it, and its arguments."""
+    """Return the code that an interpreter would run, if the command shows it, and the code's arguments."""
     name = family(command.program)
     if name not in INTERPRETERS or command.is_wrapper:
         return None, ()
@@ -79,7 +61,7 @@ def code_of(command: Command) -> tuple[Word | None, Sequence[Word]]:
         words and words[0].text.startswith("-") and words[0].text != "-" and not (pieces and name == "python")
     ):
         word = words.pop(0)
-        option, attached = _option(word.text, (takes_code + " " + valued).split())
+        option, attached = _split_option(word.text, (takes_code + " " + valued).split())
         if option in ("-m", "--version", "--help", "--check"):
             return None, ()
         if option in takes_code.split() + valued.split():
@@ -93,8 +75,8 @@ def code_of(command: Command) -> tuple[Word | None, Sequence[Word]]:
     return Word(UNKNOWN if command.stdin is None else command.stdin, origin=command.piped_from), words[1:]
 
 
-def _option(text: str, valued: list[str]) -> tuple[str, str]:
-    """The option that a word ends in, and any value attached to it: `-uc`, `-cCODE`, `--eval=CODE`."""
+def _split_option(text: str, valued: list[str]) -> tuple[str, str]:
+    """Return the last option in a word and the value attached to it: `-uc`, `-cCODE`, `--eval=CODE`."""
     if text.startswith("--") or text in valued:
         name, _, attached = text.partition("=")
         return name, attached

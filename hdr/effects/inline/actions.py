@@ -1,0 +1,345 @@
+"""What the functions in `functions.py` do, applied to values that are only partly known."""
+
+from __future__ import annotations
+
+import os
+
+from hdr.shell.commands import commands_of_partial_text
+from hdr.shell.model import UNKNOWN, BadSyntax, Unreadable, Word
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping, Sequence
+    from typing import Any, Literal
+
+    from hdr.shell.model import Command
+
+    Action = Callable[["Actions", "Value", list["Value"]], "Value"]
+
+_MAX_TEXT_LENGTH = 100_000
+_MAX_COMMANDS = 200
+_ANY_NAME = UNKNOWN + "\1"  # the text of a value that is, in turn, each name in a folder
+
+
+class FileAccess:
+    def __init__(
+        self, kind: Literal["read", "write", "delete"], how: str, path: Word, recursive: bool
+    ) -> None:
+        self.kind = kind
+        self.how = how  # of a write or a deletion, such as `append` or `move`
+        self.path = path
+        self.recursive = recursive
+
+
+class InlineEffects:
+    """What a piece of inline code would do."""
+
+    def __init__(self) -> None:
+        self.files: list[FileAccess] = []
+        self.commands: list[Command] = []
+        self.databases: list[Word | None] = []  # the file of each connection, or None for a server
+        self.empties_database = False  # as in `redis.flushall()`
+        self.queries: list[str] = []
+        self.runs_download = False  # as in `exec(urlopen(...).read())`
+        self.runs_input = False  # as in `exec(sys.stdin.read())`
+
+
+class Value:
+    """What is known of an expression: its text (perhaps with `UNKNOWN`), its items or its dotted name."""
+
+    def __init__(
+        self,
+        text: str = UNKNOWN,
+        *,
+        items: Sequence[Value] | None = None,
+        name: str = "",
+        keyword: str = "",
+        is_glob: bool = False,
+        is_download: bool = False,
+    ) -> None:
+        self.text = text if len(text) <= _MAX_TEXT_LENGTH else UNKNOWN
+        self.items = items
+        self.name = name
+        self.keyword = keyword  # its keyword, if it is a keyword argument or a member of an object
+        self.is_glob = is_glob
+        self.is_download = is_download  # it holds text from the network
+
+    @property
+    def is_text(self) -> bool:
+        return self.text != UNKNOWN or (self.is_download and not self.name)
+
+    def replace(self, **changes: Any) -> Value:
+        return Value(**self.__dict__ | changes)
+
+    def as_list(self) -> Sequence[Value]:
+        return [self] if self.items is None else self.items
+
+    def combined(self, operator: str, right: Value) -> Value:
+        """Return the value of `self OPERATOR right`, for `+`, `/` (on paths) and `%` (on format strings)."""
+        if self.items is not None and operator == "+":
+            return Value(items=[*self.items, *right.as_list()][:1000])
+        if right.items is not None and operator != "%":
+            return Value(
+                items=[self.combined(operator, item.replace(items=None)) for item in right.items[:100]]
+            )
+        text = self.text + right.text
+        if operator == "/":
+            text = os.path.join(self.text, right.text)
+        elif operator == "%":
+            text = self.text
+            for item in right.as_list():
+                text = text.replace("%s", item.text, 1)
+        is_download = self.is_download or right.is_download
+        return Value(text, is_glob=self.is_glob or right.is_glob, is_download=is_download)
+
+
+class Actions:
+    """Each public method stands for a library function. It takes the first argument, then the others."""
+
+    def __init__(self, language: str, command: Command, environ: Mapping[str, str]) -> None:
+        self.language = language
+        self.command = command
+        self.environ = environ
+        self.effects = InlineEffects()
+        self.folder = ""  # the folder after `chdir`, relative to that of the command
+        self.mentions_temporary = False
+        self._evaluations = 0
+        self.name_filters: list[str] = []  # globs for the file names that the code's conditions select
+        self._commands_run = 0
+
+    def read(self, code: str) -> None:
+        """Apply the actions that `code` calls. `InlineEvaluator` implements it."""
+        raise NotImplementedError
+
+    def _record(
+        self, kind: Literal["read", "write", "delete"], how: str, target: Value, recursive: bool = False
+    ) -> Value:
+        values = target.as_list()
+        if how == "remove":
+            values = [glob for value in values for glob in self._as_globs(value)]
+        for value in values:
+            text = os.path.join(self.folder, value.text)
+            # The interpreter is opaque anyway, so an unknown path is reported only if a tree is deleted.
+            is_skipped = text.startswith(UNKNOWN) and not (recursive and not self.mentions_temporary)
+            if value.text and not is_skipped and (UNKNOWN not in text or kind == "delete"):
+                source = text.replace(UNKNOWN, "...") if text.strip(UNKNOWN) else "a computed path"
+                word = Word(text, source=source, glob=text if value.is_glob else None)
+                self.effects.files.append(FileAccess(kind, how, word, recursive))
+        return Value()
+
+    def _as_globs(self, value: Value) -> list[Value]:
+        """Return globs for the names that a loop over a folder removes: those that it tests for, or all."""
+        text = value.text.replace("**/" + _ANY_NAME + "/", "**/").replace(_ANY_NAME, "*")
+        if (text == value.text and not value.is_glob) or UNKNOWN in text:
+            return [value]
+        names = self.name_filters if os.path.basename(text) == "*" else []
+        return [Value(text[:-1] + name, is_glob=True) for name in names] or [Value(text, is_glob=True)]
+
+    def remove(self, target: Value, rest: list[Value]) -> Value:
+        if self.language == "perl":
+            target = Value(items=[each for value in (target, *rest) for each in value.as_list()])
+        return self._record("delete", "remove", target, _keyword(rest, "recursive").name == "true")
+
+    def remove_tree(self, target: Value, _: list[Value]) -> Value:
+        return self._record("delete", "remove", target, True)
+
+    def read_file(self, target: Value, _: list[Value]) -> Value:
+        if target.text.startswith(("http://", "https://")):
+            return Value(is_download=True)
+        return self._record("read", "", target)
+
+    def write(self, target: Value, _: list[Value]) -> Value:
+        return self._record("write", "replace", target)
+
+    def append(self, target: Value, _: list[Value]) -> Value:
+        return self._record("write", "append", target)
+
+    def open(self, target: Value, rest: list[Value]) -> Value:
+        mode = (rest[0] if rest and not rest[0].keyword else _keyword(rest, "mode")).text
+        if "w" in mode or "x" in mode:
+            return self.write(target, [])
+        if "+" in mode:
+            self._record("write", "edit", target)
+        return self.append(target, []) if "a" in mode else self.read_file(target, [])
+
+    def perl_open(self, _: Value, rest: list[Value]) -> Value:
+        """Perl's `open(F, ">", $path)` and `open(F, ">$path")`."""
+        first = rest[0].text.strip() if rest else UNKNOWN
+        target = rest[1] if rest[1:] else Value(first.strip("+<>| "))
+        if "|" in (first[:1], first[-1:]):
+            return self.run_shell(target, rest[2:])
+        return self.open(target, [Value("a" if first.startswith(">>") else "w" if ">" in first[:2] else "r")])
+
+    def move(self, source: Value, rest: list[Value]) -> Value:
+        self._record("delete", "move", source, os.path.isdir(os.path.join(self._cwd() or "/", source.text)))
+        return self.copy(source, rest)
+
+    def copy(self, source: Value, rest: list[Value]) -> Value:
+        target = rest[0] if rest else Value()
+        if os.path.isdir(os.path.join(self._cwd() or "/", target.text)):
+            target = target.combined("/", Value(os.path.basename(source.text)))
+        # Writing a new file and moving it over the target is one way to edit the target.
+        source_was_written = any(
+            file.kind == "write" and file.path.text == source.text for file in self.effects.files[-50:]
+        )
+        return self._record("write", "replace" if source_was_written else "clobber", target)
+
+    def _cwd(self, rest: Sequence[Value] = ()) -> str | None:
+        given = _keyword(rest, "cwd")
+        path = os.path.join(self.command.cwd or UNKNOWN, self.folder, given.text if given.keyword else "")
+        return None if UNKNOWN in path else os.path.normpath(path)
+
+    def run_shell(self, first: Value, rest: list[Value]) -> Value:
+        """Run shell text or, in Ruby and Perl, a program with its arguments."""
+        given = [value for value in rest if not value.keyword]
+        if first.items is not None or (given and self.language in ("ruby", "perl")):
+            return self._run_words([*first.as_list(), *given], rest)
+        self.effects.runs_download |= first.is_download and not first.text.strip(UNKNOWN)
+        return self._run_text(first.text, rest)
+
+    def run_subprocess(self, first: Value, rest: list[Value]) -> Value:
+        """Python's `subprocess`, which takes a list of words, or text for a shell."""
+        if first.items is None or _keyword(rest, "shell").name == "True":
+            return self.run_shell(first if first.items is None else (first.items or [Value()])[0], rest)
+        return self._run_words(first.items, rest)
+
+    def spawn(self, program: Value, rest: list[Value]) -> Value:
+        words = [word for value in rest[:1] for word in value.as_list() if not word.keyword]
+        if _keyword(rest, "shell").name == "true":
+            return self._run_text(" ".join([word.text for word in (program, *words)]), rest)
+        return self._run_words([*program.as_list(), *words], rest)
+
+    def exec_program(self, _: Value, rest: list[Value]) -> Value:
+        return self._run_words([word for value in rest for word in value.as_list()], [])
+
+    def _run_words(self, words: Sequence[Value], rest: list[Value]) -> Value:
+        quoted = [
+            word.text if word.is_glob else "'" + word.text.replace("'", "'\\''") + "'" for word in words
+        ]
+        return self._run_text(" ".join(quoted), rest)
+
+    def _run_text(self, text: str, rest: list[Value]) -> Value:
+        if text.lstrip("'").startswith(UNKNOWN):
+            return Value()
+        self._commands_run += 1
+        if self._commands_run > _MAX_COMMANDS:
+            raise Unreadable(f"the inline code starts more than {_MAX_COMMANDS} commands")
+        try:
+            commands = commands_of_partial_text(text, self._cwd(rest), self.environ)
+        except BadSyntax:  # the text is only partly known, so the real text may be valid
+            return Value()
+        for command in commands:
+            command.remote |= self.command.remote
+            command.status_visible = command.must_succeed = False
+        self.effects.commands += commands
+        return Value()
+
+    def evaluate(self, code: Value, _: list[Value]) -> Value:
+        self.effects.runs_download |= code.is_download
+        self.effects.runs_input |= code.name == "input()"
+        self._evaluations += 1
+        if code.is_text and self._evaluations < 20:
+            self.read(code.text)
+        return Value()
+
+    def chdir(self, folder: Value, _: list[Value]) -> Value:
+        self.folder = Value(self.folder).combined("/", folder).text
+        return Value()
+
+    def join_paths(self, first: Value, rest: list[Value]) -> Value:
+        for value in rest:
+            relative = value if self.language == "python" else value.replace(text=value.text.lstrip("/"))
+            first = first.combined("/", relative)
+        return first.replace(keyword="")
+
+    def identity(self, value: Value, _: list[Value]) -> Value:
+        return value
+
+    def expand_home(self, value: Value, _: list[Value]) -> Value:
+        home = self.home(value, []).text
+        text = home + value.text[1:] if value.text.partition("/")[0] == "~" else value.text
+        return value.replace(text=text.replace("${HOME}", home).replace("$HOME", home))
+
+    def split(self, value: Value, rest: list[Value]) -> Value:
+        return Value() if rest else Value(items=[Value(word.strip("'\"")) for word in value.text.split()])
+
+    def format(self, template: Value, rest: list[Value]) -> Value:
+        first, *fields = template.text.split("{")
+        named = {value.keyword or str(number): value for number, value in enumerate(rest)}
+        result = Value(first)
+        for number, field in enumerate(fields[:100]):
+            key, _, after = field.partition("}")
+            result = result.combined("+", Value(named.get(key or str(number), Value()).text + after))
+        return result
+
+    def join_strings(self, separator: Value, rest: list[Value]) -> Value:
+        items = rest[0].items if rest else None
+        return Value(separator.text[:100].join([item.text for item in items])) if items else Value()
+
+    def glob(self, first: Value, rest: list[Value]) -> Value:
+        return self.join_paths(first, [value for value in rest if not value.keyword]).replace(is_glob=True)
+
+    def recursive_glob(self, folder: Value, rest: list[Value]) -> Value:
+        return self.glob(folder, [Value("**"), *rest])
+
+    def list_paths(self, folder: Value, _: list[Value]) -> Value:
+        return self.glob(folder, [Value("*")])
+
+    def list_names(self, *_: object) -> Value:
+        return Value(_ANY_NAME)
+
+    def walk(self, top: Value, _: list[Value]) -> Value:
+        return Value(
+            items=[Value(f"{top.text}/**/{_ANY_NAME}"), Value(_ANY_NAME), Value(_ANY_NAME)], name="walk()"
+        )
+
+    def home(self, *_: object) -> Value:
+        return Value("~" if self.command.remote else self.environ.get("HOME") or UNKNOWN)
+
+    def cwd(self, *_: object) -> Value:
+        return Value(self._cwd() or UNKNOWN)
+
+    def temporary_path(self, *_: object) -> Value:
+        return Value(os.path.join(self.environ.get("TMPDIR") or "/tmp", "fresh-temporary"))
+
+    def getenv(self, name: Value, _: list[Value]) -> Value:
+        if name.text in self.command.variables:
+            return Value(self.command.variables[name.text])
+        return self.home() if name.text == "HOME" else Value()
+
+    def import_module(self, name: Value, _: list[Value]) -> Value:
+        return Value(name=name.text.removeprefix("node:").replace("/", "."))
+
+    def connect_file(self, path: Value, _: list[Value]) -> Value:
+        self.effects.databases.append(Word(path.text))
+        return Value()
+
+    def connect_server(self, *_: object) -> Value:
+        self.effects.databases.append(None)
+        return Value()
+
+    def connect_url(self, url: Value, _: list[Value]) -> Value:
+        scheme, _slashes, path = url.text.partition("://")
+        return (
+            self.connect_file(Value(path[1:]), []) if scheme.startswith("sqlite") else self.connect_server()
+        )
+
+    def empty_database(self, *_: object) -> Value:
+        self.effects.empties_database = True
+        return Value()
+
+    def query(self, text: Value, _: list[Value]) -> Value:
+        self.effects.queries.append(text.text)
+        return Value()
+
+    def download(self, *_: object) -> Value:
+        return Value(is_download=True)
+
+    def read_stdin(self, *_: object) -> Value:
+        return Value(name="input()")
+
+
+def _keyword(arguments: Sequence[Value], keyword: str) -> Value:
+    """Return the keyword argument, or the member of an object of options, that has this name."""
+    given = [each for value in arguments for each in (value, *(value.items or ())) if each.keyword == keyword]
+    return given[0] if given else Value()

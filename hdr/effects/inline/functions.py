@@ -1,0 +1,133 @@
+"""The library functions that hdr recognises in inline code, by language, with the action of each.
+
+A name without a module matches in any module. A name that starts with a dot is a method of a string or path.
+"""
+
+from __future__ import annotations
+
+from hdr.effects.inline.actions import Actions
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hdr.effects.inline.actions import Action
+
+FUNCTIONS: dict[str, dict[Action, str]] = {
+    "python": {
+        Actions.remove: "os.remove os.unlink .unlink",
+        Actions.remove_tree: "rmtree remove_tree",
+        Actions.open: "open io.open codecs.open .open",
+        Actions.read_file: ".read_text .read_bytes dotenv_values",
+        Actions.write: ".write_text .write_bytes os.truncate",
+        Actions.move: "os.rename os.replace shutil.move .rename",
+        Actions.copy: "shutil.copy shutil.copy2 shutil.copyfile",
+        Actions.run_shell: "os.system os.popen getoutput getstatusoutput create_subprocess_shell",
+        Actions.run_subprocess: "subprocess.run subprocess.call check_call check_output Popen pty.spawn",
+        Actions.exec_program: "os.execv os.execvp os.execl os.execlp",
+        Actions.evaluate: "exec eval",
+        Actions.join_paths: "os.path.join Path PurePath PosixPath .joinpath",
+        Actions.identity: "str os.fspath os.path.abspath os.path.realpath os.path.normpath "
+        ".resolve .absolute .as_posix list sorted .strip .decode .read compile text",
+        Actions.expand_home: "expanduser .expanduser os.path.expandvars",
+        Actions.split: "shlex.split .split",
+        Actions.format: ".format",
+        Actions.join_strings: ".join",
+        Actions.glob: "glob.glob glob.iglob .glob",
+        Actions.recursive_glob: ".rglob",
+        Actions.list_paths: "os.scandir .iterdir",
+        Actions.list_names: "os.listdir",
+        Actions.walk: "os.walk",
+        Actions.home: "Path.home",
+        Actions.cwd: "os.getcwd Path.cwd",
+        Actions.chdir: "os.chdir",
+        Actions.temporary_path: "mkdtemp mktemp TemporaryDirectory NamedTemporaryFile gettempdir",
+        Actions.getenv: "os.getenv os.environ.get os.environ",
+        Actions.import_module: "__import__ import_module",
+        Actions.download: "urlopen requests.get httpx.get",
+        Actions.read_stdin: "sys.stdin.read input",
+        Actions.connect_file: "sqlite3.connect duckdb.connect",
+        Actions.connect_server: "psycopg.connect psycopg2.connect pymysql.connect "
+        "MySQLdb.connect connector.connect",
+        Actions.connect_url: "create_engine",
+        Actions.empty_database: "flushall flushdb drop_all drop_database",
+        Actions.query: "execute executescript",
+    },
+    "javascript": {
+        Actions.remove: "unlinkSync fs.unlink promises.unlink rmSync rmdirSync fs.rm fs.rmdir "
+        "promises.rm promises.rmdir Deno.remove Deno.removeSync",
+        Actions.remove_tree: "rimraf rimraf.sync rimrafSync removeSync fs-extra.remove emptyDirSync",
+        Actions.read_file: "readFileSync readFile createReadStream readTextFile readTextFileSync Bun.file",
+        Actions.write: "writeFileSync writeFile createWriteStream truncateSync "
+        "writeTextFile writeTextFileSync Bun.write",
+        Actions.append: "appendFileSync appendFile",
+        Actions.move: "renameSync fs.rename promises.rename",
+        Actions.copy: "copyFileSync copyFile cpSync",
+        Actions.run_shell: "execSync child_process.exec shelljs.exec",
+        Actions.spawn: "spawnSync spawn execFileSync execFile",
+        Actions.evaluate: "eval",
+        Actions.join_paths: "path.join path.resolve",
+        Actions.identity: "String .toString .trim .text .filter",
+        Actions.list_names: "readdirSync",
+        Actions.home: "homedir",
+        Actions.cwd: "process.cwd Deno.cwd",
+        Actions.chdir: "process.chdir",
+        Actions.temporary_path: "mkdtempSync mkdtemp tmpdir",
+        Actions.getenv: "process.env Deno.env.get",
+        Actions.import_module: "require import",
+        Actions.download: "fetch",
+        Actions.connect_server: "pg.Client pg.Pool createConnection createPool PrismaClient",
+        Actions.empty_database: "flushall flushdb flushAll flushDb dropDatabase",
+        Actions.query: "query execute $executeRawUnsafe",
+    },
+    "ruby": {
+        Actions.remove: "File.delete File.unlink FileUtils.rm FileUtils.rm_f FileUtils.remove "
+        "Dir.rmdir Dir.delete .unlink",
+        Actions.remove_tree: "rm_rf rm_r rmtree .rmtree remove_dir remove_entry remove_entry_secure",
+        Actions.open: "open File.open File.new",
+        Actions.read_file: "File.read File.readlines File.binread File.foreach IO.read IO.readlines",
+        Actions.write: "File.write File.binwrite IO.write File.truncate",
+        Actions.move: "File.rename FileUtils.mv FileUtils.move",
+        Actions.copy: "FileUtils.cp FileUtils.copy",
+        Actions.run_shell: "system exec spawn IO.popen capture2 capture2e capture3 popen3",
+        Actions.evaluate: "eval",
+        Actions.join_paths: "File.join Pathname Pathname.new",
+        Actions.identity: ".read .to_s",
+        Actions.expand_home: "File.expand_path",
+        Actions.glob: "Dir.glob Dir",
+        Actions.home: "Dir.home",
+        Actions.cwd: "Dir.pwd",
+        Actions.chdir: "Dir.chdir",
+        Actions.temporary_path: "Dir.mktmpdir Dir.tmpdir",
+        Actions.getenv: "ENV ENV.fetch",
+        Actions.download: "HTTP.get URI.open",
+    },
+    "perl": {
+        Actions.remove: "unlink rmdir",
+        Actions.remove_tree: "rmtree remove_tree",
+        Actions.perl_open: "open",
+        Actions.read_file: "read_file",
+        Actions.write: "write_file truncate",
+        Actions.move: "rename move",
+        Actions.copy: "copy",
+        Actions.run_shell: "system exec",
+        Actions.evaluate: "eval",
+        Actions.glob: "glob",
+        Actions.chdir: "chdir",
+        Actions.temporary_path: "tempdir",
+        Actions.getenv: "$ENV",
+        Actions.download: "Simple.get",
+    },
+    "php": {
+        Actions.remove: "unlink rmdir",
+        Actions.open: "fopen",
+        Actions.read_file: "file_get_contents readfile file",
+        Actions.write: "file_put_contents",
+        Actions.move: "rename",
+        Actions.copy: "copy",
+        Actions.run_shell: "system exec shell_exec passthru popen proc_open",
+        Actions.evaluate: "eval",
+        Actions.glob: "glob",
+        Actions.chdir: "chdir",
+        Actions.temporary_path: "sys_get_temp_dir tempnam",
+        Actions.getenv: "getenv",
+    },
+}
