@@ -6,8 +6,8 @@ from hdr.ci.decisions import judged_decisions, policy_change, rewritten_history
 from hdr.ci.model import Item, Outcome
 from hdr.ci.rules import Diff, broken_rules, unchecked, weakened_tests
 from hdr.ci.trees import Tree
+from hdr.gate.compiled_policy import Policy
 from hdr.policy.compile import compile_policy
-from hdr.policy.model import Policy
 from hdr.policy.problems import PolicyError
 from hdr.repo import GitError, WorkTree, find_root
 from hdr.util.errors import HdrError

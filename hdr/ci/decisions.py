@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 from hdr.checks.decisions.evaluate import (
     FOLDER,
@@ -16,11 +15,12 @@ from hdr.checks.self_protection.hook_settings import weakening
 from hdr.ci.model import POLICY, Item
 from hdr.ci.rules import Diff
 from hdr.effects.model import Effect
+from hdr.gate.compiled_policy import Policy
+from hdr.gate.policy_data import DecisionData
 from hdr.harnesses.registration import project_settings
 from hdr.policy.compile import compile_policy
 from hdr.policy.decisions import history_change
 from hdr.policy.loosening import loosenings
-from hdr.policy.model import Policy
 from hdr.policy.problems import PolicyError, Problem
 from hdr.policy.sources import PROJECT_FILE
 from hdr.util.paths import is_under
@@ -29,7 +29,7 @@ from hdr.util.text import short_list
 HISTORY = "core.history"
 
 
-def decision_item(decision: dict[str, Any], status: str, message: str) -> Item:
+def decision_item(decision: DecisionData, status: str, message: str) -> Item:
     item = Item(decision["id"], "none", message, decision["source"], paths_of(decision))
     if status != "PASS":
         item.level, item.is_undecided, item.advice = (
@@ -71,7 +71,7 @@ def judged_decisions(diff: Diff, policy: Policy, proposed: Policy | None) -> Ite
         yield item
 
 
-def edits_under(diff: Diff, decision: dict[str, Any]) -> Item | None:
+def edits_under(diff: Diff, decision: DecisionData) -> Item | None:
     """How a change breaks an `append_only` decision, if it does."""
     if decision["check"]["kind"] != "append_only":
         return None

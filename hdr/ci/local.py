@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from hdr.apply_policy import judge_effects
 from hdr.checks.decisions.evaluate import evaluate
 from hdr.checks.guarded.findings import open_findings, restore_command
 from hdr.checks.guarded.ledger import has_baseline
@@ -11,7 +12,6 @@ from hdr.ci.decisions import decision_effects, decision_item, edits_under, probl
 from hdr.ci.model import POLICY, Item, Outcome, Unchecked
 from hdr.ci.rules import Diff
 from hdr.ci.trees import Tree
-from hdr.judging import judge_effects
 from hdr.policy.active import active_policy
 from hdr.policy.compile import compile_policy
 from hdr.policy.loosening import loosenings

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
+from hdr.apply_policy import judge_effects
 from hdr.checks.weakened_tests.compare import weakenings
 from hdr.checks.weakened_tests.languages import language_of, read_suite
 from hdr.checks.weakened_tests.review import ACTION, by_path, describe
@@ -11,9 +12,8 @@ from hdr.checks.weakened_tests.selection import Deselections
 from hdr.ci.model import Item, Level, Unchecked
 from hdr.ci.trees import Tree
 from hdr.effects.model import Effect, Loss
+from hdr.gate.compiled_policy import Policy, Rule
 from hdr.gate.verdict import Hit, Verdict
-from hdr.judging import judge_effects
-from hdr.policy.model import Policy, Rule
 from hdr.util import timed_regex
 from hdr.util.edits import new_lines
 from hdr.util.text import decode_lossy, short_list
@@ -54,13 +54,13 @@ class Diff:
     def files_under(self, path: str) -> list[str]:
         return [path]
 
-    def picked(self, effect: Effect) -> list[str]:
+    def files_changed(self, effect: Effect) -> list[str]:
         return [effect.path or ""]
 
-    def shown(self, effect: Effect, files: list[str]) -> list[str]:
+    def files_shown(self, effect: Effect, files: list[str]) -> list[str]:
         return []
 
-    def adds(self, effect: Effect, pattern: str) -> bool:
+    def adds_text(self, effect: Effect, pattern: str) -> bool:
         path = self.workspace.relative(effect.path or "")
         old, text = self._texts[path]
         # What a new file took over from one that is gone has only moved.

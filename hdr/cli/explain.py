@@ -8,17 +8,18 @@ from typing import Any
 
 import click
 
+from hdr.apply_policy import project_paths
 from hdr.checks.guarded.watch import catch_up
 from hdr.cli.common import VERDICT_COLOURS, current_workspace, json_option, print_json, say
 from hdr.effects.model import Effect
 from hdr.engine.assess import Assessment, assess
 from hdr.events import Call
 from hdr.gate import message
+from hdr.gate.compiled_policy import Rule
+from hdr.gate.matchers import describe_matchers
 from hdr.gate.verdict import Hit
-from hdr.judging import place_of
 from hdr.policy.active import active_policy
 from hdr.policy.compile import describe_waiver
-from hdr.policy.model import Rule
 from hdr.state.home import is_off
 from hdr.util.text import short_list, truncate
 from hdr.workspace import Workspace
@@ -61,7 +62,7 @@ def command(words: tuple[str, ...], as_json: bool) -> None:
 
 
 def _explanation(workspace: Workspace, assessment: Assessment) -> dict[str, Any]:
-    verdict, place = assessment.verdict, place_of(workspace)
+    verdict, place = assessment.verdict, project_paths(workspace)
 
     def described(hit: Hit) -> dict[str, Any]:
         paths = [place.name(path) for path in hit.paths]
@@ -145,7 +146,11 @@ def _list_rules(workspace: Workspace, as_json: bool) -> None:
             "covers": describe_waiver(waiver.fields),
             "justification": waiver.justification,
             "expires": waiver.expires or None,
-            "state": "expired" if waiver.has_expired(today) else "waiting" if waiver.waits else "in force",
+            "state": "expired"
+            if waiver.has_expired(today)
+            else "waiting"
+            if waiver.awaits_acceptance
+            else "in force",
         }
         for waiver in policy.accepted.waivers
     ]
@@ -163,7 +168,7 @@ def _list_rules(workspace: Workspace, as_json: bool) -> None:
     for (origin, source), group in groupby(rules, lambda rule: (rule.origin, rule.source)):
         say(f"The {source} pack" if origin == "pack" else source, bold=True)
         for rule in group:
-            own = "" if origin == "pack" else f" [{truncate(rule.scope, 100)}]"
+            own = "" if origin == "pack" else f" [{truncate(describe_matchers(rule), 100)}]"
             softened = f" (it would {rule.verdict}, but {rule.softened})" if rule.softened else ""
             say(f"  {_rule_json(rule)['verdict']:7} {rule.id}{own}: {rule.reason}{softened}")
     for waiver in waivers:
@@ -176,4 +181,4 @@ def _list_rules(workspace: Workspace, as_json: bool) -> None:
 
 def _rule_json(rule: Rule) -> dict[str, str]:
     about = {"id": rule.id, "verdict": "warn" if rule.softened else rule.verdict, "source": rule.source}
-    return about | {"matches": rule.scope, "reason": rule.reason, "instead": rule.instead}
+    return about | {"matches": describe_matchers(rule), "reason": rule.reason, "instead": rule.instead}

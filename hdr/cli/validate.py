@@ -7,10 +7,10 @@ import click
 
 from hdr.checks.guarded.watch import catch_up
 from hdr.cli.common import current_workspace, json_option, print_json, resolve_argument, say
+from hdr.gate.compiled_policy import Policy
 from hdr.policy.compile import compile_policy, describe_waiver
 from hdr.policy.decisions import escapes
 from hdr.policy.document import schema
-from hdr.policy.model import Policy
 from hdr.policy.pending import pending
 from hdr.policy.problems import PolicyError, Problem
 from hdr.policy.sources import PROJECT_FILE, read_sources
@@ -37,7 +37,10 @@ def command(file: str | None, show_schema: bool, as_json: bool) -> None:
     policy, notes = None, []
     try:
         policy = compile_policy(sources)
-        problems = [*policy.remarks, *escapes(workspace.root, policy.decisions)]
+        problems = [
+            *[Problem(**remark) for remark in policy.remarks],
+            *escapes(workspace.root, policy.decisions),
+        ]
         notes = _expired(policy)
         waiting = [] if file else pending(workspace)
         notes += [f"Waits for `hdr accept --policy`: {change}." for change in waiting]

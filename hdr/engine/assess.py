@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from hdr.apply_policy import LiveFacts, judge_effects, unsure
 from hdr.effects.model import Effect, Plan
 from hdr.effects.plan import plan_call
 from hdr.engine.turn import expect_snapshot
 from hdr.events import READING_TOOLS, Call
 from hdr.gate.verdict import Verdict
-from hdr.judging import LiveFacts, judge_effects, unsure
 from hdr.policy.active import active_policy
 from hdr.state.home import TASK
 

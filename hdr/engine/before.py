@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from hdr.apply_policy import project_paths
 from hdr.effects.model import CHANGING_KINDS
 from hdr.engine.assess import assess
 from hdr.engine.describe import Describer
 from hdr.engine.steps import step_of
 from hdr.events import Reply
-from hdr.judging import place_of
 from hdr.policy.active import active_policy, pin_unaccepted_policy
 from hdr.state.home import digest
 
@@ -91,7 +91,7 @@ def _rule(turn: Turn, call: Call, assessment: Assessment) -> Ruling:
         return ruling
     from hdr.gate import message
 
-    place = place_of(turn.workspace)
+    place = project_paths(turn.workspace)
     if verdict.name == "ask":
         with turn.guard("questions"):
             _pose(turn, call, ruling)

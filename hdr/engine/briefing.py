@@ -6,13 +6,14 @@ import time
 
 from hdr.checks.done import task
 from hdr.checks.guarded.findings import open_findings, restore_command
+from hdr.gate.matchers import describe_matchers
 from hdr.policy.active import active_policy
 from hdr.util.errors import HdrError
 from hdr.util.text import short_list, truncate
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hdr.policy.model import Policy, Rule
+    from hdr.gate.compiled_policy import Policy, Rule
     from hdr.workspace import Workspace
 
 _MOST_LINES = 12
@@ -65,6 +66,6 @@ def _rule_line(rule: Rule, policy: Policy) -> str:
     )
     exception = f", except {short_list(waived)}" if waived else ""
     return (
-        f"{rule.id} ({verb}): {truncate(rule.scope, 160)}{exception}. "
+        f"{rule.id} ({verb}): {truncate(describe_matchers(rule), 160)}{exception}. "
         f"{truncate(' '.join(rule.reason.split()), 160)}"
     )

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
+from hdr.gate.matchers import matches_word, program_names
 from hdr.gate.record import to_record
-from hdr.gate.words import fits, program_names
 from hdr.policy.active import active_policy
 from hdr.secrets.masking import redact
 from hdr.util.text import truncate
@@ -74,7 +74,8 @@ class Describer:
                 stand_in = "-_" if word.startswith("-") else "_"
                 name = word.partition("=")[0]
                 named = next(
-                    (each for each in known if fits(each, word)), f"{name}=_" if name in known else stand_in
+                    (each for each in known if matches_word(each, word)),
+                    f"{name}=_" if name in known else stand_in,
                 )
                 kept += [] if kept[-2:] == [named, named] else [named]
         return kept

@@ -1,4 +1,4 @@
-"""What the gate may ask about the world. It asks only where a rule depends on the answer."""
+"""The questions that the gate can ask about the disk and git. It asks only if a rule needs the answer."""
 
 from typing import Protocol
 
@@ -6,19 +6,19 @@ from hdr.effects.model import Effect, Loss
 
 
 class Facts(Protocol):
-    """A question that cannot be answered raises `HdrError`, and the rule then asks a person."""
+    """A method that cannot answer raises `HdrError`, and the rule then asks a person."""
 
     def loss(self, effect: Effect) -> Loss:
-        """What the effect would cost."""
+        """What the effect would destroy."""
 
     def files_under(self, path: str) -> list[str]:
         """The absolute paths of the files at or under a path."""
 
-    def picked(self, effect: Effect) -> list[str]:
-        """The files that a selective delete removes, or a discard takes from anyone but an agent."""
+    def files_changed(self, effect: Effect) -> list[str]:
+        """The files that a selective delete removes, or that a discard changes and that no agent made."""
 
-    def shown(self, effect: Effect, files: list[str]) -> list[str]:
-        """Those of some files under a folder of which a search of it would show lines."""
+    def files_shown(self, effect: Effect, files: list[str]) -> list[str]:
+        """Those of `files` from which a search would show lines."""
 
-    def adds(self, effect: Effect, pattern: str) -> bool:
-        """Whether a write is known to add text in which the regular expression is found."""
+    def adds_text(self, effect: Effect, pattern: str) -> bool:
+        """Whether a write is known to add text that matches the regular expression."""

@@ -1,51 +1,234 @@
-"""The verdict of one policy on a call's effects."""
+"""Gives the verdict of one policy on a call's effects: finds the rules that match, and applies waivers."""
 
 from __future__ import annotations
 
-from hdr.gate.match import Matcher, candidates
+from hdr.effects.model import CHANGING_KINDS
+from hdr.gate.matchers import matches_command, passes_tests, program_names
 from hdr.gate.verdict import Hit, Verdict
-from hdr.gate.words import is_one_of
+from hdr.util.errors import HdrError
+from hdr.util.paths import is_under, relative
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from hdr.effects.model import Effect
+    from hdr.gate.compiled_policy import PathSet, Policy, Rule, Waiver
     from hdr.gate.facts import Facts
-    from hdr.gate.match import Place
-    from hdr.policy.model import Policy, Waiver
+    from hdr.gate.policy_data import PathKey, PathPattern
 
 
-def judge(effects: Sequence[Effect], policy: Policy, facts: Facts, place: Place, today: str) -> Verdict:
-    matcher = Matcher(effects, facts, place)
+class ProjectPaths:
+    """Turns absolute paths into the names that a project's patterns and messages use."""
+
+    def __init__(self, root: str, home: str, *, ignore_case: bool = False) -> None:
+        self.root = root
+        self.home = home
+        self.ignore_case = ignore_case
+
+    def contains(self, path: str) -> bool:
+        return is_under(path.lower(), self.root.lower()) if self.ignore_case else is_under(path, self.root)
+
+    def name(self, path: str) -> str:
+        """The path relative to the root if it is in the project, else from `~/` on, else absolute."""
+        if self.contains(path):
+            return path[len(self.root.rstrip("/")) + 1 :] or "."
+        return self._from_home(path)
+
+    def matches(self, paths: PathSet, path: str, *, everywhere: bool) -> bool:
+        """Without `everywhere`, only patterns from `~/` or `/` match a path outside the project."""
+        name = self.name(path) if everywhere or self.contains(path) else ""
+        aliases = (self._from_home(path), path)
+        return paths.matches("" if name == "." else name, ignore_case=self.ignore_case, aliases=aliases)
+
+    def places_to_search(self, patterns: Sequence[PathPattern], folder: str) -> list[str]:
+        """The files and folders at or under `folder` that contain everything the patterns can match there."""
+        found: dict[str, None] = {}
+        for pattern in patterns:
+            base = pattern["base"]
+            if pattern["form"] != "outside":
+                base = f"{self.root}/{base}".rstrip("/")
+            elif base.startswith("~/"):
+                base = (self.home + base[1:]).rstrip("/")
+            if not pattern["negated"] and (is_under(folder, base) or is_under(base, folder)):
+                found[max(folder, base, key=len)] = None
+        return list(found)
+
+    def _from_home(self, path: str) -> str:
+        return f"~/{relative(path, self.home)}" if is_under(path, self.home) and path != self.home else path
+
+
+def judge(
+    effects: Sequence[Effect], policy: Policy, facts: Facts, project: ProjectPaths, today: str
+) -> Verdict:
+    tester = RuleTester(effects, facts, project)
     hits: list[Hit] = []
     waived: list[Hit] = []
     for effect in effects:
-        for rule in candidates(policy, effect):
-            hit = matcher.hit(rule, effect)
-            for waiver in policy.waivers_of(rule.id) if hit else ():
-                if hit and (rule.is_projects or not waiver.waits) and not rule.is_core:
-                    hit = _apply(waiver, hit, waived, place, today)
+        for rule in _candidate_rules(policy, effect):
+            hit = tester.hit(rule, effect)
+            if hit and not rule.is_core:
+                for waiver in policy.waivers_of(rule.id):
+                    if hit and (rule.is_from_project or not waiver.awaits_acceptance):
+                        hit = _apply_waiver(waiver, hit, waived, project, today)
             if hit:
                 hits.append(hit)
     return Verdict(hits, waived)
 
 
-def _apply(waiver: Waiver, hit: Hit, waived: list[Hit], place: Place, today: str) -> Hit | None:
-    """Move what the waiver covers to `waived`, and return what is left of the hit."""
-    if waiver.commands and not is_one_of(waiver.commands, hit.effect.by):
+def _apply_waiver(
+    waiver: Waiver, hit: Hit, waived: list[Hit], project: ProjectPaths, today: str
+) -> Hit | None:
+    """Move the part of the hit that the waiver covers to `waived`, and return the rest."""
+    if waiver.commands and not matches_command(waiver.commands, hit.effect.by):
         return hit
     covered = list(hit.paths)
     if paths := waiver.paths:
         ends = ("", "/") if hit.effect.recursive else ("",)
-        covered = [p for p in covered if any(place.covers(paths, p + end, everywhere=True) for end in ends)]
+        covered = [
+            p for p in covered if any(project.matches(paths, p + end, everywhere=True) for end in ends)
+        ]
         if not covered:
             return hit
     if waiver.has_expired(today):
         hit.waiver = waiver
         return hit
-    lifted = Hit(hit.rule, hit.effect, covered, hit.detail)
-    lifted.waiver = waiver
-    waived.append(lifted)
+    waived.append(Hit(hit.rule, hit.effect, covered, hit.detail))
+    waived[-1].waiver = waiver
     hit.paths = sorted(set(hit.paths) - set(covered))
     return hit if hit.paths else None
+
+
+def index_keys(rule: Rule) -> list[str]:
+    """The keys under which a policy's index lists the rule. `Policy.path_rules` finds rules with paths."""
+    if rule.paths:
+        return ["search"] if _applies_to_searches(rule) else []
+    if rule.effect:
+        return [f"effect:{effect.partition(':')[0]}" for effect in rule.effect]
+    if rule.host or rule.content:
+        return ["effect:connect" if rule.host else "effect:write"]
+    if rule.command:
+        return ["effect:run" if "*" in words[0] else f"run:{words[0]}" for words in rule.command]
+    return ["effect:run" if rule.flags else "effect:use"]
+
+
+def _candidate_rules(policy: Policy, effect: Effect) -> list[Rule]:
+    """The rules that could match an effect, from the policy's index."""
+    keys = [f"effect:{effect.name if effect.kind == 'act' else effect.kind}"]
+    if effect.kind == "run" and effect.by:
+        keys += [f"run:{name}" for name in program_names(effect.by)]
+    rules = policy.rules_for(keys)
+    if not effect.path:
+        return rules
+    names = f"{effect.path}/\0{effect.link}/".casefold()
+    if effect.kind == "read":
+        rules += policy.rules_for(["search"] if effect.search else [])
+        return list(dict.fromkeys(rules + policy.path_rules("read", names)))
+    if effect.kind in CHANGING_KINDS:
+        affects_contents = effect.recursive or effect.kind == "discard"
+        return rules + policy.path_rules("change", None if affects_contents else names)
+    return rules
+
+
+class RuleTester:
+    """Tests rules against the effects of one call."""
+
+    def __init__(self, effects: Sequence[Effect], facts: Facts, project: ProjectPaths) -> None:
+        self._effects = effects
+        self._facts = facts
+        self._project = project
+
+    def hit(self, rule: Rule, effect: Effect) -> Hit | None:
+        if not passes_tests(rule, effect, self._effects):
+            return None
+        if rule.verdict == "rewrite" and effect.by:
+            from hdr.gate.rewrite import is_already_rewritten
+
+            runs = [other.by for other in self._effects if other.by]
+            if effect.by.remote or is_already_rewritten(rule, effect.by, runs):
+                return None
+        try:
+            return self._test_with_facts(rule, effect)
+        except HdrError as error:
+            return Hit(rule, effect, [effect.path] if effect.path else [], doubt=str(error))
+
+    def _test_with_facts(self, rule: Rule, effect: Effect) -> Hit | None:
+        paths = [effect.path] if effect.path else []
+        if rule.paths and not (paths := self._matching_paths(rule, effect)):
+            return None
+        if rule.content and not self._facts.adds_text(effect, rule.content):
+            return None
+        if not rule.loss:
+            return Hit(rule, effect, paths, effect.detail)
+        loss = self._facts.loss(effect)
+        if loss.kind not in rule.loss:
+            return None
+        return Hit(rule, effect, paths if rule.paths else loss.paths or paths, loss.detail or effect.detail)
+
+    def _matching_paths(self, rule: Rule, effect: Effect) -> list[str]:
+        """The affected files that the rule's patterns match or, if there are none, the folders."""
+        found: dict[str, None] = {}
+        for key, paths in rule.paths.items():
+            if effect.path and _is_kind_for(key, effect):
+                matching = self._filter(rule, paths, self._affected_paths(paths, effect, effect.path))
+                if not matching and effect.search and _applies_to_searches(rule):
+                    searched = self._filter(rule, paths, self._searched_files(paths, effect.path))
+                    matching = self._facts.files_shown(effect, searched) if searched else []
+                found |= dict.fromkeys(matching)
+        files = [path for path in found if not path.endswith("/")]
+        return files or [path.rstrip("/") for path in found]
+
+    def _filter(self, rule: Rule, paths: PathSet, files: list[str]) -> list[str]:
+        return [
+            file for file in files if self._project.matches(paths, file, everywhere=not rule.is_from_project)
+        ]
+
+    def _searched_files(self, paths: PathSet, folder: str) -> list[str]:
+        """The files at the places that the patterns name. Listing the whole folder would be slow."""
+        patterns = [pattern for pattern in paths.patterns if not pattern["negated"]]
+        anchored = [pattern for pattern in patterns if pattern["base"] not in ("", "/", "~/")]
+        places = self._project.places_to_search(anchored, folder)
+        names = [pattern["text"].strip().strip("/") for pattern in patterns if pattern["form"] == "anywhere"]
+        places += [f"{folder}/{name}" for name in names if _is_literal(name)]
+        return [file for place in places for file in self._facts.files_under(place)]
+
+    def _affected_paths(self, paths: PathSet, effect: Effect, path: str) -> list[str]:
+        """The paths that an effect touches, without those in folders where the patterns cannot match."""
+        is_selective_delete = effect.kind == "delete" and effect.recursive and effect.selects_files
+        if effect.kind == "discard" or is_selective_delete:
+            # Finding these files can cost a `git status`.
+            could_match = self._project.places_to_search(paths.patterns, path)
+            return self._facts.files_changed(effect) if could_match else []
+        named = [path, effect.link] if effect.link else [path]
+        if not effect.recursive:
+            return named
+        named += [f"{name.rstrip('/')}/" for name in named]
+        if effect.kind == "read":
+            return named
+        places = self._project.places_to_search(paths.patterns, path)
+        return named + [file for place in places for file in self._facts.files_under(place)]
+
+
+def _applies_to_searches(rule: Rule) -> bool:
+    """Whether a search of a folder is checked against the rule: it must forbid reading a definite place.
+
+    The packs' secrets can be anywhere, so they are masked in a search's output instead.
+    """
+    if rule.origin == "pack" or "read" not in rule.paths:
+        return False
+    return any(pattern["base"] or _is_literal(pattern["text"]) for pattern in rule.paths["read"].patterns)
+
+
+def _is_literal(pattern: str) -> bool:
+    return set("*?[").isdisjoint(pattern)
+
+
+def _is_kind_for(key: PathKey, effect: Effect) -> bool:
+    """Whether a path matcher is about this kind of effect."""
+    if key == "write":
+        return effect.kind in CHANGING_KINDS
+    if key == "create":
+        return effect.kind == "write" and effect.creates
+    if key == "delete":
+        return effect.kind == "delete" or (effect.kind == "discard" and effect.name != "tracked")
+    return effect.kind == "read"

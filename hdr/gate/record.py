@@ -1,4 +1,4 @@
-"""A judgement's effects and facts as JSON values, so that a call can be judged again later."""
+"""Stores a call's effects and facts in its journal line and reads them back, to judge the call again."""
 
 from __future__ import annotations
 
@@ -8,131 +8,188 @@ from hdr.util.text import truncate
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
-    from typing import Any
+    from typing import NotRequired, Required, TypedDict
 
+    from hdr.effects.model import EffectKind
     from hdr.gate.verdict import Verdict
 
-MOST_EFFECTS = 100
-MOST_PATHS = 50
+    class StoredLoss(TypedDict):
+        kind: str
+        paths: list[str]
+
+    class StoredEffect(TypedDict, total=False):
+        """The fields of an `Effect` that are not empty, and the answers about it."""
+
+        kind: Required[EffectKind]
+        path: str
+        name: str
+        link: str
+        creates: bool
+        recursive: bool
+        detail: str
+        text: bool  # the text to be written was known
+        selects: bool  # `Effect.selects_files`
+        by: int  # a position in `StoredFacts.runs`
+        picked: list[str]  # the answer of `files_changed` or `files_shown`
+        loss: StoredLoss
+        adds: dict[str, bool]  # the answers of `adds_text`, by pattern
+
+    class StoredRun(TypedDict):
+        words: list[str]
+        flags: list[str]
+        wrapper: bool
+        remote: NotRequired[bool]
+
+    class StoredFacts(TypedDict, total=False):
+        runs: list[StoredRun]
+        files: dict[str, list[str]]  # the answers of `files_under`
+        partial: bool  # some effects or paths were left out
+
+    class StoredJudgement(TypedDict):
+        effects: list[StoredEffect]
+        facts: StoredFacts
+
+
+_MOST_EFFECTS = 100
+_MOST_PATHS = 50
 
 
 class Answers:
-    """The facts that one judgement was given."""
+    """The answers that `Facts` gave while one call was judged. An integer key is an effect's `id()`."""
 
     def __init__(self) -> None:
-        self.losses: dict[int, Loss] = {}  # by the identity of the effect
-        self.files: dict[str, list[str]] = {}
-        self.picked: dict[int, list[str]] = {}
-        self.additions: dict[tuple[int, str], bool] = {}
+        self.losses: dict[int, Loss] = {}
+        self.files_under: dict[str, list[str]] = {}
+        self.selected_files: dict[int, list[str]] = {}  # from `files_changed` and `files_shown`
+        self.adds_text: dict[int, dict[str, bool]] = {}
 
 
 def to_record(
     effects: Sequence[Effect], answers: Answers, verdict: Verdict, words_of: Callable[[Run], list[str]]
-) -> dict[str, Any]:
-    """`effects` and `facts` of a journal line. Long lists are cut, but never what a rule matched."""
+) -> StoredJudgement:
+    """The `effects` and `facts` of a journal line. Long lists are cut, but keep what a rule matched."""
     hits = [*verdict.hits, *verdict.waived]
-    matched, named = {id(hit.effect) for hit in hits}, {path for hit in hits for path in hit.paths}
-    kept = [e for number, e in enumerate(effects) if number < MOST_EFFECTS or id(e) in matched]
-    partial = len(kept) < len(effects)
+    matched_effects = {id(hit.effect) for hit in hits}
+    matched_paths = {path for hit in hits for path in hit.paths}
+    kept = [e for number, e in enumerate(effects) if number < _MOST_EFFECTS or id(e) in matched_effects]
+    is_partial = len(kept) < len(effects)
 
-    def trimmed(paths: Sequence[str]) -> list[str]:
-        nonlocal partial
-        partial = partial or len(paths) > MOST_PATHS
-        return [*paths[:MOST_PATHS], *[path for path in paths[MOST_PATHS:] if path in named][:MOST_PATHS]]
+    def shorten(paths: Sequence[str]) -> list[str]:
+        nonlocal is_partial
+        is_partial = is_partial or len(paths) > _MOST_PATHS
+        matched = [path for path in paths[_MOST_PATHS:] if path in matched_paths]
+        return [*paths[:_MOST_PATHS], *matched[:_MOST_PATHS]]
 
     runs = {id(effect.by): effect.by for effect in kept if effect.by}
     run_numbers = {key: number for number, key in enumerate(runs)}
-    lines = []
-    for effect in kept:
-        line: dict[str, Any] = {"kind": effect.kind}
-        line |= {key: getattr(effect, key) for key in ("path", "name", "link", "creates", "recursive")}
-        line |= {"detail": effect.detail if effect.kind == "use" else "", "text": effect.edit is not None}
-        line |= {"selects": effect.selects_files}
-        line = {key: value for key, value in line.items() if value}
+    stored_effects = [_store_effect(effect) for effect in kept]
+    for effect, stored in zip(kept, stored_effects, strict=True):
         if effect.by:
-            line["by"] = run_numbers[id(effect.by)]
-        if id(effect) in answers.picked:
-            line["picked"] = trimmed(answers.picked[id(effect)])
+            stored["by"] = run_numbers[id(effect.by)]
+        if id(effect) in answers.selected_files:
+            stored["picked"] = shorten(answers.selected_files[id(effect)])
         if loss := answers.losses.get(id(effect)):
-            line["loss"] = {"kind": loss.kind, "paths": trimmed(loss.paths)}
-        if adds := {
-            pattern: found for (key, pattern), found in answers.additions.items() if key == id(effect)
-        }:
-            line["adds"] = adds
-        lines.append(line)
-    files = {folder: trimmed(paths) for folder, paths in answers.files.items()}
-    described = [_describe(run, words_of(run)) for run in runs.values()]
-    return {"effects": lines, "facts": {"runs": described, "files": files, "partial": partial}}
+            stored["loss"] = {"kind": loss.kind, "paths": shorten(loss.paths)}
+        if id(effect) in answers.adds_text:
+            stored["adds"] = answers.adds_text[id(effect)]
+    files = {folder: shorten(paths) for folder, paths in answers.files_under.items()}
+    stored_runs = [_store_run(run, words_of(run)) for run in runs.values()]
+    return {"effects": stored_effects, "facts": {"runs": stored_runs, "files": files, "partial": is_partial}}
 
 
-def _describe(run: Run, words: list[str]) -> dict[str, Any]:
-    # A flag such as `-pSECRET` goes only where its word may.
+def _store_effect(effect: Effect) -> StoredEffect:
+    fields: StoredEffect = {
+        "kind": effect.kind,
+        "path": effect.path or "",
+        "name": effect.name,
+        "link": effect.link or "",
+        "creates": effect.creates,
+        "recursive": effect.recursive,
+        "detail": effect.detail if effect.kind == "use" else "",
+        "text": effect.edit is not None,
+        "selects": effect.selects_files,
+    }
+    # mypy cannot tell that only optional keys are dropped.
+    return {key: value for key, value in fields.items() if value}  # type: ignore[return-value]
+
+
+def _store_run(run: Run, words: list[str]) -> StoredRun:
+    """Only `words` may be stored, so a long flag such as `-pSECRET` is kept only if it is in them."""
     allowed = " ".join(words)
     flags = [flag.partition("=")[0] for flag in sorted(set(run.flags))]
-    flags = [flag for flag in flags if len(flag) <= 2 or flag in allowed]
-    shown = [truncate(word.partition("\n")[0], 120) for word in words]
-    return {
-        "words": shown,
-        "flags": flags,
+    stored: StoredRun = {
+        "words": [truncate(word.partition("\n")[0], 120) for word in words],
+        "flags": [flag for flag in flags if len(flag) <= 2 or flag in allowed],
         "wrapper": run.is_wrapper,
-        **({"remote": True} if run.remote else {}),
     }
+    if run.remote:
+        stored["remote"] = True
+    return stored
 
 
-class Recalled:
-    """The effects of a journal line, and `Facts` that answer as they were answered then."""
+class RecordedFacts:
+    """The effects of a journal line, and `Facts` that give the answers stored in that line."""
 
-    def __init__(self, record: dict[str, Any]) -> None:
-        facts, lines = record.get("facts", {}), record.get("effects", [])
+    def __init__(self, effects: Sequence[StoredEffect], facts: StoredFacts) -> None:
         runs = [
             Run(run["words"], flags=run["flags"], is_wrapper=run["wrapper"], remote="remote" in run)
             for run in facts.get("runs", ())
         ]
-        self.effects = [_effect(line, runs) for line in lines]
-        self.unknown: list[str] = []  # what a rule asked and the line does not hold
-        self._lines = {id(effect): line for effect, line in zip(self.effects, lines, strict=True)}
-        self._files: dict[str, list[str]] = facts.get("files", {})
-        self.is_partial: bool = facts.get("partial", False)
+        self.effects = [_load_effect(stored, runs) for stored in effects]
+        self.missing: list[str] = []  # descriptions of the answers that a rule needed and the line lacks
+        self.is_partial = facts.get("partial", False)
+        self._stored = {id(effect): stored for effect, stored in zip(self.effects, effects, strict=True)}
+        self._files = facts.get("files", {})
 
     def loss(self, effect: Effect) -> Loss:
-        if loss := self._lines[id(effect)].get("loss"):
+        if loss := self._stored[id(effect)].get("loss"):
             return Loss(loss["kind"], loss["paths"])
-        self.unknown.append(f"what would have been lost at {effect.path or effect.name}")
+        self.missing.append(f"what would have been lost at {effect.path or effect.name}")
         return Loss("nothing")
 
     def files_under(self, path: str) -> list[str]:
         for folder, files in self._files.items():
             if f"{path}/".startswith(f"{folder}/"):
                 return [file for file in files if f"{file}/".startswith(f"{path}/")]
-        self.unknown.append(f"which files were under {path}")
+        self.missing.append(f"which files were under {path}")
         return []
 
-    def picked(self, effect: Effect) -> list[str]:
-        line = self._lines[id(effect)]
-        if "picked" not in line and "loss" not in line:
-            self.unknown.append(f"which files would have changed under {effect.path}")
-        return list(line["picked"] if "picked" in line else line.get("loss", {}).get("paths", ()))
+    def files_changed(self, effect: Effect) -> list[str]:
+        stored = self._stored[id(effect)]
+        if "picked" in stored:
+            return list(stored["picked"])
+        if "loss" in stored:
+            return list(stored["loss"]["paths"])
+        self.missing.append(f"which files would have changed under {effect.path}")
+        return []
 
-    def shown(self, effect: Effect, files: list[str]) -> list[str]:
-        line = self._lines[id(effect)]
-        if "picked" not in line:
-            self.unknown.append(f"what the search of {effect.path} found")
-        return [file for file in files if file in line.get("picked", ())]
+    def files_shown(self, effect: Effect, files: list[str]) -> list[str]:
+        stored = self._stored[id(effect)]
+        if "picked" not in stored:
+            self.missing.append(f"what the search of {effect.path} found")
+        return [file for file in files if file in stored.get("picked", ())]
 
-    def adds(self, effect: Effect, pattern: str) -> bool:
-        line = self._lines[id(effect)]
-        if line.get("text") and pattern not in line.get("adds", {}):
-            self.unknown.append(f"the text that was written to {effect.path}")
-        return bool(line.get("adds", {}).get(pattern))
+    def adds_text(self, effect: Effect, pattern: str) -> bool:
+        stored = self._stored[id(effect)]
+        if stored.get("text") and pattern not in stored.get("adds", {}):
+            self.missing.append(f"the text that was written to {effect.path}")
+        return bool(stored.get("adds", {}).get(pattern))
 
 
-def _effect(line: dict[str, Any], runs: Sequence[Run]) -> Effect:
-    given: dict[str, Any] = {
-        key: line[key] for key in ("name", "detail", "link", "creates", "recursive") if key in line
-    }
-    effect = Effect(line["kind"], line.get("path"), by=runs[line["by"]] if "by" in line else None, **given)
-    if line.get("selects") and effect.kind == "read":
+def _load_effect(stored: StoredEffect, runs: Sequence[Run]) -> Effect:
+    effect = Effect(
+        stored["kind"],
+        stored.get("path"),
+        name=stored.get("name", ""),
+        detail=stored.get("detail", ""),
+        by=runs[stored["by"]] if "by" in stored else None,
+        link=stored.get("link"),
+        creates=stored.get("creates", False),
+        recursive=stored.get("recursive", False),
+    )
+    # The journal does not say how the files were selected. An empty record makes the gate ask for them.
+    if stored.get("selects") and effect.kind == "read":
         effect.search = Search()
-    elif line.get("selects"):
+    elif stored.get("selects"):
         effect.git = GitSelection()
     return effect

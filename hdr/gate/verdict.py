@@ -1,4 +1,4 @@
-"""What the gate says of a call."""
+"""The gate's result: the rules that matched a call, and the strictest of their verdicts."""
 
 from __future__ import annotations
 
@@ -7,9 +7,9 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from hdr.effects.model import Effect
-    from hdr.policy.model import Rule, Waiver
+    from hdr.gate.compiled_policy import Rule, Waiver
 
-VERDICTS = ("pass", "warn", "rewrite", "ask", "deny")
+VERDICTS = ("pass", "warn", "rewrite", "ask", "deny")  # from the mildest to the strictest
 
 
 class Hit:
@@ -22,10 +22,12 @@ class Hit:
         self.effect = effect
         self.paths = paths  # absolute: the files that the rule covers, or those at risk
         self.detail = detail
-        self.doubt = doubt  # why hdr cannot tell whether the rule applies
-        self.verdict = (
-            "warn" if rule.softened else "ask" if doubt and rule.verdict == "deny" else rule.verdict
-        )
+        self.doubt = doubt  # the error that kept hdr from finding out whether the rule applies
+        self.verdict = rule.verdict
+        if rule.softened:
+            self.verdict = "warn"
+        elif doubt and rule.verdict == "deny":
+            self.verdict = "ask"
         self.waiver: Waiver | None = None  # the one that covers it, or that did until it expired
 
 
@@ -44,10 +46,10 @@ class Verdict:
         return self.name in ("ask", "deny")
 
     def merged(self, other: Verdict) -> Verdict:
-        """The stricter of two verdicts: a waiver counts only where neither objects."""
+        """Combine the verdicts of two policies. A hit stays waived only if neither policy still has it."""
         hits = [*self.hits, *other.hits]
-        objected = {(hit.rule.id, *hit.paths) for hit in hits}
-        waived = [hit for hit in (*self.waived, *other.waived) if (hit.rule.id, *hit.paths) not in objected]
+        remaining = {(hit.rule.id, *hit.paths) for hit in hits}
+        waived = [hit for hit in (*self.waived, *other.waived) if (hit.rule.id, *hit.paths) not in remaining]
         return Verdict(_distinct(Verdict(hits).hits), _distinct(waived))
 
     @property

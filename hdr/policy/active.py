@@ -7,7 +7,7 @@ import os
 import sys
 
 from hdr import __version__
-from hdr.policy.model import Policy
+from hdr.gate.compiled_policy import Policy
 from hdr.policy.sources import PACKS_FOLDER, read_sources
 from hdr.state.acceptance import HELD, Acceptance
 from hdr.state.folder import StateError
@@ -17,7 +17,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from hdr.policy.model import Done
+    from hdr.gate.compiled_policy import Done
+    from hdr.gate.policy_data import DecisionData
     from hdr.policy.sources import Sources
     from hdr.workspace import Workspace
 
@@ -33,7 +34,7 @@ class ActivePolicy:
         self.settings: dict[str, dict[str, Any]] = data["settings"]
 
     @property
-    def decisions(self) -> list[dict[str, Any]]:
+    def decisions(self) -> list[DecisionData]:
         every = [decision for policy in self.policies for decision in policy.decisions]
         return list({(d["id"], repr(d["check"])): d for d in every}.values())
 

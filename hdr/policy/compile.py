@@ -2,16 +2,18 @@
 
 import json
 import marshal
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from hdr import __version__
-from hdr.gate.match import index_keys
+from hdr.gate.compiled_policy import PATH_MATCHERS, Policy, Rule
+from hdr.gate.judge import index_keys
+from hdr.gate.matchers import matcher_keys
+from hdr.gate.policy_data import DecisionData, DoneData, PolicySettings, RuleData, WaiverData
 from hdr.gate.verdict import VERDICTS
 from hdr.policy.document import Document, Place, schema
 from hdr.policy.entries import Entries, Fields
-from hdr.policy.model import PATH_MATCHERS, Policy, Rule
 from hdr.policy.problems import PolicyError, Problem, nearest
 from hdr.policy.sources import PACKS_FOLDER, PROJECT_FILE, Sources, pack_names
 from hdr.state.home import digest
@@ -58,9 +60,9 @@ class _Layers:
         self._trusted = trusted
         self._origin = "pack"
         self.rules = [rule for name in pack_names() for rule in pack_entries(name).rules]
-        self.waivers: list[Fields] = []
-        self.done: list[Fields] = []
-        self.decisions: list[Fields] = []
+        self.waivers: list[WaiverData] = []
+        self.done: list[DoneData] = []
+        self.decisions: list[DecisionData] = []
         self.waiting: dict[str, str] = {}
         self.remarks: list[Problem] = []
         self.mode = "enforce"
@@ -98,7 +100,7 @@ class _Layers:
             self.mode = "warn"
             everything = self._may('mode = "warn" lifts built-in and user rules')
             for fields in self.rules:
-                if not Rule(fields).is_core and (everything or Rule(fields).is_projects):
+                if not Rule(fields).is_core and (everything or Rule(fields).is_from_project):
                     fields["softened"] = 'the policy has mode = "warn"'
 
     def _may(self, description: str, content: object = None) -> bool:
@@ -153,26 +155,26 @@ class _Layers:
             self._set_verdict(rules, verdict, f"{id} is set to {verdict}", document, place)
 
     def _set_verdict(
-        self, rules: list[Fields], verdict: str, change: str, document: Document, place: Place
+        self, rules: list[RuleData], verdict: str, change: str, document: Document, place: Place
     ) -> None:
         for rule in rules:
             lowers = VERDICTS.index(verdict) < VERDICTS.index(rule["verdict"])
             if lowers and Rule(rule).is_core:
                 self._refuse_core(document, place)
                 return
-            if not lowers or Rule(rule).is_projects or self._may(change):
+            if not lowers or Rule(rule).is_from_project or self._may(change):
                 rule["verdict"] = verdict
 
-    def _add_waiver(self, waiver: Fields, document: Document, place: Place) -> None:
+    def _add_waiver(self, waiver: WaiverData, document: Document, place: Place) -> None:
         rules = [Rule(fields) for fields in self._named(waiver["rule"], document, place)]
         if any(rule.is_core for rule in rules):
             self._refuse_core(document, place)
             return
-        if not all(rule.is_projects for rule in rules):
+        if not all(rule.is_from_project for rule in rules):
             waiver["waits"] = not self._may(f"a waiver of {describe_waiver(waiver)}", essence(waiver))
         self.waivers.append(waiver)
 
-    def _named(self, id: str, document: Document, place: Place) -> list[Fields]:
+    def _named(self, id: str, document: Document, place: Place) -> list[RuleData]:
         rules = [rule for rule in self.rules if rule["id"] == id]
         # A user's file may name a rule that only some projects have.
         if not rules and (self._origin == "project" or id.partition(".")[0] in pack_names()):
@@ -209,21 +211,23 @@ class _Layers:
                 "waivers": self.waivers,
                 "done": self.done,
                 "decisions": self.decisions,
-                "settings": self.settings,
+                "settings": cast("PolicySettings", self.settings),
                 "waiting": self.waiting,
-                "remarks": [vars(remark) for remark in self.remarks],
+                "remarks": [{"file": r.file, "line": r.line, "cause": r.cause} for r in self.remarks],
             }
         )
 
 
-def _vocabulary(entries: list[Fields]) -> dict[str, list[str]]:
+def _vocabulary(entries: list[Mapping[str, Any]]) -> dict[str, list[str]]:
     """For each program, the words and flags that the policy names. Those of any program are under `*`."""
     words: dict[str, set[str]] = {}
     for entry in entries:
-        patterns = [p for key in ("command", "unless_command", "commands") for p in entry.get(key, ())]
+        patterns = [
+            p for key in (*matcher_keys(value_type="commands"), "commands") for p in entry.get(key, ())
+        ]
         flags = [
             part
-            for key in ("flags", "unless_flags")
+            for key in matcher_keys(value_type="flags")
             for f in entry.get(key, ())
             for part in (f, *f.split("="))
         ]
@@ -235,7 +239,7 @@ def _vocabulary(entries: list[Fields]) -> dict[str, list[str]]:
     }
 
 
-def essence(fields: Fields) -> Fields:
+def essence(fields: Mapping[str, Any]) -> Fields:
     """What an entry does, without its prose and without the details of compiling."""
     prose = ("reason", "instead", "catches", "spares", "justification", "source", "softened", "waits")
     paths = (*PATH_MATCHERS, "paths", "when")
@@ -243,20 +247,23 @@ def essence(fields: Fields) -> Fields:
     return {key: [p["text"] for p in value] if key in paths else value for key, value in kept.items()}
 
 
-def describe_waiver(waiver: Fields) -> str:
+def describe_waiver(waiver: WaiverData) -> str:
     scope = [*dict.fromkeys(essence(waiver).get("paths", ())), *map(" ".join, waiver.get("commands", ()))]
     return str(waiver["rule"]) + (f" for {', '.join(scope)}" if scope else "")
 
 
-def _decision_rule(decision: Fields) -> Fields:
+def _decision_rule(decision: DecisionData) -> RuleData:
     check = decision["check"]
-    denies_tools = check["kind"] == "tool_denied"
-    return {
+    rule: RuleData = {
         "id": decision["id"],
         "verdict": "deny",
         "origin": "decision",
         "source": decision["source"],
         "reason": f"{decision['title'].rstrip('.')}: {decision['rationale']}",
         "instead": "Keep to the decision, or ask the user to amend it.",
-        **({"tool": check["tools"]} if denies_tools else {"effect": [f"decision.{decision['id']}"]}),
     }
+    if check["kind"] == "tool_denied":
+        rule["tool"] = check["tools"]
+    else:
+        rule["effect"] = [f"decision.{decision['id']}"]
+    return rule

@@ -13,6 +13,7 @@ from typing import Any, Literal
 
 from jsonschema import Draft202012Validator, FormatChecker, ValidationError
 
+from hdr.gate.policy_data import DecisionData
 from hdr.policy.decisions_json import Document, InvalidJson, Place
 from hdr.policy.problems import Problem
 from hdr.util.paths import is_under
@@ -39,7 +40,7 @@ def is_decision_file(name: str) -> bool:
     return name.lower().endswith(".json") and not name.startswith(".") and "/" not in name
 
 
-def parse_decisions(files: Mapping[str, bytes]) -> tuple[list[dict[str, Any]], list[Problem]]:
+def parse_decisions(files: Mapping[str, bytes]) -> tuple[list[DecisionData], list[Problem]]:
     """The decisions in force, and what is wrong with the files. A faulty file yields no decision."""
     records: dict[str, _Record] = {}
     problems: list[Problem] = []
@@ -157,7 +158,7 @@ def _faults_beyond_schema(record: _Record) -> Iterator[tuple[Place, str]]:
             yield place, f"the path {given!a} holds a control character; write / between folders"
 
 
-def _decision(record: _Record) -> dict[str, Any]:
+def _decision(record: _Record) -> DecisionData:
     entry = record.history[-1]
     check = dict(entry["check"])
     if check["kind"] == "claude_hook":
@@ -166,8 +167,14 @@ def _decision(record: _Record) -> dict[str, Any]:
     if "path" in check:
         check["path"] = _normal(check["path"])
     line = record.document.line_of(record.check_place(len(record.history) - 1))
-    told = {"title": entry["title"], "rationale": entry["rationale"]}
-    return {"id": record.id, **told, "check": check, "source": record.source, "line": line}
+    return {
+        "id": record.id,
+        "title": entry["title"],
+        "rationale": entry["rationale"],
+        "check": check,
+        "source": record.source,
+        "line": line,
+    }
 
 
 def _normal(path: str) -> str:

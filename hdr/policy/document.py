@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from hdr.gate.matchers import MATCHERS
 from hdr.policy.problems import PolicyError, Problem, nearest
 from hdr.policy.sources import UNREADABLE
 from hdr.util.text import decode
@@ -19,8 +20,8 @@ if TYPE_CHECKING:
 _TYPE_NAMES = {"array": "a list", "object": "a table", "string": "text", "boolean": "true or false"}
 Place = tuple[str | int, ...]
 _LISTS = (
-    *("read", "write", "create", "delete", "command", "unless_command", "flags", "unless_flags", "tool"),
-    *("host", "effect", "loss", "catches", "spares", "paths", "commands", "when", "drop", "keep"),
+    *[matcher.key for matcher in MATCHERS if matcher.value_type != "regex"],
+    *("catches", "spares", "paths", "commands", "when", "drop", "keep"),
 )
 _KEYWORDS = ("mode", "verdict")
 # Words that people reach for, which look nothing like the right key.

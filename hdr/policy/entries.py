@@ -3,15 +3,17 @@
 import re
 import shlex
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 from hdr.effects.model import Loss
+from hdr.gate.compiled_policy import PATH_MATCHERS
+from hdr.gate.matchers import matcher_keys
+from hdr.gate.policy_data import DoneData, RuleData, WaiverData
 from hdr.policy.document import Document
-from hdr.policy.model import PATH_MATCHERS
 from hdr.policy.patterns import compile_paths
 from hdr.policy.problems import PolicyError, Problem, nearest
 
-MATCHERS = (*PATH_MATCHERS, "command", "tool", "host", "content", "effect")
+MATCHERS = matcher_keys(role="selects")
 EFFECT_KINDS = ("use", "run", "read", "write", "delete", "discard", "connect")
 Fields = dict[str, Any]
 
@@ -27,9 +29,10 @@ class Entries:
         self.document = document
         self._origin, self._source = origin, source
         self._problems: list[Problem] = []
-        self.rules = self._section("rule", self._rule)
-        self.waivers = self._section("waiver", self._compiled)
-        self.done = self._section("done", self._compiled)
+        # The schema has checked each table's keys and types.
+        self.rules = cast("list[RuleData]", self._section("rule", self._rule))
+        self.waivers = cast("list[WaiverData]", self._section("waiver", self._compiled))
+        self.done = cast("list[DoneData]", self._section("done", self._compiled))
         for key in ("drop", "keep"):
             for pattern in document.data.get("output", {}).get(key, ()):
                 try:
@@ -58,7 +61,7 @@ class Entries:
             try:
                 if key in (*PATH_MATCHERS, "paths", "when"):
                     fields[key] = compile_paths(value, absolute=self._origin != "project")
-                elif key in ("command", "unless_command", "commands") and isinstance(value, list):
+                elif key in (*matcher_keys(value_type="commands"), "commands") and isinstance(value, list):
                     fields[key] = [_words(command) for command in value]
                 elif key == "content":
                     _check_regex(value)
@@ -82,7 +85,7 @@ class Entries:
             and not {"write", "create"} & table.keys()
         ):
             raise Mistake("content", f"`content` looks at added text, so {name} needs `write` or `create`")
-        for flag in table.get("flags", []) + table.get("unless_flags", []):
+        for flag in [flag for key in matcher_keys(value_type="flags") for flag in table.get(key, ())]:
             if not flag.startswith("-"):
                 raise Mistake("flags", f"the flag `{flag}` must start with a dash")
         for loss in table.get("loss", ()):

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from hdr.effects.model import Effect, Loss
 from hdr.effects.plan import plan_call
 from hdr.events import Call
-from hdr.gate.match import Matcher, Place
-from hdr.policy.model import Rule
+from hdr.gate.compiled_policy import Rule
+from hdr.gate.judge import ProjectPaths, RuleTester
 from hdr.util import timed_regex
 from hdr.util.edits import FileEdit
 from hdr.workspace import Workspace
@@ -32,13 +32,13 @@ class _WorstCase:
     def files_under(self, path: str) -> list[str]:
         return [path, f"{path}/file"]
 
-    def picked(self, effect: Effect) -> list[str]:
+    def files_changed(self, effect: Effect) -> list[str]:
         return self.files_under(effect.path) if effect.path else []
 
-    def shown(self, effect: Effect, files: list[str]) -> list[str]:
+    def files_shown(self, effect: Effect, files: list[str]) -> list[str]:
         return []
 
-    def adds(self, effect: Effect, pattern: str) -> bool:
+    def adds_text(self, effect: Effect, pattern: str) -> bool:
         return effect.edit is not None and timed_regex.search(pattern, effect.edit.added_text())
 
 
@@ -46,7 +46,7 @@ def contradictions(entries: Entries) -> list[Problem]:
     problems = []
     for number, fields in enumerate(entries.rules):
         for key, expected, verb in (("catches", True, "does not catch"), ("spares", False, "catches")):
-            for example in fields.get(key, ()):
+            for example in fields.get("catches", ()) if expected else fields.get("spares", ()):
                 if _catches(Rule(fields), example) != expected:
                     cause = f"the rule `{fields['id']}` {verb} {example!r}, which `{key}` lists"
                     problems.append(entries.document.problem(("rule", number, key), cause))
@@ -58,7 +58,7 @@ def _catches(rule: Rule, example: str) -> bool:
     effects = plan_call(call, Workspace(_ROOT, {"HOME": _HOME})).effects
     if not rule.command and not any(effect.kind in ("write", "delete") for effect in effects):
         effects = [*effects, *_read_literally(rule, example)]
-    matcher = Matcher(effects, _WorstCase(rule), Place(_ROOT, _HOME))
+    matcher = RuleTester(effects, _WorstCase(rule), ProjectPaths(_ROOT, _HOME))
     return any(matcher.hit(rule, effect) for effect in effects)
 
 

@@ -1,11 +1,15 @@
 """Names the ways in which one policy allows what another stops."""
 
+from typing import cast
+
+from hdr.gate.compiled_policy import PATH_MATCHERS, Policy, Rule
+from hdr.gate.matchers import matcher_keys
+from hdr.gate.policy_data import DoneData, WaiverData
 from hdr.gate.verdict import VERDICTS
 from hdr.policy.compile import describe_waiver, essence, is_looser
 from hdr.policy.entries import Fields
-from hdr.policy.model import PATH_MATCHERS, Policy, Rule
 
-_EXCEPTIONS = ("unless_command", "unless_flags")
+_EXCEPTIONS = matcher_keys(role="exempts")
 
 
 def loosenings(old: Policy, new: Policy) -> list[str]:
@@ -39,8 +43,9 @@ def loosenings(old: Policy, new: Policy) -> list[str]:
     for decision in old.decisions:
         if checks.get(decision["id"], repr(decision["check"])) != repr(decision["check"]):
             found.append(f"{decision['id']} has another check")
-    for table, settings in new.settings.items():
-        lowered = [key for key, value in settings.items() if is_looser(key, old.settings[table][key], value)]
+    old_settings, new_settings = cast("tuple[Fields, Fields]", (old.settings, new.settings))
+    for table, settings in new_settings.items():
+        lowered = [key for key, value in settings.items() if is_looser(key, old_settings[table][key], value)]
         found += [f"[{table}] {key} is lowered" for key in lowered]
     return found
 
@@ -77,15 +82,15 @@ def _includes(wide: list[object] | str, narrow: list[object] | str) -> bool:
     return all(item in wide for item in narrow if not str(item).startswith("!"))
 
 
-def _waives(old: Fields, new: Fields) -> bool:
-    old, new = essence(old), essence(new)
+def _waives(old_waiver: WaiverData, new_waiver: WaiverData) -> bool:
+    old, new = essence(old_waiver), essence(new_waiver)
     scoped = all(
         key not in old or (key in new and _includes(old[key], new[key])) for key in ("paths", "commands")
     )
     return bool(old["rule"] == new["rule"] and old.get("expires", "~") >= new.get("expires", "~") and scoped)
 
 
-def _demands(new: Fields, old: Fields) -> bool:
-    old, new = essence(old), essence(new)
+def _demands(new_check: DoneData, old_check: DoneData) -> bool:
+    old, new = essence(old_check), essence(new_check)
     as_often = "when" not in new or ("when" in old and _includes(new["when"], old["when"]))
     return bool(new["command"] == old["command"] and as_often)

@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any
 
 from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
+
+from hdr.gate.policy_data import PathPattern
 
 _WILDCARD = re.compile(r"\[.*\]|[*?]|\\")
 # A backslash escapes only these. Any other is a separator typed on Windows.
 _SEPARATOR = re.compile(r"\\(?![\[\]#! ?])")
 
 
-def compile_paths(texts: Iterable[str], *, absolute: bool = False) -> list[dict[str, Any]]:
+def compile_paths(texts: Iterable[str], *, absolute: bool = False) -> list[PathPattern]:
     """The input of a `PathSet`. Raises ValueError with the cause.
 
     `/etc/**` is the project's own `etc`, as in gitignore. It is the system's as well with `absolute`,
@@ -20,7 +21,7 @@ def compile_paths(texts: Iterable[str], *, absolute: bool = False) -> list[dict[
     return [pattern for text in texts for pattern in _readings(text, absolute)]
 
 
-def _readings(text: str, absolute: bool) -> list[dict[str, Any]]:
+def _readings(text: str, absolute: bool) -> list[PathPattern]:
     if re.search(r"[\x00-\x1f]", text):
         raise ValueError(f"the path {text!r} holds a control character; write / between folders")
     body = _SEPARATOR.sub("/", text.strip().removeprefix("!"))
@@ -40,7 +41,7 @@ def _readings(text: str, absolute: bool) -> list[dict[str, Any]]:
     return [own]
 
 
-def _pattern(text: str, body: str, start: str = "") -> dict[str, Any]:
+def _pattern(text: str, body: str, start: str = "") -> PathPattern:
     regex, include = GitIgnoreSpecPattern.pattern_to_regex("\\" + body if body[:1] in "#!" and body else body)
     if not isinstance(regex, str) or include is None:
         raise ValueError(f"the path {text!r} can match nothing")

@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from hdr.gate.compiled_policy import Policy
+from hdr.gate.policy_data import PolicySettings
 from hdr.policy.compile import compile_policy
 from hdr.policy.loosening import loosenings
-from hdr.policy.model import Policy
 from hdr.policy.problems import PolicyError, Problem
 from hdr.policy.sources import PROJECT_FILE, Sources
 from hdr.state.acceptance import Acceptance
@@ -115,10 +116,11 @@ def _only_adds_decisions(accepted: Sources, current: Sources) -> bool:
     return same_files and accepted.decisions.items() <= current.decisions.items()
 
 
-def _settings(policies: list[Policy]) -> dict[str, dict[str, Any]]:
+def _settings(policies: list[Policy]) -> PolicySettings:
     """The accepted settings, with the changes that can only show the model more noise or fewer secrets."""
     accepted, current = policies[0].settings, policies[-1].settings
-    settings = {table: dict(values) for table, values in accepted.items()}
+    settings = accepted.copy()
+    settings["output"] = accepted["output"].copy()
     settings["output"]["shorten"] &= current["output"]["shorten"]
     settings["output"]["mask"] |= current["output"]["mask"]
     settings["output"]["keep"] = list(dict.fromkeys(accepted["output"]["keep"] + current["output"]["keep"]))

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import hdr
+from hdr.apply_policy import project_paths
 from hdr.gate.message import refusal
-from hdr.judging import place_of
 from tests.effects.judge import verdict
 
 PACKS = sorted((Path(hdr.__file__).parent / "policy/packs").glob("*.toml"))
@@ -38,7 +38,7 @@ def ways_forward():
 def test_a_rule_catches_its_examples_in_a_short_refusal(busy, rule, command):
     found = verdict(busy, command)
     assert rule in found.rule_ids
-    message = refusal(found, place_of(busy.workspace()), "abc123")
+    message = refusal(found, project_paths(busy.workspace()), "abc123")
     assert len(message) <= 620
     assert "Instead: " in message
     assert "..." not in message.partition("Instead: ")[2].replace(" ...`", "")

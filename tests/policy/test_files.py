@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
+from hdr.gate.compiled_policy import PathSet
 from hdr.policy.compile import compile_policy, essence
 from hdr.policy.document import schema
 from hdr.policy.loosening import loosenings
-from hdr.policy.pathset import PathSet
 from hdr.policy.patterns import compile_paths
 from hdr.policy.problems import PolicyError
 from hdr.policy.sources import PACKS_FOLDER, Sources

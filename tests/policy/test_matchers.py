@@ -1,7 +1,7 @@
 import pytest
 
+from hdr.apply_policy import project_paths
 from hdr.gate.message import refusal
-from hdr.judging import place_of
 from tests.project import FROZEN_SPEC
 
 
@@ -116,7 +116,7 @@ def test_an_expired_waiver_says_so(judge, project):
     policy = (
         f'{FROZEN_SPEC}[[waiver]]\nrule = "frozen-spec"\njustification = "Draft."\nexpires = 2020-01-31\n'
     )
-    assert refusal(judge(policy, "tee spec/api.md"), place_of(project.workspace())) == (
+    assert refusal(judge(policy, "tee spec/api.md"), project_paths(project.workspace())) == (
         "hdr refuses this call (rule frozen-spec). The spec is agreed with the customer. "
         "Concerns: spec/api.md. Its waiver expired on 2020-01-31. "
         "Instead: Change the code, or describe the conflict."

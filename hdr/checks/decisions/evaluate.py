@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from hdr.effects.model import Effect, Plan
+    from hdr.gate.policy_data import DecisionData
     from hdr.workspace import Workspace
     from hdr.worktree.files import Files
 
@@ -22,7 +23,7 @@ FOLDER = ".hdr/decisions"
 APPEND_ONLY = "it is append-only"
 
 
-def paths_of(decision: dict[str, Any]) -> list[str]:
+def paths_of(decision: DecisionData) -> list[str]:
     """The files and folders, from the root, on which a decision depends."""
     check = decision["check"]
     if check["kind"] == "hdr_hooks":
@@ -32,14 +33,14 @@ def paths_of(decision: dict[str, Any]) -> list[str]:
     return [check["path"]] if "path" in check else []
 
 
-def evaluate(workspace: Workspace, decision: dict[str, Any]) -> tuple[str, str]:
+def evaluate(workspace: Workspace, decision: DecisionData) -> tuple[str, str]:
     """`PASS`, `FAIL` or `ERROR`, and a message. `append_only` is judged by `breaks_append_only`."""
     from hdr.worktree.files import Files
 
     return evaluate_in(Files(workspace.root), decision)
 
 
-def evaluate_in(files: Files, decision: dict[str, Any]) -> tuple[str, str]:
+def evaluate_in(files: Files, decision: DecisionData) -> tuple[str, str]:
     try:
         fault = _fault(decision["check"], files)
     except GitError:

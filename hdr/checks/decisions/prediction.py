@@ -23,9 +23,8 @@ from hdr.worktree.files import FilesAfter, Unforeseeable, hides_writes, project_
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from hdr.effects.model import Plan
+    from hdr.gate.policy_data import DecisionData
     from hdr.workspace import Workspace
 
 
@@ -42,7 +41,7 @@ def foreseen_breaches(workspace: Workspace, plan: Plan) -> list[Effect]:
 
 
 def _breaches(
-    workspace: Workspace, decision: dict[str, Any], path: str, plan: Plan, after: FilesAfter
+    workspace: Workspace, decision: DecisionData, path: str, plan: Plan, after: FilesAfter
 ) -> list[tuple[str, str]]:
     check, causes = decision["check"], after.effects_on(path)
     if evaluate(workspace, decision)[0] != "PASS":

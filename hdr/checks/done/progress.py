@@ -6,8 +6,8 @@ import os
 
 from hdr.checks.done import task
 from hdr.checks.done.commands import changed_later, may_name, required_runs, shortfall
+from hdr.gate.compiled_policy import Done
 from hdr.policy.active import active_policy
-from hdr.policy.model import Done
 from hdr.state.home import digest
 from hdr.util.paths import is_under, read_bytes
 from hdr.util.text import short_list

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from hdr.effects.model import Effect
-from hdr.policy.pathset import PathSet
+from hdr.gate.compiled_policy import PathSet
 from hdr.state.home import TASK
 from hdr.util.paths import is_under
 from hdr.util.text import short_list

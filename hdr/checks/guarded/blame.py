@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from hdr.apply_policy import LiveFacts, judge_effects
 from hdr.checks.guarded.guards import is_guard
 from hdr.checks.guarded.wrappers import bystanders
 from hdr.effects.model import Effect, Loss, Run
+from hdr.gate.matchers import matches_command
 from hdr.gate.verdict import VERDICTS
-from hdr.gate.words import is_one_of
-from hdr.judging import LiveFacts, judge_effects
 from hdr.policy.sources import DECISIONS_FOLDER
 from hdr.policy.template import STARTER
 from hdr.util.edits import FileEdit, new_lines
@@ -131,7 +131,7 @@ def _weigh(
     ruling = Ruling()
     for id, hit in sorted(every.items(), key=lambda item: -VERDICTS.index(item[1].verdict)):
         # A rule that names a wrapper together with its script means that script.
-        unfit = [run for run, alone in idle.items() if is_one_of(hit.rule.unless_command, alone)]
+        unfit = [run for run, alone in idle.items() if matches_command(hit.rule.unless_command, alone)]
         if any(outcome[id][1] for outcome in outcomes.values() if id in outcome):
             ruling.excuses.append(("waiver", id))
         elif id in outcomes[None] and not all(id in outcomes[run] or run in unfit for run in outcomes):

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
+from hdr.gate.compiled_policy import PathSet
 from hdr.harnesses.registration import project_settings, user_settings
 from hdr.policy.active import active_policy
-from hdr.policy.pathset import PathSet
 from hdr.policy.sources import DECISIONS_FOLDER, PROJECT_FILE, user_policy_path
 from hdr.util.paths import is_under, path_prefixes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
-    from hdr.policy.model import Rule
+    from hdr.gate.compiled_policy import Rule
+    from hdr.gate.policy_data import DecisionData, PathPattern
     from hdr.workspace import Workspace
 
 POLICY_FOLDER = ".hdr"
@@ -35,7 +34,7 @@ def is_guard(rule: Rule) -> bool:
 class Scope:
     """The guarded part of the work tree: what patterns match, and whole files and folders."""
 
-    def __init__(self, patterns: list[list[dict[str, Any]]], places: list[str], ignore_case: bool) -> None:
+    def __init__(self, patterns: list[list[PathPattern]], places: list[str], ignore_case: bool) -> None:
         self.patterns, self.places = patterns, places
         self._ignore_case = ignore_case
         self._fold = str.lower if ignore_case else str
@@ -75,7 +74,7 @@ class Guards:
             workspace.relative(path): harness for path, harness in user_settings(workspace.environ).items()
         }
         self.settings = project_settings() | own  # each with its harness
-        self.decisions: list[tuple[dict[str, Any], list[str]]] = []
+        self.decisions: list[tuple[DecisionData, list[str]]] = []
         if self.in_force.decisions:
             from hdr.checks.decisions.evaluate import paths_of
 
@@ -125,5 +124,5 @@ class Guards:
         is_checked = any(path in paths for _, paths in self.decisions)
         return is_checked or self.is_fixed(path) or is_under(path, POLICY_FOLDER)
 
-    def decisions_on(self, path: str) -> list[dict[str, Any]]:
+    def decisions_on(self, path: str) -> list[DecisionData]:
         return [d for d, paths in self.decisions if any(p == "." or is_under(path, p) for p in paths)]

@@ -11,10 +11,10 @@ from hdr.worktree.files import Files, byproducts
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
-    from typing import Any
 
     from hdr.checks.guarded.alteration import Alteration
     from hdr.checks.guarded.compare import Comparison
+    from hdr.gate.policy_data import DecisionData
     from hdr.workspace import Workspace
 
 
@@ -63,7 +63,7 @@ def note_holding(comparison: Comparison, paths: Sequence[str]) -> None:
             ledger.holding[key] = evaluate_in(Files(comparison.workspace.root), decision)[0] == "PASS"
 
 
-def _key(decision: dict[str, Any]) -> str:
+def _key(decision: DecisionData) -> str:
     return f"{decision['id']} {digest(repr(decision['check']))[:12]}"
 
 

@@ -138,7 +138,7 @@ def verdict_on(workspace: Workspace, path: str) -> str:
 
 
 def _hits(workspace: Workspace, path: str | None, *, waived: bool = True) -> list[Hit]:
-    from hdr.judging import judge_effects
+    from hdr.apply_policy import judge_effects
 
     verdict = judge_effects(workspace, [Effect("act", path, name=ACTION)])
     return [*verdict.hits, *(verdict.waived if waived else ())]

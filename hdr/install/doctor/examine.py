@@ -15,6 +15,7 @@ from hdr.install.presence import is_present
 from hdr.install.register import Scope
 from hdr.policy.active import active_policy
 from hdr.policy.compile import describe_waiver
+from hdr.policy.problems import Problem
 from hdr.report.journals import Journal, Record
 from hdr.report.times import local_minute
 from hdr.report.transcripts.model import Transcript
@@ -145,7 +146,7 @@ def _machine(workspace: Workspace) -> Iterator[Ailment]:
 
 def _policy(workspace: Workspace) -> Iterator[Ailment]:
     policy, today = active_policy(workspace), datetime.date.today().isoformat()
-    for problem in [*policy.problems, *policy.policies[-1].remarks]:
+    for problem in [*policy.problems, *[Problem(**remark) for remark in policy.policies[-1].remarks]]:
         yield Ailment("policy", str(problem), "`hdr validate` checks it again.")
     if not policy.problems and (policy.has_unaccepted_changes or policy.accepted.waiting):
         message = "A part of the policy waits for a person."

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 
 import pygit2
 
+from hdr.apply_policy import judge_effects
 from hdr.effects.model import Effect
-from hdr.judging import judge_effects
+from hdr.gate.compiled_policy import Policy
 from hdr.path_kinds import is_local_data
 from hdr.policy.active import active_policy
 from hdr.policy.compile import compile_policy
-from hdr.policy.model import Policy
 from hdr.policy.sources import Sources
 from hdr.report.redaction import Redactor
 from hdr.report.summary import Item

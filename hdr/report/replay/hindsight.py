@@ -2,13 +2,13 @@
 
 import os
 
+from hdr.apply_policy import LiveFacts, judge_effects
 from hdr.effects.model import CHANGING_KINDS, Effect, Loss
+from hdr.gate.compiled_policy import Policy
 from hdr.gate.verdict import Verdict
-from hdr.judging import LiveFacts, judge_effects
 from hdr.losses import places
 from hdr.losses.find import loss_of
 from hdr.path_kinds import OUTPUT_FOLDERS, is_cache, is_local_data
-from hdr.policy.model import Policy
 from hdr.repo import find_root
 from hdr.util import timed_regex
 from hdr.util.paths import is_under
@@ -102,11 +102,11 @@ class Hindsight:
         """Those of today stand for those of then."""
         return LiveFacts(self._workspace).files_under(path) if self._fears else []
 
-    def picked(self, effect: Effect) -> list[str]:
+    def files_changed(self, effect: Effect) -> list[str]:
         return [effect.path] if self._fears and effect.path and not os.path.isdir(effect.path) else []
 
-    def shown(self, effect: Effect, files: list[str]) -> list[str]:
-        return LiveFacts(self._workspace).shown(effect, files) if self._fears else []
+    def files_shown(self, effect: Effect, files: list[str]) -> list[str]:
+        return LiveFacts(self._workspace).files_shown(effect, files) if self._fears else []
 
-    def adds(self, effect: Effect, pattern: str) -> bool:
+    def adds_text(self, effect: Effect, pattern: str) -> bool:
         return effect.edit is not None and timed_regex.search(pattern, effect.edit.added_text())

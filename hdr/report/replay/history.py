@@ -7,8 +7,8 @@ from typing import Any
 from hdr.effects.model import Effect, Plan
 from hdr.effects.plan import plan_call
 from hdr.events import Call
+from hdr.gate.compiled_policy import Policy
 from hdr.harnesses.adapters import decode
-from hdr.policy.model import Policy
 from hdr.report.redaction import Redactor
 from hdr.report.replay.hindsight import judge_in_hindsight
 from hdr.report.replay.outcome import Outcome

@@ -1,8 +1,8 @@
 """The policy that a replay judges by, for each project."""
 
+from hdr.gate.compiled_policy import Policy
 from hdr.policy.active import active_policy
 from hdr.policy.compile import compile_policy
-from hdr.policy.model import Policy
 from hdr.policy.problems import PolicyError, Problem
 from hdr.policy.sources import PROJECT_FILE, Sources, read_sources
 from hdr.util.errors import HdrError

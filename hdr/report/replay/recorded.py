@@ -2,8 +2,8 @@
 
 import os
 
+from hdr.apply_policy import rejudge
 from hdr.gate.verdict import VERDICTS
-from hdr.judging import rejudge
 from hdr.report.journals import Journal, Record
 from hdr.report.replay.outcome import Outcome
 from hdr.report.replay.policies import Candidate

@@ -1,0 +1,172 @@
+"""Applies policies to effects: gives the gate the policies, and the facts from the disk and from git."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from hdr.effects.model import Effect
+from hdr.gate.compiled_policy import Rule
+from hdr.gate.judge import ProjectPaths, judge
+from hdr.gate.record import Answers, RecordedFacts
+from hdr.gate.verdict import Hit, Verdict
+from hdr.policy.active import active_policy
+from hdr.repo import find_root
+from hdr.util.paths import is_under, read_bytes
+from hdr.workspace import Workspace
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from hdr.effects.model import Loss
+    from hdr.gate.compiled_policy import Policy
+    from hdr.gate.facts import Facts
+    from hdr.gate.policy_data import RuleData
+    from hdr.util.jsontext import JsonObject
+
+_UNSURE_RULE = "hdr.unsure"
+_MOST_LISTED_FILES = 50_000
+_TOOL_FOLDERS = (".git", "node_modules", "__pycache__", ".venv", ".tox", "site-packages")
+
+
+class LiveFacts:
+    """`Facts` from the disk and from git. The answers are cached, and kept for the journal."""
+
+    def __init__(self, workspace: Workspace, session: str = "") -> None:
+        self._workspace, self._session = workspace, session
+        self.answers = Answers()
+
+    def loss(self, effect: Effect) -> Loss:
+        if id(effect) not in self.answers.losses:
+            from hdr.losses.find import loss_of
+
+            self.answers.losses[id(effect)] = loss_of(effect, self._workspace, self._session)
+        return self.answers.losses[id(effect)]
+
+    def files_under(self, path: str) -> list[str]:
+        if path not in self.answers.files_under:
+            self.answers.files_under[path] = _files_under(path)
+        return self.answers.files_under[path]
+
+    def files_changed(self, effect: Effect) -> list[str]:
+        if id(effect) not in self.answers.selected_files:
+            from hdr.losses.find import reached_by
+
+            paths = reached_by(effect, self._workspace)
+            if effect.kind == "discard" and paths and self._workspace.tree:
+                from hdr.snapshots.authorship import agent_made
+
+                # Undoing an agent's changes, as `git merge --abort` does, takes nothing from a person.
+                names = {self._workspace.relative(path): path for path in paths}
+                own = agent_made(self._workspace, self._session, list(names))
+                paths = [path for name, path in names.items() if name not in own]
+            self.answers.selected_files[id(effect)] = paths
+        return self.answers.selected_files[id(effect)]
+
+    def files_shown(self, effect: Effect, files: list[str]) -> list[str]:
+        from hdr.losses.searched import files_shown
+
+        found = files_shown(effect, files, self._workspace)
+        self.answers.selected_files.setdefault(id(effect), []).extend(found)
+        return found
+
+    def adds_text(self, effect: Effect, pattern: str) -> bool:
+        if effect.edit is None:
+            return False
+        from hdr.util import timed_regex
+
+        try:
+            current = read_bytes(effect.path) if effect.path and effect.edit.content else None
+        except OSError:
+            current = None
+        found = timed_regex.search(pattern, effect.edit.added_text((current or b"").decode(errors="replace")))
+        self.answers.adds_text.setdefault(id(effect), {})[pattern] = found
+        return found
+
+
+def _files_under(path: str) -> list[str]:
+    """Files in tools' folders are left out: they are copies, whatever their names."""
+    if not os.path.isdir(path):
+        return [path] if os.path.lexists(path) else []
+    if os.path.basename(path) in _TOOL_FOLDERS:
+        return []
+    files: list[str] = []
+    for folder, folders, names in os.walk(path):
+        folders[:] = sorted([name for name in folders if name not in _TOOL_FOLDERS])
+        files += [f"{folder}/{name}" for name in sorted(names)]
+        if len(files) > _MOST_LISTED_FILES:
+            break
+    return files
+
+
+def unsure(cause: str, instead: str = "") -> Verdict:
+    """The `ask` verdict for a call with side effects that hdr cannot judge."""
+    rule: RuleData = {
+        "id": _UNSURE_RULE,
+        "verdict": "ask",
+        "origin": "pack",
+        "source": "core",
+        "reason": cause,
+    }
+    rule["instead"] = instead or "Tell the user."
+    return Verdict([Hit(Rule(rule), Effect("act", name=_UNSURE_RULE))])
+
+
+def project_paths(workspace: Workspace) -> ProjectPaths:
+    return ProjectPaths(workspace.root, workspace.home, ignore_case=workspace.ignores_case)
+
+
+def judge_effects(
+    workspace: Workspace,
+    effects: Sequence[Effect],
+    *,
+    session: str = "",
+    policies: Sequence[Policy] | None = None,
+    facts: Facts | None = None,
+) -> Verdict:
+    """Judge effects by the given policies, or else by the active ones.
+
+    In the latter case a path in another work tree is also judged by that tree's rules on paths and content.
+    """
+    facts = facts or LiveFacts(workspace, session)
+    today = time.strftime("%Y-%m-%d")
+    own_policies = policies or active_policy(workspace).policies
+    verdict = _strictest_verdict(effects, own_policies, facts, project_paths(workspace), today)
+    if policies is not None:
+        return verdict
+    for root in _other_roots_with_policy(workspace, effects):
+        other = Workspace(root, workspace.environ)
+        inside = [e for e in effects if e.kind == "use" or (e.path and is_under(e.path, root))]
+        theirs = _strictest_verdict(inside, active_policy(other).policies, facts, project_paths(other), today)
+        verdict = verdict.merged(Verdict([hit for hit in theirs.hits if hit.rule.paths or hit.rule.content]))
+    return verdict
+
+
+def rejudge(
+    workspace: Workspace, record: JsonObject, policies: Sequence[Policy]
+) -> tuple[Verdict, list[str]]:
+    """Judge a journal's `call` line again. Also returns the facts that a rule needed and the line lacks."""
+    facts = RecordedFacts(record.get("effects", []), record.get("facts", {}))
+    project = ProjectPaths(record["root"], workspace.home, ignore_case=workspace.ignores_case)
+    verdict = _strictest_verdict(facts.effects, policies, facts, project, record["time"][:10])
+    if any(rule["id"] == _UNSURE_RULE for rule in record.get("rules", ())):
+        verdict = verdict.merged(unsure("hdr could not judge this call at the time."))
+    if facts.is_partial and record.get("policy") != policies[0].digest:
+        facts.missing.append("the parts of the call that the journal leaves out")
+    return verdict, list(dict.fromkeys(facts.missing))
+
+
+def _strictest_verdict(
+    effects: Sequence[Effect], policies: Sequence[Policy], facts: Facts, project: ProjectPaths, today: str
+) -> Verdict:
+    verdict = judge(effects, policies[0], facts, project, today)
+    for policy in policies[1:]:
+        verdict = verdict.merged(judge(effects, policy, facts, project, today))
+    return verdict
+
+
+def _other_roots_with_policy(workspace: Workspace, effects: Sequence[Effect]) -> list[str]:
+    folders = {e.path if e.recursive else os.path.dirname(e.path) for e in effects if e.path}
+    roots = {find_root(folder) for folder in folders - {workspace.root}} - {workspace.root}
+    return sorted([root for root in roots if root and os.path.isdir(f"{root}/.hdr")])

@@ -1,0 +1,218 @@
+"""The table of matchers (the keys of a `[[rule]]` that say what it applies to), and their tests."""
+
+from __future__ import annotations
+
+from hdr.gate.compiled_policy import PATH_MATCHERS, PathSet
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+    from typing import Any, Literal
+
+    from hdr.effects.model import Effect, Run
+    from hdr.gate.compiled_policy import Rule
+    from hdr.gate.policy_data import MatcherKey
+
+
+class Matcher:
+    """One key of a rule.
+
+    `role`: a rule needs a matcher that `selects`. One that `narrows` adds a condition, and one that `exempts`
+    makes the rule match less with each value.
+    `test` gets the rule, an effect and all effects of the call. Conditions that need `Facts` are not tested
+    here but in `hdr.gate.judge`, after all these tests have passed.
+    """
+
+    def __init__(
+        self,
+        key: MatcherKey,
+        label: str,
+        value_type: Literal["paths", "commands", "flags", "names", "regex"],
+        role: Literal["selects", "narrows", "exempts"],
+        test: Callable[[Rule, Effect, Sequence[Effect]], bool] | None = None,
+    ) -> None:
+        self.key = key
+        self.label = label  # introduces its values in `describe_matchers`
+        self.value_type = value_type
+        self.role = role
+        self.test = test
+
+
+def _has_effect_name(rule: Rule, effect: Effect, _: Sequence[Effect]) -> bool:
+    names = [effect.name] if effect.kind == "act" else [effect.kind, f"{effect.kind}:{effect.name}"]
+    return any(name in rule.effect for name in names)
+
+
+def _uses_tool(rule: Rule, _: Effect, call_effects: Sequence[Effect]) -> bool:
+    """`mcp` matches every MCP tool, and `mcp:server` every tool of that server."""
+    for use in call_effects:
+        if use.kind == "use":
+            names = {use.name, use.detail, use.name.partition("/")[0], use.name.partition(":")[0]}
+            if any(matches_word(pattern.lower(), name.lower()) for pattern in rule.tool for name in names):
+                return True
+    return False
+
+
+def _contacts_host(rule: Rule, effect: Effect, _: Sequence[Effect]) -> bool:
+    """A name includes its subdomains. The last pattern that matches decides, and `!` negates it."""
+    if effect.kind != "connect":
+        return False
+    host = effect.name.lower().rstrip(".")
+    for pattern in reversed(rule.host):
+        name = pattern.removeprefix("!")
+        if matches_word(name, host) or matches_word(f"*.{name}", host):
+            return not pattern.startswith("!")
+    return False
+
+
+MATCHERS = (
+    *[Matcher(key, key, "paths", "selects") for key in PATH_MATCHERS],
+    Matcher(
+        "command",
+        "run",
+        "commands",
+        "selects",
+        lambda rule, effect, _: matches_command(rule.command, effect.by),
+    ),
+    Matcher(
+        "flags", "with", "flags", "narrows", lambda rule, effect, _: _has_any_flag(effect.by, rule.flags)
+    ),
+    Matcher("tool", "use", "names", "selects", _uses_tool),
+    Matcher("host", "contact", "names", "selects", _contacts_host),
+    Matcher("content", "adding", "regex", "selects", lambda rule, effect, _: effect.kind == "write"),
+    Matcher("effect", "effect", "names", "selects", _has_effect_name),
+    Matcher("loss", "losing", "names", "narrows"),
+    Matcher(
+        "unless_command",
+        "unless by",
+        "commands",
+        "exempts",
+        lambda rule, effect, _: not matches_command(rule.unless_command, effect.by),
+    ),
+    Matcher(
+        "unless_flags",
+        "unless with",
+        "flags",
+        "exempts",
+        lambda rule, effect, _: not _has_any_flag(effect.by, rule.unless_flags),
+    ),
+)
+
+
+def matcher_keys(*, role: str = "", value_type: str = "") -> list[MatcherKey]:
+    """The keys of the matchers that have this role, or this type of value."""
+    return [matcher.key for matcher in MATCHERS if matcher.role == role or matcher.value_type == value_type]
+
+
+def passes_tests(rule: Rule, effect: Effect, call_effects: Sequence[Effect]) -> bool:
+    """Whether the effect passes the test of every matcher that the rule has."""
+    # A rule that names no kind of effect is about a run or a tool as a whole, not about each of its effects.
+    names_effects = rule.effect or rule.host or rule.content or rule.paths
+    if not names_effects and effect.kind != ("run" if rule.command or rule.flags else "use"):
+        return False
+    for matcher in MATCHERS:
+        if matcher.test and rule.fields.get(matcher.key) and not matcher.test(rule, effect, call_effects):
+            return False
+    return True
+
+
+def describe_matchers(rule: Rule) -> str:
+    """What a rule applies to, in a few words: `write spec/** unless by sed`."""
+    parts = []
+    for matcher in MATCHERS:
+        value: Any = rule.fields.get(matcher.key)
+        if not value:
+            continue
+        if matcher.value_type == "paths":
+            value = PathSet(value).texts
+        elif matcher.value_type == "commands":
+            value = [" ".join(words) for words in value]
+        parts.append(f"{matcher.label} {value if matcher.value_type == 'regex' else ', '.join(value)}")
+    return " ".join(parts)
+
+
+def matches_word(pattern: str, word: str) -> bool:
+    """Whether a word matches a pattern in which `*` stands for any text."""
+    first, *rest = pattern.split("*")
+    if not rest:
+        return word == pattern
+    at, end = len(first), len(word) - len(rest[-1])
+    if end < at or not word.startswith(first) or not word.endswith(rest[-1]):
+        return False
+    for piece in rest[:-1]:
+        at = word.find(piece, at, end)
+        if at < 0:
+            return False
+        at += len(piece)
+    return True
+
+
+def program_names(run: Run) -> list[str]:
+    """The names by which a rule can refer to the program. `pip3.12` is also `pip3` and `pip`."""
+    program = run.words[0] if run.words else ""
+    family = program.rstrip("0123456789.")
+    return [program, program.partition(".")[0], family] if family in ("pip", "python") else [program]
+
+
+def matches_command(patterns: Sequence[Sequence[str]], run: Run | None) -> bool:
+    return run is not None and any(word_positions(pattern, run) is not None for pattern in patterns)
+
+
+def word_positions(pattern: Sequence[str], run: Run) -> list[int | None] | None:
+    """The index in the run of each word of a command pattern, or None if the run does not match.
+
+    Options match in any order. The index of an option inside a cluster such as `-rf` is None.
+    """
+    if not any(matches_word(pattern[0], name) for name in program_names(run)):
+        return None
+    if not all(_has_flag(run, word) or word in run.words[1:] for word in pattern[1:] if _is_option(word)):
+        return None
+    operands = _operand_positions([word for word in pattern[1:] if not _is_option(word)], run.words, 1)
+    if operands is None:
+        return None
+    found: list[int | None] = [0]
+    for word in pattern[1:]:
+        if not _is_option(word):
+            found.append(operands.pop(0))
+        else:
+            found.append(list(run.words).index(word) if word in run.words else None)
+    return found
+
+
+def _operand_positions(wanted: Sequence[str], words: Sequence[str], start: int) -> list[int] | None:
+    """Where the wanted operands are, in order. Only options and their possible values may lie between."""
+    if not wanted:
+        return []
+    for at in range(start, len(words)):
+        if words[at].startswith("-") and words[at] != wanted[0]:
+            continue
+        if matches_word(wanted[0], words[at]):
+            rest = _operand_positions(wanted[1:], words, at + 1)
+            if rest is not None:
+                return [at, *rest]
+        may_be_value = _is_option(words[at - 1]) and "=" not in words[at - 1]
+        if not may_be_value:
+            break
+    return None
+
+
+def _is_option(word: str) -> bool:
+    return word.startswith("-") and word.strip("-") != ""
+
+
+def _has_any_flag(run: Run | None, flags: Sequence[str]) -> bool:
+    return run is not None and any(_has_flag(run, flag) for flag in flags)
+
+
+def _has_flag(run: Run, flag: str) -> bool:
+    if "=" in flag:
+        if any(matches_word(flag, word) for word in run.words):
+            return True
+        name, _, value = flag.partition("=")
+        pairs = zip(run.words, run.words[1:], strict=False)
+        return any(word == name and matches_word(value, following) for word, following in pairs)
+    if any(matches_word(flag, given.partition("=")[0]) for given in run.flags):
+        return True
+    # `-rf` is a cluster for most programs, and `-delete` one word for a few.
+    is_cluster = len(flag) > 2 and flag[1] != "-"
+    return is_cluster and (flag in run.words or all(f"-{letter}" in run.flags for letter in flag[1:]))

@@ -1,0 +1,130 @@
+"""The types of a compiled policy's plain data, which `hdr.policy` builds and caches.
+
+This module imports `typing`, so modules on the hook path import it only under `TYPE_CHECKING`.
+"""
+
+from typing import Literal, NotRequired, Required, TypedDict
+
+from hdr.util.jsontext import JsonObject
+
+PathKey = Literal["read", "write", "create", "delete"]
+MatcherKey = Literal[
+    PathKey, "command", "flags", "tool", "host", "content", "effect", "loss", "unless_command", "unless_flags"
+]
+
+
+class PathPattern(TypedDict):
+    """One gitignore pattern. Baselines and tasks store these, so the keys must keep their spelling."""
+
+    text: str  # as the user wrote it
+    regex: str
+    literal: str  # text that every match contains, so that most paths are rejected without importing `re`
+    base: str  # the file or folder that contains every match
+    negated: bool
+    form: Literal["project", "anywhere", "outside"]  # anchored at the root, not anchored, or at `~/` or `/`
+
+
+class RuleData(TypedDict, total=False):
+    """A `[[rule]]`. Each command is a list of words."""
+
+    id: Required[str]
+    verdict: Required[str]
+    origin: Required[str]  # `pack`, `user`, `project` or `decision`
+    source: Required[str]  # the pack's name, or the file
+    reason: Required[str]
+    instead: str
+    to: str
+    softened: str  # why the rule only warns for now
+    catches: list[str]
+    spares: list[str]
+    read: list[PathPattern]
+    write: list[PathPattern]
+    create: list[PathPattern]
+    delete: list[PathPattern]
+    command: list[list[str]]
+    flags: list[str]
+    tool: list[str]
+    host: list[str]
+    content: str
+    effect: list[str]
+    loss: list[str]
+    unless_command: list[list[str]]
+    unless_flags: list[str]
+
+
+class WaiverData(TypedDict):
+    """A `[[waiver]]`."""
+
+    rule: str
+    justification: str
+    origin: str
+    source: str
+    expires: NotRequired[str]  # the last day on which it applies, in ISO form
+    paths: NotRequired[list[PathPattern]]
+    commands: NotRequired[list[list[str]]]
+    waits: NotRequired[bool]  # no person has accepted it yet
+
+
+class DoneData(TypedDict):
+    """A `[[done]]`."""
+
+    id: str
+    command: str
+    when: NotRequired[list[PathPattern]]
+
+
+class DecisionData(TypedDict):
+    """The latest entry of a decision record that is in force."""
+
+    id: str
+    title: str
+    rationale: str
+    check: JsonObject  # its keys depend on its `kind`; see the decision schema
+    source: str
+    line: int
+
+
+class OutputSettings(TypedDict):
+    shorten: bool
+    mask: bool
+    drop: list[str]
+    keep: list[str]
+
+
+class JournalSettings(TypedDict):
+    commands: str
+
+
+class SnapshotSettings(TypedDict):
+    enabled: bool
+    max_file_mb: float
+    max_snapshot_mb: float
+    max_store_mb: float
+    keep_days: float
+
+
+class PolicySettings(TypedDict):
+    output: OutputSettings
+    journal: JournalSettings
+    snapshots: SnapshotSettings
+
+
+class ProblemData(TypedDict):
+    file: str
+    line: int
+    cause: str
+
+
+class PolicyData(TypedDict):
+    digest: str
+    mode: str  # `enforce` or `warn`
+    rules: list[bytes]  # each is a marshalled `RuleData`
+    index: dict[str, list[int]]  # positions in `rules`, by the keys of `hdr.gate.judge.index_keys`
+    literals: dict[str, list[tuple[str, int]]]  # for `read` and `change`: a pattern's literal, and its rule
+    vocabulary: bytes  # marshalled: by program, the words and flags that rules and waivers name
+    waivers: list[WaiverData]
+    done: list[DoneData]
+    decisions: list[DecisionData]
+    settings: PolicySettings
+    waiting: dict[str, str]  # descriptions of the changes that a person must accept, by fingerprint
+    remarks: list[ProblemData]  # mistakes that do not prevent loading
