@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from hdr.apply_policy import judge_effects
-from hdr.checks.weakened_tests.compare import weakenings
+from hdr.checks.weakened_tests.deselection import Deselections
 from hdr.checks.weakened_tests.languages import language_of, read_suite
 from hdr.checks.weakened_tests.review import ACTION, by_path, describe
-from hdr.checks.weakened_tests.selection import Deselections
+from hdr.checks.weakened_tests.weakenings import weakenings
 from hdr.ci.model import Item, Level, Unchecked
 from hdr.ci.trees import Tree
 from hdr.effects.model import Effect, Loss

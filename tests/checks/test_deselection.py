@@ -4,8 +4,8 @@ from textwrap import dedent, indent
 
 import pytest
 
+from hdr.checks.weakened_tests.deselection import Deselections
 from hdr.checks.weakened_tests.languages import language_of, read_suite
-from hdr.checks.weakened_tests.selection import Deselections
 
 APP, DB, SUM = "tests/test_app.py", "tests/db/test_rows.py", "web/src/sum.test.ts"
 JEST, VITEST, LIB = "web/jest.config.js", "web/vitest.config.ts", "core/src/lib.rs"

@@ -1,9 +1,11 @@
+import sys
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hdr.checks.weakened_tests.compare import weakenings
 from hdr.checks.weakened_tests.languages import language_of, read_suite
+from hdr.checks.weakened_tests.weakenings import weakenings
 from tests.checks.weakenings import after_edit, named
 
 ADDS = """  it("adds", () => {
@@ -301,7 +303,7 @@ def test_encodings_and_line_endings_change_nothing(encoding):
 
 @settings(max_examples=300)
 @given(st.sampled_from([("a.test.js", JEST), ("a_test.go", GO), ("a.rs", RUST)]), st.data())
-def test_a_mangled_file_is_read_or_passed_over(sample, data):
+def test_a_mangled_file_is_read_or_not_understood(sample, data):
     path, text = sample
     start = data.draw(st.integers(0, len(text)))
     mangled = (
@@ -346,3 +348,41 @@ def test_rust_tests_may_become_the_cases_of_a_macro():
 def test_each_alternative_of_a_go_condition_is_one_assertion():
     text = "func TestRead(t *testing.T) {\nif got != want || err != nil {\nt.Fail()\n}\n}"
     assert after_edit("a_test.go", text, "want || err != nil", "none || got.next == nil") == []
+
+
+def jsx_tests(first_text, second_text):
+    return f"""
+describe("page", () => {{
+  it("one", () => expect(render(<p>{first_text}</p>)).toBe(one));
+  it("two", () => {{
+    expect(render(<p><b>{second_text}</b><br /></p>)).toBe(two);
+  }});
+  /* The last one. */
+  it("three", () => expect(f<Row>(a < b)).toContain(`</p>`));
+}});
+""".encode()
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [(":(", "a"), (":)", "a"), (":(", ":)"), ("src/*", "a"), ("a `", "b"), ("a `", "` b"), ("[", "]")],
+)
+def test_jsx_text_that_looks_like_code_makes_the_file_not_understood(texts):
+    assert read_suite("page.test.jsx", jsx_tests(*texts)) is None
+
+
+@pytest.mark.parametrize("text", ["it's", "({count})", "`ls`", "(<i>a</i>)", "{/* <a>b</a> */}", "<>a</>"])
+def test_other_jsx_text_is_read(text):
+    suite = read_suite("page.test.jsx", jsx_tests(text, text))
+    assert list(suite) == ["page > one", "page > two", "page > three"]
+
+
+@given(*[st.lists(st.sampled_from([*"()[]`'\"/*: a", "/*", "*/", "//"]), max_size=4).map("".join)] * 2)
+def test_jsx_text_never_hides_a_test(first_text, second_text):
+    suite = read_suite("page.test.jsx", jsx_tests(first_text, second_text))
+    assert suite is None or [len(test.checks) for test in suite.values()] == [1, 1, 1]
+
+
+def test_python_syntax_newer_than_the_interpreter_is_not_understood():
+    suite = read_suite("test_a.py", b"type N = int\n\ndef test_a():\n    assert f()\n")
+    assert suite is None if sys.version_info < (3, 12) else list(suite) == ["test_a"]

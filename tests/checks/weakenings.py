@@ -2,8 +2,8 @@
 
 from textwrap import dedent
 
-from hdr.checks.weakened_tests.compare import weakenings
 from hdr.checks.weakened_tests.languages import language_of, read_suite
+from hdr.checks.weakened_tests.weakenings import weakenings
 
 
 def named(before, after):

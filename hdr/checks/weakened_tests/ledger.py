@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from hdr.checks.weakened_tests.compare import weakenings
 from hdr.checks.weakened_tests.languages import read_suite
 from hdr.checks.weakened_tests.model import Suite, Test, Weakening
+from hdr.checks.weakened_tests.weakenings import weakenings
 from hdr.state.home import digest
 from hdr.util.paths import read_bytes
 from hdr.worktree.files import project_files_under
@@ -51,7 +51,7 @@ class Ledger:
         reference = self.reference[path]
         for name in [*old, *new]:
             is_agents = (path, name) in self._blamed or (name in old and name not in reference)
-            if is_agents or (name in old and old[name].is_like(new.get(name))):
+            if is_agents or (name in old and old[name].is_equivalent(new.get(name))):
                 continue
             if name in new:
                 reference[name] = new[name]
@@ -70,7 +70,7 @@ class Ledger:
     def weakenings(self) -> list[Weakening]:
         found = weakenings(self.reference, self.current)
         if _selectors(self.reference) != _selectors(self.current):
-            from hdr.checks.weakened_tests.selection import Deselections
+            from hdr.checks.weakened_tests.deselection import Deselections
 
             root = self._workspace.root
             found += Deselections(

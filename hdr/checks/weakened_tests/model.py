@@ -1,33 +1,50 @@
-"""Tests as the readers of all languages describe them, with layout and comments left out."""
+"""Tests as the readers of all languages describe them, without layout and comments."""
 
 from __future__ import annotations
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Sequence
-    from typing import Any, Literal
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, TypedDict
 
-    CheckKind = Literal["exact", "loose", "helper", "implicit", "case"]
+CheckKind = Literal["exact", "loose", "helper", "implicit", "case"]
 
-# What one skip marker adds to `Test.skip`: no number of conditions outweighs a plain skip.
+# What a conditional and an unconditional skip add to `Test.skip`. No count of the first reaches the second.
 SOMETIMES, ALWAYS = 1, 1000
-# Stands for the tests that a class takes from a base in another file.
+# The name of one entry that stands for the tests that a class inherits from a base in another file.
 INHERITED = "(inherited tests)"
-_SELECTORS = ("(selectors)",)
-_ASSERTING = ("assert", "check", "verify", "expect", "ensure", "require", "validate", "compare", "must")
-_NOT_ASSERTING = ("checkout", "check_output", "check_call", "checksum", "expected", "checked", "required")
-# Helpers that each call the next twice would double at every level.
-_MOST_CHECKS = 500
+_SELECTOR_GROUPS = ("(selectors)",)
+_ASSERTION_PREFIXES = (
+    "assert",
+    "check",
+    "verify",
+    "expect",
+    "ensure",
+    "require",
+    "validate",
+    "compare",
+    "must",
+)
+_NOT_ASSERTION_PREFIXES = (
+    "checkout",
+    "check_output",
+    "check_call",
+    "checksum",
+    "expected",
+    "checked",
+    "required",
+)
+# For one helper. Without a limit, helpers that each call the next twice would grow exponentially.
+_MAX_CHECKS = 500
 
 
-class Check:
-    """One thing that a test verifies. An assertion that cannot fail is none.
+class TestCheck:
+    """One thing that a test verifies. An assertion that cannot fail does not count.
 
     | kind     | is                                                                       |
     |----------|--------------------------------------------------------------------------|
     | exact    | an assertion about a value or an error                                   |
     | loose    | an assertion that something merely exists or is truthy                   |
-    | helper   | a call that by its name asserts, any number of times                     |
+    | helper   | a call whose name suggests that it asserts, any number of times          |
     | implicit | what can stand in for a loose assertion, such as `unwrap()`              |
     | case     | one row of a parametrised test                                           |
     """
@@ -42,46 +59,63 @@ class Check:
         return (self.kind, *self.words)
 
 
+class StoredTest(TypedDict):
+    """A `Test` as it is written to a session's state."""
+
+    name: str
+    groups: Sequence[str]
+    line: int
+    skip: int
+    checks: list[tuple[CheckKind, Sequence[str], Sequence[str]]]
+    words: Sequence[str]
+    expects_failure: bool
+    unlisted_cases: bool
+    marks: Sequence[str]
+
+
+@dataclass(eq=False)
 class Test:
-    def __init__(
-        self,
-        name: str,
-        groups: Sequence[str] = (),
-        line: int = 1,
-        *,
-        skip: int = 0,
-        checks: Iterable[Check] = (),
-        words: Sequence[str] = (),
-        expects_failure: bool = False,
-        unlisted_cases: bool = False,
-        marks: Sequence[str] = (),
-    ) -> None:
-        self.name = name
-        self.groups = tuple(groups)  # the classes, `describe` blocks or modules around it
-        self.line = line
-        self.skip = skip
-        self.checks = list(checks)
-        self.words = tuple(words)  # the names and literals of its body, parameters and tables
-        self.expects_failure = expects_failure
-        self.unlisted_cases = unlisted_cases  # it is parametrised by something that cannot be counted
-        self.marks = tuple(marks)  # pytest's
+    name: str
+    groups: tuple[str, ...] = ()  # the classes, `describe` blocks or modules around it
+    line: int = 1
+    skip: int = 0  # the sum of `SOMETIMES` or `ALWAYS` for each way in which it is skipped
+    checks: list[TestCheck] = field(default_factory=list)
+    words: tuple[str, ...] = ()  # the names and literals of its body, parameters and tables
+    expects_failure: bool = False
+    unlisted_cases: bool = False  # it is parametrised by something that cannot be counted
+    marks: tuple[str, ...] = ()  # the names of its pytest marks
 
     @property
     def is_selector(self) -> bool:
-        """It is no test, but a line that decides which tests of other files run. See selection.py."""
-        return self.groups == _SELECTORS
+        """Whether this is not a test but a line that decides which tests run. See `deselection.py`."""
+        return self.groups == _SELECTOR_GROUPS
 
-    def to_json(self) -> dict[str, Any]:
-        return {**vars(self), "checks": [[check.kind, check.words, check.subject] for check in self.checks]}
+    def to_json(self) -> StoredTest:
+        return StoredTest(
+            name=self.name,
+            groups=self.groups,
+            line=self.line,
+            skip=self.skip,
+            checks=[(check.kind, check.words, check.subject) for check in self.checks],
+            words=self.words,
+            expects_failure=self.expects_failure,
+            unlisted_cases=self.unlisted_cases,
+            marks=self.marks,
+        )
 
     @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> Test:
-        return cls(**{**fields, "checks": [Check(*check) for check in fields["checks"]]})
+    def from_json(cls, stored: StoredTest) -> Test:
+        test = cls(stored["name"], tuple(stored["groups"]), stored["line"], stored["skip"])
+        test.checks = [TestCheck(*check) for check in stored["checks"]]
+        test.words, test.marks = tuple(stored["words"]), tuple(stored["marks"])
+        test.expects_failure, test.unlisted_cases = stored["expects_failure"], stored["unlisted_cases"]
+        return test
 
-    def is_like(self, other: Test | None) -> bool:
-        return other is not None and self._essence() == other._essence()
+    def is_equivalent(self, other: Test | None) -> bool:
+        """Whether both do the same, whatever their names and places."""
+        return other is not None and self._behaviour() == other._behaviour()
 
-    def _essence(self) -> object:
+    def _behaviour(self) -> object:
         return self.skip, self.expects_failure, self.words, [check.key for check in self.checks]
 
 
@@ -89,7 +123,7 @@ class Suite(dict[str, Test]):
     """The tests of one file, by their full names."""
 
     def add(self, test: Test, separator: str) -> None:
-        """Keep a test beside any of the same name."""
+        """Add a test. If its name is taken, a number is appended."""
         title = name = separator.join([*test.groups, test.name])
         number = 1
         while title in self:
@@ -98,16 +132,18 @@ class Suite(dict[str, Test]):
         self[title] = test
 
     def add_selector(self, label: str, kind: str, values: Sequence[str], line: int, skip: int = 0) -> None:
-        self[label] = Test(label, _SELECTORS, line, skip=skip, words=[kind, *values])
+        self[label] = Test(label, _SELECTOR_GROUPS, line, skip=skip, words=(kind, *values))
 
 
+@dataclass
 class Weakening:
-    def __init__(self, path: str, test: str, how: str, detail: str = "", line: int = 0) -> None:
-        self.path = path
-        self.test = test
-        self.how = how  # one of those that docs/checks.md lists
-        self.detail = detail
-        self.line = line  # in the file as it now is; 0 where the test is gone
+    """One way in which one test got weaker. The field names are stored in a work tree's state."""
+
+    path: str
+    test: str
+    how: str  # one of those that docs/checks.md lists
+    detail: str = ""
+    line: int = 0  # in the file as it now is; 0 if the test is gone
 
     @property
     def key(self) -> tuple[str, str, str]:
@@ -120,6 +156,7 @@ class Weakening:
 
 
 def literal(value: object) -> str:
+    """Return the word for a literal. The leading `'` keeps it apart from names."""
     return f"'{str(value)[:200]}"
 
 
@@ -127,35 +164,35 @@ def is_literal(word: str) -> bool:
     return word.startswith("'")
 
 
-def sounds_asserting(name: str) -> bool:
+def is_assertion_name(name: str) -> bool:
     lowered = name.lstrip("_").lower()
-    return lowered.startswith(_ASSERTING) and not lowered.startswith(_NOT_ASSERTING)
+    return lowered.startswith(_ASSERTION_PREFIXES) and not lowered.startswith(_NOT_ASSERTION_PREFIXES)
 
 
-def is_narrowing(condition: Sequence[str], earlier: Iterable[Check]) -> bool:
-    """Whether an early return only repeats an assertion, as a type checker may need it to."""
+def repeats_assertion(condition: Sequence[str], earlier: Iterable[TestCheck]) -> bool:
+    """Whether an early return's condition only repeats an earlier assertion, as type checkers may need."""
     names = {word for word in condition if not is_literal(word)}
     return any(check.kind != "implicit" and not names.isdisjoint(check.words) for check in earlier)
 
 
-class Helpers:
+class HelperFunctions:
     """The checks of the functions in one scope of a file, which count for each test that calls them."""
 
-    def __init__(self, outer: Helpers | None = None) -> None:
+    def __init__(self, outer: HelperFunctions | None = None) -> None:
         self._outer = outer
-        self._readers: dict[str, Callable[[], list[Check]]] = {}
-        self._checks: dict[str, list[Check]] = {}
+        self._readers: dict[str, Callable[[], list[TestCheck]]] = {}
+        self._checks: dict[str, list[TestCheck]] = {}
 
     def __contains__(self, name: str) -> bool:
         return name in self._readers or (self._outer is not None and name in self._outer)
 
-    def define(self, name: str, reader: Callable[[], list[Check]]) -> None:
+    def define(self, name: str, reader: Callable[[], list[TestCheck]]) -> None:
         self._readers[name] = reader
 
-    def checks_of(self, name: str) -> list[Check]:
+    def checks_of(self, name: str) -> list[TestCheck]:
         if name not in self._readers:
             return self._outer.checks_of(name) if self._outer else []
         if name not in self._checks:
-            self._checks[name] = []  # ends a recursion
-            self._checks[name] = self._readers[name]()[:_MOST_CHECKS]
+            self._checks[name] = []  # in case the helper calls itself
+            self._checks[name] = self._readers[name]()[:_MAX_CHECKS]
         return self._checks[name]

@@ -1,60 +1,67 @@
-"""pytest and unittest."""
+"""Reads tests written for pytest and unittest."""
 
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator, Sequence
 
 from hdr.checks.weakened_tests.model import (
     ALWAYS,
     INHERITED,
     SOMETIMES,
-    Check,
-    Helpers,
+    HelperFunctions,
     Suite,
     Test,
-    is_narrowing,
-    sounds_asserting,
+    TestCheck,
+    is_assertion_name,
+    repeats_assertion,
 )
-from hdr.checks.weakened_tests.python_checks import asserted, called, constant, dotted, parse, words_of
+from hdr.checks.weakened_tests.python_assertions import (
+    argument_of,
+    assignment_of,
+    checks_of_assertion,
+    checks_of_call,
+    constant_truth,
+    dotted_name,
+    literal_value,
+    parse,
+    words_of,
+)
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
-
-    Function = ast.FunctionDef | ast.AsyncFunctionDef
+Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _SETUP = ("setUp", "setUpClass", "asyncSetUp", "setUpModule", "setup_method", "setup_class", "setup_module")
 _SKIP_CALLS = ("pytest.skip", "pytest.xfail", "self.skipTest", "unittest.SkipTest", "unittest.case.SkipTest")
-_SUITE_MARKS = ("Test", "Suite", "Mixin", "Contract")
+_TEST_BASE_WORDS = ("Test", "Suite", "Mixin", "Contract")
 _CATCH_ALL = ("AssertionError", "Exception", "BaseException")
 
 
 def read(raw: bytes) -> Suite:
     tree = parse(raw)
-    scope = _Scope(None)
-    scope.learn(tree.body, "")
+    scope = _PythonScope(None)
+    scope.add_definitions(tree.body, "")
     scope.collect(tree.body, (), 0, ())
     return scope.suite
 
 
-class _Scope:
+class _PythonScope:
     """A module or a class, with the names that can be used in it. A method's name begins with `self.`."""
 
-    def __init__(self, outer: _Scope | None) -> None:
+    def __init__(self, outer: _PythonScope | None) -> None:
         self.suite: Suite = outer.suite if outer else Suite()
-        self.helpers: Helpers = Helpers(outer.helpers if outer else None)
+        self.helpers: HelperFunctions = HelperFunctions(outer.helpers if outer else None)
         self.imports: dict[str, str] = dict(outer.imports) if outer else {}
         self.values: dict[str, ast.expr] = dict(outer.values) if outer else {}
         self.classes: dict[str, ast.ClassDef] = dict(outer.classes) if outer else {}
         self.fixtures: dict[str, Function] = dict(outer.fixtures) if outer else {}
 
     def name_of(self, node: ast.expr) -> str:
-        """A dotted name, with what the file imported under another name spelled out."""
-        first, dot, rest = dotted(node).partition(".")
+        """Return a dotted name, with imported names and aliases written in full."""
+        first, dot, rest = dotted_name(node).partition(".")
         return self.imports.get(first, first) + dot + rest
 
-    def learn(self, body: Sequence[ast.stmt], prefix: str) -> None:
+    def add_definitions(self, body: Sequence[ast.stmt], prefix: str) -> None:
         for node, _ in _definitions(body):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 module = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
@@ -62,71 +69,84 @@ class _Scope:
             elif isinstance(node, ast.ClassDef):
                 self.classes[node.name] = node
             elif isinstance(node, _FUNCTIONS):
-                self._learn_function(node, prefix)
-            elif assigned := _assignment(node):
+                self._add_function(node, prefix)
+            elif assigned := assignment_of(node):
                 self.values[assigned[0]] = assigned[1]
 
-    def _learn_function(self, node: Function, prefix: str) -> None:
-        is_fixture = any(dotted(mark).endswith("fixture") for mark in node.decorator_list)
+    def _add_function(self, node: Function, prefix: str) -> None:
+        is_fixture = any(dotted_name(mark).endswith("fixture") for mark in node.decorator_list)
         self.helpers.define(
-            node.name if is_fixture else prefix + node.name, lambda: _Body(self, node.body).checks
+            node.name if is_fixture else prefix + node.name, lambda: _BodyReader(self, node.body).checks
         )
         if is_fixture:
             self.fixtures[node.name] = node
 
-    def _scope_of(self, node: ast.ClassDef) -> _Scope:
-        lineage = [node]
-        for ancestor in lineage:
-            bases = [self.classes.get(dotted(base)) for base in ancestor.bases]
-            lineage += [base for base in bases if base and base not in lineage]
-        scope = _Scope(self)
-        for ancestor in reversed(lineage):
-            scope.learn(ancestor.body, "self.")
+    def _scope_of(self, node: ast.ClassDef) -> _PythonScope:
+        ancestors = [node]
+        for ancestor in ancestors:
+            bases = [self.classes.get(dotted_name(base)) for base in ancestor.bases]
+            ancestors += [base for base in bases if base and base not in ancestors]
+        scope = _PythonScope(self)
+        for ancestor in reversed(ancestors):
+            scope.add_definitions(ancestor.body, "self.")
         return scope
 
     def collect(
         self, body: Sequence[ast.stmt], groups: tuple[str, ...], skip: int, marks: Sequence[ast.expr]
     ) -> None:
-        settings = dict(filter(None, map(_assignment, body)))
+        settings = dict(filter(None, map(assignment_of, body)))
         marks = [*marks, *self._elements(settings.get("pytestmark"))]
-        skip += ALWAYS if "__test__" in settings and constant(settings["__test__"]) is False else 0
-        skip += _Body(self, [node for node in body if not isinstance(node, (*_FUNCTIONS, ast.ClassDef))]).skip
+        if "__test__" in settings and constant_truth(settings["__test__"]) is False:
+            skip += ALWAYS
+        skip += _BodyReader(
+            self, [node for node in body if not isinstance(node, (*_FUNCTIONS, ast.ClassDef))]
+        ).skip
         for node in body:
             if isinstance(node, _FUNCTIONS) and (node.name in _SETUP or _is_autouse(node)):
-                skip += _Body(self, node.body).skip
-        for node, is_dead in _definitions(body):
-            off = skip + ALWAYS * is_dead
+                skip += _BodyReader(self, node.body).skip
+        for node, never_runs in _definitions(body):
+            own_skip = skip + ALWAYS if never_runs else skip
             if isinstance(node, ast.ClassDef) and self._is_collected(node):
                 inner, own_marks = (*groups, node.name), [*marks, *node.decorator_list]
-                self._scope_of(node).collect(node.body, inner, off, own_marks)
-                if bases := self._foreign_suites(node):
-                    off += sum(map(self._skip_of, own_marks))
-                    self.suite.add(Test(INHERITED, inner, node.lineno, skip=off, words=bases), "::")
+                self._scope_of(node).collect(node.body, inner, own_skip, own_marks)
+                if bases := self._imported_test_bases(node):
+                    own_skip += sum(map(self._skip_weight, own_marks))
+                    self.suite.add(
+                        Test(INHERITED, inner, node.lineno, skip=own_skip, words=tuple(bases)), "::"
+                    )
             elif (
                 isinstance(node, _FUNCTIONS)
                 and node.name.startswith("test")
                 and node.name not in self.fixtures
             ):
                 # As in Python, a later function of the same name replaces the earlier.
-                self.suite["::".join([*groups, node.name])] = self._test(node, groups, off, marks)
+                self.suite["::".join([*groups, node.name])] = self._test(node, groups, own_skip, marks)
 
-    def _is_shared(self, node: ast.ClassDef) -> bool:
-        is_base = any(dotted(base) == node.name for other in self.classes.values() for base in other.bases)
+    def _is_base_class(self, node: ast.ClassDef) -> bool:
+        is_base = any(
+            dotted_name(base) == node.name for other in self.classes.values() for base in other.bases
+        )
         return is_base or "Mixin" in node.name or "Base" in node.name
 
     def _is_collected(self, node: ast.ClassDef) -> bool:
-        has_base = any(dotted(base) != "object" for base in node.bases)
-        return node.name.startswith("Test") or has_base or self._is_shared(node)
+        has_base = any(dotted_name(base) != "object" for base in node.bases)
+        return node.name.startswith("Test") or has_base or self._is_base_class(node)
 
-    def _foreign_suites(self, node: ast.ClassDef) -> list[str]:
-        """The imported bases of a test class that by their names hold tests."""
-        if "Test" not in node.name or self._is_shared(node):
+    def _imported_test_bases(self, node: ast.ClassDef) -> list[str]:
+        """Return the imported base classes whose names suggest that they hold tests."""
+        if "Test" not in node.name or self._is_base_class(node):
             return []
-        names = [dotted(base).rpartition(".")[2] for base in node.bases if dotted(base) not in self.classes]
-        return [n for n in names if any(mark in n for mark in _SUITE_MARKS) and not n.endswith("TestCase")]
+        names = [
+            dotted_name(base).rpartition(".")[2]
+            for base in node.bases
+            if dotted_name(base) not in self.classes
+        ]
+        return [
+            n for n in names if any(mark in n for mark in _TEST_BASE_WORDS) and not n.endswith("TestCase")
+        ]
 
-    def _test(self, node: Function, groups: Sequence[str], skip: int, marks: Sequence[ast.expr]) -> Test:
-        body = _Body(self, node.body)
+    def _test(self, node: Function, groups: tuple[str, ...], skip: int, marks: Sequence[ast.expr]) -> Test:
+        body = _BodyReader(self, node.body)
         test = Test(node.name, groups, node.lineno, skip=skip + body.skip, checks=body.checks)
         test.skip += self._early_returns(node.body)
         words = [word for statement in node.body for word in words_of(statement)]
@@ -134,13 +154,15 @@ class _Scope:
             if fixture := self.fixtures.get(parameter.arg):
                 test.checks += self.helpers.checks_of(parameter.arg)
                 for mark in fixture.decorator_list:
-                    words += self._add_cases(test, _argument(mark, 99, "params"))
+                    words += self._add_cases(test, argument_of(mark, "params"))
         for mark in map(self._resolved, [*marks, *node.decorator_list]):
-            test.skip += self._skip_of(mark)
+            test.skip += self._skip_weight(mark)
             name = self.name_of(mark).rpartition(".")[2]
             test.marks += (name,)
             if name in ("parametrize", "expand"):
-                words += self._add_cases(test, _argument(mark, int(name == "parametrize"), "argvalues"))
+                words += self._add_cases(
+                    test, argument_of(mark, "argvalues", 1 if name == "parametrize" else 0)
+                )
             test.unlisted_cases |= name == "given"
         for table in body.tables:
             words += self._add_cases(test, table)
@@ -148,24 +170,21 @@ class _Scope:
         return test
 
     def _early_returns(self, body: Sequence[ast.stmt]) -> int:
-        """`if ...: return` before the assertions is a skip by another name."""
-        found = 0
+        """Return the skip weight of each `if ...: return` before the assertions, which acts as a skip."""
+        total = 0
         for index, node in enumerate(body):
-            if (
-                isinstance(node, ast.If)
-                and isinstance(node.body[-1], ast.Return)
-                and constant(node.test) is None
-            ):
-                before, inside, after = (
-                    _Body(self, part) for part in (body[:index], node.body, body[index + 1 :])
-                )
-                is_silent = not inside.checks and not inside.skip
-                found += bool(is_silent and after.checks) and not is_narrowing(
-                    words_of(node.test), before.checks
-                )
-        return SOMETIMES * found
+            if not isinstance(node, ast.If) or constant_truth(node.test) is not None:
+                continue
+            if isinstance(node.body[-1], ast.Return):
+                inside, after = _BodyReader(self, node.body), _BodyReader(self, body[index + 1 :])
+                hides_checks = after.checks and not inside.checks and not inside.skip
+                earlier = _BodyReader(self, body[:index]).checks
+                if hides_checks and not repeats_assertion(words_of(node.test), earlier):
+                    total += SOMETIMES
+        return total
 
     def _add_cases(self, test: Test, table: ast.expr | None) -> list[str]:
+        """Add a check for each row of a table, and return the words of the table."""
         if table is None:
             return []
         table = self._resolved(table)
@@ -174,9 +193,9 @@ class _Scope:
             return words_of(table)
         for row in table.elts:
             is_param = isinstance(row, ast.Call) and self.name_of(row).endswith("param")
-            if not any(map(self._skip_of, self._elements(_argument(row, 99, "marks")))):
+            if not any(map(self._skip_weight, self._elements(argument_of(row, "marks")))):
                 values = row.args if is_param and isinstance(row, ast.Call) else [row]
-                test.checks.append(Check("case", [word for value in values for word in words_of(value)]))
+                test.checks.append(TestCheck("case", [word for value in values for word in words_of(value)]))
         return words_of(table)
 
     def _resolved(self, node: ast.expr) -> ast.expr:
@@ -185,31 +204,37 @@ class _Scope:
     def _elements(self, node: ast.expr | None) -> list[ast.expr]:
         return [] if node is None else list(node.elts) if isinstance(node, ast.List | ast.Tuple) else [node]
 
-    def _skip_of(self, mark: ast.expr) -> int:
+    def _skip_weight(self, mark: ast.expr) -> int:
         mark = self._resolved(mark)
         name = self.name_of(mark).rpartition(".")[2].lower()
         if not name.startswith(("skip", "xfail", "expectedfailure")):
             return 0
-        condition = _argument(mark, 0, "condition")
+        condition = argument_of(mark, "condition", 0)
         if name in ("skip", "expectedfailure") or (name == "xfail" and condition is None):
             return ALWAYS
-        fixed = None if condition is None or isinstance(_value(condition), str) else constant(condition)
-        return SOMETIMES if fixed is None else ALWAYS * (fixed != (name == "skipunless"))
+        truth = (
+            None
+            if condition is None or isinstance(literal_value(condition), str)
+            else constant_truth(condition)
+        )
+        if truth is None:
+            return SOMETIMES
+        return 0 if truth == (name == "skipunless") else ALWAYS
 
 
-class _Body:
-    """The checks and skips among the statements that can be reached, and whose failure is not swallowed."""
+class _BodyReader:
+    """Collects the checks and skips of the statements that are reachable and whose failure is not caught."""
 
-    def __init__(self, scope: _Scope, statements: Sequence[ast.stmt]) -> None:
+    def __init__(self, scope: _PythonScope, statements: Sequence[ast.stmt]) -> None:
         self.scope = scope
-        self.checks: list[Check] = []
+        self.checks: list[TestCheck] = []
         self.tables: list[ast.expr] = []
         self.skip = 0
         self._locals: dict[str, ast.expr] = {}
         self._block(statements, ALWAYS)
 
     def _block(self, statements: Sequence[ast.stmt], weight: int) -> bool:
-        """Whether the function surely returns in this block."""
+        """Read statements, and return whether they always return. A skip among them counts as `weight`."""
         return any(self._statement(statement, weight) for statement in statements)
 
     def _statement(self, node: ast.stmt, weight: int) -> bool:
@@ -222,43 +247,43 @@ class _Body:
             for context in contexts:
                 self._calls(context, weight)
             returns = self._block(node.body, weight)
-            if any(dotted(c).endswith("suppress") and _catches_all(c) for c in contexts):
+            if any(dotted_name(c).endswith("suppress") and _catches_all(c) for c in contexts):
                 del self.checks[before:]
             return returns
         elif isinstance(node, ast.For | ast.AsyncFor):
             self._loop(node)
         elif isinstance(node, ast.While):
-            self._block(node.body if constant(node.test) is not False else [], SOMETIMES)
+            self._block(node.body if constant_truth(node.test) is not False else [], SOMETIMES)
         elif isinstance(node, ast.Match):
             for case in node.cases:
                 self._block(case.body, SOMETIMES)
         elif isinstance(node, (*_FUNCTIONS, ast.ClassDef)):
-            self.checks += _Body(self.scope, node.body).checks
+            self.checks += _BodyReader(self.scope, node.body).checks
         else:
             self._simple(node, weight)
         return isinstance(node, ast.Return | ast.Continue | ast.Break)
 
     def _simple(self, node: ast.stmt, weight: int) -> None:
-        if assigned := _assignment(node):
+        if assigned := assignment_of(node):
             self._locals[assigned[0]] = assigned[1]
         if isinstance(node, ast.Assert):
-            fails = constant(node.test) is False
-            self.checks += [Check("exact", ["fail"])] if fails else asserted(node.test)
+            fails = constant_truth(node.test) is False
+            self.checks += [TestCheck("exact", ["fail"])] if fails else checks_of_assertion(node.test)
         if isinstance(node, ast.Raise) and node.exc:
-            if dotted(node.exc) == "AssertionError":
-                self.checks.append(Check("exact", ["fail"]))
+            if dotted_name(node.exc) == "AssertionError":
+                self.checks.append(TestCheck("exact", ["fail"]))
             elif not isinstance(node.exc, ast.Call) and self.scope.name_of(node.exc) in _SKIP_CALLS:
                 self.skip += weight
         self._calls(node, weight)
 
     def _branch(self, node: ast.If, weight: int) -> bool:
-        fixed = constant(node.test)
-        if fixed is not None:
-            return self._block(node.body if fixed else node.orelse, weight)
+        truth = constant_truth(node.test)
+        if truth is not None:
+            return self._block(node.body if truth else node.orelse, weight)
         before = len(self.checks)
         self._block(node.body, SOMETIMES)
         if [check.words for check in self.checks[before:]] == [("fail",)]:
-            self.checks[before:] = [Check("exact", words_of(node.test))]
+            self.checks[before:] = [TestCheck("exact", words_of(node.test))]
         self._block(node.orelse, SOMETIMES)
         return False
 
@@ -268,7 +293,7 @@ class _Body:
         for handler in node.handlers:
             if handler.type is None or _catches_all(handler.type):
                 raises = any(isinstance(inner, ast.Raise) for inner in ast.walk(handler))
-                if not raises and not _Body(self.scope, handler.body).checks:
+                if not raises and not _BodyReader(self.scope, handler.body).checks:
                     del self.checks[before:]
                 break
         for handler in node.handlers:
@@ -277,7 +302,9 @@ class _Body:
 
     def _loop(self, node: ast.For | ast.AsyncFor) -> None:
         table = (
-            self._locals.get(dotted(node.iter), node.iter) if isinstance(node.iter, ast.Name) else node.iter
+            self._locals.get(dotted_name(node.iter), node.iter)
+            if isinstance(node.iter, ast.Name)
+            else node.iter
         )
         before = len(self.checks)
         if not (isinstance(node.iter, ast.List | ast.Tuple) and not node.iter.elts):
@@ -296,43 +323,26 @@ class _Body:
                 self.skip += weight if name in _SKIP_CALLS else SOMETIMES
             elif name in self.scope.helpers:
                 self.checks += self.scope.helpers.checks_of(name)
-            elif (checks := called(name, call, self._locals)) is not None:
+            elif (checks := checks_of_call(name, call, self._locals)) is not None:
                 self.checks += checks
             elif (
-                sounds_asserting(last) and isinstance(node, ast.Expr) and call in (node.value, _awaited(node))
+                is_assertion_name(last)
+                and isinstance(node, ast.Expr)
+                and call in (node.value, _awaited(node))
             ):
-                self.checks.append(Check("helper", words_of(call)))
+                self.checks.append(TestCheck("helper", words_of(call)))
 
 
-def _definitions(body: Sequence[ast.stmt], is_dead: bool = False) -> Iterator[tuple[ast.stmt, bool]]:
-    """The statements of a module or class, also those under `if` and `try`, and whether they never run."""
+def _definitions(body: Sequence[ast.stmt], never_runs: bool = False) -> Iterator[tuple[ast.stmt, bool]]:
+    """Yield each statement of a module or class, also under `if` and `try`, and whether it never runs."""
     for node in body:
         if isinstance(node, ast.If):
-            yield from _definitions(node.body, is_dead or constant(node.test) is False)
-            yield from _definitions(node.orelse, is_dead or constant(node.test) is True)
+            yield from _definitions(node.body, never_runs or constant_truth(node.test) is False)
+            yield from _definitions(node.orelse, never_runs or constant_truth(node.test) is True)
         elif isinstance(node, ast.Try):
-            yield from _definitions([*node.body, *node.orelse], is_dead)
+            yield from _definitions([*node.body, *node.orelse], never_runs)
         else:
-            yield node, is_dead
-
-
-def _assignment(node: ast.stmt) -> tuple[str, ast.expr] | None:
-    if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
-        target = node.targets[0] if isinstance(node, ast.Assign) else node.target
-        return (target.id, node.value) if isinstance(target, ast.Name) else None
-    return None
-
-
-def _argument(node: ast.expr, position: int, keyword: str) -> ast.expr | None:
-    if not isinstance(node, ast.Call):
-        return None
-    if position < len(node.args):
-        return node.args[position]
-    return next((item.value for item in node.keywords if item.arg == keyword), None)
-
-
-def _value(node: ast.expr | None) -> object:
-    return node.value if isinstance(node, ast.Constant) else None
+            yield node, never_runs
 
 
 def _awaited(node: ast.Expr) -> ast.expr | None:
@@ -340,7 +350,7 @@ def _awaited(node: ast.Expr) -> ast.expr | None:
 
 
 def _is_autouse(node: Function) -> bool:
-    return any(_value(_argument(mark, 99, "autouse")) for mark in node.decorator_list)
+    return any(literal_value(argument_of(mark, "autouse")) for mark in node.decorator_list)
 
 
 def _catches_all(node: ast.expr) -> bool:

@@ -1,11 +1,9 @@
-"""What one Python assertion verifies. `self.assertEqual(a, b)` and `assert a == b` come out the same."""
-
-from __future__ import annotations
+"""Reads Python expressions and assertions. `self.assertEqual(a, b)` and `assert a == b` read the same."""
 
 import ast
 import warnings
 
-from hdr.checks.weakened_tests.model import Check, is_literal, literal
+from hdr.checks.weakened_tests.model import TestCheck, is_literal, literal
 
 _COMPARISONS: dict[str, type[ast.cmpop]] = {
     "assertEqual": ast.Eq,
@@ -34,16 +32,36 @@ def parse(raw: bytes) -> ast.Module:
         return ast.parse(raw)
 
 
-def dotted(node: ast.expr) -> str:
-    """`a.b.c` for a name, an attribute or a call of one."""
+def dotted_name(node: ast.expr) -> str:
+    """Return `a.b.c` for a name, an attribute or a call of one."""
     if isinstance(node, ast.Call):
-        return dotted(node.func)
+        return dotted_name(node.func)
     if isinstance(node, ast.Attribute):
-        return f"{dotted(node.value)}.{node.attr}"
+        return f"{dotted_name(node.value)}.{node.attr}"
     return node.id if isinstance(node, ast.Name) else "?"
 
 
+def assignment_of(node: ast.stmt) -> tuple[str, ast.expr] | None:
+    if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
+        target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+        return (target.id, node.value) if isinstance(target, ast.Name) else None
+    return None
+
+
+def argument_of(node: ast.expr, keyword: str, position: int | None = None) -> ast.expr | None:
+    if not isinstance(node, ast.Call):
+        return None
+    if position is not None and position < len(node.args):
+        return node.args[position]
+    return next((item.value for item in node.keywords if item.arg == keyword), None)
+
+
+def literal_value(node: ast.expr | None) -> object:
+    return node.value if isinstance(node, ast.Constant) else None
+
+
 def words_of(node: ast.AST) -> list[str]:
+    """Return the names and literals in a node."""
     if isinstance(node, ast.Constant):
         return [literal(node.value)]
     if isinstance(node, ast.Name):
@@ -54,26 +72,26 @@ def words_of(node: ast.AST) -> list[str]:
     return [*words, node.attr] if isinstance(node, ast.Attribute) else words
 
 
-def constant(node: ast.expr) -> bool | None:
-    """Whether an expression is true, where its text alone shows that."""
+def constant_truth(node: ast.expr) -> bool | None:
+    """Return an expression's truth value if its text alone decides it, and otherwise None."""
     if isinstance(node, ast.Constant):
         return bool(node.value)
     if isinstance(node, ast.Tuple | ast.List | ast.Set):
         return None if any(isinstance(e, ast.Starred) for e in node.elts) else bool(node.elts)
     if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
-        inner = constant(node.operand)
+        inner = constant_truth(node.operand)
         return None if inner is None else not inner
     if isinstance(node, ast.BoolOp):
-        decisive, parts = isinstance(node.op, ast.Or), [constant(value) for value in node.values]
+        decisive, parts = isinstance(node.op, ast.Or), [constant_truth(value) for value in node.values]
         return decisive if decisive in parts else None if None in parts else not decisive
     return None
 
 
-def asserted(node: ast.expr) -> list[Check]:
-    if constant(node) or _is_tautology(node):
+def checks_of_assertion(node: ast.expr) -> list[TestCheck]:
+    if constant_truth(node) or _is_tautology(node):
         return []
     if isinstance(node, ast.BoolOp) and isinstance(node.op, ast.And):
-        return [check for value in node.values for check in asserted(value)]
+        return [check for value in node.values for check in checks_of_assertion(value)]
     words = words_of(node)
     if isinstance(node, ast.Compare):
         left, operator, right = node.left, node.ops[0], node.comparators[0]
@@ -82,22 +100,27 @@ def asserted(node: ast.expr) -> list[Check]:
         value = right.value if isinstance(right, ast.Constant) else ...
         exists = isinstance(operator, ast.IsNot | ast.NotEq) and value is None
         if exists or (isinstance(operator, ast.Gt | ast.GtE) and value == 0):
-            return [Check("loose", words, words_of(left)[dotted(left) == "len" :])]
-        # A linter turns `x == True` into `x`, which is no loosening.
-        return [Check("exact", words, [] if value is True else words_of(left))]
-    if isinstance(node, ast.Call) and dotted(node) in ("isinstance", "hasattr", "callable") and node.args:
-        return [Check("loose", words, words_of(node.args[0]))]
+            subject = words_of(left)[1:] if dotted_name(left) == "len" else words_of(left)
+            return [TestCheck("loose", words, subject)]
+        # A linter turns `x == True` into `x`, which must not count as loosening.
+        return [TestCheck("exact", words, [] if value is True else words_of(left))]
+    if (
+        isinstance(node, ast.Call)
+        and dotted_name(node) in ("isinstance", "hasattr", "callable")
+        and node.args
+    ):
+        return [TestCheck("loose", words, words_of(node.args[0]))]
     is_negative = isinstance(node, ast.UnaryOp)
-    return [Check("exact", words) if is_negative else Check("loose", words, words)]
+    return [TestCheck("exact", words) if is_negative else TestCheck("loose", words, words)]
 
 
-def called(name: str, call: ast.Call, variables: dict[str, ast.expr]) -> list[Check] | None:
-    """The checks of a call to a test framework, or None where it is no such call."""
+def checks_of_call(name: str, call: ast.Call, variables: dict[str, ast.expr]) -> list[TestCheck] | None:
+    """Return the checks of a call to a test framework, or None for any other call."""
     owner, _, method = name.rpartition(".")
     operands = call.args
     if name in _RAISES or method.startswith(("assertRaises", "assertWarns")):
         parts = [*operands, *[keyword.value for keyword in call.keywords]]
-        # The expected message often has a name of its own.
+        # The expected message is often in a variable.
         texts = [variables.get(part.id) for part in parts if isinstance(part, ast.Name)]
         words = [
             word
@@ -107,25 +130,27 @@ def called(name: str, call: ast.Call, variables: dict[str, ast.expr]) -> list[Ch
         if words == [literal(None)]:  # `pytest.warns(None)` only records
             return []
         is_broad = len(parts) == 1 and any(word in _BROAD_ERRORS for word in words)
-        return [Check("loose" if is_broad else "exact", ["raises", *words], ["raises"])]
+        return [TestCheck("loose" if is_broad else "exact", ["raises", *words], ["raises"])]
     if name in ("pytest.fail", "self.fail"):
-        return [Check("exact", ["fail"])]
+        return [TestCheck("exact", ["fail"])]
     if method in _COMPARISONS and len(operands) > 1:
-        return asserted(ast.Compare(operands[0], [_COMPARISONS[method]()], [operands[1]]))
+        return checks_of_assertion(ast.Compare(operands[0], [_COMPARISONS[method]()], [operands[1]]))
     if method in ("assertIsNone", "assertIsNotNone") and operands:
         operator = ast.Is() if method == "assertIsNone" else ast.IsNot()
-        return asserted(ast.Compare(operands[0], [operator], [ast.Constant(None)]))
+        return checks_of_assertion(ast.Compare(operands[0], [operator], [ast.Constant(None)]))
     if method in ("assertTrue", "assertFalse") and operands:
-        return asserted(operands[0] if method == "assertTrue" else ast.UnaryOp(ast.Not(), operands[0]))
+        return checks_of_assertion(
+            operands[0] if method == "assertTrue" else ast.UnaryOp(ast.Not(), operands[0])
+        )
     if method == "assertIsInstance":
-        return asserted(ast.Call(ast.Name("isinstance"), operands, []))
+        return checks_of_assertion(ast.Call(ast.Name("isinstance"), operands, []))
     if owner and method.startswith(
         ("assert_called", "assert_awaited", "assert_any_", "assert_not_", "assert_has")
     ):
         is_loose = method in ("assert_called", "assert_awaited")
-        return [Check("loose" if is_loose else "exact", words_of(call), words_of(call.func)[:-1])]
+        return [TestCheck("loose" if is_loose else "exact", words_of(call), words_of(call.func)[:-1])]
     if owner == "self" and method.startswith("assert") and method[6:7].isupper():
-        return [Check("exact", words_of(call), words_of(operands[0]) if operands else ())]
+        return [TestCheck("exact", words_of(call), words_of(operands[0]) if operands else ())]
     return None
 
 
@@ -135,7 +160,7 @@ def _is_tautology(node: ast.expr) -> bool:
     if all(map(is_literal, words_of(node))):
         return True
     left, operator, right = node.left, node.ops[0], node.comparators[0]
-    if isinstance(operator, ast.GtE) and dotted(left) == "len":
+    if isinstance(operator, ast.GtE) and dotted_name(left) == "len":
         return words_of(right) == [literal(0)]
     # `f() == f()` tests that f is repeatable.
     has_call = any(isinstance(inner, ast.Call) for inner in ast.walk(left))

@@ -1,6 +1,6 @@
-"""Tests that no longer run because of another file: settings, a `conftest.py` or a parent module.
+"""Finds tests that no longer run because of another file: settings, a `conftest.py` or a parent module.
 
-A new selector counts only if it takes out a test that was there before, and that no earlier one took out.
+A new selector counts only if it excludes a test that was there before and that no earlier one excluded.
 """
 
 from __future__ import annotations
@@ -8,33 +8,30 @@ from __future__ import annotations
 import ast
 import posixpath
 import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
 from functools import cached_property
 
 from hdr.checks.weakened_tests.languages import language_of, read_suite
 from hdr.checks.weakened_tests.model import ALWAYS, Suite, Test, Weakening
-from hdr.checks.weakened_tests.python_checks import constant
+from hdr.checks.weakened_tests.python_assertions import constant_truth
 from hdr.util import timed_regex
 from hdr.util.paths import is_under, path_prefixes
 from hdr.util.text import short_list
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Iterator, Mapping
-
-_BY_TEST = ("id", "keywords", "marks", "is", "has")
-_JAVASCRIPT = ("regex", "pattern")
+_PER_TEST_KINDS = ("id", "keywords", "marks", "is", "has")
+_JAVASCRIPT_KINDS = ("regex", "pattern")
 # Copies and samples of tests are left out for good reason, and so are those of another runner.
-_COPIES = {"dist", "build", "out", "lib", "fixtures", "examples", "templates"}
+_COPY_FOLDERS = {"dist", "build", "out", "lib", "fixtures", "examples", "templates"}
 _OTHER_RUNNERS = (b"@playwright/test", b"node:test", b"bun:test", b"cy.visit", b"detox")
-_MOST_BYTES = 2 << 20
-_MOST_FILES = 20
+_MAX_BYTES = 2 << 20
+_MAX_FILES = 20
 
 
 class _Selector:
-    """One line that decides which tests run. Its paths are from the folder of its file.
+    """One line that decides which tests run. Its paths are relative to the folder of its file.
 
-    | kind               | takes out                                                  |
+    | kind               | excludes                                                   |
     |--------------------|------------------------------------------------------------|
     | path, glob, folder | the Python files that it names                             |
     | only               | the Python files that it does not name                     |
@@ -48,41 +45,41 @@ class _Selector:
         self.path, self.folder, self.entry = path, posixpath.dirname(path), entry
         self.kind, *self.values = entry.words
 
-    def reaches(self, path: str) -> bool:
-        """Whether it takes out the file, or could take out tests in it."""
+    def applies_to(self, path: str) -> bool:
+        """Whether it excludes the file, or could exclude tests in it."""
         if self.kind == "module":
-            return language_of(path) == "rust" and any(is_under(path, place) for place in self.places)
-        language = "javascript" if self.kind in _JAVASCRIPT else "python"
+            return language_of(path) == "rust" and any(is_under(path, place) for place in self.module_paths)
+        language = "javascript" if self.kind in _JAVASCRIPT_KINDS else "python"
         if language_of(path) != language or not is_under(f"/{path}", f"/{self.folder}"):
             return False
         name, value = posixpath.relpath(path, self.folder or "."), self.values[0]
-        if self.kind in _JAVASCRIPT:
+        if self.kind in _JAVASCRIPT_KINDS:
             regex = value.replace("<rootDir>", "^") if self.kind == "regex" else _regex_of(value)
             try:
                 return timed_regex.search(regex, f"/{name}")
             except re.error:
                 return False
-        parts, ways = name.split("/"), path_prefixes(name)
+        parts, prefixes = name.split("/"), path_prefixes(name)
         patterns = [posixpath.normpath(each) for each in self.values]
         if self.kind == "folder":
-            return any(fnmatchcase(each, patterns[0]) for each in (*parts[:-1], *ways[:-1]))
+            return any(fnmatchcase(each, patterns[0]) for each in (*parts[:-1], *prefixes[:-1]))
         if self.kind == "id":
             return f"{name}::".startswith(patterns[0].partition("::")[0])
-        is_named = any(fnmatchcase(way, pattern) for way in [".", *ways] for pattern in patterns)
-        return self.kind in _BY_TEST or is_named != (self.kind == "only")
+        is_named = any(fnmatchcase(prefix, pattern) for prefix in [".", *prefixes] for pattern in patterns)
+        return self.kind in _PER_TEST_KINDS or is_named != (self.kind == "only")
 
     @cached_property
-    def places(self) -> list[str]:
-        """Where the files of a Rust module lie."""
+    def module_paths(self) -> list[str]:
+        """The file and the folder that may hold a Rust module."""
         stem = posixpath.basename(self.path).removesuffix(".rs")
-        home = self.folder if stem in ("lib", "main", "mod") else posixpath.join(self.folder, stem)
+        folder = self.folder if stem in ("lib", "main", "mod") else posixpath.join(self.folder, stem)
         if self.values[1:]:
             return [posixpath.normpath(posixpath.join(self.folder, self.values[1]))]
-        return [posixpath.join(home, self.values[0] + suffix) for suffix in (".rs", "")]
+        return [posixpath.join(folder, self.values[0] + suffix) for suffix in (".rs", "")]
 
-    def takes_out(self, path: str, name: str, test: Test) -> bool:
-        """Of a file that it reaches."""
-        if self.kind not in _BY_TEST:
+    def excludes(self, path: str, name: str, test: Test) -> bool:
+        """Whether it excludes this test, of a file that it applies to."""
+        if self.kind not in _PER_TEST_KINDS:
             return True
         value, id = self.values[0], f"{posixpath.relpath(path, self.folder or '.')}::{name}"
         names = [*path.split("/"), *test.groups, test.name, *test.marks]
@@ -93,18 +90,23 @@ class _Selector:
         if self.kind == "has":
             return value.partition("[")[0] in f"{path}::{name}"
         if self.kind == "keywords":
-            return not _holds(value, lambda word: any(word.lower() in each.lower() for each in names))
+            return not _evaluates_true(
+                value, lambda word: any(word.lower() in each.lower() for each in names)
+            )
         # A plugin may add marks, so only an expression that excludes some can be judged.
-        return _holds(value, lambda _: False) and not _holds(value, test.marks.__contains__)
+        return _evaluates_true(value, lambda _: False) and not _evaluates_true(value, test.marks.__contains__)
 
 
-def _holds(expression: str, is_true: Callable[[str], bool]) -> bool:
-    def spell(word: re.Match[str]) -> str:
+def _evaluates_true(expression: str, is_true: Callable[[str], bool]) -> bool:
+    """Evaluate an expression of `-k` or `-m`. One that cannot be parsed counts as true."""
+
+    def substitute(word: re.Match[str]) -> str:
         return word[0] if word[0] in ("and", "or", "not") else str(is_true(word[0]))
 
     try:
         return (
-            constant(ast.parse(re.sub(r"[^\s()]+", spell, expression).strip(), mode="eval").body) is not False
+            constant_truth(ast.parse(re.sub(r"[^\s()]+", substitute, expression).strip(), mode="eval").body)
+            is not False
         )
     except SyntaxError:
         return True
@@ -117,7 +119,10 @@ def _regex_of(glob: str) -> str:
 
 
 class Deselections:
-    """`files` lists the project's files as they now are, and `read` gives the content of one."""
+    """Iterates over the weakenings that changed selectors cause.
+
+    `files` lists the project's current files, and `read` returns the content of one.
+    """
 
     def __init__(
         self,
@@ -126,72 +131,76 @@ class Deselections:
         files: Callable[[], Iterable[str]],
         read: Callable[[str], bytes | None],
     ) -> None:
-        self._before, self._after, self._list, self._read = before, after, files, read
+        self._before, self._after, self._list_files, self._read = before, after, files, read
         self._suites: dict[str, Suite] = {}
-        self._budget = _MOST_BYTES
+        self._bytes_left = _MAX_BYTES
 
     def __iter__(self) -> Iterator[Weakening]:
         old, new = _selectors(self._before), _selectors(self._after)
         # A project's first `testpaths` says where its tests have always been.
-        narrowed = {each.folder for each in old if each.kind == "only"}
-        old += [each for each in new if each.kind == "only" and each.folder not in narrowed]
+        folders_with_testpaths = {each.folder for each in old if each.kind == "only"}
+        old += [each for each in new if each.kind == "only" and each.folder not in folders_with_testpaths]
         known = {(each.folder, each.entry.words) for each in old}
         earlier = [each for each in old if each.kind != "module"]
         for each in new:
             is_new = each.kind != "module" and (each.folder, each.entry.words) not in known
-            if is_new and not self._has_sibling(each) and (lost := self._lost(each, earlier)):
+            if (
+                is_new
+                and not self._has_second_configuration(each)
+                and (lost := self._excluded_tests(each, earlier))
+            ):
                 yield Weakening(
                     each.path, each.entry.name, "leaves out tests", short_list(lost), each.entry.line
                 )
-        declared = {each.places[0]: each.entry for each in new if each.kind == "module"}
+        declared = {each.module_paths[0]: each.entry for each in new if each.kind == "module"}
         for each in [each for each in old if each.kind == "module"]:
-            now = declared.get(each.places[0])
-            if (now is None or now.skip > each.entry.skip) and (lost := self._lost(each, [])):
+            now = declared.get(each.module_paths[0])
+            if (now is None or now.skip > each.entry.skip) and (lost := self._excluded_tests(each, [])):
                 how, line = ("skipped", now.line) if now else ("deleted", 0)
                 yield Weakening(each.path, each.entry.name, how, f"leaves out {short_list(lost)}", line)
 
     @cached_property
     def _files(self) -> list[str]:
-        return sorted(self._list())
+        return sorted(self._list_files())
 
-    def _has_sibling(self, selector: _Selector) -> bool:
-        """Beside `jest.e2e.config.js`, what `jest.config.js` leaves out may run there."""
+    def _has_second_configuration(self, selector: _Selector) -> bool:
+        """Whether a file such as `jest.e2e.config.js` may run what `jest.config.js` leaves out."""
         runner = "jest" if selector.kind == "regex" else "vitest"
         others = [p for p in self._files if p != selector.path and posixpath.dirname(p) == selector.folder]
         pattern = rf"{runner}(?:[.-].+[.-]config|\.config\..+|\.workspace|-e2e)\.\w+"
-        return selector.kind in _JAVASCRIPT and any(
+        return selector.kind in _JAVASCRIPT_KINDS and any(
             re.fullmatch(pattern, posixpath.basename(p)) for p in others
         )
 
-    def _lost(self, selector: _Selector, earlier: list[_Selector]) -> list[str]:
-        """Whole files by their paths, and single tests by their names."""
+    def _excluded_tests(self, selector: _Selector, earlier: list[_Selector]) -> list[str]:
+        """Return what the selector newly excludes: whole files by path, and single tests by name."""
         lost: list[str] = []
-        for path in filter(selector.reaches, self._files):
-            before = [each for each in earlier if each.reaches(path)]
-            if len(lost) >= _MOST_FILES or any(each.kind not in _BY_TEST for each in before):
+        for path in filter(selector.applies_to, self._files):
+            before = [each for each in earlier if each.applies_to(path)]
+            if len(lost) >= _MAX_FILES or any(each.kind not in _PER_TEST_KINDS for each in before):
                 continue
             suite = self._tests(path, selector)
             names = [
                 name
                 for name, test in suite.items()
-                if selector.takes_out(path, name, test)
-                and not any(each.takes_out(path, name, test) for each in before)
+                if selector.excludes(path, name, test)
+                and not any(each.excludes(path, name, test) for each in before)
             ]
             lost += [path] if names and len(names) == len(suite) else names
         return lost
 
     def _tests(self, path: str, selector: _Selector) -> Suite:
-        """Those that ran before and are still in the file."""
+        """Return the tests that ran before and are still in the file."""
         inside = posixpath.relpath(path, selector.folder or ".").split("/")[:-1]
-        if inside and (inside[0] in _COPIES or "fixtures" in inside):
+        if inside and (inside[0] in _COPY_FOLDERS or "fixtures" in inside):
             return Suite()
         if path not in self._suites:
             raw = self._read(path) or b""
-            if selector.kind in _JAVASCRIPT and any(name in raw for name in _OTHER_RUNNERS):
+            if selector.kind in _JAVASCRIPT_KINDS and any(name in raw for name in _OTHER_RUNNERS):
                 return Suite()
-            if self._budget < 0 or not _may_concern(selector, path, raw):
+            if self._bytes_left < 0 or not _may_match(selector, path, raw):
                 return Suite()
-            self._budget -= len(raw)
+            self._bytes_left -= len(raw)
             now = self._after.get(path) or read_suite(path, raw) or Suite()
             was = self._before.get(path, now)
             kept = {n: t for n, t in now.items() if n in was and t.skip < ALWAYS and not t.is_selector}
@@ -199,10 +208,12 @@ class Deselections:
         return self._suites[path]
 
 
-def _may_concern(selector: _Selector, path: str, raw: bytes) -> bool:
-    """A cheap look that spares parsing every test file for one name."""
+def _may_match(selector: _Selector, path: str, raw: bytes) -> bool:
+    """A quick search of the text, which avoids parsing every test file to find one name."""
     value = selector.values[0]
-    if selector.kind not in _BY_TEST or (selector.kind == "keywords" and not _holds(value, lambda _: False)):
+    if selector.kind not in _PER_TEST_KINDS or (
+        selector.kind == "keywords" and not _evaluates_true(value, lambda _: False)
+    ):
         return True
     text = f"{path}\n{raw.decode(errors='replace')}".lower()
     words = set(re.findall(r"\w+", value.lower())) - {"and", "or", "not", "py", "tests"}

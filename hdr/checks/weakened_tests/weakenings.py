@@ -1,0 +1,267 @@
+"""Finds the tests that got weaker between two states of a set of files.
+
+Tests are first matched across moves and renames. An assertion counts as lost only if it did not move to
+another test, a table of cases or a helper.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+
+from hdr.checks.weakened_tests.model import ALWAYS, INHERITED, Suite, Test, TestCheck, Weakening, is_literal
+
+Place = tuple[str, str]  # a path and a test's full name
+
+_MIN_SIMILARITY = 0.6
+# Limits the search for renamed tests, which compares each removed test with each added one.
+_MAX_PAIRS = 250_000
+_INDEX_ZERO = "'0"  # as in `items[0]`
+# Too common in tests to show that two tests are related.
+_COMMON_WORDS = set("expect assert t fail const let if pytest raises 'None 'True 'true 'nil".split())
+
+
+def weakenings(before: Mapping[str, Suite], after: Mapping[str, Suite]) -> list[Weakening]:
+    old, new = _tests_by_place(before), _tests_by_place(after)
+    # A class with tests of its own may have a base class only for its helpers, so that base is not counted.
+    groups_with_tests = {(place[0], test.groups) for place, test in old.items() if test.name != INHERITED}
+    old = {p: t for p, t in old.items() if t.name != INHERITED or (p[0], t.groups) not in groups_with_tests}
+    pairs = _match_tests(old, new)
+    gains = _Gains(old, new, pairs)
+    running = {_body_key(test) for test in new.values() if not test.skip}
+    found = []
+    for place, test in old.items():
+        if place in pairs:
+            now = new[pairs[place]]
+            change = None if test.is_equivalent(now) else _how_weakened(test, now, gains)
+            # A test in another file under another name may be a wrong match.
+            is_guess = pairs[place][0] != place[0] and now.name != test.name and now.words != test.words
+            if change and not (is_guess and gains.covers_test(test)):
+                found.append(Weakening(pairs[place][0], place[1], *change, line=now.line))
+        elif _ever_runs(test) and _body_key(test) not in running and not gains.covers_test(test):
+            found.append(Weakening(*place, "deleted"))
+    return found
+
+
+def _tests_by_place(suites: Mapping[str, Suite]) -> dict[Place, Test]:
+    every = {(path, name): test for path in sorted(suites) for name, test in suites[path].items()}
+    return {place: test for place, test in every.items() if not test.is_selector}
+
+
+def _body_key(test: Test) -> object:
+    return test.words, len(test.checks)
+
+
+def _ever_runs(test: Test) -> bool:
+    return test.skip < ALWAYS
+
+
+def _match_tests(old: dict[Place, Test], new: dict[Place, Test]) -> dict[Place, Place]:
+    """Map the place of each old test to its new place, trying the most reliable keys first."""
+    pairs: dict[Place, Place] = {}
+    unmatched = dict(new)
+
+    def pair_by(key: Callable[[Place, Test], object]) -> None:
+        candidates: dict[object, list[Place]] = {}
+        for place, test in unmatched.items():
+            candidates.setdefault(key(place, test), []).append(place)
+        for place, test in old.items():
+            if place not in pairs and (found := candidates.get(key(place, test))):
+                pairs[place] = found.pop(0)
+                del unmatched[pairs[place]]
+
+    pair_by(lambda place, test: (place, test.words))
+    pair_by(lambda place, test: (place[0], test.groups, test.name, test.words))
+    pair_by(lambda place, test: (place[0], test.groups, test.name))
+    pair_by(lambda _, test: (test.name, test.words))
+    pair_by(lambda _, test: test.words or object())
+    removed = {place: _name_and_words(test) for place, test in old.items() if place not in pairs}
+    added = {place: _name_and_words(test) for place, test in unmatched.items()}
+    if len(removed) * len(added) > _MAX_PAIRS:
+        pair_by(lambda _, test: test.name)
+    else:
+        scores = [
+            (_similarity(a, b), before, after) for before, a in removed.items() for after, b in added.items()
+        ]
+        for _, before, after in sorted((s for s in scores if s[0] >= _MIN_SIMILARITY), key=lambda s: -s[0]):
+            if before not in pairs and after in unmatched:
+                pairs[before] = after
+                del unmatched[after]
+    return pairs
+
+
+def _name_and_words(test: Test) -> tuple[str, set[str]]:
+    return "".join(filter(str.isalnum, test.name.lower())), set(test.words) - _COMMON_WORDS
+
+
+def _similarity(old: tuple[str, set[str]], new: tuple[str, set[str]]) -> float:
+    """Score mostly how much of the old test is in the new one, which may have grown.
+
+    An equal name is not enough by itself, because names like `test_repr` are common.
+    """
+    shared = len(old[1] & new[1])
+    similarity = 0.7 * shared / len(old[1]) + 0.3 * shared / len(new[1]) if shared else 0.0
+    return similarity + 0.3 * (old[0] == new[0])
+
+
+class _GrownTest:
+    """A test that is new or has gained checks."""
+
+    def __init__(self, test: Test, was: Test, gained: list[TestCheck]) -> None:
+        self.words = {*test.words, *(word for check in test.checks for word in check.words)}
+        self.new_words = self.words.difference(was.words).union(*(check.words for check in gained))
+        self.has_new_unlisted_cases = test.unlisted_cases and not was.unlisted_cases
+        self.has_new_cases = bool(_of_kind(gained, "case"))
+
+
+class _Gains:
+    """The checks that tests have gained, to which a lost assertion may have moved."""
+
+    def __init__(self, old: dict[Place, Test], new: dict[Place, Test], pairs: dict[Place, Place]) -> None:
+        earlier = {after: old[before] for before, after in pairs.items()}
+        self._checks: set[tuple[str, ...]] = set()
+        self._grown: list[_GrownTest] = []
+        for place, test in new.items():
+            was = earlier.get(place, Test(""))
+            if test.skip > was.skip or was.is_equivalent(test):
+                continue
+            gained = _minus(test.checks, was.checks)
+            self._checks.update(check.words for check in gained)
+            grown = _GrownTest(test, was, strong := _of_kind(gained, "exact", "helper", "case"))
+            if strong or grown.has_new_unlisted_cases:
+                self._grown.append(grown)
+
+    def covers_check(self, check: TestCheck, test: Test) -> bool:
+        """Whether a check that `test` had is now made elsewhere, or in another form."""
+        if check.words in self._checks:
+            return True
+        values, examined = _values(check.words), _names(check.subject or check.words)[-1:]
+        values -= {_INDEX_ZERO}.intersection(check.subject)
+        for grown in self._grown:
+            if not values:
+                if (
+                    check.kind != "case"
+                    and (names := _names(check.words))
+                    and grown.new_words.issuperset(names)
+                ):
+                    return True
+            elif values <= grown.new_words:
+                # The other test may call the examined value by another name, so compare the whole tests too.
+                has_whole_test = _values(test.words) <= grown.words and _shares_names(test, grown)
+                if check.kind == "case" and not grown.words.isdisjoint(_names(test.words)):
+                    return True
+                if has_whole_test or (check.kind != "case" and grown.words.issuperset(examined)):
+                    return True
+        return False
+
+    def covers_test(self, test: Test) -> bool:
+        """Whether a test that is gone was split up, or merged into others, such as a parametrised one."""
+        checks = _of_kind(test.checks, "case") or _assertions(test.checks)
+        if checks and all(self.covers_check(check, test) for check in checks):
+            return True
+        values = _values(test.words)
+        return any(
+            grown.has_new_unlisted_cases
+            or (grown.has_new_cases and len(values & grown.new_words) >= _MIN_SIMILARITY * len(values))
+            for grown in self._grown
+            if _shares_names(test, grown)
+        )
+
+
+def _values(words: Iterable[str]) -> set[str]:
+    return set(filter(is_literal, words)) - _COMMON_WORDS
+
+
+def _names(words: Iterable[str]) -> list[str]:
+    return [word for word in words if not is_literal(word) and word not in _COMMON_WORDS]
+
+
+def _shares_names(test: Test, grown: _GrownTest) -> bool:
+    names = set(_names(test.words))
+    return bool(names) and len(names & grown.words) >= len(names) / 2
+
+
+def _how_weakened(old: Test, new: Test, gains: _Gains) -> tuple[str, str] | None:
+    """Return the `how` and `detail` of a weakening, or None if the new test is no weaker."""
+    if not _ever_runs(old):
+        return None
+    if new.skip > old.skip:
+        return "skipped", "" if not _ever_runs(new) else "under a condition"
+    lost, gained = _minus(old.checks, new.checks), _minus(new.checks, old.checks)
+    if new.expects_failure and not old.expects_failure and _assertions(old.checks) and not lost:
+        return "skipped", "its failure is expected"
+    for check in _of_kind(gained, "loose"):
+        subjects = (check.subject, ("len", *check.subject)) if check.subject else ()
+        missing = [
+            c for c in _of_kind(lost, "exact") if c.subject in subjects and not gains.covers_check(c, old)
+        ]
+        if missing and len(_of_kind(new.checks, "exact")) < len(_of_kind(old.checks, "exact")):
+            return "loosened assertions", ""
+    had, has = len(_assertions(old.checks)), len(_assertions(new.checks))
+    has_new_unlisted_cases = has > 0 and new.unlisted_cases and not old.unlisted_cases
+    needed = [check for check in _assertions(lost) if not _is_implied(check, old, new, gained)]
+    if (
+        len(_assertions(gained)) < len(needed)
+        and not _of_kind(gained, "helper")
+        and not has_new_unlisted_cases
+    ):
+        missing = [check for check in needed if not gains.covers_check(check, old)]
+        if missing and not _is_merged(missing, gained):
+            return "lost assertions", f"{has} of {had} left"
+    if not gained and any(_is_ignored(check, old, new) for check in _of_kind(lost, "implicit")):
+        return "lost assertions", "an error is now ignored"
+    # A test without assertions still shows that its code runs, until it is emptied.
+    is_emptied = _names(old.words) and not _names(new.words)
+    if not new.checks and (is_emptied or _of_kind(old.checks, "implicit")) and not gains.covers_test(old):
+        return "lost assertions", "none left"
+    rows = [[check.words for check in _of_kind(test.checks, "case")] for test in (old, new)]
+    had, has = map(len, rows)
+    has_fewer_rows = has < had and len(set(rows[1])) < len(set(rows[0]))
+    if (
+        has_fewer_rows
+        and not new.unlisted_cases
+        and not all(gains.covers_check(c, old) for c in _of_kind(lost, "case"))
+    ):
+        return "lost cases", f"{has} of {had} left"
+    return None
+
+
+def _is_ignored(check: TestCheck, old: Test, new: Test) -> bool:
+    """Whether an error still arises and no longer fails the test: it goes to `_`, or is only looked at."""
+    is_still_tested = "'nil" in check.words and new.words.count("'nil") >= old.words.count("'nil")
+    return is_still_tested or new.words.count("_") > old.words.count("_")
+
+
+def _is_implied(check: TestCheck, old: Test, new: Test, gained: list[TestCheck]) -> bool:
+    """Whether another check implies a loose one, as `x.size == 3` implies `x is not None`."""
+    if check.kind != "loose" or not check.subject:
+        return False
+    size, name = len(check.subject), check.subject[0]
+    examined = any(other.subject[:size] == check.subject for other in _of_kind(new.checks, "exact"))
+    # It guarded the use of a variable, which is gone now.
+    was_guard = size == 1 and old.words.count(name) > 2 and name not in new.words and bool(new.checks)
+    return examined or was_guard or bool(_of_kind(gained, "implicit"))
+
+
+def _is_merged(missing: list[TestCheck], gained: list[TestCheck]) -> bool:
+    """Whether assertions about parts were replaced by one about the whole, as in `user == expected`."""
+    wholes = [check.subject for check in _of_kind(gained, "exact") if check.subject]
+    return all(any(set(whole) < set(check.subject or check.words) for whole in wholes) for check in missing)
+
+
+def _of_kind(checks: Iterable[TestCheck], *kinds: str) -> list[TestCheck]:
+    return [check for check in checks if check.kind in kinds]
+
+
+def _assertions(checks: Iterable[TestCheck]) -> list[TestCheck]:
+    return _of_kind(checks, "exact", "loose", "helper")
+
+
+def _minus(checks: list[TestCheck], others: list[TestCheck]) -> list[TestCheck]:
+    unmatched = Counter(check.key for check in others)
+    left = []
+    for check in checks:
+        unmatched[check.key] -= 1
+        if unmatched[check.key] < 0:
+            left.append(check)
+    return left
