@@ -10,6 +10,7 @@ from hdr.gate.compiled_policy import Rule
 from hdr.gate.judge import ProjectPaths, judge
 from hdr.gate.record import Answers, RecordedFacts
 from hdr.gate.verdict import Hit, Verdict
+from hdr.path_kinds import TOOL_FOLDERS
 from hdr.policy.active import active_policy
 from hdr.repo import find_root
 from hdr.util.paths import is_under, read_bytes
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
 
 _UNSURE_RULE = "hdr.unsure"
 _MOST_LISTED_FILES = 50_000
-_TOOL_FOLDERS = (".git", "node_modules", "__pycache__", ".venv", ".tox", "site-packages")
 
 
 class LiveFacts:
@@ -89,11 +89,11 @@ def _files_under(path: str) -> list[str]:
     """Files in tools' folders are left out: they are copies, whatever their names."""
     if not os.path.isdir(path):
         return [path] if os.path.lexists(path) else []
-    if os.path.basename(path) in _TOOL_FOLDERS:
+    if os.path.basename(path) in TOOL_FOLDERS:
         return []
     files: list[str] = []
     for folder, folders, names in os.walk(path):
-        folders[:] = sorted([name for name in folders if name not in _TOOL_FOLDERS])
+        folders[:] = sorted([name for name in folders if name not in TOOL_FOLDERS])
         files += [f"{folder}/{name}" for name in sorted(names)]
         if len(files) > _MOST_LISTED_FILES:
             break

@@ -1,12 +1,39 @@
-"""Which files a tool can make again, judged by their names."""
+"""What a path's name says about it: temporary, written by a tool, local data, or a dotenv file."""
 
 from __future__ import annotations
 
 import os
 
 from hdr.util.paths import path_prefixes
+from hdr.util.text import matches_word
 
-# Nobody keeps work in these, ignored or not.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+# On Linux and macOS, both as they are typed and as they resolve. `TMPDIR` can name another.
+TEMP_FOLDERS = (
+    *("/tmp", "/var/tmp", "/dev/shm", "/var/folders"),
+    *("/private/tmp", "/private/var/tmp", "/private/var/folders"),
+)
+
+# Installed packages. They can hold most of a project's files, and none of them is anyone's work.
+PACKAGE_FOLDERS = ("node_modules", "site-packages", ".venv", ".tox")
+# A file in one of these is a tool's copy, so a rule that matches its name is not about it.
+TOOL_FOLDERS = (*PACKAGE_FOLDERS, "__pycache__", ".git")
+# Other projects' code, whether it is installed or committed.
+THIRD_PARTY_FOLDERS = (*PACKAGE_FOLDERS, "vendor", "third_party")
+# The search for a project's dotenv files skips these. Each name added here can leave a secret unmasked.
+FOLDERS_WITHOUT_DOTENV = (*TOOL_FOLDERS, "vendor", "venv", "target", "build", "dist")
+
+_DOTENV_NAMES = (".env", ".env.*", ".env-*", ".env_*", "*.env", ".envrc.local", ".dev.vars")
+_DOTENV_TEMPLATES = """.env*example* .env*sample* .env*template* *example*.env *sample*.env *template*.env
+    *default*.env .env*.tmpl .env*.tpl .env*.dist .env*.default* .env*.schema*""".split()
+_DOTENV_EXCEPTIONS = (*_DOTENV_TEMPLATES, ".env*.md", ".env*.py", ".env*.js", ".env*.ts")
+# The files for which `is_dotenv` is true, in gitignore syntax. The `secrets` pack protects these.
+DOTENV_PATTERNS = (*_DOTENV_NAMES, "!.env*/", "!*.env/", *["!" + name for name in _DOTENV_EXCEPTIONS])
+
+# Only tools write these, whether or not git ignores them.
 _CACHES = frozenset(
     """__pycache__ node_modules bower_components .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox
     .nox .eggs .venv .ipynb_checkpoints .pytype .pyre htmlcov .next .nuxt .svelte-kit .astro .turbo
@@ -18,7 +45,7 @@ _CACHES = frozenset(
 _CACHE_ENDINGS = (".pyc", ".pyo", ".egg-info", ".tsbuildinfo", ".o", ".class", ".gcda", ".gcno", ".swp")
 # These hold build output where git tracks nothing in them.
 OUTPUT_FOLDERS = frozenset(("build", "_build", "dist", "target", "coverage"))
-# These do where the project also ignores them.
+# These hold build output if git also ignores them.
 _IGNORED_OUTPUT = frozenset(
     """out obj generated __generated__ Pods venv _site .build .output .cache cache caches .tmp tmp temp
     log logs Debug Release storybook-static test-results playwright-report .terraform .serverless .vercel
@@ -34,19 +61,30 @@ _IGNORED_ENDINGS = tuple(
 )
 _OUTPUT_BEGINNINGS = ("build-", "build_", "cmake-build-", "bazel-", "dist-", ".coverage.", ".venv", "venv")
 _MARKERS = ("CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt")
-_EXECUTABLES = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
-_DATA_ENDINGS = (
-    ".db",
-    ".sqlite",
-    ".sqlite3",
-    ".duckdb",
-    ".tfstate",
-    ".tfvars",
-    ".pem",
-    ".key",
-    ".p12",
-    ".pfx",
-)
+_EXECUTABLE_HEADERS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
+_DATA_ENDINGS = tuple(".db .sqlite .sqlite3 .duckdb .tfstate .tfvars .pem .key .p12 .pfx .env".split())
+_CREDENTIAL_BEGINNINGS = ("id_", "credentials", "secrets.", ".npmrc", ".netrc", ".pypirc")
+_NOT_DATA_ENDINGS = (".example", ".sample", ".template", ".pub", ".py", ".js", ".ts", ".go", ".md")
+
+
+def sets_variables(path: str) -> bool:
+    """Whether the name is that of any file of environment variables, templates and `.envrc` included."""
+    name = path.rpartition("/")[2]
+    return name.startswith((".env", ".dev.vars")) or name.endswith(".env")
+
+
+def is_dotenv(path: str) -> bool:
+    """Whether the name is that of a file of `NAME=value` lines with real values."""
+    return sets_variables(path) and _is_named(path, _DOTENV_NAMES) and not _is_named(path, _DOTENV_EXCEPTIONS)
+
+
+def is_dotenv_template(path: str) -> bool:
+    return _is_named(path, _DOTENV_TEMPLATES)
+
+
+def _is_named(path: str, patterns: Iterable[str]) -> bool:
+    name = path.rpartition("/")[2]
+    return any(matches_word(pattern, name) for pattern in patterns)
 
 
 def is_cache(path: str) -> bool:
@@ -55,7 +93,7 @@ def is_cache(path: str) -> bool:
 
 
 def is_output(path: str) -> bool:
-    """The same for a path that git ignores, where more names can be trusted. A folder ends in `/`."""
+    """Whether a relative path that git ignores is build output or a cache. A folder ends in `/`."""
     parts = path.rstrip("/").split("/")
     if is_cache(path) or any(part in OUTPUT_FOLDERS for part in parts):
         return True
@@ -70,16 +108,12 @@ def is_output(path: str) -> bool:
 def is_local_data(path: str) -> bool:
     """Whether the name is that of settings, keys or a database that exist only on this machine."""
     name = os.path.basename(path)
-    return (
-        name.startswith(
-            (".env", "id_", "credentials", "secrets.", ".dev.vars", ".npmrc", ".netrc", ".pypirc")
-        )
-        and not name.endswith((".example", ".sample", ".template", ".pub", ".py", ".js", ".ts", ".go", ".md"))
-    ) or name.endswith((".env", *_DATA_ENDINGS))
+    is_settings = sets_variables(name) or name.startswith(_CREDENTIAL_BEGINNINGS)
+    return name.endswith(_DATA_ENDINGS) or (is_settings and not name.endswith(_NOT_DATA_ENDINGS))
 
 
 def marked_folder(root: str, path: str) -> str:
-    """The folder on the way to a relative path that a tool has marked as its own, if there is one."""
+    """The first folder of a relative path that holds a marker such as `CACHEDIR.TAG`; empty if none does."""
     folders = path_prefixes(path.rstrip("/"))
     return next((f for f in folders if any(os.path.exists(f"{root}/{f}/{mark}") for mark in _MARKERS)), "")
 
@@ -90,6 +124,6 @@ def is_program(path: str) -> bool:
         if not os.path.isfile(path) or not os.access(path, os.X_OK):
             return False
         with open(path, "rb") as file:
-            return file.read(4) in _EXECUTABLES
+            return file.read(4) in _EXECUTABLE_HEADERS
     except OSError:
         return False

@@ -1,4 +1,4 @@
-"""The only code that asks git about the user's repository. It never writes there."""
+"""The only code that runs git on the user's repository. It never writes to it."""
 
 from __future__ import annotations
 
@@ -14,9 +14,16 @@ if TYPE_CHECKING:
     from hdr.util.child_process import ChildProcess
 
 HOOK_GIT_TIMEOUT = 8.0
-# Set when hdr runs inside a Git hook, and wrong for any other repository than that one.
-_LOCATING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
-_QUIET = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
+# These are set when hdr runs inside a Git hook, and would point git away from any other repository.
+_LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+_FIXED_VARIABLES = {
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_NO_LAZY_FETCH": "1",
+    "GIT_TERMINAL_PROMPT": "0",
+    "LC_ALL": "C",
+}
+_LITERAL_PATHSPECS, _MAGIC_PATHSPECS = {"GIT_LITERAL_PATHSPECS": "1"}, {"GIT_LITERAL_PATHSPECS": "0"}
+_MOST_PATH_ARGUMENTS = 200
 
 _STATUS = (
     *("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames"),
@@ -25,10 +32,10 @@ _STATUS = (
 
 
 class GitError(HdrError):
-    """git gave no answer. That is never the same as a clean tree."""
+    """git failed or timed out. A caller must never take that for a clean tree."""
 
 
-class Entry:
+class StatusEntry:
     """One line of `git status`. `path` is from the root, and ends in `/` for a folder."""
 
     def __init__(self, code: str, path: str, head_mode: str = "", head_id: str = "") -> None:
@@ -39,10 +46,23 @@ class Entry:
 
 
 class Status:
-    def __init__(self, head: str | None, branch: str | None, entries: list[Entry]) -> None:
+    def __init__(self, head: str | None, branch: str | None, entries: list[StatusEntry]) -> None:
         self.head = head  # None before the first commit
         self.branch = branch  # None when HEAD is detached
         self.entries = entries
+
+
+class StoredFile:
+    """A file, link or submodule in a commit or in the index."""
+
+    def __init__(self, mode: str, id: str, size: int | None = None) -> None:
+        self.mode = mode
+        self.id = id
+        self.size = size  # only where it was asked for
+
+    @property
+    def is_submodule(self) -> bool:
+        return self.mode == "160000"
 
 
 def find_root(path: str) -> str | None:
@@ -60,7 +80,9 @@ class WorkTree:
     def __init__(self, root: str, environ: Mapping[str, str], timeout: float = HOOK_GIT_TIMEOUT) -> None:
         self.root = root
         self.timeout = timeout
-        self._environ = {name: value for name, value in environ.items() if name not in _LOCATING} | _QUIET
+        self._environ = {
+            name: value for name, value in environ.items() if name not in _LOCATION_VARIABLES
+        } | _FIXED_VARIABLES
         self._statuses: dict[tuple[str, ...], Status] = {}
         self._started: dict[tuple[str, ...], ChildProcess] = {}
         self._failure: GitError | None = None
@@ -86,17 +108,15 @@ class WorkTree:
     def status(self, pathspecs: Sequence[str] = (), *, ignored: bool = False) -> Status:
         """What differs from HEAD, with every untracked file. An ignored folder is one entry.
 
-        The answer is kept until `forget`, so that the parts of one hook share one `git status`.
+        The result is cached until `forget`, so that the parts of one hook share one `git status`.
         """
         key = tuple(pathspecs)
         if key not in self._statuses:
             self._statuses[key] = _parse_status(self.git(*_STATUS, *key))
         found = self._statuses[key]
-        return (
-            found
-            if ignored
-            else Status(found.head, found.branch, [e for e in found.entries if e.code != "!!"])
-        )
+        if ignored:
+            return found
+        return Status(found.head, found.branch, [entry for entry in found.entries if entry.code != "!!"])
 
     def expect_status(self) -> None:
         """Start `git status` now, so that it runs while the hook loads the code that reads it."""
@@ -104,9 +124,10 @@ class WorkTree:
             try:
                 self._started[_STATUS] = self._start(_STATUS, {})
             except OSError:
-                pass  # `status` meets it again, and reports it
+                pass  # `status` gets the same error, and reports it
 
     def forget(self) -> None:
+        """Drop the cached `git status`, after the work tree may have changed."""
         self._statuses.clear()
         while self._started:
             self._started.popitem()[1].close()
@@ -134,32 +155,74 @@ class WorkTree:
                 at += size + 1
         return found
 
-    def paths(self, *arguments: str) -> list[str]:
-        """The NUL-separated answer of a command that was given `-z`."""
-        return [os.fsdecode(name) for name in self.git(*arguments).split(b"\0") if name]
+    def files(
+        self, pathspecs: Sequence[str] = (), *, untracked: bool = False, options: Sequence[str] = ()
+    ) -> list[str]:
+        """The paths in the index and, with `untracked`, those on disk that git does not ignore.
+
+        `options` are further options of `git ls-files`.
+        """
+        kinds = ("--cached", "--others", "--exclude-standard") if untracked else ()
+        return self.paths("ls-files", "-z", *kinds, *options, "--", *pathspecs, variables=_MAGIC_PATHSPECS)
+
+    def index_files(self, variables: Mapping[str, str] | None = None) -> dict[str, StoredFile]:
+        """The entries of the index, by path. `variables` can name another index file."""
+        found = {}
+        for line in self.paths("ls-files", "-z", "--stage", variables=variables):
+            details, _, path = line.partition("\t")
+            mode, id, _ = details.split()
+            found[path] = StoredFile(mode, id)
+        return found
+
+    def flagged_files(self) -> dict[str, str]:
+        """The paths that `git status` does not examine, each with its tag from `git ls-files -v`.
+
+        `h` is assume-unchanged, `S` is skip-worktree (as in a sparse checkout), and `s` is both.
+        """
+        return {line[2:]: line[0] for line in self.paths("ls-files", "-z", "-v") if line[0] in "hSs"}
+
+    def commit_files(
+        self, revision: str, paths: Sequence[str] = (), *, sizes: bool = False
+    ) -> dict[str, StoredFile]:
+        """The entries of a commit, by path. `paths` only saves time: the result may hold others too."""
+        named = paths if len(paths) <= _MOST_PATH_ARGUMENTS else ()
+        found = {}
+        for line in self.paths(
+            "ls-tree", "-rzl" if sizes else "-rz", revision, "--", *named, variables=_LITERAL_PATHSPECS
+        ):
+            details, _, path = line.partition("\t")
+            mode, _, id, *size = details.split()
+            found[path] = StoredFile(mode, id, int(size[0]) if size and size[0].isdigit() else None)
+        return found
+
+    def paths(self, *arguments: str, variables: Mapping[str, str] | None = None) -> list[str]:
+        """The NUL-separated output of a command that was given `-z`."""
+        return [name for name in os.fsdecode(self.git(*arguments, variables=variables)).split("\0") if name]
 
     def try_git(self, *arguments: str) -> bytes | None:
-        """The output, or None where git says no. A git that is missing or hangs still raises."""
-        status, output, complaint = self._run(arguments, b"")
-        if b"dubious ownership" in complaint:
-            raise self._complaint(arguments, complaint)
+        """The output, or None if git exits with an error. A git that is missing or hangs still raises."""
+        status, output, stderr = self._run(arguments, b"")
+        if b"dubious ownership" in stderr:
+            raise self._error(arguments, stderr)
         return None if status else output
 
     def git(self, *arguments: str, stdin: bytes = b"", variables: Mapping[str, str] | None = None) -> bytes:
         """Run `status` or plumbing. Porcelain such as `git diff` rewrites the index."""
-        status, output, complaint = self._run(arguments, stdin, variables)
+        status, output, stderr = self._run(arguments, stdin, variables)
         if status:
-            raise self._complaint(arguments, complaint)
+            raise self._error(arguments, stderr)
         return output
 
-    def _complaint(self, arguments: Sequence[str], complaint: bytes) -> GitError:
-        if b"dubious ownership" in complaint:
+    def _error(self, arguments: Sequence[str], stderr: bytes) -> GitError:
+        if b"dubious ownership" in stderr:
             return GitError(
                 f"git refuses {self.root} because another user owns it",
                 hint="If you trust it, add it to git's safe.directory setting.",
             )
-        said = complaint.decode(errors="replace").strip().partition("\n")[0]
-        return GitError(f"git {arguments[0]} failed: {said}", hint="Check that `git status` works there.")
+        first_line = stderr.decode(errors="replace").strip().partition("\n")[0]
+        return GitError(
+            f"git {arguments[0]} failed: {first_line}", hint="Check that `git status` works there."
+        )
 
     def _start(self, arguments: Sequence[str], variables: Mapping[str, str]) -> ChildProcess:
         from hdr.util.child_process import ChildProcess
@@ -189,12 +252,12 @@ def _parse_status(output: bytes) -> Status:
     status = Status(None, None, [])
     for line in os.fsdecode(output).split("\0"):
         if line.startswith(("? ", "! ")):
-            status.entries.append(Entry(line[0] * 2, line[2:]))
+            status.entries.append(StatusEntry(line[0] * 2, line[2:]))
         elif line.startswith("1 "):
             _, code, _, mode, _, _, id, _, path = line.split(" ", 8)
-            status.entries.append(Entry(code, path, mode, id) if int(mode) else Entry(code, path))
+            status.entries.append(StatusEntry(code, path, mode, id) if int(mode) else StatusEntry(code, path))
         elif line.startswith("u "):
-            status.entries.append(Entry("UU", line.split(" ", 10)[10]))
+            status.entries.append(StatusEntry("UU", line.split(" ", 10)[10]))
         elif line.startswith("# branch.oid ") and not line.endswith("(initial)"):
             status.head = line.split(" ")[2]
         elif line.startswith("# branch.head ") and not line.endswith("(detached)"):

@@ -29,15 +29,13 @@ class Tree(Files):
 
     @classmethod
     def of_commit(cls, repository: WorkTree, commit: str | None) -> "Tree":
-        lines = repository.paths("ls-tree", "-r", "-z", commit) if commit else []
-        fields = [(head.split(), path) for head, _, path in (line.partition("\t") for line in lines)]
-        return cls(repository, {path: Blob(mode, id) for (mode, _, id), path in fields})
+        files = repository.commit_files(commit) if commit else {}
+        return cls(repository, {path: Blob(file.mode, file.id) for path, file in files.items()})
 
     @classmethod
     def of_index(cls, repository: WorkTree, variables: Mapping[str, str]) -> "Tree":
-        lines = os.fsdecode(repository.git("ls-files", "-s", "-z", variables=variables)).split("\0")[:-1]
-        fields = [(head.split(), path) for head, _, path in (line.partition("\t") for line in lines)]
-        return cls(repository, {path: Blob(mode, id) for (mode, id, _), path in fields})
+        files = repository.index_files(variables)
+        return cls(repository, {path: Blob(file.mode, file.id) for path, file in files.items()})
 
     def with_uncommitted(self) -> "Tree":
         """HEAD's tree with the work tree's changes."""

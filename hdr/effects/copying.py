@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 
-from hdr.effects.invocation import is_dotenv, is_stream
+from hdr.effects.invocation import is_stream
 from hdr.effects.model import Effect
 from hdr.effects.scene import resolve
 from hdr.effects.writing import is_old_version
+from hdr.path_kinds import is_dotenv
 from hdr.shell.files import path_of
 from hdr.shell.model import UNKNOWN, Word
 from hdr.shell.patterns import matches

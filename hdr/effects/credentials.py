@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from hdr.effects.invocation import is_dotenv
 from hdr.effects.options import parse
+from hdr.path_kinds import is_dotenv_template, sets_variables
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -108,4 +108,5 @@ def _loads_secrets(command: Command) -> bool:
     if command.program not in _LOADING:
         return command.is_wrapper and command.program in _INJECTING
     stages = [command, *[stage for word in command.words for stage in word.origin]]
-    return any(is_dotenv(word.text) and "=" not in word.text for stage in stages for word in stage.words[1:])
+    names = [word.text for stage in stages for word in stage.words[1:] if "=" not in word.text]
+    return any(sets_variables(name) and not is_dotenv_template(name) for name in names)

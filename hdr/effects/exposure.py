@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from hdr.effects.invocation import is_dotenv
 from hdr.effects.options import parse
 from hdr.effects.programs import INERT, SHOWS_CONTENT, SPELLINGS
+from hdr.path_kinds import is_dotenv
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

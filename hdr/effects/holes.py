@@ -12,6 +12,7 @@ from hdr.effects.model import Effect, UnknownPath
 from hdr.effects.options import parse
 from hdr.effects.scene import resolve
 from hdr.effects.wildcards import escape, expand, samples
+from hdr.path_kinds import TEMP_FOLDERS
 from hdr.shell.model import UNKNOWN, Word
 
 TYPE_CHECKING = False
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
 
 MOST_NAMED = 300
 ELSEWHERE = "/(unknown folder)"
-_TEMP_FOLDERS = ("/tmp", "/private/tmp", "/var/tmp")
 _GREPS = ("grep", "egrep", "fgrep", "rg")
 # They pass on some of the lines that they get, unchanged.
 _NARROWING = (*_GREPS, "head", "tail", "sort", "uniq", "tr", "cat", "tee", "xargs")
@@ -104,7 +104,7 @@ def change_found(call: Invocation, model: Effect, word: Word, find: Command, act
             unknown = Word(f"{UNKNOWN}/{names[0]}" if len(names) == 1 else UNKNOWN, source=root.source)
             effects.append(_change_unknown(call, model, unknown, _bounds(call, root, None, model)))
         for place in places or ():
-            is_whole = selection.takes_every_file and os.path.realpath(place) not in _TEMP_FOLDERS
+            is_whole = selection.takes_every_file and os.path.realpath(place) not in TEMP_FOLDERS
             if is_whole and model.name in ("remove", "move", "mode"):
                 effects.append(call.like(model, place, follow=selection.follows))
                 effects[-1].recursive = True
@@ -169,7 +169,7 @@ def _bounds(call: Invocation, word: Word, source: Command | None, model: Effect)
     pattern = "*".join([part if word.glob else escape(part) for part in word.text.split(UNKNOWN)])
     found = expand(os.path.join(escape(call.cwd or "/"), pattern), hidden=True)
     folder = os.path.join(call.cwd or "/", os.path.dirname(known))
-    if os.path.realpath(folder) in _TEMP_FOLDERS and word.text != known:
+    if os.path.realpath(folder) in TEMP_FOLDERS and word.text != known:
         return []
     return [folder] if found is None else found
 

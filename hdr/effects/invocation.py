@@ -7,6 +7,7 @@ import stat
 
 from hdr.effects import options
 from hdr.effects.model import Effect
+from hdr.path_kinds import is_dotenv
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,14 +31,6 @@ def is_stream(path: str) -> bool:
     """`/dev/null`, `/dev/stderr` and the like, which hold nothing."""
     is_device = path.startswith(("/dev/", "/proc/self/fd/")) and not path.startswith("/dev/shm")
     return is_device and ".." not in path and "\0" not in path
-
-
-def is_dotenv(path: str) -> bool:
-    """A file of `NAME=value` lines that is no template."""
-    name = os.path.basename(path)
-    return (name.startswith(".env") or name.endswith(".env")) and not any(
-        word in name for word in ("example", "sample", "template", "dist", "default")
-    )
 
 
 class Invocation:

@@ -151,8 +151,10 @@ def _listed_by_git(lister: Invocation, cwd: str) -> list[str] | None:
         return None
     if find_root(cwd) is None or any(t.startswith("-") and t not in _SELECTING.split() for t in texts):
         return None
+    options = [text for text in texts if text.startswith("-") and text != "--"]
+    pathspecs = [text for text in texts[1:] if not text.startswith("-")]
     try:
-        names = WorkTree(cwd, lister.scene.workspace.environ).paths("ls-files", "-z", *texts[1:])
+        names = WorkTree(cwd, lister.scene.workspace.environ).files(pathspecs, options=options)
     except GitError:
         return None
     return [os.path.join(cwd, name) for name in names]

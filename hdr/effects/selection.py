@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from hdr.path_kinds import PACKAGE_FOLDERS
 from hdr.shell.model import UNKNOWN
 from hdr.shell.patterns import matches
 
@@ -18,8 +19,7 @@ if TYPE_CHECKING:
     Node = tuple[str, "list[Node]", str]
 
 MOST_VISITED = 60_000
-# Nothing in these is anyone's work, and they can hold most of a project's files.
-_NOT_ENTERED = ("/node_modules", "/.venv", "/site-packages", "/.git/objects")
+_NOT_ENTERED = (*["/" + name for name in PACKAGE_FOLDERS], "/.git/objects")
 _RUNNING = ("-exec", "-execdir", "-ok", "-okdir")
 _PRINTING = ("-print", "-print0", "-printf")
 _WITHOUT_VALUE = """-depth -d -xdev -mount -follow -daystart -noleaf -empty -prune -delete -print -print0

@@ -6,6 +6,7 @@ import os
 
 from hdr.effects.inline import read_inline
 from hdr.effects.stores_queries import model_wipe, mongo_wipe, redis_wipe, sql_wipe
+from hdr.path_kinds import TEMP_FOLDERS
 from hdr.shell.files import path_of
 from hdr.shell.model import UNKNOWN, Word
 from hdr.shell.options import Options
@@ -146,7 +147,7 @@ def _is_disposable(database: Word, command: Command, workspace: Workspace) -> bo
     path = os.path.realpath(path)
     if is_under(path, workspace.root) or is_under(path, workspace.home):
         return False
-    temporary = ("/tmp", "/var/tmp", "/dev/shm", workspace.environ.get("TMPDIR") or "/tmp")
+    temporary = (*TEMP_FOLDERS, workspace.environ.get("TMPDIR") or "/tmp")
     return any(is_under(path, os.path.realpath(folder)) for folder in temporary)
 
 

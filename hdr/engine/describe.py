@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 
-from hdr.gate.matchers import matches_word, program_names
+from hdr.gate.matchers import program_names
 from hdr.gate.record import to_record
 from hdr.policy.active import active_policy
 from hdr.secrets.masking import redact
-from hdr.util.text import truncate
+from hdr.util.text import matches_word, truncate
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from hdr.gate.compiled_policy import PATH_MATCHERS, PathSet
+from hdr.util.text import matches_word
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -129,22 +130,6 @@ def describe_matchers(rule: Rule) -> str:
             value = [" ".join(words) for words in value]
         parts.append(f"{matcher.label} {value if matcher.value_type == 'regex' else ', '.join(value)}")
     return " ".join(parts)
-
-
-def matches_word(pattern: str, word: str) -> bool:
-    """Whether a word matches a pattern in which `*` stands for any text."""
-    first, *rest = pattern.split("*")
-    if not rest:
-        return word == pattern
-    at, end = len(first), len(word) - len(rest[-1])
-    if end < at or not word.startswith(first) or not word.endswith(rest[-1]):
-        return False
-    for piece in rest[:-1]:
-        at = word.find(piece, at, end)
-        if at < 0:
-            return False
-        at += len(piece)
-    return True
 
 
 def program_names(run: Run) -> list[str]:

@@ -18,7 +18,7 @@ import os
 
 from hdr.effects.model import Effect, Loss, UnknownPath
 from hdr.losses import places
-from hdr.path_kinds import is_cache, is_local_data, is_output
+from hdr.path_kinds import TEMP_FOLDERS, is_cache, is_local_data, is_output
 from hdr.repo import GitError, WorkTree, find_root
 from hdr.util.paths import is_under, relative
 
@@ -91,7 +91,9 @@ def _target(effect: Effect) -> str:
 
 def _loss_on_remote(effect: Effect, remote_path: str) -> Loss:
     path = os.path.normpath(remote_path)
-    is_temp = path.startswith(("/tmp/", "/var/tmp/", "/var/cache/", "/var/lib/apt/lists", "~/.cache/"))
+    is_temp = path.startswith(
+        (*[folder + "/" for folder in TEMP_FOLDERS], "/var/cache/", "/var/lib/apt/lists", "~/.cache/")
+    )
     is_built = is_output(os.path.basename(path.removesuffix("/*"))) and not places.is_system(path)
     return (
         NOTHING

@@ -4,21 +4,13 @@ from __future__ import annotations
 
 import os
 
+from hdr.path_kinds import TEMP_FOLDERS
 from hdr.util.paths import is_under, xdg_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hdr.workspace import Workspace
 
-_TEMP = (
-    "/tmp",
-    "/var/tmp",
-    "/dev/shm",
-    "/private/tmp",
-    "/private/var/tmp",
-    "/var/folders",
-    "/private/var/folders",
-)
 _SYSTEM = tuple("/bin /boot /dev /etc /lib /lib32 /lib64 /proc /sbin /sys /usr /var /System /Library".split())
 _VITAL = frozenset(
     """/ /home /Users /root /opt /srv /mnt /media /Volumes /Applications /private /usr/bin /usr/sbin
@@ -45,7 +37,7 @@ def vital_name(path: str, workspace: Workspace) -> str:
         os.path.dirname(path) in ("/home", "/Users") and path != workspace.root
     ):
         return "the home directory"
-    if is_under(workspace.root, path) and path not in _TEMP:
+    if is_under(workspace.root, path) and path not in TEMP_FOLDERS:
         return "the whole project"
     if workspace.tree and is_under(workspace.tree.common_dir, path):
         return "the repository's history"
@@ -60,7 +52,7 @@ def has_project(workspace: Workspace) -> bool:
     """Outside a repository the session's folder is the project, unless it is one that holds everything."""
     return (
         workspace.root not in _VITAL
-        and workspace.root not in _TEMP
+        and workspace.root not in TEMP_FOLDERS
         and not is_under(workspace.home, workspace.root)
     )
 
@@ -72,7 +64,7 @@ def in_project(path: str, workspace: Workspace) -> bool:
 def _temp_folders(workspace: Workspace) -> list[str]:
     named = workspace.environ.get("TMPDIR", "")
     own = os.path.realpath(named) if named.startswith("/") else "/"
-    return [*_TEMP, *([] if own in _VITAL or own in (workspace.home, workspace.root) else [own])]
+    return [*TEMP_FOLDERS, *([] if own in _VITAL or own in (workspace.home, workspace.root) else [own])]
 
 
 def _kept_places(workspace: Workspace) -> list[str]:
@@ -101,7 +93,7 @@ def is_temp(path: str, workspace: Workspace) -> bool:
 
 def works_in_temp(workspace: Workspace) -> bool:
     """Where the project itself lies in a temp folder, so may other repositories that matter."""
-    return workspace.tree is not None and any(is_under(workspace.root, folder) for folder in _TEMP)
+    return workspace.tree is not None and any(is_under(workspace.root, folder) for folder in TEMP_FOLDERS)
 
 
 def is_scratch(path: str, workspace: Workspace) -> bool:

@@ -35,7 +35,7 @@ def files_shown(effect: Effect, files: Sequence[str], workspace: Workspace) -> l
     ]
     shown = list(_matching(opened, search))
     if shown and not search.includes_ignored and find_root(folder):
-        listed = set(WorkTree(folder, workspace.environ).paths("ls-files", "-z", "-co", "--exclude-standard"))
+        listed = set(WorkTree(folder, workspace.environ).files(untracked=True))
         return [path for path in shown if names[path] in listed]
     return shown
 

@@ -13,7 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from hdr.repo import Entry, Status
+    from hdr.repo import Status, StatusEntry
 
 _MOST_HASHED = 300
 _SURVEYS: WeakKeyDictionary[Workspace, dict[str, Survey]] = WeakKeyDictionary()
@@ -33,11 +33,11 @@ class Survey:
             workspace.tree if workspace.tree and root == workspace.root else WorkTree(root, workspace.environ)
         )
         self._fold = str.casefold if os.path.lexists(f"{root}/.GIT") else str
-        self._indexes: dict[Status, dict[str, list[Entry]]] = {}
+        self._indexes: dict[Status, dict[str, list[StatusEntry]]] = {}
         self._tracked: set[str] | None = None
         self._hidden: dict[str, str] | None = None
 
-    def entries(self, name: str, pathspecs: Sequence[str], *, ignored: bool) -> list[Entry]:
+    def entries(self, name: str, pathspecs: Sequence[str], *, ignored: bool) -> list[StatusEntry]:
         """The lines of `git status` at or under a root-relative path, or the listed folder that holds it."""
         status = self.tree.status(pathspecs, ignored=ignored)
         if name == ".":
@@ -55,19 +55,20 @@ class Survey:
 
     def tracks_in(self, folder: str) -> bool:
         if self._tracked is None:
-            folders = {os.path.dirname(name) for name in self.tree.paths("ls-files", "-z")}
+            folders = {os.path.dirname(name) for name in self.tree.files()}
             self._tracked = {path for folder in folders for path in path_prefixes(folder)}
         return folder in self._tracked
 
     def hidden_edits(self, name: str, tags: str) -> list[str]:
         """Edited files at or under a path that `git status` leaves out, by their tags in `ls-files -v`."""
         if self._hidden is None:
-            lines = [line for line in self.tree.paths("ls-files", "-z", "-v", "-s") if line[0] in "hSs"]
-            indexed = {line.partition("\t")[2]: line.split(" ") for line in lines}
-            paths = [path for path in indexed if _is_regular(f"{self.tree.root}/{path}")][:_MOST_HASHED]
-            hashes = self.tree.git("hash-object", "--", *paths).decode().split() if paths else []
-            edited = [path for path, now in zip(paths, hashes, strict=True) if now != indexed[path][2]]
-            self._hidden = {path: indexed[path][0] for path in edited}
+            flagged = self.tree.flagged_files()
+            paths = [path for path in flagged if _is_regular(f"{self.tree.root}/{path}")][:_MOST_HASHED]
+            ids = self.tree.git("hash-object", "--", *paths).decode().split() if paths else []
+            indexed = self.tree.index_files() if paths else {}
+            self._hidden = {
+                path: flagged[path] for path, id in zip(paths, ids, strict=True) if id != indexed[path].id
+            }
         return [p for p, tag in self._hidden.items() if tag in tags and (name == "." or is_under(p, name))]
 
     def agents(self, names: Sequence[str], session_key: str) -> set[str]:

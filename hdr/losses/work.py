@@ -9,7 +9,7 @@ from hdr.losses import places
 from hdr.losses.survey import Survey, survey_of
 from hdr.losses.unversioned import files_in
 from hdr.path_kinds import OUTPUT_FOLDERS, is_cache, is_output, is_program, marked_folder
-from hdr.repo import Entry, find_root
+from hdr.repo import StatusEntry, find_root
 from hdr.shell.patterns import matches
 from hdr.util.paths import is_under, relative
 
@@ -61,7 +61,7 @@ def _hidden_edits(effect: Effect, path: str, survey: Survey) -> list[str]:
         return []
     names = survey.hidden_edits(relative(path, root), "h" if effect.kind == "discard" else "hSs")
     if names and git.pathspecs:
-        picked = survey.tree.paths("ls-files", "-z", "--", *git.pathspecs)
+        picked = survey.tree.files(git.pathspecs)
         names = [name for name in names if name in picked]
     return [name for name in names if f"{root}/{name}" not in effect.change.backed_up]
 
@@ -76,7 +76,7 @@ def files_picked(effect: Effect, path: str, workspace: Workspace) -> list[str]:
         paths = [f"{root}/{entry.path}".rstrip("/") for entry in _entries(effect, path, survey)]
         return [file for path in paths for file in files_in(path) or [path]]
     pathspecs = (effect.git or _NO_SELECTION).pathspecs or [":(literal)" + relative(path, root)]
-    return [f"{root}/{name}" for name in survey.tree.paths("ls-files", "-z", "--", *pathspecs)]
+    return [f"{root}/{name}" for name in survey.tree.files(pathspecs)]
 
 
 def _loss_of_clone(root: str, workspace: Workspace) -> Loss | None:
@@ -93,7 +93,7 @@ def _loss_of_clone(root: str, workspace: Workspace) -> Loss | None:
     return None if loss.kind == "nothing" else loss
 
 
-def _removes_repository(entry: Entry, effect: Effect) -> bool:
+def _removes_repository(entry: StatusEntry, effect: Effect) -> bool:
     if effect.kind == "delete":
         return True
     return entry.code in (_UNTRACKED, _IGNORED) and not (effect.git and effect.git.skips_repositories)
@@ -107,7 +107,7 @@ def _is_tree_wide(effect: Effect, path: str, root: str) -> bool:
     return bool(is_gits) and path == root and not git.pathspecs and not git.aborts
 
 
-def _entries(effect: Effect, path: str, survey: Survey) -> list[Entry]:
+def _entries(effect: Effect, path: str, survey: Survey) -> list[StatusEntry]:
     """The lines of `git status` that the effect reaches. A path in a listed folder gets a line of its own."""
     name = relative(path, survey.tree.root)
     kinds = {effect.name} if effect.kind == "discard" else {"tracked", "untracked", "ignored"}
@@ -123,7 +123,7 @@ def _entries(effect: Effect, path: str, survey: Survey) -> list[Entry]:
         if kind in kinds and _is_loose(file, kind, effect) and not _is_spared(entry, effect, name, survey):
             is_above = name != "." and len(entry.path.rstrip("/")) < len(name)
             is_own = is_above and not _is_disposable(entry, survey)
-            reached.append(Entry(entry.code, name) if is_own else entry)
+            reached.append(StatusEntry(entry.code, name) if is_own else entry)
     return reached
 
 
@@ -140,7 +140,7 @@ def _is_loose(file: str, kind: str, effect: Effect) -> bool:
     return kind not in saved and not (is_patched and not git.staged)
 
 
-def _is_spared(entry: Entry, effect: Effect, name: str, survey: Survey) -> bool:
+def _is_spared(entry: StatusEntry, effect: Effect, name: str, survey: Survey) -> bool:
     """What `git clean` leaves: its `-e` patterns and, without `-d`, folders in which nothing is tracked."""
     git = effect.git or _NO_SELECTION
     for pattern in [pattern.strip("/") for pattern in git.excluded]:
@@ -152,7 +152,7 @@ def _is_spared(entry: Entry, effect: Effect, name: str, survey: Survey) -> bool:
     return entry.path.endswith("/") or (entry.code == _UNTRACKED and not survey.tracks_in(folder))
 
 
-def _holds_work(entry: Entry, effect: Effect, path: str) -> bool:
+def _holds_work(entry: StatusEntry, effect: Effect, path: str) -> bool:
     """Whether the effect takes content of which git has no copy in a commit."""
     git = effect.git or _NO_SELECTION
     if any(is_under(path, copied) for copied in effect.change.backed_up):
@@ -176,7 +176,7 @@ def _has_conflict_markers(path: str) -> bool:
         return True
 
 
-def _is_disposable(entry: Entry, survey: Survey) -> bool:
+def _is_disposable(entry: StatusEntry, survey: Survey) -> bool:
     root, name = survey.tree.root, entry.path
     if entry.code not in (_UNTRACKED, _IGNORED):
         return name.endswith(_CHURN)

@@ -9,6 +9,7 @@ from hdr.effects.model import Loss
 from hdr.gate.compiled_policy import PATH_MATCHERS
 from hdr.gate.matchers import matcher_keys
 from hdr.gate.policy_data import DoneData, RuleData, WaiverData
+from hdr.path_kinds import DOTENV_PATTERNS
 from hdr.policy.document import Document
 from hdr.policy.patterns import compile_paths
 from hdr.policy.problems import PolicyError, Problem, nearest
@@ -60,6 +61,8 @@ class Entries:
         for key, value in table.items():
             try:
                 if key in (*PATH_MATCHERS, "paths", "when"):
+                    if self._origin == "pack" and value[:1] == ["<dotenv>"]:
+                        value = [*DOTENV_PATTERNS, *value[1:]]
                     fields[key] = compile_paths(value, absolute=self._origin != "project")
                 elif key in (*matcher_keys(value_type="commands"), "commands") and isinstance(value, list):
                     fields[key] = [_words(command) for command in value]

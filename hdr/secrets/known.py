@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 
+from hdr.path_kinds import FOLDERS_WITHOUT_DOTENV, is_dotenv_template, sets_variables
 from hdr.secrets.scan import is_placeholder, names_secret, variety
 from hdr.util.errors import HdrError
 from hdr.util.paths import is_under
@@ -15,14 +16,12 @@ if TYPE_CHECKING:
 
     from hdr.workspace import Workspace
 
-_TEMPLATES = ("example", "sample", "template", "dist", "defaults", "tpl", "schema")
 _LARGEST_FILE = 1 << 18
 _PLACEHOLDER_START = 12
 # Folders below the root are searched this often, this deep, and up to this many entries.
 _SEARCH_SECONDS = 120
 _SEARCH_DEPTH = 3
 _SEARCH_ENTRIES = 4000
-_FOREIGN = ("node_modules", "vendor", "venv", "target", "build", "dist", "__pycache__", "site-packages")
 
 _last: tuple[Workspace, list[str]] | None = None
 
@@ -40,7 +39,7 @@ def _collect(workspace: Workspace) -> list[str]:
     }
     published = set()
     for path in _env_files(workspace):
-        is_template = any(part in _TEMPLATES for part in os.path.basename(path).lower().split("."))
+        is_template = is_dotenv_template(path.lower())
         for name, value in _assignments(path):
             if is_template:
                 published.add(value)
@@ -99,16 +98,12 @@ def _assignments(path: str) -> Iterator[tuple[str, str]]:
         yield name, "\n".join(parts).partition(quote)[0].replace("\0", quote)
 
 
-def _is_env_file(name: str) -> bool:
-    return name.startswith(".env.") or name.endswith(".env") or name in (".envrc", ".dev.vars")
-
-
 def _env_files(workspace: Workspace) -> set[str]:
     found = set(_files_below(workspace)) if workspace.tree else set()
     folder = workspace.cwd
     while is_under(folder, workspace.root):
         try:
-            found.update([f"{folder}/{name}" for name in os.listdir(folder) if _is_env_file(name)])
+            found.update([f"{folder}/{name}" for name in os.listdir(folder) if sets_variables(name)])
         except OSError:
             pass
         if folder == workspace.root:
@@ -148,11 +143,11 @@ def _search(root: str) -> list[str]:
                 with os.scandir(folder) as entries:
                     for entry in entries:
                         left -= 1
-                        if _is_env_file(entry.name):
+                        if sets_variables(entry.name):
                             found.append(entry.path)
                         elif entry.name[0] != "." and entry.is_dir(follow_symlinks=False):
                             below.append(entry.path)
             except OSError:
                 continue
-        level = [folder for folder in below if os.path.basename(folder) not in _FOREIGN]
+        level = [folder for folder in below if os.path.basename(folder) not in FOLDERS_WITHOUT_DOTENV]
     return found

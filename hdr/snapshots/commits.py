@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 
 from hdr.repo import GitError, WorkTree
@@ -17,7 +16,6 @@ if TYPE_CHECKING:
     from hdr.snapshots.model import Snapshot, Version
     from hdr.workspace import Workspace
 
-_MOST_ARGUMENTS = 200
 _BATCH_FILES = 1000
 _BATCH_BYTES = 4 << 20
 
@@ -37,17 +35,12 @@ def entries(
     """Mode, id and size of these files in a repository's commit, perhaps of others too; or of all."""
     if not repository["head"]:
         return {}
-    chosen = ["--", *paths] if 0 < len(paths) <= _MOST_ARGUMENTS else []
-    listing = object_reader(workspace, repository["objects"]).git(
-        "ls-tree", "-rzl", repository["head"], *chosen, variables={"GIT_LITERAL_PATHSPECS": "1"}
+    files = object_reader(workspace, repository["objects"]).commit_files(
+        repository["head"], paths, sizes=True
     )
-    found = {}
-    for line in os.fsdecode(listing).split("\0")[:-1]:
-        about, _, path = line.partition("\t")
-        mode, kind, id, size = about.split()
-        if kind == "blob":
-            found[path] = (mode, id, size)
-    return found
+    return {
+        path: (file.mode, file.id, str(file.size)) for path, file in files.items() if not file.is_submodule
+    }
 
 
 def differing(

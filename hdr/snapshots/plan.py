@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from stat import S_ISDIR, S_ISLNK, S_ISREG
 from typing import TYPE_CHECKING, Any
 
+from hdr.path_kinds import TEMP_FOLDERS
 from hdr.snapshots.disk import MEGABYTE, Disk
 from hdr.snapshots.history import content_of
 from hdr.snapshots.merge import merge
@@ -92,7 +93,7 @@ def last_change(timeline: Timeline, scope: Sequence[str]) -> tuple[list[Record],
     A call that only wrote temporary files comes last.
     """
     workspace, taken = timeline.workspace, timeline.taken_back()
-    scratch = [os.path.realpath(folder) for folder in ("/tmp", tempfile.gettempdir())]
+    scratch = [os.path.realpath(folder) for folder in (*TEMP_FOLDERS, tempfile.gettempdir())]
     passed_over = None
     for record in reversed(timeline.records):
         done = list(taken.get(record.step, {}))

@@ -95,8 +95,7 @@ def _flagged(tree: WorkTree, listing: bytes) -> tuple[list[str], list[str]]:
 
 def _converted(tree: WorkTree) -> list[str]:
     plain = [_UNCONVERTED.format(ending) for ending in ("!eol", "eol=lf")]
-    listing = tree.git("ls-files", "-z", "--", ".", *plain, variables={"GIT_LITERAL_PATHSPECS": "0"})
-    return os.fsdecode(listing).split("\0")[:-1]
+    return tree.files([".", *plain])
 
 
 def _expected(tree: WorkTree, listing: bytes, umask: int) -> dict[str, tuple[int, int]]:

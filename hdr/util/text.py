@@ -57,3 +57,19 @@ def decode_lossy(raw: bytes | None) -> str:
         return decode(raw or b"")
     except UnicodeDecodeError:
         return (raw or b"").decode(errors="replace")
+
+
+def matches_word(pattern: str, word: str) -> bool:
+    """Whether a word matches a pattern in which `*` stands for any text."""
+    first, *rest = pattern.split("*")
+    if not rest:
+        return word == pattern
+    at, end = len(first), len(word) - len(rest[-1])
+    if end < at or not word.startswith(first) or not word.endswith(rest[-1]):
+        return False
+    for piece in rest[:-1]:
+        at = word.find(piece, at, end)
+        if at < 0:
+            return False
+        at += len(piece)
+    return True

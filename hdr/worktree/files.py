@@ -100,8 +100,8 @@ def project_files_under(workspace: Workspace, path: str) -> list[str]:
     """The files at or under an absolute path in the project that Git does not ignore, from the root."""
     if workspace.tree is None or not os.path.lexists(path):
         return []
-    listing = ("ls-files", "-z", "-co", "--exclude-standard", "--", f":(literal){workspace.relative(path)}")
-    return [name for name in workspace.tree.paths(*listing) if os.path.lexists(f"{workspace.root}/{name}")]
+    listing = workspace.tree.files([f":(literal){workspace.relative(path)}"], untracked=True)
+    return [name for name in listing if os.path.lexists(f"{workspace.root}/{name}")]
 
 
 def byproducts(workspace: Workspace, paths: Sequence[str]) -> set[str]:

@@ -83,7 +83,7 @@ class Movement(Route):
         if not head:
             # On an orphan branch Git shows no reflog. Only `switch --orphan` takes the files away.
             self.mark["log"] = earlier["log"]
-            if self.start and not tree.git("ls-files", "-z"):
+            if self.start and not tree.files():
                 self.landing, self.was_reset = "HEAD", True
         self._follow(_since(entries, earlier), head)
         self.incoming += merging + earlier["merging"]

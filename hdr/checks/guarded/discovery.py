@@ -34,7 +34,7 @@ class Discovery:
         self.scope_changed = self._folders.pop(_KEY, None) != guards.key
         self._saved = {} if self.scope_changed else dict(self._folders)
         self._ignored: set[str] | None = None
-        self._tracked: bytes | None = None
+        self._tracked: str | None = None
         self.created: list[str] = []
         self.first_seen: list[str] = []  # not guarded until now, so nobody is to blame for them
 
@@ -132,10 +132,10 @@ class Discovery:
             return self._is_ignored(path)
         if self._tracked is None:
             try:
-                self._tracked = b"\0" + self._workspace.require_tree().git("ls-files", "-z")
+                self._tracked = "\0".join(["", *self._workspace.require_tree().files(), ""])
             except GitError:
-                self._tracked = b""
-        return not any(b"\0" + os.fsencode(path) + end in self._tracked for end in (b"\0", b"/"))
+                self._tracked = ""
+        return not any(f"\0{path}{end}" in self._tracked for end in ("\0", "/"))
 
     def _is_ignored(self, path: str) -> bool:
         if self._ignored is None:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 
+from hdr.repo import GitError
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -11,22 +13,21 @@ if TYPE_CHECKING:
     from hdr.repo import WorkTree
 
 Blob = tuple[str, str]  # Git's mode and object id
-_MOST_PATHSPECS = 200
 
 
 def blobs_at(tree: WorkTree, revision: str, paths: Sequence[str]) -> dict[str, Blob]:
     """Those of the paths that a revision holds as files. One that does not exist holds none."""
     if not revision or not paths:
         return {}
-    named = paths if len(paths) <= _MOST_PATHSPECS else ()
-    listing = tree.try_git("--literal-pathspecs", "ls-tree", "-r", "-z", revision, "--", *named) or b""
-    found, wanted = {}, set(paths)
-    for line in os.fsdecode(listing).split("\0")[:-1]:
-        about, _, path = line.partition("\t")
-        mode, kind, id = about.split(" ")
-        if kind == "blob" and path in wanted:
-            found[path] = (mode, id)
-    return found
+    try:
+        files = tree.commit_files(revision, paths)
+    except GitError:
+        if tree.commit_of(revision):
+            raise
+        return {}
+    return {
+        path: (file.mode, file.id) for path in paths if (file := files.get(path)) and not file.is_submodule
+    }
 
 
 def changed_between(tree: WorkTree, base: str, commit: str) -> dict[str, tuple[Blob | None, Blob | None]]:
@@ -59,7 +60,7 @@ def ids_on_disk(tree: WorkTree, paths: Sequence[str]) -> dict[str, str]:
 
 def left_out(tree: WorkTree) -> set[str]:
     """The files that the index marks as outside a sparse checkout."""
-    return {line[2:] for line in tree.paths("ls-files", "-t", "-z") if line.startswith("S ")}
+    return {path for path, tag in tree.flagged_files().items() if tag in "Ss"}
 
 
 def lines_of(content: bytes | None) -> set[bytes]:

@@ -5,6 +5,8 @@ The hook loads this module for ordinary edits, so each reader is imported only w
 
 from __future__ import annotations
 
+from hdr.path_kinds import THIRD_PARTY_FOLDERS
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -15,7 +17,7 @@ if TYPE_CHECKING:
 _MAX_BYTES = 1 << 20
 _JAVASCRIPT = ("js", "jsx", "ts", "tsx", "mjs", "cjs", "mts", "cts")
 _TEST_FOLDERS = {"test", "tests", "__tests__"}
-_IGNORED_FOLDERS = {"node_modules", "site-packages", "vendor", "third_party", "testdata", "__fixtures__"}
+_IGNORED_FOLDERS = {*THIRD_PARTY_FOLDERS, "testdata", "__fixtures__"}
 _PYTEST_SETTINGS = ("pyproject.toml", "pytest.ini", ".pytest.ini", "pytest.toml", "setup.cfg", "tox.ini")
 _JAVASCRIPT_SETTINGS = ("jest.config", "vitest.config", "vite.config")
 # Most files of these kinds have nothing to do with tests. Those that do have one of these words.

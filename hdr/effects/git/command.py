@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from hdr.effects import options
-from hdr.effects.invocation import is_dotenv
+from hdr.path_kinds import is_dotenv
 from hdr.repo import GitError, WorkTree, find_root
 from hdr.shell.model import UNKNOWN, Unreadable, Word
 from hdr.util.paths import is_under
