@@ -15,58 +15,57 @@ if TYPE_CHECKING:
 
     Atom = str | Part  # an unquoted character, or a part in which braces mean nothing
 
-MOST_WORDS = 4096
-_LONGEST_RANGE = 256  # a longer one is a hole
+MAX_WORDS = 4096
+_LONGEST_RANGE = 256  # a longer one becomes `UNKNOWN`
 
 
 def expand_braces(parts: Sequence[Part], budget: Budget) -> list[list[Part]]:
     atoms: list[Atom] = []
     for part in parts:
         atoms += list(part.text) if isinstance(part, Text) and not part.quoted else [part]
-    return [_parts(word) for word in _Braces(atoms, budget).expand(0, len(atoms))]
+    return [_parts(word) for word in _BraceExpander(atoms, budget).expand(0, len(atoms))]
 
 
-class _Braces:
+class _BraceExpander:
     def __init__(self, atoms: list[Atom], budget: Budget) -> None:
         self.atoms = atoms
         self.budget = budget
-        self.marks: dict[int, list[int]] = {}  # each opening brace, its commas and its closing brace
-        waiting: list[list[int]] = []
+        # For the index of each opening brace: that index, and those of its commas and its closing brace.
+        self.separators: dict[int, list[int]] = {}
+        unclosed: list[list[int]] = []
         for at, atom in enumerate(atoms):
             if atom == "{":
-                waiting.append([at])
-            elif waiting and atom in (",", "}"):
-                waiting[-1].append(at)
+                unclosed.append([at])
+            elif unclosed and atom in (",", "}"):
+                unclosed[-1].append(at)
                 if atom == "}":
-                    marks = waiting.pop()
-                    self.marks[marks[0]] = marks
+                    separators = unclosed.pop()
+                    self.separators[separators[0]] = separators
 
     def expand(self, at: int, end: int) -> list[list[Atom]]:
         words: list[list[Atom]] = [[]]
         start = at
         while at < end:
-            choices = self._choices(self.marks[at]) if at in self.marks else None
+            choices = self._choices(self.separators[at]) if at in self.separators else None
             if choices is None:
                 at += 1
                 continue
-            if len(words) * len(choices) > MOST_WORDS:
-                raise Unreadable(f"braces expand to more than {MOST_WORDS:,} words")
+            if len(words) * len(choices) > MAX_WORDS:
+                raise Unreadable(f"braces expand to more than {MAX_WORDS:,} words")
             self.budget.count(len(words) * len(choices) * len(self.atoms) // 100)
             words = [word + self.atoms[start:at] + choice for word in words for choice in choices]
-            start = at = self.marks[at][-1] + 1
+            start = at = self.separators[at][-1] + 1
         return [word + self.atoms[start:end] for word in words]
 
-    def _choices(self, marks: list[int]) -> list[list[Atom]] | None:
-        if len(marks) > 2:
+    def _choices(self, separators: list[int]) -> list[list[Atom]] | None:
+        if len(separators) > 2:
             with self.budget.nested():
-                return [
-                    word for n, mark in enumerate(marks[:-1]) for word in self.expand(mark + 1, marks[n + 1])
-                ]
-        if marks[1] - marks[0] > 40:
+                bounds = zip(separators, separators[1:], strict=False)  # noqa: RUF007
+                return [word for start, end in bounds for word in self.expand(start + 1, end)]
+        if separators[1] - separators[0] > 40:
             return None
-        inside = "".join(
-            [atom if isinstance(atom, str) else "?" for atom in self.atoms[marks[0] + 1 : marks[1]]]
-        )
+        atoms = self.atoms[separators[0] + 1 : separators[1]]
+        inside = "".join([atom if isinstance(atom, str) else "?" for atom in atoms])
         items = _range(inside.split(".."))
         return None if items is None else [list(item) for item in items]
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from hdr.shell.model import UNKNOWN, Word
 from hdr.shell.options import Options, tail
+from hdr.shell.parser import DECLARATION_BUILTINS
 from hdr.shell.scanner import is_name
-from hdr.shell.walk_state import ALIAS_PREFIX, ARGUMENTS, LOCALS, MOST_SCOPES
+from hdr.shell.walk_state import ALIAS_PREFIX, ARGUMENTS, LOCALS, MAX_SCOPES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ def run_builtin(context: CommandContext) -> NextScopes:
 def _declare(context: CommandContext) -> NextScopes:
     """Words that look like assignments have been assigned already, while they were expanded."""
     scope, builtin = context.scope, context.command.program
-    if builtin == "local" and not context.walker.calls:
+    if builtin == "local" and not context.walker.running_functions:
         return [], [scope]
     options = Options(context.arguments)
     names = []
@@ -35,7 +36,7 @@ def _declare(context: CommandContext) -> NextScopes:
             scope = scope.with_variable(bare, [tail(word, len(name) + 1)])
         elif not equals and builtin == "local":
             scope = scope.with_variable(bare, [])
-    if options.has("-f"):
+    if options.has("-f"):  # an exported function is kept as `name()`
         return [scope.replace(exported=scope.exported.union([name + "()" for name in names]))], []
     if builtin == "export" or options.has("-x"):
         change = scope.exported.difference if options.has("-n") else scope.exported.union
@@ -73,7 +74,7 @@ def _read(context: CommandContext) -> NextScopes:
     lines = stdin.splitlines() if stdin and UNKNOWN not in stdin else []
     is_plain = not fills_array and not options.has("-a -d -n -N -u")
     separators = context.variable("IFS")
-    if not is_plain or not 0 < len(lines) < MOST_SCOPES or (separators and separators.text and names[1:]):
+    if not is_plain or not 0 < len(lines) < MAX_SCOPES or (separators and separators.text and names[1:]):
         unknown = context.scope.with_unknown(names, () if options.has("-u") else context.frame.piped_from)
         return [unknown], [unknown]
     return [_with_fields(context.scope, names, line) for line in lines], [context.scope.with_unknown(names)]
@@ -123,7 +124,9 @@ def _set(context: CommandContext) -> NextScopes:
             names.append(words.pop(0).text)
         options = options.union(names) if sign == "-" else options.difference(names)
     scope = context.scope.replace(options=frozenset(options))
-    return [scope.with_variable(ARGUMENTS, words[words[0].text == "--" :]) if words else scope], []
+    if words:
+        scope = scope.with_variable(ARGUMENTS, words[1:] if words[0].text == "--" else words)
+    return [scope], []
 
 
 def _shift(context: CommandContext) -> NextScopes:
@@ -150,17 +153,17 @@ def _jump(context: CommandContext) -> NextScopes:
     walker, name = context.walker, context.command.program
     status = context.arguments[0].text if context.arguments else "0"
     if name in ("exit", "return") and not (status.isdigit() and status.strip("0")):
-        walker.may_have_ended = True
-    if (name == "return" and not walker.calls) or (
+        walker.may_have_exited = True
+    if (name == "return" and not walker.running_functions) or (
         name in ("break", "continue") and not context.frame.in_loop
     ):
-        return context.unchanged  # bash complains and goes on
+        return context.unchanged  # bash prints an error and continues
     walker.jumps.setdefault(name, []).append(context.scope)
     return [], []
 
 
 _BUILTINS: dict[str, Callable[[CommandContext], NextScopes]] = {
-    **dict.fromkeys(["export", "declare", "typeset", "local", "readonly"], _declare),
+    **dict.fromkeys(DECLARATION_BUILTINS, _declare),
     **dict.fromkeys(["read", "mapfile", "readarray"], _read),
     **dict.fromkeys(["exit", "return", "break", "continue"], _jump),
     "alias": _alias,

@@ -1,10 +1,10 @@
-"""The compound commands of bash, and how each is read."""
+"""The compound commands of bash, and the functions that parse them."""
 
 from __future__ import annotations
 
-from hdr.shell.dollars import arithmetic, balanced
+from hdr.shell.dollars import read_arithmetic, read_balanced
 from hdr.shell.model import UNKNOWN
-from hdr.shell.scanner import OPENERS
+from hdr.shell.scanner import OPENING_KEYWORDS
 from hdr.shell.syntax import Compound, Computed, Script, Text, Token
 
 TYPE_CHECKING = False
@@ -15,14 +15,19 @@ if TYPE_CHECKING:
     from hdr.shell.syntax import Node, Part
 
 
-class Group(Compound):
+class CommandGroup(Compound):
     def __init__(self, body: Script, is_subshell: bool) -> None:
         self.body = body
         self.is_subshell = is_subshell
 
+    def braced_body(self) -> Script | None:
+        return None if self.is_subshell else self.body
 
-class Test(Compound):
+
+class Conditional(Compound):
     """`[[ ... ]]` or `(( ... ))`."""
+
+    is_conditional = True
 
     def __init__(self, tokens: Sequence[Token], is_arithmetic: bool) -> None:
         self.tokens = tokens
@@ -45,7 +50,7 @@ class While(Compound):
 
 
 class For(Compound):
-    """Also `select`. With no `words` it goes over the arguments."""
+    """Also `select`. With no `words` it loops over the arguments."""
 
     def __init__(self, name: str, words: Sequence[Token] | None, body: Script) -> None:
         self.name = name
@@ -61,7 +66,7 @@ class Case(Compound):
         self.arms = arms
 
 
-class Function(Compound):
+class FunctionDefinition(Compound):
     def __init__(self, name: str, body: Node) -> None:
         self.name = name
         self.body = body
@@ -81,8 +86,8 @@ def read_compound(parser: Scanner) -> Compound:
     return node
 
 
-def read_function(parser: Scanner, name: Token, *, has_keyword: bool = False) -> Function:
-    """The rest of a definition, after the function's name."""
+def read_function(parser: Scanner, name: Token, *, has_keyword: bool = False) -> FunctionDefinition:
+    """Read the rest of a definition, after the function's name."""
     start = parser.at
     if parser.take("(") and not (parser.skip_blanks() and parser.take(")")):
         parser.at = start
@@ -91,11 +96,11 @@ def read_function(parser: Scanner, name: Token, *, has_keyword: bool = False) ->
     parser.skip_lines()
     if not _at_compound(parser):
         raise parser.unexpected()
-    return Function(name.source, read_compound(parser))
+    return FunctionDefinition(name.source, read_compound(parser))
 
 
 def _at_compound(parser: Scanner) -> bool:
-    return parser.peek() == "(" or parser.keyword() in OPENERS
+    return parser.peek() == "(" or parser.keyword() in OPENING_KEYWORDS
 
 
 def _expect(parser: Scanner, word: str) -> None:
@@ -112,19 +117,19 @@ def _body(parser: Scanner, closer: str = "") -> Script:
     return script
 
 
-def _calculation(expression: Sequence[Part]) -> Test:
-    return Test([Token([Computed(expression, UNKNOWN)], "")], True)
+def _arithmetic_command(expression: Sequence[Part]) -> Conditional:
+    return Conditional([Token([Computed(expression, UNKNOWN)], "")], is_arithmetic=True)
 
 
 def _parentheses(parser: Scanner) -> Compound:
-    if (expression := arithmetic(parser)) is not None:
-        return _calculation(expression)
+    if (expression := read_arithmetic(parser)) is not None:
+        return _arithmetic_command(expression)
     start = parser.at
     parser.at += 1
     body = _body(parser)
     if not parser.take(")"):
         raise parser.unexpected() if parser.peek() else parser.error("a ( is never closed", start)
-    return Group(body, True)
+    return CommandGroup(body, is_subshell=True)
 
 
 def _if(parser: Scanner) -> Compound:
@@ -138,8 +143,8 @@ def _if(parser: Scanner) -> Compound:
 
 def _for(parser: Scanner) -> Compound:
     parser.skip_blanks()
-    if (expression := arithmetic(parser)) is not None:
-        return While(_calculation(expression), _loop_body(parser), False)
+    if (expression := read_arithmetic(parser)) is not None:
+        return While(_arithmetic_command(expression), _loop_body(parser), is_until=False)
     name, words = parser.required_token(), None
     parser.skip_lines()
     if parser.take_keyword("in"):
@@ -193,16 +198,16 @@ def _conditional(parser: Scanner) -> Compound:
         else:
             raise parser.unexpected()
     _expect(parser, "]]")
-    return Test(tokens, False)
+    return Conditional(tokens, is_arithmetic=False)
 
 
 def _regular_expression(parser: Scanner) -> list[Part]:
-    """After `=~`, bars and whatever stands in parentheses belong to the word."""
+    """Read the word after `=~`, which may contain `|` and anything in parentheses."""
     parts: list[Part] = []
     parser.skip_blanks()
     while True:
         if parser.take("("):
-            parts += balanced(parser, "(", ")")
+            parts += read_balanced(parser, "(", ")")
         elif parser.take("|"):
             parts.append(Text("|", False))
         elif parser.at_word():
@@ -222,18 +227,18 @@ def _coprocess(parser: Scanner) -> Compound:
     start = parser.at
     if not _at_compound(parser) and not (parser.name() and parser.skip_blanks() and _at_compound(parser)):
         parser.at = start
-    return Group(Script([(parser.command(), True)]), True)
+    return CommandGroup(Script([(parser.command(), True)]), is_subshell=True)
 
 
 _READERS: dict[str, Callable[[Scanner], Compound]] = {
     "": _parentheses,
-    "{": lambda parser: Group(_body(parser, "}"), False),
+    "{": lambda parser: CommandGroup(_body(parser, "}"), is_subshell=False),
     "[[": _conditional,
     "if": _if,
     "for": _for,
     "select": _for,
-    "while": lambda parser: While(_body(parser, "do"), _body(parser, "done"), False),
-    "until": lambda parser: While(_body(parser, "do"), _body(parser, "done"), True),
+    "while": lambda parser: While(_body(parser, "do"), _body(parser, "done"), is_until=False),
+    "until": lambda parser: While(_body(parser, "do"), _body(parser, "done"), is_until=True),
     "case": _case,
     "function": _function,
     "coproc": _coprocess,

@@ -1,11 +1,11 @@
-"""Decides the tests that compare known text, so that `[ -n "$d" ] && rm -r "$d"/*` is seen as guarded."""
+"""Evaluates tests on known text, so that `[ -n "$d" ] && rm -r "$d"/*` never runs with an empty `$d`."""
 
 from __future__ import annotations
 
 from hdr.shell.files import path_of
 from hdr.shell.model import UNKNOWN
 from hdr.shell.patterns import matches
-from hdr.shell.syntax import Pipeline, Script, Simple
+from hdr.shell.syntax import Compound, Pipeline, Script, Simple
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,35 +16,39 @@ if TYPE_CHECKING:
     from hdr.shell.walk_state import Frame, NextScopes, Scope
 
 _FILE_TESTS = ("-d", "-e", "-f", "-s", "-w", "-L")
-_LONGEST_MATCH = 100_000  # the product of the two lengths
+_MAX_MATCH_COST = 100_000  # the pattern's length times the text's
 
 
-def tested(scope: Scope, words: Sequence[Word], pattern: str | None = None) -> NextScopes:
-    """The outcome of `test WORDS`. In `[[ ]]` the last word is also a `pattern`."""
+def evaluate_test(scope: Scope, words: Sequence[Word], pattern: str | None = None) -> NextScopes:
+    """Return the outcome of `test WORDS`. In `[[ ]]` the last word is also a `pattern`."""
     texts = [word.text for word in words]
     is_negated = len(texts) in (3, 4) and texts[0] == "!"
     is_known = all(word.known and not word.glob for word in words)
-    result = _decide(texts[is_negated:], pattern) if is_known else None
+    result = _decide(texts[1:] if is_negated else texts, pattern) if is_known else None
     if result is None:
         return [scope], [scope]
     return ([scope], []) if result != is_negated else ([], [scope])
 
 
-def guarded(frame: Frame, condition: Node, last: Command) -> tuple[Frame, Frame]:
-    """The frames after a condition has succeeded and failed. `last` is the newest command that it listed."""
+def frames_after_test(frame: Frame, condition: Node, last: Command) -> tuple[Frame, Frame]:
+    """Return the frames for a true and a false condition. They differ after `[ -e PATH ]` or `[ -f PATH ]`.
+
+    `last` is the last command that the condition listed.
+    """
     is_negated = False
     if isinstance(condition, Script) and len(condition.items) == 1:
         condition = condition.items[0][0]
     if isinstance(condition, Pipeline) and len(condition.stages) == 1:
         is_negated, condition = condition.negated, condition.stages[0]
-    is_test = hasattr(condition, "tokens") or (isinstance(condition, Simple) and bool(condition.words))
+    is_test = isinstance(condition, Compound) and condition.is_conditional
+    is_test |= isinstance(condition, Simple) and bool(condition.words)
     words = list(last.words[1 : -1 if last.program == "[" else None])
     if words and words[0].text == "!":
         is_negated, words = not is_negated, words[1:]
     if not (is_test and last.program in ("test", "[") and len(words) == 2 and words[0].text in ("-e", "-f")):
         return frame, frame
-    absent = frame.replace(only_if_missing=path_of(words[1], last.cwd))
-    return (absent, frame) if is_negated else (frame, absent)
+    if_missing = frame.replace(only_if_missing=path_of(words[1], last.cwd))
+    return (if_missing, frame) if is_negated else (frame, if_missing)
 
 
 def _decide(texts: list[str], pattern: str | None) -> bool | None:
@@ -55,12 +59,12 @@ def _decide(texts: list[str], pattern: str | None) -> bool | None:
     if len(texts) == 2 and texts[0] in _FILE_TESTS and not texts[1]:
         return False
     if len(texts) == 3 and texts[1] in ("=", "==", "!="):
-        same = texts[0] == texts[2] if pattern is None else fits(pattern, texts[0])
+        same = texts[0] == texts[2] if pattern is None else match_if_known(pattern, texts[0])
         return None if same is None else same != (texts[1] == "!=")
     return None
 
 
-def fits(pattern: str, text: str) -> bool | None:
-    if UNKNOWN in pattern + text or len(pattern) * len(text) > _LONGEST_MATCH:
+def match_if_known(pattern: str, text: str) -> bool | None:
+    if UNKNOWN in pattern + text or len(pattern) * len(text) > _MAX_MATCH_COST:
         return None
     return matches(pattern, text)

@@ -27,14 +27,14 @@ def read_expansion(scanner: Scanner, parts: list[Part], quoted: bool) -> None:
     while scanner.take("\\\n"):
         pass
     following = scanner.peek()
-    if sign == "$" and (expression := arithmetic(scanner)) is not None:
+    if sign == "$" and (expression := read_arithmetic(scanner)) is not None:
         parts.append(Computed(expression, UNKNOWN))
     elif scanner.take("("):
         parts.append(Substitution(sign, scanner.substitution(), quoted))
     elif scanner.take("{"):
-        parts.append(_braced(scanner, quoted))
+        parts.append(_braced_parameter(scanner, quoted))
     elif scanner.take("["):
-        parts.append(Computed(balanced(scanner, "[", "]"), UNKNOWN))
+        parts.append(Computed(read_balanced(scanner, "[", "]"), UNKNOWN))
     elif following in _ONE_LETTER_NAMES:
         scanner.at += 1
         parts.append(Parameter(following, quoted))
@@ -46,38 +46,40 @@ def read_expansion(scanner: Scanner, parts: list[Part], quoted: bool) -> None:
         add_text(parts, "$", quoted)
 
 
-def arithmetic(scanner: Scanner) -> list[Part] | None:
+def read_arithmetic(scanner: Scanner) -> list[Part] | None:
     """Read `((...))`, unless it turns out to be a subshell inside parentheses."""
     start, heredocs = scanner.at, list(scanner.heredocs)
     if start in scanner.not_arithmetic or not scanner.take("(("):
         return None
     try:
-        parts = balanced(scanner, "(", ")", expands_in_quotes=True)
+        parts = read_balanced(scanner, "(", ")", expands_in_quotes=True)
         if scanner.take(")"):
             return parts
     except BadSyntax:
         pass
-    scanner.budget.read(scanner.text[start : scanner.at])
+    scanner.budget.count_text(scanner.text[start : scanner.at])
     scanner.not_arithmetic.add(start)
     scanner.at, scanner.heredocs = start, heredocs
     return None
 
 
-def balanced(scanner: Scanner, opener: str, closer: str, *, expands_in_quotes: bool = False) -> list[Part]:
-    """Read up to and including the `closer` that matches an `opener` just passed."""
+def read_balanced(
+    scanner: Scanner, opener: str, closer: str, *, expands_in_quotes: bool = False
+) -> list[Part]:
+    """Read up to and including the `closer` that matches the `opener` just read."""
     start, depth = scanner.at, 1
     stops = _QUOTING | {opener, closer}
     parts: list[Part] = []
     while True:
-        if plain := scanner.run_of(stops):
+        if plain := scanner.read_until(stops):
             add_text(parts, plain, False)
         character = scanner.peek()
         if not character:
             raise scanner.error(f"a {opener} is never closed", start)
         if character == "'" and expands_in_quotes:
-            _weak_quotes(scanner, parts)
+            _single_quotes_with_expansions(scanner, parts)
         elif character in _QUOTING:
-            scanner.special(parts)
+            scanner.read_special(parts)
         else:
             scanner.at += 1
             depth += 1 if character == opener else -1
@@ -87,63 +89,59 @@ def balanced(scanner: Scanner, opener: str, closer: str, *, expands_in_quotes: b
 
 
 def extended_pattern(scanner: Scanner, parts: list[Part]) -> None:
-    """`!(a|b)` and its kin count as `*`, which matches at least as much."""
+    """`!(a|b)` and the like are treated as `*`, which matches at least as much."""
     sign = parts.pop()
     assert isinstance(sign, Text)
     scanner.at += 1
-    parts += [Text(sign.text[:-1] + "*", False), Computed(balanced(scanner, "(", ")"), "")]
+    parts += [Text(sign.text[:-1] + "*", False), Computed(read_balanced(scanner, "(", ")"), "")]
 
 
-def expandable(scanner: Scanner, text: str) -> list[Part]:
-    """The parts of a heredoc's body. Bash expands it from the left, and stops at a mistake."""
+def parse_expansions(scanner: Scanner, text: str) -> list[Part]:
+    """Return the parts of text such as a heredoc's body. As in bash, a syntax error ends it."""
     parts: list[Part] = []
     try:
-        scanner.inner(text).quoted(parts, "")
+        scanner.parser_for(text).read_double_quoted(parts, "")
     except BadSyntax:
         parts.append(Text(UNKNOWN, True))
     return parts
 
 
-def _weak_quotes(scanner: Scanner, parts: list[Part]) -> None:
+def _single_quotes_with_expansions(scanner: Scanner, parts: list[Part]) -> None:
     """In arithmetic and in `"${x:-...}"`, single quotes hide a bracket but not an expansion."""
     start = scanner.at
-    scanner.special([])
-    parts += expandable(scanner, scanner.text[start : scanner.at])
+    scanner.read_special([])
+    parts += parse_expansions(scanner, scanner.text[start : scanner.at])
 
 
-def _braced(scanner: Scanner, quoted: bool) -> Part:
+def _braced_parameter(scanner: Scanner, quoted: bool) -> Part:
     start = scanner.at
-    prefix = (
-        scanner.peek() if scanner.peek() in ("#", "!") and scanner.text[start + 1 : start + 2] != "}" else ""
-    )
+    has_prefix = scanner.peek() in ("#", "!") and not scanner.text.startswith("}", start + 1)
+    prefix = scanner.peek() if has_prefix else ""
     scanner.at += len(prefix)
     name = scanner.name()
-    if (
-        not name
-        and scanner.peek() in _ONE_LETTER_NAMES
-        and not scanner.text.startswith(("$(", "${"), scanner.at)
-    ):
+    is_special = scanner.peek() in _ONE_LETTER_NAMES and not scanner.text.startswith(("$(", "${"), scanner.at)
+    if not name and is_special:
         name = scanner.peek()
         scanner.at += 1
     parameter = Parameter(name, quoted)
     parameter.prefix = prefix
     if scanner.take("["):
-        parameter.index = _until(scanner, "]}", True, start)
+        parameter.index = _parts_until(scanner, "]}", True, start)
         scanner.take("]")
     parameter.operator = next((operator for operator in _OPERATORS if scanner.take(operator)), "")
     is_pattern = parameter.operator[:1] in ("#", "%", "/", "^", ",")
-    parameter.argument = _until(scanner, "}", quoted and not is_pattern, start)
+    parameter.argument = _parts_until(scanner, "}", quoted and not is_pattern, start)
     scanner.at += 1
     if not name or (parameter.argument and not parameter.operator):
         return Computed([*(parameter.index or ()), *parameter.argument], UNKNOWN)
     return parameter
 
 
-def _until(scanner: Scanner, closers: str, quoted: bool, start: int) -> list[Part]:
+def _parts_until(scanner: Scanner, closers: str, quoted: bool, start: int) -> list[Part]:
     stops = _QUOTING | set(closers) | set("" if quoted else "<>")
     parts: list[Part] = []
     while True:
-        if plain := scanner.run_of(stops):
+        if plain := scanner.read_until(stops):
             add_text(parts, plain, quoted)
         character = scanner.peek()
         if not character:
@@ -151,11 +149,11 @@ def _until(scanner: Scanner, closers: str, quoted: bool, start: int) -> list[Par
         if character in closers:
             return parts
         if character == "'" and quoted:
-            _weak_quotes(scanner, parts)
+            _single_quotes_with_expansions(scanner, parts)
         elif character in "$`" and not scanner.text.startswith("$'", scanner.at):
             scanner.expansion(parts, quoted)
         elif scanner.at_word():
-            scanner.special(parts)
+            scanner.read_special(parts)
         else:
             add_text(parts, character, quoted)
             scanner.at += 1
@@ -164,9 +162,9 @@ def _until(scanner: Scanner, closers: str, quoted: bool, start: int) -> list[Par
 def _backticks(scanner: Scanner, quoted: bool) -> Substitution:
     start, pieces = scanner.at, []
     while True:
-        pieces.append(scanner.run_of(_ENDS_BACKTICKS))
+        pieces.append(scanner.read_until(_ENDS_BACKTICKS))
         if scanner.take("`"):
-            return Substitution("$", scanner.inner("".join(pieces)).whole(forgiving=True), quoted)
+            return Substitution("$", scanner.parser_for("".join(pieces)).parse_all(forgiving=True), quoted)
         pair = scanner.text[scanner.at : scanner.at + 2]
         if len(pair) < 2:
             raise scanner.error("a ` is never closed", start)
@@ -180,7 +178,7 @@ def _ansi_quoted(scanner: Scanner, start: int) -> Text:
     scanner.at += 1
     first = scanner.at
     while True:
-        scanner.run_of(_ENDS_ANSI)
+        scanner.read_until(_ENDS_ANSI)
         if scanner.take("'"):
             return Text(unescape(scanner.text[first : scanner.at - 1], ends_at_nul=True), True)
         if not scanner.peek():

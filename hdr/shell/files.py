@@ -1,4 +1,4 @@
-"""Remembers what a text writes to files, since it may go on to run them."""
+"""Records what a text writes to files, because it may then run them."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ _LONGEST_PATH = 4096
 
 
 def path_of(word: Word, cwd: str | None) -> str | None:
+    """Return the absolute path that a word names, or None if it is not known."""
     if not word.known or not 0 < len(word.text) <= _LONGEST_PATH:
         return None
     if word.text.startswith("/"):
@@ -28,6 +29,7 @@ def content_of(walker: Walker, word: Word, cwd: str | None) -> Word | None:
 
 
 def with_contents(walker: Walker, words: Sequence[Word], cwd: str | None) -> list[Word]:
+    """Return the words, with `content` set on each that names a file which the text has written."""
     return [
         Word(
             word.text, source=word.source, glob=word.glob, span=word.span, origin=word.origin, content=content

@@ -11,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hdr.shell.walk_state import CommandContext, NextScopes
 
-# After one of these, a folder that is missing now may be there, though no word names it.
+# After one of these, a folder that is missing now may exist, even if no argument names it.
 _UNPACKERS = ("tar", "unzip", "7z", "cpio", "dpkg-source", "git")
 _LOOKBACK = 200
 
@@ -42,7 +42,7 @@ def change_folder(context: CommandContext) -> NextScopes:
 
 
 def resolve_folder(word: Word, cwd: str | None) -> str | None:
-    """Where `cd` to this word leads. As in bash, `..` drops the name before it."""
+    """Return the folder that `cd WORD` leads to. As in bash, `..` removes the name before it."""
     text = word.text
     if not word.known or not (cwd or text.startswith("/")):
         return None
@@ -57,7 +57,7 @@ def resolve_folder(word: Word, cwd: str | None) -> str | None:
 
 
 def _may_be_missing(context: CommandContext, folder: str) -> bool:
-    """If `cd` fails and the text goes on, what follows happens in the wrong folder."""
+    """Whether the folder does not exist and no earlier command seems to create it, so `cd` may fail."""
     if context.frame.remote or folder in context.walker.temporary_paths or os.path.isdir(folder):
         return False
     name = os.path.basename(folder)

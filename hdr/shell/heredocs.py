@@ -18,9 +18,9 @@ def read_bodies(scanner: Scanner) -> None:
         if is_quoted or not any(mark in body for mark in "$`\\"):
             redirection.target = Token([Text(body, True)], written)
         else:
-            from hdr.shell.dollars import expandable
+            from hdr.shell.dollars import parse_expansions
 
-            redirection.target = Token(expandable(scanner, body), written)
+            redirection.target = Token(parse_expansions(scanner, body), written)
 
 
 def _delimiter(token: Token) -> str:

@@ -6,7 +6,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
-# Stands in a word's text for each part that is known only at run time. Bash cannot pass a NUL.
+# Marks each part of a word that is known only at run time. No real argument can contain a NUL.
 UNKNOWN = "\0"
 PIPE_PATH = "/dev/fd/63"  # what `<(...)` expands to
 
@@ -35,9 +35,9 @@ class Word:
         self.text = text
         self.source = source or text  # as it was written, for messages
         self.glob = glob  # the pattern, with quoted characters escaped by `\`, if bash would expand it
-        self.span = span  # where plain words could replace it in the outermost text
-        self.origin = origin  # the pipeline that fills its hole: `$(...)`, `xargs`, `find -exec`, `read`
-        self.content = content  # what the same text put in the file that it names: `<(...)`, `cat > f`
+        self.span = span  # its start and end in the call's text, if a rewrite may replace it there
+        self.origin = origin  # the commands whose output is its unknown part: `$(...)`, `xargs`, `read`
+        self.content = content  # what the call wrote to the file that it names: `<(...)`, `cat > f`
 
     @property
     def known(self) -> bool:
@@ -79,17 +79,17 @@ class Command:
         self.cwd = cwd  # None after a `cd` to somewhere unknown
         self.variables = variables or {}  # set for it by the text: `X=1 cmd`, `env X=1`, `export X=1`
         self.redirects = redirects  # its own and those of the groups around it
-        self.stdin = stdin  # a heredoc, a here-string or piped `echo`, with holes
+        self.stdin = stdin  # a heredoc, a here-string or piped `echo`; may contain `UNKNOWN`
         self.piped_from = piped_from  # the earlier stages of its pipeline
         self.is_wrapper = is_wrapper  # what it runs is listed too
         self.runs_unknown_code = runs_unknown_code  # `eval "$x"`, `curl | sh`: the text it would run
         self.remote = remote  # behind `ssh` or `docker exec`: its paths are not this machine's
         self.background = background
-        self.output_shown = output_shown  # its output is the call's: not piped on, captured or redirected
+        self.output_shown = output_shown  # the agent sees its output: no pipe, `$(...)` or file takes it
         self.status_visible = status_visible  # the whole text cannot exit 0 unless this command does
         self.must_succeed = must_succeed  # every later command runs only after this one has succeeded
         self.after_success_of = after_success_of  # the commands that `&&` puts before it
-        self.only_if_missing = only_if_missing  # it runs only if nothing is at this path: `[ -f x ] || ...`
+        self.only_if_missing = only_if_missing  # it runs only if this path is missing: `[ -f x ] || ...`
 
     @property
     def program(self) -> str:

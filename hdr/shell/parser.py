@@ -1,33 +1,33 @@
-"""Reads lists, pipelines and simple commands. The rest of the grammar is in `compound.py`."""
+"""Parses lists, pipelines and simple commands, and loads the rest of the grammar when the text needs it."""
 
 from __future__ import annotations
 
 from hdr.shell.model import BadSyntax
-from hdr.shell.scanner import CLOSERS, Budget, Scanner, is_name
+from hdr.shell.scanner import CLOSING_KEYWORDS, Budget, Scanner, is_name
 from hdr.shell.syntax import Assignment, Chain, Pipeline, Script, Simple
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hdr.shell.syntax import Node, Part, Token
 
-DECLARING = frozenset(["declare", "typeset", "local", "export", "readonly"])
-_TAKES_ARRAYS = DECLARING | {"alias", "eval", "let"}
+DECLARATION_BUILTINS = frozenset(["declare", "typeset", "local", "export", "readonly"])
+_TAKES_ARRAYS = DECLARATION_BUILTINS | {"alias", "eval", "let"}
 
 
 def parse(
     text: str, budget: Budget | None = None, offset: int | None = 0, *, forgiving: bool = False
 ) -> Script:
     budget = budget or Budget()
-    budget.read(text)
-    return Parser(text, budget, offset).whole(forgiving=forgiving)
+    budget.count_text(text)
+    return Parser(text, budget, offset).parse_all(forgiving=forgiving)
 
 
 class Parser(Scanner):
-    def whole(self, *, forgiving: bool = False) -> Script:
-        """With `forgiving`, a mistake ends the text. Bash too runs the lines before it."""
+    def parse_all(self, *, forgiving: bool = False) -> Script:
+        """With `forgiving`, a syntax error only ends the script, since bash runs the lines before it."""
         script = Script([])
         try:
-            self._fill(script)
+            self._read_commands(script)
             if self.peek():
                 raise self.unexpected()
         except BadSyntax:
@@ -38,24 +38,24 @@ class Parser(Scanner):
         return script
 
     def substitution(self) -> Script:
-        start, outer = self.at, (self.heredocs, self.in_substitution)
+        start, outer_heredocs, was_in_substitution = self.at, self.heredocs, self.in_substitution
         self.heredocs, self.in_substitution = [], True
         try:
             script = self.script()
         finally:
-            self.heredocs, self.in_substitution = outer[0] + self.heredocs, outer[1]
+            self.heredocs, self.in_substitution = outer_heredocs + self.heredocs, was_in_substitution
         if not self.take(")"):
             raise self.unexpected() if self.peek() else self.error("a ( is never closed", start)
         return script
 
     def script(self) -> Script:
-        """Commands, up to whatever cannot start one."""
+        """Read commands up to the first thing that cannot start one."""
         script = Script([])
-        self._fill(script)
+        self._read_commands(script)
         return script
 
-    def _fill(self, script: Script) -> None:
-        while self.skip_lines() not in ("", ")", ";") and self.keyword() not in CLOSERS:
+    def _read_commands(self, script: Script) -> None:
+        while self.skip_lines() not in ("", ")", ";") and self.keyword() not in CLOSING_KEYWORDS:
             node = self._chain()
             character = self.skip_blanks()
             script.items.append((node, character == "&"))
@@ -77,9 +77,10 @@ class Parser(Scanner):
         while (word := self.keyword()) in ("!", "time") and not self._at_time_program(word):
             self.take_keyword(word)
             negated ^= word == "!"
-            for option in ("-p ", "-- ") if word == "time" else ():
-                self.skip_blanks()
-                self.take(option)
+            if word == "time":
+                for option in ("-p ", "-- "):
+                    self.skip_blanks()
+                    self.take(option)
             self.skip_blanks()
         if self.at > start and self.peek() in ("", "\n", ";"):
             return Simple()
@@ -130,14 +131,14 @@ class Parser(Scanner):
         start, index = self.at, None
         name = self.name()
         if is_name(name) and self.peek() == "[" and (not is_operand or self._at_closed_index()):
-            from hdr.shell.dollars import balanced
+            from hdr.shell.dollars import read_balanced
 
             self.at += 1
-            index = balanced(self, "[", "]")
+            index = read_balanced(self, "[", "]")
         appends = self.take("+=")
         if not is_name(name) or not (appends or self.take("=")):
             if index is not None:
-                self.budget.read(self.text[start : self.at])
+                self.budget.count_text(self.text[start : self.at])
             self.at = start
             return None
         elements = self._elements() if self.take("(") else None

@@ -1,4 +1,4 @@
-"""Bash's wildcards, without `re`."""
+"""Matches and expands bash's wildcards. It avoids `re`, which is slow to import."""
 
 from __future__ import annotations
 
@@ -16,23 +16,23 @@ _CLASSES = {
 
 def matches(pattern: str, text: str) -> bool:
     """Whether `pattern`, in which `\\` quotes a character, matches all of `text`."""
-    at = place = 0
-    retry: tuple[int, int] | None = None  # just after the last `*`, and where its match ends
-    while place < len(text):
+    at = text_at = 0
+    retry: tuple[int, int] | None = None  # the index after the last `*`, and where its match ends in the text
+    while text_at < len(text):
         if pattern[at : at + 1] == "*":
             at += 1
-            retry = at, place
-        elif at < len(pattern) and (after := _match_one(pattern, at, text[place])):
-            at, place = after, place + 1
+            retry = at, text_at
+        elif at < len(pattern) and (after := _match_one(pattern, at, text[text_at])):
+            at, text_at = after, text_at + 1
         elif retry:
-            at, place = retry = retry[0], retry[1] + 1
+            at, text_at = retry = retry[0], retry[1] + 1
         else:
             return False
     return not pattern[at:].strip("*")
 
 
 def _match_one(pattern: str, at: int, character: str) -> int:
-    """Where the pattern goes on if its element at `at` matches, and 0 if it does not."""
+    """Return the index after the element at `at` if it matches the character, and otherwise 0."""
     if pattern[at] == "[" and (found := _match_set(pattern, at + 1, character)) is not None:
         return found
     if pattern[at] == "\\" and at + 1 < len(pattern):
@@ -41,8 +41,9 @@ def _match_one(pattern: str, at: int, character: str) -> int:
 
 
 def _match_set(pattern: str, at: int, character: str) -> int | None:
+    """Like `_match_one` for a `[...]` whose contents start at `at`. Returns None if it is never closed."""
     negated = pattern[at : at + 1] in ("!", "^")
-    first = at = at + negated
+    first = at = at + 1 if negated else at
     found = False
     while at < len(pattern):
         if pattern[at] == "]" and at > first:
@@ -51,7 +52,8 @@ def _match_set(pattern: str, at: int, character: str) -> int | None:
             found |= _CLASSES.get(pattern[at + 2 : end], str.isprintable)(character)
             at = end + 2
             continue
-        at += pattern[at] == "\\"
+        if pattern[at] == "\\":
+            at += 1
         is_range = pattern[at + 1 : at + 2] == "-" and pattern[at + 2 : at + 3] not in ("", "]")
         low, high = pattern[at : at + 1], pattern[at + 2] if is_range else pattern[at : at + 1]
         found |= low <= character <= high
@@ -59,14 +61,14 @@ def _match_set(pattern: str, at: int, character: str) -> int | None:
     return None
 
 
-def expand_glob(pattern: str, cwd: str, most: int) -> list[str] | None:
-    """The paths that bash would put in the pattern's place, or None if there are more than `most`."""
+def expand_glob(pattern: str, cwd: str, limit: int) -> list[str] | None:
+    """Return the paths that bash would expand the pattern to, or None if there are more than `limit`."""
     found = [""]
     names = pattern.split("/")
     for number, name in enumerate(names, 1):
         slash = "/" if number < len(names) else ""
         if name == "**" and slash:
-            found = _with_subfolders(found, cwd, most)
+            found = _with_subfolders(found, cwd, limit)
         elif any(mark in name for mark in "*?[\\"):
             found = [
                 path + entry + slash for path in found for entry in _entries(os.path.join(cwd, path), name)
@@ -74,18 +76,18 @@ def expand_glob(pattern: str, cwd: str, most: int) -> list[str] | None:
         else:
             found = [path + name + slash for path in found]
         found = [path for path in found if os.path.lexists(os.path.join(cwd, path))]
-        if len(found) > most:
+        if len(found) > limit:
             return None
     return found
 
 
-def _with_subfolders(folders: list[str], cwd: str, most: int) -> list[str]:
+def _with_subfolders(folders: list[str], cwd: str, limit: int) -> list[str]:
     """`**/` reaches any depth in zsh, under `globstar` and in most libraries. Plain bash matches fewer."""
     found = list(folders)
     for folder in found:
-        if len(found) > most:
+        if len(found) > limit:
             break
-        if not folder.endswith("node_modules/"):  # huge, and nobody's work
+        if not folder.endswith("node_modules/"):  # very large, and holds no work of the user's
             paths = [folder + name for name in _entries(os.path.join(cwd, folder), "*")]
             found += [path + "/" for path in paths if _is_folder(os.path.join(cwd, path))]
     return found

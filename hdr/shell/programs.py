@@ -26,9 +26,9 @@ def follow(context: CommandContext) -> NextScopes:
 
         run_alias(context)
     if name in ("test", "[") and (context.scope.variables or context.walker.assigned):
-        from hdr.shell.conditions import tested
+        from hdr.shell.conditions import evaluate_test
 
-        return tested(context.scope, context.arguments[:-1] if name == "[" else context.arguments)
+        return evaluate_test(context.scope, context.arguments[:-1] if name == "[" else context.arguments)
     if name in _SILENT:
         return ([context.scope], []) if name in ("true", ":") else context.unchanged
     if name in _FOLDER_BUILTINS:

@@ -1,4 +1,4 @@
-"""Reads the words of bash text. The rarer forms are in `dollars.py` and `heredocs.py`."""
+"""Reads the words, keywords and redirections of bash text, and keeps its size within limits."""
 
 from __future__ import annotations
 
@@ -9,20 +9,20 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hdr.shell.syntax import Node, Part, Script
 
-MOST_CHARACTERS = 4_000_000
-MOST_PIECES = 100_000
-MOST_DEPTH = 40
+MAX_CHARACTERS = 4_000_000
+MAX_PIECES = 100_000
+MAX_DEPTH = 40
 
 ENDS_WORD = frozenset(" \t\n;&|()<>")
 _SPECIAL = ENDS_WORD | frozenset("'\"\\$`")
 _SPECIAL_IN_QUOTES = frozenset('"\\$`')
 NAME_CHARACTERS = frozenset("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")
 
-OPENERS = frozenset(["{", "[[", "if", "for", "select", "while", "until", "case"])
-CLOSERS = frozenset(["}", "then", "elif", "else", "fi", "do", "done", "esac"])
-_RESERVED = OPENERS | CLOSERS | {"function", "coproc", "time", "!", "in", "]]"}
+OPENING_KEYWORDS = frozenset(["{", "[[", "if", "for", "select", "while", "until", "case"])
+CLOSING_KEYWORDS = frozenset(["}", "then", "elif", "else", "fi", "do", "done", "esac"])
+_RESERVED = OPENING_KEYWORDS | CLOSING_KEYWORDS | {"function", "coproc", "time", "!", "in", "]]"}
 _REDIRECTIONS = ("<<<", "<<-", "&>>", "<<", ">>", "<&", ">&", "<>", ">|", "&>", "<", ">")
-CHOSEN_DESCRIPTOR = 10  # for `{name}>file`
+_ALLOCATED_DESCRIPTOR = 10  # what bash picks for `{name}>file`
 
 
 def is_name(text: str) -> bool:
@@ -30,29 +30,30 @@ def is_name(text: str) -> bool:
 
 
 class Budget:
-    """What one call's text has used of the limits, the texts inside it included."""
+    """Counts how much of the limits one call has used, nested texts included. Raises `Unreadable`."""
 
     def __init__(self) -> None:
         self.characters = 0
         self.pieces = 0
         self.depth = 0
 
-    def read(self, text: str) -> None:
+    def count_text(self, text: str) -> None:
         self.characters += len(text)
-        if self.characters > MOST_CHARACTERS:
-            raise Unreadable(f"the command is longer than {MOST_CHARACTERS:,} characters")
+        if self.characters > MAX_CHARACTERS:
+            raise Unreadable(f"the command is longer than {MAX_CHARACTERS:,} characters")
 
     def count(self, pieces: int = 1) -> None:
         self.pieces += pieces
-        if self.pieces > MOST_PIECES:
-            raise Unreadable(f"the command has more than {MOST_PIECES:,} words and expansions")
+        if self.pieces > MAX_PIECES:
+            raise Unreadable(f"the command has more than {MAX_PIECES:,} words and expansions")
 
     def nested(self) -> Budget:
+        """Return a context manager that counts one level of nesting."""
         return self
 
     def __enter__(self) -> None:
-        if self.depth >= MOST_DEPTH:
-            raise Unreadable(f"the command is nested more than {MOST_DEPTH} levels deep")
+        if self.depth >= MAX_DEPTH:
+            raise Unreadable(f"the command is nested more than {MAX_DEPTH} levels deep")
         self.depth += 1
 
     def __exit__(self, *_: object) -> None:
@@ -60,24 +61,26 @@ class Budget:
 
 
 class Scanner:
+    """A position in bash text.
+
+    `Parser` implements the abstract methods. They are declared here so that `compound.py`, `dollars.py` and
+    `heredocs.py` can call them without importing the parser, which imports those modules.
+    """
+
     def __init__(self, text: str, budget: Budget, offset: int | None) -> None:
         self.text = text
         self.at = 0
         self.budget = budget
-        self.offset = offset  # of this text in the outermost one, if it stands there letter for letter
-        self.heredocs: list[Redirection] = []  # whose bodies start on the next line
+        self.offset = offset  # where this text starts in the call's text, or None if it is not there as it is
+        self.heredocs: list[Redirection] = []  # those whose bodies start on the next line
         self.in_substitution = False
-        self.not_arithmetic: set[int] = set()  # each `((` is tried once, or nesting would be exponential
+        self.not_arithmetic: set[int] = set()  # where `((` opened subshells; retries would be exponential
 
     def substitution(self) -> Script:
-        """The commands up to and including a closing parenthesis."""
+        """Read commands up to and including a closing parenthesis."""
         raise NotImplementedError
 
-    def inner(self, text: str) -> Scanner:
-        """A reader for text that bash parses only when it gets there."""
-        return type(self)(text, self.budget, None)
-
-    def whole(self, *, forgiving: bool = False) -> Script:
+    def parse_all(self, *, forgiving: bool = False) -> Script:
         raise NotImplementedError
 
     def script(self) -> Script:
@@ -95,6 +98,10 @@ class Scanner:
     def read_heredocs(self) -> None:
         raise NotImplementedError
 
+    def parser_for(self, text: str) -> Scanner:
+        """Return a parser for nested text, such as that between backticks."""
+        return type(self)(text, self.budget, None)
+
     def error(self, problem: str, at: int | None = None) -> BadSyntax:
         line = self.text.count("\n", 0, self.at if at is None else at) + 1
         return BadSyntax(f"{problem} on line {line}")
@@ -103,13 +110,14 @@ class Scanner:
         return self.text[self.at : self.at + 1]
 
     def take(self, expected: str) -> bool:
+        """Advance past `expected` if it comes next, and return whether it did."""
         if self.text.startswith(expected, self.at):
             self.at += len(expected)
             return True
         return False
 
     def skip_blanks(self) -> str:
-        """Pass blanks, continued lines and a comment. Returns the next character."""
+        """Skip blanks, continued lines and a comment, and return the next character."""
         text = self.text
         while True:
             character = text[self.at : self.at + 1]
@@ -128,8 +136,8 @@ class Scanner:
                 self.read_heredocs()
         return character
 
-    def run_of(self, stops: frozenset[str]) -> str:
-        """The characters before the next of `stops`."""
+    def read_until(self, stops: frozenset[str]) -> str:
+        """Read the characters before the next of `stops`."""
         text, start = self.text, self.at
         at, size = start, len(text)
         while at < size and text[at] not in stops:
@@ -157,19 +165,21 @@ class Scanner:
         self.budget.count()
         parts: list[Part] = []
         while True:
-            if plain := self.run_of(_SPECIAL):
+            if plain := self.read_until(_SPECIAL):
                 add_text(parts, plain, False)
             if self.at_word():
-                self.special(parts)
-            elif plain and plain[-1] in "?*+@!" and self.peek() == "(" and not self._at_empty_parentheses():
-                self.extended_pattern(parts)
+                self.read_special(parts)
+            elif (
+                plain
+                and plain[-1] in "?*+@!"
+                and self.peek() == "("
+                and not self.text.startswith("()", self.at)
+            ):
+                self.extended_pattern(parts)  # as in `!(a|b)`
             else:
                 return parts
 
-    def _at_empty_parentheses(self) -> bool:
-        return self.text.startswith("()", self.at)
-
-    def special(self, parts: list[Part]) -> None:
+    def read_special(self, parts: list[Part]) -> None:
         """Read the quotation, escape or expansion that starts here, outside double quotes."""
         character, start = self.peek(), self.at
         if character == "'":
@@ -180,7 +190,7 @@ class Scanner:
             self.at = end + 1
         elif character == '"':
             self.at += 1
-            self.quoted(parts, '"')
+            self.read_double_quoted(parts, '"')
             if not self.take('"'):
                 raise self.error('a " is never closed', start)
         elif character == "\\":
@@ -191,12 +201,12 @@ class Scanner:
         else:
             self.expansion(parts, False)
 
-    def quoted(self, parts: list[Part], closer: str) -> None:
-        """Read what stands between double quotes or, with no `closer`, in a heredoc."""
+    def read_double_quoted(self, parts: list[Part], closer: str) -> None:
+        """Read the text between double quotes or, with no `closer`, that of a heredoc."""
         pieces: list[str] = []
         before = len(parts)
         while True:
-            pieces.append(self.run_of(_SPECIAL_IN_QUOTES))
+            pieces.append(self.read_until(_SPECIAL_IN_QUOTES))
             character = self.peek()
             if character in ("", closer):
                 break
@@ -216,7 +226,7 @@ class Scanner:
             parts.append(Text("".join(pieces), True))
 
     def keyword(self) -> str:
-        """The reserved word that stands here, if one does."""
+        """Return the reserved word at this position, or an empty string."""
         ahead = self.text[self.at : self.at + 24].replace("\\\n", "")
         for size, character in enumerate(ahead):
             if character in ENDS_WORD:
@@ -251,11 +261,12 @@ class Scanner:
             return None
         descriptor = None
         if self.take("{"):
-            descriptor = CHOSEN_DESCRIPTOR if is_name(self.name()) and self.take("}") else None
+            descriptor = _ALLOCATED_DESCRIPTOR if is_name(self.name()) and self.take("}") else None
         elif (digits := self.name()).isdigit() and len(digits) < 10:
             descriptor = int(digits)
-        if first in "<>&" or (descriptor is not None and self.peek() != "&"):
-            for operator in () if self.at_word() else _REDIRECTIONS:
+        may_redirect = first in "<>&" or (descriptor is not None and self.peek() != "&")
+        if may_redirect and not self.at_word():  # `<(` starts a word
+            for operator in _REDIRECTIONS:
                 if self.take(operator):
                     return self._redirection(descriptor, operator)
         self.at = start
@@ -271,6 +282,7 @@ class Scanner:
 
 
 def add_text(parts: list[Part], text: str, quoted: bool) -> None:
+    """Append text, joining it to the last part unless that is long, since copying would be slow."""
     last = parts[-1] if parts else None
     if isinstance(last, Text) and last.quoted == quoted and len(last.text) < 1000:
         last.text += text

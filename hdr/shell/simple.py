@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from hdr.shell.model import UNKNOWN, Redirect, Word
-from hdr.shell.parser import DECLARING
-from hdr.shell.syntax import Assignment, Substitution
-from hdr.shell.walk_state import Expansion, literal
+from hdr.shell.parser import DECLARATION_BUILTINS
+from hdr.shell.syntax import Assignment, Substitution, literal_word
+from hdr.shell.walk_state import Expansion
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ _FILE_OPERATORS = {"&>": ">", ">|": ">", ">&": ">", "&>>": ">>", "<&": "<"}
 
 
 def expand_words(expansion: Expansion, token: Token) -> list[Word]:
-    if word := literal(token):
+    if word := literal_word(token):
         return [word]
     from hdr.shell.expansion import expand
 
@@ -28,11 +28,11 @@ def expand_words(expansion: Expansion, token: Token) -> list[Word]:
 
 def expand_text(expansion: Expansion, token: Token) -> Word:
     """Expand without splitting or globbing."""
-    if word := literal(token):
+    if word := literal_word(token):
         return word
-    from hdr.shell.expansion import expand_whole
+    from hdr.shell.expansion import expand_unsplit
 
-    return expand_whole(expansion, token)
+    return expand_unsplit(expansion, token)
 
 
 def _assign(expansion: Expansion, assignment: Assignment) -> Word:
@@ -46,11 +46,11 @@ def walk_simple(walker: Walker, node: Simple, scope: Scope, frame: Frame) -> Nex
     if not node.words and len(node.assignments) == 1 and len(node.assignments[0].parts) == 1:
         expansion.passes_status = True
     builtin = node.words[0].source if node.words else ""
-    assigns = builtin in DECLARING and (builtin != "local" or bool(walker.calls))
+    assigns = builtin in DECLARATION_BUILTINS and (builtin != "local" or bool(walker.running_functions))
     words: list[Word] = []
     for token in node.words:
         if isinstance(token, Assignment):
-            words.append(_declared(expansion, token, assigns=assigns))
+            words.append(_declaration_word(expansion, token, assigns=assigns))
         else:
             words += expand_words(expansion, token)
     redirected = Redirected(expansion, node.redirections)
@@ -67,7 +67,8 @@ def walk_simple(walker: Walker, node: Simple, scope: Scope, frame: Frame) -> Nex
     return (outcome[0], outcome[1] or [scope]) if redirected.may_fail else outcome
 
 
-def _declared(expansion: Expansion, assignment: Assignment, *, assigns: bool) -> Word:
+def _declaration_word(expansion: Expansion, assignment: Assignment, *, assigns: bool) -> Word:
+    """Return the word for `x=1` as an argument of `export`, `local` and the like."""
     before = expansion.scope
     value = _assign(expansion, assignment)
     if not assigns:
@@ -79,20 +80,20 @@ def _declared(expansion: Expansion, assignment: Assignment, *, assigns: bool) ->
 
 
 class Redirected:
-    """The frame inside a command's redirections. `finish` notes what they wrote."""
+    """Applies a command's redirections to `frame`. Call `finish` afterwards to record what was written."""
 
     def __init__(self, expansion: Expansion, redirections: Sequence[Redirection]) -> None:
         self.frame = expansion.frame
-        self.may_fail = False  # a file may not open
+        self.may_fail = False  # a file might fail to open
         self._expansion = expansion
         self._output: Redirect | None = None
-        self._sink: list[str] = []
-        self._readers: list[Substitution] = []
-        self._inherited = len(self.frame.redirects)
+        self._captured: list[str] = []
+        self._substitutions: list[Substitution] = []  # each `> >(...)`, which reads the output
+        self._inherited_redirects = len(self.frame.redirects)
         for redirection in redirections:
             self._apply(redirection)
         self._scope = expansion.scope
-        self._first = len(expansion.walker.commands)
+        self._first_command = len(expansion.walker.commands)
 
     def _apply(self, redirection: Redirection) -> None:
         operator, descriptor, token = redirection.operator, redirection.descriptor, redirection.target
@@ -103,9 +104,9 @@ class Redirected:
                 self.frame = self.frame.replace(stdin=text, piped_from=body.origin)
             return
         if len(token.parts) == 1 and isinstance(part := token.parts[0], Substitution) and part.sign == ">":
-            self._readers.append(part)
+            self._substitutions.append(part)
             if descriptor == 1:
-                self.frame = self.frame.replace(captured_output=self._sink, output_shown=False)
+                self.frame = self.frame.replace(captured_output=self._captured, output_shown=False)
             return
         for target in expand_words(self._expansion, token):
             if operator in (">&", "<&") and (target.text.rstrip("-") or "0").isdigit():
@@ -129,20 +130,20 @@ class Redirected:
             self.frame = self.frame.replace(stdin=stdin, piped_from=content.origin if content else ())
         elif redirect.descriptor == 1 and target.text not in _SHOWN_DEVICES:
             self._output = redirect
-            self.frame = self.frame.replace(captured_output=self._sink, output_shown=False)
+            self.frame = self.frame.replace(captured_output=self._captured, output_shown=False)
 
     def finish(self, node: Node) -> None:
         walker, frame, scope = self._expansion.walker, self.frame, self._scope
-        ran = walker.commands[self._first :]
-        if not ran and len(frame.redirects) > self._inherited:
+        ran = walker.commands[self._first_command :]
+        if not ran and len(frame.redirects) > self._inherited_redirects:
             walker.invoke(node, [], scope, frame, {})
-        if not self._readers and (not self._output or self._output.target.text == "/dev/null"):
+        if not self._substitutions and (not self._output or self._output.target.text == "/dev/null"):
             return
-        output = Word("".join(self._sink), origin=[*frame.piped_from, *ran])
-        for reader in self._readers:
+        output = Word("".join(self._captured), origin=[*frame.piped_from, *ran])
+        for substitution in self._substitutions:
             stdin = output.text if output.text.strip(UNKNOWN) else None
-            fed = self._expansion.frame.optional().replace(stdin=stdin, piped_from=output.origin)
-            walker.walk_subshell(reader.body, scope, fed)
+            inner = self._expansion.frame.optional().replace(stdin=stdin, piped_from=output.origin)
+            walker.walk_subshell(substitution.body, scope, inner)
         if self._output and not frame.remote:
             from hdr.shell.files import record_write
 

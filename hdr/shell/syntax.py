@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from hdr.shell.model import UNKNOWN, Word
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -9,6 +11,8 @@ if TYPE_CHECKING:
 
     Part: TypeAlias = "Text | Parameter | Substitution | Computed"
     Node: TypeAlias = "Simple | Pipeline | Chain | Script | Compound"
+
+_EXPANDING = frozenset("*?[{~")
 
 
 class Text:
@@ -40,7 +44,7 @@ class Substitution:
 
 
 class Computed:
-    """Arithmetic and the like: `value` stands for the result, and the parts may run commands."""
+    """A part that hdr does not evaluate, like arithmetic. `value` replaces it. `parts` may run commands."""
 
     def __init__(self, parts: Sequence[Part], value: str) -> None:
         self.parts = parts
@@ -65,11 +69,24 @@ class Assignment(Token):
     elements: Sequence[Token] | None = None
 
 
+def literal_word(token: Token) -> Word | None:
+    """Return the word for a token that needs only its quotes removed, and None for any other."""
+    texts = [
+        part.text
+        for part in token.parts
+        if isinstance(part, Text) and (part.quoted or _EXPANDING.isdisjoint(part.text))
+    ]
+    text = "".join(texts)
+    if len(texts) < len(token.parts) or UNKNOWN in text or isinstance(token, Assignment):
+        return None
+    return Word(text, source=token.source, span=token.span)
+
+
 class Redirection:
     def __init__(self, descriptor: int, operator: str, target: Token) -> None:
         self.descriptor = descriptor
         self.operator = operator
-        self.target = target  # for a heredoc the delimiter, until the end of the line brings the body
+        self.target = target  # a heredoc's is its delimiter at first, and its body once that is read
 
 
 class Simple:
@@ -100,6 +117,11 @@ class Script:
 
 
 class Compound:
-    """A command that holds others. Its kinds are in `compound.py`, which simple text never loads."""
+    """A command that contains others. Its subclasses are in `compound.py`, which simple text never loads."""
 
     redirections: Sequence[Redirection] = ()
+    is_conditional = False  # `[[ ... ]]` or `(( ... ))`
+
+    def braced_body(self) -> Script | None:
+        """Return the commands of `{ ...; }`, and None for any other compound command."""
+        return None

@@ -15,25 +15,17 @@ if TYPE_CHECKING:
 _LONGEST_VALUE = 512
 
 
-def transformed(
+def transform_values(
     expansion: Expansion, parameter: Parameter, argument: str, values: Sequence[Word]
 ) -> list[Word]:
     is_list = parameter.name in ("@", "*") or parameter.index is not None
+    is_supported = UNKNOWN not in argument and not (is_list and parameter.operator == ":")
     results = []
     for value in values:
         text = None
-        if (
-            value.known
-            and not value.glob
-            and UNKNOWN not in argument
-            and len(value.text + argument) < _LONGEST_VALUE
-        ):
+        if is_supported and value.known and not value.glob and len(value.text + argument) < _LONGEST_VALUE:
             expansion.walker.budget.count(len(value.text) * len(argument) // 100)
-            text = (
-                None
-                if is_list and parameter.operator == ":"
-                else _apply(parameter.operator, argument, value.text)
-            )
+            text = _apply(parameter.operator, argument, value.text)
         results.append(Word(UNKNOWN, origin=value.origin) if text is None else Word(text))
     return results
 

@@ -1,41 +1,39 @@
-"""What the shell may be like at one point of a text.
-
-Where branches leave different variables or folders behind, each possibility is a scope of its own.
-"""
+"""The state of the shell while its syntax tree is walked."""
 
 from __future__ import annotations
 
 from hdr.shell.model import UNKNOWN, Word
 from hdr.shell.scanner import Budget
-from hdr.shell.syntax import Assignment, Text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping, Sequence
-    from typing import Any, Self
+    from typing import Self
 
     from hdr.shell.model import Command, Redirect
-    from hdr.shell.syntax import Node, Token
+    from hdr.shell.syntax import Node
 
-    NextScopes = tuple[list["Scope"], list["Scope"]]  # after success, and after failure
+    # The outcome of a command: the scopes that are possible after its success, and after its failure.
+    NextScopes = tuple[list["Scope"], list["Scope"]]
 
-MOST_SCOPES = 8
-STEPS_IN_DETAIL = 3000  # after these, branches and the rounds of a loop are no longer told apart
-_EXPANDS = frozenset("*?[{~")
+MAX_SCOPES = 8
+MAX_DETAILED_STEPS = 3000  # after these, the scopes of branches and loop iterations are merged
 ARGUMENTS = "@"  # the variable that holds `$1` and the rest
 FOLDER_STACK = "DIRSTACK"
 ALIAS_PREFIX = "alias "  # starts the name of a variable that holds an alias
-LOCALS = "local names"  # lists the variables that end with the running function
+LOCALS = "local names"  # the variable that lists the running function's local variables
 
 
-class _Unchanging:
-    def replace(self, **changes: Any) -> Self:
+class _Immutable:
+    def replace(self, **changes: object) -> Self:
         copy = object.__new__(type(self))
         copy.__dict__ = self.__dict__ | changes
         return copy
 
 
-class Scope(_Unchanging):
+class Scope(_Immutable):
+    """One possible state of the shell. Branches that leave different values each give a scope."""
+
     def __init__(self, cwd: str | None) -> None:
         self.cwd = cwd
         self.variables: Mapping[str, Sequence[Word]] = {}  # each is an array, and empty when unset
@@ -47,12 +45,11 @@ class Scope(_Unchanging):
         return self.replace(variables={**self.variables, name: values})
 
     def with_unknown(self, names: Iterable[str], origin: Sequence[Command] = ()) -> Scope:
-        return self.replace(
-            variables={**self.variables, **{name: [Word(UNKNOWN, origin=origin)] for name in names}}
-        )
+        unknown = {name: [Word(UNKNOWN, origin=origin)] for name in names}
+        return self.replace(variables={**self.variables, **unknown})
 
     def environment(self) -> dict[str, Word]:
-        """The variables that the text has exported."""
+        """Return the variables that the text has exported."""
         return {name: values[0] for name in sorted(self.exported) if (values := self.variables.get(name))}
 
     def differences(self, other: Scope) -> list[str]:
@@ -65,7 +62,7 @@ class Scope(_Unchanging):
             if mine.get(name) is not theirs.get(name) and _texts(mine.get(name)) != _texts(theirs.get(name))
         ]
 
-    def is_like(self, other: Scope) -> bool:
+    def is_equivalent(self, other: Scope) -> bool:
         return self is other or (
             (self.cwd, self.exported, self.functions, self.options)
             == (other.cwd, other.exported, other.functions, other.options)
@@ -73,30 +70,31 @@ class Scope(_Unchanging):
         )
 
 
-class Frame(_Unchanging):
+class Frame(_Immutable):
     """What a command inherits from the constructs around it."""
 
     redirects: Sequence[Redirect] = ()
     stdin: str | None = None
     piped_from: Sequence[Command] = ()
-    captured_output: list[str] | None = None  # gathers the output, where a pipe, a file or `$(...)` takes it
+    captured_output: list[str] | None = None  # collects the output for a pipe, a file or `$(...)`
     output_shown = True
     remote = False
     background = False
-    decisive = True  # if it fails, nothing more runs and the text fails
-    fatal = True  # the same would hold if it made its own shell exit
+    must_succeed = True  # if it fails, nothing more runs and the text fails
+    exit_is_fatal = True  # if it makes its shell exit with an error, the whole text fails
     in_loop = False
-    is_exact = False  # in a round of `for` with a known word, where a test picks the words that count
+    in_known_iteration = False  # a `for` variable is known, so branches that tests rule out are not listed
     after_success_of: Sequence[Command] = ()
     only_if_missing: str | None = None
-    tested = False  # `if` or `&&` looks at its status, so `set -e` does not
-    origin: Sequence[Command] = ()  # what fills the holes in the text being read
+    status_tested = False  # `if` or `&&` looks at its status, so `set -e` does not
+    origin: Sequence[Command] = ()  # the commands whose output is the unknown parts of the text being walked
 
     def optional(self) -> Frame:
-        """For a command that may not run, or whose status is lost."""
-        return self.replace(decisive=False, fatal=False)
+        """Return the frame for a command that may not run, or whose exit status is ignored."""
+        return self.replace(must_succeed=False, exit_is_fatal=False)
 
     def write(self, output: str) -> None:
+        """Record the command's output, if something captures it."""
         if self.captured_output is not None:
             self.captured_output.append(output)
 
@@ -106,25 +104,26 @@ def _texts(values: Sequence[Word] | None) -> list[tuple[str, str | None]] | None
 
 
 def distinct_scopes(scopes: list[Scope]) -> list[Scope]:
-    """The distinct scopes. Of too many, only what they agree on is kept."""
+    """Return the scopes without repeats. If there are too many, they are merged."""
     distinct: list[Scope] = []
     for scope in scopes:
-        if not any(scope.is_like(other) for other in distinct):
+        if not any(scope.is_equivalent(other) for other in distinct):
             distinct.append(scope)
-            if len(distinct) > MOST_SCOPES:
-                return narrowed(scopes)
+            if len(distinct) > MAX_SCOPES:
+                return merge_by_folder(scopes)
     return distinct
 
 
-def narrowed(scopes: list[Scope]) -> list[Scope]:
-    """One scope for each folder, or just one if there are many folders."""
+def merge_by_folder(scopes: list[Scope]) -> list[Scope]:
+    """Return one scope for each folder, or a single one if there are many folders."""
     folders = {scope.cwd: None for scope in scopes}
-    if len(folders) > MOST_SCOPES // 2:
-        return [merged(scopes)]
-    return [merged([scope for scope in scopes if scope.cwd == cwd]) for cwd in folders]
+    if len(folders) > MAX_SCOPES // 2:
+        return [merge_scopes(scopes)]
+    return [merge_scopes([scope for scope in scopes if scope.cwd == cwd]) for cwd in folders]
 
 
-def merged(scopes: Sequence[Scope]) -> Scope:
+def merge_scopes(scopes: Sequence[Scope]) -> Scope:
+    """Return one scope in which everything that differs between the scopes is unknown."""
     result = scopes[0]
     for scope in scopes[1:]:
         result = result.with_unknown(result.differences(scope)).replace(
@@ -137,6 +136,12 @@ def merged(scopes: Sequence[Scope]) -> Scope:
 
 
 class Walker:
+    """What has been found so far in one text.
+
+    `commands.py` implements the abstract methods. They are declared here so that the modules which it
+    imports can call them without importing it.
+    """
+
     def __init__(self, environ: Mapping[str, str]) -> None:
         self.environ = environ
         self.budget = Budget()
@@ -144,34 +149,38 @@ class Walker:
         self.commands: list[Command] = []
         self.written_files: dict[str, Word] = {}  # what the text itself has written, by path
         self.assigned: set[str] = set()  # the variables that it has set anywhere so far
-        self.temporary_paths: list[str] = []  # what `mktemp` has given
-        self.calls: list[str] = []  # the functions that are running
+        self.temporary_paths: list[str] = []  # the paths that `mktemp` has printed
+        self.running_functions: list[str] = []
         self.jumps: dict[str, list[Scope]] = {}  # the scopes at `break`, `continue`, `return` and `exit`
         self.traps: list[tuple[CommandContext, Word]] = []
-        self.may_have_ended = False  # an `exit 0` may have come already
+        self.may_have_exited = False  # an earlier `exit 0` may have ended the shell
 
     def walk(self, node: Node, scopes: list[Scope], frame: Frame) -> NextScopes:
         raise NotImplementedError
 
     def walk_subshell(self, node: Node, scope: Scope, frame: Frame) -> NextScopes:
+        """Walk a new shell or a subshell, whose changes do not reach the outer shell."""
         raise NotImplementedError
 
     def walk_branch(self, node: Node, scopes: list[Scope], fallback: list[Scope], frame: Frame) -> NextScopes:
+        """Like `walk`. With no scopes the node is unreachable, and is only listed, under `fallback`."""
         raise NotImplementedError
 
     def invoke(
         self, node: Node, words: Sequence[Word], scope: Scope, frame: Frame, variables: Mapping[str, Word]
     ) -> NextScopes:
+        """Walk the function, builtin or program that `words` name."""
         raise NotImplementedError
 
     def add_command(
         self, words: Sequence[Word], scope: Scope, frame: Frame, variables: Mapping[str, Word]
     ) -> NextScopes:
+        """List a builtin or program, and whatever it runs in turn."""
         raise NotImplementedError
 
 
 class CommandContext:
-    """A command that has just been listed, with all that surrounds it."""
+    """A command that has just been listed, with the state in which it runs."""
 
     def __init__(
         self, walker: Walker, command: Command, scope: Scope, frame: Frame, variables: Mapping[str, Word]
@@ -184,42 +193,30 @@ class CommandContext:
         self.arguments: Sequence[Word] = command.words[1:]
 
     def variable(self, name: str) -> Word | None:
-        """The value that the text has given a variable, for this command or before it."""
+        """Return the value that the text has given a variable, for this command or before it."""
         return self.variables.get(name) or next(iter(self.scope.variables.get(name, ())), None)
 
     @property
     def unchanged(self) -> NextScopes:
+        """The outcome of a command that may succeed or fail, and changes nothing in the shell."""
         return [self.scope], [self.scope]
 
 
-def either(outcomes: Sequence[NextScopes]) -> NextScopes:
+def combine_outcomes(outcomes: Sequence[NextScopes]) -> NextScopes:
     if len(outcomes) == 1:
         return outcomes[0]
     return (
-        distinct_scopes([scope for outcome in outcomes for scope in outcome[0]]),
-        distinct_scopes([scope for outcome in outcomes for scope in outcome[1]]),
+        distinct_scopes([scope for succeeded, _ in outcomes for scope in succeeded]),
+        distinct_scopes([scope for _, failed in outcomes for scope in failed]),
     )
 
 
-def literal(token: Token) -> Word | None:
-    """The word that a token stands for, if only quotes need removing."""
-    texts = [
-        part.text
-        for part in token.parts
-        if isinstance(part, Text) and (part.quoted or _EXPANDS.isdisjoint(part.text))
-    ]
-    text = "".join(texts)
-    if len(texts) < len(token.parts) or UNKNOWN in text or isinstance(token, Assignment):
-        return None
-    return Word(text, source=token.source, span=token.span)
-
-
 class Expansion:
-    """Expands the words of one command. That can change its scope, as in `${x:=1}`."""
+    """The state while one command's words are expanded, which can change the scope, as in `${x:=1}`."""
 
     def __init__(self, walker: Walker, scope: Scope, frame: Frame) -> None:
         self.walker = walker
         self.scope = scope
         self.frame = frame
-        self.aborts = False  # `${x:?}` has found nothing, so the shell exits
+        self.aborts = False  # `${x:?}` has found no value, so the shell exits
         self.passes_status = False  # `x=$(cmd)` fails when `cmd` does

@@ -11,7 +11,7 @@ def commands(text, cwd="/", **environ):
 
 
 def spelled(command):
-    """Its words with `|` between them, and `?` for each hole."""
+    """Its words with `|` between them, and `?` for each unknown part."""
     return "|".join(word.text.replace(UNKNOWN, "?") for word in command.words)
 
 

@@ -142,7 +142,7 @@ def test_a_loop_goes_over_the_files_that_match(tmp_path):
         "find x | parallel zap",
     ],
 )
-def test_a_hole_knows_what_fills_it(text):
+def test_an_unknown_part_names_the_commands_that_produce_it(text):
     (command,) = runs_of("zap", text)
     assert [source.program for source in command.words[1].origin] == ["find"]
 
@@ -242,7 +242,7 @@ def test_a_command_knows_what_has_succeeded_before_it():
     ]
 
 
-def test_a_command_knows_its_surroundings():
+def test_a_command_inherits_from_the_constructs_around_it():
     (command,) = runs_of("zap", "export A=1; { echo hi | B=2 zap 2>>log; } &>out &")
     assert command.variables == {"A": "1", "B": "2"}
     assert [(r.descriptor, r.operator, r.target.text) for r in command.redirects] == [
@@ -275,7 +275,7 @@ def test_a_megabyte_of_heredoc_is_read(delimiter):
     assert [command.program for command in commands(f"cat > f <<{delimiter}\n{body}E\nzap")] == ["cat", "zap"]
 
 
-def test_long_loops_end_in_a_hole():
+def test_long_loops_end_in_an_unknown_value():
     listed = zaps("for a in {1..200}; do for b in {1..200}; do zap $a $b; done; done")
     assert (listed[0], listed[-1]) == ("1|1", "?|?")
 
@@ -306,7 +306,7 @@ def test_what_cannot_be_read_names_its_cause(text, cause):
     assert cause in str(caught.value)
 
 
-def test_no_part_imports_a_dear_module():
+def test_no_part_imports_a_module_that_is_slow_to_load():
     code = """
 import os, sys
 sys.path.insert(0, sys.argv[1])

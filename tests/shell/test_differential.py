@@ -122,8 +122,8 @@ def test_finds_the_same_commands_as_shfmt(text):
 
 
 @pytest.fixture(scope="module")
-def stage(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("stage").resolve()
+def sandbox(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sandbox").resolve()
     (folder / "sub").mkdir()
     (folder / "mark").write_text('#!/bin/sh\nIFS="|"\nprintf "%s\\0" "$PWD|$#|$*" >> "$LOG"\n')
     (folder / "mark").chmod(0o755)
@@ -137,7 +137,7 @@ def foresees(command, run):
         return False
     if UNKNOWN not in "".join(texts):
         return (len(texts), "|".join(texts)) == (int(count), arguments)
-    # A hole may stand for several words, or be empty and let `$(...)` drop the line break before it.
+    # An unknown part may be several words, or be empty and let `$(...)` drop the line break before it.
     pattern = "".join("*" if c == UNKNOWN else "\\" + c for c in "".join(texts) if c != "\n")
     return matches(pattern, arguments.replace("|", "").replace("\n", ""))
 
@@ -145,17 +145,19 @@ def foresees(command, run):
 @needs_modern_bash
 @settings(max_examples=250 * SCALE)
 @given(scripts())
-def test_every_command_that_bash_runs_was_listed(stage, text):
-    log = stage / "log"
+def test_every_command_that_bash_runs_was_listed(sandbox, text):
+    log = sandbox / "log"
     log.write_text("")
     environ = {
-        "HOME": str(stage / "sub"),
-        "PATH": f"{stage}:/usr/bin:/bin",
+        "HOME": str(sandbox / "sub"),
+        "PATH": f"{sandbox}:/usr/bin:/bin",
         "LOG": str(log),
         "LANG": "C.UTF-8",
     }
-    subprocess.run(["bash", "-c", text], cwd=stage, env=environ, input=b"", capture_output=True, timeout=60)
+    subprocess.run(["bash", "-c", text], cwd=sandbox, env=environ, input=b"", capture_output=True, timeout=60)
     runs = log.read_text().split("\0")[:-1]
     if runs and bash_accepts(text):
-        listed = [command for command in commands_of(text, str(stage), environ) if command.program == "mark"]
+        listed = [
+            command for command in commands_of(text, str(sandbox), environ) if command.program == "mark"
+        ]
         assert [run for run in runs if not any(foresees(command, run) for command in listed)] == []
