@@ -17,8 +17,10 @@ from hdr.effects.programs import (
     SHOWS_CONTENT,
     SPELLINGS,
 )
+from hdr.programs.catalogue import built_in_catalogue
 from hdr.shell.commands import commands_of, commands_of_partial_text
 from hdr.shell.model import BadSyntax, Unreadable, Word
+from hdr.shell.options import Options
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -70,6 +72,13 @@ def _plan_command(scene: Scene, command: Command, *, is_inner: bool) -> None:
     if command.program.startswith("git-"):
         _undash(command)
     run = _run_of(command)
+    program = built_in_catalogue(scene.workspace.state.cache).find(command.program)
+    run.name, run.traits = program.name, program.traits
+    if command.cwd and (options := [*program.chdir, *program.options("project")]):
+        parsed = Options(command.words[1:], " ".join(program.options("value")))
+        run.folder = os.path.realpath(
+            os.path.join(command.cwd, *[w.text for w in parsed.values(" ".join(options)) if w.known])
+        )
     if is_inner:
         run.spans = [None] * len(run.words)
     call = Invocation(scene, command, run)

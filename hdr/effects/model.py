@@ -23,7 +23,10 @@ class Run:
         *,
         flags: Sequence[str] = (),
         spans: Sequence[tuple[int, int] | None] = (),
+        name: str = "",
+        traits: Sequence[str] = (),
         cwd: str | None = None,
+        folder: str | None = None,
         is_wrapper: bool = False,
         remote: bool = False,
         opaque: bool = False,
@@ -33,7 +36,10 @@ class Run:
         self.words = words  # the program's base name first; git's aliases and global options resolved
         self.flags = flags  # clusters split and values dropped: `-r`, `-f`, `--force`
         self.spans = spans  # where each word stands in the call's text, if it can be replaced there
+        self.name = name  # the first name of its catalogue entry, if it has one: `make` for `gmake`
+        self.traits = traits  # from that entry: `shell`, `interpreter`, ...
         self.cwd = cwd
+        self.folder = folder or cwd  # where it works, after options such as `make -C`
         self.is_wrapper = is_wrapper
         self.remote = remote  # on another machine or in a container
         self.opaque = opaque  # it may write anywhere

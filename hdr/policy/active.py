@@ -106,7 +106,9 @@ def _load(workspace: Workspace) -> dict[str, Any]:
     except (OSError, EOFError, ValueError, TypeError, StateError):
         pass
     from hdr.policy.resolve import resolve
+    from hdr.programs.catalogue import built_in_catalogue
 
+    built_in_catalogue(cache, store=workspace.in_hook)  # compiled now, so that no later call has to
     data, basis = resolve(sources, acceptance, remember=workspace.in_hook)
     try:
         # Only a hook's result is kept: a command for people has not recorded what it first found.

@@ -1,0 +1,1 @@
+"""What hdr knows of programs: the TOML files in this folder, which `schema.json` describes."""

@@ -1,0 +1,126 @@
+"""Looks programs up by name. An entry stays packed until it is asked for."""
+
+from __future__ import annotations
+
+import marshal
+import os
+import sys
+
+from hdr import __version__
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+
+    from hdr.programs.model import Entry
+    from hdr.state.folder import Folder
+
+_FOLDER = os.path.dirname(__file__)
+_CACHE_FILE = "programs"
+
+
+class Program:
+    """A program or one of its subcommands. `schema.json` describes the fields."""
+
+    def __init__(self, entry: Entry) -> None:
+        self.name = entry["names"][0]  # `grep` for `egrep`; empty for a program without an entry
+        self.traits = entry.get("traits", [])
+        self.handler = entry.get("handler", "")
+        self.language = entry.get("language", "")
+        self.opaque = entry.get("opaque", True)
+        self.operands = entry.get("operands", [])
+        self.last_operand = entry.get("last_operand", "")
+        self.chdir = entry.get("chdir", [])
+        self.wrapper = entry.get("wrapper")
+        self.read_only = entry.get("read_only", [])
+        self.prints_secret = entry.get("prints_secret", [])
+        self.shell_escapes = entry.get("shell_escapes", [])
+        self.destructive_words = entry.get("destructive_words", [])
+        self.subcommands = entry.get("subcommands", {})
+        self._options = entry.get("options", {})
+
+    def options(self, kind: str) -> Sequence[str]:
+        """The list `options.KIND`. `value` holds every option that takes a value."""
+        return self._options.get(kind, ())
+
+    def subcommand(self, word: str) -> Program | None:
+        return Program(self.subcommands[word]) if word in self.subcommands else None
+
+
+UNKNOWN_PROGRAM = Program({"names": [""]})
+
+
+class Catalogue:
+    """The built-in entries, and those that policies add."""
+
+    def __init__(
+        self, packed: Mapping[str, bytes], added: Sequence[Mapping[str, Sequence[bytes]]] = ()
+    ) -> None:
+        self._packed = packed
+        self._added = added
+        self._found: dict[str, Program] = {}
+
+    def with_entries(self, added: Sequence[Mapping[str, Sequence[bytes]]]) -> Catalogue:
+        """`added` has each policy's packed entries, by name."""
+        return Catalogue(self._packed, added)
+
+    def find(self, name: str) -> Program:
+        """The built-in entry for a program's base name, or else a policy's, or else `UNKNOWN_PROGRAM`."""
+        if name not in self._found:
+            self._found[name] = self.built_in(name) or next(iter(self.added(name)), UNKNOWN_PROGRAM)
+        return self._found[name]
+
+    def added(self, name: str) -> list[Program]:
+        """The entries that policies have for a name."""
+        packed = dict.fromkeys([entry for entries in self._added for entry in entries.get(name, ())])
+        return [Program(marshal.loads(entry)) for entry in packed]
+
+    def built_in(self, name: str) -> Program | None:
+        name = name.removesuffix(".exe")
+        for key, needed_trait in (
+            (name, ""),
+            (name.partition(".")[0] + ".*", ""),
+            (name.rstrip("0123456789."), "versioned"),
+            (name.lower(), "any-case"),
+        ):
+            if key in self._packed:
+                program = Program(marshal.loads(self._packed[key]))
+                if not needed_trait or needed_trait in program.traits:
+                    return program
+        return None
+
+
+_loaded: dict[str, bytes] = {}
+
+
+def built_in_catalogue(cache: Folder | None = None, *, store: bool = False) -> Catalogue:
+    """Loaded once for each process, from `cache` if that is up to date. With `store`, it is made so."""
+    if not _loaded and not (cache and _load_cached(cache)):
+        from hdr.programs.compile import pack_files
+
+        _loaded.update(pack_files(built_in_files()))
+        if cache and store:
+            try:
+                cache.write_bytes(_CACHE_FILE, _cache_key() + marshal.dumps(_loaded))
+            except OSError:
+                pass  # the next process compiles again
+    return Catalogue(_loaded)
+
+
+def built_in_files() -> list[str]:
+    return sorted([f"{_FOLDER}/{name}" for name in os.listdir(_FOLDER) if name.endswith(".toml")])
+
+
+def _cache_key() -> bytes:
+    times = [os.stat(path).st_mtime_ns for path in (*built_in_files(), f"{_FOLDER}/compile.py")]
+    return repr((__version__, sys.hexversion, times)).encode()
+
+
+def _load_cached(cache: Folder) -> bool:
+    try:
+        stored, key = cache.read_bytes(_CACHE_FILE) or b"", _cache_key()
+        if stored.startswith(key):
+            _loaded.update(marshal.loads(stored[len(key) :]))
+    except (OSError, EOFError, ValueError, TypeError):
+        return False
+    return bool(_loaded)

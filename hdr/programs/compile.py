@@ -1,0 +1,87 @@
+"""Turns `[[program]]` tables into the form that `Catalogue` loads."""
+
+import marshal
+import tomllib
+from collections.abc import Iterable, Mapping
+
+from hdr.programs.model import Entry
+
+# The lists under `options` whose options take the next word as their value.
+_TAKE_A_VALUE = (
+    "value",
+    "pair",
+    "project",
+    "read",
+    "send",
+    "write",
+    "edit",
+    "delete",
+    "code",
+    "sql",
+    "script",
+)
+
+
+def read_entries(files: Iterable[str]) -> list[Entry]:
+    entries: list[Entry] = []
+    for path in files:
+        with open(path, "rb") as file:
+            entries += tomllib.load(file)["program"]
+    return entries
+
+
+def pack_files(files: Iterable[str]) -> dict[str, bytes]:
+    """Each name in the built-in files, with its compiled entry as bytes."""
+    entries = [compile_entry(entry) for entry in read_entries(files)]
+    by_name = {name: entry for entry in entries for name in entry["names"]}
+    packed: dict[str, bytes] = {}
+    for entry in entries:
+        resolved = resolve_references(entry, by_name)
+        packed |= dict.fromkeys(entry["names"], pack(resolved))
+    return packed
+
+
+def pack(entry: Entry) -> bytes:
+    return marshal.dumps(dict(entry), 2)  # in this version, equal entries give equal bytes
+
+
+def compile_entry(written: Entry, parent: Entry | None = None) -> Entry:
+    """The entry with its defaults, its subcommands by word, and all options that take a value in one list."""
+    entry, parent = written.copy(), parent or Entry()
+    entry.pop("examples", None)
+    entry.setdefault("opaque", "operands" not in entry and parent.get("opaque", True))
+    entry["chdir"] = [*parent.get("chdir", []), *entry.get("chdir", [])]
+    options, inherited = dict(entry.get("options", {})), parent.get("options", {})
+    options["project"] = [*inherited.get("project", []), *options.get("project", [])]
+    own = [option for key in _TAKE_A_VALUE for option in options.get(key, [])]
+    kept = [option for option in inherited.get("value", []) if option not in options.get("flag", [])]
+    options["value"] = list(dict.fromkeys([*own, *entry["chdir"], *kept]))
+    entry["options"], entry["subcommands"] = options, {}
+    subcommands = entry.pop("subcommand", [])
+    for subcommand in subcommands:
+        for name in subcommand["names"]:
+            _add_subcommand(entry, name.split(), compile_entry(subcommand, entry))
+    if any("wrapper" in each or "same_as" in each for each in (entry, *subcommands)):
+        entry["traits"] = [*entry.get("traits", []), "wrapper"]
+    return entry
+
+
+def _add_subcommand(program: Entry, words: list[str], subcommand: Entry) -> None:
+    level = program
+    for word in words[:-1]:
+        level = level["subcommands"].setdefault(word, compile_entry({"names": [word]}, program))
+    if earlier := level["subcommands"].get(words[-1]):
+        subcommand["subcommands"] = earlier["subcommands"]
+    level["subcommands"][words[-1]] = subcommand
+
+
+def resolve_references(entry: Entry, by_name: Mapping[str, Entry]) -> Entry:
+    """Replace each `same_as` by the entry that it names. Raises `KeyError` where there is none."""
+    if "same_as" in entry:
+        name, *words = entry["same_as"].split()
+        target = by_name[name]
+        for word in words:
+            target = target["subcommands"][word]
+        return {**target, "names": entry["names"], "traits": entry["traits"]}
+    subcommands = {word: resolve_references(each, by_name) for word, each in entry["subcommands"].items()}
+    return {**entry, "subcommands": subcommands}

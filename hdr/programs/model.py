@@ -1,0 +1,54 @@
+"""The keys of a `[[program]]`, as types. `schema.json` says what each means. Only type checkers need this."""
+
+from typing import TypedDict
+
+
+class Wrapper(TypedDict, total=False):
+    skip: int
+    options_anywhere: bool
+    after_dashes: bool
+    assignments: bool
+    package_version: bool
+    python_script: bool
+    joins_words: bool
+    each_word: bool
+    script_arguments: bool
+    only_script: bool
+    only_package_tools: bool
+    default_shell: bool
+    same_shell: bool
+    background: bool
+    remote: bool
+
+
+class Example(TypedDict, total=False):
+    command: str
+    runs: list[str]
+    reads: list[str]
+    writes: list[str]
+    deletes: list[str]
+    connects: list[str]
+    actions: list[str]
+    opaque: bool
+
+
+class Entry(TypedDict, total=False):
+    names: list[str]
+    same_as: str
+    traits: list[str]
+    handler: str
+    language: str
+    opaque: bool
+    operands: list[str]
+    last_operand: str
+    chdir: list[str]
+    options: dict[str, list[str]]
+    wrapper: Wrapper
+    read_only: list[str]
+    prints_secret: list[str]
+    shell_escapes: list[str]
+    destructive_words: list[str]
+    subcommand: list["Entry"]
+    examples: list[Example]
+    # Compiling replaces `subcommand` by this, with one level for each word.
+    subcommands: dict[str, "Entry"]
