@@ -21,8 +21,8 @@ with atheris.instrument_imports(include=["hdr"]):
         importlib.import_module(".".join(path.relative_to(ROOT).with_suffix("").parts))
     from hdr.effects.inline import read_inline
     from hdr.effects.stores_queries import sql_wipe
-    from hdr.shell.commands import commands_of
     from hdr.shell.model import Unreadable
+    from hdr.shell.walker import commands_of
 
 ENVIRON = {"HOME": "/home/dev"}
 

@@ -18,9 +18,9 @@ from hdr.effects.programs import (
     SPELLINGS,
 )
 from hdr.programs.catalogue import built_in_catalogue
-from hdr.shell.commands import commands_of, commands_of_partial_text
 from hdr.shell.model import BadSyntax, Unreadable, Word
 from hdr.shell.options import Options
+from hdr.shell.walker import commands_of, commands_of_partial_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -9,9 +9,9 @@ from hdr.effects.model import Effect
 from hdr.effects.scene import resolve
 from hdr.effects.writing import is_old_version
 from hdr.path_kinds import is_dotenv
-from hdr.shell.files import path_of
+from hdr.shell.globs import matches
 from hdr.shell.model import UNKNOWN, Word
-from hdr.shell.patterns import matches
+from hdr.shell.written_files import path_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

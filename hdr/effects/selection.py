@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 
 from hdr.path_kinds import PACKAGE_FOLDERS
+from hdr.shell.globs import matches
 from hdr.shell.model import UNKNOWN
-from hdr.shell.patterns import matches
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

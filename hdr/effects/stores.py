@@ -7,9 +7,9 @@ import os
 from hdr.effects.inline import read_inline
 from hdr.effects.stores_queries import model_wipe, mongo_wipe, redis_wipe, sql_wipe
 from hdr.path_kinds import TEMP_FOLDERS
-from hdr.shell.files import path_of
 from hdr.shell.model import UNKNOWN, Word
 from hdr.shell.options import Options
+from hdr.shell.written_files import path_of
 from hdr.util.paths import is_under
 
 TYPE_CHECKING = False

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hdr.shell.patterns import expand_glob
+from hdr.shell.globs import expand_glob
 
 MOST_MATCHES = 20_000
 

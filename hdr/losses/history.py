@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hdr.effects.model import DroppedStash, Loss
 from hdr.losses.survey import survey_of
-from hdr.shell.patterns import matches
+from hdr.shell.globs import matches
 from hdr.util.paths import read_bytes
 from hdr.util.text import pluralize, short_list
 

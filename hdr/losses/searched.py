@@ -8,7 +8,7 @@ import re
 from hdr.effects.model import Search
 from hdr.effects.regexes import compiled
 from hdr.repo import WorkTree, find_root
-from hdr.shell.patterns import matches
+from hdr.shell.globs import matches
 from hdr.util import timed_regex
 from hdr.util.paths import path_prefixes, read_bytes, relative
 

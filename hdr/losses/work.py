@@ -10,7 +10,7 @@ from hdr.losses.survey import Survey, survey_of
 from hdr.losses.unversioned import files_in
 from hdr.path_kinds import OUTPUT_FOLDERS, is_cache, is_output, is_program, marked_folder
 from hdr.repo import StatusEntry, find_root
-from hdr.shell.patterns import matches
+from hdr.shell.globs import matches
 from hdr.util.paths import is_under, relative
 
 TYPE_CHECKING = False

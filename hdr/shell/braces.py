@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from hdr.shell.model import UNKNOWN, Unreadable
-from hdr.shell.scanner import add_text
-from hdr.shell.syntax import Text
+from hdr.shell.scanner import Budget, add_text
+from hdr.shell.syntax import Part, Text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
-
-    from hdr.shell.scanner import Budget
-    from hdr.shell.syntax import Part
 
     Atom = str | Part  # an unquoted character, or a part in which braces mean nothing
 

@@ -6,13 +6,19 @@ from hdr.shell.model import UNKNOWN, Word
 from hdr.shell.options import Options, tail
 from hdr.shell.parser import DECLARATION_BUILTINS
 from hdr.shell.scanner import is_name
-from hdr.shell.walk_state import ALIAS_PREFIX, ARGUMENTS, LOCALS, MAX_SCOPES
+from hdr.shell.walk_state import (
+    ALIAS_PREFIX,
+    ARGUMENTS,
+    LOCALS,
+    MAX_SCOPES,
+    CommandContext,
+    NextScopes,
+    Scope,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-
-    from hdr.shell.walk_state import CommandContext, NextScopes, Scope
 
 
 def run_builtin(context: CommandContext) -> NextScopes:

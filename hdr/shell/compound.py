@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from hdr.shell.dollars import read_arithmetic, read_balanced
 from hdr.shell.model import UNKNOWN
-from hdr.shell.scanner import OPENING_KEYWORDS
-from hdr.shell.syntax import Compound, Computed, Script, Text, Token
+from hdr.shell.scanner import OPENING_KEYWORDS, Scanner
+from hdr.shell.syntax import Compound, Computed, Node, Part, Script, Text, Token
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
-
-    from hdr.shell.scanner import Scanner
-    from hdr.shell.syntax import Node, Part
 
 
 class CommandGroup(Compound):

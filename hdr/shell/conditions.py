@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-from hdr.shell.files import path_of
-from hdr.shell.model import UNKNOWN
-from hdr.shell.patterns import matches
-from hdr.shell.syntax import Compound, Pipeline, Script, Simple
+from hdr.shell.globs import matches
+from hdr.shell.model import UNKNOWN, Command, Word
+from hdr.shell.syntax import Compound, Node, Pipeline, Script, Simple
+from hdr.shell.walk_state import Frame, NextScopes, Scope
+from hdr.shell.written_files import path_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
-
-    from hdr.shell.model import Command, Word
-    from hdr.shell.syntax import Node
-    from hdr.shell.walk_state import Frame, NextScopes, Scope
 
 _FILE_TESTS = ("-d", "-e", "-f", "-s", "-w", "-L")
 _MAX_MATCH_COST = 100_000  # the pattern's length times the text's

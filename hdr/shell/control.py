@@ -7,13 +7,16 @@ from hdr.shell.conditions import evaluate_test, frames_after_test, match_if_know
 from hdr.shell.expansion import expand_pattern
 from hdr.shell.model import UNKNOWN, Unreadable, Word
 from hdr.shell.simple import Redirected, expand_text, expand_words
-from hdr.shell.syntax import Simple
+from hdr.shell.syntax import Compound, Script, Simple
 from hdr.shell.walk_state import (
     ARGUMENTS,
     LOCALS,
     MAX_DETAILED_STEPS,
     Expansion,
+    Frame,
+    NextScopes,
     Scope,
+    Walker,
     combine_outcomes,
     distinct_scopes,
     merge_scopes,
@@ -22,9 +25,6 @@ from hdr.shell.walk_state import (
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping, Sequence
-
-    from hdr.shell.syntax import Compound, Script
-    from hdr.shell.walk_state import Frame, NextScopes, Walker
 
 _MAX_MATCHES = 32  # with more, a loop's variable stands for the glob as a whole
 
@@ -191,7 +191,7 @@ def _for(walker: Walker, node: For, scope: Scope, frame: Frame) -> NextScopes:
 
 def _glob_items(item: Word, cwd: str | None) -> list[Word]:
     if item.glob and item.known and cwd and "**" not in item.glob:
-        from hdr.shell.patterns import expand_glob
+        from hdr.shell.globs import expand_glob
 
         if paths := expand_glob(item.glob, cwd, _MAX_MATCHES):
             return [Word(path) for path in paths]

@@ -3,13 +3,8 @@
 from __future__ import annotations
 
 from hdr.shell.model import UNKNOWN, BadSyntax
-from hdr.shell.scanner import NAME_CHARACTERS, add_text
-from hdr.shell.syntax import Computed, Parameter, Substitution, Text
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hdr.shell.scanner import Scanner
-    from hdr.shell.syntax import Part
+from hdr.shell.scanner import NAME_CHARACTERS, Scanner, add_text
+from hdr.shell.syntax import Computed, Parameter, Part, Substitution, Text
 
 _ONE_LETTER_NAMES = frozenset("0123456789@*#?-$!")
 _OPERATORS = (":-", ":=", ":?", ":+", "##", "%%", "//", "/#", "/%", "^^", ",,", *"-=?+#%/^,:@")

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from hdr.shell.files import record_write
 from hdr.shell.model import UNKNOWN, Word
 from hdr.shell.options import Options
+from hdr.shell.written_files import record_write
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

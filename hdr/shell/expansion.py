@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import os
 
-from hdr.shell.model import PIPE_PATH, UNKNOWN, Word
+from hdr.shell.model import PIPE_PATH, UNKNOWN, Command, Word
 from hdr.shell.scanner import is_name
-from hdr.shell.syntax import Computed, Parameter, Substitution, Text, Token, literal_word
+from hdr.shell.syntax import Assignment, Computed, Parameter, Part, Substitution, Text, Token, literal_word
+from hdr.shell.walk_state import Expansion
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
-
-    from hdr.shell.model import Command
-    from hdr.shell.syntax import Assignment, Part
-    from hdr.shell.walk_state import Expansion
 
 _BLANKS = " \t\n"
 _ESCAPED = {ord(character): "\\" + character for character in "\\*?[]"}

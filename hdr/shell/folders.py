@@ -5,11 +5,7 @@ from __future__ import annotations
 import os
 
 from hdr.shell.model import UNKNOWN, Word
-from hdr.shell.walk_state import FOLDER_STACK
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hdr.shell.walk_state import CommandContext, NextScopes
+from hdr.shell.walk_state import FOLDER_STACK, CommandContext, NextScopes
 
 # After one of these, a folder that is missing now may exist, even if no argument names it.
 _UNPACKERS = ("tar", "unzip", "7z", "cpio", "dpkg-source", "git")
@@ -47,7 +43,7 @@ def resolve_folder(word: Word, cwd: str | None) -> str | None:
     if not word.known or not (cwd or text.startswith("/")):
         return None
     if word.glob:
-        from hdr.shell.patterns import expand_glob
+        from hdr.shell.globs import expand_glob
 
         matches = expand_glob(word.glob, cwd or "/", 8)
         if not matches or len(matches) > 1:

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
+from hdr.shell.scanner import Scanner
 from hdr.shell.syntax import Text, Token
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hdr.shell.scanner import Scanner
 
 
 def read_bodies(scanner: Scanner) -> None:

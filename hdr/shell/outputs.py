@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import time
 
-from hdr.shell.files import path_of, record_write
 from hdr.shell.model import UNKNOWN, Word
 from hdr.shell.options import Options
+from hdr.shell.written_files import path_of, record_write
 from hdr.util.text import shell_word
 
 TYPE_CHECKING = False

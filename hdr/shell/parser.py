@@ -4,11 +4,7 @@ from __future__ import annotations
 
 from hdr.shell.model import BadSyntax
 from hdr.shell.scanner import CLOSING_KEYWORDS, Budget, Scanner, is_name
-from hdr.shell.syntax import Assignment, Chain, Pipeline, Script, Simple
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hdr.shell.syntax import Node, Part, Token
+from hdr.shell.syntax import Assignment, Chain, Node, Part, Pipeline, Script, Simple, Token
 
 DECLARATION_BUILTINS = frozenset(["declare", "typeset", "local", "export", "readonly"])
 _TAKES_ARRAYS = DECLARATION_BUILTINS | {"alias", "eval", "let"}

@@ -3,11 +3,7 @@
 from __future__ import annotations
 
 from hdr.shell.model import BadSyntax, Unreadable
-from hdr.shell.syntax import Redirection, Text, Token
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hdr.shell.syntax import Node, Part, Script
+from hdr.shell.syntax import Node, Part, Redirection, Script, Text, Token
 
 MAX_CHARACTERS = 4_000_000
 MAX_PIECES = 100_000

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from hdr.shell.model import UNKNOWN, Redirect, Word
 from hdr.shell.parser import DECLARATION_BUILTINS
-from hdr.shell.syntax import Assignment, Substitution, literal_word
-from hdr.shell.walk_state import Expansion
+from hdr.shell.syntax import Assignment, Node, Redirection, Simple, Substitution, Token, literal_word
+from hdr.shell.walk_state import Expansion, Frame, NextScopes, Scope, Walker
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
-
-    from hdr.shell.syntax import Node, Redirection, Simple, Token
-    from hdr.shell.walk_state import Frame, NextScopes, Scope, Walker
 
 _SHOWN_DEVICES = ("/dev/stdout", "/dev/stderr", "/dev/tty", "/dev/fd/1", "/dev/fd/2")
 _FILE_OPERATORS = {"&>": ">", ">|": ">", ">&": ">", "&>>": ">>", "<&": "<"}
@@ -123,7 +120,7 @@ class Redirected:
         if redirect.descriptor == 0:
             content = target.content
             if self._expansion.walker.written_files and not content:
-                from hdr.shell.files import content_of
+                from hdr.shell.written_files import content_of
 
                 content = content_of(self._expansion.walker, target, self._expansion.scope.cwd)
             stdin = content.text if content and content.text.strip(UNKNOWN) else None
@@ -145,7 +142,7 @@ class Redirected:
             inner = self._expansion.frame.optional().replace(stdin=stdin, piped_from=output.origin)
             walker.walk_subshell(substitution.body, scope, inner)
         if self._output and not frame.remote:
-            from hdr.shell.files import record_write
+            from hdr.shell.written_files import record_write
 
             record_write(
                 walker, self._output.target, scope.cwd, output, appends=self._output.operator == ">>"

@@ -7,10 +7,6 @@ from hdr.shell.model import UNKNOWN, Word
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
-    from typing import TypeAlias
-
-    Part: TypeAlias = "Text | Parameter | Substitution | Computed"
-    Node: TypeAlias = "Simple | Pipeline | Chain | Script | Compound"
 
 _EXPANDING = frozenset("*?[{~")
 
@@ -125,3 +121,7 @@ class Compound:
     def braced_body(self) -> Script | None:
         """Return the commands of `{ ...; }`, and None for any other compound command."""
         return None
+
+
+Part = Text | Parameter | Substitution | Computed
+Node = Simple | Pipeline | Chain | Script | Compound

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
+from hdr.shell.globs import matches
 from hdr.shell.model import UNKNOWN, Word
-from hdr.shell.patterns import matches
+from hdr.shell.syntax import Parameter
+from hdr.shell.walk_state import Expansion
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
-
-    from hdr.shell.syntax import Parameter
-    from hdr.shell.walk_state import Expansion
 
 _LONGEST_VALUE = 512
 

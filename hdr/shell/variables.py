@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from hdr.shell.model import UNKNOWN, Word
 from hdr.shell.scanner import NAME_CHARACTERS, is_name
-from hdr.shell.syntax import Text
-from hdr.shell.walk_state import ARGUMENTS
+from hdr.shell.syntax import Assignment, Parameter, Part, Text
+from hdr.shell.walk_state import ARGUMENTS, Expansion, Scope
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
-
-    from hdr.shell.syntax import Assignment, Parameter, Part
-    from hdr.shell.walk_state import Expansion, Scope
 
 # The hook's environment is not that of the agent's shell. Only these are taken to be the same in both.
 _FROM_ENVIRONMENT = ("HOME", "TMPDIR", "USER", "LOGNAME")

@@ -2,19 +2,14 @@
 
 from __future__ import annotations
 
-from hdr.shell.model import UNKNOWN, Word
+from hdr.shell.model import UNKNOWN, Command, Redirect, Word
 from hdr.shell.scanner import Budget
+from hdr.shell.syntax import Node
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping, Sequence
     from typing import Self
-
-    from hdr.shell.model import Command, Redirect
-    from hdr.shell.syntax import Node
-
-    # The outcome of a command: the scopes that are possible after its success, and after its failure.
-    NextScopes = tuple[list["Scope"], list["Scope"]]
 
 MAX_SCOPES = 8
 MAX_DETAILED_STEPS = 3000  # after these, the scopes of branches and loop iterations are merged
@@ -68,6 +63,10 @@ class Scope(_Immutable):
             == (other.cwd, other.exported, other.functions, other.options)
             and not self.differences(other)
         )
+
+
+# The outcome of a command: the scopes that are possible after its success, and after its failure.
+NextScopes = tuple[list[Scope], list[Scope]]
 
 
 class Frame(_Immutable):
@@ -138,7 +137,7 @@ def merge_scopes(scopes: Sequence[Scope]) -> Scope:
 class Walker:
     """What has been found so far in one text.
 
-    `commands.py` implements the abstract methods. They are declared here so that the modules which it
+    `walker.py` implements the abstract methods. They are declared here so that the modules which it
     imports can call them without importing it.
     """
 

@@ -1,7 +1,7 @@
 """Shows the commands of a text briefly."""
 
-from hdr.shell.commands import commands_of
 from hdr.shell.model import UNKNOWN
+from hdr.shell.walker import commands_of
 
 HOME = "/home/dev"
 

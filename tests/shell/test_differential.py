@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hdr.shell.commands import commands_of
+from hdr.shell.globs import matches
 from hdr.shell.model import UNKNOWN, Unreadable
 from hdr.shell.parser import parse
-from hdr.shell.patterns import matches
 from hdr.shell.syntax import Simple, Token
+from hdr.shell.walker import commands_of
 from tests.project import BIN
 from tests.shell.scripts import scraps, scripts
 

@@ -13,7 +13,7 @@ from hdr.checks.weakened_tests.model import (
     TestCheck,
     is_literal,
 )
-from hdr.checks.weakened_tests.tokens import (
+from hdr.checks.weakened_tests.token_trees import (
     TokenTree,
     at,
     block_after,

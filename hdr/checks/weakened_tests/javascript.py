@@ -14,7 +14,7 @@ from hdr.checks.weakened_tests.model import (
     TestCheck,
     is_assertion_name,
 )
-from hdr.checks.weakened_tests.tokens import (
+from hdr.checks.weakened_tests.token_trees import (
     TokenTree,
     at,
     constant_truth,

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 
 from hdr.checks.weakened_tests.model import Suite, is_literal
 from hdr.checks.weakened_tests.python_assertions import dotted_name, parse
-from hdr.checks.weakened_tests.tokens import TokenTree, at, flatten, tokenize, words_of
+from hdr.checks.weakened_tests.token_trees import TokenTree, at, flatten, tokenize, words_of
 from hdr.util.jsontext import JsonObject
 from hdr.util.text import decode
 

@@ -11,7 +11,7 @@ from hdr.checks.weakened_tests.model import (
     TestCheck,
     is_assertion_name,
 )
-from hdr.checks.weakened_tests.tokens import (
+from hdr.checks.weakened_tests.token_trees import (
     TokenTree,
     at,
     block_after,

@@ -177,7 +177,7 @@ def _plan_helpers(git: Git) -> None:
 
 def _expand_alias(git: Git) -> bool:
     """Put an alias's words in place of its name. An alias for the shell is planned here and now."""
-    from hdr.shell.commands import commands_of
+    from hdr.shell.walker import commands_of
 
     call = git.call
     text = git.setting(f"alias.{git.verb.lower()}") if git.verb.replace("-", "").isalnum() else None

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from hdr.shell.commands import commands_of_partial_text
 from hdr.shell.model import UNKNOWN, BadSyntax, Unreadable, Word
+from hdr.shell.walker import commands_of_partial_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,12 +5,11 @@ from __future__ import annotations
 import os
 
 from hdr.shell.model import UNKNOWN, Word
+from hdr.shell.walk_state import Walker
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
-
-    from hdr.shell.walk_state import Walker
 
 _LONGEST_PATH = 4096
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from hdr.shell.model import UNKNOWN, Command, Unreadable, Word
 from hdr.shell.parser import parse
-from hdr.shell.syntax import Chain, Compound, Pipeline, Script, Simple, literal_word
+from hdr.shell.syntax import Chain, Compound, Node, Pipeline, Script, Simple, literal_word
 from hdr.shell.walk_state import (
     MAX_DETAILED_STEPS,
     CommandContext,
     Frame,
+    NextScopes,
     Scope,
     Walker,
     combine_outcomes,
@@ -19,9 +20,6 @@ from hdr.shell.walk_state import (
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
-
-    from hdr.shell.syntax import Node
-    from hdr.shell.walk_state import NextScopes
 
 MAX_STEPS = 20_000
 
@@ -206,7 +204,7 @@ class _TreeWalker(Walker):
     ) -> NextScopes:
         self.budget.count(len(words) // 4)
         if self.written_files and not frame.remote:
-            from hdr.shell.files import with_contents
+            from hdr.shell.written_files import with_contents
 
             words = with_contents(self, words, scope.cwd)
         command = Command(
