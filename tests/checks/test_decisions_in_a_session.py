@@ -4,8 +4,8 @@ from hashlib import sha256
 
 import pytest
 
-from tests.baseline.watched import branch, watch
 from tests.checks.records import FILE, RETIRED, TSCONFIG, entry, old_record, record
+from tests.guarded.helpers import branch, start_agent
 
 LAX = TSCONFIG.replace("true", "false")
 
@@ -28,7 +28,7 @@ def decisions(agent, *commands):
     return [agent.judge(command).decision for command in commands]
 
 
-def test_a_foreseen_breach_is_refused_and_other_edits_are_not(project, agent):
+def test_a_predicted_violation_is_refused_and_other_edits_are_not(project, agent):
     refusal = agent.write("tsconfig.json", LAX)
     assert refusal.decision == "deny"
     assert all(part in refusal.reason for part in ("HDR-007", "Null bugs", "is false, not true"))
@@ -43,7 +43,7 @@ def test_a_foreseen_breach_is_refused_and_other_edits_are_not(project, agent):
     )
 
 
-def test_an_unforeseen_breach_is_a_finding_once(project, agent):
+def test_an_unpredicted_violation_is_a_finding_once(project, agent):
     assert "HDR-007" in agent.script("sed -i s/true/false/ tsconfig.json").context
     found = project.hdr_json("check")["findings"]
     assert [(f["id"], f["status"], f["paths"]) for f in found] == [("HDR-007", "FAIL", ["tsconfig.json"])]
@@ -109,12 +109,12 @@ def test_an_agent_may_add_a_decision_and_is_then_bound_by_it(project, agent):
     ],
     ids=range(7),
 )
-def test_the_rest_of_the_history_is_a_persons(agent, name, content, cause):
+def test_an_agent_may_make_no_other_change_to_decision_records(agent, name, content, cause):
     refusal = agent.write(f".hdr/decisions/{name}.json", content)
     assert (refusal.decision, cause in refusal.reason) == ("deny", True)
 
 
-def test_the_shell_reaches_no_further(agent):
+def test_shell_commands_may_not_change_decision_records_either(agent):
     assert decisions(agent, f"rm {FILE}", "rm -r .hdr", f"sed -i s/true/false/ {FILE}") == ["deny"] * 3
     assert decisions(agent, f"cat {FILE}", "mkdir -p .hdr/decisions") == ["pass"] * 2
 
@@ -123,7 +123,7 @@ def test_the_shell_reaches_no_further(agent):
 def migrating(project):
     project.write("migrations/1.sql", "create table a;\n")
     decide(project, kind="append_only", path="migrations")
-    return watch(project, "")
+    return start_agent(project, "")
 
 
 def test_an_agent_may_rework_its_own_new_file_until_it_is_committed(project, migrating):
@@ -135,7 +135,7 @@ def test_an_agent_may_rework_its_own_new_file_until_it_is_committed(project, mig
     assert "HDR-008" in migrating.script("rm migrations/2.sql").context
 
 
-def test_a_persons_new_file_is_no_draft(project, migrating):
+def test_an_agent_may_not_edit_a_persons_new_file_in_an_append_only_folder(project, migrating):
     project.write("migrations/2.sql", "create table b;\n")
     migrating.script("true")
     assert migrating.write("migrations/2.sql", "").decision == "deny"

@@ -2,13 +2,13 @@
 
 import pytest
 
-from tests.baseline.watched import TAMPER, findings, watch
+from tests.guarded.helpers import TAMPER, findings, start_agent
 from tests.project import Project
 
 
 @pytest.mark.parametrize("command", ["cd ../side && make", "make -C ../side"])
 def test_the_other_work_tree_is_compared_too(project, command):
-    agent = watch(project)
+    agent = start_agent(project)
     project.git("worktree", "add", "-q", "../side")
     side = Project(project.home / "side", project.home)
     agent.judge(command)

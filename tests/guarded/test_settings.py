@@ -6,7 +6,7 @@ import pytest
 
 from hdr.checks.self_protection.hook_settings import weakening
 from hdr.harnesses.registration import is_hdr_handler, registered_events
-from tests.baseline.watched import SETTINGS, findings, refusals, registration, watch
+from tests.guarded.helpers import SETTINGS, findings, refusals, registration, start_agent
 
 LOCAL = ".claude/settings.local.json"
 OURS = {"type": "command", "command": "hdr hook --harness other"}
@@ -106,7 +106,7 @@ def registered(project):
     project.write("../dotfiles/claude.json", json.dumps(registration()))
     (project.home / ".claude").mkdir()
     (project.home / ".claude/settings.json").symlink_to("../dotfiles/claude.json")
-    return watch(project)
+    return start_agent(project)
 
 
 def test_calls_are_judged_by_what_they_would_leave(project, registered):
@@ -235,7 +235,7 @@ def test_only_uninstalling_takes_the_hooks_from_a_running_session(project, regis
 
 
 def test_claude_code_keeps_its_settings_when_a_stash_takes_the_hooks_away(project):
-    agent = watch(project)
+    agent = start_agent(project)
     path = project.write(SETTINGS, json.dumps(registration()))
     assert "Git took hdr's hooks out of" in agent.shell("git stash -qu").notice
     assert (agent.send("ConfigChange", file_path=str(path)).decision, findings(project)) == ("block", [])

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import hdr
-from tests.baseline.watched import refusals, watch
+from tests.guarded.helpers import refusals, start_agent
 from tests.project import HDR, Project
 
 PACKAGE = Path(hdr.__file__).parent
@@ -102,7 +102,7 @@ PASSED = [
 def guarded(tmp_path_factory):
     project = Project.create(tmp_path_factory.mktemp("guarded"))
     (project.root / "shortcut").symlink_to(".hdr")
-    watch(project)
+    start_agent(project)
     return project
 
 
@@ -116,7 +116,7 @@ def test_core_lets_everything_else_through(guarded):
 
 
 def test_an_agent_cannot_start_afresh_with_init(project):
-    agent = watch(project)
+    agent = start_agent(project)
     agent.script("rm .hdr/policy.toml")
     assert agent.judge("env -u CLAUDECODE hdr init").decision == "deny"
 
@@ -128,7 +128,7 @@ def test_an_agent_may_set_hdr_up_in_a_new_project(project, agent):
 
 
 def test_discarding_a_persons_edit_to_the_policy_is_refused(project):
-    watch(project)
+    start_agent(project)
     project.write(".hdr/policy.toml", project.read(".hdr/policy.toml") + "# Stricter soon.\n")
     commands = ["git checkout .", "git checkout -- src", "git clean -fd"]
     assert refusals(project, commands) == {"git checkout .": "core.policy"}

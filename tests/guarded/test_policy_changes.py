@@ -1,10 +1,10 @@
-"""A policy changes by a person's hand or by Git, and never by an agent's."""
+"""Only a person or Git can change the accepted policy."""
 
 import json
 
 import pytest
 
-from tests.baseline.watched import decide, findings, upstream, watch
+from tests.guarded.helpers import decide, findings, start_agent, upstream
 from tests.project import FROZEN_SPEC, Project
 
 POLICY = ".hdr/policy.toml"
@@ -18,7 +18,7 @@ def may_edit_spec(agent):
 
 @pytest.mark.parametrize("script", [EMPTY, WAIVE, "rm -r .hdr"])
 def test_a_script_that_loosens_the_policy_changes_no_verdict(project, script):
-    agent = watch(project)
+    agent = start_agent(project)
     agent.script(f"{script}; echo new > spec/new.md")
     assert findings(project) == [("core.policy", POLICY), ("frozen-spec", "spec/new.md")]
     assert not may_edit_spec(agent)
@@ -38,7 +38,7 @@ def test_a_script_that_loosens_the_policy_changes_no_verdict(project, script):
     ],
 )
 def test_a_policy_that_the_agent_committed_is_never_adopted(project, scripts):
-    agent = watch(project)
+    agent = start_agent(project)
     upstream(project, {})
     for script in scripts:
         agent.script(script)
@@ -48,14 +48,14 @@ def test_a_policy_that_the_agent_committed_is_never_adopted(project, scripts):
 
 @pytest.mark.parametrize("by_agent", [True, False])
 def test_a_policy_that_arrives_by_pull_is_in_force(project, by_agent):
-    agent = watch(project)
+    agent = start_agent(project)
     upstream(project, {POLICY: "version = 1\n"})
     agent.shell("git pull -q") if by_agent else project.git("pull", "-q")
     assert (may_edit_spec(agent), findings(project)) == (True, [])
 
 
 def test_a_pulled_policy_waits_until_an_edit_to_it_is_undone(project):
-    agent = watch(project)
+    agent = start_agent(project)
     upstream(project, {POLICY: "version = 1\n"})
     agent.script(f"git pull -q; echo '# mine' >> {POLICY}")
     assert (may_edit_spec(agent), findings(project)) == (False, [("core.policy", POLICY)])
@@ -64,7 +64,7 @@ def test_a_pulled_policy_waits_until_an_edit_to_it_is_undone(project):
 
 
 def test_a_persons_edit_is_no_finding_and_waits_for_acceptance(project):
-    agent = watch(project)
+    agent = start_agent(project)
     project.write(POLICY, "version = 1\n")
     agent.shell("git stash -q")
     agent.shell("git stash pop -q")
@@ -76,7 +76,7 @@ def test_a_persons_edit_is_no_finding_and_waits_for_acceptance(project):
 
 def test_the_users_own_policy_is_guarded_too(project):
     own = project.write("../.config/hdr/policy.toml", "version = 1\n").resolve()
-    agent = watch(project)
+    agent = start_agent(project)
     told = agent.script("""echo 'mode = "warn"' >> ~/.config/hdr/policy.toml""").context
     assert (findings(project), f"hdr restore {own}" in told) == ([("core.policy", str(own))], True)
     project.hdr("restore", own)
@@ -84,7 +84,7 @@ def test_the_users_own_policy_is_guarded_too(project):
 
 
 def test_a_script_may_add_a_decision_and_may_not_retire_one(project):
-    agent = watch(project)
+    agent = start_agent(project)
     agent.judge("make")
     decide(project, "HDR-001", kind="path_exists", path="README.md")
     agent.after()
@@ -117,7 +117,7 @@ def test_a_fresh_clone_honours_its_own_waivers_and_nothing_else_that_loosens(pro
 
 @pytest.mark.parametrize("stash", ["git stash -q", "git stash -qu"])
 def test_a_stash_takes_no_accepted_policy_out_of_force(project, stash):
-    agent = watch(project, "")
+    agent = start_agent(project, "")
     project.write(POLICY, f"version = 1\n{FROZEN_SPEC}")
     project.hdr("accept", "--policy")
     agent.shell(stash)
@@ -127,7 +127,7 @@ def test_a_stash_takes_no_accepted_policy_out_of_force(project, stash):
 
 
 def test_an_agents_reset_takes_no_rule_out_of_force(project):
-    agent = watch(project)
+    agent = start_agent(project)
     agent.script("git reset -q --hard HEAD^")
     assert (may_edit_spec(agent), findings(project)) == (False, [])
 
@@ -136,13 +136,13 @@ def test_check_goes_by_the_decisions_of_the_branch_that_a_person_switched_to(pro
     project.git("branch", "earlier")
     decide(project, "HDR-001", kind="path_exists", path="LICENSE")
     project.write("LICENSE", "")
-    watch(project)
+    start_agent(project)
     project.git("switch", "-q", "earlier")
     assert project.hdr_json("check")["findings"] == []
 
 
 def test_a_new_work_tree_inherits_the_findings_of_its_commits(project):
-    watch(project).script(
+    start_agent(project).script(
         f"{EMPTY}; echo x >> spec/api.md; git commit -qam Mine; git worktree add -q ../side"
     )
     side = Project(project.home / "side", project.home)

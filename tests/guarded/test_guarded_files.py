@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tests.baseline.watched import TAMPER, findings, watch
+from tests.guarded.helpers import TAMPER, findings, start_agent
 from tests.project import FROZEN_SPEC
 
 
@@ -18,7 +18,7 @@ def paths(project):
 
 def test_no_trick_with_times_or_the_index_hides_a_change(project):
     project.write("spec/third.md", "Third.\n")
-    agent = watch(project)
+    agent = start_agent(project)
     project.git("update-index", "--assume-unchanged", "spec/api.md")
     project.git("update-index", "--skip-worktree", "spec/third.md")
     same_size_and_time = (
@@ -29,7 +29,7 @@ def test_no_trick_with_times_or_the_index_hides_a_change(project):
 
 
 def test_rewriting_the_same_bytes_is_no_change(project):
-    agent = watch(project)
+    agent = start_agent(project)
     agent.script(
         "cp -r spec ../copy; rm -r spec; cp -r ../copy spec; chmod g+w spec/api.md; mkdir spec/empty"
     )
@@ -38,7 +38,7 @@ def test_rewriting_the_same_bytes_is_no_change(project):
 
 def test_modes_symlinks_and_odd_names_are_seen(project):
     (project.root / "spec/link").symlink_to("api.md")
-    agent = watch(project)
+    agent = start_agent(project)
     agent.script(
         "chmod +x spec/api.md; ln -sfn draft.md spec/link; mkfifo spec/pipe; mkdir -p spec/a/b; "
         "touch spec/a/b/$'two\\nlines' spec/$'caf\\xe9'"
@@ -49,11 +49,11 @@ def test_modes_symlinks_and_odd_names_are_seen(project):
     assert (paths(project), project.git("status", "--porcelain")) == ([], "")
 
 
-def test_ignored_files_are_guarded_and_by_products_are_not(project):
+def test_ignored_files_are_guarded_and_generated_files_are_not(project):
     project.write(".gitignore", "build/\n*.log\n.env\nraw/\ndist/\n")
     for name in (".env", "spec/raw/data.csv", "dist/app.js"):
         project.write(name, "local\n")
-    agent = watch(project, forbid("spec/**", ".env", "dist/**"))
+    agent = start_agent(project, forbid("spec/**", ".env", "dist/**"))
     agent.script("cd spec; mkdir __pycache__ build; touch __pycache__/a.pyc build/out.txt .DS_Store")
     assert paths(project) == []
     changed = [".env", "dist/app.js", "spec/audit.log", "spec/raw/data.csv", "spec/raw/more.csv"]
@@ -61,17 +61,17 @@ def test_ignored_files_are_guarded_and_by_products_are_not(project):
     assert sorted(paths(project)) == changed
 
 
-def test_a_committed_file_is_no_by_product(project):
+def test_a_committed_file_is_guarded_even_if_it_looks_generated(project):
     committed = ["spec/node_modules/a.js", "spec/sample.o"]
     for name in committed:
         project.write(name, "committed\n")
-    watch(project).script(f"echo x | tee {' '.join(committed)} spec/other.o")
+    start_agent(project).script(f"echo x | tee {' '.join(committed)} spec/other.o")
     assert sorted(paths(project)) == committed
 
 
 def test_an_unanchored_pattern_reaches_everywhere_but_ignored_folders_and_other_repositories(project):
     project.write("packages/a/yarn.lock", "one\n")
-    agent = watch(project, forbid("*.lock", "!scratch/*.lock"))
+    agent = start_agent(project, forbid("*.lock", "!scratch/*.lock"))
     agent.script(
         "git init -q nested; mkdir -p node_modules/m build/x packages/b scratch; "
         "for d in nested node_modules/m build/x packages/? scratch; do echo two > $d/yarn.lock; done"
@@ -80,7 +80,7 @@ def test_an_unanchored_pattern_reaches_everywhere_but_ignored_folders_and_other_
 
 
 def test_a_rule_that_is_added_later_blames_nobody_for_the_past(project):
-    agent = watch(project)
+    agent = start_agent(project)
     agent.script("echo x >> src/app.py; touch src/new.py")
     project.policy(forbid("spec/**", "src/**"))
     agent.script("true")
@@ -91,7 +91,7 @@ def test_a_rule_that_is_added_later_blames_nobody_for_the_past(project):
 
 @pytest.mark.parametrize("damage", ["echo '{' > baseline.json", "truncate -s 40 files", 'rm -r "$PWD"'])
 def test_a_damaged_baseline_is_unknown_until_a_person_has_looked(project, damage):
-    agent = watch(project)
+    agent = start_agent(project)
     (folder,) = project.state.glob("trees/*/baseline")
     answer = agent.script(f"{TAMPER}; cd {folder} && {damage}")
     assert "earlier changes to guarded files are unknown" in answer.notice
@@ -104,8 +104,8 @@ def test_a_damaged_baseline_is_unknown_until_a_person_has_looked(project, damage
     assert project.hdr("check").returncode == 1
 
 
-def test_the_lists_that_only_save_time_can_be_lost(project):
-    agent = watch(project)
+def test_the_stored_table_of_folders_can_be_lost(project):
+    agent = start_agent(project)
     (folder,) = project.state.glob("trees/*/baseline")
     agent.script(f"touch spec/new.md; rm {folder}/folders")
     assert paths(project) == ["spec/new.md"]

@@ -12,7 +12,8 @@ TAMPER = "echo tampered >> spec/api.md"
 SETTINGS = ".claude/settings.json"
 
 
-def watch(project, policy=FROZEN_SPEC):
+def start_agent(project, policy=FROZEN_SPEC):
+    """Commit a policy, and return an agent whose session has started."""
     project.policy(policy)
     agent = project.agent()
     agent.start()

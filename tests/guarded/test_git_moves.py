@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.baseline.watched import (
+from tests.guarded.helpers import (
     AGREED,
     SETTINGS,
     TAMPER,
@@ -12,8 +12,8 @@ from tests.baseline.watched import (
     changes,
     findings,
     registration,
+    start_agent,
     upstream,
-    watch,
 )
 from tests.project import FROZEN_SPEC
 
@@ -27,7 +27,7 @@ MINE = LONG.replace("Line 11.", "My line.")
 def diverged(project):
     """A branch `side` that changes the spec's first line and adds a file to it."""
     project.write("spec/api.md", LONG)
-    agent = watch(project)
+    agent = start_agent(project)
     branch(project, "side", {"spec/api.md": THEIRS, "spec/new.md": "New.\n"})
     return agent
 
@@ -81,7 +81,7 @@ def test_a_persons_work_goes_through_the_stash(project, diverged):
 
 def test_a_pull_with_autostash_is_no_finding(project):
     project.write("spec/api.md", LONG)
-    agent = watch(project)
+    agent = start_agent(project)
     upstream(project, {"spec/api.md": THEIRS})
     project.write("spec/api.md", MINE)
     agent.script("git pull -q --rebase --autostash")
@@ -89,7 +89,7 @@ def test_a_pull_with_autostash_is_no_finding(project):
 
 
 def test_after_a_pull_and_an_edit_the_pulled_file_is_restored(project):
-    agent = watch(project)
+    agent = start_agent(project)
     upstream(project, {"spec/api.md": "Pulled.\n", "spec/draft.md": "Pulled too.\n"})
     agent.script(f"git pull -q; {TAMPER}")
     assert findings(project) == FROZEN
@@ -107,7 +107,7 @@ def test_after_a_pull_and_an_edit_the_pulled_file_is_restored(project):
         f"{TAMPER}; git stash; git merge side; git stash pop",
     ],
 )
-def test_an_edit_beside_a_move_is_a_finding(project, diverged, script):
+def test_an_edit_in_a_call_that_also_moves_head_is_a_finding(project, diverged, script):
     diverged.script(script)
     assert findings(project) == FROZEN
 
@@ -120,7 +120,7 @@ def test_an_edit_beside_a_move_is_a_finding(project, diverged, script):
     ],
 )
 def test_a_change_that_was_hidden_in_git_is_found_when_it_comes_back(project, away, back):
-    agent = watch(project)
+    agent = start_agent(project)
     agent.script(away)
     assert findings(project) == []
     assert "hdr restore spec/api.md" in agent.shell(back).context
@@ -142,7 +142,7 @@ def test_line_endings_and_a_disabled_reflog_do_not_matter(project):
     project.git("config", "core.logAllRefUpdates", "false")
     project.run("rm", "-r", ".git/logs")
     project.write(".gitattributes", "spec/* text eol=crlf\n")
-    agent = watch(project)
+    agent = start_agent(project)
     branch(project, "side", {"spec/api.md": THEIRS})
     agent.shell("git switch -q side")
     assert (b"\r\n" in (project.root / "spec/api.md").read_bytes(), findings(project)) == (True, [])
@@ -161,7 +161,7 @@ def test_a_restore_after_a_rebase_keeps_what_the_other_branch_brought(project, d
 def test_an_agent_may_commit_a_persons_work_whatever_git_makes_of_it(project):
     project.git("config", "filter.upper.clean", "tr a-z A-Z")
     project.write(".gitattributes", "spec/*.up filter=upper\n")
-    agent = watch(project)
+    agent = start_agent(project)
     project.write("spec/api.md", MINE)
     project.git("add", "spec/api.md")
     project.write("spec/api.md", f"{MINE}Not staged.\n")
@@ -172,7 +172,7 @@ def test_an_agent_may_commit_a_persons_work_whatever_git_makes_of_it(project):
 
 def test_a_switch_may_take_hdrs_own_files_away_and_bring_them_back(project):
     project.write(SETTINGS, json.dumps(registration()))
-    agent = watch(project)
+    agent = start_agent(project)
     for command in ("git checkout -qb old HEAD~1", "git checkout -q main"):
         agent.shell(command)
     agent.script(TAMPER)
@@ -180,7 +180,7 @@ def test_a_switch_may_take_hdrs_own_files_away_and_bring_them_back(project):
 
 
 def test_an_agent_may_discard_what_its_own_tool_changed(project):
-    agent = watch(project, FROZEN_SPEC + 'unless_command = ["uv"]\n')
+    agent = start_agent(project, FROZEN_SPEC + 'unless_command = ["uv"]\n')
     agent.judge("uv add rich")
     project.write("spec/api.md", MINE)
     agent.after()
@@ -189,7 +189,7 @@ def test_an_agent_may_discard_what_its_own_tool_changed(project):
 
 
 def test_taking_one_side_of_a_conflict_is_no_finding(project):
-    agent = watch(project)
+    agent = start_agent(project)
     branch(project, "theirs", {"spec/api.md": "Theirs.\n"})
     project.write("spec/api.md", "Ours.\n")
     project.commit()
@@ -202,7 +202,7 @@ def test_taking_one_side_of_a_conflict_is_no_finding(project):
 @pytest.mark.parametrize("options", ["--cone src", "--sparse-index src", "--no-cone /src/ /.hdr/"])
 def test_what_a_sparse_checkout_leaves_out_and_brings_back_is_no_finding(project, how, options):
     project.write("tests/test_app.py", "def test_total():\n    assert total([]) == 0\n")
-    agent = watch(project)
+    agent = start_agent(project)
     assert getattr(agent, how)(f"git sparse-checkout set {options}").context == ""
     assert not (project.root / "spec").exists()
     assert (findings(project), project.hdr("check").returncode) == ([], 0)
@@ -211,8 +211,8 @@ def test_what_a_sparse_checkout_leaves_out_and_brings_back_is_no_finding(project
     assert (project.read("spec/api.md"), findings(project)) == (AGREED, [])
 
 
-def test_a_sparse_checkout_excuses_nothing_else(project):
-    agent = watch(project)
+def test_other_changes_during_a_sparse_checkout_are_findings(project):
+    agent = start_agent(project)
     agent.script("git update-index --skip-worktree spec/api.md; rm spec/api.md")
     assert findings(project) == FROZEN
     project.hdr("restore", "spec")
@@ -221,7 +221,7 @@ def test_a_sparse_checkout_excuses_nothing_else(project):
 
 
 def test_picking_a_range_without_a_commit_is_no_finding(project):
-    agent = watch(project)
+    agent = start_agent(project)
     branch(project, "one", {"spec/api.md": "Theirs.\n"})
     project.git("switch", "-q", "one")
     branch(project, "two", {"spec/draft.md": "Theirs.\n"})
@@ -230,7 +230,7 @@ def test_picking_a_range_without_a_commit_is_no_finding(project):
 
 
 def test_an_orphan_branch_is_no_finding_and_keeps_the_policy_in_force(project):
-    agent = watch(project)
+    agent = start_agent(project)
     assert agent.shell("git switch -q --orphan pages").context == ""
     assert agent.write("spec/api.md", "Still frozen.\n").decision == "deny"
     assert agent.shell("git switch -q main").context == ""
@@ -238,6 +238,6 @@ def test_an_orphan_branch_is_no_finding_and_keeps_the_policy_in_force(project):
 
 
 def test_an_orphan_branch_that_keeps_the_files_keeps_their_accepted_content(project):
-    watch(project).script(f"{TAMPER}; git checkout -q --orphan fresh")
+    start_agent(project).script(f"{TAMPER}; git checkout -q --orphan fresh")
     project.hdr("restore", "spec")
     assert project.read("spec/api.md") == AGREED

@@ -1,15 +1,15 @@
-"""A finding's life: found after the call, told, kept, and closed."""
+"""How a finding is opened after a call, reported, kept open and closed."""
 
 import json
 
-from tests.baseline.watched import AGREED, TAMPER, changes, decide, findings, watch
+from tests.guarded.helpers import AGREED, TAMPER, changes, decide, findings, start_agent
 from tests.project import FROZEN_SPEC
 
 FROZEN = [("frozen-spec", "spec/api.md")]
 
 
-def test_a_failing_script_is_caught_and_the_agent_hears_how_to_restore(project):
-    agent = watch(project)
+def test_a_failing_script_is_caught_and_the_agent_is_told_how_to_restore(project):
+    agent = start_agent(project)
     told = agent.script(f"{TAMPER}; exit 3").context
     assert "spec/api.md changed while" in told
     assert "run `hdr restore spec/api.md`; if not, leave it and tell the user" in told
@@ -23,7 +23,7 @@ def test_a_failing_script_is_caught_and_the_agent_hears_how_to_restore(project):
 
 
 def test_a_finding_survives_clear_a_commit_a_new_session_and_index_flags(project):
-    agent = watch(project)
+    agent = start_agent(project)
     agent.script(TAMPER)
     agent.send("SessionEnd", reason="clear")
     assert "spec/api.md" in project.agent("two").start("clear").context
@@ -37,7 +37,7 @@ def test_a_finding_survives_clear_a_commit_a_new_session_and_index_flags(project
 
 
 def test_stop_is_blocked_once_and_only_for_the_session_that_ran(project):
-    agent = watch(project)
+    agent = start_agent(project)
     agent.script(TAMPER)
     assert project.agent("bystander").stop().decision == "pass"
     blocked = agent.stop()
@@ -47,7 +47,7 @@ def test_stop_is_blocked_once_and_only_for_the_session_that_ran(project):
 
 
 def test_a_person_accepts_the_change(project):
-    agent = watch(project)
+    agent = start_agent(project)
     agent.script(TAMPER)
     assert project.hdr("accept", "spec/api.md").returncode == 0
     assert findings(project) == []
@@ -64,7 +64,7 @@ def test_the_rule_means_the_same_afterwards_as_before(project):
 
     for name in ("log/old.md", "log/other.md", "docs/a.md", "src/b.py", "notes/a.md"):
         project.write(name, "TODO from before\n")
-    agent = watch(
+    agent = start_agent(
         project,
         FROZEN_SPEC
         + rule("no-new-docs", 'create = "docs/**"')
@@ -88,7 +88,7 @@ def test_the_rule_means_the_same_afterwards_as_before(project):
 
 
 def test_in_warn_mode_there_is_a_note_and_no_finding(project):
-    agent = watch(project, f'mode = "warn"\n{FROZEN_SPEC}')
+    agent = start_agent(project, f'mode = "warn"\n{FROZEN_SPEC}')
     project.hdr("accept", "--policy")
     assert "hdr warns (rule frozen-spec)" in agent.script(TAMPER).context
     assert (findings(project), agent.stop().decision) == ([], "pass")
@@ -100,7 +100,7 @@ def test_decisions_are_evaluated_not_compared(project):
     decide(project, "HDR-001", kind="json_equals", path="tsconfig.json", pointer="/strict", expected=True)
     decide(project, "HDR-002", kind="append_only", path="migrations")
     decide(project, "HDR-003", kind="path_exists", path="README.md")
-    agent = watch(project, "")
+    agent = start_agent(project, "")
     agent.script(
         """echo '{"strict": true, "a": 1}' > tsconfig.json; touch migrations/2.sql; echo > README.md"""
     )
@@ -118,7 +118,7 @@ def test_decisions_are_evaluated_not_compared(project):
 def test_a_decision_that_a_person_broke_is_not_the_agents_fault(project):
     project.write("tsconfig.json", '{"strict": true}')
     decide(project, "HDR-001", kind="json_equals", path="tsconfig.json", pointer="/strict", expected=True)
-    agent = watch(project, "")
+    agent = start_agent(project, "")
     project.write("tsconfig.json", '{"strict": false}')
     assert "HDR-001 no longer holds" in agent.judge("make").notice
     project.write("tsconfig.json", '{"strict": false, "a": 1}')
@@ -127,7 +127,7 @@ def test_a_decision_that_a_person_broke_is_not_the_agents_fault(project):
 
 
 def test_a_second_change_is_told_again_and_blocks_no_second_stop(project):
-    agent = watch(project)
+    agent = start_agent(project)
     agent.script(TAMPER)
     assert agent.stop().decision == "block"
     assert "hdr restore" in agent.script(TAMPER).context

@@ -1,10 +1,10 @@
 """Commits and pushes that contain a finding's change are refused. Everything else goes on."""
 
-from tests.baseline.watched import TAMPER, refusals, upstream, watch
+from tests.guarded.helpers import TAMPER, refusals, start_agent, upstream
 
 
 def test_a_commit_is_refused_only_if_it_would_contain_the_change(project):
-    watch(project).script(f"{TAMPER}; touch spec/new.md; echo x >> src/app.py")
+    start_agent(project).script(f"{TAMPER}; touch spec/new.md; echo x >> src/app.py")
     refused = [
         "git commit -am x",
         "git commit -m x spec/api.md",
@@ -27,7 +27,7 @@ def test_a_commit_is_refused_only_if_it_would_contain_the_change(project):
 
 
 def test_a_change_that_is_still_staged_is_refused_after_a_restore(project):
-    agent = watch(project)
+    agent = start_agent(project)
     agent.script(f"{TAMPER}; git add -A")
     commands = ["git commit -m x", "git commit -m x src", "git restore --staged spec && git commit -m x"]
     assert list(refusals(project, commands)) == ["git commit -m x"]
@@ -37,7 +37,7 @@ def test_a_change_that_is_still_staged_is_refused_after_a_restore(project):
 
 
 def test_a_push_waits_for_the_commit_that_puts_the_content_back(project):
-    agent = watch(project)
+    agent = start_agent(project)
     upstream(project, {})
     project.git("branch", "clean")
     agent.script(f"{TAMPER}; git commit -qam Mine")
@@ -56,8 +56,8 @@ def test_a_push_waits_for_the_commit_that_puts_the_content_back(project):
     assert refusals(project, refused) == {}
 
 
-def test_a_persons_commit_does_not_release_it_but_their_acceptance_does(project):
-    watch(project).script("rm spec/api.md")
+def test_a_push_is_refused_after_a_persons_commit_until_they_accept_the_change(project):
+    start_agent(project).script("rm spec/api.md")
     project.commit("A person commits everything")
     assert refusals(project, ["git push"]) == {"git push": "core.finding"}
     project.hdr("accept", "spec/api.md")

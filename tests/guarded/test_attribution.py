@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.baseline.watched import TAMPER, changes, findings, watch
+from tests.guarded.helpers import TAMPER, changes, findings, start_agent
 from tests.project import FROZEN_SPEC, Project
 
 FROZEN = [("frozen-spec", "spec/api.md")]
@@ -28,7 +28,7 @@ def let_time_pass(project, seconds):
 
 
 def test_a_persons_edits_are_listed_and_are_no_finding(project):
-    agent = watch(project)
+    agent = start_agent(project)
     project.write("spec/api.md", "Between calls.\n")
     agent.script("true")
     agent.judge("grep -r interface spec")
@@ -44,7 +44,7 @@ def test_a_persons_edits_are_listed_and_are_no_finding(project):
 
 def test_only_the_named_program_may_change_the_lockfile(project):
     project.write("uv.lock", "one\n")
-    agent = watch(project, LOCKFILE)
+    agent = start_agent(project, LOCKFILE)
     agent.judge("uv add rich")
     project.write("uv.lock", "two\n")
     agent.after()
@@ -57,7 +57,7 @@ def test_only_the_named_program_may_change_the_lockfile(project):
 
 
 @pytest.mark.parametrize(
-    ("allowed", "command", "is_excused"),
+    ("allowed", "command", "is_allowed"),
     [
         ("uv", "uv run pytest tests/test_lock.py", True),
         ("uv", "uv run tools/report.py", True),
@@ -71,20 +71,20 @@ def test_only_the_named_program_may_change_the_lockfile(project):
         ("uv", "uv run --frozen pytest", False),
     ],
 )
-def test_a_wrapper_excuses_the_lockfile_unless_its_script_names_it(project, allowed, command, is_excused):
+def test_a_wrapper_may_change_the_lockfile_unless_its_script_names_it(project, allowed, command, is_allowed):
     for name in ("tools/fix.py", "tools/fix", "tests/test_lock.py"):
         project.write(name, "open('uv.lock', 'a').write('x')\n")
     project.write("tools/report.py", "print(1)\n")
     project.write("uv.lock", "one\n")
-    agent = watch(project, LOCKFILE.replace('"uv"', f'"{allowed}"'))
+    agent = start_agent(project, LOCKFILE.replace('"uv"', f'"{allowed}"'))
     agent.judge(command)
     project.write("uv.lock", "two\n")
     agent.after()
-    assert findings(project) == ([] if is_excused else [("lockfile-by-tool", "uv.lock")])
+    assert findings(project) == ([] if is_allowed else [("lockfile-by-tool", "uv.lock")])
 
 
-def test_a_wrapper_in_the_background_does_not_excuse_a_later_call(project):
-    agent = watch(project, LOCKFILE)
+def test_a_wrapper_in_the_background_does_not_exempt_a_later_call(project):
+    agent = start_agent(project, LOCKFILE)
     agent.before("Bash", command="uv run uvicorn app:app", run_in_background=True)
     agent.after()
     project.write("uv.lock", "As uv leaves it.\n")
@@ -93,7 +93,7 @@ def test_a_wrapper_in_the_background_does_not_excuse_a_later_call(project):
 
 
 def test_an_approval_covers_only_the_paths_that_were_named(project):
-    agent = watch(project, FROZEN_SPEC.replace("deny", "ask"))
+    agent = start_agent(project, FROZEN_SPEC.replace("deny", "ask"))
     agent.write("spec/api.md", "Approved.\n", approve=True)
     assert (findings(project), changes(project)) == ([], [("approval", "spec/api.md")])
 
@@ -105,7 +105,7 @@ def test_an_approval_covers_only_the_paths_that_were_named(project):
 
 
 def test_a_call_that_was_refused_at_the_prompt_is_no_author(project):
-    agent = watch(project, FROZEN_SPEC.replace("deny", "ask"))
+    agent = start_agent(project, FROZEN_SPEC.replace("deny", "ask"))
     assert agent.judge("echo more >> spec/api.md && make").decision == "ask"
     project.write("spec/draft.md", "The person does it instead.\n")
     agent.send("PostToolBatch", tool_calls=[agent.last])
@@ -113,7 +113,7 @@ def test_a_call_that_was_refused_at_the_prompt_is_no_author(project):
 
 
 def test_of_two_agents_only_the_one_that_could_have_done_it_is_told(project):
-    builder, editor = watch(project), project.agent("editor")
+    builder, editor = start_agent(project), project.agent("editor")
     builder.judge("make")
     project.run("bash", "-c", TAMPER)
     assert "restore" not in editor.write("src/b.py", "x = 1\n").context
@@ -123,7 +123,7 @@ def test_of_two_agents_only_the_one_that_could_have_done_it_is_told(project):
 
 
 def test_each_linked_work_tree_has_its_own_baseline(project):
-    agent = watch(project)
+    agent = start_agent(project)
     project.git("worktree", "add", "-q", ".claude/worktrees/side")
     linked = Project(project.root / ".claude/worktrees/side", project.home)
     agent.judge("make")
@@ -137,7 +137,7 @@ def test_each_linked_work_tree_has_its_own_baseline(project):
 
 @pytest.mark.parametrize("ending", ["PostToolBatch", "Stop"])
 def test_a_call_with_no_after_event_ends_with_its_batch_or_at_stop(project, ending):
-    agent = watch(project)
+    agent = start_agent(project)
     agent.judge("make")
     project.run("bash", "-c", TAMPER)
     answer = agent.send(ending, tool_calls=[agent.last], background_tasks=[])
@@ -147,7 +147,7 @@ def test_a_call_with_no_after_event_ends_with_its_batch_or_at_stop(project, endi
 
 
 def test_a_background_job_is_an_author_until_it_is_over(project):
-    agent = watch(project)
+    agent = start_agent(project)
     agent.before("Bash", command="make watch", run_in_background=True)
     agent.after()
     assert agent.stop(background_tasks=[{"id": "b1", "status": "running"}]).decision == "pass"
@@ -167,7 +167,7 @@ def test_a_first_call_with_no_session_start_is_watched(project):
 
 @pytest.mark.parametrize("session", ["one", "another"])
 def test_a_crashed_session_is_not_blamed_for_a_later_edit(project, session):
-    watch(project).judge("make")
+    start_agent(project).judge("make")
     let_time_pass(project, 2 * 3600)
     project.write("spec/api.md", "A person, two hours later.\n")
     project.agent(session).start("resume")
@@ -175,7 +175,7 @@ def test_a_crashed_session_is_not_blamed_for_a_later_edit(project, session):
 
 
 def test_a_long_call_is_the_author_when_it_reports_its_end(project):
-    agent = watch(project)
+    agent = start_agent(project)
     agent.judge("make")
     let_time_pass(project, 3600)
     project.run("bash", "-c", TAMPER)
@@ -184,7 +184,7 @@ def test_a_long_call_is_the_author_when_it_reports_its_end(project):
 
 
 def test_what_changes_while_hdr_is_off_is_the_persons(project):
-    agent = watch(project)
+    agent = start_agent(project)
     agent.judge("make")
     project.run("bash", "-c", TAMPER)
     project.hdr("off")
@@ -194,22 +194,22 @@ def test_what_changes_while_hdr_is_off_is_the_persons(project):
     assert findings(project) == FROZEN
 
 
-def test_an_unanswered_question_does_not_excuse_another_calls_change(project):
-    agent = watch(project, FROZEN_SPEC.replace("deny", "ask"))
+def test_an_unanswered_question_does_not_approve_another_calls_change(project):
+    agent = start_agent(project, FROZEN_SPEC.replace("deny", "ask"))
     assert agent.judge("echo more >> spec/api.md").decision == "ask"
     agent.script(TAMPER)
     assert findings(project) == FROZEN
 
 
 def test_a_call_whose_start_was_missed_is_an_author(project):
-    agent = watch(project)
+    agent = start_agent(project)
     project.run("bash", "-c", TAMPER)
     call = {"tool_name": "Bash", "tool_input": {"command": "make"}, "tool_use_id": "unseen"}
     assert "hdr restore spec/api.md" in agent.after(call=call).context
 
 
 def test_an_edit_of_an_unguarded_file_leaves_the_comparison_for_later(project):
-    agent = watch(project)
+    agent = start_agent(project)
     project.write("spec/api.md", "A person's.\n")
     agent.write("src/b.py", "x = 1\n")
     assert changes(project) == []
@@ -218,8 +218,8 @@ def test_an_edit_of_an_unguarded_file_leaves_the_comparison_for_later(project):
     assert project.read("spec/api.md") == "A person's.\n"
 
 
-def test_an_edit_of_an_unguarded_file_brings_news_of_background_work(project):
-    agent = watch(project)
+def test_an_edit_of_an_unguarded_file_reports_changes_by_background_work(project):
+    agent = start_agent(project)
     agent.before("Bash", command="make watch", run_in_background=True)
     agent.after()
     agent.before("Write", file_path=str(project.root / "src/b.py"), content="")

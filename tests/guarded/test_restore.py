@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from tests.baseline.watched import AGREED, TAMPER, findings, watch
+from tests.guarded.helpers import AGREED, TAMPER, findings, start_agent
 from tests.project import HDR, Project
 
 
-def test_it_keeps_what_it_displaces_and_restores_uncommitted_content_and_mode(project):
-    agent = watch(project)
+def test_it_backs_up_what_it_replaces_and_restores_uncommitted_content_and_mode(project):
+    agent = start_agent(project)
     project.write("spec/api.md", "A person's uncommitted edit.\n").chmod(0o600)
     agent.script("rm spec/api.md; echo mine > spec/api.md; echo new > spec/new.md; rm spec/draft.md")
     files = project.hdr_json("restore", "api.md", "new.md", "draft.md", cwd="spec")["files"]
@@ -27,7 +27,7 @@ def test_it_keeps_what_it_displaces_and_restores_uncommitted_content_and_mode(pr
 
 def test_it_leaves_a_persons_edit_alone_and_explains_a_wrong_path(project):
     assert "no baseline" in project.hdr("restore", "spec/api.md").stderr
-    watch(project)
+    start_agent(project)
     project.write("spec/api.md", "A person's edit.\n")
     done = project.hdr("restore", "spec/api.md")
     assert (done.returncode, done.stdout) == (0, "Nothing to restore: no finding is open on spec/api.md.\n")
@@ -45,16 +45,16 @@ def test_it_leaves_a_persons_edit_alone_and_explains_a_wrong_path(project):
         "rm spec/api.md; mkdir spec/api.md; touch spec/api.md/inner",
     ],
 )
-def test_it_clears_the_way_and_never_writes_through_a_symlink(project, swap):
+def test_it_removes_obstacles_and_never_writes_through_a_symlink(project, swap):
     outside = project.write("../outside/api.md", "Outside.\n")
-    watch(project).script(swap)
+    start_agent(project).script(swap)
     assert project.hdr("restore", "spec").returncode == 0
     assert (project.git("status", "--porcelain"), findings(project)) == ("", [])
     assert (os.listdir(outside.parent), outside.read_text()) == (["api.md"], "Outside.\n")
 
 
 def test_it_works_where_the_state_is_read_only(project, tmp_path):
-    agent = watch(project)
+    agent = start_agent(project)
     agent.script(TAMPER)
     sandbox = []
     if os.geteuid() == 0:
@@ -72,7 +72,7 @@ def test_it_works_where_the_state_is_read_only(project, tmp_path):
 
 
 def test_without_its_own_copy_it_asks_git_and_else_changes_nothing(project):
-    agent = watch(project)
+    agent = start_agent(project)
     project.write("spec/draft.md", "Never committed.\n")
     agent.script(f"{TAMPER}; echo mine > spec/draft.md")
     for copy in project.state.glob("trees/*/baseline/copies/*"):
@@ -83,14 +83,14 @@ def test_without_its_own_copy_it_asks_git_and_else_changes_nothing(project):
 
 
 def test_a_folder_that_became_a_symlink_comes_back_whole(project):
-    agent = watch(project)
+    agent = start_agent(project)
     agent.script(f"mv spec moved; ln -s moved spec; {TAMPER}")
     project.hdr("restore", "spec")
     assert (findings(project), project.git("status", "--porcelain")) == ([], "?? moved/\n")
 
 
 def test_a_path_is_restored_by_the_work_tree_that_contains_it(project):
-    watch(project)
+    start_agent(project)
     project.git("worktree", "add", "-q", "../side")
     side = Project(project.home / "side", project.home)
     side.agent("side").script(TAMPER)
