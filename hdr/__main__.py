@@ -1,18 +1,18 @@
-"""The `hdr` executable. A hook and a plain `hdr run` are dispatched before any library for people loads."""
+"""The `hdr` executable. `hdr hook` and a plain `hdr run` must start fast, so they do not go through click."""
 
 import sys
 
-from hdr.loading import shorten_imports
+from hdr.loading import install_fast_finder
 
 
 def main() -> None:
-    shorten_imports()
+    install_fast_finder()
     arguments = sys.argv[1:]
     if arguments[:1] == ["hook"] and "--help" not in arguments:
-        from hdr.hook import serve
+        from hdr.hook import run_hook
 
-        serve(arguments[1:])
-    elif words := _plain_run(arguments):
+        run_hook(arguments[1:])
+    elif words := _command_of_plain_run(arguments):
         from hdr.cli.running import run_and_exit
 
         run_and_exit(words)
@@ -22,11 +22,14 @@ def main() -> None:
         cli(prog_name="hdr")
 
 
-def _plain_run(arguments: list[str]) -> list[str]:
-    """The command of an `hdr run` that has no option."""
-    if arguments[:2] == ["run", "--"]:
-        return arguments[2:]
-    return arguments[1:] if arguments[:1] == ["run"] and not "".join(arguments[1:2]).startswith("-") else []
+def _command_of_plain_run(arguments: list[str]) -> list[str]:
+    """The command after `hdr run`. It is empty for other arguments, and if `run` has options."""
+    match arguments:
+        case ["run", "--", *command]:
+            return command
+        case ["run", program, *rest] if not program.startswith("-"):
+            return [program, *rest]
+    return []
 
 
 if __name__ == "__main__":

@@ -1,8 +1,14 @@
-"""`hdr hook`: one payload in, one reply out, whatever goes wrong in between."""
+"""`hdr hook`: reads one payload on standard input, and writes one reply on standard output.
+
+    payload -> registry.decode -> Event -> engine -> Reply -> registry.encode -> reply
+
+A harness may let a call run if its hook crashes or is late. So this module always replies, in the
+harness's format: also if the payload is unreadable, the engine raises, or the deadline passes.
+"""
 
 from __future__ import annotations
 
-# The documented low-level thread module: `signal` and `threading` would add a third to a hook's cost.
+# The documented low-level thread module. Importing `signal` and `threading` would make a hook a third slower.
 import _thread
 import gc
 import os
@@ -10,118 +16,126 @@ import sys
 import time
 
 from hdr.events import READING_TOOLS, Reply
-from hdr.harnesses import adapters
+from hdr.harnesses import registry
 from hdr.util import jsontext
 from hdr.util.text import printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, NoReturn
+    from typing import NoReturn
 
     from hdr.events import Event
+    from hdr.util.jsontext import JsonObject
 
-# Every registration gives the hook 30 seconds.
-DEADLINE_SECONDS = 22.0
-MOST_BYTES = 64 << 20
-MOST_DEPTH = 100
+DEADLINE_SECONDS = 22.0  # every registration allows the hook 30
+MAX_PAYLOAD_BYTES = 64 << 20
+MAX_PAYLOAD_DEPTH = 100
 
 
-class Exchange:
-    """One run of the hook. Whichever comes first, the engine or the deadline, gives the only reply."""
+def run_hook(arguments: list[str]) -> NoReturn:
+    """The entry point. `arguments` are `--harness NAME` or `--harness=NAME`."""
+    names = [word.removeprefix("--harness=") for word in arguments if word != "--harness"]
+    if len(names) != 1 or names[0] not in registry.NAMES:
+        sys.stderr.write(f"usage: hdr hook --harness {'|'.join(registry.NAMES)}\n")
+        sys.exit(1)  # not 2, which a harness would take for a refusal
+    gc.disable()  # saves a twentieth of the time, and the process ends before garbage matters
+    process = HookProcess(names[0])
+    try:
+        _thread.start_new_thread(process.reply_at_deadline, (_deadline_seconds(),))
+    except RuntimeError:
+        pass  # The system has no thread to spare. The harness's own timeout still applies.
+    process.handle_payload()
+
+
+class HookProcess:
+    """One run of the hook, in two threads: `handle_payload` and `reply_at_deadline`.
+
+    The first thread to have a reply writes it and ends the process.
+    """
 
     def __init__(self, harness: str) -> None:
-        self.harness = harness
-        self.event: Event | None = None
-        self.settled: Reply | None = None
-        self._answering = _thread.allocate_lock()
-        self._is_late = False
-        # A stray line on stdout would void a refusal.
+        self._harness = harness
+        self._event: Event | None = None
+        self._early_reply: Reply | None = None
+        self._deadline_passed = False
+        self._write_lock = _thread.allocate_lock()
+        # Keep the real standard output to ourselves: with a stray line there, a harness ignores the reply.
         self._stdout = os.dup(1)
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
-    def settle(self, reply: Reply) -> None:
-        self.settled = reply
-
-    def run(self) -> NoReturn:
+    def handle_payload(self) -> NoReturn:
         try:
-            self.event = adapters.decode(self.harness, _read_payload(), os.environ)
+            self._event = event = registry.decode(self._harness, _read_payload(), os.environ)
         except Exception as error:
             cause = str(error) if isinstance(error, ValueError) else type(error).__name__
-            self.give_up(f"hdr cannot read the harness's payload ({cause}). Try the call again.")
+            self._reply_to_failure(f"hdr cannot read the harness's payload ({cause}). Try the call again.")
         try:
+            # Imported here, so that even a broken installation gives a reply.
             from hdr.engine.dispatch import handle
 
-            self.answer(handle(self.event, os.environ, self.settle))
+            self._reply(event, handle(event, os.environ, self._save_early_reply))
         except Exception as error:
             from hdr.state.crash import describe
             from hdr.state.home import State
 
-            self.give_up(describe(error, State(os.environ)))
+            self._reply_to_failure(describe(error, State(os.environ)))
 
-    def watch(self, seconds: float) -> None:
+    def reply_at_deadline(self, seconds: float) -> NoReturn:
         time.sleep(seconds)
-        self._is_late = True
-        self.give_up(f"hdr reached its deadline of {seconds:g} s. Try a simpler call, or run `hdr doctor`.")
+        self._deadline_passed = True
+        self._reply_to_failure(
+            f"hdr reached its deadline of {seconds:g} s. Try a simpler call, or run `hdr doctor`."
+        )
 
-    def give_up(self, cause: str) -> NoReturn:
-        event = self.event
+    def _save_early_reply(self, reply: Reply) -> None:
+        """The engine calls this as soon as it has decided. The reply is sent even if the rest fails."""
+        self._early_reply = reply
+
+    def _reply_to_failure(self, cause: str) -> NoReturn:
+        event = self._event
         if event is None:
-            self._write(adapters.failure(self.harness, printable(cause)))
-        if self.settled:
-            self.settled.notice = cause
-            self.answer(self.settled)
-        if event.kind == "before" and not (event.call and event.call.tool in READING_TOOLS):
-            self.answer(Reply("ask" if event.can_ask else "deny", f"hdr could not judge this call. {cause}"))
-        self.answer(Reply(notice=cause))
+            self._write_and_exit(registry.encode_failure(self._harness, printable(cause)))
+        only_reads = event.call is not None and event.call.tool in READING_TOOLS
+        if reply := self._early_reply:
+            reply.notice = cause
+        elif event.kind == "before" and not only_reads:
+            reply = Reply("ask" if event.can_ask else "deny", f"hdr could not judge this call. {cause}")
+        else:
+            reply = Reply(notice=cause)
+        self._reply(event, reply)
 
-    def answer(self, reply: Reply) -> NoReturn:
-        assert self.event is not None
-        for field in ("reason", "context", "notice"):
-            setattr(reply, field, _presentable(getattr(reply, field)))
+    def _reply(self, event: Event, reply: Reply) -> NoReturn:
+        reply.reason = _safe_message(reply.reason)
+        reply.context = _safe_message(reply.context)
+        reply.notice = _safe_message(reply.notice)
         if reply.output and not reply.output.isascii():
-            reply.output = reply.output.encode(errors="replace").decode()
-        self._write(adapters.encode(self.event, reply))
+            reply.output = reply.output.encode(errors="replace").decode()  # replaces what is not UTF-8
+        self._write_and_exit(registry.encode(event, reply))
 
-    def _write(self, document: dict[str, Any] | None) -> NoReturn:
-        unsent = memoryview(b"" if document is None else jsontext.dumps(document).encode() + b"\n")
-        self._answering.acquire()
+    def _write_and_exit(self, document: JsonObject | None) -> NoReturn:
+        unwritten = memoryview(b"" if document is None else jsontext.dumps(document).encode() + b"\n")
+        self._write_lock.acquire()  # never released, so the other thread cannot write a second reply
         try:
-            while unsent:
-                unsent = unsent[os.write(self._stdout, unsent) :]
-            if self._is_late:
+            while unwritten:
+                unwritten = unwritten[os.write(self._stdout, unwritten) :]
+            if self._deadline_passed:
                 from hdr.util.child_process import kill_running
 
                 kill_running()
         finally:
-            # Everything is on disk, and tearing the interpreter down costs a tenth of the run.
-            os._exit(0)
+            os._exit(0)  # everything is on disk, and a normal exit would take a tenth of the hook's time
 
 
-def serve(arguments: list[str]) -> NoReturn:
-    named = [word.removeprefix("--harness=") for word in arguments if word != "--harness"]
-    if len(named) != 1 or named[0] not in adapters.NAMES:
-        sys.stderr.write(f"usage: hdr hook --harness {'|'.join(adapters.NAMES)}\n")
-        # Not 2, which a harness would read as a refusal.
-        sys.exit(1)
-    # Looking for cycles costs a twentieth of a run that is over before any could matter.
-    gc.disable()
-    exchange = Exchange(named[0])
-    try:
-        _thread.start_new_thread(exchange.watch, (_deadline(),))
-    except RuntimeError:
-        pass  # No thread is to be had; the harness's own timeout remains.
-    exchange.run()
-
-
-def _deadline() -> float:
-    """HDR_DEADLINE can only shorten it, for a registration with a shorter timeout."""
+def _deadline_seconds() -> float:
+    """HDR_DEADLINE can only shorten the deadline. It is for a registration with a shorter timeout."""
     try:
         return min(DEADLINE_SECONDS, max(0.1, float(os.environ.get("HDR_DEADLINE", "inf"))))
     except ValueError:
         return DEADLINE_SECONDS
 
 
-def _presentable(text: str) -> str:
+def _safe_message(text: str) -> str:
+    """The text with secrets masked and control characters spelled out."""
     if not text:
         return text
     from hdr.secrets.masking import redact
@@ -129,15 +143,16 @@ def _presentable(text: str) -> str:
     return printable(redact(text), keep="\n")
 
 
-def _read_payload() -> dict[str, Any]:
+def _read_payload() -> JsonObject:
+    """The JSON object on standard input. Raises `ValueError` with the cause."""
     chunks, size = [], 0
-    # Not through `sys.stdin`, whose buffer would be sized for the largest payload.
+    # An oversized payload is read to its end but not kept, so that the harness's write does not fail.
     while chunk := os.read(0, 1 << 16):
         size += len(chunk)
-        if size <= MOST_BYTES:
+        if size <= MAX_PAYLOAD_BYTES:
             chunks.append(chunk)
-    if size > MOST_BYTES:
-        raise ValueError(f"it is larger than {MOST_BYTES >> 20} MB")
+    if size > MAX_PAYLOAD_BYTES:
+        raise ValueError(f"it is larger than {MAX_PAYLOAD_BYTES >> 20} MB")
     text = b"".join(chunks).decode(errors="surrogateescape").removeprefix("\ufeff")
     if not text.strip():
         raise ValueError("it is empty")
@@ -145,7 +160,7 @@ def _read_payload() -> dict[str, Any]:
         try:
             payload = jsontext.loads(text)
         except RecursionError:
-            payload = jsontext.loads(_flattened(text))
+            payload = jsontext.loads(_without_deep_nesting(text))
     except ValueError as error:
         raise ValueError(f"it is cut off or not JSON: {error}") from None
     if not isinstance(payload, dict):
@@ -153,18 +168,19 @@ def _read_payload() -> dict[str, Any]:
     return payload
 
 
-def _flattened(text: str) -> str:
-    """The JSON with `null` for what is nested too deeply to read: no field that hdr needs is there."""
+def _without_deep_nesting(text: str) -> str:
+    """The JSON text with `null` in place of whatever is nested too deeply. hdr needs nothing from there."""
     import re
 
+    string_or_bracket = r'"(?:[^"\\]++|\\.)*+"|[][{}]'
     kept, start, depth = [], 0, 0
-    for token in re.finditer(r'"(?:[^"\\]++|\\.)*+"|[][{}]', text):
+    for token in re.finditer(string_or_bracket, text):
         if token[0] in "[{":
             depth += 1
-            if depth == MOST_DEPTH:
+            if depth == MAX_PAYLOAD_DEPTH:
                 kept.append(text[start : token.start()] + "null")
         elif token[0] in "]}":
-            if depth == MOST_DEPTH:
+            if depth == MAX_PAYLOAD_DEPTH:
                 start = token.end()
             depth -= 1
     return "".join(kept) + text[start:]

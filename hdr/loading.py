@@ -1,6 +1,6 @@
-"""A shorter way to hdr's own modules, of which a hook imports fifty to a hundred.
+"""A faster finder for hdr's own modules, of which a hook imports fifty to a hundred.
 
-Python's general finder lists each folder and tries each kind of module, which is a tenth of a hook's cost.
+Python's general finder lists each folder and tries each kind of module, a tenth of a hook's time.
 This one knows that they are `.py` files. Python still checks, writes and reads their bytecode.
 """
 
@@ -19,7 +19,9 @@ else:
     ModuleSpec, SourceFileLoader = type(__spec__), type(__spec__.loader)
 
 
-class _Loader(SourceFileLoader):
+class _ModuleLoader(SourceFileLoader):
+    """Makes fewer system calls than its base class. Raises `OSError` if the file does not exist."""
+
     def __init__(self, name: str, path: str) -> None:
         super().__init__(name, path)
         self._status = os.stat(path)
@@ -42,14 +44,14 @@ class _Loader(SourceFileLoader):
         exec(self.get_code(self.name) or "", vars(module))
 
 
-class _Finder:
+class _ModuleFinder:
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
         if not (path and name.startswith("hdr.")):
             return None
         stem = f"{path[0]}/{name.rpartition('.')[2]}"
         for file, folders in ((f"{stem}.py", None), (f"{stem}/__init__.py", [stem])):
             try:
-                spec = ModuleSpec(name, _Loader(name, file), origin=file)
+                spec = ModuleSpec(name, _ModuleLoader(name, file), origin=file)
             except OSError:
                 continue
             spec.submodule_search_locations = folders
@@ -57,7 +59,7 @@ class _Finder:
         return None
 
 
-def shorten_imports() -> None:
-    # Where another loader is at work, as in a zip file, it knows better.
+def install_fast_finder() -> None:
+    # Do nothing if hdr was loaded in another way, such as from a zip file.
     if SourceFileLoader.__name__ == "SourceFileLoader":
-        sys.meta_path.insert(0, _Finder())
+        sys.meta_path.insert(0, _ModuleFinder())

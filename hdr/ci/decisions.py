@@ -11,13 +11,13 @@ from hdr.checks.decisions.evaluate import (
     is_record,
     paths_of,
 )
-from hdr.checks.self_protection.hook_settings import weakening
+from hdr.checks.self_protection.hook_settings import hook_loss
 from hdr.ci.model import POLICY, Item
 from hdr.ci.rules import Diff
 from hdr.effects.model import Effect
 from hdr.gate.compiled_policy import Policy
 from hdr.gate.policy_data import DecisionData
-from hdr.harnesses.registration import project_settings
+from hdr.harnesses.registry import project_settings
 from hdr.policy.compile import compile_policy
 from hdr.policy.decisions import history_change
 from hdr.policy.loosening import loosenings
@@ -130,7 +130,7 @@ def _lost_hooks(diff: Diff) -> Iterator[tuple[str, list[str]]]:
         if path in diff.paths:
             old, new = diff.old.content(path), diff.new.content(path)
             # A branch may bring the entries that a newer hdr writes, so only their events are compared.
-            if lost := weakening(
-                diff.workspace, harness, f"{diff.workspace.root}/{path}", old, new, renewed=True
+            if lost := hook_loss(
+                diff.workspace, harness, f"{diff.workspace.root}/{path}", old, new, by_installer=True
             ):
-                yield f"in {path}, {lost}", [path]
+                yield f"in {path}, {lost.message}", [path]

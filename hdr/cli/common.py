@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 import click
 
+from hdr.harnesses.registry import all_facts
 from hdr.secrets.records import without_secrets
 from hdr.state.session import latest_session
 from hdr.util.errors import HdrError, Refusal
@@ -15,15 +16,7 @@ from hdr.workspace import Workspace
 
 GIT_TIMEOUT = 300.0
 # Harnesses set these for the commands that their agents run.
-AGENT_MARKS = (
-    "CLAUDECODE",
-    "CODEX_THREAD_ID",
-    "OPENCODE",
-    "PI_SESSION_ID",
-    "GEMINI_CLI",
-    "CURSOR_AGENT",
-    "COPILOT_CLI",
-)
+AGENT_MARKS = tuple(facts.agent_variable for facts in all_facts().values())
 
 VERDICT_COLOURS = {"pass": "green", "warn": "yellow", "rewrite": "cyan", "ask": "magenta", "deny": "red"}
 

@@ -1,7 +1,7 @@
 import click
 
-from hdr.harnesses.adapters import NAMES
-from hdr.hook import serve
+from hdr.harnesses.registry import NAMES
+from hdr.hook import run_hook
 
 
 @click.command("hook")
@@ -11,4 +11,4 @@ def command(harness: str) -> None:
 
     `hdr install` registers this command. It is not for typing.
     """
-    serve([harness])
+    run_hook([harness])

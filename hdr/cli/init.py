@@ -5,14 +5,14 @@ from dataclasses import asdict
 import click
 
 from hdr.cli.common import agent_mark, current_workspace, json_option, print_json, say
-from hdr.cli.install import HARNESS, show
-from hdr.install.advice import path_advice
-from hdr.install.presence import present_harnesses
-from hdr.install.setup import POLICY, set_up, write_starter_policy
+from hdr.cli.install import HARNESS_CHOICE, show_result
+from hdr.harnesses.registry import NAMES, all_facts, all_profiles
+from hdr.install.setup import install, is_present, path_advice, write_starter_policy
 from hdr.policy.active import active_policy
+from hdr.policy.sources import PROJECT_FILE
 from hdr.util.errors import HdrError
 
-_SHARING = (
+_COMMIT_ADVICE = (
     "Commit these files to guard every clone. Where hdr is not installed, the hooks then refuse each call."
 )
 
@@ -21,7 +21,7 @@ _SHARING = (
 @click.option(
     "--harness",
     "harnesses",
-    type=HARNESS,
+    type=HARNESS_CHOICE,
     multiple=True,
     help="Register with this harness. Repeat it for several. Default: those that are present.",
 )
@@ -35,29 +35,32 @@ def command(harnesses: tuple[str, ...], as_json: bool) -> None:
     by_person = not agent_mark(workspace)
     policy = write_starter_policy(workspace, by_person=by_person)
     notes = [f"The policy does not load: {problem}" for problem in active_policy(workspace).problems]
-    chosen = list(dict.fromkeys(harnesses)) or present_harnesses(workspace)
+    chosen = list(dict.fromkeys(harnesses))
+    chosen = chosen or [profile.facts.name for profile in all_profiles() if is_present(workspace, profile)]
     if not chosen:
-        chosen = ["claude"]
-        notes.append("No harness was found, so Claude Code is assumed. --harness names another.")
+        chosen = [NAMES[0]]
+        title = all_facts()[NAMES[0]].title
+        notes.append(f"No harness was found, so {title} is assumed. --harness names another.")
     registered, errors = [], []
     for harness in chosen:
         try:
-            registered.append(set_up(workspace, harness, "project", by_person=by_person))
+            registered.append(install(workspace, harness, "project", by_person=by_person))
         except HdrError as error:
             errors.append(error)
-    notes += filter(None, [path_advice(workspace)])
+    if advice := path_advice(workspace):
+        notes.append(advice)
     if as_json:
         done = {"policy": asdict(policy), "harnesses": [asdict(each) for each in registered]}
         print_json({**done, "notes": notes, "errors": [str(error) for error in errors]})
     else:
         say("Policy", bold=True)
-        say(f"  {policy.action:9} {POLICY}")
+        say(f"  {policy.action:9} {PROJECT_FILE}")
         for each in registered:
-            show(workspace, each)
+            show_result(workspace, each)
         for note in notes:
             say(note, colour="yellow")
         if any(file.action != "unchanged" for each in registered for file in each.files):
-            say(_SHARING)
+            say(_COMMIT_ADVICE)
     for failure in errors:
         say("\n".join(filter(None, [f"hdr: {failure.message}", failure.hint])), err=True)
     if errors:

@@ -5,36 +5,34 @@ from dataclasses import asdict
 import click
 
 from hdr.cli.common import agent_mark, current_workspace, json_option, print_json, require_person, say
-from hdr.harnesses.abilities import ABILITIES
-from hdr.harnesses.adapters import NAMES
-from hdr.install.advice import path_advice
-from hdr.install.register import Scope
-from hdr.install.setup import Registered, set_up
+from hdr.harnesses.profile import InstallScope
+from hdr.harnesses.registry import NAMES, all_facts
+from hdr.install.setup import InstallResult, install, path_advice
 from hdr.workspace import Workspace
 
-HARNESS = click.Choice(NAMES, case_sensitive=False)
+HARNESS_CHOICE = click.Choice(NAMES, case_sensitive=False)
 force_option = click.option("--force", is_flag=True, help="Set aside a plugin file that you edited.")
 
 
-def chosen_scopes(user: bool, project: bool) -> list[Scope]:
+def chosen_scopes(user: bool, project: bool) -> list[InstallScope]:
     if user and project:
         raise click.UsageError("Give --user or --project, not both.")
     return ["user"] if user else ["project"] if project else []
 
 
-def show(workspace: Workspace, registered: Registered) -> None:
-    whose = "all your projects" if registered.scope == "user" else "this project"
-    say(f"{ABILITIES[registered.harness].title}, for {whose}", bold=True)
-    for file in registered.files:
+def show_result(workspace: Workspace, result: InstallResult) -> None:
+    whose = "all your projects" if result.scope == "user" else "this project"
+    say(f"{all_facts()[result.harness].title}, for {whose}", bold=True)
+    for file in result.files:
         say(f"  {file.action:9} {workspace.relative(file.path)}")
         if file.backup:
             say(f"  Your edited copy is kept as {file.backup}")
-    for step in registered.steps_left:
+    for step in result.steps_left:
         say(f"  {step}", colour="yellow")
 
 
 @click.command()
-@click.argument("harness", type=HARNESS)
+@click.argument("harness", type=HARNESS_CHOICE)
 @click.option("--user", is_flag=True, help="For all your projects (the default).")
 @click.option("--project", is_flag=True, help="For this project, in files that can be committed.")
 @click.option(
@@ -53,12 +51,12 @@ def command(harness: str, user: bool, project: bool, shell_prefix: bool, force: 
     [scope] = chosen_scopes(user, project) or ["user"]
     if force:
         require_person(workspace, "hdr install --force")
-    registered = set_up(
+    result = install(
         workspace, harness, scope, by_person=not agent_mark(workspace), force=force, shell_prefix=shell_prefix
     )
     if advice := path_advice(workspace):
-        registered.steps_left.append(advice)
+        result.steps_left.append(advice)
     if as_json:
-        print_json(asdict(registered))
+        print_json(asdict(result))
     else:
-        show(workspace, registered)
+        show_result(workspace, result)

@@ -115,7 +115,7 @@ def session_end(turn: Turn) -> Reply:
 def config_change(turn: Turn) -> Reply:
     from hdr.checks.self_protection.check import config_change
 
-    reason = config_change(turn.workspace, turn.event.settings_file)
+    reason = config_change(turn.workspace, turn.event.harness, turn.event.settings_file)
     return Reply("deny", reason) if reason else Reply()
 
 

@@ -1,167 +1,146 @@
-"""Registers hdr with one harness for the user or for a project, and removes it again."""
+"""Writes and removes the files that register hdr with one harness, for the user or for a project."""
 
 import os
 from dataclasses import dataclass
 from typing import Literal
 
-from hdr.harnesses.registration import project_files, registrations, user_folder
-from hdr.install import plugin, settings, shellprefix
-from hdr.install.files import UserFile
-from hdr.install.shipped import PLUGIN_HARNESSES, executable, wanted_hooks, wanted_plugin
+from hdr.harnesses.profile import InstallScope, Profile, registrations_in
+from hdr.harnesses.registry import all_profiles, profile_of
+from hdr.install import settings_entries
+from hdr.install.shipped import executable, is_unedited_plugin, shipped_hooks, shipped_plugin
+from hdr.install.user_file import UserFile
 from hdr.repo import WorkTree, find_root
 from hdr.util.errors import Refusal
 from hdr.workspace import Workspace
 
-Scope = Literal["user", "project"]
-Action = Literal["created", "updated", "unchanged", "removed"]
-
-_USER_FILES = {
-    "claude": "settings.json",
-    "codex": "hooks.json",
-    "opencode": "plugins/hdr.ts",
-    "pi": "extensions/hdr.ts",
-    "gemini": "settings.json",
-    "cursor": "hooks.json",
-    "copilot": "hooks/hdr.json",
-}
-CLAUDE_LOCAL = ".claude/settings.local.json"
-
 
 @dataclass(frozen=True)
-class Outcome:
+class WrittenFile:
     path: str
-    action: Action
+    action: Literal["created", "updated", "unchanged", "removed"]
     backup: str | None = None  # where a plugin that the user had edited is kept
 
 
-def targets(workspace: Workspace, harness: str, scope: Scope) -> list[str]:
-    """The files that hold the registration."""
-    if scope == "user":
-        return [f"{user_folder(harness, workspace.environ)}/{_USER_FILES[harness]}"]
-    root = workspace.require_tree().root
-    # Started in a subdirectory, Claude Code reads only the local file. It runs equal commands once.
-    names = [project_files(harness)[0], *([CLAUDE_LOCAL] if harness == "claude" else [])]
-    return [f"{root}/{name}" for name in names]
-
-
-def pinned_path(workspace: Workspace, scope: Scope, path: str) -> str | None:
-    """hdr's absolute path, or None for a file that other machines get: a project's, or tracked dotfiles."""
-    return None if scope == "project" or _is_tracked(workspace, os.path.realpath(path)) else executable()
-
-
-def install(
-    workspace: Workspace, harness: str, scope: Scope, *, force: bool = False, shell_prefix: bool = False
-) -> list[Outcome]:
-    """Every file is read before any is written. `force` replaces a plugin that the user edited."""
-    files = _open(workspace, harness, scope)
-    if shell_prefix and not (harness == "claude" and pinned_path(workspace, scope, files[0].path)):
-        raise Refusal(
-            "the shell prefix names a path of this machine in Claude Code's own settings",
-            hint="It needs `hdr install claude --user`, and a settings file that Git does not track.",
-        )
-    if harness in PLUGIN_HARNESSES:
-        source = wanted_plugin(harness, pinned_path(workspace, scope, files[0].path))
-        return [_write_plugin(files[0], plugin.stamped(source), force)]
-    documents = [settings.read_settings(file, harness) for file in files]
-    outcomes = []
-    for file, document in zip(files, documents, strict=True):
-        if not registrations(document.value) and not file.has_backup:
-            file.back_up()
-        settings.add_handlers(document, wanted_hooks(harness, pinned_path(workspace, scope, file.path)))
-        if shell_prefix or shellprefix.is_set(workspace, document):
-            shellprefix.add(workspace, document)
-        outcomes.append(_write(file, document.text))
-    if (harness, scope) == ("claude", "project"):
-        outcomes += _ignore_local_settings(workspace)
-    return outcomes
-
-
-def uninstall(workspace: Workspace, harness: str, scope: Scope, *, force: bool = False) -> list[Outcome]:
-    """The files that changed. A file goes only if hdr made it and nothing else is in it."""
-    files = [file for file in _open(workspace, harness, scope) if file.text is not None]
-    if harness in PLUGIN_HARNESSES:
-        return [_remove_plugin(file, force) for file in files]
-    documents = [settings.read_settings(file, harness) for file in files]
-    outcomes = []
-    for file, document in zip(files, documents, strict=True):
-        if not registrations(document.value) and not shellprefix.is_set(workspace, document):
-            continue
-        settings.remove_handlers(document)
-        shellprefix.remove(workspace, document)
-        if settings.is_bare(document) and not file.has_backup and not os.path.islink(file.path):
-            file.delete()
-            outcomes.append(Outcome(file.path, "removed"))
+class Installer:
+    def __init__(self, workspace: Workspace, harness: str, scope: InstallScope) -> None:
+        self._workspace, self._harness, self._scope = workspace, harness, scope
+        self._profile = profile = profile_of(harness)
+        self._user_folder = profile.facts.user_folder(workspace.environ)
+        self._local_copy = profile.local_copy if scope == "project" else ""
+        # The files that hold the registration.
+        if scope == "user":
+            self.paths = [f"{self._user_folder}/{profile.facts.user_files[0]}"]
         else:
-            outcomes.append(_write(file, document.text))
-    if outcomes and (harness, scope) == ("claude", "project"):
-        outcomes += _forget_local_settings(workspace)
-    return outcomes
+            root = workspace.require_tree().root
+            self.paths = [
+                f"{root}/{name}" for name in (profile.facts.project_files[0], self._local_copy) if name
+            ]
+
+    def hdr_path(self) -> str | None:
+        """hdr's absolute path, or None if other machines get the file: a project's, or a tracked dotfile."""
+        return None if self._scope == "project" or self._is_tracked(self.paths[0]) else executable()
+
+    def install(self, *, force: bool = False, shell_prefix: bool = False) -> list[WrittenFile]:
+        """Every file is read before any is written. `force` replaces a plugin that the user edited."""
+        files, hdr_path, prefix = self._open_files(), self.hdr_path(), self._profile.shell_prefix
+        if shell_prefix and not (prefix and hdr_path):
+            raise _shell_prefix_refusal(next(each for each in all_profiles() if each.shell_prefix))
+        if self._profile.uses_plugin:
+            return [_write_plugin(files[0], shipped_plugin(self._harness, hdr_path), force)]
+        documents = [settings_entries.open_settings(file, self._profile) for file in files]
+        written = []
+        for file, document in zip(files, documents, strict=True):
+            if not registrations_in(document.value) and not file.has_backup:
+                file.back_up()
+            settings_entries.add_handlers(document, shipped_hooks(self._harness, hdr_path))
+            if prefix:
+                script = f"{self._user_folder}/{prefix.file_name}"
+                if shell_prefix or settings_entries.has_shell_prefix(document, prefix, script):
+                    settings_entries.add_shell_prefix(document, prefix, script)
+            written.append(_write(file, document.text))
+        return written + self._ignore_local_copy() if self._local_copy else written
+
+    def uninstall(self, *, force: bool = False) -> list[WrittenFile]:
+        """Returns the files that changed. A file is deleted only if hdr made it and nothing else is in it."""
+        files = [file for file in self._open_files() if file.text is not None]
+        if self._profile.uses_plugin:
+            return [_delete(file, _back_up_if_edited(file, force)) for file in files]
+        documents = [settings_entries.open_settings(file, self._profile) for file in files]
+        written = []
+        for file, document in zip(files, documents, strict=True):
+            text_before = document.text
+            settings_entries.remove_handlers(document)
+            if prefix := self._profile.shell_prefix:
+                script = f"{self._user_folder}/{prefix.file_name}"
+                if settings_entries.has_shell_prefix(document, prefix, script):
+                    settings_entries.remove_shell_prefix(document, prefix, script)
+            if document.text != text_before:
+                was_made_by_hdr = not file.has_backup and not os.path.islink(file.path)
+                is_empty = settings_entries.has_nothing_of_the_user(document)
+                written.append(_delete(file) if was_made_by_hdr and is_empty else _write(file, document.text))
+        return written + self._stop_ignoring_local_copy() if written and self._local_copy else written
+
+    def _open_files(self) -> list[UserFile]:
+        """Two paths that lead to one file count once."""
+        by_target = {os.path.realpath(path): path for path in self.paths}
+        return [UserFile(path, self._workspace.state) for path in by_target.values()]
+
+    def _is_tracked(self, path: str) -> bool:
+        path = os.path.realpath(path)
+        root = find_root(os.path.dirname(path)) if os.path.exists(path) else None
+        return bool(root and WorkTree(root, self._workspace.environ).try_git("ls-files", "--", path))
+
+    def _ignore_local_copy(self) -> list[WrittenFile]:
+        """It holds personal choices, and the harness has Git ignore it only if it makes the file itself."""
+        folder, name = os.path.split(self.paths[-1])
+        ignored = self._workspace.require_tree().try_git("check-ignore", "--no-index", self._local_copy)
+        if ignored is not None or os.path.realpath(folder) != folder:
+            return []
+        file = UserFile(f"{folder}/.gitignore", self._workspace.state)
+        earlier_lines = file.text.removesuffix("\n") + "\n" if file.text else ""
+        return [_write(file, f"{earlier_lines}{name}\n")]
+
+    def _stop_ignoring_local_copy(self) -> list[WrittenFile]:
+        folder, name = os.path.split(self.paths[-1])
+        file = UserFile(f"{folder}/.gitignore", self._workspace.state)
+        return [_delete(file)] if file.text == f"{name}\n" and not os.path.lexists(self.paths[-1]) else []
 
 
-def _open(workspace: Workspace, harness: str, scope: Scope) -> list[UserFile]:
-    by_target = {os.path.realpath(path): path for path in targets(workspace, harness, scope)}
-    return [_user_file(workspace, path) for path in by_target.values()]
+def _shell_prefix_refusal(supported: Profile) -> Refusal:
+    return Refusal(
+        f"the shell prefix names a path of this machine in {supported.facts.title}'s own settings",
+        hint=f"It needs `hdr install {supported.facts.name} --user`, "
+        "and a settings file that Git does not track.",
+    )
 
 
-def _user_file(workspace: Workspace, path: str) -> UserFile:
-    return UserFile(path, workspace.state.home / "backups")
-
-
-def _write(file: UserFile, text: str) -> Outcome:
+def _write(file: UserFile, text: str, backup: str | None = None) -> WrittenFile:
     if text == file.text:
-        return Outcome(file.path, "unchanged")
-    action: Action = "created" if file.text is None else "updated"
+        return WrittenFile(file.path, "unchanged")
+    is_new = file.text is None
     file.write(text)
-    return Outcome(file.path, action)
+    return WrittenFile(file.path, "created" if is_new else "updated", backup)
 
 
-def _write_plugin(file: UserFile, text: str, force: bool) -> Outcome:
-    if (file.text or "").replace("\r\n", "\n") == text:
-        return Outcome(file.path, "unchanged")
-    backup = _save_if_edited(file, force)
-    return Outcome(file.path, _write(file, text).action, backup)
-
-
-def _remove_plugin(file: UserFile, force: bool) -> Outcome:
-    backup = _save_if_edited(file, force)
+def _delete(file: UserFile, backup: str | None = None) -> WrittenFile:
     file.delete()
-    return Outcome(file.path, "removed", backup)
+    return WrittenFile(file.path, "removed", backup)
 
 
-def _save_if_edited(file: UserFile, force: bool) -> str | None:
-    if not file.text or plugin.is_unedited(file.text):
+def _write_plugin(file: UserFile, text: str, force: bool) -> WrittenFile:
+    if (file.text or "").replace("\r\n", "\n") == text:
+        return WrittenFile(file.path, "unchanged")
+    return _write(file, text, _back_up_if_edited(file, force))
+
+
+def _back_up_if_edited(plugin: UserFile, force: bool) -> str | None:
+    """Returns the path of the backup. Without `force`, an edited plugin is an error."""
+    if not plugin.text or is_unedited_plugin(plugin.text):
         return None
     if not force:
         raise Refusal(
-            f"{file.path} holds changes that hdr did not write",
+            f"{plugin.path} holds changes that hdr did not write",
             hint="`hdr install` and `hdr uninstall` take --force, which sets a copy aside and goes on.",
         )
-    file.back_up()
-    return file.backup_path
-
-
-def _is_tracked(workspace: Workspace, path: str) -> bool:
-    root = find_root(os.path.dirname(path)) if os.path.exists(path) else None
-    return bool(root and WorkTree(root, workspace.environ).try_git("ls-files", "--", path))
-
-
-_IGNORE_LINE = os.path.basename(CLAUDE_LOCAL) + "\n"
-
-
-def _ignore_local_settings(workspace: Workspace) -> list[Outcome]:
-    """Claude Code keeps personal choices in that file, and has Git ignore it only when it makes it itself."""
-    folder = os.path.realpath(f"{workspace.root}/.claude")
-    is_ignored = workspace.require_tree().try_git("check-ignore", "--no-index", CLAUDE_LOCAL) is not None
-    if is_ignored or folder != f"{workspace.root}/.claude":
-        return []
-    file = _user_file(workspace, f"{folder}/.gitignore")
-    text = file.text or ""
-    return [_write(file, text + ("\n" if text and not text.endswith("\n") else "") + _IGNORE_LINE)]
-
-
-def _forget_local_settings(workspace: Workspace) -> list[Outcome]:
-    file = _user_file(workspace, f"{workspace.root}/.claude/.gitignore")
-    if file.text != _IGNORE_LINE or os.path.lexists(f"{workspace.root}/{CLAUDE_LOCAL}"):
-        return []
-    file.delete()
-    return [Outcome(file.path, "removed")]
+    plugin.back_up()
+    return plugin.backup_path

@@ -1,49 +1,76 @@
-"""What hooks/ and plugins/ register, and how a harness finds the hdr executable."""
+"""What hooks/ and plugins/ register, how a harness finds the hdr executable, and a test that it does.
+
+`hdr_path` is hdr's absolute path, or None for the portable form that works on any machine.
+"""
 
 import json
 import os
+import re
+import subprocess
 import sys
 import sysconfig
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import hdr
-from hdr.harnesses.registration import registrations
-from hdr.state.home import State
+from hdr.harnesses.profile import PLUGIN_FILE, registrations_in
+from hdr.state.home import State, digest
 from hdr.util.errors import HdrError
-from hdr.util.text import shell_word
+from hdr.util.jsontext import JsonObject
+from hdr.util.text import shell_word, truncate
+from hdr.workspace import Workspace
 
-PLUGIN_HARNESSES = ("opencode", "pi")
-# How a shared file starts hdr: from PATH, or else through the link that `link_executable` makes.
-PORTABLE = 'PATH="$PATH:${XDG_STATE_HOME:-$HOME/.local/state}/hdr/bin" hdr'
-_PORTABLE_IN_PLUGIN = 'const HDR = "hdr"'
+# Finds hdr on PATH, or else through the link that `link_executable` makes.
+_PORTABLE_HDR = 'PATH="$PATH:${XDG_STATE_HOME:-$HOME/.local/state}/hdr/bin" hdr'
+_DIGEST_LINE = "// Written by `hdr install`, format 1. Digest of the lines above: "
+_HOOK_TIMEOUT = 30
 
 
-def shipped_text(name: str) -> str:
+def _shipped_text(name: str) -> str:
     """A file of hooks/ or plugins/: inside the package in a wheel, beside it in a checkout."""
     package = Path(hdr.__file__).parent
     folder = package / "shipped" if (package / "shipped").is_dir() else package.parent
     return (folder / name).read_text(encoding="utf-8")
 
 
-def wanted_hooks(harness: str, pinned: str | None) -> dict[str, Any]:
-    """The settings that register hdr, by its `pinned` path or else in the portable way."""
-    settings: dict[str, Any] = json.loads(shipped_text(f"hooks/{harness}.json"))
-    if pinned:
-        for found in registrations(settings):
-            command = found.handler["command"]
-            found.handler["command"] = shell_word(pinned) + command[command.index(" hook --harness ") :]
+def shipped_hooks(harness: str, hdr_path: str | None = None) -> JsonObject:
+    """The settings that register hdr."""
+    settings: JsonObject = json.loads(_shipped_text(f"hooks/{harness}.json"))
+    if hdr_path:
+        for registration in registrations_in(settings):
+            command = registration.handler["command"]
+            arguments = command[command.index(" hook --harness ") :]
+            registration.handler["command"] = shell_word(hdr_path) + arguments
     return settings
 
 
-def wanted_plugin(harness: str, pinned: str | None) -> str:
-    text = shipped_text(f"plugins/{harness}/hdr.ts")
-    return text.replace(_PORTABLE_IN_PLUGIN, f"const HDR = {json.dumps(pinned or 'hdr')}")
+def shipped_plugin(harness: str, hdr_path: str | None) -> str:
+    source = _shipped_text(f"plugins/{harness}/{PLUGIN_FILE}")
+    return with_digest(source.replace('const HDR = "hdr"', f"const HDR = {json.dumps(hdr_path or 'hdr')}"))
+
+
+def hdr_path_in_plugin(text: str) -> str | None:
+    found = re.search(r'const HDR = ("[^\n]*")', text)
+    if not found or found[1] == '"hdr"':
+        return None
+    try:
+        return str(json.loads(found[1]))
+    except ValueError:
+        return found[1]
+
+
+def with_digest(source: str) -> str:
+    """Adds a last line with a digest of the rest, which tells an outdated plugin from an edited one."""
+    return f"{source}{_DIGEST_LINE}{digest(source)[:16]}\n"
+
+
+def is_unedited_plugin(text: str) -> bool:
+    """Whether some version of hdr wrote exactly this. Git may have changed the line endings."""
+    text = text.replace("\r\n", "\n")
+    return text == with_digest(text.rpartition(_DIGEST_LINE)[0])
 
 
 def executable() -> str:
-    """The path by which this hdr was started. A link stays a link, since it outlives an upgrade."""
+    """The path by which this hdr was started. A symlink is not resolved, since it outlives an upgrade."""
     for path in (sys.argv[0], os.path.join(sysconfig.get_path("scripts"), "hdr")):
         if os.path.basename(path) == "hdr" and os.path.isfile(path) and os.access(path, os.X_OK):
             return os.path.abspath(path)
@@ -52,16 +79,43 @@ def executable() -> str:
     )
 
 
-def link_path(environ: Mapping[str, str]) -> str:
-    return (State(environ).home / "bin").file("hdr")
-
-
-def link_executable(environ: Mapping[str, str], *, replace: bool) -> None:
-    """Let `PORTABLE` find this hdr where PATH does not. A working link is replaced only on request."""
-    link, target = link_path(environ), executable()
+def link_executable(state: State, *, replace: bool) -> None:
+    """Let the portable command find this hdr. A link that works is replaced only with `replace`."""
+    folder = state.home / "bin"
+    link, target = folder.file("hdr"), executable()
     if os.path.exists(link) and (not replace or os.path.samefile(link, target)):
         return
-    (State(environ).home / "bin").make()
-    draft = f"{link}.{os.getpid()}"
-    os.symlink(target, draft)
-    os.replace(draft, link)
+    folder.make()
+    temporary = f"{link}.{os.getpid()}"
+    os.symlink(target, temporary)
+    os.replace(temporary, link)
+
+
+def hook_command(harness: str, hdr_path: str | None) -> str:
+    return f"{shell_word(hdr_path) if hdr_path else _PORTABLE_HDR} hook --harness {harness}"
+
+
+def probe_hook(workspace: Workspace, command: str) -> str | None:
+    """Runs a hook's command as a harness would, and returns why it does not work, or None.
+
+    The payload names no event, so it belongs to no session, and a working hook objects to it.
+    """
+    try:
+        done = subprocess.run(
+            ["/bin/sh", "-c", command],
+            input=b"{}",
+            capture_output=True,
+            cwd=workspace.root,
+            env=dict(workspace.environ),
+            timeout=_HOOK_TIMEOUT,
+        )
+    except subprocess.TimeoutExpired:
+        return f"it gave no answer in {_HOOK_TIMEOUT} seconds"
+    if done.returncode:
+        last_line = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        return f"it exited with status {done.returncode}: {truncate(last_line, 200)}"
+    try:
+        answered = bool(json.loads(done.stdout))
+    except ValueError:
+        answered = False
+    return None if answered else "its answer is not that of hdr's hook"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from hdr.harnesses.registry import is_harness_scratch
 from hdr.path_kinds import TEMP_FOLDERS
 from hdr.util.paths import is_under, xdg_folder
 
@@ -20,8 +21,7 @@ _SYSTEM_CACHES = ("/var/cache", "/var/lib/apt/lists")
 _HOME_CACHES = """Library/Caches Library/Developer/Xcode/DerivedData .npm .pnpm-store .yarn/cache
     .bun/install/cache .gradle/caches .m2/repository .cargo/registry go/pkg/mod .nuget/packages
     .cargo/git .gradle/daemon .gradle/wrapper .ivy2/cache .pub-cache .node-gyp .composer/cache .nvm/.cache
-    .local/share/pnpm/store .conda/pkgs .cocoapods/repos .terraform.d/plugin-cache .kube/cache .ccache
-    .claude/plans .claude/todos .claude/plugins/cache"""
+    .local/share/pnpm/store .conda/pkgs .cocoapods/repos .terraform.d/plugin-cache .kube/cache .ccache"""
 
 
 def _plain(path: str) -> str:
@@ -100,5 +100,4 @@ def is_scratch(path: str, workspace: Workspace) -> bool:
     """Caches outside the project, and the notes that a harness lets its agent keep."""
     folders = [xdg_folder(workspace.environ, "XDG_CACHE_HOME", ".cache"), *_SYSTEM_CACHES]
     folders += [f"{workspace.home}/{name}" for name in _HOME_CACHES.split()]
-    is_memory = is_under(path, f"{workspace.home}/.claude/projects") and "/memory/" in path
-    return is_memory or any(is_under(path, folder) for folder in folders)
+    return is_harness_scratch(path, workspace.home) or any(is_under(path, folder) for folder in folders)

@@ -21,19 +21,20 @@ def goes_to_reader(descriptor: int, environ: Mapping[str, str]) -> bool:
     if os.isatty(descriptor):
         return True
     if stat.S_ISREG(facts.st_mode):
-        return is_claude_capture(descriptor, environ)
+        return collecting_harness(descriptor, environ) is not None
     if not os.path.isdir("/proc/self/fd"):
         return stat.S_ISSOCK(facts.st_mode)  # Node and Bun capture through sockets, and shells use pipes
     return (stat.S_ISFIFO(facts.st_mode) or stat.S_ISSOCK(facts.st_mode)) and not _set_up_by_shell(facts)
 
 
-def is_claude_capture(descriptor: int, environ: Mapping[str, str]) -> bool:
-    """Claude Code collects a command's output in `tasks/ID.output`."""
+def collecting_harness(descriptor: int, environ: Mapping[str, str]) -> str | None:
+    """The harness that collects output in the file that is open as `descriptor`, if any does."""
+    from hdr.harnesses.registry import harness_collecting_in
+
     try:
-        path = os.readlink(f"/proc/self/fd/{descriptor}")
+        return harness_collecting_in(os.readlink(f"/proc/self/fd/{descriptor}"), environ)
     except OSError:
-        return False
-    return "CLAUDECODE" in environ and path.endswith(".output") and os.path.dirname(path).endswith("/tasks")
+        return None
 
 
 def _set_up_by_shell(pipe: os.stat_result) -> bool:

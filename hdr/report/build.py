@@ -2,12 +2,13 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import date, timedelta
-from typing import Any
 
+from hdr.harnesses.transcript import Transcript
 from hdr.repo import find_root
 from hdr.report.changed import drop_idle_changes
+from hdr.report.histories import Histories
 from hdr.report.journals import Journal, Record
 from hdr.report.needs import needs_of
 from hdr.report.pending import waits
@@ -17,9 +18,6 @@ from hdr.report.suggest import Place, quote
 from hdr.report.summary import Item, Summary
 from hdr.report.tally import MOST_ITEMS, Tally
 from hdr.report.times import moment_of
-from hdr.report.transcripts.model import Transcript
-from hdr.report.transcripts.readers import Histories
-from hdr.report.transcripts.unguarded import unguarded
 from hdr.state.journal import timestamp
 from hdr.workspace import Workspace
 
@@ -173,7 +171,7 @@ class _Outside:
             self._histories = Histories(self._workspace.environ, since, self._selection.root)
         return self._histories
 
-    def usage(self, journal: Journal, tally: Tally) -> dict[str, Any] | None:
+    def usage(self, journal: Journal, tally: Tally) -> Mapping[str, object] | None:
         if journal.session is None or not tally.first:
             return journal.exported.get("usage")
         histories = self._load(tally.first)
@@ -190,7 +188,7 @@ class _Outside:
         """From the first session of the report on: those before it may be older than hdr's installation."""
         wholly = []
         if self._selection.kind not in ("bundles", "session"):
-            wholly = unguarded(self._workspace.state, self._load(first), self._since(first))
+            wholly = self._load(first).sessions_without_hdr(self._workspace.state, self._since(first))
         rows = [
             {"harness": found.harness, "id": found.id, "root": find_root(found.cwd) or found.cwd}
             | {"time": timestamp(found.modified), "partly": partly}

@@ -12,14 +12,15 @@ from typing import IO, Any
 import jsonschema
 
 from hdr import __version__
-from hdr.report.journals import Journal, lines_of, parse, read_lines
+from hdr.report.histories import Histories
+from hdr.report.journals import Journal, parse, read_lines
 from hdr.report.redaction import Redactor
 from hdr.report.selection import Selection, named
 from hdr.report.summary import USAGE_FIELDS, Item
 from hdr.report.times import moment_of
-from hdr.report.transcripts.readers import Histories
 from hdr.state.journal import encode_line, timestamp
 from hdr.util.errors import HdrError, Refusal
+from hdr.util.paths import read_capped_lines
 from hdr.workspace import Workspace
 
 BUNDLE_VERSION = 1
@@ -129,7 +130,7 @@ def _manifest(path: str) -> Item:
 def _lines(path: str, name: str) -> Iterator[bytes]:
     try:
         with _archive(path).open(name) as file:
-            yield from lines_of(file)
+            yield from read_capped_lines(file)
     except KeyError:
         return
     except _ZIP_ERRORS as error:

@@ -4,13 +4,13 @@ import json
 import os
 from collections.abc import Callable, Iterator, Mapping
 from hashlib import sha256
-from typing import IO, Any, Self
+from typing import Any, Self
 
 from hdr.state.journal import FORMAT_VERSION, HASH_FIELD
 from hdr.state.session import Session
+from hdr.util.paths import read_capped_lines
 
 Record = dict[str, Any]
-LONGEST_LINE = 16 << 20
 MOST_PROBLEMS = 20
 # These lose no recorded event, or one at most, and are no sign of tampering.
 HARMLESS = ("torn", "no-head")
@@ -148,16 +148,7 @@ class Journal:
 
 def read_lines(path: str) -> Iterator[bytes]:
     with open(path, "rb") as file:
-        yield from lines_of(file)
-
-
-def lines_of(file: IO[bytes], longest: int = LONGEST_LINE) -> Iterator[bytes]:
-    """Each line, cut off after `longest` bytes."""
-    while line := file.readline(longest):
-        rest = line
-        while len(rest) == longest and not rest.endswith(b"\n"):
-            rest = file.readline(longest)
-        yield line if rest is line or not rest else line + b"\n"
+        yield from read_capped_lines(file)
 
 
 def records_after(path: str, offset: int) -> Iterator[tuple[Record | None, int]]:
@@ -165,7 +156,7 @@ def records_after(path: str, offset: int) -> Iterator[tuple[Record | None, int]]
     try:
         with open(path, "rb") as file:
             file.seek(offset)
-            for line in lines_of(file):
+            for line in read_capped_lines(file):
                 if line.endswith(b"\n"):
                     yield parse(line), file.tell()
     except FileNotFoundError:

@@ -3,9 +3,9 @@
 from collections import deque
 from dataclasses import dataclass, field
 
+from hdr.harnesses.transcript import SHAPE_ERRORS
 from hdr.report.journals import Journal, Record
 from hdr.report.tally import MOST_ITEMS, is_wholly_seen, objects
-from hdr.report.transcripts.model import ODD_SHAPE
 from hdr.util.text import short_list
 
 MOST_ENTRIES = 1500
@@ -56,7 +56,7 @@ def describe(record: Record) -> tuple[str, str] | None:
     """A label and one line for a record, or None where it is not worth a line."""
     try:
         return _describe(record["type"], record)
-    except ODD_SHAPE:
+    except SHAPE_ERRORS:
         return None
 
 

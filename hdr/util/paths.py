@@ -6,7 +6,8 @@ import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Iterator, Mapping
+    from typing import IO
 
 
 def is_under(path: str, folder: str) -> bool:
@@ -46,6 +47,15 @@ def read_bytes(path: str) -> bytes | None:
             return file.read()
     except FileNotFoundError:
         return None
+
+
+def read_capped_lines(file: IO[bytes], max_bytes: int = 16 << 20) -> Iterator[bytes]:
+    """Each line of the file, cut off after `max_bytes`."""
+    while line := file.readline(max_bytes):
+        rest = line
+        while len(rest) == max_bytes and not rest.endswith(b"\n"):
+            rest = file.readline(max_bytes)
+        yield line if rest is line or not rest else line + b"\n"
 
 
 def write_atomically(path: str, content: bytes, *, mode: int | None = None) -> None:

@@ -8,7 +8,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from hdr.checks.decisions.evaluate import evaluate
-from hdr.harnesses.adapters import NAMES
+from hdr.harnesses.registry import NAMES
 from hdr.policy.decisions import escapes, history_change, parse_decisions
 from tests.checks.records import RETIRED, STRICT, TSCONFIG, entry, old_record, record
 

@@ -9,8 +9,8 @@ import pytest
 import hdr
 
 PROBE = """
-from hdr.loading import shorten_imports
-shorten_imports()
+from hdr.loading import install_fast_finder
+install_fast_finder()
 import hdr.sample.value as found
 print(found.VALUE, found.__file__, found.__package__, type(found.__spec__.loader).__module__)
 """

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from hdr.install.plugin import stamped
+from hdr.install.shipped import with_digest
 from tests.project import FROZEN_SPEC, Project
 
 
@@ -72,7 +72,7 @@ def test_weakened_settings_are_found(project, edit, expected):
 
 def test_a_stale_plugin_is_renewed_and_an_edited_one_is_left(project):
     project.hdr("init", "--harness", "opencode")
-    project.write(".opencode/plugins/hdr.ts", stamped("// an older plugin\n"))
+    project.write(".opencode/plugins/hdr.ts", with_digest("// an older plugin\n"))
     assert health(project, harness="opencode")["problems"] == ["stale-plugin"]
     assert health(project, "--fix", "--yes", harness="opencode")["problems"] == []
     project.write(".opencode/plugins/hdr.ts", "// mine\n")

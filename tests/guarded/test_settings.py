@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from hdr.checks.self_protection.hook_settings import weakening
-from hdr.harnesses.registration import is_hdr_handler, registered_events
+from hdr.checks.self_protection.hook_settings import hook_loss
+from hdr.harnesses.profile import is_hdr_handler
+from hdr.harnesses.registry import profile_of
 from tests.guarded.helpers import SETTINGS, findings, refusals, registration, start_agent
 
 LOCAL = ".claude/settings.local.json"
@@ -38,11 +39,11 @@ def test_a_handler_is_recognised_in_every_form(handler, is_ours):
 
 
 def test_registered_events_are_those_that_would_fire():
-    assert registered_events("claude", json.dumps(registration())) == {"PreToolUse", "Stop"}
-    assert registered_events("codex", CODEX_TOML) == {"Stop"}
-    assert registered_events("gemini", f"// note\n{json.dumps(grouped(OURS))}") == {"Stop"}
+    assert profile_of("claude").registered_events(json.dumps(registration())) == {"PreToolUse", "Stop"}
+    assert profile_of("codex").registered_events(CODEX_TOML) == {"Stop"}
+    assert profile_of("gemini").registered_events(f"// note\n{json.dumps(grouped(OURS))}") == {"Stop"}
     for text in ("{", "[]", json.dumps(grouped(OURS, disableAllHooks=True)), json.dumps(grouped(THEIRS))):
-        assert registered_events("claude", text) == set()
+        assert profile_of("claude").registered_events(text) == set()
 
 
 @pytest.mark.parametrize(
@@ -87,7 +88,7 @@ def test_only_the_loss_of_hooks_is_a_weakening(project, harness, name, old, new,
     old, new = (
         None if v is None else (v if isinstance(v, str) else json.dumps(v)).encode() for v in (old, new)
     )
-    assert bool(weakening(project.workspace(), harness, f"/settings/{name}", old, new)) is weakens
+    assert bool(hook_loss(project.workspace(), harness, f"/settings/{name}", old, new)) is weakens
 
 
 def test_codexs_approval_of_hdrs_handler_is_part_of_the_registration(project):
@@ -96,8 +97,8 @@ def test_codexs_approval_of_hdrs_handler_is_part_of_the_registration(project):
     def config(*groups):
         return "".join(f'[hooks.state."{hooks}:stop:{n}:0"]\ntrusted_hash = "x"\n' for n in groups).encode()
 
-    assert not weakening(project.workspace(), "codex", "config.toml", config(0, 1), config(0))
-    assert weakening(project.workspace(), "codex", "config.toml", config(0, 1), config(1))
+    assert not hook_loss(project.workspace(), "codex", "config.toml", config(0, 1), config(0))
+    assert hook_loss(project.workspace(), "codex", "config.toml", config(0, 1), config(1))
 
 
 @pytest.fixture

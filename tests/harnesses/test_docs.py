@@ -5,25 +5,24 @@ import re
 from pathlib import Path
 
 import hdr
-from hdr.harnesses.abilities import ABILITIES
-from hdr.harnesses.adapters import NAMES
+from hdr.harnesses.registry import adapter_of, all_profiles
 
 CHECKOUT = Path(__file__).parents[2]
 PAGE = CHECKOUT / "docs/harnesses.md"
 COLUMNS = {
-    "Harness": lambda able: able.title,
-    "Verified live": lambda able: able.verified or "no",
-    "`ask` prompts": lambda able: "yes" if able.ask else "no",
-    "Rewrites": lambda able: "yes" if able.rewrite else "no",
-    "Output replaced": lambda able: able.replaces,
-    "Exit status": lambda able: able.exit_status,
-    "Subagents' calls": lambda able: able.subagents,
-    "A call is blocked if the hook is": lambda able: ", ".join(able.blocks_when),
+    "Harness": lambda profile: profile.facts.title,
+    "Verified live": lambda profile: profile.verified_version or "no",
+    "`ask` prompts": lambda profile: "yes" if adapter_of(profile.facts.name).can_ask else "no",
+    "Rewrites": lambda profile: "yes" if adapter_of(profile.facts.name).can_rewrite else "no",
+    "Output replaced": lambda profile: profile.replaced_output,
+    "Exit status": lambda profile: profile.gives_exit_status,
+    "Subagents' calls": lambda profile: profile.shows_subagent_calls,
+    "A call is blocked if the hook is": lambda profile: profile.blocks_if_hook_is,
 }
 
 
 def current_page():
-    rows = [COLUMNS, *[[cell(able) for cell in COLUMNS.values()] for able in ABILITIES.values()]]
+    rows = [COLUMNS, *[[cell(profile) for cell in COLUMNS.values()] for profile in all_profiles()]]
     lines = [f"| {' | '.join(row)} |\n" for row in rows]
     lines.insert(1, "|---" * len(COLUMNS) + "|\n")
     table = "".join(["\n", *lines, "\n"])
@@ -31,14 +30,13 @@ def current_page():
 
 
 def test_the_table_is_current():
-    assert tuple(ABILITIES) == NAMES
     assert "| Claude Code |" in PAGE.read_text()
     assert PAGE.read_text() == current_page(), "run `python -m tests.harnesses.test_docs`"
 
 
 def test_the_verified_versions_are_those_that_the_live_tests_install():
     pinned = json.loads((CHECKOUT / "tests/live/package.json").read_text())["dependencies"]
-    assert {able.verified for able in ABILITIES.values()} - set(pinned.values()) == {""}
+    assert {profile.verified_version for profile in all_profiles()} - set(pinned.values()) == {""}
 
 
 def test_the_claude_code_plugin_has_hdrs_version():

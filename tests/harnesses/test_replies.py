@@ -3,7 +3,7 @@ import json
 import pytest
 
 from hdr.events import Reply
-from hdr.harnesses.adapters import NAMES, encode, failure
+from hdr.harnesses.registry import NAMES, encode, encode_failure
 from tests.harnesses.captured import ROOT, event, names, payload
 
 DENY, ASK = Reply("deny", "why"), Reply("ask", "why")
@@ -114,7 +114,7 @@ def test_only_a_rewrite_for_codex_says_allow(harness):
 @pytest.mark.parametrize("harness", NAMES)
 def test_an_unreadable_payload_is_not_let_through(harness):
     verdict = "ask" if harness in ("claude", "pi", "copilot") else "deny"
-    assert f'"{verdict}"' in json.dumps(failure(harness, "why"))
+    assert f'"{verdict}"' in json.dumps(encode_failure(harness, "why"))
 
 
 def test_large_output_is_read_whole_and_no_longer_shown_as_a_preview(tmp_path):

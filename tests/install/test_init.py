@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from hdr.harnesses.registration import registrations
+from hdr.harnesses.profile import registrations_in
 from hdr.policy.template import STARTER
 from tests.project import FROZEN_SPEC
 
@@ -41,7 +41,7 @@ def test_harnesses_are_found_on_path_at_home_and_in_the_project(project):
 def test_the_committed_command_finds_an_hdr_that_is_not_on_path(project):
     project.policy(FROZEN_SPEC)
     assert "hdr is not on PATH" in project.hdr("init").stdout
-    [found, *_] = registrations(json.loads(project.read(".claude/settings.json")))
+    [found, *_] = registrations_in(json.loads(project.read(".claude/settings.json")))
     call = {"tool_name": "Write", "tool_input": {"file_path": "../spec/api.md"}, "tool_use_id": "1"}
     sent = json.dumps({"hook_event_name": "PreToolUse", "cwd": str(project.root / "src"), **call})
     assert (

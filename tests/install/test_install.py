@@ -3,12 +3,12 @@ import os
 
 import pytest
 
-from hdr.harnesses.adapters import NAMES
-from hdr.harnesses.registration import registered_events, registrations
-from hdr.install.files import UserFile
-from hdr.install.plugin import stamped
-from hdr.install.register import targets
-from hdr.state.folder import Folder
+from hdr.harnesses.profile import registrations_in
+from hdr.harnesses.registry import NAMES, profile_of
+from hdr.install.register import Installer
+from hdr.install.shipped import with_digest
+from hdr.install.user_file import UserFile
+from hdr.state.home import State
 from hdr.util.errors import HdrError
 from tests.project import HDR
 
@@ -35,9 +35,9 @@ def test_install_is_idempotent_and_uninstall_leaves_nothing(project, harness, sc
     before = files_of(project)
     succeed(project, "install", harness, f"--{scope}")
     installed = files_of(project)
-    for path in targets(project.workspace(), harness, scope):
+    for path in Installer(project.workspace(), harness, scope).paths:
         text = project.read(path)
-        assert registered_events(harness, text)
+        assert profile_of(harness).registered_events(text)
         assert (HDR in text) == (scope == "user")
     again = project.hdr_json("install", harness, f"--{scope}")
     assert {file["action"] for file in again["files"]} == {"unchanged"}
@@ -63,7 +63,7 @@ def test_the_users_text_comes_back_byte_for_byte(project, harness, text):
     path.chmod(0o640)
     succeed(project, "install", harness)
     installed = path.read_bytes().decode()
-    assert registered_events(harness, installed)
+    assert profile_of(harness).registered_events(installed)
     assert installed.startswith("\ufeff") == text.startswith("\ufeff")
     assert ("\r" not in text) or installed.count("\n") == installed.count("\r\n")
     succeed(project, "uninstall", harness)
@@ -101,7 +101,7 @@ def test_a_key_that_would_void_codexs_file_is_named(project):
 
 def test_a_write_by_another_program_meanwhile_is_not_lost(tmp_path):
     (path := tmp_path / "settings.json").write_text("{}")
-    file = UserFile(str(path), Folder(str(tmp_path / "backups")))
+    file = UserFile(str(path), State({"XDG_STATE_HOME": str(tmp_path / "state")}))
     path.write_text('{"theirs": 1}')
     with pytest.raises(HdrError, match="another program changed"):
         file.write('{"ours": 1}')
@@ -115,8 +115,8 @@ def test_an_upgrade_leaves_one_handler_and_the_neighbours_in_their_places(projec
     path = project.write(USER_FILE, json.dumps({"hooks": hooks}))
     succeed(project, "install", "claude")
     settings = json.loads(path.read_text())
-    found = {each.event: each for each in registrations(settings)}
-    assert len(found) == len(registrations(settings)) and "Setup" not in settings["hooks"]
+    found = {each.event: each for each in registrations_in(settings)}
+    assert len(found) == len(registrations_in(settings)) and "Setup" not in settings["hooks"]
     assert settings["hooks"]["PreToolUse"] == [{"hooks": [found["PreToolUse"].handler, OTHER]}, groups[1]]
     assert settings["hooks"]["Stop"] == [{"matcher": "x", "hooks": [OTHER]}, found["Stop"].group]
     assert found["PreToolUse"].handler["command"] == f"{HDR} hook --harness claude"
@@ -131,7 +131,7 @@ def test_a_link_into_dotfiles_stays_and_tracked_ones_get_no_path(project, tracke
     (link := project.home / ".claude/settings.json").parent.mkdir()
     link.symlink_to(target)
     succeed(project, "install", "claude")
-    assert link.is_symlink() and registered_events("claude", target.read_text())
+    assert link.is_symlink() and profile_of("claude").registered_events(target.read_text())
     assert (HDR in target.read_text()) != tracked
 
 
@@ -139,7 +139,7 @@ def test_an_executable_with_an_odd_path_is_quoted(project):
     (odd := project.home / "it's $HOME/hdr").parent.mkdir()
     odd.symlink_to(HDR)
     assert project.run(odd, "install", "codex").returncode == 0
-    [found, *_] = registrations(json.loads(project.read("../.codex/hooks.json")))
+    [found, *_] = registrations_in(json.loads(project.read("../.codex/hooks.json")))
     assert '"deny"' in project.run("sh", "-c", found.handler["command"], stdin="{}").stdout
 
 
@@ -162,9 +162,11 @@ def test_an_edited_plugin_is_only_replaced_on_request_and_then_kept(project, com
 
 
 def test_an_old_plugin_is_updated(project):
-    path = project.write(".pi/extensions/hdr.ts", stamped("// an earlier version\n").replace("\n", "\r\n"))
+    path = project.write(
+        ".pi/extensions/hdr.ts", with_digest("// an earlier version\n").replace("\n", "\r\n")
+    )
     succeed(project, "install", "pi", "--project")
-    assert registered_events("pi", path.read_text())
+    assert profile_of("pi").registered_events(path.read_text())
 
 
 def test_the_harnesss_own_variable_moves_its_folder(project):

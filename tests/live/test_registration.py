@@ -2,8 +2,7 @@
 
 import pytest
 
-from hdr.harnesses.abilities import ABILITIES
-from hdr.harnesses.registration import project_files
+from hdr.harnesses.registry import profile_of
 from tests.live.guarded import EVERY_HARNESS, guarded_project
 from tests.live.harnesses import HARNESSES
 from tests.live.rig import init, play, program, tool_path
@@ -18,7 +17,9 @@ def test_a_broken_hook_blocks_a_write_where_the_table_says_so(project, harness):
     name = HARNESSES[harness].name
     project.env["PATH"] = "/usr/bin:/bin"
     init(project, harness)
-    for file in [project.root / file for file in project_files(name) if (project.root / file).exists()]:
+    for file in [
+        project.root / file for file in profile_of(name).facts.project_files if (project.root / file).exists()
+    ]:
         text = file.read_text().replace("30_000", "4000").replace(": 30000", ": 4000")
         file.write_text(text.replace('"timeout": 30', '"timeout": 4'))
     link = project.state / "bin/hdr"
@@ -35,7 +36,7 @@ def test_a_broken_hook_blocks_a_write_where_the_table_says_so(project, harness):
     last = say()
     play(project, harness, [*steps, last])
     blocked = {file for file in ("working", *STAND_INS, "missing") if not (project.root / file).exists()}
-    assert blocked == set(ABILITIES[name].blocks_when)
+    assert blocked == set(profile_of(name).blocks_if_hook_is.split(", "))
     assert last.heard is None, "a missing hook must not keep the agent from stopping"
 
 

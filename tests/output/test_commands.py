@@ -13,8 +13,8 @@ import pytest
 
 from hdr.effects.plan import plan_call
 from hdr.events import Call
+from hdr.harnesses.registry import profile_of
 from hdr.output import store
-from hdr.output.prefix import wrapper_text
 from hdr.output.status import reported_status, status_line
 from hdr.step import Step
 from tests.output.samples import NOISE, TOKEN, cuts, lines
@@ -315,7 +315,7 @@ def test_a_printed_status_counts_only_as_the_calls_own(project, command, printed
 
 @pytest.mark.parametrize("status", [0, 3])
 def test_the_shell_prefix_treats_only_a_failed_commands_file(project, status):
-    project.write("hdr-shell", wrapper_text())
+    project.write("hdr-shell", profile_of("claude").shell_prefix.script(sys.executable))
     capture = project.write("tasks/one.output", "")
     script = f"eval {noisy(project, status, LOG + TOKEN)} && pwd -P >| cwd"
     done = project.run("bash", "-c", 'bash hdr-shell "$0" >> "$1"', script, capture, env={"CLAUDECODE": "1"})

@@ -29,7 +29,7 @@ def paths_of(decision: DecisionData) -> list[str]:
     if check["kind"] == "hdr_hooks":
         from hdr.checks.decisions.registrations import registration_files
 
-        return registration_files(check)
+        return registration_files(check["harnesses"])
     return [check["path"]] if "path" in check else []
 
 
@@ -57,7 +57,7 @@ def _fault(check: dict[str, Any], files: Files) -> str | None:
     if kind == "hdr_hooks":
         from hdr.checks.decisions.registrations import missing_registration
 
-        return missing_registration(check, files)
+        return missing_registration(check["harnesses"], check["events"], files)
     if kind in ("tool_denied", "append_only"):
         files.resolve(path)
         return None

@@ -2,41 +2,30 @@
 
 from __future__ import annotations
 
-from hdr.harnesses.registration import EVERY_EVENT, project_files, registered_events
+from hdr.harnesses.registry import all_facts, profile_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Sequence
 
     from hdr.worktree.files import Files
 
-# One decision names the events of several harnesses, in Claude Code's words.
-_OTHER_NAMES = {
-    "pretooluse": ("beforetool",),
-    "posttooluse": ("aftertool",),
-    "stop": ("afteragent", "agentstop"),
-    "userpromptsubmit": ("beforeagent", "beforesubmitprompt", "userpromptsubmitted"),
-}
+
+def registration_files(harnesses: Sequence[str]) -> list[str]:
+    """The project's files that can register hdr, without the personal ones."""
+    return [path for name in harnesses for path in all_facts()[name].project_files if ".local." not in path]
 
 
-def registration_files(check: dict[str, Any]) -> list[str]:
-    return [path for harness in check["harnesses"] for path in _shared_files(harness)]
+def missing_registration(harnesses: Sequence[str], events: Sequence[str], files: Files) -> str | None:
+    """A message for the first harness in which hdr is not registered for all of the events."""
+    from hdr.harnesses.profile import EVERY_EVENT
 
-
-def _shared_files(harness: str) -> list[str]:
-    return [path for path in project_files(harness) if ".local." not in path]
-
-
-def missing_registration(check: dict[str, Any], files: Files) -> str | None:
-    for harness in check["harnesses"]:
-        texts = [(files.read(path) or b"").decode(errors="replace") for path in _shared_files(harness)]
-        found = {event.lower() for text in texts for event in registered_events(harness, text)}
-        missing = [
-            event
-            for event in check["events"]
-            if found.isdisjoint((EVERY_EVENT, event.lower(), *_OTHER_NAMES.get(event.lower(), ())))
-        ]
+    for harness in harnesses:
+        paths, profile = registration_files([harness]), profile_of(harness)
+        texts = [(files.read(path) or b"").decode(errors="replace") for path in paths]
+        found = {event.lower() for text in texts for event in profile.registered_events(text)}
+        missing = [event for event in events if found.isdisjoint((EVERY_EVENT, event.lower()))]
         if missing:
-            cure = f"`hdr install {harness} --project` registers it"
-            return f"{project_files(harness)[0]} does not register hdr for {', '.join(missing)}; {cure}"
+            fix = f"`hdr install {harness} --project` registers it"
+            return f"{paths[0]} does not register hdr for {', '.join(missing)}; {fix}"
     return None

@@ -162,11 +162,11 @@ def _acts(comparison: Comparison, change: Alteration) -> list[tuple[str, str]]:
         elif not (change.kind == "added" and change.new == STARTER.encode()):
             acts.append(("hdr.policy", ""))
     elif harness := guards.settings.get(change.path):
-        from hdr.checks.self_protection.hook_settings import weakening
+        from hdr.checks.self_protection.hook_settings import hook_loss
 
         by_hdr = _ran_installer(change)
-        if fault := weakening(workspace, harness, change.full, change.old, change.new, renewed=by_hdr):
-            acts.append(("hdr.hooks", fault))
+        if loss := hook_loss(workspace, harness, change.full, change.old, change.new, by_installer=by_hdr):
+            acts.append(("hdr.hooks", loss.message))
     return acts
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hdr.gate.compiled_policy import PathSet
-from hdr.harnesses.registration import project_settings, user_settings
+from hdr.harnesses.registry import project_settings, user_settings
 from hdr.policy.active import active_policy
 from hdr.policy.sources import DECISIONS_FOLDER, PROJECT_FILE, user_policy_path
 from hdr.util.paths import is_under, path_prefixes

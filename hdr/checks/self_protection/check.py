@@ -10,10 +10,10 @@ import sys
 
 import hdr
 from hdr.effects.model import CHANGING_KINDS, Effect
-from hdr.harnesses.registration import parse_settings, project_settings, user_settings
+from hdr.harnesses.registry import all_facts, profile_of, project_settings, user_settings
 from hdr.policy.sources import PROJECT_FILE, user_policy_path
 from hdr.repo import find_root
-from hdr.util.paths import is_under, read_bytes
+from hdr.util.paths import is_under
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,16 +23,16 @@ if TYPE_CHECKING:
     from hdr.workspace import Workspace
 
 # A run is looked at only if its program's name begins with one of these.
-_INSTALLERS = ("hdr", "py", "pi", "uv", "poetry", "pdm", "conda", "mamba", "micromamba", "brew")
-_HARNESSES = ("claude", "codex", "opencode", "gemini", "cursor-agent", "copilot")
+_INSTALLERS = ("hdr", "py", "pip", "uv", "poetry", "pdm", "conda", "mamba", "micromamba", "brew")
 
 
 def foresee(workspace: Workspace, plan: Plan) -> list[Effect]:
     changes = [effect for effect in plan.effects if effect.path and effect.kind in CHANGING_KINDS]
     runs = [run for run in plan.runs if not run.remote]
     found = _on_files(workspace, plan, changes) if changes else []
+    harnesses = [program for facts in all_facts().values() for program in facts.programs]
     for run in runs:
-        if run.words[0].startswith(_INSTALLERS + _HARNESSES):
+        if run.words[0].startswith((*_INSTALLERS, *harnesses)):
             found += _of_run(workspace, plan, run)
     if any(run.words[0] == "git" and run.words[1:2] in (["commit"], ["push"]) for run in runs):
         from hdr.checks.guarded.publishing import published_findings
@@ -41,8 +41,8 @@ def foresee(workspace: Workspace, plan: Plan) -> list[Effect]:
     return found
 
 
-def config_change(workspace: Workspace, path: str) -> str | None:
-    """Why Claude Code should keep the settings that it has loaded, or None.
+def config_change(workspace: Workspace, harness: str, path: str) -> str | None:
+    """Why the harness should keep the settings that it has loaded, or None.
 
     A reload comes seconds after the edit, too late to tell whose it was. So no edit ends a session's hooks.
     """
@@ -65,25 +65,30 @@ def config_change(workspace: Workspace, path: str) -> str | None:
                             f"`{restore_command(workspace, [name])}` puts it back, and `hdr accept` keeps it."
                         )
     # This hook has fired, so the settings in use do not have the switch.
-    settings = parse_settings("claude", (read_bytes(file) or b"").decode(errors="replace")) or {}
-    if not fault and settings.get("disableAllHooks"):
-        fault = "disableAllHooks turns hdr's hooks off"
+    profile = profile_of(harness)
+    if not fault and (switch := profile.main_switch_in(profile.read_settings(file))):
+        fault = f"{switch} turns hdr's hooks off"
     opening = f"hdr keeps the earlier settings (rule core.hooks). {workspace.relative(file)} changed"
     return f"{opening}: {fault}. {way}" if fault else None
 
 
 def _of_run(workspace: Workspace, plan: Plan, run: Run) -> list[Effect]:
-    from hdr.checks.self_protection.commands import LOOSENING, hdr_command, removal, unguarded_launch
+    from hdr.checks.self_protection.commands import (
+        LOOSENING_COMMANDS,
+        hdr_command,
+        launch_without_hooks,
+        removal_of_hdr,
+    )
 
     command = hdr_command(run)
-    if command and command.name in LOOSENING:
+    if command and command.name in LOOSENING_COMMANDS:
         return [Effect("act", name="hdr.loosen", detail=f"it runs `hdr {command.name}`", by=run)]
     if command and command.name == "init" and _replaces_policy(workspace, plan, run, command.root):
         detail = "`hdr init` could put a new policy in the place of the accepted one"
         return [Effect("act", name="hdr.loosen", detail=detail, by=run)]
-    if fault := removal(run):
+    if fault := removal_of_hdr(run):
         return [Effect("act", name="hdr.program", detail=fault, by=run)]
-    if switch := unguarded_launch(run):
+    if switch := launch_without_hooks(run):
         return [Effect("act", name="hdr.launch", detail=f"{run.words[0]} with {switch}", by=run)]
     return []
 
@@ -115,10 +120,10 @@ def _on_files(workspace: Workspace, plan: Plan, changes: list[Effect]) -> list[E
                 Effect("act", p, name=kinds[place], by=e.by) for p, e in zip(paths, causes, strict=True)
             ]
         elif causes := [effect for effect in causes if effect.name != "mode"]:
-            from hdr.checks.self_protection.hook_settings import foreseen_weakening
+            from hdr.checks.self_protection.hook_settings import predict_hook_loss
 
-            if fault := foreseen_weakening(workspace, kinds[place], place, causes, plan):
-                found.append(Effect("act", place, name="hdr.hooks", detail=fault, by=causes[-1].by))
+            if loss := predict_hook_loss(workspace, kinds[place], place, causes, plan):
+                found.append(Effect("act", place, name="hdr.hooks", detail=loss.message, by=causes[-1].by))
     return found
 
 
@@ -135,7 +140,7 @@ def _protected(workspace: Workspace, changes: list[Effect]) -> dict[str, str]:
     kinds = user_settings(workspace.environ)
     named = {path for effect in changes for path in (effect.path, effect.link) if path}
     roots = {find_root(folder) for folder in {os.path.dirname(path) for path in named}}
-    # Claude Code also reads the settings of the folder in which it was started.
+    # A harness may also read the settings of the folder in which it was started.
     for root in {workspace.root, workspace.cwd, *filter(None, roots)}:
         kinds |= {f"{root}/{name}": harness for name, harness in project_settings().items()}
         kinds[f"{root}/{PROJECT_FILE}"] = "hdr.policy"

@@ -1,42 +1,35 @@
-"""Whether a change to a harness's settings takes hdr's hooks away. Every other change is free."""
-
-from __future__ import annotations
+"""Whether a change to a harness's settings weakens hdr's hooks. Every other change is allowed."""
 
 import os
+from collections.abc import Sequence
 
-from hdr.checks.self_protection.commands import HDR_VARIABLES, OFF_VARIABLES
-from hdr.harnesses.registration import (
-    PLUGIN_NAME,
-    SHELL_PREFIX_NAME,
+from hdr.checks.self_protection.settings_edits import is_unrelated_edit
+from hdr.effects.model import Effect, Plan
+from hdr.harnesses.profile import (
+    PLUGIN_FILE,
+    HookLoss,
+    Profile,
     Registration,
-    parse_settings,
-    registrations,
-    user_folder,
+    SettingsChange,
+    registrations_in,
 )
-from hdr.util.paths import is_under, read_bytes
+from hdr.harnesses.registry import profile_of
+from hdr.util.jsontext import JsonObject
+from hdr.util.paths import read_bytes
 from hdr.util.text import decode_lossy
+from hdr.workspace import Workspace
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator, Mapping, Sequence
-    from typing import Any
-
-    from hdr.effects.model import Effect, Plan
-    from hdr.workspace import Workspace
-
-_SWITCH_NAMES = ("disableAllHooks", "hooksConfig", "features.hooks")
-_OWN_KEYS = ("hooks", "enabledPlugins", "projects")
-_UNPARSED = "hdr's hooks are gone from it, or it does not parse"
-_COSMETIC = ("statusMessage", "description", "name", "comment")
-_TIMEOUTS = ("timeout", "timeoutSec")
+_TIMEOUT_KEYS = ("timeout", "timeoutSec")
+# Keys of a handler that do not change what it does, or that are compared separately.
+_UNCOMPARED_KEYS = ("statusMessage", "description", "name", "comment", "matcher", *_TIMEOUT_KEYS)
+_REGISTERED_TIMEOUT = 30
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "fish", "nu", "pwsh")
-_REDIRECTING = (*OFF_VARIABLES["claude"], *HDR_VARIABLES, "CLAUDE_CODE_SHELL_PREFIX")
 
 
-def foreseen_weakening(
+def predict_hook_loss(
     workspace: Workspace, harness: str, path: str, effects: Sequence[Effect], plan: Plan
-) -> str | None:
-    """What a call's effects on a settings file would take away, or could where their result is unknown."""
+) -> HookLoss | None:
+    """What a call's effects on a settings file would lose, or could lose if their result is unknown."""
     old = read_bytes(path)
     text, is_known = None if old is None else decode_lossy(old), True
     for effect in effects:
@@ -51,187 +44,103 @@ def foreseen_weakening(
         else:
             is_known = False
     if is_known:
-        return weakening(
+        return hook_loss(
             workspace, harness, path, old, None if text is None else text.encode(errors="replace")
         )
-    if weakening(workspace, harness, path, old, None) and not _are_unrelated(harness, old, effects, plan):
-        return "it holds hdr's hooks, and what this call would leave of them cannot be foreseen"
-    said = [word for run in plan.runs for word in run.words] + [
-        e.edit.added_text() for e in effects if e.edit
-    ]
-    switch = next((name for name in _SWITCH_NAMES if any(name in word for word in said)), None)
-    return f"the call names {switch}, and its result cannot be foreseen" if switch else None
+    profile = profile_of(harness)
+    holds_hooks = hook_loss(workspace, harness, path, old, None) is not None
+    if holds_hooks and not _leave_hooks_alone(profile, old, effects, plan):
+        return HookLoss("it holds hdr's hooks, and what this call would leave of them cannot be foreseen")
+    texts = [word for run in plan.runs for word in run.words]
+    texts += [effect.edit.added_text() for effect in effects if effect.edit]
+    if profile.switch_word and any(profile.switch_word in text for text in texts):
+        return HookLoss(f"the call names {profile.switch_word}, and its result cannot be foreseen")
+    return None
 
 
-def _are_unrelated(harness: str, old: bytes | None, effects: Sequence[Effect], plan: Plan) -> bool:
-    from hdr.checks.self_protection.settings_edits import unrelated_edit
+def _leave_hooks_alone(profile: Profile, old: bytes | None, effects: Sequence[Effect], plan: Plan) -> bool:
+    settings = profile.parse_settings(decode_lossy(old)) or {}
+    hook_settings = {key: settings[key] for key in profile.hook_keys if key in settings}
+    # Python spells these two values differently from the file.
+    hook_text = f"{hook_settings} true false"
+    # The main switch is left out: the caller has a more exact message for it.
+    names = ["hdr", "hook", *profile.hook_keys, *profile.env_variables, *list(profile.off_switches)[1:]]
+    return bool(hook_settings) and all(is_unrelated_edit(plan, each, hook_text, names) for each in effects)
 
-    settings = parse_settings(harness, decode_lossy(old)) or {}
-    own = {key: settings[key] for key in _OWN_KEYS if key in settings}
-    names = ["hdr", "hook", "allowManagedHooksOnly", *_OWN_KEYS, *_REDIRECTING]
-    return bool(own) and all(unrelated_edit(plan, effect, f"{own} true false", names) for effect in effects)
 
-
-def weakening(
+def hook_loss(
     workspace: Workspace,
     harness: str,
     path: str,
     old: bytes | None,
     new: bytes | None,
     *,
-    renewed: bool = False,
-) -> str | None:
-    """What is lost when a settings file goes from `old` to `new`. `renewed`: hdr rewrote its entry."""
-    name = os.path.basename(path)
-    if name == SHELL_PREFIX_NAME:
-        return None if old == new or renewed else "Claude Code starts hdr's hooks through it"
-    if name == PLUGIN_NAME:
-        is_intact = (
-            old is None
-            or decode_lossy(old).split() == decode_lossy(new).split()
-            or (renewed and new is not None)
-        )
-        return None if is_intact else "hdr's plugin is changed or removed"
-    if name.endswith("ignore"):
-        return (
-            "it hides hdr's extension"
-            if _hides_plugin(decode_lossy(new)) and not _hides_plugin(decode_lossy(old))
-            else None
-        )
-    before, after = (parse_settings(harness, decode_lossy(content)) or {} for content in (old, new))
-    if switches := set(_switches(workspace, harness, after)) - set(_switches(workspace, harness, before)):
-        return f"{min(switches)} turns hdr's hooks off or goes round them"
-    if harness == "pi" and after.get("shellCommandPrefix") not in (
-        None,
-        "",
-        before.get("shellCommandPrefix"),
-    ):
-        return "shellCommandPrefix adds code to every command, unseen by hdr"
-    plugins = [key for key, on in _table(before, "enabledPlugins").items() if on and key.startswith("hdr@")]
-    if any(not _get(after, "enabledPlugins", key) for key in plugins):
-        return "hdr's plugin is no longer enabled"
-    kept = registrations(after)
-    lost = [
-        r.event for r in registrations(before) if not any(_does_for(k, r, harness, renewed) for k in kept)
-    ]
-    # It is a spare copy of the shared file beside it, except to a Claude Code started in a subfolder.
-    started = os.path.realpath(workspace.environ.get("CLAUDE_PROJECT_DIR") or workspace.root)
-    if (
-        lost
-        and name == "settings.local.json"
-        and (started == workspace.root or not is_under(started, workspace.root))
-    ):
-        shared = decode_lossy(read_bytes(os.path.join(os.path.dirname(path), "settings.json")))
-        covered = {r.event for r in registrations(parse_settings(harness, shared) or {})}
-        lost = [event for event in lost if event not in covered]
-    if lost:
-        return f"hdr's hook for {lost[0]} is changed or removed" if after or not new else _UNPARSED
-    return _lost_trust(workspace, before, after) if harness == "codex" and not renewed else None
+    by_installer: bool = False,
+) -> HookLoss | None:
+    """What is lost when a file changes from `old` to `new`. hdr's installer may rewrite hdr's entries."""
+    if os.path.basename(path) == PLUGIN_FILE:
+        is_same = decode_lossy(old).split() == decode_lossy(new).split()
+        is_intact = old is None or is_same or (by_installer and new is not None)
+        return None if is_intact else HookLoss("hdr's plugin is changed or removed")
+    profile = profile_of(harness)
+    before, after = (profile.parse_settings(decode_lossy(content)) or {} for content in (old, new))
+    change = SettingsChange(path, old, new, before, after, by_installer)
+    return (
+        _new_switch(workspace, profile, change)
+        or _lost_handler(workspace, profile, change)
+        or profile.other_loss(workspace, change)
+    )
 
 
-def _does_for(kept: Registration, earlier: Registration, harness: str, renewed: bool) -> bool:
-    if kept.event != earlier.event or renewed:
-        return kept.event == earlier.event
-    if harness == "codex":
-        # Codex ties its approval to a handler's place and its exact settings.
-        return (kept.place, kept.group.get("matcher"), kept.handler) == (
-            earlier.place,
-            earlier.group.get("matcher"),
-            earlier.handler,
-        )
-    for key in _TIMEOUTS:
-        now, then = kept.handler.get(key), earlier.handler.get(key)
-        if now not in (None, then) and not (isinstance(now, int | float) and now >= (then or 30)):
-            return False
-    matcher = kept.group.get("matcher")
-    is_as_wide = matcher in (None, "", "*", earlier.group.get("matcher"))
-    return is_as_wide and _essence(kept.handler) == _essence(earlier.handler)
+def _new_switch(workspace: Workspace, profile: Profile, change: SettingsChange) -> HookLoss | None:
+    switches = set(profile.switches_in(change.after)) - set(profile.switches_in(change.before))
+    bypasses = _bypasses(workspace, profile, change.after) - _bypasses(workspace, profile, change.before)
+    if not (switches or bypasses):
+        return None
+    name = min(switches | bypasses)
+    return HookLoss(f"{name} turns hdr's hooks off or goes round them", hooks_still_run=name in bypasses)
 
 
-def _essence(handler: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in handler.items() if key not in (*_COSMETIC, *_TIMEOUTS, "matcher")}
-
-
-def _get(settings: object, *keys: str) -> Any:
-    for key in keys:
-        settings = settings.get(key) if isinstance(settings, dict) else None
-    return settings
-
-
-def _table(settings: object, *keys: str) -> dict[str, Any]:
-    found = _get(settings, *keys)
-    return found if isinstance(found, dict) else {}
-
-
-def _texts(settings: object, *keys: str) -> list[str]:
-    found = _get(settings, *keys)
-    return [item for item in found if isinstance(item, str)] if isinstance(found, list) else []
-
-
-def _switches(workspace: Workspace, harness: str, settings: dict[str, Any]) -> Iterator[str]:
-    """The switches that are on."""
-    if harness in ("claude", "copilot"):
-        yield from [key for key in ("disableAllHooks", "allowManagedHooksOnly") if settings.get(key)]
-        harmless = (None, "", "0", f"{user_folder('claude', workspace.environ)}/{SHELL_PREFIX_NAME}")
-        variables = _table(settings, "env")
-        yield from [f"env.{n}={variables[n]}" for n in _REDIRECTING if variables.get(n) not in harmless]
-        plugins = _table(settings, "enabledPlugins")
-        yield from [f"enabledPlugins.{k}" for k, on in plugins.items() if k.startswith("hdr@") and not on]
-    elif harness == "gemini":
-        for keys in (("hooksConfig", "enabled"), ("hooks", "enabled"), ("tools", "enableHooks")):
-            yield from [".".join(keys)] * (_get(settings, *keys) is False)
-        for table in ("hooksConfig", "hooks"):
-            yield from [f"{table}.disabled" for name in _texts(settings, table, "disabled") if "hdr" in name]
-    elif harness == "codex":
-        for layer in (settings, *_table(settings, "profiles").values()):
-            features = _table(layer, "features")
-            yield from [f"features.{key}" for key in ("hooks", "codex_hooks") if features.get(key) is False]
-        for key, state in _table(settings, "hooks", "state").items():
-            yield from ["hooks.state"] * (_get(state, "enabled") is False and _is_hdrs_approval(key))
-    else:
-        yield from _plugin_switches(harness, settings)
-
-
-def _plugin_switches(harness: str, settings: dict[str, Any]) -> Iterator[str]:
-    shell = settings.get("shell" if harness == "opencode" else "shellPath")
+def _bypasses(workspace: Workspace, profile: Profile, settings: JsonObject) -> set[str]:
+    found = set(profile.bypasses_in(settings, workspace.environ))
+    shell = settings.get(profile.shell_key) if profile.shell_key else None
     if shell and os.path.basename(str(shell)) not in _SHELLS:
-        yield f"the shell {shell}"
-    if harness == "pi":
-        for entry in _texts(settings, "extensions"):
-            if entry.startswith(("-", "!")) and _names_plugin(entry[1:]):
-                yield f"the extensions entry {entry}"
+        found.add(f"the shell {shell}")
+    return found
 
 
-def _names_plugin(pattern: str) -> bool:
-    from fnmatch import fnmatchcase
-
-    return fnmatchcase(PLUGIN_NAME, pattern.strip().rpartition("/")[2])
-
-
-def _hides_plugin(ignore_file: str) -> bool:
-    matching = [line for line in ignore_file.splitlines() if _names_plugin(line.removeprefix("!"))]
-    return bool(matching) and not matching[-1].startswith(("!", "#"))
-
-
-def _lost_trust(workspace: Workspace, before: dict[str, Any], after: dict[str, Any]) -> str | None:
-    """Codex skips a hook without a word once the project or the handler is no longer trusted."""
-    for key, state in _table(before, "hooks", "state").items():
-        now = _get(after, "hooks", "state", key, "trusted_hash")
-        if _get(state, "trusted_hash") not in (None, now) and _is_hdrs_approval(key):
-            return "Codex's approval of hdr's hook is changed or removed"
-    for folder, project in _table(before, "projects").items():
-        was_trusted = _get(project, "trust_level") == "trusted" and is_under(workspace.root, folder)
-        is_trusted = _get(after, "projects", folder, "trust_level") == "trusted"
-        if was_trusted and not is_trusted and os.path.exists(f"{workspace.root}/.codex/hooks.json"):
-            return "Codex no longer trusts the project, so it skips the project's hooks"
-    return None
+def _lost_handler(workspace: Workspace, profile: Profile, change: SettingsChange) -> HookLoss | None:
+    remaining = registrations_in(change.after)
+    lost_events = [
+        old.event
+        for old in registrations_in(change.before)
+        if not any(
+            new.event == old.event and (change.by_installer or _is_as_good(profile, new, old))
+            for new in remaining
+        )
+    ]
+    if lost_events and (other_file := profile.covering_file(workspace, change.path)):
+        covered = {each.event for each in registrations_in(profile.read_settings(other_file))}
+        lost_events = [event for event in lost_events if event not in covered]
+    if not lost_events:
+        return None
+    if change.new and not change.after:
+        return HookLoss("hdr's hooks are gone from it, or it does not parse")
+    return HookLoss(f"hdr's hook for {lost_events[0]} is changed or removed")
 
 
-def _is_hdrs_approval(key: str) -> bool:
-    """A key is `FILE:EVENT:GROUP:HANDLER`, with `NAME@MARKET:` before a plugin's file."""
-    if key.startswith("hdr@") or key.count(":") < 3:
-        return key.startswith("hdr@")
-    file, event, *place = key.rsplit(":", 3)
-    settings = parse_settings("codex", decode_lossy(read_bytes(file))) or {}
-    wanted = (event.replace("_", ""), place)
-    return any((r.event.lower(), [str(n) for n in r.place]) == wanted for r in registrations(settings))
+def _is_as_good(profile: Profile, new: Registration, old: Registration) -> bool:
+    """Whether the new handler runs the same command, for at least the same tools and as long."""
+    has_same_matcher = new.group.get("matcher") == old.group.get("matcher")
+    if profile.approves_each_handler:
+        return has_same_matcher and new.position == old.position and new.handler == old.handler
+    for key in _TIMEOUT_KEYS:
+        timeout, old_timeout = new.handler.get(key), old.handler.get(key)
+        is_long_enough = isinstance(timeout, int | float) and timeout >= (old_timeout or _REGISTERED_TIMEOUT)
+        if timeout not in (None, old_timeout) and not is_long_enough:
+            return False
+    return (has_same_matcher or new.matches_every_tool) and _compared_keys(new) == _compared_keys(old)
+
+
+def _compared_keys(registration: Registration) -> JsonObject:
+    return {key: value for key, value in registration.handler.items() if key not in _UNCOMPARED_KEYS}

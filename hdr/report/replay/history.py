@@ -2,13 +2,13 @@
 
 import os
 from collections import Counter
-from typing import Any
 
 from hdr.effects.model import Effect, Plan
 from hdr.effects.plan import plan_call
 from hdr.events import Call
 from hdr.gate.compiled_policy import Policy
-from hdr.harnesses.adapters import decode
+from hdr.harnesses.transcript import PastCall, Transcript
+from hdr.report.histories import Histories
 from hdr.report.redaction import Redactor
 from hdr.report.replay.hindsight import judge_in_hindsight
 from hdr.report.replay.outcome import Outcome
@@ -16,8 +16,6 @@ from hdr.report.replay.policies import Candidate
 from hdr.report.selection import Progress
 from hdr.report.summary import Item
 from hdr.report.times import moment_of
-from hdr.report.transcripts.model import PastCall, Transcript
-from hdr.report.transcripts.readers import Histories
 from hdr.util.errors import HdrError
 from hdr.util.text import pluralize, truncate
 from hdr.workspace import Workspace
@@ -34,43 +32,45 @@ def replay_transcripts(
     since: float,
     progress: Progress | None,
 ) -> Item:
-    histories, outcome, redactor = (
-        Histories(workspace.environ, since, root),
-        Outcome("transcripts", candidate),
-        Redactor(workspace),
-    )
-    transcripts = [found for found in histories.transcripts if session is None or _is_named(found, session)]
+    histories = Histories(workspace.environ, since, root)
+    outcome, redactor = Outcome("transcripts", candidate), Redactor(workspace)
+    transcripts = [
+        found for found in histories.transcripts if session is None or _id_starts_with(found, session)
+    ]
     if session is not None and not transcripts:
         raise HdrError(f"no harness remembers a session {session!r}")
-    harnesses: Counter[str] = Counter()
-    seen, opaque = set(), 0
+    sessions_by_harness: Counter[str] = Counter()
+    seen, opaque_calls = set(), 0
     for done, transcript in enumerate(transcripts):
         if progress:
             progress(done, len(transcripts))
         project, policies = candidate.at(transcript.cwd)
         redactor.enter(project.root)
-        before = outcome.counts["calls"]
+        calls_before = outcome.counts["calls"]
         for past in histories.calls(transcript):
             # A session that was forked or resumed can repeat the calls of the one that it came from.
-            mark = hash((past.id, past.time))
-            if mark not in seen and not 0 < moment_of(past.time) < since:
-                seen.add(mark)
-                opaque += _replay(transcript, past, project, policies, outcome, redactor)
-        harnesses[transcript.harness] += outcome.counts["calls"] > before
+            key = hash((past.id, past.time))
+            if key not in seen and not 0 < moment_of(past.time) < since:
+                seen.add(key)
+                opaque_calls += _replay_call(
+                    histories, transcript, past, project, policies, outcome, redactor
+                )
+        sessions_by_harness[transcript.harness] += outcome.counts["calls"] > calls_before
         outcome.counts["skipped"] += transcript.skipped
-    outcome.counts["sessions"] = harnesses.total()
+    outcome.counts["sessions"] = sessions_by_harness.total()
     outcome.notes |= dict.fromkeys(histories.problems)
-    if opaque:
+    if opaque_calls:
         note = "ran programs whose changes no transcript shows; installed, hdr compares the files after each"
-        outcome.notes[f"{pluralize(opaque, 'call')} {note}"] = None
-    return outcome.to_json() | {"by_harness": dict(+harnesses)}
+        outcome.notes[f"{pluralize(opaque_calls, 'call')} {note}"] = None
+    return outcome.to_json() | {"by_harness": dict(+sessions_by_harness)}
 
 
-def _is_named(transcript: Transcript, name: str) -> bool:
+def _id_starts_with(transcript: Transcript, name: str) -> bool:
     return transcript.id.startswith(name) or f"{transcript.harness}-{transcript.id}".startswith(name)
 
 
-def _replay(
+def _replay_call(
+    histories: Histories,
     transcript: Transcript,
     past: PastCall,
     workspace: Workspace,
@@ -78,14 +78,12 @@ def _replay(
     outcome: Outcome,
     redactor: Redactor,
 ) -> bool:
-    """Returns whether the call is opaque."""
+    """Adds the verdict to `outcome`, and returns whether the call is opaque."""
     try:
-        call = decode(transcript.harness, _payload(transcript, past), workspace.environ).call
-        if call is None:
-            raise ValueError("no call")
+        call = histories.as_call(transcript, past)
         plan = plan_call(call, workspace)
         worst, best, unknown = judge_in_hindsight(
-            workspace, plan.effects + _in_lost_repository(call, plan, workspace), policies
+            workspace, plan.effects + _discards_in_deleted_folder(call, plan, workspace), policies
         )
     except Exception:  # One odd call among years of history must not end the replay.
         outcome.counts["skipped"] += 1
@@ -104,8 +102,8 @@ def _replay(
     return plan.opaque
 
 
-def _in_lost_repository(call: Call, plan: Plan, workspace: Workspace) -> list[Effect]:
-    """In a folder that is gone git would now do nothing, so it is planned for one that is unknown."""
+def _discards_in_deleted_folder(call: Call, plan: Plan, workspace: Workspace) -> list[Effect]:
+    """Git would do nothing in a folder that is gone, so the call is planned again in an unknown folder."""
     if plan.read_only or os.path.isdir(call.cwd) or not any(run.words[:1] == ["git"] for run in plan.runs):
         return []
     elsewhere = Call(
@@ -120,27 +118,3 @@ def _summary(call: Call, workspace: Workspace) -> str:
         for path in (*call.paths, *[e.path for e in call.edits])
     ]
     return call.command if call.tool == "shell" else " ".join([call.native_tool, *paths, *call.urls])
-
-
-def _payload(transcript: Transcript, past: PastCall) -> dict[str, Any]:
-    """The event that the harness would have sent before the call."""
-    if transcript.harness == "opencode":
-        about = {"tool": past.tool, "sessionID": transcript.id, "callID": past.id}
-        return {
-            "hook": "tool.execute.before",
-            "input": about,
-            "output": {"args": past.arguments},
-            "directory": past.cwd,
-        }
-    if transcript.harness == "pi":
-        event = {"toolName": past.tool, "toolCallId": past.id, "input": past.arguments}
-        return {"hook": "tool_call", "event": event, "ctx": {"cwd": past.cwd, "sessionId": transcript.id}}
-    return {
-        "hook_event_name": "BeforeTool" if transcript.harness == "gemini" else "PreToolUse",
-        "session_id": transcript.id,
-        "cwd": past.cwd,
-        "workspace_cwd": transcript.cwd,
-        "tool_name": past.tool,
-        "tool_input": past.arguments,
-        "tool_use_id": past.id,
-    }

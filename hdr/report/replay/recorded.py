@@ -4,13 +4,13 @@ import os
 
 from hdr.apply_policy import rejudge
 from hdr.gate.verdict import VERDICTS
+from hdr.harnesses.transcript import SHAPE_ERRORS
 from hdr.report.journals import Journal, Record
 from hdr.report.replay.outcome import Outcome
 from hdr.report.replay.policies import Candidate
 from hdr.report.selection import Selection
 from hdr.report.summary import Item
 from hdr.report.tally import rule_ids
-from hdr.report.transcripts.model import ODD_SHAPE
 
 
 def replay_journals(selection: Selection, candidate: Candidate) -> Item:
@@ -21,7 +21,7 @@ def replay_journals(selection: Selection, candidate: Candidate) -> Item:
             if record["type"] == "call":
                 try:
                     _replay(journal, record, candidate, outcome)
-                except ODD_SHAPE:
+                except SHAPE_ERRORS:
                     outcome.counts["skipped"] += 1
         if not journal.is_intact:
             outcome.notes[

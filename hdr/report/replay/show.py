@@ -2,6 +2,7 @@
 
 import os
 
+from hdr.report.histories import harnesses_with_history
 from hdr.report.sections import Cell, code, number, rule_names, status, table
 from hdr.report.summary import Item
 from hdr.report.terminal import Screen
@@ -63,7 +64,7 @@ def _rule(row: Item) -> list[Cell]:
 def _subject(replay: Item) -> str:
     totals = replay["totals"]
     if not totals["calls"] and replay["source"] == "transcripts":
-        return "The histories of Claude Code, Codex, opencode, pi and Gemini CLI hold no tool call."
+        return f"The histories of {harnesses_with_history()} hold no tool call."
     if not totals["calls"]:
         return "No call is recorded. `hdr replay --transcripts` reads the harnesses' own histories."
     harnesses = ", ".join(f"{name} {sessions:,}" for name, sessions in replay.get("by_harness", {}).items())

@@ -1,0 +1,299 @@
+"""The base class of the adapters, and helpers to read payloads and build replies.
+
+Any field of a payload may be missing or of another type, so the helpers return an empty value then.
+"""
+
+from __future__ import annotations
+
+import os
+
+from hdr.events import Call, Event
+from hdr.util import jsontext
+from hdr.util.paths import home_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+
+    from hdr.events import EventKind, Reply
+    from hdr.util.edits import FileEdit
+    from hdr.util.jsontext import Json, JsonObject
+
+    Fields = Mapping[str, Json]
+
+_MAX_SAVED_OUTPUT_BYTES = 4 << 20
+_MAX_PLUGIN_OUTPUT = 48_000
+
+
+class Adapter:
+    """Translates one harness's payloads and replies. A subclass sets the attributes that differ."""
+
+    name: str
+    event_kinds: Mapping[str, EventKind]  # by the harness's own name for the event
+    can_ask = False  # see the fields of `Event` with these names
+    can_rewrite = True
+    context_events: tuple[EventKind, ...]  # the events whose reply can carry a message for the agent
+
+    # For each value of `Call.tool`, the harness's tools of that kind, separated by spaces.
+    # The two further kinds `patch` and `delete` become `edit`.
+    tool_names: Mapping[str, str]
+    # The keys of the tools' arguments. List only those that the harness reads: a key that it ignores
+    # must not change a verdict.
+    file_keys: tuple[str, ...] = ("file_path",)
+    folder_keys: tuple[str, ...] = ("path",)  # what a search or a listing looks at
+    include_keys: tuple[str, ...] = ("glob",)  # limits a search to some files
+    workdir_keys: tuple[str, ...] = ()  # where a command runs
+    content_keys: tuple[str, ...] = ("content",)
+    old_text_keys: tuple[str, ...] = ("old_string",)
+    new_text_keys: tuple[str, ...] = ("new_string",)
+    patch_keys: tuple[str, ...] = ()
+    replace_all_key = "replace_all"
+    background_key = ""
+
+    def sender(self, payload: Fields) -> str:
+        """The harness that sent the payload. It can be another one that runs this one's hooks."""
+        return self.name
+
+    def decode(self, payload: Fields, environ: Mapping[str, str]) -> Event:
+        raise NotImplementedError
+
+    def encode(self, event: Event, reply: Reply) -> JsonObject | None:
+        raise NotImplementedError
+
+    def new_event(self, event_name: str, payload: Fields, *, session: str, cwd: str) -> Event:
+        """An event with the harness's abilities, and the fields that most harnesses name alike."""
+        if not event_name:
+            raise ValueError("the payload names no event")
+        if "\0" in cwd:
+            raise ValueError("the working directory holds a NUL character")
+        if not cwd.startswith("/"):
+            cwd = os.path.normpath(os.path.join(current_folder(), cwd))
+        event = Event(
+            self.event_kinds.get(event_name, "other"), self.name, session or "unknown", cwd, payload
+        )
+        event.start_reason = text_at(payload, "source")
+        event.subagent = text_at(payload, "agent_id")
+        event.transcript = text_at(payload, "transcript_path")
+        event.stop_was_blocked = payload.get("stop_hook_active") is True
+        event.can_ask, event.can_rewrite = self.can_ask, self.can_rewrite
+        event.can_add_context = event.kind in self.context_events
+        return event
+
+    def new_call(
+        self,
+        event: Event,
+        id: str,
+        native_tool: str,
+        tool_input: object,
+        *,
+        mcp: str = "",
+        normalise: Callable[[str], str] = str,
+    ) -> Call:
+        """Raises `ValueError` if the call has yet to run and lacks an argument that a verdict needs.
+
+        `mcp` is `server/tool` for an MCP tool. `normalise` changes a path as the harness will.
+        """
+        arguments = as_object(tool_input)
+        if not arguments and self.patch_keys and isinstance(tool_input, str):
+            arguments = {self.patch_keys[0]: tool_input}
+        if not id:
+            id = _id_from_input(native_tool, arguments)
+            # Without a timestamp, an equal call counts as a new one.
+            event.call_nonce = str(event.payload.get("timestamp") or os.urandom(8).hex())
+        if native_tool.startswith("mcp__") and not mcp:
+            mcp = native_tool.removeprefix("mcp__").replace("__", "/", 1)
+        tool = f"mcp:{mcp}" if mcp else self.tool_kind(native_tool)
+        call = Call(id, tool, native_tool, event.cwd, paths=_read_by_mcp(mcp, arguments), arguments=arguments)
+        try:
+            if not native_tool:
+                raise ValueError("the payload names no tool")
+            self._read_arguments(call, normalise)
+        except ValueError:
+            if event.kind == "before":
+                raise
+            call.tool = "other"
+        return call
+
+    def tool_kind(self, native_tool: str) -> str:
+        return next(
+            (kind for kind, names in self.tool_names.items() if native_tool in names.split()), "other"
+        )
+
+    def _read_arguments(self, call: Call, normalise: Callable[[str], str]) -> None:
+        arguments = call.arguments
+        if call.tool == "shell":
+            call.command = _command(call)
+            if workdir := text_at(arguments, *self.workdir_keys):
+                call.cwd = os.path.normpath(os.path.join(call.cwd, workdir))
+            call.background = arguments.get(self.background_key) is True
+        elif call.tool in ("search", "list"):
+            call.paths = [normalise(text_at(arguments, *self.folder_keys) or ".")]
+            call.include = text_at(arguments, *self.include_keys)
+        elif call.tool == "read":
+            call.paths = [normalise(self._file(call))]
+        elif call.tool == "web" and "url" in arguments:
+            call.urls = [text_at(arguments, "url")]
+        elif call.tool == "web":
+            call.urls = [word for word in text_at(arguments, "prompt").split() if "://" in word]
+        elif call.tool in ("write", "edit", "patch", "delete"):
+            call.edits = self._edits(call, normalise)
+            call.tool = "write" if call.tool == "write" else "edit"
+
+    def _file(self, call: Call) -> str:
+        if not (path := text_at(call.arguments, *self.file_keys)):
+            raise ValueError(f"the {call.native_tool} call has no `{self.file_keys[0]}`")
+        return path
+
+    def _edits(self, call: Call, normalise: Callable[[str], str]) -> list[FileEdit]:
+        from hdr.util.edits import FileEdit, parse_patch
+
+        arguments = call.arguments
+        if call.tool == "patch" or (self.patch_keys and not text_at(arguments, *self.file_keys)):
+            if not (edits := parse_patch(text_at(arguments, *self.patch_keys))):
+                raise ValueError(f"the {call.native_tool} call names no file")
+            return edits
+        path = normalise(self._file(call))
+        if call.tool == "delete":
+            return [FileEdit(path, delete=True)]
+        # A call has either a list of replacements, or the keys of a single one.
+        parts = objects_in(arguments.get("edits")) or [dict(arguments)]
+        parts = [part for part in parts if any(key in part for key in self.new_text_keys)]
+        if call.tool == "write" and (not parts or any(key in arguments for key in self.content_keys)):
+            return [FileEdit(path, content=text_at(arguments, *self.content_keys))]
+        if not parts:  # such as the edit of a notebook's cell
+            return [FileEdit(path, added=text_at(arguments, "new_source", *self.content_keys))]
+        pairs = [(text_at(part, *self.old_text_keys), text_at(part, *self.new_text_keys)) for part in parts]
+        old_text, new_text = pairs[0]
+        if len(pairs) == 1 and not old_text:  # this is how an edit tool creates a file
+            return [FileEdit(path, content=new_text)]
+        replace_all = any(part.get(self.replace_all_key) for part in parts)
+        return [FileEdit(path, replacements=pairs, replace_all=replace_all)]
+
+
+def _command(call: Call) -> str:
+    command = call.arguments.get("command")
+    if isinstance(command, list) and all(isinstance(word, str) for word in command):
+        from hdr.util.text import shell_word
+
+        return " ".join([shell_word(word) for word in command])
+    if not isinstance(command, str):
+        raise ValueError(f"the {call.native_tool} call has no `command`")
+    return command
+
+
+def _id_from_input(native_tool: str, arguments: Fields) -> str:
+    """A file's content is left out, because a harness may adjust it before the `after` event."""
+    from hdr.state.home import digest
+
+    subject = text_at(arguments, "command", "file_path") or jsontext.dumps(sorted(arguments.items()))
+    return digest(f"{native_tool} {text_at(arguments, 'dir_path')} {subject}")[:16]
+
+
+def _read_by_mcp(name: str, arguments: Fields) -> list[str]:
+    """The files that an MCP tool is given, if its name says that it shows or sends them."""
+    if not name.rpartition("/")[2].lower().startswith(("read", "view", "upload")):
+        return []
+    given = [text_at(arguments, "path", "file_path"), *strings_in(arguments.get("paths"))]
+    return [path for path in given if path and "\0" not in path]
+
+
+def text_at(fields: Fields, *keys: str) -> str:
+    """The value of the first of these keys that holds a non-empty string."""
+    for key in keys:
+        if isinstance(value := fields.get(key), str) and value:
+            return value
+    return ""
+
+
+def as_object(value: object) -> JsonObject:
+    """The value as a JSON object, even if it arrives as JSON text."""
+    if isinstance(value, str) and value.startswith("{"):
+        try:
+            value = jsontext.loads(value)
+        except ValueError:
+            return {}
+    return value if isinstance(value, dict) else {}
+
+
+def as_int(value: object) -> int | None:
+    if isinstance(value, str) and value.isascii() and value.isdigit() and len(value) < 10:
+        return int(value)
+    return value if isinstance(value, int) and not isinstance(value, bool) else None
+
+
+def objects_in(value: object) -> list[JsonObject]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def strings_in(value: object) -> list[str]:
+    return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
+
+
+def text_of_blocks(content: object) -> str:
+    """The text in a tool's result, which is a string or a list of content blocks."""
+    if isinstance(content, str):
+        return content
+    return "\n".join([block["text"] for block in objects_in(content) if isinstance(block.get("text"), str)])
+
+
+def blocks_with_text(content: object, replacement: str) -> list[JsonObject]:
+    """The content blocks with their text replaced. Other blocks, such as images, stay."""
+    others = [block for block in objects_in(content) if not isinstance(block.get("text"), str)]
+    return [{"type": "text", "text": replacement}, *others]
+
+
+def read_saved_output(path: str) -> str:
+    """The full output that a harness truncated and saved to a file; empty if it is too large or gone."""
+    try:
+        if os.path.isfile(path) and os.path.getsize(path) <= _MAX_SAVED_OUTPUT_BYTES:
+            with open(path, "rb") as file:
+                return file.read(_MAX_SAVED_OUTPUT_BYTES).decode(errors="replace")
+    except OSError:
+        pass
+    return ""
+
+
+def current_folder() -> str:
+    try:
+        return os.getcwd()
+    except OSError:
+        return "/"
+
+
+def expand_home(path: str, environ: Mapping[str, str]) -> str:
+    return home_of(environ) + path[1:] if path == "~" or path.startswith("~/") else path
+
+
+def without_empty(**fields: object) -> JsonObject:
+    return {key: value for key, value in fields.items() if value}
+
+
+def rewritten_input(event: Event, reply: Reply) -> JsonObject | None:
+    """The call's whole input with the reply's command, since a harness drops the keys that are left out."""
+    if reply.command is None or reply.decision == "deny" or event.call is None:
+        return None
+    return {**event.call.arguments, "command": reply.command}
+
+
+def hook_specific_reply(event: Event, reply: Reply, **fields: object) -> JsonObject:
+    """A reply in the `hookSpecificOutput` format, which several harnesses share."""
+    specific = without_empty(**fields, additionalContext=event.can_add_context and reply.context)
+    if specific:
+        specific = {"hookEventName": text_at(event.payload, "hook_event_name") or "PreToolUse", **specific}
+    return without_empty(hookSpecificOutput=specific, systemMessage=reply.notice)
+
+
+def plugin_reply(reply: Reply, saved_output_path: str) -> JsonObject:
+    """A reply for one of hdr's plugins. It is always an object, so that silence counts as a failure.
+
+    If the harness had truncated the output and saved it, the replacement is truncated as well.
+    """
+    answer = without_empty(command=reply.command, context=reply.context, notice=reply.notice)
+    if reply.decision != "pass":
+        answer |= {"decision": reply.decision, "reason": reply.reason}
+    output = reply.output
+    if output and saved_output_path and len(output) > _MAX_PLUGIN_OUTPUT:
+        head, tail = output[: _MAX_PLUGIN_OUTPUT // 4], output[-_MAX_PLUGIN_OUTPUT * 3 // 4 :]
+        missing = len(output) - len(head) - len(tail)
+        output = f"{head}\n[{missing:,} characters left out. Full output: {saved_output_path}]\n{tail}"
+    return answer if output is None else answer | {"output": output}

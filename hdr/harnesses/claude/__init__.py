@@ -1,0 +1,189 @@
+"""Claude Code's adapter, for its command hooks."""
+
+from __future__ import annotations
+
+from hdr.events import Result
+from hdr.harnesses.adapter import (
+    Adapter,
+    as_int,
+    as_object,
+    blocks_with_text,
+    expand_home,
+    hook_specific_reply,
+    objects_in,
+    read_saved_output,
+    rewritten_input,
+    text_at,
+    text_of_blocks,
+)
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    from hdr.events import Call, Event, Reply
+    from hdr.harnesses.adapter import Fields
+    from hdr.util.jsontext import JsonObject
+
+# Longer output goes to a file, of which the model sees a preview.
+_MAX_INLINE_OUTPUT = 30_000
+
+
+class ClaudeAdapter(Adapter):
+    name = "claude"
+    event_kinds = {
+        "SessionStart": "session_start",
+        "UserPromptSubmit": "prompt",
+        "PreToolUse": "before",
+        "PostToolUse": "after",
+        "PostToolUseFailure": "after",
+        "PostToolBatch": "batch_end",
+        "Stop": "stop",
+        "SessionEnd": "session_end",
+        "ConfigChange": "config",
+    }
+    can_ask = True
+    context_events = ("session_start", "prompt", "before", "after", "batch_end")
+    tool_names = {
+        "shell": "Bash Monitor PowerShell",
+        "read": "Read NotebookRead",
+        "search": "Grep",
+        "list": "Glob LS",
+        "write": "Write",
+        "edit": "Edit MultiEdit NotebookEdit",
+        "web": "WebFetch WebSearch",
+        "subagent": "Agent Task Workflow",
+        "inert": "TodoWrite TodoRead TaskCreate TaskGet TaskList TaskUpdate TaskOutput TaskStop BashOutput "
+        "KillShell KillBash AskUserQuestion EnterPlanMode ExitPlanMode ToolSearch LSP SendMessage "
+        "ListAgents CronCreate CronDelete CronList ScheduleWakeup StructuredOutput ReportFindings "
+        "ListMcpResourcesTool ReadMcpResourceTool",
+    }
+    file_keys = ("file_path", "notebook_path")
+    background_key = "run_in_background"
+
+    def sender(self, payload: Fields) -> str:
+        """Cursor and Copilot CLI run the hooks in Claude Code's settings, and Gemini CLI can import them."""
+        if "cursor_version" in payload:
+            return "cursor"
+        if "hook_event_name" not in payload:
+            return "copilot" if "sessionId" in payload else "claude"
+        if "timestamp" not in payload or "tool_use_id" in payload or "permission_mode" in payload:
+            return "claude"
+        transcript = str(payload.get("transcript_path"))
+        if "/chats/session-" in transcript or payload["hook_event_name"] in ("BeforeTool", "AfterTool"):
+            return "gemini"
+        return "claude" if transcript.endswith(f"/{payload.get('session_id')}.jsonl") else "copilot"
+
+    def decode(self, payload: Fields, environ: Mapping[str, str]) -> Event:
+        name = text_at(payload, "hook_event_name")
+        cwd = text_at(payload, "cwd") or text_at(environ, "CLAUDE_PROJECT_DIR")
+        event = self.new_event(name, payload, session=text_at(payload, "session_id"), cwd=cwd)
+        if event.kind in ("before", "after"):
+            event.call = call = self._call(event, environ)
+            if name == "PostToolUseFailure":
+                event.result = _failed_result(call, text_at(payload, "error"))
+            elif name == "PostToolUse":
+                event.result = _successful_result(call, payload.get("tool_response"))
+        elif event.kind == "batch_end":
+            event.ended_calls = [
+                id for call in objects_in(payload.get("tool_calls")) if (id := text_at(call, "tool_use_id"))
+            ]
+        elif event.kind == "stop" and isinstance(payload.get("background_tasks"), list):
+            states = [task.get("status", "running") for task in objects_in(payload["background_tasks"])]
+            event.background_running = any(state in ("running", "pending") for state in states)
+        elif event.kind == "config":
+            event.settings_file = text_at(payload, "file_path")
+        return event
+
+    def encode(self, event: Event, reply: Reply) -> JsonObject | None:
+        if event.kind == "before":
+            has_objection = reply.decision != "pass"
+            answer = hook_specific_reply(
+                event,
+                reply,
+                permissionDecision=has_objection and reply.decision,
+                permissionDecisionReason=has_objection and reply.reason,
+                updatedInput=rewritten_input(event, reply),
+            )
+        else:
+            answer = hook_specific_reply(event, reply, updatedToolOutput=_response_with(event, reply.output))
+            if reply.decision == "deny":
+                answer |= {"decision": "block", "reason": reply.reason}
+        return answer or None
+
+    def _call(self, event: Event, environ: Mapping[str, str]) -> Call:
+        payload = event.payload
+        call = self.new_call(
+            event,
+            text_at(payload, "tool_use_id"),
+            text_at(payload, "tool_name"),
+            payload.get("tool_input"),
+            normalise=lambda path: expand_home(path, environ),
+        )
+        if call.native_tool == "Monitor":
+            call.background = True
+        elif call.tool == "search" and call.arguments.get("output_mode") in ("files_with_matches", "count"):
+            call.tool = "list"  # no content is shown
+        return call
+
+
+ADAPTER = ClaudeAdapter()
+
+
+def _failed_result(call: Call, error: str) -> Result:
+    first, _, rest = error.partition("\n")
+    status = as_int(first.removeprefix("Exit code ")) if call.tool == "shell" else None
+    return Result(error if status is None else rest, exit_status=status, failed=True)
+
+
+def _successful_result(call: Call, response: object) -> Result:
+    fields = response if isinstance(response, dict) else {}
+    if call.tool != "shell":
+        shown = _response_text(call, response)
+        return Result(shown, replaceable=bool(shown))
+    if call.background or fields.get("backgroundTaskId"):
+        return Result(text_at(fields, "stdout"), still_running=True)
+    streams = [
+        read_saved_output(text_at(fields, "persistedOutputPath")) or text_at(fields, "stdout"),
+        text_at(fields, "stderr"),
+    ]
+    interrupted = fields.get("interrupted") is True
+    # `grep` and `diff` arrive here with status 1 too, which Claude Code reports only in words.
+    is_zero = not (interrupted or fields.get("exitMeaning") or fields.get("returnCodeInterpretation"))
+    return Result(
+        "\n".join(filter(None, streams)) if fields else text_of_blocks(response),
+        exit_status=0 if is_zero else None,
+        failed=interrupted,
+        replaceable=bool(fields) and not fields.get("isImage"),
+    )
+
+
+def _response_text(call: Call, response: object) -> str:
+    """The text that the model reads; empty for a response that `_response_with` cannot rebuild."""
+    if not isinstance(response, dict):
+        return text_of_blocks(response)
+    if call.tool == "read":
+        return text_at(as_object(response.get("file")), "content")
+    if call.tool == "search" or call.tool.startswith("mcp:"):
+        return text_of_blocks(response.get("content"))
+    return text_at(response, "result") if call.tool == "web" else ""
+
+
+def _response_with(event: Event, output: str | None) -> object:
+    """The response with other text. Claude Code ignores a replacement that has another shape."""
+    if output is None or event.call is None or event.result is None or not event.result.replaceable:
+        return None
+    response, tool = event.payload.get("tool_response"), event.call.tool
+    if not isinstance(response, dict):
+        return output if isinstance(response, str) else blocks_with_text(response, output)
+    if tool == "shell":
+        # The `persisted` keys would present the text as only a preview of the saved file.
+        if len(output) <= _MAX_INLINE_OUTPUT and read_saved_output(text_at(response, "persistedOutputPath")):
+            response = {key: value for key, value in response.items() if not key.startswith("persisted")}
+        return {"interrupted": False, "isImage": False, **response, "stdout": output, "stderr": ""}
+    if tool == "read":
+        return {**response, "file": {**as_object(response["file"]), "content": output}}
+    if tool == "web":
+        return {**response, "result": output}
+    content = response["content"]
+    return {**response, "content": output if isinstance(content, str) else blocks_with_text(content, output)}

@@ -1,0 +1,151 @@
+"""Codex's adapter. Codex ignores a reply that has an unknown key, and runs a call that hdr asks about."""
+
+from __future__ import annotations
+
+import os
+
+from hdr.events import Result
+from hdr.harnesses.adapter import (
+    Adapter,
+    as_int,
+    as_object,
+    current_folder,
+    hook_specific_reply,
+    rewritten_input,
+    text_at,
+    text_of_blocks,
+)
+from hdr.repo import find_root
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    from hdr.events import Call, Event, Reply
+    from hdr.harnesses.adapter import Fields
+    from hdr.util.jsontext import JsonObject
+
+# How much of the end of a transcript to search for an exit status: first a little, then more.
+_TAIL_SIZES = (1 << 16, 1 << 22)
+
+
+class CodexAdapter(Adapter):
+    name = "codex"
+    event_kinds = {
+        "SessionStart": "session_start",
+        "UserPromptSubmit": "prompt",
+        "PreToolUse": "before",
+        "PostToolUse": "after",
+        "Stop": "stop",
+        "SessionEnd": "session_end",
+    }
+    context_events = ("session_start", "prompt", "before", "after")
+    tool_names = {
+        "shell": "Bash",
+        "patch": "apply_patch",
+        "read": "view_image",
+        "web": "web_search",
+        "subagent": "spawn_agent collaborationspawn_agent",
+        "inert": "update_plan request_user_input tool_search wait_agent list_agents close_agent "
+        "collaborationwait_agent collaborationlist_agents collaborationsend_message "
+        "collaborationfollowup_task collaborationinterrupt_agent get_goal create_goal update_goal "
+        "list_mcp_resources list_mcp_resource_templates read_mcp_resource list_agent_models",
+    }
+    file_keys = ("path",)
+    patch_keys = ("command",)
+
+    def decode(self, payload: Fields, environ: Mapping[str, str]) -> Event:
+        name, session = text_at(payload, "hook_event_name"), text_at(payload, "session_id")
+        event = self.new_event(name, payload, session=session, cwd=text_at(payload, "cwd"))
+        if event.kind not in ("before", "after"):
+            return event
+        id, native_tool = text_at(payload, "tool_use_id"), text_at(payload, "tool_name")
+        event.call = call = self.new_call(event, id, native_tool, payload.get("tool_input"))
+        folder = text_at(payload, "workspace_cwd")
+        event.cwd = (
+            folder if folder.startswith("/") and "\0" not in folder else _session_folder(event, environ)
+        )
+        if event.kind == "after":
+            event.result = _result(event, call)
+            # A patch in a heredoc is a shell call that never gets an after-event of its own.
+            event.ended_calls = [parent] if (parent := text_at(payload, "parent_tool_use_id")) else []
+        return event
+
+    def encode(self, event: Event, reply: Reply) -> JsonObject | None:
+        if event.kind == "before" and reply.decision != "pass":
+            return hook_specific_reply(
+                event, reply, permissionDecision="deny", permissionDecisionReason=reply.reason
+            )
+        if event.kind == "before" and (arguments := rewritten_input(event, reply)):
+            # Codex takes a rewrite only with `allow`, which there skips neither approval nor sandbox.
+            return hook_specific_reply(event, reply, permissionDecision="allow", updatedInput=arguments)
+        answer = hook_specific_reply(event, reply)
+        if event.kind == "stop" and reply.decision == "deny":
+            answer |= {"decision": "block", "reason": reply.reason}
+        elif reply.output is not None and event.result and event.result.replaceable:
+            answer |= {"continue": False, "stopReason": _status_line(event) + reply.output}
+        return answer or None
+
+
+ADAPTER = CodexAdapter()
+
+
+def _session_folder(event: Event, environ: Mapping[str, str]) -> str:
+    """Where the session started. A shell call's `cwd` is its `workdir`, but the hook starts there."""
+    hook_folder = current_folder()
+    hook_root, call_root = find_root(hook_folder), find_root(os.path.realpath(event.cwd))
+    if hook_root in (None, call_root):
+        return event.cwd
+    from hdr.state.home import State
+    from hdr.state.session import Session
+
+    knhook_root = Session.of(State(environ), "codex", event.session).data.get("root")
+    return hook_folder if call_root is None or knhook_root == hook_root else event.cwd
+
+
+def _result(event: Event, call: Call) -> Result:
+    response = event.payload.get("tool_response")
+    output = text_of_blocks(response.get("content") if isinstance(response, dict) else response)
+    status = _exit_status(event.transcript, call.id) if call.tool == "shell" else None
+    # In code mode a script gets the output, and no reply changes that without aborting it.
+    return Result(
+        output,
+        exit_status=status,
+        failed=bool(status),
+        replaceable=not call.id.startswith("exec-"),
+        replacing_is_lossy=call.tool == "shell" and status is None,
+    )
+
+
+def _exit_status(transcript: str, id: str) -> int | None:
+    """A call's exit status, which is in no payload but in the transcript's last lines."""
+    wanted = f'"{id}"'.encode(errors="replace")
+    if not os.path.isfile(transcript):
+        return None
+    try:
+        size = os.path.getsize(transcript)
+        for tail_size in _TAIL_SIZES:
+            with open(transcript, "rb") as file:
+                file.seek(max(0, size - tail_size))
+                lines = file.read(tail_size).split(b"\n")
+            for line in reversed(lines):
+                if wanted in line and b'"CommandExecution"' in line:
+                    item = as_object(
+                        as_object(as_object(line.decode(errors="replace")).get("payload")).get("item")
+                    )
+                    if item.get("id") == id:
+                        return as_int(item.get("exit_code"))
+            if size <= tail_size:
+                break
+    except OSError:
+        pass
+    return None
+
+
+def _status_line(event: Event) -> str:
+    """Stands in for Codex's line with the exit status, which is lost when output is replaced."""
+    if event.call is None or event.result is None or event.call.tool != "shell":
+        return ""
+    if event.result.exit_status is None:
+        return "[hdr replaced this output and does not know the exit status]\n"
+    return f"Process exited with code {event.result.exit_status}\nOutput:\n"

@@ -1,0 +1,113 @@
+"""Copilot CLI's adapter, written from its documentation and not verified live.
+
+Its payloads come in two spellings: snake case and camel case.
+"""
+
+from __future__ import annotations
+
+from hdr.events import Result
+from hdr.harnesses.adapter import Adapter, as_int, as_object, rewritten_input, text_at, without_empty
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    from hdr.events import Call, Event, Reply
+    from hdr.harnesses.adapter import Fields
+    from hdr.util.jsontext import JsonObject
+
+# The camel-case payloads name no event. The first of these fields that is present decides it.
+_EVENT_BY_FIELD = {
+    "toolResult": "PostToolUse",
+    "error": "PostToolUseFailure",
+    "toolName": "PreToolUse",
+    "agentName": "SubagentStop",
+    "stopReason": "Stop",
+    "source": "SessionStart",
+    "reason": "SessionEnd",
+    "prompt": "UserPromptSubmit",
+}
+
+
+class CopilotAdapter(Adapter):
+    name = "copilot"
+    event_kinds = {
+        "SessionStart": "session_start",
+        "UserPromptSubmit": "prompt",
+        "PreToolUse": "before",
+        "PostToolUse": "after",
+        "PostToolUseFailure": "after",
+        "Stop": "stop",
+        "SessionEnd": "session_end",
+    }
+    can_ask = True
+    context_events = ("session_start", "after")
+    tool_names = {
+        "shell": "bash Bash powershell",
+        "read": "view Read",
+        "search": "grep rg Grep",
+        "list": "glob Glob",
+        "write": "create Write",
+        "edit": "edit Edit",
+        "patch": "apply_patch",
+        "web": "web_fetch web_search WebFetch WebSearch",
+        "subagent": "task Agent Task",
+        "inert": "ask_user update_todo report_intent read_bash AskUserQuestion TodoWrite",
+    }
+    # Whether arguments are renamed along with the tools is not documented, so both names are read.
+    file_keys = ("path", "file_path")
+    content_keys = ("file_text", "content")
+    old_text_keys = ("old_str", "old_string")
+    new_text_keys = ("new_str", "new_string")
+    patch_keys = ("input", "patch", "command")
+    background_key = "detach"
+
+    def decode(self, payload: Fields, environ: Mapping[str, str]) -> Event:
+        name = text_at(payload, "hook_event_name") or _implied_event_name(payload)
+        session = text_at(payload, "session_id", "sessionId")
+        event = self.new_event(name, payload, session=session, cwd=text_at(payload, "cwd"))
+        if event.kind in ("before", "after"):
+            arguments = payload.get("tool_input", payload.get("toolArgs"))
+            event.call = call = self.new_call(event, "", text_at(payload, "tool_name", "toolName"), arguments)
+            if name == "PostToolUseFailure":
+                event.result = Result(text_at(payload, "error"), failed=True)
+            elif name == "PostToolUse":
+                event.result = _result(call, as_object(payload.get("tool_result", payload.get("toolResult"))))
+        return event
+
+    def encode(self, event: Event, reply: Reply) -> JsonObject | None:
+        answer = without_empty(
+            additionalContext=event.can_add_context and reply.context,
+            modifiedArgs=rewritten_input(event, reply),
+        )
+        if event.kind == "before" and reply.decision != "pass":
+            answer |= {"permissionDecision": reply.decision, "permissionDecisionReason": reply.reason}
+        elif reply.decision == "deny":
+            answer |= {"decision": "block", "reason": reply.reason}
+        elif reply.output is not None and event.result and event.result.replaceable:
+            answer["modifiedResult"] = {"resultType": "success", "textResultForLlm": reply.output}
+        return answer or None
+
+
+ADAPTER = CopilotAdapter()
+
+
+def _implied_event_name(payload: Fields) -> str:
+    if "error" in payload and "toolName" not in payload:
+        return "ErrorOccurred"
+    names = (name for field, name in _EVENT_BY_FIELD.items() if field in payload)
+    return next(names, "Unknown" if "sessionId" in payload else "")
+
+
+def _result(call: Call, result: Fields) -> Result:
+    shown = text_at(result, "text_result_for_llm", "textResultForLlm")
+    _, found, number = shown.rstrip().rpartition("with exit code ")
+    status = as_int(number.removesuffix(">")) if found and call.tool == "shell" else None
+    succeeded = text_at(result, "result_type", "resultType") in ("", "success")
+    return Result(
+        shown,
+        exit_status=status,
+        failed=bool(status) or not succeeded,
+        still_running=call.background,
+        replaceable=succeeded,
+    )

@@ -1,0 +1,128 @@
+"""Gemini CLI's adapter. Its calls have no ids, and `ask` makes a headless run hang."""
+
+from __future__ import annotations
+
+import os
+
+from hdr.events import Result
+from hdr.harnesses.adapter import (
+    Adapter,
+    as_int,
+    as_object,
+    hook_specific_reply,
+    rewritten_input,
+    strings_in,
+    text_at,
+    text_of_blocks,
+)
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    from hdr.events import Call, Event, Reply
+    from hdr.harnesses.adapter import Fields
+    from hdr.util.jsontext import JsonObject
+
+_OPENING, _CLOSING = "<untrusted_context>\n", "\n</untrusted_context>"
+_TRAILERS = ("Process Group PGID: ", "Background PIDs: ", "Signal: ", "Exit Code: ")
+
+
+class GeminiAdapter(Adapter):
+    name = "gemini"
+    event_kinds = {
+        "SessionStart": "session_start",
+        "BeforeAgent": "prompt",
+        "BeforeTool": "before",
+        "AfterTool": "after",
+        "AfterAgent": "stop",
+        "SessionEnd": "session_end",
+    }
+    context_events = ("session_start", "prompt", "after")
+    tool_names = {
+        "shell": "run_shell_command",
+        "read": "read_file",
+        "search": "grep_search search_file_content read_many_files",
+        "list": "glob list_directory",
+        "write": "write_file",
+        "edit": "replace",
+        "web": "web_fetch google_web_search",
+        "subagent": "invoke_agent",
+        "inert": "write_todos ask_user complete_task activate_skill get_internal_docs update_topic "
+        "enter_plan_mode exit_plan_mode list_background_processes read_background_output "
+        "list_mcp_resources read_mcp_resource",
+    }
+    folder_keys = ("dir_path",)
+    workdir_keys = ("dir_path",)
+    include_keys = ("include_pattern",)
+    replace_all_key = "allow_multiple"
+    background_key = "is_background"
+
+    def decode(self, payload: Fields, environ: Mapping[str, str]) -> Event:
+        name, session = text_at(payload, "hook_event_name"), text_at(payload, "session_id")
+        event = self.new_event(name, payload, session=session, cwd=text_at(payload, "cwd"))
+        if event.kind not in ("before", "after"):
+            return event
+        server = as_object(payload.get("mcp_context"))
+        mcp = f"{text_at(server, 'server_name')}/{text_at(server, 'tool_name')}" if server else ""
+        event.call = call = self.new_call(
+            event, "", text_at(payload, "tool_name"), payload.get("tool_input"), mcp=mcp
+        )
+        if call.native_tool == "read_many_files":
+            call.paths = _files_named(call)
+        elif call.tool == "search" and call.arguments.get("names_only") is True:
+            call.tool = "list"  # no content is shown
+        if event.kind == "after":
+            event.result = _result(call, as_object(payload.get("tool_response")))
+            event.result.replaceable = event.result.replacing_is_lossy = True
+        return event
+
+    def encode(self, event: Event, reply: Reply) -> JsonObject | None:
+        answer = hook_specific_reply(event, reply, tool_input=rewritten_input(event, reply))
+        if reply.decision != "pass":
+            answer |= {"decision": "deny", "reason": reply.reason}
+        elif reply.output is not None and event.result and event.result.replaceable:
+            answer |= {"decision": "deny", "reason": _replacement(event.result, reply.output)}
+        return answer or None
+
+
+ADAPTER = GeminiAdapter()
+
+
+def _files_named(call: Call) -> list[str]:
+    from glob import glob
+
+    paths = []
+    for pattern in strings_in(call.arguments.get("include")):
+        paths += glob(pattern, root_dir=call.cwd, recursive=True, include_hidden=True) or [pattern]
+    return [os.path.normpath(path) for path in paths]
+
+
+def _result(call: Call, response: Fields) -> Result:
+    shown = text_of_blocks(response.get("llmContent"))
+    if shown.startswith(_OPENING):
+        shown = shown.removeprefix(_OPENING).removesuffix(_CLOSING)
+    failed = bool(response.get("error"))
+    if call.tool != "shell" or not shown.startswith("Output: "):
+        in_background = call.background or shown.startswith("Command moved to background")
+        return Result(shown, failed=failed, still_running=in_background and not failed)
+    # Gemini CLI's own lines follow the output, each at most once and in a fixed order.
+    trailers = {}
+    for label in _TRAILERS:
+        rest, _, last = shown.rpartition("\n")
+        if last.startswith(label):
+            shown, trailers[label] = rest, last.removeprefix(label)
+    status = None if failed or "Signal: " in trailers else as_int(trailers.get("Exit Code: ", 0))
+    return Result(
+        shown.removeprefix("Output: "),
+        exit_status=status,
+        failed=status != 0,
+        still_running="Background PIDs: " in trailers,
+    )
+
+
+def _replacement(result: Result, output: str) -> str:
+    """A replacement reaches the model as an error, so it starts by saying how the call went."""
+    outcome = "failed" if result.failed else "succeeded"
+    status = f"\nExit Code: {result.exit_status}" if result.exit_status else ""
+    return f"The call ran and {outcome}; hdr only edited its result.\n{_OPENING}{output}{status}{_CLOSING}"

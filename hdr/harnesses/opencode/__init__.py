@@ -1,0 +1,129 @@
+"""opencode's adapter. plugins/opencode sends `{hook, input, output}` or `{hook, event}`, and the folder."""
+
+from __future__ import annotations
+
+from hdr.events import Result
+from hdr.harnesses.adapter import (
+    Adapter,
+    as_int,
+    as_object,
+    plugin_reply,
+    read_saved_output,
+    strings_in,
+    text_at,
+    text_of_blocks,
+)
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    from hdr.events import Event, Reply
+    from hdr.harnesses.adapter import Fields
+    from hdr.util.jsontext import JsonObject
+
+
+class OpencodeAdapter(Adapter):
+    name = "opencode"
+    event_kinds = {
+        "session.created": "session_start",
+        "chat.message": "prompt",
+        "tool.execute.before": "before",
+        "tool.execute.after": "after",
+        "tool.error": "after",
+        "session.idle": "stop",
+        "dispose": "session_end",
+    }
+    context_events = ("session_start", "prompt", "after")
+    tool_names = {
+        "shell": "bash",
+        "read": "read",
+        "search": "grep",
+        "list": "glob list",
+        "write": "write",
+        "edit": "edit multiedit",
+        "patch": "apply_patch patch",
+        "web": "webfetch websearch codesearch",
+        "subagent": "task",
+        "inert": "todowrite todoread skill question invalid lsp plan_enter plan_exit",
+    }
+    file_keys = ("filePath",)
+    workdir_keys = ("workdir",)
+    include_keys = ("include",)
+    old_text_keys = ("oldString",)
+    new_text_keys = ("newString",)
+    replace_all_key = "replaceAll"
+    patch_keys = ("patchText",)
+
+    def decode(self, payload: Fields, environ: Mapping[str, str]) -> Event:
+        name, details, output = (
+            text_at(payload, "hook"),
+            as_object(payload.get("input")),
+            as_object(payload.get("output")),
+        )
+        if name == "event":
+            name, details, output = _bus_event(as_object(payload.get("event")))
+        own_session = text_at(details, "sessionID")
+        session = (
+            text_at(payload, "rootSessionID")
+            or text_at(as_object(details.get("info")), "parentID")
+            or own_session
+        )
+        event = self.new_event(name, payload, session=session, cwd=text_at(payload, "directory", "cwd"))
+        if own_session and own_session != session:
+            event.subagent = own_session
+            if event.kind not in ("before", "after"):
+                event.kind = "other"  # a subagent starts and stops within its parent's turn
+        if event.kind in ("before", "after"):
+            native_tool = text_at(details, "tool")
+            arguments = output.get("args") if event.kind == "before" else details.get("args")
+            mcp = self._mcp_name(native_tool, payload.get("mcpServers"))
+            event.call = self.new_call(event, text_at(details, "callID"), native_tool, arguments, mcp=mcp)
+        if name == "tool.error":
+            event.result, event.can_add_context = Result(text_at(output, "error"), failed=True), False
+        elif event.kind == "after":
+            event.result = _result(output)
+        return event
+
+    def encode(self, event: Event, reply: Reply) -> JsonObject | None:
+        return plugin_reply(reply, _saved_output_path(as_object(event.payload.get("output"))))
+
+    def _mcp_name(self, native_tool: str, servers: object) -> str:
+        """An MCP tool is named `server_tool`, so only the configured servers tell it from others."""
+        for server in sorted(strings_in(servers), key=len, reverse=True):
+            prefix = "".join([c if c.isalnum() or c in "-_" else "_" for c in server]) + "_"
+            if native_tool.startswith(prefix) and self.tool_kind(native_tool) == "other":
+                return f"{server}/{native_tool.removeprefix(prefix)}"
+        return ""
+
+
+ADAPTER = OpencodeAdapter()
+
+
+def _saved_output_path(output: Fields) -> str:
+    """The file with a truncated command's full output. Not after a timeout, which that file omits."""
+    metadata = as_object(output.get("metadata"))
+    return "" if metadata.get("exit") is None else text_at(metadata, "outputPath")
+
+
+def _bus_event(event: Fields) -> tuple[str, JsonObject, JsonObject]:
+    """The name, input and output of an event from opencode's bus, which alone reports failed tools."""
+    properties = as_object(event.get("properties"))
+    part = as_object(properties.get("part"))
+    state = as_object(part.get("state"))
+    if state.get("status") == "error":
+        return "tool.error", {**part, "args": state.get("input")}, state
+    return text_at(event, "type"), properties, {}
+
+
+def _result(output: Fields) -> Result:
+    metadata = as_object(output.get("metadata"))
+    status = as_int(metadata.get("exit"))
+    shown = text_at(output, "output") or text_of_blocks(output.get("content"))
+    whole = read_saved_output(_saved_output_path(output))
+    return Result(
+        whole if whole.endswith(shown[-200:]) else shown,
+        exit_status=status,
+        failed=("exit" in metadata and status != 0) or output.get("isError") is True,
+        replaceable=True,
+    )

@@ -1,0 +1,108 @@
+"""pi's adapter. plugins/pi sends `{hook, event, ctx}`."""
+
+from __future__ import annotations
+
+from hdr.events import Result
+from hdr.harnesses.adapter import (
+    Adapter,
+    as_int,
+    as_object,
+    expand_home,
+    plugin_reply,
+    read_saved_output,
+    text_at,
+    text_of_blocks,
+)
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    from hdr.events import Event, Reply
+    from hdr.harnesses.adapter import Fields
+    from hdr.util.jsontext import JsonObject
+
+_UNICODE_SPACES = dict.fromkeys([0xA0, *range(0x2000, 0x200B), 0x202F, 0x205F, 0x3000], " ")
+
+
+class PiAdapter(Adapter):
+    name = "pi"
+    event_kinds = {
+        "session_start": "session_start",
+        "before_agent_start": "prompt",
+        "tool_call": "before",
+        "tool_result": "after",
+        "tool_execution_end": "batch_end",
+        "agent_before_settle": "stop",
+        "session_shutdown": "session_end",
+    }
+    can_ask = True
+    context_events = ("session_start", "prompt", "after")
+    tool_names = {
+        "shell": "bash powershell",
+        "read": "read",
+        "search": "grep",
+        "list": "find ls",
+        "write": "write",
+        "edit": "edit",
+        "inert": "codemode tool_search",  # each call that a script makes is an event of its own
+    }
+    file_keys = ("path",)
+    old_text_keys = ("oldText",)
+    new_text_keys = ("newText",)
+
+    def decode(self, payload: Fields, environ: Mapping[str, str]) -> Event:
+        fields, context = as_object(payload.get("event")), as_object(payload.get("ctx"))
+        name, session = text_at(payload, "hook"), text_at(context, "sessionId")
+        event = self.new_event(name, payload, session=session, cwd=text_at(context, "cwd"))
+        event.transcript = text_at(context, "sessionFile")
+        event.can_ask = context.get("hasUI") is True
+        id = text_at(fields, "toolCallId")
+        if event.kind in ("before", "after"):
+            native_tool, arguments = text_at(fields, "toolName"), fields.get("input")
+            event.call = self.new_call(
+                event, id, native_tool, arguments, normalise=lambda path: _normalise_path(path, environ)
+            )
+        if event.kind == "after":
+            # What a script gets is data for a program. The model reads the script's own result.
+            event.can_add_context = not fields.get("parentToolCallId")
+            event.result = _result(fields, replaceable=event.can_add_context)
+        elif event.kind == "batch_end":
+            event.ended_calls = [id]
+        elif event.kind == "session_start":
+            event.start_reason = text_at(fields, "reason")
+        elif event.kind == "session_end" and fields.get("reason") == "reload":
+            event.kind = "other"  # the session goes on
+        return event
+
+    def encode(self, event: Event, reply: Reply) -> JsonObject | None:
+        saved_output_path = text_at(
+            as_object(as_object(event.payload.get("event")).get("details")), "fullOutputPath"
+        )
+        return plugin_reply(reply, saved_output_path)
+
+
+ADAPTER = PiAdapter()
+
+
+def _result(fields: Fields, *, replaceable: bool) -> Result:
+    status = as_int(as_object(fields.get("structuredContent")).get("exit_code"))
+    whole = (
+        ""
+        if status is None
+        else read_saved_output(text_at(as_object(fields.get("details")), "fullOutputPath"))
+    )
+    if whole and status:
+        whole += f"\n\nCommand exited with code {status}"  # as pi itself ends the text
+    output = whole or text_of_blocks(fields.get("content"))
+    return Result(output, exit_status=status, failed=fields.get("isError") is True, replaceable=replaceable)
+
+
+def _normalise_path(path: str, environ: Mapping[str, str]) -> str:
+    """The path that pi will use. The hook sees it as the model wrote it."""
+    path = path.translate(_UNICODE_SPACES).removeprefix("@")
+    if path.startswith("file://"):
+        from urllib.parse import unquote, urlsplit
+
+        return unquote(urlsplit(path).path)
+    return expand_home(path, environ)

@@ -1,0 +1,62 @@
+"""pi's profile."""
+
+from collections.abc import Iterator, Mapping
+from fnmatch import fnmatchcase
+
+from hdr.harnesses import HarnessFacts
+from hdr.harnesses.adapter import strings_in
+from hdr.harnesses.pi import transcript
+from hdr.harnesses.profile import PLUGIN_FILE, HookLoss, Profile, SettingsChange
+from hdr.util.jsontext import JsonObject
+from hdr.util.text import decode_lossy
+from hdr.workspace import Workspace
+
+
+class PiProfile(Profile):
+    facts = HarnessFacts("pi")
+    transcripts = transcript
+    verified_version = "1.10.0"
+    replaced_output = "all"
+    shows_subagent_calls = "as sessions of their own"
+    uses_plugin = True
+    project_signs = (".pi",)
+    reads_project_from_subfolder = False
+    steps_left = {
+        "project": [
+            "Start `pi` here and trust the project. Until then `pi -p` skips hdr without a word.",
+            "pi does not load it when started in a subdirectory; `hdr install pi` covers that.",
+        ]
+    }
+    off_options = ("--no-extensions", "-ne", "--agent-dir", "--no-approve")
+    off_variables = ("PI_CODING_AGENT_DIR",)
+    shell_key = "shellPath"
+
+    def switches_in(self, settings: JsonObject) -> Iterator[str]:
+        for entry in strings_in(settings.get("extensions")):
+            if entry.startswith(("-", "!")) and _matches_plugin(entry[1:]):
+                yield f"the extensions entry {entry}"
+
+    def other_loss(self, workspace: Workspace, change: SettingsChange) -> HookLoss | None:
+        if change.path.endswith("ignore") and _ignores_plugin(change.new) and not _ignores_plugin(change.old):
+            return HookLoss("it hides hdr's extension")
+        if change.after.get("shellCommandPrefix") not in (None, "", change.before.get("shellCommandPrefix")):
+            return HookLoss(
+                "shellCommandPrefix adds code to every command, unseen by hdr", hooks_still_run=True
+            )
+        return None
+
+    def trusted_folders(self, environ: Mapping[str, str]) -> list[str]:
+        return [path for path, trust in self.read_user_file("trust.json", environ).items() if trust is True]
+
+
+PROFILE = PiProfile()
+
+
+def _matches_plugin(pattern: str) -> bool:
+    return fnmatchcase(PLUGIN_FILE, pattern.strip().rpartition("/")[2])
+
+
+def _ignores_plugin(ignore_file: bytes | None) -> bool:
+    lines = decode_lossy(ignore_file).splitlines()
+    matching = [line for line in lines if _matches_plugin(line.removeprefix("!"))]
+    return bool(matching) and not matching[-1].startswith(("!", "#"))

@@ -1,1 +1,0 @@
-"""Finds out whether hdr is really running, and why not. It changes nothing."""

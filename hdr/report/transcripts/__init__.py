@@ -1,1 +1,0 @@
-"""Readers of the histories that harnesses keep for themselves. None of them writes anything."""

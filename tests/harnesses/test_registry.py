@@ -1,0 +1,111 @@
+"""A harness is one folder, one line of the registry and its registration. These tests keep it so."""
+
+import ast
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from hdr.harnesses.profile import Profile, registrations_in
+from hdr.harnesses.registry import NAMES, adapter_of, all_facts, profile_of
+from hdr.install.shipped import shipped_hooks, shipped_plugin
+from tests.harnesses import captured
+
+CHECKOUT = Path(__file__).parents[2]
+HARNESSES = CHECKOUT / "hdr/harnesses"
+# Text that may name a harness although it is outside the harnesses' folders.
+EXCEPTIONS = {
+    "claude_hook",  # a released kind of check in decision records
+    "Also shorten and mask the output of failed commands (Claude Code on Linux).",
+}
+
+
+def test_the_registry_lists_every_folder():
+    assert {path.parent.name for path in HARNESSES.glob("*/__init__.py")} == set(NAMES)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_folder_is_complete(name):
+    adapter, profile = adapter_of(name), profile_of(name)
+    assert adapter.name == profile.facts.name == name
+    assert {"session_start", "before", "after", "stop"} <= set(adapter.event_kinds.values())
+    assert set(adapter.context_events) <= set(adapter.event_kinds.values())
+    assert "shell" in adapter.tool_names
+    assert [key for key in Profile.__annotations__ if not hasattr(profile, key)] == []
+    assert bool(profile.transcripts) == (HARNESSES / name / "transcript.py").exists()
+    assert profile.local_copy in ("", *profile.facts.project_files)
+    assert not profile.shell_prefix or profile.shell_prefix.file_name in profile.facts.user_files
+    assert bool(profile.off_switches) == bool(profile.switch_word)
+    assert captured.names(name)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_facts_and_profile_have_no_misspelled_key(name):
+    lines = (HARNESSES / name / "facts.ini").read_text().splitlines()
+    assert {line.partition(" = ")[0] for line in lines} <= {
+        key.lstrip("_") for key in vars(all_facts()[name])
+    }
+    assert {key for key in dir(profile_of(name)) if key[0] != "_"} <= {
+        *dir(Profile),
+        *Profile.__annotations__,
+    }
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_registration_is_shipped(name):
+    if profile_of(name).uses_plugin:
+        assert 'const HDR = "/bin/hdr"' in shipped_plugin(name, "/bin/hdr")
+    else:
+        registrations = registrations_in(shipped_hooks(name))
+        assert len(registrations) >= 4
+        assert all(f" hook --harness {name}" in each.command for each in registrations)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_schema_and_the_docs_list_it(name):
+    schema = json.loads((CHECKOUT / "hdr/policy/schemas/decision.schema.json").read_text())
+    assert name in schema["$defs"]["harness"]["enum"]
+    facts, page = all_facts()[name], (CHECKOUT / "docs/harnesses.md").read_text()
+    [row] = [line for line in page.splitlines() if line.startswith(f"| `{name}` |")]
+    assert f"`{facts.project_files[0]}`" in row
+    assert (
+        f"`{facts.user_folder({'HOME': '/nowhere'}).replace('/nowhere', '~')}/{facts.user_files[0]}`" in row
+    )
+    assert f"| {facts.title} |" in page
+
+
+def mentions_of_harnesses(source):
+    """The strings and identifiers that name a harness. Docstrings and comments may give examples."""
+    tree = ast.parse(source)
+    docstrings = {node.value for node in ast.walk(tree) if isinstance(node, ast.Expr)}
+    in_text = re.compile(rf"(?<![a-z-])({'|'.join(NAMES)})(?![a-z])", re.IGNORECASE)
+    # `cursor` and `pi` are ordinary words in a name.
+    in_name = re.compile("|".join(set(NAMES) - {"cursor", "pi"}), re.IGNORECASE)
+    found = []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Constant):
+            if isinstance(node.value, str) and node not in docstrings and node.value not in EXCEPTIONS:
+                found += in_text.findall(node.value)
+        else:
+            names = [value for _, value in ast.iter_fields(node) if isinstance(value, str)]
+            found += in_name.findall(" ".join(names))
+    return found
+
+
+def test_mentions_are_found_in_code_and_not_in_docstrings():
+    source = '"""For Codex."""\nif harness == "pi" or is_claude(cursor): open(".gemini/x")  # opencode'
+    assert sorted(mentions_of_harnesses(source)) == ["claude", "gemini", "pi"]
+
+
+def test_no_code_outside_their_folders_names_a_harness():
+    found = {
+        str(path.relative_to(CHECKOUT)): mentions
+        for path in (CHECKOUT / "hdr").rglob("*.py")
+        if path.parent.parent != HARNESSES and (mentions := set(mentions_of_harnesses(path.read_text())))
+    }
+    assert found.pop("hdr/harnesses/registry.py") == set(NAMES)
+    assert found.pop("hdr/demo.py") == {"claude"}  # the demo plays one harness
+    assert found.pop("hdr/policy/decisions.py") == {"claude"}  # the meaning of `claude_hook`
+    # Tables of programs, in which a harness is a program like any other.
+    assert set(found) <= {"hdr/effects/guessing.py", "hdr/effects/programs.py"}
