@@ -150,6 +150,12 @@ class Invocation:
         if host := host_of(address):
             self.scene.effects.append(Effect("connect", name=host, by=self.run))
 
+    def run_command(self, command: Command) -> None:
+        """The program starts this command, without a shell."""
+        from hdr.effects.commands import plan_commands
+
+        plan_commands(self.scene, [command], self.command)
+
     def run_text(self, text: str, cwd: str | None, *, pieced: bool = False) -> None:
         """The program hands this text to a shell. If hdr has `pieced` it together, bad syntax is its own."""
         from hdr.effects.commands import plan_text

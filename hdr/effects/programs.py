@@ -187,7 +187,7 @@ HATCHES = _each(
 # Programs that need code, by the module and function under `hdr.effects`.
 HANDLERS = _each(
     {
-        "git": "git.command.plan_git",
+        "git": "git.plan_git",
         "grep rg ag ack": "searching.plan_search",
         "find": "finding.plan_find",
         "sed": "sed.plan_sed",

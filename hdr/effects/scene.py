@@ -50,7 +50,11 @@ class Scene:
         self.dropped_refs: list[str] = []
         self.kept_refs: list[str] = []  # revisions that have just been merged, pushed or given another name
         self._promises: list[tuple[Command, str, str, str]] = []
-        self.git_notes: dict[str, str] = {}  # settings and repositories made, and the newest stash's fate
+        self.git_settings: dict[str, str] = {}  # set by `git config`
+        self.new_repositories: set[str] = set()  # made by `git init`
+        self.stash_pushed = False  # the latest `git stash` command was a push
+        self.stash_certain = False  # the latest push is certain to have created an entry
+        self.stash_applied = ""  # the entry that the latest `git stash` command has certainly applied
 
     def add(self, commands: Sequence[Command]) -> None:
         self.commands += commands

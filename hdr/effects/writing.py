@@ -143,10 +143,10 @@ def plan_patch(call: Invocation) -> None:
         return
     call.run.opaque = True
     if arguments.has("-R", "--reverse"):
-        from hdr.effects.git.command import Git
-        from hdr.effects.git.files import plan_undone_diff
+        from hdr.effects.git.command import GitCommand
+        from hdr.effects.git.discards import plan_reversed_diff
 
-        plan_undone_diff(Git(call))
+        plan_reversed_diff(GitCommand(call))
     sources = arguments.values("-i", "--input") + arguments.operands[1:]
     if named := arguments.values("-o", "--output") or arguments.operands[:1]:
         call.write(named[0], "edit")

@@ -1,1 +1,210 @@
-"""What git commands would do to the work tree, to history and to remotes."""
+"""Plans a git command. Subcommands that only read are handled here, so that they load little code."""
+
+from __future__ import annotations
+
+import os
+
+from hdr.effects import options
+from hdr.effects.git.command import INDEX_COMMITTED, GitCommand
+from hdr.path_kinds import is_dotenv
+from hdr.shell.model import UNKNOWN, Unreadable, Word
+from hdr.shell.walker import commands_of
+from hdr.util.paths import is_under
+from hdr.util.text import shell_word
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from hdr.effects.invocation import Invocation
+
+_SHOWING_CONTENT = (
+    "diff log show blame annotate grep cat-file whatchanged diff-tree diff-index diff-files range-diff"
+)
+_LISTING_ONLY = """status ls-files ls-tree ls-remote rev-parse rev-list describe shortlog merge-base name-rev
+    for-each-ref show-ref show-branch check-ignore check-attr check-ref-format count-objects cherry var
+    version help verify-commit verify-tag verify-pack"""
+_FLAGS_WITHOUT_CONTENT = (
+    "--stat --name-only --name-status --numstat --shortstat --quiet --oneline -s -l -c -q -t"
+)
+_WRITING_PREFIXES = ("--unset", "--edit", "--set", "--del", "--rem")
+_WRITING_FLAGS = ("-d", "-D", "-e", "-u", "-m", "-M")
+# For subcommands that both read and write: the first operands that make them read. "" means none.
+_READING_FORMS = {
+    "stash": ("list", "show"),
+    "worktree": ("list",),
+    "remote": ("", "show", "get-url"),
+    "reflog": ("", "show", "list", "exists"),
+    "submodule": ("", "status", "summary"),
+    "notes": ("", "list", "show"),
+    "lfs": ("ls-files", "status", "env", "version"),
+    "sparse-checkout": ("list",),
+    "bisect": ("log",),
+}
+# The subcommands that each module of this package plans.
+_DISCARDS = "reset checkout restore switch clean read-tree checkout-index".split()
+_FILES = "rm mv add apply stash worktree submodule clone init".split()
+_REFS = "branch tag update-ref reflog gc prune filter-branch filter-repo remote config".split()
+_COMMITS = "commit push send-pack merge rebase am cherry-pick revert pull bisect".split()
+# These are opaque, and an alias cannot replace them.
+_OTHER_BUILTINS = """fetch notes lfs sparse-checkout archive format-patch update-index fsck repack
+    maintenance symbolic-ref hash-object write-tree commit-tree merge-tree merge-file bundle mergetool
+    difftool"""
+# Settings and variables whose value git runs as a shell command.
+_COMMAND_SETTINGS = """core.pager core.editor core.sshcommand sequence.editor diff.external core.fsmonitor
+    credential.helper PAGER GIT_PAGER GIT_EDITOR GIT_SEQUENCE_EDITOR GIT_SSH_COMMAND
+    GIT_EXTERNAL_DIFF""".split()
+_MOST_NESTED_ALIASES = 10
+
+
+def plan_git(call: Invocation) -> None:
+    git = GitCommand(call)
+    for _ in range(_MOST_NESTED_ALIASES):
+        git.take_global_options()
+        _plan_configured_commands(git)
+        if _plan_reading(git):
+            return
+        call.run.opaque = True
+        if git.subcommand == "credential":
+            from hdr.effects.credentials import plan_credentials
+
+            plan_credentials(call)
+        if planner := _planner_for(git.subcommand):
+            planner(git)
+            return
+        if git.subcommand in [*_OTHER_BUILTINS.split(), *_READING_FORMS] or not _expand_alias(git):
+            return
+    raise Unreadable(f"git aliases are nested more than {_MOST_NESTED_ALIASES} deep")
+
+
+def _planner_for(subcommand: str) -> Callable[[GitCommand], None] | None:
+    if subcommand in _DISCARDS:
+        from hdr.effects.git.discards import PLANNERS
+    elif subcommand in _FILES:
+        from hdr.effects.git.files import PLANNERS
+    elif subcommand in _REFS:
+        from hdr.effects.git.refs import PLANNERS
+    elif subcommand in _COMMITS:
+        from hdr.effects.git.commits import PLANNERS
+    else:
+        return None
+    return PLANNERS[subcommand]
+
+
+def _plan_configured_commands(git: GitCommand) -> None:
+    """Plan the pager, editor or ssh command that the git command line sets."""
+    given = {**git.settings, **git.call.command.variables}
+    texts = [given[name].removeprefix("!") for name in _COMMAND_SETTINGS if given.get(name)]
+    if git.subcommand == "difftool":
+        texts += [word.text for word in git.call.parse("-x --extcmd").values("-x", "--extcmd")]
+    for text in texts:
+        git.call.run_text(text, git.call.cwd)
+
+
+def _expand_alias(git: GitCommand) -> bool:
+    """Replace an alias by its words, and return whether it was. A `!` alias is planned as shell text."""
+
+    call = git.call
+    text = (
+        git.setting(f"alias.{git.subcommand.lower()}") if git.subcommand.replace("-", "").isalnum() else None
+    )
+    if not text or UNKNOWN in text:
+        return False
+    if text.startswith("!"):
+        given = [shell_word(word.text) for word in call.words]
+        call.run_text(" ".join([text[1:], *given]), git.root or call.cwd)
+        return False
+    expansion = commands_of("git " + text, call.cwd, {})
+    call.words = [*[Word(word.text) for word in expansion[-1].words[1:]], *call.words]
+    call.run.opaque = False
+    return True
+
+
+def _plan_reading(git: GitCommand) -> bool:
+    """Plan the command if it only reads, and return whether it does."""
+    call = git.call
+    texts = [word.text for word in call.words]
+    if git.subcommand in _SHOWING_CONTENT.split():
+        _plan_showing(git)
+    elif git.subcommand in _READING_FORMS:
+        first = next((text for text in texts if not text.startswith("-")), "")
+        is_plain_reflog = git.subcommand == "reflog" and first not in ("expire", "delete", "drop")
+        if first not in _READING_FORMS[git.subcommand] and not is_plain_reflog:
+            return "--help" in texts[:2] or "-h" in texts[:2]
+    elif not (
+        git.subcommand in _LISTING_ONLY.split()
+        or texts[:1] in (["--help"], ["-h"])
+        or _only_lists(git.subcommand, call)
+    ):
+        return False
+    git.scene.shows_content |= call.command.output_shown
+    return True
+
+
+def _only_lists(subcommand: str, call: Invocation) -> bool:
+    """Whether a subcommand that can also write, such as `branch` or `config`, only lists this time."""
+    if subcommand == "fsck":
+        return "--lost-found" not in call.run.flags
+    if subcommand not in ("branch", "tag", "config", "symbolic-ref"):
+        return False
+    valued = "--contains --no-contains --merged --no-merged --points-at --sort --format --file"
+    arguments = options.parse(call.words, valued + (" -f" if subcommand == "config" else ""))
+    names = [name for name, _ in arguments.options]
+    if any(name.startswith(_WRITING_PREFIXES) or name in _WRITING_FLAGS for name in names):
+        return False
+    if subcommand in ("branch", "tag"):
+        return not arguments.operands or arguments.has("-l", "--list")
+    is_query = any(name.startswith("--get") for name in names) or call.run.words[2:3] in (["get"], ["list"])
+    return is_query or len(arguments.operands) <= 1
+
+
+def _plan_showing(git: GitCommand) -> None:
+    """Add a read for each file whose content `diff`, `show`, `grep` or the like would print."""
+    call = git.call
+    is_search = git.subcommand == "grep"
+    valued = "-e -f -A -B -C -m" if is_search else "-n -S -G -L --grep --author --since --until --output"
+    arguments = call.parse(valued)
+    for word in arguments.values("--output"):
+        call.write(word, "replace")
+    if git.subcommand == "diff":
+        _note_saved_by_diff(git, arguments)
+    names_only = git.subcommand in ("log", "whatchanged") or arguments.has(*_FLAGS_WITHOUT_CONTENT.split())
+    if names_only and not arguments.has("-p", "-u", "--patch"):
+        return
+    for word in arguments.operands[1 if is_search and not arguments.has("-e", "-f") else 0 :]:
+        revision, colon, name = word.text.partition(":")
+        is_magic_or_date = name[:1] in "!^(" or "{" in revision.rpartition("}")[2]
+        if colon and not is_magic_or_date:
+            # In REVISION:PATH the path starts at the root, unless it begins with `./` or `../`.
+            word = Word(name if name.startswith(".") and "/" in name[:3] else f"{git.root or ''}/{name}")
+        elif colon or ".." in word.text.replace("../", ""):
+            continue  # a pathspec with magic, or a range of commits
+        if not (
+            git.subcommand == "diff" and is_dotenv(word.text) and _is_unknown_to_git(git, arguments, word)
+        ):
+            call.read(word)
+
+
+def _is_unknown_to_git(git: GitCommand, arguments: options.Arguments, word: Word) -> bool:
+    """Whether git has never tracked the file. `git diff` then shows nothing, unless it compares two files."""
+    paths = [os.path.normpath(git.call.path(each) or "/") for each in arguments.operands]
+    if not git.root or arguments.has("--no-index") or not all(is_under(path, git.root) for path in paths):
+        return False
+    questions = (["ls-files"], ["rev-list", "-1", "--all"])
+    return all(git.query(*question, "--", git.call.path(word) or "") == "" for question in questions)
+
+
+def _note_saved_by_diff(git: GitCommand, arguments: options.Arguments) -> None:
+    """`git diff > FILE` keeps a copy of the changes, and `git diff --quiet` succeeds only with none."""
+    outputs = [r.target.text for r in git.call.command.redirects if r.operator != "<" and r.descriptor == 1]
+    names = {name for name, _ in arguments.options} - {"--binary", "--no-color", "-p"}
+    is_check = bool(names & {"--quiet", "--exit-code"})
+    if not (is_check or (outputs and not outputs[-1].startswith("/dev/"))):
+        return
+    names -= {"--quiet", "--exit-code"}
+    against_head = [word.text for word in arguments.operands[:1]] == ["HEAD"]
+    paths = arguments.operands[1:] if against_head else arguments.operands
+    if is_check and names in ({"--cached"}, {"--staged"}) and not paths:
+        git.note_saved(INDEX_COMMITTED)
+    elif not names and all(os.path.lexists(git.call.path(word) or "") for word in paths):
+        git.note_saved("tracked" if against_head else "patched", paths=paths)

@@ -1,14 +1,15 @@
-"""git's pathspecs as effects.
+"""Turns git's pathspecs into effects.
 
-A plain pathspec gives a plain path. Wildcards and magic give the folder that holds every match, and
-`GitSelection.pathspecs` for git itself to apply. Unknown ones reach the whole work tree, or as much of it
-as the command that lists them can name.
+A plain pathspec gives an effect on that path. Pathspecs with wildcards or magic give one effect on the
+folder that contains every match, and are kept in `GitSelection.pathspecs` for git to apply. An unknown
+pathspec stands for the whole work tree, or for the part that the command which produces it can list.
 """
 
 from __future__ import annotations
 
 import os
 
+from hdr.effects.git.command import INDEX_COMMITTED, TRACKED_STAGED, UNTRACKED_STAGED
 from hdr.effects.model import Effect, GitSelection
 from hdr.effects.scene import resolve
 from hdr.effects.wildcards import has_wildcard
@@ -19,58 +20,59 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from hdr.effects.git.command import Git
+    from hdr.effects.git.command import GitCommand
 
 WHOLE_TREE = (Word(":/"),)
 _SHORT_MAGIC = {"/": "top", "!": "exclude", "^": "exclude"}
-_MOST_NAMED = 300
+_MOST_EFFECTS = 300
+_MOST_PATHSPECS = 3_000  # more might not fit on a command line
 
 
-def discard(git: Git, kind: str, words: Sequence[Word], selection: GitSelection | None = None) -> None:
-    """git drops the `tracked`, `untracked` or `ignored` work at these pathspecs."""
-    saved = git.scene.saved.get(git.root or "", set())
-    selection, kinds = selection or GitSelection(), [kind]
-    if kind == "tracked":
-        is_index_safe = "committed" in saved and not git.scene.added
-        selection.staged = (selection.staged or git.scene.unstaged) and not is_index_safe
-        if selection.staged and [*words] == [*WHOLE_TREE] and "tracked" not in saved:
-            reach(git, Effect("discard", name="untracked", recursive=True), git.scene.added)
-    if kind == "tracked" and selection.staged and "added new" in saved:
-        kinds.append("untracked")  # `git add -A` has made them tracked
-    elif (
-        ("added" if kind == "tracked" else "added new") in saved
-        and kind != "ignored"
-        and not selection.staged
-    ):
+def discard(
+    git: GitCommand, kind: str, pathspecs: Sequence[Word], selection: GitSelection | None = None
+) -> None:
+    """Add the effects of git dropping the `tracked`, `untracked` or `ignored` work at these pathspecs."""
+    saved, selection, kinds = git.saved, selection or GitSelection(), [kind]
+    if kind == "untracked" and UNTRACKED_STAGED in saved:
         return
-    for name in [name for name in kinds if name not in saved]:
-        reach(git, Effect("discard", name=name, recursive=True, git=selection), words)
+    if kind == "tracked":
+        is_index_committed = INDEX_COMMITTED in saved and not git.scene.added
+        selection.staged = (selection.staged or git.scene.unstaged) and not is_index_committed
+        if not selection.staged and TRACKED_STAGED in saved:
+            return
+        # Files that the call has just staged are still untracked on disk, and go with the index.
+        if selection.staged and [*pathspecs] == [*WHOLE_TREE] and "tracked" not in saved:
+            add_for_pathspecs(git, Effect("discard", name="untracked", recursive=True), git.scene.added)
+        if selection.staged and UNTRACKED_STAGED in saved:
+            kinds.append("untracked")
+    for name in kinds:
+        if name not in saved:
+            add_for_pathspecs(git, Effect("discard", name=name, recursive=True, git=selection), pathspecs)
 
 
-def reach(git: Git, model: Effect, words: Sequence[Word]) -> None:
-    """Add the model's effect on what the pathspecs name."""
+def add_for_pathspecs(git: GitCommand, template: Effect, words: Sequence[Word]) -> None:
+    """Add a copy of the template for each path that the pathspecs name."""
     call, root = git.call, git.root
     if root is None:
         place = "another machine" if call.command.remote else "an unknown folder"
-        model.by, model.detail = call.run, f"a repository in {place}"
-        git.scene.effects.append(model)
+        template.by, template.detail = call.run, f"a repository in {place}"
+        git.scene.effects.append(template)
         return
     if not root:
         return
     cwd = os.path.realpath(call.cwd or root)
-    specs = [
-        spec for word in words for spec in _resolve(git, word, cwd if is_under(cwd, root) else root, root)
-    ]
-    selection = model.git = model.git or GitSelection()
+    cwd_in_tree = cwd if is_under(cwd, root) else root
+    specs = [spec for word in words for spec in _resolve(git, word, cwd_in_tree, root)]
+    selection = template.git = template.git or GitSelection()
     selection.whole_tree = not all(word.known for word in words)
-    if len(specs) <= _MOST_NAMED and not any(magic or _is_pattern(path) for magic, path in specs):
+    if len(specs) <= _MOST_EFFECTS and not any(magic or _is_pattern(path) for magic, path in specs):
         for _, path in specs:
-            call.like(model, path, follow=False)
+            call.like(template, path, follow=False)
         return
     included = [path for magic, path in specs if "exclude" not in magic] or [cwd]
     folder = os.path.commonpath([_literal_folder(path) for path in included])
-    call.like(model, root if any("icase" in magic for magic, _ in specs) else folder, follow=True)
-    if len(specs) <= 10 * _MOST_NAMED:
+    call.like(template, root if any("icase" in magic for magic, _ in specs) else folder, follow=True)
+    if len(specs) <= _MOST_PATHSPECS:
         selection.pathspecs = [
             f":({','.join(['top', *magic])})" + ("" if path == root else relative(path, root))
             for magic, path in specs
@@ -89,8 +91,8 @@ def _literal_folder(path: str) -> str:
     return path
 
 
-def _resolve(git: Git, word: Word, cwd: str, root: str) -> list[tuple[list[str], str]]:
-    """A pathspec's magic, other than `top`, and its absolute path or pattern."""
+def _resolve(git: GitCommand, word: Word, cwd: str, root: str) -> list[tuple[list[str], str]]:
+    """For each pathspec that a word stands for: its magic, except `top`, and its absolute path or pattern."""
     if word.text.startswith(UNKNOWN) or (not word.known and word.text.startswith(":")):
         from hdr.effects.holes import listed_for
 

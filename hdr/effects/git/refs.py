@@ -1,19 +1,19 @@
-"""The git commands that can leave commits with no name, or erase the record that would bring them back."""
+"""The git commands that can make commits unreachable or erase the reflog, and `remote` and `config`."""
 
 from __future__ import annotations
 
 from hdr.effects.model import DroppedRefs
-from hdr.shell.model import Word
+from hdr.shell.model import UNKNOWN, Word
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from hdr.effects.git.command import Git
+    from hdr.effects.git.command import GitCommand
 
 
-def _drop(git: Git, prefix: str, names: Sequence[Word], kept: Sequence[Word] = ()) -> None:
-    """These refs go or move. The commits under `kept` keep a name."""
+def _drop_refs(git: GitCommand, prefix: str, names: Sequence[Word], kept: Sequence[Word] = ()) -> None:
+    """Add the action of deleting or moving these refs. The revisions in `kept` stay reachable."""
     # `git branch --merged | xargs git branch -D` names only what is merged.
     names = [
         name
@@ -22,24 +22,18 @@ def _drop(git: Git, prefix: str, names: Sequence[Word], kept: Sequence[Word] = (
     ]
     if names:
         action = git.call.act("git.drop-ref", ", ".join([name.source for name in names]))
-        refs = [prefix + name.text.replace("\0", "*") for name in names]
+        refs = [prefix + name.text.replace(UNKNOWN, "*") for name in names]
         kept_names = [word.text for word in kept if word.known] + git.scene.kept_refs
         action.dropped = DroppedRefs(git.root, refs, kept_names, list(git.scene.dropped_refs))
         git.scene.dropped_refs += refs
 
 
-def note_kept(git: Git, revisions: Sequence[Word]) -> None:
-    """These commits get another name, if later commands run only after this one."""
-    for word in [word for word in revisions if word.known]:
-        git.scene.promise(git.call.command, "kept_refs", word.text.lstrip("+").partition(":")[0])
-
-
-def plan_moved_branch(git: Git, branch: Word, start: Sequence[Word]) -> None:
+def plan_moved_branch(git: GitCommand, branch: Word, start: Sequence[Word]) -> None:
     if branch.known:
-        _drop(git, "refs/heads/", [branch], start or [Word("HEAD")])
+        _drop_refs(git, "refs/heads/", [branch], start or [Word("HEAD")])
 
 
-def plan_branch(git: Git) -> None:
+def plan_branch(git: GitCommand) -> None:
     arguments = git.call.parse(
         "-u --set-upstream-to", plain="--delete --force --move --copy --remotes --format"
     )
@@ -47,85 +41,96 @@ def plan_branch(git: Git) -> None:
     if arguments.has("-r", "--remotes") or not names:
         return
     if arguments.has("-D") or (forced and arguments.has("-d", "--delete")):
-        _drop(git, "refs/heads/", names)
+        _drop_refs(git, "refs/heads/", names)
     elif arguments.has("-M", "-C") or (forced and arguments.has("-m", "-c", "--move", "--copy")):
         plan_moved_branch(git, names[-1], names[:-1])
     elif forced:
         plan_moved_branch(git, names[0], names[1:])
     elif not arguments.options:
-        note_kept(git, names[1:] or [Word("HEAD")])
+        git.note_kept(names[1:] or [Word("HEAD")])
 
 
-def plan_tag(git: Git) -> None:
+def plan_tag(git: GitCommand) -> None:
     arguments = git.call.parse("-m -F -u --message --file", plain="--delete")
     if arguments.has("-d", "--delete"):
-        _drop(git, "refs/tags/", arguments.operands)
+        _drop_refs(git, "refs/tags/", arguments.operands)
     else:
-        note_kept(git, arguments.operands[1:])
+        git.note_kept(arguments.operands[1:])
 
 
-def plan_update_ref(git: Git) -> None:
+def plan_update_ref(git: GitCommand) -> None:
     arguments = git.call.parse("-m")
     if arguments.has("--stdin"):
         if "delete" in (git.call.command.stdin or "delete"):
-            _drop(git, "refs/", [Word("\0", source="the refs on standard input")])
+            _drop_refs(git, "refs/", [Word(UNKNOWN, source="the refs on standard input")])
     elif not arguments.has("-d") and arguments.operands[1:] and arguments.operands[0].text != "HEAD":
-        _drop(git, "", arguments.operands[:1], arguments.operands[1:2])
+        _drop_refs(git, "", arguments.operands[:1], arguments.operands[1:2])
     elif arguments.has("-d") and arguments.operands:
         name = arguments.operands[0]
-        _drop(
-            git, "", [Word(git.ask("symbolic-ref", "-q", "HEAD") or "HEAD") if name.text == "HEAD" else name]
-        )
+        if name.text == "HEAD":
+            name = Word(git.query("symbolic-ref", "-q", "HEAD") or "HEAD")
+        _drop_refs(git, "", [name])
 
 
-def plan_reflog(git: Git) -> None:
+def plan_reflog(git: GitCommand) -> None:
     arguments = git.call.parse("--expire --expire-unreachable", plain="--dry-run --all")
     times = [word.text for word in arguments.values("--expire", "--expire-unreachable")]
     is_early = any(time not in ("never", "false") and not _is_long_ago(time) for time in times)
     is_expiry = git.call.run.words[2:3] == ["expire"]
     if not arguments.has("-n", "--dry-run") and (is_early or not is_expiry):
-        git.endanger("git.erase-recovery", "the reflog")
+        git.act_on_repository("git.erase-recovery", "the reflog")
 
 
 def _is_long_ago(time: str) -> bool:
-    """At least as patient as git's own default of two weeks."""
+    """Whether an expiry time such as `3.weeks.ago` is at least git's default of two weeks."""
     number, _, unit = time.replace(" ", ".").partition(".")
     days = {"day": 1, "wee": 7, "mon": 30, "yea": 365}.get(unit[:3], 0)
     return number.isdecimal() and len(number) < 9 and int(number) * days >= 14
 
 
-def plan_gc(git: Git) -> None:
+def plan_gc(git: GitCommand) -> None:
     times = [word.text for word in git.call.parse(plain="--prune").values("--prune")]
     times += [value for key, value in git.settings.items() if key.startswith("gc.") and "expire" in key]
     if any(time != "never" and not _is_long_ago(time) for time in times):
-        git.endanger("git.erase-recovery", "unreachable commits")
+        git.act_on_repository("git.erase-recovery", "unreachable commits")
 
 
-def plan_prune(git: Git) -> None:
+def plan_prune(git: GitCommand) -> None:
     arguments = git.call.parse("--expire", plain="--dry-run")
     if not arguments.has("-n", "--dry-run") and not _is_long_ago(arguments.value("--expire")):
-        git.endanger("git.erase-recovery", "unreachable commits")
+        git.act_on_repository("git.erase-recovery", "unreachable commits")
 
 
-def plan_filter_branch(git: Git) -> None:
+def plan_filter_branch(git: GitCommand) -> None:
     if not git.call.parse().has("--dry-run", "--analyze", "--version"):
-        git.endanger("git.rewrite-history")
+        git.act_on_repository("git.rewrite-history")
 
 
-plan_filter_repo = plan_filter_branch
-
-
-def plan_remote(git: Git) -> None:
+def plan_remote(git: GitCommand) -> None:
     operands = git.call.parse("-t -m").operands
     if len(operands) > 2 and operands[0].text in ("add", "set-url") and ":" in operands[-1].text:
         git.call.connect(operands[-1].text)
 
 
-def plan_config(git: Git) -> None:
+def plan_config(git: GitCommand) -> None:
     operands = git.call.parse("-f --file --type").operands
     operands = operands[1:] if operands and operands[0].text == "set" else operands
     if len(operands) >= 2:
         key, value = operands[0].text.lower(), operands[1].text
-        git.scene.git_notes[key] = value
+        git.scene.git_settings[key] = value
         if key == "core.hookspath" and value in ("", "/dev/null", "NUL", "nul"):
-            git.endanger("git.skip-hooks", "core.hooksPath turns the hooks off")
+            git.act_on_repository("git.skip-hooks", "core.hooksPath turns the hooks off")
+
+
+PLANNERS = {
+    "branch": plan_branch,
+    "tag": plan_tag,
+    "update-ref": plan_update_ref,
+    "reflog": plan_reflog,
+    "gc": plan_gc,
+    "prune": plan_prune,
+    "filter-branch": plan_filter_branch,
+    "filter-repo": plan_filter_branch,
+    "remote": plan_remote,
+    "config": plan_config,
+}
