@@ -197,12 +197,24 @@ def _read_by_mcp(name: str, arguments: Fields) -> list[str]:
     return [path for path in given if path and "\0" not in path]
 
 
-def text_at(fields: Fields, *keys: str) -> str:
+def text_at(fields: Fields, *alternatives: str) -> str:
     """The value of the first of these keys that holds a non-empty string."""
-    for key in keys:
+    for key in alternatives:
         if isinstance(value := fields.get(key), str) and value:
             return value
     return ""
+
+
+def value_at(value: object, *path: str) -> Json:
+    """`value[path[0]][path[1]]...`, or None."""
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def object_at(value: object, *path: str) -> JsonObject:
+    found = value_at(value, *path)
+    return found if isinstance(found, dict) else {}
 
 
 def as_object(value: object) -> JsonObject:

@@ -15,9 +15,9 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from hdr.harnesses import HarnessFacts
-from hdr.harnesses.adapter import text_at
+from hdr.harnesses.adapter import object_at, text_at, value_at
 from hdr.harnesses.transcript import TranscriptReader
-from hdr.util.jsontext import Json, JsonObject
+from hdr.util.jsontext import JsonObject
 from hdr.util.paths import is_under, read_bytes
 from hdr.util.text import decode_lossy
 from hdr.workspace import Workspace
@@ -219,17 +219,6 @@ class Profile:
             return dict(tomllib.loads(text) if name.endswith(".toml") else json.loads(text))
         except (OSError, ValueError, TypeError):
             return {}
-
-
-def value_at(settings: object, *keys: str) -> Json:
-    for key in keys:
-        settings = settings.get(key) if isinstance(settings, dict) else None
-    return settings
-
-
-def object_at(settings: object, *keys: str) -> JsonObject:
-    found = value_at(settings, *keys)
-    return found if isinstance(found, dict) else {}
 
 
 def registrations_in(settings: JsonObject) -> list[Registration]:

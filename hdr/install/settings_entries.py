@@ -4,7 +4,8 @@ import json
 import os
 import sys
 
-from hdr.harnesses.profile import Profile, Registration, ShellPrefix, registrations_in, value_at
+from hdr.harnesses.adapter import value_at
+from hdr.harnesses.profile import Profile, Registration, ShellPrefix, registrations_in
 from hdr.install.json_document import JsonDocument, Keys, without_comments
 from hdr.install.shipped import shipped_hooks
 from hdr.install.user_file import UNTOUCHED_HINT, UserFile

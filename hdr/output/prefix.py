@@ -48,11 +48,8 @@ def _without_middle(workspace: Workspace, raw: bytes, shown: bytes, harness_titl
     head = shown[: shown.rfind(b"\n", 0, _HEAD_BYTES) + 1]
     tail = shown[-_TAIL_BYTES:].partition(b"\n")[2] or shown[-_TAIL_BYTES:]
     what = f"the middle, diagnostics included, to fit {harness_title}'s limit"
-    return (
-        head
-        + f"{store.marker(what, len(shown) - len(head) - len(tail), store.ref_of(original))}\n".encode()
-        + tail
-    )
+    marker = store.marker(what, len(shown) - len(head) - len(tail), store.ref_of(original))
+    return head + f"{marker}\n".encode() + tail
 
 
 if __name__ == "__main__" and (harness := collecting_harness(1, os.environ)):

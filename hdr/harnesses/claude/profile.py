@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from hdr.harnesses import HDR_VARIABLES, HarnessFacts
+from hdr.harnesses.adapter import object_at
 from hdr.harnesses.claude import transcript
-from hdr.harnesses.profile import HookLoss, Profile, SettingsChange, ShellPrefix, object_at
+from hdr.harnesses.profile import HookLoss, Profile, SettingsChange, ShellPrefix
 from hdr.util.jsontext import JsonObject
 from hdr.util.paths import is_under
 from hdr.workspace import Workspace

@@ -11,6 +11,7 @@ from hdr.harnesses.adapter import (
     as_object,
     current_folder,
     hook_specific_reply,
+    object_at,
     rewritten_input,
     text_at,
     text_of_blocks,
@@ -61,10 +62,7 @@ class CodexAdapter(Adapter):
             return event
         id, native_tool = text_at(payload, "tool_use_id"), text_at(payload, "tool_name")
         event.call = call = self.new_call(event, id, native_tool, payload.get("tool_input"))
-        folder = text_at(payload, "workspace_cwd")
-        event.cwd = (
-            folder if folder.startswith("/") and "\0" not in folder else _session_folder(event, environ)
-        )
+        event.cwd = _session_folder(event, environ)
         if event.kind == "after":
             event.result = _result(event, call)
             # A patch in a heredoc is a shell call that never gets an after-event of its own.
@@ -91,7 +89,11 @@ ADAPTER = CodexAdapter()
 
 
 def _session_folder(event: Event, environ: Mapping[str, str]) -> str:
-    """Where the session started. A shell call's `cwd` is its `workdir`, but the hook starts there."""
+    """Where the session started. In a shell call's payload, `cwd` is the call's own `workdir`."""
+    given = text_at(event.payload, "workspace_cwd")
+    if given.startswith("/") and "\0" not in given:
+        return given
+    # The hook's process starts in the session's folder.
     hook_folder = current_folder()
     hook_root, call_root = find_root(hook_folder), find_root(os.path.realpath(event.cwd))
     if hook_root in (None, call_root):
@@ -99,15 +101,15 @@ def _session_folder(event: Event, environ: Mapping[str, str]) -> str:
     from hdr.state.home import State
     from hdr.state.session import Session
 
-    knhook_root = Session.of(State(environ), "codex", event.session).data.get("root")
-    return hook_folder if call_root is None or knhook_root == hook_root else event.cwd
+    known_root = Session.of(State(environ), "codex", event.session).data.get("root")
+    return hook_folder if call_root is None or known_root == hook_root else event.cwd
 
 
 def _result(event: Event, call: Call) -> Result:
     response = event.payload.get("tool_response")
     output = text_of_blocks(response.get("content") if isinstance(response, dict) else response)
     status = _exit_status(event.transcript, call.id) if call.tool == "shell" else None
-    # In code mode a script gets the output, and no reply changes that without aborting it.
+    # In code mode (ids `exec-...`) the model's script gets the output, and replacing it aborts the script.
     return Result(
         output,
         exit_status=status,
@@ -130,9 +132,7 @@ def _exit_status(transcript: str, id: str) -> int | None:
                 lines = file.read(tail_size).split(b"\n")
             for line in reversed(lines):
                 if wanted in line and b'"CommandExecution"' in line:
-                    item = as_object(
-                        as_object(as_object(line.decode(errors="replace")).get("payload")).get("item")
-                    )
+                    item = object_at(as_object(line.decode(errors="replace")), "payload", "item")
                     if item.get("id") == id:
                         return as_int(item.get("exit_code"))
             if size <= tail_size:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from hashlib import sha256
 
 from hdr.harnesses import HarnessFacts
+from hdr.harnesses.adapter import object_at, value_at
 from hdr.harnesses.codex import transcript
 from hdr.harnesses.profile import (
     HookLoss,
@@ -16,9 +17,7 @@ from hdr.harnesses.profile import (
     Registration,
     SettingsChange,
     TrustProblem,
-    object_at,
     registrations_in,
-    value_at,
 )
 from hdr.util.jsontext import JsonObject
 from hdr.util.paths import is_under

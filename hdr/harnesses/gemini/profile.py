@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterator, Mapping
 
 from hdr.harnesses import HarnessFacts
-from hdr.harnesses.adapter import strings_in
+from hdr.harnesses.adapter import strings_in, value_at
 from hdr.harnesses.gemini import transcript
-from hdr.harnesses.profile import Profile, value_at
+from hdr.harnesses.profile import Profile
 from hdr.util.jsontext import JsonObject
 
 

@@ -6,7 +6,7 @@ from hdr.events import Result
 from hdr.harnesses.adapter import (
     Adapter,
     as_int,
-    as_object,
+    object_at,
     plugin_reply,
     read_saved_output,
     strings_in,
@@ -56,19 +56,12 @@ class OpencodeAdapter(Adapter):
     patch_keys = ("patchText",)
 
     def decode(self, payload: Fields, environ: Mapping[str, str]) -> Event:
-        name, details, output = (
-            text_at(payload, "hook"),
-            as_object(payload.get("input")),
-            as_object(payload.get("output")),
-        )
+        name = text_at(payload, "hook")
+        details, output = object_at(payload, "input"), object_at(payload, "output")
         if name == "event":
-            name, details, output = _bus_event(as_object(payload.get("event")))
-        own_session = text_at(details, "sessionID")
-        session = (
-            text_at(payload, "rootSessionID")
-            or text_at(as_object(details.get("info")), "parentID")
-            or own_session
-        )
+            name, details, output = _bus_event(object_at(payload, "event"))
+        own_session, parent = text_at(details, "sessionID"), text_at(object_at(details, "info"), "parentID")
+        session = text_at(payload, "rootSessionID") or parent or own_session
         event = self.new_event(name, payload, session=session, cwd=text_at(payload, "directory", "cwd"))
         if own_session and own_session != session:
             event.subagent = own_session
@@ -86,7 +79,7 @@ class OpencodeAdapter(Adapter):
         return event
 
     def encode(self, event: Event, reply: Reply) -> JsonObject | None:
-        return plugin_reply(reply, _saved_output_path(as_object(event.payload.get("output"))))
+        return plugin_reply(reply, _saved_output_path(object_at(event.payload, "output")))
 
     def _mcp_name(self, native_tool: str, servers: object) -> str:
         """An MCP tool is named `server_tool`, so only the configured servers tell it from others."""
@@ -101,23 +94,23 @@ ADAPTER = OpencodeAdapter()
 
 
 def _saved_output_path(output: Fields) -> str:
-    """The file with a truncated command's full output. Not after a timeout, which that file omits."""
-    metadata = as_object(output.get("metadata"))
+    """The file with a truncated command's full output. Unused after a timeout, which it omits."""
+    metadata = object_at(output, "metadata")
     return "" if metadata.get("exit") is None else text_at(metadata, "outputPath")
 
 
 def _bus_event(event: Fields) -> tuple[str, JsonObject, JsonObject]:
     """The name, input and output of an event from opencode's bus, which alone reports failed tools."""
-    properties = as_object(event.get("properties"))
-    part = as_object(properties.get("part"))
-    state = as_object(part.get("state"))
+    properties = object_at(event, "properties")
+    part = object_at(properties, "part")
+    state = object_at(part, "state")
     if state.get("status") == "error":
         return "tool.error", {**part, "args": state.get("input")}, state
     return text_at(event, "type"), properties, {}
 
 
 def _result(output: Fields) -> Result:
-    metadata = as_object(output.get("metadata"))
+    metadata = object_at(output, "metadata")
     status = as_int(metadata.get("exit"))
     shown = text_at(output, "output") or text_of_blocks(output.get("content"))
     whole = read_saved_output(_saved_output_path(output))

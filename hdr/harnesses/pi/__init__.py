@@ -6,8 +6,8 @@ from hdr.events import Result
 from hdr.harnesses.adapter import (
     Adapter,
     as_int,
-    as_object,
     expand_home,
+    object_at,
     plugin_reply,
     read_saved_output,
     text_at,
@@ -52,7 +52,7 @@ class PiAdapter(Adapter):
     new_text_keys = ("newText",)
 
     def decode(self, payload: Fields, environ: Mapping[str, str]) -> Event:
-        fields, context = as_object(payload.get("event")), as_object(payload.get("ctx"))
+        fields, context = object_at(payload, "event"), object_at(payload, "ctx")
         name, session = text_at(payload, "hook"), text_at(context, "sessionId")
         event = self.new_event(name, payload, session=session, cwd=text_at(context, "cwd"))
         event.transcript = text_at(context, "sessionFile")
@@ -76,25 +76,19 @@ class PiAdapter(Adapter):
         return event
 
     def encode(self, event: Event, reply: Reply) -> JsonObject | None:
-        saved_output_path = text_at(
-            as_object(as_object(event.payload.get("event")).get("details")), "fullOutputPath"
-        )
-        return plugin_reply(reply, saved_output_path)
+        return plugin_reply(reply, text_at(object_at(event.payload, "event", "details"), "fullOutputPath"))
 
 
 ADAPTER = PiAdapter()
 
 
 def _result(fields: Fields, *, replaceable: bool) -> Result:
-    status = as_int(as_object(fields.get("structuredContent")).get("exit_code"))
-    whole = (
-        ""
-        if status is None
-        else read_saved_output(text_at(as_object(fields.get("details")), "fullOutputPath"))
-    )
-    if whole and status:
-        whole += f"\n\nCommand exited with code {status}"  # as pi itself ends the text
-    output = whole or text_of_blocks(fields.get("content"))
+    status = as_int(object_at(fields, "structuredContent").get("exit_code"))
+    saved_at = text_at(object_at(fields, "details"), "fullOutputPath")
+    full = "" if status is None else read_saved_output(saved_at)
+    if full and status:
+        full += f"\n\nCommand exited with code {status}"  # as pi itself ends the text
+    output = full or text_of_blocks(fields.get("content"))
     return Result(output, exit_status=status, failed=fields.get("isError") is True, replaceable=replaceable)
 
 
