@@ -39,7 +39,7 @@ class LiveFacts:
 
     def loss(self, effect: Effect) -> Loss:
         if id(effect) not in self.answers.losses:
-            from hdr.losses.find import loss_of
+            from hdr.losses.classify import loss_of
 
             self.answers.losses[id(effect)] = loss_of(effect, self._workspace, self._session)
         return self.answers.losses[id(effect)]
@@ -51,9 +51,9 @@ class LiveFacts:
 
     def files_changed(self, effect: Effect) -> list[str]:
         if id(effect) not in self.answers.selected_files:
-            from hdr.losses.find import reached_by
+            from hdr.losses.uncommitted import affected_files
 
-            paths = reached_by(effect, self._workspace)
+            paths = affected_files(effect, self._workspace)
             if effect.kind == "discard" and paths and self._workspace.tree:
                 from hdr.snapshots.authorship import agent_made
 
@@ -65,7 +65,7 @@ class LiveFacts:
         return self.answers.selected_files[id(effect)]
 
     def files_shown(self, effect: Effect, files: list[str]) -> list[str]:
-        from hdr.losses.searched import files_shown
+        from hdr.losses.search_results import files_shown
 
         found = files_shown(effect, files, self._workspace)
         self.answers.selected_files.setdefault(id(effect), []).extend(found)

@@ -70,7 +70,7 @@ class Invocation:
     def read(self, word: Word, *, sent: bool = False, search: Search | None = None) -> None:
         """The file's content goes to standard output, or with `sent` to another place.
 
-        `search` says which of a folder's files are opened, for `hdr.losses.searched`.
+        `search` says which of a folder's files are opened, for `hdr.losses.search_results`.
         """
         if word.text == "-" or word.text.startswith(("http://", "https://")):
             return

@@ -1,4 +1,4 @@
-"""What a call would do, in the terms that rules speak of."""
+"""What a call would do, as the effects that rules match."""
 
 from __future__ import annotations
 
@@ -67,7 +67,7 @@ class Search:
 
 
 class ChangeDetails:
-    """What the cost of a write, delete or discard depends on, besides its path."""
+    """What the loss from a write, delete or discard depends on, besides its path."""
 
     def __init__(self) -> None:
         self.keeps_work = False  # nothing can be lost: `rmdir`, or a file that the call itself made
@@ -171,10 +171,10 @@ class Effect:
         self.path = path  # absolute, with symlinks resolved; None where it is unknown
         self.name = name
         self.detail = detail  # a few words for a message: a branch, a table, the unresolved text
-        self.by = by
+        self.by = by  # the run that causes it; None for a tool other than the shell
         self.link = link  # the path as named, where a symlink led elsewhere; rules see both
         self.creates = creates  # nothing is at `path` yet
-        self.recursive = recursive  # it reaches what lies under `path`
+        self.recursive = recursive  # it also affects everything under `path`
         self.edit = edit  # the text that would be written, where that is known
         self.search: Search | None = None  # for a read of a folder by a search
         self.change = ChangeDetails()
@@ -228,7 +228,19 @@ class Plan:
 
 
 class Loss:
-    """What an effect would cost. Rules match `kind`; `paths` are the files at risk, for the message."""
+    """What an effect would destroy. Rules match `kind`. `paths` and `detail` are for the message.
+
+    | `kind`       | What is lost                                                               |
+    |--------------|----------------------------------------------------------------------------|
+    | `nothing`    | build output, temporary files, files that Git holds unchanged              |
+    | `agent`      | named files whose only uncommitted changes are an agent's                  |
+    | `person`     | a person's uncommitted work, or anyone's across the whole tree             |
+    | `local-data` | ignored files that no tool recreates                                       |
+    | `outside`    | data outside the project                                                   |
+    | `history`    | stashes, commits that no other ref holds, a repository's own files         |
+    | `vital`      | the home directory, the project root, `.git`, the system                   |
+    | `unknown`    | hdr cannot tell: the target is computed at run time, or git gave no answer |
+    """
 
     KINDS = ("nothing", "agent", "person", "local-data", "outside", "history", "vital", "unknown")
 
@@ -236,3 +248,6 @@ class Loss:
         self.kind = kind
         self.paths = paths
         self.detail = detail
+
+
+NO_LOSS = Loss("nothing")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hdr.effects.model import Effect, GitSelection, Loss, Run, Search
+from hdr.effects.model import NO_LOSS, Effect, GitSelection, Loss, Run, Search
 from hdr.util.text import truncate
 
 TYPE_CHECKING = False
@@ -145,7 +145,7 @@ class RecordedFacts:
         if loss := self._stored[id(effect)].get("loss"):
             return Loss(loss["kind"], loss["paths"])
         self.missing.append(f"what would have been lost at {effect.path or effect.name}")
-        return Loss("nothing")
+        return NO_LOSS
 
     def files_under(self, path: str) -> list[str]:
         for folder, files in self._files.items():

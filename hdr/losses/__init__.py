@@ -1,1 +1,1 @@
-"""What would be lost: the facts about the repository that turn an effect into a verdict."""
+"""Finds out, from the disk and from git, what an effect would destroy or show."""

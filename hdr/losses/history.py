@@ -1,24 +1,22 @@
-"""Commits and stashes that would be left with no name."""
+"""Finds the commits and stashes that would become unreachable."""
 
 from __future__ import annotations
 
-from hdr.effects.model import DroppedStash, Loss
-from hdr.losses.survey import survey_of
+from hdr.effects.model import NO_LOSS, DroppedStash, Loss
+from hdr.losses.places import tree_at
 from hdr.shell.globs import matches
 from hdr.util.paths import read_bytes
 from hdr.util.text import pluralize, short_list
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-
     from hdr.effects.model import DroppedRefs
     from hdr.repo import WorkTree
     from hdr.workspace import Workspace
 
-_MOST_COMPARED = 500
-_MOST_EXAMINED = 20
-_TRUNKS = ("refs/heads/main", "refs/heads/master")
+_MOST_COMPARED_FILES = 500
+_MOST_EXAMINED_REFS = 20
+_MAIN_BRANCHES = ("refs/heads/main", "refs/heads/master")
 
 
 def loss_of_refs(dropped: DroppedRefs | DroppedStash, detail: str, workspace: Workspace) -> Loss:
@@ -26,11 +24,11 @@ def loss_of_refs(dropped: DroppedRefs | DroppedStash, detail: str, workspace: Wo
     if root is None:
         return Loss("unknown", (), detail)
     if not root:
-        return Loss("nothing")
-    tree = survey_of(root, workspace).tree
+        return NO_LOSS
+    tree = tree_at(root, workspace)
     if isinstance(dropped, DroppedStash):
         return _loss_of_stash(dropped, detail, tree)
-    return _loss_of_named(tree, dropped.patterns, dropped.kept, dropped.dropped_earlier)
+    return _loss_of_branches(dropped, tree)
 
 
 def _loss_of_stash(dropped: DroppedStash, detail: str, tree: WorkTree) -> Loss:
@@ -38,22 +36,22 @@ def _loss_of_stash(dropped: DroppedStash, detail: str, tree: WorkTree) -> Loss:
     if dropped.after_push and tree.status().entries:
         return lost
     if (dropped.after_push and dropped.is_pushed_entry) or not _refs(tree, "refs/stash"):
-        return Loss("nothing")
+        return NO_LOSS
     name = dropped.name
     stash = name and tree.commit_of(f"stash@{{{name}}}" if name.isdecimal() else name)
     if not stash:
-        return Loss("nothing") if name else lost
+        return NO_LOSS if name else lost
     # A stash whose every change is in HEAD, as after `git stash apply` and a commit, holds nothing more.
-    changed = tree.paths("diff-tree", "-r", "-z", "--name-only", f"{stash}^", stash)
-    missing = set(tree.paths("diff-tree", "-r", "-z", "--name-only", "HEAD", stash))
+    changed = _changed_files(tree, f"{stash}^", stash)
+    missing = set(_changed_files(tree, "HEAD", stash))
     if missing.intersection(changed):
         missing = _missing_on_disk(tree, stash, changed)
-    return lost if missing.intersection(changed) or tree.commit_of(f"{stash}^3") else Loss("nothing")
+    return lost if missing.intersection(changed) or tree.commit_of(f"{stash}^3") else NO_LOSS
 
 
 def _missing_on_disk(tree: WorkTree, stash: str, names: list[str]) -> set[str]:
-    """The files that do not hold the stash's bytes. Straight after `git stash apply` there are none."""
-    if len(names) > _MOST_COMPARED:
+    """The files whose content differs from the stash. Directly after `git stash apply` there are none."""
+    if len(names) > _MOST_COMPARED_FILES:
         return set(names)
     blobs = tree.blobs([f"{stash}:{name}" for name in names])
     try:
@@ -62,29 +60,38 @@ def _missing_on_disk(tree: WorkTree, stash: str, names: list[str]) -> set[str]:
         return set(names)
 
 
+def _changed_files(tree: WorkTree, old: str, new: str) -> list[str]:
+    return tree.paths("diff-tree", "-r", "-z", "--name-only", old, new)
+
+
 def _refs(tree: WorkTree, *patterns: str) -> list[str]:
     return tree.git("for-each-ref", "--format=%(refname)", *patterns).decode(errors="surrogateescape").split()
 
 
-def _loss_of_named(tree: WorkTree, patterns: Sequence[str], kept: Sequence[str], gone: Sequence[str]) -> Loss:
-    every = [ref for ref in _refs(tree) if ref not in gone or ref in patterns]
-    going = [ref for ref in every if any(matches(pattern, ref) for pattern in patterns)]
-    # A name that is not known may be any branch, but hardly the trunk.
-    going = [ref for ref in going if ref in patterns or ref not in _TRUNKS]
-    if "refs/stash" in going:
+def _loss_of_branches(dropped: DroppedRefs, tree: WorkTree) -> Loss:
+    patterns = dropped.patterns
+    existing = [ref for ref in _refs(tree) if ref not in dropped.dropped_earlier or ref in patterns]
+    removed = [ref for ref in existing if any(matches(pattern, ref) for pattern in patterns)]
+    # An unknown name could be any branch, but is unlikely to be the main one.
+    removed = [ref for ref in removed if ref in patterns or ref not in _MAIN_BRANCHES]
+    if "refs/stash" in removed:
         return Loss("history", (), "every stash")
-    staying = [ref for ref in every if ref not in going and ref != "refs/stash"]
-    staying += [commit for name in kept if (commit := tree.commit_of(name))]
+    remaining = [ref for ref in existing if ref not in removed and ref != "refs/stash"]
+    remaining += [commit for name in dropped.kept if (commit := tree.commit_of(name))]
+    if not _count_unique_commits(tree, removed, remaining):
+        return NO_LOSS
     unmerged = []
-    for ref in going[:_MOST_EXAMINED] if _only_in(tree, going, staying) else []:
-        if (commits := _only_in(tree, [ref], staying)) and not _is_merged_by_content(tree, ref):
+    for ref in removed[:_MOST_EXAMINED_REFS]:
+        if (commits := _count_unique_commits(tree, [ref], remaining)) and not _is_merged_by_content(
+            tree, ref
+        ):
             unmerged.append(f"{ref.split('/', 2)[-1]} ({pluralize(commits, 'commit')} found nowhere else)")
-    if not unmerged and going[_MOST_EXAMINED:] and _only_in(tree, going[_MOST_EXAMINED:], staying):
+    if not unmerged and _count_unique_commits(tree, removed[_MOST_EXAMINED_REFS:], remaining):
         unmerged.append("commits found nowhere else")
-    return Loss("history", (), short_list(unmerged, 2)) if unmerged else Loss("nothing")
+    return Loss("history", (), short_list(unmerged, 2)) if unmerged else NO_LOSS
 
 
-def _only_in(tree: WorkTree, refs: list[str], others: list[str]) -> int:
+def _count_unique_commits(tree: WorkTree, refs: list[str], others: list[str]) -> int:
     """How many commits these refs hold and the others lack."""
     if not refs:
         return 0
@@ -93,19 +100,19 @@ def _only_in(tree: WorkTree, refs: list[str], others: list[str]) -> int:
 
 
 def _is_merged_by_content(tree: WorkTree, ref: str) -> bool:
-    """A squash or rebase merge leaves the branch's commits behind, but HEAD has its version of each file."""
+    """Whether HEAD has the branch's version of every file that it changed, as after a squash merge."""
     base = tree.try_git("merge-base", "HEAD", ref)
     if not base or tree.try_git("symbolic-ref", "-q", "HEAD") == f"{ref}\n".encode(errors="surrogateescape"):
         return False
-    changed = tree.paths("diff-tree", "-r", "-z", "--name-only", base.decode().strip(), ref)
-    differing = set(tree.paths("diff-tree", "-r", "-z", "--name-only", "HEAD", ref))
+    changed = _changed_files(tree, base.decode().strip(), ref)
+    differing = set(_changed_files(tree, "HEAD", ref))
     return bool(changed) and not differing.intersection(changed)
 
 
 def loss_of_repository(root: str, workspace: Workspace) -> Loss:
-    """A whole repository goes. That costs no history where its remotes hold every commit."""
-    tree = survey_of(root, workspace).tree
+    """The loss from removing a whole repository: the commits that none of its remotes has."""
+    tree = tree_at(root, workspace)
     local = _refs(tree, "refs/heads", "refs/stash")
-    if commits := _only_in(tree, local, _refs(tree, "refs/remotes")):
+    if commits := _count_unique_commits(tree, local, _refs(tree, "refs/remotes")):
         return Loss("history", [root], f"it holds {pluralize(commits, 'commit')} that no remote has")
-    return Loss("nothing")
+    return NO_LOSS

@@ -1,4 +1,4 @@
-"""What kind of place a path is in: vital, temporary, the system's, or a project's."""
+"""Tells where a path lies: in the project, a temporary folder, a cache, the system or a vital folder."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import os
 
 from hdr.harnesses.registry import is_harness_scratch
 from hdr.path_kinds import TEMP_FOLDERS
+from hdr.repo import WorkTree, find_root
 from hdr.util.paths import is_under, xdg_folder
 
 TYPE_CHECKING = False
@@ -24,14 +25,14 @@ _HOME_CACHES = """Library/Caches Library/Developer/Xcode/DerivedData .npm .pnpm-
     .local/share/pnpm/store .conda/pkgs .cocoapods/repos .terraform.d/plugin-cache .kube/cache .ccache"""
 
 
-def _plain(path: str) -> str:
+def _without_private_prefix(path: str) -> str:
     """macOS keeps /etc and /var under /private."""
     return path.removeprefix("/private") if path.startswith("/private/") else path
 
 
 def vital_name(path: str, workspace: Workspace) -> str:
-    """What must never go, if removing the folder at `path` would take it along."""
-    if _plain(path) in _VITAL and path != workspace.home:
+    """Names the vital thing that removing the folder at `path` would destroy, or returns an empty string."""
+    if _without_private_prefix(path) in _VITAL and path != workspace.home:
         return "the system"
     if is_under(workspace.home, path) or (
         os.path.dirname(path) in ("/home", "/Users") and path != workspace.root
@@ -45,11 +46,25 @@ def vital_name(path: str, workspace: Workspace) -> str:
 
 
 def is_system(path: str) -> bool:
-    return any(is_under(_plain(path), folder) for folder in _SYSTEM)
+    return any(is_under(_without_private_prefix(path), folder) for folder in _SYSTEM)
 
 
-def has_project(workspace: Workspace) -> bool:
-    """Outside a repository the session's folder is the project, unless it is one that holds everything."""
+def is_system_file(path: str, workspace: Workspace) -> bool:
+    """Whether a path in a system folder belongs to the system, and not to a user, a cache or a package."""
+    if not is_system(path) or in_project(path, workspace) or is_under(path, workspace.home):
+        return False
+    return not (
+        is_temp(path, workspace) or is_scratch(path, workspace) or "-packages/" in path or find_root(path)
+    )
+
+
+def tree_at(root: str, workspace: Workspace) -> WorkTree:
+    """The work tree at `root`. For the project it is the workspace's own, which shares its `git status`."""
+    return workspace.tree if workspace.tree and root == workspace.root else WorkTree(root, workspace.environ)
+
+
+def _has_project(workspace: Workspace) -> bool:
+    """The session's folder counts as a project unless it is vital or temporary, or contains home."""
     return (
         workspace.root not in _VITAL
         and workspace.root not in TEMP_FOLDERS
@@ -58,7 +73,7 @@ def has_project(workspace: Workspace) -> bool:
 
 
 def in_project(path: str, workspace: Workspace) -> bool:
-    return has_project(workspace) and is_under(path, workspace.root)
+    return _has_project(workspace) and is_under(path, workspace.root)
 
 
 def _temp_folders(workspace: Workspace) -> list[str]:
@@ -67,37 +82,43 @@ def _temp_folders(workspace: Workspace) -> list[str]:
     return [*TEMP_FOLDERS, *([] if own in _VITAL or own in (workspace.home, workspace.root) else [own])]
 
 
-def _kept_places(workspace: Workspace) -> list[str]:
-    return [workspace.home, workspace.state.home.path, *([workspace.root] if has_project(workspace) else [])]
+def _protected_folders(workspace: Workspace) -> list[str]:
+    return [workspace.home, workspace.state.home.path, *([workspace.root] if _has_project(workspace) else [])]
 
 
 def holds_only_temp(path: str, workspace: Workspace) -> bool:
-    """Whether this is a temp folder itself, with no project, home or state in it."""
+    """Whether a path is itself a temporary folder, and contains neither the project, home nor hdr's state."""
     return path in _temp_folders(workspace) and not any(
-        is_under(place, path) for place in _kept_places(workspace)
+        is_under(place, path) for place in _protected_folders(workspace)
     )
 
 
 def is_temp(path: str, workspace: Workspace) -> bool:
-    """Whether a path lies in a temp folder, and in no project, home or state that lies there too."""
-    kept = _kept_places(workspace)
-    if any(is_under(place, path) for place in kept):
+    """Whether a path lies in a temporary folder, but not in a project, home or state folder inside that."""
+    protected = _protected_folders(workspace)
+    if any(is_under(place, path) for place in protected):
         return False
     return any(
         path != folder
         and is_under(path, folder)
-        and not any(is_under(path, place) and is_under(place, folder) and place != folder for place in kept)
+        and not any(
+            is_under(path, place) and is_under(place, folder) and place != folder for place in protected
+        )
         for folder in _temp_folders(workspace)
     )
 
 
-def works_in_temp(workspace: Workspace) -> bool:
-    """Where the project itself lies in a temp folder, so may other repositories that matter."""
+def project_is_in_temp(workspace: Workspace) -> bool:
+    """If the project lies in a temporary folder, other repositories there may matter too."""
     return workspace.tree is not None and any(is_under(workspace.root, folder) for folder in TEMP_FOLDERS)
 
 
+def is_system_cache(path: str) -> bool:
+    return any(is_under(path, folder) for folder in _SYSTEM_CACHES)
+
+
 def is_scratch(path: str, workspace: Workspace) -> bool:
-    """Caches outside the project, and the notes that a harness lets its agent keep."""
+    """Whether a path is in a cache outside the project, or among the notes that an agent keeps."""
     folders = [xdg_folder(workspace.environ, "XDG_CACHE_HOME", ".cache"), *_SYSTEM_CACHES]
     folders += [f"{workspace.home}/{name}" for name in _HOME_CACHES.split()]
     return is_harness_scratch(path, workspace.home) or any(is_under(path, folder) for folder in folders)

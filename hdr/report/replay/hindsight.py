@@ -7,7 +7,7 @@ from hdr.effects.model import CHANGING_KINDS, Effect, Loss
 from hdr.gate.compiled_policy import Policy
 from hdr.gate.verdict import Verdict
 from hdr.losses import places
-from hdr.losses.find import loss_of
+from hdr.losses.classify import loss_of
 from hdr.path_kinds import OUTPUT_FOLDERS, is_cache, is_local_data
 from hdr.repo import find_root
 from hdr.util import timed_regex

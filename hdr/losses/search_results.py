@@ -1,4 +1,4 @@
-"""The files of which a search of a folder would show lines."""
+"""Predicts the files from which a search of a folder would show lines."""
 
 from __future__ import annotations
 
@@ -19,46 +19,55 @@ if TYPE_CHECKING:
     from hdr.effects.model import Effect
     from hdr.workspace import Workspace
 
-_MOST_BYTES = 32 << 20  # a file beyond them is taken to match
-_ENDINGS = {"rust": "rs", "python": "py", "ruby": "rb", "markdown": "md", "yaml": "y*ml", "ts": "ts*"}
+_MOST_BYTES = 32 << 20  # after reading this much, the remaining files are assumed to match
+_EXTENSIONS_BY_TYPE = {
+    "rust": "rs",
+    "python": "py",
+    "ruby": "rb",
+    "markdown": "md",
+    "yaml": "y*ml",
+    "ts": "ts*",
+}
 
 
 def files_shown(effect: Effect, files: Sequence[str], workspace: Workspace) -> list[str]:
-    """Raises `GitError`."""
+    """Those of `files` that the search opens and finds a match in. Raises `GitError`."""
     folder, search = effect.path or "/", effect.search or Search()
-    globs = [pattern for glob in search.globs for pattern in _patterns(glob)]
-    chosen = [glob for glob in globs if not glob.startswith("!")]
-    spared = [glob[1:] for glob in globs if glob.startswith("!")]
+    globs = [pattern for glob in search.globs for pattern in _simple_patterns(glob)]
+    included = [glob for glob in globs if not glob.startswith("!")]
+    excluded = [glob[1:] for glob in globs if glob.startswith("!")]
     names = {path: relative(path, folder) for path in files}
     opened = [
-        p for p, name in names.items() if (not chosen or _fits(name, chosen)) and not _fits(name, spared)
+        p
+        for p, name in names.items()
+        if (not included or _matches_any(name, included)) and not _matches_any(name, excluded)
     ]
-    shown = list(_matching(opened, search))
+    shown = list(_files_with_match(opened, search))
     if shown and not search.includes_ignored and find_root(folder):
         listed = set(WorkTree(folder, workspace.environ).files(untracked=True))
         return [path for path in shown if names[path] in listed]
     return shown
 
 
-def _matching(paths: Sequence[str], search: Search) -> Iterator[str]:
-    room, sought = _MOST_BYTES, _sought(search)
+def _files_with_match(paths: Sequence[str], search: Search) -> Iterator[str]:
+    bytes_left, regexes = _MOST_BYTES, _regexes(search)
     for path in paths:
         try:
-            room -= os.path.getsize(path)
-            text = (read_bytes(path) or b"").decode(errors="replace") if sought and room >= 0 else None
+            bytes_left -= os.path.getsize(path)
+            text = (read_bytes(path) or b"").decode(errors="replace") if regexes and bytes_left >= 0 else None
             if text is None or any(
-                timed_regex.search(s.pattern, text, s.flags | re.MULTILINE) for s in sought
+                timed_regex.search(s.pattern, text, s.flags | re.MULTILINE) for s in regexes
             ):
                 yield path
         except OSError:
             continue  # the search cannot read it either
         except timed_regex.SlowPattern:
-            sought = []
+            regexes = []
             yield path
 
 
-def _sought(search: Search) -> list[re.Pattern[str]]:
-    """Nothing where one of the patterns cannot be read."""
+def _regexes(search: Search) -> list[re.Pattern[str]]:
+    """The search's patterns, or an empty list if any of them cannot be translated."""
     lines = [line for pattern in search.patterns for line in pattern.split("\n")]
     if search.syntax == "fixed" and not any("\0" in line for line in lines):
         lines = [re.escape(line) for line in lines]
@@ -67,14 +76,15 @@ def _sought(search: Search) -> list[re.Pattern[str]]:
     return [] if None in found else list(filter(None, found))
 
 
-def _patterns(glob: str) -> list[str]:
+def _simple_patterns(glob: str) -> list[str]:
+    """Turn a file type, or a glob with `**` or `{a,b}`, into simple patterns."""
     if glob.startswith("type:"):
-        return ["*." + _ENDINGS.get(glob[5:], glob[5:])]
+        return ["*." + _EXTENSIONS_BY_TYPE.get(glob[5:], glob[5:])]
     before, _, rest = glob.replace("**/", "").removesuffix("/**").rstrip("/").partition("{")
     choices, _, after = rest.partition("}")
     return [before + choice + after for choice in choices.split(",")]
 
 
-def _fits(name: str, patterns: list[str]) -> bool:
+def _matches_any(name: str, patterns: list[str]) -> bool:
     subjects = [*name.split("/"), *path_prefixes(name)] if patterns else []
     return any(matches(pattern.removeprefix("./"), subject) for pattern in patterns for subject in subjects)

@@ -1,0 +1,262 @@
+"""Finds the uncommitted work that an effect would destroy in one work tree."""
+
+from __future__ import annotations
+
+import os
+from weakref import WeakKeyDictionary, proxy
+
+from hdr.effects.model import NO_LOSS, Effect, GitSelection, Loss
+from hdr.losses import places
+from hdr.losses.unversioned import files_in
+from hdr.path_kinds import OUTPUT_FOLDERS, is_cache, is_output, is_program, marked_folder
+from hdr.repo import StatusEntry, find_root
+from hdr.shell.globs import matches
+from hdr.util.paths import is_under, path_prefixes, relative
+from hdr.workspace import Workspace
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from hdr.repo import Status
+
+_UNTRACKED, _IGNORED, _UNMERGED = "??", "!!", "UU"
+_NO_SELECTION = GitSelection()
+# Some projects commit these by mistake, and then they change with every run.
+_REGENERATED_ENDINGS = (".pyc", ".DS_Store", ".coverage", ".tsbuildinfo")
+_MOST_HASHED_FILES = 300
+_CACHES: WeakKeyDictionary[Workspace, dict[str, _TreeCache]] = WeakKeyDictionary()
+
+
+class _TreeCache:
+    """git's answers about one work tree, shared by all effects of a call."""
+
+    def __init__(self, root: str, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self.root = root
+        self.tree = places.tree_at(root, workspace)
+        self._fold = str.casefold if os.path.lexists(f"{root}/.GIT") else str
+        self._entries_by_prefix: dict[Status, dict[str, list[StatusEntry]]] = {}
+        self._tracked_folders: set[str] | None = None
+        self._hidden_edits: dict[str, str] | None = None
+
+    def entries(self, name: str, pathspecs: Sequence[str], *, ignored: bool) -> list[StatusEntry]:
+        """The entries of `git status` at or under a relative path, or else that of a folder above it."""
+        status = self.tree.status(pathspecs, ignored=ignored)
+        if name == ".":
+            return status.entries
+        if status not in self._entries_by_prefix:
+            index = self._entries_by_prefix[status] = {}
+            for entry in status.entries:
+                for path in path_prefixes(self._fold(entry.path.rstrip("/"))):
+                    index.setdefault(path, []).append(entry)
+        index, name = self._entries_by_prefix[status], self._fold(name)
+        if name in index:
+            return index[name]
+        above = [index[path][0] for path in reversed(path_prefixes(name)) if len(index.get(path, ())) == 1]
+        return [e for e in above[:1] if e.path.endswith("/") and name.startswith(self._fold(e.path))]
+
+    def has_tracked_files(self, folder: str) -> bool:
+        if self._tracked_folders is None:
+            folders = {os.path.dirname(name) for name in self.tree.files()}
+            self._tracked_folders = {path for folder in folders for path in path_prefixes(folder)}
+        return folder in self._tracked_folders
+
+    def hidden_edits(self) -> dict[str, str]:
+        """Those of `WorkTree.flagged_files` that are edited, which `git status` does not show."""
+        if self._hidden_edits is None:
+            flagged = self.tree.flagged_files()
+            names = [name for name in flagged if _is_regular_file(f"{self.root}/{name}")][:_MOST_HASHED_FILES]
+            self._hidden_edits = {}
+            if names:
+                indexed, ids = (
+                    self.tree.index_files(),
+                    self.tree.git("hash-object", "--", *names).decode().split(),
+                )
+                edited = [name for name, id in zip(names, ids, strict=True) if id != indexed[name].id]
+                self._hidden_edits = {name: flagged[name] for name in edited}
+        return self._hidden_edits
+
+    def made_by_agents(self, names: Sequence[str], session_key: str) -> set[str]:
+        from hdr.snapshots.authorship import agent_made
+
+        # The session's own project records a file of another work tree by its path from the project.
+        by_path = {self._workspace.relative(f"{self.root}/{name}"): name for name in names}
+        made = {by_path[path] for path in agent_made(self._workspace, session_key, by_path)}
+        if self.tree is not self._workspace.tree:
+            made |= agent_made(Workspace(self.root, self._workspace.environ), session_key, names)
+        return made
+
+
+def _cache_for(root: str, workspace: Workspace) -> _TreeCache:
+    caches = _CACHES.setdefault(workspace, {})
+    if root not in caches:
+        caches[root] = _TreeCache(root, proxy(workspace))
+    return caches[root]
+
+
+def loss_of_work(effect: Effect, path: str, root: str, workspace: Workspace, session_key: str) -> Loss:
+    """The loss from an effect on `path`, which lies in the work tree at `root`."""
+    if effect.kind == "delete" and path.endswith(("/__pycache__", *_REGENERATED_ENDINGS)):
+        return NO_LOSS
+    removes_tree = effect.kind == "delete" and path == root and not effect.git
+    if removes_tree and (loss := _loss_of_clone(root, workspace)):
+        return loss
+    cache, git = _cache_for(root, workspace), effect.git or _NO_SELECTION
+    work, ignored = [], []
+    for entry in _affected_entries(effect, path, cache):
+        file = f"{root}/{entry.path}".rstrip("/")
+        if _is_build_output(entry, cache) or not _loses_content(entry, effect, file):
+            continue
+        if os.path.lexists(f"{file}/.git"):
+            is_cleaned = entry.code in (_UNTRACKED, _IGNORED) and not git.skips_repositories
+            if effect.kind == "delete" or is_cleaned:
+                removal = Effect("delete", file, name="remove", recursive=True)
+                if (loss := loss_of_work(removal, file, file, workspace, session_key)).kind != "nothing":
+                    return loss
+        elif entry.code == _IGNORED:
+            ignored += [name for inner in files_in(file) if not is_output(name := relative(inner, root))]
+        else:
+            work.append(entry.path)
+    work += _affected_hidden_edits(effect, path, cache)
+    if not work and not ignored:
+        return NO_LOSS
+    # A command for the whole tree is asked about even if it takes only an agent's work.
+    is_whole_tree = _is_whole_tree(effect, path, root)
+    by_agents = set() if is_whole_tree else cache.made_by_agents(work + ignored, session_key)
+    for kind, names in (("person", work), ("local-data", ignored)):
+        if lost := [f"{root}/{name}" for name in names if name not in by_agents]:
+            return Loss(kind, lost)
+    return Loss("agent", [f"{root}/{name}" for name in work + ignored])
+
+
+def affected_files(effect: Effect, workspace: Workspace) -> list[str]:
+    """The files that a discard or a delete changes. Raises `GitError`."""
+    path = effect.path
+    if path and effect.kind != "discard" and not effect.git:
+        return [path + "/", *files_in(path)]
+    if not path or not (root := find_root(path)):
+        return []
+    cache = _cache_for(root, workspace)
+    if effect.kind == "discard":
+        paths = [f"{root}/{entry.path}".rstrip("/") for entry in _affected_entries(effect, path, cache)]
+        return [file for path in paths for file in files_in(path) or [path]]
+    pathspecs = (effect.git or _NO_SELECTION).pathspecs or [":(literal)" + relative(path, root)]
+    return [f"{root}/{name}" for name in cache.tree.files(pathspecs)]
+
+
+def _affected_hidden_edits(effect: Effect, path: str, cache: _TreeCache) -> list[str]:
+    git, folder = effect.git or _NO_SELECTION, relative(path, cache.root)
+    if effect.kind == "discard" and (effect.name != "tracked" or git.keeps_unstaged):
+        return []
+    # git overwrites a file that is assume-unchanged (`h`), and leaves one that is skip-worktree.
+    names = [name for name, tag in cache.hidden_edits().items() if tag == "h" or effect.kind != "discard"]
+    names = [name for name in names if folder == "." or is_under(name, folder)]
+    if names and git.pathspecs:
+        selected = cache.tree.files(git.pathspecs)
+        names = [name for name in names if name in selected]
+    return [name for name in names if f"{cache.root}/{name}" not in effect.change.backed_up]
+
+
+def _loss_of_clone(root: str, workspace: Workspace) -> Loss | None:
+    """The loss from removing a whole repository, or None if that depends on its uncommitted work."""
+    from hdr.losses.history import loss_of_repository
+
+    if not os.path.isdir(f"{root}/.git"):
+        return None  # a linked work tree or a submodule, whose history is kept elsewhere
+    if not places.in_project(root, workspace):
+        return Loss("outside", [root])
+    if is_output(workspace.relative(root)):
+        return NO_LOSS
+    loss = loss_of_repository(root, workspace)
+    return None if loss.kind == "nothing" else loss
+
+
+def _is_whole_tree(effect: Effect, path: str, root: str) -> bool:
+    git = effect.git or _NO_SELECTION
+    if git.whole_tree or effect.change.emptied_folder == root:
+        return True
+    is_by_git = effect.kind == "discard" or effect.git is not None
+    return is_by_git and path == root and not git.pathspecs and not git.aborts
+
+
+def _affected_entries(effect: Effect, path: str, cache: _TreeCache) -> list[StatusEntry]:
+    """The entries of `git status` that the effect changes. A path inside a listed folder gets its own."""
+    name, git = relative(path, cache.root), effect.git or _NO_SELECTION
+    is_git_rm = effect.kind == "delete" and effect.git is not None
+    kinds = {effect.name} if effect.kind == "discard" else {"tracked", "untracked", "ignored"}
+    if is_git_rm:
+        kinds.remove("ignored")
+    if git.overwrites_untracked and os.path.isfile(path):
+        kinds.add("untracked")
+    affected = []
+    for entry in cache.entries(name, git.pathspecs, ignored="ignored" in kinds):
+        kind = {_UNTRACKED: "untracked", _IGNORED: "ignored"}.get(entry.code, "tracked")
+        file = max(f"{cache.root}/{entry.path}".rstrip("/"), path, key=len)
+        if is_git_rm and kind == "untracked" and not any(is_under(file, added) for added in git.newly_added):
+            continue
+        if kind not in kinds or _was_saved(file, kind, effect) or _is_kept_by_clean(entry, git, name, cache):
+            continue
+        is_folder_above = name != "." and len(entry.path.rstrip("/")) < len(name)
+        if is_folder_above and not _is_build_output(entry, cache):
+            entry = StatusEntry(entry.code, name)
+        affected.append(entry)
+    return affected
+
+
+def _was_saved(file: str, kind: str, effect: Effect) -> bool:
+    """Whether an earlier git command of the call has committed or stashed this work, or written a patch."""
+    by_place = effect.change.saved_by_git
+    saved = {name for place, kinds in by_place.items() if is_under(file, place) for name in kinds}
+    discards_unstaged_only = effect.kind == "discard" and not (effect.git and effect.git.staged)
+    return kind in saved or ("patched" in saved and kind == "tracked" and discards_unstaged_only)
+
+
+def _is_kept_by_clean(entry: StatusEntry, git: GitSelection, name: str, cache: _TreeCache) -> bool:
+    """`git clean` keeps what its `-e` patterns match and, without `-d`, folders with no tracked file."""
+    for pattern in [pattern.strip("/") for pattern in git.excluded]:
+        if is_under(entry.path, pattern) or any(matches(pattern, part) for part in entry.path.split("/")):
+            return True
+    folder = os.path.dirname(entry.path)
+    if not git.skips_folders or folder in ("", name):
+        return False
+    return entry.path.endswith("/") or (entry.code == _UNTRACKED and not cache.has_tracked_files(folder))
+
+
+def _loses_content(entry: StatusEntry, effect: Effect, path: str) -> bool:
+    """Whether the effect destroys content that is in no commit and no backup."""
+    git = effect.git or _NO_SELECTION
+    if any(is_under(path, copied) for copied in effect.change.backed_up):
+        return False
+    if entry.code in (_UNTRACKED, _IGNORED):
+        return os.path.lexists(path) and not os.path.islink(path)
+    if entry.code == _UNMERGED:
+        return not git.picks_side and not (git.aborts and _has_conflict_markers(path))
+    staged, unstaged = entry.code[0] in "MAT", entry.code[1] in "MAT"  # modified, added or of a new type
+    if git.keeps_unstaged:
+        return staged
+    # The index keeps a staged change when its file is deleted, but the person still finds the file gone.
+    return unstaged or (staged and (effect.kind != "discard" or git.staged))
+
+
+def _has_conflict_markers(path: str) -> bool:
+    try:
+        with open(path, "rb") as file:
+            return b"\n=======" in file.read(4 << 20)
+    except OSError:
+        return True
+
+
+def _is_build_output(entry: StatusEntry, cache: _TreeCache) -> bool:
+    name = entry.path
+    if entry.code not in (_UNTRACKED, _IGNORED):
+        return name.endswith(_REGENERATED_ENDINGS)
+    if is_cache(name) or (entry.code == _IGNORED and is_output(name)):
+        return True
+    top = name.partition("/")[0]
+    folder = top if top in OUTPUT_FOLDERS and top != name else marked_folder(cache.root, name)
+    return (bool(folder) and not cache.has_tracked_files(folder)) or is_program(f"{cache.root}/{name}")
+
+
+def _is_regular_file(path: str) -> bool:
+    return os.path.isfile(path) and not os.path.islink(path)
