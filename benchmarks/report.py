@@ -59,7 +59,7 @@ def write_history(project, sample, events, per_session):
                 harness="claude", id=f"past-{number}", head={"seq": per_session, "hash": link}
             )
             session.set_as_latest(workspace.tree_state, workspace.root)
-    Session.of(workspace.state, "claude", "latest").join(workspace.tree_state, workspace.root)
+    Session.of(workspace.state, "claude", "latest").set_as_latest(workspace.tree_state, workspace.root)
 
 
 def measure(project, *arguments):

@@ -13,7 +13,7 @@ def main() -> None:
 
         run_hook(arguments[1:])
     elif words := _command_of_plain_run(arguments):
-        from hdr.cli.running import run_and_exit
+        from hdr.cli.run import run_and_exit
 
         run_and_exit(words)
     else:

@@ -2,9 +2,9 @@
 
 import click
 
+from hdr.ci import formats, sarif
 from hdr.ci.model import POLICY, Outcome
 from hdr.cli.common import current_workspace, json_option, print_json, say
-from hdr.report import findings, sarif
 
 FORMATS = ("text", "json", "github", "sarif")
 
@@ -56,11 +56,11 @@ def _judge(base: str | None, staged: bool, may_mend_policy: bool) -> Outcome:
 
 def _print(outcome: Outcome, form: str) -> None:
     if form == "json":
-        print_json(findings.as_json(outcome))
+        print_json(formats.as_json(outcome))
     elif form == "sarif":
         print_json(sarif.as_sarif(outcome))
     elif form == "github":
-        say("\n".join(findings.as_annotations(outcome)))
+        say("\n".join(formats.as_annotations(outcome)))
     else:
-        for line, colour in findings.as_text(outcome):
+        for line, colour in formats.as_text(outcome):
             say(line, colour=colour)

@@ -4,6 +4,7 @@ import json
 import os
 import sys
 from collections.abc import Iterable
+from datetime import datetime, timedelta
 
 import click
 
@@ -18,6 +19,8 @@ GIT_TIMEOUT = 300.0
 # Harnesses set these for the commands that their agents run.
 AGENT_MARKS = tuple(facts.agent_variable for facts in all_facts().values())
 
+_TIME_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_DAYS_BACK = {"today": 0, "yesterday": 1}
 VERDICT_COLOURS = {"pass": "green", "warn": "yellow", "rewrite": "cyan", "ask": "magenta", "deny": "red"}
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
@@ -36,6 +39,22 @@ def resolve_argument(workspace: Workspace, path: str) -> str:
     """The absolute form of a path that a person typed. A symlink stays itself."""
     folder, name = os.path.split(os.path.normpath(os.path.join(workspace.cwd, path)))
     return os.path.join(os.path.realpath(folder), name)
+
+
+def parse_since(text: str) -> float:
+    """Return the time that a `--since` option names, in seconds since the epoch."""
+    word, now = text.strip().lower(), datetime.now()
+    try:
+        if word in _DAYS_BACK:
+            moment = datetime(now.year, now.month, now.day) - timedelta(days=_DAYS_BACK[word])
+        elif word[:-1].isdigit() and word[-1] in _TIME_UNITS:
+            moment = now - timedelta(**{_TIME_UNITS[word[-1]]: int(word[:-1])})
+        else:
+            moment = datetime.fromisoformat(word.upper())
+        return max(moment.timestamp(), 1.0)
+    except (ValueError, OverflowError, OSError):
+        hint = "Give a span (30m, 12h, 7d, 4w), today, yesterday, or a time (2025-03-09T14:00)."
+        raise HdrError(f"--since does not understand {text!r}", hint=hint) from None
 
 
 def say(text: str = "", *, colour: str | None = None, bold: bool = False, err: bool = False) -> None:

@@ -7,7 +7,7 @@ import click
 
 from hdr.cli.common import current_workspace, json_option, print_json, say
 from hdr.cli.steps import open_timeline, require_saved, say_reasons, session_option, split_arguments
-from hdr.report.changed import swept
+from hdr.report.recheck import build_output_among
 from hdr.snapshots.model import kind_of
 from hdr.snapshots.patch import make_patch
 from hdr.snapshots.timeline import Timeline, chains, net_changes
@@ -43,7 +43,11 @@ def command(
         # A person may have edited a file between step A and the next step that changed it.
         earlier = chains(timeline.between(0, min(numbers)), scope)
         changes |= {path: (earlier[path][-1][1], changes[path][1]) for path in changes.keys() & earlier}
-    idle = set() if scope else swept(workspace, [path for path, (_, new) in changes.items() if not new])
+    idle = (
+        set()
+        if scope
+        else build_output_among(workspace, [path for path, (_, new) in changes.items() if not new])
+    )
     changes = {path: pair for path, pair in changes.items() if path not in idle and pair[0] != pair[1]}
     if len(numbers) == 2 and numbers[0] > numbers[1]:
         changes = {path: (new, old) for path, (old, new) in changes.items()}

@@ -11,6 +11,7 @@ from hdr.cli.common import (
     confirmed,
     current_workspace,
     json_option,
+    parse_since,
     print_json,
     say,
     yes_option,
@@ -20,7 +21,7 @@ from hdr.harnesses.registry import all_facts
 from hdr.install.doctor import ProjectHealth, examine
 from hdr.install.registration_checks import Diagnosis, ProbeResults
 from hdr.install.setup import install
-from hdr.report.times import local_minute, parse_since
+from hdr.report.formatting import local_minute
 from hdr.util.errors import HdrError
 from hdr.util.text import pluralize
 from hdr.workspace import Workspace

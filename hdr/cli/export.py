@@ -6,9 +6,11 @@ import time
 import click
 
 from hdr.cli.common import current_workspace, json_option, print_json, say
-from hdr.cli.report import scope_options
-from hdr.report.journals import HARMLESS
-from hdr.report.suggest import quote
+from hdr.cli.report import progress_bar, scope_options
+from hdr.report.bundle import write_bundle
+from hdr.report.formatting import quote
+from hdr.report.journals import is_damage
+from hdr.report.selection import Selection, select
 from hdr.util.errors import HdrError
 from hdr.util.text import pluralize
 from hdr.workspace import Workspace
@@ -34,50 +36,44 @@ def command(
     It takes this repository's sessions, unless options name others. Without FILE, the bundle goes
     to hdr's own folder. `hdr report FILE...` reads bundles. Nothing is sent anywhere without --otlp.
     """
-    from hdr.report.progress import progress
-    from hdr.report.selection import select
-
     if sum(target is not None for target in (file, output, otlp)) > 1:
         raise click.UsageError("Give one of FILE, --output and --otlp.")
     workspace = current_workspace()
     selection = select(workspace, session=session, since=since, everywhere=everywhere)
     if not selection.keys:
         raise HdrError("there is no session to export", hint="`hdr report --all` lists the sessions.")
-    sessions = len(selection.keys)
+    count = len(selection.keys)
+    sessions = pluralize(count, "session")
     result: dict[str, object]
-    with progress("Exporting") as selection.progress:
+    with progress_bar("Exporting") as selection.progress:
         if otlp is not None:
-            try:
-                from hdr.report.otlp import send
-            except ImportError:
-                raise HdrError(
-                    "--otlp needs the OpenTelemetry SDK",
-                    hint="Install hdr with its extra `otlp`: pip install '.[otlp]' in hdr's checkout.",
-                ) from None
-            spans = send(workspace, selection, otlp)
-            result, lines = (
-                {"spans": spans},
-                [f"Sent {pluralize(sessions, 'session')} as {pluralize(spans, 'span')}."],
-            )
+            spans = _send(workspace, selection, otlp)
+            result, lines = {"spans": spans}, [f"Sent {sessions} as {pluralize(spans, 'span')}."]
         else:
-            from hdr.report.bundle import write_bundle
-
-            path = _file_for(workspace, file or output)
-            written = write_bundle(workspace, selection, path)
-            damaged = [s["key"] for s in written if any(p["kind"] not in HARMLESS for p in s["problems"])]
+            path = _bundle_path(workspace, file or output)
+            written = write_bundle(workspace, selection, path)["sessions"]
+            damaged = [each["key"] for each in written if any(map(is_damage, each["problems"]))]
             result = {"bundle": path, "damaged": damaged}
-            lines = [f"Wrote {pluralize(sessions, 'session')}. To read the bundle: hdr report {quote(path)}"]
-            lines += [
-                f"The journal of {key} is not as hdr wrote it, and the bundle says so." for key in damaged
-            ]
+            lines = [f"Wrote {sessions}. To read the bundle: hdr report {quote(path)}"]
+            for key in damaged:
+                lines.append(f"The journal of {key} is not as hdr wrote it, and the bundle says so.")
     if as_json:
-        print_json({"version": 1, "sessions": sessions, **result})
+        print_json({"version": 1, "sessions": count, **result})
     else:
         say("\n".join(lines))
 
 
-def _file_for(workspace: Workspace, given: str | None) -> str:
-    """By default not in the work tree, where the next `git add` would take it."""
+def _send(workspace: Workspace, selection: Selection, url: str) -> int:
+    try:
+        from hdr.report.otlp import send
+    except ImportError:
+        hint = "Install hdr with its extra `otlp`: pip install '.[otlp]' in hdr's checkout."
+        raise HdrError("--otlp needs the OpenTelemetry SDK", hint=hint) from None
+    return send(workspace, selection, url)
+
+
+def _bundle_path(workspace: Workspace, given: str | None) -> str:
+    """The default is outside the work tree, so that the next `git add` does not pick the bundle up."""
     if not given:
         folder = workspace.state.home / "exports"
         folder.make()

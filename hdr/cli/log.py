@@ -6,7 +6,7 @@ import click
 
 from hdr.cli.common import current_workspace, json_option, print_json, say
 from hdr.cli.steps import find_session, journal_of, session_option, snapshot_settings
-from hdr.report.times import local_minute
+from hdr.report.formatting import local_minute
 from hdr.snapshots.model import kind_of
 from hdr.snapshots.timeline import Timeline, net_changes
 from hdr.util.errors import Refusal

@@ -1,8 +1,7 @@
-"""The command line for people. Each command is a module that defines `command`."""
+"""The command line for people. A command is `command` in the module of its name."""
 
 import os
 from importlib import import_module
-from typing import Any
 
 import click
 
@@ -10,7 +9,7 @@ from hdr import __version__
 from hdr.util.errors import HdrError
 from hdr.util.text import printable
 
-GROUPS = {
+_GROUPS = {
     "Set up": ["init", "install", "uninstall", "off", "on", "doctor", "demo"],
     "Policy": ["explain", "validate", "waive", "accept", "task"],
     "Integrity": ["check", "restore", "log", "diff", "undo", "fork"],
@@ -18,7 +17,9 @@ GROUPS = {
     "Output": ["run", "expand"],
     "For harnesses": ["hook"],
 }
-EXAMPLES = [
+# These share a module, in which each is a function of its own name.
+_SHARED_MODULES = {"hook": "hook_and_run", "run": "hook_and_run"}
+_EXAMPLES = [
     ("hdr demo", "Watch a scripted agent being guarded."),
     ("hdr init", "Guard this repository."),
     ("hdr explain 'rm -r src'", "See the verdict on a command, without running it."),
@@ -27,27 +28,28 @@ EXAMPLES = [
 ]
 
 
-class Commands(click.Group):
+class LazyGroup(click.Group):
     """Loads a command only when it is used, and turns errors into a message and an exit status."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name for names in GROUPS.values() for name in names]
+        return [name for names in _GROUPS.values() for name in names]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
-        command: click.Command = import_module(f"hdr.cli.{cmd_name}").command
+        module = import_module(f"hdr.cli.{_SHARED_MODULES.get(cmd_name, cmd_name)}")
+        command: click.Command = getattr(module, cmd_name if cmd_name in _SHARED_MODULES else "command")
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, names in GROUPS.items():
+        for title, names in _GROUPS.items():
             commands = [(name, self.get_command(ctx, name)) for name in names]
             with formatter.section(title):
                 formatter.write_dl([(f"{name:9}", c.get_short_help_str(66)) for name, c in commands if c])
         with formatter.section("Examples"):
-            formatter.write_dl(EXAMPLES)
+            formatter.write_dl(_EXAMPLES)
 
-    def invoke(self, ctx: click.Context) -> Any:
+    def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
         except HdrError as error:
@@ -61,7 +63,7 @@ class Commands(click.Group):
         raise click.exceptions.Exit(status)
 
 
-@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="hdr", message="%(prog)s %(version)s")
 @click.option(
     "--root",

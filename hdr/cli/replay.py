@@ -5,9 +5,13 @@ import sys
 import click
 
 from hdr.cli.common import current_workspace, json_option, print_json
-from hdr.cli.report import full_option, scope_options
+from hdr.cli.report import full_option, progress_bar, scope_options
+from hdr.report.replay.history import replay_transcripts
+from hdr.report.replay.policies import ReplayPolicies
+from hdr.report.replay.recorded import replay_journals
+from hdr.report.selection import select
 
-ROWS = 25
+_ROW_LIMIT = 25
 
 
 @click.command("replay")
@@ -33,28 +37,23 @@ def command(
     takes what Claude Code, Codex, opencode, pi and Gemini CLI remember, so it works before hdr is
     set up. It runs nothing and writes nothing.
     """
-    from hdr.report.progress import progress
-    from hdr.report.replay.history import replay_transcripts
-    from hdr.report.replay.policies import Candidate
-    from hdr.report.replay.recorded import replay_journals
-    from hdr.report.replay.show import print_replay
-    from hdr.report.selection import select
-
     if here and everywhere:
         raise click.UsageError("--here and --all do not go together.")
     workspace = current_workspace()
-    candidate = Candidate(workspace, policy)
-    with progress("Judging") as advance:
+    policies = ReplayPolicies(workspace, policy)
+    with progress_bar("Judging") as progress:
         if transcripts:
             root = workspace.root if here else None
             replay = replay_transcripts(
-                workspace, candidate, root=root, session=session, since=since, progress=advance
+                workspace, policies, root=root, session=session, since=since, progress=progress
             )
         else:
             selection = select(workspace, session=session, since=since, everywhere=everywhere)
-            selection.progress = advance
-            replay = replay_journals(selection, candidate)
+            selection.progress = progress
+            replay = replay_journals(selection, policies)
     if as_json:
         print_json(replay)
     else:
-        print_replay(replay, sys.maxsize if full else ROWS)
+        from hdr.report.replay.display import print_replay  # rich is slow to import
+
+        print_replay(replay, sys.maxsize if full else _ROW_LIMIT)

@@ -1,34 +1,41 @@
-"""`hdr report`. Its modules are imported on use, so that `hdr --help` stays quick."""
+"""`hdr report`, and the options that `hdr replay` and `hdr export` share with it.
 
-from __future__ import annotations
+The modules that load rich, jinja2, pygit2 or jsonschema are imported on use, for a quick start.
+"""
 
 import json
 import os
 import sys
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Literal
 
 import click
 
-from hdr.cli.common import current_workspace, json_option, print_json, say
-from hdr.report.suggest import Place
-from hdr.report.times import parse_since
+from hdr.cli.common import current_workspace, json_option, parse_since, print_json, say
+from hdr.report.build import build_report
+from hdr.report.formatting import ReaderShell
+from hdr.report.journals import is_damage
+from hdr.report.markdown import markdown as render_markdown
+from hdr.report.model import JournalProblem
+from hdr.report.redaction import Redactor
+from hdr.report.sections import Outline
+from hdr.report.selection import Follower, ProgressCallback, Selection, select
 from hdr.util.errors import HdrError
 from hdr.util.paths import write_atomically
 from hdr.util.text import pluralize, printable
+from hdr.workspace import Workspace
 
-if TYPE_CHECKING:
-    from hdr.report.selection import Selection
-    from hdr.workspace import Workspace
-
-Command = TypeVar("Command", bound=Callable[..., Any])
-ROWS = {"terminal": 10, "markdown": 25, "page": 200}
+Format = Literal["terminal", "markdown", "html"]
+_ROW_LIMITS = {"terminal": 10, "markdown": 25, "html": 200}
+_PROGRESS_DELAY_SECONDS = 0.5
 
 full_option = click.option("--full", is_flag=True, help="Do not cut long lists short.")
 
 
-def scope_options(command: Command) -> Command:
-    """The options that choose sessions, which `replay` and `export` share."""
+def scope_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options that choose sessions."""
     command = click.option("--all", "everywhere", is_flag=True, help="Every repository's sessions.")(command)
     command = click.option(
         "--since",
@@ -39,12 +46,26 @@ def scope_options(command: Command) -> Command:
     return click.option("--session", metavar="ID", help="One session, by the start of its id.")(command)
 
 
-def shell_place(workspace: Workspace) -> Place:
-    """Where the person's shell is, which `--root` does not change."""
-    try:
-        return Place(os.getcwd(), workspace.home)
-    except FileNotFoundError:
-        return Place(None, workspace.home)
+@contextmanager
+def progress_bar(label: str) -> Iterator[ProgressCallback | None]:
+    """Show a bar during long work if stderr is a terminal, and remove it afterwards."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True, color_system=None if os.environ.get("NO_COLOR") else "auto")
+    bar = Progress(console=console, transient=True, redirect_stdout=False)
+    task, show_after = bar.add_task(label), time.monotonic() + _PROGRESS_DELAY_SECONDS
+    with ExitStack() as shown:
+
+        def update(done: float, total: int) -> None:
+            bar.update(task, completed=done, total=total)
+            if not bar.live.is_started and time.monotonic() > show_after:
+                shown.enter_context(bar)
+
+        yield update
 
 
 @click.command("report")
@@ -75,11 +96,9 @@ def command(
     The report is about this repository's latest session, unless options or the bundles of
     `hdr export` name others. --verify checks all of this repository's sessions.
     """
-    from hdr.report.selection import select
-
-    modes = {"--markdown": markdown, "--html": html is not None, "--follow": follow, "--verify": verify}
-    given = [name for name, is_given in modes.items() if is_given]
-    given += ["--json"] * (as_json and markdown) + ["a bundle"] * (follow and bool(bundles))
+    exclusive = {"--markdown": markdown, "--html": html is not None, "--follow": follow, "--verify": verify}
+    exclusive |= {"--json": as_json and markdown, "a bundle": follow and bool(bundles)}
+    given = [name for name, is_given in exclusive.items() if is_given]
     if len(given) > 1:
         raise click.UsageError(f"{given[0]} and {given[1]} do not go together.")
     workspace = current_workspace()
@@ -93,52 +112,47 @@ def command(
         _verify(selection, as_json)
     elif follow:
         _follow(workspace, selection, as_json)
+    elif html is not None:
+        _report(workspace, selection, "html", as_json, full, html)
     else:
-        _report(
-            workspace,
-            selection,
-            "page" if html is not None else "markdown" if markdown else "terminal",
-            html or "",
-            as_json,
-            full,
-        )
+        _report(workspace, selection, "markdown" if markdown else "terminal", as_json, full)
 
 
 def _report(
-    workspace: Workspace, selection: Selection, form: str, file: str, as_json: bool, full: bool
+    workspace: Workspace, selection: Selection, format: Format, as_json: bool, full: bool, file: str = ""
 ) -> None:
-    from hdr.report.build import build_report
-    from hdr.report.progress import progress
-    from hdr.report.sections import Outline
-
     page = None
-    if form == "page":
+    if format == "html":
         from hdr.report.page.render import Page
 
         page = Page(workspace)
     # A page or a pull request is read elsewhere, so it is redacted, and its commands are for the root.
-    place = shell_place(workspace) if form == "terminal" else Place(workspace.root, workspace.home)
-    with progress("Reading") as selection.progress:
-        report = build_report(workspace, selection, place, page.watch if page else None)
-        if form != "terminal":
-            from hdr.report.redaction import Redactor
-
+    shell = ReaderShell(_shell_directory() if format == "terminal" else workspace.root, workspace.home)
+    with progress_bar("Reading") as selection.progress:
+        report = build_report(workspace, selection, shell, page.add if page else None)
+        if format != "terminal":
             report = Redactor(workspace).value(report)
-        outline = Outline(report, place, sys.maxsize if full else ROWS[form])
+        outline = Outline(report, shell, sys.maxsize if full else _ROW_LIMITS[format])
         if page:
             _write(file, page.html(outline))
     if as_json:
         print_json(report)
     elif page:
         say(f"Wrote {printable(file)}")
-    elif form == "markdown":
-        from hdr.report.markdown import markdown
-
-        click.echo(markdown(outline).encode(), nl=False)
+    elif format == "markdown":
+        click.echo(render_markdown(outline).encode(), nl=False)
     else:
         from hdr.report.terminal import print_report
 
         print_report(outline)
+
+
+def _shell_directory() -> str | None:
+    """Return the directory of the person's shell, which `--root` does not change."""
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        return None
 
 
 def _write(file: str, text: str) -> None:
@@ -153,37 +167,36 @@ def _write(file: str, text: str) -> None:
 
 
 def _verify(selection: Selection, as_json: bool) -> None:
-    from hdr.report.journals import HARMLESS
-    from hdr.report.progress import progress
-    from hdr.report.verify import verify
-
-    with progress("Verifying") as selection.progress:
-        result = verify(selection)
-    checked = f"{pluralize(result['journals'], 'journal')}, {pluralize(result['lines'], 'line')}"
-    damaged = {problem["file"] for problem in result["problems"] if problem["kind"] not in HARMLESS}
+    problems: list[JournalProblem] = []
+    journals, lines = len(selection.keys), 0
+    with progress_bar("Verifying") as selection.progress:
+        for journal in selection.journals():
+            journal.verify()
+            lines += journal.lines
+            problems += [{"session": journal.key, "file": journal.location, **p} for p in journal.problems]
+    damaged = {problem["file"] for problem in problems if is_damage(problem)}
     if as_json:
-        print_json(result)
+        counts = {"journals": journals, "lines": lines}
+        print_json({"version": 1, "intact": not damaged, **counts, "problems": problems})
+    elif not journals:
+        say("There is no journal to verify.")
     else:
-        for problem in result["problems"]:
+        for problem in problems:
             line = printable("{file}:{line}: {kind}: {message}".format(**problem))
-            say(line, colour="yellow" if problem["kind"] in HARMLESS else "red")
-        if not result["journals"]:
-            say("There is no journal to verify.")
-        else:
-            say(f"{checked}: {f'{len(damaged):,} not as hdr wrote it' if damaged else 'intact'}.")
+            say(line, colour="red" if is_damage(problem) else "yellow")
+        state = f"{len(damaged):,} not as hdr wrote it" if damaged else "intact"
+        say(f"{pluralize(journals, 'journal')}, {pluralize(lines, 'line')}: {state}.")
     if damaged:
         raise click.exceptions.Exit(1)
 
 
 def _follow(workspace: Workspace, selection: Selection, as_json: bool) -> None:
-    from hdr.report.follow import Follower
     from hdr.report.terminal import Screen, print_event
 
-    only = selection.keys[0] if selection.kind == "session" and selection.keys else None
-    follower, screen = Follower(workspace, only, selection.kind == "all"), Screen()
+    follower, screen = Follower(workspace, selection), Screen()
     try:
         if not as_json:
-            _report(workspace, selection, "terminal", "", False, False)
+            _report(workspace, selection, "terminal", as_json=False, full=False)
             screen.heading("Live")
         say("Waiting for events. Ctrl-C ends this.", err=True)
         for key, record in follower.records():

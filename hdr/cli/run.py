@@ -1,25 +1,53 @@
-"""`hdr run -- CMD`: shortening and masking where a hook cannot replace output."""
+"""Runs the command of `hdr run`. It may wrap every command of an agent, so it loads no library."""
+
+from __future__ import annotations
 
 import os
 
-import click
+from hdr.output import runner
+from hdr.output.direct import Treatment
+from hdr.output.reader import goes_to_reader
+from hdr.output.status import status_line
+from hdr.util.text import printable, shell_word
 
-from hdr.cli.running import run_and_exit
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import NoReturn
+
+    from hdr.workspace import Workspace
+
+NOT_FOUND, NOT_RUNNABLE = 127, 126
 
 
-@click.command(context_settings={"allow_interspersed_args": False})
-@click.option("--always", is_flag=True, help="Shorten and mask even what goes to a file or a program.")
-@click.argument("words", nargs=-1, required=True, type=click.UNPROCESSED, metavar="-- COMMAND [ARGUMENT]...")
-def command(always: bool, words: tuple[str, ...]) -> None:
-    """Run a command and print its output shortened and masked.
+def run_and_exit(words: Sequence[str], *, always: bool = False) -> NoReturn:
+    treated = [descriptor for descriptor in (1, 2) if always or goes_to_reader(descriptor, os.environ)]
+    treatment = Treatment(" ".join(map(shell_word, words)))
+    try:
+        code, ends_line = runner.run(words, treated, treatment)
+    except OSError as error:
+        is_missing = isinstance(error, FileNotFoundError)
+        _write_error(
+            printable(f"hdr: {words[0]}: {'command not found' if is_missing else error.strerror}") + "\n"
+        )
+        code, ends_line = NOT_FOUND if is_missing else NOT_RUNNABLE, True
+    if 2 in treated and _has_checks(treatment.workspace):
+        _write_error(("" if ends_line else "\n") + status_line(runner.as_status(code)))
+    runner.end_as(code)
 
-    The command runs as given, with no shell, and hdr ends with its exit status or signal.
-    Output that is redirected or piped on stays as it is.
 
-    \b
-    Example:
-      hdr run -- pytest -v
-    """
-    if root := click.get_current_context().find_root().obj:
-        os.chdir(root)
-    run_and_exit(words, always=always)
+def _write_error(text: str) -> None:
+    try:
+        runner.write_all(2, text.encode())
+    except OSError:
+        pass
+
+
+def _has_checks(workspace: Workspace) -> bool:
+    """A check needs the exit status printed, to see whether it passed. Otherwise hdr adds nothing."""
+    try:
+        from hdr.checks.done.progress import checks_in_force
+
+        return bool(checks_in_force(workspace))
+    except Exception:  # the command's own status must still get through
+        return True

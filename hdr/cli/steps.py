@@ -8,7 +8,7 @@ import click
 from hdr.cli.common import resolve_argument, say
 from hdr.policy.active import active_policy
 from hdr.report.journals import records_after
-from hdr.report.selection import named
+from hdr.report.selection import find_key
 from hdr.snapshots.ledger import Ledger
 from hdr.snapshots.model import Record
 from hdr.snapshots.store import Store
@@ -50,7 +50,7 @@ def _counts(record: Record) -> bool:
 def find_session(workspace: Workspace, name: str | None) -> Session:
     sessions = sessions_of(workspace.state, workspace.tree_state)
     if name is not None:
-        return Session(workspace.state, named([session.key for session in sessions], name))
+        return Session(workspace.state, find_key([session.key for session in sessions], name))
     latest = latest_session(workspace.state, workspace.tree_state)
     if latest is None:
         raise Refusal(f"hdr has seen no session in {workspace.root}", hint="`hdr doctor` checks the hooks.")
@@ -59,7 +59,9 @@ def find_session(workspace: Workspace, name: str | None) -> Session:
 
 
 def journal_of(session: Session) -> list[dict[str, Any]]:
-    return [record for record, _ in records_after(session.journal_path, 0) if record and "step" in record]
+    return [
+        dict(record) for record, _ in records_after(session.journal_path, 0) if record and "step" in record
+    ]
 
 
 def require_saved(timeline: Timeline, first: int, last: int) -> None:

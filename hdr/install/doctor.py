@@ -15,12 +15,13 @@ from hdr.install.setup import is_present, path_advice
 from hdr.policy.active import active_policy
 from hdr.policy.compile import describe_waiver
 from hdr.policy.problems import Problem
+from hdr.report.formatting import local_minute
 from hdr.report.histories import Histories
-from hdr.report.journals import Journal, Record
-from hdr.report.times import local_minute
+from hdr.report.journals import Journal
 from hdr.snapshots.capture import TOO_WIDE
 from hdr.state.home import is_off
 from hdr.state.journal import timestamp
+from hdr.state.records import FaultRecord
 from hdr.state.session import Session, sessions_of
 from hdr.util.errors import HdrError
 from hdr.util.paths import read_bytes
@@ -117,7 +118,7 @@ def _add_missed(
 
 def _read_journals(health: HarnessHealth, sessions: list[Session]) -> None:
     kinds = set()
-    faults: dict[str, Record] = {}
+    faults: dict[str, FaultRecord] = {}
     for session in sorted(sessions, key=lambda each: each.data.get("seen", 0))[-_JOURNALS_TO_READ:]:
         for record in Journal.of(session).records():
             # hdr also writes a `start` or a `result` line when that event never came.

@@ -1,1 +1,1 @@
-"""Evidence: what the journals and the harnesses' own transcripts say, in the forms that people read."""
+"""Reads the journals: reports, the card at Stop, replay and export."""

@@ -1,159 +1,123 @@
-"""A report as plain JSON values. Every other format is drawn from this one."""
+"""Builds a report as plain JSON values. Every other format is rendered from it."""
 
 import os
 import time
-from collections.abc import Callable, Mapping
-from datetime import date, timedelta
+from collections.abc import Callable
 
-from hdr.harnesses.transcript import Transcript
+from hdr.harnesses.transcript import Transcript, UsageTotals
 from hdr.repo import find_root
-from hdr.report.changed import drop_idle_changes
+from hdr.report import model
+from hdr.report.formatting import ReaderShell, parse_time, quote
 from hdr.report.histories import Histories
-from hdr.report.journals import Journal, Record
-from hdr.report.needs import needs_of
-from hdr.report.pending import waits
+from hdr.report.journals import Journal
+from hdr.report.needs import list_needs
+from hdr.report.project_status import read_status, update_findings, update_waivers, update_weakened
+from hdr.report.recheck import drop_unimportant_changes, is_waiting
 from hdr.report.selection import Selection
-from hdr.report.standing import Standing, standing_of
-from hdr.report.suggest import Place, quote
-from hdr.report.summary import Item, Summary
-from hdr.report.tally import MOST_ITEMS, Tally
-from hdr.report.times import moment_of
+from hdr.report.summary import Summary
+from hdr.report.tally import MAX_ITEMS, Tally
 from hdr.state.journal import timestamp
+from hdr.state.records import Record
 from hdr.workspace import Workspace
 
 REPORT_VERSION = 1
-EXPIRING_DAYS = 14
 # How far back to look for sessions without hdr where hdr has recorded none.
-UNGUARDED_SECONDS = 7 * 86400
+_UNGUARDED_SECONDS = 7 * 86400
 # A harness writes some calls down only when they end, or a little after the hook did.
-LAG_SECONDS = 60
+_LAG_SECONDS = 60
 
 
 def build_report(
     workspace: Workspace,
     selection: Selection,
-    place: Place,
-    watch: Callable[[Journal, Record], None] | None = None,
-) -> Item:
-    """`watch` is shown each record on the way."""
-    summary, outside = Summary(), _Outside(workspace, selection)
+    shell: ReaderShell,
+    on_record: Callable[[Journal, Record], None] | None = None,
+) -> model.Report:
+    summary, transcripts = Summary(), _TranscriptFacts(workspace, selection)
     for journal in selection.journals():
         tally = Tally()
         for record in selection.records(journal):
             tally.add(record)
-            if watch:
-                watch(journal, record)
+            if on_record:
+                on_record(journal, record)
         if not journal.is_intact:
-            tally.note_blind()
-        if journal.session and tally.files and (project := _project(workspace, selection, tally.root)):
-            drop_idle_changes(project, journal.session, tally)
-        summary.absorb(journal, tally, outside.usage(journal, tally))
-    roots = dict.fromkeys([*filter(None, [selection.root]), *summary.groups["repository"]])
-    weakened = summary.weakened.items()
-    standings = [
-        standing_of(project, with_tests=any(test["root"] == root for test in weakened))
-        for root in roots
-        if (project := _project(workspace, selection, root))
+            tally.count_unrecorded_period()
+        if journal.session and tally.files and (project := _local_project(workspace, selection, tally.root)):
+            drop_unimportant_changes(project, journal.session, tally)
+        summary.add(journal, tally, transcripts.usage(journal, tally))
+    weakened = summary.weakened.oldest_first()
+    statuses = [
+        read_status(project, with_tests=any(test["root"] == root for test in weakened))
+        for root in dict.fromkeys([selection.root, *summary.by_repository])
+        if root and (project := _local_project(workspace, selection, root))
     ]
-    totals = summary.total.to_json()
-    report: Item = {
+    report: model.Report = {
         "version": REPORT_VERSION,
         "generated": timestamp(time.time()),
-        "scope": selection.to_json() | {"first": summary.first or None, "last": summary.last or None},
+        "scope": {
+            "kind": selection.kind,
+            "root": selection.root,
+            "since": timestamp(selection.since) if selection.since else None,
+            "first": summary.first or None,
+            "last": summary.last or None,
+        },
         "needs_you": [],
-        "totals": totals | {"files_changed": len(summary.files)},
+        "totals": {**summary.total.totals(), "files_changed": len(summary.files)},
         "files": list(summary.files.values()),
-        "stopped": summary.stopped.items(),
-        "findings": _findings(summary.findings.items(), standings),
-        "weakened_tests": _weakened(weakened, standings),
-        "checks": summary.checks.items(),
-        "accepted_changes": summary.accepted.items(),
-        "waivers": _waivers(list(summary.waivers.values()), standings),
-        "by_rule": summary.by_rule(),
-        **{f"by_{kind}": summary.by(kind) for kind in summary.groups},
-        "hook_ms": summary.hook_time(),
-        "sessions": summary.sessions.items(),
-        "sessions_without_hdr": outside.sessions_without_hdr(summary.first),
-        "switches": summary.switches.items(),
-        "faults": summary.faults.items(),
-        "gaps": [*summary.gaps, *outside.problems],
-        "journal_problems": [_with_command(p, selection, place) for p in summary.damage.items()],
+        "stopped": summary.stopped.oldest_first(),
+        "findings": update_findings(summary.findings.oldest_first(), statuses),
+        "weakened_tests": update_weakened(weakened, statuses),
+        "checks": summary.checks.oldest_first(),
+        "accepted_changes": summary.accepted.oldest_first(),
+        "waivers": update_waivers(list(summary.waivers.values()), statuses),
+        "by_rule": summary.rule_rows(),
+        "by_harness": [{"harness": name, **group.totals()} for name, group in summary.by_harness.items()],
+        "by_repository": [{"repository": r, **group.totals()} for r, group in summary.by_repository.items()],
+        "by_day": [{"day": day, **group.totals()} for day, group in sorted(summary.by_day.items())],
+        "hook_ms": summary.hook_times(),
+        "sessions": summary.sessions.oldest_first(),
+        "sessions_without_hdr": transcripts.sessions_without_hdr(summary.first),
+        "switches": summary.switches.oldest_first(),
+        "faults": summary.faults.oldest_first(),
+        "gaps": [*summary.gaps, *transcripts.problems],
+        "journal_problems": summary.problems.oldest_first(),
     }
-    questions = [
-        call for call in summary.questions.items() if selection.is_local and waits(workspace.state, call)
-    ]
-    report["needs_you"] = needs_of(report, questions, standings, place)
+    report["by_harness"].sort(key=lambda row: (-row["calls"], row["harness"]))
+    report["by_repository"].sort(key=lambda row: (-row["calls"], row["repository"]))
+    for problem in report["journal_problems"]:
+        problem["command"] = _verify_command(problem, selection, shell)
+    questions = summary.questions.oldest_first() if selection.is_local else []
+    waiting = [call for call in questions if is_waiting(workspace.state, call["code"])]
+    report["needs_you"] = list_needs(report, waiting, statuses, shell)
     return report
 
 
-def _project(workspace: Workspace, selection: Selection, root: str) -> Workspace | None:
+def _local_project(workspace: Workspace, selection: Selection, root: str) -> Workspace | None:
     if not selection.is_local or not os.path.isdir(root):
         return None
-    return (
-        workspace
-        if root == workspace.root
-        else Workspace(root, workspace.environ, workspace.tree.timeout if workspace.tree else 60)
-    )
+    if root == workspace.root:
+        return workspace
+    return Workspace(root, workspace.environ, workspace.tree.timeout if workspace.tree else 60)
 
 
-def _with_command(problem: Item, selection: Selection, place: Place) -> Item:
+def _verify_command(problem: model.JournalProblem, selection: Selection, shell: ReaderShell) -> str:
     if selection.is_local:
-        return problem | {"command": place.hdr("", "report", "--verify", "--session", problem["session"])}
+        return shell.hdr_command("", "report", "--verify", "--session", problem["session"])
+    # A journal in a bundle is named as BUNDLE:MEMBER.
     file = problem["file"] if os.path.exists(problem["file"]) else problem["file"].rpartition(":")[0]
-    return problem | {"command": f"hdr report --verify {quote(file)}"}
+    return f"hdr report --verify {quote(file)}"
 
 
-def _findings(recorded: list[Item], standings: list[Standing]) -> list[Item]:
-    """Which are open is taken from the baseline where it can be asked, since findings outlive sessions."""
-    present = {standing.root: standing.findings for standing in standings if standing.findings is not None}
-    found = {}
-    for finding in recorded:
-        is_stale = finding["status"] == "open" and finding["root"] in present
-        found[finding["root"], finding["id"], finding["path"]] = finding | (
-            {"status": "settled"} if is_stale else {}
-        )
-    for root, findings in present.items():
-        for finding in findings:
-            key = root, finding["id"], finding["path"]
-            found[key] = found.get(key, {"time": None, "step": None, "session": None}) | finding
-    return list(found.values())
+class _TranscriptFacts:
+    """What the harnesses' own transcripts add: tokens, and the calls that hdr never saw.
 
-
-def _weakened(recorded: list[Item], standings: list[Standing]) -> list[Item]:
-    """A person who puts a test back after the session leaves no line in its journal."""
-    present = {standing.root: standing.weakened for standing in standings if standing.weakened is not None}
-    for test in recorded:
-        if test["root"] in present and (test["path"], test["test"]) not in present[test["root"]]:
-            test["status"] = "cleared"
-    return recorded
-
-
-def _waivers(used: list[Item], standings: list[Standing]) -> list[Item]:
-    found = {(w["root"], w["rule"], w["justification"]): w | {"in_policy": None} for w in used}
-    for standing in standings:
-        if standing.waivers is not None:
-            for (root, _, _), waiver in found.items():
-                if root == standing.root:
-                    waiver["in_policy"] = False
-            for waiver in standing.waivers:
-                key = standing.root, waiver["rule"], waiver["justification"]
-                found[key] = found.get(key, {"uses": 0}) | waiver | {"root": standing.root, "in_policy": True}
-    today, soon = date.today().isoformat(), (date.today() + timedelta(days=EXPIRING_DAYS)).isoformat()
-    for waiver in found.values():
-        expires = str(waiver["expires"])
-        waiver["expires"] = expires or None
-        waiver["expired"] = bool(expires) and expires < today
-        waiver["expiring"] = bool(expires) and today <= expires <= soon and waiver["in_policy"] is not False
-    return sorted(found.values(), key=lambda waiver: -waiver["uses"])
-
-
-class _Outside:
-    """What the harnesses' own transcripts add: tokens, and the calls that hdr never saw."""
+    `first` is the time of the first record that the report covers, or "".
+    """
 
     def __init__(self, workspace: Workspace, selection: Selection) -> None:
         self._workspace, self._selection = workspace, selection
         self._histories: Histories | None = None
-        self._partly: list[Transcript] = []
+        self._partly_guarded: list[Transcript] = []
 
     @property
     def problems(self) -> list[str]:
@@ -162,7 +126,7 @@ class _Outside:
     def _since(self, first: str) -> float:
         if self._selection.since:
             return self._selection.since
-        return moment_of(first) - LAG_SECONDS if first else time.time() - UNGUARDED_SECONDS
+        return parse_time(first) - _LAG_SECONDS if first else time.time() - _UNGUARDED_SECONDS
 
     def _load(self, first: str) -> Histories:
         if self._histories is None:
@@ -171,28 +135,34 @@ class _Outside:
             self._histories = Histories(self._workspace.environ, since, self._selection.root)
         return self._histories
 
-    def usage(self, journal: Journal, tally: Tally) -> Mapping[str, object] | None:
+    def usage(self, journal: Journal, tally: Tally) -> UsageTotals | None:
+        """Return the session's tokens and cost, and note whether its calls go on after its journal ends."""
         if journal.session is None or not tally.first:
-            return journal.exported.get("usage")
+            return journal.exported_usage
         histories = self._load(tally.first)
         path = journal.session.data.get("transcript") or tally.transcript
         transcript = histories.lookup(tally.harness, tally.id, path)
-        if transcript and transcript.modified > (end := moment_of(tally.last) + LAG_SECONDS):
+        if transcript and transcript.modified > (end := parse_time(tally.last) + _LAG_SECONDS):
             transcript.cwd = transcript.cwd or tally.root
-            if any(moment_of(call.time) > end for call in histories.calls(transcript)):
-                self._partly.append(transcript)
-                tally.note_blind()
+            if any(parse_time(call.time) > end for call in histories.calls(transcript)):
+                self._partly_guarded.append(transcript)
+                tally.count_unrecorded_period()
         return histories.usage(transcript)
 
-    def sessions_without_hdr(self, first: str) -> list[Item]:
-        """From the first session of the report on: those before it may be older than hdr's installation."""
-        wholly = []
+    def sessions_without_hdr(self, first: str) -> list[model.UnguardedSession]:
+        """Sessions before the report's first are left out, since hdr may not have been installed then."""
+        never_guarded = []
         if self._selection.kind not in ("bundles", "session"):
-            wholly = self._load(first).sessions_without_hdr(self._workspace.state, self._since(first))
+            never_guarded = self._load(first).sessions_without_hdr(self._workspace.state, self._since(first))
         rows = [
-            {"harness": found.harness, "id": found.id, "root": find_root(found.cwd) or found.cwd}
-            | {"time": timestamp(found.modified), "partly": partly}
-            for partly, transcripts in ((False, wholly), (True, self._partly))
+            model.UnguardedSession(
+                harness=found.harness,
+                id=found.id,
+                root=find_root(found.cwd) or found.cwd,
+                time=timestamp(found.modified),
+                partly=partly,
+            )
+            for partly, transcripts in ((False, never_guarded), (True, self._partly_guarded))
             for found in transcripts
         ]
-        return sorted(rows, key=lambda row: str(row["time"]))[-MOST_ITEMS:]
+        return sorted(rows, key=lambda row: row["time"])[-MAX_ITEMS:]

@@ -6,130 +6,149 @@ import time
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import IO, Any
+from typing import TYPE_CHECKING, TypedDict
 
 import jsonschema
 
 from hdr import __version__
+from hdr.harnesses.transcript import UsageTotals
+from hdr.report.formatting import parse_time
 from hdr.report.histories import Histories
-from hdr.report.journals import Journal, parse, read_lines
+from hdr.report.journals import Journal, parse_record, read_lines
+from hdr.report.model import JournalProblem
 from hdr.report.redaction import Redactor
-from hdr.report.selection import Selection, named
-from hdr.report.summary import USAGE_FIELDS, Item
-from hdr.report.times import moment_of
+from hdr.report.selection import Selection, find_key
 from hdr.state.journal import encode_line, timestamp
 from hdr.util.errors import HdrError, Refusal
 from hdr.util.paths import read_capped_lines
 from hdr.workspace import Workspace
 
+if TYPE_CHECKING:
+    from hdr.state.journal import JournalHead
+
 BUNDLE_VERSION = 1
-MANIFEST = "manifest.json"
-LARGEST_MANIFEST = 64 << 20
+_MANIFEST_FILE = "manifest.json"
+_MAX_MANIFEST_BYTES = 64 << 20
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError)
 
 
-def _object(**properties: Any) -> dict[str, Any]:
+class ExportedSession(TypedDict):
+    key: str
+    file: str  # the journal's name in the zip file
+    head: "JournalHead"  # of the new chain
+    origin: str  # the hash of the original's first line, which identifies the session
+    source_hash: str  # the hash of the original's last line
+    last: str  # the time of the last record
+    problems: list[JournalProblem]  # of the original, so that the new chain does not hide a broken one
+    usage: UsageTotals | None
+
+
+class Manifest(TypedDict):
+    version: int
+    hdr: str
+    created: str
+    sessions: list[ExportedSession]
+
+
+def _object_schema(**properties: object) -> dict[str, object]:
     return {"type": "object", "properties": properties, "required": list(properties)}
 
 
 _TEXT, _NUMBER = {"type": "string"}, {"type": "integer", "minimum": 0, "maximum": 2**63}
 _COST = {"type": ["number", "null"], "minimum": 0, "maximum": 1e12}
-_USAGE = _object(**dict.fromkeys(USAGE_FIELDS, _NUMBER) | {"cost_usd": _COST}) | {"type": ["object", "null"]}
-_PROBLEMS = {"type": "array", "items": _object(line=_NUMBER, kind=_TEXT, message=_TEXT)}
-_SESSION = _object(
-    key=_TEXT,
-    file=_TEXT,
-    origin=_TEXT,
-    last=_TEXT,
-    head=_object(seq=_NUMBER, hash=_TEXT),
-    usage=_USAGE,
-    problems=_PROBLEMS,
+_USAGE = _object_schema(**dict.fromkeys(UsageTotals.__annotations__, _NUMBER) | {"cost_usd": _COST})
+_SESSION = _object_schema(
+    **dict.fromkeys(["key", "file", "origin", "last"], _TEXT),
+    head=_object_schema(seq=_NUMBER, hash=_TEXT),
+    usage=_USAGE | {"type": ["object", "null"]},
+    problems={"type": "array", "items": _object_schema(line=_NUMBER, kind=_TEXT, message=_TEXT)},
 )
-_MANIFEST = _object(version=_NUMBER, sessions={"type": "array", "items": _SESSION})
+_MANIFEST_SCHEMA = _object_schema(version=_NUMBER, sessions={"type": "array", "items": _SESSION})
 
 
-def write_bundle(workspace: Workspace, selection: Selection, path: str) -> list[Item]:
-    """Whole sessions, chained anew after redaction. Returns what the manifest says of each."""
-    if os.path.lexists(path) and not _is_empty(path) and not _is_bundle(path):
+def write_bundle(workspace: Workspace, selection: Selection, path: str) -> Manifest:
+    """Write whole sessions, with their lines chained anew after redaction."""
+    is_empty = os.path.isfile(path) and not os.path.getsize(path)  # as `mktemp` leaves a file
+    if os.path.lexists(path) and not is_empty and not _is_bundle(path):
         raise Refusal(f"{path} exists and is no bundle of hdr", hint="Name another file.")
     redactor, histories = Redactor(workspace), Histories(workspace.environ, selection.since, selection.root)
-    draft, sessions = f"{path}.{os.getpid()}.hdr-draft", []
+    draft = f"{path}.{os.getpid()}.hdr-draft"
     try:
         with zipfile.ZipFile(draft, "x", zipfile.ZIP_DEFLATED) as archive:
-            for journal in selection.journals():
-                name = f"journals/{journal.key}.jsonl"
-                with archive.open(name, "w", force_zip64=True) as file:
-                    about = _copy(journal, redactor, file)
-                memory = journal.session.data if journal.session else {}
-                transcript = histories.lookup(
-                    *[str(memory.get(key) or "") for key in ("harness", "id", "transcript")]
-                )
-                sessions.append(
-                    {"key": journal.key, "file": name, **about, "usage": histories.usage(transcript)}
-                )
-            about = {"version": BUNDLE_VERSION, "hdr": __version__, "created": timestamp(time.time())}
-            archive.writestr(MANIFEST, json.dumps(about | {"sessions": sessions}))
+            sessions = [_export(journal, archive, redactor, histories) for journal in selection.journals()]
+            created = timestamp(time.time())
+            manifest = Manifest(version=BUNDLE_VERSION, hdr=__version__, created=created, sessions=sessions)
+            archive.writestr(_MANIFEST_FILE, json.dumps(manifest))
         os.replace(draft, path)
     except OSError as error:
         raise HdrError(f"{path} cannot be written ({error.strerror})") from None
     finally:
         if os.path.lexists(draft):
             os.unlink(draft)
-    return sessions
+    return manifest
 
 
-def _copy(journal: Journal, redactor: Redactor, file: IO[bytes]) -> Item:
-    """The problems of the original go along, so that the new chain does not vouch for a broken one."""
-    number, link, origin, source, last = 0, "", "", "", ""
-    for number, record in enumerate(redactor.records(journal), 1):
-        source, last = record.pop("hash"), record["time"]
-        origin = origin or source
-        line, link = encode_line(record | {"seq": number, "prev": link})
-        file.write(line)
-    chain = {"head": {"seq": number, "hash": link}, "origin": origin or journal.key, "source_hash": source}
-    problems = [found | {"message": f"before the export, {found['message']}"} for found in journal.problems]
-    return chain | {"last": last, "problems": problems}
-
-
-def _is_empty(path: str) -> bool:
-    """As `mktemp` leaves a file."""
-    return os.path.isfile(path) and not os.path.getsize(path)
+def _export(
+    journal: Journal, archive: zipfile.ZipFile, redactor: Redactor, histories: Histories
+) -> ExportedSession:
+    name = f"journals/{journal.key}.jsonl"
+    seq, new_hash, origin, source_hash, last = 0, "", "", "", ""
+    with archive.open(name, "w", force_zip64=True) as file:
+        for seq, record in enumerate(map(redactor.record, journal.records()), 1):
+            source_hash, last = record.pop("hash"), record["time"]
+            origin = origin or source_hash
+            line, new_hash = encode_line({**record, "seq": seq, "prev": new_hash})
+            file.write(line)
+    data = journal.session.data if journal.session else {}
+    transcript = histories.lookup(data.get("harness", ""), data.get("id", ""), data.get("transcript", ""))
+    return {
+        "key": journal.key,
+        "file": name,
+        "head": {"seq": seq, "hash": new_hash},
+        "origin": origin or journal.key,
+        "source_hash": source_hash,
+        "last": last,
+        "problems": [
+            {**each, "message": f"before the export, {each['message']}"} for each in journal.problems
+        ],
+        "usage": histories.usage(transcript),
+    }
 
 
 def _is_bundle(path: str) -> bool:
     try:
-        return bool(_manifest(path))
+        return bool(_read_manifest(path))
     except HdrError:
         return False
     finally:
-        _archive.cache_clear()
+        _open_archive.cache_clear()
 
 
 @lru_cache(maxsize=1)
-def _archive(path: str) -> zipfile.ZipFile:
+def _open_archive(path: str) -> zipfile.ZipFile:
     return zipfile.ZipFile(path)
 
 
-def _manifest(path: str) -> Item:
+def _read_manifest(path: str) -> Manifest:
     try:
-        with _archive(path).open(MANIFEST) as file:
-            manifest: Item = json.loads(file.read(LARGEST_MANIFEST))
+        with _open_archive(path).open(_MANIFEST_FILE) as file:
+            manifest: Manifest = json.loads(file.read(_MAX_MANIFEST_BYTES))
         if manifest["version"] > BUNDLE_VERSION:
             raise HdrError(f"{path} was written by a newer hdr", hint="Upgrade hdr.")
-        jsonschema.Draft202012Validator(_MANIFEST).validate(manifest)
+        jsonschema.Draft202012Validator(_MANIFEST_SCHEMA).validate(manifest)
     except OSError as error:
         raise HdrError(f"{path} cannot be read ({error.strerror or error})") from None
     except (*_ZIP_ERRORS, KeyError, TypeError, jsonschema.ValidationError):
-        raise HdrError(
-            f"{path} is no bundle of hdr, or is damaged", hint="`hdr export` writes one."
-        ) from None
+        message = f"{path} is no bundle of hdr, or is damaged"
+        raise HdrError(message, hint="`hdr export` writes one.") from None
     return manifest
 
 
-def _lines(path: str, name: str) -> Iterator[bytes]:
+def _read_member(path: str, name: str) -> Iterator[bytes]:
     try:
-        with _archive(path).open(name) as file:
+        with _open_archive(path).open(name) as file:
             yield from read_capped_lines(file)
     except KeyError:
         return
@@ -137,58 +156,60 @@ def _lines(path: str, name: str) -> Iterator[bytes]:
         raise OSError(str(error)) from None
 
 
-def _entries(path: str) -> Iterator[Item]:
-    sessions = _manifest(path)["sessions"]
-    listed = {MANIFEST, *[session["file"] for session in sessions]}
-    unlisted = [name for name in _archive(path).namelist() if name not in listed and name.endswith(".jsonl")]
-    yield from sessions
-    for name in unlisted:
-        problem = {"line": 0, "kind": "unlisted", "message": "the manifest does not name this journal"}
-        key = os.path.basename(name).removesuffix(".jsonl")
-        yield {
-            "key": key,
-            "file": name,
-            "origin": f"{path}:{name}",
-            "head": {"seq": 0, "hash": ""},
-            "last": "",
-            "problems": [problem],
-        }
+@dataclass
+class _SessionCopy:
+    journal: Journal
+    origin: str  # the same for all copies of one session
+    records: int
+    last_time: str = ""  # "" where it is not known
 
 
-def _loose_journal(path: str) -> Item:
-    """A journal that was copied from a machine as it is. Its head stayed there."""
-    origin, number = "", 0
-    for record in filter(None, map(parse, read_lines(path))):
-        origin, number = origin or record.get("hash", path), number + 1
-    if not number:
+def _copies_in_bundle(path: str) -> Iterator[_SessionCopy]:
+    def member(key: str, name: str, head: "JournalHead") -> Journal:
+        return Journal(key, f"{path}:{name}", partial(_read_member, path, name), head, is_exported=True)
+
+    sessions = _read_manifest(path)["sessions"]
+    for session in sessions:
+        journal = member(session["key"], session["file"], session["head"])
+        journal.exported_usage, journal.exported_problems = session["usage"], session["problems"]
+        yield _SessionCopy(journal, session["origin"], session["head"]["seq"], session["last"])
+    listed = {session["file"] for session in sessions}
+    for name in _open_archive(path).namelist():
+        if name.endswith(".jsonl") and name not in listed:
+            journal = member(_key_of(name), name, {"seq": 0, "hash": ""})
+            message = "the manifest does not name this journal"
+            journal.exported_problems = [{"line": 0, "kind": "unlisted", "message": message}]
+            yield _SessionCopy(journal, journal.location, 0)
+
+
+def _copy_in_journal_file(path: str) -> _SessionCopy:
+    """Open a journal that was copied from another machine as it is. Its head stayed there."""
+    origin, records = "", 0
+    for record in filter(None, map(parse_record, read_lines(path))):
+        origin, records = origin or record.get("hash", path), records + 1
+    if not records:
         raise HdrError(f"{path} is no journal of hdr")
-    key = os.path.basename(path).removesuffix(".jsonl")
-    return {"key": key, "file": None, "origin": origin, "head": {"seq": number}, "last": ""}
+    return _SessionCopy(Journal(_key_of(path), path, partial(read_lines, path), None), origin, records)
+
+
+def _key_of(journal_path: str) -> str:
+    return os.path.basename(journal_path).removesuffix(".jsonl")
 
 
 def read_bundles(paths: Sequence[str], *, session: str | None, since: float, every_copy: bool) -> Selection:
-    """Of a session that is in several bundles the longest copy counts, unless `every_copy` is wanted."""
-    copies: dict[object, Item] = {}
+    """Of a session that is in several bundles only the longest copy is selected, unless `every_copy`."""
+    copies: dict[str, _SessionCopy] = {}
     for path in dict.fromkeys(paths):
-        for entry in [_loose_journal(path)] if path.endswith(".jsonl") else _entries(path):
-            identity = (path, entry["file"]) if every_copy else entry["origin"]
-            if identity not in copies or entry["head"]["seq"] > copies[identity]["head"]["seq"]:
+        for copy in [_copy_in_journal_file(path)] if path.endswith(".jsonl") else _copies_in_bundle(path):
+            identity = copy.journal.location if every_copy else copy.origin
+            if identity not in copies or copy.records > copies[identity].records:
                 copies.pop(identity, None)  # keeps each bundle's sessions together
-                copies[identity] = entry | {"bundle": path}
-    entries: dict[str, Item] = {}
-    for entry in copies.values():
-        if not entry["last"] or moment_of(entry["last"]) >= since:
-            # Two machines can have sessions of one name.
-            entries[entry["key"] + (f"@{len(entries)}" if entry["key"] in entries else "")] = entry
-
-    def opened(key: str) -> Journal:
-        entry = entries[key]
-        if entry["file"] is None:
-            return Journal(key, entry["bundle"], partial(read_lines, entry["bundle"]), None)
-        read = partial(_lines, entry["bundle"], entry["file"])
-        journal = Journal(key, f"{entry['bundle']}:{entry['file']}", read, entry["head"])
-        journal.exported = entry
-        return journal
-
-    keys = list(entries) if session is None else [named(list(entries), session)]
-    return Selection("bundles", keys, opened, since=since)
+                copies[identity] = copy
+    journals: dict[str, Journal] = {}
+    for copy in copies.values():
+        if not copy.last_time or parse_time(copy.last_time) >= since:
+            if copy.journal.key in journals:  # two machines can have sessions of one name
+                copy.journal.key += f"@{len(journals)}"
+            journals[copy.journal.key] = copy.journal
+    keys = list(journals) if session is None else [find_key(list(journals), session)]
+    return Selection("bundles", keys, journals.__getitem__, since=since)

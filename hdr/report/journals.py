@@ -1,48 +1,58 @@
-"""Reads a journal line by line, checking its chain on the way."""
+"""Reads a journal line by line, and checks its hash chain on the way."""
 
 import json
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from hashlib import sha256
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self, TypeVar, cast
 
+from hdr.harnesses.transcript import UsageTotals
+from hdr.report.model import JournalProblem
 from hdr.state.journal import FORMAT_VERSION, HASH_FIELD
+from hdr.state.records import CallRecord, Record, ResultRecord
 from hdr.state.session import Session
 from hdr.util.paths import read_capped_lines
 
-Record = dict[str, Any]
-MOST_PROBLEMS = 20
-# These lose no recorded event, or one at most, and are no sign of tampering.
-HARMLESS = ("torn", "no-head")
-_LINES_PER_TICK = 2000
-_SEAL_BYTES = len(HASH_FIELD) + 64 + len(b'"}')
-_ENVELOPE = frozenset(["v", "seq", "time", "type", "prev", "hash"])
-_FIELDS_OF_TYPE: dict[tuple[type, ...], str] = {
+if TYPE_CHECKING:
+    from hdr.state.journal import JournalHead
+
+Item = TypeVar("Item", bound=Mapping[str, object])
+REQUIRED_FIELDS = frozenset(["v", "seq", "time", "type", "prev", "hash"])
+_MAX_PROBLEMS = 20
+_LINES_PER_PROGRESS_UPDATE = 2000
+_HASH_FIELD_BYTES = len(HASH_FIELD) + 64 + len(b'"}')
+_FIELDS_BY_TYPE: dict[tuple[type, ...], str] = {
     (str,): "time type prev hash harness session root tool native cwd summary family verdict reason code "
     "rewritten status snapshot id message by rule path test how command what subject part agent transcript",
     (int,): "v seq step exit changed bytes_before bytes_after masked",
     (int, float): "ms",
     (list,): "rules waivers changes gaps paths reasons",
 }
-_FIGURES = ("changed", "bytes_before", "bytes_after", "masked", "ms")
-_TYPES = {name: types for types, names in _FIELDS_OF_TYPE.items() for name in names.split()}
+_FIELD_TYPES = {name: types for types, names in _FIELDS_BY_TYPE.items() for name in names.split()}
+_SUMMED_FIELDS = ("changed", "bytes_before", "bytes_after", "masked", "ms")
 
 
+def is_damage(problem: JournalProblem) -> bool:
+    """The other problems lose one event at most, and are no sign of tampering."""
+    return problem["kind"] not in ("torn", "no-head")
+
+
+@dataclass(eq=False)
 class Journal:
     """One session's journal, on this machine or in a bundle. `problems` fills as `records` is read."""
 
-    def __init__(
-        self, key: str, place: str, read: Callable[[], Iterator[bytes]], head: Mapping[str, Any] | None
-    ) -> None:
-        self.key = key
-        self.place = place  # the file, for messages
-        self.head = head  # `seq` and `hash` of the last line written, kept apart from the journal
-        self.session: Session | None = None  # None in a bundle
-        self.exported: dict[str, Any] = {}  # what a bundle's manifest says of it
-        self.problems: list[dict[str, Any]] = []
-        self.lines = 0
-        self.on_progress: Callable[[float], None] | None = None  # told what share has been read
-        self._read = read
+    key: str
+    location: str  # the file, for messages
+    read: Callable[[], Iterator[bytes]]
+    head: "JournalHead | None"
+    session: Session | None = None  # None unless the session ran on this machine
+    is_exported: bool = False  # if so, the next two come from the bundle's manifest
+    exported_usage: UsageTotals | None = None
+    exported_problems: Sequence[JournalProblem] = ()
+    on_progress: Callable[[float], None] | None = None  # called with the share that has been read
+    problems: list[JournalProblem] = field(default_factory=list)
+    lines: int = 0  # read so far
 
     @classmethod
     def of(cls, session: Session) -> Self:
@@ -50,100 +60,89 @@ class Journal:
             return read_lines(session.journal_path) if os.path.lexists(session.journal_path) else iter(())
 
         # The head is read first, so a session that goes on writing is only ever ahead of it.
-        journal = cls(session.key, session.journal_path, read, session.data.get("head"))
-        journal.session = session
-        return journal
+        return cls(session.key, session.journal_path, read, session.data.get("head"), session)
 
     @property
     def is_intact(self) -> bool:
-        return all(problem["kind"] in HARMLESS for problem in self.problems)
+        return not any(map(is_damage, self.problems))
 
     def records(self) -> Iterator[Record]:
-        """Every record that can be read, also those that break the chain."""
+        """Yield every record that can be read, also those that break the chain."""
         self.problems, self.lines = [], 0
-        for problem in self.exported.get("problems", ()):
-            self._note(problem["line"], problem["kind"], problem["message"])
-        number, link = 0, ""  # of the line before
-        highest, unreadable = 0, 0  # the highest number so far; the unreadable lines since the line before
+        for problem in self.exported_problems:
+            self._add_problem(problem["kind"], problem["message"], problem["line"])
+        previous_seq, previous_hash, highest_seq = 0, "", 0
+        unreadable = 0  # lines since the previous record
         line = b"\n"
-        for line in self._lines():
+        for line in self._read_lines():
             self.lines += 1
-            record = parse(line)
+            record = parse_record(line)
             if record is None:
                 unreadable += 1
-                self._note_unreadable(line)
+                if _is_torn(line):
+                    self._add_problem("torn", "the line was torn by a crash and is skipped")
+                else:
+                    self._add_problem("edited", "the line is no journal record")
                 continue
             if record["v"] > FORMAT_VERSION:
-                self._note(self.lines, "newer", "a newer hdr wrote this line; upgrade hdr to read on")
+                self._add_problem("newer", "a newer hdr wrote this line; upgrade hdr to read on")
                 return
-            if not _is_sealed(line, record):
-                self._note(self.lines, "edited", "the line does not match its hash")
-            elif record["prev"] != link or record["seq"] != number + 1:
-                self._note_break(record["seq"], number, highest, unreadable)
+            if not _matches_its_hash(line, record):
+                self._add_problem("edited", "the line does not match its hash")
+            elif record["prev"] != previous_hash or record["seq"] != previous_seq + 1:
+                self._add_chain_problem(record["seq"], previous_seq, highest_seq, unreadable)
             elif self.head and record["seq"] == self.head["seq"] and record["hash"] != self.head["hash"]:
-                self._note(self.lines, "edited", "the chain up to here is not the one that hdr wrote")
-            number, link, unreadable = record["seq"], record["hash"], 0
-            highest = max(highest, number)
+                self._add_problem("edited", "the chain up to here is not the one that hdr wrote")
+            previous_seq, previous_hash, unreadable = record["seq"], record["hash"], 0
+            highest_seq = max(highest_seq, previous_seq)
             yield record
         # After a power cut, the head can be on the disk and only the start of its line.
         is_torn = unreadable == 1 and not line.endswith(b"\n") and _is_torn(line)
-        if not (is_torn and self.head and self.head["seq"] == highest + 1):
-            self._check_end(highest)
+        if not (is_torn and self.head and self.head["seq"] == highest_seq + 1):
+            self._check_end(highest_seq)
 
     def verify(self) -> None:
         for _ in self.records():
             pass
 
-    def _lines(self) -> Iterator[bytes]:
+    def _read_lines(self) -> Iterator[bytes]:
         try:
-            for line in self._read():
-                if self.on_progress and self.lines % _LINES_PER_TICK == 0:
+            for line in self.read():
+                if self.on_progress and self.lines % _LINES_PER_PROGRESS_UPDATE == 0:
                     self.on_progress(min(self.lines / max(self.head["seq"], 1), 1) if self.head else 0)
                 yield line
         except OSError as error:
-            self._note(self.lines + 1, "unreadable", f"the file cannot be read ({error.strerror or error})")
+            message = f"the file cannot be read ({error.strerror or error})"
+            self._add_problem("unreadable", message, self.lines + 1)
 
-    def _note_unreadable(self, line: bytes) -> None:
-        if _is_torn(line):
-            self._note(self.lines, "torn", "the line was torn by a crash and is skipped")
-        else:
-            self._note(self.lines, "edited", "the line is no journal record")
-
-    def _note_break(self, found: int, before: int, highest: int, unreadable: int) -> None:
-        if found == before + 1:
-            self._note(self.lines, "edited", "the line does not chain to the one before it")
-        elif found <= highest:
-            self._note(self.lines, "reordered", f"record {found} comes after record {highest}")
-        elif found > highest + 1:
-            gone = (
-                f"record {found - 1} is"
-                if found == highest + 2
-                else f"records {highest + 1} to {found - 1} are"
-            )
-            fate = "unreadable" if unreadable else "missing or moved"
-            self._note(self.lines, "missing", f"{gone} {fate} before this line")
+    def _add_chain_problem(self, seq: int, previous: int, highest: int, unreadable: int) -> None:
+        if seq == previous + 1:
+            self._add_problem("edited", "the line does not chain to the one before it")
+        elif seq <= highest:
+            self._add_problem("reordered", f"record {seq} comes after record {highest}")
+        elif seq > highest + 1:
+            first, last = highest + 1, seq - 1
+            subject = f"record {last} is" if first == last else f"records {first} to {last} are"
+            state = "unreadable" if unreadable else "missing or moved"
+            self._add_problem("missing", f"{subject} {state} before this line")
 
     def _check_end(self, highest: int) -> None:
         if not self.head:
             if self.lines:
-                self._note(
-                    self.lines, "no-head", "there is no head to compare with, so a lost end would not show"
-                )
-        elif not self.lines and self.head["seq"]:
-            self._note(
-                0, "removed", f"the journal is empty or gone, but hdr wrote {self.head['seq']} records"
-            )
-        elif self.exported and highest > self.head["seq"] > 0:
-            self._note(
-                self.lines, "edited", f"lines were added after record {self.head['seq']}, the last exported"
-            )
-        elif highest < self.head["seq"]:
-            message = f"the journal ends at record {highest}, but hdr wrote {self.head['seq']}"
-            self._note(self.lines, "shortened", message)
+                self._add_problem("no-head", "there is no head to compare with, so a lost end would not show")
+            return
+        written = self.head["seq"]
+        if not self.lines and written:
+            self._add_problem("removed", f"the journal is empty or gone, but hdr wrote {written} records")
+        elif self.is_exported and highest > written > 0:
+            self._add_problem("edited", f"lines were added after record {written}, the last exported")
+        elif highest < written:
+            self._add_problem("shortened", f"the journal ends at record {highest}, but hdr wrote {written}")
 
-    def _note(self, line: int, kind: str, message: str) -> None:
-        if len(self.problems) < MOST_PROBLEMS or (kind not in HARMLESS and self.is_intact):
-            self.problems.append({"line": line, "kind": kind, "message": message})
+    def _add_problem(self, kind: str, message: str, line: int | None = None) -> None:
+        problem = JournalProblem(line=self.lines if line is None else line, kind=kind, message=message)
+        if len(self.problems) < _MAX_PROBLEMS or (is_damage(problem) and self.is_intact):
+            self.problems.append(problem)
 
 
 def read_lines(path: str) -> Iterator[bytes]:
@@ -152,39 +151,57 @@ def read_lines(path: str) -> Iterator[bytes]:
 
 
 def records_after(path: str, offset: int) -> Iterator[tuple[Record | None, int]]:
-    """Each whole line from a byte offset on, with the offset after it."""
+    """Yield the record of each whole line from a byte offset on, with the offset after it."""
     try:
         with open(path, "rb") as file:
             file.seek(offset)
             for line in read_capped_lines(file):
                 if line.endswith(b"\n"):
-                    yield parse(line), file.tell()
+                    yield parse_record(line), file.tell()
     except FileNotFoundError:
         return
 
 
-def parse(line: bytes) -> Record | None:
-    """The record without its null fields, or None where the line is none. Bundles come from anywhere."""
+def parse_record(line: bytes) -> Record | None:
+    """Return the record without its null fields, or None if the line is not a record.
+
+    A bundle may come from anywhere, so the types of the top-level fields are checked. Readers must still
+    allow for missing fields other than `REQUIRED_FIELDS`, and for lists with malformed items.
+    """
     try:
-        record = {name: value for name, value in json.loads(line.decode()).items() if value is not None}
-        if record["v"] > FORMAT_VERSION:
-            return record
+        fields = {name: value for name, value in json.loads(line.decode()).items() if value is not None}
+        if fields["v"] > FORMAT_VERSION:
+            return cast(Record, fields)
     except (ValueError, AttributeError, KeyError, TypeError, RecursionError):
         return None
-    for name, value in record.items():
-        if name in _TYPES and type(value) not in _TYPES[name]:
+    for name, value in fields.items():
+        if name in _FIELD_TYPES and type(value) not in _FIELD_TYPES[name]:
             return None
-    for name in _FIGURES:
-        if name in record and not 0 <= record[name] < 2**63:
+    for name in _SUMMED_FIELDS:
+        if name in fields and not 0 <= fields[name] < 2**63:
             return None
-    return record if record.keys() >= _ENVELOPE else None
+    return cast(Record, fields) if fields.keys() >= REQUIRED_FIELDS else None
+
+
+def well_formed(items: Iterable[Item], key: str) -> list[Item]:
+    """Return those items of a record's list that are objects with text under `key`."""
+    return [item for item in items if isinstance(item, dict) and isinstance(item.get(key), str)]
+
+
+def rule_ids(call: CallRecord) -> list[str]:
+    return list(dict.fromkeys(rule["id"] for rule in well_formed(call.get("rules", ()), "id")))
+
+
+def is_wholly_seen(result: ResultRecord) -> bool:
+    """Whether the result lists everything that its call changed."""
+    return result.get("snapshot") == "complete" and result.get("status") != "running"
 
 
 def _is_torn(line: bytes) -> bool:
     """A crash leaves the start of a line or NUL bytes, never a whole object."""
     text = line.removesuffix(b"\n").strip(b"\0")
-    has_seal = 0 <= text.rfind(HASH_FIELD) <= len(text) - _SEAL_BYTES
-    if not line.strip() or text[:1] not in b"{" or has_seal:
+    has_whole_hash = 0 <= text.rfind(HASH_FIELD) <= len(text) - _HASH_FIELD_BYTES
+    if not line.strip() or text[:1] not in b"{" or has_whole_hash:
         return False
     try:
         json.loads(text)
@@ -193,7 +210,7 @@ def _is_torn(line: bytes) -> bool:
     return False
 
 
-def _is_sealed(line: bytes, record: Record) -> bool:
-    body, _, seal = line.removesuffix(b"\n").rpartition(HASH_FIELD)
-    mark = sha256(body).hexdigest()
-    return mark == record["hash"] and seal == mark.encode() + b'"}'
+def _matches_its_hash(line: bytes, record: Record) -> bool:
+    body, _, ending = line.removesuffix(b"\n").rpartition(HASH_FIELD)
+    expected = sha256(body).hexdigest()
+    return expected == record["hash"] and ending == expected.encode() + b'"}'

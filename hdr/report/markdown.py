@@ -1,9 +1,9 @@
-"""A report for a pull request: short on top, with the statistics folded away."""
+"""Renders a report as Markdown for a pull request, with the statistics collapsed."""
 
 import re
 
+from hdr.report.model import Need
 from hdr.report.sections import Cell, Outline, Section
-from hdr.report.summary import Item
 from hdr.util.text import printable
 
 # `@` and `#` would notify people and link issues, and `:` and `.` make links of addresses.
@@ -11,10 +11,11 @@ _MARKUP = re.compile(r"[\\`*_\[\]<>&|~$!]|[@#](?=\w)|:(?=//)|(?<=www)\.|^[-+=#]|
 
 
 def prose(text: str) -> str:
-    return _MARKUP.sub(_defused, printable(" ".join(text.split("\n"))).strip())
+    """Escape text so that it is rendered as it is."""
+    return _MARKUP.sub(_escape, printable(" ".join(text.split("\n"))).strip())
 
 
-def _defused(match: re.Match[str]) -> str:
+def _escape(match: re.Match[str]) -> str:
     mark = match[0]
     if mark[0].isdigit():
         return f"{mark[:-1]}\\{mark[-1]}"
@@ -24,6 +25,7 @@ def _defused(match: re.Match[str]) -> str:
 
 
 def code(text: str) -> str:
+    """Return the text as inline code, which is also safe in a table."""
     text = printable(text)
     if re.search(r"[`<|]", text):
         return "<code>" + re.sub(r"[^\w ,/=-]|_", lambda match: f"&#{ord(match[0])};", text) + "</code>"
@@ -41,16 +43,11 @@ def _section(section: Section, level: str) -> list[str]:
         lines = ["| " + " | ".join(row) + " |" for row in [section.columns, rule, *rows]]
     else:
         lines = ["- " + " · ".join(filter(None, row)) for row in rows]
-    return [
-        f"{level} {section.title}",
-        "",
-        *lines,
-        "",
-        *([f"And {section.more:,} more.", ""] if section.more else []),
-    ]
+    more = [f"And {section.more:,} more.", ""] if section.more else []
+    return [f"{level} {section.title}", "", *lines, "", *more]
 
 
-def _need(need: Item) -> list[str]:
+def _need(need: Need) -> list[str]:
     lines = [f"- **{prose(need['title'])}** {code(need['subject'])}".rstrip()]
     if need["detail"]:
         lines.append(f"  - {prose(need['detail'])}")
@@ -62,9 +59,9 @@ def markdown(outline: Outline) -> str:
     lines = [f"## hdr: {', '.join(cell.text for cell in outline.headline) or 'no session recorded'}", ""]
     lines += [prose(". ".join(filter(None, [outline.subject, outline.period])) + "."), ""]
     if needs:
-        lines += ["### Needs you", "", *[line for need in needs[: outline.most] for line in _need(need)], ""]
-        lines += [f"And {len(needs) - outline.most:,} more.", ""] if len(needs) > outline.most else []
-    lines += [line for section in outline.work() for line in _section(section, "###")]
+        lines += ["### Needs you", "", *[line for need in needs[: outline.limit] for line in _need(need)], ""]
+        lines += [f"And {len(needs) - outline.limit:,} more.", ""] if len(needs) > outline.limit else []
+    lines += [line for section in outline.activity() for line in _section(section, "###")]
     if statistics := outline.statistics():
         lines += ["<details><summary>Rules, tokens and hook time</summary>", ""]
         lines += [line for section in statistics for line in _section(section, "####")]

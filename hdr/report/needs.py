@@ -1,112 +1,101 @@
-"""What waits for a person, the most pressing first, each with the commands that settle it."""
+"""Lists what waits for a person, the most urgent first, each with the commands that resolve it."""
 
 from collections.abc import Iterator
 from datetime import date, timedelta
-from typing import Any
 
-from hdr.report.journals import HARMLESS
-from hdr.report.pending import open_groups
-from hdr.report.standing import Standing
-from hdr.report.suggest import Place, covering
+from hdr.report import model
+from hdr.report.formatting import ReaderShell, paths_or_folders
+from hdr.report.journals import is_damage
+from hdr.report.model import Need
+from hdr.report.project_status import ProjectStatus
+from hdr.report.recheck import FindingGroup, group_open_findings
 from hdr.snapshots.model import VANISHED
 from hdr.util.text import pluralize, short_list
 
-Item = dict[str, Any]
 _URGENT_DAYS = 3
+_CHECK_TITLES = {"failed": "Check failed", "not-run": "Check not run"}
 
 
-def needs_of(report: Item, questions: list[Item], standings: list[Standing], place: Place) -> list[Item]:
+def list_needs(
+    report: model.Report,
+    questions: list[model.StoppedCall],
+    statuses: list[ProjectStatus],
+    shell: ReaderShell,
+) -> list[Need]:
     return [
-        *_damage(report["journal_problems"]),
-        *[need for standing in standings for need in _of_project(standing, place)],
-        *[_finding(finding, place) for finding in open_groups(report["findings"])],
-        *_vanished(report["gaps"]),
-        *[_question(call, place) for call in questions],
-        *_weakened([test for test in report["weakened_tests"] if test["status"] == "open"], place),
-        *[_check(check, place) for check in report["checks"] if _is_unmet(check, standings)],
-        *_unguarded(report["sessions_without_hdr"], place),
-        *[_fault(fault, place) for fault in report["faults"]],
-        *[_waiver(waiver, place) for waiver in report["waivers"] if _runs_out(waiver)],
+        *_damaged_journals(report["journal_problems"]),
+        *[need for status in statuses for need in _project_problems(status, shell)],
+        *[_finding(group, shell) for group in group_open_findings(report["findings"])],
+        *_lost_files(report["gaps"]),
+        *[_question(call, shell) for call in questions],
+        *_weakened_tests([test for test in report["weakened_tests"] if test["status"] == "open"], shell),
+        *[_check(check, shell) for check in report["checks"] if _is_unmet(check, statuses)],
+        *_unguarded_sessions(report["sessions_without_hdr"], shell),
+        *[_fault(fault, shell) for fault in report["faults"]],
+        *[_waiver(waiver, shell) for waiver in report["waivers"] if _expires_soon(waiver)],
     ]
 
 
-def _is_unmet(check: Item, standings: list[Standing]) -> bool:
-    """One that went with its task, or left the policy, needs nobody."""
-    present = (standing.checks for standing in standings if standing.root == check["root"])
-    in_force = next(present, None)
+def _is_unmet(check: model.CheckRow, statuses: list[ProjectStatus]) -> bool:
+    """A check that ended with its task, or was removed from the policy, needs nobody."""
+    in_force = next((status.check_commands for status in statuses if status.root == check["root"]), None)
     return check["status"] != "passed" and (in_force is None or check["command"] in in_force)
 
 
-def _runs_out(waiver: Item) -> bool:
+def _expires_soon(waiver: model.WaiverRow) -> bool:
     soon = (date.today() + timedelta(days=_URGENT_DAYS)).isoformat()
-    return bool(waiver["uses"] and waiver["expiring"] and waiver["expires"] <= soon)
+    return bool(waiver["uses"] and waiver["expiring"] and str(waiver["expires"]) <= soon)
 
 
-def _need(kind: str, title: str, subject: str, detail: str, root: str, *actions: tuple[str, str]) -> Item:
-    """`title` is hdr's own text. `subject` and `detail` may be anyone's."""
-    commands = [{"command": command, "effect": effect} for command, effect in actions]
-    return {
-        "kind": kind,
-        "title": title,
-        "subject": subject,
-        "detail": detail,
-        "root": root,
-        "commands": commands,
-    }
+def _need(kind: str, title: str, subject: str, detail: str, root: str, *actions: tuple[str, str]) -> Need:
+    """Each action is a command and what it does."""
+    commands = [model.SuggestedCommand(command=command, effect=effect) for command, effect in actions]
+    return Need(kind=kind, title=title, subject=subject, detail=detail, root=root, commands=commands)
 
 
-def _damage(problems: list[Item]) -> Iterator[Item]:
-    firsts = {problem["session"]: problem for problem in problems[::-1] if problem["kind"] not in HARMLESS}
-    for session, problem in firsts.items():
+def _damaged_journals(problems: list[model.JournalProblem]) -> Iterator[Need]:
+    first_of_each = {problem["session"]: problem for problem in problems[::-1] if is_damage(problem)}
+    for session, problem in first_of_each.items():
         detail = f"Line {problem['line']}: {problem['message']}. What it records may be wrong or incomplete."
         yield _need(
             "journal", "Damaged journal", session, detail, "", (problem["command"], "see every place")
         )
 
 
-def _of_project(standing: Standing, place: Place) -> Iterator[Item]:
-    root = standing.root
-    if standing.is_off:
-        detail = "Nothing is judged or recorded there."
-        yield _need(
-            "off",
-            "hdr is switched off",
-            place.short(root),
-            detail,
-            root,
-            (place.hdr(root, "on"), "guard it again"),
-        )
-    if standing.policy_problems:
-        action = (place.hdr(root, "validate"), "see every problem")
-        yield _need("policy", "The policy does not load", "", standing.policy_problems[0], root, action)
-    elif standing.waiting:
-        action = (place.hdr(root, "accept", "--policy"), "put it in force")
-        yield _need("policy", "A change of the policy waits", "", short_list(standing.waiting), root, action)
-    for failure in standing.failures:
-        action = (place.hdr(root, "doctor"), "find the cause")
-        yield _need("unknown", "The present state is unknown", place.short(root), failure, root, action)
+def _project_problems(status: ProjectStatus, shell: ReaderShell) -> Iterator[Need]:
+    root, name = status.root, shell.short_path(status.root)
+    if status.is_off:
+        action = (shell.hdr_command(root, "on"), "guard it again")
+        yield _need("off", "hdr is switched off", name, "Nothing is judged or recorded there.", root, action)
+    if status.policy_problems:
+        action = (shell.hdr_command(root, "validate"), "see every problem")
+        yield _need("policy", "The policy does not load", "", status.policy_problems[0], root, action)
+    elif changes := status.unaccepted_changes:
+        action = (shell.hdr_command(root, "accept", "--policy"), "put it in force")
+        yield _need("policy", "A change of the policy waits", "", short_list(changes), root, action)
+    for failure in status.failures:
+        action = (shell.hdr_command(root, "doctor"), "find the cause")
+        yield _need("unknown", "The present state is unknown", name, failure, root, action)
 
 
-def _finding(finding: Item, place: Place) -> Item:
-    root, paths, detail = finding["root"], finding["paths"], f"{finding['id']}: {finding['message']}"
-    accept = (place.hdr(root, "accept", paths=covering(paths) or ["."]), "keep the change")
+def _finding(group: FindingGroup, shell: ReaderShell) -> Need:
+    root, paths, detail = group.root, paths_or_folders(group.paths), f"{group.id}: {group.message}"
+    accept = (shell.hdr_command(root, "accept", paths=paths or ["."]), "keep the change")
     if not paths:
         return _need("finding", "Open finding", "", detail, root, accept)
-    restore = (place.hdr(root, "restore", paths=covering(paths)), "put it back")
-    return _need("finding", "Open finding", short_list(paths), detail, root, restore, accept)
+    restore = (shell.hdr_command(root, "restore", paths=paths), "put it back")
+    return _need("finding", "Open finding", short_list(group.paths), detail, root, restore, accept)
 
 
-def _vanished(gaps: list[str]) -> Iterator[Item]:
-    ending = f" ({VANISHED})"
-    if paths := [gap.removesuffix(ending) for gap in gaps if gap.endswith(ending)]:
-        detail = "Git ignored it, and no snapshot held all of it."
-        yield _need(
-            "lost", "Gone, with no copy", short_list(paths), detail, "", ("hdr log", "see which call ran")
-        )
+def _lost_files(gaps: list[str]) -> Iterator[Need]:
+    suffix = f" ({VANISHED})"
+    if paths := [gap.removesuffix(suffix) for gap in gaps if gap.endswith(suffix)]:
+        detail, action = "Git ignored it, and no snapshot held all of it.", ("hdr log", "see which call ran")
+        yield _need("lost", "Gone, with no copy", short_list(paths), detail, "", action)
 
 
-def _question(call: Item, place: Place) -> Item:
-    action = (place.hdr(call["root"], "accept", call["code"]), "let it through once")
+def _question(call: model.StoppedCall, shell: ReaderShell) -> Need:
+    action = (shell.hdr_command(call["root"], "accept", call["code"]), "let it through once")
     # The reason was written for the agent: its opening and its advice are of no use here.
     why = call["reason"].partition("Instead:")[0].split("). ", 1)[-1].strip()
     detail = ": ".join(filter(None, [", ".join(call["rules"]), why]))
@@ -114,50 +103,44 @@ def _question(call: Item, place: Place) -> Item:
     return _need("question", title, call["summary"], detail, call["root"], action)
 
 
-def _weakened(tests: list[Item], place: Place) -> Iterator[Item]:
-    by_step: dict[tuple[str, str, str, int | None], list[Item]] = {}
+def _weakened_tests(tests: list[model.WeakenedRow], shell: ReaderShell) -> Iterator[Need]:
+    by_step: dict[tuple[str, str, str, int | None], list[str]] = {}
     for test in tests:
-        by_step.setdefault((test["root"], test["session"], test["path"], test["step"]), []).append(test)
-    for (root, session, path, step), found in by_step.items():
-        detail = short_list(
-            [f"{test['test']}: {test['how']}" if test["test"] else test["how"] for test in found]
-        )
-        which = [str(step) if step else "--all", "--session", session]
-        see = (place.hdr(root, "diff", *which, paths=[path]), "see the change")
-        undo = (place.hdr(root, "undo", *which, paths=[path]), "take it back")
-        keep = (place.hdr(root, "accept", paths=[path]), "keep the change")
-        yield _need("weakened", "Weakened test" + "s" * (len(found) > 1), path, detail, root, see, undo, keep)
+        text = f"{test['test']}: {test['how']}" if test["test"] else test["how"]
+        by_step.setdefault((test["root"], test["session"], test["path"], test["step"]), []).append(text)
+    for (root, session, path, step), texts in by_step.items():
+        arguments = [str(step) if step else "--all", "--session", session]
+        see = (shell.hdr_command(root, "diff", *arguments, paths=[path]), "see the change")
+        undo = (shell.hdr_command(root, "undo", *arguments, paths=[path]), "take it back")
+        keep = (shell.hdr_command(root, "accept", paths=[path]), "keep the change")
+        title = "Weakened tests" if len(texts) > 1 else "Weakened test"
+        yield _need("weakened", title, path, short_list(texts), root, see, undo, keep)
 
 
-def _check(check: Item, place: Place) -> Item:
-    title = {"failed": "Check failed", "not-run": "Check not run"}.get(
-        check["status"], "Check's result unknown"
-    )
+def _check(check: model.CheckRow, shell: ReaderShell) -> Need:
+    title = _CHECK_TITLES.get(check["status"], "Check's result unknown")
     detail = "That is how the session left it. hdr sees only the agent's runs."
-    action = (place.at_root(check["root"], check["command"]), "see whether it passes now")
+    action = (shell.command_at(check["root"], check["command"]), "see whether it passes now")
     return _need("check", title, check["id"], detail, check["root"], action)
 
 
-def _unguarded(sessions: list[Item], place: Place) -> Iterator[Item]:
+def _unguarded_sessions(sessions: list[model.UnguardedSession], shell: ReaderShell) -> Iterator[Need]:
     for harness in dict.fromkeys(session["harness"] for session in sessions):
         found = [session for session in sessions if session["harness"] == harness]
         partly = ", at least in part" if any(session["partly"] for session in found) else ""
         title = f"{pluralize(len(found), f'{harness} session')} ran without hdr{partly}"
-        root = found[-1]["root"]
-        doctor = (place.hdr(root, "doctor"), "find out why")
-        replay = (
-            place.hdr(root, "replay", "--transcripts", "--session", found[-1]["id"]),
-            "judge its calls now",
-        )
+        root, id = found[-1]["root"], found[-1]["id"]
+        doctor = (shell.hdr_command(root, "doctor"), "find out why")
+        replay = (shell.hdr_command(root, "replay", "--transcripts", "--session", id), "judge its calls now")
         yield _need("unguarded", title, "", "What changed then is unknown.", root, doctor, replay)
 
 
-def _fault(fault: Item, place: Place) -> Item:
-    action = (place.hdr(fault["root"], "doctor"), "find the cause")
+def _fault(fault: model.FaultRow, shell: ReaderShell) -> Need:
+    action = (shell.hdr_command(fault["root"], "doctor"), "find the cause")
     return _need("fault", "hdr itself failed", fault["part"], fault["message"], fault["root"], action)
 
 
-def _waiver(waiver: Item, place: Place) -> Item:
+def _waiver(waiver: model.WaiverRow, shell: ReaderShell) -> Need:
     detail = f"Its last day is {waiver['expires']}: {waiver['justification']}"
-    action = (place.hdr(waiver["root"], "waive", "--help"), "renew it, or let it lapse")
+    action = (shell.hdr_command(waiver["root"], "waive", "--help"), "renew it, or let it lapse")
     return _need("waiver", "A waiver in use runs out", waiver["rule"], detail, waiver["root"], action)

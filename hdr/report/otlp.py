@@ -1,8 +1,8 @@
 """Sessions as OpenTelemetry traces: a span for each session, and under it one for each call."""
 
 import logging
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
+from itertools import islice
 from urllib.parse import urlsplit
 
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
@@ -11,24 +11,25 @@ from opentelemetry.sdk.trace import ReadableSpan
 from opentelemetry.sdk.trace.export import SpanExportResult
 from opentelemetry.sdk.util.instrumentation import InstrumentationScope
 from opentelemetry.trace import SpanContext, Status, StatusCode, TraceFlags
+from opentelemetry.util.types import AttributeValue
 
 from hdr import __version__
-from hdr.report.journals import Journal, Record
+from hdr.report.formatting import parse_time
+from hdr.report.journals import REQUIRED_FIELDS, Journal, rule_ids
 from hdr.report.redaction import Redactor
 from hdr.report.selection import Selection
-from hdr.report.tally import MOST_ITEMS, Tally, rule_ids
-from hdr.report.times import moment_of
+from hdr.report.tally import MAX_ITEMS, Tally
 from hdr.state.home import digest
+from hdr.state.records import CallRecord, ResultRecord
 from hdr.util.errors import HdrError
 from hdr.util.text import printable
 from hdr.workspace import Workspace
 
-BATCH = 500
-PATIENCE = 10
-_ENVELOPE = ("v", "seq", "time", "type", "prev", "hash")
+_BATCH_SIZE = 500
+_TIMEOUT_SECONDS = 10
 
 
-class _LastComplaint(logging.Handler):
+class _LastLogMessage(logging.Handler):
     """The exporter says why it failed only to its logger."""
 
     message = "no answer"
@@ -49,39 +50,26 @@ def traces_endpoint(url: str) -> str:
 
 
 def send(workspace: Workspace, selection: Selection, url: str) -> int:
-    """Returns how many spans were sent. Their ids come from the journals' hashes, so they are stable."""
-    exporter = OTLPSpanExporter(endpoint=traces_endpoint(url), timeout=PATIENCE)
-    complaint, logger = _LastComplaint(), logging.getLogger("opentelemetry")
-    logger.addHandler(complaint)
-    redactor, resource = (
-        Redactor(workspace),
-        Resource.create({"service.name": "hdr", "service.version": __version__}),
-    )
+    """Send the sessions, and return how many spans were sent. Span ids come from the journals' hashes."""
+    exporter = OTLPSpanExporter(endpoint=traces_endpoint(url), timeout=_TIMEOUT_SECONDS)
+    last_log, logger = _LastLogMessage(), logging.getLogger("opentelemetry")
+    logger.addHandler(last_log)
+    redactor = Redactor(workspace)
+    resource = Resource.create({"service.name": "hdr", "service.version": __version__})
     spans = (span for journal in selection.journals() for span in _Trace(resource).spans(journal, redactor))
     sent = 0
     try:
-        for batch in _batches(spans):
+        while batch := list(islice(spans, _BATCH_SIZE)):
             if exporter.export(batch) is not SpanExportResult.SUCCESS:
                 raise HdrError(
-                    redactor.value(f"the receiver took {sent:,} spans and then no more: {complaint.message}"),
+                    redactor.value(f"the receiver took {sent:,} spans and then no more: {last_log.message}"),
                     hint="It must speak OTLP over HTTP, usually on port 4318.",
                 )
             sent += len(batch)
     finally:
         exporter.shutdown()  # type: ignore[no-untyped-call, unused-ignore]
-        logger.removeHandler(complaint)
+        logger.removeHandler(last_log)
     return sent
-
-
-def _batches(spans: Iterable[ReadableSpan]) -> Iterator[list[ReadableSpan]]:
-    batch = []
-    for span in spans:
-        batch.append(span)
-        if len(batch) == BATCH:
-            yield batch
-            batch = []
-    if batch:
-        yield batch
 
 
 class _Trace:
@@ -90,75 +78,74 @@ class _Trace:
         self._origin = ""  # the hash of the journal's first line
 
     def spans(self, journal: Journal, redactor: Redactor) -> Iterator[ReadableSpan]:
-        tally, waiting = Tally(), dict[int | None, Record]()
-        for record in redactor.records(journal):
+        tally = Tally()
+        open_calls: dict[int | None, CallRecord] = {}  # by step
+        for record in map(redactor.record, journal.records()):
             self._origin = self._origin or record["hash"]
             tally.add(record)
             if record["type"] == "call":
-                if before := waiting.pop(record.get("step"), None):
-                    yield self._call(before, before)
-                waiting[record.get("step")] = record
-            elif record["type"] == "result" and record.get("step") in waiting:
-                yield self._call(waiting.pop(record.get("step")), record)
+                if earlier := open_calls.pop(record.get("step"), None):
+                    yield self._call_span(earlier, earlier)
+                open_calls[record.get("step")] = record
+            elif record["type"] == "result" and record.get("step") in open_calls:
+                yield self._call_span(open_calls.pop(record.get("step")), record)
             elif record["type"] not in ("start", "end"):
-                yield self._span(
-                    f"hdr {record['type']}", record["hash"], record["time"], record["time"], _fields(record)
-                )
-            if len(waiting) > MOST_ITEMS:
-                oldest = waiting.pop(next(iter(waiting)))
-                yield self._call(oldest, oldest)
-        yield from (self._call(call, call) for call in waiting.values())
+                time = record["time"]
+                yield self._span(f"hdr {record['type']}", record["hash"], time, time, _attributes(record))
+            if len(open_calls) > MAX_ITEMS:
+                oldest = open_calls.pop(next(iter(open_calls)))
+                yield self._call_span(oldest, oldest)
+        yield from (self._call_span(call, call) for call in open_calls.values())
         if self._origin:
-            about = {
-                "harness": tally.harness,
-                "session": tally.id,
-                "root": tally.root,
-                "intact": journal.is_intact,
-            }
-            about |= {name: tally.counts[name] for name in ("calls", "stopped", "changes", "unseen")}
-            yield self._span("hdr session", "", tally.first, tally.last, _fields(about))
+            names = {"harness": tally.harness, "session": tally.id, "root": tally.root}
+            counts = {name: tally.counts[name] for name in ("calls", "stopped", "changes", "unseen")}
+            attributes = _attributes({**names, "intact": journal.is_intact, **counts})
+            yield self._span("hdr session", "", tally.first, tally.last, attributes)
 
-    def _call(self, call: Record, result: Record) -> ReadableSpan:
-        hooks = call.get("ms", 0) + (result.get("ms", 0) if result is not call else 0)
-        fields = _fields(call | result | {"rules": rule_ids(call), "ms": float(hooks)})
-        fields["hdr.approved"] = bool(call.get("approved") or result.get("approved"))
-        fields |= {
+    def _call_span(self, call: CallRecord, result: CallRecord | ResultRecord) -> ReadableSpan:
+        """For a call that has no result, `result` is the call itself."""
+        hook_ms = call.get("ms", 0) + (result.get("ms", 0) if result is not call else 0)
+        attributes = _attributes({**call, **result, "rules": rule_ids(call), "ms": float(hook_ms)})
+        attributes["hdr.approved"] = bool(call.get("approved") or result.get("approved"))
+        attributes |= {
             "gen_ai.operation.name": "execute_tool",
             "gen_ai.tool.name": printable(call.get("native", "")),
         }
         name = f"execute_tool {printable(call.get('tool', ''))}"
-        return self._span(name, call["hash"], call["time"], result["time"], fields)
+        return self._span(name, call["hash"], call["time"], result["time"], attributes)
 
-    def _span(self, name: str, hash: str, start: str, end: str, fields: dict[str, Any]) -> ReadableSpan:
+    def _span(
+        self, name: str, hash: str, start: str, end: str, attributes: dict[str, AttributeValue]
+    ) -> ReadableSpan:
         """With no `hash`, it is the session's own span."""
 
-        def context(mark: str) -> SpanContext:
-            trace, span = digest(self._origin)[:32], digest(self._origin + mark)[-16:]
+        def context(line_hash: str) -> SpanContext:
+            trace, span = digest(self._origin)[:32], digest(self._origin + line_hash)[-16:]
             return SpanContext(int(trace, 16), int(span, 16), False, TraceFlags(TraceFlags.SAMPLED))
 
-        is_error = fields.get("hdr.status") == "failed" or name == "hdr fault"
+        is_error = attributes.get("hdr.status") == "failed" or name == "hdr fault"
         return ReadableSpan(
             name,
             context(hash),
             parent=context("") if hash else None,
             resource=self._resource,
-            attributes=fields,
+            attributes=attributes,
             status=Status(StatusCode.ERROR if is_error else StatusCode.UNSET),
-            start_time=round(moment_of(start) * 1000) * 10**6,
-            end_time=round(moment_of(end) * 1000) * 10**6,
+            start_time=round(parse_time(start) * 1000) * 10**6,
+            end_time=round(parse_time(end) * 1000) * 10**6,
             instrumentation_scope=InstrumentationScope("hdr", __version__),
         )
 
 
-def _fields(record: Record) -> dict[str, Any]:
-    """Attributes are flat: of a list of objects, the path or the rule of each is kept."""
-    fields: dict[str, Any] = {}
-    for name, value in record.items():
+def _attributes(fields: Mapping[str, object]) -> dict[str, AttributeValue]:
+    """Attributes are flat, so of a list of objects only the path or the rule of each is kept."""
+    attributes: dict[str, AttributeValue] = {}
+    for name, value in fields.items():
+        if name in REQUIRED_FIELDS or value in ("", []):
+            continue
         if isinstance(value, list):
-            texts = [
-                item.get("path") or item.get("rule") if isinstance(item, dict) else item for item in value
-            ]
-            value = [printable(str(text)) for text in texts]
-        if name not in _ENVELOPE and value not in ("", []) and not isinstance(value, dict):
-            fields[f"hdr.{name}"] = printable(value, keep="\n") if isinstance(value, str) else value
-    return fields
+            texts = [v.get("path") or v.get("rule") if isinstance(v, dict) else v for v in value]
+            attributes[f"hdr.{name}"] = [printable(str(text)) for text in texts]
+        elif isinstance(value, str | int | float):
+            attributes[f"hdr.{name}"] = printable(value, keep="\n") if isinstance(value, str) else value
+    return attributes

@@ -1,18 +1,19 @@
-"""Records as they may leave this machine."""
+"""Makes records and reports safe to leave this machine."""
 
 import os
 import re
-from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any
+from typing import TypeVar, cast
 
-from hdr.report.journals import Journal, Record
+from hdr.report.journals import REQUIRED_FIELDS
 from hdr.secrets.masking import redact
+from hdr.state.records import Record
+from hdr.util.jsontext import Json
 from hdr.workspace import Workspace
 
-# These serve only on this machine, and name many of its files.
+T = TypeVar("T")
+# These are of use only on this machine, and name many of its files.
 _LOCAL_FIELDS = ("effects", "facts", "transcript")
-_PLAIN_FIELDS = ("time", "type", "prev", "hash")
 
 
 class Redactor:
@@ -23,36 +24,34 @@ class Redactor:
         self._root = workspace.root
         home = re.escape(workspace.home) if workspace.home != "/" else "(?!)"
         self._home = re.compile(rf"(?<![\w.~-]){home}(?![\w-]|\.\w)")
-        self._remembered = lru_cache(maxsize=4096)(self.text)
+        self._cached_text = lru_cache(maxsize=4096)(self.text)
 
-    def records(self, journal: Journal) -> Iterator[Record]:
-        for record in journal.records():
-            yield self.record(record)
-
-    def record(self, record: Record) -> Record:
-        self.enter(record.get("root", ""))
-        kept = {name: value for name, value in record.items() if name not in _LOCAL_FIELDS}
-        return {name: value if name in _PLAIN_FIELDS else self.value(value) for name, value in kept.items()}
-
-    def enter(self, root: str) -> None:
+    def use_project(self, root: str) -> None:
         """From here on, this project's `.env` files say what is secret."""
         if root != self._root:
             self._root = root
-            self._project = (
-                Workspace(root, self._workspace.environ) if os.path.isdir(root) else self._workspace
-            )
-            self._remembered.cache_clear()
+            environ = self._workspace.environ
+            self._project = Workspace(root, environ) if os.path.isdir(root) else self._workspace
+            self._cached_text.cache_clear()
 
-    def value(self, value: Any) -> Any:
+    def record(self, record: Record) -> Record:
+        self.use_project(record.get("root", ""))
+        kept = {name: value for name, value in record.items() if name not in _LOCAL_FIELDS}
+        kept |= {name: self.value(value) for name, value in kept.items() if name not in REQUIRED_FIELDS}
+        return cast(Record, kept)
+
+    def value(self, value: T) -> T:
+        """Return a copy of a JSON value with every text in it redacted."""
+        copy: Json = value
         if isinstance(value, str):
-            return self._remembered(value)
-        if isinstance(value, list):
-            return [self.value(item) for item in value]
-        if isinstance(value, dict):
+            copy = self._cached_text(value)
+        elif isinstance(value, list):
+            copy = [self.value(item) for item in value]
+        elif isinstance(value, dict):
             if isinstance(value.get("root"), str):
-                self.enter(value["root"])
-            return {name: self.value(item) for name, item in value.items()}
-        return value
+                self.use_project(value["root"])
+            copy = {name: self.value(item) for name, item in value.items()}
+        return cast(T, copy)
 
     def text(self, text: str) -> str:
         return self._home.sub("~", redact(text, self._project))

@@ -1,16 +1,16 @@
-"""A report's headings and tables, the same for the terminal, Markdown and the page."""
+"""A report's headings and tables, which are the same for the terminal, Markdown and the HTML page."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeVar
 
-from hdr.report import words
-from hdr.report.journals import HARMLESS
-from hdr.report.suggest import Place
-from hdr.report.summary import Item
-from hdr.report.times import local_minute, moment_of
+from hdr.report import formatting, model
+from hdr.report.formatting import UNKNOWN, ReaderShell, format_duration, local_minute, parse_time
+from hdr.report.journals import is_damage
 from hdr.util.text import pluralize, short_list
 
-TONES = {
+Row = TypeVar("Row")
+_STATUS_TONES = {
     **dict.fromkeys(["deny", "deleted", "failed", "open"], "bad"),
     **dict.fromkeys(["ask", "warn", "not-run", "unknown", "modified"], "warn"),
     **dict.fromkeys(["pass", "added", "passed", "restored"], "good"),
@@ -20,275 +20,238 @@ TONES = {
 @dataclass
 class Cell:
     text: str
-    kind: str = "text"  # or `code` for what a person or an agent typed, or `number`
-    tone: str = ""  # good, warn, bad or dim
+    kind: Literal["text", "code", "number"] = "text"  # `code` is what a person or an agent typed
+    tone: str = ""  # chooses the colour: good, warn, bad or dim
 
 
 @dataclass
 class Section:
     title: str
     columns: list[str]  # empty where the rows explain themselves
-    rows: list[list[Cell]] = field(default_factory=list)
+    rows: list[list[Cell]]
     more: int = 0  # rows left out
 
 
-def code(text: str) -> Cell:
+def code_cell(text: str) -> Cell:
     return Cell(text, "code")
 
 
-def rule_names(ids: list[str]) -> Cell:
+def dim_cell(text: str) -> Cell:
+    return Cell(text, tone="dim")
+
+
+def rules_cell(ids: list[str]) -> Cell:
     return Cell(short_list(ids, 2), "code", "dim")
 
 
-def status(text: str) -> Cell:
-    return Cell(text, tone=TONES.get(text, "dim"))
+def status_cell(text: str) -> Cell:
+    return Cell(text, tone=_STATUS_TONES.get(text, "dim"))
 
 
-def number(value: int) -> Cell:
+def number_cell(value: int) -> Cell:
     return Cell(f"{value:,}", "number", "" if value else "dim")
 
 
 def table(
-    title: str, columns: str, items: list[Item], row: Callable[[Item], list[Cell]], most: int
+    title: str, items: Sequence[Row], cells: Callable[[Row], list[Cell]], limit: int, columns: str = ""
 ) -> Section:
+    """Return a section with the first `limit` items. `columns` holds the headings, separated by spaces."""
     return Section(
-        title,
-        columns.split("|") if columns else [],
-        [row(i) for i in items[:most]],
-        max(len(items) - most, 0),
+        title, columns.split(), [cells(item) for item in items[:limit]], max(len(items) - limit, 0)
     )
 
 
 class Outline:
-    """`most` is how many rows a table shows."""
+    """The content of a report, ready to be rendered. `limit` is how many rows a table shows."""
 
-    def __init__(self, report: Item, place: Place, most: int) -> None:
-        self.report, self.place, self.most = report, place, most
-        self.totals: Item = report["totals"]
-        self.is_one_session = report["scope"]["kind"] in ("latest", "session")
-        self.is_one_project = len(report["by_repository"]) <= 1
+    def __init__(self, report: model.Report, shell: ReaderShell, limit: int) -> None:
+        self.report, self.totals, self.limit = report, report["totals"], limit
+        self._short_path = shell.short_path
+        self._is_one_session = report["scope"]["kind"] in ("latest", "session")
+        self._is_one_project = len(report["by_repository"]) <= 1
 
     @property
     def subject(self) -> str:
-        """Whose work this is about, and where."""
-        scope, roots = self.report["scope"], [row["repository"] for row in self.report["by_repository"]]
-        where = (
-            f"{len(roots)} repositories"
-            if len(roots) > 1
-            else self.place.short([*roots, scope["root"] or ""][0])
-        )
-        who = (
-            pluralize(self.totals["sessions"], "session")
-            if self.totals["sessions"]
-            else "No session recorded"
-        )
-        if self.is_one_session and self.report["sessions"]:
-            who = "{harness} session {id:.13}".format(**self.report["sessions"][0])
-        since = f" since {local_minute(scope['since'])}" if scope["since"] else ""
-        return f"{who}{f' in {where}' if where else ''}{since}"
+        """Whose work the report is about, and where."""
+        scope, sessions = self.report["scope"], self.totals["sessions"]
+        text = pluralize(sessions, "session") if sessions else "No session recorded"
+        if self._is_one_session and self.report["sessions"]:
+            text = "{harness} session {id:.13}".format(**self.report["sessions"][0])
+        roots = [row["repository"] for row in self.report["by_repository"]] or [scope["root"] or ""]
+        if where := f"{len(roots)} repositories" if len(roots) > 1 else self._short_path(roots[0]):
+            text += f" in {where}"
+        return f"{text} since {local_minute(scope['since'])}" if scope["since"] else text
 
     @property
     def period(self) -> str:
-        first, last = self.report["scope"]["first"], self.report["scope"]["last"]
+        first, last = self.report["scope"]["first"], self.report["scope"]["last"] or ""
         if not first:
             return ""
-        if not self.is_one_session:
+        if not self._is_one_session:
             return f"{local_minute(first)} to {local_minute(last)}"
         state = "ended" if self.report["sessions"][0]["ended"] else f"last seen {local_minute(last)}"
-        return f"Began {local_minute(first)}, {words.duration(moment_of(last) - moment_of(first))}, {state}"
+        return (
+            f"Began {local_minute(first)}, {format_duration(parse_time(last) - parse_time(first))}, {state}"
+        )
 
     @property
     def advice(self) -> str:
-        """For a report without a session."""
+        """What to show in place of the period when there is no session."""
         if self.report["scope"]["since"] or self.report["scope"]["kind"] not in ("latest", "all"):
             return "That says nothing of work that hdr did not see."
         return "`hdr init` guards this repository. `hdr replay --transcripts` judges your past sessions."
 
     @property
     def headline(self) -> list[Cell]:
-        """What needs me, what changed, what was stopped."""
+        """What needs the person, what changed and what was stopped."""
         totals, needs = self.totals, len(self.report["needs_you"])
-        waiting = Cell(f"{pluralize(needs, 'thing')} need{'s' * (needs == 1)} you", tone="bad")
+        waiting = Cell(f"{pluralize(needs, 'thing')} {'needs' if needs == 1 else 'need'} you", tone="bad")
         if not totals["sessions"]:
             return [waiting] if needs else []
+        changed = formatting.format_files_changed(totals["files_changed"], totals)
         return [
             waiting if needs else Cell("Nothing needs you", tone="good"),
-            Cell(
-                words.files_changed(totals["files_changed"], totals),
-                tone="" if words.is_all_seen(totals) else "warn",
-            ),
+            Cell(changed, tone="" if formatting.saw_all_changes(totals) else "warn"),
             Cell(f"{totals['stopped']:,} of {pluralize(totals['calls'], 'call')} stopped"),
         ]
 
-    def work(self) -> list[Section]:
-        report, most = self.report, self.most
-        stopped = table("Stopped", "", report["stopped"][::-1], self._stopped, most)
+    def activity(self) -> list[Section]:
+        """Return the sections on what was changed, stopped, checked and waived."""
+        report, limit = self.report, self.limit
+        stopped = table("Stopped", report["stopped"][::-1], self._stopped_row, limit)
         stopped.more = max(self.totals["stopped"] - len(stopped.rows), 0)
         files = sorted(report["files"], key=lambda file: (file["change"] != "deleted", self._path(file)))
         settled = [finding for finding in report["findings"] if finding["status"] != "open"]
         sections = [
-            table("Changed", "", files, self._file, most),
+            table("Changed", files, self._file_row, limit),
             stopped,
-            table(
-                "Checks",
-                "",
-                report["checks"],
-                lambda c: [status(c["status"]), code(c["id"]), code(c["command"])],
-                most,
-            ),
-            table("Settled findings", "", settled, self._settled, most),
-            table("Accepted changes of guarded files", "", report["accepted_changes"], self._accepted, most),
-            table("Waivers", "", report["waivers"], self._waiver, max(most, len(report["waivers"]))),
-            Section("Not seen", [], [[Cell(line)] for line in self._unseen()]),
+            table("Checks", report["checks"], _check_row, limit),
+            table("Settled findings", settled, self._settled_row, limit),
+            table("Accepted changes of guarded files", report["accepted_changes"], self._accepted_row, limit),
+            table("Waivers", report["waivers"], self._waiver_row, len(report["waivers"])),
+            Section("Not seen", [], [[Cell(line)] for line in self._unseen_lines()]),
         ]
         return [section for section in sections if section.rows]
 
     def statistics(self) -> list[Section]:
-        report, most = self.report, self.most
-        habits = sorted([r for r in report["by_rule"] if r["overridden"] > 1], key=lambda r: -r["overridden"])
-        sections = [
-            table(
-                "Rules that fired most",
-                "Rule|Fired|Denied|Asked|Warned|Rewrote|Overridden",
-                report["by_rule"],
-                _rule,
-                most,
-            ),
-            table(
-                "Rules that people keep overriding",
-                "Rule|Fired|Approved|Waived|Accepted",
-                habits,
-                _habit,
-                most,
-            ),
-        ]
-        if not self.is_one_session:
-            for kind in ("harness", "repository", "day"):
-                rows = report[f"by_{kind}"][:: -1 if kind == "day" else 1]
-                columns = f"{kind.capitalize()}|Sessions|Calls|Stopped|Changes|Tokens|Cost"
-                sections.append(table(f"By {kind}", columns, rows, self._group, most))
-            columns = "Session|Began|Calls|Stopped|Files"
-            sections.append(table("Latest sessions", columns, report["sessions"][::-1], _session, most))
+        report, limit = self.report, self.limit
+        columns = "Rule Fired Denied Asked Warned Rewrote Overridden"
+        sections = [table("Rules that fired most", report["by_rule"], _fired_row, limit, columns)]
+        overridden = [row for row in report["by_rule"] if row["overridden"] > 1]
+        overridden.sort(key=lambda row: -row["overridden"])
+        columns = "Rule Fired Approved Waived Accepted"
+        sections.append(table("Rules that people keep overriding", overridden, _override_row, limit, columns))
+        if not self._is_one_session:
+            groups = (report["by_harness"], report["by_repository"], report["by_day"][::-1])
+            for kind, rows in zip(("harness", "repository", "day"), groups, strict=True):
+                columns = f"{kind.capitalize()} Sessions Calls Stopped Changes Tokens Cost"
+                sections.append(table(f"By {kind}", rows, self._group_row, limit, columns))
+            columns = "Session Began Calls Stopped Files"
+            sections.append(table("Latest sessions", report["sessions"][::-1], _session_row, limit, columns))
             sections[-1].more = self.totals["sessions"] - len(sections[-1].rows)
-        rows = report["sessions_without_hdr"][::-1]
-        sections.append(table("Sessions that ran without hdr", "", rows, self._unguarded, most))
+        unguarded = report["sessions_without_hdr"][::-1]
+        sections.append(table("Sessions that ran without hdr", unguarded, self._unguarded_row, limit))
         if self.totals["sessions"]:
             sections.append(Section("Usage", [], [[Cell(name), Cell(text)] for name, text in self._usage()]))
         return [section for section in sections if section.rows]
 
-    def _usage(self) -> Iterator[tuple[str, str]]:
+    def _usage(self) -> list[tuple[str, str]]:
         usage, hooks, sessions = self.totals["usage"], self.report["hook_ms"], self.totals["sessions"]
-        tokens, cost = words.UNKNOWN, words.UNKNOWN
+        tokens = cost = hook_time = UNKNOWN
         if usage["tokens"] is not None:
-            cached = usage["cache_read"] + usage["cache_write"]
+            cached = (usage["cache_read"] or 0) + (usage["cache_write"] or 0)
             parts = f"{usage['input']:,} in, {usage['output']:,} out, {cached:,} cached"
-            tokens = f"{usage['tokens']:,} ({parts}){_share(usage['sessions_with_tokens'], sessions)}"
+            tokens = f"{usage['tokens']:,} ({parts}){_unknown_for(usage['sessions_with_tokens'], sessions)}"
         if usage["cost_usd"] is not None:
-            cost = words.dollars(usage["cost_usd"]) + _share(usage["sessions_with_cost"], sessions)
-        yield "Tokens", tokens
-        yield "Cost", cost
-        spread = "median {median:,} ms, 95% within {p95:,} ms".format(**hooks) if hooks else ""
-        yield (
-            "Hook time",
-            f"{spread}, {words.duration(hooks['total'] / 1000)} in all" if hooks else words.UNKNOWN,
-        )
-        if saved := words.output_saved(self.totals):
-            yield "Output", saved
+            cost = formatting.format_dollars(usage["cost_usd"])
+            cost += _unknown_for(usage["sessions_with_cost"], sessions)
+        if hooks:
+            total = format_duration(hooks["total"] / 1000)
+            hook_time = f"median {hooks['median']:,} ms, 95% within {hooks['p95']:,} ms, {total} in all"
+        saved = formatting.format_output_savings(self.totals)
+        rows = [("Tokens", tokens), ("Cost", cost), ("Hook time", hook_time), ("Output", saved)]
+        return [(name, text) for name, text in rows if text]
 
-    def _unseen(self) -> Iterator[str]:
+    def _unseen_lines(self) -> Iterator[str]:
         if unseen := self.totals["unseen"]:
             yield f"What {pluralize(unseen, 'call')} changed is unknown, wholly or in part."
         if unlisted := self.totals["unlisted"]:
             yield f"{pluralize(unlisted, 'further change')} of files were counted but not named."
-        yield from self.report["gaps"][: self.most]
-        for switch in self.report["switches"][-self.most :]:
+        yield from self.report["gaps"][: self.limit]
+        for switch in self.report["switches"][-self.limit :]:
             if not switch["on"]:
                 yield f"hdr was switched off at {local_minute(switch['time'])}."
-        for problem in [p for p in self.report["journal_problems"] if p["kind"] in HARMLESS][: self.most]:
+        harmless = [problem for problem in self.report["journal_problems"] if not is_damage(problem)]
+        for problem in harmless[: self.limit]:
             yield "Journal {session}, line {line}: {message}.".format(**problem)
         if unreadable := self.totals["unreadable"]:
             yield f"{pluralize(unreadable, 'record')} could not be understood."
 
-    def _path(self, item: Item) -> str:
-        is_plain = self.is_one_project or item["path"].startswith(("/", "~/"))
-        return self.place.short(item["path"] if is_plain else f"{item['root']}/{item['path']}")
+    def _path(self, row: model.FileRow | model.FindingRow | model.AcceptedRow) -> str:
+        is_unambiguous = self._is_one_project or row["path"].startswith(("/", "~/"))
+        return self._short_path(row["path"] if is_unambiguous else f"{row['root']}/{row['path']}")
 
-    def _file(self, file: Item) -> list[Cell]:
-        return [status(file["change"]), code(self._path(file))]
+    def _file_row(self, file: model.FileRow) -> list[Cell]:
+        return [status_cell(file["change"]), code_cell(self._path(file))]
 
-    def _stopped(self, call: Item) -> list[Cell]:
-        when = f"step {call['step']}" if self.is_one_session else local_minute(call["time"])
-        return [
-            Cell(when, tone="dim"),
-            status(call["verdict"]),
-            rule_names(call["rules"]),
-            code(call["summary"]),
-        ]
+    def _stopped_row(self, call: model.StoppedCall) -> list[Cell]:
+        when = dim_cell(f"step {call['step']}" if self._is_one_session else local_minute(call["time"]))
+        return [when, status_cell(call["verdict"]), rules_cell(call["rules"]), code_cell(call["summary"])]
 
-    def _settled(self, finding: Item) -> list[Cell]:
-        cause = Cell(f"changed in step {finding['step']}" if finding["step"] else "", tone="dim")
-        return [status(finding["status"]), rule_names([finding["id"]]), code(self._path(finding)), cause]
+    def _settled_row(self, row: model.FindingRow) -> list[Cell]:
+        cause = dim_cell(f"changed in step {row['step']}" if row["step"] else "")
+        return [status_cell(row["status"]), rules_cell([row["id"]]), code_cell(self._path(row)), cause]
 
-    def _accepted(self, change: Item) -> list[Cell]:
-        return [
-            Cell(f"by {change['by']}", tone="dim"),
-            rule_names([change["rule"]]),
-            code(self._path(change)),
-        ]
+    def _accepted_row(self, change: model.AcceptedRow) -> list[Cell]:
+        return [dim_cell(f"by {change['by']}"), rules_cell([change["rule"]]), code_cell(self._path(change))]
 
-    def _waiver(self, waiver: Item) -> list[Cell]:
-        uses = (
-            Cell(f"used by {pluralize(waiver['uses'], 'call')}")
-            if waiver["uses"]
-            else Cell("unused", tone="dim")
-        )
-        verb = "expired" if waiver["expired"] else "expires" if waiver["expiring"] else "until"
-        end = Cell(
-            f"{verb} {waiver['expires']}" if waiver["expires"] else "no expiry",
-            tone="dim" if verb == "until" else "warn",
-        )
-        where = "" if self.is_one_project else f" ({self.place.short(waiver['root'])})"
-        return [code(waiver["rule"]), uses, end, Cell(waiver["justification"] + where)]
+    def _waiver_row(self, waiver: model.WaiverRow) -> list[Cell]:
+        uses = Cell(f"used by {pluralize(waiver['uses'], 'call')}") if waiver["uses"] else dim_cell("unused")
+        if waiver["expired"] or waiver["expiring"]:
+            end = Cell(f"{'expired' if waiver['expired'] else 'expires'} {waiver['expires']}", tone="warn")
+        else:
+            end = dim_cell(f"until {waiver['expires']}" if waiver["expires"] else "no expiry")
+        where = "" if self._is_one_project else f" ({self._short_path(waiver['root'])})"
+        return [code_cell(waiver["rule"]), uses, end, Cell(waiver["justification"] + where)]
 
-    def _group(self, row: Item) -> list[Cell]:
-        name = self.place.short(next(iter(row.values())))
-        counts = map(number, (row["sessions"], row["calls"], row["stopped"]))
-        changes = words.floor(row["changes"], words.is_all_seen(row))
-        return [
-            code(name),
-            *counts,
-            *map(_figure, (changes, *words.tokens_and_cost(row["usage"], row["sessions"]))),
-        ]
+    def _group_row(self, row: model.Totals) -> list[Cell]:
+        name = row.get("harness") or row.get("repository") or row.get("day", "")
+        counts = map(number_cell, (row["sessions"], row["calls"], row["stopped"]))
+        changes = formatting.format_count(row["changes"], formatting.saw_all_changes(row))
+        estimates = map(_estimate_cell, (changes, *formatting.format_tokens_and_cost(row)))
+        return [code_cell(self._short_path(name)), *counts, *estimates]
 
-    def _unguarded(self, session: Item) -> list[Cell]:
-        when = Cell(local_minute(session["time"]), tone="dim")
-        how = Cell(session["harness"] + (", in part" if session["partly"] else ""))
-        return [when, how, code(session["id"]), code(self.place.short(session["root"]))]
+    def _unguarded_row(self, session: model.UnguardedSession) -> list[Cell]:
+        harness = Cell(session["harness"] + (", in part" if session["partly"] else ""))
+        root = code_cell(self._short_path(session["root"]))
+        return [dim_cell(local_minute(session["time"])), harness, code_cell(session["id"]), root]
 
 
-def _figure(text: str) -> Cell:
-    return Cell(text, "number", "dim" if text == words.UNKNOWN else "")
+def _estimate_cell(text: str) -> Cell:
+    return Cell(text, "number", "dim" if text == UNKNOWN else "")
 
 
-def _share(known: int, sessions: int) -> str:
-    return (
-        f"; unknown for {sessions - known:,} of {pluralize(sessions, 'session')}" if known < sessions else ""
-    )
+def _unknown_for(known: int, sessions: int) -> str:
+    unknown = sessions - known
+    return f"; unknown for {unknown:,} of {pluralize(sessions, 'session')}" if unknown > 0 else ""
 
 
-def _rule(row: Item) -> list[Cell]:
-    return [
-        code(row["rule"]),
-        *[number(row[n]) for n in ("fired", "deny", "ask", "warn", "rewrite", "overridden")],
-    ]
+def _check_row(check: model.CheckRow) -> list[Cell]:
+    return [status_cell(check["status"]), code_cell(check["id"]), code_cell(check["command"])]
 
 
-def _habit(row: Item) -> list[Cell]:
-    return [code(row["rule"]), *[number(row[n]) for n in ("fired", "approved", "waived", "accepted")]]
+def _fired_row(row: model.RuleRow) -> list[Cell]:
+    counts = (row["fired"], row["deny"], row["ask"], row["warn"], row["rewrite"], row["overridden"])
+    return [code_cell(row["rule"]), *map(number_cell, counts)]
 
 
-def _session(row: Item) -> list[Cell]:
-    name = row["session"][: len(row["harness"]) + 14]
-    began = Cell(local_minute(row["started"]), tone="dim")
-    files = words.floor(row["files_changed"], words.is_all_seen(row))
-    return [code(name), began, number(row["calls"]), number(row["stopped"]), _figure(files)]
+def _override_row(row: model.RuleRow) -> list[Cell]:
+    counts = (row["fired"], row["approved"], row["waived"], row["accepted"])
+    return [code_cell(row["rule"]), *map(number_cell, counts)]
+
+
+def _session_row(row: model.SessionRow) -> list[Cell]:
+    name = code_cell(row["session"][: len(row["harness"]) + 14])
+    counts = map(number_cell, (row["calls"], row["stopped"]))
+    files = formatting.format_count(row["files_changed"], formatting.saw_all_changes(row))
+    return [name, dim_cell(local_minute(row["started"])), *counts, _estimate_cell(files)]

@@ -1,153 +1,196 @@
-"""What many sessions add up to. Every list is capped, so memory does not grow with history."""
+"""Adds up the tallies of many sessions. Every list is capped, so memory does not grow with history."""
 
 import heapq
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
 
+from hdr.harnesses.transcript import UsageTotals
+from hdr.report import model
 from hdr.report.journals import Journal
-from hdr.report.tally import COUNTS, MOST_FILES, MOST_ITEMS, Tally, add_counts, sum_counts
+from hdr.report.tally import MAX_FILES, MAX_ITEMS, FileHistory, Tally, add_counts, sum_counts
 
-MOST_SESSIONS = 1000
-USAGE_FIELDS = ("tokens", "input", "output", "cache_read", "cache_write", "cost_usd")
-RULE_COUNTS = ("warn", "rewrite", "ask", "deny", "approved", "waived", "accepted")
-Item = dict[str, Any]
+MAX_SESSIONS = 1000
+Row = TypeVar("Row", bound=Mapping[str, object])
 
 
-class Latest:
-    """The newest item under each key, for the `most` keys with the newest items."""
-
-    def __init__(self, most: int = MOST_ITEMS) -> None:
-        self._most = most
-        self._items: dict[str, Item] = {}
-
-    def put(self, key: str, item: Item) -> None:
-        if key not in self._items or self._items[key]["time"] <= item["time"]:
-            self._items.pop(key, None)
-            self._items[key] = item
-        if len(self._items) > 2 * self._most:
-            self._items = dict(heapq.nlargest(self._most, self._items.items(), key=lambda kv: kv[1]["time"]))
-
-    def items(self) -> list[Item]:
-        """Oldest first."""
-        return sorted(self._items.values(), key=lambda item: item["time"])[-self._most :]
+def _time_of(row: Mapping[str, object]) -> str:
+    return str(row["time"])
 
 
-class Group:
+class LatestRows(Generic[Row]):
+    """Keeps the newest row under each key, for the `limit` keys with the newest rows."""
+
+    def __init__(self, limit: int = MAX_ITEMS) -> None:
+        self._limit = limit
+        self._rows: dict[str, Row] = {}
+
+    def put(self, key: str, row: Row) -> None:
+        if key not in self._rows or _time_of(self._rows[key]) <= _time_of(row):
+            self._rows.pop(key, None)
+            self._rows[key] = row
+        if len(self._rows) > 2 * self._limit:
+            self._rows = dict(heapq.nlargest(self._limit, self._rows.items(), key=lambda kv: _time_of(kv[1])))
+
+    def oldest_first(self) -> list[Row]:
+        return sorted(self._rows.values(), key=_time_of)[-self._limit :]
+
+
+@dataclass
+class SessionGroup:
     """The sessions of one harness, repository or day, or all of them."""
 
-    def __init__(self) -> None:
-        self.counts: dict[str, int] = dict.fromkeys(COUNTS, 0)
-        self.sessions = 0
-        self.usage: dict[str, float] = {}
-        self.known = {"tokens": 0, "cost_usd": 0}  # for how many sessions
+    sessions: int = 0
+    counts: dict[str, int] = field(default_factory=dict)
+    tokens: dict[str, int] = field(default_factory=dict)
+    cost: float = 0
+    sessions_with_tokens: int = 0
+    sessions_with_cost: int = 0
 
-    def add(self, counts: Mapping[str, int], usage: Mapping[str, Any] | None) -> None:
+    def add(self, counts: Mapping[str, int], usage: UsageTotals | None) -> None:
         add_counts(self.counts, counts)
         self.sessions += 1
-        for name in USAGE_FIELDS:
-            if usage and usage.get(name) is not None:
-                self.usage[name] = self.usage.get(name, 0) + usage[name]
-                if name in self.known:
-                    self.known[name] += 1
+        if usage:
+            self.sessions_with_tokens += 1
+            for name in ("tokens", "input", "output", "cache_read", "cache_write"):
+                add_counts(self.tokens, {name: usage[name]})
+            if usage["cost_usd"] is not None:
+                self.sessions_with_cost += 1
+                self.cost += usage["cost_usd"]
 
-    def to_json(self) -> Item:
-        usage = {name: round(self.usage[name], 6) if name in self.usage else None for name in USAGE_FIELDS}
-        known = {"sessions_with_tokens": self.known["tokens"], "sessions_with_cost": self.known["cost_usd"]}
-        return {"sessions": self.sessions, **sum_counts([self.counts]), "usage": usage | known}
+    def totals(self) -> model.Totals:
+        usage: model.SummedUsage = {
+            "tokens": self.tokens.get("tokens"),
+            "input": self.tokens.get("input"),
+            "output": self.tokens.get("output"),
+            "cache_read": self.tokens.get("cache_read"),
+            "cache_write": self.tokens.get("cache_write"),
+            "cost_usd": round(self.cost, 6) if self.sessions_with_cost else None,
+            "sessions_with_tokens": self.sessions_with_tokens,
+            "sessions_with_cost": self.sessions_with_cost,
+        }
+        return {"sessions": self.sessions, **sum_counts([self.counts]), "usage": usage}  # type: ignore[typeddict-item]
 
 
 class Summary:
     def __init__(self) -> None:
-        self.total = Group()
-        self.groups: dict[str, dict[str, Group]] = {"harness": {}, "repository": {}, "day": {}}
+        self.total = SessionGroup()
+        self.by_harness = defaultdict[str, SessionGroup](SessionGroup)
+        self.by_repository = defaultdict[str, SessionGroup](SessionGroup)
+        self.by_day = defaultdict[str, SessionGroup](SessionGroup)
         self.first = self.last = ""
         self.rules: dict[str, dict[str, int]] = {}
         self.hook_ms: dict[str, int] = {}
-        self.files: dict[str, Item] = {}
-        self.waivers: dict[str, Item] = {}
+        self.files: dict[str, model.FileRow] = {}
+        self.waivers: dict[str, model.WaiverRow] = {}
         self.gaps: dict[str, None] = {}
-        self.sessions = Latest(MOST_SESSIONS)
-        self.stopped, self.questions, self.damage = Latest(), Latest(), Latest()
-        self.findings, self.weakened, self.checks = Latest(), Latest(), Latest()
-        self.accepted, self.switches, self.faults = Latest(), Latest(), Latest()
+        self.sessions = LatestRows[model.SessionRow](MAX_SESSIONS)
+        self.stopped = LatestRows[model.StoppedCall]()
+        self.questions = LatestRows[model.StoppedCall]()
+        self.problems = LatestRows[model.JournalProblem]()
+        self.findings = LatestRows[model.FindingRow]()
+        self.weakened = LatestRows[model.WeakenedRow]()
+        self.checks = LatestRows[model.CheckRow]()
+        self.accepted = LatestRows[model.AcceptedRow]()
+        self.switches = LatestRows[model.SwitchRow]()
+        self.faults = LatestRows[model.FaultRow]()
 
-    def absorb(self, journal: Journal, tally: Tally, usage: Mapping[str, Any] | None) -> None:
-        session = {"session": journal.key}
+    def add(self, journal: Journal, tally: Tally, usage: UsageTotals | None) -> None:
+        session, file = journal.key, journal.location
         for problem in journal.problems:
-            place = {"file": journal.place, "time": tally.last, **session}
-            self.damage.put(f"{journal.key}\n{problem['line']}\n{problem['kind']}", problem | place)
+            key = f"{session}\n{problem['line']}\n{problem['kind']}"
+            self.problems.put(key, {**problem, "file": file, "time": tally.last, "session": session})
         if not tally.first:
             return
         self.first, self.last = min(self.first or tally.first, tally.first), max(self.last, tally.last)
-        self._group(tally, usage)
+        self._add_to_groups(tally, usage)
         add_counts(self.hook_ms, tally.hook_ms)
-        for id, fired in tally.rules.items():
-            add_counts(self.rules.setdefault(id, {}), fired)
+        for id, counts in tally.rules.items():
+            add_counts(self.rules.setdefault(id, {}), counts)
         for key, waiver in tally.waivers.items():
-            self.waivers[key] = waiver | {"uses": waiver["uses"] + self.waivers.get(key, {}).get("uses", 0)}
-        if len(self.gaps) < MOST_ITEMS:
+            self.waivers[key] = {**waiver, "uses": waiver["uses"] + self.waivers.get(key, {}).get("uses", 0)}
+        if len(self.gaps) < MAX_ITEMS:
             self.gaps |= tally.gaps
-        self._merge_files(tally.changed, session)
-        for name in ("findings", "weakened", "checks", "accepted", "faults"):
-            for key, item in getattr(tally, name).items():
-                getattr(self, name).put(key, item | session)
-        for name in ("stopped", "switches"):
-            for key, item in getattr(tally, name).items():
-                getattr(self, name).put(f"{journal.key}\n{key}", item | session)
+        changed_files = tally.changed_files
+        self._add_files(changed_files, session)
+        for name in ("findings", "weakened", "checks", "accepted", "faults", "stopped", "switches"):
+            # Steps and line numbers repeat from one session to the next.
+            prefix = f"{session}\n" if name in ("stopped", "switches") else ""
+            for key, row in getattr(tally, name).items():
+                getattr(self, name).put(prefix + key, {**row, "session": session})
         for call in tally.questions:
-            self.questions.put(call["code"] or f"{journal.key}\n{call['step']}", call | session)
-        about = {"id": tally.id, "harness": tally.harness, "root": tally.root, "started": tally.first}
-        state = {"time": tally.last, "ended": tally.ended, "files_changed": len(tally.changed)}
-        self.sessions.put(journal.key, session | about | state | tally.counts | {"usage": usage})
+            self.questions.put(call["code"] or f"{session}\n{call['step']}", {**call, "session": session})
+        session_row: model.SessionRow = {
+            "session": session,
+            "id": tally.id,
+            "harness": tally.harness,
+            "root": tally.root,
+            "started": tally.first,
+            "time": tally.last,
+            "ended": tally.ended,
+            "files_changed": len(changed_files),
+            **tally.counts,
+            "usage": usage,
+        }
+        self.sessions.put(session, session_row)
 
-    def _group(self, tally: Tally, usage: Mapping[str, Any] | None) -> None:
+    def _add_to_groups(self, tally: Tally, usage: UsageTotals | None) -> None:
         """A session's tokens count toward the repository and the day in which it began."""
         counts: dict[str, int] = {}
-        parts: dict[str, dict[str, dict[str, int]]] = {"repository": {}, "day": {}}
+        days: dict[str, dict[str, int]] = {}
+        roots: dict[str, dict[str, int]] = {}
         for key, cell in tally.cells.items():
             day, _, root = key.partition(" ")
-            add_counts(counts, cell)
-            add_counts(parts["day"].setdefault(day, {}), cell)
-            add_counts(parts["repository"].setdefault(root, {}), cell)
+            for total in (counts, days.setdefault(day, {}), roots.setdefault(root, {})):
+                add_counts(total, cell)
         self.total.add(counts, usage)
-        for kind, named in (parts | {"harness": {tally.harness: counts}}).items():
-            for position, (name, part) in enumerate(named.items()):
-                self.groups[kind].setdefault(name, Group()).add(part, None if position else usage)
+        self.by_harness[tally.harness].add(counts, usage)
+        for groups, parts in ((self.by_repository, roots), (self.by_day, days)):
+            for position, (name, part) in enumerate(parts.items()):
+                groups[name].add(part, usage if position == 0 else None)
 
-    def _merge_files(self, files: Iterable[Item], session: Item) -> None:
+    def _add_files(self, files: Iterable[FileHistory], session: str) -> None:
         for file in files:
-            key = os.path.join(file["root"], file["path"])
-            before = self.files.get(key)
-            if before is None and len(self.files) >= MOST_FILES:
-                self.total.counts["unlisted"] += 1
+            root, path, step, change = file["root"], file["path"], file["step"], file["change"]
+            key = os.path.join(root, path)
+            earlier = self.files.get(key)
+            if earlier is None and len(self.files) >= MAX_FILES:
+                add_counts(self.total.counts, {"unlisted": 1})
                 continue
-            stays_new = before and before["change"] == "added" and file["change"] == "modified"
-            named = {name: file[name] for name in ("path", "change", "root", "step")}
-            self.files[key] = named | session | ({"change": "added"} if stays_new else {})
+            if earlier and earlier["change"] == "added" and change == "modified":
+                change = "added"
+            self.files[key] = {"path": path, "change": change, "root": root, "step": step, "session": session}
 
-    def by(self, kind: str) -> list[Item]:
-        rows = [{kind: name, **group.to_json()} for name, group in sorted(self.groups[kind].items())]
-        return rows if kind == "day" else sorted(rows, key=lambda row: -row["calls"])
-
-    def by_rule(self) -> list[Item]:
-        rows = []
-        for id, counted in sorted(self.rules.items()):
-            row: Item = {"rule": id} | {name: counted.get(name, 0) for name in RULE_COUNTS}
-            row["fired"] = sum(row[name] for name in ("warn", "rewrite", "ask", "deny", "waived"))
-            row["overridden"] = sum(row[name] for name in ("approved", "waived", "accepted"))
-            rows.append(row)
+    def rule_rows(self) -> list[model.RuleRow]:
+        rows = [_rule_row(id, defaultdict(int, counts)) for id, counts in sorted(self.rules.items())]
         return sorted(rows, key=lambda row: -row["fired"])
 
-    def hook_time(self) -> Item | None:
+    def hook_times(self) -> model.HookTimes | None:
         times = sorted((int(ms), hooks) for ms, hooks in self.hook_ms.items())
         number = sum(hooks for _, hooks in times)
         if not number:
             return None
 
-        def within(share: float) -> int:
+        def quantile(share: float) -> int:
             left = number * share
             return next(ms for ms, hooks in times if (left := left - hooks) <= 0)
 
-        total = sum(ms * hooks for ms, hooks in times)
-        return {"hooks": number, "median": within(0.5), "p95": within(0.95), "max": within(1), "total": total}
+        median, p95, total = quantile(0.5), quantile(0.95), sum(ms * hooks for ms, hooks in times)
+        return {"hooks": number, "median": median, "p95": p95, "max": quantile(1), "total": total}
+
+
+def _rule_row(id: str, counts: Mapping[str, int]) -> model.RuleRow:
+    return {
+        "rule": id,
+        "warn": counts["warn"],
+        "rewrite": counts["rewrite"],
+        "ask": counts["ask"],
+        "deny": counts["deny"],
+        "approved": counts["approved"],
+        "waived": counts["waived"],
+        "accepted": counts["accepted"],
+        "fired": sum(counts[name] for name in ("warn", "rewrite", "ask", "deny", "waived")),
+        "overridden": sum(counts[name] for name in ("approved", "waived", "accepted")),
+    }

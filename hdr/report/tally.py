@@ -1,142 +1,182 @@
-"""What one session's records add up to, in bounded memory and as plain JSON values."""
-
-from __future__ import annotations
+"""Adds up one session's records, in bounded memory."""
 
 import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TypedDict, TypeVar, cast
 
 from hdr.gate.verdict import VERDICTS
-from hdr.report.times import local_minute
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Mapping
-    from typing import Any
-
-    from hdr.report.journals import Record
-
-MOST_FILES = 20_000
-MOST_ITEMS = 200
-COUNTS = (
-    "calls",
-    *VERDICTS,
-    "approved",  # of the calls asked about
-    "waived",
-    "failed",
-    "changes",  # a file counts once for each step that changed it
-    "unlisted",  # changed files that were counted but not named
-    "unseen",  # calls that could write, and whose changes are not or not wholly known
-    "blind",  # stretches of which there is no record to trust: hdr was off, or the journal is damaged
-    *("bytes_before", "bytes_after", "masked", "stops_blocked", "faults", "unreadable"),
+from hdr.report.formatting import local_minute
+from hdr.report.journals import is_wholly_seen, rule_ids
+from hdr.report.model import (
+    AcceptedRow,
+    CheckRow,
+    Counts,
+    FaultRow,
+    FindingRow,
+    Occurrence,
+    StoppedCall,
+    SwitchRow,
+    WaiverRow,
+    WeakenedRow,
 )
+from hdr.state.records import CallRecord, FindingRecord, Record, ResultRecord, UndoRecord
 
-
+T = TypeVar("T")
+MAX_FILES = 20_000
+MAX_ITEMS = 200
 # A person's commands add records too, often long after the session.
-_OF_THE_AGENT = ("start", "call", "result", "stop", "end")
+_AGENT_RECORD_TYPES = ("start", "call", "result", "stop", "end")
 
 
-def add_counts(total: dict[str, int], more: Mapping[str, int]) -> dict[str, int]:
+class FileHistory(TypedDict, total=False):
+    root: str
+    path: str
+    is_new: bool
+    first_step: int
+    step: int  # the last that changed it
+    change: str  # added, modified, deleted, undone, or transient (added and deleted again)
+
+
+def add_counts(total: dict[str, int], more: Mapping[str, int]) -> None:
     for name, number in more.items():
         total[name] = total.get(name, 0) + number
-    return total
 
 
-def sum_counts(parts: Iterable[Mapping[str, int]]) -> dict[str, int]:
-    total = dict.fromkeys(COUNTS, 0)
+def sum_counts(parts: Iterable[Mapping[str, int]]) -> Counts:
+    total = dict.fromkeys(Counts.__annotations__, 0)
     for part in parts:
         add_counts(total, part)
-    return total | {"stopped": total["deny"] + total["ask"] - total["approved"]}
+    total["stopped"] = total["deny"] + total["ask"] - total["approved"]
+    return cast(Counts, total)
 
 
-def keep_latest(items: dict[str, Any], key: str, item: object, most: int = MOST_ITEMS) -> None:
+def _put_latest(items: dict[str, T], key: str, item: T) -> None:
+    """Put the item last, and drop the oldest if there are too many."""
     items.pop(key, None)
     items[key] = item
-    if len(items) > most:
+    if len(items) > MAX_ITEMS:
         del items[next(iter(items))]
 
 
-def objects(record: Record, name: str, key: str) -> list[Record]:
-    """The items of a list that are what they should be: objects, with text under `key`."""
-    return [
-        item for item in record.get(name, ()) if isinstance(item, dict) and isinstance(item.get(key), str)
-    ]
+def _cell_key(event: Occurrence) -> str:
+    return f"{local_minute(event['time'])[:10]} {event['root']}"
 
 
-def rule_ids(record: Record) -> list[str]:
-    return list(dict.fromkeys(hit["id"] for hit in objects(record, "rules", "id")))
-
-
-def is_wholly_seen(result: Record) -> bool:
-    return result.get("snapshot") == "complete" and result.get("status") != "running"
-
-
-def _cell_of(record: Record) -> str:
-    return f"{local_minute(record['time'])[:10]} {record.get('root', '')}"
-
-
-def _texts(record: Record, *names: str) -> dict[str, Any]:
-    about = {"root": record.get("root", ""), "time": record["time"], "step": record.get("step")}
-    return about | {name: record.get(name, "") for name in names}
-
-
+@dataclass
 class Tally:
-    def __init__(self) -> None:
-        self.harness = self.id = self.root = self.transcript = ""
-        self.first = self.last = ""
-        self.ended = False
-        self.cells: dict[str, dict[str, int]] = {}  # by "DAY ROOT"
-        self.rules: dict[str, dict[str, int]] = {}
-        self.hook_ms: dict[str, int] = {}  # how many hooks took each time
-        self.files: dict[str, dict[str, Any]] = {}  # by absolute path
-        self.running: dict[str, str] = {}  # by step: the cell of a call that could write and has no result
-        self.stopped: dict[str, dict[str, Any]] = {}  # by step
-        self.waivers: dict[str, dict[str, Any]] = {}
-        self.findings: dict[str, dict[str, Any]] = {}
-        self.weakened: dict[str, dict[str, Any]] = {}
-        self.checks: dict[str, dict[str, Any]] = {}
-        self.accepted: dict[str, dict[str, Any]] = {}  # changes of guarded files
-        self.switches: dict[str, dict[str, Any]] = {}
-        self.faults: dict[str, dict[str, Any]] = {}
-        self.gaps: dict[str, None] = {}
-        self._restored: list[str] = []  # since the last call: files that a restore put back as they began
-        self._cell_key = ""
-        self._is_between_turns = False
+    """The card stores these fields in `card.json`, so they hold plain JSON values and keep their names."""
+
+    harness: str = ""
+    id: str = ""
+    root: str = ""
+    transcript: str = ""
+    first: str = ""  # the time of the first record
+    last: str = ""  # the time of the agent's last record
+    ended: bool = False
+    # A cell holds the counts of one day in one repository. Its key is "DAY ROOT".
+    cells: dict[str, dict[str, int]] = field(default_factory=dict)
+    rules: dict[str, dict[str, int]] = field(default_factory=dict)  # counts by rule id
+    hook_ms: dict[str, int] = field(default_factory=dict)  # how many hooks took each time
+    files: dict[str, FileHistory] = field(default_factory=dict)  # by absolute path
+    # By step: the cell in which a call counts as unseen, until a result says what it changed.
+    running: dict[str, str] = field(default_factory=dict)
+    stopped: dict[str, StoppedCall] = field(default_factory=dict)  # by step
+    waivers: dict[str, WaiverRow] = field(default_factory=dict)
+    findings: dict[str, FindingRow] = field(default_factory=dict)
+    weakened: dict[str, WeakenedRow] = field(default_factory=dict)
+    checks: dict[str, CheckRow] = field(default_factory=dict)
+    accepted: dict[str, AcceptedRow] = field(default_factory=dict)  # changes of guarded files
+    switches: dict[str, SwitchRow] = field(default_factory=dict)
+    faults: dict[str, FaultRow] = field(default_factory=dict)
+    gaps: dict[str, None] = field(default_factory=dict)  # an ordered set of what no snapshot holds
+    _restored: list[str] = field(default_factory=list)  # files put back as they began, since the last call
+    _cell_key: str = ""  # of the latest record
+    _is_between_turns: bool = False
 
     @property
-    def counts(self) -> dict[str, int]:
+    def counts(self) -> Counts:
         return sum_counts(self.cells.values())
 
     @property
-    def changed(self) -> list[dict[str, Any]]:
+    def changed_files(self) -> list[FileHistory]:
         return [file for file in self.files.values() if file["change"] not in ("undone", "transient")]
 
     @property
-    def questions(self) -> list[dict[str, Any]]:
-        """The calls that were asked about and that nobody has let through."""
-        asks = [call for call in self.stopped.values() if call["verdict"] == "ask" and not call["accepted"]]
-        return list({call["code"] or call["step"]: call for call in asks}.values())
+    def questions(self) -> list[StoppedCall]:
+        """The calls that were asked about and that nobody has approved."""
+        asked = [call for call in self.stopped.values() if call["verdict"] == "ask" and not call["accepted"]]
+        return list({call["code"] or call["step"]: call for call in asked}.values())
 
     def add(self, record: Record) -> None:
+        root, step = record.get("root", ""), record.get("step")
+        event: Occurrence = {"root": root, "time": record["time"], "step": cast(int | None, step)}
         if not self.first:
-            self.first, self.root = record["time"], record.get("root", "")
-        self.harness, self.id = (
-            self.harness or record.get("harness", ""),
-            self.id or record.get("session", ""),
-        )
-        if not self.last or record["type"] in _OF_THE_AGENT:
+            self.first, self.root = record["time"], root
+        self.harness = self.harness or record.get("harness", "")
+        self.id = self.id or record.get("session", "")
+        if not self.last or record["type"] in _AGENT_RECORD_TYPES:
             self.last = record["time"]
-        self._cell_key = _cell_of(record)
+        self._cell_key = _cell_key(event)
         self.cells.setdefault(self._cell_key, {})
         try:
-            if fold := _FOLDS.get(record["type"]):
-                fold(self, record)
-            if "ms" in record:
-                add_counts(self.hook_ms, {str(int(float(f"{record['ms']:.3g}") + 0.5)): 1})
+            self._add_by_type(record, event)
+            if (milliseconds := record.get("ms")) is not None:
+                # Three significant digits bound the number of keys.
+                add_counts(self.hook_ms, {str(int(float(f"{milliseconds:.3g}") + 0.5)): 1})
         except (TypeError, KeyError, ValueError, OverflowError, AttributeError):
             self._count("unreadable")
 
-    def note_blind(self) -> None:
+    def count_unrecorded_period(self) -> None:
         if self.first:
             self._count("blind")
+
+    def _add_by_type(self, record: Record, event: Occurrence) -> None:
+        root = event["root"]
+        match record["type"]:
+            case "start":
+                self.transcript, self.ended = record.get("transcript") or self.transcript, False
+            case "call":
+                self._add_call(record, event)
+            case "result":
+                self._add_result(record)
+            case "undo":
+                self._add_undo(record)
+            case "finding":
+                self._add_finding(record, event)
+            case "weakened":
+                path, test = record.get("path", ""), record.get("test", "")
+                how, status = record.get("how", ""), record.get("status", "")
+                weakened: WeakenedRow = {**event, "path": path, "test": test, "how": how, "status": status}
+                _put_latest(self.weakened, f"{root}\n{path}\n{test}", weakened)
+            case "check":
+                id, command = record.get("id", ""), record.get("command", "")
+                check: CheckRow = {**event, "id": id, "command": command, "status": record.get("status", "")}
+                _put_latest(self.checks, f"{root}\n{id}", check)
+            case "change":
+                by, rule = record.get("by", ""), record.get("rule", "")
+                for path in map(str, record.get("paths", ())):
+                    accepted: AcceptedRow = {**event, "by": by, "rule": rule, "path": path}
+                    _put_latest(self.accepted, f"{root}\n{path}\n{by}", accepted)
+            case "accept" if record.get("what") == "code":
+                self._mark_accepted(record.get("subject", ""))
+            case "accept" if record.get("what") == "path":
+                self._count_rules(map(str, record.get("rules", ())), "accepted")
+            case "switch":
+                switch: SwitchRow = {**event, "on": bool(record["on"])}
+                _put_latest(self.switches, str(record["seq"]), switch)
+                if not record["on"] and not self.ended:
+                    self.count_unrecorded_period()
+            case "stop":
+                self._count("stops_blocked", bool(record.get("blocked")))
+                self._is_between_turns = not record.get("blocked")
+            case "end":
+                self.ended = True
+            case "fault":
+                self._count("faults")
+                part = record.get("part", "")
+                fault: FaultRow = {**event, "part": part, "message": record.get("message", "")}
+                _put_latest(self.faults, part, fault)
 
     def _count(self, name: str, number: int = 1, cell: str = "") -> None:
         counts = self.cells[cell or self._cell_key]
@@ -146,66 +186,81 @@ class Tally:
         for id in ids:
             add_counts(self.rules.setdefault(id, {}), {name: 1})
 
-    def _start(self, record: Record) -> None:
-        self.transcript, self.ended = record.get("transcript") or self.transcript, False
+    def _count_unseen(self, step: str) -> None:
+        self._count("unseen")
+        _put_latest(self.running, step, self._cell_key)
 
-    def _call(self, record: Record) -> None:
-        verdict, step = record["verdict"], str(record["step"])
+    def _add_call(self, record: CallRecord, event: Occurrence) -> None:
+        verdict, step, code = record["verdict"], str(record["step"]), record.get("code") or ""
         if verdict not in VERDICTS:
             raise ValueError(verdict)
-        for earlier in self.stopped.values() if self._is_between_turns else ():
-            earlier["passed_over"] = True
+        if self._is_between_turns:
+            for earlier in self.stopped.values():
+                earlier["passed_over"] = True
         self.ended, self._restored, self._is_between_turns = False, [], False
         self._count("calls")
         self._count(verdict)
-        for id, said in {str(hit["id"]): hit["verdict"] for hit in record.get("rules", [])[::-1]}.items():
-            self._count_rules([id], str(said))
-        if record.get("waivers") and verdict != "deny" and (verdict != "ask" or record.get("approved")):
-            self._use_waivers(record)
-        if verdict == "ask" and record.get("approved"):
-            self._approve(rule_ids(record), record.get("code", ""))
-        elif verdict in ("ask", "deny"):
-            call = _texts(record, "verdict", "summary", "reason", "code")
-            call |= {"rules": rule_ids(record), "accepted": False, "passed_over": False}
-            keep_latest(self.stopped, step, call)
+        # A rule counts once, with its strictest verdict, which is listed first.
+        strictest = {str(rule["id"]): rule["verdict"] for rule in record.get("rules", [])[::-1]}
+        for id, rule_verdict in strictest.items():
+            self._count_rules([id], str(rule_verdict))
+        if verdict == "deny" or (verdict == "ask" and not record.get("approved")):
+            call: StoppedCall = {
+                **event,
+                "verdict": verdict,
+                "summary": record.get("summary", ""),
+                "reason": record.get("reason", ""),
+                "code": code,
+                "rules": rule_ids(record),
+                "accepted": False,
+                "passed_over": False,
+            }
+            _put_latest(self.stopped, step, call)
             return
+        if record.get("waivers"):
+            self._add_waivers(record, event["root"])
+        if verdict == "ask":
+            self._count_approval(rule_ids(record), code)
         if not record.get("read_only"):
-            self._count("unseen")
-            keep_latest(self.running, step, self._cell_key)
+            self._count_unseen(step)
 
-    def _use_waivers(self, record: Record) -> None:
+    def _add_waivers(self, record: CallRecord, root: str) -> None:
         self._count("waived")
-        used = {f"{record.get('root', '')}\n{w['rule']}\n{w['justification']}": w for w in record["waivers"]}
+        used = {f"{root}\n{each['rule']}\n{each['justification']}": each for each in record["waivers"]}
         self._count_rules({str(waiver["rule"]) for waiver in used.values()}, "waived")
         for key, waiver in used.items():
-            texts = {name: str(waiver.get(name) or "") for name in ("rule", "justification", "expires")}
-            uses = self.waivers.get(key, {}).get("uses", 0) + 1
-            keep_latest(self.waivers, key, texts | {"root": record.get("root", ""), "uses": uses})
+            row: WaiverRow = {
+                "rule": str(waiver["rule"] or ""),
+                "justification": str(waiver["justification"] or ""),
+                "expires": str(waiver.get("expires") or ""),
+                "root": root,
+                "uses": self.waivers.get(key, {}).get("uses", 0) + 1,
+            }
+            _put_latest(self.waivers, key, row)
 
-    def _approve(self, rules: Iterable[str], code: str, cell: str = "") -> None:
+    def _count_approval(self, rules: Iterable[str], code: str, cell: str = "") -> None:
         self._count("approved", cell=cell)
         self._count_rules(rules, "approved")
-        self._settle(code)
+        self._mark_accepted(code)
 
-    def _settle(self, code: str) -> None:
+    def _mark_accepted(self, code: str) -> None:
         for call in self.stopped.values():
             if code and call["code"].lower() == code.lower():
                 call["accepted"] = True
 
-    def _result(self, record: Record) -> None:
+    def _add_result(self, record: ResultRecord) -> None:
         step = str(record["step"])
-        if record.get("approved") and self.stopped.get(step, {}).get("verdict") == "ask":
+        if record.get("approved") and step in self.stopped and self.stopped[step]["verdict"] == "ask":
             call = self.stopped.pop(step)
-            self._approve(call["rules"], call["code"], _cell_of(call))
+            self._count_approval(call["rules"], call["code"], _cell_key(call))
         if step in self.running:
             self._count("unseen", -1, self.running.pop(step))
         if record.get("status") == "refused":
             return
         if not record.get("read_only") and not is_wholly_seen(record):
-            self._count("unseen")
-            keep_latest(self.running, step, self._cell_key)
+            self._count_unseen(step)
         for gap in record.get("gaps", ()):
-            keep_latest(self.gaps, str(gap), None)
+            _put_latest(self.gaps, str(gap), None)
         if record.get("status") == "failed":
             self._count("failed")
         for name in ("bytes_before", "bytes_after", "masked"):
@@ -215,15 +270,15 @@ class Tally:
             self._count("changes", max(record.get("changed", 0), len(changes)))
             self._count("unlisted", max(record.get("changed", 0) - len(changes), 0))
             for change in changes:
-                self._change_file(record, change["path"], str(change["change"]))
+                self._change_file(record, change["path"], change["change"])
 
-    def _change_file(self, record: Record, path: str, change: str) -> None:
+    def _change_file(self, record: ResultRecord | UndoRecord, path: str, change: str) -> None:
         root, step = record.get("root", ""), record["step"]
         key = os.path.join(root, path)
         if key in self._restored:
             return
         if key not in self.files:
-            if len(self.files) >= MOST_FILES:
+            if len(self.files) >= MAX_FILES:
                 self._count("unlisted")
                 return
             self.files[key] = {"root": root, "path": path, "is_new": change == "added", "first_step": step}
@@ -231,84 +286,28 @@ class Tally:
         if file.get("change") == "undone":
             file["first_step"] = step
         if change == "deleted":
-            file.update(change="transient" if file["is_new"] else "deleted", step=step)
+            file["change"] = "transient" if file["is_new"] else "deleted"
         else:
-            file.update(change="added" if file["is_new"] else "modified", step=step)
+            file["change"] = "added" if file["is_new"] else "modified"
+        file["step"] = step
 
-    def _undo(self, record: Record) -> None:
+    def _add_undo(self, record: UndoRecord) -> None:
         undone = record["undoes"] if isinstance(record["undoes"], list) else [record["undoes"]]
         for change in record.get("changes", ()):
-            self._change_file(record, change["path"], str(change["change"]))
+            self._change_file(record, change["path"], change["change"])
             file = self.files.get(os.path.join(record.get("root", ""), change["path"]))
             if file and file["first_step"] in undone:
                 file["change"] = "undone"
 
-    def _finding(self, record: Record) -> None:
+    def _add_finding(self, record: FindingRecord, event: Occurrence) -> None:
+        id, status, message = record.get("id", ""), record.get("status", ""), record.get("message", "")
         for path in map(str, record.get("paths") or [""]):
-            finding = _texts(record, "id", "status", "message") | {"path": path}
-            key, place = f"{finding['root']}\n{finding['id']}\n{path}", os.path.join(finding["root"], path)
-            if finding["status"] != "open" and key in self.findings:
+            finding: FindingRow = {**event, "id": id, "status": status, "message": message, "path": path}
+            key, full_path = f"{event['root']}\n{id}\n{path}", os.path.join(event["root"], path)
+            if status != "open" and key in self.findings:
                 finding["step"] = self.findings[key]["step"]
-            if (
-                finding["status"] == "restored"
-                and self.files.get(place, {}).get("first_step", 0) == finding["step"]
-            ):
-                self.files[place]["change"] = "undone"
-                self._restored.append(place)
-            keep_latest(self.findings, key, finding)
-
-    def _weakened(self, record: Record) -> None:
-        test = _texts(record, "path", "test", "how", "status")
-        keep_latest(self.weakened, f"{test['root']}\n{test['path']}\n{test['test']}", test)
-
-    def _check(self, record: Record) -> None:
-        check = _texts(record, "id", "command", "status")
-        keep_latest(self.checks, f"{check['root']}\n{check['id']}", check)
-
-    def _change(self, record: Record) -> None:
-        for path in map(str, record.get("paths", ())):
-            change = _texts(record, "by", "rule") | {"path": path}
-            keep_latest(self.accepted, f"{change['root']}\n{path}\n{change['by']}", change)
-
-    def _accept(self, record: Record) -> None:
-        if record.get("what") == "code":
-            self._settle(record.get("subject", ""))
-        elif record.get("what") == "path":
-            self._count_rules(map(str, record.get("rules", ())), "accepted")
-
-    def _switch(self, record: Record) -> None:
-        keep_latest(self.switches, str(record["seq"]), _texts(record) | {"on": bool(record["on"])})
-        if not record["on"] and not self.ended:
-            self.note_blind()
-
-    def _stop(self, record: Record) -> None:
-        self._count("stops_blocked", bool(record.get("blocked")))
-        self._is_between_turns = not record.get("blocked")
-
-    def _end(self, record: Record) -> None:
-        self.ended = True
-
-    def _fault(self, record: Record) -> None:
-        self._count("faults")
-        keep_latest(self.faults, record.get("part", ""), _texts(record, "part", "message"))
-
-
-_FOLDS = {
-    "start": Tally._start,
-    "call": Tally._call,
-    "result": Tally._result,
-    "undo": Tally._undo,
-    "finding": Tally._finding,
-    "weakened": Tally._weakened,
-    "check": Tally._check,
-    "change": Tally._change,
-    "accept": Tally._accept,
-    "switch": Tally._switch,
-    "stop": Tally._stop,
-    "end": Tally._end,
-    "fault": Tally._fault,
-}
-
-
-def still_open(items: Mapping[str, dict[str, Any]]) -> list[dict[str, Any]]:
-    return [item for item in items.values() if item["status"] == "open"]
+            file = self.files.get(full_path)
+            if status == "restored" and file and file["first_step"] == finding["step"]:
+                file["change"] = "undone"
+                self._restored.append(full_path)
+            _put_latest(self.findings, key, finding)

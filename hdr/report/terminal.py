@@ -1,4 +1,4 @@
-"""Reports for a terminal of any width. All text is printed as text: no markup, no escapes."""
+"""Prints reports in a terminal of any width. All text is printed as text: no markup, no escapes."""
 
 import os
 import sys
@@ -7,25 +7,26 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
+from hdr.report.formatting import local_second
+from hdr.report.journals import rule_ids
+from hdr.report.model import Need
 from hdr.report.sections import Cell, Outline, Section
-from hdr.report.summary import Item
-from hdr.report.tally import rule_ids
-from hdr.report.timeline import TONES, describe
-from hdr.report.times import local_second
+from hdr.report.timeline import caption_of
+from hdr.state.records import Record
 from hdr.util.text import printable
 
-STYLES = {"good": "green", "warn": "yellow", "bad": "red", "info": "cyan", "dim": "dim", "": ""}
-PIPE_WIDTH = 1000
-NARROWEST_COLUMN = 24
+_STYLES = {"good": "green", "warn": "yellow", "bad": "red", "info": "cyan", "dim": "dim", "": ""}
+_PIPE_WIDTH = 1000
+_MIN_WRAPPED_WIDTH = 24
 GAP = "  "
 
 
 class Screen:
     def __init__(self) -> None:
-        is_fitted = sys.stdout.isatty() or os.environ.get("COLUMNS", "").isdigit()
+        has_width = sys.stdout.isatty() or os.environ.get("COLUMNS", "").isdigit()
         plain = bool(os.environ.get("NO_COLOR"))
         self._console = Console(
-            width=None if is_fitted else PIPE_WIDTH, color_system=None if plain else "auto"
+            width=None if has_width else _PIPE_WIDTH, color_system=None if plain else "auto"
         )
         self.width = max(self._console.width, 20)
 
@@ -34,22 +35,21 @@ class Screen:
         return Text(printable(text).encode(encoding, "backslashreplace").decode(encoding), style)
 
     def cell(self, cell: Cell) -> Text:
-        return self.text(cell.text, STYLES[cell.tone])
+        return self.text(cell.text, _STYLES[cell.tone])
 
     def line(self, text: Text | None = None) -> None:
-        """Print as it is: a command must stay whole to be pasted."""
+        """Print without wrapping, since a command must stay whole to be pasted."""
         text = text or Text()
         text.rstrip()
         self._console.print(text, soft_wrap=True)
 
-    def wrapped(self, text: Text, lead: Text | str = "", indent: int | None = None) -> None:
-        """`lead` begins the first line, and the others are indented as far, or by `indent`."""
-        lead = Text.assemble(lead)
-        hang = lead.cell_len if indent is None else indent
-        for number, part in enumerate(
-            text.wrap(self._console, max(self.width - max(hang, lead.cell_len), 8), overflow="fold")
-        ):
-            self.line(Text.assemble(" " * hang if number else lead, part))
+    def wrapped(self, text: Text, prefix: Text | str = "", indent: int | None = None) -> None:
+        """Print wrapped text after `prefix`. Further lines are indented as far, or by `indent`."""
+        prefix = Text.assemble(prefix)
+        hanging = prefix.cell_len if indent is None else indent
+        width = max(self.width - max(hanging, prefix.cell_len), 8)
+        for number, part in enumerate(text.wrap(self._console, width, overflow="fold")):
+            self.line(Text.assemble(" " * hanging if number else prefix, part))
 
     def heading(self, title: str, style: str = "bold") -> None:
         self.line()
@@ -59,42 +59,43 @@ class Screen:
         self.heading(section.title)
         rows = [[self.cell(cell) for cell in row] for row in section.rows]
         names = [self.text(name, "dim") for name in section.columns]
-        widths = [
-            max(text.cell_len for text in column)
-            for column in zip(*filter(None, [names]), *rows, strict=True)
-        ]
-        right = [cell.kind == "number" for cell in section.rows[0]]
-        last = widths[-1] if right[-1] else min(widths[-1], NARROWEST_COLUMN)
-        if sum(widths[:-1]) + len(GAP) * len(widths) + last <= self.width:
-            for row in [*filter(None, [names]), *rows]:
-                padded = [_padded(*parts) for parts in zip(row, widths, right, strict=True)]
-                lead = Text(GAP).join([Text(), *padded[:-1], Text()])
-                self.wrapped(padded[-1] if right[-1] else row[-1], lead)
+        lines = [names, *rows] if names else rows
+        widths = [max(text.cell_len for text in column) for column in zip(*lines, strict=True)]
+        align_right = [cell.kind == "number" for cell in section.rows[0]]
+        last_width = widths[-1] if align_right[-1] else min(widths[-1], _MIN_WRAPPED_WIDTH)
+        if sum(widths[:-1]) + len(GAP) * len(widths) + last_width <= self.width:
+            for row in lines:
+                padded = [_pad(*parts) for parts in zip(row, widths, align_right, strict=True)]
+                prefix = Text(GAP).join([Text(), *padded[:-1], Text()])
+                self.wrapped(padded[-1] if align_right[-1] else row[-1], prefix)
         else:
+            # The table does not fit, so each row becomes a sentence.
             for row in rows:
                 labelled = [Text.assemble(name, " ", text) for name, text in zip(names, row, strict=False)]
                 self.wrapped(Text(", " if names else GAP).join([row[0], *(labelled or row)[1:]]), GAP, 4)
-        if section.more:
-            self.wrapped(self.text(f"and {section.more:,} more (see --full)", "dim"), GAP)
+        self.note_left_out(section.more)
 
-    def need(self, need: Item) -> None:
-        title = Text(" ").join(
-            [self.text(need["title"] + ":" * bool(need["subject"]), "bold"), self.text(need["subject"])]
-        )
-        self.wrapped(title, Text.assemble(GAP, ("! ", "bold red")))
+    def note_left_out(self, number: int) -> None:
+        if number > 0:
+            self.wrapped(self.text(f"and {number:,} more (see --full)", "dim"), GAP)
+
+    def need(self, need: Need) -> None:
+        title = self.text(need["title"] + (":" if need["subject"] else ""), "bold")
+        bullet = Text.assemble(GAP, ("! ", "bold red"))
+        self.wrapped(Text(" ").join([title, self.text(need["subject"])]), bullet)
         if need["detail"]:
             self.wrapped(self.text(" ".join(need["detail"].split("\n"))), GAP * 2)
         longest = max(cell_len(action["command"]) for action in need["commands"])
         for action in need["commands"]:
             command, effect = self.text(action["command"], "cyan"), self.text(f"# {action['effect']}", "dim")
             if 4 + longest + len(GAP) + effect.cell_len <= self.width:
-                self.line(Text.assemble(GAP * 2, _padded(command, longest, False), GAP, effect))
+                self.line(Text.assemble(GAP * 2, _pad(command, longest, False), GAP, effect))
             else:
                 self.wrapped(effect, GAP * 2)
                 self.line(Text.assemble(GAP * 2, command))
 
 
-def _padded(text: Text, width: int, right: bool) -> Text:
+def _pad(text: Text, width: int, right: bool) -> Text:
     room = " " * (width - text.cell_len)
     return Text.assemble(room, text) if right else Text.assemble(text, room)
 
@@ -108,22 +109,20 @@ def print_report(outline: Outline) -> None:
         screen.wrapped(Text.assemble(Text(", ").join(map(screen.cell, headline)), ".", style="bold"))
     if needs:
         screen.heading("Needs you", "bold red")
-        for need in needs[: outline.most]:
+        for need in needs[: outline.limit]:
             screen.need(need)
-        if len(needs) > outline.most:
-            screen.wrapped(screen.text(f"and {len(needs) - outline.most:,} more (see --full)", "dim"), GAP)
-    for section in [*outline.work(), *outline.statistics()]:
+        screen.note_left_out(len(needs) - outline.limit)
+    for section in [*outline.activity(), *outline.statistics()]:
         screen.section(section)
 
 
-def print_event(screen: Screen, record: Item, session: str) -> None:
-    """One line of the live view."""
-    if described := describe(record):
-        label, text = described
+def print_event(screen: Screen, record: Record, session: str) -> None:
+    """Print one line of `hdr report --follow`."""
+    if caption := caption_of(record):
         rules = ", ".join(rule_ids(record)) if record["type"] == "call" else ""
         clock = screen.text(f"{local_second(record['time'])} {session}".rstrip(), "dim")
-        lead = Text.assemble(clock, " ", screen.text(f"{label:9}", STYLES[TONES.get(label, "dim")]))
-        line = Text.assemble(screen.text(text), screen.text(f"  {rules}", "dim"))
-        if label == "ask" and record.get("code") and not record.get("approved"):
-            line.append_text(screen.text(f"  hdr accept {record['code']}", "cyan"))
-        screen.wrapped(line, lead)
+        prefix = Text.assemble(clock, " ", screen.text(f"{caption.label:9}", _STYLES[caption.tone]))
+        line = Text.assemble(screen.text(caption.text), screen.text(f"  {rules}", "dim"))
+        if caption.label == "ask" and (code := record.get("code")) and not record.get("approved"):
+            line.append_text(screen.text(f"  hdr accept {code}", "cyan"))
+        screen.wrapped(line, prefix)

@@ -1,15 +1,17 @@
-"""What happened, in order: a call with its result and what came of it is one entry."""
+"""What happened, in order. A call, its result and the records that followed from it make one entry."""
 
 from collections import deque
 from dataclasses import dataclass, field
+from typing import NamedTuple, cast
 
 from hdr.harnesses.transcript import SHAPE_ERRORS
-from hdr.report.journals import Journal, Record
-from hdr.report.tally import MOST_ITEMS, is_wholly_seen, objects
+from hdr.report.journals import Journal, is_wholly_seen, well_formed
+from hdr.report.tally import MAX_ITEMS
+from hdr.state.records import CallRecord, ChangedFile, Record, ResultRecord
 from hdr.util.text import short_list
 
-MOST_ENTRIES = 1500
-TONES = {
+_MAX_ENTRIES = 1500
+_LABEL_TONES = {
     **dict.fromkeys(["deny", "finding", "weakened", "fault", "failed"], "bad"),
     **dict.fromkeys(["ask", "warn", "held", "switch"], "warn"),
     **dict.fromkeys(["rewrite", "undo", "changed"], "info"),
@@ -17,129 +19,152 @@ TONES = {
 }
 
 
-@dataclass
-class Entry:
-    journal: Journal
-    record: Record  # the call, or what else happened
+class Caption(NamedTuple):
     label: str  # the verdict, or the kind of event
     text: str
-    result: Record = field(default_factory=dict)
-    notes: list[tuple[str, str]] = field(default_factory=list)  # the label and text of what came of it
 
     @property
-    def changes(self) -> list[Record]:
-        return objects(self.result or self.record, "changes", "path")
+    def tone(self) -> str:
+        return _LABEL_TONES.get(self.label, "dim")
 
-    def objects(self, name: str, key: str) -> list[Record]:
-        return objects(self.record, name, key)
+
+@dataclass
+class TimelineEntry:
+    journal: Journal
+    record: Record  # the call, or whatever else happened
+    caption: Caption
+    result: ResultRecord | None = None
+    consequences: list[Caption] = field(default_factory=list)  # findings, weakened tests and the like
+
+    @property
+    def call(self) -> CallRecord | None:
+        return self.record if self.record["type"] == "call" else None
+
+    @property
+    def changes(self) -> list[ChangedFile]:
+        record = self.result or self.record
+        if record["type"] == "result" or record["type"] == "undo":
+            return well_formed(record.get("changes", ()), "path")
+        return []
+
+    @property
+    def changed_count(self) -> int:
+        """How many files changed. A result lists only some of them if there are many."""
+        return max(self.result.get("changed", 0) if self.result else 0, len(self.changes))
+
+    @property
+    def status(self) -> str:
+        return self.result.get("status", "unknown") if self.result else "unknown"
 
     @property
     def is_approved(self) -> bool:
-        return bool(self.record.get("approved") or self.result.get("approved"))
+        return bool(self.record.get("approved") or (self.result and self.result.get("approved")))
 
     @property
     def is_stopped(self) -> bool:
-        return self.label == "deny" or (self.label == "ask" and not self.is_approved)
+        return self.caption.label == "deny" or (self.caption.label == "ask" and not self.is_approved)
 
     @property
-    def is_unseen(self) -> bool:
-        if self.record["type"] != "call" or self.is_stopped or self.record.get("read_only"):
+    def has_unknown_changes(self) -> bool:
+        if not self.call or self.is_stopped or self.call.get("read_only") or self.status == "refused":
             return False
-        return not is_wholly_seen(self.result) and self.result.get("status") != "refused"
+        return not (self.result and is_wholly_seen(self.result))
 
     @property
     def is_routine(self) -> bool:
-        return self.label == "pass" and not (self.changes or self.notes or self.record.get("waivers"))
+        is_notable = self.changes or self.consequences or self.record.get("waivers")
+        return self.caption.label == "pass" and not is_notable
+
+    def add_result(self, result: ResultRecord) -> None:
+        """A call that went on in the background has two results, which are merged."""
+        changes = [*self.changes, *well_formed(result.get("changes", ()), "path")]
+        by_path = {change["path"]: change for change in changes}
+        self.result = {**(self.result or result), **result, "changes": list(by_path.values())}
 
 
-def describe(record: Record) -> tuple[str, str] | None:
-    """A label and one line for a record, or None where it is not worth a line."""
+def caption_of(record: Record) -> Caption | None:
+    """Return a label and one line for a record, or None if it is not worth a line."""
     try:
-        return _describe(record["type"], record)
+        return _caption_of(record)
     except SHAPE_ERRORS:
         return None
 
 
-def _describe(kind: str, record: Record) -> tuple[str, str] | None:
-    paths = short_list([*record.get("paths", ()), *[change["path"] for change in record.get("changes", ())]])
-    match kind:
+def _caption_of(record: Record) -> Caption | None:
+    match record["type"]:
         case "call":
-            return record["verdict"], record.get("summary") or record.get("family") or record["tool"]
-        case "result" if paths:
-            return "changed", paths
+            return Caption(record["verdict"], record.get("summary") or record.get("family") or record["tool"])
+        case "result" if paths := _changed_paths(record.get("changes", [])):
+            return Caption("changed", paths)
         case "result" if record.get("status") == "failed":
-            return "failed", f"exit status {record['exit']}" if "exit" in record else "the call failed"
-        case "finding" if record["status"] == "open":
-            return "finding", f"{paths} changed against {record['id']}"
+            return Caption(
+                "failed", f"exit status {record['exit']}" if "exit" in record else "the call failed"
+            )
         case "finding":
-            return "settled", f"{paths} was {record['status']} ({record['id']})"
+            paths = short_list(record.get("paths", ()))
+            if record["status"] == "open":
+                return Caption("finding", f"{paths} changed against {record['id']}")
+            return Caption("settled", f"{paths} was {record['status']} ({record['id']})")
         case "change" if record["by"] not in ("waiver", "approval"):
-            return "accepted", f"{paths} changed, by {record['by']}"
+            return Caption("accepted", f"{short_list(record.get('paths', ()))} changed, by {record['by']}")
         case "weakened":
             test = f"{record['path']} {record.get('test', '')}".strip()
-            is_open = record["status"] == "open"
-            return (
-                ("weakened", f"{test}: {record['how']}")
-                if is_open
-                else ("settled", f"{test} is no longer weakened")
-            )
+            if record["status"] == "open":
+                return Caption("weakened", f"{test}: {record['how']}")
+            return Caption("settled", f"{test} is no longer weakened")
         case "check":
-            return "check", f"{record['id']}: {record['status'].replace('-', ' ')}"
+            return Caption("check", f"{record['id']}: {record['status'].replace('-', ' ')}")
         case "undo":
-            return "undo", f"A person took back changes of {paths or 'no file'}"
+            paths = _changed_paths(record.get("changes", []))
+            return Caption("undo", f"A person took back changes of {paths or 'no file'}")
         case "accept":
-            return "accepted", f"A person accepted the {record['what']} {record.get('subject', '')}".strip()
+            text = f"A person accepted the {record['what']} {record.get('subject', '')}"
+            return Caption("accepted", text.strip())
         case "switch":
-            return "switch", f"hdr was switched {'on' if record['on'] else 'off'}"
+            return Caption("switch", f"hdr was switched {'on' if record['on'] else 'off'}")
         case "stop" if record.get("blocked"):
-            return (
-                "held",
-                "The agent was sent back to work",
-            )
+            return Caption("held", "The agent was sent back to work")
         case "fault":
-            return "fault", f"hdr failed in {record['part']}: {record['message']}"
+            return Caption("fault", f"hdr failed in {record['part']}: {record['message']}")
         case "start":
-            return (
-                "session",
-                f"The {record['harness']} session {'goes on' if record['seq'] > 1 else 'begins'}",
-            )
+            verb = "goes on" if record["seq"] > 1 else "begins"
+            return Caption("session", f"The {record['harness']} session {verb}")
         case "end":
-            return "session", "The session ends"
+            return Caption("session", "The session ends")
     return None
 
 
-class Timeline:
-    """Keeps the latest entries, and more of those that matter than of routine ones."""
+def _changed_paths(changes: list[ChangedFile]) -> str:
+    return short_list([change["path"] for change in changes])
+
+
+class ReportTimeline:
+    """Keeps the latest entries. Routine ones are capped apart, so that they cannot crowd out the others."""
 
     def __init__(self) -> None:
         self.total = 0
-        self._routine: deque[Entry] = deque(maxlen=MOST_ENTRIES)
-        self._notable: deque[Entry] = deque(maxlen=MOST_ENTRIES)
-        self._open: dict[str, Entry] = {}  # by session and step: entries that can still grow
+        self._routine: deque[TimelineEntry] = deque(maxlen=_MAX_ENTRIES)
+        self._notable: deque[TimelineEntry] = deque(maxlen=_MAX_ENTRIES)
+        self._open: dict[str, TimelineEntry] = {}  # by session and step: entries that can still grow
 
     def add(self, journal: Journal, record: Record) -> None:
-        described = describe(record)
         key = f"{journal.key} {record.get('step')}"
         entry = self._open.get(key) if record["type"] not in ("call", "undo") else None
         if record["type"] == "result":
             if entry:
-                changes = {change["path"]: change for change in entry.changes}
-                entry.result = entry.result | record
-                changes |= {change["path"]: change for change in entry.changes}
-                entry.result["changes"] = list(changes.values())
-        elif described and entry and described[0] != "settled":
-            entry.notes.append(described)
-        elif described:
+                entry.add_result(record)
+        elif (caption := caption_of(record)) and entry and caption.label != "settled":
+            entry.consequences.append(caption)
+        elif caption:
             self.total += 1
+            # The data for replay is large, and is not shown.
             kept = {name: value for name, value in record.items() if name not in ("effects", "facts")}
             key = key if record["type"] == "call" else f"{journal.key} line {record['seq']}"
-            if len(self._open) >= MOST_ITEMS:
-                self._file(self._open.pop(next(iter(self._open))))
-            self._open[key] = Entry(journal, kept, *described)
+            if len(self._open) >= MAX_ITEMS:
+                oldest = self._open.pop(next(iter(self._open)))
+                (self._routine if oldest.is_routine else self._notable).append(oldest)
+            self._open[key] = TimelineEntry(journal, cast(Record, kept), caption)
 
-    def _file(self, entry: Entry) -> None:
-        (self._routine if entry.is_routine else self._notable).append(entry)
-
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[TimelineEntry]:
         entries = [*self._routine, *self._notable, *self._open.values()]
         return sorted(entries, key=lambda entry: (entry.record["time"], entry.record["seq"]))

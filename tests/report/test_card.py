@@ -1,3 +1,5 @@
+import sys
+
 from hdr.report.card import card
 from tests.report.sessions import call, editing, play_busy_session, result, write_session
 
@@ -64,3 +66,10 @@ def test_starts_afresh_where_its_summary_is_damaged(project):
     session = write_session(project, [call(1), result(1, "added a")])
     session.folder.write_bytes("card.json", b'{"offset": 9')
     assert "1 file changed: a" in card(project.workspace(), session)
+
+
+def test_the_card_loads_no_slow_library(project):
+    script = "import sys, hdr.report.card; print(*sys.modules)"
+    loaded = project.run(sys.executable, "-c", script).stdout.split()
+    assert "hdr.report.card" in loaded
+    assert not {"click", "rich", "jinja2", "pygit2", "jsonschema", "tomlkit"} & set(loaded)

@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from hdr.report.build import build_report
+from hdr.report.formatting import ReaderShell, quote
 from hdr.report.journals import Journal
 from hdr.report.markdown import code, markdown, prose
 from hdr.report.page.render import Page
 from hdr.report.sections import Outline
 from hdr.report.selection import Selection
-from hdr.report.suggest import Place, quote
 from hdr.report.terminal import Screen, print_event, print_report
 from hdr.util.text import printable, shell_word
 from tests.project import Project
@@ -196,9 +196,9 @@ def test_no_odd_field_in_a_bundle_breaks_a_report(workspace, data):
     for record in data.draw(st.lists(st.sampled_from(records), min_size=2, max_size=6)):
         record[data.draw(st.sampled_from(sorted(record)))] = data.draw(st.sampled_from(ODD))
     journal = Journal("key", "place", lambda: (json.dumps(record).encode() for record in records), None)
-    page, place = Page(workspace), Place(None, workspace.home)
-    report = build_report(workspace, Selection("bundles", ["key"], lambda _: journal), place, page.watch)
-    outline = Outline(report, place, 10)
+    page, shell = Page(workspace), ReaderShell(None, workspace.home)
+    report = build_report(workspace, Selection("bundles", ["key"], lambda _: journal), shell, page.add)
+    outline = Outline(report, shell, 10)
     with contextlib.redirect_stdout(io.StringIO()) as shown:
         print_report(outline)
         for record in journal.records():

@@ -1,30 +1,19 @@
-"""Figures over time, in buckets that widen as the period grows."""
+"""The page's bar charts. Records are counted in time buckets that widen as the period grows."""
 
 import time
 from dataclasses import dataclass
 
-from hdr.report.journals import Record
-from hdr.report.times import moment_of
+from hdr.report.formatting import parse_time
+from hdr.state.records import Record
 
-HOUR, DAY = 3600, 86400
-# Each divides the next, so that buckets merge exactly.
-WIDTHS = (
-    1,
-    5,
-    15,
-    30,
-    60,
-    300,
-    900,
-    1800,
-    HOUR,
-    3 * HOUR,
-    6 * HOUR,
-    DAY,
-    *[7 * DAY * 2**n for n in range(16)],
-)
-MOST_BARS = 64
-FEWEST_BARS = 12
+MINUTE, HOUR, DAY, WEEK = 60, 3600, 86400, 7 * 86400
+# The widths of a bucket, in seconds. Each divides the next, so that buckets merge exactly.
+WIDTHS = [1, 5, 15, 30, MINUTE, 5 * MINUTE, 15 * MINUTE, 30 * MINUTE, HOUR, 3 * HOUR, 6 * HOUR, DAY]
+WIDTHS += [WEEK * 2**n for n in range(16)]
+# Buckets narrower than each width are labelled in that format, and wider ones by their date.
+TIME_FORMATS = {MINUTE: "%H:%M:%S", 15 * MINUTE: "%H:%M", DAY: "%b %d %H:%M"}
+MAX_BARS = 64
+MIN_BARS = 12
 HEIGHT = 100
 VERDICT_SERIES = {
     "pass": "passed",
@@ -51,24 +40,26 @@ class Chart:
     end: str
 
 
-class Buckets:
+class TimeBuckets:
     def __init__(self) -> None:
-        self._level = 0
+        self._level = 0  # an index into `WIDTHS`
         self._buckets: dict[int, dict[str, float]] = {}  # by start, in seconds of local time
 
     def add(self, record: Record) -> None:
-        moment = moment_of(record["time"])
+        moment = parse_time(record["time"])
         if not 0 < moment < 2**35:
             return
         local = int(moment) + time.localtime(moment).tm_gmtoff
         bucket = self._buckets.setdefault(local - local % WIDTHS[self._level], {})
-        figures: dict[str, float] = {"changed": record.get("changed", 0)}
+        figures: dict[str, float] = {}
+        if record["type"] == "result" or record["type"] == "undo":
+            figures["changed"] = record.get("changed", 0)
         if record["type"] == "call" and record.get("verdict") in VERDICT_SERIES:
             figures[record["verdict"]] = 1
-        if "ms" in record:
-            figures |= {"ms": record["ms"], "hooks": 1}
+        if isinstance(milliseconds := record.get("ms"), int | float):
+            figures |= {"ms": milliseconds, "hooks": 1}
         _merge(bucket, figures)
-        if len(self._buckets) > MOST_BARS:
+        if len(self._buckets) > MAX_BARS:
             self._widen()
 
     def _widen(self) -> None:
@@ -81,12 +72,12 @@ class Buckets:
         calls = sum(bucket.get(name, 0) for bucket in self._buckets.values() for name in VERDICT_SERIES)
         if not calls:
             return []
-        bars = min(max(calls, 2 * FEWEST_BARS), MOST_BARS)
+        bars = min(max(calls, 2 * MIN_BARS), MAX_BARS)
         while max(self._buckets) - min(self._buckets) >= bars * WIDTHS[self._level]:
             self._widen()
         for bucket in self._buckets.values():
             bucket["mean"] = round(bucket.get("ms", 0) / bucket.get("hooks", 1))
-        every = _span(WIDTHS[self._level])
+        every = _name_of_width(WIDTHS[self._level])
         return [
             self._chart(f"Calls per {every}", VERDICT_SERIES, ""),
             self._chart("Changes of files", {"changed": "changed"}, ""),
@@ -95,17 +86,9 @@ class Buckets:
 
     def _chart(self, title: str, series: dict[str, str], unit: str) -> Chart:
         width, first = WIDTHS[self._level], min(self._buckets)
-        starts = range(first, max(max(self._buckets) + width, first + FEWEST_BARS * width), width)
+        starts = range(first, max(max(self._buckets) + width, first + MIN_BARS * width), width)
         peak = max(sum(bucket.get(name, 0) for name in series) for bucket in self._buckets.values())
-        form = (
-            "%H:%M:%S"
-            if width < 60
-            else "%H:%M"
-            if width < 900
-            else "%b %d %H:%M"
-            if width < DAY
-            else "%Y-%m-%d"
-        )
+        form = next((form for limit, form in TIME_FORMATS.items() if width < limit), "%Y-%m-%d")
         bars = []
         for start in starts:
             values = {name: v for name in series if (v := self._buckets.get(start, {}).get(name, 0)) > 0}
@@ -114,14 +97,12 @@ class Buckets:
                 top -= value * HEIGHT / max(peak, 1)
                 parts.append((name, round(top, 2), round(value * HEIGHT / max(peak, 1), 2)))
             figures = ", ".join(f"{value:,.0f} {series[name]}" for name, value in values.items())
-            bars.append(
-                Bar(f"{time.strftime(form, time.gmtime(start))}: {figures or 'none recorded'}", parts)
-            )
+            title_of_bar = f"{time.strftime(form, time.gmtime(start))}: {figures or 'none recorded'}"
+            bars.append(Bar(title_of_bar, parts))
         used = {name for bar in bars for name, _, _ in bar.parts}
         legend = {name: text for name, text in series.items() if name in used and len(series) > 1}
-        ends = [
-            time.strftime(form, time.gmtime(moment)) for moment in (first, starts[-1] + width * (width < DAY))
-        ]
+        end = starts[-1] + width if width < DAY else starts[-1]
+        ends = [time.strftime(form, time.gmtime(moment)) for moment in (first, end)]
         return Chart(title, legend, f"{peak:,.0f}{unit}" if peak > 0 else "none recorded", bars, *ends)
 
 
@@ -130,7 +111,7 @@ def _merge(bucket: dict[str, float], more: dict[str, float]) -> None:
         bucket[name] = bucket.get(name, 0) + value
 
 
-def _span(seconds: int) -> str:
-    units = ((7 * DAY, "week"), (DAY, "day"), (HOUR, "hour"), (60, "minute"), (1, "second"))
+def _name_of_width(seconds: int) -> str:
+    units = ((WEEK, "week"), (DAY, "day"), (HOUR, "hour"), (MINUTE, "minute"), (1, "second"))
     number, unit = next((seconds // size, name) for size, name in units if seconds >= size)
     return unit if number == 1 else f"{number} {unit}s"

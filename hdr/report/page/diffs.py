@@ -5,6 +5,7 @@ Both versions of a file are redacted whole and then compared, since a hunk can b
 
 import os
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -18,8 +19,7 @@ from hdr.policy.active import active_policy
 from hdr.policy.compile import compile_policy
 from hdr.policy.sources import Sources
 from hdr.report.redaction import Redactor
-from hdr.report.summary import Item
-from hdr.report.timeline import Entry
+from hdr.report.timeline import TimelineEntry
 from hdr.snapshots.history import content_of
 from hdr.snapshots.ledger import Ledger
 from hdr.snapshots.store import Store
@@ -30,22 +30,32 @@ from hdr.workspace import Workspace
 if TYPE_CHECKING:
     from hdr.snapshots.model import Pair, Version
 
-MOST_FILES = 30  # of one step
-MOST_LINES = 400  # of one file
-LONGEST_LINE = 400
-LARGEST_FILE = 1 << 20
+_MAX_FILES_PER_STEP = 30
+_MAX_LINES_PER_FILE = 400
+_MAX_LINE_LENGTH = 400
+_MAX_FILE_BYTES = 1 << 20
 # For the whole page.
-MOST_COMPARED = 1000
-MOST_BYTES_READ = 30 << 20
-MOST_LINES_SHOWN = 40_000
-_KINDS = {"+": "added", "-": "removed", " ": "kept"}
+_MAX_FILES = 1000
+_MAX_BYTES = 30 << 20
+_MAX_LINES = 40_000
+_CSS_CLASSES = {"+": "added", "-": "removed", " ": "kept"}
+
+
+@dataclass
+class FileDiff:
+    path: str
+    change: str
+    lines: list[tuple[str, str]] = field(default_factory=list)  # a CSS class and the text
+    added: int = 0
+    removed: int = 0
+    note: str = ""
 
 
 class _NotShown(HdrError):
     """Why a file's lines are not on the page."""
 
 
-class _Project:
+class _SavedSteps:
     """The saved steps of one work tree."""
 
     def __init__(self, workspace: Workspace) -> None:
@@ -53,8 +63,9 @@ class _Project:
         self._is_secret: dict[str, bool] = {}
 
     @cached_property
-    def changes(self) -> dict[tuple[str, int, str], "Pair"]:
-        found: dict[tuple[str, int, str], Pair] = {}
+    def changes(self) -> dict[tuple[str, object, str], "Pair"]:
+        """The versions before and after, by session, step and path."""
+        found: dict[tuple[str, object, str], Pair] = {}
         for record in Ledger(self.store).records():
             for path, (old, new) in record.changes.items():
                 key = record.session, record.step, path
@@ -62,8 +73,8 @@ class _Project:
         return found
 
     @cached_property
-    def secret_contents(self) -> set[str]:
-        """These stay secret when they are copied or moved to another name."""
+    def secret_blobs(self) -> set[str]:
+        """The blob ids of secret files, which stay secret when they are copied or moved to another name."""
         pairs = [pair for (_, _, path), pair in self.changes.items() if self.is_secret(path)]
         return {version[1] for pair in pairs for version in pair if version}
 
@@ -81,64 +92,63 @@ class _Project:
         return self._is_secret[path]
 
 
-class Diffs:
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-        self._projects: dict[str, _Project] = {}
-        self._compared = self._read = self._shown = 0
+class PageDiffs:
+    def __init__(self, workspace: Workspace, redactor: Redactor) -> None:
+        self._workspace, self._redactor = workspace, redactor
+        self._projects: dict[str, _SavedSteps] = {}
+        self._files_compared = self._bytes_read = self._lines_shown = 0
 
-    def of(self, entry: Entry, redactor: Redactor) -> list[Item]:
+    def of(self, entry: TimelineEntry) -> list[FileDiff]:
         files = []
-        for change in entry.changes[:MOST_FILES]:
-            file: Item = {"path": redactor.value(change["path"]), "change": str(change.get("change", ""))}
+        for change in entry.changes[:_MAX_FILES_PER_STEP]:
+            file = FileDiff(self._redactor.value(change["path"]), str(change.get("change", "")))
             try:
-                file |= self._diff(entry, change["path"], redactor)
+                self._fill(file, entry, change["path"])
             except (HdrError, OSError) as error:
-                file |= {
-                    "lines": [],
-                    "note": redactor.value(f"Not shown: {getattr(error, 'message', error)}."),
-                }
+                file.note = self._redactor.value(f"Not shown: {getattr(error, 'message', error)}.")
             files.append(file)
-        if (more := max(entry.result.get("changed", 0), len(entry.changes)) - len(files)) > 0:
-            files.append(
-                {"path": "...", "change": f"and {pluralize(more, 'more file')}", "lines": [], "note": ""}
-            )
+        if (more := entry.changed_count - len(files)) > 0:
+            files.append(FileDiff("...", f"and {pluralize(more, 'more file')}"))
         return files
 
-    def _diff(self, entry: Entry, path: str, redactor: Redactor) -> Item:
-        root = (entry.result or entry.record).get("root", "")
+    def _fill(self, file: FileDiff, entry: TimelineEntry, path: str) -> None:
+        record = entry.result or entry.record
+        root = record.get("root", "")
         if entry.journal.session is None:
             raise _NotShown("a bundle holds no file contents")
-        if self._compared >= MOST_COMPARED or self._read > MOST_BYTES_READ or self._shown > MOST_LINES_SHOWN:
+        if (
+            self._files_compared >= _MAX_FILES
+            or self._bytes_read > _MAX_BYTES
+            or self._lines_shown > _MAX_LINES
+        ):
             raise _NotShown("the page has room only for later changes; `hdr diff` shows it")
         if root not in self._projects:
-            self._projects[root] = _Project(Workspace(root, self._workspace.environ))
+            self._projects[root] = _SavedSteps(Workspace(root, self._workspace.environ))
         project = self._projects[root]
-        pair = project.changes.get((entry.journal.key, entry.record.get("step", 0), path))
+        pair = project.changes.get((entry.journal.key, record.get("step"), path))
         if pair is None:
             raise _NotShown("its snapshot is no longer kept")
-        if project.is_secret(path) or any(
-            version and version[1] in project.secret_contents for version in pair
-        ):
+        if project.is_secret(path) or any(version[1] in project.secret_blobs for version in pair if version):
             raise _NotShown("the file may hold secrets")
-        self._compared += 1
-        # A patch points into these bytes without holding on to them, so they need names of their own.
-        old, new = (redactor.text(self._text(project, path, version)).encode() for version in pair)
+        self._files_compared += 1
+        # A patch points into these bytes without keeping them alive, so they must be held in variables.
+        old, new = (self._redactor.text(self._text(project, path, version)).encode() for version in pair)
         patch = pygit2.Patch.create_from(old, new)
         lines = list(_lines(patch))
-        self._shown += min(len(lines), MOST_LINES)
-        note = "" if lines else "No line differs, masked secrets aside."
-        if len(lines) > MOST_LINES:
-            note = f"{pluralize(len(lines) - MOST_LINES, 'more line')}: `hdr diff` shows them."
-        _, added, removed = patch.line_stats
-        return {"lines": lines[:MOST_LINES], "added": added, "removed": removed, "note": note}
+        file.lines = lines[:_MAX_LINES_PER_FILE]
+        self._lines_shown += len(file.lines)
+        _, file.added, file.removed = patch.line_stats
+        if not lines:
+            file.note = "No line differs, masked secrets aside."
+        elif more := len(lines) - len(file.lines):
+            file.note = f"{pluralize(more, 'more line')}: `hdr diff` shows them."
 
-    def _text(self, project: _Project, path: str, version: "Version | None") -> str:
+    def _text(self, project: _SavedSteps, path: str, version: "Version | None") -> str:
         content = content_of(project.workspace, project.store, path, version) if version else b""
-        self._read += len(content)
+        self._bytes_read += len(content)
         if b"\0" in content:
             raise _NotShown("the file is binary")
-        if len(content) > LARGEST_FILE:
+        if len(content) > _MAX_FILE_BYTES:
             raise _NotShown("the file is large; `hdr diff` shows it")
         return content.decode(errors="replace")
 
@@ -147,5 +157,8 @@ def _lines(patch: pygit2.Patch) -> Iterator[tuple[str, str]]:
     for hunk in patch.hunks:
         yield "place", f"@@ -{hunk.old_start},{hunk.old_lines} +{hunk.new_start},{hunk.new_lines} @@"
         for line in hunk.lines:
-            if line.origin in _KINDS:
-                yield _KINDS[line.origin], line.origin + truncate(line.content.rstrip("\r\n"), LONGEST_LINE)
+            if line.origin in _CSS_CLASSES:
+                yield (
+                    _CSS_CLASSES[line.origin],
+                    line.origin + truncate(line.content.rstrip("\r\n"), _MAX_LINE_LENGTH),
+                )

@@ -8,32 +8,31 @@ from hdr.effects.plan import plan_call
 from hdr.events import Call
 from hdr.gate.compiled_policy import Policy
 from hdr.harnesses.transcript import PastCall, Transcript
+from hdr.report.formatting import parse_time
 from hdr.report.histories import Histories
 from hdr.report.redaction import Redactor
-from hdr.report.replay.hindsight import judge_in_hindsight
-from hdr.report.replay.outcome import Outcome
-from hdr.report.replay.policies import Candidate
-from hdr.report.selection import Progress
-from hdr.report.summary import Item
-from hdr.report.times import moment_of
+from hdr.report.replay.hindsight import judge_worst_and_best
+from hdr.report.replay.model import Replay, ReplayBuilder, ReplayedCall
+from hdr.report.replay.policies import ReplayPolicies
+from hdr.report.selection import ProgressCallback
 from hdr.util.errors import HdrError
 from hdr.util.text import pluralize, truncate
 from hdr.workspace import Workspace
 
-LONGEST_SUMMARY = 300
+_MAX_SUMMARY_LENGTH = 300
 
 
 def replay_transcripts(
     workspace: Workspace,
-    candidate: Candidate,
+    policies: ReplayPolicies,
     *,
     root: str | None,
     session: str | None,
     since: float,
-    progress: Progress | None,
-) -> Item:
+    progress: ProgressCallback | None,
+) -> Replay:
     histories = Histories(workspace.environ, since, root)
-    outcome, redactor = Outcome("transcripts", candidate), Redactor(workspace)
+    replay, redactor = ReplayBuilder("transcripts", policies), Redactor(workspace)
     transcripts = [
         found for found in histories.transcripts if session is None or _id_starts_with(found, session)
     ]
@@ -44,25 +43,24 @@ def replay_transcripts(
     for done, transcript in enumerate(transcripts):
         if progress:
             progress(done, len(transcripts))
-        project, policies = candidate.at(transcript.cwd)
-        redactor.enter(project.root)
-        calls_before = outcome.counts["calls"]
+        project, applied = policies.for_project(transcript.cwd)
+        redactor.use_project(project.root)
+        calls_before = replay.totals["calls"]
         for past in histories.calls(transcript):
             # A session that was forked or resumed can repeat the calls of the one that it came from.
             key = hash((past.id, past.time))
-            if key not in seen and not 0 < moment_of(past.time) < since:
+            if key not in seen and not 0 < parse_time(past.time) < since:
                 seen.add(key)
-                opaque_calls += _replay_call(
-                    histories, transcript, past, project, policies, outcome, redactor
-                )
-        sessions_by_harness[transcript.harness] += outcome.counts["calls"] > calls_before
-        outcome.counts["skipped"] += transcript.skipped
-    outcome.counts["sessions"] = sessions_by_harness.total()
-    outcome.notes |= dict.fromkeys(histories.problems)
+                opaque_calls += _replay_call(histories, transcript, past, project, applied, replay, redactor)
+        sessions_by_harness[transcript.harness] += replay.totals["calls"] > calls_before
+        replay.totals["skipped"] += transcript.skipped
+    replay.totals["sessions"] = sessions_by_harness.total()
+    for problem in histories.problems:
+        policies.note(problem)
     if opaque_calls:
         note = "ran programs whose changes no transcript shows; installed, hdr compares the files after each"
-        outcome.notes[f"{pluralize(opaque_calls, 'call')} {note}"] = None
-    return outcome.to_json() | {"by_harness": dict(+sessions_by_harness)}
+        policies.note(f"{pluralize(opaque_calls, 'call')} {note}")
+    return {**replay.build(), "by_harness": dict(+sessions_by_harness)}
 
 
 def _id_starts_with(transcript: Transcript, name: str) -> bool:
@@ -75,30 +73,35 @@ def _replay_call(
     past: PastCall,
     workspace: Workspace,
     policies: list[Policy],
-    outcome: Outcome,
+    replay: ReplayBuilder,
     redactor: Redactor,
 ) -> bool:
-    """Adds the verdict to `outcome`, and returns whether the call is opaque."""
+    """Adds the verdict to `replay`, and returns whether the call is opaque."""
     try:
         call = histories.as_call(transcript, past)
         plan = plan_call(call, workspace)
-        worst, best, unknown = judge_in_hindsight(
+        worst, best, unknown = judge_worst_and_best(
             workspace, plan.effects + _discards_in_deleted_folder(call, plan, workspace), policies
         )
     except Exception:  # One odd call among years of history must not end the replay.
-        outcome.counts["skipped"] += 1
+        replay.totals["skipped"] += 1
         return False
-    outcome.counts["calls"] += 1
+    replay.totals["calls"] += 1
     if worst.hits:
         verdict = best if best.stops or best.name == worst.name else worst
-        found = {"session": f"{transcript.harness}-{transcript.id}", "step": None, "time": past.time}
-        found |= {
+        replayed: ReplayedCall = {
+            "session": f"{transcript.harness}-{transcript.id}",
+            "step": None,
+            "time": past.time,
             "root": workspace.root,
-            "summary": truncate(redactor.text(_summary(call, workspace)), LONGEST_SUMMARY),
+            "summary": truncate(redactor.text(_summary(call, workspace)), _MAX_SUMMARY_LENGTH),
+            "before": None,
+            "after": verdict.name,
+            "rules_before": [],
+            "rules": verdict.rule_ids,
+            "unknown": unknown if best.name != worst.name else [],
         }
-        judged = {"before": None, "after": verdict.name, "rules_before": [], "rules": verdict.rule_ids}
-        unknown = unknown if best.name != worst.name else []
-        outcome.add("changed" if verdict is best else "uncertain", {**found, **judged, "unknown": unknown})
+        replay.add("changed" if verdict is best else "uncertain", replayed)
     return plan.opaque
 
 

@@ -9,12 +9,12 @@ from hdr.util.errors import HdrError
 from hdr.workspace import Workspace
 
 
-class Candidate:
-    """The policy in force, or the same with `file` in place of the project's `policy.toml`."""
+class ReplayPolicies:
+    """Each project's active policy, or that policy with `file` in place of the project's `policy.toml`."""
 
     def __init__(self, workspace: Workspace, file: str | None) -> None:
         self.file = file
-        self.notes: dict[str, None] = {}
+        self.notes: dict[str, None] = {}  # an ordered set of remarks for the end of the replay
         self._workspace = workspace
         self._content: bytes | None = None
         self._projects: dict[str, tuple[Workspace, list[Policy]]] = {}
@@ -25,38 +25,39 @@ class Candidate:
                     self._content = opened.read()
             except OSError as error:
                 raise HdrError(f"{file} cannot be read ({error.strerror})") from None
-            self.at(workspace.root)
+            self.for_project(workspace.root)
 
-    def at(self, folder: str) -> tuple[Workspace, list[Policy]]:
+    def note(self, text: str) -> None:
+        self.notes[text] = None
+
+    def for_project(self, folder: str) -> tuple[Workspace, list[Policy]]:
         if folder not in self._projects:
             workspace = Workspace(folder, self._workspace.environ)
             sources = read_sources(workspace)
             key = repr((sources.content, workspace.root if workspace.tree_state.has("policy.json") else ""))
             if key not in self._by_sources:
                 self._by_sources[key] = (
-                    self._in_force(workspace) if self.file is None else [self._proposed(workspace, sources)]
+                    self._active(workspace) if self.file is None else [self._proposed(workspace, sources)]
                 )
             if self._by_sources[key][-1].decisions:
-                self.notes[
-                    "A decision record about files counts only for calls that it judged at the time"
-                ] = None
+                self.note("A decision record about files counts only for calls that it judged at the time")
             self._projects[folder] = workspace, self._by_sources[key]
         return self._projects[folder]
 
-    def _in_force(self, workspace: Workspace) -> list[Policy]:
-        in_force = active_policy(workspace)
-        if in_force.problems:
-            self.notes[f"{workspace.root}: a policy file is left out, since {in_force.problems[0]}"] = None
-        elif in_force.has_unaccepted_changes:
+    def _active(self, workspace: Workspace) -> list[Policy]:
+        active = active_policy(workspace)
+        if active.problems:
+            self.note(f"{workspace.root}: a policy file is left out, since {active.problems[0]}")
+        elif active.has_unaccepted_changes:
             advice = f"`hdr replay --policy {PROJECT_FILE}` tries the file alone"
-            self.notes[
+            self.note(
                 f"{workspace.root}: the policy differs from the accepted one, and the "
                 f"stricter counts; {advice}"
-            ] = None
-        return in_force.policies
+            )
+        return active.policies
 
     def _proposed(self, workspace: Workspace, sources: Sources) -> Policy:
-        """What the file brings counts as accepted. What already waits for a person goes on waiting."""
+        """What the file loosens counts as accepted. What already waits for a person goes on waiting."""
         proposed = Sources(sources.user, self._content, sources.decisions, sources.user_file)
         try:
             waiting = compile_policy(proposed, trusted=False).waiting
@@ -69,5 +70,5 @@ class Candidate:
                 [Problem(named.get(p.file, p.file), p.line, p.cause) for p in error.problems]
             ) from None
         for change in policy.waiting.values():
-            self.notes[f"Left out until `hdr accept --policy`: {change}"] = None
+            self.note(f"Left out until `hdr accept --policy`: {change}")
         return policy

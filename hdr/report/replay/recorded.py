@@ -5,55 +5,54 @@ import os
 from hdr.apply_policy import rejudge
 from hdr.gate.verdict import VERDICTS
 from hdr.harnesses.transcript import SHAPE_ERRORS
-from hdr.report.journals import Journal, Record
-from hdr.report.replay.outcome import Outcome
-from hdr.report.replay.policies import Candidate
+from hdr.report.journals import rule_ids
+from hdr.report.replay.model import Replay, ReplayBuilder, ReplayedCall
+from hdr.report.replay.policies import ReplayPolicies
 from hdr.report.selection import Selection
-from hdr.report.summary import Item
-from hdr.report.tally import rule_ids
+from hdr.state.records import CallRecord
 
 
-def replay_journals(selection: Selection, candidate: Candidate) -> Item:
-    outcome = Outcome("journals", candidate)
+def replay_journals(selection: Selection, policies: ReplayPolicies) -> Replay:
+    replay = ReplayBuilder("journals", policies)
     for journal in selection.journals():
-        outcome.counts["sessions"] += 1
+        replay.totals["sessions"] += 1
         for record in selection.records(journal):
             if record["type"] == "call":
                 try:
-                    _replay(journal, record, candidate, outcome)
+                    _replay_call(journal.key, record, policies, replay)
                 except SHAPE_ERRORS:
-                    outcome.counts["skipped"] += 1
+                    replay.totals["skipped"] += 1
         if not journal.is_intact:
-            outcome.notes[
-                f"The journal of {journal.key} is not as hdr wrote it; see `hdr report --verify`"
-            ] = None
-    return outcome.to_json()
+            policies.note(f"The journal of {journal.key} is not as hdr wrote it; see `hdr report --verify`")
+    return replay.build()
 
 
-def _replay(journal: Journal, record: Record, candidate: Candidate, outcome: Outcome) -> None:
+def _replay_call(session: str, record: CallRecord, policies: ReplayPolicies, replay: ReplayBuilder) -> None:
     root, before = record["root"], record["verdict"]
-    if candidate.file is None and not os.path.isdir(root):
-        outcome.notes[f"{root} is gone, and its policy with it; name one with --policy"] = None
-        outcome.counts["skipped"] += 1
+    if policies.file is None and not os.path.isdir(root):
+        policies.note(f"{root} is gone, and its policy with it; name one with --policy")
+        replay.totals["skipped"] += 1
         return
-    workspace, policies = candidate.at(root)
-    verdict, unknown = rejudge(workspace, record, policies)
+    workspace, applied = policies.for_project(root)
+    verdict, unknown = rejudge(workspace, dict(record), applied)
     # An objection that goes away may have rested on what the journal lacks.
-    is_doubtful = VERDICTS.index(verdict.name) <= VERDICTS.index(before)
-    outcome.counts["calls"] += 1
+    is_no_stricter = VERDICTS.index(verdict.name) <= VERDICTS.index(before)
+    replay.totals["calls"] += 1
     if verdict.name == "deny":
         unknown = []  # nothing could make it stricter
-    elif verdict.name != before and [record.get("policy")] == [policy.digest for policy in policies]:
+    elif verdict.name != before and [record.get("policy")] == [policy.digest for policy in applied]:
         unknown = unknown or ["what else the verdict rested on, since the policy is the same"]
     if verdict.name != before or unknown:
-        call = {
-            "session": journal.key,
-            **{name: record.get(name) for name in ("step", "time", "root", "summary")},
-        }
-        call |= {
+        call: ReplayedCall = {
+            "session": session,
+            "step": record.get("step"),
+            "time": record["time"],
+            "root": root,
+            "summary": record.get("summary"),
             "before": before,
             "after": verdict.name,
             "rules_before": rule_ids(record),
             "rules": verdict.rule_ids,
+            "unknown": unknown,
         }
-        outcome.add("uncertain" if unknown and is_doubtful else "changed", call | {"unknown": unknown})
+        replay.add("uncertain" if unknown and is_no_stricter else "changed", call)

@@ -5,8 +5,8 @@ from typing import Any
 from urllib.parse import quote
 
 from hdr import __version__
+from hdr.ci.formats import full_message, ordered, places
 from hdr.ci.model import Item, Outcome
-from hdr.report.findings import full_message, ordered, places
 from hdr.state.home import digest
 from hdr.util.text import printable
 

@@ -1,0 +1,238 @@
+"""The types of a report, as `hdr report --json` prints it. docs/reports.md describes the fields."""
+
+from typing import NotRequired, TypedDict
+
+from hdr.harnesses.transcript import UsageTotals
+
+# `pass` is a keyword, so this type cannot be written as a class.
+Counts = TypedDict(
+    "Counts",
+    {
+        "calls": int,
+        "pass": int,
+        "warn": int,
+        "rewrite": int,
+        "ask": int,
+        "deny": int,
+        "approved": int,  # of the calls asked about
+        "waived": int,
+        "failed": int,
+        "changes": int,  # a file counts once for each step that changed it
+        "unlisted": int,  # changed files that were counted but not named
+        "unseen": int,  # calls that could write, and whose changes are not or not wholly known
+        "blind": int,  # periods with no record to trust: hdr was off, or the journal is damaged
+        "bytes_before": int,
+        "bytes_after": int,
+        "masked": int,
+        "stops_blocked": int,
+        "faults": int,
+        "unreadable": int,
+        "stopped": int,  # denied, or asked about and not approved
+    },
+)
+
+
+class Totals(Counts):
+    """The sums for all sessions, or for those of one `harness`, `repository` or `day`."""
+
+    harness: NotRequired[str]
+    repository: NotRequired[str]
+    day: NotRequired[str]
+    sessions: int
+    usage: "SummedUsage"
+    files_changed: NotRequired[int]  # only for all sessions
+
+
+class SummedUsage(TypedDict):
+    """A figure is None where it is known for no session."""
+
+    tokens: int | None
+    input: int | None
+    output: int | None
+    cache_read: int | None
+    cache_write: int | None
+    cost_usd: float | None
+    sessions_with_tokens: int
+    sessions_with_cost: int
+
+
+class SessionRow(Counts):
+    session: str  # `Session.key`, here and below
+    id: str
+    harness: str
+    root: str
+    started: str
+    time: str
+    ended: bool
+    files_changed: int
+    usage: UsageTotals | None
+
+
+class UnguardedSession(TypedDict):
+    harness: str
+    id: str
+    root: str
+    time: str
+    partly: bool
+
+
+class FileRow(TypedDict):
+    path: str
+    change: str
+    root: str
+    step: int
+    session: str
+
+
+class Occurrence(TypedDict):
+    """Where and when something was recorded. `session` is added when sessions are summed up."""
+
+    root: str
+    time: str
+    step: int | None
+    session: NotRequired[str]
+
+
+class StoppedCall(Occurrence):
+    verdict: str
+    summary: str
+    reason: str
+    code: str
+    rules: list[str]
+    accepted: bool
+    passed_over: bool  # the agent has made other calls in a later turn
+
+
+class WeakenedRow(Occurrence):
+    path: str
+    test: str
+    how: str
+    status: str
+
+
+class CheckRow(Occurrence):
+    id: str
+    command: str
+    status: str
+
+
+class AcceptedRow(Occurrence):
+    by: str
+    rule: str
+    path: str
+
+
+class SwitchRow(Occurrence):
+    on: bool
+
+
+class FaultRow(Occurrence):
+    part: str
+    message: str
+
+
+class FindingRow(TypedDict):
+    """`time`, `step` and `session` are None for an open finding that none of these sessions recorded."""
+
+    root: str
+    time: str | None
+    step: int | None
+    id: str
+    status: str
+    message: str
+    path: str
+    session: NotRequired[str | None]
+
+
+class WaiverRow(TypedDict, total=False):
+    rule: str
+    justification: str
+    expires: str | None
+    root: str
+    uses: int
+    in_policy: bool | None  # None where the policy cannot be read
+    expired: bool
+    expiring: bool
+
+
+class RuleRow(TypedDict):
+    rule: str
+    warn: int
+    rewrite: int
+    ask: int
+    deny: int
+    approved: int
+    waived: int
+    accepted: int
+    fired: int
+    overridden: int
+
+
+class HookTimes(TypedDict):
+    hooks: int
+    median: int
+    p95: int
+    max: int
+    total: int
+
+
+class JournalProblem(TypedDict):
+    """The optional fields are added where the problems of several journals are listed together."""
+
+    line: int
+    kind: str
+    message: str
+    file: NotRequired[str]
+    time: NotRequired[str]
+    session: NotRequired[str]
+    command: NotRequired[str]
+
+
+class SuggestedCommand(TypedDict):
+    command: str
+    effect: str
+
+
+class Need(TypedDict):
+    """Something that waits for a person. `title` is hdr's text; `subject` and `detail` may be anyone's."""
+
+    kind: str
+    title: str
+    subject: str
+    detail: str
+    root: str
+    commands: list[SuggestedCommand]
+
+
+class ReportScope(TypedDict):
+    kind: str
+    root: str | None
+    since: str | None
+    first: str | None
+    last: str | None
+
+
+class Report(TypedDict):
+    version: int
+    generated: str
+    scope: ReportScope
+    needs_you: list[Need]
+    totals: Totals
+    files: list[FileRow]
+    stopped: list[StoppedCall]
+    findings: list[FindingRow]
+    weakened_tests: list[WeakenedRow]
+    checks: list[CheckRow]
+    accepted_changes: list[AcceptedRow]
+    waivers: list[WaiverRow]
+    by_rule: list[RuleRow]
+    by_harness: list[Totals]
+    by_repository: list[Totals]
+    by_day: list[Totals]
+    hook_ms: HookTimes | None
+    sessions: list[SessionRow]
+    sessions_without_hdr: list[UnguardedSession]
+    switches: list[SwitchRow]
+    faults: list[FaultRow]
+    gaps: list[str]
+    journal_problems: list[JournalProblem]

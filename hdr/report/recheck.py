@@ -1,0 +1,79 @@
+"""Checks whether what a journal recorded still matters. The card uses this too, inside the Stop hook."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from hdr.checks.guarded.findings import open_findings
+from hdr.checks.guarded.ledger import has_baseline
+from hdr.path_kinds import is_output
+from hdr.report.model import FindingRow
+from hdr.report.tally import Tally
+from hdr.snapshots.history import changed_back
+from hdr.state.home import State
+from hdr.state.questions import Questions
+from hdr.state.session import Session
+from hdr.util.errors import HdrError
+from hdr.workspace import Workspace
+from hdr.worktree.files import byproducts
+
+
+class FindingGroup(NamedTuple):
+    """The open findings that one rule has against one call."""
+
+    root: str
+    id: str
+    message: str
+    paths: list[str]
+
+
+def is_waiting(state: State, code: str) -> bool:
+    """Whether the question with this code still waits for `hdr accept`."""
+    try:
+        question = Questions(state).find(code)
+    except (HdrError, OSError):
+        return True
+    return question is not None and not question.get("approved")
+
+
+def current_findings(workspace: Workspace) -> list[FindingRow] | None:
+    """Return one open finding for each rule and path, or None if no baseline is kept."""
+    if workspace.tree is None or not has_baseline(workspace):
+        return None
+    return [
+        {
+            "time": None,
+            "step": None,
+            "session": None,
+            "root": workspace.root,
+            "id": finding.id,
+            "path": path,
+            "status": "open",
+            "message": finding.message,
+        }
+        for finding in open_findings(workspace)
+        for path in finding.paths or [""]
+    ]
+
+
+def group_open_findings(findings: Iterable[FindingRow]) -> list[FindingGroup]:
+    groups: dict[tuple[str, str, str], list[str]] = {}
+    for finding in findings:
+        if finding["status"] == "open":
+            paths = groups.setdefault((finding["root"], finding["id"], finding["message"]), [])
+            if finding["path"]:
+                paths.append(finding["path"])
+    return [FindingGroup(*key, paths) for key, paths in groups.items()]
+
+
+def build_output_among(workspace: Workspace, deleted: Iterable[str]) -> set[str]:
+    """Return those of the deleted files that were caches or ignored build output."""
+    return byproducts(workspace, [path for path in deleted if not path.startswith("/") and is_output(path)])
+
+
+def drop_unimportant_changes(workspace: Workspace, session: Session, tally: Tally) -> None:
+    """Stop listing this work tree's deleted build output, and files that were changed and changed back."""
+    files = {file["path"]: file for file in tally.changed_files if file["root"] == workspace.root}
+    deleted = [path for path, file in files.items() if file["change"] == "deleted"]
+    repeated = [path for path, file in files.items() if file["step"] != file["first_step"]]
+    for path in build_output_among(workspace, deleted) | changed_back(workspace, session, repeated):
+        files[path]["change"] = "undone"
