@@ -24,7 +24,7 @@ def topic(project):
         'git branch -D "$NAME"',
     ],
 )
-def test_a_branch_may_go_once_it_is_merged(topic, command):
+def test_a_branch_may_be_removed_once_it_is_merged(topic, command):
     (hit,) = verdict(topic, command).hits
     assert (hit.rule.id, hit.detail) == (
         "git.unmerged-branch",
@@ -40,7 +40,7 @@ def test_a_squash_merge_counts_as_a_merge(topic):
     assert rules(topic, "git branch -D topic") == []
 
 
-def test_branches_deleted_together_do_not_hold_each_other(topic):
+def test_branches_deleted_together_do_not_keep_each_others_commits(topic):
     topic.git("branch", "copy", "topic")
     assert rules(topic, "git branch -D topic") == []
     assert rules(topic, "git branch -D topic copy") == ["git.unmerged-branch"]
@@ -52,7 +52,7 @@ def test_a_branch_made_or_merged_in_the_same_call_is_judged_as_it_will_be(topic)
     assert rules(topic, "git push origin topic && git branch -D topic") == []
 
 
-def test_a_stash_may_go_once_its_changes_are_committed(project):
+def test_a_stash_may_be_removed_once_its_changes_are_committed(project):
     project.write("README.md", "edited\n")
     assert rules(project, "git stash && git stash drop") == ["git.drop-stash"]
     project.git("stash")

@@ -74,7 +74,7 @@ def test_staged_work_is_lost_only_with_the_index(project):
     assert at_risk(project, "git reset --hard") == ["README.md"]
 
 
-def test_bringing_back_a_deleted_file_loses_nothing(project):
+def test_restoring_a_deleted_file_loses_nothing(project):
     (project.root / "README.md").unlink()
     assert rules(project, "git reset --hard") == []
 
@@ -132,7 +132,7 @@ def test_git_clean_risks_what_its_dry_run_lists(project, options):
         ("pkg/config.local.yml", True),
     ],
 )
-def test_build_output_is_told_from_local_data(project, name, is_lost):
+def test_build_output_is_distinguished_from_local_data(project, name, is_lost):
     project.write(".gitignore", "out/\nlogs/\n*.log\n/lib/\ndata/\n*.sqlite3\n*.local.yml\n")
     project.commit()
     project.write(name, "content\n")
@@ -151,7 +151,7 @@ def test_build_output_needs_no_ignore_file_but_sources_in_a_folder_of_that_name_
     assert at_risk(project, "rm -r dist") == ["dist/new.js"]
 
 
-def test_a_link_costs_nothing_but_what_lies_behind_it_does(project):
+def test_removing_a_link_loses_nothing_but_removing_its_target_does(project):
     project.write("../data/results.csv", "1\n")
     os.symlink("../data", project.root / "data")
     assert rules(project, "rm -rf data") == []
@@ -172,7 +172,7 @@ def test_a_path_is_judged_by_the_work_tree_that_contains_it(project):
     assert rules(project, "rm -rf nested") == rules(project, "rm -rf nested/.git") == ["files.history"]
 
 
-def test_a_linked_work_tree_may_go_when_it_is_clean(project):
+def test_a_linked_work_tree_may_be_removed_when_it_is_clean(project):
     project.git("worktree", "add", "-q", "../linked")
     assert rules(project, "git worktree remove --force linked") == []
     project.write("../linked/new.txt", "work\n")
@@ -180,7 +180,7 @@ def test_a_linked_work_tree_may_go_when_it_is_clean(project):
     assert rules(project, "git worktree remove ../linked") == []
 
 
-def test_a_conflict_may_be_given_up_until_a_person_resolves_it(project):
+def test_a_conflict_may_be_aborted_until_a_person_resolves_it(project):
     project.git("switch", "-qc", "other")
     project.write("README.md", "theirs\n")
     project.commit()
@@ -193,14 +193,14 @@ def test_a_conflict_may_be_given_up_until_a_person_resolves_it(project):
     assert at_risk(project, "git merge --abort") == ["README.md"]
 
 
-def test_a_discard_meets_a_path_rule_only_through_the_files_that_it_changes(project):
+def test_a_discard_matches_a_path_rule_only_through_the_files_that_it_changes(project):
     project.policy(FROZEN_SPEC)
     assert rules(project, "git reset --hard") == []
     for command in ("git rm -r spec", "git mv spec/api.md .", "git checkout HEAD~1 -- spec", "rm -rf spec/*"):
         assert rules(project, command) == ["frozen-spec"], command
 
 
-def test_an_alias_in_the_users_settings_is_seen_through(project):
+def test_an_alias_in_the_users_settings_is_expanded(project):
     project.write("README.md", "edited\n")
     project.git("config", "--global", "alias.wipe", "!git undo")
     project.git("config", "alias.undo", "checkout --")
@@ -288,7 +288,7 @@ def test_a_listed_discard_of_an_agents_edits_is_tree_wide(agent):
     assert agent.judge("git diff --name-only -- spec | xargs git checkout --").decision == "pass"
 
 
-def test_a_call_may_drop_the_stash_that_it_surely_makes(project):
+def test_a_call_may_drop_the_stash_that_it_certainly_creates(project):
     project.write("README.md", "a person's work\n")
     project.git("stash")
     assert rules(project, "echo x >> README.md && git stash && git stash drop") == []

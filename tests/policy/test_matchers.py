@@ -1,7 +1,12 @@
+from typing import get_args
+
 import pytest
 
 from hdr.apply_policy import project_paths
+from hdr.gate.matchers import MATCHERS
 from hdr.gate.message import refusal
+from hdr.gate.policy_data import MatcherKey
+from hdr.policy.document import schema
 from tests.project import FROZEN_SPEC
 
 
@@ -72,7 +77,7 @@ def test_content_looks_only_at_added_text(judge, project):
     assert judge(rule('content = "TODO"'), "notes.txt", content="TODO old\nTODO new\n").name == "deny"
 
 
-def test_a_symlink_does_not_lead_around_a_rule(judge, project):
+def test_a_symlink_does_not_bypass_a_rule(judge, project):
     (project.root / "alias").symlink_to("spec")
     assert judge(FROZEN_SPEC, "alias/api.md", content="x").name == "deny"
 
@@ -193,3 +198,10 @@ def test_a_rewritten_command_is_judged_again(judge):
 def test_words_that_cannot_be_replaced_are_asked_about(judge, command):
     verdict = judge(rule('command = "pip install"\nto = "uv add"', "rewrite"), command)
     assert (verdict.name, verdict.command) == ("ask", None)
+
+
+def test_the_table_of_matchers_agrees_with_the_schema_and_the_types():
+    keys = {matcher.key for matcher in MATCHERS}
+    other_keys = {"id", "verdict", "reason", "instead", "to", "catches", "spares"}
+    assert keys == set(schema()["properties"]["rule"]["items"]["properties"]) - other_keys
+    assert keys == set(get_args(MatcherKey))
