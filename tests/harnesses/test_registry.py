@@ -75,6 +75,25 @@ def test_the_schema_and_the_docs_list_it(name):
     assert f"| {facts.title} |" in page
 
 
+def test_the_shell_prefix_runs_the_module_that_installed_scripts_name():
+    assert '-I -m hdr.output.prefix "$1"' in profile_of("claude").shell_prefix.script("python")
+
+
+@pytest.mark.parametrize(
+    ("name", "switch", "events"),
+    [
+        ("gemini", {}, {"AfterAgent", "Stop"}),
+        ("gemini", {"hooksConfig": {"enabled": False}}, set()),
+        ("gemini", {"disableAllHooks": True}, {"AfterAgent", "Stop"}),
+        ("claude", {}, {"AfterAgent"}),
+        ("claude", {"disableAllHooks": True}, set()),
+    ],
+)
+def test_a_switch_or_an_alias_counts_only_in_its_own_harness(name, switch, events):
+    settings = {"hooks": {"AfterAgent": [{"hooks": [{"command": "hdr hook"}]}]}, **switch}
+    assert profile_of(name).registered_events(json.dumps(settings)) == events
+
+
 def mentions_of_harnesses(source):
     """The strings and identifiers that name a harness. Docstrings and comments may give examples."""
     tree = ast.parse(source)

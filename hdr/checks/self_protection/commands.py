@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
+import os
+
+from hdr.effects.model import Effect
 from hdr.harnesses import HDR_VARIABLES
 from hdr.harnesses.registry import all_facts, profile_of
+from hdr.policy.active import active_policy
+from hdr.policy.sources import PROJECT_FILE
+from hdr.programs.catalogue import built_in_catalogue
+from hdr.workspace import Workspace
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from hdr.effects.model import Run
+    from hdr.effects.model import Plan, Run
 
-LOOSENING_COMMANDS = ("accept", "waive", "off", "uninstall", "task end", "hook")
+_LOOSENING_COMMANDS = ("accept", "waive", "off", "uninstall", "task end", "hook")
 _FLAGS_WITHOUT_VALUE = ("--policy", "--user", "--project", "--json", "--yes", "-y")
 _HDR_AS_PYTHON_ARGUMENT = ("hdr", "-mhdr", "hdr.__main__", "-mhdr.__main__")
-_INSTALLERS = ("pip", "pipx", "uv", "poetry", "pdm", "pipenv", "conda", "mamba", "micromamba", "brew")
+_PYTHON = ("python", "pypy")
 _REMOVING_VERBS = ("uninstall", "remove", "rm")
 _REPLACING_FLAGS = ("--force-reinstall", "--reinstall", "--force", "--ignore-installed", "-I")
 
@@ -23,6 +30,28 @@ class HdrCommand:
     def __init__(self, name: str, root: str | None) -> None:
         self.name = name
         self.root = root  # the value of `--root`
+
+
+def action_of_run(workspace: Workspace, plan: Plan, run: Run) -> Effect | None:
+    command = hdr_command(run)
+    if command and command.name in _LOOSENING_COMMANDS:
+        return Effect("act", name="hdr.loosen", detail=f"it runs `hdr {command.name}`", by=run)
+    if command and command.name == "init" and _init_replaces_policy(workspace, plan, run, command.root):
+        detail = "`hdr init` could put a new policy in the place of the accepted one"
+        return Effect("act", name="hdr.loosen", detail=detail, by=run)
+    if removal := _removal_of_hdr(workspace, run):
+        return Effect("act", name="hdr.program", detail=removal, by=run)
+    if switch := _launch_without_hooks(run):
+        return Effect("act", name="hdr.launch", detail=f"{run.words[0]} with {switch}", by=run)
+    return None
+
+
+def _init_replaces_policy(workspace: Workspace, plan: Plan, run: Run, root: str | None) -> bool:
+    """`hdr init` keeps an existing policy, so it matters only if that is gone or may be gone by then."""
+    project = Workspace(os.path.join(run.cwd or workspace.cwd, root or "."), workspace.environ)
+    if not os.path.lexists(f"{project.root}/{PROJECT_FILE}"):
+        return active_policy(project).has_unaccepted_changes
+    return any(earlier.opaque and not earlier.is_wrapper for earlier in plan.runs[: plan.runs.index(run)])
 
 
 def hdr_command(run: Run) -> HdrCommand | None:
@@ -42,7 +71,7 @@ def hdr_command(run: Run) -> HdrCommand | None:
 def _hdr_arguments(words: Sequence[str]) -> list[str] | None:
     if _package_name(words[0]) == "hdr":
         return list(words[1:])
-    if not words[0].startswith(("python", "pypy")):
+    if not words[0].startswith(_PYTHON):
         return None
     for at, word in enumerate(words[1:], 1):
         if word.rstrip("/").rpartition("/")[2] in _HDR_AS_PYTHON_ARGUMENT or word.endswith("hdr/__main__.py"):
@@ -71,26 +100,27 @@ def _package_name(word: str) -> str:
     return name
 
 
-def removal_of_hdr(run: Run) -> str | None:
+def _removal_of_hdr(workspace: Workspace, run: Run) -> str | None:
     """How a run would remove hdr's program, or put another in its place."""
     words = list(run.words)
-    if words[0].startswith(("python", "pypy")) and "-m" in words[:-1]:
+    if words[0].startswith(_PYTHON) and "-m" in words[:-1]:
         words = words[words.index("-m") + 1 :]
-    program = words[0].rstrip("0123456789.")
-    if program not in _INSTALLERS or {"--help", "-h", "--dry-run"}.intersection(words):
+    # Looked up by name, since a run of `python -m pip` or `.venv/bin/pip` need not have pip's traits.
+    traits = built_in_catalogue(workspace.state.cache).find(words[0]).traits
+    if "installer" not in traits or {"--help", "-h", "--dry-run"}.intersection(words):
         return None
-    named = [word for word in words[1:] if _package_name(word) == "hdr" and "/" not in word]
+    hdr_specs = [word for word in words[1:] if _package_name(word) == "hdr" and "/" not in word]
     removes = any(word in _REMOVING_VERBS for word in words)
     removes_all = "uninstall-all" in words or (removes and words[1:2] == ["tool"] and "--all" in words)
-    if removes_all or (named and removes):
+    if removes_all or (hdr_specs and removes):
         return "it would uninstall hdr"
-    is_pinned = any(mark in word for word in named for mark in ("==", "<", "@"))
-    if named and "install" in words and (is_pinned or any(word in _REPLACING_FLAGS for word in words)):
+    is_pinned = any(mark in word for word in hdr_specs for mark in ("==", "<", "@"))
+    if hdr_specs and "install" in words and (is_pinned or any(word in _REPLACING_FLAGS for word in words)):
         return "it would replace hdr's program"
     return None
 
 
-def launch_without_hooks(run: Run) -> str | None:
+def _launch_without_hooks(run: Run) -> str | None:
     """The option or variable with which a run would start a harness without hdr, or turn hdr off in it."""
     program, words = _package_name(run.words[0]), run.words[1:]
     harness = next((facts.name for facts in all_facts().values() if program in facts.programs), None)

@@ -14,6 +14,7 @@ from hdr.harnesses.profile import (
     registrations_in,
 )
 from hdr.harnesses.registry import profile_of
+from hdr.programs.catalogue import built_in_catalogue
 from hdr.util.jsontext import JsonObject
 from hdr.util.paths import read_bytes
 from hdr.util.text import decode_lossy
@@ -23,7 +24,6 @@ _TIMEOUT_KEYS = ("timeout", "timeoutSec")
 # Keys of a handler that do not change what it does, or that are compared separately.
 _UNCOMPARED_KEYS = ("statusMessage", "description", "name", "comment", "matcher", *_TIMEOUT_KEYS)
 _REGISTERED_TIMEOUT = 30
-_SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "fish", "nu", "pwsh")
 
 
 def predict_hook_loss(
@@ -103,9 +103,10 @@ def _new_switch(workspace: Workspace, profile: Profile, change: SettingsChange) 
 
 def _bypasses(workspace: Workspace, profile: Profile, settings: JsonObject) -> set[str]:
     found = set(profile.bypasses_in(settings, workspace.environ))
-    shell = settings.get(profile.shell_key) if profile.shell_key else None
-    if shell and os.path.basename(str(shell)) not in _SHELLS:
-        found.add(f"the shell {shell}")
+    if profile.shell_key and (shell := settings.get(profile.shell_key)):
+        program = built_in_catalogue(workspace.state.cache).find(os.path.basename(str(shell)))
+        if {"shell", "other-shell"}.isdisjoint(program.traits):
+            found.add(f"the shell {shell}")
     return found
 
 

@@ -45,7 +45,7 @@ def _runs_from_read_to_write(plan: Plan, write: Effect, writer: Run) -> list[Run
     """The runs from the one that reads the file to the one that writes it; none if it is not read."""
     runs = plan.runs[: plan.runs.index(writer)]
     is_in_place = write.name == "edit" and writer.words[0] not in _COPYING_PROGRAMS
-    if is_in_place or (_is_interpreter(writer) and _reads(plan, writer, write.path)):
+    if is_in_place or (_is_python_or_node(writer) and _reads(plan, writer, write.path)):
         return [writer]
     # A redirect empties the file first, so the text has to come from a temporary file.
     if write.name == "replace":
@@ -69,7 +69,7 @@ def _is_changed_file(plan: Plan, run: Run, word: str) -> bool:
     return not _paths(run, [word]).isdisjoint(plan.targets)
 
 
-def _is_interpreter(run: Run) -> bool:
+def _is_python_or_node(run: Run) -> bool:
     return run.words[0].startswith(("python", "node"))
 
 
@@ -88,7 +88,7 @@ def _keeps_hdr_text(run: Run, words: list[str], hdr_text: str, is_first: bool) -
             and all(_sed_keeps_hdr_text(script, hdr_text) for script in scripts)
         )
     # Code on standard input is not among the words, so nothing shows what it names.
-    return _is_interpreter(run) and not {"-c", "-e"}.isdisjoint(words)
+    return _is_python_or_node(run) and not {"-c", "-e"}.isdisjoint(words)
 
 
 def _jq_program(words: list[str]) -> str:
