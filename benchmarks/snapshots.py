@@ -17,9 +17,8 @@ from pathlib import Path
 from hdr.policy.active import active_policy
 from hdr.snapshots import capture
 from hdr.snapshots.store import Store
-from hdr.state.session import Session
-from hdr.step import Notes, Step
 from hdr.workspace import Workspace
+from hdr.worktree.calls import Step
 
 QUICK = "--quick" in sys.argv
 SIZES = (1000,) if QUICK else (1000, 10_000, 100_000)
@@ -45,7 +44,7 @@ class Repository:
         time.sleep(1.1)  # until then, git reads the files that are as new as its index
         self.git("status")
         self.settings = active_policy(self.workspace()).settings["snapshots"]
-        self.session, self.steps = Session(self.workspace().state, "benchmark"), 0
+        self.steps = 0
 
     def git(self, *arguments: str, stdin: str = "") -> None:
         command = ["git", *arguments]
@@ -61,7 +60,7 @@ class Repository:
         self.steps += 1
         targets = [str(self.root / target)] if target else []
         step = Step("benchmark", "", self.steps, "make", time.time(), opaque=not target, targets=targets)
-        about = (self.session, step, self.settings, Notes())
+        about = (step, self.settings, [])
         before = timed(lambda: capture.before(self.workspace(), *about))
         change()
         return before, timed(lambda: capture.after(self.workspace(), *about))
@@ -83,7 +82,7 @@ def timed(work: Callable[[], object]) -> float:
 def start_up() -> float:
     modules = ", ".join(f"hdr.snapshots.{name}" for name in ("capture", "compare", "authorship", "history"))
     code = (
-        "import time, hdr.workspace, hdr.step, hdr.state.session; start = time.perf_counter();"
+        "import time, hdr.workspace, hdr.worktree.calls, hdr.state.session; start = time.perf_counter();"
         f" import {modules}; print(time.perf_counter() - start)"
     )
     return 1000 * min(float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(ROUNDS))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from hdr.ci.model import Item, Outcome, Unchecked
+from hdr.checks.results import CheckReport, CheckResult, NotChecked
 from hdr.policy.sources import PROJECT_FILE, pack_names
 from hdr.util.text import pluralize, printable
 
@@ -15,22 +15,22 @@ _DATA = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _PROPERTY = _DATA | str.maketrans({":": "%3A", ",": "%2C"})
 
 
-def ordered(outcome: Outcome) -> list[Item]:
-    return sorted(outcome.items, key=lambda item: _ORDER.index(item.level))
+def ordered(outcome: CheckReport) -> list[CheckResult]:
+    return sorted(outcome.results, key=lambda item: _ORDER.index(item.level))
 
 
-def places(item: Item) -> list[tuple[str, int]]:
+def places(item: CheckResult) -> list[tuple[str, int]]:
     """Files and lines in the project to which a reviewer's tool can pin an item."""
     inside = [path for path in item.paths if not path.startswith(("/", "~/")) and path != "."]
     fallback = item.source if item.source.startswith(".hdr/") else PROJECT_FILE
     return [(path, max(item.lines.get(path, 1), 1)) for path in inside or [fallback]]
 
 
-def full_message(item: Item) -> str:
+def full_message(item: CheckResult) -> str:
     return f"{item.message.rstrip('.')}. {item.advice}" if item.advice else item.message
 
 
-def as_json(outcome: Outcome) -> dict[str, Any]:
+def as_json(outcome: CheckReport) -> dict[str, Any]:
     return {
         "version": FORMAT_VERSION,
         "status": ("PASS", "FAIL", "ERROR")[outcome.exit_status],
@@ -41,23 +41,25 @@ def as_json(outcome: Outcome) -> dict[str, Any]:
             | {"source": item.source, "paths": item.paths, "lines": item.lines}
             for item in ordered(outcome)
         ],
-        "unchecked": [vars(entry) for entry in outcome.unchecked],
+        "unchecked": [
+            {key: value for key, value in vars(entry).items() if value} for entry in outcome.not_checked
+        ],
     }
 
 
-def as_text(outcome: Outcome) -> Iterator[tuple[str, str | None]]:
+def as_text(outcome: CheckReport) -> Iterator[tuple[str, str | None]]:
     """Lines and their colours."""
     for item in ordered(outcome):
         label = _LABELS.get(item.level, item.status)
         yield f"{label:5} {_one_line(f'{item.id}: {item.message}')}", _COLOURS.get(item.level)
         if item.advice:
             yield f"      {_one_line(item.advice)}", None
-    for line in _unchecked_lines(outcome.unchecked):
+    for line in _unchecked_lines(outcome.not_checked):
         yield line, None
     yield _summary(outcome), None
 
 
-def as_annotations(outcome: Outcome) -> Iterator[str]:
+def as_annotations(outcome: CheckReport) -> Iterator[str]:
     """GitHub Actions' workflow commands. Users' text stays inside one, and cannot start another."""
     for item in ordered(outcome):
         for path, line in places(item) if item.level != "none" else ():
@@ -65,7 +67,7 @@ def as_annotations(outcome: Outcome) -> Iterator[str]:
             properties = ",".join(f"{key}={_escape(value, _PROPERTY)}" for key, value in about.items())
             kind = "notice" if item.level == "note" else item.level
             yield f"::{kind} {properties}::{_escape(full_message(item), _DATA)}"
-    for text in [*_unchecked_lines(outcome.unchecked), _summary(outcome)]:
+    for text in [*_unchecked_lines(outcome.not_checked), _summary(outcome)]:
         yield text.replace("##[", "## [")
 
 
@@ -77,8 +79,14 @@ def _one_line(text: str) -> str:
     return printable(text.strip())
 
 
-def _unchecked_lines(unchecked: list[Unchecked]) -> Iterator[str]:
+def _unchecked_lines(unchecked: list[NotChecked]) -> Iterator[str]:
     packs = pack_names()
+    yield from (
+        _one_line(f"Not checked: {entry.id} in {entry.path} ({entry.why}).")
+        for entry in unchecked
+        if entry.path
+    )
+    unchecked = [entry for entry in unchecked if not entry.path]
     own = [entry for entry in unchecked if entry.source not in packs]
     for why in dict.fromkeys(entry.why for entry in own):
         yield _one_line(f"Not checked: {', '.join(entry.id for entry in own if entry.why == why)} ({why}).")
@@ -86,8 +94,10 @@ def _unchecked_lines(unchecked: list[Unchecked]) -> Iterator[str]:
         yield f"Not checked: the packs {', '.join(names)} (a diff cannot show tool calls)."
 
 
-def _summary(outcome: Outcome) -> str:
+def _summary(outcome: CheckReport) -> str:
     failures, warnings = len(outcome.of_level("error")), len(outcome.of_level("warning"))
     counted = [pluralize(failures, "finding") if failures else "no finding"]
     counted += [pluralize(warnings, "warning")] if warnings else []
+    if files := {entry.path for entry in outcome.not_checked if entry.path}:
+        counted.append(f"{pluralize(len(files), 'file')} not checked")
     return _one_line(f"hdr checked {outcome.subject}: {', '.join(counted)}.")

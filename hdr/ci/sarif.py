@@ -5,21 +5,21 @@ from typing import Any
 from urllib.parse import quote
 
 from hdr import __version__
+from hdr.checks.results import CheckReport, CheckResult
 from hdr.ci.formats import full_message, ordered, places
-from hdr.ci.model import Item, Outcome
 from hdr.state.home import digest
 from hdr.util.text import printable
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 
 
-def as_sarif(outcome: Outcome) -> dict[str, Any]:
+def as_sarif(outcome: CheckReport) -> dict[str, Any]:
     items = [item for item in ordered(outcome) if item.level != "none"]
     sources = {item.id: item.source for item in items}
     rules = [{"id": id, "shortDescription": _message(f"{id} ({source})")} for id, source in sources.items()]
     notes = [
         {"level": "note", "message": _message(f"Not checked: {entry.id} ({entry.why}).")}
-        for entry in outcome.unchecked
+        for entry in outcome.not_checked
     ]
     run = {
         "tool": {"driver": {"name": "hdr", "version": __version__, "rules": rules}},
@@ -31,7 +31,7 @@ def as_sarif(outcome: Outcome) -> dict[str, Any]:
     return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
 
 
-def _result(item: Item, rule_index: int, path: str, line: int) -> dict[str, Any]:
+def _result(item: CheckResult, rule_index: int, path: str, line: int) -> dict[str, Any]:
     artifact = {"uri": quote(os.fsencode(path)), "uriBaseId": "%SRCROOT%"}
     result = {
         "ruleId": item.id,

@@ -5,7 +5,7 @@ import os
 import click
 
 from hdr.checks.guarded.findings import accept_path
-from hdr.checks.weakened_tests import review
+from hdr.checks.registry import checks_of
 from hdr.cli.common import (
     current_workspace,
     json_option,
@@ -72,14 +72,13 @@ def _path(workspace: Workspace, subject: str) -> Accepted:
     workspace.require_tree()
     path = resolve_argument(workspace, subject)
     with workspace.tree_state.lock():
-        findings = accept_path(workspace, path)
-        tests = review.accept_path(workspace, path)
+        rules = sorted({rule for check in checks_of(workspace) for rule in check.accept(path)})
     name = workspace.relative(path)
-    if not findings and not tests and not os.path.lexists(path):
+    if not rules and not os.path.lexists(path):
         hint = "`hdr check` lists the open findings, and `hdr report` the waiting codes."
         raise HdrError(f"{subject} is neither a waiting code nor a file with a finding", hint=hint)
-    entry = {"what": "path", "subject": name, "rules": sorted({finding.id for finding in findings})}
-    if not findings and not tests:
+    entry = {"what": "path", "subject": name, "rules": rules}
+    if not rules:
         return {**entry, "message": f"No finding is open on {name}."}
     record(workspace, [{"type": "accept", **entry}])
     waits = name.startswith(".hdr") and active_policy(workspace).has_unaccepted_changes

@@ -2,8 +2,9 @@
 
 import click
 
+from hdr.checks.results import POLICY, CheckReport
 from hdr.ci import formats, sarif
-from hdr.ci.model import POLICY, Outcome
+from hdr.ci.run import check_branch, check_staged, check_work_tree
 from hdr.cli.common import current_workspace, json_option, print_json, say
 
 FORMATS = ("text", "json", "github", "sarif")
@@ -43,18 +44,17 @@ def command(base: str | None, staged: bool, allow: tuple[str, ...], form: str | 
     raise click.exceptions.Exit(outcome.exit_status)
 
 
-def _judge(base: str | None, staged: bool, may_mend_policy: bool) -> Outcome:
-    from hdr.ci import change, local
+def _judge(base: str | None, staged: bool, may_fix_policy: bool) -> CheckReport:
 
     workspace = current_workspace()
     if base:
-        return change.check_branch(workspace, base, may_mend_policy=may_mend_policy)
+        return check_branch(workspace, base, may_fix_policy=may_fix_policy)
     if staged:
-        return change.check_staged(workspace, may_mend_policy=may_mend_policy)
-    return local.check_work_tree(workspace)
+        return check_staged(workspace, may_fix_policy=may_fix_policy)
+    return check_work_tree(workspace)
 
 
-def _print(outcome: Outcome, form: str) -> None:
+def _print(outcome: CheckReport, form: str) -> None:
     if form == "json":
         print_json(formats.as_json(outcome))
     elif form == "sarif":

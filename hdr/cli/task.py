@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
-from hdr.checks.done import task
 from hdr.checks.done.commands import required_runs
 from hdr.checks.done.progress import Progress, checks_in_force
+from hdr.checks.done.task import current_task
 from hdr.cli.common import current_workspace, json_option, print_json, require_person, say
 from hdr.policy.patterns import compile_paths
 from hdr.state.home import TASK
@@ -62,7 +62,7 @@ def start(goal: str, scope: tuple[str, ...], checks: tuple[str, ...], as_json: b
     job = {"goal": goal, "scope": patterns, "patterns": compiled, "checks": list(dict.fromkeys(checks))}
     with workspace.tree_state.lock():
         # For a person too, since what tells a person from an agent is only a variable.
-        if running := task.current(workspace):
+        if running := current_task(workspace):
             raise Refusal(
                 f"the task “{running['goal']}” is still open",
                 hint="A person ends it with `hdr task end`; then another can start.",
@@ -104,14 +104,14 @@ def _from_root(workspace: Workspace, pattern: str) -> str:
 
 
 def _standing(workspace: Workspace) -> dict[str, Any]:
-    job = task.current(workspace) or {}
+    job = dict(current_task(workspace) or {})
     session = latest_session(workspace.state, workspace.tree_state) if workspace.tree else None
     progress = Progress(workspace, session) if session else None
     checks = []
     for check in checks_in_force(workspace):
         found = {"id": check.id, "command": check.command, "status": "not-run", "why": "", "due": False}
         if progress:
-            standing = progress.standing(check)
+            standing = progress.state_of(check)
             found |= {"status": standing.status, "why": standing.why, "due": bool(standing.paths)}
         checks.append(found)
     about = {"goal": job.get("goal"), "started": job.get("started"), "scope": job.get("scope", [])}

@@ -1,1 +1,1 @@
-"""One function for each event. This is the only place where the parts of hdr meet."""
+"""Handles one event. This is the only place where the parts of hdr meet. Start at `dispatch.py`."""

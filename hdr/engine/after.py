@@ -1,71 +1,230 @@
-"""After a call: the output that the model gets to read, and the end of the step."""
+"""After a call: mask and shorten its output, find what it changed, and pass that to the checks."""
 
 from __future__ import annotations
 
-from hdr.engine.ending import Ending
-from hdr.engine.turn import expect_snapshot
+from hdr.checks.protocol import EndedCall
+from hdr.engine.context import start_git_status_early
 from hdr.events import Reply
-from hdr.output.treat import treat
-from hdr.policy.active import active_policy
+from hdr.policy.active import active_policy, has_done_checks
 from hdr.state.home import digest
-from hdr.step import Step
+from hdr.worktree.calls import OpenCall
+from hdr.worktree.changes import ChangeSet
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Iterable
 
-    from hdr.engine.turn import Turn
+    from hdr.engine.context import EventContext
     from hdr.events import Call, Result
+    from hdr.output.treat import Treated
+    from hdr.state.records import ResultRecord, ResultStatus
+    from hdr.workspace import Workspace
+
+_MAX_CHANGES_IN_JOURNAL = 200
+# Of the calls that had no after-event, only the latest get a snapshot, since each takes as long as any other.
+_MAX_LATE_SNAPSHOTS = 8
 
 
-def after(turn: Turn, call: Call, result: Result) -> Reply:
-    opened = None
-    with turn.guard("journal"):
-        opened = turn.calls.get(call.id) or _opened_before_rewrite(turn, call)
-    step = Step.from_json(opened["step"]) if opened else _unannounced(turn, call)
-    ending = Ending(turn, step, opened or {}, call, result)
-    if opened and step.opaque:
-        expect_snapshot(ending.workspace)
-    reply, sizes = Reply(), {}
-    with turn.guard("output"):
-        settings = active_policy(turn.workspace).settings["output"]
-        settings = {**settings, "shorten": False} if result.replacing_is_lossy else settings
-        treated = treat(turn.workspace, settings, step, call, result)
-        reply.output = treated.text
-        sizes = {key: getattr(treated, key) for key in ("bytes_before", "bytes_after", "masked")}
-        if treated.fault:
-            turn.notes.record("fault", part="output", message=treated.fault)
-    turn.settle(reply)
+def after_call(context: EventContext, call: Call, result: Result) -> Reply:
+    open_call = None
+    with context.catch_faults("journal"):
+        open_call = context.open_calls.get(call.id) or _find_by_rewritten_command(context, call)
+    ending = CallEnding(context, open_call or _unseen_call(context, call), call, result)
+    step = ending.step
+    if open_call and step.opaque:
+        start_git_status_early(ending.workspace)
+
+    treated = _treat_output(context, ending, call, result)
+    reply = Reply(output=treated.text if treated else None)
+    context.set_deadline_reply(reply)
     if result.exit_status is None and any("hdr" in run.words[:1] for run in step.runs):
+        # `hdr run` prints the exit status for harnesses that do not pass it on.
         from hdr.output.status import reported_status
 
         result.exit_status = reported_status(step, result.output)
-    with turn.guard("journal"), turn.books(ending.workspace, tree=not step.read_only):
-        if turn.is_first(f"after {call.id} {turn.event.call_nonce}"):
-            if opened is None:
-                _announce(turn, step)
-            ending.close(sizes)
-    ending.close_elsewhere()
+
+    with context.catch_faults("journal"), context.locks(ending.workspace, tree=not step.read_only):
+        if context.is_new_event(context.after_event_key(call)):
+            record = ending.finish(take_snapshot=True)
+            if treated:
+                record["bytes_before"], record["bytes_after"] = treated.bytes_before, treated.bytes_after
+                record["masked"] = treated.masked
+    ending.finish_in_other_trees()
     return reply
 
 
-def _opened_before_rewrite(turn: Turn, call: Call) -> dict[str, Any] | None:
-    """Where ids are made from the input, a rewritten call comes back under another."""
-    if not (turn.event.call_nonce and call.command):
+def _find_by_rewritten_command(context: EventContext, call: Call) -> OpenCall | None:
+    """If call ids are hashes of the input, a call that hdr rewrote comes back with another id."""
+    if not (context.event.call_nonce and call.command):
         return None
     command = digest(call.command)
-    return next((opened for opened in turn.calls.all() if opened.get("rewritten") == command), None)
+    return next((each for each in context.open_calls.all() if each.rewritten == command), None)
 
 
-def _unannounced(turn: Turn, call: Call) -> Step:
-    """A call whose before-event hdr missed, or that another registration has closed already."""
+def _unseen_call(context: EventContext, call: Call) -> OpenCall:
+    """hdr missed the call's before-event, or its second registration is repeating the after-event."""
     from hdr.effects.plan import plan_call
-    from hdr.engine.steps import step_of
+    from hdr.engine.call_record import CallDescriber
 
-    return step_of(turn, call, plan_call(call, turn.workspace), 0)
+    step = CallDescriber(context.workspace).step(context.session, call, plan_call(call, context.workspace))
+    return OpenCall(step, context.workspace.root)
 
 
-def _announce(turn: Turn, step: Step) -> None:
-    step.number = turn.session.next_step()
-    if not step.read_only:
-        turn.notes.record("fault", part="gate", message=f"step {step.number} ran unjudged: {step.label}")
+def _treat_output(context: EventContext, ending: CallEnding, call: Call, result: Result) -> Treated | None:
+    from hdr.output.treat import treat
+
+    with context.catch_faults("output"):
+        settings = active_policy(context.workspace).settings["output"]
+        if result.replacing_is_lossy:
+            settings = {**settings, "shorten": False}
+        treated = treat(context.workspace, settings, ending.step, call, result)
+        if treated.fault:
+            context.notes.records.append({"type": "fault", "part": "output", "message": treated.fault})
+        return treated
+    return None
+
+
+def end_batch(context: EventContext) -> None:
+    """End the calls that the event lists as over. A batch that lists none ends all of its agent's."""
+    event = context.event
+    with context.catch_faults("journal"):
+        if event.kind == "batch_end" and not event.ended_calls:
+            end_calls(context, [call for call in context.open_calls.all() if call.agent == event.subagent])
+        end_calls(context, filter(None, map(context.open_calls.get, event.ended_calls)))
+
+
+def end_foreground_calls(context: EventContext) -> None:
+    """An interrupted turn sends no Stop. A subagent's calls may go on beside the next prompt."""
+    with context.catch_faults("journal"):
+        end_calls(context, [call for call in context.open_calls.all() if not call.agent])
+
+
+def end_calls(context: EventContext, calls: Iterable[OpenCall], *, background_too: bool = False) -> None:
+    """End calls that had no after-event, or whose command went on in the background after it."""
+    ended = [call for call in calls if background_too or not call.launched]
+    for call in ended:
+        ending = CallEnding(context, call)
+        with context.catch_faults("journal"), context.locks(ending.workspace, tree=not call.step.read_only):
+            if context.open_calls.get(call.step.call):  # another hook may have ended it meanwhile
+                ending.finish(take_snapshot=call in ended[-_MAX_LATE_SNAPSHOTS:])
+        ending.finish_in_other_trees()
+
+
+class CallEnding:
+    """Ends one open call. `call` and `result` come from its after-event, if it had one."""
+
+    def __init__(
+        self,
+        context: EventContext,
+        open_call: OpenCall,
+        call: Call | None = None,
+        result: Result | None = None,
+    ) -> None:
+        self._context, self._open_call, self._call, self._result = context, open_call, call, result
+        self.step = open_call.step
+        self.workspace: Workspace = context.workspace_at(open_call.root)
+        self._start_was_seen = self.step.number > 0
+        self._ran = self._whether_it_ran()
+
+    def _whether_it_ran(self) -> bool | None:
+        result = self._result
+        if result is None:
+            # A call that a person refuses at the harness's prompt gets no after-event.
+            return False if self._open_call.asked else None
+        # A failure with no exit status may be the harness's own refusal of a call that never reached hdr.
+        return True if self._start_was_seen or not result.failed or result.exit_status else None
+
+    def finish(self, *, take_snapshot: bool) -> ResultRecord:
+        """Run the checks, and add the call's `result` line to the notes. The caller holds the locks."""
+        context, step, result, workspace = self._context, self.step, self._result, self.workspace
+        if not self._start_was_seen:
+            self._number_unseen_step()
+        was_approved = bool(result and self._open_call.asked)
+        if was_approved:
+            step.approved = step.asked
+        step.background = self._ran is not False and (
+            step.background or bool(result and result.still_running)
+        )
+        self._close_open_call()
+
+        changes = ChangeSet()
+        if workspace.tree and not step.read_only:
+            changes = self._find_changes(take_snapshot and self._start_was_seen and self._ran is not False)
+        # A read-only command changes nothing, but it can be one that must pass.
+        if workspace.tree and (not step.read_only or (result and step.runs and has_done_checks(workspace))):
+            ended = EndedCall(step, changes, self._call, result, ran=self._ran)
+            context.for_each_check(workspace, lambda c: c.after_call(ended, context.session, context.notes))
+
+        listed = changes.changes[:_MAX_CHANGES_IN_JOURNAL]
+        record: ResultRecord = {
+            "type": "result",
+            "step": step.number,
+            "call": step.call,
+            "read_only": step.read_only,
+            "status": self._status(),
+            "exit": result.exit_status if result else None,
+            "approved": was_approved,
+            "changes": [{"path": change.path, "change": change.kind} for change in listed],
+            "changed": len(changes.changes),
+            "snapshot": changes.snapshot,
+            "gaps": changes.gaps,
+            "ms": context.elapsed_ms,
+        }
+        context.notes.records.append(record)
+        return record
+
+    def finish_in_other_trees(self) -> None:
+        """The caller holds no lock."""
+        if self._start_was_seen and self.step.opaque:
+            from hdr.engine import other_trees
+
+            ended = EndedCall(self.step, ChangeSet(), self._call, self._result, ran=self._ran)
+            with self._context.catch_faults("baseline"):
+                other_trees.after_call(self._context, ended, self.workspace.root)
+
+    def _number_unseen_step(self) -> None:
+        step = self.step
+        step.number = self._context.session.next_step()
+        if not step.read_only:
+            message = f"step {step.number} ran unjudged: {step.label}"
+            self._context.notes.records.append({"type": "fault", "part": "gate", "message": message})
+
+    def _close_open_call(self) -> None:
+        context, step = self._context, self.step
+        context.open_calls.remove(step.call)
+        # Every before-hook answers before the call runs, so a later one with this id is a new call.
+        for key in self._open_call.marks:
+            context.forget_event(key)
+        if self._result and self._open_call.code:
+            from hdr.state.questions import Questions
+
+            Questions(self.workspace.state).remove(self._open_call.code)
+        if self._result and step.background and not step.read_only:
+            # It may write more, so it is ended a second time when the agent stops.
+            in_background = OpenCall(step, self.workspace.root)
+            in_background.launched = True
+            context.open_calls.save(in_background)
+
+    def _find_changes(self, take_snapshot: bool) -> ChangeSet:
+        from hdr.snapshots import capture
+
+        context, step, workspace = self._context, self.step, self.workspace
+        changes = ChangeSet("failed" if take_snapshot else "none")
+        with context.catch_faults("snapshots"):
+            if take_snapshot:
+                # By the next prompt, or while a command ran in the background, a person may have edited too.
+                is_late = context.event.kind in ("prompt", "session_start", "session_end")
+                unsure = is_late or self._open_call.launched
+                settings = active_policy(workspace).settings["snapshots"]
+                changes = capture.after(workspace, step, settings, context.notes.person, unsure=unsure)
+            if not take_snapshot or (step.background and self._result is None):
+                capture.abandon(workspace, step)
+        return changes
+
+    def _status(self) -> ResultStatus:
+        result = self._result
+        if result is None:
+            return "refused" if self._ran is False else "unknown"
+        if result.still_running:
+            return "running"
+        return "failed" if result.failed or result.exit_status else "ok"

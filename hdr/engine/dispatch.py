@@ -1,11 +1,12 @@
-"""Takes an event to the function that handles it."""
+"""Passes an event to the function that handles its kind, and returns the reply."""
 
 from __future__ import annotations
 
 import os
 
-from hdr.engine.turn import Turn
+from hdr.engine.context import EventContext
 from hdr.events import Reply, Result
+from hdr.policy.active import active_policy
 from hdr.state.home import is_off
 
 TYPE_CHECKING = False
@@ -15,80 +16,80 @@ if TYPE_CHECKING:
     from hdr.events import Event
 
 
-def handle(event: Event, environ: Mapping[str, str], settle: Callable[[Reply], None]) -> Reply:
-    """`settle` is given the reply as soon as it is known, in case the rest outlasts the deadline."""
+def handle(event: Event, environ: Mapping[str, str], set_deadline_reply: Callable[[Reply], None]) -> Reply:
+    """`set_deadline_reply` is given the reply as soon as it is known, in case the rest takes too long."""
     if event.kind == "other":
         return Reply()
-    turn = Turn(event, environ, settle)
-    if is_off(turn.workspace.tree_state):
-        return _while_off(turn)
-    # A verdict need not wait for the first baseline, but a linked work tree inherits its policy with it.
-    verdict_first = event.kind == "before" and not os.path.isfile(f"{turn.workspace.root}/.git")
-    if not verdict_first:
-        _keep_watch(turn)
+    context = EventContext(event, environ, set_deadline_reply)
+    if is_off(context.workspace.tree_state):
+        _record_that_hdr_is_off(context)
+        return context.with_notes(Reply())
+    # The first baseline can take seconds, so a call is judged before it is made. A linked work tree is the
+    # exception: making its baseline also decides which policy it inherits.
+    is_linked_tree = os.path.isfile(f"{context.workspace.root}/.git")
+    judge_first = event.kind == "before" and not is_linked_tree
+    if not judge_first:
+        _make_baseline_if_missing(context)
     try:
-        reply = _dispatch(turn)
+        reply = _handle_kind(context)
     finally:
-        turn.close()
-    if verdict_first:
-        _keep_watch(turn)
+        context.stop_git_processes()
+    if judge_first:
+        _make_baseline_if_missing(context)
     if event.kind in ("session_start", "before"):
-        turn.mention_policy()
-    if turn.notes.records:
-        with turn.guard("journal"), turn.books(tree=False):
-            pass
-    return turn.reply(reply)
+        _mention_policy_state(context)
+    context.write_journal()
+    return context.with_notes(reply)
 
 
-def _keep_watch(turn: Turn) -> None:
-    """The first event of any kind makes the baseline."""
-    workspace = turn.workspace
-    if workspace.tree and not (workspace.tree_state / "baseline").has("baseline.json"):
-        from hdr.checks.guarded import watch
-
-        with turn.guard("baseline"), turn.books():
-            watch.ensure(workspace, turn.notes)
-
-
-def _dispatch(turn: Turn) -> Reply:
-    event = turn.event
+def _handle_kind(context: EventContext) -> Reply:
+    """Each handler is imported here, so that a hook loads only the one that it needs."""
+    event = context.event
     if event.kind == "before" and event.call:
-        from hdr.engine.before import before
+        from hdr.engine.before import before_call
 
-        return before(turn, event.call)
+        return before_call(context, event.call)
     if event.kind in ("after", "batch_end"):
-        from hdr.engine.ending import end_calls
+        from hdr.engine.after import after_call, end_batch
 
-        reply = Reply()
-        if event.call:
-            from hdr.engine.after import after
-
-            reply = after(turn, event.call, event.result or Result())
-        with turn.guard("journal"):
-            if event.kind == "batch_end" and not event.ended_calls:
-                end_calls(
-                    turn, [each for each in turn.calls.all() if each.get("agent", "") == event.subagent]
-                )
-            end_calls(turn, filter(None, map(turn.calls.get, event.ended_calls)))
+        reply = after_call(context, event.call, event.result or Result()) if event.call else Reply()
+        end_batch(context)
         return reply
-    from hdr.engine import lifecycle
-
     if event.kind == "prompt":
-        lifecycle.end_foreground_calls(turn)
+        from hdr.engine.after import end_foreground_calls
+
+        end_foreground_calls(context)
         return Reply()
-    handlers = {
-        "session_start": lifecycle.session_start,
-        "stop": lifecycle.stop,
-        "session_end": lifecycle.session_end,
-        "config": lifecycle.config_change,
-    }
-    return handlers[event.kind](turn)
+    from hdr.engine.lifecycle import HANDLERS
+
+    return HANDLERS[event.kind](context)
 
 
-def _while_off(turn: Turn) -> Reply:
-    """The journal says that hdr looked away, so that no report calls the session clean."""
-    with turn.guard("journal"), turn.books(tree=False):
-        if turn.is_news("off"):
-            turn.notes.record("switch", on=False)
-            turn.notes.person.append("hdr is off in this project. `hdr on` turns it on.")
-    return turn.reply()
+def _make_baseline_if_missing(context: EventContext) -> None:
+    workspace = context.workspace
+    if workspace.tree and not (workspace.tree_state / "baseline").has("baseline.json"):
+        context.refresh_checks()
+
+
+def _record_that_hdr_is_off(context: EventContext) -> None:
+    """Without this line in the journal, a report would call the session clean."""
+    with context.catch_faults("journal"), context.locks(tree=False):
+        if context.once_per_session("off"):
+            context.notes.records.append({"type": "switch", "on": False})
+            context.notes.person.append("hdr is off in this project. `hdr on` turns it on.")
+
+
+def _mention_policy_state(context: EventContext) -> None:
+    """Say once that the policy files do not load, or wait for a person to accept them."""
+    policy = active_policy(context.workspace)
+    if policy.problems:
+        until = "calls that write are stopped" if policy.is_unusable else "the accepted policy stays in force"
+        text = f"hdr cannot load {policy.problems[0]}. Until that is fixed, {until}. See `hdr validate`."
+    elif policy.has_unaccepted_changes or policy.accepted.waiting:
+        text = "hdr: a part of the policy waits for a person. `hdr accept --policy` shows and accepts it."
+    else:
+        return
+    if context.once_per_session(f"{text}{policy.policies[-1].digest}"):
+        context.notes.person.append(text)
+        if policy.problems:
+            context.notes.agent.append(text)

@@ -1,130 +1,145 @@
-"""The events of a session that are no tool call: its start, its stops and its end."""
-
-from __future__ import annotations
+"""The events of a session that are not tool calls: its start, its stops, its end and changed settings."""
 
 import time
 
-from hdr.engine.ending import end_calls
+from hdr.checks.protocol import Check
+from hdr.checks.registry import checks_of
+from hdr.engine import other_trees
+from hdr.engine.after import end_calls, end_foreground_calls
+from hdr.engine.context import EventContext
 from hdr.events import Reply
+from hdr.gate.compiled_policy import Policy, Rule
+from hdr.gate.matchers import describe_matchers
 from hdr.policy.active import active_policy
+from hdr.report.card import card
+from hdr.snapshots.prune import prune
+from hdr.state.home import digest
+from hdr.state.questions import Questions
+from hdr.util.text import short_list, truncate
+from hdr.workspace import Workspace
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hdr.engine.turn import Turn
-
-# Some harnesses obey any number of blocked stops in a row.
-MOST_BLOCKS = 5
-_ECHO_SECONDS = 2.0
+# Some harnesses would obey any number of blocked stops in a row.
+MAX_BLOCKED_STOPS = 5
+_REPEAT_SECONDS = 2.0
+_MAX_BRIEFED_RULES = 12
+_VERDICT_WORDS = {"deny": "refused", "ask": "put to a person", "warn": "discouraged"}
 
 
-def session_start(turn: Turn) -> Reply:
-    from hdr.checks.guarded import watch
-    from hdr.engine.briefing import briefing
-    from hdr.snapshots.prune import prune
-    from hdr.state.questions import Questions
-
-    workspace, text, is_first = turn.workspace, "", True
-    if turn.event.start_reason != "compact":
-        end_foreground_calls(turn)
-    with turn.guard("journal"), turn.books():
+def session_start(context: EventContext) -> Reply:
+    workspace, is_new_event, briefing = context.workspace, True, ""
+    if context.event.start_reason != "compact":
+        end_foreground_calls(context)
+    if workspace.tree:
+        context.refresh_checks()
+    with context.catch_faults("journal"), context.locks():
         if workspace.tree:
-            with turn.guard("baseline"):
-                watch.look(workspace, turn.session, turn.notes)
-            with turn.guard("snapshots"):
+            with context.catch_faults("snapshots"):
                 prune(workspace, active_policy(workspace).settings["snapshots"])
         Questions(workspace.state).remove_expired()
-    with turn.guard("briefing"):
-        text = briefing(workspace)
-    with turn.guard("journal"), turn.books(tree=False):
-        is_known = "lifecycle" in turn.session.data or turn.session.data.get("steps")
-        is_first = not _is_echo(turn, f"start {turn.event.start_reason} {text}")
-        if is_first and is_known:
-            turn.record_start()
-    if is_first and text:
-        turn.notes.agent.insert(0, text)
+    with context.catch_faults("briefing"):
+        briefing = _briefing(workspace)
+    with context.catch_faults("journal"), context.locks(tree=False):
+        # A new session already has its `start` line, from when it was first locked.
+        is_resumed = "lifecycle" in context.session.data or context.session.data.get("steps")
+        is_new_event = not _is_repeat(context, f"start {context.event.start_reason} {briefing}")
+        if is_new_event and is_resumed:
+            context.record_session_start()
+    if is_new_event and briefing:
+        context.notes.agent.insert(0, briefing)
     return Reply()
 
 
-def end_foreground_calls(turn: Turn) -> None:
-    """An interrupted turn sends no Stop. A subagent's calls may go on beside the next prompt."""
-    with turn.guard("journal"):
-        end_calls(turn, [opened for opened in turn.calls.all() if not opened.get("agent")])
-
-
-def stop(turn: Turn) -> Reply:
-    event, workspace, notes = turn.event, turn.workspace, turn.notes
-    with turn.guard("journal"):
-        calls = [
-            opened for opened in turn.calls.all() if not (opened.get("agent") and event.background_running)
+def _briefing(workspace: Workspace) -> str:
+    """What the agent is told at the start, so that it need not learn the project's rules from refusals."""
+    policies = active_policy(workspace).policies
+    rules = {rule.id: (rule, policy) for policy in policies for rule in policy.rules if rule.origin != "pack"}
+    lines = [_describe_rule(rule, policy) for rule, policy in rules.values()]
+    if len(lines) > _MAX_BRIEFED_RULES:
+        lines[_MAX_BRIEFED_RULES:] = [
+            f"{len(lines) - _MAX_BRIEFED_RULES} more rules: `hdr explain` lists them."
         ]
-        end_calls(turn, calls, background_too=not event.background_running)
-    _stop_elsewhere(turn)
+    lines += [line for check in checks_of(workspace) for line in check.briefing()]
+    return "\n- ".join(["hdr guards this project:", *lines]) if lines else ""
+
+
+def _describe_rule(rule: Rule, policy: Policy) -> str:
+    if rule.origin == "decision":
+        return f"{rule.id} must stay true: {truncate(rule.reason, 200)}"
+    today = time.strftime("%Y-%m-%d")
+    waivers = [waiver for waiver in policy.waivers_of(rule.id) if not waiver.has_expired(today)]
+    waived = [text for waiver in waivers if waiver.paths for text in waiver.paths.texts]
+    exception = f", except {short_list(waived)}" if waived else ""
+    verdict = _VERDICT_WORDS.get("warn" if rule.softened else rule.verdict, f"rewritten to `{rule.to}`")
+    reason = truncate(" ".join(rule.reason.split()), 160)
+    return f"{rule.id} ({verdict}): {truncate(describe_matchers(rule), 160)}{exception}. {reason}"
+
+
+def stop(context: EventContext) -> Reply:
+    workspace, session, notes = context.workspace, context.session, context.notes
+    background_running = context.event.background_running
+
+    def check_at_stop(check: Check) -> None:
+        check.at_stop(session, notes, background_running=background_running)
+
+    with context.catch_faults("journal"):
+        # A subagent counts as background work, so its calls go on while the harness says that some runs.
+        calls = [call for call in context.open_calls.all() if not (call.agent and background_running)]
+        end_calls(context, calls, background_too=not background_running)
+    with context.catch_faults("baseline"):
+        other_trees.at_stop(context, background_running=background_running)
     blocks: list[str] = []
-    with turn.guard("journal"), turn.books():
+    with context.catch_faults("journal"), context.locks():
         if workspace.tree:
-            _review(turn)
-        memory = turn.session.data
-        memory["blocks"] = memory.get("blocks", 0) + 1 if notes.blocks else 0
-        blocks = notes.blocks if memory["blocks"] <= MOST_BLOCKS else []
-        if not _is_echo(turn, f"stop {event.stop_was_blocked}") or notes.records or blocks:
-            notes.record("stop", blocked=bool(blocks), reasons=notes.blocks, ms=turn.milliseconds)
+            context.for_each_check(workspace, check_at_stop)
+        session.data["blocks"] = session.data.get("blocks", 0) + 1 if notes.blocks else 0
+        blocks = notes.blocks if session.data["blocks"] <= MAX_BLOCKED_STOPS else []
+        if not _is_repeat(context, f"stop {context.event.stop_was_blocked}") or notes.records or blocks:
+            notes.records.append(
+                {"type": "stop", "blocked": bool(blocks), "reasons": notes.blocks, "ms": context.elapsed_ms}
+            )
     if blocks:
         reason, notes.agent = "\n".join(dict.fromkeys([*blocks, *notes.agent])), []
         return Reply("deny", reason)
-    with turn.guard("report"):
-        from hdr.report.card import card
-
-        notes.person += filter(None, [card(workspace, turn.session)])
+    with context.catch_faults("report"):
+        if summary := card(workspace, session):
+            notes.person.append(summary)
     return Reply()
 
 
-def _stop_elsewhere(turn: Turn) -> None:
-    with turn.guard("baseline"):
-        if turn.session.data.get("elsewhere"):
-            from hdr.engine import elsewhere
-
-            elsewhere.stop(turn)
-
-
-def _review(turn: Turn) -> None:
-    from hdr.checks.done import progress
-    from hdr.checks.guarded import watch
-
-    with turn.guard("baseline"):
-        watch.stop(turn.workspace, turn.session, turn.notes, background_running=turn.event.background_running)
-    with turn.guard("checks"):
-        progress.at_stop(turn.workspace, turn.session, turn.notes)
-
-
-def session_end(turn: Turn) -> Reply:
-    from hdr.checks.guarded import watch
-
-    with turn.guard("journal"):
-        end_calls(turn, turn.calls.all(), background_too=True)
-    _stop_elsewhere(turn)
-    with turn.guard("journal"), turn.books():
-        if not turn.session.data.get("ended"):
-            turn.session.data["ended"] = True
-            if turn.workspace.tree:
-                with turn.guard("baseline"):
-                    watch.leave(turn.workspace, turn.session, turn.notes)
-            turn.notes.record("end")
+def session_end(context: EventContext) -> Reply:
+    workspace, session, notes = context.workspace, context.session, context.notes
+    with context.catch_faults("journal"):
+        end_calls(context, context.open_calls.all(), background_too=True)
+    with context.catch_faults("baseline"):
+        other_trees.at_stop(context, background_running=False)
+    with context.catch_faults("journal"), context.locks():
+        if not session.data.get("ended"):
+            session.data["ended"] = True
+            if workspace.tree:
+                context.for_each_check(workspace, lambda check: check.at_session_end(session, notes))
+            notes.records.append({"type": "end"})
     return Reply()
 
 
-def config_change(turn: Turn) -> Reply:
-    from hdr.checks.self_protection.check import config_change
+def settings_changed(context: EventContext) -> Reply:
+    for check in checks_of(context.workspace):
+        if reason := check.refuse_settings(context.event.harness, context.event.settings_file):
+            return Reply("deny", reason)
+    return Reply()
 
-    reason = config_change(turn.workspace, turn.event.harness, turn.event.settings_file)
-    return Reply("deny", reason) if reason else Reply()
+
+def _is_repeat(context: EventContext, key: str) -> bool:
+    """Whether a second registration is repeating the event. These events have no id, so timing decides."""
+    data = context.session.data
+    key = digest(f"{key} {data.get('steps', 0)}")[:12]
+    last_key, last_time = data.get("lifecycle", ("", 0.0))
+    data["lifecycle"] = (key, time.time())
+    return key == last_key and time.time() - last_time < _REPEAT_SECONDS
 
 
-def _is_echo(turn: Turn, mark: str) -> bool:
-    """Whether a second registration is repeating the event. These events have no id."""
-    from hdr.state.home import digest
-
-    memory = turn.session.data
-    mark = digest(f"{mark} {memory.get('steps', 0)}")[:12]
-    last_mark, last_time = memory.get("lifecycle", ("", 0.0))
-    memory["lifecycle"] = (mark, time.time())
-    return bool(mark == last_mark and time.time() - last_time < _ECHO_SECONDS)
+HANDLERS = {
+    "session_start": session_start,
+    "stop": stop,
+    "session_end": session_end,
+    "config": settings_changed,
+}

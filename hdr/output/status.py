@@ -5,7 +5,7 @@ from __future__ import annotations
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hdr.effects.model import Run
-    from hdr.step import Step
+    from hdr.worktree.calls import Step
 
 _START = "[hdr run: exit status "
 

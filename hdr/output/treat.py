@@ -11,8 +11,8 @@ if TYPE_CHECKING:
 
     from hdr.effects.model import Plan
     from hdr.events import Call, Result
-    from hdr.step import Step
     from hdr.workspace import Workspace
+    from hdr.worktree.calls import Step
 
 SHORT = 1500  # characters; less is not worth a cut
 LONGEST = 20_000_000  # more would take a hook past its deadline

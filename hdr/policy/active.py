@@ -11,7 +11,7 @@ from hdr.gate.compiled_policy import Policy
 from hdr.policy.sources import PACKS_FOLDER, read_sources
 from hdr.state.acceptance import HELD, Acceptance
 from hdr.state.folder import StateError
-from hdr.state.home import digest
+from hdr.state.home import TASK, digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -48,6 +48,11 @@ def active_policy(workspace: Workspace) -> ActivePolicy:
     if not isinstance(workspace.cached_policy, ActivePolicy):
         workspace.cached_policy = ActivePolicy(_load(workspace))
     return workspace.cached_policy
+
+
+def has_done_checks(workspace: Workspace) -> bool:
+    """Whether the policy has `[[done]]` checks, or a task is open."""
+    return bool(active_policy(workspace).done) or workspace.tree_state.has(TASK)
 
 
 def acceptance_of(workspace: Workspace, sources: Sources) -> Acceptance:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import date, timedelta
 
 from hdr.checks.done.progress import checks_in_force
-from hdr.checks.weakened_tests.review import open_weakenings
+from hdr.checks.weakened_tests.review import sessions_with_open_items
 from hdr.policy.active import active_policy
 from hdr.policy.pending import pending
 from hdr.report.model import FindingRow, WaiverRow, WeakenedRow
@@ -38,7 +38,7 @@ def read_status(workspace: Workspace, *, with_tests: bool) -> ProjectStatus:
         status.findings = current_findings(workspace)
         if with_tests and workspace.tree:
             with workspace.tree_state.lock():
-                found = [test for _, tests in open_weakenings(workspace) for test in tests]
+                found = [test for tests in sessions_with_open_items(workspace) for test in tests.open]
             status.weakened = {(test.path, redact(test.test)) for test in found}
     except (HdrError, OSError) as error:
         status.failures.append(f"Findings cannot be looked up: {error}")

@@ -14,7 +14,7 @@ from hdr.state.questions import Questions
 from hdr.state.session import Session
 from hdr.util.errors import HdrError
 from hdr.workspace import Workspace
-from hdr.worktree.files import byproducts
+from hdr.worktree.files import ignored_or_cached
 
 
 class FindingGroup(NamedTuple):
@@ -67,7 +67,9 @@ def group_open_findings(findings: Iterable[FindingRow]) -> list[FindingGroup]:
 
 def build_output_among(workspace: Workspace, deleted: Iterable[str]) -> set[str]:
     """Return those of the deleted files that were caches or ignored build output."""
-    return byproducts(workspace, [path for path in deleted if not path.startswith("/") and is_output(path)])
+    return ignored_or_cached(
+        workspace, [path for path in deleted if not path.startswith("/") and is_output(path)]
+    )
 
 
 def drop_unimportant_changes(workspace: Workspace, session: Session, tally: Tally) -> None:

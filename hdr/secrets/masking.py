@@ -8,11 +8,7 @@ from hdr.secrets.tokens import find_tokens
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from hdr.effects.model import Effect, Plan
     from hdr.secrets.scan import Span
-    from hdr.util.edits import FileEdit
     from hdr.workspace import Workspace
 
 # A finder is loaded only for text that holds one of its cues.
@@ -83,38 +79,3 @@ def count_markers(text: str) -> int:
         for at in places(text, MARKER_START)
     ]
     return sum(text.startswith("]", end) and text[end - 1] != ":" for end in ends)
-
-
-def foresee(workspace: Workspace, plan: Plan) -> list[Effect]:
-    """A `mask.write` effect for each file that would gain a marker where a secret belongs."""
-    from hdr.effects.model import Effect
-
-    found = []
-    for effect in plan.effects:
-        if effect.kind != "write":
-            continue
-        if effect.edit:
-            gains = _gains_marker(effect.edit, effect.path)
-        else:  # `sed -i`, or a script on the command line
-            gains = effect.by is not None and _brings_marker(effect.by.words)
-        if gains:
-            detail = "a marker that stands for a secret"
-            found.append(Effect("act", effect.path, name="mask.write", detail=detail, by=effect.by))
-    return found
-
-
-def _brings_marker(words: Sequence[str]) -> bool:
-    is_search = words[0] in ("grep", "egrep", "fgrep", "rg", "git")
-    return not is_search and any(count_markers(word) for word in words)
-
-
-def _gains_marker(edit: FileEdit, path: str | None) -> bool:
-    if edit.content is None:
-        added = sum(count_markers(new) - count_markers(old) for old, new in edit.replacements)
-        return added + count_markers(edit.added or "") > 0
-    written = count_markers(edit.content)
-    if not written or edit.append or path is None:
-        return written > 0
-    from hdr.util.paths import read_bytes
-
-    return written > count_markers((read_bytes(path) or b"").decode(errors="replace"))

@@ -6,12 +6,13 @@ from hdr.secrets.masking import redact
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
     from typing import Any
 
     from hdr.workspace import Workspace
 
 
-def without_secrets(record: dict[str, Any], workspace: Workspace) -> dict[str, Any]:
+def without_secrets(record: Mapping[str, object], workspace: Workspace) -> Mapping[str, object]:
     texts: list[str] = []
     _collect(record, texts)
     # One look at all of it settles nearly every record.

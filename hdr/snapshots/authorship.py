@@ -13,8 +13,9 @@ from hdr.repo import GitError, WorkTree, find_root
 from hdr.snapshots.disk import Disk
 from hdr.snapshots.model import is_stored, is_within, name_of
 from hdr.snapshots.store import Store, blob_id
-from hdr.snapshots.table import Table, load
+from hdr.snapshots.table import Table
 from hdr.state.session import Session
+from hdr.worktree.calls import OpenCalls
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -54,14 +55,13 @@ def agent_made(workspace: Workspace, session_key: str, paths: Iterable[str]) -> 
     authors = _Authors(workspace, store, session_key)
     left = {path: contents for path in paths if (contents := authors.contents(path))}
     altered = {path for path, contents in left.items() if not disk.holds(path, contents)}
-    return left.keys() - (altered and altered - _being_written(store, session_key))
+    return left.keys() - (altered and altered - _being_written(workspace, session_key))
 
 
-def _being_written(store: Store, session: str) -> set[str]:
+def _being_written(workspace: Workspace, session_key: str) -> set[str]:
     """The files that a session's background calls named and may still be filling, such as a server's log."""
-    folder = store.of_session(session) / "open"
-    calls = [load(folder, name) for name in folder.names()]
-    return {path for call in calls if "reported" in call for path in call["targets"]}
+    calls = OpenCalls(Session(workspace.state, session_key)).all() if session_key else []
+    return {workspace.relative(path) for call in calls if call.launched for path in call.step.targets}
 
 
 def note_authors(

@@ -12,10 +12,10 @@ from hdr.snapshots.ledger import Ledger
 from hdr.snapshots.model import VANISHED, Record, Snapshot, is_git_data, kind_of
 from hdr.snapshots.scan import DISPOSABLE, Scan
 from hdr.snapshots.store import LATEST, Store
-from hdr.step import Change
 from hdr.util.paths import is_under
 from hdr.util.text import printable, short_list
-from hdr.worktree.file_stat import signature_at
+from hdr.worktree.changes import ChangeSet
+from hdr.worktree.movement import git_subcommand, head_signature, stash_signature
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,9 +23,8 @@ if TYPE_CHECKING:
     from typing import Any
 
     from hdr.effects.model import Run
-    from hdr.state.session import Session
-    from hdr.step import Notes, Step
     from hdr.workspace import Workspace
+    from hdr.worktree.calls import Step
 
 MOST_NAMED_GAPS = 20
 TOO_WIDE = "a repository at the home folder or at / gets no whole snapshots"
@@ -34,26 +33,16 @@ _BASE_SECONDS = 180
 _DEVICES = ("/dev", "/proc", "/sys")
 
 
-class Captured:
-    """`status` is `complete`, `partial`, `failed` or `none`. `changes` are those inside the work tree."""
-
-    def __init__(self, status: str, changes: Sequence[Change] = (), gaps: Sequence[str] = ()) -> None:
-        self.status = status
-        self.changes = list(changes)
-        self.gaps = list(gaps)
-
-
-def before(
-    workspace: Workspace, session: Session, step: Step, settings: Mapping[str, Any], notes: Notes
-) -> None:
+def before(workspace: Workspace, step: Step, settings: Mapping[str, Any], notices: list[str]) -> None:
+    """What the person should know is added to `notices`."""
     if not settings["enabled"]:
         return
-    camera = Camera(workspace, session.key, settings)
+    camera = Camera(workspace, step.session, settings)
     if camera.store.size > _NEARLY_FULL * settings["max_store_mb"] * MEGABYTE:
         from hdr.snapshots.prune import prune
 
-        prune(workspace, settings, spare=session.key)
-        camera = Camera(workspace, session.key, settings)
+        prune(workspace, settings, spare=step.session)
+        camera = Camera(workspace, step.session, settings)
     targets = _targets(workspace, step)
     git_runs = _git_runs(step)
     opaque = step.opaque or bool(git_runs)
@@ -72,17 +61,17 @@ def before(
         # What is given the whole tree, such as `git reset` or a formatter, leaves ignored files alone.
         "with_ignored": [path for path in targets if path or reaches_ignored],
         "mark": Ledger(camera.store).mark(),
-        "stash": _stash_mark(workspace),
+        "stash": stash_signature(workspace.require_tree()),
     }
     snapshot, call["tree"] = camera.take(call)
     call["base"] = call["tree"] if snapshot.repositories else ""
     table.save(camera.open_calls, str(step.number), call)
     if not call["whole"] and (base := camera.take_base_if_due(call)):
         table.save(camera.open_calls, str(step.number), {**call, "base": base})
-    _tell_of_gaps(camera, snapshot, notes)
+    _tell_of_gaps(camera, snapshot, notices)
 
 
-def _tell_of_gaps(camera: Camera, snapshot: Snapshot, notes: Notes) -> None:
+def _tell_of_gaps(camera: Camera, snapshot: Snapshot, notices: list[str]) -> None:
     """Once for each path and session."""
     told = camera.memory.get("told", [])
     untold = [path for path, why in snapshot.gaps.items() if path not in told and why != DISPOSABLE]
@@ -90,53 +79,45 @@ def _tell_of_gaps(camera: Camera, snapshot: Snapshot, notes: Notes) -> None:
         camera.remember(told=[*told, *untold[:MOST_NAMED_GAPS]])
         named = [f"{path or 'the work tree'} ({snapshot.gaps[path]})" for path in untold]
         more = f" and {len(named) - 3:,} more" if len(named) > 3 else ""
-        notes.person.append(printable(f"hdr cannot undo changes to {', '.join(named[:3])}{more}."))
+        notices.append(printable(f"hdr cannot undo changes to {', '.join(named[:3])}{more}."))
 
 
 def after(
-    workspace: Workspace,
-    session: Session,
-    step: Step,
-    settings: Mapping[str, Any],
-    notes: Notes,
-    *,
-    late: bool = False,
-) -> Captured:
-    """`late`: the call's end was not seen, and a person has had the time to change files since."""
+    workspace: Workspace, step: Step, settings: Mapping[str, Any], notices: list[str], *, unsure: bool = False
+) -> ChangeSet:
+    """With `unsure`, hdr did not see the call end, so a person may have changed files since."""
     from hdr.snapshots import authorship, history
 
     if not settings["enabled"] or step.read_only:
-        return Captured("none")
-    camera = Camera(workspace, session.key, settings)
+        return ChangeSet()
+    camera = Camera(workspace, step.session, settings)
     call = table.load(camera.open_calls, str(step.number))
     if not call:
-        record = Record(session.key, step.number, step.label, int(step.started * 1e9))
+        record = Record(step.session, step.number, step.label, int(step.started * 1e9))
         record.status, record.gaps = "failed", {"": "no snapshot was taken before the call"}
         camera.keep(record)
-        return Captured(record.status, gaps=record.named_gaps())
+        return ChangeSet("failed", record.named_gaps())
     record, snapshot = camera.compare(call)
-    record.unsure = late or "reported" in call
+    record.unsure = unsure
     camera.keep(record)
-    if step.background:
-        table.save(camera.open_calls, str(step.number), {**call, "reported": True})
-    else:
-        abandon(workspace, session, step)
+    if not step.background:
+        abandon(workspace, step)
     if record.changes:
         history.note_changes(camera.store, record)
-        from_stash = call["stash"] != _stash_mark(workspace) or any(
+        from_stash = call["stash"] != stash_signature(workspace.require_tree()) or any(
             word.startswith("stash") for run in _git_runs(step) for word in run.words[1:3]
         )
         authorship.note_authors(workspace, camera.store, record, snapshot, from_stash=from_stash)
     if lost := [path for path, why in record.gaps.items() if why == VANISHED]:
-        notes.person.append(
-            printable(f"hdr has no copy of {short_list(lost)}, gone since `{step.label}` ran.")
-        )
-    changes = [Change(path, kind_of(pair)) for path, pair in record.changes.items() if path[0] != "/"]
-    return Captured(record.status, changes, record.named_gaps()[:MOST_NAMED_GAPS])
+        notices.append(printable(f"hdr has no copy of {short_list(lost)}, gone since `{step.label}` ran."))
+    changes = ChangeSet(record.status, record.named_gaps()[:MOST_NAMED_GAPS])
+    kinds = {path: kind_of(pair) for path, pair in record.changes.items() if path[0] != "/"}
+    changes.add(workspace.require_tree(), step, kinds, unsure=unsure)
+    return changes
 
 
-def abandon(workspace: Workspace, session: Session, step: Step) -> None:
-    (Store(workspace).of_session(session.key) / "open").remove(str(step.number))
+def abandon(workspace: Workspace, step: Step) -> None:
+    (Store(workspace).of_session(step.session) / "open").remove(str(step.number))
 
 
 class Camera:
@@ -165,7 +146,7 @@ class Camera:
     def take_base_if_due(self, call: Mapping[str, Any]) -> str:
         """The whole snapshot that `hdr fork` builds on, which keeps up with a person's commits and edits."""
         is_recent = time.time() - self.memory.get("time", 0) < _BASE_SECONDS
-        if is_recent and self.memory.get("position") == _position_mark(self._workspace):
+        if is_recent and self.memory.get("position") == head_signature(self._workspace.require_tree()):
             return ""
         self._note_whole()  # first, so that a git which hangs does not hold up every edit
         snapshot, tree = self.take({**call, "whole": True, "targets": [], "with_ignored": []})
@@ -173,7 +154,7 @@ class Camera:
 
     def _note_whole(self, **fields: object) -> None:
         minute = time.time() // 60 * 60  # coarse, so that it is seldom written
-        self.remember(position=_position_mark(self._workspace), time=minute, **fields)
+        self.remember(position=head_signature(self._workspace.require_tree()), time=minute, **fields)
 
     def compare(self, call: Mapping[str, Any], unkept: Sequence[Record] = ()) -> tuple[Record, Snapshot]:
         """What has changed since a call began, and the snapshot from then."""
@@ -255,7 +236,7 @@ class Camera:
 
 
 def _git_runs(step: Step) -> list[Run]:
-    return [run for run in step.runs if len(run.words) > 1 and run.words[0] == "git"]
+    return [run for run in step.runs if git_subcommand(run)]
 
 
 def _targets(workspace: Workspace, step: Step) -> list[str]:
@@ -270,14 +251,3 @@ def _targets(workspace: Workspace, step: Step) -> list[str]:
         elif not any(is_under(target, folder) for folder in spared):
             paths.append(target)
     return [path for path in paths if not is_git_data(path)]
-
-
-def _position_mark(workspace: Workspace) -> str:
-    """Changes whenever HEAD moves, and is read without starting git."""
-    git_dir = workspace.require_tree().git_dir
-    names = ("HEAD", "logs/HEAD", "reftable/tables.list")
-    return " ".join([signature_at(f"{git_dir}/{name}") for name in names])
-
-
-def _stash_mark(workspace: Workspace) -> str:
-    return signature_at(workspace.require_tree().common_dir + "/logs/refs/stash")

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from collections.abc import Container, Iterable, Iterator, Mapping
     from typing import Any
 
+    from hdr.state.records import ChangeKind, SnapshotStatus
+
     Version = tuple[int, str]
     Pair = tuple[Version | None, Version | None]
 
@@ -49,7 +51,7 @@ def checkout_mode(mode: str, umask: int) -> int:
     return S_IFREG | (0o777 if mode == "100755" else 0o666) & ~umask
 
 
-def kind_of(pair: Pair) -> str:
+def kind_of(pair: Pair) -> ChangeKind:
     return "added" if pair[0] is None else "deleted" if pair[1] is None else "modified"
 
 
@@ -130,7 +132,7 @@ class Record:
         self.label = label
         self.started = started  # both in nanoseconds
         self.ended = started
-        self.status = "complete"
+        self.status: SnapshotStatus = "complete"
         self.gaps: dict[str, str] = {}
         self.changes: dict[str, Pair] = {}
         self.folders: dict[str, tuple[int | None, int | None]] = {}  # their modes before and after

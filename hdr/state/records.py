@@ -4,9 +4,8 @@
 imports `typing`, so modules on the hook path import it only under `TYPE_CHECKING`.
 """
 
+from collections.abc import Mapping, Sequence
 from typing import Literal, NotRequired, TypedDict
-
-from hdr.util.jsontext import JsonObject
 
 VerdictName = Literal["pass", "warn", "rewrite", "ask", "deny"]
 ResultStatus = Literal["ok", "failed", "running", "unknown", "refused"]
@@ -76,8 +75,8 @@ class CallRecord(CommonFields):
     rewritten: NotRequired[str | None]
     policy: NotRequired[str]
     # The effects and the gate own the layout of these two. Replay checks it as it reads them.
-    effects: NotRequired[list[JsonObject]]
-    facts: NotRequired[JsonObject]
+    effects: NotRequired[Sequence[Mapping[str, object]]]
+    facts: NotRequired[Mapping[str, object]]
     ms: NotRequired[float]
 
 
@@ -132,6 +131,13 @@ class CheckRecord(CommonFields):
     step: NotRequired[int | None]
 
 
+class UncheckedRecord(CommonFields):
+    type: Literal["unchecked"]
+    rule: str
+    paths: list[str]
+    why: str
+
+
 class UndoRecord(CommonFields):
     type: Literal["undo"]
     step: int
@@ -177,6 +183,7 @@ Record = (
     | ChangeRecord
     | WeakenedRecord
     | CheckRecord
+    | UncheckedRecord
     | UndoRecord
     | AcceptRecord
     | SwitchRecord

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from hdr.effects.model import CHANGING_KINDS
+from hdr.path_kinds import is_cache
 from hdr.repo import GitError
 from hdr.util.errors import HdrError
 from hdr.util.paths import is_under, read_bytes
@@ -17,8 +18,8 @@ if TYPE_CHECKING:
     from hdr.workspace import Workspace
 
 
-class Unforeseeable(Exception):
-    """Only running the call shows what becomes of the file."""
+class Unpredictable(Exception):
+    """What becomes of the file is not known until the call has run."""
 
 
 class Files:
@@ -41,7 +42,7 @@ class Files:
 
 
 class FilesAfter(Files):
-    """The work tree once a plan has run. Raises `Unforeseeable` for what the plan leaves open."""
+    """The work tree once a plan has run. Raises `Unpredictable` if the plan does not show a result."""
 
     def __init__(self, root: str, plan: Plan) -> None:
         super().__init__(root)
@@ -65,14 +66,14 @@ class FilesAfter(Files):
             else:
                 is_known = False
         if not is_known:
-            raise Unforeseeable
+            raise Unpredictable
         return content
 
     def exists(self, path: str) -> bool:
         found = super().exists(path)
         for effect in self.effects_on(path):
             if effect.kind == "discard":
-                raise Unforeseeable
+                raise Unpredictable
             if effect.kind == "write":
                 found = True
             elif _reaches(effect, f"{self.root}/{path}") or _reaches(effect, self.resolve(path)):
@@ -84,7 +85,7 @@ def changes_content(effect: Effect) -> bool:
     return effect.path is not None and effect.kind in CHANGING_KINDS and effect.name != "mode"
 
 
-def hides_writes(effect: Effect) -> bool:
+def may_write_anywhere(effect: Effect) -> bool:
     """Whether it is the run of a program that may write any file. What git writes has effects of its own."""
     run = effect.by
     return (
@@ -104,17 +105,15 @@ def project_files_under(workspace: Workspace, path: str) -> list[str]:
     return [name for name in listing if os.path.lexists(f"{workspace.root}/{name}")]
 
 
-def byproducts(workspace: Workspace, paths: Sequence[str]) -> set[str]:
-    """Those of some paths from the root that Git ignores, or that only tools write. They need not exist."""
+def ignored_or_cached(workspace: Workspace, paths: Sequence[str]) -> set[str]:
+    """Those of the paths from the root that Git ignores, or that are a tool's cache. They need not exist."""
     if workspace.tree is None or not paths:
         return set()
-    from hdr.path_kinds import is_cache
-
     caches = set(filter(is_cache, paths))
     request = b"".join([os.fsencode(f"./{path}") + b"\0" for path in paths])
     try:
         answer = workspace.tree.git("check-ignore", "-z", "--stdin", stdin=request)
-    except GitError:  # also how it says that there is none
+    except GitError:  # `check-ignore` also fails when no path is ignored
         return caches
     return caches | {os.fsdecode(name)[2:] for name in answer.split(b"\0") if name}
 

@@ -1,4 +1,7 @@
-"""What Git has done to a work tree since the last comparison, read from its reflogs."""
+"""What Git has done to a work tree, read from its reflogs.
+
+The reflogs count, not the text of a command: a script may pull, and `git checkout REV -- path` moves nothing.
+"""
 
 from __future__ import annotations
 
@@ -6,159 +9,278 @@ import os
 import time
 
 from hdr.state.home import digest
-from hdr.util.paths import read_bytes
-from hdr.worktree.file_stat import signature_at
+from hdr.util.paths import is_under, read_bytes
+from hdr.worktree.file_stat import changed_before, signature_at
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
-    from typing import Any
+    from typing import TypedDict
 
     from hdr.effects.model import Run
     from hdr.repo import WorkTree
+    from hdr.worktree.calls import Step
 
-_MOST_ENTRIES = 500
-_ENTRIES_IN_MARK = 8
-_MERGING = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REBASE_HEAD")
-_SET_ASIDE = ("MERGE_AUTOSTASH", "rebase-merge/autostash", "rebase-apply/autostash")
-_SPARSE = ("info/sparse-checkout", "config.worktree")
+    class Position(TypedDict, total=False):
+        """Where Git stood at a comparison. Empty before the first."""
+
+        stamp: str  # of Git's own files; while it stays the same, the reflogs need no reading
+        time: float
+        head: str
+        log: str  # the digest of the newest entries of HEAD's reflog
+        merging: list[str]  # the commits that were being merged
+        stashes: list[str]
+        sparse: str  # the signatures of the files that configure a sparse checkout
+        others: dict[str, int]  # the size of HEAD's reflog in each of the repository's other work trees
+
+
+_MAX_ENTRIES = 500
+_ENTRIES_IN_DIGEST = 8
+_HEAD_LOGS = ("logs/HEAD", "reftable/tables.list")
+_MERGE_HEADS = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REBASE_HEAD")
+_AUTOSTASHES = ("MERGE_AUTOSTASH", "rebase-merge/autostash", "rebase-apply/autostash")
+_SPARSE_SETTINGS = ("info/sparse-checkout", "config.worktree")
+# Git's subcommands, which are also the first words of their reflog entries.
 _MAKES_COMMITS = ("commit", "revert", "am")
-_MOVES_HEAD = ("switch", "checkout", "pull", "merge", "rebase", "reset", "cherry-pick")
+_BRINGS_COMMITS = ("switch", "checkout", "pull", "merge", "rebase", "cherry-pick")
+MOVES_HEAD = (*_BRINGS_COMMITS, "reset")
+# These put only committed or stashed content into files. `checkout` can also be told which file to replace.
+_ONLY_CHECKS_OUT = ("switch", "pull", "merge", "rebase", "cherry-pick", "stash")
 
 
-class Route:
-    """The ways by which content can have come into the work tree."""
+class ReflogEntry:
+    def __init__(self, line: str) -> None:
+        self.fields = line.split("\0")
+        self.commit, parents, selector, message = self.fields
+        self.parents = parents.split()
+        self.time = int(selector.rpartition("{")[2].rstrip("}"))
+        # As in `rebase (finish): returning to refs/heads/main`.
+        self.action, _, self.detail = message.partition(": ")
+        self.subcommand = self.action.split(" ")[0].rstrip(":")
 
-    def __init__(self, start: str, landing: str, incoming: list[str], stashes: list[str]) -> None:
-        self.start = start  # the commit at the last comparison
-        self.landing = landing  # where a switch, pull, merge, rebase or reset last put HEAD, if any did
-        self.incoming = incoming  # commits that are being merged in, or that were until now
-        self.stashes = stashes  # made, applied or dropped
-        self.resparsed = False  # the patterns of a sparse checkout were changed or applied
+    @property
+    def makes_commit(self) -> bool:
+        return self.subcommand in _MAKES_COMMITS or self.action.endswith("(continue)")
+
+    @property
+    def is_unfinished_rebase(self) -> bool:
+        is_rebase = self.subcommand in ("rebase", "pull") and self.action.endswith(")")
+        return is_rebase and not self.action.endswith("(finish)")
 
 
-class Movement(Route):
-    """`mark` is where Git stood, to be stored for the next comparison.
+def _read_reflog(tree: WorkTree, ref: str) -> list[ReflogEntry]:
+    """The newest entry comes first."""
+    style = ("--no-show-signature", "--date=unix", "--format=%H%x00%P%x00%gd%x00%gs")
+    found = tree.try_git("log", "-g", f"-{_MAX_ENTRIES}", *style, ref, "--") or b""
+    return [ReflogEntry(line) for line in found.decode(errors="replace").split("\n") if line]
 
-    Evidence counts, not the command's text: a script may pull, and `git checkout REV -- path` moves nothing.
-    """
 
-    def __init__(self, tree: WorkTree, earlier: dict[str, Any], runs: Sequence[Run]) -> None:
+def head_signature(tree: WorkTree) -> str:
+    """Changes whenever HEAD moves, and is found without starting git."""
+    return " ".join([signature_at(f"{tree.git_dir}/{name}") for name in ("HEAD", *_HEAD_LOGS)])
+
+
+def stash_signature(tree: WorkTree) -> str:
+    return signature_at(f"{tree.common_dir}/logs/refs/stash")
+
+
+class HeadMove:
+    def __init__(self, old: str, new: str, brings_commits: bool) -> None:
+        self.old, self.new = old, new
+        self.brings_commits = brings_commits  # a switch, pull or merge; not a new commit or a local reset
+
+
+def brought_by_git(tree: WorkTree, step: Step, paths: list[str]) -> tuple[set[str], list[HeadMove]]:
+    """Those of a call's changed paths that only Git changed, and the moves that may have changed the rest."""
+    brought = _written_by_git_alone(tree, step, paths)
+    if len(brought) == len(paths) or not (step.opaque or any(map(git_subcommand, step.runs))):
+        return brought, []
+    moves = _head_moves_since(tree, step.started)
+    pulls = [move for move in moves if move.brings_commits]
+    if pulls:
+        # Other programs ran too, so a file counts only if a pull or the like changed it and nothing else did.
+        pulled: set[str] = set()
+        edited = {entry.path for entry in tree.status().entries}
+        for move in moves:
+            changed = tree.paths("diff-tree", "-r", "-z", "--name-only", move.old, move.new)
+            (pulled if move.brings_commits else edited).update(changed)
+        brought |= pulled - edited
+    return brought, pulls
+
+
+def _written_by_git_alone(tree: WorkTree, step: Step, paths: list[str]) -> set[str]:
+    """The paths that, going by the call's commands, only a switch, pull, merge or stash can have changed."""
+    subcommands = set(map(git_subcommand, step.runs))
+    if subcommands.isdisjoint(_ONLY_CHECKS_OUT):
+        return set()
+    named = [target for target in step.targets if target != tree.root]
+    unnamed = {path for path in paths if not any(is_under(f"{tree.root}/{path}", each) for each in named)}
+    runs_other_programs = any(run.opaque and run.words[0] != "git" for run in step.runs)
+    if not runs_other_programs and subcommands.isdisjoint(("apply", "am")):
+        return unnamed
+    if "stash" in subcommands and "commit" not in subcommands:
+        # A file that now equals HEAD was put back by the stash.
+        return unnamed - {entry.path for entry in tree.status().entries}
+    return set()
+
+
+def _head_moves_since(tree: WorkTree, moment: float) -> list[HeadMove]:
+    """The oldest move comes first."""
+    logs = [log for name in _HEAD_LOGS if os.path.exists(log := f"{tree.git_dir}/{name}")]
+    if all(changed_before(os.stat(log), int(moment * 1e9)) for log in logs):
+        return []
+    entries = _read_reflog(tree, "HEAD")
+    moves: list[HeadMove] = []
+    for entry, previous in zip(entries, entries[1:], strict=False):  # noqa: RUF007
+        if entry.time < int(moment):
+            break
+        # The steps of a rebase count as one move: half-way through, the branch's own commits are missing.
+        if entry.is_unfinished_rebase and moves and moves[-1].brings_commits:
+            moves[-1].old = previous.commit
+        else:
+            moves.append(HeadMove(previous.commit, entry.commit, _brings_commits(tree, entry)))
+    return [move for move in reversed(moves) if move.old != move.new]
+
+
+def _brings_commits(tree: WorkTree, entry: ReflogEntry) -> bool:
+    """`git reset --hard origin/main` is as good as a pull. A reset to a local commit is not."""
+    if entry.subcommand != "reset":
+        return entry.subcommand in _BRINGS_COMMITS or entry.action == "commit (merge)"
+    name = entry.detail.removeprefix("moving to ")
+    if name == "FETCH_HEAD":
+        return True
+    ref = tree.try_git("rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", name) or b""
+    return ref.startswith(b"refs/remotes/")
+
+
+class GitSources:
+    """The commits and stashes from which content can have come into the work tree."""
+
+    def __init__(self, old_head: str, checked_out: str, merged: list[str], stashes: list[str]) -> None:
+        self.old_head = old_head  # HEAD at the last comparison
+        self.checked_out = checked_out  # where a switch, pull, merge, rebase or reset last put HEAD, if any
+        self.merged = merged  # commits that are being merged in, or were until now
+        self.stashes = stashes  # those that were made, applied or dropped
+        self.sparse_changed = False  # the patterns of a sparse checkout were changed or applied
+
+
+class Movement(GitSources):
+    """What Git has done since an earlier `Position`. `runs` are those of the calls that were running."""
+
+    def __init__(self, tree: WorkTree, earlier: Position, runs: Sequence[Run]) -> None:
         super().__init__(earlier.get("head", ""), "", [], [])
-        self.mark = earlier
-        self.made: list[tuple[str, str]] = []  # commits and stashes made here, each after its base
-        self.made_elsewhere: list[tuple[str, str]] = []  # the same for the other linked work trees
+        self.position = earlier.copy()  # to be stored for the next comparison
+        self.new_commits: list[tuple[str, str]] = []  # the base and the id of each new commit or stash
+        self.new_commits_elsewhere: list[tuple[str, str]] = []  # the same for the other work trees
         self.was_reset = False  # a reset took HEAD to another commit
-        self._tree = tree
-        self._git = [run for run in runs if run.words[0] == "git" and len(run.words) > 1]
+        self._tree, self._earlier = tree, earlier
+        self._git_runs = [run for run in runs if git_subcommand(run)]
         if (stamp := _stamp(tree)) != earlier.get("stamp"):
-            self._read_logs(earlier, stamp)
+            self._read_reflogs(stamp)
         self._read_runs()
-        self._read_other_trees(earlier)
-        sparse = _signatures([f"{tree.git_dir}/{name}" for name in _SPARSE])
-        self.resparsed |= sparse != earlier.get("sparse", sparse)
-        self.mark["sparse"] = sparse
+        self._read_other_trees()
+        sparse = "\n".join([signature_at(f"{tree.git_dir}/{name}") for name in _SPARSE_SETTINGS])
+        # Release 0.1.0 stored signatures with spaces in place of colons.
+        self.sparse_changed |= sparse != earlier.get("sparse", sparse).replace(" ", ":")
+        self.position["sparse"] = sparse
 
     @property
     def happened(self) -> bool:
-        commits = self.landing or self.made or self.made_elsewhere or self.incoming or self.stashes
-        return bool(commits) or self.resparsed
+        has_commits = self.new_commits or self.new_commits_elsewhere or self.merged or self.stashes
+        return bool(has_commits or self.checked_out or self.sparse_changed)
 
-    def route_from(self, base: str) -> Route:
+    def sources_of_commit_on(self, base: str) -> GitSources:
         """What can have gone into a commit that was made on `base`."""
-        made = {commit for _, commit in self.made}
-        return Route(base, "", self.incoming, [stash for stash in self.stashes if stash not in made])
+        new = {commit for _, commit in self.new_commits}
+        return GitSources(base, "", self.merged, [stash for stash in self.stashes if stash not in new])
 
-    def _read_logs(self, earlier: dict[str, Any], stamp: str) -> None:
-        tree, now = self._tree, time.time()
-        entries = self._reflog("HEAD")
+    def _read_reflogs(self, stamp: str) -> None:
+        tree, earlier, now = self._tree, self._earlier, time.time()
+        entries = _read_reflog(tree, "HEAD")
         head = tree.commit_of("HEAD") or ""
-        merging, stashes = self._pointers(_MERGING), self._pointers(_SET_ASIDE)
-        if os.path.exists(f"{tree.common_dir}/logs/refs/stash") or _has_reftable(tree):
-            stashes += [entry[0] for entry in self._reflog("refs/stash")]
-        self.mark = {"stamp": stamp, "time": now, "head": head, "log": _fingerprint(entries)}
-        self.mark |= {"merging": merging, "stashes": stashes}
+        merging, stashes = self._commits_in(_MERGE_HEADS), self._commits_in(_AUTOSTASHES)
+        if stash_signature(tree) or _has_reftable(tree):
+            stashes += [entry.commit for entry in _read_reflog(tree, "refs/stash")]
+        self.position = {"stamp": stamp, "time": now, "head": head, "log": _digest_of_newest(entries)}
+        self.position |= {"merging": merging, "stashes": stashes}
         if not earlier:
             return
         if not head:
             # On an orphan branch Git shows no reflog. Only `switch --orphan` takes the files away.
-            self.mark["log"] = earlier["log"]
-            if self.start and not tree.files():
-                self.landing, self.was_reset = "HEAD", True
-        self._follow(_since(entries, earlier), head)
-        self.incoming += merging + earlier["merging"]
+            self.position["log"] = earlier["log"]
+            if self.old_head and not tree.files():
+                self.checked_out, self.was_reset = "HEAD", True
+        self._follow_head(_entries_after(earlier, entries), head)
+        self.merged += merging + earlier["merging"]
         new = [stash for stash in stashes if stash not in earlier["stashes"]]
         self.stashes += new + [stash for stash in earlier["stashes"] if stash not in stashes]
         for stash in new:
-            self.made += [(f"{stash}^1", stash), ("", f"{stash}^3")]
+            # A stash's third parent holds its untracked files.
+            self.new_commits += [(f"{stash}^1", stash), ("", f"{stash}^3")]
 
-    def _follow(self, entries: list[list[str]], head: str) -> None:
-        at = self.start
-        for commit, parents, _, message in reversed(entries):
-            action = message.partition(":")[0]
-            if action.split(" ")[0] in _MAKES_COMMITS or action.endswith("(continue)"):
-                self.made.append((at, commit))
-                self.incoming += parents.split()[1:]
+    def _follow_head(self, entries: list[ReflogEntry], head: str) -> None:
+        current = self.old_head
+        for entry in reversed(entries):
+            if entry.makes_commit:
+                self.new_commits.append((current, entry.commit))
+                self.merged += entry.parents[1:]
             else:
-                self.landing = commit
-                self.was_reset |= action == "reset" and commit != at
-            at = commit
-        if head and head != at:
+                self.checked_out = entry.commit
+                self.was_reset |= entry.action == "reset" and entry.commit != current
+            current = entry.commit
+        if head and head != current:
             # The reflog is off, so only the commands tell a pull from a commit.
-            actions = {run.words[1] for run in self._git}
-            if actions.isdisjoint(_MOVES_HEAD) or not actions.isdisjoint(_MAKES_COMMITS):
-                self.made.append((at, head))
+            subcommands = set(map(git_subcommand, self._git_runs))
+            if subcommands.isdisjoint(MOVES_HEAD) or not subcommands.isdisjoint(_MAKES_COMMITS):
+                self.new_commits.append((current, head))
             else:
-                self.landing = head
+                self.checked_out = head
 
     def _read_runs(self) -> None:
-        """These commands change files and leave no trace in Git."""
-        for run in self._git:
-            action, words = run.words[1], run.words[2:]
-            self.resparsed |= action == "sparse-checkout"
-            if action == "stash" and {"apply", "pop", "branch"}.intersection(words):
-                self.stashes += self.mark["stashes"]
-            elif action in _MOVES_HEAD and {"--squash", "--no-commit", "-n"}.intersection(run.flags):
-                names = ["FETCH_HEAD"] if action == "pull" else [w for w in words if not w.startswith("-")]
-                self.incoming += [commit for name in names for commit in self._commits(name)]
+        """These commands change files and leave no trace in the reflogs."""
+        for run in self._git_runs:
+            subcommand, words = run.words[1], run.words[2:]
+            self.sparse_changed |= subcommand == "sparse-checkout"
+            if subcommand == "stash" and {"apply", "pop", "branch"}.intersection(words):
+                self.stashes += self.position["stashes"]
+            elif subcommand in MOVES_HEAD and {"--squash", "--no-commit", "-n"}.intersection(run.flags):
+                names = ["FETCH_HEAD"] if subcommand == "pull" else [w for w in words if w[:1] != "-"]
+                self.merged += [commit for name in names for commit in self._commits_named(name)]
 
-    def _commits(self, name: str) -> list[str]:
-        """The commit of that name, or those in a range."""
-        listing = ("rev-list", f"-{_MOST_ENTRIES}", "--no-walk", "--end-of-options", name, "--")
-        return (self._tree.try_git(*listing) or b"").decode().split()
-
-    def _read_other_trees(self, earlier: dict[str, Any]) -> None:
-        """A call can add a work tree, commit there, and merge that. Their logs are read without git."""
-        common, own = self._tree.common_dir, self._tree.git_dir
+    def _read_other_trees(self) -> None:
+        """A call can add a work tree, commit there, and merge that. Their reflogs are read without git."""
+        common = self._tree.common_dir
         linked = os.listdir(f"{common}/worktrees") if os.path.isdir(f"{common}/worktrees") else []
-        folders = [
-            folder for folder in (common, *[f"{common}/worktrees/{n}" for n in linked]) if folder != own
-        ]
-        logs = [log for folder in folders if os.path.isfile(log := f"{folder}/logs/HEAD")]
-        sizes = {log: os.path.getsize(log) for log in logs}
-        self.mark = {**self.mark, "others": sizes}
-        for log, size in sizes.items() if earlier else ():
-            if size > (known := earlier["others"].get(log, 0)):
-                for line in (read_bytes(log) or b"")[known:size].decode(errors="replace").splitlines():
+        git_dirs = [common, *[f"{common}/worktrees/{name}" for name in linked]]
+        logs = [f"{git_dir}/logs/HEAD" for git_dir in git_dirs if git_dir != self._tree.git_dir]
+        self.position["others"] = sizes = {log: os.path.getsize(log) for log in logs if os.path.isfile(log)}
+        if not self._earlier:
+            return
+        for log, size in sizes.items():
+            if size > (old_size := self._earlier["others"].get(log, 0)):
+                for line in (read_bytes(log) or b"")[old_size:size].decode(errors="replace").splitlines():
                     if line.partition("\t")[2].startswith("commit"):
                         base, commit, _ = line.split(" ", 2)
-                        self.made_elsewhere.append((base, commit))
+                        self.new_commits_elsewhere.append((base, commit))
 
-    def _reflog(self, ref: str) -> list[list[str]]:
-        """The newest entries first: commit, parents, time and message."""
-        style = ("--no-show-signature", "--date=unix", "--format=%H%x00%P%x00%gd%x00%gs")
-        found = self._tree.try_git("log", "-g", f"-{_MOST_ENTRIES}", *style, ref, "--") or b""
-        return [line.split("\0") for line in found.decode(errors="replace").split("\n") if line]
+    def _commits_named(self, name: str) -> list[str]:
+        """The commit of that name, or those in a range."""
+        listing = ("rev-list", f"-{_MAX_ENTRIES}", "--no-walk", "--end-of-options", name, "--")
+        return (self._tree.try_git(*listing) or b"").decode().split()
 
-    def _pointers(self, names: Sequence[str]) -> list[str]:
-        folder = self._tree.git_dir
-        found = [word for name in names for word in (read_bytes(f"{folder}/{name}") or b"").split()]
-        commits = [word.decode() for word in found if word.isalnum()]
-        if _has_reftable(self._tree):
-            commits += [
-                commit for name in names if "/" not in name and (commit := self._tree.commit_of(name))
-            ]
+    def _commits_in(self, files: Sequence[str]) -> list[str]:
+        """The commits that files such as `.git/MERGE_HEAD` name. With reftable, those are refs."""
+        tree = self._tree
+        words = [word for name in files for word in (read_bytes(f"{tree.git_dir}/{name}") or b"").split()]
+        commits = [word.decode() for word in words if word.isalnum()]
+        if _has_reftable(tree):
+            commits += filter(None, [tree.commit_of(name) for name in files if "/" not in name])
         return commits
+
+
+def git_subcommand(run: Run) -> str:
+    """Empty if the run is not one of git."""
+    return run.words[1] if len(run.words) > 1 and run.words[0] == "git" else ""
 
 
 def _has_reftable(tree: WorkTree) -> bool:
@@ -166,26 +288,21 @@ def _has_reftable(tree: WorkTree) -> bool:
 
 
 def _stamp(tree: WorkTree) -> str:
-    """Changes when HEAD, a merge or the stash does. It costs no child process."""
-    own, common = tree.git_dir, tree.common_dir
-    head = read_bytes(f"{own}/HEAD") or b""
-    files = [f"{own}/{name}" for name in ("logs/HEAD", "reftable/tables.list", *_MERGING, *_SET_ASIDE)]
+    """Changes when HEAD, a merge or the stash does, and is found without starting git."""
+    head = read_bytes(f"{tree.git_dir}/HEAD") or b""
     branch = os.fsdecode(head).removeprefix("ref:").strip()
-    files += [f"{common}/{name}" for name in (branch, "logs/refs/stash", "reftable/tables.list")]
-    return digest(head + _signatures(files).encode())[:32]
+    files = [f"{tree.git_dir}/{name}" for name in (*_HEAD_LOGS, *_MERGE_HEADS, *_AUTOSTASHES)]
+    files += [f"{tree.common_dir}/{name}" for name in (branch, "logs/refs/stash", "reftable/tables.list")]
+    return digest(head + "\n".join(map(signature_at, files)).encode())[:32]
 
 
-def _signatures(files: list[str]) -> str:
-    return "\n".join([signature_at(file) for file in files])
+def _digest_of_newest(entries: list[ReflogEntry]) -> str:
+    return digest(repr([entry.fields for entry in entries[:_ENTRIES_IN_DIGEST]]))[:32]
 
 
-def _fingerprint(entries: list[list[str]]) -> str:
-    return digest(repr(entries[:_ENTRIES_IN_MARK]))[:32]
-
-
-def _since(entries: list[list[str]], mark: dict[str, Any]) -> list[list[str]]:
+def _entries_after(position: Position, entries: list[ReflogEntry]) -> list[ReflogEntry]:
     for count in range(len(entries) + 1):
-        if _fingerprint(entries[count : count + _ENTRIES_IN_MARK]) == mark["log"]:
+        if _digest_of_newest(entries[count : count + _ENTRIES_IN_DIGEST]) == position["log"]:
             return entries[:count]
-    # The log was pruned meanwhile.
-    return [entry for entry in entries if int(entry[2].rpartition("{")[2].rstrip("}")) >= int(mark["time"])]
+    # The reflog was pruned in the meantime.
+    return [entry for entry in entries if entry.time >= int(position["time"])]

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from hdr.checks.done.commands import required_runs, shortfall
+from hdr.checks.done.commands import is_same_command, required_runs, why_incomplete
 
 DONE = '[[done]]\nid = "tests-pass"\nwhen = ["src/**"]\ncommand = "{}"\n'
 
@@ -91,7 +91,13 @@ def test_which_commands_count(project, wanted, command, counts):
     workspace = project.workspace()
     required, runs = required_runs(workspace, wanted), required_runs(workspace, command)
     assert (
-        all(any(shortfall(workspace, need, run, ["src/app.py"]) == "" for run in runs) for need in required)
+        all(
+            any(
+                is_same_command(need, run) and not why_incomplete(workspace, need, run, ["src/app.py"])
+                for run in runs
+            )
+            for need in required
+        )
         == counts
     )
 

@@ -16,7 +16,7 @@ from hdr.events import Call
 from hdr.harnesses.registry import profile_of
 from hdr.output import store
 from hdr.output.status import reported_status, status_line
-from hdr.step import Step
+from hdr.worktree.calls import Step
 from tests.output.samples import NOISE, TOKEN, cuts, lines
 from tests.project import HDR
 

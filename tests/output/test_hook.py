@@ -120,7 +120,7 @@ sys.path[:] = {json.dumps(sys.path)}
 from hdr.events import Call, Result
 from hdr.secrets.masking import redact
 from hdr.output.treat import treat
-from hdr.step import Step
+from hdr.worktree.calls import Step
 from hdr.workspace import Workspace
 workspace, settings = Workspace(".", {{}}), {{"mask": True, "shorten": True}}
 source = "headers['Authorization'] = token  # https://example.com/me?a=1\\n" * 200

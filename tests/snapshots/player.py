@@ -15,7 +15,7 @@ from hdr.snapshots import capture
 from hdr.snapshots.authorship import agent_made
 from hdr.snapshots.store import Store
 from hdr.state.session import Session
-from hdr.step import Notes, Step
+from hdr.worktree.calls import Step
 
 
 def state_of(root, *, with_git=False):
@@ -37,7 +37,7 @@ def state_of(root, *, with_git=False):
 
 class Player:
     def __init__(self, project, name="one", **settings):
-        self.project, self.notes = project, Notes()
+        self.project, self.notices = project, []
         workspace = project.workspace()
         self.settings = {**active_policy(workspace).settings["snapshots"], **settings}
         self.session = Session.of(workspace.state, "claude", name)
@@ -60,13 +60,11 @@ class Player:
             runs=[Run(words.split())] if words else [],
             **fields,
         )
-        capture.before(workspace, self.session, step, self.settings, self.notes)
+        capture.before(workspace, step, self.settings, self.notices)
         return step
 
     def end(self, step, **options):
-        return capture.after(
-            self.project.workspace(), self.session, step, self.settings, self.notes, **options
-        )
+        return capture.after(self.project.workspace(), step, self.settings, self.notices, **options)
 
     @contextmanager
     def step(self, *targets):

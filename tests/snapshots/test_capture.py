@@ -14,7 +14,7 @@ from tests.snapshots.player import Player, changes_of, state_of
 
 def test_a_clean_tree_stores_no_file(project, player):
     captured = player.run("true")
-    assert (captured.status, captured.changes, captured.gaps) == ("complete", [], [])
+    assert (captured.snapshot, captured.changes, captured.gaps) == ("complete", [], [])
     listed = project.git("--git-dir", player.store.folder.path, "ls-tree", "-r", "--name-only", "HEAD")
     assert listed == "snapshot.json\n"
 
@@ -106,7 +106,7 @@ def test_what_is_deleted_from_a_small_ignored_folder_comes_back(project, player,
     project.write("data/notes.txt", "mine")
     (project.root / "data/empty").mkdir(mode=0o700)
     start = state_of(project.root)
-    assert player.run(script).status == "complete"
+    assert player.run(script).snapshot == "complete"
     player.undo()
     assert state_of(project.root) == start
 
@@ -117,7 +117,7 @@ def test_writing_in_an_ignored_folder_is_no_change(project, player):
     growth = f"mkdir .idea/more; for n in $(seq {local.MOST_FILES}); do touch .idea/more/$n; done"
     for script in ("echo 2 > .idea/workspace.xml; touch .idea/new.xml", growth, "rm -r .idea/more"):
         captured = player.run(script)
-        assert (changes_of(captured), captured.status) == ({}, "complete")
+        assert (changes_of(captured), captured.snapshot) == ({}, "complete")
 
 
 def test_a_named_file_in_an_ignored_folder_is_a_change(project, player):
@@ -140,14 +140,14 @@ def test_a_clean_up_of_large_build_output_loses_nothing(project, player):
     for name in ("bin/tool", "logs/today", "env/pyvenv.cfg", "server"):
         project.write(name, b"\x7fELF" + bytes(local.MOST_BYTES)).chmod(0o755)
     captured = player.run("rm -r bin logs env server")
-    assert (captured.status, captured.gaps, player.notes.person) == ("complete", [], [])
+    assert (captured.snapshot, captured.gaps, player.notices) == ("complete", [], [])
 
 
 def test_removing_much_build_output_is_quick_and_quiet(project, player):
     for number in range(scan.MOST_GENERATED + 1):
         project.write(f"build/{number}", "x")
     captured = player.run("rm -r build", "build")
-    assert (captured.changes, captured.gaps, player.notes.person) == ([], [f"build ({scan.DISPOSABLE})"], [])
+    assert (captured.changes, captured.gaps, player.notices) == ([], [f"build ({scan.DISPOSABLE})"], [])
 
 
 def test_targets_outside_the_project(project, player):
@@ -198,7 +198,7 @@ def test_a_background_step_reports_only_what_is_new(project, player):
     project.write("early", "1")
     assert changes_of(player.end(step)) == {"early": "added"}
     project.write("late", "a person's, perhaps")
-    assert changes_of(player.end(step)) == {"late": "added"}
+    assert changes_of(player.end(step, unsure=True)) == {"late": "added"}
     assert "a person may have" in player.undo()
     assert sorted(path.name for path in project.root.glob("*[ey]")) == [".gitignore", "late"]
     player.undo(1, "late")
@@ -207,8 +207,8 @@ def test_a_background_step_reports_only_what_is_new(project, player):
 
 def test_a_call_with_no_snapshot_has_failed(player):
     step = player.begin()
-    capture.abandon(player.project.workspace(), player.session, step)
-    assert player.end(step).status == "failed"
+    capture.abandon(player.project.workspace(), step)
+    assert player.end(step).snapshot == "failed"
 
 
 @pytest.mark.parametrize(
@@ -223,10 +223,10 @@ def test_what_a_cap_leaves_out_is_named_once_and_never_removed(project, settings
     player = Player(project, **settings)
     project.write("small.txt", "small")
     os.truncate(project.write("big.bin", ""), 2 << 20)
-    assert (player.run("true").status, player.run("true").changes) == ("partial", [])
+    assert (player.run("true").snapshot, player.run("true").changes) == ("partial", [])
     captured = player.run("echo more >> big.bin; rm small.txt")
-    assert (captured.status, captured.gaps) == ("partial", [f"big.bin ({why})"])
-    assert player.notes.person == [f"hdr cannot undo changes to big.bin ({why})."]
+    assert (captured.snapshot, captured.gaps) == ("partial", [f"big.bin ({why})"])
+    assert player.notices == [f"hdr cannot undo changes to big.bin ({why})."]
     assert "big.bin: what it was before is not saved" in player.undo(status=1)
     assert project.read("small.txt") == "small" and (project.root / "big.bin").exists()
 
@@ -244,7 +244,7 @@ def test_a_committed_file_over_the_cap_comes_back_from_git(project):
     project.write("big.bin", os.urandom(2 << 20))
     project.commit()
     start, player = state_of(project.root), Player(project, max_file_mb=1)
-    assert player.run("rm big.bin").status == "complete"
+    assert player.run("rm big.bin").snapshot == "complete"
     player.undo()
     assert state_of(project.root) == start
 
@@ -303,7 +303,7 @@ def test_a_repository_at_home_saves_only_targets(project):
     player.run("echo 1 > a", "a")
     assert "no whole snapshot" in player.hdr("fork", 1, "../fork", status=2).stderr
     assert player.run("rm README.md").gaps == [f"the work tree ({capture.TOO_WIDE})"]
-    assert len(player.notes.person) == 1
+    assert len(player.notices) == 1
     assert changes_of(player.run("rm -r notes.txt src", "notes.txt", "src")).keys() == {
         "notes.txt",
         "src/app.py",
@@ -315,14 +315,14 @@ def test_a_repository_at_home_saves_only_targets(project):
 def test_a_broken_index_fails_the_snapshot_and_undo_says_so(project, player):
     player.run("echo 1 > a")
     project.write(".git/index", "broken")
-    assert player.run("echo 2 > b").status == "failed"
+    assert player.run("echo 2 > b").snapshot == "failed"
     assert "what step 2 changed is unknown" in player.undo(status=2)
     assert (project.root / "a").exists()
 
 
 def test_uncommitted_work_comes_back_when_the_call_broke_git(project, player):
     project.write("notes.txt", "mine")
-    assert player.run("rm notes.txt; echo broken > .git/index").status == "partial"
+    assert player.run("rm notes.txt; echo broken > .git/index").snapshot == "partial"
     player.undo()
     assert project.read("notes.txt") == "mine"
 
@@ -379,7 +379,7 @@ def test_a_store_that_fills_up_within_a_session_makes_room(project):
     ended.run("head -c 1000000 /dev/urandom > junk")
     ended.remember(ended=True)
     (project.root / "junk").unlink()
-    assert live.run("head -c 500000 /dev/urandom > data").status == "complete"
+    assert live.run("head -c 500000 /dev/urandom > data").snapshot == "complete"
     assert sessions_in(live) == ["claude-live"]
 
 

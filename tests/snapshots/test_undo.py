@@ -127,7 +127,7 @@ def test_an_interrupted_call_gives_back_what_it_deleted_and_takes_nothing(projec
     project.write("later.txt", "a person's")
     assert "later.txt: a person may have changed it" in player.undo()
     assert project.git("status", "--porcelain") == "?? later.txt\n?? src/mine.py\n"
-    assert player.end(step, late=True).changes == []
+    assert player.end(step, unsure=True).changes == []
 
 
 def test_a_call_that_never_ran_does_not_get_a_persons_edit_undone(project, player):

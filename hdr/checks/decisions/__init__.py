@@ -1,1 +1,40 @@
-"""Decision records: facts about the project's files that must stay true."""
+"""Decision records: facts about the project's files that must stay true.
+
+After a call, the check of guarded files evaluates the decisions on each file that changed.
+"""
+
+from __future__ import annotations
+
+from hdr.checks.protocol import Check
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hdr.checks.diff import Diff
+    from hdr.checks.results import CheckReport
+    from hdr.effects.model import Effect, Plan
+    from hdr.state.session import Session
+
+
+class Decisions(Check):
+    name = "decisions"
+
+    def predict(self, plan: Plan, session: Session | None) -> list[Effect]:
+        if not plan.targets:
+            return []
+        from hdr.checks.decisions.evaluate import may_affect_decisions
+
+        if not may_affect_decisions(self.workspace, plan):
+            return []
+        from hdr.checks.decisions.prediction import foreseen_breaches
+
+        return foreseen_breaches(self.workspace, plan)
+
+    def check_work_tree(self, report: CheckReport) -> None:
+        from hdr.checks.decisions import in_ci
+
+        in_ci.check_work_tree(self.workspace, report)
+
+    def check_diff(self, diff: Diff, report: CheckReport) -> None:
+        from hdr.checks.decisions import in_ci
+
+        in_ci.check_diff(diff, report)

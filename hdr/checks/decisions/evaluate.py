@@ -14,7 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from hdr.effects.model import Effect, Plan
+    from hdr.effects.model import Plan
     from hdr.gate.policy_data import DecisionData
     from hdr.workspace import Workspace
     from hdr.worktree.files import Files
@@ -91,8 +91,8 @@ def breaks_append_only(path: str, old: bytes | None, new: bytes | None) -> bool:
     return history_change(old, new) == "rewritten"
 
 
-def foresee(workspace: Workspace, plan: Plan) -> list[Effect]:
-    """The decisions that a call would break, and what it would do to their history."""
+def may_affect_decisions(workspace: Workspace, plan: Plan) -> bool:
+    """Whether a call changes a decision record, or a path that a decision is about."""
     paths = [
         FOLDER,
         *[path for decision in active_policy(workspace).decisions for path in paths_of(decision)],
@@ -100,8 +100,4 @@ def foresee(workspace: Workspace, plan: Plan) -> list[Effect]:
     places = [
         spell(f"{workspace.root}/{path}") for path in paths for spell in (os.path.normpath, os.path.realpath)
     ]
-    if not any(is_under(a, b) or is_under(b, a) for a in plan.targets for b in places):
-        return []
-    from hdr.checks.decisions.prediction import foreseen_breaches
-
-    return foreseen_breaches(workspace, plan)
+    return any(is_under(a, b) or is_under(b, a) for a in plan.targets for b in places)

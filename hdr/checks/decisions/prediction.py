@@ -19,7 +19,7 @@ from hdr.effects.model import Effect
 from hdr.policy.active import active_policy
 from hdr.util.errors import HdrError
 from hdr.util.paths import is_under, read_bytes
-from hdr.worktree.files import FilesAfter, Unforeseeable, hides_writes, project_files_under
+from hdr.worktree.files import FilesAfter, Unpredictable, may_write_anywhere, project_files_under
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ def _breaches(
         return []
     try:
         status, message = evaluate_in(after, decision)
-    except Unforeseeable:
+    except Unpredictable:
         if check["kind"] == "file_sha256" and _is_edited(path, after):
             return [(f"{workspace.root}/{path}", "its bytes are pinned")]
         return []
@@ -78,13 +78,13 @@ def _breaches(
 
 def _may_be_made_again(plan: Plan, removal: Effect) -> bool:
     """As in `rm package-lock.json && npm install`, which only the comparison afterwards can judge."""
-    return any(map(hides_writes, plan.effects[plan.effects.index(removal) :]))
+    return any(map(may_write_anywhere, plan.effects[plan.effects.index(removal) :]))
 
 
 def _is_edited(path: str, after: FilesAfter) -> bool:
     try:
         return breaks_append_only(path, read_bytes(f"{after.root}/{path}"), after.read(path))
-    except Unforeseeable:
+    except Unpredictable:
         # An edit in place can only change the file. A copy or a checkout may bring the same bytes.
         last = after.effects_on(path)[-1]
         return last.kind == "write" and last.name in ("edit", "append") and not last.recursive
@@ -121,7 +121,7 @@ def _history_fault(workspace: Workspace, path: str, after: FilesAfter) -> str | 
     old = read_bytes(f"{workspace.root}/{path}")
     try:
         new = after.read(path)
-    except Unforeseeable:
+    except Unpredictable:
         return "it would edit a decision" if old is not None and _is_edited(path, after) else None
     change = history_change(old, new)
     if change == "same":

@@ -1,1 +1,50 @@
-"""Done checks: commands that must pass before the agent stops, and the task that adds to them."""
+"""Done checks: commands that must pass before the agent stops, and the task that can add more.
+
+hdr never runs these commands. It watches the agent's own runs of them.
+"""
+
+from __future__ import annotations
+
+from hdr.checks.protocol import Check
+from hdr.policy.active import has_done_checks
+from hdr.state.home import TASK
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hdr.checks.diff import Diff
+    from hdr.checks.protocol import EndedCall, Notes
+    from hdr.checks.results import CheckReport
+    from hdr.effects.model import Effect, Plan
+    from hdr.state.session import Session
+
+
+class DoneChecks(Check):
+    name = "checks"
+
+    def predict(self, plan: Plan, session: Session | None) -> list[Effect]:
+        if not self.workspace.tree_state.has(TASK):
+            return []
+        from hdr.checks.done.task import predict_writes_outside
+
+        return predict_writes_outside(self.workspace, plan)
+
+    def after_call(self, ended: EndedCall, session: Session, notes: Notes) -> None:
+        if ended.ran is not False and has_done_checks(self.workspace):
+            from hdr.checks.done import progress
+
+            progress.after_call(self.workspace, session, ended, notes)
+
+    def briefing(self) -> list[str]:
+        from hdr.checks.done import progress
+
+        return progress.briefing(self.workspace)
+
+    def at_stop(self, session: Session, notes: Notes, *, background_running: bool | None) -> None:
+        if has_done_checks(self.workspace):
+            from hdr.checks.done import progress
+
+            progress.at_stop(self.workspace, session, notes)
+
+    def check_diff(self, diff: Diff, report: CheckReport) -> None:
+        for check in diff.policy.done:
+            report.add_not_checked(check.id, "[[done]]", "hdr runs no command")

@@ -6,7 +6,8 @@ import os
 
 from hdr.events import Call
 from hdr.util.paths import is_under
-from hdr.worktree.files import hides_writes
+from hdr.worktree.files import may_write_anywhere
+from hdr.worktree.movement import MOVES_HEAD, git_subcommand
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -46,15 +47,14 @@ _EVERYTHING = (".", "...", "test", "tests")
 _INTERPRETERS = ("sh", "bash", "zsh", "python", "node")
 _PACKAGE_MANAGERS = ("npm", "pnpm", "yarn")
 _SPELLINGS = {"py.test": "pytest", "gmake": "make", "python3": "python"}
-_CHECKING_OUT = ("pull", "merge", "rebase", "switch", "checkout", "cherry-pick", "stash", "reset")
-_PRELUDES = ("cd", "pushd", "export", "set", "source", ".", "echo", "exit")
+_SETUP_COMMANDS = ("cd", "pushd", "export", "set", "source", ".", "echo", "exit")
 
 
-def may_name(command: str, runs: Sequence[Run]) -> bool:
-    """A cheap look that spares `ls` and its like the reading of the check's command."""
+def may_run(command: str, runs: Sequence[Run]) -> bool:
+    """A quick test, so that the check's command is not parsed after every `ls`."""
     words = command.translate(str.maketrans(dict.fromkeys("/;&|()'\"", " "))).split()
     known = {_SPELLINGS.get(word, word) for word in words}
-    return any(_plain(run.words)[0] in known for run in runs if run.words)
+    return any(_normalized(run.words)[0] in known for run in runs if run.words)
 
 
 def required_runs(workspace: Workspace, command: str) -> list[Run]:
@@ -62,21 +62,32 @@ def required_runs(workspace: Workspace, command: str) -> list[Run]:
     from hdr.effects.plan import plan_call
 
     runs = plan_call(Call("", "shell", "", workspace.root, command=command), workspace).runs
-    return [run for run in runs if not run.is_wrapper and run.words[0] not in _PRELUDES] or runs
+    return [run for run in runs if not run.is_wrapper and run.words[0] not in _SETUP_COMMANDS] or runs
 
 
-def shortfall(workspace: Workspace, wanted: Run, run: Run, changed: Sequence[str]) -> str | None:
-    """None for another command, "" for the wanted one, and else why this run of it does not count."""
-    needed, given = _plain(wanted.words), _plain(run.words)
+def is_same_command(wanted: Run, run: Run) -> bool:
+    """Whether a run has the program and all the arguments of the wanted one. It may have more."""
+    return _extra_arguments(wanted, run) is not None
+
+
+def _extra_arguments(wanted: Run, run: Run) -> list[int] | None:
+    """The indexes of the arguments that only `run` has, or None if it is another command."""
+    needed, given = _normalized(wanted.words), _normalized(run.words)
     if needed[0] != given[0] or wanted.remote != run.remote:
         return None
     extra = list(range(1, len(given)))
-    for word in needed[1:]:
-        place = next((index for index in extra if _same(word, given[index])), None)
-        if place is None:
+    for word in map(os.path.normpath, needed[1:]):
+        index = next((index for index in extra if os.path.normpath(given[index]) == word), None)
+        if index is None:
             return None
-        extra.remove(place)
-    for index in extra:
+        extra.remove(index)
+    return extra
+
+
+def why_incomplete(workspace: Workspace, wanted: Run, run: Run, changed: Sequence[str]) -> str:
+    """Why a run of the wanted command does not count as a whole one, or "" if it does."""
+    given = _normalized(run.words)
+    for index in _extra_arguments(wanted, run) or ():
         if _narrows(given, index, run.cwd or workspace.root):
             return f"the last run had `{given[index]}`"
     if run.cwd != wanted.cwd and not run.remote:
@@ -87,7 +98,7 @@ def shortfall(workspace: Workspace, wanted: Run, run: Run, changed: Sequence[str
     return ""
 
 
-def _plain(words: Sequence[str]) -> list[str]:
+def _normalized(words: Sequence[str]) -> list[str]:
     program, *rest = words
     if program.rstrip("0123456789.") in _INTERPRETERS and rest and not rest[0].startswith("-"):
         program, rest = os.path.basename(rest[0]), rest[1:]
@@ -98,11 +109,8 @@ def _plain(words: Sequence[str]) -> list[str]:
     return [_SPELLINGS.get(program, program), *rest]
 
 
-def _same(wanted: str, given: str) -> bool:
-    return os.path.normpath(wanted) == os.path.normpath(given)
-
-
 def _narrows(words: list[str], index: int, cwd: str) -> bool:
+    """Whether the argument at `index` makes the program run fewer tests, or none."""
     program, word, last = words[0], words[index], words[index - 1]
     if word.startswith("-"):
         weakening = _WEAKENING | _WEAKENING_FOR.get(program, set())
@@ -121,7 +129,7 @@ def _narrows(words: list[str], index: int, cwd: str) -> bool:
     return not takes_value or os.path.exists(os.path.join(cwd, word.partition("::")[0]))
 
 
-def changed_later(
+def changed_after_run(
     workspace: Workspace, call: Call, number: int, changed: list[str], required: list[Run]
 ) -> bool:
     """Whether a part of the call that follows its `number`th run may have made one of the changes."""
@@ -135,19 +143,21 @@ def changed_later(
     earlier = {effect.path for effect in effects[: starts[number]] if effect.kind in ("write", "delete")}
     for effect in effects[starts[number] :]:
         run = effect.by
-        if run is own or (run and any(shortfall(workspace, wanted, run, ()) == "" for wanted in required)):
+        if run is own or (run and any(_is_whole_run(workspace, wanted, run) for wanted in required)):
             continue
         if effect.kind in ("write", "delete", "discard") and effect.path:
             # `pytest | tee log` writes the check's own output.
             if any(is_under(file, effect.path) for file in files) and not (run and run.words[:1] == ["tee"]):
                 return True
-        elif (hides_writes(effect) and not earlier.issuperset(files)) or (run and _checks_out(run)):
+        elif (may_write_anywhere(effect) and not earlier.issuperset(files)) or (run and _checks_out(run)):
             return True
     return False
 
 
+def _is_whole_run(workspace: Workspace, wanted: Run, run: Run) -> bool:
+    return is_same_command(wanted, run) and not why_incomplete(workspace, wanted, run, ())
+
+
 def _checks_out(run: Run) -> bool:
     makes_branch = not {"-b", "-c"}.isdisjoint(run.flags)
-    return (
-        run.words[0] == "git" and not makes_branch and any(verb in run.words[1:2] for verb in _CHECKING_OUT)
-    )
+    return not makes_branch and git_subcommand(run) in (*MOVES_HEAD, "stash")

@@ -1,192 +1,232 @@
-"""`[[done]]` checks: hdr watches the agent's own runs, and holds up Stop until one has passed."""
+"""Follows a session's changes and its runs of each check's command, and blocks Stop until they pass."""
 
 from __future__ import annotations
 
 import os
 
-from hdr.checks.done import task
-from hdr.checks.done.commands import changed_later, may_name, required_runs, shortfall
+from hdr.checks.done.commands import (
+    changed_after_run,
+    is_same_command,
+    may_run,
+    required_runs,
+    why_incomplete,
+)
+from hdr.checks.done.task import current_task, report_changes_outside
 from hdr.gate.compiled_policy import Done
 from hdr.policy.active import active_policy
+from hdr.secrets.masking import redact
 from hdr.state.home import digest
 from hdr.util.paths import is_under, read_bytes
-from hdr.util.text import short_list
-from hdr.worktree.files import byproducts
+from hdr.util.text import short_list, truncate
+from hdr.worktree.files import ignored_or_cached
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
-    from typing import Any
 
+    from hdr.checks.protocol import EndedCall, Notes
     from hdr.effects.model import Run
     from hdr.events import Call, Result
+    from hdr.state.records import CheckRecord, CheckStatus
     from hdr.state.session import Session
-    from hdr.step import Change, Notes, Step
     from hdr.workspace import Workspace
+    from hdr.worktree.calls import Step
 
-_MOST_HASHED = 8 << 20
-_MOST_STATES = 20
+    Outcome = tuple[CheckStatus, str]  # with the reason
+
+_MAX_HASHED_BYTES = 8 << 20
+_MAX_OUTCOMES = 20
+_MAX_BLOCKED = 200
+_MAX_BRIEFED_CHECKS = 12
 _NEVER_FAIL = ("echo", "tee", "tail", "head", "exit")
-_FROM_BEST = ("passed", "unknown", "not-run", "failed")
+_BEST_TO_WORST = ("passed", "unknown", "not-run", "failed")
+# Each entry of the file `changed` is one of these characters and a path.
+_BY_AGENT, _BY_GIT, _UNCONFIRMED = "+", "=", "?"  # unconfirmed: a call named it, and snapshots are off
 
 
-class Standing:
-    """Where one check stands on the files as they now are. It is due if the agent changed `paths`."""
+class CheckState:
+    """One check, on the files as they are now."""
 
-    def __init__(self, check: Done, status: str, why: str, paths: list[str], state: str) -> None:
+    def __init__(self, check: Done, outcome: Outcome, paths: list[str], files_digest: str) -> None:
         self.check = check
-        self.status = status
-        self.why = why
-        self.paths = paths
-        self.state = state
+        self.status, self.why = outcome
+        self.paths = paths  # the agent's changes that make the check due
+        self.files_digest = files_digest
+
+    def journal_record(self, step: int | None) -> CheckRecord:
+        command = redact(self.check.command)
+        return {"type": "check", "id": self.check.id, "command": command, "status": self.status, "step": step}
 
 
 class Progress:
-    """What one session has changed in a work tree while it had checks, and what it has run since."""
+    """What one session has changed in a work tree while it had checks, and how its runs of them ended."""
 
     def __init__(self, workspace: Workspace, session: Session) -> None:
         self.workspace, self._session = workspace, session
         self._folder = session.folder / "done" / digest(workspace.root)[:12]
         self._changed: dict[str, bool] | None = None
-        self._last_change = _modified(self._folder.file("changed"))
-        # `runs`: by command, then by state of the files, the status and its cause.
-        self.memory: dict[str, Any] = self._folder.read_or_empty("runs.json")
+        self._last_change_time = _modified_at(self._folder.file("changed"))
+        stored = self._folder.read_or_empty("runs.json")
+        # By command, and then by the digest of the files that it ran on.
+        self._outcomes: dict[str, dict[str, Outcome]] = stored.get("runs", {})
+        self._blocked: list[str] = stored.get(
+            "told", []
+        )  # each check blocks once for each state of its files
+        self._changes_at_last_stop: dict[str, int] = stored.get("counts", {})  # by check
 
     def save(self) -> None:
-        self._folder.write("runs.json", self.memory)
+        blocked, counts = self._blocked[-_MAX_BLOCKED:], self._changes_at_last_stop
+        self._folder.write("runs.json", {"runs": self._outcomes, "told": blocked, "counts": counts})
 
-    def note_changes(self, paths: Sequence[str], mark: str) -> None:
-        """The mark is `+` for the agent's changes, `=` for Git's, and `?` where no snapshot confirms them."""
+    def note_changes(self, paths: Sequence[str], prefix: str) -> None:
         if paths:
-            self._folder.append_bytes("changed", b"".join([os.fsencode(f"{mark}{p}\0") for p in paths]))
+            self._folder.append_bytes("changed", b"".join([os.fsencode(f"{prefix}{p}\0") for p in paths]))
 
-    def _entries(self) -> list[str]:
-        return os.fsdecode(self._folder.read_bytes("changed") or b"").split("\0")[:-1]
-
-    def count_changes(self, check: Done) -> int:
-        """How often the agent has changed a file that a check cares for."""
-        changed = self.changed(check)
-        return sum(entry[0] != "=" and entry[1:] in changed for entry in self._entries())
-
-    def changed(self, check: Done) -> dict[str, bool]:
-        """The files that a check cares for and that now differ, and whether that is the agent's doing."""
+    def changed_files(self, check: Done) -> dict[str, bool]:
+        """The files that a check covers and that now differ, and for each whether the agent changed it."""
         if self._changed is None:
             from hdr.snapshots.history import net_changed
 
             entries = set(self._entries())
             differing = set(net_changed(self.workspace, self._session)) if entries else set()
-            paths = sorted({entry[1:] for entry in entries if entry[0] == "?" or entry[1:] in differing})
-            spared = byproducts(self.workspace, paths)
-            self._changed = {p: f"+{p}" in entries or f"?{p}" in entries for p in paths if p not in spared}
-        return {path: own for path, own in self._changed.items() if _cares(check, path)}
+            paths = sorted({e[1:] for e in entries if e[0] == _UNCONFIRMED or e[1:] in differing})
+            ignored = ignored_or_cached(self.workspace, paths)
+            by_agent = {entry[1:] for entry in entries if entry[0] != _BY_GIT}
+            self._changed = {path: path in by_agent for path in paths if path not in ignored}
+        return {
+            path: own for path, own in self._changed.items() if not check.when or check.when.matches(path)
+        }
 
     def changed_during(self, step: Step, paths: Iterable[str]) -> bool:
         """Whether another call, such as a subagent's, changed one of these while the step ran."""
-        times = (_modified(f"{self.workspace.root}/{path}") for path in paths)
-        return self._last_change > step.started and any(time > step.started for time in times)
+        times = (_modified_at(f"{self.workspace.root}/{path}") for path in paths)
+        return self._last_change_time > step.started and any(time > step.started for time in times)
 
-    def state(self, check: Done) -> str:
-        return digest(
-            "".join([path + _version(f"{self.workspace.root}/{path}") for path in self.changed(check)])
-        )[:24]
+    def note_run(self, check: Done, required: Run, outcome: Outcome, *, is_certain: bool) -> None:
+        """An uncertain outcome does not replace that of an earlier run on the same files."""
+        outcomes = self._outcomes.setdefault(_command_key(check, required), {})
+        files = self._files_digest(check)
+        if is_certain or files not in outcomes or outcomes[files][0] == "not-run":
+            outcomes.pop(files, None)
+            outcomes[files] = outcome
+        for oldest in list(outcomes)[:-_MAX_OUTCOMES]:
+            del outcomes[oldest]
 
-    def note_run(self, check: Done, wanted: Run, status: str, why: str, *, is_sure: bool) -> None:
-        """A run that shows nothing certain does not take back an earlier one on the same files."""
-        states = self.memory.setdefault("runs", {}).setdefault(_key(check, wanted), {})
-        state = self.state(check)
-        if is_sure or states.get(state, ["not-run"])[0] == "not-run":
-            states.pop(state, None)
-            states[state] = [status, why]
-        for old in list(states)[:-_MOST_STATES]:
-            del states[old]
-
-    def standing(self, check: Done) -> Standing:
-        paths = [path for path, own in self.changed(check).items() if own]
-        state, outcomes = self.state(check), []
-        for wanted in required_runs(self.workspace, check.command):
-            states = self.memory.get("runs", {}).get(_key(check, wanted), {})
+    def state_of(self, check: Done) -> CheckState:
+        """If a check's command starts several programs, the worst of their outcomes counts."""
+        files = self._files_digest(check)
+        outcomes: list[Outcome] = []
+        for required in required_runs(self.workspace, check.command):
+            known = self._outcomes.get(_command_key(check, required), {})
             outcomes.append(
-                states.get(state) or ["not-run", "files changed after its last run" * bool(states)]
+                known.get(files) or ("not-run", "files changed after its last run" if known else "")
             )
-        status, why = max(
-            outcomes, key=lambda o: _FROM_BEST.index(o[0]), default=["unknown", "it is unreadable"]
+        outcomes = outcomes or [("unknown", "it is unreadable")]
+        worst = max(outcomes, key=lambda outcome: _BEST_TO_WORST.index(outcome[0]))
+        return CheckState(
+            check, worst, [path for path, own in self.changed_files(check).items() if own], files
         )
-        return Standing(check, status, why, paths, state)
+
+    def should_block(self, state: CheckState) -> bool:
+        """Whether a check that is due blocks this stop. The answer is remembered."""
+        name, files = digest(f"{state.check.id} {state.check.command}")[:24], self.changed_files(state.check)
+        changes = sum(entry[0] != _BY_GIT and entry[1:] in files for entry in self._entries())
+        # If the agent has changed nothing since it last stopped, it was a person who changed the files.
+        agent_changed_files = self._changes_at_last_stop.get(name) != changes
+        self._changes_at_last_stop[name] = changes
+        key = digest(name + state.files_digest)[:24]
+        is_unmet = state.status == "failed" or (state.status == "not-run" and agent_changed_files)
+        if not is_unmet or key in self._blocked:
+            return False
+        self._blocked.append(key)
+        return True
+
+    def _entries(self) -> list[str]:
+        return os.fsdecode(self._folder.read_bytes("changed") or b"").split("\0")[:-1]
+
+    def _files_digest(self, check: Done) -> str:
+        root = self.workspace.root
+        return digest("".join([path + _content_id(f"{root}/{path}") for path in self.changed_files(check)]))[
+            :24
+        ]
 
 
 def checks_in_force(workspace: Workspace) -> list[Done]:
-    commands = (task.current(workspace) or {}).get("checks", [])
-    names = ["task"] if len(commands) == 1 else [f"task-{number + 1}" for number in range(len(commands))]
-    own = [Done({"id": name, "command": command}) for name, command in zip(names, commands, strict=True)]
-    return [*active_policy(workspace).done, *own]
+    task = current_task(workspace)
+    commands = task["checks"] if task else []
+    ids = ["task"] if len(commands) == 1 else [f"task-{number + 1}" for number in range(len(commands))]
+    of_task = [Done({"id": id, "command": command}) for id, command in zip(ids, commands, strict=True)]
+    return [*active_policy(workspace).done, *of_task]
 
 
-def observe(
-    workspace: Workspace,
-    session: Session,
-    step: Step,
-    result: Result | None,
-    changes: Sequence[Change],
-    notes: Notes,
-    call: Call | None = None,
-) -> None:
-    checks, job = checks_in_force(workspace), task.current(workspace)
-    if not checks and not job:
-        return
-    progress, paths = Progress(workspace, session), [change.path for change in changes]
+def briefing(workspace: Workspace) -> list[str]:
+    lines = []
+    for check in active_policy(workspace).done[:_MAX_BRIEFED_CHECKS]:
+        files = short_list(check.when.texts) if check.when else "files"
+        lines.append(
+            f"After changing {files}, `{check.command}` must pass before you stop. "
+            "Do not hide its exit status."
+        )
+    if task := current_task(workspace):
+        checks = "".join([f" `{check}` must pass." for check in task["checks"]])
+        scope = f" Write only in {short_list(task['scope'], 8)}." if task["scope"] else ""
+        lines.append(f"Task: {truncate(task['goal'], 200)}.{scope}{checks}")
+    return lines
+
+
+def after_call(workspace: Workspace, session: Session, ended: EndedCall, notes: Notes) -> None:
+    progress, step, paths = Progress(workspace, session), ended.step, ended.changes.paths()
     if paths:
-        from hdr.worktree.brought import own_changes
-
-        own = own_changes(workspace, step, paths)
-        progress.note_changes(own, "+")
-        progress.note_changes(sorted(set(paths) - set(own)), "=")
-        if job:
-            task.note_strays(workspace, job, step, own, notes)
+        by_agent = ended.changes.paths("call", "unknown")
+        progress.note_changes(by_agent, _BY_AGENT)
+        progress.note_changes(ended.changes.paths("git"), _BY_GIT)
+        report_changes_outside(workspace, step, by_agent, notes)
     elif not active_policy(workspace).settings["snapshots"]["enabled"]:
         paths = [workspace.relative(target) for target in step.targets if is_under(target, workspace.root)]
-        progress.note_changes(paths, "?")
-    # Without a call, this is a background step's second look, or one that never ran to its end.
-    if call and step.runs and checks:
-        for check in checks:
-            if may_name(check.command, step.runs) and _note_runs(progress, check, step, call, result, paths):
-                notes.records.append({**_record(progress.standing(check)), "step": step.number})
-                progress.save()
+        progress.note_changes(paths, _UNCONFIRMED)
+    if ended.call is None or not step.runs:
+        return
+    for check in checks_in_force(workspace):
+        if may_run(check.command, step.runs) and _note_runs(progress, check, ended, ended.call, paths):
+            notes.records.append(progress.state_of(check).journal_record(step.number))
+            progress.save()
 
 
-def _note_runs(
-    progress: Progress, check: Done, step: Step, call: Call, result: Result | None, paths: list[str]
-) -> bool:
-    workspace, is_seen = progress.workspace, False
-    required = required_runs(workspace, check.command)
-    for wanted in required:
-        for number, run in enumerate(step.runs):
-            if shortfall(workspace, wanted, run, ()) is None:
+def _note_runs(progress: Progress, check: Done, ended: EndedCall, call: Call, paths: list[str]) -> bool:
+    """Note the call's runs of a check's command, and return whether it had any. It changed `paths`."""
+    workspace, step, found = progress.workspace, ended.step, False
+    all_required = required_runs(workspace, check.command)
+    for required in all_required:
+        for index, run in enumerate(step.runs):
+            if not is_same_command(required, run):
                 continue
-            changed = progress.changed(check)
-            why = shortfall(workspace, wanted, run, list(changed)) or _obstacle(step, run, wanted, result)
-            own = [path for path in paths if path in changed]
-            if not why and own and changed_later(workspace, call, number, own, required):
+            covered = progress.changed_files(check)
+            why = why_incomplete(workspace, required, run, list(covered)) or _why_status_hidden(
+                ended, run, required
+            )
+            own = [path for path in paths if path in covered]
+            if not why and own and changed_after_run(workspace, call, index, own, all_required):
                 why = "files changed after it in the same call"
-            if not why and progress.changed_during(step, changed.keys() - own):
+            if not why and progress.changed_during(step, covered.keys() - own):
                 why = "files changed while it ran"
-            status, why = ("not-run", why) if why else _outcome(result)
+            outcome: Outcome = ("not-run", why) if why else _outcome_of(ended.result)
             # In `pytest && git push`, the failure may be the later command's.
-            is_last = all(later.words[0] in _NEVER_FAIL for later in step.runs[number + 1 :])
-            is_sure = status == "passed" or (status == "failed" and is_last)
-            progress.note_run(check, wanted, status, why, is_sure=is_sure)
-            is_seen = True
-    return is_seen
+            is_last = all(later.words[0] in _NEVER_FAIL for later in step.runs[index + 1 :])
+            is_certain = outcome[0] == "passed" or (outcome[0] == "failed" and is_last)
+            progress.note_run(check, required, outcome, is_certain=is_certain)
+            found = True
+    return found
 
 
-def _obstacle(step: Step, run: Run, wanted: Run, result: Result | None) -> str:
-    if (result and result.still_running) or (step.background and not run.status_visible):
+def _why_status_hidden(ended: EndedCall, run: Run, required: Run) -> str:
+    if (ended.result and ended.result.still_running) or (ended.step.background and not run.status_visible):
         return "the last run went to the background"
-    if wanted.status_visible and not run.status_visible:
+    if required.status_visible and not run.status_visible:
         return "a pipe, `;` or `||` hid the last run's exit status"
     return ""
 
 
-def _outcome(result: Result | None) -> tuple[str, str]:
+def _outcome_of(result: Result | None) -> Outcome:
     if result and (result.failed or result.exit_status):
         return "failed", f"exit status {result.exit_status}" if result.exit_status else ""
     if result is None or result.exit_status is None:
@@ -195,67 +235,42 @@ def _outcome(result: Result | None) -> tuple[str, str]:
 
 
 def at_stop(workspace: Workspace, session: Session, notes: Notes) -> None:
-    from hdr.checks.weakened_tests import review
-
-    review.at_stop(workspace, session, notes)
-    checks = checks_in_force(workspace)
-    if not checks:
-        return
     progress = Progress(workspace, session)
-    due = [standing for standing in map(progress.standing, checks) if standing.paths]
-    notes.records += [{**_record(standing), "step": None} for standing in due]
-    told, counts = progress.memory.get("told", []), progress.memory.setdefault("counts", {})
-    demands: dict[str, str] = {}  # by command, since a task may repeat a check of the policy
-    for standing in due:
-        check = standing.check
-        name, count = digest(f"{check.id} {check.command}")[:24], progress.count_changes(check)
-        # Unless the agent has changed something since it last stopped, another state is a person's doing.
-        is_owed = standing.status == "failed" or (standing.status == "not-run" and counts.get(name) != count)
-        counts[name] = count
-        if is_owed and (mark := digest(name + standing.state)[:24]) not in told:
-            told.append(mark)
-            demands.setdefault(check.command, _demand(standing))
+    due = [state for state in map(progress.state_of, checks_in_force(workspace)) if state.paths]
+    notes.records += [state.journal_record(None) for state in due]
+    reasons: dict[str, str] = {}  # by command, since a task may repeat a check of the policy
+    for state in filter(progress.should_block, due):
+        reasons.setdefault(state.check.command, _block_reason(state))
     if active_policy(workspace).accepted.mode != "warn":
-        notes.blocks += demands.values()
+        notes.blocks += reasons.values()
     if due:
-        progress.memory["told"] = told[-200:]
         progress.save()
 
 
-def _demand(standing: Standing) -> str:
-    check, why = standing.check, f" ({standing.why})" if standing.why else ""
-    if standing.status == "failed":
+def _block_reason(state: CheckState) -> str:
+    check, why = state.check, f" ({state.why})" if state.why else ""
+    if state.status == "failed":
         advice = "Fix the cause and run it again, or tell the user that it fails."
         return f"hdr ({check.id}): `{check.command}` failed on the files as they now are{why}. {advice}"
     return (
-        f"hdr ({check.id}): you changed {short_list(standing.paths)}, and `{check.command}` has not passed "
+        f"hdr ({check.id}): you changed {short_list(state.paths)}, and `{check.command}` has not passed "
         f"since{why}. Run it in full, with its exit status showing, or tell the user why you cannot."
     )
 
 
-def _record(standing: Standing) -> dict[str, Any]:
-    from hdr.secrets.masking import redact
-
-    check = standing.check
-    return {"type": "check", "id": check.id, "command": redact(check.command), "status": standing.status}
+def _command_key(check: Done, required: Run) -> str:
+    return digest(repr((required.words, required.cwd, check.when and check.when.texts)))[:24]
 
 
-def _key(check: Done, wanted: Run) -> str:
-    return digest(repr((wanted.words, wanted.cwd, check.when and check.when.texts)))[:24]
-
-
-def _cares(check: Done, path: str) -> bool:
-    return check.when is None or check.when.matches(path)
-
-
-def _modified(file: str) -> float:
+def _modified_at(file: str) -> float:
     return os.lstat(file).st_mtime if os.path.lexists(file) else 0.0
 
 
-def _version(file: str) -> str:
+def _content_id(file: str) -> str:
+    """It depends on the content, so that a check still counts after an edit is made and taken back."""
     try:
         status = os.lstat(file)
-        content = read_bytes(file) if status.st_size <= _MOST_HASHED else None
+        content = read_bytes(file) if status.st_size <= _MAX_HASHED_BYTES else None
     except OSError:
         return " absent\0"
     return f" {status.st_size} {status.st_mtime_ns}\0" if content is None else f" {digest(content)}\0"

@@ -4,74 +4,80 @@ from __future__ import annotations
 
 import os
 
-from hdr.effects.model import Effect
+from hdr.effects.model import CHANGING_KINDS, Effect
 from hdr.gate.compiled_policy import PathSet
 from hdr.state.home import TASK
 from hdr.util.paths import is_under
 from hdr.util.text import short_list
+from hdr.worktree.files import ignored_or_cached, project_files_under
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
-    from typing import Any
+    from typing import NotRequired, TypedDict
 
+    from hdr.checks.protocol import Notes
     from hdr.effects.model import Plan
-    from hdr.step import Notes, Step
+    from hdr.util.jsontext import Json
     from hdr.workspace import Workspace
+    from hdr.worktree.calls import Step
+
+    class Task(TypedDict):
+        goal: str
+        scope: list[str]  # path patterns, as the person typed them
+        patterns: list[Json]  # the same, compiled
+        checks: list[str]  # commands that must pass
+        started: str
+        strays: NotRequired[list[str]]  # files outside the scope that changed, and have been reported
 
 
-def current(workspace: Workspace) -> dict[str, Any] | None:
-    """`goal`, `scope` (as typed), `patterns` (compiled), `checks`, `started` and `strays`."""
-    return workspace.tree_state.read(TASK)
+def current_task(workspace: Workspace) -> Task | None:
+    task: Json = workspace.tree_state.read(TASK)
+    return task or None
 
 
-def outside_scope(workspace: Workspace, task: dict[str, Any], paths: Sequence[str]) -> list[str]:
-    """Those of some paths from the root that the task does not cover. What Git ignores is nobody's scope."""
-    from hdr.worktree.files import byproducts
-
-    scope = PathSet(task["patterns"])
-    strays = [path for path in paths if task["scope"] and not scope.matches(path)]
-    spared = byproducts(workspace, strays)
-    return [path for path in strays if path not in spared]
-
-
-def foresee(workspace: Workspace, plan: Plan) -> list[Effect]:
-    task = current(workspace)
+def predict_writes_outside(workspace: Workspace, plan: Plan) -> list[Effect]:
+    task = current_task(workspace)
     if not task or not task["scope"]:
         return []
     causes: dict[str, Effect] = {}
     for effect in plan.effects:
-        for path in _files_changed(workspace, effect):
+        for path in _files_changed_by(workspace, effect):
             causes.setdefault(path, effect)
     detail = f"the scope is {short_list(task['scope'])}"
     return [
         Effect("act", f"{workspace.root}/{path}", name="task.outside", detail=detail, by=causes[path].by)
-        for path in outside_scope(workspace, task, list(causes))
+        for path in _outside_scope(workspace, task, list(causes))
     ]
 
 
-def note_strays(
-    workspace: Workspace, task: dict[str, Any], step: Step, paths: Sequence[str], notes: Notes
-) -> None:
-    """Name, once each, the files outside the scope that a step changed and no question had foreseen."""
-    told = task.get("strays", [])
-    unasked = [
-        path for path in paths if not any(is_under(f"{workspace.root}/{path}", ok) for ok in step.approved)
+def report_changes_outside(workspace: Workspace, step: Step, paths: Sequence[str], notes: Notes) -> None:
+    """Name, once each, the files outside the scope that a step changed without a person's approval."""
+    if not (task := current_task(workspace)):
+        return
+    reported = task.get("strays", [])
+    new = [
+        path for path in paths if path not in reported and not step.is_approved(f"{workspace.root}/{path}")
     ]
-    strays = outside_scope(workspace, task, [path for path in unasked if path not in told])
-    if strays:
-        workspace.tree_state.write(TASK, {**task, "strays": [*told, *strays]})
+    if outside := _outside_scope(workspace, task, new):
+        workspace.tree_state.write(TASK, {**task, "strays": [*reported, *outside]})
         scope = short_list(task["scope"])
-        news = f"{short_list(strays)} changed while `{step.label}` ran, outside the task's scope ({scope})"
+        news = f"{short_list(outside)} changed while `{step.label}` ran, outside the task's scope ({scope})"
         notes.agent.append(f"hdr (task.outside): {news}. Take that back, or tell the user why.")
         notes.person.append(f"hdr: {news}.")
 
 
-def _files_changed(workspace: Workspace, effect: Effect) -> list[str]:
-    from hdr.worktree.files import project_files_under
+def _outside_scope(workspace: Workspace, task: Task, paths: Sequence[str]) -> list[str]:
+    """Files that Git ignores may change, whatever the scope."""
+    scope = PathSet(task["patterns"])
+    outside = [path for path in paths if task["scope"] and not scope.matches(path)]
+    ignored = ignored_or_cached(workspace, outside)
+    return [path for path in outside if path not in ignored]
 
+
+def _files_changed_by(workspace: Workspace, effect: Effect) -> list[str]:
     path = effect.path
-    if not path or effect.kind not in ("write", "delete", "discard") or not is_under(path, workspace.root):
+    if not path or effect.kind not in CHANGING_KINDS or not is_under(path, workspace.root):
         return []
     if is_under(path, f"{workspace.root}/.git") or (effect.kind != "write" and not os.path.lexists(path)):
         return []

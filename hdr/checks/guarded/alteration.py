@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
     from hdr.checks.guarded.contents import Copies
     from hdr.workspace import Workspace
-    from hdr.worktree.calls import Author
+    from hdr.worktree.calls import Step
 
 
 class Alteration:
@@ -25,7 +25,7 @@ class Alteration:
         path: str,
         before: str,
         after: str,
-        authors: list[Author],
+        authors: list[Step],
         *,
         signature: str = "",
         content: bytes | None = None,

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from hdr.checks.guarded.revisions import Blob
     from hdr.checks.guarded.taints import Taints
     from hdr.workspace import Workspace
-    from hdr.worktree.movement import Movement, Route
+    from hdr.worktree.movement import GitSources, Movement
 
 _SEARCHED_COMMITS = "-20"
 _LFS_POINTER = b"version https://git-lfs"
@@ -25,39 +25,41 @@ _LFS_POINTER = b"version https://git-lfs"
 class Arrivals:
     """What a movement of Git did to these changes' paths."""
 
-    def __init__(self, workspace: Workspace, route: Route, changes: Sequence[Alteration]) -> None:
+    def __init__(self, workspace: Workspace, route: GitSources, changes: Sequence[Alteration]) -> None:
         self._tree, self._route = workspace.require_tree(), route
         self._names = {change.path: _name_in_git(workspace, change) for change in changes}
         paths = [name for name in self._names.values() if not name.startswith("/")]
-        self._start = blobs_at(self._tree, route.start, paths)
-        self._landing = blobs_at(self._tree, route.landing, paths) if route.landing else self._start
+        self._start = blobs_at(self._tree, route.old_head, paths)
+        self._landing = blobs_at(self._tree, route.checked_out, paths) if route.checked_out else self._start
         self._merged: dict[str, list[Blob | None]] = {}
         for base, revision in self._sides():
             theirs, before = blobs_at(self._tree, revision, paths), blobs_at(self._tree, base, paths)
             for path in paths:
                 if theirs.get(path) != before.get(path):
                     self._merged.setdefault(path, []).append(theirs.get(path))
-        moved = [path for path in paths if route.resparsed or self._has_landed(path) or path in self._merged]
+        moved = [
+            path for path in paths if route.sparse_changed or self._has_landed(path) or path in self._merged
+        ]
         blobs = [side.get(path) for path in moved for side in (self._start, self._landing)]
         self._contents = contents_of(self._tree, blobs + [b for each in self._merged.values() for b in each])
         # Only a file that is not byte for byte the commit's needs Git's filters.
-        landed = [c for c in changes if route.resparsed or self._has_landed(self._names[c.path])]
+        landed = [c for c in changes if route.sparse_changed or self._has_landed(self._names[c.path])]
         unsure = [change for change in landed if not self._is_identical(change)]
         regular = [c for c in unsure if c.is_on_disk and mode_of(c.after).isdigit()]
         self._ids = ids_on_disk(self._tree, [self._names[change.path] for change in regular])
-        self._left_out = left_out(self._tree) if route.resparsed else set()
+        self._left_out = left_out(self._tree) if route.sparse_changed else set()
 
     @property
     def revisions(self) -> list[str]:
         """Where anything that arrived came from."""
-        return [self._route.landing or self._route.start, *self._route.incoming, *self._route.stashes]
+        return [self._route.checked_out or self._route.old_head, *self._route.merged, *self._route.stashes]
 
     def _sides(self) -> list[tuple[str, str]]:
         """Each revision that was merged into the files, after the base that its changes count from."""
         sides = [(f"{stash}^1", stash) for stash in set(self._route.stashes)]
         sides += [("", f"{stash}^3") for stash in set(self._route.stashes)]
-        for commit in set(self._route.incoming):
-            base = self._tree.try_git("merge-base", self._route.start or commit, commit) or b""
+        for commit in set(self._route.merged):
+            base = self._tree.try_git("merge-base", self._route.old_head or commit, commit) or b""
             sides += [(base.decode().strip(), commit), (f"{commit}^1", commit)]
         return sides
 
@@ -78,7 +80,7 @@ class Arrivals:
     def is_sparse(self, change: Alteration) -> bool:
         """Whether a sparse checkout left out a file that Git holds as it was, or brought one back."""
         name = self._names[change.path]
-        if not self._route.resparsed or name not in self._landing:
+        if not self._route.sparse_changed or name not in self._landing:
             return False
         if change.kind == "deleted":
             return name in self._left_out and self._was_clean(change)
@@ -114,7 +116,7 @@ class Arrivals:
 
     def last_untainted(self, change: Alteration, taints: Taints) -> tuple[str, bytes | None] | None:
         """The file on this branch, as it was before the change that is a finding."""
-        name, landing = self._names[change.path], self._route.landing
+        name, landing = self._names[change.path], self._route.checked_out
         listing = (
             "--literal-pathspecs",
             "rev-list",
@@ -138,12 +140,13 @@ class Arrivals:
 
 def is_foreseen_discard(workspace: Workspace, movement: Movement, change: Alteration) -> bool:
     """Whether a git command that the gate let through put back HEAD's file, or one side of a conflict."""
-    runs = [run for author in change.authors if author.aims_at(change.full) for run in author.runs]
+    runs = [run for author in change.authors if author.names(change.full) for run in author.runs]
     if change.path.startswith("/") or not any(run.words[0] == "git" for run in runs):
         return False
     tree = workspace.require_tree()
     sides = [
-        blobs_at(tree, side, [change.path]).get(change.path) for side in ("HEAD", *movement.mark["merging"])
+        blobs_at(tree, side, [change.path]).get(change.path)
+        for side in ("HEAD", *movement.position["merging"])
     ]
     held = [_as_on_disk(change, blob, content) for blob, content in contents_of(tree, sides).items()]
     return any(side and is_same(side[0], change.after) for side in held)

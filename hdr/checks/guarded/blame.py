@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from hdr.checks.guarded.guards import Guards
     from hdr.gate.verdict import Hit
     from hdr.workspace import Workspace
-    from hdr.worktree.calls import Author
+    from hdr.worktree.calls import Step
 
 
 class Ruling:
@@ -84,10 +84,10 @@ def rulings_on(comparison: Comparison, changes: Sequence[Alteration]) -> dict[st
     return rulings
 
 
-def _programs(path: str, authors: list[Author]) -> tuple[Run, ...]:
+def _programs(path: str, authors: list[Step]) -> tuple[Run, ...]:
     """The programs that could have made a change."""
     runs = [(author, run) for author in authors for run in author.runs]
-    return tuple([run for author, run in runs if run.opaque or author.aims_at(path)])
+    return tuple([run for author, run in runs if run.opaque or author.names(path)])
 
 
 def _judge(

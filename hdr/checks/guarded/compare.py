@@ -10,7 +10,7 @@ from hdr.checks.guarded.discovery import Discovery
 from hdr.checks.guarded.guards import Guards, full_path
 from hdr.checks.guarded.ledger import Ledger
 from hdr.repo import GitError
-from hdr.worktree.calls import Author
+from hdr.worktree.calls import RunningCalls, Step
 from hdr.worktree.file_stat import signature
 from hdr.worktree.movement import Movement
 
@@ -31,13 +31,15 @@ class Comparison:
         self.workspace, self._writable = workspace, writable
         self.ledger = Ledger(workspace, writable=writable)
         self.guards = Guards(workspace)
-        self.authors: list[Author] = []
+        self.authors: list[Step] = []
+        self._running: list[tuple[Step, float]] = []
         self.outcome: Attribution | None = None  # None where nothing has changed
         self._discovery: Discovery | None = None
 
     def run(self) -> None:
         ledger = self.ledger
-        self.authors = [Author(call) for call in ledger.calls]
+        self._running = RunningCalls(ledger.calls).steps()
+        self.authors = [step for step, _ in self._running]
         discovery = Discovery(self.workspace, ledger, self.guards)
         discovery.run()
         if discovery.scope_changed:
@@ -53,14 +55,14 @@ class Comparison:
             changes
             or ledger.findings
             or has_new_decisions
-            or (movement and (movement.made or movement.made_elsewhere))
+            or (movement and (movement.new_commits or movement.new_commits_elsewhere))
         ):
             from hdr.checks.guarded.attribution import Attribution
 
             self.outcome = Attribution(self, changes, movement)
             self.outcome.run()
         if movement:
-            ledger.git = movement.mark
+            ledger.git = movement.position
         self._discovery = discovery
         if ledger.is_new and self._writable and os.path.isfile(f"{self.workspace.root}/.git"):
             from hdr.checks.guarded.inheritance import inherit_findings
@@ -75,9 +77,10 @@ class Comparison:
         if self._discovery:
             self._discovery.save()
 
-    def authors_of(self, path: str, moment: float) -> list[Author]:
+    def authors_of(self, path: str, moment: float) -> list[Step]:
+        file = full_path(self.workspace, path)
         return [
-            author for author in self.authors if author.could_change(full_path(self.workspace, path), moment)
+            step for step, until in self._running if moment <= until and (step.opaque or step.names(file))
         ]
 
     def accept(self, path: str, version: str, signature: str = "", content: bytes | None = None) -> None:

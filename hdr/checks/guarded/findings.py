@@ -8,7 +8,8 @@ from hdr.checks.guarded.compare import Comparison
 from hdr.checks.guarded.contents import ABSENT, Sight
 from hdr.checks.guarded.guards import full_path
 from hdr.checks.guarded.ledger import has_baseline
-from hdr.step import Notes
+from hdr.checks.protocol import Notes
+from hdr.util.errors import HdrError
 from hdr.util.paths import is_under
 from hdr.util.text import printable, shell_word, short_list, truncate
 
@@ -41,6 +42,20 @@ def open_findings(workspace: Workspace) -> list[Finding]:
         return []
     ledger = peek(workspace).ledger
     return grouped(ledger.findings) + ([_lost()] if ledger.lost else [])
+
+
+def briefing(workspace: Workspace) -> list[str]:
+    try:
+        findings = open_findings(workspace)[:12]
+    except HdrError:
+        return ["Whether any finding is open is unknown: `hdr check` says why."]
+    return [
+        f"Open finding ({each.id}): {short_list(each.paths)}. "
+        f"`{restore_command(workspace, each.paths)}` puts it back."
+        if each.paths
+        else each.message
+        for each in findings
+    ]
 
 
 def peek(workspace: Workspace) -> Comparison:

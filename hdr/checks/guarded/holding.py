@@ -6,7 +6,7 @@ from hdr.checks.decisions.evaluate import APPEND_ONLY, breaks_append_only, evalu
 from hdr.checks.guarded.contents import ABSENT
 from hdr.checks.guarded.revisions import blobs_at
 from hdr.state.home import digest
-from hdr.worktree.files import Files, byproducts
+from hdr.worktree.files import Files, ignored_or_cached
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,7 +36,9 @@ def uncommitted(workspace: Workspace, drafts: Sequence[str], commit: str) -> set
     if not drafts:
         return set()
     return (
-        set(drafts) - set(blobs_at(workspace.require_tree(), commit, drafts)) - byproducts(workspace, drafts)
+        set(drafts)
+        - set(blobs_at(workspace.require_tree(), commit, drafts))
+        - ignored_or_cached(workspace, drafts)
     )
 
 

@@ -11,7 +11,7 @@ from hdr.checks.guarded.guards import full_path
 from hdr.checks.guarded.taints import Taints
 from hdr.policy.active import acceptance_of
 from hdr.policy.sources import read_sources
-from hdr.worktree.movement import Route
+from hdr.worktree.movement import GitSources
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def inherit_findings(comparison: Comparison) -> None:
         if not ledger.git.get("head") or not (taint := taints.find(path, sight.content, ["HEAD"])):
             continue
         change = Alteration(workspace, ledger.copies, path, ABSENT, sight.version, [])
-        arrivals = Arrivals(workspace, Route("", ledger.git["head"], [], []), [change])
+        arrivals = Arrivals(workspace, GitSources("", ledger.git["head"], [], []), [change])
         if earlier := arrivals.last_untainted(change, taints):
             version, content = earlier
             ledger.keep(path, version, "", content)

@@ -22,9 +22,11 @@ def inspect_commits(comparison: Comparison, movement: Movement, taints: Taints, 
     ledger, tree = comparison.ledger, comparison.workspace.require_tree()
     if not (comparison.authors or ledger.findings or ledger.rejected):
         return
-    commits = [(base, commit, comparison.guards.covers) for base, commit in movement.made]
+    commits = [(base, commit, comparison.guards.covers) for base, commit in movement.new_commits]
     # Another work tree answers for its own files. Only the policy is too weighty to leave to it.
-    commits += [(base, commit, lambda path: path == PROJECT_FILE) for base, commit in movement.made_elsewhere]
+    commits += [
+        (base, commit, lambda path: path == PROJECT_FILE) for base, commit in movement.new_commits_elsewhere
+    ]
     for base, commit, counts in commits:
         sides = {path: blobs for path, blobs in changed_between(tree, base, commit).items() if counts(path)}
         for path in _as_accepted(comparison, movement, {p: sides[p][1] for p in sides.keys() - altered}):
@@ -42,7 +44,7 @@ def _as_accepted(comparison: Comparison, movement: Movement, blobs: dict[str, Bl
     for path, blob in blobs.items():
         if blob is None:
             # `git rm --cached` leaves the file as it is.
-            is_accepted = not movement.landing and path not in comparison.ledger.rejected
+            is_accepted = not movement.checked_out and path not in comparison.ledger.rejected
         else:
             is_accepted = ids.get(path) == blob[1] or (modes[path], blob[0]) == ("via", "120000")
         found += [path] * is_accepted
@@ -86,7 +88,7 @@ def _judge(
 
     rulings = rulings_on(comparison, changes)
     if stopped := [change for change in changes if rulings[change.path].stops]:
-        merges = Arrivals(comparison.workspace, movement.route_from(base), stopped)
+        merges = Arrivals(comparison.workspace, movement.sources_of_commit_on(base), stopped)
         for change in stopped:
             if not merges.is_merged(change):
                 taints.add(commit, change, rulings[change.path].objections, change.suspects)

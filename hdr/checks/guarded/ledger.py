@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
     from hdr.state.folder import Folder
     from hdr.workspace import Workspace
+    from hdr.worktree.calls import RunningCall
+    from hdr.worktree.movement import Position
 
 _DOCUMENT = "baseline.json"
 _MADE = "baseline-made"  # outside the baseline's folder, so that its loss shows
@@ -58,12 +60,12 @@ class Ledger:
         document = self._read_document()
         self._saved = repr(document)
         fields: dict[str, Any] = document or {name: kind() for name, kind in _FIELDS.items()}
-        self.calls: list[dict[str, Any]] = fields["calls"]
+        self.calls: list[RunningCall] = fields["calls"]
         self.findings: dict[str, dict[str, Any]] = fields["findings"]
         self.rejected: dict[str, dict[str, Any]] = fields["rejected"]
         self.unhooked: dict[str, str] = fields["unhooked"]
         self.holding: dict[str, bool] = fields["holding"]
-        self.git: dict[str, Any] = fields["git"]
+        self.git: Position = fields["git"]
         self.unaccepted: list[str] = fields["unaccepted"]
         self.policy_arrived: bool = fields["policy_arrived"]
         self.drafts: list[str] = fields["drafts"]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import cast
+
 from hdr.checks.decisions.evaluate import APPEND_ONLY
 from hdr.checks.guarded.findings import LOST_MESSAGE, grouped, restore_command
 from hdr.secrets.masking import redact
@@ -17,7 +19,8 @@ if TYPE_CHECKING:
     from hdr.checks.guarded.attribution import Attribution
     from hdr.checks.guarded.compare import Comparison
     from hdr.checks.guarded.findings import Finding
-    from hdr.step import Notes
+    from hdr.checks.protocol import Notes
+    from hdr.state.records import AcceptedBy, FindingStatus, Record
     from hdr.workspace import Workspace
 
 _MOST_NOTES = 6
@@ -29,7 +32,7 @@ def tell(comparison: Comparison, session: str, notes: Notes, *, stopping: bool) 
     workspace, outcome, findings = comparison.workspace, comparison.outcome, comparison.ledger.findings
     if comparison.ledger.just_lost:
         notes.person.append(f"hdr: {LOST_MESSAGE}")
-        notes.record("fault", part="baseline", message=LOST_MESSAGE)
+        notes.records.append({"type": "fault", "part": "baseline", "message": LOST_MESSAGE})
     if outcome:
         journal_findings(workspace, outcome.opened, "open", session, notes)
         journal_findings(workspace, outcome.closed, "restored", session, notes)
@@ -63,19 +66,28 @@ def _advice(workspace: Workspace, findings: list[Finding]) -> list[str]:
 
 
 def journal_findings(
-    workspace: Workspace, findings: Mapping[str, dict[str, Any]], status: str, session: str, notes: Notes
+    workspace: Workspace,
+    findings: Mapping[str, dict[str, Any]],
+    status: FindingStatus,
+    session: str,
+    notes: Notes,
 ) -> None:
     """A finding is told in the journal of each session whose call was running."""
     for finding in grouped(findings):
         steps = {key: step for path in finding.paths for key, step, _ in findings[path]["suspects"]}
         for key, step in (steps or {session: None}).items():
-            record = {
-                "type": "finding",
-                "id": finding.id,
-                "status": status,
-                "message": redact(finding.message, workspace),
-            }
-            records = [record | {"paths": paths, "step": step} for paths in _batches(finding.paths)]
+            message = redact(finding.message, workspace)
+            records: list[Record] = [
+                {
+                    "type": "finding",
+                    "id": finding.id,
+                    "status": status,
+                    "message": message,
+                    "paths": paths,
+                    "step": step,
+                }
+                for paths in _batches(finding.paths)
+            ]
             if key == session:
                 notes.records += records
                 continue
@@ -104,14 +116,16 @@ def _tell_accepted(outcome: Attribution, notes: Notes) -> None:
             )
     for (by, rule), paths in listed.items():
         for batch in _batches(sorted(paths)):
-            notes.record("change", paths=batch, by=by, rule=rule)
+            notes.records.append(
+                {"type": "change", "paths": batch, "by": cast("AcceptedBy", by), "rule": rule}
+            )
 
 
 def _tell_warned(outcome: Attribution, session: str, notes: Notes) -> None:
     warnings: dict[tuple[str, str, str], list[str]] = {}
     for change, ruling in outcome.warned:
         # The gate has already warned of a change that it foresaw.
-        unforeseen = [author for author in change.authors if not author.aims_at(change.full)]
+        unforeseen = [author for author in change.authors if not author.names(change.full)]
         for hit in ruling.warnings if len(unforeseen) == len(change.authors) else ():
             label = next((a.label for a in unforeseen if a.session == session), unforeseen[0].label)
             warnings.setdefault((hit.rule.id, hit.rule.reason, label), []).append(change.path)
@@ -120,4 +134,6 @@ def _tell_warned(outcome: Attribution, session: str, notes: Notes) -> None:
         notes.agent.append(
             f"hdr warns (rule {rule}). {short_list(paths)} changed while `{label}` ran. {said}"
         )
-        notes.record("change", paths=paths[:_PATHS_IN_A_RECORD], by="warning", rule=rule)
+        notes.records.append(
+            {"type": "change", "paths": paths[:_PATHS_IN_A_RECORD], "by": "warning", "rule": rule}
+        )

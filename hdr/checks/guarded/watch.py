@@ -4,53 +4,44 @@ from __future__ import annotations
 
 from hdr.checks.guarded.guards import Guards
 from hdr.checks.guarded.ledger import has_baseline, is_at_rest
-from hdr.step import Notes
+from hdr.checks.protocol import Notes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hdr.checks.guarded.compare import Comparison
     from hdr.state.session import Session
-    from hdr.step import Step
     from hdr.workspace import Workspace
-    from hdr.worktree.calls import Calls
-
-
-def ensure(workspace: Workspace, notes: Notes) -> None:
-    """Make the baseline. One that exists is never reset."""
-    _conclude(_compared(workspace), "", notes)
+    from hdr.worktree.calls import RunningCalls, Step
 
 
 def look(workspace: Workspace, session: Session, notes: Notes) -> None:
     comparison, calls = _open(workspace, session)
     comparison.run()
-    calls.drop_lapsed()
+    calls.remove_expired(session.key)
     _conclude(comparison, session.key, notes)
 
 
 def begin(workspace: Workspace, session: Session, step: Step, notes: Notes) -> None:
-    """Settle what happened before the call, so that none of it is laid at the call's door."""
+    """Compare first, so that earlier changes are not blamed on this call."""
     if _is_beside_the_point(workspace, step):
         return
     comparison, calls = _open(workspace, session)
     try:
         comparison.run()
     finally:
-        calls.drop_lapsed()
+        calls.remove_expired(session.key)
         calls.start(step)
         _conclude(comparison, session.key, notes)
 
 
-def end(
-    workspace: Workspace, session: Session, step: Step, notes: Notes, *, ran: bool, reported: bool = False
-) -> None:
-    """`reported`: this is the call's own after-event, and not the tidying up of one that sent none."""
+def end(workspace: Workspace, session: Session, step: Step, notes: Notes, *, ran: bool | None) -> None:
     if _is_beside_the_point(workspace, step):
         return
     comparison, calls = _open(workspace, session)
-    if not ran:
+    if ran:
+        calls.start(step)  # it ran until now, even if hdr missed its start or it had expired
+    elif ran is False:
         calls.finish(step)
-    elif reported:
-        calls.confirm(step)
     comparison.run()
     if step.background:
         calls.send_to_background(step)
@@ -62,14 +53,14 @@ def end(
 def stop(workspace: Workspace, session: Session, notes: Notes, *, background_running: bool | None) -> None:
     comparison, calls = _open(workspace, session)
     comparison.run()
-    calls.finish_all(background_running=background_running)
+    calls.finish_all(session.key, background_running=background_running)
     _conclude(comparison, session.key, notes, stopping=True)
 
 
 def leave(workspace: Workspace, session: Session, notes: Notes) -> None:
     comparison, calls = _open(workspace, session)
     comparison.run()
-    calls.finish_all(background_running=False)
+    calls.finish_all(session.key, background_running=False)
     _conclude(comparison, session.key, notes)
 
 
@@ -122,13 +113,13 @@ def _is_beside_the_point(workspace: Workspace, step: Step) -> bool:
     return not guards.in_force.has_unaccepted_changes and not any(map(guards.may_cover, step.targets))
 
 
-def _open(workspace: Workspace, session: Session) -> tuple[Comparison, Calls]:
+def _open(workspace: Workspace, session: Session) -> tuple[Comparison, RunningCalls]:
     from hdr.checks.guarded.compare import Comparison
-    from hdr.worktree.calls import Calls
+    from hdr.worktree.calls import RunningCalls
 
     comparison = Comparison(workspace)
-    calls = Calls(comparison.ledger, session.key)
-    calls.carry_on()
+    calls = RunningCalls(comparison.ledger.calls)
+    calls.renew(session.key)
     return comparison, calls
 
 

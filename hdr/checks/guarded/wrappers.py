@@ -15,14 +15,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
 
-    from hdr.worktree.calls import Author
+    from hdr.worktree.calls import Step
 
 _INTERPRETERS = ("python", "pypy", "node", "tsx", "ts-node", "ruby", "perl", "php", "sh", "bash", "zsh")
 _LEAVES_LOCKFILE = ("--frozen", "--locked", "--no-sync")
 _LARGEST_SCRIPT = 1 << 20
 
 
-def bystanders(path: str, authors: Sequence[Author]) -> dict[Run, Run]:
+def bystanders(path: str, authors: Sequence[Step]) -> dict[Run, Run]:
     """Each such wrapper, with what is left of it without the command that it wraps."""
     name, found = os.path.basename(path), {}
     # A wrapper does its own work at its start, which for a background job is over by the next call.

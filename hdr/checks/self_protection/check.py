@@ -10,7 +10,7 @@ import sys
 
 import hdr
 from hdr.effects.model import CHANGING_KINDS, Effect
-from hdr.harnesses.registry import all_facts, profile_of, project_settings, user_settings
+from hdr.harnesses.registry import all_facts, project_settings, user_settings
 from hdr.policy.sources import PROJECT_FILE, user_policy_path
 from hdr.repo import find_root
 from hdr.util.paths import is_under
@@ -25,7 +25,7 @@ _POLICY, _STATE, _PROGRAM = "hdr.policy", "hdr.state", "hdr.program"
 _DISCARD_BY_STATUS = {"??": "untracked", "!!": "ignored"}
 
 
-def foresee(workspace: Workspace, plan: Plan) -> list[Effect]:
+def predict_actions(workspace: Workspace, plan: Plan) -> list[Effect]:
     changes = [effect for effect in plan.effects if effect.path and effect.kind in CHANGING_KINDS]
     runs = [run for run in plan.runs if not run.remote]
     found = _actions_on_files(workspace, plan, changes) if changes else []
@@ -34,42 +34,7 @@ def foresee(workspace: Workspace, plan: Plan) -> list[Effect]:
 
         if action := action_of_run(workspace, plan, run):
             found.append(action)
-    if any(run.words[0] == "git" and run.words[1:2] in (["commit"], ["push"]) for run in runs):
-        from hdr.checks.guarded.publishing import published_findings
-
-        found += published_findings(workspace, runs)
     return found
-
-
-def config_change(workspace: Workspace, harness: str, path: str) -> str | None:
-    """Why the harness should keep the settings that it has loaded, or None.
-
-    A reload comes seconds after the edit, too late to tell whose it was. So no edit ends a session's hooks.
-    """
-    from hdr.checks.guarded.findings import peek, restore_command
-    from hdr.checks.guarded.ledger import has_baseline
-
-    if not path:
-        return None
-    file = os.path.realpath(os.path.join(workspace.cwd, path))
-    fault, way = "", "It applies from the next session on. To stop hdr now, a person runs `hdr off`."
-    if workspace.tree and has_baseline(workspace):
-        ledger = peek(workspace).ledger
-        for name in [*ledger.unhooked, *ledger.findings]:
-            if os.path.realpath(os.path.join(workspace.root, name)) == file:
-                fault = ledger.unhooked.get(name, "")
-                for each in ledger.findings.get(name, {}).get("objections", ()):
-                    if each["id"] == "core.hooks":
-                        fault = each["detail"]
-                        way = (
-                            f"`{restore_command(workspace, [name])}` puts it back, and `hdr accept` keeps it."
-                        )
-    # This hook has fired, so the settings in use do not have the switch.
-    profile = profile_of(harness)
-    if not fault and (switch := profile.main_switch_in(profile.read_settings(file))):
-        fault = f"{switch} turns hdr's hooks off"
-    opening = f"hdr keeps the earlier settings (rule core.hooks). {workspace.relative(file)} changed"
-    return f"{opening}: {fault}. {way}" if fault else None
 
 
 def _may_concern_hdr(run: Run) -> bool:

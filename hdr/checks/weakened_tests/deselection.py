@@ -134,6 +134,7 @@ class Deselections:
         self._before, self._after, self._list_files, self._read = before, after, files, read
         self._suites: dict[str, Suite] = {}
         self._bytes_left = _MAX_BYTES
+        self.unreadable: set[str] = set()  # after iterating: files that may be excluded, with unknown tests
 
     def __iter__(self) -> Iterator[Weakening]:
         old, new = _selectors(self._before), _selectors(self._after)
@@ -201,7 +202,10 @@ class Deselections:
             if self._bytes_left < 0 or not _may_match(selector, path, raw):
                 return Suite()
             self._bytes_left -= len(raw)
-            now = self._after.get(path) or read_suite(path, raw) or Suite()
+            now = self._after.get(path) or read_suite(path, raw)
+            if now is None:
+                self.unreadable.add(path)
+                return Suite()
             was = self._before.get(path, now)
             kept = {n: t for n, t in now.items() if n in was and t.skip < ALWAYS and not t.is_selector}
             self._suites[path] = Suite(kept)

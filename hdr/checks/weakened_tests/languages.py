@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
     from hdr.checks.weakened_tests.model import Suite
 
+ACTION, RULE = "tests.weaken", "tests.weakened"  # the effect that is predicted, and the rule against it
 # A file this large is generated, and reading it would take too long for a hook.
 _MAX_BYTES = 1 << 20
 _JAVASCRIPT = ("js", "jsx", "ts", "tsx", "mjs", "cjs", "mts", "cts")

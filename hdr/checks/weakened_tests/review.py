@@ -1,129 +1,205 @@
-"""The tests pack around a call: refuse beforehand, name afterwards, and hold up Stop."""
-
-from __future__ import annotations
+"""Weakened tests in a session: predicted before a call, reported after it, and checked again at Stop."""
 
 import os
 
-from hdr.checks.weakened_tests.languages import language_of, may_hold_tests, read_suite
-from hdr.effects.model import Effect
+from hdr.apply_policy import judge_effects
+from hdr.checks.protocol import EndedCall, Notes
+from hdr.checks.weakened_tests.languages import ACTION, RULE, language_of, may_hold_tests, read_suite
+from hdr.checks.weakened_tests.model import Weakening
+from hdr.checks.weakened_tests.session_tests import SessionTests
+from hdr.effects.model import Effect, Plan
+from hdr.secrets.masking import redact
+from hdr.snapshots.history import before_step
+from hdr.state.records import WeakenedRecord, WeakenedStatus
 from hdr.state.session import Session
+from hdr.util.errors import HdrError
 from hdr.util.paths import is_under, read_bytes
 from hdr.util.text import printable, shell_word, short_list, truncate
+from hdr.workspace import Workspace
+from hdr.worktree.files import FilesAfter, Unpredictable, may_write_anywhere, project_files_under
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from hdr.checks.weakened_tests.ledger import Ledger
-    from hdr.checks.weakened_tests.model import Weakening
-    from hdr.effects.model import Plan
-    from hdr.gate.verdict import Hit
-    from hdr.step import Change, Notes, Step
-    from hdr.workspace import Workspace
-
-ACTION, RULE = "tests.weaken", "tests.weakened"
-# Of test files for one call, before and after. Reading this much takes a few seconds.
-_MOST_BYTES = 3 << 20
+UNREADABLE = "hdr cannot parse the file, or it is too large"
+_MAX_PREDICTED_FILES = 200
+# Of test files for one call, before and after. Parsing this much takes a few seconds.
+_MAX_BYTES = 3 << 20
+Contents = dict[str, bytes | None]  # by path; None for a file that is absent
 
 
-def foresee(workspace: Workspace, session: Session | None, plan: Plan) -> list[Effect]:
-    """What a call would weaken. Within a session a mere warning waits for `review`, to be given once."""
-    suspects = [
-        effect
-        for effect in plan.effects
-        if effect.path
-        and is_under(effect.path, workspace.root)
-        and (effect.kind == "delete" or (effect.edit and language_of(workspace.relative(effect.path))))
-    ]
-    if not suspects or not any(
-        hit.verdict != "warn" or not session for hit in _hits(workspace, suspects[0].path)
-    ):
+def predict(workspace: Workspace, session: Session | None, plan: Plan, cause: Effect) -> list[Effect]:
+    """An effect for each file whose tests the call would weaken."""
+    try:
+        files = FilesAfter(workspace.root, plan)
+        contents = {path: files.read(path) for path in _test_files_of(workspace, plan)[:_MAX_PREDICTED_FILES]}
+    except (Unpredictable, HdrError):
         return []
-    from hdr.checks.weakened_tests.foresight import foreseen_weakenings
-
+    if not contents:
+        return []
+    tests = SessionTests(workspace, session.key if session else "")
+    _note_before(tests, {path: read_bytes(f"{workspace.root}/{path}") for path in contents})
+    earlier = tests.weakenings()
+    for path, content in contents.items():
+        if path in tests.current and (suite := read_suite(path, content)) is not None:
+            tests.note_agents_change(path, suite)
     return [
-        Effect("act", f"{workspace.root}/{path}", name=ACTION, detail=describe(items), by=suspects[0].by)
-        for path, items in by_path(foreseen_weakenings(workspace, session, plan)).items()
+        Effect("act", f"{workspace.root}/{path}", name=ACTION, detail=describe(items), by=cause.by)
+        for path, items in by_path(tests.update_open(earlier)[0]).items()
     ]
 
 
-def review(
-    workspace: Workspace, session: Session, step: Step, changes: Sequence[Change], notes: Notes
-) -> None:
-    paths = [change.path for change in changes if language_of(change.path)]
-    if not paths or not _hits(workspace, f"{workspace.root}/{paths[0]}"):
-        return
-    contents = _contents(workspace, session, step, paths, notes)
-    if not contents:
-        return
-    from hdr.checks.weakened_tests.ledger import Ledger
+def _test_files_of(workspace: Workspace, plan: Plan) -> list[str]:
+    """The test files that a call changes. Raises `Unpredictable` if tests may be moving to another file."""
+    paths: dict[str, None] = {}
+    for effect in plan.effects:
+        moves = effect.name == "move" or (effect.kind == "write" and effect.recursive)
+        if moves or (may_write_anywhere(effect) and not paths):
+            raise Unpredictable
+        if effect.path and effect.kind in ("write", "delete") and is_under(effect.path, workspace.root):
+            if effect.kind == "delete" and effect.recursive:
+                names = project_files_under(workspace, effect.path)
+            else:
+                names = [workspace.relative(effect.path)]
+            paths |= dict.fromkeys(filter(language_of, names))
+    return list(paths)
 
-    ledger = Ledger(workspace, session)
-    for path, (old, _) in contents.items():
-        if (suite := read_suite(path, old)) is not None:
-            ledger.catch_up(path, suite)
-    earlier = ledger.weakenings()
-    _take_step(
-        workspace, step, ledger, {path: new for path, (_, new) in contents.items() if path in ledger.current}
-    )
-    fresh, cleared = ledger.settle(earlier)
-    fresh = [item for item in fresh if verdict_on(workspace, item.path) != "pass"]
-    _record(notes, cleared, "cleared", step.number)
-    notes.records += [_line(item, "open", ledger.first_step(item, step.number)) for item in fresh]
-    ledger.save()
-    if fresh:
-        is_denied = any(verdict_on(workspace, path) != "warn" for path in by_path(fresh))
+
+def after_call(
+    workspace: Workspace, session: Session, ended: EndedCall, paths: list[str], notes: Notes
+) -> None:
+    """`paths` are the changed files that may hold tests."""
+    step = ended.step
+    before, after = _contents_around(workspace, session, step.number, paths, notes)
+    if not before:
+        return
+    tests = SessionTests(workspace, session.key)
+    _note_before(tests, before)
+    earlier = tests.weakenings()
+    tests.unreadable |= before.keys() - tests.current.keys() - set(ended.changes.paths("git"))
+    _note_after(workspace, ended, tests, {path: after[path] for path in before if path in tests.current})
+    new, fixed = tests.update_open(earlier)
+    new = [item for item in new if verdict_on(workspace, item.path) != "pass"]
+    notes.records += [_record(item, "cleared", step.number) for item in fixed]
+    notes.records += [_record(item, "open", tests.first_step(item, step.number)) for item in new]
+    tests.save()
+    if new:
+        is_denied = any(verdict_on(workspace, path) != "warn" for path in by_path(new))
         advice = (
             "Put them back and fix the code" if is_denied else "Unless you are moving them, put them back"
         )
         notes.agent.append(
-            f"hdr ({RULE}): tests got weaker while `{step.label}` ran. {_listing(fresh)}. "
+            f"hdr ({RULE}): tests got weaker while `{step.label}` ran. {_describe_by_file(new)}. "
             f"{advice}; if they are wrong or obsolete, or this was not your doing, tell the user."
         )
 
 
-def at_stop(workspace: Workspace, session: Session, notes: Notes) -> None:
-    if not (workspace.tree_state / "weakened").read_or_empty(session.key).get("open"):
-        return
-    from hdr.checks.weakened_tests.ledger import Ledger
+def _contents_around(
+    workspace: Workspace, session: Session, step: int, paths: list[str], notes: Notes
+) -> tuple[Contents, Contents]:
+    """The test files before and after a step. Those that cannot be compared are reported as not checked."""
+    saved = before_step(workspace, session, step, paths)
+    before: Contents = {}
+    after: Contents = {}
+    skipped, size = [], 0
+    for path in paths:
+        file = f"{workspace.root}/{path}"
+        old, new = saved.get(path), None if os.path.islink(file) else read_bytes(file)
+        if may_hold_tests(path, old) or may_hold_tests(path, new) or path not in saved:
+            size += len(old or b"") + len(new or b"")
+            if path in saved and size <= _MAX_BYTES:
+                before[path], after[path] = old, new
+            else:
+                skipped.append(path)
+    # Without the new files that they may have moved to, tests that are gone would look deleted.
+    if any(saved.get(path) is None for path in skipped):
+        skipped, before = [*skipped, *before], {}
+    if skipped:
+        why = "too large, or no snapshot"
+        notes.person.append(f"hdr did not compare the tests in {short_list(skipped)}: {why}.")
+        notes.not_checked(RULE, skipped, why)
+    return before, after
 
-    ledger = Ledger(workspace, session)
-    ledger.look_at_disk()
-    _record(notes, ledger.settle()[1], "cleared", None)
-    untold = [item for item in ledger.open if list(item.key) not in ledger.blocked]
-    denied = [item for item in untold if verdict_on(workspace, item.path) in ("ask", "deny")]
-    ledger.blocked += [list(item.key) for item in denied]
-    ledger.save()
+
+def _note_before(tests: SessionTests, contents: Contents) -> None:
+    """Whatever has changed in these files since the agent's last call is not its doing."""
+    for path, content in contents.items():
+        if (suite := read_suite(path, content)) is not None:
+            tests.note_others_change(path, suite)
+
+
+def _note_after(workspace: Workspace, ended: EndedCall, tests: SessionTests, contents: Contents) -> None:
+    from_git = set(ended.changes.paths("git"))
+    # A file that was both pulled and edited: the pull's part of the change goes into the reference.
+    edited = [path for path in contents if path not in from_git]
+    for move in ended.changes.git_moves:
+        blobs = workspace.require_tree().blobs(
+            [f"{c}:{path}" for path in edited for c in (move.old, move.new)]
+        )
+        for path in edited:
+            old, new = (read_suite(path, blobs[f"{commit}:{path}"]) for commit in (move.old, move.new))
+            if old is not None and new is not None:
+                tests.update_reference(path, old, new)
+    for path, content in contents.items():
+        suite = read_suite(path, content)
+        if suite is None:
+            # Often an edit is only half done, so this is reported at Stop, if it is still so.
+            if tests.reference[path] and path not in from_git:
+                tests.unreadable.add(path)
+            continue
+        tests.unreadable.discard(path)
+        if path in from_git or ended.step.is_approved(f"{workspace.root}/{path}"):
+            tests.note_others_change(path, suite)
+        else:
+            tests.note_agents_change(path, suite)
+
+
+def at_stop(workspace: Workspace, session: Session, notes: Notes) -> None:
+    tests = SessionTests(workspace, session.key)
+    tests.read_from_disk()
+    notes.records += [_record(item, "cleared", None) for item in tests.update_open()[1]]
+    if tests.unreadable:
+        notes.not_checked(RULE, sorted(tests.unreadable), UNREADABLE)
+    unblocked = [item for item in tests.open if list(item.key) not in tests.blocked]
+    denied = [item for item in unblocked if verdict_on(workspace, item.path) in ("ask", "deny")]
+    tests.blocked += [list(item.key) for item in denied]
+    tests.save()
     if denied:
         notes.blocks.append(
-            f"hdr ({RULE}): this project does not allow weaker tests. {_listing(denied)}. Put them "
+            f"hdr ({RULE}): this project does not allow weaker tests. {_describe_by_file(denied)}. Put them "
             f"back, or tell the user why not; a person can run `{accept_command(workspace, denied[0].path)}`."
         )
 
 
-def open_weakenings(workspace: Workspace) -> list[tuple[Session, list[Weakening]]]:
-    """What agents have weakened in this work tree and nobody has put back. It changes no state."""
-    found = []
-    for session, ledger in _ledgers(workspace):
-        ledger.look_at_disk()
-        ledger.settle()
-        found.append((session, ledger.open))
-    return found
+def sessions_with_open_items(workspace: Workspace) -> list[SessionTests]:
+    """What agents have weakened in this work tree, as the files are now. Nothing is saved."""
+    sessions = _stored_sessions(workspace)
+    for tests in sessions:
+        tests.read_from_disk()
+        tests.update_open()
+    return sessions
 
 
-def accept_path(workspace: Workspace, path: str) -> list[str]:
-    """A person agrees to what was done to the tests in a file or folder. Returns their names."""
-    accepted = []
-    for session, ledger in _ledgers(workspace):
-        with session:
-            for name in by_path(
-                [item for item in ledger.open if is_under(f"{workspace.root}/{item.path}", path)]
-            ):
-                items = ledger.accept(name)
-                session.record(workspace.root, [_line(item, "cleared", None) for item in items])
-                accepted += [item.test for item in items]
-            ledger.save()
-    return accepted
+def accept_path(workspace: Workspace, path: str) -> bool:
+    """A person agrees to what was done to the tests in a file or folder. False if nothing was open there."""
+    was_open = False
+    for tests in _stored_sessions(workspace):
+        with Session(workspace.state, tests.session_key) as session:
+            for name in by_path(tests.open):
+                if is_under(f"{workspace.root}/{name}", path):
+                    session.record(
+                        workspace.root, [_record(item, "cleared", None) for item in tests.accept(name)]
+                    )
+                    was_open = True
+            unreadable = {name for name in tests.unreadable if is_under(f"{workspace.root}/{name}", path)}
+            tests.unreadable -= unreadable
+            was_open |= bool(unreadable)
+            tests.save()
+    return was_open
+
+
+def _stored_sessions(workspace: Workspace) -> list[SessionTests]:
+    folder = workspace.tree_state / "weakened"
+    documents = {key: folder.read_or_empty(key) for key in folder.names()}
+    keys = [key for key, document in documents.items() if document.get("open") or document.get("unreadable")]
+    return [SessionTests(workspace, key) for key in keys]
 
 
 def accept_command(workspace: Workspace, path: str) -> str:
@@ -133,82 +209,20 @@ def accept_command(workspace: Workspace, path: str) -> str:
 
 def verdict_on(workspace: Workspace, path: str) -> str:
     """The policy's verdict on weakening the tests at a path from the root."""
-    hits = _hits(workspace, f"{workspace.root}/{path}", waived=False)
+    hits = judge_effects(workspace, [Effect("act", f"{workspace.root}/{path}", name=ACTION)]).hits
     return hits[0].verdict if hits else "pass"
 
 
-def _hits(workspace: Workspace, path: str | None, *, waived: bool = True) -> list[Hit]:
-    from hdr.apply_policy import judge_effects
-
-    verdict = judge_effects(workspace, [Effect("act", path, name=ACTION)])
-    return [*verdict.hits, *(verdict.waived if waived else ())]
-
-
-def _ledgers(workspace: Workspace) -> list[tuple[Session, Ledger]]:
-    from hdr.checks.weakened_tests.ledger import Ledger
-
-    folder = workspace.tree_state / "weakened"
-    sessions = [
-        Session(workspace.state, key) for key in folder.names() if folder.read_or_empty(key).get("open")
-    ]
-    return [(session, Ledger(workspace, session)) for session in sessions]
-
-
-def _contents(
-    workspace: Workspace, session: Session, step: Step, paths: list[str], notes: Notes
-) -> dict[str, tuple[bytes | None, bytes | None]]:
-    """Each test file before and after the step. What cannot be compared is named to the person."""
-    from hdr.snapshots.history import before_step
-
-    before = before_step(workspace, session, step.number, paths)
-    contents, unseen, size = {}, [], 0
-    for path in paths:
-        old, new = (
-            before.get(path),
-            None if os.path.islink(file := f"{workspace.root}/{path}") else read_bytes(file),
-        )
-        if may_hold_tests(path, old) or may_hold_tests(path, new) or path not in before:
-            size += len(old or b"") + len(new or b"")
-            if path in before and size <= _MOST_BYTES:
-                contents[path] = old, new
-            else:
-                unseen.append(path)
-    if unseen:
-        notes.person.append(
-            f"hdr did not compare the tests in {short_list(unseen)}: too large, or no snapshot."
-        )
-    # Without the files that they may have moved to, tests that went would look deleted.
-    return {} if any(before.get(path) is None for path in unseen) else contents
-
-
-def _take_step(workspace: Workspace, step: Step, ledger: Ledger, contents: dict[str, bytes | None]) -> None:
-    from hdr.worktree.brought import brought_by_git, head_moves
-
-    arrived = brought_by_git(workspace, step, list(contents))
-    for old, new in head_moves(workspace, step) if len(arrived) < len(contents) else ():
-        blobs = workspace.require_tree().blobs(
-            [f"{commit}:{path}" for path in contents for commit in (old, new)]
-        )
-        for path in contents:
-            suites = read_suite(path, blobs[f"{old}:{path}"]), read_suite(path, blobs[f"{new}:{path}"])
-            if suites[0] is not None and suites[1] is not None:
-                ledger.absorb(path, suites[0], suites[1])
-    for path, raw in contents.items():
-        # A file in the middle of an edit does not parse. It fails loudly, and counts as unchanged.
-        if (suite := read_suite(path, raw)) is not None:
-            is_approved = any(is_under(f"{workspace.root}/{path}", allowed) for allowed in step.approved)
-            (ledger.catch_up if path in arrived or is_approved else ledger.advance)(path, suite)
-
-
-def _record(notes: Notes, items: list[Weakening], status: str, step: int | None) -> None:
-    notes.records += [_line(item, status, step) for item in items]
-
-
-def _line(item: Weakening, status: str, step: int | None) -> dict[str, object]:
-    from hdr.secrets.masking import redact
-
-    about = {"path": item.path, "test": redact(item.test), "how": item.how}
-    return {"type": "weakened", **about, "step": step, "status": status}
+def _record(item: Weakening, status: WeakenedStatus, step: int | None) -> WeakenedRecord:
+    test = redact(item.test)
+    return {
+        "type": "weakened",
+        "path": item.path,
+        "test": test,
+        "how": item.how,
+        "step": step,
+        "status": status,
+    }
 
 
 def by_path(items: list[Weakening]) -> dict[str, list[Weakening]]:
@@ -218,15 +232,16 @@ def by_path(items: list[Weakening]) -> dict[str, list[Weakening]]:
     return groups
 
 
-def describe(items: list[Weakening], most: int = 6) -> str:
+def describe(items: list[Weakening], limit: int = 6) -> str:
+    """As in "test_a and test_b deleted; test_c now skipped"."""
     groups: dict[str, list[str]] = {}
     for item in items:
         groups.setdefault(item.phrase, []).append(item.test)
-    told = [f"{short_list(names, most)} {phrase}" for phrase, names in groups.items()]
-    return "; ".join(told[:most]) + ("; and more" if told[most:] else "")
+    parts = [f"{short_list(names, limit)} {phrase}" for phrase, names in groups.items()]
+    return "; ".join(parts[:limit]) + ("; and more" if parts[limit:] else "")
 
 
-def _listing(items: list[Weakening]) -> str:
+def _describe_by_file(items: list[Weakening]) -> str:
     files = [
         f"In {truncate(printable(path), 120)}: {describe(found)}" for path, found in by_path(items).items()
     ]

@@ -5,15 +5,14 @@ import posixpath
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from hdr.checks.decisions.evaluate import FOLDER, is_record
-from hdr.policy.sources import PROJECT_FILE, Sources
+from hdr.policy.sources import DECISIONS_FOLDER, PROJECT_FILE, Sources
 from hdr.repo import GitError, WorkTree
 from hdr.util.errors import HdrError
 from hdr.util.paths import read_bytes
 from hdr.worktree.files import Files
 
 _LINK, _SUBMODULE = "120000", "160000"
-_MOST_LINKS = 40
+_MAX_LINKS = 40
 
 
 class Blob(NamedTuple):
@@ -52,9 +51,9 @@ class Tree(Files):
 
     def changes_from(self, old: "Tree") -> list[str]:
         paths = sorted(p for p in {*old.entries, *self.entries} if old.entries.get(p) != self.entries.get(p))
-        unsure = [p for p in paths if p in old.entries and self.entries.get(p) == (old.entries[p].mode, "")]
-        old.load(unsure)
-        return sorted(set(paths) - {path for path in unsure if old.content(path) == self.content(path)})
+        on_disk = [p for p in paths if p in old.entries and self.entries.get(p) == (old.entries[p].mode, "")]
+        old.load(on_disk)
+        return sorted(set(paths) - {path for path in on_disk if old.content(path) == self.content(path)})
 
     def load(self, paths: Iterable[str]) -> None:
         """Fetch many files with one git process."""
@@ -93,16 +92,15 @@ class Tree(Files):
                 rest[:0] = target.split("/")
             else:
                 done = step
-            if step == ".." or target.startswith("/") or links > _MOST_LINKS:
+            if step == ".." or target.startswith("/") or links > _MAX_LINKS:
                 raise HdrError(f"{path} leaves the project through a symlink")
         return done
 
-    def sources(self) -> Sources:
+    def policy_sources(self) -> Sources:
         """The project's policy alone: a user's own would give each machine another result."""
-        start = f"{self.resolve(FOLDER)}/"
-        records = [
-            p for p in self.entries if p.startswith(start) and is_record(f"{FOLDER}/{p[len(start) :]}")
-        ]
+        folder = self.resolve(DECISIONS_FOLDER)
+        names = {path: posixpath.basename(path) for path in self.entries if posixpath.dirname(path) == folder}
+        records = [path for path, name in names.items() if name.lower().endswith(".json") and name[0] != "."]
         self.load(records)
         name = max((path for path in self.entries if path.lower() == PROJECT_FILE), default=PROJECT_FILE)
-        return Sources(None, self.read(name), {posixpath.basename(p): self.read(p) or b"" for p in records})
+        return Sources(None, self.read(name), {names[p]: self.read(p) or b"" for p in records})

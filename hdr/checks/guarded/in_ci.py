@@ -1,0 +1,69 @@
+"""Guarded files in `hdr check`: the open findings, or the rules about files that a diff breaks."""
+
+from hdr.checks.diff import Diff
+from hdr.checks.guarded.findings import open_findings, restore_command
+from hdr.checks.guarded.ledger import has_baseline
+from hdr.checks.results import CheckReport, CheckResult, Level
+from hdr.checks.weakened_tests.languages import ACTION as WEAKENS_TESTS
+from hdr.gate.compiled_policy import Rule
+from hdr.gate.verdict import Hit
+from hdr.util.text import short_list
+from hdr.workspace import Workspace
+
+
+def check_work_tree(workspace: Workspace, report: CheckReport) -> None:
+    if workspace.tree is None or not has_baseline(workspace):
+        why = "no hook has run here, so there is no baseline; `hdr check --base REF` needs none"
+        report.add_not_checked("guarded files", "baseline", why)
+        return
+    for finding in open_findings(workspace):
+        result = CheckResult(finding.id, "error", finding.message, finding.source, list(finding.paths))
+        result.is_undecided = finding.status == "ERROR"
+        if result.paths and not result.is_undecided:
+            restore = restore_command(workspace, result.paths)
+            result.advice = f"`{restore}` takes it back; `hdr accept` keeps it."
+        report.results.append(result)
+
+
+def check_diff(diff: Diff, report: CheckReport) -> None:
+    verdict = diff.judge(diff.effects())
+    groups: dict[tuple[str, str], list[Hit]] = {}  # by rule id and the text about its waiver
+    for hit in verdict.hits:
+        groups.setdefault((hit.rule.id, ""), []).append(hit)
+    for hit in verdict.waived:
+        groups.setdefault((hit.rule.id, f"waived: {hit.waiver and hit.waiver.justification}"), []).append(hit)
+    for (_, waived), hits in groups.items():
+        result, rule = _result_of(diff, hits), hits[0].rule
+        if waived:
+            result.lower_to("note", waived)
+        elif why := _why_not_in_a_diff(rule):
+            if rule.origin == "pack":
+                continue
+            result.lower_to("warning", f"not checked: {why}")
+        report.results.append(result)
+    for rule in diff.policy.rules:
+        if why := _why_not_in_a_diff(rule):
+            report.add_not_checked(rule.id, rule.source, why)
+
+
+def _result_of(diff: Diff, hits: list[Hit]) -> CheckResult:
+    rule = hits[0].rule
+    paths = list(dict.fromkeys(diff.workspace.relative(path) for hit in hits for path in hit.paths))
+    message = f"{short_list([diff.describe(path) for path in paths], 5)}. {rule.reason}"
+    lines = {path: line for path in paths if (line := diff.matched_lines.get((rule.content, path)))}
+    level: Level = "error" if hits[0].verdict == "deny" else "warning"
+    result = CheckResult(rule.id, level, message, rule.source, paths, lines, rule.instead)
+    if doubt := next((hit.doubt for hit in hits if hit.doubt), ""):
+        result.level, result.is_undecided, result.message = "error", True, f"{short_list(paths)}: {doubt}"
+    return result
+
+
+def _why_not_in_a_diff(rule: Rule) -> str | None:
+    """Why a diff cannot show whether a rule was kept, or None if this or another check can apply it."""
+    if rule.effect == [WEAKENS_TESTS] or (rule.origin == "decision" and not rule.tool):
+        return None
+    if not (rule.content or rule.paths.keys() - {"read"}) or rule.command or rule.flags or rule.tool:
+        return "it is about tool calls, not about files"
+    if rule.unless_command or rule.unless_flags:
+        return "a diff does not show which program made a change"
+    return "a diff does not show what a change cost" if rule.loss or rule.effect else None

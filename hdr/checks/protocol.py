@@ -1,0 +1,98 @@
+"""What every check is asked, and when. `registry.py` lists the checks."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hdr.checks.diff import Diff
+    from hdr.checks.results import CheckReport
+    from hdr.effects.model import Effect, Plan
+    from hdr.events import Call, Result
+    from hdr.state.records import Record
+    from hdr.state.session import Session
+    from hdr.workspace import Workspace
+    from hdr.worktree.calls import Step
+    from hdr.worktree.changes import ChangeSet
+
+
+class Notes:
+    """What there is to say about one event. The engine collects it and delivers it with the reply."""
+
+    def __init__(self) -> None:
+        self.agent: list[str] = []
+        self.person: list[str] = []
+        self.blocks: list[str] = []  # reasons why the agent may not stop yet
+        self.records: list[Record] = []  # lines for the session's journal
+
+    def not_checked(self, rule: str, paths: list[str], why: str) -> None:
+        """Record that a rule could not be applied to these files, so that no report calls them clean."""
+        self.records.append({"type": "unchecked", "rule": rule, "paths": paths, "why": why})
+
+
+class EndedCall:
+    """A call that is over, or has gone to the background."""
+
+    def __init__(
+        self, step: Step, changes: ChangeSet, call: Call | None, result: Result | None, *, ran: bool | None
+    ) -> None:
+        self.step = step
+        self.changes = changes
+        self.call, self.result = call, result  # both None if the call had no after-event
+        self.ran = ran  # False: a person refused it at the prompt. None: no event says whether it ran
+
+
+class Check:
+    """One check of one project. A subclass overrides the methods that it needs.
+
+    The engine holds the work tree's lock and the session's around each method that takes `notes`. If one
+    raises, the journal gets a `fault` line and the other checks go on.
+    """
+
+    name = ""  # the `part` of those `fault` lines
+    covers_other_trees = False  # it also applies in other work trees in which a call runs a program
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+
+    # Around a call
+
+    def predict(self, plan: Plan, session: Session | None) -> list[Effect]:
+        """More effects for the gate to judge, such as "this edit weakens a test". It changes nothing."""
+        return []
+
+    def before_call(self, step: Step, session: Session, notes: Notes) -> None:
+        """A call that may write was not denied, and is about to run."""
+
+    def after_call(self, ended: EndedCall, session: Session, notes: Notes) -> None:
+        """A call has ended. A read-only one is passed on only while there are commands that must pass."""
+
+    # At a session's other events
+
+    def refresh(self, session: Session, notes: Notes) -> None:
+        """Look at the work tree between calls: when a session starts, or the policy files have changed."""
+
+    def briefing(self) -> list[str]:
+        """Lines that tell the agent, when a session starts, what this check expects."""
+        return []
+
+    def refuse_settings(self, harness: str, path: str) -> str:
+        """Why a harness should not load a settings file that has changed, or "" if it may."""
+        return ""
+
+    def at_stop(self, session: Session, notes: Notes, *, background_running: bool | None) -> None:
+        """The agent wants to stop. A reason in `notes.blocks` sends it back to work."""
+
+    def at_session_end(self, session: Session, notes: Notes) -> None:
+        """The harness is closing the session."""
+
+    # In the commands for people
+
+    def check_work_tree(self, report: CheckReport) -> None:
+        """`hdr check`: add what is open in the work tree now, and what could not be checked."""
+
+    def check_diff(self, diff: Diff, report: CheckReport) -> None:
+        """`hdr check --base` and `--staged`: the same for a diff, without any of hdr's state."""
+
+    def accept(self, path: str) -> list[str]:
+        """`hdr accept PATH`: close what is open at or under an absolute path, and return its rule ids."""
+        return []

@@ -1,0 +1,24 @@
+"""The list of checks. Each class loads the rest of its package only when it has work to do."""
+
+from __future__ import annotations
+
+from hdr.checks import decisions, done, guarded, secret_markers, self_protection, weakened_tests
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hdr.checks.protocol import Check
+    from hdr.workspace import Workspace
+
+# Their results are reported in this order.
+CHECKS: tuple[type[Check], ...] = (
+    guarded.GuardedFiles,
+    self_protection.SelfProtection,
+    secret_markers.SecretMarkers,
+    decisions.Decisions,
+    weakened_tests.WeakenedTests,
+    done.DoneChecks,
+)
+
+
+def checks_of(workspace: Workspace) -> list[Check]:
+    return [check(workspace) for check in CHECKS]

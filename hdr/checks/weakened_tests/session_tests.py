@@ -1,0 +1,149 @@
+"""The test files that one session has changed: as they were, as they are, and what was reported."""
+
+from typing import TypedDict, cast
+
+from hdr.checks.weakened_tests.deselection import Deselections
+from hdr.checks.weakened_tests.languages import read_suite
+from hdr.checks.weakened_tests.model import Suite, Test, Weakening
+from hdr.checks.weakened_tests.weakenings import weakenings
+from hdr.state.home import digest
+from hdr.util.jsontext import JsonObject
+from hdr.util.paths import read_bytes
+from hdr.workspace import Workspace
+from hdr.worktree.files import project_files_under
+
+
+class Reported(TypedDict, total=False):
+    """The document `weakened/KEY` in a work tree's state."""
+
+    open: list[JsonObject]
+    blamed: list[list[str]]
+    blocked: list[list[str]]
+    first_steps: dict[str, int]
+    unreadable: list[str]
+
+
+class SessionTests:
+    """With no `session_key`, as for `hdr explain`, it starts empty and cannot be saved."""
+
+    def __init__(self, workspace: Workspace, session_key: str) -> None:
+        self._workspace, self.session_key = workspace, session_key
+        self._folder = workspace.state.sessions / session_key / "tests" / digest(workspace.root)[:12]
+        # By path. `reference` is the file at the session's start, plus what others have changed since.
+        self.reference: dict[str, Suite] = {}
+        self.current: dict[str, Suite] = {}
+        self._unsaved: set[str] = set()
+        reported: Reported = {}
+        if session_key:
+            reported = cast(Reported, (workspace.tree_state / "weakened").read_or_empty(session_key))
+            for document in filter(None, map(self._folder.read_or_empty, self._folder.names())):
+                self.reference[document["path"]] = _suite_from_json(document["reference"])
+                self.current[document["path"]] = _suite_from_json(document["current"])
+        self.open = [Weakening(**fields) for fields in reported.get("open", [])]
+        self.blocked = reported.get("blocked", [])  # the keys of those that have blocked a stop
+        self.unreadable = set(reported.get("unreadable", []))  # changed files whose tests are not known
+        # Once the agent has weakened a test, no switch, stash or rebase makes that someone else's change.
+        self._weakened_by_agent = {(path, test) for path, test in reported.get("blamed", [])}
+        self._first_steps = reported.get("first_steps", {})
+
+    def note_agents_change(self, path: str, suite: Suite) -> None:
+        self.current[path] = suite
+        self._unsaved.add(path)
+
+    def note_others_change(self, path: str, suite: Suite) -> None:
+        """The file is like this now, and whatever is new in it is the work of a person or of Git."""
+        if path in self.reference:
+            self.update_reference(path, self.current[path], suite)
+        else:
+            self.reference[path] = Suite(suite)
+        self.current[path] = suite
+        self._unsaved.add(path)
+
+    def update_reference(self, path: str, old: Suite, new: Suite) -> None:
+        """Apply someone else's change, from `old` to `new`, to the reference."""
+        reference = self.reference[path]
+        for name in [*old, *new]:
+            is_agents = (path, name) in self._weakened_by_agent or (name in old and name not in reference)
+            if is_agents or (name in old and old[name].is_equivalent(new.get(name))):
+                continue
+            if name in new:
+                reference[name] = new[name]
+            else:
+                del reference[name]
+
+    def read_from_disk(self) -> None:
+        for path in list(self.current):
+            if (suite := read_suite(path, read_bytes(f"{self._workspace.root}/{path}"))) is not None:
+                self.note_others_change(path, suite)
+                self.unreadable.discard(path)
+
+    def weakenings(self) -> list[Weakening]:
+        found = weakenings(self.reference, self.current)
+        if _selectors(self.reference) != _selectors(self.current):
+            root = self._workspace.root
+            deselected = Deselections(
+                self.reference,
+                self.current,
+                lambda: project_files_under(self._workspace, root),
+                lambda path: read_bytes(f"{root}/{path}"),
+            )
+            found += deselected
+            self.unreadable |= deselected.unreadable
+        return found
+
+    def update_open(self, earlier: list[Weakening] | None = None) -> tuple[list[Weakening], list[Weakening]]:
+        """Bring `open` up to date, and return the weakenings that are new and those that were fixed.
+
+        `earlier` are the weakenings from before the agent's step. Without it, none counts as new.
+        """
+        now, was_open = self.weakenings(), {item.key: item for item in self.open}
+        not_new = {item.key for item in (now if earlier is None else earlier)}
+        self.open = [item for item in now if item.key in was_open or item.key not in not_new]
+        new = [item for item in self.open if item.key not in was_open]
+        self._weakened_by_agent |= {(item.path, item.test) for item in new}
+        still_open = {item.key for item in self.open}
+        return new, [item for key, item in was_open.items() if key not in still_open]
+
+    def first_step(self, item: Weakening, step: int) -> int:
+        """The step that first made a weakening. A stash or a switch may take it away and bring it back."""
+        return self._first_steps.setdefault("\n".join(item.key), step)
+
+    def accept(self, path: str) -> list[Weakening]:
+        accepted = [item for item in self.open if item.path == path]
+        self.open = [item for item in self.open if item.path != path]
+        self._weakened_by_agent -= {(item.path, item.test) for item in accepted}
+        if accepted:
+            self.reference[path] = Suite(self.current[path])
+            self._unsaved.add(path)
+        return accepted
+
+    def save(self) -> None:
+        for path in self._unsaved:
+            reference, current = _suite_to_json(self.reference[path]), _suite_to_json(self.current[path])
+            self._folder.write(digest(path)[:24], {"path": path, "reference": reference, "current": current})
+        folder = self._workspace.tree_state / "weakened"
+        if not (self._weakened_by_agent or self.open or self.unreadable):
+            folder.remove(self.session_key)
+            return
+        reported: Reported = {
+            "open": [vars(item) for item in self.open],
+            "blamed": sorted(map(list, self._weakened_by_agent)),
+            "blocked": self.blocked,
+            "first_steps": self._first_steps,
+            "unreadable": sorted(self.unreadable),
+        }
+        folder.write(self.session_key, reported)
+
+
+def _selectors(suites: dict[str, Suite]) -> set[object]:
+    return {
+        (path, t.words, t.skip) for path, suite in suites.items() for t in suite.values() if t.is_selector
+    }
+
+
+def _suite_from_json(tests: JsonObject) -> Suite:
+    return Suite({name: Test.from_json(fields) for name, fields in tests.items()})
+
+
+def _suite_to_json(suite: Suite) -> JsonObject:
+    return {name: test.to_json() for name, test in suite.items()}

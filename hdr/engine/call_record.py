@@ -1,0 +1,177 @@
+"""What hdr stores of a call: its step and its journal line. Neither holds a secret or a file's content."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from hdr.effects.model import Run
+from hdr.gate.matchers import program_names
+from hdr.gate.record import to_record
+from hdr.policy.active import active_policy
+from hdr.secrets.masking import redact
+from hdr.util.text import matches_word, truncate
+from hdr.worktree.calls import Step
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from hdr.effects.model import Plan
+    from hdr.engine.assess import Assessment
+    from hdr.events import Call
+    from hdr.gate.verdict import Hit
+    from hdr.state.records import CallRecord, MatchedRule, UsedWaiver
+    from hdr.state.session import Session
+    from hdr.workspace import Workspace
+
+_MAX_TEXT_LENGTH = 20_000
+_MAX_RUNS = 50
+_MAX_PATHS = 20
+_MAX_WORDS = 40
+# The arguments of these programs are often the content of a file.
+_TEXT_PRINTERS = ("echo", "printf")
+_WITH_SUBCOMMANDS = (
+    *("git", "gh", "npm", "pnpm", "yarn", "bun", "uv", "pip", "poetry", "cargo", "go", "docker", "kubectl"),
+    *("helm", "terraform", "aws", "gcloud", "az", "hdr", "dotnet", "apt", "apt-get", "brew", "bundle"),
+)
+
+
+class CallDescriber:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        # A policy can limit the journal to each command's family: `git commit`, without its arguments.
+        self.omits_arguments = active_policy(workspace).settings["journal"]["commands"] == "family"
+
+    def step(self, session: Session, call: Call, plan: Plan, rewritten: str | None = None) -> Step:
+        """A step that has no number yet."""
+        label = self.redacted(" ".join(self.summary(call, plan, rewritten).split()), 100)
+        return Step(
+            session.key,
+            call.id,
+            0,
+            label,
+            time.time(),
+            read_only=plan.read_only,
+            opaque=plan.opaque,
+            background=plan.background or call.background,
+            shows_content=plan.shows_content,
+            targets=plan.targets,
+            runs=[self._redacted_run(run) for run in plan.runs[:_MAX_RUNS]],
+        )
+
+    def journal_record(self, call: Call, assessment: Assessment, step: Step) -> CallRecord:
+        plan, verdict = assessment.plan, assessment.verdict
+        # With these, `hdr replay` can judge the call again under another policy.
+        judged = to_record(assessment.effects, assessment.facts.answers, verdict, self._words_for_replay)
+        judged["facts"]["partial"] |= self.omits_arguments
+        return {
+            "type": "call",
+            "step": step.number,
+            "call": call.id,
+            "tool": call.tool,
+            "native": call.native_tool,
+            "cwd": call.cwd,
+            "summary": self.summary(call, plan),
+            "family": self._family(call, plan),
+            "read_only": plan.read_only,
+            "verdict": verdict.name,  # type: ignore[typeddict-item]
+            "rules": [self._matched_rule(id, verdict.hits) for id in verdict.rule_ids],
+            "waivers": self._used_waivers(verdict.waived),
+            "rewritten": self.summary(call, plan, verdict.command) if verdict.command else None,
+            "policy": active_policy(self._workspace).accepted.digest,
+            "effects": judged["effects"],
+            "facts": judged["facts"],
+        }
+
+    def summary(self, call: Call, plan: Plan, rewritten: str | None = None) -> str:
+        """The call in one line: its command, or its tool with the paths and URLs."""
+        if call.tool == "shell":
+            if self.omits_arguments:
+                return self._family(call, plan)
+            return self.redacted(_without_content(rewritten or call.command, plan), 500)
+        paths = [os.path.join(call.cwd, path) for path in (*call.paths, *[edit.path for edit in call.edits])]
+        urls = [] if self.omits_arguments else list(call.urls)
+        return self.redacted(" ".join([call.native_tool, *map(self._workspace.relative, paths), *urls]), 300)
+
+    def redacted(self, text: str, max_length: int) -> str:
+        # Redacting comes first: a secret that is cut in half is no longer recognised.
+        return truncate(redact(text[:_MAX_TEXT_LENGTH], self._workspace), max_length)
+
+    def _family(self, call: Call, plan: Plan) -> str:
+        runs = [run for run in plan.runs if run.words and not run.is_wrapper and run.words[0] != "cd"]
+        return self.redacted(" ".join(_family(runs[0])), 60) if runs else call.tool
+
+    def _redacted_run(self, run: Run) -> Run:
+        flags = [flag.partition("=")[0] for flag in sorted(set(run.flags))]
+        return Run(**{**vars(run), "words": self._redacted_words(run), "flags": flags})
+
+    def _redacted_words(self, run: Run) -> list[str]:
+        # A long word is a file's content, and the script that a wrapper runs has runs of its own.
+        given = run.words[:_MAX_WORDS]
+        words = ["..." if len(word) > 300 or (run.is_wrapper and " " in word) else word for word in given]
+        # They are redacted together, since a secret is known by its neighbours, as in `--password VALUE`.
+        line = redact(" ".join(words), self._workspace)
+        return [word if word in line else "[redacted]" for word in words]
+
+    def _words_for_replay(self, run: Run) -> list[str]:
+        """A word that is left out becomes `_`, unless a rule names it, so that a replay agrees."""
+        kept = self._redacted_words(run)
+        if self.omits_arguments or (kept and kept[0] in _TEXT_PRINTERS):
+            kept = kept[: len(_family(run))]
+        if len(kept) < len(run.words):
+            policies = active_policy(self._workspace).policies
+            in_rules = [word for policy in policies for word in policy.vocabulary(program_names(run))]
+            for word in run.words[len(kept) : _MAX_WORDS * 10]:
+                placeholder = _placeholder(word, in_rules)
+                if kept[-2:] != [placeholder, placeholder]:
+                    kept.append(placeholder)
+        return kept
+
+    def _matched_rule(self, id: str, hits: Sequence[Hit]) -> MatchedRule:
+        own = [hit for hit in hits if hit.rule.id == id]
+        return {"id": id, "verdict": own[0].verdict, "paths": self._paths(own)}  # type: ignore[typeddict-item]
+
+    def _used_waivers(self, waived: Sequence[Hit]) -> list[UsedWaiver]:
+        waivers = {(hit.rule.id, hit.waiver.justification): hit.waiver for hit in waived if hit.waiver}
+        return [
+            {
+                "rule": rule,
+                "justification": justification,
+                "expires": waiver.expires or None,
+                "paths": self._paths([hit for hit in waived if hit.rule.id == rule]),
+            }
+            for (rule, justification), waiver in waivers.items()
+        ]
+
+    def _paths(self, hits: Sequence[Hit]) -> list[str]:
+        paths = list({path: None for hit in hits for path in hit.paths})[:_MAX_PATHS]
+        return [self._workspace.relative(path) for path in paths]
+
+
+def _placeholder(word: str, in_rules: list[str]) -> str:
+    for pattern in in_rules:
+        if matches_word(pattern, word):
+            return pattern
+    if (option := word.partition("=")[0]) in in_rules:
+        return f"{option}=_"
+    return "-_" if word.startswith("-") else "_"
+
+
+def _family(run: Run) -> list[str]:
+    """The program, with its subcommand if it has one."""
+    words = list(run.words[:2])
+    has_subcommand = len(words) == 2 and words[0] in _WITH_SUBCOMMANDS and words[1].replace("-", "").isalpha()
+    return words if has_subcommand else words[:1]
+
+
+def _without_content(command: str, plan: Plan) -> str:
+    """The command without its heredocs, and without the text that it writes to files."""
+    before, mark, after = command.partition("<<")
+    if mark and "\n" in after:
+        command = before + mark + after.partition("\n")[0] + " ..."
+    for effect in plan.effects:
+        text = (effect.edit.content or "").strip() if effect.edit else ""
+        if len(text) > 3:
+            command = command.replace(text, "...", 1).replace(text.replace("\n", "\\n"), "...", 1)
+    return command

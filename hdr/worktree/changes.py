@@ -1,0 +1,61 @@
+"""The files that changed during one call, and where each change came from."""
+
+from __future__ import annotations
+
+from hdr.repo import GitError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+    from typing import Literal
+
+    from hdr.repo import WorkTree
+    from hdr.state.records import ChangeKind, SnapshotStatus
+    from hdr.worktree.calls import Step
+    from hdr.worktree.movement import HeadMove
+
+    Origin = Literal["call", "git", "person", "unknown"]
+
+
+def origin_of(*, git: bool, call: bool, person: bool) -> Origin:
+    """`git`: Git is known to have brought the change. `call`, `person`: that one could have made it."""
+    if git:
+        return "git"
+    if call == person:
+        return "unknown"
+    return "call" if call else "person"
+
+
+class Change:
+    def __init__(self, path: str, kind: ChangeKind, origin: Origin) -> None:
+        self.path = path  # from the work tree's root
+        self.kind = kind
+        self.origin = origin
+
+
+class ChangeSet:
+    """What the snapshots before and after a call show. It is made once, and every check reads it."""
+
+    def __init__(self, snapshot: SnapshotStatus = "none", gaps: Sequence[str] = ()) -> None:
+        self.snapshot = snapshot  # how much hdr could see
+        self.gaps = list(gaps)  # the paths that it could not see, each with the reason
+        self.changes: list[Change] = []
+        self.git_moves: list[HeadMove] = []  # the call's switches, pulls and merges
+
+    def paths(self, *origins: Origin) -> list[str]:
+        """The changed paths of these origins, or all of them."""
+        return [change.path for change in self.changes if not origins or change.origin in origins]
+
+    def add(self, tree: WorkTree, step: Step, kinds: Mapping[str, ChangeKind], *, unsure: bool) -> None:
+        """Add changed paths, each with its origin. With `unsure`, a person may have edited too."""
+        from_git: set[str] = set()
+        # Only a command can start git.
+        if kinds and (step.runs or step.opaque):
+            from hdr.worktree.movement import brought_by_git
+
+            try:
+                from_git, self.git_moves = brought_by_git(tree, step, list(kinds))
+            except GitError:
+                unsure = True
+        for path, kind in kinds.items():
+            self.changes.append(Change(path, kind, origin_of(git=path in from_git, call=True, person=unsure)))
