@@ -1,37 +1,38 @@
-"""The outcome of `hdr check` in SARIF 2.1.0, for code scanning."""
+"""The result of `hdr check` in SARIF 2.1.0, for code scanning."""
 
 import os
-from typing import Any
 from urllib.parse import quote
 
 from hdr import __version__
 from hdr.checks.results import CheckReport, CheckResult
-from hdr.ci.formats import full_message, ordered, places
+from hdr.ci.formats import by_severity, full_message, locations
 from hdr.state.home import digest
 from hdr.util.text import printable
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 
 
-def as_sarif(outcome: CheckReport) -> dict[str, Any]:
-    items = [item for item in ordered(outcome) if item.level != "none"]
+def as_sarif(report: CheckReport) -> dict[str, object]:
+    items = [item for item in by_severity(report) if item.level != "none"]
     sources = {item.id: item.source for item in items}
     rules = [{"id": id, "shortDescription": _message(f"{id} ({source})")} for id, source in sources.items()]
     notes = [
         {"level": "note", "message": _message(f"Not checked: {entry.id} ({entry.why}).")}
-        for entry in outcome.not_checked
+        for entry in report.not_checked
     ]
     run = {
         "tool": {"driver": {"name": "hdr", "version": __version__, "rules": rules}},
-        "invocations": [{"executionSuccessful": outcome.is_complete, "toolExecutionNotifications": notes}],
+        "invocations": [{"executionSuccessful": report.is_complete, "toolExecutionNotifications": notes}],
         "results": [
-            _result(item, list(sources).index(item.id), *place) for item in items for place in places(item)
+            _result(item, list(sources).index(item.id), *location)
+            for item in items
+            for location in locations(item)
         ],
     }
     return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
 
 
-def _result(item: CheckResult, rule_index: int, path: str, line: int) -> dict[str, Any]:
+def _result(item: CheckResult, rule_index: int, path: str, line: int) -> dict[str, object]:
     artifact = {"uri": quote(os.fsencode(path)), "uriBaseId": "%SRCROOT%"}
     result = {
         "ruleId": item.id,

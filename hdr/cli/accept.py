@@ -1,6 +1,7 @@
 """`hdr accept`."""
 
 import os
+from typing import TypedDict
 
 import click
 
@@ -10,21 +11,27 @@ from hdr.cli.common import (
     current_workspace,
     json_option,
     print_json,
-    record,
     require_person,
     resolve_argument,
     say,
+    write_to_journal,
 )
 from hdr.policy.active import accept_policy, active_policy
 from hdr.policy.pending import pending
 from hdr.policy.sources import DECISIONS_FOLDER, project_policy_path, user_policy_path
 from hdr.state.questions import Questions, is_code
+from hdr.state.records import AcceptRecord
 from hdr.state.session import Session
 from hdr.util.errors import HdrError
 from hdr.util.text import short_list
 from hdr.workspace import Workspace
 
-Accepted = dict[str, object]
+
+class Accepted(TypedDict):
+    what: str
+    subject: str
+    rules: list[str]
+    message: str
 
 
 @click.command("accept")
@@ -43,32 +50,34 @@ def command(subjects: tuple[str, ...], policy: bool, as_json: bool) -> None:
     require_person(workspace, "hdr accept")
     if not subjects and not policy:
         raise click.UsageError("Name a CODE or a PATH, or give --policy.")
-    accepted = [_policy(workspace)] if policy else []
+    accepted = [_accept_policy(workspace)] if policy else []
     try:
         for subject in subjects:
-            names_file = os.path.lexists(resolve_argument(workspace, subject))
-            is_path = names_file or not is_code(subject)
-            accepted.append(_path(workspace, subject) if is_path else _code(workspace, subject.lower()))
-    finally:
+            if is_code(subject) and not os.path.lexists(resolve_argument(workspace, subject)):
+                accepted.append(_accept_code(workspace, subject.lower()))
+            else:
+                accepted.append(_accept_path(workspace, subject))
+    finally:  # what was accepted before an error is still reported
         if as_json:
             print_json({"accepted": accepted})
-        for each in () if as_json else accepted:
-            say(str(each["message"]))
+        else:
+            for each in accepted:
+                say(each["message"])
 
 
-def _code(workspace: Workspace, code: str) -> Accepted:
-    ask = Questions(workspace.state).approve(code)
-    if ask is None:
+def _accept_code(workspace: Workspace, code: str) -> Accepted:
+    question = Questions(workspace.state).approve(code)
+    if question is None:
         hint = "A code works once and lasts a week. Let the agent try again for a new one."
         raise HdrError(f"no call is waiting under the code {code}", hint=hint)
-    entry = {"what": "code", "subject": code, "rules": ask["rules"]}
-    Session(workspace.state, ask["session"]).record(ask["root"], [{"type": "accept", **entry}])
-    stakes = f"\n  concerning {short_list(ask['paths'], 20)}" if ask["paths"] else ""
-    message = f"Approved once: {ask['summary']}\n  in {ask['cwd']}{stakes}\nTell the agent to try it again."
-    return {**entry, "message": message}
+    record = AcceptRecord(type="accept", what="code", subject=code, rules=question["rules"])
+    Session(workspace.state, question["session"]).record(question["root"], [record])
+    paths = f"\n  concerning {short_list(question['paths'], 20)}" if question["paths"] else ""
+    call = f"{question['summary']}\n  in {question['cwd']}{paths}"
+    return _result(record, f"Approved once: {call}\nTell the agent to try it again.")
 
 
-def _path(workspace: Workspace, subject: str) -> Accepted:
+def _accept_path(workspace: Workspace, subject: str) -> Accepted:
     workspace.require_tree()
     path = resolve_argument(workspace, subject)
     with workspace.tree_state.lock():
@@ -77,28 +86,29 @@ def _path(workspace: Workspace, subject: str) -> Accepted:
     if not rules and not os.path.lexists(path):
         hint = "`hdr check` lists the open findings, and `hdr report` the waiting codes."
         raise HdrError(f"{subject} is neither a waiting code nor a file with a finding", hint=hint)
-    entry = {"what": "path", "subject": name, "rules": rules}
+    record = AcceptRecord(type="accept", what="path", subject=name, rules=rules)
     if not rules:
-        return {**entry, "message": f"No finding is open on {name}."}
-    record(workspace, [{"type": "accept", **entry}])
+        return _result(record, f"No finding is open on {name}.")
+    write_to_journal(workspace, record)
     waits = name.startswith(".hdr") and active_policy(workspace).has_unaccepted_changes
     later = " What it loosens waits for `hdr accept --policy`." if waits else ""
-    return {**entry, "message": f"Accepted {name} as it now is.{later}"}
+    return _result(record, f"Accepted {name} as it now is.{later}")
 
 
-def _policy(workspace: Workspace) -> Accepted:
+def _accept_policy(workspace: Workspace) -> Accepted:
     with workspace.tree_state.lock():
         changes, differs = pending(workspace), active_policy(workspace).has_unaccepted_changes
         if workspace.tree:
-            for path in (
-                project_policy_path(workspace),
-                user_policy_path(workspace),
-                f"{workspace.root}/{DECISIONS_FOLDER}",
-            ):
+            decisions = f"{workspace.root}/{DECISIONS_FOLDER}"
+            for path in (project_policy_path(workspace), user_policy_path(workspace), decisions):
                 accept_path(workspace, path)
         accept_policy(workspace)
-    entry = {"what": "policy", "subject": "; ".join(changes), "rules": []}
+    record = AcceptRecord(type="accept", what="policy", subject="; ".join(changes), rules=[])
     if not changes and not differs:
-        return {**entry, "message": "Nothing in the policy was waiting."}
-    record(workspace, [{"type": "accept", **entry}])
-    return {**entry, "message": "\n  ".join(["Accepted the policy" + (":" if changes else "."), *changes])}
+        return _result(record, "Nothing in the policy was waiting.")
+    write_to_journal(workspace, record)
+    return _result(record, "\n  ".join(["Accepted the policy" + (":" if changes else "."), *changes]))
+
+
+def _result(record: AcceptRecord, message: str) -> Accepted:
+    return Accepted(what=record["what"], subject=record["subject"], rules=record["rules"], message=message)

@@ -38,10 +38,10 @@ def command(base: str | None, staged: bool, allow: tuple[str, ...], form: str | 
     if as_json and form not in (None, "json"):
         raise click.UsageError(f"Give --json or --format {form}, not both.")
     allowed = {id for given in allow for id in given.replace(",", " ").split()}
-    outcome = _judge(base, staged, POLICY in allowed)
-    outcome.allow(allowed)
-    _print(outcome, "json" if as_json else form or "text")
-    raise click.exceptions.Exit(outcome.exit_status)
+    report = _judge(base, staged, POLICY in allowed)
+    report.allow(allowed)
+    _print(report, "json" if as_json else form or "text")
+    raise click.exceptions.Exit(report.exit_status)
 
 
 def _judge(base: str | None, staged: bool, may_fix_policy: bool) -> CheckReport:
@@ -54,13 +54,13 @@ def _judge(base: str | None, staged: bool, may_fix_policy: bool) -> CheckReport:
     return check_work_tree(workspace)
 
 
-def _print(outcome: CheckReport, form: str) -> None:
+def _print(report: CheckReport, form: str) -> None:
     if form == "json":
-        print_json(formats.as_json(outcome))
+        print_json(formats.as_json(report))
     elif form == "sarif":
-        print_json(sarif.as_sarif(outcome))
+        print_json(sarif.as_sarif(report))
     elif form == "github":
-        say("\n".join(formats.as_annotations(outcome)))
+        say("\n".join(formats.as_annotations(report)))
     else:
-        for line, colour in formats.as_text(outcome):
+        for line, colour in formats.as_text(report):
             say(line, colour=colour)

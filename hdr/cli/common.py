@@ -1,15 +1,15 @@
-"""What the commands for people share."""
+"""Options, output and other helpers that several commands use."""
 
 import json
 import os
 import sys
-from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 import click
 
 from hdr.harnesses.registry import all_facts
 from hdr.secrets.records import without_secrets
+from hdr.state.records import Record
 from hdr.state.session import latest_session
 from hdr.util.errors import HdrError, Refusal
 from hdr.util.text import printable
@@ -17,7 +17,7 @@ from hdr.workspace import Workspace
 
 GIT_TIMEOUT = 300.0
 # Harnesses set these for the commands that their agents run.
-AGENT_MARKS = tuple(facts.agent_variable for facts in all_facts().values())
+_AGENT_VARIABLES = tuple(facts.agent_variable for facts in all_facts().values())
 
 _TIME_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _DAYS_BACK = {"today": 0, "yesterday": 1}
@@ -36,7 +36,7 @@ def current_workspace() -> Workspace:
 
 
 def resolve_argument(workspace: Workspace, path: str) -> str:
-    """The absolute form of a path that a person typed. A symlink stays itself."""
+    """Return the absolute form of a path that a person typed. A symlink at its end is not followed."""
     folder, name = os.path.split(os.path.normpath(os.path.join(workspace.cwd, path)))
     return os.path.join(os.path.realpath(folder), name)
 
@@ -69,14 +69,15 @@ def print_json(value: object) -> None:
     click.echo(json.dumps(value, indent=2))
 
 
-def agent_mark(workspace: Workspace) -> str | None:
-    return next((name for name in AGENT_MARKS if workspace.environ.get(name)), None)
+def agent_variable(workspace: Workspace) -> str | None:
+    """Return the name of a variable which shows that this is a coding agent's shell, if one is set."""
+    return next((name for name in _AGENT_VARIABLES if workspace.environ.get(name)), None)
 
 
 def require_person(workspace: Workspace, action: str) -> None:
-    if mark := agent_mark(workspace):
+    if name := agent_variable(workspace):
         raise Refusal(
-            f"`{action}` loosens the policy, so it does not run in a coding agent's shell ({mark} is set)",
+            f"`{action}` loosens the policy, so it does not run in a coding agent's shell ({name} is set)",
             hint="A person runs it in another terminal.",
         )
 
@@ -86,10 +87,10 @@ def confirmed(question: str, yes: bool) -> bool:
     return yes or (sys.stdin.isatty() and sys.stdout.isatty() and click.confirm(question))
 
 
-def record(workspace: Workspace, records: Iterable[dict[str, object]]) -> None:
-    """Note what a command did in the latest session's journal, where there is one and it can be written."""
+def write_to_journal(workspace: Workspace, record: Record) -> None:
+    """Write what a command did to the latest session's journal, where there is one and it can be written."""
     try:
         if session := latest_session(workspace.state, workspace.tree_state):
-            session.record(workspace.root, [without_secrets(each, workspace) for each in records])
+            session.record(workspace.root, [without_secrets(record, workspace)])
     except (OSError, HdrError):
         pass

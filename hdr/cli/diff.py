@@ -35,7 +35,7 @@ def command(
     if everything and numbers:
         raise click.UsageError("Give a step or --all, not both.")
     timeline = open_timeline(workspace, session, with_changes=not numbers and not everything)
-    first, last = _span(timeline, numbers, everything, scope)
+    first, last = _step_range(timeline, numbers, everything, scope)
     records = timeline.between(first, last)
     require_saved(timeline, first, last if numbers else timeline.last_step)
     changes = net_changes(records, scope)
@@ -43,12 +43,9 @@ def command(
         # A person may have edited a file between step A and the next step that changed it.
         earlier = chains(timeline.between(0, min(numbers)), scope)
         changes |= {path: (earlier[path][-1][1], changes[path][1]) for path in changes.keys() & earlier}
-    idle = (
-        set()
-        if scope
-        else build_output_among(workspace, [path for path, (_, new) in changes.items() if not new])
-    )
-    changes = {path: pair for path, pair in changes.items() if path not in idle and pair[0] != pair[1]}
+    deleted = [path for path, (_, new) in changes.items() if not new]
+    hidden = set() if scope else build_output_among(workspace, deleted)
+    changes = {path: pair for path, pair in changes.items() if path not in hidden and pair[0] != pair[1]}
     if len(numbers) == 2 and numbers[0] > numbers[1]:
         changes = {path: (new, old) for path, (old, new) in changes.items()}
     if name_status and not as_json:
@@ -62,21 +59,22 @@ def command(
         text = patch.text.decode(errors="surrogateescape")
         print_json({"steps": [first, last], "changes": files, "left_out": left_out, "patch": text})
         return
-    _show(patch.text) if sys.stdout.isatty() else click.echo(patch.text, nl=False)
+    if sys.stdout.isatty():
+        _show(patch.text)
+    else:
+        click.echo(patch.text, nl=False)
     say_reasons("Not in the patch:", left_out, err=True)
-    if idle:
-        say(
-            f"Left out: {pluralize(len(idle), 'deleted file')} of build output. Name a path to see it.",
-            err=True,
-        )
+    if hidden:
+        files_hidden = pluralize(len(hidden), "deleted file")
+        say(f"Left out: {files_hidden} of build output. Name a path to see it.", err=True)
     elif not patch.text and not left_out:
         say("No file changed.", err=True)
 
 
-def _span(
+def _step_range(
     timeline: Timeline, numbers: Sequence[int], everything: bool, scope: Sequence[str]
 ) -> tuple[int, int]:
-    """The first and the last step to show."""
+    """Return the first and the last step to show."""
     for number in numbers:
         timeline.require(number)
     if everything:
@@ -89,7 +87,7 @@ def _span(
 
 
 def _show(patch: bytes) -> None:
-    """For a terminal: coloured, with control characters spelled out and binary data left out."""
+    """Print the patch in colour, with control characters spelled out and binary data left out."""
     in_header = is_binary = False
     for line in patch.decode(errors="backslashreplace").split("\n")[:-1]:
         if line.startswith("diff --git "):

@@ -7,7 +7,7 @@ import click
 
 from hdr.cli.common import (
     GIT_TIMEOUT,
-    agent_mark,
+    agent_variable,
     confirmed,
     current_workspace,
     json_option,
@@ -101,7 +101,7 @@ def _fix(workspaces: list[Workspace], healths: list[ProjectHealth], yes: bool, a
         return False
     for (harness, scope, _), index in repairs.items():
         try:
-            install(workspaces[index], harness, scope, by_person=not agent_mark(workspaces[index]))
+            install(workspaces[index], harness, scope, by_person=not agent_variable(workspaces[index]))
         except HdrError as error:
             say(f"hdr: {error}", err=True)
     return True

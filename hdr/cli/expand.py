@@ -30,7 +30,7 @@ def command(ref: str, span: str | None, pattern: str | None, numbered: bool, as_
       hdr expand 3fa9c1d2 --lines 120:180
       hdr expand 3fa9c1d2 --grep 'job=903' -n
     """
-    first, last = _parse_span(span or ":")
+    first, last = _parse_line_range(span or ":")
     matcher = _compile(pattern or "")
     text = store.load(current_workspace(), ref).decode(errors="surrogateescape")
     lines = re.findall(r"[^\n]*\n|[^\n]+", text)
@@ -58,10 +58,12 @@ def _print(text: str) -> None:
     sys.stdout.buffer.flush()
 
 
-def _parse_span(span: str) -> tuple[int, int | None]:
+def _parse_line_range(span: str) -> tuple[int, int | None]:
     if found := re.fullmatch(r"([0-9]{0,12})(?:([:-])([0-9]{0,12}))?", span):
         first = int(found[1] or 1)
-        last = int(found[3]) if found[3] else None if found[2] else first
+        last = int(found[3]) if found[3] else None
+        if not found[2]:  # a single line
+            last = first
         if first >= 1 and (last is None or last >= first):
             return first, last
     raise HdrError(

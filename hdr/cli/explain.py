@@ -4,7 +4,7 @@ import datetime
 import shlex
 import sys
 from itertools import groupby
-from typing import Any
+from typing import NotRequired, TypedDict
 
 import click
 
@@ -15,7 +15,7 @@ from hdr.effects.model import Effect
 from hdr.engine.assess import Assessment, assess
 from hdr.events import Call
 from hdr.gate import message
-from hdr.gate.compiled_policy import Rule
+from hdr.gate.compiled_policy import Rule, Waiver
 from hdr.gate.matchers import describe_matchers
 from hdr.gate.verdict import Hit
 from hdr.policy.active import active_policy
@@ -24,7 +24,42 @@ from hdr.state.home import is_off
 from hdr.util.text import short_list, truncate
 from hdr.workspace import Workspace
 
-_MOST_SHOWN = 25
+_MAX_EFFECTS = 25
+
+
+class ExplainedHit(TypedDict):
+    id: str
+    verdict: str
+    source: str
+    paths: list[str]
+    justification: NotRequired[str]  # of the waiver, if there is one
+
+
+class ExplainedLoss(TypedDict):
+    kind: str
+    paths: list[str]
+
+
+class ExplainedEffect(TypedDict):
+    kind: str
+    name: str
+    path: str | None
+    detail: str
+    command: list[str] | None
+    wrapper: bool
+    opaque: bool
+    loss: ExplainedLoss | None
+
+
+class Explanation(TypedDict):
+    verdict: str
+    rules: list[str]
+    matches: list[ExplainedHit]
+    waived: list[ExplainedHit]
+    effects: list[ExplainedEffect]
+    read_only: bool
+    rewritten: str | None
+    message: str
 
 
 @click.command("explain", context_settings={"ignore_unknown_options": True})
@@ -44,90 +79,85 @@ def command(words: tuple[str, ...], as_json: bool) -> None:
     for problem in active_policy(workspace).problems:
         say(f"hdr: the policy does not load: {problem}", colour="red", err=True)
     if is_off(workspace.tree_state):
-        say(
-            "hdr is off in this project, so none of this is enforced until `hdr on`.",
-            colour="yellow",
-            err=True,
-        )
+        warning = "hdr is off in this project, so none of this is enforced until `hdr on`."
+        say(warning, colour="yellow", err=True)
     if not words:
         _list_rules(workspace, as_json)
         return
-    text = sys.stdin.read() if words == ("-",) else words[0] if len(words) == 1 else shlex.join(words)
+    text = words[0] if len(words) == 1 else shlex.join(words)
+    if text == "-":
+        text = sys.stdin.read()
     assessment = assess(Call("explain", "shell", "Bash", workspace.cwd, command=text), workspace)
-    explanation = _explanation(workspace, assessment)
+    explanation = _explain(workspace, assessment)
     if as_json:
         print_json(explanation)
     else:
         _show(explanation)
 
 
-def _explanation(workspace: Workspace, assessment: Assessment) -> dict[str, Any]:
-    verdict, place = assessment.verdict, project_paths(workspace)
+def _explain(workspace: Workspace, assessment: Assessment) -> Explanation:
+    verdict, project = assessment.verdict, project_paths(workspace)
 
-    def described(hit: Hit) -> dict[str, Any]:
-        paths = [place.name(path) for path in hit.paths]
+    def explain_hit(hit: Hit) -> ExplainedHit:
+        paths = [project.name(path) for path in hit.paths]
         return {"id": hit.rule.id, "verdict": hit.verdict, "source": hit.rule.source, "paths": paths}
 
-    def effect_of(effect: Effect) -> dict[str, Any]:
-        loss = assessment.facts.answers.losses.get(id(effect))
+    def explain_effect(effect: Effect) -> ExplainedEffect:
+        loss, run = assessment.facts.answers.losses.get(id(effect)), effect.by
         return {
             "kind": effect.kind,
             "name": effect.name,
-            "path": effect.path and place.name(effect.path),
+            "path": effect.path and project.name(effect.path),
             "detail": effect.detail,
-            "command": effect.by and list(effect.by.words),
-            "wrapper": bool(effect.by and effect.by.is_wrapper),
-            "opaque": bool(effect.by and effect.by.opaque),
-            "loss": loss and {"kind": loss.kind, "paths": [place.name(path) for path in loss.paths]},
+            "command": list(run.words) if run else None,
+            "wrapper": bool(run and run.is_wrapper),
+            "opaque": bool(run and run.opaque),
+            "loss": {"kind": loss.kind, "paths": list(map(project.name, loss.paths))} if loss else None,
         }
 
-    told = [message.refusal(verdict, place)] if verdict.stops else message.warnings(verdict, place)
+    messages = [message.refusal(verdict, project)] if verdict.stops else message.warnings(verdict, project)
+    if verdict.command:
+        messages.append(message.rewrite_note(verdict))
     return {
         "verdict": verdict.name,
         "rules": verdict.rule_ids,
-        "matches": [described(hit) for hit in verdict.hits],
+        "matches": [explain_hit(hit) for hit in verdict.hits],
         "waived": [
-            described(h) | {"justification": h.waiver.justification} for h in verdict.waived if h.waiver
+            {**explain_hit(h), "justification": h.waiver.justification} for h in verdict.waived if h.waiver
         ],
-        "effects": [effect_of(effect) for effect in assessment.effects if effect.kind != "use"],
+        "effects": [explain_effect(effect) for effect in assessment.effects if effect.kind != "use"],
         "read_only": assessment.plan.read_only,
         "rewritten": verdict.command,
-        "message": "\n".join(told + ([message.rewrite_note(verdict)] if verdict.command else [])),
+        "message": "\n".join(messages),
     }
 
 
-def _show(explanation: dict[str, Any]) -> None:
-    verdict = explanation["verdict"]
+def _show(explanation: Explanation) -> None:
+    verdict, effects = explanation["verdict"], explanation["effects"]
     say(f"{verdict}  {', '.join(explanation['rules'])}".rstrip(), colour=VERDICT_COLOURS[verdict], bold=True)
-    effects = explanation["effects"]
-    shown = [
-        e for n, e in enumerate(effects) if n < _MOST_SHOWN or (e["loss"] and e["loss"]["kind"] != "nothing")
-    ]
-    for effect in shown[: 2 * _MOST_SHOWN]:
-        say(f"  {_effect_line(effect)}")
-    if len(effects) > _MOST_SHOWN:
+    # Past the limit, only the effects that lose something are shown.
+    losing = [each for each in effects[_MAX_EFFECTS:] if each["loss"] and each["loss"]["kind"] != "nothing"]
+    for effect in effects[:_MAX_EFFECTS] + losing[:_MAX_EFFECTS]:
+        say(f"  {_run_line(effect) if effect['kind'] == 'run' else _effect_line(effect)}")
+    if len(effects) > _MAX_EFFECTS:
         say(f"  ({len(effects)} effects in all; --json lists them)")
     for waived in explanation["waived"]:
-        say(
-            f"Waived: {waived['id']} {short_list(waived['paths'])}".rstrip() + f" ({waived['justification']})"
-        )
+        subject = f"{waived['id']} {short_list(waived['paths'])}".rstrip()
+        say(f"Waived: {subject} ({waived['justification']})")
     if explanation["message"]:
         say(f"\n{explanation['message']}")
 
 
-def _effect_line(effect: dict[str, Any]) -> str:
-    if effect["kind"] == "run":
-        note = (
-            "  (a wrapper)"
-            if effect["wrapper"]
-            else "  (opaque: compared afterwards)"
-            if effect["opaque"]
-            else ""
-        )
-        return f"run {truncate(' '.join(shlex.join(effect['command']).split()), 160)}{note}"
-    subject = effect["path"] or (
-        effect["name"] if effect["kind"] in ("act", "connect") else "an unknown path"
-    )
+def _run_line(effect: ExplainedEffect) -> str:
+    line = f"run {truncate(' '.join(shlex.join(effect['command'] or ()).split()), 160)}"
+    if effect["wrapper"]:
+        return f"{line}  (a wrapper)"
+    return f"{line}  (opaque: compared afterwards)" if effect["opaque"] else line
+
+
+def _effect_line(effect: ExplainedEffect) -> str:
+    has_no_path = effect["kind"] in ("act", "connect")
+    subject = effect["path"] or (effect["name"] if has_no_path else "an unknown path")
     how = [effect["name"] if effect["name"] != subject else "", truncate(effect["detail"], 120)]
     line = f"  {effect['kind']} {subject}" + (f" ({', '.join(filter(None, how))})" if any(how) else "")
     if loss := effect["loss"]:
@@ -137,7 +167,6 @@ def _effect_line(effect: dict[str, Any]) -> str:
 
 def _list_rules(workspace: Workspace, as_json: bool) -> None:
     policy = active_policy(workspace)
-    today = datetime.date.today().isoformat()
     by_id = {(rule.origin, rule.id): rule for each in reversed(policy.policies) for rule in each.rules}
     rules = sorted(by_id.values(), key=lambda rule: (rule.origin != "pack", rule.source))
     waivers = [
@@ -146,37 +175,33 @@ def _list_rules(workspace: Workspace, as_json: bool) -> None:
             "covers": describe_waiver(waiver.fields),
             "justification": waiver.justification,
             "expires": waiver.expires or None,
-            "state": "expired"
-            if waiver.has_expired(today)
-            else "waiting"
-            if waiver.awaits_acceptance
-            else "in force",
+            "state": _state_of(waiver),
         }
         for waiver in policy.accepted.waivers
     ]
     checks = [{"id": c.id, "command": c.command, "when": c.when and c.when.texts} for c in policy.done]
     if as_json:
-        print_json(
-            {
-                "mode": policy.accepted.mode,
-                "rules": list(map(_rule_json, rules)),
-                "waivers": waivers,
-                "done": checks,
-            }
-        )
+        rows = [_rule_json(rule) for rule in rules]
+        print_json({"mode": policy.accepted.mode, "rules": rows, "waivers": waivers, "done": checks})
         return
     for (origin, source), group in groupby(rules, lambda rule: (rule.origin, rule.source)):
         say(f"The {source} pack" if origin == "pack" else source, bold=True)
         for rule in group:
-            own = "" if origin == "pack" else f" [{truncate(describe_matchers(rule), 100)}]"
+            matchers = "" if origin == "pack" else f" [{truncate(describe_matchers(rule), 100)}]"
             softened = f" (it would {rule.verdict}, but {rule.softened})" if rule.softened else ""
-            say(f"  {_rule_json(rule)['verdict']:7} {rule.id}{own}: {rule.reason}{softened}")
+            say(f"  {_rule_json(rule)['verdict']:7} {rule.id}{matchers}: {rule.reason}{softened}")
     for waiver in waivers:
         say(f"Waiver ({waiver['state']}): {waiver['covers']}: {waiver['justification']}")
     for check in checks:
         say(f"Check {check['id']}: `{check['command']}` must pass before the agent stops.")
     if policy.has_unaccepted_changes:
         say("The files differ from the accepted policy, so the stricter of the two applies.", colour="yellow")
+
+
+def _state_of(waiver: Waiver) -> str:
+    if waiver.has_expired(datetime.date.today().isoformat()):
+        return "expired"
+    return "waiting" if waiver.awaits_acceptance else "in force"
 
 
 def _rule_json(rule: Rule) -> dict[str, str]:

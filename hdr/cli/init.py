@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 import click
 
-from hdr.cli.common import agent_mark, current_workspace, json_option, print_json, say
+from hdr.cli.common import agent_variable, current_workspace, json_option, print_json, say
 from hdr.cli.install import HARNESS_CHOICE, show_result
 from hdr.harnesses.registry import NAMES, all_facts, all_profiles
 from hdr.install.setup import install, is_present, path_advice, write_starter_policy
@@ -32,7 +32,7 @@ def command(harnesses: tuple[str, ...], as_json: bool) -> None:
     An existing policy and other people's hooks stay as they are, so it is safe to run again.
     """
     workspace = current_workspace()
-    by_person = not agent_mark(workspace)
+    by_person = not agent_variable(workspace)
     policy = write_starter_policy(workspace, by_person=by_person)
     notes = [f"The policy does not load: {problem}" for problem in active_policy(workspace).problems]
     chosen = list(dict.fromkeys(harnesses))

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 import click
 
-from hdr.cli.common import agent_mark, current_workspace, json_option, print_json, require_person, say
+from hdr.cli.common import agent_variable, current_workspace, json_option, print_json, require_person, say
 from hdr.harnesses.profile import InstallScope
 from hdr.harnesses.registry import NAMES, all_facts
 from hdr.install.setup import InstallResult, install, path_advice
@@ -52,7 +52,12 @@ def command(harness: str, user: bool, project: bool, shell_prefix: bool, force: 
     if force:
         require_person(workspace, "hdr install --force")
     result = install(
-        workspace, harness, scope, by_person=not agent_mark(workspace), force=force, shell_prefix=shell_prefix
+        workspace,
+        harness,
+        scope,
+        by_person=not agent_variable(workspace),
+        force=force,
+        shell_prefix=shell_prefix,
     )
     if advice := path_advice(workspace):
         result.steps_left.append(advice)

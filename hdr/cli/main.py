@@ -18,7 +18,7 @@ _GROUPS = {
     "For harnesses": ["hook"],
 }
 # These share a module, in which each is a function of its own name.
-_SHARED_MODULES = {"hook": "hook_and_run", "run": "hook_and_run"}
+_SHARED_MODULES = {"hook": "hook_and_run", "run": "hook_and_run", "on": "switch", "off": "switch"}
 _EXAMPLES = [
     ("hdr demo", "Watch a scripted agent being guarded."),
     ("hdr init", "Guard this repository."),

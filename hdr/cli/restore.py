@@ -10,7 +10,7 @@ from hdr.cli.common import GIT_TIMEOUT, current_workspace, json_option, print_js
 from hdr.repo import find_root
 from hdr.workspace import Workspace
 
-_SAID = {
+_MESSAGES = {
     "restored": "Restored {path}.",
     "removed": "Removed {path}, which was not there before.",
     "unchanged": "Nothing to restore: no finding is open on {path}.",
@@ -41,7 +41,7 @@ def command(paths: tuple[str, ...], as_json: bool) -> None:
         if result.problem:
             say(f"hdr: cannot restore {result.path}: {result.problem}", err=True)
         elif not as_json:
-            say(_SAID[result.action].format(path=result.path))
+            say(_MESSAGES[result.action].format(path=result.path))
         if result.displaced and not as_json:
             say(f"  What stood there is kept in {result.displaced}")
     if any(result.problem for result in results):
@@ -49,7 +49,7 @@ def command(paths: tuple[str, ...], as_json: bool) -> None:
 
 
 def _root_of(workspace: Workspace, path: str) -> str:
-    """The work tree that contains a path. The user's own settings belong to this one, even as dotfiles."""
+    """Return the work tree of a path. The user's settings count as this one's, even in another repository."""
     root = find_root(path)
     if root is None or root == workspace.root or Guards(workspace).is_fixed(workspace.relative(path)):
         return workspace.root

@@ -1,6 +1,6 @@
 """What `log`, `diff`, `undo` and `fork` share: finding the session, and reading steps and paths."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import click
@@ -13,13 +13,14 @@ from hdr.snapshots.ledger import Ledger
 from hdr.snapshots.model import Record
 from hdr.snapshots.store import Store
 from hdr.snapshots.timeline import Timeline
+from hdr.state.records import CallRecord, ResultRecord, UndoRecord
 from hdr.state.session import Session, latest_session, sessions_of
 from hdr.util.errors import HdrError, Refusal
 from hdr.util.paths import is_under
 from hdr.util.text import pluralize, printable
 from hdr.workspace import Workspace
 
-MOST_LISTED = 40
+MAX_LISTED = 40
 
 session_option = click.option(
     "--session", metavar="ID", help="A session's id, or the start of it. The default is the latest session."
@@ -31,11 +32,15 @@ def snapshot_settings(workspace: Workspace) -> Mapping[str, Any]:
 
 
 def open_timeline(workspace: Workspace, name: str | None, *, with_changes: bool = False) -> Timeline:
-    """`with_changes`: pass over a latest session that has changed no file."""
+    """With `with_changes` and no `name`, a latest session that has changed no file is skipped."""
     workspace.require_tree()
     session = find_session(workspace, name)
     timeline = Timeline(workspace, session, snapshot_settings(workspace))
-    if with_changes and name is None and not any(_counts(record) for record in timeline.records):
+    if (
+        with_changes
+        and name is None
+        and not any(_may_have_changed_files(record) for record in timeline.records)
+    ):
         require_saved(timeline, 0, timeline.last_step)
         earlier = [record.session for record in Ledger(Store(workspace)).records() if record.changes]
         if earlier:
@@ -43,7 +48,7 @@ def open_timeline(workspace: Workspace, name: str | None, *, with_changes: bool 
     return timeline
 
 
-def _counts(record: Record) -> bool:
+def _may_have_changed_files(record: Record) -> bool:
     return bool(record.changes) or record.status == "failed"
 
 
@@ -58,31 +63,42 @@ def find_session(workspace: Workspace, name: str | None) -> Session:
     return next((session for session in (latest, *reversed(sessions)) if session.data.get("steps")), latest)
 
 
-def journal_of(session: Session) -> list[dict[str, Any]]:
-    return [
-        dict(record) for record, _ in records_after(session.journal_path, 0) if record and "step" in record
-    ]
+def step_records(session: Session) -> Iterator[CallRecord | ResultRecord | UndoRecord]:
+    """Yield the journal's records that begin or end a step."""
+    for record, _ in records_after(session.journal_path, 0):
+        if not record or "step" not in record:
+            continue
+        if record["type"] == "call" or record["type"] == "result" or record["type"] == "undo":
+            yield record
 
 
 def require_saved(timeline: Timeline, first: int, last: int) -> None:
-    """Steps that the journal knows and the store does not must not pass for steps that changed nothing."""
+    """Raise if a step needs a snapshot and has none, so that it is not taken for one that changed nothing."""
     saved = {record.step for record in timeline.records}
-    for record in reversed(journal_of(timeline.session)):
-        is_due = record.get("changes") or record.get("snapshot") == "failed"
-        is_here = record["root"] == timeline.workspace.root
-        if is_due and is_here and first <= record["step"] <= last and record["step"] not in saved:
-            raise HdrError(
-                f"there is no snapshot of step {record['step']}: it failed, has expired, or was removed",
-                hint="Nothing was changed. `hdr log` lists the steps.",
-            )
+    missing = [
+        record["step"]
+        for record in step_records(timeline.session)
+        if record.get("changes") or record.get("snapshot") == "failed"
+        if record["root"] == timeline.workspace.root
+        if first <= record["step"] <= last and record["step"] not in saved
+    ]
+    if missing:
+        raise HdrError(
+            f"there is no snapshot of step {missing[-1]}: it failed, has expired, or was removed",
+            hint="Nothing was changed. `hdr log` lists the steps.",
+        )
 
 
-def split_arguments(workspace: Workspace, words: Sequence[str], most: int) -> tuple[list[int], list[str]]:
-    """Up to `most` leading step numbers, and then paths, as a snapshot names them."""
+def split_arguments(
+    workspace: Workspace, words: Sequence[str], max_steps: int
+) -> tuple[list[int], list[str]]:
+    """Return up to `max_steps` leading step numbers, and the paths after them as a snapshot names them."""
     numbers: list[int] = []
     while len(numbers) < len(words) and (word := words[len(numbers)]).isascii() and word.isdigit():
-        if len(numbers) == most:
-            raise click.UsageError(f"Give at most {pluralize(most, 'step')}. For a file, write ./{word}.")
+        if len(numbers) == max_steps:
+            raise click.UsageError(
+                f"Give at most {pluralize(max_steps, 'step')}. For a file, write ./{word}."
+            )
         numbers.append(int(word[:18]))
     paths = [resolve_argument(workspace, word) for word in words[len(numbers) :]]
     return numbers, ["" if is_under(workspace.root, path) else workspace.relative(path) for path in paths]
@@ -91,7 +107,7 @@ def split_arguments(workspace: Workspace, words: Sequence[str], most: int) -> tu
 def say_reasons(title: str, reasons: Mapping[str, str], *, err: bool = False) -> None:
     if reasons:
         say(title, colour="yellow", err=err)
-    for path, why in list(reasons.items())[:MOST_LISTED]:
+    for path, why in list(reasons.items())[:MAX_LISTED]:
         say(f"  {printable(path) or 'the work tree'}: {printable(why)}", err=err)
-    if len(reasons) > MOST_LISTED:
-        say(f"  and {len(reasons) - MOST_LISTED:,} more; --json lists all", err=err)
+    if len(reasons) > MAX_LISTED:
+        say(f"  and {len(reasons) - MAX_LISTED:,} more; --json lists all", err=err)

@@ -1,7 +1,7 @@
 """`hdr task`: one job, with a scope and checks."""
 
 import time
-from typing import Any
+from typing import TypedDict
 
 import click
 
@@ -19,6 +19,14 @@ from hdr.util.text import short_list
 from hdr.workspace import Workspace
 
 _COLOURS = {"passed": "green", "failed": "red"}
+
+
+class TaskCheck(TypedDict):
+    id: str
+    command: str
+    status: str
+    why: str
+    due: bool  # the agent has changed a file that the check covers
 
 
 @click.group(invoke_without_command=True)
@@ -54,28 +62,28 @@ def start(goal: str, scope: tuple[str, ...], checks: tuple[str, ...], as_json: b
     for check in checks:
         if not required_runs(workspace, check):
             raise HdrError(f"--check {check!r} is not a shell command", hint="Give it as you would type it.")
-    patterns = [_from_root(workspace, pattern) for pattern in scope]
+    patterns = [_pattern_from_root(workspace, pattern) for pattern in scope]
     try:
         compiled = compile_paths(patterns)
     except ValueError as error:
         raise HdrError(f"--scope: {error}", hint="Use gitignore syntax, such as 'src/**'.") from None
-    job = {"goal": goal, "scope": patterns, "patterns": compiled, "checks": list(dict.fromkeys(checks))}
+    task = {"goal": goal, "scope": patterns, "patterns": compiled, "checks": list(dict.fromkeys(checks))}
     with workspace.tree_state.lock():
-        # For a person too, since what tells a person from an agent is only a variable.
+        # A person is refused too, because an agent can pass for one by unsetting a variable.
         if running := current_task(workspace):
             raise Refusal(
                 f"the task “{running['goal']}” is still open",
                 hint="A person ends it with `hdr task end`; then another can start.",
             )
-        workspace.tree_state.write(TASK, {**job, "started": timestamp(time.time())})
-    _show(_standing(workspace), as_json)
+        workspace.tree_state.write(TASK, {**task, "started": timestamp(time.time())})
+    _show_status(workspace, as_json)
 
 
 @command.command()
 @json_option
 def status(as_json: bool) -> None:
     """Show the task, and where each check stands in the latest session."""
-    _show(_standing(current_workspace()), as_json)
+    _show_status(current_workspace(), as_json)
 
 
 @command.command()
@@ -93,7 +101,7 @@ def end(as_json: bool) -> None:
         say(f"Ended the task: {goal}" if goal else "No task is open.")
 
 
-def _from_root(workspace: Workspace, pattern: str) -> str:
+def _pattern_from_root(workspace: Workspace, pattern: str) -> str:
     if pattern.rstrip("/") in (".", workspace.root):
         return "**"
     if is_under(pattern, workspace.root):
@@ -103,35 +111,32 @@ def _from_root(workspace: Workspace, pattern: str) -> str:
     return pattern
 
 
-def _standing(workspace: Workspace) -> dict[str, Any]:
-    job = dict(current_task(workspace) or {})
+def _show_status(workspace: Workspace, as_json: bool) -> None:
+    task = current_task(workspace)
     session = latest_session(workspace.state, workspace.tree_state) if workspace.tree else None
     progress = Progress(workspace, session) if session else None
     checks = []
     for check in checks_in_force(workspace):
-        found = {"id": check.id, "command": check.command, "status": "not-run", "why": "", "due": False}
+        row = TaskCheck(id=check.id, command=check.command, status="not-run", why="", due=False)
         if progress:
-            standing = progress.state_of(check)
-            found |= {"status": standing.status, "why": standing.why, "due": bool(standing.paths)}
-        checks.append(found)
-    about = {"goal": job.get("goal"), "started": job.get("started"), "scope": job.get("scope", [])}
-    return {"version": 1, **about, "outside": job.get("strays", []), "checks": checks}
-
-
-def _show(standing: dict[str, Any], as_json: bool) -> None:
+            state = progress.state_of(check)
+            row["status"], row["why"], row["due"] = state.status, state.why, bool(state.paths)
+        checks.append(row)
+    outside = task.get("strays", []) if task else []
     if as_json:
-        print_json(standing)
+        goal, started, scope = (task["goal"], task["started"], task["scope"]) if task else (None, None, [])
+        fields = {"goal": goal, "started": started, "scope": scope, "outside": outside, "checks": checks}
+        print_json({"version": 1, **fields})
         return
-    if standing["goal"] is None:
-        say("No task is open.")
+    if task:
+        say(f"Task: {task['goal']}", bold=True)
+        say(f"Scope: {', '.join(task['scope']) or 'the whole project'}")
     else:
-        say(f"Task: {standing['goal']}", bold=True)
-        say(f"Scope: {', '.join(standing['scope']) or 'the whole project'}")
-    if standing["outside"]:
-        say(f"Changed outside the scope: {short_list(standing['outside'], 10)}", colour="yellow")
-    for check in standing["checks"]:
-        why = check["why"] or (
-            "" if check["due"] or check["status"] != "not-run" else "no change needs it yet"
-        )
-        line = f"{check['status'].replace('-', ' '):8} {check['id']}: {check['command']}"
-        say(f"{line} ({why})" if why else line, colour=_COLOURS.get(check["status"]))
+        say("No task is open.")
+    if outside:
+        say(f"Changed outside the scope: {short_list(outside, 10)}", colour="yellow")
+    for row in checks:
+        is_unneeded = row["status"] == "not-run" and not row["due"]
+        why = row["why"] or ("no change needs it yet" if is_unneeded else "")
+        line = f"{row['status'].replace('-', ' '):8} {row['id']}: {row['command']}"
+        say(f"{line} ({why})" if why else line, colour=_COLOURS.get(row["status"]))

@@ -1,13 +1,12 @@
 """`hdr undo`."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import click
 
 from hdr.cli.common import confirmed, current_workspace, json_option, print_json, say, yes_option
 from hdr.cli.steps import (
-    MOST_LISTED,
+    MAX_LISTED,
     find_session,
     open_timeline,
     require_saved,
@@ -45,7 +44,7 @@ def command(words: Sequence[str], everything: bool, session: str | None, yes: bo
     timeline = open_timeline(workspace, session, with_changes=not numbers and not everything)
     plan = _plan(timeline, numbers, everything, scope)
     is_default = timeline.session.key == find_session(workspace, None).key
-    which = "" if is_default else f" --session {shell_word(timeline.session.data.get('id', ''))}"
+    session_argument = "" if is_default else f" --session {shell_word(timeline.session.data.get('id', ''))}"
     if not as_json:
         _show_plan(timeline, plan, everything, is_default)
     outcome = None
@@ -55,7 +54,7 @@ def command(words: Sequence[str], everything: bool, session: str | None, yes: bo
     if as_json:
         print_json(_as_json(plan, outcome))
     else:
-        _show_outcome(plan, outcome, which)
+        _show_outcome(plan, outcome, session_argument)
     if outcome and outcome.failures:
         raise click.exceptions.Exit(2)
     if plan.kept or (not outcome and (plan.doubts or not plan.is_empty)):
@@ -80,18 +79,17 @@ def _plan(timeline: Timeline, numbers: Sequence[int], everything: bool, scope: S
                 hint = f"`hdr undo {timeline.records[-1].step}` takes back the last undo."
             raise Refusal(f"there is no change{about} left to take back", hint=hint)
     touched = {path for record in records for path in (*record.changes, *record.folders)}
-    if strange := [place for place in scope if not any(is_within(path, [place]) for path in touched)]:
-        raise Refusal(
-            f"{'the session' if everything else f'step {records[0].step if records else numbers[0]}'}"
-            f" did not change {short_list([place or '.' for place in strange])}",
-            hint="`hdr log` lists each step's files.",
-        )
+    unchanged = [place or "." for place in scope if not any(is_within(path, [place]) for path in touched)]
+    if unchanged:
+        subject = "the session" if everything else f"step {records[0].step if records else numbers[0]}"
+        message = f"{subject} did not change {short_list(unchanged)}"
+        raise Refusal(message, hint="`hdr log` lists each step's files.")
     planner = Planner(timeline, snapshot_settings(timeline.workspace))
     return planner.plan(records, scope, named=bool(numbers), done=done)
 
 
 def _warn_of_later_steps(timeline: Timeline, chosen: Sequence[Record]) -> None:
-    """A step that was passed over may have changed what is not saved, or have had no end that hdr saw."""
+    """A later step that is skipped may have changed unsaved files, or hdr may not have seen it end."""
     known = {path for record in chosen for path in record.gaps}
     taken = timeline.taken_back()
     reasons: dict[str, str] = {}
@@ -101,15 +99,15 @@ def _warn_of_later_steps(timeline: Timeline, chosen: Sequence[Record]) -> None:
             if record.unsure:
                 gaps |= dict.fromkeys(record.changes, f"a person may have; see `hdr undo {record.step}`")
             reasons |= {path: f"step {record.step}, {why}" for path, why in gaps.items()}
-    say_reasons("A call may have changed these, which this undo passes over:", reasons, err=True)
+    say_reasons("A call may have changed these, session_argument this undo passes over:", reasons, err=True)
 
 
-def _lines(plan: UndoPlan) -> list[tuple[str, str]]:
-    """A folder is listed only where no file in the plan implies it."""
-    around = {folder for action in plan.actions for folder in (action.path, *parents(action.path))}
+def _plan_rows(plan: UndoPlan) -> list[tuple[str, str]]:
+    """Return a verb and a path for each action. A folder is listed only if no file implies it."""
+    implied = {folder for action in plan.actions for folder in (action.path, *parents(action.path))}
     lines = [(action.verb, action.path) for action in plan.actions]
     for folder, (now, wanted) in plan.folders.items():
-        if folder not in around or (now and wanted):
+        if folder not in implied or (now and wanted):
             lines.append(("restore" if wanted else "remove", folder + "/"))
     return lines
 
@@ -121,12 +119,10 @@ def _show_plan(timeline: Timeline, plan: UndoPlan, everything: bool, is_default:
     elif plan.records:
         where = "" if is_default else f" of {name}"
         say(f"Undo step {plan.steps[0]}{where}: {printable(plan.records[0].label)}", bold=True)
-    lines = _lines(plan)
-    # What goes away or gets mixed is never lost in a long list.
-    shown = sorted(
-        sorted(lines, key=lambda line: line[0] == "restore")[:MOST_LISTED], key=lambda line: line[1]
-    )
-    for verb, path in shown:
+    lines = _plan_rows(plan)
+    # Removals and merges are picked first, so that a long list never hides them.
+    shown = sorted(lines, key=lambda line: line[0] == "restore")[:MAX_LISTED]
+    for verb, path in sorted(shown, key=lambda line: line[1]):
         note = "  (keeps later edits)" if verb == "merge" else ""
         say(f"  {verb:<8}{printable(path)}{note}", colour=_COLOURS[verb])
     if len(lines) > len(shown):
@@ -135,13 +131,13 @@ def _show_plan(timeline: Timeline, plan: UndoPlan, everything: bool, is_default:
     say_reasons("Not saved, so not taken back:", plan.gaps)
 
 
-def _show_outcome(plan: UndoPlan, outcome: Outcome | None, which: str) -> None:
+def _show_outcome(plan: UndoPlan, outcome: Outcome | None, session_argument: str) -> None:
     if outcome:
         say_reasons("Failed; run the command again once that is mended:", outcome.failures, err=True)
         if outcome.record.finished:
             step, files = outcome.record.step, len(outcome.record.changes)
             changed = pluralize(files, "file") if files else pluralize(len(outcome.record.folders), "folder")
-            say(f"Changed {changed}, as step {step}. `hdr undo {step}{which}` takes this back.")
+            say(f"Changed {changed}, as step {step}. `hdr undo {step}{session_argument}` takes this back.")
     elif not plan.is_empty:
         say("Nothing was changed. Add --yes to carry out this plan.")
     elif plan.kept or plan.doubts:
@@ -154,10 +150,10 @@ def _show_outcome(plan: UndoPlan, outcome: Outcome | None, which: str) -> None:
         say(f"HEAD was moved, and hdr never moves it. To move it back:\n  {printable(command)}")
 
 
-def _as_json(plan: UndoPlan, outcome: Outcome | None) -> dict[str, Any]:
+def _as_json(plan: UndoPlan, outcome: Outcome | None) -> dict[str, object]:
     return {
         "undoes": plan.steps,
-        "plan": [{"path": path, "action": verb} for verb, path in _lines(plan)],
+        "plan": [{"path": path, "action": verb} for verb, path in _plan_rows(plan)],
         "kept": plan.doubts | plan.kept,
         "gaps": plan.gaps,
         "head_command": plan.head_command,

@@ -11,10 +11,10 @@ from hdr.cli.common import (
     current_workspace,
     json_option,
     print_json,
-    record,
     require_person,
     resolve_argument,
     say,
+    write_to_journal,
 )
 from hdr.policy.sources import PROJECT_FILE
 from hdr.policy.waive import NewWaiver, add_waiver
@@ -53,11 +53,14 @@ def command(
     waiver = NewWaiver(rule, justification.strip(), patterns, list(commands), _last_day(expires))
     with workspace.tree_state.lock():
         is_watched = workspace.tree is not None and not for_user
-        was_clear = is_watched and not any(PROJECT_FILE in found.paths for found in open_findings(workspace))
+        had_no_finding = is_watched and not any(
+            PROJECT_FILE in found.paths for found in open_findings(workspace)
+        )
         file = add_waiver(workspace, waiver, for_user=for_user)
-        if was_clear:
+        if had_no_finding:  # then this edit is the only change, and must not become a finding
             accept_path(workspace, file)
-    record(workspace, [{"type": "accept", "what": "policy", "subject": f"a waiver of {rule}", "rules": []}])
+    subject = f"a waiver of {rule}"
+    write_to_journal(workspace, {"type": "accept", "what": "policy", "subject": subject, "rules": []})
     if as_json:
         print_json({**vars(waiver), "expires": waiver.expires and str(waiver.expires), "file": file})
     else:
@@ -67,7 +70,7 @@ def command(
 
 
 def _pattern(workspace: Workspace, path: str) -> str:
-    """A path is typed from the current directory, and kept from the project's root."""
+    """Turn a path typed from the current directory into a pattern from the project's root."""
     absolute = resolve_argument(workspace, path)
     if path.startswith(("~", "!")) or not (os.path.lexists(absolute) or path.startswith("../")):
         return path

@@ -67,9 +67,8 @@ def group_open_findings(findings: Iterable[FindingRow]) -> list[FindingGroup]:
 
 def build_output_among(workspace: Workspace, deleted: Iterable[str]) -> set[str]:
     """Return those of the deleted files that were caches or ignored build output."""
-    return ignored_or_cached(
-        workspace, [path for path in deleted if not path.startswith("/") and is_output(path)]
-    )
+    candidates = [path for path in deleted if not path.startswith("/") and is_output(path)]
+    return ignored_or_cached(workspace, candidates)
 
 
 def drop_unimportant_changes(workspace: Workspace, session: Session, tally: Tally) -> None:

@@ -112,7 +112,7 @@ class Summary:
         for key, waiver in tally.waivers.items():
             self.waivers[key] = {**waiver, "uses": waiver["uses"] + self.waivers.get(key, {}).get("uses", 0)}
         if len(self.gaps) < MAX_ITEMS:
-            self.gaps |= tally.gaps
+            self.gaps |= tally.gaps | {f"Not checked: {text}": None for text in tally.unchecked}
         changed_files = tally.changed_files
         self._add_files(changed_files, session)
         for name in ("findings", "weakened", "checks", "accepted", "faults", "stopped", "switches"):

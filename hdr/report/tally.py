@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TypedDict, TypeVar, cast
 
 from hdr.gate.verdict import VERDICTS
-from hdr.report.formatting import local_minute
+from hdr.report.formatting import describe_unchecked, local_minute
 from hdr.report.journals import is_wholly_seen, rule_ids
 from hdr.report.model import (
     AcceptedRow,
@@ -90,6 +90,7 @@ class Tally:
     switches: dict[str, SwitchRow] = field(default_factory=dict)
     faults: dict[str, FaultRow] = field(default_factory=dict)
     gaps: dict[str, None] = field(default_factory=dict)  # an ordered set of what no snapshot holds
+    unchecked: dict[str, None] = field(default_factory=dict)  # the same of what a rule could not check
     _restored: list[str] = field(default_factory=list)  # files put back as they began, since the last call
     _cell_key: str = ""  # of the latest record
     _is_between_turns: bool = False
@@ -153,6 +154,8 @@ class Tally:
                 id, command = record.get("id", ""), record.get("command", "")
                 check: CheckRow = {**event, "id": id, "command": command, "status": record.get("status", "")}
                 _put_latest(self.checks, f"{root}\n{id}", check)
+            case "unchecked":
+                _put_latest(self.unchecked, describe_unchecked(record), None)
             case "change":
                 by, rule = record.get("by", ""), record.get("rule", "")
                 for path in map(str, record.get("paths", ())):

@@ -28,7 +28,7 @@ _FILTERS = {
     "flagged": "Flagged",
     "failed": "Failed",
 }
-_FLAGGED_LABELS = {"warn", "rewrite", "finding", "weakened", "fault", "held", "switch"}
+_FLAGGED_LABELS = {"warn", "rewrite", "finding", "weakened", "fault", "held", "switch", "unknown"}
 
 
 @dataclass

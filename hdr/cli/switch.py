@@ -1,33 +1,40 @@
-"""`hdr off`."""
+"""`hdr off` and `hdr on`."""
 
 import click
 
 from hdr.checks.guarded import watch
-from hdr.cli.common import current_workspace, json_option, print_json, record, require_person, say
+from hdr.cli.common import current_workspace, json_option, print_json, require_person, say, write_to_journal
 from hdr.state.home import is_off, set_switch
 from hdr.workspace import Workspace
 
 
-@click.command("off")
+@click.command()
 @json_option
-def command(as_json: bool) -> None:
+def off(as_json: bool) -> None:
     """Stop guarding this project until `hdr on`.
 
     The hooks stay registered and answer nothing. What changes meanwhile counts as your own work.
     """
     workspace = current_workspace()
     require_person(workspace, "hdr off")
-    switch(workspace, on=False, as_json=as_json)
+    _switch(workspace, on=False, as_json=as_json)
 
 
-def switch(workspace: Workspace, *, on: bool, as_json: bool) -> None:
+@click.command()
+@json_option
+def on(as_json: bool) -> None:
+    """Guard this project again after `hdr off`."""
+    _switch(current_workspace(), on=True, as_json=as_json)
+
+
+def _switch(workspace: Workspace, *, on: bool, as_json: bool) -> None:
     with workspace.tree_state.lock():
         changed = is_off(workspace.tree_state) == on
         if changed:
             if workspace.tree:
                 (watch.resume if on else watch.pause)(workspace)
             set_switch(workspace.tree_state, on=on)
-            record(workspace, [{"type": "switch", "on": on}])
+            write_to_journal(workspace, {"type": "switch", "on": on})
     if as_json:
         print_json({"on": on, "changed": changed, "root": workspace.root})
     else:
