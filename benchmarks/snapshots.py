@@ -16,7 +16,7 @@ from pathlib import Path
 
 from hdr.policy.active import active_policy
 from hdr.snapshots import capture
-from hdr.snapshots.store import Store
+from hdr.snapshots.git_store import SnapshotStore
 from hdr.workspace import Workspace
 from hdr.worktree.calls import Step
 
@@ -69,7 +69,7 @@ class Repository:
         (self.root / "notes0.txt").write_text(f"step {self.steps}\n")
 
     def store_kilobytes(self) -> float:
-        files = Path(Store(self.workspace()).folder.path).rglob("*")
+        files = Path(SnapshotStore(self.workspace()).folder.path).rglob("*")
         return sum(path.stat().st_size for path in files if path.is_file()) / 1024
 
 
@@ -80,7 +80,9 @@ def timed(work: Callable[[], object]) -> float:
 
 
 def start_up() -> float:
-    modules = ", ".join(f"hdr.snapshots.{name}" for name in ("capture", "compare", "authorship", "history"))
+    modules = ", ".join(
+        f"hdr.snapshots.{name}" for name in ("capture", "comparison", "authorship", "file_history")
+    )
     code = (
         "import time, hdr.workspace, hdr.worktree.calls, hdr.state.session; start = time.perf_counter();"
         f" import {modules}; print(time.perf_counter() - start)"

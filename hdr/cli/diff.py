@@ -8,9 +8,9 @@ import click
 from hdr.cli.common import current_workspace, json_option, print_json, say
 from hdr.cli.steps import open_timeline, require_saved, say_reasons, session_option, split_arguments
 from hdr.report.recheck import build_output_among
-from hdr.snapshots.model import kind_of
-from hdr.snapshots.patch import make_patch
-from hdr.snapshots.timeline import Timeline, chains, net_changes
+from hdr.snapshots.model import change_kind
+from hdr.snapshots.recovery.patch import make_patch
+from hdr.snapshots.recovery.session_steps import SessionSteps, changes_by_path, net_changes
 from hdr.util.text import pluralize, printable
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
@@ -41,7 +41,7 @@ def command(
     changes = net_changes(records, scope)
     if len(numbers) == 2:
         # A person may have edited a file between step A and the next step that changed it.
-        earlier = chains(timeline.between(0, min(numbers)), scope)
+        earlier = changes_by_path(timeline.between(0, min(numbers)), scope)
         changes |= {path: (earlier[path][-1][1], changes[path][1]) for path in changes.keys() & earlier}
     deleted = [path for path, (_, new) in changes.items() if not new]
     hidden = set() if scope else build_output_among(workspace, deleted)
@@ -50,12 +50,12 @@ def command(
         changes = {path: (new, old) for path, (old, new) in changes.items()}
     if name_status and not as_json:
         for path, pair in changes.items():
-            say(f"{kind_of(pair)[0].upper()} {printable(path)}")
+            say(f"{change_kind(pair)[0].upper()} {printable(path)}")
         return
     patch = make_patch(workspace, changes)
-    left_out = patch.left_out | {path: why for record in records for path, why in record.gaps.items()}
+    left_out = patch.left_out | {path: why for record in records for path, why in record.unsaved.items()}
     if as_json:
-        files = [{"path": path, "change": kind_of(pair)} for path, pair in changes.items()]
+        files = [{"path": path, "change": change_kind(pair)} for path, pair in changes.items()]
         text = patch.text.decode(errors="surrogateescape")
         print_json({"steps": [first, last], "changes": files, "left_out": left_out, "patch": text})
         return
@@ -72,11 +72,11 @@ def command(
 
 
 def _step_range(
-    timeline: Timeline, numbers: Sequence[int], everything: bool, scope: Sequence[str]
+    timeline: SessionSteps, numbers: Sequence[int], everything: bool, scope: Sequence[str]
 ) -> tuple[int, int]:
     """Return the first and the last step to show."""
     for number in numbers:
-        timeline.require(number)
+        timeline.require_step(number)
     if everything:
         return 0, timeline.last_step
     if len(numbers) == 2:

@@ -7,7 +7,7 @@ import click
 
 from hdr.cli.common import current_workspace, json_option, print_json, say
 from hdr.cli.steps import open_timeline, require_saved, say_reasons, session_option
-from hdr.snapshots.fork import fork
+from hdr.snapshots.recovery.clone import fork
 from hdr.util.text import printable
 
 

@@ -8,8 +8,8 @@ import click
 from hdr.cli.common import current_workspace, json_option, print_json, say
 from hdr.cli.steps import find_session, session_option, snapshot_settings, step_records
 from hdr.report.formatting import local_minute
-from hdr.snapshots.model import kind_of
-from hdr.snapshots.timeline import Timeline, net_changes
+from hdr.snapshots.model import change_kind, describe_unsaved
+from hdr.snapshots.recovery.session_steps import SessionSteps, net_changes
 from hdr.state.records import ChangedFile
 from hdr.state.session import Session
 from hdr.util.errors import Refusal
@@ -56,7 +56,7 @@ def command(session: str | None, changed: bool, limit: int | None, as_json: bool
         else:
             say(str(no_session))
         return
-    steps = _steps(Timeline(workspace, found, snapshot_settings(workspace) if workspace.tree else None))
+    steps = _steps(SessionSteps(workspace, found, snapshot_settings(workspace) if workspace.tree else None))
     shown = [step for step in steps if step["changes"] or not changed][-(limit or len(steps)) :]
     name, harness = found.data.get("id", found.key), found.data.get("harness", "")
     if as_json:
@@ -105,18 +105,18 @@ def _steps_in_journal(session: Session) -> dict[int, LoggedStep]:
     return steps
 
 
-def _steps(timeline: Timeline) -> list[LoggedStep]:
+def _steps(timeline: SessionSteps) -> list[LoggedStep]:
     """The journal is completed from the snapshot store, which has every changed file and unfinished steps."""
-    steps, taken_back = _steps_in_journal(timeline.session), timeline.taken_back()
+    steps, taken_back = _steps_in_journal(timeline.session), timeline.undone_steps()
     by_step = defaultdict(list)
     for record in timeline.records:
         by_step[record.step].append(record)
     for number, records in by_step.items():
         step, last = steps.setdefault(number, _empty_step(number)), records[-1]
         changes = net_changes(records)
-        step["changes"] = [{"path": path, "change": kind_of(pair)} for path, pair in changes.items()]
+        step["changes"] = [{"path": path, "change": change_kind(pair)} for path, pair in changes.items()]
         step["call"] = step["call"] or last.label
-        step["snapshot"], step["gaps"] = last.status, last.named_gaps()
+        step["snapshot"], step["gaps"] = last.status, describe_unsaved(last.unsaved)
         step["undone_by"] = sorted({undo for undos in taken_back.get(number, {}).values() for undo in undos})
         if last.undoes:
             step["call"], step["undoes"] = last.label, last.undoes

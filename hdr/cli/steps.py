@@ -1,18 +1,17 @@
 """What `log`, `diff`, `undo` and `fork` share: finding the session, and reading steps and paths."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 import click
 
 from hdr.cli.common import resolve_argument, say
+from hdr.gate.policy_data import SnapshotSettings
 from hdr.policy.active import active_policy
 from hdr.report.journals import records_after
 from hdr.report.selection import find_key
-from hdr.snapshots.ledger import Ledger
-from hdr.snapshots.model import Record
-from hdr.snapshots.store import Store
-from hdr.snapshots.timeline import Timeline
+from hdr.snapshots.git_store import SnapshotStore
+from hdr.snapshots.model import StepRecord
+from hdr.snapshots.recovery.session_steps import SessionSteps
 from hdr.state.records import CallRecord, ResultRecord, UndoRecord
 from hdr.state.session import Session, latest_session, sessions_of
 from hdr.util.errors import HdrError, Refusal
@@ -27,28 +26,30 @@ session_option = click.option(
 )
 
 
-def snapshot_settings(workspace: Workspace) -> Mapping[str, Any]:
+def snapshot_settings(workspace: Workspace) -> SnapshotSettings:
     return active_policy(workspace).settings["snapshots"]
 
 
-def open_timeline(workspace: Workspace, name: str | None, *, with_changes: bool = False) -> Timeline:
+def open_timeline(workspace: Workspace, name: str | None, *, with_changes: bool = False) -> SessionSteps:
     """With `with_changes` and no `name`, a latest session that has changed no file is skipped."""
     workspace.require_tree()
     session = find_session(workspace, name)
-    timeline = Timeline(workspace, session, snapshot_settings(workspace))
+    timeline = SessionSteps(workspace, session, snapshot_settings(workspace))
     if (
         with_changes
         and name is None
         and not any(_may_have_changed_files(record) for record in timeline.records)
     ):
         require_saved(timeline, 0, timeline.last_step)
-        earlier = [record.session for record in Ledger(Store(workspace)).records() if record.changes]
+        earlier = [record.session for record in SnapshotStore(workspace).log.read() if record.changes]
         if earlier:
-            return Timeline(workspace, Session(workspace.state, earlier[-1]), snapshot_settings(workspace))
+            return SessionSteps(
+                workspace, Session(workspace.state, earlier[-1]), snapshot_settings(workspace)
+            )
     return timeline
 
 
-def _may_have_changed_files(record: Record) -> bool:
+def _may_have_changed_files(record: StepRecord) -> bool:
     return bool(record.changes) or record.status == "failed"
 
 
@@ -72,7 +73,7 @@ def step_records(session: Session) -> Iterator[CallRecord | ResultRecord | UndoR
             yield record
 
 
-def require_saved(timeline: Timeline, first: int, last: int) -> None:
+def require_saved(timeline: SessionSteps, first: int, last: int) -> None:
     """Raise if a step needs a snapshot and has none, so that it is not taken for one that changed nothing."""
     saved = {record.step for record in timeline.records}
     missing = [

@@ -15,11 +15,12 @@ from hdr.cli.steps import (
     snapshot_settings,
     split_arguments,
 )
-from hdr.snapshots.model import Record, is_within, parents
-from hdr.snapshots.plan import Planner, UndoPlan, last_change
-from hdr.snapshots.timeline import Timeline
-from hdr.snapshots.undo import Outcome, carry_out
+from hdr.snapshots.model import StepRecord
+from hdr.snapshots.recovery.session_steps import SessionSteps
+from hdr.snapshots.recovery.undo_apply import UndoResult, apply_undo
+from hdr.snapshots.recovery.undo_plan import UndoPlan, UndoPlanner, last_undoable_step
 from hdr.util.errors import Refusal
+from hdr.util.paths import is_within, parent_folders
 from hdr.util.text import pluralize, printable, shell_word, short_list
 
 _COLOURS = {"restore": "green", "merge": "cyan", "remove": "red"}
@@ -50,25 +51,25 @@ def command(words: Sequence[str], everything: bool, session: str | None, yes: bo
     outcome = None
     if not plan.is_empty and (yes or (not as_json and confirmed("Carry this out?", yes))):
         with workspace.tree_state.lock():
-            outcome = carry_out(timeline, plan)
+            outcome = apply_undo(timeline, plan)
     if as_json:
         print_json(_as_json(plan, outcome))
     else:
         _show_outcome(plan, outcome, session_argument)
     if outcome and outcome.failures:
         raise click.exceptions.Exit(2)
-    if plan.kept or (not outcome and (plan.doubts or not plan.is_empty)):
+    if plan.cannot_undo or (not outcome and (plan.maybe_by_person or not plan.is_empty)):
         raise click.exceptions.Exit(1)
 
 
-def _plan(timeline: Timeline, numbers: Sequence[int], everything: bool, scope: Sequence[str]) -> UndoPlan:
+def _plan(timeline: SessionSteps, numbers: Sequence[int], everything: bool, scope: Sequence[str]) -> UndoPlan:
     done: Sequence[str] = ()
     if everything or numbers:
         first, last = (0, timeline.last_step) if everything else (numbers[0], numbers[0])
         records = timeline.between(first, last)
         require_saved(timeline, first, last)
     else:
-        records, done = last_change(timeline, scope)
+        records, done = last_undoable_step(timeline, scope)
         require_saved(timeline, records[0].step if records else 0, timeline.last_step)
         _warn_of_later_steps(timeline, records)
         if not records:
@@ -84,19 +85,19 @@ def _plan(timeline: Timeline, numbers: Sequence[int], everything: bool, scope: S
         subject = "the session" if everything else f"step {records[0].step if records else numbers[0]}"
         message = f"{subject} did not change {short_list(unchanged)}"
         raise Refusal(message, hint="`hdr log` lists each step's files.")
-    planner = Planner(timeline, snapshot_settings(timeline.workspace))
-    return planner.plan(records, scope, named=bool(numbers), done=done)
+    planner = UndoPlanner(timeline, snapshot_settings(timeline.workspace))
+    return planner.plan(records, scope, by_number=bool(numbers), undone=done)
 
 
-def _warn_of_later_steps(timeline: Timeline, chosen: Sequence[Record]) -> None:
+def _warn_of_later_steps(timeline: SessionSteps, chosen: Sequence[StepRecord]) -> None:
     """A later step that is skipped may have changed unsaved files, or hdr may not have seen it end."""
-    known = {path for record in chosen for path in record.gaps}
-    taken = timeline.taken_back()
+    known = {path for record in chosen for path in record.unsaved}
+    taken = timeline.undone_steps()
     reasons: dict[str, str] = {}
     for record in timeline.records:
         if record.step > (chosen[0].step if chosen else 0) and record.step not in taken:
-            gaps = {path: why for path, why in record.gaps.items() if path not in known}
-            if record.unsure:
+            gaps = {path: why for path, why in record.unsaved.items() if path not in known}
+            if record.end_not_seen:
                 gaps |= dict.fromkeys(record.changes, f"a person may have; see `hdr undo {record.step}`")
             reasons |= {path: f"step {record.step}, {why}" for path, why in gaps.items()}
     say_reasons("A call may have changed these, session_argument this undo passes over:", reasons, err=True)
@@ -104,7 +105,7 @@ def _warn_of_later_steps(timeline: Timeline, chosen: Sequence[Record]) -> None:
 
 def _plan_rows(plan: UndoPlan) -> list[tuple[str, str]]:
     """Return a verb and a path for each action. A folder is listed only if no file implies it."""
-    implied = {folder for action in plan.actions for folder in (action.path, *parents(action.path))}
+    implied = {folder for action in plan.actions for folder in (action.path, *parent_folders(action.path))}
     lines = [(action.verb, action.path) for action in plan.actions]
     for folder, (now, wanted) in plan.folders.items():
         if folder not in implied or (now and wanted):
@@ -112,7 +113,7 @@ def _plan_rows(plan: UndoPlan) -> list[tuple[str, str]]:
     return lines
 
 
-def _show_plan(timeline: Timeline, plan: UndoPlan, everything: bool, is_default: bool) -> None:
+def _show_plan(timeline: SessionSteps, plan: UndoPlan, everything: bool, is_default: bool) -> None:
     name = f"session {printable(timeline.session.data.get('id', timeline.session.key))}"
     if everything:
         say(f"Undo all of {name}", bold=True)
@@ -127,11 +128,11 @@ def _show_plan(timeline: Timeline, plan: UndoPlan, everything: bool, is_default:
         say(f"  {verb:<8}{printable(path)}{note}", colour=_COLOURS[verb])
     if len(lines) > len(shown):
         say(f"  and {len(lines) - len(shown):,} more; --json lists all")
-    say_reasons("Left alone:", plan.doubts | plan.kept)
-    say_reasons("Not saved, so not taken back:", plan.gaps)
+    say_reasons("Left alone:", plan.maybe_by_person | plan.cannot_undo)
+    say_reasons("Not saved, so not taken back:", plan.unsaved)
 
 
-def _show_outcome(plan: UndoPlan, outcome: Outcome | None, session_argument: str) -> None:
+def _show_outcome(plan: UndoPlan, outcome: UndoResult | None, session_argument: str) -> None:
     if outcome:
         say_reasons("Failed; run the command again once that is mended:", outcome.failures, err=True)
         if outcome.record.finished:
@@ -140,7 +141,7 @@ def _show_outcome(plan: UndoPlan, outcome: Outcome | None, session_argument: str
             say(f"Changed {changed}, as step {step}. `hdr undo {step}{session_argument}` takes this back.")
     elif not plan.is_empty:
         say("Nothing was changed. Add --yes to carry out this plan.")
-    elif plan.kept or plan.doubts:
+    elif plan.cannot_undo or plan.maybe_by_person:
         say("Nothing was changed.")
     elif not any(record.changes for record in plan.records):
         say("No change of a file is recorded, so nothing was changed.")
@@ -150,12 +151,12 @@ def _show_outcome(plan: UndoPlan, outcome: Outcome | None, session_argument: str
         say(f"HEAD was moved, and hdr never moves it. To move it back:\n  {printable(command)}")
 
 
-def _as_json(plan: UndoPlan, outcome: Outcome | None) -> dict[str, object]:
+def _as_json(plan: UndoPlan, outcome: UndoResult | None) -> dict[str, object]:
     return {
         "undoes": plan.steps,
         "plan": [{"path": path, "action": verb} for verb, path in _plan_rows(plan)],
-        "kept": plan.doubts | plan.kept,
-        "gaps": plan.gaps,
+        "kept": plan.maybe_by_person | plan.cannot_undo,
+        "gaps": plan.unsaved,
         "head_command": plan.head_command,
         "applied": bool(outcome and outcome.record.finished),
         "step": outcome.record.step if outcome else None,

@@ -18,7 +18,7 @@ from hdr.policy.problems import Problem
 from hdr.report.formatting import local_minute
 from hdr.report.histories import Histories
 from hdr.report.journals import Journal
-from hdr.snapshots.capture import TOO_WIDE
+from hdr.snapshots.capture import NO_WHOLE_SNAPSHOTS
 from hdr.state.home import is_off
 from hdr.state.journal import timestamp
 from hdr.state.records import FaultRecord
@@ -154,7 +154,10 @@ def _check_machine(workspace: Workspace) -> Iterator[Diagnosis]:
             yield Diagnosis("git", f"{error.message}.", error.hint)
         if workspace.root in (workspace.home, "/"):
             yield Diagnosis(
-                "too-wide", f"{TOO_WIDE.capitalize()}.", "Work in a project's own.", is_problem=False
+                "too-wide",
+                f"{NO_WHOLE_SNAPSHOTS.capitalize()}.",
+                "Work in a project's own.",
+                is_problem=False,
             )
     if advice := path_advice(workspace):
         yield Diagnosis("path", advice, "", is_problem=False)

@@ -12,9 +12,9 @@ from hdr.workspace import Workspace
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from hdr.gate.policy_data import OutputSettings
 
-_MASK_ONLY = {"mask": True, "shorten": False}
+_MASK_ONLY: OutputSettings = {"mask": True, "shorten": False, "drop": [], "keep": []}
 
 
 class Treatment:
@@ -46,7 +46,7 @@ class Treatment:
         return self._settings["shorten"] and not self._shows_content
 
     @cached_property
-    def _settings(self) -> dict[str, Any]:
+    def _settings(self) -> OutputSettings:
         from hdr.policy.active import active_policy
 
         try:

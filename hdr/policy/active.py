@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from hdr.gate.compiled_policy import Done
-    from hdr.gate.policy_data import DecisionData
+    from hdr.gate.policy_data import DecisionData, PolicySettings
     from hdr.policy.sources import Sources
     from hdr.workspace import Workspace
 
@@ -31,7 +31,7 @@ class ActivePolicy:
         self.has_unaccepted_changes: bool = data["differs"]
         self.problems: list[str] = data["problems"]
         self.is_unusable: bool = data["blind"]  # a file does not load, and has no accepted version
-        self.settings: dict[str, dict[str, Any]] = data["settings"]
+        self.settings: PolicySettings = data["settings"]
 
     @property
     def decisions(self) -> list[DecisionData]:

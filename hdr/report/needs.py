@@ -9,7 +9,7 @@ from hdr.report.journals import is_damage
 from hdr.report.model import Need
 from hdr.report.project_status import ProjectStatus
 from hdr.report.recheck import FindingGroup, group_open_findings
-from hdr.snapshots.model import VANISHED
+from hdr.snapshots.model import IGNORED_AND_GONE
 from hdr.util.text import pluralize, short_list
 
 _URGENT_DAYS = 3
@@ -88,7 +88,7 @@ def _finding(group: FindingGroup, shell: ReaderShell) -> Need:
 
 
 def _lost_files(gaps: list[str]) -> Iterator[Need]:
-    suffix = f" ({VANISHED})"
+    suffix = f" ({IGNORED_AND_GONE})"
     if paths := [gap.removesuffix(suffix) for gap in gaps if gap.endswith(suffix)]:
         detail, action = "Git ignored it, and no snapshot held all of it.", ("hdr log", "see which call ran")
         yield _need("lost", "Gone, with no copy", short_list(paths), detail, "", action)

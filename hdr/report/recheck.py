@@ -8,7 +8,7 @@ from hdr.checks.guarded.ledger import has_baseline
 from hdr.path_kinds import is_output
 from hdr.report.model import FindingRow
 from hdr.report.tally import Tally
-from hdr.snapshots.history import changed_back
+from hdr.snapshots.file_history import changed_back
 from hdr.state.home import State
 from hdr.state.questions import Questions
 from hdr.state.session import Session

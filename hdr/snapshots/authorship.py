@@ -1,8 +1,8 @@
-"""Whose uncommitted work a file is: an agent's, or a person's.
+"""Tells whether a file's uncommitted content is an agent's work or a person's.
 
-A table maps each path to the last few contents that agents left there, each with its session. A
-content enters it only if nothing of a person's went into it. The table also lists each content of a
-person's that a step displaced, so that it is known again under another name.
+A table maps each path to the last few contents that agents wrote there, each with its session. A content is
+added only if none of a person's work went into it. The table also lists each content of a person's that a
+step replaced or removed, so that it is recognised if it appears at another path.
 """
 
 from __future__ import annotations
@@ -11,119 +11,111 @@ import os
 
 from hdr.repo import GitError, WorkTree, find_root
 from hdr.snapshots.disk import Disk
-from hdr.snapshots.model import is_stored, is_within, name_of
-from hdr.snapshots.store import Store, blob_id
-from hdr.snapshots.table import Table
+from hdr.snapshots.git_store import SnapshotStore, blob_id
+from hdr.snapshots.model import UNKNOWN, Snapshot, StepRecord, Version, content_id_of, is_stored
 from hdr.state.session import Session
+from hdr.state.tables import Table
+from hdr.util.paths import is_within
 from hdr.worktree.calls import OpenCalls
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
 
-    from hdr.snapshots.model import Record, Snapshot, Version
     from hdr.workspace import Workspace
 
-_MOST_CONTENTS = 8
-_EMPTY = blob_id(b"")
-_DISPLACED = "\0"  # no path begins so
+_MAX_CONTENTS_PER_PATH = 8
+_EMPTY_BLOB = blob_id(b"")
+_PERSON_PREFIX = "\0"  # begins the keys that are a person's content ids; no path begins with it
 
 
-def authors_table(store: Store) -> Table:
+def authors_table(store: SnapshotStore) -> Table[dict[str, str]]:
+    """By path and then by content id, the session that wrote it."""
     return Table(store.folder / "authors")
 
 
-class _Authors:
-    def __init__(self, workspace: Workspace, store: Store, session: str) -> None:
+class _AgentContents:
+    def __init__(self, store: SnapshotStore, session: str) -> None:
         self.table = authors_table(store)
-        self._state = workspace.state
-        self._counts = {session: True}
+        self._state = store.workspace.state
+        self._is_own_or_ended = {session: True}
 
-    def contents(self, path: str) -> list[str]:
-        """What this session, or one that has ended, left at a path."""
-        return [name for name, key in self.table.get(path, {}).items() if self._is_ours(key)]
-
-    def _is_ours(self, key: str) -> bool:
-        if key not in self._counts:
-            self._counts[key] = not Session(self._state, key).is_live
-        return self._counts[key]
+    def at(self, path: str) -> list[str]:
+        """The ids of the contents that this session, or one that has ended, wrote at a path."""
+        sessions = self.table.get(path) or {}
+        for key in set(sessions.values()).difference(self._is_own_or_ended):
+            self._is_own_or_ended[key] = not Session(self._state, key).is_live
+        return [id for id, key in sessions.items() if self._is_own_or_ended[key]]
 
 
 def agent_made(workspace: Workspace, session_key: str, paths: Iterable[str]) -> set[str]:
-    """Those of the paths that were clean or absent before, and hold what an agent left there."""
-    store, disk = Store(workspace), Disk(workspace.root)
-    authors = _Authors(workspace, store, session_key)
-    left = {path: contents for path in paths if (contents := authors.contents(path))}
-    altered = {path for path, contents in left.items() if not disk.holds(path, contents)}
-    return left.keys() - (altered and altered - _being_written(workspace, session_key))
+    """Those of the paths that were clean or absent before, and now hold what an agent wrote there."""
+    store, disk = SnapshotStore(workspace), Disk(workspace.root)
+    agent_contents = _AgentContents(store, session_key)
+    written = {path: ids for path in paths if (ids := agent_contents.at(path))}
+    changed_since = {path for path, ids in written.items() if not disk.has_content(path, ids)}
+    if changed_since:
+        changed_since -= _background_targets(workspace, session_key)
+    return written.keys() - changed_since
 
 
-def _being_written(workspace: Workspace, session_key: str) -> set[str]:
-    """The files that a session's background calls named and may still be filling, such as a server's log."""
+def _background_targets(workspace: Workspace, session_key: str) -> set[str]:
+    """The files that a session's background calls named and may still be writing, such as a server's log."""
     calls = OpenCalls(Session(workspace.state, session_key)).all() if session_key else []
     return {workspace.relative(path) for call in calls if call.launched for path in call.step.targets}
 
 
-def note_authors(
-    workspace: Workspace, store: Store, record: Record, before: Snapshot, *, from_stash: bool
-) -> None:
-    """Credit a step's changes to its session, unless a person's work may be in them."""
-    authors = _Authors(workspace, store, record.session)
-    table, changes = authors.table, record.changes
-    doubtful = {
+def record_authors(store: SnapshotStore, record: StepRecord, before: Snapshot, *, used_stash: bool) -> None:
+    """Credit a step's changes to its session, unless they may contain a person's work."""
+    agent_contents = _AgentContents(store, record.session)
+    table, changes = agent_contents.table, record.changes
+    not_by_agent = {
         path: old
         for path, (old, _) in changes.items()
-        if old and (path in before.files or not old[0]) and path not in before.converted
-        if old[1] not in authors.contents(path)
+        if old and (path in before.files or old == UNKNOWN) and path not in before.differs_from_blob
+        if old.content_id not in agent_contents.at(path)
     }
-    persons = {
-        path: doubtful[path] for path in doubtful.keys() - _committed(workspace, store, before, doubtful)
-    }
-    for _, name in persons.values():
-        if name != _EMPTY:
-            table[_DISPLACED + name] = {name: record.session}
-    arrived = {new[1] for _, new in changes.values() if new}
-    # A person's file went away and is nowhere as it was: any new content may be made from it.
-    is_mixed = any(
-        changes[path][1] is None and name not in arrived and not is_within(path, before.ignored)
-        for path, (_, name) in persons.items()
+    committed = _as_committed(store, before, not_by_agent)
+    by_person = {path: old.content_id for path, old in not_by_agent.items() if path not in committed}
+    for id in set(by_person.values()) - {_EMPTY_BLOB}:
+        table[_PERSON_PREFIX + id] = {id: record.session}
+    new_ids = {new.content_id for _, new in changes.values() if new}
+    # If a person's file was removed and not merely moved, any new content may have been made from it.
+    may_be_derived = any(
+        changes[path][1] is None and id not in new_ids and not is_within(path, before.ignored)
+        for path, id in by_person.items()
     )
-    harmless = {old[1] for path, (old, _) in changes.items() if old and path not in persons}
+    other_old_ids = {old.content_id for path, (old, _) in changes.items() if old and path not in by_person}
     for path, (_, new) in changes.items():
-        name = name_of(new)
-        if path in persons or record.unsure or from_stash or _DISPLACED + name in table:
+        id = content_id_of(new)
+        if path in by_person or record.end_not_seen or used_stash or table.get(_PERSON_PREFIX + id):
             continue
-        if not (is_mixed and new and name not in harmless):
-            earlier = [item for item in table.get(path, {}).items() if item[0] != name]
-            table[path] = dict([*earlier[1 - _MOST_CONTENTS :], (name, record.session)])
+        if not (may_be_derived and new and id not in other_old_ids):
+            earlier = [(other, key) for other, key in (table.get(path) or {}).items() if other != id]
+            table[path] = dict([*earlier, (id, record.session)][-_MAX_CONTENTS_PER_PATH:])
     table.save()
 
 
-def _committed(
-    workspace: Workspace, store: Store, before: Snapshot, files: Mapping[str, Version]
-) -> set[str]:
-    """Those of the files whose bytes were their commit's, line endings aside."""
-    names: dict[str, dict[str, str]] = {}
+def _as_committed(store: SnapshotStore, before: Snapshot, files: Mapping[str, Version]) -> set[str]:
+    """Those of the files whose content was the same as in their commit, apart from line endings."""
+    workspace = store.workspace
+    blob_names: dict[str, dict[str, str]] = {}  # by repository root and then by path
     for path in [path for path, version in files.items() if is_stored(version)]:
         absolute = os.path.join(workspace.root, path)
         if root := find_root(os.path.dirname(absolute)):
-            repository = before.repositories.get(
-                workspace.relative(root) if root != workspace.root else "", {}
-            )
-            name = f"{repository.get('head', 'HEAD')}:./{os.path.relpath(absolute, root)}"
-            if repository.get("head", "HEAD"):
-                names.setdefault(root, {})[path] = name
+            repository = before.repositories.get("" if root == workspace.root else workspace.relative(root))
+            if head := repository["head"] if repository else "HEAD":
+                blob_names.setdefault(root, {})[path] = f"{head}:./{os.path.relpath(absolute, root)}"
     clean = set()
-    for root, wanted in names.items():
+    for root, names in blob_names.items():
+        tree = workspace.require_tree() if root == workspace.root else WorkTree(root, workspace.environ)
         try:
-            blobs = (
-                workspace.require_tree() if root == workspace.root else WorkTree(root, workspace.environ)
-            ).blobs(wanted.values())
+            blobs = tree.blobs(names.values())
         except GitError:
             continue
-        for path, name in wanted.items():
+        for path, name in names.items():
             if (blob := blobs[name]) is not None:
-                saved = store.get(files[path][1])
+                saved = store.get(files[path].content_id)
                 if blob in (saved, saved.replace(b"\r\n", b"\n")):
                     clean.add(path)
     return clean

@@ -1,4 +1,4 @@
-"""What the hook does around a call: save what it could destroy, then record what it changed."""
+"""The hook's entry points: save what a call could destroy, and afterwards record what it changed."""
 
 from __future__ import annotations
 
@@ -6,12 +6,19 @@ import os
 import time
 
 from hdr.repo import GitError
-from hdr.snapshots import table
-from hdr.snapshots.disk import MEGABYTE, Saver
-from hdr.snapshots.ledger import Ledger
-from hdr.snapshots.model import VANISHED, Record, Snapshot, is_git_data, kind_of
-from hdr.snapshots.scan import DISPOSABLE, Scan
-from hdr.snapshots.store import LATEST, Store
+from hdr.snapshots.builder import DISPOSABLE_AND_LARGE, SnapshotBuilder
+from hdr.snapshots.disk import MEGABYTE, FileCopier
+from hdr.snapshots.git_store import CACHE_FILE, SnapshotStore
+from hdr.snapshots.model import (
+    IGNORED_AND_GONE,
+    Snapshot,
+    StepRecord,
+    StepStart,
+    change_kind,
+    describe_unsaved,
+    is_git_data,
+)
+from hdr.state import tables
 from hdr.util.paths import is_under
 from hdr.util.text import printable, short_list
 from hdr.worktree.changes import ChangeSet
@@ -19,235 +26,260 @@ from hdr.worktree.movement import git_subcommand, head_signature, stash_signatur
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
-    from typing import Any
+    from collections.abc import Sequence
+    from typing import TypedDict
 
     from hdr.effects.model import Run
+    from hdr.gate.policy_data import SnapshotSettings
+    from hdr.snapshots.disk import StatCache
+    from hdr.snapshots.hidden_files import IndexSummary
+    from hdr.util.jsontext import JsonObject
     from hdr.workspace import Workspace
     from hdr.worktree.calls import Step
 
-MOST_NAMED_GAPS = 20
-TOO_WIDE = "a repository at the home folder or at / gets no whole snapshots"
-_NEARLY_FULL = 0.9
-_BASE_SECONDS = 180
-_DEVICES = ("/dev", "/proc", "/sys")
+    class _WholeSnapshotCache(TypedDict, total=False):
+        """The work tree's last whole snapshot, which the next one reuses."""
+
+        tree: str  # its id
+        snapshot: JsonObject  # its stored form
+        files: StatCache
+        surveys: dict[str, IndexSummary]  # by repository folder
+
+    class _SessionMemory(TypedDict, total=False):
+        told: list[str]  # the unsaved paths that the person has been told about
+        tree: str  # the id of the session's last whole snapshot
+        time: float  # when that was taken, to the minute
+        position: str  # the signature of HEAD at that time
 
 
-def before(workspace: Workspace, step: Step, settings: Mapping[str, Any], notices: list[str]) -> None:
-    """What the person should know is added to `notices`."""
+NO_WHOLE_SNAPSHOTS = "a repository at the home folder or at / gets no whole snapshots"
+_MAX_LISTED_UNSAVED = 20
+_PRUNE_AT_SHARE = 0.9  # of the store's size limit
+_WHOLE_SNAPSHOT_MAX_AGE = 180  # in seconds
+_DEVICE_FOLDERS = ("/dev", "/proc", "/sys")
+
+
+def before(workspace: Workspace, step: Step, settings: SnapshotSettings, notices: list[str]) -> None:
+    """Take the snapshot before a call. What the person should know is added to `notices`."""
     if not settings["enabled"]:
         return
-    camera = Camera(workspace, step.session, settings)
-    if camera.store.size > _NEARLY_FULL * settings["max_store_mb"] * MEGABYTE:
+    snapshotter = Snapshotter(workspace, step.session, settings)
+    if snapshotter.store.size > _PRUNE_AT_SHARE * settings["max_store_mb"] * MEGABYTE:
         from hdr.snapshots.prune import prune
 
-        prune(workspace, settings, spare=step.session)
-        camera = Camera(workspace, step.session, settings)
-    targets = _targets(workspace, step)
-    git_runs = _git_runs(step)
-    opaque = step.opaque or bool(git_runs)
-    reaches_ignored = any(
-        run.words[1] in ("clean", "stash") and {"-x", "-X", "-a", "--all"}.intersection(run.flags)
-        for run in git_runs
-    )
-    call = {
-        "step": step.number,
-        "label": step.label,
-        "started": time.time_ns(),
-        "targets": targets,
-        "opaque": opaque,
-        "whole": opaque
-        or any(path[:1] != "/" and os.path.isdir(f"{workspace.root}/{path}") for path in targets),
-        # What is given the whole tree, such as `git reset` or a formatter, leaves ignored files alone.
-        "with_ignored": [path for path in targets if path or reaches_ignored],
-        "mark": Ledger(camera.store).mark(),
-        "stash": stash_signature(workspace.require_tree()),
-    }
-    snapshot, call["tree"] = camera.take(call)
-    call["base"] = call["tree"] if snapshot.repositories else ""
-    table.save(camera.open_calls, str(step.number), call)
-    if not call["whole"] and (base := camera.take_base_if_due(call)):
-        table.save(camera.open_calls, str(step.number), {**call, "base": base})
-    _tell_of_gaps(camera, snapshot, notices)
-
-
-def _tell_of_gaps(camera: Camera, snapshot: Snapshot, notices: list[str]) -> None:
-    """Once for each path and session."""
-    told = camera.memory.get("told", [])
-    untold = [path for path, why in snapshot.gaps.items() if path not in told and why != DISPOSABLE]
-    if untold and len(told) < MOST_NAMED_GAPS:
-        camera.remember(told=[*told, *untold[:MOST_NAMED_GAPS]])
-        named = [f"{path or 'the work tree'} ({snapshot.gaps[path]})" for path in untold]
-        more = f" and {len(named) - 3:,} more" if len(named) > 3 else ""
-        notices.append(printable(f"hdr cannot undo changes to {', '.join(named[:3])}{more}."))
+        prune(workspace, settings, current_session=step.session)
+        snapshotter = Snapshotter(workspace, step.session, settings)
+    store = snapshotter.store
+    start = _plan_snapshot(workspace, step)
+    start.log_position = store.log.end_position()
+    start.stash_signature = stash_signature(workspace.require_tree())
+    snapshot, start.snapshot_id = snapshotter.take(start)
+    start.whole_snapshot_id = start.snapshot_id if snapshot.repositories else ""
+    store.save_step_start(step.session, start)
+    if not start.whole_tree and (id := snapshotter.take_whole_if_due(start)):
+        start.whole_snapshot_id = id
+        store.save_step_start(step.session, start)
+    snapshotter.warn_of_unsaved(snapshot, notices)
 
 
 def after(
-    workspace: Workspace, step: Step, settings: Mapping[str, Any], notices: list[str], *, unsure: bool = False
+    workspace: Workspace, step: Step, settings: SnapshotSettings, notices: list[str], *, unsure: bool = False
 ) -> ChangeSet:
-    """With `unsure`, hdr did not see the call end, so a person may have changed files since."""
-    from hdr.snapshots import authorship, history
+    """Record what a call changed. With `unsure`, its end was not seen, so some changes may be a person's."""
+    from hdr.snapshots import authorship, file_history
 
     if not settings["enabled"] or step.read_only:
         return ChangeSet()
-    camera = Camera(workspace, step.session, settings)
-    call = table.load(camera.open_calls, str(step.number))
-    if not call:
-        record = Record(step.session, step.number, step.label, int(step.started * 1e9))
-        record.status, record.gaps = "failed", {"": "no snapshot was taken before the call"}
-        camera.keep(record)
-        return ChangeSet("failed", record.named_gaps())
-    record, snapshot = camera.compare(call)
-    record.unsure = unsure
-    camera.keep(record)
+    snapshotter = Snapshotter(workspace, step.session, settings)
+    store = snapshotter.store
+    start = store.load_step_start(step.session, step.number)
+    if not start:
+        record = StepRecord(step.session, step.number, step.label, int(step.started * 1e9))
+        record.status, record.unsaved = "failed", {"": "no snapshot was taken before the call"}
+        store.log.append(record)
+        return ChangeSet(record.status, describe_unsaved(record.unsaved))
+    record, snapshot = snapshotter.changes_since(start)
+    record.end_not_seen = unsure
+    _save_record(store, record)
     if not step.background:
         abandon(workspace, step)
     if record.changes:
-        history.note_changes(camera.store, record)
-        from_stash = call["stash"] != stash_signature(workspace.require_tree()) or any(
+        file_history.add_to_history(store, record)
+        used_stash = start.stash_signature != stash_signature(workspace.require_tree()) or any(
             word.startswith("stash") for run in _git_runs(step) for word in run.words[1:3]
         )
-        authorship.note_authors(workspace, camera.store, record, snapshot, from_stash=from_stash)
-    if lost := [path for path, why in record.gaps.items() if why == VANISHED]:
+        authorship.record_authors(store, record, snapshot, used_stash=used_stash)
+    if lost := [path for path, why in record.unsaved.items() if why == IGNORED_AND_GONE]:
         notices.append(printable(f"hdr has no copy of {short_list(lost)}, gone since `{step.label}` ran."))
-    changes = ChangeSet(record.status, record.named_gaps()[:MOST_NAMED_GAPS])
-    kinds = {path: kind_of(pair) for path, pair in record.changes.items() if path[0] != "/"}
+    changes = ChangeSet(record.status, describe_unsaved(record.unsaved))
+    kinds = {path: change_kind(pair) for path, pair in record.changes.items() if not path.startswith("/")}
     changes.add(workspace.require_tree(), step, kinds, unsure=unsure)
     return changes
 
 
 def abandon(workspace: Workspace, step: Step) -> None:
-    (Store(workspace).of_session(step.session) / "open").remove(str(step.number))
+    """Forget the snapshot before a step, so that nothing more is compared with it."""
+    SnapshotStore(workspace).step_starts(step.session).remove(str(step.number))
 
 
-class Camera:
-    """Takes one session's snapshots. An open call is the document that `before` makes."""
+class Snapshotter:
+    """Takes and compares the snapshots of one session."""
 
-    def __init__(self, workspace: Workspace, session: str, settings: Mapping[str, Any]) -> None:
-        self.store = Store(workspace)
-        self.store.make()
+    def __init__(self, workspace: Workspace, session: str, settings: SnapshotSettings) -> None:
+        self.store = SnapshotStore(workspace)
+        self.store.prepare_for_writing()
         self._workspace, self._session, self._settings = workspace, session, settings
-        self._folder = self.store.of_session(session)
-        self.open_calls = self._folder / "open"
-        self.memory = table.load(self._folder, "memory")
-        self._latest: dict[str, Any] | None = None
+        self._memory: _SessionMemory = tables.load(self.store.session_folder(session), "memory")
+        self._cache: _WholeSnapshotCache = {}  # loaded only for a snapshot of the whole tree
 
-    def remember(self, **fields: object) -> None:
-        if any(self.memory.get(name) != value for name, value in fields.items()):
-            self.memory |= fields
-            table.save(self._folder, "memory", self.memory)
+    def take(self, start: StepStart) -> tuple[Snapshot, str]:
+        """Take and store the snapshot before a step. Return it with its id."""
+        builder = self._build(start)
+        return builder.snapshot, self._store_snapshot(builder, f"Before step {start.step}")
 
-    def take(self, call: Mapping[str, Any]) -> tuple[Snapshot, str]:
-        """A snapshot, and the tree that holds it."""
-        saver = self._saver(call)
-        scan = self._scan(call, saver)
-        return scan.snapshot, self._keep_snapshot(scan, saver, f"Before step {call['step']}")
-
-    def take_base_if_due(self, call: Mapping[str, Any]) -> str:
-        """The whole snapshot that `hdr fork` builds on, which keeps up with a person's commits and edits."""
-        is_recent = time.time() - self.memory.get("time", 0) < _BASE_SECONDS
-        if is_recent and self.memory.get("position") == head_signature(self._workspace.require_tree()):
+    def take_whole_if_due(self, start: StepStart) -> str:
+        """Keep a recent whole snapshot, so that `hdr fork` has a person's work. Return its id if new."""
+        is_recent = time.time() - self._memory.get("time", 0) < _WHOLE_SNAPSHOT_MAX_AGE
+        if is_recent and self._memory.get("position") == head_signature(self._workspace.require_tree()):
             return ""
-        self._note_whole()  # first, so that a git which hangs does not hold up every edit
-        snapshot, tree = self.take({**call, "whole": True, "targets": [], "with_ignored": []})
-        return tree if snapshot.repositories else ""
+        self._remember(self._time_and_head())  # first, so that a git which hangs does not delay every edit
+        whole = StepStart(start.step, start.label, start.started)
+        whole.whole_tree = True
+        snapshot, id = self.take(whole)
+        return id if snapshot.repositories else ""
 
-    def _note_whole(self, **fields: object) -> None:
-        minute = time.time() // 60 * 60  # coarse, so that it is seldom written
-        self.remember(position=head_signature(self._workspace.require_tree()), time=minute, **fields)
+    def changes_since(
+        self, start: StepStart, not_logged: Sequence[StepRecord] = ()
+    ) -> tuple[StepRecord, Snapshot]:
+        """Return a record of what has changed since a step started, and the snapshot from its start.
 
-    def compare(self, call: Mapping[str, Any], unkept: Sequence[Record] = ()) -> tuple[Record, Snapshot]:
-        """What has changed since a call began, and the snapshot from then."""
-        from hdr.snapshots.compare import Comparison, yield_to
+        Changes that other steps have recorded meanwhile, in the log or in `not_logged`, are left out.
+        """
+        from hdr.snapshots.comparison import SnapshotComparison, subtract_concurrent_changes
 
-        saver = self._saver(call)
-        if self._latest and self._latest["tree"] == call["tree"]:
-            earlier = Snapshot.of(self._latest["snapshot"])
+        self._load_cache(start)
+        if self._cache.get("tree") == start.snapshot_id:
+            earlier = Snapshot.from_stored(self._cache["snapshot"])
         else:
-            earlier = self.store.get_snapshot(call["tree"])
-        scan = self._scan(call, saver)
-        record = Record(self._session, call["step"], call["label"], call["started"])
-        record.opaque = call["opaque"]
-        record.snapshots[0] = call["base"]
-        scope = None if record.opaque else dict.fromkeys(call["targets"])
-        Comparison(self._workspace, saver, record, earlier, scan.snapshot, scope).run()
-        if scan.snapshot.repositories:
-            record.snapshots[1] = self._keep_snapshot(scan, saver, f"After step {call['step']}")
-        if record.changes or record.folders or record.moved:
-            others = [*Ledger(self.store).records(call["mark"]), *unkept]
-            yield_to(record, [other for other in others if other.finished and other.ended > record.started])
-        if record.gaps:
-            is_blind = record.gaps.get("", TOO_WIDE) != TOO_WIDE and not record.changes
-            record.status = "failed" if is_blind else "partial"
+            earlier = self.store.get_snapshot(start.snapshot_id)
+        builder = self._build(start)
+        record = StepRecord(self._session, start.step, start.label, start.started)
+        record.opaque = start.opaque
+        scope = None if start.opaque else set(start.targets)
+        SnapshotComparison(builder.copier, record, earlier, builder.snapshot, scope).run()
+        is_whole = bool(builder.snapshot.repositories)
+        after_id = self._store_snapshot(builder, f"After step {start.step}") if is_whole else ""
+        record.whole_snapshot_ids = [start.whole_snapshot_id, after_id]
+        if record.changes or record.folders or record.head_move:
+            others = [*self.store.log.read(start.log_position), *not_logged]
+            concurrent = [other for other in others if other.finished and other.ended > record.started]
+            subtract_concurrent_changes(record, concurrent)
+        if record.unsaved:
+            tree_failed = record.unsaved.get("") not in (None, NO_WHOLE_SNAPSHOTS)
+            record.status = "failed" if tree_failed and not record.changes else "partial"
         record.ended = time.time_ns()
         return record, earlier
 
-    def keep(self, record: Record) -> None:
-        if record.changes:
-            self.store.keep_changes(record)
-        if len(record.gaps) > MOST_NAMED_GAPS:
-            # Those that the step changed come first.
-            paths = sorted(record.gaps, key=lambda path: path not in record.changes)
-            record.gaps = {path: record.gaps[path] for path in paths[: MOST_NAMED_GAPS - 1]}
-            record.gaps[f"{len(paths) - len(record.gaps):,} more"] = "likewise"
-        Ledger(self.store).append(record)
+    def warn_of_unsaved(self, snapshot: Snapshot, notices: list[str]) -> None:
+        """Tell the person about each unsaved path once in a session."""
+        told = self._memory.get("told", [])
+        new = {p: why for p, why in snapshot.unsaved.items() if p not in told and why != DISPOSABLE_AND_LARGE}
+        if new and len(told) < _MAX_LISTED_UNSAVED:
+            self._remember({"told": told + list(new)[:_MAX_LISTED_UNSAVED]})
+            listed = ", ".join(describe_unsaved(new)[:3])
+            more = f" and {len(new) - 3:,} more" if len(new) > 3 else ""
+            notices.append(printable(f"hdr cannot undo changes to {listed}{more}."))
 
-    def _saver(self, call: Mapping[str, Any]) -> Saver:
-        if call["whole"] and self._latest is None:
-            self._latest = table.load(self.store.folder, LATEST)
-        return Saver(self._workspace.root, self.store, self._settings, (self._latest or {}).get("files"))
+    def _remember(self, fields: _SessionMemory) -> None:
+        if (memory := self._memory | fields) != self._memory:
+            self._memory = memory
+            tables.save(self.store.session_folder(self._session), "memory", memory)
 
-    def _scan(self, call: Mapping[str, Any], saver: Saver) -> Scan:
+    def _time_and_head(self) -> _SessionMemory:
+        minute = time.time() // 60 * 60  # rounded, so that the memory is seldom rewritten
+        return {"position": head_signature(self._workspace.require_tree()), "time": minute}
+
+    def _load_cache(self, start: StepStart) -> None:
+        if start.whole_tree and not self._cache:
+            self._cache = tables.load(self.store.folder, CACHE_FILE)
+
+    def _build(self, start: StepStart) -> SnapshotBuilder:
         workspace = self._workspace
-        scan = Scan(workspace, saver)
-        failure = TOO_WIDE if workspace.root in (workspace.home, "/") else None
-        if call["whole"] and not failure:
+        self._load_cache(start)
+        copier = FileCopier(self.store, self._settings, self._cache.get("files", {}))
+        builder = SnapshotBuilder(copier, self._cache.get("surveys", {}))
+        failure = NO_WHOLE_SNAPSHOTS if workspace.root in (workspace.home, "/") else None
+        if start.whole_tree and not failure:
             try:
-                scan.whole((self._latest or {}).get("surveys", {}))
+                builder.add_whole_tree()
             except GitError as error:
                 failure = str(error).rstrip(".")
-        if failure and call["opaque"]:
-            scan.snapshot.gaps[""] = failure
-        for path in call["targets"]:
+        if failure and start.opaque:
+            builder.snapshot.unsaved[""] = failure
+        for path in start.targets:
             if path or not failure:
-                scan.target(path)
-        if call["with_ignored"]:
-            scan.ignored_under(dict.fromkeys(call["with_ignored"]))
-        scan.finish()
-        return scan
+                builder.add_target(path)
+        if start.with_ignored:
+            builder.add_ignored_under(set(start.with_ignored))
+        builder.finish()
+        return builder
 
-    def _keep_snapshot(self, scan: Scan, saver: Saver, message: str) -> str:
-        snapshot, latest = scan.snapshot, self._latest or {}
-        is_same = latest.get("snapshot") == vars(snapshot)
-        tree: str = latest["tree"] if is_same else self.store.put_snapshot(snapshot)
-        if tree != self.memory.get("tree"):
-            self.store.commit(self._session, tree, message)
+    def _store_snapshot(self, builder: SnapshotBuilder, message: str) -> str:
+        snapshot, cache = builder.snapshot, self._cache
+        stored = snapshot.to_stored()
+        id = cache["tree"] if cache.get("snapshot") == stored else self.store.put_snapshot(snapshot)
+        if id != self._memory.get("tree"):
+            self.store.commit(self._session, id, message)
         if snapshot.repositories:
-            self._latest = {
-                "tree": tree,
-                "snapshot": vars(snapshot),
-                "files": saver.cache,
-                "surveys": scan.surveys,
-            }
-            if self._latest != latest:
-                table.save(self.store.folder, LATEST, self._latest)
-            self._note_whole(tree=tree)
-        return tree
+            files = builder.copier.new_cache
+            self._cache = {"tree": id, "snapshot": stored, "files": files, "surveys": builder.indexes}
+            if self._cache != cache:
+                tables.save(self.store.folder, CACHE_FILE, self._cache)
+            self._remember(self._time_and_head() | {"tree": id})
+        return id
+
+
+def _plan_snapshot(workspace: Workspace, step: Step) -> StepStart:
+    """Decide what the snapshots of a step must include."""
+    start = StepStart(step.number, step.label, time.time_ns())
+    git_runs = _git_runs(step)
+    start.targets = _snapshot_paths(workspace, step.targets)
+    start.opaque = step.opaque or bool(git_runs)
+    start.whole_tree = start.opaque or any(
+        not path.startswith("/") and os.path.isdir(f"{workspace.root}/{path}") for path in start.targets
+    )
+    # Most commands whose target is the root, such as `git reset` or a formatter, leave ignored files alone.
+    removes_ignored = any(
+        run.words[1] in ("clean", "stash") and {"-x", "-X", "-a", "--all"}.intersection(run.flags)
+        for run in git_runs
+    )
+    start.with_ignored = [path for path in start.targets if path or removes_ignored]
+    return start
+
+
+def _save_record(store: SnapshotStore, record: StepRecord) -> None:
+    if record.changes:
+        store.commit_changes(record)
+    if len(record.unsaved) > _MAX_LISTED_UNSAVED:
+        changed_first = sorted(record.unsaved, key=lambda path: path not in record.changes)
+        record.unsaved = {path: record.unsaved[path] for path in changed_first[: _MAX_LISTED_UNSAVED - 1]}
+        record.unsaved[f"{len(changed_first) - len(record.unsaved):,} more"] = "likewise"
+    store.log.append(record)
 
 
 def _git_runs(step: Step) -> list[Run]:
     return [run for run in step.runs if git_subcommand(run)]
 
 
-def _targets(workspace: Workspace, step: Step) -> list[str]:
-    """By paths as a snapshot has them. The root is the empty path."""
-    spared = (*_DEVICES, workspace.state.home.path)
+def _snapshot_paths(workspace: Workspace, targets: Sequence[str]) -> list[str]:
+    """Absolute paths as a snapshot names them, without devices, hdr's own state and Git's data."""
+    state = workspace.state.home.path
     paths = []
-    for target in step.targets:
+    for target in targets:
         if is_under(workspace.root, target):
             paths.append("")
-        elif is_under(target, workspace.root) and not is_under(target, spared[-1]):
+        elif is_under(target, workspace.root) and not is_under(target, state):
             paths.append(workspace.relative(target))
-        elif not any(is_under(target, folder) for folder in spared):
+        elif not any(is_under(target, folder) for folder in (*_DEVICE_FOLDERS, state)):
             paths.append(target)
     return [path for path in paths if not is_git_data(path)]

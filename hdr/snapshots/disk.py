@@ -1,4 +1,4 @@
-"""Looking at files as they are now, and saving them within the caps."""
+"""Reads files as they are now, and copies them to the store within the size and time limits."""
 
 from __future__ import annotations
 
@@ -6,21 +6,30 @@ import os
 import time
 from stat import S_ISDIR, S_ISLNK, S_ISREG
 
-from hdr.snapshots.model import UNKNOWN
-from hdr.snapshots.store import blob_id
+from hdr.snapshots.git_store import SnapshotStore, blob_id
+from hdr.snapshots.model import UNKNOWN, UNSAVED_PREFIX, Version
 from hdr.worktree.file_stat import changed_before, signature
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Container, Iterable, Mapping
-    from typing import Any
+    from collections.abc import Container, Iterable
 
-    from hdr.snapshots.model import Version
-    from hdr.snapshots.store import Store
+    from hdr.gate.policy_data import SnapshotSettings
+
+    StatCache = dict[str, tuple[str, str]]  # by path, a file's `stat` signature and its blob
 
 MEGABYTE = 1 << 20
-SAVING_SECONDS = 3.0
-_MOST_HASHED = 256 * MEGABYTE
+_MAX_SAVING_SECONDS = 3.0
+_MAX_HASHED_BYTES = 256 * MEGABYTE
+
+
+def unsaved_id(status: os.stat_result) -> str:
+    """The content id of a file whose content is not saved."""
+    return UNSAVED_PREFIX + signature(status)
+
+
+def is_file_or_symlink(status: os.stat_result) -> bool:
+    return S_ISREG(status.st_mode) or S_ISLNK(status.st_mode)
 
 
 class Disk:
@@ -28,123 +37,133 @@ class Disk:
 
     def __init__(self, root: str) -> None:
         self.root = root
-        self._folders = {"": True}
+        self._is_folder = {"": True}
 
     def absolute(self, path: str) -> str:
         return path if path.startswith("/") else f"{self.root}/{path}"
 
     def stat(self, path: str) -> os.stat_result | None:
-        """None where nothing is there. Raises `OSError` where that cannot be told."""
+        """None if nothing is there. Raises `OSError` if that cannot be determined."""
         try:
             return os.lstat(self.absolute(path)) if self.is_folder(path.rpartition("/")[0]) else None
         except (FileNotFoundError, NotADirectoryError):
             return None
 
+    def try_stat(self, path: str) -> os.stat_result | None:
+        try:
+            return self.stat(path)
+        except OSError:
+            return None
+
+    def folder_mode(self, path: str) -> int | None:
+        """The mode of a folder other than the root, or None if the path is not such a folder."""
+        status = self.try_stat(path) if path else None
+        return status.st_mode if status and S_ISDIR(status.st_mode) else None
+
     def is_folder(self, path: str) -> bool:
-        if path not in self._folders:
+        if path not in self._is_folder:
             status = self.stat(path)
-            self._folders[path] = status is not None and S_ISDIR(status.st_mode)
-        return self._folders[path]
+            self._is_folder[path] = status is not None and S_ISDIR(status.st_mode)
+        return self._is_folder[path]
 
     def read(self, path: str, status: os.stat_result) -> bytes | None:
-        """A file's bytes or a symlink's target; None where it changed meanwhile."""
+        """A file's bytes or a symlink's target; None if the file has changed since `status`."""
         if S_ISLNK(status.st_mode):
             return os.fsencode(os.readlink(self.absolute(path)))
         with open(os.open(self.absolute(path), os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
             content = file.read(status.st_size)
             return content if signature(os.fstat(file.fileno())) == signature(status) else None
 
-    def holds(self, path: str, names: Container[str]) -> bool:
-        """Whether a file's bytes are those of one of these versions. The empty name is an absent file."""
+    def has_content(self, path: str, content_ids: Container[str]) -> bool:
+        """Whether a file has one of these contents. The empty id matches an absent file."""
         try:
             status = self.stat(path)
             if status is None or S_ISDIR(status.st_mode):
-                return "" in names
-            if "?" + signature(status) in names:
+                return "" in content_ids
+            if unsaved_id(status) in content_ids:
                 return True
-            if status.st_size > _MOST_HASHED or not (S_ISREG(status.st_mode) or S_ISLNK(status.st_mode)):
+            if status.st_size > _MAX_HASHED_BYTES or not is_file_or_symlink(status):
                 return False
             content = self.read(path, status)
         except OSError:
             return False
-        return content is not None and blob_id(content) in names
+        return content is not None and blob_id(content) in content_ids
 
 
-class Saver(Disk):
-    """Turns files into versions. What it leaves out is in `gaps`, with the reason."""
+class FileCopier(Disk):
+    """Copies the files of one snapshot to the store, and counts their size and time against the limits."""
 
-    def __init__(
-        self, root: str, store: Store, settings: Mapping[str, Any], known: Mapping[str, Any] | None = None
-    ) -> None:
-        super().__init__(root)
-        self.store = store
-        self.gaps: dict[str, str] = {}
-        self.cache: dict[str, tuple[str, str]] = {}  # signature and blob, to be the next `known`
-        self._known = known or {}
+    def __init__(self, store: SnapshotStore, settings: SnapshotSettings, cache: StatCache) -> None:
+        super().__init__(store.workspace.root)
+        self.store, self.workspace = store, store.workspace
+        self.unsaved: dict[str, str] = {}  # by path, why it was not copied
+        self.new_cache: StatCache = {}
+        self._cache = cache
         self._settings = settings
-        self._room = settings["max_snapshot_mb"] * MEGABYTE
-        self._seconds = SAVING_SECONDS
+        self._bytes_left = settings["max_snapshot_mb"] * MEGABYTE
+        self._seconds_left = _MAX_SAVING_SECONDS
 
-    def save(self, paths: Iterable[str], *, most: float = float("inf")) -> dict[str, Version | None]:
-        """Small files come first, so that a cap leaves out few. Beyond `most` bytes, none is looked at."""
+    def copy(self, paths: Iterable[str], *, max_bytes: float = float("inf")) -> dict[str, Version | None]:
+        """Small files come first, so that a limit excludes few. Those beyond `max_bytes` get no entry."""
         versions: dict[str, Version | None] = {}
         present = []
         for path in paths:
             try:
                 status = self.stat(path)
             except OSError as error:
-                versions[path], self.gaps[path] = UNKNOWN, _cause(error)
+                versions[path], self.unsaved[path] = UNKNOWN, _describe(error)
                 continue
             if status is None or S_ISDIR(status.st_mode):
                 versions[path] = None
-            elif S_ISREG(status.st_mode) or S_ISLNK(status.st_mode):
+            elif is_file_or_symlink(status):
                 present.append((status.st_size, path, status))
             else:
-                versions[path] = (status.st_mode, "?")
+                versions[path] = Version(status.st_mode, UNSAVED_PREFIX)
         for size, path, status in sorted(present):
-            if (most := most - size) < 0:
+            if (max_bytes := max_bytes - size) < 0:
                 break
-            versions[path] = (status.st_mode, self._name(path, status))
+            versions[path] = Version(status.st_mode, self._copy_content(path, status))
         return versions
 
-    def admit(self, size: int) -> str | None:
-        """Count bytes that are about to be saved, or give the reason why they may not be."""
+    def reserve(self, size: int) -> str | None:
+        """Count bytes that are about to be copied, or return the reason why they may not be."""
         if size > self._settings["max_file_mb"] * MEGABYTE:
             return f"larger than max_file_mb, {self._settings['max_file_mb']:g} MB"
-        if size > self._room:
+        if size > self._bytes_left:
             return f"beyond max_snapshot_mb, {self._settings['max_snapshot_mb']:g} MB"
         if self.store.size + size > self._settings["max_store_mb"] * MEGABYTE:
             return f"the store is at max_store_mb, {self._settings['max_store_mb']:g} MB"
-        if self._seconds < 0:
+        if self._seconds_left < 0:
             return "the time for a snapshot ran out"
-        self._room -= size
+        self._bytes_left -= size
         return None
 
-    def spend(self, since: float) -> None:
-        self._seconds -= time.monotonic() - since
+    def count_time_since(self, start: float) -> None:
+        self._seconds_left -= time.monotonic() - start
 
-    def _name(self, path: str, status: os.stat_result) -> str:
-        mark = signature(status)
-        if (known := self._known.get(path)) and known[0] == mark:
-            self._room -= status.st_size
-            self.cache[path] = known
-            return str(known[1])
-        began, now = time.monotonic(), time.time_ns()
-        content, why = None, self.admit(status.st_size)
+    def _copy_content(self, path: str, status: os.stat_result) -> str:
+        """Return the content id."""
+        cached_signature, id = self._cache.get(path, ("", ""))
+        if cached_signature == signature(status):
+            self._bytes_left -= status.st_size
+            self.new_cache[path] = self._cache[path]
+            return id
+        start, now = time.monotonic(), time.time_ns()
+        content, reason = None, self.reserve(status.st_size)
         try:
-            content = None if why else self.read(path, status)
+            content = None if reason else self.read(path, status)
         except OSError as error:
-            why = _cause(error)
+            reason = _describe(error)
         if content is None:
-            self.gaps[path] = why or "it was being written"
-            return "?" + mark
+            self.unsaved[path] = reason or "it was being written"
+            return unsaved_id(status)
         id = self.store.put(content)
-        # A file that changed within this tick of the clock could change again, unseen by `stat`.
+        # A file that changed within this tick of the clock could change again with the same signature.
         if changed_before(status, now):
-            self.cache[path] = (mark, id)
-        self.spend(began)
+            self.new_cache[path] = (signature(status), id)
+        self.count_time_since(start)
         return id
 
 
-def _cause(error: OSError) -> str:
+def _describe(error: OSError) -> str:
     return (error.strerror or "unreadable").lower()

@@ -1,4 +1,4 @@
-"""Keeping the store within its age and size. A session goes whole, and a live one never."""
+"""Keeps the store within its age and size limits by removing whole sessions, but never a live one."""
 
 from __future__ import annotations
 
@@ -6,114 +6,116 @@ import os
 import time
 
 from hdr.snapshots.disk import MEGABYTE
-from hdr.snapshots.store import LATEST, Store, disk_bytes
+from hdr.snapshots.git_store import CACHE_FILE, SnapshotStore, size_on_disk
 from hdr.state.session import Session
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
-    from typing import Any
+    from collections.abc import Sequence
 
     import pygit2
 
+    from hdr.gate.policy_data import SnapshotSettings
     from hdr.workspace import Workspace
 
 _DAY = 86400
-_CROWDED = 0.75  # of the store's cap: a new session needs room
-_UNSWEPT = "unswept"  # is there from the first removal until the objects are gone too
+_TARGET_SHARE = 0.75  # of the store's size limit, to leave space for a new session
+_IN_PROGRESS_FILE = "unswept"  # exists while sessions are being removed, so that an interrupted run resumes
 
 
-def prune(workspace: Workspace, settings: Mapping[str, Any], *, spare: str = "") -> None:
-    """`spare` is a session that is live, whatever it has saved of itself so far."""
-    store = Store(workspace)
+def prune(workspace: Workspace, settings: SnapshotSettings, *, current_session: str = "") -> None:
+    """`current_session` counts as live even if it has not saved its own state yet."""
+    store = SnapshotStore(workspace)
     keys = {*(store.folder / "sessions").names(), *(store.folder / "refs/heads").names()}
-    oldest = time.time() - settings["keep_days"] * _DAY
-    room = settings["max_store_mb"] * MEGABYTE * _CROWDED
-    used = {key: _last_use(store, key) for key in keys}
-    if store.size <= room and min(used.values(), default=oldest) >= oldest and not store.folder.has(_UNSWEPT):
+    expiry = time.time() - settings["keep_days"] * _DAY
+    max_size = settings["max_store_mb"] * MEGABYTE * _TARGET_SHARE
+    last_write = {key: _last_write(store, key) for key in keys}
+    was_interrupted = store.folder.has(_IN_PROGRESS_FILE)
+    if store.size <= max_size and min(last_write.values(), default=expiry) >= expiry and not was_interrupted:
         return
     sessions = {key: Session(workspace.state, key) for key in keys}
-    seen = {key: max(used[key], session.data.get("seen", 0.0)) for key, session in sessions.items()}
-    ended = sorted([key for key in keys if key != spare and not sessions[key].is_live], key=seen.__getitem__)
-    expired = [key for key in ended if seen[key] < oldest]
-    if expired or store.folder.has(_UNSWEPT) or (ended and store.size > room):
-        _remove(store, [key for key in keys if key not in ended], ended[len(expired) :], keys, room)
+    last_use = {key: max(last_write[key], sessions[key].data.get("seen", 0.0)) for key in keys}
+    live = [key for key in keys if key == current_session or sessions[key].is_live]
+    ended = sorted(keys.difference(live), key=last_use.__getitem__)
+    unexpired = [key for key in ended if last_use[key] >= expiry]
+    if unexpired != ended or was_interrupted or (ended and store.size > max_size):
+        _remove_sessions(store, keys, live, unexpired, max_size)
 
 
-def _last_use(store: Store, key: str) -> float:
-    paths = (store.folder.file(f"refs/heads/{key}"), store.of_session(key).file("open"))
+def _last_write(store: SnapshotStore, key: str) -> float:
+    paths = (store.folder.file(f"refs/heads/{key}"), store.step_starts(key).path)
     return max([os.path.getmtime(path) for path in paths if os.path.exists(path)], default=0.0)
 
 
-def _remove(store: Store, live: Sequence[str], ended: Sequence[str], keys: set[str], room: float) -> None:
-    """Keep the live sessions, and of the `ended` ones the latest that fit."""
+def _remove_sessions(
+    store: SnapshotStore, keys: set[str], live: Sequence[str], unexpired: Sequence[str], max_size: float
+) -> None:
+    """Remove all sessions except the live ones, and the latest unexpired ones that fit in `max_size`."""
     import shutil
 
     import pygit2
 
     from hdr.snapshots.authorship import authors_table
-    from hdr.snapshots.ledger import Ledger
 
-    store.make()
+    store.prepare_for_writing()
     repository = pygit2.Repository(store.folder.path)
-    sizes = _loose_objects(store)
+    sizes = _loose_object_sizes(store)
     needed: set[str] = set()
     kept: list[str] = []
     size = 0
-    for key in (*live, *reversed(ended)):
-        more = _reachable(repository, key, needed)
-        more_size = sum([sizes.get(id, 0) for id in more])
-        if key not in live and size + more_size > room:
+    for key in (*live, *reversed(unexpired)):
+        objects = _reachable_objects(repository, key, needed)
+        objects_size = sum([sizes.get(id, 0) for id in objects])
+        if key not in live and size + objects_size > max_size:
             break
         kept.append(key)
-        needed |= more
-        size += more_size
-    # Whatever names an object goes before the object does.
-    store.folder.write_bytes(_UNSWEPT, b"")
-    store.folder.remove(LATEST)
-    ledger = Ledger(store)
-    ledger.replace([record for record in ledger.records() if record.session in kept])
+        needed |= objects
+        size += objects_size
+    # Everything that refers to an object is removed before the object is.
+    store.folder.write_bytes(_IN_PROGRESS_FILE, b"")
+    store.folder.remove(CACHE_FILE)
+    store.log.replace([record for record in store.log.read() if record.session in kept])
     authors = authors_table(store)
-    authors.rewrite(lambda contents: {name: key for name, key in contents.items() if key in kept})
+    authors.rewrite(lambda contents: {id: key for id, key in contents.items() if key in kept})
     authors.save()
     for key in keys.difference(kept):
-        shutil.rmtree(store.of_session(key).path, ignore_errors=True)
+        shutil.rmtree(store.session_folder(key).path, ignore_errors=True)
         (store.folder / "refs/heads").remove(key)
         if f"refs/heads/{key}" in repository.references:
             repository.references.delete(f"refs/heads/{key}")
     if kept:
-        store.show_session(kept[0])
+        store.point_head_at(kept[0])
     for id in sizes.keys() - needed:
         os.unlink(store.path_of(id))
     store.save_size(size)
-    store.folder.remove(_UNSWEPT)
+    store.folder.remove(_IN_PROGRESS_FILE)
 
 
-def _loose_objects(store: Store) -> dict[str, int]:
+def _loose_object_sizes(store: SnapshotStore) -> dict[str, int]:
     objects = store.folder / "objects"
     ids = [start + rest for start in objects.names() if len(start) == 2 for rest in (objects / start).names()]
-    return {id: disk_bytes(os.path.getsize(store.path_of(id))) for id in ids}
+    return {id: size_on_disk(os.path.getsize(store.path_of(id))) for id in ids}
 
 
-def _reachable(repository: pygit2.Repository, key: str, known: set[str]) -> set[str]:
-    """The objects of a session that are not `known` yet."""
+def _reachable_objects(repository: pygit2.Repository, key: str, known: set[str]) -> set[str]:
+    """The objects of a session that are not in `known`."""
     import pygit2
 
     reference = repository.references.get(f"refs/heads/{key}")
-    waiting = [str(reference.target)] if reference else []
+    to_visit = [str(reference.target)] if reference else []
     found: set[str] = set()
-    while waiting:
-        id = waiting.pop()
+    while to_visit:
+        id = to_visit.pop()
         if id in found or id in known:
             continue
         found.add(id)
         try:
             item = repository.get(id)
         except (pygit2.GitError, OSError, ValueError):
-            continue  # damaged: what lies under it is beyond reach already
+            continue  # it is damaged, so what it refers to is already unreachable
         if isinstance(item, pygit2.Commit):
-            waiting += [str(item.tree_id), *map(str, item.parent_ids)]
+            to_visit += [str(item.tree_id), *map(str, item.parent_ids)]
         elif isinstance(item, pygit2.Tree):
-            waiting += [str(entry.id) for entry in item if entry.type_str == "tree"]
+            to_visit += [str(entry.id) for entry in item if entry.type_str == "tree"]
             found |= {str(entry.id) for entry in item if entry.type_str == "blob"} - known
     return found

@@ -6,7 +6,7 @@ import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Mapping
+    from collections.abc import Container, Iterator, Mapping
     from typing import IO
 
 
@@ -26,6 +26,19 @@ def path_prefixes(path: str) -> list[str]:
     """`a`, `a/b` and `a/b/c` for the relative path `a/b/c`."""
     parts = path.split("/")
     return ["/".join(parts[:length]) for length in range(1, len(parts) + 1)]
+
+
+def parent_folders(path: str) -> Iterator[str]:
+    """`a/b` and then `a` for the path `a/b/c`. The root is left out."""
+    while path := path.rpartition("/")[0]:
+        yield path
+
+
+def is_within(path: str, places: Container[str]) -> bool:
+    """Whether `places` has the path or a folder above it. The empty path contains every relative path."""
+    if path in places or ("" in places and not path.startswith("/")):
+        return True
+    return any(folder in places for folder in parent_folders(path))
 
 
 def home_of(environ: Mapping[str, str]) -> str:

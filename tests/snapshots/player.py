@@ -13,7 +13,7 @@ from hdr.effects.model import Run
 from hdr.policy.active import active_policy
 from hdr.snapshots import capture
 from hdr.snapshots.authorship import agent_made
-from hdr.snapshots.store import Store
+from hdr.snapshots.git_store import SnapshotStore
 from hdr.state.session import Session
 from hdr.worktree.calls import Step
 
@@ -41,7 +41,7 @@ class Player:
         workspace = project.workspace()
         self.settings = {**active_policy(workspace).settings["snapshots"], **settings}
         self.session = Session.of(workspace.state, "claude", name)
-        self.store = Store(workspace)
+        self.store = SnapshotStore(workspace)
         self.remember(harness="claude", id=name, seen=time.time())
 
     def remember(self, **fields):

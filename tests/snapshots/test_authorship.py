@@ -15,7 +15,7 @@ def test_clean_and_absent_files_become_the_agents_and_a_persons_do_not(project, 
     assert player.made(*paths, "spec/api.md") == {"src/app.py", "new.txt"}
 
 
-def test_a_persons_later_edit_takes_the_file_until_it_is_committed(project, player):
+def test_a_file_that_a_person_edits_later_is_theirs_until_it_is_committed(project, player):
     player.run(EDIT.format("a"), "a")
     project.write("a", "mine\n")
     player.run(EDIT.format("a"), "a")
@@ -58,7 +58,7 @@ def test_moving_and_copying_lose_nothing_of_the_agents(project, player):
 
 
 @pytest.mark.parametrize("pop", ["git stash pop", "git stash apply", "true; git stash pop"])
-def test_the_stash_gives_each_their_own_back(project, player, pop):
+def test_files_from_the_stash_keep_their_authors(project, player, pop):
     player.run(EDIT.format("src/app.py"))
     project.write("README.md", "mine\n")
     project.git("stash")

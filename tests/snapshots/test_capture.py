@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from hdr.snapshots import capture, history, local, scan, survey
+from hdr.snapshots import builder, capture, file_history, hidden_files
 from hdr.snapshots.disk import Disk
 from hdr.snapshots.prune import prune
 from tests.project import Project
@@ -114,7 +114,9 @@ def test_what_is_deleted_from_a_small_ignored_folder_comes_back(project, player,
 def test_writing_in_an_ignored_folder_is_no_change(project, player):
     project.write(".git/info/exclude", ".idea/\n")
     project.write(".idea/workspace.xml", "1")
-    growth = f"mkdir .idea/more; for n in $(seq {local.MOST_FILES}); do touch .idea/more/$n; done"
+    growth = (
+        f"mkdir .idea/more; for n in $(seq {hidden_files.MAX_IGNORED_FILES}); do touch .idea/more/$n; done"
+    )
     for script in ("echo 2 > .idea/workspace.xml; touch .idea/new.xml", growth, "rm -r .idea/more"):
         captured = player.run(script)
         assert (changes_of(captured), captured.snapshot) == ({}, "complete")
@@ -127,8 +129,10 @@ def test_a_named_file_in_an_ignored_folder_is_a_change(project, player):
     assert changes_of(captured) == {"data/notes.txt": "modified"}
 
 
-@pytest.mark.parametrize(("name", "size"), [("table.csv", local.MOST_BYTES + 1), (".git/HEAD", 1)])
-def test_an_ignored_folder_that_vanishes_unsaved_is_named(project, player, name, size):
+@pytest.mark.parametrize(
+    ("name", "size"), [("table.csv", hidden_files.MAX_IGNORED_FILE_BYTES + 1), (".git/HEAD", 1)]
+)
+def test_an_ignored_folder_that_is_deleted_unsaved_is_reported(project, player, name, size):
     project.write(".git/info/exclude", "data/\n")
     project.write(f"data/{name}", "1" * size)
     assert player.run("rm -r data").gaps == ["data (it was ignored, and is gone)"]
@@ -138,16 +142,20 @@ def test_an_ignored_folder_that_vanishes_unsaved_is_named(project, player, name,
 def test_a_clean_up_of_large_build_output_loses_nothing(project, player):
     project.write(".git/info/exclude", "bin/\nlogs/\nenv/\nserver\n")
     for name in ("bin/tool", "logs/today", "env/pyvenv.cfg", "server"):
-        project.write(name, b"\x7fELF" + bytes(local.MOST_BYTES)).chmod(0o755)
+        project.write(name, b"\x7fELF" + bytes(hidden_files.MAX_IGNORED_FILE_BYTES)).chmod(0o755)
     captured = player.run("rm -r bin logs env server")
     assert (captured.snapshot, captured.gaps, player.notices) == ("complete", [], [])
 
 
 def test_removing_much_build_output_is_quick_and_quiet(project, player):
-    for number in range(scan.MOST_GENERATED + 1):
+    for number in range(builder.MAX_DISPOSABLE_FILES + 1):
         project.write(f"build/{number}", "x")
     captured = player.run("rm -r build", "build")
-    assert (captured.changes, captured.gaps, player.notices) == ([], [f"build ({scan.DISPOSABLE})"], [])
+    assert (captured.changes, captured.gaps, player.notices) == (
+        [],
+        [f"build ({builder.DISPOSABLE_AND_LARGE})"],
+        [],
+    )
 
 
 def test_targets_outside_the_project(project, player):
@@ -174,7 +182,7 @@ def test_a_step_outlives_its_commit(project, player):
     assert state_of(project.root) == state_of(project.home / "fork") == start
 
 
-def test_a_step_with_no_end_leaves_to_later_steps_what_they_changed(project, player):
+def test_a_step_that_ends_late_excludes_the_changes_of_later_steps(project, player):
     first = player.begin()
     project.write("a", "first")
     project.write("README.md", "first")
@@ -219,7 +227,7 @@ def test_a_call_with_no_snapshot_has_failed(player):
         ({"max_store_mb": 1}, "the store is at max_store_mb, 1 MB"),
     ],
 )
-def test_what_a_cap_leaves_out_is_named_once_and_never_removed(project, settings, why):
+def test_what_a_limit_leaves_out_is_reported_once_and_never_removed(project, settings, why):
     player = Player(project, **settings)
     project.write("small.txt", "small")
     os.truncate(project.write("big.bin", ""), 2 << 20)
@@ -231,7 +239,7 @@ def test_what_a_cap_leaves_out_is_named_once_and_never_removed(project, settings
     assert project.read("small.txt") == "small" and (project.root / "big.bin").exists()
 
 
-def test_a_file_that_outgrew_the_cap_does_not_go_back_to_older_content(project):
+def test_a_file_that_outgrew_the_limit_does_not_go_back_to_older_content(project):
     player = Player(project, max_file_mb=1)
     player.run("echo old > data.bin")
     os.truncate(project.root / "data.bin", 2 << 20)
@@ -240,7 +248,7 @@ def test_a_file_that_outgrew_the_cap_does_not_go_back_to_older_content(project):
     assert not (project.root / "data.bin").exists()
 
 
-def test_a_committed_file_over_the_cap_comes_back_from_git(project):
+def test_a_committed_file_over_the_limit_comes_back_from_git(project):
     project.write("big.bin", os.urandom(2 << 20))
     project.commit()
     start, player = state_of(project.root), Player(project, max_file_mb=1)
@@ -249,8 +257,8 @@ def test_a_committed_file_over_the_cap_comes_back_from_git(project):
     assert state_of(project.root) == start
 
 
-def test_a_crowd_of_files_is_left_out_by_its_folder(project, player, monkeypatch):
-    monkeypatch.setattr(scan, "MOST_FILES", 20)
+def test_too_many_files_are_left_out_by_their_folder(project, player, monkeypatch):
+    monkeypatch.setattr(builder, "MAX_FILES", 20)
     for number in range(30):
         project.write(f"web/modules/{number % 3}/{number}.js", "x")
     project.write("web/mine.js", "mine")
@@ -261,8 +269,8 @@ def test_a_crowd_of_files_is_left_out_by_its_folder(project, player, monkeypatch
 
 @pytest.mark.parametrize("setting", ["core.autocrlf true", "filter.big.smudge rev"])
 def test_a_large_repository_gets_what_git_checks_out(project, player, monkeypatch, setting):
-    monkeypatch.setattr(survey, "MOST_SWEPT", 0)
-    monkeypatch.setattr(scan, "MOST_OPTIONAL_BYTES", 0)
+    monkeypatch.setattr(hidden_files, "SMALL_REPOSITORY_FILES", 0)
+    monkeypatch.setattr(builder, "MAX_OPTIONAL_BYTES", 0)
     project.git("config", *setting.split())
     project.git("config", "filter.big.clean", "rev" if "filter" in setting else "cat")
     project.write("src/.gitattributes", "*.py filter=big\n")
@@ -276,7 +284,7 @@ def test_a_large_repository_gets_what_git_checks_out(project, player, monkeypatc
 
 
 def test_a_private_file_stays_private_in_a_large_repository(project, player, monkeypatch):
-    monkeypatch.setattr(survey, "MOST_SWEPT", 0)
+    monkeypatch.setattr(hidden_files, "SMALL_REPOSITORY_FILES", 0)
     (project.root / "README.md").chmod(0o600)
     start = state_of(project.root)
     player.run("echo more >> README.md")
@@ -302,7 +310,7 @@ def test_a_repository_at_home_saves_only_targets(project):
     project.write("notes.txt", "mine")
     player.run("echo 1 > a", "a")
     assert "no whole snapshot" in player.hdr("fork", 1, "../fork", status=2).stderr
-    assert player.run("rm README.md").gaps == [f"the work tree ({capture.TOO_WIDE})"]
+    assert player.run("rm README.md").gaps == [f"the work tree ({capture.NO_WHOLE_SNAPSHOTS})"]
     assert len(player.notices) == 1
     assert changes_of(player.run("rm -r notes.txt src", "notes.txt", "src")).keys() == {
         "notes.txt",
@@ -336,11 +344,9 @@ def test_earlier_contents(project, player):
     player.run("echo 1 > README.md; echo 1 > new; echo 1 > back")
     player.run("echo 2 > README.md; rm back")
     about = (project.workspace(), player.session)
-    assert [history.original(*about, path) for path in ("README.md", "new", "spec/draft.md")] == [
-        *(b"# Demo\n", None, b"Still a draft.\n")
-    ]
-    assert history.before_step(*about, 2, ["README.md", "new"]) == {"README.md": b"1\n"}
-    assert history.net_changed(*about) == ["README.md", "new"]
+    assert file_history.changed_back(*about, ["README.md", "back", "spec/draft.md"]) == {"back"}
+    assert file_history.contents_before_step(*about, 2, ["README.md", "new"]) == {"README.md": b"1\n"}
+    assert file_history.still_changed(*about) == ["README.md", "new"]
 
 
 def sessions_in(player):
@@ -348,7 +354,7 @@ def sessions_in(player):
     return (player.store.folder / "refs/heads").names()
 
 
-def test_expiry_spares_a_live_session_and_what_it_shares(project):
+def test_expiry_keeps_a_live_session_and_what_it_shares(project):
     ended, live = Player(project, "ended"), Player(project, "live")
     project.write("notes.txt", "mine")
     ended.run("head -c 500000 /dev/urandom > junk")

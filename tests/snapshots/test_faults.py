@@ -16,7 +16,7 @@ WRITING_EVENTS = ("os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.chmod", 
 
 
 def in_a_child(prepare, work):
-    """Whether `work` came to its end."""
+    """Whether `work` finished."""
     if not (child := os.fork()):
         try:
             prepare()
@@ -28,7 +28,7 @@ def in_a_child(prepare, work):
 
 
 def fault_at(number, fault):
-    """Strike at the process's nth change of the file system, and at each one after it."""
+    """Inject the fault at the process's nth change of the file system, and at each one after it."""
     count = itertools.count()
 
     def audit(event, arguments):
@@ -61,7 +61,7 @@ def restart(project, saved):
 
 
 @pytest.mark.parametrize("fault", [kill, no_space])
-def test_an_undo_that_is_cut_short_is_finished_by_the_next(project, player, start, fault, tmp_path):
+def test_an_undo_that_is_interrupted_is_finished_by_the_next(project, player, start, fault, tmp_path):
     player.run(SCRIPT)
     left = state_of(project.root)
     project.run("cp", "-a", project.home, tmp_path / "saved")
@@ -81,16 +81,16 @@ def test_a_snapshot_that_is_killed_harms_no_later_one(project, player, start):
     for number in range(0, 200, 3):
         project.write("src/mine.py", f"version {number}\n")
         start = state_of(project.root)
-        is_whole = in_a_child(fault_at(number, kill), player.begin)
+        is_finished = in_a_child(fault_at(number, kill), player.begin)
         assert state_of(project.root) == start
         step = player.begin()
         project.run("bash", "-c", SCRIPT)
         if not in_a_child(fault_at(number, kill), lambda step=step: player.end(step)):
-            is_whole = False
+            is_finished = False
             player.end(step)
         player.undo(step.number)
         assert state_of(project.root) == start
-        if is_whole:
+        if is_finished:
             break
     assert 20 < number < 190
     player.fsck()

@@ -81,7 +81,7 @@ def test_the_hooks_of_a_writing_call_import_no_library(project, agent):
         imported += project.hdr("hook", "--harness", "claude", stdin=json.dumps(payload), env=profile).stderr
         project.write("README.md", "changed")
     names = {line.rpartition("|")[2].strip() for line in imported.splitlines()}
-    assert "hdr.snapshots.compare" in names
+    assert "hdr.snapshots.comparison" in names
     assert not names & {"pygit2", "subprocess", "dataclasses"}
 
 
@@ -93,7 +93,7 @@ def test_the_log_of_a_background_call_is_the_agents(project, agent):
     assert agent.judge("rm server.out").decision == "pass"
 
 
-def test_the_way_between_two_steps_starts_from_what_the_first_left(project, agent):
+def test_a_diff_between_two_steps_starts_from_the_files_after_the_first(project, agent):
     agent.write("list", "one\n")
     project.write("list", "one\nmine\n")
     agent.write("list", "one\nmine\nthree\n")

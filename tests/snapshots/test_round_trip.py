@@ -26,38 +26,38 @@ CONTENTS = [
 ]
 
 
-def change_at_random(root, chance):
+def change_at_random(root, rng):
     state = state_of(root)
     files = [root / name for name, (mode, _) in sorted(state.items()) if mode[0] != "d"]
     files = [file for file in files if file.name not in (".git", ".gitmodules", ".gitignore")]
     folders = [root, *[root / name for name, (mode, _) in sorted(state.items()) if mode[0] == "d"]]
     plain = [folder for folder in folders[1:] if not any(folder.rglob(".git"))]
-    file, new = chance.choice(files or [None]), chance.choice(folders) / chance.choice(NAMES)
-    content = chance.choice(CONTENTS) + chance.choice([b"", b"%d\n" % chance.randrange(99)])
-    kind = chance.choice("create create edit edit delete rename chmod link nest flatten wipe mkdir".split())
+    file, new = rng.choice(files or [None]), rng.choice(folders) / rng.choice(NAMES)
+    content = rng.choice(CONTENTS) + rng.choice([b"", b"%d\n" % rng.randrange(99)])
+    kind = rng.choice("create create edit edit delete rename chmod link nest flatten wipe mkdir".split())
     if os.path.lexists(new) or file is None:
         return
     if kind == "create":
         new.write_bytes(content)
     elif kind == "edit" and not file.is_symlink():
-        file.write_bytes(chance.choice([b"", file.read_bytes()]) + content)
+        file.write_bytes(rng.choice([b"", file.read_bytes()]) + content)
     elif kind == "chmod" and not file.is_symlink():
-        file.chmod(chance.choice([0o600, 0o644, 0o664, 0o700, 0o755]))
+        file.chmod(rng.choice([0o600, 0o644, 0o664, 0o700, 0o755]))
     elif kind == "rename":
         file.rename(new)
     elif kind == "mkdir":
-        new.mkdir(chance.choice([0o700, 0o755]))
+        new.mkdir(rng.choice([0o700, 0o755]))
     elif kind in ("delete", "link", "nest"):
         file.unlink()
         if kind == "link":
-            file.symlink_to(chance.choice(["README.md", "src", "nowhere", "."]))
+            file.symlink_to(rng.choice(["README.md", "src", "nowhere", "."]))
         elif kind == "nest":
             file.mkdir()
             (file / "inner").write_bytes(content)
     elif kind in ("flatten", "wipe") and plain:
-        shutil.rmtree(folder := chance.choice(plain))
+        shutil.rmtree(folder := rng.choice(plain))
         if kind == "flatten":
-            folder.write_bytes(content) if chance.random() < 0.5 else folder.symlink_to(root / "spec")
+            folder.write_bytes(content) if rng.random() < 0.5 else folder.symlink_to(root / "spec")
 
 
 def plain(folder):
@@ -153,14 +153,14 @@ def git_data(project):
 
 
 def play(project, seed, steps):
-    player, chance = Player(project), random.Random(seed)
+    player, rng = Player(project), random.Random(seed)
     project.write("notes.txt", "a person's untracked notes\n")
     project.write("README.md", "# A person's edit\n")
     states = [state_of(project.root)]
     for _ in range(steps):
         with player.step():
-            for _ in range(chance.randrange(2, 8)):
-                change_at_random(project.root, chance)
+            for _ in range(rng.randrange(2, 8)):
+                change_at_random(project.root, rng)
         states.append(state_of(project.root))
     return player, states
 

@@ -120,7 +120,7 @@ def test_a_new_session_can_undo_the_last_one(project, player):
     assert project.read("README.md") == "# Demo\n"
 
 
-def test_an_interrupted_call_gives_back_what_it_deleted_and_takes_nothing(project, player):
+def test_an_interrupted_call_has_its_deletions_undone_and_no_file_removed(project, player):
     project.write("src/mine.py", "mine")
     step = player.begin()
     shutil.rmtree(project.root / "src")

@@ -85,10 +85,10 @@ class Progress:
     def changed_files(self, check: Done) -> dict[str, bool]:
         """The files that a check covers and that now differ, and for each whether the agent changed it."""
         if self._changed is None:
-            from hdr.snapshots.history import net_changed
+            from hdr.snapshots.file_history import still_changed
 
             entries = set(self._entries())
-            differing = set(net_changed(self.workspace, self._session)) if entries else set()
+            differing = set(still_changed(self.workspace, self._session)) if entries else set()
             paths = sorted({e[1:] for e in entries if e[0] == _UNCONFIRMED or e[1:] in differing})
             ignored = ignored_or_cached(self.workspace, paths)
             by_agent = {entry[1:] for entry in entries if entry[0] != _BY_GIT}

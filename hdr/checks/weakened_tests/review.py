@@ -9,7 +9,7 @@ from hdr.checks.weakened_tests.model import Weakening
 from hdr.checks.weakened_tests.session_tests import SessionTests
 from hdr.effects.model import Effect, Plan
 from hdr.secrets.masking import redact
-from hdr.snapshots.history import before_step
+from hdr.snapshots.file_history import contents_before_step
 from hdr.state.records import WeakenedRecord, WeakenedStatus
 from hdr.state.session import Session
 from hdr.util.errors import HdrError
@@ -95,7 +95,7 @@ def _contents_around(
     workspace: Workspace, session: Session, step: int, paths: list[str], notes: Notes
 ) -> tuple[Contents, Contents]:
     """The test files before and after a step. Those that cannot be compared are reported as not checked."""
-    saved = before_step(workspace, session, step, paths)
+    saved = contents_before_step(workspace, session, step, paths)
     before: Contents = {}
     after: Contents = {}
     skipped, size = [], 0

@@ -7,7 +7,6 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import pygit2
 
@@ -20,15 +19,12 @@ from hdr.policy.compile import compile_policy
 from hdr.policy.sources import Sources
 from hdr.report.redaction import Redactor
 from hdr.report.timeline import TimelineEntry
-from hdr.snapshots.history import content_of
-from hdr.snapshots.ledger import Ledger
-from hdr.snapshots.store import Store
+from hdr.snapshots.file_history import content_of
+from hdr.snapshots.git_store import SnapshotStore
+from hdr.snapshots.model import Version, VersionPair
 from hdr.util.errors import HdrError
 from hdr.util.text import pluralize, truncate
 from hdr.workspace import Workspace
-
-if TYPE_CHECKING:
-    from hdr.snapshots.model import Pair, Version
 
 _MAX_FILES_PER_STEP = 30
 _MAX_LINES_PER_FILE = 400
@@ -59,14 +55,14 @@ class _SavedSteps:
     """The saved steps of one work tree."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self.workspace, self.store = workspace, Store(workspace)
+        self.workspace, self.store = workspace, SnapshotStore(workspace)
         self._is_secret: dict[str, bool] = {}
 
     @cached_property
-    def changes(self) -> dict[tuple[str, object, str], "Pair"]:
+    def changes(self) -> dict[tuple[str, object, str], VersionPair]:
         """The versions before and after, by session, step and path."""
-        found: dict[tuple[str, object, str], Pair] = {}
-        for record in Ledger(self.store).records():
+        found: dict[tuple[str, object, str], VersionPair] = {}
+        for record in self.store.log.read():
             for path, (old, new) in record.changes.items():
                 key = record.session, record.step, path
                 found[key] = found[key][0] if key in found else old, new
@@ -76,7 +72,7 @@ class _SavedSteps:
     def secret_blobs(self) -> set[str]:
         """The blob ids of secret files, which stay secret when they are copied or moved to another name."""
         pairs = [pair for (_, _, path), pair in self.changes.items() if self.is_secret(path)]
-        return {version[1] for pair in pairs for version in pair if version}
+        return {version.content_id for pair in pairs for version in pair if version}
 
     @cached_property
     def _policies(self) -> list[Policy]:
@@ -128,7 +124,9 @@ class PageDiffs:
         pair = project.changes.get((entry.journal.key, record.get("step"), path))
         if pair is None:
             raise _NotShown("its snapshot is no longer kept")
-        if project.is_secret(path) or any(version[1] in project.secret_blobs for version in pair if version):
+        if project.is_secret(path) or any(
+            version.content_id in project.secret_blobs for version in pair if version
+        ):
             raise _NotShown("the file may hold secrets")
         self._files_compared += 1
         # A patch points into these bytes without keeping them alive, so they must be held in variables.
@@ -143,8 +141,8 @@ class PageDiffs:
         elif more := len(lines) - len(file.lines):
             file.note = f"{pluralize(more, 'more line')}: `hdr diff` shows them."
 
-    def _text(self, project: _SavedSteps, path: str, version: "Version | None") -> str:
-        content = content_of(project.workspace, project.store, path, version) if version else b""
+    def _text(self, project: _SavedSteps, path: str, version: Version | None) -> str:
+        content = content_of(project.store, path, version) if version else b""
         self._bytes_read += len(content)
         if b"\0" in content:
             raise _NotShown("the file is binary")

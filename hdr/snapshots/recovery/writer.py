@@ -1,25 +1,24 @@
-"""Putting versions on disk, one whole file at a time and never through a symlink."""
+"""Writes files to disk, each one atomically and never through a symlink."""
 
 import errno
 import os
 from stat import S_IMODE, S_ISDIR, S_ISLNK
 
 from hdr.snapshots.disk import Disk
-from hdr.snapshots.model import parents
+from hdr.snapshots.model import ModePair
 
-DRAFT = ".hdr-undo-draft"
+DRAFT_NAME = ".hdr-undo-draft"
 
 
-class Writer:
+class FileWriter:
     def __init__(self, root: str) -> None:
         self._root = root
-        self.folders: dict[str, tuple[int | None, int | None]] = {}  # the modes of those that it changed
+        self.changed_folders: dict[str, ModePair] = {}
 
     def write(self, path: str, mode: int, content: bytes) -> None:
-        folder = path.rpartition("/")[0]
-        self.make_folder(folder)
-        draft = self._absolute(os.path.join(os.path.dirname(path), DRAFT))
-        self.remove_draft(path)
+        self.make_folder(path.rpartition("/")[0])
+        draft = self._absolute(os.path.join(os.path.dirname(path), DRAFT_NAME))
+        self.remove_draft_beside(path)
         try:
             if S_ISLNK(mode):
                 os.symlink(os.fsdecode(content), draft)
@@ -32,51 +31,49 @@ class Writer:
                 self._remove_empty_tree(path)
             os.replace(draft, self._absolute(path))
         finally:
-            self.remove_draft(path)
+            self.remove_draft_beside(path)
 
     def remove(self, path: str) -> None:
         if (mode := self._mode(path)) and not S_ISDIR(mode):
             os.unlink(self._absolute(path))
 
-    def remove_draft(self, beside: str) -> None:
-        self.remove(os.path.join(os.path.dirname(beside), DRAFT))
+    def remove_draft_beside(self, path: str) -> None:
+        self.remove(os.path.join(os.path.dirname(path), DRAFT_NAME))
 
     def make_folder(self, path: str) -> None:
-        if not path or S_ISDIR(self._mode(path) or 0):
-            return
-        self.make_folder(next(parents(path), ""))
-        os.mkdir(self._absolute(path))
-        self._note(path, None)
+        if path and not S_ISDIR(self._mode(path) or 0):
+            self.make_folder(path.rpartition("/")[0])
+            os.mkdir(self._absolute(path))
+            self._record_folder_change(path, None)
 
     def set_folder_mode(self, path: str, mode: int) -> None:
-        if (was := self._mode(path)) and S_ISDIR(was) and was != mode:
+        if (old_mode := self._mode(path)) and S_ISDIR(old_mode) and old_mode != mode:
             os.chmod(self._absolute(path), S_IMODE(mode))
-            self._note(path, was)
+            self._record_folder_change(path, old_mode)
 
-    def remove_folder(self, path: str) -> None:
-        """Only an empty one goes."""
-        if (was := self._mode(path)) and S_ISDIR(was):
+    def remove_folder_if_empty(self, path: str) -> None:
+        if (old_mode := self._mode(path)) and S_ISDIR(old_mode):
             try:
                 os.rmdir(self._absolute(path))
             except OSError as error:
                 if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):
                     raise
-            self._note(path, was)
+            self._record_folder_change(path, old_mode)
 
     def _remove_empty_tree(self, path: str) -> None:
         for name in os.listdir(self._absolute(path)):
             if S_ISDIR(self._mode(f"{path}/{name}") or 0):
                 self._remove_empty_tree(f"{path}/{name}")
-        self.remove_folder(path)
+        self.remove_folder_if_empty(path)
 
-    def _note(self, path: str, was: int | None) -> None:
-        first, now = self.folders.pop(path, (was,))[0], self._mode(path)
-        if first != now:
-            self.folders[path] = (first, now)
+    def _record_folder_change(self, path: str, old_mode: int | None) -> None:
+        first_mode, _ = self.changed_folders.pop(path, (old_mode, None))
+        if first_mode != (mode := self._mode(path)):
+            self.changed_folders[path] = (first_mode, mode)
 
     def _absolute(self, path: str) -> str:
         return os.path.join(self._root, path)
 
     def _mode(self, path: str) -> int | None:
-        status = Disk(self._root).stat(path)
+        status = Disk(self._root).stat(path)  # a new `Disk`, because it caches which paths are folders
         return status and status.st_mode

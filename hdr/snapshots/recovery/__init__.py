@@ -1,0 +1,1 @@
+"""What `hdr diff`, `hdr undo` and `hdr fork` do with the recorded steps."""

@@ -1,0 +1,92 @@
+"""A session's step records in order, and the combined changes of several steps."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+from hdr.gate.policy_data import SnapshotSettings
+from hdr.snapshots.capture import Snapshotter
+from hdr.snapshots.git_store import ContentUnavailable, SnapshotStore
+from hdr.snapshots.model import StepRecord, VersionPair
+from hdr.state.session import Session
+from hdr.util.errors import HdrError
+from hdr.util.paths import is_within
+from hdr.workspace import Workspace
+
+_MAX_OPEN_STEPS = 8
+
+
+class SessionSteps:
+    """With `settings`, it includes what steps whose end is not recorded have changed so far."""
+
+    def __init__(self, workspace: Workspace, session: Session, settings: SnapshotSettings | None) -> None:
+        self.workspace, self.session = workspace, session
+        self.store = SnapshotStore(workspace)
+        logged = [record for record in self.store.log.read() if record.session == session.key]
+        finished = {record.step for record in logged if record.finished}
+        logged = [record for record in logged if record.finished or record.step not in finished]
+        self.not_logged = self._compare_open_steps(settings) if settings else []
+        self.records = sorted([*logged, *self.not_logged], key=_time_of_changes)
+        self.last_step: int = max([session.data.get("steps", 0), *[record.step for record in self.records]])
+
+    def between(self, first: int, last: int) -> list[StepRecord]:
+        """The records of these steps. An interrupted undo is included only if it is asked for alone."""
+        for number in (first, last):
+            self.require_step(number)
+        return [r for r in self.records if first <= r.step <= last and (r.finished or first == last)]
+
+    def require_step(self, number: int) -> None:
+        if not 0 <= number <= self.last_step:
+            raise HdrError(
+                f"there is no step {number}: the session has {self.last_step}", hint="`hdr log` lists them."
+            )
+
+    def undone_steps(self) -> dict[int, dict[str, list[int]]]:
+        """By step and then by path, the undos that took it back and have not been undone themselves."""
+        undone: dict[int, dict[str, list[int]]] = {}
+        for undo in reversed(self.records):
+            for path in undo.scope or [""]:
+                if undo.finished and not is_within(path, undone.get(undo.step, {})):
+                    for step in undo.undoes:
+                        undone.setdefault(step, {}).setdefault(path, []).append(undo.step)
+        return undone
+
+    def _compare_open_steps(self, settings: SnapshotSettings) -> list[StepRecord]:
+        """An interrupted call sends no event, and is the one that a person most wants to undo."""
+        key = self.session.key
+        numbers = sorted(map(int, self.store.step_starts(key).names()), reverse=True)[:_MAX_OPEN_STEPS]
+        records: list[StepRecord] = []
+        # If the state is read-only, full or damaged, only the steps that ended are known.
+        with suppress(OSError, ContentUnavailable), self.workspace.tree_state.lock():
+            for start in filter(None, [self.store.load_step_start(key, number) for number in numbers]):
+                record, _ = Snapshotter(self.workspace, key, settings).changes_since(start, records)
+                record.end_not_seen = True
+                if record.changes:
+                    records.append(record)
+        return records
+
+
+def _time_of_changes(record: StepRecord) -> int:
+    return record.started if record.changed_again_later else record.ended
+
+
+def changes_by_path(records: Iterable[StepRecord], scope: Sequence[str] = ()) -> dict[str, list[VersionPair]]:
+    """Each path's changes in order. Two changes are joined if nothing else changed the file between them."""
+    by_path: dict[str, list[VersionPair]] = {}
+    places = set(scope)
+    for record in records:
+        for path, (old, new) in record.changes.items():
+            if places and not is_within(path, places):
+                continue
+            changes = by_path.setdefault(path, [])
+            if changes and changes[-1][1] == old:
+                changes[-1] = (changes[-1][0], new)
+            else:
+                changes.append((old, new))
+    return by_path
+
+
+def net_changes(records: Iterable[StepRecord], scope: Sequence[str] = ()) -> dict[str, VersionPair]:
+    """Each path's version before the first change and after the last, if they differ."""
+    by_path = sorted(changes_by_path(records, scope).items())
+    pairs = {path: (changes[0][0], changes[-1][1]) for path, changes in by_path}
+    return {path: (old, new) for path, (old, new) in pairs.items() if old != new}

@@ -1,0 +1,124 @@
+"""Applies an undo's plan, as a step of its own.
+
+The current contents are in the store, and the step is in the log, before the first file changes.
+So an undo that is killed or fills the disk loses nothing, and running it again finishes it.
+"""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+
+from hdr.snapshots.disk import Disk
+from hdr.snapshots.file_history import add_to_history, content_of
+from hdr.snapshots.git_store import ContentUnavailable, SnapshotStore
+from hdr.snapshots.model import StepRecord, change_kind, content_id_of, is_stored
+from hdr.snapshots.recovery.session_steps import SessionSteps
+from hdr.snapshots.recovery.undo_plan import FileAction, UndoPlan
+from hdr.snapshots.recovery.writer import FileWriter
+from hdr.util.errors import HdrError
+
+_MAX_CHANGES_IN_JOURNAL = 200
+
+
+@dataclass
+class UndoResult:
+    record: StepRecord
+    failures: dict[str, str] = field(default_factory=dict)  # by path, why it is not as planned
+
+    @contextmanager
+    def noting_failure(self, path: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self.failures[path] = error.strerror or str(error)
+        except ContentUnavailable as error:
+            self.failures[path] = str(error)
+
+
+def apply_undo(steps: SessionSteps, plan: UndoPlan) -> UndoResult:
+    """The caller holds the work tree's lock."""
+    workspace = steps.workspace
+    store = SnapshotStore(workspace, durable=True)
+    try:
+        record = _write_ahead(steps, store, plan)
+    except OSError as error:
+        raise HdrError(
+            f"the files cannot be set aside first ({error.strerror}), so nothing was changed",
+            hint=f"Make room in {store.folder.path}, or make it writable, and run the command again.",
+        ) from None
+    result, writer = UndoResult(record), FileWriter(workspace.root)
+    for path in [path for earlier in steps.records if not earlier.finished for path in earlier.changes]:
+        with suppress(OSError):
+            writer.remove_draft_beside(path)
+    _change_files(steps, plan, writer, result)
+    record.changes = {path: pair for path, pair in record.changes.items() if path not in result.failures}
+    record.folders, record.ended = writer.changed_folders, time.time_ns()
+    if result.failures:
+        record.scope = sorted([*record.changes, *record.folders])  # the rest can still be undone
+    record.finished = bool(record.changes or record.folders)
+    changes = [{"path": path, "change": change_kind(pair)} for path, pair in record.changes.items()]
+    entry = {"step": record.step, "undoes": record.undoes, "changes": changes[:_MAX_CHANGES_IN_JOURNAL]}
+    # If the disk is full, the record that was written ahead remains.
+    with suppress(OSError):
+        store.log.append(record)
+        add_to_history(store, record)
+        steps.session.record(workspace.root, [{"type": "undo", **entry, "changed": len(changes)}])
+    return result
+
+
+def _write_ahead(steps: SessionSteps, store: SnapshotStore, plan: UndoPlan) -> StepRecord:
+    """Save everything that the undo will replace, and log the undo as unfinished."""
+    store.prepare_for_writing()
+    disk = Disk(steps.workspace.root)
+    for action in plan.actions:
+        status = disk.stat(action.path) if action.current else None
+        if status and (content := disk.read(action.path, status)) is not None:
+            store.put(content)
+        if action.merged is not None:
+            store.put(action.merged)
+        if action.current and not store.has(action.current.content_id):
+            raise HdrError(f"{action.path} has just changed", hint="Run the command again.")
+    for open_step in [record for record in steps.not_logged if record in plan.records]:
+        store.commit_changes(open_step)
+        store.log.append(open_step)
+    label = f"hdr undo {plan.steps[0] if len(plan.steps) == 1 else '--all'}"
+    record = StepRecord(steps.session.key, steps.session.next_step(), label, time.time_ns())
+    record.changes = {action.path: (action.current, action.wanted) for action in plan.actions}
+    record.undoes, record.scope, record.finished = plan.steps, list(plan.scope), False
+    store.commit_changes(record)
+    store.log.append(record)
+    return record
+
+
+def _change_files(steps: SessionSteps, plan: UndoPlan, writer: FileWriter, result: UndoResult) -> None:
+    folders = sorted(plan.folders.items())
+    for folder, (current, _) in folders:
+        if current is not None:
+            with result.noting_failure(folder):
+                writer.set_folder_mode(folder, current | 0o700)  # writable until the final mode is set
+    # Removals come first, to make room for folders. What git checks out comes last, after any .gitattributes.
+    for action in sorted(plan.actions, key=lambda a: (a.wanted is not None, not is_stored(a.wanted))):
+        with result.noting_failure(action.path):
+            _change_file(steps, action, writer)
+    for folder, (_, wanted) in folders:
+        if wanted is not None:
+            with result.noting_failure(folder):
+                writer.make_folder(folder)
+    for folder, (_, wanted) in reversed(folders):
+        with result.noting_failure(folder):
+            if wanted is None:
+                writer.remove_folder_if_empty(folder)
+            else:
+                writer.set_folder_mode(folder, wanted)
+
+
+def _change_file(steps: SessionSteps, action: FileAction, writer: FileWriter) -> None:
+    wanted = action.wanted
+    content = content_of(steps.store, action.path, wanted) if wanted else b""
+    if not Disk(steps.workspace.root).has_content(action.path, [content_id_of(action.current)]):
+        raise ContentUnavailable("it changed while the undo ran")
+    if wanted:
+        writer.write(action.path, wanted.mode, content)
+    else:
+        writer.remove(action.path)

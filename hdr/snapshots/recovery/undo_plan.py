@@ -1,0 +1,291 @@
+"""Works out what an undo would do, without changing anything."""
+
+import os
+import tempfile
+from collections.abc import Container, Sequence
+from copy import copy
+from dataclasses import dataclass, field
+from stat import S_ISDIR, S_ISREG
+
+import pygit2
+from pygit2.enums import FileMode
+
+from hdr.gate.policy_data import SnapshotSettings
+from hdr.path_kinds import TEMP_FOLDERS
+from hdr.snapshots.disk import MEGABYTE, Disk, is_file_or_symlink, unsaved_id
+from hdr.snapshots.file_history import content_of
+from hdr.snapshots.git_store import blob_id
+from hdr.snapshots.model import ModePair, StepRecord, Version, VersionPair, is_in_git, is_stored, is_unsaved
+from hdr.snapshots.recovery.session_steps import SessionSteps, changes_by_path
+from hdr.snapshots.recovery.writer import DRAFT_NAME
+from hdr.util.errors import HdrError
+from hdr.util.paths import is_under, is_within, parent_folders
+from hdr.util.text import shell_word
+
+
+@dataclass
+class FileAction:
+    path: str
+    current: Version | None
+    wanted: Version | None
+    merged: bytes | None = None  # the content of `wanted`, if it comes from a merge
+
+    @property
+    def verb(self) -> str:
+        return "remove" if self.wanted is None else "restore" if self.merged is None else "merge"
+
+
+@dataclass
+class UndoPlan:
+    records: Sequence[StepRecord]
+    scope: Sequence[str]
+    actions: list[FileAction] = field(default_factory=list)
+    # The paths that are left alone, each with the reason.
+    cannot_undo: dict[str, str] = field(default_factory=dict)
+    maybe_by_person: dict[str, str] = field(default_factory=dict)
+    # Each folder's current and wanted mode. A folder is removed only if it is empty.
+    folders: dict[str, ModePair] = field(default_factory=dict)
+
+    @property
+    def steps(self) -> list[int]:
+        return sorted({record.step for record in self.records})
+
+    def includes(self, path: str) -> bool:
+        return not self.scope or is_within(path, self.scope)
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.actions and not self.folders
+
+    @property
+    def unsaved(self) -> dict[str, str]:
+        """The paths that the steps may have changed without a record of it, each with the reason."""
+        unsaved = {path: why for record in self.records for path, why in record.unsaved.items()}
+        changed = {path for record in self.records for path in record.changes}
+        return {path: why for path, why in unsaved.items() if path not in changed and self.includes(path)}
+
+    @property
+    def head_command(self) -> str | None:
+        """The git command that would put HEAD back, if the steps moved it."""
+        moves = [record.head_move for record in self.records if record.head_move]
+        if not moves or self.scope or moves[0][0] == moves[-1][1]:
+            return None
+        (branch, commit), (branch_now, _) = moves[0][0], moves[-1][1]
+        has_files = any(record.changes for record in self.records)
+        if commit is None:
+            return "git update-ref -d HEAD" if branch == branch_now else None
+        reset = f"git reset --{'mixed' if has_files else 'soft'} {commit[:12]}"
+        if branch == branch_now:
+            return reset
+        # With the files already as they were, a plain switch would refuse.
+        switch = f"git switch {shell_word(branch)}" if branch else f"git switch --detach {commit[:12]}"
+        return f"git switch --detach && {reset} && {switch}" if has_files or len(moves) > 1 else switch
+
+
+class _CannotUndo(Exception):
+    """The file is left alone. The message is the reason."""
+
+
+def last_undoable_step(steps: SessionSteps, scope: Sequence[str]) -> tuple[list[StepRecord], list[str]]:
+    """The records of the last call with changes left to undo, and its paths that are undone already.
+
+    A call that only wrote temporary files is chosen only if there is no other.
+    """
+    home, undone_steps = steps.workspace.home, steps.undone_steps()
+    temporary = [os.path.realpath(folder) for folder in (*TEMP_FOLDERS, tempfile.gettempdir())]
+    fallback = None
+    for record in reversed(steps.records):
+        undone = list(undone_steps.get(record.step, {}))
+        if record.undoes or "" in undone:
+            continue
+        if record.status == "failed":
+            raise HdrError(
+                f"what step {record.step} changed is unknown: {', '.join(record.unsaved.values())}",
+                hint="`hdr undo STEP` takes back an earlier step, and `hdr log` lists them.",
+            )
+        changed = changes_by_path([_safe_to_undo(record)], scope)
+        paths = [path for path in changed if not is_within(path, undone)]
+        if any(is_under(path, home) or not any(is_under(path, each) for each in temporary) for path in paths):
+            return steps.between(record.step, record.step), undone
+        if paths and not fallback:
+            fallback = steps.between(record.step, record.step), undone
+    return fallback or ([], [])
+
+
+def _safe_to_undo(record: StepRecord, *, edits: bool = False, additions: bool = False) -> StepRecord:
+    """If a person may have made some of the changes, keep only deletions and the kinds that are asked for."""
+    if not record.end_not_seen:
+        return record
+    part = copy(record)
+    part.changes = {
+        path: (old, new)
+        for path, (old, new) in record.changes.items()
+        if new is None or (edits if old else additions)
+    }
+    return part
+
+
+class UndoPlanner:
+    def __init__(self, steps: SessionSteps, settings: SnapshotSettings) -> None:
+        self._store, self._disk = steps.store, Disk(steps.workspace.root)
+        self._max_file_bytes = settings["max_file_mb"] * MEGABYTE
+        self._contents: dict[str, bytes] = {}  # by id, the current and merged contents of one file
+
+    def plan(
+        self, records: Sequence[StepRecord], scope: Sequence[str], *, by_number: bool, undone: Sequence[str]
+    ) -> UndoPlan:
+        """`by_number` says that a person gave the step's number. Paths within `undone` are skipped."""
+        plan = UndoPlan(records, scope)
+        by_path = by_number and bool(scope)
+        safe = [_safe_to_undo(record, edits=by_number, additions=by_path) for record in records]
+        for record, safe_part in zip(records, safe, strict=True):
+            for path in sorted(changes_by_path([record], scope).keys() - safe_part.changes.keys()):
+                advice = f"if step {record.step} did, run `hdr undo {record.step} {shell_word(path)}`"
+                plan.maybe_by_person[path] = f"a person may have changed it; {advice}"
+        for path, changes in sorted(changes_by_path(safe, scope).items()):
+            try:
+                if not is_within(path, undone) and (action := self._plan_file(path, changes)):
+                    plan.actions.append(action)
+            except _CannotUndo as reason:
+                plan.cannot_undo[path] = str(reason)
+            except OSError as error:
+                plan.cannot_undo[path] = f"it cannot be read: {error.strerror}"
+        removed = {action.path for action in plan.actions if action.wanted is None}
+        for action in plan.actions:
+            if action.wanted and (obstacle := self._obstacle(action.path, removed)):
+                plan.cannot_undo[action.path] = obstacle
+        plan.actions = [action for action in plan.actions if action.path not in plan.cannot_undo]
+        self._plan_folders(plan, removed)
+        return plan
+
+    def _plan_file(self, path: str, changes: Sequence[VersionPair]) -> FileAction | None:
+        if all(old == new for old, new in changes):
+            return None
+        self._contents = {}
+        wanted = current = self._current_version(path)
+        for old, new in reversed(changes):
+            wanted = self._revert(path, wanted, old, new)
+        if wanted == current:
+            return None
+        if is_unsaved(current):
+            raise _CannotUndo(
+                "it cannot be set aside first: it is larger than max_file_mb, or no regular file"
+            )
+        action = FileAction(path, current, wanted)
+        if wanted and not (current and current.content_id == wanted.content_id):
+            action.merged = self._contents.get(wanted.content_id)
+            if action.merged is None and is_stored(wanted):
+                self._store.get(wanted.content_id)  # so that a damaged store stops the undo before it begins
+        return action
+
+    def _current_version(self, path: str) -> Version | None:
+        status = self._disk.stat(path)
+        if status is None or S_ISDIR(status.st_mode):
+            return None
+        is_readable = is_file_or_symlink(status) and status.st_size <= self._max_file_bytes
+        content = self._disk.read(path, status) if is_readable else None
+        return Version(status.st_mode, unsaved_id(status) if content is None else self._remember(content))
+
+    def _remember(self, content: bytes) -> str:
+        id = blob_id(content)
+        self._contents[id] = content
+        return id
+
+    def _content(self, path: str, version: Version) -> bytes:
+        if version.content_id in self._contents:
+            return self._contents[version.content_id]
+        return content_of(self._store, path, version)
+
+    def _is_same(self, path: str, state: Version | None, recorded: Version | None) -> bool:
+        """Whether two versions are the same file, even if their content ids are of different kinds."""
+        if state == recorded or not state or not recorded or state.mode != recorded.mode:
+            return state == recorded
+        if is_unsaved(recorded):
+            status = self._disk.stat(path)
+            return status is not None and recorded.content_id == unsaved_id(status)
+        must_read = (is_in_git(state) or is_in_git(recorded)) and not is_unsaved(state)
+        return must_read and self._content(path, state) == self._content(path, recorded)
+
+    def _revert(
+        self, path: str, state: Version | None, old: Version | None, new: Version | None
+    ) -> Version | None:
+        """What a file in `state` would be without the change from `old` to `new`."""
+        is_unchanged_since = self._is_same(path, state, new)
+        if old == new or (not is_unchanged_since and self._is_same(path, state, old)):
+            return state
+        if is_unsaved(old):
+            raise _CannotUndo("what it was before is not saved")
+        if is_unchanged_since or (state is None and is_unsaved(new)):
+            return old
+        if state is None:
+            raise _CannotUndo("it was deleted later")
+        if old is None or new is None:
+            raise _CannotUndo("it was changed later" if new else "it was written again later")
+        merged = None
+        if all(S_ISREG(version.mode) and not is_unsaved(version) for version in (state, old, new)):
+            merged = _merge(*[self._content(path, version) for version in (new, state, old)])
+        if merged is None:
+            raise _CannotUndo("later changes conflict with taking it back")
+        mode = old.mode if state.mode == new.mode else state.mode
+        return Version(mode, old.content_id if blob_id(merged) == old.content_id else self._remember(merged))
+
+    def _obstacle(self, path: str, removed: set[str]) -> str | None:
+        """Why nothing can be written at a path, even after the files in `removed` are gone."""
+        for folder in parent_folders(path):
+            if self._disk.try_stat(folder) and not self._disk.is_folder(folder) and folder not in removed:
+                return f"{folder} is no longer a folder"
+        if self._disk.folder_mode(path) and not self._becomes_empty(path, removed):
+            return "a folder with other files is in its place"
+        return None
+
+    def _becomes_empty(self, folder: str, removed: set[str], created: Container[str] | None = None) -> bool:
+        """Whether only empty subfolders would remain. With `created`, those must all be among it."""
+        try:
+            names = [name for name in os.listdir(self._disk.absolute(folder)) if name != DRAFT_NAME]
+        except OSError:
+            return False
+        return all(
+            self._disk.is_folder(path)
+            and (created is None or path in created)
+            and self._becomes_empty(path, removed, created)
+            for name in names
+            if (path := f"{folder}/{name}") not in removed
+        )
+
+    def _plan_folders(self, plan: UndoPlan, removed: set[str]) -> None:
+        net_modes: dict[str, ModePair] = {}
+        for record in plan.records:
+            for folder, (old, new) in record.folders.items():
+                if not record.end_not_seen or new is None or any(is_under(path, folder) for path in removed):
+                    net_modes[folder] = (net_modes[folder][0] if folder in net_modes else old, new)
+        created = {folder for folder, (old, _) in net_modes.items() if old is None}
+        enclosing = {folder for action in plan.actions for folder in parent_folders(action.path)}
+        for folder, (old, new) in sorted(net_modes.items()):
+            status = None if folder in removed else self._disk.try_stat(folder)
+            current = status.st_mode if status else None
+            if old in (new, current) or not (plan.includes(folder) or folder in enclosing):
+                continue
+            if old is None:
+                can_undo = S_ISDIR(current or 0) and self._becomes_empty(folder, removed, created)
+            else:
+                can_undo = current == new and (current is not None or not self._obstacle(folder, removed))
+            if can_undo:
+                plan.folders[folder] = (current, old)
+
+
+def _merge(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
+    """The three-way merge of both sides' changes to `base`, or None if they conflict."""
+    if base in (ours, theirs) or ours == theirs:
+        return theirs if ours == base else ours
+    if any(b"\0" in content for content in (base, ours, theirs)):
+        return None
+    # A temporary repository, so that making a plan does not write to the store.
+    with tempfile.TemporaryDirectory(prefix="hdr-merge-") as folder:
+        repository = pygit2.init_repository(folder, bare=True)
+        trees = []
+        for content in (base, ours, theirs):
+            builder = repository.TreeBuilder()
+            builder.insert("file", repository.create_blob(content), FileMode.BLOB)
+            trees.append(builder.write())
+        index = repository.merge_trees(trees[0], trees[1], trees[2])
+        return None if index.conflicts else repository[index["file"].id].read_raw()
