@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol, Self, TypedDict
 
@@ -35,6 +36,13 @@ class Transcript:
             self.cwd = self.cwd if is_subagent else part.cwd
             self.modified = max(self.modified, part.modified)
 
+    @contextmanager
+    def skipping_bad_entry(self) -> Iterator[None]:
+        try:
+            yield
+        except SHAPE_ERRORS:
+            self.skipped += 1
+
     def entries(self, path: str, *needles: bytes) -> Iterator[JsonObject]:
         """The objects of a JSON Lines file. For speed, only lines that contain a needle are parsed."""
         try:
@@ -43,10 +51,8 @@ class Transcript:
             with open(path, "rb") as file:
                 for line in read_capped_lines(file):
                     if any(needle in line for needle in needles):
-                        try:
+                        with self.skipping_bad_entry():
                             yield dict(json.loads(line))
-                        except SHAPE_ERRORS:
-                            self.skipped += 1
         except OSError:
             self.skipped += 1
 

@@ -1,14 +1,19 @@
-"""Self-protection: an agent may not change hdr's policy, state, program or hooks."""
+"""Self-protection: an agent may not change hdr's policy, state, program or hooks.
+
+Each such change becomes an `act` effect named `hdr.*`, which a rule of the `core` pack refuses.
+"""
 
 from __future__ import annotations
 
 from hdr.checks.protocol import Check
+from hdr.effects.model import CHANGING_KINDS
+from hdr.harnesses.registry import all_facts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hdr.checks.diff import Diff
     from hdr.checks.results import CheckReport
-    from hdr.effects.model import Effect, Plan
+    from hdr.effects.model import Effect, Plan, Run
     from hdr.state.session import Session
 
 
@@ -16,9 +21,18 @@ class SelfProtection(Check):
     name = "self-protection"
 
     def predict(self, plan: Plan, session: Session | None) -> list[Effect]:
-        from hdr.checks.self_protection.check import predict_actions
+        actions = []
+        if changes := [effect for effect in plan.effects if effect.path and effect.kind in CHANGING_KINDS]:
+            from hdr.checks.self_protection.protected_paths import actions_on_files
 
-        return predict_actions(self.workspace, plan)
+            actions += actions_on_files(self.workspace, plan, changes)
+        for run in plan.runs:
+            if not run.remote and _may_concern_hdr(run):
+                from hdr.checks.self_protection.commands import action_of_run
+
+                if action := action_of_run(self.workspace, plan, run):
+                    actions.append(action)
+        return actions
 
     def check_work_tree(self, report: CheckReport) -> None:
         from hdr.checks.self_protection import in_ci
@@ -29,3 +43,12 @@ class SelfProtection(Check):
         from hdr.checks.self_protection import in_ci
 
         in_ci.check_diff(diff, report)
+
+
+def _may_concern_hdr(run: Run) -> bool:
+    """A quick test that spares most calls the import of `commands.py`."""
+    text = " ".join(run.words).lower()
+    # `pipx uninstall-all` and `uv tool uninstall --all` remove hdr without naming it.
+    if "hdr" in text or " uninstall-all" in text or " tool " in text:
+        return True
+    return any(text.startswith(program) for facts in all_facts().values() for program in facts.programs)

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
 from hdr.harnesses import HarnessFacts
 from hdr.harnesses.transcript import SHAPE_ERRORS, PastCall, TokenUsage, Transcript, list_folder, recent_files
@@ -54,20 +55,18 @@ def _files(transcript: Transcript) -> Iterator[str]:
 def read_calls(transcript: Transcript) -> Iterator[PastCall]:
     for path in _files(transcript):
         for entry in transcript.entries(path, b'"tool_use"'):
-            try:
+            with transcript.skipping_bad_entry():
                 for block in entry["message"]["content"] if entry.get("type") == "assistant" else ():
                     if block["type"] == "tool_use":
                         time, cwd = entry.get("timestamp", ""), entry.get("cwd", transcript.cwd)
                         yield PastCall(block["id"], time, cwd, block["name"], block["input"])
-            except SHAPE_ERRORS:
-                transcript.skipped += 1
 
 
 def read_usage(transcript: Transcript) -> TokenUsage:
     usage = TokenUsage()
     for path in _files(transcript):
         for entry in transcript.entries(path, b'"usage"', b'"cost-state"'):
-            try:
+            with suppress(*SHAPE_ERRORS):
                 if entry["type"] == "cost-state":
                     usage.cost = 0.0 if entry.get("hasUnknownModelCost") else float(entry["totalCostUSD"])
                 elif entry["type"] == "assistant":
@@ -78,8 +77,6 @@ def read_usage(transcript: Transcript) -> TokenUsage:
                     usage.add(
                         entry["message"]["id"], tokens["input_tokens"], tokens["output_tokens"], *cached
                     )
-            except SHAPE_ERRORS:
-                continue
     return usage
 
 

@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -67,7 +68,7 @@ def read_calls(transcript: Transcript) -> Iterator[PastCall]:
     for path in transcript.files:
         cwd = transcript.cwd
         for entry in transcript.entries(path, *_CALL_NEEDLES):
-            try:
+            with transcript.skipping_bad_entry():
                 payload = entry["payload"]
                 if entry["type"] == "turn_context":
                     cwd = payload.get("cwd", cwd)
@@ -77,8 +78,6 @@ def read_calls(transcript: Transcript) -> Iterator[PastCall]:
                     seen.add(id)
                     folder = os.path.normpath(os.path.join(cwd, use.workdir or "."))
                     yield PastCall(id, entry.get("timestamp", ""), folder, use.tool, use.arguments)
-            except SHAPE_ERRORS:
-                transcript.skipped += 1
 
 
 def _tool_use(item: JsonObject) -> _ToolUse | None:
@@ -133,15 +132,13 @@ def read_usage(transcript: Transcript) -> TokenUsage:
     by_response, by_thread = TokenUsage(), TokenUsage()  # older versions keep only a running total
     for path in transcript.files:
         for entry in transcript.entries(path, b'"token_usage_record"', b'"token_count"'):
-            try:
+            with suppress(*SHAPE_ERRORS):
                 payload = entry["payload"]
                 if entry["type"] == "token_usage_record":
                     key = [payload.get(name) for name in ("thread_id", "turn_id", "response_id")]
                     _add_tokens(by_response, key, payload["usage"])
                 else:
                     _add_tokens(by_thread, path, payload["info"]["total_token_usage"])
-            except SHAPE_ERRORS:
-                continue
     return by_response if by_response.responses else by_thread
 
 

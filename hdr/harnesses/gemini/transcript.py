@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
 from hdr.harnesses import HarnessFacts
 from hdr.harnesses.transcript import SHAPE_ERRORS, PastCall, TokenUsage, Transcript, list_folder, recent_files
@@ -23,25 +24,21 @@ def find_sessions(environ: Mapping[str, str], since: float, root: str | None) ->
 def read_calls(transcript: Transcript) -> Iterator[PastCall]:
     seen = set()
     for entry in transcript.entries(transcript.path, b'"toolCalls"'):
-        try:
+        with transcript.skipping_bad_entry():
             for call in entry.get("toolCalls", ()):
                 if call["id"] not in seen:
                     seen.add(call["id"])
                     time = entry.get("timestamp", "")
                     yield PastCall(call["id"], time, transcript.cwd, call["name"], call["args"])
-        except SHAPE_ERRORS:
-            transcript.skipped += 1
 
 
 def read_usage(transcript: Transcript) -> TokenUsage:
     usage = TokenUsage()
     for entry in transcript.entries(transcript.path, b'"tokens"'):
-        try:
+        with suppress(*SHAPE_ERRORS):
             tokens = entry["tokens"]
             cached, output = tokens.get("cached", 0), tokens["output"] + tokens.get("thoughts", 0)
             usage.add(entry["id"], tokens["input"] + tokens.get("tool", 0) - cached, output, cached, 0)
-        except SHAPE_ERRORS:
-            continue
     return usage
 
 

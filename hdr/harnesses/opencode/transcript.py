@@ -4,7 +4,7 @@ import json
 import os
 import sqlite3
 from collections.abc import Iterator, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from urllib.parse import quote
 
 from hdr.harnesses.transcript import SHAPE_ERRORS, PastCall, TokenUsage, Transcript, list_folder
@@ -52,27 +52,23 @@ def find_sessions(environ: Mapping[str, str], since: float, root: str | None) ->
 def read_calls(transcript: Transcript) -> Iterator[PastCall]:
     by_a_person = False
     for created, directory, data in _rows(transcript.path, _PARTS, transcript.id):
-        try:
+        with transcript.skipping_bad_entry():
             part = json.loads(data)
             if part["type"] == "tool" and not by_a_person:
                 arguments = part["state"].get("input", {})
                 yield PastCall(part["callID"], timestamp(created / 1000), directory, part["tool"], arguments)
             by_a_person = part.get("text") == _BY_A_PERSON
-        except SHAPE_ERRORS:
-            transcript.skipped += 1
 
 
 def read_usage(transcript: Transcript) -> TokenUsage:
     usage = TokenUsage()
     for id, data in _rows(transcript.path, _MESSAGES, transcript.id):
-        try:
+        with suppress(*SHAPE_ERRORS):
             message = json.loads(data)
             tokens, cache = message["tokens"], message["tokens"].get("cache", {})
             output = tokens["output"] + tokens.get("reasoning", 0)
             usage.add(id, tokens["input"], output, cache.get("read"), cache.get("write"))
             usage.cost += message.get("cost", 0)
-        except SHAPE_ERRORS:
-            continue
     return usage
 
 

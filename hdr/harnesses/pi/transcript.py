@@ -1,6 +1,7 @@
 """Reads `~/.pi/agent/sessions/--DASHED-PATH--/TIME_ID.jsonl`."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
 from hdr.harnesses import HarnessFacts
 from hdr.harnesses.transcript import SHAPE_ERRORS, PastCall, TokenUsage, Transcript, list_folder, recent_files
@@ -19,26 +20,22 @@ def find_sessions(environ: Mapping[str, str], since: float, root: str | None) ->
 
 def read_calls(transcript: Transcript) -> Iterator[PastCall]:
     for entry in transcript.entries(transcript.path, b'"toolCall"'):
-        try:
+        with transcript.skipping_bad_entry():
             message = entry.get("message", {})
             for block in message["content"] if message.get("role") == "assistant" else ():
                 if block["type"] == "toolCall":
                     time = entry.get("timestamp", "")
                     yield PastCall(block["id"], time, transcript.cwd, block["name"], block["arguments"])
-        except SHAPE_ERRORS:
-            transcript.skipped += 1
 
 
 def read_usage(transcript: Transcript) -> TokenUsage:
     usage = TokenUsage()
     for entry in transcript.entries(transcript.path, b'"usage"'):
-        try:
+        with suppress(*SHAPE_ERRORS):
             tokens = entry["message"]["usage"]
             cached = tokens.get("cacheRead"), tokens.get("cacheWrite")
             usage.add(entry["id"], tokens["input"], tokens["output"], *cached)
             usage.cost += tokens["cost"]["total"]
-        except SHAPE_ERRORS:
-            continue
     return usage
 
 

@@ -116,8 +116,6 @@ def _discards_in_deleted_folder(call: Call, plan: Plan, workspace: Workspace) ->
 
 
 def _summary(call: Call, workspace: Workspace) -> str:
-    paths = [
-        workspace.relative(os.path.join(call.cwd, path))
-        for path in (*call.paths, *[e.path for e in call.edits])
-    ]
+    given = [*call.paths, *(edit.path for edit in call.edits)]
+    paths = [workspace.relative(os.path.join(call.cwd, path)) for path in given]
     return call.command if call.tool == "shell" else " ".join([call.native_tool, *paths, *call.urls])

@@ -1,7 +1,4 @@
-"""Predicts what a call would do to hdr's policy, state, program and hooks.
-
-Each such change becomes an `act` effect named `hdr.*`, which a rule of the `core` pack refuses.
-"""
+"""Finds the effects of a call that change hdr's policy, state or program, or a harness's settings."""
 
 from __future__ import annotations
 
@@ -9,15 +6,15 @@ import os
 import sys
 
 import hdr
-from hdr.effects.model import CHANGING_KINDS, Effect
-from hdr.harnesses.registry import all_facts, project_settings, user_settings
+from hdr.effects.model import Effect
+from hdr.harnesses.registry import project_settings, user_settings
 from hdr.policy.sources import PROJECT_FILE, user_policy_path
 from hdr.repo import find_root
 from hdr.util.paths import is_under
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hdr.effects.model import Plan, Run
+    from hdr.effects.model import Plan
     from hdr.workspace import Workspace
 
 _POLICY, _STATE, _PROGRAM = "hdr.policy", "hdr.state", "hdr.program"
@@ -25,28 +22,7 @@ _POLICY, _STATE, _PROGRAM = "hdr.policy", "hdr.state", "hdr.program"
 _DISCARD_BY_STATUS = {"??": "untracked", "!!": "ignored"}
 
 
-def predict_actions(workspace: Workspace, plan: Plan) -> list[Effect]:
-    changes = [effect for effect in plan.effects if effect.path and effect.kind in CHANGING_KINDS]
-    runs = [run for run in plan.runs if not run.remote]
-    found = _actions_on_files(workspace, plan, changes) if changes else []
-    for run in filter(_may_concern_hdr, runs):
-        from hdr.checks.self_protection.commands import action_of_run
-
-        if action := action_of_run(workspace, plan, run):
-            found.append(action)
-    return found
-
-
-def _may_concern_hdr(run: Run) -> bool:
-    """A quick test that spares most calls the import of `commands.py`."""
-    text = " ".join(run.words).lower()
-    # `pipx uninstall-all` and `uv tool uninstall --all` remove hdr without naming it.
-    if "hdr" in text or " uninstall-all" in text or " tool " in text:
-        return True
-    return any(text.startswith(program) for facts in all_facts().values() for program in facts.programs)
-
-
-def _actions_on_files(workspace: Workspace, plan: Plan, changes: list[Effect]) -> list[Effect]:
+def actions_on_files(workspace: Workspace, plan: Plan, changes: list[Effect]) -> list[Effect]:
     changed_paths = {path for effect in changes for path in (effect.path, effect.link) if path}
     harness_of, action_of = _protected_paths(workspace, changed_paths)
     found = []
