@@ -64,6 +64,10 @@ class StoredFile:
     def is_submodule(self) -> bool:
         return self.mode == "160000"
 
+    @property
+    def is_symlink(self) -> bool:
+        return self.mode == "120000"
+
 
 def find_root(path: str) -> str | None:
     """The work tree that contains a resolved path, found without starting git."""

@@ -6,7 +6,7 @@ A branch and the staged changes are judged by the policy of their base, without 
 import os
 
 from hdr.checks.diff import Diff
-from hdr.checks.guarded.watch import catch_up
+from hdr.checks.guarded.watch import notice_policy_from_git
 from hdr.checks.registry import checks_of
 from hdr.checks.results import POLICY, CheckReport, CheckResult
 from hdr.gate.compiled_policy import Policy
@@ -20,7 +20,7 @@ from hdr.worktree.trees import Tree
 
 
 def check_work_tree(workspace: Workspace) -> CheckReport:
-    catch_up(workspace)
+    notice_policy_from_git(workspace)
     report = CheckReport("the work tree")
     for check in checks_of(workspace):
         check.check_work_tree(report)

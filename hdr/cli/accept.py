@@ -5,7 +5,7 @@ from typing import TypedDict
 
 import click
 
-from hdr.checks.guarded.findings import accept_path
+from hdr.checks.guarded.close_findings import accept_path
 from hdr.checks.registry import checks_of
 from hdr.cli.common import (
     current_workspace,

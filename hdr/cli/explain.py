@@ -9,7 +9,7 @@ from typing import NotRequired, TypedDict
 import click
 
 from hdr.apply_policy import project_paths
-from hdr.checks.guarded.watch import catch_up
+from hdr.checks.guarded.watch import notice_policy_from_git
 from hdr.cli.common import VERDICT_COLOURS, current_workspace, json_option, print_json, say
 from hdr.effects.model import Effect
 from hdr.engine.assess import Assessment, assess
@@ -75,7 +75,7 @@ def command(words: tuple[str, ...], as_json: bool) -> None:
       hdr explain 'sudo env X=1 git reset --hard'
     """
     workspace = current_workspace()
-    catch_up(workspace)
+    notice_policy_from_git(workspace)
     for problem in active_policy(workspace).problems:
         say(f"hdr: the policy does not load: {problem}", colour="red", err=True)
     if is_off(workspace.tree_state):

@@ -4,8 +4,8 @@ from dataclasses import asdict
 
 import click
 
-from hdr.checks.guarded.guards import Guards
-from hdr.checks.guarded.restore import restore
+from hdr.checks.guarded.close_findings import restore
+from hdr.checks.guarded.guarded_paths import GuardedPaths
 from hdr.cli.common import GIT_TIMEOUT, current_workspace, json_option, print_json, resolve_argument, say
 from hdr.repo import find_root
 from hdr.workspace import Workspace
@@ -51,6 +51,10 @@ def command(paths: tuple[str, ...], as_json: bool) -> None:
 def _root_of(workspace: Workspace, path: str) -> str:
     """Return the work tree of a path. The user's settings count as this one's, even in another repository."""
     root = find_root(path)
-    if root is None or root == workspace.root or Guards(workspace).is_fixed(workspace.relative(path)):
+    if (
+        root is None
+        or root == workspace.root
+        or workspace.relative(path) in GuardedPaths(workspace).core_files
+    ):
         return workspace.root
     return root

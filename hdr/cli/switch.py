@@ -2,7 +2,7 @@
 
 import click
 
-from hdr.checks.guarded import watch
+from hdr.checks.guarded.watch import compare_for_command
 from hdr.cli.common import current_workspace, json_option, print_json, require_person, say, write_to_journal
 from hdr.state.home import is_off, set_switch
 from hdr.workspace import Workspace
@@ -32,7 +32,7 @@ def _switch(workspace: Workspace, *, on: bool, as_json: bool) -> None:
         changed = is_off(workspace.tree_state) == on
         if changed:
             if workspace.tree:
-                (watch.resume if on else watch.pause)(workspace)
+                compare_for_command(workspace, end_calls=not on)
             set_switch(workspace.tree_state, on=on)
             write_to_journal(workspace, {"type": "switch", "on": on})
     if as_json:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from hdr.checks.guarded.watch import catch_up
+from hdr.checks.guarded.watch import notice_policy_from_git
 from hdr.cli.common import current_workspace, json_option, print_json, resolve_argument, say
 from hdr.gate.compiled_policy import Policy
 from hdr.policy.compile import compile_policy, describe_waiver
@@ -30,7 +30,7 @@ def command(file: str | None, show_schema: bool, as_json: bool) -> None:
         print_json(schema())
         return
     workspace = current_workspace()
-    catch_up(workspace)
+    notice_policy_from_git(workspace)
     sources = read_sources(workspace)
     if file:
         sources.project = Path(resolve_argument(workspace, file)).read_bytes()

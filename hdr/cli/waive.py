@@ -6,7 +6,8 @@ import re
 
 import click
 
-from hdr.checks.guarded.findings import accept_path, open_findings
+from hdr.checks.guarded.close_findings import accept_path
+from hdr.checks.guarded.findings import open_findings
 from hdr.cli.common import (
     current_workspace,
     json_option,

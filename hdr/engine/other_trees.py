@@ -7,8 +7,8 @@ from __future__ import annotations
 
 import os
 
-from hdr.checks.guarded.ledger import has_baseline
 from hdr.repo import find_root
+from hdr.state.baseline_files import has_baseline
 from hdr.state.home import is_off
 
 TYPE_CHECKING = False
@@ -30,7 +30,9 @@ def before_call(context: EventContext, step: Step) -> None:
 
 
 def after_call(context: EventContext, ended: EndedCall, own_root: str) -> None:
-    for workspace in filter(has_baseline, _trees_of(context, ended.step, own_root)):
+    for workspace in _trees_of(context, ended.step, own_root):
+        if not has_baseline(workspace.tree_state):
+            continue
         _run_checks(context, workspace, lambda check: check.after_call(ended, context.session, context.notes))
 
 
@@ -57,5 +59,5 @@ def _trees_of(context: EventContext, step: Step, own_root: str) -> list[Workspac
 
 def _is_guarded(workspace: Workspace) -> bool:
     """A scratch clone with no policy is left alone."""
-    uses_hdr = has_baseline(workspace) or os.path.isdir(f"{workspace.root}/.hdr")
+    uses_hdr = has_baseline(workspace.tree_state) or os.path.isdir(f"{workspace.root}/.hdr")
     return workspace.tree is not None and uses_hdr and not is_off(workspace.tree_state)

@@ -6,7 +6,7 @@ import shutil
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 
-from hdr.checks.guarded.findings import accept_path
+from hdr.checks.guarded.close_findings import accept_path
 from hdr.harnesses.profile import InstallScope, Profile
 from hdr.harnesses.registry import profile_of
 from hdr.install.register import Installer, WrittenFile

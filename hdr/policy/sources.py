@@ -36,6 +36,12 @@ class Sources:
         return self.user, self.project, sorted(self.decisions.items())
 
 
+def is_decision_record(path: str) -> bool:
+    """Whether a path from the project's root is read as a decision record."""
+    folder, name = os.path.split(path)
+    return folder == DECISIONS_FOLDER and name.lower().endswith(".json") and not name.startswith(".")
+
+
 def user_policy_path(workspace: Workspace) -> str:
     return xdg_folder(workspace.environ, "XDG_CONFIG_HOME", ".config") + "/hdr/policy.toml"
 

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from hdr.checks.guarded.findings import open_findings
-from hdr.checks.guarded.ledger import has_baseline
 from hdr.path_kinds import is_output
 from hdr.report.model import FindingRow
 from hdr.report.tally import Tally
 from hdr.snapshots.file_history import changed_back
+from hdr.state.baseline_files import has_baseline
 from hdr.state.home import State
 from hdr.state.questions import Questions
 from hdr.state.session import Session
@@ -37,7 +37,7 @@ def is_waiting(state: State, code: str) -> bool:
 
 def current_findings(workspace: Workspace) -> list[FindingRow] | None:
     """Return one open finding for each rule and path, or None if no baseline is kept."""
-    if workspace.tree is None or not has_baseline(workspace):
+    if workspace.tree is None or not has_baseline(workspace.tree_state):
         return None
     return [
         {

@@ -10,6 +10,7 @@ from jsonschema import Draft202012Validator
 from hdr.checks.decisions.evaluate import evaluate
 from hdr.harnesses.registry import NAMES
 from hdr.policy.decisions import escapes, history_change, parse_decisions
+from hdr.worktree.files import Files
 from tests.checks.records import RETIRED, STRICT, TSCONFIG, entry, old_record, record
 
 HOOK = [{"hooks": [{"type": "command", "command": "hdr hook --harness claude"}]}]
@@ -133,6 +134,10 @@ def test_history_only_grows(old, new, change):
     assert history_change(old and old.encode(), new and new.encode()) == change
 
 
+def status_of(project, decision):
+    return evaluate(decision, Files(project.workspace().root)).status
+
+
 def value_check(pointer, expected, kind="json_equals"):
     return {"kind": kind, "path": "f", "pointer": pointer, "expected": expected}
 
@@ -167,7 +172,7 @@ def value_check(pointer, expected, kind="json_equals"):
 def test_each_kind(project, check, content, status):
     if content is not None:
         project.write("f", content)
-    assert evaluate(project.workspace(), parse(checking(**check))[0][0])[0] == status
+    assert status_of(project, parse(checking(**check))[0][0]) == status
 
 
 @pytest.mark.parametrize(
@@ -181,7 +186,7 @@ def test_each_kind(project, check, content, status):
 )
 def test_registration(project, check, status):
     project.write(".claude/settings.json", json.dumps({"hooks": {"Stop": HOOK}}))
-    assert evaluate(project.workspace(), parse(checking(**check))[0][0])[0] == status
+    assert status_of(project, parse(checking(**check))[0][0]) == status
 
 
 def test_what_hdr_installs_satisfies_a_decision_for_every_harness(project):
@@ -189,12 +194,12 @@ def test_what_hdr_installs_satisfies_a_decision_for_every_harness(project):
         assert project.hdr("install", name, "--project").returncode == 0
     events = ["SessionStart", "PreToolUse", "PostToolUse", "Stop"]
     decision = parse(checking(kind="hdr_hooks", harnesses=list(NAMES), events=events))[0][0]
-    assert evaluate(project.workspace(), decision) == ("PASS", "Strict TypeScript")
+    assert status_of(project, decision) == "PASS"
 
 
 def test_a_symlink_may_not_lead_out_of_the_project(project):
     (project.home / "elsewhere.json").write_text(TSCONFIG)
     (project.root / "tsconfig.json").symlink_to("../elsewhere.json")
     decisions = parse(record())[0]
-    assert evaluate(project.workspace(), decisions[0])[0] == "ERROR"
+    assert status_of(project, decisions[0]) == "ERROR"
     assert "through a symlink" in escapes(str(project.root), decisions)[0].cause

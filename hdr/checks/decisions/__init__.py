@@ -25,9 +25,9 @@ class Decisions(Check):
 
         if not may_affect_decisions(self.workspace, plan):
             return []
-        from hdr.checks.decisions.prediction import foreseen_breaches
+        from hdr.checks.decisions.prediction import predict_violations
 
-        return foreseen_breaches(self.workspace, plan)
+        return predict_violations(self.workspace, plan)
 
     def check_work_tree(self, report: CheckReport) -> None:
         from hdr.checks.decisions import in_ci

@@ -1,10 +1,11 @@
-"""Whether each decision holds: on disk, in a commit, or after a call that has not yet run."""
+"""Whether a decision holds: on disk, in a commit, or after a call that has not yet run."""
 
 from __future__ import annotations
 
 import os
 
 from hdr.policy.active import active_policy
+from hdr.policy.sources import DECISIONS_FOLDER, is_decision_record
 from hdr.repo import GitError
 from hdr.state.home import digest
 from hdr.util.errors import HdrError
@@ -12,15 +13,23 @@ from hdr.util.paths import is_under
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Sequence
+    from typing import Literal
 
     from hdr.effects.model import Plan
     from hdr.gate.policy_data import DecisionData
+    from hdr.util.jsontext import JsonObject
     from hdr.workspace import Workspace
     from hdr.worktree.files import Files
 
-FOLDER = ".hdr/decisions"
 APPEND_ONLY = "it is append-only"
+
+
+class DecisionResult:
+    def __init__(self, status: Literal["PASS", "FAIL", "ERROR"], problem: str = "") -> None:
+        self.status = status  # `ERROR` if the file cannot be read or parsed
+        self.problem = problem
+        self.holds = status == "PASS"
 
 
 def paths_of(decision: DecisionData) -> list[str]:
@@ -33,71 +42,76 @@ def paths_of(decision: DecisionData) -> list[str]:
     return [check["path"]] if "path" in check else []
 
 
-def evaluate(workspace: Workspace, decision: DecisionData) -> tuple[str, str]:
-    """`PASS`, `FAIL` or `ERROR`, and a message. `append_only` is judged by `breaks_append_only`."""
-    from hdr.worktree.files import Files
+def may_affect_decisions(workspace: Workspace, plan: Plan) -> bool:
+    """Whether a call changes a decision record, or a path that a decision is about."""
+    paths = [path for decision in active_policy(workspace).decisions for path in paths_of(decision)]
+    absolute = [f"{workspace.root}/{path}" for path in (DECISIONS_FOLDER, *paths)]
+    places = [*map(os.path.normpath, absolute), *map(os.path.realpath, absolute)]
+    return any(
+        is_under(target, place) or is_under(place, target) for target in plan.targets for place in places
+    )
 
-    return evaluate_in(Files(workspace.root), decision)
+
+def decision_key(decision: DecisionData) -> str:
+    """Identifies a decision together with its present check."""
+    return f"{decision['id']} {digest(repr(decision['check']))[:12]}"
 
 
-def evaluate_in(files: Files, decision: DecisionData) -> tuple[str, str]:
+def evaluate(decision: DecisionData, files: Files) -> DecisionResult:
+    """`append_only` is about changes, so it always passes here. See `breaks_append_only`."""
     try:
-        fault = _fault(decision["check"], files)
+        problem = _find_problem(decision["check"], files)
     except GitError:
         raise
     except HdrError as error:
-        return "ERROR", f"{decision['title']}: {error.message}"
+        return DecisionResult("ERROR", error.message)
     except OSError as error:
-        return "ERROR", f"{decision['title']}: {paths_of(decision)[0]} cannot be read ({error.strerror})"
-    return ("FAIL", f"{decision['title']}: {fault}") if fault else ("PASS", decision["title"])
+        return DecisionResult("ERROR", f"{paths_of(decision)[0]} cannot be read ({error.strerror})")
+    return DecisionResult("FAIL", problem) if problem else DecisionResult("PASS")
 
 
-def _fault(check: dict[str, Any], files: Files) -> str | None:
+def _find_problem(check: JsonObject, files: Files) -> str | None:
     kind, path = check["kind"], check.get("path", ".")
     if kind == "hdr_hooks":
         from hdr.checks.decisions.registrations import missing_registration
 
         return missing_registration(check["harnesses"], check["events"], files)
     if kind in ("tool_denied", "append_only"):
-        files.resolve(path)
+        files.resolve(path)  # raises if the path leaves the project
         return None
     if kind == "path_exists":
         return None if files.exists(path) else f"{path} does not exist"
-    raw = files.read(path)
-    if raw is None:
+    content = files.read(path)
+    if content is None:
         return f"{path} is not a file" if files.exists(path) else f"{path} does not exist"
     if kind == "file_sha256":
-        found, pinned = digest(raw), check["sha256"].lower()
+        found, pinned = digest(content), check["sha256"].lower()
         return None if found == pinned else f"the SHA-256 of {path} begins {found[:12]}, not {pinned[:12]}"
-    from hdr.checks.decisions.values import difference
+    from hdr.checks.decisions.values import value_mismatch
 
-    return difference(check, raw)
-
-
-def is_record(path: str) -> bool:
-    """Whether a path from the root is read as a decision."""
-    folder, name = os.path.split(path)
-    return folder == FOLDER and name.lower().endswith(".json") and not name.startswith(".")
+    return value_mismatch(check, content)
 
 
 def breaks_append_only(path: str, old: bytes | None, new: bytes | None) -> bool:
-    """Whether a file was edited or removed. A decision's own history may grow."""
+    """Whether a file was edited or removed. A decision record may get more entries in its history."""
     if old is None or old == new:
         return False
-    if not is_record(path):
+    if not is_decision_record(path):
         return True
     from hdr.policy.decisions import history_change
 
     return history_change(old, new) == "rewritten"
 
 
-def may_affect_decisions(workspace: Workspace, plan: Plan) -> bool:
-    """Whether a call changes a decision record, or a path that a decision is about."""
-    paths = [
-        FOLDER,
-        *[path for decision in active_policy(workspace).decisions for path in paths_of(decision)],
-    ]
-    places = [
-        spell(f"{workspace.root}/{path}") for path in paths for spell in (os.path.normpath, os.path.realpath)
-    ]
-    return any(is_under(a, b) or is_under(b, a) for a in plan.targets for b in places)
+def still_editable(workspace: Workspace, added: Sequence[str], commit: str) -> set[str]:
+    """Of the files that agents added to append-only folders, those that Git could commit and has not yet."""
+    if not added:
+        return set()
+    from hdr.worktree.blobs import blobs_at
+    from hdr.worktree.files import ignored_or_cached
+
+    return (
+        set(added)
+        - set(blobs_at(workspace.require_tree(), commit, added))
+        - ignored_or_cached(workspace, added)
+    )

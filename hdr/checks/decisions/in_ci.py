@@ -4,18 +4,20 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from hdr.apply_policy import judge_effects
-from hdr.checks.decisions.evaluate import FOLDER, breaks_append_only, evaluate, evaluate_in, paths_of
+from hdr.checks.decisions.evaluate import DecisionResult, breaks_append_only, evaluate, paths_of
 from hdr.checks.diff import Diff
-from hdr.checks.guarded.ledger import has_baseline
 from hdr.checks.results import CheckReport, CheckResult
 from hdr.effects.model import Effect
 from hdr.gate.policy_data import DecisionData
 from hdr.policy.active import active_policy
 from hdr.policy.decisions import history_change
 from hdr.policy.problems import PolicyError
+from hdr.policy.sources import DECISIONS_FOLDER
+from hdr.state.baseline_files import has_baseline
 from hdr.util.paths import is_under
 from hdr.util.text import short_list
 from hdr.workspace import Workspace
+from hdr.worktree.files import Files
 from hdr.worktree.trees import Tree
 
 
@@ -26,8 +28,8 @@ def check_work_tree(workspace: Workspace, report: CheckReport) -> None:
         if is_append_only and workspace.tree is None:
             report.add_not_checked(decision["id"], decision["source"], "this is no repository")
         elif decision["id"] not in with_finding:
-            result = _result_of(decision, *evaluate(workspace, decision))
-            if is_append_only and not has_baseline(workspace):
+            result = _result_of(decision, evaluate(decision, Files(workspace.root)))
+            if is_append_only and not has_baseline(workspace.tree_state):
                 result = _append_only_result(_uncommitted_changes(workspace), decision) or result
             if result.level == "error":
                 result.apply_verdict(judge_effects(workspace, _effects_of(workspace.root, result)))
@@ -56,13 +58,13 @@ def check_diff(diff: Diff, report: CheckReport) -> None:
 
 
 def _result_in_diff(diff: Diff, decision: DecisionData, *, is_new: bool) -> CheckResult:
-    outcome = evaluate_in(diff.new, decision)
-    failed_before = outcome[0] != "PASS" and evaluate_in(diff.old, decision) == outcome
+    outcome = evaluate(decision, diff.new)
+    failed_before = not outcome.holds and vars(evaluate(decision, diff.old)) == vars(outcome)
     # A commit lacks what only a checkout has: a submodule's files, LFS content, converted line endings.
-    if failed_before and (on_disk := evaluate(diff.workspace, decision))[0] == "PASS":
+    if failed_before and (on_disk := evaluate(decision, Files(diff.workspace.root))).holds:
         outcome = on_disk
     edited = _append_only_result(diff, decision)
-    result = edited or _result_of(decision, *outcome)
+    result = edited or _result_of(decision, outcome)
     if result.level == "error" and failed_before and not edited and not is_new:
         result.lower_to("warning", "it failed before this change too")
     elif result.level == "error":
@@ -70,10 +72,11 @@ def _result_in_diff(diff: Diff, decision: DecisionData, *, is_new: bool) -> Chec
     return result
 
 
-def _result_of(decision: DecisionData, status: str, message: str) -> CheckResult:
-    result = CheckResult(decision["id"], "none", message, decision["source"], paths_of(decision))
-    if status != "PASS":
-        result.level, result.is_undecided = "error", status == "ERROR"
+def _result_of(decision: DecisionData, outcome: DecisionResult) -> CheckResult:
+    result = CheckResult(decision["id"], "none", decision["title"], decision["source"], paths_of(decision))
+    if not outcome.holds:
+        result.message += f": {outcome.problem}"
+        result.level, result.is_undecided = "error", outcome.status == "ERROR"
         result.advice = f"Why: {decision['rationale']}"
     return result
 
@@ -92,7 +95,7 @@ def _append_only_result(diff: Diff, decision: DecisionData) -> CheckResult | Non
     if not edited:
         return None
     changes = short_list([diff.describe(path) for path in edited], 5)
-    return replace(_result_of(decision, "FAIL", f"{decision['title']}: {changes}"), paths=edited)
+    return replace(_result_of(decision, DecisionResult("FAIL", changes)), paths=edited)
 
 
 def _rewritten_histories(diff: Diff) -> Iterator[CheckResult]:
@@ -104,7 +107,7 @@ def _rewritten_histories(diff: Diff) -> Iterator[CheckResult]:
         # A record that is gone may have been renamed.
         successors = [after[name]] if name in after else added
         if all(history_change(old, new) == "rewritten" for new in successors):
-            path, state = f"{FOLDER}/{name}", "rewritten" if name in after else "gone"
+            path, state = f"{DECISIONS_FOLDER}/{name}", "rewritten" if name in after else "gone"
             message = f"{path} is {state}, and a decision's history only grows."
             advice = "Keep the earlier entries, and append one that amends or retires the decision."
             yield CheckResult("core.history", "error", message, "core", [path], advice=advice)

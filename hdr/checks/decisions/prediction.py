@@ -1,25 +1,18 @@
-"""The decisions that a call would break, and what it would do to their history."""
+"""Predicts which decisions a call would break, and what it would do to the decision records themselves."""
 
 from __future__ import annotations
 
 import os
 
-from hdr.checks.decisions.evaluate import (
-    APPEND_ONLY,
-    FOLDER,
-    breaks_append_only,
-    evaluate,
-    evaluate_in,
-    is_record,
-    paths_of,
-)
-from hdr.checks.guarded.holding import uncommitted
-from hdr.checks.guarded.ledger import stored_drafts
+from hdr.checks.decisions.evaluate import APPEND_ONLY, breaks_append_only, evaluate, paths_of, still_editable
 from hdr.effects.model import Effect
+from hdr.path_kinds import is_cache
 from hdr.policy.active import active_policy
+from hdr.policy.sources import DECISIONS_FOLDER, is_decision_record
+from hdr.state.baseline_files import files_added_by_agents
 from hdr.util.errors import HdrError
 from hdr.util.paths import is_under, read_bytes
-from hdr.worktree.files import FilesAfter, Unpredictable, may_write_anywhere, project_files_under
+from hdr.worktree.files import Files, FilesAfter, Unpredictable, may_write_anywhere, project_files_under
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,94 +21,87 @@ if TYPE_CHECKING:
     from hdr.workspace import Workspace
 
 
-def foreseen_breaches(workspace: Workspace, plan: Plan) -> list[Effect]:
+def predict_violations(workspace: Workspace, plan: Plan) -> list[Effect]:
+    """A decision that already fails is not counted against the call."""
     after = FilesAfter(workspace.root, plan)
-    effects = _history_effects(workspace, after)
+    effects = _changes_to_records(workspace, after)
     for decision in active_policy(workspace).decisions:
         for path in paths_of(decision):
-            if causes := after.effects_on(path):
-                name = f"decision.{decision['id']}"
-                for where, fault in _breaches(workspace, decision, path, plan, after):
-                    effects.append(Effect("act", where, name=name, detail=fault, by=causes[-1].by))
+            causes = after.effects_on(path)
+            if not causes or not evaluate(decision, Files(workspace.root)).holds:
+                continue
+            if decision["check"]["kind"] == "append_only":
+                problems = dict.fromkeys(_edited_files_under(workspace, path, after), APPEND_ONLY)
+            else:
+                problems = {path: _problem_after(decision, path, plan, after)}
+            name, run = f"decision.{decision['id']}", causes[-1].by
+            for file, problem in problems.items():
+                if problem:
+                    effects.append(
+                        Effect("act", f"{workspace.root}/{file}", name=name, detail=problem, by=run)
+                    )
     return effects
 
 
-def _breaches(
-    workspace: Workspace, decision: DecisionData, path: str, plan: Plan, after: FilesAfter
-) -> list[tuple[str, str]]:
-    check, causes = decision["check"], after.effects_on(path)
-    if evaluate(workspace, decision)[0] != "PASS":
-        return []
-    if check["kind"] == "append_only":
-        from hdr.path_kinds import is_cache
+def _edited_files_under(workspace: Workspace, path: str, after: FilesAfter) -> list[str]:
+    """The existing files in an append-only folder that the call would edit or remove."""
+    folder = after.resolve(path)
+    changes = [effect for effect in after.effects_on(path) if not effect.creates]
+    targets = {each.path if each.path and is_under(each.path, folder) else folder for each in changes}
+    files = {file for target in targets for file in project_files_under(workspace, target)}
+    # A file that the call names counts even if Git ignores it, as it may a log.
+    files |= {file for file in map(workspace.relative, filter(os.path.isfile, targets)) if not is_cache(file)}
+    added = [file for file in files_added_by_agents(workspace.tree_state) if file in files]
+    return [
+        file for file in sorted(files - still_editable(workspace, added, "HEAD")) if _is_edited(file, after)
+    ]
 
-        folder = after.resolve(path)
-        named = {e.path if e.path and is_under(e.path, folder) else folder for e in causes if not e.creates}
-        found = {name for file in named for name in project_files_under(workspace, file)}
-        # Git may ignore a file that is named outright, such as a log.
-        found |= {
-            name for name in map(workspace.relative, filter(os.path.isfile, named)) if not is_cache(name)
-        }
-        touched = sorted(
-            found
-            - uncommitted(workspace, [name for name in stored_drafts(workspace) if name in found], "HEAD")
-        )
-        return [(f"{workspace.root}/{name}", APPEND_ONLY) for name in touched if _is_edited(name, after)]
-    if causes[-1].kind == "delete" and _may_be_made_again(plan, causes[-1]):
-        return []
+
+def _problem_after(decision: DecisionData, path: str, plan: Plan, after: FilesAfter) -> str:
+    """How the call would certainly break a decision, or "" if it would not or hdr cannot tell."""
+    last = after.effects_on(path)[-1]
+    # A later program may make the file again, as in `rm package-lock.json && npm install`.
+    if last.kind == "delete" and any(map(may_write_anywhere, plan.effects[plan.effects.index(last) :])):
+        return ""
     try:
-        status, message = evaluate_in(after, decision)
+        return evaluate(decision, after).problem
     except Unpredictable:
-        if check["kind"] == "file_sha256" and _is_edited(path, after):
-            return [(f"{workspace.root}/{path}", "its bytes are pinned")]
-        return []
-    return (
-        []
-        if status == "PASS"
-        else [(f"{workspace.root}/{path}", message.removeprefix(f"{decision['title']}: "))]
-    )
-
-
-def _may_be_made_again(plan: Plan, removal: Effect) -> bool:
-    """As in `rm package-lock.json && npm install`, which only the comparison afterwards can judge."""
-    return any(map(may_write_anywhere, plan.effects[plan.effects.index(removal) :]))
+        is_pinned = decision["check"]["kind"] == "file_sha256"
+        return "its bytes are pinned" if is_pinned and _is_edited(path, after) else ""
 
 
 def _is_edited(path: str, after: FilesAfter) -> bool:
     try:
         return breaks_append_only(path, read_bytes(f"{after.root}/{path}"), after.read(path))
     except Unpredictable:
-        # An edit in place can only change the file. A copy or a checkout may bring the same bytes.
+        # An edit in place is meant to change the file. A copy or a checkout may bring the same bytes.
         last = after.effects_on(path)[-1]
         return last.kind == "write" and last.name in ("edit", "append") and not last.recursive
     except HdrError:
         return False
 
 
-def _history_effects(workspace: Workspace, after: FilesAfter) -> list[Effect]:
-    causes = after.effects_on(FOLDER)
-    named = [effect.path for effect in causes if effect.path]
-    if not named:
+def _changes_to_records(workspace: Workspace, after: FilesAfter) -> list[Effect]:
+    targets = [effect.path for effect in after.effects_on(DECISIONS_FOLDER) if effect.path]
+    if not targets:
         return []
     effects = []
-    for file in dict.fromkeys([*named, *_record_files(workspace)]):
+    for file in dict.fromkeys([*targets, *_record_files(workspace)]):
         path = workspace.relative(file)
-        if (
-            is_record(path)
-            and (own := after.effects_on(path))
-            and (fault := _history_fault(workspace, path, after))
-        ):
-            effects.append(Effect("act", file, name="hdr.history", detail=fault, by=own[-1].by))
+        causes = after.effects_on(path) if is_decision_record(path) else []
+        if causes and (problem := _forbidden_record_change(workspace, path, after)):
+            effects.append(Effect("act", file, name="hdr.history", detail=problem, by=causes[-1].by))
     return effects
 
 
 def _record_files(workspace: Workspace) -> list[str]:
-    folder = f"{workspace.root}/{FOLDER}"
+    folder = f"{workspace.root}/{DECISIONS_FOLDER}"
     names = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
-    return [f"{folder}/{name}" for name in names if is_record(f"{FOLDER}/{name}")]
+    return [f"{folder}/{name}" for name in names if is_decision_record(f"{DECISIONS_FOLDER}/{name}")]
 
 
-def _history_fault(workspace: Workspace, path: str, after: FilesAfter) -> str | None:
+def _forbidden_record_change(workspace: Workspace, path: str, after: FilesAfter) -> str | None:
+    """What is wrong with the call's change to a decision record. An agent may only add a valid new one."""
     from hdr.policy.decisions import history_change, parse_decisions
 
     old = read_bytes(f"{workspace.root}/{path}")
@@ -132,7 +118,8 @@ def _history_fault(workspace: Workspace, path: str, after: FilesAfter) -> str | 
         return f"it would {'add to' if change == 'appended' else 'rewrite'} a decision's history"
     if change == "appended":
         return "a new decision has one entry and retires no other"
-    files = {os.path.basename(file): read_bytes(file) or b"" for file in _record_files(workspace)}
-    known = {(problem.file, problem.cause) for problem in parse_decisions(files)[1] if problem.file != path}
-    problems = parse_decisions(files | {os.path.basename(path): new})[1]
-    return next((f"line {p.line}: {p.cause}" for p in problems if (p.file, p.cause) not in known), None)
+    records = {os.path.basename(file): read_bytes(file) or b"" for file in _record_files(workspace)}
+    _, before = parse_decisions(records)
+    _, problems = parse_decisions(records | {os.path.basename(path): new})
+    unrelated = {(problem.file, problem.cause) for problem in before if problem.file != path}
+    return next((f"line {p.line}: {p.cause}" for p in problems if (p.file, p.cause) not in unrelated), None)

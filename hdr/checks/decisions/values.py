@@ -1,49 +1,57 @@
-"""Values in JSON and TOML files, as `json_equals` and `toml_equals` read and compare them."""
+"""Reads and compares values in JSON and TOML files, for `json_equals` and `toml_equals`."""
+
+from __future__ import annotations
 
 import json
 import re
 from datetime import date, time
-from typing import Any
 
+from hdr.secrets.masking import redact
 from hdr.util.errors import HdrError
 from hdr.util.text import decode, truncate
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hdr.util.jsontext import JsonObject
+
 _STRING = r'("(?:[^"\\]|\\.)*+")'
+_COMMENT, _TRAILING_COMMA = r"//[^\r\n]*|/\*.*?\*/", r",(?=\s*[]}])"
 
 
-def difference(check: dict[str, Any], raw: bytes) -> str | None:
-    """How a file departs from the check, or None where it does not."""
+def value_mismatch(check: JsonObject, content: bytes) -> str | None:
+    """How the value in a file differs from the expected one, or None if it does not."""
     path, pointer, expected = check["path"], check["pointer"], check["expected"]
-    language = "TOML" if check["kind"] == "toml_equals" else "JSON"
+    language, parse = ("TOML", _parse_toml) if check["kind"] == "toml_equals" else ("JSON", _parse_json)
     try:
-        found = _at(_parse_toml(decode(raw)) if language == "TOML" else _parse_json(decode(raw)), pointer)
-        if _equal(found, expected):
+        found = _follow_pointer(parse(decode(content)), pointer)
+        if _is_equal(found, expected):
             return None
     except LookupError:
-        return f"{path} has no {pointer}, which must be {_shown(expected)}"
+        return f"{path} has no {pointer}, which must be {_format(expected)}"
     except (ValueError, RecursionError) as error:
         raise HdrError(f"{path} is not valid {language} ({error})") from None
-    return f"{f'{pointer} in ' if pointer else ''}{path} is {_shown(found)}, not {_shown(expected)}"
+    subject = f"{pointer} in {path}" if pointer else path
+    return f"{subject} is {_format(found)}, not {_format(expected)}"
 
 
-def _parse_toml(text: str) -> Any:
+def _parse_toml(text: str) -> object:
     import tomllib
 
     return tomllib.loads(text)
 
 
-def _parse_json(text: str) -> Any:
-    """JSON with the comments and trailing commas that tsconfig.json and its like allow."""
+def _parse_json(text: str) -> object:
+    """JSON with the comments and trailing commas that files such as tsconfig.json allow."""
     try:
         return json.loads(text)
     except json.JSONDecodeError:
-        for extra in (r"//[^\r\n]*|/\*.*?\*/", r",(?=\s*[]}])"):
-            # Line breaks stay, so that an error names the right line.
+        for extra in (_COMMENT, _TRAILING_COMMA):
+            # Strings stay, and so do line breaks, so that an error names the right line.
             text = re.sub(f"(?s){_STRING}|{extra}", lambda m: m[1] or " " + "\n" * m[0].count("\n"), text)
         return json.loads(text)
 
 
-def _at(value: Any, pointer: str) -> Any:
+def _follow_pointer(value: object, pointer: str) -> object:
     for token in pointer.split("/")[1:]:
         if isinstance(value, dict):
             value = value[token.replace("~1", "/").replace("~0", "~")]
@@ -54,18 +62,16 @@ def _at(value: Any, pointer: str) -> Any:
     return value
 
 
-def _equal(found: Any, expected: Any) -> bool:
+def _is_equal(found: object, expected: object) -> bool:
     if isinstance(found, date | time):
         return found.isoformat() == str(expected).replace("Z", "+00:00")
     if isinstance(found, dict) and isinstance(expected, dict):
-        return found.keys() == expected.keys() and all(_equal(found[key], expected[key]) for key in found)
+        return found.keys() == expected.keys() and all(_is_equal(found[key], expected[key]) for key in found)
     if isinstance(found, list) and isinstance(expected, list):
-        return len(found) == len(expected) and all(map(_equal, found, expected))
-    return isinstance(found, bool) == isinstance(expected, bool) and bool(found == expected)
+        return len(found) == len(expected) and all(map(_is_equal, found, expected))
+    return isinstance(found, bool) == isinstance(expected, bool) and found == expected
 
 
-def _shown(value: Any) -> str:
-    # The message goes into the journal and CI logs, where a secret must not.
-    from hdr.secrets.masking import redact
-
+def _format(value: object) -> str:
+    # Secrets are removed, because the message goes into the journal and into CI logs.
     return truncate(redact(json.dumps(value, ensure_ascii=False, default=str)), 60)

@@ -1,4 +1,14 @@
-"""Guarded files: those that a rule covers are compared with their accepted versions."""
+"""Guarded files: the files that a rule covers are compared with their accepted versions around each call.
+
+A *finding* is a change that the gate would have stopped, had it predicted it. docs/baseline.md has the rules.
+
+`guarded_paths` says which files are guarded, and `baseline` holds their accepted versions. At each event,
+`watch` runs a `comparison`, which uses `new_files` and makes a `file_change` for each difference.
+`attribution` then accepts each change or opens a finding. It asks `rejudge` which rules the change breaks,
+`git_changes` whether Git made it, and `tainted_commits` whether Git only brought back a forbidden one.
+`findings` tells the agent and the person, `publishing` and `settings_reload` refuse what would build on a
+finding, and `close_findings` is `hdr restore` and `hdr accept`.
+"""
 
 from __future__ import annotations
 
@@ -31,20 +41,20 @@ class GuardedFiles(Check):
         from hdr.checks.guarded import watch
 
         pin_unaccepted_policy(self.workspace)
-        watch.begin(self.workspace, session, step, notes)
+        watch.before_call(self.workspace, step, notes)
 
     def after_call(self, ended: EndedCall, session: Session, notes: Notes) -> None:
         if ended.step.read_only:
             return
         from hdr.checks.guarded import watch
 
-        watch.end(self.workspace, session, ended.step, notes, ran=ended.ran)
+        watch.after_call(self.workspace, ended.step, notes, ran=ended.ran)
         unpin_unaccepted_policy(self.workspace)
 
     def refresh(self, session: Session, notes: Notes) -> None:
         from hdr.checks.guarded import watch
 
-        watch.look(self.workspace, session, notes)
+        watch.between_calls(self.workspace, session.key, notes)
 
     def briefing(self) -> list[str]:
         from hdr.checks.guarded.findings import briefing
@@ -59,12 +69,14 @@ class GuardedFiles(Check):
     def at_stop(self, session: Session, notes: Notes, *, background_running: bool | None) -> None:
         from hdr.checks.guarded import watch
 
-        watch.stop(self.workspace, session, notes, background_running=background_running)
+        watch.after_all_calls(
+            self.workspace, session.key, notes, background_running=background_running, at_stop=True
+        )
 
     def at_session_end(self, session: Session, notes: Notes) -> None:
         from hdr.checks.guarded import watch
 
-        watch.leave(self.workspace, session, notes)
+        watch.after_all_calls(self.workspace, session.key, notes, background_running=False, at_stop=False)
 
     def check_work_tree(self, report: CheckReport) -> None:
         from hdr.checks.guarded import in_ci
@@ -77,6 +89,6 @@ class GuardedFiles(Check):
         in_ci.check_diff(diff, report)
 
     def accept(self, path: str) -> list[str]:
-        from hdr.checks.guarded.findings import accept_path
+        from hdr.checks.guarded.close_findings import accept_path
 
         return [finding.id for finding in accept_path(self.workspace, path)]

@@ -1,186 +1,253 @@
-"""Whose each change is, and so whether it is accepted or a finding."""
+"""Decides who made each change to a guarded file, and so whether it is accepted or becomes a finding."""
 
 from __future__ import annotations
 
+from hdr.checks.guarded.baseline import ABSENT
 from hdr.repo import GitError
+from hdr.worktree.changes import origin_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import Any
+    from collections.abc import Iterable
 
-    from hdr.checks.guarded.alteration import Alteration
-    from hdr.checks.guarded.arrivals import Arrivals
-    from hdr.checks.guarded.blame import Ruling
-    from hdr.checks.guarded.compare import Comparison
-    from hdr.checks.guarded.taints import Taints
+    from hdr.checks.guarded.baseline import Baseline
+    from hdr.checks.guarded.file_change import GuardedChange
+    from hdr.checks.guarded.git_changes import GitChanges, VersionAndContent
+    from hdr.checks.guarded.rejudge import ChangeJudgement, Exemption
+    from hdr.checks.guarded.tainted_commits import TaintedCommits
+    from hdr.gate.verdict import Hit
+    from hdr.state.baseline_files import OpenFinding, Violation
+    from hdr.worktree.calls import Step
+    from hdr.worktree.changes import Origin
     from hdr.worktree.movement import Movement
 
-_MOST_REJECTED = _MOST_DRAFTS = 100
+_MAX_CLOSED_FINDINGS = _MAX_ADDED_BY_AGENTS = 100
+
+
+class AcceptedChange:
+    def __init__(
+        self, change: GuardedChange, judgement: ChangeJudgement, origin: Origin, exemption: Exemption | None
+    ) -> None:
+        self.change, self.judgement, self.origin = change, judgement, origin
+        self.exemption = exemption  # why a call was allowed to make it, if a rule would have stopped it
 
 
 class Attribution:
-    """Applies a comparison's changes to its ledger, and keeps what there is to tell of them.
+    """Applies the changes of one comparison to the baseline, and keeps the results for the messages."""
 
-    A finding holds its `objections`, the `accepted` and the last `seen` version, its `suspects` (session,
-    step and label of each call), and the sessions that were `told` of it and `blocked` at Stop for it.
-    """
+    def __init__(self, baseline: Baseline, movement: Movement | None) -> None:
+        self._baseline, self._guarded, self._movement = baseline, baseline.guarded, movement
+        self.tainted: TaintedCommits | None = None  # loaded only if Git has done something
+        self.opened: dict[str, OpenFinding] = {}  # by path
+        self.closed: dict[str, OpenFinding] = {}
+        self.accepted: list[AcceptedChange] = []
+        self.warned: list[tuple[GuardedChange, list[Hit]]] = []
 
-    def __init__(self, comparison: Comparison, changes: list[Alteration], movement: Movement | None) -> None:
-        self._comparison, self._changes, self._movement = comparison, changes, movement
-        self._ledger, self._guards = comparison.ledger, comparison.guards
-        self._arrivals: Arrivals | None = None
-        self.taints: Taints | None = None
-        self.opened: dict[str, dict[str, Any]] = {}
-        self.closed: dict[str, dict[str, Any]] = {}
-        self.accepted: list[tuple[Alteration, str, Ruling]] = []  # with `by`, as the journal has it
-        self.warned: list[tuple[Alteration, Ruling]] = []
+    def run(self, changes: list[GuardedChange], running: list[tuple[Step, float]]) -> None:
+        baseline, changed_paths = self._baseline, {change.path for change in changes}
+        for path in baseline.findings.keys() - changed_paths:
+            self._close_finding(path)
+        for path in changed_paths:
+            baseline.closed_findings.pop(path, None)
+            baseline.removed_hooks.pop(path, None)
+        # A decision can come to hold again through another file, so its findings are always judged again.
+        changes = [c for c in changes if not self._is_known_finding(c) or self._guarded.decisions_on(c.path)]
+        judgements = self._judge(changes)
 
-    def run(self) -> None:
-        altered = {change.path for change in self._changes}
-        for path in self._ledger.findings.keys() - altered:
-            self._close(path)
-        for path in altered:
-            self._ledger.rejected.pop(path, None)
-            self._ledger.unhooked.pop(path, None)
-        changes = [change for change in self._changes if not self._is_unchanged_finding(change)]
-        rulings = self._rule_on(changes)
-        if self._movement and self._movement.happened:
-            try:
-                self._consult_git(self._movement, [c for c in changes if rulings[c.path].rule_ids], altered)
-            except GitError:
-                self._arrivals = None
-        edited = [change for change in changes if not self._settle_by_git(change, rulings[change.path])]
-        # After a pull and an edit, the edit is what differs from the pulled file.
-        rulings |= self._rule_on([change for change in edited if self._start_from_checkout(change)])
-        for change in edited:
-            self._settle(change, rulings[change.path])
-        self._comparison.note_decisions(list(altered))
+        matched = [change for change in changes if judgements[change.path].rule_ids]
+        if git := self._ask_git(matched, changed_paths, running):
+            changes = [c for c in changes if not self._handle_if_made_by_git(git, c, judgements[c.path])]
+            # After a pull and an edit, the edit is what differs from the pulled file.
+            judgements |= self._judge([change for change in changes if self._accept_checkout(git, change)])
 
-    def _is_unchanged_finding(self, change: Alteration) -> bool:
-        """A decision can come to hold again through another file, so its findings are judged anew."""
-        finding = self._ledger.findings.get(change.path)
-        is_unchanged = finding is not None and finding["seen"] == change.after
-        return is_unchanged and not self._guards.decisions_on(change.path)
+        for change in changes:
+            if change.path in baseline.findings:
+                self._update_finding(change, judgements[change.path])
+            else:
+                self._handle_new_change(change, judgements[change.path])
+        update_decision_status(baseline, changed_paths)
 
-    def _rule_on(self, changes: Sequence[Alteration]) -> dict[str, Ruling]:
+    def _is_known_finding(self, change: GuardedChange) -> bool:
+        finding = self._baseline.findings.get(change.path)
+        return finding is not None and finding["seen"] == change.new_version
+
+    def _judge(self, changes: list[GuardedChange]) -> dict[str, ChangeJudgement]:
         if not changes:
             return {}
-        from hdr.checks.guarded.blame import rulings_on
+        from hdr.checks.guarded.rejudge import judge_changes
 
-        return rulings_on(self._comparison, changes)
+        return judge_changes(self._baseline, changes)
 
-    def _consult_git(self, movement: Movement, changes: list[Alteration], altered: set[str]) -> None:
-        from hdr.checks.guarded.inspection import inspect_commits
-        from hdr.checks.guarded.taints import Taints
+    def _ask_git(
+        self, changes: list[GuardedChange], changed_paths: set[str], running: list[tuple[Step, float]]
+    ) -> GitChanges | None:
+        """Scan the new commits, and find what Git did to `changes`. None if Git cannot have made any."""
+        if not (self._movement and self._movement.happened):
+            return None
+        from hdr.checks.guarded.git_changes import GitChanges
+        from hdr.checks.guarded.tainted_commits import NewCommitScan, TaintedCommits
 
-        self.taints = Taints(self._comparison.workspace)
-        inspect_commits(self._comparison, movement, self.taints, altered)
-        if changes:
-            from hdr.checks.guarded.arrivals import Arrivals
+        try:
+            self.tainted = TaintedCommits(self._baseline.workspace)
+            NewCommitScan(self._baseline, self._movement, self.tainted, running).run(changed_paths)
+            return GitChanges(self._baseline.workspace, self._movement, changes) if changes else None
+        except GitError:
+            return None
 
-            self._arrivals = Arrivals(self._comparison.workspace, movement, changes)
-
-    def _settle_by_git(self, change: Alteration, ruling: Ruling) -> bool:
-        arrivals, taints, finding = self._arrivals, self.taints, self._ledger.findings.get(change.path)
-        if not (arrivals and taints and ruling.rule_ids) or (finding and finding["seen"] == change.after):
+    def _handle_if_made_by_git(
+        self, git: GitChanges, change: GuardedChange, judgement: ChangeJudgement
+    ) -> bool:
+        """Accept a change that Git made, or open a finding if its commit is tainted. Else return False."""
+        assert self.tainted is not None
+        if not judgement.rule_ids or self._is_known_finding(change):
             return False
-        is_checked_out = arrivals.is_checked_out(change)
-        if not (is_checked_out or arrivals.is_merged(change) or (not finding and arrivals.is_sparse(change))):
+        is_checkout, has_finding = git.is_checkout(change), change.path in self._baseline.findings
+        if not (is_checkout or git.is_merge(change) or (not has_finding and git.is_sparse_checkout(change))):
             return False
-        if taint := taints.find(change.path, change.new, arrivals.revisions):
-            if is_checked_out and (earlier := arrivals.last_untainted(change, taints)):
-                self._start_from(change, *earlier)
-            self._open(change, taint["objections"], change.suspects + taint["suspects"])
-            return True
-        self._accept(change, "git", ruling)
-        self._note_policy(change, arrived=is_checked_out and not arrivals.is_stashed(change))
-        return True
-
-    def _start_from_checkout(self, change: Alteration) -> bool:
-        arrivals, taints = self._arrivals, self.taints
-        if not (arrivals and taints and (found := arrivals.checked_out(change))):
-            return False
-        if taints.find(change.path, found[1], arrivals.revisions):
-            return False
-        self._start_from(change, *found)
-        self._note_policy(change, arrived=True)
-        return True
-
-    def _start_from(self, change: Alteration, version: str, content: bytes | None) -> None:
-        change.before = version
-        self._ledger.keep(change.path, version, "", content)
-
-    def _note_policy(self, change: Alteration, *, arrived: bool) -> None:
-        """A commit's policy counts as first found. An edit, a stash or an agent's reset has to wait."""
-        if self._guards.is_policy(change.path) and not change.path.startswith("/"):
-            arrived &= not (change.authors and self._movement and self._movement.was_reset)
-            others = [path for path in self._ledger.unaccepted if path != change.path]
-            self._ledger.unaccepted = others if arrived else [*others, change.path]
-            self._ledger.policy_arrived |= arrived
-
-    def _settle(self, change: Alteration, ruling: Ruling) -> None:
-        if finding := self._ledger.findings.get(change.path):
-            standing = [each for each in finding["objections"] if each["needs_call"]]
-            if ruling.stops or standing:
-                self._open(change, ruling.objections or standing, change.suspects)
-            else:
-                self._accept(change, "", ruling)
-        elif not change.authors:
-            self._accept(change, "person", ruling)
-            if ruling.stops:
-                self._note_policy(change, arrived=False)
-        elif ruling.stops and self._is_discard(change):
-            self._accept(change, "git", ruling)
-        elif ruling.stops:
-            self._open(change, ruling.objections, change.suspects)
+        if violation := self.tainted.violation_in(change.path, change.new_content, git.revisions):
+            if is_checkout and (earlier := self.tainted.last_untainted(change, git.head)):
+                self._replace_old_version(change, earlier)
+            suspects = change.suspect_calls + violation["suspects"]
+            self._open_finding(change, {"objections": violation["objections"], "suspects": suspects})
         else:
-            self._accept(change, ruling.excuses[0][0] if ruling.excuses else "", ruling)
-            if ruling.warnings:
-                self.warned.append((change, ruling))
+            self._accept(change, judgement, "git")
+            self._note_policy_change(change, from_commit=is_checkout and not git.may_come_from_stash(change))
+        return True
 
-    def _is_discard(self, change: Alteration) -> bool:
-        from hdr.checks.guarded.arrivals import is_foreseen_discard
-
-        movement = self._movement
-        if movement is None or self._guards.is_fixed(change.path):
+    def _accept_checkout(self, git: GitChanges, change: GuardedChange) -> bool:
+        """If the file was checked out and then edited, accept what was checked out. True if that was so."""
+        assert self.tainted is not None
+        if not (checked_out := git.left_by_checkout(change)):
             return False
-        return is_foreseen_discard(self._comparison.workspace, movement, change)
+        _, content = checked_out
+        if self.tainted.violation_in(change.path, content, git.revisions):
+            return False
+        self._replace_old_version(change, checked_out)
+        self._note_policy_change(change, from_commit=True)
+        return True
 
-    def _accept(self, change: Alteration, by: str, ruling: Ruling) -> None:
-        self._comparison.accept(change.path, change.after, change.signature, change.new)
-        self._note_draft(change, is_agents=bool(change.authors) and not by)
-        if change.path in self._ledger.findings:
-            self._close(change.path)
-        if by and ruling.rule_ids:
-            self.accepted.append((change, by, ruling))
-        for hit in ruling.stops:
+    def _replace_old_version(self, change: GuardedChange, replacement: VersionAndContent) -> None:
+        change.old_version, content = replacement
+        self._baseline.set_version(change.path, change.old_version, content=content)
+
+    def _note_policy_change(self, change: GuardedChange, *, from_commit: bool) -> None:
+        """A commit's policy is adopted. One from an edit, a stash or an agent's reset waits for a person."""
+        if not self._guarded.is_policy(change.path) or change.path.startswith("/"):
+            return
+        baseline = self._baseline
+        baseline.edited_policies = [path for path in baseline.edited_policies if path != change.path]
+        is_agents_reset = change.possible_authors and self._movement and self._movement.was_reset
+        if from_commit and not is_agents_reset:
+            baseline.has_policy_from_git = True
+        else:
+            baseline.edited_policies.append(change.path)
+
+    def _update_finding(self, change: GuardedChange, judgement: ChangeJudgement) -> None:
+        """Keep a finding open while a rule still forbids the file's content."""
+        violation, earlier = judgement.violation(change), self._baseline.findings[change.path]
+        if not violation["objections"]:
+            violation["objections"] = [rule for rule in earlier["objections"] if rule["needs_call"]]
+        if violation["objections"]:
+            self._open_finding(change, violation)
+        else:
+            self._accept(change, judgement, "call")
+
+    def _handle_new_change(self, change: GuardedChange, judgement: ChangeJudgement) -> None:
+        # While a call could have made a change, it counts as the call's, though a person could have too.
+        by_call = bool(change.possible_authors)
+        by_git = by_call and bool(judgement.forbidding) and self._is_allowed_discard(change)
+        origin = origin_of(git=by_git, call=by_call, person=not by_call)
+        if origin != "call":
+            self._accept(change, judgement, origin)
+            if origin == "person" and judgement.forbidding:
+                self._note_policy_change(change, from_commit=False)
+        elif judgement.forbidding:
+            self._open_finding(change, judgement.violation(change))
+        else:
+            self._accept(change, judgement, origin, next(iter(judgement.exemptions.values()), None))
+            if judgement.warnings:
+                self.warned.append((change, judgement.warnings))
+
+    def _is_allowed_discard(self, change: GuardedChange) -> bool:
+        from hdr.checks.guarded.git_changes import is_allowed_discard
+
+        if self._movement is None or change.path in self._guarded.core_files:
+            return False
+        return is_allowed_discard(self._baseline.workspace, self._movement, change)
+
+    def _accept(
+        self,
+        change: GuardedChange,
+        judgement: ChangeJudgement,
+        origin: Origin,
+        exemption: Exemption | None = None,
+    ) -> None:
+        baseline, path = self._baseline, change.path
+        baseline.accept(path, change.new_version, change.signature, change.new_content)
+        if path in baseline.findings:
+            self._close_finding(path)
+        self.accepted.append(AcceptedChange(change, judgement, origin, exemption))
+        for hit in judgement.forbidding:
             if hit.effect.name == "hdr.hooks":
-                self._ledger.unhooked[change.path] = hit.effect.detail
+                baseline.removed_hooks[path] = hit.effect.detail
+        # An added file stays the agent's own until it is deleted or a person changes it.
+        is_plain_call = bool(change.possible_authors) and origin == "call" and not exemption
+        if path in baseline.added_by_agents and (change.new_version == ABSENT or not change.possible_authors):
+            baseline.added_by_agents.remove(path)
+        elif is_plain_call and change.kind == "added" and self._guarded.decisions_on(path):
+            baseline.added_by_agents = [*baseline.added_by_agents, path][-_MAX_ADDED_BY_AGENTS:]
 
-    def _note_draft(self, change: Alteration, *, is_agents: bool) -> None:
-        drafts = self._ledger.drafts
-        if change.path in drafts and not (change.authors and change.after):
-            drafts.remove(change.path)
-        elif is_agents and change.kind == "added" and self._guards.decisions_on(change.path):
-            drafts[:] = [*drafts, change.path][-_MOST_DRAFTS:]
-
-    def _open(self, change: Alteration, objections: list[dict[str, Any]], suspects: list[list[Any]]) -> None:
-        finding = self._ledger.findings.get(change.path)
+    def _open_finding(self, change: GuardedChange, violation: Violation) -> None:
+        """Open a finding on the changed file, or update the one that is open."""
+        finding = self._baseline.findings.get(change.path)
+        is_new_content = not self._is_known_finding(change)
         if finding is None:
-            finding = self.opened[change.path] = {"suspects": [], "told": [], "blocked": []}
-        if finding.get("seen") != change.after:
-            sessions = {suspect[0]: suspect for suspect in [*suspects, *finding["suspects"]]}
-            finding["suspects"] = list(sessions.values())
-            # Whoever may have changed it yet again hears of it again.
-            finding["told"] = [key for key in finding["told"] if all(s[0] != key for s in suspects)]
-        finding |= {"objections": objections, "accepted": change.before, "seen": change.after}
-        self._ledger.findings[change.path] = finding
-        self._ledger.keep(change.path, change.before)
+            finding = {
+                "objections": [],
+                "suspects": [],
+                "accepted": "",
+                "seen": "",
+                "told": [],
+                "blocked": [],
+            }
+            self._baseline.findings[change.path] = self.opened[change.path] = finding
+        if is_new_content:
+            suspects = [*violation["suspects"], *finding["suspects"]]
+            by_session = {session: (session, step, label) for session, step, label in suspects}
+            finding["suspects"] = list(by_session.values())
+            # A session that may have changed the file again is told again.
+            sessions = {session for session, _, _ in violation["suspects"]}
+            finding["told"] = [session for session in finding["told"] if session not in sessions]
+        finding["objections"] = violation["objections"]
+        finding["accepted"], finding["seen"] = change.old_version, change.new_version
+        self._baseline.set_version(change.path, change.old_version)
 
-    def _close(self, path: str) -> None:
-        self.closed[path] = finding = self._ledger.findings.pop(path)
-        rejected = self._ledger.rejected
-        rejected[path] = {key: finding[key] for key in ("objections", "suspects", "seen")}
-        if len(rejected) > _MOST_REJECTED:
-            del rejected[next(iter(rejected))]
+    def _close_finding(self, path: str) -> None:
+        self.closed[path] = finding = self._baseline.findings.pop(path)
+        closed = self._baseline.closed_findings
+        closed[path] = {
+            "objections": finding["objections"],
+            "suspects": finding["suspects"],
+            "seen": finding["seen"],
+        }
+        if len(closed) > _MAX_CLOSED_FINDINGS:
+            del closed[next(iter(closed))]
+
+
+def update_decision_status(baseline: Baseline, changed_paths: Iterable[str]) -> None:
+    """Record which decisions hold on the accepted files. Only new and affected ones are evaluated."""
+    guarded = baseline.guarded
+    if not guarded.decisions:
+        return
+    from hdr.checks.decisions.evaluate import decision_key, evaluate
+    from hdr.worktree.files import Files
+
+    # A decision that an open finding has broken still holds on the accepted files.
+    broken = {rule["id"] for finding in baseline.findings.values() for rule in finding["objections"]}
+    affected = {decision["id"] for path in changed_paths for decision in guarded.decisions_on(path)} - broken
+    earlier, baseline.decision_holds = baseline.decision_holds, {}
+    for decision, _ in guarded.decisions:
+        if (key := decision_key(decision)) in earlier and decision["id"] not in affected:
+            baseline.decision_holds[key] = earlier[key]
+        else:
+            baseline.decision_holds[key] = evaluate(decision, Files(baseline.workspace.root)).holds

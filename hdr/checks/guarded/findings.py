@@ -1,14 +1,16 @@
-"""The open findings of a work tree: changes that the gate would have stopped had it foreseen them."""
+"""The open findings of a work tree, and what the agent, the person and the journal are told about them."""
 
 from __future__ import annotations
 
 import os
 
-from hdr.checks.guarded.compare import Comparison
-from hdr.checks.guarded.contents import ABSENT, Sight
-from hdr.checks.guarded.guards import full_path
-from hdr.checks.guarded.ledger import has_baseline
-from hdr.checks.protocol import Notes
+from hdr.checks.decisions.evaluate import APPEND_ONLY
+from hdr.checks.guarded.baseline import ABSENT
+from hdr.checks.guarded.comparison import compare_in_memory
+from hdr.checks.guarded.guarded_paths import absolute_path
+from hdr.secrets.masking import redact
+from hdr.state.baseline_files import has_baseline
+from hdr.state.session import Session
 from hdr.util.errors import HdrError
 from hdr.util.paths import is_under
 from hdr.util.text import printable, shell_word, short_list, truncate
@@ -16,136 +18,222 @@ from hdr.util.text import printable, shell_word, short_list, truncate
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
-    from typing import Any
 
+    from hdr.checks.guarded.attribution import AcceptedChange, Attribution
+    from hdr.checks.guarded.comparison import BaselineComparison
+    from hdr.checks.protocol import Notes
+    from hdr.state.baseline_files import OpenFinding, Violation
+    from hdr.state.records import AcceptedBy, FindingStatus, Record
     from hdr.workspace import Workspace
 
-LOST_MESSAGE = (
+_BASELINE_LOST = (
     "The baseline was damaged or missing and has been made anew, so earlier changes to guarded files are "
     "unknown. Review them, then run `hdr accept .` at the project's root."
 )
-_MOST_NAMED = 5
+_MAX_PATHS_IN_COMMAND = 5
+_MAX_PATHS_IN_RECORD = 200
+_MAX_NOTES = 6
+_MAX_FINDINGS_IN_BRIEFING = 12
 
 
 class Finding:
+    """The files that the same calls changed against the same rule."""
+
     def __init__(self, id: str, paths: list[str], message: str, source: str, status: str = "FAIL") -> None:
         self.id = id  # the rule's or the decision's
-        self.paths = paths  # from the root; absolute for the user's own policy and settings
+        self.paths = paths
         self.message = message
         self.source = source
-        self.status = status  # `ERROR` where hdr cannot know what happened
+        self.status = status  # `ERROR` if hdr cannot know what happened
+
+
+LOST_BASELINE = Finding("core.baseline", [], _BASELINE_LOST, "core", "ERROR")
 
 
 def open_findings(workspace: Workspace) -> list[Finding]:
-    """Compares first and stores nothing, so it works where the state is read-only."""
-    if not has_baseline(workspace):
+    """Compares first and stores nothing, so it also works where hdr's state is read-only."""
+    if not has_baseline(workspace.tree_state):
         return []
-    ledger = peek(workspace).ledger
-    return grouped(ledger.findings) + ([_lost()] if ledger.lost else [])
+    baseline = compare_in_memory(workspace).baseline
+    return group_findings(baseline.findings) + ([LOST_BASELINE] if baseline.was_lost else [])
 
 
 def briefing(workspace: Workspace) -> list[str]:
+    """A line for each open finding, for the agent at the start of a session."""
     try:
-        findings = open_findings(workspace)[:12]
+        findings = open_findings(workspace)[:_MAX_FINDINGS_IN_BRIEFING]
     except HdrError:
         return ["Whether any finding is open is unknown: `hdr check` says why."]
-    return [
-        f"Open finding ({each.id}): {short_list(each.paths)}. "
-        f"`{restore_command(workspace, each.paths)}` puts it back."
-        if each.paths
-        else each.message
-        for each in findings
-    ]
+    lines = []
+    for finding in findings:
+        if finding.paths:
+            command = restore_command(workspace, finding.paths)
+            lines.append(
+                f"Open finding ({finding.id}): {short_list(finding.paths)}. `{command}` puts it back."
+            )
+        else:
+            lines.append(finding.message)
+    return lines
 
 
-def peek(workspace: Workspace) -> Comparison:
-    """A comparison that stays in memory."""
-    with workspace.tree_state.lock():
-        comparison = Comparison(workspace, writable=False)
-        comparison.run()
-    return comparison
-
-
-def accept_path(workspace: Workspace, path: str) -> list[Finding]:
-    """A person accepts a file, or everything in a folder, as it now is. Returns what that closed."""
-    from hdr.checks.guarded.taints import Taints
-    from hdr.checks.guarded.telling import journal_findings
-    from hdr.checks.guarded.watch import conclude_command
-
-    if not has_baseline(workspace):
-        return []
-
-    def is_accepted(name: str) -> bool:
-        return is_named(full_path(workspace, name), path)
-
-    with workspace.tree_state.lock():
-        comparison = Comparison(workspace)
-        comparison.run()
-        ledger, outcome = comparison.ledger, comparison.outcome
-        closed = {name: ledger.findings.pop(name) for name in list(ledger.findings) if is_accepted(name)}
-        for name in closed:
-            sight = Sight(full_path(workspace, name), follow=comparison.guards.is_followed(name))
-            comparison.accept(name, sight.version, sight.signature, sight.content)
-            # Accepting the file is not accepting the policy in it.
-            if comparison.guards.is_policy(name) and not name.startswith("/"):
-                ledger.unaccepted.append(name)
-        comparison.note_decisions(list(closed))
-        unseen = [name for name in closed if outcome and outcome.opened.pop(name, None)]
-        ledger.rejected = {name: each for name, each in ledger.rejected.items() if not is_accepted(name)}
-        ledger.unhooked = {name: fault for name, fault in ledger.unhooked.items() if not is_accepted(name)}
-        was_lost = ledger.lost and is_under(workspace.root, path)
-        if was_lost:
-            ledger.lost = False
-        conclude_command(comparison)
-        committed = {taint["path"]: taint["finding"] for taint in Taints(workspace).clear(is_accepted)}
-        journal_findings(
-            workspace, {name: closed[name] for name in closed.keys() - unseen}, "accepted", "", Notes()
-        )
-    return grouped(committed | closed) + ([_lost()] if was_lost else [])
-
-
-def is_named(file: str, path: str) -> bool:
-    """Whether a path that somebody typed stands for a guarded file, by its own name or its real one."""
-    folder, name = os.path.split(file)
-    names = (file, f"{os.path.realpath(folder)}/{name}")
-    return any(is_under(each, path) for each in names) or os.path.realpath(file) == path
-
-
-def grouped(findings: Mapping[str, Mapping[str, Any]]) -> list[Finding]:
-    """One finding for each rule and call, from the ledger's one for each path."""
+def group_findings(by_path: Mapping[str, OpenFinding | Violation]) -> list[Finding]:
+    """Turn the stored findings, one for each path, into one for each rule and call."""
     groups: dict[tuple[str, ...], list[str]] = {}
-    for path, finding in sorted(findings.items()):
-        labels = " or ".join([f"`{printable(label)}`" for _, _, label in finding["suspects"][:2]])
-        verb = _verb(finding.get("accepted"), finding.get("seen"))
-        for each in finding["objections"]:
-            groups.setdefault(
-                (each["id"], each["source"], each["reason"], each["detail"], labels, verb), []
-            ).append(path)
-    found = []
-    for (id, source, reason, detail, labels, verb), paths in groups.items():
-        when = f" while {labels} ran" if labels else ""
-        what = f" ({truncate(detail, 200)})" if detail else ""
-        message = f"{short_list(paths)} {verb}{when}{what}. {truncate(' '.join(reason.split()), 240)}"
-        found.append(
+    for path, stored in sorted(by_path.items()):
+        calls = " or ".join([f"`{printable(label)}`" for _, _, label in stored["suspects"][:2]])
+        verb = "disappeared" if stored.get("seen") == ABSENT else "changed"
+        event = "appeared" if stored.get("accepted") == ABSENT else verb
+        if calls:
+            event += f" while {calls} ran"
+        for rule in stored["objections"]:
+            groups.setdefault((rule["id"], rule["source"], rule["reason"], rule["detail"], event), []).append(
+                path
+            )
+    findings = []
+    for (id, source, reason, detail, event), paths in groups.items():
+        in_brackets = f" ({truncate(detail, 200)})" if detail else ""
+        message = f"{short_list(paths)} {event}{in_brackets}. {_one_line(reason)}"
+        findings.append(
             Finding(id, paths, message if message.endswith((".", "!", "?")) else f"{message}.", source)
         )
-    return found
-
-
-def _verb(accepted: str | None, seen: str | None) -> str:
-    return "appeared" if accepted == ABSENT else "disappeared" if seen == ABSENT else "changed"
-
-
-def _lost() -> Finding:
-    return Finding("core.baseline", [], LOST_MESSAGE, "core", "ERROR")
+    return findings
 
 
 def restore_command(workspace: Workspace, paths: Sequence[str]) -> str:
-    """The command that restores these files from the session's directory. Many go by their folder."""
-    files = [full_path(workspace, path) for path in paths]
-    if len(files) > _MOST_NAMED:
+    """The command that restores these files from the session's folder. For many, it names their folder."""
+    files = [absolute_path(workspace, path) for path in paths]
+    if len(files) > _MAX_PATHS_IN_COMMAND:
         files = [os.path.commonpath(files)]
     words = [
         os.path.relpath(file, workspace.cwd) if is_under(file, workspace.root) else file for file in files
     ]
     return "hdr restore " + " ".join([shell_word(f"./{word}" if word[0] == "-" else word) for word in words])
+
+
+def argument_selects(workspace: Workspace, argument: str, path: str) -> bool:
+    """Whether an absolute argument of `hdr restore` or `hdr accept` selects a guarded file, by any name."""
+    file = absolute_path(workspace, path)
+    folder, name = os.path.split(file)
+    is_inside = is_under(file, argument) or is_under(f"{os.path.realpath(folder)}/{name}", argument)
+    return is_inside or os.path.realpath(file) == argument
+
+
+def report_comparison(comparison: BaselineComparison, session: str, notes: Notes, *, at_stop: bool) -> None:
+    """`session` is the key of the event's session. Other sessions are told at their own next event."""
+    baseline, attribution, workspace = (
+        comparison.baseline,
+        comparison.attribution,
+        comparison.baseline.workspace,
+    )
+    if baseline.is_newly_lost:
+        notes.person.append(f"hdr: {_BASELINE_LOST}")
+        notes.records.append({"type": "fault", "part": "baseline", "message": _BASELINE_LOST})
+    if attribution:
+        record_findings(workspace, attribution.opened, "open", session, notes)
+        record_findings(workspace, attribution.closed, "restored", session, notes)
+        _report_accepted(attribution.accepted, notes)
+        _report_warnings(attribution, session, notes)
+    untold, not_yet_blocked = {}, {}
+    for path, stored in baseline.findings.items():
+        if any(suspect == session for suspect, _, _ in stored["suspects"]):
+            if session not in stored["told"]:
+                stored["told"].append(session)
+                untold[path] = stored
+            if at_stop and session not in stored["blocked"]:
+                stored["blocked"].append(session)
+                not_yet_blocked[path] = stored
+    new = group_findings(untold)
+    notes.person += [f"hdr: {finding.message} ({finding.id})" for finding in new[:_MAX_NOTES]]
+    if at_stop:
+        notes.blocks += _advice(workspace, group_findings(not_yet_blocked))
+    else:
+        notes.agent += _advice(workspace, new)
+
+
+def record_findings(
+    workspace: Workspace,
+    by_path: Mapping[str, OpenFinding],
+    status: FindingStatus,
+    session: str,
+    notes: Notes,
+) -> None:
+    """Write each finding to the journal of every session whose call was running, or else to `session`'s."""
+    for finding in group_findings(by_path):
+        steps: dict[str, int | None] = {
+            suspect: step for path in finding.paths for suspect, step, _ in by_path[path]["suspects"]
+        }
+        message = redact(finding.message, workspace)
+        for key, step in (steps or {session: None}).items():
+            records: list[Record] = [
+                {
+                    "type": "finding",
+                    "id": finding.id,
+                    "status": status,
+                    "message": message,
+                    "paths": paths,
+                    "step": step,
+                }
+                for paths in _batches(finding.paths)
+            ]
+            if key == session:
+                notes.records += records
+                continue
+            try:
+                Session(workspace.state, key).record(workspace.root, records)
+            except (OSError, HdrError):
+                notes.records += records
+
+
+def _advice(workspace: Workspace, findings: list[Finding]) -> list[str]:
+    """hdr knows only that the call was running, so the wording allows for another author."""
+    advice = [
+        f"hdr found a change against rule {finding.id}: {finding.message} If that call did it, run "
+        f"`{restore_command(workspace, finding.paths)}`; if not, leave it and tell the user."
+        for finding in findings[:_MAX_NOTES]
+    ]
+    return [*advice, "`hdr check` lists the other findings."] if len(findings) > _MAX_NOTES else advice
+
+
+def _report_accepted(changes: list[AcceptedChange], notes: Notes) -> None:
+    """Record the accepted changes that a rule matches, and tell the person what they have broken."""
+    groups: dict[tuple[AcceptedBy, str], list[str]] = {}
+    for accepted in changes:
+        path, origin, judgement = accepted.change.path, accepted.origin, accepted.judgement
+        if accepted.exemption:
+            groups.setdefault((accepted.exemption, next(iter(judgement.exemptions))), []).append(path)
+        elif (origin == "git" or origin == "person") and judgement.rule_ids:
+            groups.setdefault((origin, judgement.rule_ids[0]), []).append(path)
+        for hit in judgement.forbidding:
+            # Another branch has other files, so a checkout does not break an append-only decision.
+            if hit.rule.origin == "decision" and not (origin == "git" and hit.effect.detail == APPEND_ONLY):
+                notes.person.append(f"hdr: {hit.rule.id} no longer holds: {hit.effect.detail}.")
+        if origin == "git" and any(hit.effect.name == "hdr.hooks" for hit in judgement.forbidding):
+            notes.person.append(f"hdr: Git took hdr's hooks out of {printable(path)}. See `hdr doctor`.")
+    for (by, rule), paths in groups.items():
+        for batch in _batches(sorted(paths)):
+            notes.records.append({"type": "change", "paths": batch, "by": by, "rule": rule})
+
+
+def _report_warnings(attribution: Attribution, session: str, notes: Notes) -> None:
+    groups: dict[tuple[str, str, str], list[str]] = {}
+    for change, hits in attribution.warned:
+        authors = change.possible_authors
+        # The gate has already warned about a file that a call named.
+        if not any(step.names(change.absolute) for step in authors):
+            label = next((step.label for step in authors if step.session == session), authors[0].label)
+            for hit in hits:
+                groups.setdefault((hit.rule.id, hit.rule.reason, label), []).append(change.path)
+    for (rule, reason, label), paths in list(groups.items())[:_MAX_NOTES]:
+        event = f"{short_list(paths)} changed while `{label}` ran"
+        notes.agent.append(f"hdr warns (rule {rule}). {event}. {_one_line(reason)}")
+        notes.records.append({"type": "change", "paths": _batches(paths)[0], "by": "warning", "rule": rule})
+
+
+def _one_line(reason: str) -> str:
+    return truncate(" ".join(reason.split()), 240)
+
+
+def _batches(paths: list[str]) -> list[list[str]]:
+    return [
+        paths[start : start + _MAX_PATHS_IN_RECORD] for start in range(0, len(paths), _MAX_PATHS_IN_RECORD)
+    ]

@@ -2,17 +2,17 @@
 
 from hdr.checks.diff import Diff
 from hdr.checks.guarded.findings import open_findings, restore_command
-from hdr.checks.guarded.ledger import has_baseline
 from hdr.checks.results import CheckReport, CheckResult, Level
 from hdr.checks.weakened_tests.languages import ACTION as WEAKENS_TESTS
 from hdr.gate.compiled_policy import Rule
 from hdr.gate.verdict import Hit
+from hdr.state.baseline_files import has_baseline
 from hdr.util.text import short_list
 from hdr.workspace import Workspace
 
 
 def check_work_tree(workspace: Workspace, report: CheckReport) -> None:
-    if workspace.tree is None or not has_baseline(workspace):
+    if workspace.tree is None or not has_baseline(workspace.tree_state):
         why = "no hook has run here, so there is no baseline; `hdr check --base REF` needs none"
         report.add_not_checked("guarded files", "baseline", why)
         return

@@ -2,9 +2,11 @@
 
 import os
 
-from hdr.checks.guarded.findings import peek, restore_command
-from hdr.checks.guarded.ledger import has_baseline
+from hdr.checks.guarded.comparison import compare_in_memory
+from hdr.checks.guarded.findings import restore_command
+from hdr.checks.guarded.guarded_paths import absolute_path
 from hdr.harnesses.registry import profile_of
+from hdr.state.baseline_files import has_baseline
 from hdr.workspace import Workspace
 
 _NEXT_SESSION = "It applies from the next session on. To stop hdr now, a person runs `hdr off`."
@@ -15,7 +17,11 @@ def why_refuse_settings(workspace: Workspace, harness: str, path: str) -> str:
     if not path:
         return ""
     file = os.path.realpath(os.path.join(workspace.cwd, path))
-    reason = _known_to_baseline(workspace, file) if workspace.tree and has_baseline(workspace) else ""
+    reason = (
+        _reason_from_baseline(workspace, file)
+        if workspace.tree and has_baseline(workspace.tree_state)
+        else ""
+    )
     # This hook has fired, so the settings that the harness is using do not have the switch.
     profile = profile_of(harness)
     if not reason and (switch := profile.main_switch_in(profile.read_settings(file))):
@@ -24,15 +30,16 @@ def why_refuse_settings(workspace: Workspace, harness: str, path: str) -> str:
     return f"{opening}: {reason}" if reason else ""
 
 
-def _known_to_baseline(workspace: Workspace, file: str) -> str:
-    ledger, reason = peek(workspace).ledger, ""
-    for name in [*ledger.unhooked, *ledger.findings]:
-        if os.path.realpath(os.path.join(workspace.root, name)) != file:
+def _reason_from_baseline(workspace: Workspace, file: str) -> str:
+    baseline, reason = compare_in_memory(workspace).baseline, ""
+    for path in [*baseline.removed_hooks, *baseline.findings]:
+        if os.path.realpath(absolute_path(workspace, path)) != file:
             continue
-        if name in ledger.unhooked:
-            reason = f"{ledger.unhooked[name]}. {_NEXT_SESSION}"
-        for objection in ledger.findings.get(name, {}).get("objections", ()):
-            if objection["id"] == "core.hooks":
-                restore = restore_command(workspace, [name])
-                reason = f"{objection['detail']}. `{restore}` puts it back, and `hdr accept` keeps it."
+        if path in baseline.removed_hooks:
+            reason = f"{baseline.removed_hooks[path]}. {_NEXT_SESSION}"
+        broken_rules = baseline.findings[path]["objections"] if path in baseline.findings else []
+        for rule in broken_rules:
+            if rule["id"] == "core.hooks":
+                restore = restore_command(workspace, [path])
+                reason = f"{rule['detail']}. `{restore}` puts it back, and `hdr accept` keeps it."
     return reason

@@ -1,154 +1,135 @@
-"""The baseline at each event of a session. The engine holds the work tree's lock."""
+"""Runs a comparison at each event of a session, and keeps the list of running calls up to date.
+
+The caller holds the work tree's lock, except where a function says otherwise.
+"""
 
 from __future__ import annotations
 
-from hdr.checks.guarded.guards import Guards
-from hdr.checks.guarded.ledger import has_baseline, is_at_rest
+from hdr.checks.guarded.guarded_paths import GuardedPaths
 from hdr.checks.protocol import Notes
+from hdr.policy.active import active_policy, adopt_policy
+from hdr.state.baseline_files import has_baseline, is_baseline_idle
+from hdr.state.session import latest_session
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hdr.checks.guarded.compare import Comparison
-    from hdr.state.session import Session
+    from hdr.checks.guarded.baseline import Baseline
+    from hdr.checks.guarded.comparison import BaselineComparison
     from hdr.workspace import Workspace
-    from hdr.worktree.calls import RunningCalls, Step
+    from hdr.worktree.calls import Step
 
 
-def look(workspace: Workspace, session: Session, notes: Notes) -> None:
-    comparison, calls = _open(workspace, session)
+def between_calls(workspace: Workspace, session: str, notes: Notes) -> None:
+    """Compare, or make the baseline if there is none. `session` is a session's key, here and below."""
+    comparison = _prepare(workspace, session)
     comparison.run()
-    calls.remove_expired(session.key)
-    _conclude(comparison, session.key, notes)
+    comparison.calls.remove_expired(session)
+    _finish(comparison, session, notes)
 
 
-def begin(workspace: Workspace, session: Session, step: Step, notes: Notes) -> None:
+def before_call(workspace: Workspace, step: Step, notes: Notes) -> None:
     """Compare first, so that earlier changes are not blamed on this call."""
-    if _is_beside_the_point(workspace, step):
+    if _can_skip_comparison(workspace, step):
         return
-    comparison, calls = _open(workspace, session)
+    comparison = _prepare(workspace, step.session)
     try:
         comparison.run()
     finally:
-        calls.remove_expired(session.key)
-        calls.start(step)
-        _conclude(comparison, session.key, notes)
+        comparison.calls.remove_expired(step.session)
+        comparison.calls.start(step)
+        _finish(comparison, step.session, notes)
 
 
-def end(workspace: Workspace, session: Session, step: Step, notes: Notes, *, ran: bool | None) -> None:
-    if _is_beside_the_point(workspace, step):
+def after_call(workspace: Workspace, step: Step, notes: Notes, *, ran: bool | None) -> None:
+    """`ran` is None if no event says whether the call ran."""
+    if _can_skip_comparison(workspace, step):
         return
-    comparison, calls = _open(workspace, session)
+    comparison = _prepare(workspace, step.session)
     if ran:
-        calls.start(step)  # it ran until now, even if hdr missed its start or it had expired
+        # It was running until now, even if it had expired or hdr missed its start.
+        comparison.calls.start(step)
     elif ran is False:
-        calls.finish(step)
+        comparison.calls.finish(step)
     comparison.run()
     if step.background:
-        calls.send_to_background(step)
+        comparison.calls.send_to_background(step)
     else:
-        calls.finish(step)
-    _conclude(comparison, session.key, notes)
+        comparison.calls.finish(step)
+    _finish(comparison, step.session, notes)
 
 
-def stop(workspace: Workspace, session: Session, notes: Notes, *, background_running: bool | None) -> None:
-    comparison, calls = _open(workspace, session)
+def after_all_calls(
+    workspace: Workspace, session: str, notes: Notes, *, background_running: bool | None, at_stop: bool
+) -> None:
+    """At Stop, where a finding blocks the agent, and at the end of the session."""
+    comparison = _prepare(workspace, session)
     comparison.run()
-    calls.finish_all(session.key, background_running=background_running)
-    _conclude(comparison, session.key, notes, stopping=True)
+    comparison.calls.finish_all(session, background_running=background_running)
+    _finish(comparison, session, notes, at_stop=at_stop)
 
 
-def leave(workspace: Workspace, session: Session, notes: Notes) -> None:
-    comparison, calls = _open(workspace, session)
-    comparison.run()
-    calls.finish_all(session.key, background_running=False)
-    _conclude(comparison, session.key, notes)
+def compare_for_command(workspace: Workspace, *, end_calls: bool = False) -> None:
+    """Compare outside a hook, if there is a baseline. `end_calls` ends all running calls afterwards."""
+    if has_baseline(workspace.tree_state):
+        comparison = _prepare(workspace, "")
+        comparison.run()
+        if end_calls:
+            comparison.baseline.calls.clear()
+        finish_for_command(comparison)
 
 
-def pause(workspace: Workspace) -> None:
-    """`hdr off`: the running calls answer for what has changed so far, and for nothing later."""
-    if has_baseline(workspace):
-        comparison = _compared(workspace)
-        comparison.ledger.calls.clear()
-        conclude_command(comparison)
-
-
-def resume(workspace: Workspace) -> None:
-    """`hdr on`: what changed meanwhile is the person's."""
-    if has_baseline(workspace):
-        settle(workspace)
-
-
-def catch_up(workspace: Workspace) -> None:
-    """Before a command uses the policy: one that Git has brought since the last event is first found."""
-    from hdr.policy.active import active_policy
-
-    if workspace.tree and has_baseline(workspace) and active_policy(workspace).has_unaccepted_changes:
+def notice_policy_from_git(workspace: Workspace) -> None:
+    """Before a command uses the policy, adopt one that Git has checked out. This takes the lock itself."""
+    if (
+        workspace.tree
+        and has_baseline(workspace.tree_state)
+        and active_policy(workspace).has_unaccepted_changes
+    ):
         try:
             with workspace.tree_state.lock():
-                settle(workspace)
+                compare_for_command(workspace)
         except OSError:  # the state is read-only
             pass
 
 
-def settle(workspace: Workspace) -> None:
-    """Compare for a command, and store the result."""
-    conclude_command(_compared(workspace))
-
-
-def conclude_command(comparison: Comparison) -> None:
-    """Store a comparison that a command made. What it found goes to the latest session's journal."""
-    from hdr.state.session import latest_session
-
-    workspace, notes = comparison.workspace, Notes()
-    _conclude(comparison, "", notes)
+def finish_for_command(comparison: BaselineComparison) -> None:
+    """Store a comparison that no hook made. Its results go to the journal of the latest session."""
+    workspace, notes = comparison.baseline.workspace, Notes()
+    _finish(comparison, "", notes)
     if notes.records and (session := latest_session(workspace.state, workspace.tree_state)):
         session.record(workspace.root, notes.records)
 
 
-def _is_beside_the_point(workspace: Workspace, step: Step) -> bool:
-    """An edit tool that touches no guarded file can cause no finding, so the comparison can wait."""
-    if step.opaque or step.runs or not is_at_rest(workspace):
+def _can_skip_comparison(workspace: Workspace, step: Step) -> bool:
+    """An edit tool that touches no guarded file cannot cause a finding."""
+    if step.opaque or step.runs or not is_baseline_idle(workspace.tree_state):
         return False
-    guards = Guards(workspace)
-    return not guards.in_force.has_unaccepted_changes and not any(map(guards.may_cover, step.targets))
+    guarded = GuardedPaths(workspace)
+    return not guarded.policy.has_unaccepted_changes and not any(map(guarded.may_cover, step.targets))
 
 
-def _open(workspace: Workspace, session: Session) -> tuple[Comparison, RunningCalls]:
-    from hdr.checks.guarded.compare import Comparison
-    from hdr.worktree.calls import RunningCalls
+def _prepare(workspace: Workspace, session: str) -> BaselineComparison:
+    from hdr.checks.guarded.comparison import BaselineComparison
 
-    comparison = Comparison(workspace)
-    calls = RunningCalls(comparison.ledger.calls)
-    calls.renew(session.key)
-    return comparison, calls
-
-
-def _compared(workspace: Workspace) -> Comparison:
-    from hdr.checks.guarded.compare import Comparison
-
-    comparison = Comparison(workspace)
-    comparison.run()
+    comparison = BaselineComparison(workspace)
+    comparison.calls.renew(session)
     return comparison
 
 
-def _conclude(comparison: Comparison, session: str, notes: Notes, *, stopping: bool = False) -> None:
-    ledger = comparison.ledger
-    if comparison.outcome or ledger.just_lost:
-        from hdr.checks.guarded.telling import tell
+def _finish(comparison: BaselineComparison, session: str, notes: Notes, *, at_stop: bool = False) -> None:
+    if comparison.attribution or comparison.baseline.is_newly_lost:
+        from hdr.checks.guarded.findings import report_comparison
 
-        tell(comparison, session, notes, stopping=stopping)
-    if ledger.policy_arrived or ledger.unaccepted:
-        _adopt_arrived_policy(comparison)
+        report_comparison(comparison, session, notes, at_stop=at_stop)
+    _adopt_policy_from_git(comparison.baseline)
     comparison.save()
 
 
-def _adopt_arrived_policy(comparison: Comparison) -> None:
-    """A policy that Git brought counts as first found, once no edit is mixed in with it."""
-    from hdr.policy.active import adopt_policy
-
-    ledger, guards = comparison.ledger, comparison.guards
-    if not guards.in_force.has_unaccepted_changes:
-        ledger.policy_arrived, ledger.unaccepted = False, []
-    elif ledger.policy_arrived and not ledger.unaccepted and not any(map(guards.is_policy, ledger.findings)):
-        adopt_policy(comparison.workspace)
-        ledger.policy_arrived = False
+def _adopt_policy_from_git(baseline: Baseline) -> None:
+    """A policy that Git checked out becomes the accepted one, once no edit is mixed in with it."""
+    if not baseline.guarded.policy.has_unaccepted_changes:
+        baseline.has_policy_from_git, baseline.edited_policies = False, []
+    is_edited = baseline.edited_policies or any(map(baseline.guarded.is_policy, baseline.findings))
+    if baseline.has_policy_from_git and not is_edited:
+        adopt_policy(baseline.workspace)
+        baseline.has_policy_from_git = False

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from hdr.checks.decisions.evaluate import is_record
 from hdr.checks.diff import Diff
 from hdr.checks.results import POLICY, CheckReport, CheckResult
 from hdr.checks.self_protection.hook_settings import hook_loss
@@ -11,7 +10,7 @@ from hdr.policy.active import active_policy
 from hdr.policy.compile import compile_policy
 from hdr.policy.loosening import loosenings
 from hdr.policy.problems import PolicyError, Problem
-from hdr.policy.sources import PROJECT_FILE, read_sources
+from hdr.policy.sources import PROJECT_FILE, is_decision_record, read_sources
 from hdr.util.text import short_list
 from hdr.workspace import Workspace
 
@@ -58,7 +57,7 @@ def _policy_loosenings(diff: Diff) -> list[tuple[str, list[str]]]:
         earlier = compile_policy(diff.old.policy_sources())
     except PolicyError:
         earlier = diff.policy
-    paths = [path for path in diff.paths if path.lower() == PROJECT_FILE or is_record(path)]
+    paths = [path for path in diff.paths if path.lower() == PROJECT_FILE or is_decision_record(path)]
     return [(what, paths or [PROJECT_FILE]) for what in loosenings(earlier, proposed)]
 
 

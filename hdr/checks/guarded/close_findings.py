@@ -1,0 +1,214 @@
+"""The two commands that close a finding: `hdr accept` keeps the file, and `hdr restore` puts it back."""
+
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+from hdr.checks.guarded.attribution import update_decision_status
+from hdr.checks.guarded.baseline import ABSENT, LINK, VIA_LINK, Baseline, digest_of, is_regular_file, mode_of
+from hdr.checks.guarded.comparison import BaselineComparison, compare_in_memory
+from hdr.checks.guarded.findings import (
+    LOST_BASELINE,
+    Finding,
+    argument_selects,
+    group_findings,
+    record_findings,
+)
+from hdr.checks.guarded.guarded_paths import absolute_path
+from hdr.checks.guarded.tainted_commits import TaintedCommits
+from hdr.checks.guarded.watch import compare_for_command, finish_for_command
+from hdr.checks.protocol import Notes
+from hdr.state.baseline_files import has_baseline
+from hdr.state.home import digest
+from hdr.util.errors import HdrError
+from hdr.util.paths import is_under, write_atomically
+from hdr.workspace import Workspace
+
+_MAX_COMMITS_OF_A_FILE = 20
+
+
+def accept_path(workspace: Workspace, argument: str) -> list[Finding]:
+    """Accept the files at or under an absolute path as they now are, and return the findings closed."""
+    if not has_baseline(workspace.tree_state):
+        return []
+    is_selected = partial(argument_selects, workspace, argument)
+    with workspace.tree_state.lock():
+        comparison = BaselineComparison(workspace)
+        comparison.run()
+        baseline = comparison.baseline
+        closed = {path: baseline.findings.pop(path) for path in list(filter(is_selected, baseline.findings))}
+        for path in closed:
+            state = baseline.read_file(path)
+            baseline.accept(path, state.version, state.signature, state.content)
+            # The policy in an accepted file still waits for `hdr accept --policy`.
+            if baseline.guarded.is_policy(path) and not path.startswith("/"):
+                baseline.edited_policies.append(path)
+        update_decision_status(baseline, closed)
+        # A finding that this very comparison opened is in no journal yet, and stays out of them.
+        just_opened = comparison.attribution.opened if comparison.attribution else {}
+        in_journals = {path: finding for path, finding in closed.items() if not just_opened.pop(path, None)}
+        for by_path in (baseline.closed_findings, baseline.removed_hooks):
+            for path in list(filter(is_selected, by_path)):
+                del by_path[path]
+        accepts_lost_baseline = baseline.was_lost and is_under(workspace.root, argument)
+        if accepts_lost_baseline:
+            baseline.was_lost = False
+        finish_for_command(comparison)
+        in_commits = TaintedCommits(workspace).forget(is_selected)
+        record_findings(workspace, in_journals, "accepted", "", Notes())
+    return group_findings({**in_commits, **closed}) + ([LOST_BASELINE] if accepts_lost_baseline else [])
+
+
+@dataclass(frozen=True)
+class RestoredFile:
+    path: str
+    action: Literal["restored", "removed", "unchanged", "failed"]  # `unchanged`: it has no open finding
+    displaced: str | None = None  # the backup of what was at the path
+    problem: str | None = None
+
+
+def restore(workspace: Workspace, arguments: Sequence[str]) -> list[RestoredFile]:
+    """Restore every open finding at or under these absolute paths. hdr's state may be read-only."""
+    workspace.require_tree()
+    if not has_baseline(workspace.tree_state):
+        raise HdrError(
+            "hdr has no baseline of this work tree, because no agent has run here",
+            hint="`git restore PATH` brings back what is committed.",
+        )
+    with workspace.tree_state.lock():
+        # Save a comparison first, if possible, so that each finding is recorded before it is closed.
+        with suppress(OSError):
+            compare_for_command(workspace)
+        baseline, backups = compare_in_memory(workspace).baseline, _Backups(workspace)
+        results, paths = [], set[str]()
+        for argument in dict.fromkeys(arguments):
+            selected = [path for path in baseline.findings if argument_selects(workspace, argument, path)]
+            paths.update(selected)
+            if not selected:
+                _require_guarded(baseline, argument)
+                results.append(RestoredFile(workspace.relative(argument), "unchanged"))
+        # A symlink in a folder's place is removed, so every file that was reached through it is restored.
+        obstacles = {
+            _obstacle(workspace, path) for path in paths if not baseline.guarded.follows_symlink(path)
+        }
+        for link in filter(os.path.islink, obstacles):
+            paths |= {path for path in baseline.versions if is_under(absolute_path(workspace, path), link)}
+        # Removals come first, since a new file may be where a folder was.
+        for path in sorted(paths, key=lambda path: (baseline.versions[path] != ABSENT, path)):
+            results.append(_restore_file(baseline, path, backups))
+        with suppress(OSError):
+            compare_for_command(workspace)
+    return results
+
+
+class _Backups:
+    """A new private folder for what a restore replaces: in hdr's state, or else among temporary files."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._folder: str | None = None
+
+    def add(self, path: str) -> str | None:
+        """Copy what is at an absolute path, and return where to. A pipe or a socket has nothing to copy."""
+        if not (os.path.islink(path) or os.path.isfile(path) or os.path.isdir(path)):
+            return None
+        self._folder = self._folder or self._make_folder()
+        backup = os.path.join(self._folder, self._workspace.relative(path).lstrip("/"))
+        os.makedirs(os.path.dirname(backup), exist_ok=True)
+        if os.path.isdir(path) and not os.path.islink(path):
+            shutil.copytree(path, backup, symlinks=True, dirs_exist_ok=True)
+        else:
+            shutil.copy2(path, backup, follow_symlinks=False)
+        return backup
+
+    def _make_folder(self) -> str:
+        prefix, parent = time.strftime("%Y%m%d-%H%M%S-"), self._workspace.tree_state / "displaced"
+        try:
+            parent.make()
+            return tempfile.mkdtemp(prefix=prefix, dir=parent.path)
+        except OSError:
+            return tempfile.mkdtemp(prefix=f"hdr-displaced-{prefix}")
+
+
+def _require_guarded(baseline: Baseline, argument: str) -> None:
+    workspace, guarded, path = baseline.workspace, baseline.guarded, baseline.workspace.relative(argument)
+    holds_guarded = any(is_under(absolute_path(workspace, known), argument) for known in baseline.versions)
+    if not (guarded.covers(path) or guarded.area.covers_all_of(path) or holds_guarded):
+        raise HdrError(
+            f"{path} is not a guarded file, so hdr keeps no accepted version of it",
+            hint="`hdr check` lists the open findings, and `hdr undo` takes back other changes.",
+        )
+
+
+def _restore_file(baseline: Baseline, path: str, backups: _Backups) -> RestoredFile:
+    version, backup = baseline.versions[path], None
+    try:
+        content = None if version == ABSENT else _accepted_content(baseline, path, version)
+        target, obstacle = _target_and_obstacle(baseline, path, version)
+        if os.path.lexists(obstacle):
+            backup = backups.add(obstacle)
+            if os.path.isdir(obstacle) and not os.path.islink(obstacle):
+                shutil.rmtree(obstacle)
+            elif content is None or obstacle != target or mode_of(version) == LINK:
+                os.unlink(obstacle)
+        if content is None:
+            return RestoredFile(path, "removed", backup)
+        os.makedirs(os.path.dirname(target), exist_ok=True)
+        if mode_of(version) == LINK:
+            os.symlink(os.fsdecode(content), target)
+        else:
+            write_atomically(
+                target, content, mode=int(mode_of(version), 8) if is_regular_file(version) else None
+            )
+        return RestoredFile(path, "restored", backup)
+    except HdrError as error:
+        return RestoredFile(path, "failed", backup, str(error))
+    except OSError as error:
+        return RestoredFile(path, "failed", backup, error.strerror or str(error))
+
+
+def _accepted_content(baseline: Baseline, path: str, version: str) -> bytes:
+    """hdr's own copy or, for a file that was too large to copy, the same bytes from Git."""
+    if (content := baseline.copies.get(version)) is not None:
+        return content
+    tree = baseline.workspace.require_tree()
+    if not path.startswith("/"):
+        commits = tree.try_git(
+            "--literal-pathspecs", "rev-list", f"-{_MAX_COMMITS_OF_A_FILE}", "HEAD", "--", path
+        )
+        for revision in (":0", *(commits or b"").decode().split()):  # `:0` is the index
+            (content,) = tree.blobs([f"{revision}:{path}"]).values()
+            if content is not None and digest(content) == digest_of(version):
+                return content
+    raise HdrError(
+        "neither hdr nor Git has a copy of its accepted content",
+        hint="A person puts it back from elsewhere, or accepts the change with `hdr accept`.",
+    )
+
+
+def _target_and_obstacle(baseline: Baseline, path: str, version: str) -> tuple[str, str]:
+    """Where to write, and what may be in the way: the file itself, or something in the place of a folder."""
+    workspace, target = baseline.workspace, absolute_path(baseline.workspace, path)
+    if not path.startswith("/") and not baseline.guarded.follows_symlink(path):
+        return target, _obstacle(workspace, path)
+    folder, name = os.path.split(target)
+    real = os.path.realpath(target) if mode_of(version) == VIA_LINK else f"{os.path.realpath(folder)}/{name}"
+    if not path.startswith("/") and not is_under(real, workspace.root):
+        raise HdrError(f"a symlink leads out of the project, to {real}", hint="A person mends it there.")
+    return real, real
+
+
+def _obstacle(workspace: Workspace, path: str) -> str:
+    """The first folder above a file that is now a symlink or no folder at all, or else the file itself."""
+    folder = workspace.root
+    for name in path.split("/")[:-1]:
+        folder += f"/{name}"
+        if os.path.islink(folder) or (os.path.lexists(folder) and not os.path.isdir(folder)):
+            return folder
+    return absolute_path(workspace, path)

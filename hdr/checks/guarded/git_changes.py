@@ -1,0 +1,185 @@
+"""Whether Git made a change to a guarded file: by switch, pull, merge, rebase, stash or sparse checkout.
+
+The answer comes from comparing the file with what the commits and stashes involved hold.
+"""
+
+from __future__ import annotations
+
+import os
+
+from hdr.checks.guarded.baseline import (
+    ABSENT,
+    VIA_LINK,
+    digest_of,
+    is_regular_file,
+    is_same_version,
+    mode_of,
+    version_of_blob,
+)
+from hdr.state.home import digest
+from hdr.worktree.blobs import blob_contents, blob_ids_on_disk, blobs_at
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from hdr.checks.guarded.file_change import GuardedChange
+    from hdr.repo import StoredFile, WorkTree
+    from hdr.workspace import Workspace
+    from hdr.worktree.movement import GitSources, Movement
+
+    VersionAndContent = tuple[str, bytes | None]
+
+_LFS_POINTER = b"version https://git-lfs"
+_CONFLICT_MARKERS, _CONFLICT_DIVIDER = (b"<<<<<<< ", b"||||||| ", b">>>>>>> "), b"======="
+
+
+class GitChanges:
+    """What `sources` did to the paths of some changes. git is asked about all of them at once."""
+
+    def __init__(self, workspace: Workspace, sources: GitSources, changes: Sequence[GuardedChange]) -> None:
+        tree, self._sources = workspace.require_tree(), sources
+        self.head = sources.checked_out or sources.old_head
+        self.revisions = [self.head, *sources.merged, *sources.stashes]  # where a change can come from
+        self._names = {change.path: name_in_git(workspace, change) for change in changes}
+        names = [name for name in self._names.values() if not name.startswith("/")]
+        # The blobs, by name: before HEAD moved, after it moved, and from each merged commit or stash.
+        self._old = blobs_at(tree, sources.old_head, names)
+        self._new = blobs_at(tree, sources.checked_out, names) if sources.checked_out else self._old
+        self._merged: dict[str, list[StoredFile | None]] = {}
+        for base, revision in _merged_revisions(tree, sources):
+            theirs, before = blobs_at(tree, revision, names), blobs_at(tree, base, names)
+            for name in names:
+                if not _is_same_blob(theirs.get(name), before.get(name)):
+                    self._merged.setdefault(name, []).append(theirs.get(name))
+
+        checked_out = {name for name in self._names.values() if sources.sparse_changed or self._differs(name)}
+        affected = [name for name in names if name in checked_out or name in self._merged]
+        blobs = [side.get(name) for name in affected for side in (self._old, self._new)]
+        self._contents = blob_contents(tree, blobs + [b for each in self._merged.values() for b in each])
+        # A file that is not byte for byte the commit's may still equal it after Git's filters.
+        to_hash = [
+            self._names[change.path]
+            for change in changes
+            if self._names[change.path] in checked_out and not self._is_identical_to_commit(change)
+            if change.is_on_disk and is_regular_file(change.new_version)
+        ]
+        self._ids_on_disk = blob_ids_on_disk(tree, to_hash)
+        self._index_flags = tree.flagged_files() if sources.sparse_changed else {}
+
+    def is_checkout(self, change: GuardedChange) -> bool:
+        """Whether HEAD moved to a commit that changes the file to exactly this."""
+        return self._differs(self._names[change.path]) and self._equals_commit(change)
+
+    def is_sparse_checkout(self, change: GuardedChange) -> bool:
+        """Whether a sparse checkout removed an unedited file, or brought one back."""
+        name = self._names[change.path]
+        if not self._sources.sparse_changed or name not in self._new:
+            return False
+        if change.kind == "deleted":
+            is_left_out = self._index_flags.get(name) in ("S", "s")  # the skip-worktree flag
+            return is_left_out and self._was_unedited(change)
+        return change.kind == "added" and self._equals_commit(change)
+
+    def is_merge(self, change: GuardedChange) -> bool:
+        """Whether the file is a merge, perhaps with conflicts, of what it held and what Git brought."""
+        name = self._names[change.path]
+        if name not in self._merged and not self._differs(name):
+            return False
+        sides = [self._contents[blob] for blob in (self._new.get(name), *self._merged.get(name, []))]
+        if not self._was_unedited(change):
+            sides.append(change.old_content)
+        content = change.new_content
+        return (content is not None or change.new_version == ABSENT) and is_merge_of(content, sides)
+
+    def may_come_from_stash(self, change: GuardedChange) -> bool:
+        return bool(self._sources.stashes) and self._names[change.path] in self._merged
+
+    def left_by_checkout(self, change: GuardedChange) -> VersionAndContent | None:
+        """What HEAD's move left in the file, before something else changed it."""
+        name = self._names.get(change.path)
+        if name is None or not self._differs(name) or not self._was_unedited(change):
+            return None
+        blob = self._new.get(name)
+        return as_checked_out(change, blob, self._contents[blob])
+
+    def _differs(self, name: str) -> bool:
+        """Whether HEAD's move changed the file."""
+        return not _is_same_blob(self._new.get(name), self._old.get(name))
+
+    def _is_identical_to_commit(self, change: GuardedChange) -> bool:
+        blob = self._new.get(self._names[change.path])
+        if blob is None:
+            return change.new_version == ABSENT
+        content = self._contents[blob]
+        return content is not None and digest(content) == digest_of(change.new_version)
+
+    def _equals_commit(self, change: GuardedChange) -> bool:
+        name = self._names[change.path]
+        blob = self._new.get(name)
+        return bool(blob and self._ids_on_disk.get(name) == blob.id) or self._is_identical_to_commit(change)
+
+    def _was_unedited(self, change: GuardedChange) -> bool:
+        """Whether the accepted content is that of the old HEAD, apart from line endings."""
+        committed, accepted = self._contents[self._old.get(self._names[change.path])], change.old_content
+        return committed in (accepted, accepted and accepted.replace(b"\r\n", b"\n"))
+
+
+def is_allowed_discard(workspace: Workspace, movement: Movement, change: GuardedChange) -> bool:
+    """Whether a git command that the gate allowed put back HEAD's file, or one side of a conflict."""
+    runs = [run for step in change.possible_authors if step.names(change.absolute) for run in step.runs]
+    if change.path.startswith("/") or not any(run.words[0] == "git" for run in runs):
+        return False
+    tree, revisions = workspace.require_tree(), ("HEAD", *movement.position["merging"])
+    blobs = [blobs_at(tree, revision, [change.path]).get(change.path) for revision in revisions]
+    sides = [as_checked_out(change, blob, content) for blob, content in blob_contents(tree, blobs).items()]
+    return any(is_same_version(version, change.new_version) for version, _ in filter(None, sides))
+
+
+def as_checked_out(
+    change: GuardedChange, blob: StoredFile | None, content: bytes | None
+) -> VersionAndContent | None:
+    """What a checkout of a blob would put in the changed file's place, or None if hdr cannot tell."""
+    if blob is None:
+        return ABSENT, None
+    if content is None or content.startswith(_LFS_POINTER):
+        return None
+    if b"\r\n" in (change.old_content or b"") and b"\r" not in content:
+        content = content.replace(b"\n", b"\r\n")
+    return version_of_blob(blob, content), content
+
+
+def name_in_git(workspace: Workspace, change: GuardedChange) -> str:
+    """The path under which Git holds the content: for a file read through a symlink, its target."""
+    is_via_link = mode_of(change.new_version) == VIA_LINK
+    return workspace.relative(os.path.realpath(change.absolute)) if is_via_link else change.path
+
+
+def is_merge_of(content: bytes | None, sides: Sequence[bytes | None]) -> bool:
+    """Whether it has every line that all sides have, and otherwise only their lines and conflict markers."""
+    if content is None or content in sides:
+        return content in sides
+    lines, in_common_ancestor = set(), False
+    for line in content.splitlines():
+        if line.startswith(_CONFLICT_MARKERS) or line == _CONFLICT_DIVIDER:
+            in_common_ancestor = line.startswith(b"|")
+        elif not in_common_ancestor:
+            lines.add(line)
+    lines_of_sides = [set((side or b"").splitlines()) for side in sides]
+    common = set.intersection(*lines_of_sides) - {_CONFLICT_DIVIDER}
+    return len(set(sides)) > 1 and common <= lines <= set.union(*lines_of_sides)
+
+
+def _merged_revisions(tree: WorkTree, sources: GitSources) -> list[tuple[str, str]]:
+    """Pairs of a base and a revision whose difference Git may have applied to the files."""
+    # The third parent of a stash holds its untracked files.
+    pairs = [(f"{stash}^1", stash) for stash in set(sources.stashes)]
+    pairs += [("", f"{stash}^3") for stash in set(sources.stashes)]
+    for commit in set(sources.merged):
+        merge_base = tree.try_git("merge-base", sources.old_head or commit, commit) or b""
+        pairs += [(merge_base.decode().strip(), commit), (f"{commit}^1", commit)]  # a merge; a cherry-pick
+    return pairs
+
+
+def _is_same_blob(one: StoredFile | None, other: StoredFile | None) -> bool:
+    return (one.mode, one.id) == (other.mode, other.id) if one and other else one is other

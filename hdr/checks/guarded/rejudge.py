@@ -1,0 +1,269 @@
+"""Puts changes that have already happened to the gate, as if hdr had predicted them."""
+
+from __future__ import annotations
+
+import os
+
+from hdr.apply_policy import LiveFacts, judge_effects
+from hdr.checks.decisions.evaluate import (
+    APPEND_ONLY,
+    breaks_append_only,
+    decision_key,
+    evaluate,
+    still_editable,
+)
+from hdr.checks.guarded.baseline import ABSENT
+from hdr.checks.guarded.guarded_paths import guards_files
+from hdr.effects.model import Effect, Loss, Run
+from hdr.gate.matchers import matches_command
+from hdr.gate.verdict import VERDICTS
+from hdr.policy.sources import DECISIONS_FOLDER
+from hdr.policy.template import STARTER
+from hdr.util.edits import FileEdit, new_lines
+from hdr.util.paths import read_bytes
+from hdr.worktree.calls import is_approved
+from hdr.worktree.files import Files
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Literal
+
+    from hdr.checks.guarded.baseline import Baseline
+    from hdr.checks.guarded.file_change import GuardedChange
+    from hdr.gate.verdict import Hit
+    from hdr.state.baseline_files import BrokenRule, Violation
+    from hdr.worktree.calls import Step
+
+    # Why a rule does not apply to a call's change: a waiver, a person's approval, or its `unless_command`.
+    Exemption = Literal["waiver", "approval", "command"]
+
+_INTERPRETERS = ("python", "pypy", "node", "tsx", "ts-node", "ruby", "perl", "php", "sh", "bash", "zsh")
+_KEEPS_LOCKFILE = ("--frozen", "--locked", "--no-sync")
+_MAX_SCRIPT_SIZE = 1 << 20
+
+
+class ChangeJudgement:
+    """The rules that match one change. In each group the strictest comes first."""
+
+    def __init__(self) -> None:
+        self.forbidding: list[Hit] = []  # the gate would have asked or denied
+        self.warnings: list[Hit] = []
+        self.exemptions: dict[str, Exemption] = {}  # by the rule's id
+
+    @property
+    def rule_ids(self) -> list[str]:
+        return [hit.rule.id for hit in self.forbidding + self.warnings] + list(self.exemptions)
+
+    def violation(self, change: GuardedChange) -> Violation:
+        rules: list[BrokenRule] = [
+            {
+                "id": hit.rule.id,
+                "source": hit.rule.source,
+                "reason": hit.rule.reason,
+                "detail": hit.effect.detail,
+                "needs_call": bool(hit.rule.command or hit.rule.flags or hit.rule.tool),
+            }
+            for hit in self.forbidding
+        ]
+        return {"objections": rules, "suspects": change.suspect_calls}
+
+
+class _Matches:
+    """The rules that match one change if one particular program made it."""
+
+    def __init__(self) -> None:
+        self.hits: dict[str, Hit] = {}  # by the rule's id
+        self.waived: set[str] = set()
+
+
+class _FactsWithoutLosses(LiveFacts):
+    def loss(self, effect: Effect) -> Loss:
+        return Loss("nothing")
+
+
+class _FinishedEdit(FileEdit):
+    def __init__(self, change: GuardedChange) -> None:
+        super().__init__(change.absolute)
+        self._change = change
+
+    def added_text(self, current: str | None = None) -> str:
+        old, new = self._change.old_content or b"", self._change.new_content or b""
+        return new_lines(old.decode(errors="replace"), new.decode(errors="replace"))
+
+
+class _FilesWithChange(Files):
+    """The work tree, with one file as a commit holds it."""
+
+    def __init__(self, root: str, change: GuardedChange) -> None:
+        super().__init__(root)
+        self._change = change
+
+    def read(self, path: str) -> bytes | None:
+        return self._change.new_content if path == self._change.path else super().read(path)
+
+    def exists(self, path: str) -> bool:
+        return self._change.new_version != ABSENT if path == self._change.path else super().exists(path)
+
+
+def judge_changes(baseline: Baseline, changes: Sequence[GuardedChange]) -> dict[str, ChangeJudgement]:
+    """Each change is judged once for each run that could have made it, and once for an unknown program."""
+    actions = {change.path: _actions(baseline, change) for change in changes}
+    # A call that may write a file does not exempt what an earlier call did to it.
+    authors = {c.path: [] if c.path in baseline.findings else c.possible_authors for c in changes}
+    by_runs: dict[tuple[Run, ...], list[GuardedChange]] = {}
+    for change in changes:
+        steps = authors[change.path]
+        runs = tuple(
+            [run for step in steps for run in step.runs if run.opaque or step.names(change.absolute)]
+        )
+        by_runs.setdefault(runs, []).append(change)
+    judgements = {}
+    for runs, group in by_runs.items():
+        matches = {run: _match_rules(baseline, group, actions, run) for run in (None, *runs)}
+        for change in group:
+            by_run = {run: by_path[change.path] for run, by_path in matches.items()}
+            judgements[change.path] = _combine(change, authors[change.path], by_run)
+    return judgements
+
+
+def _match_rules(
+    baseline: Baseline,
+    changes: list[GuardedChange],
+    actions: dict[str, list[tuple[str, str]]],
+    run: Run | None,
+) -> dict[str, _Matches]:
+    """The matching rules by path, supposing that `run` made all the changes."""
+    paths: dict[Effect, str] = {}
+    for change in changes:
+        paths[_file_effect(change, run)] = change.path
+        for name, detail in actions[change.path]:
+            paths[Effect("act", change.absolute, name=name, detail=detail, by=run)] = change.path
+    effects = [Effect("use", name="shell"), *paths] if run else list(paths)
+    facts, policies = _FactsWithoutLosses(baseline.workspace), baseline.guarded.policy.policies
+    verdict = judge_effects(baseline.workspace, effects, policies=policies, facts=facts)
+    found = {change.path: _Matches() for change in changes}
+    for hits, is_waived in ((verdict.hits, False), (verdict.waived, True)):
+        for hit in hits:
+            is_relevant = hit.effect.kind == "act" or guards_files(hit.rule) or hit.rule.content
+            if is_relevant and hit.effect in paths and hit.rule.id not in found[paths[hit.effect]].hits:
+                found[paths[hit.effect]].hits[hit.rule.id] = hit
+                if is_waived:
+                    found[paths[hit.effect]].waived.add(hit.rule.id)
+    return found
+
+
+def _file_effect(change: GuardedChange, run: Run | None) -> Effect:
+    if change.kind == "deleted":
+        return Effect("delete", change.absolute, name="remove", by=run)
+    name, creates = "mode" if change.changes_only_mode else "edit", change.kind == "added"
+    return Effect("write", change.absolute, name=name, by=run, creates=creates, edit=_FinishedEdit(change))
+
+
+def _combine(
+    change: GuardedChange, authors: list[Step], by_run: dict[Run | None, _Matches]
+) -> ChangeJudgement:
+    """A rule does not apply if it allows any of the runs. The key None stands for an unknown program."""
+    hits = {id: hit for matches in reversed(by_run.values()) for id, hit in matches.hits.items()}
+    wrappers = _uninvolved_wrappers(change.path, authors)
+    judgement = ChangeJudgement()
+    for id, hit in sorted(hits.items(), key=lambda item: -VERDICTS.index(item[1].verdict)):
+        # `unless_command = ["uv"]` does not cover what `uv run` starts, unless the rule names that too.
+        ruled_out = [
+            run for run, alone in wrappers.items() if matches_command(hit.rule.unless_command, alone)
+        ]
+        is_run_allowed = any(id not in each.hits for run, each in by_run.items() if run not in ruled_out)
+        if any(id in matches.waived for matches in by_run.values()):
+            judgement.exemptions[id] = "waiver"
+        elif id in by_run[None].hits and is_run_allowed:
+            judgement.exemptions[id] = "command"
+        elif hit.verdict == "ask" and is_approved(change.absolute, authors):
+            judgement.exemptions[id] = "approval"
+        elif hit.verdict in ("ask", "deny"):
+            judgement.forbidding.append(hit)
+        else:
+            judgement.warnings.append(hit)
+    return judgement
+
+
+def _uninvolved_wrappers(path: str, authors: list[Step]) -> dict[Run, Run]:
+    """The wrappers that evidently did not change a file themselves, each with its run minus what it wraps.
+
+    `uv run` may refresh the lockfile before it starts a program, so it normally counts as a possible writer.
+    """
+    name, found = os.path.basename(path), {}
+    # A wrapper does its own work when it starts, which for a background call is over by the next call.
+    has_foreground = not all(step.background for step in authors)
+    for step in authors:
+        for index, wrapper in enumerate(step.runs):
+            inner = next((run for run in step.runs[index:] if not run.is_wrapper), None)
+            if not wrapper.is_wrapper or inner is None:
+                continue
+            own_words, script = _split_wrapper(wrapper, inner)
+            is_idle = (step.background and has_foreground) or any(w in _KEEPS_LOCKFILE for w in own_words)
+            if is_idle or any(name in word for word in inner.words) or _script_mentions(script, inner, name):
+                found[wrapper] = Run(own_words, flags=wrapper.flags)
+    return found
+
+
+def _split_wrapper(wrapper: Run, inner: Run) -> tuple[Sequence[str], str]:
+    """The wrapper's words before the script or program that it starts, and the word that names that."""
+    operands = [word for word in inner.words[1:] if not word.startswith("-")]
+    is_interpreter = inner.words[0].rstrip("0123456789.") in _INTERPRETERS
+    script = os.path.basename(operands[0] if is_interpreter and operands else inner.words[0])
+    # The inner run has only its program's base name. The wrapper's words still have the whole path.
+    for index, word in enumerate(wrapper.words[1:], 1):
+        if os.path.basename(word) == script:
+            return wrapper.words[:index], word
+    return wrapper.words, script
+
+
+def _script_mentions(script: str, run: Run, text: str) -> bool:
+    """`script` is a path from the run's folder, or the name of a Python module."""
+    files = [os.path.join(run.cwd or "/", path) for path in (script, script.replace(".", "/") + ".py")]
+    small = [file for file in files if os.path.isfile(file) and os.path.getsize(file) <= _MAX_SCRIPT_SIZE]
+    return any(os.fsencode(text) in (read_bytes(file) or b"") for file in small if os.access(file, os.R_OK))
+
+
+def _actions(baseline: Baseline, change: GuardedChange) -> list[tuple[str, str]]:
+    """The name and detail of each `act` effect that a change amounts to."""
+    if change.changes_only_mode:
+        return []
+    actions = _broken_decisions(baseline, change)
+    if baseline.guarded.is_policy(change.path):
+        if change.path.startswith(DECISIONS_FOLDER):
+            from hdr.policy.decisions import history_change
+
+            if history_change(change.old_content, change.new_content) not in ("same", "new"):
+                actions.append(("hdr.history", ""))
+        elif not (change.kind == "added" and change.new_content == STARTER.encode()):
+            actions.append(("hdr.policy", ""))
+    elif harness := baseline.guarded.harness_settings.get(change.path):
+        from hdr.checks.self_protection.commands import hdr_command
+        from hdr.checks.self_protection.hook_settings import hook_loss
+
+        commands = [hdr_command(run) for step in change.possible_authors for run in step.runs]
+        by_hdr = any(command and command.name in ("init", "install", "doctor") for command in commands)
+        old, new = change.old_content, change.new_content
+        if loss := hook_loss(baseline.workspace, harness, change.absolute, old, new, by_installer=by_hdr):
+            actions.append(("hdr.hooks", loss.message))
+    return actions
+
+
+def _broken_decisions(baseline: Baseline, change: GuardedChange) -> list[tuple[str, str]]:
+    """An action for each decision on the changed path that held before and does not hold now."""
+    workspace, path, actions = baseline.workspace, change.path, []
+    files = Files(workspace.root) if change.is_on_disk else _FilesWithChange(workspace.root, change)
+    for decision in baseline.guarded.decisions_on(path):
+        name = f"decision.{decision['id']}"
+        if decision["check"]["kind"] == "append_only":
+            head, old = baseline.git_position.get("head", ""), change.old_content
+            if path in baseline.added_by_agents and still_editable(workspace, [path], head):
+                continue
+            if change.kind != "added" and (old is None or breaks_append_only(path, old, change.new_content)):
+                actions.append((name, APPEND_ONLY))
+        elif baseline.decision_holds.get(decision_key(decision)) and (
+            problem := evaluate(decision, files).problem
+        ):
+            actions.append((name, problem))
+    return actions

@@ -1,0 +1,262 @@
+"""Tainted commits: the commits and stashes that hold a change which the gate would have stopped.
+
+hdr remembers them for the whole repository. Otherwise a commit on a side branch, followed by a merge or by
+a new linked work tree, would turn any forbidden change into one that Git made.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+
+from hdr.checks.guarded.baseline import (
+    ABSENT,
+    VIA_LINK,
+    digest_of,
+    is_regular_file,
+    mode_of,
+    version_of_blob,
+)
+from hdr.checks.guarded.file_change import GuardedChange
+from hdr.checks.guarded.git_changes import GitChanges, as_checked_out, is_merge_of, name_in_git
+from hdr.policy.active import acceptance_of
+from hdr.policy.sources import PROJECT_FILE, read_sources
+from hdr.state.home import digest
+from hdr.worktree.blobs import blob_contents, blob_ids_on_disk, blobs_at, changed_blobs
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+    from typing import TypedDict
+
+    from hdr.checks.guarded.baseline import Baseline
+    from hdr.checks.guarded.git_changes import VersionAndContent
+    from hdr.repo import StoredFile
+    from hdr.state.baseline_files import Violation
+    from hdr.workspace import Workspace
+    from hdr.worktree.calls import Step
+    from hdr.worktree.movement import Movement
+
+    class TaintedChange(TypedDict):
+        """One forbidden change to one file in one commit, as tainted.json stores it."""
+
+        path: str
+        commit: str  # the digest of its author's time and its subject, which survive a rebase or cherry-pick
+        content: str  # the digest of the file's content; empty for a deleted file
+        lines: tuple[list[str], list[str]]  # the digests of the added and of the removed lines, if few
+        finding: Violation
+
+
+_DOCUMENT = "tainted.json"
+_MAX_CHANGES = 2000
+_MAX_LINES = 200
+_MAX_HISTORY = 5000
+_MAX_COMMITS_OF_A_FILE = 20
+
+
+class TaintedCommits:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace, self._tree = workspace, workspace.require_tree()
+        self._folder = workspace.state.repository(self._tree.common_dir)
+        self._stored = self._read()
+        self._unsaved: list[TaintedChange] = []
+        self._histories: dict[tuple[str, ...], set[str]] = {}
+
+    @property
+    def paths(self) -> set[str]:
+        return {tainted["path"] for tainted in self._stored + self._unsaved}
+
+    def add(self, commit: str, change: GuardedChange, violation: Violation) -> None:
+        (identity,) = self._history("-1", commit)
+        old, new = _line_digests(change.old_content), _line_digests(change.new_content)
+        self._unsaved.append(
+            {
+                "path": change.path,
+                "commit": identity,
+                "content": _content_digest(change.new_content),
+                "lines": (sorted(new - old), sorted(old - new)) if len(old ^ new) <= _MAX_LINES else ([], []),
+                "finding": {"objections": violation["objections"], "suspects": violation["suspects"]},
+            }
+        )
+
+    def violation_in(self, path: str, content: bytes | None, revisions: Sequence[str]) -> Violation | None:
+        """The newest forbidden change that the content contains, of those in the history of the revisions."""
+        for tainted in reversed(self._stored + self._unsaved):
+            is_contained = tainted["path"] == path and _contains(content, tainted)
+            if is_contained and tainted["commit"] in self._history(
+                f"-{_MAX_HISTORY}", *filter(None, revisions)
+            ):
+                return tainted["finding"]
+        return None
+
+    def last_untainted(self, change: GuardedChange, head: str) -> VersionAndContent | None:
+        """The changed file as it was on the branch of `head` before the forbidden change."""
+        name = name_in_git(self._workspace, change)
+        listing = ("rev-list", "--first-parent", f"-{_MAX_COMMITS_OF_A_FILE}", head, "--", name)
+        for commit in (self._tree.try_git("--literal-pathspecs", *listing) or b"").decode().split():
+            blob = blobs_at(self._tree, f"{commit}^", [name]).get(name)
+            content = blob_contents(self._tree, [blob])[blob]
+            if not self.violation_in(change.path, content, [f"{commit}^"]):
+                return as_checked_out(change, blob, content)
+        return None
+
+    def save(self) -> None:
+        if self._unsaved:
+            with self._folder.lock():
+                self._write((self._read() + self._unsaved)[-_MAX_CHANGES:])
+
+    def forget(self, is_accepted: Callable[[str], bool]) -> dict[str, Violation]:
+        """Remove the changes to accepted paths, and return their violations by path."""
+        removed = {each["path"]: each["finding"] for each in self._stored if is_accepted(each["path"])}
+        if removed:
+            with self._folder.lock():
+                self._write([tainted for tainted in self._read() if not is_accepted(tainted["path"])])
+        return removed
+
+    def _read(self) -> list[TaintedChange]:
+        return list(self._folder.read_or_empty(_DOCUMENT).get("taints", []))
+
+    def _write(self, changes: list[TaintedChange]) -> None:
+        self._folder.write(_DOCUMENT, {"taints": changes})
+        self._stored, self._unsaved = changes, []
+
+    def _history(self, *arguments: str) -> set[str]:
+        """The commits that `git log` lists, each as `TaintedChange` identifies it."""
+        if arguments not in self._histories:
+            options = ("--no-show-signature", "--format=%at %s", "--ignore-missing")
+            listing = self._tree.git("log", *options, *arguments, "--")
+            self._histories[arguments] = {digest(line)[:24] for line in listing.split(b"\n") if line}
+        return self._histories[arguments]
+
+
+def _line_digests(content: bytes | None) -> set[str]:
+    return {digest(line)[:12] for line in set((content or b"").splitlines())}
+
+
+def _content_digest(content: bytes | None) -> str:
+    return "" if content is None else digest(content.replace(b"\r\n", b"\n"))
+
+
+def _contains(content: bytes | None, tainted: TaintedChange) -> bool:
+    """Whether it is the tainted content, or has all of its added lines and none of its removed ones."""
+    if _content_digest(content) == tainted["content"]:
+        return True
+    added, removed = tainted["lines"]
+    if content is None or not tainted["content"] or not (added or removed):
+        return False
+    lines = _line_digests(content)
+    return lines.issuperset(added) and lines.isdisjoint(removed)
+
+
+class NewCommitScan:
+    """Looks for forbidden changes in the commits and stashes that were made since the last comparison."""
+
+    def __init__(
+        self,
+        baseline: Baseline,
+        movement: Movement,
+        tainted: TaintedCommits,
+        running: list[tuple[Step, float]],
+    ) -> None:
+        self._baseline, self._movement, self._tainted, self._running = baseline, movement, tainted, running
+        self._tree = baseline.workspace.require_tree()
+
+    def run(self, changed_on_disk: set[str]) -> None:
+        if not (self._running or self._baseline.findings or self._baseline.closed_findings):
+            return
+        for base, commit in self._movement.new_commits:
+            self._scan(base, commit, self._baseline.guarded.covers, changed_on_disk)
+        # Another work tree has its own baseline, so only the policy is checked there.
+        for base, commit in self._movement.new_commits_elsewhere:
+            self._scan(base, commit, lambda path: path == PROJECT_FILE, changed_on_disk)
+
+    def _scan(
+        self, base: str, commit: str, is_wanted: Callable[[str], bool], changed_on_disk: set[str]
+    ) -> None:
+        blobs = {
+            path: pair for path, pair in changed_blobs(self._tree, base, commit).items() if is_wanted(path)
+        }
+        unchanged_on_disk = {path: new for path, (_, new) in blobs.items() if path not in changed_on_disk}
+        for path in self._committed_as_accepted(unchanged_on_disk):
+            del blobs[path]
+        contents = blob_contents(self._tree, [blob for pair in blobs.values() for blob in pair])
+        known, to_judge = self._baseline.closed_findings | self._baseline.findings, []
+        for path, (old, new) in blobs.items():
+            version = version_of_blob(new, contents[new])
+            change = GuardedChange(self._baseline, path, version, committed_content=contents[new] or b"")
+            change.find_authors(self._running, time.time())
+            if change.changes_only_mode:
+                continue
+            if path in known and digest_of(known[path]["seen"]) == digest_of(version):
+                self._tainted.add(commit, change, known[path])
+            elif change.possible_authors or path in self._baseline.findings:
+                # A person may have staged only a part of an edit that hdr has accepted.
+                sides = [contents[old], accepted := change.old_content]
+                if not (contents[new] and accepted and is_merge_of(contents[new], sides)):
+                    to_judge.append(change)
+        if to_judge:
+            self._judge(base, commit, to_judge)
+
+    def _committed_as_accepted(self, blobs: dict[str, StoredFile | None]) -> list[str]:
+        """The paths whose blob is the accepted file, after Git's filters."""
+        versions = {path: self._baseline.versions.get(path, ABSENT) for path in blobs}
+        regular = [path for path, blob in blobs.items() if blob and is_regular_file(versions[path])]
+        ids, paths = blob_ids_on_disk(self._tree, regular), []
+        for path, blob in blobs.items():
+            if blob is None:
+                # `git rm --cached` leaves the file as it is.
+                if not self._movement.checked_out and path not in self._baseline.closed_findings:
+                    paths.append(path)
+            elif ids.get(path) == blob.id or (blob.is_symlink and mode_of(versions[path]) == VIA_LINK):
+                paths.append(path)
+        return paths
+
+    def _judge(self, base: str, commit: str, changes: list[GuardedChange]) -> None:
+        from hdr.checks.guarded.rejudge import judge_changes
+
+        judgements = judge_changes(self._baseline, changes)
+        if forbidden := [change for change in changes if judgements[change.path].forbidding]:
+            git = GitChanges(self._baseline.workspace, self._movement.sources_of_commit_on(base), forbidden)
+            for change in forbidden:
+                if not git.is_merge(change):
+                    self._tainted.add(commit, change, judgements[change.path].violation(change))
+
+
+def inherit_findings(baseline: Baseline) -> None:
+    """Open a finding for each tainted change in a new linked work tree, whose files were all accepted."""
+    tainted, head = TaintedCommits(baseline.workspace), baseline.git_position.get("head")
+    if not head:
+        return
+    for path in sorted(tainted.paths - baseline.findings.keys()):
+        state = baseline.read_file(path)
+        if not (violation := tainted.violation_in(path, state.content, ["HEAD"])):
+            continue
+        change = GuardedChange(baseline, path, state.version)
+        change.old_version = ABSENT
+        if earlier := tainted.last_untainted(change, head):
+            version, content = earlier
+            baseline.set_version(path, version, content=content)
+            baseline.findings[path] = {
+                "objections": violation["objections"],
+                "suspects": violation["suspects"],
+                "accepted": version,
+                "seen": state.version,
+                "told": [],
+                "blocked": [],
+            }
+            if baseline.guarded.is_policy(path):
+                _replace_in_accepted_policy(baseline.workspace, path, content)
+
+
+def _replace_in_accepted_policy(workspace: Workspace, path: str, content: bytes | None) -> None:
+    sources = read_sources(workspace)
+    acceptance = acceptance_of(workspace, sources)
+    policy, decisions = acceptance.project() or (sources.project, sources.decisions)
+    if path.lower().endswith(".toml"):
+        policy = content
+    elif content is None:
+        decisions.pop(os.path.basename(path), None)
+    else:
+        decisions[os.path.basename(path)] = content
+    acceptance.keep_project(policy, decisions)
+    workspace.cached_policy = None

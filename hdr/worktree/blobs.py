@@ -1,0 +1,57 @@
+"""Files as commits hold them. Paths are from the work tree's root."""
+
+from __future__ import annotations
+
+import os
+
+from hdr.repo import GitError, StoredFile
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from hdr.repo import WorkTree
+
+
+def blobs_at(tree: WorkTree, revision: str, paths: Sequence[str]) -> dict[str, StoredFile]:
+    """Those of the paths that a revision holds as files. A revision that does not exist holds none."""
+    if not revision or not paths:
+        return {}
+    try:
+        files = tree.commit_files(revision, paths)
+    except GitError:
+        if tree.commit_of(revision):
+            raise
+        return {}
+    return {path: files[path] for path in paths if path in files and not files[path].is_submodule}
+
+
+def changed_blobs(
+    tree: WorkTree, base: str, commit: str
+) -> dict[str, tuple[StoredFile | None, StoredFile | None]]:
+    """The old and the new blob of each file that differs. With no `base`, `commit` is a first commit."""
+    revisions = (base, commit) if base else ("--root", "--no-commit-id", commit)
+    listing = tree.try_git("diff-tree", "-r", "-z", "--no-renames", *revisions, "--") or b""
+    cells, found = os.fsdecode(listing).split("\0"), {}
+    for fields, path in zip(cells[:-1:2], cells[1::2], strict=True):
+        old_mode, new_mode, old_id, new_id, _ = fields[1:].split(" ")
+        old, new = StoredFile(old_mode, old_id), StoredFile(new_mode, new_id)
+        if not (old.is_submodule or new.is_submodule):
+            found[path] = (old if int(old_mode) else None, new if int(new_mode) else None)
+    return found
+
+
+def blob_contents(
+    tree: WorkTree, blobs: Sequence[StoredFile | None]
+) -> dict[StoredFile | None, bytes | None]:
+    """The content of each blob. None, which stands for no file, has the content None."""
+    found = tree.blobs([blob.id for blob in blobs if blob])
+    return {blob: found[blob.id] if blob else None for blob in blobs}
+
+
+def blob_ids_on_disk(tree: WorkTree, paths: Sequence[str]) -> dict[str, str]:
+    """The ids that `git add` would give these regular files, after its filters and line-ending conversion."""
+    plain = [path for path in paths if path.isprintable() and not path.startswith('"')]
+    request = b"".join([os.fsencode(path) + b"\n" for path in plain])
+    ids = tree.git("hash-object", "--stdin-paths", stdin=request).decode().split() if plain else []
+    return dict(zip(plain, ids, strict=True))
