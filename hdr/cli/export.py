@@ -10,7 +10,7 @@ from hdr.cli.report import progress_bar, scope_options
 from hdr.report.bundle import write_bundle
 from hdr.report.formatting import quote
 from hdr.report.journals import is_damage
-from hdr.report.selection import Selection, select
+from hdr.report.selection import SessionSelection, select
 from hdr.util.errors import HdrError
 from hdr.util.text import pluralize
 from hdr.workspace import Workspace
@@ -63,7 +63,7 @@ def command(
         say("\n".join(lines))
 
 
-def _send(workspace: Workspace, selection: Selection, url: str) -> int:
+def _send(workspace: Workspace, selection: SessionSelection, url: str) -> int:
     try:
         from hdr.report.otlp import send
     except ImportError:

@@ -21,7 +21,7 @@ from hdr.report.markdown import markdown as render_markdown
 from hdr.report.model import JournalProblem
 from hdr.report.redaction import Redactor
 from hdr.report.sections import Outline
-from hdr.report.selection import Follower, ProgressCallback, Selection, select
+from hdr.report.selection import Follower, ProgressCallback, SessionSelection, select
 from hdr.util.errors import HdrError
 from hdr.util.paths import write_atomically
 from hdr.util.text import pluralize, printable
@@ -119,7 +119,12 @@ def command(
 
 
 def _report(
-    workspace: Workspace, selection: Selection, format: Format, as_json: bool, full: bool, file: str = ""
+    workspace: Workspace,
+    selection: SessionSelection,
+    format: Format,
+    as_json: bool,
+    full: bool,
+    file: str = "",
 ) -> None:
     page = None
     if format == "html":
@@ -166,7 +171,7 @@ def _write(file: str, text: str) -> None:
         raise HdrError(f"{file} cannot be written ({error.strerror})") from None
 
 
-def _verify(selection: Selection, as_json: bool) -> None:
+def _verify(selection: SessionSelection, as_json: bool) -> None:
     problems: list[JournalProblem] = []
     journals, lines = len(selection.keys), 0
     with progress_bar("Verifying") as selection.progress:
@@ -190,19 +195,19 @@ def _verify(selection: Selection, as_json: bool) -> None:
         raise click.exceptions.Exit(1)
 
 
-def _follow(workspace: Workspace, selection: Selection, as_json: bool) -> None:
-    from hdr.report.terminal import Screen, print_event
+def _follow(workspace: Workspace, selection: SessionSelection, as_json: bool) -> None:
+    from hdr.report.terminal import ConsolePrinter, print_event
 
-    follower, screen = Follower(workspace, selection), Screen()
+    follower, printer = Follower(workspace, selection), ConsolePrinter()
     try:
         if not as_json:
             _report(workspace, selection, "terminal", as_json=False, full=False)
-            screen.heading("Live")
+            printer.heading("Live")
         say("Waiting for events. Ctrl-C ends this.", err=True)
         for key, record in follower.records():
             if as_json:
                 click.echo(json.dumps(record))
             else:
-                print_event(screen, record, key[:16] if selection.kind == "all" else "")
+                print_event(printer, record, key[:16] if selection.kind == "all" else "")
     except KeyboardInterrupt:
         return

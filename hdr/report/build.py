@@ -13,7 +13,7 @@ from hdr.report.journals import Journal
 from hdr.report.needs import list_needs
 from hdr.report.project_status import read_status, update_findings, update_waivers, update_weakened
 from hdr.report.recheck import drop_unimportant_changes, is_waiting
-from hdr.report.selection import Selection
+from hdr.report.selection import SessionSelection
 from hdr.report.summary import Summary
 from hdr.report.tally import MAX_ITEMS, Tally
 from hdr.state.journal import timestamp
@@ -29,7 +29,7 @@ _LAG_SECONDS = 60
 
 def build_report(
     workspace: Workspace,
-    selection: Selection,
+    selection: SessionSelection,
     shell: ReaderShell,
     on_record: Callable[[Journal, Record], None] | None = None,
 ) -> model.Report:
@@ -92,7 +92,7 @@ def build_report(
     return report
 
 
-def _local_project(workspace: Workspace, selection: Selection, root: str) -> Workspace | None:
+def _local_project(workspace: Workspace, selection: SessionSelection, root: str) -> Workspace | None:
     if not selection.is_local or not os.path.isdir(root):
         return None
     if root == workspace.root:
@@ -100,7 +100,7 @@ def _local_project(workspace: Workspace, selection: Selection, root: str) -> Wor
     return Workspace(root, workspace.environ, workspace.tree.timeout if workspace.tree else 60)
 
 
-def _verify_command(problem: model.JournalProblem, selection: Selection, shell: ReaderShell) -> str:
+def _verify_command(problem: model.JournalProblem, selection: SessionSelection, shell: ReaderShell) -> str:
     if selection.is_local:
         return shell.hdr_command("", "report", "--verify", "--session", problem["session"])
     # A journal in a bundle is named as BUNDLE:MEMBER.
@@ -114,7 +114,7 @@ class _TranscriptFacts:
     `first` is the time of the first record that the report covers, or "".
     """
 
-    def __init__(self, workspace: Workspace, selection: Selection) -> None:
+    def __init__(self, workspace: Workspace, selection: SessionSelection) -> None:
         self._workspace, self._selection = workspace, selection
         self._histories: Histories | None = None
         self._partly_guarded: list[Transcript] = []

@@ -19,7 +19,7 @@ from hdr.report.histories import Histories
 from hdr.report.journals import Journal, parse_record, read_lines
 from hdr.report.model import JournalProblem
 from hdr.report.redaction import Redactor
-from hdr.report.selection import Selection, find_key
+from hdr.report.selection import SessionSelection, find_key
 from hdr.state.journal import encode_line, timestamp
 from hdr.util.errors import HdrError, Refusal
 from hdr.util.paths import read_capped_lines
@@ -68,7 +68,7 @@ _SESSION = _object_schema(
 _MANIFEST_SCHEMA = _object_schema(version=_NUMBER, sessions={"type": "array", "items": _SESSION})
 
 
-def write_bundle(workspace: Workspace, selection: Selection, path: str) -> Manifest:
+def write_bundle(workspace: Workspace, selection: SessionSelection, path: str) -> Manifest:
     """Write whole sessions, with their lines chained anew after redaction."""
     is_empty = os.path.isfile(path) and not os.path.getsize(path)  # as `mktemp` leaves a file
     if os.path.lexists(path) and not is_empty and not _is_bundle(path):
@@ -196,7 +196,9 @@ def _key_of(journal_path: str) -> str:
     return os.path.basename(journal_path).removesuffix(".jsonl")
 
 
-def read_bundles(paths: Sequence[str], *, session: str | None, since: float, every_copy: bool) -> Selection:
+def read_bundles(
+    paths: Sequence[str], *, session: str | None, since: float, every_copy: bool
+) -> SessionSelection:
     """Of a session that is in several bundles only the longest copy is selected, unless `every_copy`."""
     copies: dict[str, _SessionCopy] = {}
     for path in dict.fromkeys(paths):
@@ -212,4 +214,4 @@ def read_bundles(paths: Sequence[str], *, session: str | None, since: float, eve
                 copy.journal.key += f"@{len(journals)}"
             journals[copy.journal.key] = copy.journal
     keys = list(journals) if session is None else [find_key(list(journals), session)]
-    return Selection("bundles", keys, journals.__getitem__, since=since)
+    return SessionSelection("bundles", keys, journals.__getitem__, since=since)

@@ -17,7 +17,7 @@ from hdr import __version__
 from hdr.report.formatting import parse_time
 from hdr.report.journals import REQUIRED_FIELDS, Journal, rule_ids
 from hdr.report.redaction import Redactor
-from hdr.report.selection import Selection
+from hdr.report.selection import SessionSelection
 from hdr.report.tally import MAX_ITEMS, Tally
 from hdr.state.home import digest
 from hdr.state.records import CallRecord, ResultRecord
@@ -49,7 +49,7 @@ def traces_endpoint(url: str) -> str:
     return url if parts.path.strip("/") else parts._replace(path="/v1/traces").geturl()
 
 
-def send(workspace: Workspace, selection: Selection, url: str) -> int:
+def send(workspace: Workspace, selection: SessionSelection, url: str) -> int:
     """Send the sessions, and return how many spans were sent. Span ids come from the journals' hashes."""
     exporter = OTLPSpanExporter(endpoint=traces_endpoint(url), timeout=_TIMEOUT_SECONDS)
     last_log, logger = _LastLogMessage(), logging.getLogger("opentelemetry")

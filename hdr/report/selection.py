@@ -27,7 +27,7 @@ _POLLS_PER_FULL_SCAN = 8
 
 
 @dataclass
-class Selection:
+class SessionSelection:
     kind: SelectionKind
     keys: list[str]  # oldest first
     open: Callable[[str], Journal]
@@ -57,7 +57,7 @@ class Selection:
 
 def select(
     workspace: Workspace, *, session: str | None, since: float, everywhere: bool, latest: bool = False
-) -> Selection:
+) -> SessionSelection:
     """With `latest`, the default is this repository's latest session; without it, all of its sessions."""
     state = workspace.state
     kind: SelectionKind
@@ -73,7 +73,7 @@ def select(
     written = {key: _last_written(Session(state, key)) for key in keys}
     keys = sorted([key for key in keys if written[key] >= since], key=written.__getitem__)
     root = None if kind in ("all", "session") else workspace.root
-    return Selection(kind, keys, lambda key: Journal.of(Session(state, key)), root, since)
+    return SessionSelection(kind, keys, lambda key: Journal.of(Session(state, key)), root, since)
 
 
 def _journal_keys(state: State) -> set[str]:
@@ -110,7 +110,7 @@ def find_key(keys: list[str], name: str) -> str:
 class Follower:
     """Reads on from the present end of each selected journal. Sessions that begin later are picked up."""
 
-    def __init__(self, workspace: Workspace, selection: Selection) -> None:
+    def __init__(self, workspace: Workspace, selection: SessionSelection) -> None:
         self._workspace, self._selection = workspace, selection
         self._offsets = {key: self._size(key) for key in self._keys()}
         self._last_growth: dict[str, float] = {}

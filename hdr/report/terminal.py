@@ -21,7 +21,7 @@ _MIN_WRAPPED_WIDTH = 24
 GAP = "  "
 
 
-class Screen:
+class ConsolePrinter:
     def __init__(self) -> None:
         has_width = sys.stdout.isatty() or os.environ.get("COLUMNS", "").isdigit()
         plain = bool(os.environ.get("NO_COLOR"))
@@ -101,28 +101,28 @@ def _pad(text: Text, width: int, right: bool) -> Text:
 
 
 def print_report(outline: Outline) -> None:
-    screen, needs = Screen(), outline.report["needs_you"]
-    screen.wrapped(screen.text(outline.subject, "bold"))
-    screen.wrapped(screen.text(outline.period or outline.advice, "dim"))
+    printer, needs = ConsolePrinter(), outline.report["needs_you"]
+    printer.wrapped(printer.text(outline.subject, "bold"))
+    printer.wrapped(printer.text(outline.period or outline.advice, "dim"))
     if headline := outline.headline:
-        screen.line()
-        screen.wrapped(Text.assemble(Text(", ").join(map(screen.cell, headline)), ".", style="bold"))
+        printer.line()
+        printer.wrapped(Text.assemble(Text(", ").join(map(printer.cell, headline)), ".", style="bold"))
     if needs:
-        screen.heading("Needs you", "bold red")
+        printer.heading("Needs you", "bold red")
         for need in needs[: outline.limit]:
-            screen.need(need)
-        screen.note_left_out(len(needs) - outline.limit)
+            printer.need(need)
+        printer.note_left_out(len(needs) - outline.limit)
     for section in [*outline.activity(), *outline.statistics()]:
-        screen.section(section)
+        printer.section(section)
 
 
-def print_event(screen: Screen, record: Record, session: str) -> None:
+def print_event(printer: ConsolePrinter, record: Record, session: str) -> None:
     """Print one line of `hdr report --follow`."""
     if caption := caption_of(record):
         rules = ", ".join(rule_ids(record)) if record["type"] == "call" else ""
-        clock = screen.text(f"{local_second(record['time'])} {session}".rstrip(), "dim")
-        prefix = Text.assemble(clock, " ", screen.text(f"{caption.label:9}", _STYLES[caption.tone]))
-        line = Text.assemble(screen.text(caption.text), screen.text(f"  {rules}", "dim"))
+        clock = printer.text(f"{local_second(record['time'])} {session}".rstrip(), "dim")
+        prefix = Text.assemble(clock, " ", printer.text(f"{caption.label:9}", _STYLES[caption.tone]))
+        line = Text.assemble(printer.text(caption.text), printer.text(f"  {rules}", "dim"))
         if caption.label == "ask" and (code := record.get("code")) and not record.get("approved"):
-            line.append_text(screen.text(f"  hdr accept {code}", "cyan"))
-        screen.wrapped(line, prefix)
+            line.append_text(printer.text(f"  hdr accept {code}", "cyan"))
+        printer.wrapped(line, prefix)

@@ -19,9 +19,11 @@ def eventful(tmp_path_factory):
     """A journal with a line of every type."""
     project = Project.create(tmp_path_factory.mktemp("eventful"))
     project.write("tests/test_app.py", "def test_total():\n    assert total([1, 1]) == 2\n")
+    project.write("tests/test_other.py", "def test_other():\n    assert True\n")
     agent = play_busy_session(project)
     project.write(".hdr/policy.toml", f'version = 1\n{POLICY}\n[[done]]\nid = "tests"\ncommand = "pytest"\n')
     project.hdr("accept", "--policy", "spec/api.md")
+    agent.write("tests/test_other.py", "def test_other(:\n")
     agent.script("sed -i 's/assert.*/pass/' tests/test_app.py")
     agent.stop()
     project.hdr("undo", "--yes")

@@ -17,8 +17,8 @@ from hdr.report.journals import Journal
 from hdr.report.markdown import code, markdown, prose
 from hdr.report.page.render import Page
 from hdr.report.sections import Outline
-from hdr.report.selection import Selection
-from hdr.report.terminal import Screen, print_event, print_report
+from hdr.report.selection import SessionSelection
+from hdr.report.terminal import ConsolePrinter, print_event, print_report
 from hdr.util.text import printable, shell_word
 from tests.project import Project
 from tests.report.sessions import MARKUP, TOKEN, call, result
@@ -198,11 +198,11 @@ def test_no_odd_field_in_a_bundle_breaks_a_report(workspace, data):
         record[data.draw(st.sampled_from(sorted(record)))] = data.draw(st.sampled_from(ODD))
     journal = Journal("key", "place", lambda: (json.dumps(record).encode() for record in records), None)
     page, shell = Page(workspace), ReaderShell(None, workspace.home)
-    report = build_report(workspace, Selection("bundles", ["key"], lambda _: journal), shell, page.add)
+    report = build_report(workspace, SessionSelection("bundles", ["key"], lambda _: journal), shell, page.add)
     outline = Outline(report, shell, 10)
     with contextlib.redirect_stdout(io.StringIO()) as shown:
         print_report(outline)
         for record in journal.records():
-            print_event(Screen(), record, "")
+            print_event(ConsolePrinter(), record, "")
     assert all(map(is_plain, (shown.getvalue(), markdown(outline), page.html(outline))))
     assert json.dumps(report, allow_nan=False)

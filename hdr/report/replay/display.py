@@ -6,17 +6,17 @@ from hdr.report.formatting import local_minute
 from hdr.report.histories import harnesses_with_history
 from hdr.report.replay.model import Replay, ReplayedCall, ReplayedRule
 from hdr.report.sections import Cell, code_cell, dim_cell, number_cell, rules_cell, status_cell, table
-from hdr.report.terminal import Screen
+from hdr.report.terminal import ConsolePrinter
 from hdr.util.text import pluralize, short_list, truncate
 
 _MAX_COMMAND_LENGTH = 140
 
 
 def print_replay(replay: Replay, limit: int) -> None:
-    screen, totals, from_transcripts = Screen(), replay["totals"], replay["source"] == "transcripts"
-    screen.wrapped(screen.text(_subject(replay), "bold"))
+    printer, totals, from_transcripts = ConsolePrinter(), replay["totals"], replay["source"] == "transcripts"
+    printer.wrapped(printer.text(_subject(replay), "bold"))
     if totals["calls"]:
-        screen.wrapped(screen.text(_headline(replay), "yellow" if totals["changed"] else "green"))
+        printer.wrapped(printer.text(_headline(replay), "yellow" if totals["changed"] else "green"))
     roots = {call["root"] for call in (*replay["changed"], *replay["uncertain"])}
 
     def call_row(call: ReplayedCall) -> list[Cell]:
@@ -34,7 +34,7 @@ def print_replay(replay: Replay, limit: int) -> None:
         title = "hdr would have objected" if from_transcripts else "Verdicts that change"
         section = table(title, replay["changed"][::-1], call_row, limit)
         section.more = totals["changed"] - len(section.rows)
-        screen.section(section)
+        printer.section(section)
     uncertain: dict[str, list[ReplayedCall]] = {}
     for call in replay["uncertain"][::-1]:
         title = "Cannot be told from the journal"
@@ -42,14 +42,14 @@ def print_replay(replay: Replay, limit: int) -> None:
             title = f"At worst, depending on {call['unknown'][0]}"
         uncertain.setdefault(title, []).append(call)
     for title, calls in sorted(uncertain.items(), key=lambda item: -len(item[1])):
-        screen.section(table(title, calls, call_row, limit // 5))
+        printer.section(table(title, calls, call_row, limit // 5))
     if replay["by_rule"]:
-        screen.section(table("By rule", replay["by_rule"], _rule_row, limit, "Rule Calls Perhaps"))
+        printer.section(table("By rule", replay["by_rule"], _rule_row, limit, "Rule Calls Perhaps"))
     skipped = [f"{pluralize(totals['skipped'], 'record')} could not be judged"] if totals["skipped"] else []
     if notes := [*replay["notes"], *skipped]:
-        screen.line()
+        printer.line()
         for note in notes:
-            screen.wrapped(screen.text(f"{note}.", "dim"))
+            printer.wrapped(printer.text(f"{note}.", "dim"))
 
 
 def _rule_row(row: ReplayedRule) -> list[Cell]:

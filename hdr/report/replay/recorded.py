@@ -8,11 +8,11 @@ from hdr.harnesses.transcript import SHAPE_ERRORS
 from hdr.report.journals import rule_ids
 from hdr.report.replay.model import Replay, ReplayBuilder, ReplayedCall
 from hdr.report.replay.policies import ReplayPolicies
-from hdr.report.selection import Selection
+from hdr.report.selection import SessionSelection
 from hdr.state.records import CallRecord
 
 
-def replay_journals(selection: Selection, policies: ReplayPolicies) -> Replay:
+def replay_journals(selection: SessionSelection, policies: ReplayPolicies) -> Replay:
     replay = ReplayBuilder("journals", policies)
     for journal in selection.journals():
         replay.totals["sessions"] += 1
