@@ -24,10 +24,6 @@ class Notes:
         self.blocks: list[str] = []  # reasons why the agent may not stop yet
         self.records: list[Record] = []  # lines for the session's journal
 
-    def not_checked(self, rule: str, paths: list[str], why: str) -> None:
-        """Record that a rule could not be applied to these files, so that no report calls them clean."""
-        self.records.append({"type": "unchecked", "rule": rule, "paths": paths, "why": why})
-
 
 class EndedCall:
     """A call that is over, or has gone to the background."""

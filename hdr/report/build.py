@@ -78,6 +78,7 @@ def build_report(
         "sessions": summary.sessions.oldest_first(),
         "sessions_without_hdr": transcripts.sessions_without_hdr(summary.first),
         "switches": summary.switches.oldest_first(),
+        "not_checked": [row for row in summary.not_checked.oldest_first() if row["status"] == "open"],
         "faults": summary.faults.oldest_first(),
         "gaps": [*summary.gaps, *transcripts.problems],
         "journal_problems": summary.problems.oldest_first(),

@@ -92,6 +92,8 @@ def _fact_lines(tally: Tally, counts: Counts) -> list[str]:
     if weakened := [test for test in tally.weakened.values() if test["status"] == "open"]:
         names = [f"{test['test'] or test['path']} ({test['how']})" for test in weakened]
         lines.append(f"Weakened tests: {short_list(names)}")
+    if not_checked := [row["path"] for row in tally.not_checked.values() if row["status"] == "open"]:
+        lines.append(f"Not checked: {short_list(not_checked)}")
     changed = [file["path"] for file in tally.changed_files]
     if changed or not formatting.saw_all_changes(counts):
         listed = f": {short_list(changed)}" if changed else ""

@@ -7,9 +7,9 @@ from functools import lru_cache
 
 from hdr.repo import find_root
 from hdr.report.model import Counts, Totals
-from hdr.state.records import ResultRecord, UncheckedRecord
+from hdr.state.records import ResultRecord
 from hdr.util.paths import is_under
-from hdr.util.text import pluralize, shell_word, short_list
+from hdr.util.text import pluralize, shell_word
 
 UNKNOWN = "unknown"
 
@@ -79,10 +79,6 @@ def format_output_savings(counts: Counts | ResultRecord) -> str:
     if counts.get("masked"):
         parts.append(f"{pluralize(counts['masked'], 'secret')} masked")
     return ", ".join(parts)
-
-
-def describe_unchecked(record: UncheckedRecord) -> str:
-    return f"{record['rule']} in {short_list(record['paths'])} ({record['why']})"
 
 
 def parse_time(timestamp: str) -> float:

@@ -126,6 +126,13 @@ class SwitchRow(Occurrence):
     on: bool
 
 
+class NotCheckedRow(Occurrence):
+    rule: str
+    path: str
+    why: str
+    status: str
+
+
 class FaultRow(Occurrence):
     part: str
     message: str
@@ -234,5 +241,6 @@ class Report(TypedDict):
     sessions_without_hdr: list[UnguardedSession]
     switches: list[SwitchRow]
     faults: list[FaultRow]
+    not_checked: list[NotCheckedRow]
     gaps: list[str]
     journal_problems: list[JournalProblem]

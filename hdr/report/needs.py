@@ -29,6 +29,7 @@ def list_needs(
         *_lost_files(report["gaps"]),
         *[_question(call, shell) for call in questions],
         *_weakened_tests([test for test in report["weakened_tests"] if test["status"] == "open"], shell),
+        *[_not_checked(row, shell) for row in report["not_checked"]],
         *[_check(check, shell) for check in report["checks"] if _is_unmet(check, statuses)],
         *_unguarded_sessions(report["sessions_without_hdr"], shell),
         *[_fault(fault, shell) for fault in report["faults"]],
@@ -115,6 +116,16 @@ def _weakened_tests(tests: list[model.WeakenedRow], shell: ReaderShell) -> Itera
         keep = (shell.hdr_command(root, "accept", paths=[path]), "keep the change")
         title = "Weakened tests" if len(texts) > 1 else "Weakened test"
         yield _need("weakened", title, path, short_list(texts), root, see, undo, keep)
+
+
+def _not_checked(row: model.NotCheckedRow, shell: ReaderShell) -> Need:
+    root, paths = row["root"], [row["path"]]
+    see = (
+        shell.hdr_command(root, "diff", "--all", "--session", row["session"] or "", paths=paths),
+        "see the change",
+    )
+    keep = (shell.hdr_command(root, "accept", paths=paths), "keep it")
+    return _need("unchecked", "Not checked", row["path"], f"{row['rule']}: {row['why']}", root, see, keep)
 
 
 def _check(check: model.CheckRow, shell: ReaderShell) -> Need:

@@ -96,6 +96,7 @@ class Summary:
         self.accepted = LatestRows[model.AcceptedRow]()
         self.switches = LatestRows[model.SwitchRow]()
         self.faults = LatestRows[model.FaultRow]()
+        self.not_checked = LatestRows[model.NotCheckedRow]()
 
     def add(self, journal: Journal, tally: Tally, usage: UsageTotals | None) -> None:
         session, file = journal.key, journal.location
@@ -112,10 +113,19 @@ class Summary:
         for key, waiver in tally.waivers.items():
             self.waivers[key] = {**waiver, "uses": waiver["uses"] + self.waivers.get(key, {}).get("uses", 0)}
         if len(self.gaps) < MAX_ITEMS:
-            self.gaps |= tally.gaps | {f"Not checked: {text}": None for text in tally.unchecked}
+            self.gaps |= tally.gaps
         changed_files = tally.changed_files
         self._add_files(changed_files, session)
-        for name in ("findings", "weakened", "checks", "accepted", "faults", "stopped", "switches"):
+        for name in (
+            "findings",
+            "weakened",
+            "checks",
+            "accepted",
+            "faults",
+            "not_checked",
+            "stopped",
+            "switches",
+        ):
             # Steps and line numbers repeat from one session to the next.
             prefix = f"{session}\n" if name in ("stopped", "switches") else ""
             for key, row in getattr(tally, name).items():

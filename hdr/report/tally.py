@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TypedDict, TypeVar, cast
 
 from hdr.gate.verdict import VERDICTS
-from hdr.report.formatting import describe_unchecked, local_minute
+from hdr.report.formatting import local_minute
 from hdr.report.journals import is_wholly_seen, rule_ids
 from hdr.report.model import (
     AcceptedRow,
@@ -14,6 +14,7 @@ from hdr.report.model import (
     Counts,
     FaultRow,
     FindingRow,
+    NotCheckedRow,
     Occurrence,
     StoppedCall,
     SwitchRow,
@@ -89,8 +90,8 @@ class Tally:
     accepted: dict[str, AcceptedRow] = field(default_factory=dict)  # changes of guarded files
     switches: dict[str, SwitchRow] = field(default_factory=dict)
     faults: dict[str, FaultRow] = field(default_factory=dict)
+    not_checked: dict[str, NotCheckedRow] = field(default_factory=dict)
     gaps: dict[str, None] = field(default_factory=dict)  # an ordered set of what no snapshot holds
-    unchecked: dict[str, None] = field(default_factory=dict)  # the same of what a rule could not check
     _restored: list[str] = field(default_factory=list)  # files put back as they began, since the last call
     _cell_key: str = ""  # of the latest record
     _is_between_turns: bool = False
@@ -150,12 +151,20 @@ class Tally:
                 how, status = record.get("how", ""), record.get("status", "")
                 weakened: WeakenedRow = {**event, "path": path, "test": test, "how": how, "status": status}
                 _put_latest(self.weakened, f"{root}\n{path}\n{test}", weakened)
+            case "unchecked":
+                path, why, status = str(record["path"]), str(record["why"]), record.get("status", "")
+                row: NotCheckedRow = {
+                    **event,
+                    "rule": str(record["rule"]),
+                    "path": path,
+                    "why": why,
+                    "status": status,
+                }
+                _put_latest(self.not_checked, f"{root}\n{row['rule']}\n{path}", row)
             case "check":
                 id, command = record.get("id", ""), record.get("command", "")
                 check: CheckRow = {**event, "id": id, "command": command, "status": record.get("status", "")}
                 _put_latest(self.checks, f"{root}\n{id}", check)
-            case "unchecked":
-                _put_latest(self.unchecked, describe_unchecked(record), None)
             case "change":
                 by, rule = record.get("by", ""), record.get("rule", "")
                 for path in map(str, record.get("paths", ())):

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, cast
 
 from hdr.harnesses.transcript import SHAPE_ERRORS
-from hdr.report.formatting import describe_unchecked
 from hdr.report.journals import Journal, is_wholly_seen, well_formed
 from hdr.report.tally import MAX_ITEMS
 from hdr.state.records import CallRecord, ChangedFile, Record, ResultRecord
@@ -115,8 +114,8 @@ def _caption_of(record: Record) -> Caption | None:
             return Caption("settled", f"{test} is no longer weakened")
         case "check":
             return Caption("check", f"{record['id']}: {record['status'].replace('-', ' ')}")
-        case "unchecked":
-            return Caption("unknown", f"Not checked: {describe_unchecked(record)}")
+        case "unchecked" if record["status"] == "open":
+            return Caption("unknown", f"Not checked: {record['rule']} in {record['path']} ({record['why']})")
         case "undo":
             paths = _changed_paths(record.get("changes", []))
             return Caption("undo", f"A person took back changes of {paths or 'no file'}")

@@ -134,8 +134,9 @@ class CheckRecord(CommonFields):
 class UncheckedRecord(CommonFields):
     type: Literal["unchecked"]
     rule: str
-    paths: list[str]
+    path: str
     why: str
+    status: WeakenedStatus
 
 
 class UndoRecord(CommonFields):

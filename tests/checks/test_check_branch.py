@@ -233,3 +233,28 @@ def test_sha256_repositories(tmp_path):
     origin = upstream(tmp_path, init=["--object-format=sha256"])
     change(origin, {"spec/api.md": ""})
     assert check(origin, base="main") == (1, {"error": ["frozen-spec"]})
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [
+        ("tests/test_new.py", "def test_a(:\n    assert a() == 1\n", None),
+        ("tests/test_new.py", "def test_a():\n    assert a() == 1\n", "def broken(:\n"),
+        (
+            "a.test.jsx",
+            "it('a', () => { expect(<p>:(</p>).toBe(1) })\nit('b', () => {})\n",
+            "it('b', () => {})\n",
+        ),
+    ],
+)
+def test_a_test_file_that_cannot_be_parsed_is_listed_as_not_checked(project, path, old, new):
+    project.write(path, old)
+    project.commit()
+    project.git("switch", "-c", "work")
+    project.write(path, new) if new else project.git("rm", path)
+    project.commit()
+    done = project.hdr("check", "--base", "main")
+    assert f"Not checked: tests.weakened in {path} (" in done.stdout
+    assert done.stdout.endswith("no finding, 1 file not checked.\n")
+    unchecked = project.hdr_json("check", "--base", "main")["unchecked"]
+    assert [entry["path"] for entry in unchecked if entry["id"] == "tests.weakened"] == [path]

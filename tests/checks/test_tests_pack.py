@@ -168,3 +168,58 @@ def test_a_reset_to_the_remotes_branch_is_a_pull_and_one_to_an_earlier_commit_is
     project.git("reset", "--hard", "HEAD~1")
     assert agent.shell("git reset -q --hard origin/main").context == ""
     assert "test_mean deleted" in agent.shell("git reset -q --hard HEAD~2").context
+
+
+def not_checked(project):
+    return [
+        need["subject"] for need in project.hdr_json("report")["needs_you"] if need["kind"] == "unchecked"
+    ]
+
+
+def test_a_file_that_cannot_be_parsed_is_not_checked_until_it_can(project, agent):
+    assert agent.write(PATH, f"{MEAN}\ndef broken(:\n").context == ""
+    assert f"Not checked: {PATH}" in agent.stop().notice
+    assert not_checked(project) == [PATH]
+    assert f"Not checked: tests.weakened in {PATH}" in project.hdr("check").stdout
+    assert "test_total deleted" in agent.write(PATH, MEAN).context
+    assert not_checked(project) == []
+
+
+def test_a_change_to_a_file_that_never_parsed_is_not_checked_until_a_person_accepts_it(project, agent):
+    project.write(PATH, f"{TESTS}\ndef broken(:\n")
+    project.commit()
+    agent.shell(f"rm {PATH}")
+    assert not_checked(project) == [PATH]
+    assert project.hdr("accept", PATH).returncode == 0
+    assert not_checked(project) == []
+
+
+def test_a_new_file_that_cannot_be_parsed_has_lost_no_test(project, agent):
+    agent.write("tests/test_new.py", "def broken(:\n")
+    assert not_checked(project) == []
+
+
+@pytest.mark.parametrize(
+    ("target", "is_named"),
+    [("old", True), ("wip/old", True), ("HEAD~1", True), ("origin/main", False), ("origin/wip/old", False)],
+)
+def test_only_a_reset_to_a_remote_branch_counts_as_a_pull(project, agent, target, is_named):
+    for ref in ("heads/old", "heads/wip/old", "remotes/origin/main", "remotes/origin/wip/old"):
+        project.git("update-ref", f"refs/{ref}", "HEAD")
+    project.write(PATH, f"{TESTS}\n\ndef test_more():\n    assert more() == 1\n")
+    project.commit()
+    project.git("branch", "keep")
+    agent.start()
+    assert ("test_more deleted" in agent.shell(f"git reset --hard {target}").context) == is_named
+
+
+def test_a_test_that_one_call_pulls_and_then_weakens_and_commits_is_named(project, agent):
+    project.git("switch", "-c", "theirs")
+    project.write(PATH, f"{TESTS}\n\ndef test_more():\n    assert more() == 1\n")
+    project.commit()
+    project.git("switch", "main")
+    told = agent.script(
+        f"git merge -q theirs && sed -i '/total(\\[\\])/d' {PATH} && git commit -qam Less"
+    ).context
+    assert "test_total" in told
+    assert "test_more" not in told

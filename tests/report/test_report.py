@@ -311,11 +311,3 @@ def test_what_time_has_overtaken_is_not_pressed_on_the_person(project, agent):
     project.hdr("task", "end")
     titles = [need["title"] for need in project.hdr_json("report")["needs_you"]]
     assert titles == ["Asked in an earlier turn, and passed over"]
-
-
-def test_what_a_rule_could_not_check_is_reported(project):
-    unchecked = {"type": "unchecked", "rule": "tests.weakened", "paths": ["t.py"], "why": "it does not parse"}
-    write_session(project, [call(1), result(1, "modified t.py"), unchecked])
-    line = "Not checked: tests.weakened in t.py (it does not parse)"
-    assert project.hdr_json("report")["gaps"] == [line]
-    assert line in project.hdr("report").stdout

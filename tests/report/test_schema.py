@@ -25,6 +25,7 @@ def eventful(tmp_path_factory):
     project.hdr("accept", "--policy", "spec/api.md")
     agent.write("tests/test_other.py", "def test_other(:\n")
     agent.script("sed -i 's/assert.*/pass/' tests/test_app.py")
+    agent.script("echo 'def broken(:' >> tests/test_app.py")
     agent.stop()
     project.hdr("undo", "--yes")
     agent.send("PostToolUse", tool_name="Bash", tool_input={"command": "make"}, tool_use_id="unannounced")

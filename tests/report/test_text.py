@@ -148,7 +148,7 @@ SAMPLES = [
     {"type": "finding", "id": "r", "paths": ["a"], "status": "open", "message": "m", "step": 1},
     {"type": "weakened", "path": "a", "test": "t", "how": "h", "status": "open", "step": 1},
     {"type": "check", "id": "c", "command": "make", "status": "failed"},
-    {"type": "unchecked", "rule": "r", "paths": ["a"], "why": "w"},
+    {"type": "unchecked", "rule": "r", "path": "a", "why": "w", "status": "open"},
     {"type": "change", "paths": ["a"], "by": "git", "rule": "r"},
     {"type": "undo", "step": 2, "undoes": [1], "changes": [{"path": "a", "change": "deleted"}]},
     {"type": "accept", "what": "path", "subject": "a", "rules": ["r"]},

@@ -1,10 +1,11 @@
 """Weakened tests in `hdr check`."""
 
 from hdr.checks.diff import Diff
-from hdr.checks.results import CheckReport, CheckResult, Level
+from hdr.checks.results import CheckReport, CheckResult, Level, NotChecked
 from hdr.checks.weakened_tests import review
 from hdr.checks.weakened_tests.deselection import Deselections
 from hdr.checks.weakened_tests.languages import ACTION, RULE, language_of, read_suite
+from hdr.checks.weakened_tests.session_tests import UNREADABLE
 from hdr.checks.weakened_tests.weakenings import weakenings
 from hdr.effects.model import Effect
 from hdr.state.session import latest_session
@@ -23,8 +24,10 @@ def check_work_tree(workspace: Workspace, report: CheckReport) -> None:
                 message, lines = f"{path}: {review.describe(found, 20)}", {path: max(found[0].line, 1)}
                 advice = f"Put them back, or agree with `{review.accept_command(workspace, path)}`."
                 report.results.append(CheckResult(RULE, level, message, "tests", [path], lines, advice))
-        for path in sorted(tests.unreadable) if is_latest else ():
-            report.add_not_checked(RULE, "tests", review.UNREADABLE, path)
+        if is_latest:
+            report.not_checked += [
+                NotChecked(RULE, "tests", why, path) for path, why in tests.not_checked.items()
+            ]
 
 
 def check_diff(diff: Diff, report: CheckReport) -> None:
@@ -36,7 +39,7 @@ def check_diff(diff: Diff, report: CheckReport) -> None:
         if old is not None and new is not None:
             before[path], after[path] = old, new
         elif old is None or old:  # a file that had no tests cannot have lost any
-            report.add_not_checked(RULE, "tests", review.UNREADABLE, path)
+            report.add_not_checked(RULE, "tests", UNREADABLE, path)
     deselected = Deselections(before, after, diff.new.entries.keys, diff.new.content)
     for path, found in review.by_path([*weakenings(before, after), *deselected]).items():
         verdict = diff.judge([Effect("act", f"{diff.workspace.root}/{path}", name=ACTION)])
@@ -49,4 +52,4 @@ def check_diff(diff: Diff, report: CheckReport) -> None:
         result.apply_verdict(verdict)
         report.results.append(result)
     for path in sorted(deselected.unreadable):
-        report.add_not_checked(RULE, "tests", review.UNREADABLE, path)
+        report.add_not_checked(RULE, "tests", UNREADABLE, path)

@@ -6,7 +6,7 @@ from hdr.apply_policy import judge_effects
 from hdr.checks.protocol import EndedCall, Notes
 from hdr.checks.weakened_tests.languages import ACTION, RULE, language_of, may_hold_tests, read_suite
 from hdr.checks.weakened_tests.model import Weakening
-from hdr.checks.weakened_tests.session_tests import SessionTests
+from hdr.checks.weakened_tests.session_tests import UNREADABLE, SessionTests
 from hdr.effects.model import Effect, Plan
 from hdr.secrets.masking import redact
 from hdr.snapshots.file_history import contents_before_step
@@ -18,7 +18,6 @@ from hdr.util.text import printable, shell_word, short_list, truncate
 from hdr.workspace import Workspace
 from hdr.worktree.files import FilesAfter, Unpredictable, may_write_anywhere, project_files_under
 
-UNREADABLE = "hdr cannot parse the file, or it is too large"
 _MAX_PREDICTED_FILES = 200
 # Of test files for one call, before and after. Parsing this much takes a few seconds.
 _MAX_BYTES = 3 << 20
@@ -67,18 +66,24 @@ def after_call(
 ) -> None:
     """`paths` are the changed files that may hold tests."""
     step = ended.step
-    before, after = _contents_around(workspace, session, step.number, paths, notes)
-    if not before:
+    before, after, skipped = _contents_around(workspace, session, step.number, paths)
+    if not before and not skipped:
         return
     tests = SessionTests(workspace, session.key)
+    if skipped:
+        why = "too large, or no snapshot"
+        notes.person.append(f"hdr did not compare the tests in {short_list(skipped)}: {why}.")
+        tests.not_checked |= dict.fromkeys(set(skipped) - set(ended.changes.paths("git")), why)
     _note_before(tests, before)
     earlier = tests.weakenings()
-    tests.unreadable |= before.keys() - tests.current.keys() - set(ended.changes.paths("git"))
+    for path in before.keys() - tests.current.keys() - set(ended.changes.paths("git")):
+        tests.not_checked[path] = "hdr cannot parse the file as it was before the change"
     _note_after(workspace, ended, tests, {path: after[path] for path in before if path in tests.current})
     new, fixed = tests.update_open(earlier)
     new = [item for item in new if verdict_on(workspace, item.path) != "pass"]
     notes.records += [_record(item, "cleared", step.number) for item in fixed]
     notes.records += [_record(item, "open", tests.first_step(item, step.number)) for item in new]
+    notes.records += tests.not_checked_records()
     tests.save()
     if new:
         is_denied = any(verdict_on(workspace, path) != "warn" for path in by_path(new))
@@ -92,9 +97,9 @@ def after_call(
 
 
 def _contents_around(
-    workspace: Workspace, session: Session, step: int, paths: list[str], notes: Notes
-) -> tuple[Contents, Contents]:
-    """The test files before and after a step. Those that cannot be compared are reported as not checked."""
+    workspace: Workspace, session: Session, step: int, paths: list[str]
+) -> tuple[Contents, Contents, list[str]]:
+    """The test files before and after a step. The third value lists those that cannot be compared."""
     saved = contents_before_step(workspace, session, step, paths)
     before: Contents = {}
     after: Contents = {}
@@ -111,11 +116,7 @@ def _contents_around(
     # Without the new files that they may have moved to, tests that are gone would look deleted.
     if any(saved.get(path) is None for path in skipped):
         skipped, before = [*skipped, *before], {}
-    if skipped:
-        why = "too large, or no snapshot"
-        notes.person.append(f"hdr did not compare the tests in {short_list(skipped)}: {why}.")
-        notes.not_checked(RULE, skipped, why)
-    return before, after
+    return before, after, skipped
 
 
 def _note_before(tests: SessionTests, contents: Contents) -> None:
@@ -140,11 +141,11 @@ def _note_after(workspace: Workspace, ended: EndedCall, tests: SessionTests, con
     for path, content in contents.items():
         suite = read_suite(path, content)
         if suite is None:
-            # Often an edit is only half done, so this is reported at Stop, if it is still so.
+            # Often an edit is only half done, so the agent is not told. A later call may clear this.
             if tests.reference[path] and path not in from_git:
-                tests.unreadable.add(path)
+                tests.not_checked.setdefault(path, UNREADABLE)
             continue
-        tests.unreadable.discard(path)
+        tests.note_readable(path)
         if path in from_git or ended.step.is_approved(f"{workspace.root}/{path}"):
             tests.note_others_change(path, suite)
         else:
@@ -155,8 +156,7 @@ def at_stop(workspace: Workspace, session: Session, notes: Notes) -> None:
     tests = SessionTests(workspace, session.key)
     tests.read_from_disk()
     notes.records += [_record(item, "cleared", None) for item in tests.update_open()[1]]
-    if tests.unreadable:
-        notes.not_checked(RULE, sorted(tests.unreadable), UNREADABLE)
+    notes.records += tests.not_checked_records()
     unblocked = [item for item in tests.open if list(item.key) not in tests.blocked]
     denied = [item for item in unblocked if verdict_on(workspace, item.path) in ("ask", "deny")]
     tests.blocked += [list(item.key) for item in denied]
@@ -188,9 +188,11 @@ def accept_path(workspace: Workspace, path: str) -> bool:
                         workspace.root, [_record(item, "cleared", None) for item in tests.accept(name)]
                     )
                     was_open = True
-            unreadable = {name for name in tests.unreadable if is_under(f"{workspace.root}/{name}", path)}
-            tests.unreadable -= unreadable
-            was_open |= bool(unreadable)
+            for name in list(tests.not_checked):
+                if is_under(f"{workspace.root}/{name}", path):
+                    del tests.not_checked[name]
+                    was_open = True
+            session.record(workspace.root, tests.not_checked_records())
             tests.save()
     return was_open
 
@@ -198,7 +200,7 @@ def accept_path(workspace: Workspace, path: str) -> bool:
 def _stored_sessions(workspace: Workspace) -> list[SessionTests]:
     folder = workspace.tree_state / "weakened"
     documents = {key: folder.read_or_empty(key) for key in folder.names()}
-    keys = [key for key, document in documents.items() if document.get("open") or document.get("unreadable")]
+    keys = [key for key, document in documents.items() if document.get("open") or document.get("not_checked")]
     return [SessionTests(workspace, key) for key in keys]
 
 

@@ -3,14 +3,17 @@
 from typing import TypedDict, cast
 
 from hdr.checks.weakened_tests.deselection import Deselections
-from hdr.checks.weakened_tests.languages import read_suite
+from hdr.checks.weakened_tests.languages import RULE, read_suite
 from hdr.checks.weakened_tests.model import Suite, Test, Weakening
 from hdr.checks.weakened_tests.weakenings import weakenings
 from hdr.state.home import digest
+from hdr.state.records import UncheckedRecord
 from hdr.util.jsontext import JsonObject
 from hdr.util.paths import read_bytes
 from hdr.workspace import Workspace
 from hdr.worktree.files import project_files_under
+
+UNREADABLE = "hdr cannot parse the file, or it is too large"
 
 
 class Reported(TypedDict, total=False):
@@ -20,7 +23,7 @@ class Reported(TypedDict, total=False):
     blamed: list[list[str]]
     blocked: list[list[str]]
     first_steps: dict[str, int]
-    unreadable: list[str]
+    not_checked: dict[str, str]
 
 
 class SessionTests:
@@ -41,7 +44,8 @@ class SessionTests:
                 self.current[document["path"]] = _suite_from_json(document["current"])
         self.open = [Weakening(**fields) for fields in reported.get("open", [])]
         self.blocked = reported.get("blocked", [])  # the keys of those that have blocked a stop
-        self.unreadable = set(reported.get("unreadable", []))  # changed files whose tests are not known
+        self._stored_not_checked = reported.get("not_checked", {})
+        self.not_checked = dict(self._stored_not_checked)  # by path: why a change could not be judged
         # Once the agent has weakened a test, no switch, stash or rebase makes that someone else's change.
         self._weakened_by_agent = {(path, test) for path, test in reported.get("blamed", [])}
         self._first_steps = reported.get("first_steps", {})
@@ -75,7 +79,11 @@ class SessionTests:
         for path in list(self.current):
             if (suite := read_suite(path, read_bytes(f"{self._workspace.root}/{path}"))) is not None:
                 self.note_others_change(path, suite)
-                self.unreadable.discard(path)
+                self.note_readable(path)
+
+    def note_readable(self, path: str) -> None:
+        if self.not_checked.get(path) == UNREADABLE:
+            del self.not_checked[path]
 
     def weakenings(self) -> list[Weakening]:
         found = weakenings(self.reference, self.current)
@@ -88,7 +96,7 @@ class SessionTests:
                 lambda path: read_bytes(f"{root}/{path}"),
             )
             found += deselected
-            self.unreadable |= deselected.unreadable
+            self.not_checked |= dict.fromkeys(deselected.unreadable, UNREADABLE)
         return found
 
     def update_open(self, earlier: list[Weakening] | None = None) -> tuple[list[Weakening], list[Weakening]]:
@@ -117,12 +125,27 @@ class SessionTests:
             self._unsaved.add(path)
         return accepted
 
+    def not_checked_records(self) -> list[UncheckedRecord]:
+        """The journal lines for what has changed in `not_checked` since it was loaded."""
+        old, new = self._stored_not_checked, self.not_checked
+        return [
+            {
+                "type": "unchecked",
+                "rule": RULE,
+                "path": path,
+                "why": why,
+                "status": "open" if path in new else "cleared",
+            }
+            for path, why in (old | new).items()
+            if (path in old) != (path in new)
+        ]
+
     def save(self) -> None:
         for path in self._unsaved:
             reference, current = _suite_to_json(self.reference[path]), _suite_to_json(self.current[path])
             self._folder.write(digest(path)[:24], {"path": path, "reference": reference, "current": current})
         folder = self._workspace.tree_state / "weakened"
-        if not (self._weakened_by_agent or self.open or self.unreadable):
+        if not (self._weakened_by_agent or self.open or self.not_checked):
             folder.remove(self.session_key)
             return
         reported: Reported = {
@@ -130,7 +153,7 @@ class SessionTests:
             "blamed": sorted(map(list, self._weakened_by_agent)),
             "blocked": self.blocked,
             "first_steps": self._first_steps,
-            "unreadable": sorted(self.unreadable),
+            "not_checked": self.not_checked,
         }
         folder.write(self.session_key, reported)
 
