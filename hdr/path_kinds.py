@@ -127,3 +127,8 @@ def is_program(path: str) -> bool:
             return file.read(4) in _EXECUTABLE_HEADERS
     except OSError:
         return False
+
+
+def is_git_data(path: str) -> bool:
+    """Whether a path is a `.git` entry or lies in one, in any letter case."""
+    return "/.git/" in f"/{path.lower()}/"

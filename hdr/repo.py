@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from hdr.util.child_process import ChildProcess
 
 HOOK_GIT_TIMEOUT = 8.0
+LFS_POINTER = b"version https://git-lfs.github.com/spec/"  # how a Git LFS pointer file begins
 # These are set when hdr runs inside a Git hook, and would point git away from any other repository.
 _LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
 _FIXED_VARIABLES = {

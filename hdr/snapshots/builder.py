@@ -6,11 +6,11 @@ import errno
 import os
 from stat import S_ISLNK
 
-from hdr.path_kinds import is_output
+from hdr.path_kinds import is_git_data, is_output
 from hdr.repo import GitError, WorkTree
 from hdr.snapshots import hidden_files
 from hdr.snapshots.disk import MEGABYTE, FileCopier
-from hdr.snapshots.model import UNKNOWN, Snapshot, is_git_data, is_unsaved
+from hdr.snapshots.model import UNKNOWN, Snapshot, is_unsaved
 from hdr.util.paths import is_under, is_within, parent_folders
 
 TYPE_CHECKING = False

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 
+from hdr.path_kinds import is_git_data
 from hdr.repo import GitError
 from hdr.snapshots.builder import DISPOSABLE_AND_LARGE, SnapshotBuilder
 from hdr.snapshots.disk import MEGABYTE, FileCopier
@@ -16,7 +17,6 @@ from hdr.snapshots.model import (
     StepStart,
     change_kind,
     describe_unsaved,
-    is_git_data,
 )
 from hdr.state import tables
 from hdr.util.paths import is_under

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from stat import S_ISLNK
 
-from hdr.repo import GitError
+from hdr.repo import LFS_POINTER, GitError
 from hdr.snapshots.disk import Disk
 from hdr.snapshots.git_store import ContentUnavailable, SnapshotStore
 from hdr.snapshots.model import content_id_of, dump_version, is_stored, is_unsaved, load_version
@@ -27,9 +27,6 @@ if TYPE_CHECKING:
         after: StoredVersion
 
 
-_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
-
-
 def content_of(store: SnapshotStore, path: str, version: Version) -> bytes:
     """Raises `ContentUnavailable`. A version that only git has is run through the project's filters."""
     if is_stored(version):
@@ -44,7 +41,7 @@ def content_of(store: SnapshotStore, path: str, version: Version) -> bytes:
         content = object_reader(store.workspace, objects).git("cat-file", *options, id)
     except GitError as error:
         raise ContentUnavailable(f"git cannot give the earlier content of {path} ({error.message})") from None
-    if content.startswith(_LFS_POINTER):
+    if content.startswith(LFS_POINTER):
         raise ContentUnavailable(
             f"git has only a pointer for {path}", hint="Run `git lfs fetch`, and try again."
         )
@@ -93,9 +90,6 @@ def changed_back(workspace: Workspace, session: Session, paths: Iterable[str]) -
 def still_changed(workspace: Workspace, session: Session) -> list[str]:
     """The project's files that the session changed, and that now differ from their original content."""
     disk = Disk(workspace.root)
-    return sorted(
-        path
-        for path, known in _histories(SnapshotStore(workspace), session.key).items()
-        if not path.startswith("/")
-        and not disk.has_content(path, [content_id_of(load_version(known["original"]))])
-    )
+    histories = _histories(SnapshotStore(workspace), session.key).items()
+    originals = {path: load_version(known["original"]) for path, known in histories if path[0] != "/"}
+    return sorted(path for path in originals if not disk.has_content(path, [content_id_of(originals[path])]))

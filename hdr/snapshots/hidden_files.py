@@ -9,9 +9,9 @@ from __future__ import annotations
 import os
 from stat import S_ISDIR, S_IXUSR
 
-from hdr.path_kinds import is_output, is_program, marked_folder
+from hdr.path_kinds import is_git_data, is_output, is_program, marked_folder
 from hdr.snapshots.disk import MEGABYTE, Disk
-from hdr.snapshots.model import checkout_mode, is_git_data
+from hdr.snapshots.model import checkout_mode
 from hdr.util.paths import parent_folders
 from hdr.worktree.file_stat import signature_at
 

@@ -96,10 +96,6 @@ def checkout_mode(mode: str, umask: int) -> int:
     return S_IFREG | (0o777 if mode == "100755" else 0o666) & ~umask
 
 
-def is_git_data(path: str) -> bool:
-    return "/.git/" in f"/{path.lower()}/"
-
-
 class StoredRecord:
     """Is saved as a dictionary. Its keys are a released format, so a renamed attribute keeps its old key."""
 

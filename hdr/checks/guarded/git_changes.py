@@ -16,6 +16,7 @@ from hdr.checks.guarded.baseline import (
     mode_of,
     version_of_blob,
 )
+from hdr.repo import LFS_POINTER
 from hdr.state.home import digest
 from hdr.worktree.blobs import blob_contents, blob_ids_on_disk, blobs_at
 
@@ -30,7 +31,6 @@ if TYPE_CHECKING:
 
     VersionAndContent = tuple[str, bytes | None]
 
-_LFS_POINTER = b"version https://git-lfs"
 _CONFLICT_MARKERS, _CONFLICT_DIVIDER = (b"<<<<<<< ", b"||||||| ", b">>>>>>> "), b"======="
 
 
@@ -142,7 +142,7 @@ def as_checked_out(
     """What a checkout of a blob would put in the changed file's place, or None if hdr cannot tell."""
     if blob is None:
         return ABSENT, None
-    if content is None or content.startswith(_LFS_POINTER):
+    if content is None or content.startswith(LFS_POINTER):
         return None
     if b"\r\n" in (change.old_content or b"") and b"\r" not in content:
         content = content.replace(b"\n", b"\r\n")

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from hdr.path_kinds import is_git_data
 from hdr.repo import WorkTree
 from hdr.snapshots.committed_files import list_commit, version_in_git
 from hdr.snapshots.disk import MEGABYTE, Disk, is_file_or_symlink
 from hdr.snapshots.file_history import content_of
 from hdr.snapshots.git_store import ContentUnavailable
-from hdr.snapshots.model import Snapshot, StepRecord, Version, is_git_data
+from hdr.snapshots.model import Snapshot, StepRecord, Version
 from hdr.snapshots.recovery.session_steps import SessionSteps, net_changes
 from hdr.snapshots.recovery.writer import FileWriter
 from hdr.util.errors import HdrError, Refusal
