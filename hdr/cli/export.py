@@ -10,7 +10,7 @@ from hdr.cli.report import progress_bar, scope_options
 from hdr.report.bundle import write_bundle
 from hdr.report.formatting import quote
 from hdr.report.journals import is_damage
-from hdr.report.selection import SessionSelection, select
+from hdr.report.sessions import SessionSelection, select
 from hdr.util.errors import HdrError
 from hdr.util.text import pluralize
 from hdr.workspace import Workspace

@@ -21,7 +21,7 @@ from hdr.report.markdown import markdown as render_markdown
 from hdr.report.model import JournalProblem
 from hdr.report.redaction import Redactor
 from hdr.report.sections import Outline
-from hdr.report.selection import Follower, ProgressCallback, SessionSelection, select
+from hdr.report.sessions import Follower, ProgressCallback, SessionSelection, select
 from hdr.util.errors import HdrError
 from hdr.util.paths import write_atomically
 from hdr.util.text import pluralize, printable
@@ -147,7 +147,7 @@ def _report(
     elif format == "markdown":
         click.echo(render_markdown(outline).encode(), nl=False)
     else:
-        from hdr.report.terminal import print_report
+        from hdr.report.console import print_report
 
         print_report(outline)
 
@@ -196,7 +196,7 @@ def _verify(selection: SessionSelection, as_json: bool) -> None:
 
 
 def _follow(workspace: Workspace, selection: SessionSelection, as_json: bool) -> None:
-    from hdr.report.terminal import ConsolePrinter, print_event
+    from hdr.report.console import ConsolePrinter, print_event
 
     follower, printer = Follower(workspace, selection), ConsolePrinter()
     try:

@@ -8,7 +8,7 @@ from hdr.cli.common import resolve_argument, say
 from hdr.gate.policy_data import SnapshotSettings
 from hdr.policy.active import active_policy
 from hdr.report.journals import records_after
-from hdr.report.selection import find_key
+from hdr.report.sessions import find_key
 from hdr.snapshots.git_store import SnapshotStore
 from hdr.snapshots.model import StepRecord
 from hdr.snapshots.recovery.session_steps import SessionSteps

@@ -13,7 +13,7 @@ from hdr.report.journals import Journal
 from hdr.report.needs import list_needs
 from hdr.report.project_status import read_status, update_findings, update_waivers, update_weakened
 from hdr.report.recheck import drop_unimportant_changes, is_waiting
-from hdr.report.selection import SessionSelection
+from hdr.report.sessions import SessionSelection
 from hdr.report.summary import Summary
 from hdr.report.tally import MAX_ITEMS, Tally
 from hdr.state.journal import timestamp

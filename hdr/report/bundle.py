@@ -19,7 +19,7 @@ from hdr.report.histories import Histories
 from hdr.report.journals import Journal, parse_record, read_lines
 from hdr.report.model import JournalProblem
 from hdr.report.redaction import Redactor
-from hdr.report.selection import SessionSelection, find_key
+from hdr.report.sessions import SessionSelection, find_key
 from hdr.state.journal import encode_line, timestamp
 from hdr.util.errors import HdrError, Refusal
 from hdr.util.paths import read_capped_lines

@@ -17,7 +17,7 @@ from hdr import __version__
 from hdr.report.formatting import parse_time
 from hdr.report.journals import REQUIRED_FIELDS, Journal, rule_ids
 from hdr.report.redaction import Redactor
-from hdr.report.selection import SessionSelection
+from hdr.report.sessions import SessionSelection
 from hdr.report.tally import MAX_ITEMS, Tally
 from hdr.state.home import digest
 from hdr.state.records import CallRecord, ResultRecord

@@ -1,6 +1,7 @@
 import hashlib
 import json
 import stat
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NotRequired, get_args, get_origin, get_type_hints, is_typeddict
 
@@ -82,10 +83,12 @@ def assert_same_type(hint, schema):
             assert_same_type(field, schema["properties"][name])
     elif get_origin(hint) is Literal:
         assert set(get_args(hint)) == set(schema["enum"])
-    elif get_origin(hint) is list:
+    elif get_origin(hint) is Mapping:
+        assert schema["type"] == "object"
+    elif get_origin(hint) in (list, Sequence):
         assert_same_type(get_args(hint)[0], schema["items"])
     else:
-        names = [(JSON_TYPES | {dict: "object"})[each] for each in get_args(hint) or [hint]]
+        names = [JSON_TYPES[each] for each in get_args(hint) or [hint]]
         assert schema["type"] == (names if len(names) > 1 else names[0])
 
 

@@ -12,13 +12,13 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from hdr.report.build import build_report
+from hdr.report.console import ConsolePrinter, print_event, print_report
 from hdr.report.formatting import ReaderShell, quote
 from hdr.report.journals import Journal
 from hdr.report.markdown import code, markdown, prose
 from hdr.report.page.render import Page
 from hdr.report.sections import Outline
-from hdr.report.selection import SessionSelection
-from hdr.report.terminal import ConsolePrinter, print_event, print_report
+from hdr.report.sessions import SessionSelection
 from hdr.util.text import printable, shell_word
 from tests.project import Project
 from tests.report.sessions import MARKUP, TOKEN, call, result

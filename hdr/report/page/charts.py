@@ -52,8 +52,8 @@ class TimeBuckets:
         local = int(moment) + time.localtime(moment).tm_gmtoff
         bucket = self._buckets.setdefault(local - local % WIDTHS[self._level], {})
         figures: dict[str, float] = {}
-        if record["type"] == "result" or record["type"] == "undo":
-            figures["changed"] = record.get("changed", 0)
+        if isinstance(changed := record.get("changed"), int):
+            figures["changed"] = changed
         if record["type"] == "call" and record.get("verdict") in VERDICT_SERIES:
             figures[record["verdict"]] = 1
         if isinstance(milliseconds := record.get("ms"), int | float):

@@ -2,11 +2,11 @@
 
 import os
 
+from hdr.report.console import ConsolePrinter
 from hdr.report.formatting import local_minute
 from hdr.report.histories import harnesses_with_history
 from hdr.report.replay.model import Replay, ReplayedCall, ReplayedRule
 from hdr.report.sections import Cell, code_cell, dim_cell, number_cell, rules_cell, status_cell, table
-from hdr.report.terminal import ConsolePrinter
 from hdr.util.text import pluralize, short_list, truncate
 
 _MAX_COMMAND_LENGTH = 140

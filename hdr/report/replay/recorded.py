@@ -8,7 +8,7 @@ from hdr.harnesses.transcript import SHAPE_ERRORS
 from hdr.report.journals import rule_ids
 from hdr.report.replay.model import Replay, ReplayBuilder, ReplayedCall
 from hdr.report.replay.policies import ReplayPolicies
-from hdr.report.selection import SessionSelection
+from hdr.report.sessions import SessionSelection
 from hdr.state.records import CallRecord
 
 

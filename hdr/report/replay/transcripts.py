@@ -14,7 +14,7 @@ from hdr.report.redaction import Redactor
 from hdr.report.replay.hindsight import judge_worst_and_best
 from hdr.report.replay.model import Replay, ReplayBuilder, ReplayedCall
 from hdr.report.replay.policies import ReplayPolicies
-from hdr.report.selection import ProgressCallback
+from hdr.report.sessions import ProgressCallback
 from hdr.util.errors import HdrError
 from hdr.util.text import pluralize, truncate
 from hdr.workspace import Workspace
