@@ -16,8 +16,8 @@ from hdr.cli.common import (
     say,
     write_to_journal,
 )
-from hdr.policy.active import accept_policy, active_policy
-from hdr.policy.pending import pending
+from hdr.policy.active import active_policy
+from hdr.policy.pending import accept_policy, pending_changes
 from hdr.policy.sources import DECISIONS_FOLDER, project_policy_path, user_policy_path
 from hdr.state.questions import Questions, is_code
 from hdr.state.records import AcceptRecord
@@ -97,7 +97,7 @@ def _accept_path(workspace: Workspace, subject: str) -> Accepted:
 
 def _accept_policy(workspace: Workspace) -> Accepted:
     with workspace.tree_state.lock():
-        changes, differs = pending(workspace), active_policy(workspace).has_unaccepted_changes
+        changes, differs = pending_changes(workspace), active_policy(workspace).has_unaccepted_changes
         if workspace.tree:
             decisions = f"{workspace.root}/{DECISIONS_FOLDER}"
             for path in (project_policy_path(workspace), user_policy_path(workspace), decisions):

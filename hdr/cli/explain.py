@@ -19,7 +19,7 @@ from hdr.gate.compiled_policy import Rule, Waiver
 from hdr.gate.matchers import describe_matchers
 from hdr.gate.verdict import Hit
 from hdr.policy.active import active_policy
-from hdr.policy.compile import describe_waiver
+from hdr.policy.loosening import describe_waiver
 from hdr.state.home import is_off
 from hdr.util.text import short_list, truncate
 from hdr.workspace import Workspace

@@ -9,7 +9,7 @@ from hdr.checks.done.commands import required_runs
 from hdr.checks.done.progress import Progress, checks_in_force
 from hdr.checks.done.task import current_task
 from hdr.cli.common import current_workspace, json_option, print_json, require_person, say
-from hdr.policy.patterns import compile_paths
+from hdr.policy.path_patterns import compile_paths
 from hdr.state.home import TASK
 from hdr.state.journal import timestamp
 from hdr.state.session import latest_session

@@ -8,10 +8,11 @@ import click
 from hdr.checks.guarded.watch import notice_policy_from_git
 from hdr.cli.common import current_workspace, json_option, print_json, resolve_argument, say
 from hdr.gate.compiled_policy import Policy
-from hdr.policy.compile import compile_policy, describe_waiver
-from hdr.policy.decisions import escapes
+from hdr.policy.compile import compile_policy
+from hdr.policy.decision_records import symlink_problems
 from hdr.policy.document import schema
-from hdr.policy.pending import pending
+from hdr.policy.loosening import describe_waiver
+from hdr.policy.pending import pending_changes
 from hdr.policy.problems import PolicyError, Problem
 from hdr.policy.sources import PROJECT_FILE, read_sources
 from hdr.util.text import pluralize
@@ -39,10 +40,10 @@ def command(file: str | None, show_schema: bool, as_json: bool) -> None:
         policy = compile_policy(sources)
         problems = [
             *[Problem(**remark) for remark in policy.remarks],
-            *escapes(workspace.root, policy.decisions),
+            *symlink_problems(workspace.root, policy.decisions),
         ]
         notes = _expired(policy)
-        waiting = [] if file else pending(workspace)
+        waiting = [] if file else pending_changes(workspace)
         notes += [f"Waits for `hdr accept --policy`: {change}." for change in waiting]
     except PolicyError as error:
         problems = list(error.problems)

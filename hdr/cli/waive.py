@@ -18,7 +18,7 @@ from hdr.cli.common import (
     write_to_journal,
 )
 from hdr.policy.sources import PROJECT_FILE
-from hdr.policy.waive import NewWaiver, add_waiver
+from hdr.policy.waivers import NewWaiver, add_waiver
 from hdr.util.errors import HdrError
 from hdr.workspace import Workspace
 

@@ -5,7 +5,7 @@ This module imports `typing`, so modules on the hook path import it only under `
 
 from typing import Literal, NotRequired, Required, TypedDict
 
-from hdr.util.jsontext import JsonObject
+from hdr.util.jsontext import Json
 
 PathKey = Literal["read", "write", "create", "delete"]
 MatcherKey = Literal[
@@ -35,8 +35,6 @@ class RuleData(TypedDict, total=False):
     instead: str
     to: str
     softened: str  # why the rule only warns for now
-    catches: list[str]
-    spares: list[str]
     read: list[PathPattern]
     write: list[PathPattern]
     create: list[PathPattern]
@@ -73,15 +71,28 @@ class DoneData(TypedDict):
     when: NotRequired[list[PathPattern]]
 
 
+class DecisionCheck(TypedDict, total=False):
+    """What must stay true. `decision.schema.json` says which keys each `kind` has."""
+
+    kind: Required[str]
+    path: str  # from the project's root
+    pointer: str
+    expected: Json
+    sha256: str
+    harnesses: list[str]
+    events: list[str]
+    tools: list[str]
+
+
 class DecisionData(TypedDict):
     """The latest entry of a decision record that is in force."""
 
     id: str
     title: str
     rationale: str
-    check: JsonObject  # its keys depend on its `kind`; see the decision schema
-    source: str
-    line: int
+    check: DecisionCheck
+    source: str  # the record's file, from the project's root
+    line: int  # of the check in that file
 
 
 class OutputSettings(TypedDict):
@@ -128,3 +139,13 @@ class PolicyData(TypedDict):
     settings: PolicySettings
     waiting: dict[str, str]  # descriptions of the changes that a person must accept, by fingerprint
     remarks: list[ProblemData]  # mistakes that do not prevent loading
+
+
+class ActivePolicyData(TypedDict):
+    """The cached form of `hdr.policy.active.ActivePolicy`."""
+
+    policies: list[PolicyData]
+    has_unaccepted_changes: bool
+    is_unusable: bool
+    problems: list[str]
+    settings: PolicySettings

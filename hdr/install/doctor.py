@@ -13,7 +13,7 @@ from hdr.harnesses.transcript import Transcript
 from hdr.install.registration_checks import Diagnosis, ProbeResults, RegistrationChecks
 from hdr.install.setup import is_present, path_advice
 from hdr.policy.active import active_policy
-from hdr.policy.compile import describe_waiver
+from hdr.policy.loosening import describe_waiver
 from hdr.policy.problems import Problem
 from hdr.report.formatting import local_minute
 from hdr.report.histories import Histories

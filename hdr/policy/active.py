@@ -1,4 +1,4 @@
-"""The policy in force in a workspace, from a cache keyed by everything that it depends on."""
+"""The policy that applies in a workspace. It is cached under a key made of everything that it depends on."""
 
 from __future__ import annotations
 
@@ -15,31 +15,32 @@ from hdr.state.home import TASK, digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from hdr.gate.compiled_policy import Done
-    from hdr.gate.policy_data import DecisionData, PolicySettings
+    from hdr.gate.policy_data import ActivePolicyData, DecisionData
     from hdr.policy.sources import Sources
     from hdr.workspace import Workspace
 
 
 class ActivePolicy:
-    def __init__(self, data: dict[str, Any]) -> None:
-        # The accepted policy first and, while the files differ, theirs last. The strictest verdict counts.
+    def __init__(self, data: ActivePolicyData) -> None:
+        # The accepted policy is first. If the files on disk differ from it, their policy is last.
+        # A call is judged by each, and the strictest verdict counts.
         self.policies = [Policy(policy) for policy in data["policies"]]
         self.accepted = self.policies[0]
-        self.has_unaccepted_changes: bool = data["differs"]
-        self.problems: list[str] = data["problems"]
-        self.is_unusable: bool = data["blind"]  # a file does not load, and has no accepted version
-        self.settings: PolicySettings = data["settings"]
+        self.has_unaccepted_changes = data["has_unaccepted_changes"]
+        self.problems = data["problems"]
+        self.is_unusable = data["is_unusable"]  # a file does not load, and has no accepted version
+        self.settings = data["settings"]
 
     @property
     def decisions(self) -> list[DecisionData]:
+        """Those of all the policies, without repeats."""
         every = [decision for policy in self.policies for decision in policy.decisions]
-        return list({(d["id"], repr(d["check"])): d for d in every}.values())
+        return list({(decision["id"], repr(decision["check"])): decision for decision in every}.values())
 
     @property
     def done(self) -> list[Done]:
+        """The done checks of all the policies, without repeats."""
         every = [check for policy in self.policies for check in policy.done]
         return list({repr(check.identity): check for check in every}.values())
 
@@ -61,52 +62,50 @@ def acceptance_of(workspace: Workspace, sources: Sources) -> Acceptance:
 
 
 def adopt_policy(workspace: Workspace) -> None:
-    """Take the project's files as first found. Those that do not load leave the accepted ones in force."""
-    from hdr.policy.resolve import adopt
+    """Accepts the project's files as in a fresh clone: their rewrites and loosenings still need a person.
+
+    A file that does not load keeps its accepted version.
+    """
+    from hdr.policy.resolve import adopt_project_files
 
     sources = read_sources(workspace)
-    adopt(sources, acceptance_of(workspace, sources))
-    workspace.cached_policy = None
-
-
-def accept_policy(workspace: Workspace) -> None:
-    """A person accepts the files as they now are. Raises `PolicyError`."""
-    from hdr.policy.resolve import accept
-
-    sources = read_sources(workspace)
-    accept(sources, acceptance_of(workspace, sources))
+    adopt_project_files(sources, acceptance_of(workspace, sources))
     workspace.cached_policy = None
 
 
 def pin_unaccepted_policy(workspace: Workspace) -> None:
-    """Before a call that may write: what a person has added and not accepted must outlast the call too."""
+    """Before a call that may write, stores a copy of policy files that are edited but not accepted.
+
+    The copy goes on applying if the call changes the files, so an agent cannot remove a person's new rule.
+    """
     if active_policy(workspace).has_unaccepted_changes and not workspace.tree_state.has(HELD):
         sources = read_sources(workspace)
         acceptance_of(workspace, sources).hold(sources.project, sources.decisions)
 
 
 def unpin_unaccepted_policy(workspace: Workspace) -> None:
-    """After such a call: if it left the files alone, they are the person's to change again."""
-    is_held = workspace.tree_state.has(HELD)
-    if is_held or active_policy(workspace).has_unaccepted_changes:
+    """After a call that left the policy files alone, drops the copy, so that the person can edit freely."""
+    is_pinned = workspace.tree_state.has(HELD)
+    if is_pinned or active_policy(workspace).has_unaccepted_changes:
         sources = read_sources(workspace)
         acceptance = acceptance_of(workspace, sources)
-        if not is_held:
-            # The call made this version, as `git stash` does, so the next call must not hold it.
+        if not is_pinned:
+            # The call itself changed the files, as `git stash` does. Pin the accepted version, so that
+            # the next call does not pin the agent's.
             acceptance.hold(*(acceptance.project() or (None, {})))
         if acceptance.held() in (None, (sources.project, sources.decisions)):
             acceptance.release()
 
 
-def _load(workspace: Workspace) -> dict[str, Any]:
+def _load(workspace: Workspace) -> ActivePolicyData:
     sources = read_sources(workspace)
     acceptance = acceptance_of(workspace, sources)
     cache, name = workspace.state.cache, os.path.basename(workspace.tree_state.path)
     try:
         stored = cache.read_bytes(name) or b""
-        key = _key(sources, acceptance)
+        key = _cache_key(sources, acceptance)
         if stored.startswith(key):
-            data: dict[str, Any] = marshal.loads(stored[len(key) :])
+            data: ActivePolicyData = marshal.loads(stored[len(key) :])
             return data
     except (OSError, EOFError, ValueError, TypeError, StateError):
         pass
@@ -114,19 +113,21 @@ def _load(workspace: Workspace) -> dict[str, Any]:
     from hdr.programs.catalogue import built_in_catalogue
 
     built_in_catalogue(cache, store=workspace.in_hook)  # compiled now, so that no later call has to
-    data, basis = resolve(sources, acceptance, remember=workspace.in_hook)
+    # Only a hook caches. A cache from another command would keep the hook from storing what is accepted.
+    data, acceptance_after = resolve(sources, acceptance, store=workspace.in_hook)
     try:
-        # Only a hook's result is kept: a command for people has not recorded what it first found.
-        if workspace.in_hook and basis == acceptance.raw():
-            cache.write_bytes(name, _key(sources, acceptance) + marshal.dumps(data))
+        # Another process may have accepted something meanwhile, which makes the result stale.
+        if workspace.in_hook and acceptance_after == acceptance.raw():
+            cache.write_bytes(name, _cache_key(sources, acceptance) + marshal.dumps(dict(data)))
     except OSError:
         pass
     return data
 
 
-def _key(sources: Sources, acceptance: Acceptance) -> bytes:
+def _cache_key(sources: Sources, acceptance: Acceptance) -> bytes:
     packs = sorted([(entry.name, entry.stat().st_mtime_ns) for entry in os.scandir(PACKS_FOLDER)])
-    held = acceptance.held()
-    held = None if held == (sources.project, sources.decisions) else held
-    parts = (__version__, sys.hexversion, packs, sources.content, acceptance.raw(), held)
+    pinned = acceptance.held()
+    if pinned == (sources.project, sources.decisions):
+        pinned = None  # it changes nothing, so pinning need not cause a recompile
+    parts = (__version__, sys.hexversion, packs, sources.content, acceptance.raw(), pinned)
     return digest(marshal.dumps(parts, 2)).encode()

@@ -1,120 +1,125 @@
-"""Turns the rules, waivers and checks of one file into the plain data of a compiled policy."""
+"""Compiles the rules, waivers and done checks of one policy file."""
 
 import re
 import shlex
-from collections.abc import Callable
-from typing import Any, cast
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar, cast
 
 from hdr.effects.model import Loss
 from hdr.gate.compiled_policy import PATH_MATCHERS
 from hdr.gate.matchers import matcher_keys
 from hdr.gate.policy_data import DoneData, RuleData, WaiverData
 from hdr.path_kinds import DOTENV_PATTERNS
-from hdr.policy.document import Document
-from hdr.policy.patterns import compile_paths
-from hdr.policy.problems import PolicyError, Problem, nearest
+from hdr.policy.document import PolicyDocument, RuleTable
+from hdr.policy.path_patterns import compile_paths
+from hdr.policy.problems import PolicyError, Problem, suggestion
 
 MATCHERS = matcher_keys(role="selects")
+PATH_KEYS = (*PATH_MATCHERS, "paths", "when")  # of rules, waivers and done checks
 EFFECT_KINDS = ("use", "run", "read", "write", "delete", "discard", "connect")
-Fields = dict[str, Any]
+_Table = TypeVar("_Table", bound=Mapping[str, object])
 
 
-class Mistake(ValueError):
+class _InvalidKey(ValueError):
     def __init__(self, key: str, cause: str) -> None:
         super().__init__(cause)
         self.key = key
 
 
-class Entries:
-    def __init__(self, document: Document, origin: str, source: str) -> None:
-        self.document = document
-        self._origin, self._source = origin, source
+class PolicyEntries:
+    """Raises `PolicyError` for the mistakes that the schema cannot express."""
+
+    def __init__(self, document: PolicyDocument, origin: str, source: str) -> None:
+        self.document, self.origin, self._source = document, origin, source
         self._problems: list[Problem] = []
-        # The schema has checked each table's keys and types.
-        self.rules = cast("list[RuleData]", self._section("rule", self._rule))
-        self.waivers = cast("list[WaiverData]", self._section("waiver", self._compiled))
-        self.done = cast("list[DoneData]", self._section("done", self._compiled))
+        data = document.data
+        # Compiling keeps the keys that the schema has checked, and changes only paths and commands.
+        self.rules = cast(list[RuleData], self._compile_all("rule", data.get("rule", []), _check_rule))
+        self.waivers = cast(list[WaiverData], self._compile_all("waiver", data.get("waiver", [])))
+        self.done = cast(list[DoneData], self._compile_all("done", data.get("done", [])))
         for key in ("drop", "keep"):
-            for pattern in document.data.get("output", {}).get(key, ()):
+            patterns = data.get("output", {}).get(key)
+            for pattern in patterns if isinstance(patterns, list) else ():
                 try:
-                    _check_regex(pattern)
-                except ValueError as error:
+                    _check_regex(key, pattern)
+                except _InvalidKey as error:
                     self._problems.append(document.problem(("output", key), str(error)))
         if self._problems:
             raise PolicyError(self._problems)
 
-    def _section(self, name: str, build: Callable[[Fields], Fields]) -> list[Fields]:
-        built: list[Fields] = []
-        ids: set[str] = set()
-        for number, table in enumerate(self.document.data.get(name, ())):
+    def _compile_all(
+        self, section: str, tables: Sequence[_Table], check: Callable[[_Table], None] | None = None
+    ) -> list[dict[str, object]]:
+        compiled, ids = [], set[object]()
+        for number, table in enumerate(tables):
             try:
-                if table.get("id") in ids:
-                    raise Mistake("id", f"the id `{table['id']}` is used twice")
-                ids |= {table["id"]} if "id" in table else set()
-                built.append(build(table) | {"origin": self._origin, "source": self._source})
-            except Mistake as mistake:
-                self._problems.append(self.document.problem((name, number, mistake.key), str(mistake)))
-        return built
+                if "id" in table and table["id"] in ids:
+                    raise _InvalidKey("id", f"the id `{table['id']}` is used twice")
+                ids.add(table.get("id"))
+                if check:
+                    check(table)
+                keys = [key for key in table if key not in ("catches", "spares")]
+                entry = {key: self._compile_value(key, table[key]) for key in keys}
+                compiled.append(entry | {"origin": self.origin, "source": self._source})
+            except _InvalidKey as error:
+                self._problems.append(self.document.problem((section, number, error.key), str(error)))
+        return compiled
 
-    def _compiled(self, table: Fields) -> Fields:
-        fields = dict(table)
-        for key, value in table.items():
+    def _compile_value(self, key: str, value: object) -> object:
+        if key == "content":
+            _check_regex(key, str(value))
+        if not isinstance(value, list):
+            return value
+        if key in PATH_KEYS:
+            if self.origin == "pack" and value[:1] == ["<dotenv>"]:
+                value = [*DOTENV_PATTERNS, *value[1:]]
             try:
-                if key in (*PATH_MATCHERS, "paths", "when"):
-                    if self._origin == "pack" and value[:1] == ["<dotenv>"]:
-                        value = [*DOTENV_PATTERNS, *value[1:]]
-                    fields[key] = compile_paths(value, absolute=self._origin != "project")
-                elif key in (*matcher_keys(value_type="commands"), "commands") and isinstance(value, list):
-                    fields[key] = [_words(command) for command in value]
-                elif key == "content":
-                    _check_regex(value)
+                return compile_paths(value, absolute=self.origin != "project")
             except ValueError as error:
-                raise Mistake(key, str(error)) from None
-        return fields
-
-    def _rule(self, table: Fields) -> Fields:
-        name = f"the rule `{table['id']}`"
-        if not any(key in table for key in MATCHERS):
-            raise Mistake("id", f"{name} matches nothing; give it one of {', '.join(MATCHERS)}")
-        if table["verdict"] == "rewrite" and not ("command" in table and "to" in table):
-            raise Mistake("verdict", f"{name} is a rewrite, so it needs `command` and `to`")
-        if table["verdict"] != "rewrite" and "to" in table:
-            raise Mistake("to", f'`to` needs verdict = "rewrite" in {name}')
-        if "host" in table and (other := next((k for k in (*PATH_MATCHERS, "content") if k in table), None)):
-            raise Mistake("host", f"no one effect has both `host` and `{other}`; make {name} two rules")
-        if (
-            "content" in table
-            and {"read", "delete"} & table.keys()
-            and not {"write", "create"} & table.keys()
-        ):
-            raise Mistake("content", f"`content` looks at added text, so {name} needs `write` or `create`")
-        for flag in [flag for key in matcher_keys(value_type="flags") for flag in table.get(key, ())]:
-            if not flag.startswith("-"):
-                raise Mistake("flags", f"the flag `{flag}` must start with a dash")
-        for loss in table.get("loss", ()):
-            if loss not in Loss.KINDS:
-                raise Mistake("loss", f"unknown loss `{loss}`{nearest(loss, Loss.KINDS)}")
-        for effect in table.get("effect", ()):
-            if "." not in effect and effect.partition(":")[0] not in EFFECT_KINDS:
-                raise Mistake("effect", f"unknown effect `{effect}`{nearest(effect, EFFECT_KINDS)}")
-        fields = self._compiled(table)
-        if "host" in fields:
-            fields["host"] = [re.sub(r"\w+://|:\d+|/.*", "", host.strip().lower()) for host in fields["host"]]
-        return fields
+                raise _InvalidKey(key, str(error)) from None
+        if key in (*matcher_keys(value_type="commands"), "commands"):
+            return [_command_words(key, command) for command in value]
+        if key == "host":
+            # People paste whole URLs, so the scheme, port and path are dropped.
+            return [re.sub(r"\w+://|:\d+|/.*", "", host.strip().lower()) for host in value]
+        return value
 
 
-def _words(command: str) -> list[str]:
+def _check_rule(table: RuleTable) -> None:
+    name, keys = f"the rule `{table['id']}`", table.keys()
+    if keys.isdisjoint(MATCHERS):
+        raise _InvalidKey("id", f"{name} matches nothing; give it one of {', '.join(MATCHERS)}")
+    if table["verdict"] == "rewrite" and not keys >= {"command", "to"}:
+        raise _InvalidKey("verdict", f"{name} is a rewrite, so it needs `command` and `to`")
+    if table["verdict"] != "rewrite" and "to" in keys:
+        raise _InvalidKey("to", f'`to` needs verdict = "rewrite" in {name}')
+    if "host" in keys and (other := next((key for key in (*PATH_MATCHERS, "content") if key in keys), None)):
+        raise _InvalidKey("host", f"no one effect has both `host` and `{other}`; make {name} two rules")
+    if "content" in keys and keys & {"read", "delete"} and not keys & {"write", "create"}:
+        raise _InvalidKey("content", f"`content` looks at added text, so {name} needs `write` or `create`")
+    for flag in table.get("flags", []) + table.get("unless_flags", []):
+        if not flag.startswith("-"):
+            raise _InvalidKey("flags", f"the flag `{flag}` must start with a dash")
+    for loss in table.get("loss", ()):
+        if loss not in Loss.KINDS:
+            raise _InvalidKey("loss", f"unknown loss `{loss}`{suggestion(loss, Loss.KINDS)}")
+    for effect in table.get("effect", ()):
+        if "." not in effect and effect.partition(":")[0] not in EFFECT_KINDS:
+            raise _InvalidKey("effect", f"unknown effect `{effect}`{suggestion(effect, EFFECT_KINDS)}")
+
+
+def _command_words(key: str, command: str) -> list[str]:
     try:
         program, *rest = shlex.split(command)
     except ValueError:
-        raise ValueError(f"the command {command!r} has an unclosed quote") from None
+        raise _InvalidKey(key, f"the command {command!r} has an unclosed quote") from None
     if {"|", "&&", "||", ";"} & set(rest):
-        raise ValueError(f"{command!r} is several commands; name one program and its first words")
+        raise _InvalidKey(key, f"{command!r} is several commands; name one program and its first words")
     return [program.rpartition("/")[2], *rest]
 
 
-def _check_regex(pattern: str) -> None:
+def _check_regex(key: str, pattern: str) -> None:
     try:
         re.compile(pattern)
     except (re.error, OverflowError, RecursionError) as error:
-        raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None
+        raise _InvalidKey(key, f"{pattern!r} is not a regular expression: {error}") from None

@@ -1,28 +1,24 @@
-"""Holds a rule to its own `catches` and `spares`."""
-
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+"""Checks each rule against its own examples, `catches` and `spares`."""
 
 from hdr.effects.model import Effect, Loss
 from hdr.effects.plan import plan_call
 from hdr.events import Call
 from hdr.gate.compiled_policy import Rule
 from hdr.gate.judge import ProjectPaths, RuleTester
+from hdr.policy.entries import PolicyEntries
+from hdr.policy.problems import Problem
 from hdr.util import timed_regex
 from hdr.util.edits import FileEdit
 from hdr.workspace import Workspace
-
-if TYPE_CHECKING:
-    from hdr.policy.entries import Entries
-    from hdr.policy.problems import Problem
 
 # Examples are judged where nothing exists, so that a policy loads the same on every machine.
 _HOME = "/nonexistent/home"
 _ROOT = f"{_HOME}/project"
 
 
-class _WorstCase:
+class _WorstCaseFacts:
+    """Stands in for the repository, and answers so that the rule matches wherever it could."""
+
     def __init__(self, rule: Rule) -> None:
         self._rule = rule
 
@@ -42,12 +38,15 @@ class _WorstCase:
         return effect.edit is not None and timed_regex.search(pattern, effect.edit.added_text())
 
 
-def contradictions(entries: Entries) -> list[Problem]:
+def failed_examples(entries: PolicyEntries) -> list[Problem]:
     problems = []
-    for number, fields in enumerate(entries.rules):
-        for key, expected, verb in (("catches", True, "does not catch"), ("spares", False, "catches")):
-            for example in fields.get("catches", ()) if expected else fields.get("spares", ()):
-                if _catches(Rule(fields), example) != expected:
+    tables = entries.document.data.get("rule", [])
+    for number, (table, fields) in enumerate(zip(tables, entries.rules, strict=True)):
+        for key, examples in (("catches", table.get("catches", [])), ("spares", table.get("spares", []))):
+            for example in examples:
+                is_caught = _catches(Rule(fields), example)
+                if is_caught != (key == "catches"):
+                    verb = "catches" if is_caught else "does not catch"
                     cause = f"the rule `{fields['id']}` {verb} {example!r}, which `{key}` lists"
                     problems.append(entries.document.problem(("rule", number, key), cause))
     return problems
@@ -57,16 +56,16 @@ def _catches(rule: Rule, example: str) -> bool:
     call = Call("example", "shell", "Bash", _ROOT, command=example)
     effects = plan_call(call, Workspace(_ROOT, {"HOME": _HOME})).effects
     if not rule.command and not any(effect.kind in ("write", "delete") for effect in effects):
-        effects = [*effects, *_read_literally(rule, example)]
-    matcher = RuleTester(effects, _WorstCase(rule), ProjectPaths(_ROOT, _HOME))
-    return any(matcher.hit(rule, effect) for effect in effects)
+        effects = [*effects, *_effects_of_bare_example(rule, example)]
+    tester = RuleTester(effects, _WorstCaseFacts(rule), ProjectPaths(_ROOT, _HOME))
+    return any(tester.hit(rule, effect) for effect in effects)
 
 
-def _read_literally(rule: Rule, example: str) -> list[Effect]:
-    """An example may also be the bare thing that the rule matches: added text, a path, a host or a tool."""
+def _effects_of_bare_example(rule: Rule, example: str) -> list[Effect]:
+    """The effects of an example that is no command but added text, a path, a host or a tool name."""
     if rule.content:
-        bases = [base for paths in rule.paths.values() for base in paths.texts]
-        path = f"{_ROOT}/{bases[0].strip('/').replace('*', 'x') if bases else 'file'}"
+        patterns = [text for paths in rule.paths.values() for text in paths.texts]
+        path = f"{_ROOT}/{patterns[0].strip('/').replace('*', 'x') if patterns else 'file'}"
         return [Effect("write", path, creates=True, edit=FileEdit(path, content=example))]
     if " " in example:
         return []

@@ -1,96 +1,145 @@
-"""Names the ways in which one policy allows what another stops."""
+"""Finds the loosenings between two policies: the ways in which the new one allows what the old one stops."""
 
-from typing import cast
+from collections.abc import Mapping
+from typing import Literal
 
 from hdr.gate.compiled_policy import PATH_MATCHERS, Policy, Rule
 from hdr.gate.matchers import matcher_keys
-from hdr.gate.policy_data import DoneData, WaiverData
+from hdr.gate.policy_data import DoneData, RuleData, WaiverData
 from hdr.gate.verdict import VERDICTS
-from hdr.policy.compile import describe_waiver, essence, is_looser
-from hdr.policy.entries import Fields
+from hdr.policy.entries import PATH_KEYS
 
-_EXCEPTIONS = matcher_keys(role="exempts")
+SETTING_TABLES: tuple[Literal["output", "journal", "snapshots"], ...] = ("output", "journal", "snapshots")
+_KEYS_WITHOUT_EFFECT = ("reason", "instead", "justification", "source", "softened", "waits")
+_NEVER = "~"  # as an expiry date, it sorts after every real one
 
 
 def loosenings(old: Policy, new: Policy) -> list[str]:
-    """A change that cannot be shown to keep every protection counts as one."""
+    """Describes each one. A change counts as a loosening unless it provably keeps every protection."""
     found = []
     if (old.mode, new.mode) == ("enforce", "warn"):
         found.append('mode is set to "warn"')
+    found += _rule_loosenings(old, new)
+    old_ids = {rule.id for rule in old.rules}
+    for waiver in new.data["waivers"]:
+        is_covered = any(_waiver_covers(other, waiver) for other in old.data["waivers"])
+        if waiver["rule"] in old_ids and not is_covered:
+            found.append(f"a waiver of {describe_waiver(waiver)} is added or widened")
+    for done in old.data["done"]:
+        if not any(_done_covers(other, done) for other in new.data["done"]):
+            found.append(f"the check {done['id']} is removed or changed")
+    new_checks = {decision["id"]: repr(decision["check"]) for decision in new.decisions}
+    for decision in old.decisions:
+        if decision["id"] in new_checks and new_checks[decision["id"]] != repr(decision["check"]):
+            found.append(f"{decision['id']} has another check")
+    for table in SETTING_TABLES:
+        for key, value in new.settings[table].items():
+            if is_looser_setting(key, old.settings[table].get(key), value):
+                found.append(f"[{table}] {key} is lowered")
+    return found
+
+
+def is_looser_setting(key: str, old: object, new: object) -> bool:
+    """Whether a change of a setting takes protection away."""
+    protects = key in ("mask", "enabled", "keep_days") or key.startswith("max_")
+    return protects and isinstance(old, int | float) and isinstance(new, int | float) and new < old
+
+
+def is_lower_verdict(old: str, new: str) -> bool:
+    return VERDICTS.index(new) < VERDICTS.index(old)
+
+
+def effective_fields(entry: Mapping[str, object]) -> dict[str, object]:
+    """The fields that decide what a rule, waiver or done check does, with paths as they were written.
+
+    The fingerprints of accepted entries are made from this and stored, so it must not change.
+    """
+    return {
+        key: [pattern["text"] for pattern in value] if key in PATH_KEYS and isinstance(value, list) else value
+        for key, value in entry.items()
+        if key not in _KEYS_WITHOUT_EFFECT
+    }
+
+
+def describe_waiver(waiver: WaiverData) -> str:
+    paths = dict.fromkeys(pattern["text"] for pattern in waiver.get("paths", ()))
+    scope = [*paths, *map(" ".join, waiver.get("commands", ()))]
+    return waiver["rule"] + (f" for {', '.join(scope)}" if scope else "")
+
+
+def _rule_loosenings(old: Policy, new: Policy) -> list[str]:
+    found = []
     before = {(rule.origin, rule.id): rule for rule in old.rules}
     after = {(rule.origin, rule.id): rule for rule in new.rules}
     for key, rule in before.items():
         if key not in after:
             gone = {"pack": "switched off", "decision": "retired or removed"}.get(rule.origin, "removed")
             found.append(f"{rule.id} is {gone}")
-        elif VERDICTS.index(after[key].verdict) < VERDICTS.index(rule.verdict):
+        elif is_lower_verdict(rule.verdict, after[key].verdict):
             found.append(f"{rule.id} is lowered from {rule.verdict} to {after[key].verdict}")
-        elif not _covers(essence(after[key].fields), essence(rule.fields)):
+        elif not _rule_covers(after[key].fields, rule.fields):
             found.append(f"{rule.id} covers less than it did")
-    found += [
-        f"{rule.id} is a new or changed rewrite"
-        for key, rule in after.items()
-        if _new_rewrite(rule, before.get(key))
-    ]
-    known = {rule.id for rule in before.values()}
-    for waiver in new.data["waivers"]:
-        if waiver["rule"] in known and not any(_waives(other, waiver) for other in old.data["waivers"]):
-            found.append(f"a waiver of {describe_waiver(waiver)} is added or widened")
-    for check in old.data["done"]:
-        if not any(_demands(other, check) for other in new.data["done"]):
-            found.append(f"the check {check['id']} is removed or changed")
-    checks = {decision["id"]: repr(decision["check"]) for decision in new.decisions}
-    for decision in old.decisions:
-        if checks.get(decision["id"], repr(decision["check"])) != repr(decision["check"]):
-            found.append(f"{decision['id']} has another check")
-    old_settings, new_settings = cast("tuple[Fields, Fields]", (old.settings, new.settings))
-    for table, settings in new_settings.items():
-        lowered = [key for key, value in settings.items() if is_looser(key, old_settings[table][key], value)]
-        found += [f"[{table}] {key} is lowered" for key in lowered]
+    for key, rule in after.items():
+        if rule.verdict == "rewrite" and not _is_same_rewrite(before.get(key), rule):
+            found.append(f"{rule.id} is a new or changed rewrite")
     return found
 
 
-def _new_rewrite(rule: Rule, before: Rule | None) -> bool:
-    return rule.verdict == "rewrite" and (
-        before is None or (before.to, before.command) != (rule.to, rule.command)
-    )
+def _is_same_rewrite(old: Rule | None, new: Rule) -> bool:
+    return old is not None and (old.to, old.command) == (new.to, new.command)
 
 
-def _covers(new: Fields, old: Fields) -> bool:
+def _rule_covers(new_rule: RuleData, old_rule: RuleData) -> bool:
+    """Whether the new rule matches all that the old one does."""
+    new, old = effective_fields(new_rule), effective_fields(old_rule)
     for key in (new.keys() | old.keys()) - {"id", "verdict", "origin", "to"}:
-        if key in _EXCEPTIONS:
-            holds = all(item in old.get(key, ()) for item in new.get(key, ()))
+        if key in matcher_keys(role="exempts"):
+            new_exceptions, old_exceptions = _as_list(new.get(key)), _as_list(old.get(key))
+            covers = all(item in old_exceptions for item in new_exceptions)
         elif key in PATH_MATCHERS:
             had_paths = any(other in old for other in PATH_MATCHERS)
-            holds = had_paths and _includes(new.get(key, []), old.get(key, []))
+            covers = had_paths and _includes(new.get(key, []), old.get(key, []))
         else:
-            holds = key in new and key in old and _includes(new[key], old[key])
-        if not holds:
+            covers = key in new and key in old and _includes(new[key], old[key])
+        if not covers:
             return False
     return True
 
 
-def _includes(wide: list[object] | str, narrow: list[object] | str) -> bool:
+def _waiver_covers(old: WaiverData, new: WaiverData) -> bool:
+    """Whether the old waiver already lifts all that the new one does, for at least as long."""
+    lasts_as_long = old.get("expires", _NEVER) >= new.get("expires", _NEVER)
+    is_as_wide = all(_scope_includes(old, new, key) for key in ("paths", "commands"))
+    return old["rule"] == new["rule"] and lasts_as_long and is_as_wide
+
+
+def _done_covers(new: DoneData, old: DoneData) -> bool:
+    """Whether the new check demands the same command whenever the old one does."""
+    return new["command"] == old["command"] and _scope_includes(new, old, "when")
+
+
+def _scope_includes(wide: Mapping[str, object], narrow: Mapping[str, object], key: str) -> bool:
+    """`_includes` for a key whose absence means "everything"."""
+    wide, narrow = effective_fields(wide), effective_fields(narrow)
+    return key not in wide or (key in narrow and _includes(wide[key], narrow[key]))
+
+
+def _includes(wide: object, narrow: object) -> bool:
+    """Whether one matcher's value surely matches all that the other does."""
     if wide == narrow or not narrow:
         return True
-    if isinstance(wide, str):
-        return False
-    if any(str(item).startswith("!") for item in wide):
+    if not isinstance(wide, list) or not isinstance(narrow, list):
+        return False  # two different regular expressions
+    if any(map(_is_negated, wide)):
         # Order matters among exceptions, so only additions at the end are surely wider.
         added = wide[len(narrow) :]
-        return wide[: len(narrow)] == narrow and not any(str(item).startswith("!") for item in added)
-    return all(item in wide for item in narrow if not str(item).startswith("!"))
+        return wide[: len(narrow)] == narrow and not any(map(_is_negated, added))
+    return all(item in wide for item in narrow if not _is_negated(item))
 
 
-def _waives(old_waiver: WaiverData, new_waiver: WaiverData) -> bool:
-    old, new = essence(old_waiver), essence(new_waiver)
-    scoped = all(
-        key not in old or (key in new and _includes(old[key], new[key])) for key in ("paths", "commands")
-    )
-    return bool(old["rule"] == new["rule"] and old.get("expires", "~") >= new.get("expires", "~") and scoped)
+def _is_negated(item: object) -> bool:
+    return isinstance(item, str) and item.startswith("!")
 
 
-def _demands(new_check: DoneData, old_check: DoneData) -> bool:
-    old, new = essence(old_check), essence(new_check)
-    as_often = "when" not in new or ("when" in old and _includes(new["when"], old["when"]))
-    return bool(new["command"] == old["command"] and as_often)
+def _as_list(value: object) -> list[object]:
+    return value if isinstance(value, list) else []

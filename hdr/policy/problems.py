@@ -1,19 +1,20 @@
-"""Mistakes in a policy, each with its place."""
+"""Mistakes in a policy, each with its file and line."""
 
-from __future__ import annotations
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+from typing import NamedTuple
 
 from hdr.util.errors import HdrError
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
+# The keys and list positions that lead from the top of a TOML or JSON document to one value.
+KeyPath = tuple[str | int, ...]
+_MAX_CHOICES_LISTED = 24
 
 
-class Problem:
-    def __init__(self, file: str, line: int, cause: str) -> None:
-        self.file = file
-        self.line = line
-        self.cause = cause
+class Problem(NamedTuple):
+    file: str
+    line: int
+    cause: str
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}: {self.cause}"
@@ -25,11 +26,9 @@ class PolicyError(HdrError):
         self.problems = problems
 
 
-def nearest(word: str, valid: Iterable[str]) -> str:
-    """The end of a message about an unknown word."""
-    from difflib import get_close_matches
-
+def suggestion(word: str, valid: Iterable[str]) -> str:
+    """The end of a message about an unknown word: the closest valid word, or else all of them."""
     choices = sorted(valid)
     if close := get_close_matches(word.lower(), choices, n=1, cutoff=0.5):
         return f"; did you mean `{close[0]}`?"
-    return f"; use one of {', '.join(choices)}" if 0 < len(choices) <= 24 else ""
+    return f"; use one of {', '.join(choices)}" if 0 < len(choices) <= _MAX_CHOICES_LISTED else ""

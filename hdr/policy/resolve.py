@@ -1,9 +1,7 @@
-"""Acceptance: decides which versions of the policy files are in force."""
-
-from typing import Any
+"""Decides which versions of the policy files apply: the accepted ones, those on disk, or both."""
 
 from hdr.gate.compiled_policy import Policy
-from hdr.gate.policy_data import PolicySettings
+from hdr.gate.policy_data import ActivePolicyData, PolicySettings
 from hdr.policy.compile import compile_policy
 from hdr.policy.loosening import loosenings
 from hdr.policy.problems import PolicyError, Problem
@@ -13,71 +11,78 @@ from hdr.state.folder import StateError
 
 
 def resolve(
-    files: Sources, acceptance: Acceptance, *, remember: bool
-) -> tuple[dict[str, Any], list[bytes | None] | None]:
-    """The data of an `ActivePolicy`, and the acceptance that it rests on."""
+    on_disk: Sources, acceptance: Acceptance, *, store: bool
+) -> tuple[ActivePolicyData, list[bytes | None] | None]:
+    """Compiles the policies that apply.
+
+    With `store`, what needs no person's acceptance is stored as accepted. The second result is then
+    `acceptance.raw()` just after storing; it is None if nothing was stored.
+    """
     try:
-        kept, trusted, held = accepted_sources(files, acceptance), acceptance.trusted(), acceptance.held()
+        stored, trusted = accepted_sources(on_disk, acceptance), acceptance.trusted()
+        pinned = acceptance.held()
     except (OSError, StateError):
-        # Without its state hdr sees everything as first found, and trusts no loosening.
-        kept, trusted, held, remember = None, [], None, False
-    current, policy, problems = _loadable(files, kept or Sources(), trusted)
-    accepted = _with_first_found(kept, current)
-    policies = [policy]
+        # Without its state, hdr treats the files as seen for the first time, and trusts no loosening.
+        stored, trusted, pinned, store = None, [], None, False
+    current, current_policy, problems = _compile_with_fallback(on_disk, stored or Sources(), trusted)
+    accepted = _accept_first_seen(stored, current)
+    policies = [current_policy]
     if accepted.content != current.content:
-        accepted, before, _ = _loadable(accepted, Sources(), trusted)
-        if _only_adds_decisions(accepted, current) and not loosenings(before, policy):
+        accepted, accepted_policy, _ = _compile_with_fallback(accepted, Sources(), trusted)
+        if _only_adds_decisions(accepted, current) and not loosenings(accepted_policy, current_policy):
             accepted = current
         else:
-            policies.insert(0, before)
-    if held and held != (files.project, files.decisions):
-        _, ran_under, _ = _loadable(Sources(current.user, *held, files.user_file), accepted, trusted)
-        policies = [policies[0], ran_under, policy] if loosenings(ran_under, policy) else policies
-    basis = None
+            policies.insert(0, accepted_policy)
+    if pinned and pinned != (on_disk.project, on_disk.decisions):
+        pinned_sources = Sources(current.user, *pinned, on_disk.user_file)
+        _, pinned_policy, _ = _compile_with_fallback(pinned_sources, accepted, trusted)
+        if loosenings(pinned_policy, current_policy):
+            policies = [policies[0], pinned_policy, current_policy]
+    acceptance_after = None
     try:
-        if remember:
-            _keep(accepted, acceptance)
-            basis = acceptance.raw()
+        if store:
+            store_accepted(accepted, acceptance)
+            acceptance_after = acceptance.raw()
     except (OSError, StateError):
         pass
-    fallbacks = {files.user_file: accepted.user, PROJECT_FILE: accepted.project}
-    broken = {problem.file for problem in problems}
-    return {
-        "policies": [each.data for each in policies],
-        "differs": accepted.content != files.content or len(policies) > 1,
-        "problems": [str(problem) for problem in problems],
-        "blind": any(file in broken and kept is None for file, kept in fallbacks.items()),
-        "settings": _settings(policies),
-    }, basis
+    fallbacks = {on_disk.user_file: accepted.user, PROJECT_FILE: accepted.project}
+    broken_files = {problem.file for problem in problems}
+    data = ActivePolicyData(
+        policies=[policy.data for policy in policies],
+        has_unaccepted_changes=accepted.content != on_disk.content or len(policies) > 1,
+        is_unusable=any(file in broken_files and fallback is None for file, fallback in fallbacks.items()),
+        problems=[str(problem) for problem in problems],
+        settings=_merge_settings(policies[0].settings, policies[-1].settings),
+    )
+    return data, acceptance_after
 
 
-def accepted_sources(files: Sources, acceptance: Acceptance) -> Sources:
-    """What was last accepted. Where hdr has never seen a user's policy, that is the one it now finds."""
+def accepted_sources(on_disk: Sources, acceptance: Acceptance) -> Sources:
+    """The files as last accepted. A user's policy that hdr has never seen counts as accepted."""
     project, decisions = acceptance.project() or (None, {})
-    (user,) = acceptance.user() or (files.user,)
-    return Sources(user, project, decisions, files.user_file)
+    (user,) = acceptance.user() or (on_disk.user,)
+    return Sources(user, project, decisions, on_disk.user_file)
 
 
-def adopt(files: Sources, acceptance: Acceptance) -> None:
-    current, _, _ = _loadable(files, accepted_sources(files, acceptance), [])
-    acceptance.keep_project(current.project, current.decisions)
-    acceptance.release()
-
-
-def accept(files: Sources, acceptance: Acceptance) -> None:
-    acceptance.trust(compile_policy(files, trusted=False).waiting)
-    _keep(files, acceptance)
-    acceptance.release()
-
-
-def _keep(sources: Sources, acceptance: Acceptance) -> None:
+def store_accepted(sources: Sources, acceptance: Acceptance) -> None:
     acceptance.keep_project(sources.project, sources.decisions)
     acceptance.keep_user(sources.user)
 
 
-def _loadable(files: Sources, kept: Sources, trusted: list[str]) -> tuple[Sources, Policy, list[Problem]]:
-    """The files, with each one that does not load put back to its kept version, or else left out."""
-    sources = Sources(files.user, files.project, dict(files.decisions), files.user_file)
+def adopt_project_files(on_disk: Sources, acceptance: Acceptance) -> None:
+    current, _, _ = _compile_with_fallback(on_disk, accepted_sources(on_disk, acceptance), [])
+    acceptance.keep_project(current.project, current.decisions)
+    acceptance.release()
+
+
+def _compile_with_fallback(
+    wanted: Sources, fallback: Sources, trusted: list[str]
+) -> tuple[Sources, Policy, list[Problem]]:
+    """The sources that compiled, their policy, and the problems of the files that did not.
+
+    A file that does not load is replaced by its version in `fallback`. If that fails too, it is left out.
+    """
+    sources = Sources(wanted.user, wanted.project, dict(wanted.decisions), wanted.user_file)
     problems: list[Problem] = []
     while True:
         try:
@@ -86,29 +91,30 @@ def _loadable(files: Sources, kept: Sources, trusted: list[str]) -> tuple[Source
             problems += error.problems
             before = sources.content
             for file in {problem.file for problem in error.problems}:
-                _fall_back(sources, kept, file)
+                _replace_broken_file(sources, fallback, file)
             if sources.content == before:
                 raise
 
 
-def _fall_back(sources: Sources, kept: Sources, file: str) -> None:
+def _replace_broken_file(sources: Sources, fallback: Sources, file: str) -> None:
     name = file.rpartition("/")[2]
     if file == PROJECT_FILE:
-        sources.project = kept.project if kept.project != sources.project else None
+        sources.project = fallback.project if fallback.project != sources.project else None
     elif file == sources.user_file:
-        sources.user = kept.user if kept.user != sources.user else None
-    elif name in kept.decisions and kept.decisions[name] != sources.decisions.get(name):
-        sources.decisions[name] = kept.decisions[name]
+        sources.user = fallback.user if fallback.user != sources.user else None
+    elif name in fallback.decisions and fallback.decisions[name] != sources.decisions.get(name):
+        sources.decisions[name] = fallback.decisions[name]
     else:
         sources.decisions.pop(name, None)
 
 
-def _with_first_found(kept: Sources | None, current: Sources) -> Sources:
-    if kept is None:
+def _accept_first_seen(stored: Sources | None, current: Sources) -> Sources:
+    """The accepted files, together with a project policy that hdr sees for the first time."""
+    if stored is None:
         return current
-    if kept.project is None:
-        return Sources(kept.user, current.project, kept.decisions, kept.user_file)
-    return kept
+    if stored.project is None:
+        return Sources(stored.user, current.project, stored.decisions, stored.user_file)
+    return stored
 
 
 def _only_adds_decisions(accepted: Sources, current: Sources) -> bool:
@@ -116,12 +122,10 @@ def _only_adds_decisions(accepted: Sources, current: Sources) -> bool:
     return same_files and accepted.decisions.items() <= current.decisions.items()
 
 
-def _settings(policies: list[Policy]) -> PolicySettings:
-    """The accepted settings, with the changes that can only show the model more noise or fewer secrets."""
-    accepted, current = policies[0].settings, policies[-1].settings
-    settings = accepted.copy()
-    settings["output"] = accepted["output"].copy()
-    settings["output"]["shorten"] &= current["output"]["shorten"]
-    settings["output"]["mask"] |= current["output"]["mask"]
-    settings["output"]["keep"] = list(dict.fromkeys(accepted["output"]["keep"] + current["output"]["keep"]))
-    return settings
+def _merge_settings(accepted: PolicySettings, current: PolicySettings) -> PolicySettings:
+    """The accepted settings, plus the changes that can only show the model more noise or fewer secrets."""
+    output = accepted["output"].copy()
+    output["shorten"] &= current["output"]["shorten"]
+    output["mask"] |= current["output"]["mask"]
+    output["keep"] = list(dict.fromkeys(output["keep"] + current["output"]["keep"]))
+    return {**accepted, "output": output}

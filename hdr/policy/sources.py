@@ -1,4 +1,4 @@
-"""The bytes that a policy is compiled from."""
+"""Finds and reads the files that a policy is compiled from."""
 
 from __future__ import annotations
 
@@ -14,11 +14,13 @@ PROJECT_FILE = ".hdr/policy.toml"
 DECISIONS_FOLDER = ".hdr/decisions"
 USER_FILE = "~/.config/hdr/policy.toml"
 PACKS_FOLDER = os.path.join(os.path.dirname(__file__), "packs")
-# Stands for a file that is there but cannot be read: that is a mistake, not an empty policy.
+# Starts the content of a file that exists but cannot be read, so that it is reported, not taken as empty.
 UNREADABLE = b"\0unreadable: "
 
 
 class Sources:
+    """The bytes of the user's policy, the project's policy and the decision records. None means no file."""
+
     def __init__(
         self,
         user: bytes | None = None,
@@ -33,13 +35,8 @@ class Sources:
 
     @property
     def content(self) -> tuple[bytes | None, bytes | None, list[tuple[str, bytes]]]:
+        """Everything that affects the compiled policy, in a form that can be compared and hashed."""
         return self.user, self.project, sorted(self.decisions.items())
-
-
-def is_decision_record(path: str) -> bool:
-    """Whether a path from the project's root is read as a decision record."""
-    folder, name = os.path.split(path)
-    return folder == DECISIONS_FOLDER and name.lower().endswith(".json") and not name.startswith(".")
 
 
 def user_policy_path(workspace: Workspace) -> str:
@@ -48,22 +45,33 @@ def user_policy_path(workspace: Workspace) -> str:
 
 def project_policy_path(workspace: Workspace) -> str:
     """Where the policy is or would be. Its name may be in any letter case."""
-    names = [name for name in _names(f"{workspace.root}/.hdr") if name.lower() == "policy.toml"]
+    names = [name for name in _list_folder(f"{workspace.root}/.hdr") if name.lower() == "policy.toml"]
     return f"{workspace.root}/.hdr/{max(names, default='policy.toml')}"
 
 
 def read_sources(workspace: Workspace) -> Sources:
     folder, user_file = f"{workspace.root}/{DECISIONS_FOLDER}", user_policy_path(workspace)
-    names = [name for name in _names(folder) if name.lower().endswith(".json") and name[0] != "."]
+    names = [name for name in _list_folder(folder) if is_decision_file(name)]
     decisions = {name: _read(f"{folder}/{name}") or b"" for name in names}
     return Sources(_read(user_file), _read(project_policy_path(workspace)), decisions, user_file)
 
 
+def is_decision_file(name: str) -> bool:
+    """Whether a name in the decisions folder is a record. The hidden files of editors and macOS are not."""
+    return name.lower().endswith(".json") and not name.startswith(".") and "/" not in name
+
+
+def is_decision_record(path: str) -> bool:
+    """Whether a path from the project's root is read as a decision record."""
+    folder, name = os.path.split(path)
+    return folder == DECISIONS_FOLDER and is_decision_file(name)
+
+
 def pack_names() -> list[str]:
-    return [name.removesuffix(".toml") for name in _names(PACKS_FOLDER) if name.endswith(".toml")]
+    return [name.removesuffix(".toml") for name in _list_folder(PACKS_FOLDER) if name.endswith(".toml")]
 
 
-def _names(folder: str) -> list[str]:
+def _list_folder(folder: str) -> list[str]:
     try:
         return sorted(os.listdir(folder))
     except OSError:

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from hdr.checks.done.progress import checks_in_force
 from hdr.checks.weakened_tests.review import sessions_with_open_items
 from hdr.policy.active import active_policy
-from hdr.policy.pending import pending
+from hdr.policy.pending import pending_changes
 from hdr.report.model import FindingRow, WaiverRow, WeakenedRow
 from hdr.report.recheck import current_findings
 from hdr.secrets.masking import redact
@@ -53,7 +53,7 @@ def _read_policy(workspace: Workspace, status: ProjectStatus) -> None:
     policy = active_policy(workspace)
     status.policy_problems = policy.problems
     if not policy.problems and (policy.has_unaccepted_changes or policy.accepted.waiting):
-        status.unaccepted_changes = pending(workspace)
+        status.unaccepted_changes = pending_changes(workspace)
     status.check_commands = {redact(check.command, workspace) for check in checks_in_force(workspace)}
     status.waivers = [
         {"rule": waiver.rule, "justification": waiver.justification, "expires": waiver.expires}

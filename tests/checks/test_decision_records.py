@@ -9,7 +9,7 @@ from jsonschema import Draft202012Validator
 
 from hdr.checks.decisions.evaluate import evaluate
 from hdr.harnesses.registry import NAMES
-from hdr.policy.decisions import escapes, history_change, parse_decisions
+from hdr.policy.decision_records import history_change, parse_decisions, symlink_problems
 from hdr.worktree.files import Files
 from tests.checks.records import RETIRED, STRICT, TSCONFIG, entry, old_record, record
 
@@ -202,4 +202,4 @@ def test_a_symlink_may_not_lead_out_of_the_project(project):
     (project.root / "tsconfig.json").symlink_to("../elsewhere.json")
     decisions = parse(record())[0]
     assert status_of(project, decisions[0]) == "ERROR"
-    assert "through a symlink" in escapes(str(project.root), decisions)[0].cause
+    assert "through a symlink" in symlink_problems(str(project.root), decisions)[0].cause

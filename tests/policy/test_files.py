@@ -10,10 +10,10 @@ from jsonschema import Draft202012Validator
 from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
 from hdr.gate.compiled_policy import PathSet
-from hdr.policy.compile import compile_policy, essence
+from hdr.policy.compile import compile_policy
 from hdr.policy.document import schema
-from hdr.policy.loosening import loosenings
-from hdr.policy.patterns import compile_paths
+from hdr.policy.loosening import effective_fields, loosenings
+from hdr.policy.path_patterns import compile_paths
 from hdr.policy.problems import PolicyError
 from hdr.policy.sources import PACKS_FOLDER, Sources
 from hdr.policy.template import STARTER
@@ -196,6 +196,6 @@ def test_loosenings_are_named(old, new, expected):
 
 
 def test_prose_is_no_part_of_what_a_person_accepts():
-    assert essence(compiled(CLEAN).waivers[0].fields) == essence(
+    assert effective_fields(compiled(CLEAN).waivers[0].fields) == effective_fields(
         compiled(CLEAN.replace("Draft.", "x")).waivers[0].fields
     )

@@ -17,8 +17,7 @@ if TYPE_CHECKING:
     from typing import Literal
 
     from hdr.effects.model import Plan
-    from hdr.gate.policy_data import DecisionData
-    from hdr.util.jsontext import JsonObject
+    from hdr.gate.policy_data import DecisionCheck, DecisionData
     from hdr.workspace import Workspace
     from hdr.worktree.files import Files
 
@@ -70,7 +69,7 @@ def evaluate(decision: DecisionData, files: Files) -> DecisionResult:
     return DecisionResult("FAIL", problem) if problem else DecisionResult("PASS")
 
 
-def _find_problem(check: JsonObject, files: Files) -> str | None:
+def _find_problem(check: DecisionCheck, files: Files) -> str | None:
     kind, path = check["kind"], check.get("path", ".")
     if kind == "hdr_hooks":
         from hdr.checks.decisions.registrations import missing_registration
@@ -98,7 +97,7 @@ def breaks_append_only(path: str, old: bytes | None, new: bytes | None) -> bool:
         return False
     if not is_decision_record(path):
         return True
-    from hdr.policy.decisions import history_change
+    from hdr.policy.decision_records import history_change
 
     return history_change(old, new) == "rewritten"
 

@@ -10,7 +10,7 @@ from hdr.checks.results import CheckReport, CheckResult
 from hdr.effects.model import Effect
 from hdr.gate.policy_data import DecisionData
 from hdr.policy.active import active_policy
-from hdr.policy.decisions import history_change
+from hdr.policy.decision_records import history_change
 from hdr.policy.problems import PolicyError
 from hdr.policy.sources import DECISIONS_FOLDER
 from hdr.state.baseline_files import has_baseline

@@ -102,7 +102,7 @@ def _record_files(workspace: Workspace) -> list[str]:
 
 def _forbidden_record_change(workspace: Workspace, path: str, after: FilesAfter) -> str | None:
     """What is wrong with the call's change to a decision record. An agent may only add a valid new one."""
-    from hdr.policy.decisions import history_change, parse_decisions
+    from hdr.policy.decision_records import history_change, parse_decisions
 
     old = read_bytes(f"{workspace.root}/{path}")
     try:

@@ -12,13 +12,13 @@ from hdr.util.text import decode, truncate
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hdr.util.jsontext import JsonObject
+    from hdr.gate.policy_data import DecisionCheck
 
 _STRING = r'("(?:[^"\\]|\\.)*+")'
 _COMMENT, _TRAILING_COMMA = r"//[^\r\n]*|/\*.*?\*/", r",(?=\s*[]}])"
 
 
-def value_mismatch(check: JsonObject, content: bytes) -> str | None:
+def value_mismatch(check: DecisionCheck, content: bytes) -> str | None:
     """How the value in a file differs from the expected one, or None if it does not."""
     path, pointer, expected = check["path"], check["pointer"], check["expected"]
     language, parse = ("TOML", _parse_toml) if check["kind"] == "toml_equals" else ("JSON", _parse_json)

@@ -232,7 +232,7 @@ def _actions(baseline: Baseline, change: GuardedChange) -> list[tuple[str, str]]
     actions = _broken_decisions(baseline, change)
     if baseline.guarded.is_policy(change.path):
         if change.path.startswith(DECISIONS_FOLDER):
-            from hdr.policy.decisions import history_change
+            from hdr.policy.decision_records import history_change
 
             if history_change(change.old_content, change.new_content) not in ("same", "new"):
                 actions.append(("hdr.history", ""))

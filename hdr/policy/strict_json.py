@@ -1,17 +1,16 @@
-"""Strict JSON that remembers on which line each value stands."""
+"""A strict JSON parser for decision records, which knows the line of each value."""
 
 import json
 import math
 import re
-from typing import Any
 
+from hdr.policy.problems import KeyPath
+from hdr.util.jsontext import Json
 from hdr.util.text import decode
 
-MOST_BYTES = 4 << 20
-MOST_DEPTH = 128
+MAX_BYTES = 4 << 20
+MAX_DEPTH = 128
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"?|[][{}:,]|[^][{}:,"\s]+', re.DOTALL)
-
-Place = tuple[str | int, ...]
 
 
 class InvalidJson(ValueError):
@@ -20,27 +19,27 @@ class InvalidJson(ValueError):
         self.cause, self.line = cause, line
 
 
-class Document:
+class StrictJson:
     """Raises `InvalidJson` for bad syntax, a repeated key, NaN, or a file past the limits."""
 
     def __init__(self, raw: bytes) -> None:
-        if len(raw) > MOST_BYTES:
+        if len(raw) > MAX_BYTES:
             raise InvalidJson("the file is larger than 4 MiB")
         try:
             self._text = decode(raw).replace("\r\n", "\n").replace("\r", "\n")
         except UnicodeDecodeError as error:
             line = raw.count(b"\n", 0, error.start) + 1
             raise InvalidJson("the file is neither UTF-8 nor UTF-16; save it as UTF-8", line) from None
-        self._offsets: dict[Place, int] = {}
+        self._offsets: dict[KeyPath, int] = {}
         self._check_depth()
         self.value = self._parse()
-        self._index()
+        self._record_offsets()
 
-    def line_of(self, place: Place) -> int:
+    def line_of(self, key_path: KeyPath) -> int:
         """The line of a value, or of the nearest one around it."""
-        while place and place not in self._offsets:
-            place = place[:-1]
-        return self._line_at(self._offsets.get(place, 0))
+        while key_path and key_path not in self._offsets:
+            key_path = key_path[:-1]
+        return self._line_at(self._offsets.get(key_path, 0))
 
     def _line_at(self, offset: int) -> int:
         return self._text.count("\n", 0, offset) + 1
@@ -49,10 +48,10 @@ class Document:
         depth = 0
         for token in _TOKEN.finditer(self._text):
             depth += (token[0] in ("{", "[")) - (token[0] in ("}", "]"))
-            if depth > MOST_DEPTH:
-                raise InvalidJson(f"the nesting is deeper than {MOST_DEPTH}", self._line_at(token.start()))
+            if depth > MAX_DEPTH:
+                raise InvalidJson(f"the nesting is deeper than {MAX_DEPTH}", self._line_at(token.start()))
 
-    def _parse(self) -> Any:
+    def _parse(self) -> Json:
         try:
             return json.loads(self._text)
         except json.JSONDecodeError as error:
@@ -60,27 +59,28 @@ class Document:
         except ValueError:
             raise InvalidJson("a number has too many digits") from None
 
-    def _index(self) -> None:
-        place: list[str | int] = []
-        last = ""
+    def _record_offsets(self) -> None:
+        """Walks the tokens of text that is known to parse. `key_path` is the path to the current value."""
+        key_path: list[str | int] = []
+        previous = ""
         for token in _TOKEN.finditer(self._text):
             word, at = token[0], token.start()
             if word in ("}", "]"):
-                place.pop()
-            elif word == "," and isinstance(place[-1], int):
-                place[-1] += 1
-            elif word not in (",", ":") and last in ("{", ",") and isinstance(place[-1], str):
-                place[-1] = json.loads(word)
-                if tuple(place) in self._offsets:
+                key_path.pop()
+            elif word == "," and isinstance(key_path[-1], int):
+                key_path[-1] += 1
+            elif word not in (",", ":") and previous in ("{", ",") and isinstance(key_path[-1], str):
+                key_path[-1] = json.loads(word)
+                if tuple(key_path) in self._offsets:
                     raise InvalidJson(f"the key {word} is repeated", self._line_at(at))
-                self._offsets[tuple(place)] = at
+                self._offsets[tuple(key_path)] = at
             elif word not in (",", ":"):
-                self._offsets.setdefault(tuple(place), at)
+                self._offsets.setdefault(tuple(key_path), at)
                 if word in ("{", "["):
-                    place.append("" if word == "{" else 0)
-                elif word[0] in "NI-0123456789" and not math.isfinite(float(word)):
+                    key_path.append("" if word == "{" else 0)
+                elif word[0] in "NI-0123456789" and not math.isfinite(float(word)):  # NaN, Infinity
                     raise InvalidJson(f"{word[:20]} is not a finite number", self._line_at(at))
-            last = word
+            previous = word
 
 
 def _syntax_cause(error: json.JSONDecodeError) -> str:
