@@ -1,4 +1,4 @@
-"""Shell text as effects: each command goes to the description of its program."""
+"""Turns shell text into effects: each command is planned by the catalogue's entry for its program."""
 
 from __future__ import annotations
 
@@ -6,95 +6,129 @@ import os
 
 from hdr.effects.invocation import Invocation
 from hdr.effects.model import Effect, Run
-from hdr.effects.options import guess_flags
-from hdr.effects.programs import (
-    DESCRIBED,
-    HANDLERS,
-    HATCHES,
-    INERT,
-    LOOKING,
-    PLAIN_WRAPPERS,
-    SHOWS_CONTENT,
-    SPELLINGS,
-)
-from hdr.programs.catalogue import built_in_catalogue
-from hdr.shell.model import BadSyntax, Unreadable, Word
-from hdr.shell.options import Options
+from hdr.programs.catalogue import UNKNOWN_PROGRAM
+from hdr.shell.model import UNKNOWN, BadSyntax, Unreadable, Word
+from hdr.shell.options import guess_flags, options_of
 from hdr.shell.walker import commands_of, commands_of_partial_text
+from hdr.util.paths import is_under
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from hdr.effects.scene import Scene
+    from hdr.effects.plan_state import PlanState
+    from hdr.programs.catalogue import Catalogue, Program
     from hdr.shell.model import Command
+    from hdr.shell.options import Options
 
-MOST_NESTED_TEXTS = 8
-
-
-def plan_text(
-    scene: Scene, text: str, cwd: str | None, outer: Command | None = None, *, pieced: bool = False
-) -> None:
-    """Plan shell text: the call's own, or text that its command `outer` hands to a shell."""
-    try:
-        if scene.depth >= MOST_NESTED_TEXTS:
-            raise Unreadable(f"scripts and aliases are nested more than {MOST_NESTED_TEXTS} deep")
-        environ = {**scene.workspace.environ, **outer.variables} if outer else scene.workspace.environ
-        read = commands_of_partial_text if outer else commands_of
-        plan_commands(scene, read(_encodable(text), cwd, environ), outer)
-    except Unreadable as cause:
-        scene.opaque = True
-        if not (pieced and isinstance(cause, BadSyntax)):
-            scene.effects.append(Effect("act", name="shell.unreadable", detail=str(cause)))
+MAX_NESTED_TEXTS = 8
+_OPTION_ROLES = ("read", "send", "write", "edit", "delete")
 
 
-def _encodable(text: str) -> str:
-    """JSON can carry half a surrogate pair, which no path can hold."""
-    return text if text.isascii() else text.encode(errors="replace").decode()
+class ShellPlanner:
+    def __init__(self, state: PlanState, catalogue: Catalogue) -> None:
+        self._state = state
+        self._catalogue = catalogue
+        self._depth = 0  # of text within text: aliases, scripts, inline code
+        # The folders on the hook's `PATH` whose programs an agent can replace, as direnv adds them.
+        path, root = state.workspace.environ.get("PATH", ""), state.workspace.root
+        folders = [folder for folder in path.split(":") if folder[:1] != "/" or is_under(folder, root)]
+        self._project_path = folders if path else []
 
+    def plan_text(
+        self, text: str, cwd: str | None, outer: Command | None = None, *, reconstructed: bool = False
+    ) -> None:
+        """Plan the call's own text, or text that its command `outer` gives to a shell.
 
-def plan_commands(scene: Scene, commands: Sequence[Command], outer: Command | None = None) -> None:
-    scene.add(commands)
-    scene.depth += 1
-    try:
+        Where hdr has `reconstructed` the text, bad syntax may be hdr's mistake, and is not reported.
+        """
+        state = self._state
+        try:
+            if self._depth >= MAX_NESTED_TEXTS:
+                raise Unreadable(f"scripts and aliases are nested more than {MAX_NESTED_TEXTS} deep")
+            if not text.isascii():  # JSON can carry half a surrogate pair, which no path can hold
+                text = text.encode(errors="replace").decode()
+            environ = {**state.workspace.environ, **outer.variables} if outer else state.workspace.environ
+            list_commands = commands_of_partial_text if outer else commands_of
+            self.plan_commands(list_commands(text, cwd, environ, self._catalogue), outer)
+        except Unreadable as cause:
+            state.opaque = True
+            if not (reconstructed and isinstance(cause, BadSyntax)):
+                state.effects.append(Effect("act", name="shell.unreadable", detail=str(cause)))
+
+    def plan_commands(self, commands: Sequence[Command], outer: Command | None = None) -> None:
         for command in commands:
-            if outer:
-                command.remote |= outer.remote
-                command.must_succeed = command.status_visible = False
-                command.variables = {**outer.variables, **command.variables}
-            _plan_command(scene, command, is_inner=outer is not None)
-    finally:
-        scene.depth -= 1
+            if command.program.startswith("git-"):
+                _split_git_subcommand(command)
+            command.entry = self._catalogue.find(command.program)
+        self._state.add_commands(commands)
+        self._depth += 1
+        try:
+            for command in commands:
+                if outer:
+                    command.remote |= outer.remote
+                    command.must_succeed = command.status_visible = False
+                    command.variables = {**outer.variables, **command.variables}
+                self._plan_command(command, is_nested=outer is not None)
+        finally:
+            self._depth -= 1
 
-
-def _plan_command(scene: Scene, command: Command, *, is_inner: bool) -> None:
-    scene.turn_to(command)
-    if command.program.startswith("git-"):
-        _undash(command)
-    run = _run_of(command)
-    program = built_in_catalogue(scene.workspace.state.cache).find(command.program)
-    run.name, run.traits = program.name, program.traits
-    if command.cwd and (options := [*program.chdir, *program.options("project")]):
-        parsed = Options(command.words[1:], " ".join(program.options("value")))
-        run.folder = os.path.realpath(
-            os.path.join(command.cwd, *[w.text for w in parsed.values(" ".join(options)) if w.known])
-        )
-    if is_inner:
-        run.spans = [None] * len(run.words)
-    call = Invocation(scene, command, run)
-    if command.words:
-        scene.effects.append(Effect("run", name=call.name, by=run))
-        call.name = SPELLINGS.get(call.name, call.name)
-    if command.redirects:
+    def _plan_command(self, command: Command, *, is_nested: bool) -> None:
+        state, run = self._state, _run_of(command)
+        state.start_command(command)
+        if is_nested:
+            run.spans = [None] * len(run.words)
+        call = Invocation(self, state, command, run, command.entry)
+        if command.words:
+            state.effects.append(Effect("run", name=run.words[0], by=run))
         _plan_redirects(call)
-    if command.words:
-        _plan_program(call)
-    scene.opaque |= run.opaque or command.remote
-    scene.background |= command.background
-    scene.shows_content |= command.output_shown and call.name in SHOWS_CONTENT
+        if command.words:
+            self._plan_program(call)
+        state.opaque |= run.opaque or command.remote
+        state.background |= command.background
+        state.shows_content |= command.output_shown and "shows-content" in run.traits
+
+    def _plan_program(self, call: Invocation) -> None:
+        """Apply the built-in entry, and then the policy's. Those can add effects but never remove one."""
+        command, run = call.command, call.run
+        program = self._catalogue.built_in(command.program) or UNKNOWN_PROGRAM
+        is_installed = True
+        if program.name and (
+            "/" in command.words[0].text or "PATH" in command.variables or self._project_path
+        ):
+            from hdr.effects.program_path import OTHER, SYSTEM, locate_program
+
+            location = locate_program(call, self._project_path)
+            is_installed = location == SYSTEM
+            # The project's `bin/rails` is still Rails, but its `bin/install` is not the system's.
+            if location == OTHER and not program.opaque:
+                program, run.name, run.traits = UNKNOWN_PROGRAM, "", ()
+        if command.runs_unknown_code:
+            from hdr.effects.handlers.interpreters import plan_unknown_code
+
+            run.opaque = True
+            plan_unknown_code(call, command.runs_unknown_code)
+        is_opaque = _plan_by_entry(call.with_program(program))
+        if is_opaque and program.opaque and not command.is_wrapper:
+            from hdr.effects.unknown_programs import plan_likely_command
+
+            plan_likely_command(call)
+        if added := self._added_entries(call):
+            results = [_plan_by_entry(call.with_program(entry)) for entry in added]
+            run.opaque |= any(results)
+        else:
+            run.opaque |= is_opaque or not is_installed
+
+    def _added_entries(self, call: Invocation) -> list[Program]:
+        """Return the policy's entries for the program's base name, and for its path in the project."""
+        first, entries = call.command.words[0], self._catalogue.added(call.command.program)
+        if "/" in first.text and (path := call.path(first)):
+            folder = os.path.relpath(os.path.realpath(os.path.dirname(path)), self._state.workspace.root)
+            entries += self._catalogue.added("./" + os.path.normpath(f"{folder}/{call.command.program}"))
+        return entries
 
 
-def _undash(command: Command) -> None:
+def _split_git_subcommand(command: Command) -> None:
     """`git-reset` is `git reset`."""
     first, *rest = command.words
     if "/" not in first.text or "/git-core/" in first.text:
@@ -103,12 +137,14 @@ def _undash(command: Command) -> None:
 
 def _run_of(command: Command) -> Run:
     words = [word.text if word.known else word.source for word in command.words]
-    if command.program and "\0" not in command.program:
+    if command.program and UNKNOWN not in command.program:
         words[0] = command.program
     return Run(
         words,
         flags=guess_flags(command.words[1:]),
         spans=[word.span for word in command.words],
+        name=command.entry.name,
+        traits=command.entry.traits,
         cwd=command.cwd,
         is_wrapper=command.is_wrapper,
         remote=command.remote,
@@ -121,62 +157,111 @@ def _plan_redirects(call: Invocation) -> None:
     for redirect in call.command.redirects:
         target = redirect.target
         if target.text.startswith(("/dev/tcp/", "/dev/udp/")):
-            call.connect(target.text[9:])
-            if call.name in ("sh", "bash", "zsh") and not call.command.is_wrapper:
+            call.connect(target.text[len("/dev/tcp/") :])
+            if "shell" in call.program.traits and not call.command.is_wrapper:
                 call.act("network.run-download", "a network connection")
-        elif target.text == "/dev/null" or (call.command.is_wrapper and target in call.scene.sharers):
+        elif target.text == "/dev/null" or (call.command.is_wrapper and target in call.state.redirect_uses):
             continue  # a wrapper's redirect comes again with the command that it wraps
         elif redirect.operator == "<":
             call.read(target)
         else:
-            from hdr.effects.writing import plan_output
+            from hdr.effects.handlers.writing import plan_output
 
             plan_output(call, redirect)
 
 
-def _plan_program(call: Invocation) -> None:
-    command, name = call.command, call.name
-    typed = command.words[0].text
-    # `./test` and `scripts/install` are the project's own programs, whatever their names.
-    is_local = "/" in typed and not os.path.dirname(typed).endswith(("/bin", "/sbin", "/gnubin"))
-    call.run.opaque |= is_local or (command.is_wrapper and name not in PLAIN_WRAPPERS)
-    if name in HATCHES:
-        _hand_over(call, "foreign.plan_hatches")
-    if _may_print_secrets(call):
-        _hand_over(call, "credentials.plan_credentials")
-    if command.runs_unknown_code or is_local:
-        _hand_over(call, "foreign.plan_foreign")
-    elif name in INERT or (command.is_wrapper and name in PLAIN_WRAPPERS):
-        return
-    elif _only_looks(call):
-        call.scene.shows_content |= command.output_shown
-    elif name in DESCRIBED:
-        DESCRIBED[name].plan(call)
+def _plan_by_entry(call: Invocation) -> bool:
+    """Add the effects that one entry describes. Return whether it leaves the command opaque."""
+    program, command = call.program, call.command
+    if program.shell_escapes:
+        _plan_shell_escapes(call)
+    if program.prints_secret:
+        from hdr.effects.exposure import plan_stored_secret
+
+        plan_stored_secret(call, program)
+    if command.is_wrapper and "transparent" in program.traits:
+        return False
+    texts = [word.text for word in call.words]
+    if texts in (["--version"], ["--help"]) and (not program.opaque or "standard-help" in program.traits):
+        call.state.shows_content |= command.output_shown
+        return False
+    if any(texts[: len(form)] == form for form in map(str.split, program.read_only)):
+        call.state.shows_content |= command.output_shown
+        is_opaque = False
     else:
-        _hand_over(call, HANDLERS.get(name.partition(".")[0], "foreign.plan_foreign"))
+        is_opaque = _plan_arguments(call) or command.is_wrapper
+        if not command.is_wrapper and (program.language or "interpreter" in program.traits):
+            from hdr.effects.handlers.interpreters import plan_code
+
+            plan_code(call)
+    if program.handler:
+        from hdr.effects.handlers import load_handler
+
+        load_handler(program.handler)(call)
+    return is_opaque
 
 
-def _may_print_secrets(call: Invocation) -> bool:
-    """Of the commands that change nothing. `foreign` asks the same of the others."""
-    if call.name in ("echo", "printf"):
-        return not all(word.known for word in call.words)
-    if call.name in ("set", "export", "declare"):
-        return [word.text for word in call.words] in ([], ["-p"], ["-x"])
-    if call.name in ("gh", "kubectl"):
-        return _only_looks(call)
-    return call.name in ("env", "printenv") and not call.command.is_wrapper
+def _plan_shell_escapes(call: Invocation) -> None:
+    """Plan the shell text in arguments such as `.shell rm x`, or `os.execute("rm x")`."""
+    for text in [*[word.text for word in call.words], call.command.stdin or ""]:
+        for prefix in call.program.shell_escapes:
+            end = prefix[-1] if prefix[-1] in "'\"" else "\n"
+            for rest in text.split(prefix)[1:]:
+                call.run_text(rest.partition(end)[0], call.cwd, reconstructed=True)
 
 
-def _only_looks(call: Invocation) -> bool:
-    """`git --version`, `gh pr view`, `docker ps`."""
-    texts = [word.text for word in call.words[:3]]
-    if texts in (["--version"], ["--help"]):
-        return call.name in DESCRIBED or call.name in HANDLERS or call.name in LOOKING
-    forms = LOOKING.get(call.name, "").split(", ")
-    return any(form and texts[: form.count(" ") + 1] == form.split() for form in forms)
+def _plan_arguments(outer: Invocation) -> bool:
+    """Apply the roles of the operands and options. Return whether the program or its subcommand is opaque."""
+    call, program = outer.with_program(outer.program), outer.program  # a copy, whose folder may change
+    while program.subcommands:
+        options = options_of(program, call.words, end_after=0)
+        subcommand = program.subcommand(options.operands[0].text) if options.operands else None
+        if subcommand is None:
+            break
+        _change_folder(call, program, options)
+        program, call.words = subcommand, options.operands[1:]
+    # What follows a wrapper's options belongs to the command that it runs.
+    options = options_of(program, call.words, end_after=0 if call.command.is_wrapper else None)
+    _change_folder(call, program, options)
+    if outer.program.is_built_in and outer.program.operands and not outer.program.opaque:
+        call.run.flags = options.flags
+    roles = [
+        program.operands[min(at, len(program.operands) - 1)]
+        for at in range(len(options.operands))
+        if program.operands
+    ]
+    if roles and program.last_operand:
+        roles[-1] = program.last_operand
+    arguments = list(zip(roles, options.operands, strict=False))
+    arguments += [(role, word) for role in _OPTION_ROLES for word in options.values(*program.options(role))]
+    is_quiet = options.has(*program.options("quiet"))
+    for role, word in arguments:
+        if not (is_quiet and role == "read"):
+            _apply_role(call, role, word)
+    return program.opaque or options.has(*program.options("opaque"))
 
 
-def _hand_over(call: Invocation, handler: str) -> None:
-    """Handlers are loaded by name, so that a call pays only for the programs that it runs."""
-    module, _, function = handler.rpartition(".")
-    getattr(__import__(f"hdr.effects.{module}", fromlist=[function]), function)(call)
+def _change_folder(call: Invocation, program: Program, options: Options) -> None:
+    for word in options.values(*program.chdir):
+        path = call.path(word)
+        call.run.folder = call.cwd = path and os.path.realpath(path)
+    if folder := options.last(*program.options("project")):
+        path = call.path(folder)
+        call.run.folder = path and os.path.realpath(path)
+
+
+def _apply_role(call: Invocation, role: str, word: Word) -> None:
+    if role == "skip" or word.text == "-":
+        return
+    if role == "host":
+        call.connect(word.text)
+    elif role == "read":
+        call.read(word)
+    elif role == "send":
+        if ":" not in word.text.partition("/")[0]:  # `host:file` and `s3://bucket` are not on this machine
+            call.read(word, sent=True)
+    elif role == "delete":
+        call.delete(word, recursive=True)
+    else:
+        is_folder = os.path.isdir(call.path(word) or "")
+        call.write(word, "replace" if role == "write" else "edit", recursive=is_folder)

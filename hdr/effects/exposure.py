@@ -1,105 +1,168 @@
-"""Whether what a command reads would be shown or sent, or ends in a count or in the environment."""
+"""Decides whether a file's content or a credential would be shown or sent."""
 
 from __future__ import annotations
 
-from hdr.effects.options import parse
-from hdr.effects.programs import INERT, SHOWS_CONTENT, SPELLINGS
-from hdr.path_kinds import is_dotenv
+from hdr.path_kinds import is_dotenv, is_dotenv_template, sets_variables
+from hdr.shell.options import options_of, parse_options
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hdr.effects.scene import Scene
+    from hdr.effects.plan_state import PathContext, PlanState
+    from hdr.programs.catalogue import Program
     from hdr.shell.model import Command, Word
 
-_PASSING = ("echo", "printf", "tr", "xargs", "base64", "rev")
-_LOADING = ("eval", "source", ".", "env", "test", "[")
+_LOADS_VARIABLES = ("source", ".", "export", "eval", "env")
+_READS_LINES = ("read", "mapfile", "readarray")
 _QUIET_GREP = ("-q", "-c", "-l", "-L", "--quiet", "--silent", "--count", "--files-with-matches")
-_READING_LINES = ("read", "mapfile", "readarray")
-_STORING = (["gh", "secret", "set"], ["gh", "auth", "login"])
-_MOST_STAGES = 50
+_STORES_SECRET = (["gh", "secret", "set"], ["gh", "auth", "login"])
+_PRINTS_NOTHING = ("--help", "--out-file", "--in-place", "-i", "--clip", "--output-file")
+_SECRET_ENDINGS = ("_KEY", "TOKEN", "SECRET", "PASSWORD", "_PASS", "_PAT", "_DSN", "DATABASE_URL")
+_MAX_STAGES = 50
 
 
-def is_exposed(command: Command, scene: Scene, *, dotenv: bool, only_shown: bool = False) -> bool:
-    """Follow the command's output to its ends. Of a `dotenv` file only the values count.
+def is_exposed(command: Command, state: PlanState, *, dotenv: bool, only_shown: bool = False) -> bool:
+    """Whether what the command reads is shown or sent in the end. Of a `dotenv` file only the values count.
 
-    With `only_shown`, the output is the command's own, and is meant for a program or a file.
+    With `only_shown`, the secret is the command's own output, which may go to a program or to a file.
     """
-    if command.program in ("echo", "printf") and not only_shown:
-        return False  # in a loop, they share an input that they do not read
+    if "prints-arguments" in command.entry.traits and not only_shown:
+        return False  # in a loop, `echo` shares an input that it does not read
     pending, seen = [command], {command}
     while pending:
         stage = pending.pop()
-        name, is_source = _name(stage), only_shown and stage is command
-        if not is_source and _conceals(name, stage, dotenv):
+        name, is_source = stage.name or "cat", only_shown and stage is command  # `$(< file)` has no name
+        if not is_source and _hides_input(stage, dotenv):
             continue
-        if name in _READING_LINES:
-            takers = _echoes_of(stage, scene)
-        elif not (is_source or name in SHOWS_CONTENT or name in _PASSING):
-            if (only_shown and name != "tee") or (dotenv and _is_used(stage, seen)):
+        passes_input_on = name == "cat" or not {"shows-content", "converter"}.isdisjoint(stage.entry.traits)
+        files = [
+            each.target.text for each in stage.redirects if each.operator != "<" and each.descriptor == 1
+        ]
+        if name in _READS_LINES:
+            consumers = _echoes_in_loop(stage, state)
+        elif not (is_source or passes_input_on):
+            if (only_shown and name != "tee") or (dotenv and _takes_one_value(stage, seen)):
                 continue
             return True
         elif stage.output_shown:
             return True
-        elif files := [r.target.text for r in stage.redirects if r.operator != "<" and r.descriptor == 1]:
-            if not (only_shown or files[-1] == "/dev/null" or (dotenv and is_dotenv(files[-1]))):
-                return True
-            continue
+        elif files:
+            if only_shown or files[-1] == "/dev/null" or (dotenv and is_dotenv(files[-1])):
+                continue
+            return True
         else:
-            takers = scene.takers.get(stage, [])
-        pending += [taker for taker in takers if taker not in seen]
-        seen.update(takers)
-        if len(seen) > _MOST_STAGES:
+            consumers = state.consumers.get(stage, [])
+        pending += [consumer for consumer in consumers if consumer not in seen]
+        seen.update(consumers)
+        if len(seen) > _MAX_STAGES:
             return True
     return False
 
 
-def _conceals(name: str, command: Command, dotenv: bool) -> bool:
-    """Whether nothing that goes in comes out."""
-    if name in ("grep", "rg") and parse(command.words[1:], "-e -f -m -A -B -C").has(*_QUIET_GREP):
+def _hides_input(command: Command, dotenv: bool) -> bool:
+    """Whether nothing that goes into the command comes out."""
+    name, entry, texts = command.name, command.entry, [word.text for word in command.words[1:]]
+    if name in ("grep", "rg") and options_of(entry, command.words[1:]).has(*_QUIET_GREP):
         return True
-    if name in _PASSING or name in _READING_LINES or (name == "env" and command.output_shown):
+    if "converter" in entry.traits or name in _READS_LINES or (name == "env" and command.output_shown):
         return False
-    texts = [word.text for word in command.words[1:]]
     if name == "jq" and any(
         text.endswith(("keys", "keys[]", "length")) and "," not in text for text in texts
     ):
         return True
-    if name in INERT or name in _LOADING or "--password-stdin" in texts or [name, *texts[:2]] in _STORING:
+    reads_no_content = not (entry.opaque or entry.operands) and entry.handler in ("", "variables")
+    stores_it = "--password-stdin" in texts or [name, *texts[:2]] in _STORES_SECRET
+    if reads_no_content or stores_it or name in _LOADS_VARIABLES:
         return True
     if not dotenv:
         return False
-    from hdr.effects.dotenv import hides_values
+    from hdr.effects.dotenv_filters import hides_values
 
-    return hides_values(name, command.words[1:])
-
-
-def _is_used(taker: Command, stages: set[Command]) -> bool:
-    from hdr.effects.dotenv import is_used
-
-    return is_used(taker, stages)
+    return hides_values(command)
 
 
-def _echoes_of(reader: Command, scene: Scene) -> list[Command]:
-    """The commands in a `while read` loop that print a variable. They share the loop's input."""
+def _takes_one_value(consumer: Command, stages: set[Command]) -> bool:
+    from hdr.effects.dotenv_filters import takes_one_value
+
+    return takes_one_value(consumer, stages)
+
+
+def _echoes_in_loop(reader: Command, state: PlanState) -> list[Command]:
+    """Return the commands in a `while read` loop that print what was read. They share the loop's input."""
     inputs = [redirect for redirect in reader.redirects if redirect.operator == "<"]
-    fields = [word.text for word in reader.words[1:] if not word.text.startswith("-")]
-    values = fields[1:] if reader.variables.get("IFS") == "=" else []  # the first is only the name
-    return [
-        other
-        for other in scene.commands
-        if other.program in ("echo", "printf")
-        and not all(word.known or (values and not _expands(word, values)) for word in other.words)
-        and (
-            any(r in other.redirects for r in inputs)
-            or (reader.piped_from and other.piped_from == reader.piped_from)
-        )
-    ]
+    variables = [word.text for word in parse_options(reader.words[1:]).operands]
+    values = variables[1:] if reader.variables.get("IFS") == "=" else []  # the first is only the name
+
+    def is_printed(word: Word) -> bool:
+        has_value = any(f"${name}" in word.source or f"${{{name}}}" in word.source for name in values)
+        return not word.known and (has_value or not values)
+
+    def shares_input(command: Command) -> bool:
+        is_same_pipe = bool(reader.piped_from) and command.piped_from == reader.piped_from
+        return is_same_pipe or any(redirect in command.redirects for redirect in inputs)
+
+    printers = [command for command in state.commands if "prints-arguments" in command.entry.traits]
+    return [command for command in printers if shares_input(command) and any(map(is_printed, command.words))]
 
 
-def _expands(word: Word, names: list[str]) -> bool:
-    return any(f"${name}" in word.source or f"${{{name}}}" in word.source for name in names)
+def report_secret(call: PathContext, description: str) -> None:
+    """The command prints a credential. Add the action, if the output would be shown."""
+    if is_exposed(call.command, call.state, dotenv=True, only_shown=True):
+        call.act("secrets.print", description)
 
 
-def _name(command: Command) -> str:
-    name = command.program or "cat"  # `$(< file)`
-    return SPELLINGS.get(name, name)
+def plan_stored_secret(call: PathContext, program: Program) -> None:
+    """Apply the `prints_secret` forms of an entry, such as `gh auth token`."""
+    options = options_of(program, call.words)
+    operands = [word.text for word in options.operands]
+    if options.has(*_PRINTS_NOTHING) or "help" in operands:
+        return
+    for form in program.prints_secret:
+        subcommand = [word for word in form.split() if not word.startswith("-")]
+        needed = form.split()[len(subcommand) :]
+        if operands[: len(subcommand)] == subcommand and all(map(options.has, needed)):
+            report_secret(call, f"{call.command.program} {form}")
+            return
+
+
+def plan_printed_variables(call: PathContext) -> None:
+    """Plan `echo $KEY`, `printenv` and the like. A variable counts only if it is likely to be set."""
+    command, texts = call.command, [word.text for word in call.words]
+    if "prints-arguments" in command.entry.traits:
+        expanded = [word for word in call.words if not (word.known or word.origin)]
+        names = [name for word in expanded for name in _variables_in(word)]
+    elif command.name == "printenv" and (operands := parse_options(call.words).operands):
+        names = [word.text for word in operands]
+    else:
+        prints_all = texts in ([], ["-p"], ["-x"]) or command.name in ("env", "printenv")
+        if prints_all and not command.is_wrapper and _has_loaded_secrets(call):
+            report_secret(call, "the environment, with the secrets just loaded")
+        return
+    for name in names:
+        is_secret = name.endswith(_SECRET_ENDINGS) and "PUBLIC" not in name
+        if is_secret and (call.state.workspace.environ.get(name) or _has_loaded_secrets(call)):
+            report_secret(call, f"${name}")
+            return
+
+
+def _variables_in(word: Word) -> list[str]:
+    """Return the variables whose whole value a word holds. `${KEY:+set}` and `${KEY:0:4}` hold none."""
+    names = []
+    for piece in word.source.split("$")[1:]:
+        text = piece.removeprefix("{")
+        rest = text.lstrip("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")
+        if text == piece or rest.startswith(("}", ":-", "-")):
+            names.append(text[: len(text) - len(rest)])
+    return names
+
+
+def _has_loaded_secrets(call: PathContext) -> bool:
+    commands = call.state.commands
+    return any(map(_loads_secrets, commands[: commands.index(call.command)]))
+
+
+def _loads_secrets(command: Command) -> bool:
+    if command.program not in _LOADS_VARIABLES:
+        return command.is_wrapper and "loads-secrets" in command.entry.traits
+    stages = [command, *[stage for word in command.words for stage in word.origin]]
+    names = [word.text for stage in stages for word in stage.words[1:] if "=" not in word.text]
+    return any(sets_variables(name) and not is_dotenv_template(name) for name in names)

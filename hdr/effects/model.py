@@ -36,8 +36,8 @@ class Run:
         self.words = words  # the program's base name first; git's aliases and global options resolved
         self.flags = flags  # clusters split and values dropped: `-r`, `-f`, `--force`
         self.spans = spans  # where each word stands in the call's text, if it can be replaced there
-        self.name = name  # the first name of its catalogue entry, if it has one: `make` for `gmake`
-        self.traits = traits  # from that entry: `shell`, `interpreter`, ...
+        self.name = name  # its usual name, if the catalogue has it: `make` for `gmake`
+        self.traits = traits  # from the catalogue: `shell`, `interpreter`, ...
         self.cwd = cwd
         self.folder = folder or cwd  # where it works, after options such as `make -C`
         self.is_wrapper = is_wrapper

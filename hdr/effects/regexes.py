@@ -1,4 +1,4 @@
-"""The regular expressions of grep, sed and find, as Python's."""
+"""Translates the regular expressions of grep, sed and find to Python's."""
 
 from __future__ import annotations
 
@@ -19,13 +19,13 @@ _CLASSES = {
 
 @cache
 def compiled(pattern: str, *, extended: bool, ignore_case: bool = False) -> re.Pattern[str] | None:
-    """None where Python would not read it as the program does."""
+    """Return None where Python would not read it as the program does."""
     for name, members in _CLASSES.items():
         pattern = pattern.replace(f"[:{name}:]", members)
-    if any(mark in pattern for mark in ("\0", "[:", "\\<", "\\>")):
+    if any(part in pattern for part in ("\0", "[:", "\\<", "\\>")):
         return None
-    if not extended:  # there, a backslash gives these marks their meaning
-        pattern = re.sub(r"\\.|[(){}|+?]", lambda found: _swapped(found[0]), pattern)
+    if not extended:  # in a basic expression, these characters are special only after a backslash
+        pattern = re.sub(r"\\.|[(){}|+?]", lambda found: _toggle_backslash(found[0]), pattern)
     try:
         with warnings.catch_warnings(action="error"):
             return re.compile(pattern, re.IGNORECASE if ignore_case else 0)
@@ -33,5 +33,7 @@ def compiled(pattern: str, *, extended: bool, ignore_case: bool = False) -> re.P
         return None
 
 
-def _swapped(text: str) -> str:
-    return "\\" + text if len(text) == 1 else text[1] if text[1] in "(){}|+?" else text
+def _toggle_backslash(text: str) -> str:
+    if len(text) == 1:
+        return "\\" + text
+    return text[1] if text[1] in "(){}|+?" else text

@@ -1,10 +1,10 @@
-"""What a wildcard pattern names."""
+"""Finds the paths that a wildcard pattern matches."""
 
 from __future__ import annotations
 
 from hdr.shell.globs import expand_glob
 
-MOST_MATCHES = 20_000
+MAX_MATCHES = 20_000
 
 
 def has_wildcard(text: str) -> bool:
@@ -16,17 +16,17 @@ def escape(text: str) -> str:
 
 
 def expand(pattern: str, *, hidden: bool = False) -> list[str] | None:
-    """The paths that an absolute pattern names now, or None where there are too many to list."""
+    """Return the paths that an absolute pattern matches now, or None where there are too many to list."""
     folder, _, name = pattern.rpartition("/")
-    found = expand_glob(pattern, "/", MOST_MATCHES)
+    found = expand_glob(pattern, "/", MAX_MATCHES)
     if found is None or not (hidden and name.startswith("*")):
         return found
-    dotted = expand_glob(f"{folder}/.{name}", "/", MOST_MATCHES)
+    dotted = expand_glob(f"{folder}/.{name}", "/", MAX_MATCHES)
     return None if dotted is None else dotted + found
 
 
-def samples(pattern: str) -> list[str]:
-    """The shortest file names that a filter such as `**/.env*` or `*.{pem,key}` asks for."""
+def sample_names(pattern: str) -> list[str]:
+    """Return the shortest file names that match a filter such as `**/.env*` or `*.{pem,key}`."""
     before, brace, rest = pattern.partition("{")
     choices, closed, after = rest.partition("}")
     spelled = [before + choice + after for choice in choices.split(",")] if brace and closed else [pattern]

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from hdr.programs.model import Entry
     from hdr.state.folder import Folder
 
+    PackedEntries = Mapping[str, Sequence[bytes]]  # one policy's compiled entries, by name
+
 _FOLDER = os.path.dirname(__file__)
 _CACHE_FILE = "programs"
 
@@ -22,8 +24,10 @@ _CACHE_FILE = "programs"
 class Program:
     """A program or one of its subcommands. `schema.json` describes the fields."""
 
-    def __init__(self, entry: Entry) -> None:
-        self.name = entry["names"][0]  # `grep` for `egrep`; empty for a program without an entry
+    def __init__(self, entry: Entry, name: str = "", *, is_built_in: bool = False) -> None:
+        self.is_built_in = is_built_in
+        # `grep` for the alias `egrep`. It is empty for a program without an entry.
+        self.name = name if name in entry["names"] else entry["names"][0]
         self.traits = entry.get("traits", [])
         self.handler = entry.get("handler", "")
         self.language = entry.get("language", "")
@@ -40,7 +44,7 @@ class Program:
         self._options = entry.get("options", {})
 
     def options(self, kind: str) -> Sequence[str]:
-        """The list `options.KIND`. `value` holds every option that takes a value."""
+        """Return the list `options.KIND`. `value` holds every option that takes a value."""
         return self._options.get(kind, ())
 
     def subcommand(self, word: str) -> Program | None:
@@ -53,29 +57,29 @@ UNKNOWN_PROGRAM = Program({"names": [""]})
 class Catalogue:
     """The built-in entries, and those that policies add."""
 
-    def __init__(
-        self, packed: Mapping[str, bytes], added: Sequence[Mapping[str, Sequence[bytes]]] = ()
-    ) -> None:
+    def __init__(self, packed: Mapping[str, bytes], added: Sequence[PackedEntries] = ()) -> None:
         self._packed = packed
         self._added = added
-        self._found: dict[str, Program] = {}
+        self._found: dict[str, Program | None] = {}
 
-    def with_entries(self, added: Sequence[Mapping[str, Sequence[bytes]]]) -> Catalogue:
-        """`added` has each policy's packed entries, by name."""
+    def with_entries(self, added: Sequence[PackedEntries]) -> Catalogue:
         return Catalogue(self._packed, added)
 
     def find(self, name: str) -> Program:
-        """The built-in entry for a program's base name, or else a policy's, or else `UNKNOWN_PROGRAM`."""
-        if name not in self._found:
-            self._found[name] = self.built_in(name) or next(iter(self.added(name)), UNKNOWN_PROGRAM)
-        return self._found[name]
+        """Return the built-in entry for a base name, or else a policy's, or else `UNKNOWN_PROGRAM`."""
+        return self.built_in(name) or next(iter(self.added(name)), UNKNOWN_PROGRAM)
 
     def added(self, name: str) -> list[Program]:
-        """The entries that policies have for a name."""
+        """Return the entries that policies have for a name."""
         packed = dict.fromkeys([entry for entries in self._added for entry in entries.get(name, ())])
-        return [Program(marshal.loads(entry)) for entry in packed]
+        return [Program(marshal.loads(entry), name) for entry in packed]
 
     def built_in(self, name: str) -> Program | None:
+        if name not in self._found:
+            self._found[name] = self._unpack(name)
+        return self._found[name]
+
+    def _unpack(self, name: str) -> Program | None:
         name = name.removesuffix(".exe")
         for key, needed_trait in (
             (name, ""),
@@ -84,17 +88,17 @@ class Catalogue:
             (name.lower(), "any-case"),
         ):
             if key in self._packed:
-                program = Program(marshal.loads(self._packed[key]))
+                program = Program(marshal.loads(self._packed[key]), key, is_built_in=True)
                 if not needed_trait or needed_trait in program.traits:
                     return program
         return None
 
 
-_loaded: dict[str, bytes] = {}
+_loaded: dict[str, bytes] = {}  # the built-in entries, once they are loaded
 
 
 def built_in_catalogue(cache: Folder | None = None, *, store: bool = False) -> Catalogue:
-    """Loaded once for each process, from `cache` if that is up to date. With `store`, it is made so."""
+    """Load the catalogue once in a process, from `cache` if possible. With `store`, update the cache."""
     if not _loaded and not (cache and _load_cached(cache)):
         from hdr.programs.compile import pack_files
 

@@ -2,7 +2,7 @@
 
 import marshal
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable
 
 from hdr.programs.model import Entry
 
@@ -31,14 +31,17 @@ def read_entries(files: Iterable[str]) -> list[Entry]:
 
 
 def pack_files(files: Iterable[str]) -> dict[str, bytes]:
-    """Each name in the built-in files, with its compiled entry as bytes."""
+    """Return each name in the built-in files with its compiled entry, as bytes."""
     entries = [compile_entry(entry) for entry in read_entries(files)]
     by_name = {name: entry for entry in entries for name in entry["names"]}
     packed: dict[str, bytes] = {}
     for entry in entries:
-        resolved = resolve_references(entry, by_name)
-        packed |= dict.fromkeys(entry["names"], pack(resolved))
+        packed |= dict.fromkeys(all_names(entry), pack(resolve_references(entry, by_name.__getitem__)))
     return packed
+
+
+def all_names(entry: Entry) -> list[str]:
+    return [*entry["names"], *entry.get("aliases", [])]
 
 
 def pack(entry: Entry) -> bytes:
@@ -46,7 +49,7 @@ def pack(entry: Entry) -> bytes:
 
 
 def compile_entry(written: Entry, parent: Entry | None = None) -> Entry:
-    """The entry with its defaults, its subcommands by word, and all options that take a value in one list."""
+    """Fill in the defaults, file the subcommands by word, and list all options that take a value."""
     entry, parent = written.copy(), parent or Entry()
     entry.pop("examples", None)
     entry.setdefault("opaque", "operands" not in entry and parent.get("opaque", True))
@@ -75,13 +78,14 @@ def _add_subcommand(program: Entry, words: list[str], subcommand: Entry) -> None
     level["subcommands"][words[-1]] = subcommand
 
 
-def resolve_references(entry: Entry, by_name: Mapping[str, Entry]) -> Entry:
+def resolve_references(entry: Entry, look_up: Callable[[str], Entry]) -> Entry:
     """Replace each `same_as` by the entry that it names. Raises `KeyError` where there is none."""
-    if "same_as" in entry:
-        name, *words = entry["same_as"].split()
-        target = by_name[name]
-        for word in words:
-            target = target["subcommands"][word]
-        return {**target, "names": entry["names"], "traits": entry["traits"]}
-    subcommands = {word: resolve_references(each, by_name) for word, each in entry["subcommands"].items()}
-    return {**entry, "subcommands": subcommands}
+    if "same_as" not in entry:
+        subcommands = {word: resolve_references(each, look_up) for word, each in entry["subcommands"].items()}
+        return {**entry, "subcommands": subcommands}
+    name, *words = entry["same_as"].split()
+    target = look_up(name)
+    for word in words:
+        target = target["subcommands"][word]
+    # A handler tells `cp` from `mv` by the name, so a whole program lends its name too.
+    return {**target, "names": entry["names"] if words else [name]}

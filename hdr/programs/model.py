@@ -34,6 +34,7 @@ class Example(TypedDict, total=False):
 
 class Entry(TypedDict, total=False):
     names: list[str]
+    aliases: list[str]
     same_as: str
     traits: list[str]
     handler: str

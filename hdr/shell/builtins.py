@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hdr.shell.model import UNKNOWN, Word
-from hdr.shell.options import Options, tail
+from hdr.shell.options import parse_options, tail
 from hdr.shell.parser import DECLARATION_BUILTINS
 from hdr.shell.scanner import is_name
 from hdr.shell.walk_state import (
@@ -30,7 +30,7 @@ def _declare(context: CommandContext) -> NextScopes:
     scope, builtin = context.scope, context.command.program
     if builtin == "local" and not context.walker.running_functions:
         return [], [scope]
-    options = Options(context.arguments)
+    options = parse_options(context.arguments)
     names = []
     for word in options.operands:
         name, equals, _ = word.text.partition("=")
@@ -47,7 +47,7 @@ def _declare(context: CommandContext) -> NextScopes:
     if builtin == "export" or options.has("-x"):
         change = scope.exported.difference if options.has("-n") else scope.exported.union
         return [scope.replace(exported=change(names))], []
-    if options.has("-n -i -l -u"):
+    if options.has("-n", "-i", "-l", "-u"):
         scope = scope.with_unknown(names)
     if LOCALS in scope.variables and builtin != "readonly" and not options.has("-g"):
         scope = scope.with_variable(LOCALS, [*scope.variables[LOCALS], *map(Word, names)])
@@ -55,7 +55,7 @@ def _declare(context: CommandContext) -> NextScopes:
 
 
 def _unset(context: CommandContext) -> NextScopes:
-    scope, options = context.scope, Options(context.arguments)
+    scope, options = context.scope, parse_options(context.arguments)
     for word in options.operands:
         name = word.text
         if options.has("-f") or (name in scope.functions and name not in scope.variables):
@@ -73,12 +73,14 @@ def _unset(context: CommandContext) -> NextScopes:
 
 def _read(context: CommandContext) -> NextScopes:
     fills_array = context.command.program != "read"
-    options = Options(context.arguments, "-d -n -O -s -u -C -c" if fills_array else "-a -d -i -n -N -p -t -u")
+    options = parse_options(
+        context.arguments, "-d -n -O -s -u -C -c" if fills_array else "-a -d -i -n -N -p -t -u"
+    )
     names = [word.text for word in options.values("-a") + options.operands]
     names = names or ["MAPFILE" if fills_array else "REPLY"]
     stdin = context.frame.stdin
     lines = stdin.splitlines() if stdin and UNKNOWN not in stdin else []
-    is_plain = not fills_array and not options.has("-a -d -n -N -u")
+    is_plain = not fills_array and not options.has("-a", "-d", "-n", "-N", "-u")
     separators = context.variable("IFS")
     if not is_plain or not 0 < len(lines) < MAX_SCOPES or (separators and separators.text and names[1:]):
         unknown = context.scope.with_unknown(names, () if options.has("-u") else context.frame.piped_from)
@@ -148,7 +150,7 @@ def _shift(context: CommandContext) -> NextScopes:
 
 
 def _trap(context: CommandContext) -> NextScopes:
-    options = Options(context.arguments, leading=0)
+    options = parse_options(context.arguments, in_order=True)
     if len(options.operands) > 1 and not options.given and options.operands[0].text not in ("", "-"):
         context.command.is_wrapper = True
         context.walker.traps.append((context, options.operands[0]))

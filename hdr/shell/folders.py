@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import os
 
-from hdr.shell.model import UNKNOWN, Word
+from hdr.shell.model import UNKNOWN, Command, Word
 from hdr.shell.walk_state import FOLDER_STACK, CommandContext, NextScopes
 
-# After one of these, a folder that is missing now may exist, even if no argument names it.
-_UNPACKERS = ("tar", "unzip", "7z", "cpio", "dpkg-source", "git")
 _LOOKBACK = 200
 
 
@@ -58,12 +56,13 @@ def _may_be_missing(context: CommandContext, folder: str) -> bool:
         return False
     name = os.path.basename(folder)
     return not any(
-        _unpacks(command.program, [word.text for word in command.words])
-        or any(name in word.text for word in command.words[1:])
+        _may_create_folders(command) or any(name in word.text for word in command.words[1:])
         for command in context.walker.commands[-_LOOKBACK:-1]
         if command.program not in ("cd", "pushd", "echo", "ls", "rm", "test", "[")
     )
 
 
-def _unpacks(program: str, words: list[str]) -> bool:
-    return program in _UNPACKERS and (program != "git" or "clone" in words)
+def _may_create_folders(command: Command) -> bool:
+    """Whether it can create a folder that none of its arguments names."""
+    is_clone = command.name == "git" and any(word.text == "clone" for word in command.words)
+    return is_clone or "unpacker" in command.entry.traits

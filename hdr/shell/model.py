@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from hdr.programs.catalogue import UNKNOWN_PROGRAM
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
@@ -76,6 +78,7 @@ class Command:
         only_if_missing: str | None = None,
     ) -> None:
         self.words = words
+        self.entry = UNKNOWN_PROGRAM  # the catalogue's entry for its program
         self.cwd = cwd  # None after a `cd` to somewhere unknown
         self.variables = variables or {}  # set for it by the text: `X=1 cmd`, `env X=1`, `export X=1`
         self.redirects = redirects  # its own and those of the groups around it
@@ -95,3 +98,8 @@ class Command:
     def program(self) -> str:
         """The base name of its first word."""
         return self.words[0].text.rpartition("/")[2] if self.words else ""
+
+    @property
+    def name(self) -> str:
+        """The usual name of its program: `grep` for `egrep`, and `python` for `python3.12`."""
+        return self.entry.name or self.program

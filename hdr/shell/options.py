@@ -8,41 +8,33 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-SHELLS = frozenset("sh bash zsh dash ksh ash mksh pdksh yash posh rbash fish csh tcsh".split())
-DOWNLOADERS = frozenset(["curl", "wget", "wget2", "fetch", "aria2c", "http", "https", "xh", "curlie", "lynx"])
-_VERSIONED = ("ruby", "perl", "php", "bash", "ksh")
-
-
-def family(program: str) -> str:
-    """`python` for `python3.12`, and so on."""
-    program = program.removesuffix(".exe")
-    bare = program.rstrip("0123456789.")
-    return "python" if bare in ("python", "pypy") else bare if bare in _VERSIONED else program
+    from hdr.programs.catalogue import Program
 
 
 class Options:
-    """`valued` names the options that take a value, with spaces between them.
+    """The parsed arguments of one command.
 
-    Options may follow operands, unless `leading` says after how many operands they end. They also end
-    after one of the `final` options. With `abbreviated`, the start of a long `valued` option stands for it.
+    A `valued` option takes the next word, and an `attached` one only the rest of its own word (`-i.bak`).
+    The long options in `abbreviable` may be cut short. Options may follow operands, unless `end_after` says
+    after how many operands they end. They also end after one of the `final` options.
     """
 
     def __init__(
         self,
         words: Sequence[Word],
-        valued: str = "",
+        valued: Sequence[str] = (),
         *,
-        leading: int | None = None,
-        final: str = "",
-        abbreviated: bool = False,
+        attached: Sequence[str] = (),
+        abbreviable: Sequence[str] = (),
+        end_after: int | None = None,
+        final: Sequence[str] = (),
     ) -> None:
-        self.given: list[tuple[str, Word | None]] = []
+        self.given: list[tuple[str, Word | None]] = []  # each option with its value, in order
         self.operands: list[Word] = []
         self.before_dashes: int | None = None  # how many operands came before `--`
-        self._valued = valued.split()
-        self._abbreviated = abbreviated
+        self._valued, self._attached, self._abbreviable = valued, attached, abbreviable
         at = 0
-        while at < len(words) and not (final and self.given and self.given[-1][0] in final.split()):
+        while at < len(words) and not (self.given and self.given[-1][0] in final):
             word = words[at]
             if word.text == "--":
                 self.before_dashes = len(self.operands)
@@ -50,7 +42,7 @@ class Options:
                 break
             if len(word.text) > 1 and word.text[0] == "-":
                 at += self._read(word, words[at + 1] if at + 1 < len(words) else Word(""))
-            elif len(self.operands) == leading:
+            elif len(self.operands) == end_after:
                 break
             else:
                 self.operands.append(word)
@@ -58,40 +50,103 @@ class Options:
         self.operands += words[at:]
 
     def _read(self, word: Word, following: Word) -> int:
-        """Note one word of options. Returns how many words that used."""
+        """Record the options in one word, and return how many words they use."""
         text = word.text
         name, equals, _ = text.partition("=")
         if text.startswith("--") or (name in self._valued and (len(name) > 2 or not equals)):
-            name = in_full(name, self._valued) if self._abbreviated else name
+            candidates = [option for option in self._abbreviable if option.startswith(name)]
+            if len(candidates) == 1 and name.startswith("--") and name != "--":
+                name = candidates[0]
             if equals:
                 self.given.append((name, tail(word, text.index("=") + 1)))
                 return 1
             self.given.append((name, following if name in self._valued else None))
             return 2 if name in self._valued else 1
-        for place, letter in enumerate(text[1:100], 2):
-            if "-" + letter in self._valued:
-                self.given.append(("-" + letter, tail(word, place) if text[place:] else following))
-                return 1 if text[place:] else 2
-            self.given.append(("-" + letter, None))
+        for end, letter in enumerate(text[1:100], 2):
+            name = "-" + letter
+            if text[end:] and (name in self._valued or name in self._attached):
+                self.given.append((name, tail(word, end)))
+                return 1
+            if name in self._valued:
+                self.given.append((name, following))
+                return 2
+            self.given.append((name, None))
         return 1
 
-    def has(self, names: str) -> bool:
-        wanted = names.split()
-        return any(name in wanted for name, _ in self.given)
+    def has(self, *names: str) -> bool:
+        """Whether one of these spellings of an option is on. A later `--no-NAME` turns it off."""
+        negations = [f"--no-{name[2:]}" for name in names if name.startswith("--")]
+        for name, _ in reversed(self.given):
+            if name in names or name in negations:
+                return name in names
+        return False
 
-    def values(self, names: str) -> list[Word]:
-        wanted = names.split()
-        return [value for name, value in self.given if name in wanted and value]
+    def values(self, *names: str) -> list[Word]:
+        return [value for name, value in self.given if value and name in names]
 
-    def value(self, names: str) -> Word | None:
-        values = self.values(names)
+    def last(self, *names: str) -> Word | None:
+        values = self.values(*names)
         return values[-1] if values else None
 
+    def value(self, *names: str) -> str:
+        """Return the text of the last value, or an empty string."""
+        word = self.last(*names)
+        return word.text if word else ""
 
-def in_full(name: str, known: Sequence[str]) -> str:
-    """The long option that `name` abbreviates, if there is just one."""
-    fitting = [option for option in known if option.startswith(name)]
-    return fitting[0] if len(fitting) == 1 and name != "--" else name
+    @property
+    def flags(self) -> list[str]:
+        """The options as rules match them: each name, and `--name=value` for long ones."""
+        spelled = [f"{name}={value.text}" for name, value in self.given if value and name[1] == "-"]
+        return [name for name, _ in self.given] + [text for text in spelled if len(text) < 80]
+
+
+def options_of(
+    program: Program, words: Sequence[Word], *, end_after: int | None = None, final: Sequence[str] = ()
+) -> Options:
+    """Parse words by the syntax in a program's catalogue entry."""
+    valued, flags = program.options("value"), program.options("flag")
+    abbreviates = bool(flags) or "abbreviations" in program.traits
+    if end_after is None and "options-first" in program.traits:
+        end_after = 0
+    return Options(
+        words,
+        valued,
+        attached=program.options("attached"),
+        abbreviable=[*valued, *flags] if abbreviates else (),
+        end_after=end_after,
+        final=final,
+    )
+
+
+def parse_options(
+    words: Sequence[Word], valued: str = "", *, plain: str = "", attached: str = "", in_order: bool = False
+) -> Options:
+    """Parse words by a syntax that only code needs, such as that of a builtin or of a git subcommand.
+
+    Each list is one string with spaces. `plain` has long options without a value, and allows abbreviations.
+    With `in_order`, the first operand ends the options.
+    """
+    return Options(
+        words,
+        valued.split(),
+        attached=attached.split(),
+        abbreviable=f"{valued} {plain}".split() if plain or attached else (),
+        end_after=0 if in_order else None,
+    )
+
+
+def guess_flags(words: Sequence[Word]) -> list[str]:
+    """Return the options of a program whose syntax is unknown. `-rf` may be one option or two."""
+    flags = []
+    for word in words:
+        text = word.text
+        if text == "--":
+            break
+        if text.startswith("-") and 1 < len(text) < 200:
+            flags.append(text)
+            if 2 < len(text) <= 6 and text[1:].isalpha():
+                flags += ["-" + letter for letter in text[1:]]
+    return flags
 
 
 def tail(word: Word, start: int) -> Word:
@@ -99,7 +154,6 @@ def tail(word: Word, start: int) -> Word:
 
 
 def quoted(word: Word) -> Word:
-    """The word as it must be written for a shell to read it back."""
-    return Word(
-        word.glob or "'" + word.text.replace("'", "'\\''") + "'", source=word.source, origin=word.origin
-    )
+    """Return the word as it must be written for a shell to read it back."""
+    text = word.glob or "'" + word.text.replace("'", "'\\''") + "'"
+    return Word(text, source=word.source, origin=word.origin)

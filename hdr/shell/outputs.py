@@ -1,4 +1,4 @@
-"""What a few simple programs print, where their arguments decide it."""
+"""Predicts what simple programs print and which files a download fills, for later commands."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import os
 import time
 
 from hdr.shell.model import UNKNOWN, Word
-from hdr.shell.options import Options
+from hdr.shell.options import options_of, parse_options
 from hdr.shell.written_files import path_of, record_write
 from hdr.util.text import shell_word
 
@@ -16,16 +16,32 @@ if TYPE_CHECKING:
 
     from hdr.shell.walk_state import CommandContext, NextScopes
 
-_LONGEST_SEQUENCE = 256
+_MAX_SEQUENCE = 256
+_PERCENT = "\1"  # stands for `%%` while a format is split at `%`
 
 
 def write_output(context: CommandContext) -> NextScopes:
-    program = context.command.program
-    is_vague = program not in ("tee", "cat") and any(word.glob for word in context.arguments)
-    output = None if is_vague else _PRINTERS[program](context)
+    program = context.command.name
+    has_glob = program not in ("tee", "cat") and any(word.glob for word in context.arguments)
+    output = None if has_glob else _PRINTERS[program](context)
     context.walker.budget.count(len(output or "") // 1000)
     context.frame.write(UNKNOWN if output is None else output)
     return context.unchanged if output is None or UNKNOWN in output else ([context.scope], [])
+
+
+def record_download(context: CommandContext) -> None:
+    options = options_of(context.command.entry, context.arguments)
+    if context.command.name == "wget":
+        targets, folder = options.values("-O", "--output-document"), options.last("-P", "--directory-prefix")
+        uses_remote_names = not targets
+    else:
+        targets, folder = options.values("-o", "--output"), options.last("--output-dir")
+        uses_remote_names = options.has("-O", "--remote-name")
+    if uses_remote_names:
+        targets += [Word(url.text.partition("?")[0].rpartition("/")[2]) for url in options.operands]
+    for target in targets:
+        path = Word(f"{folder.text}/{target.text}") if folder else target
+        record_write(context.walker, path, context.scope.cwd, Word(UNKNOWN, origin=[context.command]))
 
 
 def _unescaped(text: str) -> str:
@@ -36,8 +52,8 @@ def _unescaped(text: str) -> str:
     return unescape(text)
 
 
-def _echo(context: CommandContext) -> str:
-    texts, letters = [word.text for word in context.arguments], ""
+def echo(words: Sequence[Word]) -> str:
+    texts, letters = [word.text for word in words], ""
     while texts and len(texts[0]) > 1 and texts[0][0] == "-" and not texts[0][1:].strip("neE"):
         letters += texts.pop(0)
     line = " ".join(texts)
@@ -46,16 +62,18 @@ def _echo(context: CommandContext) -> str:
 
 def printf(words: Sequence[Word]) -> str:
     texts = [word.text for word in words]
-    form, *values = texts[texts[:1] == ["--"] :] or [""]
-    first, *pieces = _unescaped(form).replace("%%", "\1").split("%")
+    if texts[:1] == ["--"]:
+        del texts[0]
+    form, *values = texts or [""]
+    first, *pieces = _unescaped(form).replace("%%", _PERCENT).split("%")
     if any(piece[:1] not in ("s", "b", "d", "q") for piece in pieces) or len(form) * len(values) > 1_000_000:
         return UNKNOWN
     output = []
     for start in range(0, max(len(values), 1) if pieces else 1, len(pieces) or 1):
-        output.append(first.replace("\1", "%"))
+        output.append(first.replace(_PERCENT, "%"))
         for number, piece in enumerate(pieces, start):
             value = values[number] if number < len(values) else ""
-            output += [_CONVERSIONS.get(piece[0], str)(value), piece[1:].replace("\1", "%")]
+            output += [_CONVERSIONS.get(piece[0], str)(value), piece[1:].replace(_PERCENT, "%")]
     return "".join(output)
 
 
@@ -72,22 +90,24 @@ def _cat(context: CommandContext) -> str:
 
 
 def _tee(context: CommandContext) -> str:
-    options = Options(context.arguments)
+    options = parse_options(context.arguments)
     content = Word(
         UNKNOWN if context.frame.stdin is None else context.frame.stdin, origin=context.frame.piped_from
     )
     for target in () if context.frame.remote else options.operands:
-        record_write(context.walker, target, context.scope.cwd, content, appends=options.has("-a --append"))
+        record_write(
+            context.walker, target, context.scope.cwd, content, appends=options.has("-a", "--append")
+        )
     return content.text
 
 
 def _mktemp(context: CommandContext) -> str | None:
-    options = Options(context.arguments, "-p --suffix")
+    options = parse_options(context.arguments, "-p --suffix")
     template = options.operands[0].text if options.operands else "tmp.XXX"
-    folder = options.value("-p --tmpdir")
+    folder = options.last("-p", "--tmpdir")
     if folder:
         template = os.path.join(folder.text, template)
-    elif not options.operands or options.has("-t --tmpdir"):
+    elif not options.operands or options.has("-t", "--tmpdir"):
         given = context.variable("TMPDIR")
         inherited = "" if context.frame.remote else context.walker.environ.get("TMPDIR")
         template = os.path.join((given.text if given else inherited) or "/tmp", template)
@@ -100,14 +120,14 @@ def _mktemp(context: CommandContext) -> str | None:
 
 
 def _dirname(context: CommandContext) -> str | None:
-    operands = Options(context.arguments).operands
+    operands = parse_options(context.arguments).operands
     if not all(word.known for word in operands):
         return None
     return "".join([(os.path.dirname(word.text.rstrip("/") or word.text) or ".") + "\n" for word in operands])
 
 
 def _basename(context: CommandContext) -> str | None:
-    options = Options(context.arguments)
+    options = parse_options(context.arguments)
     if options.given or not options.operands or not all(word.known for word in options.operands):
         return None
     path, suffix, *_ = [word.text for word in options.operands] + [""]
@@ -116,8 +136,8 @@ def _basename(context: CommandContext) -> str | None:
 
 
 def _realpath(context: CommandContext) -> str | None:
-    options = Options(context.arguments)
-    resolves = options.has("-f -e -m") if options.given else context.command.program == "realpath"
+    options = parse_options(context.arguments)
+    resolves = options.has("-f", "-e", "-m") if options.given else context.command.program == "realpath"
     cwd = context.scope.cwd
     if not resolves or context.frame.remote or not all(path_of(word, cwd) for word in options.operands):
         return None
@@ -126,7 +146,7 @@ def _realpath(context: CommandContext) -> str | None:
     )
 
 
-def _top_level(context: CommandContext) -> str | None:
+def _git_top_level(context: CommandContext) -> str | None:
     from hdr.repo import find_root
 
     if [word.text for word in context.arguments] != ["rev-parse", "--show-toplevel"] or context.frame.remote:
@@ -140,11 +160,11 @@ def _seq(context: CommandContext) -> str | None:
     if len(texts) not in (1, 2) or not all(text.isdecimal() and len(text) < 10 for text in texts):
         return None
     numbers = range(int(texts[0]) if texts[1:] else 1, int(texts[-1]) + 1)
-    return "".join([f"{number}\n" for number in numbers]) if len(numbers) <= _LONGEST_SEQUENCE else None
+    return "".join([f"{number}\n" for number in numbers]) if len(numbers) <= _MAX_SEQUENCE else None
 
 
 def _date(context: CommandContext) -> str | None:
-    """Mostly part of a new name, as in `backup-$(date +%F)`."""
+    """This output is mostly part of a new file name, as in `backup-$(date +%F)`."""
     form = context.arguments[0].text if len(context.arguments) == 1 else ""
     if not form.startswith("+") or not (form.isascii() and form.isprintable()) or len(form) > 100:
         return None
@@ -154,8 +174,12 @@ def _date(context: CommandContext) -> str | None:
 def _base64(context: CommandContext) -> str | None:
     import binascii
 
-    options = Options(context.arguments)
-    if not options.has("-d -D --decode") or options.operands or UNKNOWN in (context.frame.stdin or UNKNOWN):
+    options = parse_options(context.arguments)
+    if (
+        not options.has("-d", "-D", "--decode")
+        or options.operands
+        or UNKNOWN in (context.frame.stdin or UNKNOWN)
+    ):
         return None
     try:
         return binascii.a2b_base64(context.frame.stdin or "").decode()
@@ -164,7 +188,7 @@ def _base64(context: CommandContext) -> str | None:
 
 
 _PRINTERS: dict[str, Callable[[CommandContext], str | None]] = {
-    "echo": _echo,
+    "echo": lambda context: echo(context.arguments),
     "printf": lambda context: printf(context.arguments),
     "cat": _cat,
     "tee": _tee,
@@ -174,7 +198,7 @@ _PRINTERS: dict[str, Callable[[CommandContext], str | None]] = {
     "basename": _basename,
     "realpath": _realpath,
     "readlink": _realpath,
-    "git": _top_level,
+    "git": _git_top_level,
     "seq": _seq,
     "date": _date,
     "base64": _base64,

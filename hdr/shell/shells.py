@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hdr.shell.model import PIPE_PATH, UNKNOWN, Word
-from hdr.shell.options import DOWNLOADERS, SHELLS, family, quoted
+from hdr.shell.options import quoted
 from hdr.shell.parser import parse
 from hdr.shell.walk_state import ALIAS_PREFIX, ARGUMENTS, Scope, distinct_scopes
 
@@ -14,29 +14,24 @@ if TYPE_CHECKING:
     from hdr.shell.walk_state import CommandContext, Frame, NextScopes, Walker
 
 _STANDARD_INPUT = ("-", "/dev/stdin", "/dev/fd/0")
-_VALUED = ("--rcfile", "--init-file")
+_LONG_OPTIONS_WITH_VALUE = ("--rcfile", "--init-file")
 
 
 def run_shell(context: CommandContext) -> NextScopes:
-    name, first = family(context.command.program), context.command.words[0]
+    name, first = context.command.name, context.command.words[0]
+    arguments = context.arguments
     if name == "eval":
         context.command.is_wrapper = True
-        words = context.arguments[bool(context.arguments) and context.arguments[0].text == "--" :]
-        return run_text(context, as_one(words), context.scope, context.frame, in_place=True)
+        words = arguments[1:] if arguments and arguments[0].text == "--" else arguments
+        return run_text(context, join_words(words), context.scope, context.frame, in_place=True)
     if name in ("source", "."):
-        scope = (
-            context.scope.with_variable(ARGUMENTS, context.arguments[1:])
-            if context.arguments[1:]
-            else context.scope
-        )
-        return (
-            _run_file(context, context.arguments[0], scope, in_place=True)
-            if context.arguments
-            else context.unchanged
-        )
-    if name in SHELLS:
+        if not arguments:
+            return context.unchanged
+        scope = context.scope.with_variable(ARGUMENTS, arguments[1:]) if arguments[1:] else context.scope
+        return _run_file(context, arguments[0], scope, in_place=True)
+    if "shell" in context.command.entry.traits:
         _start_shell(context)
-    elif (interpreter := _interpreter(first)) in SHELLS:
+    elif "shell" in context.walker.catalogue.find(interpreter := _interpreter(first)).traits:
         _run_file(context, first, child_scope(context, context.command.words))
     elif interpreter:
         with context.walker.budget.nested():
@@ -49,7 +44,7 @@ def run_shell(context: CommandContext) -> NextScopes:
 
 
 def _interpreter(script: Word) -> str:
-    """The program that would run a file which the same text has written."""
+    """Return the program that would run a file which the same text has written."""
     text = script.content.text if script.content else UNKNOWN
     if text.startswith("#!"):
         names = [word.rpartition("/")[2] for word in text[2:200].partition("\n")[0].split()]
@@ -67,15 +62,18 @@ def _start_shell(context: CommandContext) -> None:
             letters += "n"
         elif text == "--command":
             letters += "c"
-        elif words and (text in _VALUED or (text[1:2] != "-" and text[-1] in "oO")):
+        elif words and (text in _LONG_OPTIONS_WITH_VALUE or (text[1:2] != "-" and text[-1] in "oO")):
             options.add(words.pop(0).text)
         letters += text[1:] if text[0] == "-" and text[1] != "-" else ""
-    options.update(["errexit"] if "e" in letters else [])
+    if "e" in letters:
+        options.add("errexit")
     if "n" in letters:
         context.frame.write(UNKNOWN)
         return
     reads_input = "c" not in letters and ("s" in letters or not words)
-    arguments = [context.command.words[0], *words] if reads_input else words[1:] if "c" in letters else words
+    arguments = words[1:] if "c" in letters else words
+    if reads_input:
+        arguments = [context.command.words[0], *words]
     scope = child_scope(context, arguments).replace(options=frozenset(options))
     if reads_input:
         run_input(context, scope, context.frame)
@@ -89,7 +87,7 @@ def _start_shell(context: CommandContext) -> None:
 def child_scope(
     context: CommandContext, arguments: Sequence[Word] = (), variables: Mapping[str, Word] | None = None
 ) -> Scope:
-    """The scope of a new shell, whose `$0` is the first of `arguments`."""
+    """Return the scope of a new shell, whose `$0` is the first of `arguments`."""
     variables = context.variables if variables is None else variables
     inherited = {name: [value] for name, value in variables.items()}
     exported = [name for name in context.scope.functions if name + "()" in context.scope.exported]
@@ -102,13 +100,13 @@ def child_scope(
 
 def run_input(context: CommandContext, scope: Scope, frame: Frame, *, in_place: bool = False) -> NextScopes:
     """Run what comes on standard input."""
-    feeders = frame.piped_from
-    is_file = frame.stdin is None and all(command.program == "cat" for command in feeders)
+    sources = frame.piped_from
+    is_file = frame.stdin is None and all(command.program == "cat" for command in sources)
     if is_file:  # the same as `bash FILE`
         frame.write(UNKNOWN)
         return context.unchanged
     context.command.is_wrapper = True
-    code = Word(UNKNOWN if frame.stdin is None else frame.stdin, source="its input", origin=feeders)
+    code = Word(UNKNOWN if frame.stdin is None else frame.stdin, source="its input", origin=sources)
     return run_text(context, code, scope, frame.replace(stdin=None, piped_from=()), in_place=in_place)
 
 
@@ -117,7 +115,9 @@ def _run_file(context: CommandContext, file: Word, scope: Scope, *, in_place: bo
     if file.text in _STANDARD_INPUT:
         return run_input(context, scope, context.frame, in_place=in_place)
     content = file.content
-    if content and (file.text == PIPE_PATH or any(c.program in DOWNLOADERS for c in content.origin)):
+    if content and (
+        file.text == PIPE_PATH or any("downloader" in each.entry.traits for each in content.origin)
+    ):
         code = Word(content.text, source=file.source, origin=content.origin)
         return run_text(context, code, scope, context.frame, in_place=in_place)
     if content and content.text.strip(UNKNOWN):
@@ -137,7 +137,7 @@ def run_text(
     in_place: bool = False,
     forgiving: bool = False,
 ) -> NextScopes:
-    """Run a word as shell text. A hole in it counts as part of a word, unless it stands for the program."""
+    """Run a word as shell text. If an unknown part of it would be a program's name, the code is unknown."""
     walker = context.walker
     if not code.known and not code.text.replace(UNKNOWN, "").strip():
         context.command.runs_unknown_code = code
@@ -156,7 +156,7 @@ def run_text(
 
 
 def _offset(code: Word) -> int | None:
-    """Where the word's text stands in the outermost text, if it stands there letter for letter."""
+    """Return where the word's text starts in the outermost text, if it appears there unchanged."""
     if code.span is None:
         return None
     if code.source[1:-1] == code.text and code.source[0] in "'\"":
@@ -164,8 +164,8 @@ def _offset(code: Word) -> int | None:
     return None
 
 
-def as_one(words: Sequence[Word]) -> Word:
-    """Words joined by spaces, as `eval`, `ssh` and `watch` join them."""
+def join_words(words: Sequence[Word]) -> Word:
+    """Join words by spaces, as `eval`, `ssh` and `watch` do."""
     if len(words) == 1:
         return words[0]
     return Word(
@@ -178,7 +178,7 @@ def as_one(words: Sequence[Word]) -> Word:
 def run_alias(context: CommandContext) -> None:
     """Whether a shell expands aliases depends on its settings, so the command is listed both ways."""
     key = ALIAS_PREFIX + context.command.words[0].text
-    code = as_one([*context.scope.variables[key], *map(quoted, context.arguments)])
+    code = join_words([*context.scope.variables[key], *map(quoted, context.arguments)])
     run_text(context, code, context.scope.with_variable(key, []), context.frame.optional(), forgiving=True)
 
 

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping, Sequence
     from typing import Self
 
+    from hdr.programs.catalogue import Catalogue
+
 MAX_SCOPES = 8
 MAX_DETAILED_STEPS = 3000  # after these, the scopes of branches and loop iterations are merged
 ARGUMENTS = "@"  # the variable that holds `$1` and the rest
@@ -44,8 +46,9 @@ class Scope(_Immutable):
         return self.replace(variables={**self.variables, **unknown})
 
     def environment(self) -> dict[str, Word]:
-        """Return the variables that the text has exported."""
-        return {name: values[0] for name in sorted(self.exported) if (values := self.variables.get(name))}
+        """Return the variables that the text has exported. `PATH` is exported from the start."""
+        names = sorted({*self.exported, "PATH"})
+        return {name: values[0] for name in names if (values := self.variables.get(name))}
 
     def differences(self, other: Scope) -> list[str]:
         mine, theirs = self.variables, other.variables
@@ -141,8 +144,9 @@ class Walker:
     imports can call them without importing it.
     """
 
-    def __init__(self, environ: Mapping[str, str]) -> None:
+    def __init__(self, environ: Mapping[str, str], catalogue: Catalogue) -> None:
         self.environ = environ
+        self.catalogue = catalogue
         self.budget = Budget()
         self.steps = 0
         self.commands: list[Command] = []

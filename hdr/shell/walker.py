@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from hdr.programs.catalogue import Catalogue, built_in_catalogue
 from hdr.shell.model import UNKNOWN, Command, Unreadable, Word
 from hdr.shell.parser import parse
 from hdr.shell.syntax import Chain, Compound, Node, Pipeline, Script, Simple, literal_word
@@ -23,23 +24,30 @@ if TYPE_CHECKING:
 
 MAX_STEPS = 20_000
 
-# Common programs that run nothing else. Knowing them here saves loading the tables of those that do.
+# Common programs that run nothing else. Knowing them here saves loading `dispatch.py`.
 _PLAIN = ("ls", "grep", "rg", "head", "tail", "wc", "sed", "awk", "sort", "uniq", "cut", "diff", "jq", "git")
 _MAX_PRECEDING = 30
 
 
-def commands_of(text: str, cwd: str | None, environ: Mapping[str, str]) -> list[Command]:
+def commands_of(
+    text: str, cwd: str | None, environ: Mapping[str, str], catalogue: Catalogue | None = None
+) -> list[Command]:
     """Return the commands that `text` may run, in order. Raises `Unreadable`."""
     if UNKNOWN in text:
         raise Unreadable("the command holds a NUL character")
-    return commands_of_partial_text(text, cwd, environ, offset=0)
+    return commands_of_partial_text(text, cwd, environ, catalogue, offset=0)
 
 
 def commands_of_partial_text(
-    text: str, cwd: str | None, environ: Mapping[str, str], *, offset: int | None = None
+    text: str,
+    cwd: str | None,
+    environ: Mapping[str, str],
+    catalogue: Catalogue | None = None,
+    *,
+    offset: int | None = None,
 ) -> list[Command]:
     """Like `commands_of`, for text that another program builds and that may contain `UNKNOWN`."""
-    walker = _TreeWalker(environ)
+    walker = _TreeWalker(environ, catalogue or built_in_catalogue())
     try:
         walker.walk_subshell(parse(text, walker.budget, offset), Scope(cwd), Frame())
     except RecursionError:
@@ -48,8 +56,8 @@ def commands_of_partial_text(
 
 
 class _TreeWalker(Walker):
-    def __init__(self, environ: Mapping[str, str]) -> None:
-        super().__init__(environ)
+    def __init__(self, environ: Mapping[str, str], catalogue: Catalogue) -> None:
+        super().__init__(environ, catalogue)
         self._command_nodes: list[Node | None] = []  # the syntax node of each listed command
         self._current_node: Node | None = None
 
@@ -222,6 +230,7 @@ class _TreeWalker(Walker):
             after_success_of=frame.after_success_of,
             only_if_missing=frame.only_if_missing,
         )
+        command.entry = self.catalogue.find(command.program)
         self.commands.append(command)
         self._command_nodes.append(self._current_node)
         if not words:
@@ -229,9 +238,9 @@ class _TreeWalker(Walker):
         if _is_plain(words):
             frame.write(UNKNOWN)
             return [scope], [scope]
-        from hdr.shell.programs import follow
+        from hdr.shell.dispatch import run_program
 
-        return follow(CommandContext(self, command, scope, frame, variables))
+        return run_program(CommandContext(self, command, scope, frame, variables))
 
     def distinct_commands(self) -> list[Command]:
         """Return the commands without the repeats that loops and branches cause."""

@@ -1,99 +1,110 @@
-"""Finds the command that a wrapper runs. `launchers.py` describes the wrappers."""
+"""Finds the command that a wrapper such as `sudo` or `uv run` starts, from its catalogue entry."""
 
 from __future__ import annotations
 
-from hdr.shell.launchers import LAUNCHERS, PACKAGE_TOOLS
 from hdr.shell.model import UNKNOWN, Word
-from hdr.shell.options import Options, quoted, tail
+from hdr.shell.options import options_of, quoted, tail
 from hdr.shell.walk_state import Scope
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
+    from hdr.programs.catalogue import Program
+    from hdr.programs.model import Wrapper
+    from hdr.shell.options import Options
     from hdr.shell.walk_state import CommandContext, NextScopes
 
 
-def unwrap(context: CommandContext, name: str) -> NextScopes:
-    first = len(context.walker.commands)
+def run_wrapper(context: CommandContext) -> NextScopes:
+    command, listed_before = context.command, len(context.walker.commands)
+    outcome = None
     with context.walker.budget.nested():
-        outcome = _module(context) if name == "python" else _Launch(context).follow(name, context.arguments)
-    if len(context.walker.commands) > first:
-        context.command.is_wrapper = True
+        if command.name == "python":
+            _run_python_module(context)
+        else:
+            outcome = _WrappedCommand(context).find(command.entry, context.arguments)
+    if len(context.walker.commands) > listed_before:
+        command.is_wrapper = True
     else:
         context.frame.write(UNKNOWN)
     return outcome or context.unchanged
 
 
-class _Launch:
+class _WrappedCommand:
+    """The folder, variables and machine that the wrapper has set up so far."""
+
     def __init__(self, context: CommandContext) -> None:
         self.context = context
         self.scope = context.scope
         self.frame = context.frame
         self.variables = dict(context.variables)
 
-    def follow(self, key: str, words: Sequence[Word]) -> NextScopes | None:
-        key = LAUNCHERS[key].get("same", key)
-        fields = LAUNCHERS[key]
-        traits, skips = fields.get("traits", "").split(), int(fields.get("skips", "0"))
-        valued = " ".join([fields.get(field, "") for field in ("valued", "chdir", "script")])
-        leading = None if "mixed" in traits or "dashes" in traits else skips
-        final = fields["script"] if "splits" in traits else ""
-        if paired := fields.get("paired", ""):
-            words = [
-                word for at, word in enumerate(words) if at < 2 or words[at - 2].text not in paired.split()
-            ]
-            valued += " " + paired
-        options = Options(words, valued, leading=leading, final=final, abbreviated="gnu" in traits)
-        if options.has(fields.get("inert", "") + " --help --version"):
+    def find(self, program: Program, words: Sequence[Word]) -> NextScopes | None:
+        """List the command. Only one that runs in the same shell has an outcome."""
+        wrapper = program.wrapper or {}
+        options = _parse(program, wrapper, words)
+        if options.has("--help", "--version", *program.options("no_command")):
             return None
-        self._enter(options.value(fields.get("chdir", "")), traits)
-        if "remote" in traits:
-            self._assign(options.values("-e --env"), options)
-        rest = options.operands[skips:]
-        if "dashes" in traits:
+        self._set_up(program, wrapper, options)
+        rest = options.operands[wrapper.get("skip", 0) :]
+        if wrapper.get("after_dashes"):
             rest = [] if options.before_dashes is None else options.operands[options.before_dashes :]
-        if script := options.value(fields.get("script", "")):
-            if key == "env" and script.text.startswith("-"):
+        if script := options.last(*program.options("script")):
+            if program.name == "env" and script.text.startswith("-"):  # `env -S '-i cmd'`
                 script = Word(f"env {script.text}", origin=script.origin)
-            return self._run_text([script, *map(quoted, rest)] if "splits" in traits else [script])
-        if rest and f"{key} {rest[0].text}" in LAUNCHERS:
-            return self.follow(f"{key} {rest[0].text}", rest[1:])
-        if "group" in traits and not ("tools" in traits and rest and rest[0].text in PACKAGE_TOOLS.split()):
-            return None
-        if "tools" in traits:
-            rest = [word for word in rest if word.text != "--"]
-        if "env" in traits:
-            rest = self._assign(rest, options)
-        if not rest:
-            return self._run_input() if "login" in traits or options.has(fields.get("shell", "")) else None
-        if "joins" in traits and (len(rest) == 1 or "remote" in traits or not all(map(_is_plain, rest))):
-            return self._run_text(rest)
-        if "each" in traits:
-            return self._run_each(rest)
-        if "python" in traits and (rest[0].text == "-" or rest[0].text.endswith(".py")):
-            rest = [Word("python"), *rest]
-        if "package" in traits:
-            rest = [_without_version(rest[0]), *rest[1:]]
-        outcome = self.context.walker.add_command(rest, self.scope, self.frame, self.variables)
-        return outcome if "builtin" in traits else None
+            arguments = map(quoted, rest) if wrapper.get("script_arguments") else ()
+            self._run_text([script, *arguments])
+        elif rest and (subcommand := program.subcommand(rest[0].text)):
+            return self.find(subcommand, rest[1:])
+        elif program.wrapper is not None and not wrapper.get("only_script"):
+            return self._run_operands(program, wrapper, options, rest)
+        return None
 
-    def _enter(self, folder: Word | None, traits: list[str]) -> None:
-        if "remote" in traits:
+    def _set_up(self, program: Program, wrapper: Wrapper, options: Options) -> None:
+        if wrapper.get("remote"):
             self.scope, self.variables = Scope(None), {}
             self.frame = self.frame.replace(remote=True, redirects=())
-        elif folder:
+            self._take_assignments(options.values("-e", "--env"))
+        elif folder := options.last(*program.chdir):
             from hdr.shell.folders import resolve_folder
 
             self.scope = self.scope.replace(cwd=resolve_folder(folder, self.scope.cwd))
-        if "background" in traits:
+        if wrapper.get("background"):
             self.frame = self.frame.optional().replace(background=True)
+        for name in options.values("-u", "--unset") if program.name == "env" else ():
+            self.variables.pop(name.text, None)
 
-    def _assign(self, words: list[Word], options: Options) -> list[Word]:
-        for unset in options.values("--unset") + (
-            options.values("-u") if self.context.command.program == "env" else []
-        ):
-            self.variables.pop(unset.text, None)
+    def _run_operands(
+        self, program: Program, wrapper: Wrapper, options: Options, words: list[Word]
+    ) -> NextScopes | None:
+        walker = self.context.walker
+        if wrapper.get("only_package_tools"):
+            if not words or "package-tool" not in walker.catalogue.find(words[0].text).traits:
+                return None
+            words = [word for word in words if word.text != "--"]
+        if wrapper.get("assignments"):
+            words = self._take_assignments(words)
+        if not words:
+            if wrapper.get("default_shell") or options.has(*program.options("shell")):
+                self._run_input()
+            return None
+        is_shell_text = len(words) == 1 or wrapper.get("remote") or not all(map(_needs_no_quotes, words))
+        if wrapper.get("joins_words") and is_shell_text:
+            self._run_text(words)
+            return None
+        if wrapper.get("each_word"):
+            self._run_each(words)
+            return None
+        if wrapper.get("python_script") and (words[0].text == "-" or words[0].text.endswith(".py")):
+            words = [Word("python"), *words]
+        if wrapper.get("package_version"):
+            words = [_without_version(words[0]), *words[1:]]
+        outcome = walker.add_command(words, self.scope, self.frame, self.variables)
+        return outcome if wrapper.get("same_shell") else None
+
+    def _take_assignments(self, words: list[Word]) -> list[Word]:
+        """Set the variables of the leading `NAME=value` words, and return the other words."""
         for number, word in enumerate(words):
             name, equals, _ = word.text.partition("=")
             if equals and name and "/" not in name:
@@ -107,28 +118,36 @@ class _Launch:
 
         return child_scope(self.context, (), self.variables).replace(cwd=self.scope.cwd)
 
-    def _run_text(self, words: Sequence[Word]) -> NextScopes:
-        from hdr.shell.shells import as_one, run_text
+    def _run_text(self, words: Sequence[Word]) -> None:
+        from hdr.shell.shells import join_words, run_text
 
-        run_text(self.context, as_one(words), self._shell_scope(), self.frame)
-        return self.context.unchanged
+        run_text(self.context, join_words(words), self._shell_scope(), self.frame)
 
-    def _run_each(self, words: Sequence[Word]) -> NextScopes:
+    def _run_each(self, words: Sequence[Word]) -> None:
         from hdr.shell.shells import run_text
 
         for word in words:
             run_text(self.context, word, self._shell_scope(), self.frame.optional(), forgiving=True)
-        return self.context.unchanged
 
-    def _run_input(self) -> NextScopes:
+    def _run_input(self) -> None:
         from hdr.shell.shells import run_input
 
         run_input(self.context, self._shell_scope(), self.frame)
-        return self.context.unchanged
 
 
-def _is_plain(word: Word) -> bool:
-    """Whether a second reading by a shell would leave the word as it is."""
+def _parse(program: Program, wrapper: Wrapper, words: Sequence[Word]) -> Options:
+    if pairs := program.options("pair"):  # drop the second value of each
+        words = [word for at, word in enumerate(words) if at < 2 or words[at - 2].text not in pairs]
+    reads_all = wrapper.get("options_anywhere") or wrapper.get("after_dashes")
+    return options_of(
+        program,
+        words,
+        end_after=None if reads_all else wrapper.get("skip", 0),
+        final=program.options("script") if wrapper.get("script_arguments") else (),
+    )
+
+
+def _needs_no_quotes(word: Word) -> bool:
     return all(character.isalnum() or character in "-_./:,+@%" for character in word.text)
 
 
@@ -137,24 +156,15 @@ def _without_version(word: Word) -> Word:
     return word if name == word.text else Word(name, source=word.source, span=word.span, origin=word.origin)
 
 
-def _module(context: CommandContext) -> NextScopes | None:
-    """`python -m pip` runs `pip`. The span of that word covers all three, so that a rewrite is sound."""
+def _run_python_module(context: CommandContext) -> None:
+    """`python -m pip` runs `pip`. The span of that word covers all three, so that a rewrite replaces them."""
+    options = options_of(context.command.entry, context.arguments, end_after=0, final=("-c", "-m"))
+    if not (name := options.value("-m")):
+        return
     words = context.command.words
-    at = 1
-    while at < len(words) and (text := words[at].text).startswith("-") and text not in ("-", "--"):
-        letter = "" if text.startswith("--") else next((c for c in text if c in "cmWX"), "")
-        attached = text.partition(letter)[2] if letter else ""
-        at += 1 if attached or not letter else 2
-        if letter == "c" or at > len(words):
-            return None
-        if letter == "m":
-            start, end = words[0].span, words[at - 1].span
-            source = " ".join([word.source for word in words[:at]])
-            is_unbroken = start and end and end[1] - start[0] == len(source)
-            span = (start[0], end[1]) if start and end and is_unbroken else None
-            module = Word(
-                (attached or words[at - 1].text).removesuffix(".__main__"), source=source, span=span
-            )
-            context.walker.add_command([module, *words[at:]], context.scope, context.frame, context.variables)
-            break
-    return None
+    replaced = words[: len(words) - len(options.operands)]
+    start, end = replaced[0].span, replaced[-1].span
+    source = " ".join([word.source for word in replaced])
+    span = (start[0], end[1]) if start and end and end[1] - start[0] == len(source) else None
+    module = Word(name.removesuffix(".__main__"), source=source, span=span)
+    context.walker.add_command([module, *options.operands], context.scope, context.frame, context.variables)

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hdr.effects.programs import DESCRIBED, HANDLERS
+from hdr.programs.catalogue import built_in_files
+from hdr.programs.compile import read_entries
 from tests.effects.judge import effects, plan
 
 EFFECTS = {
@@ -197,7 +198,8 @@ def test_find_selects_what_the_real_one_prints(busy, expression):
     )
 
 
-PROGRAMS = [*sorted(HANDLERS), *sorted(DESCRIBED), "perl", "openssl", "ssh", "$X"]
+DESCRIBED = [entry for entry in read_entries(built_in_files()) if "handler" in entry or "operands" in entry]
+PROGRAMS = [*[entry["names"][0] for entry in DESCRIBED], "$X"]
 GIT_VERBS = """reset checkout restore switch clean rm mv add apply stash worktree submodule branch tag
     update-ref reflog gc prune config remote commit push rebase bisect show grep clone init""".split()
 WORDS = """- -- -f -r -i -d -e -o -t -C -c -D -B --force --hard --delete '' . .. / ~ * ** :/ ':(' ':!'
@@ -214,7 +216,7 @@ def test_no_arguments_crash_the_planner(busy, program, words):
     assert plan(busy, " ".join([program, *words])).effects[0].kind == "use"
 
 
-def test_planning_a_read_imports_nothing_dear(busy):
+def test_planning_a_read_imports_nothing_expensive(busy):
     script = f"""
 import sys
 sys.path.insert(0, {os.path.dirname(os.path.dirname(sys.modules["hdr"].__file__))!r})
@@ -222,7 +224,7 @@ from hdr.effects.plan import plan_call
 from hdr.events import Call
 from hdr.workspace import Workspace
 for command in {READING!r}:
-    plan_call(Call("1", "shell", "Bash", ".", command=command), Workspace(".", {{}}))
+    plan_call(Call("1", "shell", "Bash", ".", command=command), Workspace(".", {busy.workspace().environ!r}))
 print(*sorted(set(sys.modules) & set("re json typing enum collections functools subprocess select".split())))
 """
     done = subprocess.run(

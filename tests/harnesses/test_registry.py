@@ -126,5 +126,4 @@ def test_no_code_outside_their_folders_names_a_harness():
     assert found.pop("hdr/harnesses/registry.py") == set(NAMES)
     assert found.pop("hdr/cli/demo.py") == {"claude"}  # the demo plays one harness
     assert found.pop("hdr/policy/decisions.py") == {"claude"}  # the meaning of `claude_hook`
-    # Tables of programs, in which a harness is a program like any other.
-    assert set(found) <= {"hdr/effects/guessing.py", "hdr/effects/programs.py"}
+    assert not found

@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hdr.effects.handlers.queries import mongo_wipe, sql_wipe
 from hdr.effects.inline import read_inline
-from hdr.effects.stores_queries import mongo_wipe, sql_wipe
+from hdr.programs.catalogue import built_in_catalogue
 from hdr.shell.model import Command, Unreadable, Word
 from tests.shell.listing import HOME, spelled
 
@@ -13,7 +14,9 @@ OPTIONS = {"python3": "-c", "node": "-e", "ruby": "-e", "perl": "-e", "php": "-r
 
 
 def found(program, code):
-    inline = read_inline(Command([Word(program), Word(OPTIONS[program]), Word(code)], "/"), {"HOME": HOME})
+    command = Command([Word(program), Word(OPTIONS[program]), Word(code)], "/")
+    command.entry = built_in_catalogue().find(program)
+    inline = read_inline(command, {"HOME": HOME})
     if inline is None:
         return []
     touches = [f"{t.kind}{' -r' * t.recursive} {t.path.source}" for t in inline.files]

@@ -1,6 +1,5 @@
 import pytest
 
-from hdr.shell.launchers import LAUNCHERS
 from tests.shell.listing import commands, runs_of, zaps
 
 LOCAL = """
@@ -120,9 +119,3 @@ def test_another_machine_has_its_own_home():
 def test_unknown_code_names_its_source(text, sources):
     unknown = [command.runs_unknown_code for command in commands(text) if command.runs_unknown_code]
     assert [[source.program for source in code.origin] for code in unknown] == ([sources] if sources else [])
-
-
-def test_every_launcher_can_be_reached():
-    for key, fields in LAUNCHERS.items():
-        assert fields.get("same", key) in LAUNCHERS
-        assert key.rpartition(" ")[0] in ("", *LAUNCHERS)

@@ -10,8 +10,8 @@ from hdr.checks.guarded.findings import argument_selects, restore_command
 from hdr.checks.guarded.tainted_commits import TaintedCommits
 from hdr.checks.self_protection.commands import hdr_command
 from hdr.effects.model import Effect
-from hdr.effects.options import parse
 from hdr.shell.model import Word
+from hdr.shell.options import parse_options
 from hdr.state.baseline_files import has_baseline
 from hdr.state.home import digest
 from hdr.workspace import Workspace
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from hdr.effects.model import Run
-    from hdr.effects.options import Arguments
+    from hdr.shell.options import Options
 
 _OPTIONS_WITH_VALUES = {
     "commit": """-m --message -F --file -C --reuse-message -c --reedit-message --author --date --fixup
@@ -71,7 +71,7 @@ class _GitSimulation:
         if not self._paths:
             return []
         subcommand, words = git_subcommand(run), [Word(word) for word in run.words[2:]]
-        arguments = parse(words, _OPTIONS_WITH_VALUES.get(subcommand, ""), attached="-S -u")
+        arguments = parse_options(words, _OPTIONS_WITH_VALUES.get(subcommand, ""), attached="-S -u")
         operands = [word.text for word in arguments.operands]
         if arguments.has("--dry-run", "--help") or (subcommand != "commit" and arguments.has("-n")):
             return []
@@ -104,7 +104,7 @@ class _GitSimulation:
         listing = self._tree.try_git("-C", cwd, "ls-files", "-z", "--full-name", *kinds, "--", *pathspecs)
         return self._paths.intersection(os.fsdecode(listing or b"").split("\0"))
 
-    def _committed(self, arguments: Arguments, pathspecs: list[str], cwd: str) -> list[str]:
+    def _committed(self, arguments: Options, pathspecs: list[str], cwd: str) -> list[str]:
         takes_all = arguments.has("-a", "--all", "--pathspec-from-file")
         from_disk = self._selected(pathspecs, cwd, untracked=False) if pathspecs or takes_all else set()
         codes = {entry.path: entry.code for entry in self._tree.status().entries if entry.path in self._paths}
@@ -129,7 +129,7 @@ class _GitSimulation:
                 is_forbidden[path] = path in self._closed and digest_of(self._closed[path]["seen"]) in digests
         return is_forbidden
 
-    def _pushed(self, arguments: Arguments, operands: list[str]) -> list[str]:
+    def _pushed(self, arguments: Options, operands: list[str]) -> list[str]:
         if arguments.has("--delete", "-d"):
             return []
         sources = [refspec.lstrip("+").partition(":")[0] for refspec in operands[1:]]

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 
-from hdr.effects import options
 from hdr.effects.git.command import INDEX_COMMITTED, GitCommand
 from hdr.path_kinds import is_dotenv
 from hdr.shell.model import UNKNOWN, Unreadable, Word
+from hdr.shell.options import Options, parse_options
 from hdr.shell.walker import commands_of
 from hdr.util.paths import is_under
 from hdr.util.text import shell_word
@@ -54,27 +54,23 @@ _OTHER_BUILTINS = """fetch notes lfs sparse-checkout archive format-patch update
 _COMMAND_SETTINGS = """core.pager core.editor core.sshcommand sequence.editor diff.external core.fsmonitor
     credential.helper PAGER GIT_PAGER GIT_EDITOR GIT_SEQUENCE_EDITOR GIT_SSH_COMMAND
     GIT_EXTERNAL_DIFF""".split()
-_MOST_NESTED_ALIASES = 10
+_MAX_NESTED_ALIASES = 10
 
 
 def plan_git(call: Invocation) -> None:
     git = GitCommand(call)
-    for _ in range(_MOST_NESTED_ALIASES):
+    for _ in range(_MAX_NESTED_ALIASES):
         git.take_global_options()
         _plan_configured_commands(git)
         if _plan_reading(git):
             return
         call.run.opaque = True
-        if git.subcommand == "credential":
-            from hdr.effects.credentials import plan_credentials
-
-            plan_credentials(call)
         if planner := _planner_for(git.subcommand):
             planner(git)
             return
         if git.subcommand in [*_OTHER_BUILTINS.split(), *_READING_FORMS] or not _expand_alias(git):
             return
-    raise Unreadable(f"git aliases are nested more than {_MOST_NESTED_ALIASES} deep")
+    raise Unreadable(f"git aliases are nested more than {_MAX_NESTED_ALIASES} deep")
 
 
 def _planner_for(subcommand: str) -> Callable[[GitCommand], None] | None:
@@ -137,7 +133,7 @@ def _plan_reading(git: GitCommand) -> bool:
         or _only_lists(git.subcommand, call)
     ):
         return False
-    git.scene.shows_content |= call.command.output_shown
+    git.state.shows_content |= call.command.output_shown
     return True
 
 
@@ -148,8 +144,8 @@ def _only_lists(subcommand: str, call: Invocation) -> bool:
     if subcommand not in ("branch", "tag", "config", "symbolic-ref"):
         return False
     valued = "--contains --no-contains --merged --no-merged --points-at --sort --format --file"
-    arguments = options.parse(call.words, valued + (" -f" if subcommand == "config" else ""))
-    names = [name for name, _ in arguments.options]
+    arguments = parse_options(call.words, valued + (" -f" if subcommand == "config" else ""))
+    names = [name for name, _ in arguments.given]
     if any(name.startswith(_WRITING_PREFIXES) or name in _WRITING_FLAGS for name in names):
         return False
     if subcommand in ("branch", "tag"):
@@ -185,7 +181,7 @@ def _plan_showing(git: GitCommand) -> None:
             call.read(word)
 
 
-def _is_unknown_to_git(git: GitCommand, arguments: options.Arguments, word: Word) -> bool:
+def _is_unknown_to_git(git: GitCommand, arguments: Options, word: Word) -> bool:
     """Whether git has never tracked the file. `git diff` then shows nothing, unless it compares two files."""
     paths = [os.path.normpath(git.call.path(each) or "/") for each in arguments.operands]
     if not git.root or arguments.has("--no-index") or not all(is_under(path, git.root) for path in paths):
@@ -194,10 +190,10 @@ def _is_unknown_to_git(git: GitCommand, arguments: options.Arguments, word: Word
     return all(git.query(*question, "--", git.call.path(word) or "") == "" for question in questions)
 
 
-def _note_saved_by_diff(git: GitCommand, arguments: options.Arguments) -> None:
+def _note_saved_by_diff(git: GitCommand, arguments: Options) -> None:
     """`git diff > FILE` keeps a copy of the changes, and `git diff --quiet` succeeds only with none."""
     outputs = [r.target.text for r in git.call.command.redirects if r.operator != "<" and r.descriptor == 1]
-    names = {name for name, _ in arguments.options} - {"--binary", "--no-color", "-p"}
+    names = {name for name, _ in arguments.given} - {"--binary", "--no-color", "-p"}
     is_check = bool(names & {"--quiet", "--exit-code"})
     if not (is_check or (outputs and not outputs[-1].startswith("/dev/"))):
         return

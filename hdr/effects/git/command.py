@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 
-from hdr.effects import options
-from hdr.effects.scene import resolve
+from hdr.effects.plan_state import resolve
 from hdr.repo import GitError, WorkTree, find_root
 from hdr.shell.model import UNKNOWN, Word
+from hdr.shell.options import guess_flags, parse_options
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ class GitCommand:
 
     def __init__(self, call: Invocation) -> None:
         self.call = call
-        self.scene = call.scene
+        self.state = call.state
         self.subcommand = ""
         self.settings: dict[str, str] = {}  # given with the command, by lower-case name
         self._work_tree: Word | None = None
@@ -56,8 +56,8 @@ class GitCommand:
     def take_global_options(self) -> None:
         """Apply the options before the subcommand, and remove them from the words of the call and its run."""
         call = self.call
-        arguments = options.parse(call.words, _GLOBAL_OPTIONS_WITH_VALUE, in_order=True)
-        for name, value in arguments.options:
+        arguments = parse_options(call.words, _GLOBAL_OPTIONS_WITH_VALUE, in_order=True)
+        for name, value in arguments.given:
             if name == "-C" and value and value.text:
                 path = call.path(value)
                 call.cwd = path and os.path.realpath(path)
@@ -77,7 +77,7 @@ class GitCommand:
             call.run.spans = [call.run.spans[0], *[word.span for word in arguments.operands]]
         else:
             call.run.spans = [None] * len(call.run.words)
-        call.run.flags = options.guess_flags(call.words)
+        call.run.flags = guess_flags(call.words)
 
     @property
     def root(self) -> str | None:
@@ -98,21 +98,21 @@ class GitCommand:
         if self.call.cwd is None or self.call.command.remote:
             return None
         place = os.path.realpath(self.call.cwd)
-        if place not in self.scene.folders and not os.path.isdir(place):
+        if place not in self.state.folders and not os.path.isdir(place):
             return ""
-        if any((place + "/").startswith(clone + "/") for clone in self.scene.clones):
+        if any((place + "/").startswith(clone + "/") for clone in self.state.clones):
             return ""
         return find_root(place) or ""
 
     def act_on_repository(self, action: str, detail: str = "") -> None:
         """Add an action that harms hooks or history, unless the call itself created the repository."""
-        if os.path.realpath(self.call.cwd or "/") not in self.scene.new_repositories or self._git_dir:
+        if os.path.realpath(self.call.cwd or "/") not in self.state.new_repositories or self._git_dir:
             self.call.act(action, detail)
 
     def query(self, *arguments: str) -> str | None:
         """Run git in the command's work tree. Returns its output, or None if it fails."""
         try:
-            answer = WorkTree(self.root or "/", self.scene.workspace.environ).try_git(*arguments)
+            answer = WorkTree(self.root or "/", self.state.workspace.environ).try_git(*arguments)
         except (GitError, ValueError):
             return None
         return None if answer is None else os.fsdecode(answer).rstrip("\n")
@@ -120,7 +120,7 @@ class GitCommand:
     @property
     def given_settings(self) -> dict[str, str]:
         """The settings from this command line and from the call's earlier `git config` commands."""
-        return {**self.scene.git_settings, **self.settings}
+        return {**self.state.git_settings, **self.settings}
 
     def setting(self, key: str) -> str | None:
         given = self.given_settings
@@ -129,7 +129,7 @@ class GitCommand:
     @property
     def saved(self) -> set[str]:
         """What the call's earlier commands have saved or staged in this whole work tree."""
-        return self.scene.saved.get(self.root or "", set())
+        return self.state.saved.get(self.root or "", set())
 
     def note_saved(self, *kinds: str, paths: Sequence[Word] = ()) -> None:
         """Record that this command saves work at `paths`, or in the whole tree.
@@ -143,10 +143,12 @@ class GitCommand:
         named = [resolve(path, follow=False) for word in paths for path in self.call.paths(word) or ()]
         for place in named if paths else [root]:
             for kind in kinds:
-                self.scene.promise(self.call.command, "saved", place, kind)
+                self.state.record_on_success(self.call.command, "saved", place, kind)
 
     def note_kept(self, revisions: Sequence[Word]) -> None:
         """Record that this command gives these commits another name, by a merge, a push or a new ref."""
         for word in revisions:
             if word.known:
-                self.scene.promise(self.call.command, "kept_refs", word.text.lstrip("+").partition(":")[0])
+                self.state.record_on_success(
+                    self.call.command, "kept_refs", word.text.lstrip("+").partition(":")[0]
+                )

@@ -13,7 +13,7 @@ from hdr.shell.model import Command
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hdr.effects.git.command import GitCommand
-    from hdr.effects.options import Arguments
+    from hdr.shell.options import Options
 
 _COMMIT_OPTIONS_WITH_VALUE = """-m -F -C -c -t --message --file --author --date --template --fixup
     --squash --cleanup --reuse-message --reedit-message --trailer"""
@@ -39,9 +39,9 @@ _IN_PROGRESS_MARKERS = {
 }
 
 
-def _plan_skipped_hooks(git: GitCommand, arguments: Arguments, *short: str) -> None:
+def _plan_skipped_hooks(git: GitCommand, arguments: Options, *short: str) -> None:
     """Add `git.skip-hooks` if the command turns hooks off. `short` are other names of `--no-verify`."""
-    given = [name for name, _ in arguments.options if name in ("--verify", "--no-verify", *short)]
+    given = [name for name, _ in arguments.given if name in ("--verify", "--no-verify", *short)]
     causes = [name for name in given[-1:] if name != "--verify"]
     if "core.hookspath" in git.settings and not _contains_hooks(git, git.settings["core.hookspath"]):
         causes.append("core.hooksPath")
@@ -68,10 +68,10 @@ def plan_commit(git: GitCommand) -> None:
         return
     if arguments.operands:
         git.note_saved("tracked", paths=arguments.operands)
-    elif not git.scene.unstaged:
-        if git.scene.added:
-            git.note_saved("tracked", "untracked", paths=git.scene.added)
-        git.scene.added = []
+    elif not git.state.unstaged:
+        if git.state.added:
+            git.note_saved("tracked", "untracked", paths=git.state.added)
+        git.state.added = []
         git.note_saved(INDEX_COMMITTED)
     if not arguments.operands and (TRACKED_STAGED in git.saved or arguments.has("-a", "--all")):
         git.note_saved("tracked")
@@ -134,7 +134,7 @@ def plan_merge(git: GitCommand) -> None:
 def plan_bisect(git: GitCommand) -> None:
     call = git.call
     if len(call.words) > 1 and call.words[0].text == "run":
-        call.run_command(Command(call.words[1:], call.cwd))
+        call.run_commands([Command(call.words[1:], call.cwd)])
 
 
 PLANNERS = {

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from hdr.effects.git.command import GitCommand
-    from hdr.effects.options import Arguments
+    from hdr.shell.options import Options
 
 _FALSE_SETTINGS = ("false", "no", "off", "0")
 _FROM_FILE = "--pathspec-from-file"
@@ -30,9 +30,9 @@ def plan_reset(git: GitCommand) -> None:
     elif arguments.has("--merge"):
         discard(git, "tracked", WHOLE_TREE, GitSelection(staged=True, keeps_unstaged=True))
     else:
-        git.scene.forget_saved()  # what was just staged or committed may be uncommitted again
-        git.scene.added = []
-        git.scene.unstaged |= not arguments.has("--soft", "--keep")
+        git.state.forget_saved()  # what was just staged or committed may be uncommitted again
+        git.state.added = []
+        git.state.unstaged |= not arguments.has("--soft", "--keep")
 
 
 def plan_checkout(git: GitCommand) -> None:
@@ -47,8 +47,8 @@ def plan_checkout(git: GitCommand) -> None:
         discard(git, "tracked", WHOLE_TREE, GitSelection(staged=True))
 
 
-def _revision_and_paths(git: GitCommand, arguments: Arguments) -> tuple[Word | None, Sequence[Word]]:
-    operands, dashes = arguments.operands, arguments.dashes
+def _revision_and_paths(git: GitCommand, arguments: Options) -> tuple[Word | None, Sequence[Word]]:
+    operands, dashes = arguments.operands, arguments.before_dashes
     if arguments.has(_FROM_FILE):
         return (operands[0] if operands else None), WHOLE_TREE
     if dashes is not None:
@@ -74,7 +74,7 @@ def _is_path(git: GitCommand, word: Word) -> bool:
 
 
 def _plan_path_checkout(
-    git: GitCommand, arguments: Arguments, revision: Word | None, paths: Sequence[Word], *, staged: bool
+    git: GitCommand, arguments: Options, revision: Word | None, paths: Sequence[Word], *, staged: bool
 ) -> None:
     # Choosing a side of a conflict is how conflicts are resolved: both sides are in commits.
     picks_side = arguments.has("--ours", "--theirs", "-m", "--merge", "-2", "-3")
@@ -102,7 +102,7 @@ def plan_restore(git: GitCommand) -> None:
     arguments = git.call.parse(f"-s --source {_FROM_FILE}", plain=plain)
     staged = arguments.has("-S", "--staged")
     if staged and not arguments.has("-W", "--worktree"):
-        git.scene.unstaged = True
+        git.state.unstaged = True
         return
     names_no_paths = arguments.has(_FROM_FILE) or (arguments.has("-p", "--patch") and not arguments.operands)
     sources = arguments.values("-s", "--source")
@@ -124,9 +124,9 @@ def plan_clean(git: GitCommand) -> None:
     arguments = git.call.parse("-e --exclude", plain="--force --dry-run --interactive --quiet")
     if arguments.has("-n", "--dry-run"):
         git.call.run.opaque = False
-        git.scene.shows_content = True
+        git.state.shows_content = True
         return
-    force_count = sum(name in ("-f", "--force") for name, _ in arguments.options)
+    force_count = sum(name in ("-f", "--force") for name, _ in arguments.given)
     has_unknown_words = not all(word.known for word in git.call.words)
     may_delete = force_count or has_unknown_words or arguments.has("-i", "--interactive")
     if not may_delete and (git.setting("clean.requireforce") or "").lower() not in _FALSE_SETTINGS:

@@ -7,8 +7,9 @@ import os
 from hdr.effects.git.command import TRACKED_STAGED, UNTRACKED_STAGED
 from hdr.effects.git.pathspecs import WHOLE_TREE, add_for_pathspecs, discard
 from hdr.effects.model import DroppedStash, Effect, GitSelection
-from hdr.effects.scene import resolve
+from hdr.effects.plan_state import resolve
 from hdr.shell.model import Word
+from hdr.shell.options import Options
 from hdr.util.paths import is_under, read_bytes
 from hdr.util.text import shell_word
 
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from hdr.effects.git.command import GitCommand
-    from hdr.effects.options import Arguments
 
 _CLONE_OPTIONS_WITH_VALUE = (
     "-b -o -c -j --branch --origin --depth --config --filter --reference --template --jobs"
@@ -32,7 +32,7 @@ def plan_rm(git: GitCommand) -> None:
     removal = Effect("delete", name="remove", recursive=True, git=selection)
     # Without force, git refuses to remove a file that has changes.
     removal.change.keeps_work = not arguments.has("-f", "--force")
-    added = [resolve(word.text, follow=False) for word in git.scene.added]
+    added = [resolve(word.text, follow=False) for word in git.state.added]
     selection.newly_added = [git.root or ""] if UNTRACKED_STAGED in git.saved else added
     add_for_pathspecs(
         git, removal, WHOLE_TREE if arguments.has("--pathspec-from-file") else arguments.operands
@@ -41,17 +41,14 @@ def plan_rm(git: GitCommand) -> None:
 
 def plan_mv(git: GitCommand) -> None:
     """Plan it as `mv`, which without force is `mv -n`."""
-    from hdr.effects.copying import plan_copy
+    from hdr.effects.handlers.copying import plan_copy
 
     call = git.call
     arguments = call.parse(plain="--force --dry-run")
     if not arguments.has("-n", "--dry-run"):
-        flags = call.run.flags
-        call.name = "mv"
         no_clobber = [] if arguments.has("-f", "--force") else [Word("-n")]
-        call.words = [*no_clobber, Word("--"), *arguments.operands]
-        plan_copy(call)
-        call.name, call.run.flags = "git", flags
+        call.name = "mv"
+        plan_copy(call, Options([*no_clobber, Word("--"), *arguments.operands]))
 
 
 def plan_add(git: GitCommand) -> None:
@@ -69,11 +66,11 @@ def plan_add(git: GitCommand) -> None:
         if not arguments.has("-u", "--update"):
             git.note_saved(UNTRACKED_STAGED)
     else:
-        git.scene.added += [Word(path) for word in arguments.operands for path in git.call.paths(word) or ()]
+        git.state.added += [Word(path) for word in arguments.operands for path in git.call.paths(word) or ()]
 
 
 def plan_apply(git: GitCommand) -> None:
-    from hdr.effects.writing import plan_diff
+    from hdr.effects.handlers.writing import plan_diff
 
     arguments = git.call.parse("-p -C --directory --exclude --include")
     if arguments.has("--check", "--stat", "--numstat", "--summary") and not arguments.has("--apply"):
@@ -92,33 +89,33 @@ def plan_stash(git: GitCommand) -> None:
     arguments = git.call.parse(
         "-m --message", plain="--include-untracked --all --keep-index --patch --staged"
     )
-    scene, operands = git.scene, arguments.operands
-    has_action = bool(operands) and arguments.dashes != 0
+    state, operands = git.state, arguments.operands
+    has_action = bool(operands) and arguments.before_dashes != 0
     action = operands[0].text if has_action else "push"
     entry = operands[1] if len(operands) > 1 else Word("stash@{0}")
     if action in ("push", "save"):
-        scene.stash_pushed, scene.stash_applied = True, ""
-        scene.stash_certain = not operands[1:] and _has_appended_to_tracked_file(git)
+        state.stash_pushed, state.stash_applied = True, ""
+        state.stash_certain = not operands[1:] and _has_appended_to_tracked_file(git)
         paths = operands[1:] if has_action else operands
         _note_stashed(git, arguments, [] if action == "save" else paths)
     elif action in ("apply", "pop", "branch"):
-        scene.forget_saved()
-        scene.stash_pushed = False
-        scene.stash_applied = entry.text if action == "apply" and git.call.command.must_succeed else ""
-    elif action == "clear" or (action == "drop" and not (entry.text and scene.stash_applied == entry.text)):
+        state.forget_saved()
+        state.stash_pushed = False
+        state.stash_applied = entry.text if action == "apply" and git.call.command.must_succeed else ""
+    elif action == "clear" or (action == "drop" and not (entry.text and state.stash_applied == entry.text)):
         drops_newest = action == "drop" and not operands[1:]
         effect = git.call.act("git.drop-stash", "every stash" if action == "clear" else entry.source)
         effect.dropped = DroppedStash(
             git.root,
             entry.text if action == "drop" and entry.known else "",
-            after_push=scene.stash_pushed,
-            is_pushed_entry=drops_newest and scene.stash_certain,
+            after_push=state.stash_pushed,
+            is_pushed_entry=drops_newest and state.stash_certain,
         )
         if drops_newest:
-            scene.stash_certain = False
+            state.stash_certain = False
 
 
-def _note_stashed(git: GitCommand, arguments: Arguments, paths: Sequence[Word]) -> None:
+def _note_stashed(git: GitCommand, arguments: Options, paths: Sequence[Word]) -> None:
     if arguments.has("--pathspec-from-file"):
         return
     if not arguments.has("-k", "--keep-index", "-p", "--patch", "-S", "--staged"):
@@ -133,7 +130,7 @@ def _note_stashed(git: GitCommand, arguments: Arguments, paths: Sequence[Word]) 
 
 def _has_appended_to_tracked_file(git: GitCommand) -> bool:
     """Whether the call has appended to a tracked file, so that `git stash` will have something to store."""
-    added = [e for e in git.scene.effects if e.name == "append" and e.edit and e.by and e.by.status_visible]
+    added = [e for e in git.state.effects if e.name == "append" and e.edit and e.by and e.by.status_visible]
     paths = [effect.path for effect in added if effect.path and not effect.creates]
     return bool(paths and git.query("ls-files", "--", *paths[:20]))
 
@@ -163,7 +160,7 @@ def _worktree_named(git: GitCommand, word: Word) -> Word:
 def _note_new_tree(git: GitCommand, places: list[Word]) -> None:
     for path in [git.call.path(word) for word in places]:
         if path and not os.path.exists(path):
-            git.scene.clones.add(os.path.realpath(path))
+            git.state.clones.add(os.path.realpath(path))
 
 
 def plan_clone(git: GitCommand) -> None:
@@ -175,9 +172,9 @@ def plan_clone(git: GitCommand) -> None:
 
 
 def plan_init(git: GitCommand) -> None:
-    known = set(git.scene.clones)
+    known = set(git.state.clones)
     _note_new_tree(git, git.call.parse("-b --initial-branch --template").operands[:1] or [Word(".")])
-    git.scene.new_repositories |= git.scene.clones - known
+    git.state.new_repositories |= git.state.clones - known
 
 
 def plan_submodule(git: GitCommand) -> None:

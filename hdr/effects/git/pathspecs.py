@@ -11,7 +11,7 @@ import os
 
 from hdr.effects.git.command import INDEX_COMMITTED, TRACKED_STAGED, UNTRACKED_STAGED
 from hdr.effects.model import Effect, GitSelection
-from hdr.effects.scene import resolve
+from hdr.effects.plan_state import resolve
 from hdr.effects.wildcards import has_wildcard
 from hdr.shell.model import UNKNOWN, Word
 from hdr.util.paths import is_under, relative
@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 
 WHOLE_TREE = (Word(":/"),)
 _SHORT_MAGIC = {"/": "top", "!": "exclude", "^": "exclude"}
-_MOST_EFFECTS = 300
-_MOST_PATHSPECS = 3_000  # more might not fit on a command line
+_MAX_EFFECTS = 300
+_MAX_PATHSPECS = 3_000  # more might not fit on a command line
 
 
 def discard(
@@ -36,13 +36,13 @@ def discard(
     if kind == "untracked" and UNTRACKED_STAGED in saved:
         return
     if kind == "tracked":
-        is_index_committed = INDEX_COMMITTED in saved and not git.scene.added
-        selection.staged = (selection.staged or git.scene.unstaged) and not is_index_committed
+        is_index_committed = INDEX_COMMITTED in saved and not git.state.added
+        selection.staged = (selection.staged or git.state.unstaged) and not is_index_committed
         if not selection.staged and TRACKED_STAGED in saved:
             return
         # Files that the call has just staged are still untracked on disk, and go with the index.
         if selection.staged and [*pathspecs] == [*WHOLE_TREE] and "tracked" not in saved:
-            add_for_pathspecs(git, Effect("discard", name="untracked", recursive=True), git.scene.added)
+            add_for_pathspecs(git, Effect("discard", name="untracked", recursive=True), git.state.added)
         if selection.staged and UNTRACKED_STAGED in saved:
             kinds.append("untracked")
     for name in kinds:
@@ -56,7 +56,7 @@ def add_for_pathspecs(git: GitCommand, template: Effect, words: Sequence[Word]) 
     if root is None:
         place = "another machine" if call.command.remote else "an unknown folder"
         template.by, template.detail = call.run, f"a repository in {place}"
-        git.scene.effects.append(template)
+        git.state.effects.append(template)
         return
     if not root:
         return
@@ -65,14 +65,14 @@ def add_for_pathspecs(git: GitCommand, template: Effect, words: Sequence[Word]) 
     specs = [spec for word in words for spec in _resolve(git, word, cwd_in_tree, root)]
     selection = template.git = template.git or GitSelection()
     selection.whole_tree = not all(word.known for word in words)
-    if len(specs) <= _MOST_EFFECTS and not any(magic or _is_pattern(path) for magic, path in specs):
+    if len(specs) <= _MAX_EFFECTS and not any(magic or _is_pattern(path) for magic, path in specs):
         for _, path in specs:
-            call.like(template, path, follow=False)
+            call.add_effect(template, path, follow=False)
         return
     included = [path for magic, path in specs if "exclude" not in magic] or [cwd]
     folder = os.path.commonpath([_literal_folder(path) for path in included])
-    call.like(template, root if any("icase" in magic for magic, _ in specs) else folder, follow=True)
-    if len(specs) <= _MOST_PATHSPECS:
+    call.add_effect(template, root if any("icase" in magic for magic, _ in specs) else folder, follow=True)
+    if len(specs) <= _MAX_PATHSPECS:
         selection.pathspecs = [
             f":({','.join(['top', *magic])})" + ("" if path == root else relative(path, root))
             for magic, path in specs
@@ -94,7 +94,7 @@ def _literal_folder(path: str) -> str:
 def _resolve(git: GitCommand, word: Word, cwd: str, root: str) -> list[tuple[list[str], str]]:
     """For each pathspec that a word stands for: its magic, except `top`, and its absolute path or pattern."""
     if word.text.startswith(UNKNOWN) or (not word.known and word.text.startswith(":")):
-        from hdr.effects.holes import listed_for
+        from hdr.effects.unresolved_paths import listed_for
 
         listed = listed_for(git.call, word, whole_folders=True)
         is_here = listed is not None and all(stage.cwd == git.call.cwd for stage in word.origin)

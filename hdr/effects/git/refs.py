@@ -23,9 +23,9 @@ def _drop_refs(git: GitCommand, prefix: str, names: Sequence[Word], kept: Sequen
     if names:
         action = git.call.act("git.drop-ref", ", ".join([name.source for name in names]))
         refs = [prefix + name.text.replace(UNKNOWN, "*") for name in names]
-        kept_names = [word.text for word in kept if word.known] + git.scene.kept_refs
-        action.dropped = DroppedRefs(git.root, refs, kept_names, list(git.scene.dropped_refs))
-        git.scene.dropped_refs += refs
+        kept_names = [word.text for word in kept if word.known] + git.state.kept_refs
+        action.dropped = DroppedRefs(git.root, refs, kept_names, list(git.state.dropped_refs))
+        git.state.dropped_refs += refs
 
 
 def plan_moved_branch(git: GitCommand, branch: Word, start: Sequence[Word]) -> None:
@@ -46,7 +46,7 @@ def plan_branch(git: GitCommand) -> None:
         plan_moved_branch(git, names[-1], names[:-1])
     elif forced:
         plan_moved_branch(git, names[0], names[1:])
-    elif not arguments.options:
+    elif not arguments.given:
         git.note_kept(names[1:] or [Word("HEAD")])
 
 
@@ -117,7 +117,7 @@ def plan_config(git: GitCommand) -> None:
     operands = operands[1:] if operands and operands[0].text == "set" else operands
     if len(operands) >= 2:
         key, value = operands[0].text.lower(), operands[1].text
-        git.scene.git_settings[key] = value
+        git.state.git_settings[key] = value
         if key == "core.hookspath" and value in ("", "/dev/null", "NUL", "nul"):
             git.act_on_repository("git.skip-hooks", "core.hooksPath turns the hooks off")
 

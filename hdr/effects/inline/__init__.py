@@ -3,29 +3,15 @@
 from __future__ import annotations
 
 from hdr.shell.model import UNKNOWN, Word
-from hdr.shell.options import family
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
     from hdr.effects.inline.actions import InlineEffects
+    from hdr.programs.catalogue import Program
     from hdr.shell.model import Command
 
-_NODE = (
-    "javascript",
-    "-e --eval -p --print -pe",
-    "-r --require --import --loader --input-type --env-file -C",
-)
-# Each interpreter's language, its options that take code, and its other options that take a value.
-INTERPRETERS = {
-    "python": ("python", "-c", "-W -X -m"),
-    "ipython": ("python", "-c", "-m"),
-    **dict.fromkeys(["node", "nodejs", "bun", "deno", "tsx", "ts-node", "zx"], _NODE),
-    "ruby": ("ruby", "-e", "-r -I -C -E"),
-    "perl": ("perl", "-e -E", "-I"),
-    "php": ("php", "-r", "-d -c"),
-}
 # Code that contains none of these calls no function in `functions.py` that has an effect, so it is skipped.
 _RELEVANT_WORDS = (
     "open Open rm remove unlink delete system exec eval spawn subprocess File file _text _bytes rename "
@@ -43,17 +29,16 @@ def read_inline(command: Command, environ: Mapping[str, str]) -> InlineEffects |
         return None
     from hdr.effects.inline.evaluator import InlineEvaluator
 
-    evaluator = InlineEvaluator(INTERPRETERS[family(command.program)][0], command, environ, arguments)
+    evaluator = InlineEvaluator(command.entry.language, command, environ, arguments)
     evaluator.read(code.text)
     return evaluator.effects
 
 
 def code_of(command: Command) -> tuple[Word | None, Sequence[Word]]:
     """Return the code that an interpreter would run, if the command shows it, and the code's arguments."""
-    name = family(command.program)
-    if name not in INTERPRETERS or command.is_wrapper:
+    name, program = command.name, command.entry
+    if not program.language or command.is_wrapper:
         return None, ()
-    _, takes_code, valued = INTERPRETERS[name]
     words, pieces = list(command.words[1:]), list[Word]()
     if name in ("deno", "bun") and words and words[0].text in ("eval", "run"):
         words[:1] = [Word("-e")] if words[0].text == "eval" else []
@@ -61,12 +46,12 @@ def code_of(command: Command) -> tuple[Word | None, Sequence[Word]]:
         words and words[0].text.startswith("-") and words[0].text != "-" and not (pieces and name == "python")
     ):
         word = words.pop(0)
-        option, attached = _split_option(word.text, (takes_code + " " + valued).split())
+        option, attached = _split_option(word.text, program)
         if option in ("-m", "--version", "--help", "--check"):
             return None, ()
-        if option in takes_code.split() + valued.split():
+        if option in program.options("value"):
             value = Word(attached, origin=word.origin) if attached or not words else words.pop(0)
-            pieces += [value] if option in takes_code.split() else []
+            pieces += [value] if option in program.options("code") else []
     if pieces:
         origin = [source for piece in pieces for source in piece.origin]
         return Word("\n".join([piece.text for piece in pieces]), origin=origin), words
@@ -75,14 +60,15 @@ def code_of(command: Command) -> tuple[Word | None, Sequence[Word]]:
     return Word(UNKNOWN if command.stdin is None else command.stdin, origin=command.piped_from), words[1:]
 
 
-def _split_option(text: str, valued: list[str]) -> tuple[str, str]:
+def _split_option(text: str, program: Program) -> tuple[str, str]:
     """Return the last option in a word and the value attached to it: `-uc`, `-cCODE`, `--eval=CODE`."""
+    valued = program.options("value")
     if text.startswith("--") or text in valued:
         name, _, attached = text.partition("=")
         return name, attached
     for at, letter in enumerate(text[1:8], 2):
         if "-" + letter in valued:
             return "-" + letter, text[at:]
-        if letter in "MmFi" and "-E" in valued:  # in Perl and Ruby the rest of the word is its value
+        if "-" + letter in program.options("attached"):
             break
     return text, ""

@@ -7,19 +7,7 @@ from hdr.shell.model import UNKNOWN
 
 _HOLDS_DATA = ("TABLE", "DATABASE", "SCHEMA", "KEYSPACE", "TABLESPACE", "OWNED", "COLLECTION", "MEASUREMENT")
 _HOLDS_NO_DATA = ("CONSTRAINT", "INDEX", "KEY", "DEFAULT", "NOT", "FOREIGN", "PRIMARY", "CHECK", "IDENTITY")
-_FILLERS = (
-    "IF",
-    "NOT",
-    "EXISTS",
-    "TABLE",
-    "ONLY",
-    "FROM",
-    "TEMP",
-    "TEMPORARY",
-    "UNLOGGED",
-    "DATABASE",
-    "SCHEMA",
-)
+_BEFORE_NAME = "IF NOT EXISTS TABLE ONLY FROM TEMP TEMPORARY UNLOGGED DATABASE SCHEMA".split()
 _ALWAYS_TRUE = (["1"], ["TRUE"], ["1", "=", "1"])
 _OPENS_BLOCK = ("BEGIN", "THEN", "ELSE", "LOOP")
 _STRING = "'"
@@ -35,27 +23,27 @@ _MONGO_FILTERED = ("deleteMany", "remove")
 
 
 def sql_wipe(text: str, *, is_mysql: bool = False) -> str:
-    """The start of the first statement that destroys data for good, or nothing."""
+    """Return the start of the first statement that destroys data permanently, or an empty string."""
     created: set[str] = set()
     pending = ""  # inside a transaction, until it ends
     in_transaction = False
     for words in _statements(text, is_mysql):
         upper = [word.upper() for word in words]
         if upper[0] in ("BEGIN", "START") and not _wipes(upper[1:]):
-            in_transaction = not is_mysql  # there, DROP and TRUNCATE commit at once
+            in_transaction = not is_mysql  # in MySQL, DROP and TRUNCATE commit at once
         elif upper[0] in ("ROLLBACK", "ABORT") and "TO" not in upper:
             pending, in_transaction = "", False
         elif upper[0] == "CREATE" and "EXISTS" not in upper[:6]:
-            created.add(_subject(upper))
-        elif _wipes(upper) and ("," in upper or _subject(upper) not in created):
+            created.add(_object_name(upper))
+        elif _wipes(upper) and ("," in upper or _object_name(upper) not in created):
             pending = pending or " ".join(words[:5]).replace(" . ", ".").replace(UNKNOWN, "...")
         if pending and (not in_transaction or upper[0] in ("COMMIT", "END")):
             break
     return pending
 
 
-def _subject(words: list[str]) -> str:
-    rest = [word for word in words[1:12] if word not in _FILLERS]
+def _object_name(words: list[str]) -> str:
+    rest = [word for word in words[1:12] if word not in _BEFORE_NAME]
     return "".join(rest[:3] if rest[1:2] == ["."] else rest[:1])
 
 
@@ -81,7 +69,7 @@ def _wipes(words: list[str]) -> bool:
 
 
 def _statements(text: str, is_mysql: bool) -> list[list[str]]:
-    """Each statement's words. A string is `'`, and what stands in parentheses is `()`."""
+    """Return each statement's words. A string is `'`, and what stands in parentheses is `()`."""
     statements: list[list[str]] = [[]]
     at = depth = 0
     while at < len(text):
@@ -90,7 +78,8 @@ def _statements(text: str, is_mysql: bool) -> list[list[str]]:
             statements.append([])
             depth = 0
         elif word in ("(", ")"):
-            statements[-1] += ["()"] if word == "(" and not depth else []
+            if word == "(" and not depth:
+                statements[-1].append("()")
             depth = max(0, depth + (1 if word == "(" else -1))
         elif word and not depth:
             statements[-1].append(word)
@@ -103,14 +92,14 @@ def _next_word(text: str, at: int, is_mysql: bool) -> tuple[str, int]:
     character = text[at]
     is_client_command = character == "\\" or (character == "." and text[at - 1 : at] in ("", "\n"))
     if text.startswith("--", at) or (character == "#" and is_mysql) or is_client_command:
-        return ";" if is_client_command else "", _after(text, "\n", at)
+        return ";" if is_client_command else "", _end_of(text, "\n", at)
     if text.startswith("/*", at):
-        return "", _after(text, "*/", at + 2)
+        return "", _end_of(text, "*/", at + 2)
     tag, closed, _ = text[at + 1 : at + 30].partition("$") if character == "$" else ("", "", "")
     if closed and (not tag or tag.isidentifier()):
         end = at + len(tag) + 2
         is_block = text[max(0, at - 8) : at].upper().split()[-1:] == ["DO"]
-        return (";", end) if is_block else (_STRING, _after(text, f"${tag}$", end))
+        return (";", end) if is_block else (_STRING, _end_of(text, f"${tag}$", end))
     if character in "'\"`":
         end, has_escapes = at + 1, is_mysql or text[at - 2 : at].upper().lstrip(" (=,") == "E"
         while end < len(text) and text[end] != character:
@@ -122,7 +111,7 @@ def _next_word(text: str, at: int, is_mysql: bool) -> tuple[str, int]:
     return (text[at:end], end) if end > at else (character.strip(), at + 1)
 
 
-def _after(text: str, closer: str, at: int) -> int:
+def _end_of(text: str, closer: str, at: int) -> int:
     found = text.find(closer, at)
     return len(text) if found < 0 else found + len(closer)
 
@@ -135,7 +124,7 @@ def redis_wipe(words: list[str]) -> str:
 
 
 def model_wipe(code: str, language: str) -> str:
-    """`User.delete_all` in Rails, or `User.objects.all().delete()` in Django."""
+    """Find `User.delete_all` in Rails, or `User.objects.all().delete()` in Django."""
     words = [token.text for token in tokens_of(code, language) if token.text != "." and token.kind != "("]
     for at, word in enumerate(words):
         wipe = next((calls for calls in _MODEL_WIPES if words[at + 1 : at + 1 + len(calls)] == calls), None)

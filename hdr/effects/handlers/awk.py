@@ -1,34 +1,30 @@
-"""What an awk program reads, writes and runs."""
+"""Finds what an awk program reads, writes and runs."""
 
 from __future__ import annotations
 
-from hdr.effects.options import parse
+from hdr.programs.catalogue import built_in_catalogue
 from hdr.shell.model import UNKNOWN, Word
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-
     from hdr.effects.invocation import Invocation
-    from hdr.effects.options import Arguments
+    from hdr.shell.options import Options
 
-_VALUED = "-F -v -f -i -e --file --include --assign --field-separator"
-_ENDS = (";", "\n", "{", "}", "|", ">", "<", ")", "print", "printf")
-_SHELLS = ("sh", "bash", "zsh", "dash")
-_LONGEST_EXPRESSION = 200
+_EXPRESSION_ENDS = (";", "\n", "{", "}", "|", ">", "<", ")", "print", "printf")
+_MAX_EXPRESSION_TOKENS = 200
 
 
-def plan_awk(call: Invocation) -> None:
-    arguments = call.parse(_VALUED, in_order=True)
-    script = _Script(arguments)
-    call.run.opaque |= arguments.has("-f", "--file") or script.has_output_file or bool(script.commands)
+def _plan_awk(call: Invocation) -> None:
+    options = call.parse_fully()
+    script = AwkScript(options)
+    call.run.opaque |= script.has_output_file or bool(script.commands)
     for text in dict.fromkeys(script.commands):
-        call.run_text(text, call.cwd, pieced=True)
+        call.run_text(text, call.cwd, reconstructed=True)
     for name in script.inputs:
         call.read(Word(name))
     files = [word for word in script.files if "=" not in word.text.partition("/")[0]]
-    if arguments.value("-i", "--include") == "inplace":
-        from hdr.effects.sed import edit_in_place
+    if options.value("-i", "--include") == "inplace":
+        from hdr.effects.handlers.text import edit_in_place
 
         edit_in_place(call, files)
     else:
@@ -36,21 +32,16 @@ def plan_awk(call: Invocation) -> None:
             call.read(word)
 
 
-def lines_printed(words: Sequence[Word]) -> list[str]:
-    """The lines that awk with these arguments builds, with holes for what comes from its input."""
-    return _Script(parse(words, _VALUED, in_order=True)).lines
-
-
-class _Script:
-    def __init__(self, arguments: Arguments) -> None:
-        texts, self.files = arguments.values("-e"), arguments.operands
-        if not texts and not arguments.has("-f", "--file"):
+class AwkScript:
+    def __init__(self, options: Options) -> None:
+        texts, self.files = options.values("-e"), options.operands
+        if not texts and not options.has("-f", "--file"):
             texts, self.files = self.files[:1], self.files[1:]
         self.commands: list[str] = []
         self.inputs: list[str] = []
-        self.lines: list[str] = []
+        self.lines: list[str] = []  # what it prints, with `UNKNOWN` for parts that come from its input
         self.has_output_file = False
-        pairs = [word.text.partition("=") for word in arguments.values("-v", "--assign")]
+        pairs = [word.text.partition("=") for word in options.values("-v", "--assign")]
         self._variables = {name: value for name, _, value in pairs}
         self._tokens = _tokens("\n".join([word.text for word in texts]))
         for at, token in enumerate(self._tokens):
@@ -68,7 +59,7 @@ class _Script:
             self._read_print(*self._expression(at + 1, is_format=token == "printf"))
         elif token == "getline" and self._tokens[at - 1] == "|":
             start = at - 1
-            while start and self._tokens[start - 1] not in (*_ENDS, "("):
+            while start and self._tokens[start - 1] not in (*_EXPRESSION_ENDS, "("):
                 start -= 1
             self.commands.append(self._expression(start)[0])
         elif token == "getline" and "<" in (ahead := self._tokens[at : at + 3]):
@@ -77,18 +68,18 @@ class _Script:
     def _read_print(self, text: str, end: int) -> None:
         if self._token(end) == "|":
             receiver = self._expression(end + 1)[0]
-            self.commands.append(text if receiver.rpartition("/")[2] in _SHELLS else receiver)
+            self.commands.append(text if _is_shell(receiver) else receiver)
         elif self._token(end) == ">":
             self.has_output_file = True
         else:
             self.lines.append(text)
 
     def _expression(self, at: int, *, is_format: bool = False) -> tuple[str, int]:
-        """The text of the strings that stand side by side from `at`, and where they end."""
+        """Return the text of the strings that are concatenated from `at` on, and where they end."""
         parts, depth = [""], 0
-        for end in range(at, at + _LONGEST_EXPRESSION):
+        for end in range(at, at + _MAX_EXPRESSION_TOKENS):
             token = self._token(end)
-            if not token or (token in _ENDS and not depth):
+            if not token or (token in _EXPRESSION_ENDS and not depth):
                 break
             depth += (token == "(") - (token == ")")
             is_format |= token == "sprintf"
@@ -99,8 +90,15 @@ class _Script:
         return (parts[0].replace("%s", UNKNOWN) if is_format else " ".join(parts)), end
 
 
+def _is_shell(command: str) -> bool:
+    """Whether the command is a shell that runs its input, such as `sh` or `/bin/bash -e`."""
+    program, *arguments = command.split() or [""]
+    has_script = any(not word.startswith("-") for word in arguments)
+    return not has_script and "shell" in built_in_catalogue().find(program.rpartition("/")[2]).traits
+
+
 def _tokens(text: str) -> list[str]:
-    """Names, single marks and strings. A string keeps its opening quote."""
+    """Split into names, single characters and strings. A string keeps its opening quote."""
     tokens, at = [""], 0
     while at < len(text):
         start, at = at, at + 1
@@ -115,7 +113,10 @@ def _tokens(text: str) -> list[str]:
                 at += 1
             tokens.append(text[start:at])
         elif text[start] == "#":
-            at = text.find("\n", at) % (len(text) + 1)
+            at += len(text[at:].partition("\n")[0])
         elif text[start] not in " \t":
             tokens.append(text[start])
     return tokens[1:]
+
+
+HANDLERS = {"awk": _plan_awk}

@@ -1,9 +1,8 @@
-"""Hands a command to the code that knows what it changes, prints or runs in turn."""
+"""Passes a command to the code that knows what it prints, starts or changes in the shell."""
 
 from __future__ import annotations
 
 from hdr.shell.model import UNKNOWN
-from hdr.shell.options import DOWNLOADERS, SHELLS, family
 from hdr.shell.walk_state import ALIAS_PREFIX
 
 TYPE_CHECKING = False
@@ -19,8 +18,8 @@ _JUMPS = ("exit", "return", "break", "continue")
 _SILENT = ("true", "false", ":", "test", "[", "mkdir", "sleep")
 
 
-def follow(context: CommandContext) -> NextScopes:
-    first, name = context.command.words[0], family(context.command.program)
+def run_program(context: CommandContext) -> NextScopes:
+    first, name, traits = context.command.words[0], context.command.name, context.command.entry.traits
     if context.scope.variables.get(ALIAS_PREFIX + first.text):
         from hdr.shell.shells import run_alias
 
@@ -39,7 +38,7 @@ def follow(context: CommandContext) -> NextScopes:
         from hdr.shell.builtins import run_builtin
 
         return run_builtin(context)
-    if name in SHELLS or name in ("eval", "source", ".") or _is_script(first):
+    if "shell" in traits or name in ("eval", "source", ".") or _is_written_script(first):
         from hdr.shell.shells import run_shell
 
         return run_shell(context)
@@ -49,23 +48,19 @@ def follow(context: CommandContext) -> NextScopes:
         from hdr.shell.outputs import write_output
 
         return write_output(context)
-    if name in ("xargs", "gxargs", "parallel", "fd", "fdfind") or (
-        name in ("find", "gfind") and _executes(context)
-    ):
-        from hdr.shell.feeders import feed
+    if name in ("xargs", "parallel", "fd") or (name == "find" and _executes(context)):
+        from hdr.shell.feeders import run_per_item
 
-        return feed(context)
-    from hdr.shell.launchers import LAUNCHERS
+        return run_per_item(context)
+    if "wrapper" in traits:
+        from hdr.shell.wrappers import run_wrapper
 
-    if name in LAUNCHERS:
-        from hdr.shell.wrappers import unwrap
+        return run_wrapper(context)
+    if "downloader" in traits and not context.frame.remote:
+        from hdr.shell.outputs import record_download
 
-        return unwrap(context, name)
-    if name in DOWNLOADERS:
-        from hdr.shell.downloads import note_download
-
-        note_download(context)
-    elif first.text == UNKNOWN and any(command.program in DOWNLOADERS for command in first.origin):
+        record_download(context)
+    elif first.text == UNKNOWN and any("downloader" in command.entry.traits for command in first.origin):
         context.command.runs_unknown_code = first
     context.frame.write(UNKNOWN)
     return context.unchanged
@@ -79,6 +74,6 @@ def _executes(context: CommandContext) -> bool:
     return any(word.text in ("-exec", "-execdir", "-ok", "-okdir") for word in context.arguments)
 
 
-def _is_script(word: Word) -> bool:
-    """Whether this runs, by its path, a file that the same text has filled."""
+def _is_written_script(word: Word) -> bool:
+    """Whether this runs, by its path, a file that the same text has written."""
     return word.content is not None and "/" in word.text

@@ -1,0 +1,77 @@
+"""Programs that pack and unpack. What an archive holds is not looked at: unpacking is opaque."""
+
+from __future__ import annotations
+
+import os
+
+from hdr.shell.model import Word
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hdr.effects.invocation import Invocation
+
+_SUFFIXES = {"gzip": ".gz", "bzip2": ".bz2", "xz": ".xz", "gunzip": ".gz", "bunzip2": ".bz2", "unxz": ".xz"}
+
+
+def _plan_tar(call: Invocation) -> None:
+    if call.words and call.words[0].text.isalpha():
+        letters, rest = call.words[0].text, list(call.words[1:])
+        # In the old style, `tar cfz out.tgz dir`, values follow in the order of their letters.
+        words = []
+        for letter in letters:
+            words.append(Word("-" + letter))
+            if rest and "-" + letter in call.program.options("value"):
+                words.append(rest.pop(0))
+        call.words = words + rest
+    options = call.parse_fully()
+    if options.has("-t", "--list"):
+        return
+    if not options.has("-c", "-r", "-u", "--create", "--append", "--update"):
+        call.run.opaque = True
+        return
+    for archive in options.values("-f", "--file"):
+        if archive.text != "-":
+            call.write(archive, "replace" if options.has("-c", "--create") else "append")
+    folder = options.value("-C", "--directory")
+    for word in options.operands:
+        member = Word(os.path.join(folder, word.text), source=word.source) if folder else word
+        call.read(member, sent=True)
+        if options.has("--remove-files"):
+            call.delete(
+                member, recursive=True, how="move" if options.value("-f") != "/dev/null" else "remove"
+            )
+
+
+def _plan_zip(call: Invocation) -> None:
+    texts = [word.text for word in call.words]
+    call.words = call.words[: texts.index("-x")] if "-x" in texts else call.words
+    options = call.parse_fully()
+    for word in options.operands[1:]:
+        call.read(word, sent=True)
+        if options.has("-m", "--move"):
+            call.delete(word, recursive=True, how="move")
+
+
+def _plan_unzip(call: Invocation) -> None:
+    call.run.opaque |= not call.parse_fully().has("-l", "-p", "-t", "-v", "-Z")
+
+
+def _plan_compression(call: Invocation) -> None:
+    options = call.parse_fully()
+    if options.has("-l", "-t", "--list", "--test"):
+        return
+    suffix = _SUFFIXES[call.name]
+    unpacks = "un" in call.name or options.has("-d", "--decompress")
+    for word in options.operands:
+        if options.has("-c", "--stdout"):
+            call.read(word)
+            continue
+        call.run.opaque = True
+        for path in call.paths(word) or ():
+            result = path.removesuffix(suffix) if unpacks else path + suffix
+            call.write(Word(result), "clobber" if options.has("-f", "--force") and result != path else "edit")
+            if not options.has("-k", "--keep"):
+                call.delete(Word(path), how="move")
+
+
+HANDLERS = {"tar": _plan_tar, "zip": _plan_zip, "unzip": _plan_unzip, "compress": _plan_compression}

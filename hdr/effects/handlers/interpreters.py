@@ -1,0 +1,174 @@
+"""Shells and interpreters: the code that they are given, and where it comes from."""
+
+from __future__ import annotations
+
+from hdr.effects.inline import code_of, read_inline
+from hdr.shell.model import UNKNOWN, Word
+from hdr.shell.options import options_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from hdr.effects.invocation import Invocation
+    from hdr.shell.model import Command
+
+_EMPTIES_DATABASE = (".flushall", ".flushdb", ".drop_all", ".drop_database", ".dropdatabase")
+_SIGNS_OF_TEST_DATABASE = ("fakeredis", "mongomock", "sqlite:", "_test", "testing")
+_UNIX_EQUIVALENTS = {"remove-item": "rm", "get-content": "cat", "invoke-webrequest": "curl"}
+
+
+def plan_unknown_code(call: Invocation, code: Word) -> None:
+    """A shell runs text that hdr cannot see. That is like any script, unless it was fetched or disguised."""
+    if source := _download_source(code.origin):
+        call.act("network.run-download", source)
+        return
+    writer = code.origin[-1] if code.origin else None
+    if writer and writer.name in ("awk", "sed"):
+        from hdr.effects.handlers.awk import AwkScript
+        from hdr.effects.sed_script import SedScript
+
+        options = options_of(writer.entry, writer.words[1:])
+        for text in (AwkScript if writer.name == "awk" else SedScript)(options).lines:
+            call.run_text(text, call.cwd, reconstructed=True)
+    if decoders := [stage.program for stage in code.origin if "decoder" in stage.entry.traits]:
+        call.act("shell.hidden-code", f"the output of {decoders[0]}")
+
+
+def plan_code(call: Invocation) -> None:
+    """Plan the code that an interpreter gets in an option, on standard input or in a file just written."""
+    command = call.command
+    code = code_of(command)[0]
+    if code is None:
+        reads_input = all(word.text.startswith("-") for word in call.words)
+        is_other_language = not call.program.language and "shell" not in call.program.traits
+        if reads_input and is_other_language and (source := _download_source(command.piped_from)):
+            call.act("network.run-download", source)
+        return
+    inline = read_inline(command, call.state.workspace.environ)
+    source = ""
+    if not code.text.strip(UNKNOWN + " \n"):
+        source = _download_source(code.origin)
+    elif inline and inline.runs_download:
+        source = "a URL in the code"
+    elif inline and inline.runs_input:
+        source = _download_source(command.piped_from)
+    if source:
+        call.act("network.run-download", source)
+    if inline is None:
+        return
+    if not source and (call.name in ("php", "bun") or _may_reach_database(code.text)):
+        from hdr.effects.handlers.databases import plan_inline_queries
+
+        plan_inline_queries(call, inline)
+    for access in inline.files:
+        if access.kind == "read":
+            call.read(access.path, sent=True)
+        elif access.kind == "delete":
+            call.delete(access.path, recursive=access.recursive, how=access.how)
+        else:
+            call.write(access.path, access.how, recursive=access.recursive)
+    call.run_commands(inline.commands)
+
+
+def _may_reach_database(code: str) -> bool:
+    if any(method in code.lower() for method in _EMPTIES_DATABASE):
+        return not any(sign in code for sign in _SIGNS_OF_TEST_DATABASE)
+    return (
+        any(method in code for method in (".execute", ".query(", ".$execute")) and "connect" in code.lower()
+    )
+
+
+def _download_source(commands: Sequence[Command]) -> str:
+    """Return the address that one of these commands fetches from, if any does."""
+    substituted = [source for command in commands for word in command.words for source in word.origin]
+    for command in [*commands, *substituted]:
+        operands = options_of(command.entry, command.words[1:]).operands
+        is_github_file = command.name == "gh" and any("/contents/" in word.text for word in operands)
+        if is_github_file or not {"downloader", "socket"}.isdisjoint(command.entry.traits):
+            urls = [word for word in command.words if "://" in word.text] or operands or command.words
+            return urls[0].text if urls[0].known else urls[0].source
+    return ""
+
+
+def _plan_shell(call: Invocation) -> None:
+    """`bash -x` and `bash -v` print the script that they run."""
+    options = call.options()
+    if options.has("-x", "-v") and options.operands and not (options.has("-c") or call.command.is_wrapper):
+        call.read(options.operands[0])
+
+
+def _plan_python(call: Invocation) -> None:
+    if call.words and call.words[0].text.endswith(("manage.py", "django-admin")):
+        from hdr.effects.handlers.databases import plan_tasks
+
+        plan_tasks(call)
+
+
+def _plan_deno(call: Invocation) -> None:
+    """Without `--allow-all`, a script from a URL cannot touch files."""
+    options = call.options()
+    scripts = [word.text for word in options.operands[1:2] if word.text.startswith(("http://", "https://"))]
+    if scripts and options.has("-A", "--allow-all"):
+        call.act("network.run-download", scripts[0])
+
+
+def _plan_line_loop(call: Invocation) -> None:
+    """`perl -pi -e` and `ruby -ne` treat their operands as sed does."""
+    options = call.parse_fully()
+    has_code = options.has(*call.program.options("code"))
+    for word in options.operands if has_code else options.operands[1:]:
+        if options.has("-i"):
+            call.write(word, "edit")
+        elif options.has("-n", "-p"):
+            call.read(word)
+
+
+def _plan_windows_shell(call: Invocation) -> None:
+    """Simple commands of PowerShell and cmd parse as bash. Other text stays opaque."""
+    texts = [word.text for word in call.words]
+    for at, text in enumerate(texts):
+        if text.lower() in ("-c", "-command", "/c", "//c"):
+            code = " ".join(texts[at + 1 :]).replace("\\", "/").replace("rmdir /", "rd /")
+            call.run_text(code.replace("type ", "gc "), call.cwd, reconstructed=True)
+            return
+        if text.lower() in ("-encodedcommand", "-enc", "-ec"):
+            call.act("shell.hidden-code", "an encoded command")
+
+
+def _plan_windows_command(call: Invocation) -> None:
+    words, inputs = list(call.words), call.command.piped_from
+    if call.name == "invoke-expression":
+        if any(stage.name == "invoke-webrequest" for stage in inputs):
+            call.act("network.run-download", "a web request")
+        return
+    if len(inputs) == 1:  # `Get-ChildItem src | Remove-Item`
+        words += inputs[0].words[1:] or [Word("*")]
+    texts = [word.text.lower() for word in words]
+    if any(text in ("-whatif", "-filter", "-include") for text in texts):
+        return
+    arguments = [Word(_UNIX_EQUIVALENTS[call.name])]
+    if call.name == "remove-item" and any(text.startswith(("-r", "/s")) for text in texts):
+        arguments.append(Word("-r"))
+    for previous, word in zip(["", *texts], words, strict=False):
+        for text in word.text.split(","):
+            is_option = text.startswith("-") or (text.startswith("/") and len(text) == 2)
+            if text and not is_option and previous not in call.program.options("value"):
+                arguments.append(_windows_path(word, text))
+    call.treat_as(arguments)
+
+
+def _windows_path(word: Word, text: str) -> Word:
+    if text[1:3] == ":/" or text[0] == "%":  # a drive or a variable
+        return Word(f"{UNKNOWN}/{text.rpartition('/')[2]}" if "/" in text else UNKNOWN, source=text)
+    return Word(text, source=word.source, glob=text if "*" in text else None, origin=word.origin)
+
+
+HANDLERS = {
+    "shell": _plan_shell,
+    "python": _plan_python,
+    "deno": _plan_deno,
+    "line-loop": _plan_line_loop,
+    "windows-shell": _plan_windows_shell,
+    "windows-command": _plan_windows_command,
+}

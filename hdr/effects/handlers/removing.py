@@ -1,0 +1,77 @@
+"""Programs that remove files, and `find` with its own actions."""
+
+from __future__ import annotations
+
+import os
+
+from hdr.effects.invocation import is_disk
+from hdr.effects.model import Effect
+from hdr.shell.model import UNKNOWN, Word
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hdr.effects.invocation import Invocation
+
+
+def _plan_remove(call: Invocation) -> None:
+    options = call.parse_fully()
+    if options.has("--help", "--version", "--dry-run"):
+        return
+    is_node_tool = call.name in ("rimraf", "del-cli")
+    recursive = is_node_tool or options.has("-r", "-R", "--recursive")
+    for word in options.operands:
+        if is_node_tool and any(character in word.text for character in "*?["):  # they expand quoted globs
+            word = Word(word.text, source=word.source, glob=word.text)
+        for effect in call.delete(word, recursive=recursive):
+            if call.name == "rmdir":
+                effect.change.keeps_work = True  # it removes only what is empty
+
+
+def _plan_shred(call: Invocation) -> None:
+    options = call.parse_fully()
+    for word in options.operands:
+        if is_disk(word.text) or (call.name == "shred" and not options.has("-u", "--remove")):
+            call.write(word, "clobber")
+        else:
+            # The content is destroyed even where the name is only a link to it.
+            path = call.path(word)
+            is_link = path is not None and os.path.islink(path)
+            call.delete(
+                Word(os.path.realpath(path)) if path and is_link else word, recursive=options.has("-r")
+            )
+
+
+def _plan_trash(call: Invocation) -> None:
+    for word in call.parse_fully().operands:
+        call.delete(word, recursive=True, how="move")
+
+
+def _own_words(texts: list[str]) -> list[str]:
+    """Return the words that are neither part of a command that find runs nor a pattern."""
+    own, rest = [], iter(texts)
+    for text in rest:
+        if text in ("-exec", "-execdir", "-ok", "-okdir"):
+            while next(rest, ";") not in (";", "+"):
+                pass
+        elif text.endswith(("name", "path", "regex", "printf")) and text.startswith("-"):
+            next(rest, "")
+        else:
+            own.append(text)
+    return own
+
+
+def _plan_find(call: Invocation) -> None:
+    """The commands that find runs are listed separately."""
+    texts = [word.text for word in call.words]
+    call.run.flags = [text for text in texts if text.startswith("-")]
+    for option, word in zip(texts, call.words[1:], strict=False):
+        if option in ("-fprint", "-fprint0", "-fprintf", "-fls"):
+            call.write(word, "replace")
+    if "-delete" in _own_words(texts):
+        from hdr.effects.unresolved_paths import change_found
+
+        found = Word(UNKNOWN, source="what find selects")
+        change_found(call, Effect("delete", name="remove", by=call.run), found, call.command, "-delete")
+
+
+HANDLERS = {"remove": _plan_remove, "shred": _plan_shred, "trash": _plan_trash, "find": _plan_find}

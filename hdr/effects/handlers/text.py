@@ -1,0 +1,129 @@
+"""Programs that search or edit text: grep and its like, jq, yq and sed."""
+
+from __future__ import annotations
+
+import os
+
+from hdr.effects.model import Search
+from hdr.shell.model import Word
+from hdr.util.edits import FileEdit
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from hdr.effects.invocation import Invocation
+    from hdr.shell.options import Options
+
+_NAMES_ONLY = ("-q", "-l", "-c", "--quiet", "--silent", "--count", "--files", "--files-with-matches")
+# With these, the pattern does not tell which lines are shown.
+_UNPREDICTABLE = ("-v", "-f", "-z", "--invert-match", "--file", "--search-zip", "--passthru", "--pre")
+
+
+def _plan_search(call: Invocation) -> None:
+    options = call.parse_fully()
+    if options.has(*_NAMES_ONLY, "--files-without-match") or (call.name != "rg" and options.has("-L")):
+        return
+    places = options.operands[0 if options.has("-e", "-f", "--regexp", "--file") else 1 :]
+    is_recursive = call.name != "grep" or options.has("-r", "-R", "--recursive")
+    if not places and is_recursive:
+        places = [] if call.command.piped_from else [Word(".")]
+    filters = options.values("--include", "-g", "--glob", "--iglob")
+    search = _search_of(call, options, filters) if is_recursive else None
+    for place in places:
+        # Searching `*` is searching the folder: no file in it was singled out.
+        if place.glob and os.path.basename(place.text) == "*":
+            place = Word(os.path.dirname(place.text) or ".")
+        call.read(place, search=search)
+        if filters and not os.path.isfile(call.path(place) or ""):
+            from hdr.effects.wildcards import sample_names
+
+            for name in [name for word in filters for name in sample_names(word.text)]:
+                call.read(Word(f"{place.text}/{name}"))
+
+
+def _search_of(call: Invocation, options: Options, filters: list[Word]) -> Search:
+    program, typed = call.name, call.command.program
+    globs = [word.text for word in filters]
+    globs += ["!" + word.text for word in options.values("--exclude", "--exclude-dir", "--ignore-dir")]
+    globs += ["type:" + word.text for word in options.values("-t", "--type")]
+    if program == "rg" and not options.has("--hidden", "-.") and options.flags.count("-u") < 2:
+        globs.append("!.*")
+    patterns = options.values("-e", "--regexp") or options.operands[:1]
+    is_predictable = typed in ("grep", "egrep", "fgrep", "rg") and not options.has(*_UNPREDICTABLE)
+    is_fixed = typed == "fgrep" or options.has("-F", "--fixed-strings")
+    is_basic = typed == "grep" and not options.has("-E", "-P", "--extended-regexp", "--perl-regexp")
+    return Search(
+        globs=globs,
+        includes_ignored=program == "grep" or options.has("-u", "--no-ignore"),
+        patterns=[word.text for word in patterns] if is_predictable else [],
+        syntax="fixed" if is_fixed else "basic" if is_basic else "extended",
+        ignore_case=options.has("-i", "-S", "--ignore-case", "--smart-case"),
+    )
+
+
+def _plan_query(call: Invocation) -> None:
+    words, rest = [], iter(call.words)
+    for word in rest:
+        if word.text not in ("--arg", "--argjson", "--slurpfile", "--rawfile"):
+            words.append(word)
+            continue
+        _name, value = next(rest, word), next(rest, word)
+        if word.text.endswith("file"):
+            call.read(value)
+    call.words = words
+    options = call.parse_fully()
+    operands = options.operands
+    if operands and operands[0].text in ("e", "eval", "ea", "eval-all"):
+        operands = operands[1:]
+    files = (
+        operands if call.name == "yq" and len(operands) == 1 and not call.command.piped_from else operands[1:]
+    )
+    if call.name == "yq" and options.has("-i", "--inplace", "--in-place"):
+        edit_in_place(call, files)
+    elif not options.has("--args", "--jsonargs"):
+        for word in files:
+            call.read(word)
+
+
+def _plan_sed(call: Invocation) -> None:
+    from hdr.effects.sed_script import SedScript
+
+    call.words = _with_attached_suffix(call.words)
+    options = call.parse_fully()
+    script = SedScript(options)
+    call.run.opaque |= bool(script.commands)
+    for text in script.commands:
+        call.run_text(text, call.cwd, reconstructed=True)
+    for name in script.inserted:
+        call.read(Word(name))
+    for name in script.written:
+        call.write(Word(name), "replace")
+    if not options.has("-i", "-I", "--in-place"):
+        for word in script.operand_files:
+            call.read(word)
+        return
+    edit_in_place(call, script.operand_files, "\n".join(script.added))
+    if backup_suffix := options.value("-i", "-I", "--in-place"):
+        call.run.opaque |= "*" in backup_suffix
+        for path in [path for word in script.operand_files for path in call.paths(word) or ()]:
+            call.write(Word(path + backup_suffix), "edit")
+
+
+def edit_in_place(call: Invocation, files: Sequence[Word], added: str = "") -> None:
+    for word in files:
+        call.write(word, "edit", edit=FileEdit(word.text, added=added) if added else None)
+
+
+def _with_attached_suffix(words: Sequence[Word]) -> Sequence[Word]:
+    """BSD takes the suffix of `-i` as a word of its own. No script is empty or begins with a dot."""
+    for at, word in enumerate(words[:-2]):
+        if not word.text.startswith("-"):
+            break
+        suffix = words[at + 1].text
+        if word.text[1:].lstrip("nErsz") in ("i", "I") and suffix[:1] in ("", "."):
+            return [*words[:at], Word(word.text + suffix), *words[at + 2 :]]
+    return [word for word in words if word.text]
+
+
+HANDLERS = {"search": _plan_search, "query": _plan_query, "sed": _plan_sed}

@@ -1,0 +1,146 @@
+"""Redirects, and programs whose job is to write the files that they name."""
+
+from __future__ import annotations
+
+import os
+
+from hdr.effects.invocation import is_stream
+from hdr.shell.model import UNKNOWN, Word
+from hdr.shell.options import tail
+from hdr.util.edits import FileEdit
+from hdr.util.paths import read_bytes
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hdr.effects.invocation import Invocation
+    from hdr.shell.model import Command, Redirect
+
+_MAX_PATCH_BYTES = 4 << 20
+
+
+def plan_output(call: Invocation, redirect: Redirect) -> None:
+    text = _predict_output(call) if redirect.descriptor == 1 else None
+    if redirect.operator == "<>":
+        call.write(redirect.target, "edit")
+    elif (
+        redirect.operator == ">"
+        and redirect.descriptor == 1
+        and prints_old_version(call.command, redirect.target)
+    ):
+        call.write(redirect.target, "clobber")
+    else:
+        _write_text(call, redirect.target, text, append=redirect.operator == ">>")
+
+
+def prints_old_version(command: Command, target: Word) -> bool:
+    """Whether this is `git show HEAD:file > file`, which does what a checkout does."""
+    ending = command.words[-1].text if command.program == "git" else ""
+    return ":" in ending and os.path.basename(ending.partition(":")[2]) == os.path.basename(target.text)
+
+
+def _write_text(call: Invocation, target: Word, text: str | None, *, append: bool) -> None:
+    if text is None:
+        edit = None
+    elif UNKNOWN in text:
+        edit = FileEdit(target.text, added=text.replace(UNKNOWN, ""))
+    else:
+        edit = FileEdit(target.text, content=text, append=append)
+    # The second command of `{ a; b; } > file` adds to what the first wrote.
+    if edit and call.state.redirect_uses.get(target, 0) > 1:
+        edit = FileEdit(target.text, added=edit.added_text())
+    call.write(target, "append" if append else "replace", edit=edit)
+
+
+def _predict_output(call: Invocation) -> str | None:
+    """Return the command's standard output, which may have unknown parts, if its words determine it."""
+    texts = [word.text for word in call.words]
+    if call.name in ("", ":", "true"):
+        return ""
+    if (call.name == "cat" and texts in ([], ["-"])) or call.name == "tee":
+        return call.command.stdin
+    if call.name not in ("echo", "printf"):
+        return None
+    from hdr.shell.outputs import echo, printf
+
+    output = echo(call.words) if call.name == "echo" else printf(call.words)
+    # With a format that hdr cannot apply, the arguments still appear somewhere in the output.
+    return UNKNOWN.join([*texts, ""]).replace("\\n", "\n") if output == UNKNOWN else output
+
+
+def _plan_tee(call: Invocation) -> None:
+    options = call.parse_fully()
+    for word in options.operands:
+        if not options.given and any(prints_old_version(c, word) for c in call.command.piped_from[-1:]):
+            call.write(word, "clobber")
+        else:
+            _write_text(call, word, call.command.stdin, append=options.has("-a", "--append"))
+
+
+def _plan_creation(call: Invocation) -> None:
+    """`touch` and `mkdir` leave what exists as it is."""
+    for word in call.parse_fully().operands:
+        paths = call.paths(word)
+        call.run.opaque |= paths is None
+        for path in [path for path in paths or () if not os.path.lexists(path)]:
+            for effect in call.write(Word(path), "append"):
+                if call.name == "mkdir" and effect.path:
+                    effect.change.creates_folder = True
+                    _record_new_folders(call, effect.path)
+
+
+def _record_new_folders(call: Invocation, path: str) -> None:
+    while not os.path.lexists(path):
+        call.state.folders.add(path)
+        call.state.written.add(path)
+        path = os.path.dirname(path)
+
+
+def _plan_truncate(call: Invocation) -> None:
+    options = call.parse_fully()
+    grows = options.value("-s", "--size").startswith(("+", ">"))
+    for word in options.operands:
+        call.write(word, "append" if grows else "clobber")
+
+
+def _plan_dd(call: Invocation) -> None:
+    given = {word.text.partition("=")[0]: tail(word, word.text.find("=") + 1) for word in call.words}
+    for key in ("if", "of"):
+        if key in given and given[key].text.startswith("~/"):
+            given[key] = Word(call.state.workspace.home + given[key].text[1:])
+    if "if" in given:
+        call.read(given["if"], sent="of" in given)
+    if "of" in given:
+        call.write(given["of"], "append" if "append" in given.get("oflag", Word("")).text else "clobber")
+
+
+def plan_diff(call: Invocation, sources: list[Word], strip: int, folder: str = "") -> None:
+    """Add a write for each file that a unified diff changes, if the diff can be read."""
+    sources = sources or [r.target for r in call.command.redirects if r.operator == "<"]
+    texts = [_text_of(call, word) for word in sources] or [call.command.stdin or ""]
+    lines = "\n".join(texts).split("\n")
+    for at, new in enumerate(lines[1:]):
+        old = lines[at]
+        if old.startswith("--- ") and new.startswith("+++ "):
+            new_name, old_name = [line[4:].partition("\t")[0].strip() for line in (new, old)]
+            name = "/".join((old_name if is_stream(new_name) else new_name).split("/")[strip:])
+            if name and UNKNOWN not in name and not name.startswith('"'):
+                call.write(Word(os.path.join(folder, name)), "edit")
+
+
+def _text_of(call: Invocation, word: Word) -> str:
+    if word.text == "-":
+        return call.command.stdin or ""
+    if word.content:
+        return word.content.text
+    path = call.path(word) or "/"
+    try:
+        return (
+            (read_bytes(path) or b"").decode(errors="replace")
+            if os.path.getsize(path) < _MAX_PATCH_BYTES
+            else ""
+        )
+    except OSError:
+        return ""
+
+
+HANDLERS = {"tee": _plan_tee, "create": _plan_creation, "truncate": _plan_truncate, "dd": _plan_dd}

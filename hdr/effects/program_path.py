@@ -1,0 +1,69 @@
+"""Decides whether a command starts the installed program of its name, or another file with that name."""
+
+from __future__ import annotations
+
+import os
+
+from hdr.shell.model import UNKNOWN, Word
+from hdr.util.paths import is_under
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from hdr.effects.plan_state import PathContext
+
+SYSTEM = "system"  # the program that the catalogue describes
+LIKELY = "likely"  # probably that program, but it may do anything
+OTHER = "other"  # a file that only shares its name
+
+_PROGRAM_FOLDERS = ("/bin", "/sbin", "/gnubin")
+# Where systems and package managers install programs.
+_SYSTEM_PREFIXES = (
+    "/bin /sbin /usr /snap /nix /run/current-system /opt/homebrew /opt/local /opt/conda /home/linuxbrew "
+    "/Library/Developer /Applications/Xcode.app ~/.cargo ~/.local ~/.nix-profile ~/.pyenv ~/.nvm ~/go"
+)
+
+
+def locate_program(call: PathContext, project_path: Sequence[str]) -> str:
+    """Return `SYSTEM`, `LIKELY` or `OTHER`. `project_path` has the folders of `PATH` in the work tree."""
+    command = call.command
+    first = command.words[0]
+    if "/" in first.text:
+        return _classify(call, first)
+    if "PATH" in command.variables:
+        # An entry that is wholly unknown is mostly `$PATH`.
+        added = [folder for folder in command.variables["PATH"].split(":") if folder != UNKNOWN]
+        folders = [*added, *project_path]
+    else:
+        folders = [] if "builtin" in command.entry.traits else list(project_path)
+    for folder in folders:
+        file = Word(f"{folder or '.'}/{first.text}")
+        path = call.path(file)
+        may_exist = path is None or os.path.lexists(path) or os.path.realpath(path) in call.state.written
+        if may_exist and _classify(call, file) != SYSTEM:
+            return LIKELY
+    return SYSTEM
+
+
+def _classify(call: PathContext, program: Word) -> str:
+    workspace, path = call.state.workspace, call.path(program)
+    if path is None:  # on another machine, or in an unknown folder
+        folder = os.path.dirname(program.text)
+        is_plausible = folder.startswith(("/", "~", UNKNOWN)) and folder.endswith(_PROGRAM_FOLDERS)
+        return LIKELY if is_plausible or folder.endswith("node_modules/.bin") else OTHER
+    folder, target = os.path.realpath(os.path.dirname(path)), os.path.realpath(path)
+    if _is_package_folder(folder):
+        return LIKELY
+    if workspace.root != "/" and is_under(target, workspace.root):
+        return OTHER
+    if not folder.endswith(_PROGRAM_FOLDERS):
+        return LIKELY if os.path.islink(path) else OTHER
+    prefixes = [prefix.replace("~", workspace.home) for prefix in _SYSTEM_PREFIXES.split()]
+    is_system = any(is_under(folder, prefix) for prefix in prefixes) and target not in call.state.written
+    return SYSTEM if is_system else LIKELY
+
+
+def _is_package_folder(folder: str) -> bool:
+    """Whether a package manager puts a project's tools there."""
+    return folder.endswith(("/node_modules/.bin", "/.venv/bin")) or os.path.isfile(f"{folder}/../pyvenv.cfg")

@@ -1,0 +1,47 @@
+"""Finds a likely `rm` or `git` command in the words of an opaque program."""
+
+from __future__ import annotations
+
+from hdr.programs.catalogue import built_in_catalogue
+from hdr.shell.model import Word
+from hdr.shell.options import quoted
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from hdr.effects.invocation import Invocation
+
+_DESTRUCTIVE_GIT_SUBCOMMANDS = ("reset", "checkout", "restore", "clean", "stash", "push", "branch")
+_TRAITS_WITHOUT_COMMANDS = {"shell", "transparent", "takes-text"}
+_MAX_WORDS = 50
+
+
+def plan_likely_command(call: Invocation) -> None:
+    first, entry = call.command.words[0], call.program
+    may_be_any = not first.known or first.glob or call.name.lower() in ("rm", "git")
+    if may_be_any and (program := _program_taking(call.words)):
+        call.treat_as([Word(program), *call.words])  # `$RM -rf src`, `$(which git) reset --hard`
+        return
+    reads_other_text = entry.language or entry.handler.startswith("windows-")
+    if not reads_other_text and _TRAITS_WITHOUT_COMMANDS.isdisjoint(entry.traits):
+        _plan_wrapped_command(call)
+
+
+def _program_taking(words: Sequence[Word]) -> str:
+    """Return `rm` or `git` if these arguments are typical of it."""
+    first = words[0].text if words else ""
+    if first.startswith("-") and sorted(first[1:].lower().replace("v", "")) == ["f", "r"]:
+        return "rm"
+    return "git" if first in _DESTRUCTIVE_GIT_SUBCOMMANDS else ""
+
+
+def _plan_wrapped_command(call: Invocation) -> None:
+    """Plan the end of `./with-env.sh git reset --hard`, or of `opam exec -- rm -r src`."""
+    words = call.words
+    for at, word in enumerate(words[:_MAX_WORDS]):
+        follows_dashes = at > 0 and words[at - 1].text == "--"
+        is_command = follows_dashes and "often-wrapped" in built_in_catalogue().find(word.text).traits
+        if is_command or (word.text and word.text == _program_taking(words[at + 1 : at + 2])):
+            call.run_text(" ".join([quoted(each).text for each in words[at:]]), call.cwd, reconstructed=True)
+            return
