@@ -5,26 +5,23 @@ from __future__ import annotations
 import os
 import time
 
-from hdr.effects.model import Effect
-from hdr.gate.compiled_policy import Rule
+from hdr.effects.model import Effect, Loss
+from hdr.gate.compiled_policy import Policy, Rule
 from hdr.gate.judge import ProjectPaths, judge
 from hdr.gate.record import Answers, RecordedFacts
 from hdr.gate.verdict import Hit, Verdict
 from hdr.path_kinds import TOOL_FOLDERS
 from hdr.policy.active import active_policy
 from hdr.repo import find_root
+from hdr.util.hints import TYPE_CHECKING, Sequence
+from hdr.util.jsontext import JsonObject
 from hdr.util.paths import is_under, read_bytes
 from hdr.workspace import Workspace
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from hdr.effects.model import Loss
-    from hdr.gate.compiled_policy import Policy
     from hdr.gate.facts import Facts
     from hdr.gate.policy_data import RuleData
-    from hdr.util.jsontext import JsonObject
+
 
 _UNSURE_RULE = "hdr.unsure"
 _MOST_LISTED_FILES = 50_000

@@ -6,30 +6,30 @@ The engine sees only these classes.
 
 from __future__ import annotations
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
-    from typing import Literal
+from hdr.util.hints import TYPE_CHECKING, Literal, Mapping, Sequence, record
 
+if TYPE_CHECKING:
     from hdr.util.edits import FileEdit
     from hdr.util.jsontext import Json
 
-    EventKind = Literal[
-        "session_start",
-        "prompt",  # the person sent a message
-        "before",  # a tool call is about to run
-        "after",  # a tool call has run
-        "batch_end",  # some calls are over, including those that had no `after` event
-        "stop",  # the agent wants to end its turn
-        "session_end",
-        "config",  # one of the harness's settings files changed
-        "other",  # an event that hdr ignores
-    ]
+
+EventKind = Literal[
+    "session_start",
+    "prompt",  # the person sent a message
+    "before",  # a tool call is about to run
+    "after",  # a tool call has run
+    "batch_end",  # some calls are over, including those that had no `after` event
+    "stop",  # the agent wants to end its turn
+    "session_end",
+    "config",  # one of the harness's settings files changed
+    "other",  # an event that hdr ignores
+]
 
 # The values of `Call.tool` for calls that cannot change anything.
 READING_TOOLS = ("read", "search", "list", "inert")
 
 
+@record
 class Call:
     """One tool call. Paths are absolute or relative to `cwd`.
 
@@ -37,55 +37,31 @@ class Call:
     `subagent` or `mcp:server/tool`. Any other tool is `inert` if it cannot write files, and else `other`.
     """
 
-    def __init__(
-        self,
-        id: str,
-        tool: str,
-        native_tool: str,
-        cwd: str,
-        *,
-        command: str = "",
-        paths: Sequence[str] = (),
-        include: str = "",
-        edits: Sequence[FileEdit] = (),
-        urls: Sequence[str] = (),
-        background: bool = False,
-        arguments: Mapping[str, Json] | None = None,
-    ) -> None:
-        self.id = id  # the same in the call's `before` and `after` events
-        self.tool = tool
-        self.native_tool = native_tool  # the harness's own name for the tool, such as `Bash`
-        self.cwd = cwd
-        self.command = command  # the text of a `shell` call
-        self.paths = paths  # what a `read`, `search` or `list` call looks at
-        self.include = include  # a `search` looks only at the files that match this glob
-        self.edits = edits  # what a `write` or `edit` call changes
-        self.urls = urls  # what a `web` call fetches
-        self.background = background  # the command keeps running after the call returns
-        self.arguments = arguments or {}  # the tool's input, as the harness sent it
+    id: str  # the same in the call's `before` and `after` events
+    tool: str
+    native_tool: str  # the harness's own name for the tool, such as `Bash`
+    cwd: str
+    command: str = ""  # the text of a `shell` call
+    paths: Sequence[str] = ()  # what a `read`, `search` or `list` call looks at
+    include: str = ""  # a `search` looks only at the files that match this glob
+    edits: Sequence[FileEdit] = ()  # what a `write` or `edit` call changes
+    urls: Sequence[str] = ()  # what a `web` call fetches
+    background: bool = False  # the command keeps running after the call returns
+    arguments: Mapping[str, Json] = {}  # the tool's input, as the harness sent it
 
 
+@record
 class Result:
     """How a call ended."""
 
-    def __init__(
-        self,
-        output: str = "",
-        *,
-        exit_status: int | None = None,
-        failed: bool = False,
-        still_running: bool = False,
-        replaceable: bool = False,
-        replacing_is_lossy: bool = False,
-    ) -> None:
-        self.output = output
-        self.exit_status = exit_status  # None if the harness did not give one
-        self.failed = failed
-        self.still_running = still_running  # the command went to the background
-        self.replaceable = replaceable  # `Reply.output` can replace what the model reads
-        # The model would lose the exit status, or take the new output for an error.
-        # hdr then replaces the output to mask a secret, but not to shorten it.
-        self.replacing_is_lossy = replacing_is_lossy
+    output: str = ""
+    exit_status: int | None = None  # None if the harness did not give one
+    failed: bool = False
+    still_running: bool = False  # the command went to the background
+    replaceable: bool = False  # `Reply.output` can replace what the model reads
+    # The model would lose the exit status, or take the new output for an error.
+    # hdr then replaces the output to mask a secret, but not to shorten it.
+    replacing_is_lossy: bool = False
 
 
 class Event:
@@ -122,22 +98,13 @@ class Event:
         self.payload = payload or {}  # as received; only the adapter reads it
 
 
+@record
 class Reply:
     """hdr's answer. `pass` means no objection: the harness's own permission rules still apply."""
 
-    def __init__(
-        self,
-        decision: Literal["pass", "ask", "deny"] = "pass",
-        reason: str = "",
-        *,
-        command: str | None = None,
-        output: str | None = None,
-        context: str = "",
-        notice: str = "",
-    ) -> None:
-        self.decision = decision  # `deny` also blocks a stop or a change of settings
-        self.reason = reason  # why hdr asks or denies
-        self.command = command  # runs in place of the call's own command
-        self.output = output  # the model reads this in place of the call's own output
-        self.context = context  # a message for the agent
-        self.notice = notice  # a message for the person
+    decision: Literal["pass", "ask", "deny"] = "pass"  # `deny` also blocks a stop or a change of settings
+    reason: str = ""  # why hdr asks or denies
+    command: str | None = None  # runs in place of the call's own command
+    output: str | None = None  # the model reads this in place of the call's own output
+    context: str = ""  # a message for the agent
+    notice: str = ""  # a message for the person

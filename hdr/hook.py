@@ -15,17 +15,12 @@ import os
 import sys
 import time
 
-from hdr.events import READING_TOOLS, Reply
+from hdr.events import READING_TOOLS, Event, Reply
 from hdr.harnesses import registry
 from hdr.util import jsontext
+from hdr.util.hints import NoReturn
+from hdr.util.jsontext import JsonObject
 from hdr.util.text import printable
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import NoReturn
-
-    from hdr.events import Event
-    from hdr.util.jsontext import JsonObject
 
 DEADLINE_SECONDS = 22.0  # every registration allows the hook 30
 MAX_PAYLOAD_BYTES = 64 << 20

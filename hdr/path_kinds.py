@@ -4,12 +4,9 @@ from __future__ import annotations
 
 import os
 
+from hdr.util.hints import Iterable
 from hdr.util.paths import path_prefixes
 from hdr.util.text import matches_word
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
 
 # On Linux and macOS, both as they are typed and as they resolve. `TMPDIR` can name another.
 TEMP_FOLDERS = (

@@ -5,13 +5,12 @@ from __future__ import annotations
 import os
 
 from hdr.util.errors import HdrError
+from hdr.util.hints import TYPE_CHECKING, Iterable, Mapping, Sequence, record
 from hdr.util.paths import read_bytes
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Mapping, Sequence
-
     from hdr.util.child_process import ChildProcess
+
 
 HOOK_GIT_TIMEOUT = 8.0
 LFS_POINTER = b"version https://git-lfs.github.com/spec/"  # how a Git LFS pointer file begins
@@ -36,30 +35,30 @@ class GitError(HdrError):
     """git failed or timed out. A caller must never take that for a clean tree."""
 
 
+@record
 class StatusEntry:
     """One line of `git status`. `path` is from the root, and ends in `/` for a folder."""
 
-    def __init__(self, code: str, path: str, head_mode: str = "", head_id: str = "") -> None:
-        self.code = code  # index and work tree, as in `.M`; `??` untracked, `!!` ignored, `UU` unmerged
-        self.path = path
-        self.head_mode = head_mode  # both empty where HEAD lacks the path, or it is unmerged
-        self.head_id = head_id
+    code: str  # index and work tree, as in `.M`; `??` untracked, `!!` ignored, `UU` unmerged
+    path: str
+    head_mode: str = ""  # both empty where HEAD lacks the path, or it is unmerged
+    head_id: str = ""
 
 
+@record
 class Status:
-    def __init__(self, head: str | None, branch: str | None, entries: list[StatusEntry]) -> None:
-        self.head = head  # None before the first commit
-        self.branch = branch  # None when HEAD is detached
-        self.entries = entries
+    head: str | None  # None before the first commit
+    branch: str | None  # None when HEAD is detached
+    entries: list[StatusEntry]
 
 
+@record
 class StoredFile:
     """A file, link or submodule in a commit or in the index."""
 
-    def __init__(self, mode: str, id: str, size: int | None = None) -> None:
-        self.mode = mode
-        self.id = id
-        self.size = size  # only where it was asked for
+    mode: str
+    id: str
+    size: int | None = None  # only where it was asked for
 
     @property
     def is_submodule(self) -> bool:

@@ -8,11 +8,8 @@ import sys
 from hdr.repo import HOOK_GIT_TIMEOUT, WorkTree, find_root
 from hdr.state.home import State
 from hdr.util.errors import HdrError
+from hdr.util.hints import Mapping
 from hdr.util.paths import home_of, relative
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
 
 
 class Workspace:

@@ -2,41 +2,43 @@
 
 from __future__ import annotations
 
-TYPE_CHECKING = False
+from hdr.effects.model import Effect, Plan
+from hdr.events import Call, Result
+from hdr.state.session import Session
+from hdr.util.hints import TYPE_CHECKING, record
+from hdr.workspace import Workspace
+from hdr.worktree.calls import Step
+
 if TYPE_CHECKING:
     from hdr.checks.diff import Diff
     from hdr.checks.results import CheckReport
-    from hdr.effects.model import Effect, Plan
-    from hdr.events import Call, Result
     from hdr.state.records import Record
-    from hdr.state.session import Session
-    from hdr.workspace import Workspace
-    from hdr.worktree.calls import Step
     from hdr.worktree.changes import ChangeSet
 
 
+@record
 class Notes:
     """What there is to say about one event. The engine collects it and delivers it with the reply."""
 
-    def __init__(self) -> None:
-        self.agent: list[str] = []
-        self.person: list[str] = []
-        self.blocks: list[str] = []  # reasons why the agent may not stop yet
-        self.records: list[Record] = []  # lines for the session's journal
+    agent: list[str] = []
+    person: list[str] = []
+    blocks: list[str] = []  # reasons why the agent may not stop yet
+    records: list[Record] = []  # lines for the session's journal
 
 
+@record
 class EndedCall:
     """A call that is over, or has gone to the background."""
 
-    def __init__(
-        self, step: Step, changes: ChangeSet, call: Call | None, result: Result | None, *, ran: bool | None
-    ) -> None:
-        self.step = step
-        self.changes = changes
-        self.call, self.result = call, result  # both None if the call had no after-event
-        self.ran = ran  # False: a person refused it at the prompt. None: no event says whether it ran
+    step: Step
+    changes: ChangeSet
+    # both None if the call had no after-event
+    call: Call | None
+    result: Result | None
+    ran: bool | None  # False: a person refused it at the prompt. None: no event says whether it ran
 
 
+@record
 class Check:
     """One check of one project. A subclass overrides the methods that it needs.
 
@@ -47,8 +49,7 @@ class Check:
     name = ""  # the `part` of those `fault` lines
     covers_other_trees = False  # it also applies in other work trees in which a call runs a program
 
-    def __init__(self, workspace: Workspace) -> None:
-        self.workspace = workspace
+    workspace: Workspace
 
     # Around a call
 

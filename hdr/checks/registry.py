@@ -3,11 +3,8 @@
 from __future__ import annotations
 
 from hdr.checks import decisions, done, guarded, secret_markers, self_protection, weakened_tests
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hdr.checks.protocol import Check
-    from hdr.workspace import Workspace
+from hdr.checks.protocol import Check
+from hdr.workspace import Workspace
 
 # Their results are reported in this order.
 CHECKS: tuple[type[Check], ...] = (

@@ -6,14 +6,13 @@ An agent that has read masked output could write a marker back in place of the r
 from __future__ import annotations
 
 from hdr.checks.protocol import Check
-from hdr.effects.model import Effect
+from hdr.effects.model import Effect, Plan
 from hdr.secrets.masking import count_markers
+from hdr.state.session import Session
+from hdr.util.hints import TYPE_CHECKING
 from hdr.util.paths import read_bytes
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hdr.effects.model import Plan
-    from hdr.state.session import Session
     from hdr.util.edits import FileEdit
 
 

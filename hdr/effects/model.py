@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
-    from typing import Literal
+from hdr.util.hints import TYPE_CHECKING, Literal, Mapping, Sequence, record
 
+if TYPE_CHECKING:
     from hdr.util.edits import FileEdit
 
-    EffectKind = Literal["use", "run", "read", "write", "delete", "discard", "connect", "act"]
+
+EffectKind = Literal["use", "run", "read", "write", "delete", "discard", "connect", "act"]
 
 CHANGING_KINDS = ("write", "delete", "discard")
 
@@ -47,47 +46,37 @@ class Run:
         self.variables = variables or {}  # set for it by the text; may hold secrets, so never stored
 
 
+@record
 class Search:
     """Which files a search of a folder opens, and which of their lines it shows."""
 
-    def __init__(
-        self,
-        *,
-        globs: Sequence[str] = (),
-        includes_ignored: bool = False,
-        patterns: Sequence[str] = (),
-        syntax: Literal["fixed", "basic", "extended"] = "extended",
-        ignore_case: bool = False,
-    ) -> None:
-        self.globs = globs  # `!GLOB` excludes files and folders; `type:NAME` is a file type of ripgrep's
-        self.includes_ignored = includes_ignored  # it also opens files that git ignores
-        self.patterns = patterns  # with none, any line may be shown
-        self.syntax = syntax
-        self.ignore_case = ignore_case
+    globs: Sequence[str] = ()  # `!GLOB` excludes files and folders; `type:NAME` is a file type of ripgrep's
+    includes_ignored: bool = False  # it also opens files that git ignores
+    patterns: Sequence[str] = ()  # with none, any line may be shown
+    syntax: Literal["fixed", "basic", "extended"] = "extended"
+    ignore_case: bool = False
 
 
+@record
 class ChangeDetails:
     """What the loss from a write, delete or discard depends on, besides its path."""
 
-    def __init__(self) -> None:
-        self.keeps_work = False  # nothing can be lost: `rmdir`, or a file that the call itself made
-        self.emptied_folder = ""  # DIR in `rm -r DIR/*`
-        self.creates_folder = False
-        self.unsafe_mode = False  # a recursive `chmod` that opens files to everyone or locks the owner out
-        self.removes_linked_tree = False  # `git worktree remove --force`
-        self.saved_by_git: dict[str, set[str]] = {}  # by path: the kinds of work that the call stored earlier
-        self.backed_up: Sequence[str] = ()  # the paths that the call copied elsewhere earlier
+    keeps_work: bool = False  # nothing can be lost: `rmdir`, or a file that the call itself made
+    emptied_folder: str = ""  # DIR in `rm -r DIR/*`
+    creates_folder: bool = False
+    unsafe_mode: bool = False  # a recursive `chmod` that opens files to everyone or locks the owner out
+    removes_linked_tree: bool = False  # `git worktree remove --force`
+    saved_by_git: dict[str, set[str]] = {}  # by path: the kinds of work that the call stored earlier
+    backed_up: Sequence[str] = ()  # the paths that the call copied elsewhere earlier
 
 
+@record
 class UnknownPath:
     """What is known about the target of a change whose path is computed at run time."""
 
-    def __init__(
-        self, *, within: Sequence[str] | None = None, is_exact: bool = False, ending: str = ""
-    ) -> None:
-        self.within = within  # files and folders that contain every possible target
-        self.is_exact = is_exact  # all of `within` is changed: there were too many paths to list as effects
-        self.ending = ending  # the known end of the path, such as `/node_modules`
+    within: Sequence[str] | None = None  # files and folders that contain every possible target
+    is_exact: bool = False  # all of `within` is changed: there were too many paths to list as effects
+    ending: str = ""  # the known end of the path, such as `/node_modules`
 
 
 class GitSelection:
@@ -116,26 +105,24 @@ class GitSelection:
         self.overwrites_untracked = overwrites_untracked  # it checks out files of another commit
 
 
+@record
 class DroppedRefs:
     """Branches or tags that are deleted or moved."""
 
-    def __init__(
-        self, root: str | None, patterns: Sequence[str], kept: Sequence[str], dropped_earlier: Sequence[str]
-    ) -> None:
-        self.root = root  # the work tree: None if it is unknown, empty if there is none
-        self.patterns = patterns  # full ref names, with `*` for a part that is unknown
-        self.kept = kept  # revisions whose commits will still have a name
-        self.dropped_earlier = dropped_earlier  # by earlier commands of the call
+    root: str | None  # the work tree: None if it is unknown, empty if there is none
+    patterns: Sequence[str]  # full ref names, with `*` for a part that is unknown
+    kept: Sequence[str]  # revisions whose commits will still have a name
+    dropped_earlier: Sequence[str]  # by earlier commands of the call
 
 
+@record
 class DroppedStash:
     """The entry that `git stash drop` removes, or all of them."""
 
-    def __init__(self, root: str | None, name: str, *, after_push: bool, is_pushed_entry: bool) -> None:
-        self.root = root  # the work tree: None if it is unknown, empty if there is none
-        self.name = name  # empty for every entry, or for one that is unknown
-        self.after_push = after_push  # the call runs `git stash push` first
-        self.is_pushed_entry = is_pushed_entry  # that push is certain to create the entry that is dropped
+    root: str | None  # the work tree: None if it is unknown, empty if there is none
+    name: str  # empty for every entry, or for one that is unknown
+    after_push: bool  # the call runs `git stash push` first
+    is_pushed_entry: bool  # that push is certain to create the entry that is dropped
 
 
 class Effect:
@@ -197,21 +184,14 @@ class Effect:
         return bool(self.search or self.git or is_qualified or change.saved_by_git or change.backed_up)
 
 
+@record
 class Plan:
     """Everything that a call would do."""
 
-    def __init__(
-        self,
-        effects: list[Effect],
-        *,
-        opaque: bool = False,
-        background: bool = False,
-        shows_content: bool = False,
-    ) -> None:
-        self.effects = effects
-        self.opaque = opaque  # it may change files that no effect names
-        self.background = background  # something may go on after the call returns
-        self.shows_content = shows_content  # its output is what the agent asked to see
+    effects: list[Effect]
+    opaque: bool = False  # it may change files that no effect names
+    background: bool = False  # something may go on after the call returns
+    shows_content: bool = False  # its output is what the agent asked to see
 
     @property
     def runs(self) -> list[Run]:
@@ -227,6 +207,7 @@ class Plan:
         return not self.opaque and not any(effect.kind in CHANGING_KINDS for effect in self.effects)
 
 
+@record
 class Loss:
     """What an effect would destroy. Rules match `kind`. `paths` and `detail` are for the message.
 
@@ -244,10 +225,9 @@ class Loss:
 
     KINDS = ("nothing", "agent", "person", "local-data", "outside", "history", "vital", "unknown")
 
-    def __init__(self, kind: str, paths: Sequence[str] = (), detail: str = "") -> None:
-        self.kind = kind
-        self.paths = paths
-        self.detail = detail
+    kind: str
+    paths: Sequence[str] = ()
+    detail: str = ""
 
 
 NO_LOSS = Loss("nothing")

@@ -3,22 +3,19 @@
 from __future__ import annotations
 
 from hdr.checks.protocol import EndedCall
-from hdr.engine.context import start_git_status_early
-from hdr.events import Reply
+from hdr.engine.context import EventContext, start_git_status_early
+from hdr.events import Call, Reply, Result
 from hdr.policy.active import active_policy, has_done_checks
 from hdr.state.home import digest
+from hdr.util.hints import TYPE_CHECKING, Iterable
+from hdr.workspace import Workspace
 from hdr.worktree.calls import OpenCall
 from hdr.worktree.changes import ChangeSet
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from hdr.engine.context import EventContext
-    from hdr.events import Call, Result
     from hdr.output.treat import Treated
     from hdr.state.records import ResultRecord, ResultStatus
-    from hdr.workspace import Workspace
+
 
 _MAX_CHANGES_IN_JOURNAL = 200
 # Of the calls that had no after-event, only the latest get a snapshot, since each takes as long as any other.

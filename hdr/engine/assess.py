@@ -9,19 +9,17 @@ from hdr.engine.context import start_git_status_early
 from hdr.events import READING_TOOLS, Call
 from hdr.gate.verdict import Verdict
 from hdr.policy.active import active_policy
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hdr.state.session import Session
-    from hdr.workspace import Workspace
+from hdr.state.session import Session
+from hdr.util.hints import record
+from hdr.workspace import Workspace
 
 
+@record
 class Assessment:
-    def __init__(self, plan: Plan, effects: list[Effect], verdict: Verdict, facts: LiveFacts) -> None:
-        self.plan = plan  # of the command that would run, which may be a rewritten one
-        self.effects = effects  # all that were judged: the plan's, and those that the checks predicted
-        self.verdict = verdict
-        self.facts = facts  # what the gate looked up, such as the work that a delete would lose
+    plan: Plan  # of the command that would run, which may be a rewritten one
+    effects: list[Effect]  # all that were judged: the plan's, and those that the checks predicted
+    verdict: Verdict
+    facts: LiveFacts  # what the gate looked up, such as the work that a delete would lose
 
 
 def assess(

@@ -4,21 +4,19 @@ from __future__ import annotations
 
 from hdr.apply_policy import project_paths
 from hdr.effects.model import CHANGING_KINDS
-from hdr.engine.assess import assess
+from hdr.engine.assess import Assessment, assess
 from hdr.engine.call_record import CallDescriber
-from hdr.events import Reply
+from hdr.engine.context import EventContext
+from hdr.events import Call, Reply
+from hdr.gate.verdict import Hit
 from hdr.policy.active import active_policy
 from hdr.state.home import digest
-from hdr.worktree.calls import OpenCall
+from hdr.util.hints import TYPE_CHECKING
+from hdr.worktree.calls import OpenCall, Step
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hdr.engine.assess import Assessment
-    from hdr.engine.context import EventContext
-    from hdr.events import Call
-    from hdr.gate.verdict import Hit
     from hdr.state.questions import AskedCall
-    from hdr.worktree.calls import Step
+
 
 _MAX_ASKED_PATHS = 200
 

@@ -5,25 +5,23 @@ from __future__ import annotations
 import os
 import time
 
-from hdr.effects.model import Run
+from hdr.effects.model import Plan, Run
+from hdr.events import Call
 from hdr.gate.matchers import program_names
 from hdr.gate.record import to_record
 from hdr.policy.active import active_policy
 from hdr.secrets.masking import redact
+from hdr.state.session import Session
+from hdr.util.hints import TYPE_CHECKING, Sequence
 from hdr.util.text import matches_word, truncate
+from hdr.workspace import Workspace
 from hdr.worktree.calls import Step
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from hdr.effects.model import Plan
     from hdr.engine.assess import Assessment
-    from hdr.events import Call
     from hdr.gate.verdict import Hit
     from hdr.state.records import CallRecord, MatchedRule, UsedWaiver
-    from hdr.state.session import Session
-    from hdr.workspace import Workspace
+
 
 _MAX_TEXT_LENGTH = 20_000
 _MAX_RUNS = 50

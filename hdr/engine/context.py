@@ -5,23 +5,20 @@ from __future__ import annotations
 import time
 
 from hdr import __version__
-from hdr.checks.protocol import Notes
+from hdr.checks.protocol import Check, Notes
+from hdr.events import Call, Event, Reply
 from hdr.policy.active import active_policy
 from hdr.secrets.masking import redact
 from hdr.secrets.records import without_secrets
 from hdr.state.home import digest
 from hdr.state.session import Session
+from hdr.util.hints import TYPE_CHECKING, Callable, Literal, Mapping
 from hdr.workspace import Workspace
 from hdr.worktree.calls import OpenCalls
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping
     from types import TracebackType
-    from typing import Literal
 
-    from hdr.checks.protocol import Check
-    from hdr.events import Call, Event, Reply
 
 # A session remembers this many texts of each kind, each by the start of its digest.
 _MAX_DIGESTS = 128

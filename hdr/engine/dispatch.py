@@ -5,15 +5,10 @@ from __future__ import annotations
 import os
 
 from hdr.engine.context import EventContext
-from hdr.events import Reply, Result
+from hdr.events import Event, Reply, Result
 from hdr.policy.active import active_policy
 from hdr.state.home import is_off
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping
-
-    from hdr.events import Event
+from hdr.util.hints import Callable, Mapping
 
 
 def handle(event: Event, environ: Mapping[str, str], set_deadline_reply: Callable[[Reply], None]) -> Reply:

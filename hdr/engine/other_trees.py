@@ -7,18 +7,14 @@ from __future__ import annotations
 
 import os
 
+from hdr.checks.protocol import Check, EndedCall
+from hdr.engine.context import EventContext
 from hdr.repo import find_root
 from hdr.state.baseline_files import has_baseline
 from hdr.state.home import is_off
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from hdr.checks.protocol import Check, EndedCall
-    from hdr.engine.context import EventContext
-    from hdr.workspace import Workspace
-    from hdr.worktree.calls import Step
+from hdr.util.hints import Callable
+from hdr.workspace import Workspace
+from hdr.worktree.calls import Step
 
 
 def before_call(context: EventContext, step: Step) -> None:

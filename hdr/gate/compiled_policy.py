@@ -4,22 +4,22 @@ from __future__ import annotations
 
 import marshal
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
+from hdr.util.hints import TYPE_CHECKING, Iterable, Sequence, record
 
+if TYPE_CHECKING:
     from hdr.gate.policy_data import DoneData, PathKey, PathPattern, PolicyData, RuleData, WaiverData
+
 
 PATH_MATCHERS: tuple[PathKey, ...] = ("read", "write", "create", "delete")
 # With more wildcards than this, a regular expression can take very long, so it gets a time limit.
 _MOST_UNTIMED_WILDCARDS = 3
 
 
+@record
 class PathSet:
     """Gitignore patterns, compiled by pathspec and matched without it. The last one that matches decides."""
 
-    def __init__(self, patterns: Sequence[PathPattern]) -> None:
-        self.patterns = patterns
+    patterns: Sequence[PathPattern]
 
     @property
     def texts(self) -> list[str]:

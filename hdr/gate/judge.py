@@ -2,29 +2,26 @@
 
 from __future__ import annotations
 
-from hdr.effects.model import CHANGING_KINDS
+from hdr.effects.model import CHANGING_KINDS, Effect
+from hdr.gate.compiled_policy import PathSet, Policy, Rule, Waiver
 from hdr.gate.matchers import matches_command, passes_tests, program_names
 from hdr.gate.verdict import Hit, Verdict
 from hdr.util.errors import HdrError
+from hdr.util.hints import TYPE_CHECKING, Sequence, record
 from hdr.util.paths import is_under, relative
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from hdr.effects.model import Effect
-    from hdr.gate.compiled_policy import PathSet, Policy, Rule, Waiver
     from hdr.gate.facts import Facts
     from hdr.gate.policy_data import PathKey, PathPattern
 
 
+@record
 class ProjectPaths:
     """Turns absolute paths into the names that a project's patterns and messages use."""
 
-    def __init__(self, root: str, home: str, *, ignore_case: bool = False) -> None:
-        self.root = root
-        self.home = home
-        self.ignore_case = ignore_case
+    root: str
+    home: str
+    ignore_case: bool = False
 
     def contains(self, path: str) -> bool:
         return is_under(path.lower(), self.root.lower()) if self.ignore_case else is_under(path, self.root)

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-from hdr.gate.compiled_policy import PATH_MATCHERS, PathSet
+from hdr.effects.model import Effect, Run
+from hdr.gate.compiled_policy import PATH_MATCHERS, PathSet, Rule
+from hdr.util.hints import TYPE_CHECKING, Any, Callable, Literal, Sequence, record
 from hdr.util.text import matches_word
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
-    from typing import Any, Literal
-
-    from hdr.effects.model import Effect, Run
-    from hdr.gate.compiled_policy import Rule
     from hdr.gate.policy_data import MatcherKey
 
 
+@record
 class Matcher:
     """One key of a rule.
 
@@ -24,19 +21,11 @@ class Matcher:
     here but in `hdr.gate.judge`, after all these tests have passed.
     """
 
-    def __init__(
-        self,
-        key: MatcherKey,
-        label: str,
-        value_type: Literal["paths", "commands", "flags", "names", "regex"],
-        role: Literal["selects", "narrows", "exempts"],
-        test: Callable[[Rule, Effect, Sequence[Effect]], bool] | None = None,
-    ) -> None:
-        self.key = key
-        self.label = label  # introduces its values in `describe_matchers`
-        self.value_type = value_type
-        self.role = role
-        self.test = test
+    key: MatcherKey
+    label: str  # introduces its values in `describe_matchers`
+    value_type: Literal["paths", "commands", "flags", "names", "regex"]
+    role: Literal["selects", "narrows", "exempts"]
+    test: Callable[[Rule, Effect, Sequence[Effect]], bool] | None = None
 
 
 def _has_effect_name(rule: Rule, effect: Effect, _: Sequence[Effect]) -> bool:

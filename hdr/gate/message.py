@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
+from hdr.gate.judge import ProjectPaths
+from hdr.gate.verdict import Hit, Verdict
+from hdr.util.hints import Sequence
 from hdr.util.text import short_list, truncate
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from hdr.gate.judge import ProjectPaths
-    from hdr.gate.verdict import Hit, Verdict
 
 _REFUSAL_LENGTH = 600  # the reason and the details are shortened to come near it
 _DEFAULT_ALTERNATIVE = "Do without it, or tell the user why it is needed."

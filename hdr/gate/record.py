@@ -2,66 +2,67 @@
 
 from __future__ import annotations
 
-from hdr.effects.model import NO_LOSS, Effect, GitSelection, Loss, Run, Search
+from hdr.effects.model import NO_LOSS, Effect, EffectKind, GitSelection, Loss, Run, Search
+from hdr.util.hints import TYPE_CHECKING, Callable, NotRequired, Required, Sequence, TypedDict, record
 from hdr.util.text import truncate
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
-    from typing import NotRequired, Required, TypedDict
-
-    from hdr.effects.model import EffectKind
     from hdr.gate.verdict import Verdict
 
-    class StoredLoss(TypedDict):
-        kind: str
-        paths: list[str]
 
-    class StoredEffect(TypedDict, total=False):
-        """The fields of an `Effect` that are not empty, and the answers about it."""
+class StoredLoss(TypedDict):
+    kind: str
+    paths: list[str]
 
-        kind: Required[EffectKind]
-        path: str
-        name: str
-        link: str
-        creates: bool
-        recursive: bool
-        detail: str
-        text: bool  # the text to be written was known
-        selects: bool  # `Effect.selects_files`
-        by: int  # a position in `StoredFacts.runs`
-        picked: list[str]  # the answer of `files_changed` or `files_shown`
-        loss: StoredLoss
-        adds: dict[str, bool]  # the answers of `adds_text`, by pattern
 
-    class StoredRun(TypedDict):
-        words: list[str]
-        flags: list[str]
-        wrapper: bool
-        remote: NotRequired[bool]
+class StoredEffect(TypedDict, total=False):
+    """The fields of an `Effect` that are not empty, and the answers about it."""
 
-    class StoredFacts(TypedDict, total=False):
-        runs: list[StoredRun]
-        files: dict[str, list[str]]  # the answers of `files_under`
-        partial: bool  # some effects or paths were left out
+    kind: Required[EffectKind]
+    path: str
+    name: str
+    link: str
+    creates: bool
+    recursive: bool
+    detail: str
+    text: bool  # the text to be written was known
+    selects: bool  # `Effect.selects_files`
+    by: int  # a position in `StoredFacts.runs`
+    picked: list[str]  # the answer of `files_changed` or `files_shown`
+    loss: StoredLoss
+    adds: dict[str, bool]  # the answers of `adds_text`, by pattern
 
-    class StoredJudgement(TypedDict):
-        effects: list[StoredEffect]
-        facts: StoredFacts
+
+class StoredRun(TypedDict):
+    words: list[str]
+    flags: list[str]
+    wrapper: bool
+    remote: NotRequired[bool]
+
+
+class StoredFacts(TypedDict, total=False):
+    runs: list[StoredRun]
+    files: dict[str, list[str]]  # the answers of `files_under`
+    partial: bool  # some effects or paths were left out
+
+
+class StoredJudgement(TypedDict):
+    effects: list[StoredEffect]
+    facts: StoredFacts
 
 
 _MOST_EFFECTS = 100
 _MOST_PATHS = 50
 
 
+@record
 class Answers:
     """The answers that `Facts` gave while one call was judged. An integer key is an effect's `id()`."""
 
-    def __init__(self) -> None:
-        self.losses: dict[int, Loss] = {}
-        self.files_under: dict[str, list[str]] = {}
-        self.selected_files: dict[int, list[str]] = {}  # from `files_changed` and `files_shown`
-        self.adds_text: dict[int, dict[str, bool]] = {}
+    losses: dict[int, Loss] = {}
+    files_under: dict[str, list[str]] = {}
+    selected_files: dict[int, list[str]] = {}  # from `files_changed` and `files_shown`
+    adds_text: dict[int, dict[str, bool]] = {}
 
 
 def to_record(

@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
+from hdr.effects.model import Run
+from hdr.gate.compiled_policy import Rule
 from hdr.gate.matchers import word_positions
+from hdr.gate.verdict import Hit
+from hdr.util.hints import Sequence
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from hdr.effects.model import Run
-    from hdr.gate.compiled_policy import Rule
-    from hdr.gate.verdict import Hit
-
-    Replacement = tuple[int, int, str]  # start and end in the command, and the new text
+Replacement = tuple[int, int, str]  # start and end in the command, and the new text
 
 _SYSTEM_FOLDERS = ("/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin")
 

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from hdr.effects.model import Effect
-    from hdr.gate.compiled_policy import Rule, Waiver
+from hdr.effects.model import Effect
+from hdr.gate.compiled_policy import Rule, Waiver
+from hdr.util.hints import Sequence
 
 VERDICTS = ("pass", "warn", "rewrite", "ask", "deny")  # from the mildest to the strictest
 

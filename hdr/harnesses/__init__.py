@@ -12,11 +12,8 @@ from __future__ import annotations
 
 import os
 
+from hdr.util.hints import Mapping
 from hdr.util.paths import home_of, xdg_folder
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
 
 # A harness that is started with one of these changed runs hdr without the user's policy or hdr's state.
 HDR_VARIABLES = ("XDG_STATE_HOME", "XDG_CONFIG_HOME")

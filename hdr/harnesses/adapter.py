@@ -7,19 +7,17 @@ from __future__ import annotations
 
 import os
 
-from hdr.events import Call, Event
+from hdr.events import Call, Event, EventKind, Reply
 from hdr.util import jsontext
+from hdr.util.hints import TYPE_CHECKING, Callable, Mapping
+from hdr.util.jsontext import Json, JsonObject
 from hdr.util.paths import home_of
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping
-
-    from hdr.events import EventKind, Reply
     from hdr.util.edits import FileEdit
-    from hdr.util.jsontext import Json, JsonObject
 
-    Fields = Mapping[str, Json]
+
+Fields = Mapping[str, Json]
 
 _MAX_SAVED_OUTPUT_BYTES = 4 << 20
 _MAX_PLUGIN_OUTPUT = 48_000

@@ -6,16 +6,16 @@ import sys
 
 from hdr.events import Event, Reply
 from hdr.harnesses import HarnessFacts
+from hdr.util.hints import TYPE_CHECKING, Mapping
 from hdr.util.paths import is_under
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
     from types import ModuleType
 
     from hdr.harnesses.adapter import Adapter
     from hdr.harnesses.profile import Profile
     from hdr.util.jsontext import JsonObject
+
 
 # Each is a folder beside this file. `hdr init` assumes the first if it finds none on the machine.
 NAMES = (

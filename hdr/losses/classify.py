@@ -9,10 +9,7 @@ from hdr.losses import places
 from hdr.path_kinds import TEMP_FOLDERS, is_cache, is_local_data, is_output
 from hdr.repo import GitError, WorkTree, find_root
 from hdr.util.paths import is_under, relative
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hdr.workspace import Workspace
+from hdr.workspace import Workspace
 
 # Paths in `.git`: without one of the first the repository is unusable, and the second hold history.
 _GIT_VITALS = ("objects", "refs", "refs/heads", "HEAD", "packed-refs", "objects/pack")

@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from hdr.effects.model import NO_LOSS, DroppedStash, Loss
+from hdr.effects.model import NO_LOSS, DroppedRefs, DroppedStash, Loss
 from hdr.losses.places import tree_at
+from hdr.repo import WorkTree
 from hdr.shell.globs import matches
 from hdr.util.paths import read_bytes
 from hdr.util.text import pluralize, short_list
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hdr.effects.model import DroppedRefs
-    from hdr.repo import WorkTree
-    from hdr.workspace import Workspace
+from hdr.workspace import Workspace
 
 _MOST_COMPARED_FILES = 500
 _MOST_EXAMINED_REFS = 20

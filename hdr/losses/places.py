@@ -8,10 +8,7 @@ from hdr.harnesses.registry import is_harness_scratch
 from hdr.path_kinds import TEMP_FOLDERS
 from hdr.repo import WorkTree, find_root
 from hdr.util.paths import is_under, xdg_folder
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hdr.workspace import Workspace
+from hdr.workspace import Workspace
 
 _SYSTEM = tuple("/bin /boot /dev /etc /lib /lib32 /lib64 /proc /sbin /sys /usr /var /System /Library".split())
 _VITAL = frozenset(

@@ -5,19 +5,14 @@ from __future__ import annotations
 import os
 import re
 
-from hdr.effects.model import Search
+from hdr.effects.model import Effect, Search
 from hdr.effects.regexes import compiled
 from hdr.repo import WorkTree, find_root
 from hdr.shell.globs import matches
 from hdr.util import timed_regex
+from hdr.util.hints import Iterator, Sequence
 from hdr.util.paths import path_prefixes, read_bytes, relative
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
-
-    from hdr.effects.model import Effect
-    from hdr.workspace import Workspace
+from hdr.workspace import Workspace
 
 _MOST_BYTES = 32 << 20  # after reading this much, the remaining files are assumed to match
 _EXTENSIONS_BY_TYPE = {

@@ -9,16 +9,11 @@ from hdr.effects.model import NO_LOSS, Effect, GitSelection, Loss
 from hdr.losses import places
 from hdr.losses.unversioned import files_in
 from hdr.path_kinds import OUTPUT_FOLDERS, is_cache, is_output, is_program, marked_folder
-from hdr.repo import StatusEntry, find_root
+from hdr.repo import Status, StatusEntry, find_root
 from hdr.shell.globs import matches
+from hdr.util.hints import Sequence
 from hdr.util.paths import is_under, path_prefixes, relative
 from hdr.workspace import Workspace
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from hdr.repo import Status
 
 _UNTRACKED, _IGNORED, _UNMERGED = "??", "!!", "UU"
 _NO_SELECTION = GitSelection()

@@ -7,10 +7,7 @@ import os
 from hdr.effects.model import NO_LOSS, Loss
 from hdr.losses import places
 from hdr.path_kinds import is_cache, is_output, is_program, marked_folder
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hdr.workspace import Workspace
+from hdr.workspace import Workspace
 
 _MOST_LISTED_FILES = 2_000
 

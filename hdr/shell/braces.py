@@ -5,12 +5,9 @@ from __future__ import annotations
 from hdr.shell.model import UNKNOWN, Unreadable
 from hdr.shell.scanner import Budget, add_text
 from hdr.shell.syntax import Part, Text
+from hdr.util.hints import Sequence
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    Atom = str | Part  # an unquoted character, or a part in which braces mean nothing
+Atom = str | Part  # an unquoted character, or a part in which braces mean nothing
 
 MAX_WORDS = 4096
 _LONGEST_RANGE = 256  # a longer one becomes `UNKNOWN`

@@ -15,10 +15,7 @@ from hdr.shell.walk_state import (
     NextScopes,
     Scope,
 )
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
+from hdr.util.hints import Callable
 
 
 def run_builtin(context: CommandContext) -> NextScopes:

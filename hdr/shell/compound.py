@@ -6,10 +6,7 @@ from hdr.shell.dollars import read_arithmetic, read_balanced
 from hdr.shell.model import UNKNOWN
 from hdr.shell.scanner import OPENING_KEYWORDS, Scanner
 from hdr.shell.syntax import Compound, Computed, Node, Part, Script, Text, Token
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+from hdr.util.hints import Callable, Sequence
 
 
 class CommandGroup(Compound):

@@ -7,10 +7,7 @@ from hdr.shell.model import UNKNOWN, Command, Word
 from hdr.shell.syntax import Compound, Node, Pipeline, Script, Simple
 from hdr.shell.walk_state import Frame, NextScopes, Scope
 from hdr.shell.written_files import path_of
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
+from hdr.util.hints import Sequence
 
 _FILE_TESTS = ("-d", "-e", "-f", "-s", "-w", "-L")
 _MAX_MATCH_COST = 100_000  # the pattern's length times the text's

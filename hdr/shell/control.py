@@ -21,10 +21,7 @@ from hdr.shell.walk_state import (
     distinct_scopes,
     merge_scopes,
 )
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping, Sequence
+from hdr.util.hints import Callable, Mapping, Sequence
 
 _MAX_MATCHES = 32  # with more, a loop's variable stands for the glob as a whole
 

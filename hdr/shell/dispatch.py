@@ -2,13 +2,8 @@
 
 from __future__ import annotations
 
-from hdr.shell.model import UNKNOWN
-from hdr.shell.walk_state import ALIAS_PREFIX
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hdr.shell.model import Word
-    from hdr.shell.walk_state import CommandContext, NextScopes
+from hdr.shell.model import UNKNOWN, Word
+from hdr.shell.walk_state import ALIAS_PREFIX, CommandContext, NextScopes
 
 _PRINTERS = "echo printf cat tee pwd mktemp dirname basename realpath readlink git seq date base64".split()
 _FOLDER_BUILTINS = ("cd", "pushd", "popd")

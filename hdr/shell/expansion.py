@@ -8,10 +8,7 @@ from hdr.shell.model import PIPE_PATH, UNKNOWN, Command, Word
 from hdr.shell.scanner import is_name
 from hdr.shell.syntax import Assignment, Computed, Parameter, Part, Substitution, Text, Token, literal_word
 from hdr.shell.walk_state import Expansion
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
+from hdr.util.hints import Sequence
 
 _BLANKS = " \t\n"
 _ESCAPED = {ord(character): "\\" + character for character in "\\*?[]"}

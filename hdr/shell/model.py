@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 from hdr.programs.catalogue import UNKNOWN_PROGRAM
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
+from hdr.util.hints import Mapping, Sequence, record
 
 # Marks each part of a word that is known only at run time. No real argument can contain a NUL.
 UNKNOWN = "\0"
@@ -46,13 +43,13 @@ class Word:
         return UNKNOWN not in self.text
 
 
+@record
 class Redirect:
     """A file that the shell opens for a command: `<`, `>`, `>>` or `<>`. `&>` and `>|` are `>`."""
 
-    def __init__(self, operator: str, target: Word, descriptor: int) -> None:
-        self.operator = operator
-        self.target = target
-        self.descriptor = descriptor
+    operator: str
+    target: Word
+    descriptor: int
 
 
 class Command:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from hdr.shell.model import BadSyntax, Unreadable
 from hdr.shell.syntax import Node, Part, Redirection, Script, Text, Token
+from hdr.util.hints import record
 
 MAX_CHARACTERS = 4_000_000
 MAX_PIECES = 100_000
@@ -25,13 +26,13 @@ def is_name(text: str) -> bool:
     return text.isidentifier() and text.isascii()
 
 
+@record
 class Budget:
     """Counts how much of the limits one call has used, nested texts included. Raises `Unreadable`."""
 
-    def __init__(self) -> None:
-        self.characters = 0
-        self.pieces = 0
-        self.depth = 0
+    characters: int = 0
+    pieces: int = 0
+    depth: int = 0
 
     def count_text(self, text: str) -> None:
         self.characters += len(text)
@@ -56,6 +57,7 @@ class Budget:
         self.depth -= 1
 
 
+@record
 class Scanner:
     """A position in bash text.
 
@@ -63,14 +65,13 @@ class Scanner:
     `heredocs.py` can call them without importing the parser, which imports those modules.
     """
 
-    def __init__(self, text: str, budget: Budget, offset: int | None) -> None:
-        self.text = text
-        self.at = 0
-        self.budget = budget
-        self.offset = offset  # where this text starts in the call's text, or None if it is not there as it is
-        self.heredocs: list[Redirection] = []  # those whose bodies start on the next line
-        self.in_substitution = False
-        self.not_arithmetic: set[int] = set()  # where `((` opened subshells; retries would be exponential
+    text: str
+    budget: Budget
+    offset: int | None  # where this text starts in the call's text, or None if it is not there as it is
+    at: int = 0
+    heredocs: list[Redirection] = []  # those whose bodies start on the next line
+    in_substitution: bool = False
+    not_arithmetic: set[int] = set()  # where `((` opened subshells; retries would be exponential
 
     def substitution(self) -> Script:
         """Read commands up to and including a closing parenthesis."""

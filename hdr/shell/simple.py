@@ -6,10 +6,7 @@ from hdr.shell.model import UNKNOWN, Redirect, Word
 from hdr.shell.parser import DECLARATION_BUILTINS
 from hdr.shell.syntax import Assignment, Node, Redirection, Simple, Substitution, Token, literal_word
 from hdr.shell.walk_state import Expansion, Frame, NextScopes, Scope, Walker
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
+from hdr.util.hints import Sequence
 
 _SHOWN_DEVICES = ("/dev/stdout", "/dev/stderr", "/dev/tty", "/dev/fd/1", "/dev/fd/2")
 _FILE_OPERATORS = {"&>": ">", ">|": ">", ">&": ">", "&>>": ">>", "<&": "<"}

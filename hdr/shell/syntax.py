@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 from hdr.shell.model import UNKNOWN, Word
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
+from hdr.util.hints import Sequence, record
 
 _EXPANDING = frozenset("*?[{~")
 
 
+@record
 class Text:
-    def __init__(self, text: str, quoted: bool) -> None:
-        self.text = text
-        self.quoted = quoted
+    text: str
+    quoted: bool
 
 
 class Parameter:
@@ -30,30 +27,30 @@ class Parameter:
         self.quoted = quoted
 
 
+@record
 class Substitution:
     """`$(...)` or backticks, whose sign is `$`, or `<(...)` or `>(...)`."""
 
-    def __init__(self, sign: str, body: Script, quoted: bool) -> None:
-        self.sign = sign
-        self.body = body
-        self.quoted = quoted
+    sign: str
+    body: Script
+    quoted: bool
 
 
+@record
 class Computed:
     """A part that hdr does not evaluate, like arithmetic. `value` replaces it. `parts` may run commands."""
 
-    def __init__(self, parts: Sequence[Part], value: str) -> None:
-        self.parts = parts
-        self.value = value
+    parts: Sequence[Part]
+    value: str
 
 
+@record
 class Token:
     """One word as it is written."""
 
-    def __init__(self, parts: Sequence[Part], source: str, span: tuple[int, int] | None = None) -> None:
-        self.parts = parts
-        self.source = source
-        self.span = span
+    parts: Sequence[Part]
+    source: str
+    span: tuple[int, int] | None = None
 
 
 class Assignment(Token):
@@ -78,38 +75,38 @@ def literal_word(token: Token) -> Word | None:
     return Word(text, source=token.source, span=token.span)
 
 
+@record
 class Redirection:
-    def __init__(self, descriptor: int, operator: str, target: Token) -> None:
-        self.descriptor = descriptor
-        self.operator = operator
-        self.target = target  # a heredoc's is its delimiter at first, and its body once that is read
+    descriptor: int
+    operator: str
+    target: Token  # a heredoc's is its delimiter at first, and its body once that is read
 
 
+@record
 class Simple:
-    def __init__(self) -> None:
-        self.assignments: list[Assignment] = []
-        self.words: list[Token] = []
-        self.redirections: list[Redirection] = []
+    assignments: list[Assignment] = []
+    words: list[Token] = []
+    redirections: list[Redirection] = []
 
 
+@record
 class Pipeline:
-    def __init__(self, stages: Sequence[Node], negated: bool) -> None:
-        self.stages = stages
-        self.negated = negated
+    stages: Sequence[Node]
+    negated: bool
 
 
+@record
 class Chain:
     """Pipelines, each with the `&&` or `||` before it. The first has `&&`."""
 
-    def __init__(self, links: Sequence[tuple[str, Node]]) -> None:
-        self.links = links
+    links: Sequence[tuple[str, Node]]
 
 
+@record
 class Script:
     """Commands in sequence, each with whether `&` follows it."""
 
-    def __init__(self, items: list[tuple[Node, bool]]) -> None:
-        self.items = items
+    items: list[tuple[Node, bool]]
 
 
 class Compound:

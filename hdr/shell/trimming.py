@@ -6,10 +6,7 @@ from hdr.shell.globs import matches
 from hdr.shell.model import UNKNOWN, Word
 from hdr.shell.syntax import Parameter
 from hdr.shell.walk_state import Expansion
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
+from hdr.util.hints import Sequence
 
 _LONGEST_VALUE = 512
 

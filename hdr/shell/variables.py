@@ -6,10 +6,7 @@ from hdr.shell.model import UNKNOWN, Word
 from hdr.shell.scanner import NAME_CHARACTERS, is_name
 from hdr.shell.syntax import Assignment, Parameter, Part, Text
 from hdr.shell.walk_state import ARGUMENTS, Expansion, Scope
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
+from hdr.util.hints import Sequence
 
 # The hook's environment is not that of the agent's shell. Only these are taken to be the same in both.
 _FROM_ENVIRONMENT = ("HOME", "TMPDIR", "USER", "LOGNAME")

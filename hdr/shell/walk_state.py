@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
+from hdr.programs.catalogue import Catalogue
 from hdr.shell.model import UNKNOWN, Command, Redirect, Word
 from hdr.shell.scanner import Budget
 from hdr.shell.syntax import Node
+from hdr.util.hints import TYPE_CHECKING, Iterable, Mapping, Sequence, record
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Mapping, Sequence
     from typing import Self
 
-    from hdr.programs.catalogue import Catalogue
 
 MAX_SCOPES = 8
 MAX_DETAILED_STEPS = 3000  # after these, the scopes of branches and loop iterations are merged
@@ -214,12 +213,12 @@ def combine_outcomes(outcomes: Sequence[NextScopes]) -> NextScopes:
     )
 
 
+@record
 class Expansion:
     """The state while one command's words are expanded, which can change the scope, as in `${x:=1}`."""
 
-    def __init__(self, walker: Walker, scope: Scope, frame: Frame) -> None:
-        self.walker = walker
-        self.scope = scope
-        self.frame = frame
-        self.aborts = False  # `${x:?}` has found no value, so the shell exits
-        self.passes_status = False  # `x=$(cmd)` fails when `cmd` does
+    walker: Walker
+    scope: Scope
+    frame: Frame
+    aborts: bool = False  # `${x:?}` has found no value, so the shell exits
+    passes_status: bool = False  # `x=$(cmd)` fails when `cmd` does

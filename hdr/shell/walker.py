@@ -17,10 +17,7 @@ from hdr.shell.walk_state import (
     distinct_scopes,
     merge_by_folder,
 )
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
+from hdr.util.hints import Mapping, Sequence
 
 MAX_STEPS = 20_000
 

@@ -6,10 +6,7 @@ import os
 
 from hdr.shell.model import UNKNOWN, Word
 from hdr.shell.walk_state import Walker
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
+from hdr.util.hints import Sequence
 
 _LONGEST_PATH = 4096
 

@@ -15,14 +15,10 @@ from hdr.snapshots.git_store import SnapshotStore, blob_id
 from hdr.snapshots.model import UNKNOWN, Snapshot, StepRecord, Version, content_id_of, is_stored
 from hdr.state.session import Session
 from hdr.state.tables import Table
+from hdr.util.hints import Iterable, Mapping
 from hdr.util.paths import is_within
+from hdr.workspace import Workspace
 from hdr.worktree.calls import OpenCalls
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Mapping
-
-    from hdr.workspace import Workspace
 
 _MAX_CONTENTS_PER_PATH = 8
 _EMPTY_BLOB = blob_id(b"")

@@ -10,14 +10,10 @@ from hdr.path_kinds import is_git_data, is_output
 from hdr.repo import GitError, WorkTree
 from hdr.snapshots import hidden_files
 from hdr.snapshots.disk import MEGABYTE, FileCopier
+from hdr.snapshots.hidden_files import IndexSummary
 from hdr.snapshots.model import UNKNOWN, Snapshot, is_unsaved
+from hdr.util.hints import Container, Iterable, Mapping
 from hdr.util.paths import is_under, is_within, parent_folders
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Container, Iterable, Mapping
-
-    from hdr.snapshots.hidden_files import IndexSummary
 
 MAX_FILES = 10_000  # uncommitted files in a snapshot, and files in one target
 MAX_DISPOSABLE_FILES = 500  # in a target that is build output, or outside both the project and home

@@ -5,11 +5,13 @@ from __future__ import annotations
 import os
 import time
 
+from hdr.effects.model import Run
 from hdr.path_kinds import is_git_data
 from hdr.repo import GitError
 from hdr.snapshots.builder import DISPOSABLE_AND_LARGE, SnapshotBuilder
-from hdr.snapshots.disk import MEGABYTE, FileCopier
+from hdr.snapshots.disk import MEGABYTE, FileCopier, StatCache
 from hdr.snapshots.git_store import CACHE_FILE, SnapshotStore
+from hdr.snapshots.hidden_files import IndexSummary
 from hdr.snapshots.model import (
     IGNORED_AND_GONE,
     Snapshot,
@@ -19,37 +21,33 @@ from hdr.snapshots.model import (
     describe_unsaved,
 )
 from hdr.state import tables
+from hdr.util.hints import TYPE_CHECKING, Sequence, TypedDict
+from hdr.util.jsontext import JsonObject
 from hdr.util.paths import is_under
 from hdr.util.text import printable, short_list
+from hdr.workspace import Workspace
+from hdr.worktree.calls import Step
 from hdr.worktree.changes import ChangeSet
 from hdr.worktree.movement import git_subcommand, head_signature, stash_signature
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import TypedDict
-
-    from hdr.effects.model import Run
     from hdr.gate.policy_data import SnapshotSettings
-    from hdr.snapshots.disk import StatCache
-    from hdr.snapshots.hidden_files import IndexSummary
-    from hdr.util.jsontext import JsonObject
-    from hdr.workspace import Workspace
-    from hdr.worktree.calls import Step
 
-    class _WholeSnapshotCache(TypedDict, total=False):
-        """The work tree's last whole snapshot, which the next one reuses."""
 
-        tree: str  # its id
-        snapshot: JsonObject  # its stored form
-        files: StatCache
-        surveys: dict[str, IndexSummary]  # by repository folder
+class _WholeSnapshotCache(TypedDict, total=False):
+    """The work tree's last whole snapshot, which the next one reuses."""
 
-    class _SessionMemory(TypedDict, total=False):
-        told: list[str]  # the unsaved paths that the person has been told about
-        tree: str  # the id of the session's last whole snapshot
-        time: float  # when that was taken, to the minute
-        position: str  # the signature of HEAD at that time
+    tree: str  # its id
+    snapshot: JsonObject  # its stored form
+    files: StatCache
+    surveys: dict[str, IndexSummary]  # by repository folder
+
+
+class _SessionMemory(TypedDict, total=False):
+    told: list[str]  # the unsaved paths that the person has been told about
+    tree: str  # the id of the session's last whole snapshot
+    time: float  # when that was taken, to the minute
+    position: str  # the signature of HEAD at that time
 
 
 NO_WHOLE_SNAPSHOTS = "a repository at the home folder or at / gets no whole snapshots"

@@ -5,15 +5,18 @@ from __future__ import annotations
 import time
 
 from hdr.repo import GitError, StoredFile, WorkTree
-from hdr.snapshots.model import GIT_PREFIX, GIT_SYMLINK_MODE, UNKNOWN, Version, checkout_mode
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from hdr.snapshots.disk import FileCopier
-    from hdr.snapshots.model import Repository, Snapshot
-    from hdr.workspace import Workspace
+from hdr.snapshots.disk import FileCopier
+from hdr.snapshots.model import (
+    GIT_PREFIX,
+    GIT_SYMLINK_MODE,
+    UNKNOWN,
+    Repository,
+    Snapshot,
+    Version,
+    checkout_mode,
+)
+from hdr.util.hints import Sequence
+from hdr.workspace import Workspace
 
 _BATCH_FILES = 1000
 _BATCH_BYTES = 4 << 20

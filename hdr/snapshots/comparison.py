@@ -8,15 +8,20 @@ from stat import S_ISREG
 from hdr.repo import GitError
 from hdr.snapshots.committed_files import committed_versions, paths_between_commits
 from hdr.snapshots.disk import FileCopier, unsaved_id
-from hdr.snapshots.model import IGNORED_AND_GONE, UNKNOWN, Version, git_mode, is_in_git, is_stored, is_unsaved
+from hdr.snapshots.model import (
+    IGNORED_AND_GONE,
+    UNKNOWN,
+    Snapshot,
+    StepRecord,
+    Version,
+    git_mode,
+    is_in_git,
+    is_stored,
+    is_unsaved,
+)
+from hdr.util.hints import Sequence
 from hdr.util.paths import is_within, parent_folders
 from hdr.worktree.file_stat import changed_before
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from hdr.snapshots.model import Snapshot, StepRecord
 
 
 class SnapshotComparison:

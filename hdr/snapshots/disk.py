@@ -8,15 +8,14 @@ from stat import S_ISDIR, S_ISLNK, S_ISREG
 
 from hdr.snapshots.git_store import SnapshotStore, blob_id
 from hdr.snapshots.model import UNKNOWN, UNSAVED_PREFIX, Version
+from hdr.util.hints import TYPE_CHECKING, Container, Iterable
 from hdr.worktree.file_stat import changed_before, signature
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Container, Iterable
-
     from hdr.gate.policy_data import SnapshotSettings
 
-    StatCache = dict[str, tuple[str, str]]  # by path, a file's `stat` signature and its blob
+
+StatCache = dict[str, tuple[str, str]]  # by path, a file's `stat` signature and its blob
 
 MEGABYTE = 1 << 20
 _MAX_SAVING_SECONDS = 3.0

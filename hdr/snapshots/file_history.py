@@ -7,24 +7,28 @@ from stat import S_ISLNK
 from hdr.repo import LFS_POINTER, GitError
 from hdr.snapshots.disk import Disk
 from hdr.snapshots.git_store import ContentUnavailable, SnapshotStore
-from hdr.snapshots.model import content_id_of, dump_version, is_stored, is_unsaved, load_version
+from hdr.snapshots.model import (
+    StepRecord,
+    StoredVersion,
+    Version,
+    content_id_of,
+    dump_version,
+    is_stored,
+    is_unsaved,
+    load_version,
+)
+from hdr.state.session import Session
 from hdr.state.tables import Table
+from hdr.util.hints import Iterable, TypedDict
+from hdr.workspace import Workspace
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-    from typing import TypedDict
 
-    from hdr.snapshots.model import StepRecord, StoredVersion, Version
-    from hdr.state.session import Session
-    from hdr.workspace import Workspace
-
-    class _FileHistory(TypedDict):
-        first: int  # when the first step that changed the file started
-        original: StoredVersion  # the file before that step
-        last: int  # the number of the last step that changed it
-        before: StoredVersion  # the file before and after that step
-        after: StoredVersion
+class _FileHistory(TypedDict):
+    first: int  # when the first step that changed the file started
+    original: StoredVersion  # the file before that step
+    last: int  # the number of the last step that changed it
+    before: StoredVersion  # the file before and after that step
+    after: StoredVersion
 
 
 def content_of(store: SnapshotStore, path: str, version: Version) -> bytes:

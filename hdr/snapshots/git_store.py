@@ -16,15 +16,11 @@ from hdr.state import tables
 from hdr.state.folder import Folder, StateError
 from hdr.util import jsontext
 from hdr.util.errors import HdrError
+from hdr.util.hints import Callable, Iterable, Iterator, Mapping
+from hdr.workspace import Workspace
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Iterator, Mapping
-
-    from hdr.workspace import Workspace
-
-    _TreeNode = dict[str, "Version | _TreeNode"]  # by name; a folder's name ends in a slash
-    _TreeEntry = tuple[bytes, bytes]  # the key by which git sorts it, and the entry's bytes
+_TreeNode = dict[str, "Version | _TreeNode"]  # by name; a folder's name ends in a slash
+_TreeEntry = tuple[bytes, bytes]  # the key by which git sorts it, and the entry's bytes
 
 CACHE_FILE = "latest"  # the last snapshot of the whole tree and its caches, which refer to objects
 _FORMAT_VERSION = 1

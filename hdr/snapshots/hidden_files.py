@@ -10,28 +10,24 @@ import os
 from stat import S_ISDIR, S_IXUSR
 
 from hdr.path_kinds import is_git_data, is_output, is_program, marked_folder
+from hdr.repo import WorkTree
 from hdr.snapshots.disk import MEGABYTE, Disk
 from hdr.snapshots.model import checkout_mode
+from hdr.util.hints import Iterable, Iterator, TypedDict
 from hdr.util.paths import parent_folders
 from hdr.worktree.file_stat import signature_at
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
-    from typing import TypedDict
 
-    from hdr.repo import WorkTree
+class IndexSummary(TypedDict):
+    """What a repository's index says. Paths are relative to that repository's root."""
 
-    class IndexSummary(TypedDict):
-        """What a repository's index says. Paths are relative to that repository's root."""
-
-        mark: str  # the index's `stat` signature and the umask, for which this summary is valid
-        submodules: list[str]
-        flagged: list[str]  # files on disk that are marked assume-unchanged or skip-worktree
-        missing: list[str]  # such paths that are not on disk, as outside a sparse checkout
-        converted: list[str]  # files whose attributes ask for a filter or other line endings
-        expected: dict[str, tuple[int, int]] | None  # in a small repository, each file's mode and size
-        crlf: bool  # in a large one, whether git checks files out with CRLF line endings
+    mark: str  # the index's `stat` signature and the umask, for which this summary is valid
+    submodules: list[str]
+    flagged: list[str]  # files on disk that are marked assume-unchanged or skip-worktree
+    missing: list[str]  # such paths that are not on disk, as outside a sparse checkout
+    converted: list[str]  # files whose attributes ask for a filter or other line endings
+    expected: dict[str, tuple[int, int]] | None  # in a small repository, each file's mode and size
+    crlf: bool  # in a large one, whether git checks files out with CRLF line endings
 
 
 # Up to this many files, each is compared with its blob's size and mode, which takes a few milliseconds.

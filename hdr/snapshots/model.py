@@ -7,20 +7,20 @@ from __future__ import annotations
 
 from stat import S_IFLNK, S_IFREG, S_ISLNK
 
+from hdr.util.hints import TYPE_CHECKING, Iterable, Mapping, TypedDict
+from hdr.util.jsontext import JsonObject
 from hdr.util.paths import parent_folders
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Mapping
-    from typing import ClassVar, Self, TypedDict
+    from typing import ClassVar, Self
 
     from hdr.state.records import ChangeKind, SnapshotStatus
-    from hdr.util.jsontext import JsonObject
 
-    class Repository(TypedDict):
-        head: str | None  # the commit that is checked out
-        objects: str  # the object folder of a nested repository; empty for the project
-        crlf: bool  # whether git checks files out with CRLF line endings
+
+class Repository(TypedDict):
+    head: str | None  # the commit that is checked out
+    objects: str  # the object folder of a nested repository; empty for the project
+    crlf: bool  # whether git checks files out with CRLF line endings
 
 
 GIT_SYMLINK_MODE = "120000"

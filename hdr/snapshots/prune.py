@@ -8,15 +8,14 @@ import time
 from hdr.snapshots.disk import MEGABYTE
 from hdr.snapshots.git_store import CACHE_FILE, SnapshotStore, size_on_disk
 from hdr.state.session import Session
+from hdr.util.hints import TYPE_CHECKING, Sequence
+from hdr.workspace import Workspace
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-
     import pygit2
 
     from hdr.gate.policy_data import SnapshotSettings
-    from hdr.workspace import Workspace
+
 
 _DAY = 86400
 _TARGET_SHARE = 0.75  # of the store's size limit, to leave space for a new session

@@ -102,7 +102,7 @@ class Folder:
 class Lock:
     """Locks a folder against other processes. It is reentrant, and is released if the process dies."""
 
-    _held: set[str] = set()  # noqa: RUF012
+    _held: set[str] = set()
 
     def __init__(self, folder: Folder) -> None:
         self._folder = folder

@@ -4,13 +4,8 @@ from __future__ import annotations
 
 import os
 
-from hdr.repo import GitError, StoredFile
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from hdr.repo import WorkTree
+from hdr.repo import GitError, StoredFile, WorkTree
+from hdr.util.hints import Sequence
 
 
 def blobs_at(tree: WorkTree, revision: str, paths: Sequence[str]) -> dict[str, StoredFile]:

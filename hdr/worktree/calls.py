@@ -10,30 +10,25 @@ import time
 
 from hdr.effects.model import Run
 from hdr.state.home import file_name
-from hdr.state.session import QUIET_SECONDS
+from hdr.state.session import QUIET_SECONDS, Session
+from hdr.util.hints import Sequence, TypedDict, record
+from hdr.util.jsontext import JsonObject
 from hdr.util.paths import is_under
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import TypedDict
 
-    from hdr.state.session import Session
-    from hdr.util.jsontext import JsonObject
+class RunningCall(TypedDict):
+    """The fields of a `Step` that tell what it could change."""
 
-    class RunningCall(TypedDict):
-        """The fields of a `Step` that tell what it could change."""
-
-        session: str
-        number: int
-        label: str
-        opaque: bool
-        background: bool
-        targets: list[str]
-        asked: list[str]
-        approved: list[str]
-        runs: list[JsonObject]
-        until: float  # after this time, the call is taken to have ended
+    session: str
+    number: int
+    label: str
+    opaque: bool
+    background: bool
+    targets: list[str]
+    asked: list[str]
+    approved: list[str]
+    runs: list[JsonObject]
+    until: float  # after this time, the call is taken to have ended
 
 
 # A harness that crashes sends no last event. Its calls count for this long after its latest event.
@@ -41,40 +36,24 @@ GRACE_SECONDS = 15 * 60
 _MAX_WORDS_OF_A_RUN = 12
 
 
+@record
 class Step:
     """One numbered call of a session. It is stored on disk, so it holds no secret."""
 
-    def __init__(
-        self,
-        session: str,
-        call: str,
-        number: int,
-        label: str,
-        started: float,
-        *,
-        read_only: bool = False,
-        opaque: bool = False,
-        background: bool = False,
-        shows_content: bool = False,
-        targets: Sequence[str] = (),
-        runs: Sequence[Run] = (),
-        asked: Sequence[str] = (),
-        approved: Sequence[str] = (),
-    ) -> None:
-        self.session = session  # `Session.key`
-        self.call = call  # `Call.id`
-        self.number = number  # counts a session's calls from 1
-        self.label = label  # one short line, such as `make build` or `Edit src/app.py`
-        self.started = started
-        # These six are copied from the call's `Plan`.
-        self.read_only = read_only
-        self.opaque = opaque
-        self.background = background
-        self.shows_content = shows_content
-        self.targets = targets
-        self.runs = runs
-        self.asked = asked  # the absolute paths that hdr asked a person about
-        self.approved = approved  # the absolute files or folders that a person allowed it to change
+    session: str  # `Session.key`
+    call: str  # `Call.id`
+    number: int  # counts a session's calls from 1
+    label: str  # one short line, such as `make build` or `Edit src/app.py`
+    started: float
+    # These six are copied from the call's `Plan`.
+    read_only: bool = False
+    opaque: bool = False
+    background: bool = False
+    shows_content: bool = False
+    targets: Sequence[str] = ()
+    runs: Sequence[Run] = ()
+    asked: Sequence[str] = ()  # the absolute paths that hdr asked a person about
+    approved: Sequence[str] = ()  # the absolute files or folders that a person allowed it to change
 
     def names(self, path: str) -> bool:
         """Whether the call is known to change an absolute path."""

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-from hdr.repo import GitError
+from hdr.repo import GitError, WorkTree
+from hdr.util.hints import TYPE_CHECKING, Literal, Mapping, Sequence, record
+from hdr.worktree.calls import Step
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
-    from typing import Literal
-
-    from hdr.repo import WorkTree
     from hdr.state.records import ChangeKind, SnapshotStatus
-    from hdr.worktree.calls import Step
     from hdr.worktree.movement import HeadMove
 
-    Origin = Literal["call", "git", "person", "unknown"]
+
+Origin = Literal["call", "git", "person", "unknown"]
 
 
 def origin_of(*, git: bool, call: bool, person: bool) -> Origin:
@@ -26,11 +23,11 @@ def origin_of(*, git: bool, call: bool, person: bool) -> Origin:
     return "call" if call else "person"
 
 
+@record
 class Change:
-    def __init__(self, path: str, kind: ChangeKind, origin: Origin) -> None:
-        self.path = path  # from the work tree's root
-        self.kind = kind
-        self.origin = origin
+    path: str  # from the work tree's root
+    kind: ChangeKind
+    origin: Origin
 
 
 class ChangeSet:

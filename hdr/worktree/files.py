@@ -4,29 +4,24 @@ from __future__ import annotations
 
 import os
 
-from hdr.effects.model import CHANGING_KINDS
+from hdr.effects.model import CHANGING_KINDS, Effect, Plan
 from hdr.path_kinds import is_cache
 from hdr.repo import GitError
 from hdr.util.errors import HdrError
+from hdr.util.hints import Sequence, record
 from hdr.util.paths import is_under, read_bytes
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from hdr.effects.model import Effect, Plan
-    from hdr.workspace import Workspace
+from hdr.workspace import Workspace
 
 
 class Unpredictable(Exception):
     """What becomes of the file is not known until the call has run."""
 
 
+@record
 class Files:
     """The work tree. Paths are from its root."""
 
-    def __init__(self, root: str) -> None:
-        self.root = root
+    root: str
 
     def read(self, path: str) -> bytes | None:
         return read_bytes(self.resolve(path))

@@ -8,30 +8,26 @@ from __future__ import annotations
 import os
 import time
 
+from hdr.effects.model import Run
+from hdr.repo import WorkTree
 from hdr.state.home import digest
+from hdr.util.hints import Sequence, TypedDict, record
 from hdr.util.paths import is_under, read_bytes
+from hdr.worktree.calls import Step
 from hdr.worktree.file_stat import changed_before, signature_at
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import TypedDict
 
-    from hdr.effects.model import Run
-    from hdr.repo import WorkTree
-    from hdr.worktree.calls import Step
+class Position(TypedDict, total=False):
+    """Where Git stood at a comparison. Empty before the first."""
 
-    class Position(TypedDict, total=False):
-        """Where Git stood at a comparison. Empty before the first."""
-
-        stamp: str  # of Git's own files; while it stays the same, the reflogs need no reading
-        time: float
-        head: str
-        log: str  # the digest of the newest entries of HEAD's reflog
-        merging: list[str]  # the commits that were being merged
-        stashes: list[str]
-        sparse: str  # the signatures of the files that configure a sparse checkout
-        others: dict[str, int]  # the size of HEAD's reflog in each of the repository's other work trees
+    stamp: str  # of Git's own files; while it stays the same, the reflogs need no reading
+    time: float
+    head: str
+    log: str  # the digest of the newest entries of HEAD's reflog
+    merging: list[str]  # the commits that were being merged
+    stashes: list[str]
+    sparse: str  # the signatures of the files that configure a sparse checkout
+    others: dict[str, int]  # the size of HEAD's reflog in each of the repository's other work trees
 
 
 _MAX_ENTRIES = 500
@@ -84,10 +80,11 @@ def stash_signature(tree: WorkTree) -> str:
     return signature_at(f"{tree.common_dir}/logs/refs/stash")
 
 
+@record
 class HeadMove:
-    def __init__(self, old: str, new: str, brings_commits: bool) -> None:
-        self.old, self.new = old, new
-        self.brings_commits = brings_commits  # a switch, pull or merge; not a new commit or a local reset
+    old: str
+    new: str
+    brings_commits: bool  # a switch, pull or merge; not a new commit or a local reset
 
 
 def brought_by_git(tree: WorkTree, step: Step, paths: list[str]) -> tuple[set[str], list[HeadMove]]:
@@ -153,15 +150,15 @@ def _brings_commits(tree: WorkTree, entry: ReflogEntry) -> bool:
     return ref.startswith(b"refs/remotes/")
 
 
+@record
 class GitSources:
     """The commits and stashes from which content can have come into the work tree."""
 
-    def __init__(self, old_head: str, checked_out: str, merged: list[str], stashes: list[str]) -> None:
-        self.old_head = old_head  # HEAD at the last comparison
-        self.checked_out = checked_out  # where a switch, pull, merge, rebase or reset last put HEAD, if any
-        self.merged = merged  # commits that are being merged in, or were until now
-        self.stashes = stashes  # those that were made, applied or dropped
-        self.sparse_changed = False  # the patterns of a sparse checkout were changed or applied
+    old_head: str  # HEAD at the last comparison
+    checked_out: str  # where a switch, pull, merge, rebase or reset last put HEAD, if any
+    merged: list[str]  # commits that are being merged in, or were until now
+    stashes: list[str]  # those that were made, applied or dropped
+    sparse_changed: bool = False  # the patterns of a sparse checkout were changed or applied
 
 
 class Movement(GitSources):

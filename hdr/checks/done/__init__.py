@@ -5,17 +5,16 @@ hdr never runs these commands. It watches the agent's own runs of them.
 
 from __future__ import annotations
 
-from hdr.checks.protocol import Check
+from hdr.checks.protocol import Check, EndedCall, Notes
+from hdr.effects.model import Effect, Plan
 from hdr.policy.active import has_done_checks
 from hdr.state.home import TASK
+from hdr.state.session import Session
+from hdr.util.hints import TYPE_CHECKING
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hdr.checks.diff import Diff
-    from hdr.checks.protocol import EndedCall, Notes
     from hdr.checks.results import CheckReport
-    from hdr.effects.model import Effect, Plan
-    from hdr.state.session import Session
 
 
 class DoneChecks(Check):

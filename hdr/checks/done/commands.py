@@ -4,17 +4,13 @@ from __future__ import annotations
 
 import os
 
+from hdr.effects.model import Run
 from hdr.events import Call
+from hdr.util.hints import Sequence
 from hdr.util.paths import is_under
+from hdr.workspace import Workspace
 from hdr.worktree.files import may_write_anywhere
 from hdr.worktree.movement import MOVES_HEAD, git_subcommand
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from hdr.effects.model import Run
-    from hdr.workspace import Workspace
 
 # With one of these, a test runner or a build tool exits 0 having run nothing, or only a part.
 _RUNS_NOTHING = (

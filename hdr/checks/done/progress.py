@@ -12,27 +12,26 @@ from hdr.checks.done.commands import (
     why_incomplete,
 )
 from hdr.checks.done.task import current_task, report_changes_outside
+from hdr.checks.protocol import EndedCall, Notes
+from hdr.effects.model import Run
+from hdr.events import Call, Result
 from hdr.gate.compiled_policy import Done
 from hdr.policy.active import active_policy
 from hdr.secrets.masking import redact
 from hdr.state.home import digest
+from hdr.state.session import Session
+from hdr.util.hints import TYPE_CHECKING, Iterable, Sequence
 from hdr.util.paths import is_under, read_bytes
 from hdr.util.text import short_list, truncate
+from hdr.workspace import Workspace
+from hdr.worktree.calls import Step
 from hdr.worktree.files import ignored_or_cached
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
-
-    from hdr.checks.protocol import EndedCall, Notes
-    from hdr.effects.model import Run
-    from hdr.events import Call, Result
     from hdr.state.records import CheckRecord, CheckStatus
-    from hdr.state.session import Session
-    from hdr.workspace import Workspace
-    from hdr.worktree.calls import Step
 
     Outcome = tuple[CheckStatus, str]  # with the reason
+
 
 _MAX_HASHED_BYTES = 8 << 20
 _MAX_OUTCOMES = 20

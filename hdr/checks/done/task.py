@@ -4,31 +4,26 @@ from __future__ import annotations
 
 import os
 
-from hdr.effects.model import CHANGING_KINDS, Effect
+from hdr.checks.protocol import Notes
+from hdr.effects.model import CHANGING_KINDS, Effect, Plan
 from hdr.gate.compiled_policy import PathSet
 from hdr.state.home import TASK
+from hdr.util.hints import NotRequired, Sequence, TypedDict
+from hdr.util.jsontext import Json
 from hdr.util.paths import is_under
 from hdr.util.text import short_list
+from hdr.workspace import Workspace
+from hdr.worktree.calls import Step
 from hdr.worktree.files import ignored_or_cached, project_files_under
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import NotRequired, TypedDict
 
-    from hdr.checks.protocol import Notes
-    from hdr.effects.model import Plan
-    from hdr.util.jsontext import Json
-    from hdr.workspace import Workspace
-    from hdr.worktree.calls import Step
-
-    class Task(TypedDict):
-        goal: str
-        scope: list[str]  # path patterns, as the person typed them
-        patterns: list[Json]  # the same, compiled
-        checks: list[str]  # commands that must pass
-        started: str
-        strays: NotRequired[list[str]]  # files outside the scope that changed, and have been reported
+class Task(TypedDict):
+    goal: str
+    scope: list[str]  # path patterns, as the person typed them
+    patterns: list[Json]  # the same, compiled
+    checks: list[str]  # commands that must pass
+    started: str
+    strays: NotRequired[list[str]]  # files outside the scope that changed, and have been reported
 
 
 def current_task(workspace: Workspace) -> Task | None:

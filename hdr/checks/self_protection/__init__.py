@@ -6,15 +6,14 @@ Each such change becomes an `act` effect named `hdr.*`, which a rule of the `cor
 from __future__ import annotations
 
 from hdr.checks.protocol import Check
-from hdr.effects.model import CHANGING_KINDS
+from hdr.effects.model import CHANGING_KINDS, Effect, Plan, Run
 from hdr.harnesses.registry import all_facts
+from hdr.state.session import Session
+from hdr.util.hints import TYPE_CHECKING
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hdr.checks.diff import Diff
     from hdr.checks.results import CheckReport
-    from hdr.effects.model import Effect, Plan, Run
-    from hdr.state.session import Session
 
 
 class SelfProtection(Check):

@@ -4,19 +4,14 @@ from __future__ import annotations
 
 import os
 
-from hdr.effects.model import Effect
+from hdr.effects.model import Effect, Plan, Run
 from hdr.harnesses import HDR_VARIABLES
 from hdr.harnesses.registry import all_facts, profile_of
 from hdr.policy.active import active_policy
 from hdr.policy.sources import PROJECT_FILE
 from hdr.programs.catalogue import built_in_catalogue
+from hdr.util.hints import Sequence, record
 from hdr.workspace import Workspace
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from hdr.effects.model import Plan, Run
 
 _LOOSENING_COMMANDS = ("accept", "waive", "off", "uninstall", "task end", "hook")
 _FLAGS_WITHOUT_VALUE = ("--policy", "--user", "--project", "--json", "--yes", "-y")
@@ -26,10 +21,10 @@ _REMOVING_VERBS = ("uninstall", "remove", "rm")
 _REPLACING_FLAGS = ("--force-reinstall", "--reinstall", "--force", "--ignore-installed", "-I")
 
 
+@record
 class HdrCommand:
-    def __init__(self, name: str, root: str | None) -> None:
-        self.name = name
-        self.root = root  # the value of `--root`
+    name: str
+    root: str | None  # the value of `--root`
 
 
 def action_of_run(workspace: Workspace, plan: Plan, run: Run) -> Effect | None:

@@ -6,16 +6,12 @@ import os
 import sys
 
 import hdr
-from hdr.effects.model import Effect
+from hdr.effects.model import Effect, Plan
 from hdr.harnesses.registry import project_settings, user_settings
 from hdr.policy.sources import PROJECT_FILE, user_policy_path
 from hdr.repo import find_root
 from hdr.util.paths import is_under
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hdr.effects.model import Plan
-    from hdr.workspace import Workspace
+from hdr.workspace import Workspace
 
 _POLICY, _STATE, _PROGRAM = "hdr.policy", "hdr.state", "hdr.program"
 # The kind of `discard` effect that removes a file with this code in `git status`. Any other is `tracked`.

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from hdr.apply_policy import judge_effects
-from hdr.checks.protocol import Check
-from hdr.effects.model import Effect
+from hdr.checks.protocol import Check, EndedCall, Notes
+from hdr.effects.model import Effect, Plan
+from hdr.state.session import Session
+from hdr.util.hints import TYPE_CHECKING
 from hdr.util.paths import is_under, relative
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hdr.checks.diff import Diff
-    from hdr.checks.protocol import EndedCall, Notes
     from hdr.checks.results import CheckReport
-    from hdr.effects.model import Plan
-    from hdr.state.session import Session
 
 
 class WeakenedTests(Check):

@@ -6,12 +6,11 @@ The hook loads this module for ordinary edits, so each reader is imported only w
 from __future__ import annotations
 
 from hdr.path_kinds import THIRD_PARTY_FOLDERS
+from hdr.util.hints import TYPE_CHECKING, Callable
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from hdr.checks.weakened_tests.model import Suite
+
 
 ACTION, RULE = "tests.weaken", "tests.weakened"  # the effect that is predicted, and the rule against it
 # A file this large is generated, and reading it would take too long for a hook.

@@ -5,18 +5,14 @@ from __future__ import annotations
 import os
 
 from hdr.effects.git.command import INDEX_COMMITTED, GitCommand
+from hdr.effects.invocation import Invocation
 from hdr.path_kinds import is_dotenv
 from hdr.shell.model import UNKNOWN, Unreadable, Word
 from hdr.shell.options import Options, parse_options
 from hdr.shell.walker import commands_of
+from hdr.util.hints import Callable
 from hdr.util.paths import is_under
 from hdr.util.text import shell_word
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from hdr.effects.invocation import Invocation
 
 _SHOWING_CONTENT = (
     "diff log show blame annotate grep cat-file whatchanged diff-tree diff-index diff-files range-diff"

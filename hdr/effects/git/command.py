@@ -4,16 +4,12 @@ from __future__ import annotations
 
 import os
 
+from hdr.effects.invocation import Invocation
 from hdr.effects.plan_state import resolve
 from hdr.repo import GitError, WorkTree, find_root
 from hdr.shell.model import UNKNOWN, Word
 from hdr.shell.options import guess_flags, parse_options
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from hdr.effects.invocation import Invocation
+from hdr.util.hints import Sequence
 
 # Arguments of `note_saved` that describe the index.
 TRACKED_STAGED = "all tracked files are staged"

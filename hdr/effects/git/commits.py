@@ -4,16 +4,12 @@ from __future__ import annotations
 
 import os
 
-from hdr.effects.git.command import INDEX_COMMITTED, TRACKED_STAGED, UNTRACKED_STAGED
+from hdr.effects.git.command import INDEX_COMMITTED, TRACKED_STAGED, UNTRACKED_STAGED, GitCommand
 from hdr.effects.git.pathspecs import WHOLE_TREE, discard
 from hdr.effects.model import GitSelection
 from hdr.repo import WorkTree
 from hdr.shell.model import Command
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hdr.effects.git.command import GitCommand
-    from hdr.shell.options import Options
+from hdr.shell.options import Options
 
 _COMMIT_OPTIONS_WITH_VALUE = """-m -F -C -c -t --message --file --author --date --template --fixup
     --squash --cleanup --reuse-message --reedit-message --trailer"""

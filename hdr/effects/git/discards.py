@@ -4,18 +4,14 @@ from __future__ import annotations
 
 import os
 
+from hdr.effects.git.command import GitCommand
 from hdr.effects.git.pathspecs import WHOLE_TREE, add_for_pathspecs, discard
 from hdr.effects.git.refs import plan_moved_branch
 from hdr.effects.model import Effect, GitSelection
 from hdr.effects.wildcards import has_wildcard
 from hdr.shell.model import UNKNOWN, Word
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from hdr.effects.git.command import GitCommand
-    from hdr.shell.options import Options
+from hdr.shell.options import Options
+from hdr.util.hints import Sequence
 
 _FALSE_SETTINGS = ("false", "no", "off", "0")
 _FROM_FILE = "--pathspec-from-file"

@@ -4,20 +4,15 @@ from __future__ import annotations
 
 import os
 
-from hdr.effects.git.command import TRACKED_STAGED, UNTRACKED_STAGED
+from hdr.effects.git.command import TRACKED_STAGED, UNTRACKED_STAGED, GitCommand
 from hdr.effects.git.pathspecs import WHOLE_TREE, add_for_pathspecs, discard
 from hdr.effects.model import DroppedStash, Effect, GitSelection
 from hdr.effects.plan_state import resolve
 from hdr.shell.model import Word
 from hdr.shell.options import Options
+from hdr.util.hints import Sequence
 from hdr.util.paths import is_under, read_bytes
 from hdr.util.text import shell_word
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from hdr.effects.git.command import GitCommand
 
 _CLONE_OPTIONS_WITH_VALUE = (
     "-b -o -c -j --branch --origin --depth --config --filter --reference --template --jobs"

@@ -9,18 +9,13 @@ from __future__ import annotations
 
 import os
 
-from hdr.effects.git.command import INDEX_COMMITTED, TRACKED_STAGED, UNTRACKED_STAGED
+from hdr.effects.git.command import INDEX_COMMITTED, TRACKED_STAGED, UNTRACKED_STAGED, GitCommand
 from hdr.effects.model import Effect, GitSelection
 from hdr.effects.plan_state import resolve
 from hdr.effects.wildcards import has_wildcard
 from hdr.shell.model import UNKNOWN, Word
+from hdr.util.hints import Sequence
 from hdr.util.paths import is_under, relative
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from hdr.effects.git.command import GitCommand
 
 WHOLE_TREE = (Word(":/"),)
 _SHORT_MAGIC = {"/": "top", "!": "exclude", "^": "exclude"}

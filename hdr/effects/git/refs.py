@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
+from hdr.effects.git.command import GitCommand
 from hdr.effects.model import DroppedRefs
 from hdr.shell.model import UNKNOWN, Word
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from hdr.effects.git.command import GitCommand
+from hdr.util.hints import Sequence
 
 
 def _drop_refs(git: GitCommand, prefix: str, names: Sequence[Word], kept: Sequence[Word] = ()) -> None:

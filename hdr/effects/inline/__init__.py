@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from hdr.shell.model import UNKNOWN, Word
+from hdr.programs.catalogue import Program
+from hdr.shell.model import UNKNOWN, Command, Word
+from hdr.util.hints import TYPE_CHECKING, Mapping, Sequence
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
-
     from hdr.effects.inline.actions import InlineEffects
-    from hdr.programs.catalogue import Program
-    from hdr.shell.model import Command
+
 
 # Code that contains none of these calls no function in `functions.py` that has an effect, so it is skipped.
 _RELEVANT_WORDS = (

@@ -4,44 +4,36 @@ from __future__ import annotations
 
 import os
 
-from hdr.shell.model import UNKNOWN, BadSyntax, Unreadable, Word
+from hdr.shell.model import UNKNOWN, BadSyntax, Command, Unreadable, Word
 from hdr.shell.walker import commands_of_partial_text
+from hdr.util.hints import Any, Callable, Literal, Mapping, Sequence, record
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping, Sequence
-    from typing import Any, Literal
-
-    from hdr.shell.model import Command
-
-    Action = Callable[["Actions", "Value", list["Value"]], "Value"]
+Action = Callable[["Actions", "Value", list["Value"]], "Value"]
 
 _MAX_TEXT_LENGTH = 100_000
 _MAX_COMMANDS = 200
 _ANY_NAME = UNKNOWN + "\1"  # the text of a value that is, in turn, each name in a folder
 
 
+@record
 class FileAccess:
-    def __init__(
-        self, kind: Literal["read", "write", "delete"], how: str, path: Word, recursive: bool
-    ) -> None:
-        self.kind = kind
-        self.how = how  # of a write or a deletion, such as `append` or `move`
-        self.path = path
-        self.recursive = recursive
+    kind: Literal["read", "write", "delete"]
+    how: str  # of a write or a deletion, such as `append` or `move`
+    path: Word
+    recursive: bool
 
 
+@record
 class InlineEffects:
     """What a piece of inline code would do."""
 
-    def __init__(self) -> None:
-        self.files: list[FileAccess] = []
-        self.commands: list[Command] = []
-        self.databases: list[Word | None] = []  # the file of each connection, or None for a server
-        self.empties_database = False  # as in `redis.flushall()`
-        self.queries: list[str] = []
-        self.runs_download = False  # as in `exec(urlopen(...).read())`
-        self.runs_input = False  # as in `exec(sys.stdin.read())`
+    files: list[FileAccess] = []
+    commands: list[Command] = []
+    databases: list[Word | None] = []  # the file of each connection, or None for a server
+    empties_database: bool = False  # as in `redis.flushall()`
+    queries: list[str] = []
+    runs_download: bool = False  # as in `exec(urlopen(...).read())`
+    runs_input: bool = False  # as in `exec(sys.stdin.read())`
 
 
 class Value:

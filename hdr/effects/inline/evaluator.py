@@ -5,16 +5,11 @@ It follows assignments, concatenation and path helpers, and ignores control flow
 
 from __future__ import annotations
 
-from hdr.effects.inline.actions import Actions, Value
+from hdr.effects.inline.actions import Action, Actions, Value
 from hdr.effects.inline.functions import FUNCTIONS
 from hdr.effects.inline.lexer import InlineToken, tokens_of
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
-
-    from hdr.effects.inline.actions import Action
-    from hdr.shell.model import Command, Word
+from hdr.shell.model import Command, Word
+from hdr.util.hints import Mapping, Sequence, record
 
 _OPERAND_KINDS = ("name", "string", "command", "list", "(", "[", "{")
 _SKIPPED_KEYWORDS = ("await", "new", "const", "let", "var", "my", "our", "return")
@@ -25,10 +20,10 @@ _BUILTINS = "open exec eval system spawn input str list file copy glob compile".
 _GLOBAL_OBJECTS = ("builtins", "Kernel", "Process", "CORE", "child_process", "globalThis")
 
 
+@record
 class _TokenCursor:
-    def __init__(self, tokens: Sequence[InlineToken]) -> None:
-        self.tokens = tokens
-        self.at = 0
+    tokens: Sequence[InlineToken]
+    at: int = 0
 
     def kind(self, ahead: int = 0) -> str:
         return self.tokens[self.at + ahead].kind if self.at + ahead < len(self.tokens) else ""

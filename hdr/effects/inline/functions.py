@@ -5,11 +5,7 @@ A name without a module matches in any module. A name that starts with a dot is 
 
 from __future__ import annotations
 
-from hdr.effects.inline.actions import Actions
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hdr.effects.inline.actions import Action
+from hdr.effects.inline.actions import Action, Actions
 
 FUNCTIONS: dict[str, dict[Action, str]] = {
     "python": {

@@ -5,6 +5,7 @@ from __future__ import annotations
 from hdr.shell.escapes import unescape
 from hdr.shell.model import UNKNOWN
 from hdr.shell.scanner import NAME_CHARACTERS
+from hdr.util.hints import record
 
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
 _PYTHON_PREFIXES = ("r", "b", "f", "u", "rb", "br", "rf", "fr")
@@ -16,14 +17,14 @@ _MAX_TOKENS = 100_000
 _MAX_DEPTH = 30
 
 
+@record
 class InlineToken:
     """`kind` is name, string, command (backticks), list (`qw`), operator, other, or an opening bracket."""
 
-    def __init__(self, kind: str, text: str = "", inside: list[InlineToken] | None = None) -> None:
-        self.kind = kind
-        self.text = text
-        # What a bracket encloses, or the pieces of a string, where a `{` token holds interpolated code.
-        self.inside = inside or []
+    kind: str
+    text: str = ""
+    # What a bracket encloses, or the pieces of a string, where a `{` token holds interpolated code.
+    inside: list[InlineToken] = []
 
 
 def tokens_of(code: str, language: str, depth: int = 0) -> list[InlineToken]:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from hdr.events import Result
+from hdr.events import Call, Event, Reply, Result
 from hdr.harnesses.adapter import (
     Adapter,
+    Fields,
     as_int,
     as_object,
     blocks_with_text,
@@ -16,14 +17,8 @@ from hdr.harnesses.adapter import (
     text_at,
     text_of_blocks,
 )
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-
-    from hdr.events import Call, Event, Reply
-    from hdr.harnesses.adapter import Fields
-    from hdr.util.jsontext import JsonObject
+from hdr.util.hints import Mapping
+from hdr.util.jsontext import JsonObject
 
 # Longer output goes to a file, of which the model sees a preview.
 _MAX_INLINE_OUTPUT = 30_000

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 
-from hdr.events import Result
+from hdr.events import Call, Event, Reply, Result
 from hdr.harnesses.adapter import (
     Adapter,
+    Fields,
     as_int,
     as_object,
     current_folder,
@@ -17,14 +18,8 @@ from hdr.harnesses.adapter import (
     text_of_blocks,
 )
 from hdr.repo import find_root
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-
-    from hdr.events import Call, Event, Reply
-    from hdr.harnesses.adapter import Fields
-    from hdr.util.jsontext import JsonObject
+from hdr.util.hints import Mapping
+from hdr.util.jsontext import JsonObject
 
 # How much of the end of a transcript to search for an exit status: first a little, then more.
 _TAIL_SIZES = (1 << 16, 1 << 22)

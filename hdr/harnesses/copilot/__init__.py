@@ -5,16 +5,10 @@ Its payloads come in two spellings: snake case and camel case.
 
 from __future__ import annotations
 
-from hdr.events import Result
-from hdr.harnesses.adapter import Adapter, as_int, as_object, rewritten_input, text_at, without_empty
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-
-    from hdr.events import Call, Event, Reply
-    from hdr.harnesses.adapter import Fields
-    from hdr.util.jsontext import JsonObject
+from hdr.events import Call, Event, Reply, Result
+from hdr.harnesses.adapter import Adapter, Fields, as_int, as_object, rewritten_input, text_at, without_empty
+from hdr.util.hints import Mapping
+from hdr.util.jsontext import JsonObject
 
 # The camel-case payloads name no event. The first of these fields that is present decides it.
 _EVENT_BY_FIELD = {

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from hdr.events import Result
+from hdr.events import Call, Event, Reply, Result
 from hdr.harnesses.adapter import (
     Adapter,
+    Fields,
     as_int,
     as_object,
     blocks_with_text,
@@ -12,14 +13,8 @@ from hdr.harnesses.adapter import (
     text_of_blocks,
     without_empty,
 )
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-
-    from hdr.events import Call, Event, Reply
-    from hdr.harnesses.adapter import Fields
-    from hdr.util.jsontext import JsonObject
+from hdr.util.hints import Mapping
+from hdr.util.jsontext import JsonObject
 
 
 class CursorAdapter(Adapter):

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 
-from hdr.events import Result
+from hdr.events import Call, Event, Reply, Result
 from hdr.harnesses.adapter import (
     Adapter,
+    Fields,
     as_int,
     as_object,
     hook_specific_reply,
@@ -15,14 +16,8 @@ from hdr.harnesses.adapter import (
     text_at,
     text_of_blocks,
 )
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-
-    from hdr.events import Call, Event, Reply
-    from hdr.harnesses.adapter import Fields
-    from hdr.util.jsontext import JsonObject
+from hdr.util.hints import Mapping
+from hdr.util.jsontext import JsonObject
 
 _OPENING, _CLOSING = "<untrusted_context>\n", "\n</untrusted_context>"
 _TRAILERS = ("Process Group PGID: ", "Background PIDs: ", "Signal: ", "Exit Code: ")

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from hdr.events import Result
+from hdr.events import Event, Reply, Result
 from hdr.harnesses.adapter import (
     Adapter,
+    Fields,
     as_int,
     object_at,
     plugin_reply,
@@ -13,14 +14,8 @@ from hdr.harnesses.adapter import (
     text_at,
     text_of_blocks,
 )
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-
-    from hdr.events import Event, Reply
-    from hdr.harnesses.adapter import Fields
-    from hdr.util.jsontext import JsonObject
+from hdr.util.hints import Mapping
+from hdr.util.jsontext import JsonObject
 
 
 class OpencodeAdapter(Adapter):

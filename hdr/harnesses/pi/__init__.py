@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from hdr.events import Result
+from hdr.events import Event, Reply, Result
 from hdr.harnesses.adapter import (
     Adapter,
+    Fields,
     as_int,
     expand_home,
     object_at,
@@ -13,14 +14,8 @@ from hdr.harnesses.adapter import (
     text_at,
     text_of_blocks,
 )
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-
-    from hdr.events import Event, Reply
-    from hdr.harnesses.adapter import Fields
-    from hdr.util.jsontext import JsonObject
+from hdr.util.hints import Mapping
+from hdr.util.jsontext import JsonObject
 
 _UNICODE_SPACES = dict.fromkeys([0xA0, *range(0x2000, 0x200B), 0x202F, 0x205F, 0x3000], " ")
 
