@@ -36,6 +36,12 @@ def changed_blobs(
     return found
 
 
+def latest_commits_of(tree: WorkTree, path: str, *revisions: str) -> list[str]:
+    """The 20 newest commits that change a path. `revisions` are arguments of `git rev-list`."""
+    listing = tree.try_git("--literal-pathspecs", "rev-list", "-20", *revisions, "--", path)
+    return (listing or b"").decode().split()
+
+
 def blob_contents(
     tree: WorkTree, blobs: Sequence[StoredFile | None]
 ) -> dict[StoredFile | None, bytes | None]:

@@ -109,8 +109,5 @@ def still_editable(workspace: Workspace, added: Sequence[str], commit: str) -> s
     from hdr.worktree.blobs import blobs_at
     from hdr.worktree.files import ignored_or_cached
 
-    return (
-        set(added)
-        - set(blobs_at(workspace.require_tree(), commit, added))
-        - ignored_or_cached(workspace, added)
-    )
+    committed = blobs_at(workspace.require_tree(), commit, added)
+    return set(added) - committed.keys() - ignored_or_cached(workspace, added)

@@ -37,9 +37,8 @@ def predict_violations(workspace: Workspace, plan: Plan) -> list[Effect]:
             name, run = f"decision.{decision['id']}", causes[-1].by
             for file, problem in problems.items():
                 if problem:
-                    effects.append(
-                        Effect("act", f"{workspace.root}/{file}", name=name, detail=problem, by=run)
-                    )
+                    absolute = f"{workspace.root}/{file}"
+                    effects.append(Effect("act", absolute, name=name, detail=problem, by=run))
     return effects
 
 
@@ -52,9 +51,8 @@ def _edited_files_under(workspace: Workspace, path: str, after: FilesAfter) -> l
     # A file that the call names counts even if Git ignores it, as it may a log.
     files |= {file for file in map(workspace.relative, filter(os.path.isfile, targets)) if not is_cache(file)}
     added = [file for file in files_added_by_agents(workspace.tree_state) if file in files]
-    return [
-        file for file in sorted(files - still_editable(workspace, added, "HEAD")) if _is_edited(file, after)
-    ]
+    files -= still_editable(workspace, added, "HEAD")
+    return [file for file in sorted(files) if _is_edited(file, after)]
 
 
 def _problem_after(decision: DecisionData, path: str, plan: Plan, after: FilesAfter) -> str:

@@ -13,23 +13,12 @@ if TYPE_CHECKING:
     from hdr.checks.guarded.baseline import Baseline
     from hdr.checks.guarded.file_change import GuardedChange
     from hdr.checks.guarded.git_changes import GitChanges, VersionAndContent
-    from hdr.checks.guarded.rejudge import ChangeJudgement, Exemption
     from hdr.checks.guarded.tainted_commits import TaintedCommits
-    from hdr.gate.verdict import Hit
-    from hdr.state.baseline_files import OpenFinding, Violation
-    from hdr.worktree.calls import Step
+    from hdr.state.baseline_files import BrokenRule, OpenFinding, SuspectCall
     from hdr.worktree.changes import Origin
     from hdr.worktree.movement import Movement
 
 _MAX_CLOSED_FINDINGS = _MAX_ADDED_BY_AGENTS = 100
-
-
-class AcceptedChange:
-    def __init__(
-        self, change: GuardedChange, judgement: ChangeJudgement, origin: Origin, exemption: Exemption | None
-    ) -> None:
-        self.change, self.judgement, self.origin = change, judgement, origin
-        self.exemption = exemption  # why a call was allowed to make it, if a rule would have stopped it
 
 
 class Attribution:
@@ -40,10 +29,9 @@ class Attribution:
         self.tainted: TaintedCommits | None = None  # loaded only if Git has done something
         self.opened: dict[str, OpenFinding] = {}  # by path
         self.closed: dict[str, OpenFinding] = {}
-        self.accepted: list[AcceptedChange] = []
-        self.warned: list[tuple[GuardedChange, list[Hit]]] = []
+        self.accepted: list[GuardedChange] = []
 
-    def run(self, changes: list[GuardedChange], running: list[tuple[Step, float]]) -> None:
+    def run(self, changes: list[GuardedChange]) -> None:
         baseline, changed_paths = self._baseline, {change.path for change in changes}
         for path in baseline.findings.keys() - changed_paths:
             self._close_finding(path)
@@ -52,35 +40,31 @@ class Attribution:
             baseline.removed_hooks.pop(path, None)
         # A decision can come to hold again through another file, so its findings are always judged again.
         changes = [c for c in changes if not self._is_known_finding(c) or self._guarded.decisions_on(c.path)]
-        judgements = self._judge(changes)
+        self._judge(changes)
 
-        matched = [change for change in changes if judgements[change.path].rule_ids]
-        if git := self._ask_git(matched, changed_paths, running):
-            changes = [c for c in changes if not self._handle_if_made_by_git(git, c, judgements[c.path])]
+        if git := self._ask_git([change for change in changes if change.rule_ids], changed_paths):
+            changes = [change for change in changes if not self._handle_if_made_by_git(git, change)]
             # After a pull and an edit, the edit is what differs from the pulled file.
-            judgements |= self._judge([change for change in changes if self._accept_checkout(git, change)])
+            self._judge([change for change in changes if self._accept_checkout(git, change)])
 
         for change in changes:
             if change.path in baseline.findings:
-                self._update_finding(change, judgements[change.path])
+                self._update_finding(change)
             else:
-                self._handle_new_change(change, judgements[change.path])
+                self._handle_new_change(change)
         update_decision_status(baseline, changed_paths)
 
     def _is_known_finding(self, change: GuardedChange) -> bool:
         finding = self._baseline.findings.get(change.path)
         return finding is not None and finding["seen"] == change.new_version
 
-    def _judge(self, changes: list[GuardedChange]) -> dict[str, ChangeJudgement]:
-        if not changes:
-            return {}
-        from hdr.checks.guarded.rejudge import judge_changes
+    def _judge(self, changes: list[GuardedChange]) -> None:
+        if changes:
+            from hdr.checks.guarded.rejudge import judge_changes
 
-        return judge_changes(self._baseline, changes)
+            judge_changes(self._baseline, changes)
 
-    def _ask_git(
-        self, changes: list[GuardedChange], changed_paths: set[str], running: list[tuple[Step, float]]
-    ) -> GitChanges | None:
+    def _ask_git(self, changes: list[GuardedChange], changed_paths: set[str]) -> GitChanges | None:
         """Scan the new commits, and find what Git did to `changes`. None if Git cannot have made any."""
         if not (self._movement and self._movement.happened):
             return None
@@ -89,17 +73,15 @@ class Attribution:
 
         try:
             self.tainted = TaintedCommits(self._baseline.workspace)
-            NewCommitScan(self._baseline, self._movement, self.tainted, running).run(changed_paths)
+            NewCommitScan(self._baseline, self._movement, self.tainted).run(changed_paths)
             return GitChanges(self._baseline.workspace, self._movement, changes) if changes else None
         except GitError:
             return None
 
-    def _handle_if_made_by_git(
-        self, git: GitChanges, change: GuardedChange, judgement: ChangeJudgement
-    ) -> bool:
+    def _handle_if_made_by_git(self, git: GitChanges, change: GuardedChange) -> bool:
         """Accept a change that Git made, or open a finding if its commit is tainted. Else return False."""
         assert self.tainted is not None
-        if not judgement.rule_ids or self._is_known_finding(change):
+        if not change.rule_ids or self._is_known_finding(change):
             return False
         is_checkout, has_finding = git.is_checkout(change), change.path in self._baseline.findings
         if not (is_checkout or git.is_merge(change) or (not has_finding and git.is_sparse_checkout(change))):
@@ -107,10 +89,9 @@ class Attribution:
         if violation := self.tainted.violation_in(change.path, change.new_content, git.revisions):
             if is_checkout and (earlier := self.tainted.last_untainted(change, git.head)):
                 self._replace_old_version(change, earlier)
-            suspects = change.suspect_calls + violation["suspects"]
-            self._open_finding(change, {"objections": violation["objections"], "suspects": suspects})
+            self._open_finding(change, violation["objections"], change.suspect_calls + violation["suspects"])
         else:
-            self._accept(change, judgement, "git")
+            self._accept(change, "git")
             self._note_policy_change(change, from_commit=is_checkout and not git.may_come_from_stash(change))
         return True
 
@@ -142,31 +123,25 @@ class Attribution:
         else:
             baseline.edited_policies.append(change.path)
 
-    def _update_finding(self, change: GuardedChange, judgement: ChangeJudgement) -> None:
+    def _update_finding(self, change: GuardedChange) -> None:
         """Keep a finding open while a rule still forbids the file's content."""
-        violation, earlier = judgement.violation(change), self._baseline.findings[change.path]
-        if not violation["objections"]:
-            violation["objections"] = [rule for rule in earlier["objections"] if rule["needs_call"]]
-        if violation["objections"]:
-            self._open_finding(change, violation)
+        earlier = self._baseline.findings[change.path]["objections"]
+        if rules := change.broken_rules or [rule for rule in earlier if rule["needs_call"]]:
+            self._open_finding(change, rules, change.suspect_calls)
         else:
-            self._accept(change, judgement, "call")
+            self._accept(change, "unknown")  # it may be the work of several calls, and of a person
 
-    def _handle_new_change(self, change: GuardedChange, judgement: ChangeJudgement) -> None:
+    def _handle_new_change(self, change: GuardedChange) -> None:
         # While a call could have made a change, it counts as the call's, though a person could have too.
         by_call = bool(change.possible_authors)
-        by_git = by_call and bool(judgement.forbidding) and self._is_allowed_discard(change)
+        by_git = by_call and bool(change.forbidding) and self._is_allowed_discard(change)
         origin = origin_of(git=by_git, call=by_call, person=not by_call)
-        if origin != "call":
-            self._accept(change, judgement, origin)
-            if origin == "person" and judgement.forbidding:
-                self._note_policy_change(change, from_commit=False)
-        elif judgement.forbidding:
-            self._open_finding(change, judgement.violation(change))
+        if origin == "call" and change.forbidding:
+            self._open_finding(change, change.broken_rules, change.suspect_calls)
         else:
-            self._accept(change, judgement, origin, next(iter(judgement.exemptions.values()), None))
-            if judgement.warnings:
-                self.warned.append((change, judgement.warnings))
+            self._accept(change, origin)
+        if origin == "person" and change.forbidding:
+            self._note_policy_change(change, from_commit=False)
 
     def _is_allowed_discard(self, change: GuardedChange) -> bool:
         from hdr.checks.guarded.git_changes import is_allowed_discard
@@ -175,61 +150,46 @@ class Attribution:
             return False
         return is_allowed_discard(self._baseline.workspace, self._movement, change)
 
-    def _accept(
-        self,
-        change: GuardedChange,
-        judgement: ChangeJudgement,
-        origin: Origin,
-        exemption: Exemption | None = None,
-    ) -> None:
+    def _accept(self, change: GuardedChange, origin: Origin) -> None:
         baseline, path = self._baseline, change.path
         baseline.accept(path, change.new_version, change.signature, change.new_content)
         if path in baseline.findings:
             self._close_finding(path)
-        self.accepted.append(AcceptedChange(change, judgement, origin, exemption))
-        for hit in judgement.forbidding:
+        change.origin = origin
+        self.accepted.append(change)
+        for hit in change.forbidding:
             if hit.effect.name == "hdr.hooks":
                 baseline.removed_hooks[path] = hit.effect.detail
         # An added file stays the agent's own until it is deleted or a person changes it.
-        is_plain_call = bool(change.possible_authors) and origin == "call" and not exemption
+        is_exempt = origin == "call" and change.exemptions
+        is_agents_own = change.possible_authors and origin != "git" and not is_exempt
         if path in baseline.added_by_agents and (change.new_version == ABSENT or not change.possible_authors):
             baseline.added_by_agents.remove(path)
-        elif is_plain_call and change.kind == "added" and self._guarded.decisions_on(path):
+        elif is_agents_own and change.kind == "added" and self._guarded.decisions_on(path):
             baseline.added_by_agents = [*baseline.added_by_agents, path][-_MAX_ADDED_BY_AGENTS:]
 
-    def _open_finding(self, change: GuardedChange, violation: Violation) -> None:
+    def _open_finding(
+        self, change: GuardedChange, rules: list[BrokenRule], suspects: list[SuspectCall]
+    ) -> None:
         """Open a finding on the changed file, or update the one that is open."""
-        finding = self._baseline.findings.get(change.path)
+        findings, path = self._baseline.findings, change.path
         is_new_content = not self._is_known_finding(change)
-        if finding is None:
-            finding = {
-                "objections": [],
-                "suspects": [],
-                "accepted": "",
-                "seen": "",
-                "told": [],
-                "blocked": [],
-            }
-            self._baseline.findings[change.path] = self.opened[change.path] = finding
+        if path not in findings:
+            findings[path] = self.opened[path] = change.as_finding(rules, [])
+        finding = findings[path]
         if is_new_content:
-            suspects = [*violation["suspects"], *finding["suspects"]]
-            by_session = {session: (session, step, label) for session, step, label in suspects}
-            finding["suspects"] = list(by_session.values())
+            every = [*suspects, *finding["suspects"]]
+            finding["suspects"] = list({key: (key, step, label) for key, step, label in every}.values())
             # A session that may have changed the file again is told again.
-            sessions = {session for session, _, _ in violation["suspects"]}
+            sessions = {session for session, _, _ in suspects}
             finding["told"] = [session for session in finding["told"] if session not in sessions]
-        finding["objections"] = violation["objections"]
-        finding["accepted"], finding["seen"] = change.old_version, change.new_version
-        self._baseline.set_version(change.path, change.old_version)
+        finding.update({"objections": rules, "accepted": change.old_version, "seen": change.new_version})
+        self._baseline.set_version(path, change.old_version)
 
     def _close_finding(self, path: str) -> None:
         self.closed[path] = finding = self._baseline.findings.pop(path)
-        closed = self._baseline.closed_findings
-        closed[path] = {
-            "objections": finding["objections"],
-            "suspects": finding["suspects"],
-            "seen": finding["seen"],
-        }
+        closed, rules, suspects = self._baseline.closed_findings, finding["objections"], finding["suspects"]
+        closed[path] = {"objections": rules, "suspects": suspects, "seen": finding["seen"]}
         if len(closed) > _MAX_CLOSED_FINDINGS:
             del closed[next(iter(closed))]
 

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from hdr.state.folder import Folder
     from hdr.util.jsontext import JsonObject
     from hdr.workspace import Workspace
-    from hdr.worktree.calls import RunningCall
+    from hdr.worktree.calls import RunningCall, Step
     from hdr.worktree.movement import Position
 
 ABSENT = ""
@@ -196,6 +196,8 @@ class Baseline:
         self.guarded = GuardedPaths(workspace)
         self.folder = workspace.tree_state / BASELINE_FOLDER
         self.copies = AcceptedCopies(self.folder / "copies", writable=writable)
+        # `calls` when the comparison began, each with the time until which it can have changed files.
+        self.running_steps: list[tuple[Step, float]] = []
 
         document = self._read_document()
         self._saved_document = repr(document)

@@ -29,8 +29,7 @@ from hdr.state.home import digest
 from hdr.util.errors import HdrError
 from hdr.util.paths import is_under, write_atomically
 from hdr.workspace import Workspace
-
-_MAX_COMMITS_OF_A_FILE = 20
+from hdr.worktree.blobs import latest_commits_of
 
 
 def accept_path(workspace: Workspace, argument: str) -> list[Finding]:
@@ -94,9 +93,8 @@ def restore(workspace: Workspace, arguments: Sequence[str]) -> list[RestoredFile
                 _require_guarded(baseline, argument)
                 results.append(RestoredFile(workspace.relative(argument), "unchanged"))
         # A symlink in a folder's place is removed, so every file that was reached through it is restored.
-        obstacles = {
-            _obstacle(workspace, path) for path in paths if not baseline.guarded.follows_symlink(path)
-        }
+        not_followed = [path for path in paths if not baseline.guarded.follows_symlink(path)]
+        obstacles = {_obstacle(workspace, path) for path in not_followed}
         for link in filter(os.path.islink, obstacles):
             paths |= {path for path in baseline.versions if is_under(absolute_path(workspace, path), link)}
         # Removals come first, since a new file may be where a folder was.
@@ -163,9 +161,8 @@ def _restore_file(baseline: Baseline, path: str, backups: _Backups) -> RestoredF
         if mode_of(version) == LINK:
             os.symlink(os.fsdecode(content), target)
         else:
-            write_atomically(
-                target, content, mode=int(mode_of(version), 8) if is_regular_file(version) else None
-            )
+            permissions = int(mode_of(version), 8) if is_regular_file(version) else None
+            write_atomically(target, content, mode=permissions)
         return RestoredFile(path, "restored", backup)
     except HdrError as error:
         return RestoredFile(path, "failed", backup, str(error))
@@ -179,10 +176,7 @@ def _accepted_content(baseline: Baseline, path: str, version: str) -> bytes:
         return content
     tree = baseline.workspace.require_tree()
     if not path.startswith("/"):
-        commits = tree.try_git(
-            "--literal-pathspecs", "rev-list", f"-{_MAX_COMMITS_OF_A_FILE}", "HEAD", "--", path
-        )
-        for revision in (":0", *(commits or b"").decode().split()):  # `:0` is the index
+        for revision in (":0", *latest_commits_of(tree, path, "HEAD")):  # `:0` is the index
             (content,) = tree.blobs([f"{revision}:{path}"]).values()
             if content is not None and digest(content) == digest_of(version):
                 return content

@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from hdr.checks.guarded.attribution import Attribution
     from hdr.checks.guarded.file_change import GuardedChange
     from hdr.workspace import Workspace
-    from hdr.worktree.calls import Step
 
 # After this time, files that are new to the baseline are recorded by size and time only.
 _MAX_READING_SECONDS = 5.0
@@ -37,23 +36,24 @@ class BaselineComparison:
         self._search: NewFileSearch | None = None  # None until `run` has succeeded
 
     def run(self) -> None:
-        baseline, guarded, running = self.baseline, self.baseline.guarded, self.calls.steps()
+        baseline, guarded = self.baseline, self.baseline.guarded
+        baseline.running_steps = self.calls.steps()
         search = NewFileSearch(baseline)
         search.run()
         if search.policy_changed:
             for path in list(baseline.versions):
                 if not guarded.covers(path) and path not in baseline.findings:
                     baseline.forget(path)
-        changes = self._read_changes([*self._paths_with_new_signature(), *search.created], running)
+        changes = self._read_changes([*self._paths_with_new_signature(), *search.created])
         self._add_to_baseline([path for path in guarded.core_files if path not in baseline.versions])
         self._add_to_baseline(search.newly_guarded)
-        movement = self._git_movement(running)
+        movement = self._git_movement()
         has_new_commits = movement and (movement.new_commits or movement.new_commits_elsewhere)
         if changes or baseline.findings or has_new_commits or (search.policy_changed and guarded.decisions):
             from hdr.checks.guarded.attribution import Attribution
 
             self.attribution = Attribution(baseline, movement)
-            self.attribution.run(changes, running)
+            self.attribution.run(changes)
         if movement:
             baseline.git_position = movement.position
         self._search = search
@@ -85,7 +85,7 @@ class BaselineComparison:
             os.close(root)
         return paths
 
-    def _read_changes(self, paths: list[str], running: list[tuple[Step, float]]) -> list[GuardedChange]:
+    def _read_changes(self, paths: list[str]) -> list[GuardedChange]:
         baseline, changes = self.baseline, []
         for path in paths:
             accepted = baseline.versions.get(path, ABSENT)
@@ -95,8 +95,8 @@ class BaselineComparison:
                 continue
             from hdr.checks.guarded.file_change import GuardedChange
 
-            change = GuardedChange(baseline, path, state.version, signature=state.signature)
-            change.find_authors(running, state.changed_at)
+            change = GuardedChange(baseline, path, state.version, state.changed_at)
+            change.signature = state.signature
             changes.append(change)
         return changes
 
@@ -106,9 +106,9 @@ class BaselineComparison:
             state = self.baseline.read_file(path, skip_content=time.monotonic() > deadline)
             self.baseline.accept(path, state.version, state.signature, state.content)
 
-    def _git_movement(self, running: list[tuple[Step, float]]) -> Movement | None:
+    def _git_movement(self) -> Movement | None:
         """None if git fails. No change is then attributed to Git."""
-        runs = [run for step, _ in running for run in step.runs]
+        runs = [run for step, _ in self.baseline.running_steps for run in step.runs]
         try:
             return Movement(self.baseline.workspace.require_tree(), self.baseline.git_position, runs)
         except GitError:

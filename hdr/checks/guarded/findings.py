@@ -19,8 +19,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
-    from hdr.checks.guarded.attribution import AcceptedChange, Attribution
     from hdr.checks.guarded.comparison import BaselineComparison
+    from hdr.checks.guarded.file_change import GuardedChange
     from hdr.checks.protocol import Notes
     from hdr.state.baseline_files import OpenFinding, Violation
     from hdr.state.records import AcceptedBy, FindingStatus, Record
@@ -64,16 +64,14 @@ def briefing(workspace: Workspace) -> list[str]:
         findings = open_findings(workspace)[:_MAX_FINDINGS_IN_BRIEFING]
     except HdrError:
         return ["Whether any finding is open is unknown: `hdr check` says why."]
-    lines = []
-    for finding in findings:
-        if finding.paths:
-            command = restore_command(workspace, finding.paths)
-            lines.append(
-                f"Open finding ({finding.id}): {short_list(finding.paths)}. `{command}` puts it back."
-            )
-        else:
-            lines.append(finding.message)
-    return lines
+    return [_briefing_line(workspace, finding) for finding in findings]
+
+
+def _briefing_line(workspace: Workspace, finding: Finding) -> str:
+    if not finding.paths:
+        return finding.message
+    command = restore_command(workspace, finding.paths)
+    return f"Open finding ({finding.id}): {short_list(finding.paths)}. `{command}` puts it back."
 
 
 def group_findings(by_path: Mapping[str, OpenFinding | Violation]) -> list[Finding]:
@@ -86,16 +84,14 @@ def group_findings(by_path: Mapping[str, OpenFinding | Violation]) -> list[Findi
         if calls:
             event += f" while {calls} ran"
         for rule in stored["objections"]:
-            groups.setdefault((rule["id"], rule["source"], rule["reason"], rule["detail"], event), []).append(
-                path
-            )
+            key = (rule["id"], rule["source"], rule["reason"], rule["detail"], event)
+            groups.setdefault(key, []).append(path)
     findings = []
     for (id, source, reason, detail, event), paths in groups.items():
         in_brackets = f" ({truncate(detail, 200)})" if detail else ""
         message = f"{short_list(paths)} {event}{in_brackets}. {_one_line(reason)}"
-        findings.append(
-            Finding(id, paths, message if message.endswith((".", "!", "?")) else f"{message}.", source)
-        )
+        full_stop = "" if message.endswith((".", "!", "?")) else "."
+        findings.append(Finding(id, paths, message + full_stop, source))
     return findings
 
 
@@ -104,9 +100,8 @@ def restore_command(workspace: Workspace, paths: Sequence[str]) -> str:
     files = [absolute_path(workspace, path) for path in paths]
     if len(files) > _MAX_PATHS_IN_COMMAND:
         files = [os.path.commonpath(files)]
-    words = [
-        os.path.relpath(file, workspace.cwd) if is_under(file, workspace.root) else file for file in files
-    ]
+    root, cwd = workspace.root, workspace.cwd
+    words = [os.path.relpath(file, cwd) if is_under(file, root) else file for file in files]
     return "hdr restore " + " ".join([shell_word(f"./{word}" if word[0] == "-" else word) for word in words])
 
 
@@ -120,19 +115,15 @@ def argument_selects(workspace: Workspace, argument: str, path: str) -> bool:
 
 def report_comparison(comparison: BaselineComparison, session: str, notes: Notes, *, at_stop: bool) -> None:
     """`session` is the key of the event's session. Other sessions are told at their own next event."""
-    baseline, attribution, workspace = (
-        comparison.baseline,
-        comparison.attribution,
-        comparison.baseline.workspace,
-    )
+    baseline, workspace = comparison.baseline, comparison.baseline.workspace
     if baseline.is_newly_lost:
         notes.person.append(f"hdr: {_BASELINE_LOST}")
         notes.records.append({"type": "fault", "part": "baseline", "message": _BASELINE_LOST})
-    if attribution:
+    if attribution := comparison.attribution:
         record_findings(workspace, attribution.opened, "open", session, notes)
         record_findings(workspace, attribution.closed, "restored", session, notes)
         _report_accepted(attribution.accepted, notes)
-        _report_warnings(attribution, session, notes)
+        _report_warnings(attribution.accepted, session, notes)
     untold, not_yet_blocked = {}, {}
     for path, stored in baseline.findings.items():
         if any(suspect == session for suspect, _, _ in stored["suspects"]):
@@ -151,11 +142,7 @@ def report_comparison(comparison: BaselineComparison, session: str, notes: Notes
 
 
 def record_findings(
-    workspace: Workspace,
-    by_path: Mapping[str, OpenFinding],
-    status: FindingStatus,
-    session: str,
-    notes: Notes,
+    workspace: Workspace, by_path: dict[str, OpenFinding], status: FindingStatus, session: str, notes: Notes
 ) -> None:
     """Write each finding to the journal of every session whose call was running, or else to `session`'s."""
     for finding in group_findings(by_path):
@@ -194,34 +181,35 @@ def _advice(workspace: Workspace, findings: list[Finding]) -> list[str]:
     return [*advice, "`hdr check` lists the other findings."] if len(findings) > _MAX_NOTES else advice
 
 
-def _report_accepted(changes: list[AcceptedChange], notes: Notes) -> None:
+def _report_accepted(changes: list[GuardedChange], notes: Notes) -> None:
     """Record the accepted changes that a rule matches, and tell the person what they have broken."""
     groups: dict[tuple[AcceptedBy, str], list[str]] = {}
-    for accepted in changes:
-        path, origin, judgement = accepted.change.path, accepted.origin, accepted.judgement
-        if accepted.exemption:
-            groups.setdefault((accepted.exemption, next(iter(judgement.exemptions))), []).append(path)
-        elif (origin == "git" or origin == "person") and judgement.rule_ids:
-            groups.setdefault((origin, judgement.rule_ids[0]), []).append(path)
-        for hit in judgement.forbidding:
+    for change in changes:
+        path, origin = change.path, change.origin
+        if origin == "call" and change.exemptions:
+            rule, exemption = next(iter(change.exemptions.items()))
+            groups.setdefault((exemption, rule), []).append(path)
+        elif (origin == "git" or origin == "person") and change.rule_ids:
+            groups.setdefault((origin, change.rule_ids[0]), []).append(path)
+        for hit in change.forbidding:
             # Another branch has other files, so a checkout does not break an append-only decision.
             if hit.rule.origin == "decision" and not (origin == "git" and hit.effect.detail == APPEND_ONLY):
                 notes.person.append(f"hdr: {hit.rule.id} no longer holds: {hit.effect.detail}.")
-        if origin == "git" and any(hit.effect.name == "hdr.hooks" for hit in judgement.forbidding):
+        if origin == "git" and any(hit.effect.name == "hdr.hooks" for hit in change.forbidding):
             notes.person.append(f"hdr: Git took hdr's hooks out of {printable(path)}. See `hdr doctor`.")
     for (by, rule), paths in groups.items():
         for batch in _batches(sorted(paths)):
             notes.records.append({"type": "change", "paths": batch, "by": by, "rule": rule})
 
 
-def _report_warnings(attribution: Attribution, session: str, notes: Notes) -> None:
+def _report_warnings(changes: list[GuardedChange], session: str, notes: Notes) -> None:
     groups: dict[tuple[str, str, str], list[str]] = {}
-    for change, hits in attribution.warned:
+    for change in changes:
         authors = change.possible_authors
         # The gate has already warned about a file that a call named.
-        if not any(step.names(change.absolute) for step in authors):
+        if change.origin == "call" and not any(step.names(change.absolute) for step in authors):
             label = next((step.label for step in authors if step.session == session), authors[0].label)
-            for hit in hits:
+            for hit in change.warnings:
                 groups.setdefault((hit.rule.id, hit.rule.reason, label), []).append(change.path)
     for (rule, reason, label), paths in list(groups.items())[:_MAX_NOTES]:
         event = f"{short_list(paths)} changed while `{label}` ran"
@@ -234,6 +222,5 @@ def _one_line(reason: str) -> str:
 
 
 def _batches(paths: list[str]) -> list[list[str]]:
-    return [
-        paths[start : start + _MAX_PATHS_IN_RECORD] for start in range(0, len(paths), _MAX_PATHS_IN_RECORD)
-    ]
+    size = _MAX_PATHS_IN_RECORD
+    return [paths[start : start + size] for start in range(0, len(paths), size)]

@@ -62,7 +62,7 @@ class GitChanges:
             self._names[change.path]
             for change in changes
             if self._names[change.path] in checked_out and not self._is_identical_to_commit(change)
-            if change.is_on_disk and is_regular_file(change.new_version)
+            if change.committed_content is None and is_regular_file(change.new_version)
         ]
         self._ids_on_disk = blob_ids_on_disk(tree, to_hash)
         self._index_flags = tree.flagged_files() if sources.sparse_changed else {}

@@ -75,9 +75,8 @@ class NewFileSearch:
             write_table(self._baseline.folder, "folders", rows)
 
     def _stored_area(self) -> GuardedArea:
-        stored: _StoredArea = (
-            {} if self._baseline.is_new else self._baseline.folder.read_or_empty("scope.json")
-        )
+        baseline = self._baseline
+        stored: _StoredArea = {} if baseline.is_new else baseline.folder.read_or_empty("scope.json")
         return GuardedArea(stored.get("patterns", []), stored.get("places", []), self._workspace.ignores_case)
 
     def _changed_folders(self) -> list[str]:

@@ -57,9 +57,8 @@ class _GitSimulation:
         comparison = compare_in_memory(workspace)
         self._open = {path: each for path, each in comparison.baseline.findings.items() if path[0] != "/"}
         self._closed = comparison.baseline.closed_findings
-        self._tainted = (comparison.attribution and comparison.attribution.tainted) or TaintedCommits(
-            workspace
-        )
+        attribution = comparison.attribution  # it may have found tainted commits that are not stored yet
+        self._tainted = (attribution and attribution.tainted) or TaintedCommits(workspace)
         self._paths = {*self._open, *self._closed, *self._tainted.paths}  # all that may have such a change
         self._forbidden_on_disk = set(self._open)
         # For each path that this call stages or unstages: whether the index then has the forbidden change.
@@ -81,19 +80,17 @@ class _GitSimulation:
             return [self._effect(run, path, "committed") for path in self._pushed(arguments, operands)]
         if subcommand in ("add", "stage", "rm"):
             only_tracked = subcommand == "rm" or "-u" in run.flags or arguments.has("--update")
+            reads_disk = not arguments.has("--cached")
             for path in self._selected(operands, cwd, untracked=not only_tracked):
-                self._forbidden_in_index[path] = path in self._forbidden_on_disk and not arguments.has(
-                    "--cached"
-                )
+                self._forbidden_in_index[path] = reads_disk and path in self._forbidden_on_disk
         elif subcommand == "reset" or (subcommand == "restore" and arguments.has("-S", "--staged")):
             pathspecs = [operand for operand in operands if operand != "HEAD"]
             self._forbidden_in_index |= dict.fromkeys(self._selected(pathspecs, cwd, untracked=True), False)
         elif not subcommand:
             for word in run.words[run.words.index("restore") + 1 :]:
                 argument = os.path.normpath(os.path.join(cwd, word))
-                self._forbidden_on_disk -= {
-                    p for p in self._open if argument_selects(self._workspace, argument, p)
-                }
+                restored = {path for path in self._open if argument_selects(self._workspace, argument, path)}
+                self._forbidden_on_disk -= restored
         return []
 
     def _selected(self, pathspecs: list[str], cwd: str, *, untracked: bool) -> set[str]:
@@ -147,9 +144,8 @@ class _GitSimulation:
                 content = contents[blobs.get(path)]
                 version = version_of_blob(blobs.get(path), content)
                 is_open = path in self._open and is_same_version(version, self._open[path]["seen"])
-                if self._tainted.violation_in(path, content, unpushed) or (
-                    is_open and self._changed_in(unpushed, path)
-                ):
+                is_tainted = self._tainted.violation_in(path, content, unpushed)
+                if is_tainted or (is_open and self._changed_in(unpushed, path)):
                     found.add(path)
         return sorted(found)
 

@@ -5,13 +5,7 @@ from __future__ import annotations
 import os
 
 from hdr.apply_policy import LiveFacts, judge_effects
-from hdr.checks.decisions.evaluate import (
-    APPEND_ONLY,
-    breaks_append_only,
-    decision_key,
-    evaluate,
-    still_editable,
-)
+from hdr.checks.decisions import evaluate as decisions
 from hdr.checks.guarded.baseline import ABSENT
 from hdr.checks.guarded.guarded_paths import guards_files
 from hdr.effects.model import Effect, Loss, Run
@@ -27,54 +21,19 @@ from hdr.worktree.files import Files
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
-    from typing import Literal
 
     from hdr.checks.guarded.baseline import Baseline
     from hdr.checks.guarded.file_change import GuardedChange
     from hdr.gate.verdict import Hit
-    from hdr.state.baseline_files import BrokenRule, Violation
     from hdr.worktree.calls import Step
 
-    # Why a rule does not apply to a call's change: a waiver, a person's approval, or its `unless_command`.
-    Exemption = Literal["waiver", "approval", "command"]
+    # The rules that match one change, by id: each with its hit, and whether a waiver covers it.
+    Matches = dict[str, tuple[Hit, bool]]
+    # By path: the name and the detail of each `act` effect that the change amounts to.
+    Actions = dict[str, list[tuple[str, str]]]
 
-_INTERPRETERS = ("python", "pypy", "node", "tsx", "ts-node", "ruby", "perl", "php", "sh", "bash", "zsh")
 _KEEPS_LOCKFILE = ("--frozen", "--locked", "--no-sync")
 _MAX_SCRIPT_SIZE = 1 << 20
-
-
-class ChangeJudgement:
-    """The rules that match one change. In each group the strictest comes first."""
-
-    def __init__(self) -> None:
-        self.forbidding: list[Hit] = []  # the gate would have asked or denied
-        self.warnings: list[Hit] = []
-        self.exemptions: dict[str, Exemption] = {}  # by the rule's id
-
-    @property
-    def rule_ids(self) -> list[str]:
-        return [hit.rule.id for hit in self.forbidding + self.warnings] + list(self.exemptions)
-
-    def violation(self, change: GuardedChange) -> Violation:
-        rules: list[BrokenRule] = [
-            {
-                "id": hit.rule.id,
-                "source": hit.rule.source,
-                "reason": hit.rule.reason,
-                "detail": hit.effect.detail,
-                "needs_call": bool(hit.rule.command or hit.rule.flags or hit.rule.tool),
-            }
-            for hit in self.forbidding
-        ]
-        return {"objections": rules, "suspects": change.suspect_calls}
-
-
-class _Matches:
-    """The rules that match one change if one particular program made it."""
-
-    def __init__(self) -> None:
-        self.hits: dict[str, Hit] = {}  # by the rule's id
-        self.waived: set[str] = set()
 
 
 class _FactsWithoutLosses(LiveFacts):
@@ -93,46 +52,39 @@ class _FinishedEdit(FileEdit):
 
 
 class _FilesWithChange(Files):
-    """The work tree, with one file as a commit holds it."""
+    """The work tree, except that a change in a commit takes the place of its file on disk."""
 
     def __init__(self, root: str, change: GuardedChange) -> None:
         super().__init__(root)
-        self._change = change
+        self._change, self._replaced = change, None if change.committed_content is None else change.path
 
     def read(self, path: str) -> bytes | None:
-        return self._change.new_content if path == self._change.path else super().read(path)
+        return self._change.new_content if path == self._replaced else super().read(path)
 
     def exists(self, path: str) -> bool:
-        return self._change.new_version != ABSENT if path == self._change.path else super().exists(path)
+        return self._change.new_version != ABSENT if path == self._replaced else super().exists(path)
 
 
-def judge_changes(baseline: Baseline, changes: Sequence[GuardedChange]) -> dict[str, ChangeJudgement]:
-    """Each change is judged once for each run that could have made it, and once for an unknown program."""
+def judge_changes(baseline: Baseline, changes: Sequence[GuardedChange]) -> None:
+    """Set the rules of each change. It is judged for each run that could have made it, and for none."""
     actions = {change.path: _actions(baseline, change) for change in changes}
     # A call that may write a file does not exempt what an earlier call did to it.
     authors = {c.path: [] if c.path in baseline.findings else c.possible_authors for c in changes}
     by_runs: dict[tuple[Run, ...], list[GuardedChange]] = {}
     for change in changes:
         steps = authors[change.path]
-        runs = tuple(
-            [run for step in steps for run in step.runs if run.opaque or step.names(change.absolute)]
-        )
-        by_runs.setdefault(runs, []).append(change)
-    judgements = {}
-    for runs, group in by_runs.items():
-        matches = {run: _match_rules(baseline, group, actions, run) for run in (None, *runs)}
+        runs = [run for step in steps for run in step.runs if run.opaque or step.names(change.absolute)]
+        by_runs.setdefault(tuple(runs), []).append(change)
+    for group_runs, group in by_runs.items():
+        matches = {run: _match_rules(baseline, group, actions, run) for run in (None, *group_runs)}
         for change in group:
             by_run = {run: by_path[change.path] for run, by_path in matches.items()}
-            judgements[change.path] = _combine(change, authors[change.path], by_run)
-    return judgements
+            _set_rules(change, authors[change.path], by_run)
 
 
 def _match_rules(
-    baseline: Baseline,
-    changes: list[GuardedChange],
-    actions: dict[str, list[tuple[str, str]]],
-    run: Run | None,
-) -> dict[str, _Matches]:
+    baseline: Baseline, changes: list[GuardedChange], actions: Actions, run: Run | None
+) -> dict[str, Matches]:
     """The matching rules by path, supposing that `run` made all the changes."""
     paths: dict[Effect, str] = {}
     for change in changes:
@@ -142,14 +94,12 @@ def _match_rules(
     effects = [Effect("use", name="shell"), *paths] if run else list(paths)
     facts, policies = _FactsWithoutLosses(baseline.workspace), baseline.guarded.policy.policies
     verdict = judge_effects(baseline.workspace, effects, policies=policies, facts=facts)
-    found = {change.path: _Matches() for change in changes}
+    found: dict[str, Matches] = {change.path: {} for change in changes}
     for hits, is_waived in ((verdict.hits, False), (verdict.waived, True)):
         for hit in hits:
             is_relevant = hit.effect.kind == "act" or guards_files(hit.rule) or hit.rule.content
-            if is_relevant and hit.effect in paths and hit.rule.id not in found[paths[hit.effect]].hits:
-                found[paths[hit.effect]].hits[hit.rule.id] = hit
-                if is_waived:
-                    found[paths[hit.effect]].waived.add(hit.rule.id)
+            if is_relevant and hit.effect in paths:
+                found[paths[hit.effect]].setdefault(hit.rule.id, (hit, is_waived))
     return found
 
 
@@ -160,30 +110,25 @@ def _file_effect(change: GuardedChange, run: Run | None) -> Effect:
     return Effect("write", change.absolute, name=name, by=run, creates=creates, edit=_FinishedEdit(change))
 
 
-def _combine(
-    change: GuardedChange, authors: list[Step], by_run: dict[Run | None, _Matches]
-) -> ChangeJudgement:
+def _set_rules(change: GuardedChange, authors: list[Step], by_run: dict[Run | None, Matches]) -> None:
     """A rule does not apply if it allows any of the runs. The key None stands for an unknown program."""
-    hits = {id: hit for matches in reversed(by_run.values()) for id, hit in matches.hits.items()}
+    hits = {id: hit for matches in reversed(by_run.values()) for id, (hit, _) in matches.items()}
+    waived = {id for matches in by_run.values() for id, (_, is_waived) in matches.items() if is_waived}
     wrappers = _uninvolved_wrappers(change.path, authors)
-    judgement = ChangeJudgement()
+    change.forbidding, change.warnings, change.exemptions = [], [], {}
     for id, hit in sorted(hits.items(), key=lambda item: -VERDICTS.index(item[1].verdict)):
         # `unless_command = ["uv"]` does not cover what `uv run` starts, unless the rule names that too.
-        ruled_out = [
-            run for run, alone in wrappers.items() if matches_command(hit.rule.unless_command, alone)
-        ]
-        is_run_allowed = any(id not in each.hits for run, each in by_run.items() if run not in ruled_out)
-        if any(id in matches.waived for matches in by_run.values()):
-            judgement.exemptions[id] = "waiver"
-        elif id in by_run[None].hits and is_run_allowed:
-            judgement.exemptions[id] = "command"
+        ruled_out = [run for run in wrappers if matches_command(hit.rule.unless_command, wrappers[run])]
+        if id in waived:
+            change.exemptions[id] = "waiver"
+        elif id in by_run[None] and any(id not in by_run[run] for run in by_run if run not in ruled_out):
+            change.exemptions[id] = "command"
         elif hit.verdict == "ask" and is_approved(change.absolute, authors):
-            judgement.exemptions[id] = "approval"
+            change.exemptions[id] = "approval"
         elif hit.verdict in ("ask", "deny"):
-            judgement.forbidding.append(hit)
+            change.forbidding.append(hit)
         else:
-            judgement.warnings.append(hit)
-    return judgement
+            change.warnings.append(hit)
 
 
 def _uninvolved_wrappers(path: str, authors: list[Step]) -> dict[Run, Run]:
@@ -209,8 +154,7 @@ def _uninvolved_wrappers(path: str, authors: list[Step]) -> dict[Run, Run]:
 def _split_wrapper(wrapper: Run, inner: Run) -> tuple[Sequence[str], str]:
     """The wrapper's words before the script or program that it starts, and the word that names that."""
     operands = [word for word in inner.words[1:] if not word.startswith("-")]
-    is_interpreter = inner.words[0].rstrip("0123456789.") in _INTERPRETERS
-    script = os.path.basename(operands[0] if is_interpreter and operands else inner.words[0])
+    script = os.path.basename(operands[0] if "interpreter" in inner.traits and operands else inner.words[0])
     # The inner run has only its program's base name. The wrapper's words still have the whole path.
     for index, word in enumerate(wrapper.words[1:], 1):
         if os.path.basename(word) == script:
@@ -253,17 +197,17 @@ def _actions(baseline: Baseline, change: GuardedChange) -> list[tuple[str, str]]
 def _broken_decisions(baseline: Baseline, change: GuardedChange) -> list[tuple[str, str]]:
     """An action for each decision on the changed path that held before and does not hold now."""
     workspace, path, actions = baseline.workspace, change.path, []
-    files = Files(workspace.root) if change.is_on_disk else _FilesWithChange(workspace.root, change)
+    files = _FilesWithChange(workspace.root, change)
     for decision in baseline.guarded.decisions_on(path):
+        held = baseline.decision_holds.get(decisions.decision_key(decision))
         name = f"decision.{decision['id']}"
         if decision["check"]["kind"] == "append_only":
             head, old = baseline.git_position.get("head", ""), change.old_content
-            if path in baseline.added_by_agents and still_editable(workspace, [path], head):
+            is_own = path in baseline.added_by_agents and decisions.still_editable(workspace, [path], head)
+            if change.kind == "added" or is_own:
                 continue
-            if change.kind != "added" and (old is None or breaks_append_only(path, old, change.new_content)):
-                actions.append((name, APPEND_ONLY))
-        elif baseline.decision_holds.get(decision_key(decision)) and (
-            problem := evaluate(decision, files).problem
-        ):
+            if old is None or decisions.breaks_append_only(path, old, change.new_content):
+                actions.append((name, decisions.APPEND_ONLY))
+        elif held and (problem := decisions.evaluate(decision, files).problem):
             actions.append((name, problem))
     return actions

@@ -17,11 +17,8 @@ def why_refuse_settings(workspace: Workspace, harness: str, path: str) -> str:
     if not path:
         return ""
     file = os.path.realpath(os.path.join(workspace.cwd, path))
-    reason = (
-        _reason_from_baseline(workspace, file)
-        if workspace.tree and has_baseline(workspace.tree_state)
-        else ""
-    )
+    can_compare = workspace.tree and has_baseline(workspace.tree_state)
+    reason = _reason_from_baseline(workspace, file) if can_compare else ""
     # This hook has fired, so the settings that the harness is using do not have the switch.
     profile = profile_of(harness)
     if not reason and (switch := profile.main_switch_in(profile.read_settings(file))):

@@ -9,20 +9,13 @@ from __future__ import annotations
 import os
 import time
 
-from hdr.checks.guarded.baseline import (
-    ABSENT,
-    VIA_LINK,
-    digest_of,
-    is_regular_file,
-    mode_of,
-    version_of_blob,
-)
+from hdr.checks.guarded.baseline import ABSENT, VIA_LINK, digest_of, is_regular_file, mode_of, version_of_blob
 from hdr.checks.guarded.file_change import GuardedChange
 from hdr.checks.guarded.git_changes import GitChanges, as_checked_out, is_merge_of, name_in_git
 from hdr.policy.active import acceptance_of
 from hdr.policy.sources import PROJECT_FILE, read_sources
 from hdr.state.home import digest
-from hdr.worktree.blobs import blob_contents, blob_ids_on_disk, blobs_at, changed_blobs
+from hdr.worktree.blobs import blob_contents, blob_ids_on_disk, blobs_at, changed_blobs, latest_commits_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,9 +25,8 @@ if TYPE_CHECKING:
     from hdr.checks.guarded.baseline import Baseline
     from hdr.checks.guarded.git_changes import VersionAndContent
     from hdr.repo import StoredFile
-    from hdr.state.baseline_files import Violation
+    from hdr.state.baseline_files import BrokenRule, SuspectCall, Violation
     from hdr.workspace import Workspace
-    from hdr.worktree.calls import Step
     from hdr.worktree.movement import Movement
 
     class TaintedChange(TypedDict):
@@ -51,7 +43,6 @@ _DOCUMENT = "tainted.json"
 _MAX_CHANGES = 2000
 _MAX_LINES = 200
 _MAX_HISTORY = 5000
-_MAX_COMMITS_OF_A_FILE = 20
 
 
 class TaintedCommits:
@@ -66,7 +57,9 @@ class TaintedCommits:
     def paths(self) -> set[str]:
         return {tainted["path"] for tainted in self._stored + self._unsaved}
 
-    def add(self, commit: str, change: GuardedChange, violation: Violation) -> None:
+    def add(
+        self, commit: str, change: GuardedChange, rules: list[BrokenRule], calls: list[SuspectCall]
+    ) -> None:
         (identity,) = self._history("-1", commit)
         old, new = _line_digests(change.old_content), _line_digests(change.new_content)
         self._unsaved.append(
@@ -75,25 +68,23 @@ class TaintedCommits:
                 "commit": identity,
                 "content": _content_digest(change.new_content),
                 "lines": (sorted(new - old), sorted(old - new)) if len(old ^ new) <= _MAX_LINES else ([], []),
-                "finding": {"objections": violation["objections"], "suspects": violation["suspects"]},
+                "finding": {"objections": rules, "suspects": calls},
             }
         )
 
     def violation_in(self, path: str, content: bytes | None, revisions: Sequence[str]) -> Violation | None:
         """The newest forbidden change that the content contains, of those in the history of the revisions."""
+        history = (f"-{_MAX_HISTORY}", *filter(None, revisions))
         for tainted in reversed(self._stored + self._unsaved):
             is_contained = tainted["path"] == path and _contains(content, tainted)
-            if is_contained and tainted["commit"] in self._history(
-                f"-{_MAX_HISTORY}", *filter(None, revisions)
-            ):
+            if is_contained and tainted["commit"] in self._history(*history):
                 return tainted["finding"]
         return None
 
     def last_untainted(self, change: GuardedChange, head: str) -> VersionAndContent | None:
         """The changed file as it was on the branch of `head` before the forbidden change."""
         name = name_in_git(self._workspace, change)
-        listing = ("rev-list", "--first-parent", f"-{_MAX_COMMITS_OF_A_FILE}", head, "--", name)
-        for commit in (self._tree.try_git("--literal-pathspecs", *listing) or b"").decode().split():
+        for commit in latest_commits_of(self._tree, name, "--first-parent", head):
             blob = blobs_at(self._tree, f"{commit}^", [name]).get(name)
             content = blob_contents(self._tree, [blob])[blob]
             if not self.violation_in(change.path, content, [f"{commit}^"]):
@@ -151,18 +142,12 @@ def _contains(content: bytes | None, tainted: TaintedChange) -> bool:
 class NewCommitScan:
     """Looks for forbidden changes in the commits and stashes that were made since the last comparison."""
 
-    def __init__(
-        self,
-        baseline: Baseline,
-        movement: Movement,
-        tainted: TaintedCommits,
-        running: list[tuple[Step, float]],
-    ) -> None:
-        self._baseline, self._movement, self._tainted, self._running = baseline, movement, tainted, running
+    def __init__(self, baseline: Baseline, movement: Movement, tainted: TaintedCommits) -> None:
+        self._baseline, self._movement, self._tainted = baseline, movement, tainted
         self._tree = baseline.workspace.require_tree()
 
     def run(self, changed_on_disk: set[str]) -> None:
-        if not (self._running or self._baseline.findings or self._baseline.closed_findings):
+        if not (self._baseline.running_steps or self._baseline.findings or self._baseline.closed_findings):
             return
         for base, commit in self._movement.new_commits:
             self._scan(base, commit, self._baseline.guarded.covers, changed_on_disk)
@@ -170,12 +155,8 @@ class NewCommitScan:
         for base, commit in self._movement.new_commits_elsewhere:
             self._scan(base, commit, lambda path: path == PROJECT_FILE, changed_on_disk)
 
-    def _scan(
-        self, base: str, commit: str, is_wanted: Callable[[str], bool], changed_on_disk: set[str]
-    ) -> None:
-        blobs = {
-            path: pair for path, pair in changed_blobs(self._tree, base, commit).items() if is_wanted(path)
-        }
+    def _scan(self, base: str, commit: str, covers: Callable[[str], bool], changed_on_disk: set[str]) -> None:
+        blobs = {path: pair for path, pair in changed_blobs(self._tree, base, commit).items() if covers(path)}
         unchanged_on_disk = {path: new for path, (_, new) in blobs.items() if path not in changed_on_disk}
         for path in self._committed_as_accepted(unchanged_on_disk):
             del blobs[path]
@@ -183,12 +164,12 @@ class NewCommitScan:
         known, to_judge = self._baseline.closed_findings | self._baseline.findings, []
         for path, (old, new) in blobs.items():
             version = version_of_blob(new, contents[new])
-            change = GuardedChange(self._baseline, path, version, committed_content=contents[new] or b"")
-            change.find_authors(self._running, time.time())
+            change = GuardedChange(self._baseline, path, version, time.time())
+            change.committed_content = contents[new] or b""
             if change.changes_only_mode:
                 continue
             if path in known and digest_of(known[path]["seen"]) == digest_of(version):
-                self._tainted.add(commit, change, known[path])
+                self._tainted.add(commit, change, known[path]["objections"], known[path]["suspects"])
             elif change.possible_authors or path in self._baseline.findings:
                 # A person may have staged only a part of an edit that hdr has accepted.
                 sides = [contents[old], accepted := change.old_content]
@@ -214,12 +195,12 @@ class NewCommitScan:
     def _judge(self, base: str, commit: str, changes: list[GuardedChange]) -> None:
         from hdr.checks.guarded.rejudge import judge_changes
 
-        judgements = judge_changes(self._baseline, changes)
-        if forbidden := [change for change in changes if judgements[change.path].forbidding]:
+        judge_changes(self._baseline, changes)
+        if forbidden := [change for change in changes if change.forbidding]:
             git = GitChanges(self._baseline.workspace, self._movement.sources_of_commit_on(base), forbidden)
             for change in forbidden:
                 if not git.is_merge(change):
-                    self._tainted.add(commit, change, judgements[change.path].violation(change))
+                    self._tainted.add(commit, change, change.broken_rules, change.suspect_calls)
 
 
 def inherit_findings(baseline: Baseline) -> None:
@@ -231,19 +212,12 @@ def inherit_findings(baseline: Baseline) -> None:
         state = baseline.read_file(path)
         if not (violation := tainted.violation_in(path, state.content, ["HEAD"])):
             continue
-        change = GuardedChange(baseline, path, state.version)
-        change.old_version = ABSENT
+        change = GuardedChange(baseline, path, state.version, state.changed_at)
+        change.old_version = ABSENT  # the new baseline has the tainted file
         if earlier := tainted.last_untainted(change, head):
-            version, content = earlier
-            baseline.set_version(path, version, content=content)
-            baseline.findings[path] = {
-                "objections": violation["objections"],
-                "suspects": violation["suspects"],
-                "accepted": version,
-                "seen": state.version,
-                "told": [],
-                "blocked": [],
-            }
+            change.old_version, content = earlier
+            baseline.set_version(path, change.old_version, content=content)
+            baseline.findings[path] = change.as_finding(violation["objections"], violation["suspects"])
             if baseline.guarded.is_policy(path):
                 _replace_in_accepted_policy(baseline.workspace, path, content)
 

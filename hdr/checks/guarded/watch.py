@@ -80,11 +80,8 @@ def compare_for_command(workspace: Workspace, *, end_calls: bool = False) -> Non
 
 def notice_policy_from_git(workspace: Workspace) -> None:
     """Before a command uses the policy, adopt one that Git has checked out. This takes the lock itself."""
-    if (
-        workspace.tree
-        and has_baseline(workspace.tree_state)
-        and active_policy(workspace).has_unaccepted_changes
-    ):
+    can_compare = workspace.tree and has_baseline(workspace.tree_state)
+    if can_compare and active_policy(workspace).has_unaccepted_changes:
         try:
             with workspace.tree_state.lock():
                 compare_for_command(workspace)
