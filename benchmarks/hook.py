@@ -1,6 +1,6 @@
 """What a hook costs: whole processes from an installed wheel, beside a bare interpreter and cc-safety-net.
 
-python benchmarks/hook.py [--quick] [--tools DIR]
+python benchmarks/hook.py [--quick] [--tools DIR] [--against COMMIT]
 """
 
 import argparse
@@ -19,6 +19,7 @@ from pathlib import Path
 CHECKOUT = Path(__file__).parent.parent
 PEER = "cc-safety-net@2.4.5"
 OUTPUT = "d0/f1.txt:1:value 1\n" * 20
+KINDS = ("Read", "grep", "Edit", "make")
 RULES = [
     'write = "area{n}/**"',
     'read = "*.private{n}"',
@@ -40,11 +41,14 @@ for line in sys.stdin:
 Sample = Callable[[], dict[str, float]]
 
 
-def install(tools: Path) -> None:
+def install(tools: Path, source: str | Path = CHECKOUT) -> None:
     python = tools / "venv/bin/python"
     if not python.exists():
         subprocess.run([sys.executable, "-m", "venv", "--without-pip", tools / "venv"], check=True)
-    subprocess.run([sys.executable, "-m", "pip", "-q", "--python", python, "install", CHECKOUT], check=True)
+    subprocess.run([sys.executable, "-m", "pip", "-q", "--python", python, "install", source], check=True)
+
+
+def install_peer(tools: Path) -> None:
     if not (tools / "node_modules").exists():
         subprocess.run(["npm", "install", "--silent", "--prefix", tools, PEER], check=True)
 
@@ -141,7 +145,7 @@ def measure(folder: Path, tools: Path, scale: int, rounds: int) -> None:
         "peer": lambda: {"once": usual.time(usual.peer, usual.events("grep")[0])},
         "git": lambda: {"once": usual.time(status)},
     }
-    cases = [(kind, usual, kind) for kind in ("Read", "grep", "Edit", "make")]
+    cases = [(kind, usual, kind) for kind in KINDS]
     cases += [
         (f"{kind}, {name}", each, kind) for name, each in others.items() for kind in ("grep", "Edit", "make")
     ]
@@ -166,16 +170,43 @@ def measure(folder: Path, tools: Path, scale: int, rounds: int) -> None:
     print(f"cc-safety-net {theirs:.0f} MB")
 
 
+def compare(folder: Path, tools: Path, commit: str, files: int, rounds: int) -> None:
+    """The same calls through this checkout's hook and an earlier commit's."""
+    install(tools / commit, f"git+{CHECKOUT.resolve().as_uri()}@{commit}")
+    sides = {"then": Repository(folder, tools / commit, files), "now": Repository(folder, tools, files)}
+    samples: dict[str, Sample] = {
+        f"{kind} {side}": (lambda each=each, kind=kind: each.call(kind))
+        for kind in KINDS
+        for side, each in sides.items()
+    }
+    found = medians(samples, rounds)
+    print(f"{files:,} files, median of {rounds} rounds.\n")
+    print(f"| Call | Both hooks at {commit}, ms | Now, ms | Before-hook ÷ | After-hook ÷ | Both ÷ |")
+    print("|---|---|---|---|---|---|")
+    for kind in KINDS:
+        then, now = found[f"{kind} then"], found[f"{kind} now"]
+        totals = sum(then.values()), sum(now.values())
+        ratios = [now["before"] / then["before"], now["after"] / then["after"], totals[1] / totals[0]]
+        print(
+            f"| {kind} | {totals[0]:.1f} | {totals[1]:.1f} | {' | '.join(f'{each:.2f}' for each in ratios)} |"
+        )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="a tenth of the sizes, and fewer rounds")
     parser.add_argument("--tools", type=Path, help="keep the installed programs here between runs")
+    parser.add_argument("--against", metavar="COMMIT", help="compare with the hook of that commit instead")
     options = parser.parse_args()
     folder = Path(tempfile.mkdtemp(prefix="hdr-benchmark-")).resolve()
     try:
         tools = (options.tools or folder / "tools").resolve()
         install(tools)
-        measure(folder, tools, *((10, 9) if options.quick else (1, 31)))
+        if options.against:
+            compare(folder, tools, options.against, *((1000, 21) if options.quick else (10_000, 101)))
+        else:
+            install_peer(tools)
+            measure(folder, tools, *((10, 9) if options.quick else (1, 31)))
     finally:
         shutil.rmtree(folder)
 
