@@ -9,13 +9,13 @@ from __future__ import annotations
 import os
 import time
 import zlib
-from hashlib import sha1
 
 from hdr.snapshots.model import Snapshot, StepRecord, StepStart, Version, checkout_mode, git_mode, is_stored
 from hdr.state import tables
 from hdr.state.folder import Folder, StateError
 from hdr.util import jsontext
 from hdr.util.errors import HdrError
+from hdr.util.hashes import hex_digest
 from hdr.util.hints import Callable, Iterable, Iterator, Mapping
 from hdr.workspace import Workspace
 
@@ -41,9 +41,7 @@ class ContentUnavailable(HdrError):
 
 
 def blob_id(content: bytes) -> str:
-    hashed = sha1(b"blob %d\0" % len(content))
-    hashed.update(content)
-    return hashed.hexdigest()
+    return hex_digest("sha1", b"blob %d\0%s" % (len(content), content))
 
 
 def size_on_disk(size: int) -> int:
@@ -106,7 +104,7 @@ class SnapshotStore:
 
     def put(self, content: bytes, kind: str = "blob") -> str:
         with_header = b"%s %d\0%s" % (kind.encode(), len(content), content)
-        id = sha1(with_header).hexdigest()
+        id = hex_digest("sha1", with_header)
         exists = self._read_loose(id) is not None if self._durable else self.has(id)
         if exists:
             return id
@@ -146,7 +144,7 @@ class SnapshotStore:
                 with_header = zlib.decompress(file.read())
         except (FileNotFoundError, zlib.error):
             return None
-        return with_header.partition(b"\0")[2] if sha1(with_header).hexdigest() == id else None
+        return with_header.partition(b"\0")[2] if hex_digest("sha1", with_header) == id else None
 
     def put_snapshot(self, snapshot: Snapshot) -> str:
         """Write a tree with `files/`, `outside/`, and a `snapshot.json` for what a tree cannot express."""

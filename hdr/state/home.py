@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 import time
-from hashlib import sha256
 
 from hdr.state.folder import Folder
+from hdr.util.hashes import hex_digest
 from hdr.util.paths import xdg_folder
 
 TYPE_CHECKING = False
@@ -20,7 +20,9 @@ _OFF_FILE = "off.json"
 
 
 def digest(content: bytes | str) -> str:
-    return sha256(content.encode(errors="surrogatepass") if isinstance(content, str) else content).hexdigest()
+    return hex_digest(
+        "sha256", content.encode(errors="surrogatepass") if isinstance(content, str) else content
+    )
 
 
 def file_name(text: str) -> str:

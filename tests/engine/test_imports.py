@@ -20,7 +20,7 @@ sys.argv = ["hdr", "hook", "--harness", "claude"]
 from hdr.__main__ import main
 main()
 """
-CHEAP = {"__future__", "fcntl", "gc", "hashlib", "_hashlib", "_blake2"}
+CHEAP = {"__future__", "fcntl", "gc", "_sha256", "_sha2"}
 DEAR = {
     "click",
     "rich",

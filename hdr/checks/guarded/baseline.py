@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import os
 import stat
-from hashlib import file_digest
 
 from hdr.checks.guarded.guarded_paths import GuardedPaths, absolute_path
 from hdr.state.baseline_files import (
@@ -129,6 +128,8 @@ class FileState:
     def _read_and_hash(self, file: str, size: int) -> str:
         with open(os.open(file, os.O_RDONLY | os.O_NONBLOCK), "rb") as stream:
             if size > _MAX_COPIED_SIZE:
+                from hashlib import file_digest
+
                 return file_digest(stream, "sha256").hexdigest()
             self.content = stream.read()
             return digest(self.content)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from hdr.apply_policy import judge_effects
 from hdr.checks.protocol import Check, EndedCall, Notes
 from hdr.effects.model import Effect, Plan
 from hdr.state.session import Session
@@ -71,6 +70,7 @@ class WeakenedTests(Check):
 
     def _verdicts(self, path: str | None) -> list[str]:
         """Of the rules against weakening the tests in a file, waived or not. None means the pack is off."""
+        from hdr.apply_policy import judge_effects
         from hdr.checks.weakened_tests.languages import ACTION
 
         verdict = judge_effects(self.workspace, [Effect("act", path, name=ACTION)])
