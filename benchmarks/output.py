@@ -20,7 +20,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from hdr.output.shorten import shorten
+from hdr.output.shortening.shorten import shorten
 from hdr.secrets.masking import mask
 
 BIN = Path(sys.executable).parent

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 import click
 
 from hdr.harnesses.registry import all_facts
-from hdr.secrets.records import without_secrets
+from hdr.secrets.masking import redact_record
 from hdr.state.records import Record
 from hdr.state.session import latest_session
 from hdr.util.errors import HdrError, Refusal
@@ -91,6 +91,6 @@ def write_to_journal(workspace: Workspace, record: Record) -> None:
     """Write what a command did to the latest session's journal, where there is one and it can be written."""
     try:
         if session := latest_session(workspace.state, workspace.tree_state):
-            session.record(workspace.root, [without_secrets(record, workspace)])
+            session.record(workspace.root, [redact_record(record, workspace)])
     except (OSError, HdrError):
         pass

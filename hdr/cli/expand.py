@@ -6,7 +6,7 @@ import sys
 import click
 
 from hdr.cli.common import current_workspace, json_option, print_json, say
-from hdr.output import store
+from hdr.output import originals
 from hdr.util.errors import HdrError, Refusal
 from hdr.util.escape_codes import strip_codes
 from hdr.util.text import pluralize, printable
@@ -32,7 +32,7 @@ def command(ref: str, span: str | None, pattern: str | None, numbered: bool, as_
     """
     first, last = _parse_line_range(span or ":")
     matcher = _compile(pattern or "")
-    text = store.load(current_workspace(), ref).decode(errors="surrogateescape")
+    text = originals.load(current_workspace(), ref).decode(errors="surrogateescape")
     lines = re.findall(r"[^\n]*\n|[^\n]+", text)
     if first > len(lines):
         raise Refusal(f"{ref} has only {pluralize(len(lines), 'line')}")
@@ -54,7 +54,7 @@ def _print(text: str) -> None:
     """A terminal would act on the codes in a program's output, so there they are spelled out."""
     if sys.stdout.isatty():
         text = printable(text.replace("\r\n", "\n"), keep="\n\t")
-    sys.stdout.buffer.write(store.as_bytes(text))
+    sys.stdout.buffer.write(originals.as_bytes(text))
     sys.stdout.buffer.flush()
 
 

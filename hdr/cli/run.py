@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 
 from hdr.output import runner
-from hdr.output.direct import Treatment
-from hdr.output.reader import goes_to_reader
-from hdr.output.status import status_line
+from hdr.output.command_filter import CommandFilter
+from hdr.output.destination import is_read_by_person_or_harness
+from hdr.output.exit_status import status_line
 from hdr.util.text import printable, shell_word
 
 TYPE_CHECKING = False
@@ -21,19 +21,21 @@ NOT_FOUND, NOT_RUNNABLE = 127, 126
 
 
 def run_and_exit(words: Sequence[str], *, always: bool = False) -> NoReturn:
-    treated = [descriptor for descriptor in (1, 2) if always or goes_to_reader(descriptor, os.environ)]
-    treatment = Treatment(" ".join(map(shell_word, words)))
+    filtered = [
+        descriptor for descriptor in (1, 2) if always or is_read_by_person_or_harness(descriptor, os.environ)
+    ]
+    output_filter = CommandFilter(" ".join(map(shell_word, words)))
     try:
-        code, ends_line = runner.run(words, treated, treatment)
+        code, ends_line = runner.run(words, filtered, output_filter)
     except OSError as error:
         is_missing = isinstance(error, FileNotFoundError)
         _write_error(
             printable(f"hdr: {words[0]}: {'command not found' if is_missing else error.strerror}") + "\n"
         )
         code, ends_line = NOT_FOUND if is_missing else NOT_RUNNABLE, True
-    if 2 in treated and _has_checks(treatment.workspace):
-        _write_error(("" if ends_line else "\n") + status_line(runner.as_status(code)))
-    runner.end_as(code)
+    if 2 in filtered and _has_checks(output_filter.workspace):
+        _write_error(("" if ends_line else "\n") + status_line(runner.shell_status(code)))
+    runner.exit_like_command(code)
 
 
 def _write_error(text: str) -> None:

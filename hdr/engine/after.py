@@ -13,7 +13,7 @@ from hdr.worktree.calls import OpenCall
 from hdr.worktree.changes import ChangeSet
 
 if TYPE_CHECKING:
-    from hdr.output.treat import Treated
+    from hdr.output.filtering import FilteredOutput
     from hdr.state.records import ResultRecord, ResultStatus
 
 
@@ -31,21 +31,21 @@ def after_call(context: EventContext, call: Call, result: Result) -> Reply:
     if open_call and step.opaque:
         start_git_status_early(ending.workspace)
 
-    treated = _treat_output(context, ending, call, result)
-    reply = Reply(output=treated.text if treated else None)
+    filtered = _filter_output(context, ending, call, result)
+    reply = Reply(output=filtered.text if filtered else None)
     context.set_deadline_reply(reply)
     if result.exit_status is None and any("hdr" in run.words[:1] for run in step.runs):
         # `hdr run` prints the exit status for harnesses that do not pass it on.
-        from hdr.output.status import reported_status
+        from hdr.output.exit_status import reported_status
 
         result.exit_status = reported_status(step, result.output)
 
     with context.catch_faults("journal"), context.locks(ending.workspace, tree=not step.read_only):
         if context.is_new_event(context.after_event_key(call)):
             record = ending.finish(take_snapshot=True)
-            if treated:
-                record["bytes_before"], record["bytes_after"] = treated.bytes_before, treated.bytes_after
-                record["masked"] = treated.masked
+            if filtered:
+                record["bytes_before"], record["bytes_after"] = filtered.bytes_before, filtered.bytes_after
+                record["masked"] = filtered.masked
     ending.finish_in_other_trees()
     return reply
 
@@ -67,17 +67,19 @@ def _unseen_call(context: EventContext, call: Call) -> OpenCall:
     return OpenCall(step, context.workspace.root)
 
 
-def _treat_output(context: EventContext, ending: CallEnding, call: Call, result: Result) -> Treated | None:
-    from hdr.output.treat import treat
+def _filter_output(
+    context: EventContext, ending: CallEnding, call: Call, result: Result
+) -> FilteredOutput | None:
+    from hdr.output.filtering import filter_result
 
     with context.catch_faults("output"):
         settings = active_policy(context.workspace).settings["output"]
         if result.replacing_is_lossy:
             settings = {**settings, "shorten": False}
-        treated = treat(context.workspace, settings, ending.step, call, result)
-        if treated.fault:
-            context.notes.records.append({"type": "fault", "part": "output", "message": treated.fault})
-        return treated
+        filtered = filter_result(context.workspace, settings, ending.step, call, result)
+        if filtered.fault:
+            context.notes.records.append({"type": "fault", "part": "output", "message": filtered.fault})
+        return filtered
     return None
 
 

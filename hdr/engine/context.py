@@ -8,8 +8,7 @@ from hdr import __version__
 from hdr.checks.protocol import Check, Notes
 from hdr.events import Call, Event, Reply
 from hdr.policy.active import active_policy
-from hdr.secrets.masking import redact
-from hdr.secrets.records import without_secrets
+from hdr.secrets.masking import redact, redact_record
 from hdr.state.home import digest
 from hdr.state.session import Session
 from hdr.util.hints import TYPE_CHECKING, Callable, Literal, Mapping
@@ -223,7 +222,7 @@ class Locks:
         try:
             try:
                 records, notes.records = notes.records, []
-                session.record(workspace.root, [without_secrets(record, workspace) for record in records])
+                session.record(workspace.root, [redact_record(record, workspace) for record in records])
             finally:
                 session.__exit__()
         finally:

@@ -10,10 +10,10 @@ import sys
 
 from hdr.harnesses.profile import ShellPrefix
 from hdr.harnesses.registry import profile_of
-from hdr.output import store
-from hdr.output.direct import Treatment
-from hdr.output.reader import collecting_harness
-from hdr.output.treat import LONGEST
+from hdr.output import originals
+from hdr.output.command_filter import CommandFilter
+from hdr.output.destination import collecting_harness
+from hdr.output.filtering import MAX_CHARACTERS
 from hdr.secrets.masking import mask
 from hdr.state.home import is_off
 from hdr.workspace import Workspace
@@ -23,14 +23,14 @@ _HEAD_BYTES, _TAIL_BYTES = 4000, 5500
 
 
 def rewrite(path: str, script: str, prefix: ShellPrefix, harness_title: str) -> None:
-    treatment = Treatment(prefix.agent_command(script))
-    workspace = treatment.workspace
-    if is_off(workspace.tree_state) or os.path.getsize(path) > LONGEST:
+    output_filter = CommandFilter(prefix.agent_command(script))
+    workspace = output_filter.workspace
+    if is_off(workspace.tree_state) or os.path.getsize(path) > MAX_CHARACTERS:
         return
     with open(path, "rb") as file:
         raw = file.read()
-    shown = treatment(raw)
-    if len(shown) > prefix.max_output and treatment.shortens:
+    shown = output_filter(raw)
+    if len(shown) > prefix.max_output and output_filter.shortens:
         shown = _without_middle(workspace, raw, shown, harness_title)
     if shown != raw:
         with open(path, "r+b") as file:
@@ -42,14 +42,14 @@ def rewrite(path: str, script: str, prefix: ShellPrefix, harness_title: str) -> 
 
 
 def _without_middle(workspace: Workspace, raw: bytes, shown: bytes, harness_title: str) -> bytes:
-    original = store.as_bytes(mask(raw.decode(errors="surrogateescape"), workspace)[0])
-    if not store.save(workspace, original, may_use_temp=True):
+    original = originals.as_bytes(mask(raw.decode(errors="surrogateescape"), workspace)[0])
+    if not originals.save(workspace, original, may_use_temp=True):
         return shown
     head = shown[: shown.rfind(b"\n", 0, _HEAD_BYTES) + 1]
     tail = shown[-_TAIL_BYTES:].partition(b"\n")[2] or shown[-_TAIL_BYTES:]
     what = f"the middle, diagnostics included, to fit {harness_title}'s limit"
-    marker = store.marker(what, len(shown) - len(head) - len(tail), store.ref_of(original))
-    return head + f"{marker}\n".encode() + tail
+    cut_marker = originals.cut_marker(what, len(shown) - len(head) - len(tail), originals.ref_of(original))
+    return head + f"{cut_marker}\n".encode() + tail
 
 
 if __name__ == "__main__" and (harness := collecting_harness(1, os.environ)):

@@ -1,40 +1,58 @@
-"""Secrets that their surroundings give away: in URLs, in headers and after a few telling names."""
+"""Finds secrets by their context: in a URL, in a header, or after a name such as `api_key`."""
 
 from __future__ import annotations
 
-from hdr.secrets.scan import ALNUM, URL_SAFE, is_placeholder, is_random, places, run_end, variety
+from hdr.secrets.scanning import (
+    ALNUM,
+    URL_SAFE,
+    count_character_classes,
+    find_all,
+    is_placeholder,
+    is_random,
+    skip_over,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
 
-    from hdr.secrets.scan import Span
+    from hdr.secrets.scanning import Span
 
-_AUTHORITY = URL_SAFE + ".~%!$&*+,;=:@^(){}"
+_URL_AUTHORITY = URL_SAFE + ".~%!$&*+,;=:@^(){}"
 _SAMPLE_PASSWORDS = (
     *("pwd", "pw", "secret", "token", "bar", "test", "testing", "root", "admin", "example"),
     *("postgres", "guest", "tiger", "xyz", "x-oauth-basic"),
 )
 # How a secret's name ends, without its `_` and `-`. Many other keys and tokens are no secrets.
-_NAMES = (
+_SECRET_NAMES = (
     *("secret", "secretkey", "secretkeybase", "password", "authorization", "bearer"),
     *("apikey", "accesskey", "accountkey", "masterkey", "encryptionkey", "clientkeydata"),
     *("accesstoken", "refreshtoken", "authtoken", "apitoken", "bottoken", "privatetoken"),
     *("sessiontoken", "securitytoken", "vaulttoken"),
 )
-_NO_SECRET = ("PUBLIC", "PAGE", "NEXT", "CSRF", "CONTINUATION")
-_SPACED = ("bearer", "password", "secretaccesskey", "authtoken")  # in a header, `.netrc` or a command
-_LONG = 28  # for a name that says little
+_NON_SECRET_WORDS = ("PUBLIC", "PAGE", "NEXT", "CSRF", "CONTINUATION")
+_NAMES_BEFORE_SPACE = (
+    "bearer",
+    "password",
+    "secretaccesskey",
+    "authtoken",
+)  # a mere space may follow these names
+_MIN_TOKEN_LENGTH = 28  # after a name as general as `token` or `auth`
 
 
 def find_in_urls(text: str) -> Iterator[Span]:
-    for at in places(text, "://"):
+    for at in find_all(text, "://"):
         start = at + 3
-        user_info, at_sign, _ = text[start : run_end(text, start, _AUTHORITY)].rpartition("@")
+        user_info, at_sign, _ = text[start : skip_over(text, start, _URL_AUTHORITY)].rpartition("@")
         if not at_sign:
             continue
         user, _, password = user_info.partition(":")
-        if len(user) >= 24 and user.isalnum() and variety(user) > 1 and not is_placeholder(user):
+        if (
+            len(user) >= 24
+            and user.isalnum()
+            and count_character_classes(user) > 1
+            and not is_placeholder(user)
+        ):
             yield start, start + len(user), "token"
         if _is_password(password, user):
             yield start + len(user) + 1, start + len(user_info), "password"
@@ -49,30 +67,46 @@ def _is_password(password: str, user: str) -> bool:
     return not (is_variable or is_sample or is_pattern or is_placeholder(password))
 
 
-def find_named(text: str, candidates: Iterable[tuple[int, int, int]]) -> Iterator[Span]:
-    for after, start, end in candidates:
-        before = text[max(0, after - 80) : after]
+def find_named_secrets(text: str, candidates: Iterable[tuple[int, int, int]]) -> Iterator[Span]:
+    """Picks the secrets among the results of `find_named_values`."""
+    for name_end, start, end in candidates:
+        before = text[max(0, name_end - 80) : name_end]
         name = before[len(before.rstrip(URL_SAFE)) :]
-        lead, value = before.removesuffix(name), text[start:end].rstrip(".")
-        is_parameter = lead.endswith(("?", "&"))
+        preceding, value = before.removesuffix(name), text[start:end].rstrip(".")
+        is_parameter = preceding.endswith(("?", "&"))
         is_value = (
             text[end : end + 1] != "(" and value[:1] in ALNUM + "+/_-" and not is_placeholder(value[:32])
         )
-        if is_value and _is_telling(lead, name, text[after:start], len(value)) and is_random(value[:200]):
-            yield start, run_end(text, start + len(value), "="), "token" if is_parameter else "credential"
+        if (
+            is_value
+            and _introduces_secret(preceding, name, text[name_end:start], len(value))
+            and is_random(value[:200])
+        ):
+            yield start, skip_over(text, start + len(value), "="), "token" if is_parameter else "credential"
 
 
-def _is_telling(lead: str, name: str, gap: str, length: int) -> bool:
-    plain = name.lower().replace("_", "").replace("-", "")
-    is_resource = lead.endswith(("::", "checksum/")) or (lead.endswith(":") and gap == ":")  # as in an ARN
-    if is_resource or any(word in name.upper() for word in _NO_SECRET):
+def _introduces_secret(preceding: str, name: str, separator: str, length: int) -> bool:
+    """Whether a secret follows `name`. `separator` is the text between the name and the value."""
+    bare_name = name.lower().replace("_", "").replace("-", "")
+    is_resource = preceding.endswith(("::", "checksum/")) or (
+        preceding.endswith(":") and separator == ":"
+    )  # as in an ARN
+    if is_resource or any(word in name.upper() for word in _NON_SECRET_WORDS):
         return False
-    if "=" not in gap and ":" not in gap:
-        is_pair = plain.endswith("authorization") and "," in gap
-        return is_pair or (gap == " " and plain.endswith(_SPACED)) or (gap == ">" and plain.endswith(_NAMES))
-    if plain in ("token", "sig") and lead.endswith(("?", "&")):
+    if "=" not in separator and ":" not in separator:
+        is_pair = bare_name.endswith("authorization") and "," in separator  # `("Authorization", "...")`
+        return (
+            is_pair
+            or (separator == " " and bare_name.endswith(_NAMES_BEFORE_SPACE))
+            or (separator == ">" and bare_name.endswith(_SECRET_NAMES))
+        )
+    if bare_name in ("token", "sig") and preceding.endswith(("?", "&")):
         return True
-    if plain == "sessionid":
-        return lead.lower().endswith(("cookie: ", "; "))
+    if bare_name == "sessionid":
+        return preceding.lower().endswith(("cookie: ", "; "))
     is_variable = name.isupper() and name.endswith("_TOKEN")
-    return is_variable or plain.endswith(_NAMES) or (plain in ("token", "auth") and length >= _LONG)
+    return (
+        is_variable
+        or bare_name.endswith(_SECRET_NAMES)
+        or (bare_name in ("token", "auth") and length >= _MIN_TOKEN_LENGTH)
+    )

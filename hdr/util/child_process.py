@@ -10,15 +10,15 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-_KILL = 9
+_SIGKILL = 9
 _running: set[int] = set()
 
 
 def kill_running() -> None:
-    """For a process that leaves at once. Each child leads a group of its own, which nobody else ends."""
-    for id in list(_running):
+    """Call this before exiting early. Each child has its own process group, so nothing else would kill it."""
+    for pid in list(_running):
         try:
-            os.killpg(id, _KILL)
+            os.killpg(pid, _SIGKILL)
         except OSError:
             pass
 
@@ -29,29 +29,29 @@ class ChildProcess:
     def __init__(self, command: list[str], environ: Mapping[str, str]) -> None:
         (stdin, to_child), (self._out, stdout), (self._err, stderr) = os.pipe(), os.pipe(), os.pipe()
         self._writing = [to_child]
-        self._id = 0
-        theirs = (stdin, stdout, stderr)
-        actions = [(os.POSIX_SPAWN_DUP2, descriptor, number) for number, descriptor in enumerate(theirs)]
+        self._pid = 0
+        child_ends = (stdin, stdout, stderr)
+        actions = [(os.POSIX_SPAWN_DUP2, descriptor, number) for number, descriptor in enumerate(child_ends)]
         try:
-            self._id = os.posix_spawnp(command[0], command, environ, file_actions=actions, setpgroup=0)
-            _running.add(self._id)
+            self._pid = os.posix_spawnp(command[0], command, environ, file_actions=actions, setpgroup=0)
+            _running.add(self._pid)
         except OSError:
             self.close()
             raise
         finally:
-            for descriptor in theirs:
+            for descriptor in child_ends:
                 os.close(descriptor)
 
     def finish(self, stdin: bytes, timeout: float) -> tuple[int, bytes, bytes]:
         """Its exit status, stdout and stderr. Raises `TimeoutError`."""
         received: dict[int, list[bytes]] = {self._out: [], self._err: []}
-        reading, unsent, give_up = list(received), memoryview(stdin), time.monotonic() + timeout
+        reading, unsent, deadline = list(received), memoryview(stdin), time.monotonic() + timeout
         try:
             os.set_blocking(self._writing[0], False)
             while reading:
                 if self._writing and not unsent:
                     os.close(self._writing.pop())
-                left = max(0, give_up - time.monotonic())
+                left = max(0, deadline - time.monotonic())
                 readable, writable, _ = select.select(reading, self._writing, [], left)
                 if not readable and not writable:
                     raise TimeoutError
@@ -66,16 +66,16 @@ class ChildProcess:
             self.close()
 
     def close(self) -> None:
-        if self._id:
-            os.killpg(self._id, _KILL)
+        if self._pid:
+            os.killpg(self._pid, _SIGKILL)
             self._wait()
         for descriptor in (self._out, self._err, *self._writing):
             os.close(descriptor)
 
     def _wait(self) -> int:
-        status = os.waitpid(self._id, 0)[1]
-        _running.discard(self._id)
-        self._id = 0
+        status = os.waitpid(self._pid, 0)[1]
+        _running.discard(self._pid)
+        self._pid = 0
         return os.waitstatus_to_exitcode(status)
 
     def _send(self, unsent: memoryview) -> memoryview:

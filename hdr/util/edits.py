@@ -1,4 +1,4 @@
-"""A change to one file whose result can be foreseen, and the patch format that harnesses share."""
+"""A change to one file whose result can be predicted, and the patch format that harnesses share."""
 
 from __future__ import annotations
 
@@ -27,12 +27,12 @@ class FileEdit:
         self.append = append
         self.replacements = replacements
         self.replace_all = replace_all
-        self.added = added  # for an edit whose result cannot be foreseen, such as a notebook cell
+        self.added = added  # for an edit whose result cannot be predicted, such as a notebook cell
         self.delete = delete
         self.move_to = move_to
 
     def result(self, current: str | None) -> str | None:
-        """The file's text afterwards, or None where that cannot be foreseen."""
+        """The file's text afterwards, or None where that cannot be predicted."""
         if self.content is not None:
             return (current or "") + self.content if self.append else self.content
         if current is None or not self.replacements:
@@ -49,7 +49,7 @@ class FileEdit:
         return current
 
     def added_text(self, current: str | None = None) -> str:
-        """The lines that the edit brings and the text it replaces lacks."""
+        """The lines that the edit adds, without those that were in the replaced text."""
         if self.content is not None:
             return self.content if self.append else new_lines(current or "", self.content)
         return self.added or "\n".join([new_lines(old, new) for old, new in self.replacements])
@@ -57,13 +57,13 @@ class FileEdit:
 
 def new_lines(old: str, new: str) -> str:
     """The lines of `new` that `old` has fewer of."""
-    spare: dict[str, int] = {}
+    unmatched: dict[str, int] = {}
     for line in old.splitlines():
-        spare[line] = spare.get(line, 0) + 1
+        unmatched[line] = unmatched.get(line, 0) + 1
     added = []
     for line in new.splitlines():
-        if spare.get(line):
-            spare[line] -= 1
+        if unmatched.get(line):
+            unmatched[line] -= 1
         else:
             added.append(line)
     return "\n".join(added)
@@ -78,10 +78,10 @@ def parse_patch(text: str) -> list[FileEdit]:
             sections.append((verb, path.strip(), []))
         elif sections and line.strip() not in ("*** End Patch", "*** End of File"):
             sections[-1][2].append(line)
-    return [_patched(*section) for section in sections]
+    return [_section_edit(*section) for section in sections]
 
 
-def _patched(verb: str, path: str, lines: list[str]) -> FileEdit:
+def _section_edit(verb: str, path: str, lines: list[str]) -> FileEdit:
     if verb == "*** Delete":
         return FileEdit(path, delete=True)
     if verb == "*** Add":

@@ -2,7 +2,7 @@
 
 
 class HdrError(Exception):
-    """hdr could not do its job. The message names the cause, the hint names the cure."""
+    """hdr could not do its job. The message names the cause, and the hint says what to do."""
 
     exit_status = 2
 

@@ -16,7 +16,7 @@ else:
     Json, JsonObject = object, dict
 
 # Beyond this many strings or escapes, the import of `json` is cheaper than reading by hand.
-_MOST_TOKENS = 4000
+_MAX_TOKENS = 4000
 _SPACE = " \t\r\n"
 _UNESCAPED = {'"': '"', "\\": "\\", "/": "/", "b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t"}
 _ESCAPED = {code: f"\\u{code:04x}" for code in range(32)} | {
@@ -25,11 +25,11 @@ _ESCAPED = {code: f"\\u{code:04x}" for code in range(32)} | {
 _CONSTANTS = {"true": True, "false": False, "null": None}
 
 
-def loads(text: str) -> Any:
+def loads(text: str) -> Json:
     """The same as `json.loads(text, strict=False)`."""
-    if text.count('"') + text.count("\\") + text.count(",") < _MOST_TOKENS:
+    if text.count('"') + text.count("\\") + text.count(",") < _MAX_TOKENS:
         try:
-            value, end = _value(text, _skip(text, 0))
+            value, end = _parse_value(text, _skip_space(text, 0))
             if not text[end:].strip(_SPACE):
                 return value
         except (ValueError, LookupError, RecursionError):
@@ -50,9 +50,9 @@ def dumps(value: object) -> str:
         return "true" if value else "false"
     if isinstance(value, int) or (isinstance(value, float) and value - value == 0):
         return repr(value)
-    if isinstance(value, dict) and len(value) < _MOST_TOKENS:
+    if isinstance(value, dict) and len(value) < _MAX_TOKENS:
         return "{" + ",".join([f"{dumps(str(key))}:{dumps(item)}" for key, item in value.items()]) + "}"
-    if isinstance(value, list | tuple) and len(value) < _MOST_TOKENS:
+    if isinstance(value, list | tuple) and len(value) < _MAX_TOKENS:
         return "[" + ",".join([dumps(item) for item in value]) + "]"
     return _dumps_by_library(value)
 
@@ -63,18 +63,18 @@ def _dumps_by_library(value: object) -> str:
     return json.dumps(value, separators=(",", ":"))
 
 
-def _skip(text: str, at: int) -> int:
+def _skip_space(text: str, at: int) -> int:
     while text[at] in _SPACE:
         at += 1
     return at
 
 
-def _value(text: str, at: int) -> tuple[Any, int]:
+def _parse_value(text: str, at: int) -> tuple[Json, int]:
     first = text[at]
     if first == '"':
-        return _string(text, at)
+        return _parse_string(text, at)
     if first in "{[":
-        return _container(text, at)
+        return _parse_container(text, at)
     end = at
     while end < len(text) and text[end] not in ",]} \t\r\n":
         end += 1
@@ -87,48 +87,48 @@ def _value(text: str, at: int) -> tuple[Any, int]:
     return number, end
 
 
-def _container(text: str, at: int) -> tuple[Any, int]:
+def _parse_container(text: str, at: int) -> tuple[Json, int]:
     is_object = text[at] == "{"
     closer = "}" if is_object else "]"
-    items: list[Any] = []
-    at = _skip(text, at + 1)
+    items: list[Json] = []
+    at = _skip_space(text, at + 1)
     while items or text[at] != closer:
         if is_object:
-            key, at = _string(text, at)
-            at = _skip(text, at)
+            key, at = _parse_string(text, at)
+            at = _skip_space(text, at)
             if text[at] != ":":
                 raise ValueError("no colon")
-            item, at = _value(text, _skip(text, at + 1))
+            item, at = _parse_value(text, _skip_space(text, at + 1))
             items.append((key, item))
         else:
-            item, at = _value(text, at)
+            item, at = _parse_value(text, at)
             items.append(item)
-        at = _skip(text, at)
+        at = _skip_space(text, at)
         if text[at] == closer:
             break
         if text[at] != ",":
             raise ValueError("no comma")
-        at = _skip(text, at + 1)
+        at = _skip_space(text, at + 1)
     return (dict(items) if is_object else items), at + 1
 
 
-def _string(text: str, at: int) -> tuple[str, int]:
+def _parse_string(text: str, at: int) -> tuple[str, int]:
     if text[at] != '"':
         raise ValueError("no string")
     parts = []
     at += 1
     end = text.index('"', at)
-    while (slash := text.find("\\", at, end)) >= 0:
-        parts.append(text[at:slash])
-        if text[slash + 1] == "u":
-            digits = text[slash + 2 : slash + 6]
+    while (backslash := text.find("\\", at, end)) >= 0:
+        parts.append(text[at:backslash])
+        if text[backslash + 1] == "u":
+            digits = text[backslash + 2 : backslash + 6]
             if digits.strip("0123456789abcdefABCDEF") or 0xD800 <= int(digits, 16) < 0xE000:
-                raise ValueError("half of a pair, or no number")
+                raise ValueError("a surrogate, or not a hexadecimal number")
             parts.append(chr(int(digits, 16)))
-            at = slash + 6
+            at = backslash + 6
         else:
-            parts.append(_UNESCAPED[text[slash + 1]])
-            at = slash + 2
+            parts.append(_UNESCAPED[text[backslash + 1]])
+            at = backslash + 2
         if at > end:
             end = text.index('"', at)
     parts.append(text[at:end])

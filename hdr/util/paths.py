@@ -1,4 +1,4 @@
-"""Path arithmetic on plain strings (`pathlib` is too dear for the hook path)."""
+"""Helpers for paths and files, on plain strings: `pathlib` is too slow to import on the hook path."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ def is_under(path: str, folder: str) -> bool:
 
 
 def relative(path: str, folder: str) -> str:
-    """`path` from `folder` on, `.` for the folder itself, and unchanged where it lies elsewhere."""
+    """`path` relative to `folder`: `.` for the folder itself, and unchanged if it is outside the folder."""
     if path == folder:
         return "."
     return path[len(folder.rstrip("/")) + 1 :] if is_under(path, folder) else path
@@ -72,7 +72,7 @@ def read_capped_lines(file: IO[bytes], max_bytes: int = 16 << 20) -> Iterator[by
 
 
 def write_atomically(path: str, content: bytes, *, mode: int | None = None) -> None:
-    """Publish a file whole or not at all. With no `mode`, an existing file keeps its own."""
+    """Writes the whole file or nothing. With no `mode`, an existing file keeps its own."""
     folder, name = os.path.split(path)
     draft = os.path.join(folder, f".{name[:100]}.{os.getpid()}.hdr-draft")
     if mode is None and os.path.exists(path):

@@ -30,12 +30,13 @@ def shell_word(text: str) -> str:
 
 
 def short_list(names: Sequence[str], most: int = 3) -> str:
-    """`a, b, c and 4 more`."""
+    """Lists the first few names, made printable: `a, b, c and 4 more`."""
     shown = ", ".join([truncate(printable(name), 80) for name in names[:most]])
     return f"{shown} and {len(names) - most} more" if len(names) > most else shown
 
 
 def pluralize(number: int, noun: str) -> str:
+    """`1 file`, `1,200 files`."""
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
 
 
@@ -52,7 +53,7 @@ def decode(raw: bytes) -> str:
 
 
 def decode_lossy(raw: bytes | None) -> str:
-    """The same for a file that may be absent, or no text at all."""
+    """Like `decode`, but None gives an empty string, and invalid bytes are replaced."""
     try:
         return decode(raw or b"")
     except UnicodeDecodeError:

@@ -1,4 +1,4 @@
-"""Regular expressions from a policy, which may backtrack without end."""
+"""Searches with a time limit, for regular expressions that users wrote, which may backtrack without end."""
 
 import re
 import signal

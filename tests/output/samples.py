@@ -4,7 +4,7 @@ import random
 import re
 import string
 
-from hdr.output.shorten import shorten
+from hdr.output.shortening.shorten import shorten
 
 REF = "0123abcd"
 NAMES = ["account", "basket", "coupon", "error_codes", "invoice", "ledger", "refund", "stock", "tax", "user"]

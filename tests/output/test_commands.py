@@ -14,8 +14,8 @@ import pytest
 from hdr.effects.plan import plan_call
 from hdr.events import Call
 from hdr.harnesses.registry import profile_of
-from hdr.output import store
-from hdr.output.status import reported_status, status_line
+from hdr.output import originals
+from hdr.output.exit_status import reported_status, status_line
 from hdr.worktree.calls import Step
 from tests.output.samples import NOISE, TOKEN, cuts, lines
 from tests.project import HDR
@@ -81,7 +81,7 @@ def test_the_plain_form_loads_no_library(project, agent, form):
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.stdout == "hello\n"
     assert "hdr.output.runner" in loaded
-    assert not loaded & {"click", "subprocess", "typing", "tomllib", "hdr.output.shorten"}
+    assert not loaded & {"click", "subprocess", "typing", "tomllib", "hdr.output.shortening.shorten"}
 
 
 @pytest.mark.parametrize(
@@ -276,9 +276,9 @@ def test_an_unreadable_original_is_not_passed_off(project, ref, content, message
 def test_originals_are_private_and_expire(project, ref):
     path = project.state / "output" / ref
     assert [stat.S_IMODE(each.stat().st_mode) for each in (path, path.parent)] == [0o600, 0o700]
-    os.utime(path, (0, time.time() - (store.KEEP_DAYS + 1) * 86400))
+    os.utime(path, (0, time.time() - (originals.KEEP_DAYS + 1) * 86400))
     assert project.hdr("expand", ref).returncode == 1
-    store.save(project.workspace(), b"another")
+    originals.save(project.workspace(), b"another")
     assert not path.exists()
 
 
@@ -286,10 +286,10 @@ def test_the_oldest_originals_make_room(project):
     (folder := project.state / "output").mkdir(parents=True)
     for age, name in enumerate(["newer", "older"], 1):
         with (folder / name).open("wb") as file:
-            file.truncate(store.MOST_BYTES * 2 // 3)
+            file.truncate(originals.MAX_BYTES * 2 // 3)
         os.utime(folder / name, (0, time.time() - age))
-    store.save(project.workspace(), b"newest")
-    assert {path.name for path in folder.iterdir()} == {"newer", store.ref_of(b"newest")}
+    originals.save(project.workspace(), b"newest")
+    assert {path.name for path in folder.iterdir()} == {"newer", originals.ref_of(b"newest")}
 
 
 @pytest.mark.parametrize(

@@ -119,15 +119,16 @@ import sys
 sys.path[:] = {json.dumps(sys.path)}
 from hdr.events import Call, Result
 from hdr.secrets.masking import redact
-from hdr.output.treat import treat
+from hdr.output.filtering import filter_result
 from hdr.worktree.calls import Step
 from hdr.workspace import Workspace
 workspace, settings = Workspace(".", {{}}), {{"mask": True, "shorten": True}}
 source = "headers['Authorization'] = token  # https://example.com/me?a=1\\n" * 200
 for text, is_content in (source, True), ("ok\\n" * 50, False):
     step = Step("", "", 1, "", 0, shows_content=is_content)
-    treat(workspace, settings, step, Call("", "shell", "", "."), Result(text, replaceable=True))
+    filter_result(workspace, settings, step, Call("", "shell", "", "."), Result(text, replaceable=True))
 redact("grep -rn --color=never password src", workspace)
-print(sorted({{"re", "json", "typing", "hdr.output.shorten", "hdr.secrets.credentials"}} & set(sys.modules)))
+slow = {{"re", "json", "typing", "hdr.output.shortening", "hdr.secrets.credentials"}}
+print(sorted(slow & set(sys.modules)))
 """
     assert project.run(sys.executable, "-I", "-S", "-c", code).stdout == "[]\n"

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hdr.output.shorten import shorten
-from hdr.output.terminal import Screen
-from hdr.output.verify import first_loss
+from hdr.output.shortening.shorten import shorten
+from hdr.output.shortening.terminal import Screen
+from hdr.output.shortening.verify import first_lost_line
 from hdr.util.escape_codes import strip_codes
 from tests.output.samples import DIAGNOSTICS, NAMES, NOISE, REF, cuts, lines, short
 
@@ -49,7 +49,7 @@ def test_no_planted_diagnostic_is_lost_in_noise(parts):
 def test_any_text_comes_back_smaller_or_not_at_all(pieces):
     text = "".join(pieces)
     result = shorten(text, REF)
-    assert result is None or (len(result) <= len(text) and first_loss(text, result) is None)
+    assert result is None or (len(result) <= len(text) and first_lost_line(text, result) is None)
 
 
 @pytest.mark.parametrize("diagnostic", DIAGNOSTICS)
@@ -307,8 +307,8 @@ def test_a_drop_pattern_cannot_hide_an_error(diagnostic):
 )
 def test_the_verifier_names_what_is_missing(needed):
     raw = f"start\n{needed}\nend\n"
-    assert first_loss(raw, "start\nend\n") == strip_codes(needed).strip()
-    assert first_loss(raw, strip_codes(needed)) is None
+    assert first_lost_line(raw, "start\nend\n") == strip_codes(needed).strip()
+    assert first_lost_line(raw, strip_codes(needed)) is None
 
 
 def test_raw_text_goes_through_when_a_reducer_would_lose_something():

@@ -7,11 +7,11 @@ if TYPE_CHECKING:
     from hdr.effects.model import Run
     from hdr.worktree.calls import Step
 
-_START = "[hdr run: exit status "
+_LINE_START = "[hdr run: exit status "
 
 
 def status_line(status: int) -> str:
-    return f"{_START}{status}]\n"
+    return f"{_LINE_START}{status}]\n"
 
 
 def is_hdr_run(run: Run) -> bool:
@@ -23,11 +23,12 @@ def reported_status(step: Step, output: str) -> int | None:
     wrappers = [at for at, run in enumerate(step.runs) if run.words and is_hdr_run(run)]
     if not wrappers or not _ends_the_call(step.runs[wrappers[-1]], list(step.runs[wrappers[-1] + 1 :])):
         return None
-    stated = [part[:4].partition("]")[0] for part in output.split(_START)[1:]]
+    stated = [part[:4].partition("]")[0] for part in output.split(_LINE_START)[1:]]
     statuses = [int(number) for number in stated if number.isascii() and number.isdigit()]
     if statuses and statuses[-1]:
         return statuses[-1]
-    # More lines than runs: the command printed one itself, and the two streams come in any order.
+    # With more lines than runs, the command printed one itself. The two streams come in any order, so
+    # the last line may not be hdr's.
     if len(statuses) < len(wrappers) or (len(statuses) > len(wrappers) and any(statuses)):
         return None
     return 0

@@ -1,4 +1,4 @@
-"""The secret values that hdr can know: those in the project's `.env` files and in the environment."""
+"""Collects the secret values in the project's `.env` files and in the environment."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import os
 import time
 
 from hdr.path_kinds import FOLDERS_WITHOUT_DOTENV, is_dotenv_template, sets_variables
-from hdr.secrets.scan import is_placeholder, names_secret, variety
+from hdr.secrets.scanning import count_character_classes, is_placeholder, is_secret_name
 from hdr.util.errors import HdrError
 from hdr.util.paths import is_under
 
@@ -16,61 +16,66 @@ if TYPE_CHECKING:
 
     from hdr.workspace import Workspace
 
-_LARGEST_FILE = 1 << 18
-_PLACEHOLDER_START = 12
+_MAX_FILE_BYTES = 1 << 18
+_PLACEHOLDER_PREFIX_LENGTH = 12
 # Folders below the root are searched this often, this deep, and up to this many entries.
 _SEARCH_SECONDS = 120
 _SEARCH_DEPTH = 3
 _SEARCH_ENTRIES = 4000
 
-_last: tuple[Workspace, list[str]] | None = None
+_cache: tuple[Workspace, list[str]] | None = None  # the latest workspace, and its values
 
 
-def known_values(workspace: Workspace) -> list[str]:
-    global _last
-    if _last is None or _last[0] is not workspace:
-        _last = workspace, _collect(workspace)
-    return _last[1]
+def secret_env_values(workspace: Workspace) -> list[str]:
+    global _cache
+    if _cache is None or _cache[0] is not workspace:
+        _cache = workspace, _collect(workspace)
+    return _cache[1]
 
 
 def _collect(workspace: Workspace) -> list[str]:
     values = {
-        workspace.environ[name] for name in workspace.environ if _could_be_secret(name) and names_secret(name)
+        workspace.environ[name]
+        for name in workspace.environ
+        if _could_be_secret(name) and is_secret_name(name)
     }
-    published = set()
+    template_values = set()
     for path in _env_files(workspace):
         is_template = is_dotenv_template(path.lower())
         for name, value in _assignments(path):
             if is_template:
-                published.add(value)
-            elif names_secret(name):
+                template_values.add(value)
+            elif is_secret_name(name):
                 values.update(value.replace("\\n", "\n").split("\n"))
             elif "://" in value and "@" in value:
                 values.add(value.partition("://")[2].rpartition("@")[0].partition(":")[2])
-    return [value for value in values - published if _is_telling(value)]
+    return [value for value in values - template_values if _is_distinctive(value)]
 
 
 def _could_be_secret(name: str) -> bool:
+    """A quick test that rules out most environment variables."""
     return "KEY" in name or "TOKEN" in name or "SECRET" in name or "PASS" in name
 
 
-def _is_telling(value: str) -> bool:
+def _is_distinctive(value: str) -> bool:
     """Whether a value is so unusual that any text which holds it holds the secret."""
-    if len(value) < 8 or _is_unfilled(value) or value.startswith(("./", "../", "~/", "-----")):
+    if len(value) < 8 or _is_unfilled_placeholder(value) or value.startswith(("./", "../", "~/", "-----")):
         return False
     if value.startswith("/") and (
-        variety(value) < 3 or "." in value or os.path.exists(value.replace("\0", ""))
+        count_character_classes(value) < 3 or "." in value or os.path.exists(value.replace("\0", ""))
     ):
         return False
-    if value.isalpha() and variety(value) == 1:
+    if value.isalpha() and count_character_classes(value) == 1:
         return len(value) >= 16
-    return len(value) >= 12 or variety(value) == 3
+    return len(value) >= 12 or count_character_classes(value) == 3
 
 
-def _is_unfilled(value: str) -> bool:
-    """A value in use is a secret whatever words it holds, unless it begins as a placeholder does."""
-    looks_made = value[0].isalpha() and any(map(str.isdigit, value))
-    return is_placeholder(value) and is_placeholder(value[:_PLACEHOLDER_START]) and not looks_made
+def _is_unfilled_placeholder(value: str) -> bool:
+    """Stricter than `is_placeholder`: a real password may hold any word, so only its start counts."""
+    looks_generated = value[0].isalpha() and any(map(str.isdigit, value))
+    return (
+        is_placeholder(value) and is_placeholder(value[:_PLACEHOLDER_PREFIX_LENGTH]) and not looks_generated
+    )
 
 
 def _assignments(path: str) -> Iterator[tuple[str, str]]:
@@ -78,7 +83,7 @@ def _assignments(path: str) -> Iterator[tuple[str, str]]:
         if not os.path.isfile(path):
             return
         with open(path, "rb") as file:
-            raw = file.read(_LARGEST_FILE)
+            raw = file.read(_MAX_FILE_BYTES)
     except OSError:
         return
     text = raw.decode("utf-16" if raw.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8", "replace")
@@ -92,6 +97,7 @@ def _assignments(path: str) -> Iterator[tuple[str, str]]:
         if value[:1] not in ("'", '"'):
             yield name, value.partition(" #")[0].rstrip()
             continue
+        # A quoted value may span lines. NUL stands for an escaped quote until the closing one is found.
         quote, parts = value[0], [value[1:].replace("\\" + value[0], "\0")]
         while quote not in parts[-1] and not line.startswith("#") and (more := next(lines, None)) is not None:
             parts.append(more)
@@ -99,7 +105,7 @@ def _assignments(path: str) -> Iterator[tuple[str, str]]:
 
 
 def _env_files(workspace: Workspace) -> set[str]:
-    found = set(_files_below(workspace)) if workspace.tree else set()
+    found = set(_cached_env_files(workspace)) if workspace.tree else set()
     folder = workspace.cwd
     while is_under(folder, workspace.root):
         try:
@@ -112,16 +118,16 @@ def _env_files(workspace: Workspace) -> set[str]:
     return found
 
 
-def _files_below(workspace: Workspace) -> list[str]:
-    """The `.env` files of a project's parts. Their names are remembered, never their values."""
+def _cached_env_files(workspace: Workspace) -> list[str]:
+    """The `.env` files in the project's subfolders. Their paths are cached, never their values."""
     folder = workspace.tree_state / "output"
     try:
         index = folder.read_or_empty("env-files.json")
     except (OSError, HdrError):  # such as the index of a newer hdr, which stays as it is
-        return _search(workspace.root)
+        return _search_subfolders(workspace.root)
     if 0 <= time.time() - index.get("searched", 0) < _SEARCH_SECONDS:
         return list(index["paths"])
-    paths = _search(workspace.root)
+    paths = _search_subfolders(workspace.root)
     try:
         if os.path.isdir(workspace.tree_state.path):
             folder.write("env-files.json", {"searched": int(time.time()), "paths": paths})
@@ -130,19 +136,19 @@ def _files_below(workspace: Workspace) -> list[str]:
     return paths
 
 
-def _search(root: str) -> list[str]:
+def _search_subfolders(root: str) -> list[str]:
     found: list[str] = []
-    level, left = [root], _SEARCH_ENTRIES
+    level, entries_left = [root], _SEARCH_ENTRIES
     for _ in range(_SEARCH_DEPTH + 1):
         below = []
         for folder in level:
-            if left <= 0:
+            if entries_left <= 0:
                 found += filter(os.path.isfile, [f"{folder}/.env"])
                 continue
             try:
                 with os.scandir(folder) as entries:
                     for entry in entries:
-                        left -= 1
+                        entries_left -= 1
                         if sets_variables(entry.name):
                             found.append(entry.path)
                         elif entry.name[0] != "." and entry.is_dir(follow_symlinks=False):

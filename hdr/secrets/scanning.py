@@ -1,4 +1,4 @@
-"""What the finders of secrets share. They use `str` methods only, since `re` is too dear for a hook."""
+"""Helpers shared by the finders of secrets. They avoid `re`, whose import is too slow for a hook."""
 
 from __future__ import annotations
 
@@ -23,8 +23,8 @@ _DESCRIPTORS = (
     *("algorithm", "issuer", "audience", "prefix", "region", "provider", "backend", "model", "limit"),
     *("ttl", "expiry", "seconds", "length", "size", "enabled", "required", "mode", "version", "template"),
 )
-_NO_SECRET = ("public", "publishable", "sort", "primary", "foreign", "partition", "cache", "gpg")
-_STAND_INS = (
+_NON_SECRET_KEY_KINDS = ("public", "publishable", "sort", "primary", "foreign", "partition", "cache", "gpg")
+_PLACEHOLDER_WORDS = (
     *("xxxx", "****", "....", "your_", "your-", "yourp", "changeme", "change_me", "change-me"),
     *("placeholder", "redacted", "replace_me", "replace-me", "_here", "-here", MARKER_START),
 )
@@ -32,19 +32,19 @@ _NAME_ENDINGS = (
     *("secret", "token", "password", "key", "key-data", "key_base"),
     *("auth", "authorization", "bearer", "sessionid", "sig"),
 )
-_SCHEMES = ("bearer ", "basic ", "token ")
-_SHORTEST_VALUE = 16
+_AUTH_SCHEMES = ("bearer ", "basic ", "token ")
+_MIN_VALUE_LENGTH = 16
 
 
-def places(text: str, needle: str) -> Iterator[int]:
+def find_all(text: str, needle: str) -> Iterator[int]:
     at = text.find(needle)
     while at >= 0:
         yield at
         at = text.find(needle, at + len(needle))
 
 
-def run_end(text: str, at: int, alphabet: str) -> int:
-    """Where the characters of `alphabet` that start at `at` end."""
+def skip_over(text: str, at: int, alphabet: str) -> int:
+    """The first position from `at` on whose character is not in `alphabet`."""
     while piece := text[at : at + 128]:
         rest = piece.lstrip(alphabet)
         at += len(piece) - len(rest)
@@ -53,39 +53,42 @@ def run_end(text: str, at: int, alphabet: str) -> int:
     return at
 
 
-def named_values(text: str) -> list[tuple[int, int, int]]:
-    """Where a word such as `token` ends, and where the long value after it starts and ends."""
+def find_named_values(text: str) -> list[tuple[int, int, int]]:
+    """Finds long values after a word such as `token`, as (end of the name, start and end of the value)."""
     lowered = text.encode("ascii", "replace").lower().decode()  # `str.lower` can change the length
     found = []
     for ending in _NAME_ENDINGS:
-        for at in places(lowered, ending):
-            after = at + len(ending)
-            start = run_end(text, after, "\"'\\:= \t>,")
-            if start == after:
+        for at in find_all(lowered, ending):
+            name_end = at + len(ending)
+            start = skip_over(text, name_end, "\"'\\:= \t>,")
+            if start == name_end:
                 continue
-            if lowered.startswith(_SCHEMES, start):
+            if lowered.startswith(_AUTH_SCHEMES, start):
                 start = text.index(" ", start) + 1
-            end = run_end(text, start, URL_SAFE + "+/.~%")
-            if end - start >= _SHORTEST_VALUE:
-                found.append((after, start, end))
+            end = skip_over(text, start, URL_SAFE + "+/.~%")
+            if end - start >= _MIN_VALUE_LENGTH:
+                found.append((name_end, start, end))
     return found
 
 
 def is_random(value: str) -> bool:
-    """Tells a made value from a name or a path, in which letters stand together as words."""
+    """Whether a value looks generated. In a name or a path, by contrast, the letters form words."""
     parts = value.replace("_", "-").replace("/", "-").replace(".", "-").split("-")
     if sum(len(part) for part in parts if part.isalpha() and part.islower() and len(part) > 2) > 8:
         return False
     digits, capitals = sum(map(str.isdigit, value)), sum(map(str.isupper, value))
-    kinds = "".join(
+    # In a generated value, neighbouring characters often differ in class: digit, small letter or capital.
+    classes = "".join(
         ["0" if c.isdigit() else "a" if c.islower() else "A" if c.isupper() else c for c in value]
     )
-    turns = sum(map(kinds.count, ("aA", "a0", "0a", "A0", "0A")))
+    class_changes = sum(map(classes.count, ("aA", "a0", "0a", "A0", "0A")))
     is_mixed = digits > 1 or capitals > 0.25 * len(value)
-    return (is_mixed and turns >= 0.18 * len(value)) or (turns > 2 and digits >= 0.3 * len(value))
+    return (is_mixed and class_changes >= 0.18 * len(value)) or (
+        class_changes > 2 and digits >= 0.3 * len(value)
+    )
 
 
-def variety(value: str) -> int:
+def count_character_classes(value: str) -> int:
     """How many of these a value has: small letters, capitals, digits."""
     return (value != value.upper()) + (value != value.lower()) + any(digit in value for digit in DIGITS)
 
@@ -97,10 +100,10 @@ def is_placeholder(value: str) -> bool:
     if value[0] in "$%" and (value[1:2] in "{(" or value.strip("$%").isidentifier()):
         return True
     lowered = value.lower()
-    return any(word in lowered for word in _STAND_INS)
+    return any(word in lowered for word in _PLACEHOLDER_WORDS)
 
 
-def names_secret(name: str) -> bool:
+def is_secret_name(name: str) -> bool:
     """True of `DB_PASSWORD`, `apiKey` and `--auth-token`, but not of `TOKEN_URL` or `PUBLIC_KEY`."""
     words = name.lower().replace("-", " ").replace("_", " ").replace(".", " ").split()
     if not words or name in ("PWD", "key", "--key", "pass"):
@@ -109,5 +112,5 @@ def names_secret(name: str) -> bool:
     if name.isupper() and has_secret_word:  # a variable such as `API_KEY_STAGING`
         return words[-1] not in _DESCRIPTORS and "PUBLIC" not in name
     if words[-1] == "key" or name.endswith("Key"):
-        return not any(word.startswith(_NO_SECRET) for word in words)
+        return not any(word.startswith(_NON_SECRET_KEY_KINDS) for word in words)
     return words[-1] in _SECRET_WORDS or words[-1].endswith(_SECRET_ENDINGS)

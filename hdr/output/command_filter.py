@@ -1,4 +1,4 @@
-"""Treats a command's output outside a hook, where no before-event has planned the call."""
+"""Filters a command's output outside a hook: for `hdr run`, and for a harness's shell prefix."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ import os
 from contextlib import suppress
 from functools import cached_property
 
-from hdr.output.store import as_bytes
-from hdr.output.treat import SHORT, is_asked_for, treat_text
+from hdr.output.filtering import MIN_CHARACTERS, filter_text, is_requested_content
+from hdr.output.originals import as_bytes
 from hdr.workspace import Workspace
 
 TYPE_CHECKING = False
@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 _MASK_ONLY: OutputSettings = {"mask": True, "shorten": False, "drop": [], "keep": []}
 
 
-class Treatment:
-    """Called with each part of the output. A fault of hdr's own never costs the command its output."""
+class CommandFilter:
+    """Call it with each part of the output. If the policy or the plan fails to load, it only masks."""
 
     def __init__(self, command: str) -> None:
         self._command = command
@@ -31,15 +31,15 @@ class Treatment:
         text = raw.decode(errors="surrogateescape")
         # The command may have written a `.env` file since the last part.
         workspace = Workspace(self.workspace.cwd, os.environ)
-        is_content = len(text) < SHORT or "\0" in text or not self.shortens
-        treated = treat_text(workspace, self._settings, text, is_content=is_content, may_use_temp=True)
-        return raw if treated.text is None else as_bytes(treated.text)
+        is_content = len(text) < MIN_CHARACTERS or "\0" in text or not self.shortens
+        filtered = filter_text(workspace, self._settings, text, is_content=is_content, may_use_temp=True)
+        return raw if filtered.text is None else as_bytes(filtered.text)
 
-    def prepare(self) -> None:
-        """Load what long output needs while the command is still at work."""
+    def preload(self) -> None:
+        """Imports the code for long output while the command is still running, to save time at its end."""
         with suppress(Exception):
             if self.shortens:
-                __import__("hdr.output.shorten")
+                import hdr.output.shortening.shorten  # noqa: F401
 
     @property
     def shortens(self) -> bool:
@@ -63,4 +63,4 @@ class Treatment:
             plan = plan_call(Call("", "shell", "", self.workspace.cwd, command=self._command), self.workspace)
         except Exception:
             return True
-        return is_asked_for(plan)
+        return is_requested_content(plan)

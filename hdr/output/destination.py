@@ -1,4 +1,4 @@
-"""Tells output that a person or a harness reads from output that goes to a file or a further program."""
+"""Finds out where an output stream goes: to a person or a harness, or else to a file or another program."""
 
 from __future__ import annotations
 
@@ -12,19 +12,19 @@ if TYPE_CHECKING:
 _SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "mksh", "ash", "fish", "busybox", "csh", "tcsh")
 
 
-def goes_to_reader(descriptor: int, environ: Mapping[str, str]) -> bool:
-    """False wherever that cannot be told, since bytes that a program reads must not change."""
+def is_read_by_person_or_harness(descriptor: int, environ: Mapping[str, str]) -> bool:
+    """False also if that is unknown, since bytes that a program reads must not change."""
     try:
-        facts = os.fstat(descriptor)
+        status = os.fstat(descriptor)
     except OSError:
         return False
     if os.isatty(descriptor):
         return True
-    if stat.S_ISREG(facts.st_mode):
+    if stat.S_ISREG(status.st_mode):
         return collecting_harness(descriptor, environ) is not None
     if not os.path.isdir("/proc/self/fd"):
-        return stat.S_ISSOCK(facts.st_mode)  # Node and Bun capture through sockets, and shells use pipes
-    return (stat.S_ISFIFO(facts.st_mode) or stat.S_ISSOCK(facts.st_mode)) and not _set_up_by_shell(facts)
+        return stat.S_ISSOCK(status.st_mode)  # Node and Bun capture through sockets, and shells use pipes
+    return (stat.S_ISFIFO(status.st_mode) or stat.S_ISSOCK(status.st_mode)) and not _is_shell_pipe(status)
 
 
 def collecting_harness(descriptor: int, environ: Mapping[str, str]) -> str | None:
@@ -37,12 +37,12 @@ def collecting_harness(descriptor: int, environ: Mapping[str, str]) -> str | Non
         return None
 
 
-def _set_up_by_shell(pipe: os.stat_result) -> bool:
+def _is_shell_pipe(pipe: os.stat_result) -> bool:
     """Whether the nearest ancestor that does not write to this pipe is a shell: it made `|` or `$(...)`."""
     process = os.getppid()
     while process > 0:
         if not any(_writes_to(pipe, process, descriptor) for descriptor in (1, 2)):
-            return _program(process) in _SHELLS
+            return _program_name(process) in _SHELLS
         try:
             with open(f"/proc/{process}/stat", "rb") as file:
                 process = int(file.read().rpartition(b")")[2].split()[1])
@@ -58,7 +58,7 @@ def _writes_to(pipe: os.stat_result, process: int, descriptor: int) -> bool:
         return False
 
 
-def _program(process: int) -> str:
+def _program_name(process: int) -> str:
     try:
         return os.path.basename(os.readlink(f"/proc/{process}/exe")).removesuffix(" (deleted)")
     except OSError:

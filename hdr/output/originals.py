@@ -1,4 +1,4 @@
-"""The originals of shortened output, without their secrets, for `hdr expand`.
+"""Saves the originals of shortened output, with secrets masked, for `hdr expand`.
 
 Each is one private file, named by its reference: a line with the format's version, then the bytes.
 """
@@ -18,14 +18,14 @@ if TYPE_CHECKING:
     from hdr.workspace import Workspace
 
 KEEP_DAYS = 7
-MOST_BYTES = 200_000_000
-MOST_FILES = 2000
+MAX_BYTES = 200_000_000
+MAX_FILES = 2000
 _HEADER = b"hdr-output 1\n"
 _REF_LENGTH = 8
 
 
 def as_bytes(text: str) -> bytes:
-    """Bytes that were not UTF-8 come back as they were."""
+    """Encodes text that was decoded with `surrogateescape`, which restores the bytes that were not UTF-8."""
     try:
         return text.encode(errors="surrogateescape")
     except UnicodeEncodeError:
@@ -33,27 +33,29 @@ def as_bytes(text: str) -> bytes:
 
 
 def ref_of(original: bytes) -> str:
+    """The short name by which `hdr expand` finds it."""
     return digest(original)[:_REF_LENGTH]
 
 
-def marker(what: str, size: int, arguments: str) -> str:
-    """The line that stands for a cut."""
+def cut_marker(description: str, size: int, arguments: str) -> str:
+    """The line that replaces cut output. `arguments` are those of the `hdr expand` that shows it."""
     unit, scale = ("MB", 1e6) if size >= 1e6 else ("KB", 1e3)
     amount = f"{size} B" if size < scale else f"{size / scale:.1f} {unit}"
-    return f"[cut {what}, {amount}: hdr expand {arguments}]"
+    return f"[cut {description}, {amount}: hdr expand {arguments}]"
 
 
 def save(workspace: Workspace, original: bytes, *, may_use_temp: bool = False) -> bool:
-    """Whether `hdr expand` will find it. A sandbox that shuts hdr's state often leaves a temporary folder."""
+    """Returns whether it was saved. A sandbox that blocks hdr's state often allows a temporary folder."""
     if _save_in(workspace.state.output, original):
         return True
-    spare = _spare_folder(workspace, make=True) if may_use_temp else None
-    return spare is not None and _save_in(spare, original)
+    temp_folder = _temp_folder(workspace, create=True) if may_use_temp else None
+    return temp_folder is not None and _save_in(temp_folder, original)
 
 
 def load(workspace: Workspace, ref: str) -> bytes:
     is_ref = len(ref) == _REF_LENGTH and not ref.strip("0123456789abcdef")
-    for folder in filter(None, [workspace.state.output, _spare_folder(workspace)]) if is_ref else ():
+    folders = [workspace.state.output, _temp_folder(workspace)] if is_ref else []
+    for folder in filter(None, folders):
         stored = folder.read_bytes(ref)
         if stored is None or _has_expired(os.stat(folder.file(ref)).st_mtime):
             continue
@@ -71,40 +73,42 @@ def load(workspace: Workspace, ref: str) -> bytes:
 
 def _save_in(folder: Folder, original: bytes) -> bool:
     try:
-        _prune(folder, room=len(original))
+        _prune(folder, new_bytes=len(original))
         folder.write_bytes(ref_of(original), _HEADER + original)
     except OSError:
         return False
     return True
 
 
-def _prune(folder: Folder, room: int) -> None:
-    """Remove what has expired, and then the oldest until there is room."""
+def _prune(folder: Folder, new_bytes: int) -> None:
+    """Removes expired files, and then the oldest until one more of `new_bytes` fits."""
     files = []
     for name in folder.names():
         try:
-            facts = os.stat(folder.file(name))
+            status = os.stat(folder.file(name))
         except FileNotFoundError:
             continue
-        files.append((facts.st_mtime, facts.st_size, name))
-    for place, (written, size, name) in enumerate(sorted(files, reverse=True), 2):
-        room += size
-        if room > MOST_BYTES or place > MOST_FILES or _has_expired(written):
+        files.append((status.st_mtime, status.st_size, name))
+    # Newest first. The totals include the file that is about to be saved.
+    total_bytes = new_bytes
+    for file_count, (modified, size, name) in enumerate(sorted(files, reverse=True), 2):
+        total_bytes += size
+        if total_bytes > MAX_BYTES or file_count > MAX_FILES or _has_expired(modified):
             folder.remove(name)
 
 
-def _has_expired(written: float) -> bool:
-    return time.time() - written > KEEP_DAYS * 86400
+def _has_expired(modified: float) -> bool:
+    return time.time() - modified > KEEP_DAYS * 86400
 
 
-def _spare_folder(workspace: Workspace, *, make: bool = False) -> Folder | None:
-    """None unless the folder is the user's alone: anyone can make a name in a temporary folder first."""
+def _temp_folder(workspace: Workspace, *, create: bool = False) -> Folder | None:
+    """None unless the folder is private to this user, since anyone could have created it first."""
     path = f"{workspace.environ.get('TMPDIR') or '/tmp'}/hdr-output-{os.getuid()}"
     try:
-        if make and not os.path.lexists(path):
+        if create and not os.path.lexists(path):
             os.mkdir(path, 0o700)
-        facts = os.lstat(path)
+        status = os.lstat(path)
     except OSError:
         return None
-    is_private = stat.S_ISDIR(facts.st_mode) and facts.st_uid == os.getuid() and not facts.st_mode & 0o077
+    is_private = stat.S_ISDIR(status.st_mode) and status.st_uid == os.getuid() and not status.st_mode & 0o077
     return Folder(path) if is_private else None

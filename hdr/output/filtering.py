@@ -1,0 +1,81 @@
+"""Filters a call's output before the model reads it: masks its secrets, and shortens it if it is long."""
+
+from __future__ import annotations
+
+from hdr.secrets.masking import mask
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from hdr.effects.model import Plan
+    from hdr.events import Call, Result
+    from hdr.gate.policy_data import OutputSettings
+    from hdr.workspace import Workspace
+    from hdr.worktree.calls import Step
+
+MIN_CHARACTERS = 1500  # shorter output is not worth shortening
+MAX_CHARACTERS = 20_000_000  # longer output would take a hook past its deadline
+_MIN_LINES = 12
+
+
+class FilteredOutput:
+    """`text` is None if nothing changed. `masked` counts the secrets. `fault` says why shortening failed."""
+
+    def __init__(self, original: str, text: str, masked: int = 0, fault: str = "") -> None:
+        self.text = None if text == original else text
+        self.bytes_before = len(original.encode(errors="replace"))
+        self.bytes_after = len(text.encode(errors="replace"))
+        self.masked = masked
+        self.fault = fault
+
+
+def filter_result(
+    workspace: Workspace, settings: OutputSettings, step: Step, call: Call, result: Result
+) -> FilteredOutput:
+    if not result.replaceable:
+        return FilteredOutput(result.output, result.output)
+    return filter_text(
+        workspace, settings, result.output, is_content=call.tool != "shell" or is_requested_content(step)
+    )
+
+
+def is_requested_content(call: Plan | Step) -> bool:
+    """Whether the output is the answer that the agent asked for, which is never shortened."""
+    # The output of `hdr run` is short already, and the steps that a dry run lists are its answer.
+    stays_whole = any(run.words[0] == "hdr" or _is_dry_run(run.words) for run in call.runs if run.words)
+    return call.shows_content or call.read_only or stays_whole
+
+
+def _is_dry_run(words: Sequence[str]) -> bool:
+    return "--dry-run" in words or (words[0] in ("make", "just", "ninja") and "-n" in words)
+
+
+def filter_text(
+    workspace: Workspace,
+    settings: OutputSettings,
+    text: str,
+    *,
+    is_content: bool,
+    may_use_temp: bool = False,
+) -> FilteredOutput:
+    """With `is_content`, only masks. `may_use_temp` lets the original be saved in a temporary folder."""
+    shown, masked = mask(text, workspace) if settings["mask"] else (text, 0)
+    has_lines = text.count("\n") + text.count("\r") + text.count("\x1b") + text.count("\b") >= _MIN_LINES
+    if (
+        is_content
+        or not settings["shorten"]
+        or not has_lines
+        or not MIN_CHARACTERS <= len(text) <= MAX_CHARACTERS
+    ):
+        return FilteredOutput(text, shown, masked)
+    try:
+        from hdr.output import originals
+        from hdr.output.shortening.shorten import shorten
+
+        original = originals.as_bytes(shown if settings["mask"] else mask(text, workspace)[0])
+        short = shorten(shown, originals.ref_of(original), settings["drop"], settings["keep"])
+        is_saved = short is not None and originals.save(workspace, original, may_use_temp=may_use_temp)
+    except Exception as error:  # the masks must reach the model even so
+        return FilteredOutput(text, shown, masked, fault=f"{type(error).__name__}: {error}")
+    return FilteredOutput(text, short if short and is_saved else shown, masked)

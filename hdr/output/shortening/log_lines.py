@@ -1,0 +1,195 @@
+"""Marks log lines that differ from many others only in their times, numbers and names."""
+
+import re
+from collections import Counter, defaultdict
+from itertools import pairwise
+
+from hdr.output.shortening.line_kinds import LOCATION, MAX_LINE_LENGTH, TIME_MARK, LineKind
+from hdr.output.shortening.output_lines import OutputLines, indent
+
+LABEL = "similar"
+REPEATED_DIAGNOSTIC = "diagnostic"
+_MIN_GROUP_LINES = 10
+_MIN_LOG_LINES = 40  # fewer lines are cheap to read, and often the results of a script
+_MIN_PLAIN_LINES = 30  # without a time or a level, it takes more lines to tell noise from results
+_MIN_LINES_WITHOUT_COUNTER = 200  # and still more if no number in them counts up
+_MIN_DISTINCT_NAMES = 8  # different values that make a field a name
+_MIN_DIAGNOSTIC_REPEATS = 20
+_MAX_OUTLIERS = 5
+_NUMBER = re.compile(r"\d+(?:\.\d+)?")
+_NUMBER_OR_END = re.compile(r"[0-9\n](?:(?<=\n)|[0-9]*(?:\.[0-9]+)?)")
+_FIELD_EDGE = re.compile(r"[\s,]+")
+_SENTENCE = re.compile(r" {0,2}(?:[\[(][\w /:.%-]{1,30}[\])] ?|0(?:%|/0) )?[A-Za-z]{2}")
+# A line that reports work, as opposed to one that states a result: `imported 7`, `step 7`, `7/90`.
+_REPORTS_WORK = re.compile(
+    r"(?i)^\W*(?:[\[(][^\])]*[\])] ?)?(?:[a-z]{2,}(?:ed|ing)|sent|got|read|wrote|ran|built)\b|0/0|^0%"
+    r"|\b(?:step|epoch|iter(?:ation)?|batch|chunk|round|attempt|tick|frame|progress|done|ok|complete)\b"
+)
+_KEY = re.compile(r"""[\w.-]+=(?!=)|\{?"[^"]+":""")
+_STRUCTURED = re.compile(r"\t|[|│]|,\S[^,]*,\S|\S {3,}\S[^ ]* {2,}\S|^[\w.-]+(?::| ?=) ?\S+$|^\S+$|[{};,]$")
+
+
+def mark_logs(output: OutputLines) -> None:
+    """Groups the lines by template (their text with every number replaced by 0), and marks large groups."""
+    templates = {text: _NUMBER.sub("0", text) for text in set(output.normalized)}
+    logged: dict[str, list[int]] = defaultdict(list)
+    plain: dict[str, list[int]] = defaultdict(list)
+    activities: dict[str, list[int]] = defaultdict(list)
+    for at, kind in enumerate(output.kinds):
+        if kind is LineKind.ACTIVITY and at in output.noise:
+            activities[templates[output.normalized[at]]].append(at)
+        if at not in output.noise and (kind is LineKind.LOG or kind is LineKind.OTHER):
+            (logged if kind is LineKind.LOG else plain)[templates[output.normalized[at]]].append(at)
+    # The longer the log, the more often a line must occur to count as noise.
+    min_group = max(_MIN_GROUP_LINES, min(50, len(output.lines) // 100))
+    for group in activities.values():
+        if len(group) >= min_group:
+            _keep_last_and_outliers(output, group)
+    rare = {template: group for template, group in logged.items() if len(group) < min_group}
+    groups = [group for group in [*logged.values(), *_merge_by_names(rare)] if len(group) >= min_group]
+    if sum(map(len, groups)) >= _MIN_LOG_LINES:
+        for group in groups:
+            _mark_group(output, group)
+        _mark_continuations(output, templates, min_group)
+    work_reports = [
+        group
+        for template, group in plain.items()
+        if len(group) >= max(min_group, _MIN_PLAIN_LINES)
+        and _is_sentence(template)
+        and _REPORTS_WORK.search(template)
+    ]
+    if any(len(group) >= _MIN_LINES_WITHOUT_COUNTER or _counts_up(output, group) for group in work_reports):
+        for group in work_reports:
+            _mark_group(output, group)
+
+
+def _mark_continuations(output: OutputLines, templates: dict[str, str], min_group: int) -> None:
+    """Marks the frequent indented lines that continue a log entry."""
+    groups = defaultdict(list)
+    entry_starts: dict[int, int] = {}
+    for at in output.of_kind(LineKind.OTHER):
+        first = entry_starts.get(at - 1, at - 1)
+        if output.noise.get(first) == LABEL and indent(output.lines[at]) > indent(output.lines[first]):
+            entry_starts[at] = first
+            output.log_entries.setdefault(first, [first]).append(at)
+            groups[templates[output.normalized[at]]].append(at)
+    for group in groups.values():
+        if len(group) >= min_group:
+            _mark_group(output, group)
+
+
+def mark_repeated_diagnostics(output: OutputLines, diagnostics: dict[int, LineKind]) -> None:
+    """Marks the repeats of a diagnostic, except the first two and the last. Warnings may differ in time."""
+    occurrences: list[list[int]] = []
+    for at in diagnostics:
+        if at - 1 not in diagnostics or TIME_MARK in output.without_times[at]:
+            occurrences.append([])
+        occurrences[-1].append(at)
+    groups = defaultdict(list)
+    for occurrence in occurrences:
+        texts = (
+            output.lines
+            if any(diagnostics[at] is LineKind.ERROR for at in occurrence)
+            else output.without_times
+        )
+        groups[tuple(texts[at] for at in occurrence)].append(occurrence)
+    for group in groups.values():
+        first = output.without_times[group[0][0]]
+        # One with no time or location of its own takes its meaning from the lines around it.
+        if (
+            len(group) >= _MIN_DIAGNOSTIC_REPEATS
+            and not indent(first)
+            and (TIME_MARK in first or LOCATION.match(first))
+        ):
+            repeats = [at for occurrence in group[2:-1] for at in occurrence]
+            output.noise.update(dict.fromkeys(repeats, REPEATED_DIAGNOSTIC))
+            output.kept.difference_update(repeats)
+
+
+def _mark_group(output: OutputLines, group: list[int]) -> None:
+    output.noise.update(dict.fromkeys(group, LABEL))
+    output.kept.add(group[0])
+    _keep_last_and_outliers(output, group)
+
+
+def _keep_last_and_outliers(output: OutputLines, group: list[int]) -> None:
+    """Keeps the last line, which has the final figures, and the lines with an unusual number."""
+    output.kept.add(group[-1])
+    for column in _number_columns(output, group):
+        output.kept.update(group[at] for at in _outliers(column))
+
+
+def _is_sentence(template: str) -> bool:
+    """False for a row of a table, a path, or a line of JSON, YAML or code."""
+    return (
+        len(template) <= MAX_LINE_LENGTH
+        and bool(_SENTENCE.match(template))
+        and not _STRUCTURED.search(template)
+    )
+
+
+def _number_columns(output: OutputLines, group: list[int]) -> list[list[str]]:
+    """The first number of each line, then the second, and so on. Empty if the lines have unequal counts."""
+    numbers = _NUMBER_OR_END.findall("\n".join([output.without_ids[at] for at in group]) + "\n")
+    width, rest = divmod(len(numbers), len(group))
+    is_even = not rest and set(numbers[width - 1 :: width]) == {"\n"}
+    return [numbers[at::width] for at in range(width - 1)] if is_even else []
+
+
+def _counts_up(output: OutputLines, group: list[int]) -> bool:
+    return any(_is_counter([float(number) for number in column]) for column in _number_columns(output, group))
+
+
+def _is_counter(values: list[float]) -> bool:
+    return sum(after > before for before, after in pairwise(values)) >= 0.9 * (len(values) - 1)
+
+
+def _outliers(column: list[str]) -> list[int]:
+    """The positions of a status that few lines have, or of a measure ten times above or below the usual."""
+    counts = Counter(column)
+    few = max(1, len(column) // 50)
+    rare = {value for value, times in counts.items() if times <= few}
+    if sum(counts[value] for value in rare) <= 2 * few:
+        return [at for at, value in enumerate(column) if value in rare]
+    values = [float(number) for number in column]
+    ranked = sorted(values)
+    low, high = ranked[len(ranked) // 10], ranked[-1 - len(ranked) // 10]
+    large = sorted(
+        [at for at, value in enumerate(values) if value > 10 * high > 0], key=lambda at: -values[at]
+    )
+    small = [at for at, value in enumerate(values) if value < low / 10 and (high < 3 * low or not value)]
+    return large[:_MAX_OUTLIERS] + small[:_MAX_OUTLIERS]
+
+
+def _merge_by_names(templates: dict[str, list[int]]) -> list[list[int]]:
+    """Merges the groups whose templates differ only in names: users, paths or other fields of many values."""
+    fields = {template: [field for field in _FIELD_EDGE.split(template) if field] for template in templates}
+    families = defaultdict(list)
+    for template, parts in fields.items():
+        families[len(parts)].append(template)
+    joined: dict[tuple[str, ...], list[int]] = defaultdict(list)
+    for family in families.values():
+        columns = [Counter(column) for column in zip(*[fields[template] for template in family], strict=True)]
+        for template in family:
+            key = [
+                _wildcard_for(field) if _is_name(field, column, len(family)) else field
+                for field, column in zip(fields[template], columns, strict=True)
+            ]
+            # A plain word may be what matters in a line, so only a few of its words may count as names.
+            replaced_words = sum(
+                part == "*" and field.isalpha() for part, field in zip(key, fields[template], strict=True)
+            )
+            if replaced_words <= 3 and replaced_words * 2 < sum(part[-1].isalpha() for part in key):
+                joined[tuple(key)] += templates[template]
+    return [sorted(group) for group in joined.values()]
+
+
+def _is_name(field: str, column: Counter[str], templates: int) -> bool:
+    is_keyword = column[field] * 4 > templates or (field.isalpha() and column[field] >= _MIN_PLAIN_LINES)
+    return len(column) >= _MIN_DISTINCT_NAMES and not is_keyword
+
+
+def _wildcard_for(field: str) -> str:
+    """What replaces a name in a merged template. Of `key=value`, the key stays."""
+    key = _KEY.match(field)
+    return f"{key[0]}=" if key else "*"
