@@ -66,6 +66,7 @@ def test_only_the_named_program_may_change_the_lockfile(project):
         ("uv", "uv run ./tools/fix.py", False),
         ("uv", "cd tools && uv run --with rich python -u fix.py", False),
         ("uv", "uv run tools/fix", False),
+        ("uv", "uv run dash tools/fix", False),
         ("uv", "uv run python -m tools.fix", False),
         ("uv run", "uv run taplo format uv.lock", False),
         ("uv", "uv run --frozen pytest", False),

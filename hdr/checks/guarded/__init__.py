@@ -3,7 +3,7 @@
 A *finding* is a change that the gate would have stopped, had it predicted it. docs/baseline.md has the rules.
 
 `guarded_paths` says which files are guarded, and `baseline` holds their accepted versions. At each event,
-`watch` runs a `comparison`, which uses `new_files` and makes a `file_change` for each difference.
+`watch` runs `compare_files`, which uses `new_files` and makes a `file_change` for each difference.
 `attribution` then accepts each change or opens a finding. It asks `rejudge` which rules the change breaks,
 `git_changes` whether Git made it, and `tainted_commits` whether Git only brought back a forbidden one.
 `findings` tells the agent and the person, `publishing` and `settings_reload` refuse what would build on a

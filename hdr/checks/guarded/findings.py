@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 
-from hdr.checks.decisions.evaluate import APPEND_ONLY
 from hdr.checks.guarded.baseline import ABSENT
 from hdr.checks.guarded.comparison import compare_in_memory
 from hdr.checks.guarded.guarded_paths import absolute_path
@@ -192,6 +191,8 @@ def _report_accepted(changes: list[GuardedChange], notes: Notes) -> None:
         elif (origin == "git" or origin == "person") and change.rule_ids:
             groups.setdefault((origin, change.rule_ids[0]), []).append(path)
         for hit in change.forbidding:
+            from hdr.checks.decisions.evaluate import APPEND_ONLY
+
             # Another branch has other files, so a checkout does not break an append-only decision.
             if hit.rule.origin == "decision" and not (origin == "git" and hit.effect.detail == APPEND_ONLY):
                 notes.person.append(f"hdr: {hit.rule.id} no longer holds: {hit.effect.detail}.")

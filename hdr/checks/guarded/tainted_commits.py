@@ -10,8 +10,6 @@ import os
 import time
 
 from hdr.checks.guarded.baseline import ABSENT, VIA_LINK, digest_of, is_regular_file, mode_of, version_of_blob
-from hdr.checks.guarded.file_change import GuardedChange
-from hdr.checks.guarded.git_changes import GitChanges, as_checked_out, is_merge_of, name_in_git
 from hdr.policy.active import acceptance_of
 from hdr.policy.sources import PROJECT_FILE, read_sources
 from hdr.state.home import digest
@@ -23,6 +21,7 @@ if TYPE_CHECKING:
     from typing import TypedDict
 
     from hdr.checks.guarded.baseline import Baseline
+    from hdr.checks.guarded.file_change import GuardedChange
     from hdr.checks.guarded.git_changes import VersionAndContent
     from hdr.repo import StoredFile
     from hdr.state.baseline_files import BrokenRule, SuspectCall, Violation
@@ -83,6 +82,8 @@ class TaintedCommits:
 
     def last_untainted(self, change: GuardedChange, head: str) -> VersionAndContent | None:
         """The changed file as it was on the branch of `head` before the forbidden change."""
+        from hdr.checks.guarded.git_changes import as_checked_out, name_in_git
+
         name = name_in_git(self._workspace, change)
         for commit in latest_commits_of(self._tree, name, "--first-parent", head):
             blob = blobs_at(self._tree, f"{commit}^", [name]).get(name)
@@ -156,6 +157,9 @@ class NewCommitScan:
             self._scan(base, commit, lambda path: path == PROJECT_FILE, changed_on_disk)
 
     def _scan(self, base: str, commit: str, covers: Callable[[str], bool], changed_on_disk: set[str]) -> None:
+        from hdr.checks.guarded.file_change import GuardedChange
+        from hdr.checks.guarded.git_changes import is_merge_of
+
         blobs = {path: pair for path, pair in changed_blobs(self._tree, base, commit).items() if covers(path)}
         unchanged_on_disk = {path: new for path, (_, new) in blobs.items() if path not in changed_on_disk}
         for path in self._committed_as_accepted(unchanged_on_disk):
@@ -193,6 +197,7 @@ class NewCommitScan:
         return paths
 
     def _judge(self, base: str, commit: str, changes: list[GuardedChange]) -> None:
+        from hdr.checks.guarded.git_changes import GitChanges
         from hdr.checks.guarded.rejudge import judge_changes
 
         judge_changes(self._baseline, changes)
@@ -205,6 +210,8 @@ class NewCommitScan:
 
 def inherit_findings(baseline: Baseline) -> None:
     """Open a finding for each tainted change in a new linked work tree, whose files were all accepted."""
+    from hdr.checks.guarded.file_change import GuardedChange
+
     tainted, head = TaintedCommits(baseline.workspace), baseline.git_position.get("head")
     if not head:
         return
