@@ -12,7 +12,7 @@ from typing import Literal
 
 from hdr.checks.guarded.attribution import update_decision_status
 from hdr.checks.guarded.baseline import ABSENT, LINK, VIA_LINK, Baseline, digest_of, is_regular_file, mode_of
-from hdr.checks.guarded.comparison import BaselineComparison, compare_in_memory
+from hdr.checks.guarded.compare_files import BaselineComparison, compare_in_memory
 from hdr.checks.guarded.findings import (
     LOST_BASELINE,
     Finding,

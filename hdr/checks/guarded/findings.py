@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from hdr.checks.guarded.baseline import ABSENT
-from hdr.checks.guarded.comparison import compare_in_memory
+from hdr.checks.guarded.compare_files import compare_in_memory
 from hdr.checks.guarded.guarded_paths import absolute_path
 from hdr.secrets.masking import redact
 from hdr.state.baseline_files import has_baseline
@@ -18,7 +18,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
-    from hdr.checks.guarded.comparison import BaselineComparison
+    from hdr.checks.guarded.compare_files import BaselineComparison
     from hdr.checks.guarded.file_change import GuardedChange
     from hdr.checks.protocol import Notes
     from hdr.state.baseline_files import OpenFinding, Violation

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from hdr.checks.guarded.baseline import digest_of, is_same_version, version_of_blob
-from hdr.checks.guarded.comparison import compare_in_memory
+from hdr.checks.guarded.compare_files import compare_in_memory
 from hdr.checks.guarded.findings import argument_selects, restore_command
 from hdr.checks.guarded.tainted_commits import TaintedCommits
 from hdr.checks.self_protection.commands import hdr_command

@@ -2,7 +2,7 @@
 
 import os
 
-from hdr.checks.guarded.comparison import compare_in_memory
+from hdr.checks.guarded.compare_files import compare_in_memory
 from hdr.checks.guarded.findings import restore_command
 from hdr.checks.guarded.guarded_paths import absolute_path
 from hdr.harnesses.registry import profile_of

@@ -14,7 +14,7 @@ from hdr.state.session import latest_session
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hdr.checks.guarded.baseline import Baseline
-    from hdr.checks.guarded.comparison import BaselineComparison
+    from hdr.checks.guarded.compare_files import BaselineComparison
     from hdr.workspace import Workspace
     from hdr.worktree.calls import Step
 
@@ -106,7 +106,7 @@ def _can_skip_comparison(workspace: Workspace, step: Step) -> bool:
 
 
 def _prepare(workspace: Workspace, session: str) -> BaselineComparison:
-    from hdr.checks.guarded.comparison import BaselineComparison
+    from hdr.checks.guarded.compare_files import BaselineComparison
 
     comparison = BaselineComparison(workspace)
     comparison.calls.renew(session)
