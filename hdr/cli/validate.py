@@ -80,5 +80,7 @@ def _summary(policy: Policy, *, has_file: bool) -> str:
         pluralize(len(policy.done), "check"),
         pluralize(len(policy.decisions), "decision"),
     ]
+    if policy.data["programs"]:
+        parts.append(pluralize(len(policy.data["programs"]), "program"))
     missing = "" if has_file else f" There is no {PROJECT_FILE}; `hdr init` writes one."
     return f"The policy is valid: {', '.join(parts)}.{missing}"

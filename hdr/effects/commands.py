@@ -6,20 +6,13 @@ import os
 
 from hdr.effects.invocation import Invocation
 from hdr.effects.model import Effect, Run
-from hdr.programs.catalogue import UNKNOWN_PROGRAM
-from hdr.shell.model import UNKNOWN, BadSyntax, Unreadable, Word
-from hdr.shell.options import guess_flags, options_of
+from hdr.effects.plan_state import PlanState
+from hdr.programs.catalogue import UNKNOWN_PROGRAM, Catalogue, Program
+from hdr.shell.model import UNKNOWN, BadSyntax, Command, Unreadable, Word
+from hdr.shell.options import Options, guess_flags, options_of
 from hdr.shell.walker import commands_of, commands_of_partial_text
+from hdr.util.hints import Sequence
 from hdr.util.paths import is_under
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from hdr.effects.plan_state import PlanState
-    from hdr.programs.catalogue import Catalogue, Program
-    from hdr.shell.model import Command
-    from hdr.shell.options import Options
 
 MAX_NESTED_TEXTS = 8
 _OPTION_ROLES = ("read", "send", "write", "edit", "delete")
@@ -242,11 +235,14 @@ def _plan_arguments(outer: Invocation) -> bool:
 
 
 def _change_folder(call: Invocation, program: Program, options: Options) -> None:
+    # A policy's entry must not draw attention away from the folder that the built-in one found.
+    may_set_folder = call.program.is_built_in or call.run.folder == call.cwd
     for word in options.values(*program.chdir):
         path = call.path(word)
-        call.run.folder = call.cwd = path and os.path.realpath(path)
-    if folder := options.last(*program.options("project")):
-        path = call.path(folder)
+        call.cwd = path and os.path.realpath(path)
+    project = options.last(*program.options("project"))
+    if may_set_folder and (project or options.has(*program.chdir)):
+        path = call.path(project) if project else call.cwd
         call.run.folder = path and os.path.realpath(path)
 
 

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
+from hdr.effects.plan_state import PathContext, PlanState
 from hdr.path_kinds import is_dotenv, is_dotenv_template, sets_variables
+from hdr.programs.catalogue import Program
+from hdr.shell.model import Command, Word
 from hdr.shell.options import options_of, parse_options
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hdr.effects.plan_state import PathContext, PlanState
-    from hdr.programs.catalogue import Program
-    from hdr.shell.model import Command, Word
 
 _LOADS_VARIABLES = ("source", ".", "export", "eval", "env")
 _READS_LINES = ("read", "mapfile", "readarray")

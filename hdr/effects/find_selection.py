@@ -6,17 +6,12 @@ import os
 
 from hdr.path_kinds import PACKAGE_FOLDERS
 from hdr.shell.globs import matches
-from hdr.shell.model import UNKNOWN
+from hdr.shell.model import UNKNOWN, Word
+from hdr.util.hints import Sequence
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from hdr.shell.model import Word
-
-    # True, False, or None for a test that hdr does not evaluate, such as `-mtime`.
-    TestResult = bool | None
-    Expression = tuple[str, "list[Expression]", str]  # an operator or test, its operands, and its value
+# True, False, or None for a test that hdr does not evaluate, such as `-mtime`.
+TestResult = bool | None
+Expression = tuple[str, list["Expression"], str]  # an operator or test, its operands, and its value
 
 MAX_VISITED = 60_000
 _NOT_ENTERED = (*["/" + name for name in PACKAGE_FOLDERS], "/.git/objects")

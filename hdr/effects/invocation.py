@@ -5,23 +5,18 @@ from __future__ import annotations
 import os
 import stat
 
-from hdr.effects.model import Effect
-from hdr.effects.plan_state import PathContext
+from hdr.effects.model import Effect, Run, Search
+from hdr.effects.plan_state import PathContext, PlanState
 from hdr.path_kinds import is_dotenv
-from hdr.shell.model import UNKNOWN, Command
-from hdr.shell.options import options_of, parse_options
+from hdr.programs.catalogue import Program
+from hdr.shell.model import UNKNOWN, Command, Word
+from hdr.shell.options import Options, options_of, parse_options
+from hdr.util.edits import FileEdit
+from hdr.util.hints import Sequence
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
     from typing import Protocol
-
-    from hdr.effects.model import Run, Search
-    from hdr.effects.plan_state import PlanState
-    from hdr.programs.catalogue import Program
-    from hdr.shell.model import Word
-    from hdr.shell.options import Options
-    from hdr.util.edits import FileEdit
 
     class NestedPlanner(Protocol):
         """Plans what a command runs in turn. `commands.ShellPlanner` is the implementation."""

@@ -8,15 +8,9 @@ from hdr.effects.find_selection import FindSelection
 from hdr.effects.plan_state import PathContext
 from hdr.effects.wildcards import escape, expand
 from hdr.repo import GitError, WorkTree, find_root
-from hdr.shell.model import UNKNOWN, Word
-from hdr.shell.options import options_of, parse_options
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from hdr.shell.model import Command
-    from hdr.shell.options import Options
+from hdr.shell.model import UNKNOWN, Command, Word
+from hdr.shell.options import Options, options_of, parse_options
+from hdr.util.hints import Sequence
 
 # Options of `git ls-files` that select names and do nothing else, so that hdr can run the same command.
 _LS_FILES_SELECTORS = """-c -d -m -o -i -z --cached --deleted --modified --others --ignored --exclude-standard

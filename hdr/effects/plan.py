@@ -6,22 +6,19 @@ import os
 
 from hdr.effects.model import Effect, Plan, Search
 from hdr.effects.plan_state import PlanState, absolute, host_of
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from hdr.events import Call
-    from hdr.programs.catalogue import PackedEntries
-    from hdr.workspace import Workspace
+from hdr.events import Call
+from hdr.util.hints import Mapping, Sequence
+from hdr.workspace import Workspace
 
 _HARMLESS_TOOLS = ("read", "search", "list", "web", "subagent", "inert")
 
 
-def plan_call(call: Call, workspace: Workspace, programs: Sequence[PackedEntries] = ()) -> Plan:
+def plan_call(
+    call: Call, workspace: Workspace, programs: Mapping[str, Sequence[bytes]] | None = None
+) -> Plan:
     """Return what the call would do. This looks at the project's files and changes none.
 
-    `programs` has the `[[program]]` entries of each policy that applies.
+    `programs` has the `[[program]]` entries of the policy.
     """
     state = PlanState(workspace)
     state.effects.append(Effect("use", name=call.tool, detail=call.native_tool))
@@ -31,7 +28,7 @@ def plan_call(call: Call, workspace: Workspace, programs: Sequence[PackedEntries
         from hdr.programs.catalogue import built_in_catalogue
 
         catalogue = built_in_catalogue(workspace.state.cache, store=workspace.in_hook)
-        ShellPlanner(state, catalogue.with_entries(programs)).plan_text(call.command, cwd)
+        ShellPlanner(state, catalogue.with_entries(programs or {})).plan_text(call.command, cwd)
     elif call.tool in ("read", "search", "list"):
         state.shows_content = True
         _plan_reading(state, call, cwd)

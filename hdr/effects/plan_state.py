@@ -4,20 +4,17 @@ from __future__ import annotations
 
 import os
 
-from hdr.effects.model import Effect
+from hdr.effects.model import Effect, EffectKind, Run
+from hdr.util.edits import FileEdit
+from hdr.util.hints import Literal, Sequence, record
 from hdr.util.paths import is_under
+from hdr.workspace import Workspace
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import Literal
-
-    from hdr.effects.model import EffectKind, Run
     from hdr.shell.model import Command, Word
-    from hdr.util.edits import FileEdit
-    from hdr.workspace import Workspace
 
-    Table = Literal["saved", "backups", "kept_refs"]
+Table = Literal["saved", "backups", "kept_refs"]
 
 _MAX_CONDITIONAL = 200
 _SAVED_CONTENT = {"tracked", "untracked", "patched"}  # the other kinds in `saved` describe the index
@@ -55,11 +52,14 @@ def host_of(address: str) -> str:
     return "" if "\0" in host else host.lower().rstrip(".")
 
 
+@record
 class _Conditional:
     """An entry of one of `PlanState`'s tables that holds only after `command` has succeeded."""
 
-    def __init__(self, command: Command, table: Table, key: str, value: str) -> None:
-        self.command, self.table, self.key, self.value = command, table, key, value
+    command: Command
+    table: Table
+    key: str
+    value: str
 
 
 class PlanState:

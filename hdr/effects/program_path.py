@@ -4,14 +4,10 @@ from __future__ import annotations
 
 import os
 
+from hdr.effects.plan_state import PathContext
 from hdr.shell.model import UNKNOWN, Word
+from hdr.util.hints import Sequence
 from hdr.util.paths import is_under
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from hdr.effects.plan_state import PathContext
 
 SYSTEM = "system"  # the program that the catalogue describes
 LIKELY = "likely"  # probably that program, but it may do anything
@@ -66,4 +62,5 @@ def _classify(call: PathContext, program: Word) -> str:
 
 def _is_package_folder(folder: str) -> bool:
     """Whether a package manager puts a project's tools there."""
-    return folder.endswith(("/node_modules/.bin", "/.venv/bin")) or os.path.isfile(f"{folder}/../pyvenv.cfg")
+    is_virtual_environment = os.path.isfile(f"{os.path.dirname(folder)}/pyvenv.cfg")
+    return is_virtual_environment or folder.endswith(("/node_modules/.bin", "/.venv/bin"))

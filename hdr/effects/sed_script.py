@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 from hdr.shell.model import UNKNOWN
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hdr.shell.options import Options
+from hdr.shell.options import Options
 
 
 class SedScript:

@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
+from hdr.effects.invocation import Invocation
 from hdr.programs.catalogue import built_in_catalogue
 from hdr.shell.model import Word
 from hdr.shell.options import quoted
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from hdr.effects.invocation import Invocation
+from hdr.util.hints import Sequence
 
 _DESTRUCTIVE_GIT_SUBCOMMANDS = ("reset", "checkout", "restore", "clean", "stash", "push", "branch")
 _TRAITS_WITHOUT_COMMANDS = {"shell", "transparent", "takes-text"}

@@ -12,12 +12,8 @@ from hdr.effects.model import Effect, UnknownPath
 from hdr.effects.plan_state import PathContext, resolve
 from hdr.effects.wildcards import escape, expand, sample_names
 from hdr.path_kinds import TEMP_FOLDERS
-from hdr.shell.model import UNKNOWN, Word
+from hdr.shell.model import UNKNOWN, Command, Word
 from hdr.shell.options import parse_options
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hdr.shell.model import Command
 
 MAX_LISTED_PATHS = 300
 UNKNOWN_FOLDER = "/(unknown folder)"

@@ -63,7 +63,8 @@ def _unseen_call(context: EventContext, call: Call) -> OpenCall:
     from hdr.effects.plan import plan_call
     from hdr.engine.call_record import CallDescriber
 
-    step = CallDescriber(context.workspace).step(context.session, call, plan_call(call, context.workspace))
+    plan = plan_call(call, context.workspace, active_policy(context.workspace).programs)
+    step = CallDescriber(context.workspace).step(context.session, call, plan)
     return OpenCall(step, context.workspace.root)
 
 

@@ -57,7 +57,7 @@ def _assess_once(call: Call, workspace: Workspace, session: Session | None, fact
     policy = active_policy(workspace)
     errors: list[Exception] = []
     try:
-        plan = plan_call(call, workspace)
+        plan = plan_call(call, workspace, policy.programs)
     except Exception as error:
         errors.append(error)
         tool_use = Effect("use", name=call.tool, detail=call.native_tool)

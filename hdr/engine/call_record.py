@@ -27,12 +27,6 @@ _MAX_TEXT_LENGTH = 20_000
 _MAX_RUNS = 50
 _MAX_PATHS = 20
 _MAX_WORDS = 40
-# The arguments of these programs are often the content of a file.
-_TEXT_PRINTERS = ("echo", "printf")
-_WITH_SUBCOMMANDS = (
-    *("git", "gh", "npm", "pnpm", "yarn", "bun", "uv", "pip", "poetry", "cargo", "go", "docker", "kubectl"),
-    *("helm", "terraform", "aws", "gcloud", "az", "hdr", "dotnet", "apt", "apt-get", "brew", "bundle"),
-)
 
 
 class CallDescriber:
@@ -115,7 +109,8 @@ class CallDescriber:
     def _words_for_replay(self, run: Run) -> list[str]:
         """A word that is left out becomes `_`, unless a rule names it, so that a replay agrees."""
         kept = self._redacted_words(run)
-        if self.omits_arguments or (kept and kept[0] in _TEXT_PRINTERS):
+        # What `echo` prints is often the content of a file.
+        if self.omits_arguments or "prints-arguments" in run.traits:
             kept = kept[: len(_family(run))]
         if len(kept) < len(run.words):
             policies = active_policy(self._workspace).policies
@@ -159,7 +154,7 @@ def _placeholder(word: str, in_rules: list[str]) -> str:
 def _family(run: Run) -> list[str]:
     """The program, with its subcommand if it has one."""
     words = list(run.words[:2])
-    has_subcommand = len(words) == 2 and words[0] in _WITH_SUBCOMMANDS and words[1].replace("-", "").isalpha()
+    has_subcommand = len(words) == 2 and "subcommands" in run.traits and words[1].replace("-", "").isalpha()
     return words if has_subcommand else words[:1]
 
 

@@ -171,3 +171,15 @@ class Policy:
                 self._rules[number] = Rule(marshal.loads(self.data["rules"][number]))
             rules.append(self._rules[number])
         return rules
+
+
+def programs_of(policies: Sequence[Policy]) -> dict[str, list[bytes]]:
+    """The `[[program]]` entries by name. Those that are not in the accepted policy only add effects."""
+    entries: dict[str, list[bytes]] = {}
+    accepted = policies[0].data["programs"]
+    for program in [*accepted, *[each for policy in policies[1:] for each in policy.data["programs"]]]:
+        packed = program["entry"] if program in accepted else program["effects"]
+        for name in program["names"]:
+            if packed not in entries.setdefault(name, []):
+                entries[name].append(packed)
+    return entries

@@ -126,6 +126,14 @@ class ProblemData(TypedDict):
     cause: str
 
 
+class ProgramData(TypedDict):
+    """A `[[program]]`, packed for `hdr.programs.catalogue`."""
+
+    names: list[str]
+    entry: bytes  # what applies. It equals `effects` until a person accepts the rest
+    effects: bytes  # the part that only adds effects, and leaves the program opaque
+
+
 class PolicyData(TypedDict):
     digest: str
     mode: str  # `enforce` or `warn`
@@ -135,6 +143,7 @@ class PolicyData(TypedDict):
     vocabulary: bytes  # marshalled: by program, the words and flags that rules and waivers name
     waivers: list[WaiverData]
     done: list[DoneData]
+    programs: list[ProgramData]
     decisions: list[DecisionData]
     settings: PolicySettings
     waiting: dict[str, str]  # descriptions of the changes that a person must accept, by fingerprint

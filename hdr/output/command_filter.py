@@ -58,9 +58,11 @@ class CommandFilter:
     def _shows_content(self) -> bool:
         from hdr.effects.plan import plan_call
         from hdr.events import Call
+        from hdr.policy.active import active_policy
 
         try:
-            plan = plan_call(Call("", "shell", "", self.workspace.cwd, command=self._command), self.workspace)
+            call = Call("", "shell", "", self.workspace.cwd, command=self._command)
+            plan = plan_call(call, self.workspace, active_policy(self.workspace).programs)
         except Exception:
             return True
         return is_requested_content(plan)

@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 import stat
 
+from hdr.programs.catalogue import built_in_catalogue
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
-
-_SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "mksh", "ash", "fish", "busybox", "csh", "tcsh")
 
 
 def is_read_by_person_or_harness(descriptor: int, environ: Mapping[str, str]) -> bool:
@@ -42,7 +42,9 @@ def _is_shell_pipe(pipe: os.stat_result) -> bool:
     process = os.getppid()
     while process > 0:
         if not any(_writes_to(pipe, process, descriptor) for descriptor in (1, 2)):
-            return _program_name(process) in _SHELLS
+            name = _program_name(process)
+            # On Alpine, `sh` is a link to busybox.
+            return name == "busybox" or "shell" in built_in_catalogue().find(name).traits
         try:
             with open(f"/proc/{process}/stat", "rb") as file:
                 process = int(file.read().rpartition(b")")[2].split()[1])

@@ -7,7 +7,7 @@ import os
 import sys
 
 from hdr import __version__
-from hdr.gate.compiled_policy import Policy
+from hdr.gate.compiled_policy import Policy, programs_of
 from hdr.policy.sources import PACKS_FOLDER, read_sources
 from hdr.state.acceptance import HELD, Acceptance
 from hdr.state.folder import StateError
@@ -31,6 +31,7 @@ class ActivePolicy:
         self.problems = data["problems"]
         self.is_unusable = data["is_unusable"]  # a file does not load, and has no accepted version
         self.settings = data["settings"]
+        self.programs = programs_of(self.policies)  # for `plan_call`
 
     @property
     def decisions(self) -> list[DecisionData]:

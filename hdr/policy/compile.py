@@ -9,12 +9,21 @@ from typing import cast
 from hdr import __version__
 from hdr.gate.compiled_policy import Policy, Rule
 from hdr.gate.judge import index_keys
-from hdr.gate.policy_data import DecisionData, DoneData, PolicyData, PolicySettings, RuleData, WaiverData
+from hdr.gate.policy_data import (
+    DecisionData,
+    DoneData,
+    PolicyData,
+    PolicySettings,
+    ProgramData,
+    RuleData,
+    WaiverData,
+)
 from hdr.policy.document import PolicyDocument, SettingValue, schema
 from hdr.policy.entries import PolicyEntries
 from hdr.policy.examples import failed_examples
 from hdr.policy.loosening import (
     SETTING_TABLES,
+    describe_program,
     describe_waiver,
     effective_fields,
     is_looser_setting,
@@ -66,6 +75,7 @@ class _PolicyBuilder:
         self.rules = [rule for name in pack_names() for rule in pack_entries(name).rules]
         self.waivers: list[WaiverData] = []
         self.done: list[DoneData] = []
+        self.programs: list[ProgramData] = []
         self.decisions: list[DecisionData] = []
         self.waiting: dict[str, str] = {}
         self.remarks: list[Problem] = []
@@ -86,6 +96,7 @@ class _PolicyBuilder:
     def add_file(self, entries: PolicyEntries) -> None:
         self._origin, document = entries.origin, entries.document
         self._add_rules(entries)
+        self._add_programs(entries)
         self._apply_verdict_tables(document)
         for number, waiver in enumerate(entries.waivers):
             self._add_waiver(waiver, document, ("waiver", number, "rule"))
@@ -113,7 +124,7 @@ class _PolicyBuilder:
             if rule["id"] in taken:
                 cause = f"the id `{rule['id']}` is taken; choose another"
                 problems.append(entries.document.problem(("rule", number, "id"), cause))
-        problems += failed_examples(entries)
+        problems += failed_examples(entries, self.programs)
         if problems:
             raise PolicyError(problems)
         for rule in entries.rules:
@@ -125,6 +136,15 @@ class _PolicyBuilder:
             if self.mode == "warn":  # set in the user's file, which covers the project's rules too
                 rule["softened"] = _WARN_MODE
         self.rules += entries.rules
+
+    def _add_programs(self, entries: PolicyEntries) -> None:
+        for table, program in zip(entries.document.data.get("program", []), entries.programs, strict=True):
+            written = {key: value for key, value in table.items() if key != "examples"}
+            if program["entry"] != program["effects"] and not self._is_accepted(
+                describe_program(program), written
+            ):
+                program["entry"] = program["effects"]
+            self.programs.append(program)
 
     def _apply_settings(self, document: PolicyDocument) -> None:
         for table in SETTING_TABLES:
@@ -203,6 +223,7 @@ class _PolicyBuilder:
             "vocabulary": marshal.dumps(_vocabulary(rules, self.waivers)),
             "waivers": self.waivers,
             "done": self.done,
+            "programs": self.programs,
             "decisions": self.decisions,
             "settings": cast(PolicySettings, self.settings),  # the schema gave it these keys and types
             "waiting": self.waiting,

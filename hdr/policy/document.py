@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, NotRequired, Required, TypedDict
 from hdr.gate.matchers import MATCHERS
 from hdr.policy.problems import KeyPath, PolicyError, Problem, suggestion
 from hdr.policy.sources import UNREADABLE
+from hdr.programs.compile import program_schema
+from hdr.programs.model import Entry
 from hdr.util.jsontext import Json, JsonObject
 from hdr.util.text import decode
 
@@ -88,6 +90,7 @@ class PolicyTables(TypedDict, total=False):
     rule: list[RuleTable]
     waiver: list[WaiverTable]
     done: list[DoneTable]
+    program: list[Entry]
     output: dict[str, SettingValue]
     journal: dict[str, SettingValue]
     snapshots: dict[str, SettingValue]
@@ -174,7 +177,9 @@ class PolicyDocument:
         version = data.get("version")
         if isinstance(version, int) and version > 1:
             return [self.problem(("version",), f"version {version} is for a newer hdr; upgrade hdr")]
-        errors = Validator(schema(), format_checker=Validator.FORMAT_CHECKER).iter_errors(data)
+        errors = list(Validator(schema(), format_checker=Validator.FORMAT_CHECKER).iter_errors(data))
+        if "program" in data:
+            errors += Validator(program_schema()).iter_errors({"program": data["program"]})
         mistakes = dict.fromkeys(mistake for error in errors for mistake in _explain(error))
         return sorted((self.problem(*mistake) for mistake in mistakes), key=lambda problem: problem.line)
 
@@ -208,6 +213,9 @@ def _explain(error: "ValidationError") -> Iterator[tuple[KeyPath, str]]:
             yield key_path, f"`{key}` must be {named}, not {json.dumps(given)[:60]}"
         case "pattern" if key == "id":
             yield key_path, f"the id {json.dumps(given)} may hold only letters, digits and . _ : / -"
+        case "pattern" if key_path[0] == "program":
+            form = "one word" if key in ("names", "aliases") else "an option, with its dash"
+            yield key_path, f"each item of `{key}` must be {form}, not {json.dumps(given)}"
         case "pattern" | "minItems":
             yield key_path, f"`{key}` is empty"
         case "format":
@@ -245,6 +253,12 @@ def _key_lines(text: str) -> Iterator[tuple[KeyPath, int]]:
             if positions[name] == 0:
                 yield (name,), number
             table = (name, positions[name]) if brackets == "[[" else (name,)
+            parent, _, child = name.partition(".")
+            if parent == "program" and child:  # `[[program.subcommand]]` counts from 0 in each program
+                table = (parent, positions.get(parent, 0), child, *table[1:])
+            elif parent == "program":
+                positions.pop("program.subcommand", None)
             yield table, number
         elif key := re.match(r"""\s*["']?([^\s"'=#]+)["']?\s*=""", line):
             yield (*table, key[1]), number
+            yield (*table, *key[1].split(".")), number

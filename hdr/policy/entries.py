@@ -1,4 +1,4 @@
-"""Compiles the rules, waivers and done checks of one policy file."""
+"""Compiles the rules, waivers, done checks and programs of one policy file."""
 
 import re
 import shlex
@@ -13,6 +13,7 @@ from hdr.path_kinds import DOTENV_PATTERNS
 from hdr.policy.document import PolicyDocument, RuleTable
 from hdr.policy.path_patterns import compile_paths
 from hdr.policy.problems import PolicyError, Problem, suggestion
+from hdr.policy.program_entries import compile_programs
 
 MATCHERS = matcher_keys(role="selects")
 PATH_KEYS = (*PATH_MATCHERS, "paths", "when")  # of rules, waivers and done checks
@@ -44,6 +45,10 @@ class PolicyEntries:
                     _check_regex(key, pattern)
                 except _InvalidKey as error:
                     self._problems.append(document.problem(("output", key), str(error)))
+        try:
+            self.programs = compile_programs(document)
+        except PolicyError as error:
+            self._problems += error.problems
         if self._problems:
             raise PolicyError(self._problems)
 

@@ -1,14 +1,20 @@
-"""Checks each rule against its own examples, `catches` and `spares`."""
+"""Checks the examples in a policy file: each rule's `catches` and `spares`, and each program's `examples`."""
 
-from hdr.effects.model import Effect, Loss
+import json
+from collections.abc import Mapping, Sequence
+
+from hdr.effects.model import Effect, Loss, Plan
 from hdr.effects.plan import plan_call
 from hdr.events import Call
 from hdr.gate.compiled_policy import Rule
 from hdr.gate.judge import ProjectPaths, RuleTester
+from hdr.gate.policy_data import ProgramData
 from hdr.policy.entries import PolicyEntries
 from hdr.policy.problems import Problem
+from hdr.programs.model import Example
 from hdr.util import timed_regex
 from hdr.util.edits import FileEdit
+from hdr.util.paths import relative
 from hdr.workspace import Workspace
 
 # Examples are judged where nothing exists, so that a policy loads the same on every machine.
@@ -38,13 +44,22 @@ class _WorstCaseFacts:
         return effect.edit is not None and timed_regex.search(pattern, effect.edit.added_text())
 
 
-def failed_examples(entries: PolicyEntries) -> list[Problem]:
+def failed_examples(entries: PolicyEntries, earlier_programs: list[ProgramData]) -> list[Problem]:
+    """The file's own `[[program]]` entries apply in full here, whether or not they are accepted."""
     problems = []
+    programs: dict[str, list[bytes]] = {}
+    for program in [*earlier_programs, *entries.programs]:
+        for name in program["names"]:
+            programs.setdefault(name, []).append(program["entry"])
+    for number, entry in enumerate(entries.document.data.get("program", [])):
+        for expected in entry.get("examples", []):
+            for cause in example_mismatches(expected, programs):
+                problems.append(entries.document.problem(("program", number, "examples"), cause))
     tables = entries.document.data.get("rule", [])
     for number, (table, fields) in enumerate(zip(tables, entries.rules, strict=True)):
         for key, examples in (("catches", table.get("catches", [])), ("spares", table.get("spares", []))):
             for example in examples:
-                is_caught = _catches(Rule(fields), example)
+                is_caught = _catches(Rule(fields), example, programs)
                 if is_caught != (key == "catches"):
                     verb = "catches" if is_caught else "does not catch"
                     cause = f"the rule `{fields['id']}` {verb} {example!r}, which `{key}` lists"
@@ -52,9 +67,37 @@ def failed_examples(entries: PolicyEntries) -> list[Problem]:
     return problems
 
 
-def _catches(rule: Rule, example: str) -> bool:
-    call = Call("example", "shell", "Bash", _ROOT, command=example)
-    effects = plan_call(call, Workspace(_ROOT, {"HOME": _HOME})).effects
+def example_mismatches(example: Example, programs: Mapping[str, Sequence[bytes]]) -> list[str]:
+    """Describes each way in which a program's example differs from what its command would do."""
+    plan = _plan(example["command"], programs)
+
+    def targets(kind: str) -> list[str]:
+        effects = [effect for effect in plan.effects if effect.kind == kind]
+        return sorted({relative(e.path, _ROOT) if e.path and kind != "act" else e.name for e in effects})
+
+    comparisons: dict[str, tuple[object, object]] = {
+        "runs": ([run.words[0] for run in plan.runs[1:]], example.get("runs", [])),
+        "reads": (targets("read"), sorted(example.get("reads", []))),
+        "writes": (targets("write"), sorted(example.get("writes", []))),
+        "deletes": (targets("delete"), sorted(example.get("deletes", []))),
+        "connects": (targets("connect"), sorted(example.get("connects", []))),
+        "actions": (targets("act"), sorted(example.get("actions", []))),
+        "opaque": (plan.opaque, example.get("opaque", False)),
+    }
+    return [
+        f"the example {example['command']!r} gives {key} = {json.dumps(found)}, not {json.dumps(expected)}"
+        for key, (found, expected) in comparisons.items()
+        if found != expected
+    ]
+
+
+def _plan(command: str, programs: Mapping[str, Sequence[bytes]]) -> Plan:
+    call = Call("example", "shell", "Bash", _ROOT, command=command)
+    return plan_call(call, Workspace(_ROOT, {"HOME": _HOME}), programs)
+
+
+def _catches(rule: Rule, example: str, programs: Mapping[str, Sequence[bytes]]) -> bool:
+    effects = _plan(example, programs).effects
     if not rule.command and not any(effect.kind in ("write", "delete") for effect in effects):
         effects = [*effects, *_effects_of_bare_example(rule, example)]
     tester = RuleTester(effects, _WorstCaseFacts(rule), ProjectPaths(_ROOT, _HOME))

@@ -5,7 +5,7 @@ from typing import Literal
 
 from hdr.gate.compiled_policy import PATH_MATCHERS, Policy, Rule
 from hdr.gate.matchers import matcher_keys
-from hdr.gate.policy_data import DoneData, RuleData, WaiverData
+from hdr.gate.policy_data import DoneData, ProgramData, RuleData, WaiverData
 from hdr.gate.verdict import VERDICTS
 from hdr.policy.entries import PATH_KEYS
 
@@ -28,6 +28,7 @@ def loosenings(old: Policy, new: Policy) -> list[str]:
     for done in old.data["done"]:
         if not any(_done_covers(other, done) for other in new.data["done"]):
             found.append(f"the check {done['id']} is removed or changed")
+    found += _program_loosenings(old.data["programs"], new.data["programs"])
     new_checks = {decision["id"]: repr(decision["check"]) for decision in new.decisions}
     for decision in old.decisions:
         if decision["id"] in new_checks and new_checks[decision["id"]] != repr(decision["check"]):
@@ -37,6 +38,22 @@ def loosenings(old: Policy, new: Policy) -> list[str]:
             if is_looser_setting(key, old.settings[table].get(key), value):
                 found.append(f"[{table}] {key} is lowered")
     return found
+
+
+def _program_loosenings(old: list[ProgramData], new: list[ProgramData]) -> list[str]:
+    found = [describe_program(each) for each in new if each["entry"] != each["effects"] and each not in old]
+    kept_effects = [program["effects"] for program in new]
+    for program in old:
+        if program["effects"] not in kept_effects:
+            found.append(
+                f"the description of the program {', '.join(program['names'])} is removed or changed"
+            )
+    return found
+
+
+def describe_program(program: ProgramData) -> str:
+    """Stored fingerprints of accepted entries include this text, so it must not change."""
+    return f"the program {', '.join(program['names'])} is described as less than opaque"
 
 
 def is_looser_setting(key: str, old: object, new: object) -> bool:

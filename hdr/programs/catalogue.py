@@ -7,15 +7,14 @@ import os
 import sys
 
 from hdr import __version__
+from hdr.state.folder import Folder
+from hdr.state.home import State
+from hdr.util.hints import Mapping, Sequence
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
-
     from hdr.programs.model import Entry
-    from hdr.state.folder import Folder
 
-    PackedEntries = Mapping[str, Sequence[bytes]]  # one policy's compiled entries, by name
 
 _FOLDER = os.path.dirname(__file__)
 _CACHE_FILE = "programs"
@@ -57,12 +56,12 @@ UNKNOWN_PROGRAM = Program({"names": [""]})
 class Catalogue:
     """The built-in entries, and those that policies add."""
 
-    def __init__(self, packed: Mapping[str, bytes], added: Sequence[PackedEntries] = ()) -> None:
+    def __init__(self, packed: Mapping[str, bytes], added: Mapping[str, Sequence[bytes]]) -> None:
         self._packed = packed
-        self._added = added
+        self._added = added  # the compiled entries of policies, by name
         self._found: dict[str, Program | None] = {}
 
-    def with_entries(self, added: Sequence[PackedEntries]) -> Catalogue:
+    def with_entries(self, added: Mapping[str, Sequence[bytes]]) -> Catalogue:
         return Catalogue(self._packed, added)
 
     def find(self, name: str) -> Program:
@@ -71,8 +70,12 @@ class Catalogue:
 
     def added(self, name: str) -> list[Program]:
         """Return the entries that policies have for a name."""
-        packed = dict.fromkeys([entry for entries in self._added for entry in entries.get(name, ())])
-        return [Program(marshal.loads(entry), name) for entry in packed]
+        return [Program(marshal.loads(entry), name) for entry in self._added.get(name, ())]
+
+    def entry(self, name: str) -> Entry:
+        """Return the compiled data of a built-in entry. Raises `KeyError`."""
+        entry: Entry = marshal.loads(self._packed[name])
+        return entry
 
     def built_in(self, name: str) -> Program | None:
         if name not in self._found:
@@ -88,7 +91,7 @@ class Catalogue:
             (name.lower(), "any-case"),
         ):
             if key in self._packed:
-                program = Program(marshal.loads(self._packed[key]), key, is_built_in=True)
+                program = Program(self.entry(key), key, is_built_in=True)
                 if not needed_trait or needed_trait in program.traits:
                     return program
         return None
@@ -98,17 +101,23 @@ _loaded: dict[str, bytes] = {}  # the built-in entries, once they are loaded
 
 
 def built_in_catalogue(cache: Folder | None = None, *, store: bool = False) -> Catalogue:
-    """Load the catalogue once in a process, from `cache` if possible. With `store`, update the cache."""
-    if not _loaded and not (cache and _load_cached(cache)):
-        from hdr.programs.compile import pack_files
+    """Load the catalogue once in a process, from the cache if possible. With `store`, update the cache."""
+    if not _loaded:
+        cache = cache or State(os.environ).cache
+        _loaded.update(_read_cache(cache) or _compile(cache if store else None))
+    return Catalogue(_loaded, {})
 
-        _loaded.update(pack_files(built_in_files()))
-        if cache and store:
-            try:
-                cache.write_bytes(_CACHE_FILE, _cache_key() + marshal.dumps(_loaded))
-            except OSError:
-                pass  # the next process compiles again
-    return Catalogue(_loaded)
+
+def _compile(cache: Folder | None) -> dict[str, bytes]:
+    from hdr.programs.compile import pack_files
+
+    packed = pack_files(built_in_files())
+    try:
+        if cache:
+            cache.write_bytes(_CACHE_FILE, _cache_key() + marshal.dumps(packed))
+    except OSError:
+        pass  # the next process compiles again
+    return packed
 
 
 def built_in_files() -> list[str]:
@@ -120,11 +129,10 @@ def _cache_key() -> bytes:
     return repr((__version__, sys.hexversion, times)).encode()
 
 
-def _load_cached(cache: Folder) -> bool:
+def _read_cache(cache: Folder) -> dict[str, bytes]:
+    """Return nothing if the cache is missing, out of date or damaged."""
     try:
         stored, key = cache.read_bytes(_CACHE_FILE) or b"", _cache_key()
-        if stored.startswith(key):
-            _loaded.update(marshal.loads(stored[len(key) :]))
+        return dict(marshal.loads(stored[len(key) :])) if stored.startswith(key) else {}
     except (OSError, EOFError, ValueError, TypeError):
-        return False
-    return bool(_loaded)
+        return {}

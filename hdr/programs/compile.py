@@ -1,10 +1,13 @@
 """Turns `[[program]]` tables into the form that `Catalogue` loads."""
 
+import json
 import marshal
 import tomllib
 from collections.abc import Callable, Iterable
+from pathlib import Path
 
 from hdr.programs.model import Entry
+from hdr.util.jsontext import JsonObject
 
 # The lists under `options` whose options take the next word as their value.
 _TAKE_A_VALUE = (
@@ -20,6 +23,11 @@ _TAKE_A_VALUE = (
     "sql",
     "script",
 )
+
+
+def program_schema() -> JsonObject:
+    schema: JsonObject = json.loads((Path(__file__).parent / "schema.json").read_text())
+    return schema
 
 
 def read_entries(files: Iterable[str]) -> list[Entry]:
@@ -87,5 +95,6 @@ def resolve_references(entry: Entry, look_up: Callable[[str], Entry]) -> Entry:
     target = look_up(name)
     for word in words:
         target = target["subcommands"][word]
-    # A handler tells `cp` from `mv` by the name, so a whole program lends its name too.
-    return {**target, "names": entry["names"] if words else [name]}
+    if words:
+        return {**target, "names": entry["names"], "traits": entry["traits"]}
+    return {**target, "names": [name]}  # a handler tells `cp` from `mv` by the name

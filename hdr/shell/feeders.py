@@ -3,14 +3,9 @@
 from __future__ import annotations
 
 from hdr.shell.model import UNKNOWN, Word
-from hdr.shell.options import options_of, quoted
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from hdr.shell.options import Options
-    from hdr.shell.walk_state import CommandContext, Frame, NextScopes
+from hdr.shell.options import Options, options_of, quoted
+from hdr.shell.walk_state import CommandContext, Frame, NextScopes
+from hdr.util.hints import Sequence
 
 # The placeholders of parallel and fd: for a part of an item, and for the item of each list.
 _DERIVED = ("{.}", "{/}", "{//}", "{/.}", "{#}", "{%}")

@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
+from hdr.programs.catalogue import Program
 from hdr.shell.model import Word
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from hdr.programs.catalogue import Program
+from hdr.util.hints import Sequence
 
 
 class Options:

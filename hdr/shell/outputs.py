@@ -7,14 +7,10 @@ import time
 
 from hdr.shell.model import UNKNOWN, Word
 from hdr.shell.options import options_of, parse_options
+from hdr.shell.walk_state import CommandContext, NextScopes
 from hdr.shell.written_files import path_of, record_write
+from hdr.util.hints import Callable, Sequence
 from hdr.util.text import shell_word
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
-
-    from hdr.shell.walk_state import CommandContext, NextScopes
 
 _MAX_SEQUENCE = 256
 _PERCENT = "\1"  # stands for `%%` while a format is split at `%`

@@ -5,13 +5,17 @@ from __future__ import annotations
 from hdr.shell.model import PIPE_PATH, UNKNOWN, Word
 from hdr.shell.options import quoted
 from hdr.shell.parser import parse
-from hdr.shell.walk_state import ALIAS_PREFIX, ARGUMENTS, Scope, distinct_scopes
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
-
-    from hdr.shell.walk_state import CommandContext, Frame, NextScopes, Walker
+from hdr.shell.walk_state import (
+    ALIAS_PREFIX,
+    ARGUMENTS,
+    CommandContext,
+    Frame,
+    NextScopes,
+    Scope,
+    Walker,
+    distinct_scopes,
+)
+from hdr.util.hints import Mapping, Sequence
 
 _STANDARD_INPUT = ("-", "/dev/stdin", "/dev/fd/0")
 _LONG_OPTIONS_WITH_VALUE = ("--rcfile", "--init-file")

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
+from hdr.programs.catalogue import Program
 from hdr.shell.model import UNKNOWN, Word
-from hdr.shell.options import options_of, quoted, tail
-from hdr.shell.walk_state import Scope
+from hdr.shell.options import Options, options_of, quoted, tail
+from hdr.shell.walk_state import CommandContext, NextScopes, Scope
+from hdr.util.hints import Sequence
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from hdr.programs.catalogue import Program
     from hdr.programs.model import Wrapper
-    from hdr.shell.options import Options
-    from hdr.shell.walk_state import CommandContext, NextScopes
 
 
 def run_wrapper(context: CommandContext) -> NextScopes:

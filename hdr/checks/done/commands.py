@@ -6,6 +6,8 @@ import os
 
 from hdr.effects.model import Run
 from hdr.events import Call
+from hdr.policy.active import active_policy
+from hdr.programs.catalogue import built_in_catalogue
 from hdr.util.hints import Sequence
 from hdr.util.paths import is_under
 from hdr.workspace import Workspace
@@ -40,16 +42,13 @@ _NAMES_A_PATH = (
     "--cache-dir",
 )
 _EVERYTHING = (".", "...", "test", "tests")
-_INTERPRETERS = ("sh", "bash", "zsh", "python", "node")
-_PACKAGE_MANAGERS = ("npm", "pnpm", "yarn")
-_SPELLINGS = {"py.test": "pytest", "gmake": "make", "python3": "python"}
 _SETUP_COMMANDS = ("cd", "pushd", "export", "set", "source", ".", "echo", "exit")
 
 
 def may_run(command: str, runs: Sequence[Run]) -> bool:
     """A quick test, so that the check's command is not parsed after every `ls`."""
     words = command.translate(str.maketrans(dict.fromkeys("/;&|()'\"", " "))).split()
-    known = {_SPELLINGS.get(word, word) for word in words}
+    known = {_usual_name(word) for word in words}
     return any(_normalized(run.words)[0] in known for run in runs if run.words)
 
 
@@ -57,7 +56,8 @@ def required_runs(workspace: Workspace, command: str) -> list[Run]:
     """The programs that a check's command starts, without their wrappers."""
     from hdr.effects.plan import plan_call
 
-    runs = plan_call(Call("", "shell", "", workspace.root, command=command), workspace).runs
+    call = Call("", "shell", "", workspace.root, command=command)
+    runs = plan_call(call, workspace, active_policy(workspace).programs).runs
     return [run for run in runs if not run.is_wrapper and run.words[0] not in _SETUP_COMMANDS] or runs
 
 
@@ -96,13 +96,21 @@ def why_incomplete(workspace: Workspace, wanted: Run, run: Run, changed: Sequenc
 
 def _normalized(words: Sequence[str]) -> list[str]:
     program, *rest = words
-    if program.rstrip("0123456789.") in _INTERPRETERS and rest and not rest[0].startswith("-"):
+    if "interpreter" in built_in_catalogue().find(program).traits and rest and not rest[0].startswith("-"):
         program, rest = os.path.basename(rest[0]), rest[1:]
-    if program in _PACKAGE_MANAGERS and rest[:1] in (["run"], ["run-script"], ["t"]):
+    if "runs-package-scripts" in built_in_catalogue().find(program).traits and rest[:1] in (
+        ["run"],
+        ["run-script"],
+        ["t"],
+    ):
         rest = ["test", *rest[1:]] if rest[0] == "t" else rest[1:]
     if program == "vitest" and rest[:1] == ["run"]:
         rest = rest[1:]
-    return [_SPELLINGS.get(program, program), *rest]
+    return [_usual_name(program), *rest]
+
+
+def _usual_name(program: str) -> str:
+    return built_in_catalogue().find(program).name or program
 
 
 def _narrows(words: list[str], index: int, cwd: str) -> bool:
@@ -131,7 +139,7 @@ def changed_after_run(
     """Whether a part of the call that follows its `number`th run may have made one of the changes."""
     from hdr.effects.plan import plan_call
 
-    effects = plan_call(call, workspace).effects
+    effects = plan_call(call, workspace, active_policy(workspace).programs).effects
     starts = [index for index, effect in enumerate(effects) if effect.kind == "run"]
     if number >= len(starts):
         return False

@@ -70,7 +70,7 @@ def _is_changed_file(plan: Plan, run: Run, word: str) -> bool:
 
 
 def _is_python_or_node(run: Run) -> bool:
-    return run.words[0].startswith(("python", "node"))
+    return run.name in ("python", "node")
 
 
 def _keeps_hdr_text(run: Run, words: list[str], hdr_text: str, is_first: bool) -> bool:

@@ -2,16 +2,11 @@
 
 from __future__ import annotations
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from hdr.effects.invocation import Invocation
-
-    Handler = Callable[[Invocation], None]
+from hdr.effects.invocation import Invocation
+from hdr.util.hints import Callable
 
 
-def load_handler(name: str) -> Handler:
+def load_handler(name: str) -> Callable[[Invocation], None]:
     """Import only the module that has the handler, so that a call pays only for the programs that it runs."""
     match name:
         case "git":

@@ -4,11 +4,8 @@ from __future__ import annotations
 
 import os
 
+from hdr.effects.invocation import Invocation
 from hdr.shell.model import Word
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hdr.effects.invocation import Invocation
 
 _SUFFIXES = {"gzip": ".gz", "bzip2": ".bz2", "xz": ".xz", "gunzip": ".gz", "bunzip2": ".bz2", "unxz": ".xz"}
 

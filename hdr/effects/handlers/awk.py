@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
+from hdr.effects.invocation import Invocation
 from hdr.programs.catalogue import built_in_catalogue
 from hdr.shell.model import UNKNOWN, Word
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hdr.effects.invocation import Invocation
-    from hdr.shell.options import Options
+from hdr.shell.options import Options
 
 _EXPRESSION_ENDS = (";", "\n", "{", "}", "|", ">", "<", ")", "print", "printf")
 _MAX_EXPRESSION_TOKENS = 200

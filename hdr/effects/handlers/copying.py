@@ -5,21 +5,15 @@ from __future__ import annotations
 import os
 
 from hdr.effects.handlers.writing import prints_old_version
-from hdr.effects.invocation import is_stream
+from hdr.effects.invocation import Invocation, is_stream
 from hdr.effects.model import Effect
 from hdr.effects.plan_state import resolve
 from hdr.path_kinds import is_dotenv
 from hdr.shell.globs import matches
-from hdr.shell.model import UNKNOWN, Word
+from hdr.shell.model import UNKNOWN, Command, Word
+from hdr.shell.options import Options
 from hdr.shell.written_files import path_of
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from hdr.effects.invocation import Invocation
-    from hdr.shell.model import Command
-    from hdr.shell.options import Options
+from hdr.util.hints import Sequence
 
 _MAX_COMPARED = 5_000
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from hdr.effects.invocation import Invocation
 from hdr.path_kinds import TEMP_FOLDERS
 from hdr.shell.model import UNKNOWN, Word
 from hdr.util.paths import is_under
@@ -11,7 +12,7 @@ from hdr.util.paths import is_under
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hdr.effects.inline.actions import InlineEffects
-    from hdr.effects.invocation import Invocation
+
 
 _RESET_TASKS = (
     "db:drop db:reset db:purge db:migrate:reset db:schema:load db:structure:load db:truncate_all "

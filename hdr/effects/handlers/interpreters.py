@@ -3,15 +3,10 @@
 from __future__ import annotations
 
 from hdr.effects.inline import code_of, read_inline
-from hdr.shell.model import UNKNOWN, Word
+from hdr.effects.invocation import Invocation
+from hdr.shell.model import UNKNOWN, Command, Word
 from hdr.shell.options import options_of
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from hdr.effects.invocation import Invocation
-    from hdr.shell.model import Command
+from hdr.util.hints import Sequence
 
 _EMPTIES_DATABASE = (".flushall", ".flushdb", ".drop_all", ".drop_database", ".dropdatabase")
 _SIGNS_OF_TEST_DATABASE = ("fakeredis", "mongomock", "sqlite:", "_test", "testing")

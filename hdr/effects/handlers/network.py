@@ -4,16 +4,11 @@ from __future__ import annotations
 
 import os
 
+from hdr.effects.invocation import Invocation
 from hdr.programs.catalogue import built_in_catalogue
-from hdr.shell.model import Word
+from hdr.shell.model import Command, Word
 from hdr.shell.options import options_of, parse_options, tail
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from hdr.effects.invocation import Invocation
-    from hdr.shell.model import Command
+from hdr.util.hints import Sequence
 
 _CURL_DATA = "-d --data --data-binary --data-ascii --data-urlencode --json -H --header".split()
 _CURL_OUTPUTS = "-o --output -D --dump-header -c --cookie-jar --trace --trace-ascii --stderr".split()

@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 from hdr.effects.handlers.writing import plan_diff
+from hdr.effects.invocation import Invocation
 from hdr.shell.model import UNKNOWN
 from hdr.util.edits import parse_patch
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hdr.effects.invocation import Invocation
 
 
 def _plan_apply_patch(call: Invocation) -> None:

@@ -4,13 +4,9 @@ from __future__ import annotations
 
 import os
 
-from hdr.effects.invocation import is_disk
+from hdr.effects.invocation import Invocation, is_disk
 from hdr.effects.model import Effect
 from hdr.shell.model import UNKNOWN, Word
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hdr.effects.invocation import Invocation
 
 
 def _plan_remove(call: Invocation) -> None:

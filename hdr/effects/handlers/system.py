@@ -2,12 +2,8 @@
 
 from __future__ import annotations
 
-from hdr.effects.invocation import is_disk
+from hdr.effects.invocation import Invocation, is_disk
 from hdr.effects.model import Effect
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hdr.effects.invocation import Invocation
 
 _GIT_CHECK_HOOKS = ("/.git/hooks/pre-commit", "/.git/hooks/commit-msg", "/.git/hooks/pre-push")
 _READ_ONLY_DISK_OPTIONS = (

@@ -4,16 +4,12 @@ from __future__ import annotations
 
 import os
 
+from hdr.effects.invocation import Invocation
 from hdr.effects.model import Search
 from hdr.shell.model import Word
+from hdr.shell.options import Options
 from hdr.util.edits import FileEdit
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from hdr.effects.invocation import Invocation
-    from hdr.shell.options import Options
+from hdr.util.hints import Sequence
 
 _NAMES_ONLY = ("-q", "-l", "-c", "--quiet", "--silent", "--count", "--files", "--files-with-matches")
 # With these, the pattern does not tell which lines are shown.

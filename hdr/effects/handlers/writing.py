@@ -4,16 +4,11 @@ from __future__ import annotations
 
 import os
 
-from hdr.effects.invocation import is_stream
-from hdr.shell.model import UNKNOWN, Word
+from hdr.effects.invocation import Invocation, is_stream
+from hdr.shell.model import UNKNOWN, Command, Redirect, Word
 from hdr.shell.options import tail
 from hdr.util.edits import FileEdit
 from hdr.util.paths import read_bytes
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hdr.effects.invocation import Invocation
-    from hdr.shell.model import Command, Redirect
 
 _MAX_PATCH_BYTES = 4 << 20
 

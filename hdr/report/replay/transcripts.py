@@ -6,7 +6,7 @@ from collections import Counter
 from hdr.effects.model import Effect, Plan
 from hdr.effects.plan import plan_call
 from hdr.events import Call
-from hdr.gate.compiled_policy import Policy
+from hdr.gate.compiled_policy import Policy, programs_of
 from hdr.harnesses.transcript import PastCall, Transcript
 from hdr.report.formatting import parse_time
 from hdr.report.histories import Histories
@@ -79,7 +79,7 @@ def _replay_call(
     """Adds the verdict to `replay`, and returns whether the call is opaque."""
     try:
         call = histories.as_call(transcript, past)
-        plan = plan_call(call, workspace)
+        plan = plan_call(call, workspace, programs_of(policies))
         worst, best, unknown = judge_worst_and_best(
             workspace, plan.effects + _discards_in_deleted_folder(call, plan, workspace), policies
         )
