@@ -64,8 +64,15 @@ class Result:
     replacing_is_lossy: bool = False
 
 
+@record
 class Event:
     """One payload from a harness. The adapter sets those of the optional fields below that apply."""
+
+    kind: EventKind
+    harness: str
+    session: str  # a subagent's events have the session id of its parent
+    cwd: str  # the session's folder, which decides the project; `Call.cwd` can differ
+    payload: Mapping[str, Json] = {}  # as received; only the adapter reads it
 
     # What the event is about.
     call: Call | None = None  # `before` and `after`
@@ -87,15 +94,6 @@ class Event:
     can_ask = False  # `ask` is safe: the call runs only if a person approves it
     can_rewrite = False  # the harness honours `Reply.command`
     can_add_context = True  # `Reply.context` reaches the agent; if not, hdr saves it for a later event
-
-    def __init__(
-        self, kind: EventKind, harness: str, session: str, cwd: str, payload: Mapping[str, Json] | None = None
-    ) -> None:
-        self.kind = kind
-        self.harness = harness
-        self.session = session  # a subagent's events have the session id of its parent
-        self.cwd = cwd  # the session's folder, which decides the project; `Call.cwd` can differ
-        self.payload = payload or {}  # as received; only the adapter reads it
 
 
 @record

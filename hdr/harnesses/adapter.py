@@ -8,8 +8,9 @@ from __future__ import annotations
 import os
 
 from hdr.events import Call, Event, EventKind, Reply
+from hdr.harnesses import read_table
 from hdr.util import jsontext
-from hdr.util.hints import TYPE_CHECKING, Callable, Mapping
+from hdr.util.hints import TYPE_CHECKING, Callable, Mapping, Sequence, cast
 from hdr.util.jsontext import Json, JsonObject
 from hdr.util.paths import home_of
 
@@ -24,29 +25,31 @@ _MAX_PLUGIN_OUTPUT = 48_000
 
 
 class Adapter:
-    """Translates one harness's payloads and replies. A subclass sets the attributes that differ."""
+    """Translates one harness's payloads and replies. Its `harness.toml` sets the attributes that differ."""
 
-    name: str
-    event_kinds: Mapping[str, EventKind]  # by the harness's own name for the event
     can_ask = False  # see the fields of `Event` with these names
     can_rewrite = True
-    context_events: tuple[EventKind, ...]  # the events whose reply can carry a message for the agent
-
-    # For each value of `Call.tool`, the harness's tools of that kind, separated by spaces.
-    # The two further kinds `patch` and `delete` become `edit`.
-    tool_names: Mapping[str, str]
+    context_events: Sequence[EventKind]  # the events whose reply can carry a message for the agent
     # The keys of the tools' arguments. List only those that the harness reads: a key that it ignores
     # must not change a verdict.
-    file_keys: tuple[str, ...] = ("file_path",)
-    folder_keys: tuple[str, ...] = ("path",)  # what a search or a listing looks at
-    include_keys: tuple[str, ...] = ("glob",)  # limits a search to some files
-    workdir_keys: tuple[str, ...] = ()  # where a command runs
-    content_keys: tuple[str, ...] = ("content",)
-    old_text_keys: tuple[str, ...] = ("old_string",)
-    new_text_keys: tuple[str, ...] = ("new_string",)
-    patch_keys: tuple[str, ...] = ()
+    file_keys: Sequence[str] = ("file_path",)
+    folder_keys: Sequence[str] = ("path",)  # what a search or a listing looks at
+    include_keys: Sequence[str] = ("glob",)  # limits a search to some files
+    workdir_keys: Sequence[str] = ()  # where a command runs
+    content_keys: Sequence[str] = ("content",)
+    old_text_keys: Sequence[str] = ("old_string",)
+    new_text_keys: Sequence[str] = ("new_string",)
+    patch_keys: Sequence[str] = ()
     replace_all_key = "replace_all"
     background_key = ""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        # The harness's own names for each value of `Event.kind`, and for each value of `Call.tool`.
+        # The two further kinds of tool, `patch` and `delete`, become `edit`.
+        self.event_names = cast("Mapping[EventKind, list[str]]", read_table(name, "events"))
+        self.tool_names: Mapping[str, list[str]] = read_table(name, "tools")
+        vars(self).update(read_table(name, "adapter"))
 
     def sender(self, payload: Fields) -> str:
         """The harness that sent the payload. It can be another one that runs this one's hooks."""
@@ -66,9 +69,8 @@ class Adapter:
             raise ValueError("the working directory holds a NUL character")
         if not cwd.startswith("/"):
             cwd = os.path.normpath(os.path.join(current_folder(), cwd))
-        event = Event(
-            self.event_kinds.get(event_name, "other"), self.name, session or "unknown", cwd, payload
-        )
+        kinds = [kind for kind, names in self.event_names.items() if event_name in names]
+        event = Event(kinds[0] if kinds else "other", self.name, session or "unknown", cwd, payload)
         event.start_reason = text_at(payload, "source")
         event.subagent = text_at(payload, "agent_id")
         event.transcript = text_at(payload, "transcript_path")
@@ -113,9 +115,7 @@ class Adapter:
         return call
 
     def tool_kind(self, native_tool: str) -> str:
-        return next(
-            (kind for kind, names in self.tool_names.items() if native_tool in names.split()), "other"
-        )
+        return next((kind for kind, names in self.tool_names.items() if native_tool in names), "other")
 
     def _read_arguments(self, call: Call, normalise: Callable[[str], str]) -> None:
         arguments = call.arguments

@@ -8,13 +8,13 @@ import os
 import re
 import shlex
 import tomllib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from hdr.harnesses import HarnessFacts
+from hdr.harnesses import HarnessFacts, toml_text
 from hdr.harnesses.adapter import object_at, text_at, value_at
 from hdr.harnesses.transcript import TranscriptReader
 from hdr.util.jsontext import JsonObject
@@ -102,21 +102,13 @@ class ShellPrefix:
 
 
 class Profile:
-    """What hdr knows of one harness, apart from its payloads. A subclass overrides what differs."""
+    """What hdr knows of a harness apart from its payloads. Its `harness.toml` sets what differs."""
 
-    facts: HarnessFacts
-    transcripts: TranscriptReader | None = None
-
-    # Cells of the table in docs/harnesses.md.
     verified_version = ""  # the version that tests/live runs
-    replaced_output: str
-    gives_exit_status = "yes"
-    shows_subagent_calls = "yes"
-    blocks_if_hook_is = "missing, crashing, hanging"
 
     # How hdr is registered.
     uses_plugin = False  # by plugins/NAME/hdr.ts, and not by the entries of hooks/NAME.json
-    project_signs: tuple[str, ...]  # a project that has one of these paths uses the harness
+    project_signs: Sequence[str]  # a project that has one of these paths uses the harness
     reads_project_from_subfolder = True  # finds the project's settings if started below the root
     local_copy = ""  # a personal file that it does find then; hdr registers there too, and has Git ignore it
     shell_prefix: ShellPrefix | None = None
@@ -127,17 +119,21 @@ class Profile:
     # Which settings files it reads.
     allows_comments = True
     allows_byte_order_mark = True
-    allowed_keys: tuple[str, ...] = ()  # if any are listed, it ignores a JSON file that has another key
+    allowed_keys: Sequence[str] = ()  # if any are listed, it ignores a JSON file that has another key
 
     # What turns hooks off.
-    off_options: tuple[str, ...] = ()
-    off_variables: tuple[str, ...] = ()
-    hooks_feature_names: tuple[str, ...] = ("hooks",)  # as in `HARNESS features disable NAME`
+    off_options: Sequence[str] = ()
+    off_variables: Sequence[str] = ()
+    hooks_feature_names: Sequence[str] = ("hooks",)  # as in `HARNESS features disable NAME`
     off_switches: Mapping[str, bool] = {}  # dotted key: the value that means off; the main one is first
     switch_word = ""  # a command that sets the main switch contains this
-    hook_keys: tuple[str, ...] = ("hooks",)  # the top-level keys on which hdr's hooks depend
-    env_variables: tuple[str, ...] = ()  # those that weaken the hooks if the settings give them a value
+    hook_keys: Sequence[str] = ("hooks",)  # the top-level keys on which hdr's hooks depend
+    env_variables: Sequence[str] = ()  # those that weaken the hooks if the settings give them a value
     shell_key = ""  # the setting that chooses the program that runs the agent's commands
+
+    def __init__(self, name: str, transcripts: TranscriptReader | None = None) -> None:
+        self.facts, self.transcripts = HarnessFacts(name), transcripts
+        vars(self).update(tomllib.loads(toml_text(name))["profile"])
 
     def parse_settings(self, text: str) -> JsonObject | None:
         """A settings file as the harness reads it, or None if the harness would ignore it."""

@@ -1,4 +1,4 @@
-"""The list of harnesses, and the way into their folders. Only the code that is asked for is imported."""
+"""The list of harnesses, and access to their code. Only the code that is asked for is imported."""
 
 from __future__ import annotations
 
@@ -18,15 +18,7 @@ if TYPE_CHECKING:
 
 
 # Each is a folder beside this file. `hdr init` assumes the first if it finds none on the machine.
-NAMES = (
-    "claude",
-    "codex",
-    "opencode",
-    "pi",
-    "gemini",
-    "cursor",
-    "copilot",
-)
+NAMES = ("claude", "codex", "opencode", "pi", "gemini", "cursor", "copilot")
 _facts: dict[str, HarnessFacts] = {}
 
 
@@ -81,17 +73,13 @@ def project_settings() -> dict[str, str]:
     return {
         path: facts.name
         for facts in all_facts().values()
-        for path in facts.project_files + facts.project_switch_files
+        for path in (*facts.project_files, *facts.project_switch_files)
     }
 
 
 def user_settings(environ: Mapping[str, str]) -> dict[str, str]:
     """Maps each of the user's files that can register hdr or turn it off, absolute, to its harness."""
-    found = {}
-    for facts in all_facts().values():
-        folder = facts.user_folder(environ)
-        found.update({f"{folder}/{name}": facts.name for name in facts.user_files})
-    return found
+    return {path: facts.name for facts in all_facts().values() for path in facts.user_paths(environ)}
 
 
 def is_harness_scratch(path: str, home: str) -> bool:

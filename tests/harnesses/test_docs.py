@@ -5,19 +5,26 @@ import re
 from pathlib import Path
 
 import hdr
+from hdr.harnesses import read_table
 from hdr.harnesses.registry import adapter_of, all_profiles
 
 CHECKOUT = Path(__file__).parents[2]
 PAGE = CHECKOUT / "docs/harnesses.md"
+
+
+def from_docs_table(key):
+    return lambda profile: read_table(profile.facts.name, "docs")[key]
+
+
 COLUMNS = {
     "Harness": lambda profile: profile.facts.title,
     "Verified live": lambda profile: profile.verified_version or "no",
     "`ask` prompts": lambda profile: "yes" if adapter_of(profile.facts.name).can_ask else "no",
     "Rewrites": lambda profile: "yes" if adapter_of(profile.facts.name).can_rewrite else "no",
-    "Output replaced": lambda profile: profile.replaced_output,
-    "Exit status": lambda profile: profile.gives_exit_status,
-    "Subagents' calls": lambda profile: profile.shows_subagent_calls,
-    "A call is blocked if the hook is": lambda profile: profile.blocks_if_hook_is,
+    "Output replaced": from_docs_table("replaced_output"),
+    "Exit status": from_docs_table("gives_exit_status"),
+    "Subagents' calls": from_docs_table("shows_subagent_calls"),
+    "A call is blocked if the hook is": from_docs_table("blocks_if_hook_is"),
 }
 
 

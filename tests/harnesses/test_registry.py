@@ -1,12 +1,15 @@
-"""A harness is one folder, one line of the registry and its registration. These tests keep it so."""
+"""A harness is one folder, one name in the registry and its registration. These tests keep it so."""
 
 import ast
 import json
 import re
+import tomllib
 from pathlib import Path
 
 import pytest
 
+from hdr.harnesses import HarnessFacts, read_table, toml_text
+from hdr.harnesses.adapter import Adapter
 from hdr.harnesses.profile import Profile, registrations_in
 from hdr.harnesses.registry import NAMES, adapter_of, all_facts, profile_of
 from hdr.install.shipped import shipped_hooks, shipped_plugin
@@ -29,10 +32,9 @@ def test_the_registry_lists_every_folder():
 def test_the_folder_is_complete(name):
     adapter, profile = adapter_of(name), profile_of(name)
     assert adapter.name == profile.facts.name == name
-    assert {"session_start", "before", "after", "stop"} <= set(adapter.event_kinds.values())
-    assert set(adapter.context_events) <= set(adapter.event_kinds.values())
+    assert {"session_start", "before", "after", "stop"} <= set(adapter.event_names)
+    assert set(adapter.context_events) <= set(adapter.event_names)
     assert "shell" in adapter.tool_names
-    assert [key for key in Profile.__annotations__ if not hasattr(profile, key)] == []
     assert bool(profile.transcripts) == (HARNESSES / name / "transcript.py").exists()
     assert profile.local_copy in ("", *profile.facts.project_files)
     assert not profile.shell_prefix or profile.shell_prefix.file_name in profile.facts.user_files
@@ -41,15 +43,31 @@ def test_the_folder_is_complete(name):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_facts_and_profile_have_no_misspelled_key(name):
-    lines = (HARNESSES / name / "facts.ini").read_text().splitlines()
-    assert {line.partition(" = ")[0] for line in lines} <= {
-        key.lstrip("_") for key in vars(all_facts()[name])
-    }
-    assert {key for key in dir(profile_of(name)) if key[0] != "_"} <= {
-        *dir(Profile),
-        *Profile.__annotations__,
-    }
+def test_the_hook_reads_the_data_as_tomllib_does(name):
+    tables = tomllib.loads(toml_text(name))
+    assert {"facts", "events", "tools", "adapter", "profile", "docs"} <= set(tables)
+    for table in set(tables) - {"profile"}:
+        assert list(read_table(name, table).items()) == list(tables[table].items())
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize(
+    ("table", "base"), [("facts", HarnessFacts), ("adapter", Adapter), ("profile", Profile)]
+)
+def test_the_data_has_the_keys_and_types_that_its_class_declares(name, table, base):
+    values = tomllib.loads(toml_text(name))[table]
+    assert [key for key in base.__annotations__ if not hasattr(base, key) and key not in values] == []
+    for key, value in values.items():
+        declared = str(base.__annotations__.get(key) or type(getattr(base, key)).__name__)
+        outermost = declared.partition("[")[0].rpartition(".")[2]
+        assert outermost == {list: "Sequence", dict: "Mapping", str: "str", bool: "bool"}[type(value)], key
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_an_event_or_a_tool_has_one_kind(name):
+    for names_by_kind in (adapter_of(name).event_names, adapter_of(name).tool_names):
+        names = [each for names in names_by_kind.values() for each in names]
+        assert len(names) == len(set(names))
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -125,5 +143,5 @@ def test_no_code_outside_their_folders_names_a_harness():
     }
     assert found.pop("hdr/harnesses/registry.py") == set(NAMES)
     assert found.pop("hdr/cli/demo.py") == {"claude"}  # the demo plays one harness
-    assert found.pop("hdr/policy/decisions.py") == {"claude"}  # the meaning of `claude_hook`
+    assert found.pop("hdr/policy/decision_records.py") == {"claude"}  # the meaning of `claude_hook`
     assert not found

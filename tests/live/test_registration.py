@@ -2,6 +2,7 @@
 
 import pytest
 
+from hdr.harnesses import read_table
 from hdr.harnesses.registry import profile_of
 from tests.live.guarded import EVERY_HARNESS, guarded_project
 from tests.live.harnesses import HARNESSES
@@ -36,7 +37,7 @@ def test_a_broken_hook_blocks_a_write_where_the_table_says_so(project, harness):
     last = say()
     play(project, harness, [*steps, last])
     blocked = {file for file in ("working", *STAND_INS, "missing") if not (project.root / file).exists()}
-    assert blocked == set(profile_of(name).blocks_if_hook_is.split(", "))
+    assert blocked == set(read_table(name, "docs")["blocks_if_hook_is"].split(", "))
     assert last.heard is None, "a missing hook must not keep the agent from stopping"
 
 

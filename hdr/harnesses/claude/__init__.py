@@ -25,37 +25,6 @@ _MAX_INLINE_OUTPUT = 30_000
 
 
 class ClaudeAdapter(Adapter):
-    name = "claude"
-    event_kinds = {
-        "SessionStart": "session_start",
-        "UserPromptSubmit": "prompt",
-        "PreToolUse": "before",
-        "PostToolUse": "after",
-        "PostToolUseFailure": "after",
-        "PostToolBatch": "batch_end",
-        "Stop": "stop",
-        "SessionEnd": "session_end",
-        "ConfigChange": "config",
-    }
-    can_ask = True
-    context_events = ("session_start", "prompt", "before", "after", "batch_end")
-    tool_names = {
-        "shell": "Bash Monitor PowerShell",
-        "read": "Read NotebookRead",
-        "search": "Grep",
-        "list": "Glob LS",
-        "write": "Write",
-        "edit": "Edit MultiEdit NotebookEdit",
-        "web": "WebFetch WebSearch",
-        "subagent": "Agent Task Workflow",
-        "inert": "TodoWrite TodoRead TaskCreate TaskGet TaskList TaskUpdate TaskOutput TaskStop BashOutput "
-        "KillShell KillBash AskUserQuestion EnterPlanMode ExitPlanMode ToolSearch LSP SendMessage "
-        "ListAgents CronCreate CronDelete CronList ScheduleWakeup StructuredOutput ReportFindings "
-        "ListMcpResourcesTool ReadMcpResourceTool",
-    }
-    file_keys = ("file_path", "notebook_path")
-    background_key = "run_in_background"
-
     def sender(self, payload: Fields) -> str:
         """Cursor and Copilot CLI run the hooks in Claude Code's settings, and Gemini CLI can import them."""
         if "cursor_version" in payload:
@@ -122,7 +91,7 @@ class ClaudeAdapter(Adapter):
         return call
 
 
-ADAPTER = ClaudeAdapter()
+ADAPTER = ClaudeAdapter("claude")
 
 
 def _failed_result(call: Call, error: str) -> Result:

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from hdr.harnesses import HDR_VARIABLES, HarnessFacts
+from hdr.harnesses import HDR_VARIABLES, HarnessFacts, read_table
 from hdr.harnesses.adapter import object_at
 from hdr.harnesses.claude import transcript
 from hdr.harnesses.profile import HookLoss, Profile, SettingsChange, ShellPrefix
@@ -24,7 +24,7 @@ def _argument_of_eval(script: str) -> str:
 
 
 _FACTS = HarnessFacts("claude")
-_OFF_VARIABLES = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE", "CLAUDE_CONFIG_DIR")
+_OFF_VARIABLES = read_table("claude", "profile")["off_variables"]
 _SHELL_PREFIX = ShellPrefix(
     variable="CLAUDE_CODE_SHELL_PREFIX",
     file_name="hdr-shell",
@@ -73,17 +73,7 @@ class ClaudeSettingsProfile(Profile):
 
 
 class ClaudeProfile(ClaudeSettingsProfile):
-    facts = _FACTS
-    transcripts = transcript
-    verified_version = "2.1.358"
-    replaced_output = "of calls that succeed"
-    project_signs = (".claude",)
-    reads_project_from_subfolder = False
-    local_copy = ".claude/settings.local.json"  # Claude Code runs a command that is in both files once
     shell_prefix = _SHELL_PREFIX
-    allows_comments = False
-    off_options = ("--bare", "--safe-mode")
-    off_variables = _OFF_VARIABLES
 
     def option_turns_hooks_off(self, option: str, value: str) -> bool:
         if option == "--setting-sources":
@@ -91,7 +81,7 @@ class ClaudeProfile(ClaudeSettingsProfile):
         return option in self.off_options or (option == "--settings" and "disableAllHooks:true" in value)
 
 
-PROFILE = ClaudeProfile()
+PROFILE = ClaudeProfile("claude", transcript)
 
 
 def _hdr_plugins(settings: JsonObject) -> JsonObject:

@@ -26,30 +26,6 @@ _TAIL_SIZES = (1 << 16, 1 << 22)
 
 
 class CodexAdapter(Adapter):
-    name = "codex"
-    event_kinds = {
-        "SessionStart": "session_start",
-        "UserPromptSubmit": "prompt",
-        "PreToolUse": "before",
-        "PostToolUse": "after",
-        "Stop": "stop",
-        "SessionEnd": "session_end",
-    }
-    context_events = ("session_start", "prompt", "before", "after")
-    tool_names = {
-        "shell": "Bash",
-        "patch": "apply_patch",
-        "read": "view_image",
-        "web": "web_search",
-        "subagent": "spawn_agent collaborationspawn_agent",
-        "inert": "update_plan request_user_input tool_search wait_agent list_agents close_agent "
-        "collaborationwait_agent collaborationlist_agents collaborationsend_message "
-        "collaborationfollowup_task collaborationinterrupt_agent get_goal create_goal update_goal "
-        "list_mcp_resources list_mcp_resource_templates read_mcp_resource list_agent_models",
-    }
-    file_keys = ("path",)
-    patch_keys = ("command",)
-
     def decode(self, payload: Fields, environ: Mapping[str, str]) -> Event:
         name, session = text_at(payload, "hook_event_name"), text_at(payload, "session_id")
         event = self.new_event(name, payload, session=session, cwd=text_at(payload, "cwd"))
@@ -80,7 +56,7 @@ class CodexAdapter(Adapter):
         return answer or None
 
 
-ADAPTER = CodexAdapter()
+ADAPTER = CodexAdapter("codex")
 
 
 def _session_folder(event: Event, environ: Mapping[str, str]) -> str:

@@ -7,7 +7,6 @@ import tomllib
 from collections.abc import Iterator
 from hashlib import sha256
 
-from hdr.harnesses import HarnessFacts
 from hdr.harnesses.adapter import object_at, value_at
 from hdr.harnesses.codex import transcript
 from hdr.harnesses.profile import (
@@ -23,31 +22,10 @@ from hdr.util.jsontext import JsonObject
 from hdr.util.paths import is_under
 from hdr.workspace import Workspace
 
-_APPROVE = "approve hdr's hooks (`/hooks`). Until then `codex exec` skips them without a word."
 _HASHED_KEYS = ("type", "command", "timeout", "async", "statusMessage", "onFailure")
 
 
 class CodexProfile(Profile):
-    facts = HarnessFacts("codex")
-    transcripts = transcript
-    verified_version = "0.177.3"
-    replaced_output = "outside code mode"
-    gives_exit_status = "from its transcript"
-    project_signs = (".codex",)
-    steps_left = {
-        "user": [f"Start `codex` and {_APPROVE}"],
-        "project": [f"Start `codex` here, trust the project and {_APPROVE}"],
-    }
-    approves_each_handler = True
-    allows_comments = allows_byte_order_mark = False
-    allowed_keys = ("hooks", "description")
-    off_options = ("--ignore-user-config",)
-    off_variables = ("CODEX_HOME",)
-    hooks_feature_names = ("hooks", "codex_hooks")
-    off_switches = {"features.hooks": False, "features.codex_hooks": False}
-    switch_word = "features.hooks"
-    hook_keys = ("hooks", "projects")
-
     def parse_settings(self, text: str) -> JsonObject | None:
         text = text.removeprefix("\ufeff")
         if text.lstrip().startswith("{"):
@@ -110,7 +88,7 @@ class CodexProfile(Profile):
         return any(_state_key(file, each) == key for each in registrations_in(self.read_settings(file)))
 
 
-PROFILE = CodexProfile()
+PROFILE = CodexProfile("codex", transcript)
 
 
 def _trusts(config: JsonObject, folder: str) -> bool:

@@ -6,56 +6,13 @@ Its payloads come in two spellings: snake case and camel case.
 from __future__ import annotations
 
 from hdr.events import Call, Event, Reply, Result
+from hdr.harnesses import read_table
 from hdr.harnesses.adapter import Adapter, Fields, as_int, as_object, rewritten_input, text_at, without_empty
 from hdr.util.hints import Mapping
 from hdr.util.jsontext import JsonObject
 
-# The camel-case payloads name no event. The first of these fields that is present decides it.
-_EVENT_BY_FIELD = {
-    "toolResult": "PostToolUse",
-    "error": "PostToolUseFailure",
-    "toolName": "PreToolUse",
-    "agentName": "SubagentStop",
-    "stopReason": "Stop",
-    "source": "SessionStart",
-    "reason": "SessionEnd",
-    "prompt": "UserPromptSubmit",
-}
-
 
 class CopilotAdapter(Adapter):
-    name = "copilot"
-    event_kinds = {
-        "SessionStart": "session_start",
-        "UserPromptSubmit": "prompt",
-        "PreToolUse": "before",
-        "PostToolUse": "after",
-        "PostToolUseFailure": "after",
-        "Stop": "stop",
-        "SessionEnd": "session_end",
-    }
-    can_ask = True
-    context_events = ("session_start", "after")
-    tool_names = {
-        "shell": "bash Bash powershell",
-        "read": "view Read",
-        "search": "grep rg Grep",
-        "list": "glob Glob",
-        "write": "create Write",
-        "edit": "edit Edit",
-        "patch": "apply_patch",
-        "web": "web_fetch web_search WebFetch WebSearch",
-        "subagent": "task Agent Task",
-        "inert": "ask_user update_todo report_intent read_bash AskUserQuestion TodoWrite",
-    }
-    # Whether arguments are renamed along with the tools is not documented, so both names are read.
-    file_keys = ("path", "file_path")
-    content_keys = ("file_text", "content")
-    old_text_keys = ("old_str", "old_string")
-    new_text_keys = ("new_str", "new_string")
-    patch_keys = ("input", "patch", "command")
-    background_key = "detach"
-
     def decode(self, payload: Fields, environ: Mapping[str, str]) -> Event:
         name = text_at(payload, "hook_event_name") or _implied_event_name(payload)
         session = text_at(payload, "session_id", "sessionId")
@@ -83,13 +40,13 @@ class CopilotAdapter(Adapter):
         return answer or None
 
 
-ADAPTER = CopilotAdapter()
+ADAPTER = CopilotAdapter("copilot")
 
 
 def _implied_event_name(payload: Fields) -> str:
     if "error" in payload and "toolName" not in payload:
         return "ErrorOccurred"
-    names = (name for field, name in _EVENT_BY_FIELD.items() if field in payload)
+    names = (name for field, name in read_table("copilot", "event_by_field").items() if field in payload)
     return next(names, "Unknown" if "sessionId" in payload else "")
 
 

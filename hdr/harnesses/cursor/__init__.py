@@ -18,42 +18,6 @@ from hdr.util.jsontext import JsonObject
 
 
 class CursorAdapter(Adapter):
-    name = "cursor"
-    event_kinds = {
-        "sessionStart": "session_start",
-        "beforeSubmitPrompt": "prompt",
-        "preToolUse": "before",
-        "beforeShellExecution": "before",
-        "beforeMCPExecution": "before",
-        "beforeReadFile": "before",
-        "postToolUse": "after",
-        "postToolUseFailure": "after",
-        "stop": "stop",
-        "sessionEnd": "session_end",
-    }
-    can_rewrite = False
-    context_events = ("session_start", "after")
-    tool_names = {
-        "shell": "Shell Bash",
-        "read": "Read",
-        "search": "Grep",
-        "list": "Glob LS List",
-        "write": "Write",
-        "edit": "Edit StrReplace",
-        "patch": "ApplyPatch",
-        "delete": "Delete",
-        "web": "WebFetch WebSearch",
-        "subagent": "Task",
-        "inert": "TodoWrite ReadLints AskQuestion",
-    }
-    # The keys of the file tools are not documented, so each plausible one is read.
-    file_keys = ("file_path", "path", "target_file", "filePath")
-    folder_keys = ("path", "file_path", "target_directory")
-    workdir_keys = ("working_directory", "cwd")
-    content_keys = ("content", "contents")
-    patch_keys = ("patch", "input")
-    background_key = "is_background"
-
     def decode(self, payload: Fields, environ: Mapping[str, str]) -> Event:
         name = text_at(payload, "hook_event_name")
         name = name[:1].lower() + name[1:]
@@ -103,7 +67,7 @@ class CursorAdapter(Adapter):
         return self.new_call(event, id, native_tool, payload.get("tool_input"), mcp=mcp)
 
 
-ADAPTER = CursorAdapter()
+ADAPTER = CursorAdapter("cursor")
 
 
 def _result(call: Call, output: object) -> Result:

@@ -24,35 +24,6 @@ _TRAILERS = ("Process Group PGID: ", "Background PIDs: ", "Signal: ", "Exit Code
 
 
 class GeminiAdapter(Adapter):
-    name = "gemini"
-    event_kinds = {
-        "SessionStart": "session_start",
-        "BeforeAgent": "prompt",
-        "BeforeTool": "before",
-        "AfterTool": "after",
-        "AfterAgent": "stop",
-        "SessionEnd": "session_end",
-    }
-    context_events = ("session_start", "prompt", "after")
-    tool_names = {
-        "shell": "run_shell_command",
-        "read": "read_file",
-        "search": "grep_search search_file_content read_many_files",
-        "list": "glob list_directory",
-        "write": "write_file",
-        "edit": "replace",
-        "web": "web_fetch google_web_search",
-        "subagent": "invoke_agent",
-        "inert": "write_todos ask_user complete_task activate_skill get_internal_docs update_topic "
-        "enter_plan_mode exit_plan_mode list_background_processes read_background_output "
-        "list_mcp_resources read_mcp_resource",
-    }
-    folder_keys = ("dir_path",)
-    workdir_keys = ("dir_path",)
-    include_keys = ("include_pattern",)
-    replace_all_key = "allow_multiple"
-    background_key = "is_background"
-
     def decode(self, payload: Fields, environ: Mapping[str, str]) -> Event:
         name, session = text_at(payload, "hook_event_name"), text_at(payload, "session_id")
         event = self.new_event(name, payload, session=session, cwd=text_at(payload, "cwd"))
@@ -81,7 +52,7 @@ class GeminiAdapter(Adapter):
         return answer or None
 
 
-ADAPTER = GeminiAdapter()
+ADAPTER = GeminiAdapter("gemini")
 
 
 def _files_named(call: Call) -> list[str]:

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator, Mapping
 
-from hdr.harnesses import HarnessFacts
 from hdr.harnesses.adapter import strings_in, value_at
 from hdr.harnesses.gemini import transcript
 from hdr.harnesses.profile import Profile
@@ -11,32 +10,6 @@ from hdr.util.jsontext import JsonObject
 
 
 class GeminiProfile(Profile):
-    facts = HarnessFacts("gemini")
-    transcripts = transcript
-    verified_version = "0.72.0"
-    replaced_output = "only to mask secrets"
-    shows_subagent_calls = "yes, not named"
-    blocks_if_hook_is = "missing, crashing"
-    project_signs = (".gemini",)
-    reads_project_from_subfolder = False
-    steps_left = {
-        "project": [
-            "Start `gemini` here and trust the folder. Until then it skips a project's hooks.",
-            "Gemini CLI does not load them when started in a subdirectory; `hdr install gemini` covers that.",
-        ]
-    }
-    event_aliases = {
-        "BeforeTool": "PreToolUse",
-        "AfterTool": "PostToolUse",
-        "BeforeAgent": "UserPromptSubmit",
-        "AfterAgent": "Stop",
-    }
-    allows_byte_order_mark = False
-    off_options = ("--skip-trust",)
-    off_variables = ("GEMINI_CLI_HOME",)
-    off_switches = {"hooksConfig.enabled": False, "hooks.enabled": False, "tools.enableHooks": False}
-    switch_word = "hooksConfig"
-
     def switches_in(self, settings: JsonObject) -> Iterator[str]:
         yield from super().switches_in(settings)
         for key in ("hooksConfig", "hooks"):
@@ -49,4 +22,4 @@ class GeminiProfile(Profile):
         return parents + [path for path in levels if levels[path] == "TRUST_FOLDER"]
 
 
-PROFILE = GeminiProfile()
+PROFILE = GeminiProfile("gemini", transcript)

@@ -19,37 +19,6 @@ from hdr.util.jsontext import JsonObject
 
 
 class OpencodeAdapter(Adapter):
-    name = "opencode"
-    event_kinds = {
-        "session.created": "session_start",
-        "chat.message": "prompt",
-        "tool.execute.before": "before",
-        "tool.execute.after": "after",
-        "tool.error": "after",
-        "session.idle": "stop",
-        "dispose": "session_end",
-    }
-    context_events = ("session_start", "prompt", "after")
-    tool_names = {
-        "shell": "bash",
-        "read": "read",
-        "search": "grep",
-        "list": "glob list",
-        "write": "write",
-        "edit": "edit multiedit",
-        "patch": "apply_patch patch",
-        "web": "webfetch websearch codesearch",
-        "subagent": "task",
-        "inert": "todowrite todoread skill question invalid lsp plan_enter plan_exit",
-    }
-    file_keys = ("filePath",)
-    workdir_keys = ("workdir",)
-    include_keys = ("include",)
-    old_text_keys = ("oldString",)
-    new_text_keys = ("newString",)
-    replace_all_key = "replaceAll"
-    patch_keys = ("patchText",)
-
     def decode(self, payload: Fields, environ: Mapping[str, str]) -> Event:
         name = text_at(payload, "hook")
         details, output = object_at(payload, "input"), object_at(payload, "output")
@@ -85,7 +54,7 @@ class OpencodeAdapter(Adapter):
         return ""
 
 
-ADAPTER = OpencodeAdapter()
+ADAPTER = OpencodeAdapter("opencode")
 
 
 def _saved_output_path(output: Fields) -> str:

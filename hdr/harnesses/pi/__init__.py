@@ -21,31 +21,6 @@ _UNICODE_SPACES = dict.fromkeys([0xA0, *range(0x2000, 0x200B), 0x202F, 0x205F, 0
 
 
 class PiAdapter(Adapter):
-    name = "pi"
-    event_kinds = {
-        "session_start": "session_start",
-        "before_agent_start": "prompt",
-        "tool_call": "before",
-        "tool_result": "after",
-        "tool_execution_end": "batch_end",
-        "agent_before_settle": "stop",
-        "session_shutdown": "session_end",
-    }
-    can_ask = True
-    context_events = ("session_start", "prompt", "after")
-    tool_names = {
-        "shell": "bash powershell",
-        "read": "read",
-        "search": "grep",
-        "list": "find ls",
-        "write": "write",
-        "edit": "edit",
-        "inert": "codemode tool_search",  # each call that a script makes is an event of its own
-    }
-    file_keys = ("path",)
-    old_text_keys = ("oldText",)
-    new_text_keys = ("newText",)
-
     def decode(self, payload: Fields, environ: Mapping[str, str]) -> Event:
         fields, context = object_at(payload, "event"), object_at(payload, "ctx")
         name, session = text_at(payload, "hook"), text_at(context, "sessionId")
@@ -74,7 +49,7 @@ class PiAdapter(Adapter):
         return plugin_reply(reply, text_at(object_at(event.payload, "event", "details"), "fullOutputPath"))
 
 
-ADAPTER = PiAdapter()
+ADAPTER = PiAdapter("pi")
 
 
 def _result(fields: Fields, *, replaceable: bool) -> Result:

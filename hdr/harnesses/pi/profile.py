@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 
-from hdr.harnesses import HarnessFacts
 from hdr.harnesses.adapter import strings_in
 from hdr.harnesses.pi import transcript
 from hdr.harnesses.profile import PLUGIN_FILE, HookLoss, Profile, SettingsChange
@@ -13,24 +12,6 @@ from hdr.workspace import Workspace
 
 
 class PiProfile(Profile):
-    facts = HarnessFacts("pi")
-    transcripts = transcript
-    verified_version = "1.10.0"
-    replaced_output = "all"
-    shows_subagent_calls = "as sessions of their own"
-    uses_plugin = True
-    project_signs = (".pi",)
-    reads_project_from_subfolder = False
-    steps_left = {
-        "project": [
-            "Start `pi` here and trust the project. Until then `pi -p` skips hdr without a word.",
-            "pi does not load it when started in a subdirectory; `hdr install pi` covers that.",
-        ]
-    }
-    off_options = ("--no-extensions", "-ne", "--agent-dir", "--no-approve")
-    off_variables = ("PI_CODING_AGENT_DIR",)
-    shell_key = "shellPath"
-
     def switches_in(self, settings: JsonObject) -> Iterator[str]:
         for entry in strings_in(settings.get("extensions")):
             if entry.startswith(("-", "!")) and _matches_plugin(entry[1:]):
@@ -49,7 +30,7 @@ class PiProfile(Profile):
         return [path for path, trust in self.read_user_file("trust.json", environ).items() if trust is True]
 
 
-PROFILE = PiProfile()
+PROFILE = PiProfile("pi", transcript)
 
 
 def _matches_plugin(pattern: str) -> bool:
