@@ -5,8 +5,7 @@ from __future__ import annotations
 import os
 
 from hdr.output import runner
-from hdr.output.command_filter import CommandFilter
-from hdr.output.destination import is_read_by_person_or_harness
+from hdr.output.command_filter import CommandFilter, is_read_by_person_or_harness
 from hdr.output.exit_status import status_line
 from hdr.util.text import printable, shell_word
 

@@ -12,10 +12,7 @@ import time
 from hdr.state.folder import Folder
 from hdr.state.home import digest
 from hdr.util.errors import HdrError, Refusal
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hdr.workspace import Workspace
+from hdr.workspace import Workspace
 
 KEEP_DAYS = 7
 MAX_BYTES = 200_000_000

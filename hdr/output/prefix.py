@@ -11,8 +11,7 @@ import sys
 from hdr.harnesses.profile import ShellPrefix
 from hdr.harnesses.registry import profile_of
 from hdr.output import originals
-from hdr.output.command_filter import CommandFilter
-from hdr.output.destination import collecting_harness
+from hdr.output.command_filter import CommandFilter, collecting_harness
 from hdr.output.filtering import MAX_CHARACTERS
 from hdr.secrets.masking import mask
 from hdr.state.home import is_off

@@ -2,13 +2,8 @@
 
 from __future__ import annotations
 
-from hdr.secrets.scanning import URL_SAFE, find_all, is_placeholder, is_secret_name, skip_over
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from hdr.secrets.scanning import Span
+from hdr.secrets.scanning import URL_SAFE, Span, find_all, is_placeholder, is_secret_name, skip_over
+from hdr.util.hints import Iterator
 
 _NAME_CHARACTERS = URL_SAFE + "."
 _MAX_VALUE_LENGTH = 2048

@@ -5,18 +5,14 @@ from __future__ import annotations
 from hdr.secrets.scanning import (
     ALNUM,
     URL_SAFE,
+    Span,
     count_character_classes,
     find_all,
     is_placeholder,
     is_random,
     skip_over,
 )
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
-
-    from hdr.secrets.scanning import Span
+from hdr.util.hints import Iterable, Iterator
 
 _URL_AUTHORITY = URL_SAFE + ".~%!$&*+,;=:@^(){}"
 _SAMPLE_PASSWORDS = (

@@ -8,13 +8,9 @@ import time
 from hdr.path_kinds import FOLDERS_WITHOUT_DOTENV, is_dotenv_template, sets_variables
 from hdr.secrets.scanning import count_character_classes, is_placeholder, is_secret_name
 from hdr.util.errors import HdrError
+from hdr.util.hints import Iterator
 from hdr.util.paths import is_under
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from hdr.workspace import Workspace
+from hdr.workspace import Workspace
 
 _MAX_FILE_BYTES = 1 << 18
 _PLACEHOLDER_PREFIX_LENGTH = 12

@@ -3,15 +3,9 @@
 from __future__ import annotations
 
 from hdr.secrets.env_values import secret_env_values
-from hdr.secrets.scanning import MARKER_START, find_all, find_named_values, skip_over
-from hdr.secrets.tokens import find_tokens
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-
-    from hdr.secrets.scanning import Span
-    from hdr.workspace import Workspace
+from hdr.secrets.scanning import MARKER_START, Span, find_all, find_named_values, find_tokens, skip_over
+from hdr.util.hints import Mapping
+from hdr.workspace import Workspace
 
 # A command line can hold a password only if it has one of these words. Others skip that search.
 _SECRET_WORDS = ("pass", "pw", "secret", "token", "key", "auth", "cred", "cookie", "_pat", "salt")

@@ -2,13 +2,8 @@
 
 from __future__ import annotations
 
-from hdr.secrets.scanning import BASE64, find_all
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from hdr.secrets.scanning import Span
+from hdr.secrets.scanning import BASE64, Span, find_all
+from hdr.util.hints import Iterator
 
 _DASHES = "-----"
 _MAX_KEY_LENGTH = 1 << 16

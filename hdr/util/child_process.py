@@ -6,9 +6,7 @@ import os
 import select
 import time
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
+from hdr.util.hints import Mapping
 
 _SIGKILL = 9
 _running: set[int] = set()

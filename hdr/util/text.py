@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
+from hdr.util.hints import Sequence
 
 # Python calls these unprintable, yet they are part of French, Japanese, Persian and emoji, and of file names.
 _SPACES_AND_JOINERS = "\xa0\u202f\u3000\u200c\u200d"
