@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from hdr.effects.invocation import Invocation
+from hdr.effects.invocation import Invocation, names_remote_file
 from hdr.effects.model import Effect, Run
 from hdr.effects.plan_state import PlanState
 from hdr.programs.catalogue import UNKNOWN_PROGRAM, Catalogue, Program
@@ -254,7 +254,7 @@ def _apply_role(call: Invocation, role: str, word: Word) -> None:
     elif role == "read":
         call.read(word)
     elif role == "send":
-        if ":" not in word.text.partition("/")[0]:  # `host:file` and `s3://bucket` are not on this machine
+        if not names_remote_file(word):
             call.read(word, sent=True)
     elif role == "delete":
         call.delete(word, recursive=True)

@@ -41,6 +41,11 @@ def is_stream(path: str) -> bool:
     return is_device and ".." not in path and UNKNOWN not in path
 
 
+def names_remote_file(word: Word) -> bool:
+    """Whether it is like `host:file` or `s3://bucket`."""
+    return ":" in word.text.partition("/")[0]
+
+
 class Invocation(PathContext):
     def __init__(
         self, planner: NestedPlanner, state: PlanState, command: Command, run: Run, program: Program

@@ -14,14 +14,8 @@ from hdr.util.hints import Sequence
 
 # Options of `git ls-files` that select names and do nothing else, so that hdr can run the same command.
 _LS_FILES_SELECTORS = """-c -d -m -o -i -z --cached --deleted --modified --others --ignored --exclude-standard
-    --directory --no-empty-directory -oi -io --"""
+    --directory --no-empty-directory -oi -io"""
 _CACHE_VARIABLES = "$XDG_CACHE_HOME $GOCACHE $GOMODCACHE $CARGO_TARGET_DIR $RUNNER_TEMP $VIRTUAL_ENV"
-_PRINTS_CACHE_FOLDER = (
-    "go env GOCACHE, go env GOMODCACHE, pip cache dir, uv cache dir, npm config get cache, npm get cache, "
-    "npm root, yarn cache dir, pnpm store path, bun pm cache, brew --cache, poetry env info -p, "
-    "poetry env info --path, poetry config cache-dir, pipenv --venv, composer config cache-dir, "
-    "bazel info output_base, getconf DARWIN_USER_CACHE_DIR"
-).split(", ")
 
 
 def is_cache_folder(word: Word) -> bool:
@@ -30,9 +24,11 @@ def is_cache_folder(word: Word) -> bool:
     if rest == word.text or ".." in rest or rest.lstrip("/")[:1] in ("*", UNKNOWN):
         return False  # if the tool prints nothing, `$(...)/*` is the whole system
     if not word.origin:
-        return word.source.translate(dict.fromkeys(b'"{}')).partition("/")[0] in _CACHE_VARIABLES.split()
-    command = " ".join([word.origin[-1].program, *[part.text for part in word.origin[-1].words[1:]]])
-    return command.replace("pip3", "pip") in _PRINTS_CACHE_FOLDER or "print(tempfile.mkdtemp(" in command
+        unquoted = "".join([character for character in word.source if character not in '"{}'])
+        return unquoted.partition("/")[0] in _CACHE_VARIABLES.split()
+    source = word.origin[-1]
+    arguments = " ".join([argument.text for argument in source.words[1:]])
+    return arguments in source.entry.prints_cache_folder or "print(tempfile.mkdtemp(" in arguments
 
 
 def listed_by(
@@ -42,7 +38,7 @@ def listed_by(
     if source.name != "find" or not greps:
         listed = _listed_by(call, source, whole_folders)
     else:  # grep may drop a folder's line and keep those of its files
-        listed = _listed_by_find(PathContext(call.state, source, call.run), False, exactly=True)
+        listed = _listed_by_find(PathContext(call.state, source, call.run), whole_folders=False, exactly=True)
     if source.name in ("find", "ls", "git"):
         for grep in greps:
             listed = listed and _filter_by_grep(listed, source, grep)
@@ -55,22 +51,21 @@ def _filter_by_grep(paths: list[str], source: Command, grep: Command) -> list[st
     options = options_of(grep.entry, grep.words[1:])
     patterns = [word.text for word in options.values("-e") or options.operands[:1]]
     extended = grep.program in ("egrep", "rg") or options.has("-E")
-    regexes = [r for p in patterns if (r := compiled(p, extended=extended, ignore_case=options.has("-i")))]
-    is_plain = all(flag in ("-e", "-E", "-i", "-v", "-z") for flag in options.flags) and grep.program in (
-        "grep",
-        "egrep",
-        "rg",
-    )
-    operands = [word.text for word in source.words[1:] if word.text[:1] != "-"]
+    translated = [compiled(pattern, extended=extended, ignore_case=options.has("-i")) for pattern in patterns]
+    regexes = [regex for regex in translated if regex]
+    has_known_flags = all(flag in ("-e", "-E", "-i", "-v", "-z") for flag in options.flags)
+    is_plain = has_known_flags and grep.program in ("grep", "egrep", "rg")
+    operands = [word.text for word in parse_options(source.words[1:]).operands]
     if not is_plain or len(regexes) < len(patterns) or (source.program == "ls" and operands):
         return paths
     is_absolute = source.name == "find" and any(text.startswith("/") for text in operands[:1])
+    # find starts its lines with `./` or not, depending on how its root was written.
     starts = ("", "./") if source.name == "find" and not is_absolute else ("",)
 
     def passes(path: str) -> bool:
-        line = (path if is_absolute else os.path.relpath(path, source.cwd)) + (
-            "/" if path.endswith("/") else ""
-        )
+        line = path if is_absolute else os.path.relpath(path, source.cwd)
+        if path.endswith("/"):
+            line += "/"
         found = [any(regex.search(start + line) for regex in regexes) for start in starts]
         return not all(found) if options.has("-v") else any(found)
 
@@ -147,12 +142,10 @@ def _listed_by_git(lister: PathContext, cwd: str) -> list[str] | None:
         texts = _as_ls_files(parse_options(lister.words[1:], "--diff-filter"))
     if texts[:1] != ["ls-files"] or not all(word.known for word in lister.words):
         return None
-    if find_root(cwd) is None or any(
-        t.startswith("-") and t not in _LS_FILES_SELECTORS.split() for t in texts
-    ):
-        return None
     options = [text for text in texts if text.startswith("-") and text != "--"]
     pathspecs = [text for text in texts[1:] if not text.startswith("-")]
+    if find_root(cwd) is None or not set(options) <= set(_LS_FILES_SELECTORS.split()):
+        return None
     try:
         names = WorkTree(cwd, lister.state.workspace.environ).files(pathspecs, options=options)
     except GitError:

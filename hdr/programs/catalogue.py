@@ -37,6 +37,7 @@ class Program:
         self.wrapper = entry.get("wrapper")
         self.read_only = entry.get("read_only", [])
         self.prints_secret = entry.get("prints_secret", [])
+        self.prints_cache_folder = entry.get("prints_cache_folder", [])
         self.shell_escapes = entry.get("shell_escapes", [])
         self.destructive_words = entry.get("destructive_words", [])
         self.subcommands = entry.get("subcommands", {})

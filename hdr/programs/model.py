@@ -47,6 +47,7 @@ class Entry(TypedDict, total=False):
     wrapper: Wrapper
     read_only: list[str]
     prints_secret: list[str]
+    prints_cache_folder: list[str]
     shell_escapes: list[str]
     destructive_words: list[str]
     subcommand: list["Entry"]

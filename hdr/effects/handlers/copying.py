@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from hdr.effects.handlers.writing import prints_old_version
-from hdr.effects.invocation import Invocation, is_stream
+from hdr.effects.invocation import Invocation, is_stream, names_remote_file
 from hdr.effects.model import Effect
 from hdr.effects.plan_state import resolve
 from hdr.path_kinds import is_dotenv
@@ -16,6 +16,7 @@ from hdr.shell.written_files import path_of
 from hdr.util.hints import Sequence
 
 _MAX_COMPARED = 5_000
+_MAX_COMPARED_BYTES = 1 << 20
 
 
 def _plan_copy(call: Invocation) -> None:
@@ -86,34 +87,30 @@ def _plan_transfer(
     elif origin and os.path.isdir(origin) and os.path.isdir(path):
         _plan_folder_merge(call, origin, path, how)
     else:
-        # `sed ... file > new && mv new file` is an edit.
-        is_edit = origin is not None and os.path.realpath(origin) in call.state.written and how == "clobber"
+        if origin:
+            how = _kind_of_overwrite(call, origin, target, path, how)
         is_folder = origin is not None and os.path.isdir(origin)
-        is_moved_back = origin is not None and call.state.aliases.get(origin) == os.path.realpath(path)
-        if origin and (
-            is_moved_back
-            or _have_same_content(origin, path)
-            or (is_edit and _is_made_from(call, origin, path))
-        ):
-            how, is_edit = "edit", False
-        elif is_edit and any(prints_old_version(writer, target) for writer in _writers(call, origin or "")):
-            is_edit = False
-        call.write(
-            target, "replace" if is_edit else how, recursive=is_folder, follow=call.name in ("cp", "scp")
-        )
+        call.write(target, how, recursive=is_folder, follow=call.name in ("cp", "scp"))
     if origin and path:
         _record_copy(call, resolve(origin.rstrip("/") or "/", follow=False), os.path.realpath(path))
 
 
-def _is_made_from(call: Invocation, new_file: str, original: str) -> bool:
-    """Whether a pipeline of the call reads the original and writes the new_file."""
-    return any(
-        _is_named(
-            original, stage, [*stage.words[1:], *[r.target for r in stage.redirects if r.operator == "<"]]
-        )
-        for command in _writers(call, new_file)
-        for stage in (*command.piped_from, command)
-    )
+def _kind_of_overwrite(call: Invocation, origin: str, target: Word, path: str, how: str) -> str:
+    """Return `how`, or a milder kind of write where the call shows that the old content is not just lost."""
+    is_moved_back = call.state.aliases.get(origin) == os.path.realpath(path)
+    if is_moved_back or _have_same_content(origin, path):
+        return "edit"
+    if how != "clobber" or os.path.realpath(origin) not in call.state.written:
+        return how
+    writers = _writers(call, origin)
+    if any(_reads(stage, path) for writer in writers for stage in (*writer.piped_from, writer)):
+        return "edit"  # `sed ... file > new && mv new file`
+    return how if any(prints_old_version(writer, target) for writer in writers) else "replace"
+
+
+def _reads(command: Command, path: str) -> bool:
+    inputs = [redirect.target for redirect in command.redirects if redirect.operator == "<"]
+    return _is_named(path, command, [*command.words[1:], *inputs])
 
 
 def _writers(call: Invocation, path: str) -> list[Command]:
@@ -143,7 +140,7 @@ def _have_same_content(one: str, other: str) -> bool:
     try:
         if not (os.path.isfile(one) and os.path.isfile(other)):
             return False
-        if not os.path.getsize(one) == os.path.getsize(other) < 1 << 20:
+        if not os.path.getsize(one) == os.path.getsize(other) < _MAX_COMPARED_BYTES:
             return False
         with open(one, "rb") as first, open(other, "rb") as second:
             return first.read() == second.read()
@@ -161,7 +158,8 @@ def _plan_folder_merge(call: Invocation, origin: str, path: str, how: str) -> No
             seen += 1
             inner = f"{folder}/{name}"
             if os.path.isdir(origin + inner) and os.path.isdir(path + inner):
-                pending += [] if os.path.islink(origin + inner) else [inner]
+                if not os.path.islink(origin + inner):
+                    pending.append(inner)
             elif not _have_same_content(origin + inner, path + inner):
                 call.write(Word(path + inner), how, recursive=os.path.isdir(origin + inner))
 
@@ -203,10 +201,10 @@ def _plan_sync(call: Invocation) -> None:
         return
     call.run.opaque = True
     for word in options.operands:
-        if _is_remote(word):
+        if names_remote_file(word):
             call.connect(word.text)
     deletes = any(name.startswith("--del") for name, _ in options.given)
-    if _is_remote(destination[0]):
+    if names_remote_file(destination[0]):
         for source in sources:
             call.read(source, sent=True)
         if deletes:
@@ -216,7 +214,7 @@ def _plan_sync(call: Invocation) -> None:
     excluded = [word.text.strip("/") for word in options.values("--exclude")]
     for source in sources:
         copies_contents = is_rsync and source.text.endswith(("/", "/."))
-        if _is_remote(source):
+        if names_remote_file(source):
             source = Word(f"/{UNKNOWN}/" + source.text.partition(":")[2], source=source.source)
         into_folder = len(sources) > 1 or destination[0].text.endswith("/")
         for origin, target in _source_target_pairs(
@@ -230,10 +228,6 @@ def _plan_sync(call: Invocation) -> None:
                 )
         if options.has("--remove-source-files"):
             call.delete(source, recursive=True, how="move")
-
-
-def _is_remote(word: Word) -> bool:
-    return ":" in word.text.partition("/")[0]
 
 
 def _plan_sync_deletions(call: Invocation, origin: str | None, target: Word, excluded: list[str]) -> None:
