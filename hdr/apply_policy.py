@@ -7,21 +7,16 @@ import time
 
 from hdr.effects.model import Effect, Loss
 from hdr.gate.compiled_policy import Policy, Rule
-from hdr.gate.judge import ProjectPaths, judge
+from hdr.gate.judge import Facts, ProjectPaths, judge
 from hdr.gate.record import Answers, RecordedFacts
 from hdr.gate.verdict import Hit, Verdict
 from hdr.path_kinds import TOOL_FOLDERS
 from hdr.policy.active import active_policy
 from hdr.repo import find_root
-from hdr.util.hints import TYPE_CHECKING, Sequence
+from hdr.util.hints import Sequence
 from hdr.util.jsontext import JsonObject
 from hdr.util.paths import is_under, read_bytes
 from hdr.workspace import Workspace
-
-if TYPE_CHECKING:
-    from hdr.gate.facts import Facts
-    from hdr.gate.policy_data import RuleData
-
 
 _UNSURE_RULE = "hdr.unsure"
 _MOST_LISTED_FILES = 50_000
@@ -99,15 +94,9 @@ def _files_under(path: str) -> list[str]:
 
 def unsure(cause: str, instead: str = "") -> Verdict:
     """The `ask` verdict for a call with side effects that hdr cannot judge."""
-    rule: RuleData = {
-        "id": _UNSURE_RULE,
-        "verdict": "ask",
-        "origin": "pack",
-        "source": "core",
-        "reason": cause,
-    }
-    rule["instead"] = instead or "Tell the user."
-    return Verdict([Hit(Rule(rule), Effect("act", name=_UNSURE_RULE))])
+    rule = Rule({"id": _UNSURE_RULE, "verdict": "ask", "origin": "pack", "source": "core", "reason": cause})
+    rule.instead = instead or "Tell the user."
+    return Verdict([Hit(rule, Effect("act", name=_UNSURE_RULE))])
 
 
 def project_paths(workspace: Workspace) -> ProjectPaths:
@@ -129,13 +118,13 @@ def judge_effects(
     facts = facts or LiveFacts(workspace, session)
     today = time.strftime("%Y-%m-%d")
     own_policies = policies or active_policy(workspace).policies
-    verdict = _strictest_verdict(effects, own_policies, facts, project_paths(workspace), today)
+    verdict = judge(effects, own_policies, facts, project_paths(workspace), today)
     if policies is not None:
         return verdict
     for root in _other_roots_with_policy(workspace, effects):
         other = Workspace(root, workspace.environ)
         inside = [e for e in effects if e.kind == "use" or (e.path and is_under(e.path, root))]
-        theirs = _strictest_verdict(inside, active_policy(other).policies, facts, project_paths(other), today)
+        theirs = judge(inside, active_policy(other).policies, facts, project_paths(other), today)
         verdict = verdict.merged(Verdict([hit for hit in theirs.hits if hit.rule.paths or hit.rule.content]))
     return verdict
 
@@ -146,21 +135,12 @@ def rejudge(
     """Judge a journal's `call` line again. Also returns the facts that a rule needed and the line lacks."""
     facts = RecordedFacts(record.get("effects", []), record.get("facts", {}))
     project = ProjectPaths(record["root"], workspace.home, ignore_case=workspace.ignores_case)
-    verdict = _strictest_verdict(facts.effects, policies, facts, project, record["time"][:10])
+    verdict = judge(facts.effects, policies, facts, project, record["time"][:10])
     if any(rule["id"] == _UNSURE_RULE for rule in record.get("rules", ())):
         verdict = verdict.merged(unsure("hdr could not judge this call at the time."))
     if facts.is_partial and record.get("policy") != policies[0].digest:
         facts.missing.append("the parts of the call that the journal leaves out")
     return verdict, list(dict.fromkeys(facts.missing))
-
-
-def _strictest_verdict(
-    effects: Sequence[Effect], policies: Sequence[Policy], facts: Facts, project: ProjectPaths, today: str
-) -> Verdict:
-    verdict = judge(effects, policies[0], facts, project, today)
-    for policy in policies[1:]:
-        verdict = verdict.merged(judge(effects, policy, facts, project, today))
-    return verdict
 
 
 def _other_roots_with_policy(workspace: Workspace, effects: Sequence[Effect]) -> list[str]:

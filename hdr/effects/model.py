@@ -13,37 +13,25 @@ EffectKind = Literal["use", "run", "read", "write", "delete", "discard", "connec
 CHANGING_KINDS = ("write", "delete", "discard")
 
 
+@record
 class Run:
     """One program that would start. A wrapper and the command that it wraps are each a run."""
 
-    def __init__(
-        self,
-        words: Sequence[str],
-        *,
-        flags: Sequence[str] = (),
-        spans: Sequence[tuple[int, int] | None] = (),
-        name: str = "",
-        traits: Sequence[str] = (),
-        cwd: str | None = None,
-        folder: str | None = None,
-        is_wrapper: bool = False,
-        remote: bool = False,
-        opaque: bool = False,
-        status_visible: bool = False,
-        variables: Mapping[str, str] | None = None,
-    ) -> None:
-        self.words = words  # the program's base name first; git's aliases and global options resolved
-        self.flags = flags  # clusters split and values dropped: `-r`, `-f`, `--force`
-        self.spans = spans  # where each word stands in the call's text, if it can be replaced there
-        self.name = name  # its usual name, if the catalogue has it: `make` for `gmake`
-        self.traits = traits  # from the catalogue: `shell`, `interpreter`, ...
-        self.cwd = cwd
-        self.folder = folder or cwd  # where it works, after options such as `make -C`
-        self.is_wrapper = is_wrapper
-        self.remote = remote  # on another machine or in a container
-        self.opaque = opaque  # it may write anywhere
-        self.status_visible = status_visible  # the call cannot succeed unless this run does
-        self.variables = variables or {}  # set for it by the text; may hold secrets, so never stored
+    words: Sequence[str]  # the program's base name first; git's aliases and global options resolved
+    flags: Sequence[str] = ()  # clusters split and values dropped: `-r`, `-f`, `--force`
+    spans: Sequence[tuple[int, int] | None] = ()  # each word's place in the call's text, if it is replaceable
+    name: str = ""  # its usual name, if the catalogue has it: `make` for `gmake`
+    traits: Sequence[str] = ()  # from the catalogue: `shell`, `interpreter`, ...
+    cwd: str | None = None
+    folder: str | None = None  # where it works, after options such as `make -C`
+    is_wrapper: bool = False
+    remote: bool = False  # on another machine or in a container
+    opaque: bool = False  # it may write anywhere
+    status_visible: bool = False  # the call cannot succeed unless this run does
+    variables: Mapping[str, str] = {}  # set for it by the text; may hold secrets, so never stored
+
+    def __post_init__(self) -> None:
+        self.folder = self.folder or self.cwd
 
 
 @record
@@ -79,30 +67,21 @@ class UnknownPath:
     ending: str = ""  # the known end of the path, such as `/node_modules`
 
 
+@record
 class GitSelection:
     """Which files and changes a git command takes, of those under an effect's path."""
 
     pathspecs: Sequence[str] = ()  # with wildcards or magic, which git itself must apply
-    whole_tree = False  # the command does not single out any file
-    skips_folders = False  # `git clean` without `-d`
-    skips_repositories = False  # `git clean` without a second `-f`
+    whole_tree: bool = False  # the command does not single out any file
+    skips_folders: bool = False  # `git clean` without `-d`
+    skips_repositories: bool = False  # `git clean` without a second `-f`
     excluded: Sequence[str] = ()  # the `-e` patterns of `git clean`
     newly_added: Sequence[str] = ()  # for `git rm`: the paths that the call has just added to the index
-
-    def __init__(
-        self,
-        *,
-        staged: bool = False,
-        keeps_unstaged: bool = False,
-        aborts: bool = False,
-        picks_side: bool = False,
-        overwrites_untracked: bool = False,
-    ) -> None:
-        self.staged = staged  # changes in the index are dropped too
-        self.keeps_unstaged = keeps_unstaged  # only changes in the index are dropped
-        self.aborts = aborts  # it aborts or skips a merge, a rebase or the like
-        self.picks_side = picks_side  # it resolves conflicts with `--ours`, `--theirs` or `--merge`
-        self.overwrites_untracked = overwrites_untracked  # it checks out files of another commit
+    staged: bool = False  # changes in the index are dropped too
+    keeps_unstaged: bool = False  # only changes in the index are dropped
+    aborts: bool = False  # it aborts or skips a merge, a rebase or the like
+    picks_side: bool = False  # it resolves conflicts with `--ours`, `--theirs` or `--merge`
+    overwrites_untracked: bool = False  # it checks out files of another commit
 
 
 @record
@@ -125,6 +104,7 @@ class DroppedStash:
     is_pushed_entry: bool  # that push is certain to create the entry that is dropped
 
 
+@record
 class Effect:
     """One thing that a call would do.
 
@@ -140,35 +120,23 @@ class Effect:
     | act     | optional             | a dotted action, such as `git.force-push`                     |
     """
 
-    def __init__(
-        self,
-        kind: EffectKind,
-        path: str | None = None,
-        *,
-        name: str = "",
-        detail: str = "",
-        by: Run | None = None,
-        link: str | None = None,
-        creates: bool = False,
-        recursive: bool = False,
-        edit: FileEdit | None = None,
-        git: GitSelection | None = None,
-    ) -> None:
-        self.kind = kind
-        self.path = path  # absolute, with symlinks resolved; None where it is unknown
-        self.name = name
-        self.detail = detail  # a few words for a message: a branch, a table, the unresolved text
-        self.by = by  # the run that causes it; None for a tool other than the shell
-        self.link = link  # the path as named, where a symlink led elsewhere; rules see both
-        self.creates = creates  # nothing is at `path` yet
-        self.recursive = recursive  # it also affects everything under `path`
-        self.edit = edit  # the text that would be written, where that is known
-        self.search: Search | None = None  # for a read of a folder by a search
+    kind: EffectKind
+    path: str | None = None  # absolute, with symlinks resolved; None where it is unknown
+    name: str = ""
+    detail: str = ""  # a few words for a message: a branch, a table, the unresolved text
+    by: Run | None = None  # the run that causes it; None for a tool other than the shell
+    link: str | None = None  # the path as named, where a symlink led elsewhere; rules see both
+    creates: bool = False  # nothing is at `path` yet
+    recursive: bool = False  # it also affects everything under `path`
+    edit: FileEdit | None = None  # the text that would be written, where that is known
+    search: Search | None = None  # for a read of a folder by a search
+    unknown_path: UnknownPath | None = None  # for a write or delete with no `path`
+    git: GitSelection | None = None  # for a change whose files git selects: a discard, or `git rm`
+    dropped: DroppedRefs | DroppedStash | None = None  # for `git.drop-ref` and `git.drop-stash`
+    remote_path: str | None = None  # for `files.remote-delete`, with `*` for unknown parts
+
+    def __post_init__(self) -> None:
         self.change = ChangeDetails()
-        self.unknown_path: UnknownPath | None = None  # for a write or delete with no `path`
-        self.git = git  # for a change whose files git selects: a discard, or `git rm`
-        self.dropped: DroppedRefs | DroppedStash | None = None  # for `git.drop-ref` and `git.drop-stash`
-        self.remote_path: str | None = None  # for `files.remote-delete`, with `*` for unknown parts
 
     def copy_from(self, template: Effect) -> None:
         """Take what all effects of one operand have in common."""

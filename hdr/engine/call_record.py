@@ -55,8 +55,9 @@ class CallDescriber:
     def journal_record(self, call: Call, assessment: Assessment, step: Step) -> CallRecord:
         plan, verdict = assessment.plan, assessment.verdict
         # With these, `hdr replay` can judge the call again under another policy.
-        judged = to_record(assessment.effects, assessment.facts.answers, verdict, self._words_for_replay)
-        judged["facts"]["partial"] |= self.omits_arguments
+        answers = assessment.facts.answers
+        effects, facts = to_record(assessment.effects, answers, verdict, self._words_for_replay)
+        facts["partial"] |= self.omits_arguments
         return {
             "type": "call",
             "step": step.number,
@@ -67,13 +68,13 @@ class CallDescriber:
             "summary": self.summary(call, plan),
             "family": self._family(call, plan),
             "read_only": plan.read_only,
-            "verdict": verdict.name,  # type: ignore[typeddict-item]
+            "verdict": verdict.name,
             "rules": [self._matched_rule(id, verdict.hits) for id in verdict.rule_ids],
             "waivers": self._used_waivers(verdict.waived),
             "rewritten": self.summary(call, plan, verdict.command) if verdict.command else None,
             "policy": active_policy(self._workspace).accepted.digest,
-            "effects": judged["effects"],
-            "facts": judged["facts"],
+            "effects": effects,
+            "facts": facts,
         }
 
     def summary(self, call: Call, plan: Plan, rewritten: str | None = None) -> str:
@@ -123,7 +124,7 @@ class CallDescriber:
 
     def _matched_rule(self, id: str, hits: Sequence[Hit]) -> MatchedRule:
         own = [hit for hit in hits if hit.rule.id == id]
-        return {"id": id, "verdict": own[0].verdict, "paths": self._paths(own)}  # type: ignore[typeddict-item]
+        return {"id": id, "verdict": own[0].verdict, "paths": self._paths(own)}
 
     def _used_waivers(self, waived: Sequence[Hit]) -> list[UsedWaiver]:
         waivers = {(hit.rule.id, hit.waiver.justification): hit.waiver for hit in waived if hit.waiver}

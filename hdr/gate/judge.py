@@ -1,18 +1,36 @@
-"""Gives the verdict of one policy on a call's effects: finds the rules that match, and applies waivers."""
+"""Gives the verdict of policies on a call's effects: finds the rules that match, and applies waivers."""
 
 from __future__ import annotations
 
-from hdr.effects.model import CHANGING_KINDS, Effect
+from hdr.effects.model import CHANGING_KINDS, Effect, Loss
 from hdr.gate.compiled_policy import PathSet, Policy, Rule, Waiver
 from hdr.gate.matchers import matches_command, passes_tests, program_names
 from hdr.gate.verdict import Hit, Verdict
 from hdr.util.errors import HdrError
-from hdr.util.hints import TYPE_CHECKING, Sequence, record
+from hdr.util.hints import TYPE_CHECKING, Protocol, Sequence, record
 from hdr.util.paths import is_under, relative
 
 if TYPE_CHECKING:
-    from hdr.gate.facts import Facts
     from hdr.gate.policy_data import PathKey, PathPattern
+
+
+class Facts(Protocol):
+    """Asked only if a rule needs the answer. If there is none, `HdrError` makes the rule ask a person."""
+
+    def loss(self, effect: Effect) -> Loss:
+        """What the effect would destroy."""
+
+    def files_under(self, path: str) -> list[str]:
+        """The absolute paths of the files at or under a path."""
+
+    def files_changed(self, effect: Effect) -> list[str]:
+        """The files that a selective delete removes, or that a discard changes and that no agent made."""
+
+    def files_shown(self, effect: Effect, files: list[str]) -> list[str]:
+        """Those of `files` from which a search would show lines."""
+
+    def adds_text(self, effect: Effect, pattern: str) -> bool:
+        """Whether a write is known to add text that matches the regular expression."""
 
 
 @record
@@ -32,7 +50,7 @@ class ProjectPaths:
             return path[len(self.root.rstrip("/")) + 1 :] or "."
         return self._from_home(path)
 
-    def matches(self, paths: PathSet, path: str, *, everywhere: bool) -> bool:
+    def matches(self, paths: PathSet, path: str, *, everywhere: bool = True) -> bool:
         """Without `everywhere`, only patterns from `~/` or `/` match a path outside the project."""
         name = self.name(path) if everywhere or self.contains(path) else ""
         aliases = (self._from_home(path), path)
@@ -56,18 +74,26 @@ class ProjectPaths:
 
 
 def judge(
-    effects: Sequence[Effect], policy: Policy, facts: Facts, project: ProjectPaths, today: str
+    effects: Sequence[Effect], policies: Sequence[Policy], facts: Facts, project: ProjectPaths, today: str
 ) -> Verdict:
+    """The strictest verdict of the policies. A waiver applies only to the rules of its own policy."""
     tester = RuleTester(effects, facts, project)
+    verdict = _verdict_of(policies[0], tester, today)
+    for policy in policies[1:]:
+        verdict = verdict.merged(_verdict_of(policy, tester, today))
+    return verdict
+
+
+def _verdict_of(policy: Policy, tester: RuleTester, today: str) -> Verdict:
     hits: list[Hit] = []
     waived: list[Hit] = []
-    for effect in effects:
+    for effect in tester.effects:
         for rule in _candidate_rules(policy, effect):
             hit = tester.hit(rule, effect)
             if hit and not rule.is_core:
                 for waiver in policy.waivers_of(rule.id):
                     if hit and (rule.is_from_project or not waiver.awaits_acceptance):
-                        hit = _apply_waiver(waiver, hit, waived, project, today)
+                        hit = _apply_waiver(waiver, hit, waived, tester.project, today)
             if hit:
                 hits.append(hit)
     return Verdict(hits, waived)
@@ -82,16 +108,13 @@ def _apply_waiver(
     covered = list(hit.paths)
     if paths := waiver.paths:
         ends = ("", "/") if hit.effect.recursive else ("",)
-        covered = [
-            p for p in covered if any(project.matches(paths, p + end, everywhere=True) for end in ends)
-        ]
+        covered = [p for p in covered if any(project.matches(paths, p + end) for end in ends)]
         if not covered:
             return hit
     if waiver.has_expired(today):
         hit.waiver = waiver
         return hit
-    waived.append(Hit(hit.rule, hit.effect, covered, hit.detail))
-    waived[-1].waiver = waiver
+    waived.append(Hit(hit.rule, hit.effect, covered, hit.detail, waiver=waiver))
     hit.paths = sorted(set(hit.paths) - set(covered))
     return hit if hit.paths else None
 
@@ -127,37 +150,37 @@ def _candidate_rules(policy: Policy, effect: Effect) -> list[Rule]:
     return rules
 
 
+@record
 class RuleTester:
     """Tests rules against the effects of one call."""
 
-    def __init__(self, effects: Sequence[Effect], facts: Facts, project: ProjectPaths) -> None:
-        self._effects = effects
-        self._facts = facts
-        self._project = project
+    effects: Sequence[Effect]
+    facts: Facts
+    project: ProjectPaths
 
     def hit(self, rule: Rule, effect: Effect) -> Hit | None:
-        if not passes_tests(rule, effect, self._effects):
+        if not passes_tests(rule, effect, self.effects):
             return None
         if rule.verdict == "rewrite" and effect.by:
             from hdr.gate.rewrite import is_already_rewritten
 
-            runs = [other.by for other in self._effects if other.by]
+            runs = [other.by for other in self.effects if other.by]
             if effect.by.remote or is_already_rewritten(rule, effect.by, runs):
                 return None
-        try:
-            return self._test_with_facts(rule, effect)
-        except HdrError as error:
-            return Hit(rule, effect, [effect.path] if effect.path else [], doubt=str(error))
-
-    def _test_with_facts(self, rule: Rule, effect: Effect) -> Hit | None:
         paths = [effect.path] if effect.path else []
+        try:
+            return self._test_with_facts(rule, effect, paths)
+        except HdrError as error:
+            return Hit(rule, effect, paths, doubt=str(error))
+
+    def _test_with_facts(self, rule: Rule, effect: Effect, paths: list[str]) -> Hit | None:
         if rule.paths and not (paths := self._matching_paths(rule, effect)):
             return None
-        if rule.content and not self._facts.adds_text(effect, rule.content):
+        if rule.content and not self.facts.adds_text(effect, rule.content):
             return None
         if not rule.loss:
             return Hit(rule, effect, paths, effect.detail)
-        loss = self._facts.loss(effect)
+        loss = self.facts.loss(effect)
         if loss.kind not in rule.loss:
             return None
         return Hit(rule, effect, paths if rule.paths else loss.paths or paths, loss.detail or effect.detail)
@@ -170,40 +193,38 @@ class RuleTester:
                 matching = self._filter(rule, paths, self._affected_paths(paths, effect, effect.path))
                 if not matching and effect.search and _applies_to_searches(rule):
                     searched = self._filter(rule, paths, self._searched_files(paths, effect.path))
-                    matching = self._facts.files_shown(effect, searched) if searched else []
+                    matching = self.facts.files_shown(effect, searched) if searched else []
                 found |= dict.fromkeys(matching)
         files = [path for path in found if not path.endswith("/")]
         return files or [path.rstrip("/") for path in found]
 
     def _filter(self, rule: Rule, paths: PathSet, files: list[str]) -> list[str]:
-        return [
-            file for file in files if self._project.matches(paths, file, everywhere=not rule.is_from_project)
-        ]
+        return [p for p in files if self.project.matches(paths, p, everywhere=not rule.is_from_project)]
 
     def _searched_files(self, paths: PathSet, folder: str) -> list[str]:
         """The files at the places that the patterns name. Listing the whole folder would be slow."""
         patterns = [pattern for pattern in paths.patterns if not pattern["negated"]]
         anchored = [pattern for pattern in patterns if pattern["base"] not in ("", "/", "~/")]
-        places = self._project.places_to_search(anchored, folder)
+        places = self.project.places_to_search(anchored, folder)
         names = [pattern["text"].strip().strip("/") for pattern in patterns if pattern["form"] == "anywhere"]
         places += [f"{folder}/{name}" for name in names if _is_literal(name)]
-        return [file for place in places for file in self._facts.files_under(place)]
+        return [file for place in places for file in self.facts.files_under(place)]
 
     def _affected_paths(self, paths: PathSet, effect: Effect, path: str) -> list[str]:
         """The paths that an effect touches, without those in folders where the patterns cannot match."""
         is_selective_delete = effect.kind == "delete" and effect.recursive and effect.selects_files
         if effect.kind == "discard" or is_selective_delete:
             # Finding these files can cost a `git status`.
-            could_match = self._project.places_to_search(paths.patterns, path)
-            return self._facts.files_changed(effect) if could_match else []
+            could_match = self.project.places_to_search(paths.patterns, path)
+            return self.facts.files_changed(effect) if could_match else []
         named = [path, effect.link] if effect.link else [path]
         if not effect.recursive:
             return named
         named += [f"{name.rstrip('/')}/" for name in named]
         if effect.kind == "read":
             return named
-        places = self._project.places_to_search(paths.patterns, path)
-        return named + [file for place in places for file in self._facts.files_under(place)]
+        places = self.project.places_to_search(paths.patterns, path)
+        return named + [file for place in places for file in self.facts.files_under(place)]
 
 
 def _applies_to_searches(rule: Rule) -> bool:

@@ -16,39 +16,47 @@ class Matcher:
     """One key of a rule.
 
     `role`: a rule needs a matcher that `selects`. One that `narrows` adds a condition, and one that `exempts`
-    makes the rule match less with each value.
-    `test` gets the rule, an effect and all effects of the call. Conditions that need `Facts` are not tested
-    here but in `hdr.gate.judge`, after all these tests have passed.
+    keeps the rule from matching if its test passes.
+    `test` gets the key's value, an effect and all effects of the call. Conditions that need `Facts` are not
+    tested here but in `hdr.gate.judge`, after all these tests have passed.
     """
 
     key: MatcherKey
     label: str  # introduces its values in `describe_matchers`
     value_type: Literal["paths", "commands", "flags", "names", "regex"]
     role: Literal["selects", "narrows", "exempts"]
-    test: Callable[[Rule, Effect, Sequence[Effect]], bool] | None = None
+    test: Callable[[Any, Effect, Sequence[Effect]], bool] | None = None
 
 
-def _has_effect_name(rule: Rule, effect: Effect, _: Sequence[Effect]) -> bool:
+def _runs_command(patterns: list[list[str]], effect: Effect, _: Sequence[Effect]) -> bool:
+    return matches_command(patterns, effect.by)
+
+
+def _has_any_flag(flags: list[str], effect: Effect, _: Sequence[Effect]) -> bool:
+    return effect.by is not None and any(_has_flag(effect.by, flag) for flag in flags)
+
+
+def _has_effect_name(wanted: list[str], effect: Effect, _: Sequence[Effect]) -> bool:
     names = [effect.name] if effect.kind == "act" else [effect.kind, f"{effect.kind}:{effect.name}"]
-    return any(name in rule.effect for name in names)
+    return any(name in wanted for name in names)
 
 
-def _uses_tool(rule: Rule, _: Effect, call_effects: Sequence[Effect]) -> bool:
+def _uses_tool(patterns: list[str], _: Effect, call_effects: Sequence[Effect]) -> bool:
     """`mcp` matches every MCP tool, and `mcp:server` every tool of that server."""
     for use in call_effects:
         if use.kind == "use":
             names = {use.name, use.detail, use.name.partition("/")[0], use.name.partition(":")[0]}
-            if any(matches_word(pattern.lower(), name.lower()) for pattern in rule.tool for name in names):
+            if any(matches_word(pattern.lower(), name.lower()) for pattern in patterns for name in names):
                 return True
     return False
 
 
-def _contacts_host(rule: Rule, effect: Effect, _: Sequence[Effect]) -> bool:
+def _contacts_host(patterns: list[str], effect: Effect, _: Sequence[Effect]) -> bool:
     """A name includes its subdomains. The last pattern that matches decides, and `!` negates it."""
     if effect.kind != "connect":
         return False
     host = effect.name.lower().rstrip(".")
-    for pattern in reversed(rule.host):
+    for pattern in reversed(patterns):
         name = pattern.removeprefix("!")
         if matches_word(name, host) or matches_word(f"*.{name}", host):
             return not pattern.startswith("!")
@@ -57,35 +65,15 @@ def _contacts_host(rule: Rule, effect: Effect, _: Sequence[Effect]) -> bool:
 
 MATCHERS = (
     *[Matcher(key, key, "paths", "selects") for key in PATH_MATCHERS],
-    Matcher(
-        "command",
-        "run",
-        "commands",
-        "selects",
-        lambda rule, effect, _: matches_command(rule.command, effect.by),
-    ),
-    Matcher(
-        "flags", "with", "flags", "narrows", lambda rule, effect, _: _has_any_flag(effect.by, rule.flags)
-    ),
+    Matcher("command", "run", "commands", "selects", _runs_command),
+    Matcher("flags", "with", "flags", "narrows", _has_any_flag),
     Matcher("tool", "use", "names", "selects", _uses_tool),
     Matcher("host", "contact", "names", "selects", _contacts_host),
-    Matcher("content", "adding", "regex", "selects", lambda rule, effect, _: effect.kind == "write"),
+    Matcher("content", "adding", "regex", "selects", lambda regex, effect, _: effect.kind == "write"),
     Matcher("effect", "effect", "names", "selects", _has_effect_name),
     Matcher("loss", "losing", "names", "narrows"),
-    Matcher(
-        "unless_command",
-        "unless by",
-        "commands",
-        "exempts",
-        lambda rule, effect, _: not matches_command(rule.unless_command, effect.by),
-    ),
-    Matcher(
-        "unless_flags",
-        "unless with",
-        "flags",
-        "exempts",
-        lambda rule, effect, _: not _has_any_flag(effect.by, rule.unless_flags),
-    ),
+    Matcher("unless_command", "unless by", "commands", "exempts", _runs_command),
+    Matcher("unless_flags", "unless with", "flags", "exempts", _has_any_flag),
 )
 
 
@@ -101,7 +89,8 @@ def passes_tests(rule: Rule, effect: Effect, call_effects: Sequence[Effect]) -> 
     if not names_effects and effect.kind != ("run" if rule.command or rule.flags else "use"):
         return False
     for matcher in MATCHERS:
-        if matcher.test and rule.fields.get(matcher.key) and not matcher.test(rule, effect, call_effects):
+        value, must_pass = rule.fields.get(matcher.key), matcher.role != "exempts"
+        if value and matcher.test and matcher.test(value, effect, call_effects) != must_pass:
             return False
     return True
 
@@ -172,10 +161,6 @@ def _operand_positions(wanted: Sequence[str], words: Sequence[str], start: int) 
 
 def _is_option(word: str) -> bool:
     return word.startswith("-") and word.strip("-") != ""
-
-
-def _has_any_flag(run: Run | None, flags: Sequence[str]) -> bool:
-    return run is not None and any(_has_flag(run, flag) for flag in flags)
 
 
 def _has_flag(run: Run, flag: str) -> bool:

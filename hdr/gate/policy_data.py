@@ -5,6 +5,7 @@ This module imports `typing`, so modules on the hook path import it only under `
 
 from typing import Literal, NotRequired, Required, TypedDict
 
+from hdr.events import VerdictName
 from hdr.util.jsontext import Json
 
 PathKey = Literal["read", "write", "create", "delete"]
@@ -28,7 +29,7 @@ class RuleData(TypedDict, total=False):
     """A `[[rule]]`. Each command is a list of words."""
 
     id: Required[str]
-    verdict: Required[str]
+    verdict: Required[VerdictName]
     origin: Required[str]  # `pack`, `user`, `project` or `decision`
     source: Required[str]  # the pack's name, or the file
     reason: Required[str]

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 from hdr.effects.model import NO_LOSS, Effect, EffectKind, GitSelection, Loss, Run, Search
-from hdr.util.hints import TYPE_CHECKING, Callable, NotRequired, Required, Sequence, TypedDict, record
+from hdr.gate.verdict import Verdict
+from hdr.util.hints import Any, Callable, NotRequired, Required, Sequence, TypedDict, cast, record
 from hdr.util.text import truncate
-
-if TYPE_CHECKING:
-    from hdr.gate.verdict import Verdict
 
 
 class StoredLoss(TypedDict):
@@ -46,11 +44,7 @@ class StoredFacts(TypedDict, total=False):
     partial: bool  # some effects or paths were left out
 
 
-class StoredJudgement(TypedDict):
-    effects: list[StoredEffect]
-    facts: StoredFacts
-
-
+_COPIED_FIELDS = ("path", "name", "link", "creates", "recursive", "detail")  # of an `Effect`, unchanged
 _MOST_EFFECTS = 100
 _MOST_PATHS = 50
 
@@ -67,7 +61,7 @@ class Answers:
 
 def to_record(
     effects: Sequence[Effect], answers: Answers, verdict: Verdict, words_of: Callable[[Run], list[str]]
-) -> StoredJudgement:
+) -> tuple[list[StoredEffect], StoredFacts]:
     """The `effects` and `facts` of a journal line. Long lists are cut, but keep what a rule matched."""
     hits = [*verdict.hits, *verdict.waived]
     matched_effects = {id(hit.effect) for hit in hits}
@@ -95,23 +89,15 @@ def to_record(
             stored["adds"] = answers.adds_text[id(effect)]
     files = {folder: shorten(paths) for folder, paths in answers.files_under.items()}
     stored_runs = [_store_run(run, words_of(run)) for run in runs.values()]
-    return {"effects": stored_effects, "facts": {"runs": stored_runs, "files": files, "partial": is_partial}}
+    return stored_effects, {"runs": stored_runs, "files": files, "partial": is_partial}
 
 
 def _store_effect(effect: Effect) -> StoredEffect:
-    fields: StoredEffect = {
-        "kind": effect.kind,
-        "path": effect.path or "",
-        "name": effect.name,
-        "link": effect.link or "",
-        "creates": effect.creates,
-        "recursive": effect.recursive,
-        "detail": effect.detail if effect.kind == "use" else "",
-        "text": effect.edit is not None,
-        "selects": effect.selects_files,
-    }
-    # mypy cannot tell that only optional keys are dropped.
-    return {key: value for key, value in fields.items() if value}  # type: ignore[return-value]
+    fields = {name: getattr(effect, name) for name in ("kind", *_COPIED_FIELDS)}
+    if effect.kind != "use":
+        del fields["detail"]  # it can quote the command
+    fields["text"], fields["selects"] = effect.edit is not None, effect.selects_files
+    return cast(StoredEffect, {key: value for key, value in fields.items() if value})
 
 
 def _store_run(run: Run, words: list[str]) -> StoredRun:
@@ -178,16 +164,8 @@ class RecordedFacts:
 
 
 def _load_effect(stored: StoredEffect, runs: Sequence[Run]) -> Effect:
-    effect = Effect(
-        stored["kind"],
-        stored.get("path"),
-        name=stored.get("name", ""),
-        detail=stored.get("detail", ""),
-        by=runs[stored["by"]] if "by" in stored else None,
-        link=stored.get("link"),
-        creates=stored.get("creates", False),
-        recursive=stored.get("recursive", False),
-    )
+    fields: dict[str, Any] = {name: value for name, value in stored.items() if name in _COPIED_FIELDS}
+    effect = Effect(stored["kind"], by=runs[stored["by"]] if "by" in stored else None, **fields)
     # The journal does not say how the files were selected. An empty record makes the gate ask for them.
     if stored.get("selects") and effect.kind == "read":
         effect.search = Search()

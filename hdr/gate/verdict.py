@@ -3,29 +3,29 @@
 from __future__ import annotations
 
 from hdr.effects.model import Effect
+from hdr.events import VerdictName
 from hdr.gate.compiled_policy import Rule, Waiver
-from hdr.util.hints import Sequence
+from hdr.util.hints import Sequence, record
 
-VERDICTS = ("pass", "warn", "rewrite", "ask", "deny")  # from the mildest to the strictest
+VERDICTS: Sequence[VerdictName] = ("pass", "warn", "rewrite", "ask", "deny")  # the mildest first
 
 
+@record
 class Hit:
     """One rule that matched one effect."""
 
-    def __init__(
-        self, rule: Rule, effect: Effect, paths: Sequence[str] = (), detail: str = "", *, doubt: str = ""
-    ) -> None:
-        self.rule = rule
-        self.effect = effect
-        self.paths = paths  # absolute: the files that the rule covers, or those at risk
-        self.detail = detail
-        self.doubt = doubt  # the error that kept hdr from finding out whether the rule applies
-        self.verdict = rule.verdict
-        if rule.softened:
-            self.verdict = "warn"
-        elif doubt and rule.verdict == "deny":
-            self.verdict = "ask"
-        self.waiver: Waiver | None = None  # the one that covers it, or that did until it expired
+    rule: Rule
+    effect: Effect
+    paths: Sequence[str] = ()  # absolute: the files that the rule covers, or those at risk
+    detail: str = ""
+    doubt: str = ""  # the error that kept hdr from finding out whether the rule applies
+    waiver: Waiver | None = None  # the one that covers it, or that did until it expired
+
+    @property
+    def verdict(self) -> VerdictName:
+        if self.rule.softened:
+            return "warn"
+        return "ask" if self.doubt and self.rule.verdict == "deny" else self.rule.verdict
 
 
 class Verdict:
@@ -35,7 +35,7 @@ class Verdict:
         self.command: str | None = None  # the rewritten command
 
     @property
-    def name(self) -> str:
+    def name(self) -> VerdictName:
         return self.hits[0].verdict if self.hits else "pass"
 
     @property

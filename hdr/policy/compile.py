@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import cast
 
 from hdr import __version__
+from hdr.events import VerdictName
 from hdr.gate.compiled_policy import Policy, Rule
 from hdr.gate.judge import index_keys
 from hdr.gate.policy_data import (
@@ -163,7 +164,7 @@ class _PolicyBuilder:
                 self.remarks.append(document.problem(("packs", pack), cause))
             elif value not in (True, "on"):
                 rules = [rule for rule in self.rules if (rule["origin"], rule["source"]) == ("pack", pack)]
-                verdict = "pass" if value in (False, "off") else str(value)
+                verdict = "pass" if value in (False, "off") else cast(VerdictName, value)
                 state = "switched off" if verdict == "pass" else f"set to {verdict}"
                 self._set_verdict(rules, verdict, f"the {pack} pack is {state}", document, ("packs", pack))
         for id, verdict in document.data.get("verdicts", {}).items():
@@ -172,12 +173,12 @@ class _PolicyBuilder:
             self._set_verdict(rules, verdict, f"{id} is set to {verdict}", document, key_path)
 
     def _set_verdict(
-        self, rules: list[RuleData], verdict: str, change: str, document: PolicyDocument, key_path: KeyPath
+        self, rules: list[RuleData], verdict: VerdictName, change: str, document: PolicyDocument, at: KeyPath
     ) -> None:
         for rule in rules:
             lowers = is_lower_verdict(rule["verdict"], verdict)
             if lowers and Rule(rule).is_core:
-                self._reject_change_to_core(document, key_path)
+                self._reject_change_to_core(document, at)
                 return
             if not lowers or Rule(rule).is_from_project or self._is_accepted(change):
                 rule["verdict"] = verdict

@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NotRequired, Required, TypedDict
 
+from hdr.events import VerdictName
 from hdr.gate.matchers import MATCHERS
 from hdr.policy.problems import KeyPath, PolicyError, Problem, suggestion
 from hdr.policy.sources import UNREADABLE
@@ -45,7 +46,7 @@ SettingValue = bool | float | str | list[str]
 
 class RuleTable(TypedDict, total=False):
     id: Required[str]
-    verdict: Required[str]
+    verdict: Required[VerdictName]
     reason: Required[str]
     instead: str
     to: str
@@ -86,7 +87,7 @@ class PolicyTables(TypedDict, total=False):
     version: Required[int]
     mode: str
     packs: dict[str, bool | str]
-    verdicts: dict[str, str]
+    verdicts: dict[str, VerdictName]
     rule: list[RuleTable]
     waiver: list[WaiverTable]
     done: list[DoneTable]

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from hdr.secrets.env_values import secret_env_values
 from hdr.secrets.scanning import MARKER_START, Span, find_all, find_named_values, find_tokens, skip_over
-from hdr.util.hints import Mapping
+from hdr.util.hints import TYPE_CHECKING, cast
 from hdr.workspace import Workspace
+
+if TYPE_CHECKING:
+    from hdr.state.records import Record
 
 # A command line can hold a password only if it has one of these words. Others skip that search.
 _SECRET_WORDS = ("pass", "pw", "secret", "token", "key", "auth", "cred", "cookie", "_pat", "salt")
@@ -79,7 +82,7 @@ def count_markers(text: str) -> int:
     return sum(text.startswith("]", end) and text[end - 1] != ":" for end in ends)
 
 
-def redact_record(record: Mapping[str, object], workspace: Workspace) -> Mapping[str, object]:
+def redact_record(record: Record, workspace: Workspace) -> Record:
     """Redacts every string in a journal record, since a token can be anywhere, even in a file's name."""
     texts: list[str] = []
     _collect_strings(record, texts)
@@ -87,7 +90,7 @@ def redact_record(record: Mapping[str, object], workspace: Workspace) -> Mapping
     whole = "\n".join(texts)
     if redact(whole, workspace) == whole:
         return record
-    return {redact(key, workspace): _redact_value(value, workspace) for key, value in record.items()}
+    return cast("Record", _redact_value(record, workspace))
 
 
 def _collect_strings(value: object, texts: list[str]) -> None:

@@ -2,104 +2,83 @@
 
 from __future__ import annotations
 
-from hdr.state.home import digest
+from hdr.state.folder import Folder
+from hdr.state.home import State, digest
+from hdr.util.hints import Iterable, Mapping
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-    from typing import TypedDict
-
-    from hdr.state.folder import Folder
-    from hdr.state.home import State
-
-    # The content of a project's policy file (None if there is none), and of its decision records by name.
-    ProjectFiles = tuple[bytes | None, dict[str, bytes]]
-
-    class _Document(TypedDict, total=False):
-        """Files are stored as Latin-1 text, which can represent any bytes."""
-
-        policy: str | None
-        decisions: dict[str, str]
-        fingerprints: list[str]
-
+# The content of a project's policy file (None if there is none), and of its decision records by name.
+ProjectFiles = tuple[bytes | None, dict[str, bytes]]
 
 HELD = "held-policy.json"
+_PROJECT, _TRUSTED = "policy.json", "trusted.json"
+_ENCODING = "latin-1"  # of files inside a JSON document, because it can represent any bytes
 
 
 class Acceptance:
     def __init__(self, state: State, root: str, common_dir: str, user_file: str) -> None:
-        self._project = _StoredFile(state.tree(root), "policy.json")
-        self._user = _StoredFile(state.home, f"user-policy-{digest(user_file)[:12]}.json")
-        self._held = _StoredFile(state.tree(root), HELD)
-        self._trusted = _StoredFile(state.repository(common_dir), "trusted.json")
+        self._home, self._tree, self._repository = state.home, state.tree(root), state.repository(common_dir)
+        self._user_name = f"user-policy-{digest(user_file)[:12]}.json"
 
     def raw(self) -> list[bytes | None]:
         """Return everything that was accepted, unparsed, for the key of a cache."""
-        return [file.folder.read_bytes(file.name) for file in (self._project, self._user, self._trusted)]
+        files = ((self._tree, _PROJECT), (self._home, self._user_name), (self._repository, _TRUSTED))
+        return [folder.read_bytes(name) for folder, name in files]
 
     def project(self) -> ProjectFiles | None:
         """Return the project's accepted files, or None if none were ever accepted."""
-        return _decode_files(self._project.read())
+        return self._read_files(_PROJECT)
 
     def keep_project(self, policy: bytes | None, decisions: dict[str, bytes]) -> None:
-        self._project.write(_encode_files(policy, decisions))
+        self._write_files(_PROJECT, policy, decisions)
 
     def user(self) -> tuple[bytes | None] | None:
         """Return `(content,)` of the user's accepted policy file, or None if none was ever accepted."""
-        return (_to_bytes(document["policy"]),) if (document := self._user.read()) else None
+        document = self._home.read_or_empty(self._user_name)
+        return (_to_bytes(document["policy"]),) if document else None
 
     def keep_user(self, policy: bytes | None) -> None:
-        self._user.write({"policy": _to_text(policy)})
+        _write_if_changed(self._home, self._user_name, {"policy": _to_text(policy)})
 
     def held(self) -> ProjectFiles | None:
         """Return the unaccepted files that an agent's call ran under. They apply even if it removes them."""
-        return _decode_files(self._held.read())
+        return self._read_files(HELD)
 
     def hold(self, policy: bytes | None, decisions: dict[str, bytes]) -> None:
-        self._held.write(_encode_files(policy, decisions))
+        self._write_files(HELD, policy, decisions)
 
     def release(self) -> None:
         """Forget the held files."""
-        self._held.folder.remove(HELD)
+        self._tree.remove(HELD)
 
     def trusted(self) -> list[str]:
         """Return the fingerprints of the rewrites and loosenings that a person accepted."""
-        return list(self._trusted.read().get("fingerprints", ()))
+        return list(self._repository.read_or_empty(_TRUSTED).get("fingerprints", ()))
 
     def trust(self, fingerprints: Iterable[str]) -> None:
-        with self._trusted.folder.lock():
-            self._trusted.write({"fingerprints": sorted({*self.trusted(), *fingerprints})})
+        with self._repository.lock():
+            every = sorted({*self.trusted(), *fingerprints})
+            _write_if_changed(self._repository, _TRUSTED, {"fingerprints": every})
+
+    def _read_files(self, name: str) -> ProjectFiles | None:
+        document = self._tree.read_or_empty(name)
+        if not document:
+            return None
+        decisions = {file: text.encode(_ENCODING) for file, text in document["decisions"].items()}
+        return _to_bytes(document["policy"]), decisions
+
+    def _write_files(self, name: str, policy: bytes | None, decisions: dict[str, bytes]) -> None:
+        texts = {file: _to_text(content) for file, content in decisions.items()}
+        _write_if_changed(self._tree, name, {"policy": _to_text(policy), "decisions": texts})
 
 
-class _StoredFile:
-    def __init__(self, folder: Folder, name: str) -> None:
-        self.folder = folder
-        self.name = name
-
-    def read(self) -> _Document:
-        document: _Document = self.folder.read_or_empty(self.name)
-        return document
-
-    def write(self, document: _Document) -> None:
-        if {**document, "version": 1} != self.folder.read_or_empty(self.name):
-            self.folder.write(self.name, document)
-
-
-def _encode_files(policy: bytes | None, decisions: dict[str, bytes]) -> _Document:
-    texts = {name: content.decode("latin-1") for name, content in decisions.items()}
-    return {"policy": _to_text(policy), "decisions": texts}
-
-
-def _decode_files(document: _Document) -> ProjectFiles | None:
-    if not document:
-        return None
-    decisions = {name: text.encode("latin-1") for name, text in document["decisions"].items()}
-    return _to_bytes(document["policy"]), decisions
+def _write_if_changed(folder: Folder, name: str, document: Mapping[str, object]) -> None:
+    if {**document, "version": 1} != folder.read_or_empty(name):
+        folder.write(name, document)
 
 
 def _to_text(content: bytes | None) -> str | None:
-    return None if content is None else content.decode("latin-1")
+    return None if content is None else content.decode(_ENCODING)
 
 
 def _to_bytes(text: str | None) -> bytes | None:
-    return None if text is None else text.encode("latin-1")
+    return None if text is None else text.encode(_ENCODING)

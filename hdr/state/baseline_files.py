@@ -7,36 +7,36 @@ from __future__ import annotations
 
 import os
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-    from typing import TypedDict
+from hdr.state.folder import Folder
+from hdr.util.hints import Iterable, TypedDict
 
-    from hdr.state.folder import Folder
+# A call that was running when a file changed: its session's key, its step number and its label.
+SuspectCall = tuple[str, int, str]
 
-    # A call that was running when a file changed: its session's key, its step number and its label.
-    SuspectCall = tuple[str, int, str]
 
-    class BrokenRule(TypedDict):
-        id: str
-        source: str
-        reason: str
-        detail: str  # how the change breaks it, for a decision or for hdr's hooks
-        needs_call: bool  # it matches a command or a tool, so the file alone cannot show that it is kept
+class BrokenRule(TypedDict):
+    id: str
+    source: str
+    reason: str
+    detail: str  # how the change breaks it, for a decision or for hdr's hooks
+    needs_call: bool  # it matches a command or a tool, so the file alone cannot show that it is kept
 
-    class Violation(TypedDict):
-        """Why a change to one file is forbidden, and who may have made it."""
 
-        objections: list[BrokenRule]
-        suspects: list[SuspectCall]  # one for each session
+class Violation(TypedDict):
+    """Why a change to one file is forbidden, and who may have made it."""
 
-    class ClosedFinding(Violation):
-        seen: str  # the forbidden version of the file
+    objections: list[BrokenRule]
+    suspects: list[SuspectCall]  # one for each session
 
-    class OpenFinding(ClosedFinding):
-        accepted: str  # the version that `hdr restore` puts back
-        told: list[str]  # the sessions that have been told about it
-        blocked: list[str]  # the sessions whose Stop it has blocked
+
+class ClosedFinding(Violation):
+    seen: str  # the forbidden version of the file
+
+
+class OpenFinding(ClosedFinding):
+    accepted: str  # the version that `hdr restore` puts back
+    told: list[str]  # the sessions that have been told about it
+    blocked: list[str]  # the sessions whose Stop it has blocked
 
 
 BASELINE_FOLDER = "baseline"

@@ -5,11 +5,8 @@ from __future__ import annotations
 import errno
 import os
 
+from hdr.state.home import State
 from hdr.util.errors import HdrError
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hdr.state.home import State
 
 _REMEDIES = {
     errno.ENOSPC: "Free some disk space.",

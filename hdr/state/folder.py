@@ -8,14 +8,11 @@ import time
 
 from hdr.util import jsontext
 from hdr.util.errors import HdrError
+from hdr.util.hints import Mapping
+from hdr.util.jsontext import Json
 from hdr.util.paths import read_bytes, write_atomically
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-
-    from hdr.util.jsontext import Json
-
+_FORMAT_VERSION = 1
 _LOCK_TIMEOUT_SECONDS = 12.0
 
 
@@ -25,6 +22,11 @@ class StateError(HdrError):
 
 class DamagedState(StateError):
     """The file cannot be parsed. Unlike a file from a newer hdr, it may be overwritten."""
+
+
+def require_known_format(version: int, path: str) -> None:
+    if version > _FORMAT_VERSION:
+        raise StateError(f"{path} was written by a newer hdr", hint="Upgrade hdr.")
 
 
 class Folder:
@@ -71,29 +73,27 @@ class Folder:
         except FileNotFoundError:
             pass
 
-    def read(self, name: str, version: int = 1) -> Json | None:
-        """Return the JSON document, or None if it is missing. `version` is the newest that is accepted."""
+    def read(self, name: str) -> Json | None:
+        """Return the JSON document, or None if it is missing."""
         raw = self.read_bytes(name)
         if raw is None:
             return None
         try:
             document = jsontext.loads(raw.decode())
-            is_newer = document["version"] > version
+            require_known_format(document["version"], self.file(name))
         except (ValueError, TypeError, KeyError, RecursionError):
             raise DamagedState(f"{self.file(name)} is damaged", hint="Remove it to start afresh.") from None
-        if is_newer:
-            raise StateError(f"{self.file(name)} was written by a newer hdr", hint="Upgrade hdr.")
         return document
 
-    def read_or_empty(self, name: str, version: int = 1) -> Json:
+    def read_or_empty(self, name: str) -> Json:
         """Like `read`, but a missing or damaged document counts as an empty one."""
         try:
-            return self.read(name, version) or {}
+            return self.read(name) or {}
         except DamagedState:
             return {}
 
-    def write(self, name: str, document: Mapping[str, object], version: int = 1) -> None:
-        self.write_bytes(name, jsontext.dumps({**document, "version": version}).encode())
+    def write(self, name: str, document: Mapping[str, object]) -> None:
+        self.write_bytes(name, jsontext.dumps({**document, "version": _FORMAT_VERSION}).encode())
 
     def lock(self) -> Lock:
         return Lock(self)
@@ -123,10 +123,8 @@ class Lock:
             except BlockingIOError:
                 if time.monotonic() > deadline:
                     os.close(descriptor)
-                    raise StateError(
-                        f"another hdr process keeps {self._folder.path} locked",
-                        hint="Wait for it, or end it.",
-                    ) from None
+                    message = f"another hdr process keeps {self._folder.path} locked"
+                    raise StateError(message, hint="Wait for it, or end it.") from None
                 self.waited = True
                 time.sleep(0.005)
         self._descriptor = descriptor

@@ -7,12 +7,8 @@ import time
 
 from hdr.state.folder import Folder
 from hdr.util.hashes import hex_digest
+from hdr.util.hints import Mapping
 from hdr.util.paths import xdg_folder
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-
 
 # Files in a work tree's state folder.
 TASK = "task.json"
@@ -20,9 +16,8 @@ _OFF_FILE = "off.json"
 
 
 def digest(content: bytes | str) -> str:
-    return hex_digest(
-        "sha256", content.encode(errors="surrogatepass") if isinstance(content, str) else content
-    )
+    raw = content.encode(errors="surrogatepass") if isinstance(content, str) else content
+    return hex_digest("sha256", raw)
 
 
 def file_name(text: str) -> str:

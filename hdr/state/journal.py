@@ -9,22 +9,19 @@ from __future__ import annotations
 import os
 import time
 
+from hdr.state.folder import Folder
 from hdr.state.home import digest
 from hdr.util import jsontext
+from hdr.util.hints import Mapping, Sequence, TypedDict
+from hdr.util.jsontext import JsonObject
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Mapping
-    from typing import TypedDict
 
-    from hdr.state.folder import Folder
+class JournalHead(TypedDict, total=False):
+    """Where the journal ends. It is stored apart from the journal, so that a lost end can be noticed."""
 
-    class JournalHead(TypedDict, total=False):
-        """Where the journal ends. It is stored apart from the journal, so that a lost end can be noticed."""
-
-        seq: int  # of the last line
-        hash: str  # of the last line
-        size: int  # of the file, in bytes
+    seq: int  # of the last line
+    hash: str  # of the last line
+    size: int  # of the file, in bytes
 
 
 FORMAT_VERSION = 1
@@ -43,16 +40,16 @@ def encode_line(record: Mapping[str, object]) -> tuple[bytes, str]:
     return body + HASH_FIELD + line_hash.encode() + b'"}\n', line_hash
 
 
-def append(
-    folder: Folder, name: str, head: JournalHead, records: Iterable[Mapping[str, object]]
-) -> JournalHead:
+def append(folder: Folder, name: str, head: JournalHead, records: Sequence[JsonObject]) -> JournalHead:
     """Write the records after `head`, and return the new head. The caller holds the session's lock."""
     number, last_hash = head.get("seq", 0), head.get("hash", "")
     size = os.path.getsize(folder.file(name)) if folder.has(name) else 0
     lines = []
     if size and size != head.get("size", 0):
         # A crash cut a line, or came between the last write and its head: go on from the last whole line.
-        tail = _tail(folder.file(name), size)
+        with open(folder.file(name), "rb") as file:
+            file.seek(max(0, size - _TAIL_BYTES))
+            tail = file.read()
         found_number, found_hash = _last_number_and_hash(tail)
         is_torn = not tail.endswith(b"\n")
         head_line_is_torn = is_torn and found_number == number - 1
@@ -68,12 +65,6 @@ def append(
     written = b"".join(lines)
     folder.append_bytes(name, written)
     return {"seq": number, "hash": last_hash, "size": size + len(written)}
-
-
-def _tail(path: str, size: int) -> bytes:
-    with open(path, "rb") as file:
-        file.seek(max(0, size - _TAIL_BYTES))
-        return file.read()
 
 
 def _last_number_and_hash(tail: bytes) -> tuple[int, str]:

@@ -5,41 +5,38 @@ from __future__ import annotations
 import os
 import time
 
-from hdr.state.home import digest
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import NotRequired, TypedDict
-
-    from hdr.state.home import State
-
-    class AskedCall(TypedDict):
-        """What the person is shown of the call."""
-
-        root: str
-        cwd: str
-        session: str  # `Session.key`
-        summary: str
-        rules: list[str]
-        paths: list[str]
-
-    class Question(AskedCall):
-        question: str  # the whole digest, of which the code is the start
-        time: float
-        approved: bool
-        used_by: NotRequired[str]  # the attempt that used the approval
+from hdr.state.home import State, digest
+from hdr.util.hints import NotRequired, TypedDict
 
 
-CODE_LENGTH = 8
+class AskedCall(TypedDict):
+    """What the person is shown of the call."""
+
+    root: str
+    cwd: str
+    session: str  # `Session.key`
+    summary: str
+    rules: list[str]
+    paths: list[str]
+
+
+class Question(AskedCall):
+    question: str  # the whole digest, of which the code is the start
+    time: float
+    approved: bool
+    used_by: NotRequired[str]  # the attempt that used the approval
+
+
+_CODE_LENGTH = 8
 _EXPIRY_SECONDS = 7 * 24 * 3600
 
 
 def code_for(question: str) -> str:
-    return digest(question)[:CODE_LENGTH]
+    return digest(question)[:_CODE_LENGTH]
 
 
 def is_code(text: str) -> bool:
-    return len(text) == CODE_LENGTH and not text.lower().strip("0123456789abcdef")
+    return len(text) == _CODE_LENGTH and not text.lower().strip("0123456789abcdef")
 
 
 class Questions:
@@ -56,7 +53,7 @@ class Questions:
     def approve(self, code: str) -> Question | None:
         with self._folder.lock():
             if stored := self.find(code):
-                self._write(code, {**stored, "approved": True})
+                self._folder.write(f"{code}.json", {**stored, "approved": True})
             return stored
 
     def ask(self, code: str, question: str, attempt: str, call: AskedCall) -> bool:
@@ -71,7 +68,7 @@ class Questions:
                 if stored.get("used_by") == attempt:
                     return True
                 if self.find(code):
-                    self._write(code, {**stored, "used_by": attempt})
+                    self._folder.write(f"{code}.json", {**stored, "used_by": attempt})
                     return True
             new = {**call, "question": whole_digest, "time": time.time(), "approved": False}
             self._folder.write(f"{code}.json", new)
@@ -87,6 +84,3 @@ class Questions:
 
     def _read(self, code: str) -> Question | None:
         return self._folder.read_or_empty(f"{code}.json") or None
-
-    def _write(self, code: str, question: Question) -> None:
-        self._folder.write(f"{code}.json", question)

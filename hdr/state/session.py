@@ -5,33 +5,31 @@ from __future__ import annotations
 import time
 
 from hdr.state import journal
-from hdr.state.home import file_name
+from hdr.state.folder import Folder, Lock
+from hdr.state.home import State, file_name
+from hdr.util.hints import TYPE_CHECKING, Iterable, TypedDict
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Mapping
-    from typing import TypedDict
+    from hdr.state.records import Record
 
-    from hdr.state.folder import Folder, Lock
-    from hdr.state.home import State
 
-    class SessionData(TypedDict, total=False):
-        """The content of `session.json`."""
+class SessionData(TypedDict, total=False):
+    """The content of `session.json`."""
 
-        harness: str
-        id: str  # the harness's id of the session
-        root: str
-        transcript: str  # the path of the harness's own transcript
-        steps: int  # the number of the last step
-        seen: float  # the time of the last event
-        ended: bool | None
-        head: journal.JournalHead
-        recent: str  # short digests of the latest events, to recognise one that is delivered twice
-        lifecycle: tuple[str, float]  # the same for the last event that was no call, with its time
-        told: str  # short digests of the notices that are shown only once
-        held: list[str]  # notes for the agent that wait for an event whose reply can carry them
-        blocks: int  # how many times in a row Stop was blocked
-        elsewhere: list[str]  # the roots of other work trees that its calls reached
+    harness: str
+    id: str  # the harness's id of the session
+    root: str
+    transcript: str  # the path of the harness's own transcript
+    steps: int  # the number of the last step
+    seen: float  # the time of the last event
+    ended: bool | None
+    head: journal.JournalHead
+    recent: str  # short digests of the latest events, to recognise one that is delivered twice
+    lifecycle: tuple[str, float]  # the same for the last event that was no call, with its time
+    told: str  # short digests of the notices that are shown only once
+    held: list[str]  # notes for the agent that wait for an event whose reply can carry them
+    blocks: int  # how many times in a row Stop was blocked
+    elsewhere: list[str]  # the roots of other work trees that its calls reached
 
 
 # A harness that crashes sends no last event, so a session with no event for this long counts as over.
@@ -81,11 +79,10 @@ class Session:
 
     def next_step(self) -> int:
         with self:
-            number = self.data.get("steps", 0) + 1
-            self.data["steps"] = number
-            return number
+            self.data["steps"] = self.data.get("steps", 0) + 1
+            return self.data["steps"]
 
-    def record(self, root: str, records: Iterable[Mapping[str, object]]) -> None:
+    def record(self, root: str, records: Iterable[Record]) -> None:
         """Append records about the project at `root` to the journal. They must hold no secret."""
         with self:
             data = self.data

@@ -5,12 +5,11 @@ from __future__ import annotations
 import marshal
 import zlib
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping
-    from typing import Any, Generic, TypeVar
+from hdr.state.folder import Folder
+from hdr.util.hints import TYPE_CHECKING, Any, Callable, Mapping
 
-    from hdr.state.folder import Folder
+if TYPE_CHECKING:
+    from typing import Generic, TypeVar
 
     Value = TypeVar("Value")
 else:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
         Literal,
         NoReturn,
         NotRequired,
+        Protocol,
         Required,
         TypedDict,
         TypeVar,
@@ -27,7 +28,7 @@ else:
     # Python loads this module when it starts. `collections.abc` only gives it another name.
     from _collections_abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 
-    Any = NoReturn = object
+    Any = NoReturn = Protocol = object
     Literal = NotRequired = Required = tuple  # any class that can be followed by `[...]`
 
     class TypedDict:
@@ -48,16 +49,19 @@ else:
 def record(cls: _Class) -> _Class:
     """Give a class a constructor that takes its annotated fields, as `dataclass(eq=False)` does.
 
-    A default that is a list, a dict or a set is copied for each instance.
+    A default that is a list, a dict or a set is copied for each instance. `__post_init__` is called last.
     """
     defaults = {name: getattr(cls, name, None) for name in cls.__annotations__}
     mutable = {name: value for name, value in defaults.items() if isinstance(value, (list, dict, set))}
+    post_init = getattr(cls, "__post_init__", None)
 
     def __init__(self: object, *values: object, **named: object) -> None:
         fields = self.__dict__ = defaults.copy()
         for name, value in mutable.items():
             fields[name] = value.copy()
         fields.update(zip(defaults, values, strict=False), **named)
+        if post_init:
+            post_init(self)
 
     cls.__init__ = __init__  # type: ignore[misc]
     return cls

@@ -16,6 +16,7 @@ from hdr.snapshots.model import StepRecord, change_kind, content_id_of, is_store
 from hdr.snapshots.recovery.session_steps import SessionSteps
 from hdr.snapshots.recovery.undo_plan import FileAction, UndoPlan
 from hdr.snapshots.recovery.writer import FileWriter
+from hdr.state.records import ChangedFile, UndoRecord
 from hdr.util.errors import HdrError
 
 _MAX_CHANGES_IN_JOURNAL = 200
@@ -57,13 +58,19 @@ def apply_undo(steps: SessionSteps, plan: UndoPlan) -> UndoResult:
     if result.failures:
         record.scope = sorted([*record.changes, *record.folders])  # the rest can still be undone
     record.finished = bool(record.changes or record.folders)
-    changes = [{"path": path, "change": change_kind(pair)} for path, pair in record.changes.items()]
-    entry = {"step": record.step, "undoes": record.undoes, "changes": changes[:_MAX_CHANGES_IN_JOURNAL]}
+    changes: list[ChangedFile] = [{"path": p, "change": change_kind(v)} for p, v in record.changes.items()]
+    entry: UndoRecord = {
+        "type": "undo",
+        "step": record.step,
+        "undoes": record.undoes,
+        "changes": changes[:_MAX_CHANGES_IN_JOURNAL],
+        "changed": len(changes),
+    }
     # If the disk is full, the record that was written ahead remains.
     with suppress(OSError):
         store.log.append(record)
         add_to_history(store, record)
-        steps.session.record(workspace.root, [{"type": "undo", **entry, "changed": len(changes)}])
+        steps.session.record(workspace.root, [entry])
     return result
 
 
