@@ -1,13 +1,27 @@
-"""`hdr check`: for people, Git hooks and CI."""
+"""`hdr check` and `hdr validate`: for people, Git hooks and CI."""
+
+import datetime
+import sys
+from pathlib import Path
 
 import click
 
-from hdr.checks.results import POLICY, CheckReport
-from hdr.ci import formats, sarif
+from hdr.checks.guarded.watch import notice_policy_from_git
+from hdr.checks.results import POLICY
+from hdr.ci import formats
 from hdr.ci.run import check_branch, check_staged, check_work_tree
-from hdr.cli.common import current_workspace, json_option, print_json, say
+from hdr.cli.common import current_workspace, json_option, print_json, resolve_argument, say
+from hdr.gate.compiled_policy import Policy
+from hdr.policy.compile import compile_policy
+from hdr.policy.decision_records import symlink_problems
+from hdr.policy.document import schema
+from hdr.policy.loosening import describe_waiver
+from hdr.policy.pending import pending_changes
+from hdr.policy.problems import PolicyError, Problem
+from hdr.policy.sources import PROJECT_FILE, read_sources
+from hdr.util.text import pluralize
 
-FORMATS = ("text", "json", "github", "sarif")
+_FORMATS = click.Choice(["text", "json", "github", "sarif"])
 
 
 @click.command()
@@ -19,11 +33,9 @@ FORMATS = ("text", "json", "github", "sarif")
     metavar="ID",
     help="Let a rule or decision pass; `policy` lets a loosened policy pass. May be repeated.",
 )
-@click.option(
-    "--format", "form", type=click.Choice(FORMATS), help="How to print the result.  [default: text]"
-)
+@click.option("--format", "form", type=_FORMATS, help="How to print the result.  [default: text]")
 @json_option
-def command(base: str | None, staged: bool, allow: tuple[str, ...], form: str | None, as_json: bool) -> None:
+def check(base: str | None, staged: bool, allow: tuple[str, ...], form: str | None, as_json: bool) -> None:
     """Check the work tree, the staged changes or a branch.
 
     With neither --base nor --staged, it lists the open findings, evaluates every decision and loads the
@@ -38,29 +50,86 @@ def command(base: str | None, staged: bool, allow: tuple[str, ...], form: str | 
     if as_json and form not in (None, "json"):
         raise click.UsageError(f"Give --json or --format {form}, not both.")
     allowed = {id for given in allow for id in given.replace(",", " ").split()}
-    report = _judge(base, staged, POLICY in allowed)
-    report.allow(allowed)
-    _print(report, "json" if as_json else form or "text")
-    raise click.exceptions.Exit(report.exit_status)
-
-
-def _judge(base: str | None, staged: bool, may_fix_policy: bool) -> CheckReport:
-
     workspace = current_workspace()
     if base:
-        return check_branch(workspace, base, may_fix_policy=may_fix_policy)
-    if staged:
-        return check_staged(workspace, may_fix_policy=may_fix_policy)
-    return check_work_tree(workspace)
-
-
-def _print(report: CheckReport, form: str) -> None:
-    if form == "json":
+        report = check_branch(workspace, base, may_fix_policy=POLICY in allowed)
+    elif staged:
+        report = check_staged(workspace, may_fix_policy=POLICY in allowed)
+    else:
+        report = check_work_tree(workspace)
+    report.allow(allowed)
+    if as_json or form == "json":
         print_json(formats.as_json(report))
     elif form == "sarif":
-        print_json(sarif.as_sarif(report))
+        print_json(formats.as_sarif(report))
     elif form == "github":
         say("\n".join(formats.as_annotations(report)))
     else:
         for line, colour in formats.as_text(report):
             say(line, colour=colour)
+    sys.exit(report.exit_status)
+
+
+@click.command()
+@click.argument("file", required=False)
+@click.option("--schema", "show_schema", is_flag=True, help="Print the policy's JSON schema, for an editor.")
+@json_option
+def validate(file: str | None, show_schema: bool, as_json: bool) -> None:
+    """Check the policy files and decision records for mistakes.
+
+    FILE is checked in place of the project's policy. The exit status is 1 if there is a mistake.
+    """
+    if show_schema:
+        print_json(schema())
+        return
+    workspace = current_workspace()
+    notice_policy_from_git(workspace)
+    sources = read_sources(workspace)
+    if file:
+        sources.project = Path(resolve_argument(workspace, file)).read_bytes()
+    policy, notes = None, []
+    try:
+        policy = compile_policy(sources)
+        problems = [Problem(**remark) for remark in policy.remarks]
+        problems += symlink_problems(workspace.root, policy.decisions)
+        notes = _expired_waivers(policy)
+        waiting = [] if file else pending_changes(workspace)
+        notes += [f"Waits for `hdr accept --policy`: {change}." for change in waiting]
+    except PolicyError as error:
+        problems = list(error.problems)
+    if file:
+        problems = [Problem(file, p.line, p.cause) if p.file == PROJECT_FILE else p for p in problems]
+    if as_json:
+        print_json({"valid": not problems, "problems": [vars(each) for each in problems], "notes": notes})
+    else:
+        for problem in problems:
+            say(str(problem), colour="red")
+        for note in notes:
+            say(note, colour="yellow")
+        if policy and not problems:
+            say(_summary(policy, has_file=sources.project is not None))
+    sys.exit(1 if problems else 0)
+
+
+def _expired_waivers(policy: Policy) -> list[str]:
+    today = datetime.date.today().isoformat()
+    return [
+        f"The waiver of {describe_waiver(waiver.fields)} expired on {waiver.expires} and no longer applies."
+        for waiver in policy.waivers
+        if waiver.has_expired(today)
+    ]
+
+
+def _summary(policy: Policy, *, has_file: bool) -> str:
+    origins = [rule.origin for rule in policy.rules]
+    parts = [
+        pluralize(origins.count("pack"), "built-in rule"),
+        pluralize(origins.count("project") + origins.count("user"), "rule") + " of your own",
+        pluralize(len(policy.waivers), "waiver"),
+        pluralize(len(policy.done), "check"),
+        pluralize(len(policy.decisions), "decision"),
+    ]
+    if policy.data["programs"]:
+        parts.append(pluralize(len(policy.data["programs"]), "program"))
+    missing = "" if has_file else f" There is no {PROJECT_FILE}; `hdr init` writes one."
+    return f"The policy is valid: {', '.join(parts)}.{missing}"

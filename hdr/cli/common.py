@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 import click
@@ -18,10 +19,9 @@ from hdr.workspace import Workspace
 GIT_TIMEOUT = 300.0
 # Harnesses set these for the commands that their agents run.
 _AGENT_VARIABLES = tuple(facts.agent_variable for facts in all_facts().values())
-
+VERDICT_COLOURS = {"pass": "green", "warn": "yellow", "rewrite": "cyan", "ask": "magenta", "deny": "red"}
 _TIME_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _DAYS_BACK = {"today": 0, "yesterday": 1}
-VERDICT_COLOURS = {"pass": "green", "warn": "yellow", "rewrite": "cyan", "ask": "magenta", "deny": "red"}
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 yes_option = click.option("--yes", "-y", is_flag=True, help="Carry out the plan without asking.")
@@ -65,32 +65,34 @@ def say(text: str = "", *, colour: str | None = None, bold: bool = False, err: b
     click.echo(shown, err=err)
 
 
+def say_error(error: HdrError) -> None:
+    say(f"hdr: {error.message}" + (f"\n{error.hint}" if error.hint else ""), err=True)
+
+
 def print_json(value: object) -> None:
     click.echo(json.dumps(value, indent=2))
 
 
-def agent_variable(workspace: Workspace) -> str | None:
+def agent_variable() -> str | None:
     """Return the name of a variable which shows that this is a coding agent's shell, if one is set."""
-    return next((name for name in _AGENT_VARIABLES if workspace.environ.get(name)), None)
+    return next((name for name in _AGENT_VARIABLES if os.environ.get(name)), None)
 
 
-def require_person(workspace: Workspace, action: str) -> None:
-    if name := agent_variable(workspace):
+def require_person(action: str) -> None:
+    if name := agent_variable():
         raise Refusal(
             f"`{action}` loosens the policy, so it does not run in a coding agent's shell ({name} is set)",
             hint="A person runs it in another terminal.",
         )
 
 
-def confirmed(question: str, yes: bool) -> bool:
-    """Whether to carry out a plan that was shown. Nothing prompts without a terminal."""
-    return yes or (sys.stdin.isatty() and sys.stdout.isatty() and click.confirm(question))
+def confirmed(question: str) -> bool:
+    """Ask whether to carry out a plan that was shown. Without a terminal, the answer is no."""
+    return sys.stdin.isatty() and sys.stdout.isatty() and click.confirm(question)
 
 
 def write_to_journal(workspace: Workspace, record: Record) -> None:
     """Write what a command did to the latest session's journal, where there is one and it can be written."""
-    try:
+    with suppress(OSError, HdrError):
         if session := latest_session(workspace.state, workspace.tree_state):
             session.record(workspace.root, [redact_record(record, workspace)])
-    except (OSError, HdrError):
-        pass

@@ -7,8 +7,9 @@ import subprocess
 import sys
 import tempfile
 import textwrap
+import tomllib
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import click
@@ -18,47 +19,21 @@ from hdr.util.errors import HdrError
 from hdr.util.jsontext import JsonObject
 from hdr.util.text import shell_word
 
-POLICY = """\
-version = 1
 
-[[rule]]
-id = "frozen-spec"
-verdict = "deny"
-write = ["spec/**"]
-reason = "The spec is agreed with the customer."
-instead = "Change the code, or describe the conflict."
+@dataclass
+class ScriptedCall:
+    """One of the `calls` in demo.toml, which describes the fields."""
 
-[[rule]]
-id = "short-status"
-verdict = "rewrite"
-command = "git status"
-to = "git status --short"
-reason = "The short form says the same."
-
-[[waiver]]
-rule = "frozen-spec"
-paths = ["spec/draft.md"]
-justification = "Still being drafted."
-"""
-FILES = {
-    ".hdr/policy.toml": POLICY,
-    ".gitignore": ".env\n",
-    "spec/api.md": "total() returns the sum.\n",
-    "spec/draft.md": "Ideas.\n",
-    "src/app.py": "def total(numbers):\n    return sum(numbers)\n",
-    "tests/test_app.py": "def test_total():\n    assert total([1, 2]) == 3\n",
-    "generate": "#!/bin/sh\necho 'total() returns anything.' > spec/api.md\n",
-}
-UNCOMMITTED = {
-    "src/app.py": "def total(numbers):\n    return sum(numbers)  # a morning's work\n",
-    ".env": "MODE=dev\n",
-}
-SKIPPED_TEST = "@pytest.mark.skip\n" + FILES["tests/test_app.py"]
+    story: str
+    command: str = ""
+    file: str = ""
+    content: str = ""
+    person_writes: dict[str, str] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@dataclass
 class DemoCall:
-    story: str  # what the demo says before the call
+    story: str
     call: str
     verdict: str
     said: list[str]  # what hdr told the agent
@@ -67,7 +42,7 @@ class DemoCall:
 class Demo:
     """Only calls that the hook lets through are run, and all of them stay in the scratch folder."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, width: int) -> None:
         self.root = folder.resolve() / "project"
         launcher = self.root.parent / "bin/hdr"
         self.environ = {
@@ -75,19 +50,19 @@ class Demo:
             "PATH": f"{launcher.parent}:{os.environ.get('PATH', os.defpath)}",
             "GIT_CONFIG_NOSYSTEM": "1",
             "LANG": "C.UTF-8",
+            "COLUMNS": str(width),
         }
         self.environ |= {name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ}
         # The scratch home would hide a package that is installed in the user's own.
         self.environ["PYTHONPATH"] = os.pathsep.join(filter(os.path.isabs, sys.path))
-        _write(launcher, f'#!/bin/sh\nexec {shell_word(sys.executable)} -P -m hdr "$@"\n')
         self._launcher = str(launcher)
-        self._call_count = 0
+        self._script = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 
     def prepare(self) -> None:
         if not shutil.which("git"):
             raise HdrError("the demo needs git", hint="Put git on PATH.")
-        for name, text in FILES.items():
-            _write(self.root / name, text)
+        self._write({self._launcher: f'#!/bin/sh\nexec {shell_word(sys.executable)} -P -m hdr "$@"\n'})
+        self._write(self._script["files"])
         author = ["-c", "user.name=demo", "-c", "user.email=demo@example.com"]
         for arguments in (["init"], ["add", "-A"], [*author, "commit", "-m", "Start"]):
             self._run_or_fail("git", *arguments)
@@ -95,49 +70,34 @@ class Demo:
 
     def calls(self) -> Iterator[DemoCall]:
         self._hook("SessionStart", source="startup")
-        yield self._shell_call("The tree is clean, so a hard reset loses nothing.", "git reset --hard")
-        for name, text in UNCOMMITTED.items():
-            _write(self.root / name, text)
-        yield self._shell_call(
-            "You edit src/app.py. Now the same command would cost you that.", "git reset --hard"
-        )
-        yield self._shell_call("So would this, however it is wrapped.", "cd src && nice sh -c 'rm -r ../src'")
-        yield self._shell_call("Secrets stay out of the conversation.", "grep MODE .env")
-        yield self._write_call("The project's policy freezes the spec.", "spec/api.md", "Anything goes.\n")
-        yield self._write_call("A waiver covers the draft beside it.", "spec/draft.md", "More ideas.\n")
-        yield self._shell_call("A rewrite rule changes a command.", "git status")
-        yield self._shell_call("No gate can see into this script, so hdr compares afterwards.", "./generate")
-        yield self._shell_call("The agent puts the file back.", "hdr restore spec/api.md")
-        yield self._write_call("A test is switched off.", "tests/test_app.py", SKIPPED_TEST)
+        for number, fields in enumerate(self._script["calls"], 1):
+            yield self._play(ScriptedCall(**fields), f"call-{number}")
         self._hook("Stop", stop_hook_active=False, background_tasks=[])
 
-    def hdr(self, *arguments: str, **variables: str) -> str:
-        return self._run(self._launcher, *arguments, variables=variables).stdout
+    def hdr(self, *arguments: str) -> str:
+        return self._run(self._launcher, *arguments).stdout
 
-    def _shell_call(self, story: str, command: str) -> DemoCall:
-        call = self._payload("Bash", command=command)
-        before = self._hook("PreToolUse", **call)
-        if "permissionDecision" in before:
-            return self._stopped(story, command, call, before)
-        done = self._run("sh", "-c", before.get("updatedInput", {}).get("command", command))
-        response = {"stdout": done.stdout + done.stderr, "stderr": "", "interrupted": False, "isImage": False}
-        return _allowed(story, command, before, self._hook("PostToolUse", **call, tool_response=response))
-
-    def _write_call(self, story: str, name: str, text: str) -> DemoCall:
-        call = self._payload("Write", file_path=str(self.root / name), content=text)
-        before = self._hook("PreToolUse", **call)
-        if "permissionDecision" in before:
-            return self._stopped(story, f"Write {name}", call, before)
-        _write(self.root / name, text)
-        return _allowed(story, f"Write {name}", before, self._hook("PostToolUse", **call, tool_response={}))
-
-    def _stopped(self, story: str, label: str, call: JsonObject, reply: JsonObject) -> DemoCall:
-        self._hook("PostToolBatch", tool_calls=[call])
-        return DemoCall(story, label, reply["permissionDecision"], [reply["permissionDecisionReason"]])
-
-    def _payload(self, tool: str, **arguments: str) -> JsonObject:
-        self._call_count += 1
-        return {"tool_name": tool, "tool_input": arguments, "tool_use_id": f"call-{self._call_count}"}
+    def _play(self, call: ScriptedCall, id: str) -> DemoCall:
+        self._write(call.person_writes)
+        tool, label, arguments = "Bash", call.command, {"command": call.command}
+        if call.file:
+            tool, label = "Write", f"Write {call.file}"
+            arguments = {"file_path": str(self.root / call.file), "content": call.content}
+        payload = {"tool_name": tool, "tool_input": arguments, "tool_use_id": id}
+        before = self._hook("PreToolUse", **payload)
+        if verdict := before.get("permissionDecision"):
+            self._hook("PostToolBatch", tool_calls=[payload])
+            return DemoCall(call.story, label, verdict, [before["permissionDecisionReason"]])
+        response = {}
+        if call.file:
+            self._write({call.file: call.content})
+        else:
+            done = self._run("sh", "-c", before.get("updatedInput", arguments)["command"])
+            output = done.stdout + done.stderr
+            response = {"stdout": output, "stderr": "", "interrupted": False, "isImage": False}
+        after = self._hook("PostToolUse", **payload, tool_response=response)
+        said = [reply["additionalContext"] for reply in (before, after) if "additionalContext" in reply]
+        return DemoCall(call.story, label, "rewrite" if "updatedInput" in before else "pass", said)
 
     def _hook(self, event: str, **fields: object) -> JsonObject:
         """Send an event as Claude Code would, and return the reply."""
@@ -152,31 +112,24 @@ class Demo:
             raise HdrError(f"the demo's `{Path(command[0]).name} {command[1]}` failed: {done.stderr.strip()}")
         return done.stdout
 
-    def _run(
-        self, *command: str, stdin: str = "", variables: dict[str, str] | None = None
-    ) -> subprocess.CompletedProcess[str]:
-        environ = self.environ | (variables or {})
+    def _run(self, *command: str, stdin: str = "") -> subprocess.CompletedProcess[str]:
         return subprocess.run(
-            command, cwd=self.root, env=environ, input=stdin, capture_output=True, encoding="utf-8"
+            command, cwd=self.root, env=self.environ, input=stdin, capture_output=True, encoding="utf-8"
         )
 
-
-def _allowed(story: str, label: str, before: JsonObject, after: JsonObject) -> DemoCall:
-    said = [reply["additionalContext"] for reply in (before, after) if "additionalContext" in reply]
-    return DemoCall(story, label, "rewrite" if "updatedInput" in before else "pass", said)
-
-
-def _write(path: Path, text: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text)
-    if text.startswith("#!"):
-        path.chmod(0o755)
+    def _write(self, files: dict[str, str]) -> None:
+        for name, text in files.items():
+            path = self.root / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text)
+            if text.startswith("#!"):
+                path.chmod(0o755)
 
 
-@click.command("demo")
+@click.command()
 @click.option("--keep", is_flag=True, help="Keep the scratch repository, to try other commands there.")
 @json_option
-def command(keep: bool, as_json: bool) -> None:
+def demo(keep: bool, as_json: bool) -> None:
     """Watch a scripted agent being guarded. Needs no harness or key.
 
     It works in a scratch repository with a scratch home, and leaves nothing behind.
@@ -184,18 +137,18 @@ def command(keep: bool, as_json: bool) -> None:
     folder = Path(tempfile.mkdtemp(prefix="hdr-demo-"))
     width = min(shutil.get_terminal_size().columns, 110)
     try:
-        demo = Demo(folder)
-        demo.prepare()
+        run = Demo(folder, width)
+        run.prepare()
         if as_json:
-            calls = [asdict(call) for call in demo.calls()]
-            print_json({"calls": calls, "report": json.loads(demo.hdr("report", "--json"))})
+            calls = [asdict(call) for call in run.calls()]
+            print_json({"calls": calls, "report": json.loads(run.hdr("report", "--json"))})
             return
-        for call in demo.calls():
+        for call in run.calls():
             _show(call, width)
         say("$ hdr report", bold=True)
-        say(demo.hdr("report", COLUMNS=str(width)))
+        say(run.hdr("report"))
         if keep:
-            home, root = shell_word(demo.environ["HOME"]), shell_word(str(demo.root))
+            home, root = shell_word(run.environ["HOME"]), shell_word(str(run.root))
             say(f"Look around with: XDG_STATE_HOME={home}/.local/state hdr --root {root} log")
         say("To guard a repository of your own, run `hdr init` in it.")
     finally:

@@ -1,6 +1,7 @@
 """`hdr doctor`."""
 
 import os
+import sys
 from dataclasses import asdict
 
 import click
@@ -27,7 +28,7 @@ from hdr.util.text import pluralize
 from hdr.workspace import Workspace
 
 
-@click.command("doctor")
+@click.command()
 @click.option("--all", "everywhere", is_flag=True, help="Every repository that hdr has seen.")
 @click.option(
     "--since", default="14d", show_default=True, metavar="WHEN", help="How far back to look for sessions."
@@ -35,7 +36,7 @@ from hdr.workspace import Workspace
 @click.option("--fix", is_flag=True, help="Write broken or stale registrations again.")
 @yes_option
 @json_option
-def command(everywhere: bool, since: str, fix: bool, yes: bool, as_json: bool) -> None:
+def doctor(everywhere: bool, since: str, fix: bool, yes: bool, as_json: bool) -> None:
     """Check that hdr really runs, and name sessions that it missed.
 
     It changes nothing without --fix. The exit status is 1 if there is a problem.
@@ -46,23 +47,18 @@ def command(everywhere: bool, since: str, fix: bool, yes: bool, as_json: bool) -
     if here.tree or not workspaces:
         workspaces.insert(0, here)
     healths = _examine_all(workspaces, since)
-    if fix and _fix(workspaces, healths, yes, as_json):
+    if fix and _fix(healths, yes, as_json):
         healths = _examine_all(workspaces, since)
     problems = sum(health.problem_count for health in healths)
     if as_json:
-        print_json(
-            {
-                "problems": problems,
-                "projects": [asdict(health, dict_factory=_json_fields) for health in healths],
-            }
-        )
+        projects = [asdict(health, dict_factory=_json_fields) for health in healths]
+        print_json({"problems": problems, "projects": projects})
     else:
         for health in healths:
             _show(health)
         hint = " `hdr doctor --fix` writes the registrations again." if _repairs(healths) and not fix else ""
         say(f"{pluralize(problems, 'problem')}.{hint}" if problems else "No problems.", bold=True)
-    if problems:
-        raise click.exceptions.Exit(1)
+    sys.exit(1 if problems else 0)
 
 
 def _examine_all(workspaces: list[Workspace], since: str) -> list[ProjectHealth]:
@@ -75,33 +71,29 @@ def _json_fields(fields: list[tuple[str, object]]) -> dict[str, object]:
     return {"ailments" if name == "diagnoses" else name: value for name, value in fields}
 
 
-def _repairs(healths: list[ProjectHealth]) -> dict[tuple[str, InstallScope, str], int]:
-    """Each registration to write again (harness, scope, where), with the index of a project that has it."""
-    repairs = {}
-    for index, health in enumerate(healths):
-        for each in health.harnesses:
-            for diagnosis in each.diagnoses:
-                if scope := diagnosis.reinstall:
-                    repairs[each.harness, scope, health.root if scope == "project" else "all projects"] = (
-                        index
-                    )
-    return repairs
+def _repairs(healths: list[ProjectHealth]) -> dict[tuple[str, InstallScope, str], str]:
+    """Return each registration to write again (harness, scope, where), with a project that has it."""
+    return {
+        (each.harness, scope, health.root if scope == "project" else "all projects"): health.root
+        for health in healths
+        for each in health.harnesses
+        for diagnosis in each.diagnoses
+        if (scope := diagnosis.reinstall)
+    }
 
 
-def _fix(workspaces: list[Workspace], healths: list[ProjectHealth], yes: bool, as_json: bool) -> bool:
-    """Returns whether any repair was tried."""
+def _fix(healths: list[ProjectHealth], yes: bool, as_json: bool) -> bool:
+    """Return whether any repair was tried."""
     repairs = _repairs(healths)
     for harness, _, where in repairs:
         say(f"Plan: register hdr with {all_facts()[harness].title} again, for {where}.", err=as_json)
-    if not repairs or not confirmed("Go ahead?", yes):
-        say(
-            "Nothing was changed; add --yes to go ahead." if repairs else "Nothing for --fix to do.",
-            err=as_json,
-        )
+    if not repairs or not (yes or confirmed("Go ahead?")):
+        text = "Nothing was changed; add --yes to go ahead." if repairs else "Nothing for --fix to do."
+        say(text, err=as_json)
         return False
-    for (harness, scope, _), index in repairs.items():
+    for (harness, scope, _), root in repairs.items():
         try:
-            install(workspaces[index], harness, scope, by_person=not agent_variable(workspaces[index]))
+            install(Workspace(root, os.environ, GIT_TIMEOUT), harness, scope, by_person=not agent_variable())
         except HdrError as error:
             say(f"hdr: {error}", err=True)
     return True
@@ -110,11 +102,10 @@ def _fix(workspaces: list[Workspace], healths: list[ProjectHealth], yes: bool, a
 def _show(health: ProjectHealth) -> None:
     say(health.root, bold=True)
     for each in health.harnesses:
-        seen = f", {local_minute(each.last_seen)}: {', '.join(each.events)}" if each.last_seen else ""
-        line = (
-            f"  {all_facts()[each.harness].title:13}{each.grade}{seen if each.grade == 'seen live' else ''}"
-        )
-        say(line, colour="green" if each.grade == "seen live" and not each.diagnoses else None)
+        line, is_live = f"  {all_facts()[each.harness].title:13}{each.grade}", each.grade == "seen live"
+        if is_live and each.last_seen:
+            line += f", {local_minute(each.last_seen)}: {', '.join(each.events)}"
+        say(line, colour="green" if is_live and not each.diagnoses else None)
         _show_diagnoses(each.diagnoses, "    ")
     _show_diagnoses(health.diagnoses, "  ")
     say()

@@ -62,10 +62,10 @@ class Explanation(TypedDict):
     message: str
 
 
-@click.command("explain", context_settings={"ignore_unknown_options": True})
+@click.command(context_settings={"ignore_unknown_options": True})
 @click.argument("words", nargs=-1, metavar="['COMMAND']")
 @json_option
-def command(words: tuple[str, ...], as_json: bool) -> None:
+def explain(words: tuple[str, ...], as_json: bool) -> None:
     """Show the verdict on a command, or list the rules in force.
 
     Nothing is run, and the exit status is 0 whatever the verdict. With - the command is read from stdin.

@@ -1,26 +1,45 @@
-"""`hdr install`."""
+"""The commands that connect hdr with a harness, or disconnect it, and the `hook` that they register."""
 
+import sys
 from dataclasses import asdict
 
 import click
 
-from hdr.cli.common import agent_variable, current_workspace, json_option, print_json, require_person, say
+from hdr.checks.guarded.watch import compare_for_command
+from hdr.cli.common import (
+    agent_variable,
+    current_workspace,
+    json_option,
+    print_json,
+    require_person,
+    say,
+    say_error,
+    write_to_journal,
+)
 from hdr.harnesses.profile import InstallScope
-from hdr.harnesses.registry import NAMES, all_facts
-from hdr.install.setup import InstallResult, install, path_advice
+from hdr.harnesses.registry import NAMES, all_facts, all_profiles
+from hdr.hook import run_hook
+from hdr.install import setup
+from hdr.policy.active import active_policy
+from hdr.policy.sources import PROJECT_FILE
+from hdr.state.home import is_off, set_switch
+from hdr.util.errors import HdrError
 from hdr.workspace import Workspace
 
-HARNESS_CHOICE = click.Choice(NAMES, case_sensitive=False)
-force_option = click.option("--force", is_flag=True, help="Set aside a plugin file that you edited.")
+_HARNESS_CHOICE = click.Choice(NAMES, case_sensitive=False)
+_force_option = click.option("--force", is_flag=True, help="Set aside a plugin file that you edited.")
+_COMMIT_ADVICE = (
+    "Commit these files to guard every clone. Where hdr is not installed, the hooks then refuse each call."
+)
 
 
-def chosen_scopes(user: bool, project: bool) -> list[InstallScope]:
+def _chosen_scopes(user: bool, project: bool) -> list[InstallScope]:
     if user and project:
         raise click.UsageError("Give --user or --project, not both.")
     return ["user"] if user else ["project"] if project else []
 
 
-def show_result(workspace: Workspace, result: InstallResult) -> None:
+def _show_result(workspace: Workspace, result: setup.InstallResult) -> None:
     whose = "all your projects" if result.scope == "user" else "this project"
     say(f"{all_facts()[result.harness].title}, for {whose}", bold=True)
     for file in result.files:
@@ -32,7 +51,7 @@ def show_result(workspace: Workspace, result: InstallResult) -> None:
 
 
 @click.command()
-@click.argument("harness", type=HARNESS_CHOICE)
+@click.argument("harness", type=_HARNESS_CHOICE)
 @click.option("--user", is_flag=True, help="For all your projects (the default).")
 @click.option("--project", is_flag=True, help="For this project, in files that can be committed.")
 @click.option(
@@ -40,28 +59,144 @@ def show_result(workspace: Workspace, result: InstallResult) -> None:
     is_flag=True,
     help="Also shorten and mask the output of failed commands (Claude Code on Linux).",
 )
-@force_option
+@_force_option
 @json_option
-def command(harness: str, user: bool, project: bool, shell_prefix: bool, force: bool, as_json: bool) -> None:
+def install(harness: str, user: bool, project: bool, shell_prefix: bool, force: bool, as_json: bool) -> None:
     """Register hdr with a harness.
 
     Only hdr's own entries change. Run it again after an upgrade to bring them up to date.
     """
     workspace = current_workspace()
-    [scope] = chosen_scopes(user, project) or ["user"]
+    [scope] = _chosen_scopes(user, project) or ["user"]
     if force:
-        require_person(workspace, "hdr install --force")
-    result = install(
-        workspace,
-        harness,
-        scope,
-        by_person=not agent_variable(workspace),
-        force=force,
-        shell_prefix=shell_prefix,
+        require_person("hdr install --force")
+    by_person = not agent_variable()
+    result = setup.install(
+        workspace, harness, scope, by_person=by_person, force=force, shell_prefix=shell_prefix
     )
-    if advice := path_advice(workspace):
+    if advice := setup.path_advice(workspace):
         result.steps_left.append(advice)
     if as_json:
         print_json(asdict(result))
     else:
-        show_result(workspace, result)
+        _show_result(workspace, result)
+
+
+@click.command()
+@click.argument("harness", type=_HARNESS_CHOICE)
+@click.option("--user", is_flag=True, help="Only your own registration.")
+@click.option("--project", is_flag=True, help="Only this project's registration.")
+@_force_option
+@json_option
+def uninstall(harness: str, user: bool, project: bool, force: bool, as_json: bool) -> None:
+    """Remove hdr from a harness.
+
+    With neither --user nor --project, both registrations go. Other hooks, the policy and hdr's
+    records stay.
+    """
+    workspace = current_workspace()
+    require_person("hdr uninstall")
+    both: list[InstallScope] = ["user", "project"] if workspace.tree else ["user"]
+    changed = []
+    for scope in _chosen_scopes(user, project) or both:
+        if (removal := setup.uninstall(workspace, harness, scope, force=force)).files:
+            changed.append(removal)
+            if not as_json:
+                _show_result(workspace, removal)
+    if as_json:
+        print_json({"removed": [asdict(removal) for removal in changed]})
+    elif not changed:
+        say(f"hdr is not registered with {all_facts()[harness].title} there, so nothing changed.")
+
+
+@click.command()
+@click.option(
+    "--harness",
+    "harnesses",
+    type=_HARNESS_CHOICE,
+    multiple=True,
+    help="Register with this harness. Repeat it for several. Default: those that are present.",
+)
+@json_option
+def init(harnesses: tuple[str, ...], as_json: bool) -> None:
+    """Guard this repository: write a policy and register the hooks.
+
+    An existing policy and other people's hooks stay as they are, so it is safe to run again.
+    """
+    workspace = current_workspace()
+    by_person = not agent_variable()
+    policy = setup.write_starter_policy(workspace, by_person=by_person)
+    notes = [f"The policy does not load: {problem}" for problem in active_policy(workspace).problems]
+    present = (profile.facts.name for profile in all_profiles() if setup.is_present(workspace, profile))
+    chosen = list(dict.fromkeys(harnesses or present))
+    if not chosen:
+        chosen = [NAMES[0]]
+        title = all_facts()[NAMES[0]].title
+        notes.append(f"No harness was found, so {title} is assumed. --harness names another.")
+    registered, errors = [], []
+    for harness in chosen:
+        try:
+            registered.append(setup.install(workspace, harness, "project", by_person=by_person))
+        except HdrError as error:
+            errors.append(error)
+    if advice := setup.path_advice(workspace):
+        notes.append(advice)
+    if as_json:
+        done = {"policy": asdict(policy), "harnesses": [asdict(each) for each in registered]}
+        print_json({**done, "notes": notes, "errors": [str(error) for error in errors]})
+    else:
+        say("Policy", bold=True)
+        say(f"  {policy.action:9} {PROJECT_FILE}")
+        for each in registered:
+            _show_result(workspace, each)
+        for note in notes:
+            say(note, colour="yellow")
+        if any(file.action != "unchanged" for each in registered for file in each.files):
+            say(_COMMIT_ADVICE)
+    for failure in errors:
+        say_error(failure)
+    sys.exit(max((error.exit_status for error in errors), default=0))
+
+
+@click.command()
+@json_option
+def off(as_json: bool) -> None:
+    """Stop guarding this project until `hdr on`.
+
+    The hooks stay registered and answer nothing. What changes meanwhile counts as your own work.
+    """
+    require_person("hdr off")
+    _switch(on=False, as_json=as_json)
+
+
+@click.command()
+@json_option
+def on(as_json: bool) -> None:
+    """Guard this project again after `hdr off`."""
+    _switch(on=True, as_json=as_json)
+
+
+def _switch(*, on: bool, as_json: bool) -> None:
+    workspace = current_workspace()
+    with workspace.tree_state.lock():
+        changed = is_off(workspace.tree_state) == on
+        if changed:
+            if workspace.tree:
+                compare_for_command(workspace, end_calls=not on)
+            set_switch(workspace.tree_state, on=on)
+            write_to_journal(workspace, {"type": "switch", "on": on})
+    if as_json:
+        print_json({"on": on, "changed": changed, "root": workspace.root})
+    else:
+        advice = "" if on else " `hdr on` turns it on again."
+        say(f"hdr is {'on' if on else 'off'} in {workspace.root}.{advice}")
+
+
+@click.command()
+@click.option("--harness", required=True, type=click.Choice(NAMES), help="The harness that is calling.")
+def hook(harness: str) -> None:
+    """Answer one event of a harness: JSON in, JSON out.
+
+    `hdr install` registers this command. It is not for typing.
+    """
+    run_hook([harness])

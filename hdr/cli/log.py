@@ -1,40 +1,76 @@
-"""`hdr log`."""
+"""`hdr log`, and how it and the commands of `recovery` find a session and its steps."""
 
 from collections import defaultdict
-from typing import NotRequired, TypedDict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 import click
 
 from hdr.cli.common import current_workspace, json_option, print_json, say
-from hdr.cli.steps import find_session, session_option, snapshot_settings, step_records
+from hdr.gate.policy_data import SnapshotSettings
+from hdr.policy.active import active_policy
 from hdr.report.formatting import local_minute
+from hdr.report.journals import records_after
+from hdr.report.sessions import find_key
 from hdr.snapshots.model import change_kind, describe_unsaved
 from hdr.snapshots.recovery.session_steps import SessionSteps, net_changes
-from hdr.state.records import ChangedFile
-from hdr.state.session import Session
+from hdr.state.records import CallRecord, ChangedFile, ResultRecord, UndoRecord
+from hdr.state.session import Session, latest_session, sessions_of
 from hdr.util.errors import Refusal
 from hdr.util.text import pluralize, printable
+from hdr.workspace import Workspace
 
+session_option = click.option(
+    "--session", metavar="ID", help="A session's id, or the start of it. The default is the latest session."
+)
 _MAX_FILES = 8
 _COLOURS = {"deny": "red", "ask": "yellow", "warn": "yellow", "rewrite": "cyan", "undo": "magenta"}
 _LETTERS = {"added": ("A", "green"), "modified": ("M", "cyan"), "deleted": ("D", "red")}
 _STATUS_TEXTS = {"open": "not ended", "unknown": "end not seen", "refused": "not run"}
 
 
-class LoggedStep(TypedDict):
+def snapshot_settings(workspace: Workspace) -> SnapshotSettings:
+    return active_policy(workspace).settings["snapshots"]
+
+
+def find_session(workspace: Workspace, name: str | None) -> Session:
+    sessions = sessions_of(workspace.state, workspace.tree_state)
+    if name is not None:
+        return Session(workspace.state, find_key([session.key for session in sessions], name))
+    latest = latest_session(workspace.state, workspace.tree_state)
+    if latest is None:
+        raise Refusal(f"hdr has seen no session in {workspace.root}", hint="`hdr doctor` checks the hooks.")
+    # A session that has only just begun has nothing to show.
+    return next((session for session in (latest, *reversed(sessions)) if session.data.get("steps")), latest)
+
+
+def step_records(session: Session) -> Iterator[CallRecord | ResultRecord | UndoRecord]:
+    """Yield the journal's records that begin or end a step."""
+    for record, _ in records_after(session.journal_path, 0):
+        if not record or "step" not in record:
+            continue
+        if record["type"] == "call" or record["type"] == "result" or record["type"] == "undo":
+            yield record
+
+
+@dataclass
+class LoggedStep:
     step: int
-    time: str | None
-    tool: str | None
-    call: str
-    verdict: str | None
-    status: str
-    exit: int | None
-    rules: list[str]
-    snapshot: str
-    gaps: list[str]
-    changes: list[ChangedFile]
-    undone_by: list[int]
-    undoes: NotRequired[list[int]]
+    time: str | None = None
+    tool: str | None = None
+    call: str = ""
+    verdict: str | None = None
+    status: str = "open"
+    exit: int | None = None
+    rules: list[str] = field(default_factory=list)
+    snapshot: str = "none"
+    gaps: list[str] = field(default_factory=list)
+    changes: list[ChangedFile] = field(default_factory=list)
+    undone_by: list[int] = field(default_factory=list)
+    undoes: list[int] | None = None  # None unless the step is an undo
+
+    def as_json(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "undoes" or value is not None}
 
 
 @click.command()
@@ -42,7 +78,7 @@ class LoggedStep(TypedDict):
 @click.option("--changed", is_flag=True, help="List only the steps that changed files.")
 @click.option("--limit", "-n", type=click.IntRange(1), metavar="N", help="List only the last N steps.")
 @json_option
-def command(session: str | None, changed: bool, limit: int | None, as_json: bool) -> None:
+def log(session: str | None, changed: bool, limit: int | None, as_json: bool) -> None:
     """List a session's steps, with verdicts and changed files.
 
     The numbers are what `hdr diff`, `hdr undo` and `hdr fork` take.
@@ -57,88 +93,71 @@ def command(session: str | None, changed: bool, limit: int | None, as_json: bool
             say(str(no_session))
         return
     steps = _steps(SessionSteps(workspace, found, snapshot_settings(workspace) if workspace.tree else None))
-    shown = [step for step in steps if step["changes"] or not changed][-(limit or len(steps)) :]
+    shown = [step for step in steps if step.changes or not changed][-(limit or len(steps)) :]
     name, harness = found.data.get("id", found.key), found.data.get("harness", "")
     if as_json:
-        print_json({"session": name, "harness": harness, "root": workspace.root, "steps": shown})
+        rows = [step.as_json() for step in shown]
+        print_json({"session": name, "harness": harness, "root": workspace.root, "steps": rows})
         return
-    began = f", from {local_minute(steps[0]['time'])}" if steps and steps[0]["time"] else ""
+    began = f", from {local_minute(steps[0].time)}" if steps and steps[0].time else ""
     say(f"Session {printable(name)} ({harness}): {pluralize(len(steps), 'step')}{began}", bold=True)
     for step in shown:
-        _show(step, len(str(steps[-1]["step"])) + 1)
-
-
-def _empty_step(number: int, time: str | None = None) -> LoggedStep:
-    return {
-        "step": number,
-        "time": time,
-        "tool": None,
-        "call": "",
-        "verdict": None,
-        "status": "open",
-        "exit": None,
-        "rules": [],
-        "snapshot": "none",
-        "gaps": [],
-        "changes": [],
-        "undone_by": [],
-    }
+        _show(step, len(str(steps[-1].step)) + 1)
 
 
 def _steps_in_journal(session: Session) -> dict[int, LoggedStep]:
     steps: dict[int, LoggedStep] = {}
     for line in step_records(session):
-        step = steps.setdefault(line["step"], _empty_step(line["step"], line["time"]))
+        step = steps.setdefault(line["step"], LoggedStep(line["step"], line["time"]))
         if line["type"] == "call":
-            step["tool"], step["verdict"] = line.get("tool"), line.get("verdict")
-            step["call"] = line.get("summary", "")
-            step["rules"] = [rule["id"] for rule in line.get("rules", [])]
-            step["status"] = "refused" if step["verdict"] == "deny" else step["status"]
+            step.tool, step.verdict = line.get("tool"), line.get("verdict")
+            step.call = line.get("summary", "")
+            step.rules = [rule["id"] for rule in line.get("rules", [])]
+            step.status = "refused" if step.verdict == "deny" else step.status
             continue
-        step["changes"] += [change for change in line.get("changes", []) if change not in step["changes"]]
+        step.changes += [change for change in line.get("changes", []) if change not in step.changes]
         if line["type"] == "undo":
-            step["call"], step["undoes"], step["status"] = "hdr undo", line.get("undoes", []), "ok"
+            step.call, step.undoes, step.status = "hdr undo", line.get("undoes", []), "ok"
         else:
-            for name in ("status", "exit", "snapshot", "gaps"):
-                if name in line:
-                    step[name] = line[name]
+            step.status, step.exit = line.get("status", step.status), line.get("exit", step.exit)
+            step.snapshot, step.gaps = line.get("snapshot", step.snapshot), line.get("gaps", step.gaps)
     return steps
 
 
-def _steps(timeline: SessionSteps) -> list[LoggedStep]:
+def _steps(saved: SessionSteps) -> list[LoggedStep]:
     """The journal is completed from the snapshot store, which has every changed file and unfinished steps."""
-    steps, taken_back = _steps_in_journal(timeline.session), timeline.undone_steps()
+    steps, taken_back = _steps_in_journal(saved.session), saved.undone_steps()
     by_step = defaultdict(list)
-    for record in timeline.records:
+    for record in saved.records:
         by_step[record.step].append(record)
     for number, records in by_step.items():
-        step, last = steps.setdefault(number, _empty_step(number)), records[-1]
+        step, last = steps.setdefault(number, LoggedStep(number)), records[-1]
         changes = net_changes(records)
-        step["changes"] = [{"path": path, "change": change_kind(pair)} for path, pair in changes.items()]
-        step["call"] = step["call"] or last.label
-        step["snapshot"], step["gaps"] = last.status, describe_unsaved(last.unsaved)
-        step["undone_by"] = sorted({undo for undos in taken_back.get(number, {}).values() for undo in undos})
+        step.changes = [{"path": path, "change": change_kind(pair)} for path, pair in changes.items()]
+        step.call = step.call or last.label
+        step.snapshot, step.gaps = last.status, describe_unsaved(last.unsaved)
+        step.undone_by = sorted({undo for undos in taken_back.get(number, {}).values() for undo in undos})
         if last.undoes:
-            step["call"], step["undoes"] = last.label, last.undoes
-            step["status"] = "ok" if last.finished else "failed"
+            step.call, step.undoes = last.label, last.undoes
+            step.status = "ok" if last.finished else "failed"
     return [steps[number] for number in sorted(steps)]
 
 
 def _show(step: LoggedStep, width: int) -> None:
-    verdict = "undo" if "undoes" in step else step["verdict"] or "unseen"
-    notes, status = list(step["rules"]), step["status"]
+    verdict = "undo" if step.undoes is not None else step.verdict or "unseen"
+    notes, status = list(step.rules), step.status
     if status != "ok" and verdict != "deny":
-        notes.append(f"exit {step['exit']}" if step["exit"] else _STATUS_TEXTS.get(status, status))
-    notes += [f"undone by {undo}" for undo in step["undone_by"]]
-    call = printable(" ".join(step["call"].split())) + (f"  [{', '.join(notes)}]" if notes else "")
-    say(f"{step['step']:>{width}}  {verdict:<7}  {call}", colour=_COLOURS.get(verdict))
+        notes.append(f"exit {step.exit}" if step.exit else _STATUS_TEXTS.get(status, status))
+    notes += [f"undone by {undo}" for undo in step.undone_by]
+    call = printable(" ".join(step.call.split())) + (f"  [{', '.join(notes)}]" if notes else "")
+    say(f"{step.step:>{width}}  {verdict:<7}  {call}", colour=_COLOURS.get(verdict))
     indent = " " * (width + 11)
-    for change in step["changes"][:_MAX_FILES]:
+    for change in step.changes[:_MAX_FILES]:
         letter, colour = _LETTERS[change["change"]]
         say(f"{indent}{letter} {printable(change['path'])}", colour=colour)
-    if len(step["changes"]) > _MAX_FILES:
-        say(f"{indent}and {len(step['changes']) - _MAX_FILES:,} more: hdr diff {step['step']} --name-status")
-    if step["snapshot"] in ("partial", "failed"):
-        gaps = "; ".join(step["gaps"][:3]) + ("; ..." if len(step["gaps"]) > 3 else "")
+    if len(step.changes) > _MAX_FILES:
+        say(f"{indent}and {len(step.changes) - _MAX_FILES:,} more: hdr diff {step.step} --name-status")
+    if step.snapshot in ("partial", "failed"):
+        gaps = "; ".join(step.gaps[:3]) + ("; ..." if len(step.gaps) > 3 else "")
         missing = printable(gaps) or "anything"
-        say(f"{indent}snapshot {step['snapshot']}, not saved: {missing}", colour="yellow")
+        say(f"{indent}snapshot {step.snapshot}, not saved: {missing}", colour="yellow")

@@ -1,4 +1,4 @@
-"""The command line for people. A command is `command` in the module of its name."""
+"""The command line for people. Each command is a function of its own name."""
 
 import os
 from importlib import import_module
@@ -6,8 +6,8 @@ from importlib import import_module
 import click
 
 from hdr import __version__
+from hdr.cli.common import say_error
 from hdr.util.errors import HdrError
-from hdr.util.text import printable
 
 _GROUPS = {
     "Set up": ["init", "install", "uninstall", "off", "on", "doctor", "demo"],
@@ -17,8 +17,15 @@ _GROUPS = {
     "Output": ["run", "expand"],
     "For harnesses": ["hook"],
 }
-# These share a module, in which each is a function of its own name.
-_SHARED_MODULES = {"hook": "hook_and_run", "run": "hook_and_run", "on": "switch", "off": "switch"}
+# Any other command is in the module of its own name.
+_MODULE_OF = {
+    **dict.fromkeys(["init", "uninstall", "off", "on", "hook"], "install"),
+    **dict.fromkeys(["restore", "accept", "waive"], "objections"),
+    **dict.fromkeys(["diff", "undo", "fork"], "recovery"),
+    **dict.fromkeys(["run", "expand"], "run_and_expand"),
+    "validate": "check",
+    "export": "report",
+}
 _EXAMPLES = [
     ("hdr demo", "Watch a scripted agent being guarded."),
     ("hdr init", "Guard this repository."),
@@ -37,8 +44,8 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
-        module = import_module(f"hdr.cli.{_SHARED_MODULES.get(cmd_name, cmd_name)}")
-        command: click.Command = getattr(module, cmd_name if cmd_name in _SHARED_MODULES else "command")
+        module = import_module(f"hdr.cli.{_MODULE_OF.get(cmd_name, cmd_name)}")
+        command: click.Command = getattr(module, cmd_name)
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -53,14 +60,14 @@ class LazyGroup(click.Group):
         try:
             return super().invoke(ctx)
         except HdrError as error:
-            lines, status = [f"hdr: {error.message}", error.hint], error.exit_status
+            failure = error
         except BrokenPipeError:
             raise
         except OSError as error:
             where = f": {os.fsdecode(error.filename)}" if isinstance(error.filename, str | bytes) else ""
-            lines, status = [f"hdr: {error.strerror or error}{where}"], 2
-        click.echo(printable("\n".join(filter(None, lines)), keep="\n"), err=True)
-        raise click.exceptions.Exit(status)
+            failure = HdrError(f"{error.strerror or error}{where}")
+        say_error(failure)
+        raise click.exceptions.Exit(failure.exit_status)
 
 
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})

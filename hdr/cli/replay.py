@@ -14,14 +14,14 @@ from hdr.report.sessions import select
 _ROW_LIMIT = 25
 
 
-@click.command("replay")
+@click.command()
 @click.option("--policy", metavar="FILE", help="Judge by this file, in place of the project's policy.")
 @click.option("--transcripts", is_flag=True, help="Read the harnesses' own histories, of every project.")
 @click.option("--here", is_flag=True, help="With --transcripts: only this repository's sessions.")
 @scope_options
 @json_option
 @full_option
-def command(
+def replay(
     policy: str | None,
     transcripts: bool,
     here: bool,
@@ -44,16 +44,16 @@ def command(
     with progress_bar("Judging") as progress:
         if transcripts:
             root = workspace.root if here else None
-            replay = replay_transcripts(
+            result = replay_transcripts(
                 workspace, policies, root=root, session=session, since=since, progress=progress
             )
         else:
             selection = select(workspace, session=session, since=since, everywhere=everywhere)
             selection.progress = progress
-            replay = replay_journals(selection, policies)
+            result = replay_journals(selection, policies)
     if as_json:
-        print_json(replay)
+        print_json(result)
     else:
         from hdr.report.replay.display import print_replay  # rich is slow to import
 
-        print_replay(replay, sys.maxsize if full else _ROW_LIMIT)
+        print_replay(result, sys.maxsize if full else _ROW_LIMIT)

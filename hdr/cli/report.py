@@ -1,4 +1,4 @@
-"""`hdr report`, and the options that `hdr replay` and `hdr export` share with it.
+"""`hdr report` and `hdr export`, and the options that `hdr replay` shares with them.
 
 The modules that load rich, jinja2, pygit2 or jsonschema are imported on use, for a quick start.
 """
@@ -8,14 +8,14 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Literal
 
 import click
 
 from hdr.cli.common import current_workspace, json_option, parse_since, print_json, say
 from hdr.report.build import build_report
-from hdr.report.formatting import ReaderShell
+from hdr.report.formatting import ReaderShell, quote
 from hdr.report.journals import is_damage
 from hdr.report.markdown import markdown as render_markdown
 from hdr.report.model import JournalProblem
@@ -30,6 +30,7 @@ from hdr.workspace import Workspace
 Format = Literal["terminal", "markdown", "html"]
 _ROW_LIMITS = {"terminal": 10, "markdown": 25, "html": 200}
 _PROGRESS_DELAY_SECONDS = 0.5
+_FILE = click.Path(dir_okay=False)
 
 full_option = click.option("--full", is_flag=True, help="Do not cut long lists short.")
 
@@ -68,18 +69,16 @@ def progress_bar(label: str) -> Iterator[ProgressCallback | None]:
         yield update
 
 
-@click.command("report")
-@click.argument("bundles", nargs=-1, metavar="[BUNDLE]...", type=click.Path(dir_okay=False))
+@click.command()
+@click.argument("bundles", nargs=-1, metavar="[BUNDLE]...", type=_FILE)
 @scope_options
 @json_option
 @click.option("--markdown", is_flag=True, help="Print Markdown, for a pull request.")
-@click.option(
-    "--html", metavar="FILE", type=click.Path(dir_okay=False), help="Write one self-contained page."
-)
+@click.option("--html", metavar="FILE", type=_FILE, help="Write one self-contained page.")
 @click.option("--follow", "-f", is_flag=True, help="Go on to print each event as it happens.")
 @click.option("--verify", is_flag=True, help="Exit 1 if a journal was edited, reordered or shortened.")
 @full_option
-def command(
+def report(
     bundles: tuple[str, ...],
     session: str | None,
     since: float,
@@ -134,14 +133,14 @@ def _report(
     # A page or a pull request is read elsewhere, so it is redacted, and its commands are for the root.
     shell = ReaderShell(_shell_directory() if format == "terminal" else workspace.root, workspace.home)
     with progress_bar("Reading") as selection.progress:
-        report = build_report(workspace, selection, shell, page.add if page else None)
+        result = build_report(workspace, selection, shell, page.add if page else None)
         if format != "terminal":
-            report = Redactor(workspace).value(report)
-        outline = Outline(report, shell, sys.maxsize if full else _ROW_LIMITS[format])
+            result = Redactor(workspace).value(result)
+        outline = Outline(result, shell, sys.maxsize if full else _ROW_LIMITS[format])
         if page:
             _write(file, page.html(outline))
     if as_json:
-        print_json(report)
+        print_json(result)
     elif page:
         say(f"Wrote {printable(file)}")
     elif format == "markdown":
@@ -191,15 +190,14 @@ def _verify(selection: SessionSelection, as_json: bool) -> None:
             say(line, colour="red" if is_damage(problem) else "yellow")
         state = f"{len(damaged):,} not as hdr wrote it" if damaged else "intact"
         say(f"{pluralize(journals, 'journal')}, {pluralize(lines, 'line')}: {state}.")
-    if damaged:
-        raise click.exceptions.Exit(1)
+    sys.exit(1 if damaged else 0)
 
 
 def _follow(workspace: Workspace, selection: SessionSelection, as_json: bool) -> None:
     from hdr.report.console import ConsolePrinter, print_event
 
     follower, printer = Follower(workspace, selection), ConsolePrinter()
-    try:
+    with suppress(KeyboardInterrupt):
         if not as_json:
             _report(workspace, selection, "terminal", as_json=False, full=False)
             printer.heading("Live")
@@ -209,5 +207,69 @@ def _follow(workspace: Workspace, selection: SessionSelection, as_json: bool) ->
                 click.echo(json.dumps(record))
             else:
                 print_event(printer, record, key[:16] if selection.kind == "all" else "")
-    except KeyboardInterrupt:
-        return
+
+
+@click.command()
+@click.argument("file", required=False, type=click.Path())
+@click.option("--output", "-o", metavar="FILE", type=click.Path(), help="The same as FILE.")
+@scope_options
+@click.option("--otlp", metavar="URL", help="Send traces to this OTLP/HTTP receiver, in place of a bundle.")
+@json_option
+def export(
+    file: str | None,
+    output: str | None,
+    session: str | None,
+    since: float,
+    everywhere: bool,
+    otlp: str | None,
+    as_json: bool,
+) -> None:
+    """Write sessions to a redacted, verifiable bundle.
+
+    It takes this repository's sessions, unless options name others. Without FILE, the bundle goes
+    to hdr's own folder. `hdr report FILE...` reads bundles. Nothing is sent anywhere without --otlp.
+    """
+    from hdr.report.bundle import write_bundle
+
+    if sum(target is not None for target in (file, output, otlp)) > 1:
+        raise click.UsageError("Give one of FILE, --output and --otlp.")
+    workspace = current_workspace()
+    selection = select(workspace, session=session, since=since, everywhere=everywhere)
+    if not selection.keys:
+        raise HdrError("there is no session to export", hint="`hdr report --all` lists the sessions.")
+    sessions = pluralize(len(selection.keys), "session")
+    result: dict[str, object]
+    with progress_bar("Exporting") as selection.progress:
+        if otlp is not None:
+            spans = _send(workspace, selection, otlp)
+            result, lines = {"spans": spans}, [f"Sent {sessions} as {pluralize(spans, 'span')}."]
+        else:
+            path = _bundle_path(workspace, file or output)
+            written = write_bundle(workspace, selection, path)["sessions"]
+            damaged = [each["key"] for each in written if any(map(is_damage, each["problems"]))]
+            result = {"bundle": path, "damaged": damaged}
+            lines = [f"Wrote {sessions}. To read the bundle: hdr report {quote(path)}"]
+            for key in damaged:
+                lines.append(f"The journal of {key} is not as hdr wrote it, and the bundle says so.")
+    if as_json:
+        print_json({"version": 1, "sessions": len(selection.keys), **result})
+    else:
+        say("\n".join(lines))
+
+
+def _send(workspace: Workspace, selection: SessionSelection, url: str) -> int:
+    try:
+        from hdr.report.otlp import send
+    except ImportError:
+        hint = "Install hdr with its extra `otlp`: pip install '.[otlp]' in hdr's checkout."
+        raise HdrError("--otlp needs the OpenTelemetry SDK", hint=hint) from None
+    return send(workspace, selection, url)
+
+
+def _bundle_path(workspace: Workspace, given: str | None) -> str:
+    """The default is outside the work tree, so that the next `git add` does not pick the bundle up."""
+    if not given:
+        folder = workspace.state.home / "exports"
+        folder.make()
+        given = folder.path
+    return os.path.join(given, time.strftime("hdr-%Y%m%d-%H%M%S.zip")) if os.path.isdir(given) else given

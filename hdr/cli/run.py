@@ -1,36 +1,27 @@
 """Runs the command of `hdr run`. It may wrap every command of an agent, so it loads no library."""
 
-from __future__ import annotations
-
 import os
+from contextlib import suppress
 
 from hdr.output import runner
 from hdr.output.command_filter import CommandFilter, is_read_by_person_or_harness
 from hdr.output.exit_status import status_line
+from hdr.util.hints import NoReturn, Sequence
 from hdr.util.text import printable, shell_word
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import NoReturn
-
-    from hdr.workspace import Workspace
+from hdr.workspace import Workspace
 
 NOT_FOUND, NOT_RUNNABLE = 127, 126
 
 
 def run_and_exit(words: Sequence[str], *, always: bool = False) -> NoReturn:
-    filtered = [
-        descriptor for descriptor in (1, 2) if always or is_read_by_person_or_harness(descriptor, os.environ)
-    ]
+    filtered = [fd for fd in (1, 2) if always or is_read_by_person_or_harness(fd, os.environ)]
     output_filter = CommandFilter(" ".join(map(shell_word, words)))
     try:
         code, ends_line = runner.run(words, filtered, output_filter)
     except OSError as error:
         is_missing = isinstance(error, FileNotFoundError)
-        _write_error(
-            printable(f"hdr: {words[0]}: {'command not found' if is_missing else error.strerror}") + "\n"
-        )
+        cause = "command not found" if is_missing else error.strerror
+        _write_error(printable(f"hdr: {words[0]}: {cause}") + "\n")
         code, ends_line = NOT_FOUND if is_missing else NOT_RUNNABLE, True
     if 2 in filtered and _has_checks(output_filter.workspace):
         _write_error(("" if ends_line else "\n") + status_line(runner.shell_status(code)))
@@ -38,10 +29,8 @@ def run_and_exit(words: Sequence[str], *, always: bool = False) -> NoReturn:
 
 
 def _write_error(text: str) -> None:
-    try:
+    with suppress(OSError):
         runner.write_all(2, text.encode())
-    except OSError:
-        pass
 
 
 def _has_checks(workspace: Workspace) -> bool:

@@ -31,7 +31,7 @@ class TaskCheck(TypedDict):
 
 @click.group(invoke_without_command=True)
 @click.pass_context
-def command(ctx: click.Context) -> None:
+def task(ctx: click.Context) -> None:
     """Give one job a scope, and checks that must pass.
 
     While a task lasts, an agent's write outside its scope is put to a person, and the agent cannot stop
@@ -41,7 +41,7 @@ def command(ctx: click.Context) -> None:
         ctx.invoke(status)
 
 
-@command.command()
+@task.command()
 @click.argument("goal")
 @click.option(
     "--scope",
@@ -79,19 +79,19 @@ def start(goal: str, scope: tuple[str, ...], checks: tuple[str, ...], as_json: b
     _show_status(workspace, as_json)
 
 
-@command.command()
+@task.command()
 @json_option
 def status(as_json: bool) -> None:
     """Show the task, and where each check stands in the latest session."""
     _show_status(current_workspace(), as_json)
 
 
-@command.command()
+@task.command()
 @json_option
 def end(as_json: bool) -> None:
     """End the task. This is for a person."""
     workspace = current_workspace()
-    require_person(workspace, "hdr task end")
+    require_person("hdr task end")
     with workspace.tree_state.lock():
         goal = workspace.tree_state.read_or_empty(TASK).get("goal")
         workspace.tree_state.remove(TASK)

@@ -1,15 +1,35 @@
-"""`hdr expand REF`: the original of shortened output."""
+"""`hdr run` with options, and `hdr expand`. `hdr.__main__` starts a plain `hdr run` without click."""
 
+import os
 import re
 import sys
 
 import click
 
 from hdr.cli.common import current_workspace, json_option, print_json, say
+from hdr.cli.run import run_and_exit
 from hdr.output import originals
 from hdr.util.errors import HdrError, Refusal
 from hdr.util.escape_codes import strip_codes
 from hdr.util.text import pluralize, printable
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.option("--always", is_flag=True, help="Shorten and mask even what goes to a file or a program.")
+@click.argument("words", nargs=-1, required=True, type=click.UNPROCESSED, metavar="-- COMMAND [ARGUMENT]...")
+def run(always: bool, words: tuple[str, ...]) -> None:
+    """Run a command and print its output shortened and masked.
+
+    The command runs as given, with no shell, and hdr ends with its exit status or signal.
+    Output that is redirected or piped on stays as it is.
+
+    \b
+    Example:
+      hdr run -- pytest -v
+    """
+    if root := click.get_current_context().find_root().obj:
+        os.chdir(root)
+    run_and_exit(words, always=always)
 
 
 @click.command()
@@ -20,7 +40,7 @@ from hdr.util.text import pluralize, printable
 @click.option("--grep", "pattern", metavar="PATTERN", help="Only lines that match this regular expression.")
 @click.option("--number", "-n", "numbered", is_flag=True, help="Put its number before each line.")
 @json_option
-def command(ref: str, span: str | None, pattern: str | None, numbered: bool, as_json: bool) -> None:
+def expand(ref: str, span: str | None, pattern: str | None, numbered: bool, as_json: bool) -> None:
     """Print the original of shortened output.
 
     REF is the name in a `[cut ...]` line. The bytes are those of the command, but for masked secrets.
@@ -47,7 +67,7 @@ def command(ref: str, span: str | None, pattern: str | None, numbered: bool, as_
         _print("".join(f"{number}:{line}" if numbered else line for number, line in chosen))
     if not chosen:
         say(f"hdr: no line matches {pattern!r}", err=True)
-        raise click.exceptions.Exit(1)
+        sys.exit(1)
 
 
 def _print(text: str) -> None:
@@ -66,16 +86,13 @@ def _parse_line_range(span: str) -> tuple[int, int | None]:
             last = first
         if first >= 1 and (last is None or last >= first):
             return first, last
-    raise HdrError(
-        f"{span!r} is not a range of lines", hint="Write it as in `--lines 120:180`, counted from 1."
-    )
+    hint = "Write it as in `--lines 120:180`, counted from 1."
+    raise HdrError(f"{span!r} is not a range of lines", hint=hint)
 
 
 def _compile(pattern: str) -> re.Pattern[str]:
     try:
         return re.compile(pattern)
     except re.error as error:
-        raise HdrError(
-            f"{pattern!r} is not a regular expression: {error}",
-            hint="Put a backslash before a literal ( or [.",
-        ) from None
+        hint = "Put a backslash before a literal ( or [."
+        raise HdrError(f"{pattern!r} is not a regular expression: {error}", hint=hint) from None

@@ -1,0 +1,237 @@
+"""The answers to an objection of hdr: `restore` the file, `accept` the change, or `waive` the rule."""
+
+import datetime
+import os
+import re
+import sys
+from dataclasses import asdict
+from typing import TypedDict
+
+import click
+
+from hdr.checks.guarded import close_findings
+from hdr.checks.guarded.findings import open_findings
+from hdr.checks.guarded.guarded_paths import GuardedPaths
+from hdr.checks.registry import checks_of
+from hdr.cli.common import (
+    GIT_TIMEOUT,
+    current_workspace,
+    json_option,
+    print_json,
+    require_person,
+    resolve_argument,
+    say,
+    write_to_journal,
+)
+from hdr.policy.active import active_policy
+from hdr.policy.pending import accept_policy, pending_changes
+from hdr.policy.sources import DECISIONS_FOLDER, PROJECT_FILE, project_policy_path, user_policy_path
+from hdr.policy.waivers import NewWaiver, add_waiver
+from hdr.repo import find_root
+from hdr.state.questions import Questions, is_code
+from hdr.state.records import AcceptRecord
+from hdr.state.session import Session
+from hdr.util.errors import HdrError
+from hdr.util.text import short_list
+from hdr.workspace import Workspace
+
+_RESTORE_MESSAGES = {
+    "restored": "Restored {path}.",
+    "removed": "Removed {path}, which was not there before.",
+    "unchanged": "Nothing to restore: no finding is open on {path}.",
+}
+
+
+@click.command()
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@json_option
+def restore(paths: tuple[str, ...], as_json: bool) -> None:
+    """Put guarded files back as they were last accepted.
+
+    A folder stands for every open finding in it. What is there now is kept, and the output says where.
+    An agent may run this.
+    """
+    workspace = current_workspace()
+    by_root: dict[str, list[str]] = {}
+    for path in [resolve_argument(workspace, path) for path in paths]:
+        by_root.setdefault(_root_of(workspace, path), []).append(path)
+    results = [
+        result
+        for root, named in by_root.items()
+        for result in close_findings.restore(Workspace(root, workspace.environ, GIT_TIMEOUT), named)
+    ]
+    if as_json:
+        print_json({"files": [asdict(result) for result in results]})
+    for result in results:
+        if result.problem:
+            say(f"hdr: cannot restore {result.path}: {result.problem}", err=True)
+        elif not as_json:
+            say(_RESTORE_MESSAGES[result.action].format(path=result.path))
+        if result.displaced and not as_json:
+            say(f"  What stood there is kept in {result.displaced}")
+    if any(result.problem for result in results):
+        sys.exit(2)
+
+
+def _root_of(workspace: Workspace, path: str) -> str:
+    """Return the work tree of a path. The user's settings count as this one's, even in another repository."""
+    root = find_root(path) or workspace.root
+    if root != workspace.root and workspace.relative(path) in GuardedPaths(workspace).core_files:
+        return workspace.root
+    return root
+
+
+class Accepted(TypedDict):
+    what: str
+    subject: str
+    rules: list[str]
+    message: str
+
+
+@click.command()
+@click.argument("subjects", nargs=-1, metavar="[CODE|PATH]...")
+@click.option("--policy", is_flag=True, help="Accept the policy files as they now are.")
+@json_option
+def accept(subjects: tuple[str, ...], policy: bool, as_json: bool) -> None:
+    """Approve a stopped call, a changed file or the policy.
+
+    \b
+    hdr accept CODE      lets the call that was given this code through, once
+    hdr accept PATH      closes the finding on a file, and keeps the file as it is
+    hdr accept --policy  puts the policy's rewrites and loosenings in force
+    """
+    workspace = current_workspace()
+    require_person("hdr accept")
+    if not subjects and not policy:
+        raise click.UsageError("Name a CODE or a PATH, or give --policy.")
+    accepted = [_accept_policy(workspace)] if policy else []
+    try:
+        for subject in subjects:
+            if is_code(subject) and not os.path.lexists(resolve_argument(workspace, subject)):
+                accepted.append(_accept_code(workspace, subject.lower()))
+            else:
+                accepted.append(_accept_path(workspace, subject))
+    finally:  # what was accepted before an error is still reported
+        if as_json:
+            print_json({"accepted": accepted})
+        else:
+            for each in accepted:
+                say(each["message"])
+
+
+def _accept_code(workspace: Workspace, code: str) -> Accepted:
+    question = Questions(workspace.state).approve(code)
+    if question is None:
+        hint = "A code works once and lasts a week. Let the agent try again for a new one."
+        raise HdrError(f"no call is waiting under the code {code}", hint=hint)
+    record = AcceptRecord(type="accept", what="code", subject=code, rules=question["rules"])
+    Session(workspace.state, question["session"]).record(question["root"], [record])
+    paths = f"\n  concerning {short_list(question['paths'], 20)}" if question["paths"] else ""
+    call = f"{question['summary']}\n  in {question['cwd']}{paths}"
+    return _accepted(record, f"Approved once: {call}\nTell the agent to try it again.")
+
+
+def _accept_path(workspace: Workspace, subject: str) -> Accepted:
+    workspace.require_tree()
+    path = resolve_argument(workspace, subject)
+    with workspace.tree_state.lock():
+        rules = sorted({rule for check in checks_of(workspace) for rule in check.accept(path)})
+    name = workspace.relative(path)
+    if not rules and not os.path.lexists(path):
+        hint = "`hdr check` lists the open findings, and `hdr report` the waiting codes."
+        raise HdrError(f"{subject} is neither a waiting code nor a file with a finding", hint=hint)
+    record = AcceptRecord(type="accept", what="path", subject=name, rules=rules)
+    if not rules:
+        return _accepted(record, f"No finding is open on {name}.")
+    write_to_journal(workspace, record)
+    waits = name.startswith(".hdr") and active_policy(workspace).has_unaccepted_changes
+    later = " What it loosens waits for `hdr accept --policy`." if waits else ""
+    return _accepted(record, f"Accepted {name} as it now is.{later}")
+
+
+def _accept_policy(workspace: Workspace) -> Accepted:
+    with workspace.tree_state.lock():
+        changes, differs = pending_changes(workspace), active_policy(workspace).has_unaccepted_changes
+        if workspace.tree:
+            decisions = f"{workspace.root}/{DECISIONS_FOLDER}"
+            for path in (project_policy_path(workspace), user_policy_path(workspace), decisions):
+                close_findings.accept_path(workspace, path)
+        accept_policy(workspace)
+    record = AcceptRecord(type="accept", what="policy", subject="; ".join(changes), rules=[])
+    if not changes and not differs:
+        return _accepted(record, "Nothing in the policy was waiting.")
+    write_to_journal(workspace, record)
+    return _accepted(record, "\n  ".join(["Accepted the policy" + (":" if changes else "."), *changes]))
+
+
+def _accepted(record: AcceptRecord, message: str) -> Accepted:
+    return Accepted(what=record["what"], subject=record["subject"], rules=record["rules"], message=message)
+
+
+@click.command()
+@click.argument("rule")
+@click.option("--justification", "--why", "-j", required=True, help="Why the rule does not apply here.")
+@click.option("--path", "paths", multiple=True, metavar="GLOB", help="Only this path. May be repeated.")
+@click.option("--command", "commands", multiple=True, help="Only this command. May be repeated.")
+@click.option("--expires", metavar="WHEN", help="The last day: 2030-06-30, or 14d from today.")
+@click.option("--user", "for_user", is_flag=True, help="Write to your own policy, not the project's.")
+@json_option
+def waive(
+    rule: str,
+    justification: str,
+    paths: tuple[str, ...],
+    commands: tuple[str, ...],
+    expires: str | None,
+    for_user: bool,
+    as_json: bool,
+) -> None:
+    """Lift a rule, for some paths or commands or as a whole.
+
+    \b
+    Example:
+      hdr waive frozen-spec --path spec/draft.md --why "Still being drafted." --expires 14d
+    """
+    workspace = current_workspace()
+    require_person("hdr waive")
+    if not justification.strip():
+        raise HdrError("a waiver needs a justification", hint="Say why with --justification.")
+    patterns = [_waiver_pattern(workspace, path) for path in paths]
+    waiver = NewWaiver(rule, justification.strip(), patterns, list(commands), _last_day(expires))
+    with workspace.tree_state.lock():
+        is_watched = workspace.tree is not None and not for_user
+        is_clean = is_watched and all(PROJECT_FILE not in found.paths for found in open_findings(workspace))
+        file = add_waiver(workspace, waiver, for_user=for_user)
+        if is_clean:  # then this edit is the only change, and must not become a finding
+            close_findings.accept_path(workspace, file)
+    subject = f"a waiver of {rule}"
+    write_to_journal(workspace, {"type": "accept", "what": "policy", "subject": subject, "rules": []})
+    if as_json:
+        print_json({**vars(waiver), "expires": waiver.expires and str(waiver.expires), "file": file})
+    else:
+        scope = f" for {', '.join([*patterns, *commands])}" if patterns or commands else ""
+        until = f" until {waiver.expires}" if waiver.expires else ""
+        say(f"Waived {rule}{scope}{until}, in {workspace.relative(file)}.")
+
+
+def _waiver_pattern(workspace: Workspace, path: str) -> str:
+    """Turn a path typed from the current directory into a pattern from the project's root."""
+    absolute = resolve_argument(workspace, path)
+    if path.startswith(("~", "!")) or not (os.path.lexists(absolute) or path.startswith("../")):
+        return path
+    name = re.sub(r"([\[\]?])", r"\\\1", workspace.relative(absolute))
+    return name if "/" in name.lstrip("/") else f"/{name}"
+
+
+def _last_day(text: str | None) -> datetime.date | None:
+    if text is None:
+        return None
+    today = datetime.date.today()
+    try:
+        days = re.fullmatch(r"(\d+)d", text)
+        day = today + datetime.timedelta(int(days[1])) if days else datetime.date.fromisoformat(text)
+    except (ValueError, OverflowError):
+        hint = "Write YYYY-MM-DD, or days as in 14d."
+        raise HdrError(f"--expires {text} is not a date", hint=hint) from None
+    if day < today:
+        raise HdrError(f"--expires {text} is in the past, so the waiver would never apply")
+    return day
