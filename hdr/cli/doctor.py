@@ -19,8 +19,7 @@ from hdr.cli.common import (
 )
 from hdr.harnesses.profile import InstallScope
 from hdr.harnesses.registry import all_facts
-from hdr.install.doctor import ProjectHealth, examine
-from hdr.install.registration_checks import Diagnosis, ProbeResults
+from hdr.install.doctor import Diagnosis, ProbeResults, ProjectHealth, examine
 from hdr.install.setup import install
 from hdr.report.formatting import local_minute
 from hdr.util.errors import HdrError

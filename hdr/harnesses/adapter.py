@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 Fields = Mapping[str, Json]
 
 _MAX_SAVED_OUTPUT_BYTES = 4 << 20
-_MAX_PLUGIN_OUTPUT = 48_000
+_MAX_PLUGIN_OUTPUT = 48_000  # characters
 
 
 class Adapter:
@@ -41,7 +41,7 @@ class Adapter:
     new_text_keys: Sequence[str] = ("new_string",)
     patch_keys: Sequence[str] = ()
     replace_all_key = "replace_all"
-    background_key = ""
+    background_key = ""  # true if a command is to run in the background
 
     def __init__(self, name: str) -> None:
         self.name = name

@@ -81,9 +81,8 @@ class HookLoss(NamedTuple):
 
 
 class TrustProblem(NamedTuple):
-    id: str
-    message: str
-    fix: str
+    id: Literal["untrusted", "unapproved"]  # the project is not trusted, or some hooks are not approved
+    where: str = ""  # the file and the events of the unapproved hooks
 
 
 @dataclass(frozen=True)
@@ -202,11 +201,8 @@ class Profile:
         folders = self.trusted_folders(workspace.environ)
         if folders is None or any(file.scope == "user" for file in files):
             return []
-        return [] if any(is_under(workspace.root, folder) for folder in folders) else [self.untrusted()]
-
-    def untrusted(self) -> TrustProblem:
-        message = f"{self.facts.title} does not trust this project, so it skips the hooks."
-        return TrustProblem("untrusted", message, f"Start `{self.facts.name}` here and trust the project.")
+        is_trusted = any(is_under(workspace.root, folder) for folder in folders)
+        return [] if is_trusted else [TrustProblem("untrusted")]
 
     def read_user_file(self, name: str, environ: Mapping[str, str]) -> JsonObject:
         """A JSON or TOML file in the user folder; empty if it cannot be read."""
@@ -220,7 +216,9 @@ class Profile:
 def registrations_in(settings: JsonObject) -> list[Registration]:
     found = []
     for event, groups in object_at(settings, "hooks").items():
-        for group_index, group in enumerate(groups if isinstance(groups, list) else ()):
+        if not isinstance(groups, list):
+            continue
+        for group_index, group in enumerate(groups):
             handlers = value_at(group, "hooks")
             for handler_index, handler in enumerate(handlers if isinstance(handlers, list) else [group]):
                 if is_hdr_handler(handler):

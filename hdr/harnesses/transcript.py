@@ -29,12 +29,13 @@ class Transcript:
     def path(self) -> str:
         return self.files[0]
 
-    def merge(self, part: Self, *, is_subagent: bool) -> None:
-        """Add another file of the same session."""
-        if part is not self:
-            self.files.insert(len(self.files) if is_subagent else 0, part.path)
-            self.cwd = self.cwd if is_subagent else part.cwd
-            self.modified = max(self.modified, part.modified)
+    def merge_into(self, sessions: dict[str, Self], *, is_subagent: bool) -> None:
+        """Add this file to the session with its id, or add it as a new session."""
+        session = sessions.setdefault(self.id, self)
+        if session is not self:
+            session.files.insert(len(session.files) if is_subagent else 0, self.path)
+            session.cwd = session.cwd if is_subagent else self.cwd
+            session.modified = max(session.modified, self.modified)
 
     @contextmanager
     def skipping_bad_entry(self) -> Iterator[None]:
@@ -43,14 +44,14 @@ class Transcript:
         except SHAPE_ERRORS:
             self.skipped += 1
 
-    def entries(self, path: str, *needles: bytes) -> Iterator[JsonObject]:
-        """The objects of a JSON Lines file. For speed, only lines that contain a needle are parsed."""
+    def entries(self, path: str, *wanted: bytes) -> Iterator[JsonObject]:
+        """The objects of a JSON Lines file. For speed, only lines with a wanted substring are parsed."""
         try:
             if not os.path.isfile(path):
                 raise FileNotFoundError(path)
             with open(path, "rb") as file:
                 for line in read_capped_lines(file):
-                    if any(needle in line for needle in needles):
+                    if any(substring in line for substring in wanted):
                         with self.skipping_bad_entry():
                             yield dict(json.loads(line))
         except OSError:

@@ -22,6 +22,8 @@ def without_comments(text: str) -> str:
 
 @dataclass
 class _Node:
+    """Where a value is in the text."""
+
     key_start: int  # in an array, the same as `start`
     start: int
     end: int
@@ -44,11 +46,8 @@ class JsonDocument:
 
     def replace(self, keys: Keys, value: object) -> None:
         node = self._find(keys)
-        self._load(
-            self.text[: node.start]
-            + self._render(value, self._indent_at(node.key_start))
-            + self.text[node.end :]
-        )
+        rendered = self._render(value, self._indent_at(node.key_start))
+        self._load(self.text[: node.start] + rendered + self.text[node.end :])
 
     def append(self, keys: Keys, value: object, key: str | None = None) -> None:
         """Add to the end of an array, or with a `key` to the end of an object."""
@@ -61,9 +60,9 @@ class JsonDocument:
         member = (f"{json.dumps(key)}: " if key is not None else "") + self._render(value, indent)
         # A comment after the last member stays with that member.
         insert_at = len(self.text[:closing_bracket].rstrip())
-        head = (
-            self.text[: last.end] + "," + self.text[last.end : insert_at] if last else self.text[:insert_at]
-        )
+        head = self.text[:insert_at]
+        if last:
+            head = f"{head[: last.end]},{head[last.end :]}"
         gap = self.text[insert_at:closing_bracket]
         if not last and "\n" not in gap:
             gap = self._newline + self._indent_at(parent.key_start)
@@ -73,6 +72,7 @@ class JsonDocument:
         parent, node = self._find(keys[:-1]), self._find(keys)
         start = len(self.text[: node.key_start].rstrip())
         before, after = self.text[:start], self.text[node.end :]
+        # A character added to the end is blanked only if it falls in a `//` comment.
         ends_in_line_comment = not without_comments(before + "x").endswith("x")
         if ends_in_line_comment and after.partition("\n")[0].strip(", \t\r"):
             before = self.text[: node.key_start]  # what follows must not move into it
@@ -115,6 +115,5 @@ class JsonDocument:
         return line[: len(line) - len(line.lstrip(" \t"))]
 
     def _render(self, value: object, indent: str) -> str:
-        return json.dumps(value, indent=self._indent_step, ensure_ascii=False).replace(
-            "\n", self._newline + indent
-        )
+        text = json.dumps(value, indent=self._indent_step, ensure_ascii=False)
+        return text.replace("\n", self._newline + indent)

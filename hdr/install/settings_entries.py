@@ -102,9 +102,8 @@ def _first_for_every_tool(document: JsonDocument, event: str) -> Registration | 
 
 def _handler_keys(registration: Registration) -> Keys:
     group: Keys = ("hooks", registration.event, registration.group_index)
-    return (
-        group if registration.group is registration.handler else (*group, "hooks", registration.handler_index)
-    )
+    is_in_group = registration.group is not registration.handler
+    return (*group, "hooks", registration.handler_index) if is_in_group else group
 
 
 def _remove_handler(document: JsonDocument, registration: Registration) -> None:

@@ -5,20 +5,30 @@ import os
 import shutil
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
 
 from hdr.checks.guarded.close_findings import accept_path
-from hdr.harnesses.profile import InstallScope, Profile
-from hdr.harnesses.registry import profile_of
-from hdr.install.register import Installer, WrittenFile
-from hdr.install.shipped import executable, hook_command, link_executable, probe_hook
+from hdr.harnesses.profile import InstallScope, Profile, registrations_in
+from hdr.harnesses.registry import all_profiles, profile_of
+from hdr.install import settings_entries, shipped
+from hdr.install.shipped import shipped_hooks, shipped_plugin
 from hdr.install.user_file import UserFile
 from hdr.policy.active import acceptance_of
 from hdr.policy.sources import PROJECT_FILE, read_sources
 from hdr.policy.template import STARTER
-from hdr.util.errors import HdrError
+from hdr.repo import WorkTree, find_root
+from hdr.util.errors import HdrError, Refusal
 from hdr.util.paths import read_bytes
 from hdr.util.text import shell_word
 from hdr.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class WrittenFile:
+    path: str
+    action: Literal["created", "updated", "unchanged", "removed"]
+    backup: str | None = None  # where a plugin that the user had edited is kept
 
 
 @dataclass(frozen=True)
@@ -40,11 +50,10 @@ def install(
 ) -> InstallResult:
     """The hook is tried first, so that no harness is left with one that blocks every call."""
     installer = Installer(workspace, harness, scope)
-    hdr_path = installer.hdr_path()
-    if not hdr_path:
-        link_executable(workspace.state, replace=by_person)
-    command = hook_command(harness, hdr_path)
-    if problem := probe_hook(workspace, command):
+    if not installer.hdr_path:
+        shipped.link_executable(workspace.state, replace=by_person)
+    command = shipped.hook_command(harness, installer.hdr_path)
+    if problem := shipped.probe_hook(workspace, command):
         raise HdrError(f"the hook `{command}` does not work: {problem}", hint="Nothing was registered.")
     files = installer.install(force=force, shell_prefix=shell_prefix)
     steps = _steps_left(workspace, profile_of(harness), scope, installer.paths[0])
@@ -95,14 +104,14 @@ def path_advice(workspace: Workspace) -> str | None:
         return None
     return (
         "hdr is not on PATH. The hooks find it anyway, but an agent needs it for `hdr restore`. "
-        f"Link it into a folder on PATH: ln -s {shell_word(executable())} ~/.local/bin/hdr"
+        f"Link it into a folder on PATH: ln -s {shell_word(shipped.executable())} ~/.local/bin/hdr"
     )
 
 
 def _steps_left(workspace: Workspace, profile: Profile, scope: InstallScope, written: str) -> list[str]:
     facts, steps = profile.facts, list(profile.steps_left.get(scope, ()))
-    paths = [f"{facts.user_folder(workspace.environ)}/{name}" for name in facts.user_files]
-    for path in dict.fromkeys(paths + [f"{workspace.root}/{name}" for name in facts.project_files]):
+    project_paths = [f"{workspace.root}/{name}" for name in facts.project_files]
+    for path in dict.fromkeys(facts.user_paths(workspace.environ) + project_paths):
         with suppress(OSError):
             if key := profile.main_switch_in(profile.read_settings(path)):
                 steps.append(f"{path} turns all hooks off: remove its `{key}`.")
@@ -112,3 +121,125 @@ def _steps_left(workspace: Workspace, profile: Profile, scope: InstallScope, wri
     if not profile.verified_version:
         steps.append(f"hdr is not verified live in {facts.title}: try one refusal first.")
     return steps
+
+
+class Installer:
+    """Writes and removes the files that register hdr with one harness, for the user or for a project."""
+
+    def __init__(self, workspace: Workspace, harness: str, scope: InstallScope) -> None:
+        self._workspace, self._harness, self._scope = workspace, harness, scope
+        self._profile = profile = profile_of(harness)
+        self._user_folder = profile.facts.user_folder(workspace.environ)
+        self._local_copy = profile.local_copy if scope == "project" else ""
+        # The files that hold the registration.
+        self.paths = profile.facts.user_paths(workspace.environ)[:1]
+        if scope == "project":
+            names = filter(None, (profile.facts.project_files[0], self._local_copy))
+            self.paths = [f"{workspace.require_tree().root}/{name}" for name in names]
+
+    @cached_property
+    def hdr_path(self) -> str | None:
+        """hdr's absolute path, or None if other machines get the file: a project's, or a tracked dotfile."""
+        return None if self._scope == "project" or self._is_tracked(self.paths[0]) else shipped.executable()
+
+    def install(self, *, force: bool = False, shell_prefix: bool = False) -> list[WrittenFile]:
+        """Every file is read before any is written. `force` replaces a plugin that the user edited."""
+        files, hdr_path, prefix = self._open_files(), self.hdr_path, self._profile.shell_prefix
+        if shell_prefix and not (prefix and hdr_path):
+            facts = next(profile.facts for profile in all_profiles() if profile.shell_prefix)
+            raise Refusal(
+                f"the shell prefix names a path of this machine in {facts.title}'s own settings",
+                hint=f"It needs `hdr install {facts.name} --user`, "
+                "and a settings file that Git does not track.",
+            )
+        if self._profile.uses_plugin:
+            return [_write_plugin(files[0], shipped_plugin(self._harness, hdr_path), force)]
+        documents = [settings_entries.open_settings(file, self._profile) for file in files]
+        written = []
+        for file, document in zip(files, documents, strict=True):
+            if not registrations_in(document.value) and not file.has_backup:
+                file.back_up()
+            settings_entries.add_handlers(document, shipped_hooks(self._harness, hdr_path))
+            if prefix:
+                script = f"{self._user_folder}/{prefix.file_name}"
+                if shell_prefix or settings_entries.has_shell_prefix(document, prefix, script):
+                    settings_entries.add_shell_prefix(document, prefix, script)
+            written.append(_write(file, document.text))
+        return written + self._ignore_local_copy() if self._local_copy else written
+
+    def uninstall(self, *, force: bool = False) -> list[WrittenFile]:
+        """Returns the files that changed. A file is deleted only if hdr made it and nothing else is in it."""
+        files = [file for file in self._open_files() if file.text is not None]
+        if self._profile.uses_plugin:
+            return [_delete(file, _back_up_if_edited(file, force)) for file in files]
+        documents = [settings_entries.open_settings(file, self._profile) for file in files]
+        written = []
+        for file, document in zip(files, documents, strict=True):
+            text_before = document.text
+            settings_entries.remove_handlers(document)
+            if prefix := self._profile.shell_prefix:
+                script = f"{self._user_folder}/{prefix.file_name}"
+                if settings_entries.has_shell_prefix(document, prefix, script):
+                    settings_entries.remove_shell_prefix(document, prefix, script)
+            if document.text != text_before:
+                was_made_by_hdr = not file.has_backup and not os.path.islink(file.path)
+                is_empty = settings_entries.has_nothing_of_the_user(document)
+                written.append(_delete(file) if was_made_by_hdr and is_empty else _write(file, document.text))
+        return written + self._stop_ignoring_local_copy() if written and self._local_copy else written
+
+    def _open_files(self) -> list[UserFile]:
+        """Two paths that lead to one file count once."""
+        by_target = {os.path.realpath(path): path for path in self.paths}
+        return [UserFile(path, self._workspace.state) for path in by_target.values()]
+
+    def _is_tracked(self, path: str) -> bool:
+        path = os.path.realpath(path)
+        root = find_root(os.path.dirname(path)) if os.path.exists(path) else None
+        return bool(root and WorkTree(root, self._workspace.environ).try_git("ls-files", "--", path))
+
+    def _ignore_local_copy(self) -> list[WrittenFile]:
+        """It holds personal choices, and the harness has Git ignore it only if it makes the file itself."""
+        folder, name = os.path.split(self.paths[-1])
+        ignored = self._workspace.require_tree().try_git("check-ignore", "--no-index", self._local_copy)
+        if ignored is not None or os.path.realpath(folder) != folder:
+            return []
+        file = UserFile(f"{folder}/.gitignore", self._workspace.state)
+        earlier_lines = file.text.removesuffix("\n") + "\n" if file.text else ""
+        return [_write(file, f"{earlier_lines}{name}\n")]
+
+    def _stop_ignoring_local_copy(self) -> list[WrittenFile]:
+        folder, name = os.path.split(self.paths[-1])
+        file = UserFile(f"{folder}/.gitignore", self._workspace.state)
+        return [_delete(file)] if file.text == f"{name}\n" and not os.path.lexists(self.paths[-1]) else []
+
+
+def _write(file: UserFile, text: str, backup: str | None = None) -> WrittenFile:
+    if text == file.text:
+        return WrittenFile(file.path, "unchanged")
+    is_new = file.text is None
+    file.write(text)
+    return WrittenFile(file.path, "created" if is_new else "updated", backup)
+
+
+def _delete(file: UserFile, backup: str | None = None) -> WrittenFile:
+    file.delete()
+    return WrittenFile(file.path, "removed", backup)
+
+
+def _write_plugin(file: UserFile, text: str, force: bool) -> WrittenFile:
+    if (file.text or "").replace("\r\n", "\n") == text:
+        return WrittenFile(file.path, "unchanged")
+    return _write(file, text, _back_up_if_edited(file, force))
+
+
+def _back_up_if_edited(plugin: UserFile, force: bool) -> str | None:
+    """Returns the path of the backup. Without `force`, an edited plugin is an error."""
+    if not plugin.text or shipped.is_unedited_plugin(plugin.text):
+        return None
+    if not force:
+        raise Refusal(
+            f"{plugin.path} holds changes that hdr did not write",
+            hint="`hdr install` and `hdr uninstall` take --force, which sets a copy aside and goes on.",
+        )
+    plugin.back_up()
+    return plugin.backup_path

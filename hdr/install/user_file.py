@@ -21,7 +21,6 @@ class UserFile:
         self._backups = state.home / "backups"
         self._backup_name = f"{digest(str(self._target))[:12]}-{self._target.name}"
         self._raw = self._read()
-        self._has_byte_order_mark = (self._raw or b"").startswith(codecs.BOM_UTF8)
         self.text = None if self._raw is None else self._decode(self._raw)
 
     @property
@@ -40,9 +39,8 @@ class UserFile:
     def write(self, text: str) -> None:
         if self._raw is not None and not os.access(self._target, os.W_OK):
             raise HdrError(f"{self.path} is read-only", hint=UNTOUCHED_HINT)
-        content = (codecs.BOM_UTF8 if self._has_byte_order_mark else b"") + text.encode(
-            errors="surrogateescape"
-        )
+        has_byte_order_mark = (self._raw or b"").startswith(codecs.BOM_UTF8)
+        content = text.encode("utf-8-sig" if has_byte_order_mark else "utf-8", "surrogateescape")
         self._target.parent.mkdir(parents=True, exist_ok=True)
         self._require_unchanged()
         write_atomically(str(self._target), content)
@@ -71,9 +69,8 @@ class UserFile:
             with suppress(UnicodeDecodeError):
                 return raw.decode("utf-8-sig")
         encoding = "UTF-16" if b"\0" in raw else "another encoding"
-        raise HdrError(
-            f"{self.path} is saved as {encoding}, not UTF-8", hint=f"{UNTOUCHED_HINT} Save it as UTF-8."
-        )
+        hint = f"{UNTOUCHED_HINT} Save it as UTF-8."
+        raise HdrError(f"{self.path} is saved as {encoding}, not UTF-8", hint=hint)
 
     def _require_unchanged(self) -> None:
         if self._read() != self._raw:

@@ -5,7 +5,7 @@ import pytest
 
 from hdr.harnesses.profile import registrations_in
 from hdr.harnesses.registry import NAMES, profile_of
-from hdr.install.register import Installer
+from hdr.install.setup import Installer
 from hdr.install.shipped import with_digest
 from hdr.install.user_file import UserFile
 from hdr.state.home import State

@@ -45,7 +45,7 @@ class SelfProtection(Check):
 
 
 def _may_concern_hdr(run: Run) -> bool:
-    """A quick test that spares most calls the import of `commands.py`."""
+    """A quick test, so that most calls need not import `commands.py`."""
     text = " ".join(run.words).lower()
     # `pipx uninstall-all` and `uv tool uninstall --all` remove hdr without naming it.
     if "hdr" in text or " uninstall-all" in text or " tool " in text:

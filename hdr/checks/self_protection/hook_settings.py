@@ -23,7 +23,7 @@ from hdr.workspace import Workspace
 _TIMEOUT_KEYS = ("timeout", "timeoutSec")
 # Keys of a handler that do not change what it does, or that are compared separately.
 _UNCOMPARED_KEYS = ("statusMessage", "description", "name", "comment", "matcher", *_TIMEOUT_KEYS)
-_REGISTERED_TIMEOUT = 30
+_REGISTERED_TIMEOUT = 30  # seconds, as `hdr install` writes it
 
 
 def predict_hook_loss(
@@ -44,12 +44,11 @@ def predict_hook_loss(
         else:
             is_known = False
     if is_known:
-        return hook_loss(
-            workspace, harness, path, old, None if text is None else text.encode(errors="replace")
-        )
+        new = None if text is None else text.encode(errors="replace")
+        return hook_loss(workspace, harness, path, old, new)
     profile = profile_of(harness)
     holds_hooks = hook_loss(workspace, harness, path, old, None) is not None
-    if holds_hooks and not _leave_hooks_alone(profile, old, effects, plan):
+    if holds_hooks and not _are_unrelated_edits(profile, old, effects, plan):
         return HookLoss("it holds hdr's hooks, and what this call would leave of them cannot be foreseen")
     texts = [word for run in plan.runs for word in run.words]
     texts += [effect.edit.added_text() for effect in effects if effect.edit]
@@ -58,7 +57,7 @@ def predict_hook_loss(
     return None
 
 
-def _leave_hooks_alone(profile: Profile, old: bytes | None, effects: Sequence[Effect], plan: Plan) -> bool:
+def _are_unrelated_edits(profile: Profile, old: bytes | None, effects: Sequence[Effect], plan: Plan) -> bool:
     settings = profile.parse_settings(decode_lossy(old)) or {}
     hook_settings = {key: settings[key] for key in profile.hook_keys if key in settings}
     # Python spells these two values differently from the file.
@@ -85,11 +84,8 @@ def hook_loss(
     profile = profile_of(harness)
     before, after = (profile.parse_settings(decode_lossy(content)) or {} for content in (old, new))
     change = SettingsChange(path, old, new, before, after, by_installer)
-    return (
-        _new_switch(workspace, profile, change)
-        or _lost_handler(workspace, profile, change)
-        or profile.other_loss(workspace, change)
-    )
+    loss = _new_switch(workspace, profile, change) or _lost_handler(workspace, profile, change)
+    return loss or profile.other_loss(workspace, change)
 
 
 def _new_switch(workspace: Workspace, profile: Profile, change: SettingsChange) -> HookLoss | None:

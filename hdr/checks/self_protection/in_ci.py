@@ -16,7 +16,7 @@ from hdr.workspace import Workspace
 
 
 def check_work_tree(workspace: Workspace, report: CheckReport) -> None:
-    """An open finding, which `report` already has by now, says more than these results do."""
+    """A looser policy is reported only if `report` has no other result: an open finding says more."""
     try:
         compile_policy(read_sources(workspace))
     except PolicyError as error:
@@ -26,9 +26,8 @@ def check_work_tree(workspace: Workspace, report: CheckReport) -> None:
     if not report.results and (loosened := short_list(loosenings(policies[0], policies[-1]))):
         message = f"The policy files are looser than the accepted policy, which still applies: {loosened}"
         advice = "`hdr accept --policy` accepts them."
-        report.results.append(
-            CheckResult(POLICY, "warning", message, PROJECT_FILE, [PROJECT_FILE], {}, advice)
-        )
+        warning = CheckResult(POLICY, "warning", message, PROJECT_FILE, [PROJECT_FILE], advice=advice)
+        report.results.append(warning)
 
 
 def check_diff(diff: Diff, report: CheckReport) -> None:

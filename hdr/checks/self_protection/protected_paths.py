@@ -10,7 +10,7 @@ from hdr.effects.model import Effect, Plan
 from hdr.harnesses.registry import project_settings, user_settings
 from hdr.policy.sources import PROJECT_FILE, user_policy_path
 from hdr.repo import find_root
-from hdr.util.paths import is_under
+from hdr.util.paths import is_under, parent_folders
 from hdr.workspace import Workspace
 
 _POLICY, _STATE, _PROGRAM = "hdr.policy", "hdr.state", "hdr.program"
@@ -112,10 +112,8 @@ def _effects_by_path(
     for effect in changes:
         reached: set[str] = set()
         for changed in filter(None, (effect.path, effect.link)):
-            ancestor = fold_case(changed)
-            while ancestor:
-                reached |= by_alias.get(ancestor, set())
-                ancestor = ancestor.rpartition("/")[0]
+            for ancestor in (changed, *parent_folders(changed)):
+                reached |= by_alias.get(fold_case(ancestor), set())
             if _removes_contents(workspace, effect, changed):
                 for alias, paths in by_alias.items():
                     if is_under(alias, fold_case(changed)):

@@ -82,11 +82,8 @@ def _keeps_hdr_text(run: Run, words: list[str], hdr_text: str, is_first: bool) -
     if run.words[0] in ("sed", "gsed", "perl"):
         scripts = [word for word in words if word and word[0] not in "-."]
         is_quiet = not {"-n", "--quiet", "--silent"}.isdisjoint(run.flags)
-        return (
-            bool(scripts)
-            and not is_quiet
-            and all(_sed_keeps_hdr_text(script, hdr_text) for script in scripts)
-        )
+        are_harmless = all(_sed_keeps_hdr_text(script, hdr_text) for script in scripts)
+        return bool(scripts) and are_harmless and not is_quiet
     # Code on standard input is not among the words, so nothing shows what it names.
     return _is_python_or_node(run) and not {"-c", "-e"}.isdisjoint(words)
 

@@ -14,12 +14,10 @@ _NAME_PREFIX_LENGTH = 150
 
 
 def find_sessions(environ: Mapping[str, str], since: float, root: str | None) -> Iterator[Transcript]:
-    user_folder = HarnessFacts("claude").user_folder(environ)
+    projects = list_folder(HarnessFacts("claude").user_folder(environ) + "/projects")
     prefix = _dashed(root or "")[:_NAME_PREFIX_LENGTH]
     sessions: dict[str, Transcript] = {}
-    folders = [
-        folder.path for folder in list_folder(f"{user_folder}/projects") if folder.name.startswith(prefix)
-    ]
+    folders = [folder.path for folder in projects if folder.name.startswith(prefix)]
     for path, modified in [file for folder in folders for file in recent_files(folder, since)]:
         transcript = Transcript("claude", os.path.basename(path).removesuffix(".jsonl"), "", modified, [path])
         first = transcript.first_entry_with("cwd")
@@ -27,7 +25,7 @@ def find_sessions(environ: Mapping[str, str], since: float, root: str | None) ->
         # Older versions keep a subagent's file beside its parent's.
         is_subagent = transcript.id.startswith("agent-")
         transcript.id = str(first.get("sessionId")) if is_subagent else transcript.id
-        sessions.setdefault(transcript.id, transcript).merge(transcript, is_subagent=is_subagent)
+        transcript.merge_into(sessions, is_subagent=is_subagent)
     yield from sessions.values()
 
 
@@ -72,11 +70,9 @@ def read_usage(transcript: Transcript) -> TokenUsage:
                 elif entry["type"] == "assistant":
                     if path == transcript.path:
                         usage.cost = 0.0  # the session went on after its cost was written
-                    tokens = entry["message"]["usage"]
+                    id, tokens = entry["message"]["id"], entry["message"]["usage"]
                     cached = tokens.get("cache_read_input_tokens"), tokens.get("cache_creation_input_tokens")
-                    usage.add(
-                        entry["message"]["id"], tokens["input_tokens"], tokens["output_tokens"], *cached
-                    )
+                    usage.add(id, tokens["input_tokens"], tokens["output_tokens"], *cached)
     return usage
 
 

@@ -71,13 +71,12 @@ class CodexProfile(Profile):
             paths = [file.path, checkout + file.path.removeprefix(workspace.root)]
             unapproved = [each.event for each in file.registrations if not _is_approved(config, paths, each)]
             if file.scope == "project" and not is_trusted:
-                problems.append(self.untrusted())
+                problems.append(TrustProblem("untrusted"))
             elif not unapproved:
                 return []  # one working registration is enough
             if unapproved:
                 where = f"{workspace.relative(file.path)}: {', '.join(unapproved)}"
-                fix = "Start `codex` and approve them with `/hooks`."
-                problems.append(TrustProblem("unapproved", f"Codex skips unapproved hooks in {where}.", fix))
+                problems.append(TrustProblem("unapproved", where))
         return problems
 
     def _is_key_of_hdr_handler(self, key: str) -> bool:
@@ -100,9 +99,8 @@ def _approval(config: JsonObject, key: str) -> object:
 
 
 def _is_approved(config: JsonObject, paths: list[str], registration: Registration) -> bool:
-    return approval_hash(registration) in [
-        _approval(config, _state_key(path, registration)) for path in paths
-    ]
+    wanted = approval_hash(registration)
+    return any(_approval(config, _state_key(path, registration)) == wanted for path in paths)
 
 
 def _state_key(path: str, registration: Registration) -> str:

@@ -13,7 +13,7 @@ from hdr.harnesses.adapter import as_object, text_at, without_empty
 from hdr.harnesses.transcript import SHAPE_ERRORS, PastCall, TokenUsage, Transcript, recent_files
 from hdr.util.jsontext import JsonObject
 
-_CALL_NEEDLES = (b'_call"', b'"CommandExecution"', b'"FileChange"', b'"McpToolCall"', b'"turn_context"')
+_CALL_MARKERS = (b'_call"', b'"CommandExecution"', b'"FileChange"', b'"McpToolCall"', b'"turn_context"')
 _UUID_LENGTH = 36
 _SHELL_TOOLS = ("exec_command", "shell", "shell_command", "container.exec")
 # No hook sees these: the script of code mode and its polling, and what is typed into a running shell.
@@ -28,18 +28,15 @@ class _ToolUse(NamedTuple):
 
 def find_sessions(environ: Mapping[str, str], since: float, root: str | None) -> Iterator[Transcript]:
     user_folder = HarnessFacts("codex").user_folder(environ)
-    folders = [
-        folder
-        for top in ("sessions", "archived_sessions")
-        for folder, _, _ in os.walk(f"{user_folder}/{top}")
-    ]
+    tops = (f"{user_folder}/sessions", f"{user_folder}/archived_sessions")
+    folders = [folder for top in tops for folder, _, _ in os.walk(top)]
     sessions: dict[str, Transcript] = {}
     for path, modified in [file for folder in sorted(folders) for file in recent_files(folder, since)]:
         thread = Transcript("codex", "", "", modified, [path])
         if not (header := _header(thread)):
             continue
         thread.id, thread.cwd = str(header.get("session_id") or header["id"]), str(header.get("cwd", ""))
-        sessions.setdefault(thread.id, thread).merge(thread, is_subagent=header["id"] != thread.id)
+        thread.merge_into(sessions, is_subagent=header["id"] != thread.id)
     yield from sessions.values()
 
 
@@ -52,7 +49,7 @@ def _header(thread: Transcript) -> JsonObject:
             return payload
         folder = text_at(payload, "cwd") or text_at(as_object(payload.get("item")), "cwd")
         header = without_empty(id=text_at(payload, "thread_id"), cwd=_as_path(folder)) | header
-        if len(header) == 2:
+        if "id" in header and "cwd" in header:
             break
     id_in_file_name = thread.path.removesuffix(".jsonl").rpartition("/")[2][-_UUID_LENGTH:]
     return {"id": id_in_file_name} | header if header else {}
@@ -67,7 +64,7 @@ def read_calls(transcript: Transcript) -> Iterator[PastCall]:
     seen = set()
     for path in transcript.files:
         cwd = transcript.cwd
-        for entry in transcript.entries(path, *_CALL_NEEDLES):
+        for entry in transcript.entries(path, *_CALL_MARKERS):
             with transcript.skipping_bad_entry():
                 payload = entry["payload"]
                 if entry["type"] == "turn_context":

@@ -58,12 +58,9 @@ class CursorAdapter(Adapter):
             return self.new_call(event, id, "Shell", {"command": payload.get("command")})
         if name == "beforeReadFile":
             return self.new_call(event, id, "Read", {"file_path": payload.get("file_path")})
-        is_mcp = name == "beforeMCPExecution" or native_tool.startswith("MCP:")
-        mcp = (
-            f"{text_at(payload, 'mcp_server_name') or 'unknown'}/{native_tool.removeprefix('MCP:')}"
-            if is_mcp
-            else ""
-        )
+        mcp = ""
+        if name == "beforeMCPExecution" or native_tool.startswith("MCP:"):
+            mcp = f"{text_at(payload, 'mcp_server_name') or 'unknown'}/{native_tool.removeprefix('MCP:')}"
         return self.new_call(event, id, native_tool, payload.get("tool_input"), mcp=mcp)
 
 

@@ -31,10 +31,9 @@ class GeminiAdapter(Adapter):
             return event
         server = as_object(payload.get("mcp_context"))
         mcp = f"{text_at(server, 'server_name')}/{text_at(server, 'tool_name')}" if server else ""
-        event.call = call = self.new_call(
-            event, "", text_at(payload, "tool_name"), payload.get("tool_input"), mcp=mcp
-        )
-        if call.native_tool == "read_many_files":
+        native_tool = text_at(payload, "tool_name")
+        event.call = call = self.new_call(event, "", native_tool, payload.get("tool_input"), mcp=mcp)
+        if native_tool == "read_many_files":
             call.paths = _files_named(call)
         elif call.tool == "search" and call.arguments.get("names_only") is True:
             call.tool = "list"  # no content is shown

@@ -79,6 +79,7 @@ def _result(output: Fields) -> Result:
     shown = text_at(output, "output") or text_of_blocks(output.get("content"))
     whole = read_saved_output(_saved_output_path(output))
     return Result(
+        # The saved file counts only if it ends as the shown text does.
         whole if whole.endswith(shown[-200:]) else shown,
         exit_status=status,
         failed=("exit" in metadata and status != 0) or output.get("isError") is True,

@@ -73,10 +73,9 @@ def read_usage(transcript: Transcript) -> TokenUsage:
 
 
 def before_payload(transcript: Transcript, call: PastCall) -> JsonObject:
-    fields = {"input": {"tool": call.tool, "sessionID": transcript.id, "callID": call.id}}
     return {
         "hook": "tool.execute.before",
-        **fields,
+        "input": {"tool": call.tool, "sessionID": transcript.id, "callID": call.id},
         "output": {"args": call.arguments},
         "directory": call.cwd,
     }
