@@ -20,7 +20,7 @@ from hdr.cli.common import (
 from hdr.harnesses.profile import InstallScope
 from hdr.harnesses.registry import all_facts
 from hdr.install.doctor import Diagnosis, ProbeResults, ProjectHealth, examine
-from hdr.install.setup import install
+from hdr.install.setup import Installer
 from hdr.report.formatting import local_minute
 from hdr.util.errors import HdrError
 from hdr.util.text import pluralize
@@ -92,7 +92,8 @@ def _fix(healths: list[ProjectHealth], yes: bool, as_json: bool) -> bool:
         return False
     for (harness, scope, _), root in repairs.items():
         try:
-            install(Workspace(root, os.environ, GIT_TIMEOUT), harness, scope, by_person=not agent_variable())
+            installer = Installer(Workspace(root, os.environ, GIT_TIMEOUT), harness, scope)
+            installer.install(by_person=not agent_variable())
         except HdrError as error:
             say(f"hdr: {error}", err=True)
     return True

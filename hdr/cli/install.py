@@ -70,10 +70,8 @@ def install(harness: str, user: bool, project: bool, shell_prefix: bool, force: 
     [scope] = _chosen_scopes(user, project) or ["user"]
     if force:
         require_person("hdr install --force")
-    by_person = not agent_variable()
-    result = setup.install(
-        workspace, harness, scope, by_person=by_person, force=force, shell_prefix=shell_prefix
-    )
+    installer = setup.Installer(workspace, harness, scope)
+    result = installer.install(by_person=not agent_variable(), force=force, shell_prefix=shell_prefix)
     if advice := setup.path_advice(workspace):
         result.steps_left.append(advice)
     if as_json:
@@ -99,7 +97,7 @@ def uninstall(harness: str, user: bool, project: bool, force: bool, as_json: boo
     both: list[InstallScope] = ["user", "project"] if workspace.tree else ["user"]
     changed = []
     for scope in _chosen_scopes(user, project) or both:
-        if (removal := setup.uninstall(workspace, harness, scope, force=force)).files:
+        if (removal := setup.Installer(workspace, harness, scope).uninstall(force=force)).files:
             changed.append(removal)
             if not as_json:
                 _show_result(workspace, removal)
@@ -136,7 +134,7 @@ def init(harnesses: tuple[str, ...], as_json: bool) -> None:
     registered, errors = [], []
     for harness in chosen:
         try:
-            registered.append(setup.install(workspace, harness, "project", by_person=by_person))
+            registered.append(setup.Installer(workspace, harness, "project").install(by_person=by_person))
         except HdrError as error:
             errors.append(error)
     if advice := setup.path_advice(workspace):

@@ -86,8 +86,9 @@ def add_shell_prefix(document: JsonDocument, prefix: ShellPrefix, script_path: s
 
 def remove_shell_prefix(document: JsonDocument, prefix: ShellPrefix, script_path: str) -> None:
     """A running harness goes on calling the script, so a script stays that only runs the command."""
-    document.remove(["env", prefix.variable] if len(document.value["env"]) > 1 else ["env"])
-    _write_script(script_path, prefix.script(python=""))
+    if has_shell_prefix(document, prefix, script_path):
+        document.remove(["env", prefix.variable] if len(document.value["env"]) > 1 else ["env"])
+        _write_script(script_path, prefix.script(python=""))
 
 
 def _write_script(path: str, text: str) -> None:

@@ -39,37 +39,6 @@ class InstallResult:
     steps_left: list[str] = field(default_factory=list)  # hdr grants no trust or approval for a person
 
 
-def install(
-    workspace: Workspace,
-    harness: str,
-    scope: InstallScope,
-    *,
-    by_person: bool,
-    force: bool = False,
-    shell_prefix: bool = False,
-) -> InstallResult:
-    """The hook is tried first, so that no harness is left with one that blocks every call."""
-    installer = Installer(workspace, harness, scope)
-    if not installer.hdr_path:
-        shipped.link_executable(workspace.state, replace=by_person)
-    command = shipped.hook_command(harness, installer.hdr_path)
-    if problem := shipped.probe_hook(workspace, command):
-        raise HdrError(f"the hook `{command}` does not work: {problem}", hint="Nothing was registered.")
-    files = installer.install(force=force, shell_prefix=shell_prefix)
-    steps = _steps_left(workspace, profile_of(harness), scope, installer.paths[0])
-    return InstallResult(harness, scope, files, steps)
-
-
-def uninstall(workspace: Workspace, harness: str, scope: InstallScope, *, force: bool) -> InstallResult:
-    """The changes are accepted at once, so that they are not blamed on an agent's call that is running."""
-    with workspace.tree_state.lock() if workspace.tree else nullcontext():
-        files = Installer(workspace, harness, scope).uninstall(force=force)
-        if workspace.tree:
-            for file in files:
-                accept_path(workspace, file.path)
-    return InstallResult(harness, scope, files)
-
-
 def write_starter_policy(workspace: Workspace, *, by_person: bool) -> WrittenFile:
     """Write the starter policy if there is none. In a new project, the first hook accepts it.
 
@@ -108,28 +77,14 @@ def path_advice(workspace: Workspace) -> str | None:
     )
 
 
-def _steps_left(workspace: Workspace, profile: Profile, scope: InstallScope, written: str) -> list[str]:
-    facts, steps = profile.facts, list(profile.steps_left.get(scope, ()))
-    project_paths = [f"{workspace.root}/{name}" for name in facts.project_files]
-    for path in dict.fromkeys(facts.user_paths(workspace.environ) + project_paths):
-        with suppress(OSError):
-            if key := profile.main_switch_in(profile.read_settings(path)):
-                steps.append(f"{path} turns all hooks off: remove its `{key}`.")
-    if not profile.allows_byte_order_mark and (read_bytes(written) or b"").startswith(codecs.BOM_UTF8):
-        problem = f"{facts.title} cannot read {written} while it starts with a byte-order mark"
-        steps.append(f"{problem}: save it without one.")
-    if not profile.verified_version:
-        steps.append(f"hdr is not verified live in {facts.title}: try one refusal first.")
-    return steps
-
-
 class Installer:
     """Writes and removes the files that register hdr with one harness, for the user or for a project."""
 
     def __init__(self, workspace: Workspace, harness: str, scope: InstallScope) -> None:
         self._workspace, self._harness, self._scope = workspace, harness, scope
         self._profile = profile = profile_of(harness)
-        self._user_folder = profile.facts.user_folder(workspace.environ)
+        prefix, user_folder = profile.shell_prefix, profile.facts.user_folder(workspace.environ)
+        self._prefix_script = f"{user_folder}/{prefix.file_name}" if prefix else ""
         self._local_copy = profile.local_copy if scope == "project" else ""
         # The files that hold the registration.
         self.paths = profile.facts.user_paths(workspace.environ)[:1]
@@ -142,9 +97,30 @@ class Installer:
         """hdr's absolute path, or None if other machines get the file: a project's, or a tracked dotfile."""
         return None if self._scope == "project" or self._is_tracked(self.paths[0]) else shipped.executable()
 
-    def install(self, *, force: bool = False, shell_prefix: bool = False) -> list[WrittenFile]:
+    def install(self, *, by_person: bool, force: bool = False, shell_prefix: bool = False) -> InstallResult:
+        """The hook is tried first, so that no harness is left with one that blocks every call."""
+        if not self.hdr_path:
+            shipped.link_executable(self._workspace.state, replace=by_person)
+        command = shipped.hook_command(self._harness, self.hdr_path)
+        if problem := shipped.probe_hook(self._workspace, command):
+            raise HdrError(f"the hook `{command}` does not work: {problem}", hint="Nothing was registered.")
+        files = self._register(force, shell_prefix)
+        return InstallResult(self._harness, self._scope, files, self._steps_left())
+
+    def uninstall(self, *, force: bool) -> InstallResult:
+        """The changes are accepted at once, so that they are not blamed on an agent's running call."""
+        workspace = self._workspace
+        with workspace.tree_state.lock() if workspace.tree else nullcontext():
+            files = self._unregister(force)
+            if workspace.tree:
+                for file in files:
+                    accept_path(workspace, file.path)
+        return InstallResult(self._harness, self._scope, files)
+
+    def _register(self, force: bool, shell_prefix: bool) -> list[WrittenFile]:
         """Every file is read before any is written. `force` replaces a plugin that the user edited."""
-        files, hdr_path, prefix = self._open_files(), self.hdr_path, self._profile.shell_prefix
+        files, hdr_path = self._open_files(), self.hdr_path
+        prefix, script = self._profile.shell_prefix, self._prefix_script
         if shell_prefix and not (prefix and hdr_path):
             facts = next(profile.facts for profile in all_profiles() if profile.shell_prefix)
             raise Refusal(
@@ -160,14 +136,12 @@ class Installer:
             if not registrations_in(document.value) and not file.has_backup:
                 file.back_up()
             settings_entries.add_handlers(document, shipped_hooks(self._harness, hdr_path))
-            if prefix:
-                script = f"{self._user_folder}/{prefix.file_name}"
-                if shell_prefix or settings_entries.has_shell_prefix(document, prefix, script):
-                    settings_entries.add_shell_prefix(document, prefix, script)
+            if prefix and (shell_prefix or settings_entries.has_shell_prefix(document, prefix, script)):
+                settings_entries.add_shell_prefix(document, prefix, script)
             written.append(_write(file, document.text))
         return written + self._ignore_local_copy() if self._local_copy else written
 
-    def uninstall(self, *, force: bool = False) -> list[WrittenFile]:
+    def _unregister(self, force: bool) -> list[WrittenFile]:
         """Returns the files that changed. A file is deleted only if hdr made it and nothing else is in it."""
         files = [file for file in self._open_files() if file.text is not None]
         if self._profile.uses_plugin:
@@ -178,14 +152,27 @@ class Installer:
             text_before = document.text
             settings_entries.remove_handlers(document)
             if prefix := self._profile.shell_prefix:
-                script = f"{self._user_folder}/{prefix.file_name}"
-                if settings_entries.has_shell_prefix(document, prefix, script):
-                    settings_entries.remove_shell_prefix(document, prefix, script)
+                settings_entries.remove_shell_prefix(document, prefix, self._prefix_script)
             if document.text != text_before:
                 was_made_by_hdr = not file.has_backup and not os.path.islink(file.path)
                 is_empty = settings_entries.has_nothing_of_the_user(document)
                 written.append(_delete(file) if was_made_by_hdr and is_empty else _write(file, document.text))
         return written + self._stop_ignoring_local_copy() if written and self._local_copy else written
+
+    def _steps_left(self) -> list[str]:
+        workspace, profile, written = self._workspace, self._profile, self.paths[0]
+        facts, steps = profile.facts, list(profile.steps_left.get(self._scope, ()))
+        project_paths = [f"{workspace.root}/{name}" for name in facts.project_files]
+        for path in dict.fromkeys(facts.user_paths(workspace.environ) + project_paths):
+            with suppress(OSError):
+                if key := profile.main_switch_in(profile.read_settings(path)):
+                    steps.append(f"{path} turns all hooks off: remove its `{key}`.")
+        if not profile.allows_byte_order_mark and (read_bytes(written) or b"").startswith(codecs.BOM_UTF8):
+            problem = f"{facts.title} cannot read {written} while it starts with a byte-order mark"
+            steps.append(f"{problem}: save it without one.")
+        if not profile.verified_version:
+            steps.append(f"hdr is not verified live in {facts.title}: try one refusal first.")
+        return steps
 
     def _open_files(self) -> list[UserFile]:
         """Two paths that lead to one file count once."""

@@ -85,7 +85,8 @@ def _program_paths(workspace: Workspace, changed_paths: set[str]) -> list[str]:
     # Another `hdr` on PATH would be started in its place.
     for folder in workspace.environ.get("PATH", "").split(":"):
         path = f"{folder}/hdr"
-        if folder.startswith("/") and (path in changed_paths or _is_link_to(path, running)):
+        links_to_running = os.path.islink(path) and os.path.realpath(path) == running
+        if folder.startswith("/") and (path in changed_paths or links_to_running):
             paths.append(path)
     paths.append(running)
     for path in changed_paths:
@@ -94,10 +95,6 @@ def _program_paths(workspace: Workspace, changed_paths: set[str]) -> list[str]:
         if is_under(packages, prefix) and (entry.startswith("hdr-") or entry.endswith("_hdr.pth")):
             paths.append(f"{packages}/site-packages/{entry}")
     return paths
-
-
-def _is_link_to(path: str, target: str) -> bool:
-    return os.path.islink(path) and os.path.realpath(path) == target
 
 
 def _effects_by_path(
