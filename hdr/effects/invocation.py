@@ -10,7 +10,7 @@ from hdr.effects.plan_state import PathContext, PlanState
 from hdr.path_kinds import is_dotenv
 from hdr.programs.catalogue import Program
 from hdr.shell.model import UNKNOWN, Command, Word
-from hdr.shell.options import Options, options_of, parse_options
+from hdr.shell.options import Options, options_of
 from hdr.util.edits import FileEdit
 from hdr.util.hints import Sequence
 
@@ -65,14 +65,6 @@ class Invocation(PathContext):
     def parse_fully(self) -> Options:
         """Like `options`, where the entry has the whole syntax: rules then match the parsed flags."""
         options = self.options()
-        self.run.flags = options.flags
-        return options
-
-    def parse(
-        self, valued: str = "", *, plain: str = "", attached: str = "", in_order: bool = False
-    ) -> Options:
-        """Like `parse_fully`, with the syntax given as for `parse_options`."""
-        options = parse_options(self.words, valued, plain=plain, attached=attached, in_order=in_order)
         self.run.flags = options.flags
         return options
 

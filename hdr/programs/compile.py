@@ -61,6 +61,8 @@ def compile_entry(written: Entry, parent: Entry | None = None) -> Entry:
     entry, parent = written.copy(), parent or Entry()
     entry.pop("examples", None)
     entry.setdefault("opaque", "operands" not in entry and parent.get("opaque", True))
+    if "options-first" in parent.get("traits", []):
+        parent = Entry()  # its options end before the subcommand
     entry["chdir"] = [*parent.get("chdir", []), *entry.get("chdir", [])]
     options, inherited = dict(entry.get("options", {})), parent.get("options", {})
     options["project"] = [*inherited.get("project", []), *options.get("project", [])]
@@ -96,5 +98,7 @@ def resolve_references(entry: Entry, look_up: Callable[[str], Entry]) -> Entry:
     for word in words:
         target = target["subcommands"][word]
     if words:
+        if not (target["opaque"] or "operands" in target or "wrapper" in target or target["subcommands"]):
+            raise KeyError(entry["same_as"])  # as for `git push`, only the handler knows its effects
         return {**target, "names": entry["names"], "traits": entry["traits"]}
     return {**target, "names": [name]}  # a handler tells `cp` from `mv` by the name

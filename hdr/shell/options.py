@@ -115,18 +115,17 @@ def options_of(
 
 
 def parse_options(
-    words: Sequence[Word], valued: str = "", *, plain: str = "", attached: str = "", in_order: bool = False
+    words: Sequence[Word], valued: str = "", *, attached: str = "", in_order: bool = False
 ) -> Options:
-    """Parse words by a syntax that only code needs, such as that of a builtin or of a git subcommand.
+    """Parse words by a syntax that only code needs, such as that of a builtin.
 
-    Each list is one string with spaces. `plain` has long options without a value, and allows abbreviations.
-    With `in_order`, the first operand ends the options.
+    Each list is one string with spaces. With `in_order`, the first operand ends the options.
     """
     return Options(
         words,
         valued.split(),
         attached=attached.split(),
-        abbreviable=f"{valued} {plain}".split() if plain or attached else (),
+        abbreviable=valued.split() if attached else (),
         end_after=0 if in_order else None,
     )
 

@@ -17,9 +17,6 @@ from hdr.util.text import shell_word
 _SHOWING_CONTENT = (
     "diff log show blame annotate grep cat-file whatchanged diff-tree diff-index diff-files range-diff"
 )
-_LISTING_ONLY = """status ls-files ls-tree ls-remote rev-parse rev-list describe shortlog merge-base name-rev
-    for-each-ref show-ref show-branch check-ignore check-attr check-ref-format count-objects cherry var
-    version help verify-commit verify-tag verify-pack"""
 _FLAGS_WITHOUT_CONTENT = (
     "--stat --name-only --name-status --numstat --shortstat --quiet --oneline -s -l -c -q -t"
 )
@@ -42,10 +39,6 @@ _DISCARDS = "reset checkout restore switch clean read-tree checkout-index".split
 _FILES = "rm mv add apply stash worktree submodule clone init".split()
 _REFS = "branch tag update-ref reflog gc prune filter-branch filter-repo remote config".split()
 _COMMITS = "commit push send-pack merge rebase am cherry-pick revert pull bisect".split()
-# These are opaque, and an alias cannot replace them.
-_OTHER_BUILTINS = """fetch notes lfs sparse-checkout archive format-patch update-index fsck repack
-    maintenance symbolic-ref hash-object write-tree commit-tree merge-tree merge-file bundle mergetool
-    difftool"""
 # Settings and variables whose value git runs as a shell command.
 _COMMAND_SETTINGS = """core.pager core.editor core.sshcommand sequence.editor diff.external core.fsmonitor
     credential.helper PAGER GIT_PAGER GIT_EDITOR GIT_SEQUENCE_EDITOR GIT_SSH_COMMAND
@@ -62,14 +55,14 @@ def plan_git(call: Invocation) -> None:
             return
         call.run.opaque = True
         if planner := _planner_for(git.subcommand):
-            planner(git)
+            planner(git, git.parse_subcommand())
             return
-        if git.subcommand in [*_OTHER_BUILTINS.split(), *_READING_FORMS] or not _expand_alias(git):
+        if git.subcommand in call.program.subcommands or not _expand_alias(git):
             return
     raise Unreadable(f"git aliases are nested more than {_MAX_NESTED_ALIASES} deep")
 
 
-def _planner_for(subcommand: str) -> Callable[[GitCommand], None] | None:
+def _planner_for(subcommand: str) -> Callable[[GitCommand, Options], None] | None:
     if subcommand in _DISCARDS:
         from hdr.effects.git.discards import PLANNERS
     elif subcommand in _FILES:
@@ -88,18 +81,15 @@ def _plan_configured_commands(git: GitCommand) -> None:
     given = {**git.settings, **git.call.command.variables}
     texts = [given[name].removeprefix("!") for name in _COMMAND_SETTINGS if given.get(name)]
     if git.subcommand == "difftool":
-        texts += [word.text for word in git.call.parse("-x --extcmd").values("-x", "--extcmd")]
+        texts += [word.text for word in git.parse_subcommand().values("-x", "--extcmd")]
     for text in texts:
         git.call.run_text(text, git.call.cwd)
 
 
 def _expand_alias(git: GitCommand) -> bool:
     """Replace an alias by its words, and return whether it was. A `!` alias is planned as shell text."""
-
-    call = git.call
-    text = (
-        git.setting(f"alias.{git.subcommand.lower()}") if git.subcommand.replace("-", "").isalnum() else None
-    )
+    call, is_alias_name = git.call, git.subcommand.replace("-", "").isalnum()
+    text = git.setting(f"alias.{git.subcommand.lower()}") if is_alias_name else None
     if not text or UNKNOWN in text:
         return False
     if text.startswith("!"):
@@ -124,7 +114,7 @@ def _plan_reading(git: GitCommand) -> bool:
         if first not in _READING_FORMS[git.subcommand] and not is_plain_reflog:
             return "--help" in texts[:2] or "-h" in texts[:2]
     elif not (
-        git.subcommand in _LISTING_ONLY.split()
+        git.subcommand in call.program.read_only
         or texts[:1] in (["--help"], ["-h"])
         or _only_lists(git.subcommand, call)
     ):
@@ -152,10 +142,7 @@ def _only_lists(subcommand: str, call: Invocation) -> bool:
 
 def _plan_showing(git: GitCommand) -> None:
     """Add a read for each file whose content `diff`, `show`, `grep` or the like would print."""
-    call = git.call
-    is_search = git.subcommand == "grep"
-    valued = "-e -f -A -B -C -m" if is_search else "-n -S -G -L --grep --author --since --until --output"
-    arguments = call.parse(valued)
+    call, arguments, is_search = git.call, git.parse_subcommand(), git.subcommand == "grep"
     for word in arguments.values("--output"):
         call.write(word, "replace")
     if git.subcommand == "diff":
@@ -171,9 +158,8 @@ def _plan_showing(git: GitCommand) -> None:
             word = Word(name if name.startswith(".") and "/" in name[:3] else f"{git.root or ''}/{name}")
         elif colon or ".." in word.text.replace("../", ""):
             continue  # a pathspec with magic, or a range of commits
-        if not (
-            git.subcommand == "diff" and is_dotenv(word.text) and _is_unknown_to_git(git, arguments, word)
-        ):
+        is_dotenv_diff = git.subcommand == "diff" and is_dotenv(word.text)
+        if not (is_dotenv_diff and _is_unknown_to_git(git, arguments, word)):
             call.read(word)
 
 

@@ -6,19 +6,16 @@ import os
 
 from hdr.effects.invocation import Invocation
 from hdr.effects.plan_state import resolve
+from hdr.programs.catalogue import UNKNOWN_PROGRAM
 from hdr.repo import GitError, WorkTree, find_root
 from hdr.shell.model import UNKNOWN, Word
-from hdr.shell.options import guess_flags, parse_options
+from hdr.shell.options import Options, guess_flags, options_of
 from hdr.util.hints import Sequence
 
 # Arguments of `note_saved` that describe the index.
 TRACKED_STAGED = "all tracked files are staged"
 UNTRACKED_STAGED = "all untracked files are staged"
 INDEX_COMMITTED = "the index holds nothing uncommitted"
-
-_GLOBAL_OPTIONS_WITH_VALUE = (
-    "-C -c --git-dir --work-tree --namespace --config-env --super-prefix --attr-source"
-)
 
 
 class GitCommand:
@@ -29,21 +26,14 @@ class GitCommand:
         self.state = call.state
         self.subcommand = ""
         self.settings: dict[str, str] = {}  # given with the command, by lower-case name
-        self._work_tree: Word | None = None
-        self._git_dir: Word | None = None
-        self._read_variables()
-
-    def _read_variables(self) -> None:
-        variables = self.call.command.variables
+        variables = call.command.variables
+        self._work_tree = Word(variables["GIT_WORK_TREE"]) if "GIT_WORK_TREE" in variables else None
+        self._git_dir = Word(variables["GIT_DIR"]) if "GIT_DIR" in variables else None
         for name, key in variables.items():
             if name.startswith("GIT_CONFIG_KEY_"):
                 self.settings[key.lower()] = variables.get(name.replace("KEY", "VALUE"), UNKNOWN)
         for pair in variables.get("GIT_CONFIG_PARAMETERS", "").replace("'='", "=").split("'")[1::2]:
             self._add_setting(pair)
-        if "GIT_WORK_TREE" in variables:
-            self._work_tree = Word(variables["GIT_WORK_TREE"])
-        if "GIT_DIR" in variables:
-            self._git_dir = Word(variables["GIT_DIR"])
 
     def _add_setting(self, pair: str) -> None:
         key, equals, value = pair.partition("=")
@@ -52,7 +42,7 @@ class GitCommand:
     def take_global_options(self) -> None:
         """Apply the options before the subcommand, and remove them from the words of the call and its run."""
         call = self.call
-        arguments = parse_options(call.words, _GLOBAL_OPTIONS_WITH_VALUE, in_order=True)
+        arguments = options_of(call.program, call.words)
         for name, value in arguments.given:
             if name == "-C" and value and value.text:
                 path = call.path(value)
@@ -74,6 +64,13 @@ class GitCommand:
         else:
             call.run.spans = [None] * len(call.run.words)
         call.run.flags = guess_flags(call.words)
+
+    def parse_subcommand(self) -> Options:
+        """Parse the subcommand's words by the syntax in the catalogue. Rules then match the parsed flags."""
+        entry = self.call.program.subcommand(self.subcommand) or UNKNOWN_PROGRAM
+        options = options_of(entry, self.call.words)
+        self.call.run.flags = options.flags
+        return options
 
     @property
     def root(self) -> str | None:
@@ -145,6 +142,5 @@ class GitCommand:
         """Record that this command gives these commits another name, by a merge, a push or a new ref."""
         for word in revisions:
             if word.known:
-                self.state.record_on_success(
-                    self.call.command, "kept_refs", word.text.lstrip("+").partition(":")[0]
-                )
+                source = word.text.lstrip("+").partition(":")[0]  # of a refspec such as `+main:other`
+                self.state.record_on_success(self.call.command, "kept_refs", source)

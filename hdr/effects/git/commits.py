@@ -11,10 +11,6 @@ from hdr.repo import WorkTree
 from hdr.shell.model import Command
 from hdr.shell.options import Options
 
-_COMMIT_OPTIONS_WITH_VALUE = """-m -F -C -c -t --message --file --author --date --template --fixup
-    --squash --cleanup --reuse-message --reedit-message --trailer"""
-_PUSH_FLAGS = """--force --force-with-lease --force-if-includes --delete --mirror --prune --dry-run
-    --no-verify --verify --all --tags --follow-tags --porcelain --progress"""
 # The variables of hook managers, with the values that turn hooks off. None means any value.
 _HOOK_VARIABLES = {
     "HUSKY": ("0",),
@@ -54,9 +50,7 @@ def _contains_hooks(git: GitCommand, folder: str) -> bool:
     return bool(folder) and any(os.path.isfile(os.path.join(git.root or "/", folder, hook)) for hook in hooks)
 
 
-def plan_commit(git: GitCommand) -> None:
-    plain = "--no-verify --verify --no-verbose --dry-run --all --allow-empty --amend --no-edit"
-    arguments = git.call.parse(_COMMIT_OPTIONS_WITH_VALUE, plain=plain, attached="-u -S")
+def plan_commit(git: GitCommand, arguments: Options) -> None:
     if arguments.has("--dry-run"):
         return
     _plan_skipped_hooks(git, arguments, "-n")
@@ -75,24 +69,20 @@ def plan_commit(git: GitCommand) -> None:
             git.note_saved("untracked")
 
 
-def plan_push(git: GitCommand) -> None:
+def plan_push(git: GitCommand, arguments: Options) -> None:
     call = git.call
-    arguments = call.parse("-o --push-option --repo --receive-pack --exec", plain=_PUSH_FLAGS)
     if arguments.has("-n", "--dry-run"):
         return
     _plan_skipped_hooks(git, arguments)
-    for remote in arguments.operands[:1]:
-        if ":" in remote.text.partition("/")[0]:
-            call.connect(remote.text)
+    if arguments.operands and ":" in arguments.operands[0].text.partition("/")[0]:
+        call.connect(arguments.operands[0].text)
     destination = "to " + (" ".join([word.source for word in arguments.operands]) or "the upstream branch")
     refspecs = [word.text for word in arguments.operands]
-    settings = git.given_settings
-    refspecs += [
-        value for key, value in settings.items() if key.startswith("remote.") and key.endswith(".push")
-    ]
-    mirrors = arguments.has("--mirror") or any(
-        key.endswith(".mirror") and value != "false" for key, value in settings.items()
-    )
+    mirrors = arguments.has("--mirror")
+    for key, value in git.given_settings.items():
+        if key.startswith("remote.") and key.endswith(".push"):
+            refspecs.append(value)
+        mirrors |= key.endswith(".mirror") and value != "false"
     if arguments.has("-f", "--force") or mirrors or any(text.startswith("+") for text in refspecs):
         call.act("git.force-push", destination)
     if arguments.has("-d", "--delete", "--prune") or any(text[:1] == ":" and text[1:] for text in refspecs):
@@ -101,33 +91,21 @@ def plan_push(git: GitCommand) -> None:
         git.note_kept(arguments.operands[1:])
 
 
-def plan_merge(git: GitCommand) -> None:
+def plan_merge(git: GitCommand, arguments: Options) -> None:
     """Plan `merge`, or one of the subcommands that apply commits in the same way."""
-    valued = "-m -F -s -X --onto --strategy --strategy-option"
-    if git.subcommand == "rebase":
-        valued += " -x --exec"
-    arguments = git.call.parse(
-        valued, plain="--abort --skip --no-verify --verify --continue --autostash --squash"
-    )
     _plan_skipped_hooks(git, arguments)
     if git.subcommand == "merge":
         git.note_kept(arguments.operands)
     for word in arguments.values("-x", "--exec"):
         git.call.run_text(word.text, git.root or None)
     if arguments.has("--abort", "--skip") and git.root:
-        folder = WorkTree(git.root, {}).git_dir
-        if any(
-            os.path.exists(f"{folder}/{marker}") for marker in _IN_PROGRESS_MARKERS.get(git.subcommand, ())
-        ):
-            discard(
-                git,
-                "tracked",
-                WHOLE_TREE,
-                GitSelection(staged=True, aborts=True, keeps_unstaged=git.subcommand != "rebase"),
-            )
+        folder, markers = WorkTree(git.root, {}).git_dir, _IN_PROGRESS_MARKERS.get(git.subcommand, ())
+        if any(os.path.exists(f"{folder}/{marker}") for marker in markers):
+            selection = GitSelection(staged=True, aborts=True, keeps_unstaged=git.subcommand != "rebase")
+            discard(git, "tracked", WHOLE_TREE, selection)
 
 
-def plan_bisect(git: GitCommand) -> None:
+def plan_bisect(git: GitCommand, arguments: Options) -> None:
     call = git.call
     if len(call.words) > 1 and call.words[0].text == "run":
         call.run_commands([Command(call.words[1:], call.cwd)])

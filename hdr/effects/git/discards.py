@@ -19,8 +19,7 @@ _FROM_FILE = "--pathspec-from-file"
 _FILE_LISTERS = ("ls-files", "diff", "status", "find", "ls", "diff-tree", "diff-index")
 
 
-def plan_reset(git: GitCommand) -> None:
-    arguments = git.call.parse(_FROM_FILE, plain="--hard --soft --mixed --merge --keep --help")
+def plan_reset(git: GitCommand, arguments: Options) -> None:
     if arguments.has("--hard"):
         discard(git, "tracked", WHOLE_TREE, GitSelection(staged=True))
     elif arguments.has("--merge"):
@@ -31,9 +30,7 @@ def plan_reset(git: GitCommand) -> None:
         git.state.unstaged |= not arguments.has("--soft", "--keep")
 
 
-def plan_checkout(git: GitCommand) -> None:
-    plain = "--force --ours --theirs --merge --patch --detach --track --quiet --overlay"
-    arguments = git.call.parse(f"-b -B --orphan {_FROM_FILE}", plain=plain)
+def plan_checkout(git: GitCommand, arguments: Options) -> None:
     for branch in arguments.values("-B"):
         plan_moved_branch(git, branch, arguments.operands[:1])
     revision, paths = _revision_and_paths(git, arguments)
@@ -77,25 +74,18 @@ def _plan_path_checkout(
     is_other_commit = revision is not None and revision.text not in ("HEAD", "@")
     if picks_side:
         paths = [word for word in paths if not _lists_conflicts(word)]
-    discard(
-        git,
-        "tracked",
-        paths,
-        GitSelection(staged=staged, picks_side=picks_side, overwrites_untracked=is_other_commit),
-    )
+    selection = GitSelection(staged=staged, picks_side=picks_side, overwrites_untracked=is_other_commit)
+    discard(git, "tracked", paths, selection)
     if is_other_commit:
-        add_for_pathspecs(
-            git, Effect("write", name="edit", recursive=True), [word for word in paths if word.known]
-        )
+        known_paths = [word for word in paths if word.known]
+        add_for_pathspecs(git, Effect("write", name="edit", recursive=True), known_paths)
 
 
 def _lists_conflicts(word: Word) -> bool:
     return any(part.text == "--diff-filter=U" for stage in word.origin[:1] for part in stage.words)
 
 
-def plan_restore(git: GitCommand) -> None:
-    plain = "--staged --worktree --ours --theirs --merge --patch --quiet"
-    arguments = git.call.parse(f"-s --source {_FROM_FILE}", plain=plain)
+def plan_restore(git: GitCommand, arguments: Options) -> None:
     staged = arguments.has("-S", "--staged")
     if staged and not arguments.has("-W", "--worktree"):
         git.state.unstaged = True
@@ -106,18 +96,14 @@ def plan_restore(git: GitCommand) -> None:
     _plan_path_checkout(git, arguments, sources[-1] if sources else None, paths, staged=staged)
 
 
-def plan_switch(git: GitCommand) -> None:
-    arguments = git.call.parse(
-        "-c -C --create --force-create --orphan", plain="--force --discard-changes --detach"
-    )
+def plan_switch(git: GitCommand, arguments: Options) -> None:
     for branch in arguments.values("-C", "--force-create"):
         plan_moved_branch(git, branch, arguments.operands[:1])
     if arguments.has("-f", "--force", "--discard-changes"):
         discard(git, "tracked", WHOLE_TREE, GitSelection(staged=True))
 
 
-def plan_clean(git: GitCommand) -> None:
-    arguments = git.call.parse("-e --exclude", plain="--force --dry-run --interactive --quiet")
+def plan_clean(git: GitCommand, arguments: Options) -> None:
     if arguments.has("-n", "--dry-run"):
         git.call.run.opaque = False
         git.state.shows_content = True
@@ -131,23 +117,20 @@ def plan_clean(git: GitCommand) -> None:
     selection = GitSelection()
     selection.skips_folders = not (arguments.has("-d") or arguments.operands)
     selection.skips_repositories = force_count < 2
-    if not only_ignored:
-        selection.excluded = [word.text for word in arguments.values("-e", "--exclude") if word.known]
     paths = arguments.operands or [Word(".")]
     if not only_ignored:
+        selection.excluded = [word.text for word in arguments.values("-e", "--exclude") if word.known]
         discard(git, "untracked", paths, selection)
     if only_ignored or arguments.has("-x"):
         discard(git, "ignored", paths, selection)
 
 
-def plan_read_tree(git: GitCommand) -> None:
-    arguments = git.call.parse()
+def plan_read_tree(git: GitCommand, arguments: Options) -> None:
     if arguments.has("--reset") and arguments.has("-u") and not arguments.has("-n", "--dry-run"):
         discard(git, "tracked", WHOLE_TREE, GitSelection(staged=True))
 
 
-def plan_checkout_index(git: GitCommand) -> None:
-    arguments = git.call.parse("--prefix", plain="--force --all --stdin")
+def plan_checkout_index(git: GitCommand, arguments: Options) -> None:
     if arguments.has("-f", "--force") and not arguments.has("--prefix"):
         everything = [Word(UNKNOWN if arguments.has("--stdin") else ".")]
         discard(git, "tracked", arguments.operands or everything)

@@ -14,13 +14,8 @@ from hdr.util.hints import Sequence
 from hdr.util.paths import is_under, read_bytes
 from hdr.util.text import shell_word
 
-_CLONE_OPTIONS_WITH_VALUE = (
-    "-b -o -c -j --branch --origin --depth --config --filter --reference --template --jobs"
-)
 
-
-def plan_rm(git: GitCommand) -> None:
-    arguments = git.call.parse("--pathspec-from-file", plain="--force --cached --dry-run --quiet")
+def plan_rm(git: GitCommand, arguments: Options) -> None:
     if arguments.has("--cached", "-n", "--dry-run"):
         return
     selection = GitSelection()
@@ -29,25 +24,21 @@ def plan_rm(git: GitCommand) -> None:
     removal.change.keeps_work = not arguments.has("-f", "--force")
     added = [resolve(word.text, follow=False) for word in git.state.added]
     selection.newly_added = [git.root or ""] if UNTRACKED_STAGED in git.saved else added
-    add_for_pathspecs(
-        git, removal, WHOLE_TREE if arguments.has("--pathspec-from-file") else arguments.operands
-    )
+    paths = WHOLE_TREE if arguments.has("--pathspec-from-file") else arguments.operands
+    add_for_pathspecs(git, removal, paths)
 
 
-def plan_mv(git: GitCommand) -> None:
+def plan_mv(git: GitCommand, arguments: Options) -> None:
     """Plan it as `mv`, which without force is `mv -n`."""
     from hdr.effects.handlers.copying import plan_copy
 
-    call = git.call
-    arguments = call.parse(plain="--force --dry-run")
     if not arguments.has("-n", "--dry-run"):
         no_clobber = [] if arguments.has("-f", "--force") else [Word("-n")]
-        call.name = "mv"
-        plan_copy(call, Options([*no_clobber, Word("--"), *arguments.operands]))
+        git.call.name = "mv"
+        plan_copy(git.call, Options([*no_clobber, Word("--"), *arguments.operands]))
 
 
-def plan_add(git: GitCommand) -> None:
-    arguments = git.call.parse(plain="--force --all --update --dry-run --patch --intent-to-add")
+def plan_add(git: GitCommand, arguments: Options) -> None:
     if arguments.has("-n", "--dry-run", "-p", "--patch", "-N", "--intent-to-add"):
         return
     if arguments.has("-f", "--force"):
@@ -64,10 +55,9 @@ def plan_add(git: GitCommand) -> None:
         git.state.added += [Word(path) for word in arguments.operands for path in git.call.paths(word) or ()]
 
 
-def plan_apply(git: GitCommand) -> None:
+def plan_apply(git: GitCommand, arguments: Options) -> None:
     from hdr.effects.handlers.writing import plan_diff
 
-    arguments = git.call.parse("-p -C --directory --exclude --include")
     if arguments.has("--check", "--stat", "--numstat", "--summary") and not arguments.has("--apply"):
         git.call.run.opaque = False
     elif not arguments.has("--cached", "--exclude", "--include"):
@@ -80,10 +70,7 @@ def plan_apply(git: GitCommand) -> None:
             plan_reversed_diff(git)
 
 
-def plan_stash(git: GitCommand) -> None:
-    arguments = git.call.parse(
-        "-m --message", plain="--include-untracked --all --keep-index --patch --staged"
-    )
+def plan_stash(git: GitCommand, arguments: Options) -> None:
     state, operands = git.state, arguments.operands
     has_action = bool(operands) and arguments.before_dashes != 0
     action = operands[0].text if has_action else "push"
@@ -130,8 +117,7 @@ def _has_appended_to_tracked_file(git: GitCommand) -> bool:
     return bool(paths and git.query("ls-files", "--", *paths[:20]))
 
 
-def plan_worktree(git: GitCommand) -> None:
-    arguments = git.call.parse("-b -B --reason", plain="--force")
+def plan_worktree(git: GitCommand, arguments: Options) -> None:
     action, places = arguments.operands[0].text if arguments.operands else "", arguments.operands[1:2]
     if action == "add":
         _note_new_tree(git, places)
@@ -158,24 +144,22 @@ def _note_new_tree(git: GitCommand, places: list[Word]) -> None:
             git.state.clones.add(os.path.realpath(path))
 
 
-def plan_clone(git: GitCommand) -> None:
-    operands = git.call.parse(_CLONE_OPTIONS_WITH_VALUE).operands
-    for address in operands[:1]:
-        if ":" in address.text.partition("/")[0]:
-            git.call.connect(address.text)
-    _note_new_tree(git, operands[1:2])
+def plan_clone(git: GitCommand, arguments: Options) -> None:
+    if arguments.operands and ":" in arguments.operands[0].text.partition("/")[0]:
+        git.call.connect(arguments.operands[0].text)
+    _note_new_tree(git, arguments.operands[1:2])
 
 
-def plan_init(git: GitCommand) -> None:
+def plan_init(git: GitCommand, arguments: Options) -> None:
     known = set(git.state.clones)
-    _note_new_tree(git, git.call.parse("-b --initial-branch --template").operands[:1] or [Word(".")])
+    _note_new_tree(git, arguments.operands[:1] or [Word(".")])
     git.state.new_repositories |= git.state.clones - known
 
 
-def plan_submodule(git: GitCommand) -> None:
+def plan_submodule(git: GitCommand, arguments: Options) -> None:
     call = git.call
     words = [word for word in call.words if word.text not in ("-q", "--quiet", "--recursive")]
-    action, arguments = words[0].text if words else "", call.parse(plain="--force")
+    action = words[0].text if words else ""
     if action == "foreach":
         texts = [word.text for word in words[1:] if word.text != "--"]
         folders: list[str | None] = [*_submodules(git)]

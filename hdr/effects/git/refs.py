@@ -5,6 +5,7 @@ from __future__ import annotations
 from hdr.effects.git.command import GitCommand
 from hdr.effects.model import DroppedRefs
 from hdr.shell.model import UNKNOWN, Word
+from hdr.shell.options import Options
 from hdr.util.hints import Sequence
 
 
@@ -29,10 +30,7 @@ def plan_moved_branch(git: GitCommand, branch: Word, start: Sequence[Word]) -> N
         _drop_refs(git, "refs/heads/", [branch], start or [Word("HEAD")])
 
 
-def plan_branch(git: GitCommand) -> None:
-    arguments = git.call.parse(
-        "-u --set-upstream-to", plain="--delete --force --move --copy --remotes --format"
-    )
+def plan_branch(git: GitCommand, arguments: Options) -> None:
     names, forced = arguments.operands, arguments.has("-f", "--force")
     if arguments.has("-r", "--remotes") or not names:
         return
@@ -46,16 +44,14 @@ def plan_branch(git: GitCommand) -> None:
         git.note_kept(names[1:] or [Word("HEAD")])
 
 
-def plan_tag(git: GitCommand) -> None:
-    arguments = git.call.parse("-m -F -u --message --file", plain="--delete")
+def plan_tag(git: GitCommand, arguments: Options) -> None:
     if arguments.has("-d", "--delete"):
         _drop_refs(git, "refs/tags/", arguments.operands)
     else:
         git.note_kept(arguments.operands[1:])
 
 
-def plan_update_ref(git: GitCommand) -> None:
-    arguments = git.call.parse("-m")
+def plan_update_ref(git: GitCommand, arguments: Options) -> None:
     if arguments.has("--stdin"):
         if "delete" in (git.call.command.stdin or "delete"):
             _drop_refs(git, "refs/", [Word(UNKNOWN, source="the refs on standard input")])
@@ -68,8 +64,7 @@ def plan_update_ref(git: GitCommand) -> None:
         _drop_refs(git, "", [name])
 
 
-def plan_reflog(git: GitCommand) -> None:
-    arguments = git.call.parse("--expire --expire-unreachable", plain="--dry-run --all")
+def plan_reflog(git: GitCommand, arguments: Options) -> None:
     times = [word.text for word in arguments.values("--expire", "--expire-unreachable")]
     is_early = any(time not in ("never", "false") and not _is_long_ago(time) for time in times)
     is_expiry = git.call.run.words[2:3] == ["expire"]
@@ -84,35 +79,34 @@ def _is_long_ago(time: str) -> bool:
     return number.isdecimal() and len(number) < 9 and int(number) * days >= 14
 
 
-def plan_gc(git: GitCommand) -> None:
-    times = [word.text for word in git.call.parse(plain="--prune").values("--prune")]
+def plan_gc(git: GitCommand, arguments: Options) -> None:
+    times = [word.text for word in arguments.values("--prune")]
     times += [value for key, value in git.settings.items() if key.startswith("gc.") and "expire" in key]
     if any(time != "never" and not _is_long_ago(time) for time in times):
         git.act_on_repository("git.erase-recovery", "unreachable commits")
 
 
-def plan_prune(git: GitCommand) -> None:
-    arguments = git.call.parse("--expire", plain="--dry-run")
+def plan_prune(git: GitCommand, arguments: Options) -> None:
     if not arguments.has("-n", "--dry-run") and not _is_long_ago(arguments.value("--expire")):
         git.act_on_repository("git.erase-recovery", "unreachable commits")
 
 
-def plan_filter_branch(git: GitCommand) -> None:
-    if not git.call.parse().has("--dry-run", "--analyze", "--version"):
+def plan_filter_branch(git: GitCommand, arguments: Options) -> None:
+    if not arguments.has("--dry-run", "--analyze", "--version"):
         git.act_on_repository("git.rewrite-history")
 
 
-def plan_remote(git: GitCommand) -> None:
-    operands = git.call.parse("-t -m").operands
+def plan_remote(git: GitCommand, arguments: Options) -> None:
+    operands = arguments.operands
     if len(operands) > 2 and operands[0].text in ("add", "set-url") and ":" in operands[-1].text:
         git.call.connect(operands[-1].text)
 
 
-def plan_config(git: GitCommand) -> None:
-    operands = git.call.parse("-f --file --type").operands
-    operands = operands[1:] if operands and operands[0].text == "set" else operands
-    if len(operands) >= 2:
-        key, value = operands[0].text.lower(), operands[1].text
+def plan_config(git: GitCommand, arguments: Options) -> None:
+    texts = [word.text for word in arguments.operands]
+    texts = texts[1:] if texts[:1] == ["set"] else texts
+    if len(texts) >= 2:
+        key, value = texts[0].lower(), texts[1]
         git.state.git_settings[key] = value
         if key == "core.hookspath" and value in ("", "/dev/null", "NUL", "nul"):
             git.act_on_repository("git.skip-hooks", "core.hooksPath turns the hooks off")

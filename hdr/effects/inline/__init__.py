@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from hdr.programs.catalogue import Program
 from hdr.shell.model import UNKNOWN, Command, Word
+from hdr.shell.options import options_of
 from hdr.util.hints import TYPE_CHECKING, Mapping, Sequence
 
 if TYPE_CHECKING:
     from hdr.effects.inline.actions import InlineEffects
 
 
-# Code that contains none of these calls no function in `functions.py` that has an effect, so it is skipped.
+# Code that contains none of these calls no function in `functions.txt` that has an effect, so it is skipped.
 _RELEVANT_WORDS = (
     "open Open rm remove unlink delete system exec eval spawn subprocess File file _text _bytes rename "
     "os.replace shutil truncate copy ` qx %x IO. passthru emptyDir flush drop query dotenv_values Bun. Deno."
@@ -27,7 +27,7 @@ def read_inline(command: Command, environ: Mapping[str, str]) -> InlineEffects |
         return None
     from hdr.effects.inline.evaluator import InlineEvaluator
 
-    evaluator = InlineEvaluator(command.entry.language, command, environ, arguments)
+    evaluator = InlineEvaluator(command, environ, arguments)
     evaluator.read(code.text)
     return evaluator.effects
 
@@ -37,36 +37,17 @@ def code_of(command: Command) -> tuple[Word | None, Sequence[Word]]:
     name, program = command.name, command.entry
     if not program.language or command.is_wrapper:
         return None, ()
-    words, pieces = list(command.words[1:]), list[Word]()
+    words = list(command.words[1:])
     if name in ("deno", "bun") and words and words[0].text in ("eval", "run"):
         words[:1] = [Word("-e")] if words[0].text == "eval" else []
-    while (
-        words and words[0].text.startswith("-") and words[0].text != "-" and not (pieces and name == "python")
-    ):
-        word = words.pop(0)
-        option, attached = _split_option(word.text, program)
-        if option in ("-m", "--version", "--help", "--check"):
-            return None, ()
-        if option in program.options("value"):
-            value = Word(attached, origin=word.origin) if attached or not words else words.pop(0)
-            pieces += [value] if option in program.options("code") else []
-    if pieces:
+    options = options_of(program, words, end_after=0, final=("-c",) if name == "python" else ())
+    runs_module = program.language == "python" and options.has("-m")
+    if runs_module or options.has("--version", "--help", "--check"):
+        return None, ()
+    words = options.operands
+    if pieces := options.values(*program.options("code")):
         origin = [source for piece in pieces for source in piece.origin]
         return Word("\n".join([piece.text for piece in pieces]), origin=origin), words
     if words and words[0].text not in ("-", "/dev/stdin"):
         return words[0].content, words[1:]
     return Word(UNKNOWN if command.stdin is None else command.stdin, origin=command.piped_from), words[1:]
-
-
-def _split_option(text: str, program: Program) -> tuple[str, str]:
-    """Return the last option in a word and the value attached to it: `-uc`, `-cCODE`, `--eval=CODE`."""
-    valued = program.options("value")
-    if text.startswith("--") or text in valued:
-        name, _, attached = text.partition("=")
-        return name, attached
-    for at, letter in enumerate(text[1:8], 2):
-        if "-" + letter in valued:
-            return "-" + letter, text[at:]
-        if "-" + letter in program.options("attached"):
-            break
-    return text, ""

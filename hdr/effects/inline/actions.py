@@ -1,23 +1,28 @@
-"""What the functions in `functions.py` do, applied to values that are only partly known."""
+"""What the functions in `functions.txt` do, applied to values that are only partly known."""
 
 from __future__ import annotations
 
 import os
 
 from hdr.shell.model import UNKNOWN, BadSyntax, Command, Unreadable, Word
+from hdr.shell.options import quoted
 from hdr.shell.walker import commands_of_partial_text
 from hdr.util.hints import Any, Callable, Literal, Mapping, Sequence, record
 
 Action = Callable[["Actions", "Value", list["Value"]], "Value"]
+AccessKind = Literal["read", "write", "delete"]
 
 _MAX_TEXT_LENGTH = 100_000
 _MAX_COMMANDS = 200
 _ANY_NAME = UNKNOWN + "\1"  # the text of a value that is, in turn, each name in a folder
+# The names of the values that `os.walk` and `sys.stdin.read` return. No variable can have them.
+WALK_RESULT = "walk()"
+_STANDARD_INPUT = "input()"
 
 
 @record
 class FileAccess:
-    kind: Literal["read", "write", "delete"]
+    kind: AccessKind
     how: str  # of a write or a deletion, such as `append` or `move`
     path: Word
     recursive: bool
@@ -71,9 +76,8 @@ class Value:
         if self.items is not None and operator == "+":
             return Value(items=[*self.items, *right.as_list()][:1000])
         if right.items is not None and operator != "%":
-            return Value(
-                items=[self.combined(operator, item.replace(items=None)) for item in right.items[:100]]
-            )
+            flat_items = [item.replace(items=None) for item in right.items[:100]]
+            return Value(items=[self.combined(operator, item) for item in flat_items])
         text = self.text + right.text
         if operator == "/":
             text = os.path.join(self.text, right.text)
@@ -88,8 +92,8 @@ class Value:
 class Actions:
     """Each public method stands for a library function. It takes the first argument, then the others."""
 
-    def __init__(self, language: str, command: Command, environ: Mapping[str, str]) -> None:
-        self.language = language
+    def __init__(self, command: Command, environ: Mapping[str, str]) -> None:
+        self.language = command.entry.language
         self.command = command
         self.environ = environ
         self.effects = InlineEffects()
@@ -103,16 +107,14 @@ class Actions:
         """Apply the actions that `code` calls. `InlineEvaluator` implements it."""
         raise NotImplementedError
 
-    def _record(
-        self, kind: Literal["read", "write", "delete"], how: str, target: Value, recursive: bool = False
-    ) -> Value:
+    def _record(self, kind: AccessKind, how: str, target: Value, recursive: bool = False) -> Value:
         values = target.as_list()
         if how == "remove":
             values = [glob for value in values for glob in self._as_globs(value)]
         for value in values:
             text = os.path.join(self.folder, value.text)
             # The interpreter is opaque anyway, so an unknown path is reported only if a tree is deleted.
-            is_skipped = text.startswith(UNKNOWN) and not (recursive and not self.mentions_temporary)
+            is_skipped = text.startswith(UNKNOWN) and (self.mentions_temporary or not recursive)
             if value.text and not is_skipped and (UNKNOWN not in text or kind == "delete"):
                 source = text.replace(UNKNOWN, "...") if text.strip(UNKNOWN) else "a computed path"
                 word = Word(text, source=source, glob=text if value.is_glob else None)
@@ -171,10 +173,8 @@ class Actions:
         if os.path.isdir(os.path.join(self._cwd() or "/", target.text)):
             target = target.combined("/", Value(os.path.basename(source.text)))
         # Writing a new file and moving it over the target is one way to edit the target.
-        source_was_written = any(
-            file.kind == "write" and file.path.text == source.text for file in self.effects.files[-50:]
-        )
-        return self._record("write", "replace" if source_was_written else "clobber", target)
+        written = [file.path.text for file in self.effects.files[-50:] if file.kind == "write"]
+        return self._record("write", "replace" if source.text in written else "clobber", target)
 
     def _cwd(self, rest: Sequence[Value] = ()) -> str | None:
         given = _keyword(rest, "cwd")
@@ -205,10 +205,8 @@ class Actions:
         return self._run_words([word for value in rest for word in value.as_list()], [])
 
     def _run_words(self, words: Sequence[Value], rest: list[Value]) -> Value:
-        quoted = [
-            word.text if word.is_glob else "'" + word.text.replace("'", "'\\''") + "'" for word in words
-        ]
-        return self._run_text(" ".join(quoted), rest)
+        texts = [word.text if word.is_glob else quoted(Word(word.text)).text for word in words]
+        return self._run_text(" ".join(texts), rest)
 
     def _run_text(self, text: str, rest: list[Value]) -> Value:
         if text.lstrip("'").startswith(UNKNOWN):
@@ -228,7 +226,7 @@ class Actions:
 
     def evaluate(self, code: Value, _: list[Value]) -> Value:
         self.effects.runs_download |= code.is_download
-        self.effects.runs_input |= code.name == "input()"
+        self.effects.runs_input |= code.name == _STANDARD_INPUT
         self._evaluations += 1
         if code.is_text and self._evaluations < 20:
             self.read(code.text)
@@ -281,9 +279,8 @@ class Actions:
         return Value(_ANY_NAME)
 
     def walk(self, top: Value, _: list[Value]) -> Value:
-        return Value(
-            items=[Value(f"{top.text}/**/{_ANY_NAME}"), Value(_ANY_NAME), Value(_ANY_NAME)], name="walk()"
-        )
+        folder = Value(f"{top.text}/**/{_ANY_NAME}")
+        return Value(items=[folder, Value(_ANY_NAME), Value(_ANY_NAME)], name=WALK_RESULT)
 
     def home(self, *_: object) -> Value:
         return Value("~" if self.command.remote else self.environ.get("HOME") or UNKNOWN)
@@ -312,9 +309,8 @@ class Actions:
 
     def connect_url(self, url: Value, _: list[Value]) -> Value:
         scheme, _slashes, path = url.text.partition("://")
-        return (
-            self.connect_file(Value(path[1:]), []) if scheme.startswith("sqlite") else self.connect_server()
-        )
+        is_file = scheme.startswith("sqlite")
+        return self.connect_file(Value(path[1:]), []) if is_file else self.connect_server()
 
     def empty_database(self, *_: object) -> Value:
         self.effects.empties_database = True
@@ -328,7 +324,7 @@ class Actions:
         return Value(is_download=True)
 
     def read_stdin(self, *_: object) -> Value:
-        return Value(name="input()")
+        return Value(name=_STANDARD_INPUT)
 
 
 def _keyword(arguments: Sequence[Value], keyword: str) -> Value:

@@ -1,17 +1,18 @@
-"""Reads inline code from left to right, and works out the arguments of the functions in `functions.py`.
+"""Reads inline code from left to right, and works out the arguments of the functions in `functions.txt`.
 
 It follows assignments, concatenation and path helpers, and ignores control flow.
 """
 
 from __future__ import annotations
 
-from hdr.effects.inline.actions import Action, Actions, Value
-from hdr.effects.inline.functions import FUNCTIONS
+import os
+
+from hdr.effects.inline.actions import WALK_RESULT, Action, Actions, Value
 from hdr.effects.inline.lexer import InlineToken, tokens_of
 from hdr.shell.model import Command, Word
 from hdr.util.hints import Mapping, Sequence, record
 
-_OPERAND_KINDS = ("name", "string", "command", "list", "(", "[", "{")
+_OPERAND_KINDS = {"name", "string", "command", "list", "(", "[", "{"}
 _SKIPPED_KEYWORDS = ("await", "new", "const", "let", "var", "my", "our", "return")
 _ENDS_BARE_CALL = ("or", "and", "if", "unless", "for", "foreach", "while", "do")
 _MAX_NESTING = 60
@@ -50,14 +51,16 @@ class _TokenCursor:
         return ".".join(names)
 
 
+def known_functions(language: str) -> dict[str, Action]:
+    with open(os.path.dirname(__file__) + "/functions.txt", encoding="utf-8") as table:
+        rows = [line.split()[1:] for line in table if line.startswith(language + " ")]
+    return {name: getattr(Actions, action) for action, *names in rows for name in names}
+
+
 class InlineEvaluator(Actions):
-    def __init__(
-        self, language: str, command: Command, environ: Mapping[str, str], arguments: Sequence[Word]
-    ) -> None:
-        super().__init__(language, command, environ)
-        self.actions = {
-            name: action for action, names in FUNCTIONS[language].items() for name in names.split()
-        }
+    def __init__(self, command: Command, environ: Mapping[str, str], arguments: Sequence[Word]) -> None:
+        super().__init__(command, environ)
+        self.actions = known_functions(self.language)
         self.names: dict[str, Value] = {}
         self.arguments = [Value(word.text) for word in arguments]
         self.nesting = 0
@@ -72,11 +75,8 @@ class InlineEvaluator(Actions):
         texts = [token.text for token in tokens]
         if "for" in texts[1:] and ";" not in texts and self.language == "python":
             # Read a comprehension's `for` first, since it binds the names that come before it.
-            tokens = [
-                *tokens[texts.index("for") :],
-                InlineToken("operator", ";"),
-                *tokens[: texts.index("for")],
-            ]
+            loop = texts.index("for")
+            tokens = [*tokens[loop:], InlineToken("operator", ";"), *tokens[:loop]]
         cursor, values = _TokenCursor(tokens), list[Value]()
         is_first = True
         while cursor.kind():
@@ -91,18 +91,14 @@ class InlineEvaluator(Actions):
         return values
 
     def _statement(self, cursor: _TokenCursor) -> Value | None:
-        word = cursor.text()
-        if cursor.kind() not in _OPERAND_KINDS or word in _SKIPPED_KEYWORDS:
+        kind, word, following = cursor.kind(), cursor.text(), cursor.text(1)
+        if kind not in _OPERAND_KINDS or word in _SKIPPED_KEYWORDS:
             cursor.next()
         elif self.language == "python" and word in ("import", "from"):
             self._imports(cursor)
-        elif (
-            cursor.kind() == "name"
-            and cursor.text(1) in ("=", ":", "in", "of")
-            and word not in ("else", "try")
-        ):
+        elif kind == "name" and following in ("=", ":", "in", "of") and word not in ("else", "try"):
             return self._binding(cursor)
-        elif cursor.kind() == "{" and cursor.text(1) in ("=", "from"):
+        elif kind == "{" and following in ("=", "from"):
             self._destructuring(cursor)
         else:
             value = self._expression(cursor)
@@ -121,7 +117,7 @@ class InlineEvaluator(Actions):
         if operator == ":" and (self.language == "python" or cursor.kind() not in _OPERAND_KINDS):
             return Value()
         value = self._expression(cursor)
-        if value.name == "walk()":  # `for root, folders, files in os.walk(top)`
+        if value.name == WALK_RESULT:  # `for root, folders, files in os.walk(top)`
             self.names |= zip(unpacked, value.as_list(), strict=False)
         elif operator == "=" or (operator != ":" and is_loop):
             self.names[name] = value
@@ -180,17 +176,13 @@ class InlineEvaluator(Actions):
                 receiver = self._call(action, receiver, []) if action and is_folder else value
                 value = Value(name=f"{value.name[-60:]}.{attribute}", is_download=value.is_download)
                 continue
-            if cursor.kind() == "(" or (
-                cursor.kind() in ("[", "{") and action in (Actions.getenv, Actions.glob)
-            ):
+            is_lookup = cursor.kind() in ("[", "{") and action in (Actions.getenv, Actions.glob)  # `ENV["X"]`
+            if cursor.kind() == "(" or is_lookup:
                 inside = cursor.next().inside
                 is_bare_key = action is Actions.getenv and len(inside) == 1 and inside[0].text.isupper()
                 arguments = [Value(inside[0].text)] if is_bare_key else self._sequence(inside)
-                value = (
-                    self._call(action, receiver, arguments)
-                    if action
-                    else Value(is_download=value.is_download)
-                )
+                unknown = Value(is_download=value.is_download)
+                value = self._call(action, receiver, arguments) if action else unknown
             elif cursor.kind() == "string" and value.name in ("$", "Bun.$"):
                 value = self.run_shell(self._operand(cursor), [])
             elif cursor.kind() == "[" and not (action and self.language == "ruby"):
@@ -241,9 +233,7 @@ class InlineEvaluator(Actions):
     def _bare_arguments(self, cursor: _TokenCursor) -> list[Value]:
         """Read arguments that have no parentheses, as Ruby and Perl allow."""
         arguments = []
-        while (
-            cursor.kind() in _OPERAND_KINDS and cursor.kind() != "{" and cursor.text() not in _ENDS_BARE_CALL
-        ):
+        while cursor.kind() in _OPERAND_KINDS - {"{"} and cursor.text() not in _ENDS_BARE_CALL:
             cursor.take("my")
             arguments.append(self._expression(cursor))
             if not cursor.take(","):
@@ -257,9 +247,8 @@ class InlineEvaluator(Actions):
         for start in range(len(names)):
             key = ".".join(names[start:])
             # A builtin such as `open` or `exec` is not the method of that name on some other object.
-            if key in self.actions and not (
-                start and key in _BUILTINS and names[start - 1] not in _GLOBAL_OBJECTS
-            ):
+            is_other_method = start and key in _BUILTINS and names[start - 1] not in _GLOBAL_OBJECTS
+            if key in self.actions and not is_other_method:
                 return self.actions[key]
         return None
 
@@ -273,17 +262,14 @@ class InlineEvaluator(Actions):
 def _name_filters(code: str) -> list[str]:
     """Return globs for the file names that conditions in loops select: `if name.endswith(".pyc")`."""
     globs = []
-    start = min(
-        [at for mark in ("for ", "for(", ".forEach", ".filter") if (at := code.find(mark)) >= 0] or [0]
-    )
-    lines = code[start:].split("\n")[:2000]
+    loops = [code.find(mark) for mark in ("for ", "for(", ".forEach", ".filter") if mark in code]
+    lines = code[min(loops, default=0) :].split("\n")[:2000]
     for line, following in zip(lines, [*lines[1:], ""], strict=True):
         condition = line.replace("filter(", "if ").replace("if(", "if ").partition("if ")[2].partition(":")[0]
         skips = "continue" in line or following.strip() == "continue"
         is_negated = " not " in f" {condition}" or "!" in condition
         if is_negated == skips:  # `if MATCH: work`, or `if not MATCH: continue`
             texts = [text for text in condition.replace('"', "'").split("'")[1::2] if text != "__main__"]
-            globs += [
-                f"*{text}" if text[0] == "." else f"*{text}*" for text in texts if text and "/" not in text
-            ]
+            names = [text for text in texts if text and "/" not in text]
+            globs += [f"*{name}" if name[0] == "." else f"*{name}*" for name in names]
     return globs[:20]

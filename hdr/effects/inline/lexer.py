@@ -13,6 +13,7 @@ _RUBY_QUOTES = ("%x(", "%x{", "%x[", "%q(", "%Q(", "%w[", "%w(")
 # Perl's quote operators, and how many delimited texts follow each.
 _PERL_QUOTES = {"q": 1, "qq": 1, "qw": 1, "qx": 1, "qr": 1, "m": 1, "s": 2, "tr": 2, "y": 2}
 _OPERATORS = ("==", "!=", "<=", ">=", "=>", "=~", "::", "->", "?.", "+=", "||", "&&")
+_KEYWORDS_BEFORE_VALUE = ("if", "unless", "return", "split")
 _MAX_TOKENS = 100_000
 _MAX_DEPTH = 30
 
@@ -28,16 +29,16 @@ class InlineToken:
 
 
 def tokens_of(code: str, language: str, depth: int = 0) -> list[InlineToken]:
-    return _InlineLexer(code, language, depth).read()
+    return _InlineLexer(code, language, depth, open_brackets=[InlineToken("{")]).read()
 
 
+@record
 class _InlineLexer:
-    def __init__(self, code: str, language: str, depth: int) -> None:
-        self.code = code
-        self.language = language
-        self.depth = depth
-        self.at = 0
-        self.open_brackets: list[InlineToken] = [InlineToken("{")]
+    code: str
+    language: str
+    depth: int  # the brackets that are open around this code, if it is interpolated in a string
+    open_brackets: list[InlineToken]  # the first stands for the whole code
+    at: int = 0
 
     def read(self) -> list[InlineToken]:
         for _ in range(_MAX_TOKENS):
@@ -80,14 +81,13 @@ class _InlineLexer:
 
     def _skip_comment(self) -> bool:
         code, has_slashes = self.code, self.language in ("javascript", "php")
+        is_hash_comment = code[self.at] == "#" and self.language != "javascript"
         if code.startswith("\\\n", self.at):
             self.at += 2
         elif has_slashes and code.startswith("/*", self.at):
             end = code.find("*/", self.at + 2)
             self.at = len(code) if end < 0 else end + 2
-        elif (has_slashes and code.startswith("//", self.at)) or (
-            code[self.at] == "#" and self.language != "javascript"
-        ):
+        elif is_hash_comment or (has_slashes and code.startswith("//", self.at)):
             end = code.find("\n", self.at)
             self.at = len(code) if end < 0 else end
         else:
@@ -95,12 +95,8 @@ class _InlineLexer:
         return True
 
     def _expects_value(self) -> bool:
-        before = self.open_brackets[-1].inside[-1:]
-        return (
-            not before
-            or before[0].kind == "operator"
-            or before[0].text in ("if", "unless", "return", "split")
-        )
+        before = self.open_brackets[-1].inside
+        return not before or before[-1].kind == "operator" or before[-1].text in _KEYWORDS_BEFORE_VALUE
 
     def _word(self) -> InlineToken:
         code, start = self.code, self.at
@@ -126,26 +122,20 @@ class _InlineLexer:
             words = [InlineToken("string", "", [InlineToken("string", word)]) for word in text.split()]
             return InlineToken("list", "", words)
         if operator in ("q", "qq", "qx"):
-            return InlineToken(
-                "command" if operator == "qx" else "string", "", self._string_pieces(text, operator != "q")
-            )
+            pieces = self._string_pieces(text, interpolates=operator != "q")
+            return InlineToken("command" if operator == "qx" else "string", "", pieces)
         return InlineToken("other")
 
     def _string(self, prefix: str) -> InlineToken:
         quote, language = self.code[self.at], self.language
         if language == "python" and self.code.startswith(quote * 3, self.at):
             quote *= 3
-        text = self._read_delimited(
-            quote, one_line=language in ("python", "javascript") and quote in ("'", '"')
-        )
+        one_line = language in ("python", "javascript") and quote in ("'", '"')
+        text = self._read_delimited(quote, one_line=one_line)
         interpolates = {"python": "f" in prefix, "javascript": quote == "`"}.get(language, quote != "'")
         runs = quote == "`" and language in ("ruby", "perl", "php")
-        is_raw = "r" in prefix or (quote == "'" and language in ("ruby", "perl", "php"))
-        pieces = (
-            [InlineToken("string", text)]
-            if is_raw and not interpolates
-            else self._string_pieces(text, interpolates)
-        )
+        is_raw = not interpolates and ("r" in prefix or language in ("ruby", "perl", "php"))
+        pieces = [InlineToken("string", text)] if is_raw else self._string_pieces(text, interpolates)
         return InlineToken("command" if runs else "string", "", pieces)
 
     def _read_delimited(self, opener: str, *, one_line: bool = False) -> str:
@@ -174,8 +164,6 @@ class _InlineLexer:
             else:
                 code, _, rest = other.partition("}")
             depth = len(self.open_brackets) + self.depth + 1
-            pieces += [
-                InlineToken("{", "", tokens_of(code, self.language, depth)),
-                InlineToken("string", unescape(rest)),
-            ]
+            pieces.append(InlineToken("{", "", tokens_of(code, self.language, depth)))
+            pieces.append(InlineToken("string", unescape(rest)))
         return pieces
