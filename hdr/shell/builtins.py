@@ -18,10 +18,6 @@ from hdr.shell.walk_state import (
 from hdr.util.hints import Callable
 
 
-def run_builtin(context: CommandContext) -> NextScopes:
-    return _BUILTINS[context.command.program](context)
-
-
 def _declare(context: CommandContext) -> NextScopes:
     """Words that look like assignments have been assigned already, while they were expanded."""
     scope, builtin = context.scope, context.command.program
@@ -56,23 +52,19 @@ def _unset(context: CommandContext) -> NextScopes:
     for word in options.operands:
         name = word.text
         if options.has("-f") or (name in scope.functions and name not in scope.variables):
-            scope = scope.replace(
-                functions={key: body for key, body in scope.functions.items() if key != name}
-            )
+            others = {key: body for key, body in scope.functions.items() if key != name}
+            scope = scope.replace(functions=others)
+        elif is_name(name):
+            scope = scope.with_variable(name, [])
         else:
-            scope = (
-                scope.with_variable(name, [])
-                if is_name(name)
-                else scope.with_unknown([name.partition("[")[0]])
-            )
+            scope = scope.with_unknown([name.partition("[")[0]])
     return [scope], []
 
 
 def _read(context: CommandContext) -> NextScopes:
     fills_array = context.command.program != "read"
-    options = parse_options(
-        context.arguments, "-d -n -O -s -u -C -c" if fills_array else "-a -d -i -n -N -p -t -u"
-    )
+    valued = "-d -n -O -s -u -C -c" if fills_array else "-a -d -i -n -N -p -t -u"
+    options = parse_options(context.arguments, valued)
     names = [word.text for word in options.values("-a") + options.operands]
     names = names or ["MAPFILE" if fills_array else "REPLY"]
     stdin = context.frame.stdin
@@ -106,7 +98,7 @@ def _getopts(context: CommandContext) -> NextScopes:
 
 
 def _let(context: CommandContext) -> NextScopes:
-    from hdr.shell.variables import forget_assigned
+    from hdr.shell.expansion import forget_assigned
 
     scope = forget_assigned(context.scope, " ".join([word.text for word in context.arguments]))
     return [scope], [scope]
@@ -140,7 +132,7 @@ def _shift(context: CommandContext) -> NextScopes:
         return context.unchanged
     given = context.arguments[0].text if context.arguments else "1"
     count = int(given) if given.isdecimal() and len(given) < 6 else len(arguments)
-    if given.isdecimal() and all(word.known and not word.glob for word in arguments[:count]):
+    if given.isdecimal() and all(word.is_literal for word in arguments[:count]):
         shifted = context.scope.with_variable(ARGUMENTS, arguments[count:])
         return ([shifted], []) if count <= len(arguments) else ([], [context.scope])
     return [context.scope.with_variable(ARGUMENTS, [Word(UNKNOWN), *arguments[1:]])], [context.scope]
@@ -167,7 +159,7 @@ def _jump(context: CommandContext) -> NextScopes:
     return [], []
 
 
-_BUILTINS: dict[str, Callable[[CommandContext], NextScopes]] = {
+BUILTINS: dict[str, Callable[[CommandContext], NextScopes]] = {
     **dict.fromkeys(DECLARATION_BUILTINS, _declare),
     **dict.fromkeys(["read", "mapfile", "readarray"], _read),
     **dict.fromkeys(["exit", "return", "break", "continue"], _jump),

@@ -6,64 +6,63 @@ from hdr.shell.dollars import read_arithmetic, read_balanced
 from hdr.shell.model import UNKNOWN
 from hdr.shell.scanner import OPENING_KEYWORDS, Scanner
 from hdr.shell.syntax import Compound, Computed, Node, Part, Script, Text, Token
-from hdr.util.hints import Callable, Sequence
+from hdr.util.hints import Callable, Sequence, record
 
 
+@record
 class CommandGroup(Compound):
-    def __init__(self, body: Script, is_subshell: bool) -> None:
-        self.body = body
-        self.is_subshell = is_subshell
+    body: Script
+    is_subshell: bool
 
     def braced_body(self) -> Script | None:
         return None if self.is_subshell else self.body
 
 
+@record
 class Conditional(Compound):
     """`[[ ... ]]` or `(( ... ))`."""
 
+    tokens: Sequence[Token]
+    is_arithmetic: bool
     is_conditional = True
 
-    def __init__(self, tokens: Sequence[Token], is_arithmetic: bool) -> None:
-        self.tokens = tokens
-        self.is_arithmetic = is_arithmetic
 
-
+@record
 class If(Compound):
-    def __init__(self, branches: Sequence[tuple[Script, Script]], otherwise: Script | None) -> None:
-        self.branches = branches
-        self.otherwise = otherwise
+    branches: Sequence[tuple[Script, Script]]
+    otherwise: Script | None
 
 
+@record
 class While(Compound):
     """Also `until`, and `for ((...))`."""
 
-    def __init__(self, condition: Node, body: Script, is_until: bool) -> None:
-        self.condition = condition
-        self.body = body
-        self.is_until = is_until
+    condition: Node
+    body: Script
+    is_until: bool
 
 
+@record
 class For(Compound):
     """Also `select`. With no `words` it loops over the arguments."""
 
-    def __init__(self, name: str, words: Sequence[Token] | None, body: Script) -> None:
-        self.name = name
-        self.words = words
-        self.body = body
+    name: str
+    words: Sequence[Token] | None
+    body: Script
 
 
+@record
 class Case(Compound):
     """Each arm is its patterns, its commands, and whether the next arm may follow it."""
 
-    def __init__(self, subject: Token, arms: Sequence[tuple[Sequence[Token], Script, bool]]) -> None:
-        self.subject = subject
-        self.arms = arms
+    subject: Token
+    arms: Sequence[tuple[Sequence[Token], Script, bool]]
 
 
+@record
 class FunctionDefinition(Compound):
-    def __init__(self, name: str, body: Node) -> None:
-        self.name = name
-        self.body = body
+    name: str
+    body: Node
 
 
 def read_compound(parser: Scanner) -> Compound:
@@ -121,8 +120,7 @@ def _parentheses(parser: Scanner) -> Compound:
     start = parser.at
     parser.at += 1
     body = _body(parser)
-    if not parser.take(")"):
-        raise parser.unexpected() if parser.peek() else parser.error("a ( is never closed", start)
+    parser.close_parenthesis(start)
     return CommandGroup(body, is_subshell=True)
 
 
@@ -186,7 +184,7 @@ def _conditional(parser: Scanner) -> Compound:
             tokens.append(parser.token())
             if tokens[-1].source == "=~":
                 tokens.append(Token(_regular_expression(parser), ""))
-        elif operator := next(filter(parser.take, ("&&", "||", "(", ")", "<", ">")), ""):
+        elif operator := parser.take_any(("&&", "||", "(", ")", "<", ">")):
             parser.budget.count()
             tokens.append(Token([Text(operator, True)], operator))
         else:

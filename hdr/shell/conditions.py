@@ -17,7 +17,7 @@ def evaluate_test(scope: Scope, words: Sequence[Word], pattern: str | None = Non
     """Return the outcome of `test WORDS`. In `[[ ]]` the last word is also a `pattern`."""
     texts = [word.text for word in words]
     is_negated = len(texts) in (3, 4) and texts[0] == "!"
-    is_known = all(word.known and not word.glob for word in words)
+    is_known = all(word.is_literal for word in words)
     result = _decide(texts[1:] if is_negated else texts, pattern) if is_known else None
     if result is None:
         return [scope], [scope]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from hdr.shell.compound import Case, CommandGroup, Conditional, For, FunctionDefinition, If, While
 from hdr.shell.conditions import evaluate_test, frames_after_test, match_if_known
 from hdr.shell.expansion import expand_pattern
+from hdr.shell.globs import expand_glob
 from hdr.shell.model import UNKNOWN, Unreadable, Word
 from hdr.shell.simple import Redirected, expand_text, expand_words
 from hdr.shell.syntax import Compound, Script, Simple
@@ -73,19 +74,16 @@ def _test(walker: Walker, node: Conditional, scope: Scope, frame: Frame) -> Next
 def _if(walker: Walker, node: If, scopes: list[Scope], frame: Frame) -> NextScopes:
     outcomes, remaining = [], scopes
     for condition, body in node.branches:
-        chosen, remaining = walker.walk_branch(
-            condition, remaining, scopes, frame.replace(status_tested=True)
-        )
-        inner, frame = (
-            frames_after_test(frame, condition, walker.commands[-1]) if walker.commands else (frame, frame)
-        )
+        tested = frame.replace(status_tested=True)
+        chosen, remaining = walker.walk_branch(condition, remaining, scopes, tested)
+        inner = frame
+        if walker.commands:
+            inner, frame = frames_after_test(frame, condition, walker.commands[-1])
         if len(condition.items) == 1 and isinstance(condition.items[0][0], Simple) and walker.commands:
             inner = inner.replace(after_success_of=[*inner.after_success_of, walker.commands[-1]])
         outcomes.append(walker.walk_branch(body, chosen, scopes, inner))
-    outcomes.append(
-        walker.walk_branch(node.otherwise, remaining, scopes, frame) if node.otherwise else (remaining, [])
-    )
-    return combine_outcomes(outcomes)
+    last = walker.walk_branch(node.otherwise, remaining, scopes, frame) if node.otherwise else (remaining, [])
+    return combine_outcomes([*outcomes, last])
 
 
 def _case(walker: Walker, node: Case, scopes: list[Scope], frame: Frame) -> NextScopes:
@@ -94,13 +92,11 @@ def _case(walker: Walker, node: Case, scopes: list[Scope], frame: Frame) -> Next
     for scope in scopes:
         expansion = Expansion(walker, scope, frame)
         subject = expand_text(expansion, node.subject)
+        text = UNKNOWN if subject.glob else subject.text
         is_taken = False
         for arm, (tokens, _, falls_through) in zip(entering, node.arms, strict=True):
             patterns = [expand_pattern(expansion, token)[1] for token in tokens]
-            results = [
-                pattern == "*" or match_if_known(pattern, UNKNOWN if subject.glob else subject.text)
-                for pattern in patterns
-            ]
+            results = [pattern == "*" or match_if_known(pattern, text) for pattern in patterns]
             if not is_taken and (True in results or None in results):  # None means that it may match
                 arm.append(expansion.scope)
             is_taken |= True in results and not falls_through
@@ -168,14 +164,13 @@ def _for(walker: Walker, node: For, scope: Scope, frame: Frame) -> NextScopes:
 
         def iterate(entering: list[Scope], value: Word = value) -> NextScopes:
             entering = distinct_scopes([each.with_variable(node.name, [value]) for each in entering])
-            inner = frame.replace(in_known_iteration=value.known and not value.glob)
-            continuing, broken = _walk_iteration(
-                walker, node.body, entering, [scope.with_variable(node.name, [value])], inner
-            )
+            inner = frame.replace(in_known_iteration=value.is_literal)
+            fallback = [scope.with_variable(node.name, [value])]
+            continuing, broken = _walk_iteration(walker, node.body, entering, fallback, inner)
             exited.extend(broken)
             return continuing, continuing
 
-        if value.known and not value.glob:
+        if value.is_literal:
             scopes = iterate(scopes)[0]
         else:
             frame.write(UNKNOWN)
@@ -188,10 +183,7 @@ def _for(walker: Walker, node: For, scope: Scope, frame: Frame) -> NextScopes:
 
 def _glob_items(item: Word, cwd: str | None) -> list[Word]:
     if item.glob and item.known and cwd and "**" not in item.glob:
-        from hdr.shell.globs import expand_glob
-
-        if paths := expand_glob(item.glob, cwd, _MAX_MATCHES):
-            return [Word(path) for path in paths]
+        return [Word(path) for path in expand_glob(item.glob, cwd, _MAX_MATCHES) or ()] or [item]
     return [item]
 
 
@@ -218,10 +210,8 @@ def call_function(
     def restored(after: Scope) -> Scope:
         local_names = {*given, *[word.text for word in after.variables.get(LOCALS, ())]}
         kept = {key: value for key, value in after.variables.items() if key not in local_names}
-        return after.replace(
-            variables=kept | {key: scope.variables[key] for key in local_names if key in scope.variables}
-        )
+        outer = {key: scope.variables[key] for key in local_names if key in scope.variables}
+        return after.replace(variables=kept | outer)
 
-    return distinct_scopes([*map(restored, succeeded + returned)]), distinct_scopes(
-        [*map(restored, failed + returned)]
-    )
+    succeeded, failed = [*map(restored, succeeded + returned)], [*map(restored, failed + returned)]
+    return distinct_scopes(succeeded), distinct_scopes(failed)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from hdr.shell.model import UNKNOWN, Word
+from hdr.shell.model import UNKNOWN
+from hdr.shell.parser import DECLARATION_BUILTINS
 from hdr.shell.walk_state import ALIAS_PREFIX, CommandContext, NextScopes
 
 _PRINTERS = "echo printf cat tee pwd mktemp dirname basename realpath readlink git seq date base64".split()
 _FOLDER_BUILTINS = ("cd", "pushd", "popd")
-_DECLARING = ("export", "declare", "typeset", "local", "readonly")
 _BUILTINS = ("unset", "read", "mapfile", "readarray", "getopts", "let", "set", "shift", "trap", "alias")
 _JUMPS = ("exit", "return", "break", "continue")
 _SILENT = ("true", "false", ":", "test", "[", "mkdir", "sleep")
@@ -29,11 +29,13 @@ def run_program(context: CommandContext) -> NextScopes:
         from hdr.shell.folders import change_folder
 
         return change_folder(context)
-    if name in _DECLARING + _BUILTINS + _JUMPS or (name == "printf" and _has_option(context, "-v")):
-        from hdr.shell.builtins import run_builtin
+    prints_to_variable = name == "printf" and context.arguments and context.arguments[0].text == "-v"
+    if name in DECLARATION_BUILTINS or name in _BUILTINS + _JUMPS or prints_to_variable:
+        from hdr.shell.builtins import BUILTINS
 
-        return run_builtin(context)
-    if "shell" in traits or name in ("eval", "source", ".") or _is_written_script(first):
+        return BUILTINS[context.command.program](context)
+    is_written_script = first.content is not None and "/" in first.text  # the same text has written it
+    if "shell" in traits or name in ("eval", "source", ".") or is_written_script:
         from hdr.shell.shells import run_shell
 
         return run_shell(context)
@@ -61,14 +63,5 @@ def run_program(context: CommandContext) -> NextScopes:
     return context.unchanged
 
 
-def _has_option(context: CommandContext, option: str) -> bool:
-    return bool(context.arguments) and context.arguments[0].text == option
-
-
 def _executes(context: CommandContext) -> bool:
     return any(word.text in ("-exec", "-execdir", "-ok", "-okdir") for word in context.arguments)
-
-
-def _is_written_script(word: Word) -> bool:
-    """Whether this runs, by its path, a file that the same text has written."""
-    return word.content is not None and "/" in word.text

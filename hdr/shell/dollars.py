@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from hdr.shell.model import UNKNOWN, BadSyntax
-from hdr.shell.scanner import NAME_CHARACTERS, Scanner, add_text
+from hdr.shell.scanner import Scanner, add_text
 from hdr.shell.syntax import Computed, Parameter, Part, Substitution, Text
 
-_ONE_LETTER_NAMES = frozenset("0123456789@*#?-$!")
+_ONE_LETTER_NAMES = tuple("0123456789@*#?-$!")
 _OPERATORS = (":-", ":=", ":?", ":+", "##", "%%", "//", "/#", "/%", "^^", ",,", *"-=?+#%/^,:@")
 _QUOTING = frozenset("'\"\\$`")
 _ENDS_BACKTICKS = frozenset("`\\")
@@ -30,11 +30,8 @@ def read_expansion(scanner: Scanner, parts: list[Part], quoted: bool) -> None:
         parts.append(_braced_parameter(scanner, quoted))
     elif scanner.take("["):
         parts.append(Computed(read_balanced(scanner, "[", "]"), UNKNOWN))
-    elif following in _ONE_LETTER_NAMES:
-        scanner.at += 1
-        parts.append(Parameter(following, quoted))
-    elif following in NAME_CHARACTERS:
-        parts.append(Parameter(scanner.name(), quoted))
+    elif name := scanner.take_any(_ONE_LETTER_NAMES) or scanner.name():
+        parts.append(Parameter(name, quoted))
     elif following == "'" and not quoted:
         parts.append(_ansi_quoted(scanner, start))
     elif following != '"' or quoted:
@@ -110,20 +107,15 @@ def _single_quotes_with_expansions(scanner: Scanner, parts: list[Part]) -> None:
 
 def _braced_parameter(scanner: Scanner, quoted: bool) -> Part:
     start = scanner.at
-    has_prefix = scanner.peek() in ("#", "!") and not scanner.text.startswith("}", start + 1)
-    prefix = scanner.peek() if has_prefix else ""
-    scanner.at += len(prefix)
+    prefix = "" if scanner.peek(2).endswith("}") else scanner.take_any(("#", "!"))
     name = scanner.name()
-    is_special = scanner.peek() in _ONE_LETTER_NAMES and not scanner.text.startswith(("$(", "${"), scanner.at)
-    if not name and is_special:
-        name = scanner.peek()
-        scanner.at += 1
-    parameter = Parameter(name, quoted)
-    parameter.prefix = prefix
+    if not name and scanner.peek(2) not in ("$(", "${"):
+        name = scanner.take_any(_ONE_LETTER_NAMES)
+    parameter = Parameter(name, quoted, prefix)
     if scanner.take("["):
         parameter.index = _parts_until(scanner, "]}", True, start)
         scanner.take("]")
-    parameter.operator = next((operator for operator in _OPERATORS if scanner.take(operator)), "")
+    parameter.operator = scanner.take_any(_OPERATORS)
     is_pattern = parameter.operator[:1] in ("#", "%", "/", "^", ",")
     parameter.argument = _parts_until(scanner, "}", quoted and not is_pattern, start)
     scanner.at += 1
@@ -145,7 +137,7 @@ def _parts_until(scanner: Scanner, closers: str, quoted: bool, start: int) -> li
             return parts
         if character == "'" and quoted:
             _single_quotes_with_expansions(scanner, parts)
-        elif character in "$`" and not scanner.text.startswith("$'", scanner.at):
+        elif character in "$`" and scanner.peek(2) != "$'":
             scanner.expansion(parts, quoted)
         elif scanner.at_word():
             scanner.read_special(parts)
@@ -160,7 +152,7 @@ def _backticks(scanner: Scanner, quoted: bool) -> Substitution:
         pieces.append(scanner.read_until(_ENDS_BACKTICKS))
         if scanner.take("`"):
             return Substitution("$", scanner.parser_for("".join(pieces)).parse_all(forgiving=True), quoted)
-        pair = scanner.text[scanner.at : scanner.at + 2]
+        pair = scanner.peek(2)
         if len(pair) < 2:
             raise scanner.error("a ` is never closed", start)
         pieces.append(pair[1] if pair[1] in "$`\\" or (quoted and pair[1] == '"') else pair)

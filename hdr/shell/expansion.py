@@ -1,20 +1,30 @@
-"""Turns a token into words: braces, `~`, parameters, substitutions and splitting."""
+"""Turns a token into words (braces, `~`, variables, substitutions, splitting), and assigns variables."""
 
 from __future__ import annotations
 
 import os
 
 from hdr.shell.model import PIPE_PATH, UNKNOWN, Command, Word
-from hdr.shell.scanner import is_name
+from hdr.shell.scanner import NAME_CHARACTERS, is_name
 from hdr.shell.syntax import Assignment, Computed, Parameter, Part, Substitution, Text, Token, literal_word
-from hdr.shell.walk_state import Expansion
+from hdr.shell.walk_state import ARGUMENTS, Expansion, Scope
 from hdr.util.hints import Sequence
 
 _BLANKS = " \t\n"
 _ESCAPED = {ord(character): "\\" + character for character in "\\*?[]"}
+# The hook's environment is not that of the agent's shell. Only these are taken to be the same in both.
+_FROM_ENVIRONMENT = ("HOME", "TMPDIR", "USER", "LOGNAME")
+_ASSUMED_VALUES = {
+    "IFS": _BLANKS,
+    "SHELL": "/bin/sh",
+    "BASH": "/bin/bash",
+    # Scripts use these to make a new file name. No process has this number.
+    **dict.fromkeys(["$", "BASHPID", "RANDOM", "SRANDOM"], "4194305"),
+}
+_UNKNOWN_VALUE = (Word(UNKNOWN),)
 
 
-class Fields:
+class _Fields:
     """Builds the words that one token expands to, piece by piece."""
 
     def __init__(self, source: str, separators: str) -> None:
@@ -96,9 +106,9 @@ def expand(expansion: Expansion, token: Token) -> list[Word]:
         alternatives = expand_braces(token.parts, expansion.walker.budget)
     ifs = expansion.scope.variables.get("IFS")
     # An empty `IFS` stops splitting but not globbing, so a character that never occurs stands for it.
-    fields = Fields(token.source, (ifs[0].text or "\1") if ifs and ifs[0].known else _BLANKS)
+    fields = _Fields(token.source, (ifs[0].text or "\1") if ifs and ifs[0].known else _BLANKS)
     for parts in alternatives:
-        add_parts(expansion, _expand_tilde(expansion, parts), fields)
+        _add_parts(expansion, _expand_tilde(expansion, parts), fields)
         fields.end_word()
     expansion.walker.budget.count(len(fields.words))
     if len(fields.words) == 1 and all(isinstance(part, Text) for part in token.parts):
@@ -106,22 +116,25 @@ def expand(expansion: Expansion, token: Token) -> list[Word]:
     return fields.words
 
 
+def _unsplit(expansion: Expansion, parts: Sequence[Part], source: str = "") -> _Fields:
+    fields = _Fields(source, "")
+    _add_parts(expansion, parts, fields)
+    return fields
+
+
 def expand_unsplit(expansion: Expansion, token: Token) -> Word:
-    fields = Fields(token.source, "")
-    add_parts(expansion, _expand_tilde(expansion, token.parts), fields)
-    return fields.single_word()
+    return _unsplit(expansion, _expand_tilde(expansion, token.parts), token.source).single_word()
 
 
 def expand_pattern(expansion: Expansion, token: Token) -> tuple[Word, str]:
     """Return the word, and its text as a pattern of `case` or `[[ ]]`."""
-    fields = Fields(token.source, "")
-    add_parts(expansion, _expand_tilde(expansion, token.parts), fields)
+    fields = _unsplit(expansion, _expand_tilde(expansion, token.parts), token.source)
     pattern = UNKNOWN if any(isinstance(part, Computed) for part in token.parts) else fields.pattern()
     word = fields.single_word()
     return word, UNKNOWN if word.glob else pattern
 
 
-def add_parts(expansion: Expansion, parts: Sequence[Part], fields: Fields) -> None:
+def _add_parts(expansion: Expansion, parts: Sequence[Part], fields: _Fields) -> None:
     for number, part in enumerate(parts):
         if isinstance(part, Text):
             fields.add(part.text, quoted=part.quoted, origin=expansion.frame.origin)
@@ -130,30 +143,20 @@ def add_parts(expansion: Expansion, parts: Sequence[Part], fields: Fields) -> No
         elif isinstance(part, Substitution):
             _add_substitution(expansion, part, fields)
         else:
-            _add_computed(expansion, part, fields)
+            expression = _unsplit(expansion, part.parts).single_word()
+            if part.value:
+                expansion.scope = forget_assigned(expansion.scope, expression.text)
+                fields.add(part.value, quoted=True)
 
 
-def _add_computed(expansion: Expansion, part: Computed, fields: Fields) -> None:
-    inner = Fields("", "")
-    add_parts(expansion, part.parts, inner)
-    if part.value:
-        from hdr.shell.variables import forget_assigned
-
-        expansion.scope = forget_assigned(expansion.scope, inner.single_word().text)
-        fields.add(part.value, quoted=True)
-
-
-def _add_substitution(expansion: Expansion, part: Substitution, fields: Fields) -> None:
+def _add_substitution(expansion: Expansion, part: Substitution, fields: _Fields) -> None:
     walker, frame = expansion.walker, expansion.frame
     captured: list[str] = []
     first = len(walker.commands)
-    inner = (frame if expansion.passes_status else frame.optional()).replace(
-        redirects=(), captured_output=captured, output_shown=False
-    )
+    inner = (frame if expansion.passes_status else frame.optional()).replace(redirects=()).capturing(captured)
+    scope = expansion.scope.replace(options=expansion.scope.options - {"errexit"})
     with walker.budget.nested():
-        walker.walk_subshell(
-            part.body, expansion.scope.replace(options=expansion.scope.options - {"errexit"}), inner
-        )
+        walker.walk_subshell(part.body, scope, inner)
     ran = walker.commands[first:]
     if len(ran) == 1 and not ran[0].words and ran[0].redirects[0].operator == "<":  # `$(<file)`
         captured.append(UNKNOWN)
@@ -186,26 +189,22 @@ def _expand_tilde(expansion: Expansion, parts: Sequence[Part]) -> Sequence[Part]
 
 
 def _add_parameter(
-    expansion: Expansion, parameter: Parameter, fields: Fields, following: Sequence[Part]
+    expansion: Expansion, parameter: Parameter, fields: _Fields, following: Sequence[Part]
 ) -> None:
-    from hdr.shell.variables import UNKNOWN_VALUE, is_safe_tmpdir_use, parameter_values, whole_array_subscript
-
-    operator, subscript, index = parameter.operator, whole_array_subscript(parameter), "0"
+    operator, subscript, index = parameter.operator, _whole_array_subscript(parameter), "0"
     if parameter.index is not None and not subscript:
         index = expand_unsplit(expansion, Token(parameter.index, "")).text
-    values = parameter_values(expansion, parameter, index)
+    values = _parameter_values(expansion, parameter, index)
     if operator.lstrip(":") in ("-", "=", "+", "?"):
         values = _apply_presence_test(expansion, parameter, values, fields)
     elif operator:
         from hdr.shell.trimming import transform_values
 
-        argument = Fields("", "")
-        add_parts(expansion, parameter.argument, argument)
-        values = UNKNOWN_VALUE if values is None else values
-        values = transform_values(expansion, parameter, argument.pattern(), values)
+        pattern = _unsplit(expansion, parameter.argument).pattern()
+        values = transform_values(expansion, parameter, pattern, _UNKNOWN_VALUE if values is None else values)
     if values is None:
         is_tmpdir = parameter.name == "TMPDIR" and not expansion.frame.remote
-        values = [Word("/tmp")] if is_tmpdir and is_safe_tmpdir_use(following) else UNKNOWN_VALUE
+        values = [Word("/tmp")] if is_tmpdir and _is_safe_tmpdir_use(following) else _UNKNOWN_VALUE
     expansion.walker.budget.count(sum(1 + len(value.text) // 1000 for value in values))
     if parameter.quoted and subscript != "@":
         if len(values) != 1:
@@ -217,14 +216,14 @@ def _add_parameter(
 
 
 def _apply_presence_test(
-    expansion: Expansion, parameter: Parameter, values: Sequence[Word] | None, fields: Fields
+    expansion: Expansion, parameter: Parameter, values: Sequence[Word] | None, fields: _Fields
 ) -> Sequence[Word] | None:
     """Expand `${x:-a}`, `${x:=a}`, `${x:+a}` or `${x:?a}`, or their forms without the colon."""
     sign = parameter.operator[-1]
     if values is None and sign in "-=" and parameter.name not in expansion.walker.environ:
         values = []  # the text has a default for it, and nothing suggests that it is set
-    alternative = Fields("", "" if sign == "=" else fields.separators)
-    add_parts(expansion, _expand_tilde(expansion, parameter.argument), alternative)
+    alternative = _Fields("", "" if sign == "=" else fields.separators)
+    _add_parts(expansion, _expand_tilde(expansion, parameter.argument), alternative)
     alternative.end_word()
     text = "".join([value.text for value in values or ()])
     if sign == "?":
@@ -243,11 +242,93 @@ def _apply_presence_test(
 
 def assign(expansion: Expansion, assignment: Assignment) -> Word:
     """Set a variable, and return its value as a program would get it."""
-    from hdr.shell.variables import store
-
     values = [expand_unsplit(expansion, assignment)]
     if assignment.elements is not None:
         values = [word for token in assignment.elements for word in expand(expansion, token)]
     if assignment.index is not None:  # only for the commands that the index may run
         expand_unsplit(expansion, Token(assignment.index, ""))
-    return store(expansion, assignment, values)
+    # Indexes are not tracked. An unknown first element makes the position of every other one unknown.
+    if any(token.source.startswith("[") for token in assignment.elements or ()):
+        values = [*_UNKNOWN_VALUE, *[Word(value.text.partition("]=")[2] or value.text) for value in values]]
+    earlier = _lookup(expansion, assignment.name)
+    if assignment.index is not None:
+        values = [*_UNKNOWN_VALUE, *(earlier or ()), *values]
+    elif assignment.appends and assignment.elements is not None:
+        values = [*(earlier or ()), *values]
+    elif assignment.appends:
+        first, *rest = (_UNKNOWN_VALUE if earlier is None else earlier) or [Word("")]
+        values = [Word(first.text + values[0].text, origin=[*first.origin[-20:], *values[0].origin]), *rest]
+    expansion.walker.budget.count(sum(1 + len(value.text) // 1000 for value in values))
+    expansion.scope = expansion.scope.with_variable(assignment.name, values)
+    expansion.walker.assigned.add(assignment.name)
+    return values[0] if values else Word("")
+
+
+def _lookup(expansion: Expansion, name: str) -> Sequence[Word] | None:
+    """Return a variable's elements: an empty list if it is unset, and None if nothing is known of it."""
+    scope, environ = expansion.scope, expansion.walker.environ
+    if name in scope.variables:
+        return scope.variables[name]
+    if name == "PWD":
+        return [Word(scope.cwd or UNKNOWN)]
+    if name in _ASSUMED_VALUES:
+        return [Word(_ASSUMED_VALUES[name])]
+    if expansion.frame.remote:
+        return [Word("~")] if name == "HOME" else None
+    if (name in _FROM_ENVIRONMENT or name.startswith("XDG_")) and environ.get(name):
+        return [Word(environ[name])]
+    if name in ("*", "#") or (name.isdigit() and name != "0" and len(name) < 6):
+        return _arguments(scope.variables.get(ARGUMENTS), name)
+    # A variable that the text sets only in another branch or shell is empty here.
+    return [] if name in expansion.walker.assigned and name not in environ else None
+
+
+def _arguments(arguments: Sequence[Word] | None, name: str) -> Sequence[Word] | None:
+    if name == "*" or arguments is None:
+        return arguments
+    if name == "#":
+        return [Word(str(len(arguments)))] if all(word.is_literal for word in arguments) else _UNKNOWN_VALUE
+    return _element(arguments, int(name) - 1)
+
+
+def _element(values: Sequence[Word], index: int) -> Sequence[Word]:
+    """Return the element at an index. An unknown word or a glob before it makes the result unknown."""
+    if index < 0:
+        return values[index:][:1] if all(word.is_literal for word in values[index:]) else _UNKNOWN_VALUE
+    if index < len(values) and all(word.is_literal or word.source[:1] == '"' for word in values[:index]):
+        return values[index : index + 1]
+    uncountable = [word for word in values[:index] if not word.is_literal]
+    return [Word(UNKNOWN, origin=uncountable[0].origin)] if uncountable else []
+
+
+def _is_safe_tmpdir_use(following: Sequence[Part]) -> bool:
+    """`$TMPDIR/name` is harmless even if the variable is unset. `$TMPDIR/*` is not."""
+    text = "".join([part.text if isinstance(part, Text) else "x" for part in following])
+    return not text.startswith("/") or text.lstrip("/")[:1] not in ("", "*", "?", "[")
+
+
+def _whole_array_subscript(parameter: Parameter) -> str:
+    """Return `@` or `*` if the parameter means all elements, and otherwise an empty string."""
+    index = parameter.index
+    text = index[0].text if index and len(index) == 1 and isinstance(index[0], Text) else parameter.name
+    return text if text in ("@", "*") else ""
+
+
+def _parameter_values(expansion: Expansion, parameter: Parameter, index: str) -> Sequence[Word] | None:
+    """Return the elements that a parameter selects, before its operator applies, or None if unknown."""
+    values, is_whole_array = _lookup(expansion, parameter.name), _whole_array_subscript(parameter)
+    if values is not None and not is_whole_array:
+        is_number = index.removeprefix("-").isdecimal() and len(index) < 6
+        values = _element(values, int(index)) if is_number else _UNKNOWN_VALUE
+    if parameter.prefix == "!" and values and is_name(values[0].text) and not is_whole_array:
+        return (_lookup(expansion, values[0].text) or _UNKNOWN_VALUE)[:1]
+    return _UNKNOWN_VALUE if parameter.prefix else values
+
+
+def forget_assigned(scope: Scope, expression: str) -> Scope:
+    """Return the scope with all variables of an arithmetic expression unknown, if it assigns."""
+    changes = expression.replace("==", "").replace("!=", "").replace(" <=", "").replace(" >=", "")
+    if "=" not in changes and "++" not in changes and "--" not in changes:
+        return scope
+    names = "".join([c if c in NAME_CHARACTERS else " " for c in expression]).split()
+    return scope.with_unknown([name for name in names if is_name(name)])

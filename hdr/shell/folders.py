@@ -7,7 +7,7 @@ import os
 from hdr.shell.model import UNKNOWN, Command, Word
 from hdr.shell.walk_state import FOLDER_STACK, CommandContext, NextScopes
 
-_LOOKBACK = 200
+_LOOKBACK = 200  # how many earlier commands are searched for one that creates the folder
 
 
 def change_folder(context: CommandContext) -> NextScopes:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from hdr.programs.catalogue import UNKNOWN_PROGRAM
-from hdr.util.hints import Mapping, Sequence, record
+from hdr.programs.catalogue import UNKNOWN_PROGRAM, Program
+from hdr.util.hints import Mapping, Self, Sequence, record
 
 # Marks each part of a word that is known only at run time. No real argument can contain a NUL.
 UNKNOWN = "\0"
@@ -18,7 +18,15 @@ class BadSyntax(Unreadable):
     """Bash would reject the text too."""
 
 
-class Word:
+class Replaceable:
+    def replace(self, **changes: object) -> Self:
+        """Return a copy with other values for some attributes."""
+        copy = object.__new__(type(self))
+        copy.__dict__ = self.__dict__ | changes
+        return copy
+
+
+class Word(Replaceable):
     """One argument, after quote removal and every expansion but globbing."""
 
     def __init__(
@@ -42,6 +50,11 @@ class Word:
     def known(self) -> bool:
         return UNKNOWN not in self.text
 
+    @property
+    def is_literal(self) -> bool:
+        """Whether the program gets exactly this text, as one argument."""
+        return self.known and not self.glob
+
 
 @record
 class Redirect:
@@ -52,44 +65,26 @@ class Redirect:
     descriptor: int
 
 
+@record
 class Command:
     """One simple command. A wrapper comes first, then what it runs. `words` is empty for a bare `> f`."""
 
-    def __init__(
-        self,
-        words: Sequence[Word],
-        cwd: str | None,
-        *,
-        variables: Mapping[str, str] | None = None,
-        redirects: Sequence[Redirect] = (),
-        stdin: str | None = None,
-        piped_from: Sequence[Command] = (),
-        is_wrapper: bool = False,
-        runs_unknown_code: Word | None = None,
-        remote: bool = False,
-        background: bool = False,
-        output_shown: bool = True,
-        status_visible: bool = False,
-        must_succeed: bool = False,
-        after_success_of: Sequence[Command] = (),
-        only_if_missing: str | None = None,
-    ) -> None:
-        self.words = words
-        self.entry = UNKNOWN_PROGRAM  # the catalogue's entry for its program
-        self.cwd = cwd  # None after a `cd` to somewhere unknown
-        self.variables = variables or {}  # set for it by the text: `X=1 cmd`, `env X=1`, `export X=1`
-        self.redirects = redirects  # its own and those of the groups around it
-        self.stdin = stdin  # a heredoc, a here-string or piped `echo`; may contain `UNKNOWN`
-        self.piped_from = piped_from  # the earlier stages of its pipeline
-        self.is_wrapper = is_wrapper  # what it runs is listed too
-        self.runs_unknown_code = runs_unknown_code  # `eval "$x"`, `curl | sh`: the text it would run
-        self.remote = remote  # behind `ssh` or `docker exec`: its paths are not this machine's
-        self.background = background
-        self.output_shown = output_shown  # the agent sees its output: no pipe, `$(...)` or file takes it
-        self.status_visible = status_visible  # the whole text cannot exit 0 unless this command does
-        self.must_succeed = must_succeed  # every later command runs only after this one has succeeded
-        self.after_success_of = after_success_of  # the commands that `&&` puts before it
-        self.only_if_missing = only_if_missing  # it runs only if this path is missing: `[ -f x ] || ...`
+    words: Sequence[Word]
+    cwd: str | None  # None after a `cd` to somewhere unknown
+    entry: Program = UNKNOWN_PROGRAM  # the catalogue's entry for its program
+    variables: Mapping[str, str] = {}  # set for it by the text: `X=1 cmd`, `env X=1`, `export X=1`
+    redirects: Sequence[Redirect] = ()  # its own and those of the groups around it
+    stdin: str | None = None  # a heredoc, a here-string or piped `echo`; may contain `UNKNOWN`
+    piped_from: Sequence[Command] = ()  # the earlier stages of its pipeline
+    is_wrapper: bool = False  # what it runs is listed too
+    runs_unknown_code: Word | None = None  # `eval "$x"`, `curl | sh`: the text it would run
+    remote: bool = False  # behind `ssh` or `docker exec`: its paths are not this machine's
+    background: bool = False
+    output_shown: bool = True  # the agent sees its output: no pipe, `$(...)` or file takes it
+    status_visible: bool = False  # the whole text cannot exit 0 unless this command does
+    must_succeed: bool = False  # every later command runs only after this one has succeeded
+    after_success_of: Sequence[Command] = ()  # the commands that `&&` puts before it
+    only_if_missing: str | None = None  # it runs only if this path is missing: `[ -f x ] || ...`
 
     @property
     def program(self) -> str:

@@ -40,8 +40,7 @@ class Parser(Scanner):
             script = self.script()
         finally:
             self.heredocs, self.in_substitution = outer_heredocs + self.heredocs, was_in_substitution
-        if not self.take(")"):
-            raise self.unexpected() if self.peek() else self.error("a ( is never closed", start)
+        self.close_parenthesis(start)
         return script
 
     def script(self) -> Script:
@@ -62,7 +61,7 @@ class Parser(Scanner):
 
     def _chain(self) -> Node:
         links = [("&&", self._pipeline())]
-        while self.skip_blanks() and (operator := self.text[self.at : self.at + 2]) in ("&&", "||"):
+        while self.skip_blanks() and (operator := self.peek(2)) in ("&&", "||"):
             self.at += 2
             self.skip_lines()
             links.append((operator, self._pipeline()))
@@ -145,7 +144,7 @@ class Parser(Scanner):
         return assignment
 
     def _at_closed_index(self) -> bool:
-        return "]" in self.text[self.at : self.at + 200].split()[0]
+        return "]" in self.peek(200).split()[0]
 
     def _elements(self) -> list[Token]:
         elements = []

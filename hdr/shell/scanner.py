@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hdr.shell.model import BadSyntax, Unreadable
 from hdr.shell.syntax import Node, Part, Redirection, Script, Text, Token
-from hdr.util.hints import record
+from hdr.util.hints import Sequence, record
 
 MAX_CHARACTERS = 4_000_000
 MAX_PIECES = 100_000
@@ -19,6 +19,7 @@ OPENING_KEYWORDS = frozenset(["{", "[[", "if", "for", "select", "while", "until"
 CLOSING_KEYWORDS = frozenset(["}", "then", "elif", "else", "fi", "do", "done", "esac"])
 _RESERVED = OPENING_KEYWORDS | CLOSING_KEYWORDS | {"function", "coproc", "time", "!", "in", "]]"}
 _REDIRECTIONS = ("<<<", "<<-", "&>>", "<<", ">>", "<&", ">&", "<>", ">|", "&>", "<", ">")
+_PATTERN_SIGNS = ("?", "*", "+", "@", "!")
 _ALLOCATED_DESCRIPTOR = 10  # what bash picks for `{name}>file`
 
 
@@ -103,8 +104,8 @@ class Scanner:
         line = self.text.count("\n", 0, self.at if at is None else at) + 1
         return BadSyntax(f"{problem} on line {line}")
 
-    def peek(self) -> str:
-        return self.text[self.at : self.at + 1]
+    def peek(self, size: int = 1) -> str:
+        return self.text[self.at : self.at + size]
 
     def take(self, expected: str) -> bool:
         """Advance past `expected` if it comes next, and return whether it did."""
@@ -112,6 +113,10 @@ class Scanner:
             self.at += len(expected)
             return True
         return False
+
+    def take_any(self, choices: Sequence[str]) -> str:
+        """Advance past the first of `choices` that comes next, and return it or an empty string."""
+        return next(filter(self.take, choices), "")
 
     def skip_blanks(self) -> str:
         """Skip blanks, continued lines and a comment, and return the next character."""
@@ -166,12 +171,7 @@ class Scanner:
                 add_text(parts, plain, False)
             if self.at_word():
                 self.read_special(parts)
-            elif (
-                plain
-                and plain[-1] in "?*+@!"
-                and self.peek() == "("
-                and not self.text.startswith("()", self.at)
-            ):
+            elif plain.endswith(_PATTERN_SIGNS) and self.peek() == "(" and self.peek(2) != "()":
                 self.extended_pattern(parts)  # as in `!(a|b)`
             else:
                 return parts
@@ -224,7 +224,7 @@ class Scanner:
 
     def keyword(self) -> str:
         """Return the reserved word at this position, or an empty string."""
-        ahead = self.text[self.at : self.at + 24].replace("\\\n", "")
+        ahead = self.peek(24).replace("\\\n", "")
         for size, character in enumerate(ahead):
             if character in ENDS_WORD:
                 ahead = "" if ahead.startswith(("<(", ">("), size) else ahead[:size]
@@ -241,10 +241,14 @@ class Scanner:
         return True
 
     def unexpected(self) -> BadSyntax:
-        found = self.text[self.at : self.at + 20].split()
+        found = self.peek(20).split()
         if not found or self.peek() == "\n":
             return self.error("the command ends too early")
         return self.error(f"bash does not expect `{found[0]}`")
+
+    def close_parenthesis(self, opened_at: int) -> None:
+        if not self.take(")"):
+            raise self.unexpected() if self.peek() else self.error("a ( is never closed", opened_at)
 
     def required_token(self) -> Token:
         self.skip_blanks()
@@ -262,14 +266,11 @@ class Scanner:
         elif (digits := self.name()).isdigit() and len(digits) < 10:
             descriptor = int(digits)
         may_redirect = first in "<>&" or (descriptor is not None and self.peek() != "&")
-        if may_redirect and not self.at_word():  # `<(` starts a word
-            for operator in _REDIRECTIONS:
-                if self.take(operator):
-                    return self._redirection(descriptor, operator)
-        self.at = start
-        return None
-
-    def _redirection(self, descriptor: int | None, operator: str) -> Redirection:
+        # `<(` starts a word.
+        operator = self.take_any(_REDIRECTIONS) if may_redirect and not self.at_word() else ""
+        if not operator:
+            self.at = start
+            return None
         if descriptor is None:
             descriptor = 0 if operator[0] == "<" else 1
         redirection = Redirection(descriptor, operator, self.required_token())

@@ -37,8 +37,7 @@ def _assign(expansion: Expansion, assignment: Assignment) -> Word:
 
 def walk_simple(walker: Walker, node: Simple, scope: Scope, frame: Frame) -> NextScopes:
     expansion = Expansion(walker, scope, frame)
-    if not node.words and len(node.assignments) == 1 and len(node.assignments[0].parts) == 1:
-        expansion.passes_status = True
+    expansion.passes_status = not node.words and [len(each.parts) for each in node.assignments] == [1]
     builtin = node.words[0].source if node.words else ""
     assigns = builtin in DECLARATION_BUILTINS and (builtin != "local" or bool(walker.running_functions))
     words: list[Word] = []
@@ -100,7 +99,7 @@ class Redirected:
         if len(token.parts) == 1 and isinstance(part := token.parts[0], Substitution) and part.sign == ">":
             self._substitutions.append(part)
             if descriptor == 1:
-                self.frame = self.frame.replace(captured_output=self._captured, output_shown=False)
+                self.frame = self.frame.capturing(self._captured)
             return
         for target in expand_words(self._expansion, token):
             if operator in (">&", "<&") and (target.text.rstrip("-") or "0").isdigit():
@@ -120,11 +119,11 @@ class Redirected:
                 from hdr.shell.written_files import content_of
 
                 content = content_of(self._expansion.walker, target, self._expansion.scope.cwd)
-            stdin = content.text if content and content.text.strip(UNKNOWN) else None
-            self.frame = self.frame.replace(stdin=stdin, piped_from=content.origin if content else ())
+            content = content or Word(UNKNOWN)
+            self.frame = self.frame.with_input(content.text, content.origin)
         elif redirect.descriptor == 1 and target.text not in _SHOWN_DEVICES:
             self._output = redirect
-            self.frame = self.frame.replace(captured_output=self._captured, output_shown=False)
+            self.frame = self.frame.capturing(self._captured)
 
     def finish(self, node: Node) -> None:
         walker, frame, scope = self._expansion.walker, self.frame, self._scope
@@ -135,12 +134,10 @@ class Redirected:
             return
         output = Word("".join(self._captured), origin=[*frame.piped_from, *ran])
         for substitution in self._substitutions:
-            stdin = output.text if output.text.strip(UNKNOWN) else None
-            inner = self._expansion.frame.optional().replace(stdin=stdin, piped_from=output.origin)
+            inner = self._expansion.frame.optional().with_input(output.text, output.origin)
             walker.walk_subshell(substitution.body, scope, inner)
         if self._output and not frame.remote:
             from hdr.shell.written_files import record_write
 
-            record_write(
-                walker, self._output.target, scope.cwd, output, appends=self._output.operator == ">>"
-            )
+            appends = self._output.operator == ">>"
+            record_write(walker, self._output.target, scope.cwd, output, appends=appends)

@@ -14,17 +14,16 @@ class Text:
     quoted: bool
 
 
+@record
 class Parameter:
     """`$name`, or `${` prefix name `[` index `]` operator argument `}`."""
 
-    prefix = ""
+    name: str
+    quoted: bool
+    prefix: str = ""
     index: Sequence[Part] | None = None
-    operator = ""
+    operator: str = ""
     argument: Sequence[Part] = ()
-
-    def __init__(self, name: str, quoted: bool) -> None:
-        self.name = name
-        self.quoted = quoted
 
 
 @record
@@ -64,13 +63,13 @@ class Assignment(Token):
 
 def literal_word(token: Token) -> Word | None:
     """Return the word for a token that needs only its quotes removed, and None for any other."""
-    texts = [
-        part.text
-        for part in token.parts
-        if isinstance(part, Text) and (part.quoted or _EXPANDING.isdisjoint(part.text))
-    ]
+    texts = []
+    for part in token.parts:
+        if not isinstance(part, Text) or not (part.quoted or _EXPANDING.isdisjoint(part.text)):
+            return None
+        texts.append(part.text)
     text = "".join(texts)
-    if len(texts) < len(token.parts) or UNKNOWN in text or isinstance(token, Assignment):
+    if UNKNOWN in text or isinstance(token, Assignment):
         return None
     return Word(text, source=token.source, span=token.span)
 

@@ -19,7 +19,7 @@ def transform_values(
     results = []
     for value in values:
         text = None
-        if is_supported and value.known and not value.glob and len(value.text + argument) < _LONGEST_VALUE:
+        if is_supported and value.is_literal and len(value.text + argument) < _LONGEST_VALUE:
             expansion.walker.budget.count(len(value.text) * len(argument) // 100)
             text = _apply(parameter.operator, argument, value.text)
         results.append(Word(UNKNOWN, origin=value.origin) if text is None else Word(text))

@@ -3,14 +3,10 @@
 from __future__ import annotations
 
 from hdr.programs.catalogue import Catalogue
-from hdr.shell.model import UNKNOWN, Command, Redirect, Word
+from hdr.shell.model import UNKNOWN, Command, Redirect, Replaceable, Word
 from hdr.shell.scanner import Budget
 from hdr.shell.syntax import Node
-from hdr.util.hints import TYPE_CHECKING, Iterable, Mapping, Sequence, record
-
-if TYPE_CHECKING:
-    from typing import Self
-
+from hdr.util.hints import Iterable, Mapping, Sequence, record
 
 MAX_SCOPES = 8
 MAX_DETAILED_STEPS = 3000  # after these, the scopes of branches and loop iterations are merged
@@ -20,22 +16,15 @@ ALIAS_PREFIX = "alias "  # starts the name of a variable that holds an alias
 LOCALS = "local names"  # the variable that lists the running function's local variables
 
 
-class _Immutable:
-    def replace(self, **changes: object) -> Self:
-        copy = object.__new__(type(self))
-        copy.__dict__ = self.__dict__ | changes
-        return copy
-
-
-class Scope(_Immutable):
+@record
+class Scope(Replaceable):
     """One possible state of the shell. Branches that leave different values each give a scope."""
 
-    def __init__(self, cwd: str | None) -> None:
-        self.cwd = cwd
-        self.variables: Mapping[str, Sequence[Word]] = {}  # each is an array, and empty when unset
-        self.exported: frozenset[str] = frozenset()
-        self.functions: Mapping[str, Node] = {}
-        self.options: frozenset[str] = frozenset()  # of `set -o`
+    cwd: str | None
+    variables: Mapping[str, Sequence[Word]] = {}  # each is an array, and empty when unset
+    exported: frozenset[str] = frozenset()
+    functions: Mapping[str, Node] = {}
+    options: frozenset[str] = frozenset()  # of `set -o`
 
     def with_variable(self, name: str, values: Sequence[Word]) -> Scope:
         return self.replace(variables={**self.variables, name: values})
@@ -71,7 +60,7 @@ class Scope(_Immutable):
 NextScopes = tuple[list[Scope], list[Scope]]
 
 
-class Frame(_Immutable):
+class Frame(Replaceable):
     """What a command inherits from the constructs around it."""
 
     redirects: Sequence[Redirect] = ()
@@ -93,6 +82,13 @@ class Frame(_Immutable):
     def optional(self) -> Frame:
         """Return the frame for a command that may not run, or whose exit status is ignored."""
         return self.replace(must_succeed=False, exit_is_fatal=False)
+
+    def capturing(self, output: list[str]) -> Frame:
+        return self.replace(captured_output=output, output_shown=False)
+
+    def with_input(self, text: str, origin: Sequence[Command]) -> Frame:
+        """Return the frame for a command that reads `text`, which `origin` has printed."""
+        return self.replace(stdin=text if text.strip(UNKNOWN) else None, piped_from=origin)
 
     def write(self, output: str) -> None:
         """Record the command's output, if something captures it."""
@@ -136,6 +132,7 @@ def merge_scopes(scopes: Sequence[Scope]) -> Scope:
     return result
 
 
+@record
 class Walker:
     """What has been found so far in one text.
 
@@ -143,19 +140,20 @@ class Walker:
     imports can call them without importing it.
     """
 
-    def __init__(self, environ: Mapping[str, str], catalogue: Catalogue) -> None:
-        self.environ = environ
-        self.catalogue = catalogue
-        self.budget = Budget()
-        self.steps = 0
-        self.commands: list[Command] = []
-        self.written_files: dict[str, Word] = {}  # what the text itself has written, by path
-        self.assigned: set[str] = set()  # the variables that it has set anywhere so far
-        self.temporary_paths: list[str] = []  # the paths that `mktemp` has printed
-        self.running_functions: list[str] = []
-        self.jumps: dict[str, list[Scope]] = {}  # the scopes at `break`, `continue`, `return` and `exit`
-        self.traps: list[tuple[CommandContext, Word]] = []
-        self.may_have_exited = False  # an earlier `exit 0` may have ended the shell
+    environ: Mapping[str, str]
+    catalogue: Catalogue
+    budget: Budget
+    steps: int = 0
+    commands: list[Command] = []
+    command_nodes: list[Node | None] = []  # the syntax node of each of `commands`
+    current_node: Node | None = None
+    written_files: dict[str, Word] = {}  # what the text itself has written, by path
+    assigned: set[str] = set()  # the variables that it has set anywhere so far
+    temporary_paths: list[str] = []  # the paths that `mktemp` has printed
+    running_functions: list[str] = []
+    jumps: dict[str, list[Scope]] = {}  # the scopes at `break`, `continue`, `return` and `exit`
+    traps: list[tuple[CommandContext, Word]] = []
+    may_have_exited: bool = False  # an earlier `exit 0` may have ended the shell
 
     def walk(self, node: Node, scopes: list[Scope], frame: Frame) -> NextScopes:
         raise NotImplementedError
@@ -181,18 +179,16 @@ class Walker:
         raise NotImplementedError
 
 
+@record
 class CommandContext:
     """A command that has just been listed, with the state in which it runs."""
 
-    def __init__(
-        self, walker: Walker, command: Command, scope: Scope, frame: Frame, variables: Mapping[str, Word]
-    ) -> None:
-        self.walker = walker
-        self.command = command
-        self.scope: Scope = scope
-        self.frame = frame
-        self.variables = variables
-        self.arguments: Sequence[Word] = command.words[1:]
+    walker: Walker
+    command: Command
+    arguments: Sequence[Word]  # the command's words after the first
+    scope: Scope
+    frame: Frame
+    variables: Mapping[str, Word]
 
     def variable(self, name: str) -> Word | None:
         """Return the value that the text has given a variable, for this command or before it."""

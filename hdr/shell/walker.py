@@ -5,6 +5,7 @@ from __future__ import annotations
 from hdr.programs.catalogue import Catalogue, built_in_catalogue
 from hdr.shell.model import UNKNOWN, Command, Unreadable, Word
 from hdr.shell.parser import parse
+from hdr.shell.scanner import Budget
 from hdr.shell.syntax import Chain, Compound, Node, Pipeline, Script, Simple, literal_word
 from hdr.shell.walk_state import (
     MAX_DETAILED_STEPS,
@@ -23,7 +24,7 @@ MAX_STEPS = 20_000
 
 # Common programs that run nothing else. Knowing them here saves loading `dispatch.py`.
 _PLAIN = ("ls", "grep", "rg", "head", "tail", "wc", "sed", "awk", "sort", "uniq", "cut", "diff", "jq", "git")
-_MAX_PRECEDING = 30
+_MAX_PRECEDING = 30  # the most commands that `after_success_of` keeps
 
 
 def commands_of(
@@ -44,7 +45,7 @@ def commands_of_partial_text(
     offset: int | None = None,
 ) -> list[Command]:
     """Like `commands_of`, for text that another program builds and that may contain `UNKNOWN`."""
-    walker = _TreeWalker(environ, catalogue or built_in_catalogue())
+    walker = _TreeWalker(environ, catalogue or built_in_catalogue(), Budget())
     try:
         walker.walk_subshell(parse(text, walker.budget, offset), Scope(cwd), Frame())
     except RecursionError:
@@ -53,11 +54,6 @@ def commands_of_partial_text(
 
 
 class _TreeWalker(Walker):
-    def __init__(self, environ: Mapping[str, str], catalogue: Catalogue) -> None:
-        super().__init__(environ, catalogue)
-        self._command_nodes: list[Node | None] = []  # the syntax node of each listed command
-        self._current_node: Node | None = None
-
     def walk_subshell(self, node: Node, scope: Scope, frame: Frame) -> NextScopes:
         outer = self.jumps, self.traps, self.may_have_exited
         self.jumps, self.traps = {}, []
@@ -138,9 +134,8 @@ class _TreeWalker(Walker):
             is_last = number == len(links) - 1
             # A failure fails the text only if no later `||` recovers and no later command runs anyway.
             must_succeed = last_or < number < len(operators) and (ends_in_failure or not script_continues)
-            inner = (frame if must_succeed else frame.optional()).replace(
-                status_tested=frame.status_tested or not is_last
-            )
+            inner = frame if must_succeed else frame.optional()
+            inner = inner.replace(status_tested=frame.status_tested or not is_last)
             if number == 1 and self.commands and self.commands[-1].program in ("test", "["):
                 from hdr.shell.conditions import frames_after_test
 
@@ -148,10 +143,9 @@ class _TreeWalker(Walker):
                 inner = if_false if operator == "||" else if_true
             if operator == "&&":
                 scopes = succeeded or scopes
-                succeeded, newly_failed = self.walk_branch(
-                    node, succeeded, scopes, inner.replace(after_success_of=after)
-                )
-                if isinstance(node, Simple) and self._command_nodes[-1:] == [node]:
+                inner = inner.replace(after_success_of=after)
+                succeeded, newly_failed = self.walk_branch(node, succeeded, scopes, inner)
+                if isinstance(node, Simple) and self.command_nodes[-1:] == [node]:
                     after = [*after[-_MAX_PRECEDING:], self.commands[-1]]
                 failed = distinct_scopes(failed + newly_failed)
             else:
@@ -173,13 +167,9 @@ class _TreeWalker(Walker):
             for stage in pipeline.stages[:-1]:
                 captured: list[str] = []
                 inner = stage_frame if "pipefail" in scope.options else stage_frame.optional()
-                self.walk_subshell(stage, scope, inner.replace(captured_output=captured, output_shown=False))
+                self.walk_subshell(stage, scope, inner.capturing(captured))
                 self.budget.count((len(self.commands) - first) // 10)
-                output = "".join(captured)
-                stdin = output if output.strip(UNKNOWN) else None
-                stage_frame = frame.replace(
-                    stdin=stdin, piped_from=[*frame.piped_from, *self.commands[first:]]
-                )
+                stage_frame = frame.with_input("".join(captured), [*frame.piped_from, *self.commands[first:]])
             self.walk_subshell(pipeline.stages[-1], scope, stage_frame)
         return scopes, scopes
 
@@ -194,14 +184,14 @@ class _TreeWalker(Walker):
     def invoke(
         self, node: Node, words: Sequence[Word], scope: Scope, frame: Frame, variables: Mapping[str, Word]
     ) -> NextScopes:
-        outer, self._current_node = self._current_node, node
+        outer, self.current_node = self.current_node, node
         if words and words[0].text in scope.functions:
             from hdr.shell.control import call_function
 
             outcome = call_function(self, words, scope, frame, variables)
         else:
             outcome = self.add_command(words, scope, frame, {**scope.environment(), **variables})
-        self._current_node = outer
+        self.current_node = outer
         return outcome
 
     def add_command(
@@ -229,7 +219,7 @@ class _TreeWalker(Walker):
         )
         command.entry = self.catalogue.find(command.program)
         self.commands.append(command)
-        self._command_nodes.append(self._current_node)
+        self.command_nodes.append(self.current_node)
         if not words:
             return [scope], [scope]
         if _is_plain(words):
@@ -237,12 +227,12 @@ class _TreeWalker(Walker):
             return [scope], [scope]
         from hdr.shell.dispatch import run_program
 
-        return run_program(CommandContext(self, command, scope, frame, variables))
+        return run_program(CommandContext(self, command, words[1:], scope, frame, variables))
 
     def distinct_commands(self) -> list[Command]:
         """Return the commands without the repeats that loops and branches cause."""
         found: dict[object, Command] = {}
-        for node, command in zip(self._command_nodes, self.commands, strict=True):
+        for node, command in zip(self.command_nodes, self.commands, strict=True):
             words = [*command.words, *[redirect.target for redirect in command.redirects]]
             key = (
                 node,

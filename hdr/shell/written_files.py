@@ -26,14 +26,8 @@ def content_of(walker: Walker, word: Word, cwd: str | None) -> Word | None:
 
 def with_contents(walker: Walker, words: Sequence[Word], cwd: str | None) -> list[Word]:
     """Return the words, with `content` set on each that names a file which the text has written."""
-    return [
-        Word(
-            word.text, source=word.source, glob=word.glob, span=word.span, origin=word.origin, content=content
-        )
-        if (content := content_of(walker, word, cwd))
-        else word
-        for word in words
-    ]
+    contents = [content_of(walker, word, cwd) for word in words]
+    return [word.replace(content=new) if new else word for word, new in zip(words, contents, strict=True)]
 
 
 def record_write(

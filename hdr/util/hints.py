@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         NotRequired,
         Protocol,
         Required,
+        Self,
         TypedDict,
         TypeVar,
         cast,
@@ -28,7 +29,7 @@ else:
     # Python loads this module when it starts. `collections.abc` only gives it another name.
     from _collections_abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 
-    Any = NoReturn = Protocol = object
+    Any = NoReturn = Protocol = Self = object
     Literal = NotRequired = Required = tuple  # any class that can be followed by `[...]`
 
     class TypedDict:
