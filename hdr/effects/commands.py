@@ -10,7 +10,7 @@ from hdr.effects.plan_state import PlanState
 from hdr.programs.catalogue import UNKNOWN_PROGRAM, Catalogue, Program
 from hdr.shell.model import UNKNOWN, BadSyntax, Command, Unreadable, Word
 from hdr.shell.options import Options, guess_flags, options_of
-from hdr.shell.walker import commands_of, commands_of_partial_text
+from hdr.shell.walker import commands_of
 from hdr.util.hints import Sequence
 from hdr.util.paths import is_under
 
@@ -42,8 +42,8 @@ class ShellPlanner:
             if not text.isascii():  # JSON can carry half a surrogate pair, which no path can hold
                 text = text.encode(errors="replace").decode()
             environ = {**state.workspace.environ, **outer.variables} if outer else state.workspace.environ
-            list_commands = commands_of_partial_text if outer else commands_of
-            self.plan_commands(list_commands(text, cwd, environ, self._catalogue), outer)
+            commands = commands_of(text, cwd, environ, self._catalogue, is_nested=outer is not None)
+            self.plan_commands(commands, outer)
         except Unreadable as cause:
             state.opaque = True
             if not (reconstructed and isinstance(cause, BadSyntax)):

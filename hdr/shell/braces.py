@@ -56,7 +56,7 @@ class _BraceExpander:
             with self.budget.nested():
                 bounds = zip(separators, separators[1:], strict=False)  # noqa: RUF007
                 return [word for start, end in bounds for word in self.expand(start + 1, end)]
-        if separators[1] - separators[0] > 40:
+        if separators[1] - separators[0] > 40:  # too long for a range
             return None
         atoms = self.atoms[separators[0] + 1 : separators[1]]
         inside = "".join([atom if isinstance(atom, str) else "?" for atom in atoms])

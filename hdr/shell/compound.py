@@ -5,17 +5,8 @@ from __future__ import annotations
 from hdr.shell.dollars import read_arithmetic, read_balanced
 from hdr.shell.model import UNKNOWN
 from hdr.shell.scanner import OPENING_KEYWORDS, Scanner
-from hdr.shell.syntax import Compound, Computed, Node, Part, Script, Text, Token
+from hdr.shell.syntax import CommandGroup, Compound, Computed, Node, Part, Script, Text, Token
 from hdr.util.hints import Callable, Sequence, record
-
-
-@record
-class CommandGroup(Compound):
-    body: Script
-    is_subshell: bool
-
-    def braced_body(self) -> Script | None:
-        return None if self.is_subshell else self.body
 
 
 @record

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from hdr.shell.compound import Case, CommandGroup, Conditional, For, FunctionDefinition, If, While
+from hdr.shell.compound import Case, Conditional, For, FunctionDefinition, If, While
 from hdr.shell.conditions import evaluate_test, frames_after_test, match_if_known
 from hdr.shell.expansion import expand_pattern
 from hdr.shell.globs import expand_glob
 from hdr.shell.model import UNKNOWN, Unreadable, Word
 from hdr.shell.simple import Redirected, expand_text, expand_words
-from hdr.shell.syntax import Compound, Script, Simple
+from hdr.shell.syntax import CommandGroup, Compound, Script, Simple
 from hdr.shell.walk_state import (
     ARGUMENTS,
     LOCALS,

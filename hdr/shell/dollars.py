@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hdr.shell.model import UNKNOWN, BadSyntax
 from hdr.shell.scanner import Scanner, add_text
-from hdr.shell.syntax import Computed, Parameter, Part, Substitution, Text
+from hdr.shell.syntax import Computed, Parameter, Part, Script, Substitution, Text
 
 _ONE_LETTER_NAMES = tuple("0123456789@*#?-$!")
 _OPERATORS = (":-", ":=", ":?", ":+", "##", "%%", "//", "/#", "/%", "^^", ",,", *"-=?+#%/^,:@")
@@ -19,13 +19,18 @@ def read_expansion(scanner: Scanner, parts: list[Part], quoted: bool) -> None:
     if sign == "`":
         parts.append(_backticks(scanner, quoted))
         return
+    if sign == "(":  # `!(a|b)` and the like are treated as `*`, which matches at least as much
+        before = parts.pop()
+        assert isinstance(before, Text)
+        parts += [Text(before.text[:-1] + "*", False), Computed(read_balanced(scanner, "(", ")"), "")]
+        return
     while scanner.take("\\\n"):
         pass
     following = scanner.peek()
     if sign == "$" and (expression := read_arithmetic(scanner)) is not None:
         parts.append(Computed(expression, UNKNOWN))
     elif scanner.take("("):
-        parts.append(Substitution(sign, scanner.substitution(), quoted))
+        parts.append(Substitution(sign, _substitution(scanner), quoted))
     elif scanner.take("{"):
         parts.append(_braced_parameter(scanner, quoted))
     elif scanner.take("["):
@@ -80,12 +85,16 @@ def read_balanced(
             add_text(parts, character, False)
 
 
-def extended_pattern(scanner: Scanner, parts: list[Part]) -> None:
-    """`!(a|b)` and the like are treated as `*`, which matches at least as much."""
-    sign = parts.pop()
-    assert isinstance(sign, Text)
-    scanner.at += 1
-    parts += [Text(sign.text[:-1] + "*", False), Computed(read_balanced(scanner, "(", ")"), "")]
+def _substitution(scanner: Scanner) -> Script:
+    """Read commands up to and including a closing parenthesis."""
+    start, outer_heredocs, was_in_substitution = scanner.at, scanner.heredocs, scanner.in_substitution
+    scanner.heredocs, scanner.in_substitution = [], True
+    try:
+        script = scanner.script()
+    finally:
+        scanner.heredocs, scanner.in_substitution = outer_heredocs + scanner.heredocs, was_in_substitution
+    scanner.close_parenthesis(start)
+    return script
 
 
 def parse_expansions(scanner: Scanner, text: str) -> list[Part]:

@@ -284,6 +284,7 @@ def _lookup(expansion: Expansion, name: str) -> Sequence[Word] | None:
 
 
 def _arguments(arguments: Sequence[Word] | None, name: str) -> Sequence[Word] | None:
+    """Return the value of `$*`, `$#`, or `$1` and the like."""
     if name == "*" or arguments is None:
         return arguments
     if name == "#":

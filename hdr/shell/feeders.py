@@ -14,18 +14,10 @@ _MAX_ITEMS = 64
 
 
 def run_per_item(context: CommandContext) -> NextScopes:
-    name = context.command.name
     context.frame.write(UNKNOWN)
     frame = context.frame.optional().replace(stdin=None, piped_from=())
     with context.walker.budget.nested():
-        if name == "xargs":
-            _xargs(context, frame)
-        elif name == "parallel":
-            _parallel(context, frame)
-        elif name == "find":
-            _find(context, frame)
-        else:
-            _fd(context, frame)
+        _FEEDERS[context.command.name](context, frame)
     return context.unchanged
 
 
@@ -41,26 +33,19 @@ def _substitute(words: Sequence[Word], placeholder: str, item: Word) -> list[Wor
 
 def _input_items(context: CommandContext, options: Options, *, by_line: bool) -> list[Word]:
     """Return the items on standard input, or one unknown word for them all."""
-    stdin = context.frame.stdin
     if options.has("-a", "--arg-file"):
         return [Word(UNKNOWN, source="the names in a file")]
-    if (
-        stdin
-        and UNKNOWN not in stdin
-        and not options.has("-0", "--null", "-d", "--delimiter")
-        and "\\" not in stdin
-    ):
+    stdin = context.frame.stdin or UNKNOWN
+    is_plain = not any(mark in stdin for mark in (UNKNOWN, "\\", "'", '"'))
+    if is_plain and not options.has("-0", "--null", "-d", "--delimiter"):
         items = [line.strip() for line in stdin.splitlines()] if by_line else stdin.split()
-        if len(items) <= _MAX_ITEMS and "'" not in stdin and '"' not in stdin:
+        if len(items) <= _MAX_ITEMS:
             return [Word(item) for item in items if item]
     return [Word(UNKNOWN, source="its input", origin=context.frame.piped_from)]
 
 
 def _xargs(context: CommandContext, frame: Frame) -> None:
-    arguments = [
-        Word("-I" + (word.text[2:] or "{}")) if word.text in ("-i", "-i{}") else word
-        for word in context.arguments
-    ]
+    arguments = [Word("-I{}") if word.text in ("-i", "-i{}") else word for word in context.arguments]
     options = options_of(context.command.entry, arguments)
     if options.has("--help", "--version"):
         return
@@ -69,14 +54,12 @@ def _xargs(context: CommandContext, frame: Frame) -> None:
     placeholder = options.last("-I", "-J", "--replace") or (Word("{}") if options.has("--replace") else None)
     if placeholder and placeholder.text:
         for item in _input_items(context, options, by_line=True) or [Word(UNKNOWN)]:
-            context.walker.add_command(
-                _substitute(words, placeholder.text, item), context.scope, frame, context.variables
-            )
+            context.start(_substitute(words, placeholder.text, item), context.scope, frame)
         return
     items = _input_items(context, options, by_line=False)
     batches = [[item] for item in items] if options.value("-n", "--max-args") == "1" else [items]
     for batch in batches or [[]]:
-        context.walker.add_command([*words, *batch], context.scope, frame, context.variables)
+        context.start([*words, *batch], context.scope, frame)
 
 
 def _find(context: CommandContext, frame: Frame) -> None:
@@ -88,7 +71,7 @@ def _find(context: CommandContext, frame: Frame) -> None:
         elif word.text == ";" or (word.text == "+" and words and "{}" in words[-1].text):
             scope = context.scope.replace(cwd=None) if action.endswith("dir") else context.scope
             if words:
-                context.walker.add_command(_substitute(words, "{}", found), scope, frame, context.variables)
+                context.start(_substitute(words, "{}", found), scope, frame)
             action, words = "", []
         else:
             words.append(word)
@@ -99,10 +82,8 @@ def _fd(context: CommandContext, frame: Frame) -> None:
     start = next((n + 1 for n, text in enumerate(texts) if text in ("-x", "-X", "--exec", "--exec-batch")), 0)
     end = texts.index(";", start) if ";" in texts[start:] else len(texts)
     if 0 < start < end:
-        words = _job_words(
-            context.arguments[start:end], "{}", [Word(UNKNOWN, source="{}", origin=[context.command])]
-        )
-        context.walker.add_command(words, context.scope, frame, context.variables)
+        found = Word(UNKNOWN, source="{}", origin=[context.command])
+        context.start(_job_words(context.arguments[start:end], "{}", [found]), context.scope, frame)
 
 
 def _job_words(words: Sequence[Word], placeholder: str, items: Sequence[Word]) -> list[Word]:
@@ -157,7 +138,10 @@ def _parallel(context: CommandContext, frame: Frame) -> None:
     for items in jobs:
         # A shell reads the joined words again, which breaks up `sh -c '...'`. List the unbroken command too.
         if words[1:] and (options.has("-q", "--quote") or any(" " in word.text for word in words[1:])):
-            context.walker.add_command(_job_words(words, placeholder, items), scope, frame, context.variables)
+            context.start(_job_words(words, placeholder, items), scope, frame)
         if not options.has("-q", "--quote"):
             code = join_words(_job_words(words, placeholder, [*map(quoted, items)]) if words else items)
             run_text(context, code, scope, frame, forgiving=len(words) > 1)
+
+
+_FEEDERS = {"xargs": _xargs, "parallel": _parallel, "find": _find, "fd": _fd}

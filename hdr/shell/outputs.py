@@ -76,24 +76,24 @@ def printf(words: Sequence[Word]) -> str:
 _CONVERSIONS: dict[str, Callable[[str], str]] = {"b": _unescaped, "q": shell_word}
 
 
+def _stdin(context: CommandContext) -> str:
+    return UNKNOWN if context.frame.stdin is None else context.frame.stdin
+
+
 def _cat(context: CommandContext) -> str:
-    stdin = UNKNOWN if context.frame.stdin is None else context.frame.stdin
     texts = [
-        stdin if word.text == "-" else word.content.text if word.content else UNKNOWN
-        for word in context.arguments
+        _stdin(context) if word.text == "-" else word.content.text if word.content else UNKNOWN
+        for word in context.arguments or [Word("-")]
     ]
-    return "".join(texts) if texts else stdin
+    return "".join(texts)
 
 
 def _tee(context: CommandContext) -> str:
     options = parse_options(context.arguments)
-    content = Word(
-        UNKNOWN if context.frame.stdin is None else context.frame.stdin, origin=context.frame.piped_from
-    )
-    for target in () if context.frame.remote else options.operands:
-        record_write(
-            context.walker, target, context.scope.cwd, content, appends=options.has("-a", "--append")
-        )
+    content, appends = Word(_stdin(context), origin=context.frame.piped_from), options.has("-a", "--append")
+    if not context.frame.remote:
+        for target in options.operands:
+            record_write(context.walker, target, context.scope.cwd, content, appends=appends)
     return content.text
 
 
@@ -137,9 +137,8 @@ def _realpath(context: CommandContext) -> str | None:
     cwd = context.scope.cwd
     if not resolves or context.frame.remote or not all(path_of(word, cwd) for word in options.operands):
         return None
-    return "".join(
-        [os.path.realpath(os.path.join(cwd or "/", word.text)) + "\n" for word in options.operands]
-    )
+    paths = [os.path.realpath(os.path.join(cwd or "/", word.text)) for word in options.operands]
+    return "".join([path + "\n" for path in paths])
 
 
 def _git_top_level(context: CommandContext) -> str | None:
@@ -170,15 +169,11 @@ def _date(context: CommandContext) -> str | None:
 def _base64(context: CommandContext) -> str | None:
     import binascii
 
-    options = parse_options(context.arguments)
-    if (
-        not options.has("-d", "-D", "--decode")
-        or options.operands
-        or UNKNOWN in (context.frame.stdin or UNKNOWN)
-    ):
+    options, encoded = parse_options(context.arguments), context.frame.stdin or UNKNOWN
+    if not options.has("-d", "-D", "--decode") or options.operands or UNKNOWN in encoded:
         return None
     try:
-        return binascii.a2b_base64(context.frame.stdin or "").decode()
+        return binascii.a2b_base64(encoded).decode()
     except ValueError:
         return None
 

@@ -33,16 +33,6 @@ class Parser(Scanner):
             self.read_heredocs()
         return script
 
-    def substitution(self) -> Script:
-        start, outer_heredocs, was_in_substitution = self.at, self.heredocs, self.in_substitution
-        self.heredocs, self.in_substitution = [], True
-        try:
-            script = self.script()
-        finally:
-            self.heredocs, self.in_substitution = outer_heredocs + self.heredocs, was_in_substitution
-        self.close_parenthesis(start)
-        return script
-
     def script(self) -> Script:
         """Read commands up to the first thing that cannot start one."""
         script = Script([])
@@ -159,11 +149,6 @@ class Parser(Scanner):
         self.budget.count()
         with self.budget.nested():
             read_expansion(self, parts, quoted)
-
-    def extended_pattern(self, parts: list[Part]) -> None:
-        from hdr.shell.dollars import extended_pattern
-
-        extended_pattern(self, parts)
 
     def read_heredocs(self) -> None:
         from hdr.shell.heredocs import read_bodies

@@ -74,10 +74,6 @@ class Scanner:
     in_substitution: bool = False
     not_arithmetic: set[int] = set()  # where `((` opened subshells; retries would be exponential
 
-    def substitution(self) -> Script:
-        """Read commands up to and including a closing parenthesis."""
-        raise NotImplementedError
-
     def parse_all(self, *, forgiving: bool = False) -> Script:
         raise NotImplementedError
 
@@ -88,9 +84,6 @@ class Scanner:
         raise NotImplementedError
 
     def expansion(self, parts: list[Part], quoted: bool) -> None:
-        raise NotImplementedError
-
-    def extended_pattern(self, parts: list[Part]) -> None:
         raise NotImplementedError
 
     def read_heredocs(self) -> None:
@@ -172,7 +165,7 @@ class Scanner:
             if self.at_word():
                 self.read_special(parts)
             elif plain.endswith(_PATTERN_SIGNS) and self.peek() == "(" and self.peek(2) != "()":
-                self.extended_pattern(parts)  # as in `!(a|b)`
+                self.expansion(parts, False)  # as in `!(a|b)`
             else:
                 return parts
 

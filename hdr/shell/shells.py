@@ -39,9 +39,7 @@ def run_shell(context: CommandContext) -> NextScopes:
         _run_file(context, first, child_scope(context, context.command.words))
     elif interpreter:
         with context.walker.budget.nested():
-            context.walker.add_command(
-                [Word(interpreter), *context.command.words], context.scope, context.frame, context.variables
-            )
+            context.start([Word(interpreter), *context.command.words], context.scope, context.frame)
     else:
         context.frame.write(UNKNOWN)
     return context.unchanged
@@ -119,9 +117,8 @@ def _run_file(context: CommandContext, file: Word, scope: Scope, *, in_place: bo
     if file.text in _STANDARD_INPUT:
         return run_input(context, scope, context.frame, in_place=in_place)
     content = file.content
-    if content and (
-        file.text == PIPE_PATH or any("downloader" in each.entry.traits for each in content.origin)
-    ):
+    is_download = content and any("downloader" in each.entry.traits for each in content.origin)
+    if content and (is_download or file.text == PIPE_PATH):
         code = Word(content.text, source=file.source, origin=content.origin)
         return run_text(context, code, scope, context.frame, in_place=in_place)
     if content and content.text.strip(UNKNOWN):
@@ -161,11 +158,8 @@ def run_text(
 
 def _offset(code: Word) -> int | None:
     """Return where the word's text starts in the outermost text, if it appears there unchanged."""
-    if code.span is None:
-        return None
-    if code.source[1:-1] == code.text and code.source[0] in "'\"":
-        return code.span[0] + 1
-    return None
+    is_only_quoted = code.source[1:-1] == code.text and code.source.startswith(("'", '"'))
+    return code.span[0] + 1 if code.span and is_only_quoted else None
 
 
 def join_words(words: Sequence[Word]) -> Word:

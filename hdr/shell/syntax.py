@@ -109,14 +109,16 @@ class Script:
 
 
 class Compound:
-    """A command that contains others. Its subclasses are in `compound.py`, which simple text never loads."""
+    """A command that contains others. Most kinds are in `compound.py`, which simple text never loads."""
 
     redirections: Sequence[Redirection] = ()
     is_conditional = False  # `[[ ... ]]` or `(( ... ))`
 
-    def braced_body(self) -> Script | None:
-        """Return the commands of `{ ...; }`, and None for any other compound command."""
-        return None
+
+@record
+class CommandGroup(Compound):
+    body: Script
+    is_subshell: bool
 
 
 Part = Text | Parameter | Substitution | Computed

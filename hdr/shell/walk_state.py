@@ -164,7 +164,11 @@ class Walker:
 
     def walk_branch(self, node: Node, scopes: list[Scope], fallback: list[Scope], frame: Frame) -> NextScopes:
         """Like `walk`. With no scopes the node is unreachable, and is only listed, under `fallback`."""
-        raise NotImplementedError
+        if scopes:
+            return self.walk(node, scopes, frame)
+        if not frame.in_known_iteration:
+            self.walk_subshell(node, fallback[0], frame.optional().replace(captured_output=None))
+        return [], []
 
     def invoke(
         self, node: Node, words: Sequence[Word], scope: Scope, frame: Frame, variables: Mapping[str, Word]
@@ -193,6 +197,10 @@ class CommandContext:
     def variable(self, name: str) -> Word | None:
         """Return the value that the text has given a variable, for this command or before it."""
         return self.variables.get(name) or next(iter(self.scope.variables.get(name, ())), None)
+
+    def start(self, words: Sequence[Word], scope: Scope, frame: Frame) -> None:
+        """List a program that this command starts, and that inherits its variables."""
+        self.walker.add_command(words, scope, frame, self.variables)
 
     @property
     def unchanged(self) -> NextScopes:

@@ -6,7 +6,7 @@ from hdr.programs.catalogue import Catalogue, built_in_catalogue
 from hdr.shell.model import UNKNOWN, Command, Unreadable, Word
 from hdr.shell.parser import parse
 from hdr.shell.scanner import Budget
-from hdr.shell.syntax import Chain, Compound, Node, Pipeline, Script, Simple, literal_word
+from hdr.shell.syntax import Chain, CommandGroup, Node, Pipeline, Script, Simple, literal_word
 from hdr.shell.walk_state import (
     MAX_DETAILED_STEPS,
     CommandContext,
@@ -28,26 +28,22 @@ _MAX_PRECEDING = 30  # the most commands that `after_success_of` keeps
 
 
 def commands_of(
-    text: str, cwd: str | None, environ: Mapping[str, str], catalogue: Catalogue | None = None
-) -> list[Command]:
-    """Return the commands that `text` may run, in order. Raises `Unreadable`."""
-    if UNKNOWN in text:
-        raise Unreadable("the command holds a NUL character")
-    return commands_of_partial_text(text, cwd, environ, catalogue, offset=0)
-
-
-def commands_of_partial_text(
     text: str,
     cwd: str | None,
     environ: Mapping[str, str],
     catalogue: Catalogue | None = None,
     *,
-    offset: int | None = None,
+    is_nested: bool = False,
 ) -> list[Command]:
-    """Like `commands_of`, for text that another program builds and that may contain `UNKNOWN`."""
+    """Return the commands that `text` may run, in order. Raises `Unreadable`.
+
+    Text that another program builds `is_nested`: it may contain `UNKNOWN`, and its words have no spans.
+    """
+    if UNKNOWN in text and not is_nested:
+        raise Unreadable("the command holds a NUL character")
     walker = _TreeWalker(environ, catalogue or built_in_catalogue(), Budget())
     try:
-        walker.walk_subshell(parse(text, walker.budget, offset), Scope(cwd), Frame())
+        walker.walk_subshell(parse(text, walker.budget, None if is_nested else 0), Scope(cwd), Frame())
     except RecursionError:
         raise Unreadable("the command is nested too deeply") from None
     return walker.distinct_commands()
@@ -84,13 +80,6 @@ class _TreeWalker(Walker):
         from hdr.shell.control import walk_compound
 
         return walk_compound(self, node, scopes, frame)
-
-    def walk_branch(self, node: Node, scopes: list[Scope], fallback: list[Scope], frame: Frame) -> NextScopes:
-        if scopes:
-            return self.walk(node, scopes, frame)
-        if not frame.in_known_iteration:
-            self.walk_subshell(node, fallback[0], frame.optional().replace(captured_output=None))
-        return [], []
 
     def _script(self, script: Script, scopes: list[Scope], frame: Frame) -> NextScopes:
         outcome: NextScopes = scopes, []
@@ -271,8 +260,8 @@ def _exits_with_last_status(node: Node) -> bool:
 
 def _always_fails(node: Node, *, must_exit: bool) -> bool:
     """Whether this is `exit 1` or the like, perhaps at the end of a group."""
-    if isinstance(node, Compound) and (body := node.braced_body()):
-        node = body.items[-1][0]
+    if isinstance(node, CommandGroup) and not node.is_subshell:
+        node = node.body.items[-1][0]
         if isinstance(node, Simple) and [word.source for word in node.words[1:]] in ([], ["$?"]):
             return False  # the status is that of the command before it
     words = [word.source for word in node.words] if isinstance(node, Simple) else []

@@ -84,14 +84,18 @@ class _WrappedCommand:
             words = self._take_assignments(words)
         if not words:
             if wrapper.get("default_shell") or options.has(*program.options("shell")):
-                self._run_input()
+                from hdr.shell.shells import run_input
+
+                run_input(self.context, self._shell_scope(), self.frame)
             return None
         is_shell_text = len(words) == 1 or wrapper.get("remote") or not all(map(_needs_no_quotes, words))
         if wrapper.get("joins_words") and is_shell_text:
             self._run_text(words)
             return None
         if wrapper.get("each_word"):
-            self._run_each(words)
+            self.frame = self.frame.optional()
+            for word in words:
+                self._run_text([word], forgiving=True)
             return None
         if wrapper.get("python_script") and (words[0].text == "-" or words[0].text.endswith(".py")):
             words = [Word("python"), *words]
@@ -115,21 +119,10 @@ class _WrappedCommand:
 
         return child_scope(self.context, (), self.variables).replace(cwd=self.scope.cwd)
 
-    def _run_text(self, words: Sequence[Word]) -> None:
+    def _run_text(self, words: Sequence[Word], *, forgiving: bool = False) -> None:
         from hdr.shell.shells import join_words, run_text
 
-        run_text(self.context, join_words(words), self._shell_scope(), self.frame)
-
-    def _run_each(self, words: Sequence[Word]) -> None:
-        from hdr.shell.shells import run_text
-
-        for word in words:
-            run_text(self.context, word, self._shell_scope(), self.frame.optional(), forgiving=True)
-
-    def _run_input(self) -> None:
-        from hdr.shell.shells import run_input
-
-        run_input(self.context, self._shell_scope(), self.frame)
+        run_text(self.context, join_words(words), self._shell_scope(), self.frame, forgiving=forgiving)
 
 
 def _parse(program: Program, wrapper: Wrapper, words: Sequence[Word]) -> Options:
@@ -164,4 +157,4 @@ def _run_python_module(context: CommandContext) -> None:
     source = " ".join([word.source for word in replaced])
     span = (start[0], end[1]) if start and end and end[1] - start[0] == len(source) else None
     module = Word(name.removesuffix(".__main__"), source=source, span=span)
-    context.walker.add_command([module, *options.operands], context.scope, context.frame, context.variables)
+    context.start([module, *options.operands], context.scope, context.frame)

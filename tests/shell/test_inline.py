@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from hdr.effects.handlers.queries import mongo_wipe, sql_wipe
 from hdr.effects.inline import read_inline
+from hdr.effects.inline.evaluator import known_functions
 from hdr.programs.catalogue import built_in_catalogue
 from hdr.shell.model import Command, Unreadable, Word
 from tests.shell.listing import HOME, spelled
@@ -88,3 +89,10 @@ def test_no_code_hides_the_call_before_it(program, code, times):
         assert found(program, FIRST[program] + code * times)[0] == "delete a"
     except Unreadable as cause:
         assert str(cause)
+
+
+@pytest.mark.parametrize("language", ["python", "javascript", "ruby", "perl", "php"])
+def test_every_row_of_the_function_table_names_an_action(language):
+    actions = known_functions(language)
+    assert actions["eval"].__name__ == "evaluate"
+    assert all(map(callable, actions.values()))

@@ -14,26 +14,8 @@ from hdr.util.hints import Callable
 from hdr.util.paths import is_under
 from hdr.util.text import shell_word
 
-_SHOWING_CONTENT = (
-    "diff log show blame annotate grep cat-file whatchanged diff-tree diff-index diff-files range-diff"
-)
-_FLAGS_WITHOUT_CONTENT = (
-    "--stat --name-only --name-status --numstat --shortstat --quiet --oneline -s -l -c -q -t"
-)
 _WRITING_PREFIXES = ("--unset", "--edit", "--set", "--del", "--rem")
 _WRITING_FLAGS = ("-d", "-D", "-e", "-u", "-m", "-M")
-# For subcommands that both read and write: the first operands that make them read. "" means none.
-_READING_FORMS = {
-    "stash": ("list", "show"),
-    "worktree": ("list",),
-    "remote": ("", "show", "get-url"),
-    "reflog": ("", "show", "list", "exists"),
-    "submodule": ("", "status", "summary"),
-    "notes": ("", "list", "show"),
-    "lfs": ("ls-files", "status", "env", "version"),
-    "sparse-checkout": ("list",),
-    "bisect": ("log",),
-}
 # The subcommands that each module of this package plans.
 _DISCARDS = "reset checkout restore switch clean read-tree checkout-index".split()
 _FILES = "rm mv add apply stash worktree submodule clone init".split()
@@ -57,7 +39,7 @@ def plan_git(call: Invocation) -> None:
         if planner := _planner_for(git.subcommand):
             planner(git, git.parse_subcommand())
             return
-        if git.subcommand in call.program.subcommands or not _expand_alias(git):
+        if git.entry.name or not _expand_alias(git):
             return
     raise Unreadable(f"git aliases are nested more than {_MAX_NESTED_ALIASES} deep")
 
@@ -105,22 +87,26 @@ def _expand_alias(git: GitCommand) -> bool:
 def _plan_reading(git: GitCommand) -> bool:
     """Plan the command if it only reads, and return whether it does."""
     call = git.call
-    texts = [word.text for word in call.words]
-    if git.subcommand in _SHOWING_CONTENT.split():
+    texts, read_only = [word.text for word in call.words], call.program.read_only
+    asks_for_help = texts[:1] in (["--help"], ["-h"])
+    if git.entry.options("quiet"):  # without these options, it shows content
         _plan_showing(git)
-    elif git.subcommand in _READING_FORMS:
-        first = next((text for text in texts if not text.startswith("-")), "")
-        is_plain_reflog = git.subcommand == "reflog" and first not in ("expire", "delete", "drop")
-        if first not in _READING_FORMS[git.subcommand] and not is_plain_reflog:
+    elif any(form.startswith(git.subcommand + " ") for form in read_only):  # it has actions, as `stash list`
+        action = next((text for text in texts if not text.startswith("-")), "")
+        if not _is_reading_action(git, action):
             return "--help" in texts[:2] or "-h" in texts[:2]
-    elif not (
-        git.subcommand in call.program.read_only
-        or texts[:1] in (["--help"], ["-h"])
-        or _only_lists(git.subcommand, call)
-    ):
+    elif not (git.subcommand in read_only or asks_for_help or _only_lists(git.subcommand, call)):
         return False
     git.state.shows_content |= call.command.output_shown
     return True
+
+
+def _is_reading_action(git: GitCommand, action: str) -> bool:
+    if git.subcommand == "reflog":  # any other operand is a ref to show
+        return action not in ("expire", "delete", "drop")
+    if not action:
+        return git.subcommand in ("remote", "submodule", "notes")
+    return f"{git.subcommand} {action}" in git.call.program.read_only
 
 
 def _only_lists(subcommand: str, call: Invocation) -> bool:
@@ -147,7 +133,7 @@ def _plan_showing(git: GitCommand) -> None:
         call.write(word, "replace")
     if git.subcommand == "diff":
         _note_saved_by_diff(git, arguments)
-    names_only = git.subcommand in ("log", "whatchanged") or arguments.has(*_FLAGS_WITHOUT_CONTENT.split())
+    names_only = git.subcommand in ("log", "whatchanged") or arguments.has(*git.entry.options("quiet"))
     if names_only and not arguments.has("-p", "-u", "--patch"):
         return
     for word in arguments.operands[1 if is_search and not arguments.has("-e", "-f") else 0 :]:

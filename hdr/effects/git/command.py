@@ -25,6 +25,7 @@ class GitCommand:
         self.call = call
         self.state = call.state
         self.subcommand = ""
+        self.entry = UNKNOWN_PROGRAM  # the catalogue's entry for the subcommand
         self.settings: dict[str, str] = {}  # given with the command, by lower-case name
         variables = call.command.variables
         self._work_tree = Word(variables["GIT_WORK_TREE"]) if "GIT_WORK_TREE" in variables else None
@@ -58,6 +59,7 @@ class GitCommand:
                 self._git_dir = value
         call.words = arguments.operands[1:]
         self.subcommand = arguments.operands[0].text if arguments.operands else "version"
+        self.entry = call.program.subcommand(self.subcommand) or UNKNOWN_PROGRAM
         call.run.words = ["git", *[word.text if word.known else word.source for word in arguments.operands]]
         if any(call.run.spans):
             call.run.spans = [call.run.spans[0], *[word.span for word in arguments.operands]]
@@ -67,8 +69,7 @@ class GitCommand:
 
     def parse_subcommand(self) -> Options:
         """Parse the subcommand's words by the syntax in the catalogue. Rules then match the parsed flags."""
-        entry = self.call.program.subcommand(self.subcommand) or UNKNOWN_PROGRAM
-        options = options_of(entry, self.call.words)
+        options = options_of(self.entry, self.call.words)
         self.call.run.flags = options.flags
         return options
 

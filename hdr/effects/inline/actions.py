@@ -6,7 +6,7 @@ import os
 
 from hdr.shell.model import UNKNOWN, BadSyntax, Command, Unreadable, Word
 from hdr.shell.options import quoted
-from hdr.shell.walker import commands_of_partial_text
+from hdr.shell.walker import commands_of
 from hdr.util.hints import Any, Callable, Literal, Mapping, Sequence, record
 
 Action = Callable[["Actions", "Value", list["Value"]], "Value"]
@@ -215,7 +215,7 @@ class Actions:
         if self._commands_run > _MAX_COMMANDS:
             raise Unreadable(f"the inline code starts more than {_MAX_COMMANDS} commands")
         try:
-            commands = commands_of_partial_text(text, self._cwd(rest), self.environ)
+            commands = commands_of(text, self._cwd(rest), self.environ, is_nested=True)
         except BadSyntax:  # the text is only partly known, so the real text may be valid
             return Value()
         for command in commands:
