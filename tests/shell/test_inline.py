@@ -96,3 +96,9 @@ def test_every_row_of_the_function_table_names_an_action(language):
     actions = known_functions(language)
     assert actions["eval"].__name__ == "evaluate"
     assert all(map(callable, actions.values()))
+
+
+def test_an_option_m_after_the_code_is_a_module_only_for_python():
+    command = Command([Word("perl"), Word("-e"), Word("unlink 'a'"), Word("-m")], "/")
+    command.entry = built_in_catalogue().find("perl")
+    assert [file.path.text for file in read_inline(command, {}).files] == ["a"]
