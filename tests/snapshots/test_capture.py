@@ -207,9 +207,7 @@ def test_a_background_step_reports_only_what_is_new(project, player):
     assert changes_of(player.end(step)) == {"early": "added"}
     project.write("late", "a person's, perhaps")
     assert changes_of(player.end(step, unsure=True)) == {"late": "added"}
-    shown = player.undo()
-    assert "A call may have changed these, which this undo passes over:" in shown
-    assert "a person may have" in shown
+    assert "a person may have" in player.undo()
     assert sorted(path.name for path in project.root.glob("*[ey]")) == [".gitignore", "late"]
     player.undo(1, "late")
     assert not (project.root / "late").exists()

@@ -130,6 +130,13 @@ def test_an_interrupted_call_has_its_deletions_undone_and_no_file_removed(projec
     assert player.end(step, unsure=True).changes == []
 
 
+def test_undo_names_the_files_of_a_later_step_that_it_skips(project, player):
+    player.run("echo 1 > a")
+    player.begin()
+    project.write("later.txt", "a person's")
+    assert "A call may have changed these, which this undo passes over:\n  later.txt: step 2" in player.undo()
+
+
 def test_a_call_that_never_ran_does_not_get_a_persons_edit_undone(project, player):
     player.run("echo 1 > a")
     player.begin()
