@@ -60,6 +60,12 @@ class StoredFile:
     id: str
     size: int | None = None  # only where it was asked for
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, StoredFile) and (self.mode, self.id) == (other.mode, other.id)
+
+    def __hash__(self) -> int:
+        return hash(self.id)
+
     @property
     def is_submodule(self) -> bool:
         return self.mode == "160000"
@@ -139,6 +145,10 @@ class WorkTree:
     def commit_of(self, revision: str) -> str | None:
         found = self.try_git("rev-parse", "--verify", "-q", "--end-of-options", f"{revision}^{{commit}}")
         return found.decode().strip() if found else None
+
+    def merge_base(self, one: str, other: str) -> str:
+        """Empty if the two have no commit in common."""
+        return (self.try_git("merge-base", one, other) or b"").decode().strip()
 
     def blobs(self, names: Iterable[str]) -> dict[str, bytes | None]:
         """The unfiltered content of objects such as `HEAD:a.txt`; None for what is missing or no file."""

@@ -1,6 +1,9 @@
-"""The change that `hdr check --base` or `--staged` judges."""
+"""The change that `hdr check --base` or `--staged` judges, and the two trees that it compares."""
 
+import os
+import posixpath
 import re
+from collections.abc import Iterable
 from functools import cached_property
 
 from hdr.apply_policy import judge_effects
@@ -8,11 +11,99 @@ from hdr.effects.model import Effect, Loss
 from hdr.gate.compiled_policy import Policy
 from hdr.gate.verdict import Verdict
 from hdr.policy.compile import compile_policy
+from hdr.policy.sources import DECISIONS_FOLDER, PROJECT_FILE, Sources
+from hdr.repo import GitError, StoredFile, WorkTree
 from hdr.util import timed_regex
 from hdr.util.edits import new_lines
+from hdr.util.errors import HdrError
+from hdr.util.paths import is_under, read_bytes
 from hdr.util.text import decode_lossy
 from hdr.workspace import Workspace
-from hdr.worktree.trees import Tree
+from hdr.worktree.files import Files
+
+_LINK, _SUBMODULE = "120000", "160000"
+_MAX_LINKS = 40
+
+
+class Tree(Files):
+    """A commit, the index or the work tree. The id of an entry that is only on disk is empty."""
+
+    def __init__(self, repository: WorkTree, entries: dict[str, StoredFile]) -> None:
+        super().__init__(repository.root)
+        self.repository, self.entries = repository, entries
+        self._contents: dict[str, bytes] = {}
+
+    @classmethod
+    def of_commit(cls, repository: WorkTree, commit: str | None) -> "Tree":
+        return cls(repository, repository.commit_files(commit) if commit else {})
+
+    def with_uncommitted(self) -> "Tree":
+        """HEAD's tree with the work tree's changes."""
+        entries = dict(self.entries)
+        for entry in self.repository.status().entries:
+            file = f"{self.root}/{entry.path}"
+            if os.path.islink(file):
+                entries[entry.path] = StoredFile(_LINK, "")
+            elif os.path.isfile(file):
+                entries[entry.path] = StoredFile("100755" if os.stat(file).st_mode & 0o100 else "100644", "")
+            elif entry.head_mode != _SUBMODULE:
+                entries.pop(entry.path, None)
+        return Tree(self.repository, entries)
+
+    def changes_from(self, old: "Tree") -> list[str]:
+        paths = sorted(p for p in {*old.entries, *self.entries} if old.entries.get(p) != self.entries.get(p))
+        as_on_disk = {path: StoredFile(old.entries[path].mode, "") for path in paths if path in old.entries}
+        on_disk = [path for path, entry in as_on_disk.items() if self.entries.get(path) == entry]
+        old.load(on_disk)
+        return sorted(set(paths) - {path for path in on_disk if old.content(path) == self.content(path)})
+
+    def load(self, paths: Iterable[str]) -> None:
+        """Fetch many files with one git process."""
+        blobs = {p: self.entries[p] for p in paths if p in self.entries and p not in self._contents}
+        ids = [blob.id for blob in blobs.values() if blob.id and not blob.is_submodule]
+        found = self.repository.blobs(ids)
+        for path, blob in blobs.items():
+            file, content = f"{self.root}/{path}", found.get(blob.id, b"")
+            if not blob.id:
+                content = os.fsencode(os.readlink(file)) if blob.is_symlink else read_bytes(file) or b""
+            if content is None:
+                raise GitError(f"git lacks the content of {path}", hint="Run `git fsck`.")
+            self._contents[path] = content
+
+    def content(self, path: str) -> bytes | None:
+        """An entry's own bytes: for a symlink, its target."""
+        self.load([path])
+        return self._contents.get(path)
+
+    def read(self, path: str) -> bytes | None:
+        return self.content(self.resolve(path))
+
+    def exists(self, path: str) -> bool:
+        resolved = self.resolve(path)
+        return resolved == "." or any(is_under(name, resolved) for name in self.entries)
+
+    def resolve(self, path: str) -> str:
+        """The path from the root to which the tree's own symlinks lead."""
+        done, rest, links = ".", path.split("/"), 0
+        while rest:
+            step, target = posixpath.normpath(f"{done}/{rest.pop(0)}"), ""
+            if step in self.entries and self.entries[step].is_symlink:
+                target, links = os.fsdecode(self.content(step) or b""), links + 1
+                rest[:0] = target.split("/")
+            else:
+                done = step
+            if step == ".." or target.startswith("/") or links > _MAX_LINKS:
+                raise HdrError(f"{path} leaves the project through a symlink")
+        return done
+
+    def policy_sources(self) -> Sources:
+        """The project's policy alone: a user's own would give each machine another result."""
+        folder = self.resolve(DECISIONS_FOLDER)
+        names = {path: posixpath.basename(path) for path in self.entries if posixpath.dirname(path) == folder}
+        records = [path for path, name in names.items() if name.lower().endswith(".json") and name[0] != "."]
+        self.load(records)
+        name = max((path for path in self.entries if path.lower() == PROJECT_FILE), default=PROJECT_FILE)
+        return Sources(None, self.read(name), {names[p]: self.read(p) or b"" for p in records})
 
 
 class Diff:
@@ -38,14 +129,14 @@ class Diff:
 
     def effects(self) -> list[Effect]:
         """A rename is a delete and a create, so that a rule sees both names."""
-        return [
-            Effect(
-                "write", f"{self.workspace.root}/{path}", name="edit", creates=path not in self.old.entries
-            )
-            if path in self.new.entries
-            else Effect("delete", f"{self.workspace.root}/{path}", name="remove")
-            for path in self.paths
-        ]
+        effects = []
+        for path in self.paths:
+            file = f"{self.workspace.root}/{path}"
+            if path in self.new.entries:
+                effects.append(Effect("write", file, name="edit", creates=path not in self.old.entries))
+            else:
+                effects.append(Effect("delete", file, name="remove"))
+        return effects
 
     def judge(self, effects: list[Effect]) -> Verdict:
         return judge_effects(self.workspace, effects, policies=[self.policy], facts=self)

@@ -5,8 +5,8 @@ A branch and the staged changes are judged by the policy of their base, without 
 
 import os
 
-from hdr.checks.diff import Diff
-from hdr.checks.guarded.watch import notice_policy_from_git
+from hdr.checks.diff import Diff, Tree
+from hdr.checks.guarded.compare_files import notice_policy_from_git
 from hdr.checks.registry import checks_of
 from hdr.checks.results import POLICY, CheckReport, CheckResult
 from hdr.gate.compiled_policy import Policy
@@ -16,7 +16,6 @@ from hdr.repo import GitError, WorkTree, find_root
 from hdr.util.errors import HdrError
 from hdr.util.text import shell_word
 from hdr.workspace import Workspace
-from hdr.worktree.trees import Tree
 
 
 def check_work_tree(workspace: Workspace) -> CheckReport:
@@ -47,9 +46,8 @@ def _check_branch(workspace: Workspace, repository: WorkTree, base: str, may_fix
     head = Tree.of_commit(repository, "HEAD")
     policy = _policy(Tree.of_commit(repository, commit), base, head if may_fix_policy else None)
     old, on_disk = Tree.of_commit(repository, merge_base), head.with_uncommitted()
-    report = _run_checks(
-        Diff(workspace, old, head, policy), CheckReport(f"the change since {base}", commit, merge_base)
-    )
+    report = CheckReport(f"the change since {base}", commit, merge_base)
+    _run_checks(Diff(workspace, old, head, policy), report)
     if on_disk.entries != head.entries:
         # Both count: what is committed gets pushed, and what is not yet is what a person means to check.
         _add_uncommitted(report, _run_checks(Diff(workspace, old, on_disk, policy), CheckReport("")))
@@ -74,7 +72,8 @@ def _add_uncommitted(report: CheckReport, with_uncommitted: CheckReport) -> None
 def check_staged(workspace: Workspace, *, may_fix_policy: bool = False) -> CheckReport:
     repository = workspace.require_tree()
     head = repository.commit_of("HEAD")
-    old, new = Tree.of_commit(repository, head), Tree.of_index(repository, _index_variables(workspace))
+    old = Tree.of_commit(repository, head)
+    new = Tree(repository, repository.index_files(_index_variables(workspace)))
     if merging := repository.commit_of("MERGE_HEAD"):
         _leave_out_merged(old, new, merging)
     policy = _policy(old, "HEAD", new if may_fix_policy else None)
@@ -85,9 +84,8 @@ def check_staged(workspace: Workspace, *, may_fix_policy: bool = False) -> Check
 def _leave_out_merged(old: Tree, new: Tree, merging: str) -> None:
     """What a merge brings in unchanged is not this commit's doing."""
     repository = old.repository
-    merge_base = (repository.try_git("merge-base", "HEAD", merging) or b"").decode().strip()
     theirs = Tree.of_commit(repository, merging)
-    for path in theirs.changes_from(Tree.of_commit(repository, merge_base or None)):
+    for path in theirs.changes_from(Tree.of_commit(repository, repository.merge_base("HEAD", merging))):
         if theirs.entries.get(path) == new.entries.get(path):
             old.entries.pop(path, None)
             old.entries |= {path: new.entries[path]} if path in new.entries else {}
@@ -131,7 +129,7 @@ def _base_commits(repository: WorkTree, base: str) -> tuple[str, str]:
     if repository.commit_of("HEAD") is None:
         raise HdrError("there is no commit yet", hint="`hdr check --staged` judges the first one.")
     commit = repository.commit_of(base)
-    merge_base = (repository.try_git("merge-base", commit, "HEAD") or b"").decode().strip() if commit else ""
+    merge_base = repository.merge_base(commit, "HEAD") if commit else ""
     if commit and merge_base:
         return commit, merge_base
     is_shallow = repository.git("rev-parse", "--is-shallow-repository").strip() == b"true"
@@ -143,11 +141,9 @@ def _base_commits(repository: WorkTree, base: str) -> tuple[str, str]:
         )
     if commit:
         raise HdrError(f"HEAD and {base} have no commit in common", hint=f"Check the name, or run: {fetch}")
-    if repository.commit_of(f"origin/{base}"):
-        raise HdrError(
-            f"this clone has no {base}", hint=f"Use --base {shell_word(f'origin/{base}')}, or run: {fetch}"
-        )
-    raise HdrError(f"this clone has no {base}", hint=f"Check the name, or run: {fetch}")
+    is_on_origin = repository.commit_of(f"origin/{base}")
+    advice = f"Use --base {shell_word(f'origin/{base}')}" if is_on_origin else "Check the name"
+    raise HdrError(f"this clone has no {base}", hint=f"{advice}, or run: {fetch}")
 
 
 def _fetch_command(repository: WorkTree, base: str, *, is_shallow: bool, is_known: bool) -> str:
@@ -160,4 +156,5 @@ def _fetch_command(repository: WorkTree, base: str, *, is_shallow: bool, is_know
         remote = "origin" if "origin" in remotes or not remotes else remotes[0]
         is_id = len(name) >= 40 and not name.strip("0123456789abcdef")
         wanted = [] if is_known or name == "HEAD" else [name if is_id else f"{name}:{name}"]
-    return " ".join(["git fetch", *["--unshallow"] * is_shallow, *map(shell_word, [remote, *wanted])])
+    command = "git fetch --unshallow" if is_shallow else "git fetch"
+    return " ".join([command, *map(shell_word, [remote, *wanted])])

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from hdr.checks.guarded.watch import notice_policy_from_git
+from hdr.checks.guarded.compare_files import notice_policy_from_git
 from hdr.checks.results import POLICY
 from hdr.ci import formats
 from hdr.ci.run import check_branch, check_staged, check_work_tree

@@ -9,7 +9,7 @@ from typing import NotRequired, TypedDict
 import click
 
 from hdr.apply_policy import project_paths
-from hdr.checks.guarded.watch import notice_policy_from_git
+from hdr.checks.guarded.compare_files import notice_policy_from_git
 from hdr.cli.common import VERDICT_COLOURS, current_workspace, json_option, print_json, say
 from hdr.effects.model import Effect
 from hdr.engine.assess import Assessment, assess

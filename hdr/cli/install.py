@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 import click
 
-from hdr.checks.guarded.watch import compare_for_command
+from hdr.checks.guarded.compare_files import compare_for_command
 from hdr.cli.common import (
     agent_variable,
     current_workspace,

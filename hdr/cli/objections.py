@@ -10,8 +10,8 @@ from typing import TypedDict
 import click
 
 from hdr.checks.guarded import close_findings
-from hdr.checks.guarded.findings import open_findings
 from hdr.checks.guarded.guarded_paths import GuardedPaths
+from hdr.checks.guarded.open_findings import open_findings
 from hdr.checks.registry import checks_of
 from hdr.cli.common import (
     GIT_TIMEOUT,

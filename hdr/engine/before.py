@@ -98,7 +98,8 @@ def _restore_hint(context: EventContext, hit: Hit) -> str:
     """An agent that is refused a file with an open finding is most likely trying to put it back."""
     workspace = context.workspace
     if hit.effect.kind in CHANGING_KINDS and hit.rule.paths and workspace.tree:
-        from hdr.checks.guarded.findings import open_findings, restore_command
+        from hdr.checks.guarded.findings import restore_command
+        from hdr.checks.guarded.open_findings import open_findings
 
         with context.catch_faults("baseline"):
             with_finding = {path for finding in open_findings(workspace) for path in finding.paths}

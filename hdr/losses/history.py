@@ -97,10 +97,10 @@ def _count_unique_commits(tree: WorkTree, refs: list[str], others: list[str]) ->
 
 def _is_merged_by_content(tree: WorkTree, ref: str) -> bool:
     """Whether HEAD has the branch's version of every file that it changed, as after a squash merge."""
-    base = tree.try_git("merge-base", "HEAD", ref)
+    base = tree.merge_base("HEAD", ref)
     if not base or tree.try_git("symbolic-ref", "-q", "HEAD") == f"{ref}\n".encode(errors="surrogateescape"):
         return False
-    changed = _changed_files(tree, base.decode().strip(), ref)
+    changed = _changed_files(tree, base, ref)
     differing = set(_changed_files(tree, "HEAD", ref))
     return bool(changed) and not differing.intersection(changed)
 

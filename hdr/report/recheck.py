@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from hdr.checks.guarded.findings import open_findings
+from hdr.checks.guarded.open_findings import open_findings
 from hdr.path_kinds import is_output
 from hdr.report.model import FindingRow
 from hdr.report.tally import Tally

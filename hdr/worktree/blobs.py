@@ -7,6 +7,8 @@ import os
 from hdr.repo import GitError, StoredFile, WorkTree
 from hdr.util.hints import Sequence
 
+Blob = StoredFile | None  # None stands for no file, and its content is None
+
 
 def blobs_at(tree: WorkTree, revision: str, paths: Sequence[str]) -> dict[str, StoredFile]:
     """Those of the paths that a revision holds as files. A revision that does not exist holds none."""
@@ -21,9 +23,7 @@ def blobs_at(tree: WorkTree, revision: str, paths: Sequence[str]) -> dict[str, S
     return {path: files[path] for path in paths if path in files and not files[path].is_submodule}
 
 
-def changed_blobs(
-    tree: WorkTree, base: str, commit: str
-) -> dict[str, tuple[StoredFile | None, StoredFile | None]]:
+def changed_blobs(tree: WorkTree, base: str, commit: str) -> dict[str, tuple[Blob, Blob]]:
     """The old and the new blob of each file that differs. With no `base`, `commit` is a first commit."""
     revisions = (base, commit) if base else ("--root", "--no-commit-id", commit)
     listing = tree.try_git("diff-tree", "-r", "-z", "--no-renames", *revisions, "--") or b""
@@ -42,10 +42,7 @@ def latest_commits_of(tree: WorkTree, path: str, *revisions: str) -> list[str]:
     return (listing or b"").decode().split()
 
 
-def blob_contents(
-    tree: WorkTree, blobs: Sequence[StoredFile | None]
-) -> dict[StoredFile | None, bytes | None]:
-    """The content of each blob. None, which stands for no file, has the content None."""
+def blob_contents(tree: WorkTree, blobs: Sequence[Blob]) -> dict[Blob, bytes | None]:
     found = tree.blobs([blob.id for blob in blobs if blob])
     return {blob: found[blob.id] if blob else None for blob in blobs}
 

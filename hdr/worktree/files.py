@@ -46,7 +46,7 @@ class FilesAfter(Files):
     def effects_on(self, path: str) -> list[Effect]:
         """The effects that reach a path, or something under it, in their order."""
         names = (os.path.normpath(f"{self.root}/{path}"), os.path.realpath(f"{self.root}/{path}"))
-        return [e for e in self._changes if any(_reaches(e, name) or _lies_in(e, name) for name in names)]
+        return [effect for effect in self._changes if any(_overlaps(effect, name) for name in names)]
 
     def read(self, path: str) -> bytes | None:
         content, is_known = super().read(path), True
@@ -54,9 +54,8 @@ class FilesAfter(Files):
             if effect.kind == "delete":
                 content, is_known = None, True
             elif effect.edit and (is_known or (effect.edit.content is not None and not effect.edit.append)):
-                text = effect.edit.result(
-                    None if content is None else content.decode(errors="surrogateescape")
-                )
+                current = None if content is None else content.decode(errors="surrogateescape")
+                text = effect.edit.result(current)
                 content, is_known = (text or "").encode(errors="surrogateescape"), text is not None
             else:
                 is_known = False
@@ -82,14 +81,8 @@ def changes_content(effect: Effect) -> bool:
 
 def may_write_anywhere(effect: Effect) -> bool:
     """Whether it is the run of a program that may write any file. What git writes has effects of its own."""
-    run = effect.by
-    return (
-        effect.kind == "run"
-        and run is not None
-        and run.opaque
-        and not run.is_wrapper
-        and effect.name != "git"
-    )
+    run = effect.by if effect.kind == "run" and effect.name != "git" else None
+    return run is not None and run.opaque and not run.is_wrapper
 
 
 def project_files_under(workspace: Workspace, path: str) -> list[str]:
@@ -118,5 +111,5 @@ def _reaches(effect: Effect, path: str) -> bool:
     return path == target or ((effect.recursive or effect.name == "move") and is_under(path, target))
 
 
-def _lies_in(effect: Effect, folder: str) -> bool:
-    return is_under(effect.path or "", folder)
+def _overlaps(effect: Effect, path: str) -> bool:
+    return _reaches(effect, path) or is_under(effect.path or "", path)

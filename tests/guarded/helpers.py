@@ -2,7 +2,7 @@
 
 import json
 
-from hdr.checks.guarded.findings import open_findings
+from hdr.checks.guarded.open_findings import open_findings
 from hdr.engine.assess import assess
 from hdr.events import Call
 from tests.project import FROZEN_SPEC, HDR

@@ -6,13 +6,13 @@ After a call, the check of guarded files evaluates the decisions on each file th
 from __future__ import annotations
 
 from hdr.checks.protocol import Check
+from hdr.effects.model import Effect, Plan
+from hdr.state.session import Session
+from hdr.util.hints import TYPE_CHECKING
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hdr.checks.diff import Diff
     from hdr.checks.results import CheckReport
-    from hdr.effects.model import Effect, Plan
-    from hdr.state.session import Session
 
 
 class Decisions(Check):
@@ -21,11 +21,11 @@ class Decisions(Check):
     def predict(self, plan: Plan, session: Session | None) -> list[Effect]:
         if not plan.targets:
             return []
-        from hdr.checks.decisions.evaluate import may_affect_decisions
+        from hdr.checks.decisions.decision_paths import may_affect_decisions
 
         if not may_affect_decisions(self.workspace, plan):
             return []
-        from hdr.checks.decisions.prediction import predict_violations
+        from hdr.checks.decisions.evaluate import predict_violations
 
         return predict_violations(self.workspace, plan)
 

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from hdr.apply_policy import judge_effects
-from hdr.checks.decisions.evaluate import DecisionResult, breaks_append_only, evaluate, paths_of
-from hdr.checks.diff import Diff
+from hdr.checks.decisions.decision_paths import paths_of
+from hdr.checks.decisions.evaluate import DecisionResult, breaks_append_only, evaluate
+from hdr.checks.diff import Diff, Tree
 from hdr.checks.results import CheckReport, CheckResult
 from hdr.effects.model import Effect
 from hdr.gate.policy_data import DecisionData
@@ -18,7 +19,6 @@ from hdr.util.paths import is_under
 from hdr.util.text import short_list
 from hdr.workspace import Workspace
 from hdr.worktree.files import Files
-from hdr.worktree.trees import Tree
 
 
 def check_work_tree(workspace: Workspace, report: CheckReport) -> None:

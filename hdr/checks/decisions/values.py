@@ -8,11 +8,12 @@ from datetime import date, time
 
 from hdr.secrets.masking import redact
 from hdr.util.errors import HdrError
+from hdr.util.hints import TYPE_CHECKING
 from hdr.util.text import decode, truncate
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hdr.gate.policy_data import DecisionCheck
+
 
 _STRING = r'("(?:[^"\\]|\\.)*+")'
 _COMMENT, _TRAILING_COMMA = r"//[^\r\n]*|/\*.*?\*/", r",(?=\s*[]}])"

@@ -3,26 +3,25 @@
 A *finding* is a change that the gate would have stopped, had it predicted it. docs/baseline.md has the rules.
 
 `guarded_paths` says which files are guarded, and `baseline` holds their accepted versions. At each event,
-`watch` runs `compare_files`, which uses `new_files` and makes a `file_change` for each difference.
-`attribution` then accepts each change or opens a finding. It asks `rejudge` which rules the change breaks,
-`git_changes` whether Git made it, and `tainted_commits` whether Git only brought back a forbidden one.
-`findings` tells the agent and the person, `publishing` and `settings_reload` refuse what would build on a
-finding, and `close_findings` is `hdr restore` and `hdr accept`.
+`compare_files` makes a `file_change` for each difference, and `attribution` accepts it or opens a finding.
+For that, `rejudge` says which rules the change breaks, and `tainted_commits` whether Git only brought back
+a forbidden one. `findings` tells the agent and the person, `publishing` and `open_findings` refuse what
+would build on a finding, and `close_findings` is `hdr restore` and `hdr accept`.
 """
 
 from __future__ import annotations
 
-from hdr.checks.protocol import Check
+from hdr.checks.protocol import Check, EndedCall, Notes
+from hdr.effects.model import Effect, Plan
 from hdr.policy.active import pin_unaccepted_policy, unpin_unaccepted_policy
+from hdr.state.session import Session
+from hdr.util.hints import TYPE_CHECKING
+from hdr.worktree.calls import Step
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hdr.checks.diff import Diff
-    from hdr.checks.protocol import EndedCall, Notes
+    from hdr.checks.guarded.compare_files import BaselineComparison
     from hdr.checks.results import CheckReport
-    from hdr.effects.model import Effect, Plan
-    from hdr.state.session import Session
-    from hdr.worktree.calls import Step
 
 
 class GuardedFiles(Check):
@@ -38,45 +37,58 @@ class GuardedFiles(Check):
         return published_findings(self.workspace, runs)
 
     def before_call(self, step: Step, session: Session, notes: Notes) -> None:
-        from hdr.checks.guarded import watch
-
+        """Compare first, so that earlier changes are not blamed on this call."""
         pin_unaccepted_policy(self.workspace)
-        watch.before_call(self.workspace, step, notes)
+        if not self._needs_comparison(step):
+            return
+        comparison = self._comparison(step.session)
+        try:
+            comparison.run()
+        finally:
+            comparison.calls.remove_expired(step.session)
+            comparison.calls.start(step)
+            comparison.finish(notes)
 
     def after_call(self, ended: EndedCall, session: Session, notes: Notes) -> None:
-        if ended.step.read_only:
+        step = ended.step
+        if step.read_only:
             return
-        from hdr.checks.guarded import watch
-
-        watch.after_call(self.workspace, ended.step, notes, ran=ended.ran)
+        if self._needs_comparison(step):
+            comparison = self._comparison(step.session)
+            if ended.ran:
+                # It was running until now, even if it had expired or hdr missed its start.
+                comparison.calls.start(step)
+            elif ended.ran is False:
+                comparison.calls.finish(step)
+            comparison.run()
+            if step.background:
+                comparison.calls.send_to_background(step)
+            else:
+                comparison.calls.finish(step)
+            comparison.finish(notes)
         unpin_unaccepted_policy(self.workspace)
 
     def refresh(self, session: Session, notes: Notes) -> None:
-        from hdr.checks.guarded import watch
-
-        watch.between_calls(self.workspace, session.key, notes)
+        comparison = self._comparison(session.key)
+        comparison.run()
+        comparison.calls.remove_expired(session.key)
+        comparison.finish(notes)
 
     def briefing(self) -> list[str]:
-        from hdr.checks.guarded.findings import briefing
+        from hdr.checks.guarded.open_findings import briefing
 
         return briefing(self.workspace) if self.workspace.tree else []
 
     def refuse_settings(self, harness: str, path: str) -> str:
-        from hdr.checks.guarded.settings_reload import why_refuse_settings
+        from hdr.checks.guarded.open_findings import why_refuse_settings
 
         return why_refuse_settings(self.workspace, harness, path)
 
     def at_stop(self, session: Session, notes: Notes, *, background_running: bool | None) -> None:
-        from hdr.checks.guarded import watch
-
-        watch.after_all_calls(
-            self.workspace, session.key, notes, background_running=background_running, at_stop=True
-        )
+        self._end_all_calls(session, background_running).finish(notes, at_stop=True)
 
     def at_session_end(self, session: Session, notes: Notes) -> None:
-        from hdr.checks.guarded import watch
-
-        watch.after_all_calls(self.workspace, session.key, notes, background_running=False, at_stop=False)
+        self._end_all_calls(session, background_running=False).finish(notes)
 
     def check_work_tree(self, report: CheckReport) -> None:
         from hdr.checks.guarded import in_ci
@@ -92,3 +104,19 @@ class GuardedFiles(Check):
         from hdr.checks.guarded.close_findings import accept_path
 
         return [finding.id for finding in accept_path(self.workspace, path)]
+
+    def _needs_comparison(self, step: Step) -> bool:
+        from hdr.checks.guarded.guarded_paths import can_skip_comparison
+
+        return not can_skip_comparison(self.workspace, step)
+
+    def _comparison(self, session_key: str) -> BaselineComparison:
+        from hdr.checks.guarded.compare_files import BaselineComparison
+
+        return BaselineComparison(self.workspace, session_key)
+
+    def _end_all_calls(self, session: Session, background_running: bool | None) -> BaselineComparison:
+        comparison = self._comparison(session.key)
+        comparison.run()
+        comparison.calls.finish_all(session.key, background_running=background_running)
+        return comparison

@@ -2,21 +2,15 @@
 
 from __future__ import annotations
 
-from hdr.checks.guarded.baseline import ABSENT
+from hdr.checks.guarded.baseline import ABSENT, Baseline, is_same_version
+from hdr.checks.guarded.file_change import GitChanges, GuardedChange, VersionAndContent
+from hdr.checks.guarded.tainted_commits import NewCommitScan, TaintedCommits
 from hdr.repo import GitError
-from hdr.worktree.changes import origin_of
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from hdr.checks.guarded.baseline import Baseline
-    from hdr.checks.guarded.file_change import GuardedChange
-    from hdr.checks.guarded.git_changes import GitChanges, VersionAndContent
-    from hdr.checks.guarded.tainted_commits import TaintedCommits
-    from hdr.state.baseline_files import BrokenRule, OpenFinding, SuspectCall
-    from hdr.worktree.changes import Origin
-    from hdr.worktree.movement import Movement
+from hdr.state.baseline_files import BrokenRule, OpenFinding, SuspectCall
+from hdr.util.hints import Iterable
+from hdr.worktree.blobs import blob_contents, blobs_at
+from hdr.worktree.changes import Origin, origin_of
+from hdr.worktree.movement import Movement
 
 _MAX_CLOSED_FINDINGS = _MAX_ADDED_BY_AGENTS = 100
 
@@ -26,7 +20,7 @@ class Attribution:
 
     def __init__(self, baseline: Baseline, movement: Movement | None) -> None:
         self._baseline, self._guarded, self._movement = baseline, baseline.guarded, movement
-        self.tainted: TaintedCommits | None = None  # loaded only if Git has done something
+        self.tainted: TaintedCommits | None = None  # None unless Git has done something
         self.opened: dict[str, OpenFinding] = {}  # by path
         self.closed: dict[str, OpenFinding] = {}
         self.accepted: list[GuardedChange] = []
@@ -68,9 +62,6 @@ class Attribution:
         """Scan the new commits, and find what Git did to `changes`. None if Git cannot have made any."""
         if not (self._movement and self._movement.happened):
             return None
-        from hdr.checks.guarded.git_changes import GitChanges
-        from hdr.checks.guarded.tainted_commits import NewCommitScan, TaintedCommits
-
         try:
             self.tainted = TaintedCommits(self._baseline.workspace)
             NewCommitScan(self._baseline, self._movement, self.tainted).run(changed_paths)
@@ -144,11 +135,16 @@ class Attribution:
             self._note_policy_change(change, from_commit=False)
 
     def _is_allowed_discard(self, change: GuardedChange) -> bool:
-        from hdr.checks.guarded.git_changes import is_allowed_discard
-
-        if self._movement is None or change.path in self._guarded.core_files:
+        """Whether a git command that the gate allowed put back HEAD's file, or one side of a conflict."""
+        path, tree = change.path, self._baseline.workspace.require_tree()
+        runs = [run for step in change.possible_authors if step.names(change.absolute) for run in step.runs]
+        is_by_git = not path.startswith("/") and any(run.words[0] == "git" for run in runs)
+        if self._movement is None or path in self._guarded.core_files or not is_by_git:
             return False
-        return is_allowed_discard(self._baseline.workspace, self._movement, change)
+        revisions = ("HEAD", *self._movement.position["merging"])
+        contents = blob_contents(tree, [blobs_at(tree, revision, [path]).get(path) for revision in revisions])
+        sides = [change.as_checked_out(blob, content) for blob, content in contents.items()]
+        return any(is_same_version(version, change.new_version) for version, _ in filter(None, sides))
 
     def _accept(self, change: GuardedChange, origin: Origin) -> None:
         baseline, path = self._baseline, change.path

@@ -9,31 +9,22 @@ from __future__ import annotations
 
 import os
 import stat
+import time
 
 from hdr.checks.guarded.guarded_paths import GuardedPaths, absolute_path
-from hdr.state.baseline_files import (
-    BASELINE_DOCUMENT,
-    BASELINE_FOLDER,
-    BASELINE_MARKER,
-    has_baseline,
-    read_table,
-    write_table,
-)
-from hdr.state.folder import DamagedState
+from hdr.effects.model import Run
+from hdr.repo import StoredFile
+from hdr.state import baseline_files
+from hdr.state.baseline_files import ClosedFinding, OpenFinding, has_baseline, read_table, write_table
+from hdr.state.folder import DamagedState, Folder
 from hdr.state.home import digest
+from hdr.state.session import QUIET_SECONDS
+from hdr.util.hints import Iterable, TypedDict
+from hdr.util.jsontext import JsonObject
+from hdr.workspace import Workspace
+from hdr.worktree.calls import Step, run_to_json
 from hdr.worktree.file_stat import reliable_signature
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from hdr.repo import StoredFile
-    from hdr.state.baseline_files import ClosedFinding, OpenFinding
-    from hdr.state.folder import Folder
-    from hdr.util.jsontext import JsonObject
-    from hdr.workspace import Workspace
-    from hdr.worktree.calls import RunningCall, Step
-    from hdr.worktree.movement import Position
+from hdr.worktree.movement import Position
 
 ABSENT = ""
 LINK, VIA_LINK = "link", "via"
@@ -42,6 +33,9 @@ _MAX_HASHED_SIZE = 256 << 20
 _MAX_COPIED_IN_ONE_COMPARISON = 256 << 20
 _MAX_UNWRITTEN_BYTES = 2 << 20
 _MAX_REMOVALS = 40
+_MAX_WORDS_OF_A_RUN = 12
+# A harness that crashes sends no last event. Its calls count for this long after its latest event.
+_GRACE_SECONDS = 15 * 60
 # The keys of baseline.json, each with the attribute of `Baseline` that holds it and with its type.
 _STORED: dict[str, tuple[str, type]] = {
     "calls": ("calls", list),
@@ -178,6 +172,98 @@ class AcceptedCopies:
             self._folder.remove(name)
 
 
+class RunningCall(TypedDict):
+    """The fields of a `Step` that tell what it could change."""
+
+    session: str
+    number: int
+    label: str
+    opaque: bool
+    background: bool
+    targets: list[str]
+    asked: list[str]
+    approved: list[str]
+    runs: list[JsonObject]
+    until: float  # after this time, the call is taken to have ended
+
+
+class RunningCalls:
+    """The calls of all sessions that may be writing in one work tree.
+
+    The methods change `stored` in place. It is saved with the baseline, in one write, so that a comparison
+    and the calls that it considered cannot get out of step.
+    """
+
+    def __init__(self, stored: list[RunningCall]) -> None:
+        self._stored = stored
+        self._now = time.time()
+
+    def steps(self) -> list[tuple[Step, float]]:
+        """Each call, and the time until which it can have changed files."""
+        found = []
+        for call in self._stored:
+            fields = {key: value for key, value in call.items() if key != "until"}
+            found.append((Step.from_json({"call": "", "started": 0.0, **fields}), call["until"]))
+        return found
+
+    def start(self, step: Step) -> None:
+        self.finish(step)
+        writers = filter(_may_write, step.runs)
+        runs = [run_to_json(run) | {"words": list(run.words[:_MAX_WORDS_OF_A_RUN])} for run in writers]
+        self._stored.append(
+            {
+                "session": step.session,
+                "number": step.number,
+                "label": step.label,
+                "opaque": step.opaque,
+                "background": False,
+                "targets": list(step.targets),
+                "asked": list(step.asked),
+                "approved": list(step.approved),
+                "runs": runs,
+                "until": self._now + _GRACE_SECONDS,
+            }
+        )
+
+    def finish(self, step: Step) -> None:
+        self._remove([call for call in self._of(step.session) if call["number"] == step.number])
+
+    def send_to_background(self, step: Step) -> None:
+        for call in self._of(step.session):
+            if call["number"] == step.number:
+                call["background"] = True
+
+    def finish_all(self, session: str, *, background_running: bool | None) -> None:
+        """Background calls stay, unless the harness says that none is running."""
+        self._remove([c for c in self._of(session) if not c["background"] or background_running is False])
+        if background_running:
+            for call in self._of(session):
+                call["until"] = self._now + QUIET_SECONDS
+
+    def renew(self, session: str) -> None:
+        """The session has sent an event, so those of its calls that have not expired get more time."""
+        for call in self._of(session):
+            if call["until"] >= self._now:
+                call["until"] = max(call["until"], self._now + _GRACE_SECONDS)
+
+    def remove_expired(self, session: str) -> None:
+        """The calls of other sessions are kept longer, since they may still report their end."""
+        self._remove([call for call in self._of(session) if call["until"] < self._now])
+        self._remove([call for call in self._stored if call["until"] + QUIET_SECONDS < self._now])
+
+    def _of(self, session: str) -> list[RunningCall]:
+        return [call for call in self._stored if call["session"] == session]
+
+    def _remove(self, calls: list[RunningCall]) -> None:
+        self._stored[:] = [call for call in self._stored if call not in calls]
+
+
+def _may_write(run: Run) -> bool:
+    """`uv run pytest` may update the lockfile. `env` and `uv --version` write nothing."""
+    only_informs = list(run.words[1:]) in (["--version"], ["--help"])
+    return not run.remote and not only_informs and (run.opaque or not run.is_wrapper)
+
+
 class Baseline:
     """Changed in memory, and stored by `save`. The caller holds the work tree's lock."""
 
@@ -195,7 +281,7 @@ class Baseline:
     def __init__(self, workspace: Workspace, *, writable: bool = True) -> None:
         self.workspace, self.writable = workspace, writable
         self.guarded = GuardedPaths(workspace)
-        self.folder = workspace.tree_state / BASELINE_FOLDER
+        self.folder = workspace.tree_state / baseline_files.BASELINE_FOLDER
         self.copies = AcceptedCopies(self.folder / "copies", writable=writable)
         # `calls` when the comparison began, each with the time until which it can have changed files.
         self.running_steps: list[tuple[Step, float]] = []
@@ -222,7 +308,7 @@ class Baseline:
     def _read_document(self) -> JsonObject | None:
         """None if it is missing or damaged."""
         try:
-            stored = {"drafts": [], **(self.folder.read(BASELINE_DOCUMENT) or {})}
+            stored = {"drafts": [], **(self.folder.read(baseline_files.BASELINE_DOCUMENT) or {})}
         except DamagedState:
             return None
         is_complete = all(isinstance(stored.get(key), kind) for key, (_, kind) in _STORED.items())
@@ -263,9 +349,9 @@ class Baseline:
             self._is_table_changed = False
         document = {key: getattr(self, attribute) for key, (attribute, _) in _STORED.items()}
         if (text := repr(document)) != self._saved_document:
-            self.folder.write(BASELINE_DOCUMENT, document)
+            self.folder.write(baseline_files.BASELINE_DOCUMENT, document)
             self._saved_document = text
         if self.is_new or self.is_newly_lost:
-            self.workspace.tree_state.write_bytes(BASELINE_MARKER, b"")
+            self.workspace.tree_state.write_bytes(baseline_files.BASELINE_MARKER, b"")
         if self._has_unused_copies:
             self.copies.remove_all_but(self.versions.values())

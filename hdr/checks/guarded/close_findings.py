@@ -7,12 +7,12 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Literal
 
 from hdr.checks.guarded.attribution import update_decision_status
 from hdr.checks.guarded.baseline import ABSENT, LINK, VIA_LINK, Baseline, digest_of, is_regular_file, mode_of
-from hdr.checks.guarded.compare_files import BaselineComparison, compare_in_memory
+from hdr.checks.guarded.compare_files import BaselineComparison, compare_for_command, compare_in_memory
 from hdr.checks.guarded.findings import (
     LOST_BASELINE,
     Finding,
@@ -22,7 +22,6 @@ from hdr.checks.guarded.findings import (
 )
 from hdr.checks.guarded.guarded_paths import absolute_path
 from hdr.checks.guarded.tainted_commits import TaintedCommits
-from hdr.checks.guarded.watch import compare_for_command, finish_for_command
 from hdr.checks.protocol import Notes
 from hdr.state.baseline_files import has_baseline
 from hdr.state.home import digest
@@ -58,7 +57,7 @@ def accept_path(workspace: Workspace, argument: str) -> list[Finding]:
         accepts_lost_baseline = baseline.was_lost and is_under(workspace.root, argument)
         if accepts_lost_baseline:
             baseline.was_lost = False
-        finish_for_command(comparison)
+        comparison.finish_for_command()
         in_commits = TaintedCommits(workspace).forget(is_selected)
         record_findings(workspace, in_journals, "accepted", "", Notes())
     return group_findings({**in_commits, **closed}) + ([LOST_BASELINE] if accepts_lost_baseline else [])
@@ -105,19 +104,17 @@ def restore(workspace: Workspace, arguments: Sequence[str]) -> list[RestoredFile
     return results
 
 
+@dataclass
 class _Backups:
     """A new private folder for what a restore replaces: in hdr's state, or else among temporary files."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-        self._folder: str | None = None
+    workspace: Workspace
 
     def add(self, path: str) -> str | None:
         """Copy what is at an absolute path, and return where to. A pipe or a socket has nothing to copy."""
         if not (os.path.islink(path) or os.path.isfile(path) or os.path.isdir(path)):
             return None
-        self._folder = self._folder or self._make_folder()
-        backup = os.path.join(self._folder, self._workspace.relative(path).lstrip("/"))
+        backup = os.path.join(self._folder, self.workspace.relative(path).lstrip("/"))
         os.makedirs(os.path.dirname(backup), exist_ok=True)
         if os.path.isdir(path) and not os.path.islink(path):
             shutil.copytree(path, backup, symlinks=True, dirs_exist_ok=True)
@@ -125,8 +122,9 @@ class _Backups:
             shutil.copy2(path, backup, follow_symlinks=False)
         return backup
 
-    def _make_folder(self) -> str:
-        prefix, parent = time.strftime("%Y%m%d-%H%M%S-"), self._workspace.tree_state / "displaced"
+    @cached_property
+    def _folder(self) -> str:
+        prefix, parent = time.strftime("%Y%m%d-%H%M%S-"), self.workspace.tree_state / "displaced"
         try:
             parent.make()
             return tempfile.mkdtemp(prefix=prefix, dir=parent.path)

@@ -9,29 +9,41 @@ from __future__ import annotations
 import os
 import time
 
-from hdr.checks.guarded.baseline import ABSENT, Baseline, is_same_version
-from hdr.checks.guarded.new_files import NewFileSearch
+from hdr.checks.guarded.baseline import ABSENT, Baseline, RunningCalls, is_same_version
+from hdr.checks.guarded.guarded_paths import GuardedArea
+from hdr.checks.protocol import Notes
+from hdr.policy.active import active_policy, adopt_policy
 from hdr.repo import GitError
-from hdr.worktree.calls import RunningCalls
-from hdr.worktree.file_stat import signature
+from hdr.state.baseline_files import has_baseline, read_table, write_table
+from hdr.state.session import latest_session
+from hdr.util.hints import TYPE_CHECKING
+from hdr.util.paths import parent_folders
+from hdr.workspace import Workspace
+from hdr.worktree.file_stat import reliable_signature, signature
 from hdr.worktree.movement import Movement
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hdr.checks.guarded.attribution import Attribution
     from hdr.checks.guarded.file_change import GuardedChange
-    from hdr.workspace import Workspace
 
 # After this time, files that are new to the baseline are recorded by size and time only.
 _MAX_READING_SECONDS = 5.0
+_MAX_LISTING_SECONDS = 3.0
+_POLICY_ROW = "/"  # in the table of folders, it holds the digest of the policy that the table is for
+# In the table of folders, each has its signature or one of these.
+_TO_LIST = ""
+_SKIPPED = "skipped"  # a cache or ignored output, which is never listed
+_NEVER_LISTED = "unlisted"  # there was no time to list it, so the files found in it later need not be new
 
 
 class BaselineComparison:
-    """`run` updates the baseline in memory, and `save` stores it. The caller holds the work tree's lock."""
+    """`run` updates the baseline in memory, and `finish` stores it. The caller holds the work tree's lock."""
 
-    def __init__(self, workspace: Workspace, *, writable: bool = True) -> None:
+    def __init__(self, workspace: Workspace, session: str = "", *, writable: bool = True) -> None:
+        self._session = session  # the key of the event's session; empty outside a hook
         self.baseline = Baseline(workspace, writable=writable)
         self.calls = RunningCalls(self.baseline.calls)
+        self.calls.renew(session)
         self.attribution: Attribution | None = None  # None if there was nothing to attribute
         self._search: NewFileSearch | None = None  # None until `run` has succeeded
 
@@ -62,13 +74,36 @@ class BaselineComparison:
 
             inherit_findings(baseline)
 
-    def save(self) -> None:
+    def finish(self, notes: Notes, *, at_stop: bool = False) -> None:
+        """Put the results in `notes`, and store the baseline."""
+        if self.attribution or self.baseline.is_newly_lost:
+            from hdr.checks.guarded.findings import report_comparison
+
+            report_comparison(self.baseline, self.attribution, self._session, notes, at_stop=at_stop)
+        self._adopt_policy_from_git()
         if self.attribution and self.attribution.tainted:
             self.attribution.tainted.save()
         self.baseline.save()
         # The folders come last: once they are stored, their new files are not looked for again.
         if self._search:
             self._search.save()
+
+    def finish_for_command(self) -> None:
+        """Outside a hook, the results go to the journal of the latest session."""
+        workspace, notes = self.baseline.workspace, Notes()
+        self.finish(notes)
+        if notes.records and (session := latest_session(workspace.state, workspace.tree_state)):
+            session.record(workspace.root, notes.records)
+
+    def _adopt_policy_from_git(self) -> None:
+        """A policy that Git checked out becomes the accepted one, once no edit is mixed in with it."""
+        baseline = self.baseline
+        if not baseline.guarded.policy.has_unaccepted_changes:
+            baseline.has_policy_from_git, baseline.edited_policies = False, []
+        is_edited = baseline.edited_policies or any(map(baseline.guarded.is_policy, baseline.findings))
+        if baseline.has_policy_from_git and not is_edited:
+            adopt_policy(baseline.workspace)
+            baseline.has_policy_from_git = False
 
     def _paths_with_new_signature(self) -> list[str]:
         paths, versions = [], self.baseline.versions
@@ -95,9 +130,7 @@ class BaselineComparison:
                 continue
             from hdr.checks.guarded.file_change import GuardedChange
 
-            change = GuardedChange(baseline, path, state.version, state.changed_at)
-            change.signature = state.signature
-            changes.append(change)
+            changes.append(GuardedChange(baseline, path, state.version, state.changed_at, state.signature))
         return changes
 
     def _add_to_baseline(self, paths: list[str]) -> None:
@@ -121,3 +154,165 @@ def compare_in_memory(workspace: Workspace) -> BaselineComparison:
         comparison = BaselineComparison(workspace, writable=False)
         comparison.run()
     return comparison
+
+
+def compare_for_command(workspace: Workspace, *, end_calls: bool = False) -> None:
+    """Compare outside a hook, if there is a baseline. `end_calls` ends all running calls afterwards."""
+    if has_baseline(workspace.tree_state):
+        comparison = BaselineComparison(workspace)
+        comparison.run()
+        if end_calls:
+            comparison.baseline.calls.clear()
+        comparison.finish_for_command()
+
+
+def notice_policy_from_git(workspace: Workspace) -> None:
+    """Before a command uses the policy, adopt one that Git has checked out. This takes the lock itself."""
+    can_compare = workspace.tree and has_baseline(workspace.tree_state)
+    if can_compare and active_policy(workspace).has_unaccepted_changes:
+        try:
+            with workspace.tree_state.lock():
+                compare_for_command(workspace)
+        except OSError:  # the state is read-only
+            pass
+
+
+class NewFileSearch:
+    """Finds the guarded files that the baseline does not list yet, without Git's index.
+
+    A file can appear only in a folder whose timestamps change. So hdr stores the signature of each folder
+    that could hold a guarded file, and lists only the folders whose signature differs.
+    """
+
+    def __init__(self, baseline: Baseline) -> None:
+        self._baseline, self._workspace, self._guarded = baseline, baseline.workspace, baseline.guarded
+        columns = None if baseline.is_new else read_table(baseline.folder, "folders", 2)
+        self._folders: dict[str, str] = dict(zip(*columns, strict=True)) if columns else {}
+        self.policy_changed = self._folders.pop(_POLICY_ROW, None) != self._guarded.policy_digest
+        self._saved_folders = {} if self.policy_changed else dict(self._folders)
+        self._ignored_paths: set[str] | None = None
+        self._tracked_listing: str | None = None
+        self.created: list[str] = []  # since the last comparison
+        self.newly_guarded: list[str] = []  # the last comparison would not have seen them
+
+    def run(self) -> None:
+        old_area, old_folders = None, self._folders
+        if self.policy_changed:
+            old_area, self._folders = self._stored_area(), {"": _TO_LIST}
+        queue, deadline = self._changed_folders(), time.monotonic() + _MAX_LISTING_SECONDS
+        while queue:
+            folder = queue.pop()
+            is_first_listing = self._folders[folder] == _NEVER_LISTED
+            if time.monotonic() > deadline:
+                self._folders[folder] = _NEVER_LISTED if old_area or is_first_listing else _TO_LIST
+                continue
+            files, subfolders = self._list_new_entries(folder)
+            self._folders.update(dict.fromkeys(subfolders, _NEVER_LISTED if is_first_listing else _TO_LIST))
+            queue += subfolders
+            for path in files:
+                if is_first_listing or (old_area and not _would_have_found(path, old_area, old_folders)):
+                    self.newly_guarded.append(path)
+                else:
+                    self.created.append(path)
+
+    def save(self) -> None:
+        if self.policy_changed:
+            area = self._guarded.area
+            self._baseline.folder.write("scope.json", {"patterns": area.patterns, "places": area.places})
+        if self._folders != self._saved_folders:
+            rows = [(_POLICY_ROW, self._guarded.policy_digest), *self._folders.items()]
+            write_table(self._baseline.folder, "folders", rows)
+
+    def _stored_area(self) -> GuardedArea:
+        stored = {} if self._baseline.is_new else self._baseline.folder.read_or_empty("scope.json")
+        return GuardedArea(stored.get("patterns", []), stored.get("places", []), self._workspace.ignores_case)
+
+    def _changed_folders(self) -> list[str]:
+        changed, prefix = [], self._workspace.root + "/"
+        for folder, known in list(self._folders.items()):
+            try:
+                if known != _SKIPPED and signature(os.lstat(prefix + folder)) != known:
+                    changed.append(folder)
+            except OSError:
+                del self._folders[folder]
+        return changed
+
+    def _list_new_entries(self, folder: str) -> tuple[list[str], list[str]]:
+        """The guarded files and the subfolders in a folder that are not known yet."""
+        prefix, absolute = f"{folder}/" if folder else "", f"{self._workspace.root}/{folder}"
+        try:
+            self._folders[folder] = reliable_signature(os.lstat(absolute))
+            if os.path.islink(absolute):
+                return [], []
+            with os.scandir(absolute) as listing:
+                entries = {prefix + entry.name: entry.is_dir(follow_symlinks=False) for entry in listing}
+        except OSError:
+            return [], []
+        # A nested work tree has a baseline of its own.
+        if folder and f"{prefix}.git" in entries:
+            return [], []
+        entries.pop(".git", None)
+        files, subfolders, area = [], [], self._guarded.area
+        for path, is_folder in entries.items():
+            if not is_folder:
+                if path not in self._baseline.versions and area.covers(path) and not self._skips_file(path):
+                    files.append(path)
+            elif path not in self._folders and area.may_cover_files_in(path):
+                if self._skips_folder(path):
+                    self._folders[path] = _SKIPPED
+                else:
+                    subfolders.append(path)
+        return files, subfolders
+
+    def _skips_file(self, path: str) -> bool:
+        """A tool's output is not guarded merely because it is written into a guarded folder."""
+        from hdr.path_kinds import is_output
+
+        area, (folder, name) = self._guarded.area, os.path.split(path)
+        if path in self._guarded.core_files:  # the comparison always reads these
+            return True
+        # Unlike other output, a log cannot be made again.
+        if not is_output(name) or name.endswith(".log") or area.mentions(path):
+            return False
+        return area.covers_all_of(folder) and self._is_generated(path)
+
+    def _skips_folder(self, folder: str) -> bool:
+        from hdr.path_kinds import is_output
+
+        area, name = self._guarded.area, os.path.basename(folder)
+        if area.mentions(folder) or (area.covers_all_of(folder) and not is_output(name)):
+            return False
+        return self._is_generated(folder)
+
+    def _is_generated(self, path: str) -> bool:
+        """Whether it is a cache that Git does not track, or anything else that Git ignores."""
+        from hdr.path_kinds import is_cache
+
+        if not is_cache(os.path.basename(path)):
+            return self._is_ignored(path)
+        if self._tracked_listing is None:
+            try:
+                self._tracked_listing = "\0".join(["", *self._workspace.require_tree().files(), ""])
+            except GitError:
+                self._tracked_listing = ""
+        return not any(f"\0{path}{end}" in self._tracked_listing for end in ("\0", "/"))
+
+    def _is_ignored(self, path: str) -> bool:
+        if self._ignored_paths is None:
+            try:
+                entries = self._workspace.require_tree().status(ignored=True).entries
+            except GitError:
+                entries = []
+            self._ignored_paths = {entry.path.rstrip("/") for entry in entries if entry.code == "!!"}
+        # An ignored folder that the policy mentions does not make its contents ignored.
+        while path and not self._guarded.area.mentions(path):
+            if path in self._ignored_paths:
+                return True
+            path = path.rpartition("/")[0]
+        return False
+
+
+def _would_have_found(path: str, area: GuardedArea, folders: dict[str, str]) -> bool:
+    """Whether a search with this area and this table of folders would have found a file."""
+    folder = next((parent for parent in parent_folders(path) if parent in folders), "")
+    return folders.get(folder) not in (_SKIPPED, _NEVER_LISTED) and area.covers(path)

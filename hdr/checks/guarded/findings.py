@@ -1,29 +1,27 @@
-"""The open findings of a work tree, and what the agent, the person and the journal are told about them."""
+"""What the agent, the person and the journal are told about findings and accepted changes."""
 
 from __future__ import annotations
 
 import os
 
-from hdr.checks.guarded.baseline import ABSENT
-from hdr.checks.guarded.compare_files import compare_in_memory
+from hdr.checks.decisions.decision_paths import APPEND_ONLY
+from hdr.checks.guarded.baseline import ABSENT, Baseline
 from hdr.checks.guarded.guarded_paths import absolute_path
+from hdr.checks.protocol import Notes
 from hdr.secrets.masking import redact
-from hdr.state.baseline_files import has_baseline
+from hdr.state.baseline_files import OpenFinding, Violation
 from hdr.state.session import Session
 from hdr.util.errors import HdrError
+from hdr.util.hints import TYPE_CHECKING, Mapping, Sequence, record
 from hdr.util.paths import is_under
 from hdr.util.text import printable, shell_word, short_list, truncate
+from hdr.workspace import Workspace
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
-
-    from hdr.checks.guarded.compare_files import BaselineComparison
+    from hdr.checks.guarded.attribution import Attribution
     from hdr.checks.guarded.file_change import GuardedChange
-    from hdr.checks.protocol import Notes
-    from hdr.state.baseline_files import OpenFinding, Violation
     from hdr.state.records import AcceptedBy, FindingStatus, Record
-    from hdr.workspace import Workspace
+
 
 _BASELINE_LOST = (
     "The baseline was damaged or missing and has been made anew, so earlier changes to guarded files are "
@@ -32,45 +30,20 @@ _BASELINE_LOST = (
 _MAX_PATHS_IN_COMMAND = 5
 _MAX_PATHS_IN_RECORD = 200
 _MAX_NOTES = 6
-_MAX_FINDINGS_IN_BRIEFING = 12
 
 
+@record
 class Finding:
     """The files that the same calls changed against the same rule."""
 
-    def __init__(self, id: str, paths: list[str], message: str, source: str, status: str = "FAIL") -> None:
-        self.id = id  # the rule's or the decision's
-        self.paths = paths
-        self.message = message
-        self.source = source
-        self.status = status  # `ERROR` if hdr cannot know what happened
+    id: str  # the rule's or the decision's
+    paths: list[str]
+    message: str
+    source: str
+    status: str = "FAIL"  # `ERROR` if hdr cannot know what happened
 
 
 LOST_BASELINE = Finding("core.baseline", [], _BASELINE_LOST, "core", "ERROR")
-
-
-def open_findings(workspace: Workspace) -> list[Finding]:
-    """Compares first and stores nothing, so it also works where hdr's state is read-only."""
-    if not has_baseline(workspace.tree_state):
-        return []
-    baseline = compare_in_memory(workspace).baseline
-    return group_findings(baseline.findings) + ([LOST_BASELINE] if baseline.was_lost else [])
-
-
-def briefing(workspace: Workspace) -> list[str]:
-    """A line for each open finding, for the agent at the start of a session."""
-    try:
-        findings = open_findings(workspace)[:_MAX_FINDINGS_IN_BRIEFING]
-    except HdrError:
-        return ["Whether any finding is open is unknown: `hdr check` says why."]
-    return [_briefing_line(workspace, finding) for finding in findings]
-
-
-def _briefing_line(workspace: Workspace, finding: Finding) -> str:
-    if not finding.paths:
-        return finding.message
-    command = restore_command(workspace, finding.paths)
-    return f"Open finding ({finding.id}): {short_list(finding.paths)}. `{command}` puts it back."
 
 
 def group_findings(by_path: Mapping[str, OpenFinding | Violation]) -> list[Finding]:
@@ -112,13 +85,15 @@ def argument_selects(workspace: Workspace, argument: str, path: str) -> bool:
     return is_inside or os.path.realpath(file) == argument
 
 
-def report_comparison(comparison: BaselineComparison, session: str, notes: Notes, *, at_stop: bool) -> None:
+def report_comparison(
+    baseline: Baseline, attribution: Attribution | None, session: str, notes: Notes, *, at_stop: bool
+) -> None:
     """`session` is the key of the event's session. Other sessions are told at their own next event."""
-    baseline, workspace = comparison.baseline, comparison.baseline.workspace
+    workspace = baseline.workspace
     if baseline.is_newly_lost:
         notes.person.append(f"hdr: {_BASELINE_LOST}")
         notes.records.append({"type": "fault", "part": "baseline", "message": _BASELINE_LOST})
-    if attribution := comparison.attribution:
+    if attribution:
         record_findings(workspace, attribution.opened, "open", session, notes)
         record_findings(workspace, attribution.closed, "restored", session, notes)
         _report_accepted(attribution.accepted, notes)
@@ -191,8 +166,6 @@ def _report_accepted(changes: list[GuardedChange], notes: Notes) -> None:
         elif (origin == "git" or origin == "person") and change.rule_ids:
             groups.setdefault((origin, change.rule_ids[0]), []).append(path)
         for hit in change.forbidding:
-            from hdr.checks.decisions.evaluate import APPEND_ONLY
-
             # Another branch has other files, so a checkout does not break an append-only decision.
             if hit.rule.origin == "decision" and not (origin == "git" and hit.effect.detail == APPEND_ONLY):
                 notes.person.append(f"hdr: {hit.rule.id} no longer holds: {hit.effect.detail}.")

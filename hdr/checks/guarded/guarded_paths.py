@@ -5,17 +5,20 @@ In this package a `path` is from the work tree's root, or absolute for the user'
 
 from __future__ import annotations
 
-from hdr.gate.compiled_policy import PathSet
+from hdr.checks.decisions.decision_paths import paths_of
+from hdr.gate.compiled_policy import PathSet, Rule
 from hdr.harnesses.registry import project_settings, user_settings
 from hdr.policy.active import active_policy
 from hdr.policy.sources import PROJECT_FILE, is_decision_record, user_policy_path
+from hdr.state.baseline_files import is_baseline_idle
+from hdr.util.hints import TYPE_CHECKING
 from hdr.util.paths import is_under, path_prefixes
+from hdr.workspace import Workspace
+from hdr.worktree.calls import Step
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hdr.gate.compiled_policy import Rule
     from hdr.gate.policy_data import DecisionData, PathPattern
-    from hdr.workspace import Workspace
+
 
 _POLICY_FOLDER = ".hdr"
 # A file name that only a pattern for a whole folder matches.
@@ -79,11 +82,7 @@ class GuardedPaths:
         self.harness_settings = project_settings() | users  # the name of the harness, by path
         # The files that the `core` pack covers, whether they exist or not.
         self.core_files = [*self._policy_files, *self.harness_settings]
-        self.decisions: list[tuple[DecisionData, list[str]]] = []  # each with the paths that it depends on
-        if self.policy.decisions:
-            from hdr.checks.decisions.evaluate import paths_of
-
-            self.decisions = [(decision, paths_of(decision)) for decision in self.policy.decisions]
+        self.decisions = [(decision, paths_of(decision)) for decision in self.policy.decisions]
         self._area: GuardedArea | None = None
 
     @property
@@ -127,3 +126,11 @@ class GuardedPaths:
 
     def _change_rules(self, file: str | None) -> list[Rule]:
         return [rule for policy in self.policy.policies for rule in policy.path_rules("change", file)]
+
+
+def can_skip_comparison(workspace: Workspace, step: Step) -> bool:
+    """An edit tool that touches no guarded file cannot cause a finding."""
+    if step.opaque or step.runs or not is_baseline_idle(workspace.tree_state):
+        return False
+    guarded = GuardedPaths(workspace)
+    return not guarded.policy.has_unaccepted_changes and not any(map(guarded.may_cover, step.targets))

@@ -1,7 +1,8 @@
 """Guarded files in `hdr check`: the open findings, or the rules about files that a diff breaks."""
 
 from hdr.checks.diff import Diff
-from hdr.checks.guarded.findings import open_findings, restore_command
+from hdr.checks.guarded.findings import restore_command
+from hdr.checks.guarded.open_findings import open_findings
 from hdr.checks.results import CheckReport, CheckResult, Level
 from hdr.checks.weakened_tests.languages import ACTION as WEAKENS_TESTS
 from hdr.gate.compiled_policy import Rule

@@ -9,21 +9,15 @@ from hdr.checks.guarded.compare_files import compare_in_memory
 from hdr.checks.guarded.findings import argument_selects, restore_command
 from hdr.checks.guarded.tainted_commits import TaintedCommits
 from hdr.checks.self_protection.commands import hdr_command
-from hdr.effects.model import Effect
+from hdr.effects.model import Effect, Run
 from hdr.shell.model import Word
-from hdr.shell.options import parse_options
+from hdr.shell.options import Options, parse_options
 from hdr.state.baseline_files import has_baseline
 from hdr.state.home import digest
+from hdr.util.hints import Sequence
 from hdr.workspace import Workspace
 from hdr.worktree.blobs import blob_contents, blobs_at
 from hdr.worktree.movement import git_subcommand
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from hdr.effects.model import Run
-    from hdr.shell.options import Options
 
 _OPTIONS_WITH_VALUES = {
     "commit": """-m --message -F --file -C --reuse-message -c --reedit-message --author --date --fixup

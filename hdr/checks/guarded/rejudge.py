@@ -6,31 +6,26 @@ import os
 
 from hdr.apply_policy import LiveFacts, judge_effects
 from hdr.checks.decisions import evaluate as decisions
-from hdr.checks.guarded.baseline import ABSENT
+from hdr.checks.decisions.decision_paths import APPEND_ONLY
+from hdr.checks.guarded.baseline import ABSENT, Baseline
+from hdr.checks.guarded.file_change import GuardedChange
 from hdr.checks.guarded.guarded_paths import guards_files
 from hdr.effects.model import Effect, Loss, Run
 from hdr.gate.matchers import matches_command
-from hdr.gate.verdict import VERDICTS
+from hdr.gate.verdict import VERDICTS, Hit
 from hdr.policy.sources import DECISIONS_FOLDER
 from hdr.policy.template import STARTER
+from hdr.programs.catalogue import built_in_catalogue
 from hdr.util.edits import FileEdit, new_lines
-from hdr.util.paths import read_bytes
-from hdr.worktree.calls import is_approved
+from hdr.util.hints import Sequence
+from hdr.util.paths import is_under, read_bytes
+from hdr.worktree.calls import Step
 from hdr.worktree.files import Files
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from hdr.checks.guarded.baseline import Baseline
-    from hdr.checks.guarded.file_change import GuardedChange
-    from hdr.gate.verdict import Hit
-    from hdr.worktree.calls import Step
-
-    # The rules that match one change, by id: each with its hit, and whether a waiver covers it.
-    Matches = dict[str, tuple[Hit, bool]]
-    # By path: the name and the detail of each `act` effect that the change amounts to.
-    Actions = dict[str, list[tuple[str, str]]]
+# The rules that match one change, by id: each with its hit, and whether a waiver covers it.
+Matches = dict[str, tuple[Hit, bool]]
+# By path: the name and the detail of each `act` effect that the change amounts to.
+Actions = dict[str, list[tuple[str, str]]]
 
 _KEEPS_LOCKFILE = ("--frozen", "--locked", "--no-sync")
 _MAX_SCRIPT_SIZE = 1 << 20
@@ -123,12 +118,24 @@ def _set_rules(change: GuardedChange, authors: list[Step], by_run: dict[Run | No
             change.exemptions[id] = "waiver"
         elif id in by_run[None] and any(id not in by_run[run] for run in by_run if run not in ruled_out):
             change.exemptions[id] = "command"
-        elif hit.verdict == "ask" and is_approved(change.absolute, authors):
+        elif hit.verdict == "ask" and _is_approved(change.absolute, authors):
             change.exemptions[id] = "approval"
         elif hit.verdict in ("ask", "deny"):
             change.forbidding.append(hit)
         else:
             change.warnings.append(hit)
+
+
+def _is_approved(path: str, steps: Sequence[Step]) -> bool:
+    """Whether a person approved of a change that one of these calls made.
+
+    The harness's prompt sends no event when a person says yes. So a change to a path that hdr asked about
+    counts as approved, if no other foreground call could have made it.
+    """
+    if any(step.is_approved(path) for step in steps):
+        return True
+    waiting = [step for step in steps if any(is_under(path, asked) for asked in step.asked)]
+    return bool(waiting) and all(step in waiting or step.background for step in steps)
 
 
 def _uninvolved_wrappers(path: str, authors: list[Step]) -> dict[Run, Run]:
@@ -154,7 +161,8 @@ def _uninvolved_wrappers(path: str, authors: list[Step]) -> dict[Run, Run]:
 def _split_wrapper(wrapper: Run, inner: Run) -> tuple[Sequence[str], str]:
     """The wrapper's words before the script or program that it starts, and the word that names that."""
     operands = [word for word in inner.words[1:] if not word.startswith("-")]
-    script = os.path.basename(operands[0] if "interpreter" in inner.traits and operands else inner.words[0])
+    program = built_in_catalogue().find(inner.words[0].rstrip("0123456789."))  # `node` for `node20`
+    script = os.path.basename(operands[0] if "interpreter" in program.traits and operands else inner.words[0])
     # The inner run has only its program's base name. The wrapper's words still have the whole path.
     for index, word in enumerate(wrapper.words[1:], 1):
         if os.path.basename(word) == script:
@@ -207,7 +215,7 @@ def _broken_decisions(baseline: Baseline, change: GuardedChange) -> list[tuple[s
             if change.kind == "added" or is_own:
                 continue
             if old is None or decisions.breaks_append_only(path, old, change.new_content):
-                actions.append((name, decisions.APPEND_ONLY))
+                actions.append((name, APPEND_ONLY))
         elif held and (problem := decisions.evaluate(decision, files).problem):
             actions.append((name, problem))
     return actions

@@ -9,33 +9,41 @@ from __future__ import annotations
 import os
 import time
 
-from hdr.checks.guarded.baseline import ABSENT, VIA_LINK, digest_of, is_regular_file, mode_of, version_of_blob
+from hdr.checks.guarded.baseline import (
+    ABSENT,
+    VIA_LINK,
+    Baseline,
+    digest_of,
+    is_regular_file,
+    mode_of,
+    version_of_blob,
+)
+from hdr.checks.guarded.file_change import GitChanges, GuardedChange, VersionAndContent, is_merge_of
 from hdr.policy.active import acceptance_of
 from hdr.policy.sources import PROJECT_FILE, read_sources
+from hdr.state.baseline_files import BrokenRule, SuspectCall, Violation
 from hdr.state.home import digest
-from hdr.worktree.blobs import blob_contents, blob_ids_on_disk, blobs_at, changed_blobs, latest_commits_of
+from hdr.util.hints import Callable, Sequence, TypedDict
+from hdr.workspace import Workspace
+from hdr.worktree.blobs import (
+    Blob,
+    blob_contents,
+    blob_ids_on_disk,
+    blobs_at,
+    changed_blobs,
+    latest_commits_of,
+)
+from hdr.worktree.movement import Movement
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
-    from typing import TypedDict
 
-    from hdr.checks.guarded.baseline import Baseline
-    from hdr.checks.guarded.file_change import GuardedChange
-    from hdr.checks.guarded.git_changes import VersionAndContent
-    from hdr.repo import StoredFile
-    from hdr.state.baseline_files import BrokenRule, SuspectCall, Violation
-    from hdr.workspace import Workspace
-    from hdr.worktree.movement import Movement
+class TaintedChange(TypedDict):
+    """One forbidden change to one file in one commit, as tainted.json stores it."""
 
-    class TaintedChange(TypedDict):
-        """One forbidden change to one file in one commit, as tainted.json stores it."""
-
-        path: str
-        commit: str  # the digest of its author's time and its subject, which survive a rebase or cherry-pick
-        content: str  # the digest of the file's content; empty for a deleted file
-        lines: tuple[list[str], list[str]]  # the digests of the added and of the removed lines, if few
-        finding: Violation
+    path: str
+    commit: str  # the digest of its author's time and its subject, which survive a rebase or cherry-pick
+    content: str  # the digest of the file's content; empty for a deleted file
+    lines: tuple[list[str], list[str]]  # the digests of the added and of the removed lines, if few
+    finding: Violation
 
 
 _DOCUMENT = "tainted.json"
@@ -46,7 +54,7 @@ _MAX_HISTORY = 5000
 
 class TaintedCommits:
     def __init__(self, workspace: Workspace) -> None:
-        self._workspace, self._tree = workspace, workspace.require_tree()
+        self._tree = workspace.require_tree()
         self._folder = workspace.state.repository(self._tree.common_dir)
         self._stored = self._read()
         self._unsaved: list[TaintedChange] = []
@@ -82,14 +90,12 @@ class TaintedCommits:
 
     def last_untainted(self, change: GuardedChange, head: str) -> VersionAndContent | None:
         """The changed file as it was on the branch of `head` before the forbidden change."""
-        from hdr.checks.guarded.git_changes import as_checked_out, name_in_git
-
-        name = name_in_git(self._workspace, change)
+        name = change.name_in_git()
         for commit in latest_commits_of(self._tree, name, "--first-parent", head):
             blob = blobs_at(self._tree, f"{commit}^", [name]).get(name)
             content = blob_contents(self._tree, [blob])[blob]
             if not self.violation_in(change.path, content, [f"{commit}^"]):
-                return as_checked_out(change, blob, content)
+                return change.as_checked_out(blob, content)
         return None
 
     def save(self) -> None:
@@ -157,9 +163,6 @@ class NewCommitScan:
             self._scan(base, commit, lambda path: path == PROJECT_FILE, changed_on_disk)
 
     def _scan(self, base: str, commit: str, covers: Callable[[str], bool], changed_on_disk: set[str]) -> None:
-        from hdr.checks.guarded.file_change import GuardedChange
-        from hdr.checks.guarded.git_changes import is_merge_of
-
         blobs = {path: pair for path, pair in changed_blobs(self._tree, base, commit).items() if covers(path)}
         unchanged_on_disk = {path: new for path, (_, new) in blobs.items() if path not in changed_on_disk}
         for path in self._committed_as_accepted(unchanged_on_disk):
@@ -182,7 +185,7 @@ class NewCommitScan:
         if to_judge:
             self._judge(base, commit, to_judge)
 
-    def _committed_as_accepted(self, blobs: dict[str, StoredFile | None]) -> list[str]:
+    def _committed_as_accepted(self, blobs: dict[str, Blob]) -> list[str]:
         """The paths whose blob is the accepted file, after Git's filters."""
         versions = {path: self._baseline.versions.get(path, ABSENT) for path in blobs}
         regular = [path for path, blob in blobs.items() if blob and is_regular_file(versions[path])]
@@ -197,7 +200,6 @@ class NewCommitScan:
         return paths
 
     def _judge(self, base: str, commit: str, changes: list[GuardedChange]) -> None:
-        from hdr.checks.guarded.git_changes import GitChanges
         from hdr.checks.guarded.rejudge import judge_changes
 
         judge_changes(self._baseline, changes)
@@ -210,8 +212,6 @@ class NewCommitScan:
 
 def inherit_findings(baseline: Baseline) -> None:
     """Open a finding for each tainted change in a new linked work tree, whose files were all accepted."""
-    from hdr.checks.guarded.file_change import GuardedChange
-
     tainted, head = TaintedCommits(baseline.workspace), baseline.git_position.get("head")
     if not head:
         return

@@ -1,19 +1,48 @@
-"""Keeps a harness from loading changed settings that would end hdr's hooks in a running session."""
+"""The open findings of a work tree, and what they mean when a session starts or reloads its settings."""
 
 import os
 
 from hdr.checks.guarded.compare_files import compare_in_memory
-from hdr.checks.guarded.findings import restore_command
+from hdr.checks.guarded.findings import LOST_BASELINE, Finding, group_findings, restore_command
 from hdr.checks.guarded.guarded_paths import absolute_path
 from hdr.harnesses.registry import profile_of
 from hdr.state.baseline_files import has_baseline
+from hdr.util.errors import HdrError
+from hdr.util.text import short_list
 from hdr.workspace import Workspace
 
 _NEXT_SESSION = "It applies from the next session on. To stop hdr now, a person runs `hdr off`."
+_MAX_FINDINGS_IN_BRIEFING = 12
+
+
+def open_findings(workspace: Workspace) -> list[Finding]:
+    """Compares first and stores nothing, so it also works where hdr's state is read-only."""
+    if not has_baseline(workspace.tree_state):
+        return []
+    baseline = compare_in_memory(workspace).baseline
+    return group_findings(baseline.findings) + ([LOST_BASELINE] if baseline.was_lost else [])
+
+
+def briefing(workspace: Workspace) -> list[str]:
+    """A line for each open finding, for the agent at the start of a session."""
+    try:
+        findings = open_findings(workspace)[:_MAX_FINDINGS_IN_BRIEFING]
+    except HdrError:
+        return ["Whether any finding is open is unknown: `hdr check` says why."]
+    lines = []
+    for finding in findings:
+        if finding.paths:
+            command = restore_command(workspace, finding.paths)
+            lines.append(
+                f"Open finding ({finding.id}): {short_list(finding.paths)}. `{command}` puts it back."
+            )
+        else:
+            lines.append(finding.message)
+    return lines
 
 
 def why_refuse_settings(workspace: Workspace, harness: str, path: str) -> str:
-    """A reload comes seconds after the edit, too late to tell whose it was. So a person's is refused too."""
+    """Refuse settings that would end hdr's hooks, even a person's: a reload is too late to tell whose."""
     if not path:
         return ""
     file = os.path.realpath(os.path.join(workspace.cwd, path))
