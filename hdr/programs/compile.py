@@ -44,7 +44,9 @@ def pack_files(files: Iterable[str]) -> dict[str, bytes]:
     by_name = {name: entry for entry in entries for name in entry["names"]}
     packed: dict[str, bytes] = {}
     for entry in entries:
-        packed |= dict.fromkeys(all_names(entry), pack(resolve_references(entry, by_name.__getitem__)))
+        # Unlike `pack`, this stores a shared list once, so an entry with many subcommands loads faster.
+        raw = marshal.dumps(dict(resolve_references(entry, by_name.__getitem__)))
+        packed |= dict.fromkeys(all_names(entry), raw)
     return packed
 
 
@@ -72,8 +74,9 @@ def compile_entry(written: Entry, parent: Entry | None = None) -> Entry:
     entry["options"], entry["subcommands"] = options, {}
     subcommands = entry.pop("subcommand", [])
     for subcommand in subcommands:
+        compiled = compile_entry(subcommand, entry)
         for name in subcommand["names"]:
-            _add_subcommand(entry, name.split(), compile_entry(subcommand, entry))
+            _add_subcommand(entry, name.split(), {**compiled, "subcommands": {}})
     if any("wrapper" in each or "same_as" in each for each in (entry, *subcommands)):
         entry["traits"] = [*entry.get("traits", []), "wrapper"]
     return entry
