@@ -10,12 +10,7 @@ _MAX_VALUE_LENGTH = 2048
 _HEADERS = ("authorization", "proxy-authorization", "cookie")
 _AUTH_SCHEMES = ("bearer", "basic", "token", "digest")
 # Options that carry a password only in a command that holds one of these words.
-_PASSWORD_OPTIONS = {
-    "-p": ("sshpass", " login"),
-    "-a": ("redis-cli",),
-    "-u": ("curl",),
-    "--user": ("curl",),
-}
+_PASSWORD_OPTIONS = {"-p": ("sshpass", " login"), "-a": ("redis-cli",), "-u": ("curl",), "--user": ("curl",)}
 _NON_SECRET_VALUES = ("true", "false", "none", "null", "yes", "no", "0", "1")
 
 
@@ -82,9 +77,6 @@ def _value_until(text: str, start: int, terminators: str) -> Iterator[Span]:
         value = value.partition(terminator)[0]
     value = value.rstrip("\\")
     # Paths stay, since a replay judges the command by them.
-    if (
-        not is_placeholder(value[:64])
-        and value[:8].lower() not in _NON_SECRET_VALUES
-        and not value.startswith(("/", "./", "~/"))
-    ):
+    is_path = value.startswith(("/", "./", "~/"))
+    if not (is_path or is_placeholder(value[:64]) or value[:8].lower() in _NON_SECRET_VALUES):
         yield start, start + len(value), "secret"

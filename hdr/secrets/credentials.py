@@ -5,6 +5,7 @@ from __future__ import annotations
 from hdr.secrets.scanning import (
     ALNUM,
     URL_SAFE,
+    WORDS,
     Span,
     count_character_classes,
     find_all,
@@ -15,24 +16,6 @@ from hdr.secrets.scanning import (
 from hdr.util.hints import Iterable, Iterator
 
 _URL_AUTHORITY = URL_SAFE + ".~%!$&*+,;=:@^(){}"
-_SAMPLE_PASSWORDS = (
-    *("pwd", "pw", "secret", "token", "bar", "test", "testing", "root", "admin", "example"),
-    *("postgres", "guest", "tiger", "xyz", "x-oauth-basic"),
-)
-# How a secret's name ends, without its `_` and `-`. Many other keys and tokens are no secrets.
-_SECRET_NAMES = (
-    *("secret", "secretkey", "secretkeybase", "password", "authorization", "bearer"),
-    *("apikey", "accesskey", "accountkey", "masterkey", "encryptionkey", "clientkeydata"),
-    *("accesstoken", "refreshtoken", "authtoken", "apitoken", "bottoken", "privatetoken"),
-    *("sessiontoken", "securitytoken", "vaulttoken"),
-)
-_NON_SECRET_WORDS = ("PUBLIC", "PAGE", "NEXT", "CSRF", "CONTINUATION")
-_NAMES_BEFORE_SPACE = (
-    "bearer",
-    "password",
-    "secretaccesskey",
-    "authtoken",
-)  # a mere space may follow these names
 _MIN_TOKEN_LENGTH = 28  # after a name as general as `token` or `auth`
 
 
@@ -43,19 +26,15 @@ def find_in_urls(text: str) -> Iterator[Span]:
         if not at_sign:
             continue
         user, _, password = user_info.partition(":")
-        if (
-            len(user) >= 24
-            and user.isalnum()
-            and count_character_classes(user) > 1
-            and not is_placeholder(user)
-        ):
+        is_token = len(user) >= 24 and user.isalnum() and count_character_classes(user) > 1
+        if is_token and not is_placeholder(user):
             yield start, start + len(user), "token"
         if _is_password(password, user):
             yield start + len(user) + 1, start + len(user_info), "password"
 
 
 def _is_password(password: str, user: str) -> bool:
-    if len(password) < 3 or password == user or password.lower() in _SAMPLE_PASSWORDS:
+    if len(password) < 3 or password == user or password.lower() in WORDS["sample_passwords"]:
         return False
     is_variable = password.isupper() and password.replace("_", "").isalpha()
     is_sample = password.isalpha() and password[1:].islower() and "pass" in password.lower()
@@ -69,40 +48,31 @@ def find_named_secrets(text: str, candidates: Iterable[tuple[int, int, int]]) ->
         before = text[max(0, name_end - 80) : name_end]
         name = before[len(before.rstrip(URL_SAFE)) :]
         preceding, value = before.removesuffix(name), text[start:end].rstrip(".")
-        is_parameter = preceding.endswith(("?", "&"))
-        is_value = (
-            text[end : end + 1] != "(" and value[:1] in ALNUM + "+/_-" and not is_placeholder(value[:32])
-        )
-        if (
-            is_value
-            and _introduces_secret(preceding, name, text[name_end:start], len(value))
-            and is_random(value[:200])
-        ):
-            yield start, skip_over(text, start + len(value), "="), "token" if is_parameter else "credential"
+        is_call = text[end : end + 1] == "("
+        if is_call or value[:1] not in ALNUM + "+/_-" or is_placeholder(value[:32]):
+            continue
+        if _introduces_secret(preceding, name, text[name_end:start], len(value)) and is_random(value[:200]):
+            kind = "token" if preceding.endswith(("?", "&")) else "credential"
+            yield start, skip_over(text, start + len(value), "="), kind
 
 
 def _introduces_secret(preceding: str, name: str, separator: str, length: int) -> bool:
     """Whether a secret follows `name`. `separator` is the text between the name and the value."""
     bare_name = name.lower().replace("_", "").replace("-", "")
-    is_resource = preceding.endswith(("::", "checksum/")) or (
-        preceding.endswith(":") and separator == ":"
-    )  # as in an ARN
-    if is_resource or any(word in name.upper() for word in _NON_SECRET_WORDS):
+    # A part of a resource's name, such as an ARN.
+    is_resource = preceding.endswith(("::", "checksum/")) or (preceding.endswith(":") and separator == ":")
+    if is_resource or any(word in name.upper() for word in WORDS["non_secret_name_parts"]):
         return False
+    is_credential = bare_name.endswith(WORDS["credential_endings"])
+    if separator == " ":
+        return bare_name.endswith(WORDS["endings_before_space"])
+    if separator == ">":  # an XML element
+        return is_credential
     if "=" not in separator and ":" not in separator:
-        is_pair = bare_name.endswith("authorization") and "," in separator  # `("Authorization", "...")`
-        return (
-            is_pair
-            or (separator == " " and bare_name.endswith(_NAMES_BEFORE_SPACE))
-            or (separator == ">" and bare_name.endswith(_SECRET_NAMES))
-        )
+        return bare_name.endswith("authorization") and "," in separator  # `("Authorization", "...")`
     if bare_name in ("token", "sig") and preceding.endswith(("?", "&")):
         return True
     if bare_name == "sessionid":
         return preceding.lower().endswith(("cookie: ", "; "))
     is_variable = name.isupper() and name.endswith("_TOKEN")
-    return (
-        is_variable
-        or bare_name.endswith(_SECRET_NAMES)
-        or (bare_name in ("token", "auth") and length >= _MIN_TOKEN_LENGTH)
-    )
+    return is_variable or is_credential or (bare_name in ("token", "auth") and length >= _MIN_TOKEN_LENGTH)

@@ -2,9 +2,24 @@
 
 from __future__ import annotations
 
-from hdr.secrets.env_values import secret_env_values
-from hdr.secrets.scanning import MARKER_START, Span, find_all, find_named_values, find_tokens, skip_over
-from hdr.util.hints import TYPE_CHECKING, cast
+import os
+import time
+
+from hdr.path_kinds import FOLDERS_WITHOUT_DOTENV, is_dotenv_template, sets_variables
+from hdr.secrets.scanning import (
+    MARKER_START,
+    Span,
+    count_character_classes,
+    find_all,
+    find_named_values,
+    find_tokens,
+    is_placeholder,
+    is_secret_name,
+    skip_over,
+)
+from hdr.util.errors import HdrError
+from hdr.util.hints import TYPE_CHECKING, Iterator, cast
+from hdr.util.paths import is_under
 from hdr.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -13,6 +28,14 @@ if TYPE_CHECKING:
 # A command line can hold a password only if it has one of these words. Others skip that search.
 _SECRET_WORDS = ("pass", "pw", "secret", "token", "key", "auth", "cred", "cookie", "_pat", "salt")
 _PROGRAMS_WITH_PASSWORDS = ("curl", "mysql", "mariadb", "redis-cli", " login")
+_MAX_ENV_FILE_BYTES = 1 << 18
+_PLACEHOLDER_PREFIX_LENGTH = 12
+# Folders below the root are searched for `.env` files this often, this deep, and up to this many entries.
+_SEARCH_SECONDS = 120
+_SEARCH_DEPTH = 3
+_SEARCH_ENTRIES = 4000
+
+_cache: tuple[Workspace, list[str]] | None = None  # the latest workspace, and its secret values
 
 
 def mask(text: str, workspace: Workspace | None = None) -> tuple[str, int]:
@@ -58,7 +81,7 @@ def _find_secrets(text: str, workspace: Workspace | None) -> list[Span]:
         from hdr.secrets.credentials import find_named_secrets
 
         spans += find_named_secrets(text, named)
-    for value in secret_env_values(workspace) if workspace else ():
+    for value in _secret_env_values(workspace) if workspace else ():
         spans += [(at, at + len(value), "env-value") for at in find_all(text, value)]
     return spans
 
@@ -107,3 +130,130 @@ def _redact_value(value: object, workspace: Workspace) -> object:
     if isinstance(value, dict):
         return {redact(key, workspace): _redact_value(item, workspace) for key, item in value.items()}
     return [_redact_value(item, workspace) for item in value] if isinstance(value, list | tuple) else value
+
+
+def _secret_env_values(workspace: Workspace) -> list[str]:
+    """The secret values in the project's `.env` files and in the environment."""
+    global _cache
+    if _cache is None or _cache[0] is not workspace:
+        _cache = workspace, _collect_env_values(workspace)
+    return _cache[1]
+
+
+def _collect_env_values(workspace: Workspace) -> list[str]:
+    values = {workspace.environ[name] for name in workspace.environ if _is_secret_variable(name)}
+    template_values = set()
+    for path in _env_files(workspace):
+        is_template = is_dotenv_template(path.lower())
+        for name, value in _assignments(path):
+            if is_template:
+                template_values.add(value)
+            elif is_secret_name(name):
+                values.update(value.replace("\\n", "\n").split("\n"))
+            elif "://" in value and "@" in value:
+                values.add(value.partition("://")[2].rpartition("@")[0].partition(":")[2])
+    return [value for value in values - template_values if _is_distinctive(value)]
+
+
+def _is_secret_variable(name: str) -> bool:
+    # The quick tests come first, and rule out most environment variables.
+    return ("KEY" in name or "TOKEN" in name or "SECRET" in name or "PASS" in name) and is_secret_name(name)
+
+
+def _is_distinctive(value: str) -> bool:
+    """Whether a value is so unusual that any text which holds it holds the secret."""
+    if len(value) < 8 or _is_unfilled_placeholder(value) or value.startswith(("./", "../", "~/", "-----")):
+        return False
+    classes = count_character_classes(value)
+    if value.startswith("/") and (classes < 3 or "." in value or os.path.exists(value.replace("\0", ""))):
+        return False  # a path
+    if value.isalpha() and classes == 1:
+        return len(value) >= 16
+    return len(value) >= 12 or classes == 3
+
+
+def _is_unfilled_placeholder(value: str) -> bool:
+    """Stricter than `is_placeholder`: a real password may hold any word, so only its start counts."""
+    is_generated = value[0].isalpha() and any(map(str.isdigit, value))
+    return is_placeholder(value) and is_placeholder(value[:_PLACEHOLDER_PREFIX_LENGTH]) and not is_generated
+
+
+def _assignments(path: str) -> Iterator[tuple[str, str]]:
+    try:
+        if not os.path.isfile(path):
+            return
+        with open(path, "rb") as file:
+            raw = file.read(_MAX_ENV_FILE_BYTES)
+    except OSError:
+        return
+    text = raw.decode("utf-16" if raw.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8", "replace")
+    lines = iter(text.removeprefix("\ufeff").splitlines())
+    for line in lines:
+        # A value that was commented out is often still valid.
+        name, sign, value = line.lstrip("# \t").removeprefix("export ").partition("=")
+        name, value = name.strip(), value.strip()
+        if not sign or " " in name:
+            continue
+        if value[:1] not in ("'", '"'):
+            yield name, value.partition(" #")[0].rstrip()
+            continue
+        # A quoted value may span lines. NUL stands for an escaped quote until the closing one is found.
+        quote, parts = value[0], [value[1:].replace("\\" + value[0], "\0")]
+        while quote not in parts[-1] and not line.startswith("#") and (more := next(lines, None)) is not None:
+            parts.append(more)
+        yield name, "\n".join(parts).partition(quote)[0].replace("\0", quote)
+
+
+def _env_files(workspace: Workspace) -> set[str]:
+    found = set(_cached_env_files(workspace)) if workspace.tree else set()
+    folder = workspace.cwd
+    while is_under(folder, workspace.root):
+        try:
+            found.update([f"{folder}/{name}" for name in os.listdir(folder) if sets_variables(name)])
+        except OSError:
+            pass
+        if folder == workspace.root:
+            break
+        folder = os.path.dirname(folder)
+    return found
+
+
+def _cached_env_files(workspace: Workspace) -> list[str]:
+    """The `.env` files in the project's subfolders. Their paths are cached, never their values."""
+    folder = workspace.tree_state / "output"
+    try:
+        index = folder.read_or_empty("env-files.json")
+    except (OSError, HdrError):  # such as the index of a newer hdr, which stays as it is
+        return _search_subfolders(workspace.root)
+    if 0 <= time.time() - index.get("searched", 0) < _SEARCH_SECONDS:
+        return list(index["paths"])
+    paths = _search_subfolders(workspace.root)
+    try:
+        if os.path.isdir(workspace.tree_state.path):
+            folder.write("env-files.json", {"searched": int(time.time()), "paths": paths})
+    except OSError:
+        pass
+    return paths
+
+
+def _search_subfolders(root: str) -> list[str]:
+    found: list[str] = []
+    level, entries_left = [root], _SEARCH_ENTRIES
+    for _ in range(_SEARCH_DEPTH + 1):
+        below = []
+        for folder in level:
+            if entries_left <= 0:
+                found += filter(os.path.isfile, [f"{folder}/.env"])
+                continue
+            try:
+                with os.scandir(folder) as entries:
+                    for entry in entries:
+                        entries_left -= 1
+                        if sets_variables(entry.name):
+                            found.append(entry.path)
+                        elif entry.name[0] != "." and entry.is_dir(follow_symlinks=False):
+                            below.append(entry.path)
+            except OSError:
+                continue
+        level = [folder for folder in below if os.path.basename(folder) not in FOLDERS_WITHOUT_DOTENV]
+    return found

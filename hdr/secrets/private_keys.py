@@ -8,6 +8,7 @@ from hdr.util.hints import Iterator
 _DASHES = "-----"
 _MAX_KEY_LENGTH = 1 << 16
 _MIN_LINE_LENGTH = 40
+_MIN_ADJACENT_LENGTH = 12  # of a line that directly follows the key so far, in a key that has a footer
 _MAX_GAP = 240  # between two lines of a key, for a line number or the file name that grep prints
 _ONLY_BASE64 = {code: chr(code) if chr(code) in BASE64 else " " for code in range(128)}
 
@@ -20,16 +21,9 @@ def find_private_keys(text: str) -> Iterator[Span]:
         if label_start < 0 or label_end < 0:
             continue
         if text.startswith("BEGIN", label_start + len(_DASHES)):
-            start = label_end + len(_DASHES)
-            footer = text.find(_DASHES, start, start + _MAX_KEY_LENGTH)
-            lines = _after_header(
-                text, start, footer if footer >= 0 else start + _MAX_KEY_LENGTH, footer >= 0
-            )
+            lines = _after_header(text, label_end + len(_DASHES))
         else:
-            earliest = max(0, label_start - _MAX_KEY_LENGTH)
-            lines = _before_footer(
-                text, max(earliest, text.rfind(_DASHES, earliest, label_start - 1)), label_start
-            )
+            lines = _before_footer(text, label_start)
         in_diff = text[label_start - 1 : label_start] == "+"
         for start, end in lines:
             yield start + (in_diff and text[start] == "+"), end, "private-key"
@@ -47,7 +41,10 @@ def _base64_words(text: str, start: int, end: int) -> list[tuple[int, int]]:
     return found
 
 
-def _after_header(text: str, start: int, end: int, has_footer: bool) -> list[tuple[int, int]]:
+def _after_header(text: str, start: int) -> list[tuple[int, int]]:
+    footer = text.find(_DASHES, start, start + _MAX_KEY_LENGTH)
+    has_footer = footer >= 0
+    end = footer if has_footer else start + _MAX_KEY_LENGTH
     lines: list[tuple[int, int]] = []
     key_edge = start
     for word_start, word_end in _base64_words(text, start, end):
@@ -56,17 +53,16 @@ def _after_header(text: str, start: int, end: int, has_footer: bool) -> list[tup
         is_adjacent = not text[key_edge:word_start].replace("\\n", "").replace("\\r", "").strip()
         ends_line = text[word_end : word_end + 1] != " " or word_end + 1 == end
         is_last_line = has_footer and bool(lines) and ends_line and end - word_end < _MAX_GAP
-        if (
-            word_end - word_start >= _MIN_LINE_LENGTH
-            or is_last_line
-            or (is_adjacent and has_footer and word_end - word_start >= 12)
-        ):
+        min_length = _MIN_ADJACENT_LENGTH if is_adjacent and has_footer else _MIN_LINE_LENGTH
+        if is_last_line or word_end - word_start >= min_length:
             lines.append((word_start, word_end))
             key_edge = word_end
     return lines
 
 
-def _before_footer(text: str, start: int, end: int) -> list[tuple[int, int]]:
+def _before_footer(text: str, end: int) -> list[tuple[int, int]]:
+    earliest = max(0, end - _MAX_KEY_LENGTH)
+    start = max(earliest, text.rfind(_DASHES, earliest, end - 1))
     lines = []
     key_edge = end
     for word_start, word_end in reversed(_base64_words(text, start, end)):

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 
-TYPE_CHECKING = False
+from hdr.util.hints import TYPE_CHECKING, Container, Iterator, Mapping
+
 if TYPE_CHECKING:
-    from collections.abc import Container, Iterator, Mapping
     from typing import IO
 
 
@@ -60,6 +60,23 @@ def read_bytes(path: str) -> bytes | None:
             return file.read()
     except FileNotFoundError:
         return None
+
+
+def read_lists(module_file: str, name: str) -> dict[str, list[str]]:
+    """Reads a data file beside a module, for hook code, which cannot afford to import `tomllib`.
+
+    Each list is a name on a line of its own, then an item on each indented line. Other lines start with `#`.
+    """
+    with open(f"{module_file.rpartition('/')[0]}/{name}", "rb", buffering=0) as file:
+        lines = file.read().decode().splitlines()
+    lists: dict[str, list[str]] = {}
+    items: list[str] = []
+    for line in filter(None, lines):
+        if line[0] == " ":
+            items.append(line.strip())
+        elif line[0] != "#":
+            items = lists[line] = []
+    return lists
 
 
 def read_capped_lines(file: IO[bytes], max_bytes: int = 16 << 20) -> Iterator[bytes]:

@@ -1,13 +1,17 @@
 import json
+import re
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hdr.output.shortening import patterns
 from hdr.output.shortening.shorten import shorten
-from hdr.output.shortening.terminal import Screen
+from hdr.output.shortening.terminal import screen_lines
 from hdr.output.shortening.verify import first_lost_line
 from hdr.util.escape_codes import strip_codes
+from hdr.util.paths import read_lists
 from tests.output.samples import DIAGNOSTICS, NAMES, NOISE, REF, cuts, lines, short
 
 LOG = NOISE["log"]
@@ -261,7 +265,7 @@ def test_library_candidates_leave_their_locations():
     ],
 )
 def test_the_screen_shows_the_last_state_and_every_diagnostic(written, seen):
-    assert "\n".join(Screen(written).lines) == seen
+    assert "\n".join(screen_lines(written)[0]) == seen
 
 
 def test_a_finished_bar_keeps_its_result():
@@ -317,3 +321,13 @@ def test_raw_text_goes_through_when_a_reducer_would_lose_something():
     text = lines(note, 20) + "/usr/include/a.h:9:1: note: see a.h(7,1)\n" + lines(note, 20, start=20)
     assert shorten(text.replace(" a.h(7,1)", " above"), REF) is not None
     assert shorten(text, REF) is None
+
+
+def test_every_pattern_that_is_named_exists_and_compiles_and_none_is_unused():
+    folder = Path(patterns.__file__).parent
+    entries = read_lists(patterns.__file__, "patterns.txt")
+    code = "".join(path.read_text() for path in folder.glob("*.py"))
+    in_code = set(re.findall(r"PATTERNS\.(\w+)", code))
+    in_entries = set(re.findall(r"\{([a-z_]+)\}", repr(list(entries.values()))))
+    assert in_code | in_entries == set(entries)
+    assert all(isinstance(getattr(patterns.PATTERNS, name), re.Pattern) for name in in_code)

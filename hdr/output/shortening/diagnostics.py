@@ -1,21 +1,10 @@
-"""Finds the lines that must not be cut: errors and warnings with their details, and diffs."""
+"""Finds the lines that must not be cut: errors and warnings with their details, diffs and tables."""
 
-import re
 from collections.abc import Callable
 
-from hdr.output.shortening.line_kinds import LOCATION, LineKind, has_location
-from hdr.output.shortening.output_lines import OutputLines, indent
+from hdr.output.shortening.output_lines import LineKind, OutputLines, has_location, indent
+from hdr.output.shortening.patterns import PATTERNS
 
-# How the lines of a source excerpt, a diff or a chain of causes begin.
-_DETAIL_START = re.compile(r"E |[>|+?^│!-]|\d+ *[|│]|Caused by|@@")
-_SUITE_VERDICT = re.compile(r"\W*FAIL\b|\s*[❯✗✕✖✘×] ")
-_BEFORE_STATUS = re.compile(
-    r"""(?:HTTP/[\d.]+"?|\b(?:status|status_?[Cc]ode|code)"?[=:]|\b(?:GET|POST|PUT|PATCH|DELETE)(?: \S+)?)"""
-    r"|\[(?=\d+\]: [A-Z])"
-)
-_FAILED_REQUEST = re.compile(rf"(?:{_BEFORE_STATUS.pattern}) ?[45]\d\d\b(?! ?ms)")
-_HIGH_LOG_LEVEL = re.compile(r'"level": ?(?![123]0,)\d')
-_HUNK = re.compile(r"@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@")
 _PLAIN_KINDS = (LineKind.OTHER, LineKind.DATA)
 _ROUTINE_KINDS = (LineKind.PASSING_TEST, LineKind.PROGRESS_BAR, LineKind.ACTIVITY)
 
@@ -44,7 +33,7 @@ class _Diagnostic:
         self._depth = indent(first_line)
         self._opens_list = first_line.rstrip().endswith(":")
         # After a warning or a suite's verdict, indented tests and downloads are not part of it.
-        self._ends_at_routine_line = kind is LineKind.WARNING or bool(_SUITE_VERDICT.match(first_line))
+        self._ends_at_routine_line = kind is LineKind.WARNING or bool(PATTERNS.failed_suite.match(first_line))
         self._after_blank = False
 
     def continues_with(self, line: str, kind: LineKind) -> bool:
@@ -59,14 +48,14 @@ class _Diagnostic:
         if is_deeper:
             self._opens_list = False
             return True
-        return bool(_DETAIL_START.match(line.lstrip())) or (self._opens_list and kind in _PLAIN_KINDS)
+        return bool(PATTERNS.detail_start.match(line.lstrip())) or (self._opens_list and kind in _PLAIN_KINDS)
 
 
 def diff_hunks(output: OutputLines) -> list[int]:
     """The lines inside the hunks of a diff, whichever program printed it."""
     found, lines_left = [], 0
     for at, line in enumerate(output.lines):
-        if line.startswith("@@") and (header := _HUNK.match(line)):
+        if line.startswith("@@") and (header := PATTERNS.hunk_header.match(line)):
             lines_left = int(header[1] or 1) + int(header[2] or 1)
         elif lines_left > 0 and line[:1] in " +-\\":
             lines_left -= {"+": 1, "-": 1, "\\": 0}.get(line[:1], 2)
@@ -76,12 +65,34 @@ def diff_hunks(output: OutputLines) -> list[int]:
     return found
 
 
+def table_rows(lines: list[str]) -> list[int]:
+    """The lines under a table's header, which is its column names or a horizontal rule with columns."""
+    found, header = [], ""
+    for at, line in enumerate(lines):
+        is_spaced = "  " in line or "\t" in line or "--" in line or "──" in line
+        if is_spaced and PATTERNS.table_rule.fullmatch(line):
+            header = line
+        elif header and _fits_header(line, header):
+            found.append(at)
+        else:
+            header = line if is_spaced and PATTERNS.column_names.fullmatch(line) else ""
+    return found
+
+
+def _fits_header(row: str, header: str) -> bool:
+    if "\t" in header:
+        return row.count("\t") == header.count("\t")
+    return len(row) == len(header) or (
+        bool(PATTERNS.table_rule.fullmatch(header)) and ("  " in row.strip() or "|" in row)
+    )
+
+
 def numeric_failures(output: OutputLines) -> list[int]:
     """Log lines that report a failure only by a number: an HTTP status or a log level."""
-    requests = _noise_matching(output, _BEFORE_STATUS.search)
+    requests = _noise_matching(output, PATTERNS.before_http_status.search)
     with_level = _noise_matching(output, lambda text: '"level":' in text)
-    return [at for at in requests if _FAILED_REQUEST.search(output.lines[at])] + [
-        at for at in with_level if _HIGH_LOG_LEVEL.search(output.lines[at])
+    return [at for at in requests if PATTERNS.failed_request.search(output.lines[at])] + [
+        at for at in with_level if PATTERNS.high_json_level.search(output.lines[at])
     ]
 
 
@@ -89,7 +100,7 @@ def first_location_mentions(output: OutputLines) -> list[int]:
     """For each `file:line` in the noise, the first line of noise that names it."""
     first: dict[str, int] = {}
     for at in _noise_matching(output, has_location):
-        for location in LOCATION.findall(output.lines[at]):
+        for location in PATTERNS.location.findall(output.lines[at]):
             first.setdefault(location, at)
     return list(first.values())
 

@@ -1,11 +1,10 @@
 """Marks log lines that differ from many others only in their times, numbers and names."""
 
-import re
 from collections import Counter, defaultdict
 from itertools import pairwise
 
-from hdr.output.shortening.line_kinds import LOCATION, MAX_LINE_LENGTH, TIME_MARK, LineKind
-from hdr.output.shortening.output_lines import OutputLines, indent
+from hdr.output.shortening.output_lines import MAX_LINE_LENGTH, TIME_MARK, LineKind, OutputLines, indent
+from hdr.output.shortening.patterns import PATTERNS
 
 LABEL = "similar"
 REPEATED_DIAGNOSTIC = "diagnostic"
@@ -16,22 +15,11 @@ _MIN_LINES_WITHOUT_COUNTER = 200  # and still more if no number in them counts u
 _MIN_DISTINCT_NAMES = 8  # different values that make a field a name
 _MIN_DIAGNOSTIC_REPEATS = 20
 _MAX_OUTLIERS = 5
-_NUMBER = re.compile(r"\d+(?:\.\d+)?")
-_NUMBER_OR_END = re.compile(r"[0-9\n](?:(?<=\n)|[0-9]*(?:\.[0-9]+)?)")
-_FIELD_EDGE = re.compile(r"[\s,]+")
-_SENTENCE = re.compile(r" {0,2}(?:[\[(][\w /:.%-]{1,30}[\])] ?|0(?:%|/0) )?[A-Za-z]{2}")
-# A line that reports work, as opposed to one that states a result: `imported 7`, `step 7`, `7/90`.
-_REPORTS_WORK = re.compile(
-    r"(?i)^\W*(?:[\[(][^\])]*[\])] ?)?(?:[a-z]{2,}(?:ed|ing)|sent|got|read|wrote|ran|built)\b|0/0|^0%"
-    r"|\b(?:step|epoch|iter(?:ation)?|batch|chunk|round|attempt|tick|frame|progress|done|ok|complete)\b"
-)
-_KEY = re.compile(r"""[\w.-]+=(?!=)|\{?"[^"]+":""")
-_STRUCTURED = re.compile(r"\t|[|│]|,\S[^,]*,\S|\S {3,}\S[^ ]* {2,}\S|^[\w.-]+(?::| ?=) ?\S+$|^\S+$|[{};,]$")
 
 
 def mark_logs(output: OutputLines) -> None:
     """Groups the lines by template (their text with every number replaced by 0), and marks large groups."""
-    templates = {text: _NUMBER.sub("0", text) for text in set(output.normalized)}
+    templates = {text: PATTERNS.number.sub("0", text) for text in set(output.normalized)}
     logged: dict[str, list[int]] = defaultdict(list)
     plain: dict[str, list[int]] = defaultdict(list)
     activities: dict[str, list[int]] = defaultdict(list)
@@ -51,13 +39,8 @@ def mark_logs(output: OutputLines) -> None:
         for group in groups:
             _mark_group(output, group)
         _mark_continuations(output, templates, min_group)
-    work_reports = [
-        group
-        for template, group in plain.items()
-        if len(group) >= max(min_group, _MIN_PLAIN_LINES)
-        and _is_sentence(template)
-        and _REPORTS_WORK.search(template)
-    ]
+    min_group = max(min_group, _MIN_PLAIN_LINES)
+    work_reports = [group for text, group in plain.items() if len(group) >= min_group and _reports_work(text)]
     if any(len(group) >= _MIN_LINES_WITHOUT_COUNTER or _counts_up(output, group) for group in work_reports):
         for group in work_reports:
             _mark_group(output, group)
@@ -87,20 +70,14 @@ def mark_repeated_diagnostics(output: OutputLines, diagnostics: dict[int, LineKi
         occurrences[-1].append(at)
     groups = defaultdict(list)
     for occurrence in occurrences:
-        texts = (
-            output.lines
-            if any(diagnostics[at] is LineKind.ERROR for at in occurrence)
-            else output.without_times
-        )
+        is_error = any(diagnostics[at] is LineKind.ERROR for at in occurrence)
+        texts = output.lines if is_error else output.without_times
         groups[tuple(texts[at] for at in occurrence)].append(occurrence)
     for group in groups.values():
         first = output.without_times[group[0][0]]
         # One with no time or location of its own takes its meaning from the lines around it.
-        if (
-            len(group) >= _MIN_DIAGNOSTIC_REPEATS
-            and not indent(first)
-            and (TIME_MARK in first or LOCATION.match(first))
-        ):
+        stands_alone = not indent(first) and (TIME_MARK in first or PATTERNS.location.match(first))
+        if len(group) >= _MIN_DIAGNOSTIC_REPEATS and stands_alone:
             repeats = [at for occurrence in group[2:-1] for at in occurrence]
             output.noise.update(dict.fromkeys(repeats, REPEATED_DIAGNOSTIC))
             output.kept.difference_update(repeats)
@@ -119,18 +96,17 @@ def _keep_last_and_outliers(output: OutputLines, group: list[int]) -> None:
         output.kept.update(group[at] for at in _outliers(column))
 
 
-def _is_sentence(template: str) -> bool:
-    """False for a row of a table, a path, or a line of JSON, YAML or code."""
-    return (
-        len(template) <= MAX_LINE_LENGTH
-        and bool(_SENTENCE.match(template))
-        and not _STRUCTURED.search(template)
-    )
+def _reports_work(template: str) -> bool:
+    """Whether a template is a sentence about work that was done, and no data or result."""
+    is_sentence = len(template) <= MAX_LINE_LENGTH and PATTERNS.sentence_start.match(template)
+    if not is_sentence or PATTERNS.structured_text.search(template):
+        return False
+    return bool(PATTERNS.work_report.search(template))
 
 
 def _number_columns(output: OutputLines, group: list[int]) -> list[list[str]]:
     """The first number of each line, then the second, and so on. Empty if the lines have unequal counts."""
-    numbers = _NUMBER_OR_END.findall("\n".join([output.without_ids[at] for at in group]) + "\n")
+    numbers = PATTERNS.number_or_line_end.findall("\n".join([output.without_ids[at] for at in group]) + "\n")
     width, rest = divmod(len(numbers), len(group))
     is_even = not rest and set(numbers[width - 1 :: width]) == {"\n"}
     return [numbers[at::width] for at in range(width - 1)] if is_even else []
@@ -154,16 +130,15 @@ def _outliers(column: list[str]) -> list[int]:
     values = [float(number) for number in column]
     ranked = sorted(values)
     low, high = ranked[len(ranked) // 10], ranked[-1 - len(ranked) // 10]
-    large = sorted(
-        [at for at, value in enumerate(values) if value > 10 * high > 0], key=lambda at: -values[at]
-    )
+    large = [at for at, value in enumerate(values) if value > 10 * high > 0]
+    large.sort(key=lambda at: -values[at])
     small = [at for at, value in enumerate(values) if value < low / 10 and (high < 3 * low or not value)]
     return large[:_MAX_OUTLIERS] + small[:_MAX_OUTLIERS]
 
 
 def _merge_by_names(templates: dict[str, list[int]]) -> list[list[int]]:
     """Merges the groups whose templates differ only in names: users, paths or other fields of many values."""
-    fields = {template: [field for field in _FIELD_EDGE.split(template) if field] for template in templates}
+    fields = {template: PATTERNS.field.findall(template) for template in templates}
     families = defaultdict(list)
     for template, parts in fields.items():
         families[len(parts)].append(template)
@@ -191,5 +166,5 @@ def _is_name(field: str, column: Counter[str], templates: int) -> bool:
 
 def _wildcard_for(field: str) -> str:
     """What replaces a name in a merged template. Of `key=value`, the key stays."""
-    key = _KEY.match(field)
+    key = PATTERNS.field_key.match(field)
     return f"{key[0]}=" if key else "*"

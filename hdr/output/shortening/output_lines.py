@@ -1,17 +1,26 @@
-"""The lines of one output, and what the passes of `shorten` have decided about each."""
+"""The lines of one output: the kind of each, and what the passes of `shorten` have decided about it."""
 
-import re
+from enum import Enum, auto
 from typing import NamedTuple
 
-from hdr.output.shortening.line_kinds import TIME_MARK, TIMESTAMP, LineKind, classify
+from hdr.output.shortening.patterns import PATTERNS
 
-# A UUID, an address such as 0x7f3a10, or a hash.
-_IDENTIFIER = re.compile(
-    r"[0-9a-f](?<![0-9A-Za-z].)(?:[0-9a-f]{7}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?<=0)x[0-9a-f]{6,}"
-    r"|(?:(?<=\d)(?=\d{0,15}[a-f])|(?<=[a-f])(?=[a-f]{0,15}\d))[0-9a-f]{6,})(?![0-9A-Za-z])"
-)
-_NUMBER_ABOVE_ONE = re.compile(r"[0-9](?:[0-9]+|(?<=[2-9]))")
-_ANY_IDENTIFIER = "a" * 12
+MAX_LINE_LENGTH = 4000  # a longer line is never noise
+TIME_MARK = "\ue000"  # replaces each timestamp
+_ANY_IDENTIFIER = "a" * 12  # replaces each UUID, address or hash
+
+
+class LineKind(Enum):
+    BLANK = auto()
+    ERROR = auto()
+    WARNING = auto()  # also a mere `file:line`, or words that hint at trouble
+    TEST_COUNT = auto()  # `12 passed`
+    PASSING_TEST = auto()
+    PROGRESS_BAR = auto()
+    ACTIVITY = auto()  # `Compiling x`, a compiler's command line: noise where there are many alike
+    LOG = auto()
+    DATA = auto()  # a row of a table, CSV, JSON or the like, whatever words it holds
+    OTHER = auto()
 
 
 class OutputLines:
@@ -19,12 +28,12 @@ class OutputLines:
 
     def __init__(self, lines: list[str]) -> None:
         self.lines = lines
-        without_times = TIMESTAMP.sub(TIME_MARK, "\n".join(lines))
+        without_times = PATTERNS.timestamp.sub(TIME_MARK, "\n".join(lines))
         self.without_times = without_times.split("\n")
-        without_ids = _IDENTIFIER.sub(_ANY_IDENTIFIER, without_times)
+        without_ids = PATTERNS.identifier.sub(_ANY_IDENTIFIER, without_times)
         self.without_ids = without_ids.split("\n")
         # Also with every number but zero replaced by 1. A long log then has few lines to classify.
-        self.normalized = _NUMBER_ABOVE_ONE.sub("1", without_ids).split("\n")
+        self.normalized = PATTERNS.number_above_one.sub("1", without_ids).split("\n")
         kind_of = {text: classify(text) for text in set(self.normalized)}
         self.kinds = [kind_of[text] for text in self.normalized]
         self.noise: dict[int, str] = {}  # the lines that may be cut, each with its label for the marker
@@ -49,3 +58,68 @@ class Cut(NamedTuple):
 
 def indent(line: str) -> int:
     return len(line) - len(line.lstrip())
+
+
+def is_diagnostic(line: str) -> bool:
+    kind = classify(PATTERNS.timestamp.sub(TIME_MARK, line))
+    return kind in (LineKind.ERROR, LineKind.WARNING) or has_location(line)
+
+
+def has_location(line: str) -> bool:
+    return bool(PATTERNS.line_number.search(line) and PATTERNS.location.search(line))
+
+
+def classify(line: str) -> LineKind:
+    """Goes by the text alone, never by the program that printed it. Timestamps must be `TIME_MARK`."""
+    if not line.strip():
+        return LineKind.BLANK
+    body, lowered = without_prefix(line), f" {line.lower()}"
+    is_short = len(line) <= MAX_LINE_LENGTH
+    names_trouble = "err" in lowered or "fail" in lowered or "warn" in lowered
+    significant = PATTERNS.no_trouble.sub("", line) if names_trouble else line
+    looks_passed = is_short and PATTERNS.passing_test.fullmatch(body)
+    if looks_passed and not PATTERNS.failure_or_skip.search(without_prefix(significant)):
+        return LineKind.PASSING_TEST
+    words = f" {significant.lower()}"
+    if PATTERNS.error_word.search(words) or PATTERNS.error_sign.search(significant):
+        return LineKind.ERROR
+    if PATTERNS.warning_word.search(words) or PATTERNS.warning_sign.search(significant):
+        return LineKind.WARNING
+    if not is_short:
+        return LineKind.OTHER
+    if PATTERNS.test_count.search(body):
+        return LineKind.TEST_COUNT
+    is_data = PATTERNS.data_row.match(line) and not _is_json_log(line)
+    is_log = not is_data and _is_log(line, lowered)
+    if not is_log and _hints_at_trouble(line, lowered):
+        return LineKind.WARNING
+    is_bar = PATTERNS.progress_bar.search(body) and any(map(str.isdigit, body))
+    if is_bar or PATTERNS.image_layer.match(body):
+        return LineKind.PROGRESS_BAR
+    if is_data:
+        return LineKind.DATA
+    if PATTERNS.activity.match(body) or (PATTERNS.compiler_option.search(body) and body.count(" -") >= 2):
+        return LineKind.ACTIVITY
+    return LineKind.LOG if is_log else LineKind.OTHER
+
+
+def without_prefix(line: str) -> str:
+    prefix = PATTERNS.line_prefix.match(line)
+    return line[prefix.end() if prefix else 0 :].rstrip()
+
+
+def _is_json_log(line: str) -> bool:
+    return bool(PATTERNS.json_level.search(line) and PATTERNS.json_message.search(line))
+
+
+def _hints_at_trouble(line: str, lowered: str) -> bool:
+    return bool(has_location(line) or PATTERNS.position.search(line) or PATTERNS.trouble_word.search(lowered))
+
+
+def _is_log(line: str, lowered: str) -> bool:
+    unquoted = " " + line.replace('"', " ")
+    if PATTERNS.low_log_level.search(line[:120]) or PATTERNS.request.search(unquoted) or _is_json_log(line):
+        return True
+    time = PATTERNS.log_time.match(line)
+    has_message = time and PATTERNS.log_message.search(line, time.end() - 1)
+    return bool(has_message) and not PATTERNS.trouble_word.search(lowered)

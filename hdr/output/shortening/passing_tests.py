@@ -1,35 +1,22 @@
 """Marks the lines of tests that passed, with the lines that only announce or group them."""
 
-import re
 from collections import Counter
 
-from hdr.output.shortening.line_kinds import MAX_LINE_LENGTH, LineKind, reports_failure_or_skip
-from hdr.output.shortening.output_lines import OutputLines, indent
+from hdr.output.shortening.output_lines import MAX_LINE_LENGTH, LineKind, OutputLines, indent
+from hdr.output.shortening.patterns import PATTERNS
 
-LABEL = "test"
+_LABEL = "test"
 _MIN_TESTS = 8
 _MIN_HEADINGS = 3
-_ANNOUNCEMENT = re.compile(
-    r"\s*(?:=== (?:RUN|PAUSE|CONT|NAME) +|# Subtest: |\[ RUN +\] |Start +\d+: |\[INFO\] Running "
-    r"|(?=\S+::\S))(\S.*)|Test [Cc]ase ('[^']*') started"
-)
-_NAME_BEFORE_DOCSTRING = re.compile(r"\w+ \([\w.]+\)")
-_TAP_NAME = re.compile(r"\s*ok \d+ - (.*)")
-_TAP_DETAIL = re.compile(r"\s+(?:duration_ms: [\d.]+|type: '\w+')")
-_TAP_PLAN = re.compile(r"\s+1\.\.\d+")
-# Without one of these, ticks and `... OK` are a script's results or a migration's steps.
-_TEST_RUN = re.compile(r"test|spec|pass(?:ed|ing|\b)|\nok(?: \d|: \[)|\d ?ms\)")
-_SECTION = re.compile(r"# [^\s:=][^:=]*|\S.* \*{8,}|\S+ \.{2,} ?")
-_SEPARATOR = re.compile(r"-{20,}|={20,}|1\.\.\d+|ok")
 
 
 def mark_passing_tests(output: OutputLines) -> None:
     passing = output.of_kind(LineKind.PASSING_TEST)
-    if len(passing) < _MIN_TESTS or not _TEST_RUN.search("\n".join(output.lines).lower()):
+    if len(passing) < _MIN_TESTS or not PATTERNS.sign_of_test_run.search("\n".join(output.lines).lower()):
         return
     output.kept.add(passing[0])  # shows what the cut lines look like
     for at in passing:
-        output.noise.update(dict.fromkeys(_with_details(output.lines, at), LABEL))
+        output.noise.update(dict.fromkeys(_with_details(output.lines, at), _LABEL))
     _mark_announcements(output, passing)
     _mark_sections(output)
     _mark_headings(output)
@@ -40,7 +27,7 @@ def _with_details(lines: list[str], at: int) -> range:
     start = at - 1 if at and _introduces_test(lines[at - 1], lines[at]) else at
     end = at + 2
     if end < len(lines) and lines[at + 1].strip() == "---":
-        while end < len(lines) - 1 and _TAP_DETAIL.fullmatch(lines[end]):
+        while end < len(lines) - 1 and PATTERNS.tap_detail.fullmatch(lines[end]):
             end += 1
         if lines[end].strip() == "...":
             return range(start, end + 1)
@@ -48,9 +35,9 @@ def _with_details(lines: list[str], at: int) -> range:
 
 
 def _introduces_test(before: str, line: str) -> bool:
-    return bool(
-        _TAP_PLAN.fullmatch(before) or (line.endswith(" ok") and _NAME_BEFORE_DOCSTRING.fullmatch(before))
-    )
+    """unittest prints the name of a test with a docstring on a line of its own."""
+    is_unittest_name = line.endswith(" ok") and PATTERNS.unittest_name.fullmatch(before)
+    return bool(is_unittest_name or PATTERNS.tap_plan.fullmatch(before))
 
 
 def _mark_announcements(output: OutputLines, passing: list[int]) -> None:
@@ -58,7 +45,7 @@ def _mark_announcements(output: OutputLines, passing: list[int]) -> None:
     started = {
         at: (found[1] or found[2]).strip()
         for at, line in enumerate(output.lines)
-        if (found := _ANNOUNCEMENT.match(line))
+        if (found := PATTERNS.test_start.match(line))
     }
     if not started:
         return
@@ -68,12 +55,12 @@ def _mark_announcements(output: OutputLines, passing: list[int]) -> None:
         passed.update(line.replace(",", " ").split())
         passed.add(line.partition("PASSED ")[2].strip())
         passed.add(line[line.find("'") : line.rfind("'") + 1])
-        if found := _TAP_NAME.match(line):
+        if found := PATTERNS.tap_pass.match(line):
             passed.add(found[1].strip())
     for at in sorted(started, reverse=True):
         is_followed_by_output = at + 1 not in output.noise and at + 1 not in started
         if started[at] in passed and not is_followed_by_output:
-            output.noise[at] = LABEL
+            output.noise[at] = _LABEL
             output.kinds[at] = LineKind.PASSING_TEST  # whatever words the test's name holds
 
 
@@ -81,18 +68,19 @@ def _mark_sections(output: OutputLines) -> None:
     """Marks separators and TAP plans after a passing test, and unindented titles with only passes below."""
     titles, title, has_passed = [], None, False
     for at, line in enumerate(output.lines):
-        if at - 1 in output.noise and at not in output.noise and _SEPARATOR.fullmatch(line):
-            output.noise[at] = LABEL
+        if at - 1 in output.noise and at not in output.noise and PATTERNS.section_end.fullmatch(line):
+            output.noise[at] = _LABEL
         if at in output.noise:
             has_passed |= output.kinds[at] is LineKind.PASSING_TEST and not line.startswith("#")
         elif output.kinds[at] is not LineKind.BLANK:
-            is_title = bool(_SECTION.fullmatch(line[:MAX_LINE_LENGTH]))
+            is_title = bool(PATTERNS.section_title.fullmatch(line[:MAX_LINE_LENGTH]))
             if is_title and has_passed and title is not None:
                 titles.append(title)
-            title, has_passed = at if is_title and not reports_failure_or_skip(line) else None, False
+            title = at if is_title and not PATTERNS.failure_or_skip.search(line) else None
+            has_passed = False
     if len(titles) >= _MIN_TESTS:
         for at in titles:
-            output.noise[at] = LABEL
+            output.noise[at] = _LABEL
             output.kinds[at] = LineKind.PASSING_TEST
 
 
@@ -115,4 +103,4 @@ def _mark_headings(output: OutputLines) -> None:
             headings.append((at, depth))
         following.append((depth, (is_heading or at in output.noise) and all(below)))
     depths = Counter(depth for _, depth in headings)
-    output.noise.update({at: LABEL for at, depth in headings if depths[depth] >= _MIN_HEADINGS})
+    output.noise.update({at: _LABEL for at, depth in headings if depths[depth] >= _MIN_HEADINGS})

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 
 from hdr.output.originals import cut_marker
 from hdr.output.shortening import diagnostics, log_lines
-from hdr.output.shortening.line_kinds import LOCATION, MAX_LINE_LENGTH, LineKind, table_rows
-from hdr.output.shortening.output_lines import Cut, OutputLines
+from hdr.output.shortening.output_lines import MAX_LINE_LENGTH, Cut, LineKind, OutputLines
 from hdr.output.shortening.passing_tests import mark_passing_tests
+from hdr.output.shortening.patterns import PATTERNS
 from hdr.output.shortening.progress_lines import mark_progress
 from hdr.output.shortening.repeats import find_cycles, find_overload_lists
-from hdr.output.shortening.terminal import Screen
+from hdr.output.shortening.terminal import screen_lines
 from hdr.output.shortening.verify import first_lost_line
 from hdr.util.text import pluralize
 
@@ -19,7 +19,6 @@ _LAST_LINES_KEPT = 3
 _MIN_CUT_SIZE = 160  # about two markers
 _MIN_SAVING = 0.1
 _DROPPED = "dropped"
-_WARNS = re.compile(r"warn|deprecat", re.IGNORECASE)
 
 
 def shorten(text: str, ref: str, drop: Sequence[str] = (), keep: Sequence[str] = ()) -> str | None:
@@ -27,21 +26,20 @@ def shorten(text: str, ref: str, drop: Sequence[str] = (), keep: Sequence[str] =
 
     `ref` names the saved original in the markers. `drop` and `keep` are the policy's patterns.
     """
-    screen = Screen(text)
-    output = OutputLines(screen.lines)
+    lines, line_numbers = screen_lines(text)
+    output = OutputLines(lines)
     must_stay, dropped = _matching(output, keep), _matching(output, drop)
     _mark_lines(output, dropped)
-    must_stay.update(diagnostics.diff_hunks(output), set(table_rows(output.lines)) - dropped)
+    must_stay.update(diagnostics.diff_hunks(output), set(diagnostics.table_rows(lines)) - dropped)
     output.kept |= must_stay
     # A log entry of several lines stays whole if any of them stays.
     for entry in output.log_entries.values():
         if not all(map(output.is_cut, entry)):
             output.kept.update(set(entry) - dropped)
-    repeats = [
-        cut for cut in find_overload_lists(output) + find_cycles(output) if _is_worthwhile(output, cut)
-    ]
+    repeats = find_overload_lists(output) + find_cycles(output)
+    repeats = [cut for cut in repeats if _is_worthwhile(output, cut)]
     repeats = [cut for cut in repeats if must_stay.isdisjoint(range(cut.start, cut.end))]
-    short = _render(text, screen, output, _add_noise_cuts(output, repeats), ref)
+    short = _render(text, line_numbers, output, _add_noise_cuts(output, repeats), ref)
     if _size(short) > _size(text) * (1 - _MIN_SAVING):
         return None
     return short if first_lost_line(text, short, [output.lines[at] for at in dropped]) is None else None
@@ -71,12 +69,10 @@ def _mark_lines(output: OutputLines, dropped: set[int]) -> None:
     non_blank = [at for at, kind in enumerate(output.kinds) if kind is not LineKind.BLANK]
     output.kept.update(non_blank[-_LAST_LINES_KEPT:])
     for at in dropped:
-        has_location = LOCATION.search(output.lines[at]) and not _WARNS.search(output.lines[at])
-        if (
-            diagnosed.get(at) is not LineKind.ERROR
-            and output.kinds[at] is not LineKind.TEST_COUNT
-            and not has_location
-        ):
+        line = output.lines[at]
+        is_result = diagnosed.get(at) is LineKind.ERROR or output.kinds[at] is LineKind.TEST_COUNT
+        may_be_error = PATTERNS.location.search(line) and not PATTERNS.mentions_warning.search(line)
+        if not is_result and not may_be_error:
             output.noise[at] = _DROPPED
             output.kept.discard(at)
 
@@ -115,7 +111,7 @@ def _is_worthwhile(output: OutputLines, cut: Cut) -> bool:
     return sum(map(len, output.lines[cut.start : cut.end])) + cut.end - cut.start >= _MIN_CUT_SIZE
 
 
-def _render(text: str, screen: Screen, output: OutputLines, cuts: list[Cut], ref: str) -> str:
+def _render(text: str, line_numbers: list[int], output: OutputLines, cuts: list[Cut], ref: str) -> str:
     lines, reached = output.lines, 0
     shown: list[str] = []
     scattered: list[str] = []  # dropped lines that are too few in a row for a marker of their own
@@ -124,7 +120,7 @@ def _render(text: str, screen: Screen, output: OutputLines, cuts: list[Cut], ref
             is_dropped = output.noise.get(at) == _DROPPED and at not in output.kept
             (scattered if is_dropped else shown).append(lines[at])
         if cut.description:
-            numbers = screen.numbers[cut.start : cut.end]
+            numbers = line_numbers[cut.start : cut.end]
             size = _size("\n".join(lines[cut.start : cut.end])) + 1
             shown.append(cut_marker(cut.description, size, f"{ref} --lines {min(numbers)}:{max(numbers)}"))
             shown += [cut.extra_line] if cut.extra_line else []

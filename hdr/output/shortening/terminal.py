@@ -2,7 +2,7 @@
 
 import re
 
-from hdr.output.shortening.line_kinds import is_diagnostic
+from hdr.output.shortening.output_lines import is_diagnostic
 from hdr.util.escape_codes import SEQUENCE
 
 _COLOUR = re.compile(r"\x1b\[[0-9;:]*m")
@@ -10,22 +10,19 @@ _CONTROL = re.compile(rf"({SEQUENCE}|[\r\n]|\x08+)")
 _MAX_COLUMNS = 200
 
 
-class Screen:
-    """`lines` is what the terminal shows at the end. `numbers` has the line of the text that wrote each."""
-
-    def __init__(self, text: str) -> None:
-        text = _COLOUR.sub("", text).replace("\r\n", "\n")
-        if "\r" not in text and "\x1b" not in text and "\b" not in text:
-            self.lines = text.split("\n")
-            self.numbers = list(range(1, len(self.lines) + 1))
-            return
-        terminal = _Terminal()
-        for at, piece in enumerate(_CONTROL.split(text)):
-            if at % 2:
-                terminal.control(piece)
-            elif piece:
-                terminal.write(piece)
-        self.lines, self.numbers = terminal.finish()
+def screen_lines(text: str) -> tuple[list[str], list[int]]:
+    """The lines that a terminal shows at the end, and the number of the text's line that wrote each."""
+    text = _COLOUR.sub("", text).replace("\r\n", "\n")
+    if "\r" not in text and "\x1b" not in text and "\b" not in text:
+        lines = text.split("\n")
+        return lines, list(range(1, len(lines) + 1))
+    terminal = _Terminal()
+    for at, piece in enumerate(_CONTROL.split(text)):
+        if at % 2:  # `split` puts the control codes at the odd positions
+            terminal.control(piece)
+        elif piece:
+            terminal.write(piece)
+    return terminal.finish()
 
 
 class _Terminal:
@@ -94,9 +91,8 @@ class _Terminal:
             if len(last) > columns:
                 # A piece at a time, so that a long row is not copied at every step back.
                 left = last[:-columns]
-                row += (
-                    [left[:-_MAX_COLUMNS], left[-_MAX_COLUMNS:]] if len(left) > 2 * _MAX_COLUMNS else [left]
-                )
+                is_long = len(left) > 2 * _MAX_COLUMNS
+                row += [left[:-_MAX_COLUMNS], left[-_MAX_COLUMNS:]] if is_long else [left]
             self._keep_if_diagnostic(last[-columns:], self._row)
             columns -= len(last)
 
