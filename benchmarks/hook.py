@@ -34,7 +34,7 @@ print(os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)[2].ru_m
 AGE = """
 import json, os, sys
 from hdr.engine.dispatch import handle
-from hdr.harnesses.registry import decode
+from hdr.harnesses import decode
 for line in sys.stdin:
     handle(decode("claude", json.loads(line), os.environ), os.environ, lambda reply: None)
 """

@@ -1,6 +1,6 @@
 """`hdr hook`: reads one payload on standard input, and writes one reply on standard output.
 
-    payload -> registry.decode -> Event -> engine -> Reply -> registry.encode -> reply
+    payload -> harnesses.decode -> Event -> engine -> Reply -> harnesses.encode -> reply
 
 A harness may let a call run if its hook crashes or is late. So this module always replies, in the
 harness's format: also if the payload is unreadable, the engine raises, or the deadline passes.
@@ -15,8 +15,8 @@ import os
 import sys
 import time
 
+from hdr import harnesses
 from hdr.events import READING_TOOLS, Event, Reply
-from hdr.harnesses import registry
 from hdr.util import jsontext
 from hdr.util.hints import NoReturn
 from hdr.util.jsontext import JsonObject
@@ -30,8 +30,8 @@ MAX_PAYLOAD_DEPTH = 100
 def run_hook(arguments: list[str]) -> NoReturn:
     """The entry point. `arguments` are `--harness NAME` or `--harness=NAME`."""
     names = [word.removeprefix("--harness=") for word in arguments if word != "--harness"]
-    if len(names) != 1 or names[0] not in registry.NAMES:
-        sys.stderr.write(f"usage: hdr hook --harness {'|'.join(registry.NAMES)}\n")
+    if len(names) != 1 or names[0] not in harnesses.NAMES:
+        sys.stderr.write(f"usage: hdr hook --harness {'|'.join(harnesses.NAMES)}\n")
         sys.exit(1)  # not 2, which a harness would take for a refusal
     gc.disable()  # saves a twentieth of the time, and the process ends before garbage matters
     process = HookProcess(names[0])
@@ -60,7 +60,7 @@ class HookProcess:
 
     def handle_payload(self) -> NoReturn:
         try:
-            self._event = event = registry.decode(self._harness, _read_payload(), os.environ)
+            self._event = event = harnesses.decode(self._harness, _read_payload(), os.environ)
         except Exception as error:
             cause = str(error) if isinstance(error, ValueError) else type(error).__name__
             self._reply_to_failure(f"hdr cannot read the harness's payload ({cause}). Try the call again.")
@@ -89,7 +89,7 @@ class HookProcess:
     def _reply_to_failure(self, cause: str) -> NoReturn:
         event = self._event
         if event is None:
-            self._write_and_exit(registry.encode_failure(self._harness, printable(cause)))
+            self._write_and_exit(harnesses.encode_failure(self._harness, printable(cause)))
         only_reads = event.call is not None and event.call.tool in READING_TOOLS
         if reply := self._early_reply:
             reply.notice = cause
@@ -105,7 +105,7 @@ class HookProcess:
         reply.notice = _safe_message(reply.notice)
         if reply.output and not reply.output.isascii():
             reply.output = reply.output.encode(errors="replace").decode()  # replaces what is not UTF-8
-        self._write_and_exit(registry.encode(event, reply))
+        self._write_and_exit(harnesses.encode(event, reply))
 
     def _write_and_exit(self, document: JsonObject | None) -> NoReturn:
         unwritten = memoryview(b"" if document is None else jsontext.dumps(document).encode() + b"\n")

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 
 import click
 
-from hdr.harnesses.registry import all_facts
+from hdr.harnesses import all_facts
 from hdr.secrets.masking import redact_record
 from hdr.state.records import Record
 from hdr.state.session import latest_session

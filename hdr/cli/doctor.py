@@ -17,8 +17,8 @@ from hdr.cli.common import (
     say,
     yes_option,
 )
+from hdr.harnesses import all_facts
 from hdr.harnesses.profile import InstallScope
-from hdr.harnesses.registry import all_facts
 from hdr.install.doctor import Diagnosis, ProbeResults, ProjectHealth, examine
 from hdr.install.setup import Installer
 from hdr.report.formatting import local_minute

@@ -16,8 +16,8 @@ from hdr.cli.common import (
     say_error,
     write_to_journal,
 )
-from hdr.harnesses.profile import InstallScope
-from hdr.harnesses.registry import NAMES, all_facts, all_profiles
+from hdr.harnesses import NAMES, all_facts
+from hdr.harnesses.profile import InstallScope, all_profiles
 from hdr.hook import run_hook
 from hdr.install import setup
 from hdr.policy.active import active_policy

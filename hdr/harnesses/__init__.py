@@ -1,4 +1,4 @@
-"""Everything that hdr knows about harnesses. Each one has a folder here and its name in `registry.py`.
+"""Everything that hdr knows about harnesses. Each one has a folder here and its name in `NAMES`.
 
 A harness's folder holds:
 
@@ -14,20 +14,28 @@ from __future__ import annotations
 
 import os
 
-from hdr.util.hints import Mapping, Sequence
+from hdr.events import Event, Reply
+from hdr.harnesses.adapter import Adapter
+from hdr.util.hints import Any, Mapping, Sequence
 from hdr.util.jsontext import JsonObject
-from hdr.util.paths import home_of, xdg_folder
+from hdr.util.paths import home_of, is_under, xdg_folder
 
+# `hdr init` assumes the first if it finds none on the machine.
+NAMES = ("claude", "codex", "opencode", "pi", "gemini", "cursor", "copilot")
 # A harness that is started with one of these changed runs hdr without the user's policy or hdr's state.
 HDR_VARIABLES = ("XDG_STATE_HOME", "XDG_CONFIG_HOME")
 
 _toml_texts: dict[str, str] = {}
+_facts: dict[str, HarnessFacts] = {}
+_adapters: dict[str, Adapter] = {}
 
 
 def toml_text(harness: str) -> str:
     if harness not in _toml_texts:
-        with open(f"{__path__[0]}/{harness}/harness.toml", "rb", buffering=0) as file:
-            _toml_texts[harness] = file.read().decode()
+        # `open` would make twice as many system calls, and a hook reads the file of every harness.
+        descriptor = os.open(f"{__path__[0]}/{harness}/harness.toml", os.O_RDONLY)
+        _toml_texts[harness] = os.read(descriptor, 1 << 16).decode()
+        os.close(descriptor)
     return _toml_texts[harness]
 
 
@@ -80,3 +88,77 @@ class HarnessFacts:
     def user_paths(self, environ: Mapping[str, str]) -> list[str]:
         folder = self.user_folder(environ)
         return [f"{folder}/{name}" for name in self.user_files]
+
+
+def all_facts() -> dict[str, HarnessFacts]:
+    if not _facts:
+        _facts.update({name: HarnessFacts(name) for name in NAMES})
+    return _facts
+
+
+def load_from(harness: str, submodule: str, name: str) -> Any:
+    """A name from a harness's code, which is imported only now. `submodule` is empty or starts with a dot."""
+    if harness not in NAMES:
+        raise ValueError(f"{harness!r} is none of {', '.join(NAMES)}")
+    # `importlib` would import `warnings` too.
+    return getattr(__import__(f"{__name__}.{harness}{submodule}", fromlist=[name]), name)
+
+
+def adapter_of(harness: str) -> Adapter:
+    if harness not in _adapters:
+        adapter_class = load_from(harness, "", "ADAPTER_CLASS")
+        tables = [read_table(harness, table) for table in ("events", "tools", "adapter")]
+        _adapters[harness] = adapter_class(harness, *tables)
+    return _adapters[harness]
+
+
+def decode(harness: str, payload: object, environ: Mapping[str, str]) -> Event:
+    """The event for a payload, or `ValueError`. `Event.harness` is the harness that really sent it."""
+    if not isinstance(payload, dict):
+        raise ValueError("the payload is not a JSON object")
+    return adapter_of(adapter_of(harness).sender(payload)).decode(payload, environ)
+
+
+def encode(event: Event, reply: Reply) -> JsonObject | None:
+    """The JSON to print for a reply, or None to print nothing."""
+    return adapter_of(event.harness).encode(event, reply)
+
+
+def encode_failure(harness: str, reason: str) -> JsonObject | None:
+    """The JSON to print for a payload that cannot be read. It may be a call, which must not just run."""
+    reply = Reply("ask" if adapter_of(harness).can_ask else "deny", reason)
+    return encode(Event("before", harness, "", ""), reply)
+
+
+def project_settings() -> dict[str, str]:
+    """Maps each file of a project that can register hdr or turn it off, from the root, to its harness."""
+    return {
+        path: facts.name
+        for facts in all_facts().values()
+        for path in (*facts.project_files, *facts.project_switch_files)
+    }
+
+
+def user_settings(environ: Mapping[str, str]) -> dict[str, str]:
+    """Maps each of the user's files that can register hdr or turn it off, absolute, to its harness."""
+    return {path: facts.name for facts in all_facts().values() for path in facts.user_paths(environ)}
+
+
+def is_harness_scratch(path: str, home: str) -> bool:
+    """Whether the path is in one of a harness's `scratch_folders`."""
+    for facts in all_facts().values():
+        for pattern in facts.scratch_folders:
+            folder, _, inner = pattern.partition("/**")
+            if is_under(path, f"{home}/{folder}") and f"{inner}/" in path:
+                return True
+    return False
+
+
+def harness_collecting_in(path: str, environ: Mapping[str, str]) -> str | None:
+    """The harness that collects the running command's output in this file, if any does."""
+    for facts in all_facts().values():
+        if facts.output_file and facts.agent_variable in environ:
+            folder, _, suffix = facts.output_file.partition("/*")
+            if path.endswith(suffix) and path.rpartition("/")[0].endswith(f"/{folder}"):
+                return facts.name
+    return None

@@ -8,9 +8,8 @@ from __future__ import annotations
 import os
 
 from hdr.events import Call, Event, EventKind, Reply
-from hdr.harnesses import read_table
 from hdr.util import jsontext
-from hdr.util.hints import TYPE_CHECKING, Callable, Mapping, Sequence, cast
+from hdr.util.hints import TYPE_CHECKING, Callable, Mapping, Sequence
 from hdr.util.jsontext import Json, JsonObject
 from hdr.util.paths import home_of
 
@@ -43,13 +42,13 @@ class Adapter:
     replace_all_key = "replace_all"
     background_key = ""  # true if a command is to run in the background
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(
+        self, name: str, events: Mapping[EventKind, list[str]], tools: Mapping[str, list[str]], others: Fields
+    ) -> None:
         # The harness's own names for each value of `Event.kind`, and for each value of `Call.tool`.
         # The two further kinds of tool, `patch` and `delete`, become `edit`.
-        self.event_names = cast("Mapping[EventKind, list[str]]", read_table(name, "events"))
-        self.tool_names: Mapping[str, list[str]] = read_table(name, "tools")
-        vars(self).update(read_table(name, "adapter"))
+        self.name, self.event_names, self.tool_names = name, events, tools
+        vars(self).update(others)
 
     def sender(self, payload: Fields) -> str:
         """The harness that sent the payload. It can be another one that runs this one's hooks."""

@@ -14,7 +14,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from hdr.harnesses import HarnessFacts, toml_text
+from hdr.harnesses import NAMES, HarnessFacts, load_from, toml_text
 from hdr.harnesses.adapter import object_at, text_at, value_at
 from hdr.harnesses.transcript import TranscriptReader
 from hdr.util.jsontext import JsonObject
@@ -211,6 +211,15 @@ class Profile:
             return dict(tomllib.loads(text) if name.endswith(".toml") else json.loads(text))
         except (OSError, ValueError, TypeError):
             return {}
+
+
+def profile_of(harness: str) -> Profile:
+    profile: Profile = load_from(harness, ".profile", "PROFILE")
+    return profile
+
+
+def all_profiles() -> list[Profile]:
+    return [profile_of(name) for name in NAMES]
 
 
 def registrations_in(settings: JsonObject) -> list[Registration]:

@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import Literal
 
 from hdr.checks.self_protection.hook_settings import hook_loss
-from hdr.harnesses.profile import InstallScope, Profile, RegisteredFile, registrations_in
-from hdr.harnesses.registry import all_profiles
+from hdr.harnesses.profile import InstallScope, Profile, RegisteredFile, all_profiles, registrations_in
 from hdr.harnesses.transcript import Transcript
 from hdr.install import shipped
 from hdr.install.setup import is_present, path_advice

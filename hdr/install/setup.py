@@ -9,8 +9,7 @@ from functools import cached_property
 from typing import Literal
 
 from hdr.checks.guarded.close_findings import accept_path
-from hdr.harnesses.profile import InstallScope, Profile, registrations_in
-from hdr.harnesses.registry import all_profiles, profile_of
+from hdr.harnesses.profile import InstallScope, Profile, all_profiles, profile_of, registrations_in
 from hdr.install import settings_entries, shipped
 from hdr.install.shipped import shipped_hooks, shipped_plugin
 from hdr.install.user_file import UserFile

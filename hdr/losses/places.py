@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from hdr.harnesses.registry import is_harness_scratch
+from hdr.harnesses import is_harness_scratch
 from hdr.path_kinds import TEMP_FOLDERS
 from hdr.repo import WorkTree, find_root
 from hdr.util.paths import is_under, xdg_folder

@@ -87,7 +87,7 @@ def is_read_by_person_or_harness(descriptor: int, environ: Mapping[str, str]) ->
 
 def collecting_harness(descriptor: int, environ: Mapping[str, str]) -> str | None:
     """The harness that collects output in the file that is open as `descriptor`, if any does."""
-    from hdr.harnesses.registry import harness_collecting_in
+    from hdr.harnesses import harness_collecting_in
 
     try:
         return harness_collecting_in(os.readlink(f"/proc/self/fd/{descriptor}"), environ)

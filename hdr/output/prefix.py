@@ -8,8 +8,7 @@ Installed scripts run `python -m hdr.output.prefix`, so this module must keep it
 import os
 import sys
 
-from hdr.harnesses.profile import ShellPrefix
-from hdr.harnesses.registry import profile_of
+from hdr.harnesses.profile import ShellPrefix, profile_of
 from hdr.output import originals
 from hdr.output.command_filter import CommandFilter, collecting_harness
 from hdr.output.filtering import MAX_CHARACTERS

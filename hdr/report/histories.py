@@ -4,7 +4,8 @@ import os
 from collections.abc import Iterator, Mapping
 
 from hdr.events import Call
-from hdr.harnesses.registry import all_profiles, decode
+from hdr.harnesses import decode
+from hdr.harnesses.profile import all_profiles
 from hdr.harnesses.transcript import PastCall, Transcript, UsageTotals
 from hdr.state.home import State
 from hdr.state.session import Session

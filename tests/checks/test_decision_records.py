@@ -8,7 +8,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from hdr.checks.decisions.evaluate import evaluate
-from hdr.harnesses.registry import NAMES
+from hdr.harnesses import NAMES
 from hdr.policy.decision_records import history_change, parse_decisions, symlink_problems
 from hdr.worktree.files import Files
 from tests.checks.records import RETIRED, STRICT, TSCONFIG, entry, old_record, record

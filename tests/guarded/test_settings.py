@@ -5,8 +5,7 @@ import json
 import pytest
 
 from hdr.checks.self_protection.hook_settings import hook_loss
-from hdr.harnesses.profile import is_hdr_handler
-from hdr.harnesses.registry import profile_of
+from hdr.harnesses.profile import is_hdr_handler, profile_of
 from tests.guarded.helpers import SETTINGS, findings, refusals, registration, start_agent
 
 LOCAL = ".claude/settings.local.json"

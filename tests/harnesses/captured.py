@@ -4,7 +4,7 @@ import json
 from functools import cache
 from pathlib import Path
 
-from hdr.harnesses.registry import decode
+from hdr.harnesses import decode
 
 ROOT = "/home/dev/project"
 ENVIRON = {"HOME": "/home/dev"}

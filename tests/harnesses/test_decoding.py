@@ -4,7 +4,7 @@ import os
 import pytest
 
 from hdr.events import Reply
-from hdr.harnesses.registry import NAMES, decode, encode
+from hdr.harnesses import NAMES, decode, encode
 from tests.harnesses.captured import ENVIRON, ROOT, event, names, payload
 
 CALLS = [

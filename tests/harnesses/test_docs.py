@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 
 import hdr
-from hdr.harnesses import read_table
-from hdr.harnesses.registry import adapter_of, all_profiles
+from hdr.harnesses import adapter_of, read_table
+from hdr.harnesses.profile import all_profiles
 
 CHECKOUT = Path(__file__).parents[2]
 PAGE = CHECKOUT / "docs/harnesses.md"

@@ -1,4 +1,4 @@
-"""A harness is one folder, one name in the registry and its registration. These tests keep it so."""
+"""A harness is one folder, one name in `NAMES` and its registration. These tests keep it so."""
 
 import ast
 import json
@@ -8,10 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from hdr.harnesses import HarnessFacts, read_table, toml_text
+from hdr.harnesses import NAMES, HarnessFacts, adapter_of, all_facts, read_table, toml_text
 from hdr.harnesses.adapter import Adapter
-from hdr.harnesses.profile import Profile, registrations_in
-from hdr.harnesses.registry import NAMES, adapter_of, all_facts, profile_of
+from hdr.harnesses.profile import Profile, profile_of, registrations_in
 from hdr.install.shipped import shipped_hooks, shipped_plugin
 from tests.harnesses import captured
 
@@ -44,7 +43,9 @@ def test_the_folder_is_complete(name):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_the_hook_reads_the_data_as_tomllib_does(name):
-    tables = tomllib.loads(toml_text(name))
+    text = (HARNESSES / name / "harness.toml").read_text()
+    assert toml_text(name) == text
+    tables = tomllib.loads(text)
     assert {"facts", "events", "tools", "adapter", "profile", "docs"} <= set(tables)
     for table in set(tables) - {"profile"}:
         assert list(read_table(name, table).items()) == list(tables[table].items())
@@ -141,7 +142,7 @@ def test_no_code_outside_their_folders_names_a_harness():
         for path in (CHECKOUT / "hdr").rglob("*.py")
         if path.parent.parent != HARNESSES and (mentions := set(mentions_of_harnesses(path.read_text())))
     }
-    assert found.pop("hdr/harnesses/registry.py") == set(NAMES)
+    assert found.pop("hdr/harnesses/__init__.py") == set(NAMES)
     assert found.pop("hdr/cli/demo.py") == {"claude"}  # the demo plays one harness
     assert found.pop("hdr/policy/decision_records.py") == {"claude"}  # the meaning of `claude_hook`
     assert not found

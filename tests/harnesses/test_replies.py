@@ -3,7 +3,7 @@ import json
 import pytest
 
 from hdr.events import Reply
-from hdr.harnesses.registry import NAMES, encode, encode_failure
+from hdr.harnesses import NAMES, encode, encode_failure
 from tests.harnesses.captured import ROOT, event, names, payload
 
 DENY, ASK = Reply("deny", "why"), Reply("ask", "why")

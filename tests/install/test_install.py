@@ -3,8 +3,8 @@ import os
 
 import pytest
 
-from hdr.harnesses.profile import registrations_in
-from hdr.harnesses.registry import NAMES, profile_of
+from hdr.harnesses import NAMES
+from hdr.harnesses.profile import profile_of, registrations_in
 from hdr.install.setup import Installer
 from hdr.install.shipped import with_digest
 from hdr.install.user_file import UserFile

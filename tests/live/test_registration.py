@@ -3,7 +3,7 @@
 import pytest
 
 from hdr.harnesses import read_table
-from hdr.harnesses.registry import profile_of
+from hdr.harnesses.profile import profile_of
 from tests.live.guarded import EVERY_HARNESS, guarded_project
 from tests.live.harnesses import HARNESSES
 from tests.live.rig import init, play, program, tool_path

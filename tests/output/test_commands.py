@@ -13,7 +13,7 @@ import pytest
 
 from hdr.effects.plan import plan_call
 from hdr.events import Call
-from hdr.harnesses.registry import profile_of
+from hdr.harnesses.profile import profile_of
 from hdr.output import originals
 from hdr.output.exit_status import reported_status, status_line
 from hdr.worktree.calls import Step

@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 from hdr.engine.assess import assess
-from hdr.harnesses.registry import decode
+from hdr.harnesses import decode
 from tests.effects.judge import busy_project, describe
 
 HERE = Path(__file__).parent

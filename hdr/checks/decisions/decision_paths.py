@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from hdr.effects.model import Plan
-from hdr.harnesses.registry import all_facts
+from hdr.harnesses import all_facts
 from hdr.policy.active import active_policy
 from hdr.policy.sources import DECISIONS_FOLDER
 from hdr.util.hints import TYPE_CHECKING, Sequence

@@ -6,7 +6,6 @@ import os
 
 from hdr.checks.decisions.decision_paths import APPEND_ONLY, paths_of, registration_files
 from hdr.effects.model import Effect, Plan
-from hdr.harnesses.registry import profile_of
 from hdr.path_kinds import is_cache
 from hdr.policy.active import active_policy
 from hdr.policy.sources import DECISIONS_FOLDER, is_decision_record
@@ -97,7 +96,7 @@ def still_editable(workspace: Workspace, added: Sequence[str], commit: str) -> s
 
 def _missing_registration(harnesses: Sequence[str], events: Sequence[str], files: Files) -> str | None:
     """A message for the first harness in which hdr is not registered for all of the events."""
-    from hdr.harnesses.profile import EVERY_EVENT
+    from hdr.harnesses.profile import EVERY_EVENT, profile_of
 
     for harness in harnesses:
         paths, profile = registration_files([harness]), profile_of(harness)

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from hdr.checks.decisions.decision_paths import paths_of
 from hdr.gate.compiled_policy import PathSet, Rule
-from hdr.harnesses.registry import project_settings, user_settings
+from hdr.harnesses import project_settings, user_settings
 from hdr.policy.active import active_policy
 from hdr.policy.sources import PROJECT_FILE, is_decision_record, user_policy_path
 from hdr.state.baseline_files import is_baseline_idle

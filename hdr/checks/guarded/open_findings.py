@@ -5,7 +5,6 @@ import os
 from hdr.checks.guarded.compare_files import compare_in_memory
 from hdr.checks.guarded.findings import LOST_BASELINE, Finding, group_findings, restore_command
 from hdr.checks.guarded.guarded_paths import absolute_path
-from hdr.harnesses.registry import profile_of
 from hdr.state.baseline_files import has_baseline
 from hdr.util.errors import HdrError
 from hdr.util.text import short_list
@@ -43,6 +42,8 @@ def briefing(workspace: Workspace) -> list[str]:
 
 def why_refuse_settings(workspace: Workspace, harness: str, path: str) -> str:
     """Refuse settings that would end hdr's hooks, even a person's: a reload is too late to tell whose."""
+    from hdr.harnesses.profile import profile_of
+
     if not path:
         return ""
     file = os.path.realpath(os.path.join(workspace.cwd, path))

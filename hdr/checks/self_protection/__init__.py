@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from hdr.checks.protocol import Check
 from hdr.effects.model import CHANGING_KINDS, Effect, Plan, Run
-from hdr.harnesses.registry import all_facts
+from hdr.harnesses import all_facts
 from hdr.state.session import Session
 from hdr.util.hints import TYPE_CHECKING
 

@@ -5,8 +5,7 @@ from __future__ import annotations
 import os
 
 from hdr.effects.model import Effect, Plan, Run
-from hdr.harnesses import HDR_VARIABLES
-from hdr.harnesses.registry import all_facts, profile_of
+from hdr.harnesses import HDR_VARIABLES, all_facts
 from hdr.policy.active import active_policy
 from hdr.policy.sources import PROJECT_FILE
 from hdr.programs.catalogue import built_in_catalogue
@@ -121,6 +120,8 @@ def _launch_without_hooks(run: Run) -> str | None:
     harness = next((facts.name for facts in all_facts().values() if program in facts.programs), None)
     if harness is None or {"--help", "-h", "--version"}.intersection(words):
         return None
+    from hdr.harnesses.profile import profile_of
+
     profile = profile_of(harness)
     for name in (*profile.off_variables, *HDR_VARIABLES):
         if run.variables.get(name, "") not in ("", "0", "false"):

@@ -11,9 +11,9 @@ from hdr.harnesses.profile import (
     Profile,
     Registration,
     SettingsChange,
+    profile_of,
     registrations_in,
 )
-from hdr.harnesses.registry import profile_of
 from hdr.programs.catalogue import built_in_catalogue
 from hdr.util.jsontext import JsonObject
 from hdr.util.paths import read_bytes

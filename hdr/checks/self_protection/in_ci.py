@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from hdr.checks.diff import Diff
 from hdr.checks.results import POLICY, CheckReport, CheckResult
 from hdr.checks.self_protection.hook_settings import hook_loss
-from hdr.harnesses.registry import project_settings
+from hdr.harnesses import project_settings
 from hdr.policy.active import active_policy
 from hdr.policy.compile import compile_policy
 from hdr.policy.loosening import loosenings

@@ -7,7 +7,7 @@ import sys
 
 import hdr
 from hdr.effects.model import Effect, Plan
-from hdr.harnesses.registry import project_settings, user_settings
+from hdr.harnesses import project_settings, user_settings
 from hdr.policy.sources import PROJECT_FILE, user_policy_path
 from hdr.repo import find_root
 from hdr.util.paths import is_under, parent_folders

@@ -91,7 +91,7 @@ class ClaudeAdapter(Adapter):
         return call
 
 
-ADAPTER = ClaudeAdapter("claude")
+ADAPTER_CLASS = ClaudeAdapter
 
 
 def _failed_result(call: Call, error: str) -> Result:

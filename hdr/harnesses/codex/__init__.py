@@ -56,7 +56,7 @@ class CodexAdapter(Adapter):
         return answer or None
 
 
-ADAPTER = CodexAdapter("codex")
+ADAPTER_CLASS = CodexAdapter
 
 
 def _session_folder(event: Event, environ: Mapping[str, str]) -> str:

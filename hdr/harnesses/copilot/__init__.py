@@ -40,7 +40,7 @@ class CopilotAdapter(Adapter):
         return answer or None
 
 
-ADAPTER = CopilotAdapter("copilot")
+ADAPTER_CLASS = CopilotAdapter
 
 
 def _implied_event_name(payload: Fields) -> str:

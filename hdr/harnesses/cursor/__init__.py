@@ -64,7 +64,7 @@ class CursorAdapter(Adapter):
         return self.new_call(event, id, native_tool, payload.get("tool_input"), mcp=mcp)
 
 
-ADAPTER = CursorAdapter("cursor")
+ADAPTER_CLASS = CursorAdapter
 
 
 def _result(call: Call, output: object) -> Result:

@@ -51,7 +51,7 @@ class GeminiAdapter(Adapter):
         return answer or None
 
 
-ADAPTER = GeminiAdapter("gemini")
+ADAPTER_CLASS = GeminiAdapter
 
 
 def _files_named(call: Call) -> list[str]:

@@ -54,7 +54,7 @@ class OpencodeAdapter(Adapter):
         return ""
 
 
-ADAPTER = OpencodeAdapter("opencode")
+ADAPTER_CLASS = OpencodeAdapter
 
 
 def _saved_output_path(output: Fields) -> str:

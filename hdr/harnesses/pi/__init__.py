@@ -49,7 +49,7 @@ class PiAdapter(Adapter):
         return plugin_reply(reply, text_at(object_at(event.payload, "event", "details"), "fullOutputPath"))
 
 
-ADAPTER = PiAdapter("pi")
+ADAPTER_CLASS = PiAdapter
 
 
 def _result(fields: Fields, *, replaceable: bool) -> Result:
