@@ -61,7 +61,7 @@ class Repository:
         targets = [str(self.root / target)] if target else []
         step = Step("benchmark", "", self.steps, "make", time.time(), opaque=not target, targets=targets)
         about = (step, self.settings, [])
-        before = timed(lambda: capture.before(self.workspace(), *about))
+        before = timed(lambda: capture.before(self.workspace(), *about, removes_ignored=False))
         change()
         return before, timed(lambda: capture.after(self.workspace(), *about))
 
@@ -80,9 +80,7 @@ def timed(work: Callable[[], object]) -> float:
 
 
 def start_up() -> float:
-    modules = ", ".join(
-        f"hdr.snapshots.{name}" for name in ("capture", "comparison", "authorship", "file_history")
-    )
+    modules = ", ".join(f"hdr.snapshots.{name}" for name in ("capture", "comparison", "file_history"))
     code = (
         "import time, hdr.workspace, hdr.worktree.calls, hdr.state.session; start = time.perf_counter();"
         f" import {modules}; print(time.perf_counter() - start)"

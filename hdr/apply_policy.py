@@ -47,7 +47,7 @@ class LiveFacts:
 
             paths = affected_files(effect, self._workspace)
             if effect.kind == "discard" and paths and self._workspace.tree:
-                from hdr.snapshots.authorship import agent_made
+                from hdr.snapshots.file_history import agent_made
 
                 # Undoing an agent's changes, as `git merge --abort` does, takes nothing from a person.
                 names = {self._workspace.relative(path): path for path in paths}

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 
 HOOK_GIT_TIMEOUT = 8.0
+GIT_SYMLINK_MODE, GIT_SUBMODULE_MODE = "120000", "160000"
 LFS_POINTER = b"version https://git-lfs.github.com/spec/"  # how a Git LFS pointer file begins
 # These are set when hdr runs inside a Git hook, and would point git away from any other repository.
 _LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
@@ -41,8 +42,7 @@ class StatusEntry:
 
     code: str  # index and work tree, as in `.M`; `??` untracked, `!!` ignored, `UU` unmerged
     path: str
-    head_mode: str = ""  # both empty where HEAD lacks the path, or it is unmerged
-    head_id: str = ""
+    head_mode: str = ""  # empty where HEAD lacks the path, or it is unmerged
 
 
 @record
@@ -68,11 +68,11 @@ class StoredFile:
 
     @property
     def is_submodule(self) -> bool:
-        return self.mode == "160000"
+        return self.mode == GIT_SUBMODULE_MODE
 
     @property
     def is_symlink(self) -> bool:
-        return self.mode == "120000"
+        return self.mode == GIT_SYMLINK_MODE
 
 
 def find_root(path: str) -> str | None:
@@ -90,9 +90,8 @@ class WorkTree:
     def __init__(self, root: str, environ: Mapping[str, str], timeout: float = HOOK_GIT_TIMEOUT) -> None:
         self.root = root
         self.timeout = timeout
-        self._environ = {
-            name: value for name, value in environ.items() if name not in _LOCATION_VARIABLES
-        } | _FIXED_VARIABLES
+        kept = {name: value for name, value in environ.items() if name not in _LOCATION_VARIABLES}
+        self._environ = kept | _FIXED_VARIABLES
         self._statuses: dict[tuple[str, ...], Status] = {}
         self._started: dict[tuple[str, ...], ChildProcess] = {}
         self._failure: GitError | None = None
@@ -110,9 +109,8 @@ class WorkTree:
     def common_dir(self) -> str:
         if not self._common_dir:
             pointer = os.fsdecode(read_bytes(f"{self.git_dir}/commondir") or b"").strip()
-            self._common_dir = (
-                os.path.realpath(os.path.join(self.git_dir, pointer)) if pointer else self.git_dir
-            )
+            path = os.path.join(self.git_dir, pointer)
+            self._common_dir = os.path.realpath(path) if pointer else self.git_dir
         return self._common_dir
 
     def status(self, pathspecs: Sequence[str] = (), *, ignored: bool = False) -> Status:
@@ -200,14 +198,16 @@ class WorkTree:
     ) -> dict[str, StoredFile]:
         """The entries of a commit, by path. `paths` only saves time: the result may hold others too."""
         named = paths if len(paths) <= _MOST_PATH_ARGUMENTS else ()
-        found = {}
-        for line in self.paths(
-            "ls-tree", "-rzl" if sizes else "-rz", revision, "--", *named, variables=_LITERAL_PATHSPECS
-        ):
+        found, options = {}, "-rzl" if sizes else "-rz"
+        for line in self.paths("ls-tree", options, revision, "--", *named, variables=_LITERAL_PATHSPECS):
             details, _, path = line.partition("\t")
             mode, _, id, *size = details.split()
             found[path] = StoredFile(mode, id, int(size[0]) if size and size[0].isdigit() else None)
         return found
+
+    def changed_paths(self, old: str, new: str) -> list[str]:
+        """The paths that differ between two commits."""
+        return self.paths("diff-tree", "-r", "-z", "--name-only", old, new, "--")
 
     def paths(self, *arguments: str, variables: Mapping[str, str] | None = None) -> list[str]:
         """The NUL-separated output of a command that was given `-z`."""
@@ -229,14 +229,10 @@ class WorkTree:
 
     def _error(self, arguments: Sequence[str], stderr: bytes) -> GitError:
         if b"dubious ownership" in stderr:
-            return GitError(
-                f"git refuses {self.root} because another user owns it",
-                hint="If you trust it, add it to git's safe.directory setting.",
-            )
-        first_line = stderr.decode(errors="replace").strip().partition("\n")[0]
-        return GitError(
-            f"git {arguments[0]} failed: {first_line}", hint="Check that `git status` works there."
-        )
+            hint = "If you trust it, add it to git's safe.directory setting."
+            return GitError(f"git refuses {self.root} because another user owns it", hint=hint)
+        cause = stderr.decode(errors="replace").strip().partition("\n")[0]
+        return GitError(f"git {arguments[0]} failed: {cause}", hint="Check that `git status` works there.")
 
     def _start(self, arguments: Sequence[str], variables: Mapping[str, str]) -> ChildProcess:
         from hdr.util.child_process import ChildProcess
@@ -254,9 +250,8 @@ class WorkTree:
                 child = self._started.pop(tuple(arguments), None) or self._start(arguments, variables or {})
                 return child.finish(stdin, self.timeout)
             except TimeoutError:
-                self._failure = GitError(
-                    f"git gave no answer within {self.timeout:g} s", hint="See why `git status` is slow."
-                )
+                message = f"git gave no answer within {self.timeout:g} s"
+                self._failure = GitError(message, hint="See why `git status` is slow.")
             except OSError as error:
                 self._failure = GitError(f"git cannot be started ({error.strerror})", hint="Put git on PATH.")
         raise self._failure
@@ -268,8 +263,8 @@ def _parse_status(output: bytes) -> Status:
         if line.startswith(("? ", "! ")):
             status.entries.append(StatusEntry(line[0] * 2, line[2:]))
         elif line.startswith("1 "):
-            _, code, _, mode, _, _, id, _, path = line.split(" ", 8)
-            status.entries.append(StatusEntry(code, path, mode, id) if int(mode) else StatusEntry(code, path))
+            _, code, _, mode, *_, path = line.split(" ", 8)
+            status.entries.append(StatusEntry(code, path, mode if int(mode) else ""))
         elif line.startswith("u "):
             status.entries.append(StatusEntry("UU", line.split(" ", 10)[10]))
         elif line.startswith("# branch.oid ") and not line.endswith("(initial)"):

@@ -160,6 +160,7 @@ class Plan:
     opaque: bool = False  # it may change files that no effect names
     background: bool = False  # something may go on after the call returns
     shows_content: bool = False  # its output is what the agent asked to see
+    removes_ignored: bool = False  # git takes away files that it ignores, as `git clean -x` does
 
     @property
     def runs(self) -> list[Run]:

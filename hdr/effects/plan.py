@@ -40,7 +40,7 @@ def plan_call(
     for url in call.urls:
         _plan_url(state, url)
     background = state.background or call.background
-    return Plan(state.effects, opaque=state.opaque, background=background, shows_content=state.shows_content)
+    return Plan(state.effects, state.opaque, background, state.shows_content, state.removes_ignored)
 
 
 def _plan_reading(state: PlanState, call: Call, cwd: str) -> None:

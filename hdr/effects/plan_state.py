@@ -85,6 +85,7 @@ class PlanState:
         self.added: list[Word] = []  # what `git add` has put in the index, by absolute path
         self.unstaged = False  # git has taken changes out of the index, so only the files hold them
         self.dropped_refs: list[str] = []
+        self.removes_ignored = False  # see `Plan`
         self.stash_pushed = False  # the latest `git stash` command was a push
         self.stash_certain = False  # the latest push is certain to have created an entry
         self.stash_applied = ""  # the entry that the latest `git stash` command has certainly applied

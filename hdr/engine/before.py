@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hdr.apply_policy import project_paths
-from hdr.effects.model import CHANGING_KINDS
+from hdr.effects.model import CHANGING_KINDS, Plan
 from hdr.engine.assess import Assessment, assess
 from hdr.engine.call_record import CallDescriber
 from hdr.engine.context import EventContext
@@ -165,7 +165,7 @@ def _start_step(context: EventContext, call: Call, answer: Answer) -> Step:
         open_call.rewritten = digest(reply.command) if reply.command else ""
         context.open_calls.save(open_call)
         if not step.read_only and context.workspace.tree:
-            _prepare_for_writes(context, step)
+            _prepare_for_writes(context, step, answer.assessment.plan)
 
     reason = reply.reason or " ".join(answer.warnings)
     record["reason"] = "" if describer.omits_arguments else describer.redacted(reason, 1000)
@@ -175,10 +175,11 @@ def _start_step(context: EventContext, call: Call, answer: Answer) -> Step:
     return step
 
 
-def _prepare_for_writes(context: EventContext, step: Step) -> None:
+def _prepare_for_writes(context: EventContext, step: Step, plan: Plan) -> None:
     from hdr.snapshots import capture
 
     workspace, session, notes = context.workspace, context.session, context.notes
     context.for_each_check(workspace, lambda check: check.before_call(step, session, notes))
     with context.catch_faults("snapshots"):
-        capture.before(workspace, step, active_policy(workspace).settings["snapshots"], notes.person)
+        settings = active_policy(workspace).settings["snapshots"]
+        capture.before(workspace, step, settings, notes.person, removes_ignored=plan.removes_ignored)

@@ -73,7 +73,7 @@ class _TreeCache:
         return self._hidden_edits
 
     def made_by_agents(self, names: Sequence[str], session_key: str) -> set[str]:
-        from hdr.snapshots.authorship import agent_made
+        from hdr.snapshots.file_history import agent_made
 
         # The session's own project records a file of another work tree by its path from the project.
         by_path = {self._workspace.relative(f"{self.root}/{name}"): name for name in names}

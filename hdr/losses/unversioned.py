@@ -34,7 +34,7 @@ def files_in(path: str) -> list[str]:
 
 
 def loss_without_git(path: str, workspace: Workspace, session_key: str) -> Loss:
-    from hdr.snapshots.authorship import agent_made
+    from hdr.snapshots.file_history import agent_made
 
     if places.in_project(path, workspace):
         files = [file for file in files_in(path) if not is_output(workspace.relative(file))]

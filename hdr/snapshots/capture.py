@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import time
 
-from hdr.effects.model import Run
 from hdr.path_kinds import is_git_data
 from hdr.repo import GitError
 from hdr.snapshots.builder import DISPOSABLE_AND_LARGE, SnapshotBuilder
@@ -57,7 +56,9 @@ _WHOLE_SNAPSHOT_MAX_AGE = 180  # in seconds
 _DEVICE_FOLDERS = ("/dev", "/proc", "/sys")
 
 
-def before(workspace: Workspace, step: Step, settings: SnapshotSettings, notices: list[str]) -> None:
+def before(
+    workspace: Workspace, step: Step, settings: SnapshotSettings, notices: list[str], *, removes_ignored: bool
+) -> None:
     """Take the snapshot before a call. What the person should know is added to `notices`."""
     if not settings["enabled"]:
         return
@@ -68,7 +69,13 @@ def before(workspace: Workspace, step: Step, settings: SnapshotSettings, notices
         prune(workspace, settings, current_session=step.session)
         snapshotter = Snapshotter(workspace, step.session, settings)
     store = snapshotter.store
-    start = _plan_snapshot(workspace, step)
+    start = StepStart(step.number, step.label, time.time_ns(), _snapshot_paths(workspace, step.targets))
+    start.opaque = step.opaque or any(map(git_subcommand, step.runs))
+    start.whole_tree = start.opaque or any(
+        not path.startswith("/") and os.path.isdir(f"{workspace.root}/{path}") for path in start.targets
+    )
+    # Most commands whose target is the root, such as `git reset` or a formatter, leave ignored files alone.
+    start.with_ignored = [path for path in start.targets if path or removes_ignored]
     start.log_position = store.log.end_position()
     start.stash_signature = stash_signature(workspace.require_tree())
     snapshot, start.snapshot_id = snapshotter.take(start)
@@ -84,7 +91,7 @@ def after(
     workspace: Workspace, step: Step, settings: SnapshotSettings, notices: list[str], *, unsure: bool = False
 ) -> ChangeSet:
     """Record what a call changed. With `unsure`, its end was not seen, so some changes may be a person's."""
-    from hdr.snapshots import authorship, file_history
+    from hdr.snapshots import file_history
 
     if not settings["enabled"] or step.read_only:
         return ChangeSet()
@@ -104,9 +111,9 @@ def after(
     if record.changes:
         file_history.add_to_history(store, record)
         used_stash = start.stash_signature != stash_signature(workspace.require_tree()) or any(
-            word.startswith("stash") for run in _git_runs(step) for word in run.words[1:3]
+            word.startswith("stash") for run in step.runs if git_subcommand(run) for word in run.words[1:3]
         )
-        authorship.record_authors(store, record, snapshot, used_stash=used_stash)
+        file_history.record_authors(store, record, snapshot, used_stash=used_stash)
     if lost := [path for path, why in record.unsaved.items() if why == IGNORED_AND_GONE]:
         notices.append(printable(f"hdr has no copy of {short_list(lost)}, gone since `{step.label}` ran."))
     changes = ChangeSet(record.status, describe_unsaved(record.unsaved))
@@ -141,9 +148,7 @@ class Snapshotter:
         if is_recent and self._memory.get("position") == head_signature(self._workspace.require_tree()):
             return ""
         self._remember(self._time_and_head())  # first, so that a git which hangs does not delay every edit
-        whole = StepStart(start.step, start.label, start.started)
-        whole.whole_tree = True
-        snapshot, id = self.take(whole)
+        snapshot, id = self.take(StepStart(start.step, start.label, start.started, whole_tree=True))
         return id if snapshot.repositories else ""
 
     def changes_since(
@@ -161,8 +166,7 @@ class Snapshotter:
         else:
             earlier = self.store.get_snapshot(start.snapshot_id)
         builder = self._build(start)
-        record = StepRecord(self._session, start.step, start.label, start.started)
-        record.opaque = start.opaque
+        record = StepRecord(self._session, start.step, start.label, start.started, opaque=start.opaque)
         scope = None if start.opaque else set(start.targets)
         SnapshotComparison(builder.copier, record, earlier, builder.snapshot, scope).run()
         is_whole = bool(builder.snapshot.repositories)
@@ -237,24 +241,6 @@ class Snapshotter:
         return id
 
 
-def _plan_snapshot(workspace: Workspace, step: Step) -> StepStart:
-    """Decide what the snapshots of a step must include."""
-    start = StepStart(step.number, step.label, time.time_ns())
-    git_runs = _git_runs(step)
-    start.targets = _snapshot_paths(workspace, step.targets)
-    start.opaque = step.opaque or bool(git_runs)
-    start.whole_tree = start.opaque or any(
-        not path.startswith("/") and os.path.isdir(f"{workspace.root}/{path}") for path in start.targets
-    )
-    # Most commands whose target is the root, such as `git reset` or a formatter, leave ignored files alone.
-    removes_ignored = any(
-        run.words[1] in ("clean", "stash") and {"-x", "-X", "-a", "--all"}.intersection(run.flags)
-        for run in git_runs
-    )
-    start.with_ignored = [path for path in start.targets if path or removes_ignored]
-    return start
-
-
 def _save_record(store: SnapshotStore, record: StepRecord) -> None:
     if record.changes:
         store.commit_changes(record)
@@ -263,10 +249,6 @@ def _save_record(store: SnapshotStore, record: StepRecord) -> None:
         record.unsaved = {path: record.unsaved[path] for path in changed_first[: _MAX_LISTED_UNSAVED - 1]}
         record.unsaved[f"{len(changed_first) - len(record.unsaved):,} more"] = "likewise"
     store.log.append(record)
-
-
-def _git_runs(step: Step) -> list[Run]:
-    return [run for run in step.runs if git_subcommand(run)]
 
 
 def _snapshot_paths(workspace: Workspace, targets: Sequence[str]) -> list[str]:

@@ -4,17 +4,9 @@ from __future__ import annotations
 
 import time
 
-from hdr.repo import GitError, StoredFile, WorkTree
+from hdr.repo import GIT_SYMLINK_MODE, GitError, StoredFile, WorkTree
 from hdr.snapshots.disk import FileCopier
-from hdr.snapshots.model import (
-    GIT_PREFIX,
-    GIT_SYMLINK_MODE,
-    UNKNOWN,
-    Repository,
-    Snapshot,
-    Version,
-    checkout_mode,
-)
+from hdr.snapshots.model import GIT_PREFIX, UNKNOWN, Repository, Snapshot, Version, checkout_mode
 from hdr.util.hints import Sequence
 from hdr.workspace import Workspace
 
@@ -51,8 +43,7 @@ def paths_between_commits(workspace: Workspace, old: Repository | None, new: Rep
     if old and new and old["head"] and new["head"] and old["objects"] == new["objects"]:
         if old["head"] == new["head"]:
             return []
-        reader = object_reader(workspace, old["objects"])
-        return reader.paths("diff-tree", "-r", "-z", "--name-only", old["head"], new["head"], "--")
+        return object_reader(workspace, old["objects"]).changed_paths(old["head"], new["head"])
     return [path for side in (old, new) if side for path in list_commit(workspace, side)]
 
 

@@ -19,27 +19,23 @@ from hdr.snapshots.model import (
     is_stored,
     is_unsaved,
 )
-from hdr.util.hints import Sequence
+from hdr.util.hints import Sequence, record
 from hdr.util.paths import is_within, parent_folders
 from hdr.worktree.file_stat import changed_before
 
 
+@record
 class SnapshotComparison:
     """Fills in a record's files, folders and unsaved paths. With a `scope`, it ignores other paths."""
 
-    def __init__(
-        self,
-        copier: FileCopier,
-        record: StepRecord,
-        before: Snapshot,
-        after: Snapshot,
-        scope: set[str] | None,
-    ) -> None:
-        self._copier, self._record = copier, record
-        self._before, self._after, self._scope = before, after, scope
+    copier: FileCopier
+    record: StepRecord
+    before: Snapshot
+    after: Snapshot
+    scope: set[str] | None
 
     def run(self) -> None:
-        record, before, after, copier = self._record, self._before, self._after, self._copier
+        record, before, after, copier = self.record, self.before, self.after, self.copier
         record.unsaved |= {p: why for p, why in (before.unsaved | after.unsaved).items() if self._in_scope(p)}
         paths = [path for path in self._possibly_changed() if self._in_scope(path)]
         new = {path: after.files[path] for path in paths if path in after.files}
@@ -68,31 +64,31 @@ class SnapshotComparison:
             record.head_move = [old_head, new_head]
 
     def _in_scope(self, path: str) -> bool:
-        return self._scope is None or is_within(path, self._scope)
+        return self.scope is None or is_within(path, self.scope)
 
     def _possibly_changed(self) -> set[str]:
-        before, after = self._before, self._after
+        before, after = self.before, self.after
         paths = {path for path, _ in before.files.items() - after.files.items()}
         # Skip new ignored files unless the call named them.
         paths |= set(after.files).difference(before.files, after.ignored, after.in_ignored_folders)
         # Editors and servers write in ignored folders all the time, so only a deletion counts there.
-        paths -= {path for path in paths & before.in_ignored_folders.keys() if self._copier.try_stat(path)}
+        paths -= {path for path in paths & before.in_ignored_folders.keys() if self.copier.try_stat(path)}
         if before.repositories and after.repositories:
             for folder in before.repositories | after.repositories:
                 old, new = before.repositories.get(folder), after.repositories.get(folder)
                 try:
-                    differing = paths_between_commits(self._copier.workspace, old, new)
+                    differing = paths_between_commits(self.copier.workspace, old, new)
                     paths |= {f"{folder}/{path}" if folder else path for path in differing}
                 except GitError as error:
                     if old and folder and not os.path.exists(old["objects"]):
-                        self._record.unsaved[folder + "/.git"] = "a repository's history is not saved"
+                        self.record.unsaved[folder + "/.git"] = "a repository's history is not saved"
                     else:
-                        self._record.unsaved[folder] = error.message
+                        self.record.unsaved[folder] = error.message
         return paths
 
     def _is_older_than_step(self, path: str) -> bool:
-        status = self._copier.try_stat(path)
-        return status is not None and changed_before(status, self._record.started)
+        status = self.copier.try_stat(path)
+        return status is not None and changed_before(status, self.record.started)
 
     def _is_unchanged_by_stat(self, path: str, old: Version | None, new: Version | None) -> bool:
         """Decide by the file's times, for versions whose contents cannot be compared."""
@@ -101,29 +97,29 @@ class SnapshotComparison:
         if old is None or new is None or (is_stored(old) and is_stored(new)):
             return False
         if is_unsaved(old) and old != UNKNOWN:
-            status = self._copier.try_stat(path)
+            status = self.copier.try_stat(path)
             return status is not None and old.content_id == unsaved_id(status)
         return self._is_older_than_step(path)
 
     def _correct_old_files_that_look_new(self) -> None:
         """A file that is older than the step was moved or was hidden from git, so undo must not remove it."""
-        changes, unsaved = self._record.changes, self._record.unsaved
+        changes, unsaved = self.record.changes, self.record.unsaved
         replaced = {old.content_id for old, _ in changes.values() if old}
         if any(old and is_in_git(old) for old, _ in changes.values()):
             return  # the file may be one of these under a new name, and their ids cannot be compared
         for path, (old, new) in list(changes.items()):
             looks_new = old is None and new and new.content_id not in replaced
-            if looks_new and not is_within(path, self._before.scanned) and self._is_older_than_step(path):
+            if looks_new and not is_within(path, self.before.scanned) and self._is_older_than_step(path):
                 changes[path] = (UNKNOWN, new)
                 unsaved[path] = "it is older than the step, and came from where hdr did not look"
 
     def _compare_folders(self) -> None:
-        record, before, after = self._record, self._before, self._after
+        record, before, after = self.record, self.before, self.after
         added = [path for path, (old, _) in record.changes.items() if old is None]
         # If folders were not listed, one that gains a file may be new. Undo removes it only if it is empty.
         enclosing = {folder for path in (*added, *before.scanned) for folder in (path, *parent_folders(path))}
         for folder in sorted(before.folders.keys() | after.folders.keys() | enclosing):
-            old, new = before.folders.get(folder), self._copier.folder_mode(folder)
+            old, new = before.folders.get(folder), self.copier.folder_mode(folder)
             was_checked = before.has_all_folders or folder in enclosing or is_within(folder, before.scanned)
             if old is None and (not was_checked or is_within(folder, before.unscanned)):
                 continue

@@ -1,13 +1,24 @@
-"""The content of earlier versions, and what each file was before a session changed it."""
+"""Two tables that index the steps' changes by path.
+
+A session's history has what each file was before the session changed it, and before its last change.
+
+The authors' table tells whether a file's uncommitted content is an agent's work or a person's. For each path
+it has the last few contents that agents wrote there, each with its session. A content is added only if none
+of a person's work went into it. The table also lists each content of a person's that a step replaced or
+removed, so that it is recognised if it appears at another path.
+"""
 
 from __future__ import annotations
 
+import os
 from stat import S_ISLNK
 
-from hdr.repo import LFS_POINTER, GitError
+from hdr.repo import LFS_POINTER, GitError, WorkTree, find_root
 from hdr.snapshots.disk import Disk
-from hdr.snapshots.git_store import ContentUnavailable, SnapshotStore
+from hdr.snapshots.git_store import ContentUnavailable, SnapshotStore, blob_id
 from hdr.snapshots.model import (
+    UNKNOWN,
+    Snapshot,
     StepRecord,
     StoredVersion,
     Version,
@@ -19,8 +30,14 @@ from hdr.snapshots.model import (
 )
 from hdr.state.session import Session
 from hdr.state.tables import Table
-from hdr.util.hints import Iterable, TypedDict
+from hdr.util.hints import Iterable, Mapping, TypedDict
+from hdr.util.paths import is_within
 from hdr.workspace import Workspace
+from hdr.worktree.calls import OpenCalls
+
+_MAX_CONTENTS_PER_PATH = 8
+_EMPTY_BLOB = blob_id(b"")
+_PERSON_PREFIX = "\0"  # begins the keys that are a person's content ids; no path begins with it
 
 
 class _FileHistory(TypedDict):
@@ -46,9 +63,8 @@ def content_of(store: SnapshotStore, path: str, version: Version) -> bytes:
     except GitError as error:
         raise ContentUnavailable(f"git cannot give the earlier content of {path} ({error.message})") from None
     if content.startswith(LFS_POINTER):
-        raise ContentUnavailable(
-            f"git has only a pointer for {path}", hint="Run `git lfs fetch`, and try again."
-        )
+        hint = "Run `git lfs fetch`, and try again."
+        raise ContentUnavailable(f"git has only a pointer for {path}", hint=hint)
     return content
 
 
@@ -97,3 +113,95 @@ def still_changed(workspace: Workspace, session: Session) -> list[str]:
     histories = _histories(SnapshotStore(workspace), session.key).items()
     originals = {path: load_version(known["original"]) for path, known in histories if path[0] != "/"}
     return sorted(path for path in originals if not disk.has_content(path, [content_id_of(originals[path])]))
+
+
+def authors_table(store: SnapshotStore) -> Table[dict[str, str]]:
+    """By path and then by content id, the session that wrote it."""
+    return Table(store.folder / "authors")
+
+
+class _AgentContents:
+    def __init__(self, store: SnapshotStore, session: str) -> None:
+        self.table = authors_table(store)
+        self._state = store.workspace.state
+        self._is_own_or_ended = {session: True}
+
+    def at(self, path: str) -> list[str]:
+        """The ids of the contents that this session, or one that has ended, wrote at a path."""
+        sessions = self.table.get(path) or {}
+        for key in set(sessions.values()).difference(self._is_own_or_ended):
+            self._is_own_or_ended[key] = not Session(self._state, key).is_live
+        return [id for id, key in sessions.items() if self._is_own_or_ended[key]]
+
+
+def agent_made(workspace: Workspace, session_key: str, paths: Iterable[str]) -> set[str]:
+    """Those of the paths that were clean or absent before, and now hold what an agent wrote there."""
+    store, disk = SnapshotStore(workspace), Disk(workspace.root)
+    agent_contents = _AgentContents(store, session_key)
+    written = {path: ids for path in paths if (ids := agent_contents.at(path))}
+    changed_since = {path for path, ids in written.items() if not disk.has_content(path, ids)}
+    if changed_since:
+        changed_since -= _background_targets(workspace, session_key)
+    return written.keys() - changed_since
+
+
+def _background_targets(workspace: Workspace, session_key: str) -> set[str]:
+    """The files that a session's background calls named and may still be writing, such as a server's log."""
+    calls = OpenCalls(Session(workspace.state, session_key)).all() if session_key else []
+    return {workspace.relative(path) for call in calls if call.launched for path in call.step.targets}
+
+
+def record_authors(store: SnapshotStore, record: StepRecord, before: Snapshot, *, used_stash: bool) -> None:
+    """Credit a step's changes to its session, unless they may contain a person's work."""
+    agent_contents = _AgentContents(store, record.session)
+    table, changes = agent_contents.table, record.changes
+    not_by_agent = {
+        path: old
+        for path, (old, _) in changes.items()
+        if old and (path in before.files or old == UNKNOWN) and path not in before.differs_from_blob
+        if old.content_id not in agent_contents.at(path)
+    }
+    committed = _as_committed(store, before, not_by_agent)
+    by_person = {path: old.content_id for path, old in not_by_agent.items() if path not in committed}
+    for id in set(by_person.values()) - {_EMPTY_BLOB}:
+        table[_PERSON_PREFIX + id] = {id: record.session}
+    new_ids = {new.content_id for _, new in changes.values() if new}
+    # If a person's file was removed and not merely moved, any new content may have been made from it.
+    may_be_derived = any(
+        changes[path][1] is None and id not in new_ids and not is_within(path, before.ignored)
+        for path, id in by_person.items()
+    )
+    other_old_ids = {old.content_id for path, (old, _) in changes.items() if old and path not in by_person}
+    for path, (_, new) in changes.items():
+        id = content_id_of(new)
+        if path in by_person or record.end_not_seen or used_stash or table.get(_PERSON_PREFIX + id):
+            continue
+        if not (may_be_derived and new and id not in other_old_ids):
+            earlier = [(other, key) for other, key in (table.get(path) or {}).items() if other != id]
+            table[path] = dict([*earlier, (id, record.session)][-_MAX_CONTENTS_PER_PATH:])
+    table.save()
+
+
+def _as_committed(store: SnapshotStore, before: Snapshot, files: Mapping[str, Version]) -> set[str]:
+    """Those of the files whose content was the same as in their commit, apart from line endings."""
+    workspace = store.workspace
+    blob_names: dict[str, dict[str, str]] = {}  # by repository root and then by path
+    for path in [path for path, version in files.items() if is_stored(version)]:
+        absolute = os.path.join(workspace.root, path)
+        if root := find_root(os.path.dirname(absolute)):
+            repository = before.repositories.get("" if root == workspace.root else workspace.relative(root))
+            if head := repository["head"] if repository else "HEAD":
+                blob_names.setdefault(root, {})[path] = f"{head}:./{os.path.relpath(absolute, root)}"
+    clean = set()
+    for root, names in blob_names.items():
+        tree = workspace.require_tree() if root == workspace.root else WorkTree(root, workspace.environ)
+        try:
+            blobs = tree.blobs(names.values())
+        except GitError:
+            continue
+        for path, name in names.items():
+            if (blob := blobs[name]) is not None:
+                saved = store.get(files[path].content_id)
+                if blob in (saved, saved.replace(b"\r\n", b"\n")):
+                    clean.add(path)
+    return clean

@@ -12,18 +12,16 @@ import zlib
 
 from hdr.snapshots.model import Snapshot, StepRecord, StepStart, Version, checkout_mode, git_mode, is_stored
 from hdr.state import tables
-from hdr.state.folder import Folder, StateError
+from hdr.state.folder import FORMAT_VERSION, Folder, require_known_format
 from hdr.util import jsontext
 from hdr.util.errors import HdrError
 from hdr.util.hashes import hex_digest
 from hdr.util.hints import Callable, Iterable, Iterator, Mapping
 from hdr.workspace import Workspace
 
-_TreeNode = dict[str, "Version | _TreeNode"]  # by name; a folder's name ends in a slash
 _TreeEntry = tuple[bytes, bytes]  # the key by which git sorts it, and the entry's bytes
 
 CACHE_FILE = "latest"  # the last snapshot of the whole tree and its caches, which refer to objects
-_FORMAT_VERSION = 1
 _STEP_LOG = "steps.jsonl"
 _MANY_LINES = 50  # beyond this many lines, importing `json` is faster than `jsontext`
 _CONFIG = b"[core]\n\trepositoryformatversion = 0\n\tbare = true\n[gc]\n\tauto = 0\n"
@@ -154,7 +152,7 @@ class SnapshotStore:
             if not (version and is_stored(version))
             or version.mode != checkout_mode(git_mode(version.mode), snapshot.umask)
         }
-        metadata = jsontext.dumps(snapshot.to_stored() | {"files": unusual, "version": _FORMAT_VERSION})
+        metadata = jsontext.dumps(snapshot.to_stored() | {"files": unusual, "version": FORMAT_VERSION})
         files = _by_tree_path(snapshot.files, "")
         files["snapshot.json"] = Version(0o100644, self.put(metadata.encode()))
         return self._put_tree(files)
@@ -163,7 +161,7 @@ class SnapshotStore:
         entries = {path: (mode, id) for path, mode, id in self._walk(tree, "")}
         _, metadata_id = entries.pop("snapshot.json")
         metadata = jsontext.loads(self.get(metadata_id).decode())
-        _require_known_format(metadata["version"], self.folder.path)
+        require_known_format(metadata["version"], self.folder.path)
         snapshot = Snapshot.from_stored(metadata)
         for name, (mode, id) in entries.items():
             path = name.removeprefix("files/" if name.startswith("files/") else "outside")
@@ -200,27 +198,20 @@ class SnapshotStore:
         return next((line[:40] for line in packed if line.endswith(f" refs/heads/{session}")), "")
 
     def _put_tree(self, files: Mapping[str, Version]) -> str:
-        root: _TreeNode = {}
+        items: dict[str, tuple[str, str]] = {}  # by name, the Git mode and the id
+        folders: dict[str, dict[str, Version]] = {}
         for path, version in files.items():
-            *folders, name = path.split("/")
-            node = root
-            for folder in folders:
-                child = node.setdefault(folder + "/", {})  # with the slash, a folder sorts as in git
-                assert isinstance(child, dict)
-                node = child
-            node[name] = version
-        return self._put_node(root)
-
-    def _put_node(self, node: _TreeNode) -> str:
-        is_split = len(node) > _MAX_TREE_ENTRIES
-        shards: dict[int, list[_TreeEntry]] = {}
-        for name, item in node.items():
-            if name + "/" in node:
-                continue  # the file became a folder during the scan
-            if isinstance(item, dict):
-                mode, id = _FOLDER_MODE, self._put_node(item)
+            name, slash, rest = path.partition("/")
+            if slash:
+                folders.setdefault(name, {})[rest] = version
             else:
-                mode, id = git_mode(item.mode), item.content_id
+                items[name] = (git_mode(version.mode), version.content_id)
+        is_split = len(items) + len(folders) > _MAX_TREE_ENTRIES
+        for name, its_files in folders.items():
+            items.pop(name, None)  # a file of that name became the folder during the scan
+            items[name + "/"] = (_FOLDER_MODE, self._put_tree(its_files))  # the slash sorts it as git does
+        shards: dict[int, list[_TreeEntry]] = {}
+        for name, (mode, id) in items.items():
             escaped = os.fsencode("%" + name if name.lower().startswith(_RESERVED_PREFIXES) else name)
             shard = zlib.crc32(escaped) % _TREE_SHARDS if is_split else 0
             shards.setdefault(shard, []).append(_tree_entry(mode, escaped, id))
@@ -281,7 +272,7 @@ class StepLog:
         for line in lines:
             try:
                 if line.strip() and (stored := loads(line.decode())):
-                    _require_known_format(stored["v"], self._path)
+                    require_known_format(stored["v"], self._path)
                     records.append(StepRecord.from_stored(stored))
             except (ValueError, TypeError, KeyError):
                 continue  # a crash cut the line short
@@ -290,12 +281,7 @@ class StepLog:
 
 def _log_line(record: StepRecord) -> bytes:
     # The newline comes first, so that an incomplete line does not corrupt the next one.
-    return b"\n" + jsontext.dumps({"v": _FORMAT_VERSION, **record.to_stored()}).encode()
-
-
-def _require_known_format(version: int, path: str) -> None:
-    if version > _FORMAT_VERSION:
-        raise StateError(f"{path} was written by a newer hdr", hint="Upgrade hdr.")
+    return b"\n" + jsontext.dumps({"v": FORMAT_VERSION, **record.to_stored()}).encode()
 
 
 def _tree_entry(mode: str, name: bytes, id: str) -> _TreeEntry:

@@ -10,7 +10,7 @@ import os
 from stat import S_ISDIR, S_IXUSR
 
 from hdr.path_kinds import is_git_data, is_output, is_program, marked_folder
-from hdr.repo import WorkTree
+from hdr.repo import GIT_SUBMODULE_MODE, WorkTree
 from hdr.snapshots.disk import MEGABYTE, Disk
 from hdr.snapshots.model import checkout_mode
 from hdr.util.hints import Iterable, Iterator, TypedDict
@@ -109,7 +109,7 @@ def _flagged_and_missing(tree: WorkTree, listing: bytes) -> tuple[list[str], lis
 
 
 def _expected_modes_and_sizes(tree: WorkTree, listing: bytes, umask: int) -> dict[str, tuple[int, int]]:
-    entries = [entry for entry in _index_entries(listing, _ORDINARY + b"1") if entry[0] != "160000"]
+    entries = [entry for entry in _index_entries(listing, _ORDINARY + b"1") if entry[0] != GIT_SUBMODULE_MODE]
     request = "".join([id + "\n" for _, id, _ in entries]).encode()
     sizes = tree.git("cat-file", "--buffer", "--batch-check=%(objectsize)", stdin=request) if entries else b""
     return {

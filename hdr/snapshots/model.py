@@ -7,12 +7,13 @@ from __future__ import annotations
 
 from stat import S_IFLNK, S_IFREG, S_ISLNK
 
-from hdr.util.hints import TYPE_CHECKING, Iterable, Mapping, TypedDict
+from hdr.repo import GIT_SYMLINK_MODE
+from hdr.util.hints import TYPE_CHECKING, Iterable, Mapping, TypedDict, record
 from hdr.util.jsontext import JsonObject
 from hdr.util.paths import parent_folders
 
 if TYPE_CHECKING:
-    from typing import ClassVar, Self
+    from typing import Self
 
     from hdr.state.records import ChangeKind, SnapshotStatus
 
@@ -23,7 +24,6 @@ class Repository(TypedDict):
     crlf: bool  # whether git checks files out with CRLF line endings
 
 
-GIT_SYMLINK_MODE = "120000"
 IGNORED_AND_GONE = "it was ignored, and is gone"
 
 
@@ -96,20 +96,37 @@ def checkout_mode(mode: str, umask: int) -> int:
     return S_IFREG | (0o777 if mode == "100755" else 0o666) & ~umask
 
 
+# The keys of a stored record are a released format, so an attribute that was renamed keeps its old key.
+_OLD_KEYS = {
+    "scanned": "covered",
+    "unscanned": "unseen",
+    "differs_from_blob": "converted",
+    "in_ignored_folders": "spares",
+    "ignored_unsaved": "exposed",
+    "unsaved": "gaps",
+    "whole_tree": "whole",
+    "log_position": "mark",
+    "stash_signature": "stash",
+    "snapshot_id": "tree",
+    "whole_snapshot_id": "base",
+    "whole_snapshot_ids": "snapshots",
+    "head_move": "moved",
+    "end_not_seen": "unsure",
+    "changed_again_later": "overtaken",
+}
+
+
 class StoredRecord:
-    """Is saved as a dictionary. Its keys are a released format, so a renamed attribute keeps its old key."""
-
-    _stored_keys: ClassVar[dict[str, str]]  # by attribute, the key where it is not the attribute's name
-
     def to_stored(self) -> JsonObject:
-        return {self._stored_keys.get(name, name): value for name, value in vars(self).items()}
+        return {_OLD_KEYS.get(name, name): value for name, value in vars(self).items()}
 
     def _fill_from(self, stored: JsonObject) -> Self:
         for name, default in vars(self).items():
-            setattr(self, name, stored.get(self._stored_keys.get(name, name), default))
+            setattr(self, name, stored.get(_OLD_KEYS.get(name, name), default))
         return self
 
 
+@record
 class Snapshot(StoredRecord):
     """The commits that are checked out, and everything on disk that differs from them.
 
@@ -117,29 +134,19 @@ class Snapshot(StoredRecord):
     Dictionaries whose values are None are ordered sets of paths.
     """
 
-    _stored_keys: ClassVar = {
-        "scanned": "covered",
-        "unscanned": "unseen",
-        "differs_from_blob": "converted",
-        "in_ignored_folders": "spares",
-        "ignored_unsaved": "exposed",
-        "unsaved": "gaps",
-    }
-
-    def __init__(self, umask: int) -> None:
-        self.umask = umask
-        self.branch: str | None = None
-        self.repositories: dict[str, Repository] = {}  # by folder
-        self.files: dict[str, Version | None] = {}
-        self.folders: dict[str, int] = {}  # their modes
-        self.has_all_folders = False
-        self.scanned: dict[str, None] = {}  # under these, a path that `files` lacks did not exist
-        self.unscanned: dict[str, None] = {}  # under these, a path that `files` lacks is unknown
-        self.differs_from_blob: dict[str, None] = {}  # clean to git, but with other bytes or another mode
-        self.ignored: dict[str, None] = {}  # ignored paths that are not among the call's targets
-        self.in_ignored_folders: dict[str, None] = {}  # saved files for which only deletion is a change
-        self.ignored_unsaved: list[str] = []  # ignored paths that are neither build output nor saved
-        self.unsaved: dict[str, str] = {}  # by path, the reason
+    umask: int
+    branch: str | None = None
+    repositories: dict[str, Repository] = {}  # by folder
+    files: dict[str, Version | None] = {}
+    folders: dict[str, int] = {}  # their modes
+    has_all_folders: bool = False
+    scanned: dict[str, None] = {}  # under these, a path that `files` lacks did not exist
+    unscanned: dict[str, None] = {}  # under these, a path that `files` lacks is unknown
+    differs_from_blob: dict[str, None] = {}  # clean to git, but with other bytes or another mode
+    ignored: dict[str, None] = {}  # ignored paths that are not among the call's targets
+    in_ignored_folders: dict[str, None] = {}  # saved files for which only deletion is a change
+    ignored_unsaved: list[str] = []  # ignored paths that are neither build output nor saved
+    unsaved: dict[str, str] = {}  # by path, the reason
 
     def to_stored(self) -> JsonObject:
         return super().to_stored() | {"files": {path: dump_version(v) for path, v in self.files.items()}}
@@ -174,65 +181,54 @@ class Snapshot(StoredRecord):
         return known, committed
 
 
+@record
 class StepStart(StoredRecord):
     """What the snapshot before a step included and where it is, kept until the step's end is recorded."""
 
-    _stored_keys: ClassVar = {
-        "whole_tree": "whole",
-        "log_position": "mark",
-        "stash_signature": "stash",
-        "snapshot_id": "tree",
-        "whole_snapshot_id": "base",
-    }
-
-    def __init__(self, step: int, label: str, started: int) -> None:
-        self.step = step
-        self.label = label
-        self.started = started  # in nanoseconds
-        self.targets: list[str] = []
-        self.opaque = False
-        self.whole_tree = False
-        self.with_ignored: list[str] = []  # the targets whose ignored contents are saved too
-        self.log_position = (0, 0)  # where the step log ended
-        self.stash_signature = ""
-        self.snapshot_id = ""
-        self.whole_snapshot_id = ""  # a snapshot of the whole tree from that moment, if one was taken
+    step: int
+    label: str
+    started: int  # in nanoseconds
+    targets: list[str] = []
+    opaque: bool = False
+    whole_tree: bool = False
+    with_ignored: list[str] = []  # the targets whose ignored contents are saved too
+    log_position: tuple[int, int] = (0, 0)  # where the step log ended
+    stash_signature: str = ""
+    snapshot_id: str = ""
+    whole_snapshot_id: str = ""  # a snapshot of the whole tree from that moment, if one was taken
 
     @classmethod
     def from_stored(cls, stored: JsonObject) -> StepStart:
         return cls(stored["step"], stored["label"], stored["started"])._fill_from(stored)
 
 
+@record
 class StepRecord(StoredRecord):
     """What one step changed. A step that went on in the background has several records."""
 
-    _stored_keys: ClassVar = {
-        "unsaved": "gaps",
-        "whole_snapshot_ids": "snapshots",
-        "head_move": "moved",
-        "end_not_seen": "unsure",
-        "changed_again_later": "overtaken",
-    }
+    session: str
+    step: int
+    label: str
+    started: int  # in nanoseconds
+    ended: int = 0
+    status: SnapshotStatus = "complete"
+    unsaved: dict[str, str] = {}  # by path, the reason
+    changes: dict[str, VersionPair] = {}
+    folders: dict[str, ModePair] = {}
+    whole_snapshot_ids: list[str] = ["", ""]  # before and after; empty where none was taken
+    head_move: list[list[str | None]] = []  # branch and commit before and after, if they differ
+    opaque: bool = False
+    end_not_seen: bool = False  # so some of the changes may be a person's
+    changed_again_later: bool = False  # a later step changed its files before its own end was recorded
+    undoes: list[int] = []  # the steps that it took back, if it is an undo
+    scope: list[str] = []  # the paths that the undo was limited to
+    finished: bool = True  # an undo is recorded before its first change, and again after its last
 
-    def __init__(self, session: str, step: int, label: str, started: int) -> None:
-        self.session = session
-        self.step = step
-        self.label = label
-        self.started = self.ended = started  # in nanoseconds
-        self.status: SnapshotStatus = "complete"
-        self.unsaved: dict[str, str] = {}  # by path, the reason
-        self.changes: dict[str, VersionPair] = {}
-        self.folders: dict[str, ModePair] = {}
-        self.whole_snapshot_ids = ["", ""]  # before and after; empty where none was taken
-        self.head_move: list[list[str | None]] = []  # branch and commit before and after, if they differ
-        self.opaque = False
-        self.end_not_seen = False  # so some of the changes may be a person's
-        self.changed_again_later = False  # a later step changed its files before its own end was recorded
-        self.undoes: list[int] = []  # the steps that it took back, if it is an undo
-        self.scope: list[str] = []  # the paths that the undo was limited to
-        self.finished = True  # an undo is recorded before its first change, and again after its last
+    def __post_init__(self) -> None:
+        self.ended = self.ended or self.started
 
     def to_stored(self) -> JsonObject:
+        """Leaves out the fields that have their default values."""
         defaults = StoredRecord.to_stored(StepRecord("", -1, "", -1))
         return {key: value for key, value in super().to_stored().items() if value != defaults[key]}
 

@@ -54,7 +54,7 @@ def _remove_sessions(
 
     import pygit2
 
-    from hdr.snapshots.authorship import authors_table
+    from hdr.snapshots.file_history import authors_table
 
     store.prepare_for_writing()
     repository = pygit2.Repository(store.folder.path)

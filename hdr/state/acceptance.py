@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hdr.state.folder import Folder
+from hdr.state.folder import FORMAT_VERSION, Folder
 from hdr.state.home import State, digest
 from hdr.util.hints import Iterable, Mapping
 
@@ -72,7 +72,7 @@ class Acceptance:
 
 
 def _write_if_changed(folder: Folder, name: str, document: Mapping[str, object]) -> None:
-    if {**document, "version": 1} != folder.read_or_empty(name):
+    if {**document, "version": FORMAT_VERSION} != folder.read_or_empty(name):
         folder.write(name, document)
 
 

@@ -12,7 +12,7 @@ from hdr.util.hints import Mapping
 from hdr.util.jsontext import Json
 from hdr.util.paths import read_bytes, write_atomically
 
-_FORMAT_VERSION = 1
+FORMAT_VERSION = 1  # of JSON documents and of the snapshot store
 _LOCK_TIMEOUT_SECONDS = 12.0
 
 
@@ -25,7 +25,7 @@ class DamagedState(StateError):
 
 
 def require_known_format(version: int, path: str) -> None:
-    if version > _FORMAT_VERSION:
+    if version > FORMAT_VERSION:
         raise StateError(f"{path} was written by a newer hdr", hint="Upgrade hdr.")
 
 
@@ -93,7 +93,7 @@ class Folder:
             return {}
 
     def write(self, name: str, document: Mapping[str, object]) -> None:
-        self.write_bytes(name, jsontext.dumps({**document, "version": _FORMAT_VERSION}).encode())
+        self.write_bytes(name, jsontext.dumps({**document, "version": FORMAT_VERSION}).encode())
 
     def lock(self) -> Lock:
         return Lock(self)

@@ -99,7 +99,7 @@ def brought_by_git(tree: WorkTree, step: Step, paths: list[str]) -> tuple[set[st
         pulled: set[str] = set()
         edited = {entry.path for entry in tree.status().entries}
         for move in moves:
-            changed = tree.paths("diff-tree", "-r", "-z", "--name-only", move.old, move.new)
+            changed = tree.changed_paths(move.old, move.new)
             (pulled if move.brings_commits else edited).update(changed)
         brought |= pulled - edited
     return brought, pulls

@@ -12,7 +12,7 @@ from hdr.cli.main import cli
 from hdr.effects.model import Run
 from hdr.policy.active import active_policy
 from hdr.snapshots import capture
-from hdr.snapshots.authorship import agent_made
+from hdr.snapshots.file_history import agent_made
 from hdr.snapshots.git_store import SnapshotStore
 from hdr.state.session import Session
 from hdr.worktree.calls import Step
@@ -60,7 +60,7 @@ class Player:
             runs=[Run(words.split())] if words else [],
             **fields,
         )
-        capture.before(workspace, step, self.settings, self.notices)
+        capture.before(workspace, step, self.settings, self.notices, removes_ignored=False)
         return step
 
     def end(self, step, **options):

@@ -6,6 +6,10 @@ import pty
 import shutil
 import subprocess
 
+import pytest
+
+from hdr.snapshots.git_store import SnapshotStore, blob_id
+from hdr.snapshots.hidden_files import MAX_IGNORED_FILE_BYTES
 from tests.project import HDR
 from tests.snapshots.player import state_of
 
@@ -99,3 +103,15 @@ def test_a_diff_between_two_steps_starts_from_the_files_after_the_first(project,
     agent.write("list", "one\nmine\nthree\n")
     assert project.hdr("diff", "1", "2").stdout.endswith(" one\n+mine\n+three\n")
     assert project.hdr("diff", "0", "1", "2").returncode == 2
+
+
+@pytest.mark.parametrize(
+    ("command", "is_saved"),
+    [("git clean -fdX", True), ("git stash --all && git reset --hard", True), ("git reset --hard", False)],
+)
+def test_a_large_ignored_file_is_saved_only_if_git_will_remove_it(project, agent, command, is_saved):
+    project.write(".git/info/exclude", "/build/\n")
+    content = bytes(MAX_IGNORED_FILE_BYTES + 1)
+    project.write("build/table.bin", content)
+    agent.shell(command)
+    assert SnapshotStore(project.workspace()).has(blob_id(content)) == is_saved

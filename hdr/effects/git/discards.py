@@ -122,6 +122,7 @@ def plan_clean(git: GitCommand, arguments: Options) -> None:
         selection.excluded = [word.text for word in arguments.values("-e", "--exclude") if word.known]
         discard(git, "untracked", paths, selection)
     if only_ignored or arguments.has("-x"):
+        git.state.removes_ignored = True
         discard(git, "ignored", paths, selection)
 
 

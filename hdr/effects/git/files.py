@@ -105,6 +105,7 @@ def _note_stashed(git: GitCommand, arguments: Options, paths: Sequence[Word]) ->
         if UNTRACKED_STAGED in git.saved:
             git.note_saved("untracked", paths=paths)
     if arguments.has("-a", "--all"):
+        git.state.removes_ignored = True
         git.note_saved("untracked", "ignored", paths=paths)
     elif arguments.has("-u", "--include-untracked"):
         git.note_saved("untracked", paths=paths)

@@ -11,9 +11,10 @@ import pygit2
 from pygit2.enums import DiffOption
 
 from hdr.path_kinds import is_git_data
+from hdr.repo import GIT_SYMLINK_MODE
 from hdr.snapshots.file_history import content_of
 from hdr.snapshots.git_store import ContentUnavailable, SnapshotStore
-from hdr.snapshots.model import GIT_SYMLINK_MODE, VersionPair, git_mode
+from hdr.snapshots.model import VersionPair, git_mode
 from hdr.workspace import Workspace
 
 

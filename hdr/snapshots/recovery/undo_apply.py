@@ -90,9 +90,9 @@ def _write_ahead(steps: SessionSteps, store: SnapshotStore, plan: UndoPlan) -> S
         store.commit_changes(open_step)
         store.log.append(open_step)
     label = f"hdr undo {plan.steps[0] if len(plan.steps) == 1 else '--all'}"
-    record = StepRecord(steps.session.key, steps.session.next_step(), label, time.time_ns())
+    record = StepRecord(steps.session.key, steps.session.next_step(), label, time.time_ns(), finished=False)
     record.changes = {action.path: (action.current, action.wanted) for action in plan.actions}
-    record.undoes, record.scope, record.finished = plan.steps, list(plan.scope), False
+    record.undoes, record.scope = plan.steps, list(plan.scope)
     store.commit_changes(record)
     store.log.append(record)
     return record
