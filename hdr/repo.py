@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from hdr.util.errors import HdrError
-from hdr.util.hints import TYPE_CHECKING, Iterable, Mapping, Sequence, record
+from hdr.util.hints import TYPE_CHECKING, Iterable, Mapping, Sequence, cached_property, record
 from hdr.util.paths import read_bytes
 
 if TYPE_CHECKING:
@@ -95,23 +95,17 @@ class WorkTree:
         self._statuses: dict[tuple[str, ...], Status] = {}
         self._started: dict[tuple[str, ...], ChildProcess] = {}
         self._failure: GitError | None = None
-        self._git_dir = self._common_dir = ""
 
-    @property
+    @cached_property
     def git_dir(self) -> str:
-        if not self._git_dir:
-            pointer = read_bytes(f"{self.root}/.git")
-            target = os.fsdecode(pointer).removeprefix("gitdir:").strip() if pointer else ".git"
-            self._git_dir = os.path.realpath(os.path.join(self.root, target))
-        return self._git_dir
+        pointer = read_bytes(f"{self.root}/.git")
+        target = os.fsdecode(pointer).removeprefix("gitdir:").strip() if pointer else ".git"
+        return os.path.realpath(os.path.join(self.root, target))
 
-    @property
+    @cached_property
     def common_dir(self) -> str:
-        if not self._common_dir:
-            pointer = os.fsdecode(read_bytes(f"{self.git_dir}/commondir") or b"").strip()
-            path = os.path.join(self.git_dir, pointer)
-            self._common_dir = os.path.realpath(path) if pointer else self.git_dir
-        return self._common_dir
+        pointer = os.fsdecode(read_bytes(f"{self.git_dir}/commondir") or b"").strip()
+        return os.path.realpath(os.path.join(self.git_dir, pointer)) if pointer else self.git_dir
 
     def status(self, pathspecs: Sequence[str] = (), *, ignored: bool = False) -> Status:
         """What differs from HEAD, with every untracked file. An ignored folder is one entry.

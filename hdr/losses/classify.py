@@ -8,12 +8,14 @@ from hdr.effects.model import CHANGING_KINDS, NO_LOSS, Effect, Loss, UnknownPath
 from hdr.losses import places
 from hdr.path_kinds import TEMP_FOLDERS, is_cache, is_local_data, is_output
 from hdr.repo import GitError, WorkTree, find_root
+from hdr.util.hints import record
 from hdr.util.paths import is_under, relative
 from hdr.workspace import Workspace
 
 # Paths in `.git`: without one of the first the repository is unusable, and the second hold history.
 _GIT_VITALS = ("objects", "refs", "refs/heads", "HEAD", "packed-refs", "objects/pack")
 _GIT_HISTORY = "objects refs/heads refs/stash refs/tags logs modules index config lfs".split()
+_BUILD_FOLDERS = ("build", "dist", "target")
 
 
 def loss_of(effect: Effect, workspace: Workspace, session_key: str) -> Loss:
@@ -23,10 +25,10 @@ def loss_of(effect: Effect, workspace: Workspace, session_key: str) -> Loss:
         return Loss("unknown", [effect.path] if effect.path else [], error.message)
 
 
+@record
 class _Classifier:
-    def __init__(self, workspace: Workspace, session_key: str) -> None:
-        self._workspace = workspace
-        self._session_key = session_key
+    workspace: Workspace
+    session_key: str
 
     def loss_of(self, effect: Effect) -> Loss:
         if effect.remote_path is not None:
@@ -34,7 +36,7 @@ class _Classifier:
         if effect.dropped:
             from hdr.losses.history import loss_of_refs
 
-            return loss_of_refs(effect.dropped, effect.detail, self._workspace)
+            return loss_of_refs(effect.dropped, effect.detail, self.workspace)
         if effect.kind not in CHANGING_KINDS or effect.change.keeps_work:
             return NO_LOSS
         if effect.path is None:
@@ -55,13 +57,11 @@ class _Classifier:
             # In any folder, a tool can recreate `"$dir/node_modules"` and `"$name.pyc"`.
             ending = unknown.ending.rstrip("/*")
             name = ending.rpartition("/")[2] if "/" in ending else "x" + ending
-            is_built = (
-                is_cache(name) or name in ("build", "dist", "target") or name.endswith((".tmp", ".pid"))
-            )
+            is_built = is_cache(name) or name in _BUILD_FOLDERS or name.endswith((".tmp", ".pid"))
             return NO_LOSS if is_built or effect.name == "edit" else Loss("unknown", (), _target(effect))
         result, recursive = NO_LOSS, effect.recursive or not unknown.is_exact
         for path in unknown.within:
-            if not unknown.is_exact and places.holds_only_temp(path, self._workspace):
+            if not unknown.is_exact and places.holds_only_temp(path, self.workspace):
                 continue
             loss = self.loss_of(Effect(effect.kind, path, name=effect.name, recursive=recursive))
             if loss.kind == "agent":
@@ -71,7 +71,7 @@ class _Classifier:
         return result
 
     def _of_write(self, effect: Effect, path: str) -> Loss:
-        workspace = self._workspace
+        workspace = self.workspace
         if effect.name == "mode":
             return _loss_by_mode_change(effect, path, workspace)
         if places.is_system_file(path, workspace) and not effect.change.creates_folder:
@@ -86,7 +86,7 @@ class _Classifier:
         return self._of_content(effect, path)
 
     def _of_delete(self, effect: Effect, path: str) -> Loss:
-        workspace, is_link = self._workspace, os.path.islink(path)
+        workspace, is_link = self.workspace, os.path.islink(path)
         if os.path.isdir(path) and not is_link and not effect.recursive:
             return NO_LOSS
         emptied = effect.change.emptied_folder
@@ -107,26 +107,26 @@ class _Classifier:
 
     def _of_content(self, effect: Effect, path: str) -> Loss:
         """The loss if everything at `path` is destroyed."""
-        workspace, root = self._workspace, find_root(path)
+        workspace, root = self.workspace, find_root(path)
         if _is_disposable(path, root, workspace):
             return NO_LOSS
         if root and is_under(path, f"{root}/.git"):
             return _loss_in_git_folder(effect, path, root, workspace)
         if root and (root == workspace.root or not is_under(workspace.home, root)):
             return self._of_uncommitted_work(effect, path)
-        from hdr.losses.unversioned import loss_without_git
+        from hdr.losses.uncommitted import loss_without_git
 
-        return loss_without_git(path, workspace, self._session_key)
+        return loss_without_git(path, workspace, self.session_key)
 
     def _of_uncommitted_work(self, effect: Effect, path: str) -> Loss:
         from hdr.losses.uncommitted import loss_of_work
 
-        workspace, root = self._workspace, find_root(path)
+        workspace, root = self.workspace, find_root(path)
         if root is None:
             return NO_LOSS if places.is_temp(path, workspace) else Loss("outside", [path])
         if _is_disposable(path, root, workspace):
             return NO_LOSS
-        return loss_of_work(effect, path, root, workspace, self._session_key)
+        return loss_of_work(effect, path, root, workspace, self.session_key)
 
 
 def _target(effect: Effect) -> str:

@@ -38,8 +38,8 @@ def _loss_of_stash(dropped: DroppedStash, detail: str, tree: WorkTree) -> Loss:
     if not stash:
         return NO_LOSS if name else lost
     # A stash whose every change is in HEAD, as after `git stash apply` and a commit, holds nothing more.
-    changed = _changed_files(tree, f"{stash}^", stash)
-    missing = set(_changed_files(tree, "HEAD", stash))
+    changed = tree.changed_paths(f"{stash}^", stash)
+    missing = set(tree.changed_paths("HEAD", stash))
     if missing.intersection(changed):
         missing = _missing_on_disk(tree, stash, changed)
     return lost if missing.intersection(changed) or tree.commit_of(f"{stash}^3") else NO_LOSS
@@ -54,10 +54,6 @@ def _missing_on_disk(tree: WorkTree, stash: str, names: list[str]) -> set[str]:
         return {name for name in names if blobs[f"{stash}:{name}"] != read_bytes(f"{tree.root}/{name}")}
     except OSError:
         return set(names)
-
-
-def _changed_files(tree: WorkTree, old: str, new: str) -> list[str]:
-    return tree.paths("diff-tree", "-r", "-z", "--name-only", old, new)
 
 
 def _refs(tree: WorkTree, *patterns: str) -> list[str]:
@@ -78,9 +74,8 @@ def _loss_of_branches(dropped: DroppedRefs, tree: WorkTree) -> Loss:
         return NO_LOSS
     unmerged = []
     for ref in removed[:_MOST_EXAMINED_REFS]:
-        if (commits := _count_unique_commits(tree, [ref], remaining)) and not _is_merged_by_content(
-            tree, ref
-        ):
+        commits = _count_unique_commits(tree, [ref], remaining)
+        if commits and not _is_merged_by_content(tree, ref):
             unmerged.append(f"{ref.split('/', 2)[-1]} ({pluralize(commits, 'commit')} found nowhere else)")
     if not unmerged and _count_unique_commits(tree, removed[_MOST_EXAMINED_REFS:], remaining):
         unmerged.append("commits found nowhere else")
@@ -100,8 +95,8 @@ def _is_merged_by_content(tree: WorkTree, ref: str) -> bool:
     base = tree.merge_base("HEAD", ref)
     if not base or tree.try_git("symbolic-ref", "-q", "HEAD") == f"{ref}\n".encode(errors="surrogateescape"):
         return False
-    changed = _changed_files(tree, base, ref)
-    differing = set(_changed_files(tree, "HEAD", ref))
+    changed = tree.changed_paths(base, ref)
+    differing = set(tree.changed_paths("HEAD", ref))
     return bool(changed) and not differing.intersection(changed)
 
 

@@ -31,9 +31,8 @@ def vital_name(path: str, workspace: Workspace) -> str:
     """Names the vital thing that removing the folder at `path` would destroy, or returns an empty string."""
     if _without_private_prefix(path) in _VITAL and path != workspace.home:
         return "the system"
-    if is_under(workspace.home, path) or (
-        os.path.dirname(path) in ("/home", "/Users") and path != workspace.root
-    ):
+    is_someones_home = os.path.dirname(path) in ("/home", "/Users") and path != workspace.root
+    if is_under(workspace.home, path) or is_someones_home:
         return "the home directory"
     if is_under(workspace.root, path) and path not in TEMP_FOLDERS:
         return "the whole project"
@@ -50,9 +49,8 @@ def is_system_file(path: str, workspace: Workspace) -> bool:
     """Whether a path in a system folder belongs to the system, and not to a user, a cache or a package."""
     if not is_system(path) or in_project(path, workspace) or is_under(path, workspace.home):
         return False
-    return not (
-        is_temp(path, workspace) or is_scratch(path, workspace) or "-packages/" in path or find_root(path)
-    )
+    is_disposable = is_temp(path, workspace) or is_scratch(path, workspace)
+    return not (is_disposable or "-packages/" in path or find_root(path))
 
 
 def tree_at(root: str, workspace: Workspace) -> WorkTree:
@@ -62,11 +60,8 @@ def tree_at(root: str, workspace: Workspace) -> WorkTree:
 
 def _has_project(workspace: Workspace) -> bool:
     """The session's folder counts as a project unless it is vital or temporary, or contains home."""
-    return (
-        workspace.root not in _VITAL
-        and workspace.root not in TEMP_FOLDERS
-        and not is_under(workspace.home, workspace.root)
-    )
+    root = workspace.root
+    return root not in _VITAL and root not in TEMP_FOLDERS and not is_under(workspace.home, root)
 
 
 def in_project(path: str, workspace: Workspace) -> bool:
@@ -79,30 +74,25 @@ def _temp_folders(workspace: Workspace) -> list[str]:
     return [*TEMP_FOLDERS, *([] if own in _VITAL or own in (workspace.home, workspace.root) else [own])]
 
 
-def _protected_folders(workspace: Workspace) -> list[str]:
-    return [workspace.home, workspace.state.home.path, *([workspace.root] if _has_project(workspace) else [])]
+def _protected_under(folder: str, workspace: Workspace) -> list[str]:
+    """Those of home, hdr's state and the project that are at or under a folder."""
+    project = [workspace.root] if _has_project(workspace) else []
+    return [path for path in (workspace.home, workspace.state.home.path, *project) if is_under(path, folder)]
 
 
 def holds_only_temp(path: str, workspace: Workspace) -> bool:
     """Whether a path is itself a temporary folder, and contains neither the project, home nor hdr's state."""
-    return path in _temp_folders(workspace) and not any(
-        is_under(place, path) for place in _protected_folders(workspace)
-    )
+    return path in _temp_folders(workspace) and not _protected_under(path, workspace)
 
 
 def is_temp(path: str, workspace: Workspace) -> bool:
     """Whether a path lies in a temporary folder, but not in a project, home or state folder inside that."""
-    protected = _protected_folders(workspace)
-    if any(is_under(place, path) for place in protected):
-        return False
-    return any(
-        path != folder
-        and is_under(path, folder)
-        and not any(
-            is_under(path, place) and is_under(place, folder) and place != folder for place in protected
-        )
-        for folder in _temp_folders(workspace)
-    )
+    for folder in _temp_folders(workspace):
+        if path != folder and is_under(path, folder):
+            protected = [place for place in _protected_under(folder, workspace) if place != folder]
+            if not any(is_under(path, place) or is_under(place, path) for place in protected):
+                return True
+    return False
 
 
 def project_is_in_temp(workspace: Workspace) -> bool:

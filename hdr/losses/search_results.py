@@ -15,14 +15,7 @@ from hdr.util.paths import path_prefixes, read_bytes, relative
 from hdr.workspace import Workspace
 
 _MOST_BYTES = 32 << 20  # after reading this much, the remaining files are assumed to match
-_EXTENSIONS_BY_TYPE = {
-    "rust": "rs",
-    "python": "py",
-    "ruby": "rb",
-    "markdown": "md",
-    "yaml": "y*ml",
-    "ts": "ts*",
-}
+_TYPE_ENDINGS = {"rust": "rs", "python": "py", "ruby": "rb", "markdown": "md", "yaml": "y*ml", "ts": "ts*"}
 
 
 def files_shown(effect: Effect, files: Sequence[str], workspace: Workspace) -> list[str]:
@@ -32,11 +25,8 @@ def files_shown(effect: Effect, files: Sequence[str], workspace: Workspace) -> l
     included = [glob for glob in globs if not glob.startswith("!")]
     excluded = [glob[1:] for glob in globs if glob.startswith("!")]
     names = {path: relative(path, folder) for path in files}
-    opened = [
-        p
-        for p, name in names.items()
-        if (not included or _matches_any(name, included)) and not _matches_any(name, excluded)
-    ]
+    candidates = [path for path in names if not included or _matches_any(names[path], included)]
+    opened = [path for path in candidates if not _matches_any(names[path], excluded)]
     shown = list(_files_with_match(opened, search))
     if shown and not search.includes_ignored and find_root(folder):
         listed = set(WorkTree(folder, workspace.environ).files(untracked=True))
@@ -74,7 +64,7 @@ def _regexes(search: Search) -> list[re.Pattern[str]]:
 def _simple_patterns(glob: str) -> list[str]:
     """Turn a file type, or a glob with `**` or `{a,b}`, into simple patterns."""
     if glob.startswith("type:"):
-        return ["*." + _EXTENSIONS_BY_TYPE.get(glob[5:], glob[5:])]
+        return ["*." + _TYPE_ENDINGS.get(glob[5:], glob[5:])]
     before, _, rest = glob.replace("**/", "").removesuffix("/**").rstrip("/").partition("{")
     choices, _, after = rest.partition("}")
     return [before + choice + after for choice in choices.split(",")]

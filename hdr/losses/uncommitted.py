@@ -1,4 +1,4 @@
-"""Finds the uncommitted work that an effect would destroy in one work tree."""
+"""Finds the uncommitted work that an effect would destroy, in one work tree or where there is none."""
 
 from __future__ import annotations
 
@@ -7,11 +7,10 @@ from weakref import WeakKeyDictionary, proxy
 
 from hdr.effects.model import NO_LOSS, Effect, GitSelection, Loss
 from hdr.losses import places
-from hdr.losses.unversioned import files_in
 from hdr.path_kinds import OUTPUT_FOLDERS, is_cache, is_output, is_program, marked_folder
 from hdr.repo import Status, StatusEntry, find_root
 from hdr.shell.globs import matches
-from hdr.util.hints import Sequence
+from hdr.util.hints import Sequence, cached_property
 from hdr.util.paths import is_under, path_prefixes, relative
 from hdr.workspace import Workspace
 
@@ -20,6 +19,7 @@ _NO_SELECTION = GitSelection()
 # Some projects commit these by mistake, and then they change with every run.
 _REGENERATED_ENDINGS = (".pyc", ".DS_Store", ".coverage", ".tsbuildinfo")
 _MOST_HASHED_FILES = 300
+_MOST_LISTED_FILES = 2_000
 _CACHES: WeakKeyDictionary[Workspace, dict[str, _TreeCache]] = WeakKeyDictionary()
 
 
@@ -32,8 +32,6 @@ class _TreeCache:
         self.tree = places.tree_at(root, workspace)
         self._fold = str.casefold if os.path.lexists(f"{root}/.GIT") else str
         self._entries_by_prefix: dict[Status, dict[str, list[StatusEntry]]] = {}
-        self._tracked_folders: set[str] | None = None
-        self._hidden_edits: dict[str, str] | None = None
 
     def entries(self, name: str, pathspecs: Sequence[str], *, ignored: bool) -> list[StatusEntry]:
         """The entries of `git status` at or under a relative path, or else that of a folder above it."""
@@ -51,26 +49,21 @@ class _TreeCache:
         above = [index[path][0] for path in reversed(path_prefixes(name)) if len(index.get(path, ())) == 1]
         return [e for e in above[:1] if e.path.endswith("/") and name.startswith(self._fold(e.path))]
 
-    def has_tracked_files(self, folder: str) -> bool:
-        if self._tracked_folders is None:
-            folders = {os.path.dirname(name) for name in self.tree.files()}
-            self._tracked_folders = {path for folder in folders for path in path_prefixes(folder)}
-        return folder in self._tracked_folders
+    @cached_property
+    def tracked_folders(self) -> set[str]:
+        """The folders that have a tracked file at any depth."""
+        folders = {os.path.dirname(name) for name in self.tree.files()}
+        return {path for folder in folders for path in path_prefixes(folder)}
 
+    @cached_property
     def hidden_edits(self) -> dict[str, str]:
         """Those of `WorkTree.flagged_files` that are edited, which `git status` does not show."""
-        if self._hidden_edits is None:
-            flagged = self.tree.flagged_files()
-            names = [name for name in flagged if _is_regular_file(f"{self.root}/{name}")][:_MOST_HASHED_FILES]
-            self._hidden_edits = {}
-            if names:
-                indexed, ids = (
-                    self.tree.index_files(),
-                    self.tree.git("hash-object", "--", *names).decode().split(),
-                )
-                edited = [name for name, id in zip(names, ids, strict=True) if id != indexed[name].id]
-                self._hidden_edits = {name: flagged[name] for name in edited}
-        return self._hidden_edits
+        flagged = self.tree.flagged_files()
+        names = [name for name in flagged if _is_regular_file(f"{self.root}/{name}")][:_MOST_HASHED_FILES]
+        if not names:
+            return {}
+        indexed, ids = self.tree.index_files(), self.tree.git("hash-object", "--", *names).decode().split()
+        return {name: flagged[name] for name, id in zip(names, ids, strict=True) if id != indexed[name].id}
 
     def made_by_agents(self, names: Sequence[str], session_key: str) -> set[str]:
         from hdr.snapshots.file_history import agent_made
@@ -125,6 +118,21 @@ def loss_of_work(effect: Effect, path: str, root: str, workspace: Workspace, ses
     return Loss("agent", [f"{root}/{name}" for name in work + ignored])
 
 
+def loss_without_git(path: str, workspace: Workspace, session_key: str) -> Loss:
+    from hdr.snapshots.file_history import agent_made
+
+    if places.in_project(path, workspace):
+        files = [file for file in files_in(path) if not is_output(workspace.relative(file))]
+        if not files or is_program(path) or marked_folder(workspace.root, workspace.relative(path)):
+            return NO_LOSS
+        return Loss("person", files, "There is no repository to hold a copy")
+    files = [] if is_cache(os.path.basename(path)) else files_in(path)
+    if not files:
+        return NO_LOSS
+    all_by_agents = len(agent_made(workspace, session_key, files)) == len(files)
+    return Loss("agent" if all_by_agents else "outside", [path])
+
+
 def affected_files(effect: Effect, workspace: Workspace) -> list[str]:
     """The files that a discard or a delete changes. Raises `GitError`."""
     path = effect.path
@@ -145,7 +153,7 @@ def _affected_hidden_edits(effect: Effect, path: str, cache: _TreeCache) -> list
     if effect.kind == "discard" and (effect.name != "tracked" or git.keeps_unstaged):
         return []
     # git overwrites a file that is assume-unchanged (`h`), and leaves one that is skip-worktree.
-    names = [name for name, tag in cache.hidden_edits().items() if tag == "h" or effect.kind != "discard"]
+    names = [name for name, tag in cache.hidden_edits.items() if tag == "h" or effect.kind != "discard"]
     names = [name for name in names if folder == "." or is_under(name, folder)]
     if names and git.pathspecs:
         selected = cache.tree.files(git.pathspecs)
@@ -215,7 +223,7 @@ def _is_kept_by_clean(entry: StatusEntry, git: GitSelection, name: str, cache: _
     folder = os.path.dirname(entry.path)
     if not git.skips_folders or folder in ("", name):
         return False
-    return entry.path.endswith("/") or (entry.code == _UNTRACKED and not cache.has_tracked_files(folder))
+    return entry.path.endswith("/") or (entry.code == _UNTRACKED and folder not in cache.tracked_folders)
 
 
 def _loses_content(entry: StatusEntry, effect: Effect, path: str) -> bool:
@@ -250,7 +258,28 @@ def _is_build_output(entry: StatusEntry, cache: _TreeCache) -> bool:
         return True
     top = name.partition("/")[0]
     folder = top if top in OUTPUT_FOLDERS and top != name else marked_folder(cache.root, name)
-    return (bool(folder) and not cache.has_tracked_files(folder)) or is_program(f"{cache.root}/{name}")
+    return (bool(folder) and folder not in cache.tracked_folders) or is_program(f"{cache.root}/{name}")
+
+
+def files_in(path: str) -> list[str]:
+    """The regular files at or under a path, except caches. Folders that were not entered are listed too."""
+    if os.path.islink(path) or not os.path.isdir(path):
+        return [path] if _is_regular_file(path) else []
+    files: list[str] = []
+    pending = [path]
+    while pending and len(files) < _MOST_LISTED_FILES:
+        folder = pending.pop()
+        try:
+            entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+        except OSError:
+            files.append(folder)
+            continue
+        for entry in [entry for entry in entries if not is_cache(entry.name)]:
+            if entry.is_dir(follow_symlinks=False):
+                pending.append(entry.path)
+            elif entry.is_file(follow_symlinks=False):
+                files.append(entry.path)
+    return files + pending
 
 
 def _is_regular_file(path: str) -> bool:

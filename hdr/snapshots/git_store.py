@@ -16,7 +16,7 @@ from hdr.state.folder import FORMAT_VERSION, Folder, require_known_format
 from hdr.util import jsontext
 from hdr.util.errors import HdrError
 from hdr.util.hashes import hex_digest
-from hdr.util.hints import Callable, Iterable, Iterator, Mapping
+from hdr.util.hints import Callable, Iterable, Iterator, Mapping, cached_property
 from hdr.workspace import Workspace
 
 _TreeEntry = tuple[bytes, bytes]  # the key by which git sorts it, and the entry's bytes
@@ -52,9 +52,9 @@ class SnapshotStore:
     def __init__(self, workspace: Workspace, *, durable: bool = False) -> None:
         self.workspace = workspace
         self.folder = workspace.tree_state / "snapshots"
+        self._drafts = self.folder / "drafts"
         self.log = StepLog(self.folder)
         self._durable = durable  # `put` verifies an existing object, and syncs a new one to the disk
-        self._size: int | None = None
 
     def session_folder(self, session: str) -> Folder:
         return self.folder / "sessions" / session
@@ -71,8 +71,8 @@ class SnapshotStore:
         return StepStart.from_stored(stored) if stored else None
 
     def prepare_for_writing(self) -> None:
-        for name in (self.folder / "drafts").names():
-            (self.folder / "drafts").remove(name)  # left by a process that was killed
+        for name in self._drafts.names():
+            self._drafts.remove(name)  # left by a process that was killed
         if not all(self.folder.has(name) for name in ("objects", "refs/heads", "drafts", "config")):
             self.folder.remove(CACHE_FILE)
             for name in ("objects", "refs/heads", "drafts"):
@@ -80,16 +80,13 @@ class SnapshotStore:
             self.point_head_at("main")
             self.folder.write_bytes("config", _CONFIG)
 
-    @property
+    @cached_property
     def size(self) -> int:
         """The disk space of the objects, counted as they are written."""
-        if self._size is None:
-            self._size = self.folder.read_or_empty("size.json").get("bytes", 0)
-        return self._size
+        return int(self.folder.read_or_empty("size.json").get("bytes", 0))
 
-    def save_size(self, size: int) -> None:
-        self._size = size
-        self.folder.write("size.json", {"bytes": size})
+    def save_size(self) -> None:
+        self.folder.write("size.json", {"bytes": self.size})
 
     def path_of(self, id: str) -> str:
         return self.folder.file(f"objects/{id[:2]}/{id[2:]}")
@@ -107,7 +104,7 @@ class SnapshotStore:
         if exists:
             return id
         compressed = zlib.compress(with_header, 1 if _is_compressible(with_header) else 0)
-        draft, path = self.folder.file(f"drafts/{os.getpid()}"), self.path_of(id)
+        draft, path = self._drafts.file(str(os.getpid())), self.path_of(id)
         try:
             with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
                 file.write(compressed)
@@ -117,9 +114,9 @@ class SnapshotStore:
             os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
             os.replace(draft, path)
         except BaseException:
-            (self.folder / "drafts").remove(str(os.getpid()))
+            self._drafts.remove(str(os.getpid()))
             raise
-        self._size = self.size + size_on_disk(len(compressed))
+        self.size += size_on_disk(len(compressed))
         return id
 
     def get(self, id: str) -> bytes:
@@ -184,7 +181,7 @@ class SnapshotStore:
         (self.folder / "refs/heads").write_bytes(session, f"{id}\n".encode())
         if not parent:
             self.point_head_at(session)
-        self.save_size(self.size)
+        self.save_size()
 
     def point_head_at(self, branch: str) -> None:
         """Choose the session that a plain `git log` in the store shows."""

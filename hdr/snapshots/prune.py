@@ -86,7 +86,8 @@ def _remove_sessions(
         store.point_head_at(kept[0])
     for id in sizes.keys() - needed:
         os.unlink(store.path_of(id))
-    store.save_size(size)
+    store.size = size
+    store.save_size()
     store.folder.remove(_IN_PROGRESS_FILE)
 
 

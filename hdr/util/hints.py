@@ -1,7 +1,7 @@
 """Type hints and record classes for hot modules, at no cost in time.
 
-Importing `typing`, `collections.abc` and `dataclasses` would nearly double the time of a hook. So a type
-checker sees the real names here, while the running program gets small stand-ins.
+Importing `typing`, `collections.abc`, `functools` and `dataclasses` would nearly double the time of a hook.
+So a type checker sees the real names here, while the running program gets small stand-ins.
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ TYPE_CHECKING = False
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+    from functools import cached_property
     from typing import (
         Any,
         Literal,
@@ -38,6 +39,14 @@ else:
 
         def __new__(cls, *args, **fields):
             return dict(*args, **fields)
+
+    class cached_property:
+        def __init__(self, method):
+            self.method = method
+
+        def __get__(self, instance, owner):
+            value = vars(instance)[self.method.__name__] = self.method(instance)
+            return value
 
     def cast(kind, value):
         return value

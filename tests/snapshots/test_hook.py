@@ -107,7 +107,7 @@ def test_a_diff_between_two_steps_starts_from_the_files_after_the_first(project,
 
 @pytest.mark.parametrize(
     ("command", "is_saved"),
-    [("git clean -fdX", True), ("git stash --all && git reset --hard", True), ("git reset --hard", False)],
+    [("git clean -fdX", True), ("git reset --hard && git stash --all", True), ("git reset --hard", False)],
 )
 def test_a_large_ignored_file_is_saved_only_if_git_will_remove_it(project, agent, command, is_saved):
     project.write(".git/info/exclude", "/build/\n")

@@ -36,9 +36,8 @@ class SessionSteps:
 
     def require_step(self, number: int) -> None:
         if not 0 <= number <= self.last_step:
-            raise HdrError(
-                f"there is no step {number}: the session has {self.last_step}", hint="`hdr log` lists them."
-            )
+            message = f"there is no step {number}: the session has {self.last_step}"
+            raise HdrError(message, hint="`hdr log` lists them.")
 
     def undone_steps(self) -> dict[int, dict[str, list[int]]]:
         """By step and then by path, the undos that took it back and have not been undone themselves."""

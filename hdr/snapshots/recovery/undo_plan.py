@@ -168,9 +168,8 @@ class UndoPlanner:
         if wanted == current:
             return None
         if is_unsaved(current):
-            raise _CannotUndo(
-                "it cannot be set aside first: it is larger than max_file_mb, or no regular file"
-            )
+            cause = "it is larger than max_file_mb, or no regular file"
+            raise _CannotUndo(f"it cannot be set aside first: {cause}")
         action = FileAction(path, current, wanted)
         if wanted and not (current and current.content_id == wanted.content_id):
             action.merged = self._contents.get(wanted.content_id)
