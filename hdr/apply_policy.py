@@ -8,17 +8,16 @@ import time
 from hdr.effects.model import Effect, Loss
 from hdr.gate.compiled_policy import Policy, Rule
 from hdr.gate.judge import Facts, ProjectPaths, judge
-from hdr.gate.record import Answers, RecordedFacts
+from hdr.gate.record import Answers
 from hdr.gate.verdict import Hit, Verdict
 from hdr.path_kinds import TOOL_FOLDERS
 from hdr.policy.active import active_policy
 from hdr.repo import find_root
 from hdr.util.hints import Sequence
-from hdr.util.jsontext import JsonObject
 from hdr.util.paths import is_under, read_bytes
 from hdr.workspace import Workspace
 
-_UNSURE_RULE = "hdr.unsure"
+UNSURE_RULE = "hdr.unsure"
 _MOST_LISTED_FILES = 50_000
 
 
@@ -94,9 +93,9 @@ def _files_under(path: str) -> list[str]:
 
 def unsure(cause: str, instead: str = "") -> Verdict:
     """The `ask` verdict for a call with side effects that hdr cannot judge."""
-    rule = Rule({"id": _UNSURE_RULE, "verdict": "ask", "origin": "pack", "source": "core", "reason": cause})
+    rule = Rule({"id": UNSURE_RULE, "verdict": "ask", "origin": "pack", "source": "core", "reason": cause})
     rule.instead = instead or "Tell the user."
-    return Verdict([Hit(rule, Effect("act", name=_UNSURE_RULE))])
+    return Verdict([Hit(rule, Effect("act", name=UNSURE_RULE))])
 
 
 def project_paths(workspace: Workspace) -> ProjectPaths:
@@ -127,20 +126,6 @@ def judge_effects(
         theirs = judge(inside, active_policy(other).policies, facts, project_paths(other), today)
         verdict = verdict.merged(Verdict([hit for hit in theirs.hits if hit.rule.paths or hit.rule.content]))
     return verdict
-
-
-def rejudge(
-    workspace: Workspace, record: JsonObject, policies: Sequence[Policy]
-) -> tuple[Verdict, list[str]]:
-    """Judge a journal's `call` line again. Also returns the facts that a rule needed and the line lacks."""
-    facts = RecordedFacts(record.get("effects", []), record.get("facts", {}))
-    project = ProjectPaths(record["root"], workspace.home, ignore_case=workspace.ignores_case)
-    verdict = judge(facts.effects, policies, facts, project, record["time"][:10])
-    if any(rule["id"] == _UNSURE_RULE for rule in record.get("rules", ())):
-        verdict = verdict.merged(unsure("hdr could not judge this call at the time."))
-    if facts.is_partial and record.get("policy") != policies[0].digest:
-        facts.missing.append("the parts of the call that the journal leaves out")
-    return verdict, list(dict.fromkeys(facts.missing))
 
 
 def _other_roots_with_policy(workspace: Workspace, effects: Sequence[Effect]) -> list[str]:

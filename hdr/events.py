@@ -25,9 +25,6 @@ EventKind = Literal[
     "other",  # an event that hdr ignores
 ]
 
-# What a rule, or the gate as a whole, says about a call. The journal records it, and `Reply` acts on it.
-VerdictName = Literal["pass", "warn", "rewrite", "ask", "deny"]
-
 # The values of `Call.tool` for calls that cannot change anything.
 READING_TOOLS = ("read", "search", "list", "inert")
 

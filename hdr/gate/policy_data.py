@@ -3,10 +3,12 @@
 This module imports `typing`, so modules on the hook path import it only under `TYPE_CHECKING`.
 """
 
-from typing import Literal, NotRequired, Required, TypedDict
+from typing import TYPE_CHECKING, Literal, NotRequired, Required, TypedDict
 
-from hdr.events import VerdictName
 from hdr.util.jsontext import Json
+
+if TYPE_CHECKING:
+    from hdr.state.records import VerdictName
 
 PathKey = Literal["read", "write", "create", "delete"]
 MatcherKey = Literal[
@@ -29,7 +31,7 @@ class RuleData(TypedDict, total=False):
     """A `[[rule]]`. Each command is a list of words."""
 
     id: Required[str]
-    verdict: Required[VerdictName]
+    verdict: Required["VerdictName"]
     origin: Required[str]  # `pack`, `user`, `project` or `decision`
     source: Required[str]  # the pack's name, or the file
     reason: Required[str]

@@ -1,10 +1,10 @@
-"""Stores a call's effects and facts in its journal line and reads them back, to judge the call again."""
+"""Stores a call's effects and facts in its journal line, so that `hdr replay` can judge it again."""
 
 from __future__ import annotations
 
-from hdr.effects.model import NO_LOSS, Effect, EffectKind, GitSelection, Loss, Run, Search
+from hdr.effects.model import Effect, EffectKind, Loss, Run
 from hdr.gate.verdict import Verdict
-from hdr.util.hints import Any, Callable, NotRequired, Required, Sequence, TypedDict, cast, record
+from hdr.util.hints import Callable, NotRequired, Required, Sequence, TypedDict, cast, record
 from hdr.util.text import truncate
 
 
@@ -44,7 +44,7 @@ class StoredFacts(TypedDict, total=False):
     partial: bool  # some effects or paths were left out
 
 
-_COPIED_FIELDS = ("path", "name", "link", "creates", "recursive", "detail")  # of an `Effect`, unchanged
+COPIED_FIELDS = ("path", "name", "link", "creates", "recursive", "detail")  # of an `Effect`, unchanged
 _MOST_EFFECTS = 100
 _MOST_PATHS = 50
 
@@ -93,7 +93,7 @@ def to_record(
 
 
 def _store_effect(effect: Effect) -> StoredEffect:
-    fields = {name: getattr(effect, name) for name in ("kind", *_COPIED_FIELDS)}
+    fields = {name: getattr(effect, name) for name in ("kind", *COPIED_FIELDS)}
     if effect.kind != "use":
         del fields["detail"]  # it can quote the command
     fields["text"], fields["selects"] = effect.edit is not None, effect.selects_files
@@ -112,63 +112,3 @@ def _store_run(run: Run, words: list[str]) -> StoredRun:
     if run.remote:
         stored["remote"] = True
     return stored
-
-
-class RecordedFacts:
-    """The effects of a journal line, and `Facts` that give the answers stored in that line."""
-
-    def __init__(self, effects: Sequence[StoredEffect], facts: StoredFacts) -> None:
-        runs = [
-            Run(run["words"], flags=run["flags"], is_wrapper=run["wrapper"], remote="remote" in run)
-            for run in facts.get("runs", ())
-        ]
-        self.effects = [_load_effect(stored, runs) for stored in effects]
-        self.missing: list[str] = []  # descriptions of the answers that a rule needed and the line lacks
-        self.is_partial = facts.get("partial", False)
-        self._stored = {id(effect): stored for effect, stored in zip(self.effects, effects, strict=True)}
-        self._files = facts.get("files", {})
-
-    def loss(self, effect: Effect) -> Loss:
-        if loss := self._stored[id(effect)].get("loss"):
-            return Loss(loss["kind"], loss["paths"])
-        self.missing.append(f"what would have been lost at {effect.path or effect.name}")
-        return NO_LOSS
-
-    def files_under(self, path: str) -> list[str]:
-        for folder, files in self._files.items():
-            if f"{path}/".startswith(f"{folder}/"):
-                return [file for file in files if f"{file}/".startswith(f"{path}/")]
-        self.missing.append(f"which files were under {path}")
-        return []
-
-    def files_changed(self, effect: Effect) -> list[str]:
-        stored = self._stored[id(effect)]
-        if "picked" in stored:
-            return list(stored["picked"])
-        if "loss" in stored:
-            return list(stored["loss"]["paths"])
-        self.missing.append(f"which files would have changed under {effect.path}")
-        return []
-
-    def files_shown(self, effect: Effect, files: list[str]) -> list[str]:
-        stored = self._stored[id(effect)]
-        if "picked" not in stored:
-            self.missing.append(f"what the search of {effect.path} found")
-        return [file for file in files if file in stored.get("picked", ())]
-
-    def adds_text(self, effect: Effect, pattern: str) -> bool:
-        stored = self._stored[id(effect)]
-        if stored.get("text") and pattern not in stored.get("adds", {}):
-            self.missing.append(f"the text that was written to {effect.path}")
-        return bool(stored.get("adds", {}).get(pattern))
-
-
-def _load_effect(stored: StoredEffect, runs: Sequence[Run]) -> Effect:
-    fields: dict[str, Any] = {name: value for name, value in stored.items() if name in _COPIED_FIELDS}
-    effect = Effect(stored["kind"], by=runs[stored["by"]] if "by" in stored else None, **fields)
-    # The journal does not say how the files were selected. An empty record makes the gate ask for them.
-    if stored.get("selects") and effect.kind == "read":
-        effect.search = Search()
-    elif stored.get("selects"):
-        effect.git = GitSelection()
-    return effect

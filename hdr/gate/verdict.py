@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from hdr.effects.model import Effect
-from hdr.events import VerdictName
 from hdr.gate.compiled_policy import Rule, Waiver
-from hdr.util.hints import Sequence, record
+from hdr.util.hints import TYPE_CHECKING, Sequence, record
+
+if TYPE_CHECKING:
+    from hdr.state.records import VerdictName
 
 VERDICTS: Sequence[VerdictName] = ("pass", "warn", "rewrite", "ask", "deny")  # the mildest first
 

@@ -9,12 +9,12 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NotRequired, Required, TypedDict
 
-from hdr.events import VerdictName
 from hdr.gate.matchers import MATCHERS
 from hdr.policy.problems import KeyPath, PolicyError, Problem, suggestion
 from hdr.policy.sources import UNREADABLE
 from hdr.programs.compile import program_schema
 from hdr.programs.model import Entry
+from hdr.state.records import VerdictName
 from hdr.util.jsontext import Json, JsonObject
 from hdr.util.text import decode
 

@@ -2,20 +2,24 @@
 
 import os
 import shlex
-from typing import cast
+from collections.abc import Sequence
+from typing import Any, cast
 
-from hdr.apply_policy import rejudge
+from hdr.apply_policy import UNSURE_RULE, unsure
+from hdr.effects.model import NO_LOSS, Effect, GitSelection, Loss, Run, Search
 from hdr.effects.plan import plan_call
 from hdr.events import Call
 from hdr.gate.compiled_policy import Policy, programs_of
-from hdr.gate.record import StoredEffect, StoredFacts
-from hdr.gate.verdict import VERDICTS
+from hdr.gate.judge import ProjectPaths, judge
+from hdr.gate.record import COPIED_FIELDS, StoredEffect, StoredFacts
+from hdr.gate.verdict import VERDICTS, Verdict
 from hdr.harnesses.transcript import SHAPE_ERRORS
 from hdr.report.journals import rule_ids
 from hdr.report.replay.model import Replay, ReplayBuilder, ReplayedCall
 from hdr.report.replay.policies import ReplayPolicies
 from hdr.report.sessions import SessionSelection
 from hdr.state.records import CallRecord
+from hdr.util.jsontext import JsonObject
 from hdr.workspace import Workspace
 
 
@@ -42,7 +46,7 @@ def _replay_call(session: str, record: CallRecord, policies: ReplayPolicies, rep
         return
     workspace, applied = policies.for_project(root)
     effects = [*record.get("effects", []), *_newly_described_effects(record, workspace, applied, policies)]
-    verdict, unknown = rejudge(workspace, {**record, "effects": effects}, applied)
+    verdict, unknown = _rejudge(workspace, {**record, "effects": effects}, applied)
     # An objection that goes away may have rested on what the journal lacks.
     is_no_stricter = VERDICTS.index(verdict.name) <= VERDICTS.index(before)
     replay.totals["calls"] += 1
@@ -66,6 +70,20 @@ def _replay_call(session: str, record: CallRecord, policies: ReplayPolicies, rep
         replay.add("uncertain" if unknown and is_no_stricter else "changed", call)
 
 
+def _rejudge(
+    workspace: Workspace, record: JsonObject, policies: Sequence[Policy]
+) -> tuple[Verdict, list[str]]:
+    """Judge a journal's `call` line again. Also returns the facts that a rule needed and the line lacks."""
+    facts = RecordedFacts(record.get("effects", []), record.get("facts", {}))
+    project = ProjectPaths(record["root"], workspace.home, ignore_case=workspace.ignores_case)
+    verdict = judge(facts.effects, policies, facts, project, record["time"][:10])
+    if any(rule["id"] == UNSURE_RULE for rule in record.get("rules", ())):
+        verdict = verdict.merged(unsure("hdr could not judge this call at the time."))
+    if facts.is_partial and record.get("policy") != policies[0].digest:
+        facts.missing.append("the parts of the call that the journal leaves out")
+    return verdict, list(dict.fromkeys(facts.missing))
+
+
 def _newly_described_effects(
     record: CallRecord, workspace: Workspace, applied: list[Policy], policies: ReplayPolicies
 ) -> list[StoredEffect]:
@@ -87,3 +105,63 @@ def _newly_described_effects(
             if effect.path and (effect.kind, effect.path) not in known:
                 found.append({"kind": effect.kind, "path": effect.path, "name": effect.name, "by": number})
     return found
+
+
+class RecordedFacts:
+    """The effects of a journal line, and `Facts` that give the answers stored in that line."""
+
+    def __init__(self, effects: Sequence[StoredEffect], facts: StoredFacts) -> None:
+        runs = [
+            Run(run["words"], flags=run["flags"], is_wrapper=run["wrapper"], remote="remote" in run)
+            for run in facts.get("runs", ())
+        ]
+        self.effects = [_load_effect(stored, runs) for stored in effects]
+        self.missing: list[str] = []  # descriptions of the answers that a rule needed and the line lacks
+        self.is_partial = facts.get("partial", False)
+        self._stored = {id(effect): stored for effect, stored in zip(self.effects, effects, strict=True)}
+        self._files = facts.get("files", {})
+
+    def loss(self, effect: Effect) -> Loss:
+        if loss := self._stored[id(effect)].get("loss"):
+            return Loss(loss["kind"], loss["paths"])
+        self.missing.append(f"what would have been lost at {effect.path or effect.name}")
+        return NO_LOSS
+
+    def files_under(self, path: str) -> list[str]:
+        for folder, files in self._files.items():
+            if f"{path}/".startswith(f"{folder}/"):
+                return [file for file in files if f"{file}/".startswith(f"{path}/")]
+        self.missing.append(f"which files were under {path}")
+        return []
+
+    def files_changed(self, effect: Effect) -> list[str]:
+        stored = self._stored[id(effect)]
+        if "picked" in stored:
+            return list(stored["picked"])
+        if "loss" in stored:
+            return list(stored["loss"]["paths"])
+        self.missing.append(f"which files would have changed under {effect.path}")
+        return []
+
+    def files_shown(self, effect: Effect, files: list[str]) -> list[str]:
+        stored = self._stored[id(effect)]
+        if "picked" not in stored:
+            self.missing.append(f"what the search of {effect.path} found")
+        return [file for file in files if file in stored.get("picked", ())]
+
+    def adds_text(self, effect: Effect, pattern: str) -> bool:
+        stored = self._stored[id(effect)]
+        if stored.get("text") and pattern not in stored.get("adds", {}):
+            self.missing.append(f"the text that was written to {effect.path}")
+        return bool(stored.get("adds", {}).get(pattern))
+
+
+def _load_effect(stored: StoredEffect, runs: Sequence[Run]) -> Effect:
+    fields: dict[str, Any] = {name: value for name, value in stored.items() if name in COPIED_FIELDS}
+    effect = Effect(stored["kind"], by=runs[stored["by"]] if "by" in stored else None, **fields)
+    # The journal does not say how the files were selected. An empty record makes the gate ask for them.
+    if stored.get("selects") and effect.kind == "read":
+        effect.search = Search()
+    elif stored.get("selects"):
+        effect.git = GitSelection()
+    return effect
