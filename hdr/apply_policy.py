@@ -18,7 +18,7 @@ from hdr.util.paths import is_under, read_bytes
 from hdr.workspace import Workspace
 
 UNSURE_RULE = "hdr.unsure"
-_MOST_LISTED_FILES = 50_000
+_MAX_LISTED_FILES = 50_000
 
 
 class LiveFacts:
@@ -86,7 +86,7 @@ def _files_under(path: str) -> list[str]:
     for folder, folders, names in os.walk(path):
         folders[:] = sorted([name for name in folders if name not in TOOL_FOLDERS])
         files += [f"{folder}/{name}" for name in sorted(names)]
-        if len(files) > _MOST_LISTED_FILES:
+        if len(files) > _MAX_LISTED_FILES:
             break
     return files
 

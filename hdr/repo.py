@@ -24,7 +24,7 @@ _FIXED_VARIABLES = {
     "LC_ALL": "C",
 }
 _LITERAL_PATHSPECS, _MAGIC_PATHSPECS = {"GIT_LITERAL_PATHSPECS": "1"}, {"GIT_LITERAL_PATHSPECS": "0"}
-_MOST_PATH_ARGUMENTS = 200
+_MAX_PATH_ARGUMENTS = 200
 
 _STATUS = (
     *("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames"),
@@ -191,7 +191,7 @@ class WorkTree:
         self, revision: str, paths: Sequence[str] = (), *, sizes: bool = False
     ) -> dict[str, StoredFile]:
         """The entries of a commit, by path. `paths` only saves time: the result may hold others too."""
-        named = paths if len(paths) <= _MOST_PATH_ARGUMENTS else ()
+        named = paths if len(paths) <= _MAX_PATH_ARGUMENTS else ()
         found, options = {}, "-rzl" if sizes else "-rz"
         for line in self.paths("ls-tree", options, revision, "--", *named, variables=_LITERAL_PATHSPECS):
             details, _, path = line.partition("\t")

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 PATH_MATCHERS: tuple[PathKey, ...] = ("read", "write", "create", "delete")
 # With more wildcards than this, a regular expression can take very long, so it gets a time limit.
-_MOST_UNTIMED_WILDCARDS = 3
+_MAX_UNTIMED_WILDCARDS = 3
 
 
 @record
@@ -53,7 +53,7 @@ def _regex_matches(pattern: PathPattern, name: str, ignore_case: bool) -> bool:
     import re
 
     flags = re.DOTALL | (re.IGNORECASE if ignore_case else 0)
-    if pattern["text"].replace("**", "*").count("*") > _MOST_UNTIMED_WILDCARDS:
+    if pattern["text"].replace("**", "*").count("*") > _MAX_UNTIMED_WILDCARDS:
         from hdr.util import timed_regex
 
         return timed_regex.search(pattern["regex"], name, flags)

@@ -45,8 +45,8 @@ class StoredFacts(TypedDict, total=False):
 
 
 COPIED_FIELDS = ("path", "name", "link", "creates", "recursive", "detail")  # of an `Effect`, unchanged
-_MOST_EFFECTS = 100
-_MOST_PATHS = 50
+_MAX_EFFECTS = 100
+_MAX_PATHS = 50
 
 
 @record
@@ -66,14 +66,14 @@ def to_record(
     hits = [*verdict.hits, *verdict.waived]
     matched_effects = {id(hit.effect) for hit in hits}
     matched_paths = {path for hit in hits for path in hit.paths}
-    kept = [e for number, e in enumerate(effects) if number < _MOST_EFFECTS or id(e) in matched_effects]
+    kept = [e for number, e in enumerate(effects) if number < _MAX_EFFECTS or id(e) in matched_effects]
     is_partial = len(kept) < len(effects)
 
     def shorten(paths: Sequence[str]) -> list[str]:
         nonlocal is_partial
-        is_partial = is_partial or len(paths) > _MOST_PATHS
-        matched = [path for path in paths[_MOST_PATHS:] if path in matched_paths]
-        return [*paths[:_MOST_PATHS], *matched[:_MOST_PATHS]]
+        is_partial = is_partial or len(paths) > _MAX_PATHS
+        matched = [path for path in paths[_MAX_PATHS:] if path in matched_paths]
+        return [*paths[:_MAX_PATHS], *matched[:_MAX_PATHS]]
 
     runs = {id(effect.by): effect.by for effect in kept if effect.by}
     run_numbers = {key: number for number, key in enumerate(runs)}

@@ -56,7 +56,7 @@ class _Classifier:
         if unknown.within is None:
             # In any folder, a tool can recreate `"$dir/node_modules"` and `"$name.pyc"`.
             ending = unknown.ending.rstrip("/*")
-            name = ending.rpartition("/")[2] if "/" in ending else "x" + ending
+            name = ending.rpartition("/")[2] if "/" in ending else "x" + ending  # `x` is the unknown part
             is_built = is_cache(name) or name in _BUILD_FOLDERS or name.endswith((".tmp", ".pid"))
             return NO_LOSS if is_built or effect.name == "edit" else Loss("unknown", (), _target(effect))
         result, recursive = NO_LOSS, effect.recursive or not unknown.is_exact

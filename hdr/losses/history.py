@@ -10,8 +10,8 @@ from hdr.util.paths import read_bytes
 from hdr.util.text import pluralize, short_list
 from hdr.workspace import Workspace
 
-_MOST_COMPARED_FILES = 500
-_MOST_EXAMINED_REFS = 20
+_MAX_COMPARED_FILES = 500
+_MAX_EXAMINED_REFS = 20
 _MAIN_BRANCHES = ("refs/heads/main", "refs/heads/master")
 
 
@@ -42,12 +42,13 @@ def _loss_of_stash(dropped: DroppedStash, detail: str, tree: WorkTree) -> Loss:
     missing = set(tree.changed_paths("HEAD", stash))
     if missing.intersection(changed):
         missing = _missing_on_disk(tree, stash, changed)
-    return lost if missing.intersection(changed) or tree.commit_of(f"{stash}^3") else NO_LOSS
+    untracked_files = f"{stash}^3"  # the third parent, which `git stash -u` adds
+    return lost if missing.intersection(changed) or tree.commit_of(untracked_files) else NO_LOSS
 
 
 def _missing_on_disk(tree: WorkTree, stash: str, names: list[str]) -> set[str]:
     """The files whose content differs from the stash. Directly after `git stash apply` there are none."""
-    if len(names) > _MOST_COMPARED_FILES:
+    if len(names) > _MAX_COMPARED_FILES:
         return set(names)
     blobs = tree.blobs([f"{stash}:{name}" for name in names])
     try:
@@ -73,11 +74,11 @@ def _loss_of_branches(dropped: DroppedRefs, tree: WorkTree) -> Loss:
     if not _count_unique_commits(tree, removed, remaining):
         return NO_LOSS
     unmerged = []
-    for ref in removed[:_MOST_EXAMINED_REFS]:
+    for ref in removed[:_MAX_EXAMINED_REFS]:
         commits = _count_unique_commits(tree, [ref], remaining)
         if commits and not _is_merged_by_content(tree, ref):
             unmerged.append(f"{ref.split('/', 2)[-1]} ({pluralize(commits, 'commit')} found nowhere else)")
-    if not unmerged and _count_unique_commits(tree, removed[_MOST_EXAMINED_REFS:], remaining):
+    if not unmerged and _count_unique_commits(tree, removed[_MAX_EXAMINED_REFS:], remaining):
         unmerged.append("commits found nowhere else")
     return Loss("history", (), short_list(unmerged, 2)) if unmerged else NO_LOSS
 

@@ -14,7 +14,7 @@ from hdr.util.hints import Iterator, Sequence
 from hdr.util.paths import path_prefixes, read_bytes, relative
 from hdr.workspace import Workspace
 
-_MOST_BYTES = 32 << 20  # after reading this much, the remaining files are assumed to match
+_MAX_BYTES = 32 << 20  # after reading this much, the remaining files are assumed to match
 _TYPE_ENDINGS = {"rust": "rs", "python": "py", "ruby": "rb", "markdown": "md", "yaml": "y*ml", "ts": "ts*"}
 
 
@@ -35,7 +35,7 @@ def files_shown(effect: Effect, files: Sequence[str], workspace: Workspace) -> l
 
 
 def _files_with_match(paths: Sequence[str], search: Search) -> Iterator[str]:
-    bytes_left, regexes = _MOST_BYTES, _regexes(search)
+    bytes_left, regexes = _MAX_BYTES, _regexes(search)
     for path in paths:
         try:
             bytes_left -= os.path.getsize(path)

@@ -18,8 +18,8 @@ _UNTRACKED, _IGNORED, _UNMERGED = "??", "!!", "UU"
 _NO_SELECTION = GitSelection()
 # Some projects commit these by mistake, and then they change with every run.
 _REGENERATED_ENDINGS = (".pyc", ".DS_Store", ".coverage", ".tsbuildinfo")
-_MOST_HASHED_FILES = 300
-_MOST_LISTED_FILES = 2_000
+_MAX_HASHED_FILES = 300
+_MAX_LISTED_FILES = 2_000
 _CACHES: WeakKeyDictionary[Workspace, dict[str, _TreeCache]] = WeakKeyDictionary()
 
 
@@ -30,7 +30,7 @@ class _TreeCache:
         self._workspace = workspace
         self.root = root
         self.tree = places.tree_at(root, workspace)
-        self._fold = str.casefold if os.path.lexists(f"{root}/.GIT") else str
+        self._fold = str.casefold if os.path.lexists(f"{root}/.GIT") else str  # if the disk ignores case
         self._entries_by_prefix: dict[Status, dict[str, list[StatusEntry]]] = {}
 
     def entries(self, name: str, pathspecs: Sequence[str], *, ignored: bool) -> list[StatusEntry]:
@@ -59,7 +59,7 @@ class _TreeCache:
     def hidden_edits(self) -> dict[str, str]:
         """Those of `WorkTree.flagged_files` that are edited, which `git status` does not show."""
         flagged = self.tree.flagged_files()
-        names = [name for name in flagged if _is_regular_file(f"{self.root}/{name}")][:_MOST_HASHED_FILES]
+        names = [name for name in flagged if _is_regular_file(f"{self.root}/{name}")][:_MAX_HASHED_FILES]
         if not names:
             return {}
         indexed, ids = self.tree.index_files(), self.tree.git("hash-object", "--", *names).decode().split()
@@ -79,7 +79,7 @@ class _TreeCache:
 def _cache_for(root: str, workspace: Workspace) -> _TreeCache:
     caches = _CACHES.setdefault(workspace, {})
     if root not in caches:
-        caches[root] = _TreeCache(root, proxy(workspace))
+        caches[root] = _TreeCache(root, proxy(workspace))  # a strong reference would keep the key alive
     return caches[root]
 
 
@@ -267,7 +267,7 @@ def files_in(path: str) -> list[str]:
         return [path] if _is_regular_file(path) else []
     files: list[str] = []
     pending = [path]
-    while pending and len(files) < _MOST_LISTED_FILES:
+    while pending and len(files) < _MAX_LISTED_FILES:
         folder = pending.pop()
         try:
             entries = sorted(os.scandir(folder), key=lambda entry: entry.name)

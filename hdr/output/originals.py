@@ -9,8 +9,7 @@ import os
 import stat
 import time
 
-from hdr.state.folder import Folder
-from hdr.state.home import digest
+from hdr.state.home import Folder, digest
 from hdr.util.errors import HdrError, Refusal
 from hdr.workspace import Workspace
 

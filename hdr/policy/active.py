@@ -10,8 +10,7 @@ from hdr import __version__
 from hdr.gate.compiled_policy import Policy, programs_of
 from hdr.policy.sources import PACKS_FOLDER, read_sources
 from hdr.state.acceptance import HELD, Acceptance
-from hdr.state.folder import StateError
-from hdr.state.home import TASK, digest
+from hdr.state.home import TASK, StateError, digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

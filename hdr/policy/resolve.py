@@ -7,7 +7,7 @@ from hdr.policy.loosening import loosenings
 from hdr.policy.problems import PolicyError, Problem
 from hdr.policy.sources import PROJECT_FILE, Sources
 from hdr.state.acceptance import Acceptance
-from hdr.state.folder import StateError
+from hdr.state.home import StateError
 
 
 def resolve(

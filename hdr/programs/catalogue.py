@@ -7,8 +7,7 @@ import os
 import sys
 
 from hdr import __version__
-from hdr.state.folder import Folder
-from hdr.state.home import State
+from hdr.state.home import Folder, State
 from hdr.util.hints import Mapping, Sequence
 
 TYPE_CHECKING = False

@@ -12,7 +12,7 @@ import zlib
 
 from hdr.snapshots.model import Snapshot, StepRecord, StepStart, Version, checkout_mode, git_mode, is_stored
 from hdr.state import tables
-from hdr.state.folder import FORMAT_VERSION, Folder, require_known_format
+from hdr.state.home import FORMAT_VERSION, Folder, require_known_format
 from hdr.util import jsontext
 from hdr.util.errors import HdrError
 from hdr.util.hashes import hex_digest

@@ -8,13 +8,11 @@ from __future__ import annotations
 from stat import S_IFLNK, S_IFREG, S_ISLNK
 
 from hdr.repo import GIT_SYMLINK_MODE
-from hdr.util.hints import TYPE_CHECKING, Iterable, Mapping, TypedDict, record
+from hdr.util.hints import TYPE_CHECKING, Iterable, Mapping, Self, TypedDict, record
 from hdr.util.jsontext import JsonObject
 from hdr.util.paths import parent_folders
 
 if TYPE_CHECKING:
-    from typing import Self
-
     from hdr.state.records import ChangeKind, SnapshotStatus
 
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from hdr.state.folder import FORMAT_VERSION, Folder
-from hdr.state.home import State, digest
+from hdr.state.home import FORMAT_VERSION, Folder, State, digest
 from hdr.util.hints import Iterable, Mapping
 
 # The content of a project's policy file (None if there is none), and of its decision records by name.

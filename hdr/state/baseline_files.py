@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 
-from hdr.state.folder import Folder
+from hdr.state.home import Folder
 from hdr.util.hints import Iterable, TypedDict
 
 # A call that was running when a file changed: its session's key, its step number and its label.

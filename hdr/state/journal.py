@@ -9,8 +9,7 @@ from __future__ import annotations
 import os
 import time
 
-from hdr.state.folder import Folder
-from hdr.state.home import digest
+from hdr.state.home import Folder, digest
 from hdr.util import jsontext
 from hdr.util.hints import Mapping, Sequence, TypedDict
 from hdr.util.jsontext import JsonObject

@@ -5,8 +5,7 @@ from __future__ import annotations
 import time
 
 from hdr.state import journal
-from hdr.state.folder import Folder, Lock
-from hdr.state.home import State, file_name
+from hdr.state.home import Folder, Lock, State, file_name
 from hdr.util.hints import TYPE_CHECKING, Iterable, TypedDict
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import marshal
 import zlib
 
-from hdr.state.folder import Folder
+from hdr.state.home import Folder
 from hdr.util.hints import TYPE_CHECKING, Any, Callable, Mapping
 
 if TYPE_CHECKING:

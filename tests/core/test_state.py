@@ -9,8 +9,7 @@ import pytest
 
 import hdr
 from hdr.state import records
-from hdr.state.folder import DamagedState, Folder, StateError
-from hdr.state.home import State, file_name
+from hdr.state.home import DamagedState, Folder, State, StateError, file_name
 from hdr.state.session import Session
 
 

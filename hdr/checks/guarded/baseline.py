@@ -16,8 +16,7 @@ from hdr.effects.model import Run
 from hdr.repo import StoredFile
 from hdr.state import baseline_files
 from hdr.state.baseline_files import ClosedFinding, OpenFinding, has_baseline, read_table, write_table
-from hdr.state.folder import DamagedState, Folder
-from hdr.state.home import digest
+from hdr.state.home import DamagedState, Folder, digest
 from hdr.state.session import QUIET_SECONDS
 from hdr.util.hints import Iterable, TypedDict
 from hdr.util.jsontext import JsonObject

@@ -99,9 +99,8 @@ def _make_clone(steps: SessionSteps, snapshot: Snapshot, folder: str, step: int)
         origin = os.path.dirname(repository["objects"]) if subfolder else source.root
         if os.path.isdir(origin):
             clone = WorkTree(os.path.join(folder, subfolder), workspace.environ, source.timeout)
-            source.git(
-                *_GIT_OPTIONS, "clone", "-q", "--no-checkout", "--no-hardlinks", "--", origin, clone.root
-            )
+            options = ("-q", "--no-checkout", "--no-hardlinks")
+            source.git(*_GIT_OPTIONS, "clone", *options, "--", origin, clone.root)
             _check_out(clone, repository["head"], None if subfolder else snapshot.branch)
             clones.append(clone)
             files |= _converted_files(workspace, snapshot, subfolder)
