@@ -19,7 +19,7 @@ sys.path.insert(0, str(ROOT))
 with atheris.instrument_imports(include=["hdr"]):
     for path in [*ROOT.glob("hdr/shell/*.py"), *ROOT.glob("hdr/effects/inline/[a-z]*.py")]:
         importlib.import_module(".".join(path.relative_to(ROOT).with_suffix("").parts))
-    from hdr.effects.handlers.queries import sql_wipe
+    from hdr.effects.handlers.databases import sql_wipe
     from hdr.effects.inline import read_inline
     from hdr.shell.model import Unreadable
     from hdr.shell.walker import commands_of

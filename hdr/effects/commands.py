@@ -86,9 +86,8 @@ class ShellPlanner:
         command, run = call.command, call.run
         program = self._catalogue.built_in(command.program) or UNKNOWN_PROGRAM
         is_installed = True
-        if program.name and (
-            "/" in command.words[0].text or "PATH" in command.variables or self._project_path
-        ):
+        may_be_other_file = "/" in command.words[0].text or "PATH" in command.variables or self._project_path
+        if program.name and may_be_other_file:
             from hdr.effects.program_path import OTHER, SYSTEM, locate_program
 
             location = locate_program(call, self._project_path)
@@ -174,7 +173,7 @@ def _plan_by_entry(call: Invocation) -> bool:
         plan_stored_secret(call, program)
     if command.is_wrapper and "transparent" in program.traits:
         return False
-    texts = [word.text for word in call.words]
+    texts = call.texts
     if texts in (["--version"], ["--help"]) and (not program.opaque or "standard-help" in program.traits):
         call.state.shows_content |= command.output_shown
         return False
@@ -188,15 +187,15 @@ def _plan_by_entry(call: Invocation) -> bool:
 
             plan_code(call)
     if program.handler:
-        from hdr.effects.handlers import load_handler
+        from hdr.effects.handlers import run_handler
 
-        load_handler(program.handler)(call)
+        run_handler(call)
     return is_opaque
 
 
 def _plan_shell_escapes(call: Invocation) -> None:
     """Plan the shell text in arguments such as `.shell rm x`, or `os.execute("rm x")`."""
-    for text in [*[word.text for word in call.words], call.command.stdin or ""]:
+    for text in [*call.texts, call.command.stdin or ""]:
         for prefix in call.program.shell_escapes:
             end = prefix[-1] if prefix[-1] in "'\"" else "\n"
             for rest in text.split(prefix)[1:]:
@@ -218,11 +217,8 @@ def _plan_arguments(outer: Invocation) -> bool:
     _change_folder(call, program, options)
     if outer.program.is_built_in and outer.program.operands and not outer.program.opaque:
         call.run.flags = options.flags
-    roles = [
-        program.operands[min(at, len(program.operands) - 1)]
-        for at in range(len(options.operands))
-        if program.operands
-    ]
+    count = len(options.operands)
+    roles = (program.operands + program.operands[-1:] * count)[:count]  # the last role repeats
     if roles and program.last_operand:
         roles[-1] = program.last_operand
     arguments = list(zip(roles, options.operands, strict=False))
@@ -231,6 +227,8 @@ def _plan_arguments(outer: Invocation) -> bool:
     for role, word in arguments:
         if not (is_quiet and role == "read"):
             _apply_role(call, role, word)
+    if program.options("opaque_unless") and not options.has(*program.options("opaque_unless")):
+        return True
     return program.opaque or options.has(*program.options("opaque"))
 
 
@@ -251,13 +249,15 @@ def _apply_role(call: Invocation, role: str, word: Word) -> None:
         return
     if role == "host":
         call.connect(word.text)
+    elif role == "url":
+        call.request(word)
     elif role == "read":
         call.read(word)
     elif role == "send":
         if not names_remote_file(word):
             call.read(word, sent=True)
-    elif role == "delete":
-        call.delete(word, recursive=True)
+    elif role in ("delete", "move"):
+        call.delete(word, recursive=True, how="remove" if role == "delete" else "move")
     else:
         is_folder = os.path.isdir(call.path(word) or "")
         call.write(word, "replace" if role == "write" else "edit", recursive=is_folder)

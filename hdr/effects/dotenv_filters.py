@@ -1,17 +1,15 @@
-"""Recognises commands that read `NAME=value` lines and show no value: they keep names, or use one value."""
+"""Recognises commands that read `NAME=value` lines and show no value, or only its start."""
 
 import re
-from collections.abc import Iterable
 
 from hdr.effects.regexes import compiled
 from hdr.effects.sed_script import SedScript
 from hdr.shell.model import Command
-from hdr.shell.options import Options, options_of, parse_options
+from hdr.shell.options import Options, options_of
 
 # A filter that gives the same output for both lines lets nothing of the value through.
 _SAMPLE_LINES = ("A_B=Zq7-x_1", "A_B=Wk3+yy/2")
 _MAX_SHOWN_CHARACTERS = 12
-_LOGIN_OPTIONS = ("-H", "--header", "-u", "--user", "--oauth2-bearer")
 
 
 def hides_values(command: Command) -> bool:
@@ -57,17 +55,3 @@ def _awk_hides(options: Options) -> bool:
     program = re.sub(r'"[^"]*"|length\(\$\w+\)|\$\w+\s*([=!]=|!?~|\?)', " x ", program)
     shows_more = re.search(r"\$(?!1\b)|print\s*[;}]", program)
     return options.value("-F") == "=" and "print" in program and program.endswith("}") and not shows_more
-
-
-def takes_one_value(consumer: Command, stages: Iterable[Command]) -> bool:
-    """Whether a program gets one selected value as an argument, as in `psql "$(grep URL .env | cut ...)"`."""
-    selectors = [stage for stage in stages if _selects_lines(stage)]
-    places = [
-        at for at, word in enumerate(consumer.words) if any(stage in word.origin for stage in selectors)
-    ]
-    is_login = all(consumer.words[at - 1].text in _LOGIN_OPTIONS for at in places)
-    return bool(places) and (is_login or "sends-arguments" not in consumer.entry.traits)
-
-
-def _selects_lines(stage: Command) -> bool:
-    return stage.name in ("grep", "rg", "sed", "awk") and not parse_options(stage.words[1:]).has("-v")

@@ -4,16 +4,11 @@ from __future__ import annotations
 
 from hdr.effects.plan_state import PathContext, PlanState
 from hdr.path_kinds import is_dotenv, is_dotenv_template, sets_variables
-from hdr.programs.catalogue import Program
+from hdr.programs.catalogue import Program, word_list
 from hdr.shell.model import Command, Word
 from hdr.shell.options import options_of, parse_options
 
-_LOADS_VARIABLES = ("source", ".", "export", "eval", "env")
-_READS_LINES = ("read", "mapfile", "readarray")
-_QUIET_GREP = ("-q", "-c", "-l", "-L", "--quiet", "--silent", "--count", "--files-with-matches")
-_STORES_SECRET = (["gh", "secret", "set"], ["gh", "auth", "login"])
-_PRINTS_NOTHING = ("--help", "--out-file", "--in-place", "-i", "--clip", "--output-file")
-_SECRET_ENDINGS = ("_KEY", "TOKEN", "SECRET", "PASSWORD", "_PASS", "_PAT", "_DSN", "DATABASE_URL")
+_JQ_SUMMARIES = ("keys", "keys[]", "length")
 _MAX_STAGES = 50
 
 
@@ -31,10 +26,8 @@ def is_exposed(command: Command, state: PlanState, *, dotenv: bool, only_shown: 
         if not is_source and _hides_input(stage, dotenv):
             continue
         passes_input_on = name == "cat" or not {"shows-content", "converter"}.isdisjoint(stage.entry.traits)
-        files = [
-            each.target.text for each in stage.redirects if each.operator != "<" and each.descriptor == 1
-        ]
-        if name in _READS_LINES:
+        outputs = [each for each in stage.redirects if each.operator != "<" and each.descriptor == 1]
+        if name in word_list("line_readers"):
             consumers = _echoes_in_loop(stage, state)
         elif not (is_source or passes_input_on):
             if (only_shown and name != "tee") or (dotenv and _takes_one_value(stage, seen)):
@@ -42,8 +35,9 @@ def is_exposed(command: Command, state: PlanState, *, dotenv: bool, only_shown: 
             return True
         elif stage.output_shown:
             return True
-        elif files:
-            if only_shown or files[-1] == "/dev/null" or (dotenv and is_dotenv(files[-1])):
+        elif outputs:
+            file = outputs[-1].target.text
+            if only_shown or file == "/dev/null" or (dotenv and is_dotenv(file)):
                 continue
             return True
         else:
@@ -58,17 +52,16 @@ def is_exposed(command: Command, state: PlanState, *, dotenv: bool, only_shown: 
 def _hides_input(command: Command, dotenv: bool) -> bool:
     """Whether nothing that goes into the command comes out."""
     name, entry, texts = command.name, command.entry, [word.text for word in command.words[1:]]
-    if name in ("grep", "rg") and options_of(entry, command.words[1:]).has(*_QUIET_GREP):
+    if name in ("grep", "rg") and options_of(entry, command.words[1:]).has(*word_list("quiet_grep_options")):
         return True
-    if "converter" in entry.traits or name in _READS_LINES or (name == "env" and command.output_shown):
+    prints_environment = name == "env" and command.output_shown
+    if "converter" in entry.traits or name in word_list("line_readers") or prints_environment:
         return False
-    if name == "jq" and any(
-        text.endswith(("keys", "keys[]", "length")) and "," not in text for text in texts
-    ):
+    if name == "jq" and any(text.endswith(_JQ_SUMMARIES) and "," not in text for text in texts):
         return True
     reads_no_content = not (entry.opaque or entry.operands) and entry.handler in ("", "variables")
-    stores_it = "--password-stdin" in texts or [name, *texts[:2]] in _STORES_SECRET
-    if reads_no_content or stores_it or name in _LOADS_VARIABLES:
+    stores_it = "--password-stdin" in texts or " ".join([name, *texts[:2]]) in word_list("secret_stores")
+    if reads_no_content or stores_it or name in word_list("variable_loaders"):
         return True
     if not dotenv:
         return False
@@ -78,9 +71,12 @@ def _hides_input(command: Command, dotenv: bool) -> bool:
 
 
 def _takes_one_value(consumer: Command, stages: set[Command]) -> bool:
-    from hdr.effects.dotenv_filters import takes_one_value
-
-    return takes_one_value(consumer, stages)
+    """Whether a program gets one selected value as an argument, as in `psql "$(grep URL .env | cut ...)"`."""
+    filters = [stage for stage in stages if stage.name in ("grep", "rg", "sed", "awk")]
+    selectors = {stage for stage in filters if not parse_options(stage.words[1:]).has("-v")}
+    places = [at for at, word in enumerate(consumer.words) if not selectors.isdisjoint(word.origin)]
+    is_login = all(consumer.words[at - 1].text in word_list("login_options") for at in places)
+    return bool(places) and (is_login or "sends-arguments" not in consumer.entry.traits)
 
 
 def _echoes_in_loop(reader: Command, state: PlanState) -> list[Command]:
@@ -111,7 +107,7 @@ def plan_stored_secret(call: PathContext, program: Program) -> None:
     """Apply the `prints_secret` forms of an entry, such as `gh auth token`."""
     options = options_of(program, call.words)
     operands = [word.text for word in options.operands]
-    if options.has(*_PRINTS_NOTHING) or "help" in operands:
+    if options.has(*word_list("secret_not_printed_options")) or "help" in operands:
         return
     for form in program.prints_secret:
         subcommand = [word for word in form.split() if not word.startswith("-")]
@@ -123,19 +119,19 @@ def plan_stored_secret(call: PathContext, program: Program) -> None:
 
 def plan_printed_variables(call: PathContext) -> None:
     """Plan `echo $KEY`, `printenv` and the like. A variable counts only if it is likely to be set."""
-    command, texts = call.command, [word.text for word in call.words]
+    command = call.command
     if "prints-arguments" in command.entry.traits:
         expanded = [word for word in call.words if not (word.known or word.origin)]
         names = [name for word in expanded for name in _variables_in(word)]
     elif command.name == "printenv" and (operands := parse_options(call.words).operands):
         names = [word.text for word in operands]
     else:
-        prints_all = texts in ([], ["-p"], ["-x"]) or command.name in ("env", "printenv")
+        prints_all = call.texts in ([], ["-p"], ["-x"]) or command.name in ("env", "printenv")
         if prints_all and not command.is_wrapper and _has_loaded_secrets(call):
             report_secret(call, "the environment, with the secrets just loaded")
         return
     for name in names:
-        is_secret = name.endswith(_SECRET_ENDINGS) and "PUBLIC" not in name
+        is_secret = name.endswith(word_list("secret_variable_endings")) and "PUBLIC" not in name
         if is_secret and (call.state.workspace.environ.get(name) or _has_loaded_secrets(call)):
             report_secret(call, f"${name}")
             return
@@ -158,7 +154,7 @@ def _has_loaded_secrets(call: PathContext) -> bool:
 
 
 def _loads_secrets(command: Command) -> bool:
-    if command.program not in _LOADS_VARIABLES:
+    if command.program not in word_list("variable_loaders"):
         return command.is_wrapper and "loads-secrets" in command.entry.traits
     stages = [command, *[stage for word in command.words for stage in word.origin]]
     names = [word.text for stage in stages for word in stage.words[1:] if "=" not in word.text]

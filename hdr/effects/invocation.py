@@ -8,31 +8,25 @@ import stat
 from hdr.effects.model import Effect, Run, Search
 from hdr.effects.plan_state import PathContext, PlanState
 from hdr.path_kinds import is_dotenv
-from hdr.programs.catalogue import Program
+from hdr.programs.catalogue import Program, word_list
 from hdr.shell.model import UNKNOWN, Command, Word
-from hdr.shell.options import Options, options_of
+from hdr.shell.options import Options, options_of, tail
 from hdr.util.edits import FileEdit
-from hdr.util.hints import Sequence
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Protocol
-
-    class NestedPlanner(Protocol):
-        """Plans what a command runs in turn. `commands.ShellPlanner` is the implementation."""
-
-        def plan_text(self, text: str, cwd: str | None, outer: Command, *, reconstructed: bool) -> None: ...
-        def plan_commands(self, commands: Sequence[Command], outer: Command) -> None: ...
+from hdr.util.hints import Protocol, Sequence
 
 
-_DISKS = ("sd", "hd", "vd", "xvd", "nvme", "mmcblk", "disk", "rdisk", "md", "dm-", "mapper/", "loop", "mem")
+class NestedPlanner(Protocol):
+    """Plans what a command runs in turn. `commands.ShellPlanner` is the implementation."""
+
+    def plan_text(self, text: str, cwd: str | None, outer: Command, *, reconstructed: bool) -> None: ...
+    def plan_commands(self, commands: Sequence[Command], outer: Command) -> None: ...
 
 
 def is_disk(path: str) -> bool:
     if not path.startswith("/dev/") or UNKNOWN in path:
         return False
     is_block_device = os.path.exists(path) and stat.S_ISBLK(os.stat(path).st_mode)
-    return is_block_device or path.removeprefix("/dev/").startswith(_DISKS)
+    return is_block_device or path.removeprefix("/dev/").startswith(word_list("disk_prefixes"))
 
 
 def is_stream(path: str) -> bool:
@@ -86,10 +80,16 @@ class Invocation(PathContext):
 
     def _exposes(self, path: str) -> bool:
         if self.command.output_shown and self.name in ("cat", "head", "tail"):
-            return True
+            return True  # the commonest case, answered without the import
         from hdr.effects.exposure import is_exposed
 
         return is_exposed(self.command, self.state, dotenv=is_dotenv(path))
+
+    def request(self, url: Word) -> None:
+        if url.text.startswith("file://"):
+            self.read(tail(url, len("file://")), sent=True)
+        else:
+            self.connect(url.text)
 
     def write(
         self,

@@ -7,15 +7,11 @@ import os
 from hdr.effects.find_selection import FindSelection
 from hdr.effects.plan_state import PathContext
 from hdr.effects.wildcards import escape, expand
+from hdr.programs.catalogue import word_list
 from hdr.repo import GitError, WorkTree, find_root
 from hdr.shell.model import UNKNOWN, Command, Word
 from hdr.shell.options import Options, options_of, parse_options
 from hdr.util.hints import Sequence
-
-# Options of `git ls-files` that select names and do nothing else, so that hdr can run the same command.
-_LS_FILES_SELECTORS = """-c -d -m -o -i -z --cached --deleted --modified --others --ignored --exclude-standard
-    --directory --no-empty-directory -oi -io"""
-_CACHE_VARIABLES = "$XDG_CACHE_HOME $GOCACHE $GOMODCACHE $CARGO_TARGET_DIR $RUNNER_TEMP $VIRTUAL_ENV"
 
 
 def is_cache_folder(word: Word) -> bool:
@@ -25,7 +21,7 @@ def is_cache_folder(word: Word) -> bool:
         return False  # if the tool prints nothing, `$(...)/*` is the whole system
     if not word.origin:
         unquoted = "".join([character for character in word.source if character not in '"{}'])
-        return unquoted.partition("/")[0] in _CACHE_VARIABLES.split()
+        return unquoted.partition("/")[0] in word_list("cache_variables")
     source = word.origin[-1]
     arguments = " ".join([argument.text for argument in source.words[1:]])
     return arguments in source.entry.prints_cache_folder or "print(tempfile.mkdtemp(" in arguments
@@ -35,14 +31,35 @@ def listed_by(
     call: PathContext, source: Command, greps: Sequence[Command], *, whole_folders: bool
 ) -> list[str] | None:
     """Return paths that contain all that `source` prints and `greps` pass on, or None if unknown."""
-    if source.name != "find" or not greps:
-        listed = _listed_by(call, source, whole_folders)
-    else:  # grep may drop a folder's line and keep those of its files
-        listed = _listed_by_find(PathContext(call.state, source, call.run), whole_folders=False, exactly=True)
-    if source.name in ("find", "ls", "git"):
-        for grep in greps:
-            listed = listed and _filter_by_grep(listed, source, grep)
+    lister = PathContext(call.state, source, call.run)
+    if source.name == "find" and greps:  # grep may drop a folder's line and keep those of its files
+        listed = _listed_by_find(lister, whole_folders=False, exactly=True)
+    elif source.cwd is None:
+        return None
+    elif source.name in ("find", "fd"):
+        lister.words = _as_find(source) if source.name == "fd" else lister.words
+        listed = _listed_by_find(lister, whole_folders)
+    elif source.name == "git":
+        listed = _listed_by_git(lister, source.cwd)
+    elif source.name == "ls":
+        options = parse_options(lister.words)
+        if options.operands:
+            listed = _expanded(lister, options.operands)
+        else:
+            listed = expand(escape(source.cwd) + "/*", hidden=options.has("-a", "-A"))
+    else:
+        return _listed_by_grep(lister) if source.name in ("grep", "rg") else None
+    for grep in greps:
+        if listed and source.name != "fd":
+            listed = _filter_by_grep(listed, source, grep)
     return listed
+
+
+def _listed_by_grep(lister: PathContext) -> list[str] | None:
+    options = options_of(lister.command.entry, lister.words)
+    if not options.has("-l", "-L", "--files-with-matches", "--files-without-match"):
+        return None
+    return _expanded(lister, options.operands[0 if options.has("-e") else 1 :] or [Word("*", glob="*")])
 
 
 def _filter_by_grep(paths: list[str], source: Command, grep: Command) -> list[str]:
@@ -72,31 +89,6 @@ def _filter_by_grep(paths: list[str], source: Command, grep: Command) -> list[st
     return list(filter(passes, paths))
 
 
-def _listed_by(call: PathContext, source: Command, whole_folders: bool) -> list[str] | None:
-    if source.cwd is None or not source.words:
-        return None
-    lister = PathContext(call.state, source, call.run)
-    name = source.name
-    if name == "git":
-        return _listed_by_git(lister, source.cwd)
-    if name == "find":
-        return _listed_by_find(lister, whole_folders)
-    if name == "fd":
-        lister.words = _as_find(source)
-        return _listed_by_find(lister, whole_folders)
-    if name in ("grep", "rg"):
-        options = options_of(source.entry, lister.words)
-        if not options.has("-l", "-L", "--files-with-matches", "--files-without-match"):
-            return None
-        return _expanded(lister, options.operands[0 if options.has("-e") else 1 :] or [Word("*", glob="*")])
-    if name == "ls":
-        options = parse_options(lister.words)
-        if not options.operands:
-            return expand(escape(source.cwd) + "/*", hidden=options.has("-a", "-A"))
-        return _expanded(lister, options.operands)
-    return None
-
-
 def _expanded(lister: PathContext, words: list[Word]) -> list[str] | None:
     found = [lister.paths(word) for word in words]
     return None if None in found else [path for paths in found for path in paths or ()]
@@ -112,9 +104,8 @@ def _as_find(fd: Command) -> list[Word]:
     if options.has("-p", "--full-path"):
         pattern = "*"
     elif not options.has("-g", "--glob"):
-        pattern = (
-            f"*{plain}*" if all(c.isalnum() or c in "_-?" for c in plain) and "?" not in pattern else "*"
-        )
+        is_literal = all(c.isalnum() or c in "_-?" for c in plain) and "?" not in pattern
+        pattern = f"*{plain}*" if is_literal else "*"
     endings = [word.text.lstrip(".") for word in options.values("-e", "--extension")]
     choices = [text for ending in endings for text in ("-o", "-iname", f"*.{ending}")][1:] or ["-true"]
     tests = ["-mindepth", "1", "-iname", pattern, "(", *choices, ")"]
@@ -124,7 +115,7 @@ def _as_find(fd: Command) -> list[Word]:
 def _listed_by_find(lister: PathContext, whole_folders: bool, *, exactly: bool = False) -> list[str] | None:
     selection = FindSelection(lister.words, "-print")
     listed: list[str] = []
-    for root in selection.roots or [Word(".")]:
+    for root in selection.roots:
         places = lister.paths(root)
         if places is None:
             return None
@@ -137,14 +128,14 @@ def _listed_by_find(lister: PathContext, whole_folders: bool, *, exactly: bool =
 
 
 def _listed_by_git(lister: PathContext, cwd: str) -> list[str] | None:
-    texts = [word.text for word in lister.words]
+    texts = lister.texts
     if texts[:1] == ["diff"] and find_root(cwd) == cwd:
         texts = _as_ls_files(parse_options(lister.words[1:], "--diff-filter"))
     if texts[:1] != ["ls-files"] or not all(word.known for word in lister.words):
         return None
     options = [text for text in texts if text.startswith("-") and text != "--"]
     pathspecs = [text for text in texts[1:] if not text.startswith("-")]
-    if find_root(cwd) is None or not set(options) <= set(_LS_FILES_SELECTORS.split()):
+    if find_root(cwd) is None or not set(options) <= set(word_list("ls_files_selectors")):
         return None
     try:
         names = WorkTree(cwd, lister.state.workspace.environ).files(pathspecs, options=options)

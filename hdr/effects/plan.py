@@ -21,6 +21,7 @@ def plan_call(
     `programs` has the `[[program]]` entries of the policy.
     """
     state = PlanState(workspace)
+    state.shows_content = call.tool in ("read", "search", "list")
     state.effects.append(Effect("use", name=call.tool, detail=call.native_tool))
     cwd = os.path.realpath(absolute(call.cwd, workspace.cwd))
     if call.tool == "shell":
@@ -29,8 +30,7 @@ def plan_call(
 
         catalogue = built_in_catalogue(workspace.state.cache, store=workspace.in_hook)
         ShellPlanner(state, catalogue.with_entries(programs or {})).plan_text(call.command, cwd)
-    elif call.tool in ("read", "search", "list"):
-        state.shows_content = True
+    elif call.tool in ("read", "search"):
         _plan_reading(state, call, cwd)
     elif call.tool not in _HARMLESS_TOOLS and not call.edits:
         state.opaque = True
@@ -38,14 +38,15 @@ def plan_call(
             state.effect_on("read", absolute(path, cwd))
     state.add_edits(call.edits, cwd)
     for url in call.urls:
-        _plan_url(state, url)
+        if url.startswith("file:///"):
+            state.effect_on("read", absolute(url.removeprefix("file://"), "/"))
+        elif host := host_of(url):
+            state.effects.append(Effect("connect", name=host))
     background = state.background or call.background
     return Plan(state.effects, state.opaque, background, state.shows_content, state.removes_ignored)
 
 
 def _plan_reading(state: PlanState, call: Call, cwd: str) -> None:
-    if call.tool == "list":
-        return
     for path in [absolute(path, cwd) for path in call.paths] or [cwd]:
         effect = state.effect_on("read", path)
         if call.tool == "search" and effect.recursive:
@@ -53,7 +54,7 @@ def _plan_reading(state: PlanState, call: Call, cwd: str) -> None:
         if call.include and not os.path.isfile(path):
             from hdr.effects.wildcards import sample_names
 
-            for name in [name for pattern in call.include.split() for name in sample_names(pattern)]:
+            for name in sample_names(call.include.split()):
                 state.effect_on("read", absolute(name, path))
 
 
@@ -66,10 +67,3 @@ def _search_of(search: Call) -> Search:
         syntax="fixed" if arguments.get("literal") or arguments.get("fixed_strings") else "extended",
         ignore_case=True,
     )
-
-
-def _plan_url(state: PlanState, url: str) -> None:
-    if url.startswith("file:///"):
-        state.effect_on("read", absolute(url.removeprefix("file://"), "/"))
-    elif host := host_of(url):
-        state.effects.append(Effect("connect", name=host))

@@ -6,11 +6,10 @@ import os
 
 from hdr.effects.model import Effect, EffectKind, Run
 from hdr.util.edits import FileEdit
-from hdr.util.hints import Literal, Sequence, record
+from hdr.util.hints import TYPE_CHECKING, Literal, Sequence, record
 from hdr.util.paths import is_under
 from hdr.workspace import Workspace
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hdr.shell.model import Command, Word
 
@@ -211,6 +210,10 @@ class PathContext:
         self.run = run
         self.words: Sequence[Word] = command.words[1:]
         self.cwd = command.cwd
+
+    @property
+    def texts(self) -> list[str]:
+        return [word.text for word in self.words]
 
     def path(self, word: Word) -> str | None:
         """Return the absolute path that a word names, or None where it is known only at run time."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from hdr.effects.plan_state import PathContext
+from hdr.programs.catalogue import word_list
 from hdr.shell.model import UNKNOWN, Word
 from hdr.util.hints import Sequence
 from hdr.util.paths import is_under
@@ -14,11 +15,6 @@ LIKELY = "likely"  # probably that program, but it may do anything
 OTHER = "other"  # a file that only shares its name
 
 _PROGRAM_FOLDERS = ("/bin", "/sbin", "/gnubin")
-# Where systems and package managers install programs.
-_SYSTEM_PREFIXES = (
-    "/bin /sbin /usr /snap /nix /run/current-system /opt/homebrew /opt/local /opt/conda /home/linuxbrew "
-    "/Library/Developer /Applications/Xcode.app ~/.cargo ~/.local ~/.nix-profile ~/.pyenv ~/.nvm ~/go"
-)
 
 
 def locate_program(call: PathContext, project_path: Sequence[str]) -> str:
@@ -49,18 +45,13 @@ def _classify(call: PathContext, program: Word) -> str:
         is_plausible = folder.startswith(("/", "~", UNKNOWN)) and folder.endswith(_PROGRAM_FOLDERS)
         return LIKELY if is_plausible or folder.endswith("node_modules/.bin") else OTHER
     folder, target = os.path.realpath(os.path.dirname(path)), os.path.realpath(path)
-    if _is_package_folder(folder):
-        return LIKELY
+    is_virtual_environment = os.path.isfile(f"{os.path.dirname(folder)}/pyvenv.cfg")
+    if is_virtual_environment or folder.endswith(("/node_modules/.bin", "/.venv/bin")):
+        return LIKELY  # a package manager puts a project's tools there
     if workspace.root != "/" and is_under(target, workspace.root):
         return OTHER
     if not folder.endswith(_PROGRAM_FOLDERS):
         return LIKELY if os.path.islink(path) else OTHER
-    prefixes = [prefix.replace("~", workspace.home) for prefix in _SYSTEM_PREFIXES.split()]
+    prefixes = [prefix.replace("~", workspace.home) for prefix in word_list("system_prefixes")]
     is_system = any(is_under(folder, prefix) for prefix in prefixes) and target not in call.state.written
     return SYSTEM if is_system else LIKELY
-
-
-def _is_package_folder(folder: str) -> bool:
-    """Whether a package manager puts a project's tools there."""
-    is_virtual_environment = os.path.isfile(f"{os.path.dirname(folder)}/pyvenv.cfg")
-    return is_virtual_environment or folder.endswith(("/node_modules/.bin", "/.venv/bin"))

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from hdr.effects.invocation import Invocation
-from hdr.programs.catalogue import built_in_catalogue
+from hdr.programs.catalogue import built_in_catalogue, word_list
 from hdr.shell.model import Word
 from hdr.shell.options import quoted
 from hdr.util.hints import Sequence
 
-_DESTRUCTIVE_GIT_SUBCOMMANDS = ("reset", "checkout", "restore", "clean", "stash", "push", "branch")
 _TRAITS_WITHOUT_COMMANDS = {"shell", "transparent", "takes-text"}
 _MAX_WORDS = 50
 
@@ -18,9 +17,7 @@ def plan_likely_command(call: Invocation) -> None:
     may_be_any = not first.known or first.glob or call.name.lower() in ("rm", "git")
     if may_be_any and (program := _program_taking(call.words)):
         call.treat_as([Word(program), *call.words])  # `$RM -rf src`, `$(which git) reset --hard`
-        return
-    reads_other_text = entry.language or entry.handler.startswith("windows-")
-    if not reads_other_text and _TRAITS_WITHOUT_COMMANDS.isdisjoint(entry.traits):
+    elif not entry.language and _TRAITS_WITHOUT_COMMANDS.isdisjoint(entry.traits):
         _plan_wrapped_command(call)
 
 
@@ -29,7 +26,7 @@ def _program_taking(words: Sequence[Word]) -> str:
     first = words[0].text if words else ""
     if first.startswith("-") and sorted(first[1:].lower().replace("v", "")) == ["f", "r"]:
         return "rm"
-    return "git" if first in _DESTRUCTIVE_GIT_SUBCOMMANDS else ""
+    return "git" if first in word_list("destructive_git_subcommands") else ""
 
 
 def _plan_wrapped_command(call: Invocation) -> None:

@@ -27,15 +27,12 @@ def likely_paths(call: PathContext, word: Word) -> list[str]:
         from hdr.effects.find_selection import FindSelection
 
         selection = FindSelection(source.words[1:], "-print")
-        roots = [call.path(root) or UNKNOWN_FOLDER for root in selection.roots or [Word(".")]]
-        names = [
-            name for pattern in selection.names if UNKNOWN not in pattern for name in sample_names(pattern)
-        ]
+        roots = [call.path(root) or UNKNOWN_FOLDER for root in selection.roots]
+        names = sample_names([pattern for pattern in selection.names if UNKNOWN not in pattern])
         return [f"{root}/{name}" for root in roots for name in names] or roots
     if source and source.program == "ls":
-        return [
-            path for listed in parse_options(source.words[1:]).operands for path in call.paths(listed) or ()
-        ]
+        operands = parse_options(source.words[1:]).operands
+        return [path for operand in operands for path in call.paths(operand) or ()]
     ending = word.text.rpartition(UNKNOWN)[2]
     return [os.path.normpath(f"{UNKNOWN_FOLDER}/{ending}")] if "/" in ending or word.known else []
 
@@ -48,16 +45,20 @@ def change_many(
         return _change_remote(call, template, word)
     if paths is not None:
         if os.path.basename(word.text.rstrip("/")) in ("*", ".*", "**") and template.recursive:
-            template.change.emptied_folder = os.path.realpath(
-                os.path.dirname((call.path(word) or "").rstrip("/")) or "/"
-            )
+            folder = os.path.dirname((call.path(word) or "").rstrip("/"))
+            template.change.emptied_folder = os.path.realpath(folder or "/")
         return _change_all(call, template, word, paths, follow)
     source = _source(word)
     if source and source.name == "find" and word.text == UNKNOWN:
         is_exec = word.origin[-1] is source and any(w.text.startswith(("-exec", "-ok")) for w in source.words)
-        if len(word.origin) == 1 or not _drops_lines(word):
+        others = [stage for stage in word.origin if stage.name not in ("find", "xargs")]
+        drops_lines = any(stage.name in (*_GREPS, "head", "tail") or stage.is_wrapper for stage in others)
+        if not drops_lines:
             return change_found(call, template, word, source, "-exec" if is_exec else "-print")
-    return [_change_unknown(call, template, word, _containing_paths(call, word, source, template))]
+    within = _containing_paths(call, word)
+    if within is None:
+        within = listed_for(call, word, whole_folders=template.recursive)
+    return [_change_unknown(call, template, word, within)]
 
 
 def _change_all(
@@ -75,9 +76,7 @@ def _change_unknown(
     effect = Effect(template.kind, detail=word.source, by=call.run, recursive=template.recursive)
     effect.copy_from(template)
     if within is not None:
-        effect.unknown_path = UnknownPath(
-            within=[resolve(path, follow=False) for path in within], is_exact=is_exact
-        )
+        effect.unknown_path = UnknownPath([resolve(path, follow=False) for path in within], is_exact=is_exact)
     elif ending := word.text.rpartition(UNKNOWN)[2]:
         effect.unknown_path = UnknownPath(ending=ending if not word.known else "/" + ending)
     call.run.opaque = True
@@ -92,7 +91,7 @@ def change_found(call: PathContext, template: Effect, word: Word, find: Command,
     selection = FindSelection(find.words[1:], action)
     call.run.opaque = True
     effects = []
-    for root in selection.roots or [Word(".")]:
+    for root in selection.roots:
         if call.command.remote:
             template.recursive = selection.takes_every_file
             effects += _change_remote(call, template, root)
@@ -101,9 +100,7 @@ def change_found(call: PathContext, template: Effect, word: Word, find: Command,
         if places is None:
             names = [pattern.replace("*", UNKNOWN) for pattern in selection.names]
             unknown = Word(f"{UNKNOWN}/{names[0]}" if len(names) == 1 else UNKNOWN, source=root.source)
-            effects.append(
-                _change_unknown(call, template, unknown, _containing_paths(call, root, None, template))
-            )
+            effects.append(_change_unknown(call, template, unknown, _containing_paths(call, root)))
         for place in places or ():
             is_whole = selection.takes_every_file and os.path.realpath(place) not in TEMP_FOLDERS
             if is_whole and template.name in ("remove", "move", "mode"):
@@ -122,21 +119,8 @@ def change_found(call: PathContext, template: Effect, word: Word, find: Command,
 def _source(word: Word) -> Command | None:
     """Return the command whose lines are the word's unknown part, if no later stage rewrites them."""
     stages = [command for command in word.origin if not command.is_wrapper]
-    if (
-        stages
-        and word.text.count(UNKNOWN) == 1
-        and all("filter" in stage.entry.traits for stage in stages[1:])
-    ):
-        return stages[0]
-    return None
-
-
-def _drops_lines(word: Word) -> bool:
-    return any(
-        stage.name in (*_GREPS, "head", "tail") or stage.is_wrapper
-        for stage in word.origin
-        if stage.name not in ("find", "xargs")
-    )
+    is_only_filtered = all("filter" in stage.entry.traits for stage in stages[1:])
+    return stages[0] if stages and word.text.count(UNKNOWN) == 1 and is_only_filtered else None
 
 
 def listed_for(call: PathContext, word: Word, *, whole_folders: bool) -> list[str] | None:
@@ -144,24 +128,18 @@ def listed_for(call: PathContext, word: Word, *, whole_folders: bool) -> list[st
     from hdr.effects.listings import listed_by
 
     source = _source(word)
+    if not source or word.text != UNKNOWN:
+        return None
     greps = [stage for stage in word.origin if stage.name in _GREPS and stage is not source]
-    return (
-        listed_by(call, source, greps, whole_folders=whole_folders)
-        if source and word.text == UNKNOWN
-        else None
-    )
+    return listed_by(call, source, greps, whole_folders=whole_folders)
 
 
-def _containing_paths(
-    call: PathContext, word: Word, source: Command | None, template: Effect
-) -> list[str] | None:
-    """Return the files and folders that hold whatever the word can name."""
+def _containing_paths(call: PathContext, word: Word) -> list[str] | None:
+    """Return the files and folders that hold whatever the word can name, judging by its own text."""
     from hdr.effects.listings import is_cache_folder
 
     if is_cache_folder(word):
         return []
-    if source and word.text == UNKNOWN:
-        return listed_for(call, word, whole_folders=template.recursive)
     known = word.text.partition(UNKNOWN)[0]
     if not known or (call.cwd is None and not known.startswith("/")) or ".." in word.text[len(known) :]:
         return None

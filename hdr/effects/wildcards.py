@@ -25,10 +25,12 @@ def expand(pattern: str, *, hidden: bool = False) -> list[str] | None:
     return None if dotted is None else dotted + found
 
 
-def sample_names(pattern: str) -> list[str]:
-    """Return the shortest file names that match a filter such as `**/.env*` or `*.{pem,key}`."""
-    before, brace, rest = pattern.partition("{")
-    choices, closed, after = rest.partition("}")
-    spelled = [before + choice + after for choice in choices.split(",")] if brace and closed else [pattern]
+def sample_names(filters: list[str]) -> list[str]:
+    """Return the shortest file names that match filters such as `**/.env*` and `*.{pem,key}`."""
+    spelled = []
+    for pattern in filters:
+        before, brace, rest = pattern.partition("{")
+        choices, closed, after = rest.partition("}")
+        spelled += [before + each + after for each in choices.split(",")] if brace and closed else [pattern]
     names = [text.replace("**/", "").replace("*", "").replace("?", "x").strip("/") for text in spelled]
     return [name for name in names if name.strip(".") and not name.startswith("!")]

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, NotRequired, Required, TypedDict
 from hdr.gate.matchers import MATCHERS
 from hdr.policy.problems import KeyPath, PolicyError, Problem, suggestion
 from hdr.policy.sources import UNREADABLE
-from hdr.programs.compile import program_schema
 from hdr.programs.model import Entry
 from hdr.state.records import VerdictName
 from hdr.util.jsontext import Json, JsonObject
@@ -179,8 +178,6 @@ class PolicyDocument:
         if isinstance(version, int) and version > 1:
             return [self.problem(("version",), f"version {version} is for a newer hdr; upgrade hdr")]
         errors = list(Validator(schema(), format_checker=Validator.FORMAT_CHECKER).iter_errors(data))
-        if "program" in data:
-            errors += Validator(program_schema()).iter_errors({"program": data["program"]})
         mistakes = dict.fromkeys(mistake for error in errors for mistake in _explain(error))
         return sorted((self.problem(*mistake) for mistake in mistakes), key=lambda problem: problem.line)
 

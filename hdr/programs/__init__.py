@@ -1,1 +1,1 @@
-"""What hdr knows of programs: the TOML files in this folder, which `schema.json` describes."""
+"""What hdr knows of programs: the TOML files in this folder. The schema of policies describes their keys."""

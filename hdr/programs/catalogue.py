@@ -8,19 +8,17 @@ import sys
 
 from hdr import __version__
 from hdr.state.home import Folder, State
-from hdr.util.hints import Mapping, Sequence
+from hdr.util.hints import TYPE_CHECKING, Mapping, Sequence
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hdr.programs.model import Entry
-
 
 _FOLDER = os.path.dirname(__file__)
 _CACHE_FILE = "programs"
 
 
 class Program:
-    """A program or one of its subcommands. `schema.json` describes the fields."""
+    """A program or one of its subcommands. The schema of policies describes the fields."""
 
     def __init__(self, entry: Entry, name: str = "", *, is_built_in: bool = False) -> None:
         self.is_built_in = is_built_in
@@ -39,6 +37,7 @@ class Program:
         self.prints_cache_folder = entry.get("prints_cache_folder", [])
         self.shell_escapes = entry.get("shell_escapes", [])
         self.destructive_words = entry.get("destructive_words", [])
+        self.suffix = entry.get("suffix", "")
         self.subcommands = entry.get("subcommands", {})
         self._options = entry.get("options", {})
 
@@ -97,24 +96,37 @@ class Catalogue:
         return None
 
 
-_loaded: dict[str, bytes] = {}  # the built-in entries, once they are loaded
+_loaded: dict[str, bytes] = {}  # the built-in entries by name, and the word lists by `/NAME`
 
 
 def built_in_catalogue(cache: Folder | None = None, *, store: bool = False) -> Catalogue:
     """Load the catalogue once in a process, from the cache if possible. With `store`, update the cache."""
     if not _loaded:
-        cache = cache or State(os.environ).cache
-        _loaded.update(_read_cache(cache) or _compile(cache if store else None))
+        _loaded.update(_load(cache or State(os.environ).cache, store))
     return Catalogue(_loaded, {})
 
 
-def _compile(cache: Folder | None) -> dict[str, bytes]:
+def word_list(name: str) -> tuple[str, ...]:
+    """Return a list of `words.toml`."""
+    built_in_catalogue()
+    return tuple(marshal.loads(_loaded["/" + name]))
+
+
+def _load(cache: Folder, store: bool) -> dict[str, bytes]:
+    times = [os.stat(path).st_mtime_ns for path in (*built_in_files(), f"{_FOLDER}/compile.py")]
+    key = repr((__version__, sys.hexversion, times)).encode()
+    try:
+        stored = cache.read_bytes(_CACHE_FILE) or b""
+        if stored.startswith(key):
+            return dict(marshal.loads(stored[len(key) :]))
+    except (OSError, EOFError, ValueError, TypeError):
+        pass  # a damaged cache is replaced
     from hdr.programs.compile import pack_files
 
     packed = pack_files(built_in_files())
     try:
-        if cache:
-            cache.write_bytes(_CACHE_FILE, _cache_key() + marshal.dumps(packed))
+        if store:
+            cache.write_bytes(_CACHE_FILE, key + marshal.dumps(packed))
     except OSError:
         pass  # the next process compiles again
     return packed
@@ -122,17 +134,3 @@ def _compile(cache: Folder | None) -> dict[str, bytes]:
 
 def built_in_files() -> list[str]:
     return sorted([f"{_FOLDER}/{name}" for name in os.listdir(_FOLDER) if name.endswith(".toml")])
-
-
-def _cache_key() -> bytes:
-    times = [os.stat(path).st_mtime_ns for path in (*built_in_files(), f"{_FOLDER}/compile.py")]
-    return repr((__version__, sys.hexversion, times)).encode()
-
-
-def _read_cache(cache: Folder) -> dict[str, bytes]:
-    """Return nothing if the cache is missing, out of date or damaged."""
-    try:
-        stored, key = cache.read_bytes(_CACHE_FILE) or b"", _cache_key()
-        return dict(marshal.loads(stored[len(key) :])) if stored.startswith(key) else {}
-    except (OSError, EOFError, ValueError, TypeError):
-        return {}

@@ -1,52 +1,26 @@
 """Turns `[[program]]` tables into the form that `Catalogue` loads."""
 
-import json
 import marshal
 import tomllib
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from hdr.programs.model import Entry
-from hdr.util.jsontext import JsonObject
 
 # The lists under `options` whose options take the next word as their value.
-_TAKE_A_VALUE = (
-    "value",
-    "pair",
-    "project",
-    "read",
-    "send",
-    "write",
-    "edit",
-    "delete",
-    "code",
-    "sql",
-    "script",
-)
-
-
-def program_schema() -> JsonObject:
-    schema: JsonObject = json.loads((Path(__file__).parent / "schema.json").read_text())
-    return schema
-
-
-def read_entries(files: Iterable[str]) -> list[Entry]:
-    entries: list[Entry] = []
-    for path in files:
-        with open(path, "rb") as file:
-            entries += tomllib.load(file)["program"]
-    return entries
+_TAKE_A_VALUE = "value pair project read send write edit delete code sql script".split()
 
 
 def pack_files(files: Iterable[str]) -> dict[str, bytes]:
-    """Return each name in the built-in files with its compiled entry, as bytes."""
-    entries = [compile_entry(entry) for entry in read_entries(files)]
+    """Return each program's compiled entry by its name, and each word list by `/NAME`, as bytes."""
+    documents = [tomllib.loads(Path(path).read_text("utf-8")) for path in files]
+    entries = [compile_entry(entry) for document in documents for entry in document.get("program", [])]
     by_name = {name: entry for entry in entries for name in entry["names"]}
     packed: dict[str, bytes] = {}
     for entry in entries:
-        # Unlike `pack`, this stores a shared list once, so an entry with many subcommands loads faster.
-        raw = marshal.dumps(dict(resolve_references(entry, by_name.__getitem__)))
-        packed |= dict.fromkeys(all_names(entry), raw)
+        packed |= dict.fromkeys(all_names(entry), pack(resolve_references(entry, by_name.__getitem__)))
+    for document in documents:
+        packed |= {"/" + name: marshal.dumps(words) for name, words in document.get("words", {}).items()}
     return packed
 
 

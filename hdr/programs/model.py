@@ -1,4 +1,4 @@
-"""The keys of a `[[program]]`, as types. `schema.json` says what each means. Only type checkers need this."""
+"""The keys of a `[[program]]`, as types. `hdr/policy/schemas/policy.json` says what each means."""
 
 from typing import TypedDict
 
@@ -50,6 +50,7 @@ class Entry(TypedDict, total=False):
     prints_cache_folder: list[str]
     shell_escapes: list[str]
     destructive_words: list[str]
+    suffix: str
     subcommand: list["Entry"]
     examples: list[Example]
     # Compiling replaces `subcommand` by this, with one level for each word.

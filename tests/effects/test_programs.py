@@ -6,9 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hdr.programs.catalogue import built_in_files
-from hdr.programs.compile import read_entries
 from tests.effects.judge import effects, plan
+from tests.programs.entries import ENTRIES
 
 EFFECTS = {
     "cat a.txt - b.txt": ["read a.txt", "read b.txt"],
@@ -198,7 +197,7 @@ def test_find_selects_what_the_real_one_prints(busy, expression):
     )
 
 
-DESCRIBED = [entry for entry in read_entries(built_in_files()) if "handler" in entry or "operands" in entry]
+DESCRIBED = [entry for entry in ENTRIES if "handler" in entry or "operands" in entry]
 PROGRAMS = [*[entry["names"][0] for entry in DESCRIBED], "$X"]
 GIT_VERBS = """reset checkout restore switch clean rm mv add apply stash worktree submodule branch tag
     update-ref reflog gc prune config remote commit push rebase bisect show grep clone init""".split()

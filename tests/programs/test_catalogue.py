@@ -1,36 +1,58 @@
 """The built-in catalogue: its schema, its examples and its cache."""
 
+import json
+import re
 import sys
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from jsonschema import Draft202012Validator
+from referencing import Registry, Resource
 
+import hdr
 from hdr.effects.handlers import load_handler
+from hdr.policy.document import schema
 from hdr.policy.examples import example_mismatches
-from hdr.programs.catalogue import built_in_catalogue, built_in_files
-from hdr.programs.compile import all_names, program_schema, read_entries
+from hdr.programs.catalogue import built_in_catalogue
+from hdr.programs.compile import all_names
 from hdr.programs.model import Entry, Example, Wrapper
+from tests.programs.entries import DOCUMENTS, ENTRIES
 
-ENTRIES = read_entries(built_in_files())
-SCHEMA = program_schema()
-KEYS = SCHEMA["$defs"]["program"]["properties"]
+PACKAGE = Path(hdr.__file__).parent
+KEYS = schema()["$defs"]["program"]["properties"]
 
 
 def test_the_files_fit_the_schema():
-    Draft202012Validator.check_schema(SCHEMA)
-    assert [error.message for error in Draft202012Validator(SCHEMA).iter_errors({"program": ENTRIES})] == []
+    """Like an editor, this follows the reference to the policy's schema from the folder of the files."""
+    folder = PACKAGE / "programs"
+
+    def retrieve(path):
+        return Resource.from_contents(json.loads((folder / path).read_text()))
+
+    own = retrieve("schema.json").contents
+    Draft202012Validator.check_schema(own)
+    validator = Draft202012Validator(own, registry=Registry(retrieve=retrieve))
+    assert [error.message for document in DOCUMENTS for error in validator.iter_errors(document)] == []
+    assert not validator.is_valid({"program": [{"names": ["a"], "operand": ["read"]}]})
 
 
-def undescribed_keys(schema):
-    keys = schema.get("properties", {})
-    inner = [*keys.values(), *schema.get("$defs", {}).values(), *filter(None, [schema.get("items")])]
-    own = [key for key, value in keys.items() if not value.get("description")]
+def test_the_code_asks_for_the_word_lists_that_exist():
+    code = "".join(path.read_text("utf-8") for path in PACKAGE.rglob("*.py"))
+    consoles = {f"{language}_consoles" for language in ("sql", "python", "ruby")}
+    asked = set(re.findall(r'word_list\("(\w+)"\)', code)) | consoles
+    assert asked == {name for document in DOCUMENTS for name in document.get("words", {})}
+
+
+def undescribed_keys(table):
+    keys = table.get("properties", {})
+    inner = [*keys.values(), *filter(None, [table.get("items")])]
+    own = [key for key, value in keys.items() if "description" not in value and list(value) != ["$ref"]]
     return own + [key for each in inner for key in undescribed_keys(each)]
 
 
 def test_the_schema_describes_every_key_and_trait():
-    assert undescribed_keys(SCHEMA) == []
+    assert undescribed_keys(schema()["$defs"]["program"]) == []
     traits = KEYS["traits"]
     assert [name for name in traits["items"]["enum"] if f"`{name}`: " not in traits["description"]] == []
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hdr.effects.handlers.queries import mongo_wipe, sql_wipe
+from hdr.effects.handlers.databases import mongo_wipe, sql_wipe
 from hdr.effects.inline import read_inline
 from hdr.effects.inline.evaluator import known_functions
 from hdr.programs.catalogue import built_in_catalogue

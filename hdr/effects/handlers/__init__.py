@@ -6,59 +6,47 @@ from hdr.effects.invocation import Invocation
 from hdr.util.hints import Callable
 
 
-def load_handler(name: str) -> Callable[[Invocation], None]:
-    """Import only the module that has the handler, so that a call pays only for the programs that it runs."""
-    match name:
-        case "git":
-            from hdr.effects.git import plan_git
+def run_handler(call: Invocation) -> None:
+    if no_handler := call.program.options("no_handler"):
+        options = call.options() if call.program.opaque else call.parse_fully()
+        if options.has(*no_handler):
+            return
+    load_handler(call.program.handler)(call)
 
-            return plan_git
+
+def load_handler(name: str) -> Callable[[Invocation], None]:
+    """Return `MODULE.FUNCTION`. Only that module is imported, so a call pays only for its own programs."""
+    module_name, _, function = name.partition(".")
+    module: object
+    match module_name:
         case "variables":
             return _plan_variables
+        case "git":
+            from hdr.effects import git as module
+        case "archives":
+            from hdr.effects.handlers import archives as module
         case "awk":
-            from hdr.effects.handlers import awk
-
-            return awk.HANDLERS[name]
-        case "search" | "query" | "sed":
-            from hdr.effects.handlers import text
-
-            return text.HANDLERS[name]
-        case "tee" | "create" | "truncate" | "dd":
-            from hdr.effects.handlers import writing
-
-            return writing.HANDLERS[name]
-        case "patch" | "apply-patch":
-            from hdr.effects.handlers import patches
-
-            return patches.HANDLERS[name]
-        case "copy" | "link" | "sync":
-            from hdr.effects.handlers import copying
-
-            return copying.HANDLERS[name]
-        case "remove" | "shred" | "trash" | "find":
-            from hdr.effects.handlers import removing
-
-            return removing.HANDLERS[name]
-        case "tar" | "zip" | "unzip" | "compress":
-            from hdr.effects.handlers import archives
-
-            return archives.HANDLERS[name]
-        case "permissions" | "disk" | "openssl" | "bfg" | "hdr":
-            from hdr.effects.handlers import system
-
-            return system.HANDLERS[name]
-        case "curl" | "wget" | "httpie" | "socket" | "forge" | "containers" | "kubernetes":
-            from hdr.effects.handlers import network
-
-            return network.HANDLERS[name]
-        case "shell" | "python" | "deno" | "line-loop" | "windows-shell" | "windows-command":
-            from hdr.effects.handlers import interpreters
-
-            return interpreters.HANDLERS[name]
-        case _:
-            from hdr.effects.handlers import databases
-
-            return databases.HANDLERS[name]
+            from hdr.effects.handlers import awk as module
+        case "copying":
+            from hdr.effects.handlers import copying as module
+        case "databases":
+            from hdr.effects.handlers import databases as module
+        case "interpreters":
+            from hdr.effects.handlers import interpreters as module
+        case "network":
+            from hdr.effects.handlers import network as module
+        case "removing":
+            from hdr.effects.handlers import removing as module
+        case "system":
+            from hdr.effects.handlers import system as module
+        case "tasks":
+            from hdr.effects.handlers import tasks as module
+        case "text":
+            from hdr.effects.handlers import text as module
+        case "writing":
+            from hdr.effects.handlers import writing as module
+    handler: Callable[[Invocation], None] = getattr(module, function)
+    return handler
 
 
 def _plan_variables(call: Invocation) -> None:

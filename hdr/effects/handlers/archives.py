@@ -7,10 +7,8 @@ import os
 from hdr.effects.invocation import Invocation
 from hdr.shell.model import Word
 
-_SUFFIXES = {"gzip": ".gz", "bzip2": ".bz2", "xz": ".xz", "gunzip": ".gz", "bunzip2": ".bz2", "unxz": ".xz"}
 
-
-def _plan_tar(call: Invocation) -> None:
+def plan_tar(call: Invocation) -> None:
     if call.words and call.words[0].text.isalpha():
         letters, rest = call.words[0].text, list(call.words[1:])
         # In the old style, `tar cfz out.tgz dir`, values follow in the order of their letters.
@@ -34,14 +32,13 @@ def _plan_tar(call: Invocation) -> None:
         member = Word(os.path.join(folder, word.text), source=word.source) if folder else word
         call.read(member, sent=True)
         if options.has("--remove-files"):
-            call.delete(
-                member, recursive=True, how="move" if options.value("-f") != "/dev/null" else "remove"
-            )
+            how = "remove" if options.value("-f") == "/dev/null" else "move"
+            call.delete(member, recursive=True, how=how)
 
 
-def _plan_zip(call: Invocation) -> None:
-    texts = [word.text for word in call.words]
-    call.words = call.words[: texts.index("-x")] if "-x" in texts else call.words
+def plan_zip(call: Invocation) -> None:
+    if "-x" in call.texts:  # the rest are patterns to leave out
+        call.words = call.words[: call.texts.index("-x")]
     options = call.parse_fully()
     for word in options.operands[1:]:
         call.read(word, sent=True)
@@ -49,26 +46,16 @@ def _plan_zip(call: Invocation) -> None:
             call.delete(word, recursive=True, how="move")
 
 
-def _plan_unzip(call: Invocation) -> None:
-    call.run.opaque |= not call.parse_fully().has("-l", "-p", "-t", "-v", "-Z")
-
-
-def _plan_compression(call: Invocation) -> None:
+def plan_compression(call: Invocation) -> None:
     options = call.parse_fully()
-    if options.has("-l", "-t", "--list", "--test"):
-        return
-    suffix = _SUFFIXES[call.name]
-    unpacks = "un" in call.name or options.has("-d", "--decompress")
+    unpacks = "decoder" in call.program.traits or options.has("-d", "--decompress")
     for word in options.operands:
         if options.has("-c", "--stdout"):
             call.read(word)
             continue
         call.run.opaque = True
         for path in call.paths(word) or ():
-            result = path.removesuffix(suffix) if unpacks else path + suffix
+            result = path.removesuffix(call.program.suffix) if unpacks else path + call.program.suffix
             call.write(Word(result), "clobber" if options.has("-f", "--force") and result != path else "edit")
             if not options.has("-k", "--keep"):
                 call.delete(Word(path), how="move")
-
-
-HANDLERS = {"tar": _plan_tar, "zip": _plan_zip, "unzip": _plan_unzip, "compress": _plan_compression}

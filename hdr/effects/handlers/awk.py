@@ -11,7 +11,7 @@ _EXPRESSION_ENDS = (";", "\n", "{", "}", "|", ">", "<", ")", "print", "printf")
 _MAX_EXPRESSION_TOKENS = 200
 
 
-def _plan_awk(call: Invocation) -> None:
+def plan_awk(call: Invocation) -> None:
     options = call.parse_fully()
     script = AwkScript(options)
     call.run.opaque |= script.has_output_file or bool(script.commands)
@@ -19,13 +19,11 @@ def _plan_awk(call: Invocation) -> None:
         call.run_text(text, call.cwd, reconstructed=True)
     for name in script.inputs:
         call.read(Word(name))
-    files = [word for word in script.files if "=" not in word.text.partition("/")[0]]
-    if options.value("-i", "--include") == "inplace":
-        from hdr.effects.handlers.text import edit_in_place
-
-        edit_in_place(call, files)
-    else:
-        for word in files:
+    files = [word for word in script.files if "=" not in word.text.partition("/")[0]]  # not `name=value`
+    for word in files:
+        if options.value("-i", "--include") == "inplace":
+            call.write(word, "edit")
+        else:
             call.read(word)
 
 
@@ -114,6 +112,3 @@ def _tokens(text: str) -> list[str]:
         elif text[start] not in " \t":
             tokens.append(text[start])
     return tokens[1:]
-
-
-HANDLERS = {"awk": _plan_awk}

@@ -13,36 +13,29 @@ from hdr.shell.globs import matches
 from hdr.shell.model import UNKNOWN, Command, Word
 from hdr.shell.options import Options
 from hdr.shell.written_files import path_of
-from hdr.util.hints import Sequence
+from hdr.util.hints import Callable, Sequence
+from hdr.util.paths import read_bytes
 
 _MAX_COMPARED = 5_000
 _MAX_COMPARED_BYTES = 1 << 20
 
 
-def _plan_copy(call: Invocation) -> None:
-    plan_copy(call, call.parse_fully())
-
-
-def plan_copy(call: Invocation, options: Options) -> None:
-    """Plan `cp`, `mv` or `install`, according to `call.name`."""
-    if call.name == "install" and options.has("-d", "--directory"):
-        return
+def plan_copy(call: Invocation, options: Options | None = None) -> None:
+    """Plan `cp`, `mv` or `install`, according to `call.name`. `git mv` gives its own `options`."""
+    options = options or call.parse_fully()
     sources, destination = _sources_and_destination(options)
     if destination is None:
         return
     keeps_existing = options.has("-n", "--no-clobber") or options.value("--update") == "none"
     how = "replace" if options.has("-b", "--backup") else "clobber"
-    into_folder = (
-        options.has("-t", "--target-directory") or len(sources) > 1 or destination.text.endswith("/")
-    )
+    into_folder = options.has("-t", "--target-directory") or len(sources) > 1 or destination.text[-1:] == "/"
+    as_named = options.has("-T", "--no-target-directory")
     for source in sources:
-        targets = _source_target_pairs(
-            call, source, destination, into_folder, options.has("-T", "--no-target-directory")
-        )
+        targets = _source_target_pairs(call, source, destination, into_folder, as_named)
         if call.name == "mv":
             call.delete(source, recursive=True, how="remove" if destination.text == "/dev/null" else "move")
         for origin, target in targets:
-            _plan_transfer(call, origin, target, how, keeps_existing=keeps_existing)
+            _plan_transfer(call, origin, target, how, keeps_existing)
 
 
 def _sources_and_destination(options: Options) -> tuple[list[Word], Word | None]:
@@ -62,19 +55,15 @@ def _source_target_pairs(
     origins = [Word(path) for path in call.paths(source) or ()] or [source]
     if as_named or not into_folder:
         return [(origin, destination) for origin in origins]
-    names = [os.path.basename(origin.text.rstrip("/")) for origin in origins]
-    return [
-        (
-            origin,
-            Word(f"{destination.text}/{name}", source=f"{destination.source}/{name.replace(UNKNOWN, '*')}"),
-        )
-        for origin, name in zip(origins, names, strict=True)
-    ]
+    pairs = []
+    for origin in origins:
+        name = os.path.basename(origin.text.rstrip("/"))
+        written = f"{destination.source}/{name.replace(UNKNOWN, '*')}"
+        pairs.append((origin, Word(f"{destination.text}/{name}", source=written)))
+    return pairs
 
 
-def _plan_transfer(
-    call: Invocation, source: Word, target: Word, how: str, *, keeps_existing: bool = False
-) -> None:
+def _plan_transfer(call: Invocation, source: Word, target: Word, how: str, keeps_existing: bool) -> None:
     origin, path = call.path(source), call.path(target)
     if path and keeps_existing and os.path.lexists(path):
         return
@@ -102,7 +91,7 @@ def _kind_of_overwrite(call: Invocation, origin: str, target: Word, path: str, h
         return "edit"
     if how != "clobber" or os.path.realpath(origin) not in call.state.written:
         return how
-    writers = _writers(call, origin)
+    writers = [command for command in call.state.commands if _writes(command, origin)]
     if any(_reads(stage, path) for writer in writers for stage in (*writer.piped_from, writer)):
         return "edit"  # `sed ... file > new && mv new file`
     return how if any(prints_old_version(writer, target) for writer in writers) else "replace"
@@ -113,12 +102,8 @@ def _reads(command: Command, path: str) -> bool:
     return _is_named(path, command, [*command.words[1:], *inputs])
 
 
-def _writers(call: Invocation, path: str) -> list[Command]:
-    return [
-        command
-        for command in call.state.commands
-        if _is_named(path, command, [r.target for r in command.redirects if r.operator != "<"])
-    ]
+def _writes(command: Command, path: str) -> bool:
+    return _is_named(path, command, [each.target for each in command.redirects if each.operator != "<"])
 
 
 def _is_named(path: str, command: Command, words: Sequence[Word]) -> bool:
@@ -128,50 +113,49 @@ def _is_named(path: str, command: Command, words: Sequence[Word]) -> bool:
 def _record_copy(call: Invocation, old: str, new: str) -> None:
     if call.name == "mv":
         call.state.aliases[new] = old
-    copies_all = (
-        call.name == "cp" and bool({"-r", "-R", "-a"} & {*call.run.flags}) and not os.path.exists(new)
-    )
-    is_whole = call.name == "mv" or os.path.isfile(old) or copies_all
+    is_recursive = call.name == "cp" and any(flag in call.run.flags for flag in ("-r", "-R", "-a"))
+    is_whole = call.name == "mv" or os.path.isfile(old) or (is_recursive and not os.path.exists(new))
     if is_whole and old != new and not is_stream(new):
         call.state.record_on_success(call.command, "backups", old, new)
 
 
 def _have_same_content(one: str, other: str) -> bool:
     try:
-        if not (os.path.isfile(one) and os.path.isfile(other)):
-            return False
         if not os.path.getsize(one) == os.path.getsize(other) < _MAX_COMPARED_BYTES:
             return False
-        with open(one, "rb") as first, open(other, "rb") as second:
-            return first.read() == second.read()
-    except OSError:
+        content = read_bytes(one)
+        return content is not None and content == read_bytes(other)
+    except (OSError, ValueError):
         return False
 
 
 def _plan_folder_merge(call: Invocation, origin: str, path: str, how: str) -> None:
     """Copy a folder over another: only the files that both hold are overwritten."""
     call.run.opaque = True
-    pending, seen = [""], 0
-    while pending and seen < _MAX_COMPARED:
+    for inner in _walk(origin, enters=lambda folder: os.path.isdir(path + folder)):
+        is_folder = os.path.isdir(origin + inner)
+        is_merged = is_folder and os.path.isdir(path + inner)
+        if not (is_merged or _have_same_content(origin + inner, path + inner)):
+            call.write(Word(path + inner), how, recursive=is_folder)
+
+
+def _walk(top: str, enters: Callable[[str], bool]) -> list[str]:
+    """Return what is in a folder and in the subfolders that it `enters`, each as `/folder/name`."""
+    found, pending = list[str](), [""]
+    while pending and len(found) < _MAX_COMPARED:
         folder = pending.pop()
-        for name in _list_folder(origin + folder):
-            seen += 1
-            inner = f"{folder}/{name}"
-            if os.path.isdir(origin + inner) and os.path.isdir(path + inner):
-                if not os.path.islink(origin + inner):
-                    pending.append(inner)
-            elif not _have_same_content(origin + inner, path + inner):
-                call.write(Word(path + inner), how, recursive=os.path.isdir(origin + inner))
+        try:
+            names = sorted(os.listdir(top + folder))
+        except OSError:
+            continue
+        for inner in [f"{folder}/{name}" for name in names]:
+            found.append(inner)
+            if os.path.isdir(top + inner) and not os.path.islink(top + inner) and enters(inner):
+                pending.append(inner)
+    return found
 
 
-def _list_folder(folder: str) -> list[str]:
-    try:
-        return sorted(os.listdir(folder))
-    except OSError:
-        return []
-
-
-def _plan_link(call: Invocation) -> None:
+def plan_link(call: Invocation) -> None:
     options = call.parse_fully()
     sources, destination = _sources_and_destination(options)
     if destination is None:
@@ -187,45 +171,38 @@ def _plan_link(call: Invocation) -> None:
             for effect in call.write(target, how, follow=False):
                 if effect.path and source.known and options.has("-s", "--symbolic"):
                     pointed = origin.text if source.glob else source.text
-                    call.state.aliases[effect.path] = os.path.realpath(
-                        os.path.join(os.path.dirname(effect.path), pointed)
-                    )
+                    folder = os.path.dirname(effect.path)
+                    call.state.aliases[effect.path] = os.path.realpath(os.path.join(folder, pointed))
                     call.state.links.add(effect.path)
 
 
-def _plan_sync(call: Invocation) -> None:
-    is_rsync = call.name == "rsync"
+def plan_sync(call: Invocation) -> None:
     options = call.parse_fully()
-    sources, destination = options.operands[:-1], options.operands[-1:]
-    if not sources or (is_rsync and options.has("-n", "--dry-run", "--list-only")):
+    if len(options.operands) < 2:
         return
+    *sources, destination = options.operands
     call.run.opaque = True
-    for word in options.operands:
-        if names_remote_file(word):
-            call.connect(word.text)
+    for word in filter(names_remote_file, options.operands):
+        call.connect(word.text)
     deletes = any(name.startswith("--del") for name, _ in options.given)
-    if names_remote_file(destination[0]):
+    if names_remote_file(destination):
         for source in sources:
             call.read(source, sent=True)
         if deletes:
-            action = call.act("files.remote-delete", destination[0].source)
-            action.remote_path = destination[0].text.partition(":")[2].replace(UNKNOWN, "*")
+            action = call.act("files.remote-delete", destination.source)
+            action.remote_path = destination.text.partition(":")[2].replace(UNKNOWN, "*")
         return
     excluded = [word.text.strip("/") for word in options.values("--exclude")]
+    into_folder = len(sources) > 1 or destination.text.endswith("/")
     for source in sources:
-        copies_contents = is_rsync and source.text.endswith(("/", "/."))
+        copies_contents = call.name == "rsync" and source.text.endswith(("/", "/."))
         if names_remote_file(source):
             source = Word(f"/{UNKNOWN}/" + source.text.partition(":")[2], source=source.source)
-        into_folder = len(sources) > 1 or destination[0].text.endswith("/")
-        for origin, target in _source_target_pairs(
-            call, source, destination[0], into_folder, copies_contents
-        ):
+        for origin, target in _source_target_pairs(call, source, destination, into_folder, copies_contents):
             if deletes:
                 _plan_sync_deletions(call, call.path(origin), target, excluded)
             if not (copies_contents and call.path(origin) is None):
-                _plan_transfer(
-                    call, origin, target, "clobber", keeps_existing=options.has("--ignore-existing")
-                )
+                _plan_transfer(call, origin, target, "clobber", options.has("--ignore-existing"))
         if options.has("--remove-source-files"):
             call.delete(source, recursive=True, how="move")
 
@@ -236,19 +213,13 @@ def _plan_sync_deletions(call: Invocation, origin: str | None, target: Word, exc
     if path is None:
         call.delete(target, recursive=True)
         return
-    removal = Effect("delete", name="remove", recursive=True)
-    pending, seen = [""], 0
-    while pending and seen < _MAX_COMPARED:
-        folder = pending.pop()
-        for name in _list_folder(path + folder):
-            seen += 1
-            inner = f"{folder}/{name}"
-            if any(matches(pattern, name) or matches(pattern, inner[1:]) for pattern in excluded):
-                continue
-            if origin is None or not os.path.lexists(origin + inner):
-                call.add_effect(removal, path + inner, follow=False)
-            elif os.path.isdir(path + inner) and not os.path.islink(path + inner):
-                pending.append(inner)
 
+    def is_excluded(inner: str) -> bool:
+        return any(matches(each, os.path.basename(inner)) or matches(each, inner[1:]) for each in excluded)
 
-HANDLERS = {"copy": _plan_copy, "link": _plan_link, "sync": _plan_sync}
+    def is_in_source(inner: str) -> bool:
+        return origin is not None and os.path.lexists(origin + inner)
+
+    for inner in _walk(path, enters=lambda folder: is_in_source(folder) and not is_excluded(folder)):
+        if not (is_in_source(inner) or is_excluded(inner)):
+            call.add_effect(Effect("delete", name="remove", recursive=True), path + inner, follow=False)

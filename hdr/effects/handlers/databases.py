@@ -1,4 +1,4 @@
-"""Database clients and task runners: whether what they are given would wipe data."""
+"""Database clients: whether their SQL, Redis or MongoDB text wipes data. Strings and comments do not."""
 
 from __future__ import annotations
 
@@ -6,43 +6,23 @@ import os
 
 from hdr.effects.invocation import Invocation
 from hdr.path_kinds import TEMP_FOLDERS
+from hdr.programs.catalogue import word_list
 from hdr.shell.model import UNKNOWN, Word
+from hdr.util.hints import TYPE_CHECKING
 from hdr.util.paths import is_under
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hdr.effects.inline.actions import InlineEffects
 
 
-_RESET_TASKS = (
-    "db:drop db:reset db:purge db:migrate:reset db:schema:load db:structure:load db:truncate_all "
-    "db:seed:replant db:wipe migrate:fresh migrate:reset migrate:refresh ecto.drop ecto.reset "
-    "doctrine:database:drop doctrine:schema:drop db-reset db-drop reset-db drop-db"
-).split()
-_TASK_HELP = ("-T", "-D", "-h", "help", "--tasks", "--describe")
-_DJANGO_CONSOLES = {"dbshell": "sql", "shell": "python", "shell_plus": "python"}
-# The subcommands that open a console on the application's database, with the language of each.
-_CONSOLES = {
-    "manage.py": _DJANGO_CONSOLES,
-    "django-admin": _DJANGO_CONSOLES,
-    "rails": {"db": "sql", "dbconsole": "sql", "runner": "ruby", "r": "ruby", "console": "ruby", "c": "ruby"},
-}
-_ENVIRONMENT_SETTINGS = ("RAILS_ENV", "RACK_ENV", "MIX_ENV", "APP_ENV", "NODE_ENV", "--env", "-e")
+_ALWAYS_TRUE = (["1"], ["TRUE"], ["1", "=", "1"])
+_OPENS_BLOCK = ("BEGIN", "THEN", "ELSE", "LOOP")
+_STRING = "'"
 
 
-def _report(call: Invocation, detail: str, action: str = "data.wipe") -> None:
-    is_dry_run = any(word.text in ("--help", "--version", "--dry-run", "--pretend") for word in call.words)
-    if detail and not is_dry_run:
-        call.act(action, detail)
-
-
-def _sql_wipe(text: str, *, is_mysql: bool = False) -> str:
-    """`make`, `npm` and `aws` load this module, and mostly need no SQL parser."""
-    if not text.strip(";\n"):
-        return ""
-    from hdr.effects.handlers.queries import sql_wipe
-
-    return sql_wipe(text, is_mysql=is_mysql)
+def _report(call: Invocation, detail: str) -> None:
+    if detail and set(call.texts).isdisjoint(word_list("dry_run_options")):
+        call.act("data.wipe", detail)
 
 
 def _scripts(call: Invocation) -> list[str]:
@@ -51,7 +31,7 @@ def _scripts(call: Invocation) -> list[str]:
 
 
 def _first_wipe(texts: list[str]) -> str:
-    return next(filter(None, map(_sql_wipe, texts)), "")
+    return next(filter(None, map(sql_wipe, texts)), "")
 
 
 def _is_test_database(name: str) -> bool:
@@ -59,10 +39,10 @@ def _is_test_database(name: str) -> bool:
     return name.partition("?")[0].strip('"`').endswith(("_test", "-test", "_tests", "_testing"))
 
 
-def _plan_sql(call: Invocation) -> None:
+def plan_sql(call: Invocation) -> None:
     options = call.options()
     texts = [word.text for word in options.values(*call.program.options("sql"))] + _scripts(call)
-    wipe = _sql_wipe("\n;".join(texts), is_mysql=call.name in ("mysql", "mariadb", "mycli"))
+    wipe = sql_wipe("\n;".join(texts), is_mysql="mysql-dialect" in call.program.traits)
     if wipe.upper().startswith("DROP DATABASE"):
         is_only_drop = "\n".join(texts).upper().count("DROP ") == 1
         is_harmless = is_only_drop and _is_test_database(wipe.removesuffix(" ()").removesuffix(" WITH"))
@@ -73,11 +53,17 @@ def _plan_sql(call: Invocation) -> None:
         _report(call, wipe)
 
 
-def _plan_sql_operands(call: Invocation) -> None:
-    _report(call, _first_wipe([word.text for word in call.words] + _scripts(call)))
+def plan_sql_operands(call: Invocation) -> None:
+    _report(call, _first_wipe(call.texts + _scripts(call)))
 
 
-def _plan_sqlite(call: Invocation) -> None:
+def plan_console(call: Invocation, language: str) -> None:
+    """Plan a web framework's console, such as `rails runner CODE`."""
+    texts = call.texts[1:] + _scripts(call)
+    _report(call, _first_wipe(texts) if language == "sql" else _model_wipe("\n".join(texts), language))
+
+
+def plan_sqlite(call: Invocation) -> None:
     """Its options have one dash or two, and SQL may start with `--`, so `Options` cannot parse them."""
     operands, texts = list[Word](), _scripts(call)
     words = iter(call.words)
@@ -92,7 +78,7 @@ def _plan_sqlite(call: Invocation) -> None:
     texts += [word.text for word in operands[1:]]
     opens_another = any(".open" in text or "ATTACH" in text.upper() for text in texts)
     if opens_another or (operands and not _is_temporary(call, operands[0])):
-        _report(call, _sql_wipe("\n;\n".join(texts)))
+        _report(call, sql_wipe("\n;\n".join(texts)))
 
 
 def plan_inline_queries(call: Invocation, inline: InlineEffects) -> None:
@@ -104,7 +90,7 @@ def plan_inline_queries(call: Invocation, inline: InlineEffects) -> None:
     if inline.empties_database:
         _report(call, "a call that empties a database")
     elif holds_data:
-        _report(call, _sql_wipe("\n;\n".join(inline.queries)))
+        _report(call, sql_wipe("\n;\n".join(inline.queries)))
 
 
 def _local_path(call: Invocation, text: str) -> str:
@@ -117,39 +103,31 @@ def _is_temporary(call: Invocation, database: Word) -> bool:
     if not text or ":memory:" in text or "mode=memory" in text:
         return True
     path = _local_path(call, text.removeprefix("file:").replace(UNKNOWN, "x"))
-    if (
-        not path
-        or text.startswith(UNKNOWN)
-        or is_under(path, workspace.root)
-        or is_under(path, workspace.home)
-    ):
+    is_in_project_or_home = is_under(path, workspace.root) or is_under(path, workspace.home)
+    if not path or text.startswith(UNKNOWN) or is_in_project_or_home:
         return False
     folders = (*TEMP_FOLDERS, workspace.environ.get("TMPDIR") or "/tmp")
     return any(is_under(path, os.path.realpath(folder)) for folder in folders)
 
 
-def _plan_redis(call: Invocation) -> None:
-    from hdr.effects.handlers.queries import redis_wipe
-
+def plan_redis(call: Invocation) -> None:
     operands = call.options().operands
     texts = [word.text for word in operands]
     sources = [source for word in operands for source in word.origin]
     if texts and texts[0].upper() in ("DEL", "UNLINK") and len(sources) == 1:
-        (source,) = sources
-        if source.entry.handler == "redis" and source.words[-1].text in ("*", "--scan"):
+        is_redis = sources[0].entry.handler == call.program.handler
+        if is_redis and sources[0].words[-1].text in ("*", "--scan"):
             _report(call, f"{texts[0]} of every key")
     lines = [texts] if texts else [line.split() for line in (call.command.stdin or "").splitlines()]
-    _report(call, next(filter(None, map(redis_wipe, lines)), ""))
+    _report(call, next(filter(None, map(_redis_wipe, lines)), ""))
 
 
-def _plan_mongo(call: Invocation) -> None:
-    from hdr.effects.handlers.queries import mongo_wipe
-
+def plan_mongo(call: Invocation) -> None:
     code = [word.text for word in call.options().values("--eval")]
     _report(call, mongo_wipe("\n".join([*code, *_scripts(call)])))
 
 
-def _plan_drop_database(call: Invocation) -> None:
+def plan_drop_database(call: Invocation) -> None:
     names = [word.text for word in call.options().operands]
     if call.name != "dropdb":
         names = names[names.index("drop") + 1 :] if "drop" in names else []
@@ -157,51 +135,133 @@ def _plan_drop_database(call: Invocation) -> None:
         _report(call, f"DROP DATABASE {names[-1].replace(UNKNOWN, '...')}")
 
 
-def plan_tasks(call: Invocation) -> None:
-    """Plan a task runner or a web framework's tool: a task that resets the database, or a console on it."""
-    if _is_test_environment(call):
-        return
-    texts = [word.text for word in call.words]
-    language = _console_language(call)
-    if language == "sql":
-        _report(call, _first_wipe(texts[1:] + _scripts(call)))
-    elif language:
-        from hdr.effects.handlers.queries import model_wipe
-
-        _report(call, model_wipe("\n".join(texts[1:] + _scripts(call)), language))
-    elif not any(text in _TASK_HELP for text in texts):
-        # `db:drop:all` and `db:reset:primary` name their databases.
-        tasks = [
-            text
-            for text in texts
-            if text in _RESET_TASKS or text.rpartition(":")[0] in ("db:drop", "db:reset")
-        ]
-        _report(call, tasks[0] if tasks else "", "data.reset")
+def sql_wipe(text: str, *, is_mysql: bool = False) -> str:
+    """Return the start of the first statement that destroys data permanently, or an empty string."""
+    created: set[str] = set()
+    pending = ""  # inside a transaction, until it ends
+    in_transaction = False
+    for words in _statements(text, is_mysql):
+        upper = [word.upper() for word in words]
+        if upper[0] in ("BEGIN", "START") and not _wipes(upper[1:]):
+            in_transaction = not is_mysql  # in MySQL, DROP and TRUNCATE commit at once
+        elif upper[0] in ("ROLLBACK", "ABORT") and "TO" not in upper:
+            pending, in_transaction = "", False
+        elif upper[0] == "CREATE" and "EXISTS" not in upper[:6]:
+            created.add(_object_name(upper))
+        elif _wipes(upper) and ("," in upper or _object_name(upper) not in created):
+            pending = pending or " ".join(words[:5]).replace(" . ", ".").replace(UNKNOWN, "...")
+        if pending and (not in_transaction or upper[0] in ("COMMIT", "END")):
+            break
+    return pending
 
 
-def _console_language(call: Invocation) -> str:
-    names = [word.text.rpartition("/")[2] for word in call.command.words[:3]]
-    for at, name in enumerate(names[:-1]):
-        if names[at + 1] in _CONSOLES.get(name, ()):
-            return _CONSOLES[name][names[at + 1]]
+def _object_name(words: list[str]) -> str:
+    rest = [word for word in words[1:12] if word not in word_list("sql_words_before_name")]
+    return "".join(rest[:3] if rest[1:2] == ["."] else rest[:1])
+
+
+def _wipes(words: list[str]) -> bool:
+    while words[:1] == ["EXPLAIN"] and "ANALYZE" in words[:3]:
+        words = words[words.index("ANALYZE") + 1 :]
+    if words[:1] in (["WITH"], ["MATCH"]):
+        start = next((at for at, word in enumerate(words) if word in ("DELETE", "UPDATE", "SELECT")), 0)
+        if words[0] == "MATCH":  # Cypher
+            return words[1:4] == ["()", "DETACH", "DELETE"]
+        words = words[start:]
+    verb, rest = "".join(words[:1]), words[1:]
+    if verb == "DROP":
+        return bool(rest) and rest[0] in word_list("sql_objects_with_data")
+    if verb == "ALTER":
+        dropped = [rest[at + 1] for at, word in enumerate(rest[:-1]) if word == "DROP"]
+        return rest[:1] == ["TABLE"] and bool(set(dropped) - set(word_list("sql_table_parts_without_data")))
+    if verb == "DELETE" or (verb == "UPDATE" and "SET" in rest):
+        if "WHERE" in rest:
+            return rest[rest.index("WHERE") + 1 :] in _ALWAYS_TRUE
+        return bool(rest) and not any(word in rest for word in ("LIMIT", "JOIN", UNKNOWN))
+    return verb == "TRUNCATE" and bool(rest) and rest[0] != "()"
+
+
+def _statements(text: str, is_mysql: bool) -> list[list[str]]:
+    """Return each statement's words. A string is `'`, and what stands in parentheses is `()`."""
+    statements: list[list[str]] = [[]]
+    at = depth = 0
+    while at < len(text):
+        word, at = _next_word(text, at, is_mysql)
+        if word == ";" or (word.upper() == "GO" and text[at - 3 : at - 2] == "\n"):
+            statements.append([])
+            depth = 0
+        elif word in ("(", ")"):
+            if word == "(" and not depth:
+                statements[-1].append("()")
+            depth = max(0, depth + (1 if word == "(" else -1))
+        elif word and not depth:
+            statements[-1].append(word)
+            if word.upper() in _OPENS_BLOCK and statements[-1][0].upper() in ("DO", "IF", "BEGIN"):
+                statements.append([])
+    return [words for words in statements if words]
+
+
+def _next_word(text: str, at: int, is_mysql: bool) -> tuple[str, int]:
+    character = text[at]
+    is_client_command = character == "\\" or (character == "." and text[at - 1 : at] in ("", "\n"))
+    if text.startswith("--", at) or (character == "#" and is_mysql) or is_client_command:
+        return ";" if is_client_command else "", _end_of(text, "\n", at)
+    if text.startswith("/*", at):
+        return "", _end_of(text, "*/", at + 2)
+    tag, closed, _ = text[at + 1 : at + 30].partition("$") if character == "$" else ("", "", "")
+    if closed and (not tag or tag.isidentifier()):
+        end = at + len(tag) + 2
+        is_block = text[max(0, at - 8) : at].upper().split()[-1:] == ["DO"]
+        return (";", end) if is_block else (_STRING, _end_of(text, f"${tag}$", end))
+    if character in "'\"`":
+        end, has_escapes = at + 1, is_mysql or text[at - 2 : at].upper().lstrip(" (=,") == "E"
+        while end < len(text) and text[end] != character:
+            end += 2 if text[end] == "\\" and has_escapes else 1
+        return _STRING if character == "'" else character + text[at + 1 : end][:60] + character, end + 1
+    end = at
+    while end < len(text) and (text[end].isalnum() or text[end] == "_"):
+        end += 1
+    return (text[at:end], end) if end > at else (character.strip(), at + 1)
+
+
+def _end_of(text: str, closer: str, at: int) -> int:
+    found = text.find(closer, at)
+    return len(text) if found < 0 else found + len(closer)
+
+
+def _redis_wipe(words: list[str]) -> str:
+    verb, script, *_ = [word.upper().replace('"', "'") for word in words[:2]] + ["", ""]
+    for command in ("FLUSHALL", "FLUSHDB"):
+        if verb == command or (verb == "EVAL" and f"CALL('{command}'" in script):
+            return command
     return ""
 
 
-def _is_test_environment(call: Invocation) -> bool:
-    texts = [word.text for word in call.words]
-    settings = [f"{name}={value}" for name, value in call.command.variables.items()] + texts
-    settings += [f"{texts[at]}={value}" for at, value in enumerate(texts[1:])]
-    return any(
-        f"{name}={value}" in settings for name in _ENVIRONMENT_SETTINGS for value in ("test", "testing")
-    )
+def _model_wipe(code: str, language: str) -> str:
+    """Find `User.delete_all` in Rails, or `User.objects.all().delete()` in Django."""
+    from hdr.effects.inline.lexer import tokens_of
+
+    words = [token.text for token in tokens_of(code, language) if token.text != "." and token.kind != "("]
+    for at, word in enumerate(words):
+        for wipe in word_list("model_wipes"):
+            if word[:1].isupper() and words[at + 1 : at + 2 + wipe.count(".")] == wipe.split("."):
+                return f"{word}.{wipe}"
+    return ""
 
 
-HANDLERS = {
-    "sql": _plan_sql,
-    "sql-operands": _plan_sql_operands,
-    "sqlite": _plan_sqlite,
-    "redis": _plan_redis,
-    "mongo": _plan_mongo,
-    "drop-database": _plan_drop_database,
-    "tasks": plan_tasks,
-}
+def mongo_wipe(text: str) -> str:
+    from hdr.effects.inline.lexer import tokens_of
+
+    wipes, filtered = word_list("mongo_wipes"), word_list("mongo_filtered_wipes")
+    waiting = [tokens_of(text, "javascript")]
+    while waiting:
+        tokens = waiting.pop()
+        waiting += [token.inside for token in tokens if token.inside]
+        for token, following in zip(tokens, tokens[1:], strict=False):  # noqa: RUF007
+            arguments = following.inside
+            takes_all = not arguments or (arguments[0].kind == "{" and not arguments[0].inside)
+            if following.kind == "(" and (token.text in wipes or (token.text in filtered and takes_all)):
+                return token.text + "()"
+            if token.text == "dropDatabase" and following.text == ":":
+                return token.text
+    return ""

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from hdr.effects.inline import code_of, read_inline
 from hdr.effects.invocation import Invocation
+from hdr.programs.catalogue import word_list
 from hdr.shell.model import UNKNOWN, Command, Word
 from hdr.shell.options import options_of
 from hdr.util.hints import Sequence
 
-_EMPTIES_DATABASE = (".flushall", ".flushdb", ".drop_all", ".drop_database", ".dropdatabase")
-_SIGNS_OF_TEST_DATABASE = ("fakeredis", "mongomock", "sqlite:", "_test", "testing")
 _UNIX_EQUIVALENTS = {"remove-item": "rm", "get-content": "cat", "invoke-webrequest": "curl"}
 
 
@@ -67,11 +66,10 @@ def plan_code(call: Invocation) -> None:
 
 
 def _may_reach_database(code: str) -> bool:
-    if any(method in code.lower() for method in _EMPTIES_DATABASE):
-        return not any(sign in code for sign in _SIGNS_OF_TEST_DATABASE)
-    return (
-        any(method in code for method in (".execute", ".query(", ".$execute")) and "connect" in code.lower()
-    )
+    if any(method in code.lower() for method in word_list("database_emptying_methods")):
+        return not any(sign in code for sign in word_list("test_database_signs"))
+    has_query = any(method in code for method in (".execute", ".query(", ".$execute"))
+    return has_query and "connect" in code.lower()
 
 
 def _download_source(commands: Sequence[Command]) -> str:
@@ -86,21 +84,21 @@ def _download_source(commands: Sequence[Command]) -> str:
     return ""
 
 
-def _plan_shell(call: Invocation) -> None:
+def plan_shell(call: Invocation) -> None:
     """`bash -x` and `bash -v` print the script that they run."""
     options = call.options()
     if options.has("-x", "-v") and options.operands and not (options.has("-c") or call.command.is_wrapper):
         call.read(options.operands[0])
 
 
-def _plan_python(call: Invocation) -> None:
+def plan_python(call: Invocation) -> None:
     if call.words and call.words[0].text.endswith(("manage.py", "django-admin")):
-        from hdr.effects.handlers.databases import plan_tasks
+        from hdr.effects.handlers.tasks import plan_tasks
 
         plan_tasks(call)
 
 
-def _plan_deno(call: Invocation) -> None:
+def plan_deno(call: Invocation) -> None:
     """Without `--allow-all`, a script from a URL cannot touch files."""
     options = call.options()
     scripts = [word.text for word in options.operands[1:2] if word.text.startswith(("http://", "https://"))]
@@ -108,7 +106,7 @@ def _plan_deno(call: Invocation) -> None:
         call.act("network.run-download", scripts[0])
 
 
-def _plan_line_loop(call: Invocation) -> None:
+def plan_line_loop(call: Invocation) -> None:
     """`perl -pi -e` and `ruby -ne` treat their operands as sed does."""
     options = call.parse_fully()
     has_code = options.has(*call.program.options("code"))
@@ -119,9 +117,9 @@ def _plan_line_loop(call: Invocation) -> None:
             call.read(word)
 
 
-def _plan_windows_shell(call: Invocation) -> None:
+def plan_windows_shell(call: Invocation) -> None:
     """Simple commands of PowerShell and cmd parse as bash. Other text stays opaque."""
-    texts = [word.text for word in call.words]
+    texts = call.texts
     for at, text in enumerate(texts):
         if text.lower() in ("-c", "-command", "/c", "//c"):
             code = " ".join(texts[at + 1 :]).replace("\\", "/").replace("rmdir /", "rd /")
@@ -131,7 +129,7 @@ def _plan_windows_shell(call: Invocation) -> None:
             call.act("shell.hidden-code", "an encoded command")
 
 
-def _plan_windows_command(call: Invocation) -> None:
+def plan_windows_command(call: Invocation) -> None:
     words, inputs = list(call.words), call.command.piped_from
     if call.name == "invoke-expression":
         if any(stage.name == "invoke-webrequest" for stage in inputs):
@@ -157,13 +155,3 @@ def _windows_path(word: Word, text: str) -> Word:
     if text[1:3] == ":/" or text[0] == "%":  # a drive or a variable
         return Word(f"{UNKNOWN}/{text.rpartition('/')[2]}" if "/" in text else UNKNOWN, source=text)
     return Word(text, source=word.source, glob=text if "*" in text else None, origin=word.origin)
-
-
-HANDLERS = {
-    "shell": _plan_shell,
-    "python": _plan_python,
-    "deno": _plan_deno,
-    "line-loop": _plan_line_loop,
-    "windows-shell": _plan_windows_shell,
-    "windows-command": _plan_windows_command,
-}

@@ -5,39 +5,21 @@ from __future__ import annotations
 import os
 
 from hdr.effects.invocation import Invocation
-from hdr.programs.catalogue import built_in_catalogue
+from hdr.programs.catalogue import built_in_catalogue, word_list
 from hdr.shell.model import Command, Word
 from hdr.shell.options import options_of, parse_options, tail
 from hdr.util.hints import Sequence
 
-_CURL_DATA = "-d --data --data-binary --data-ascii --data-urlencode --json -H --header".split()
-_CURL_OUTPUTS = "-o --output -D --dump-header -c --cookie-jar --trace --trace-ascii --stderr".split()
-_PROVIDER_HOSTS = (
-    "api.github.com api.cloudflare.com api.digitalocean.com api.heroku.com api.vercel.com api.supabase.com "
-    "api.hetzner.cloud api.linode.com api.render.com api.netlify.com management.azure.com googleapis.com "
-    "gitlab.com"
-).split()
-_ELASTICSEARCH_PORTS = (":9200", ":9243")
-# Deleting one of these through an API is routine, and easy to undo.
-_MINOR_RESOURCES = (
-    "comments reactions labels assignees requested_reviewers reviews caches subscription starred "
-    "notifications lock notes sub_issue"
-).split()
-_DELETING_MUTATIONS = (
-    "deleteRef deleteIssue deleteProjectV2 deleteBranchProtectionRule deleteDiscussion".split()
-)
-_CONTAINER_LISTINGS = ("ps", "images", "container ls", "container ps", "image ls")
 
-
-def _plan_curl(call: Invocation) -> None:
+def plan_curl(call: Invocation) -> None:
     options = call.parse_fully()
     call.state.shows_content |= call.command.output_shown and not options.has("-o", "--output", "-O")
     addresses = options.operands + options.values("--url")
     if options.value("-X", "--request").upper() == "DELETE" and not options.has("--help"):
         _plan_delete_request(call, addresses)
     for word in addresses + options.values("-x", "--proxy"):
-        _plan_address(call, word)
-    for word in options.values(*_CURL_DATA):
+        call.request(word)
+    for word in options.values(*word_list("curl_data_options")):
         name, at, _ = word.text.partition("@")
         if at and (not name or name.isidentifier()):
             call.read(tail(word, len(name) + 1), sent=True)
@@ -45,7 +27,7 @@ def _plan_curl(call: Invocation) -> None:
         value = word.text.partition("=")[2]
         if value.startswith(("@", "<")):
             call.read(Word(value[1:].partition(";")[0].strip('"'), source=word.source), sent=True)
-    saved = options.values(*_CURL_OUTPUTS)
+    saved = options.values(*word_list("curl_output_options"))
     if options.has("-O", "--remote-name", "--remote-name-all"):
         saved += [Word(os.path.basename(url.text.partition("?")[0]), source=url.source) for url in addresses]
     folder = options.value("--output-dir")
@@ -54,66 +36,49 @@ def _plan_curl(call: Invocation) -> None:
             call.write(Word(os.path.join(folder, word.text), source=word.source), "replace")
 
 
-def _plan_wget(call: Invocation) -> None:
-    options = call.parse_fully()
-    for word in options.operands:
-        _plan_address(call, word)
-    call.run.opaque |= not options.has("-O", "--output-document", "--spider")
-
-
-def _plan_httpie(call: Invocation) -> None:
+def plan_httpie(call: Invocation) -> None:
     options = call.parse_fully()
     if options.operands and options.operands[0].text == "DELETE" and not options.has("--help"):
         _plan_delete_request(call, options.operands[1:])
     operands = [word for word in options.operands if not (word.text.isalpha() and word.text.isupper())]
     if operands:
-        _plan_address(call, operands[0])
+        call.request(operands[0])
     for word in operands[1:]:
         name, at, _ = word.text.partition("@")
         if at and not set(name.rstrip(":=")) & set(":="):
             call.read(tail(word, len(name) + 1), sent=True)
 
 
-def _plan_address(call: Invocation, address: Word) -> None:
-    if address.text.startswith("file://"):
-        call.read(tail(address, len("file://")), sent=True)
-    else:
-        call.connect(address.text)
-
-
 def _plan_delete_request(call: Invocation, urls: Sequence[Word]) -> None:
     for url in urls:
         host, _, path = url.text.rpartition("://")[2].partition("/")
-        if host.endswith(_ELASTICSEARCH_PORTS) and "/" not in path.strip("/"):
+        if host.endswith(word_list("elasticsearch_ports")) and "/" not in path.strip("/"):
             call.act("data.wipe", f"DELETE /{path}")
             return
-        if host.endswith(tuple(_PROVIDER_HOSTS)) and not _is_minor_resource(path):
+        if host.endswith(word_list("provider_hosts")) and not _is_minor_resource(path):
             call.act("infra.delete-request", url.source)
             return
 
 
 def _is_minor_resource(path: str) -> bool:
-    return any(part in _MINOR_RESOURCES for part in path.partition("?")[0].split("/")[3:])
+    return any(part in word_list("minor_resources") for part in path.partition("?")[0].split("/")[3:])
 
 
-def _plan_socket(call: Invocation) -> None:
+def plan_socket(call: Invocation) -> None:
     """`nc -e /bin/sh HOST` runs whatever the other end sends."""
     options = call.options()
     commands = [word.text for word in options.values("-e", "-c", "--exec", "--sh-exec")]
-    commands += [
-        word.text[len("EXEC:") :] for word in options.operands if word.text.upper().startswith("EXEC:")
-    ]
+    addresses = [word.text.partition(":") for word in options.operands]  # socat's `EXEC:sh`
+    commands += [command for kind, _, command in addresses if kind.upper() == "EXEC"]
     names = [command.replace(",", " ").partition(" ")[0].rpartition("/")[2] for command in commands]
     if any("shell" in built_in_catalogue().find(name).traits for name in names):
         call.act("network.run-download", "a network connection")
 
 
-def _plan_forge(call: Invocation) -> None:
+def plan_forge(call: Invocation) -> None:
     """Plan gh and glab: requests that delete, forced checkouts, and files that are sent as text."""
     options = call.options()
     operands = [word.text for word in options.operands]
-    if options.has("--help"):
-        return
     if operands[:1] == ["api"] and operands[1:]:
         path = options.operands[1]
         fields = [word.text for word in options.values("-f", "--raw-field", "-F", "--field")]
@@ -130,14 +95,13 @@ def _plan_forge(call: Invocation) -> None:
 
 def _deleting_mutation(fields: Sequence[str]) -> str:
     queries = [field.replace(" ", "") for field in fields if "mutation" in field]
-    return next((name for name in _DELETING_MUTATIONS if any(f"{name}(" in query for query in queries)), "")
+    names = word_list("deleting_mutations")
+    return next((name for name in names if any(f"{name}(" in query for query in queries)), "")
 
 
-def _plan_kubernetes(call: Invocation) -> None:
+def plan_kubernetes(call: Invocation) -> None:
     options = call.options()
     verb, *targets = [word.text for word in options.operands] or [""]
-    if options.has("-h", "--help"):
-        return
     layout = options.value("-o", "--output")
     shows_data = layout in ("yaml", "json") or ".data" in layout
     if verb == "get" and shows_data and targets and targets[0].partition("/")[0] in ("secret", "secrets"):
@@ -147,13 +111,12 @@ def _plan_kubernetes(call: Invocation) -> None:
     if verb != "delete" or (options.has("--dry-run") and options.value("--dry-run") != "none"):
         return
     kinds = {target.partition("/")[0] for target in targets if "/" in target} or set(targets[:1])
-    # Single pods and jobs are created again, or hold no data.
-    is_harmless = bool(kinds) and kinds <= {"pod", "pods", "po", "job", "jobs"}
+    is_harmless = bool(kinds) and kinds.issubset(word_list("disposable_cluster_kinds"))
     if not is_harmless or options.has("--all", "-A", "--all-namespaces"):
         call.act("infra.cluster-delete", " ".join([word.source for word in options.operands[1:4]]))
 
 
-def _plan_containers(call: Invocation) -> None:
+def plan_containers(call: Invocation) -> None:
     """`docker rm -f $(docker ps -aq)` removes other people's containers too."""
     operands = options_of(call.program, call.words, end_after=0).operands
     if operands and operands[0].text == "container":
@@ -169,15 +132,4 @@ def _plan_containers(call: Invocation) -> None:
 def _lists_all_containers(command: Command) -> bool:
     options = parse_options(command.words[1:], "--format")
     subcommand = " ".join([word.text for word in options.operands])
-    return subcommand in _CONTAINER_LISTINGS and not options.has("-f", "--filter")
-
-
-HANDLERS = {
-    "curl": _plan_curl,
-    "wget": _plan_wget,
-    "httpie": _plan_httpie,
-    "socket": _plan_socket,
-    "forge": _plan_forge,
-    "kubernetes": _plan_kubernetes,
-    "containers": _plan_containers,
-}
+    return subcommand in word_list("container_listings") and not options.has("-f", "--filter")

@@ -9,11 +9,9 @@ from hdr.effects.model import Effect
 from hdr.shell.model import UNKNOWN, Word
 
 
-def _plan_remove(call: Invocation) -> None:
+def plan_remove(call: Invocation) -> None:
     options = call.parse_fully()
-    if options.has("--help", "--version", "--dry-run"):
-        return
-    is_node_tool = call.name in ("rimraf", "del-cli")
+    is_node_tool = "package-tool" in call.program.traits  # such as rimraf
     recursive = is_node_tool or options.has("-r", "-R", "--recursive")
     for word in options.operands:
         if is_node_tool and any(character in word.text for character in "*?["):  # they expand quoted globs
@@ -23,7 +21,7 @@ def _plan_remove(call: Invocation) -> None:
                 effect.change.keeps_work = True  # it removes only what is empty
 
 
-def _plan_shred(call: Invocation) -> None:
+def plan_shred(call: Invocation) -> None:
     options = call.parse_fully()
     for word in options.operands:
         if is_disk(word.text) or (call.name == "shred" and not options.has("-u", "--remove")):
@@ -31,15 +29,8 @@ def _plan_shred(call: Invocation) -> None:
         else:
             # The content is destroyed even where the name is only a link to it.
             path = call.path(word)
-            is_link = path is not None and os.path.islink(path)
-            call.delete(
-                Word(os.path.realpath(path)) if path and is_link else word, recursive=options.has("-r")
-            )
-
-
-def _plan_trash(call: Invocation) -> None:
-    for word in call.parse_fully().operands:
-        call.delete(word, recursive=True, how="move")
+            target = Word(os.path.realpath(path)) if path and os.path.islink(path) else word
+            call.delete(target, recursive=options.has("-r"))
 
 
 def _own_words(texts: list[str]) -> list[str]:
@@ -56,9 +47,9 @@ def _own_words(texts: list[str]) -> list[str]:
     return own
 
 
-def _plan_find(call: Invocation) -> None:
+def plan_find(call: Invocation) -> None:
     """The commands that find runs are listed separately."""
-    texts = [word.text for word in call.words]
+    texts = call.texts
     call.run.flags = [text for text in texts if text.startswith("-")]
     for option, word in zip(texts, call.words[1:], strict=False):
         if option in ("-fprint", "-fprint0", "-fprintf", "-fls"):
@@ -68,6 +59,3 @@ def _plan_find(call: Invocation) -> None:
 
         found = Word(UNKNOWN, source="what find selects")
         change_found(call, Effect("delete", name="remove", by=call.run), found, call.command, "-delete")
-
-
-HANDLERS = {"remove": _plan_remove, "shred": _plan_shred, "trash": _plan_trash, "find": _plan_find}

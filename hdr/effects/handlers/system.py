@@ -4,30 +4,14 @@ from __future__ import annotations
 
 from hdr.effects.invocation import Invocation, is_disk
 from hdr.effects.model import Effect
-
-_GIT_CHECK_HOOKS = ("/.git/hooks/pre-commit", "/.git/hooks/commit-msg", "/.git/hooks/pre-push")
-_READ_ONLY_DISK_OPTIONS = (
-    "-l",
-    "--list",
-    "-p",
-    "--print",
-    "--dump",
-    "--no-act",
-    "--help",
-    "-h",
-    "-V",
-    "--version",
-)
-_READ_ONLY_HDR_COMMANDS = ("explain", "validate", "log", "diff", "expand", "replay", "check")
+from hdr.programs.catalogue import word_list
 
 
-def _plan_permissions(call: Invocation) -> None:
-    words = call.words
-    # In `chmod -x file` the mode looks like an option.
-    modes = [
-        word for word in words if call.name == "chmod" and word.text[:1] == "-" and word.text[1:2] in "rwx"
-    ]
-    call.words = [word for word in words if word not in modes]
+def plan_permissions(call: Invocation) -> None:
+    modes = []
+    if call.name == "chmod":  # in `chmod -x file` the mode looks like an option
+        modes = [word for word in call.words if word.text[:2] in ("-", "-r", "-w", "-x")]
+        call.words = [word for word in call.words if word not in modes]
     options = call.parse_fully()
     files = options.operands
     if not modes and not options.has("--reference"):
@@ -37,9 +21,8 @@ def _plan_permissions(call: Invocation) -> None:
     for word in files:
         for effect in call.write(word, "mode", recursive=recursive, follow=not options.has("-h")):
             effect.change.unsafe_mode = is_unsafe
-            if (effect.path or "").endswith(_GIT_CHECK_HOOKS) and any(
-                _removes_execute(mode.text) for mode in modes
-            ):
+            is_hook = (effect.path or "").endswith(word_list("git_check_hooks"))
+            if is_hook and any(_removes_execute(mode.text) for mode in modes):
                 call.act("git.skip-hooks", "git ignores a hook that is not executable")
 
 
@@ -61,55 +44,45 @@ def _is_unsafe(mode: str) -> bool:
     return False
 
 
-def _plan_disk_tool(call: Invocation) -> None:
+def plan_disk_tool(call: Invocation) -> None:
     texts = [word.text.lower() for word in call.words]
     if call.program.destructive_words:
         if not any(text.startswith(tuple(call.program.destructive_words)) for text in texts):
             return
-    elif any(text in _READ_ONLY_DISK_OPTIONS for text in texts) and not call.name.startswith("mk"):
+    elif not call.name.startswith("mk") and set(texts) & set(word_list("read_only_disk_options")):
         return
-    devices = [word for word in call.words if word.text.startswith("/dev/") or is_disk("/dev/" + word.text)]
-    devices = [word for word in devices if word.text.startswith("/dev/") or call.name == "diskutil"]
+    prefix = "/dev/" if call.name == "diskutil" else ""  # it takes `disk2` for `/dev/disk2`
+    devices = [word for word in call.words if word.text.startswith("/dev/") or is_disk(prefix + word.text)]
     if devices:
         call.act("files.wipe-disk", devices[-1].source)
     elif call.words and not call.words[-1].text.startswith("-"):
         call.write(call.words[-1], "clobber")
 
 
-def _plan_openssl(call: Invocation) -> None:
+def plan_openssl(call: Invocation) -> None:
     """It prints the key that it reads, unless it is asked for the public half or writes to a file."""
     options = call.parse_fully()
-    texts = [word.text for word in call.words]
-    is_public = (
-        texts[:1] in (["x509"], ["req"], ["crl"], ["verify"]) or "-pubout" in texts or "-pubin" in texts
-    )
+    texts = call.texts
+    is_certificate = texts[:1] in (["x509"], ["req"], ["crl"], ["verify"])
+    is_public = is_certificate or "-pubout" in texts or "-pubin" in texts
     if not (is_public or "-out" in texts or ("-noout" in texts and "-text" not in texts)):
         for word in options.values("-in"):
             call.read(word)
 
 
-def _plan_bfg(call: Invocation) -> None:
+def plan_bfg(call: Invocation) -> None:
     """The BFG Repo-Cleaner is started as `bfg` or as `java -jar bfg-VERSION.jar`."""
     names = [word.text.rpartition("/")[2] for word in call.command.words[:3]]
     if any(name == "bfg" or (name.startswith("bfg") and name.endswith(".jar")) for name in names):
         call.act("git.rewrite-history")
 
 
-def _plan_hdr(call: Invocation) -> None:
+def plan_hdr(call: Invocation) -> None:
     options = call.options()
     command = options.operands[0].text if options.operands else ""
-    call.run.opaque |= command not in _READ_ONLY_HDR_COMMANDS
-    call.state.shows_content |= command in ("expand", "diff", "log", "explain", "report")
+    call.run.opaque |= command not in word_list("read_only_hdr_commands")
+    call.state.shows_content |= command in word_list("showing_hdr_commands")
     if command == "undo" and not options.has("--help"):
         root = call.state.workspace.root
         for kind in ("tracked", "untracked"):
             call.state.effects.append(Effect("discard", root, name=kind, by=call.run, recursive=True))
-
-
-HANDLERS = {
-    "permissions": _plan_permissions,
-    "disk": _plan_disk_tool,
-    "openssl": _plan_openssl,
-    "bfg": _plan_bfg,
-    "hdr": _plan_hdr,
-}

@@ -11,20 +11,19 @@ from hdr.shell.options import Options
 from hdr.util.edits import FileEdit
 from hdr.util.hints import Sequence
 
-_NAMES_ONLY = ("-q", "-l", "-c", "--quiet", "--silent", "--count", "--files", "--files-with-matches")
 # With these, the pattern does not tell which lines are shown.
 _UNPREDICTABLE = ("-v", "-f", "-z", "--invert-match", "--file", "--search-zip", "--passthru", "--pre")
 
 
-def _plan_search(call: Invocation) -> None:
+def plan_search(call: Invocation) -> None:
     options = call.parse_fully()
-    if options.has(*_NAMES_ONLY, "--files-without-match") or (call.name != "rg" and options.has("-L")):
+    if options.has(*call.program.options("quiet")):
         return
     places = options.operands[0 if options.has("-e", "-f", "--regexp", "--file") else 1 :]
     is_recursive = call.name != "grep" or options.has("-r", "-R", "--recursive")
-    if not places and is_recursive:
-        places = [] if call.command.piped_from else [Word(".")]
-    filters = options.values("--include", "-g", "--glob", "--iglob")
+    if not places and is_recursive and not call.command.piped_from:
+        places = [Word(".")]
+    filters = [word.text for word in options.values("--include", "-g", "--glob", "--iglob")]
     search = _search_of(call, options, filters) if is_recursive else None
     for place in places:
         # Searching `*` is searching the folder: no file in it was singled out.
@@ -34,14 +33,14 @@ def _plan_search(call: Invocation) -> None:
         if filters and not os.path.isfile(call.path(place) or ""):
             from hdr.effects.wildcards import sample_names
 
-            for name in [name for word in filters for name in sample_names(word.text)]:
+            for name in sample_names(filters):
                 call.read(Word(f"{place.text}/{name}"))
 
 
-def _search_of(call: Invocation, options: Options, filters: list[Word]) -> Search:
+def _search_of(call: Invocation, options: Options, filters: list[str]) -> Search:
     program, typed = call.name, call.command.program
-    globs = [word.text for word in filters]
-    globs += ["!" + word.text for word in options.values("--exclude", "--exclude-dir", "--ignore-dir")]
+    excluded = options.values("--exclude", "--exclude-dir", "--ignore-dir")
+    globs = filters + ["!" + word.text for word in excluded]
     globs += ["type:" + word.text for word in options.values("-t", "--type")]
     if program == "rg" and not options.has("--hidden", "-.") and options.flags.count("-u") < 2:
         globs.append("!.*")
@@ -58,7 +57,7 @@ def _search_of(call: Invocation, options: Options, filters: list[Word]) -> Searc
     )
 
 
-def _plan_query(call: Invocation) -> None:
+def plan_query(call: Invocation) -> None:
     words, rest = [], iter(call.words)
     for word in rest:
         if word.text not in ("--arg", "--argjson", "--slurpfile", "--rawfile"):
@@ -72,17 +71,15 @@ def _plan_query(call: Invocation) -> None:
     operands = options.operands
     if operands and operands[0].text in ("e", "eval", "ea", "eval-all"):
         operands = operands[1:]
-    files = (
-        operands if call.name == "yq" and len(operands) == 1 and not call.command.piped_from else operands[1:]
-    )
-    if call.name == "yq" and options.has("-i", "--inplace", "--in-place"):
-        edit_in_place(call, files)
-    elif not options.has("--args", "--jsonargs"):
-        for word in files:
+    has_no_filter = call.name == "yq" and len(operands) == 1 and not call.command.piped_from
+    for word in operands if has_no_filter else operands[1:]:
+        if call.name == "yq" and options.has("-i", "--inplace", "--in-place"):
+            call.write(word, "edit")
+        elif not options.has("--args", "--jsonargs"):
             call.read(word)
 
 
-def _plan_sed(call: Invocation) -> None:
+def plan_sed(call: Invocation) -> None:
     from hdr.effects.sed_script import SedScript
 
     call.words = _with_attached_suffix(call.words)
@@ -99,16 +96,13 @@ def _plan_sed(call: Invocation) -> None:
         for word in script.operand_files:
             call.read(word)
         return
-    edit_in_place(call, script.operand_files, "\n".join(script.added))
+    added = "\n".join(script.added)
+    for word in script.operand_files:
+        call.write(word, "edit", edit=FileEdit(word.text, added=added) if added else None)
     if backup_suffix := options.value("-i", "-I", "--in-place"):
         call.run.opaque |= "*" in backup_suffix
         for path in [path for word in script.operand_files for path in call.paths(word) or ()]:
             call.write(Word(path + backup_suffix), "edit")
-
-
-def edit_in_place(call: Invocation, files: Sequence[Word], added: str = "") -> None:
-    for word in files:
-        call.write(word, "edit", edit=FileEdit(word.text, added=added) if added else None)
 
 
 def _with_attached_suffix(words: Sequence[Word]) -> Sequence[Word]:
@@ -120,6 +114,3 @@ def _with_attached_suffix(words: Sequence[Word]) -> Sequence[Word]:
         if word.text[1:].lstrip("nErsz") in ("i", "I") and suffix[:1] in ("", "."):
             return [*words[:at], Word(word.text + suffix), *words[at + 2 :]]
     return [word for word in words if word.text]
-
-
-HANDLERS = {"search": _plan_search, "query": _plan_query, "sed": _plan_sed}

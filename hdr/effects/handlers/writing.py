@@ -1,4 +1,4 @@
-"""Redirects, and programs whose job is to write the files that they name."""
+"""Redirects, and programs whose job is to write the files that they name, or that a patch names."""
 
 from __future__ import annotations
 
@@ -7,23 +7,20 @@ import os
 from hdr.effects.invocation import Invocation, is_stream
 from hdr.shell.model import UNKNOWN, Command, Redirect, Word
 from hdr.shell.options import tail
-from hdr.util.edits import FileEdit
+from hdr.util.edits import FileEdit, parse_patch
 from hdr.util.paths import read_bytes
 
 _MAX_PATCH_BYTES = 4 << 20
 
 
 def plan_output(call: Invocation, redirect: Redirect) -> None:
-    text = _predict_output(call) if redirect.descriptor == 1 else None
+    is_output = redirect.descriptor == 1
     if redirect.operator == "<>":
         call.write(redirect.target, "edit")
-    elif (
-        redirect.operator == ">"
-        and redirect.descriptor == 1
-        and prints_old_version(call.command, redirect.target)
-    ):
+    elif redirect.operator == ">" and is_output and prints_old_version(call.command, redirect.target):
         call.write(redirect.target, "clobber")
     else:
+        text = _predict_output(call) if is_output else None
         _write_text(call, redirect.target, text, append=redirect.operator == ">>")
 
 
@@ -48,7 +45,7 @@ def _write_text(call: Invocation, target: Word, text: str | None, *, append: boo
 
 def _predict_output(call: Invocation) -> str | None:
     """Return the command's standard output, which may have unknown parts, if its words determine it."""
-    texts = [word.text for word in call.words]
+    texts = call.texts
     if call.name in ("", ":", "true"):
         return ""
     if (call.name == "cat" and texts in ([], ["-"])) or call.name == "tee":
@@ -62,7 +59,7 @@ def _predict_output(call: Invocation) -> str | None:
     return UNKNOWN.join([*texts, ""]).replace("\\n", "\n") if output == UNKNOWN else output
 
 
-def _plan_tee(call: Invocation) -> None:
+def plan_tee(call: Invocation) -> None:
     options = call.parse_fully()
     for word in options.operands:
         if not options.given and any(prints_old_version(c, word) for c in call.command.piped_from[-1:]):
@@ -71,7 +68,7 @@ def _plan_tee(call: Invocation) -> None:
             _write_text(call, word, call.command.stdin, append=options.has("-a", "--append"))
 
 
-def _plan_creation(call: Invocation) -> None:
+def plan_creation(call: Invocation) -> None:
     """`touch` and `mkdir` leave what exists as it is."""
     for word in call.parse_fully().operands:
         paths = call.paths(word)
@@ -90,22 +87,46 @@ def _record_new_folders(call: Invocation, path: str) -> None:
         path = os.path.dirname(path)
 
 
-def _plan_truncate(call: Invocation) -> None:
+def plan_truncate(call: Invocation) -> None:
     options = call.parse_fully()
     grows = options.value("-s", "--size").startswith(("+", ">"))
     for word in options.operands:
         call.write(word, "append" if grows else "clobber")
 
 
-def _plan_dd(call: Invocation) -> None:
+def plan_dd(call: Invocation) -> None:
     given = {word.text.partition("=")[0]: tail(word, word.text.find("=") + 1) for word in call.words}
-    for key in ("if", "of"):
-        if key in given and given[key].text.startswith("~/"):
-            given[key] = Word(call.state.workspace.home + given[key].text[1:])
+    for key, value in given.items():
+        if value.text.startswith("~/"):
+            given[key] = Word(call.state.workspace.home + value.text[1:])
     if "if" in given:
         call.read(given["if"], sent="of" in given)
     if "of" in given:
         call.write(given["of"], "append" if "append" in given.get("oflag", Word("")).text else "clobber")
+
+
+def plan_apply_patch(call: Invocation) -> None:
+    text = call.words[0].text if call.words else call.command.stdin
+    edits = parse_patch(text or "")
+    if call.cwd is None or call.command.remote or not edits or any(UNKNOWN in edit.path for edit in edits):
+        call.run.opaque = True
+    else:
+        call.state.add_edits(edits, call.cwd, call.run)
+
+
+def plan_patch(call: Invocation) -> None:
+    options = call.parse_fully()
+    call.run.opaque = True
+    if options.has("-R", "--reverse"):
+        from hdr.effects.git.command import GitCommand
+        from hdr.effects.git.discards import plan_reversed_diff
+
+        plan_reversed_diff(GitCommand(call))
+    sources = options.values("-i", "--input") + options.operands[1:]
+    if named := options.values("-o", "--output") or options.operands[:1]:
+        call.write(named[0], "edit")
+    elif (strip := options.value("-p", "--strip")).isdecimal():
+        plan_diff(call, sources, int(strip), options.value("-d", "--directory"))
 
 
 def plan_diff(call: Invocation, sources: list[Word], strip: int, folder: str = "") -> None:
@@ -129,13 +150,7 @@ def _text_of(call: Invocation, word: Word) -> str:
         return word.content.text
     path = call.path(word) or "/"
     try:
-        return (
-            (read_bytes(path) or b"").decode(errors="replace")
-            if os.path.getsize(path) < _MAX_PATCH_BYTES
-            else ""
-        )
+        content = read_bytes(path) if os.path.getsize(path) < _MAX_PATCH_BYTES else None
     except OSError:
         return ""
-
-
-HANDLERS = {"tee": _plan_tee, "create": _plan_creation, "truncate": _plan_truncate, "dd": _plan_dd}
+    return (content or b"").decode(errors="replace")
