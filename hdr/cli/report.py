@@ -17,7 +17,6 @@ from hdr.cli.common import current_workspace, json_option, parse_since, print_js
 from hdr.report.build import build_report
 from hdr.report.formatting import ReaderShell, quote
 from hdr.report.journals import is_damage
-from hdr.report.markdown import markdown as render_markdown
 from hdr.report.model import JournalProblem
 from hdr.report.redaction import Redactor
 from hdr.report.sections import Outline
@@ -144,7 +143,9 @@ def _report(
     elif page:
         say(f"Wrote {printable(file)}")
     elif format == "markdown":
-        click.echo(render_markdown(outline).encode(), nl=False)
+        from hdr.report.markdown import markdown
+
+        click.echo(markdown(outline).encode(), nl=False)
     else:
         from hdr.report.console import print_report
 

@@ -62,7 +62,7 @@ def build_report(
             "last": summary.last or None,
         },
         "needs_you": [],
-        "totals": {**summary.total.totals(), "files_changed": len(summary.files)},
+        "totals": {**summary.total.totals({}), "files_changed": len(summary.files)},
         "files": list(summary.files.values()),
         "stopped": summary.stopped.oldest_first(),
         "findings": update_findings(summary.findings.oldest_first(), statuses),
@@ -71,9 +71,11 @@ def build_report(
         "accepted_changes": summary.accepted.oldest_first(),
         "waivers": update_waivers(list(summary.waivers.values()), statuses),
         "by_rule": summary.rule_rows(),
-        "by_harness": [{"harness": name, **group.totals()} for name, group in summary.by_harness.items()],
-        "by_repository": [{"repository": r, **group.totals()} for r, group in summary.by_repository.items()],
-        "by_day": [{"day": day, **group.totals()} for day, group in sorted(summary.by_day.items())],
+        "by_harness": [group.totals({"harness": name}) for name, group in summary.by_harness.items()],
+        "by_repository": [
+            group.totals({"repository": root}) for root, group in summary.by_repository.items()
+        ],
+        "by_day": [group.totals({"day": day}) for day, group in sorted(summary.by_day.items())],
         "hook_ms": summary.hook_times(),
         "sessions": summary.sessions.oldest_first(),
         "sessions_without_hdr": transcripts.sessions_without_hdr(summary.first),
@@ -89,7 +91,7 @@ def build_report(
         problem["command"] = _verify_command(problem, selection, shell)
     questions = summary.questions.oldest_first() if selection.is_local else []
     waiting = [call for call in questions if is_waiting(workspace.state, call["code"])]
-    report["needs_you"] = list_needs(report, waiting, statuses, shell)
+    report["needs_you"] = list(list_needs(report, waiting, statuses, shell))
     return report
 
 

@@ -8,7 +8,8 @@ import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING, TypedDict
+from importlib.resources import files
+from typing import TypedDict
 
 import jsonschema
 
@@ -20,16 +21,14 @@ from hdr.report.journals import Journal, parse_record, read_lines
 from hdr.report.model import JournalProblem
 from hdr.report.redaction import Redactor
 from hdr.report.sessions import SessionSelection, find_key
-from hdr.state.journal import encode_line, timestamp
+from hdr.state.journal import JournalHead, encode_line, timestamp
 from hdr.util.errors import HdrError, Refusal
 from hdr.util.paths import read_capped_lines
 from hdr.workspace import Workspace
 
-if TYPE_CHECKING:
-    from hdr.state.journal import JournalHead
-
 BUNDLE_VERSION = 1
 _MANIFEST_FILE = "manifest.json"
+_MANIFEST_SCHEMA = files("hdr.report") / "manifest.schema.json"
 _MAX_MANIFEST_BYTES = 64 << 20
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError)
 
@@ -37,7 +36,7 @@ _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, Ru
 class ExportedSession(TypedDict):
     key: str
     file: str  # the journal's name in the zip file
-    head: "JournalHead"  # of the new chain
+    head: JournalHead  # of the new chain
     origin: str  # the hash of the original's first line, which identifies the session
     source_hash: str  # the hash of the original's last line
     last: str  # the time of the last record
@@ -50,22 +49,6 @@ class Manifest(TypedDict):
     hdr: str
     created: str
     sessions: list[ExportedSession]
-
-
-def _object_schema(**properties: object) -> dict[str, object]:
-    return {"type": "object", "properties": properties, "required": list(properties)}
-
-
-_TEXT, _NUMBER = {"type": "string"}, {"type": "integer", "minimum": 0, "maximum": 2**63}
-_COST = {"type": ["number", "null"], "minimum": 0, "maximum": 1e12}
-_USAGE = _object_schema(**dict.fromkeys(UsageTotals.__annotations__, _NUMBER) | {"cost_usd": _COST})
-_SESSION = _object_schema(
-    **dict.fromkeys(["key", "file", "origin", "last"], _TEXT),
-    head=_object_schema(seq=_NUMBER, hash=_TEXT),
-    usage=_USAGE | {"type": ["object", "null"]},
-    problems={"type": "array", "items": _object_schema(line=_NUMBER, kind=_TEXT, message=_TEXT)},
-)
-_MANIFEST_SCHEMA = _object_schema(version=_NUMBER, sessions={"type": "array", "items": _SESSION})
 
 
 def write_bundle(workspace: Workspace, selection: SessionSelection, path: str) -> Manifest:
@@ -101,6 +84,8 @@ def _export(
             origin = origin or source_hash
             line, new_hash = encode_line({**record, "seq": seq, "prev": new_hash})
             file.write(line)
+    for problem in journal.problems:
+        problem["message"] = f"before the export, {problem['message']}"
     data = journal.session.data if journal.session else {}
     transcript = histories.lookup(data.get("harness", ""), data.get("id", ""), data.get("transcript", ""))
     return {
@@ -110,9 +95,7 @@ def _export(
         "origin": origin or journal.key,
         "source_hash": source_hash,
         "last": last,
-        "problems": [
-            {**each, "message": f"before the export, {each['message']}"} for each in journal.problems
-        ],
+        "problems": journal.problems,
         "usage": histories.usage(transcript),
     }
 
@@ -137,7 +120,7 @@ def _read_manifest(path: str) -> Manifest:
             manifest: Manifest = json.loads(file.read(_MAX_MANIFEST_BYTES))
         if manifest["version"] > BUNDLE_VERSION:
             raise HdrError(f"{path} was written by a newer hdr", hint="Upgrade hdr.")
-        jsonschema.Draft202012Validator(_MANIFEST_SCHEMA).validate(manifest)
+        jsonschema.Draft202012Validator(json.loads(_MANIFEST_SCHEMA.read_bytes())).validate(manifest)
     except OSError as error:
         raise HdrError(f"{path} cannot be read ({error.strerror or error})") from None
     except (*_ZIP_ERRORS, KeyError, TypeError, jsonschema.ValidationError):
@@ -165,7 +148,7 @@ class _SessionCopy:
 
 
 def _copies_in_bundle(path: str) -> Iterator[_SessionCopy]:
-    def member(key: str, name: str, head: "JournalHead") -> Journal:
+    def member(key: str, name: str, head: JournalHead) -> Journal:
         return Journal(key, f"{path}:{name}", partial(_read_member, path, name), head, is_exported=True)
 
     sessions = _read_manifest(path)["sessions"]

@@ -3,19 +3,18 @@
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import TYPE_CHECKING, Self, TypeVar, cast
 
-from hdr.harnesses.transcript import UsageTotals
 from hdr.report.model import JournalProblem
-from hdr.state.journal import FORMAT_VERSION, HASH_FIELD
+from hdr.state.journal import FORMAT_VERSION, HASH_FIELD, JournalHead
 from hdr.state.records import CallRecord, Record, ResultRecord
 from hdr.state.session import Session
+from hdr.util import hints
 from hdr.util.paths import read_capped_lines
 
-if TYPE_CHECKING:
-    from hdr.state.journal import JournalHead
+if TYPE_CHECKING:  # too slow to load for the card
+    from hdr.harnesses.transcript import UsageTotals
 
 Item = TypeVar("Item", bound=Mapping[str, object])
 REQUIRED_FIELDS = frozenset(["v", "seq", "time", "type", "prev", "hash"])
@@ -38,20 +37,20 @@ def is_damage(problem: JournalProblem) -> bool:
     return problem["kind"] not in ("torn", "no-head")
 
 
-@dataclass(eq=False)
+@hints.record
 class Journal:
     """One session's journal, on this machine or in a bundle. `problems` fills as `records` is read."""
 
     key: str
     location: str  # the file, for messages
     read: Callable[[], Iterator[bytes]]
-    head: "JournalHead | None"
+    head: JournalHead | None
     session: Session | None = None  # None unless the session ran on this machine
     is_exported: bool = False  # if so, the next two come from the bundle's manifest
-    exported_usage: UsageTotals | None = None
+    exported_usage: "UsageTotals | None" = None
     exported_problems: Sequence[JournalProblem] = ()
     on_progress: Callable[[float], None] | None = None  # called with the share that has been read
-    problems: list[JournalProblem] = field(default_factory=list)
+    problems: list[JournalProblem] = []
     lines: int = 0  # read so far
 
     @classmethod

@@ -1,9 +1,11 @@
 """Renders a report as Markdown for a pull request, with the statistics collapsed."""
 
 import re
+from importlib.resources import files
 
-from hdr.report.model import Need
-from hdr.report.sections import Cell, Outline, Section
+import jinja2
+
+from hdr.report.sections import Cell, Outline
 from hdr.util.text import printable
 
 # `@` and `#` would notify people and link issues, and `:` and `.` make links of addresses.
@@ -36,34 +38,8 @@ def _cell(cell: Cell) -> str:
     return code(cell.text) if cell.kind == "code" else prose(cell.text)
 
 
-def _section(section: Section, level: str) -> list[str]:
-    rows = [[_cell(cell) for cell in row] for row in section.rows]
-    if section.columns:
-        rule = ["---:" if cell.kind == "number" else "---" for cell in section.rows[0]]
-        lines = ["| " + " | ".join(row) + " |" for row in [section.columns, rule, *rows]]
-    else:
-        lines = ["- " + " · ".join(filter(None, row)) for row in rows]
-    more = [f"And {section.more:,} more.", ""] if section.more else []
-    return [f"{level} {section.title}", "", *lines, "", *more]
-
-
-def _need(need: Need) -> list[str]:
-    lines = [f"- **{prose(need['title'])}** {code(need['subject'])}".rstrip()]
-    if need["detail"]:
-        lines.append(f"  - {prose(need['detail'])}")
-    return lines + [f"  - {code(action['command'])}: {action['effect']}" for action in need["commands"]]
-
-
 def markdown(outline: Outline) -> str:
-    needs = outline.report["needs_you"]
-    lines = [f"## hdr: {', '.join(cell.text for cell in outline.headline) or 'no session recorded'}", ""]
-    lines += [prose(". ".join(filter(None, [outline.subject, outline.period])) + "."), ""]
-    if needs:
-        lines += ["### Needs you", "", *[line for need in needs[: outline.limit] for line in _need(need)], ""]
-        lines += [f"And {len(needs) - outline.limit:,} more.", ""] if len(needs) > outline.limit else []
-    lines += [line for section in outline.activity() for line in _section(section, "###")]
-    if statistics := outline.statistics():
-        lines += ["<details><summary>Rules, tokens and hook time</summary>", ""]
-        lines += [line for section in statistics for line in _section(section, "####")]
-        lines.append("</details>")
-    return "\n".join(lines).rstrip() + "\n"
+    environment = jinja2.Environment(undefined=jinja2.StrictUndefined, trim_blocks=True)
+    environment.filters.update(prose=prose, code=code, cell=_cell)
+    template = files("hdr.report").joinpath("report.md.jinja").read_text(encoding="utf-8")
+    return environment.from_string(template).render(outline=outline).rstrip() + "\n"

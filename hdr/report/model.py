@@ -1,8 +1,9 @@
 """The types of a report, as `hdr report --json` prints it. docs/reports.md describes the fields."""
 
-from typing import NotRequired, TypedDict
+from typing import TYPE_CHECKING, NotRequired, TypedDict
 
-from hdr.harnesses.transcript import UsageTotals
+if TYPE_CHECKING:  # too slow to load for the card
+    from hdr.harnesses.transcript import UsageTotals
 
 # `pass` is a keyword, so this type cannot be written as a class.
 Counts = TypedDict(
@@ -32,15 +33,18 @@ Counts = TypedDict(
 )
 
 
-class Totals(Counts):
-    """The sums for all sessions, or for those of one `harness`, `repository` or `day`."""
+class Group(TypedDict, total=False):
+    """A group of sessions has one of the three names. All sessions together have `files_changed`."""
 
-    harness: NotRequired[str]
-    repository: NotRequired[str]
-    day: NotRequired[str]
+    harness: str
+    repository: str
+    day: str
+    files_changed: int
+
+
+class Totals(Group, Counts):
     sessions: int
     usage: "SummedUsage"
-    files_changed: NotRequired[int]  # only for all sessions
 
 
 class SummedUsage(TypedDict):
@@ -65,7 +69,7 @@ class SessionRow(Counts):
     time: str
     ended: bool
     files_changed: int
-    usage: UsageTotals | None
+    usage: "UsageTotals | None"
 
 
 class UnguardedSession(TypedDict):

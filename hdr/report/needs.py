@@ -21,31 +21,19 @@ def list_needs(
     questions: list[model.StoppedCall],
     statuses: list[ProjectStatus],
     shell: ReaderShell,
-) -> list[Need]:
-    return [
-        *_damaged_journals(report["journal_problems"]),
-        *[need for status in statuses for need in _project_problems(status, shell)],
-        *[_finding(group, shell) for group in group_open_findings(report["findings"])],
-        *_lost_files(report["gaps"]),
-        *[_question(call, shell) for call in questions],
-        *_weakened_tests([test for test in report["weakened_tests"] if test["status"] == "open"], shell),
-        *[_not_checked(row, shell) for row in report["not_checked"]],
-        *[_check(check, shell) for check in report["checks"] if _is_unmet(check, statuses)],
-        *_unguarded_sessions(report["sessions_without_hdr"], shell),
-        *[_fault(fault, shell) for fault in report["faults"]],
-        *[_waiver(waiver, shell) for waiver in report["waivers"] if _expires_soon(waiver)],
-    ]
-
-
-def _is_unmet(check: model.CheckRow, statuses: list[ProjectStatus]) -> bool:
-    """A check that ended with its task, or was removed from the policy, needs nobody."""
-    in_force = next((status.check_commands for status in statuses if status.root == check["root"]), None)
-    return check["status"] != "passed" and (in_force is None or check["command"] in in_force)
-
-
-def _expires_soon(waiver: model.WaiverRow) -> bool:
-    soon = (date.today() + timedelta(days=_URGENT_DAYS)).isoformat()
-    return bool(waiver["uses"] and waiver["expiring"] and str(waiver["expires"]) <= soon)
+) -> Iterator[Need]:
+    yield from _damaged_journals(report["journal_problems"])
+    for status in statuses:
+        yield from _project_problems(status, shell)
+    yield from (_finding(group, shell) for group in group_open_findings(report["findings"]))
+    yield from _lost_files(report["gaps"])
+    yield from (_question(call, shell) for call in questions)
+    yield from _weakened_tests(report["weakened_tests"], shell)
+    yield from (_not_checked(row, shell) for row in report["not_checked"])
+    yield from _unmet_checks(report["checks"], statuses, shell)
+    yield from _unguarded_sessions(report["sessions_without_hdr"], shell)
+    yield from (_fault(fault, shell) for fault in report["faults"])
+    yield from _expiring_waivers(report["waivers"], shell)
 
 
 def _need(kind: str, title: str, subject: str, detail: str, root: str, *actions: tuple[str, str]) -> Need:
@@ -58,9 +46,8 @@ def _damaged_journals(problems: list[model.JournalProblem]) -> Iterator[Need]:
     first_of_each = {problem["session"]: problem for problem in problems[::-1] if is_damage(problem)}
     for session, problem in first_of_each.items():
         detail = f"Line {problem['line']}: {problem['message']}. What it records may be wrong or incomplete."
-        yield _need(
-            "journal", "Damaged journal", session, detail, "", (problem["command"], "see every place")
-        )
+        action = (problem["command"], "see every place")
+        yield _need("journal", "Damaged journal", session, detail, "", action)
 
 
 def _project_problems(status: ProjectStatus, shell: ReaderShell) -> Iterator[Need]:
@@ -107,8 +94,9 @@ def _question(call: model.StoppedCall, shell: ReaderShell) -> Need:
 def _weakened_tests(tests: list[model.WeakenedRow], shell: ReaderShell) -> Iterator[Need]:
     by_step: dict[tuple[str, str, str, int | None], list[str]] = {}
     for test in tests:
-        text = f"{test['test']}: {test['how']}" if test["test"] else test["how"]
-        by_step.setdefault((test["root"], test["session"], test["path"], test["step"]), []).append(text)
+        if test["status"] == "open":
+            text = f"{test['test']}: {test['how']}" if test["test"] else test["how"]
+            by_step.setdefault((test["root"], test["session"], test["path"], test["step"]), []).append(text)
     for (root, session, path, step), texts in by_step.items():
         arguments = [str(step) if step else "--all", "--session", session]
         see = (shell.hdr_command(root, "diff", *arguments, paths=[path]), "see the change")
@@ -119,20 +107,24 @@ def _weakened_tests(tests: list[model.WeakenedRow], shell: ReaderShell) -> Itera
 
 
 def _not_checked(row: model.NotCheckedRow, shell: ReaderShell) -> Need:
-    root, paths = row["root"], [row["path"]]
-    see = (
-        shell.hdr_command(root, "diff", "--all", "--session", row["session"] or "", paths=paths),
-        "see the change",
-    )
+    root, paths, session = row["root"], [row["path"]], row["session"]
+    see = (shell.hdr_command(root, "diff", "--all", "--session", session, paths=paths), "see the change")
     keep = (shell.hdr_command(root, "accept", paths=paths), "keep it")
     return _need("unchecked", "Not checked", row["path"], f"{row['rule']}: {row['why']}", root, see, keep)
 
 
-def _check(check: model.CheckRow, shell: ReaderShell) -> Need:
-    title = _CHECK_TITLES.get(check["status"], "Check's result unknown")
-    detail = "That is how the session left it. hdr sees only the agent's runs."
-    action = (shell.command_at(check["root"], check["command"]), "see whether it passes now")
-    return _need("check", title, check["id"], detail, check["root"], action)
+def _unmet_checks(
+    checks: list[model.CheckRow], statuses: list[ProjectStatus], shell: ReaderShell
+) -> Iterator[Need]:
+    """A check that ended with its task, or was removed from the policy, needs nobody."""
+    commands_by_root = {status.root: status.check_commands for status in reversed(statuses)}
+    for check in checks:
+        in_force = commands_by_root.get(check["root"])
+        if check["status"] != "passed" and (in_force is None or check["command"] in in_force):
+            title = _CHECK_TITLES.get(check["status"], "Check's result unknown")
+            detail = "That is how the session left it. hdr sees only the agent's runs."
+            action = (shell.command_at(check["root"], check["command"]), "see whether it passes now")
+            yield _need("check", title, check["id"], detail, check["root"], action)
 
 
 def _unguarded_sessions(sessions: list[model.UnguardedSession], shell: ReaderShell) -> Iterator[Need]:
@@ -151,7 +143,10 @@ def _fault(fault: model.FaultRow, shell: ReaderShell) -> Need:
     return _need("fault", "hdr itself failed", fault["part"], fault["message"], fault["root"], action)
 
 
-def _waiver(waiver: model.WaiverRow, shell: ReaderShell) -> Need:
-    detail = f"Its last day is {waiver['expires']}: {waiver['justification']}"
-    action = (shell.hdr_command(waiver["root"], "waive", "--help"), "renew it, or let it lapse")
-    return _need("waiver", "A waiver in use runs out", waiver["rule"], detail, waiver["root"], action)
+def _expiring_waivers(waivers: list[model.WaiverRow], shell: ReaderShell) -> Iterator[Need]:
+    soon = (date.today() + timedelta(days=_URGENT_DAYS)).isoformat()
+    for waiver in waivers:
+        if waiver["uses"] and waiver["expiring"] and str(waiver["expires"]) <= soon:
+            detail = f"Its last day is {waiver['expires']}: {waiver['justification']}"
+            action = (shell.hdr_command(waiver["root"], "waive", "--help"), "renew it, or let it lapse")
+            yield _need("waiver", "A waiver in use runs out", waiver["rule"], detail, waiver["root"], action)

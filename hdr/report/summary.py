@@ -2,18 +2,17 @@
 
 import heapq
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from hdr.harnesses.transcript import UsageTotals
 from hdr.report import model
 from hdr.report.journals import Journal
-from hdr.report.tally import MAX_FILES, MAX_ITEMS, FileHistory, Tally, add_counts, sum_counts
+from hdr.report.tally import MAX_FILES, MAX_ITEMS, FileHistory, Tally, sum_counts
 
 MAX_SESSIONS = 1000
-Row = TypeVar("Row", bound=Mapping[str, object])
+Row = TypeVar("Row", bound=model.Occurrence | model.FindingRow | model.JournalProblem | model.SessionRow)
 
 
 def _time_of(row: Mapping[str, object]) -> str:
@@ -27,51 +26,52 @@ class LatestRows(Generic[Row]):
         self._limit = limit
         self._rows: dict[str, Row] = {}
 
-    def put(self, key: str, row: Row) -> None:
-        if key not in self._rows or _time_of(self._rows[key]) <= _time_of(row):
-            self._rows.pop(key, None)
-            self._rows[key] = row
-        if len(self._rows) > 2 * self._limit:
-            self._rows = dict(heapq.nlargest(self._limit, self._rows.items(), key=lambda kv: _time_of(kv[1])))
+    def add(self, rows: Mapping[str, Row], session: str, key_prefix: str = "") -> None:
+        for name, row in rows.items():
+            key, row["session"] = key_prefix + name, session
+            if key not in self._rows or _time_of(self._rows[key]) <= _time_of(row):
+                self._rows.pop(key, None)
+                self._rows[key] = row
+            if len(self._rows) > 2 * self._limit:
+                newest = heapq.nlargest(self._limit, self._rows.items(), key=lambda item: _time_of(item[1]))
+                self._rows = dict(newest)
 
     def oldest_first(self) -> list[Row]:
         return sorted(self._rows.values(), key=_time_of)[-self._limit :]
 
 
-@dataclass
 class SessionGroup:
     """The sessions of one harness, repository or day, or all of them."""
 
-    sessions: int = 0
-    counts: dict[str, int] = field(default_factory=dict)
-    tokens: dict[str, int] = field(default_factory=dict)
-    cost: float = 0
-    sessions_with_tokens: int = 0
-    sessions_with_cost: int = 0
+    def __init__(self) -> None:
+        self.sessions = self._with_tokens = self._with_cost = 0  # numbers of sessions
+        self.counts: Counter[str] = Counter()
+        self._tokens: Counter[str] = Counter()
+        self._cost: float = 0
 
     def add(self, counts: Mapping[str, int], usage: UsageTotals | None) -> None:
-        add_counts(self.counts, counts)
+        self.counts.update(counts)
         self.sessions += 1
         if usage:
-            self.sessions_with_tokens += 1
+            self._with_tokens += 1
             for name in ("tokens", "input", "output", "cache_read", "cache_write"):
-                add_counts(self.tokens, {name: usage[name]})
+                self._tokens[name] += usage[name]
             if usage["cost_usd"] is not None:
-                self.sessions_with_cost += 1
-                self.cost += usage["cost_usd"]
+                self._with_cost += 1
+                self._cost += usage["cost_usd"]
 
-    def totals(self) -> model.Totals:
+    def totals(self, group: model.Group) -> model.Totals:
         usage: model.SummedUsage = {
-            "tokens": self.tokens.get("tokens"),
-            "input": self.tokens.get("input"),
-            "output": self.tokens.get("output"),
-            "cache_read": self.tokens.get("cache_read"),
-            "cache_write": self.tokens.get("cache_write"),
-            "cost_usd": round(self.cost, 6) if self.sessions_with_cost else None,
-            "sessions_with_tokens": self.sessions_with_tokens,
-            "sessions_with_cost": self.sessions_with_cost,
+            "tokens": self._tokens.get("tokens"),
+            "input": self._tokens.get("input"),
+            "output": self._tokens.get("output"),
+            "cache_read": self._tokens.get("cache_read"),
+            "cache_write": self._tokens.get("cache_write"),
+            "cost_usd": round(self._cost, 6) if self._with_cost else None,
+            "sessions_with_tokens": self._with_tokens,
+            "sessions_with_cost": self._with_cost,
         }
-        return {"sessions": self.sessions, **sum_counts([self.counts]), "usage": usage}  # type: ignore[typeddict-item]
+        return {**group, "sessions": self.sessions, **sum_counts([self.counts]), "usage": usage}
 
 
 class Summary:
@@ -81,8 +81,8 @@ class Summary:
         self.by_repository = defaultdict[str, SessionGroup](SessionGroup)
         self.by_day = defaultdict[str, SessionGroup](SessionGroup)
         self.first = self.last = ""
-        self.rules: dict[str, dict[str, int]] = {}
-        self.hook_ms: dict[str, int] = {}
+        self.rules = defaultdict[str, Counter[str]](Counter)
+        self.hook_ms: Counter[str] = Counter()
         self.files: dict[str, model.FileRow] = {}
         self.waivers: dict[str, model.WaiverRow] = {}
         self.gaps: dict[str, None] = {}
@@ -99,39 +99,33 @@ class Summary:
         self.not_checked = LatestRows[model.NotCheckedRow]()
 
     def add(self, journal: Journal, tally: Tally, usage: UsageTotals | None) -> None:
-        session, file = journal.key, journal.location
+        session = journal.key
+        prefix = f"{session}\n"  # for steps and line numbers, which repeat from one session to the next
         for problem in journal.problems:
-            key = f"{session}\n{problem['line']}\n{problem['kind']}"
-            self.problems.put(key, {**problem, "file": file, "time": tally.last, "session": session})
+            located: model.JournalProblem = {**problem, "file": journal.location, "time": tally.last}
+            self.problems.add({f"{problem['line']}\n{problem['kind']}": located}, session, prefix)
         if not tally.first:
             return
         self.first, self.last = min(self.first or tally.first, tally.first), max(self.last, tally.last)
         self._add_to_groups(tally, usage)
-        add_counts(self.hook_ms, tally.hook_ms)
+        self.hook_ms.update(tally.hook_ms)
         for id, counts in tally.rules.items():
-            add_counts(self.rules.setdefault(id, {}), counts)
+            self.rules[id].update(counts)
         for key, waiver in tally.waivers.items():
             self.waivers[key] = {**waiver, "uses": waiver["uses"] + self.waivers.get(key, {}).get("uses", 0)}
         if len(self.gaps) < MAX_ITEMS:
             self.gaps |= tally.gaps
-        changed_files = tally.changed_files
-        self._add_files(changed_files, session)
-        for name in (
-            "findings",
-            "weakened",
-            "checks",
-            "accepted",
-            "faults",
-            "not_checked",
-            "stopped",
-            "switches",
-        ):
-            # Steps and line numbers repeat from one session to the next.
-            prefix = f"{session}\n" if name in ("stopped", "switches") else ""
-            for key, row in getattr(tally, name).items():
-                getattr(self, name).put(prefix + key, {**row, "session": session})
+        self._add_files(tally.changed_files, session)
+        self.findings.add(tally.findings, session)
+        self.weakened.add(tally.weakened, session)
+        self.checks.add(tally.checks, session)
+        self.accepted.add(tally.accepted, session)
+        self.faults.add(tally.faults, session)
+        self.not_checked.add(tally.not_checked, session)
+        self.stopped.add(tally.stopped, session, prefix)
+        self.switches.add(tally.switches, session, prefix)
         for call in tally.questions:
-            self.questions.put(call["code"] or f"{session}\n{call['step']}", {**call, "session": session})
+            self.questions.add({call["code"] or f"{prefix}{call['step']}": call}, session)
         session_row: model.SessionRow = {
             "session": session,
             "id": tally.id,
@@ -140,21 +134,20 @@ class Summary:
             "started": tally.first,
             "time": tally.last,
             "ended": tally.ended,
-            "files_changed": len(changed_files),
+            "files_changed": len(tally.changed_files),
             **tally.counts,
             "usage": usage,
         }
-        self.sessions.put(session, session_row)
+        self.sessions.add({session: session_row}, session)
 
     def _add_to_groups(self, tally: Tally, usage: UsageTotals | None) -> None:
         """A session's tokens count toward the repository and the day in which it began."""
-        counts: dict[str, int] = {}
-        days: dict[str, dict[str, int]] = {}
-        roots: dict[str, dict[str, int]] = {}
+        counts: Counter[str] = Counter()
+        days, roots = defaultdict[str, Counter[str]](Counter), defaultdict[str, Counter[str]](Counter)
         for key, cell in tally.cells.items():
             day, _, root = key.partition(" ")
-            for total in (counts, days.setdefault(day, {}), roots.setdefault(root, {})):
-                add_counts(total, cell)
+            for total in (counts, days[day], roots[root]):
+                total.update(cell)
         self.total.add(counts, usage)
         self.by_harness[tally.harness].add(counts, usage)
         for groups, parts in ((self.by_repository, roots), (self.by_day, days)):
@@ -167,14 +160,14 @@ class Summary:
             key = os.path.join(root, path)
             earlier = self.files.get(key)
             if earlier is None and len(self.files) >= MAX_FILES:
-                add_counts(self.total.counts, {"unlisted": 1})
+                self.total.counts["unlisted"] += 1
                 continue
             if earlier and earlier["change"] == "added" and change == "modified":
                 change = "added"
             self.files[key] = {"path": path, "change": change, "root": root, "step": step, "session": session}
 
     def rule_rows(self) -> list[model.RuleRow]:
-        rows = [_rule_row(id, defaultdict(int, counts)) for id, counts in sorted(self.rules.items())]
+        rows = [_rule_row(id, counts) for id, counts in sorted(self.rules.items())]
         return sorted(rows, key=lambda row: -row["fired"])
 
     def hook_times(self) -> model.HookTimes | None:

@@ -2,26 +2,15 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
 from typing import TypedDict, TypeVar, cast
 
 from hdr.gate.verdict import VERDICTS
+from hdr.report import model
 from hdr.report.formatting import local_minute
 from hdr.report.journals import is_wholly_seen, rule_ids
-from hdr.report.model import (
-    AcceptedRow,
-    CheckRow,
-    Counts,
-    FaultRow,
-    FindingRow,
-    NotCheckedRow,
-    Occurrence,
-    StoppedCall,
-    SwitchRow,
-    WaiverRow,
-    WeakenedRow,
-)
+from hdr.report.model import Counts, Occurrence
 from hdr.state.records import CallRecord, FindingRecord, Record, ResultRecord, UndoRecord
+from hdr.util import hints
 
 T = TypeVar("T")
 MAX_FILES = 20_000
@@ -64,7 +53,7 @@ def _cell_key(event: Occurrence) -> str:
     return f"{local_minute(event['time'])[:10]} {event['root']}"
 
 
-@dataclass
+@hints.record
 class Tally:
     """The card stores these fields in `card.json`, so they hold plain JSON values and keep their names."""
 
@@ -76,23 +65,23 @@ class Tally:
     last: str = ""  # the time of the agent's last record
     ended: bool = False
     # A cell holds the counts of one day in one repository. Its key is "DAY ROOT".
-    cells: dict[str, dict[str, int]] = field(default_factory=dict)
-    rules: dict[str, dict[str, int]] = field(default_factory=dict)  # counts by rule id
-    hook_ms: dict[str, int] = field(default_factory=dict)  # how many hooks took each time
-    files: dict[str, FileHistory] = field(default_factory=dict)  # by absolute path
+    cells: dict[str, dict[str, int]] = {}
+    rules: dict[str, dict[str, int]] = {}  # counts by rule id
+    hook_ms: dict[str, int] = {}  # how many hooks took each time
+    files: dict[str, FileHistory] = {}  # by absolute path
     # By step: the cell in which a call counts as unseen, until a result says what it changed.
-    running: dict[str, str] = field(default_factory=dict)
-    stopped: dict[str, StoppedCall] = field(default_factory=dict)  # by step
-    waivers: dict[str, WaiverRow] = field(default_factory=dict)
-    findings: dict[str, FindingRow] = field(default_factory=dict)
-    weakened: dict[str, WeakenedRow] = field(default_factory=dict)
-    checks: dict[str, CheckRow] = field(default_factory=dict)
-    accepted: dict[str, AcceptedRow] = field(default_factory=dict)  # changes of guarded files
-    switches: dict[str, SwitchRow] = field(default_factory=dict)
-    faults: dict[str, FaultRow] = field(default_factory=dict)
-    not_checked: dict[str, NotCheckedRow] = field(default_factory=dict)
-    gaps: dict[str, None] = field(default_factory=dict)  # an ordered set of what no snapshot holds
-    _restored: list[str] = field(default_factory=list)  # files put back as they began, since the last call
+    running: dict[str, str] = {}
+    stopped: dict[str, model.StoppedCall] = {}  # by step
+    waivers: dict[str, model.WaiverRow] = {}
+    findings: dict[str, model.FindingRow] = {}
+    weakened: dict[str, model.WeakenedRow] = {}
+    checks: dict[str, model.CheckRow] = {}
+    accepted: dict[str, model.AcceptedRow] = {}  # changes of guarded files
+    switches: dict[str, model.SwitchRow] = {}
+    faults: dict[str, model.FaultRow] = {}
+    not_checked: dict[str, model.NotCheckedRow] = {}
+    gaps: dict[str, None] = {}  # an ordered set of what no snapshot holds
+    _restored: list[str] = []  # files put back as they began, since the last call
     _cell_key: str = ""  # of the latest record
     _is_between_turns: bool = False
 
@@ -105,7 +94,7 @@ class Tally:
         return [file for file in self.files.values() if file["change"] not in ("undone", "transient")]
 
     @property
-    def questions(self) -> list[StoppedCall]:
+    def questions(self) -> list[model.StoppedCall]:
         """The calls that were asked about and that nobody has approved."""
         asked = [call for call in self.stopped.values() if call["verdict"] == "ask" and not call["accepted"]]
         return list({call["code"] or call["step"]: call for call in asked}.values())
@@ -134,7 +123,7 @@ class Tally:
             self._count("blind")
 
     def _add_by_type(self, record: Record, event: Occurrence) -> None:
-        root = event["root"]
+        root, status = event["root"], str(record.get("status", ""))
         match record["type"]:
             case "start":
                 self.transcript, self.ended = record.get("transcript") or self.transcript, False
@@ -147,37 +136,30 @@ class Tally:
             case "finding":
                 self._add_finding(record, event)
             case "weakened":
-                path, test = record.get("path", ""), record.get("test", "")
-                how, status = record.get("how", ""), record.get("status", "")
-                weakened: WeakenedRow = {**event, "path": path, "test": test, "how": how, "status": status}
+                path, test, how = record.get("path", ""), record.get("test", ""), record.get("how", "")
+                weakened = model.WeakenedRow(**event, path=path, test=test, how=how, status=status)
                 _put_latest(self.weakened, f"{root}\n{path}\n{test}", weakened)
             case "unchecked":
-                path, why, status = str(record["path"]), str(record["why"]), record.get("status", "")
-                row: NotCheckedRow = {
-                    **event,
-                    "rule": str(record["rule"]),
-                    "path": path,
-                    "why": why,
-                    "status": status,
-                }
-                _put_latest(self.not_checked, f"{root}\n{row['rule']}\n{path}", row)
+                rule, path, why = str(record["rule"]), str(record["path"]), str(record["why"])
+                row = model.NotCheckedRow(**event, rule=rule, path=path, why=why, status=status)
+                _put_latest(self.not_checked, f"{root}\n{rule}\n{path}", row)
             case "check":
                 id, command = record.get("id", ""), record.get("command", "")
-                check: CheckRow = {**event, "id": id, "command": command, "status": record.get("status", "")}
+                check = model.CheckRow(**event, id=id, command=command, status=status)
                 _put_latest(self.checks, f"{root}\n{id}", check)
             case "change":
                 by, rule = record.get("by", ""), record.get("rule", "")
                 for path in map(str, record.get("paths", ())):
-                    accepted: AcceptedRow = {**event, "by": by, "rule": rule, "path": path}
+                    accepted = model.AcceptedRow(**event, by=by, rule=rule, path=path)
                     _put_latest(self.accepted, f"{root}\n{path}\n{by}", accepted)
             case "accept" if record.get("what") == "code":
                 self._mark_accepted(record.get("subject", ""))
             case "accept" if record.get("what") == "path":
                 self._count_rules(map(str, record.get("rules", ())), "accepted")
             case "switch":
-                switch: SwitchRow = {**event, "on": bool(record["on"])}
-                _put_latest(self.switches, str(record["seq"]), switch)
-                if not record["on"] and not self.ended:
+                is_on = bool(record["on"])
+                _put_latest(self.switches, str(record["seq"]), model.SwitchRow(**event, on=is_on))
+                if not is_on and not self.ended:
                     self.count_unrecorded_period()
             case "stop":
                 self._count("stops_blocked", bool(record.get("blocked")))
@@ -186,13 +168,11 @@ class Tally:
                 self.ended = True
             case "fault":
                 self._count("faults")
-                part = record.get("part", "")
-                fault: FaultRow = {**event, "part": part, "message": record.get("message", "")}
-                _put_latest(self.faults, part, fault)
+                part, message = record.get("part", ""), record.get("message", "")
+                _put_latest(self.faults, part, model.FaultRow(**event, part=part, message=message))
 
     def _count(self, name: str, number: int = 1, cell: str = "") -> None:
-        counts = self.cells[cell or self._cell_key]
-        counts[name] = counts.get(name, 0) + number
+        add_counts(self.cells[cell or self._cell_key], {name: number})
 
     def _count_rules(self, ids: Iterable[str], name: str) -> None:
         for id in ids:
@@ -217,7 +197,7 @@ class Tally:
         for id, rule_verdict in strictest.items():
             self._count_rules([id], str(rule_verdict))
         if verdict == "deny" or (verdict == "ask" and not record.get("approved")):
-            call: StoppedCall = {
+            call: model.StoppedCall = {
                 **event,
                 "verdict": verdict,
                 "summary": record.get("summary", ""),
@@ -241,7 +221,7 @@ class Tally:
         used = {f"{root}\n{each['rule']}\n{each['justification']}": each for each in record["waivers"]}
         self._count_rules({str(waiver["rule"]) for waiver in used.values()}, "waived")
         for key, waiver in used.items():
-            row: WaiverRow = {
+            row: model.WaiverRow = {
                 "rule": str(waiver["rule"] or ""),
                 "justification": str(waiver["justification"] or ""),
                 "expires": str(waiver.get("expires") or ""),
@@ -314,7 +294,7 @@ class Tally:
     def _add_finding(self, record: FindingRecord, event: Occurrence) -> None:
         id, status, message = record.get("id", ""), record.get("status", ""), record.get("message", "")
         for path in map(str, record.get("paths") or [""]):
-            finding: FindingRow = {**event, "id": id, "status": status, "message": message, "path": path}
+            finding = model.FindingRow(**event, id=id, status=status, message=message, path=path)
             key, full_path = f"{event['root']}\n{id}\n{path}", os.path.join(event["root"], path)
             if status != "open" and key in self.findings:
                 finding["step"] = self.findings[key]["step"]

@@ -7,7 +7,7 @@ from typing import NamedTuple, cast
 from hdr.harnesses.transcript import SHAPE_ERRORS
 from hdr.report.journals import Journal, is_wholly_seen, well_formed
 from hdr.report.tally import MAX_ITEMS
-from hdr.state.records import CallRecord, ChangedFile, Record, ResultRecord
+from hdr.state.records import ChangedFile, Record, ResultRecord
 from hdr.util.text import short_list
 
 _MAX_ENTRIES = 1500
@@ -17,6 +17,7 @@ _LABEL_TONES = {
     **dict.fromkeys(["rewrite", "undo", "changed"], "info"),
     **dict.fromkeys(["settled", "accepted"], "good"),
 }
+_FLAGGED_LABELS = {"warn", "rewrite", "finding", "weakened", "fault", "held", "switch", "unknown"}
 
 
 class Caption(NamedTuple):
@@ -28,17 +29,13 @@ class Caption(NamedTuple):
         return _LABEL_TONES.get(self.label, "dim")
 
 
-@dataclass
+@dataclass(eq=False)
 class TimelineEntry:
     journal: Journal
     record: Record  # the call, or whatever else happened
     caption: Caption
     result: ResultRecord | None = None
     consequences: list[Caption] = field(default_factory=list)  # findings, weakened tests and the like
-
-    @property
-    def call(self) -> CallRecord | None:
-        return self.record if self.record["type"] == "call" else None
 
     @property
     def changes(self) -> list[ChangedFile]:
@@ -66,14 +63,30 @@ class TimelineEntry:
 
     @property
     def has_unknown_changes(self) -> bool:
-        if not self.call or self.is_stopped or self.call.get("read_only") or self.status == "refused":
+        if self.record["type"] != "call" or self.record.get("read_only") or self.is_stopped:
             return False
-        return not (self.result and is_wholly_seen(self.result))
+        return self.status != "refused" and not (self.result and is_wholly_seen(self.result))
 
     @property
     def is_routine(self) -> bool:
         is_notable = self.changes or self.consequences or self.record.get("waivers")
         return self.caption.label == "pass" and not is_notable
+
+    @property
+    def is_alarming(self) -> bool:
+        return any(caption.label in ("finding", "weakened") for caption in (self.caption, *self.consequences))
+
+    @property
+    def tags(self) -> list[str]:
+        """The page's filters that show this entry."""
+        labels = {caption.label for caption in (self.caption, *self.consequences)}
+        tags = {
+            "stopped": self.is_stopped,
+            "changed": self.changes,
+            "flagged": self.record.get("waivers") or self.has_unknown_changes or labels & _FLAGGED_LABELS,
+            "failed": self.status == "failed",
+        }
+        return [tag for tag, applies in tags.items() if applies]
 
     def add_result(self, result: ResultRecord) -> None:
         """A call that went on in the background has two results, which are merged."""
@@ -97,9 +110,8 @@ def _caption_of(record: Record) -> Caption | None:
         case "result" if paths := _changed_paths(record.get("changes", [])):
             return Caption("changed", paths)
         case "result" if record.get("status") == "failed":
-            return Caption(
-                "failed", f"exit status {record['exit']}" if "exit" in record else "the call failed"
-            )
+            text = f"exit status {record['exit']}" if "exit" in record else "the call failed"
+            return Caption("failed", text)
         case "finding":
             paths = short_list(record.get("paths", ()))
             if record["status"] == "open":

@@ -1,6 +1,7 @@
 """The page's bar charts. Records are counted in time buckets that widen as the period grows."""
 
 import time
+from collections import defaultdict
 from dataclasses import dataclass
 
 from hdr.report.formatting import parse_time
@@ -14,29 +15,16 @@ WIDTHS += [WEEK * 2**n for n in range(16)]
 TIME_FORMATS = {MINUTE: "%H:%M:%S", 15 * MINUTE: "%H:%M", DAY: "%b %d %H:%M"}
 MAX_BARS = 64
 MIN_BARS = 12
-HEIGHT = 100
-VERDICT_SERIES = {
-    "pass": "passed",
-    "warn": "warned",
-    "rewrite": "rewritten",
-    "ask": "asked",
-    "deny": "denied",
-}
-
-
-@dataclass
-class Bar:
-    title: str
-    parts: list[tuple[str, float, float]]  # series, top, height
+VERDICT_WORDS = {"pass": "passed", "warn": "warned", "rewrite": "rewritten", "ask": "asked", "deny": "denied"}
 
 
 @dataclass
 class Chart:
     title: str
-    legend: dict[str, str]
-    peak: str
-    bars: list[Bar]
-    start: str
+    series: dict[str, str]  # the word for each series
+    unit: str
+    bars: list[tuple[str, dict[str, float]]]  # a time, and the value of each series that is not zero then
+    peak: float
     end: str
 
 
@@ -50,26 +38,29 @@ class TimeBuckets:
         if not 0 < moment < 2**35:
             return
         local = int(moment) + time.localtime(moment).tm_gmtoff
-        bucket = self._buckets.setdefault(local - local % WIDTHS[self._level], {})
-        figures: dict[str, float] = {}
+        bucket = self._bucket_at(local)
         if isinstance(changed := record.get("changed"), int):
-            figures["changed"] = changed
-        if record["type"] == "call" and record.get("verdict") in VERDICT_SERIES:
-            figures[record["verdict"]] = 1
+            bucket["changed"] += changed
+        if record["type"] == "call" and record.get("verdict") in VERDICT_WORDS:
+            bucket[record["verdict"]] += 1
         if isinstance(milliseconds := record.get("ms"), int | float):
-            figures |= {"ms": milliseconds, "hooks": 1}
-        _merge(bucket, figures)
+            bucket["ms"] += milliseconds
+            bucket["hooks"] += 1
         if len(self._buckets) > MAX_BARS:
             self._widen()
+
+    def _bucket_at(self, moment: int) -> dict[str, float]:
+        return self._buckets.setdefault(moment - moment % WIDTHS[self._level], defaultdict(int))
 
     def _widen(self) -> None:
         self._level += 1
         narrow, self._buckets = self._buckets, {}
         for start, bucket in narrow.items():
-            _merge(self._buckets.setdefault(start - start % WIDTHS[self._level], {}), bucket)
+            for name, value in bucket.items():
+                self._bucket_at(start)[name] += value
 
     def charts(self) -> list[Chart]:
-        calls = sum(bucket.get(name, 0) for bucket in self._buckets.values() for name in VERDICT_SERIES)
+        calls = sum(bucket.get(name, 0) for bucket in self._buckets.values() for name in VERDICT_WORDS)
         if not calls:
             return []
         bars = min(max(calls, 2 * MIN_BARS), MAX_BARS)
@@ -79,7 +70,7 @@ class TimeBuckets:
             bucket["mean"] = round(bucket.get("ms", 0) / bucket.get("hooks", 1))
         every = _name_of_width(WIDTHS[self._level])
         return [
-            self._chart(f"Calls per {every}", VERDICT_SERIES, ""),
+            self._chart(f"Calls per {every}", VERDICT_WORDS, ""),
             self._chart("Changes of files", {"changed": "changed"}, ""),
             self._chart("Mean hook time", {"mean": "ms"}, " ms"),
         ]
@@ -87,28 +78,15 @@ class TimeBuckets:
     def _chart(self, title: str, series: dict[str, str], unit: str) -> Chart:
         width, first = WIDTHS[self._level], min(self._buckets)
         starts = range(first, max(max(self._buckets) + width, first + MIN_BARS * width), width)
-        peak = max(sum(bucket.get(name, 0) for name in series) for bucket in self._buckets.values())
         form = next((form for limit, form in TIME_FORMATS.items() if width < limit), "%Y-%m-%d")
         bars = []
         for start in starts:
-            values = {name: v for name in series if (v := self._buckets.get(start, {}).get(name, 0)) > 0}
-            top, parts = float(HEIGHT), []
-            for name, value in values.items():
-                top -= value * HEIGHT / max(peak, 1)
-                parts.append((name, round(top, 2), round(value * HEIGHT / max(peak, 1), 2)))
-            figures = ", ".join(f"{value:,.0f} {series[name]}" for name, value in values.items())
-            title_of_bar = f"{time.strftime(form, time.gmtime(start))}: {figures or 'none recorded'}"
-            bars.append(Bar(title_of_bar, parts))
-        used = {name for bar in bars for name, _, _ in bar.parts}
-        legend = {name: text for name, text in series.items() if name in used and len(series) > 1}
+            bucket = self._buckets.get(start, {})
+            values = {name: bucket[name] for name in series if bucket.get(name)}
+            bars.append((time.strftime(form, time.gmtime(start)), values))
+        peak = max(sum(values.values()) for _, values in bars)
         end = starts[-1] + width if width < DAY else starts[-1]
-        ends = [time.strftime(form, time.gmtime(moment)) for moment in (first, end)]
-        return Chart(title, legend, f"{peak:,.0f}{unit}" if peak > 0 else "none recorded", bars, *ends)
-
-
-def _merge(bucket: dict[str, float], more: dict[str, float]) -> None:
-    for name, value in more.items():
-        bucket[name] = bucket.get(name, 0) + value
+        return Chart(title, series, unit, bars, peak, time.strftime(form, time.gmtime(end)))
 
 
 def _name_of_width(seconds: int) -> str:

@@ -92,9 +92,10 @@ class PageDiffs:
     def __init__(self, workspace: Workspace, redactor: Redactor) -> None:
         self._workspace, self._redactor = workspace, redactor
         self._projects: dict[str, _SavedSteps] = {}
-        self._files_compared = self._bytes_read = self._lines_shown = 0
+        self._files = self._bytes = self._lines = 0  # compared, read and shown so far
 
     def of(self, entry: TimelineEntry) -> list[FileDiff]:
+        self._redactor.use_project(entry.record.get("root", ""))
         files = []
         for change in entry.changes[:_MAX_FILES_PER_STEP]:
             file = FileDiff(self._redactor.value(change["path"]), str(change.get("change", "")))
@@ -112,11 +113,7 @@ class PageDiffs:
         root = record.get("root", "")
         if entry.journal.session is None:
             raise _NotShown("a bundle holds no file contents")
-        if (
-            self._files_compared >= _MAX_FILES
-            or self._bytes_read > _MAX_BYTES
-            or self._lines_shown > _MAX_LINES
-        ):
+        if self._files >= _MAX_FILES or self._bytes > _MAX_BYTES or self._lines > _MAX_LINES:
             raise _NotShown("the page has room only for later changes; `hdr diff` shows it")
         if root not in self._projects:
             self._projects[root] = _SavedSteps(Workspace(root, self._workspace.environ))
@@ -124,17 +121,16 @@ class PageDiffs:
         pair = project.changes.get((entry.journal.key, record.get("step"), path))
         if pair is None:
             raise _NotShown("its snapshot is no longer kept")
-        if project.is_secret(path) or any(
-            version.content_id in project.secret_blobs for version in pair if version
-        ):
+        blobs = {version.content_id for version in pair if version}
+        if project.is_secret(path) or blobs & project.secret_blobs:
             raise _NotShown("the file may hold secrets")
-        self._files_compared += 1
+        self._files += 1
         # A patch points into these bytes without keeping them alive, so they must be held in variables.
         old, new = (self._redactor.text(self._text(project, path, version)).encode() for version in pair)
         patch = pygit2.Patch.create_from(old, new)
-        lines = list(_lines(patch))
+        lines = list(_patch_lines(patch))
         file.lines = lines[:_MAX_LINES_PER_FILE]
-        self._lines_shown += len(file.lines)
+        self._lines += len(file.lines)
         _, file.added, file.removed = patch.line_stats
         if not lines:
             file.note = "No line differs, masked secrets aside."
@@ -143,7 +139,7 @@ class PageDiffs:
 
     def _text(self, project: _SavedSteps, path: str, version: Version | None) -> str:
         content = content_of(project.store, path, version) if version else b""
-        self._bytes_read += len(content)
+        self._bytes += len(content)
         if b"\0" in content:
             raise _NotShown("the file is binary")
         if len(content) > _MAX_FILE_BYTES:
@@ -151,12 +147,10 @@ class PageDiffs:
         return content.decode(errors="replace")
 
 
-def _lines(patch: pygit2.Patch) -> Iterator[tuple[str, str]]:
+def _patch_lines(patch: pygit2.Patch) -> Iterator[tuple[str, str]]:
     for hunk in patch.hunks:
         yield "place", f"@@ -{hunk.old_start},{hunk.old_lines} +{hunk.new_start},{hunk.new_lines} @@"
         for line in hunk.lines:
             if line.origin in _CSS_CLASSES:
-                yield (
-                    _CSS_CLASSES[line.origin],
-                    line.origin + truncate(line.content.rstrip("\r\n"), _MAX_LINE_LENGTH),
-                )
+                text = truncate(line.content.rstrip("\r\n"), _MAX_LINE_LENGTH)
+                yield _CSS_CLASSES[line.origin], line.origin + text
