@@ -10,7 +10,7 @@ from hdr.cli.common import current_workspace, json_option, print_json, say
 from hdr.gate.policy_data import SnapshotSettings
 from hdr.policy.active import active_policy
 from hdr.report.formatting import local_minute
-from hdr.report.journals import records_after
+from hdr.report.journal_lines import records_after
 from hdr.report.sessions import find_key
 from hdr.snapshots.model import change_kind, describe_unsaved
 from hdr.snapshots.recovery.session_steps import SessionSteps, net_changes

@@ -6,7 +6,7 @@ import click
 
 from hdr.cli.common import current_workspace, json_option, print_json
 from hdr.cli.report import full_option, progress_bar, scope_options
-from hdr.report.replay.policies import ReplayPolicies
+from hdr.report.replay.model import ReplayPolicies
 from hdr.report.replay.recorded import replay_journals
 from hdr.report.replay.transcripts import replay_transcripts
 from hdr.report.sessions import select

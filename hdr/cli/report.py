@@ -14,13 +14,13 @@ from typing import Literal
 import click
 
 from hdr.cli.common import current_workspace, json_option, parse_since, print_json, say
-from hdr.report.build import build_report
 from hdr.report.formatting import ReaderShell, quote
 from hdr.report.journals import is_damage
 from hdr.report.model import JournalProblem
 from hdr.report.redaction import Redactor
 from hdr.report.sections import Outline
 from hdr.report.sessions import Follower, ProgressCallback, SessionSelection, select
+from hdr.report.summary import build_report
 from hdr.util.errors import HdrError
 from hdr.util.paths import write_atomically
 from hdr.util.text import pluralize, printable
@@ -60,8 +60,8 @@ def progress_bar(label: str) -> Iterator[ProgressCallback | None]:
     task, show_after = bar.add_task(label), time.monotonic() + _PROGRESS_DELAY_SECONDS
     with ExitStack() as shown:
 
-        def update(done: float, total: int) -> None:
-            bar.update(task, completed=done, total=total)
+        def update(total: int, done: int, share_of_next: float) -> None:
+            bar.update(task, completed=done + share_of_next, total=total)
             if not bar.live.is_started and time.monotonic() > show_after:
                 shown.enter_context(bar)
 

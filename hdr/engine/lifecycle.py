@@ -11,7 +11,6 @@ from hdr.events import Reply
 from hdr.gate.compiled_policy import Policy, Rule
 from hdr.gate.matchers import describe_matchers
 from hdr.policy.active import active_policy
-from hdr.report.card import card
 from hdr.snapshots.prune import prune
 from hdr.state.home import digest
 from hdr.state.questions import Questions
@@ -101,6 +100,8 @@ def stop(context: EventContext) -> Reply:
         reason, notes.agent = "\n".join(dict.fromkeys([*blocks, *notes.agent])), []
         return Reply("deny", reason)
     with context.catch_faults("report"):
+        from hdr.report.card import card  # the other events do not pay for it
+
         if summary := card(workspace, session):
             notes.person.append(summary)
     return Reply()

@@ -17,7 +17,8 @@ from hdr import __version__
 from hdr.harnesses.transcript import UsageTotals
 from hdr.report.formatting import parse_time
 from hdr.report.histories import Histories
-from hdr.report.journals import Journal, parse_record, read_lines
+from hdr.report.journal_lines import parse_record
+from hdr.report.journals import Journal, read_lines
 from hdr.report.model import JournalProblem
 from hdr.report.redaction import Redactor
 from hdr.report.sessions import SessionSelection, find_key

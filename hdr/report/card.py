@@ -1,6 +1,6 @@
 """The card: the few lines that a person sees when the agent stops.
 
-The Stop hook prints it, so nothing here may load click, rich, jinja2 or pygit2.
+The Stop hook prints it, so nothing here may load `dataclasses` or a library such as rich.
 """
 
 import os
@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import TypedDict
 
 from hdr.report import formatting, recheck
-from hdr.report.journals import records_after
+from hdr.report.journal_lines import records_after
 from hdr.report.model import Counts
 from hdr.report.tally import Tally
 from hdr.state.home import digest
@@ -78,9 +78,8 @@ def _finding_lines(workspace: Workspace, tally: Tally) -> list[str]:
     except (HdrError, OSError):
         return ["Whether a finding is open is unknown: hdr check"]
     shell, lines = formatting.ReaderShell(workspace.cwd, workspace.home), []
-    for root, id, message, paths in recheck.group_open_findings(
-        tally.findings.values() if current is None else current
-    ):
+    findings = tally.findings.values() if current is None else current
+    for root, id, message, paths in recheck.group_open_findings(findings):
         restore = shell.hdr_command(root, "restore", paths=formatting.paths_or_folders(paths))
         text = f"{short_list(paths)} ({id}). Put it back: {restore}" if paths else message
         lines.append(f"Open finding: {text}")

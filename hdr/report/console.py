@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.text import Text
 
 from hdr.report.formatting import local_second
-from hdr.report.journals import rule_ids
+from hdr.report.journal_lines import rule_ids
 from hdr.report.model import Need
 from hdr.report.sections import Cell, Outline, Section
 from hdr.report.timeline import caption_of

@@ -1,22 +1,30 @@
-"""The sessions that the harnesses themselves have recorded."""
+"""The sessions that the harnesses themselves have recorded, and what they add to a report."""
 
 import os
+import time
 from collections.abc import Iterator, Mapping
 
 from hdr.events import Call
 from hdr.harnesses import decode
 from hdr.harnesses.profile import all_profiles
 from hdr.harnesses.transcript import PastCall, Transcript, UsageTotals
+from hdr.repo import find_root
+from hdr.report import model
+from hdr.report.formatting import parse_time
+from hdr.report.journals import Journal
+from hdr.report.sessions import SessionSelection
+from hdr.report.tally import MAX_ITEMS, Tally
 from hdr.state.home import State
+from hdr.state.journal import timestamp
 from hdr.state.session import Session
 from hdr.util.errors import HdrError
 from hdr.util.paths import is_under
+from hdr.workspace import Workspace
 
-
-def harnesses_with_history() -> str:
-    """Their titles as a phrase: `A, B and C`."""
-    *others, last = [profile.facts.title for profile in all_profiles() if profile.transcripts]
-    return f"{', '.join(others)} and {last}"
+# How far back to look for sessions without hdr where hdr has recorded none.
+_UNGUARDED_SECONDS = 7 * 86400
+# A harness writes some calls down only when they end, or a little after the hook did.
+_LAG_SECONDS = 60
 
 
 class Histories:
@@ -78,3 +86,63 @@ class Histories:
 def _ran_under(transcript: Transcript, root: str | None) -> bool:
     has_valid_cwd = transcript.cwd.startswith("/") and "\0" not in transcript.cwd
     return has_valid_cwd and (root is None or is_under(os.path.realpath(transcript.cwd), root))
+
+
+class TranscriptFacts:
+    """What the harnesses' own transcripts add: tokens, and the calls that hdr never saw.
+
+    `first` is the time of the first record that the report covers, or "".
+    """
+
+    def __init__(self, workspace: Workspace, selection: SessionSelection) -> None:
+        self._workspace, self._selection = workspace, selection
+        self._histories: Histories | None = None
+        self._partly_guarded: list[Transcript] = []
+
+    @property
+    def problems(self) -> list[str]:
+        return list(dict.fromkeys(self._histories.problems)) if self._histories else []
+
+    def _since(self, first: str) -> float:
+        if self._selection.since:
+            return self._selection.since
+        return parse_time(first) - _LAG_SECONDS if first else time.time() - _UNGUARDED_SECONDS
+
+    def _load(self, first: str) -> Histories:
+        if self._histories is None:
+            is_single = self._selection.kind in ("latest", "session") or not first
+            since = self._since(first) if is_single else self._selection.since
+            self._histories = Histories(self._workspace.environ, since, self._selection.root)
+        return self._histories
+
+    def usage(self, journal: Journal, tally: Tally) -> UsageTotals | None:
+        """Return the session's tokens and cost, and note whether its calls go on after its journal ends."""
+        if journal.session is None or not tally.first:
+            return journal.exported_usage
+        histories = self._load(tally.first)
+        path = journal.session.data.get("transcript") or tally.transcript
+        transcript = histories.lookup(tally.harness, tally.id, path)
+        if transcript and transcript.modified > (end := parse_time(tally.last) + _LAG_SECONDS):
+            transcript.cwd = transcript.cwd or tally.root
+            if any(parse_time(call.time) > end for call in histories.calls(transcript)):
+                self._partly_guarded.append(transcript)
+                tally.count_unrecorded_period()
+        return histories.usage(transcript)
+
+    def sessions_without_hdr(self, first: str) -> list[model.UnguardedSession]:
+        """Sessions before the report's first are left out, since hdr may not have been installed then."""
+        never_guarded = []
+        if self._selection.kind not in ("bundles", "session"):
+            never_guarded = self._load(first).sessions_without_hdr(self._workspace.state, self._since(first))
+        rows = [
+            model.UnguardedSession(
+                harness=found.harness,
+                id=found.id,
+                root=find_root(found.cwd) or found.cwd,
+                time=timestamp(found.modified),
+                partly=partly,
+            )
+            for partly, transcripts in ((False, never_guarded), (True, self._partly_guarded))
+            for found in transcripts
+        ]
+        return sorted(rows, key=lambda row: row["time"])[-MAX_ITEMS:]

@@ -2,34 +2,22 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from hashlib import sha256
-from typing import TYPE_CHECKING, Self, TypeVar, cast
+from typing import Self
 
+from hdr.harnesses.transcript import UsageTotals
+from hdr.report.journal_lines import parse_record
 from hdr.report.model import JournalProblem
 from hdr.state.journal import FORMAT_VERSION, HASH_FIELD, JournalHead
-from hdr.state.records import CallRecord, Record, ResultRecord
+from hdr.state.records import Record
 from hdr.state.session import Session
-from hdr.util import hints
 from hdr.util.paths import read_capped_lines
 
-if TYPE_CHECKING:  # too slow to load for the card
-    from hdr.harnesses.transcript import UsageTotals
-
-Item = TypeVar("Item", bound=Mapping[str, object])
-REQUIRED_FIELDS = frozenset(["v", "seq", "time", "type", "prev", "hash"])
 _MAX_PROBLEMS = 20
 _LINES_PER_PROGRESS_UPDATE = 2000
 _HASH_FIELD_BYTES = len(HASH_FIELD) + 64 + len(b'"}')
-_FIELDS_BY_TYPE: dict[tuple[type, ...], str] = {
-    (str,): "time type prev hash harness session root tool native cwd summary family verdict reason code "
-    "rewritten status snapshot id message by rule path test how command what subject part agent transcript",
-    (int,): "v seq step exit changed bytes_before bytes_after masked",
-    (int, float): "ms",
-    (list,): "rules waivers changes gaps paths reasons",
-}
-_FIELD_TYPES = {name: types for types, names in _FIELDS_BY_TYPE.items() for name in names.split()}
-_SUMMED_FIELDS = ("changed", "bytes_before", "bytes_after", "masked", "ms")
 
 
 def is_damage(problem: JournalProblem) -> bool:
@@ -37,7 +25,7 @@ def is_damage(problem: JournalProblem) -> bool:
     return problem["kind"] not in ("torn", "no-head")
 
 
-@hints.record
+@dataclass(eq=False)
 class Journal:
     """One session's journal, on this machine or in a bundle. `problems` fills as `records` is read."""
 
@@ -47,10 +35,10 @@ class Journal:
     head: JournalHead | None
     session: Session | None = None  # None unless the session ran on this machine
     is_exported: bool = False  # if so, the next two come from the bundle's manifest
-    exported_usage: "UsageTotals | None" = None
+    exported_usage: UsageTotals | None = None
     exported_problems: Sequence[JournalProblem] = ()
     on_progress: Callable[[float], None] | None = None  # called with the share that has been read
-    problems: list[JournalProblem] = []
+    problems: list[JournalProblem] = field(default_factory=list)
     lines: int = 0  # read so far
 
     @classmethod
@@ -147,53 +135,6 @@ class Journal:
 def read_lines(path: str) -> Iterator[bytes]:
     with open(path, "rb") as file:
         yield from read_capped_lines(file)
-
-
-def records_after(path: str, offset: int) -> Iterator[tuple[Record | None, int]]:
-    """Yield the record of each whole line from a byte offset on, with the offset after it."""
-    try:
-        with open(path, "rb") as file:
-            file.seek(offset)
-            for line in read_capped_lines(file):
-                if line.endswith(b"\n"):
-                    yield parse_record(line), file.tell()
-    except FileNotFoundError:
-        return
-
-
-def parse_record(line: bytes) -> Record | None:
-    """Return the record without its null fields, or None if the line is not a record.
-
-    A bundle may come from anywhere, so the types of the top-level fields are checked. Readers must still
-    allow for missing fields other than `REQUIRED_FIELDS`, and for lists with malformed items.
-    """
-    try:
-        fields = {name: value for name, value in json.loads(line.decode()).items() if value is not None}
-        if fields["v"] > FORMAT_VERSION:
-            return cast(Record, fields)
-    except (ValueError, AttributeError, KeyError, TypeError, RecursionError):
-        return None
-    for name, value in fields.items():
-        if name in _FIELD_TYPES and type(value) not in _FIELD_TYPES[name]:
-            return None
-    for name in _SUMMED_FIELDS:
-        if name in fields and not 0 <= fields[name] < 2**63:
-            return None
-    return cast(Record, fields) if fields.keys() >= REQUIRED_FIELDS else None
-
-
-def well_formed(items: Iterable[Item], key: str) -> list[Item]:
-    """Return those items of a record's list that are objects with text under `key`."""
-    return [item for item in items if isinstance(item, dict) and isinstance(item.get(key), str)]
-
-
-def rule_ids(call: CallRecord) -> list[str]:
-    return list(dict.fromkeys(rule["id"] for rule in well_formed(call.get("rules", ()), "id")))
-
-
-def is_wholly_seen(result: ResultRecord) -> bool:
-    """Whether the result lists everything that its call changed."""
-    return result.get("snapshot") == "complete" and result.get("status") != "running"
 
 
 def _is_torn(line: bytes) -> bool:

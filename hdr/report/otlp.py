@@ -15,7 +15,8 @@ from opentelemetry.util.types import AttributeValue
 
 from hdr import __version__
 from hdr.report.formatting import parse_time
-from hdr.report.journals import REQUIRED_FIELDS, Journal, rule_ids
+from hdr.report.journal_lines import REQUIRED_FIELDS, rule_ids
+from hdr.report.journals import Journal
 from hdr.report.redaction import Redactor
 from hdr.report.sessions import SessionSelection
 from hdr.report.tally import MAX_ITEMS, Tally

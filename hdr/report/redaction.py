@@ -5,7 +5,7 @@ import re
 from functools import lru_cache
 from typing import TypeVar, cast
 
-from hdr.report.journals import REQUIRED_FIELDS
+from hdr.report.journal_lines import REQUIRED_FIELDS
 from hdr.secrets.masking import redact
 from hdr.state.records import Record
 from hdr.util.jsontext import Json

@@ -56,9 +56,8 @@ def table(
     title: str, items: Sequence[Row], cells: Callable[[Row], list[Cell]], limit: int, columns: str = ""
 ) -> Section:
     """Return a section with the first `limit` items. `columns` holds the headings, separated by spaces."""
-    return Section(
-        title, columns.split(), [cells(item) for item in items[:limit]], max(len(items) - limit, 0)
-    )
+    rows = [cells(item) for item in items[:limit]]
+    return Section(title, columns.split(), rows, len(items) - len(rows))
 
 
 class Outline:
@@ -90,9 +89,8 @@ class Outline:
         if not self._is_one_session:
             return f"{local_minute(first)} to {local_minute(last)}"
         state = "ended" if self.report["sessions"][0]["ended"] else f"last seen {local_minute(last)}"
-        return (
-            f"Began {local_minute(first)}, {format_duration(parse_time(last) - parse_time(first))}, {state}"
-        )
+        duration = format_duration(parse_time(last) - parse_time(first))
+        return f"Began {local_minute(first)}, {duration}, {state}"
 
     @property
     def advice(self) -> str:
@@ -152,10 +150,10 @@ class Outline:
         unguarded = report["sessions_without_hdr"][::-1]
         sections.append(table("Sessions that ran without hdr", unguarded, self._unguarded_row, limit))
         if self.totals["sessions"]:
-            sections.append(Section("Usage", [], [[Cell(name), Cell(text)] for name, text in self._usage()]))
+            sections.append(Section("Usage", [], self._usage_rows()))
         return [section for section in sections if section.rows]
 
-    def _usage(self) -> list[tuple[str, str]]:
+    def _usage_rows(self) -> list[list[Cell]]:
         usage, hooks, sessions = self.totals["usage"], self.report["hook_ms"], self.totals["sessions"]
         tokens = cost = hook_time = UNKNOWN
         if usage["tokens"] is not None:
@@ -170,7 +168,7 @@ class Outline:
             hook_time = f"median {hooks['median']:,} ms, 95% within {hooks['p95']:,} ms, {total} in all"
         saved = formatting.format_output_savings(self.totals)
         rows = [("Tokens", tokens), ("Cost", cost), ("Hook time", hook_time), ("Output", saved)]
-        return [(name, text) for name, text in rows if text]
+        return [[Cell(name), Cell(text)] for name, text in rows if text]
 
     def _unseen_lines(self) -> Iterator[str]:
         if unseen := self.totals["unseen"]:

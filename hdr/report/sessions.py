@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
-from hdr.report.journals import Journal, records_after
+from hdr.report.journal_lines import records_after
+from hdr.report.journals import Journal
 from hdr.state.home import State, file_name
 from hdr.state.journal import FORMAT_VERSION, timestamp
 from hdr.state.records import Record
@@ -16,8 +17,8 @@ from hdr.util.errors import HdrError
 from hdr.util.text import short_list
 from hdr.workspace import Workspace
 
-# Called with how many sessions are done, and how many there are.
-ProgressCallback = Callable[[float, int], None]
+# Called with how many sessions there are, how many are done, and the share that is done of the next.
+ProgressCallback = Callable[[int, int, float], None]
 SelectionKind = Literal["latest", "session", "repository", "all", "bundles"]
 
 _POLL_SECONDS = 0.25
@@ -43,12 +44,8 @@ class SessionSelection:
         for done, key in enumerate(self.keys):
             journal = self.open(key)
             if self.progress:
-                journal.on_progress = partial(self._report_progress, done)
+                journal.on_progress = partial(self.progress, len(self.keys), done)
             yield journal
-
-    def _report_progress(self, done: int, share: float) -> None:
-        if self.progress:
-            self.progress(done + share, len(self.keys))
 
     def records(self, journal: Journal) -> Iterator[Record]:
         earliest = timestamp(self.since) if self.since else ""

@@ -1,18 +1,112 @@
-"""Adds up the tallies of many sessions. Every list is capped, so memory does not grow with history."""
+"""Adds sessions up to a report of plain JSON values. Every other format is rendered from it."""
 
 import heapq
 import os
+import time
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Generic, TypeVar
 
 from hdr.harnesses.transcript import UsageTotals
 from hdr.report import model
+from hdr.report.formatting import ReaderShell, quote
+from hdr.report.histories import TranscriptFacts
 from hdr.report.journals import Journal
+from hdr.report.needs import list_needs, read_status, update_findings, update_waivers, update_weakened
+from hdr.report.recheck import drop_unimportant_changes, is_waiting
+from hdr.report.sessions import SessionSelection
 from hdr.report.tally import MAX_FILES, MAX_ITEMS, FileHistory, Tally, sum_counts
+from hdr.state.journal import timestamp
+from hdr.state.records import Record
+from hdr.workspace import Workspace
 
+REPORT_VERSION = 1
 MAX_SESSIONS = 1000
 Row = TypeVar("Row", bound=model.Occurrence | model.FindingRow | model.JournalProblem | model.SessionRow)
+
+
+def build_report(
+    workspace: Workspace,
+    selection: SessionSelection,
+    shell: ReaderShell,
+    on_record: Callable[[Journal, Record], None] | None = None,
+) -> model.Report:
+    summary, transcripts = Summary(), TranscriptFacts(workspace, selection)
+    for journal in selection.journals():
+        tally = Tally()
+        for record in selection.records(journal):
+            tally.add(record)
+            if on_record:
+                on_record(journal, record)
+        if not journal.is_intact:
+            tally.count_unrecorded_period()
+        if journal.session and tally.files and (project := _local_project(workspace, selection, tally.root)):
+            drop_unimportant_changes(project, journal.session, tally)
+        summary.add(journal, tally, transcripts.usage(journal, tally))
+    weakened = summary.weakened.oldest_first()
+    statuses = [
+        read_status(project, with_tests=any(test["root"] == root for test in weakened))
+        for root in dict.fromkeys([selection.root, *summary.by_repository])
+        if root and (project := _local_project(workspace, selection, root))
+    ]
+    report: model.Report = {
+        "version": REPORT_VERSION,
+        "generated": timestamp(time.time()),
+        "scope": {
+            "kind": selection.kind,
+            "root": selection.root,
+            "since": timestamp(selection.since) if selection.since else None,
+            "first": summary.first or None,
+            "last": summary.last or None,
+        },
+        "needs_you": [],
+        "totals": {**summary.total.totals({}), "files_changed": len(summary.files)},
+        "files": list(summary.files.values()),
+        "stopped": summary.stopped.oldest_first(),
+        "findings": update_findings(summary.findings.oldest_first(), statuses),
+        "weakened_tests": update_weakened(weakened, statuses),
+        "checks": summary.checks.oldest_first(),
+        "accepted_changes": summary.accepted.oldest_first(),
+        "waivers": update_waivers(list(summary.waivers.values()), statuses),
+        "by_rule": summary.rule_rows(),
+        "by_harness": [group.totals({"harness": name}) for name, group in summary.by_harness.items()],
+        "by_repository": [
+            group.totals({"repository": root}) for root, group in summary.by_repository.items()
+        ],
+        "by_day": [group.totals({"day": day}) for day, group in sorted(summary.by_day.items())],
+        "hook_ms": summary.hook_times(),
+        "sessions": summary.sessions.oldest_first(),
+        "sessions_without_hdr": transcripts.sessions_without_hdr(summary.first),
+        "switches": summary.switches.oldest_first(),
+        "not_checked": [row for row in summary.not_checked.oldest_first() if row["status"] == "open"],
+        "faults": summary.faults.oldest_first(),
+        "gaps": [*summary.gaps, *transcripts.problems],
+        "journal_problems": summary.problems.oldest_first(),
+    }
+    report["by_harness"].sort(key=lambda row: (-row["calls"], row["harness"]))
+    report["by_repository"].sort(key=lambda row: (-row["calls"], row["repository"]))
+    for problem in report["journal_problems"]:
+        problem["command"] = _verify_command(problem, selection, shell)
+    questions = summary.questions.oldest_first() if selection.is_local else []
+    waiting = [call for call in questions if is_waiting(workspace.state, call["code"])]
+    report["needs_you"] = list(list_needs(report, waiting, statuses, shell))
+    return report
+
+
+def _local_project(workspace: Workspace, selection: SessionSelection, root: str) -> Workspace | None:
+    if not selection.is_local or not os.path.isdir(root):
+        return None
+    if root == workspace.root:
+        return workspace
+    return Workspace(root, workspace.environ, workspace.tree.timeout if workspace.tree else 60)
+
+
+def _verify_command(problem: model.JournalProblem, selection: SessionSelection, shell: ReaderShell) -> str:
+    if selection.is_local:
+        return shell.hdr_command("", "report", "--verify", "--session", problem["session"])
+    # A journal in a bundle is named as BUNDLE:MEMBER.
+    file = problem["file"] if os.path.exists(problem["file"]) else problem["file"].rpartition(":")[0]
+    return f"hdr report --verify {quote(file)}"
 
 
 def _time_of(row: Mapping[str, object]) -> str:
@@ -75,6 +169,8 @@ class SessionGroup:
 
 
 class Summary:
+    """Adds up the tallies of many sessions. Every list is capped, so memory does not grow with history."""
+
     def __init__(self) -> None:
         self.total = SessionGroup()
         self.by_harness = defaultdict[str, SessionGroup](SessionGroup)

@@ -7,7 +7,7 @@ from typing import TypedDict, TypeVar, cast
 from hdr.gate.verdict import VERDICTS
 from hdr.report import model
 from hdr.report.formatting import local_minute
-from hdr.report.journals import is_wholly_seen, rule_ids
+from hdr.report.journal_lines import is_wholly_seen, rule_ids
 from hdr.report.model import Counts, Occurrence
 from hdr.state.records import CallRecord, FindingRecord, Record, ResultRecord, UndoRecord
 from hdr.util import hints

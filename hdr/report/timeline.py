@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, cast
 
 from hdr.harnesses.transcript import SHAPE_ERRORS
-from hdr.report.journals import Journal, is_wholly_seen, well_formed
+from hdr.report.journal_lines import is_wholly_seen, well_formed
+from hdr.report.journals import Journal
 from hdr.report.tally import MAX_ITEMS
 from hdr.state.records import ChangedFile, Record, ResultRecord
 from hdr.util.text import short_list

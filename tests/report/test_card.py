@@ -72,4 +72,6 @@ def test_the_card_loads_no_slow_library(project):
     script = "import sys, hdr.report.card; print(*sys.modules)"
     loaded = project.run(sys.executable, "-c", script).stdout.split()
     assert "hdr.report.card" in loaded
-    assert not {"click", "rich", "jinja2", "pygit2", "jsonschema", "tomlkit"} & set(loaded)
+    assert not {"click", "rich", "jinja2", "pygit2", "jsonschema", "tomlkit", "dataclasses", "hashlib"} & set(
+        loaded
+    )

@@ -1,7 +1,9 @@
 """Fills the page's template. Everything that goes in is escaped, and its control characters spelled out."""
 
 import base64
-from collections import Counter
+import time
+from collections import Counter, defaultdict
+from dataclasses import dataclass
 from hashlib import sha256
 from importlib.resources import files
 
@@ -10,8 +12,9 @@ from markupsafe import Markup
 
 from hdr import __version__
 from hdr.report import formatting
-from hdr.report.journals import Journal, well_formed
-from hdr.report.page.charts import TimeBuckets
+from hdr.report.formatting import parse_time
+from hdr.report.journal_lines import well_formed
+from hdr.report.journals import Journal
 from hdr.report.page.diffs import PageDiffs
 from hdr.report.redaction import Redactor
 from hdr.report.sections import Outline
@@ -20,6 +23,22 @@ from hdr.state.records import Record
 from hdr.util.text import pluralize, printable
 from hdr.workspace import Workspace
 
+_MINUTE, _HOUR, _DAY, _WEEK = 60, 3600, 86400, 7 * 86400
+# The widths of a bucket, in seconds. Each divides the next, so that buckets merge exactly.
+_WIDTHS = [1, 5, 15, 30, _MINUTE, 5 * _MINUTE, 15 * _MINUTE, 30 * _MINUTE, _HOUR, 3 * _HOUR, 6 * _HOUR, _DAY]
+_WIDTHS += [_WEEK * 2**n for n in range(16)]
+# Buckets narrower than each width are labelled in that format, and wider ones by their date.
+_TIME_FORMATS = {_MINUTE: "%H:%M:%S", 15 * _MINUTE: "%H:%M", _DAY: "%b %d %H:%M"}
+_MAX_BARS = 64
+_MIN_BARS = 12
+_VERDICT_WORDS = {
+    "pass": "passed",
+    "warn": "warned",
+    "rewrite": "rewritten",
+    "ask": "asked",
+    "deny": "denied",
+}
+
 
 class Page:
     """Collects every record while the report is built, and then renders the page."""
@@ -27,7 +46,7 @@ class Page:
     def __init__(self, workspace: Workspace) -> None:
         self._redactor = Redactor(workspace)
         self._diffs = PageDiffs(workspace, self._redactor)
-        self._timeline, self._buckets = ReportTimeline(), TimeBuckets()
+        self._timeline, self._buckets = ReportTimeline(), _TimeBuckets()
 
     def add(self, journal: Journal, record: Record) -> None:
         self._timeline.add(journal, record)
@@ -81,3 +100,82 @@ def _inline_asset(name: str) -> dict[str, Markup]:
     text = _asset(name)
     digest = base64.b64encode(sha256(text.encode()).digest()).decode()
     return {"text": Markup(text), "hash": Markup(f"sha256-{digest}")}
+
+
+@dataclass
+class Chart:
+    title: str
+    series: dict[str, str]  # the word for each series
+    unit: str
+    bars: list[tuple[str, dict[str, float]]]  # a time, and the value of each series that is not zero then
+    peak: float
+    end: str
+
+
+class _TimeBuckets:
+    """Counts records for the bar charts, in buckets that widen as the period grows."""
+
+    def __init__(self) -> None:
+        self._level = 0  # an index into `_WIDTHS`
+        self._buckets: dict[int, dict[str, float]] = {}  # by start, in seconds of local time
+
+    def add(self, record: Record) -> None:
+        moment = parse_time(record["time"])
+        if not 0 < moment < 2**35:
+            return
+        local = int(moment) + time.localtime(moment).tm_gmtoff
+        bucket = self._bucket_at(local)
+        if isinstance(changed := record.get("changed"), int):
+            bucket["changed"] += changed
+        if record["type"] == "call" and record.get("verdict") in _VERDICT_WORDS:
+            bucket[record["verdict"]] += 1
+        if isinstance(milliseconds := record.get("ms"), int | float):
+            bucket["ms"] += milliseconds
+            bucket["hooks"] += 1
+        if len(self._buckets) > _MAX_BARS:
+            self._widen()
+
+    def _bucket_at(self, moment: int) -> dict[str, float]:
+        return self._buckets.setdefault(moment - moment % _WIDTHS[self._level], defaultdict(int))
+
+    def _widen(self) -> None:
+        self._level += 1
+        narrow, self._buckets = self._buckets, {}
+        for start, bucket in narrow.items():
+            for name, value in bucket.items():
+                self._bucket_at(start)[name] += value
+
+    def charts(self) -> list[Chart]:
+        calls = sum(bucket.get(name, 0) for bucket in self._buckets.values() for name in _VERDICT_WORDS)
+        if not calls:
+            return []
+        bars = min(max(calls, 2 * _MIN_BARS), _MAX_BARS)
+        while max(self._buckets) - min(self._buckets) >= bars * _WIDTHS[self._level]:
+            self._widen()
+        for bucket in self._buckets.values():
+            bucket["mean"] = round(bucket.get("ms", 0) / bucket.get("hooks", 1))
+        every = _name_of_width(_WIDTHS[self._level])
+        return [
+            self._chart(f"Calls per {every}", _VERDICT_WORDS, ""),
+            self._chart("Changes of files", {"changed": "changed"}, ""),
+            self._chart("Mean hook time", {"mean": "ms"}, " ms"),
+        ]
+
+    def _chart(self, title: str, series: dict[str, str], unit: str) -> Chart:
+        width, first = _WIDTHS[self._level], min(self._buckets)
+        starts = range(first, max(max(self._buckets) + width, first + _MIN_BARS * width), width)
+        form = next((form for limit, form in _TIME_FORMATS.items() if width < limit), "%Y-%m-%d")
+        bars = []
+        for start in starts:
+            bucket = self._buckets.get(start, {})
+            values = {name: bucket[name] for name in series if bucket.get(name)}
+            bars.append((time.strftime(form, time.gmtime(start)), values))
+        peak = max(sum(values.values()) for _, values in bars)
+        end = starts[-1] + width if width < _DAY else starts[-1]
+        return Chart(title, series, unit, bars, peak, time.strftime(form, time.gmtime(end)))
+
+
+def _name_of_width(seconds: int) -> str:
+    units = ((_WEEK, "week"), (_DAY, "day"), (_HOUR, "hour"), (_MINUTE, "minute"), (1, "second"))
+    number, unit = next((seconds // size, name) for size, name in units if seconds >= size)
+    return unit if number == 1 else f"{number} {unit}s"

@@ -2,9 +2,9 @@
 
 import os
 
+from hdr.harnesses.profile import all_profiles
 from hdr.report.console import ConsolePrinter
 from hdr.report.formatting import local_minute
-from hdr.report.histories import harnesses_with_history
 from hdr.report.replay.model import Replay, ReplayedCall, ReplayedRule
 from hdr.report.sections import Cell, code_cell, dim_cell, number_cell, rules_cell, status_cell, table
 from hdr.util.text import pluralize, short_list, truncate
@@ -59,7 +59,8 @@ def _rule_row(row: ReplayedRule) -> list[Cell]:
 def _subject(replay: Replay) -> str:
     totals = replay["totals"]
     if not totals["calls"] and replay["source"] == "transcripts":
-        return f"The histories of {harnesses_with_history()} hold no tool call."
+        *others, last = [profile.facts.title for profile in all_profiles() if profile.transcripts]
+        return f"The histories of {', '.join(others)} and {last} hold no tool call."
     if not totals["calls"]:
         return "No call is recorded. `hdr replay --transcripts` reads the harnesses' own histories."
     harnesses = ", ".join(f"{name} {sessions:,}" for name, sessions in replay.get("by_harness", {}).items())

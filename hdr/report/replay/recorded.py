@@ -14,9 +14,8 @@ from hdr.gate.judge import ProjectPaths, judge
 from hdr.gate.record import COPIED_FIELDS, StoredEffect, StoredFacts
 from hdr.gate.verdict import VERDICTS, Verdict
 from hdr.harnesses.transcript import SHAPE_ERRORS
-from hdr.report.journals import rule_ids
-from hdr.report.replay.model import Replay, ReplayBuilder, ReplayedCall
-from hdr.report.replay.policies import ReplayPolicies
+from hdr.report.journal_lines import rule_ids
+from hdr.report.replay.model import Replay, ReplayBuilder, ReplayedCall, ReplayPolicies
 from hdr.report.sessions import SessionSelection
 from hdr.state.records import CallRecord
 from hdr.util.jsontext import JsonObject
