@@ -12,11 +12,11 @@ from hdr.ci import formats
 from hdr.ci.run import check_branch, check_staged, check_work_tree
 from hdr.cli.common import current_workspace, json_option, print_json, resolve_argument, say
 from hdr.gate.compiled_policy import Policy
+from hdr.policy.changes import pending_changes
 from hdr.policy.compile import compile_policy
 from hdr.policy.decision_records import symlink_problems
 from hdr.policy.document import schema
 from hdr.policy.loosening import describe_waiver
-from hdr.policy.pending import pending_changes
 from hdr.policy.problems import PolicyError, Problem
 from hdr.policy.sources import PROJECT_FILE, read_sources
 from hdr.util.text import pluralize

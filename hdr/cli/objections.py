@@ -24,9 +24,8 @@ from hdr.cli.common import (
     write_to_journal,
 )
 from hdr.policy.active import active_policy
-from hdr.policy.pending import accept_policy, pending_changes
+from hdr.policy.changes import NewWaiver, accept_policy, add_waiver, pending_changes
 from hdr.policy.sources import DECISIONS_FOLDER, PROJECT_FILE, project_policy_path, user_policy_path
-from hdr.policy.waivers import NewWaiver, add_waiver
 from hdr.repo import find_root
 from hdr.state.questions import Questions, is_code
 from hdr.state.records import AcceptRecord

@@ -27,30 +27,35 @@ class PathPattern(TypedDict):
     form: Literal["project", "anywhere", "outside"]  # anchored at the root, not anchored, or at `~/` or `/`
 
 
-class RuleData(TypedDict, total=False):
-    """A `[[rule]]`. Each command is a list of words."""
+class PlainRuleKeys(TypedDict, total=False):
+    """The keys of a `[[rule]]` whose values are kept as they were written."""
 
     id: Required[str]
     verdict: Required["VerdictName"]
-    origin: Required[str]  # `pack`, `user`, `project` or `decision`
-    source: Required[str]  # the pack's name, or the file
     reason: Required[str]
     instead: str
     to: str
+    flags: list[str]
+    unless_flags: list[str]
+    tool: list[str]
+    content: str
+    effect: list[str]
+    loss: list[str]
+
+
+class RuleData(PlainRuleKeys, total=False):
+    """A compiled `[[rule]]`. Each command is a list of words."""
+
+    origin: Required[str]  # `pack`, `user`, `project` or `decision`
+    source: Required[str]  # the pack's name, or the file
     softened: str  # why the rule only warns for now
     read: list[PathPattern]
     write: list[PathPattern]
     create: list[PathPattern]
     delete: list[PathPattern]
     command: list[list[str]]
-    flags: list[str]
-    tool: list[str]
-    host: list[str]
-    content: str
-    effect: list[str]
-    loss: list[str]
     unless_command: list[list[str]]
-    unless_flags: list[str]
+    host: list[str]
 
 
 class WaiverData(TypedDict):

@@ -14,8 +14,7 @@ from hdr.install import settings_entries, shipped
 from hdr.install.shipped import shipped_hooks, shipped_plugin
 from hdr.install.user_file import UserFile
 from hdr.policy.active import acceptance_of
-from hdr.policy.sources import PROJECT_FILE, read_sources
-from hdr.policy.template import STARTER
+from hdr.policy.sources import PROJECT_FILE, read_sources, starter_policy
 from hdr.repo import WorkTree, find_root
 from hdr.util.errors import HdrError, Refusal
 from hdr.util.paths import read_bytes
@@ -48,11 +47,11 @@ def write_starter_policy(workspace: Workspace, *, by_person: bool) -> WrittenFil
     if os.path.lexists(path):
         return WrittenFile(path, "unchanged")
     with workspace.tree_state.lock():
-        UserFile(path, workspace.state).write(STARTER)
+        UserFile(path, workspace.state).write(starter_policy().decode())
         acceptance = acceptance_of(workspace, read_sources(workspace))
         former, decisions = acceptance.project() or (None, {})
         if by_person and former is not None:
-            acceptance.keep_project(STARTER.encode(), decisions)
+            acceptance.keep_project(starter_policy(), decisions)
     return WrittenFile(path, "created")
 
 

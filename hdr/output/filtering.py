@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 from hdr.secrets.masking import mask
+from hdr.util.hints import TYPE_CHECKING, Sequence
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-
     from hdr.effects.model import Plan
     from hdr.events import Call, Result
     from hdr.gate.policy_data import OutputSettings
@@ -35,9 +33,8 @@ def filter_result(
 ) -> FilteredOutput:
     if not result.replaceable:
         return FilteredOutput(result.output, result.output)
-    return filter_text(
-        workspace, settings, result.output, is_content=call.tool != "shell" or is_requested_content(step)
-    )
+    is_content = call.tool != "shell" or is_requested_content(step)
+    return filter_text(workspace, settings, result.output, is_content=is_content)
 
 
 def is_requested_content(call: Plan | Step) -> bool:
@@ -52,22 +49,14 @@ def _is_dry_run(words: Sequence[str]) -> bool:
 
 
 def filter_text(
-    workspace: Workspace,
-    settings: OutputSettings,
-    text: str,
-    *,
-    is_content: bool,
-    may_use_temp: bool = False,
+    workspace: Workspace, settings: OutputSettings, text: str, *, is_content: bool, may_use_temp: bool = False
 ) -> FilteredOutput:
     """With `is_content`, only masks. `may_use_temp` lets the original be saved in a temporary folder."""
     shown, masked = mask(text, workspace) if settings["mask"] else (text, 0)
-    has_lines = text.count("\n") + text.count("\r") + text.count("\x1b") + text.count("\b") >= _MIN_LINES
-    if (
-        is_content
-        or not settings["shorten"]
-        or not has_lines
-        or not MIN_CHARACTERS <= len(text) <= MAX_CHARACTERS
-    ):
+    # Redrawn text has lines too, which end in a carriage return, an escape code or a backspace.
+    line_count = sum(map(text.count, "\n\r\x1b\b"))
+    is_long = line_count >= _MIN_LINES and MIN_CHARACTERS <= len(text) <= MAX_CHARACTERS
+    if is_content or not settings["shorten"] or not is_long:
         return FilteredOutput(text, shown, masked)
     try:
         from hdr.output import originals

@@ -9,22 +9,13 @@ import signal
 import time
 from contextlib import suppress
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
-    from typing import NoReturn
+from hdr.util.hints import TYPE_CHECKING, Callable, NoReturn, Sequence
 
+if TYPE_CHECKING:
     from hdr.output.command_filter import CommandFilter
 
-_FORWARDED_SIGNALS = (
-    signal.SIGHUP,
-    signal.SIGINT,
-    signal.SIGQUIT,
-    signal.SIGTERM,
-    signal.SIGUSR1,
-    signal.SIGUSR2,
-)
 _KEYBOARD_SIGNALS = (signal.SIGINT, signal.SIGQUIT)
+_FORWARDED_SIGNALS = (*_KEYBOARD_SIGNALS, signal.SIGHUP, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2)
 # The output of a long-running command is flushed after this many seconds, then at growing intervals.
 _FIRST_FLUSH_SECONDS = 8.0
 _MAX_FLUSH_SECONDS = 60.0
@@ -50,14 +41,11 @@ class _CommandProcess:
             # As in a shell, a script with no `#!` line goes to sh.
             self._pid = _spawn(["/bin/sh", "-c", 'exec "$0" "$@"', *words], redirects)
 
-    def has_ended(self, flags: int = os.WNOHANG) -> bool:
-        if self.code is None and (ended := os.waitpid(self._pid, flags))[0]:
-            self.code = os.waitstatus_to_exitcode(ended[1])
+    def has_ended(self, *, wait: bool = False) -> bool:
+        if self.code is None:
+            pid, status = os.waitpid(self._pid, 0 if wait else os.WNOHANG)
+            self.code = os.waitstatus_to_exitcode(status) if pid else None
         return self.code is not None
-
-    def wait(self) -> int:
-        self.has_ended(0)
-        return self.code or 0
 
     def send(self, number: int) -> None:
         if self.code is None:
@@ -129,7 +117,8 @@ def run(words: Sequence[str], filtered: Sequence[int], output_filter: CommandFil
     except BrokenPipeError:  # the reader has gone; close the pipes, so that the command notices too
         for stream in set(streams.values()):
             os.close(stream.read_end)
-    return child.wait(), 2 not in streams or streams[2].ends_line
+    child.has_ended(wait=True)
+    return child.code or 0, 2 not in streams or streams[2].ends_line
 
 
 def _spawn(words: Sequence[str], redirects: dict[int, int]) -> int:
@@ -184,9 +173,8 @@ def _relay(child: _CommandProcess, streams: list[_FilteredStream], preload: Call
             if not reading[read_end].read():
                 del reading[read_end]
         now = time.monotonic()
-        if deadline is None and (
-            now >= next_flush or any(len(stream.buffer) > _MAX_BUFFERED_BYTES for stream in streams)
-        ):
+        is_full = any(len(stream.buffer) > _MAX_BUFFERED_BYTES for stream in streams)
+        if deadline is None and (now >= next_flush or is_full):
             for stream in streams:
                 stream.flush()
             next_flush = now + min(max(_FIRST_FLUSH_SECONDS, now - started), _MAX_FLUSH_SECONDS)

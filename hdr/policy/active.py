@@ -11,8 +11,8 @@ from hdr.gate.compiled_policy import Policy, programs_of
 from hdr.policy.sources import PACKS_FOLDER, read_sources
 from hdr.state.acceptance import HELD, Acceptance
 from hdr.state.home import TASK, StateError, digest
+from hdr.util.hints import TYPE_CHECKING
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hdr.gate.compiled_policy import Done
     from hdr.gate.policy_data import ActivePolicyData, DecisionData

@@ -18,7 +18,8 @@ from hdr.gate.policy_data import (
     RuleData,
     WaiverData,
 )
-from hdr.policy.document import PolicyDocument, SettingValue, schema
+from hdr.gate.verdict import VERDICTS
+from hdr.policy.document import PolicyDocument, PolicyTables, SettingValue, schema
 from hdr.policy.entries import PolicyEntries
 from hdr.policy.examples import failed_examples
 from hdr.policy.loosening import (
@@ -27,13 +28,13 @@ from hdr.policy.loosening import (
     describe_waiver,
     effective_fields,
     is_looser_setting,
-    is_lower_verdict,
 )
 from hdr.policy.problems import KeyPath, PolicyError, Problem, suggestion
 from hdr.policy.sources import PACKS_FOLDER, PROJECT_FILE, Sources, pack_names
 from hdr.state.home import digest
 from hdr.state.records import VerdictName
 
+_CORE_IS_FIXED = "nothing waives or lowers the core pack; this is ignored"
 _WARN_MODE = 'the policy has mode = "warn"'
 
 
@@ -61,19 +62,20 @@ def compile_policy(sources: Sources, trusted: bool | Collection[str] = True) -> 
     return Policy(builder.build(digest(repr((__version__, sources.content, sorted(builder.waiting))))[:16]))
 
 
-def pack_entries(name: str) -> PolicyEntries:
+def _pack_rules(name: str) -> list[RuleData]:
     path = Path(PACKS_FOLDER, f"{name}.toml")
     # The tests check the packs against the schema, so that no hook has to.
-    return PolicyEntries(PolicyDocument(path.read_bytes(), str(path), validate=False), "pack", name)
+    return PolicyEntries(PolicyDocument(path.read_bytes(), str(path), validate=False), "pack", name).rules
 
 
 class _PolicyBuilder:
     """Starts with the packs and the default settings. Each added file may change what came before it."""
 
+    _file: PolicyEntries  # the one that is being added
+
     def __init__(self, trusted: bool | Collection[str]) -> None:
         self._trusted = trusted
-        self._origin = "pack"  # of the file that is being added
-        self.rules = [rule for name in pack_names() for rule in pack_entries(name).rules]
+        self.rules = [rule for name in pack_names() for rule in _pack_rules(name)]
         self.waivers: list[WaiverData] = []
         self.done: list[DoneData] = []
         self.programs: list[ProgramData] = []
@@ -95,15 +97,15 @@ class _PolicyBuilder:
         self.rules += [_decision_rule(decision) for decision in self.decisions]
 
     def add_file(self, entries: PolicyEntries) -> None:
-        self._origin, document = entries.origin, entries.document
+        self._file, tables = entries, entries.document.data
         self._add_rules(entries)
         self._add_programs(entries)
-        self._apply_verdict_tables(document)
+        self._apply_verdict_tables(tables)
         for number, waiver in enumerate(entries.waivers):
-            self._add_waiver(waiver, document, ("waiver", number, "rule"))
+            self._add_waiver(waiver, ("waiver", number, "rule"))
         self.done += entries.done
-        self._apply_settings(document)
-        if document.data.get("mode") == "warn":
+        self._apply_settings(tables)
+        if tables.get("mode") == "warn":
             self.mode = "warn"
             covers_all_rules = self._is_accepted('mode = "warn" lifts built-in and user rules')
             for fields in self.rules:
@@ -113,7 +115,7 @@ class _PolicyBuilder:
     def _is_accepted(self, description: str, content: object = None) -> bool:
         """Whether a person has accepted this rewrite or loosening. If not, it is added to `waiting`."""
         fingerprint = digest(json.dumps([description, content], sort_keys=True))[:32]
-        if self._origin == "user" or self._trusted is True or fingerprint in (self._trusted or ()):
+        if self._file.origin == "user" or self._trusted is True or fingerprint in (self._trusted or ()):
             return True
         self.waiting[fingerprint] = description
         return False
@@ -141,15 +143,14 @@ class _PolicyBuilder:
     def _add_programs(self, entries: PolicyEntries) -> None:
         for table, program in zip(entries.document.data.get("program", []), entries.programs, strict=True):
             written = {key: value for key, value in table.items() if key != "examples"}
-            if program["entry"] != program["effects"] and not self._is_accepted(
-                describe_program(program), written
-            ):
+            needs_acceptance = program["entry"] != program["effects"]
+            if needs_acceptance and not self._is_accepted(describe_program(program), written):
                 program["entry"] = program["effects"]
             self.programs.append(program)
 
-    def _apply_settings(self, document: PolicyDocument) -> None:
+    def _apply_settings(self, tables: PolicyTables) -> None:
         for table in SETTING_TABLES:
-            for key, new in document.data.get(table, {}).items():
+            for key, new in tables.get(table, {}).items():
                 old = self.settings[table][key]
                 change = f"[{table}] sets {key} = {json.dumps(new)}"
                 if isinstance(old, list) and isinstance(new, list):
@@ -157,53 +158,51 @@ class _PolicyBuilder:
                 elif not is_looser_setting(key, old, new) or self._is_accepted(change):
                     self.settings[table][key] = new
 
-    def _apply_verdict_tables(self, document: PolicyDocument) -> None:
-        for pack, value in document.data.get("packs", {}).items():
+    def _apply_verdict_tables(self, tables: PolicyTables) -> None:
+        for pack, value in tables.get("packs", {}).items():
             if pack not in pack_names():
-                cause = f"unknown pack `{pack}`{suggestion(pack, pack_names())}"
-                self.remarks.append(document.problem(("packs", pack), cause))
+                self._remark(("packs", pack), f"unknown pack `{pack}`{suggestion(pack, pack_names())}")
             elif value not in (True, "on"):
                 rules = [rule for rule in self.rules if (rule["origin"], rule["source"]) == ("pack", pack)]
                 verdict = "pass" if value in (False, "off") else cast(VerdictName, value)
                 state = "switched off" if verdict == "pass" else f"set to {verdict}"
-                self._set_verdict(rules, verdict, f"the {pack} pack is {state}", document, ("packs", pack))
-        for id, verdict in document.data.get("verdicts", {}).items():
+                self._set_verdict(rules, verdict, f"the {pack} pack is {state}", ("packs", pack))
+        for id, verdict in tables.get("verdicts", {}).items():
             key_path = ("verdicts", id.lower())
-            rules = self._rules_with_id(id, document, key_path)
-            self._set_verdict(rules, verdict, f"{id} is set to {verdict}", document, key_path)
+            rules = self._rules_with_id(id, key_path)
+            self._set_verdict(rules, verdict, f"{id} is set to {verdict}", key_path)
 
     def _set_verdict(
-        self, rules: list[RuleData], verdict: VerdictName, change: str, document: PolicyDocument, at: KeyPath
+        self, rules: list[RuleData], verdict: VerdictName, change: str, key_path: KeyPath
     ) -> None:
         for rule in rules:
-            lowers = is_lower_verdict(rule["verdict"], verdict)
+            lowers = VERDICTS.index(verdict) < VERDICTS.index(rule["verdict"])
             if lowers and Rule(rule).is_core:
-                self._reject_change_to_core(document, at)
+                self._remark(key_path, _CORE_IS_FIXED)
                 return
             if not lowers or Rule(rule).is_from_project or self._is_accepted(change):
                 rule["verdict"] = verdict
 
-    def _add_waiver(self, waiver: WaiverData, document: PolicyDocument, key_path: KeyPath) -> None:
-        rules = [Rule(fields) for fields in self._rules_with_id(waiver["rule"], document, key_path)]
+    def _add_waiver(self, waiver: WaiverData, key_path: KeyPath) -> None:
+        rules = [Rule(fields) for fields in self._rules_with_id(waiver["rule"], key_path)]
         if any(rule.is_core for rule in rules):
-            self._reject_change_to_core(document, key_path)
+            self._remark(key_path, _CORE_IS_FIXED)
             return
         if not all(rule.is_from_project for rule in rules):
             description = f"a waiver of {describe_waiver(waiver)}"
             waiver["waits"] = not self._is_accepted(description, effective_fields(waiver))
         self.waivers.append(waiver)
 
-    def _rules_with_id(self, id: str, document: PolicyDocument, key_path: KeyPath) -> list[RuleData]:
+    def _rules_with_id(self, id: str, key_path: KeyPath) -> list[RuleData]:
         rules = [rule for rule in self.rules if rule["id"] == id]
         # A user's file may name a rule that only some projects have.
-        if not rules and (self._origin == "project" or id.partition(".")[0] in pack_names()):
+        if not rules and (self._file.origin == "project" or id.partition(".")[0] in pack_names()):
             cause = f"no rule has the id `{id}`{suggestion(id, {rule['id'] for rule in self.rules})}"
-            self.remarks.append(document.problem(key_path, cause))
+            self._remark(key_path, cause)
         return rules
 
-    def _reject_change_to_core(self, document: PolicyDocument, key_path: KeyPath) -> None:
-        cause = "nothing waives or lowers the core pack; this is ignored"
-        self.remarks.append(document.problem(key_path, cause))
+    def _remark(self, key_path: KeyPath, cause: str) -> None:
+        self.remarks.append(self._file.document.problem(key_path, cause))
 
     def build(self, policy_digest: str) -> PolicyData:
         rules = [rule for rule in self.rules if rule["verdict"] != "pass"]

@@ -1,27 +1,112 @@
 """Parses and validates the files of `.hdr/decisions`, and compares two versions of one."""
 
 import json
+import math
 import os
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import cache
-from importlib.resources import files as package_files
 from typing import Literal, TypedDict
 
 from jsonschema import Draft202012Validator, FormatChecker, ValidationError
 
 from hdr.gate.policy_data import DecisionCheck, DecisionData
-from hdr.policy.problems import KeyPath, Problem
+from hdr.policy.document import schema
+from hdr.policy.problems import ADVICE, KeyPath, PolicyError, Problem
 from hdr.policy.sources import DECISIONS_FOLDER, is_decision_file
-from hdr.policy.strict_json import InvalidJson, StrictJson
 from hdr.util.jsontext import Json
 from hdr.util.paths import is_under
-from hdr.util.text import truncate
+from hdr.util.text import decode, truncate
 
+_VALIDATOR = Draft202012Validator(schema("decision.schema.json"), format_checker=FormatChecker(["date"]))
 _TYPE_NAMES = {"object": "an object", "array": "a list", "string": "text"}
+_MAX_BYTES = 4 << 20
+_MAX_DEPTH = 128
+_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"?|[][{}:,]|[^][{}:,"\s]+', re.DOTALL)
+
+
+class _StrictJson:
+    """Knows each value's line. Raises `PolicyError` for bad syntax, a repeated key, NaN or a huge file."""
+
+    def __init__(self, raw: bytes, file: str) -> None:
+        self.file = file
+        if len(raw) > _MAX_BYTES:
+            raise self._error("the file is larger than 4 MiB")
+        try:
+            self._text = decode(raw).replace("\r\n", "\n").replace("\r", "\n")
+        except UnicodeDecodeError as error:
+            line = raw.count(b"\n", 0, error.start) + 1
+            raise self._error("the file is neither UTF-8 nor UTF-16; save it as UTF-8", line) from None
+        self._offsets: dict[KeyPath, int] = {}
+        self._check_depth()
+        self.value = self._parse()
+        self._record_offsets()
+
+    def line_of(self, key_path: KeyPath) -> int:
+        """The line of a value, or of the nearest one around it."""
+        while key_path and key_path not in self._offsets:
+            key_path = key_path[:-1]
+        return self._line_at(self._offsets.get(key_path, 0))
+
+    def _error(self, cause: str, line: int = 1) -> PolicyError:
+        return PolicyError([Problem(self.file, line, cause)])
+
+    def _line_at(self, offset: int) -> int:
+        return self._text.count("\n", 0, offset) + 1
+
+    def _check_depth(self) -> None:
+        depth = 0
+        for token in _TOKEN.finditer(self._text):
+            depth += (token[0] in ("{", "[")) - (token[0] in ("}", "]"))
+            if depth > _MAX_DEPTH:
+                raise self._error(f"the nesting is deeper than {_MAX_DEPTH}", self._line_at(token.start()))
+
+    def _parse(self) -> Json:
+        try:
+            return json.loads(self._text)
+        except json.JSONDecodeError as error:
+            raise self._error(f"not valid JSON: {_syntax_cause(error)}", error.lineno) from None
+        except ValueError:
+            raise self._error("a number has too many digits") from None
+
+    def _record_offsets(self) -> None:
+        """Walks the tokens of text that is known to parse. `key_path` is the path to the current value."""
+        key_path: list[str | int] = []
+        previous = ""
+        for token in _TOKEN.finditer(self._text):
+            word, at = token[0], token.start()
+            if word in ("}", "]"):
+                key_path.pop()
+            elif word == "," and isinstance(key_path[-1], int):
+                key_path[-1] += 1
+            elif word not in (",", ":") and previous in ("{", ",") and isinstance(key_path[-1], str):
+                key_path[-1] = json.loads(word)
+                if tuple(key_path) in self._offsets:
+                    raise self._error(f"the key {word} is repeated", self._line_at(at))
+                self._offsets[tuple(key_path)] = at
+            elif word not in (",", ":"):
+                self._offsets.setdefault(tuple(key_path), at)
+                if word in ("{", "["):
+                    key_path.append("" if word == "{" else 0)
+                elif word[0] in "NI-0123456789" and not math.isfinite(float(word)):  # NaN, Infinity
+                    raise self._error(f"{word[:20]} is not a finite number", self._line_at(at))
+            previous = word
+
+
+def _syntax_cause(error: json.JSONDecodeError) -> str:
+    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    if not error.doc.strip():
+        return "the file is empty"
+    for sign, cause in ADVICE["json_causes"].items():
+        if re.match(sign, rest):
+            return cause
+    if "trailing comma" in error.msg or (before.endswith(",") and rest.startswith(("}", "]"))):
+        return "a comma stands before a closing bracket"
+    if error.msg.startswith("Invalid \\"):
+        return "a backslash must be doubled; in a path, write /"
+    return error.msg[0].lower() + error.msg[1:].removesuffix(" at").removesuffix(" starting")
 
 
 class _HistoryEntry(TypedDict, total=False):
@@ -37,10 +122,9 @@ class _HistoryEntry(TypedDict, total=False):
 @dataclass
 class _DecisionRecord:
     id: str
-    source: str
     history: list[_HistoryEntry]
     supersedes: list[str]
-    document: StrictJson
+    document: _StrictJson
 
     def check_key_path(self, entry: int) -> KeyPath:
         return ("history", entry, "check") if "history" in self.document.value else ("check",)
@@ -54,8 +138,8 @@ def parse_decisions(files: Mapping[str, bytes]) -> tuple[list[DecisionData], lis
         record, mistakes = _parse_record(f"{DECISIONS_FOLDER}/{name}", files[name])
         problems += mistakes
         if record and (first := records.setdefault(record.id, record)) is not record:
-            cause = f"the id {record.id} is already used by {first.source}"
-            problems.append(Problem(record.source, record.document.line_of(("id",)), cause))
+            cause = f"the id {record.id} is already used by {first.document.file}"
+            problems.append(Problem(record.document.file, record.document.line_of(("id",)), cause))
     superseded = {id for record in records.values() for id in record.supersedes}
     current = [record for record in records.values() if record.id not in superseded]
     return [_decision(record) for record in current if "check" in record.history[-1]], problems
@@ -95,46 +179,36 @@ def history_change(old: bytes | None, new: bytes | None) -> Literal["same", "new
 
 def _parse_record(source: str, raw: bytes) -> tuple[_DecisionRecord | None, list[Problem]]:
     try:
-        document = StrictJson(raw)
-    except InvalidJson as error:
-        return None, [Problem(source, error.line, error.cause)]
+        document = _StrictJson(raw, source)
+    except PolicyError as error:
+        return None, list(error.problems)
     fields, record = document.value, None
-    mistakes = [mistake for error in _validator().iter_errors(fields) for mistake in _explain(error)]
+    mistakes = [mistake for error in _VALIDATOR.iter_errors(fields) for mistake in _explain(error)]
     if not mistakes:
         history = fields.get("history") or [
             _HistoryEntry(title=fields["title"], rationale=fields["rationale"], check=fields["check"])
         ]
-        record = _DecisionRecord(
-            fields["id"], source, history, _as_list(fields.get("supersedes", [])), document
-        )
+        supersedes = _as_list(fields.get("supersedes", []))
+        record = _DecisionRecord(fields["id"], history, supersedes, document)
         mistakes = list(_mistakes_beyond_schema(record))
     located = sorted({(document.line_of(key_path), cause) for key_path, cause in mistakes})
     return (None if mistakes else record), [Problem(source, line, cause) for line, cause in located]
 
 
-@cache
-def _validator() -> Draft202012Validator:
-    schema = package_files("hdr.policy").joinpath("schemas/decision.schema.json").read_bytes()
-    return Draft202012Validator(json.loads(schema), format_checker=FormatChecker(["date"]))
-
-
 def _explain(error: ValidationError) -> Iterator[tuple[KeyPath, str]]:
     """Rewords a schema error for the author of a record."""
     key_path: KeyPath = tuple(error.absolute_path)
-    schema: Json = error.schema
+    rules: Json = error.schema
     found: Json = error.instance
     wanted: Json = error.validator_value
-    subject = "a decision"
-    if key_path:
-        subject = (
-            f"`{key_path[-1]}`"
-            if isinstance(key_path[-1], str)
-            else f"entry {key_path[-1] + 1} of `{key_path[-2]}`"
-        )
+    last = key_path[-1] if key_path else None
+    subject = "a decision" if last is None else f"`{last}`"
+    if isinstance(last, int):
+        subject = f"entry {last + 1} of `{key_path[-2]}`"
     shown = truncate(json.dumps(found, ensure_ascii=False), 40)
     if error.validator == "additionalProperties":
-        for key in found.keys() - schema["properties"].keys():
-            yield (*key_path, key), f"unknown field `{key}`{_suggestion(key, schema['properties'])}"
+        for key in found.keys() - rules["properties"].keys():
+            yield (*key_path, key), f"unknown field `{key}`{_suggestion(key, rules['properties'])}"
     elif error.validator == "required":
         yield from [(key_path, f"{subject} lacks `{key}`") for key in wanted if key not in found]
     elif error.validator == "enum" and found in map(str, wanted):
@@ -148,9 +222,7 @@ def _explain(error: ValidationError) -> Iterator[tuple[KeyPath, str]]:
     elif error.validator == "minItems":
         yield key_path, f"{subject} is empty"
     else:
-        form = (
-            _TYPE_NAMES[wanted] if error.validator == "type" and not key_path else schema.get("description")
-        )
+        form = None if error.validator == "type" and not key_path else rules.get("description")
         actual = "" if isinstance(found, dict) else f", not {shown}"
         yield key_path, f"{subject} must be {form or _TYPE_NAMES[wanted]}{actual}"
 
@@ -185,10 +257,8 @@ def _decision(record: _DecisionRecord) -> DecisionData:
     if "path" in check:
         check["path"] = _normalize_path(check["path"])
     line = record.document.line_of(record.check_key_path(len(record.history) - 1))
-    title, rationale = entry["title"], entry["rationale"]
-    return DecisionData(
-        id=record.id, title=title, rationale=rationale, check=check, source=record.source, line=line
-    )
+    title, rationale, source = entry["title"], entry["rationale"], record.document.file
+    return DecisionData(id=record.id, title=title, rationale=rationale, check=check, source=source, line=line)
 
 
 def _normalize_path(path: str) -> str:

@@ -9,8 +9,8 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NotRequired, Required, TypedDict
 
-from hdr.gate.matchers import MATCHERS
-from hdr.policy.problems import KeyPath, PolicyError, Problem, suggestion
+from hdr.gate.policy_data import PlainRuleKeys
+from hdr.policy.problems import ADVICE, KeyPath, PolicyError, Problem, suggestion
 from hdr.policy.sources import UNREADABLE
 from hdr.programs.model import Entry
 from hdr.state.records import VerdictName
@@ -21,47 +21,18 @@ if TYPE_CHECKING:
     from jsonschema import ValidationError
 
 _TYPE_NAMES = {"array": "a list", "object": "a table", "string": "text", "boolean": "true or false"}
-# By table, the keys for which one string may be written in place of a list.
-_LIST_KEYS = {
-    "rule": (*[matcher.key for matcher in MATCHERS if matcher.value_type != "regex"], "catches", "spares"),
-    "waiver": ("paths", "commands"),
-    "done": ("when",),
-    "output": ("drop", "keep"),
-}
-# Wrong keys that people often write, and that look nothing like the key which they mean.
-_INTENDED_KEYS = {
-    "path": "write",
-    "paths": "write",
-    "files": "write",
-    "action": "verdict",
-    "name": "id",
-    "message": "reason",
-    "pattern": "content",
-    "reason": "justification",
-    "until": "expires",
-}
+_LIST_SCHEMAS = ("#/$defs/strings", "#/$defs/optional")
 SettingValue = bool | float | str | list[str]
 
 
-class RuleTable(TypedDict, total=False):
-    id: Required[str]
-    verdict: Required[VerdictName]
-    reason: Required[str]
-    instead: str
-    to: str
-    content: str
+class RuleTable(PlainRuleKeys, total=False):
     read: list[str]
     write: list[str]
     create: list[str]
     delete: list[str]
     command: list[str]
     unless_command: list[str]
-    flags: list[str]
-    unless_flags: list[str]
-    tool: list[str]
     host: list[str]
-    effect: list[str]
-    loss: list[str]
     catches: list[str]
     spares: list[str]
 
@@ -97,8 +68,8 @@ class PolicyTables(TypedDict, total=False):
 
 
 @cache
-def schema() -> JsonObject:
-    loaded: JsonObject = json.loads((Path(__file__).parent / "schemas/policy.json").read_text())
+def schema(file_name: str = "policy.json") -> JsonObject:
+    loaded: JsonObject = json.loads((Path(__file__).parent / "schemas" / file_name).read_bytes())
     return loaded
 
 
@@ -141,16 +112,9 @@ class PolicyDocument:
         cause, _, where = message.rpartition(" (at ")
         lines = self.text.rstrip("\n").split("\n")
         number = min(int(found[1]), len(lines)) if (found := re.match(r"line (\d+)", where)) else len(lines)
-        line, hint = lines[number - 1], ""
-        if re.search("[\u201c\u201d\u2018\u2019]", line):
-            hint = "; use straight quotes, not curly ones"
-        elif "\u00a0" in line:
-            hint = "; the line holds a no-break space"
-        elif "\\" in line:
-            hint = "; write / in paths, and put text with a backslash in 'single quotes'"
-        elif re.search(r"=\s*\d+[-/.]\d+[-/.]\d+", line):
-            hint = "; write a date as YYYY-MM-DD"
-        return Problem(self.file, number, f"not valid TOML: {cause[:1].lower()}{cause[1:]}{hint}")
+        hints = [hint for sign, hint in ADVICE["toml_hints"].items() if re.search(sign, lines[number - 1])]
+        cause = "; ".join([cause[:1].lower() + cause[1:], *hints[:1]])
+        return Problem(self.file, number, f"not valid TOML: {cause}")
 
     def _normalize(self, value: Json, key_path: KeyPath) -> Json:
         """Puts keys and keywords in lower case, and turns dates into text."""
@@ -192,8 +156,9 @@ def _explain(error: "ValidationError") -> Iterator[tuple[KeyPath, str]]:
     match error.validator:
         case "additionalProperties":
             for unknown in given.keys() - keys.keys():
-                intended = _INTENDED_KEYS[unknown] if _INTENDED_KEYS.get(unknown) in keys else unknown
-                yield (*key_path, unknown), f"unknown key `{unknown}`{suggestion(intended, keys)}"
+                intended = ADVICE["intended_keys"].get(unknown, "")
+                ending = suggestion(intended if intended in keys else unknown, keys)
+                yield (*key_path, unknown), f"unknown key `{unknown}`{ending}"
         case "required":
             for missing in [name for name in wanted if name not in given]:
                 example = "; start the file with `version = 1`" if missing == "version" else ""
@@ -223,10 +188,14 @@ def _explain(error: "ValidationError") -> Iterator[tuple[KeyPath, str]]:
 
 
 def _wrap_single_strings(data: JsonObject) -> None:
-    for section, keys in _LIST_KEYS.items():
-        content = data.get(section, [])
-        for table in content if isinstance(content, list) else [content]:
-            table.update({key: [table[key]] for key in keys if isinstance(table.get(key), str)})
+    """Makes a list of each string that the schema allows in place of one."""
+    for section in data.keys() & {"rule", "waiver", "done", "output"}:
+        spec = schema()["properties"][section]
+        keys = spec.get("items", spec)["properties"]
+        for table in data[section] if "items" in spec else [data[section]]:
+            for key, value in table.items():
+                if isinstance(value, str) and keys[key].get("$ref") in _LIST_SCHEMAS:
+                    table[key] = [value]
 
 
 def _dotted_items(table: JsonObject, prefix: str = "") -> Iterator[tuple[str, Json]]:

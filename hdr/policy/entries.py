@@ -1,5 +1,6 @@
 """Compiles the rules, waivers, done checks and programs of one policy file."""
 
+import os
 import re
 import shlex
 from collections.abc import Callable, Mapping, Sequence
@@ -8,12 +9,14 @@ from typing import TypeVar, cast
 from hdr.effects.model import Loss
 from hdr.gate.compiled_policy import PATH_MATCHERS
 from hdr.gate.matchers import matcher_keys
-from hdr.gate.policy_data import DoneData, RuleData, WaiverData
+from hdr.gate.policy_data import DoneData, ProgramData, RuleData, WaiverData
 from hdr.path_kinds import DOTENV_PATTERNS
 from hdr.policy.document import PolicyDocument, RuleTable
 from hdr.policy.path_patterns import compile_paths
-from hdr.policy.problems import PolicyError, Problem, suggestion
-from hdr.policy.program_entries import compile_programs
+from hdr.policy.problems import KeyPath, PolicyError, Problem, suggestion
+from hdr.programs.catalogue import built_in_catalogue
+from hdr.programs.compile import all_names, compile_entry, pack, resolve_references
+from hdr.programs.model import Entry
 
 MATCHERS = matcher_keys(role="selects")
 PATH_KEYS = (*PATH_MATCHERS, "paths", "when")  # of rules, waivers and done checks
@@ -40,17 +43,36 @@ class PolicyEntries:
         self.done = cast(list[DoneData], self._compile_all("done", data.get("done", [])))
         for key in ("drop", "keep"):
             patterns = data.get("output", {}).get(key)
-            for pattern in patterns if isinstance(patterns, list) else ():
-                try:
-                    _check_regex(key, pattern)
-                except _InvalidKey as error:
-                    self._problems.append(document.problem(("output", key), str(error)))
-        try:
-            self.programs = compile_programs(document)
-        except PolicyError as error:
-            self._problems += error.problems
+            if isinstance(patterns, list):
+                for cause in filter(None, map(_regex_mistake, patterns)):
+                    self._add_problem(("output", key), cause)
+        self.programs: list[ProgramData] = []
+        for number, table in enumerate(data.get("program", [])):
+            self._add_program(table, ("program", number))
         if self._problems:
             raise PolicyError(self._problems)
+
+    def _add_problem(self, key_path: KeyPath, cause: str) -> None:
+        self._problems.append(self.document.problem(key_path, cause))
+
+    def _add_program(self, table: Entry, key_path: KeyPath) -> None:
+        if "handler" in table:
+            cause = "only built-in entries name a `handler`; to use one, write `same_as` and a program's name"
+            self._add_problem((*key_path, "handler"), cause)
+        for name in all_names(table):
+            if name.startswith(("/", "~", "../")):
+                cause = f"`{name}` is outside the project; give its base name, or a path from the root"
+                self._add_problem((*key_path, "names"), cause)
+        try:
+            entry = resolve_references(compile_entry(table), built_in_catalogue().entry)
+        except KeyError as error:
+            cause = f"`same_as` names {error}, which is no built-in program or subcommand"
+            self._add_problem((*key_path, "same_as"), cause)
+            return
+        names = ["./" + os.path.normpath(name) if "/" in name else name for name in all_names(table)]
+        effects = pack(_only_effects(entry, names))
+        whole = effects if _has_only_effects(compile_entry(table)) else pack(entry)
+        self.programs.append({"names": names, "entry": whole, "effects": effects})
 
     def _compile_all(
         self, section: str, tables: Sequence[_Table], check: Callable[[_Table], None] | None = None
@@ -67,12 +89,12 @@ class PolicyEntries:
                 entry = {key: self._compile_value(key, table[key]) for key in keys}
                 compiled.append(entry | {"origin": self.origin, "source": self._source})
             except _InvalidKey as error:
-                self._problems.append(self.document.problem((section, number, error.key), str(error)))
+                self._add_problem((section, number, error.key), str(error))
         return compiled
 
     def _compile_value(self, key: str, value: object) -> object:
-        if key == "content":
-            _check_regex(key, str(value))
+        if key == "content" and (cause := _regex_mistake(str(value))):
+            raise _InvalidKey(key, cause)
         if not isinstance(value, list):
             return value
         if key in PATH_KEYS:
@@ -123,8 +145,29 @@ def _command_words(key: str, command: str) -> list[str]:
     return [program.rpartition("/")[2], *rest]
 
 
-def _check_regex(key: str, pattern: str) -> None:
+def _regex_mistake(pattern: str) -> str | None:
     try:
         re.compile(pattern)
     except (re.error, OverflowError, RecursionError) as error:
-        raise _InvalidKey(key, f"{pattern!r} is not a regular expression: {error}") from None
+        return f"{pattern!r} is not a regular expression: {error}"
+    return None
+
+
+def _only_effects(entry: Entry, names: Sequence[str]) -> Entry:
+    """Return the part of an entry that can only add effects, and so needs no acceptance."""
+    return {
+        "names": list(names),
+        "opaque": True,
+        "operands": entry.get("operands", []),
+        "last_operand": entry.get("last_operand", ""),
+        "chdir": entry["chdir"],
+        "options": dict(sorted(entry["options"].items())),
+        "prints_secret": entry.get("prints_secret", []),
+        "subcommands": {word: _only_effects(each, [word]) for word, each in entry["subcommands"].items()},
+    }
+
+
+def _has_only_effects(entry: Entry) -> bool:
+    """Whether `_only_effects` would take nothing from a compiled entry."""
+    loses_no_key = entry.keys() <= {"aliases", *_only_effects(entry, ())}
+    return entry["opaque"] and loses_no_key and all(map(_has_only_effects, entry["subcommands"].values()))

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Literal
 
-from hdr.gate.compiled_policy import PATH_MATCHERS, Policy, Rule
+from hdr.gate.compiled_policy import PATH_MATCHERS, Policy
 from hdr.gate.matchers import matcher_keys
 from hdr.gate.policy_data import DoneData, ProgramData, RuleData, WaiverData
 from hdr.gate.verdict import VERDICTS
@@ -45,9 +45,8 @@ def _program_loosenings(old: list[ProgramData], new: list[ProgramData]) -> list[
     kept_effects = [program["effects"] for program in new]
     for program in old:
         if program["effects"] not in kept_effects:
-            found.append(
-                f"the description of the program {', '.join(program['names'])} is removed or changed"
-            )
+            names = ", ".join(program["names"])
+            found.append(f"the description of the program {names} is removed or changed")
     return found
 
 
@@ -60,10 +59,6 @@ def is_looser_setting(key: str, old: object, new: object) -> bool:
     """Whether a change of a setting takes protection away."""
     protects = key in ("mask", "enabled", "keep_days") or key.startswith("max_")
     return protects and isinstance(old, int | float) and isinstance(new, int | float) and new < old
-
-
-def is_lower_verdict(old: str, new: str) -> bool:
-    return VERDICTS.index(new) < VERDICTS.index(old)
 
 
 def effective_fields(entry: Mapping[str, object]) -> dict[str, object]:
@@ -92,18 +87,15 @@ def _rule_loosenings(old: Policy, new: Policy) -> list[str]:
         if key not in after:
             gone = {"pack": "switched off", "decision": "retired or removed"}.get(rule.origin, "removed")
             found.append(f"{rule.id} is {gone}")
-        elif is_lower_verdict(rule.verdict, after[key].verdict):
+        elif VERDICTS.index(after[key].verdict) < VERDICTS.index(rule.verdict):
             found.append(f"{rule.id} is lowered from {rule.verdict} to {after[key].verdict}")
         elif not _rule_covers(after[key].fields, rule.fields):
             found.append(f"{rule.id} covers less than it did")
     for key, rule in after.items():
-        if rule.verdict == "rewrite" and not _is_same_rewrite(before.get(key), rule):
+        is_same = key in before and (before[key].to, before[key].command) == (rule.to, rule.command)
+        if rule.verdict == "rewrite" and not is_same:
             found.append(f"{rule.id} is a new or changed rewrite")
     return found
-
-
-def _is_same_rewrite(old: Rule | None, new: Rule) -> bool:
-    return old is not None and (old.to, old.command) == (new.to, new.command)
 
 
 def _rule_covers(new_rule: RuleData, old_rule: RuleData) -> bool:
@@ -111,8 +103,7 @@ def _rule_covers(new_rule: RuleData, old_rule: RuleData) -> bool:
     new, old = effective_fields(new_rule), effective_fields(old_rule)
     for key in (new.keys() | old.keys()) - {"id", "verdict", "origin", "to"}:
         if key in matcher_keys(role="exempts"):
-            new_exceptions, old_exceptions = _as_list(new.get(key)), _as_list(old.get(key))
-            covers = all(item in old_exceptions for item in new_exceptions)
+            covers = _includes(old.get(key, []), new.get(key, []))  # the new rule has no new exception
         elif key in PATH_MATCHERS:
             had_paths = any(other in old for other in PATH_MATCHERS)
             covers = had_paths and _includes(new.get(key, []), old.get(key, []))
@@ -156,7 +147,3 @@ def _includes(wide: object, narrow: object) -> bool:
 
 def _is_negated(item: object) -> bool:
     return isinstance(item, str) and item.startswith("!")
-
-
-def _as_list(value: object) -> list[object]:
-    return value if isinstance(value, list) else []

@@ -1,13 +1,16 @@
 """Mistakes in a policy, each with its file and line."""
 
+import tomllib
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from pathlib import Path
 from typing import NamedTuple
 
 from hdr.util.errors import HdrError
 
 # The keys and list positions that lead from the top of a TOML or JSON document to one value.
 KeyPath = tuple[str | int, ...]
+ADVICE: dict[str, dict[str, str]] = tomllib.loads(Path(__file__).with_name("advice.toml").read_text("utf-8"))
 _MAX_CHOICES_LISTED = 24
 
 

@@ -4,34 +4,27 @@ from __future__ import annotations
 
 import os
 
+from hdr.util.hints import TYPE_CHECKING, record
 from hdr.util.paths import read_bytes, xdg_folder
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hdr.workspace import Workspace
 
 PROJECT_FILE = ".hdr/policy.toml"
 DECISIONS_FOLDER = ".hdr/decisions"
-USER_FILE = "~/.config/hdr/policy.toml"
 PACKS_FOLDER = os.path.join(os.path.dirname(__file__), "packs")
 # Starts the content of a file that exists but cannot be read, so that it is reported, not taken as empty.
 UNREADABLE = b"\0unreadable: "
 
 
+@record
 class Sources:
     """The bytes of the user's policy, the project's policy and the decision records. None means no file."""
 
-    def __init__(
-        self,
-        user: bytes | None = None,
-        project: bytes | None = None,
-        decisions: dict[str, bytes] | None = None,
-        user_file: str = USER_FILE,
-    ) -> None:
-        self.user = user
-        self.project = project
-        self.decisions = decisions or {}  # by file name
-        self.user_file = user_file  # for messages
+    user: bytes | None = None
+    project: bytes | None = None
+    decisions: dict[str, bytes] = {}  # by file name
+    user_file: str = "~/.config/hdr/policy.toml"  # for messages
 
     @property
     def content(self) -> tuple[bytes | None, bytes | None, list[tuple[str, bytes]]]:
@@ -69,6 +62,12 @@ def is_decision_record(path: str) -> bool:
 
 def pack_names() -> list[str]:
     return [name.removesuffix(".toml") for name in _list_folder(PACKS_FOLDER) if name.endswith(".toml")]
+
+
+def starter_policy() -> bytes:
+    """The policy that `hdr init` writes."""
+    with open(f"{os.path.dirname(__file__)}/starter.toml", "rb") as file:
+        return file.read()
 
 
 def _list_folder(folder: str) -> list[str]:

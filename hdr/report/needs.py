@@ -10,7 +10,7 @@ from datetime import date, timedelta
 from hdr.checks.done.progress import checks_in_force
 from hdr.checks.weakened_tests.review import sessions_with_open_items
 from hdr.policy.active import active_policy
-from hdr.policy.pending import pending_changes
+from hdr.policy.changes import pending_changes
 from hdr.report import model
 from hdr.report.formatting import ReaderShell, paths_or_folders
 from hdr.report.journals import is_damage

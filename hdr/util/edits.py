@@ -2,32 +2,21 @@
 
 from __future__ import annotations
 
-from hdr.util.hints import Sequence
+from hdr.util.hints import Sequence, record
 
 
+@record
 class FileEdit:
     """Either new `content` (added to the end with `append`), or `replacements` of old text by new."""
 
-    def __init__(
-        self,
-        path: str,
-        *,
-        content: str | None = None,
-        append: bool = False,
-        replacements: Sequence[tuple[str, str]] = (),
-        replace_all: bool = False,
-        added: str | None = None,
-        delete: bool = False,
-        move_to: str | None = None,
-    ) -> None:
-        self.path = path
-        self.content = content
-        self.append = append
-        self.replacements = replacements
-        self.replace_all = replace_all
-        self.added = added  # for an edit whose result cannot be predicted, such as a notebook cell
-        self.delete = delete
-        self.move_to = move_to
+    path: str
+    content: str | None = None
+    append: bool = False
+    replacements: Sequence[tuple[str, str]] = ()
+    replace_all: bool = False
+    added: str | None = None  # for an edit whose result cannot be predicted, such as a notebook cell
+    delete: bool = False
+    move_to: str | None = None
 
     def result(self, current: str | None) -> str | None:
         """The file's text afterwards, or None where that cannot be predicted."""

@@ -5,15 +5,11 @@ Only small, plain documents are handled here. Anything else, every error include
 
 from __future__ import annotations
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any, TypeAlias
+from hdr.util.hints import Any
 
-    # JSON from outside hdr, whose shape has not been checked yet. hdr's own records have their own types.
-    Json: TypeAlias = Any
-    JsonObject: TypeAlias = dict[str, Json]
-else:
-    Json, JsonObject = object, dict
+# JSON from outside hdr, whose shape has not been checked yet. hdr's own records have their own types.
+Json = Any
+JsonObject = dict[str, Json]
 
 # Beyond this many strings or escapes, the import of `json` is cheaper than reading by hand.
 _MAX_TOKENS = 4000

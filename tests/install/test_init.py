@@ -3,7 +3,7 @@ import json
 import pytest
 
 from hdr.harnesses.profile import registrations_in
-from hdr.policy.template import STARTER
+from hdr.policy.sources import starter_policy
 from tests.project import FROZEN_SPEC
 
 AGENT = {"CLAUDECODE": "1"}
@@ -22,7 +22,7 @@ def registered(project, *arguments, **options):
 
 def test_a_new_project_gets_a_policy_and_shareable_files(project):
     assert registered(project, cwd="src") == ["claude"]
-    assert project.read(".hdr/policy.toml") == STARTER
+    assert project.read(".hdr/policy.toml") == starter_policy().decode()
     project.commit()
     added = project.git("show", "--format=", "--name-only").split()
     assert added == [".claude/.gitignore", ".claude/settings.json", ".hdr/policy.toml"]

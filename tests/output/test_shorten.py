@@ -11,7 +11,6 @@ from hdr.output.shortening.shorten import shorten
 from hdr.output.shortening.terminal import screen_lines
 from hdr.output.shortening.verify import first_lost_line
 from hdr.util.escape_codes import strip_codes
-from hdr.util.paths import read_lists
 from tests.output.samples import DIAGNOSTICS, NAMES, NOISE, REF, cuts, lines, short
 
 LOG = NOISE["log"]
@@ -323,11 +322,13 @@ def test_raw_text_goes_through_when_a_reducer_would_lose_something():
     assert shorten(text, REF) is None
 
 
-def test_every_pattern_that_is_named_exists_and_compiles_and_none_is_unused():
-    folder = Path(patterns.__file__).parent
-    entries = read_lists(patterns.__file__, "patterns.txt")
-    code = "".join(path.read_text() for path in folder.glob("*.py"))
-    in_code = set(re.findall(r"PATTERNS\.(\w+)", code))
-    in_entries = set(re.findall(r"\{([a-z_]+)\}", repr(list(entries.values()))))
-    assert in_code | in_entries == set(entries)
-    assert all(isinstance(getattr(patterns.PATTERNS, name), re.Pattern) for name in in_code)
+@pytest.mark.parametrize(
+    ("file_name", "constant"), [("patterns.txt", "PATTERNS"), ("verify_patterns.txt", "_PATTERNS")]
+)
+def test_every_pattern_that_is_named_exists_and_compiles_and_none_is_unused(file_name, constant):
+    loaded = patterns.Patterns(file_name)
+    code = "".join(path.read_text() for path in Path(patterns.__file__).parent.glob("*.py"))
+    in_code = set(re.findall(rf"\b{constant}\.(\w+)", code))
+    in_entries = set(re.findall(r"\{([a-z_]+)\}", repr(list(loaded.alternatives.values()))))
+    assert in_code | in_entries == set(loaded.alternatives)
+    assert all(isinstance(getattr(loaded, name), re.Pattern) for name in in_code)

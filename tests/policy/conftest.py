@@ -10,7 +10,7 @@ def judge(project):
     """The verdict on a shell command, or on another tool's call, under a policy that a person accepted."""
 
     def verdict(policy, command="", tool="shell", native="Bash", content=None, **fields):
-        from hdr.policy.pending import accept_policy
+        from hdr.policy.changes import accept_policy
 
         project.write(".hdr/policy.toml", f"version = 1\n{policy}")
         workspace = project.workspace()

@@ -15,8 +15,7 @@ from hdr.policy.document import schema
 from hdr.policy.loosening import effective_fields, loosenings
 from hdr.policy.path_patterns import compile_paths
 from hdr.policy.problems import PolicyError
-from hdr.policy.sources import PACKS_FOLDER, Sources
-from hdr.policy.template import STARTER
+from hdr.policy.sources import PACKS_FOLDER, Sources, starter_policy
 from tests.project import FROZEN_SPEC
 
 WAIVER = """[[waiver]]
@@ -149,7 +148,10 @@ def test_each_pack_fits_the_schema(pack):
 
 
 def test_the_starter_policy_loads_with_its_examples_switched_on():
-    lines = [line.removeprefix("# ") if "=" in line or "[[" in line else line for line in STARTER.split("\n")]
+    lines = [
+        line.removeprefix("# ") if "=" in line or "[[" in line else line
+        for line in starter_policy().decode().split("\n")
+    ]
     policy = compiled("\n".join(lines))
     assert [rule.id for rule in policy.rules if rule.origin == "project"] == ["frozen-spec", "use-uv"]
 

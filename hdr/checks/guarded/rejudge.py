@@ -13,8 +13,7 @@ from hdr.checks.guarded.guarded_paths import guards_files
 from hdr.effects.model import Effect, Loss, Run
 from hdr.gate.matchers import matches_command
 from hdr.gate.verdict import VERDICTS, Hit
-from hdr.policy.sources import DECISIONS_FOLDER
-from hdr.policy.template import STARTER
+from hdr.policy.sources import DECISIONS_FOLDER, starter_policy
 from hdr.programs.catalogue import built_in_catalogue
 from hdr.util.edits import FileEdit, new_lines
 from hdr.util.hints import Sequence
@@ -188,7 +187,7 @@ def _actions(baseline: Baseline, change: GuardedChange) -> list[tuple[str, str]]
 
             if history_change(change.old_content, change.new_content) not in ("same", "new"):
                 actions.append(("hdr.history", ""))
-        elif not (change.kind == "added" and change.new_content == STARTER.encode()):
+        elif not (change.kind == "added" and change.new_content == starter_policy()):
             actions.append(("hdr.policy", ""))
     elif harness := baseline.guarded.harness_settings.get(change.path):
         from hdr.checks.self_protection.commands import hdr_command

@@ -113,11 +113,12 @@ def _number_columns(output: OutputLines, group: list[int]) -> list[list[str]]:
 
 
 def _counts_up(output: OutputLines, group: list[int]) -> bool:
-    return any(_is_counter([float(number) for number in column]) for column in _number_columns(output, group))
-
-
-def _is_counter(values: list[float]) -> bool:
-    return sum(after > before for before, after in pairwise(values)) >= 0.9 * (len(values) - 1)
+    """Whether one of the numbers rises from line to line at least nine times in ten."""
+    for column in _number_columns(output, group):
+        rises = sum(after > before for before, after in pairwise(map(float, column)))
+        if rises >= 0.9 * (len(column) - 1):
+            return True
+    return False
 
 
 def _outliers(column: list[str]) -> list[int]:

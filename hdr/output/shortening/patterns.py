@@ -1,23 +1,24 @@
-"""The regular expressions of `patterns.txt`, as the attributes of `PATTERNS`."""
+"""Reads files of named regular expressions. `patterns.txt` describes their format."""
 
 import re
 
 from hdr.util.paths import read_lists
 
-_ALTERNATIVES = read_lists(__file__, "patterns.txt")
 
+class Patterns:
+    """Each entry of the file is an attribute. It is compiled at its first use, since compiling is slow."""
 
-def _source(name: str) -> str:
-    """An entry as one regular expression, with each `{name}` in it filled in."""
-    return re.sub(r"\{([a-z_]+)\}", lambda found: f"(?:{_source(found[1])})", "|".join(_ALTERNATIVES[name]))
+    def __init__(self, file_name: str) -> None:
+        self.alternatives = read_lists(__file__, file_name)
 
-
-class _Patterns:
     def __getattr__(self, name: str) -> re.Pattern[str]:
-        """Compiles a pattern at its first use. Compiling them all takes longer than most shortening."""
-        pattern = re.compile(_source(name))
+        pattern = re.compile(self._source(name))
         setattr(self, name, pattern)
         return pattern
 
+    def _source(self, name: str) -> str:
+        source = "|".join(self.alternatives[name])
+        return re.sub(r"\{([a-z_]+)\}", lambda reference: f"(?:{self._source(reference[1])})", source)
 
-PATTERNS = _Patterns()
+
+PATTERNS = Patterns("patterns.txt")

@@ -1,16 +1,17 @@
-"""Adds a waiver to a policy file, and accepts that waiver and nothing else."""
+"""What a person does to a policy: list and accept its pending changes, or add a waiver."""
 
-import codecs
 import datetime
 import os
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from contextlib import suppress
 from dataclasses import dataclass
 
 import tomlkit
 from tomlkit.items import AoT
 
-from hdr.policy.active import acceptance_of
+from hdr.policy.active import acceptance_of, active_policy
 from hdr.policy.compile import compile_policy
+from hdr.policy.loosening import loosenings
 from hdr.policy.problems import suggestion
 from hdr.policy.resolve import accepted_sources, store_accepted
 from hdr.policy.sources import Sources, project_policy_path, read_sources, user_policy_path
@@ -19,11 +20,7 @@ from hdr.util.paths import write_atomically
 from hdr.util.text import decode
 from hdr.workspace import Workspace
 
-_BOM_ENCODINGS = {
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
+_BOM_ENCODINGS = {BOM_UTF8: "utf-8", BOM_UTF16_LE: "utf-16-le", BOM_UTF16_BE: "utf-16-be"}
 
 
 @dataclass(frozen=True)
@@ -35,8 +32,27 @@ class NewWaiver:
     expires: datetime.date | None
 
 
+def pending_changes(workspace: Workspace) -> list[str]:
+    """Describes each rewrite and loosening that is not accepted. Raises `PolicyError`."""
+    sources = read_sources(workspace)
+    on_disk = compile_policy(sources, acceptance_of(workspace, sources).trusted())
+    earlier = active_policy(workspace).policies[:-1]
+    changes = [change for policy in earlier for change in loosenings(policy, on_disk)]
+    return list(dict.fromkeys([*changes, *on_disk.waiting.values()]))
+
+
+def accept_policy(workspace: Workspace) -> None:
+    """Accepts the files as they are on disk. Raises `PolicyError`."""
+    sources = read_sources(workspace)
+    acceptance = acceptance_of(workspace, sources)
+    acceptance.trust(compile_policy(sources, trusted=False).waiting)
+    store_accepted(sources, acceptance)
+    acceptance.release()
+    workspace.cached_policy = None
+
+
 def add_waiver(workspace: Workspace, waiver: NewWaiver, *, for_user: bool) -> str:
-    """Writes it to the user's or the project's policy, and returns that file's path."""
+    """Writes it to the user's or the project's policy, accepts it and nothing else, and returns the path."""
     on_disk = read_sources(workspace)
     before = compile_policy(on_disk, trusted=False)
     rules = {rule.id: rule for rule in before.rules}
@@ -49,10 +65,8 @@ def add_waiver(workspace: Workspace, waiver: NewWaiver, *, for_user: bool) -> st
     compile_policy(edited)  # raises before anything is written
     acceptance = acceptance_of(workspace, on_disk)
     stored = accepted_sources(on_disk, acceptance)
-    if acceptance.project() is None or stored.project is None:
-        stored = Sources(
-            stored.user, on_disk.project, stored.decisions or on_disk.decisions, on_disk.user_file
-        )
+    if stored.project is None:  # hdr sees the project's policy for the first time
+        stored.project, stored.decisions = on_disk.project, stored.decisions or on_disk.decisions
     # Add the waiver to the accepted text separately, so that other edits to the file stay unaccepted.
     accepted = _with_waiver(stored, waiver, for_user)
     only_waiver = _with_waiver(Sources(stored.user, user_file=on_disk.user_file), waiver, for_user)
