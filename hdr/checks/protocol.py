@@ -32,8 +32,7 @@ class EndedCall:
 
     step: Step
     changes: ChangeSet
-    # both None if the call had no after-event
-    call: Call | None
+    call: Call | None  # this and `result` are None if the call had no after-event
     result: Result | None
     ran: bool | None  # False: a person refused it at the prompt. None: no event says whether it ran
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hdr.repo import GitError, WorkTree
-from hdr.util.hints import TYPE_CHECKING, Literal, Mapping, Sequence, record
+from hdr.util.hints import TYPE_CHECKING, Literal, Mapping, record
 from hdr.worktree.calls import Step
 
 if TYPE_CHECKING:
@@ -30,14 +30,14 @@ class Change:
     origin: Origin
 
 
+@record
 class ChangeSet:
     """What the snapshots before and after a call show. It is made once, and every check reads it."""
 
-    def __init__(self, snapshot: SnapshotStatus = "none", gaps: Sequence[str] = ()) -> None:
-        self.snapshot = snapshot  # how much hdr could see
-        self.gaps = list(gaps)  # the paths that it could not see, each with the reason
-        self.changes: list[Change] = []
-        self.git_moves: list[HeadMove] = []  # the call's switches, pulls and merges
+    snapshot: SnapshotStatus = "none"  # how much hdr could see
+    gaps: list[str] = []  # the paths that it could not see, each with the reason
+    changes: list[Change] = []
+    git_moves: list[HeadMove] = []  # the call's switches, pulls and merges
 
     def paths(self, *origins: Origin) -> list[str]:
         """The changed paths of these origins, or all of them."""

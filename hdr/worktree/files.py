@@ -41,7 +41,8 @@ class FilesAfter(Files):
 
     def __init__(self, root: str, plan: Plan) -> None:
         super().__init__(root)
-        self._changes = [effect for effect in plan.effects if changes_content(effect)]
+        changes = [effect for effect in plan.effects if effect.kind in CHANGING_KINDS]
+        self._changes = [each for each in changes if each.path is not None and each.name != "mode"]
 
     def effects_on(self, path: str) -> list[Effect]:
         """The effects that reach a path, or something under it, in their order."""
@@ -73,10 +74,6 @@ class FilesAfter(Files):
             elif _reaches(effect, f"{self.root}/{path}") or _reaches(effect, self.resolve(path)):
                 found = False
         return found
-
-
-def changes_content(effect: Effect) -> bool:
-    return effect.path is not None and effect.kind in CHANGING_KINDS and effect.name != "mode"
 
 
 def may_write_anywhere(effect: Effect) -> bool:

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from hdr.checks.done.commands import is_same_command, required_runs, why_incomplete
+from hdr.checks.done.progress import is_same_command, required_runs, why_incomplete
 
 DONE = '[[done]]\nid = "tests-pass"\nwhen = ["src/**"]\ncommand = "{}"\n'
 
@@ -72,6 +72,10 @@ def statuses(project):
         ("pytest tests/unit", "pytest ./tests/unit/ -q", True),
         ("npm test", "npm run test -- --ci", True),
         ("npm test", "npm run lint", False),
+        ("npm test", "npm t", True),
+        ("node test.js", "node20 test.js", True),
+        ("./test.sh", "./test.sh -k total", False),
+        ("./gradlew test", "./gradlew test -x test", False),
         ("npm test", "npm test -- -t adds", False),
         ("npx vitest run", "pnpm exec vitest run --coverage", True),
         ("make check", "make -j4 lint check", True),

@@ -4,53 +4,51 @@ from __future__ import annotations
 
 import os
 
-from hdr.checks.done.commands import (
-    changed_after_run,
-    is_same_command,
-    may_run,
-    required_runs,
-    why_incomplete,
-)
 from hdr.checks.done.task import current_task, report_changes_outside
 from hdr.checks.protocol import EndedCall, Notes
-from hdr.effects.model import Run
+from hdr.effects.model import Plan, Run
 from hdr.events import Call, Result
 from hdr.gate.compiled_policy import Done
 from hdr.policy.active import active_policy
+from hdr.programs.catalogue import Program, built_in_catalogue, word_list
 from hdr.secrets.masking import redact
 from hdr.state.home import digest
 from hdr.state.session import Session
-from hdr.util.hints import TYPE_CHECKING, Iterable, Sequence
+from hdr.util.hints import TYPE_CHECKING, Iterable, Sequence, record
 from hdr.util.paths import is_under, read_bytes
 from hdr.util.text import short_list, truncate
 from hdr.workspace import Workspace
 from hdr.worktree.calls import Step
-from hdr.worktree.files import ignored_or_cached
+from hdr.worktree.files import ignored_or_cached, may_write_anywhere
+from hdr.worktree.movement import MOVES_HEAD, git_subcommand
 
 if TYPE_CHECKING:
     from hdr.state.records import CheckRecord, CheckStatus
 
     Outcome = tuple[CheckStatus, str]  # with the reason
 
-
 _MAX_HASHED_BYTES = 8 << 20
 _MAX_OUTCOMES = 20
 _MAX_BLOCKED = 200
 _MAX_BRIEFED_CHECKS = 12
+_OUT_OF_DATE = "files changed after its last run"
 _NEVER_FAIL = ("echo", "tee", "tail", "head", "exit")
 _BEST_TO_WORST = ("passed", "unknown", "not-run", "failed")
 # Each entry of the file `changed` is one of these characters and a path.
 _BY_AGENT, _BY_GIT, _UNCONFIRMED = "+", "=", "?"  # unconfirmed: a call named it, and snapshots are off
+_ALL_TESTS = (".", "...", "test", "tests")  # as operands, these leave no test out
+_SETUP_COMMANDS = ("cd", "pushd", "export", "set", "source", ".", "echo", "exit")
 
 
+@record
 class CheckState:
     """One check, on the files as they are now."""
 
-    def __init__(self, check: Done, outcome: Outcome, paths: list[str], files_digest: str) -> None:
-        self.check = check
-        self.status, self.why = outcome
-        self.paths = paths  # the agent's changes that make the check due
-        self.files_digest = files_digest
+    check: Done
+    status: CheckStatus
+    why: str
+    paths: list[str]  # the agent's changes that make the check due
+    files_digest: str
 
     def journal_record(self, step: int | None) -> CheckRecord:
         command = redact(self.check.command)
@@ -68,9 +66,7 @@ class Progress:
         stored = self._folder.read_or_empty("runs.json")
         # By command, and then by the digest of the files that it ran on.
         self._outcomes: dict[str, dict[str, Outcome]] = stored.get("runs", {})
-        self._blocked: list[str] = stored.get(
-            "told", []
-        )  # each check blocks once for each state of its files
+        self._blocked: list[str] = stored.get("told", [])  # a check blocks once for each state of its files
         self._changes_at_last_stop: dict[str, int] = stored.get("counts", {})  # by check
 
     def save(self) -> None:
@@ -92,9 +88,8 @@ class Progress:
             ignored = ignored_or_cached(self.workspace, paths)
             by_agent = {entry[1:] for entry in entries if entry[0] != _BY_GIT}
             self._changed = {path: path in by_agent for path in paths if path not in ignored}
-        return {
-            path: own for path, own in self._changed.items() if not check.when or check.when.matches(path)
-        }
+        when = check.when
+        return {path: own for path, own in self._changed.items() if not when or when.matches(path)}
 
     def changed_during(self, step: Step, paths: Iterable[str]) -> bool:
         """Whether another call, such as a subagent's, changed one of these while the step ran."""
@@ -117,14 +112,11 @@ class Progress:
         outcomes: list[Outcome] = []
         for required in required_runs(self.workspace, check.command):
             known = self._outcomes.get(_command_key(check, required), {})
-            outcomes.append(
-                known.get(files) or ("not-run", "files changed after its last run" if known else "")
-            )
+            outcomes.append(known.get(files) or ("not-run", _OUT_OF_DATE if known else ""))
         outcomes = outcomes or [("unknown", "it is unreadable")]
-        worst = max(outcomes, key=lambda outcome: _BEST_TO_WORST.index(outcome[0]))
-        return CheckState(
-            check, worst, [path for path, own in self.changed_files(check).items() if own], files
-        )
+        status, why = max(outcomes, key=lambda outcome: _BEST_TO_WORST.index(outcome[0]))
+        by_agent = [path for path, own in self.changed_files(check).items() if own]
+        return CheckState(check, status, why, by_agent, files)
 
     def should_block(self, state: CheckState) -> bool:
         """Whether a check that is due blocks this stop. The answer is remembered."""
@@ -144,10 +136,8 @@ class Progress:
         return os.fsdecode(self._folder.read_bytes("changed") or b"").split("\0")[:-1]
 
     def _files_digest(self, check: Done) -> str:
-        root = self.workspace.root
-        return digest("".join([path + _content_id(f"{root}/{path}") for path in self.changed_files(check)]))[
-            :24
-        ]
+        ids = [path + _content_id(f"{self.workspace.root}/{path}") for path in self.changed_files(check)]
+        return digest("".join(ids))[:24]
 
 
 def checks_in_force(workspace: Workspace) -> list[Done]:
@@ -162,10 +152,8 @@ def briefing(workspace: Workspace) -> list[str]:
     lines = []
     for check in active_policy(workspace).done[:_MAX_BRIEFED_CHECKS]:
         files = short_list(check.when.texts) if check.when else "files"
-        lines.append(
-            f"After changing {files}, `{check.command}` must pass before you stop. "
-            "Do not hide its exit status."
-        )
+        demand = f"After changing {files}, `{check.command}` must pass before you stop."
+        lines.append(f"{demand} Do not hide its exit status.")
     if task := current_task(workspace):
         checks = "".join([f" `{check}` must pass." for check in task["checks"]])
         scope = f" Write only in {short_list(task['scope'], 8)}." if task["scope"] else ""
@@ -186,7 +174,7 @@ def after_call(workspace: Workspace, session: Session, ended: EndedCall, notes: 
     if ended.call is None or not step.runs:
         return
     for check in checks_in_force(workspace):
-        if may_run(check.command, step.runs) and _note_runs(progress, check, ended, ended.call, paths):
+        if _may_run(check.command, step.runs) and _note_runs(progress, check, ended, ended.call, paths):
             notes.records.append(progress.state_of(check).journal_record(step.number))
             progress.save()
 
@@ -200,11 +188,10 @@ def _note_runs(progress: Progress, check: Done, ended: EndedCall, call: Call, pa
             if not is_same_command(required, run):
                 continue
             covered = progress.changed_files(check)
-            why = why_incomplete(workspace, required, run, list(covered)) or _why_status_hidden(
-                ended, run, required
-            )
+            why = why_incomplete(workspace, required, run, list(covered))
+            why = why or _why_status_hidden(ended, run, required)
             own = [path for path in paths if path in covered]
-            if not why and own and changed_after_run(workspace, call, index, own, all_required):
+            if not why and own and _changed_after_run(workspace, call, index, own, all_required):
                 why = "files changed after it in the same call"
             if not why and progress.changed_during(step, covered.keys() - own):
                 why = "files changed while it ran"
@@ -273,3 +260,128 @@ def _content_id(file: str) -> str:
     except OSError:
         return " absent\0"
     return f" {status.st_size} {status.st_mtime_ns}\0" if content is None else f" {digest(content)}\0"
+
+
+# Whether a run is the command that a check names
+
+
+def _may_run(command: str, runs: Sequence[Run]) -> bool:
+    """A quick test, so that the check's command is not parsed after every `ls`."""
+    words = command.translate(str.maketrans(dict.fromkeys("/;&|()'\"", " "))).split()
+    known = {_entry(word).name or word for word in words}
+    return any(_normalized(run.words)[0] in known for run in runs if run.words)
+
+
+def required_runs(workspace: Workspace, command: str) -> list[Run]:
+    """The programs that a check's command starts, without their wrappers."""
+    runs = _plan(workspace, Call("", "shell", "", workspace.root, command=command)).runs
+    return [run for run in runs if not run.is_wrapper and run.words[0] not in _SETUP_COMMANDS] or runs
+
+
+def _plan(workspace: Workspace, call: Call) -> Plan:
+    from hdr.effects.plan import plan_call
+
+    return plan_call(call, workspace, active_policy(workspace).programs)
+
+
+def is_same_command(wanted: Run, run: Run) -> bool:
+    """Whether a run has the program and all the arguments of the wanted one. It may have more."""
+    return _extra_arguments(wanted, run) is not None
+
+
+def _extra_arguments(wanted: Run, run: Run) -> list[int] | None:
+    """The indexes of the arguments that only `run` has, or None if it is another command."""
+    needed, given = _normalized(wanted.words), _normalized(run.words)
+    if needed[0] != given[0] or wanted.remote != run.remote:
+        return None
+    extra = list(range(1, len(given)))
+    for word in map(os.path.normpath, needed[1:]):
+        index = next((index for index in extra if os.path.normpath(given[index]) == word), None)
+        if index is None:
+            return None
+        extra.remove(index)
+    return extra
+
+
+def why_incomplete(workspace: Workspace, wanted: Run, run: Run, changed: Sequence[str]) -> str:
+    """Why a run of the wanted command does not count as a whole one, or "" if it does."""
+    given = _normalized(run.words)
+    for index in _extra_arguments(wanted, run) or ():
+        if _narrows(given, index, run.cwd or workspace.root):
+            return f"the last run had `{given[index]}`"
+    if run.cwd != wanted.cwd and not run.remote:
+        # In a monorepo, a check without a `cd` may run in the package that holds all the changes.
+        covers = all(is_under(f"{workspace.root}/{path}", run.cwd or "\0") for path in changed)
+        if wanted.cwd != workspace.root or not is_under(run.cwd or "", workspace.root) or not covers:
+            return "the last run was in another folder"
+    return ""
+
+
+def _normalized(words: Sequence[str]) -> list[str]:
+    """One spelling for each command: `test.sh` for `sh bin/test.sh`, and `npm test` for `npm run test`."""
+    program, *rest = words
+    is_interpreter = "interpreter" in _entry(program.rstrip("0123456789.")).traits
+    if is_interpreter and rest and not rest[0].startswith("-"):
+        program, rest = os.path.basename(rest[0]), rest[1:]
+    first, runs_scripts = rest[0] if rest else "", "runs-package-scripts" in _entry(program).traits
+    if runs_scripts and first == "t":
+        rest[0] = "test"
+    elif (runs_scripts and first in ("run", "run-script")) or (program == "vitest" and first == "run"):
+        del rest[0]
+    return [_entry(program).name or program, *rest]
+
+
+def _entry(program: str) -> Program:
+    return built_in_catalogue().find(program)
+
+
+def _narrows(words: list[str], index: int, cwd: str) -> bool:
+    """Whether the argument at `index` makes the program run fewer tests, or none."""
+    program, word, previous = words[0], words[index], words[index - 1]
+    if word.startswith("-"):
+        names = [word.partition("=")[0]]
+        # `-qk` is `-q -k`. In pytest's `-rxs`, `-Wignore` and make's `-Ctests`, the rest is a value.
+        if word[1:2] != "-" and (program == "make" or (program == "pytest" and word[1:2] != "r")):
+            names += [f"-{letter}" for letter in (word[1:2] if word[1:2] in "pnWocjCf" else names[0][1:])]
+        general, specific = word_list("incomplete_run_options"), word_list("incomplete_runs")
+        return any(name in general or f"{program} {name}" in specific for name in names)
+    if program in ("make", "just") or os.path.normpath(word) in _ALL_TESTS:
+        return False
+    if previous in word_list("test_runner_path_options"):
+        return False
+    # After an option that may take a value, the word selects tests only if it names a file.
+    is_flag = "=" in previous or previous in word_list("test_runner_flags") or not previous.strip("-qvxs")
+    may_be_value = previous.startswith("-") and not is_flag
+    return not may_be_value or os.path.exists(os.path.join(cwd, word.partition("::")[0]))
+
+
+def _changed_after_run(
+    workspace: Workspace, call: Call, number: int, changed: list[str], required: list[Run]
+) -> bool:
+    """Whether a part of the call that follows its `number`th run may have made one of the changes."""
+    effects = _plan(workspace, call).effects
+    starts = [index for index, effect in enumerate(effects) if effect.kind == "run"]
+    if number >= len(starts):
+        return False
+    own, files = effects[starts[number]].by, [f"{workspace.root}/{path}" for path in changed]
+    earlier = {effect.path for effect in effects[: starts[number]] if effect.kind in ("write", "delete")}
+    for effect in effects[starts[number] :]:
+        run = effect.by
+        if run is own or (run and any(_is_whole_run(workspace, wanted, run) for wanted in required)):
+            continue
+        if effect.kind in ("write", "delete", "discard") and effect.path:
+            # `pytest | tee log` writes the check's own output.
+            if any(is_under(file, effect.path) for file in files) and not (run and run.words[:1] == ["tee"]):
+                return True
+        elif (may_write_anywhere(effect) and not earlier.issuperset(files)) or (run and _checks_out(run)):
+            return True
+    return False
+
+
+def _is_whole_run(workspace: Workspace, wanted: Run, run: Run) -> bool:
+    return is_same_command(wanted, run) and not why_incomplete(workspace, wanted, run, ())
+
+
+def _checks_out(run: Run) -> bool:
+    makes_branch = not {"-b", "-c"}.isdisjoint(run.flags)
+    return not makes_branch and git_subcommand(run) in (*MOVES_HEAD, "stash")

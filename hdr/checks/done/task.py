@@ -51,10 +51,8 @@ def report_changes_outside(workspace: Workspace, step: Step, paths: Sequence[str
     if not (task := current_task(workspace)):
         return
     reported = task.get("strays", [])
-    new = [
-        path for path in paths if path not in reported and not step.is_approved(f"{workspace.root}/{path}")
-    ]
-    if outside := _outside_scope(workspace, task, new):
+    unapproved = [path for path in paths if not step.is_approved(f"{workspace.root}/{path}")]
+    if outside := _outside_scope(workspace, task, [path for path in unapproved if path not in reported]):
         workspace.tree_state.write(TASK, {**task, "strays": [*reported, *outside]})
         scope = short_list(task["scope"])
         news = f"{short_list(outside)} changed while `{step.label}` ran, outside the task's scope ({scope})"

@@ -12,6 +12,7 @@ import time
 from hdr.checks.guarded.baseline import ABSENT, Baseline, RunningCalls, is_same_version
 from hdr.checks.guarded.guarded_paths import GuardedArea
 from hdr.checks.protocol import Notes
+from hdr.path_kinds import is_cache, is_output
 from hdr.policy.active import active_policy, adopt_policy
 from hdr.repo import GitError
 from hdr.state.baseline_files import has_baseline, read_table, write_table
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 
 # After this time, files that are new to the baseline are recorded by size and time only.
 _MAX_READING_SECONDS = 5.0
-_MAX_LISTING_SECONDS = 3.0
+_MAX_LISTING_SECONDS = 3.0  # the folders that are left then wait for the next comparison
 _POLICY_ROW = "/"  # in the table of folders, it holds the digest of the policy that the table is for
 # In the table of folders, each has its signature or one of these.
 _TO_LIST = ""
@@ -266,8 +267,6 @@ class NewFileSearch:
 
     def _skips_file(self, path: str) -> bool:
         """A tool's output is not guarded merely because it is written into a guarded folder."""
-        from hdr.path_kinds import is_output
-
         area, (folder, name) = self._guarded.area, os.path.split(path)
         if path in self._guarded.core_files:  # the comparison always reads these
             return True
@@ -277,8 +276,6 @@ class NewFileSearch:
         return area.covers_all_of(folder) and self._is_generated(path)
 
     def _skips_folder(self, folder: str) -> bool:
-        from hdr.path_kinds import is_output
-
         area, name = self._guarded.area, os.path.basename(folder)
         if area.mentions(folder) or (area.covers_all_of(folder) and not is_output(name)):
             return False
@@ -286,8 +283,6 @@ class NewFileSearch:
 
     def _is_generated(self, path: str) -> bool:
         """Whether it is a cache that Git does not track, or anything else that Git ignores."""
-        from hdr.path_kinds import is_cache
-
         if not is_cache(os.path.basename(path)):
             return self._is_ignored(path)
         if self._tracked_listing is None:

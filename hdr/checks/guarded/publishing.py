@@ -10,21 +10,15 @@ from hdr.checks.guarded.findings import argument_selects, restore_command
 from hdr.checks.guarded.tainted_commits import TaintedCommits
 from hdr.checks.self_protection.commands import hdr_command
 from hdr.effects.model import Effect, Run
+from hdr.programs.catalogue import UNKNOWN_PROGRAM, built_in_catalogue
 from hdr.shell.model import Word
-from hdr.shell.options import Options, parse_options
+from hdr.shell.options import Options
 from hdr.state.baseline_files import has_baseline
 from hdr.state.home import digest
 from hdr.util.hints import Sequence
 from hdr.workspace import Workspace
 from hdr.worktree.blobs import blob_contents, blobs_at
 from hdr.worktree.movement import git_subcommand
-
-_OPTIONS_WITH_VALUES = {
-    "commit": """-m --message -F --file -C --reuse-message -c --reedit-message --author --date --fixup
-        --squash -t --template --cleanup --trailer --pathspec-from-file""",
-    "push": "--repo -o --push-option --receive-pack --exec",
-    "restore": "-s --source",
-}
 
 
 def published_findings(workspace: Workspace, runs: Sequence[Run]) -> list[Effect]:
@@ -41,6 +35,15 @@ def published_findings(workspace: Workspace, runs: Sequence[Run]) -> list[Effect
                 simulations[there.root] = _GitSimulation(workspace if there.root == workspace.root else there)
             effects += simulations[there.root].apply(run, there.cwd)
     return effects
+
+
+def _parse_arguments(run: Run) -> Options:
+    entry = built_in_catalogue().find("git").subcommand(git_subcommand(run)) or UNKNOWN_PROGRAM
+    # hdr does not read a file of pathspecs. With one, a commit may take any file, and a reset unstages none.
+    valued = [name for name in entry.options("value") if name != "--pathspec-from-file"]
+    if git_subcommand(run) == "commit":
+        valued.append("--pathspec-from-file")
+    return Options([Word(word) for word in run.words[2:]], valued, attached=("-S", "-u"), abbreviable=valued)
 
 
 class _GitSimulation:
@@ -63,8 +66,7 @@ class _GitSimulation:
         """Take in a run of git or of `hdr restore`, and return what it would publish."""
         if not self._paths:
             return []
-        subcommand, words = git_subcommand(run), [Word(word) for word in run.words[2:]]
-        arguments = parse_options(words, _OPTIONS_WITH_VALUES.get(subcommand, ""), attached="-S -u")
+        subcommand, arguments = git_subcommand(run), _parse_arguments(run)
         operands = [word.text for word in arguments.operands]
         if arguments.has("--dry-run", "--help") or (subcommand != "commit" and arguments.has("-n")):
             return []

@@ -14,7 +14,7 @@ from hdr.effects.model import Effect, Loss, Run
 from hdr.gate.matchers import matches_command
 from hdr.gate.verdict import VERDICTS, Hit
 from hdr.policy.sources import DECISIONS_FOLDER, starter_policy
-from hdr.programs.catalogue import built_in_catalogue
+from hdr.programs.catalogue import built_in_catalogue, word_list
 from hdr.util.edits import FileEdit, new_lines
 from hdr.util.hints import Sequence
 from hdr.util.paths import is_under, read_bytes
@@ -26,7 +26,6 @@ Matches = dict[str, tuple[Hit, bool]]
 # By path: the name and the detail of each `act` effect that the change amounts to.
 Actions = dict[str, list[tuple[str, str]]]
 
-_KEEPS_LOCKFILE = ("--frozen", "--locked", "--no-sync")
 _MAX_SCRIPT_SIZE = 1 << 20
 
 
@@ -143,6 +142,7 @@ def _uninvolved_wrappers(path: str, authors: list[Step]) -> dict[Run, Run]:
     `uv run` may refresh the lockfile before it starts a program, so it normally counts as a possible writer.
     """
     name, found = os.path.basename(path), {}
+    keeps_lockfile = set(word_list("lockfile_keeping_options"))
     # A wrapper does its own work when it starts, which for a background call is over by the next call.
     has_foreground = not all(step.background for step in authors)
     for step in authors:
@@ -151,7 +151,7 @@ def _uninvolved_wrappers(path: str, authors: list[Step]) -> dict[Run, Run]:
             if not wrapper.is_wrapper or inner is None:
                 continue
             own_words, script = _split_wrapper(wrapper, inner)
-            is_idle = (step.background and has_foreground) or any(w in _KEEPS_LOCKFILE for w in own_words)
+            is_idle = (step.background and has_foreground) or keeps_lockfile.intersection(own_words)
             if is_idle or any(name in word for word in inner.words) or _script_mentions(script, inner, name):
                 found[wrapper] = Run(own_words, flags=wrapper.flags)
     return found
