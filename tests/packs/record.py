@@ -6,11 +6,16 @@ difference in Git.
 """
 
 import json
+import os
+import re
 import tempfile
+import uuid
 from pathlib import Path
 
+from hdr.effects.wildcards import has_wildcard
 from hdr.engine.assess import assess
 from hdr.harnesses import decode
+from hdr.util.paths import is_under
 from tests.effects.judge import busy_project, describe
 
 HERE = Path(__file__).parent
@@ -33,24 +38,45 @@ CASES = [json.loads(line) for line in lines_of(HERE / "reported.jsonl")] + [
 
 
 def judged(project, case):
-    tool_input = json.loads(json.dumps(case["input"]).replace("/home/dev", str(project.home)))
+    # The machine may have a `/tmp/w` of its own, so each name there becomes one that nothing has.
+    text = re.sub(r"(?<![\w.~}])/tmp/(?=\w)", f"/tmp/{uuid.uuid4().hex}-", json.dumps(case["input"]))
+    tool_input = json.loads(text.replace("/home/dev", str(project.home)))
     payload = {"hook_event_name": "PreToolUse", "session_id": "one", "cwd": str(project.root)}
     event = decode("claude", payload | {"tool_name": case["tool"], "tool_input": tool_input}, project.env)
     found = assess(event.call, project.workspace())
-    effects = {describe(project, effect) for effect in found.effects if effect.kind not in ("use", "run")}
+    effects = [effect for effect in found.effects if effect.kind not in ("use", "run")]
+    outside = [effect for effect in effects if _is_outside(project, effect)]
+    if any(map(_depends_on_wildcard, outside)):
+        # What a wildcard reaches there differs by machine, and so do the rules that it triggers.
+        rules = [rule for rule in found.verdict.rule_ids if rule == "hdr.unsure"]
+        return {"case": case["id"], "verdict": found.verdict.name, "rules": rules}
+    # A folder such as `/usr` holds hdr itself on some machines.
+    own_program = [effect for effect in outside if effect.name == "hdr.program"]
     return {
         "case": case["id"],
         "verdict": found.verdict.name,
-        "rules": found.verdict.rule_ids,
+        "rules": [rule for rule in found.verdict.rule_ids if not (own_program and rule == "core.program")],
         "call": "read-only" if found.plan.read_only else "opaque" if found.plan.opaque else "known writes",
-        "effects": sorted({_portable(project, effect) for effect in effects}),
+        "effects": sorted({_portable(project, effect) for effect in effects if effect not in own_program}),
     }
 
 
+def _is_outside(project, effect):
+    return effect.path is not None and not is_under(effect.path, str(project.home))
+
+
+def _depends_on_wildcard(effect):
+    """A folder that a case makes in `/tmp` is empty on every machine."""
+    is_in_new_folder = os.path.dirname(effect.path).startswith(os.path.realpath("/tmp") + "/")
+    return effect.by is not None and any(map(has_wildcard, effect.by.words)) and not is_in_new_folder
+
+
 def _portable(project, effect):
-    """What a wildcard matches outside the scratch home, and where links there lead, differs by machine."""
-    kind, _, path = effect.partition(" ")
-    return f"{kind} (outside)" if path.startswith("/") else effect.replace(str(project.home), "~")
+    """Where links outside the scratch home lead differs by machine."""
+    text = describe(project, effect)
+    if _is_outside(project, effect):
+        return f"{text.partition(' ')[0]} (outside)"
+    return text.replace(str(project.home), "~")
 
 
 def recorded():
