@@ -51,8 +51,10 @@ class ShellPlanner:
 
     def plan_commands(self, commands: Sequence[Command], outer: Command | None = None) -> None:
         for command in commands:
-            if command.program.startswith("git-"):
-                _split_git_subcommand(command)
+            path = command.words[0].text if command.words else ""
+            if command.program.startswith("git-") and ("/" not in path or "/git-core/" in path):
+                subcommand = Word(command.program.removeprefix("git-"))  # `git-reset` is `git reset`
+                command.words = [Word("git"), subcommand, *command.words[1:]]
             command.entry = self._catalogue.find(command.program)
         self._state.add_commands(commands)
         self._depth += 1
@@ -120,13 +122,6 @@ class ShellPlanner:
         return entries
 
 
-def _split_git_subcommand(command: Command) -> None:
-    """`git-reset` is `git reset`."""
-    first, *rest = command.words
-    if "/" not in first.text or "/git-core/" in first.text:
-        command.words = [Word("git"), Word(command.program.removeprefix("git-")), *rest]
-
-
 def _run_of(command: Command) -> Run:
     words = [word.text if word.known else word.source for word in command.words]
     if command.program and UNKNOWN not in command.program:
@@ -164,16 +159,18 @@ def _plan_redirects(call: Invocation) -> None:
 
 def _plan_by_entry(call: Invocation) -> bool:
     """Add the effects that one entry describes. Return whether it leaves the command opaque."""
-    program, command = call.program, call.command
-    if program.shell_escapes:
-        _plan_shell_escapes(call)
+    program, command, texts = call.program, call.command, call.texts
+    for text in [*texts, command.stdin or ""]:
+        for prefix in program.shell_escapes:  # as in `.shell rm x` and `os.execute("rm x")`
+            end = prefix[-1] if prefix[-1] in "'\"" else "\n"
+            for rest in text.split(prefix)[1:]:
+                call.run_text(rest.partition(end)[0], call.cwd, reconstructed=True)
     if program.prints_secret:
         from hdr.effects.exposure import plan_stored_secret
 
         plan_stored_secret(call, program)
     if command.is_wrapper and "transparent" in program.traits:
         return False
-    texts = call.texts
     if texts in (["--version"], ["--help"]) and (not program.opaque or "standard-help" in program.traits):
         call.state.shows_content |= command.output_shown
         return False
@@ -191,15 +188,6 @@ def _plan_by_entry(call: Invocation) -> bool:
 
         run_handler(call)
     return is_opaque
-
-
-def _plan_shell_escapes(call: Invocation) -> None:
-    """Plan the shell text in arguments such as `.shell rm x`, or `os.execute("rm x")`."""
-    for text in [*call.texts, call.command.stdin or ""]:
-        for prefix in call.program.shell_escapes:
-            end = prefix[-1] if prefix[-1] in "'\"" else "\n"
-            for rest in text.split(prefix)[1:]:
-                call.run_text(rest.partition(end)[0], call.cwd, reconstructed=True)
 
 
 def _plan_arguments(outer: Invocation) -> bool:

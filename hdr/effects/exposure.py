@@ -60,7 +60,7 @@ def _hides_input(command: Command, dotenv: bool) -> bool:
     if name == "jq" and any(text.endswith(_JQ_SUMMARIES) and "," not in text for text in texts):
         return True
     reads_no_content = not (entry.opaque or entry.operands) and entry.handler in ("", "variables")
-    stores_it = "--password-stdin" in texts or " ".join([name, *texts[:2]]) in word_list("secret_stores")
+    stores_it = "--password-stdin" in texts or " ".join(texts[:2]) in entry.stores_secret
     if reads_no_content or stores_it or name in word_list("variable_loaders"):
         return True
     if not dotenv:
@@ -150,12 +150,12 @@ def _variables_in(word: Word) -> list[str]:
 
 def _has_loaded_secrets(call: PathContext) -> bool:
     commands = call.state.commands
-    return any(map(_loads_secrets, commands[: commands.index(call.command)]))
-
-
-def _loads_secrets(command: Command) -> bool:
-    if command.program not in word_list("variable_loaders"):
-        return command.is_wrapper and "loads-secrets" in command.entry.traits
-    stages = [command, *[stage for word in command.words for stage in word.origin]]
-    names = [word.text for stage in stages for word in stage.words[1:] if "=" not in word.text]
-    return any(sets_variables(name) and not is_dotenv_template(name) for name in names)
+    for command in commands[: commands.index(call.command)]:
+        if command.program in word_list("variable_loaders"):
+            stages = [command, *[stage for word in command.words for stage in word.origin]]
+            names = [word.text for stage in stages for word in stage.words[1:] if "=" not in word.text]
+            if any(sets_variables(name) and not is_dotenv_template(name) for name in names):
+                return True
+        elif command.is_wrapper and "loads-secrets" in command.entry.traits:
+            return True
+    return False

@@ -10,7 +10,7 @@ from hdr.effects.wildcards import escape, expand
 from hdr.programs.catalogue import word_list
 from hdr.repo import GitError, WorkTree, find_root
 from hdr.shell.model import UNKNOWN, Command, Word
-from hdr.shell.options import Options, options_of, parse_options
+from hdr.shell.options import options_of, parse_options
 from hdr.util.hints import Sequence
 
 
@@ -130,7 +130,12 @@ def _listed_by_find(lister: PathContext, whole_folders: bool, *, exactly: bool =
 def _listed_by_git(lister: PathContext, cwd: str) -> list[str] | None:
     texts = lister.texts
     if texts[:1] == ["diff"] and find_root(cwd) == cwd:
-        texts = _as_ls_files(parse_options(lister.words[1:], "--diff-filter"))
+        diff = parse_options(lister.words[1:], "--diff-filter")
+        has_revision = bool(diff.operands[: diff.before_dashes])
+        if not diff.has("--name-only") or diff.has("--cached", "--staged") or has_revision:
+            return None
+        which = "-d" if diff.value("--diff-filter") == "D" else "-m"
+        texts = ["ls-files", which, "--", *[word.text for word in diff.operands]]  # it lists at least as much
     if texts[:1] != ["ls-files"] or not all(word.known for word in lister.words):
         return None
     options = [text for text in texts if text.startswith("-") and text != "--"]
@@ -142,11 +147,3 @@ def _listed_by_git(lister: PathContext, cwd: str) -> list[str] | None:
     except GitError:
         return None
     return [os.path.join(cwd, name) for name in names]
-
-
-def _as_ls_files(diff: Options) -> list[str]:
-    """Return arguments with which `git ls-files` lists at least what `git diff --name-only` does, or none."""
-    if not diff.has("--name-only") or diff.has("--cached", "--staged") or diff.operands[: diff.before_dashes]:
-        return []
-    which = "-d" if diff.value("--diff-filter") == "D" else "-m"
-    return ["ls-files", which, "--", *[word.text for word in diff.operands]]

@@ -29,7 +29,8 @@ def plan_call(
         from hdr.programs.catalogue import built_in_catalogue
 
         catalogue = built_in_catalogue(workspace.state.cache, store=workspace.in_hook)
-        ShellPlanner(state, catalogue.with_entries(programs or {})).plan_text(call.command, cwd)
+        catalogue.added_entries = programs or {}
+        ShellPlanner(state, catalogue).plan_text(call.command, cwd)
     elif call.tool in ("read", "search"):
         _plan_reading(state, call, cwd)
     elif call.tool not in _HARMLESS_TOOLS and not call.edits:

@@ -48,10 +48,8 @@ class SedScript:
             self.inserted.append(self._until("\n").strip())
         elif letter == "e":
             self.commands.append(self._until("\n"))
-        elif letter == "#":
-            self._until("\n")
-        elif letter in ":btT":
-            self._until(";\n")
+        elif letter in "#:btT":  # a comment or a label
+            self._until("\n" if letter == "#" else ";\n")
 
     def _read_substitution(self, delimiter: str) -> None:
         has_address = self._text[: self._at - 2].rstrip(" ")[-1:] not in ("", ";", "\n")

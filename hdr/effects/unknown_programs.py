@@ -13,12 +13,20 @@ _MAX_WORDS = 50
 
 
 def plan_likely_command(call: Invocation) -> None:
-    first, entry = call.command.words[0], call.program
+    first, entry, words = call.command.words[0], call.program, call.words
     may_be_any = not first.known or first.glob or call.name.lower() in ("rm", "git")
-    if may_be_any and (program := _program_taking(call.words)):
-        call.treat_as([Word(program), *call.words])  # `$RM -rf src`, `$(which git) reset --hard`
-    elif not entry.language and _TRAITS_WITHOUT_COMMANDS.isdisjoint(entry.traits):
-        _plan_wrapped_command(call)
+    if may_be_any and (program := _program_taking(words)):
+        call.treat_as([Word(program), *words])  # `$RM -rf src`, `$(which git) reset --hard`
+        return
+    if entry.language or _TRAITS_WITHOUT_COMMANDS.intersection(entry.traits):
+        return
+    # Plan the end of `./with-env.sh git reset --hard`, or of `opam exec -- rm -r src`.
+    for at, word in enumerate(words[:_MAX_WORDS]):
+        follows_dashes = at > 0 and words[at - 1].text == "--"
+        is_command = follows_dashes and "often-wrapped" in built_in_catalogue().find(word.text).traits
+        if is_command or (word.text and word.text == _program_taking(words[at + 1 : at + 2])):
+            call.run_text(" ".join([quoted(each).text for each in words[at:]]), call.cwd, reconstructed=True)
+            return
 
 
 def _program_taking(words: Sequence[Word]) -> str:
@@ -27,14 +35,3 @@ def _program_taking(words: Sequence[Word]) -> str:
     if first.startswith("-") and sorted(first[1:].lower().replace("v", "")) == ["f", "r"]:
         return "rm"
     return "git" if first in word_list("destructive_git_subcommands") else ""
-
-
-def _plan_wrapped_command(call: Invocation) -> None:
-    """Plan the end of `./with-env.sh git reset --hard`, or of `opam exec -- rm -r src`."""
-    words = call.words
-    for at, word in enumerate(words[:_MAX_WORDS]):
-        follows_dashes = at > 0 and words[at - 1].text == "--"
-        is_command = follows_dashes and "often-wrapped" in built_in_catalogue().find(word.text).traits
-        if is_command or (word.text and word.text == _program_taking(words[at + 1 : at + 2])):
-            call.run_text(" ".join([quoted(each).text for each in words[at:]]), call.cwd, reconstructed=True)
-            return

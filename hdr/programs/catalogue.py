@@ -34,6 +34,8 @@ class Program:
         self.wrapper = entry.get("wrapper")
         self.read_only = entry.get("read_only", [])
         self.prints_secret = entry.get("prints_secret", [])
+        self.stores_secret = entry.get("stores_secret", [])
+        self.downloads_with = entry.get("downloads_with", [])
         self.prints_cache_folder = entry.get("prints_cache_folder", [])
         self.shell_escapes = entry.get("shell_escapes", [])
         self.destructive_words = entry.get("destructive_words", [])
@@ -55,13 +57,10 @@ UNKNOWN_PROGRAM = Program({"names": [""]})
 class Catalogue:
     """The built-in entries, and those that policies add."""
 
-    def __init__(self, packed: Mapping[str, bytes], added: Mapping[str, Sequence[bytes]]) -> None:
+    def __init__(self, packed: Mapping[str, bytes]) -> None:
         self._packed = packed
-        self._added = added  # the compiled entries of policies, by name
+        self.added_entries: Mapping[str, Sequence[bytes]] = {}  # from policies, compiled, by name
         self._found: dict[str, Program | None] = {}
-
-    def with_entries(self, added: Mapping[str, Sequence[bytes]]) -> Catalogue:
-        return Catalogue(self._packed, added)
 
     def find(self, name: str) -> Program:
         """Return the built-in entry for a base name, or else a policy's, or else `UNKNOWN_PROGRAM`."""
@@ -69,7 +68,7 @@ class Catalogue:
 
     def added(self, name: str) -> list[Program]:
         """Return the entries that policies have for a name."""
-        return [Program(marshal.loads(entry), name) for entry in self._added.get(name, ())]
+        return [Program(marshal.loads(entry), name) for entry in self.added_entries.get(name, ())]
 
     def entry(self, name: str) -> Entry:
         """Return the compiled data of a built-in entry. Raises `KeyError`."""
@@ -103,7 +102,7 @@ def built_in_catalogue(cache: Folder | None = None, *, store: bool = False) -> C
     """Load the catalogue once in a process, from the cache if possible. With `store`, update the cache."""
     if not _loaded:
         _loaded.update(_load(cache or State(os.environ).cache, store))
-    return Catalogue(_loaded, {})
+    return Catalogue(_loaded)
 
 
 def word_list(name: str) -> tuple[str, ...]:

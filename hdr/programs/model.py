@@ -47,6 +47,8 @@ class Entry(TypedDict, total=False):
     wrapper: Wrapper
     read_only: list[str]
     prints_secret: list[str]
+    stores_secret: list[str]
+    downloads_with: list[str]
     prints_cache_folder: list[str]
     shell_escapes: list[str]
     destructive_words: list[str]

@@ -1,10 +1,14 @@
 """`[[program]]` in a policy."""
 
+import tomllib
+
 import pytest
+from jsonschema import Draft202012Validator
 
 from hdr.effects.plan import plan_call
 from hdr.policy.active import active_policy
 from hdr.policy.compile import compile_policy
+from hdr.policy.document import schema
 from hdr.policy.problems import PolicyError
 from hdr.policy.sources import Sources
 from tests.effects.judge import describe, shell_call
@@ -110,6 +114,22 @@ def test_paths_options_subcommands_and_wrappers(project):
     assert planned(project, "ops cache clear a") == (False, ["delete:remove a"])
     assert planned(project, "ops run prod rm a") == (True, ["delete:remove a"])
     assert planned(project, "move a b") == planned(project, "mv a b")
+
+
+def test_a_program_may_move_files_request_urls_and_be_opaque_without_an_option(project):
+    entry = 'names = ["upload"]\noperands = ["url", "move"]\noptions.opaque_unless = ["--only"]'
+    write_user_policy(project, f"version = 1\n[[program]]\n{entry}\n")
+    assert planned(project, "upload https://example.com a") == (True, ["delete:move a"])
+    assert planned(project, f"upload --only file://{project.root}/a") == (False, ["read a"])
+
+
+@pytest.mark.parametrize(
+    "lines", ['operand = ["read"]', '[[program.subcommand]]\nnames = ["a"]\nwrapper.skip = "one"']
+)
+def test_the_published_schema_checks_an_entry_by_itself(lines):
+    validator = Draft202012Validator(schema())
+    assert validator.is_valid(tomllib.loads(f"version = 1\n{SHIPIT}"))
+    assert not validator.is_valid(tomllib.loads(f"version = 1\n{SHIPIT}{lines}"))
 
 
 @pytest.mark.parametrize(

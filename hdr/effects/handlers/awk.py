@@ -51,7 +51,14 @@ class AwkScript:
         elif token == "system" and self._token(at + 1) == "(":
             self.commands.append(self._expression(at + 2)[0])
         elif token in ("print", "printf"):
-            self._read_print(*self._expression(at + 1, is_format=token == "printf"))
+            text, end = self._expression(at + 1, is_format=token == "printf")
+            if self._token(end) == "|":
+                receiver = self._expression(end + 1)[0]
+                self.commands.append(text if _is_shell(receiver) else receiver)
+            elif self._token(end) == ">":
+                self.has_output_file = True
+            else:
+                self.lines.append(text)
         elif token == "getline" and self._tokens[at - 1] == "|":
             start = at - 1
             while start and self._tokens[start - 1] not in (*_EXPRESSION_ENDS, "("):
@@ -59,15 +66,6 @@ class AwkScript:
             self.commands.append(self._expression(start)[0])
         elif token == "getline" and "<" in (ahead := self._tokens[at : at + 3]):
             self.inputs.append(self._expression(at + ahead.index("<") + 1)[0])
-
-    def _read_print(self, text: str, end: int) -> None:
-        if self._token(end) == "|":
-            receiver = self._expression(end + 1)[0]
-            self.commands.append(text if _is_shell(receiver) else receiver)
-        elif self._token(end) == ">":
-            self.has_output_file = True
-        else:
-            self.lines.append(text)
 
     def _expression(self, at: int, *, is_format: bool = False) -> tuple[str, int]:
         """Return the text of the strings that are concatenated from `at` on, and where they end."""

@@ -13,7 +13,7 @@ from hdr.shell.globs import matches
 from hdr.shell.model import UNKNOWN, Command, Word
 from hdr.shell.options import Options
 from hdr.shell.written_files import path_of
-from hdr.util.hints import Callable, Sequence
+from hdr.util.hints import Callable
 from hdr.util.paths import read_bytes
 
 _MAX_COMPARED = 5_000
@@ -91,22 +91,17 @@ def _kind_of_overwrite(call: Invocation, origin: str, target: Word, path: str, h
         return "edit"
     if how != "clobber" or os.path.realpath(origin) not in call.state.written:
         return how
-    writers = [command for command in call.state.commands if _writes(command, origin)]
-    if any(_reads(stage, path) for writer in writers for stage in (*writer.piped_from, writer)):
+    writers = [command for command in call.state.commands if _names_file(command, origin, as_output=True)]
+    stages = [stage for writer in writers for stage in (*writer.piped_from, writer)]
+    if any(_names_file(stage, path, as_output=False) for stage in stages):
         return "edit"  # `sed ... file > new && mv new file`
     return how if any(prints_old_version(writer, target) for writer in writers) else "replace"
 
 
-def _reads(command: Command, path: str) -> bool:
-    inputs = [redirect.target for redirect in command.redirects if redirect.operator == "<"]
-    return _is_named(path, command, [*command.words[1:], *inputs])
-
-
-def _writes(command: Command, path: str) -> bool:
-    return _is_named(path, command, [each.target for each in command.redirects if each.operator != "<"])
-
-
-def _is_named(path: str, command: Command, words: Sequence[Word]) -> bool:
+def _names_file(command: Command, path: str, *, as_output: bool) -> bool:
+    """Whether a command has the file as a redirected output, or else as an argument or redirected input."""
+    targets = [each.target for each in command.redirects if (each.operator != "<") == as_output]
+    words = targets if as_output else [*command.words[1:], *targets]
     return any(path_of(word, command.cwd) == os.path.normpath(path) for word in words)
 
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _ALWAYS_TRUE = (["1"], ["TRUE"], ["1", "=", "1"])
 _OPENS_BLOCK = ("BEGIN", "THEN", "ELSE", "LOOP")
-_STRING = "'"
+_STRING = "'"  # stands for any string among a statement's words
 
 
 def _report(call: Invocation, detail: str) -> None:
@@ -28,10 +28,6 @@ def _report(call: Invocation, detail: str) -> None:
 def _scripts(call: Invocation) -> list[str]:
     """Return standard input, and the text of the argument files that the same call has written."""
     return [call.command.stdin or "", *[word.content.text for word in call.words if word.content]]
-
-
-def _first_wipe(texts: list[str]) -> str:
-    return next(filter(None, map(sql_wipe, texts)), "")
 
 
 def _is_test_database(name: str) -> bool:
@@ -53,14 +49,13 @@ def plan_sql(call: Invocation) -> None:
         _report(call, wipe)
 
 
-def plan_sql_operands(call: Invocation) -> None:
-    _report(call, _first_wipe(call.texts + _scripts(call)))
-
-
-def plan_console(call: Invocation, language: str) -> None:
-    """Plan a web framework's console, such as `rails runner CODE`."""
-    texts = call.texts[1:] + _scripts(call)
-    _report(call, _first_wipe(texts) if language == "sql" else _model_wipe("\n".join(texts), language))
+def plan_operands(call: Invocation, language: str = "sql", *, skip: int = 0) -> None:
+    """Plan a program whose arguments are SQL or other code, as in `bq query SQL` or `rails runner CODE`."""
+    texts = call.texts[skip:] + _scripts(call)
+    if language == "sql":
+        _report(call, next(filter(None, map(sql_wipe, texts)), ""))
+    else:
+        _report(call, _model_wipe("\n".join(texts), language))
 
 
 def plan_sqlite(call: Invocation) -> None:

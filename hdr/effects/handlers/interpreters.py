@@ -77,8 +77,8 @@ def _download_source(commands: Sequence[Command]) -> str:
     substituted = [source for command in commands for word in command.words for source in word.origin]
     for command in [*commands, *substituted]:
         operands = options_of(command.entry, command.words[1:]).operands
-        is_github_file = command.name == "gh" and any("/contents/" in word.text for word in operands)
-        if is_github_file or not {"downloader", "socket"}.isdisjoint(command.entry.traits):
+        names_download = any(text in word.text for text in command.entry.downloads_with for word in operands)
+        if names_download or not {"downloader", "socket"}.isdisjoint(command.entry.traits):
             urls = [word for word in command.words if "://" in word.text] or operands or command.words
             return urls[0].text if urls[0].known else urls[0].source
     return ""

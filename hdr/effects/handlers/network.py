@@ -83,20 +83,16 @@ def plan_forge(call: Invocation) -> None:
         path = options.operands[1]
         fields = [word.text for word in options.values("-f", "--raw-field", "-F", "--field")]
         deletes = options.value("-X", "--method").upper() == "DELETE" and not _is_minor_resource(path.text)
-        if path.text == "graphql" and (mutation := _deleting_mutation(fields)):
-            call.act("infra.delete-request", mutation)
+        queries = " ".join([field.replace(" ", "") for field in fields if "mutation" in field])
+        mutations = [name for name in word_list("deleting_mutations") if f"{name}(" in queries]
+        if path.text == "graphql" and mutations:
+            call.act("infra.delete-request", mutations[0])
         elif deletes or ("force=true" in fields and "/git/refs/" in path.text):
             call.act("infra.delete-request", path.source)
     if (operands[:2] == ["pr", "checkout"] or operands[:1] == ["co"]) and options.has("-f", "--force"):
         call.treat_as([Word("git"), Word("checkout"), Word("--force")])
     for word in options.values("-F", "--body-file", "--notes-file", "--input"):
         call.read(Word(word.text.rpartition("=@")[2]), sent=True)
-
-
-def _deleting_mutation(fields: Sequence[str]) -> str:
-    queries = [field.replace(" ", "") for field in fields if "mutation" in field]
-    names = word_list("deleting_mutations")
-    return next((name for name in names if any(f"{name}(" in query for query in queries)), "")
 
 
 def plan_kubernetes(call: Invocation) -> None:

@@ -13,9 +13,9 @@ def plan_tasks(call: Invocation) -> None:
     names = [word.text.rpartition("/")[2] for word in call.command.words[:3]]
     for language in ("sql", "python", "ruby"):
         if any(console.split() in (names[:2], names[1:]) for console in word_list(f"{language}_consoles")):
-            from hdr.effects.handlers.databases import plan_console
+            from hdr.effects.handlers.databases import plan_operands
 
-            plan_console(call, language)
+            plan_operands(call, language, skip=1)
             return
     resets, prefixes = word_list("reset_tasks"), word_list("reset_task_prefixes")
     tasks = [text for text in texts if text in resets or text.rpartition(":")[0] in prefixes]

@@ -8,7 +8,7 @@ from hdr.effects.invocation import Invocation, is_stream
 from hdr.shell.model import UNKNOWN, Command, Redirect, Word
 from hdr.shell.options import tail
 from hdr.util.edits import FileEdit, parse_patch
-from hdr.util.paths import read_bytes
+from hdr.util.paths import parent_folders, read_bytes
 
 _MAX_PATCH_BYTES = 4 << 20
 
@@ -77,14 +77,10 @@ def plan_creation(call: Invocation) -> None:
             for effect in call.write(Word(path), "append"):
                 if call.name == "mkdir" and effect.path:
                     effect.change.creates_folder = True
-                    _record_new_folders(call, effect.path)
-
-
-def _record_new_folders(call: Invocation, path: str) -> None:
-    while not os.path.lexists(path):
-        call.state.folders.add(path)
-        call.state.written.add(path)
-        path = os.path.dirname(path)
+                    folders = (effect.path, *parent_folders(effect.path))
+                    new = [folder for folder in folders if not os.path.lexists(folder)]
+                    call.state.folders.update(new)
+                    call.state.written.update(new)
 
 
 def plan_truncate(call: Invocation) -> None:
