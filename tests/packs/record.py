@@ -48,6 +48,7 @@ def judged(project, case):
     outside = [effect for effect in effects if _is_outside(project, effect)]
     if any(map(_depends_on_wildcard, outside)):
         # What a wildcard reaches there differs by machine, and so do the rules that it triggers.
+        # Only a failure of hdr itself is kept among them.
         rules = [rule for rule in found.verdict.rule_ids if rule == "hdr.unsure"]
         return {"case": case["id"], "verdict": found.verdict.name, "rules": rules}
     # A folder such as `/usr` holds hdr itself on some machines.
