@@ -242,7 +242,7 @@ def test_sha256_repositories(tmp_path):
         ("tests/test_new.py", "def test_a():\n    assert a() == 1\n", "def broken(:\n"),
         (
             "a.test.jsx",
-            "it('a', () => { expect(<p>:(</p>).toBe(1) })\nit('b', () => {})\n",
+            "it('a', () => { expect(<p>a</p>.toBe(1) })\nit('b', () => {})\n",
             "it('b', () => {})\n",
         ),
     ],

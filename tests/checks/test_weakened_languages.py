@@ -1,9 +1,8 @@
-import sys
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hdr.checks.weakened_tests import model
 from hdr.checks.weakened_tests.languages import language_of, read_suite
 from hdr.checks.weakened_tests.weakenings import weakenings
 from tests.checks.weakenings import after_edit, named
@@ -365,24 +364,62 @@ describe("page", () => {{
 
 @pytest.mark.parametrize(
     "texts",
-    [(":(", "a"), (":)", "a"), (":(", ":)"), ("src/*", "a"), ("a `", "b"), ("a `", "` b"), ("[", "]")],
+    [
+        *[(":(", "a"), (":)", "a"), (":(", ":)"), ("src/*", "a"), ("a `", "b"), ("a `", "` b"), ("[", "]")],
+        *[(text, text) for text in ("it's", "({count})", "`ls`", "(<i>a</i>)", "{/* <a>b</a> */}", "<>a</>")],
+        ("R&D. (a)", "Terms &\nConditions"),
+    ],
 )
-def test_jsx_text_that_looks_like_code_makes_the_file_not_understood(texts):
-    assert read_suite("page.test.jsx", jsx_tests(*texts)) is None
+def test_a_deleted_test_is_named_whatever_the_jsx_text(texts):
+    text = jsx_tests(*texts).decode()
+    assert list(read_suite("page.test.jsx", text.encode())) == ["page > one", "page > two", "page > three"]
+    assert after_edit("page.test.jsx", text, 'it("three"', '// it("three"') == ["page > three: deleted"]
 
 
-@pytest.mark.parametrize("text", ["it's", "({count})", "`ls`", "(<i>a</i>)", "{/* <a>b</a> */}", "<>a</>"])
-def test_other_jsx_text_is_read(text):
-    suite = read_suite("page.test.jsx", jsx_tests(text, text))
-    assert list(suite) == ["page > one", "page > two", "page > three"]
-
-
-@given(*[st.lists(st.sampled_from([*"()[]`'\"/*: a", "/*", "*/", "//"]), max_size=4).map("".join)] * 2)
+@given(*[st.lists(st.sampled_from([*"()[]`'\"/*:& a", "/*", "*/", "//"]), max_size=4).map("".join)] * 2)
 def test_jsx_text_never_hides_a_test(first_text, second_text):
     suite = read_suite("page.test.jsx", jsx_tests(first_text, second_text))
-    assert suite is None or [len(test.checks) for test in suite.values()] == [1, 1, 1]
+    assert [len(test.checks) for test in suite.values()] == [1, 1, 1]
 
 
-def test_python_syntax_newer_than_the_interpreter_is_not_understood():
-    suite = read_suite("test_a.py", b"type N = int\n\ndef test_a():\n    assert f()\n")
-    assert suite is None if sys.version_info < (3, 12) else list(suite) == ["test_a"]
+@pytest.mark.parametrize(
+    "path, text, old, new",
+    [
+        ("a.test.ts", JEST, "const cart", "const all = await original<typeof import('./a')>(); const cart"),
+        ("a.test.ts", ADDS, "const cart", "const row = <Row>value; const cart"),
+        ("a.test.ts", JEST, "const cart", "type Box<in out T> = T; const cart"),
+        ("a_test.go", GO, "got, err :=", "a, b := new(size(1)), new(struct{ n int })\ngot, err :="),
+        ("a.rs", RUST, "pub fn", "#!/usr/bin/env cargo\nsyntax of a later edition;\npub fn"),
+    ],
+)
+def test_valid_code_that_a_grammar_rejects_is_read(path, text, old, new):
+    plain, unusual = (read_suite(path, each.encode()) for each in (text, text.replace(old, new)))
+    assert [len(test.checks) for test in unusual.values()] == [len(test.checks) for test in plain.values()]
+
+
+@pytest.mark.parametrize("path, text", [("a.test.js", JEST), ("a_test.go", GO), ("a.rs", RUST)])
+@pytest.mark.parametrize("stray", ["{", "}", "(", ")", "/*", '"'])
+def test_a_stray_bracket_or_quote_never_hides_a_test(path, text, stray):
+    lines, names = text.splitlines(), list(read_suite(path, text.encode()))
+    for index in range(len(lines)):
+        suite = read_suite(path, "\n".join([*lines[:index], stray, *lines[index:]]).encode())
+        assert suite is None or list(suite) == names, index
+
+
+def test_rust_tests_inside_a_macro_are_read_like_others():
+    text = "proptest! {\n#[test]\nfn doubles(n in 0..9u32) { prop_assert_eq!(double(n), n + n); }\n}"
+    assert after_edit("a.rs", text, "prop_assert", "return; prop_assert") == ["doubles: lost assertions"]
+    text = "db_test!(sums, |db| { assert_eq!(db.sum(), 3); });"
+    assert after_edit("a.rs", text, "assert_eq", "return; assert_eq") == ["db_test! sums: lost assertions"]
+
+
+def test_a_go_type_that_0_1_0_stored_as_a_helper_is_no_lost_assertion():
+    suite = read_suite("a_test.go", b"func TestA(t *testing.T) { var setup func(Options, *testing.T) }")
+    stored = suite["TestA"].to_json() | {"checks": [["helper", ["func", "Options", "testing", "T"], []]]}
+    assert model.Test.from_json(stored).is_equivalent(suite["TestA"])
+
+
+@pytest.mark.parametrize("code", ["type N = int", "type N[T] = (\n  T\n)", "class A[\n  T,\n](B[T]): ..."])
+def test_python_type_syntax_newer_than_the_interpreter_is_read(code):
+    test = read_suite("test_a.py", f"{code}\ndef test_a[T]():\n    assert f()\n".encode())["test_a"]
+    assert (test.line, len(test.checks)) == (code.count("\n") + 2, 1)

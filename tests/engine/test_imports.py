@@ -29,6 +29,7 @@ DEAR = {
     "tomlkit",
     "pathspec",
     "pygit2",
+    "tree_sitter",
     "subprocess",
     "dataclasses",
     "typing",

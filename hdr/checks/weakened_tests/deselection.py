@@ -13,7 +13,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 
 from hdr.checks.weakened_tests.languages import language_of, read_suite
-from hdr.checks.weakened_tests.model import ALWAYS, Suite, Test, Weakening
+from hdr.checks.weakened_tests.model import Suite, Test, Weakening
 from hdr.checks.weakened_tests.python_assertions import constant_truth
 from hdr.util import timed_regex
 from hdr.util.paths import is_under, path_prefixes
@@ -90,9 +90,7 @@ class _Selector:
         if self.kind == "has":
             return value.partition("[")[0] in f"{path}::{name}"
         if self.kind == "keywords":
-            return not _evaluates_true(
-                value, lambda word: any(word.lower() in each.lower() for each in names)
-            )
+            return not _evaluates_true(value, lambda word: word.lower() in "\n".join(names).lower())
         # A plugin may add marks, so only an expression that excludes some can be judged.
         return _evaluates_true(value, lambda _: False) and not _evaluates_true(value, test.marks.__contains__)
 
@@ -103,11 +101,9 @@ def _evaluates_true(expression: str, is_true: Callable[[str], bool]) -> bool:
     def substitute(word: re.Match[str]) -> str:
         return word[0] if word[0] in ("and", "or", "not") else str(is_true(word[0]))
 
+    substituted = re.sub(r"[^\s()]+", substitute, expression).strip()
     try:
-        return (
-            constant_truth(ast.parse(re.sub(r"[^\s()]+", substitute, expression).strip(), mode="eval").body)
-            is not False
-        )
+        return constant_truth(ast.parse(substituted, mode="eval").body) is not False
     except SyntaxError:
         return True
 
@@ -145,20 +141,15 @@ class Deselections:
         earlier = [each for each in old if each.kind != "module"]
         for each in new:
             is_new = each.kind != "module" and (each.folder, each.entry.words) not in known
-            if (
-                is_new
-                and not self._has_second_configuration(each)
-                and (lost := self._excluded_tests(each, earlier))
-            ):
-                yield Weakening(
-                    each.path, each.entry.name, "leaves out tests", short_list(lost), each.entry.line
-                )
+            if is_new and not self._has_second_configuration(each):
+                yield from self._report(each, earlier, "leaves out tests", each.entry.line)
         declared = {each.module_paths[0]: each.entry for each in new if each.kind == "module"}
         for each in [each for each in old if each.kind == "module"]:
             now = declared.get(each.module_paths[0])
-            if (now is None or now.skip > each.entry.skip) and (lost := self._excluded_tests(each, [])):
-                how, line = ("skipped", now.line) if now else ("deleted", 0)
-                yield Weakening(each.path, each.entry.name, how, f"leaves out {short_list(lost)}", line)
+            if now is None:
+                yield from self._report(each, [], "deleted", 0)
+            elif now.skip > each.entry.skip:
+                yield from self._report(each, [], "skipped", now.line)
 
     @cached_property
     def _files(self) -> list[str]:
@@ -166,15 +157,15 @@ class Deselections:
 
     def _has_second_configuration(self, selector: _Selector) -> bool:
         """Whether a file such as `jest.e2e.config.js` may run what `jest.config.js` leaves out."""
+        if selector.kind not in _JAVASCRIPT_KINDS:
+            return False
         runner = "jest" if selector.kind == "regex" else "vitest"
         others = [p for p in self._files if p != selector.path and posixpath.dirname(p) == selector.folder]
         pattern = rf"{runner}(?:[.-].+[.-]config|\.config\..+|\.workspace|-e2e)\.\w+"
-        return selector.kind in _JAVASCRIPT_KINDS and any(
-            re.fullmatch(pattern, posixpath.basename(p)) for p in others
-        )
+        return any(re.fullmatch(pattern, posixpath.basename(path)) for path in others)
 
-    def _excluded_tests(self, selector: _Selector, earlier: list[_Selector]) -> list[str]:
-        """Return what the selector newly excludes: whole files by path, and single tests by name."""
+    def _report(self, selector: _Selector, earlier: list[_Selector], how: str, line: int) -> list[Weakening]:
+        """Name what the selector newly excludes, if anything: whole files by path, single tests by name."""
         lost: list[str] = []
         for path in filter(selector.applies_to, self._files):
             before = [each for each in earlier if each.applies_to(path)]
@@ -188,7 +179,8 @@ class Deselections:
                 and not any(each.excludes(path, name, test) for each in before)
             ]
             lost += [path] if names and len(names) == len(suite) else names
-        return lost
+        detail = f"leaves out {short_list(lost)}" if selector.kind == "module" else short_list(lost)
+        return [Weakening(selector.path, selector.entry.name, how, detail, line)] if lost else []
 
     def _tests(self, path: str, selector: _Selector) -> Suite:
         """Return the tests that ran before and are still in the file."""
@@ -207,7 +199,7 @@ class Deselections:
                 self.unreadable.add(path)
                 return Suite()
             was = self._before.get(path, now)
-            kept = {n: t for n, t in now.items() if n in was and t.skip < ALWAYS and not t.is_selector}
+            kept = {n: t for n, t in now.items() if n in was and t.ever_runs and not t.is_selector}
             self._suites[path] = Suite(kept)
         return self._suites[path]
 
@@ -215,9 +207,8 @@ class Deselections:
 def _may_match(selector: _Selector, path: str, raw: bytes) -> bool:
     """A quick search of the text, which avoids parsing every test file to find one name."""
     value = selector.values[0]
-    if selector.kind not in _PER_TEST_KINDS or (
-        selector.kind == "keywords" and not _evaluates_true(value, lambda _: False)
-    ):
+    excludes_unnamed = selector.kind == "keywords" and not _evaluates_true(value, lambda _: False)
+    if selector.kind not in _PER_TEST_KINDS or excludes_unnamed:
         return True
     text = f"{path}\n{raw.decode(errors='replace')}".lower()
     words = set(re.findall(r"\w+", value.lower())) - {"and", "or", "not", "py", "tests"}

@@ -1,46 +1,32 @@
 """Reads tests written for Go's `testing` package and testify."""
 
 import re
-from collections.abc import Sequence
 from functools import partial
+from itertools import pairwise
 
-from hdr.checks.weakened_tests.model import (
-    ALWAYS,
-    SOMETIMES,
-    HelperFunctions,
-    Suite,
-    Test,
-    TestCheck,
-    is_literal,
-)
-from hdr.checks.weakened_tests.token_trees import (
-    TokenTree,
-    at,
-    block_after,
-    compares_with_zero,
-    constant_truth,
-    early_returns,
-    is_always_true,
-    is_trivial_comparison,
-    reachable,
-    split,
-    texts_of,
-    tokenize,
-    words_of,
-)
+import tree_sitter_go
+
+from hdr.checks.weakened_tests import syntax_trees
+from hdr.checks.weakened_tests.model import ALWAYS, SOMETIMES, Helpers, Suite, Test, TestCheck, is_literal
+from hdr.checks.weakened_tests.syntax_trees import NO_NODE, Node, constant_truth, reachable, sequence
+from hdr.util.text import decode_lossy
 
 _FAIL_METHODS = ("Error", "Errorf", "Fatal", "Fatalf", "Fail", "FailNow")
-_SKIP_METHODS = ("Skip", "Skipf", "SkipNow")
+_SKIP_METHODS = {"Skip", "Skipf", "SkipNow"}
 _LOOSE_ASSERTIONS = ("NotNil", "NotEmpty", "NotZero", "IsType")
+_GOMEGA = ("Expect", "Eventually")
 _NOT_CHECKS = ("New", "Run", "T", "Require", "Assert")
 _SUITE_ASSERTION_PREFIXES = tuple("Equal Not NoError Error True False Nil Len Contains Empty Elem".split())
+# The grammar expects a type after `new(`. Go 1.26 also allows a value.
+_MASKS = [(rb"\bnew(?=\((?![\[*]|(?:struct|interface|func|chan|map)\b))", b"_")]
 
 
 def read(raw: bytes) -> Suite:
-    return _GoFile(tokenize(raw, "go"), _build_constraint(raw)).suite
+    file = syntax_trees.parse(decode_lossy(raw), tree_sitter_go.language(), masks=_MASKS)
+    return _GoFile(file, _build_skip(raw)).suite
 
 
-def _build_constraint(raw: bytes) -> int:
+def _build_skip(raw: bytes) -> int:
     """Return the skip weight of the file's `//go:build` line."""
     header = re.split(rb"(?m)^package\s", raw, maxsplit=1)[0]
     found = re.search(rb"(?m)^//(?:go:build| \+build) (.*)", header)
@@ -48,146 +34,125 @@ def _build_constraint(raw: bytes) -> int:
 
 
 class _GoFile:
-    def __init__(self, tokens: list[TokenTree], skip: int) -> None:
-        self.suite = Suite()
-        self.helpers = HelperFunctions()
-        self.tables = _tables(tokens)
-        words = words_of(tokens)
+    def __init__(self, file: Node, skip: int) -> None:
+        self.suite, self.helpers, self.tables = Suite(), Helpers(), _tables(file)
         # What the file calls its `*testing.T`, to tell `t.Error(...)` from `err.Error()`.
-        self.t_names = {words[i - 1] for i, word in enumerate(words) if word == "testing" and i} | {"t"}
-        functions = [found for index in range(len(tokens)) if (found := _function_at(tokens, index))]
-        for name, receiver, body in functions:
-            self._define(name.text, receiver, body)
+        self.t_names = {"t"} | {name for name, word in pairwise(file.words) if word == "testing"}
+        functions = [node for node in file.children if node["name"] and node["body"]]
+        for function in functions:
+            name, body = function["name"].text, function["body"]
+            self.helpers.define(name, partial(self._checks, _receiver_name(function), body))
             # A `TestMain` that never uses its `m` runs no test.
-            if name.text == "TestMain" and {"m", "Run"}.isdisjoint(words_of([body])):
+            if name == "TestMain" and {"m", "Run"}.isdisjoint(body.words):
                 skip += ALWAYS
-        for name, receiver, body in functions:
-            if re.match(r"(Test|Fuzz)(?![a-z])", name.text) and name.text != "TestMain":
-                checks_of = partial(self._checks, receiver=receiver[0] if receiver else "")
-                test = Test(name.text, tuple(receiver[-1:]), name.line, checks=checks_of(body.items))
-                test.skip = (
-                    skip + self._skips(reachable(body.items), ALWAYS) + early_returns(body.items, checks_of)
-                )
-                self._add_cases(test, body)
-                self.suite.add(test, ".")
+        for function in functions:
+            if re.match(r"(?!TestMain$)(Test|Fuzz)(?![a-z])", function["name"].text):
+                self._declare(function, skip)
 
-    def _define(self, name: str, receiver: list[str], body: TokenTree) -> None:
-        self.helpers.define(name, lambda: self._checks(body.items, receiver[0] if receiver else ""))
-
-    def _add_cases(self, test: Test, body: TokenTree) -> None:
-        words = words_of([body])
-        ranged = {words[index + 1] for index, word in enumerate(words[:-1]) if word == "range"}
-        local = _tables(body.items)
+    def _declare(self, function: Node, skip: int) -> None:
+        body, checks_of = function["body"], partial(self._checks, _receiver_name(function))
+        skip += self._skips(body, ALWAYS) + syntax_trees.early_returns(body, checks_of)
+        test = Test(function["name"].text, function["receiver"].words[-1:], function.line, skip)
+        ranged = {name for word, name in pairwise(body.words) if word == "range"}
+        local = _tables(body)
         tables = [table for name, table in (self.tables | local).items() if name in ranged or name == "range"]
-        test.checks += [TestCheck("case", words_of(row)) for t in tables for row in split(t.items)]
+        test.checks = checks_of(body) + [TestCheck("case", row.words) for t in tables for row in t.items]
         test.unlisted_cases = bool(ranged) and not tables
-        test.words = (*words, *words_of([table for table in tables if table not in local.values()]))
+        test.words = sequence([body, *(t for t in tables if t not in local.values())]).words
+        self.suite.add(test, ".")
 
-    def _skips(self, tokens: Sequence[TokenTree], weight: int) -> int:
-        found = 0
-        for index, token in enumerate(tokens):
-            if token.text in _SKIP_METHODS and at(tokens, index - 2).text in (*self.t_names, "("):
-                found += weight
-            found += self._skips(reachable(token.items), SOMETIMES)
-        return found
+    def _skips(self, node: Node, weight: int) -> int:
+        """Return the skip weight of calls like `t.Skip()`. One in an inner block may not be reached."""
+        if _SKIP_METHODS.isdisjoint(node.words):
+            return 0
+        if node["field"].text in _SKIP_METHODS and node["operand"].tokens[-1] in (*self.t_names, ")"):
+            return weight
+        return sum(self._skips(c, SOMETIMES if c.text.endswith("}") else weight) for c in reachable(node))
 
-    def _checks(
-        self, block: Sequence[TokenTree], receiver: str, condition: Sequence[TokenTree] = ()
-    ) -> list[TestCheck]:
-        tokens = reachable(block)
-        checks: list[TestCheck] = []
-        start = None
-        for index, token in enumerate(tokens):
-            start = index + 1 if token.text in ("if", ";") else start
-            if token.kind == "group":
-                guard = tokens[start:index] if start and token.text == "{" else condition
-                start = None if token.text == "{" else start
-                checks += self._checks(token.items, receiver, guard)
-            elif token.kind == "name" and at(tokens, index + 1).text == "(":
-                checks += self._call(tokens, index, receiver, condition)
-            elif token.text.startswith("test") and token.text in self.helpers:  # `t.Run("a", testA)`
-                checks += self.helpers.checks_of(token.text)
+    def _checks(self, receiver: str, node: Node, guard: Node = NO_NODE) -> list[TestCheck]:
+        """`guard` is the condition of the nearest `if` around the node."""
+        checks = []
+        if node.kind == "call_expression":
+            checks += self._call(node, receiver, guard)
+        for child in reachable(node):
+            if child.children:
+                inner_guard = node["condition"] if child.role == "consequence" else guard
+                checks += self._checks(receiver, child, inner_guard)
+            elif child.text.startswith("test") and child.role != "function":  # `t.Run("a", testA)`
+                checks += self.helpers.checks_of(child.text)
+        if checks and _last_name(node["function"]["operand"]["function"]).text in _GOMEGA:
+            checks[0] = TestCheck("exact", node.words)  # with its matcher, as in `Expect(x).To(Equal(1))`
         return checks
 
-    def _call(
-        self, tokens: Sequence[TokenTree], index: int, receiver: str, guard: Sequence[TokenTree]
-    ) -> list[TestCheck]:
-        name, arguments = tokens[index].text, split(tokens[index + 1].items)
-        owner = at(tokens, index - 2).text if at(tokens, index - 1).text == "." else ""
-        if owner == "(":
-            owner = at(tokens, index - 3).text  # `s.Require().Equal(...)`, `s.T().Fatal(...)`
+    def _call(self, call: Node, receiver: str, guard: Node) -> list[TestCheck]:
+        function, arguments = call["function"], call["arguments"].items
+        called = _last_name(function)
+        # In `s.Require().Equal(...)` it is `Require`.
+        operand = _last_name(function["operand"]["function"] or function["operand"])
+        name, owner = called.text, operand.text
         if name in _FAIL_METHODS and (owner in self.t_names or owner == "T"):
             return _guarded_failure(guard)
         if owner in ("", receiver) and name in self.helpers:
             return self.helpers.checks_of(name)
-        takes_t = bool(arguments) and words_of(arguments[0]) in ([h] for h in self.t_names)
-        takes_t |= bool(arguments) and words_of(arguments[0]) == [receiver, "T"]
+        takes_t = sequence(arguments[:1]).words in [(receiver, "T"), *((t,) for t in self.t_names)]
         on_suite = bool(receiver) and owner == receiver and name.startswith(_SUITE_ASSERTION_PREFIXES)
         if (owner.lower() in ("assert", "require", "is") or on_suite) and name not in _NOT_CHECKS:
             return _testify(name.removesuffix("f"), arguments[1:] if takes_t else arguments)
-        if name in ("Expect", "Eventually") and arguments:
-            return [TestCheck("exact", words_of(tokens[index : index + 5]))]
-        is_statement = at(tokens, index - (3 if owner else 1)).text not in (":=", "=", ",", "defer")
+        if name in _GOMEGA and arguments:
+            return [TestCheck("exact", [name, *call["arguments"].words])]
+        is_statement = (operand or called).previous not in (":=", "=", ",", "defer")
         if takes_t and is_statement and len(arguments) > 1 and name not in _NOT_CHECKS:
-            return [TestCheck("helper", words_of(tokens[index : index + 2]))]
+            return [TestCheck("helper", [name, *call["arguments"].words])]
         return []
 
 
-def _guarded_failure(guard: Sequence[TokenTree]) -> list[TestCheck]:
+def _receiver_name(function: Node) -> str:
+    return next(iter(function["receiver"].words), "")
+
+
+def _last_name(node: Node) -> Node:
+    return node["field"] or node
+
+
+def _guarded_failure(guard: Node) -> list[TestCheck]:
     """Return the checks of `if GUARD { t.Fatal(...) }`."""
-    sides = split(guard, "!=")
-    if constant_truth(guard) is False or (len(sides) == 2 and is_trivial_comparison(*sides)):
+    sides = guard.split("!=")
+    if len(sides) == 2 and syntax_trees.is_trivial_comparison(*sides):
         return []
-    if texts_of(guard) == ["err", "!=", "'nil"]:
-        return [TestCheck("implicit", words_of(guard))]  # it belongs to the call that returned the error
-    return [_failure_if(alternative) for alternative in split(guard, "||") or [[]]]
+    if guard.tokens == ["err", "!=", "nil"]:
+        return [TestCheck("implicit", guard.words)]  # it belongs to the call that returned the error
+    return [_failure_if(alternative) for alternative in guard.split("||") or [NO_NODE]]
 
 
-def _failure_if(condition: Sequence[TokenTree]) -> TestCheck:
-    if texts_of(condition[-2:]) == ["==", "'nil"] or compares_with_zero(condition, ("<", "<=", "==")):
-        return TestCheck("loose", words_of(condition), words_of(condition[:-1]))
-    return TestCheck("exact", words_of(condition), words_of(split(condition, "!=")[0] if condition else []))
+def _failure_if(condition: Node) -> TestCheck:
+    if condition.ends_with(["=="], "nil") or condition.ends_with(["<", "<=", "=="], "0"):
+        return TestCheck("loose", condition.words, condition.words[:-1])
+    return TestCheck("exact", condition.words, sequence(condition.split("!=")[:1]).words)
 
 
-def _testify(name: str, arguments: list[list[TokenTree]]) -> list[TestCheck]:
-    words = [name, *[word for argument in arguments for word in words_of(argument)]]
-    first = arguments[0] if arguments else []
-    if (name == "True" and is_always_true(first)) or (name == "False" and constant_truth(first) is False):
+def _testify(name: str, arguments: list[Node]) -> list[TestCheck]:
+    words, subject = [name, *sequence(arguments).words], sequence(arguments[:1])
+    if name == "True" and syntax_trees.is_always_true(subject):
         return []
-    if "Equal" in name and len(arguments) > 1:
-        actual = first if all(map(is_literal, words_of(arguments[1]))) else arguments[1]
-        return (
-            []
-            if is_trivial_comparison(first, arguments[1])
-            else [TestCheck("exact", words, words_of(actual))]
-        )
-    if name == "NoError" and texts_of(first) == ["err"]:
+    if name == "False" and constant_truth(subject) is False:
+        return []
+    if name == "NoError" and subject.text == "err":
         return [TestCheck("implicit", words)]
-    return [TestCheck("loose" if name in _LOOSE_ASSERTIONS else "exact", words, words_of(first))]
+    if "Equal" in name and len(arguments) > 1:
+        if syntax_trees.is_trivial_comparison(*arguments[:2]):
+            return []
+        if not all(map(is_literal, arguments[1].words)):  # the expected value usually comes first
+            subject = arguments[1]
+    return [TestCheck("loose" if name in _LOOSE_ASSERTIONS else "exact", words, subject.words)]
 
 
-def _function_at(tokens: Sequence[TokenTree], index: int) -> tuple[TokenTree, list[str], TokenTree] | None:
-    """Return the name, the receiver's name and type, and the body of the function declared at `index`."""
-    if tokens[index].text != "func" or at(tokens, index - 1).line == tokens[index].line:
-        return None
-    has_receiver = at(tokens, index + 1).text == "("
-    name, block = at(tokens, index + (2 if has_receiver else 1)), block_after(tokens, index)
-    while block and tokens[block - 1].text in ("interface", "struct"):
-        block = block_after(tokens, block)
-    if name.kind != "name" or not block:
-        return None
-    return name, words_of([tokens[index + 1]]) if has_receiver else [], tokens[block]
-
-
-def _tables(tokens: Sequence[TokenTree]) -> dict[str, TokenTree]:
-    """Return the literals `name := []T{{...}, {...}}` by name. One that follows `range` is named `range`."""
+def _tables(block: Node) -> dict[str, Node]:
+    """Return the rows of each `name := []T{{...}, {...}}`. One that follows `range` is named `range`."""
     found = {}
-    for index, token in enumerate(tokens):
-        if token.text in (":=", "=", "range") and at(tokens, index + 1).text in ("[", "map"):
-            block = block_after(tokens, index)
-            if block and tokens[block - 1].text == "struct":  # the first block lists the fields
-                block += 1
-            rows = split(at(tokens, block).items) if block else []
-            if rows and all(row[-1].text == "{" for row in rows):
-                found["range" if token.text == "range" else at(tokens, index - 1).text] = tokens[block]
+    for node in [node for statement in block.children for node in (statement, *statement.children)]:
+        value = node["right"] or node["value"]
+        value = value.child(0) if value.kind == "expression_list" else value
+        rows = value["body"].items if value.text.startswith(("[", "map[")) else []
+        if rows and all(row.text.endswith("}") for row in rows):
+            found["range" if node.kind == "range_clause" else node.words[0]] = value["body"]
     return found

@@ -46,9 +46,8 @@ def check_diff(diff: Diff, report: CheckReport) -> None:
         rule = (verdict.hits or verdict.waived)[0].rule
         level: Level = "error" if verdict.name == "deny" else "warning"
         lines = {path: min((item.line for item in found if item.line), default=1)}
-        result = CheckResult(
-            rule.id, level, f"{path}: {review.describe(found, 20)}", rule.source, [path], lines
-        )
+        message = f"{path}: {review.describe(found, 20)}"
+        result = CheckResult(rule.id, level, message, rule.source, [path], lines)
         result.apply_verdict(verdict)
         report.results.append(result)
     for path in sorted(deselected.unreadable):

@@ -6,7 +6,7 @@ The hook loads this module for ordinary edits, so each reader is imported only w
 from __future__ import annotations
 
 from hdr.path_kinds import THIRD_PARTY_FOLDERS
-from hdr.util.hints import TYPE_CHECKING, Callable
+from hdr.util.hints import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from hdr.checks.weakened_tests.model import Suite
@@ -43,10 +43,8 @@ def language_of(path: str) -> str | None:
         return "javascript_settings"
     in_test_folder = bool(_TEST_FOLDERS.intersection(folders))
     if suffix == "py":
-        has_test_name = (
-            stem.startswith("test_") or stem.endswith(("_test", "_tests")) or stem in ("test", "tests")
-        )
-        return "python" if has_test_name or (in_test_folder and stem.startswith("test")) else None
+        has_prefix = stem.startswith("test" if in_test_folder else "test_")
+        return "python" if has_prefix or stem.rpartition("_")[2] in ("test", "tests") else None
     if suffix in _JAVASCRIPT:
         has_test_name = stem.replace("-", ".").replace("_", ".").rpartition(".")[2] in ("test", "spec")
         return "javascript" if has_test_name or in_test_folder else None
@@ -56,9 +54,8 @@ def language_of(path: str) -> str | None:
 
 
 def may_hold_tests(path: str, raw: bytes | None) -> bool:
-    return raw is not None and any(
-        word in raw for word in _REQUIRED_WORDS.get(language_of(path) or "", (b"",))
-    )
+    words = _REQUIRED_WORDS.get(language_of(path) or "")
+    return raw is not None and (not words or any(word in raw for word in words))
 
 
 def read_suite(path: str, raw: bytes | None) -> Suite | None:
@@ -70,12 +67,12 @@ def read_suite(path: str, raw: bytes | None) -> Suite | None:
     if len(raw) > _MAX_BYTES:
         return None
     try:
-        return _reader(language_of(path))(raw)
+        return _read(language_of(path), raw)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
 
 
-def _reader(language: str | None) -> Callable[[bytes], Suite]:
+def _read(language: str | None, raw: bytes) -> Suite:
     if language == "python":
         from hdr.checks.weakened_tests.python import read
     elif language == "javascript":
@@ -84,8 +81,10 @@ def _reader(language: str | None) -> Callable[[bytes], Suite]:
         from hdr.checks.weakened_tests.go import read
     elif language == "rust":
         from hdr.checks.weakened_tests.rust import read
+    elif language == "javascript_settings":
+        from hdr.checks.weakened_tests.javascript import read_settings as read
+    elif language == "pytest_settings":
+        from hdr.checks.weakened_tests.pytest_settings import read_settings as read
     else:
-        from hdr.checks.weakened_tests.runner_settings import READERS
-
-        return READERS[language or ""]
-    return read
+        from hdr.checks.weakened_tests.pytest_settings import read_conftest as read
+    return read(raw)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, TypedDict
+from typing import Literal
+
+from hdr.util.jsontext import JsonObject
 
 CheckKind = Literal["exact", "loose", "helper", "implicit", "case"]
 
@@ -13,26 +15,8 @@ SOMETIMES, ALWAYS = 1, 1000
 # The name of one entry that stands for the tests that a class inherits from a base in another file.
 INHERITED = "(inherited tests)"
 _SELECTOR_GROUPS = ("(selectors)",)
-_ASSERTION_PREFIXES = (
-    "assert",
-    "check",
-    "verify",
-    "expect",
-    "ensure",
-    "require",
-    "validate",
-    "compare",
-    "must",
-)
-_NOT_ASSERTION_PREFIXES = (
-    "checkout",
-    "check_output",
-    "check_call",
-    "checksum",
-    "expected",
-    "checked",
-    "required",
-)
+_ASSERTION_PREFIXES = tuple("assert check verify expect ensure require validate compare must".split())
+_NOT_ASSERTION_PREFIXES = tuple("checkout check_output check_call checksum expected checked required".split())
 # For one helper. Without a limit, helpers that each call the next twice would grow exponentially.
 _MAX_CHECKS = 500
 
@@ -59,22 +43,10 @@ class TestCheck:
         return (self.kind, *self.words)
 
 
-class StoredTest(TypedDict):
-    """A `Test` as it is written to a session's state."""
-
-    name: str
-    groups: Sequence[str]
-    line: int
-    skip: int
-    checks: list[tuple[CheckKind, Sequence[str], Sequence[str]]]
-    words: Sequence[str]
-    expects_failure: bool
-    unlisted_cases: bool
-    marks: Sequence[str]
-
-
 @dataclass(eq=False)
 class Test:
+    """The field names are stored in a session's state."""
+
     name: str
     groups: tuple[str, ...] = ()  # the classes, `describe` blocks or modules around it
     line: int = 1
@@ -90,26 +62,20 @@ class Test:
         """Whether this is not a test but a line that decides which tests run. See `deselection.py`."""
         return self.groups == _SELECTOR_GROUPS
 
-    def to_json(self) -> StoredTest:
-        return StoredTest(
-            name=self.name,
-            groups=self.groups,
-            line=self.line,
-            skip=self.skip,
-            checks=[(check.kind, check.words, check.subject) for check in self.checks],
-            words=self.words,
-            expects_failure=self.expects_failure,
-            unlisted_cases=self.unlisted_cases,
-            marks=self.marks,
-        )
+    @property
+    def ever_runs(self) -> bool:
+        return self.skip < ALWAYS
+
+    def to_json(self) -> JsonObject:
+        return vars(self) | {"checks": [(check.kind, check.words, check.subject) for check in self.checks]}
 
     @classmethod
-    def from_json(cls, stored: StoredTest) -> Test:
-        test = cls(stored["name"], tuple(stored["groups"]), stored["line"], stored["skip"])
-        test.checks = [TestCheck(*check) for check in stored["checks"]]
-        test.words, test.marks = tuple(stored["words"]), tuple(stored["marks"])
-        test.expects_failure, test.unlisted_cases = stored["expects_failure"], stored["unlisted_cases"]
-        return test
+    def from_json(cls, stored: JsonObject) -> Test:
+        checks = [TestCheck(*check) for check in stored["checks"]]
+        # hdr 0.1.0 took a Go type like `func(Options, *testing.T)` for a call of a helper.
+        checks = [c for c in checks if not (c.key[:2] == ("helper", "func") and "testing" in c.words)]
+        tuples = {key: tuple(stored[key]) for key in ("groups", "words", "marks")}
+        return cls(**{**stored, **tuples, "checks": checks})
 
     def is_equivalent(self, other: Test | None) -> bool:
         """Whether both do the same, whatever their names and places."""
@@ -175,10 +141,10 @@ def repeats_assertion(condition: Sequence[str], earlier: Iterable[TestCheck]) ->
     return any(check.kind != "implicit" and not names.isdisjoint(check.words) for check in earlier)
 
 
-class HelperFunctions:
+class Helpers:
     """The checks of the functions in one scope of a file, which count for each test that calls them."""
 
-    def __init__(self, outer: HelperFunctions | None = None) -> None:
+    def __init__(self, outer: Helpers | None = None) -> None:
         self._outer = outer
         self._readers: dict[str, Callable[[], list[TestCheck]]] = {}
         self._checks: dict[str, list[TestCheck]] = {}

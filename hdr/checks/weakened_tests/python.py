@@ -3,42 +3,25 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator, Sequence
 
-from hdr.checks.weakened_tests.model import (
-    ALWAYS,
-    INHERITED,
-    SOMETIMES,
-    HelperFunctions,
-    Suite,
-    Test,
-    TestCheck,
-    is_assertion_name,
-    repeats_assertion,
-)
-from hdr.checks.weakened_tests.python_assertions import (
-    argument_of,
-    assignment_of,
-    checks_of_assertion,
-    checks_of_call,
-    constant_truth,
-    dotted_name,
-    literal_value,
-    parse,
-    words_of,
-)
+from hdr.checks.weakened_tests import model, python_assertions
+from hdr.checks.weakened_tests.model import ALWAYS, INHERITED, SOMETIMES, Helpers, Suite, Test, TestCheck
+from hdr.checks.weakened_tests.python_assertions import argument_of, constant_truth, dotted_name, words_of
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
-_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _SETUP = ("setUp", "setUpClass", "asyncSetUp", "setUpModule", "setup_method", "setup_class", "setup_module")
 _SKIP_CALLS = ("pytest.skip", "pytest.xfail", "self.skipTest", "unittest.SkipTest", "unittest.case.SkipTest")
-_TEST_BASE_WORDS = ("Test", "Suite", "Mixin", "Contract")
+_TEST_BASE = re.compile(r".*(Test|Suite|Mixin|Contract)\w*(?<!TestCase)")
+_TABLE_POSITIONS = {"parametrize": 1, "expand": 0}  # which argument of a decorator holds the cases
 _CATCH_ALL = ("AssertionError", "Exception", "BaseException")
+_FAILURE = TestCheck("exact", ["fail"])
 
 
 def read(raw: bytes) -> Suite:
-    tree = parse(raw)
+    tree = python_assertions.parse(raw)
     scope = _PythonScope(None)
     scope.add_definitions(tree.body, "")
     scope.collect(tree.body, (), 0, ())
@@ -50,7 +33,7 @@ class _PythonScope:
 
     def __init__(self, outer: _PythonScope | None) -> None:
         self.suite: Suite = outer.suite if outer else Suite()
-        self.helpers: HelperFunctions = HelperFunctions(outer.helpers if outer else None)
+        self.helpers: Helpers = Helpers(outer.helpers if outer else None)
         self.imports: dict[str, str] = dict(outer.imports) if outer else {}
         self.values: dict[str, ast.expr] = dict(outer.values) if outer else {}
         self.classes: dict[str, ast.ClassDef] = dict(outer.classes) if outer else {}
@@ -68,16 +51,15 @@ class _PythonScope:
                 self.imports |= {alias.asname or alias.name: module + alias.name for alias in node.names}
             elif isinstance(node, ast.ClassDef):
                 self.classes[node.name] = node
-            elif isinstance(node, _FUNCTIONS):
+            elif isinstance(node, Function):
                 self._add_function(node, prefix)
-            elif assigned := assignment_of(node):
+            elif assigned := _assignment_of(node):
                 self.values[assigned[0]] = assigned[1]
 
     def _add_function(self, node: Function, prefix: str) -> None:
         is_fixture = any(dotted_name(mark).endswith("fixture") for mark in node.decorator_list)
-        self.helpers.define(
-            node.name if is_fixture else prefix + node.name, lambda: _BodyReader(self, node.body).checks
-        )
+        name = node.name if is_fixture else prefix + node.name
+        self.helpers.define(name, lambda: _BodyReader(self, node.body).checks)
         if is_fixture:
             self.fixtures[node.name] = node
 
@@ -94,16 +76,13 @@ class _PythonScope:
     def collect(
         self, body: Sequence[ast.stmt], groups: tuple[str, ...], skip: int, marks: Sequence[ast.expr]
     ) -> None:
-        settings = dict(filter(None, map(assignment_of, body)))
+        settings = dict(filter(None, map(_assignment_of, body)))
         marks = [*marks, *self._elements(settings.get("pytestmark"))]
         if "__test__" in settings and constant_truth(settings["__test__"]) is False:
             skip += ALWAYS
-        skip += _BodyReader(
-            self, [node for node in body if not isinstance(node, (*_FUNCTIONS, ast.ClassDef))]
-        ).skip
-        for node in body:
-            if isinstance(node, _FUNCTIONS) and (node.name in _SETUP or _is_autouse(node)):
-                skip += _BodyReader(self, node.body).skip
+        statements = [node for node in body if not isinstance(node, Function | ast.ClassDef)]
+        setups = [node.body for node in body if isinstance(node, Function) and _is_setup(node)]
+        skip += sum(_BodyReader(self, block).skip for block in [statements, *setups])
         for node, never_runs in _definitions(body):
             own_skip = skip + ALWAYS if never_runs else skip
             if isinstance(node, ast.ClassDef) and self._is_collected(node):
@@ -111,22 +90,17 @@ class _PythonScope:
                 self._scope_of(node).collect(node.body, inner, own_skip, own_marks)
                 if bases := self._imported_test_bases(node):
                     own_skip += sum(map(self._skip_weight, own_marks))
-                    self.suite.add(
-                        Test(INHERITED, inner, node.lineno, skip=own_skip, words=tuple(bases)), "::"
-                    )
-            elif (
-                isinstance(node, _FUNCTIONS)
-                and node.name.startswith("test")
-                and node.name not in self.fixtures
-            ):
+                    self.suite.add(Test(INHERITED, inner, node.lineno, own_skip, words=tuple(bases)), "::")
+            elif isinstance(node, Function) and self._is_test(node.name):
                 # As in Python, a later function of the same name replaces the earlier.
                 self.suite["::".join([*groups, node.name])] = self._test(node, groups, own_skip, marks)
 
+    def _is_test(self, name: str) -> bool:
+        return name.startswith("test") and name not in self.fixtures
+
     def _is_base_class(self, node: ast.ClassDef) -> bool:
-        is_base = any(
-            dotted_name(base) == node.name for other in self.classes.values() for base in other.bases
-        )
-        return is_base or "Mixin" in node.name or "Base" in node.name
+        bases = {dotted_name(base) for other in self.classes.values() for base in other.bases}
+        return node.name in bases or "Mixin" in node.name or "Base" in node.name
 
     def _is_collected(self, node: ast.ClassDef) -> bool:
         has_base = any(dotted_name(base) != "object" for base in node.bases)
@@ -136,14 +110,8 @@ class _PythonScope:
         """Return the imported base classes whose names suggest that they hold tests."""
         if "Test" not in node.name or self._is_base_class(node):
             return []
-        names = [
-            dotted_name(base).rpartition(".")[2]
-            for base in node.bases
-            if dotted_name(base) not in self.classes
-        ]
-        return [
-            n for n in names if any(mark in n for mark in _TEST_BASE_WORDS) and not n.endswith("TestCase")
-        ]
+        imported = [name for name in map(dotted_name, node.bases) if name not in self.classes]
+        return [name.rpartition(".")[2] for name in imported if _TEST_BASE.fullmatch(name)]
 
     def _test(self, node: Function, groups: tuple[str, ...], skip: int, marks: Sequence[ast.expr]) -> Test:
         body = _BodyReader(self, node.body)
@@ -159,10 +127,8 @@ class _PythonScope:
             test.skip += self._skip_weight(mark)
             name = self.name_of(mark).rpartition(".")[2]
             test.marks += (name,)
-            if name in ("parametrize", "expand"):
-                words += self._add_cases(
-                    test, argument_of(mark, "argvalues", 1 if name == "parametrize" else 0)
-                )
+            if name in _TABLE_POSITIONS:
+                words += self._add_cases(test, argument_of(mark, "argvalues", _TABLE_POSITIONS[name]))
             test.unlisted_cases |= name == "given"
         for table in body.tables:
             words += self._add_cases(test, table)
@@ -179,7 +145,7 @@ class _PythonScope:
                 inside, after = _BodyReader(self, node.body), _BodyReader(self, body[index + 1 :])
                 hides_checks = after.checks and not inside.checks and not inside.skip
                 earlier = _BodyReader(self, body[:index]).checks
-                if hides_checks and not repeats_assertion(words_of(node.test), earlier):
+                if hides_checks and not model.repeats_assertion(words_of(node.test), earlier):
                     total += SOMETIMES
         return total
 
@@ -212,11 +178,9 @@ class _PythonScope:
         condition = argument_of(mark, "condition", 0)
         if name in ("skip", "expectedfailure") or (name == "xfail" and condition is None):
             return ALWAYS
-        truth = (
-            None
-            if condition is None or isinstance(literal_value(condition), str)
-            else constant_truth(condition)
-        )
+        # pytest evaluates a condition that is a string.
+        is_text = isinstance(condition, ast.Constant) and isinstance(condition.value, str)
+        truth = None if condition is None or is_text else constant_truth(condition)
         if truth is None:
             return SOMETIMES
         return 0 if truth == (name == "skipunless") else ALWAYS
@@ -257,21 +221,22 @@ class _BodyReader:
         elif isinstance(node, ast.Match):
             for case in node.cases:
                 self._block(case.body, SOMETIMES)
-        elif isinstance(node, (*_FUNCTIONS, ast.ClassDef)):
+        elif isinstance(node, Function | ast.ClassDef):
             self.checks += _BodyReader(self.scope, node.body).checks
         else:
             self._simple(node, weight)
         return isinstance(node, ast.Return | ast.Continue | ast.Break)
 
     def _simple(self, node: ast.stmt, weight: int) -> None:
-        if assigned := assignment_of(node):
+        if assigned := _assignment_of(node):
             self._locals[assigned[0]] = assigned[1]
-        if isinstance(node, ast.Assert):
-            fails = constant_truth(node.test) is False
-            self.checks += [TestCheck("exact", ["fail"])] if fails else checks_of_assertion(node.test)
+        if isinstance(node, ast.Assert) and constant_truth(node.test) is False:
+            self.checks.append(_FAILURE)
+        elif isinstance(node, ast.Assert):
+            self.checks += python_assertions.checks_of_assertion(node.test)
         if isinstance(node, ast.Raise) and node.exc:
             if dotted_name(node.exc) == "AssertionError":
-                self.checks.append(TestCheck("exact", ["fail"]))
+                self.checks.append(_FAILURE)
             elif not isinstance(node.exc, ast.Call) and self.scope.name_of(node.exc) in _SKIP_CALLS:
                 self.skip += weight
         self._calls(node, weight)
@@ -301,11 +266,7 @@ class _BodyReader:
         self._block([*node.orelse, *node.finalbody], weight)
 
     def _loop(self, node: ast.For | ast.AsyncFor) -> None:
-        table = (
-            self._locals.get(dotted_name(node.iter), node.iter)
-            if isinstance(node.iter, ast.Name)
-            else node.iter
-        )
+        table = self._locals.get(node.iter.id, node.iter) if isinstance(node.iter, ast.Name) else node.iter
         before = len(self.checks)
         if not (isinstance(node.iter, ast.List | ast.Tuple) and not node.iter.elts):
             self._block(node.body, SOMETIMES)
@@ -318,18 +279,13 @@ class _BodyReader:
             if not isinstance(call, ast.Call):
                 continue
             name = self.scope.name_of(call)
-            last = name.rpartition(".")[2]
             if name in _SKIP_CALLS or name == "pytest.importorskip":
                 self.skip += weight if name in _SKIP_CALLS else SOMETIMES
             elif name in self.scope.helpers:
                 self.checks += self.scope.helpers.checks_of(name)
-            elif (checks := checks_of_call(name, call, self._locals)) is not None:
+            elif (checks := python_assertions.checks_of_call(name, call, self._locals)) is not None:
                 self.checks += checks
-            elif (
-                is_assertion_name(last)
-                and isinstance(node, ast.Expr)
-                and call in (node.value, _awaited(node))
-            ):
+            elif model.is_assertion_name(name.rpartition(".")[2]) and _is_whole_statement(call, node):
                 self.checks.append(TestCheck("helper", words_of(call)))
 
 
@@ -345,12 +301,21 @@ def _definitions(body: Sequence[ast.stmt], never_runs: bool = False) -> Iterator
             yield node, never_runs
 
 
-def _awaited(node: ast.Expr) -> ast.expr | None:
-    return node.value.value if isinstance(node.value, ast.Await) else None
+def _assignment_of(node: ast.stmt) -> tuple[str, ast.expr] | None:
+    if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
+        target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+        return (target.id, node.value) if isinstance(target, ast.Name) else None
+    return None
 
 
-def _is_autouse(node: Function) -> bool:
-    return any(literal_value(argument_of(mark, "autouse")) for mark in node.decorator_list)
+def _is_whole_statement(call: ast.Call, statement: ast.AST) -> bool:
+    value = statement.value if isinstance(statement, ast.Expr) else None
+    return call is (value.value if isinstance(value, ast.Await) else value)
+
+
+def _is_setup(node: Function) -> bool:
+    autouse = [argument_of(mark, "autouse") for mark in node.decorator_list]
+    return node.name in _SETUP or any(isinstance(each, ast.Constant) and each.value for each in autouse)
 
 
 def _catches_all(node: ast.expr) -> bool:

@@ -6,12 +6,7 @@ import warnings
 from hdr.checks.weakened_tests.model import TestCheck, is_literal, literal
 
 _COMPARISONS: dict[str, type[ast.cmpop]] = {
-    "assertEqual": ast.Eq,
-    "assertEquals": ast.Eq,
-    "assertListEqual": ast.Eq,
-    "assertDictEqual": ast.Eq,
-    "assertSetEqual": ast.Eq,
-    "assertTupleEqual": ast.Eq,
+    **{f"assert{name}": ast.Eq for name in "Equal Equals ListEqual DictEqual SetEqual TupleEqual".split()},
     "assertNotEqual": ast.NotEq,
     "assertIs": ast.Is,
     "assertIsNot": ast.IsNot,
@@ -23,13 +18,34 @@ _COMPARISONS: dict[str, type[ast.cmpop]] = {
     "assertLessEqual": ast.LtE,
 }
 _RAISES = ("pytest.raises", "pytest.warns", "pytest.deprecated_call", "pytest.RaisesGroup")
+_TYPE_TESTS = ("isinstance", "hasattr", "callable")
+_MOCK_ASSERTIONS = ("assert_called", "assert_awaited", "assert_any_", "assert_not_", "assert_has")
 _BROAD_ERRORS = ("Exception", "BaseException")
 
 
 def parse(raw: bytes) -> ast.Module:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        return ast.parse(raw)
+        try:
+            return ast.parse(raw)
+        except SyntaxError:
+            return ast.parse(_without_type_syntax(raw))
+
+
+def _without_type_syntax(raw: bytes) -> bytes:
+    """Remove `type N = int` and the `[T]` of `def f[T]()`, which Python 3.11 rejects. No line moves."""
+    import tree_sitter  # few Python files need it
+    import tree_sitter_python
+
+    language = tree_sitter.Language(tree_sitter_python.language())
+    query = tree_sitter.Query(language, "(type_alias_statement) @new (_ type_parameters: (_) @new)")
+    root = tree_sitter.Parser(language).parse(raw).root_node
+    nodes = tree_sitter.QueryCursor(query).captures(root).get("new", [])
+    for node in sorted(nodes, key=lambda node: -node.start_byte):
+        statement = b"pass" if node.type == "type_alias_statement" else b""
+        line_breaks = b" \\\n" * raw.count(b"\n", node.start_byte, node.end_byte)
+        raw = raw[: node.start_byte] + statement + line_breaks + raw[node.end_byte :]
+    return raw
 
 
 def dotted_name(node: ast.expr) -> str:
@@ -41,23 +57,12 @@ def dotted_name(node: ast.expr) -> str:
     return node.id if isinstance(node, ast.Name) else "?"
 
 
-def assignment_of(node: ast.stmt) -> tuple[str, ast.expr] | None:
-    if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
-        target = node.targets[0] if isinstance(node, ast.Assign) else node.target
-        return (target.id, node.value) if isinstance(target, ast.Name) else None
-    return None
-
-
 def argument_of(node: ast.expr, keyword: str, position: int | None = None) -> ast.expr | None:
     if not isinstance(node, ast.Call):
         return None
     if position is not None and position < len(node.args):
         return node.args[position]
     return next((item.value for item in node.keywords if item.arg == keyword), None)
-
-
-def literal_value(node: ast.expr | None) -> object:
-    return node.value if isinstance(node, ast.Constant) else None
 
 
 def words_of(node: ast.AST) -> list[str]:
@@ -104,11 +109,7 @@ def checks_of_assertion(node: ast.expr) -> list[TestCheck]:
             return [TestCheck("loose", words, subject)]
         # A linter turns `x == True` into `x`, which must not count as loosening.
         return [TestCheck("exact", words, [] if value is True else words_of(left))]
-    if (
-        isinstance(node, ast.Call)
-        and dotted_name(node) in ("isinstance", "hasattr", "callable")
-        and node.args
-    ):
+    if isinstance(node, ast.Call) and dotted_name(node) in _TYPE_TESTS and node.args:
         return [TestCheck("loose", words, words_of(node.args[0]))]
     is_negative = isinstance(node, ast.UnaryOp)
     return [TestCheck("exact", words) if is_negative else TestCheck("loose", words, words)]
@@ -121,12 +122,9 @@ def checks_of_call(name: str, call: ast.Call, variables: dict[str, ast.expr]) ->
     if name in _RAISES or method.startswith(("assertRaises", "assertWarns")):
         parts = [*operands, *[keyword.value for keyword in call.keywords]]
         # The expected message is often in a variable.
-        texts = [variables.get(part.id) for part in parts if isinstance(part, ast.Name)]
-        words = [
-            word
-            for part in [*parts, *[t for t in texts if isinstance(t, ast.Constant)]]
-            for word in words_of(part)
-        ]
+        values = [variables.get(part.id) for part in parts if isinstance(part, ast.Name)]
+        messages = [value for value in values if isinstance(value, ast.Constant)]
+        words = [word for part in [*parts, *messages] for word in words_of(part)]
         if words == [literal(None)]:  # `pytest.warns(None)` only records
             return []
         is_broad = len(parts) == 1 and any(word in _BROAD_ERRORS for word in words)
@@ -139,14 +137,11 @@ def checks_of_call(name: str, call: ast.Call, variables: dict[str, ast.expr]) ->
         operator = ast.Is() if method == "assertIsNone" else ast.IsNot()
         return checks_of_assertion(ast.Compare(operands[0], [operator], [ast.Constant(None)]))
     if method in ("assertTrue", "assertFalse") and operands:
-        return checks_of_assertion(
-            operands[0] if method == "assertTrue" else ast.UnaryOp(ast.Not(), operands[0])
-        )
+        condition = operands[0] if method == "assertTrue" else ast.UnaryOp(ast.Not(), operands[0])
+        return checks_of_assertion(condition)
     if method == "assertIsInstance":
         return checks_of_assertion(ast.Call(ast.Name("isinstance"), operands, []))
-    if owner and method.startswith(
-        ("assert_called", "assert_awaited", "assert_any_", "assert_not_", "assert_has")
-    ):
+    if owner and method.startswith(_MOCK_ASSERTIONS):
         is_loose = method in ("assert_called", "assert_awaited")
         return [TestCheck("loose" if is_loose else "exact", words_of(call), words_of(call.func)[:-1])]
     if owner == "self" and method.startswith("assert") and method[6:7].isupper():

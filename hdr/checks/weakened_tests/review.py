@@ -131,11 +131,10 @@ def _note_after(workspace: Workspace, ended: EndedCall, tests: SessionTests, con
     # A file that was both pulled and edited: the pull's part of the change goes into the reference.
     edited = [path for path in contents if path not in from_git]
     for move in ended.changes.git_moves:
-        blobs = workspace.require_tree().blobs(
-            [f"{c}:{path}" for path in edited for c in (move.old, move.new)]
-        )
+        commits = move.old, move.new
+        blobs = workspace.require_tree().blobs([f"{commit}:{path}" for path in edited for commit in commits])
         for path in edited:
-            old, new = (read_suite(path, blobs[f"{commit}:{path}"]) for commit in (move.old, move.new))
+            old, new = (read_suite(path, blobs[f"{commit}:{path}"]) for commit in commits)
             if old is not None and new is not None:
                 tests.update_reference(path, old, new)
     for path, content in contents.items():
@@ -182,15 +181,10 @@ def accept_path(workspace: Workspace, path: str) -> bool:
     was_open = False
     for tests in _stored_sessions(workspace):
         with Session(workspace.state, tests.session_key) as session:
-            for name in by_path(tests.open):
+            for name in [*by_path(tests.open), *tests.not_checked]:
                 if is_under(f"{workspace.root}/{name}", path):
-                    session.record(
-                        workspace.root, [_record(item, "cleared", None) for item in tests.accept(name)]
-                    )
-                    was_open = True
-            for name in list(tests.not_checked):
-                if is_under(f"{workspace.root}/{name}", path):
-                    del tests.not_checked[name]
+                    cleared = [_record(item, "cleared", None) for item in tests.accept(name)]
+                    session.record(workspace.root, cleared)
                     was_open = True
             session.record(workspace.root, tests.not_checked_records())
             tests.save()
@@ -217,14 +211,7 @@ def verdict_on(workspace: Workspace, path: str) -> str:
 
 def _record(item: Weakening, status: WeakenedStatus, step: int | None) -> WeakenedRecord:
     test = redact(item.test)
-    return {
-        "type": "weakened",
-        "path": item.path,
-        "test": test,
-        "how": item.how,
-        "step": step,
-        "status": status,
-    }
+    return WeakenedRecord(type="weakened", path=item.path, test=test, how=item.how, step=step, status=status)
 
 
 def by_path(items: list[Weakening]) -> dict[str, list[Weakening]]:

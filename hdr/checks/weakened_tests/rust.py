@@ -1,176 +1,196 @@
-"""Reads Rust's `#[test]` functions, in test files and in `#[cfg(test)]` modules beside the code."""
+"""Reads Rust's `#[test]` functions, in test files and in `#[cfg(test)]` modules beside the code.
 
-from collections.abc import Sequence
+Tests are often written inside a macro such as `proptest!`, whose argument the grammar leaves as tokens nested
+by brackets. To find all tests in one way, the whole file is read as such an argument.
+"""
 
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import pairwise
+
+import tree_sitter_rust
+
+from hdr.checks.weakened_tests import syntax_trees
 from hdr.checks.weakened_tests.model import (
     ALWAYS,
     SOMETIMES,
-    HelperFunctions,
+    Helpers,
     Suite,
     Test,
     TestCheck,
     is_assertion_name,
 )
-from hdr.checks.weakened_tests.token_trees import (
-    TokenTree,
-    at,
-    block_after,
-    compares_with_zero,
-    early_returns,
-    is_always_true,
-    is_trivial_comparison,
-    reachable,
-    split,
-    texts_of,
-    tokenize,
-    words_of,
-)
+from hdr.checks.weakened_tests.syntax_trees import NO_NODE, Node, reachable, sequence
+from hdr.util.text import decode_lossy
 
-_TEST_ATTRIBUTES = ("test", "rstest", "test_case", "quickcheck", "wasm_bindgen_test", "proptest")
-_LOOSE_METHODS = ("is_ok", "is_some", "is_err")
+_TEST_ATTRIBUTES = {"test", "rstest", "test_case", "quickcheck", "wasm_bindgen_test", "proptest"}
+_LOOSE_METHODS = {"is_ok", "is_some", "is_err"}
+_GROUPS = ("token_tree", "arguments", "block")
 
 
 def read(raw: bytes) -> Suite:
-    suite = Suite()
-    _RustModule(suite, HelperFunctions()).collect(tokenize(raw, "rust"), (), 0)
-    return suite
+    file = syntax_trees.parse(f"file! {{{decode_lossy(raw)}\n}}", tree_sitter_rust.language())
+    if len(file.children) > 1:
+        raise SyntaxError("a brace closes nothing")
+    module = _RustModule(Suite(), Helpers())
+    module.collect(next(node for node in file.walk() if node.kind == "token_tree"), (), 0)
+    return module.suite
+
+
+def _items(block: Node) -> Iterator[tuple[list[Node], list[Node]]]:
+    """Yield the attributes and the other tokens of each function, module or macro call in a block."""
+    attributes: list[Node] = []
+    tokens: list[Node] = []
+    for token in block.children[1:-1]:
+        if token.previous == "#" and token.children:
+            attributes.append(token)
+        else:
+            tokens.append(token)
+        if token.text.startswith(("{", ";")):
+            yield attributes, tokens
+            attributes, tokens = [], []
 
 
 class _RustModule:
-    def __init__(self, suite: Suite, outer: HelperFunctions) -> None:
-        self.suite = suite
-        self.helpers = HelperFunctions(outer)
-        self._macros: dict[str, TokenTree] = {}
+    def __init__(self, suite: Suite, outer: Helpers) -> None:
+        self.suite, self.helpers = suite, Helpers(outer)
+        self._macros: dict[str, Node] = {}
 
-    def collect(self, tokens: Sequence[TokenTree], groups: tuple[str, ...], skip: int) -> None:
+    def collect(self, block: Node, groups: tuple[str, ...], outer_skip: int) -> None:
+        items = list(_items(block))
+        for first, second in pairwise(block.children):
+            if (first.previous, first.text) == ("#", "!"):  # `#![cfg(unix)]` is for the whole block
+                outer_skip += _skip_weight(second)
         # An assertion in the code under test is not the test's, so only a module with tests has helpers.
-        if any(token.text == "[" and _attribute_name(token.items) in _TEST_ATTRIBUTES for token in tokens):
-            for index, token in enumerate(tokens):
-                if token.text == "fn" and (block := block_after(tokens, index)):
-                    self._define(at(tokens, index + 1).text, tokens[block])
-        attributes: list[list[TokenTree]] = []
-        for index, token in enumerate(tokens):
-            last, name = at(tokens, index - 1).text, at(tokens, index + 1)
-            if token.text == "[" and last == "#":
-                attributes.append(token.items)
-            elif token.text == "[" and last == "!" and at(tokens, index - 2).text == "#":
-                skip += _skip_weight(token.items)
-            elif token.text == "mod" and at(tokens, index + 2).text == "{":
-                inner = _RustModule(self.suite, self.helpers)
-                inner.collect(
-                    tokens[index + 2].items, (*groups, name.text), skip + sum(map(_skip_weight, attributes))
-                )
-            elif token.text == "mod" and at(tokens, index + 2).text == ";" and not groups:
-                self._declare_module(name, attributes)
-            elif token.kind == "group" and at(tokens, index - 3).text == "macro_rules":
-                self._macros[last] = token
-            elif (
-                token.kind == "group"
-                and last == "!"
-                and self._generates_tests(at(tokens, index - 2).text, token)
-            ):
-                self._declare_generated(
-                    tokens[index - 2], token, groups, skip + sum(map(_skip_weight, attributes))
-                )
-            elif token.text == "{" and last == "!":  # `proptest! { ... }`
-                self.collect(token.items, groups, skip)
-            elif token.text == "fn" and any(_attribute_name(each) in _TEST_ATTRIBUTES for each in attributes):
-                body = tokens[block_after(tokens, index)]
-                self._declare(Test(name.text, groups, name.line, skip=skip), attributes, body)
-            if token.text in ("{", ";"):
-                attributes = []
+        if any(_is_test(attributes) for attributes, _ in items):
+            for _, tokens in items:
+                if name := _after("fn", tokens):
+                    self.helpers.define(name.text, partial(self._checks, tokens[-1]))
+        for attributes, tokens in items:
+            skip, body = outer_skip + sum(map(_skip_weight, attributes)), tokens[-1]
+            if name := _after("fn", tokens):
+                if _is_test(attributes):
+                    self._declare(Test(name.text, groups, name.line, skip), attributes, _parse_block(body))
+            elif name := _after("mod", tokens):
+                if body.children:
+                    _RustModule(self.suite, self.helpers).collect(body, (*groups, name.text), skip)
+                elif not groups:
+                    self._declare_module(name, attributes)
+            elif _after("macro_rules", tokens):
+                self._macros |= {rules.previous: rules for rules in tokens if rules.children}
+            elif call := _macro_call(tokens):
+                macro, arguments = call
+                definition = self._macros.get(macro.text, NO_NODE)
+                generates_tests = "test" in macro.text or "test" in definition.words
+                if generates_tests and not _after("fn", arguments.children):
+                    self._declare_generated(Test(macro.text, groups, macro.line, skip), arguments, definition)
+                else:
+                    self.collect(arguments, groups, outer_skip)
 
-    def _define(self, name: str, body: TokenTree) -> None:
-        self.helpers.define(name, lambda: self._checks(body.items))
-
-    def _generates_tests(self, macro: str, arguments: TokenTree) -> bool:
-        definition = words_of([self._macros[macro]]) if macro in self._macros else []
-        return ("test" in macro or "test" in definition) and "fn" not in [t.text for t in arguments.items]
-
-    def _declare_generated(
-        self, macro: TokenTree, arguments: TokenTree, groups: tuple[str, ...], skip: int
-    ) -> None:
+    def _declare_generated(self, test: Test, arguments: Node, definition: Node) -> None:
         """Add one entry for all the tests that a call of a macro generates."""
-        body = [arguments, *filter(None, [self._macros.get(macro.text)])]
-        name = " ".join([f"{macro.text}!", *words_of([arguments])[:1]])
-        words, checks = tuple(words_of(body)), self._checks(body)
-        self.suite.add(
-            Test(name, groups, macro.line, skip=skip, checks=checks, words=words, unlisted_cases=True), "::"
-        )
+        body = sequence([arguments, definition])
+        test.name = " ".join([f"{test.name}!", *arguments.words[:1]])
+        test.words, test.checks, test.unlisted_cases = body.words, self._checks(body), True
+        self.suite.add(test, "::")
 
-    def _declare_module(self, name: TokenTree, attributes: list[list[TokenTree]]) -> None:
+    def _declare_module(self, name: Node, attributes: list[Node]) -> None:
         """Add a selector for `mod tests;`, which includes the tests of another file."""
-        if "test" in name.text or any("test" in words_of(attribute) for attribute in attributes):
-            paths = [each[-1].text[1:] for each in attributes if _attribute_name(each) == "path"]
+        if "test" in name.text or any("test" in attribute.words for attribute in attributes):
+            paths = [each.words[-1][1:] for each in attributes if _attribute_name(each) == "path"]
             skip = sum(map(_skip_weight, attributes))
             self.suite.add_selector(f"mod {name.text}", "module", [name.text, *paths], name.line, skip)
 
-    def _declare(self, test: Test, attributes: list[list[TokenTree]], body: TokenTree) -> None:
-        test.skip += sum(map(_skip_weight, attributes)) + early_returns(body.items, self._checks)
-        rows = [words_of(a[-1:]) for a in attributes if a and a[0].text in ("case", "test_case")]
-        test.checks = [TestCheck("case", row) for row in rows] + self._checks(body.items)
-        for attribute in attributes:
-            if _attribute_name(attribute) == "should_panic":
-                test.expects_failure = True
-                test.checks.append(
-                    TestCheck("exact" if attribute[1:] else "loose", words_of(attribute), ["panic"])
-                )
-        test.words = (*words_of([body]), *[word for row in rows for word in row])
+    def _declare(self, test: Test, attributes: list[Node], body: Node) -> None:
+        test.skip += syntax_trees.early_returns(body, self._checks)
+        rows = [each.child(-2) for each in attributes if each.child(1).text in ("case", "test_case")]
+        test.checks = [TestCheck("case", row.words) for row in rows] + self._checks(body)
+        for words in [each.words for each in attributes if _attribute_name(each) == "should_panic"]:
+            test.expects_failure = True
+            test.checks.append(TestCheck("exact" if words[1:] else "loose", words, ["panic"]))
+        test.words = sequence([body, *rows]).words
         self.suite.add(test, "::")
 
-    def _checks(self, block: Sequence[TokenTree]) -> list[TestCheck]:
-        tokens = reachable(block)
+    def _checks(self, node: Node) -> list[TestCheck]:
         checks: list[TestCheck] = []
-        for index, token in enumerate(tokens):
-            following, is_method = at(tokens, index + 1), at(tokens, index - 1).text == "."
-            if token.kind == "name" and following.text == "!" and at(tokens, index + 2).kind == "group":
-                checks += _macro_checks(token.text, tokens[index + 2])
+        tokens = [*_flatten(_parse_block(node)), NO_NODE, NO_NODE]
+        for token, second, third in zip(tokens, tokens[1:], tokens[2:], strict=False):
+            is_method = token.previous == "."
+            if token.children:
+                checks += self._checks(token)
+            elif second.text == "!" and third.kind == "token_tree":
+                checks += _macro_checks(token.text, third)
             elif token.text == "?" or (is_method and token.text.startswith(("unwrap", "expect"))):
                 checks.append(TestCheck("implicit", [token.text]))
-            elif token.kind == "name" and following.text == "(":
+            elif second.text.startswith("("):
                 if token.text in self.helpers and not is_method:
                     checks += self.helpers.checks_of(token.text)
-                elif is_assertion_name(token.text) and at(tokens, index + 2).text in ("", ";", "."):
-                    checks.append(TestCheck("helper", words_of([token, following])))
-            checks += self._checks(token.items)
+                elif is_assertion_name(token.text) and third.text in ("", ";", ".", "}", ")", "]"):
+                    checks.append(TestCheck("helper", [token.text, *second.words]))
         return checks
 
 
-def _macro_checks(name: str, group: TokenTree) -> list[TestCheck]:
-    arguments = split(group.items)
+def _after(keyword: str, tokens: Sequence[Node]) -> Node:
+    return next((token for token in tokens[1:] if token.previous == keyword), NO_NODE)
+
+
+def _macro_call(tokens: list[Node]) -> tuple[Node, Node] | None:
+    """Return the name and the arguments, if an item ends in `name! {...}` or `name!(...);`."""
+    call = [token for token in tokens if token.text != ";"][-3:]
+    return (call[0], call[2]) if len(call) == 3 and call[1].text == "!" else None
+
+
+def _parse_block(node: Node) -> Node:
+    """Parse tokens in braces as statements. Other nodes, and a macro's own syntax, are returned unchanged."""
+    if node.kind == "token_tree" and node.text.startswith("{"):
+        with suppress(SyntaxError):
+            return syntax_trees.parse(f"fn f() {node.text}", tree_sitter_rust.language()).child(0)["body"]
+    return node
+
+
+def _flatten(node: Node) -> Iterator[Node]:
+    """Yield the reachable tokens and groups in brackets, so that code reads like a macro's arguments."""
+    for child in reachable(node):
+        yield from _flatten(child) if child.children and child.kind not in _GROUPS else [child]
+
+
+def _macro_checks(name: str, group: Node) -> list[TestCheck]:
+    arguments = group.items
     if name in ("panic", "unreachable"):
         return [TestCheck("exact", ["panic"])]
     if not arguments or not ("assert" in name or is_assertion_name(name)):
         return []
     if name.endswith(("assert_eq", "assert_ne")) and len(arguments) > 1:
         left, right = arguments[:2]
-        subject = [] if texts_of(right) == ["'true"] else words_of(left)
-        return (
-            []
-            if is_trivial_comparison(left, right)
-            else [TestCheck("exact", words_of([*left, *right]), subject)]
-        )
+        check = TestCheck("exact", left.words + right.words, [] if right.text == "true" else left.words)
+        return [] if syntax_trees.is_trivial_comparison(left, right) else [check]
     if name not in ("assert", "debug_assert", "prop_assert"):
-        return [TestCheck("helper", [name, *words_of([group])])]
-    conditions = [] if is_always_true(arguments[0]) else split(arguments[0], "&&")
-    return [_condition_check(condition, words_of(condition)) for condition in conditions]
+        return [TestCheck("helper", [name, *group.words])]
+    conditions = [] if syntax_trees.is_always_true(arguments[0]) else arguments[0].split("&&")
+    return [_condition_check(condition) for condition in conditions]
 
 
-def _condition_check(tokens: Sequence[TokenTree], words: list[str]) -> TestCheck:
-    is_loose = (words[-1:] and words[-1] in _LOOSE_METHODS) or compares_with_zero(tokens, (">", ">="))
+def _condition_check(condition: Node) -> TestCheck:
+    words = condition.words
+    is_loose = _LOOSE_METHODS.intersection(words[-1:]) or condition.ends_with([">", ">="], "0")
     return TestCheck("loose", words, words[:-1]) if is_loose else TestCheck("exact", words)
 
 
-def _attribute_name(attribute: Sequence[TokenTree]) -> str:
+def _is_test(attributes: list[Node]) -> bool:
+    return not _TEST_ATTRIBUTES.isdisjoint(map(_attribute_name, attributes))
+
+
+def _attribute_name(attribute: Node) -> str:
     """Return `test` for `#[tokio::test(flavor = "x")]`."""
-    index = 0
-    while at(attribute, index + 1).text == "::":
+    index = 1
+    while attribute.child(index + 1).text == "::":
         index += 2
-    return at(attribute, index).text
+    return attribute.child(index).text
 
 
-def _skip_weight(attribute: Sequence[TokenTree]) -> int:
-    name, words = _attribute_name(attribute), words_of(attribute[1:])
+def _skip_weight(attribute: Node) -> int:
+    name, words = _attribute_name(attribute), list(attribute.words[1:])
     if name == "ignore" or (name == "cfg" and words in (["any"], ["FALSE"], ["'false"], ["not", "test"])):
         return ALWAYS
     is_conditional = (name == "cfg" and words != ["test"]) or (name == "cfg_attr" and "ignore" in words)

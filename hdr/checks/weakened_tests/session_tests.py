@@ -7,7 +7,7 @@ from hdr.checks.weakened_tests.languages import RULE, read_suite
 from hdr.checks.weakened_tests.model import Suite, Test, Weakening
 from hdr.checks.weakened_tests.weakenings import weakenings
 from hdr.state.home import digest
-from hdr.state.records import UncheckedRecord
+from hdr.state.records import UncheckedRecord, WeakenedStatus
 from hdr.util.jsontext import JsonObject
 from hdr.util.paths import read_bytes
 from hdr.workspace import Workspace
@@ -117,6 +117,7 @@ class SessionTests:
         return self._first_steps.setdefault("\n".join(item.key), step)
 
     def accept(self, path: str) -> list[Weakening]:
+        self.not_checked.pop(path, None)
         accepted = [item for item in self.open if item.path == path]
         self.open = [item for item in self.open if item.path != path]
         self._weakened_by_agent -= {(item.path, item.test) for item in accepted}
@@ -128,17 +129,12 @@ class SessionTests:
     def not_checked_records(self) -> list[UncheckedRecord]:
         """The journal lines for what has changed in `not_checked` since it was loaded."""
         old, new = self._stored_not_checked, self.not_checked
-        return [
-            {
-                "type": "unchecked",
-                "rule": RULE,
-                "path": path,
-                "why": why,
-                "status": "open" if path in new else "cleared",
-            }
-            for path, why in (old | new).items()
-            if (path in old) != (path in new)
-        ]
+        lines: list[UncheckedRecord] = []
+        for path, why in (old | new).items():
+            if (path in old) != (path in new):
+                status: WeakenedStatus = "open" if path in new else "cleared"
+                lines.append({"type": "unchecked", "rule": RULE, "path": path, "why": why, "status": status})
+        return lines
 
     def save(self) -> None:
         for path in self._unsaved:

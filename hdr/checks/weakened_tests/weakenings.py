@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 
-from hdr.checks.weakened_tests.model import ALWAYS, INHERITED, Suite, Test, TestCheck, Weakening, is_literal
+from hdr.checks.weakened_tests.model import INHERITED, Suite, Test, TestCheck, Weakening, is_literal
 
 Place = tuple[str, str]  # a path and a test's full name
 
@@ -38,7 +38,7 @@ def weakenings(before: Mapping[str, Suite], after: Mapping[str, Suite]) -> list[
             is_guess = pairs[place][0] != place[0] and now.name != test.name and now.words != test.words
             if change and not (is_guess and gains.covers_test(test)):
                 found.append(Weakening(pairs[place][0], place[1], *change, line=now.line))
-        elif _ever_runs(test) and _body_key(test) not in running and not gains.covers_test(test):
+        elif test.ever_runs and _body_key(test) not in running and not gains.covers_test(test):
             found.append(Weakening(*place, "deleted"))
     return found
 
@@ -50,10 +50,6 @@ def _tests_by_place(suites: Mapping[str, Suite]) -> dict[Place, Test]:
 
 def _body_key(test: Test) -> object:
     return test.words, len(test.checks)
-
-
-def _ever_runs(test: Test) -> bool:
-    return test.skip < ALWAYS
 
 
 def _match_tests(old: dict[Place, Test], new: dict[Place, Test]) -> dict[Place, Place]:
@@ -80,10 +76,9 @@ def _match_tests(old: dict[Place, Test], new: dict[Place, Test]) -> dict[Place, 
     if len(removed) * len(added) > _MAX_PAIRS:
         pair_by(lambda _, test: test.name)
     else:
-        scores = [
-            (_similarity(a, b), before, after) for before, a in removed.items() for after, b in added.items()
-        ]
-        for _, before, after in sorted((s for s in scores if s[0] >= _MIN_SIMILARITY), key=lambda s: -s[0]):
+        scores = {(a, b): _similarity(removed[a], added[b]) for a in removed for b in added}
+        similar = [pair for pair, score in scores.items() if score >= _MIN_SIMILARITY]
+        for before, after in sorted(similar, key=lambda pair: -scores[pair]):
             if before not in pairs and after in unmatched:
                 pairs[before] = after
                 del unmatched[after]
@@ -135,17 +130,12 @@ class _Gains:
         """Whether a check that `test` had is now made elsewhere, or in another form."""
         if check.words in self._checks:
             return True
-        values, examined = _values(check.words), _names(check.subject or check.words)[-1:]
-        values -= {_INDEX_ZERO}.intersection(check.subject)
+        values = _values(check.words) - {_INDEX_ZERO}.intersection(check.subject)
+        names, examined = _names(check.words), _names(check.subject or check.words)[-1:]
         for grown in self._grown:
-            if not values:
-                if (
-                    check.kind != "case"
-                    and (names := _names(check.words))
-                    and grown.new_words.issuperset(names)
-                ):
-                    return True
-            elif values <= grown.new_words:
+            if not values and check.kind != "case" and names and grown.new_words.issuperset(names):
+                return True
+            if values and values <= grown.new_words:
                 # The other test may call the examined value by another name, so compare the whole tests too.
                 has_whole_test = _values(test.words) <= grown.words and _shares_names(test, grown)
                 if check.kind == "case" and not grown.words.isdisjoint(_names(test.words)):
@@ -183,10 +173,10 @@ def _shares_names(test: Test, grown: _GrownTest) -> bool:
 
 def _how_weakened(old: Test, new: Test, gains: _Gains) -> tuple[str, str] | None:
     """Return the `how` and `detail` of a weakening, or None if the new test is no weaker."""
-    if not _ever_runs(old):
+    if not old.ever_runs:
         return None
     if new.skip > old.skip:
-        return "skipped", "" if not _ever_runs(new) else "under a condition"
+        return "skipped", "under a condition" if new.ever_runs else ""
     lost, gained = _minus(old.checks, new.checks), _minus(new.checks, old.checks)
     if new.expects_failure and not old.expects_failure and _assertions(old.checks) and not lost:
         return "skipped", "its failure is expected"
@@ -198,13 +188,10 @@ def _how_weakened(old: Test, new: Test, gains: _Gains) -> tuple[str, str] | None
         if missing and len(_of_kind(new.checks, "exact")) < len(_of_kind(old.checks, "exact")):
             return "loosened assertions", ""
     had, has = len(_assertions(old.checks)), len(_assertions(new.checks))
-    has_new_unlisted_cases = has > 0 and new.unlisted_cases and not old.unlisted_cases
+    # A helper, or a table that cannot be counted, may stand for any number of assertions.
+    is_uncountable = _of_kind(gained, "helper") or (has > 0 and new.unlisted_cases and not old.unlisted_cases)
     needed = [check for check in _assertions(lost) if not _is_implied(check, old, new, gained)]
-    if (
-        len(_assertions(gained)) < len(needed)
-        and not _of_kind(gained, "helper")
-        and not has_new_unlisted_cases
-    ):
+    if len(_assertions(gained)) < len(needed) and not is_uncountable:
         missing = [check for check in needed if not gains.covers_check(check, old)]
         if missing and not _is_merged(missing, gained):
             return "lost assertions", f"{has} of {had} left"
@@ -214,15 +201,11 @@ def _how_weakened(old: Test, new: Test, gains: _Gains) -> tuple[str, str] | None
     is_emptied = _names(old.words) and not _names(new.words)
     if not new.checks and (is_emptied or _of_kind(old.checks, "implicit")) and not gains.covers_test(old):
         return "lost assertions", "none left"
-    rows = [[check.words for check in _of_kind(test.checks, "case")] for test in (old, new)]
-    had, has = map(len, rows)
-    has_fewer_rows = has < had and len(set(rows[1])) < len(set(rows[0]))
-    if (
-        has_fewer_rows
-        and not new.unlisted_cases
-        and not all(gains.covers_check(c, old) for c in _of_kind(lost, "case"))
-    ):
-        return "lost cases", f"{has} of {had} left"
+    old_rows, new_rows = ([check.words for check in _of_kind(test.checks, "case")] for test in (old, new))
+    has_fewer_rows = len(new_rows) < len(old_rows) and len(set(new_rows)) < len(set(old_rows))
+    have_rows_moved = all(gains.covers_check(check, old) for check in _of_kind(lost, "case"))
+    if has_fewer_rows and not new.unlisted_cases and not have_rows_moved:
+        return "lost cases", f"{len(new_rows)} of {len(old_rows)} left"
     return None
 
 

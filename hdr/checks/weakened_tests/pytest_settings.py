@@ -1,4 +1,4 @@
-"""Reads the selectors in the settings of pytest, Jest and Vitest, and the literal ones in a `conftest.py`.
+"""Reads the selectors in the settings of pytest, and the literal ones in a `conftest.py`.
 
 A selector is a line that leaves tests out of a run. `deselection.py` lists their kinds.
 """
@@ -9,9 +9,8 @@ import shlex
 import tomllib
 from collections.abc import Iterator, Sequence
 
-from hdr.checks.weakened_tests.model import Suite, is_literal
+from hdr.checks.weakened_tests.model import Suite
 from hdr.checks.weakened_tests.python_assertions import dotted_name, parse
-from hdr.checks.weakened_tests.token_trees import TokenTree, at, flatten, tokenize, words_of
 from hdr.util.jsontext import JsonObject
 from hdr.util.text import decode
 
@@ -24,7 +23,6 @@ _PYTEST_OPTIONS = {
     "-k": "keywords",
     "-m": "marks",
 }
-_JEST_KEYS = ("testPathIgnorePatterns", "modulePathIgnorePatterns")
 _IGNORE_LISTS = {"collect_ignore": "path", "collect_ignore_glob": "glob"}
 _HOOKS = ("pytest_collection_modifyitems", "pytest_runtest_setup", "pytest_ignore_collect")
 _MARK_ATTRIBUTES = {"keywords", "get_closest_marker", "iter_markers"}
@@ -32,7 +30,7 @@ _NAME_ATTRIBUTES = {"name", "originalname", "nodeid", "path", "fspath", "collect
 _SKIP_MARKS = {"skip", "skipif", "xfail"}
 
 
-def _read_pytest_settings(raw: bytes) -> Suite:
+def read_settings(raw: bytes) -> Suite:
     text, suite = decode(raw), Suite()
     settings = _pytest_section(text)
 
@@ -71,35 +69,7 @@ def _setting_words(value: object) -> list[str]:
     return [str(word) for word in value] if isinstance(value, list) else shlex.split(str(value or ""))
 
 
-def _read_javascript_settings(raw: bytes) -> Suite:
-    suite, top = Suite(), tokenize(raw, "javascript")
-    # With several projects, another one may run what one leaves out.
-    if any(word.lstrip("'") in ("projects", "workspace") for word in words_of(top)):
-        return suite
-    for group in [token for token in flatten(top) if token.text == "{"]:
-        for key in _JEST_KEYS:
-            _add_patterns(suite, key, "regex", _property(group, key))
-        _add_patterns(suite, "exclude", "pattern", _property(_property(group, "test"), "exclude"))
-    return suite
-
-
-def _property(group: TokenTree, key: str) -> TokenTree:
-    """Return the first token of the value of an object literal's property."""
-    items = group.items
-    places = [
-        n for n, item in enumerate(items) if item.text.lstrip("'") == key and at(items, n + 1).text == ":"
-    ]
-    return at(items, places[0] + 2 if places else -1)
-
-
-def _add_patterns(suite: Suite, key: str, kind: str, value: TokenTree) -> None:
-    for token in value.items:
-        if value.text == "[" and is_literal(token.text) and token.text[1:]:
-            text = token.text[1:].replace("\\\\", "\\")
-            suite.add_selector(f"{key} {text}", kind, [text], token.line)
-
-
-def _read_conftest(raw: bytes) -> Suite:
+def read_conftest(raw: bytes) -> Suite:
     return _Conftest(parse(raw)).suite
 
 
@@ -122,14 +92,12 @@ class _Conftest:
         """Return the nodes below this one, and those of the values of the variables that it uses."""
         nodes = list(ast.walk(node))
         names = [each.id for each in nodes if isinstance(each, ast.Name) and each.id not in _IGNORE_LISTS]
-        return nodes + [
-            each for name in names if name in self._values for each in ast.walk(self._values[name])
-        ]
+        values = [self._values[name] for name in names if name in self._values]
+        return nodes + [each for value in values for each in ast.walk(value)]
 
     def _texts(self, node: ast.AST) -> list[str]:
-        return [
-            n.value for n in self._nodes(node) if isinstance(n, ast.Constant) and isinstance(n.value, str)
-        ]
+        constants = [each.value for each in self._nodes(node) if isinstance(each, ast.Constant)]
+        return [value for value in constants if isinstance(value, str)]
 
     def _names(self, node: ast.AST) -> set[str]:
         nodes = self._nodes(node)
@@ -153,9 +121,8 @@ class _Conftest:
                 yield node.lineno, [*conditions, (node.value, True)]
             elif isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "items[:]":
                 loops = [each for each in self._nodes(node.value) if isinstance(each, ast.comprehension)]
-                yield from [
-                    (node.lineno, [*conditions, (test, False)]) for loop in loops for test in loop.ifs
-                ]
+                for test in [test for loop in loops for test in loop.ifs]:
+                    yield node.lineno, [*conditions, (test, False)]
             elif isinstance(node, ast.Expr) and self._excludes_test(node.value):
                 yield node.lineno, conditions
 
@@ -199,10 +166,3 @@ def _simple_conditions(test: ast.expr, holds: bool) -> Iterator[Condition]:
     else:
         operator = test.ops[0] if isinstance(test, ast.Compare) else None
         yield test, holds != isinstance(operator, ast.NotIn | ast.NotEq | ast.Is)
-
-
-READERS = {
-    "pytest_settings": _read_pytest_settings,
-    "pytest_hooks": _read_conftest,
-    "javascript_settings": _read_javascript_settings,
-}
