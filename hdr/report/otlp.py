@@ -108,10 +108,8 @@ class _Trace:
         hook_ms = call.get("ms", 0) + (result.get("ms", 0) if result is not call else 0)
         attributes = _attributes({**call, **result, "rules": rule_ids(call), "ms": float(hook_ms)})
         attributes["hdr.approved"] = bool(call.get("approved") or result.get("approved"))
-        attributes |= {
-            "gen_ai.operation.name": "execute_tool",
-            "gen_ai.tool.name": printable(call.get("native", "")),
-        }
+        attributes["gen_ai.operation.name"] = "execute_tool"
+        attributes["gen_ai.tool.name"] = printable(call.get("native", ""))
         name = f"execute_tool {printable(call.get('tool', ''))}"
         return self._span(name, call["hash"], call["time"], result["time"], attributes)
 

@@ -49,6 +49,8 @@ def build_report(
         for root in dict.fromkeys([selection.root, *summary.by_repository])
         if root and (project := _local_project(workspace, selection, root))
     ]
+    harnesses = [group.totals({"harness": name}) for name, group in summary.by_harness.items()]
+    repositories = [group.totals({"repository": root}) for root, group in summary.by_repository.items()]
     report: model.Report = {
         "version": REPORT_VERSION,
         "generated": timestamp(time.time()),
@@ -69,10 +71,8 @@ def build_report(
         "accepted_changes": summary.accepted.oldest_first(),
         "waivers": update_waivers(list(summary.waivers.values()), statuses),
         "by_rule": summary.rule_rows(),
-        "by_harness": [group.totals({"harness": name}) for name, group in summary.by_harness.items()],
-        "by_repository": [
-            group.totals({"repository": root}) for root, group in summary.by_repository.items()
-        ],
+        "by_harness": sorted(harnesses, key=lambda row: (-row["calls"], row["harness"])),
+        "by_repository": sorted(repositories, key=lambda row: (-row["calls"], row["repository"])),
         "by_day": [group.totals({"day": day}) for day, group in sorted(summary.by_day.items())],
         "hook_ms": summary.hook_times(),
         "sessions": summary.sessions.oldest_first(),
@@ -83,8 +83,6 @@ def build_report(
         "gaps": [*summary.gaps, *transcripts.problems],
         "journal_problems": summary.problems.oldest_first(),
     }
-    report["by_harness"].sort(key=lambda row: (-row["calls"], row["harness"]))
-    report["by_repository"].sort(key=lambda row: (-row["calls"], row["repository"]))
     for problem in report["journal_problems"]:
         problem["command"] = _verify_command(problem, selection, shell)
     questions = summary.questions.oldest_first() if selection.is_local else []
@@ -280,7 +278,7 @@ class Summary:
         return {"hooks": number, "median": median, "p95": p95, "max": quantile(1), "total": total}
 
 
-def _rule_row(id: str, counts: Mapping[str, int]) -> model.RuleRow:
+def _rule_row(id: str, counts: Counter[str]) -> model.RuleRow:
     return {
         "rule": id,
         "warn": counts["warn"],

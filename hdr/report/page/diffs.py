@@ -104,8 +104,6 @@ class PageDiffs:
             except (HdrError, OSError) as error:
                 file.note = self._redactor.value(f"Not shown: {getattr(error, 'message', error)}.")
             files.append(file)
-        if (more := entry.changed_count - len(files)) > 0:
-            files.append(FileDiff("...", f"and {pluralize(more, 'more file')}"))
         return files
 
     def _fill(self, file: FileDiff, entry: TimelineEntry, path: str) -> None:

@@ -3,6 +3,7 @@
 import base64
 import time
 from collections import Counter, defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 from hashlib import sha256
 from importlib.resources import files
@@ -11,6 +12,7 @@ import jinja2
 from markupsafe import Markup
 
 from hdr import __version__
+from hdr.gate.verdict import VERDICTS
 from hdr.report import formatting
 from hdr.report.formatting import parse_time
 from hdr.report.journal_lines import well_formed
@@ -31,13 +33,6 @@ _WIDTHS += [_WEEK * 2**n for n in range(16)]
 _TIME_FORMATS = {_MINUTE: "%H:%M:%S", 15 * _MINUTE: "%H:%M", _DAY: "%b %d %H:%M"}
 _MAX_BARS = 64
 _MIN_BARS = 12
-_VERDICT_WORDS = {
-    "pass": "passed",
-    "warn": "warned",
-    "rewrite": "rewritten",
-    "ask": "asked",
-    "deny": "denied",
-}
 
 
 class Page:
@@ -68,7 +63,7 @@ class Page:
         page = environment.from_string(_asset("page.html")).render(
             outline=outline,
             formatting=formatting,
-            charts=self._buckets.charts(),
+            bars=self._buckets.bars(),
             entries=entries,
             diffs=diffs,
             tag_counts=Counter(tag for entry in entries for tag in entry.tags),
@@ -103,13 +98,14 @@ def _inline_asset(name: str) -> dict[str, Markup]:
 
 
 @dataclass
-class Chart:
-    title: str
-    series: dict[str, str]  # the word for each series
-    unit: str
-    bars: list[tuple[str, dict[str, float]]]  # a time, and the value of each series that is not zero then
-    peak: float
+class Bars:
+    width: str  # such as "5 minutes"
+    counts: list[tuple[str, dict[str, float]]]  # the time at which each bar starts, and its bucket
     end: str
+
+    def peak(self, names: Collection[str]) -> float:
+        """Return the height of the highest bar when these counts are stacked."""
+        return max(sum(bucket.get(name, 0) for name in names) for _, bucket in self.counts)
 
 
 class _TimeBuckets:
@@ -127,7 +123,7 @@ class _TimeBuckets:
         bucket = self._bucket_at(local)
         if isinstance(changed := record.get("changed"), int):
             bucket["changed"] += changed
-        if record["type"] == "call" and record.get("verdict") in _VERDICT_WORDS:
+        if record["type"] == "call" and record.get("verdict") in VERDICTS:
             bucket[record["verdict"]] += 1
         if isinstance(milliseconds := record.get("ms"), int | float):
             bucket["ms"] += milliseconds
@@ -145,34 +141,22 @@ class _TimeBuckets:
             for name, value in bucket.items():
                 self._bucket_at(start)[name] += value
 
-    def charts(self) -> list[Chart]:
-        calls = sum(bucket.get(name, 0) for bucket in self._buckets.values() for name in _VERDICT_WORDS)
+    def bars(self) -> Bars | None:
+        """Return one bar for each bucket from the first to the last, or None if there was no call."""
+        calls = sum(bucket.get(name, 0) for bucket in self._buckets.values() for name in VERDICTS)
         if not calls:
-            return []
-        bars = min(max(calls, 2 * _MIN_BARS), _MAX_BARS)
-        while max(self._buckets) - min(self._buckets) >= bars * _WIDTHS[self._level]:
+            return None
+        most_bars = min(max(calls, 2 * _MIN_BARS), _MAX_BARS)
+        while max(self._buckets) - min(self._buckets) >= most_bars * _WIDTHS[self._level]:
             self._widen()
         for bucket in self._buckets.values():
             bucket["mean"] = round(bucket.get("ms", 0) / bucket.get("hooks", 1))
-        every = _name_of_width(_WIDTHS[self._level])
-        return [
-            self._chart(f"Calls per {every}", _VERDICT_WORDS, ""),
-            self._chart("Changes of files", {"changed": "changed"}, ""),
-            self._chart("Mean hook time", {"mean": "ms"}, " ms"),
-        ]
-
-    def _chart(self, title: str, series: dict[str, str], unit: str) -> Chart:
         width, first = _WIDTHS[self._level], min(self._buckets)
         starts = range(first, max(max(self._buckets) + width, first + _MIN_BARS * width), width)
         form = next((form for limit, form in _TIME_FORMATS.items() if width < limit), "%Y-%m-%d")
-        bars = []
-        for start in starts:
-            bucket = self._buckets.get(start, {})
-            values = {name: bucket[name] for name in series if bucket.get(name)}
-            bars.append((time.strftime(form, time.gmtime(start)), values))
-        peak = max(sum(values.values()) for _, values in bars)
+        counts = [(time.strftime(form, time.gmtime(start)), self._buckets.get(start, {})) for start in starts]
         end = starts[-1] + width if width < _DAY else starts[-1]
-        return Chart(title, series, unit, bars, peak, time.strftime(form, time.gmtime(end)))
+        return Bars(_name_of_width(width), counts, time.strftime(form, time.gmtime(end)))
 
 
 def _name_of_width(seconds: int) -> str:
