@@ -9,7 +9,7 @@ from hdr.cli.report import full_option, progress_bar, scope_options
 from hdr.report.replay.model import ReplayPolicies
 from hdr.report.replay.recorded import replay_journals
 from hdr.report.replay.transcripts import replay_transcripts
-from hdr.report.sessions import select
+from hdr.report.sessions import SessionFilter, select
 
 _ROW_LIMIT = 25
 
@@ -22,14 +22,7 @@ _ROW_LIMIT = 25
 @json_option
 @full_option
 def replay(
-    policy: str | None,
-    transcripts: bool,
-    here: bool,
-    session: str | None,
-    since: float,
-    everywhere: bool,
-    as_json: bool,
-    full: bool,
+    policy: str | None, transcripts: bool, here: bool, wanted: SessionFilter, as_json: bool, full: bool
 ) -> None:
     """Judge past calls again, and list the verdicts that change.
 
@@ -37,18 +30,16 @@ def replay(
     takes what Claude Code, Codex, opencode, pi and Gemini CLI remember, so it works before hdr is
     set up. It runs nothing and writes nothing.
     """
-    if here and everywhere:
+    if here and wanted.everywhere:
         raise click.UsageError("--here and --all do not go together.")
     workspace = current_workspace()
     policies = ReplayPolicies(workspace, policy)
     with progress_bar("Judging") as progress:
         if transcripts:
             root = workspace.root if here else None
-            result = replay_transcripts(
-                workspace, policies, root=root, session=session, since=since, progress=progress
-            )
+            result = replay_transcripts(workspace, policies, wanted, root, progress)
         else:
-            selection = select(workspace, session=session, since=since, everywhere=everywhere)
+            selection = select(workspace, wanted)
             selection.progress = progress
             result = replay_journals(selection, policies)
     if as_json:

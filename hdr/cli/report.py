@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import wraps
 from typing import Literal
 
 import click
@@ -19,7 +20,7 @@ from hdr.report.journals import is_damage
 from hdr.report.model import JournalProblem
 from hdr.report.redaction import Redactor
 from hdr.report.sections import Outline
-from hdr.report.sessions import Follower, ProgressCallback, SessionSelection, select
+from hdr.report.sessions import Follower, ProgressCallback, SessionFilter, SessionSelection, select
 from hdr.report.summary import build_report
 from hdr.util.errors import HdrError
 from hdr.util.paths import write_atomically
@@ -35,15 +36,17 @@ full_option = click.option("--full", is_flag=True, help="Do not cut long lists s
 
 
 def scope_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the options that choose sessions."""
-    command = click.option("--all", "everywhere", is_flag=True, help="Every repository's sessions.")(command)
-    command = click.option(
-        "--since",
-        metavar="WHEN",
-        callback=lambda _context, _option, text: 0 if text is None else parse_since(text),
-        help="From then on: 12h, 7d, today, 2025-03-09.",
-    )(command)
-    return click.option("--session", metavar="ID", help="One session, by the start of its id.")(command)
+    """Add the options that choose sessions. The command gets them as one argument, `wanted`."""
+
+    @click.option("--session", metavar="ID", help="One session, by the start of its id.")
+    @click.option("--since", metavar="WHEN", help="From then on: 12h, 7d, today, 2025-03-09.")
+    @click.option("--all", "everywhere", is_flag=True, help="Every repository's sessions.")
+    @wraps(command)
+    def with_filter(session: str | None, since: str | None, everywhere: bool, **others: object) -> None:
+        earliest = 0 if since is None else parse_since(since)
+        command(wanted=SessionFilter(session, earliest, everywhere), **others)
+
+    return with_filter
 
 
 @contextmanager
@@ -79,9 +82,7 @@ def progress_bar(label: str) -> Iterator[ProgressCallback | None]:
 @full_option
 def report(
     bundles: tuple[str, ...],
-    session: str | None,
-    since: float,
-    everywhere: bool,
+    wanted: SessionFilter,
     as_json: bool,
     markdown: bool,
     html: str | None,
@@ -103,9 +104,9 @@ def report(
     if bundles:
         from hdr.report.bundle import read_bundles
 
-        selection = read_bundles(bundles, session=session, since=since, every_copy=verify)
+        selection = read_bundles(bundles, wanted, every_copy=verify)
     else:
-        selection = select(workspace, session=session, since=since, everywhere=everywhere, latest=not verify)
+        selection = select(workspace, wanted, latest=not verify)
     if verify:
         _verify(selection, as_json)
     elif follow:
@@ -217,13 +218,7 @@ def _follow(workspace: Workspace, selection: SessionSelection, as_json: bool) ->
 @click.option("--otlp", metavar="URL", help="Send traces to this OTLP/HTTP receiver, in place of a bundle.")
 @json_option
 def export(
-    file: str | None,
-    output: str | None,
-    session: str | None,
-    since: float,
-    everywhere: bool,
-    otlp: str | None,
-    as_json: bool,
+    file: str | None, output: str | None, wanted: SessionFilter, otlp: str | None, as_json: bool
 ) -> None:
     """Write sessions to a redacted, verifiable bundle.
 
@@ -235,7 +230,7 @@ def export(
     if sum(target is not None for target in (file, output, otlp)) > 1:
         raise click.UsageError("Give one of FILE, --output and --otlp.")
     workspace = current_workspace()
-    selection = select(workspace, session=session, since=since, everywhere=everywhere)
+    selection = select(workspace, wanted)
     if not selection.keys:
         raise HdrError("there is no session to export", hint="`hdr report --all` lists the sessions.")
     sessions = pluralize(len(selection.keys), "session")

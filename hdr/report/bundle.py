@@ -21,7 +21,7 @@ from hdr.report.journal_lines import parse_record
 from hdr.report.journals import Journal, read_lines
 from hdr.report.model import JournalProblem
 from hdr.report.redaction import Redactor
-from hdr.report.sessions import SessionSelection, find_key
+from hdr.report.sessions import SessionFilter, SessionSelection, find_key
 from hdr.state.journal import JournalHead, encode_line, timestamp
 from hdr.util.errors import HdrError, Refusal
 from hdr.util.paths import read_capped_lines
@@ -180,9 +180,7 @@ def _key_of(journal_path: str) -> str:
     return os.path.basename(journal_path).removesuffix(".jsonl")
 
 
-def read_bundles(
-    paths: Sequence[str], *, session: str | None, since: float, every_copy: bool
-) -> SessionSelection:
+def read_bundles(paths: Sequence[str], wanted: SessionFilter, *, every_copy: bool) -> SessionSelection:
     """Of a session that is in several bundles only the longest copy is selected, unless `every_copy`."""
     copies: dict[str, _SessionCopy] = {}
     for path in dict.fromkeys(paths):
@@ -193,9 +191,9 @@ def read_bundles(
                 copies[identity] = copy
     journals: dict[str, Journal] = {}
     for copy in copies.values():
-        if not copy.last_time or parse_time(copy.last_time) >= since:
+        if not copy.last_time or parse_time(copy.last_time) >= wanted.since:
             if copy.journal.key in journals:  # two machines can have sessions of one name
                 copy.journal.key += f"@{len(journals)}"
             journals[copy.journal.key] = copy.journal
-    keys = list(journals) if session is None else [find_key(list(journals), session)]
-    return SessionSelection("bundles", keys, journals.__getitem__, since=since)
+    keys = list(journals) if wanted.session is None else [find_key(list(journals), wanted.session)]
+    return SessionSelection("bundles", keys, journals.__getitem__, since=wanted.since)

@@ -28,6 +28,13 @@ _POLLS_PER_FULL_SCAN = 8
 
 
 @dataclass
+class SessionFilter:
+    session: str | None  # its id or key, or the start of either
+    since: float  # in seconds since the epoch; 0 for any time
+    everywhere: bool  # in every repository
+
+
+@dataclass
 class SessionSelection:
     kind: SelectionKind
     keys: list[str]  # oldest first
@@ -52,15 +59,13 @@ class SessionSelection:
         return (record for record in journal.records() if record["time"] >= earliest)
 
 
-def select(
-    workspace: Workspace, *, session: str | None, since: float, everywhere: bool, latest: bool = False
-) -> SessionSelection:
+def select(workspace: Workspace, wanted: SessionFilter, *, latest: bool = False) -> SessionSelection:
     """With `latest`, the default is this repository's latest session; without it, all of its sessions."""
-    state = workspace.state
+    state, since = workspace.state, wanted.since
     kind: SelectionKind
-    if session is not None:
-        kind, keys = "session", [find_key(_all_keys(state), session)]
-    elif everywhere:
+    if wanted.session is not None:
+        kind, keys = "session", [find_key(_all_keys(state), wanted.session)]
+    elif wanted.everywhere:
         kind, keys = "all", _all_keys(state)
     elif latest and not since:
         found = latest_session(state, workspace.tree_state)

@@ -18,7 +18,7 @@ from hdr.report.formatting import parse_time
 from hdr.report.histories import Histories
 from hdr.report.redaction import Redactor
 from hdr.report.replay.model import Replay, ReplayBuilder, ReplayedCall, ReplayPolicies
-from hdr.report.sessions import ProgressCallback
+from hdr.report.sessions import ProgressCallback, SessionFilter
 from hdr.util import timed_regex
 from hdr.util.errors import HdrError
 from hdr.util.paths import is_under
@@ -33,12 +33,11 @@ _UNCOMMITTED = "whether the files held a person's uncommitted work"
 def replay_transcripts(
     workspace: Workspace,
     policies: ReplayPolicies,
-    *,
+    wanted: SessionFilter,
     root: str | None,
-    session: str | None,
-    since: float,
     progress: ProgressCallback | None,
 ) -> Replay:
+    session, since = wanted.session, wanted.since
     histories = Histories(workspace.environ, since, root)
     replay, redactor = ReplayBuilder("transcripts", policies), Redactor(workspace)
     transcripts = [found for found in histories.transcripts if _id_starts_with(found, session or "")]
