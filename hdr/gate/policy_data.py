@@ -3,12 +3,10 @@
 This module imports `typing`, so modules on the hook path import it only under `TYPE_CHECKING`.
 """
 
-from typing import TYPE_CHECKING, Literal, NotRequired, Required, TypedDict
+from typing import Literal, NotRequired, Required, TypedDict
 
+from hdr.events import VerdictName
 from hdr.util.jsontext import Json
-
-if TYPE_CHECKING:
-    from hdr.state.records import VerdictName
 
 PathKey = Literal["read", "write", "create", "delete"]
 MatcherKey = Literal[

@@ -7,7 +7,7 @@ from hdr.gate.compiled_policy import Rule, Waiver
 from hdr.util.hints import TYPE_CHECKING, Sequence, record
 
 if TYPE_CHECKING:
-    from hdr.state.records import VerdictName
+    from hdr.events import VerdictName
 
 VERDICTS: Sequence[VerdictName] = ("pass", "warn", "rewrite", "ask", "deny")  # the mildest first
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterator, Sequence
 
 from hdr.effects.model import Effect, Search
 from hdr.effects.regexes import compiled
 from hdr.repo import WorkTree, find_root
 from hdr.shell.globs import matches
 from hdr.util import timed_regex
-from hdr.util.hints import Iterator, Sequence
 from hdr.util.paths import path_prefixes, read_bytes, relative
 from hdr.workspace import Workspace
 

@@ -6,9 +6,8 @@ from hdr.programs.catalogue import Program
 from hdr.shell.model import UNKNOWN, Word
 from hdr.shell.options import Options, options_of, quoted, tail
 from hdr.shell.walk_state import CommandContext, NextScopes, Scope
-from hdr.util.hints import Sequence
+from hdr.util.hints import TYPE_CHECKING, Sequence
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hdr.programs.model import Wrapper
 

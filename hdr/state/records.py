@@ -7,7 +7,8 @@ imports `typing`, so modules on the hook path import it only under `TYPE_CHECKIN
 from collections.abc import Mapping, Sequence
 from typing import Literal, NotRequired, TypedDict
 
-VerdictName = Literal["pass", "warn", "rewrite", "ask", "deny"]
+from hdr.events import VerdictName
+
 ResultStatus = Literal["ok", "failed", "running", "unknown", "refused"]
 SnapshotStatus = Literal["complete", "partial", "failed", "none"]
 FindingStatus = Literal["open", "restored", "accepted"]

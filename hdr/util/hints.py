@@ -61,7 +61,8 @@ def record(cls: _Class) -> _Class:
 
     A default that is a list, a dict or a set is copied for each instance. `__post_init__` is called last.
     """
-    defaults = {name: getattr(cls, name, None) for name in cls.__annotations__}
+    names = [name for base in reversed(cls.__mro__) for name in getattr(base, "__annotations__", ())]
+    defaults = {name: getattr(cls, name, None) for name in names}
     mutable = {name: value for name, value in defaults.items() if isinstance(value, (list, dict, set))}
     post_init = getattr(cls, "__post_init__", None)
 

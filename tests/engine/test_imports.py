@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from tests.core.test_structure import HOT_MODULES, QUICK_IMPORTS
 from tests.project import FROZEN_SPEC
 
 # Stands in for the launcher, whose own imports depend on the installer.
@@ -21,19 +22,10 @@ from hdr.__main__ import main
 main()
 """
 CHEAP = {"__future__", "fcntl", "gc", "_sha256", "_sha2"}
-DEAR = {
-    "click",
-    "rich",
-    "jinja2",
-    "jsonschema",
-    "tomlkit",
-    "pathspec",
-    "pygit2",
-    "tree_sitter",
-    "subprocess",
-    "dataclasses",
-    "typing",
-}
+FOR_READING = set(
+    """__main__ apply_policy checks effects engine events gate harnesses hook loading output path_kinds policy
+    programs repo secrets shell state util workspace worktree""".split()
+)
 
 
 def loaded(project, event, call):
@@ -64,17 +56,12 @@ def test_a_read_only_call_loads_next_to_nothing_and_starts_no_child(
     for children, modules in both_hooks(project, agent, tool, tool_input, response):
         assert children == 0
         assert {name for name in modules if not name.startswith("hdr")} <= CHEAP
-        assert not modules & {
-            "hdr.baseline",
-            "hdr.snapshots",
-            "hdr.losses",
-            "hdr.report",
-            "hdr.policy.compile",
-        }
+        assert {name for name in modules if name.startswith("hdr")} <= HOT_MODULES
+        assert {name.split(".")[1] for name in modules if name.startswith("hdr.")} <= FOR_READING
     assert [record["type"] for record in project.journal()] == ["start", "call", "result"]
 
 
 def test_an_opaque_call_asks_git_once_in_each_hook(project, agent):
     for children, modules in both_hooks(project, agent, "Bash", {"command": "make"}, {"stdout": "done"}, 2):
         assert children <= 1
-        assert not modules & DEAR
+        assert modules <= HOT_MODULES | QUICK_IMPORTS | CHEAP | {"_sha1"}

@@ -1,19 +1,14 @@
 """Reads and compares values in JSON and TOML files, for `json_equals` and `toml_equals`."""
 
-from __future__ import annotations
-
 import json
 import re
+import tomllib
 from datetime import date, time
 
+from hdr.gate.policy_data import DecisionCheck
 from hdr.secrets.masking import redact
 from hdr.util.errors import HdrError
-from hdr.util.hints import TYPE_CHECKING
 from hdr.util.text import decode, truncate
-
-if TYPE_CHECKING:
-    from hdr.gate.policy_data import DecisionCheck
-
 
 _STRING = r'("(?:[^"\\]|\\.)*+")'
 _COMMENT, _TRAILING_COMMA = r"//[^\r\n]*|/\*.*?\*/", r",(?=\s*[]}])"
@@ -36,8 +31,6 @@ def value_mismatch(check: DecisionCheck, content: bytes) -> str | None:
 
 
 def _parse_toml(text: str) -> object:
-    import tomllib
-
     return tomllib.loads(text)
 
 
