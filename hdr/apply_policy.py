@@ -91,7 +91,7 @@ def _files_under(path: str) -> list[str]:
     return files
 
 
-def unsure(cause: str, instead: str = "") -> Verdict:
+def cannot_judge_verdict(cause: str, instead: str = "") -> Verdict:
     """The `ask` verdict for a call with side effects that hdr cannot judge."""
     rule = Rule({"id": UNSURE_RULE, "verdict": "ask", "origin": "pack", "source": "core", "reason": cause})
     rule.instead = instead or "Tell the user."

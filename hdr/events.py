@@ -6,7 +6,7 @@ The engine sees only these classes.
 
 from __future__ import annotations
 
-from hdr.util.hints import TYPE_CHECKING, Literal, Mapping, Sequence, record
+from hdr.util.hints import TYPE_CHECKING, Literal, Mapping, Sequence, fast_dataclass
 
 if TYPE_CHECKING:
     from hdr.util.edits import FileEdit
@@ -30,7 +30,7 @@ EventKind = Literal[
 READING_TOOLS = ("read", "search", "list", "inert")
 
 
-@record
+@fast_dataclass
 class Call:
     """One tool call. Paths are absolute or relative to `cwd`.
 
@@ -51,7 +51,7 @@ class Call:
     arguments: Mapping[str, Json] = {}  # the tool's input, as the harness sent it
 
 
-@record
+@fast_dataclass
 class Result:
     """How a call ended."""
 
@@ -65,7 +65,7 @@ class Result:
     replacing_is_lossy: bool = False
 
 
-@record
+@fast_dataclass
 class Event:
     """One payload from a harness. The adapter sets those of the optional fields below that apply."""
 
@@ -79,25 +79,27 @@ class Event:
     call: Call | None = None  # `before` and `after`
     result: Result | None = None  # `after`
     ended_calls: Sequence[str] = ()  # `batch_end` and `after`: the ids of other calls that are now over
-    start_reason = ""  # `session_start`: startup, resume, clear or compact
-    settings_file = ""  # `config`: the file that changed
-    stop_was_blocked = False  # `stop`: the agent has been running because a hook blocked its last stop
+    start_reason: str = ""  # `session_start`: startup, resume, clear or compact
+    settings_file: str = ""  # `config`: the file that changed
+    stop_was_blocked: bool = False  # `stop`: the agent has been running because a hook blocked its last stop
     background_running: bool | None = None  # `stop`: a background command still runs; None if not known
 
     # Where it comes from.
-    subagent = ""  # the id of the subagent that made the call; empty for the main agent
-    transcript = ""  # the path of the harness's own record of the session
+    subagent: str = ""  # the id of the subagent that made the call; empty for the main agent
+    transcript: str = ""  # the path of the harness's own record of the session
     # If a harness has no call ids, `Call.id` is a hash of the call's input, so equal calls share it.
     # This timestamp or random text then tells them apart. It is empty for every other harness.
-    call_nonce = ""
+    call_nonce: str = ""
 
     # What the reply to this event can do.
-    can_ask = False  # `ask` is safe: the call runs only if a person approves it
-    can_rewrite = False  # the harness honours `Reply.command`
-    can_add_context = True  # `Reply.context` reaches the agent; if not, hdr saves it for a later event
+    can_ask: bool = False  # `ask` is safe: the call runs only if a person approves it
+    can_rewrite: bool = False  # the harness honours `Reply.command`
+    can_add_context: bool = (
+        True  # `Reply.for_agent` reaches the agent; if not, hdr saves it for a later event
+    )
 
 
-@record
+@fast_dataclass
 class Reply:
     """hdr's answer. `pass` means no objection: the harness's own permission rules still apply."""
 
@@ -105,5 +107,5 @@ class Reply:
     reason: str = ""  # why hdr asks or denies
     command: str | None = None  # runs in place of the call's own command
     output: str | None = None  # the model reads this in place of the call's own output
-    context: str = ""  # a message for the agent
-    notice: str = ""  # a message for the person
+    for_agent: str = ""  # a message that the model reads
+    for_person: str = ""  # a message that the harness shows

@@ -22,9 +22,10 @@ from hdr.util.hints import NoReturn
 from hdr.util.jsontext import JsonObject
 from hdr.util.text import printable
 
-DEADLINE_SECONDS = 22.0  # every registration allows the hook 30
+DEADLINE_SECONDS = 22.0  # the harness's own timeout, as `hdr install` sets it, is 30 s
 MAX_PAYLOAD_BYTES = 64 << 20
 MAX_PAYLOAD_DEPTH = 100
+_BROKEN_INSTALLATION = "hdr's own files do not load. Tell the user to install hdr again."
 
 
 def run_hook(arguments: list[str]) -> NoReturn:
@@ -70,10 +71,13 @@ class HookProcess:
 
             self._reply(event, handle(event, os.environ, self._save_early_reply))
         except Exception as error:
-            from hdr.state.crash import describe
-            from hdr.state.home import State
+            try:
+                from hdr.state.crash import describe
+                from hdr.state.home import State
 
-            self._reply_to_failure(describe(error, State(os.environ)))
+                self._reply_to_failure(describe(error, State(os.environ)))
+            except Exception:  # the code that describes errors or masks secrets is broken too
+                self._write_and_exit(harnesses.encode(event, _failure_reply(event, _BROKEN_INSTALLATION)))
 
     def reply_at_deadline(self, seconds: float) -> NoReturn:
         time.sleep(seconds)
@@ -90,19 +94,14 @@ class HookProcess:
         event = self._event
         if event is None:
             self._write_and_exit(harnesses.encode_failure(self._harness, printable(cause)))
-        only_reads = event.call is not None and event.call.tool in READING_TOOLS
-        if reply := self._early_reply:
-            reply.notice = cause
-        elif event.kind == "before" and not only_reads:
-            reply = Reply("ask" if event.can_ask else "deny", f"hdr could not judge this call. {cause}")
-        else:
-            reply = Reply(notice=cause)
-        self._reply(event, reply)
+        if self._early_reply:
+            self._early_reply.for_person = cause
+        self._reply(event, self._early_reply or _failure_reply(event, cause))
 
     def _reply(self, event: Event, reply: Reply) -> NoReturn:
         reply.reason = _safe_message(reply.reason)
-        reply.context = _safe_message(reply.context)
-        reply.notice = _safe_message(reply.notice)
+        reply.for_agent = _safe_message(reply.for_agent)
+        reply.for_person = _safe_message(reply.for_person)
         if reply.output and not reply.output.isascii():
             reply.output = reply.output.encode(errors="replace").decode()  # replaces what is not UTF-8
         self._write_and_exit(harnesses.encode(event, reply))
@@ -119,6 +118,12 @@ class HookProcess:
                 kill_running()
         finally:
             os._exit(0)  # everything is on disk, and a normal exit would take a tenth of the hook's time
+
+
+def _failure_reply(event: Event, cause: str) -> Reply:
+    if event.kind == "before" and not (event.call and event.call.tool in READING_TOOLS):
+        return Reply("ask" if event.can_ask else "deny", f"hdr could not judge this call. {cause}")
+    return Reply(for_person=cause)
 
 
 def _deadline_seconds() -> float:

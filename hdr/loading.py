@@ -61,5 +61,5 @@ class _ModuleFinder:
 
 def install_fast_finder() -> None:
     # Do nothing if hdr was loaded in another way, such as from a zip file.
-    if SourceFileLoader.__name__ == "SourceFileLoader":
+    if type(__spec__.loader).__name__ == "SourceFileLoader":
         sys.meta_path.insert(0, _ModuleFinder())

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from hdr.util.errors import HdrError
-from hdr.util.hints import TYPE_CHECKING, Iterable, Mapping, Sequence, cached_property, record
+from hdr.util.hints import TYPE_CHECKING, Iterable, Mapping, Sequence, cached_property, fast_dataclass
 from hdr.util.paths import read_bytes
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class GitError(HdrError):
     """git failed or timed out. A caller must never take that for a clean tree."""
 
 
-@record
+@fast_dataclass
 class StatusEntry:
     """One line of `git status`. `path` is from the root, and ends in `/` for a folder."""
 
@@ -45,14 +45,14 @@ class StatusEntry:
     head_mode: str = ""  # empty where HEAD lacks the path, or it is unmerged
 
 
-@record
+@fast_dataclass
 class Status:
     head: str | None  # None before the first commit
     branch: str | None  # None when HEAD is detached
     entries: list[StatusEntry]
 
 
-@record
+@fast_dataclass
 class StoredFile:
     """A file, link or submodule in a commit or in the index."""
 
@@ -110,7 +110,7 @@ class WorkTree:
     def status(self, pathspecs: Sequence[str] = (), *, ignored: bool = False) -> Status:
         """What differs from HEAD, with every untracked file. An ignored folder is one entry.
 
-        The result is cached until `forget`, so that the parts of one hook share one `git status`.
+        The result is cached until `discard_status`, so that the parts of one hook share one `git status`.
         """
         key = tuple(pathspecs)
         if key not in self._statuses:
@@ -120,7 +120,11 @@ class WorkTree:
             return found
         return Status(found.head, found.branch, [entry for entry in found.entries if entry.code != "!!"])
 
-    def expect_status(self) -> None:
+    @property
+    def ignores_case(self) -> bool:
+        return os.path.lexists(f"{self.root}/.GIT")  # it exists only if the file system takes it for `.git`
+
+    def start_status(self) -> None:
         """Start `git status` now, so that it runs while the hook loads the code that reads it."""
         if not (self._started or self._failure or () in self._statuses):
             try:
@@ -128,8 +132,8 @@ class WorkTree:
             except OSError:
                 pass  # `status` gets the same error, and reports it
 
-    def forget(self) -> None:
-        """Drop the cached `git status`, after the work tree may have changed."""
+    def discard_status(self) -> None:
+        """Drop the cached `git status`, and end one that is still running."""
         self._statuses.clear()
         while self._started:
             self._started.popitem()[1].close()
@@ -256,10 +260,10 @@ def _parse_status(output: bytes) -> Status:
     for line in os.fsdecode(output).split("\0"):
         if line.startswith(("? ", "! ")):
             status.entries.append(StatusEntry(line[0] * 2, line[2:]))
-        elif line.startswith("1 "):
+        elif line.startswith("1 "):  # 1 CODE SUBMODULE, three modes (HEAD's first), two ids, PATH
             _, code, _, mode, *_, path = line.split(" ", 8)
             status.entries.append(StatusEntry(code, path, mode if int(mode) else ""))
-        elif line.startswith("u "):
+        elif line.startswith("u "):  # u CODE SUBMODULE, four modes, three ids, PATH
             status.entries.append(StatusEntry("UU", line.split(" ", 10)[10]))
         elif line.startswith("# branch.oid ") and not line.endswith("(initial)"):
             status.head = line.split(" ")[2]

@@ -31,7 +31,7 @@ class Workspace:
     @property
     def ignores_case(self) -> bool:
         """Whether the file system treats `SPEC/a` and `spec/a` as the same file."""
-        return os.path.lexists(f"{self.root}/.GIT") if self.tree else sys.platform == "darwin"
+        return self.tree.ignores_case if self.tree else sys.platform == "darwin"
 
     def require_tree(self) -> WorkTree:
         if self.tree is None:

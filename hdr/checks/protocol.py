@@ -5,7 +5,7 @@ from __future__ import annotations
 from hdr.effects.model import Effect, Plan
 from hdr.events import Call, Result
 from hdr.state.session import Session
-from hdr.util.hints import TYPE_CHECKING, record
+from hdr.util.hints import TYPE_CHECKING, fast_dataclass
 from hdr.workspace import Workspace
 from hdr.worktree.calls import Step
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from hdr.worktree.changes import ChangeSet
 
 
-@record
+@fast_dataclass
 class Notes:
     """What there is to say about one event. The engine collects it and delivers it with the reply."""
 
@@ -26,7 +26,7 @@ class Notes:
     records: list[Record] = []  # lines for the session's journal
 
 
-@record
+@fast_dataclass
 class EndedCall:
     """A call that is over, or has gone to the background."""
 
@@ -37,15 +37,15 @@ class EndedCall:
     ran: bool | None  # False: a person refused it at the prompt. None: no event says whether it ran
 
 
-@record
+@fast_dataclass
 class Check:
     """One check of one project. A subclass overrides the methods that it needs.
 
-    The engine holds the work tree's lock and the session's around each method that takes `notes`. If one
-    raises, the journal gets a `fault` line and the other checks go on.
+    The engine holds the session's lock around each method that takes `notes`, and the work tree's too unless
+    the call is read-only. If such a method raises, the journal gets a `fault` line and the others go on.
     """
 
-    name = ""  # the `part` of those `fault` lines
+    name = ""  # the `part` of those `fault` lines. Journals store it, so it never changes
     covers_other_trees = False  # it also applies in other work trees in which a call runs a program
 
     workspace: Workspace
@@ -57,7 +57,7 @@ class Check:
         return []
 
     def before_call(self, step: Step, session: Session, notes: Notes) -> None:
-        """A call that may write was not denied, and is about to run."""
+        """A call that may write will now run, unless a person refuses it at the harness's prompt."""
 
     def after_call(self, ended: EndedCall, session: Session, notes: Notes) -> None:
         """A call has ended. A read-only one is passed on only while there are commands that must pass."""

@@ -188,7 +188,7 @@ def _list_rules(workspace: Workspace, as_json: bool) -> None:
         say(f"The {source} pack" if origin == "pack" else source, bold=True)
         for rule in group:
             matchers = "" if origin == "pack" else f" [{truncate(describe_matchers(rule), 100)}]"
-            softened = f" (it would {rule.verdict}, but {rule.softened})" if rule.softened else ""
+            softened = f" (it would {rule.verdict}, but {rule.why_only_warns})" if rule.why_only_warns else ""
             say(f"  {_rule_json(rule)['verdict']:7} {rule.id}{matchers}: {rule.reason}{softened}")
     for waiver in waivers:
         say(f"Waiver ({waiver['state']}): {waiver['covers']}: {waiver['justification']}")
@@ -205,5 +205,5 @@ def _state_of(waiver: Waiver) -> str:
 
 
 def _rule_json(rule: Rule) -> dict[str, str]:
-    about = {"id": rule.id, "verdict": "warn" if rule.softened else rule.verdict, "source": rule.source}
+    about = {"id": rule.id, "verdict": "warn" if rule.why_only_warns else rule.verdict, "source": rule.source}
     return about | {"matches": describe_matchers(rule), "reason": rule.reason, "instead": rule.instead}

@@ -265,7 +265,7 @@ def _send(workspace: Workspace, selection: SessionSelection, url: str) -> int:
 def _bundle_path(workspace: Workspace, given: str | None) -> str:
     """The default is outside the work tree, so that the next `git add` does not pick the bundle up."""
     if not given:
-        folder = workspace.state.home / "exports"
+        folder = workspace.state.folder / "exports"
         folder.make()
         given = folder.path
     return os.path.join(given, time.strftime("hdr-%Y%m%d-%H%M%S.zip")) if os.path.isdir(given) else given

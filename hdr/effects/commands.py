@@ -26,7 +26,7 @@ class ShellPlanner:
         # The folders on the hook's `PATH` whose programs an agent can replace, as direnv adds them.
         path, root = state.workspace.environ.get("PATH", ""), state.workspace.root
         folders = [folder for folder in path.split(":") if folder[:1] != "/" or is_under(folder, root)]
-        self._project_path = folders if path else []
+        self._writable_path_folders = folders if path else []
 
     def plan_text(
         self, text: str, cwd: str | None, outer: Command | None = None, *, reconstructed: bool = False
@@ -55,6 +55,7 @@ class ShellPlanner:
             if command.program.startswith("git-") and ("/" not in path or "/git-core/" in path):
                 subcommand = Word(command.program.removeprefix("git-"))  # `git-reset` is `git reset`
                 command.words = [Word("git"), subcommand, *command.words[1:]]
+            # Again, since the name may have changed, and handlers build commands that have no entry yet.
             command.entry = self._catalogue.find(command.program)
         self._state.add_commands(commands)
         self._depth += 1
@@ -62,7 +63,7 @@ class ShellPlanner:
             for command in commands:
                 if outer:
                     command.remote |= outer.remote
-                    command.must_succeed = command.status_visible = False
+                    command.later_commands_need_it = command.status_visible = False
                     command.variables = {**outer.variables, **command.variables}
                 self._plan_command(command, is_nested=outer is not None)
         finally:
@@ -73,26 +74,31 @@ class ShellPlanner:
         state.start_command(command)
         if is_nested:
             run.spans = [None] * len(run.words)
-        call = Invocation(self, state, command, run, command.entry)
+        invocation = Invocation(self, state, command, run, command.entry)
         if command.words:
             state.effects.append(Effect("run", name=run.words[0], by=run))
-        _plan_redirects(call)
+        _plan_redirects(invocation)
         if command.words:
-            self._plan_program(call)
+            self._plan_program(invocation)
         state.opaque |= run.opaque or command.remote
         state.background |= command.background
         state.shows_content |= command.output_shown and "shows-content" in run.traits
 
-    def _plan_program(self, call: Invocation) -> None:
-        """Apply the built-in entry, and then the policy's. Those can add effects but never remove one."""
-        command, run = call.command, call.run
+    def _plan_program(self, invocation: Invocation) -> None:
+        """Apply the built-in entry, and then the policy's, which can add effects but never remove one.
+
+        If the policy has entries for the program, they alone decide whether the run is opaque.
+        """
+        command, run = invocation.command, invocation.run
         program = self._catalogue.built_in(command.program) or UNKNOWN_PROGRAM
         is_installed = True
-        may_be_other_file = "/" in command.words[0].text or "PATH" in command.variables or self._project_path
+        may_be_other_file = (
+            "/" in command.words[0].text or "PATH" in command.variables or self._writable_path_folders
+        )
         if program.name and may_be_other_file:
             from hdr.effects.program_path import OTHER, SYSTEM, locate_program
 
-            location = locate_program(call, self._project_path)
+            location = locate_program(invocation, self._writable_path_folders)
             is_installed = location == SYSTEM
             # The project's `bin/rails` is still Rails, but its `bin/install` is not the system's.
             if location == OTHER and not program.opaque:
@@ -101,24 +107,27 @@ class ShellPlanner:
             from hdr.effects.handlers.interpreters import plan_unknown_code
 
             run.opaque = True
-            plan_unknown_code(call, command.runs_unknown_code)
-        is_opaque = _plan_by_entry(call.with_program(program))
+            plan_unknown_code(invocation, command.runs_unknown_code)
+        is_opaque = _plan_by_entry(invocation.with_program(program))
+        # Guess from the words only if the program itself is opaque, not if one of its options made it so.
         if is_opaque and program.opaque and not command.is_wrapper:
-            from hdr.effects.unknown_programs import plan_likely_command
+            from hdr.effects.opaque_programs import plan_likely_command
 
-            plan_likely_command(call)
-        if added := self._added_entries(call):
-            results = [_plan_by_entry(call.with_program(entry)) for entry in added]
-            run.opaque |= any(results)
+            plan_likely_command(invocation)
+        if added := self._added_entries(invocation):
+            left_opaque = [_plan_by_entry(invocation.with_program(entry)) for entry in added]
+            run.opaque |= any(left_opaque)
         else:
             run.opaque |= is_opaque or not is_installed
 
-    def _added_entries(self, call: Invocation) -> list[Program]:
+    def _added_entries(self, invocation: Invocation) -> list[Program]:
         """Return the policy's entries for the program's base name, and for its path in the project."""
-        first, entries = call.command.words[0], self._catalogue.added(call.command.program)
-        if "/" in first.text and (path := call.path(first)):
+        first, entries = invocation.command.words[0], self._catalogue.added(invocation.command.program)
+        if "/" in first.text and (path := invocation.path(first)):
             folder = os.path.relpath(os.path.realpath(os.path.dirname(path)), self._state.workspace.root)
-            entries += self._catalogue.added("./" + os.path.normpath(f"{folder}/{call.command.program}"))
+            entries += self._catalogue.added(
+                "./" + os.path.normpath(f"{folder}/{invocation.command.program}")
+            )
         return entries
 
 
@@ -140,73 +149,78 @@ def _run_of(command: Command) -> Run:
     )
 
 
-def _plan_redirects(call: Invocation) -> None:
-    for redirect in call.command.redirects:
+def _plan_redirects(invocation: Invocation) -> None:
+    for redirect in invocation.command.redirects:
         target = redirect.target
         if target.text.startswith(("/dev/tcp/", "/dev/udp/")):
-            call.connect(target.text[len("/dev/tcp/") :])
-            if "shell" in call.program.traits and not call.command.is_wrapper:
-                call.act("network.run-download", "a network connection")
-        elif target.text == "/dev/null" or (call.command.is_wrapper and target in call.state.redirect_uses):
+            invocation.connect(target.text[len("/dev/tcp/") :])
+            if "shell" in invocation.program.traits and not invocation.command.is_wrapper:
+                invocation.add_action("network.run-download", "a network connection")
+        elif target.text == "/dev/null" or (
+            invocation.command.is_wrapper and target in invocation.state.redirect_uses
+        ):
             continue  # a wrapper's redirect comes again with the command that it wraps
         elif redirect.operator == "<":
-            call.read(target)
+            invocation.read(target)
         else:
             from hdr.effects.handlers.writing import plan_output
 
-            plan_output(call, redirect)
+            plan_output(invocation, redirect)
 
 
-def _plan_by_entry(call: Invocation) -> bool:
+def _plan_by_entry(invocation: Invocation) -> bool:
     """Add the effects that one entry describes. Return whether it leaves the command opaque."""
-    program, command, texts = call.program, call.command, call.texts
+    program, command, texts = invocation.program, invocation.command, invocation.texts
     for text in [*texts, command.stdin or ""]:
         for prefix in program.shell_escapes:  # as in `.shell rm x` and `os.execute("rm x")`
             end = prefix[-1] if prefix[-1] in "'\"" else "\n"
             for rest in text.split(prefix)[1:]:
-                call.run_text(rest.partition(end)[0], call.cwd, reconstructed=True)
+                invocation.run_text(rest.partition(end)[0], invocation.cwd, reconstructed=True)
     if program.prints_secret:
         from hdr.effects.exposure import plan_stored_secret
 
-        plan_stored_secret(call, program)
+        plan_stored_secret(invocation, program)
     if command.is_wrapper and "transparent" in program.traits:
         return False
     if texts in (["--version"], ["--help"]) and (not program.opaque or "standard-help" in program.traits):
-        call.state.shows_content |= command.output_shown
+        invocation.state.shows_content |= command.output_shown
         return False
     if any(texts[: len(form)] == form for form in map(str.split, program.read_only)):
-        call.state.shows_content |= command.output_shown
+        invocation.state.shows_content |= command.output_shown
         is_opaque = False
     else:
-        is_opaque = _plan_arguments(call) or command.is_wrapper
+        is_opaque = _plan_arguments(invocation) or command.is_wrapper
         if not command.is_wrapper and (program.language or "interpreter" in program.traits):
             from hdr.effects.handlers.interpreters import plan_code
 
-            plan_code(call)
+            plan_code(invocation)
     if program.handler:
         from hdr.effects.handlers import run_handler
 
-        run_handler(call)
+        run_handler(invocation)
     return is_opaque
 
 
-def _plan_arguments(outer: Invocation) -> bool:
+def _plan_arguments(original: Invocation) -> bool:
     """Apply the roles of the operands and options. Return whether the program or its subcommand is opaque."""
-    call, program = outer.with_program(outer.program), outer.program  # a copy, whose folder may change
+    invocation, program = (
+        original.with_program(original.program),
+        original.program,
+    )  # a copy, whose folder may change
     while program.subcommands:
-        options = options_of(program, call.words, end_after=0)
+        options = options_of(program, invocation.words, end_after=0)
         subcommand = program.subcommand(options.operands[0].text) if options.operands else None
         if subcommand is None:
             break
-        _change_folder(call, program, options)
-        program, call.words = subcommand, options.operands[1:]
+        _change_folder(invocation, program, options)
+        program, invocation.words = subcommand, options.operands[1:]
     # What follows a wrapper's options belongs to the command that it runs.
-    options = options_of(program, call.words, end_after=0 if call.command.is_wrapper else None)
-    _change_folder(call, program, options)
-    if outer.program.is_built_in and outer.program.operands and not outer.program.opaque:
-        call.run.flags = options.flags
+    options = options_of(program, invocation.words, end_after=0 if invocation.command.is_wrapper else None)
+    _change_folder(invocation, program, options)
+    if original.program.is_built_in and original.program.operand_roles and not original.program.opaque:
+        invocation.run.flags = options.flags
     count = len(options.operands)
-    roles = (program.operands + program.operands[-1:] * count)[:count]  # the last role repeats
+    roles = (program.operand_roles + program.operand_roles[-1:] * count)[:count]  # the last role repeats
     if roles and program.last_operand:
         roles[-1] = program.last_operand
     arguments = list(zip(roles, options.operands, strict=False))
@@ -214,38 +228,38 @@ def _plan_arguments(outer: Invocation) -> bool:
     is_quiet = options.has(*program.options("quiet"))
     for role, word in arguments:
         if not (is_quiet and role == "read"):
-            _apply_role(call, role, word)
+            _apply_role(invocation, role, word)
     if program.options("opaque_unless") and not options.has(*program.options("opaque_unless")):
         return True
     return program.opaque or options.has(*program.options("opaque"))
 
 
-def _change_folder(call: Invocation, program: Program, options: Options) -> None:
+def _change_folder(invocation: Invocation, program: Program, options: Options) -> None:
     # A policy's entry must not draw attention away from the folder that the built-in one found.
-    may_set_folder = call.program.is_built_in or call.run.folder == call.cwd
+    may_set_folder = invocation.program.is_built_in or invocation.run.folder == invocation.cwd
     for word in options.values(*program.chdir):
-        path = call.path(word)
-        call.cwd = path and os.path.realpath(path)
+        path = invocation.path(word)
+        invocation.cwd = path and os.path.realpath(path)
     project = options.last(*program.options("project"))
     if may_set_folder and (project or options.has(*program.chdir)):
-        path = call.path(project) if project else call.cwd
-        call.run.folder = path and os.path.realpath(path)
+        path = invocation.path(project) if project else invocation.cwd
+        invocation.run.folder = path and os.path.realpath(path)
 
 
-def _apply_role(call: Invocation, role: str, word: Word) -> None:
+def _apply_role(invocation: Invocation, role: str, word: Word) -> None:
     if role == "skip" or word.text == "-":
         return
     if role == "host":
-        call.connect(word.text)
+        invocation.connect(word.text)
     elif role == "url":
-        call.request(word)
+        invocation.request(word)
     elif role == "read":
-        call.read(word)
+        invocation.read(word)
     elif role == "send":
         if not names_remote_file(word):
-            call.read(word, sent=True)
+            invocation.read(word, sent=True)
     elif role in ("delete", "move"):
-        call.delete(word, recursive=True, how="remove" if role == "delete" else "move")
+        invocation.delete(word, recursive=True, how="remove" if role == "delete" else "move")
     else:
-        is_folder = os.path.isdir(call.path(word) or "")
-        call.write(word, "replace" if role == "write" else "edit", recursive=is_folder)
+        is_folder = os.path.isdir(invocation.path(word) or "")
+        invocation.write(word, "replace" if role == "write" else "edit", recursive=is_folder)

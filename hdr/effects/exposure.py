@@ -59,7 +59,7 @@ def _hides_input(command: Command, dotenv: bool) -> bool:
         return False
     if name == "jq" and any(text.endswith(_JQ_SUMMARIES) and "," not in text for text in texts):
         return True
-    reads_no_content = not (entry.opaque or entry.operands) and entry.handler in ("", "variables")
+    reads_no_content = not (entry.opaque or entry.operand_roles) and entry.handler in ("", "variables")
     stores_it = "--password-stdin" in texts or " ".join(texts[:2]) in entry.stores_secret
     if reads_no_content or stores_it or name in word_list("variable_loaders"):
         return True
@@ -100,7 +100,7 @@ def _echoes_in_loop(reader: Command, state: PlanState) -> list[Command]:
 def report_secret(call: PathContext, description: str) -> None:
     """The command prints a credential. Add the action, if the output would be shown."""
     if is_exposed(call.command, call.state, dotenv=True, only_shown=True):
-        call.act("secrets.print", description)
+        call.add_action("secrets.print", description)
 
 
 def plan_stored_secret(call: PathContext, program: Program) -> None:

@@ -56,7 +56,7 @@ class Invocation(PathContext):
         """Parse the words by the program's entry."""
         return options_of(self.program, self.words)
 
-    def parse_fully(self) -> Options:
+    def parse_and_set_flags(self) -> Options:
         """Like `options`, where the entry has the whole syntax: rules then match the parsed flags."""
         options = self.options()
         self.run.flags = options.flags
@@ -101,7 +101,7 @@ class Invocation(PathContext):
         follow: bool = True,
     ) -> list[Effect]:
         if is_disk(word.text):
-            self.act("files.wipe-disk", word.source)
+            self.add_action("files.wipe-disk", word.source)
         if is_stream(word.text):
             return []
         effects = self._change(Effect("write", name=how, recursive=recursive, edit=edit), word, follow)
@@ -113,7 +113,7 @@ class Invocation(PathContext):
 
     def delete(self, word: Word, *, recursive: bool = False, how: str = "remove") -> list[Effect]:
         template = Effect("delete", name=how, recursive=recursive)
-        template.change.keeps_work = self.has_written(word) and not recursive
+        template.change.loses_nothing = self.has_written(word) and not recursive
         return self._change(template, word, follow=False)
 
     def has_written(self, word: Word) -> bool:

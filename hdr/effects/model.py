@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hdr.util.hints import TYPE_CHECKING, Literal, Mapping, Sequence, record
+from hdr.util.hints import TYPE_CHECKING, Literal, Mapping, Sequence, fast_dataclass
 
 if TYPE_CHECKING:
     from hdr.util.edits import FileEdit
@@ -13,7 +13,7 @@ EffectKind = Literal["use", "run", "read", "write", "delete", "discard", "connec
 CHANGING_KINDS = ("write", "delete", "discard")
 
 
-@record
+@fast_dataclass
 class Run:
     """One program that would start. A wrapper and the command that it wraps are each a run."""
 
@@ -34,7 +34,7 @@ class Run:
         self.folder = self.folder or self.cwd
 
 
-@record
+@fast_dataclass
 class Search:
     """Which files a search of a folder opens, and which of their lines it shows."""
 
@@ -45,11 +45,11 @@ class Search:
     ignore_case: bool = False
 
 
-@record
+@fast_dataclass
 class ChangeDetails:
     """What the loss from a write, delete or discard depends on, besides its path."""
 
-    keeps_work: bool = False  # nothing can be lost: `rmdir`, or a file that the call itself made
+    loses_nothing: bool = False  # nothing can be lost: `rmdir`, or a file that the call itself made
     emptied_folder: str = ""  # DIR in `rm -r DIR/*`
     creates_folder: bool = False
     unsafe_mode: bool = False  # a recursive `chmod` that opens files to everyone or locks the owner out
@@ -58,7 +58,7 @@ class ChangeDetails:
     backed_up: Sequence[str] = ()  # the paths that the call copied elsewhere earlier
 
 
-@record
+@fast_dataclass
 class UnknownPath:
     """What is known about the target of a change whose path is computed at run time."""
 
@@ -67,7 +67,7 @@ class UnknownPath:
     ending: str = ""  # the known end of the path, such as `/node_modules`
 
 
-@record
+@fast_dataclass
 class GitSelection:
     """Which files and changes a git command takes, of those under an effect's path."""
 
@@ -84,7 +84,7 @@ class GitSelection:
     overwrites_untracked: bool = False  # it checks out files of another commit
 
 
-@record
+@fast_dataclass
 class DroppedRefs:
     """Branches or tags that are deleted or moved."""
 
@@ -94,7 +94,7 @@ class DroppedRefs:
     dropped_earlier: Sequence[str]  # by earlier commands of the call
 
 
-@record
+@fast_dataclass
 class DroppedStash:
     """The entry that `git stash drop` removes, or all of them."""
 
@@ -104,7 +104,7 @@ class DroppedStash:
     is_pushed_entry: bool  # that push is certain to create the entry that is dropped
 
 
-@record
+@fast_dataclass
 class Effect:
     """One thing that a call would do.
 
@@ -125,7 +125,7 @@ class Effect:
     name: str = ""
     detail: str = ""  # a few words for a message: a branch, a table, the unresolved text
     by: Run | None = None  # the run that causes it; None for a tool other than the shell
-    link: str | None = None  # the path as named, where a symlink led elsewhere; rules see both
+    named_path: str | None = None  # the path as written, if a symlink led elsewhere; rules see both
     creates: bool = False  # nothing is at `path` yet
     recursive: bool = False  # it also affects everything under `path`
     edit: FileEdit | None = None  # the text that would be written, where that is known
@@ -136,23 +136,23 @@ class Effect:
     remote_path: str | None = None  # for `files.remote-delete`, with `*` for unknown parts
 
     def __post_init__(self) -> None:
-        self.change = ChangeDetails()
+        self.change = ChangeDetails()  # for a write, delete or discard
 
     def copy_from(self, template: Effect) -> None:
         """Take what all effects of one operand have in common."""
         self.name, self.edit, self.git = template.name, template.edit, template.git
-        self.change.keeps_work = template.change.keeps_work
+        self.change.loses_nothing = template.change.loses_nothing
         self.change.emptied_folder = template.change.emptied_folder
 
     @property
     def selects_files(self) -> bool:
         """Whether more than its path decides which files it affects, so that the gate must ask for them."""
         change = self.change
-        is_qualified = change.keeps_work or change.emptied_folder or change.removes_linked_tree
+        is_qualified = change.loses_nothing or change.emptied_folder or change.removes_linked_tree
         return bool(self.search or self.git or is_qualified or change.saved_by_git or change.backed_up)
 
 
-@record
+@fast_dataclass
 class Plan:
     """Everything that a call would do."""
 
@@ -176,7 +176,7 @@ class Plan:
         return not self.opaque and not any(effect.kind in CHANGING_KINDS for effect in self.effects)
 
 
-@record
+@fast_dataclass
 class Loss:
     """What an effect would destroy. Rules match `kind`. `paths` and `detail` are for the message.
 

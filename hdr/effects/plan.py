@@ -6,11 +6,11 @@ import os
 
 from hdr.effects.model import Effect, Plan, Search
 from hdr.effects.plan_state import PlanState, absolute, host_of
-from hdr.events import Call
+from hdr.events import READING_TOOLS, Call
 from hdr.util.hints import Mapping, Sequence
 from hdr.workspace import Workspace
 
-_HARMLESS_TOOLS = ("read", "search", "list", "web", "subagent", "inert")
+_HARMLESS_TOOLS = (*READING_TOOLS, "web", "subagent")  # these change no file themselves
 
 
 def plan_call(

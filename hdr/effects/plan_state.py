@@ -6,7 +6,7 @@ import os
 
 from hdr.effects.model import Effect, EffectKind, Run
 from hdr.util.edits import FileEdit
-from hdr.util.hints import TYPE_CHECKING, Literal, Sequence, record
+from hdr.util.hints import TYPE_CHECKING, Literal, Sequence, fast_dataclass
 from hdr.util.paths import is_under
 from hdr.workspace import Workspace
 
@@ -51,7 +51,7 @@ def host_of(address: str) -> str:
     return "" if "\0" in host else host.lower().rstrip(".")
 
 
-@record
+@fast_dataclass
 class _Conditional:
     """An entry of one of `PlanState`'s tables that holds only after `command` has succeeded."""
 
@@ -88,7 +88,7 @@ class PlanState:
         self.stash_pushed = False  # the latest `git stash` command was a push
         self.stash_certain = False  # the latest push is certain to have created an entry
         self.stash_applied = ""  # the entry that the latest `git stash` command has certainly applied
-        # What the commands have done that must succeed for the current one to run.
+        # Results of the earlier commands that must succeed before this one runs.
         self.backups: dict[str, str] = {}  # where a file has been copied or moved to
         self.saved: dict[str, set[str]] = {}  # by file or folder: the kinds of work that git has stored
         self.kept_refs: list[str] = []  # revisions that have been merged, pushed or given another name
@@ -114,7 +114,7 @@ class PlanState:
         """Fill those three tables from the commands that must have succeeded for this one to run."""
         self.saved, self.backups, self.kept_refs = {}, {}, []
         for entry in self._conditional:
-            if not (entry.command.must_succeed or entry.command in command.after_success_of):
+            if not (entry.command.later_commands_need_it or entry.command in command.after_success_of):
                 continue
             if entry.table == "saved":
                 self.saved.setdefault(entry.key, set()).add(entry.value)
@@ -137,7 +137,9 @@ class PlanState:
                 path = original + path[len(alias) :]
                 break
         plain = os.path.normpath("/" + named.lstrip("/"))  # `normpath` would keep a leading `//`
-        effect = Effect(kind, path, link=plain if plain != path and ".." not in named.split("/") else None)
+        effect = Effect(
+            kind, path, named_path=plain if plain != path and ".." not in named.split("/") else None
+        )
         effect.creates = kind == "write" and not os.path.lexists(path)
         effect.recursive = kind == "read" and (named.endswith("/") or os.path.isdir(path))
         self.effects.append(effect)
@@ -160,15 +162,15 @@ class PlanState:
                 write.name = "edit" if edit.content is None else "append" if edit.append else "replace"
 
     def apply_earlier_commands(self, effect: Effect) -> None:
-        """The disk shows the time before the call. Add to an effect what will have changed by its turn."""
+        """The disk shows the state before the call, so adjust an effect for the call's earlier commands."""
         path = effect.path or ""
         for place, kinds in self.saved.items():
             if (is_under(path, place) or is_under(place, path)) and kinds & _SAVED_CONTENT:
                 effect.change.saved_by_git[place] = set(kinds)
-        if effect.link is None and effect.name != "move":
+        if effect.named_path is None and effect.name != "move":
             self._apply_backups(effect, path)
         if effect.kind == "delete" and self._is_created_by_call(path):
-            effect.change.keeps_work = True
+            effect.change.loses_nothing = True
         if effect.name == "remove" and effect.recursive:
             for new, old in self.aliases.items():
                 if new not in self.links and is_under(new, path):  # it was moved into the folder
@@ -184,7 +186,7 @@ class PlanState:
             ]
         copied = [old for old in self.backups if is_under(old, path)]
         if copied == [path] and not os.path.isdir(path):
-            effect.change.keeps_work = True
+            effect.change.loses_nothing = True
         elif copied:
             effect.change.backed_up = copied
         self.aliases |= {self.backups[old]: old for old in copied}  # each is now the only copy
@@ -243,10 +245,10 @@ class PathContext:
         effect.recursive = template.recursive and not os.path.isfile(effect.path or path)
         self.state.apply_earlier_commands(effect)
         if template.kind == "write" and os.path.normpath(path) == self.command.only_if_missing:
-            effect.change.keeps_work = True
+            effect.change.loses_nothing = True
         return effect
 
-    def act(self, name: str, detail: str = "", path: str | None = None) -> Effect:
+    def add_action(self, name: str, detail: str = "", path: str | None = None) -> Effect:
         self.state.effects.append(Effect("act", path, name=name, detail=detail, by=self.run))
         return self.state.effects[-1]
 

@@ -156,6 +156,6 @@ def _containing_paths(call: PathContext, word: Word) -> list[str] | None:
 def _change_remote(call: PathContext, template: Effect, word: Word) -> list[Effect]:
     """hdr cannot look at another machine, so rules get only the path as it was written."""
     if template.recursive and template.name == "remove":
-        action = call.act("files.remote-delete", word.source)
+        action = call.add_action("files.remote-delete", word.source)
         action.remote_path = word.text.replace(UNKNOWN, "*")
     return []

@@ -1,1 +1,1 @@
-"""Handles one event. This is the only place where the parts of hdr meet. Start at `dispatch.py`."""
+"""Handles one event, by calling the other parts of hdr in order. Start at `dispatch.py`."""

@@ -33,19 +33,16 @@ def after_call(context: EventContext, call: Call, result: Result) -> Reply:
 
     filtered = _filter_output(context, ending, call, result)
     reply = Reply(output=filtered.text if filtered else None)
-    context.set_deadline_reply(reply)
+    context.save_early_reply(reply)
     if result.exit_status is None and any("hdr" in run.words[:1] for run in step.runs):
         # `hdr run` prints the exit status for harnesses that do not pass it on.
         from hdr.output.exit_status import reported_status
 
         result.exit_status = reported_status(step, result.output)
 
-    with context.catch_faults("journal"), context.locks(ending.workspace, tree=not step.read_only):
-        if context.is_new_event(context.after_event_key(call)):
-            record = ending.finish(take_snapshot=True)
-            if filtered:
-                record["bytes_before"], record["bytes_after"] = filtered.bytes_before, filtered.bytes_after
-                record["masked"] = filtered.masked
+    with context.catch_faults("journal"), context.locks(ending.workspace, lock_tree=not step.read_only):
+        if context.record_event(context.after_event_key(call)):
+            ending.finish(take_snapshot=True, output=filtered)
     ending.finish_in_other_trees()
     return reply
 
@@ -55,7 +52,7 @@ def _find_by_rewritten_command(context: EventContext, call: Call) -> OpenCall | 
     if not (context.event.call_nonce and call.command):
         return None
     command = digest(call.command)
-    return next((each for each in context.open_calls.all() if each.rewritten == command), None)
+    return next((each for each in context.open_calls.all() if each.rewritten_digest == command), None)
 
 
 def _unseen_call(context: EventContext, call: Call) -> OpenCall:
@@ -89,23 +86,26 @@ def end_batch(context: EventContext) -> None:
     event = context.event
     with context.catch_faults("journal"):
         if event.kind == "batch_end" and not event.ended_calls:
-            end_calls(context, [call for call in context.open_calls.all() if call.agent == event.subagent])
+            end_calls(context, [call for call in context.open_calls.all() if call.subagent == event.subagent])
         end_calls(context, filter(None, map(context.open_calls.get, event.ended_calls)))
 
 
 def end_foreground_calls(context: EventContext) -> None:
     """An interrupted turn sends no Stop. A subagent's calls may go on beside the next prompt."""
     with context.catch_faults("journal"):
-        end_calls(context, [call for call in context.open_calls.all() if not call.agent])
+        end_calls(context, [call for call in context.open_calls.all() if not call.subagent])
 
 
 def end_calls(context: EventContext, calls: Iterable[OpenCall], *, background_too: bool = False) -> None:
     """End calls that had no after-event, or whose command went on in the background after it."""
-    ended = [call for call in calls if background_too or not call.launched]
+    ended = [call for call in calls if background_too or not call.in_background]
     for call in ended:
         ending = CallEnding(context, call)
-        with context.catch_faults("journal"), context.locks(ending.workspace, tree=not call.step.read_only):
-            if context.open_calls.get(call.step.call):  # another hook may have ended it meanwhile
+        with (
+            context.catch_faults("journal"),
+            context.locks(ending.workspace, lock_tree=not call.step.read_only),
+        ):
+            if context.open_calls.get(call.step.call_id):  # another hook may have ended it meanwhile
                 ending.finish(take_snapshot=call in ended[-_MAX_LATE_SNAPSHOTS:])
         ending.finish_in_other_trees()
 
@@ -123,25 +123,26 @@ class CallEnding:
         self._context, self._open_call, self._call, self._result = context, open_call, call, result
         self.step = open_call.step
         self.workspace: Workspace = context.workspace_at(open_call.root)
-        self._start_was_seen = self.step.number > 0
+        self._start_was_seen = self.step.number > 0  # only a before-event gives a step its number
         self._ran = self._whether_it_ran()
 
     def _whether_it_ran(self) -> bool | None:
         result = self._result
         if result is None:
             # A call that a person refuses at the harness's prompt gets no after-event.
-            return False if self._open_call.asked else None
+            return False if self._open_call.was_asked else None
         # A failure with no exit status may be the harness's own refusal of a call that never reached hdr.
-        return True if self._start_was_seen or not result.failed or result.exit_status else None
+        may_be_refusal = not self._start_was_seen and result.failed and not result.exit_status
+        return None if may_be_refusal else True
 
-    def finish(self, *, take_snapshot: bool) -> ResultRecord:
+    def finish(self, *, take_snapshot: bool, output: FilteredOutput | None = None) -> None:
         """Run the checks, and add the call's `result` line to the notes. The caller holds the locks."""
         context, step, result, workspace = self._context, self.step, self._result, self.workspace
         if not self._start_was_seen:
             self._number_unseen_step()
-        was_approved = bool(result and self._open_call.asked)
+        was_approved = bool(result and self._open_call.was_asked)  # at the harness's prompt, since it ran
         if was_approved:
-            step.approved = step.asked
+            step.approved_paths = step.asked_paths
         step.background = self._ran is not False and (
             step.background or bool(result and result.still_running)
         )
@@ -159,19 +160,21 @@ class CallEnding:
         record: ResultRecord = {
             "type": "result",
             "step": step.number,
-            "call": step.call,
+            "call": step.call_id,
             "read_only": step.read_only,
             "status": self._status(),
             "exit": result.exit_status if result else None,
             "approved": was_approved,
             "changes": [{"path": change.path, "change": change.kind} for change in listed],
             "changed": len(changes.changes),
-            "snapshot": changes.snapshot,
-            "gaps": changes.gaps,
+            "snapshot": changes.snapshot_status,
+            "gaps": changes.unsaved,
             "ms": context.elapsed_ms,
         }
+        if output:
+            record["bytes_before"], record["bytes_after"] = output.bytes_before, output.bytes_after
+            record["masked"] = output.masked
         context.notes.records.append(record)
-        return record
 
     def finish_in_other_trees(self) -> None:
         """The caller holds no lock."""
@@ -191,34 +194,34 @@ class CallEnding:
 
     def _close_open_call(self) -> None:
         context, step = self._context, self.step
-        context.open_calls.remove(step.call)
+        context.open_calls.remove(step.call_id)
         # Every before-hook answers before the call runs, so a later one with this id is a new call.
-        for key in self._open_call.marks:
+        for key in self._open_call.event_keys:
             context.forget_event(key)
-        if self._result and self._open_call.code:
+        if self._result and self._open_call.approval_code:
             from hdr.state.questions import Questions
 
-            Questions(self.workspace.state).remove(self._open_call.code)
+            Questions(self.workspace.state).remove(self._open_call.approval_code)
         if self._result and step.background and not step.read_only:
             # It may write more, so it is ended a second time when the agent stops.
             in_background = OpenCall(step, self.workspace.root)
-            in_background.launched = True
+            in_background.in_background = True
             context.open_calls.save(in_background)
 
     def _find_changes(self, take_snapshot: bool) -> ChangeSet:
         from hdr.snapshots import capture
 
         context, step, workspace = self._context, self.step, self.workspace
-        changes = ChangeSet("failed" if take_snapshot else "none")
+        changes = ChangeSet("failed" if take_snapshot else "none")  # this stays if the snapshot raises
         with context.catch_faults("snapshots"):
             if take_snapshot:
                 # By the next prompt, or while a command ran in the background, a person may have edited too.
                 is_late = context.event.kind in ("prompt", "session_start", "session_end")
-                unsure = is_late or self._open_call.launched
+                unsure = is_late or self._open_call.in_background
                 settings = active_policy(workspace).settings["snapshots"]
                 changes = capture.after(workspace, step, settings, context.notes.person, unsure=unsure)
             if not take_snapshot or (step.background and self._result is None):
-                capture.abandon(workspace, step)
+                capture.forget_step_start(workspace, step)
         return changes
 
     def _status(self) -> ResultStatus:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hdr.apply_policy import LiveFacts, judge_effects, unsure
+from hdr.apply_policy import LiveFacts, cannot_judge_verdict, judge_effects
 from hdr.effects.model import Effect, Plan
 from hdr.effects.plan import plan_call
 from hdr.engine.context import start_git_status_early
@@ -10,11 +10,11 @@ from hdr.events import READING_TOOLS, Call
 from hdr.gate.verdict import Verdict
 from hdr.policy.active import active_policy
 from hdr.state.session import Session
-from hdr.util.hints import record
+from hdr.util.hints import fast_dataclass
 from hdr.workspace import Workspace
 
 
-@record
+@fast_dataclass
 class Assessment:
     plan: Plan  # of the command that would run, which may be a rewritten one
     effects: list[Effect]  # all that were judged: the plan's, and those that the checks predicted
@@ -38,7 +38,7 @@ def assess(
         rule = rewrites[0].rule
         cause = f"The rule {rule.id} rewrites this command, and that cannot be done here. {rule.reason}"
         original.verdict = original.verdict.merged(
-            unsure(cause, f"Write `{rule.to}` in the command yourself.")
+            cannot_judge_verdict(cause, f"Write `{rule.to}` in the command yourself.")
         )
         return original
     new_call = Call(
@@ -78,9 +78,11 @@ def _assess_once(call: Call, workspace: Workspace, session: Session | None, fact
     verdict = judge_effects(workspace, effects, facts=facts)
     if policy.is_unusable:
         cause = f"The policy does not load, so hdr cannot tell what it forbids: {policy.problems[0]}"
-        verdict = verdict.merged(unsure(cause, "Ask the user to fix it; `hdr validate` lists the mistakes."))
+        verdict = verdict.merged(
+            cannot_judge_verdict(cause, "Ask the user to fix it; `hdr validate` lists the mistakes.")
+        )
     if errors:
         from hdr.state.crash import describe
 
-        verdict = verdict.merged(unsure(describe(errors[0], workspace.state)))
+        verdict = verdict.merged(cannot_judge_verdict(describe(errors[0], workspace.state)))
     return Assessment(plan, effects, verdict, facts)

@@ -19,9 +19,11 @@ if TYPE_CHECKING:
 
 
 _MAX_ASKED_PATHS = 200
+_MAX_PATH_LENGTH = 4096
+_MAX_REASON_LENGTH = 1000
 
 
-class Answer:
+class CallDecision:
     """The gate's verdict as a reply, given what the harness can do and what a person has approved."""
 
     def __init__(self, assessment: Assessment) -> None:
@@ -40,58 +42,58 @@ class Answer:
 def before_call(context: EventContext, call: Call) -> Reply:
     _refresh_if_policy_changed(context)
     assessment = assess(call, context.workspace, context.session, can_rewrite=context.event.can_rewrite)
-    answer = _answer(context, call, assessment)
-    # A passing call that writes needs its snapshot first. Until then, running out of time means `ask`.
-    if answer.reply.decision != "pass" or assessment.plan.read_only:
-        context.set_deadline_reply(answer.reply)
+    decided = _decide(context, call, assessment)
+    # Save the reply now, except for a passing call that writes: if its snapshot runs out of time, hdr asks.
+    if decided.reply.decision != "pass" or assessment.plan.read_only:
+        context.save_early_reply(decided.reply)
 
-    may_write = not assessment.plan.read_only and answer.reply.decision != "deny"
+    may_write = not assessment.plan.read_only and decided.reply.decision != "deny"
     is_new, step = True, None  # these stay if the session cannot be locked
-    with context.catch_faults("journal"), context.locks(tree=may_write):
-        is_new = context.is_new_event(_event_key(context, call, answer, call.command))
+    with context.catch_faults("journal"), context.locks(lock_tree=may_write):
+        is_new = context.record_event(_event_key(context, call, decided, call.command))
         if is_new:
-            step = _start_step(context, call, answer)
+            step = _start_step(context, call, decided)
     if step and step.opaque and may_write:
         from hdr.engine import other_trees
 
         with context.catch_faults("baseline"):
             other_trees.before_call(context, step)
     if is_new:
-        context.notes.agent += answer.warnings
-    return answer.reply
+        context.notes.agent += decided.warnings
+    return decided.reply
 
 
 def _refresh_if_policy_changed(context: EventContext) -> None:
-    """A policy that a pull or a switch brought needs no acceptance. The checks find that out first."""
+    """A policy that `git pull` or `git switch` brought is accepted. The check of guarded files does that."""
     policy = active_policy(context.workspace)
     has_changed = policy.has_unaccepted_changes and context.workspace.tree
     if has_changed and context.once_per_session(f"compared {policy.policies[-1].digest}"):
         context.refresh_checks()
 
 
-def _answer(context: EventContext, call: Call, assessment: Assessment) -> Answer:
-    answer, verdict = Answer(assessment), assessment.verdict
+def _decide(context: EventContext, call: Call, assessment: Assessment) -> CallDecision:
+    decided, verdict = CallDecision(assessment), assessment.verdict
     if not verdict.hits:
-        return answer
+        return decided
     from hdr.gate import message
 
-    place = project_paths(context.workspace)
+    project = project_paths(context.workspace)
     if verdict.name == "ask":
         with context.catch_faults("questions"):
-            _store_question(context, call, answer)
-    if verdict.stops and not answer.is_approved:
+            _store_question(context, call, decided)
+    if verdict.stops and not decided.is_approved:
         reason = message.refusal(
-            verdict, place, answer.approval_code, _restore_hint(context, verdict.hits[0])
+            verdict, project, decided.approval_code, _restore_hint(context, verdict.hits[0])
         )
         if verdict.name == "ask" and context.event.can_ask:
-            answer.reply = Reply("ask", reason, command=verdict.command)
+            decided.reply = Reply("ask", reason, command=verdict.command)
         else:
-            answer.reply = Reply("deny", reason)
-    if answer.reply.decision != "deny":
-        answer.warnings = message.warnings(verdict, place)
+            decided.reply = Reply("deny", reason)
+    if decided.reply.decision != "deny":
+        decided.warnings = message.warnings(verdict, project)
         if verdict.command:
-            answer.warnings.append(message.rewrite_note(verdict))
-    return answer
+            decided.warnings.append(message.rewrite_note(verdict))
+    return decided
 
 
 def _restore_hint(context: EventContext, hit: Hit) -> str:
@@ -108,27 +110,27 @@ def _restore_hint(context: EventContext, hit: Hit) -> str:
     return ""
 
 
-def _store_question(context: EventContext, call: Call, answer: Answer) -> None:
+def _store_question(context: EventContext, call: Call, decided: CallDecision) -> None:
     """Give the call its approval code, and look up whether a person has accepted that code."""
     from hdr.state.questions import Questions, code_for
 
-    verdict, workspace = answer.assessment.verdict, context.workspace
+    verdict, workspace = decided.assessment.verdict, context.workspace
     describer = CallDescriber(workspace)
     # A retry must get the same code. A shell call's description and timeout may differ, so they are left out.
     content = call.command or [vars(edit) for edit in call.edits] or call.paths or call.urls or call.arguments
-    question = repr((call.tool, content, call.cwd, verdict.rule_ids, answer.asked_paths))
-    paths = map(workspace.relative, answer.asked_paths[:_MAX_ASKED_PATHS])
+    identity = repr((call.tool, content, call.cwd, verdict.rule_ids, decided.asked_paths))
+    paths = map(workspace.relative, decided.asked_paths[:_MAX_ASKED_PATHS])
     asked: AskedCall = {
         "root": workspace.root,
         "cwd": call.cwd,
         "session": context.session.key,
-        "summary": describer.summary(call, answer.assessment.plan),
+        "summary": describer.summary(call, decided.assessment.plan),
         "rules": verdict.rule_ids,
-        "paths": [describer.redacted(path, 4096) for path in paths],
+        "paths": [describer.redacted(path, _MAX_PATH_LENGTH) for path in paths],
     }
     attempt = digest(context.session.key + _attempt_key(context, call, call.command))
-    answer.is_approved = Questions(workspace.state).ask(code_for(question), question, attempt, asked)
-    answer.approval_code = code_for(question)
+    decided.is_approved = Questions(workspace.state).ask(code_for(identity), identity, attempt, asked)
+    decided.approval_code = code_for(identity)
 
 
 def _attempt_key(context: EventContext, call: Call, command: str) -> str:
@@ -137,39 +139,40 @@ def _attempt_key(context: EventContext, call: Call, command: str) -> str:
     return f"before {call.id} {context.event.call_nonce} {command} {call.paths} {edited}"
 
 
-def _event_key(context: EventContext, call: Call, answer: Answer, command: str) -> str:
+def _event_key(context: EventContext, call: Call, decided: CallDecision, command: str) -> str:
     """Like `_attempt_key`, but an attempt that gets another answer, as after an approval, is a new event."""
-    return digest(f"{_attempt_key(context, call, command)} {answer.reply.decision} {answer.is_approved}")[:16]
+    return digest(f"{_attempt_key(context, call, command)} {decided.reply.decision} {decided.is_approved}")
 
 
-def _start_step(context: EventContext, call: Call, answer: Answer) -> Step:
+def _start_step(context: EventContext, call: Call, decided: CallDecision) -> Step:
     """Number the call and write its journal line. Unless it is denied, remember it until it ends."""
-    reply, describer = answer.reply, CallDescriber(context.workspace)
-    step = describer.step(context.session, call, answer.assessment.plan, reply.command)
+    reply, describer = decided.reply, CallDescriber(context.workspace)
+    step = describer.step(context.session, call, decided.assessment.plan, reply.command)
     step.number = context.session.next_step()
-    step.asked = answer.asked_paths if reply.decision == "ask" else ()
-    step.approved = answer.asked_paths if answer.is_approved else ()
-    record = describer.journal_record(call, answer.assessment, step)
+    step.asked_paths = decided.asked_paths if reply.decision == "ask" else ()
+    step.approved_paths = decided.asked_paths if decided.is_approved else ()
+    record = describer.journal_record(call, decided.assessment, step)
 
     # Some harnesses use a call's id again, and the next after-event with it then belongs to this call.
     context.forget_event(context.after_event_key(call))
-    event_keys = [_event_key(context, call, answer, call.command)]
+    event_keys = [_event_key(context, call, decided, call.command)]
     if reply.command:
         # If hdr is registered twice, the second hook may see the command that the first one rewrote.
-        event_keys.append(_event_key(context, call, answer, reply.command))
-        context.is_new_event(event_keys[-1])
+        event_keys.append(_event_key(context, call, decided, reply.command))
+        context.record_event(event_keys[-1])
     if reply.decision != "deny":
         open_call = OpenCall(step, context.workspace.root)
-        open_call.code, open_call.asked = answer.approval_code, reply.decision == "ask"
-        open_call.agent, open_call.marks = context.event.subagent, event_keys
-        open_call.rewritten = digest(reply.command) if reply.command else ""
+        open_call.approval_code, open_call.was_asked = decided.approval_code, reply.decision == "ask"
+        open_call.subagent, open_call.event_keys = context.event.subagent, event_keys
+        open_call.rewritten_digest = digest(reply.command) if reply.command else ""
         context.open_calls.save(open_call)
         if not step.read_only and context.workspace.tree:
-            _prepare_for_writes(context, step, answer.assessment.plan)
+            _prepare_for_writes(context, step, decided.assessment.plan)
 
-    reason = reply.reason or " ".join(answer.warnings)
-    record["reason"] = "" if describer.omits_arguments else describer.redacted(reason, 1000)
-    record["code"], record["approved"] = answer.approval_code or None, answer.is_approved
+    reason = reply.reason or " ".join(decided.warnings)
+    record["reason"] = "" if describer.omits_arguments else describer.redacted(reason, _MAX_REASON_LENGTH)
+    # Here `approved` means by `hdr accept`. In the call's `result` line it means at the harness's prompt.
+    record["code"], record["approved"] = decided.approval_code or None, decided.is_approved
     record["agent"], record["ms"] = context.event.subagent, context.elapsed_ms
     context.notes.records.append(record)
     return step

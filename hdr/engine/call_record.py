@@ -8,7 +8,7 @@ import time
 from hdr.effects.model import Plan, Run
 from hdr.events import Call
 from hdr.gate.matchers import program_names
-from hdr.gate.record import to_record
+from hdr.gate.record import flags_among, to_record
 from hdr.policy.active import active_policy
 from hdr.secrets.masking import redact
 from hdr.state.session import Session
@@ -25,6 +25,10 @@ if TYPE_CHECKING:
 
 _MAX_TEXT_LENGTH = 20_000
 _MAX_RUNS = 50
+# In characters. A longer word of a command is taken for the content of a file.
+_MAX_LABEL, _MAX_COMMAND, _MAX_TOOL_SUMMARY, _MAX_FAMILY, _MAX_WORD = 100, 500, 300, 60, 300
+_MAX_WORDS_FOR_REPLAY = 400
+_MIN_CONTENT_LENGTH = 4  # a shorter text may be part of the command by chance
 _MAX_PATHS = 20
 _MAX_WORDS = 40
 
@@ -37,7 +41,7 @@ class CallDescriber:
 
     def step(self, session: Session, call: Call, plan: Plan, rewritten: str | None = None) -> Step:
         """A step that has no number yet."""
-        label = self.redacted(" ".join(self.summary(call, plan, rewritten).split()), 100)
+        label = self.redacted(" ".join(self.summary(call, plan, rewritten).split()), _MAX_LABEL)
         return Step(
             session.key,
             call.id,
@@ -82,27 +86,32 @@ class CallDescriber:
         if call.tool == "shell":
             if self.omits_arguments:
                 return self._family(call, plan)
-            return self.redacted(_without_content(rewritten or call.command, plan), 500)
+            return self.redacted(_without_content(rewritten or call.command, plan), _MAX_COMMAND)
         paths = [os.path.join(call.cwd, path) for path in (*call.paths, *[edit.path for edit in call.edits])]
         urls = [] if self.omits_arguments else list(call.urls)
-        return self.redacted(" ".join([call.native_tool, *map(self._workspace.relative, paths), *urls]), 300)
+        return self.redacted(
+            " ".join([call.native_tool, *map(self._workspace.relative, paths), *urls]), _MAX_TOOL_SUMMARY
+        )
 
     def redacted(self, text: str, max_length: int) -> str:
         # Redacting comes first: a secret that is cut in half is no longer recognised.
         return truncate(redact(text[:_MAX_TEXT_LENGTH], self._workspace), max_length)
 
     def _family(self, call: Call, plan: Plan) -> str:
+        """The call's first program, with its subcommand. A `cd` says nothing of what a call does."""
         runs = [run for run in plan.runs if run.words and not run.is_wrapper and run.words[0] != "cd"]
-        return self.redacted(" ".join(_family(runs[0])), 60) if runs else call.tool
+        return self.redacted(" ".join(_program_and_subcommand(runs[0])), _MAX_FAMILY) if runs else call.tool
 
     def _redacted_run(self, run: Run) -> Run:
-        flags = [flag.partition("=")[0] for flag in sorted(set(run.flags))]
-        return Run(**{**vars(run), "words": self._redacted_words(run), "flags": flags})
+        words = self._redacted_words(run)
+        return Run(**{**vars(run), "words": words, "flags": flags_among(words, run.flags)})
 
     def _redacted_words(self, run: Run) -> list[str]:
         # A long word is a file's content, and the script that a wrapper runs has runs of its own.
         given = run.words[:_MAX_WORDS]
-        words = ["..." if len(word) > 300 or (run.is_wrapper and " " in word) else word for word in given]
+        words = [
+            "..." if len(word) > _MAX_WORD or (run.is_wrapper and " " in word) else word for word in given
+        ]
         # They are redacted together, since a secret is known by its neighbours, as in `--password VALUE`.
         line = redact(" ".join(words), self._workspace)
         return [word if word in line else "[redacted]" for word in words]
@@ -112,11 +121,11 @@ class CallDescriber:
         kept = self._redacted_words(run)
         # What `echo` prints is often the content of a file.
         if self.omits_arguments or "prints-arguments" in run.traits:
-            kept = kept[: len(_family(run))]
+            kept = kept[: len(_program_and_subcommand(run))]
         if len(kept) < len(run.words):
             policies = active_policy(self._workspace).policies
             in_rules = [word for policy in policies for word in policy.vocabulary(program_names(run))]
-            for word in run.words[len(kept) : _MAX_WORDS * 10]:
+            for word in run.words[len(kept) : _MAX_WORDS_FOR_REPLAY]:
                 placeholder = _placeholder(word, in_rules)
                 if kept[-2:] != [placeholder, placeholder]:
                     kept.append(placeholder)
@@ -152,8 +161,7 @@ def _placeholder(word: str, in_rules: list[str]) -> str:
     return "-_" if word.startswith("-") else "_"
 
 
-def _family(run: Run) -> list[str]:
-    """The program, with its subcommand if it has one."""
+def _program_and_subcommand(run: Run) -> list[str]:
     words = list(run.words[:2])
     has_subcommand = len(words) == 2 and "subcommands" in run.traits and words[1].replace("-", "").isalpha()
     return words if has_subcommand else words[:1]
@@ -166,6 +174,6 @@ def _without_content(command: str, plan: Plan) -> str:
         command = before + mark + after.partition("\n")[0] + " ..."
     for effect in plan.effects:
         text = (effect.edit.content or "").strip() if effect.edit else ""
-        if len(text) > 3:
+        if len(text) >= _MIN_CONTENT_LENGTH:
             command = command.replace(text, "...", 1).replace(text.replace("\n", "\\n"), "...", 1)
     return command

@@ -27,10 +27,10 @@ _MAX_SAVED_NOTES = 20
 
 class EventContext:
     def __init__(
-        self, event: Event, environ: Mapping[str, str], set_deadline_reply: Callable[[Reply], None]
+        self, event: Event, environ: Mapping[str, str], save_early_reply: Callable[[Reply], None]
     ) -> None:
         self.event = event
-        self.set_deadline_reply = set_deadline_reply  # the hook sends that reply if time runs out
+        self.save_early_reply = save_early_reply  # the hook sends that reply if the rest fails or is too slow
         self.workspace = Workspace(event.cwd, environ)
         self.workspace.in_hook = True
         self.session = Session.of(self.workspace.state, event.harness, event.session)
@@ -56,7 +56,7 @@ class EventContext:
         """End any `git status` that was started early and then not needed."""
         for workspace in self._workspaces.values():
             if workspace.tree:
-                workspace.tree.forget()
+                workspace.tree.discard_status()
 
     # The checks
 
@@ -86,7 +86,7 @@ class EventContext:
             self._faults.append(message)
             self.notes.records.append({"type": "fault", "part": part, "message": message})
             if self.once_per_session(message):
-                self.notes.person.append(f"hdr could not keep its {part}: {message}")
+                self.notes.person.append(f"hdr could not do one part of its work ({part}): {message}")
 
     # Doing things once
 
@@ -98,8 +98,8 @@ class EventContext:
         except Exception:
             return True
 
-    def is_new_event(self, key: str) -> bool:
-        """True the first time for each key. If hdr is registered twice, each event arrives twice."""
+    def record_event(self, key: str) -> bool:
+        """Remember an event, and return whether it is new. If hdr is registered twice, each arrives twice."""
         return self._remember("recent", key)
 
     def forget_event(self, key: str) -> None:
@@ -119,19 +119,20 @@ class EventContext:
 
     # The session and its journal
 
-    def locks(self, workspace: Workspace | None = None, *, tree: bool = True) -> Locks:
-        return Locks(self, workspace or self.workspace, tree)
+    def locks(self, workspace: Workspace | None = None, *, lock_tree: bool = True) -> Locks:
+        return Locks(self, workspace or self.workspace, lock_tree)
 
     def write_journal(self) -> None:
         """Write the records that were added since the locks were last released."""
         if self.notes.records:
-            with self.catch_faults("journal"), self.locks(tree=False):
+            with self.catch_faults("journal"), self.locks(lock_tree=False):
                 pass  # leaving the block writes them
 
     def update_session(self, workspace: Workspace) -> None:
         event, data = self.event, self.session.data
         is_new = "id" not in data
         data |= {"harness": event.harness, "id": event.session, "root": self.workspace.root}
+        # Any event but a repeated `session_end` reopens a session that had ended.
         data |= {"seen": time.time(), "ended": data.get("ended") and event.kind == "session_end"}
         if event.transcript and not event.subagent:
             data["transcript"] = event.transcript
@@ -156,8 +157,8 @@ class EventContext:
             reply.reason = "\n".join([*for_agent, reply.reason])
         elif for_agent:
             self._save_notes(for_agent)
-        reply.context = "\n".join(dict.fromkeys(for_agent)) if can_add_context else ""
-        reply.notice = "\n".join(dict.fromkeys(self.notes.person))
+        reply.for_agent = "\n".join(dict.fromkeys(for_agent)) if can_add_context else ""
+        reply.for_person = "\n".join(dict.fromkeys(self.notes.person))
         return reply
 
     def _save_notes(self, notes: list[str]) -> None:
@@ -180,7 +181,7 @@ def start_git_status_early(workspace: Workspace) -> None:
     """A snapshot of the whole tree needs `git status`, which can run while the hook loads other code."""
     takes_snapshots = active_policy(workspace).settings["snapshots"]["enabled"]
     if workspace.tree and takes_snapshots and workspace.root not in (workspace.home, "/"):
-        workspace.tree.expect_status()
+        workspace.tree.start_status()
 
 
 class FaultCatcher:
@@ -197,18 +198,18 @@ class FaultCatcher:
 
 
 class Locks:
-    """Holds the work tree's lock, if `tree`, and then the session's. On exit it writes the journal."""
+    """Holds the work tree's lock, if `lock_tree`, and then the session's. On exit it writes the journal."""
 
-    def __init__(self, context: EventContext, workspace: Workspace, tree: bool) -> None:
+    def __init__(self, context: EventContext, workspace: Workspace, lock_tree: bool) -> None:
         self._context, self._workspace = context, workspace
-        self._tree_lock = workspace.tree_state.lock() if tree else None
+        self._tree_lock = workspace.tree_state.lock() if lock_tree else None
 
     def __enter__(self) -> None:
         if self._tree_lock:
             self._tree_lock.__enter__()
             if self._tree_lock.waited and self._workspace.tree:
                 # Another hook had the lock, so a `git status` from before the wait is out of date.
-                self._workspace.tree.forget()
+                self._workspace.tree.discard_status()
         try:
             self._context.session.__enter__()
         except BaseException:

@@ -11,18 +11,18 @@ from hdr.state.home import is_off
 from hdr.util.hints import Callable, Mapping
 
 
-def handle(event: Event, environ: Mapping[str, str], set_deadline_reply: Callable[[Reply], None]) -> Reply:
-    """`set_deadline_reply` is given the reply as soon as it is known, in case the rest takes too long."""
+def handle(event: Event, environ: Mapping[str, str], save_early_reply: Callable[[Reply], None]) -> Reply:
+    """`save_early_reply` is given the reply as soon as it is known, in case the rest takes too long."""
     if event.kind == "other":
         return Reply()
-    context = EventContext(event, environ, set_deadline_reply)
+    context = EventContext(event, environ, save_early_reply)
     if is_off(context.workspace.tree_state):
         _record_that_hdr_is_off(context)
         return context.with_notes(Reply())
-    # The first baseline can take seconds, so a call is judged before it is made. A linked work tree is the
-    # exception: making its baseline also decides which policy it inherits.
-    is_linked_tree = os.path.isfile(f"{context.workspace.root}/.git")
-    judge_first = event.kind == "before" and not is_linked_tree
+    # Making the first baseline can take seconds, so judge a call first. The exception is a linked work tree
+    # or a submodule, where `.git` is a file: making the baseline also decides which policy it inherits.
+    has_git_file = os.path.isfile(f"{context.workspace.root}/.git")
+    judge_first = event.kind == "before" and not has_git_file
     if not judge_first:
         _make_baseline_if_missing(context)
     try:
@@ -63,12 +63,12 @@ def _handle_kind(context: EventContext) -> Reply:
 def _make_baseline_if_missing(context: EventContext) -> None:
     workspace = context.workspace
     if workspace.tree and not (workspace.tree_state / "baseline").has("baseline.json"):
-        context.refresh_checks()
+        context.refresh_checks()  # `GuardedFiles.refresh` makes it
 
 
 def _record_that_hdr_is_off(context: EventContext) -> None:
     """Without this line in the journal, a report would call the session clean."""
-    with context.catch_faults("journal"), context.locks(tree=False):
+    with context.catch_faults("journal"), context.locks(lock_tree=False):
         if context.once_per_session("off"):
             context.notes.records.append({"type": "switch", "on": False})
             context.notes.person.append("hdr is off in this project. `hdr on` turns it on.")

@@ -25,7 +25,7 @@ _VERDICT_WORDS = {"deny": "refused", "ask": "put to a person", "warn": "discoura
 
 
 def session_start(context: EventContext) -> Reply:
-    workspace, is_new_event, briefing = context.workspace, True, ""
+    workspace, record_event, briefing = context.workspace, True, ""
     if context.event.start_reason != "compact":
         end_foreground_calls(context)
     if workspace.tree:
@@ -37,13 +37,13 @@ def session_start(context: EventContext) -> Reply:
         Questions(workspace.state).remove_expired()
     with context.catch_faults("briefing"):
         briefing = _briefing(workspace)
-    with context.catch_faults("journal"), context.locks(tree=False):
+    with context.catch_faults("journal"), context.locks(lock_tree=False):
         # A new session already has its `start` line, from when it was first locked.
         is_resumed = "lifecycle" in context.session.data or context.session.data.get("steps")
-        is_new_event = not _is_repeat(context, f"start {context.event.start_reason} {briefing}")
-        if is_new_event and is_resumed:
+        record_event = not _is_repeat(context, f"start {context.event.start_reason} {briefing}")
+        if record_event and is_resumed:
             context.record_session_start()
-    if is_new_event and briefing:
+    if record_event and briefing:
         context.notes.agent.insert(0, briefing)
     return Reply()
 
@@ -68,7 +68,7 @@ def _describe_rule(rule: Rule, policy: Policy) -> str:
     waivers = [waiver for waiver in policy.waivers_of(rule.id) if not waiver.has_expired(today)]
     waived = [text for waiver in waivers if waiver.paths for text in waiver.paths.texts]
     exception = f", except {short_list(waived)}" if waived else ""
-    verdict = _VERDICT_WORDS.get("warn" if rule.softened else rule.verdict, f"rewritten to `{rule.to}`")
+    verdict = _VERDICT_WORDS.get("warn" if rule.why_only_warns else rule.verdict, f"rewritten to `{rule.to}`")
     reason = truncate(" ".join(rule.reason.split()), 160)
     return f"{rule.id} ({verdict}): {truncate(describe_matchers(rule), 160)}{exception}. {reason}"
 
@@ -82,7 +82,7 @@ def stop(context: EventContext) -> Reply:
 
     with context.catch_faults("journal"):
         # A subagent counts as background work, so its calls go on while the harness says that some runs.
-        calls = [call for call in context.open_calls.all() if not (call.agent and background_running)]
+        calls = [call for call in context.open_calls.all() if not (call.subagent and background_running)]
         end_calls(context, calls, background_too=not background_running)
     with context.catch_faults("baseline"):
         other_trees.at_stop(context, background_running=background_running)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import marshal
 
-from hdr.util.hints import TYPE_CHECKING, Iterable, Sequence, record
+from hdr.util.hints import TYPE_CHECKING, Iterable, Sequence, fast_dataclass
 
 if TYPE_CHECKING:
     from hdr.gate.policy_data import DoneData, PathKey, PathPattern, PolicyData, RuleData, WaiverData
@@ -15,7 +15,7 @@ PATH_MATCHERS: tuple[PathKey, ...] = ("read", "write", "create", "delete")
 _MAX_UNTIMED_WILDCARDS = 3
 
 
-@record
+@fast_dataclass
 class PathSet:
     """Gitignore patterns, compiled by pathspec and matched without it. The last one that matches decides."""
 
@@ -72,7 +72,7 @@ class Rule:
         self.reason = fields["reason"]
         self.instead = fields.get("instead", "")
         self.to = fields.get("to", "")
-        self.softened = fields.get("softened", "")  # why it only warns for now
+        self.why_only_warns = fields.get("softened", "")  # empty if the rule has its full verdict
         self.paths = {key: PathSet(fields[key]) for key in PATH_MATCHERS if key in fields}
         self.command = fields.get("command", [])
         self.flags = fields.get("flags", [])
@@ -159,10 +159,10 @@ class Policy:
         index = self.data["index"]
         return self._rules_at({number for key in keys for number in index.get(key, ())})
 
-    def path_rules(self, group: str, names: str | None) -> list[Rule]:
-        """The `read` or `change` rules with a pattern whose literal is in `names`. With None, all of them."""
+    def path_rules(self, group: str, path_text: str | None) -> list[Rule]:
+        """The `read` or `change` rules with a pattern whose fixed text is in `path_text`; all for None."""
         literals = self.data["literals"][group]
-        return self._rules_at({number for text, number in literals if names is None or text in names})
+        return self._rules_at({number for text, number in literals if path_text is None or text in path_text})
 
     def _rules_at(self, numbers: Iterable[int]) -> list[Rule]:
         rules = []

@@ -7,7 +7,7 @@ from hdr.gate.compiled_policy import PathSet, Policy, Rule, Waiver
 from hdr.gate.matchers import matches_command, passes_tests, program_names
 from hdr.gate.verdict import Hit, Verdict
 from hdr.util.errors import HdrError
-from hdr.util.hints import TYPE_CHECKING, Protocol, Sequence, record
+from hdr.util.hints import TYPE_CHECKING, Protocol, Sequence, fast_dataclass
 from hdr.util.paths import is_under, relative
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ class Facts(Protocol):
         """The absolute paths of the files at or under a path."""
 
     def files_changed(self, effect: Effect) -> list[str]:
-        """The files that a selective delete removes, or that a discard changes and that no agent made."""
+        """The files that a delete such as `git rm` selects, or that a discard changes and no agent made."""
 
     def files_shown(self, effect: Effect, files: list[str]) -> list[str]:
         """Those of `files` from which a search would show lines."""
@@ -33,7 +33,7 @@ class Facts(Protocol):
         """Whether a write is known to add text that matches the regular expression."""
 
 
-@record
+@fast_dataclass
 class ProjectPaths:
     """Turns absolute paths into the names that a project's patterns and messages use."""
 
@@ -140,7 +140,8 @@ def _candidate_rules(policy: Policy, effect: Effect) -> list[Rule]:
     rules = policy.rules_for(keys)
     if not effect.path:
         return rules
-    names = f"{effect.path}/\0{effect.link}/".casefold()
+    # The slash lets a folder's pattern match, and the NUL keeps a match from spanning both paths.
+    names = "\0".join([f"{path}/" for path in (effect.path, effect.named_path) if path]).casefold()
     if effect.kind == "read":
         rules += policy.rules_for(["search"] if effect.search else [])
         return list(dict.fromkeys(rules + policy.path_rules("read", names)))
@@ -150,7 +151,7 @@ def _candidate_rules(policy: Policy, effect: Effect) -> list[Rule]:
     return rules
 
 
-@record
+@fast_dataclass
 class RuleTester:
     """Tests rules against the effects of one call."""
 
@@ -171,7 +172,7 @@ class RuleTester:
         try:
             return self._test_with_facts(rule, effect, paths)
         except HdrError as error:
-            return Hit(rule, effect, paths, doubt=str(error))
+            return Hit(rule, effect, paths, lookup_error=str(error))
 
     def _test_with_facts(self, rule: Rule, effect: Effect, paths: list[str]) -> Hit | None:
         if rule.paths and not (paths := self._matching_paths(rule, effect)):
@@ -217,7 +218,7 @@ class RuleTester:
             # Finding these files can cost a `git status`.
             could_match = self.project.places_to_search(paths.patterns, path)
             return self.facts.files_changed(effect) if could_match else []
-        named = [path, effect.link] if effect.link else [path]
+        named = [path, effect.named_path] if effect.named_path else [path]
         if not effect.recursive:
             return named
         named += [f"{name.rstrip('/')}/" for name in named]

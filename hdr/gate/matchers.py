@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from hdr.effects.model import Effect, Run
 from hdr.gate.compiled_policy import PATH_MATCHERS, PathSet, Rule
-from hdr.util.hints import TYPE_CHECKING, Any, Callable, Literal, Sequence, record
+from hdr.util.hints import TYPE_CHECKING, Any, Callable, Literal, Sequence, fast_dataclass
 from hdr.util.text import matches_word
 
 if TYPE_CHECKING:
     from hdr.gate.policy_data import MatcherKey
 
 
-@record
+@fast_dataclass
 class Matcher:
     """One key of a rule.
 

@@ -9,6 +9,7 @@ from hdr.util.text import short_list, truncate
 
 _REFUSAL_LENGTH = 600  # the reason and the details are shortened to come near it
 _DEFAULT_ALTERNATIVE = "Do without it, or tell the user why it is needed."
+_MAX_INSTEAD, _MIN_REASON, _MIN_DETAILS, _RESERVED_FOR_DETAILS = 240, 80, 120, 160  # in characters
 
 
 def refusal(verdict: Verdict, project: ProjectPaths, code: str = "", restore_command: str = "") -> str:
@@ -27,11 +28,13 @@ def refusal(verdict: Verdict, project: ProjectPaths, code: str = "", restore_com
         instead = f"`{restore_command}` puts back the accepted content"
     else:
         instead = _alternative(verdict.hits[0])
-    instead = f"Instead: {truncate(_sentence(instead), 240)}"
+    instead = f"Instead: {truncate(_sentence(instead), _MAX_INSTEAD)}"
     details = _details([hit for hit in verdict.hits if hit.rule.id == rule.id], project)
-    room = _REFUSAL_LENGTH - len(head) - len(instead) - len(approval) - 4
-    reason = truncate(_sentence(rule.reason), max(80, room - min(len(details), 160)))
-    details = truncate(details, max(120, room - len(reason)))
+    room = _REFUSAL_LENGTH - len(head) - len(instead) - len(approval) - 4  # four spaces join the parts
+    reason = truncate(
+        _sentence(rule.reason), max(_MIN_REASON, room - min(len(details), _RESERVED_FOR_DETAILS))
+    )
+    details = truncate(details, max(_MIN_DETAILS, room - len(reason)))
     return " ".join(filter(None, [head, reason, details, instead, approval]))
 
 
@@ -56,8 +59,8 @@ def warnings(verdict: Verdict, project: ProjectPaths) -> list[str]:
 
 def _warning(hits: Sequence[Hit], project: ProjectPaths) -> str:
     rule = hits[0].rule
-    is_softened = rule.softened and rule.verdict != "warn"
-    would = f"; it would {rule.verdict}, but {rule.softened}" if is_softened else ""
+    is_softened = rule.why_only_warns and rule.verdict != "warn"
+    would = f"; it would {rule.verdict}, but {rule.why_only_warns}" if is_softened else ""
     parts = [f"hdr warns (rule {rule.id}{would}).", _sentence(rule.reason), _details(hits, project)]
     if rule.instead or rule.to:
         parts.append("Instead: " + _sentence(rule.instead or f"Use `{rule.to}`."))
@@ -74,7 +77,7 @@ def rewrite_note(verdict: Verdict) -> str:
 def _details(hits: Sequence[Hit], project: ProjectPaths) -> str:
     """The paths and other details of one rule's hits."""
     paths = list({_path_name(path, project): None for hit in hits for path in hit.paths})
-    details = list({hit.doubt or hit.detail: None for hit in hits if hit.doubt or hit.detail})
+    details = list({hit.lookup_error or hit.detail: None for hit in hits if hit.lookup_error or hit.detail})
     parts = [f"{'At risk' if hits[0].rule.loss else 'Concerns'}: {short_list(paths)}."] if paths else []
     if details and hits[0].effect.kind != "use":
         parts.append(_sentence(f"Details: {truncate('; '.join(details[:3]), 240)}"))

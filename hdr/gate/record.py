@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hdr.effects.model import Effect, EffectKind, Loss, Run
 from hdr.gate.verdict import Verdict
-from hdr.util.hints import Callable, NotRequired, Required, Sequence, TypedDict, cast, record
+from hdr.util.hints import Callable, NotRequired, Required, Sequence, TypedDict, cast, fast_dataclass
 from hdr.util.text import truncate
 
 
@@ -44,12 +44,12 @@ class StoredFacts(TypedDict, total=False):
     partial: bool  # some effects or paths were left out
 
 
-COPIED_FIELDS = ("path", "name", "link", "creates", "recursive", "detail")  # of an `Effect`, unchanged
+COPIED_FIELDS = ("path", "name", "creates", "recursive", "detail")  # of an `Effect`, unchanged
 _MAX_EFFECTS = 100
 _MAX_PATHS = 50
 
 
-@record
+@fast_dataclass
 class Answers:
     """The answers that `Facts` gave while one call was judged. An integer key is an effect's `id()`."""
 
@@ -94,19 +94,23 @@ def to_record(
 
 def _store_effect(effect: Effect) -> StoredEffect:
     fields = {name: getattr(effect, name) for name in ("kind", *COPIED_FIELDS)}
+    fields["link"] = effect.named_path
     if effect.kind != "use":
         del fields["detail"]  # it can quote the command
     fields["text"], fields["selects"] = effect.edit is not None, effect.selects_files
     return cast(StoredEffect, {key: value for key, value in fields.items() if value})
 
 
+def flags_among(words: list[str], flags: Sequence[str]) -> list[str]:
+    """`words` have been redacted, so a long flag such as `-pSECRET` is kept only if it is still in them."""
+    names, line = [flag.partition("=")[0] for flag in sorted(set(flags))], " ".join(words)
+    return [name for name in names if len(name) <= 2 or name in line]
+
+
 def _store_run(run: Run, words: list[str]) -> StoredRun:
-    """Only `words` may be stored, so a long flag such as `-pSECRET` is kept only if it is in them."""
-    allowed = " ".join(words)
-    flags = [flag.partition("=")[0] for flag in sorted(set(run.flags))]
     stored: StoredRun = {
         "words": [truncate(word.partition("\n")[0], 120) for word in words],
-        "flags": [flag for flag in flags if len(flag) <= 2 or flag in allowed],
+        "flags": flags_among(words, run.flags),
         "wrapper": run.is_wrapper,
     }
     if run.remote:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hdr.effects.model import Effect
 from hdr.gate.compiled_policy import Rule, Waiver
-from hdr.util.hints import TYPE_CHECKING, Sequence, record
+from hdr.util.hints import TYPE_CHECKING, Sequence, fast_dataclass
 
 if TYPE_CHECKING:
     from hdr.events import VerdictName
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 VERDICTS: Sequence[VerdictName] = ("pass", "warn", "rewrite", "ask", "deny")  # the mildest first
 
 
-@record
+@fast_dataclass
 class Hit:
     """One rule that matched one effect."""
 
@@ -20,14 +20,14 @@ class Hit:
     effect: Effect
     paths: Sequence[str] = ()  # absolute: the files that the rule covers, or those at risk
     detail: str = ""
-    doubt: str = ""  # the error that kept hdr from finding out whether the rule applies
+    lookup_error: str = ""  # the error that kept hdr from finding out whether the rule applies
     waiver: Waiver | None = None  # the one that covers it, or that did until it expired
 
     @property
     def verdict(self) -> VerdictName:
-        if self.rule.softened:
+        if self.rule.why_only_warns:
             return "warn"
-        return "ask" if self.doubt and self.rule.verdict == "deny" else self.rule.verdict
+        return "ask" if self.lookup_error and self.rule.verdict == "deny" else self.rule.verdict
 
 
 class Verdict:

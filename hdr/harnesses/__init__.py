@@ -106,7 +106,7 @@ def load_from(harness: str, submodule: str, name: str) -> Any:
 
 def adapter_of(harness: str) -> Adapter:
     if harness not in _adapters:
-        adapter_class = load_from(harness, "", "ADAPTER_CLASS")
+        adapter_class = load_from(harness, "", "ADAPTER_CLASS")  # such as `ClaudeAdapter`
         tables = [read_table(harness, table) for table in ("events", "tools", "adapter")]
         _adapters[harness] = adapter_class(harness, *tables)
     return _adapters[harness]

@@ -43,12 +43,16 @@ class Adapter:
     background_key = ""  # true if a command is to run in the background
 
     def __init__(
-        self, name: str, events: Mapping[EventKind, list[str]], tools: Mapping[str, list[str]], others: Fields
+        self,
+        name: str,
+        events: Mapping[EventKind, list[str]],
+        tools: Mapping[str, list[str]],
+        adapter_table: Fields,
     ) -> None:
         # The harness's own names for each value of `Event.kind`, and for each value of `Call.tool`.
         # The two further kinds of tool, `patch` and `delete`, become `edit`.
         self.name, self.event_names, self.tool_names = name, events, tools
-        vars(self).update(others)
+        vars(self).update(adapter_table)
 
     def sender(self, payload: Fields) -> str:
         """The harness that sent the payload. It can be another one that runs this one's hooks."""
@@ -247,8 +251,8 @@ def text_of_blocks(content: object) -> str:
 
 def blocks_with_text(content: object, replacement: str) -> list[JsonObject]:
     """The content blocks with their text replaced. Other blocks, such as images, stay."""
-    others = [block for block in objects_in(content) if not isinstance(block.get("text"), str)]
-    return [{"type": "text", "text": replacement}, *others]
+    adapter_table = [block for block in objects_in(content) if not isinstance(block.get("text"), str)]
+    return [{"type": "text", "text": replacement}, *adapter_table]
 
 
 def read_saved_output(path: str) -> str:
@@ -286,10 +290,10 @@ def rewritten_input(event: Event, reply: Reply) -> JsonObject | None:
 
 def hook_specific_reply(event: Event, reply: Reply, **fields: object) -> JsonObject:
     """A reply in the `hookSpecificOutput` format, which several harnesses share."""
-    specific = without_empty(**fields, additionalContext=event.can_add_context and reply.context)
+    specific = without_empty(**fields, additionalContext=event.can_add_context and reply.for_agent)
     if specific:
         specific = {"hookEventName": text_at(event.payload, "hook_event_name") or "PreToolUse", **specific}
-    return without_empty(hookSpecificOutput=specific, systemMessage=reply.notice)
+    return without_empty(hookSpecificOutput=specific, systemMessage=reply.for_person)
 
 
 def plugin_reply(reply: Reply, saved_output_path: str) -> JsonObject:
@@ -297,7 +301,7 @@ def plugin_reply(reply: Reply, saved_output_path: str) -> JsonObject:
 
     If the harness had truncated the output and saved it, the replacement is truncated as well.
     """
-    answer = without_empty(command=reply.command, context=reply.context, notice=reply.notice)
+    answer = without_empty(command=reply.command, context=reply.for_agent, notice=reply.for_person)
     if reply.decision != "pass":
         answer |= {"decision": reply.decision, "reason": reply.reason}
     output = reply.output

@@ -155,7 +155,7 @@ def _read_journals(health: HarnessHealth, sessions: list[Session]) -> None:
 
 
 def _check_machine(workspace: Workspace) -> Iterator[Diagnosis]:
-    folder = workspace.state.home.path
+    folder = workspace.state.folder.path
     while not os.path.lexists(folder):
         folder = os.path.dirname(folder)
     if not (os.path.isdir(folder) and os.access(folder, os.W_OK)):

@@ -81,7 +81,7 @@ def executable() -> str:
 
 def link_executable(state: State, *, replace: bool) -> None:
     """Let the portable command find this hdr. A link that works is replaced only with `replace`."""
-    folder = state.home / "bin"
+    folder = state.folder / "bin"
     link, target = folder.file("hdr"), executable()
     if os.path.exists(link) and (not replace or os.path.samefile(link, target)):
         return

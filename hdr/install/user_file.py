@@ -18,7 +18,7 @@ class UserFile:
     def __init__(self, path: str, state: State) -> None:
         self.path = path
         self._target = Path(os.path.realpath(path))
-        self._backups = state.home / "backups"
+        self._backups = state.folder / "backups"
         self._backup_name = f"{digest(str(self._target))[:12]}-{self._target.name}"
         self._raw = self._read()
         self.text = None if self._raw is None else self._decode(self._raw)

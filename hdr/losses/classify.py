@@ -8,7 +8,7 @@ from hdr.effects.model import CHANGING_KINDS, NO_LOSS, Effect, Loss, UnknownPath
 from hdr.losses import places
 from hdr.path_kinds import TEMP_FOLDERS, is_cache, is_local_data, is_output
 from hdr.repo import GitError, WorkTree, find_root
-from hdr.util.hints import record
+from hdr.util.hints import fast_dataclass
 from hdr.util.paths import is_under, relative
 from hdr.workspace import Workspace
 
@@ -25,7 +25,7 @@ def loss_of(effect: Effect, workspace: Workspace, session_key: str) -> Loss:
         return Loss("unknown", [effect.path] if effect.path else [], error.message)
 
 
-@record
+@fast_dataclass
 class _Classifier:
     workspace: Workspace
     session_key: str
@@ -37,7 +37,7 @@ class _Classifier:
             from hdr.losses.history import loss_of_refs
 
             return loss_of_refs(effect.dropped, effect.detail, self.workspace)
-        if effect.kind not in CHANGING_KINDS or effect.change.keeps_work:
+        if effect.kind not in CHANGING_KINDS or effect.change.loses_nothing:
             return NO_LOSS
         if effect.path is None:
             return self._of_unknown_path(effect, effect.unknown_path or UnknownPath())
@@ -112,6 +112,7 @@ class _Classifier:
             return NO_LOSS
         if root and is_under(path, f"{root}/.git"):
             return _loss_in_git_folder(effect, path, root, workspace)
+        # Another repository that contains the home folder, as one for dotfiles does, is no project.
         if root and (root == workspace.root or not is_under(workspace.home, root)):
             return self._of_uncommitted_work(effect, path)
         from hdr.losses.uncommitted import loss_without_git

@@ -77,7 +77,9 @@ def _temp_folders(workspace: Workspace) -> list[str]:
 def _protected_under(folder: str, workspace: Workspace) -> list[str]:
     """Those of home, hdr's state and the project that are at or under a folder."""
     project = [workspace.root] if _has_project(workspace) else []
-    return [path for path in (workspace.home, workspace.state.home.path, *project) if is_under(path, folder)]
+    return [
+        path for path in (workspace.home, workspace.state.folder.path, *project) if is_under(path, folder)
+    ]
 
 
 def holds_only_temp(path: str, workspace: Workspace) -> bool:

@@ -30,7 +30,7 @@ class _TreeCache:
         self._workspace = workspace
         self.root = root
         self.tree = places.tree_at(root, workspace)
-        self._fold = str.casefold if os.path.lexists(f"{root}/.GIT") else str  # if the disk ignores case
+        self._fold = str.casefold if self.tree.ignores_case else str
         self._entries_by_prefix: dict[Status, dict[str, list[StatusEntry]]] = {}
 
     def entries(self, name: str, pathspecs: Sequence[str], *, ignored: bool) -> list[StatusEntry]:
@@ -46,6 +46,7 @@ class _TreeCache:
         index, name = self._entries_by_prefix[status], self._fold(name)
         if name in index:
             return index[name]
+        # git lists an ignored folder as one entry, so a path inside it uses that entry.
         above = [index[path][0] for path in reversed(path_prefixes(name)) if len(index.get(path, ())) == 1]
         return [e for e in above[:1] if e.path.endswith("/") and name.startswith(self._fold(e.path))]
 
@@ -184,7 +185,10 @@ def _is_whole_tree(effect: Effect, path: str, root: str) -> bool:
 
 
 def _affected_entries(effect: Effect, path: str, cache: _TreeCache) -> list[StatusEntry]:
-    """The entries of `git status` that the effect changes. A path inside a listed folder gets its own."""
+    """The entries of `git status` that the effect changes.
+
+    If git lists only a folder above the path, the entry returned is for the path itself.
+    """
     name, git = relative(path, cache.root), effect.git or _NO_SELECTION
     is_git_rm = effect.kind == "delete" and effect.git is not None
     kinds = {effect.name} if effect.kind == "discard" else {"tracked", "untracked", "ignored"}
@@ -195,7 +199,7 @@ def _affected_entries(effect: Effect, path: str, cache: _TreeCache) -> list[Stat
     affected = []
     for entry in cache.entries(name, git.pathspecs, ignored="ignored" in kinds):
         kind = {_UNTRACKED: "untracked", _IGNORED: "ignored"}.get(entry.code, "tracked")
-        file = max(f"{cache.root}/{entry.path}".rstrip("/"), path, key=len)
+        file = max(f"{cache.root}/{entry.path}".rstrip("/"), path, key=len)  # the deeper of the two
         if is_git_rm and kind == "untracked" and not any(is_under(file, added) for added in git.newly_added):
             continue
         if kind not in kinds or _was_saved(file, kind, effect) or _is_kept_by_clean(entry, git, name, cache):

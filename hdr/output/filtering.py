@@ -44,8 +44,14 @@ def is_requested_content(call: Plan | Step) -> bool:
     return call.shows_content or call.read_only or stays_whole
 
 
+def _build_tools() -> Sequence[str]:
+    from hdr.programs.catalogue import word_list
+
+    return word_list("build_tools_with_dry_run")
+
+
 def _is_dry_run(words: Sequence[str]) -> bool:
-    return "--dry-run" in words or (words[0] in ("make", "just", "ninja") and "-n" in words)
+    return "--dry-run" in words or ("-n" in words and words[0] in _build_tools())
 
 
 def filter_text(

@@ -9,7 +9,7 @@ import sys
 from hdr import __version__
 from hdr.gate.compiled_policy import Policy, programs_of
 from hdr.policy.sources import PACKS_FOLDER, read_sources
-from hdr.state.acceptance import HELD, Acceptance
+from hdr.state.acceptance import PINNED_POLICY, Acceptance
 from hdr.state.home import TASK, StateError, digest
 from hdr.util.hints import TYPE_CHECKING
 
@@ -78,23 +78,23 @@ def pin_unaccepted_policy(workspace: Workspace) -> None:
 
     The copy goes on applying if the call changes the files, so an agent cannot remove a person's new rule.
     """
-    if active_policy(workspace).has_unaccepted_changes and not workspace.tree_state.has(HELD):
+    if active_policy(workspace).has_unaccepted_changes and not workspace.tree_state.has(PINNED_POLICY):
         sources = read_sources(workspace)
-        acceptance_of(workspace, sources).hold(sources.project, sources.decisions)
+        acceptance_of(workspace, sources).pin(sources.project, sources.decisions)
 
 
 def unpin_unaccepted_policy(workspace: Workspace) -> None:
     """After a call that left the policy files alone, drops the copy, so that the person can edit freely."""
-    is_pinned = workspace.tree_state.has(HELD)
+    is_pinned = workspace.tree_state.has(PINNED_POLICY)
     if is_pinned or active_policy(workspace).has_unaccepted_changes:
         sources = read_sources(workspace)
         acceptance = acceptance_of(workspace, sources)
         if not is_pinned:
             # The call itself changed the files, as `git stash` does. Pin the accepted version, so that
             # the next call does not pin the agent's.
-            acceptance.hold(*(acceptance.project() or (None, {})))
-        if acceptance.held() in (None, (sources.project, sources.decisions)):
-            acceptance.release()
+            acceptance.pin(*(acceptance.project() or (None, {})))
+        if acceptance.pinned() in (None, (sources.project, sources.decisions)):
+            acceptance.unpin()
 
 
 def _load(workspace: Workspace) -> ActivePolicyData:
@@ -126,8 +126,8 @@ def _load(workspace: Workspace) -> ActivePolicyData:
 
 def _cache_key(sources: Sources, acceptance: Acceptance) -> bytes:
     packs = sorted([(entry.name, entry.stat().st_mtime_ns) for entry in os.scandir(PACKS_FOLDER)])
-    pinned = acceptance.held()
+    pinned = acceptance.pinned()
     if pinned == (sources.project, sources.decisions):
         pinned = None  # it changes nothing, so pinning need not cause a recompile
     parts = (__version__, sys.hexversion, packs, sources.content, acceptance.raw(), pinned)
-    return digest(marshal.dumps(parts, 2)).encode()
+    return digest(marshal.dumps(parts, 2)).encode()  # in format 2, equal values give equal bytes

@@ -47,7 +47,7 @@ def accept_policy(workspace: Workspace) -> None:
     acceptance = acceptance_of(workspace, sources)
     acceptance.trust(compile_policy(sources, trusted=False).waiting)
     store_accepted(sources, acceptance)
-    acceptance.release()
+    acceptance.unpin()
     workspace.cached_policy = None
 
 
@@ -75,9 +75,9 @@ def add_waiver(workspace: Workspace, waiver: NewWaiver, *, for_user: bool) -> st
     os.makedirs(os.path.dirname(path), exist_ok=True)
     write_atomically(os.path.realpath(path), (edited.user if for_user else edited.project) or b"")
     store_accepted(accepted, acceptance)
-    if (pinned := acceptance.held()) and not for_user:
+    if (pinned := acceptance.pinned()) and not for_user:
         with suppress(ValueError):  # a version that does not load does not apply anyway
-            acceptance.hold(_append_waiver(pinned[0], waiver), pinned[1])
+            acceptance.pin(_append_waiver(pinned[0], waiver), pinned[1])
     workspace.cached_policy = None
     return path
 

@@ -20,7 +20,7 @@ def resolve(
     """
     try:
         stored, trusted = accepted_sources(on_disk, acceptance), acceptance.trusted()
-        pinned = acceptance.held()
+        pinned = acceptance.pinned()
     except (OSError, StateError):
         # Without its state, hdr treats the files as seen for the first time, and trusts no loosening.
         stored, trusted, pinned, store = None, [], None, False
@@ -72,7 +72,7 @@ def store_accepted(sources: Sources, acceptance: Acceptance) -> None:
 def adopt_project_files(on_disk: Sources, acceptance: Acceptance) -> None:
     current, _, _ = _compile_with_fallback(on_disk, accepted_sources(on_disk, acceptance), [])
     acceptance.keep_project(current.project, current.decisions)
-    acceptance.release()
+    acceptance.unpin()
 
 
 def _compile_with_fallback(

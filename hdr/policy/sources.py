@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from hdr.util.hints import TYPE_CHECKING, record
+from hdr.util.hints import TYPE_CHECKING, fast_dataclass
 from hdr.util.paths import read_bytes, xdg_folder
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ PACKS_FOLDER = os.path.join(os.path.dirname(__file__), "packs")
 UNREADABLE = b"\0unreadable: "
 
 
-@record
+@fast_dataclass
 class Sources:
     """The bytes of the user's policy, the project's policy and the decision records. None means no file."""
 

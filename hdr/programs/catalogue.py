@@ -18,7 +18,7 @@ _CACHE_FILE = "programs"
 
 
 class Program:
-    """A program or one of its subcommands. The schema of policies describes the fields."""
+    """A program or one of its subcommands. `hdr/policy/schemas/policy.json` describes the fields."""
 
     def __init__(self, entry: Entry, name: str = "", *, is_built_in: bool = False) -> None:
         self.is_built_in = is_built_in
@@ -28,7 +28,7 @@ class Program:
         self.handler = entry.get("handler", "")
         self.language = entry.get("language", "")
         self.opaque = entry.get("opaque", True)
-        self.operands = entry.get("operands", [])
+        self.operand_roles = entry.get("operands", [])
         self.last_operand = entry.get("last_operand", "")
         self.chdir = entry.get("chdir", [])
         self.wrapper = entry.get("wrapper")

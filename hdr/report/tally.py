@@ -53,7 +53,7 @@ def _cell_key(event: Occurrence) -> str:
     return f"{local_minute(event['time'])[:10]} {event['root']}"
 
 
-@hints.record
+@hints.fast_dataclass
 class Tally:
     """The card stores these fields in `card.json`, so they hold plain JSON values and keep their names."""
 

@@ -6,10 +6,10 @@ from hdr.shell.dollars import read_arithmetic, read_balanced
 from hdr.shell.model import UNKNOWN
 from hdr.shell.scanner import OPENING_KEYWORDS, Scanner
 from hdr.shell.syntax import CommandGroup, Compound, Computed, Node, Part, Script, Text, Token
-from hdr.util.hints import Callable, Sequence, record
+from hdr.util.hints import Callable, Sequence, fast_dataclass
 
 
-@record
+@fast_dataclass
 class Conditional(Compound):
     """`[[ ... ]]` or `(( ... ))`."""
 
@@ -18,13 +18,13 @@ class Conditional(Compound):
     is_conditional = True
 
 
-@record
+@fast_dataclass
 class If(Compound):
     branches: Sequence[tuple[Script, Script]]
     otherwise: Script | None
 
 
-@record
+@fast_dataclass
 class While(Compound):
     """Also `until`, and `for ((...))`."""
 
@@ -33,7 +33,7 @@ class While(Compound):
     is_until: bool
 
 
-@record
+@fast_dataclass
 class For(Compound):
     """Also `select`. With no `words` it loops over the arguments."""
 
@@ -42,7 +42,7 @@ class For(Compound):
     body: Script
 
 
-@record
+@fast_dataclass
 class Case(Compound):
     """Each arm is its patterns, its commands, and whether the next arm may follow it."""
 
@@ -50,7 +50,7 @@ class Case(Compound):
     arms: Sequence[tuple[Sequence[Token], Script, bool]]
 
 
-@record
+@fast_dataclass
 class FunctionDefinition(Compound):
     name: str
     body: Node

@@ -12,7 +12,7 @@ from hdr.shell.syntax import CommandGroup, Compound, Script, Simple
 from hdr.shell.walk_state import (
     ARGUMENTS,
     LOCALS,
-    MAX_DETAILED_STEPS,
+    MAX_DETAILED_VISITS,
     Expansion,
     Frame,
     NextScopes,
@@ -51,7 +51,7 @@ def _walk(walker: Walker, node: Compound, scopes: list[Scope], frame: Frame) -> 
     frame = frame.optional()
     if isinstance(node, For):
         return combine_outcomes([_for(walker, node, scope, frame) for scope in scopes])
-    frame.write(UNKNOWN)
+    frame.record_output(UNKNOWN)
     if isinstance(node, If):
         return _if(walker, node, scopes, frame)
     if isinstance(node, Case):
@@ -159,7 +159,7 @@ def _for(walker: Walker, node: For, scope: Scope, frame: Frame) -> NextScopes:
     items = [match for item in items for match in _glob_items(item, scope.cwd)]
     scopes, exited = [expansion.scope], list[Scope]()
     for item in items or [Word(UNKNOWN)]:
-        is_past_limit = walker.steps > MAX_DETAILED_STEPS and len(items) > 1
+        is_past_limit = walker.visits > MAX_DETAILED_VISITS and len(items) > 1
         value = Word(UNKNOWN) if is_past_limit else item
 
         def iterate(entering: list[Scope], value: Word = value) -> NextScopes:
@@ -173,7 +173,7 @@ def _for(walker: Walker, node: For, scope: Scope, frame: Frame) -> NextScopes:
         if value.is_literal:
             scopes = iterate(scopes)[0]
         else:
-            frame.write(UNKNOWN)
+            frame.record_output(UNKNOWN)
             scopes = distinct_scopes(scopes + _repeat_until_stable(scopes, iterate))
         if is_past_limit:
             break

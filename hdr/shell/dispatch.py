@@ -13,7 +13,7 @@ _JUMPS = ("exit", "return", "break", "continue")
 _SILENT = ("true", "false", ":", "test", "[", "mkdir", "sleep")
 
 
-def run_program(context: CommandContext) -> NextScopes:
+def walk_program(context: CommandContext) -> NextScopes:
     first, name, traits = context.command.words[0], context.command.name, context.command.entry.traits
     if context.scope.variables.get(ALIAS_PREFIX + first.text):
         from hdr.shell.shells import run_alias
@@ -36,9 +36,9 @@ def run_program(context: CommandContext) -> NextScopes:
         return BUILTINS[context.command.program](context)
     is_written_script = first.content is not None and "/" in first.text  # the same text has written it
     if "shell" in traits or name in ("eval", "source", ".") or is_written_script:
-        from hdr.shell.shells import run_shell
+        from hdr.shell.shells import walk_shell
 
-        return run_shell(context)
+        return walk_shell(context)
     if name in _PRINTERS:
         if context.frame.captured_output is None and name != "tee":
             return context.unchanged
@@ -50,16 +50,16 @@ def run_program(context: CommandContext) -> NextScopes:
 
         return run_per_item(context)
     if "wrapper" in traits:
-        from hdr.shell.wrappers import run_wrapper
+        from hdr.shell.wrappers import walk_wrapper
 
-        return run_wrapper(context)
+        return walk_wrapper(context)
     if "downloader" in traits and not context.frame.remote:
         from hdr.shell.outputs import record_download
 
         record_download(context)
     elif first.text == UNKNOWN and any("downloader" in command.entry.traits for command in first.origin):
         context.command.runs_unknown_code = first
-    context.frame.write(UNKNOWN)
+    context.frame.record_output(UNKNOWN)
     return context.unchanged
 
 

@@ -14,7 +14,7 @@ _MAX_ITEMS = 64
 
 
 def run_per_item(context: CommandContext) -> NextScopes:
-    context.frame.write(UNKNOWN)
+    context.frame.record_output(UNKNOWN)
     frame = context.frame.optional().replace(stdin=None, piped_from=())
     with context.walker.budget.nested():
         _FEEDERS[context.command.name](context, frame)

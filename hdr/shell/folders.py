@@ -7,6 +7,8 @@ import os
 from hdr.shell.model import UNKNOWN, Command, Word
 from hdr.shell.walk_state import FOLDER_STACK, CommandContext, NextScopes
 
+_MAX_GLOB_MATCHES = 8
+_NEVER_CREATE_FOLDERS = ("cd", "pushd", "echo", "ls", "rm", "test", "[")
 _LOOKBACK = 200  # how many earlier commands are searched for one that creates the folder
 
 
@@ -32,7 +34,8 @@ def change_folder(context: CommandContext) -> NextScopes:
     variables = {key: value for key, value in scope.variables.items() if key != "PWD"}
     variables |= {"OLDPWD": [here], FOLDER_STACK: [here, *stack] if name == "pushd" else stack}
     moved = scope.replace(cwd=cwd, variables=variables)
-    return [moved], [scope] if cwd and _may_be_missing(context, cwd) else []
+    failed = [scope] if cwd and _may_be_missing(context, cwd) else []
+    return [moved], failed
 
 
 def resolve_folder(word: Word, cwd: str | None) -> str | None:
@@ -43,7 +46,7 @@ def resolve_folder(word: Word, cwd: str | None) -> str | None:
     if word.glob:
         from hdr.shell.globs import expand_glob
 
-        matches = expand_glob(word.glob, cwd or "/", 8)
+        matches = expand_glob(word.glob, cwd or "/", _MAX_GLOB_MATCHES)
         if not matches or len(matches) > 1:
             return None
         text = matches[0]
@@ -58,7 +61,7 @@ def _may_be_missing(context: CommandContext, folder: str) -> bool:
     return not any(
         _may_create_folders(command) or any(name in word.text for word in command.words[1:])
         for command in context.walker.commands[-_LOOKBACK:-1]
-        if command.program not in ("cd", "pushd", "echo", "ls", "rm", "test", "[")
+        if command.program not in _NEVER_CREATE_FOLDERS
     )
 
 

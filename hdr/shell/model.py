@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hdr.programs.catalogue import UNKNOWN_PROGRAM, Program
-from hdr.util.hints import Mapping, Self, Sequence, record
+from hdr.util.hints import Mapping, Self, Sequence, fast_dataclass
 
 # Marks each part of a word that is known only at run time. No real argument can contain a NUL.
 UNKNOWN = "\0"
@@ -56,7 +56,7 @@ class Word(Replaceable):
         return self.known and not self.glob
 
 
-@record
+@fast_dataclass
 class Redirect:
     """A file that the shell opens for a command: `<`, `>`, `>>` or `<>`. `&>` and `>|` are `>`."""
 
@@ -65,7 +65,7 @@ class Redirect:
     descriptor: int
 
 
-@record
+@fast_dataclass
 class Command:
     """One simple command. A wrapper comes first, then what it runs. `words` is empty for a bare `> f`."""
 
@@ -81,8 +81,8 @@ class Command:
     remote: bool = False  # behind `ssh` or `docker exec`: its paths are not this machine's
     background: bool = False
     output_shown: bool = True  # the agent sees its output: no pipe, `$(...)` or file takes it
-    status_visible: bool = False  # the whole text cannot exit 0 unless this command does
-    must_succeed: bool = False  # every later command runs only after this one has succeeded
+    status_visible: bool = False  # its failure shows: the whole text cannot exit 0 unless it does
+    later_commands_need_it: bool = False  # every later command runs only after this one has succeeded
     after_success_of: Sequence[Command] = ()  # the commands that `&&` puts before it
     only_if_missing: str | None = None  # it runs only if this path is missing: `[ -f x ] || ...`
 

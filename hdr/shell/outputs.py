@@ -21,7 +21,7 @@ def write_output(context: CommandContext) -> NextScopes:
     has_glob = program not in ("tee", "cat") and any(word.glob for word in context.arguments)
     output = None if has_glob else _PRINTERS[program](context)
     context.walker.budget.count(len(output or "") // 1000)
-    context.frame.write(UNKNOWN if output is None else output)
+    context.frame.record_output(UNKNOWN if output is None else output)
     return context.unchanged if output is None or UNKNOWN in output else ([context.scope], [])
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hdr.shell.model import BadSyntax, Unreadable
 from hdr.shell.syntax import Node, Part, Redirection, Script, Text, Token
-from hdr.util.hints import Sequence, record
+from hdr.util.hints import Sequence, fast_dataclass
 
 MAX_CHARACTERS = 4_000_000
 MAX_PIECES = 100_000
@@ -27,9 +27,9 @@ def is_name(text: str) -> bool:
     return text.isidentifier() and text.isascii()
 
 
-@record
+@fast_dataclass
 class Budget:
-    """Counts how much of the limits one call has used, nested texts included. Raises `Unreadable`."""
+    """Counts how much of the limits one text has used, with the shell text nested in it."""
 
     characters: int = 0
     pieces: int = 0
@@ -58,7 +58,7 @@ class Budget:
         self.depth -= 1
 
 
-@record
+@fast_dataclass
 class Scanner:
     """A position in bash text.
 
@@ -217,7 +217,7 @@ class Scanner:
 
     def keyword(self) -> str:
         """Return the reserved word at this position, or an empty string."""
-        ahead = self.peek(24).replace("\\\n", "")
+        ahead = self.peek(24).replace("\\\n", "")  # the longest keyword, and line continuations
         for size, character in enumerate(ahead):
             if character in ENDS_WORD:
                 ahead = "" if ahead.startswith(("<(", ">("), size) else ahead[:size]

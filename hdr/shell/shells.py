@@ -21,7 +21,7 @@ _STANDARD_INPUT = ("-", "/dev/stdin", "/dev/fd/0")
 _LONG_OPTIONS_WITH_VALUE = ("--rcfile", "--init-file")
 
 
-def run_shell(context: CommandContext) -> NextScopes:
+def walk_shell(context: CommandContext) -> NextScopes:
     name, first = context.command.name, context.command.words[0]
     arguments = context.arguments
     if name == "eval":
@@ -41,7 +41,7 @@ def run_shell(context: CommandContext) -> NextScopes:
         with context.walker.budget.nested():
             context.start([Word(interpreter), *context.command.words], context.scope, context.frame)
     else:
-        context.frame.write(UNKNOWN)
+        context.frame.record_output(UNKNOWN)
     return context.unchanged
 
 
@@ -70,7 +70,7 @@ def _start_shell(context: CommandContext) -> None:
     if "e" in letters:
         options.add("errexit")
     if "n" in letters:
-        context.frame.write(UNKNOWN)
+        context.frame.record_output(UNKNOWN)
         return
     reads_input = "c" not in letters and ("s" in letters or not words)
     arguments = words[1:] if "c" in letters else words
@@ -105,7 +105,7 @@ def run_input(context: CommandContext, scope: Scope, frame: Frame, *, in_place: 
     sources = frame.piped_from
     is_file = frame.stdin is None and all(command.program == "cat" for command in sources)
     if is_file:  # the same as `bash FILE`
-        frame.write(UNKNOWN)
+        frame.record_output(UNKNOWN)
         return context.unchanged
     context.command.is_wrapper = True
     code = Word(UNKNOWN if frame.stdin is None else frame.stdin, source="its input", origin=sources)
@@ -125,7 +125,7 @@ def _run_file(context: CommandContext, file: Word, scope: Scope, *, in_place: bo
         outcome = run_text(context, content, scope, context.frame, in_place=in_place, forgiving=True)
         context.command.runs_unknown_code = None
         return outcome
-    context.frame.write(UNKNOWN)
+    context.frame.record_output(UNKNOWN)
     return context.unchanged
 
 
@@ -142,7 +142,7 @@ def run_text(
     walker = context.walker
     if not code.known and not code.text.replace(UNKNOWN, "").strip():
         context.command.runs_unknown_code = code
-        frame.write(UNKNOWN)
+        frame.record_output(UNKNOWN)
         return context.unchanged
     first = len(walker.commands)
     with walker.budget.nested():

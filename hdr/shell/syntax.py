@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from hdr.shell.model import UNKNOWN, Word
-from hdr.util.hints import Sequence, record
+from hdr.util.hints import Sequence, fast_dataclass
 
 _EXPANDING = frozenset("*?[{~")
 
 
-@record
+@fast_dataclass
 class Text:
     text: str
     quoted: bool
 
 
-@record
+@fast_dataclass
 class Parameter:
     """`$name`, or `${` prefix name `[` index `]` operator argument `}`."""
 
@@ -26,7 +26,7 @@ class Parameter:
     argument: Sequence[Part] = ()
 
 
-@record
+@fast_dataclass
 class Substitution:
     """`$(...)` or backticks, whose sign is `$`, or `<(...)` or `>(...)`."""
 
@@ -35,7 +35,7 @@ class Substitution:
     quoted: bool
 
 
-@record
+@fast_dataclass
 class Computed:
     """A part that hdr does not evaluate, like arithmetic. `value` replaces it. `parts` may run commands."""
 
@@ -43,7 +43,7 @@ class Computed:
     value: str
 
 
-@record
+@fast_dataclass
 class Token:
     """One word as it is written."""
 
@@ -74,34 +74,34 @@ def literal_word(token: Token) -> Word | None:
     return Word(text, source=token.source, span=token.span)
 
 
-@record
+@fast_dataclass
 class Redirection:
     descriptor: int
     operator: str
     target: Token  # a heredoc's is its delimiter at first, and its body once that is read
 
 
-@record
+@fast_dataclass
 class Simple:
     assignments: list[Assignment] = []
     words: list[Token] = []
     redirections: list[Redirection] = []
 
 
-@record
+@fast_dataclass
 class Pipeline:
     stages: Sequence[Node]
     negated: bool
 
 
-@record
+@fast_dataclass
 class Chain:
     """Pipelines, each with the `&&` or `||` before it. The first has `&&`."""
 
     links: Sequence[tuple[str, Node]]
 
 
-@record
+@fast_dataclass
 class Script:
     """Commands in sequence, each with whether `&` follows it."""
 
@@ -115,7 +115,7 @@ class Compound:
     is_conditional = False  # `[[ ... ]]` or `(( ... ))`
 
 
-@record
+@fast_dataclass
 class CommandGroup(Compound):
     body: Script
     is_subshell: bool

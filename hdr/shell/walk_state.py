@@ -6,17 +6,17 @@ from hdr.programs.catalogue import Catalogue
 from hdr.shell.model import UNKNOWN, Command, Redirect, Replaceable, Word
 from hdr.shell.scanner import Budget
 from hdr.shell.syntax import Node
-from hdr.util.hints import Iterable, Mapping, Sequence, record
+from hdr.util.hints import Iterable, Mapping, Sequence, fast_dataclass
 
 MAX_SCOPES = 8
-MAX_DETAILED_STEPS = 3000  # after these, the scopes of branches and loop iterations are merged
+MAX_DETAILED_VISITS = 3000  # after these, the scopes of branches and loop iterations are merged
 ARGUMENTS = "@"  # the variable that holds `$1` and the rest
 FOLDER_STACK = "DIRSTACK"
 ALIAS_PREFIX = "alias "  # starts the name of a variable that holds an alias
 LOCALS = "local names"  # the variable that lists the running function's local variables
 
 
-@record
+@fast_dataclass
 class Scope(Replaceable):
     """One possible state of the shell. Branches that leave different values each give a scope."""
 
@@ -90,7 +90,7 @@ class Frame(Replaceable):
         """Return the frame for a command that reads `text`, which `origin` has printed."""
         return self.replace(stdin=text if text.strip(UNKNOWN) else None, piped_from=origin)
 
-    def write(self, output: str) -> None:
+    def record_output(self, output: str) -> None:
         """Record the command's output, if something captures it."""
         if self.captured_output is not None:
             self.captured_output.append(output)
@@ -132,7 +132,7 @@ def merge_scopes(scopes: Sequence[Scope]) -> Scope:
     return result
 
 
-@record
+@fast_dataclass
 class Walker:
     """What has been found so far in one text.
 
@@ -143,7 +143,7 @@ class Walker:
     environ: Mapping[str, str]
     catalogue: Catalogue
     budget: Budget
-    steps: int = 0
+    visits: int = 0
     commands: list[Command] = []
     command_nodes: list[Node | None] = []  # the syntax node of each of `commands`
     current_node: Node | None = None
@@ -183,7 +183,7 @@ class Walker:
         raise NotImplementedError
 
 
-@record
+@fast_dataclass
 class CommandContext:
     """A command that has just been listed, with the state in which it runs."""
 
@@ -217,7 +217,7 @@ def combine_outcomes(outcomes: Sequence[NextScopes]) -> NextScopes:
     )
 
 
-@record
+@fast_dataclass
 class Expansion:
     """The state while one command's words are expanded, which can change the scope, as in `${x:=1}`."""
 

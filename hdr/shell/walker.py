@@ -8,7 +8,7 @@ from hdr.shell.parser import parse
 from hdr.shell.scanner import Budget
 from hdr.shell.syntax import Chain, CommandGroup, Node, Pipeline, Script, Simple, literal_word
 from hdr.shell.walk_state import (
-    MAX_DETAILED_STEPS,
+    MAX_DETAILED_VISITS,
     CommandContext,
     Frame,
     NextScopes,
@@ -20,10 +20,11 @@ from hdr.shell.walk_state import (
 )
 from hdr.util.hints import Mapping, Sequence
 
-MAX_STEPS = 20_000
+MAX_NODE_VISITS = 20_000
 
-# Common programs that run nothing else. Knowing them here saves loading `dispatch.py`.
+# Common programs in which the walker has nothing to follow. Listing them saves loading `dispatch.py`.
 _PLAIN = ("ls", "grep", "rg", "head", "tail", "wc", "sed", "awk", "sort", "uniq", "cut", "diff", "jq", "git")
+_WORDS_PER_PIECE = 4  # this many expanded words count as one piece of the `Budget`
 _MAX_PRECEDING = 30  # the most commands that `after_success_of` keeps
 
 
@@ -37,13 +38,14 @@ def commands_of(
 ) -> list[Command]:
     """Return the commands that `text` may run, in order. Raises `Unreadable`.
 
-    Text that another program builds `is_nested`: it may contain `UNKNOWN`, and its words have no spans.
+    Pass `is_nested` for text that another command builds. It may contain `UNKNOWN`, and has no spans.
     """
     if UNKNOWN in text and not is_nested:
         raise Unreadable("the command holds a NUL character")
     walker = _TreeWalker(environ, catalogue or built_in_catalogue(), Budget())
+    offset = None if is_nested else 0  # of this text within the call's own
     try:
-        walker.walk_subshell(parse(text, walker.budget, None if is_nested else 0), Scope(cwd), Frame())
+        walker.walk_subshell(parse(text, walker.budget, offset), Scope(cwd), Frame())
     except RecursionError:
         raise Unreadable("the command is nested too deeply") from None
     return walker.distinct_commands()
@@ -62,11 +64,11 @@ class _TreeWalker(Walker):
         return [scope], [scope]
 
     def walk(self, node: Node, scopes: list[Scope], frame: Frame) -> NextScopes:
-        if len(scopes) > 1 and self.steps > MAX_DETAILED_STEPS:
+        if len(scopes) > 1 and self.visits > MAX_DETAILED_VISITS:
             scopes = merge_by_folder(scopes)
-        self.steps += len(scopes)
-        if self.steps > MAX_STEPS:
-            raise Unreadable(f"the command takes more than {MAX_STEPS:,} steps to follow")
+        self.visits += len(scopes)
+        if self.visits > MAX_NODE_VISITS:
+            raise Unreadable(f"the command takes more than {MAX_NODE_VISITS:,} steps to follow")
         if isinstance(node, Script):
             return self._script(node, scopes, frame)
         if isinstance(node, Chain):
@@ -75,7 +77,7 @@ class _TreeWalker(Walker):
             return self._pipeline(node, scopes, frame)
         if isinstance(node, Simple):
             if len(scopes) > 1:
-                frame.write(UNKNOWN)
+                frame.record_output(UNKNOWN)
             return combine_outcomes([self._simple(node, scope, frame) for scope in scopes])
         from hdr.shell.control import walk_compound
 
@@ -113,12 +115,14 @@ class _TreeWalker(Walker):
         fallback: Sequence[Scope] = (),
         script_continues: bool = False,
     ) -> NextScopes:
+        """Walk `a && b || c`. Commands that cannot be reached are still listed, in the `fallback` scopes."""
         links = chain.links
+        # A final `|| exit 1` does not recover from a failure, so it is left out of `operators`.
         ends_in_failure = links[-1][0] == "||" and _always_fails(links[-1][1], must_exit=script_continues)
         operators = [operator for operator, _ in (links[:-1] if ends_in_failure else links)]
         last_or = max((number for number, operator in enumerate(operators) if operator == "||"), default=-1)
         succeeded, failed = scopes, list[Scope]()
-        scopes, after = scopes or list(fallback), frame.after_success_of
+        scopes, preceding = scopes or list(fallback), frame.after_success_of
         for number, (operator, node) in enumerate(links):
             is_last = number == len(links) - 1
             # A failure fails the text only if no later `||` recovers and no later command runs anyway.
@@ -132,15 +136,15 @@ class _TreeWalker(Walker):
                 inner = if_false if operator == "||" else if_true
             if operator == "&&":
                 scopes = succeeded or scopes
-                inner = inner.replace(after_success_of=after)
+                inner = inner.replace(after_success_of=preceding)
                 succeeded, newly_failed = self.walk_branch(node, succeeded, scopes, inner)
                 if isinstance(node, Simple) and self.command_nodes[-1:] == [node]:
-                    after = [*after[-_MAX_PRECEDING:], self.commands[-1]]
+                    preceding = [*preceding[-_MAX_PRECEDING:], self.commands[-1]]
                 failed = distinct_scopes(failed + newly_failed)
             else:
                 if failed:
-                    frame.write(UNKNOWN)  # the output depends on which side runs
-                after = frame.after_success_of
+                    frame.record_output(UNKNOWN)  # the output depends on which side runs
+                preceding = frame.after_success_of
                 recovered, failed = self.walk_branch(node, failed, scopes, inner)
                 succeeded = distinct_scopes(succeeded + recovered)
         return succeeded, failed
@@ -186,7 +190,7 @@ class _TreeWalker(Walker):
     def add_command(
         self, words: Sequence[Word], scope: Scope, frame: Frame, variables: Mapping[str, Word]
     ) -> NextScopes:
-        self.budget.count(len(words) // 4)
+        self.budget.count(len(words) // _WORDS_PER_PIECE)
         if self.written_files and not frame.remote:
             from hdr.shell.written_files import with_contents
 
@@ -202,7 +206,7 @@ class _TreeWalker(Walker):
             background=frame.background,
             output_shown=frame.output_shown,
             status_visible=frame.must_succeed and not self.may_have_exited,
-            must_succeed=frame.must_succeed,
+            later_commands_need_it=frame.must_succeed,
             after_success_of=frame.after_success_of,
             only_if_missing=frame.only_if_missing,
         )
@@ -212,11 +216,11 @@ class _TreeWalker(Walker):
         if not words:
             return [scope], [scope]
         if _is_plain(words):
-            frame.write(UNKNOWN)
+            frame.record_output(UNKNOWN)
             return [scope], [scope]
-        from hdr.shell.dispatch import run_program
+        from hdr.shell.dispatch import walk_program
 
-        return run_program(CommandContext(self, command, words[1:], scope, frame, variables))
+        return walk_program(CommandContext(self, command, words[1:], scope, frame, variables))
 
     def distinct_commands(self) -> list[Command]:
         """Return the commands without the repeats that loops and branches cause."""

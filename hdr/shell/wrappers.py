@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from hdr.programs.model import Wrapper
 
 
-def run_wrapper(context: CommandContext) -> NextScopes:
+def walk_wrapper(context: CommandContext) -> NextScopes:
     command, listed_before = context.command, len(context.walker.commands)
     outcome = None
     with context.walker.budget.nested():
@@ -23,7 +23,7 @@ def run_wrapper(context: CommandContext) -> NextScopes:
     if len(context.walker.commands) > listed_before:
         command.is_wrapper = True
     else:
-        context.frame.write(UNKNOWN)
+        context.frame.record_output(UNKNOWN)
     return outcome or context.unchanged
 
 

@@ -8,9 +8,9 @@ from stat import S_ISLNK
 
 from hdr.path_kinds import is_git_data, is_output
 from hdr.repo import GitError, WorkTree
-from hdr.snapshots import hidden_files
+from hdr.snapshots import files_not_in_status
 from hdr.snapshots.disk import MEGABYTE, FileCopier
-from hdr.snapshots.hidden_files import IndexSummary
+from hdr.snapshots.files_not_in_status import IndexSummary
 from hdr.snapshots.model import UNKNOWN, Snapshot, is_unsaved
 from hdr.util.hints import Container, Iterable, Mapping
 from hdr.util.paths import is_under, is_within, parent_folders
@@ -41,15 +41,16 @@ class SnapshotBuilder:
         """If it raises `GitError`, it has added nothing."""
         workspace, snapshot = self._workspace, self.snapshot
         self._add_repository("", workspace.require_tree())
-        if is_under(workspace.state.home.path, workspace.root):
-            state = workspace.relative(workspace.state.home.path)
+        if is_under(workspace.state.folder.path, workspace.root):
+            state = workspace.relative(workspace.state.folder.path)
             self._uncommitted = {path: None for path in self._uncommitted if not is_under(path, state)}
             snapshot.unscanned[state] = None
         while len(self._uncommitted) > MAX_FILES:
             self._skip_largest_folder()
         # git records no folders, so empty ones and their modes are found by listing a small tree.
+        # Only the index of a small repository has its `expected` files.
         is_small = all(index["expected"] is not None for index in self.indexes.values())
-        limit = 2 * hidden_files.SMALL_REPOSITORY_FILES
+        limit = 2 * files_not_in_status.SMALL_REPOSITORY_FILES
         if is_small and (listing := self._list("", limit, snapshot.unscanned)):
             snapshot.folders |= listing[1]
             snapshot.has_all_folders = True
@@ -82,8 +83,10 @@ class SnapshotBuilder:
         # The remaining files are optional: one that does not fit is not reported as unsaved.
         not_targets = [path for path in self._ignored if path in snapshot.unscanned]
         snapshot.ignored = {path: None for path in not_targets if path not in self._uncommitted}
-        state = self._workspace.relative(self._workspace.state.home.path)
-        data = hidden_files.IgnoredData(copier, [p for p in snapshot.ignored if not is_under(state, p)])
+        state = self._workspace.relative(self._workspace.state.folder.path)
+        data = files_not_in_status.IgnoredData(
+            copier, [p for p in snapshot.ignored if not is_under(state, p)]
+        )
         self._copy_what_fits(data.small_files)
         self._copy_what_fits(snapshot.differs_from_blob)
         in_folders = [path for paths in data.small_folders.values() for path in paths]
@@ -104,7 +107,7 @@ class SnapshotBuilder:
     def _add_repository(self, folder: str, tree: WorkTree) -> None:
         snapshot, prefix = self.snapshot, folder + "/" if folder else ""
         status = tree.status(ignored=True)
-        index = hidden_files.summarize_index(tree, self._cached_indexes.get(folder), snapshot.umask)
+        index = files_not_in_status.summarize_index(tree, self._cached_indexes.get(folder), snapshot.umask)
         self.indexes[folder] = index
         objects = tree.common_dir + "/objects" if folder else ""
         snapshot.repositories[folder] = {"head": status.head, "objects": objects, "crlf": index["crlf"]}
@@ -128,7 +131,7 @@ class SnapshotBuilder:
             # Deleting this repository would delete its objects too, so all its files need a copy.
             to_copy = list(index["expected"] or ())
         else:
-            to_copy = hidden_files.files_with_unexpected_stat(tree, index)
+            to_copy = files_not_in_status.files_with_unexpected_stat(tree, index)
         to_copy += index["converted"]
         snapshot.differs_from_blob |= {prefix + path: None for path in to_copy if path not in in_status}
         for path in nested:
@@ -201,7 +204,7 @@ class SnapshotBuilder:
         """The files and the folders' modes under `top`, or None if there are more than `limit` entries."""
         files: list[str] = []
         folder_modes: dict[str, int] = {}
-        to_list, state = [top], self._workspace.state.home.path
+        to_list, state = [top], self._workspace.state.folder.path
         while to_list:
             folder = to_list.pop()
             prefix = folder.rstrip("/") + "/" if folder else ""

@@ -9,10 +9,11 @@ from hdr.path_kinds import is_git_data
 from hdr.repo import GitError
 from hdr.snapshots.builder import DISPOSABLE_AND_LARGE, SnapshotBuilder
 from hdr.snapshots.disk import MEGABYTE, FileCopier, StatCache
+from hdr.snapshots.files_not_in_status import IndexSummary
 from hdr.snapshots.git_store import CACHE_FILE, SnapshotStore
-from hdr.snapshots.hidden_files import IndexSummary
 from hdr.snapshots.model import (
     IGNORED_AND_GONE,
+    ROOT,
     Snapshot,
     StepRecord,
     StepStart,
@@ -39,7 +40,7 @@ class _WholeSnapshotCache(TypedDict, total=False):
     tree: str  # its id
     snapshot: JsonObject  # its stored form
     files: StatCache
-    surveys: dict[str, IndexSummary]  # by repository folder
+    surveys: dict[str, IndexSummary]  # `SnapshotBuilder.indexes`, by repository folder
 
 
 class _SessionMemory(TypedDict, total=False):
@@ -70,12 +71,13 @@ def before(
         snapshotter = Snapshotter(workspace, step.session, settings)
     store = snapshotter.store
     start = StepStart(step.number, step.label, time.time_ns(), _snapshot_paths(workspace, step.targets))
+    # Git can change files that no effect names, so its runs are compared like opaque ones.
     start.opaque = step.opaque or any(map(git_subcommand, step.runs))
     start.whole_tree = start.opaque or any(
         not path.startswith("/") and os.path.isdir(f"{workspace.root}/{path}") for path in start.targets
     )
     # Most commands whose target is the root, such as `git reset` or a formatter, leave ignored files alone.
-    start.with_ignored = [path for path in start.targets if path or removes_ignored]
+    start.with_ignored = [path for path in start.targets if path != ROOT or removes_ignored]
     start.log_position = store.log.end_position()
     start.stash_signature = stash_signature(workspace.require_tree())
     snapshot, start.snapshot_id = snapshotter.take(start)
@@ -100,14 +102,14 @@ def after(
     start = store.load_step_start(step.session, step.number)
     if not start:
         record = StepRecord(step.session, step.number, step.label, int(step.started * 1e9))
-        record.status, record.unsaved = "failed", {"": "no snapshot was taken before the call"}
+        record.status, record.unsaved = "failed", {ROOT: "no snapshot was taken before the call"}
         store.log.append(record)
         return ChangeSet(record.status, describe_unsaved(record.unsaved))
     record, snapshot = snapshotter.changes_since(start)
     record.end_not_seen = unsure
     _save_record(store, record)
     if not step.background:
-        abandon(workspace, step)
+        forget_step_start(workspace, step)
     if record.changes:
         file_history.add_to_history(store, record)
         used_stash = start.stash_signature != stash_signature(workspace.require_tree()) or any(
@@ -122,7 +124,7 @@ def after(
     return changes
 
 
-def abandon(workspace: Workspace, step: Step) -> None:
+def forget_step_start(workspace: Workspace, step: Step) -> None:
     """Forget the snapshot before a step, so that nothing more is compared with it."""
     SnapshotStore(workspace).step_starts(step.session).remove(str(step.number))
 
@@ -217,7 +219,7 @@ class Snapshotter:
             except GitError as error:
                 failure = str(error).rstrip(".")
         if failure and start.opaque:
-            builder.snapshot.unsaved[""] = failure
+            builder.snapshot.unsaved[ROOT] = failure
         for path in start.targets:
             if path or not failure:
                 builder.add_target(path)
@@ -247,13 +249,13 @@ def _save_record(store: SnapshotStore, record: StepRecord) -> None:
     if len(record.unsaved) > _MAX_LISTED_UNSAVED:
         changed_first = sorted(record.unsaved, key=lambda path: path not in record.changes)
         record.unsaved = {path: record.unsaved[path] for path in changed_first[: _MAX_LISTED_UNSAVED - 1]}
-        record.unsaved[f"{len(changed_first) - len(record.unsaved):,} more"] = "likewise"
+        record.unsaved[f"{len(changed_first) - len(record.unsaved):,} more"] = "not listed"
     store.log.append(record)
 
 
 def _snapshot_paths(workspace: Workspace, targets: Sequence[str]) -> list[str]:
     """Absolute paths as a snapshot names them, without devices, hdr's own state and Git's data."""
-    state = workspace.state.home.path
+    state = workspace.state.folder.path
     paths = []
     for target in targets:
         if is_under(workspace.root, target):

@@ -19,12 +19,12 @@ from hdr.snapshots.model import (
     is_stored,
     is_unsaved,
 )
-from hdr.util.hints import Sequence, record
+from hdr.util.hints import Sequence, fast_dataclass
 from hdr.util.paths import is_within, parent_folders
 from hdr.worktree.file_stat import changed_before
 
 
-@record
+@fast_dataclass
 class SnapshotComparison:
     """Fills in a record's files, folders and unsaved paths. With a `scope`, it ignores other paths."""
 
@@ -43,7 +43,8 @@ class SnapshotComparison:
         old, committed = before.look_up(paths)
         old |= committed_versions(copier, before, committed)
         if not before.has_all_folders:
-            # A large repository's permissions were not read. Keep today's, so that a private file stays so.
+            # Permissions were not read in a large repository. Use the current ones, so that a private file
+            # stays private.
             for path in committed:
                 if (was := old[path]) and (now := new[path]) and git_mode(was.mode) == git_mode(now.mode):
                     old[path] = Version(now.mode if S_ISREG(now.mode) else was.mode, was.content_id)

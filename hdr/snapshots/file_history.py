@@ -148,7 +148,7 @@ def agent_made(workspace: Workspace, session_key: str, paths: Iterable[str]) -> 
 def _background_targets(workspace: Workspace, session_key: str) -> set[str]:
     """The files that a session's background calls named and may still be writing, such as a server's log."""
     calls = OpenCalls(Session(workspace.state, session_key)).all() if session_key else []
-    return {workspace.relative(path) for call in calls if call.launched for path in call.step.targets}
+    return {workspace.relative(path) for call in calls if call.in_background for path in call.step.targets}
 
 
 def record_authors(store: SnapshotStore, record: StepRecord, before: Snapshot, *, used_stash: bool) -> None:
@@ -173,10 +173,11 @@ def record_authors(store: SnapshotStore, record: StepRecord, before: Snapshot, *
     )
     other_old_ids = {old.content_id for path, (old, _) in changes.items() if old and path not in by_person}
     for path, (_, new) in changes.items():
-        id = content_id_of(new)
+        id = content_id_of(new)  # "" for a deleted file
         if path in by_person or record.end_not_seen or used_stash or table.get(_PERSON_PREFIX + id):
             continue
-        if not (may_be_derived and new and id not in other_old_ids):
+        may_hold_persons_work = may_be_derived and new and id not in other_old_ids
+        if not may_hold_persons_work:
             earlier = [(other, key) for other, key in (table.get(path) or {}).items() if other != id]
             table[path] = dict([*earlier, (id, record.session)][-_MAX_CONTENTS_PER_PATH:])
     table.save()
@@ -190,7 +191,8 @@ def _as_committed(store: SnapshotStore, before: Snapshot, files: Mapping[str, Ve
         absolute = os.path.join(workspace.root, path)
         if root := find_root(os.path.dirname(absolute)):
             repository = before.repositories.get("" if root == workspace.root else workspace.relative(root))
-            if head := repository["head"] if repository else "HEAD":
+            head = repository["head"] if repository else "HEAD"
+            if head:
                 blob_names.setdefault(root, {})[path] = f"{head}:./{os.path.relpath(absolute, root)}"
     clean = set()
     for root, names in blob_names.items():

@@ -52,7 +52,7 @@ class SnapshotStore:
     def __init__(self, workspace: Workspace, *, durable: bool = False) -> None:
         self.workspace = workspace
         self.folder = workspace.tree_state / "snapshots"
-        self._drafts = self.folder / "drafts"
+        self._temp_folder = self.folder / "drafts"
         self.log = StepLog(self.folder)
         self._durable = durable  # `put` verifies an existing object, and syncs a new one to the disk
 
@@ -71,8 +71,8 @@ class SnapshotStore:
         return StepStart.from_stored(stored) if stored else None
 
     def prepare_for_writing(self) -> None:
-        for name in self._drafts.names():
-            self._drafts.remove(name)  # left by a process that was killed
+        for name in self._temp_folder.names():
+            self._temp_folder.remove(name)  # left by a process that was killed
         if not all(self.folder.has(name) for name in ("objects", "refs/heads", "drafts", "config")):
             self.folder.remove(CACHE_FILE)
             for name in ("objects", "refs/heads", "drafts"):
@@ -104,7 +104,7 @@ class SnapshotStore:
         if exists:
             return id
         compressed = zlib.compress(with_header, 1 if _is_compressible(with_header) else 0)
-        draft, path = self._drafts.file(str(os.getpid())), self.path_of(id)
+        draft, path = self._temp_folder.file(str(os.getpid())), self.path_of(id)
         try:
             with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
                 file.write(compressed)
@@ -114,7 +114,7 @@ class SnapshotStore:
             os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
             os.replace(draft, path)
         except BaseException:
-            self._drafts.remove(str(os.getpid()))
+            self._temp_folder.remove(str(os.getpid()))
             raise
         self.size += size_on_disk(len(compressed))
         return id

@@ -8,12 +8,14 @@ from __future__ import annotations
 from stat import S_IFLNK, S_IFREG, S_ISLNK
 
 from hdr.repo import GIT_SYMLINK_MODE
-from hdr.util.hints import TYPE_CHECKING, Iterable, Mapping, Self, TypedDict, record
+from hdr.util.hints import TYPE_CHECKING, Iterable, Mapping, Self, TypedDict, fast_dataclass
 from hdr.util.jsontext import JsonObject
 from hdr.util.paths import parent_folders
 
 if TYPE_CHECKING:
     from hdr.state.records import ChangeKind, SnapshotStatus
+
+ROOT = ""  # the path of the work tree itself
 
 
 class Repository(TypedDict):
@@ -124,7 +126,7 @@ class StoredRecord:
         return self
 
 
-@record
+@fast_dataclass
 class Snapshot(StoredRecord):
     """The commits that are checked out, and everything on disk that differs from them.
 
@@ -179,7 +181,7 @@ class Snapshot(StoredRecord):
         return known, committed
 
 
-@record
+@fast_dataclass
 class StepStart(StoredRecord):
     """What the snapshot before a step included and where it is, kept until the step's end is recorded."""
 
@@ -200,7 +202,7 @@ class StepStart(StoredRecord):
         return cls(stored["step"], stored["label"], stored["started"])._fill_from(stored)
 
 
-@record
+@fast_dataclass
 class StepRecord(StoredRecord):
     """What one step changed. A step that went on in the background has several records."""
 

@@ -8,14 +8,18 @@ from hdr.util.hints import Iterable, Mapping
 # The content of a project's policy file (None if there is none), and of its decision records by name.
 ProjectFiles = tuple[bytes | None, dict[str, bytes]]
 
-HELD = "held-policy.json"
+PINNED_POLICY = "held-policy.json"
 _PROJECT, _TRUSTED = "policy.json", "trusted.json"
 _ENCODING = "latin-1"  # of files inside a JSON document, because it can represent any bytes
 
 
 class Acceptance:
     def __init__(self, state: State, root: str, common_dir: str, user_file: str) -> None:
-        self._home, self._tree, self._repository = state.home, state.tree(root), state.repository(common_dir)
+        self._home, self._tree, self._repository = (
+            state.folder,
+            state.tree(root),
+            state.repository(common_dir),
+        )
         self._user_name = f"user-policy-{digest(user_file)[:12]}.json"
 
     def raw(self) -> list[bytes | None]:
@@ -38,16 +42,16 @@ class Acceptance:
     def keep_user(self, policy: bytes | None) -> None:
         _write_if_changed(self._home, self._user_name, {"policy": _to_text(policy)})
 
-    def held(self) -> ProjectFiles | None:
+    def pinned(self) -> ProjectFiles | None:
         """Return the unaccepted files that an agent's call ran under. They apply even if it removes them."""
-        return self._read_files(HELD)
+        return self._read_files(PINNED_POLICY)
 
-    def hold(self, policy: bytes | None, decisions: dict[str, bytes]) -> None:
-        self._write_files(HELD, policy, decisions)
+    def pin(self, policy: bytes | None, decisions: dict[str, bytes]) -> None:
+        self._write_files(PINNED_POLICY, policy, decisions)
 
-    def release(self) -> None:
+    def unpin(self) -> None:
         """Forget the held files."""
-        self._tree.remove(HELD)
+        self._tree.remove(PINNED_POLICY)
 
     def trusted(self) -> list[str]:
         """Return the fingerprints of the rewrites and loosenings that a person accepted."""

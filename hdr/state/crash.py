@@ -26,14 +26,14 @@ def describe(error: BaseException, state: State) -> str:
     if isinstance(error, MemoryError):
         return "hdr ran out of memory. Split the call into smaller ones."
     if isinstance(error, OSError) and error.errno:
-        where = os.fsdecode(error.filename) if isinstance(error.filename, str | bytes) else state.home.path
+        where = os.fsdecode(error.filename) if isinstance(error.filename, str | bytes) else state.folder.path
         return f"{error.strerror}: {where}. {_REMEDIES.get(error.errno, 'Run `hdr doctor`.')}"
     import traceback
 
     # The error's message is left out, because it may quote a secret from the payload.
     frames = "".join(traceback.format_tb(error.__traceback__))
     try:
-        state.home.write_bytes("crash.log", f"{frames}{type(error).__name__}\n".encode(errors="replace"))
+        state.folder.write_bytes("crash.log", f"{frames}{type(error).__name__}\n".encode(errors="replace"))
     except OSError:
         return f"hdr failed with {type(error).__name__}. Run `hdr doctor`."
-    return f"hdr failed with {type(error).__name__}. Please report it, with {state.home.file('crash.log')}."
+    return f"hdr failed with {type(error).__name__}. Please report it, with {state.folder.file('crash.log')}."

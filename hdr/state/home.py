@@ -158,19 +158,19 @@ def _folder_name(path: str) -> str:
 
 class State:
     def __init__(self, environ: Mapping[str, str]) -> None:
-        self.home = Folder(xdg_folder(environ, "XDG_STATE_HOME", ".local/state") + "/hdr")
-        self.journals = self.home / "journals"  # KEY.jsonl for each session
-        self.sessions = self.home / "sessions"  # KEY/: the journal's head, open calls
-        self.trees = self.home / "trees"  # one folder for each work tree: baseline, snapshots
-        self.output = self.home / "output"  # the originals of shortened output
-        self.cache = self.home / "cache"  # can be removed at any time
+        self.folder = Folder(xdg_folder(environ, "XDG_STATE_HOME", ".local/state") + "/hdr")
+        self.journals = self.folder / "journals"  # KEY.jsonl for each session
+        self.sessions = self.folder / "sessions"  # KEY/: the journal's head, open calls
+        self.trees = self.folder / "trees"  # one folder for each work tree: baseline, snapshots
+        self.output = self.folder / "output"  # the originals of shortened output
+        self.cache = self.folder / "cache"  # can be removed at any time
 
     def tree(self, root: str) -> Folder:
         return self.trees / _folder_name(root)
 
     def repository(self, common_dir: str) -> Folder:
         """Return the folder for the state that a repository's linked work trees share."""
-        return self.home / "repositories" / _folder_name(common_dir)
+        return self.folder / "repositories" / _folder_name(common_dir)
 
     def known_roots(self) -> list[str]:
         """Return the root of every project in which a hook has run."""

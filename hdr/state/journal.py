@@ -52,7 +52,7 @@ def append(folder: Folder, name: str, head: JournalHead, records: Sequence[JsonO
         found_number, found_hash = _last_number_and_hash(tail)
         is_torn = not tail.endswith(b"\n")
         head_line_is_torn = is_torn and found_number == number - 1
-        if head_line_is_torn or (found_number, found_hash) > (number, last_hash):
+        if head_line_is_torn or found_number > number:
             number, last_hash = found_number, found_hash
         if is_torn:
             lines.append(b"\n")

@@ -41,7 +41,7 @@ def is_code(text: str) -> bool:
 
 class Questions:
     def __init__(self, state: State) -> None:
-        self._folder = state.home / "asks"
+        self._folder = state.folder / "asks"
 
     def find(self, code: str) -> Question | None:
         """Return the question with this code, unless it has expired or its approval has been used."""

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from hdr.util.hints import Sequence, record
+from hdr.util.hints import Sequence, fast_dataclass
 
 
-@record
+@fast_dataclass
 class FileEdit:
     """Either new `content` (added to the end with `append`), or `replacements` of old text by new."""
 

@@ -1,4 +1,4 @@
-"""Type hints and record classes for hot modules, at no cost in time.
+"""Type hints and data classes for hot modules, at no cost in time.
 
 Importing `typing`, `collections.abc`, `functools` and `dataclasses` would nearly double the time of a hook.
 So a type checker sees the real names here, while the running program gets small stand-ins.
@@ -56,13 +56,13 @@ else:
 
 
 @dataclass_transform(eq_default=False)
-def record(cls: _Class) -> _Class:
+def fast_dataclass(cls: _Class) -> _Class:
     """Give a class a constructor that takes its annotated fields, as `dataclass(eq=False)` does.
 
     A default that is a list, a dict or a set is copied for each instance. `__post_init__` is called last.
+    Fields are not inherited, and only mypy checks the arguments.
     """
-    names = [name for base in reversed(cls.__mro__) for name in getattr(base, "__annotations__", ())]
-    defaults = {name: getattr(cls, name, None) for name in names}
+    defaults = {name: getattr(cls, name, None) for name in cls.__annotations__}
     mutable = {name: value for name, value in defaults.items() if isinstance(value, (list, dict, set))}
     post_init = getattr(cls, "__post_init__", None)
 

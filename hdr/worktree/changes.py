@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hdr.repo import GitError, WorkTree
-from hdr.util.hints import TYPE_CHECKING, Literal, Mapping, record
+from hdr.util.hints import TYPE_CHECKING, Literal, Mapping, fast_dataclass
 from hdr.worktree.calls import Step
 
 if TYPE_CHECKING:
@@ -23,19 +23,19 @@ def origin_of(*, git: bool, call: bool, person: bool) -> Origin:
     return "call" if call else "person"
 
 
-@record
+@fast_dataclass
 class Change:
     path: str  # from the work tree's root
     kind: ChangeKind
     origin: Origin
 
 
-@record
+@fast_dataclass
 class ChangeSet:
-    """What the snapshots before and after a call show. It is made once, and every check reads it."""
+    """What the snapshots before and after a call show. It is made once, and passed to each check."""
 
-    snapshot: SnapshotStatus = "none"  # how much hdr could see
-    gaps: list[str] = []  # the paths that it could not see, each with the reason
+    snapshot_status: SnapshotStatus = "none"  # how much hdr could see
+    unsaved: list[str] = []  # the paths that it could not see, each with the reason
     changes: list[Change] = []
     git_moves: list[HeadMove] = []  # the call's switches, pulls and merges
 

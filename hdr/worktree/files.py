@@ -8,7 +8,7 @@ from hdr.effects.model import CHANGING_KINDS, Effect, Plan
 from hdr.path_kinds import is_cache
 from hdr.repo import GitError
 from hdr.util.errors import HdrError
-from hdr.util.hints import Sequence, record
+from hdr.util.hints import Sequence, fast_dataclass
 from hdr.util.paths import is_under, read_bytes
 from hdr.workspace import Workspace
 
@@ -17,7 +17,7 @@ class Unpredictable(Exception):
     """What becomes of the file is not known until the call has run."""
 
 
-@record
+@fast_dataclass
 class Files:
     """The work tree. Paths are from its root."""
 

@@ -11,7 +11,7 @@ import time
 from hdr.effects.model import Run
 from hdr.repo import WorkTree
 from hdr.state.home import digest
-from hdr.util.hints import Sequence, TypedDict, record
+from hdr.util.hints import Sequence, TypedDict, fast_dataclass
 from hdr.util.paths import is_under, read_bytes
 from hdr.worktree.calls import Step
 from hdr.worktree.file_stat import changed_before, signature_at
@@ -20,7 +20,7 @@ from hdr.worktree.file_stat import changed_before, signature_at
 class Position(TypedDict, total=False):
     """Where Git stood at a comparison. Empty before the first."""
 
-    stamp: str  # of Git's own files; while it stays the same, the reflogs need no reading
+    stamp: str  # the signature of Git's own files; while it stays the same, the reflogs need no reading
     time: float
     head: str
     log: str  # the digest of the newest entries of HEAD's reflog
@@ -80,7 +80,7 @@ def stash_signature(tree: WorkTree) -> str:
     return signature_at(f"{tree.common_dir}/logs/refs/stash")
 
 
-@record
+@fast_dataclass
 class HeadMove:
     old: str
     new: str
@@ -150,7 +150,7 @@ def _brings_commits(tree: WorkTree, entry: ReflogEntry) -> bool:
     return ref.startswith(b"refs/remotes/")
 
 
-@record
+@fast_dataclass
 class GitSources:
     """The commits and stashes from which content can have come into the work tree."""
 
@@ -172,8 +172,8 @@ class Movement(GitSources):
         self.was_reset = False  # a reset took HEAD to another commit
         self._tree, self._earlier = tree, earlier
         self._git_runs = [run for run in runs if git_subcommand(run)]
-        if (stamp := _stamp(tree)) != earlier.get("stamp"):
-            self._read_reflogs(stamp)
+        if (git_signature := _git_signature(tree)) != earlier.get("stamp"):
+            self._read_reflogs(git_signature)
         self._read_runs()
         self._read_other_trees()
         sparse = "\n".join([signature_at(f"{tree.git_dir}/{name}") for name in _SPARSE_SETTINGS])
@@ -191,14 +191,14 @@ class Movement(GitSources):
         new = {commit for _, commit in self.new_commits}
         return GitSources(base, "", self.merged, [stash for stash in self.stashes if stash not in new])
 
-    def _read_reflogs(self, stamp: str) -> None:
+    def _read_reflogs(self, git_signature: str) -> None:
         tree, earlier, now = self._tree, self._earlier, time.time()
         entries = _read_reflog(tree, "HEAD")
         head = tree.commit_of("HEAD") or ""
         merging, stashes = self._commits_in(_MERGE_HEADS), self._commits_in(_AUTOSTASHES)
         if stash_signature(tree) or _has_reftable(tree):
             stashes += [entry.commit for entry in _read_reflog(tree, "refs/stash")]
-        self.position = {"stamp": stamp, "time": now, "head": head, "log": _digest_of_newest(entries)}
+        self.position = {"stamp": git_signature, "time": now, "head": head, "log": _digest_of_newest(entries)}
         self.position |= {"merging": merging, "stashes": stashes}
         if not earlier:
             return
@@ -284,7 +284,7 @@ def _has_reftable(tree: WorkTree) -> bool:
     return os.path.isdir(f"{tree.common_dir}/reftable")
 
 
-def _stamp(tree: WorkTree) -> str:
+def _git_signature(tree: WorkTree) -> str:
     """Changes when HEAD, a merge or the stash does, and is found without starting git."""
     head = read_bytes(f"{tree.git_dir}/HEAD") or b""
     branch = os.fsdecode(head).removeprefix("ref:").strip()

@@ -1,9 +1,9 @@
 """The stand-ins that hot modules use in place of `dataclasses` and `typing`."""
 
-from hdr.util.hints import TypedDict, record
+from hdr.util.hints import TypedDict, fast_dataclass
 
 
-@record
+@fast_dataclass
 class Parcel:
     name: str
     weight: int = 1

@@ -192,3 +192,10 @@ def test_an_mcp_tool_that_reads_answers_to_the_same_paths(project, agent):
     project.write(".env", "KEY=value\n")
     assert agent.before("mcp__files__read_multiple_files", paths=["README.md", ".env"]).decision == "ask"
     assert agent.before("mcp__files__get_file_info", path=".env").decision == "pass"
+
+
+def test_a_password_that_is_joined_to_its_option_is_stored_nowhere(project, agent):
+    assert agent.judge("mysql -u app -pTr0ub4dor3xyz -e 'select 1'").decision == "pass"
+    files = [path for path in project.state.rglob("*") if path.is_file()]
+    assert any("open" in path.parts for path in files)
+    assert [path for path in files if b"Tr0ub4dor3xyz" in path.read_bytes()] == []

@@ -7,6 +7,7 @@ import resource
 import select
 import shutil
 import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -269,3 +270,14 @@ def test_no_repository_at_all(tmp_path):
     ]
     assert verdicts == ["deny", "ask", "pass", "pass"]
     assert folder.agent().stop().decision == "pass"
+
+
+@pytest.mark.parametrize("module", ["hdr.engine.dispatch", "hdr.state.home", "hdr.secrets.masking"])
+def test_an_installation_with_a_broken_module_still_asks(project, module):
+    start = f"import sys; sys.modules[{module!r}] = None; from hdr.__main__ import main; main()"
+    payload = {"session_id": "one", "cwd": str(project.root), "hook_event_name": "PreToolUse"}
+    payload |= {"tool_name": "Bash", "tool_input": {"command": "make"}, "tool_use_id": "call"}
+    done = project.run(sys.executable, "-c", start, "hook", "--harness", "claude", stdin=json.dumps(payload))
+    answer = Answer(json.loads(done.stdout))
+    assert (done.returncode, answer.decision) == (0, "ask")
+    assert answer.reason.startswith("hdr could not judge this call.")

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from hdr.snapshots import builder, capture, file_history, hidden_files
+from hdr.snapshots import builder, capture, file_history, files_not_in_status
 from hdr.snapshots.disk import Disk
 from hdr.snapshots.prune import prune
 from tests.project import Project
@@ -14,7 +14,7 @@ from tests.snapshots.player import Player, changes_of, state_of
 
 def test_a_clean_tree_stores_no_file(project, player):
     captured = player.run("true")
-    assert (captured.snapshot, captured.changes, captured.gaps) == ("complete", [], [])
+    assert (captured.snapshot_status, captured.changes, captured.unsaved) == ("complete", [], [])
     listed = project.git("--git-dir", player.store.folder.path, "ls-tree", "-r", "--name-only", "HEAD")
     assert listed == "snapshot.json\n"
 
@@ -106,7 +106,7 @@ def test_what_is_deleted_from_a_small_ignored_folder_comes_back(project, player,
     project.write("data/notes.txt", "mine")
     (project.root / "data/empty").mkdir(mode=0o700)
     start = state_of(project.root)
-    assert player.run(script).snapshot == "complete"
+    assert player.run(script).snapshot_status == "complete"
     player.undo()
     assert state_of(project.root) == start
 
@@ -114,12 +114,11 @@ def test_what_is_deleted_from_a_small_ignored_folder_comes_back(project, player,
 def test_writing_in_an_ignored_folder_is_no_change(project, player):
     project.write(".git/info/exclude", ".idea/\n")
     project.write(".idea/workspace.xml", "1")
-    growth = (
-        f"mkdir .idea/more; for n in $(seq {hidden_files.MAX_IGNORED_FILES}); do touch .idea/more/$n; done"
-    )
+    limit = files_not_in_status.MAX_IGNORED_FILES
+    growth = f"mkdir .idea/more; for n in $(seq {limit}); do touch .idea/more/$n; done"
     for script in ("echo 2 > .idea/workspace.xml; touch .idea/new.xml", growth, "rm -r .idea/more"):
         captured = player.run(script)
-        assert (changes_of(captured), captured.snapshot) == ({}, "complete")
+        assert (changes_of(captured), captured.snapshot_status) == ({}, "complete")
 
 
 def test_a_named_file_in_an_ignored_folder_is_a_change(project, player):
@@ -130,28 +129,28 @@ def test_a_named_file_in_an_ignored_folder_is_a_change(project, player):
 
 
 @pytest.mark.parametrize(
-    ("name", "size"), [("table.csv", hidden_files.MAX_IGNORED_FILE_BYTES + 1), (".git/HEAD", 1)]
+    ("name", "size"), [("table.csv", files_not_in_status.MAX_IGNORED_FILE_BYTES + 1), (".git/HEAD", 1)]
 )
 def test_an_ignored_folder_that_is_deleted_unsaved_is_reported(project, player, name, size):
     project.write(".git/info/exclude", "data/\n")
     project.write(f"data/{name}", "1" * size)
-    assert player.run("rm -r data").gaps == ["data (it was ignored, and is gone)"]
+    assert player.run("rm -r data").unsaved == ["data (it was ignored, and is gone)"]
     assert "data: step 1, it was ignored, and is gone" in player.undo(status=1)
 
 
 def test_a_clean_up_of_large_build_output_loses_nothing(project, player):
     project.write(".git/info/exclude", "bin/\nlogs/\nenv/\nserver\n")
     for name in ("bin/tool", "logs/today", "env/pyvenv.cfg", "server"):
-        project.write(name, b"\x7fELF" + bytes(hidden_files.MAX_IGNORED_FILE_BYTES)).chmod(0o755)
+        project.write(name, b"\x7fELF" + bytes(files_not_in_status.MAX_IGNORED_FILE_BYTES)).chmod(0o755)
     captured = player.run("rm -r bin logs env server")
-    assert (captured.snapshot, captured.gaps, player.notices) == ("complete", [], [])
+    assert (captured.snapshot_status, captured.unsaved, player.notices) == ("complete", [], [])
 
 
 def test_removing_much_build_output_is_quick_and_quiet(project, player):
     for number in range(builder.MAX_DISPOSABLE_FILES + 1):
         project.write(f"build/{number}", "x")
     captured = player.run("rm -r build", "build")
-    assert (captured.changes, captured.gaps, player.notices) == (
+    assert (captured.changes, captured.unsaved, player.notices) == (
         [],
         [f"build ({builder.DISPOSABLE_AND_LARGE})"],
         [],
@@ -215,8 +214,8 @@ def test_a_background_step_reports_only_what_is_new(project, player):
 
 def test_a_call_with_no_snapshot_has_failed(player):
     step = player.begin()
-    capture.abandon(player.project.workspace(), step)
-    assert player.end(step).snapshot == "failed"
+    capture.forget_step_start(player.project.workspace(), step)
+    assert player.end(step).snapshot_status == "failed"
 
 
 @pytest.mark.parametrize(
@@ -231,9 +230,9 @@ def test_what_a_limit_leaves_out_is_reported_once_and_never_removed(project, set
     player = Player(project, **settings)
     project.write("small.txt", "small")
     os.truncate(project.write("big.bin", ""), 2 << 20)
-    assert (player.run("true").snapshot, player.run("true").changes) == ("partial", [])
+    assert (player.run("true").snapshot_status, player.run("true").changes) == ("partial", [])
     captured = player.run("echo more >> big.bin; rm small.txt")
-    assert (captured.snapshot, captured.gaps) == ("partial", [f"big.bin ({why})"])
+    assert (captured.snapshot_status, captured.unsaved) == ("partial", [f"big.bin ({why})"])
     assert player.notices == [f"hdr cannot undo changes to big.bin ({why})."]
     assert "big.bin: what it was before is not saved" in player.undo(status=1)
     assert project.read("small.txt") == "small" and (project.root / "big.bin").exists()
@@ -252,7 +251,7 @@ def test_a_committed_file_over_the_limit_comes_back_from_git(project):
     project.write("big.bin", os.urandom(2 << 20))
     project.commit()
     start, player = state_of(project.root), Player(project, max_file_mb=1)
-    assert player.run("rm big.bin").snapshot == "complete"
+    assert player.run("rm big.bin").snapshot_status == "complete"
     player.undo()
     assert state_of(project.root) == start
 
@@ -264,12 +263,12 @@ def test_too_many_files_are_left_out_by_their_folder(project, player, monkeypatc
     project.write("web/mine.js", "mine")
     captured = player.run("rm web/mine.js")
     assert changes_of(captured) == {"web/mine.js": "deleted"}
-    assert captured.gaps == ["web/modules (more than 20 files are uncommitted)"]
+    assert captured.unsaved == ["web/modules (more than 20 files are uncommitted)"]
 
 
 @pytest.mark.parametrize("setting", ["core.autocrlf true", "filter.big.smudge rev"])
 def test_a_large_repository_gets_what_git_checks_out(project, player, monkeypatch, setting):
-    monkeypatch.setattr(hidden_files, "SMALL_REPOSITORY_FILES", 0)
+    monkeypatch.setattr(files_not_in_status, "SMALL_REPOSITORY_FILES", 0)
     monkeypatch.setattr(builder, "MAX_OPTIONAL_BYTES", 0)
     project.git("config", *setting.split())
     project.git("config", "filter.big.clean", "rev" if "filter" in setting else "cat")
@@ -284,7 +283,7 @@ def test_a_large_repository_gets_what_git_checks_out(project, player, monkeypatc
 
 
 def test_a_private_file_stays_private_in_a_large_repository(project, player, monkeypatch):
-    monkeypatch.setattr(hidden_files, "SMALL_REPOSITORY_FILES", 0)
+    monkeypatch.setattr(files_not_in_status, "SMALL_REPOSITORY_FILES", 0)
     (project.root / "README.md").chmod(0o600)
     start = state_of(project.root)
     player.run("echo more >> README.md")
@@ -310,7 +309,7 @@ def test_a_repository_at_home_saves_only_targets(project):
     project.write("notes.txt", "mine")
     player.run("echo 1 > a", "a")
     assert "no whole snapshot" in player.hdr("fork", 1, "../fork", status=2).stderr
-    assert player.run("rm README.md").gaps == [f"the work tree ({capture.NO_WHOLE_SNAPSHOTS})"]
+    assert player.run("rm README.md").unsaved == [f"the work tree ({capture.NO_WHOLE_SNAPSHOTS})"]
     assert len(player.notices) == 1
     assert changes_of(player.run("rm -r notes.txt src", "notes.txt", "src")).keys() == {
         "notes.txt",
@@ -323,14 +322,14 @@ def test_a_repository_at_home_saves_only_targets(project):
 def test_a_broken_index_fails_the_snapshot_and_undo_says_so(project, player):
     player.run("echo 1 > a")
     project.write(".git/index", "broken")
-    assert player.run("echo 2 > b").snapshot == "failed"
+    assert player.run("echo 2 > b").snapshot_status == "failed"
     assert "what step 2 changed is unknown" in player.undo(status=2)
     assert (project.root / "a").exists()
 
 
 def test_uncommitted_work_comes_back_when_the_call_broke_git(project, player):
     project.write("notes.txt", "mine")
-    assert player.run("rm notes.txt; echo broken > .git/index").snapshot == "partial"
+    assert player.run("rm notes.txt; echo broken > .git/index").snapshot_status == "partial"
     player.undo()
     assert project.read("notes.txt") == "mine"
 
@@ -385,7 +384,7 @@ def test_a_store_that_fills_up_within_a_session_makes_room(project):
     ended.run("head -c 1000000 /dev/urandom > junk")
     ended.remember(ended=True)
     (project.root / "junk").unlink()
-    assert live.run("head -c 500000 /dev/urandom > data").snapshot == "complete"
+    assert live.run("head -c 500000 /dev/urandom > data").snapshot_status == "complete"
     assert sessions_in(live) == ["claude-live"]
 
 

@@ -8,8 +8,8 @@ import subprocess
 
 import pytest
 
+from hdr.snapshots.files_not_in_status import MAX_IGNORED_FILE_BYTES
 from hdr.snapshots.git_store import SnapshotStore, blob_id
-from hdr.snapshots.hidden_files import MAX_IGNORED_FILE_BYTES
 from tests.project import HDR
 from tests.snapshots.player import state_of
 

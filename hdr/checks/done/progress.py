@@ -14,7 +14,7 @@ from hdr.programs.catalogue import Program, built_in_catalogue, word_list
 from hdr.secrets.masking import redact
 from hdr.state.home import digest
 from hdr.state.session import Session
-from hdr.util.hints import TYPE_CHECKING, Iterable, Sequence, record
+from hdr.util.hints import TYPE_CHECKING, Iterable, Sequence, fast_dataclass
 from hdr.util.paths import is_under, read_bytes
 from hdr.util.text import short_list, truncate
 from hdr.workspace import Workspace
@@ -40,7 +40,7 @@ _ALL_TESTS = (".", "...", "test", "tests")  # as operands, these leave no test o
 _SETUP_COMMANDS = ("cd", "pushd", "export", "set", "source", ".", "echo", "exit")
 
 
-@record
+@fast_dataclass
 class CheckState:
     """One check, on the files as they are now."""
 

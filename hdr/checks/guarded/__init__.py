@@ -4,7 +4,7 @@ A *finding* is a change that the gate would have stopped, had it predicted it. d
 
 `guarded_paths` says which files are guarded, and `baseline` holds their accepted versions. At each event,
 `compare_files` makes a `file_change` for each difference, and `attribution` accepts it or opens a finding.
-For that, `rejudge` says which rules the change breaks, and `tainted_commits` whether Git only brought back
+For that, `rejudge` says which rules the change breaks, and `forbidden_commits` whether Git only brought back
 a forbidden one. `findings` tells the agent and the person, `publishing` and `open_findings` refuse what
 would build on a finding, and `close_findings` is `hdr restore` and `hdr accept`.
 """
@@ -46,8 +46,8 @@ class GuardedFiles(Check):
             comparison.run()
         finally:
             comparison.calls.remove_expired(step.session)
-            comparison.calls.start(step)
-            comparison.finish(notes)
+            comparison.calls.add(step)
+            comparison.report_and_save(notes)
 
     def after_call(self, ended: EndedCall, session: Session, notes: Notes) -> None:
         step = ended.step
@@ -57,22 +57,22 @@ class GuardedFiles(Check):
             comparison = self._comparison(step.session)
             if ended.ran:
                 # It was running until now, even if it had expired or hdr missed its start.
-                comparison.calls.start(step)
+                comparison.calls.add(step)
             elif ended.ran is False:
-                comparison.calls.finish(step)
+                comparison.calls.remove(step)
             comparison.run()
             if step.background:
                 comparison.calls.send_to_background(step)
             else:
-                comparison.calls.finish(step)
-            comparison.finish(notes)
+                comparison.calls.remove(step)
+            comparison.report_and_save(notes)
         unpin_unaccepted_policy(self.workspace)
 
     def refresh(self, session: Session, notes: Notes) -> None:
         comparison = self._comparison(session.key)
         comparison.run()
         comparison.calls.remove_expired(session.key)
-        comparison.finish(notes)
+        comparison.report_and_save(notes)
 
     def briefing(self) -> list[str]:
         from hdr.checks.guarded.open_findings import briefing
@@ -85,10 +85,10 @@ class GuardedFiles(Check):
         return why_refuse_settings(self.workspace, harness, path)
 
     def at_stop(self, session: Session, notes: Notes, *, background_running: bool | None) -> None:
-        self._end_all_calls(session, background_running).finish(notes, at_stop=True)
+        self._end_all_calls(session, background_running).report_and_save(notes, at_stop=True)
 
     def at_session_end(self, session: Session, notes: Notes) -> None:
-        self._end_all_calls(session, background_running=False).finish(notes)
+        self._end_all_calls(session, background_running=False).report_and_save(notes)
 
     def check_work_tree(self, report: CheckReport) -> None:
         from hdr.checks.guarded import in_ci
@@ -118,5 +118,5 @@ class GuardedFiles(Check):
     def _end_all_calls(self, session: Session, background_running: bool | None) -> BaselineComparison:
         comparison = self._comparison(session.key)
         comparison.run()
-        comparison.calls.finish_all(session.key, background_running=background_running)
+        comparison.calls.remove_all(session.key, background_running=background_running)
         return comparison

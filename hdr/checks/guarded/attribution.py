@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hdr.checks.guarded.baseline import ABSENT, Baseline, is_same_version
 from hdr.checks.guarded.file_change import GitChanges, GuardedChange, VersionAndContent
-from hdr.checks.guarded.tainted_commits import NewCommitScan, TaintedCommits
+from hdr.checks.guarded.forbidden_commits import ForbiddenCommits, NewCommitScan
 from hdr.repo import GitError
 from hdr.state.baseline_files import BrokenRule, OpenFinding, SuspectCall
 from hdr.util.hints import Iterable
@@ -20,7 +20,7 @@ class Attribution:
 
     def __init__(self, baseline: Baseline, movement: Movement | None) -> None:
         self._baseline, self._guarded, self._movement = baseline, baseline.guarded, movement
-        self.tainted: TaintedCommits | None = None  # None unless Git has done something
+        self.forbidden: ForbiddenCommits | None = None  # None unless Git has done something
         self.opened: dict[str, OpenFinding] = {}  # by path
         self.closed: dict[str, OpenFinding] = {}
         self.accepted: list[GuardedChange] = []
@@ -63,22 +63,22 @@ class Attribution:
         if not (self._movement and self._movement.happened):
             return None
         try:
-            self.tainted = TaintedCommits(self._baseline.workspace)
-            NewCommitScan(self._baseline, self._movement, self.tainted).run(changed_paths)
+            self.forbidden = ForbiddenCommits(self._baseline.workspace)
+            NewCommitScan(self._baseline, self._movement, self.forbidden).run(changed_paths)
             return GitChanges(self._baseline.workspace, self._movement, changes) if changes else None
         except GitError:
             return None
 
     def _handle_if_made_by_git(self, git: GitChanges, change: GuardedChange) -> bool:
-        """Accept a change that Git made, or open a finding if its commit is tainted. Else return False."""
-        assert self.tainted is not None
+        """Accept a change that Git made, or open a finding if its commit is forbidden. Else return False."""
+        assert self.forbidden is not None
         if not change.rule_ids or self._is_known_finding(change):
             return False
         is_checkout, has_finding = git.is_checkout(change), change.path in self._baseline.findings
         if not (is_checkout or git.is_merge(change) or (not has_finding and git.is_sparse_checkout(change))):
             return False
-        if violation := self.tainted.violation_in(change.path, change.new_content, git.revisions):
-            if is_checkout and (earlier := self.tainted.last_untainted(change, git.head)):
+        if violation := self.forbidden.violation_in(change.path, change.new_content, git.revisions):
+            if is_checkout and (earlier := self.forbidden.last_allowed_version(change, git.head)):
                 self._replace_old_version(change, earlier)
             self._open_finding(change, violation["objections"], change.suspect_calls + violation["suspects"])
         else:
@@ -88,11 +88,11 @@ class Attribution:
 
     def _accept_checkout(self, git: GitChanges, change: GuardedChange) -> bool:
         """If the file was checked out and then edited, accept what was checked out. True if that was so."""
-        assert self.tainted is not None
+        assert self.forbidden is not None
         if not (checked_out := git.left_by_checkout(change)):
             return False
         _, content = checked_out
-        if self.tainted.violation_in(change.path, content, git.revisions):
+        if self.forbidden.violation_in(change.path, content, git.revisions):
             return False
         self._replace_old_version(change, checked_out)
         self._note_policy_change(change, from_commit=True)

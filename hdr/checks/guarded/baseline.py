@@ -1,27 +1,24 @@
 """The baseline of one work tree: the accepted version of each guarded file, and what is stored with them.
 
-A *version* is `MODE:DIGEST`, or `ABSENT`. MODE is the permissions in octal, `link` for a symlink, `via` for a
-file that is read through a symlink, or `unreadable`. DIGEST is the content's SHA-256, or the size and time
-of a file that was not read.
+A guarded file's *version* is a string: `MODE:DIGEST`, or `ABSENT`. MODE is the permissions in octal, `link`
+for a symlink, `via` for a file that is read through a symlink, or `unreadable`. DIGEST is the content's
+SHA-256, or the size and time of a file that was not read.
 """
 
 from __future__ import annotations
 
 import os
 import stat
-import time
 
 from hdr.checks.guarded.guarded_paths import GuardedPaths, absolute_path
-from hdr.effects.model import Run
 from hdr.repo import StoredFile
 from hdr.state import baseline_files
 from hdr.state.baseline_files import ClosedFinding, OpenFinding, has_baseline, read_table, write_table
 from hdr.state.home import DamagedState, Folder, digest
-from hdr.state.session import QUIET_SECONDS
-from hdr.util.hints import Iterable, TypedDict
+from hdr.util.hints import Iterable
 from hdr.util.jsontext import JsonObject
 from hdr.workspace import Workspace
-from hdr.worktree.calls import Step, run_to_json
+from hdr.worktree.calls import RunningCall, Step
 from hdr.worktree.file_stat import reliable_signature
 from hdr.worktree.movement import Position
 
@@ -32,9 +29,6 @@ _MAX_HASHED_SIZE = 256 << 20
 _MAX_COPIED_IN_ONE_COMPARISON = 256 << 20
 _MAX_UNWRITTEN_BYTES = 2 << 20
 _MAX_REMOVALS = 40
-_MAX_WORDS_OF_A_RUN = 12
-# A harness that crashes sends no last event. Its calls count for this long after its latest event.
-_GRACE_SECONDS = 15 * 60
 # The keys of baseline.json, each with the attribute of `Baseline` that holds it and with its type.
 _STORED: dict[str, tuple[str, type]] = {
     "calls": ("calls", list),
@@ -169,98 +163,6 @@ class AcceptedCopies:
         unused = set(self._folder.names()).difference(map(digest_of, versions))
         for name in list(unused)[:_MAX_REMOVALS]:
             self._folder.remove(name)
-
-
-class RunningCall(TypedDict):
-    """The fields of a `Step` that tell what it could change."""
-
-    session: str
-    number: int
-    label: str
-    opaque: bool
-    background: bool
-    targets: list[str]
-    asked: list[str]
-    approved: list[str]
-    runs: list[JsonObject]
-    until: float  # after this time, the call is taken to have ended
-
-
-class RunningCalls:
-    """The calls of all sessions that may be writing in one work tree.
-
-    The methods change `stored` in place. It is saved with the baseline, in one write, so that a comparison
-    and the calls that it considered cannot get out of step.
-    """
-
-    def __init__(self, stored: list[RunningCall]) -> None:
-        self._stored = stored
-        self._now = time.time()
-
-    def steps(self) -> list[tuple[Step, float]]:
-        """Each call, and the time until which it can have changed files."""
-        found = []
-        for call in self._stored:
-            fields = {key: value for key, value in call.items() if key != "until"}
-            found.append((Step.from_json({"call": "", "started": 0.0, **fields}), call["until"]))
-        return found
-
-    def start(self, step: Step) -> None:
-        self.finish(step)
-        writers = filter(_may_write, step.runs)
-        runs = [run_to_json(run) | {"words": list(run.words[:_MAX_WORDS_OF_A_RUN])} for run in writers]
-        self._stored.append(
-            {
-                "session": step.session,
-                "number": step.number,
-                "label": step.label,
-                "opaque": step.opaque,
-                "background": False,
-                "targets": list(step.targets),
-                "asked": list(step.asked),
-                "approved": list(step.approved),
-                "runs": runs,
-                "until": self._now + _GRACE_SECONDS,
-            }
-        )
-
-    def finish(self, step: Step) -> None:
-        self._remove([call for call in self._of(step.session) if call["number"] == step.number])
-
-    def send_to_background(self, step: Step) -> None:
-        for call in self._of(step.session):
-            if call["number"] == step.number:
-                call["background"] = True
-
-    def finish_all(self, session: str, *, background_running: bool | None) -> None:
-        """Background calls stay, unless the harness says that none is running."""
-        self._remove([c for c in self._of(session) if not c["background"] or background_running is False])
-        if background_running:
-            for call in self._of(session):
-                call["until"] = self._now + QUIET_SECONDS
-
-    def renew(self, session: str) -> None:
-        """The session has sent an event, so those of its calls that have not expired get more time."""
-        for call in self._of(session):
-            if call["until"] >= self._now:
-                call["until"] = max(call["until"], self._now + _GRACE_SECONDS)
-
-    def remove_expired(self, session: str) -> None:
-        """The calls of other sessions are kept longer, since they may still report their end."""
-        self._remove([call for call in self._of(session) if call["until"] < self._now])
-        self._remove([call for call in self._stored if call["until"] + QUIET_SECONDS < self._now])
-
-    def _of(self, session: str) -> list[RunningCall]:
-        return [call for call in self._stored if call["session"] == session]
-
-    def _remove(self, calls: list[RunningCall]) -> None:
-        self._stored[:] = [call for call in self._stored if call not in calls]
-
-
-def _may_write(run: Run) -> bool:
-    """`uv run pytest` may update the lockfile. `env` and `uv --version` write nothing."""
-    only_informs = list(run.words[1:]) in (["--version"], ["--help"])
-    return not run.remote and not only_informs and (run.opaque or not run.is_wrapper)
 
 
 class Baseline:

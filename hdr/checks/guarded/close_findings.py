@@ -20,8 +20,8 @@ from hdr.checks.guarded.findings import (
     group_findings,
     record_findings,
 )
+from hdr.checks.guarded.forbidden_commits import ForbiddenCommits
 from hdr.checks.guarded.guarded_paths import absolute_path
-from hdr.checks.guarded.tainted_commits import TaintedCommits
 from hdr.checks.protocol import Notes
 from hdr.state.baseline_files import has_baseline
 from hdr.state.home import digest
@@ -58,7 +58,7 @@ def accept_path(workspace: Workspace, argument: str) -> list[Finding]:
         if accepts_lost_baseline:
             baseline.was_lost = False
         comparison.finish_for_command()
-        in_commits = TaintedCommits(workspace).forget(is_selected)
+        in_commits = ForbiddenCommits(workspace).forget(is_selected)
         record_findings(workspace, in_journals, "accepted", "", Notes())
     return group_findings({**in_commits, **closed}) + ([LOST_BASELINE] if accepts_lost_baseline else [])
 

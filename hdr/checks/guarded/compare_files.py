@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import time
 
-from hdr.checks.guarded.baseline import ABSENT, Baseline, RunningCalls, is_same_version
+from hdr.checks.guarded.baseline import ABSENT, Baseline, is_same_version
 from hdr.checks.guarded.guarded_paths import GuardedArea
 from hdr.checks.protocol import Notes
 from hdr.path_kinds import is_cache, is_output
@@ -20,6 +20,7 @@ from hdr.state.session import latest_session
 from hdr.util.hints import TYPE_CHECKING
 from hdr.util.paths import parent_folders
 from hdr.workspace import Workspace
+from hdr.worktree.calls import RunningCalls
 from hdr.worktree.file_stat import reliable_signature, signature
 from hdr.worktree.movement import Movement
 
@@ -71,19 +72,19 @@ class BaselineComparison:
             baseline.git_position = movement.position
         self._search = search
         if baseline.is_new and baseline.writable and os.path.isfile(f"{baseline.workspace.root}/.git"):
-            from hdr.checks.guarded.tainted_commits import inherit_findings
+            from hdr.checks.guarded.forbidden_commits import inherit_findings
 
             inherit_findings(baseline)
 
-    def finish(self, notes: Notes, *, at_stop: bool = False) -> None:
+    def report_and_save(self, notes: Notes, *, at_stop: bool = False) -> None:
         """Put the results in `notes`, and store the baseline."""
         if self.attribution or self.baseline.is_newly_lost:
             from hdr.checks.guarded.findings import report_comparison
 
             report_comparison(self.baseline, self.attribution, self._session, notes, at_stop=at_stop)
         self._adopt_policy_from_git()
-        if self.attribution and self.attribution.tainted:
-            self.attribution.tainted.save()
+        if self.attribution and self.attribution.forbidden:
+            self.attribution.forbidden.save()
         self.baseline.save()
         # The folders come last: once they are stored, their new files are not looked for again.
         if self._search:
@@ -92,7 +93,7 @@ class BaselineComparison:
     def finish_for_command(self) -> None:
         """Outside a hook, the results go to the journal of the latest session."""
         workspace, notes = self.baseline.workspace, Notes()
-        self.finish(notes)
+        self.report_and_save(notes)
         if notes.records and (session := latest_session(workspace.state, workspace.tree_state)):
             session.record(workspace.root, notes.records)
 

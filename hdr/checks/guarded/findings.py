@@ -12,7 +12,7 @@ from hdr.secrets.masking import redact
 from hdr.state.baseline_files import OpenFinding, Violation
 from hdr.state.session import Session
 from hdr.util.errors import HdrError
-from hdr.util.hints import TYPE_CHECKING, Mapping, Sequence, record
+from hdr.util.hints import TYPE_CHECKING, Mapping, Sequence, fast_dataclass
 from hdr.util.paths import is_under
 from hdr.util.text import printable, shell_word, short_list, truncate
 from hdr.workspace import Workspace
@@ -32,7 +32,7 @@ _MAX_PATHS_IN_RECORD = 200
 _MAX_NOTES = 6
 
 
-@record
+@fast_dataclass
 class Finding:
     """The files that the same calls changed against the same rule."""
 

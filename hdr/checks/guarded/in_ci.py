@@ -54,8 +54,12 @@ def _result_of(diff: Diff, hits: list[Hit]) -> CheckResult:
     lines = {path: line for path in paths if (line := diff.matched_lines.get((rule.content, path)))}
     level: Level = "error" if hits[0].verdict == "deny" else "warning"
     result = CheckResult(rule.id, level, message, rule.source, paths, lines, rule.instead)
-    if doubt := next((hit.doubt for hit in hits if hit.doubt), ""):
-        result.level, result.is_undecided, result.message = "error", True, f"{short_list(paths)}: {doubt}"
+    if lookup_error := next((hit.lookup_error for hit in hits if hit.lookup_error), ""):
+        result.level, result.is_undecided, result.message = (
+            "error",
+            True,
+            f"{short_list(paths)}: {lookup_error}",
+        )
     return result
 
 

@@ -7,7 +7,7 @@ import os
 from hdr.checks.guarded.baseline import digest_of, is_same_version, version_of_blob
 from hdr.checks.guarded.compare_files import compare_in_memory
 from hdr.checks.guarded.findings import argument_selects, restore_command
-from hdr.checks.guarded.tainted_commits import TaintedCommits
+from hdr.checks.guarded.forbidden_commits import ForbiddenCommits
 from hdr.checks.self_protection.commands import hdr_command
 from hdr.effects.model import Effect, Run
 from hdr.programs.catalogue import UNKNOWN_PROGRAM, built_in_catalogue
@@ -54,9 +54,9 @@ class _GitSimulation:
         comparison = compare_in_memory(workspace)
         self._open = {path: each for path, each in comparison.baseline.findings.items() if path[0] != "/"}
         self._closed = comparison.baseline.closed_findings
-        attribution = comparison.attribution  # it may have found tainted commits that are not stored yet
-        self._tainted = (attribution and attribution.tainted) or TaintedCommits(workspace)
-        self._paths = {*self._open, *self._closed, *self._tainted.paths}  # all that may have such a change
+        attribution = comparison.attribution  # it may have found forbidden commits that are not stored yet
+        self._forbidden = (attribution and attribution.forbidden) or ForbiddenCommits(workspace)
+        self._paths = {*self._open, *self._closed, *self._forbidden.paths}  # all that may have such a change
         self._forbidden_on_disk = set(self._open)
         # For each path that this call stages or unstages: whether the index then has the forbidden change.
         self._forbidden_in_index: dict[str, bool] = {}
@@ -140,8 +140,8 @@ class _GitSimulation:
                 content = contents[blobs.get(path)]
                 version = version_of_blob(blobs.get(path), content)
                 is_open = path in self._open and is_same_version(version, self._open[path]["seen"])
-                is_tainted = self._tainted.violation_in(path, content, unpushed)
-                if is_tainted or (is_open and self._changed_in(unpushed, path)):
+                is_forbidden = self._forbidden.violation_in(path, content, unpushed)
+                if is_forbidden or (is_open and self._changed_in(unpushed, path)):
                     found.add(path)
         return sorted(found)
 

@@ -132,7 +132,7 @@ def _is_approved(path: str, steps: Sequence[Step]) -> bool:
     """
     if any(step.is_approved(path) for step in steps):
         return True
-    waiting = [step for step in steps if any(is_under(path, asked) for asked in step.asked)]
+    waiting = [step for step in steps if any(is_under(path, asked) for asked in step.asked_paths)]
     return bool(waiting) and all(step in waiting or step.background for step in steps)
 
 

@@ -9,7 +9,7 @@ from hdr.harnesses import HDR_VARIABLES, all_facts
 from hdr.policy.active import active_policy
 from hdr.policy.sources import PROJECT_FILE
 from hdr.programs.catalogue import built_in_catalogue
-from hdr.util.hints import Sequence, record
+from hdr.util.hints import Sequence, fast_dataclass
 from hdr.workspace import Workspace
 
 _LOOSENING_COMMANDS = ("accept", "waive", "off", "uninstall", "task end", "hook")
@@ -20,7 +20,7 @@ _REMOVING_VERBS = ("uninstall", "remove", "rm")
 _REPLACING_FLAGS = ("--force-reinstall", "--reinstall", "--force", "--ignore-installed", "-I")
 
 
-@record
+@fast_dataclass
 class HdrCommand:
     name: str
     root: str | None  # the value of `--root`

@@ -19,7 +19,7 @@ _DISCARD_BY_STATUS = {"??": "untracked", "!!": "ignored"}
 
 
 def actions_on_files(workspace: Workspace, plan: Plan, changes: list[Effect]) -> list[Effect]:
-    changed_paths = {path for effect in changes for path in (effect.path, effect.link) if path}
+    changed_paths = {path for effect in changes for path in (effect.path, effect.named_path) if path}
     harness_of, action_of = _protected_paths(workspace, changed_paths)
     found = []
     for path, effects in _effects_by_path(workspace, [*harness_of, *action_of], changes).items():
@@ -34,8 +34,8 @@ def actions_on_files(workspace: Workspace, plan: Plan, changes: list[Effect]) ->
         elif effects := [each for each in effects if each.name != "mode"]:
             from hdr.checks.self_protection.hook_settings import predict_hook_loss
 
-            if loss := predict_hook_loss(workspace, harness_of[path], path, effects, plan):
-                found.append(Effect("act", path, name="hdr.hooks", detail=loss.message, by=effects[-1].by))
+            if removal := predict_hook_loss(workspace, harness_of[path], path, effects, plan):
+                found.append(Effect("act", path, name="hdr.hooks", detail=removal.message, by=effects[-1].by))
     return found
 
 
@@ -61,7 +61,7 @@ def _protected_paths(workspace: Workspace, changed_paths: set[str]) -> tuple[dic
         harness_of |= {f"{root}/{name}": harness for name, harness in project_settings().items()}
         action_of[f"{root}/{PROJECT_FILE}"] = _POLICY
     action_of |= {path: _POLICY for path in changed_paths if _is_project_policy(path)}
-    action_of |= {user_policy_path(workspace): _POLICY, workspace.state.home.path: _STATE}
+    action_of |= {user_policy_path(workspace): _POLICY, workspace.state.folder.path: _STATE}
     return harness_of, action_of | dict.fromkeys(_program_paths(workspace, changed_paths), _PROGRAM)
 
 
@@ -108,7 +108,7 @@ def _effects_by_path(
     effects: dict[str, list[Effect]] = {}
     for effect in changes:
         reached: set[str] = set()
-        for changed in filter(None, (effect.path, effect.link)):
+        for changed in filter(None, (effect.path, effect.named_path)):
             for ancestor in (changed, *parent_folders(changed)):
                 reached |= by_alias.get(fold_case(ancestor), set())
             if _removes_contents(workspace, effect, changed):

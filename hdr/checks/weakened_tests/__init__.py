@@ -29,7 +29,8 @@ class WeakenedTests(Check):
             if effect.kind == "delete" or (effect.edit and language_of(relative(effect.path, root)))
         ]
         # In a session, a rule that only warns does so after the call, so that the agent hears it once.
-        if not causes or not any(v != "warn" or not session for v in self._verdicts(causes[0].path)):
+        verdicts = self._verdicts(causes[0].path) if causes else []
+        if not verdicts or (session and all(verdict == "warn" for verdict in verdicts)):
             return []
         from hdr.checks.weakened_tests import review
 
@@ -69,7 +70,7 @@ class WeakenedTests(Check):
         return [RULE] if review.accept_path(self.workspace, path) else []
 
     def _verdicts(self, path: str | None) -> list[str]:
-        """Of the rules against weakening the tests in a file, waived or not. None means the pack is off."""
+        """The verdicts on weakening a file's tests, waived or not. Empty if the `tests` pack is off."""
         from hdr.apply_policy import judge_effects
         from hdr.checks.weakened_tests.languages import ACTION
 

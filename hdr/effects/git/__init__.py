@@ -28,14 +28,14 @@ _COMMAND_SETTINGS = """core.pager core.editor core.sshcommand sequence.editor di
 _MAX_NESTED_ALIASES = 10
 
 
-def plan_git(call: Invocation) -> None:
-    git = GitCommand(call)
+def plan_git(invocation: Invocation) -> None:
+    git = GitCommand(invocation)
     for _ in range(_MAX_NESTED_ALIASES):
         git.take_global_options()
         _plan_configured_commands(git)
         if _plan_reading(git):
             return
-        call.run.opaque = True
+        invocation.run.opaque = True
         if planner := _planner_for(git.subcommand):
             planner(git, git.parse_subcommand())
             return
@@ -60,34 +60,34 @@ def _planner_for(subcommand: str) -> Callable[[GitCommand, Options], None] | Non
 
 def _plan_configured_commands(git: GitCommand) -> None:
     """Plan the pager, editor or ssh command that the git command line sets."""
-    given = {**git.settings, **git.call.command.variables}
+    given = {**git.settings, **git.invocation.command.variables}
     texts = [given[name].removeprefix("!") for name in _COMMAND_SETTINGS if given.get(name)]
     if git.subcommand == "difftool":
         texts += [word.text for word in git.parse_subcommand().values("-x", "--extcmd")]
     for text in texts:
-        git.call.run_text(text, git.call.cwd)
+        git.invocation.run_text(text, git.invocation.cwd)
 
 
 def _expand_alias(git: GitCommand) -> bool:
     """Replace an alias by its words, and return whether it was. A `!` alias is planned as shell text."""
-    call, is_alias_name = git.call, git.subcommand.replace("-", "").isalnum()
+    invocation, is_alias_name = git.invocation, git.subcommand.replace("-", "").isalnum()
     text = git.setting(f"alias.{git.subcommand.lower()}") if is_alias_name else None
     if not text or UNKNOWN in text:
         return False
     if text.startswith("!"):
-        given = [shell_word(word.text) for word in call.words]
-        call.run_text(" ".join([text[1:], *given]), git.root or call.cwd)
+        given = [shell_word(word.text) for word in invocation.words]
+        invocation.run_text(" ".join([text[1:], *given]), git.root or invocation.cwd)
         return False
-    expansion = commands_of("git " + text, call.cwd, {})
-    call.words = [*[Word(word.text) for word in expansion[-1].words[1:]], *call.words]
-    call.run.opaque = False
+    expansion = commands_of("git " + text, invocation.cwd, {})
+    invocation.words = [*[Word(word.text) for word in expansion[-1].words[1:]], *invocation.words]
+    invocation.run.opaque = False
     return True
 
 
 def _plan_reading(git: GitCommand) -> bool:
     """Plan the command if it only reads, and return whether it does."""
-    call = git.call
-    texts, read_only = [word.text for word in call.words], call.program.read_only
+    invocation = git.invocation
+    texts, read_only = [word.text for word in invocation.words], invocation.program.read_only
     asks_for_help = texts[:1] in (["--help"], ["-h"])
     if git.entry.options("quiet"):  # without these options, it shows content
         _plan_showing(git)
@@ -95,9 +95,9 @@ def _plan_reading(git: GitCommand) -> bool:
         action = next((text for text in texts if not text.startswith("-")), "")
         if not _is_reading_action(git, action):
             return "--help" in texts[:2] or "-h" in texts[:2]
-    elif not (git.subcommand in read_only or asks_for_help or _only_lists(git.subcommand, call)):
+    elif not (git.subcommand in read_only or asks_for_help or _only_lists(git.subcommand, invocation)):
         return False
-    git.state.shows_content |= call.command.output_shown
+    git.state.shows_content |= invocation.command.output_shown
     return True
 
 
@@ -106,31 +106,34 @@ def _is_reading_action(git: GitCommand, action: str) -> bool:
         return action not in ("expire", "delete", "drop")
     if not action:
         return git.subcommand in ("remote", "submodule", "notes")
-    return f"{git.subcommand} {action}" in git.call.program.read_only
+    return f"{git.subcommand} {action}" in git.invocation.program.read_only
 
 
-def _only_lists(subcommand: str, call: Invocation) -> bool:
+def _only_lists(subcommand: str, invocation: Invocation) -> bool:
     """Whether a subcommand that can also write, such as `branch` or `config`, only lists this time."""
     if subcommand == "fsck":
-        return "--lost-found" not in call.run.flags
+        return "--lost-found" not in invocation.run.flags
     if subcommand not in ("branch", "tag", "config", "symbolic-ref"):
         return False
     valued = "--contains --no-contains --merged --no-merged --points-at --sort --format --file"
-    arguments = parse_options(call.words, valued + (" -f" if subcommand == "config" else ""))
+    arguments = parse_options(invocation.words, valued + (" -f" if subcommand == "config" else ""))
     names = [name for name, _ in arguments.given]
     if any(name.startswith(_WRITING_PREFIXES) or name in _WRITING_FLAGS for name in names):
         return False
     if subcommand in ("branch", "tag"):
         return not arguments.operands or arguments.has("-l", "--list")
-    is_query = any(name.startswith("--get") for name in names) or call.run.words[2:3] in (["get"], ["list"])
+    is_query = any(name.startswith("--get") for name in names) or invocation.run.words[2:3] in (
+        ["get"],
+        ["list"],
+    )
     return is_query or len(arguments.operands) <= 1
 
 
 def _plan_showing(git: GitCommand) -> None:
     """Add a read for each file whose content `diff`, `show`, `grep` or the like would print."""
-    call, arguments, is_search = git.call, git.parse_subcommand(), git.subcommand == "grep"
+    invocation, arguments, is_search = git.invocation, git.parse_subcommand(), git.subcommand == "grep"
     for word in arguments.values("--output"):
-        call.write(word, "replace")
+        invocation.write(word, "replace")
     if git.subcommand == "diff":
         _note_saved_by_diff(git, arguments)
     names_only = git.subcommand in ("log", "whatchanged") or arguments.has(*git.entry.options("quiet"))
@@ -146,21 +149,23 @@ def _plan_showing(git: GitCommand) -> None:
             continue  # a pathspec with magic, or a range of commits
         is_dotenv_diff = git.subcommand == "diff" and is_dotenv(word.text)
         if not (is_dotenv_diff and _is_unknown_to_git(git, arguments, word)):
-            call.read(word)
+            invocation.read(word)
 
 
 def _is_unknown_to_git(git: GitCommand, arguments: Options, word: Word) -> bool:
     """Whether git has never tracked the file. `git diff` then shows nothing, unless it compares two files."""
-    paths = [os.path.normpath(git.call.path(each) or "/") for each in arguments.operands]
+    paths = [os.path.normpath(git.invocation.path(each) or "/") for each in arguments.operands]
     if not git.root or arguments.has("--no-index") or not all(is_under(path, git.root) for path in paths):
         return False
     questions = (["ls-files"], ["rev-list", "-1", "--all"])
-    return all(git.query(*question, "--", git.call.path(word) or "") == "" for question in questions)
+    return all(git.query(*question, "--", git.invocation.path(word) or "") == "" for question in questions)
 
 
 def _note_saved_by_diff(git: GitCommand, arguments: Options) -> None:
     """`git diff > FILE` keeps a copy of the changes, and `git diff --quiet` succeeds only with none."""
-    outputs = [r.target.text for r in git.call.command.redirects if r.operator != "<" and r.descriptor == 1]
+    outputs = [
+        r.target.text for r in git.invocation.command.redirects if r.operator != "<" and r.descriptor == 1
+    ]
     names = {name for name, _ in arguments.given} - {"--binary", "--no-color", "-p"}
     is_check = bool(names & {"--quiet", "--exit-code"})
     if not (is_check or (outputs and not outputs[-1].startswith("/dev/"))):
@@ -170,5 +175,5 @@ def _note_saved_by_diff(git: GitCommand, arguments: Options) -> None:
     paths = arguments.operands[1:] if against_head else arguments.operands
     if is_check and names in ({"--cached"}, {"--staged"}) and not paths:
         git.note_saved(INDEX_COMMITTED)
-    elif not names and all(os.path.lexists(git.call.path(word) or "") for word in paths):
+    elif not names and all(os.path.lexists(git.invocation.path(word) or "") for word in paths):
         git.note_saved("tracked" if against_head else "patched", paths=paths)

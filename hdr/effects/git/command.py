@@ -21,13 +21,13 @@ INDEX_COMMITTED = "the index holds nothing uncommitted"
 class GitCommand:
     """One git command. `call.cwd` and `call.words` are those of the subcommand."""
 
-    def __init__(self, call: Invocation) -> None:
-        self.call = call
-        self.state = call.state
+    def __init__(self, invocation: Invocation) -> None:
+        self.invocation = invocation
+        self.state = invocation.state
         self.subcommand = ""
         self.entry = UNKNOWN_PROGRAM  # the catalogue's entry for the subcommand
         self.settings: dict[str, str] = {}  # given with the command, by lower-case name
-        variables = call.command.variables
+        variables = invocation.command.variables
         self._work_tree = Word(variables["GIT_WORK_TREE"]) if "GIT_WORK_TREE" in variables else None
         self._git_dir = Word(variables["GIT_DIR"]) if "GIT_DIR" in variables else None
         for name, key in variables.items():
@@ -42,35 +42,38 @@ class GitCommand:
 
     def take_global_options(self) -> None:
         """Apply the options before the subcommand, and remove them from the words of the call and its run."""
-        call = self.call
-        arguments = options_of(call.program, call.words)
+        invocation = self.invocation
+        arguments = options_of(invocation.program, invocation.words)
         for name, value in arguments.given:
             if name == "-C" and value and value.text:
-                path = call.path(value)
-                call.cwd = path and os.path.realpath(path)
+                path = invocation.path(value)
+                invocation.cwd = path and os.path.realpath(path)
             elif name == "-c" and value:
                 self._add_setting(value.text)
             elif name == "--config-env" and value:
                 key, _, variable = value.text.rpartition("=")
-                self.settings[key.lower()] = call.command.variables.get(variable, UNKNOWN)
+                self.settings[key.lower()] = invocation.command.variables.get(variable, UNKNOWN)
             elif name == "--work-tree":
                 self._work_tree = value
             elif name == "--git-dir":
                 self._git_dir = value
-        call.words = arguments.operands[1:]
+        invocation.words = arguments.operands[1:]
         self.subcommand = arguments.operands[0].text if arguments.operands else "version"
-        self.entry = call.program.subcommand(self.subcommand) or UNKNOWN_PROGRAM
-        call.run.words = ["git", *[word.text if word.known else word.source for word in arguments.operands]]
-        if any(call.run.spans):
-            call.run.spans = [call.run.spans[0], *[word.span for word in arguments.operands]]
+        self.entry = invocation.program.subcommand(self.subcommand) or UNKNOWN_PROGRAM
+        invocation.run.words = [
+            "git",
+            *[word.text if word.known else word.source for word in arguments.operands],
+        ]
+        if any(invocation.run.spans):
+            invocation.run.spans = [invocation.run.spans[0], *[word.span for word in arguments.operands]]
         else:
-            call.run.spans = [None] * len(call.run.words)
-        call.run.flags = guess_flags(call.words)
+            invocation.run.spans = [None] * len(invocation.run.words)
+        invocation.run.flags = guess_flags(invocation.words)
 
     def parse_subcommand(self) -> Options:
         """Parse the subcommand's words by the syntax in the catalogue. Rules then match the parsed flags."""
-        options = options_of(self.entry, self.call.words)
-        self.call.run.flags = options.flags
+        options = options_of(self.entry, self.invocation.words)
+        self.invocation.run.flags = options.flags
         return options
 
     @property
@@ -79,7 +82,7 @@ class GitCommand:
         root = self._tree_root()
         if self._git_dir is None:
             return root
-        named = self.call.path(self._git_dir)
+        named = self.invocation.path(self._git_dir)
         if named and not os.path.exists(named):
             return ""
         # With another repository's index and HEAD, this tree's `git status` says nothing.
@@ -87,11 +90,11 @@ class GitCommand:
 
     def _tree_root(self) -> str | None:
         if self._work_tree:
-            path = self.call.path(self._work_tree)
+            path = self.invocation.path(self._work_tree)
             return path and os.path.realpath(path)
-        if self.call.cwd is None or self.call.command.remote:
+        if self.invocation.cwd is None or self.invocation.command.remote:
             return None
-        place = os.path.realpath(self.call.cwd)
+        place = os.path.realpath(self.invocation.cwd)
         if place not in self.state.folders and not os.path.isdir(place):
             return ""
         if any((place + "/").startswith(clone + "/") for clone in self.state.clones):
@@ -100,8 +103,8 @@ class GitCommand:
 
     def act_on_repository(self, action: str, detail: str = "") -> None:
         """Add an action that harms hooks or history, unless the call itself created the repository."""
-        if os.path.realpath(self.call.cwd or "/") not in self.state.new_repositories or self._git_dir:
-            self.call.act(action, detail)
+        if os.path.realpath(self.invocation.cwd or "/") not in self.state.new_repositories or self._git_dir:
+            self.invocation.add_action(action, detail)
 
     def query(self, *arguments: str) -> str | None:
         """Run git in the command's work tree. Returns its output, or None if it fails."""
@@ -134,14 +137,14 @@ class GitCommand:
         root = self.root
         if not root or any(word.text.startswith(":") for word in paths):
             return
-        named = [resolve(path, follow=False) for word in paths for path in self.call.paths(word) or ()]
+        named = [resolve(path, follow=False) for word in paths for path in self.invocation.paths(word) or ()]
         for place in named if paths else [root]:
             for kind in kinds:
-                self.state.record_on_success(self.call.command, "saved", place, kind)
+                self.state.record_on_success(self.invocation.command, "saved", place, kind)
 
     def note_kept(self, revisions: Sequence[Word]) -> None:
         """Record that this command gives these commits another name, by a merge, a push or a new ref."""
         for word in revisions:
             if word.known:
                 source = word.text.lstrip("+").partition(":")[0]  # of a refspec such as `+main:other`
-                self.state.record_on_success(self.call.command, "kept_refs", source)
+                self.state.record_on_success(self.invocation.command, "kept_refs", source)

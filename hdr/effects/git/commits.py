@@ -38,7 +38,7 @@ def _plan_skipped_hooks(git: GitCommand, arguments: Options, *short: str) -> Non
     if "core.hookspath" in git.settings and not _contains_hooks(git, git.settings["core.hookspath"]):
         causes.append("core.hooksPath")
     for name, values in _HOOK_VARIABLES.items():
-        value = git.call.command.variables.get(name)
+        value = git.invocation.command.variables.get(name)
         if value and (values is None or value.lower() in values):
             causes.append(name)
     if causes:
@@ -70,12 +70,12 @@ def plan_commit(git: GitCommand, arguments: Options) -> None:
 
 
 def plan_push(git: GitCommand, arguments: Options) -> None:
-    call = git.call
+    invocation = git.invocation
     if arguments.has("-n", "--dry-run"):
         return
     _plan_skipped_hooks(git, arguments)
     if arguments.operands and ":" in arguments.operands[0].text.partition("/")[0]:
-        call.connect(arguments.operands[0].text)
+        invocation.connect(arguments.operands[0].text)
     destination = "to " + (" ".join([word.source for word in arguments.operands]) or "the upstream branch")
     refspecs = [word.text for word in arguments.operands]
     mirrors = arguments.has("--mirror")
@@ -84,9 +84,9 @@ def plan_push(git: GitCommand, arguments: Options) -> None:
             refspecs.append(value)
         mirrors |= key.endswith(".mirror") and value != "false"
     if arguments.has("-f", "--force") or mirrors or any(text.startswith("+") for text in refspecs):
-        call.act("git.force-push", destination)
+        invocation.add_action("git.force-push", destination)
     if arguments.has("-d", "--delete", "--prune") or any(text[:1] == ":" and text[1:] for text in refspecs):
-        call.act("git.delete-remote", destination)
+        invocation.add_action("git.delete-remote", destination)
     else:
         git.note_kept(arguments.operands[1:])
 
@@ -97,7 +97,7 @@ def plan_merge(git: GitCommand, arguments: Options) -> None:
     if git.subcommand == "merge":
         git.note_kept(arguments.operands)
     for word in arguments.values("-x", "--exec"):
-        git.call.run_text(word.text, git.root or None)
+        git.invocation.run_text(word.text, git.root or None)
     if arguments.has("--abort", "--skip") and git.root:
         folder, markers = WorkTree(git.root, {}).git_dir, _IN_PROGRESS_MARKERS.get(git.subcommand, ())
         if any(os.path.exists(f"{folder}/{marker}") for marker in markers):
@@ -106,9 +106,9 @@ def plan_merge(git: GitCommand, arguments: Options) -> None:
 
 
 def plan_bisect(git: GitCommand, arguments: Options) -> None:
-    call = git.call
-    if len(call.words) > 1 and call.words[0].text == "run":
-        call.run_commands([Command(call.words[1:], call.cwd)])
+    invocation = git.invocation
+    if len(invocation.words) > 1 and invocation.words[0].text == "run":
+        invocation.run_commands([Command(invocation.words[1:], invocation.cwd)])
 
 
 PLANNERS = {

@@ -60,7 +60,7 @@ def _is_path(git: GitCommand, word: Word) -> bool:
         return any(os.path.basename(name) in _FILE_LISTERS for name in names)
     if word.text in (".", "..") or word.text.startswith((":", "./", "../", "/")) or has_wildcard(word.text):
         return True
-    path = git.call.path(word)
+    path = git.invocation.path(word)
     if not (path and os.path.lexists(path)):
         return False
     return not git.query("rev-parse", "--verify", "-q", "--end-of-options", f"{word.text}^{{commit}}")
@@ -105,11 +105,11 @@ def plan_switch(git: GitCommand, arguments: Options) -> None:
 
 def plan_clean(git: GitCommand, arguments: Options) -> None:
     if arguments.has("-n", "--dry-run"):
-        git.call.run.opaque = False
+        git.invocation.run.opaque = False
         git.state.shows_content = True
         return
     force_count = sum(name in ("-f", "--force") for name, _ in arguments.given)
-    has_unknown_words = not all(word.known for word in git.call.words)
+    has_unknown_words = not all(word.known for word in git.invocation.words)
     may_delete = force_count or has_unknown_words or arguments.has("-i", "--interactive")
     if not may_delete and (git.setting("clean.requireforce") or "").lower() not in _FALSE_SETTINGS:
         return
@@ -139,11 +139,11 @@ def plan_checkout_index(git: GitCommand, arguments: Options) -> None:
 
 def plan_reversed_diff(git: GitCommand) -> None:
     """`git diff | git apply -R` discards changes, as `git checkout` does."""
-    substituted = [stage for word in git.call.words for stage in word.origin[-1:]]
-    for source in substituted or git.call.command.piped_from[-1:]:
+    substituted = [stage for word in git.invocation.words for stage in word.origin[-1:]]
+    for source in substituted or git.invocation.command.piped_from[-1:]:
         operands = [word for word in source.words[2:] if word.text != "HEAD" and word.text[:1] != "-"]
         is_diff = source.program == "git" and [word.text for word in source.words[1:2]] == ["diff"]
-        if is_diff and all(os.path.lexists(git.call.path(word) or "") for word in operands):
+        if is_diff and all(os.path.lexists(git.invocation.path(word) or "") for word in operands):
             discard(git, "tracked", operands or WHOLE_TREE)
 
 

@@ -21,7 +21,7 @@ def plan_rm(git: GitCommand, arguments: Options) -> None:
     selection = GitSelection()
     removal = Effect("delete", name="remove", recursive=True, git=selection)
     # Without force, git refuses to remove a file that has changes.
-    removal.change.keeps_work = not arguments.has("-f", "--force")
+    removal.change.loses_nothing = not arguments.has("-f", "--force")
     added = [resolve(word.text, follow=False) for word in git.state.added]
     selection.newly_added = [git.root or ""] if UNTRACKED_STAGED in git.saved else added
     paths = WHOLE_TREE if arguments.has("--pathspec-from-file") else arguments.operands
@@ -34,8 +34,8 @@ def plan_mv(git: GitCommand, arguments: Options) -> None:
 
     if not arguments.has("-n", "--dry-run"):
         no_clobber = [] if arguments.has("-f", "--force") else [Word("-n")]
-        git.call.name = "mv"
-        plan_copy(git.call, Options([*no_clobber, Word("--"), *arguments.operands]))
+        git.invocation.name = "mv"
+        plan_copy(git.invocation, Options([*no_clobber, Word("--"), *arguments.operands]))
 
 
 def plan_add(git: GitCommand, arguments: Options) -> None:
@@ -44,26 +44,28 @@ def plan_add(git: GitCommand, arguments: Options) -> None:
     if arguments.has("-f", "--force"):
         # With force, an ignored file such as `.env` gets into a commit, which others can then read.
         for word in arguments.operands:
-            git.call.read(word, sent=True)
+            git.invocation.read(word, sent=True)
     texts = [word.text for word in arguments.operands]
-    is_everything = texts == [":/"] or (texts == ["."] and git.call.cwd == git.root)
+    is_everything = texts == [":/"] or (texts == ["."] and git.invocation.cwd == git.root)
     if is_everything or (not texts and arguments.has("-A", "--all", "-u", "--update")):
         git.note_saved(TRACKED_STAGED)
         if not arguments.has("-u", "--update"):
             git.note_saved(UNTRACKED_STAGED)
     else:
-        git.state.added += [Word(path) for word in arguments.operands for path in git.call.paths(word) or ()]
+        git.state.added += [
+            Word(path) for word in arguments.operands for path in git.invocation.paths(word) or ()
+        ]
 
 
 def plan_apply(git: GitCommand, arguments: Options) -> None:
     from hdr.effects.handlers.writing import plan_diff
 
     if arguments.has("--check", "--stat", "--numstat", "--summary") and not arguments.has("--apply"):
-        git.call.run.opaque = False
+        git.invocation.run.opaque = False
     elif not arguments.has("--cached", "--exclude", "--include"):
         strip = arguments.value("-p")
         folder = os.path.join(git.root or "", arguments.value("--directory"))
-        plan_diff(git.call, arguments.operands, int(strip) if strip.isdecimal() else 1, folder)
+        plan_diff(git.invocation, arguments.operands, int(strip) if strip.isdecimal() else 1, folder)
         if arguments.has("-R", "--reverse"):
             from hdr.effects.git.discards import plan_reversed_diff
 
@@ -83,10 +85,14 @@ def plan_stash(git: GitCommand, arguments: Options) -> None:
     elif action in ("apply", "pop", "branch"):
         state.forget_saved()
         state.stash_pushed = False
-        state.stash_applied = entry.text if action == "apply" and git.call.command.must_succeed else ""
+        state.stash_applied = (
+            entry.text if action == "apply" and git.invocation.command.later_commands_need_it else ""
+        )
     elif action == "clear" or (action == "drop" and not (entry.text and state.stash_applied == entry.text)):
         drops_newest = action == "drop" and not operands[1:]
-        effect = git.call.act("git.drop-stash", "every stash" if action == "clear" else entry.source)
+        effect = git.invocation.add_action(
+            "git.drop-stash", "every stash" if action == "clear" else entry.source
+        )
         effect.dropped = DroppedStash(
             git.root,
             entry.text if action == "drop" and entry.known else "",
@@ -125,13 +131,13 @@ def plan_worktree(git: GitCommand, arguments: Options) -> None:
     elif action == "remove" and arguments.has("-f", "--force"):
         # Without force, git refuses to remove a work tree that holds changes.
         for word in places:
-            for effect in git.call.delete(_worktree_named(git, word), recursive=True):
+            for effect in git.invocation.delete(_worktree_named(git, word), recursive=True):
                 effect.change.removes_linked_tree = True
 
 
 def _worktree_named(git: GitCommand, word: Word) -> Word:
     """The work tree that a word names. git also accepts the last part of its path."""
-    path = git.call.path(word)
+    path = git.invocation.path(word)
     if path and not os.path.exists(path):
         for line in (git.query("worktree", "list", "--porcelain") or "").split("\n"):
             if line.startswith("worktree ") and line.endswith("/" + word.text):
@@ -140,14 +146,14 @@ def _worktree_named(git: GitCommand, word: Word) -> Word:
 
 
 def _note_new_tree(git: GitCommand, places: list[Word]) -> None:
-    for path in [git.call.path(word) for word in places]:
+    for path in [git.invocation.path(word) for word in places]:
         if path and not os.path.exists(path):
             git.state.clones.add(os.path.realpath(path))
 
 
 def plan_clone(git: GitCommand, arguments: Options) -> None:
     if arguments.operands and ":" in arguments.operands[0].text.partition("/")[0]:
-        git.call.connect(arguments.operands[0].text)
+        git.invocation.connect(arguments.operands[0].text)
     _note_new_tree(git, arguments.operands[1:2])
 
 
@@ -158,24 +164,24 @@ def plan_init(git: GitCommand, arguments: Options) -> None:
 
 
 def plan_submodule(git: GitCommand, arguments: Options) -> None:
-    call = git.call
-    words = [word for word in call.words if word.text not in ("-q", "--quiet", "--recursive")]
+    invocation = git.invocation
+    words = [word for word in invocation.words if word.text not in ("-q", "--quiet", "--recursive")]
     action = words[0].text if words else ""
     if action == "foreach":
         texts = [word.text for word in words[1:] if word.text != "--"]
         folders: list[str | None] = [*_submodules(git)]
         for folder in folders or [None]:
-            call.run_text(texts[0] if len(texts) == 1 else " ".join(map(shell_word, texts)), folder)
+            invocation.run_text(texts[0] if len(texts) == 1 else " ".join(map(shell_word, texts)), folder)
     elif action in ("deinit", "update") and arguments.has("-f", "--force"):
-        named = [path for word in arguments.operands[1:] for path in call.paths(word) or ()]
-        outer = call.cwd
+        named = [path for word in arguments.operands[1:] for path in invocation.paths(word) or ()]
+        outer = invocation.cwd
         for inner in _submodules(git):
             if not named or any(is_under(inner, os.path.realpath(path)) for path in named):
-                call.cwd = inner
+                invocation.cwd = inner
                 discard(git, "tracked", WHOLE_TREE, GitSelection(staged=True))
                 if action == "deinit":
                     discard(git, "untracked", WHOLE_TREE)
-        call.cwd = outer
+        invocation.cwd = outer
 
 
 def _submodules(git: GitCommand) -> list[str]:

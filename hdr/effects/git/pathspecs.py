@@ -47,26 +47,28 @@ def discard(
 
 def add_for_pathspecs(git: GitCommand, template: Effect, words: Sequence[Word]) -> None:
     """Add a copy of the template for each path that the pathspecs name."""
-    call, root = git.call, git.root
+    invocation, root = git.invocation, git.root
     if root is None:
-        place = "another machine" if call.command.remote else "an unknown folder"
-        template.by, template.detail = call.run, f"a repository in {place}"
+        place = "another machine" if invocation.command.remote else "an unknown folder"
+        template.by, template.detail = invocation.run, f"a repository in {place}"
         git.state.effects.append(template)
         return
     if not root:
         return
-    cwd = os.path.realpath(call.cwd or root)
+    cwd = os.path.realpath(invocation.cwd or root)
     cwd_in_tree = cwd if is_under(cwd, root) else root
     specs = [spec for word in words for spec in _resolve(git, word, cwd_in_tree, root)]
     selection = template.git = template.git or GitSelection()
     selection.whole_tree = not all(word.known for word in words)
     if len(specs) <= _MAX_EFFECTS and not any(magic or _is_pattern(path) for magic, path in specs):
         for _, path in specs:
-            call.add_effect(template, path, follow=False)
+            invocation.add_effect(template, path, follow=False)
         return
     included = [path for magic, path in specs if "exclude" not in magic] or [cwd]
     folder = os.path.commonpath([_literal_folder(path) for path in included])
-    call.add_effect(template, root if any("icase" in magic for magic, _ in specs) else folder, follow=True)
+    invocation.add_effect(
+        template, root if any("icase" in magic for magic, _ in specs) else folder, follow=True
+    )
     if len(specs) <= _MAX_PATHSPECS:
         selection.pathspecs = [
             f":({','.join(['top', *magic])})" + ("" if path == root else relative(path, root))
@@ -91,11 +93,11 @@ def _resolve(git: GitCommand, word: Word, cwd: str, root: str) -> list[tuple[lis
     if word.text.startswith(UNKNOWN) or (not word.known and word.text.startswith(":")):
         from hdr.effects.unresolved_paths import listed_for
 
-        listed = listed_for(git.call, word, whole_folders=True)
-        is_here = listed is not None and all(stage.cwd == git.call.cwd for stage in word.origin)
+        listed = listed_for(git.invocation, word, whole_folders=True)
+        is_here = listed is not None and all(stage.cwd == git.invocation.cwd for stage in word.origin)
         paths = [resolve(path, follow=False) for path in listed or ()] if is_here else [root]
         return [([], path) for path in paths if is_under(path, root)]
-    if word.glob and (found := git.call.paths(word)) and os.path.lexists(found[0]):
+    if word.glob and (found := git.invocation.paths(word)) and os.path.lexists(found[0]):
         return [([], os.path.normpath(path)) for path in found]
     magic, text = _split_magic(word.text.replace(UNKNOWN, "*"))
     path = os.path.normpath(os.path.join(root if "top" in magic else cwd, text))

@@ -18,7 +18,7 @@ def _drop_refs(git: GitCommand, prefix: str, names: Sequence[Word], kept: Sequen
         if name.known or not any(word.text.startswith("--merged") for c in name.origin for word in c.words)
     ]
     if names:
-        action = git.call.act("git.drop-ref", ", ".join([name.source for name in names]))
+        action = git.invocation.add_action("git.drop-ref", ", ".join([name.source for name in names]))
         refs = [prefix + name.text.replace(UNKNOWN, "*") for name in names]
         kept_names = [word.text for word in kept if word.known] + git.state.kept_refs
         action.dropped = DroppedRefs(git.root, refs, kept_names, list(git.state.dropped_refs))
@@ -53,7 +53,7 @@ def plan_tag(git: GitCommand, arguments: Options) -> None:
 
 def plan_update_ref(git: GitCommand, arguments: Options) -> None:
     if arguments.has("--stdin"):
-        if "delete" in (git.call.command.stdin or "delete"):
+        if "delete" in (git.invocation.command.stdin or "delete"):
             _drop_refs(git, "refs/", [Word(UNKNOWN, source="the refs on standard input")])
     elif not arguments.has("-d") and arguments.operands[1:] and arguments.operands[0].text != "HEAD":
         _drop_refs(git, "", arguments.operands[:1], arguments.operands[1:2])
@@ -67,7 +67,7 @@ def plan_update_ref(git: GitCommand, arguments: Options) -> None:
 def plan_reflog(git: GitCommand, arguments: Options) -> None:
     times = [word.text for word in arguments.values("--expire", "--expire-unreachable")]
     is_early = any(time not in ("never", "false") and not _is_long_ago(time) for time in times)
-    is_expiry = git.call.run.words[2:3] == ["expire"]
+    is_expiry = git.invocation.run.words[2:3] == ["expire"]
     if not arguments.has("-n", "--dry-run") and (is_early or not is_expiry):
         git.act_on_repository("git.erase-recovery", "the reflog")
 
@@ -99,7 +99,7 @@ def plan_filter_branch(git: GitCommand, arguments: Options) -> None:
 def plan_remote(git: GitCommand, arguments: Options) -> None:
     operands = arguments.operands
     if len(operands) > 2 and operands[0].text in ("add", "set-url") and ":" in operands[-1].text:
-        git.call.connect(operands[-1].text)
+        git.invocation.connect(operands[-1].text)
 
 
 def plan_config(git: GitCommand, arguments: Options) -> None:

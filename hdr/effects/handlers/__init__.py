@@ -6,12 +6,12 @@ from hdr.effects.invocation import Invocation
 from hdr.util.hints import Callable
 
 
-def run_handler(call: Invocation) -> None:
-    if no_handler := call.program.options("no_handler"):
-        options = call.options() if call.program.opaque else call.parse_fully()
+def run_handler(invocation: Invocation) -> None:
+    if no_handler := invocation.program.options("no_handler"):
+        options = invocation.options() if invocation.program.opaque else invocation.parse_and_set_flags()
         if options.has(*no_handler):
             return
-    load_handler(call.program.handler)(call)
+    load_handler(invocation.program.handler)(invocation)
 
 
 def load_handler(name: str) -> Callable[[Invocation], None]:
@@ -49,9 +49,11 @@ def load_handler(name: str) -> Callable[[Invocation], None]:
     return handler
 
 
-def _plan_variables(call: Invocation) -> None:
+def _plan_variables(invocation: Invocation) -> None:
     """`echo` is common, and prints a variable only where one of its words is unknown."""
-    if "prints-arguments" not in call.program.traits or not all(word.known for word in call.words):
+    if "prints-arguments" not in invocation.program.traits or not all(
+        word.known for word in invocation.words
+    ):
         from hdr.effects.exposure import plan_printed_variables
 
-        plan_printed_variables(call)
+        plan_printed_variables(invocation)

@@ -11,20 +11,20 @@ _EXPRESSION_ENDS = (";", "\n", "{", "}", "|", ">", "<", ")", "print", "printf")
 _MAX_EXPRESSION_TOKENS = 200
 
 
-def plan_awk(call: Invocation) -> None:
-    options = call.parse_fully()
+def plan_awk(invocation: Invocation) -> None:
+    options = invocation.parse_and_set_flags()
     script = AwkScript(options)
-    call.run.opaque |= script.has_output_file or bool(script.commands)
+    invocation.run.opaque |= script.has_output_file or bool(script.commands)
     for text in dict.fromkeys(script.commands):
-        call.run_text(text, call.cwd, reconstructed=True)
+        invocation.run_text(text, invocation.cwd, reconstructed=True)
     for name in script.inputs:
-        call.read(Word(name))
+        invocation.read(Word(name))
     files = [word for word in script.files if "=" not in word.text.partition("/")[0]]  # not `name=value`
     for word in files:
         if options.value("-i", "--include") == "inplace":
-            call.write(word, "edit")
+            invocation.write(word, "edit")
         else:
-            call.read(word)
+            invocation.read(word)
 
 
 class AwkScript:

@@ -20,9 +20,9 @@ _MAX_COMPARED = 5_000
 _MAX_COMPARED_BYTES = 1 << 20
 
 
-def plan_copy(call: Invocation, options: Options | None = None) -> None:
+def plan_copy(invocation: Invocation, options: Options | None = None) -> None:
     """Plan `cp`, `mv` or `install`, according to `call.name`. `git mv` gives its own `options`."""
-    options = options or call.parse_fully()
+    options = options or invocation.parse_and_set_flags()
     sources, destination = _sources_and_destination(options)
     if destination is None:
         return
@@ -31,11 +31,13 @@ def plan_copy(call: Invocation, options: Options | None = None) -> None:
     into_folder = options.has("-t", "--target-directory") or len(sources) > 1 or destination.text[-1:] == "/"
     as_named = options.has("-T", "--no-target-directory")
     for source in sources:
-        targets = _source_target_pairs(call, source, destination, into_folder, as_named)
-        if call.name == "mv":
-            call.delete(source, recursive=True, how="remove" if destination.text == "/dev/null" else "move")
+        targets = _source_target_pairs(invocation, source, destination, into_folder, as_named)
+        if invocation.name == "mv":
+            invocation.delete(
+                source, recursive=True, how="remove" if destination.text == "/dev/null" else "move"
+            )
         for origin, target in targets:
-            _plan_transfer(call, origin, target, how, keeps_existing)
+            _plan_transfer(invocation, origin, target, how, keeps_existing)
 
 
 def _sources_and_destination(options: Options) -> tuple[list[Word], Word | None]:
@@ -45,14 +47,14 @@ def _sources_and_destination(options: Options) -> tuple[list[Word], Word | None]
 
 
 def _source_target_pairs(
-    call: Invocation, source: Word, destination: Word, into_folder: bool, as_named: bool
+    invocation: Invocation, source: Word, destination: Word, into_folder: bool, as_named: bool
 ) -> list[tuple[Word, Word]]:
     """Return each file or folder that the source names, with the path that it would get."""
-    places = call.paths(destination)
+    places = invocation.paths(destination)
     if places:
         destination = Word(places[-1])
-        into_folder = into_folder or call.state.is_folder(places[-1])
-    origins = [Word(path) for path in call.paths(source) or ()] or [source]
+        into_folder = into_folder or invocation.state.is_folder(places[-1])
+    origins = [Word(path) for path in invocation.paths(source) or ()] or [source]
     if as_named or not into_folder:
         return [(origin, destination) for origin in origins]
     pairs = []
@@ -63,35 +65,41 @@ def _source_target_pairs(
     return pairs
 
 
-def _plan_transfer(call: Invocation, source: Word, target: Word, how: str, keeps_existing: bool) -> None:
-    origin, path = call.path(source), call.path(target)
+def _plan_transfer(
+    invocation: Invocation, source: Word, target: Word, how: str, keeps_existing: bool
+) -> None:
+    origin, path = invocation.path(source), invocation.path(target)
     if path and keeps_existing and os.path.lexists(path):
         return
-    if call.name != "mv" and not (is_dotenv(source.text) and is_dotenv(target.text)):
-        call.read(source, sent=True)
+    if invocation.name != "mv" and not (is_dotenv(source.text) and is_dotenv(target.text)):
+        invocation.read(source, sent=True)
     if path is None:
         # The target is unknown. Most such copies create a new file, unless `find` has named it.
         is_found = target.text == UNKNOWN and any(stage.name == "find" for stage in target.origin[:1])
-        call.write(target, how if is_found and not (keeps_existing or call.has_written(source)) else "edit")
+        invocation.write(
+            target, how if is_found and not (keeps_existing or invocation.has_written(source)) else "edit"
+        )
     elif origin and os.path.isdir(origin) and os.path.isdir(path):
-        _plan_folder_merge(call, origin, path, how)
+        _plan_folder_merge(invocation, origin, path, how)
     else:
         if origin:
-            how = _kind_of_overwrite(call, origin, target, path, how)
+            how = _kind_of_overwrite(invocation, origin, target, path, how)
         is_folder = origin is not None and os.path.isdir(origin)
-        call.write(target, how, recursive=is_folder, follow=call.name in ("cp", "scp"))
+        invocation.write(target, how, recursive=is_folder, follow=invocation.name in ("cp", "scp"))
     if origin and path:
-        _record_copy(call, resolve(origin.rstrip("/") or "/", follow=False), os.path.realpath(path))
+        _record_copy(invocation, resolve(origin.rstrip("/") or "/", follow=False), os.path.realpath(path))
 
 
-def _kind_of_overwrite(call: Invocation, origin: str, target: Word, path: str, how: str) -> str:
+def _kind_of_overwrite(invocation: Invocation, origin: str, target: Word, path: str, how: str) -> str:
     """Return `how`, or a milder kind of write where the call shows that the old content is not just lost."""
-    is_moved_back = call.state.aliases.get(origin) == os.path.realpath(path)
+    is_moved_back = invocation.state.aliases.get(origin) == os.path.realpath(path)
     if is_moved_back or _have_same_content(origin, path):
         return "edit"
-    if how != "clobber" or os.path.realpath(origin) not in call.state.written:
+    if how != "clobber" or os.path.realpath(origin) not in invocation.state.written:
         return how
-    writers = [command for command in call.state.commands if _names_file(command, origin, as_output=True)]
+    writers = [
+        command for command in invocation.state.commands if _names_file(command, origin, as_output=True)
+    ]
     stages = [stage for writer in writers for stage in (*writer.piped_from, writer)]
     if any(_names_file(stage, path, as_output=False) for stage in stages):
         return "edit"  # `sed ... file > new && mv new file`
@@ -105,13 +113,15 @@ def _names_file(command: Command, path: str, *, as_output: bool) -> bool:
     return any(path_of(word, command.cwd) == os.path.normpath(path) for word in words)
 
 
-def _record_copy(call: Invocation, old: str, new: str) -> None:
-    if call.name == "mv":
-        call.state.aliases[new] = old
-    is_recursive = call.name == "cp" and any(flag in call.run.flags for flag in ("-r", "-R", "-a"))
-    is_whole = call.name == "mv" or os.path.isfile(old) or (is_recursive and not os.path.exists(new))
+def _record_copy(invocation: Invocation, old: str, new: str) -> None:
+    if invocation.name == "mv":
+        invocation.state.aliases[new] = old
+    is_recursive = invocation.name == "cp" and any(
+        flag in invocation.run.flags for flag in ("-r", "-R", "-a")
+    )
+    is_whole = invocation.name == "mv" or os.path.isfile(old) or (is_recursive and not os.path.exists(new))
     if is_whole and old != new and not is_stream(new):
-        call.state.record_on_success(call.command, "backups", old, new)
+        invocation.state.record_on_success(invocation.command, "backups", old, new)
 
 
 def _have_same_content(one: str, other: str) -> bool:
@@ -124,14 +134,14 @@ def _have_same_content(one: str, other: str) -> bool:
         return False
 
 
-def _plan_folder_merge(call: Invocation, origin: str, path: str, how: str) -> None:
+def _plan_folder_merge(invocation: Invocation, origin: str, path: str, how: str) -> None:
     """Copy a folder over another: only the files that both hold are overwritten."""
-    call.run.opaque = True
+    invocation.run.opaque = True
     for inner in _walk(origin, enters=lambda folder: os.path.isdir(path + folder)):
         is_folder = os.path.isdir(origin + inner)
         is_merged = is_folder and os.path.isdir(path + inner)
         if not (is_merged or _have_same_content(origin + inner, path + inner)):
-            call.write(Word(path + inner), how, recursive=is_folder)
+            invocation.write(Word(path + inner), how, recursive=is_folder)
 
 
 def _walk(top: str, enters: Callable[[str], bool]) -> list[str]:
@@ -150,63 +160,71 @@ def _walk(top: str, enters: Callable[[str], bool]) -> list[str]:
     return found
 
 
-def plan_link(call: Invocation) -> None:
-    options = call.parse_fully()
+def plan_link(invocation: Invocation) -> None:
+    options = invocation.parse_and_set_flags()
     sources, destination = _sources_and_destination(options)
     if destination is None:
         sources, destination = options.operands, Word(".")
-    is_link = os.path.islink(call.path(destination) or "") and options.has("-n", "-h", "--no-dereference")
+    is_link = os.path.islink(invocation.path(destination) or "") and options.has(
+        "-n", "-h", "--no-dereference"
+    )
     as_named = is_link or options.has("-T", "--no-target-directory")
     for source in sources:
-        for origin, target in _source_target_pairs(call, source, destination, len(sources) > 1, as_named):
-            path = call.path(target)
+        for origin, target in _source_target_pairs(
+            invocation, source, destination, len(sources) > 1, as_named
+        ):
+            path = invocation.path(target)
             if path and os.path.lexists(path) and not options.has("-f", "--force"):
                 continue
             how = "clobber" if path and not os.path.islink(path) else "edit"
-            for effect in call.write(target, how, follow=False):
+            for effect in invocation.write(target, how, follow=False):
                 if effect.path and source.known and options.has("-s", "--symbolic"):
                     pointed = origin.text if source.glob else source.text
                     folder = os.path.dirname(effect.path)
-                    call.state.aliases[effect.path] = os.path.realpath(os.path.join(folder, pointed))
-                    call.state.links.add(effect.path)
+                    invocation.state.aliases[effect.path] = os.path.realpath(os.path.join(folder, pointed))
+                    invocation.state.links.add(effect.path)
 
 
-def plan_sync(call: Invocation) -> None:
-    options = call.parse_fully()
+def plan_sync(invocation: Invocation) -> None:
+    options = invocation.parse_and_set_flags()
     if len(options.operands) < 2:
         return
     *sources, destination = options.operands
-    call.run.opaque = True
+    invocation.run.opaque = True
     for word in filter(names_remote_file, options.operands):
-        call.connect(word.text)
+        invocation.connect(word.text)
     deletes = any(name.startswith("--del") for name, _ in options.given)
     if names_remote_file(destination):
         for source in sources:
-            call.read(source, sent=True)
+            invocation.read(source, sent=True)
         if deletes:
-            action = call.act("files.remote-delete", destination.source)
+            action = invocation.add_action("files.remote-delete", destination.source)
             action.remote_path = destination.text.partition(":")[2].replace(UNKNOWN, "*")
         return
     excluded = [word.text.strip("/") for word in options.values("--exclude")]
     into_folder = len(sources) > 1 or destination.text.endswith("/")
     for source in sources:
-        copies_contents = call.name == "rsync" and source.text.endswith(("/", "/."))
+        copies_contents = invocation.name == "rsync" and source.text.endswith(("/", "/."))
         if names_remote_file(source):
             source = Word(f"/{UNKNOWN}/" + source.text.partition(":")[2], source=source.source)
-        for origin, target in _source_target_pairs(call, source, destination, into_folder, copies_contents):
+        for origin, target in _source_target_pairs(
+            invocation, source, destination, into_folder, copies_contents
+        ):
             if deletes:
-                _plan_sync_deletions(call, call.path(origin), target, excluded)
-            if not (copies_contents and call.path(origin) is None):
-                _plan_transfer(call, origin, target, "clobber", options.has("--ignore-existing"))
+                _plan_sync_deletions(invocation, invocation.path(origin), target, excluded)
+            if not (copies_contents and invocation.path(origin) is None):
+                _plan_transfer(invocation, origin, target, "clobber", options.has("--ignore-existing"))
         if options.has("--remove-source-files"):
-            call.delete(source, recursive=True, how="move")
+            invocation.delete(source, recursive=True, how="move")
 
 
-def _plan_sync_deletions(call: Invocation, origin: str | None, target: Word, excluded: list[str]) -> None:
+def _plan_sync_deletions(
+    invocation: Invocation, origin: str | None, target: Word, excluded: list[str]
+) -> None:
     """`rsync --delete` removes from the target whatever the source lacks."""
-    path = call.path(target)
+    path = invocation.path(target)
     if path is None:
-        call.delete(target, recursive=True)
+        invocation.delete(target, recursive=True)
         return
 
     def is_excluded(inner: str) -> bool:
@@ -217,4 +235,4 @@ def _plan_sync_deletions(call: Invocation, origin: str | None, target: Word, exc
 
     for inner in _walk(path, enters=lambda folder: is_in_source(folder) and not is_excluded(folder)):
         if not (is_in_source(inner) or is_excluded(inner)):
-            call.add_effect(Effect("delete", name="remove", recursive=True), path + inner, follow=False)
+            invocation.add_effect(Effect("delete", name="remove", recursive=True), path + inner, follow=False)

@@ -20,14 +20,14 @@ _OPENS_BLOCK = ("BEGIN", "THEN", "ELSE", "LOOP")
 _STRING = "'"  # stands for any string among a statement's words
 
 
-def _report(call: Invocation, detail: str) -> None:
-    if detail and set(call.texts).isdisjoint(word_list("dry_run_options")):
-        call.act("data.wipe", detail)
+def _report(invocation: Invocation, detail: str) -> None:
+    if detail and set(invocation.texts).isdisjoint(word_list("dry_run_options")):
+        invocation.add_action("data.wipe", detail)
 
 
-def _scripts(call: Invocation) -> list[str]:
+def _scripts(invocation: Invocation) -> list[str]:
     """Return standard input, and the text of the argument files that the same call has written."""
-    return [call.command.stdin or "", *[word.content.text for word in call.words if word.content]]
+    return [invocation.command.stdin or "", *[word.content.text for word in invocation.words if word.content]]
 
 
 def _is_test_database(name: str) -> bool:
@@ -35,10 +35,10 @@ def _is_test_database(name: str) -> bool:
     return name.partition("?")[0].strip('"`').endswith(("_test", "-test", "_tests", "_testing"))
 
 
-def plan_sql(call: Invocation) -> None:
-    options = call.options()
-    texts = [word.text for word in options.values(*call.program.options("sql"))] + _scripts(call)
-    wipe = sql_wipe("\n;".join(texts), is_mysql="mysql-dialect" in call.program.traits)
+def plan_sql(invocation: Invocation) -> None:
+    options = invocation.options()
+    texts = [word.text for word in options.values(*invocation.program.options("sql"))] + _scripts(invocation)
+    wipe = sql_wipe("\n;".join(texts), is_mysql="mysql-dialect" in invocation.program.traits)
     if wipe.upper().startswith("DROP DATABASE"):
         is_only_drop = "\n".join(texts).upper().count("DROP ") == 1
         is_harmless = is_only_drop and _is_test_database(wipe.removesuffix(" ()").removesuffix(" WITH"))
@@ -46,22 +46,22 @@ def plan_sql(call: Invocation) -> None:
         databases = options.values("-d", "--dbname", "-D", "--database") or options.operands[:1]
         is_harmless = options.has("--local") or any(_is_test_database(word.text) for word in databases)
     if not is_harmless:
-        _report(call, wipe)
+        _report(invocation, wipe)
 
 
-def plan_operands(call: Invocation, language: str = "sql", *, skip: int = 0) -> None:
+def plan_operands(invocation: Invocation, language: str = "sql", *, skip: int = 0) -> None:
     """Plan a program whose arguments are SQL or other code, as in `bq query SQL` or `rails runner CODE`."""
-    texts = call.texts[skip:] + _scripts(call)
+    texts = invocation.texts[skip:] + _scripts(invocation)
     if language == "sql":
-        _report(call, next(filter(None, map(sql_wipe, texts)), ""))
+        _report(invocation, next(filter(None, map(sql_wipe, texts)), ""))
     else:
-        _report(call, _model_wipe("\n".join(texts), language))
+        _report(invocation, _model_wipe("\n".join(texts), language))
 
 
-def plan_sqlite(call: Invocation) -> None:
+def plan_sqlite(invocation: Invocation) -> None:
     """Its options have one dash or two, and SQL may start with `--`, so `Options` cannot parse them."""
-    operands, texts = list[Word](), _scripts(call)
-    words = iter(call.words)
+    operands, texts = list[Word](), _scripts(invocation)
+    words = iter(invocation.words)
     for word in words:
         option = word.text.lstrip("-") if word.text.startswith("-") and " " not in word.text else None
         if option in ("readonly", "safe"):
@@ -72,32 +72,33 @@ def plan_sqlite(call: Invocation) -> None:
             operands.append(word)
     texts += [word.text for word in operands[1:]]
     opens_another = any(".open" in text or "ATTACH" in text.upper() for text in texts)
-    if opens_another or (operands and not _is_temporary(call, operands[0])):
-        _report(call, sql_wipe("\n;\n".join(texts)))
+    if opens_another or (operands and not _is_temporary(invocation, operands[0])):
+        _report(invocation, sql_wipe("\n;\n".join(texts)))
 
 
-def plan_inline_queries(call: Invocation, inline: InlineEffects) -> None:
+def plan_inline_queries(invocation: Invocation, inline: InlineEffects) -> None:
     """Code often creates a database for itself, so a file counts only if it exists already."""
     holds_data = any(
-        file is None or (os.path.exists(_local_path(call, file.text)) and not _is_temporary(call, file))
+        file is None
+        or (os.path.exists(_local_path(invocation, file.text)) and not _is_temporary(invocation, file))
         for file in inline.databases
     )
     if inline.empties_database:
-        _report(call, "a call that empties a database")
+        _report(invocation, "a call that empties a database")
     elif holds_data:
-        _report(call, sql_wipe("\n;\n".join(inline.queries)))
+        _report(invocation, sql_wipe("\n;\n".join(inline.queries)))
 
 
-def _local_path(call: Invocation, text: str) -> str:
-    is_known = UNKNOWN not in text and (call.cwd or text.startswith("/"))
-    return os.path.realpath(os.path.join(call.cwd or "/", text)) if is_known else ""
+def _local_path(invocation: Invocation, text: str) -> str:
+    is_known = UNKNOWN not in text and (invocation.cwd or text.startswith("/"))
+    return os.path.realpath(os.path.join(invocation.cwd or "/", text)) if is_known else ""
 
 
-def _is_temporary(call: Invocation, database: Word) -> bool:
-    text, workspace = database.text, call.state.workspace
+def _is_temporary(invocation: Invocation, database: Word) -> bool:
+    text, workspace = database.text, invocation.state.workspace
     if not text or ":memory:" in text or "mode=memory" in text:
         return True
-    path = _local_path(call, text.removeprefix("file:").replace(UNKNOWN, "x"))
+    path = _local_path(invocation, text.removeprefix("file:").replace(UNKNOWN, "x"))
     is_in_project_or_home = is_under(path, workspace.root) or is_under(path, workspace.home)
     if not path or text.startswith(UNKNOWN) or is_in_project_or_home:
         return False
@@ -105,29 +106,29 @@ def _is_temporary(call: Invocation, database: Word) -> bool:
     return any(is_under(path, os.path.realpath(folder)) for folder in folders)
 
 
-def plan_redis(call: Invocation) -> None:
-    operands = call.options().operands
+def plan_redis(invocation: Invocation) -> None:
+    operands = invocation.options().operands
     texts = [word.text for word in operands]
     sources = [source for word in operands for source in word.origin]
     if texts and texts[0].upper() in ("DEL", "UNLINK") and len(sources) == 1:
-        is_redis = sources[0].entry.handler == call.program.handler
+        is_redis = sources[0].entry.handler == invocation.program.handler
         if is_redis and sources[0].words[-1].text in ("*", "--scan"):
-            _report(call, f"{texts[0]} of every key")
-    lines = [texts] if texts else [line.split() for line in (call.command.stdin or "").splitlines()]
-    _report(call, next(filter(None, map(_redis_wipe, lines)), ""))
+            _report(invocation, f"{texts[0]} of every key")
+    lines = [texts] if texts else [line.split() for line in (invocation.command.stdin or "").splitlines()]
+    _report(invocation, next(filter(None, map(_redis_wipe, lines)), ""))
 
 
-def plan_mongo(call: Invocation) -> None:
-    code = [word.text for word in call.options().values("--eval")]
-    _report(call, mongo_wipe("\n".join([*code, *_scripts(call)])))
+def plan_mongo(invocation: Invocation) -> None:
+    code = [word.text for word in invocation.options().values("--eval")]
+    _report(invocation, mongo_wipe("\n".join([*code, *_scripts(invocation)])))
 
 
-def plan_drop_database(call: Invocation) -> None:
-    names = [word.text for word in call.options().operands]
-    if call.name != "dropdb":
+def plan_drop_database(invocation: Invocation) -> None:
+    names = [word.text for word in invocation.options().operands]
+    if invocation.name != "dropdb":
         names = names[names.index("drop") + 1 :] if "drop" in names else []
     if names and not _is_test_database(names[-1]):
-        _report(call, f"DROP DATABASE {names[-1].replace(UNKNOWN, '...')}")
+        _report(invocation, f"DROP DATABASE {names[-1].replace(UNKNOWN, '...')}")
 
 
 def sql_wipe(text: str, *, is_mysql: bool = False) -> str:

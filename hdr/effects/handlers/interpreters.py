@@ -12,10 +12,10 @@ from hdr.util.hints import Sequence
 _UNIX_EQUIVALENTS = {"remove-item": "rm", "get-content": "cat", "invoke-webrequest": "curl"}
 
 
-def plan_unknown_code(call: Invocation, code: Word) -> None:
+def plan_unknown_code(invocation: Invocation, code: Word) -> None:
     """A shell runs text that hdr cannot see. That is like any script, unless it was fetched or disguised."""
     if source := _download_source(code.origin):
-        call.act("network.run-download", source)
+        invocation.add_action("network.run-download", source)
         return
     writer = code.origin[-1] if code.origin else None
     if writer and writer.name in ("awk", "sed"):
@@ -24,22 +24,22 @@ def plan_unknown_code(call: Invocation, code: Word) -> None:
 
         options = options_of(writer.entry, writer.words[1:])
         for text in (AwkScript if writer.name == "awk" else SedScript)(options).lines:
-            call.run_text(text, call.cwd, reconstructed=True)
+            invocation.run_text(text, invocation.cwd, reconstructed=True)
     if decoders := [stage.program for stage in code.origin if "decoder" in stage.entry.traits]:
-        call.act("shell.hidden-code", f"the output of {decoders[0]}")
+        invocation.add_action("shell.hidden-code", f"the output of {decoders[0]}")
 
 
-def plan_code(call: Invocation) -> None:
+def plan_code(invocation: Invocation) -> None:
     """Plan the code that an interpreter gets in an option, on standard input or in a file just written."""
-    command = call.command
+    command = invocation.command
     code = code_of(command)[0]
     if code is None:
-        reads_input = all(word.text.startswith("-") for word in call.words)
-        is_other_language = not call.program.language and "shell" not in call.program.traits
+        reads_input = all(word.text.startswith("-") for word in invocation.words)
+        is_other_language = not invocation.program.language and "shell" not in invocation.program.traits
         if reads_input and is_other_language and (source := _download_source(command.piped_from)):
-            call.act("network.run-download", source)
+            invocation.add_action("network.run-download", source)
         return
-    inline = read_inline(command, call.state.workspace.environ)
+    inline = read_inline(command, invocation.state.workspace.environ)
     source = ""
     if not code.text.strip(UNKNOWN + " \n"):
         source = _download_source(code.origin)
@@ -48,21 +48,21 @@ def plan_code(call: Invocation) -> None:
     elif inline and inline.runs_input:
         source = _download_source(command.piped_from)
     if source:
-        call.act("network.run-download", source)
+        invocation.add_action("network.run-download", source)
     if inline is None:
         return
-    if not source and (call.name in ("php", "bun") or _may_reach_database(code.text)):
+    if not source and (invocation.name in ("php", "bun") or _may_reach_database(code.text)):
         from hdr.effects.handlers.databases import plan_inline_queries
 
-        plan_inline_queries(call, inline)
+        plan_inline_queries(invocation, inline)
     for access in inline.files:
         if access.kind == "read":
-            call.read(access.path, sent=True)
+            invocation.read(access.path, sent=True)
         elif access.kind == "delete":
-            call.delete(access.path, recursive=access.recursive, how=access.how)
+            invocation.delete(access.path, recursive=access.recursive, how=access.how)
         else:
-            call.write(access.path, access.how, recursive=access.recursive)
-    call.run_commands(inline.commands)
+            invocation.write(access.path, access.how, recursive=access.recursive)
+    invocation.run_commands(inline.commands)
 
 
 def _may_reach_database(code: str) -> bool:
@@ -84,71 +84,75 @@ def _download_source(commands: Sequence[Command]) -> str:
     return ""
 
 
-def plan_shell(call: Invocation) -> None:
+def plan_shell(invocation: Invocation) -> None:
     """`bash -x` and `bash -v` print the script that they run."""
-    options = call.options()
-    if options.has("-x", "-v") and options.operands and not (options.has("-c") or call.command.is_wrapper):
-        call.read(options.operands[0])
+    options = invocation.options()
+    if (
+        options.has("-x", "-v")
+        and options.operands
+        and not (options.has("-c") or invocation.command.is_wrapper)
+    ):
+        invocation.read(options.operands[0])
 
 
-def plan_python(call: Invocation) -> None:
-    if call.words and call.words[0].text.endswith(("manage.py", "django-admin")):
+def plan_python(invocation: Invocation) -> None:
+    if invocation.words and invocation.words[0].text.endswith(("manage.py", "django-admin")):
         from hdr.effects.handlers.tasks import plan_tasks
 
-        plan_tasks(call)
+        plan_tasks(invocation)
 
 
-def plan_deno(call: Invocation) -> None:
+def plan_deno(invocation: Invocation) -> None:
     """Without `--allow-all`, a script from a URL cannot touch files."""
-    options = call.options()
+    options = invocation.options()
     scripts = [word.text for word in options.operands[1:2] if word.text.startswith(("http://", "https://"))]
     if scripts and options.has("-A", "--allow-all"):
-        call.act("network.run-download", scripts[0])
+        invocation.add_action("network.run-download", scripts[0])
 
 
-def plan_line_loop(call: Invocation) -> None:
+def plan_line_loop(invocation: Invocation) -> None:
     """`perl -pi -e` and `ruby -ne` treat their operands as sed does."""
-    options = call.parse_fully()
-    has_code = options.has(*call.program.options("code"))
+    options = invocation.parse_and_set_flags()
+    has_code = options.has(*invocation.program.options("code"))
     for word in options.operands if has_code else options.operands[1:]:
         if options.has("-i"):
-            call.write(word, "edit")
+            invocation.write(word, "edit")
         elif options.has("-n", "-p"):
-            call.read(word)
+            invocation.read(word)
 
 
-def plan_windows_shell(call: Invocation) -> None:
+def plan_windows_shell(invocation: Invocation) -> None:
     """Simple commands of PowerShell and cmd parse as bash. Other text stays opaque."""
-    texts = call.texts
+    texts = invocation.texts
     for at, text in enumerate(texts):
         if text.lower() in ("-c", "-command", "/c", "//c"):
             code = " ".join(texts[at + 1 :]).replace("\\", "/").replace("rmdir /", "rd /")
-            call.run_text(code.replace("type ", "gc "), call.cwd, reconstructed=True)
+            invocation.run_text(code.replace("type ", "gc "), invocation.cwd, reconstructed=True)
             return
         if text.lower() in ("-encodedcommand", "-enc", "-ec"):
-            call.act("shell.hidden-code", "an encoded command")
+            invocation.add_action("shell.hidden-code", "an encoded command")
 
 
-def plan_windows_command(call: Invocation) -> None:
-    words, inputs = list(call.words), call.command.piped_from
-    if call.name == "invoke-expression":
+def plan_windows_command(invocation: Invocation) -> None:
+    words, inputs = list(invocation.words), invocation.command.piped_from
+    if invocation.name == "invoke-expression":
         if any(stage.name == "invoke-webrequest" for stage in inputs):
-            call.act("network.run-download", "a web request")
+            invocation.add_action("network.run-download", "a web request")
         return
     if len(inputs) == 1:  # `Get-ChildItem src | Remove-Item`
         words += inputs[0].words[1:] or [Word("*")]
     texts = [word.text.lower() for word in words]
     if any(text in ("-whatif", "-filter", "-include") for text in texts):
         return
-    arguments = [Word(_UNIX_EQUIVALENTS[call.name])]
-    if call.name == "remove-item" and any(text.startswith(("-r", "/s")) for text in texts):
+    arguments = [Word(_UNIX_EQUIVALENTS[invocation.name])]
+    if invocation.name == "remove-item" and any(text.startswith(("-r", "/s")) for text in texts):
         arguments.append(Word("-r"))
     for previous, word in zip(["", *texts], words, strict=False):
         for text in word.text.split(","):
             is_option = text.startswith("-") or (text.startswith("/") and len(text) == 2)
-            if text and not is_option and previous not in call.program.options("value"):
+            if text and not is_option and previous not in invocation.program.options("value"):
                 arguments.append(_windows_path(word, text))
-    call.treat_as(arguments)
+    invocation.treat_as(arguments)
 
 
 def _windows_path(word: Word, text: str) -> Word:

@@ -9,28 +9,28 @@ from hdr.effects.model import Effect
 from hdr.shell.model import UNKNOWN, Word
 
 
-def plan_remove(call: Invocation) -> None:
-    options = call.parse_fully()
-    is_node_tool = "package-tool" in call.program.traits  # such as rimraf
+def plan_remove(invocation: Invocation) -> None:
+    options = invocation.parse_and_set_flags()
+    is_node_tool = "package-tool" in invocation.program.traits  # such as rimraf
     recursive = is_node_tool or options.has("-r", "-R", "--recursive")
     for word in options.operands:
         if is_node_tool and any(character in word.text for character in "*?["):  # they expand quoted globs
             word = Word(word.text, source=word.source, glob=word.text)
-        for effect in call.delete(word, recursive=recursive):
-            if call.name == "rmdir":
-                effect.change.keeps_work = True  # it removes only what is empty
+        for effect in invocation.delete(word, recursive=recursive):
+            if invocation.name == "rmdir":
+                effect.change.loses_nothing = True  # it removes only what is empty
 
 
-def plan_shred(call: Invocation) -> None:
-    options = call.parse_fully()
+def plan_shred(invocation: Invocation) -> None:
+    options = invocation.parse_and_set_flags()
     for word in options.operands:
-        if is_disk(word.text) or (call.name == "shred" and not options.has("-u", "--remove")):
-            call.write(word, "clobber")
+        if is_disk(word.text) or (invocation.name == "shred" and not options.has("-u", "--remove")):
+            invocation.write(word, "clobber")
         else:
             # The content is destroyed even where the name is only a link to it.
-            path = call.path(word)
+            path = invocation.path(word)
             target = Word(os.path.realpath(path)) if path and os.path.islink(path) else word
-            call.delete(target, recursive=options.has("-r"))
+            invocation.delete(target, recursive=options.has("-r"))
 
 
 def _own_words(texts: list[str]) -> list[str]:
@@ -47,15 +47,21 @@ def _own_words(texts: list[str]) -> list[str]:
     return own
 
 
-def plan_find(call: Invocation) -> None:
+def plan_find(invocation: Invocation) -> None:
     """The commands that find runs are listed separately."""
-    texts = call.texts
-    call.run.flags = [text for text in texts if text.startswith("-")]
-    for option, word in zip(texts, call.words[1:], strict=False):
+    texts = invocation.texts
+    invocation.run.flags = [text for text in texts if text.startswith("-")]
+    for option, word in zip(texts, invocation.words[1:], strict=False):
         if option in ("-fprint", "-fprint0", "-fprintf", "-fls"):
-            call.write(word, "replace")
+            invocation.write(word, "replace")
     if "-delete" in _own_words(texts):
         from hdr.effects.unresolved_paths import change_found
 
         found = Word(UNKNOWN, source="what find selects")
-        change_found(call, Effect("delete", name="remove", by=call.run), found, call.command, "-delete")
+        change_found(
+            invocation,
+            Effect("delete", name="remove", by=invocation.run),
+            found,
+            invocation.command,
+            "-delete",
+        )

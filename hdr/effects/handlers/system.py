@@ -7,23 +7,23 @@ from hdr.effects.model import Effect
 from hdr.programs.catalogue import word_list
 
 
-def plan_permissions(call: Invocation) -> None:
+def plan_permissions(invocation: Invocation) -> None:
     modes = []
-    if call.name == "chmod":  # in `chmod -x file` the mode looks like an option
-        modes = [word for word in call.words if word.text[:2] in ("-", "-r", "-w", "-x")]
-        call.words = [word for word in call.words if word not in modes]
-    options = call.parse_fully()
+    if invocation.name == "chmod":  # in `chmod -x file` the mode looks like an option
+        modes = [word for word in invocation.words if word.text[:2] in ("-", "-r", "-w", "-x")]
+        invocation.words = [word for word in invocation.words if word not in modes]
+    options = invocation.parse_and_set_flags()
     files = options.operands
     if not modes and not options.has("--reference"):
         modes, files = files[:1], files[1:]
     recursive = options.has("-R", "--recursive")
-    is_unsafe = recursive and call.name == "chmod" and any(_is_unsafe(word.text) for word in modes)
+    is_unsafe = recursive and invocation.name == "chmod" and any(_is_unsafe(word.text) for word in modes)
     for word in files:
-        for effect in call.write(word, "mode", recursive=recursive, follow=not options.has("-h")):
+        for effect in invocation.write(word, "mode", recursive=recursive, follow=not options.has("-h")):
             effect.change.unsafe_mode = is_unsafe
             is_hook = (effect.path or "").endswith(word_list("git_check_hooks"))
             if is_hook and any(_removes_execute(mode.text) for mode in modes):
-                call.act("git.skip-hooks", "git ignores a hook that is not executable")
+                invocation.add_action("git.skip-hooks", "git ignores a hook that is not executable")
 
 
 def _removes_execute(mode: str) -> bool:
@@ -44,45 +44,49 @@ def _is_unsafe(mode: str) -> bool:
     return False
 
 
-def plan_disk_tool(call: Invocation) -> None:
-    texts = [word.text.lower() for word in call.words]
-    if call.program.destructive_words:
-        if not any(text.startswith(tuple(call.program.destructive_words)) for text in texts):
+def plan_disk_tool(invocation: Invocation) -> None:
+    texts = [word.text.lower() for word in invocation.words]
+    if invocation.program.destructive_words:
+        if not any(text.startswith(tuple(invocation.program.destructive_words)) for text in texts):
             return
-    elif not call.name.startswith("mk") and set(texts) & set(word_list("read_only_disk_options")):
+    elif not invocation.name.startswith("mk") and set(texts) & set(word_list("read_only_disk_options")):
         return
-    prefix = "/dev/" if call.name == "diskutil" else ""  # it takes `disk2` for `/dev/disk2`
-    devices = [word for word in call.words if word.text.startswith("/dev/") or is_disk(prefix + word.text)]
+    prefix = "/dev/" if invocation.name == "diskutil" else ""  # it takes `disk2` for `/dev/disk2`
+    devices = [
+        word for word in invocation.words if word.text.startswith("/dev/") or is_disk(prefix + word.text)
+    ]
     if devices:
-        call.act("files.wipe-disk", devices[-1].source)
-    elif call.words and not call.words[-1].text.startswith("-"):
-        call.write(call.words[-1], "clobber")
+        invocation.add_action("files.wipe-disk", devices[-1].source)
+    elif invocation.words and not invocation.words[-1].text.startswith("-"):
+        invocation.write(invocation.words[-1], "clobber")
 
 
-def plan_openssl(call: Invocation) -> None:
+def plan_openssl(invocation: Invocation) -> None:
     """It prints the key that it reads, unless it is asked for the public half or writes to a file."""
-    options = call.parse_fully()
-    texts = call.texts
+    options = invocation.parse_and_set_flags()
+    texts = invocation.texts
     is_certificate = texts[:1] in (["x509"], ["req"], ["crl"], ["verify"])
     is_public = is_certificate or "-pubout" in texts or "-pubin" in texts
     if not (is_public or "-out" in texts or ("-noout" in texts and "-text" not in texts)):
         for word in options.values("-in"):
-            call.read(word)
+            invocation.read(word)
 
 
-def plan_bfg(call: Invocation) -> None:
+def plan_bfg(invocation: Invocation) -> None:
     """The BFG Repo-Cleaner is started as `bfg` or as `java -jar bfg-VERSION.jar`."""
-    names = [word.text.rpartition("/")[2] for word in call.command.words[:3]]
+    names = [word.text.rpartition("/")[2] for word in invocation.command.words[:3]]
     if any(name == "bfg" or (name.startswith("bfg") and name.endswith(".jar")) for name in names):
-        call.act("git.rewrite-history")
+        invocation.add_action("git.rewrite-history")
 
 
-def plan_hdr(call: Invocation) -> None:
-    options = call.options()
+def plan_hdr(invocation: Invocation) -> None:
+    options = invocation.options()
     command = options.operands[0].text if options.operands else ""
-    call.run.opaque |= command not in word_list("read_only_hdr_commands")
-    call.state.shows_content |= command in word_list("showing_hdr_commands")
+    invocation.run.opaque |= command not in word_list("read_only_hdr_commands")
+    invocation.state.shows_content |= command in word_list("showing_hdr_commands")
     if command == "undo" and not options.has("--help"):
-        root = call.state.workspace.root
+        root = invocation.state.workspace.root
         for kind in ("tracked", "untracked"):
-            call.state.effects.append(Effect("discard", root, name=kind, by=call.run, recursive=True))
+            invocation.state.effects.append(
+                Effect("discard", root, name=kind, by=invocation.run, recursive=True)
+            )

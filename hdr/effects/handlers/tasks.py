@@ -6,25 +6,26 @@ from hdr.effects.invocation import Invocation
 from hdr.programs.catalogue import word_list
 
 
-def plan_tasks(call: Invocation) -> None:
-    texts = call.texts
-    if _is_test_environment(call) or set(texts) & set(word_list("dry_run_options")):
+def plan_tasks(invocation: Invocation) -> None:
+    texts = invocation.texts
+    if _is_test_environment(invocation) or set(texts) & set(word_list("dry_run_options")):
         return
-    names = [word.text.rpartition("/")[2] for word in call.command.words[:3]]
+    names = [word.text.rpartition("/")[2] for word in invocation.command.words[:3]]
     for language in ("sql", "python", "ruby"):
+        # `rails db`, or after an interpreter: `python manage.py dbshell`.
         if any(console.split() in (names[:2], names[1:]) for console in word_list(f"{language}_consoles")):
             from hdr.effects.handlers.databases import plan_operands
 
-            plan_operands(call, language, skip=1)
+            plan_operands(invocation, language, skip=1)
             return
     resets, prefixes = word_list("reset_tasks"), word_list("reset_task_prefixes")
     tasks = [text for text in texts if text in resets or text.rpartition(":")[0] in prefixes]
     if tasks and set(texts).isdisjoint(word_list("task_help")):
-        call.act("data.reset", tasks[0])
+        invocation.add_action("data.reset", tasks[0])
 
 
-def _is_test_environment(call: Invocation) -> bool:
-    texts, names = call.texts, word_list("environment_settings")
-    settings = [f"{name}={value}" for name, value in call.command.variables.items()] + texts
+def _is_test_environment(invocation: Invocation) -> bool:
+    texts, names = invocation.texts, word_list("environment_settings")
+    settings = [f"{name}={value}" for name, value in invocation.command.variables.items()] + texts
     settings += [f"{texts[at]}={value}" for at, value in enumerate(texts[1:])]
     return any(f"{name}={value}" in settings for name in names for value in ("test", "testing"))

@@ -15,30 +15,30 @@ from hdr.util.hints import Sequence
 _UNPREDICTABLE = ("-v", "-f", "-z", "--invert-match", "--file", "--search-zip", "--passthru", "--pre")
 
 
-def plan_search(call: Invocation) -> None:
-    options = call.parse_fully()
-    if options.has(*call.program.options("quiet")):
+def plan_search(invocation: Invocation) -> None:
+    options = invocation.parse_and_set_flags()
+    if options.has(*invocation.program.options("quiet")):
         return
     places = options.operands[0 if options.has("-e", "-f", "--regexp", "--file") else 1 :]
-    is_recursive = call.name != "grep" or options.has("-r", "-R", "--recursive")
-    if not places and is_recursive and not call.command.piped_from:
+    is_recursive = invocation.name != "grep" or options.has("-r", "-R", "--recursive")
+    if not places and is_recursive and not invocation.command.piped_from:
         places = [Word(".")]
     filters = [word.text for word in options.values("--include", "-g", "--glob", "--iglob")]
-    search = _search_of(call, options, filters) if is_recursive else None
+    search = _search_of(invocation, options, filters) if is_recursive else None
     for place in places:
         # Searching `*` is searching the folder: no file in it was singled out.
         if place.glob and os.path.basename(place.text) == "*":
             place = Word(os.path.dirname(place.text) or ".")
-        call.read(place, search=search)
-        if filters and not os.path.isfile(call.path(place) or ""):
+        invocation.read(place, search=search)
+        if filters and not os.path.isfile(invocation.path(place) or ""):
             from hdr.effects.wildcards import sample_names
 
             for name in sample_names(filters):
-                call.read(Word(f"{place.text}/{name}"))
+                invocation.read(Word(f"{place.text}/{name}"))
 
 
-def _search_of(call: Invocation, options: Options, filters: list[str]) -> Search:
-    program, typed = call.name, call.command.program
+def _search_of(invocation: Invocation, options: Options, filters: list[str]) -> Search:
+    program, typed = invocation.name, invocation.command.program
     excluded = options.values("--exclude", "--exclude-dir", "--ignore-dir")
     globs = filters + ["!" + word.text for word in excluded]
     globs += ["type:" + word.text for word in options.values("-t", "--type")]
@@ -57,52 +57,52 @@ def _search_of(call: Invocation, options: Options, filters: list[str]) -> Search
     )
 
 
-def plan_query(call: Invocation) -> None:
-    words, rest = [], iter(call.words)
+def plan_query(invocation: Invocation) -> None:
+    words, rest = [], iter(invocation.words)
     for word in rest:
         if word.text not in ("--arg", "--argjson", "--slurpfile", "--rawfile"):
             words.append(word)
             continue
         _name, value = next(rest, word), next(rest, word)
         if word.text.endswith("file"):
-            call.read(value)
-    call.words = words
-    options = call.parse_fully()
+            invocation.read(value)
+    invocation.words = words
+    options = invocation.parse_and_set_flags()
     operands = options.operands
     if operands and operands[0].text in ("e", "eval", "ea", "eval-all"):
         operands = operands[1:]
-    has_no_filter = call.name == "yq" and len(operands) == 1 and not call.command.piped_from
+    has_no_filter = invocation.name == "yq" and len(operands) == 1 and not invocation.command.piped_from
     for word in operands if has_no_filter else operands[1:]:
-        if call.name == "yq" and options.has("-i", "--inplace", "--in-place"):
-            call.write(word, "edit")
+        if invocation.name == "yq" and options.has("-i", "--inplace", "--in-place"):
+            invocation.write(word, "edit")
         elif not options.has("--args", "--jsonargs"):
-            call.read(word)
+            invocation.read(word)
 
 
-def plan_sed(call: Invocation) -> None:
+def plan_sed(invocation: Invocation) -> None:
     from hdr.effects.sed_script import SedScript
 
-    call.words = _with_attached_suffix(call.words)
-    options = call.parse_fully()
+    invocation.words = _with_attached_suffix(invocation.words)
+    options = invocation.parse_and_set_flags()
     script = SedScript(options)
-    call.run.opaque |= bool(script.commands)
+    invocation.run.opaque |= bool(script.commands)
     for text in script.commands:
-        call.run_text(text, call.cwd, reconstructed=True)
+        invocation.run_text(text, invocation.cwd, reconstructed=True)
     for name in script.inserted:
-        call.read(Word(name))
+        invocation.read(Word(name))
     for name in script.written:
-        call.write(Word(name), "replace")
+        invocation.write(Word(name), "replace")
     if not options.has("-i", "-I", "--in-place"):
         for word in script.operand_files:
-            call.read(word)
+            invocation.read(word)
         return
     added = "\n".join(script.added)
     for word in script.operand_files:
-        call.write(word, "edit", edit=FileEdit(word.text, added=added) if added else None)
+        invocation.write(word, "edit", edit=FileEdit(word.text, added=added) if added else None)
     if backup_suffix := options.value("-i", "-I", "--in-place"):
-        call.run.opaque |= "*" in backup_suffix
-        for path in [path for word in script.operand_files for path in call.paths(word) or ()]:
-            call.write(Word(path + backup_suffix), "edit")
+        invocation.run.opaque |= "*" in backup_suffix
+        for path in [path for word in script.operand_files for path in invocation.paths(word) or ()]:
+            invocation.write(Word(path + backup_suffix), "edit")
 
 
 def _with_attached_suffix(words: Sequence[Word]) -> Sequence[Word]:

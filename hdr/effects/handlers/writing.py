@@ -13,15 +13,15 @@ from hdr.util.paths import parent_folders, read_bytes
 _MAX_PATCH_BYTES = 4 << 20
 
 
-def plan_output(call: Invocation, redirect: Redirect) -> None:
+def plan_output(invocation: Invocation, redirect: Redirect) -> None:
     is_output = redirect.descriptor == 1
     if redirect.operator == "<>":
-        call.write(redirect.target, "edit")
-    elif redirect.operator == ">" and is_output and prints_old_version(call.command, redirect.target):
-        call.write(redirect.target, "clobber")
+        invocation.write(redirect.target, "edit")
+    elif redirect.operator == ">" and is_output and prints_old_version(invocation.command, redirect.target):
+        invocation.write(redirect.target, "clobber")
     else:
-        text = _predict_output(call) if is_output else None
-        _write_text(call, redirect.target, text, append=redirect.operator == ">>")
+        text = _predict_output(invocation) if is_output else None
+        _write_text(invocation, redirect.target, text, append=redirect.operator == ">>")
 
 
 def prints_old_version(command: Command, target: Word) -> bool:
@@ -30,7 +30,7 @@ def prints_old_version(command: Command, target: Word) -> bool:
     return ":" in ending and os.path.basename(ending.partition(":")[2]) == os.path.basename(target.text)
 
 
-def _write_text(call: Invocation, target: Word, text: str | None, *, append: bool) -> None:
+def _write_text(invocation: Invocation, target: Word, text: str | None, *, append: bool) -> None:
     if text is None:
         edit = None
     elif UNKNOWN in text:
@@ -38,97 +38,104 @@ def _write_text(call: Invocation, target: Word, text: str | None, *, append: boo
     else:
         edit = FileEdit(target.text, content=text, append=append)
     # The second command of `{ a; b; } > file` adds to what the first wrote.
-    if edit and call.state.redirect_uses.get(target, 0) > 1:
+    if edit and invocation.state.redirect_uses.get(target, 0) > 1:
         edit = FileEdit(target.text, added=edit.added_text())
-    call.write(target, "append" if append else "replace", edit=edit)
+    invocation.write(target, "append" if append else "replace", edit=edit)
 
 
-def _predict_output(call: Invocation) -> str | None:
+def _predict_output(invocation: Invocation) -> str | None:
     """Return the command's standard output, which may have unknown parts, if its words determine it."""
-    texts = call.texts
-    if call.name in ("", ":", "true"):
+    texts = invocation.texts
+    if invocation.name in ("", ":", "true"):
         return ""
-    if (call.name == "cat" and texts in ([], ["-"])) or call.name == "tee":
-        return call.command.stdin
-    if call.name not in ("echo", "printf"):
+    if (invocation.name == "cat" and texts in ([], ["-"])) or invocation.name == "tee":
+        return invocation.command.stdin
+    if invocation.name not in ("echo", "printf"):
         return None
     from hdr.shell.outputs import echo, printf
 
-    output = echo(call.words) if call.name == "echo" else printf(call.words)
+    output = echo(invocation.words) if invocation.name == "echo" else printf(invocation.words)
     # With a format that hdr cannot apply, the arguments still appear somewhere in the output.
     return UNKNOWN.join([*texts, ""]).replace("\\n", "\n") if output == UNKNOWN else output
 
 
-def plan_tee(call: Invocation) -> None:
-    options = call.parse_fully()
+def plan_tee(invocation: Invocation) -> None:
+    options = invocation.parse_and_set_flags()
     for word in options.operands:
-        if not options.given and any(prints_old_version(c, word) for c in call.command.piped_from[-1:]):
-            call.write(word, "clobber")
+        if not options.given and any(prints_old_version(c, word) for c in invocation.command.piped_from[-1:]):
+            invocation.write(word, "clobber")
         else:
-            _write_text(call, word, call.command.stdin, append=options.has("-a", "--append"))
+            _write_text(invocation, word, invocation.command.stdin, append=options.has("-a", "--append"))
 
 
-def plan_creation(call: Invocation) -> None:
+def plan_creation(invocation: Invocation) -> None:
     """`touch` and `mkdir` leave what exists as it is."""
-    for word in call.parse_fully().operands:
-        paths = call.paths(word)
-        call.run.opaque |= paths is None
+    for word in invocation.parse_and_set_flags().operands:
+        paths = invocation.paths(word)
+        invocation.run.opaque |= paths is None
         for path in [path for path in paths or () if not os.path.lexists(path)]:
-            for effect in call.write(Word(path), "append"):
-                if call.name == "mkdir" and effect.path:
+            for effect in invocation.write(Word(path), "append"):
+                if invocation.name == "mkdir" and effect.path:
                     effect.change.creates_folder = True
                     folders = (effect.path, *parent_folders(effect.path))
                     new = [folder for folder in folders if not os.path.lexists(folder)]
-                    call.state.folders.update(new)
-                    call.state.written.update(new)
+                    invocation.state.folders.update(new)
+                    invocation.state.written.update(new)
 
 
-def plan_truncate(call: Invocation) -> None:
-    options = call.parse_fully()
+def plan_truncate(invocation: Invocation) -> None:
+    options = invocation.parse_and_set_flags()
     grows = options.value("-s", "--size").startswith(("+", ">"))
     for word in options.operands:
-        call.write(word, "append" if grows else "clobber")
+        invocation.write(word, "append" if grows else "clobber")
 
 
-def plan_dd(call: Invocation) -> None:
-    given = {word.text.partition("=")[0]: tail(word, word.text.find("=") + 1) for word in call.words}
+def plan_dd(invocation: Invocation) -> None:
+    given = {word.text.partition("=")[0]: tail(word, word.text.find("=") + 1) for word in invocation.words}
     for key, value in given.items():
         if value.text.startswith("~/"):
-            given[key] = Word(call.state.workspace.home + value.text[1:])
+            given[key] = Word(invocation.state.workspace.home + value.text[1:])
     if "if" in given:
-        call.read(given["if"], sent="of" in given)
+        invocation.read(given["if"], sent="of" in given)
     if "of" in given:
-        call.write(given["of"], "append" if "append" in given.get("oflag", Word("")).text else "clobber")
+        invocation.write(
+            given["of"], "append" if "append" in given.get("oflag", Word("")).text else "clobber"
+        )
 
 
-def plan_apply_patch(call: Invocation) -> None:
-    text = call.words[0].text if call.words else call.command.stdin
+def plan_apply_patch(invocation: Invocation) -> None:
+    text = invocation.words[0].text if invocation.words else invocation.command.stdin
     edits = parse_patch(text or "")
-    if call.cwd is None or call.command.remote or not edits or any(UNKNOWN in edit.path for edit in edits):
-        call.run.opaque = True
+    if (
+        invocation.cwd is None
+        or invocation.command.remote
+        or not edits
+        or any(UNKNOWN in edit.path for edit in edits)
+    ):
+        invocation.run.opaque = True
     else:
-        call.state.add_edits(edits, call.cwd, call.run)
+        invocation.state.add_edits(edits, invocation.cwd, invocation.run)
 
 
-def plan_patch(call: Invocation) -> None:
-    options = call.parse_fully()
-    call.run.opaque = True
+def plan_patch(invocation: Invocation) -> None:
+    options = invocation.parse_and_set_flags()
+    invocation.run.opaque = True
     if options.has("-R", "--reverse"):
         from hdr.effects.git.command import GitCommand
         from hdr.effects.git.discards import plan_reversed_diff
 
-        plan_reversed_diff(GitCommand(call))
+        plan_reversed_diff(GitCommand(invocation))
     sources = options.values("-i", "--input") + options.operands[1:]
     if named := options.values("-o", "--output") or options.operands[:1]:
-        call.write(named[0], "edit")
+        invocation.write(named[0], "edit")
     elif (strip := options.value("-p", "--strip")).isdecimal():
-        plan_diff(call, sources, int(strip), options.value("-d", "--directory"))
+        plan_diff(invocation, sources, int(strip), options.value("-d", "--directory"))
 
 
-def plan_diff(call: Invocation, sources: list[Word], strip: int, folder: str = "") -> None:
+def plan_diff(invocation: Invocation, sources: list[Word], strip: int, folder: str = "") -> None:
     """Add a write for each file that a unified diff changes, if the diff can be read."""
-    sources = sources or [r.target for r in call.command.redirects if r.operator == "<"]
-    texts = [_text_of(call, word) for word in sources] or [call.command.stdin or ""]
+    sources = sources or [r.target for r in invocation.command.redirects if r.operator == "<"]
+    texts = [_text_of(invocation, word) for word in sources] or [invocation.command.stdin or ""]
     lines = "\n".join(texts).split("\n")
     for at, new in enumerate(lines[1:]):
         old = lines[at]
@@ -136,15 +143,15 @@ def plan_diff(call: Invocation, sources: list[Word], strip: int, folder: str = "
             new_name, old_name = [line[4:].partition("\t")[0].strip() for line in (new, old)]
             name = "/".join((old_name if is_stream(new_name) else new_name).split("/")[strip:])
             if name and UNKNOWN not in name and not name.startswith('"'):
-                call.write(Word(os.path.join(folder, name)), "edit")
+                invocation.write(Word(os.path.join(folder, name)), "edit")
 
 
-def _text_of(call: Invocation, word: Word) -> str:
+def _text_of(invocation: Invocation, word: Word) -> str:
     if word.text == "-":
-        return call.command.stdin or ""
+        return invocation.command.stdin or ""
     if word.content:
         return word.content.text
-    path = call.path(word) or "/"
+    path = invocation.path(word) or "/"
     try:
         content = read_bytes(path) if os.path.getsize(path) < _MAX_PATCH_BYTES else None
     except OSError:

@@ -7,7 +7,7 @@ import os
 from hdr.shell.model import UNKNOWN, BadSyntax, Command, Unreadable, Word
 from hdr.shell.options import quoted
 from hdr.shell.walker import commands_of
-from hdr.util.hints import Any, Callable, Literal, Mapping, Sequence, record
+from hdr.util.hints import Any, Callable, Literal, Mapping, Sequence, fast_dataclass
 
 Action = Callable[["Actions", "Value", list["Value"]], "Value"]
 AccessKind = Literal["read", "write", "delete"]
@@ -20,7 +20,7 @@ WALK_RESULT = "walk()"
 _STANDARD_INPUT = "input()"
 
 
-@record
+@fast_dataclass
 class FileAccess:
     kind: AccessKind
     how: str  # of a write or a deletion, such as `append` or `move`
@@ -28,7 +28,7 @@ class FileAccess:
     recursive: bool
 
 
-@record
+@fast_dataclass
 class InlineEffects:
     """What a piece of inline code would do."""
 
@@ -220,7 +220,7 @@ class Actions:
             return Value()
         for command in commands:
             command.remote |= self.command.remote
-            command.status_visible = command.must_succeed = False
+            command.status_visible = command.later_commands_need_it = False
         self.effects.commands += commands
         return Value()
 

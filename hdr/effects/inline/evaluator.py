@@ -10,7 +10,7 @@ import os
 from hdr.effects.inline.actions import WALK_RESULT, Action, Actions, Value
 from hdr.effects.inline.lexer import InlineToken, tokens_of
 from hdr.shell.model import Command, Word
-from hdr.util.hints import Mapping, Sequence, record
+from hdr.util.hints import Mapping, Sequence, fast_dataclass
 
 _OPERAND_KINDS = {"name", "string", "command", "list", "(", "[", "{"}
 _SKIPPED_KEYWORDS = ("await", "new", "const", "let", "var", "my", "our", "return")
@@ -21,7 +21,7 @@ _BUILTINS = "open exec eval system spawn input str list file copy glob compile".
 _GLOBAL_OBJECTS = ("builtins", "Kernel", "Process", "CORE", "child_process", "globalThis")
 
 
-@record
+@fast_dataclass
 class _TokenCursor:
     tokens: Sequence[InlineToken]
     at: int = 0

@@ -5,7 +5,7 @@ from __future__ import annotations
 from hdr.shell.escapes import unescape
 from hdr.shell.model import UNKNOWN
 from hdr.shell.scanner import NAME_CHARACTERS
-from hdr.util.hints import record
+from hdr.util.hints import fast_dataclass
 
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
 _PYTHON_PREFIXES = ("r", "b", "f", "u", "rb", "br", "rf", "fr")
@@ -18,7 +18,7 @@ _MAX_TOKENS = 100_000
 _MAX_DEPTH = 30
 
 
-@record
+@fast_dataclass
 class InlineToken:
     """`kind` is name, string, command (backticks), list (`qw`), operator, other, or an opening bracket."""
 
@@ -32,7 +32,7 @@ def tokens_of(code: str, language: str, depth: int = 0) -> list[InlineToken]:
     return _InlineLexer(code, language, depth, open_brackets=[InlineToken("{")]).read()
 
 
-@record
+@fast_dataclass
 class _InlineLexer:
     code: str
     language: str

@@ -31,6 +31,7 @@ class ClaudeAdapter(Adapter):
             return "cursor"
         if "hook_event_name" not in payload:
             return "copilot" if "sessionId" in payload else "claude"
+        # Gemini CLI and Copilot always send `timestamp`, and never the other two.
         if "timestamp" not in payload or "tool_use_id" in payload or "permission_mode" in payload:
             return "claude"
         transcript = str(payload.get("transcript_path"))
@@ -65,8 +66,8 @@ class ClaudeAdapter(Adapter):
             answer = hook_specific_reply(
                 event,
                 reply,
-                permissionDecision=has_objection and reply.decision,
-                permissionDecisionReason=has_objection and reply.reason,
+                permissionDecision=reply.decision if has_objection else None,
+                permissionDecisionReason=reply.reason if has_objection else None,
                 updatedInput=rewritten_input(event, reply),
             )
         else:

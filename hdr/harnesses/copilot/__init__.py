@@ -28,7 +28,7 @@ class CopilotAdapter(Adapter):
 
     def encode(self, event: Event, reply: Reply) -> JsonObject | None:
         answer = without_empty(
-            additionalContext=event.can_add_context and reply.context,
+            additionalContext=event.can_add_context and reply.for_agent,
             modifiedArgs=rewritten_input(event, reply),
         )
         if event.kind == "before" and reply.decision != "pass":

@@ -44,7 +44,7 @@ class CursorAdapter(Adapter):
         if reply.decision != "pass":
             # The model has been seen to get either message.
             return {"permission": reply.decision, "user_message": reply.reason, "agent_message": reply.reason}
-        answer = without_empty(additional_context=event.can_add_context and reply.context)
+        answer = without_empty(additional_context=event.can_add_context and reply.for_agent)
         if reply.output is not None and event.result and event.result.replaceable:
             original = as_object(event.payload.get("tool_output"))
             content = blocks_with_text(original.get("content"), reply.output)

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Sequence
 from typing import Any, cast
 
-from hdr.apply_policy import UNSURE_RULE, unsure
+from hdr.apply_policy import UNSURE_RULE, cannot_judge_verdict
 from hdr.effects.model import NO_LOSS, Effect, GitSelection, Loss, Run, Search
 from hdr.effects.plan import plan_call
 from hdr.events import Call
@@ -77,7 +77,7 @@ def _rejudge(
     project = ProjectPaths(record["root"], workspace.home, ignore_case=workspace.ignores_case)
     verdict = judge(facts.effects, policies, facts, project, record["time"][:10])
     if any(rule["id"] == UNSURE_RULE for rule in record.get("rules", ())):
-        verdict = verdict.merged(unsure("hdr could not judge this call at the time."))
+        verdict = verdict.merged(cannot_judge_verdict("hdr could not judge this call at the time."))
     if facts.is_partial and record.get("policy") != policies[0].digest:
         facts.missing.append("the parts of the call that the journal leaves out")
     return verdict, list(dict.fromkeys(facts.missing))
@@ -157,6 +157,7 @@ class RecordedFacts:
 
 def _load_effect(stored: StoredEffect, runs: Sequence[Run]) -> Effect:
     fields: dict[str, Any] = {name: value for name, value in stored.items() if name in COPIED_FIELDS}
+    fields["named_path"] = stored.get("link")
     effect = Effect(stored["kind"], by=runs[stored["by"]] if "by" in stored else None, **fields)
     # The journal does not say how the files were selected. An empty record makes the gate ask for them.
     if stored.get("selects") and effect.kind == "read":

@@ -158,7 +158,7 @@ class _AssumedFacts:
         path = effect.path
         if effect.dropped:
             return self._assumed_loss(effect, "history", "whether those commits existed anywhere else")
-        if effect.kind not in CHANGING_KINDS or effect.change.keeps_work:
+        if effect.kind not in CHANGING_KINDS or effect.change.loses_nothing:
             return loss_of(effect, self._workspace, "")
         if path is None:
             if effect.kind == "discard":

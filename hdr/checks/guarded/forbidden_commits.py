@@ -1,4 +1,4 @@
-"""Tainted commits: the commits and stashes that hold a change which the gate would have stopped.
+"""Forbidden commits: the commits and stashes that hold a change which the gate would have stopped.
 
 hdr remembers them for the whole repository. Otherwise a commit on a side branch, followed by a merge or by
 a new linked work tree, would turn any forbidden change into one that Git made.
@@ -36,7 +36,7 @@ from hdr.worktree.blobs import (
 from hdr.worktree.movement import Movement
 
 
-class TaintedChange(TypedDict):
+class ForbiddenChange(TypedDict):
     """One forbidden change to one file in one commit, as tainted.json stores it."""
 
     path: str
@@ -52,17 +52,17 @@ _MAX_LINES = 200
 _MAX_HISTORY = 5000
 
 
-class TaintedCommits:
+class ForbiddenCommits:
     def __init__(self, workspace: Workspace) -> None:
         self._tree = workspace.require_tree()
         self._folder = workspace.state.repository(self._tree.common_dir)
         self._stored = self._read()
-        self._unsaved: list[TaintedChange] = []
+        self._unsaved: list[ForbiddenChange] = []
         self._histories: dict[tuple[str, ...], set[str]] = {}
 
     @property
     def paths(self) -> set[str]:
-        return {tainted["path"] for tainted in self._stored + self._unsaved}
+        return {forbidden["path"] for forbidden in self._stored + self._unsaved}
 
     def add(
         self, commit: str, change: GuardedChange, rules: list[BrokenRule], calls: list[SuspectCall]
@@ -82,13 +82,13 @@ class TaintedCommits:
     def violation_in(self, path: str, content: bytes | None, revisions: Sequence[str]) -> Violation | None:
         """The newest forbidden change that the content contains, of those in the history of the revisions."""
         history = (f"-{_MAX_HISTORY}", *filter(None, revisions))
-        for tainted in reversed(self._stored + self._unsaved):
-            is_contained = tainted["path"] == path and _contains(content, tainted)
-            if is_contained and tainted["commit"] in self._history(*history):
-                return tainted["finding"]
+        for forbidden in reversed(self._stored + self._unsaved):
+            is_contained = forbidden["path"] == path and _contains(content, forbidden)
+            if is_contained and forbidden["commit"] in self._history(*history):
+                return forbidden["finding"]
         return None
 
-    def last_untainted(self, change: GuardedChange, head: str) -> VersionAndContent | None:
+    def last_allowed_version(self, change: GuardedChange, head: str) -> VersionAndContent | None:
         """The changed file as it was on the branch of `head` before the forbidden change."""
         name = change.name_in_git()
         for commit in latest_commits_of(self._tree, name, "--first-parent", head):
@@ -108,18 +108,18 @@ class TaintedCommits:
         removed = {each["path"]: each["finding"] for each in self._stored if is_accepted(each["path"])}
         if removed:
             with self._folder.lock():
-                self._write([tainted for tainted in self._read() if not is_accepted(tainted["path"])])
+                self._write([forbidden for forbidden in self._read() if not is_accepted(forbidden["path"])])
         return removed
 
-    def _read(self) -> list[TaintedChange]:
+    def _read(self) -> list[ForbiddenChange]:
         return list(self._folder.read_or_empty(_DOCUMENT).get("taints", []))
 
-    def _write(self, changes: list[TaintedChange]) -> None:
+    def _write(self, changes: list[ForbiddenChange]) -> None:
         self._folder.write(_DOCUMENT, {"taints": changes})
         self._stored, self._unsaved = changes, []
 
     def _history(self, *arguments: str) -> set[str]:
-        """The commits that `git log` lists, each as `TaintedChange` identifies it."""
+        """The commits that `git log` lists, each as `ForbiddenChange` identifies it."""
         if arguments not in self._histories:
             options = ("--no-show-signature", "--format=%at %s", "--ignore-missing")
             listing = self._tree.git("log", *options, *arguments, "--")
@@ -135,12 +135,12 @@ def _content_digest(content: bytes | None) -> str:
     return "" if content is None else digest(content.replace(b"\r\n", b"\n"))
 
 
-def _contains(content: bytes | None, tainted: TaintedChange) -> bool:
-    """Whether it is the tainted content, or has all of its added lines and none of its removed ones."""
-    if _content_digest(content) == tainted["content"]:
+def _contains(content: bytes | None, forbidden: ForbiddenChange) -> bool:
+    """Whether it is the forbidden content, or has all of its added lines and none of its removed ones."""
+    if _content_digest(content) == forbidden["content"]:
         return True
-    added, removed = tainted["lines"]
-    if content is None or not tainted["content"] or not (added or removed):
+    added, removed = forbidden["lines"]
+    if content is None or not forbidden["content"] or not (added or removed):
         return False
     lines = _line_digests(content)
     return lines.issuperset(added) and lines.isdisjoint(removed)
@@ -149,8 +149,8 @@ def _contains(content: bytes | None, tainted: TaintedChange) -> bool:
 class NewCommitScan:
     """Looks for forbidden changes in the commits and stashes that were made since the last comparison."""
 
-    def __init__(self, baseline: Baseline, movement: Movement, tainted: TaintedCommits) -> None:
-        self._baseline, self._movement, self._tainted = baseline, movement, tainted
+    def __init__(self, baseline: Baseline, movement: Movement, forbidden: ForbiddenCommits) -> None:
+        self._baseline, self._movement, self._forbidden = baseline, movement, forbidden
         self._tree = baseline.workspace.require_tree()
 
     def run(self, changed_on_disk: set[str]) -> None:
@@ -176,7 +176,7 @@ class NewCommitScan:
             if change.changes_only_mode:
                 continue
             if path in known and digest_of(known[path]["seen"]) == digest_of(version):
-                self._tainted.add(commit, change, known[path]["objections"], known[path]["suspects"])
+                self._forbidden.add(commit, change, known[path]["objections"], known[path]["suspects"])
             elif change.possible_authors or path in self._baseline.findings:
                 # A person may have staged only a part of an edit that hdr has accepted.
                 sides = [contents[old], accepted := change.old_content]
@@ -207,21 +207,21 @@ class NewCommitScan:
             git = GitChanges(self._baseline.workspace, self._movement.sources_of_commit_on(base), forbidden)
             for change in forbidden:
                 if not git.is_merge(change):
-                    self._tainted.add(commit, change, change.broken_rules, change.suspect_calls)
+                    self._forbidden.add(commit, change, change.broken_rules, change.suspect_calls)
 
 
 def inherit_findings(baseline: Baseline) -> None:
-    """Open a finding for each tainted change in a new linked work tree, whose files were all accepted."""
-    tainted, head = TaintedCommits(baseline.workspace), baseline.git_position.get("head")
+    """Open a finding for each forbidden change in a new linked work tree, whose files were all accepted."""
+    forbidden, head = ForbiddenCommits(baseline.workspace), baseline.git_position.get("head")
     if not head:
         return
-    for path in sorted(tainted.paths - baseline.findings.keys()):
+    for path in sorted(forbidden.paths - baseline.findings.keys()):
         state = baseline.read_file(path)
-        if not (violation := tainted.violation_in(path, state.content, ["HEAD"])):
+        if not (violation := forbidden.violation_in(path, state.content, ["HEAD"])):
             continue
         change = GuardedChange(baseline, path, state.version, state.changed_at)
-        change.old_version = ABSENT  # the new baseline has the tainted file
-        if earlier := tainted.last_untainted(change, head):
+        change.old_version = ABSENT  # the new baseline has the forbidden file
+        if earlier := forbidden.last_allowed_version(change, head):
             change.old_version, content = earlier
             baseline.set_version(path, change.old_version, content=content)
             baseline.findings[path] = change.as_finding(violation["objections"], violation["suspects"])

@@ -12,11 +12,11 @@ _TRAITS_WITHOUT_COMMANDS = {"shell", "transparent", "takes-text"}
 _MAX_WORDS = 50
 
 
-def plan_likely_command(call: Invocation) -> None:
-    first, entry, words = call.command.words[0], call.program, call.words
-    may_be_any = not first.known or first.glob or call.name.lower() in ("rm", "git")
+def plan_likely_command(invocation: Invocation) -> None:
+    first, entry, words = invocation.command.words[0], invocation.program, invocation.words
+    may_be_any = not first.known or first.glob or invocation.name.lower() in ("rm", "git")
     if may_be_any and (program := _program_taking(words)):
-        call.treat_as([Word(program), *words])  # `$RM -rf src`, `$(which git) reset --hard`
+        invocation.treat_as([Word(program), *words])  # `$RM -rf src`, `$(which git) reset --hard`
         return
     if entry.language or _TRAITS_WITHOUT_COMMANDS.intersection(entry.traits):
         return
@@ -25,7 +25,9 @@ def plan_likely_command(call: Invocation) -> None:
         follows_dashes = at > 0 and words[at - 1].text == "--"
         is_command = follows_dashes and "often-wrapped" in built_in_catalogue().find(word.text).traits
         if is_command or (word.text and word.text == _program_taking(words[at + 1 : at + 2])):
-            call.run_text(" ".join([quoted(each).text for each in words[at:]]), call.cwd, reconstructed=True)
+            invocation.run_text(
+                " ".join([quoted(each).text for each in words[at:]]), invocation.cwd, reconstructed=True
+            )
             return
 
 
