@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from hdr.util.jsontext import Json
 
 
-VerdictName = Literal["pass", "warn", "rewrite", "ask", "deny"]
 EventKind = Literal[
     "session_start",
     "prompt",  # the person sent a message

@@ -5,7 +5,7 @@ This module imports `typing`, so modules on the hook path import it only under `
 
 from typing import Literal, NotRequired, Required, TypedDict
 
-from hdr.events import VerdictName
+from hdr.state.records import VerdictName
 from hdr.util.jsontext import Json
 
 PathKey = Literal["read", "write", "create", "delete"]

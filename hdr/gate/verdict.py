@@ -7,7 +7,7 @@ from hdr.gate.compiled_policy import Rule, Waiver
 from hdr.util.hints import TYPE_CHECKING, Sequence, fast_dataclass
 
 if TYPE_CHECKING:
-    from hdr.events import VerdictName
+    from hdr.state.records import VerdictName
 
 VERDICTS: Sequence[VerdictName] = ("pass", "warn", "rewrite", "ask", "deny")  # the mildest first
 

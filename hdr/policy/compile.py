@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import cast
 
 from hdr import __version__
-from hdr.events import VerdictName
 from hdr.gate.compiled_policy import Policy, Rule
 from hdr.gate.judge import index_keys
 from hdr.gate.policy_data import (
@@ -33,6 +32,7 @@ from hdr.policy.loosening import (
 from hdr.policy.problems import KeyPath, PolicyError, Problem, suggestion
 from hdr.policy.sources import PACKS_FOLDER, PROJECT_FILE, Sources, pack_names
 from hdr.state.home import digest
+from hdr.state.records import VerdictName
 
 _CORE_IS_FIXED = "nothing waives or lowers the core pack; this is ignored"
 _WARN_MODE = 'the policy has mode = "warn"'

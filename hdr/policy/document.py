@@ -9,11 +9,11 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NotRequired, Required, TypedDict
 
-from hdr.events import VerdictName
 from hdr.gate.policy_data import PlainRuleKeys
 from hdr.policy.problems import ADVICE, KeyPath, PolicyError, Problem, suggestion
 from hdr.policy.sources import UNREADABLE
 from hdr.programs.model import Entry
+from hdr.state.records import VerdictName
 from hdr.util.jsontext import Json, JsonObject
 from hdr.util.text import decode
 

@@ -7,8 +7,7 @@ imports `typing`, so modules on the hook path import it only under `TYPE_CHECKIN
 from collections.abc import Mapping, Sequence
 from typing import Literal, NotRequired, TypedDict
 
-from hdr.events import VerdictName
-
+VerdictName = Literal["pass", "warn", "rewrite", "ask", "deny"]
 ResultStatus = Literal["ok", "failed", "running", "unknown", "refused"]
 SnapshotStatus = Literal["complete", "partial", "failed", "none"]
 FindingStatus = Literal["open", "restored", "accepted"]

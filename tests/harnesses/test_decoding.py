@@ -235,7 +235,7 @@ def variations(value):
 
 @pytest.mark.parametrize("harness", NAMES)
 def test_odd_fields_give_an_event_or_a_cause(harness):
-    reply = Reply(command="new", output="short", context="note")
+    reply = Reply(command="new", output="short", for_agent="note")
     decoded = 0
     for name in names(harness):
         for changed in variations(payload(harness, name)):

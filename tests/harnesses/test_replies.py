@@ -7,7 +7,7 @@ from hdr.harnesses import NAMES, encode, encode_failure
 from tests.harnesses.captured import ROOT, event, names, payload
 
 DENY, ASK = Reply("deny", "why"), Reply("ask", "why")
-REWRITE, SHORT, NOTE = Reply(command="new"), Reply(output="short"), Reply(context="note")
+REWRITE, SHORT, NOTE = Reply(command="new"), Reply(output="short"), Reply(for_agent="note")
 BLOCK = {"decision": "block", "reason": "why"}
 REFUSAL = {"permissionDecision": "deny", "permissionDecisionReason": "why"}
 QUESTION = {"permissionDecision": "ask", "permissionDecisionReason": "why"}
@@ -52,7 +52,7 @@ REPLIES = [
         specific("PostToolUseFailure", additionalContext="note"),
     ),
     ("claude", "Stop.active", DENY, BLOCK),
-    ("claude", "Stop.active", Reply(context="note", notice="card"), {"systemMessage": "card"}),
+    ("claude", "Stop.active", Reply(for_agent="note", for_person="card"), {"systemMessage": "card"}),
     ("claude", "ConfigChange.local_settings", DENY, BLOCK),
     ("codex", "pre_patch_move", DENY, specific("PreToolUse", **REFUSAL)),
     ("codex", "pre_patch_move", ASK, specific("PreToolUse", **REFUSAL)),
