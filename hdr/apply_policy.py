@@ -106,7 +106,6 @@ def judge_effects(
     workspace: Workspace,
     effects: Sequence[Effect],
     *,
-    session: str = "",
     policies: Sequence[Policy] | None = None,
     facts: Facts | None = None,
 ) -> Verdict:
@@ -114,7 +113,7 @@ def judge_effects(
 
     In the latter case a path in another work tree is also judged by that tree's rules on paths and content.
     """
-    facts = facts or LiveFacts(workspace, session)
+    facts = facts or LiveFacts(workspace, "")
     today = time.strftime("%Y-%m-%d")
     own_policies = policies or active_policy(workspace).policies
     verdict = judge(effects, own_policies, facts, project_paths(workspace), today)

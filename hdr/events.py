@@ -7,10 +7,10 @@ The engine sees only these classes.
 from __future__ import annotations
 
 from hdr.util.hints import TYPE_CHECKING, Literal, Mapping, Sequence, fast_dataclass
+from hdr.util.jsontext import Json
 
 if TYPE_CHECKING:
     from hdr.util.edits import FileEdit
-    from hdr.util.jsontext import Json
 
 
 EventKind = Literal[

@@ -7,7 +7,7 @@ import os
 from hdr.path_kinds import PACKAGE_FOLDERS
 from hdr.programs.catalogue import word_list
 from hdr.shell.globs import matches
-from hdr.shell.model import UNKNOWN, Word
+from hdr.shell.model import FIND_EXEC_ACTIONS, UNKNOWN, Word
 from hdr.util.hints import Sequence
 
 # True, False, or None for a test that hdr does not evaluate, such as `-mtime`.
@@ -17,7 +17,6 @@ _File = tuple[str, str, bool]  # its path, that path as find prints it, and whet
 
 _MAX_VISITED = 60_000
 _NOT_ENTERED = (*["/" + name for name in PACKAGE_FOLDERS], "/.git/objects")
-_EXEC_ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
 _PRINT_ACTIONS = ("-print", "-print0", "-printf")
 
 
@@ -36,7 +35,7 @@ class FindSelection:
         depths = {key: int(value) for key, value in self._pairs() if value.isdecimal() and len(value) < 9}
         self._min_depth, self._max_depth = depths.get("-mindepth", 0), depths.get("-maxdepth", 999)
         self._prunes = "-delete" not in self._texts and "-depth" not in self._texts
-        self._actions = {"-exec": _EXEC_ACTIONS, "-print": _PRINT_ACTIONS}.get(action, (action,))
+        self._actions = {"-exec": FIND_EXEC_ACTIONS, "-print": _PRINT_ACTIONS}.get(action, (action,))
         if action == "-print" and not any(text in _PRINT_ACTIONS for text in self._texts):
             self._texts = ["(", *(self._texts or ["-true"]), ")", "-print"]
         self._unread = iter(self._texts)
@@ -62,7 +61,7 @@ class FindSelection:
             return ("not", [self._parse_test(next(self._unread, ""), depth + 1)], "")
         if depth < 40 and text == "(":
             return self._parse_expression(depth + 1)
-        if text in _EXEC_ACTIONS:
+        if text in FIND_EXEC_ACTIONS:
             while next(self._unread, "") not in ("", ";", "+"):
                 pass
             return (text, [], "")

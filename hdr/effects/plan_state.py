@@ -248,8 +248,8 @@ class PathContext:
             effect.change.loses_nothing = True
         return effect
 
-    def add_action(self, name: str, detail: str = "", path: str | None = None) -> Effect:
-        self.state.effects.append(Effect("act", path, name=name, detail=detail, by=self.run))
+    def add_action(self, name: str, detail: str = "") -> Effect:
+        self.state.effects.append(Effect("act", name=name, detail=detail, by=self.run))
         return self.state.effects[-1]
 
     def connect(self, address: str) -> None:

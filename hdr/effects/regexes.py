@@ -1,7 +1,5 @@
 """Translates the regular expressions of grep, sed and find to Python's."""
 
-from __future__ import annotations
-
 import re
 import warnings
 from functools import cache

@@ -9,6 +9,7 @@ from hdr.effects.model import Plan, Run
 from hdr.events import Call
 from hdr.gate.matchers import program_names
 from hdr.gate.record import flags_among, to_record
+from hdr.gate.verdict import Hit
 from hdr.policy.active import active_policy
 from hdr.secrets.masking import redact
 from hdr.state.session import Session
@@ -19,7 +20,6 @@ from hdr.worktree.calls import Step
 
 if TYPE_CHECKING:
     from hdr.engine.assess import Assessment
-    from hdr.gate.verdict import Hit
     from hdr.state.records import CallRecord, MatchedRule, UsedWaiver
 
 

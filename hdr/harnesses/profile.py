@@ -17,6 +17,7 @@ from typing import Literal, NamedTuple
 from hdr.harnesses import NAMES, HarnessFacts, load_from, toml_text
 from hdr.harnesses.adapter import object_at, text_at, value_at
 from hdr.harnesses.transcript import TranscriptReader
+from hdr.util.json_comments import strict_json
 from hdr.util.jsontext import JsonObject
 from hdr.util.paths import is_under, read_bytes
 from hdr.util.text import decode_lossy
@@ -138,7 +139,7 @@ class Profile:
         """A settings file as the harness reads it, or None if the harness would ignore it."""
         text = text.removeprefix("\ufeff")
         try:
-            settings = json.loads(_strict_json(text) if self.allows_comments else text)
+            settings = json.loads(strict_json(text) if self.allows_comments else text)
         except (ValueError, RecursionError):
             return None
         return settings if isinstance(settings, dict) and not self.unknown_keys(settings) else None
@@ -251,10 +252,3 @@ def _is_hdr(word: str) -> bool:
     """True for `/bin/hdr`, `${HDR:-hdr}` and `hdr@1.0` too."""
     name = os.path.basename(word.replace("\\", "/"))
     return name.rpartition(":-")[2].partition("@")[0] in ("hdr", "hdr.exe", "-mhdr")
-
-
-def _strict_json(text: str) -> str:
-    """The JSON without comments and trailing commas."""
-    for extra in (r"//[^\n]*|/\*.*?\*/", r",(?=\s*[}\]])"):
-        text = re.sub(rf'("(?:[^"\\]|\\.)*")|{extra}', lambda match: match[1] or "", text, flags=re.DOTALL)
-    return text

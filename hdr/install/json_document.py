@@ -5,19 +5,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from hdr.util.json_comments import STRING, without_comments
 from hdr.util.jsontext import Json
 
 # The path to a value: keys of objects and indexes of arrays.
 Keys = Sequence[str | int]
 
-_STRING = r'"(?:[^"\\]|\\.)*"'
-_COMMENT = re.compile(rf"{_STRING}|(//[^\r\n]*|/\*.*?\*/)", re.DOTALL)
-_TOKEN = re.compile(rf"{_STRING}|[{{}}\[\]]|[^\s,:{{}}\[\]]+")
-
-
-def without_comments(text: str) -> str:
-    """The text with each comment blanked, so that every position stays."""
-    return _COMMENT.sub(lambda found: re.sub(r"[^\r\n]", " ", found[1]) if found[1] else found[0], text)
+_TOKEN = re.compile(rf"{STRING}|[{{}}\[\]]|[^\s,:{{}}\[\]]+")
 
 
 @dataclass

@@ -6,10 +6,11 @@ import sys
 
 from hdr.harnesses.adapter import value_at
 from hdr.harnesses.profile import Profile, Registration, ShellPrefix, registrations_in
-from hdr.install.json_document import JsonDocument, Keys, without_comments
+from hdr.install.json_document import JsonDocument, Keys
 from hdr.install.shipped import shipped_hooks
 from hdr.install.user_file import UNTOUCHED_HINT, UserFile
 from hdr.util.errors import HdrError, Refusal
+from hdr.util.json_comments import without_comments
 from hdr.util.jsontext import JsonObject
 from hdr.util.paths import write_atomically
 

@@ -1,7 +1,5 @@
 """Predicts the files from which a search of a folder would show lines."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator, Sequence

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from hdr.secrets.masking import mask
 from hdr.util.hints import TYPE_CHECKING, Sequence
+from hdr.workspace import Workspace
 
 if TYPE_CHECKING:
     from hdr.effects.model import Plan
     from hdr.events import Call, Result
     from hdr.gate.policy_data import OutputSettings
-    from hdr.workspace import Workspace
     from hdr.worktree.calls import Step
 
 MIN_CHARACTERS = 1500  # shorter output is not worth shortening

@@ -7,17 +7,15 @@ import os
 import sys
 
 from hdr import __version__
-from hdr.gate.compiled_policy import Policy, programs_of
-from hdr.policy.sources import PACKS_FOLDER, read_sources
+from hdr.gate.compiled_policy import Done, Policy, programs_of
+from hdr.policy.sources import PACKS_FOLDER, Sources, read_sources
 from hdr.state.acceptance import PINNED_POLICY, Acceptance
 from hdr.state.home import TASK, StateError, digest
 from hdr.util.hints import TYPE_CHECKING
+from hdr.workspace import Workspace
 
 if TYPE_CHECKING:
-    from hdr.gate.compiled_policy import Done
     from hdr.gate.policy_data import ActivePolicyData, DecisionData
-    from hdr.policy.sources import Sources
-    from hdr.workspace import Workspace
 
 
 class ActivePolicy:

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import os
 
-from hdr.util.hints import TYPE_CHECKING, fast_dataclass
+from hdr.util.hints import fast_dataclass
 from hdr.util.paths import read_bytes, xdg_folder
-
-if TYPE_CHECKING:
-    from hdr.workspace import Workspace
+from hdr.workspace import Workspace
 
 PROJECT_FILE = ".hdr/policy.toml"
 DECISIONS_FOLDER = ".hdr/decisions"

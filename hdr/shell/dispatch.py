@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hdr.shell.model import UNKNOWN
+from hdr.shell.model import FIND_EXEC_ACTIONS, UNKNOWN
 from hdr.shell.parser import DECLARATION_BUILTINS
 from hdr.shell.walk_state import ALIAS_PREFIX, CommandContext, NextScopes
 
@@ -64,4 +64,4 @@ def walk_program(context: CommandContext) -> NextScopes:
 
 
 def _executes(context: CommandContext) -> bool:
-    return any(word.text in ("-exec", "-execdir", "-ok", "-okdir") for word in context.arguments)
+    return any(word.text in FIND_EXEC_ACTIONS for word in context.arguments)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hdr.shell.model import UNKNOWN, Word
+from hdr.shell.model import FIND_EXEC_ACTIONS, UNKNOWN, Word
 from hdr.shell.options import Options, options_of, quoted
 from hdr.shell.walk_state import CommandContext, Frame, NextScopes
 from hdr.util.hints import Sequence
@@ -67,7 +67,7 @@ def _find(context: CommandContext, frame: Frame) -> None:
     action, words = "", list[Word]()
     for word in [*context.arguments, Word(";")]:
         if not action:
-            action = word.text if word.text in ("-exec", "-execdir", "-ok", "-okdir") else ""
+            action = word.text if word.text in FIND_EXEC_ACTIONS else ""
         elif word.text == ";" or (word.text == "+" and words and "{}" in words[-1].text):
             scope = context.scope.replace(cwd=None) if action.endswith("dir") else context.scope
             if words:

@@ -8,6 +8,7 @@ from hdr.util.hints import Mapping, Self, Sequence, fast_dataclass
 # Marks each part of a word that is known only at run time. No real argument can contain a NUL.
 UNKNOWN = "\0"
 PIPE_PATH = "/dev/fd/63"  # what `<(...)` expands to
+FIND_EXEC_ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")  # the words after which `find` takes a command
 
 
 class Unreadable(Exception):

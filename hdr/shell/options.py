@@ -114,20 +114,12 @@ def options_of(
     )
 
 
-def parse_options(
-    words: Sequence[Word], valued: str = "", *, attached: str = "", in_order: bool = False
-) -> Options:
+def parse_options(words: Sequence[Word], valued: str = "", *, in_order: bool = False) -> Options:
     """Parse words by a syntax that only code needs, such as that of a builtin.
 
-    Each list is one string with spaces. With `in_order`, the first operand ends the options.
+    `valued` is one string with spaces. With `in_order`, the first operand ends the options.
     """
-    return Options(
-        words,
-        valued.split(),
-        attached=attached.split(),
-        abbreviable=valued.split() if attached else (),
-        end_after=0 if in_order else None,
-    )
+    return Options(words, valued.split(), end_after=0 if in_order else None)
 
 
 def guess_flags(words: Sequence[Word]) -> list[str]:

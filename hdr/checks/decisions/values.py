@@ -8,16 +8,14 @@ from datetime import date, time
 from hdr.gate.policy_data import DecisionCheck
 from hdr.secrets.masking import redact
 from hdr.util.errors import HdrError
+from hdr.util.json_comments import strict_json
 from hdr.util.text import decode, truncate
-
-_STRING = r'("(?:[^"\\]|\\.)*+")'
-_COMMENT, _TRAILING_COMMA = r"//[^\r\n]*|/\*.*?\*/", r",(?=\s*[]}])"
 
 
 def value_mismatch(check: DecisionCheck, content: bytes) -> str | None:
     """How the value in a file differs from the expected one, or None if it does not."""
     path, pointer, expected = check["path"], check["pointer"], check["expected"]
-    language, parse = ("TOML", _parse_toml) if check["kind"] == "toml_equals" else ("JSON", _parse_json)
+    language, parse = ("TOML", tomllib.loads) if check["kind"] == "toml_equals" else ("JSON", _parse_json)
     try:
         found = _follow_pointer(parse(decode(content)), pointer)
         if _is_equal(found, expected):
@@ -30,19 +28,11 @@ def value_mismatch(check: DecisionCheck, content: bytes) -> str | None:
     return f"{subject} is {_format(found)}, not {_format(expected)}"
 
 
-def _parse_toml(text: str) -> object:
-    return tomllib.loads(text)
-
-
 def _parse_json(text: str) -> object:
-    """JSON with the comments and trailing commas that files such as tsconfig.json allow."""
     try:
         return json.loads(text)
     except json.JSONDecodeError:
-        for extra in (_COMMENT, _TRAILING_COMMA):
-            # Strings stay, and so do line breaks, so that an error names the right line.
-            text = re.sub(f"(?s){_STRING}|{extra}", lambda m: m[1] or " " + "\n" * m[0].count("\n"), text)
-        return json.loads(text)
+        return json.loads(strict_json(text))
 
 
 def _follow_pointer(value: object, pointer: str) -> object:

@@ -3,8 +3,6 @@
 A new selector counts only if it excludes a test that was there before and that no earlier one excluded.
 """
 
-from __future__ import annotations
-
 import ast
 import posixpath
 import re

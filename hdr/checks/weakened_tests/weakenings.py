@@ -4,8 +4,6 @@ Tests are first matched across moves and renames. An assertion counts as lost on
 another test, a table of cases or a helper.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 

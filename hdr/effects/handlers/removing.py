@@ -6,7 +6,7 @@ import os
 
 from hdr.effects.invocation import Invocation, is_disk
 from hdr.effects.model import Effect
-from hdr.shell.model import UNKNOWN, Word
+from hdr.shell.model import FIND_EXEC_ACTIONS, UNKNOWN, Word
 
 
 def plan_remove(invocation: Invocation) -> None:
@@ -37,7 +37,7 @@ def _own_words(texts: list[str]) -> list[str]:
     """Return the words that are neither part of a command that find runs nor a pattern."""
     own, rest = [], iter(texts)
     for text in rest:
-        if text in ("-exec", "-execdir", "-ok", "-okdir"):
+        if text in FIND_EXEC_ACTIONS:
             while next(rest, ";") not in (";", "+"):
                 pass
         elif text.endswith(("name", "path", "regex", "printf")) and text.startswith("-"):

@@ -19,6 +19,7 @@ from hdr.report.replay.model import Replay, ReplayBuilder, ReplayedCall, ReplayP
 from hdr.report.sessions import SessionSelection
 from hdr.state.records import CallRecord
 from hdr.util.jsontext import JsonObject
+from hdr.util.paths import is_under
 from hdr.workspace import Workspace
 
 
@@ -128,8 +129,8 @@ class RecordedFacts:
 
     def files_under(self, path: str) -> list[str]:
         for folder, files in self._files.items():
-            if f"{path}/".startswith(f"{folder}/"):
-                return [file for file in files if f"{file}/".startswith(f"{path}/")]
+            if is_under(path, folder):
+                return [file for file in files if is_under(file, path)]
         self.missing.append(f"which files were under {path}")
         return []
 
