@@ -100,7 +100,7 @@ def validate(file: str | None, show_schema: bool, as_json: bool) -> None:
     if file:
         problems = [Problem(file, p.line, p.cause) if p.file == PROJECT_FILE else p for p in problems]
     if as_json:
-        print_json({"valid": not problems, "problems": [vars(each) for each in problems], "notes": notes})
+        print_json({"valid": not problems, "problems": [each._asdict() for each in problems], "notes": notes})
     else:
         for problem in problems:
             say(str(problem), colour="red")

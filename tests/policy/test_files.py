@@ -126,6 +126,16 @@ def test_validate_reports_a_waiver_of_no_rule_and_still_loads(project, agent):
     assert agent.judge("tee src/new.py").decision == "pass"
 
 
+def test_validate_gives_each_problem_as_a_json_object(project):
+    project.policy(FROZEN_SPEC + WAIVER.replace("frozen-spec", "frozen-spek"))
+    cause = "no rule has the id `frozen-spek`; did you mean `frozen-spec`?"
+    assert project.hdr_json("validate") == {
+        "valid": False,
+        "problems": [{"file": ".hdr/policy.toml", "line": 10, "cause": cause}],
+        "notes": [],
+    }
+
+
 def test_validate_names_an_expired_waiver(project):
     project.policy(FROZEN_SPEC + WAIVER.replace("2099", "2020"))
     assert project.hdr_json("validate") == {
