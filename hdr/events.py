@@ -93,9 +93,7 @@ class Event:
     # What the reply to this event can do.
     can_ask: bool = False  # `ask` is safe: the call runs only if a person approves it
     can_rewrite: bool = False  # the harness honours `Reply.command`
-    can_add_context: bool = (
-        True  # `Reply.for_agent` reaches the agent; if not, hdr saves it for a later event
-    )
+    can_add_context: bool = True  # `Reply.for_agent` reaches the agent; if not, a later reply carries it
 
 
 @fast_dataclass

@@ -60,7 +60,7 @@ class Check:
         """A call that may write will now run, unless a person refuses it at the harness's prompt."""
 
     def after_call(self, ended: EndedCall, session: Session, notes: Notes) -> None:
-        """A call has ended. A read-only one is passed on only while there are commands that must pass."""
+        """A call has ended. A read-only one is passed on only if there are done checks."""
 
     # At a session's other events
 
@@ -76,7 +76,7 @@ class Check:
         return ""
 
     def at_stop(self, session: Session, notes: Notes, *, background_running: bool | None) -> None:
-        """The agent wants to stop. A reason in `notes.blocks` sends it back to work."""
+        """The agent wants to stop. A reason in `notes.blocks` makes it continue."""
 
     def at_session_end(self, session: Session, notes: Notes) -> None:
         """The harness is closing the session."""

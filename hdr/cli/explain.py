@@ -115,7 +115,7 @@ def _explain(workspace: Workspace, assessment: Assessment) -> Explanation:
             "loss": {"kind": loss.kind, "paths": list(map(project.name, loss.paths))} if loss else None,
         }
 
-    messages = [message.refusal(verdict, project)] if verdict.stops else message.warnings(verdict, project)
+    messages = [message.refusal(verdict, project)] if verdict.refuses else message.warnings(verdict, project)
     if verdict.command:
         messages.append(message.rewrite_note(verdict))
     return {

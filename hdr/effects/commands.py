@@ -91,7 +91,7 @@ class ShellPlanner:
         """
         command, run = invocation.command, invocation.run
         program = self._catalogue.built_in(command.program) or UNKNOWN_PROGRAM
-        is_installed = True
+        is_system_program = True
         may_be_other_file = (
             "/" in command.words[0].text or "PATH" in command.variables or self._writable_path_folders
         )
@@ -99,7 +99,7 @@ class ShellPlanner:
             from hdr.effects.program_path import OTHER, SYSTEM, locate_program
 
             location = locate_program(invocation, self._writable_path_folders)
-            is_installed = location == SYSTEM
+            is_system_program = location == SYSTEM
             # The project's `bin/rails` is still Rails, but its `bin/install` is not the system's.
             if location == OTHER and not program.opaque:
                 program, run.name, run.traits = UNKNOWN_PROGRAM, "", ()
@@ -118,7 +118,7 @@ class ShellPlanner:
             left_opaque = [_plan_by_entry(invocation.with_program(entry)) for entry in added]
             run.opaque |= any(left_opaque)
         else:
-            run.opaque |= is_opaque or not is_installed
+            run.opaque |= is_opaque or not is_system_program
 
     def _added_entries(self, invocation: Invocation) -> list[Program]:
         """Return the policy's entries for the program's base name, and for its path in the project."""
@@ -203,10 +203,8 @@ def _plan_by_entry(invocation: Invocation) -> bool:
 
 def _plan_arguments(original: Invocation) -> bool:
     """Apply the roles of the operands and options. Return whether the program or its subcommand is opaque."""
-    invocation, program = (
-        original.with_program(original.program),
-        original.program,
-    )  # a copy, whose folder may change
+    program = original.program
+    invocation = original.with_program(program)  # a copy, whose folder may change
     while program.subcommands:
         options = options_of(program, invocation.words, end_after=0)
         subcommand = program.subcommand(options.operands[0].text) if options.operands else None
@@ -235,7 +233,7 @@ def _plan_arguments(original: Invocation) -> bool:
 
 
 def _change_folder(invocation: Invocation, program: Program, options: Options) -> None:
-    # A policy's entry must not draw attention away from the folder that the built-in one found.
+    # A policy's entry must not replace a `run.folder` that the built-in entry has already changed.
     may_set_folder = invocation.program.is_built_in or invocation.run.folder == invocation.cwd
     for word in options.values(*program.chdir):
         path = invocation.path(word)

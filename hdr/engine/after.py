@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 _MAX_CHANGES_IN_JOURNAL = 200
-# Of the calls that had no after-event, only the latest get a snapshot, since each takes as long as any other.
+# When many calls end without an after-event, only the last few get a snapshot, to limit the hook's time.
 _MAX_LATE_SNAPSHOTS = 8
 
 
@@ -41,7 +41,7 @@ def after_call(context: EventContext, call: Call, result: Result) -> Reply:
         result.exit_status = reported_status(step, result.output)
 
     with context.catch_faults("journal"), context.locks(ending.workspace, lock_tree=not step.read_only):
-        if context.record_event(context.after_event_key(call)):
+        if context.remember_event(context.after_event_key(call)):
             ending.finish(take_snapshot=True, output=filtered)
     ending.finish_in_other_trees()
     return reply
@@ -56,7 +56,7 @@ def _find_by_rewritten_command(context: EventContext, call: Call) -> OpenCall | 
 
 
 def _unseen_call(context: EventContext, call: Call) -> OpenCall:
-    """hdr missed the call's before-event, or its second registration is repeating the after-event."""
+    """A substitute if no call is open: hdr missed the before-event, or this after-event is a repeat."""
     from hdr.effects.plan import plan_call
     from hdr.engine.call_record import CallDescriber
 
@@ -91,7 +91,7 @@ def end_batch(context: EventContext) -> None:
 
 
 def end_foreground_calls(context: EventContext) -> None:
-    """An interrupted turn sends no Stop. A subagent's calls may go on beside the next prompt."""
+    """An interrupted turn sends no Stop. So end the main agent's calls; a subagent's may still run."""
     with context.catch_faults("journal"):
         end_calls(context, [call for call in context.open_calls.all() if not call.subagent])
 
@@ -127,6 +127,7 @@ class CallEnding:
         self._ran = self._whether_it_ran()
 
     def _whether_it_ran(self) -> bool | None:
+        """None if hdr cannot tell."""
         result = self._result
         if result is None:
             # A call that a person refuses at the harness's prompt gets no after-event.
@@ -143,15 +144,14 @@ class CallEnding:
         was_approved = bool(result and self._open_call.was_asked)  # at the harness's prompt, since it ran
         if was_approved:
             step.approved_paths = step.asked_paths
-        step.background = self._ran is not False and (
-            step.background or bool(result and result.still_running)
-        )
+        may_have_run = self._ran is not False
+        step.background = may_have_run and (step.background or bool(result and result.still_running))
         self._close_open_call()
 
         changes = ChangeSet()
         if workspace.tree and not step.read_only:
-            changes = self._find_changes(take_snapshot and self._start_was_seen and self._ran is not False)
-        # A read-only command changes nothing, but it can be one that must pass.
+            changes = self._find_changes(take_snapshot and self._start_was_seen and may_have_run)
+        # A read-only command changes nothing, but it may be the command of a done check.
         if workspace.tree and (not step.read_only or (result and step.runs and has_done_checks(workspace))):
             ended = EndedCall(step, changes, self._call, result, ran=self._ran)
             context.for_each_check(workspace, lambda c: c.after_call(ended, context.session, context.notes))
@@ -177,7 +177,7 @@ class CallEnding:
         context.notes.records.append(record)
 
     def finish_in_other_trees(self) -> None:
-        """The caller holds no lock."""
+        """Run the checks in other work trees where the call ran programs. The caller holds no lock."""
         if self._start_was_seen and self.step.opaque:
             from hdr.engine import other_trees
 
@@ -216,10 +216,10 @@ class CallEnding:
         with context.catch_faults("snapshots"):
             if take_snapshot:
                 # By the next prompt, or while a command ran in the background, a person may have edited too.
-                is_late = context.event.kind in ("prompt", "session_start", "session_end")
-                unsure = is_late or self._open_call.in_background
+                is_after_turn = context.event.kind in ("prompt", "session_start", "session_end")
+                is_late = is_after_turn or self._open_call.in_background
                 settings = active_policy(workspace).settings["snapshots"]
-                changes = capture.after(workspace, step, settings, context.notes.person, unsure=unsure)
+                changes = capture.after(workspace, step, settings, context.notes.person, is_late=is_late)
             if not take_snapshot or (step.background and self._result is None):
                 capture.forget_step_start(workspace, step)
         return changes

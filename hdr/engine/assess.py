@@ -45,7 +45,7 @@ def assess(
         call.id, call.tool, call.native_tool, call.cwd, command=command, background=call.background
     )
     replacement = _assess_once(new_call, workspace, session, facts)
-    # The replacement is not rewritten again: two rules could feed each other for ever.
+    # The replacement is not rewritten again: two rules could undo each other's rewrite for ever.
     other_hits = [hit for hit in replacement.verdict.hits if hit.verdict != "rewrite"]
     verdict = original.verdict.merged(Verdict(other_hits, replacement.verdict.waived))
     verdict.command = command

@@ -1,4 +1,4 @@
-"""Before a call: decide on it, and then record it. A failure to record never changes the decision."""
+"""Before a call: decide on it, and then record it. A failure to record never cancels a refusal."""
 
 from __future__ import annotations
 
@@ -43,14 +43,14 @@ def before_call(context: EventContext, call: Call) -> Reply:
     _refresh_if_policy_changed(context)
     assessment = assess(call, context.workspace, context.session, can_rewrite=context.event.can_rewrite)
     decided = _decide(context, call, assessment)
-    # Save the reply now, except for a passing call that writes: if its snapshot runs out of time, hdr asks.
+    # A passing call that writes gets no early reply, so that hdr asks if its snapshot misses the deadline.
     if decided.reply.decision != "pass" or assessment.plan.read_only:
         context.save_early_reply(decided.reply)
 
     may_write = not assessment.plan.read_only and decided.reply.decision != "deny"
-    is_new, step = True, None  # these stay if the session cannot be locked
+    is_new, step = True, None  # the values if the session cannot be locked
     with context.catch_faults("journal"), context.locks(lock_tree=may_write):
-        is_new = context.record_event(_event_key(context, call, decided, call.command))
+        is_new = context.remember_event(_event_key(context, call, decided, call.command))
         if is_new:
             step = _start_step(context, call, decided)
     if step and step.opaque and may_write:
@@ -64,7 +64,7 @@ def before_call(context: EventContext, call: Call) -> Reply:
 
 
 def _refresh_if_policy_changed(context: EventContext) -> None:
-    """A policy that `git pull` or `git switch` brought is accepted. The check of guarded files does that."""
+    """If `git pull` or `git switch` changed the policy, have the check of guarded files accept it now."""
     policy = active_policy(context.workspace)
     has_changed = policy.has_unaccepted_changes and context.workspace.tree
     if has_changed and context.once_per_session(f"compared {policy.policies[-1].digest}"):
@@ -81,7 +81,7 @@ def _decide(context: EventContext, call: Call, assessment: Assessment) -> CallDe
     if verdict.name == "ask":
         with context.catch_faults("questions"):
             _store_question(context, call, decided)
-    if verdict.stops and not decided.is_approved:
+    if verdict.refuses and not decided.is_approved:
         reason = message.refusal(
             verdict, project, decided.approval_code, _restore_hint(context, verdict.hits[0])
         )
@@ -97,7 +97,7 @@ def _decide(context: EventContext, call: Call, assessment: Assessment) -> CallDe
 
 
 def _restore_hint(context: EventContext, hit: Hit) -> str:
-    """An agent that is refused a file with an open finding is most likely trying to put it back."""
+    """The `hdr restore` command, if the hit's files have findings: the agent may be trying to undo them."""
     workspace = context.workspace
     if hit.effect.kind in CHANGING_KINDS and hit.rule.paths and workspace.tree:
         from hdr.checks.guarded.findings import restore_command
@@ -134,7 +134,7 @@ def _store_question(context: EventContext, call: Call, decided: CallDecision) ->
 
 
 def _attempt_key(context: EventContext, call: Call, command: str) -> str:
-    """The same for both deliveries of one before-event, and different when the agent tries again."""
+    """The same if two registrations send one before-event, and different when the agent tries again."""
     edited = [edit.path for edit in call.edits]
     return f"before {call.id} {context.event.call_nonce} {command} {call.paths} {edited}"
 
@@ -159,7 +159,7 @@ def _start_step(context: EventContext, call: Call, decided: CallDecision) -> Ste
     if reply.command:
         # If hdr is registered twice, the second hook may see the command that the first one rewrote.
         event_keys.append(_event_key(context, call, decided, reply.command))
-        context.record_event(event_keys[-1])
+        context.remember_event(event_keys[-1])
     if reply.decision != "deny":
         open_call = OpenCall(step, context.workspace.root)
         open_call.approval_code, open_call.was_asked = decided.approval_code, reply.decision == "ask"

@@ -23,14 +23,14 @@ if TYPE_CHECKING:
     from hdr.state.records import CallRecord, MatchedRule, UsedWaiver
 
 
-_MAX_TEXT_LENGTH = 20_000
+_MAX_TEXT_LENGTH = 20_000  # the rest of a text is dropped before it is redacted
 _MAX_RUNS = 50
 # In characters. A longer word of a command is taken for the content of a file.
 _MAX_LABEL, _MAX_COMMAND, _MAX_TOOL_SUMMARY, _MAX_FAMILY, _MAX_WORD = 100, 500, 300, 60, 300
 _MAX_WORDS_FOR_REPLAY = 400
 _MIN_CONTENT_LENGTH = 4  # a shorter text may be part of the command by chance
-_MAX_PATHS = 20
-_MAX_WORDS = 40
+_MAX_PATHS = 20  # for each rule or waiver
+_MAX_WORDS = 40  # of each run
 
 
 class CallDescriber:
@@ -117,7 +117,7 @@ class CallDescriber:
         return [word if word in line else "[redacted]" for word in words]
 
     def _words_for_replay(self, run: Run) -> list[str]:
-        """A word that is left out becomes `_`, unless a rule names it, so that a replay agrees."""
+        """A word that is not stored becomes `_`, unless a rule names it: replay must match the same rules."""
         kept = self._redacted_words(run)
         # What `echo` prints is often the content of a file.
         if self.omits_arguments or "prints-arguments" in run.traits:
@@ -127,7 +127,7 @@ class CallDescriber:
             in_rules = [word for policy in policies for word in policy.vocabulary(program_names(run))]
             for word in run.words[len(kept) : _MAX_WORDS_FOR_REPLAY]:
                 placeholder = _placeholder(word, in_rules)
-                if kept[-2:] != [placeholder, placeholder]:
+                if kept[-2:] != [placeholder, placeholder]:  # at most two equal ones in a row
                     kept.append(placeholder)
         return kept
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from types import TracebackType
 
 
-# A session remembers this many texts of each kind, each by the start of its digest.
+# A session remembers this many events, and this many `once_per_session` texts, by their shortened digests.
 _MAX_DIGESTS = 128
 _DIGEST_LENGTH = 12
 _MAX_SAVED_NOTES = 20
@@ -75,7 +75,7 @@ class EventContext:
     # Faults
 
     def catch_faults(self, part: str) -> FaultCatcher:
-        """`with` this, an exception is recorded as a fault of that part of hdr, and goes no further."""
+        """A context manager that suppresses an exception, and records a fault with `part` as its label."""
         return FaultCatcher(self, part)
 
     def record_fault(self, part: str, error: BaseException) -> None:
@@ -98,7 +98,7 @@ class EventContext:
         except Exception:
             return True
 
-    def record_event(self, key: str) -> bool:
+    def remember_event(self, key: str) -> bool:
         """Remember an event, and return whether it is new. If hdr is registered twice, each arrives twice."""
         return self._remember("recent", key)
 
@@ -110,7 +110,7 @@ class EventContext:
         return f"after {call.id} {self.event.call_nonce}"
 
     def _remember(self, field: Literal["recent", "told"], text: str) -> bool:
-        """The digests are kept in one string, since a list of them would be slow to parse on each event."""
+        """Return whether the text is new. Its digest joins one string, since a list is slower to parse."""
         digests, entry = self.session.data.get(field, ""), f"{digest(text)[:_DIGEST_LENGTH]} "
         if entry in digests:
             return False

@@ -61,6 +61,7 @@ def _handle_kind(context: EventContext) -> Reply:
 
 
 def _make_baseline_if_missing(context: EventContext) -> None:
+    """This does not use `has_baseline`, which stays true after the baseline has been deleted."""
     workspace = context.workspace
     if workspace.tree and not (workspace.tree_state / "baseline").has("baseline.json"):
         context.refresh_checks()  # `GuardedFiles.refresh` makes it

@@ -17,15 +17,15 @@ from hdr.state.questions import Questions
 from hdr.util.text import short_list, truncate
 from hdr.workspace import Workspace
 
-# Some harnesses would obey any number of blocked stops in a row.
+# Some harnesses have no limit of their own on blocked stops in a row, so the agent could never stop.
 MAX_BLOCKED_STOPS = 5
-_REPEAT_SECONDS = 2.0
+_REPEAT_SECONDS = 2.0  # an equal event within this time comes from a second registration
 _MAX_BRIEFED_RULES = 12
 _VERDICT_WORDS = {"deny": "refused", "ask": "put to a person", "warn": "discouraged"}
 
 
 def session_start(context: EventContext) -> Reply:
-    workspace, record_event, briefing = context.workspace, True, ""
+    workspace, is_new, briefing = context.workspace, True, ""
     if context.event.start_reason != "compact":
         end_foreground_calls(context)
     if workspace.tree:
@@ -40,10 +40,10 @@ def session_start(context: EventContext) -> Reply:
     with context.catch_faults("journal"), context.locks(lock_tree=False):
         # A new session already has its `start` line, from when it was first locked.
         is_resumed = "lifecycle" in context.session.data or context.session.data.get("steps")
-        record_event = not _is_repeat(context, f"start {context.event.start_reason} {briefing}")
-        if record_event and is_resumed:
+        is_new = not _is_repeat(context, f"start {context.event.start_reason} {briefing}")
+        if is_new and is_resumed:
             context.record_session_start()
-    if record_event and briefing:
+    if is_new and briefing:
         context.notes.agent.insert(0, briefing)
     return Reply()
 
@@ -81,7 +81,7 @@ def stop(context: EventContext) -> Reply:
         check.at_stop(session, notes, background_running=background_running)
 
     with context.catch_faults("journal"):
-        # A subagent counts as background work, so its calls go on while the harness says that some runs.
+        # A subagent is background work, so its calls stay open while the harness reports any such work.
         calls = [call for call in context.open_calls.all() if not (call.subagent and background_running)]
         end_calls(context, calls, background_too=not background_running)
     with context.catch_faults("baseline"):
@@ -93,14 +93,13 @@ def stop(context: EventContext) -> Reply:
         session.data["blocks"] = session.data.get("blocks", 0) + 1 if notes.blocks else 0
         blocks = notes.blocks if session.data["blocks"] <= MAX_BLOCKED_STOPS else []
         if not _is_repeat(context, f"stop {context.event.stop_was_blocked}") or notes.records or blocks:
-            notes.records.append(
-                {"type": "stop", "blocked": bool(blocks), "reasons": notes.blocks, "ms": context.elapsed_ms}
-            )
+            ms = context.elapsed_ms
+            notes.records.append({"type": "stop", "blocked": bool(blocks), "reasons": notes.blocks, "ms": ms})
     if blocks:
         reason, notes.agent = "\n".join(dict.fromkeys([*blocks, *notes.agent])), []
         return Reply("deny", reason)
     with context.catch_faults("report"):
-        from hdr.report.card import card  # the other events do not pay for it
+        from hdr.report.card import card  # imported here, since only Stop needs it
 
         if summary := card(workspace, session):
             notes.person.append(summary)

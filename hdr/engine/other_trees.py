@@ -54,6 +54,6 @@ def _trees_of(context: EventContext, step: Step, own_root: str) -> list[Workspac
 
 
 def _is_guarded(workspace: Workspace) -> bool:
-    """A scratch clone with no policy is left alone."""
+    """False for a work tree that does not use hdr, such as a temporary clone with no policy."""
     uses_hdr = has_baseline(workspace.tree_state) or os.path.isdir(f"{workspace.root}/.hdr")
     return workspace.tree is not None and uses_hdr and not is_off(workspace.tree_state)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hdr.effects.model import CHANGING_KINDS, Effect, Loss
 from hdr.gate.compiled_policy import PathSet, Policy, Rule, Waiver
-from hdr.gate.matchers import matches_command, passes_tests, program_names
+from hdr.gate.matchers import matches_command, program_names, satisfies_matchers
 from hdr.gate.verdict import Hit, Verdict
 from hdr.util.errors import HdrError
 from hdr.util.hints import TYPE_CHECKING, Protocol, Sequence, fast_dataclass
@@ -160,7 +160,7 @@ class RuleTester:
     project: ProjectPaths
 
     def hit(self, rule: Rule, effect: Effect) -> Hit | None:
-        if not passes_tests(rule, effect, self.effects):
+        if not satisfies_matchers(rule, effect, self.effects):
             return None
         if rule.verdict == "rewrite" and effect.by:
             from hdr.gate.rewrite import is_already_rewritten

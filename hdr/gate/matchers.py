@@ -82,8 +82,8 @@ def matcher_keys(*, role: str = "", value_type: str = "") -> list[MatcherKey]:
     return [matcher.key for matcher in MATCHERS if matcher.role == role or matcher.value_type == value_type]
 
 
-def passes_tests(rule: Rule, effect: Effect, call_effects: Sequence[Effect]) -> bool:
-    """Whether the effect passes the test of every matcher that the rule has."""
+def satisfies_matchers(rule: Rule, effect: Effect, call_effects: Sequence[Effect]) -> bool:
+    """Whether the effect satisfies those of the rule's matchers that need no facts."""
     # A rule that names no kind of effect is about a run or a tool as a whole, not about each of its effects.
     names_effects = rule.effect or rule.host or rule.content or rule.paths
     if not names_effects and effect.kind != ("run" if rule.command or rule.flags else "use"):

@@ -41,7 +41,7 @@ class Verdict:
         return self.hits[0].verdict if self.hits else "pass"
 
     @property
-    def stops(self) -> bool:
+    def refuses(self) -> bool:
         return self.name in ("ask", "deny")
 
     def merged(self, other: Verdict) -> Verdict:

@@ -251,8 +251,8 @@ def text_of_blocks(content: object) -> str:
 
 def blocks_with_text(content: object, replacement: str) -> list[JsonObject]:
     """The content blocks with their text replaced. Other blocks, such as images, stay."""
-    adapter_table = [block for block in objects_in(content) if not isinstance(block.get("text"), str)]
-    return [{"type": "text", "text": replacement}, *adapter_table]
+    other_blocks = [block for block in objects_in(content) if not isinstance(block.get("text"), str)]
+    return [{"type": "text", "text": replacement}, *other_blocks]
 
 
 def read_saved_output(path: str) -> str:

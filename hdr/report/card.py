@@ -20,7 +20,7 @@ from hdr.util.text import pluralize, printable, short_list, truncate
 from hdr.workspace import Workspace
 
 _CACHE_FILE = "card.json"
-_MAX_NEEDS = 3
+_MAX_TO_DO = 3  # lines that ask the person to act
 # A change in one of these counts is worth a new card.
 _NOTABLE_COUNTS = ("changes", "ask", "deny", "warn", "waived", "masked", "faults")
 
@@ -53,17 +53,17 @@ def _card(workspace: Workspace, session: Session) -> str:
     if tally.files:
         recheck.drop_unimportant_changes(workspace, session, tally)
     counts = tally.counts
-    findings, facts = _finding_lines(workspace, tally), _fact_lines(tally, counts)
-    content_digest = digest(repr([findings, facts, [counts.get(name) for name in _NOTABLE_COUNTS]]))
+    findings, summary = _finding_lines(workspace, tally), _summary_lines(tally, counts)
+    content_digest = digest(repr([findings, summary, [counts.get(name) for name in _NOTABLE_COUNTS]]))
     # A question is shown once, because the person may have said no at the harness's prompt.
-    needs = findings + [
+    to_do = findings + [
         f"To allow `{truncate(call['summary'], 60)}` once: hdr accept {call['code']}"
         for call in tally.questions
         if str(call["step"]) not in earlier_steps and recheck.is_waiting(workspace.state, call["code"])
     ]
-    if len(needs) > _MAX_NEEDS:
-        needs[_MAX_NEEDS - 1 :] = [f"{len(needs) - _MAX_NEEDS + 1} more things need you"]
-    lines = needs + facts
+    if len(to_do) > _MAX_TO_DO:
+        to_do[_MAX_TO_DO - 1 :] = [f"{len(to_do) - _MAX_TO_DO + 1} more things need you"]
+    lines = to_do + summary
     with suppress(OSError):  # The next card then reads the journal from further back.
         session.folder.write(_CACHE_FILE, _CardCache(offset=offset, tally=vars(tally), told=content_digest))
     if not lines or content_digest == cache.get("told"):
@@ -86,7 +86,7 @@ def _finding_lines(workspace: Workspace, tally: Tally) -> list[str]:
     return lines
 
 
-def _fact_lines(tally: Tally, counts: Counts) -> list[str]:
+def _summary_lines(tally: Tally, counts: Counts) -> list[str]:
     lines = []
     if weakened := [test for test in tally.weakened.values() if test["status"] == "open"]:
         names = [f"{test['test'] or test['path']} ({test['how']})" for test in weakened]

@@ -43,7 +43,7 @@ class _WholeSnapshotCache(TypedDict, total=False):
     surveys: dict[str, IndexSummary]  # `SnapshotBuilder.indexes`, by repository folder
 
 
-class _SessionMemory(TypedDict, total=False):
+class _SessionSnapshotState(TypedDict, total=False):
     told: list[str]  # the unsaved paths that the person has been told about
     tree: str  # the id of the session's last whole snapshot
     time: float  # when that was taken, to the minute
@@ -90,9 +90,9 @@ def before(
 
 
 def after(
-    workspace: Workspace, step: Step, settings: SnapshotSettings, notices: list[str], *, unsure: bool = False
+    workspace: Workspace, step: Step, settings: SnapshotSettings, notices: list[str], *, is_late: bool = False
 ) -> ChangeSet:
-    """Record what a call changed. With `unsure`, its end was not seen, so some changes may be a person's."""
+    """Record what a call changed. With `is_late`, a person has had time to make changes too."""
     from hdr.snapshots import file_history
 
     if not settings["enabled"] or step.read_only:
@@ -106,7 +106,7 @@ def after(
         store.log.append(record)
         return ChangeSet(record.status, describe_unsaved(record.unsaved))
     record, snapshot = snapshotter.changes_since(start)
-    record.end_not_seen = unsure
+    record.end_not_seen = is_late
     _save_record(store, record)
     if not step.background:
         forget_step_start(workspace, step)
@@ -120,7 +120,7 @@ def after(
         notices.append(printable(f"hdr has no copy of {short_list(lost)}, gone since `{step.label}` ran."))
     changes = ChangeSet(record.status, describe_unsaved(record.unsaved))
     kinds = {path: change_kind(pair) for path, pair in record.changes.items() if not path.startswith("/")}
-    changes.add(workspace.require_tree(), step, kinds, unsure=unsure)
+    changes.add(workspace.require_tree(), step, kinds, maybe_person=is_late)
     return changes
 
 
@@ -136,7 +136,7 @@ class Snapshotter:
         self.store = SnapshotStore(workspace)
         self.store.prepare_for_writing()
         self._workspace, self._session, self._settings = workspace, session, settings
-        self._memory: _SessionMemory = tables.load(self.store.session_folder(session), "memory")
+        self._state: _SessionSnapshotState = tables.load(self.store.session_folder(session), "memory")
         self._cache: _WholeSnapshotCache = {}  # loaded only for a snapshot of the whole tree
 
     def take(self, start: StepStart) -> tuple[Snapshot, str]:
@@ -145,11 +145,11 @@ class Snapshotter:
         return builder.snapshot, self._store_snapshot(builder, f"Before step {start.step}")
 
     def take_whole_if_due(self, start: StepStart) -> str:
-        """Keep a recent whole snapshot, so that `hdr fork` has a person's work. Return its id if new."""
-        is_recent = time.time() - self._memory.get("time", 0) < _WHOLE_SNAPSHOT_MAX_AGE
-        if is_recent and self._memory.get("position") == head_signature(self._workspace.require_tree()):
+        """Take a whole snapshot for `hdr fork`, unless a recent one has this HEAD. Return its id or ""."""
+        is_recent = time.time() - self._state.get("time", 0) < _WHOLE_SNAPSHOT_MAX_AGE
+        if is_recent and self._state.get("position") == head_signature(self._workspace.require_tree()):
             return ""
-        self._remember(self._time_and_head())  # first, so that a git which hangs does not delay every edit
+        self._update_state(self._time_and_head())  # first, or a git that hangs would delay every edit
         snapshot, id = self.take(StepStart(start.step, start.label, start.started, whole_tree=True))
         return id if snapshot.repositories else ""
 
@@ -179,28 +179,28 @@ class Snapshotter:
             concurrent = [other for other in others if other.finished and other.ended > record.started]
             subtract_concurrent_changes(record, concurrent)
         if record.unsaved:
-            tree_failed = record.unsaved.get("") not in (None, NO_WHOLE_SNAPSHOTS)
+            tree_failed = record.unsaved.get(ROOT) not in (None, NO_WHOLE_SNAPSHOTS)
             record.status = "failed" if tree_failed and not record.changes else "partial"
         record.ended = time.time_ns()
         return record, earlier
 
     def warn_of_unsaved(self, snapshot: Snapshot, notices: list[str]) -> None:
         """Tell the person about each unsaved path once in a session."""
-        told = self._memory.get("told", [])
+        told = self._state.get("told", [])
         new = {p: why for p, why in snapshot.unsaved.items() if p not in told and why != DISPOSABLE_AND_LARGE}
         if new and len(told) < _MAX_LISTED_UNSAVED:
-            self._remember({"told": told + list(new)[:_MAX_LISTED_UNSAVED]})
+            self._update_state({"told": told + list(new)[:_MAX_LISTED_UNSAVED]})
             listed = ", ".join(describe_unsaved(new)[:3])
             more = f" and {len(new) - 3:,} more" if len(new) > 3 else ""
             notices.append(printable(f"hdr cannot undo changes to {listed}{more}."))
 
-    def _remember(self, fields: _SessionMemory) -> None:
-        if (memory := self._memory | fields) != self._memory:
-            self._memory = memory
-            tables.save(self.store.session_folder(self._session), "memory", memory)
+    def _update_state(self, fields: _SessionSnapshotState) -> None:
+        if (state := self._state | fields) != self._state:
+            self._state = state
+            tables.save(self.store.session_folder(self._session), "memory", state)
 
-    def _time_and_head(self) -> _SessionMemory:
-        minute = time.time() // 60 * 60  # rounded, so that the memory is seldom rewritten
+    def _time_and_head(self) -> _SessionSnapshotState:
+        minute = time.time() // 60 * 60  # rounded, so that the state is seldom rewritten
         return {"position": head_signature(self._workspace.require_tree()), "time": minute}
 
     def _load_cache(self, start: StepStart) -> None:
@@ -221,7 +221,7 @@ class Snapshotter:
         if failure and start.opaque:
             builder.snapshot.unsaved[ROOT] = failure
         for path in start.targets:
-            if path or not failure:
+            if path != ROOT or not failure:
                 builder.add_target(path)
         if start.with_ignored:
             builder.add_ignored_under(set(start.with_ignored))
@@ -232,14 +232,14 @@ class Snapshotter:
         snapshot, cache = builder.snapshot, self._cache
         stored = snapshot.to_stored()
         id = cache["tree"] if cache.get("snapshot") == stored else self.store.put_snapshot(snapshot)
-        if id != self._memory.get("tree"):
+        if id != self._state.get("tree"):
             self.store.commit(self._session, id, message)
         if snapshot.repositories:
             files = builder.copier.new_cache
             self._cache = {"tree": id, "snapshot": stored, "files": files, "surveys": builder.indexes}
             if self._cache != cache:
                 tables.save(self.store.folder, CACHE_FILE, self._cache)
-            self._remember(self._time_and_head() | {"tree": id})
+            self._update_state(self._time_and_head() | {"tree": id})
         return id
 
 
@@ -259,7 +259,7 @@ def _snapshot_paths(workspace: Workspace, targets: Sequence[str]) -> list[str]:
     paths = []
     for target in targets:
         if is_under(workspace.root, target):
-            paths.append("")
+            paths.append(ROOT)
         elif is_under(target, workspace.root) and not is_under(target, state):
             paths.append(workspace.relative(target))
         elif not any(is_under(target, folder) for folder in (*_DEVICE_FOLDERS, state)):

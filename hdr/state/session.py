@@ -32,7 +32,7 @@ class SessionData(TypedDict, total=False):
 
 
 # A harness that crashes sends no last event, so a session with no event for this long counts as over.
-QUIET_SECONDS = 6 * 3600
+MAX_IDLE_SECONDS = 6 * 3600
 
 
 class Session:
@@ -58,7 +58,7 @@ class Session:
 
     @property
     def is_live(self) -> bool:
-        return not self.data.get("ended") and time.time() - self.data.get("seen", 0.0) < QUIET_SECONDS
+        return not self.data.get("ended") and time.time() - self.data.get("seen", 0.0) < MAX_IDLE_SECONDS
 
     def __enter__(self) -> Session:
         lock = self.folder.lock()

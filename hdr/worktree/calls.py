@@ -10,13 +10,13 @@ import time
 
 from hdr.effects.model import Run
 from hdr.state.home import file_name
-from hdr.state.session import QUIET_SECONDS, Session
+from hdr.state.session import MAX_IDLE_SECONDS, Session
 from hdr.util.hints import Sequence, TypedDict, fast_dataclass
 from hdr.util.jsontext import JsonObject
 from hdr.util.paths import is_under
 
-# A harness that crashes sends no last event. Its calls count for this long after its latest event.
-GRACE_SECONDS = 15 * 60
+# A harness that crashes never ends its calls. They count as running for this long after its latest event.
+CALL_TIMEOUT_SECONDS = 15 * 60
 _MAX_WORDS_OF_A_RUN = 12
 # The stored keys that differ from the names of the fields.
 _STEP_KEYS = {"call_id": "call", "asked_paths": "asked", "approved_paths": "approved"}
@@ -43,7 +43,7 @@ class Step:
     asked_paths: Sequence[str] = ()  # the absolute paths that hdr asked a person about
     approved_paths: Sequence[str] = ()  # the absolute files or folders that a person allowed it to change
 
-    def names(self, path: str) -> bool:
+    def has_target(self, path: str) -> bool:
         """Whether the call is known to change an absolute path."""
         return any(is_under(path, target) for target in self.targets)
 
@@ -86,7 +86,7 @@ class OpenCall:
 
 
 class OpenCalls:
-    """One session's open calls. Each has its own file, so that no hook pays for those that never ended."""
+    """One session's open calls. Each has its own file, so that a hook reads only the one that it needs."""
 
     def __init__(self, session: Session) -> None:
         self._folder = session.folder / "open"
@@ -129,7 +129,7 @@ class RunningCalls:
     """The calls of all sessions that may be writing in one work tree.
 
     The methods change `stored` in place. It is saved with the baseline, in one write, so that a comparison
-    and the calls that it considered cannot get out of step.
+    and the calls that it considered always agree.
     """
 
     def __init__(self, stored: list[RunningCall]) -> None:
@@ -159,7 +159,7 @@ class RunningCalls:
                 "asked": list(step.asked_paths),
                 "approved": list(step.approved_paths),
                 "runs": runs,
-                "until": self._now + GRACE_SECONDS,
+                "until": self._now + CALL_TIMEOUT_SECONDS,
             }
         )
 
@@ -176,18 +176,18 @@ class RunningCalls:
         self._drop([c for c in self._of(session) if not c["background"] or background_running is False])
         if background_running:
             for call in self._of(session):
-                call["until"] = self._now + QUIET_SECONDS
+                call["until"] = self._now + MAX_IDLE_SECONDS
 
     def renew(self, session: str) -> None:
         """The session has sent an event, so those of its calls that have not expired get more time."""
         for call in self._of(session):
             if call["until"] >= self._now:
-                call["until"] = max(call["until"], self._now + GRACE_SECONDS)
+                call["until"] = max(call["until"], self._now + CALL_TIMEOUT_SECONDS)
 
     def remove_expired(self, session: str) -> None:
         """The calls of other sessions are kept longer, since they may still report their end."""
         self._drop([call for call in self._of(session) if call["until"] < self._now])
-        self._drop([call for call in self._stored if call["until"] + QUIET_SECONDS < self._now])
+        self._drop([call for call in self._stored if call["until"] + MAX_IDLE_SECONDS < self._now])
 
     def _of(self, session: str) -> list[RunningCall]:
         return [call for call in self._stored if call["session"] == session]

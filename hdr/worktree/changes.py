@@ -43,8 +43,8 @@ class ChangeSet:
         """The changed paths of these origins, or all of them."""
         return [change.path for change in self.changes if not origins or change.origin in origins]
 
-    def add(self, tree: WorkTree, step: Step, kinds: Mapping[str, ChangeKind], *, unsure: bool) -> None:
-        """Add changed paths, each with its origin. With `unsure`, a person may have edited too."""
+    def add(self, tree: WorkTree, step: Step, kinds: Mapping[str, ChangeKind], *, maybe_person: bool) -> None:
+        """Add changed paths, each with its origin. With `maybe_person`, a person may have edited too."""
         from_git: set[str] = set()
         # Only a command can start git.
         if kinds and (step.runs or step.opaque):
@@ -53,6 +53,7 @@ class ChangeSet:
             try:
                 from_git, self.git_moves = brought_by_git(tree, step, list(kinds))
             except GitError:
-                unsure = True
+                maybe_person = True
         for path, kind in kinds.items():
-            self.changes.append(Change(path, kind, origin_of(git=path in from_git, call=True, person=unsure)))
+            origin = origin_of(git=path in from_git, call=True, person=maybe_person)
+            self.changes.append(Change(path, kind, origin))

@@ -232,7 +232,7 @@ def test_a_project_home_or_state_in_the_temp_folder_is_no_temp_file(tmp_path):
         verdict(project, f"rm -r {path}").name for path in ("new.txt", "~/letter.txt", "$TMPDIR/scratch")
     ]
     assert names == ["ask", "ask", "pass"]
-    assert verdict(project, "rm -r $TMPDIR/state").stops
+    assert verdict(project, "rm -r $TMPDIR/state").refuses
     assert verdict(project, "rm -r $TMPDIR").name == "deny"
 
 

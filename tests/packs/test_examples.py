@@ -52,7 +52,7 @@ def test_a_rule_spares_its_examples(busy, rule, command):
 @pytest.mark.parametrize(("rule", "command"), ways_forward())
 def test_every_way_forward_passes_the_gate(busy, rule, command):
     found = verdict(busy, command)
-    assert not found.stops, f"{rule} advises what {found.rule_ids} refuses"
+    assert not found.refuses, f"{rule} advises what {found.rule_ids} refuses"
 
 
 @pytest.mark.parametrize("rule", RULES, ids=[rule["id"] for rule in RULES])

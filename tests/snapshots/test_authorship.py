@@ -84,5 +84,5 @@ def test_line_endings_do_not_make_a_clean_file_a_persons(project, player):
 def test_a_step_whose_end_was_not_seen_makes_nothing_the_agents(project, player):
     step = player.begin()
     project.write("notes.txt", "a person's, perhaps")
-    player.end(step, unsure=True)
+    player.end(step, is_late=True)
     assert player.made("notes.txt") == set()

@@ -205,7 +205,7 @@ def test_a_background_step_reports_only_what_is_new(project, player):
     project.write("early", "1")
     assert changes_of(player.end(step)) == {"early": "added"}
     project.write("late", "a person's, perhaps")
-    assert changes_of(player.end(step, unsure=True)) == {"late": "added"}
+    assert changes_of(player.end(step, is_late=True)) == {"late": "added"}
     assert "a person may have" in player.undo()
     assert sorted(path.name for path in project.root.glob("*[ey]")) == [".gitignore", "late"]
     player.undo(1, "late")

@@ -127,7 +127,7 @@ def test_an_interrupted_call_has_its_deletions_undone_and_no_file_removed(projec
     project.write("later.txt", "a person's")
     assert "later.txt: a person may have changed it" in player.undo()
     assert project.git("status", "--porcelain") == "?? later.txt\n?? src/mine.py\n"
-    assert player.end(step, unsure=True).changes == []
+    assert player.end(step, is_late=True).changes == []
 
 
 def test_undo_names_the_files_of_a_later_step_that_it_skips(project, player):

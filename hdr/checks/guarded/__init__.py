@@ -5,8 +5,8 @@ A *finding* is a change that the gate would have stopped, had it predicted it. d
 `guarded_paths` says which files are guarded, and `baseline` holds their accepted versions. At each event,
 `compare_files` makes a `file_change` for each difference, and `attribution` accepts it or opens a finding.
 For that, `rejudge` says which rules the change breaks, and `forbidden_commits` whether Git only brought back
-a forbidden one. `findings` tells the agent and the person, `publishing` and `open_findings` refuse what
-would build on a finding, and `close_findings` is `hdr restore` and `hdr accept`.
+a forbidden one. `findings` tells the agent and the person. `publishing` refuses to commit or push a finding,
+`open_findings` refuses settings that remove hooks, and `close_findings` is `hdr restore` and `hdr accept`.
 """
 
 from __future__ import annotations
@@ -56,7 +56,7 @@ class GuardedFiles(Check):
         if self._needs_comparison(step):
             comparison = self._comparison(step.session)
             if ended.ran:
-                # It was running until now, even if it had expired or hdr missed its start.
+                # It was running until now, even if it had timed out or hdr missed its start.
                 comparison.calls.add(step)
             elif ended.ran is False:
                 comparison.calls.remove(step)

@@ -137,7 +137,8 @@ class Attribution:
     def _is_allowed_discard(self, change: GuardedChange) -> bool:
         """Whether a git command that the gate allowed put back HEAD's file, or one side of a conflict."""
         path, tree = change.path, self._baseline.workspace.require_tree()
-        runs = [run for step in change.possible_authors if step.names(change.absolute) for run in step.runs]
+        steps = [step for step in change.possible_authors if step.has_target(change.absolute)]
+        runs = [run for step in steps for run in step.runs]
         is_by_git = not path.startswith("/") and any(run.words[0] == "git" for run in runs)
         if self._movement is None or path in self._guarded.core_files or not is_by_git:
             return False

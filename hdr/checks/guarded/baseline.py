@@ -28,7 +28,7 @@ _MAX_COPIED_SIZE = 16 << 20
 _MAX_HASHED_SIZE = 256 << 20
 _MAX_COPIED_IN_ONE_COMPARISON = 256 << 20
 _MAX_UNWRITTEN_BYTES = 2 << 20
-_MAX_REMOVALS = 40
+_MAX_REMOVALS = 40  # of unused copies, in one comparison
 # The keys of baseline.json, each with the attribute of `Baseline` that holds it and with its type.
 _STORED: dict[str, tuple[str, type]] = {
     "calls": ("calls", list),
@@ -192,7 +192,7 @@ class Baseline:
         for key, (attribute, kind) in _STORED.items():
             setattr(self, attribute, document[key] if document else kind())
 
-        columns = read_table(self.folder, "files", 3)
+        columns = read_table(self.folder, "files", width=3)
         paths, signatures, versions = columns or ([], [], [])
         self.versions = dict(zip(paths, versions, strict=True))
         # While a file has this signature, it is the accepted version. An empty one matches no file.
@@ -207,7 +207,7 @@ class Baseline:
                 self.set_version(path, finding["accepted"])
 
     def _read_document(self) -> JsonObject | None:
-        """None if it is missing or damaged."""
+        """None if it is missing or damaged. Only the key `drafts` is optional."""
         try:
             stored = {"drafts": [], **(self.folder.read(baseline_files.BASELINE_DOCUMENT) or {})}
         except DamagedState:

@@ -57,7 +57,7 @@ def accept_path(workspace: Workspace, argument: str) -> list[Finding]:
         accepts_lost_baseline = baseline.was_lost and is_under(workspace.root, argument)
         if accepts_lost_baseline:
             baseline.was_lost = False
-        comparison.finish_for_command()
+        comparison.save_for_command()
         in_commits = ForbiddenCommits(workspace).forget(is_selected)
         record_findings(workspace, in_journals, "accepted", "", Notes())
     return group_findings({**in_commits, **closed}) + ([LOST_BASELINE] if accepts_lost_baseline else [])

@@ -39,7 +39,7 @@ _NEVER_LISTED = "unlisted"  # there was no time to list it, so the files found i
 
 
 class BaselineComparison:
-    """`run` updates the baseline in memory, and `finish` stores it. The caller holds the work tree's lock."""
+    """`run` updates the baseline in memory; `report_and_save` stores it. The caller locks the work tree."""
 
     def __init__(self, workspace: Workspace, session: str = "", *, writable: bool = True) -> None:
         self._session = session  # the key of the event's session; empty outside a hook
@@ -90,7 +90,7 @@ class BaselineComparison:
         if self._search:
             self._search.save()
 
-    def finish_for_command(self) -> None:
+    def save_for_command(self) -> None:
         """Outside a hook, the results go to the journal of the latest session."""
         workspace, notes = self.baseline.workspace, Notes()
         self.report_and_save(notes)
@@ -165,7 +165,7 @@ def compare_for_command(workspace: Workspace, *, end_calls: bool = False) -> Non
         comparison.run()
         if end_calls:
             comparison.baseline.calls.clear()
-        comparison.finish_for_command()
+        comparison.save_for_command()
 
 
 def notice_policy_from_git(workspace: Workspace) -> None:
@@ -188,14 +188,14 @@ class NewFileSearch:
 
     def __init__(self, baseline: Baseline) -> None:
         self._baseline, self._workspace, self._guarded = baseline, baseline.workspace, baseline.guarded
-        columns = None if baseline.is_new else read_table(baseline.folder, "folders", 2)
+        columns = None if baseline.is_new else read_table(baseline.folder, "folders", width=2)
         self._folders: dict[str, str] = dict(zip(*columns, strict=True)) if columns else {}
         self.policy_changed = self._folders.pop(_POLICY_ROW, None) != self._guarded.policy_digest
         self._saved_folders = {} if self.policy_changed else dict(self._folders)
         self._ignored_paths: set[str] | None = None
         self._tracked_listing: str | None = None
         self.created: list[str] = []  # since the last comparison
-        self.newly_guarded: list[str] = []  # the last comparison would not have seen them
+        self.newly_guarded: list[str] = []  # not new, but outside what the last comparison covered
 
     def run(self) -> None:
         old_area, old_folders = None, self._folders

@@ -46,7 +46,7 @@ class GuardedChange:
         self.signature = signature  # for a change on disk
         self.committed_content: bytes | None = None  # for a change in a commit
         running = [step for step, until in baseline.running_steps if changed_at <= until]
-        self.possible_authors = [step for step in running if step.opaque or step.names(self.absolute)]
+        self.possible_authors = [step for step in running if step.opaque or step.has_target(self.absolute)]
         # The rules that match, strictest first. `rejudge` sets them.
         self.forbidding: list[Hit] = []  # the gate would have asked or denied
         self.warnings: list[Hit] = []

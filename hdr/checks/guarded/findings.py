@@ -181,7 +181,7 @@ def _report_warnings(changes: list[GuardedChange], session: str, notes: Notes) -
     for change in changes:
         authors = change.possible_authors
         # The gate has already warned about a file that a call named.
-        if change.origin == "call" and not any(step.names(change.absolute) for step in authors):
+        if change.origin == "call" and not any(step.has_target(change.absolute) for step in authors):
             label = next((step.label for step in authors if step.session == session), authors[0].label)
             for hit in change.warnings:
                 groups.setdefault((hit.rule.id, hit.rule.reason, label), []).append(change.path)

@@ -1,4 +1,4 @@
-"""Puts changes that have already happened to the gate, as if hdr had predicted them."""
+"""Has the gate judge changes that have already happened, as if hdr had predicted them."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ class _FactsWithoutLosses(LiveFacts):
         return Loss("nothing")
 
 
-class _FinishedEdit(FileEdit):
+class _EditAlreadyMade(FileEdit):
     def __init__(self, change: GuardedChange) -> None:
         super().__init__(change.absolute)
         self._change = change
@@ -59,14 +59,14 @@ class _FilesWithChange(Files):
 
 
 def judge_changes(baseline: Baseline, changes: Sequence[GuardedChange]) -> None:
-    """Set the rules of each change. It is judged for each run that could have made it, and for none."""
+    """Set each change's matching rules. It is judged once for each possible run, and once with no run."""
     actions = {change.path: _actions(baseline, change) for change in changes}
     # A call that may write a file does not exempt what an earlier call did to it.
     authors = {c.path: [] if c.path in baseline.findings else c.possible_authors for c in changes}
     by_runs: dict[tuple[Run, ...], list[GuardedChange]] = {}
     for change in changes:
         steps = authors[change.path]
-        runs = [run for step in steps for run in step.runs if run.opaque or step.names(change.absolute)]
+        runs = [run for step in steps for run in step.runs if run.opaque or step.has_target(change.absolute)]
         by_runs.setdefault(tuple(runs), []).append(change)
     for group_runs, group in by_runs.items():
         matches = {run: _match_rules(baseline, group, actions, run) for run in (None, *group_runs)}
@@ -100,7 +100,7 @@ def _file_effect(change: GuardedChange, run: Run | None) -> Effect:
     if change.kind == "deleted":
         return Effect("delete", change.absolute, name="remove", by=run)
     name, creates = "mode" if change.changes_only_mode else "edit", change.kind == "added"
-    return Effect("write", change.absolute, name=name, by=run, creates=creates, edit=_FinishedEdit(change))
+    return Effect("write", change.absolute, name=name, by=run, creates=creates, edit=_EditAlreadyMade(change))
 
 
 def _set_rules(change: GuardedChange, authors: list[Step], by_run: dict[Run | None, Matches]) -> None:
@@ -151,8 +151,9 @@ def _uninvolved_wrappers(path: str, authors: list[Step]) -> dict[Run, Run]:
             if not wrapper.is_wrapper or inner is None:
                 continue
             own_words, script = _split_wrapper(wrapper, inner)
-            is_idle = (step.background and has_foreground) or keeps_lockfile.intersection(own_words)
-            if is_idle or any(name in word for word in inner.words) or _script_mentions(script, inner, name):
+            cannot_write = (step.background and has_foreground) or keeps_lockfile.intersection(own_words)
+            is_in_command = any(name in word for word in inner.words)
+            if cannot_write or is_in_command or _script_mentions(script, inner, name):
                 found[wrapper] = Run(own_words, flags=wrapper.flags)
     return found
 

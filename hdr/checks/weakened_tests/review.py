@@ -34,14 +34,15 @@ def predict(workspace: Workspace, session: Session | None, plan: Plan, cause: Ef
     if not contents:
         return []
     tests = SessionTests(workspace, session.key if session else "")
-    _note_before(tests, {path: read_bytes(f"{workspace.root}/{path}") for path in contents})
+    _apply_before(tests, {path: read_bytes(f"{workspace.root}/{path}") for path in contents})
     earlier = tests.weakenings()
     for path, content in contents.items():
         if path in tests.current and (suite := read_suite(path, content)) is not None:
-            tests.note_agents_change(path, suite)
+            tests.apply_agents_change(path, suite)
+    new, _ = tests.update_open(earlier)
     return [
         Effect("act", f"{workspace.root}/{path}", name=ACTION, detail=describe(items), by=cause.by)
-        for path, items in by_path(tests.update_open(earlier)[0]).items()
+        for path, items in by_path(new).items()
     ]
 
 
@@ -74,11 +75,11 @@ def after_call(
         why = "too large, or no snapshot"
         notes.person.append(f"hdr did not compare the tests in {short_list(skipped)}: {why}.")
         tests.not_checked |= dict.fromkeys(set(skipped) - set(ended.changes.paths("git")), why)
-    _note_before(tests, before)
+    _apply_before(tests, before)
     earlier = tests.weakenings()
     for path in before.keys() - tests.current.keys() - set(ended.changes.paths("git")):
         tests.not_checked[path] = "hdr cannot parse the file as it was before the change"
-    _note_after(workspace, ended, tests, {path: after[path] for path in before if path in tests.current})
+    _apply_after(workspace, ended, tests, {p: after[p] for p in before if p in tests.current})
     new, fixed = tests.update_open(earlier)
     new = [item for item in new if verdict_on(workspace, item.path) != "pass"]
     notes.records += [_record(item, "cleared", step.number) for item in fixed]
@@ -86,10 +87,8 @@ def after_call(
     notes.records += tests.not_checked_records()
     tests.save()
     if new:
-        is_denied = any(verdict_on(workspace, path) != "warn" for path in by_path(new))
-        advice = (
-            "Put them back and fix the code" if is_denied else "Unless you are moving them, put them back"
-        )
+        refused = any(verdict_on(workspace, path) != "warn" for path in by_path(new))
+        advice = "Put them back and fix the code" if refused else "Unless you are moving them, put them back"
         notes.agent.append(
             f"hdr ({RULE}): tests got weaker while `{step.label}` ran. {_describe_by_file(new)}. "
             f"{advice}; if they are wrong or obsolete, or this was not your doing, tell the user."
@@ -119,14 +118,14 @@ def _contents_around(
     return before, after, skipped
 
 
-def _note_before(tests: SessionTests, contents: Contents) -> None:
+def _apply_before(tests: SessionTests, contents: Contents) -> None:
     """Whatever has changed in these files since the agent's last call is not its doing."""
     for path, content in contents.items():
         if (suite := read_suite(path, content)) is not None:
-            tests.note_others_change(path, suite)
+            tests.apply_others_change(path, suite)
 
 
-def _note_after(workspace: Workspace, ended: EndedCall, tests: SessionTests, contents: Contents) -> None:
+def _apply_after(workspace: Workspace, ended: EndedCall, tests: SessionTests, contents: Contents) -> None:
     from_git = set(ended.changes.paths("git"))
     # A file that was both pulled and edited: the pull's part of the change goes into the reference.
     edited = [path for path in contents if path not in from_git]
@@ -144,20 +143,21 @@ def _note_after(workspace: Workspace, ended: EndedCall, tests: SessionTests, con
             if tests.reference[path] and path not in from_git:
                 tests.not_checked.setdefault(path, UNREADABLE)
             continue
-        tests.note_readable(path)
+        tests.mark_readable(path)
         if path in from_git or ended.step.is_approved(f"{workspace.root}/{path}"):
-            tests.note_others_change(path, suite)
+            tests.apply_others_change(path, suite)
         else:
-            tests.note_agents_change(path, suite)
+            tests.apply_agents_change(path, suite)
 
 
 def at_stop(workspace: Workspace, session: Session, notes: Notes) -> None:
     tests = SessionTests(workspace, session.key)
     tests.read_from_disk()
-    notes.records += [_record(item, "cleared", None) for item in tests.update_open()[1]]
+    _, fixed = tests.update_open()
+    notes.records += [_record(item, "cleared", None) for item in fixed]
     notes.records += tests.not_checked_records()
-    unblocked = [item for item in tests.open if list(item.key) not in tests.blocked]
-    denied = [item for item in unblocked if verdict_on(workspace, item.path) in ("ask", "deny")]
+    not_yet_blocked = [item for item in tests.open if list(item.key) not in tests.blocked]
+    denied = [item for item in not_yet_blocked if verdict_on(workspace, item.path) in ("ask", "deny")]
     tests.blocked += [list(item.key) for item in denied]
     tests.save()
     if denied:

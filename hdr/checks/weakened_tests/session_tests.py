@@ -19,11 +19,11 @@ UNREADABLE = "hdr cannot parse the file, or it is too large"
 class Reported(TypedDict, total=False):
     """The document `weakened/KEY` in a work tree's state."""
 
-    open: list[JsonObject]
-    blamed: list[list[str]]
-    blocked: list[list[str]]
-    first_steps: dict[str, int]
-    not_checked: dict[str, str]
+    open: list[JsonObject]  # the weakenings that are not yet fixed or accepted
+    blamed: list[list[str]]  # the path and name of each test that the agent has weakened
+    blocked: list[list[str]]  # the keys of the weakenings that have blocked a stop
+    first_steps: dict[str, int]  # by a weakening's key: the step that first made it
+    not_checked: dict[str, str]  # by path: why a change could not be judged
 
 
 class SessionTests:
@@ -43,19 +43,19 @@ class SessionTests:
                 self.reference[document["path"]] = _suite_from_json(document["reference"])
                 self.current[document["path"]] = _suite_from_json(document["current"])
         self.open = [Weakening(**fields) for fields in reported.get("open", [])]
-        self.blocked = reported.get("blocked", [])  # the keys of those that have blocked a stop
+        self.blocked = reported.get("blocked", [])
         self._stored_not_checked = reported.get("not_checked", {})
-        self.not_checked = dict(self._stored_not_checked)  # by path: why a change could not be judged
+        self.not_checked = dict(self._stored_not_checked)
         # Once the agent has weakened a test, no switch, stash or rebase makes that someone else's change.
         self._weakened_by_agent = {(path, test) for path, test in reported.get("blamed", [])}
         self._first_steps = reported.get("first_steps", {})
 
-    def note_agents_change(self, path: str, suite: Suite) -> None:
+    def apply_agents_change(self, path: str, suite: Suite) -> None:
         self.current[path] = suite
         self._unsaved.add(path)
 
-    def note_others_change(self, path: str, suite: Suite) -> None:
-        """The file is like this now, and whatever is new in it is the work of a person or of Git."""
+    def apply_others_change(self, path: str, suite: Suite) -> None:
+        """Take `suite` as the file's current tests. A person or Git made whatever is new in it."""
         if path in self.reference:
             self.update_reference(path, self.current[path], suite)
         else:
@@ -78,10 +78,10 @@ class SessionTests:
     def read_from_disk(self) -> None:
         for path in list(self.current):
             if (suite := read_suite(path, read_bytes(f"{self._workspace.root}/{path}"))) is not None:
-                self.note_others_change(path, suite)
-                self.note_readable(path)
+                self.apply_others_change(path, suite)
+                self.mark_readable(path)
 
-    def note_readable(self, path: str) -> None:
+    def mark_readable(self, path: str) -> None:
         if self.not_checked.get(path) == UNREADABLE:
             del self.not_checked[path]
 

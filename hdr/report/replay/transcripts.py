@@ -92,7 +92,7 @@ def _replay_call(
         return False
     replay.totals["calls"] += 1
     if worst.hits:
-        verdict = best if best.stops or best.name == worst.name else worst
+        verdict = best if best.refuses or best.name == worst.name else worst
         replayed: ReplayedCall = {
             "session": f"{transcript.harness}-{transcript.id}",
             "step": None,
