@@ -145,6 +145,10 @@ class Effect:
         self.change.emptied_folder = template.change.emptied_folder
 
     @property
+    def removes_files(self) -> bool:
+        return self.kind == "delete" or (self.kind == "discard" and self.name != "tracked")
+
+    @property
     def selects_files(self) -> bool:
         """Whether more than its path decides which files it affects, so that the gate must ask for them."""
         change = self.change

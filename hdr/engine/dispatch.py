@@ -81,7 +81,7 @@ def _mention_policy_state(context: EventContext) -> None:
     if policy.problems:
         until = "calls that write are stopped" if policy.is_unusable else "the accepted policy stays in force"
         text = f"hdr cannot load {policy.problems[0]}. Until that is fixed, {until}. See `hdr validate`."
-    elif policy.has_unaccepted_changes or policy.accepted.waiting:
+    elif policy.waits_for_person:
         text = "hdr: a part of the policy waits for a person. `hdr accept --policy` shows and accepts it."
     else:
         return

@@ -249,5 +249,5 @@ def _is_kind_for(key: PathKey, effect: Effect) -> bool:
     if key == "create":
         return effect.kind == "write" and effect.creates
     if key == "delete":
-        return effect.kind == "delete" or (effect.kind == "discard" and effect.name != "tracked")
+        return effect.removes_files
     return effect.kind == "read"

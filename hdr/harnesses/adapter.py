@@ -12,6 +12,7 @@ from hdr.util import jsontext
 from hdr.util.hints import TYPE_CHECKING, Callable, Mapping, Sequence
 from hdr.util.jsontext import Json, JsonObject
 from hdr.util.paths import home_of
+from hdr.util.text import shell_word
 
 if TYPE_CHECKING:
     from hdr.util.edits import FileEdit
@@ -174,8 +175,6 @@ class Adapter:
 def _command(call: Call) -> str:
     command = call.arguments.get("command")
     if isinstance(command, list) and all(isinstance(word, str) for word in command):
-        from hdr.util.text import shell_word
-
         return " ".join([shell_word(word) for word in command])
     if not isinstance(command, str):
         raise ValueError(f"the {call.native_tool} call has no `command`")

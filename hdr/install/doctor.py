@@ -181,7 +181,7 @@ def _check_policy(workspace: Workspace) -> Iterator[Diagnosis]:
     policy, today = active_policy(workspace), datetime.date.today().isoformat()
     for problem in [*policy.problems, *[Problem(**remark) for remark in policy.policies[-1].remarks]]:
         yield _diagnosis("policy", problem=str(problem))
-    if not policy.problems and (policy.has_unaccepted_changes or policy.accepted.waiting):
+    if policy.waits_for_person:
         yield _diagnosis("waiting")
     if policy.accepted.mode == "warn":
         yield _diagnosis("mode")

@@ -31,6 +31,11 @@ class ActivePolicy:
         self.programs = programs_of(self.policies)  # for `plan_call`
 
     @property
+    def waits_for_person(self) -> bool:
+        """Whether the files load, and `hdr accept --policy` has something to accept."""
+        return not self.problems and bool(self.has_unaccepted_changes or self.accepted.waiting)
+
+    @property
     def decisions(self) -> list[DecisionData]:
         """Those of all the policies, without repeats."""
         every = [decision for policy in self.policies for decision in policy.decisions]

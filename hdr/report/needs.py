@@ -63,7 +63,7 @@ def read_status(workspace: Workspace, *, with_tests: bool) -> ProjectStatus:
 def _read_policy(workspace: Workspace, status: ProjectStatus) -> None:
     policy = active_policy(workspace)
     status.policy_problems = policy.problems
-    if not policy.problems and (policy.has_unaccepted_changes or policy.accepted.waiting):
+    if policy.waits_for_person:
         status.unaccepted_changes = pending_changes(workspace)
     status.check_commands = {redact(check.command, workspace) for check in checks_in_force(workspace)}
     status.waivers = [

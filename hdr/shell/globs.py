@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 
+from hdr.util.paths import is_real_folder
+
 _CLASSES = {
     "alpha": str.isalpha,
     "digit": str.isdigit,
@@ -89,12 +91,8 @@ def _with_subfolders(folders: list[str], cwd: str, limit: int) -> list[str]:
             break
         if not folder.endswith("node_modules/"):  # very large, and holds no work of the user's
             paths = [folder + name for name in _entries(os.path.join(cwd, folder), "*")]
-            found += [path + "/" for path in paths if _is_folder(os.path.join(cwd, path))]
+            found += [path + "/" for path in paths if is_real_folder(os.path.join(cwd, path))]
     return found
-
-
-def _is_folder(path: str) -> bool:
-    return os.path.isdir(path) and not os.path.islink(path)
 
 
 def _entries(folder: str, pattern: str) -> list[str]:

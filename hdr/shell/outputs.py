@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 
+from hdr.repo import find_root
 from hdr.shell.model import UNKNOWN, Word
 from hdr.shell.options import options_of, parse_options
 from hdr.shell.walk_state import CommandContext, NextScopes
@@ -142,8 +143,6 @@ def _realpath(context: CommandContext) -> str | None:
 
 
 def _git_top_level(context: CommandContext) -> str | None:
-    from hdr.repo import find_root
-
     if [word.text for word in context.arguments] != ["rev-parse", "--show-toplevel"] or context.frame.remote:
         return None
     root = find_root(os.path.realpath(context.scope.cwd)) if context.scope.cwd else None

@@ -15,11 +15,9 @@ _ENCODING = "latin-1"  # of files inside a JSON document, because it can represe
 
 class Acceptance:
     def __init__(self, state: State, root: str, common_dir: str, user_file: str) -> None:
-        self._home, self._tree, self._repository = (
-            state.folder,
-            state.tree(root),
-            state.repository(common_dir),
-        )
+        self._home = state.folder
+        self._tree = state.tree(root)
+        self._repository = state.repository(common_dir)
         self._user_name = f"user-policy-{digest(user_file)[:12]}.json"
 
     def raw(self) -> list[bytes | None]:

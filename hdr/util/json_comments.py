@@ -18,6 +18,5 @@ def strict_json(text: str) -> str:
 
 def _blank(pattern: str, text: str) -> str:
     """Replace each match that is not inside a string."""
-    return re.sub(
-        f"(?s)({STRING})|{pattern}", lambda found: found[1] or re.sub(r"[^\r\n]", " ", found[0]), text
-    )
+    string_or_match = re.compile(f"({STRING})|{pattern}", re.DOTALL)
+    return string_or_match.sub(lambda found: found[1] or re.sub(r"[^\r\n]", " ", found[0]), text)

@@ -41,6 +41,11 @@ def is_within(path: str, places: Container[str]) -> bool:
     return any(folder in places for folder in parent_folders(path))
 
 
+def is_real_folder(path: str) -> bool:
+    """Whether the path is a folder, and not a symlink to one."""
+    return os.path.isdir(path) and not os.path.islink(path)
+
+
 def home_of(environ: Mapping[str, str]) -> str:
     return os.path.realpath(environ.get("HOME") or os.path.expanduser("~"))
 

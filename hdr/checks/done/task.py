@@ -10,7 +10,7 @@ from hdr.gate.compiled_policy import PathSet
 from hdr.state.home import TASK
 from hdr.util.hints import NotRequired, Sequence, TypedDict
 from hdr.util.jsontext import Json
-from hdr.util.paths import is_under
+from hdr.util.paths import is_real_folder, is_under
 from hdr.util.text import short_list
 from hdr.workspace import Workspace
 from hdr.worktree.calls import Step
@@ -74,7 +74,7 @@ def _files_changed_by(workspace: Workspace, effect: Effect) -> list[str]:
         return []
     if is_under(path, f"{workspace.root}/.git") or (effect.kind != "write" and not os.path.lexists(path)):
         return []
-    if os.path.isdir(path) and not os.path.islink(path):
+    if is_real_folder(path):
         # Which files a formatter or Git changes in a folder shows only afterwards.
         return project_files_under(workspace, path) if effect.kind == "delete" else []
     makes_folder = effect.recursive or (effect.by is not None and effect.by.words[0] == "mkdir")

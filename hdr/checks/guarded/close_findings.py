@@ -26,7 +26,7 @@ from hdr.checks.protocol import Notes
 from hdr.state.baseline_files import has_baseline
 from hdr.state.home import digest
 from hdr.util.errors import HdrError
-from hdr.util.paths import is_under, write_atomically
+from hdr.util.paths import is_real_folder, is_under, write_atomically
 from hdr.workspace import Workspace
 from hdr.worktree.blobs import latest_commits_of
 
@@ -116,7 +116,7 @@ class _Backups:
             return None
         backup = os.path.join(self._folder, self.workspace.relative(path).lstrip("/"))
         os.makedirs(os.path.dirname(backup), exist_ok=True)
-        if os.path.isdir(path) and not os.path.islink(path):
+        if is_real_folder(path):
             shutil.copytree(path, backup, symlinks=True, dirs_exist_ok=True)
         else:
             shutil.copy2(path, backup, follow_symlinks=False)
@@ -149,7 +149,7 @@ def _restore_file(baseline: Baseline, path: str, backups: _Backups) -> RestoredF
         target, obstacle = _target_and_obstacle(baseline, path, version)
         if os.path.lexists(obstacle):
             backup = backups.add(obstacle)
-            if os.path.isdir(obstacle) and not os.path.islink(obstacle):
+            if is_real_folder(obstacle):
                 shutil.rmtree(obstacle)
             elif content is None or obstacle != target or mode_of(version) == LINK:
                 os.unlink(obstacle)

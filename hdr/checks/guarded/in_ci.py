@@ -55,11 +55,8 @@ def _result_of(diff: Diff, hits: list[Hit]) -> CheckResult:
     level: Level = "error" if hits[0].verdict == "deny" else "warning"
     result = CheckResult(rule.id, level, message, rule.source, paths, lines, rule.instead)
     if lookup_error := next((hit.lookup_error for hit in hits if hit.lookup_error), ""):
-        result.level, result.is_undecided, result.message = (
-            "error",
-            True,
-            f"{short_list(paths)}: {lookup_error}",
-        )
+        result.level, result.is_undecided = "error", True
+        result.message = f"{short_list(paths)}: {lookup_error}"
     return result
 
 

@@ -33,7 +33,7 @@ def predict_hook_loss(
     old = read_bytes(path)
     text, is_known = None if old is None else decode_lossy(old), True
     for effect in effects:
-        if effect.kind == "delete" or (effect.kind == "discard" and effect.name != "tracked"):
+        if effect.removes_files:
             text, is_known = None, True
         elif effect.kind == "discard" and workspace.tree:
             (committed,) = workspace.tree.blobs([f"HEAD:{workspace.relative(path)}"]).values()

@@ -1,7 +1,7 @@
 """Weakened tests in `hdr check`."""
 
 from hdr.checks.diff import Diff
-from hdr.checks.results import CheckReport, CheckResult, Level, NotChecked
+from hdr.checks.results import CheckReport, CheckResult, Level
 from hdr.checks.weakened_tests import review
 from hdr.checks.weakened_tests.deselection import Deselections
 from hdr.checks.weakened_tests.languages import ACTION, RULE, language_of, read_suite
@@ -25,9 +25,8 @@ def check_work_tree(workspace: Workspace, report: CheckReport) -> None:
                 advice = f"Put them back, or agree with `{review.accept_command(workspace, path)}`."
                 report.results.append(CheckResult(RULE, level, message, "tests", [path], lines, advice))
         if is_latest:
-            report.not_checked += [
-                NotChecked(RULE, "tests", why, path) for path, why in tests.not_checked.items()
-            ]
+            for path, why in tests.not_checked.items():
+                report.add_not_checked(RULE, "tests", why, path)
 
 
 def check_diff(diff: Diff, report: CheckReport) -> None:

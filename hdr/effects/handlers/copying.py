@@ -14,7 +14,7 @@ from hdr.shell.model import UNKNOWN, Command, Word
 from hdr.shell.options import Options
 from hdr.shell.written_files import path_of
 from hdr.util.hints import Callable
-from hdr.util.paths import read_bytes
+from hdr.util.paths import is_real_folder, read_bytes
 
 _MAX_COMPARED = 5_000
 _MAX_COMPARED_BYTES = 1 << 20
@@ -155,7 +155,7 @@ def _walk(top: str, enters: Callable[[str], bool]) -> list[str]:
             continue
         for inner in [f"{folder}/{name}" for name in names]:
             found.append(inner)
-            if os.path.isdir(top + inner) and not os.path.islink(top + inner) and enters(inner):
+            if is_real_folder(top + inner) and enters(inner):
                 pending.append(inner)
     return found
 
