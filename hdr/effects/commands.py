@@ -114,20 +114,29 @@ class ShellPlanner:
             from hdr.effects.opaque_programs import plan_likely_command
 
             plan_likely_command(invocation)
-        if added := self._added_entries(invocation):
+        if self._catalogue.added_entries and "interpreter" in program.traits and not command.is_wrapper:
+            self._plan_script(invocation)
+        if added := self._added_entries(invocation, command.words[0]):
             left_opaque = [_plan_by_entry(invocation.with_program(entry)) for entry in added]
             run.opaque |= any(left_opaque)
         else:
             run.opaque |= is_opaque or not is_system_program
 
-    def _added_entries(self, invocation: Invocation) -> list[Program]:
-        """Return the policy's entries for the program's base name, and for its path in the project."""
-        first, entries = invocation.command.words[0], self._catalogue.added(invocation.command.program)
-        if "/" in first.text and (path := invocation.path(first)):
+    def _plan_script(self, invocation: Invocation) -> None:
+        """Add the effects that the policy gives the script in `bash FILE` or `python FILE`."""
+        options = options_of(invocation.program, invocation.words, end_after=0)
+        if options.operands and not options.has(*invocation.program.options("code")):
+            script = Word(os.path.join(".", options.operands[0].text))
+            for entry in self._added_entries(invocation, script):
+                _plan_arguments(invocation.with_program(entry), options.operands[1:])
+
+    def _added_entries(self, invocation: Invocation, file: Word) -> list[Program]:
+        """Return the policy's entries for a program's base name, and for its path in the project."""
+        name = os.path.basename(file.text)
+        entries = self._catalogue.added(name)
+        if "/" in file.text and (path := invocation.path(file)):
             folder = os.path.relpath(os.path.realpath(os.path.dirname(path)), self._state.workspace.root)
-            entries += self._catalogue.added(
-                "./" + os.path.normpath(f"{folder}/{invocation.command.program}")
-            )
+            entries += self._catalogue.added("./" + os.path.normpath(f"{folder}/{name}"))
         return entries
 
 
@@ -189,7 +198,7 @@ def _plan_by_entry(invocation: Invocation) -> bool:
         invocation.state.shows_content |= command.output_shown
         is_opaque = False
     else:
-        is_opaque = _plan_arguments(invocation) or command.is_wrapper
+        is_opaque = _plan_arguments(invocation, invocation.words) or command.is_wrapper
         if not command.is_wrapper and (program.language or "interpreter" in program.traits):
             from hdr.effects.handlers.interpreters import plan_code
 
@@ -201,19 +210,22 @@ def _plan_by_entry(invocation: Invocation) -> bool:
     return is_opaque
 
 
-def _plan_arguments(original: Invocation) -> bool:
+def _plan_arguments(original: Invocation, words: Sequence[Word]) -> bool:
     """Apply the roles of the operands and options. Return whether the program or its subcommand is opaque."""
-    program = original.program
+    program, is_opaque = original.program, False
     invocation = original.with_program(program)  # a copy, whose folder may change
+    arguments: list[tuple[str, Word]] = []  # each with its role
     while program.subcommands:
-        options = options_of(program, invocation.words, end_after=0)
+        options = options_of(program, words, end_after=0)
         subcommand = program.subcommand(options.operands[0].text) if options.operands else None
         if subcommand is None:
             break
         _change_folder(invocation, program, options)
-        program, invocation.words = subcommand, options.operands[1:]
+        arguments += _option_values(program, options)
+        is_opaque |= options.has(*program.options("opaque"))
+        program, words = subcommand, options.operands[1:]
     # What follows a wrapper's options belongs to the command that it runs.
-    options = options_of(program, invocation.words, end_after=0 if invocation.command.is_wrapper else None)
+    options = options_of(program, words, end_after=0 if invocation.command.is_wrapper else None)
     _change_folder(invocation, program, options)
     if original.program.is_built_in and original.program.operand_roles and not original.program.opaque:
         invocation.run.flags = options.flags
@@ -221,15 +233,18 @@ def _plan_arguments(original: Invocation) -> bool:
     roles = (program.operand_roles + program.operand_roles[-1:] * count)[:count]  # the last role repeats
     if roles and program.last_operand:
         roles[-1] = program.last_operand
-    arguments = list(zip(roles, options.operands, strict=False))
-    arguments += [(role, word) for role in _OPTION_ROLES for word in options.values(*program.options(role))]
+    arguments += [*zip(roles, options.operands, strict=False), *_option_values(program, options)]
     is_quiet = options.has(*program.options("quiet"))
     for role, word in arguments:
         if not (is_quiet and role == "read"):
             _apply_role(invocation, role, word)
     if program.options("opaque_unless") and not options.has(*program.options("opaque_unless")):
         return True
-    return program.opaque or options.has(*program.options("opaque"))
+    return is_opaque or program.opaque or options.has(*program.options("opaque"))
+
+
+def _option_values(program: Program, options: Options) -> list[tuple[str, Word]]:
+    return [(role, word) for role in _OPTION_ROLES for word in options.values(*program.options(role))]
 
 
 def _change_folder(invocation: Invocation, program: Program, options: Options) -> None:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NotRequired, Required, TypedDict
 from hdr.gate.policy_data import PlainRuleKeys
 from hdr.policy.problems import ADVICE, KeyPath, PolicyError, Problem, suggestion
 from hdr.policy.sources import UNREADABLE
-from hdr.programs.model import Entry
+from hdr.programs.model import Entry, Example
 from hdr.state.records import VerdictName
 from hdr.util.jsontext import Json, JsonObject
 from hdr.util.text import decode
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 _TYPE_NAMES = {"array": "a list", "object": "a table", "string": "text", "boolean": "true or false"}
 _LIST_SCHEMAS = ("#/$defs/strings", "#/$defs/optional")
+_PROGRAM_KEY_TYPES = Entry.__annotations__ | Example.__annotations__
 SettingValue = bool | float | str | list[str]
 
 
@@ -127,7 +128,9 @@ class PolicyDocument:
                 name = key if keys_are_rule_ids else key.lower()
                 if name in table:
                     raise PolicyError([self.problem((*key_path, name), f"`{name}` is given twice")])
-                table[name] = self._normalize(item, (*key_path, name))
+                takes_list = key_path[-1:] == ("options",) or _PROGRAM_KEY_TYPES.get(name) == list[str]
+                is_single = key_path[:1] == ("program",) and takes_list and isinstance(item, str)
+                table[name] = self._normalize([item] if is_single else item, (*key_path, name))
             return table
         if isinstance(value, datetime.date | datetime.time):
             return value.isoformat()[:10]
@@ -149,7 +152,8 @@ class PolicyDocument:
 def _explain(error: "ValidationError") -> Iterator[tuple[KeyPath, str]]:
     """Rewords a schema error for the author of a policy."""
     key_path: KeyPath = tuple(error.absolute_path)
-    key = next((part for part in reversed(key_path) if isinstance(part, str)), "the policy")
+    names = [part for part in key_path if isinstance(part, str)] or ["the policy"]
+    key, header = names[-1], f"[[{'.'.join(names)}]]"
     given: Json = error.instance
     wanted: Json = error.validator_value
     keys = error.schema.get("properties", {}) if isinstance(error.schema, dict) else {}
@@ -162,24 +166,24 @@ def _explain(error: "ValidationError") -> Iterator[tuple[KeyPath, str]]:
         case "required":
             for missing in [name for name in wanted if name not in given]:
                 example = "; start the file with `version = 1`" if missing == "version" else ""
-                yield key_path, f"{f'this [[{key}]]' if key_path else key} needs `{missing}`{example}"
+                yield key_path, f"{f'this {header}' if key_path else key} needs `{missing}`{example}"
         case "enum":
             choices = [json.dumps(choice).strip('"') for choice in wanted]
             yield key_path, f"`{key}` cannot be {json.dumps(given)}{suggestion(str(given), choices)}"
         case "const":
             yield key_path, f"`{key}` must be the number {wanted}, not {json.dumps(given)}"
         case "type" if wanted == "array" and isinstance(given, dict):
-            yield key_path, f"write [[{key}]], with two brackets"
+            yield key_path, f"write {header}, with two brackets"
         case "type":
             kinds: Sequence[str] = [wanted] if isinstance(wanted, str) else wanted
             named = " or ".join(_TYPE_NAMES.get(kind, f"a {kind}") for kind in kinds)
             yield key_path, f"`{key}` must be {named}, not {json.dumps(given)[:60]}"
         case "pattern" if key == "id":
             yield key_path, f"the id {json.dumps(given)} may hold only letters, digits and . _ : / -"
-        case "pattern" if key_path[0] == "program":
-            form = "one word" if key in ("names", "aliases") else "an option, with its dash"
+        case "pattern" if key_path[0] == "program" and wanted != r"\S":
+            form = "one word" if key in ("names", "aliases") else "an option, with its dash and no value"
             yield key_path, f"each item of `{key}` must be {form}, not {json.dumps(given)}"
-        case "pattern" | "minItems":
+        case "pattern" | "minItems" | "minLength":
             yield key_path, f"`{key}` is empty"
         case "format":
             yield key_path, f"`{key}` must be a date written YYYY-MM-DD, not {json.dumps(given)}"
@@ -223,6 +227,7 @@ def _key_lines(text: str) -> Iterator[tuple[KeyPath, int]]:
             parent, _, child = name.partition(".")
             if parent == "program" and child:  # `[[program.subcommand]]` counts from 0 in each program
                 table = (parent, positions.get(parent, 0), child, *table[1:])
+                yield table[:3], number
             elif parent == "program":
                 positions.pop("program.subcommand", None)
             yield table, number

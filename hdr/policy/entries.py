@@ -62,7 +62,13 @@ class PolicyEntries:
         for name in all_names(table):
             if name.startswith(("/", "~", "../")):
                 cause = f"`{name}` is outside the project; give its base name, or a path from the root"
-                self._add_problem((*key_path, "names"), cause)
+            elif "*" in name or "\\" in name:
+                cause = f"`{name}` would match no program; name each one in full, with `/` between folders"
+            elif "/" in name and (keys := table.keys() & {"wrapper", "traits", "language"}):
+                cause = f"`{min(keys)}` needs a base name, not the path `{name}`"
+            else:
+                continue
+            self._add_problem((*key_path, "names"), cause)
         try:
             entry = resolve_references(compile_entry(table), built_in_catalogue().entry)
         except KeyError as error:

@@ -9,6 +9,7 @@ from hdr.programs.model import Entry
 
 # The lists under `options` whose options take the next word as their value.
 _TAKE_A_VALUE = "value pair project read send write edit delete code sql script".split()
+_INHERITED = "project read send write edit delete opaque".split()  # these mean the same after a subcommand
 
 
 def pack_files(files: Iterable[str]) -> dict[str, bytes]:
@@ -41,7 +42,9 @@ def compile_entry(written: Entry, parent: Entry | None = None) -> Entry:
         parent = Entry()  # its options end before the subcommand
     entry["chdir"] = [*parent.get("chdir", []), *entry.get("chdir", [])]
     options, inherited = dict(entry.get("options", {})), parent.get("options", {})
-    options["project"] = [*inherited.get("project", []), *options.get("project", [])]
+    redefined = {option for listed in options.values() for option in listed}
+    for key in _INHERITED:
+        options[key] = [*options.get(key, []), *sorted(set(inherited.get(key, [])) - redefined)]
     own = [option for key in _TAKE_A_VALUE for option in options.get(key, [])]
     kept = [option for option in inherited.get("value", []) if option not in options.get("flag", [])]
     options["value"] = list(dict.fromkeys([*own, *entry["chdir"], *kept]))

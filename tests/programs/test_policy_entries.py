@@ -116,6 +116,33 @@ def test_paths_options_subcommands_and_wrappers(project):
     assert planned(project, "move a b") == planned(project, "mv a b")
 
 
+def test_a_programs_options_keep_their_meaning_around_a_subcommand(project):
+    write_user_policy(
+        project,
+        """version = 1
+        [[program]]
+        names = "acme"
+        options.write = ["--log", "-o"]
+        options.opaque = "--plugins"
+        [[program.subcommand]]
+        names = "show"
+        operands = "skip"
+        options.value = "-o"
+        """,
+    )
+    for command in ("acme --log a show b", "acme show --log a b", "acme -o a show -o json"):
+        assert planned(project, command) == (False, ["write:replace a"])
+    assert planned(project, "acme --plugins show") == planned(project, "acme show --plugins") == (True, [])
+
+
+def test_a_script_has_its_effects_when_an_interpreter_starts_it(project):
+    project.policy('[[program]]\nnames = ["scripts/gen.sh", "gen.py"]\noperands = ["write"]\n')
+    for start in ("bash scripts/gen.sh", "sh -e ./scripts/gen.sh", "python -u x/gen.py", "uv run gen.py"):
+        assert planned(project, f"{start} a") == (True, ["write:replace a"])
+    for start in ("bash gen.sh", "python -c pass gen.py", "python other.py gen.py", "python -m pdb gen.py"):
+        assert planned(project, f"{start} a") == (True, [])
+
+
 def test_a_program_may_move_files_request_urls_and_be_opaque_without_an_option(project):
     entry = 'names = ["upload"]\noperands = ["url", "move"]\noptions.opaque_unless = ["--only"]'
     write_user_policy(project, f"version = 1\n[[program]]\n{entry}\n")
@@ -139,7 +166,15 @@ def test_the_published_schema_checks_an_entry_by_itself(lines):
         ('operand = ["read"]', 4, "unknown key `operand`"),
         ('opaque = true\noptions.value = ["target"]', 5, "must be an option, with its dash"),
         ('[[program.subcommand]]\nnames = ["a"]\nopaque = "no"', 6, "`opaque` must be true or false"),
-        ('[[program.subcommand]]\noperands = ["read"]', 4, "needs `names`"),
+        ('[[program.subcommand]]\noperands = ["read"]', 4, "this [[program.subcommand]] needs `names`"),
+        ('[program.subcommand]\nnames = ["a"]', 4, "write [[program.subcommand]], with two brackets"),
+        ('[[program.subcommands]]\nnames = ["a"]', 4, "did you mean `subcommand`"),
+        ('[[program.subcommand]]\nnames = [" "]', 5, "`names` is empty"),
+        ('read_only = [" "]', 4, "`read_only` is empty"),
+        ('options.write = ["--out="]', 4, "with its dash and no value"),
+        ('aliases = ["scripts/*.sh"]', 3, "would match no program"),
+        ("aliases = ['bin\\x']", 3, "would match no program"),
+        ('aliases = ["bin/x"]\nwrapper = {}', 3, "`wrapper` needs a base name"),
         ('handler = "git"', 4, "only built-in entries name a `handler`"),
         ('same_as = "nothing"', 4, "no built-in program"),
         ('aliases = ["/opt/x"]', 3, "outside the project"),
