@@ -8,6 +8,9 @@ def test_a_commit_is_refused_only_if_it_would_contain_the_change(project):
     refused = [
         "git commit -am x",
         "git commit -m x spec/api.md",
+        "git commit -m x --pathspec-from-file list",
+        "git add --pathspec-from-file list && git commit -m x",
+        "git add -A && git reset --pathspec-from-file list && git commit -m x",
         "git add -A && git commit -m x",
         "cd spec && git add new.md && git commit -m x",
         "git -C spec add . ; git commit -m x",

@@ -39,10 +39,7 @@ def published_findings(workspace: Workspace, runs: Sequence[Run]) -> list[Effect
 
 def _parse_arguments(run: Run) -> Options:
     entry = built_in_catalogue().find("git").subcommand(git_subcommand(run)) or UNKNOWN_PROGRAM
-    # hdr does not read a file of pathspecs. With one, a commit may take any file, and a reset unstages none.
-    valued = [name for name in entry.options("value") if name != "--pathspec-from-file"]
-    if git_subcommand(run) == "commit":
-        valued.append("--pathspec-from-file")
+    valued = entry.options("value")
     return Options([Word(word) for word in run.words[2:]], valued, attached=("-S", "-u"), abbreviable=valued)
 
 
@@ -74,6 +71,8 @@ class _GitSimulation:
             return [self._effect(run, path, "staged") for path in self._committed(arguments, operands, cwd)]
         if subcommand == "push":
             return [self._effect(run, path, "committed") for path in self._pushed(arguments, operands)]
+        if arguments.has("--pathspec-from-file") and subcommand not in ("add", "stage"):
+            return []  # hdr does not read that file, so it cannot tell that a change is unstaged
         if subcommand in ("add", "stage", "rm"):
             only_tracked = subcommand == "rm" or "-u" in run.flags or arguments.has("--update")
             reads_disk = not arguments.has("--cached")

@@ -39,7 +39,7 @@ def plan_mv(git: GitCommand, arguments: Options) -> None:
 
 
 def plan_add(git: GitCommand, arguments: Options) -> None:
-    if arguments.has("-n", "--dry-run", "-p", "--patch", "-N", "--intent-to-add"):
+    if arguments.has("-n", "--dry-run", "-p", "--patch", "-N", "--intent-to-add", "--pathspec-from-file"):
         return
     if arguments.has("-f", "--force"):
         # With force, an ignored file such as `.env` gets into a commit, which others can then read.
