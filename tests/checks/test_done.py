@@ -76,6 +76,8 @@ def statuses(project):
         ("node test.js", "node20 test.js", True),
         ("./test.sh", "./test.sh -k total", False),
         ("./gradlew test", "./gradlew test -x test", False),
+        ("gradle test", "gradle test -x test", False),
+        ("gradle check", "gradle check --exclude-task=test", False),
         ("npm test", "npm test -- -t adds", False),
         ("npx vitest run", "pnpm exec vitest run --coverage", True),
         ("make check", "make -j4 lint check", True),
@@ -89,6 +91,9 @@ def statuses(project):
         ("cd spec && make", "make", False),
         ("./check.sh", "bash check.sh", True),
         ("bash check.sh", "./check.sh", True),
+        ("./check.sh", "zsh -ex check.sh", True),
+        ("./check.sh", "bash -n check.sh", False),
+        ("sh -e check.sh", "sh check.sh", False),
     ],
 )
 def test_which_commands_count(project, wanted, command, counts):

@@ -321,6 +321,8 @@ def _normalized(words: Sequence[str]) -> list[str]:
     """One spelling for each command: `test.sh` for `sh bin/test.sh`, and `npm test` for `npm run test`."""
     program, *rest = words
     is_interpreter = "interpreter" in _entry(program.rstrip("0123456789.")).traits
+    if "shell" in _entry(program).traits and rest and rest[0].rstrip("euvx") == "-":
+        rest.append(rest.pop(0))  # `sh -e FILE` runs all of the script too
     if is_interpreter and rest and not rest[0].startswith("-"):
         program, rest = os.path.basename(rest[0]), rest[1:]
     first, runs_scripts = rest[0] if rest else "", "runs-package-scripts" in _entry(program).traits
