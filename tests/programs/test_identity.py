@@ -75,7 +75,7 @@ def test_an_installed_tool_keeps_its_effects(tools, command, effect):
     assert effect in effects(tools, command)
 
 
-@pytest.mark.parametrize("shell", ["sh", "ksh", "fish", "/bin/mksh", "bash -e"])
+@pytest.mark.parametrize("shell", ["sh", "ksh", "fish", "/bin/mksh", "bash -e", "sudo sh", "env ksh"])
 def test_awk_may_pipe_to_any_shell(tools, shell):
     assert effects(tools, f"""awk 'BEGIN{{print "rm -r src" | "{shell}"}}'""") == ["delete:remove src"]
 
@@ -93,6 +93,8 @@ def test_awk_may_pipe_to_any_shell(tools, shell):
         ("git -C src commit -C HEAD", "src"),
         ("ninja -C src", "src"),
         ("npm install --prefix src", "src"),
+        ("npm -C src test", "src"),
+        ("meson compile -C src", "src"),
         ("uv sync --directory src", "src"),
         ("uv run pytest --directory src", ""),
         ("terraform -chdir=src apply", "src"),

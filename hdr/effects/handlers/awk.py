@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from hdr.effects.invocation import Invocation
-from hdr.programs.catalogue import built_in_catalogue
 from hdr.shell.model import UNKNOWN, Word
-from hdr.shell.options import Options
+from hdr.shell.options import Options, quoted
 
 _EXPRESSION_ENDS = (";", "\n", "{", "}", "|", ">", "<", ")", "print", "printf")
 _MAX_EXPRESSION_TOKENS = 200
@@ -54,7 +53,7 @@ class AwkScript:
             text, end = self._expression(at + 1, is_format=token == "printf")
             if self._token(end) == "|":
                 receiver = self._expression(end + 1)[0]
-                self.commands.append(text if _is_shell(receiver) else receiver)
+                self.commands.append(f"echo {quoted(Word(text or UNKNOWN)).text} | {receiver}")
             elif self._token(end) == ">":
                 self.has_output_file = True
             else:
@@ -81,13 +80,6 @@ class AwkScript:
             elif token not in ("(", ")", "sprintf"):
                 parts[-1] += token[1:] if token[0] == '"' else self._variables.get(token, UNKNOWN)[:10_000]
         return (parts[0].replace("%s", UNKNOWN) if is_format else " ".join(parts)), end
-
-
-def _is_shell(command: str) -> bool:
-    """Whether the command is a shell that runs its input, such as `sh` or `/bin/bash -e`."""
-    program, *arguments = command.split() or [""]
-    has_script = any(not word.startswith("-") for word in arguments)
-    return not has_script and "shell" in built_in_catalogue().find(program.rpartition("/")[2]).traits
 
 
 def _tokens(text: str) -> list[str]:
