@@ -24,12 +24,9 @@ THIRD_PARTY_FOLDERS = (*PACKAGE_FOLDERS, "vendor", "third_party")
 FOLDERS_WITHOUT_DOTENV = (*TOOL_FOLDERS, "vendor", "venv", "target", "build", "dist")
 
 _DOTENV_NAMES = (".env", ".env.*", ".env-*", ".env_*", "*.env", ".envrc.local", ".dev.vars", ".dev.vars.*")
-_DOTENV_TEMPLATES = "*default*.env .env*.tmpl .env*.tpl .env*.dist .env*.default* .env*.schema*".split() + [
-    form.format(word)  # the word must end there, since `.env.sampler` is no template
-    for form in """.env*{} .env*{}s .env*{}.* .env*{}-* .env*{}_* .dev.vars*{}
-        *{}.env *{}s.env *{}.*.env *{}-*.env *{}_*.env""".split()
-    for word in ("example", "sample", "template")
-]
+_DOTENV_TEMPLATES = """.env*example* .env*sample* .env*template* *example*.env *sample*.env *template*.env
+    *default*.env .env*.tmpl .env*.tpl .env*.dist .env*.default* .env*.schema* .dev.vars*example*
+    .dev.vars*sample* .dev.vars*template*""".split()
 _DOTENV_EXCEPTIONS = (*_DOTENV_TEMPLATES, ".env*.md", ".env*.py", ".env*.js", ".env*.ts")
 # The files for which `is_dotenv` is true, in gitignore syntax. The `secrets` pack protects these.
 DOTENV_PATTERNS = (*_DOTENV_NAMES, "!.env*/", "!*.env/", *["!" + name for name in _DOTENV_EXCEPTIONS])

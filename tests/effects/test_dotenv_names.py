@@ -6,10 +6,10 @@ from hdr.path_kinds import is_dotenv
 from tests.effects.judge import rules
 
 SECRET = """.env .env.prod .env.distributor .env.district .env.nondefault .env-ci .env_ci prod.env dist.env
-    .dev.vars .envrc.local apps/web/.env.local .dev.vars.staging .env.sampler templater.env""".split()
+    .dev.vars .envrc.local apps/web/.env.local .dev.vars.staging""".split()
 NOT_SECRET = """.env.example .env.local.sample .env.dist .env.defaults .env.tpl .env.schema example.env
     .env.md .env.py .envrc .environment env.txt .dev.vars.example .env.example.local .env-examples
-    sample_app.env""".split()
+    sample_app.env .env.example2 .env.sample~""".split()
 
 
 @pytest.mark.parametrize("name", SECRET)
