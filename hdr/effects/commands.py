@@ -7,7 +7,7 @@ import os
 from hdr.effects.invocation import Invocation, names_remote_file
 from hdr.effects.model import Effect, Run
 from hdr.effects.plan_state import PlanState
-from hdr.programs.catalogue import UNKNOWN_PROGRAM, Catalogue, Program
+from hdr.programs.catalogue import UNKNOWN_PROGRAM, Catalogue, Program, word_list
 from hdr.shell.model import UNKNOWN, BadSyntax, Command, Unreadable, Word
 from hdr.shell.options import Options, guess_flags, options_of
 from hdr.shell.walker import commands_of
@@ -103,6 +103,13 @@ class ShellPlanner:
             # The project's `bin/rails` is still Rails, but its `bin/install` is not the system's.
             if location == OTHER and not program.opaque:
                 program, run.name, run.traits = UNKNOWN_PROGRAM, "", ()
+        # `python -m pytest` is pytest, but `python -m patch` is not the system's `patch`.
+        if (
+            command.is_python_module
+            and not program.opaque
+            and program.name not in word_list("python_modules")
+        ):
+            program, run.name, run.traits = UNKNOWN_PROGRAM, "", ()
         if command.runs_unknown_code:
             from hdr.effects.handlers.interpreters import plan_unknown_code
 

@@ -78,6 +78,7 @@ class Command:
     stdin: str | None = None  # a heredoc, a here-string or piped `echo`; may contain `UNKNOWN`
     piped_from: Sequence[Command] = ()  # the earlier stages of its pipeline
     is_wrapper: bool = False  # what it runs is listed too
+    is_python_module: bool = False  # started by `python -m`
     runs_unknown_code: Word | None = None  # `eval "$x"`, `curl | sh`: the text it would run
     remote: bool = False  # behind `ssh` or `docker exec`: its paths are not this machine's
     background: bool = False

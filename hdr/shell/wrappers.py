@@ -156,4 +156,6 @@ def _run_python_module(context: CommandContext) -> None:
     source = " ".join([word.source for word in replaced])
     span = (start[0], end[1]) if start and end and end[1] - start[0] == len(source) else None
     module = Word(name.removesuffix(".__main__"), source=source, span=span)
+    commands, index = context.walker.commands, len(context.walker.commands)
     context.start([module, *options.operands], context.scope, context.frame)
+    commands[index].is_python_module = True

@@ -33,6 +33,8 @@ def tools(tmp_path_factory):
         "./bin/install.sh a spec/api.md",
         "./bin/patch spec/api.md",
         "python -m patch.apply spec/api.md",
+        "python -m patch spec/api.md",
+        "uv run python -m install a spec/api.md",
         "~/bin/fmt",
         "PATH=./bin:$PATH test",
         "env PATH=bin ls",
