@@ -39,9 +39,10 @@ def filter_result(
 
 def is_requested_content(call: Plan | Step) -> bool:
     """Whether the output is the answer that the agent asked for, which is never shortened."""
+    if call.shows_content or call.read_only:
+        return True
     # The output of `hdr run` is short already, and the steps that a dry run lists are its answer.
-    stays_whole = any(run.words[0] == "hdr" or _is_dry_run(run.words) for run in call.runs if run.words)
-    return call.shows_content or call.read_only or stays_whole
+    return any(run.words[0] == "hdr" or _is_dry_run(run.words) for run in call.runs if run.words)
 
 
 def _build_tools() -> Sequence[str]:

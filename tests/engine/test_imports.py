@@ -61,6 +61,14 @@ def test_a_read_only_call_loads_next_to_nothing_and_starts_no_child(
     assert [record["type"] for record in project.journal()] == ["start", "call", "result"]
 
 
+def test_the_hook_after_a_read_only_command_does_not_load_the_catalogue(project, agent):
+    _, (_, modules) = both_hooks(
+        project, agent, "Bash", {"command": "grep -n total src/app.py"}, {"stdout": "1"}
+    )
+    assert "hdr.output.filtering" in modules
+    assert "hdr.programs.catalogue" not in modules
+
+
 def test_an_opaque_call_asks_git_once_in_each_hook(project, agent):
     for children, modules in both_hooks(project, agent, "Bash", {"command": "make"}, {"stdout": "done"}, 2):
         assert children <= 1
