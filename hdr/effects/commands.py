@@ -91,7 +91,7 @@ class ShellPlanner:
         """
         command, run = invocation.command, invocation.run
         program = self._catalogue.built_in(command.program) or UNKNOWN_PROGRAM
-        is_system_program = True
+        is_system_program, only_shares_name = True, False
         may_be_other_file = (
             "/" in command.words[0].text or "PATH" in command.variables or self._writable_path_folders
         )
@@ -100,15 +100,12 @@ class ShellPlanner:
 
             location = locate_program(invocation, self._writable_path_folders)
             is_system_program = location == SYSTEM
-            # The project's `bin/rails` is still Rails, but its `bin/install` is not the system's.
-            if location == OTHER and not program.opaque:
-                program, run.name, run.traits = UNKNOWN_PROGRAM, "", ()
-        # `python -m pytest` is pytest, but `python -m patch` is not the system's `patch`.
-        if (
-            command.is_python_module
-            and not program.opaque
-            and program.name not in word_list("python_modules")
-        ):
+            only_shares_name = location == OTHER
+        if command.is_python_module and program.name not in word_list("python_modules"):
+            only_shares_name = True
+        # An opaque entry still applies: `bin/rails` is Rails, and `python -m pytest` is pytest. Any other
+        # would give `bin/install` or `python -m patch` the effects of the system's program.
+        if only_shares_name and not program.opaque:
             program, run.name, run.traits = UNKNOWN_PROGRAM, "", ()
         if command.runs_unknown_code:
             from hdr.effects.handlers.interpreters import plan_unknown_code
