@@ -204,9 +204,7 @@ class CallEnding:
             Questions(self.workspace.state).remove(self._open_call.approval_code)
         if self._result and step.background and not step.read_only:
             # It may write more, so it is ended a second time when the agent stops.
-            in_background = OpenCall(step, self.workspace.root)
-            in_background.in_background = True
-            context.open_calls.save(in_background)
+            context.open_calls.save(OpenCall(step, self.workspace.root, in_background=True))
 
     def _find_changes(self, take_snapshot: bool) -> ChangeSet:
         from hdr.snapshots import capture

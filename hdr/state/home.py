@@ -17,6 +17,7 @@ FORMAT_VERSION = 1  # of JSON documents and of the snapshot store
 _LOCK_TIMEOUT_SECONDS = 12.0
 # Files in a work tree's state folder.
 TASK = "task.json"
+WEAKENED_FOLDER = "weakened"  # one document for each session that has weakened or unchecked tests
 _OFF_FILE = "off.json"
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from hdr.checks.protocol import Check, EndedCall, Notes
 from hdr.effects.model import Effect, Plan
+from hdr.state.home import WEAKENED_FOLDER
 from hdr.state.session import Session
 from hdr.util.hints import TYPE_CHECKING
 from hdr.util.paths import is_under, relative
@@ -48,7 +49,7 @@ class WeakenedTests(Check):
             review.after_call(self.workspace, session, ended, paths, notes)
 
     def at_stop(self, session: Session, notes: Notes, *, background_running: bool | None) -> None:
-        if (self.workspace.tree_state / "weakened").has(session.key):
+        if (self.workspace.tree_state / WEAKENED_FOLDER).has(session.key):
             from hdr.checks.weakened_tests import review
 
             review.at_stop(self.workspace, session, notes)

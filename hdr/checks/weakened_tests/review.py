@@ -10,6 +10,7 @@ from hdr.checks.weakened_tests.session_tests import UNREADABLE, SessionTests
 from hdr.effects.model import Effect, Plan
 from hdr.secrets.masking import redact
 from hdr.snapshots.file_history import contents_before_step
+from hdr.state.home import WEAKENED_FOLDER
 from hdr.state.records import WeakenedRecord, WeakenedStatus
 from hdr.state.session import Session
 from hdr.util.errors import HdrError
@@ -192,7 +193,7 @@ def accept_path(workspace: Workspace, path: str) -> bool:
 
 
 def _stored_sessions(workspace: Workspace) -> list[SessionTests]:
-    folder = workspace.tree_state / "weakened"
+    folder = workspace.tree_state / WEAKENED_FOLDER
     documents = {key: folder.read_or_empty(key) for key in folder.names()}
     keys = [key for key, document in documents.items() if document.get("open") or document.get("not_checked")]
     return [SessionTests(workspace, key) for key in keys]

@@ -6,7 +6,7 @@ from hdr.checks.weakened_tests.deselection import Deselections
 from hdr.checks.weakened_tests.languages import RULE, read_suite
 from hdr.checks.weakened_tests.model import Suite, Test, Weakening
 from hdr.checks.weakened_tests.weakenings import weakenings
-from hdr.state.home import digest
+from hdr.state.home import WEAKENED_FOLDER, digest
 from hdr.state.records import UncheckedRecord, WeakenedStatus
 from hdr.util.jsontext import JsonObject
 from hdr.util.paths import read_bytes
@@ -38,7 +38,7 @@ class SessionTests:
         self._unsaved: set[str] = set()
         reported: Reported = {}
         if session_key:
-            reported = cast(Reported, (workspace.tree_state / "weakened").read_or_empty(session_key))
+            reported = cast(Reported, (workspace.tree_state / WEAKENED_FOLDER).read_or_empty(session_key))
             for document in filter(None, map(self._folder.read_or_empty, self._folder.names())):
                 self.reference[document["path"]] = _suite_from_json(document["reference"])
                 self.current[document["path"]] = _suite_from_json(document["current"])
@@ -140,7 +140,7 @@ class SessionTests:
         for path in self._unsaved:
             reference, current = _suite_to_json(self.reference[path]), _suite_to_json(self.current[path])
             self._folder.write(digest(path)[:24], {"path": path, "reference": reference, "current": current})
-        folder = self._workspace.tree_state / "weakened"
+        folder = self._workspace.tree_state / WEAKENED_FOLDER
         if not (self._weakened_by_agent or self.open or self.not_checked):
             folder.remove(self.session_key)
             return
