@@ -5,7 +5,8 @@ from typing import TypedDict
 
 import click
 
-from hdr.checks.done.progress import Progress, checks_in_force, required_runs
+from hdr.checks.done.commands import required_runs
+from hdr.checks.done.progress import Progress, checks_in_force
 from hdr.checks.done.task import current_task
 from hdr.cli.common import current_workspace, json_option, print_json, require_person, say
 from hdr.policy.path_patterns import compile_paths

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from hdr.checks.done.progress import is_same_command, required_runs, why_incomplete
+from hdr.checks.done.commands import is_same_command, required_runs, why_incomplete
 
 DONE = '[[done]]\nid = "tests-pass"\nwhen = ["src/**"]\ncommand = "{}"\n'
 

@@ -29,20 +29,20 @@ class DoneChecks(Check):
 
     def after_call(self, ended: EndedCall, session: Session, notes: Notes) -> None:
         if ended.ran is not False and has_done_checks(self.workspace):
-            from hdr.checks.done import progress
+            from hdr.checks.done.after_call import after_call
 
-            progress.after_call(self.workspace, session, ended, notes)
+            after_call(self.workspace, session, ended, notes)
 
     def briefing(self) -> list[str]:
-        from hdr.checks.done import progress
+        from hdr.checks.done import demands
 
-        return progress.briefing(self.workspace)
+        return demands.briefing(self.workspace)
 
     def at_stop(self, session: Session, notes: Notes, *, background_running: bool | None) -> None:
         if has_done_checks(self.workspace):
-            from hdr.checks.done import progress
+            from hdr.checks.done import demands
 
-            progress.at_stop(self.workspace, session, notes)
+            demands.at_stop(self.workspace, session, notes)
 
     def check_diff(self, diff: Diff, report: CheckReport) -> None:
         for check in diff.policy.done:
