@@ -82,6 +82,7 @@ class Event:
     settings_file: str = ""  # `config`: the file that changed
     stop_was_blocked: bool = False  # `stop`: the agent has been running because a hook blocked its last stop
     background_running: bool | None = None  # `stop`: a background command still runs; None if not known
+    last_message: str = ""  # `stop`: what the agent last said, if known. It may hold secrets
 
     # Where it comes from.
     subagent: str = ""  # the id of the subagent that made the call; empty for the main agent

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 Fields = Mapping[str, Json]
 
 _MAX_SAVED_OUTPUT_BYTES = 4 << 20
+_MAX_MESSAGE_BYTES = 1 << 18
 _MAX_PLUGIN_OUTPUT = 48_000  # characters
 
 
@@ -42,6 +43,10 @@ class Adapter:
     patch_keys: Sequence[str] = ()
     replace_all_key = "replace_all"
     background_key = ""  # true if a command is to run in the background
+    last_message_key = "last_assistant_message"  # of a stop's payload
+    # For a payload without it: the key that says whose a transcript's entry is, and the keys to its content.
+    transcript_role_key = ""
+    transcript_content_keys: Sequence[str] = ("message", "content")
 
     def __init__(
         self,
@@ -81,7 +86,20 @@ class Adapter:
         event.stop_was_blocked = payload.get("stop_hook_active") is True
         event.can_ask, event.can_rewrite = self.can_ask, self.can_rewrite
         event.can_add_context = event.kind in self.context_events
+        if event.kind == "stop":
+            event.last_message = text_at(payload, self.last_message_key) or self._last_in(event.transcript)
         return event
+
+    def _last_in(self, transcript: str) -> str:
+        """The text of a transcript's last message, if that is the agent's."""
+        for line in reversed(last_lines(transcript, _MAX_MESSAGE_BYTES) if self.transcript_role_key else []):
+            entry = as_object(line.decode(errors="replace"))
+            role = text_at(entry, self.transcript_role_key).removesuffix(".message")
+            if role in ("assistant", "user"):
+                return (
+                    "" if role == "user" else text_of_blocks(value_at(entry, *self.transcript_content_keys))
+                )
+        return ""
 
     def new_call(
         self,
@@ -263,6 +281,18 @@ def read_saved_output(path: str) -> str:
     except OSError:
         pass
     return ""
+
+
+def last_lines(path: str, max_bytes: int) -> list[bytes]:
+    """The lines at the end of a file, of which the first may be cut; none if it cannot be read."""
+    try:
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                file.seek(max(0, os.path.getsize(path) - max_bytes))
+                return file.read(max_bytes).split(b"\n")
+    except OSError:
+        pass
+    return []
 
 
 def current_folder() -> str:

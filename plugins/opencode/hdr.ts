@@ -35,6 +35,7 @@ export const Hdr: Plugin = async ({ client, directory }) => {
   const running = new Set<string>() // calls that hdr let through and has not seen end
   const answering = new Set<string>() // sessions whose current step has made no call, so it may be the last
   const unread = new Map<string, string>() // why a session may not stop, until its model is called again
+  const lastTexts = new Map<string, string>() // what the model has said in each session's current step
   let mcpServers: string[] = []
 
   async function rootOf(id: string): Promise<string> {
@@ -79,7 +80,7 @@ export const Hdr: Plugin = async ({ client, directory }) => {
   // opencode has no stop hook and does not wait for events. Blocking here lets the reason
   // enter the session before its loop ends, which is what keeps a headless run going.
   function stop(sessionID: string): string | undefined {
-    const input = JSON.stringify({ hook: "session.idle", input: { sessionID }, directory })
+    const input = JSON.stringify({ hook: "session.idle", input: { sessionID }, directory, last_message: lastTexts.get(sessionID) })
     try {
       const reply = accept(execFileSync(HDR, ARGUMENTS, { ...spawnOptions(), input, stdio: "pipe" }))
       return reply.decision ? reply.reason : undefined
@@ -106,7 +107,12 @@ export const Hdr: Plugin = async ({ client, directory }) => {
     async "chat.params"({ sessionID, agent }) {
       if (!turns.has(sessionID) || agent === "title" || agent === "compaction") return
       unread.delete(sessionID)
+      lastTexts.delete(sessionID)
       answering.add(sessionID)
+    },
+
+    async "experimental.text.complete"({ sessionID }, { text }) {
+      if (answering.has(sessionID)) lastTexts.set(sessionID, text)
     },
 
     async "tool.execute.before"(input, output) {

@@ -80,7 +80,9 @@ export default function (pi: ExtensionAPI) {
 
   pi.on("agent_before_settle", async (event, ctx) => {
     if (event.continue) return // another extension keeps the agent working
-    const reply = await tell(event.type, {}, ctx)
+    const last = event.context?.contextMessages.at(-1)
+    const content = last?.role === "assistant" ? last.content.filter((part) => part.type === "text") : []
+    const reply = await tell(event.type, { content }, ctx)
     if (!reply.decision) return
     const note = { type: "custom_message", customType: "hdr", content: reply.reason ?? "", display: true } as const
     return { entries: [...event.entries, note], continue: true }

@@ -12,6 +12,7 @@ from hdr.harnesses.adapter import (
     as_object,
     current_folder,
     hook_specific_reply,
+    last_lines,
     object_at,
     rewritten_input,
     text_at,
@@ -93,23 +94,12 @@ def _result(event: Event, call: Call) -> Result:
 def _exit_status(transcript: str, id: str) -> int | None:
     """A call's exit status, which is in no payload but in the transcript's last lines."""
     wanted = f'"{id}"'.encode(errors="replace")
-    if not os.path.isfile(transcript):
-        return None
-    try:
-        size = os.path.getsize(transcript)
-        for tail_size in _TAIL_SIZES:
-            with open(transcript, "rb") as file:
-                file.seek(max(0, size - tail_size))
-                lines = file.read(tail_size).split(b"\n")
-            for line in reversed(lines):
-                if wanted in line and b'"CommandExecution"' in line:
-                    item = object_at(as_object(line.decode(errors="replace")), "payload", "item")
-                    if item.get("id") == id:
-                        return as_int(item.get("exit_code"))
-            if size <= tail_size:
-                break
-    except OSError:
-        pass
+    for tail_size in _TAIL_SIZES:
+        for line in reversed(last_lines(transcript, tail_size)):
+            if wanted in line and b'"CommandExecution"' in line:
+                item = object_at(as_object(line.decode(errors="replace")), "payload", "item")
+                if item.get("id") == id:
+                    return as_int(item.get("exit_code"))
     return None
 
 

@@ -39,6 +39,8 @@ class PiAdapter(Adapter):
             event.result = _result(fields, replaceable=event.can_add_context)
         elif event.kind == "batch_end":
             event.ended_calls = [id]
+        elif event.kind == "stop":
+            event.last_message = text_of_blocks(fields.get("content"))
         elif event.kind == "session_start":
             event.start_reason = text_at(fields, "reason")
         elif event.kind == "session_end" and fields.get("reason") == "reload":
