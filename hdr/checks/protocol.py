@@ -12,6 +12,7 @@ from hdr.worktree.calls import Step
 if TYPE_CHECKING:
     from hdr.checks.diff import Diff
     from hdr.checks.results import CheckReport
+    from hdr.state.notices import Notice
     from hdr.state.records import Record
     from hdr.worktree.changes import ChangeSet
 
@@ -47,6 +48,7 @@ class Check:
 
     name = ""  # the `part` of those `fault` lines. Journals store it, so it never changes
     covers_other_trees = False  # it also applies in other work trees in which a call runs a program
+    notice_kinds = frozenset[str]()  # of the notices that `is_resolved` answers for
 
     workspace: Workspace
 
@@ -80,6 +82,10 @@ class Check:
 
     def at_session_end(self, session: Session, notes: Notes) -> None:
         """The harness is closing the session."""
+
+    def is_resolved(self, notice: Notice) -> bool:
+        """Whether an open notice no longer applies. Stop and reports ask this. It changes nothing."""
+        return False
 
     # In the commands for people
 

@@ -9,6 +9,7 @@ from typing import TypedDict
 
 import click
 
+from hdr.checks import notify
 from hdr.checks.guarded import close_findings
 from hdr.checks.guarded.guarded_paths import GuardedPaths
 from hdr.checks.guarded.open_findings import open_findings
@@ -27,10 +28,12 @@ from hdr.policy.active import active_policy
 from hdr.policy.changes import NewWaiver, accept_policy, add_waiver, pending_changes
 from hdr.policy.sources import DECISIONS_FOLDER, PROJECT_FILE, project_policy_path, user_policy_path
 from hdr.repo import find_root
+from hdr.state.notices import OpenNotices
 from hdr.state.questions import Questions, is_code
 from hdr.state.records import AcceptRecord
 from hdr.state.session import Session
 from hdr.util.errors import HdrError
+from hdr.util.paths import is_under
 from hdr.util.text import short_list
 from hdr.workspace import Workspace
 
@@ -95,7 +98,8 @@ def accept(subjects: tuple[str, ...], policy: bool, as_json: bool) -> None:
     """Approve a stopped call, a changed file or the policy.
 
     \b
-    hdr accept CODE      lets the call that was given this code through, once
+    hdr accept CODE      lets the call that was given this code through, once,
+                         or takes the notice with this code off the list
     hdr accept PATH      closes the finding on a file, and keeps the file as it is
     hdr accept --policy  puts the policy's rewrites and loosenings in force
     """
@@ -119,6 +123,11 @@ def accept(subjects: tuple[str, ...], policy: bool, as_json: bool) -> None:
 
 
 def _accept_code(workspace: Workspace, code: str) -> Accepted:
+    if notice := OpenNotices(workspace.tree_state).find(code):
+        with workspace.tree_state.lock():
+            notify.close(workspace, notice, "accepted")
+        record = AcceptRecord(type="accept", what="code", subject=code, rules=[notice.kind])
+        return _accepted(record, f"Left as it is: {notice.title}: {notice.subject}")
     question = Questions(workspace.state).approve(code)
     if question is None:
         hint = "A code works once and lasts a week. Let the agent try again for a new one."
@@ -134,7 +143,12 @@ def _accept_path(workspace: Workspace, subject: str) -> Accepted:
     workspace.require_tree()
     path = resolve_argument(workspace, subject)
     with workspace.tree_state.lock():
-        rules = sorted({rule for check in checks_of(workspace) for rule in check.accept(path)})
+        closed = {rule for check in checks_of(workspace) for rule in check.accept(path)}
+        for notice in OpenNotices(workspace.tree_state).all():
+            if notice.paths and all(is_under(f"{workspace.root}/{each}", path) for each in notice.paths):
+                notify.close(workspace, notice, "accepted")
+                closed.add(notice.kind)
+    rules = sorted(closed)
     name = workspace.relative(path)
     if not rules and not os.path.lexists(path):
         hint = "`hdr check` lists the open findings, and `hdr report` the waiting codes."

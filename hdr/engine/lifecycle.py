@@ -2,6 +2,7 @@
 
 import time
 
+from hdr.checks import notify
 from hdr.checks.protocol import Check
 from hdr.checks.registry import checks_of
 from hdr.engine import other_trees
@@ -90,6 +91,9 @@ def stop(context: EventContext) -> Reply:
     with context.catch_faults("journal"), context.locks():
         if workspace.tree:
             context.for_each_check(workspace, check_at_stop)
+        with context.catch_faults("notices"):
+            notify.close_resolved(workspace, checks_of(workspace), session, notes)
+            notify.remind_before_stop(workspace, session, notes)
         session.data["blocks"] = session.data.get("blocks", 0) + 1 if notes.blocks else 0
         blocks = notes.blocks if session.data["blocks"] <= MAX_BLOCKED_STOPS else []
         if not _is_repeat(context, f"stop {context.event.stop_was_blocked}") or notes.records or blocks:

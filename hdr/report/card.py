@@ -13,6 +13,7 @@ from hdr.report.model import Counts
 from hdr.report.tally import Tally
 from hdr.state.home import digest
 from hdr.state.journal import FORMAT_VERSION
+from hdr.state.notices import OpenNotices
 from hdr.state.session import Session
 from hdr.util.errors import HdrError
 from hdr.util.jsontext import JsonObject
@@ -54,6 +55,7 @@ def _card(workspace: Workspace, session: Session) -> str:
         recheck.drop_unimportant_changes(workspace, session, tally)
     counts = tally.counts
     findings, summary = _finding_lines(workspace, tally), _summary_lines(tally, counts)
+    findings += _notice_lines(workspace)
     content_digest = digest(repr([findings, summary, [counts.get(name) for name in _NOTABLE_COUNTS]]))
     # A question is shown once, because the person may have said no at the harness's prompt.
     to_do = findings + [
@@ -84,6 +86,11 @@ def _finding_lines(workspace: Workspace, tally: Tally) -> list[str]:
         text = f"{short_list(paths)} ({id}). Put it back: {restore}" if paths else message
         lines.append(f"Open finding: {text}")
     return lines
+
+
+def _notice_lines(workspace: Workspace) -> list[str]:
+    notices = OpenNotices(workspace.tree_state).all()
+    return [f"{notice.title}: {truncate(notice.subject, 80)}" for notice in notices if notice.needs_person]
 
 
 def _summary_lines(tally: Tally, counts: Counts) -> list[str]:

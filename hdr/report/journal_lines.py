@@ -4,8 +4,9 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TypeVar, cast
 
+from hdr.report.model import NoticeRow, Occurrence
 from hdr.state.journal import FORMAT_VERSION
-from hdr.state.records import CallRecord, Record, ResultRecord
+from hdr.state.records import CallRecord, NoticeCommand, NoticeRecord, Record, ResultRecord
 from hdr.util.paths import read_capped_lines
 
 Item = TypeVar("Item", bound=Mapping[str, object])
@@ -66,3 +67,26 @@ def rule_ids(call: CallRecord) -> list[str]:
 def is_wholly_seen(result: ResultRecord) -> bool:
     """Whether the result lists everything that its call changed."""
     return result.get("snapshot") == "complete" and result.get("status") != "running"
+
+
+def notice_row(record: NoticeRecord, event: Occurrence) -> NoticeRow:
+    commands: list[NoticeCommand] = [
+        {
+            "words": list(map(str, command["words"])),
+            "paths": list(map(str, command.get("paths", ()))),
+            "effect": str(command["effect"]),
+        }
+        for command in record.get("commands", ())
+    ]
+    return {
+        **event,
+        "kind": str(record["kind"]),
+        "code": str(record["code"]),
+        "status": str(record["status"]),
+        "title": str(record["title"]),
+        "subject": str(record["subject"]),
+        "message": str(record["message"]),
+        "needs_person": bool(record.get("needs_person")),
+        "paths": list(map(str, record.get("paths", ()))),
+        "commands": commands,
+    }

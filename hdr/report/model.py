@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING, NotRequired, TypedDict
 
+from hdr.state.records import NoticeCommand
+
 if TYPE_CHECKING:  # too slow to load for the card
     from hdr.harnesses.transcript import UsageTotals
 
@@ -137,6 +139,18 @@ class NotCheckedRow(Occurrence):
     status: str
 
 
+class NoticeRow(Occurrence):
+    kind: str
+    code: str
+    status: str
+    title: str
+    subject: str
+    message: str
+    needs_person: bool
+    paths: list[str]
+    commands: list[NoticeCommand]
+
+
 class FaultRow(Occurrence):
     part: str
     message: str
@@ -233,6 +247,7 @@ class Report(TypedDict):
     stopped: list[StoppedCall]
     findings: list[FindingRow]
     weakened_tests: list[WeakenedRow]
+    notices: list[NoticeRow]
     checks: list[CheckRow]
     accepted_changes: list[AcceptedRow]
     waivers: list[WaiverRow]

@@ -12,10 +12,10 @@ from hdr.checks.weakened_tests.review import sessions_with_open_items
 from hdr.policy.active import active_policy
 from hdr.policy.changes import pending_changes
 from hdr.report import model
-from hdr.report.formatting import ReaderShell, paths_or_folders
+from hdr.report.formatting import ReaderShell, paths_or_folders, quote
 from hdr.report.journals import is_damage
-from hdr.report.model import FindingRow, Need, WaiverRow, WeakenedRow
-from hdr.report.recheck import FindingGroup, current_findings, group_open_findings
+from hdr.report.model import FindingRow, Need, NoticeRow, WaiverRow, WeakenedRow
+from hdr.report.recheck import FindingGroup, current_findings, current_notices, group_open_findings
 from hdr.secrets.masking import redact
 from hdr.snapshots.model import IGNORED_AND_GONE
 from hdr.state.home import is_off
@@ -36,6 +36,7 @@ class ProjectStatus:
     is_off: bool
     findings: list[FindingRow] | None = None
     weakened: set[tuple[str, str]] | None = None  # the path and name of each test that is still weakened
+    notices: list[NoticeRow] | None = None
     waivers: list[WaiverRow] | None = None
     check_commands: set[str] | None = None
     policy_problems: list[str] = field(default_factory=list)
@@ -47,6 +48,7 @@ def read_status(workspace: Workspace, *, with_tests: bool) -> ProjectStatus:
     status = ProjectStatus(workspace.root, is_off(workspace.tree_state))
     try:
         status.findings = current_findings(workspace)
+        status.notices = current_notices(workspace)
         if with_tests and workspace.tree:
             with workspace.tree_state.lock():
                 found = [test for tests in sessions_with_open_items(workspace) for test in tests.open]
@@ -83,6 +85,20 @@ def update_findings(recorded: list[FindingRow], statuses: list[ProjectStatus]) -
         for finding in findings:
             row = rows.setdefault((finding["root"], finding["id"], finding["path"]), finding)
             row["status"], row["message"] = "open", finding["message"]
+    return list(rows.values())
+
+
+def update_notices(recorded: list[NoticeRow], statuses: list[ProjectStatus]) -> list[NoticeRow]:
+    """A notice that needs a person outlives its session, so the project's state decides which are open."""
+    current = {status.root: status.notices for status in statuses if status.notices is not None}
+    rows = {row["code"]: row for row in recorded}
+    for row in rows.values():
+        if row["status"] == "open" and row["needs_person"] and row["root"] in current:
+            row["status"] = "cleared"
+    for notices in current.values():
+        for notice in notices:
+            if notice["code"] in rows or notice["needs_person"]:
+                rows[notice["code"]] = {**notice, "time": rows.get(notice["code"], notice)["time"]}
     return list(rows.values())
 
 
@@ -125,6 +141,8 @@ def list_needs(
         yield from _project_problems(status, shell)
     yield from (_finding(group, shell) for group in group_open_findings(report["findings"]))
     yield from _lost_files(report["gaps"])
+    notices = [row for row in report["notices"] if row["status"] == "open" and row["needs_person"]]
+    yield from (_notice(row, shell) for row in notices)
     yield from (_question(call, shell) for call in questions)
     yield from _weakened_tests(report["weakened_tests"], shell)
     yield from (_not_checked(row, shell) for row in report["not_checked"])
@@ -178,6 +196,18 @@ def _lost_files(gaps: list[str]) -> Iterator[Need]:
     if paths := [gap.removesuffix(suffix) for gap in gaps if gap.endswith(suffix)]:
         detail, action = "Git ignored it, and no snapshot held all of it.", ("hdr log", "see which call ran")
         yield _need("lost", "Gone, with no copy", short_list(paths), detail, "", action)
+
+
+def _notice(row: NoticeRow, shell: ReaderShell) -> Need:
+    root, actions = row["root"], []
+    for command in row["commands"]:
+        words, paths = command["words"], command.get("paths", [])
+        if words[:1] == ["hdr"]:
+            actions.append((shell.hdr_command(root, *words[1:], paths=paths), command["effect"]))
+        else:
+            actions.append((shell.command_at(root, " ".join(map(quote, words + paths))), command["effect"]))
+    actions.append((shell.hdr_command(root, "accept", row["code"]), "leave it as it is"))
+    return _need(row["kind"], row["title"], row["subject"], row["message"], root, *actions)
 
 
 def _question(call: model.StoppedCall, shell: ReaderShell) -> Need:

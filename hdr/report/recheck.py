@@ -4,12 +4,16 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from hdr.checks.guarded.open_findings import open_findings
+from hdr.checks.notify import is_resolved
+from hdr.checks.registry import checks_of
 from hdr.path_kinds import is_output
-from hdr.report.model import FindingRow
+from hdr.report.journal_lines import notice_row
+from hdr.report.model import FindingRow, NoticeRow
 from hdr.report.tally import Tally
 from hdr.snapshots.file_history import changed_back
 from hdr.state.baseline_files import has_baseline
 from hdr.state.home import State
+from hdr.state.notices import OpenNotices
 from hdr.state.questions import Questions
 from hdr.state.session import Session
 from hdr.util.errors import HdrError
@@ -52,6 +56,19 @@ def current_findings(workspace: Workspace) -> list[FindingRow] | None:
         }
         for finding in open_findings(workspace)
         for path in finding.paths or [""]
+    ]
+
+
+def current_notices(workspace: Workspace) -> list[NoticeRow]:
+    """Return the notices of any session that still apply."""
+    checks = checks_of(workspace)
+    return [
+        notice_row(
+            notice.record("open"),
+            {"root": workspace.root, "time": "", "step": notice.step, "session": notice.session},
+        )
+        for notice in OpenNotices(workspace.tree_state).all()
+        if not is_resolved(checks, notice)
     ]
 
 

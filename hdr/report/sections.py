@@ -120,7 +120,9 @@ class Outline:
         stopped.more = max(self.totals["stopped"] - len(stopped.rows), 0)
         files = sorted(report["files"], key=lambda file: (file["change"] != "deleted", self._path(file)))
         settled = [finding for finding in report["findings"] if finding["status"] != "open"]
+        listed = [row for row in report["notices"] if row["status"] == "open" and not row["needs_person"]]
         sections = [
+            table("Worth knowing", listed, _notice_row, limit),
             table("Changed", files, self._file_row, limit),
             stopped,
             table("Checks", report["checks"], _check_row, limit),
@@ -232,6 +234,10 @@ def _estimate_cell(text: str) -> Cell:
 def _unknown_for(known: int, sessions: int) -> str:
     unknown = sessions - known
     return f"; unknown for {unknown:,} of {pluralize(sessions, 'session')}" if unknown > 0 else ""
+
+
+def _notice_row(notice: model.NoticeRow) -> list[Cell]:
+    return [Cell(notice["title"]), Cell(notice["message"])]
 
 
 def _check_row(check: model.CheckRow) -> list[Cell]:

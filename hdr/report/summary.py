@@ -12,7 +12,14 @@ from hdr.report import model
 from hdr.report.formatting import ReaderShell, quote
 from hdr.report.histories import TranscriptFacts
 from hdr.report.journals import Journal
-from hdr.report.needs import list_needs, read_status, update_findings, update_waivers, update_weakened
+from hdr.report.needs import (
+    list_needs,
+    read_status,
+    update_findings,
+    update_notices,
+    update_waivers,
+    update_weakened,
+)
 from hdr.report.recheck import drop_unimportant_changes, is_waiting
 from hdr.report.sessions import SessionSelection
 from hdr.report.tally import MAX_FILES, MAX_ITEMS, FileHistory, Tally, sum_counts
@@ -67,6 +74,7 @@ def build_report(
         "stopped": summary.stopped.oldest_first(),
         "findings": update_findings(summary.findings.oldest_first(), statuses),
         "weakened_tests": update_weakened(weakened, statuses),
+        "notices": update_notices(summary.notices.oldest_first(), statuses),
         "checks": summary.checks.oldest_first(),
         "accepted_changes": summary.accepted.oldest_first(),
         "waivers": update_waivers(list(summary.waivers.values()), statuses),
@@ -186,6 +194,7 @@ class Summary:
         self.problems = LatestRows[model.JournalProblem]()
         self.findings = LatestRows[model.FindingRow]()
         self.weakened = LatestRows[model.WeakenedRow]()
+        self.notices = LatestRows[model.NoticeRow]()
         self.checks = LatestRows[model.CheckRow]()
         self.accepted = LatestRows[model.AcceptedRow]()
         self.switches = LatestRows[model.SwitchRow]()
@@ -212,6 +221,7 @@ class Summary:
         self._add_files(tally.changed_files, session)
         self.findings.add(tally.findings, session)
         self.weakened.add(tally.weakened, session)
+        self.notices.add(tally.notices, session)
         self.checks.add(tally.checks, session)
         self.accepted.add(tally.accepted, session)
         self.faults.add(tally.faults, session)

@@ -7,7 +7,7 @@ from typing import TypedDict, TypeVar, cast
 from hdr.gate.verdict import VERDICTS
 from hdr.report import model
 from hdr.report.formatting import local_minute
-from hdr.report.journal_lines import is_wholly_seen, rule_ids
+from hdr.report.journal_lines import is_wholly_seen, notice_row, rule_ids
 from hdr.report.model import Counts, Occurrence
 from hdr.state.records import CallRecord, FindingRecord, Record, ResultRecord, UndoRecord
 from hdr.util import hints
@@ -80,6 +80,7 @@ class Tally:
     switches: dict[str, model.SwitchRow] = {}
     faults: dict[str, model.FaultRow] = {}
     not_checked: dict[str, model.NotCheckedRow] = {}
+    notices: dict[str, model.NoticeRow] = {}  # by code
     gaps: dict[str, None] = {}  # an ordered set of what no snapshot holds
     _restored: list[str] = []  # files put back as they began, since the last call
     _cell_key: str = ""  # of the latest record
@@ -143,6 +144,8 @@ class Tally:
                 rule, path, why = str(record["rule"]), str(record["path"]), str(record["why"])
                 row = model.NotCheckedRow(**event, rule=rule, path=path, why=why, status=status)
                 _put_latest(self.not_checked, f"{root}\n{rule}\n{path}", row)
+            case "notice":
+                _put_latest(self.notices, str(record["code"]), notice_row(record, event))
             case "check":
                 id, command = record.get("id", ""), record.get("command", "")
                 check = model.CheckRow(**event, id=id, command=command, status=status)

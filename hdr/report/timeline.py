@@ -14,11 +14,11 @@ from hdr.util.text import short_list
 _MAX_ENTRIES = 1500
 _LABEL_TONES = {
     **dict.fromkeys(["deny", "finding", "weakened", "fault", "failed"], "bad"),
-    **dict.fromkeys(["ask", "warn", "held", "switch", "unknown"], "warn"),
+    **dict.fromkeys(["ask", "warn", "held", "switch", "unknown", "notice"], "warn"),
     **dict.fromkeys(["rewrite", "undo", "changed"], "info"),
     **dict.fromkeys(["settled", "accepted"], "good"),
 }
-_FLAGGED_LABELS = {"warn", "rewrite", "finding", "weakened", "fault", "held", "switch", "unknown"}
+_FLAGGED_LABELS = {"warn", "rewrite", "finding", "weakened", "fault", "held", "switch", "unknown", "notice"}
 
 
 class Caption(NamedTuple):
@@ -129,6 +129,10 @@ def _caption_of(record: Record) -> Caption | None:
             return Caption("check", f"{record['id']}: {record['status'].replace('-', ' ')}")
         case "unchecked" if record["status"] == "open":
             return Caption("unknown", f"Not checked: {record['rule']} in {record['path']} ({record['why']})")
+        case "notice" if record["status"] == "open":
+            return Caption("notice", f"{record['title']}: {record['message']}")
+        case "notice":
+            return Caption("settled", f"{record['title']}: {record['subject']} was {record['status']}")
         case "undo":
             paths = _changed_paths(record.get("changes", []))
             return Caption("undo", f"A person took back changes of {paths or 'no file'}")

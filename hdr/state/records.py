@@ -12,6 +12,7 @@ ResultStatus = Literal["ok", "failed", "running", "unknown", "refused"]
 SnapshotStatus = Literal["complete", "partial", "failed", "none"]
 FindingStatus = Literal["open", "restored", "accepted"]
 WeakenedStatus = Literal["open", "cleared"]
+NoticeStatus = Literal["open", "cleared", "accepted"]
 CheckStatus = Literal["passed", "failed", "not-run", "unknown"]
 ChangeKind = Literal["added", "modified", "deleted"]
 AcceptedBy = Literal["person", "git", "waiver", "approval", "command", "warning"]
@@ -139,6 +140,26 @@ class UncheckedRecord(CommonFields):
     status: WeakenedStatus
 
 
+class NoticeCommand(TypedDict):
+    words: list[str]  # such as `["hdr", "undo", "3"]` or `["git", "stash", "pop"]`
+    paths: NotRequired[list[str]]  # from the root. The report appends them as its reader must type them
+    effect: str  # such as "bring it back"
+
+
+class NoticeRecord(CommonFields):
+    type: Literal["notice"]
+    kind: str
+    code: str
+    status: NoticeStatus
+    title: str
+    subject: str
+    message: str
+    needs_person: NotRequired[bool]
+    paths: NotRequired[list[str]]
+    step: NotRequired[int | None]
+    commands: NotRequired[list[NoticeCommand]]
+
+
 class UndoRecord(CommonFields):
     type: Literal["undo"]
     step: int
@@ -185,6 +206,7 @@ Record = (
     | WeakenedRecord
     | CheckRecord
     | UncheckedRecord
+    | NoticeRecord
     | UndoRecord
     | AcceptRecord
     | SwitchRecord
