@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from hdr.checks.protocol import EndedCall
 from hdr.engine.context import EventContext, start_git_status_early
+from hdr.engine.loops import note_result
 from hdr.events import Call, Reply, Result
 from hdr.policy.active import active_policy, has_done_checks
 from hdr.state.home import digest
@@ -155,6 +156,10 @@ class CallEnding:
         if workspace.tree and (not step.read_only or (result and step.runs and has_done_checks(workspace))):
             ended = EndedCall(step, changes, self._call, result, ran=self._ran)
             context.for_each_check(workspace, lambda c: c.after_call(ended, context.session, context.notes))
+
+        if self._call and result and self._call.tool != "subagent":
+            with context.catch_faults("loops"):
+                note_result(context, step, self._call, result.output, has_changes=bool(changes.changes))
 
         listed = changes.changes[:_MAX_CHANGES_IN_JOURNAL]
         record: ResultRecord = {

@@ -10,7 +10,7 @@ from hdr.events import READING_TOOLS, Call
 from hdr.gate.verdict import Verdict
 from hdr.policy.active import active_policy
 from hdr.state.session import Session
-from hdr.util.hints import fast_dataclass
+from hdr.util.hints import Callable, fast_dataclass
 from hdr.workspace import Workspace
 
 
@@ -23,11 +23,16 @@ class Assessment:
 
 
 def assess(
-    call: Call, workspace: Workspace, session: Session | None = None, *, can_rewrite: bool = True
+    call: Call,
+    workspace: Workspace,
+    session: Session | None = None,
+    *,
+    can_rewrite: bool = True,
+    more_effects: Callable[[Plan], list[Effect]] = lambda plan: [],
 ) -> Assessment:
     """If a rule rewrites the command, the replacement is judged too, and the stricter verdict counts."""
     facts = LiveFacts(workspace, session.key if session else "")
-    original = _assess_once(call, workspace, session, facts)
+    original = _assess_once(call, workspace, session, facts, more_effects)
     rewrites = [hit for hit in original.verdict.hits if hit.verdict == "rewrite"]
     if not rewrites or original.verdict.name == "deny":
         return original
@@ -44,7 +49,7 @@ def assess(
     new_call = Call(
         call.id, call.tool, call.native_tool, call.cwd, command=command, background=call.background
     )
-    replacement = _assess_once(new_call, workspace, session, facts)
+    replacement = _assess_once(new_call, workspace, session, facts, more_effects)
     # The replacement is not rewritten again: two rules could undo each other's rewrite for ever.
     other_hits = [hit for hit in replacement.verdict.hits if hit.verdict != "rewrite"]
     verdict = original.verdict.merged(Verdict(other_hits, replacement.verdict.waived))
@@ -52,7 +57,13 @@ def assess(
     return Assessment(replacement.plan, original.effects + replacement.effects, verdict, facts)
 
 
-def _assess_once(call: Call, workspace: Workspace, session: Session | None, facts: LiveFacts) -> Assessment:
+def _assess_once(
+    call: Call,
+    workspace: Workspace,
+    session: Session | None,
+    facts: LiveFacts,
+    more_effects: Callable[[Plan], list[Effect]],
+) -> Assessment:
     """An error does not end the judgement, since a rule may still deny the call. It only adds an `ask`."""
     policy = active_policy(workspace)
     errors: list[Exception] = []
@@ -63,6 +74,10 @@ def _assess_once(call: Call, workspace: Workspace, session: Session | None, fact
         tool_use = Effect("use", name=call.tool, detail=call.native_tool)
         plan = Plan([tool_use], opaque=call.tool not in READING_TOOLS)
     effects = list(plan.effects)
+    try:
+        effects += more_effects(plan)
+    except Exception as error:
+        errors.append(error)
     if plan.read_only:
         return Assessment(plan, effects, judge_effects(workspace, effects, facts=facts), facts)
 

@@ -7,6 +7,7 @@ from hdr.effects.model import CHANGING_KINDS, Plan
 from hdr.engine.assess import Assessment, assess
 from hdr.engine.call_record import CallDescriber
 from hdr.engine.context import EventContext
+from hdr.engine.session_rules import session_effects
 from hdr.events import Call, Reply
 from hdr.gate.verdict import Hit
 from hdr.policy.active import active_policy
@@ -41,7 +42,13 @@ class CallDecision:
 
 def before_call(context: EventContext, call: Call) -> Reply:
     _refresh_if_policy_changed(context)
-    assessment = assess(call, context.workspace, context.session, can_rewrite=context.event.can_rewrite)
+    assessment = assess(
+        call,
+        context.workspace,
+        context.session,
+        can_rewrite=context.event.can_rewrite,
+        more_effects=lambda plan: session_effects(context, call, plan),
+    )
     decided = _decide(context, call, assessment)
     # A passing call that writes gets no early reply, so that hdr asks if its snapshot misses the deadline.
     if decided.reply.decision != "pass" or assessment.plan.read_only:
@@ -166,8 +173,15 @@ def _start_step(context: EventContext, call: Call, decided: CallDecision) -> Ste
         open_call.subagent, open_call.event_keys = context.event.subagent, event_keys
         open_call.rewritten_digest = digest(reply.command) if reply.command else ""
         context.open_calls.save(open_call)
+        if call.tool == "subagent":
+            context.session.data["subagents"] = context.session.data.get("subagents", 0) + 1
         if not step.read_only and context.workspace.tree:
             _prepare_for_writes(context, step, decided.assessment.plan)
+
+    if call.tool == "subagent":  # its answer is worded anew each time, so only the request is compared
+        from hdr.engine.loops import note_result
+
+        note_result(context, step, call, "", has_changes=False)
 
     reason = reply.reason or " ".join(decided.warnings)
     record["reason"] = "" if describer.omits_arguments else describer.redacted(reason, _MAX_REASON_LENGTH)

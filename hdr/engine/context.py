@@ -10,7 +10,7 @@ from hdr.events import Call, Event, Reply
 from hdr.policy.active import active_policy
 from hdr.secrets.masking import redact, redact_record
 from hdr.state.home import digest
-from hdr.state.session import Session
+from hdr.state.session import WORKING_EVENTS, Session
 from hdr.util.hints import TYPE_CHECKING, Callable, Literal, Mapping
 from hdr.workspace import Workspace
 from hdr.worktree.calls import OpenCalls
@@ -132,6 +132,8 @@ class EventContext:
         event, data = self.event, self.session.data
         is_new = "id" not in data
         data |= {"harness": event.harness, "id": event.session, "root": self.workspace.root}
+        data["worked"] = round(self.session.working_seconds(event.kind), 1)
+        data["idle"] = event.kind not in WORKING_EVENTS
         # Any event but a repeated `session_end` reopens a session that had ended.
         data |= {"seen": time.time(), "ended": data.get("ended") and event.kind == "session_end"}
         if event.transcript and not event.subagent:

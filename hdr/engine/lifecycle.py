@@ -8,6 +8,7 @@ from hdr.checks.registry import checks_of
 from hdr.engine import other_trees
 from hdr.engine.after import end_calls, end_foreground_calls
 from hdr.engine.context import EventContext
+from hdr.engine.loops import forget_repeats
 from hdr.events import Reply
 from hdr.gate.compiled_policy import Policy, Rule
 from hdr.gate.matchers import describe_matchers
@@ -96,6 +97,8 @@ def stop(context: EventContext) -> Reply:
             notify.remind_before_stop(workspace, session, notes)
         session.data["blocks"] = session.data.get("blocks", 0) + 1 if notes.blocks else 0
         blocks = notes.blocks if session.data["blocks"] <= MAX_BLOCKED_STOPS else []
+        if not blocks:
+            forget_repeats(context)  # a person may well ask for the same call again
         if not _is_repeat(context, f"stop {context.event.stop_was_blocked}") or notes.records or blocks:
             ms = context.elapsed_ms
             notes.records.append({"type": "stop", "blocked": bool(blocks), "reasons": notes.blocks, "ms": ms})

@@ -115,7 +115,8 @@ class Done:
         self.id = fields["id"]
         self.command = fields["command"]
         self.when = PathSet(fields["when"]) if "when" in fields else None
-        self.identity = (self.id, self.command, self.when and self.when.texts)
+        self.before = fields.get("before", [])
+        self.identity = (self.id, self.command, self.when and self.when.texts, self.before)
 
 
 class Policy:
@@ -183,3 +184,8 @@ def programs_of(policies: Sequence[Policy]) -> dict[str, list[bytes]]:
             if packed not in entries.setdefault(name, []):
                 entries[name].append(packed)
     return entries
+
+
+def lowest_limits(*tables: dict[str, float]) -> dict[str, float]:
+    """Combine `[limits]` tables."""
+    return {name: min([each[name] for each in tables if name in each]) for table in tables for name in table}

@@ -75,6 +75,7 @@ class DoneData(TypedDict):
     id: str
     command: str
     when: NotRequired[list[PathPattern]]
+    before: NotRequired[list[list[str]]]  # the first words of each command
 
 
 class DecisionCheck(TypedDict, total=False):
@@ -149,6 +150,7 @@ class PolicyData(TypedDict):
     vocabulary: bytes  # marshalled: by program, the words and flags that rules and waivers name
     waivers: list[WaiverData]
     done: list[DoneData]
+    limits: dict[str, float]  # for one session
     programs: list[ProgramData]
     decisions: list[DecisionData]
     settings: PolicySettings

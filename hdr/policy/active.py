@@ -7,7 +7,7 @@ import os
 import sys
 
 from hdr import __version__
-from hdr.gate.compiled_policy import Done, Policy, programs_of
+from hdr.gate.compiled_policy import Done, Policy, lowest_limits, programs_of
 from hdr.policy.sources import PACKS_FOLDER, Sources, read_sources
 from hdr.state.acceptance import PINNED_POLICY, Acceptance
 from hdr.state.home import TASK, StateError, digest
@@ -28,6 +28,7 @@ class ActivePolicy:
         self.problems = data["problems"]
         self.is_unusable = data["is_unusable"]  # a file does not load, and has no accepted version
         self.settings = data["settings"]
+        self.limits = lowest_limits(*[policy.data["limits"] for policy in self.policies])
         self.programs = programs_of(self.policies)  # for `plan_call`
 
     @property

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import cast
 
 from hdr import __version__
-from hdr.gate.compiled_policy import Policy, Rule
+from hdr.gate.compiled_policy import Policy, Rule, lowest_limits
 from hdr.gate.judge import index_keys
 from hdr.gate.policy_data import (
     DecisionData,
@@ -78,6 +78,7 @@ class _PolicyBuilder:
         self.rules = [rule for name in pack_names() for rule in _pack_rules(name)]
         self.waivers: list[WaiverData] = []
         self.done: list[DoneData] = []
+        self.limits: dict[str, float] = {}
         self.programs: list[ProgramData] = []
         self.decisions: list[DecisionData] = []
         self.waiting: dict[str, str] = {}
@@ -104,6 +105,7 @@ class _PolicyBuilder:
         for number, waiver in enumerate(entries.waivers):
             self._add_waiver(waiver, ("waiver", number, "rule"))
         self.done += entries.done
+        self.limits = lowest_limits(self.limits, tables.get("limits", {}))
         self._apply_settings(tables)
         if tables.get("mode") == "warn":
             self.mode = "warn"
@@ -223,6 +225,7 @@ class _PolicyBuilder:
             "vocabulary": marshal.dumps(_vocabulary(rules, self.waivers)),
             "waivers": self.waivers,
             "done": self.done,
+            "limits": self.limits,
             "programs": self.programs,
             "decisions": self.decisions,
             "settings": cast(PolicySettings, self.settings),  # the schema gave it these keys and types

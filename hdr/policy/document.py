@@ -50,6 +50,7 @@ class DoneTable(TypedDict):
     id: str
     command: str
     when: NotRequired[list[str]]
+    before: NotRequired[list[str]]
 
 
 class PolicyTables(TypedDict, total=False):
@@ -62,6 +63,7 @@ class PolicyTables(TypedDict, total=False):
     rule: list[RuleTable]
     waiver: list[WaiverTable]
     done: list[DoneTable]
+    limits: dict[str, float]
     program: list[Entry]
     output: dict[str, SettingValue]
     journal: dict[str, SettingValue]

@@ -110,7 +110,7 @@ class PolicyEntries:
                 return compile_paths(value, absolute=self.origin != "project")
             except ValueError as error:
                 raise _InvalidKey(key, str(error)) from None
-        if key in (*matcher_keys(value_type="commands"), "commands"):
+        if key in (*matcher_keys(value_type="commands"), "commands", "before"):
             return [_command_words(key, command) for command in value]
         if key == "host":
             # People paste whole URLs, so the scheme, port and path are dropped.

@@ -28,6 +28,9 @@ def loosenings(old: Policy, new: Policy) -> list[str]:
     for done in old.data["done"]:
         if not any(_done_covers(other, done) for other in new.data["done"]):
             found.append(f"the check {done['id']} is removed or changed")
+    for name, limit in old.data["limits"].items():
+        if new.data["limits"].get(name, float("inf")) > limit:
+            found.append(f"[limits] {name} is raised or removed")
     found += _program_loosenings(old.data["programs"], new.data["programs"])
     new_checks = {decision["id"]: repr(decision["check"]) for decision in new.decisions}
     for decision in old.decisions:
@@ -123,7 +126,8 @@ def _waiver_covers(old: WaiverData, new: WaiverData) -> bool:
 
 def _done_covers(new: DoneData, old: DoneData) -> bool:
     """Whether the new check demands the same command whenever the old one does."""
-    return new["command"] == old["command"] and _scope_includes(new, old, "when")
+    is_due_as_often = all(command in new.get("before", []) for command in old.get("before", []))
+    return new["command"] == old["command"] and is_due_as_often and _scope_includes(new, old, "when")
 
 
 def _scope_includes(wide: Mapping[str, object], narrow: Mapping[str, object], key: str) -> bool:

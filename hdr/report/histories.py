@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from hdr.events import Call
 from hdr.harnesses import decode
-from hdr.harnesses.profile import all_profiles
+from hdr.harnesses.profile import all_profiles, profile_of
 from hdr.harnesses.transcript import PastCall, Transcript, UsageTotals
 from hdr.repo import find_root
 from hdr.report import model
@@ -28,13 +28,16 @@ _LAG_SECONDS = 60
 
 
 class Histories:
-    """The sessions of every harness since a time, under `root` or anywhere, oldest first."""
+    """The sessions of one harness or of all since a time, under `root` or anywhere, oldest first."""
 
-    def __init__(self, environ: Mapping[str, str], since: float = 0, root: str | None = None) -> None:
+    def __init__(
+        self, environ: Mapping[str, str], since: float = 0, root: str | None = None, harness: str = ""
+    ) -> None:
         self.transcripts: list[Transcript] = []
         self.problems: list[str] = []
         self._environ = environ
-        self._readers = {each.facts.name: each.transcripts for each in all_profiles() if each.transcripts}
+        profiles = [profile_of(harness)] if harness else all_profiles()
+        self._readers = {each.facts.name: each.transcripts for each in profiles if each.transcripts}
         for reader in self._readers.values():
             try:
                 found = reader.find_sessions(environ, since, root)

@@ -28,11 +28,19 @@ class SessionData(TypedDict, total=False):
     told: str  # short digests of the notices that are shown only once
     held: list[str]  # notes for the agent that wait for an event whose reply can carry them
     blocks: int  # how many times in a row Stop was blocked
+    subagents: int  # how many it has started
+    worked: float  # the seconds for which the agent has worked, without those between its turns
+    idle: bool  # the last event began or ended a turn
+    calls: str  # short digests of the latest different calls
+    repeats: dict[str, tuple[str, int]]  # by those: a digest of the result, and how often it has come
     elsewhere: list[str]  # the roots of other work trees that its calls reached
 
 
 # A harness that crashes sends no last event, so a session with no event for this long counts as over.
 MAX_IDLE_SECONDS = 6 * 3600
+WORKING_EVENTS = ("before", "after", "batch_end")
+# An interrupted turn sends no event. So a longer pause between two calls is taken to be a person's.
+_MAX_THINKING_SECONDS = 600
 
 
 class Session:
@@ -59,6 +67,12 @@ class Session:
     @property
     def is_live(self) -> bool:
         return not self.data.get("ended") and time.time() - self.data.get("seen", 0.0) < MAX_IDLE_SECONDS
+
+    def working_seconds(self, event_kind: str) -> float:
+        """For how long the agent has worked, up to an event of this kind that happens now."""
+        pause = 0.0 if self.data.get("idle", True) else max(time.time() - self.data.get("seen", 0.0), 0.0)
+        longest = MAX_IDLE_SECONDS if event_kind == "after" else _MAX_THINKING_SECONDS
+        return self.data.get("worked", 0.0) + (min(pause, longest) if event_kind in WORKING_EVENTS else 0.0)
 
     def __enter__(self) -> Session:
         lock = self.folder.lock()

@@ -17,7 +17,8 @@ def briefing(workspace: Workspace) -> list[str]:
     lines = []
     for check in active_policy(workspace).done[:_MAX_BRIEFED_CHECKS]:
         files = short_list(check.when.texts) if check.when else "files"
-        demand = f"After changing {files}, `{check.command}` must pass before you stop."
+        also = "".join([f" or run `{' '.join(words)}`" for words in check.before])
+        demand = f"After changing {files}, `{check.command}` must pass before you stop{also}."
         lines.append(f"{demand} Do not hide its exit status.")
     if task := current_task(workspace):
         checks = "".join([f" `{check}` must pass." for check in task["checks"]])
