@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from hdr.effects.model import Effect, Loss
+from hdr.effects.model import Branches, Effect, Loss
 from hdr.gate.compiled_policy import Policy, Rule
 from hdr.gate.judge import Facts, ProjectPaths, judge
 from hdr.gate.record import Answers
@@ -74,6 +74,13 @@ class LiveFacts:
         found = timed_regex.search(pattern, effect.edit.added_text((current or b"").decode(errors="replace")))
         self.answers.adds_text.setdefault(id(effect), {})[pattern] = found
         return found
+
+    def branches(self, effect: Effect) -> Branches:
+        if id(effect) not in self.answers.branches:
+            from hdr.effects.git.outgoing import branches_of
+
+            self.answers.branches[id(effect)] = branches_of(effect, self._workspace)
+        return self.answers.branches[id(effect)]
 
 
 def _files_under(path: str) -> list[str]:

@@ -95,6 +95,8 @@ class WorkTree:
         self._statuses: dict[tuple[str, ...], Status] = {}
         self._started: dict[tuple[str, ...], ChildProcess] = {}
         self._failure: GitError | None = None
+        self._refs: dict[str, str] | None = None
+        self._settings: dict[str, list[str]] | None = None
 
     @cached_property
     def git_dir(self) -> str:
@@ -135,8 +137,36 @@ class WorkTree:
     def discard_status(self) -> None:
         """Drop the cached `git status`, and end one that is still running."""
         self._statuses.clear()
+        self._refs = self._settings = None
         while self._started:
             self._started.popitem()[1].close()
+
+    def branch(self) -> str:
+        """The branch that is checked out or is being rebased, or an empty string."""
+        for name in ("HEAD", "rebase-merge/head-name", "rebase-apply/head-name"):
+            text = os.fsdecode(read_bytes(f"{self.git_dir}/{name}") or b"").removeprefix("ref: ").strip()
+            if text == "refs/heads/.invalid":  # the refs are in a reftable, which only git reads
+                text = os.fsdecode(self.try_git("symbolic-ref", "-q", "HEAD") or b"").strip()
+            if text.startswith("refs/heads/"):
+                return text.removeprefix("refs/heads/")
+        return ""
+
+    def refs(self) -> dict[str, str]:
+        """Every ref by its full name. The value is the ref that it points to, if it is a symbolic one."""
+        if self._refs is None:
+            lines = os.fsdecode(self.git("for-each-ref", "--format=%(refname) %(symref)")).split("\n")
+            self._refs = {name: target for name, _, target in [line.partition(" ") for line in lines] if name}
+        return self._refs
+
+    def settings(self) -> dict[str, list[str]]:
+        """All values of git's settings, by lower-case key. The one that counts is the last."""
+        if self._settings is None:
+            settings: dict[str, list[str]] = {}
+            for entry in self.paths("config", "-z", "--list"):
+                key, has_value, value = entry.partition("\n")
+                settings.setdefault(key.lower(), []).append(value if has_value else "true")
+            self._settings = settings
+        return self._settings
 
     def commit_of(self, revision: str) -> str | None:
         found = self.try_git("rev-parse", "--verify", "-q", "--end-of-options", f"{revision}^{{commit}}")

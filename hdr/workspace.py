@@ -20,6 +20,7 @@ class Workspace:
         root = find_root(self.cwd)
         self.tree = WorkTree(root, environ, timeout) if root else None
         self.root = root or self.cwd
+        self._other_trees: dict[str, WorkTree] = {}
         self.state = State(environ)
         # hdr's stored state for this work tree. Lock it before a session, never after.
         self.tree_state = self.state.tree(self.root)
@@ -37,6 +38,14 @@ class Workspace:
         if self.tree is None:
             raise HdrError(f"{self.cwd} is not in a Git repository", hint="Name one with --root DIR.")
         return self.tree
+
+    def tree_at(self, root: str) -> WorkTree:
+        """The work tree at `root`. Those who ask for the same one share its `git status`."""
+        if self.tree and root == self.root:
+            return self.tree
+        if root not in self._other_trees:
+            self._other_trees[root] = WorkTree(root, self.environ)
+        return self._other_trees[root]
 
     def relative(self, path: str) -> str:
         return relative(path, self.root)

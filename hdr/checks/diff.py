@@ -7,7 +7,8 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from hdr.apply_policy import judge_effects
-from hdr.effects.model import Effect, Loss
+from hdr.effects.git.outgoing import branches_of
+from hdr.effects.model import Branches, Effect, Loss
 from hdr.gate.compiled_policy import Policy
 from hdr.gate.verdict import Verdict
 from hdr.policy.compile import compile_policy
@@ -160,6 +161,9 @@ class Diff:
 
     def files_shown(self, effect: Effect, files: list[str]) -> list[str]:
         return []
+
+    def branches(self, effect: Effect) -> Branches:
+        return branches_of(effect, self.workspace)
 
     def adds_text(self, effect: Effect, pattern: str) -> bool:
         path = self.workspace.relative(effect.path or "")

@@ -72,6 +72,7 @@ class ShellPlanner:
     def _plan_command(self, command: Command, *, is_nested: bool) -> None:
         state, run = self._state, _run_of(command)
         state.start_command(command)
+        run.git = state.last_git
         if is_nested:
             run.spans = [None] * len(run.words)
         invocation = Invocation(self, state, command, run, command.entry)

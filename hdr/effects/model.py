@@ -2,15 +2,29 @@
 
 from __future__ import annotations
 
-from hdr.util.hints import TYPE_CHECKING, Literal, Mapping, Sequence, fast_dataclass
+from hdr.util.hints import (
+    TYPE_CHECKING,
+    Callable,
+    Literal,
+    Mapping,
+    Sequence,
+    cached_property,
+    fast_dataclass,
+)
 
 if TYPE_CHECKING:
+    from hdr.repo import WorkTree
+    from hdr.shell.options import Options
     from hdr.util.edits import FileEdit
 
 
 EffectKind = Literal["use", "run", "read", "write", "delete", "discard", "connect", "act"]
 
 CHANGING_KINDS = ("write", "delete", "discard")
+ANY_NAME = "*"  # in a branch's name, a part that is known only at run time. No real name can contain it
+DEFAULT_BRANCH = "<default>"  # in a rule's `branch`, the repository's default branch
+
+Pathspec = tuple[Sequence[str], str]  # git's magic words, and an absolute path or pattern
 
 
 @fast_dataclass
@@ -29,9 +43,40 @@ class Run:
     opaque: bool = False  # it may write anywhere
     status_visible: bool = False  # the call cannot succeed unless this run does
     variables: Mapping[str, str] = {}  # set for it by the text; may hold secrets, so never stored
+    git: GitStep | None = None  # the last git command that changes something, up to this run; never stored
 
     def __post_init__(self) -> None:
         self.folder = self.folder or self.cwd
+
+
+@fast_dataclass
+class GitStep:
+    """A git command that changes something. `effects/git/outgoing.py` follows a call's steps on demand."""
+
+    subcommand: str
+    arguments: Options
+    run: Run
+    tree: WorkTree | None  # None if the work tree does not exist yet, or is in an unknown place
+    place: str | None  # the work tree's root, or else the command's folder
+    settings: Mapping[str, str]  # from the command line and from earlier `git config` commands
+    must_succeed: bool  # the call's later commands run only if it does
+    previous: GitStep | None
+    earlier_effects: Sequence[Effect]
+    pathspecs: Sequence[Pathspec] = ()
+    new_tree: str = ""  # the folder that `git worktree add`, `git clone` or `git init` makes
+
+
+@fast_dataclass
+class Branches:
+    """The branches on which an effect lands."""
+
+    names: Sequence[str]
+    find_defaults: Callable[[], Sequence[str]] = list
+
+    @cached_property
+    def defaults(self) -> Sequence[str]:
+        """The names that the repository's default branch may have."""
+        return self.find_defaults()
 
 
 @fast_dataclass

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from hdr.effects.model import Effect, EffectKind, Run
+from hdr.effects.model import Effect, EffectKind, GitStep, Run
 from hdr.util.edits import FileEdit
 from hdr.util.hints import TYPE_CHECKING, Literal, Sequence, fast_dataclass
 from hdr.util.paths import is_under
@@ -78,6 +78,7 @@ class PlanState:
         self.aliases: dict[str, str] = {}  # a new name, by `mv` or `ln -s`, and the path that it stands for
         self.links: set[str] = set()  # the aliases that are symbolic links
         # What earlier commands do with git.
+        self.last_git: GitStep | None = None
         self.clones: set[str] = set()  # made by `git init`, `git clone` or `git worktree add`
         self.new_repositories: set[str] = set()  # made by `git init`
         self.git_settings: dict[str, str] = {}  # set by `git config`

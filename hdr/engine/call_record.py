@@ -11,6 +11,7 @@ from hdr.gate.matchers import program_names
 from hdr.gate.record import flags_among, to_record
 from hdr.gate.verdict import Hit
 from hdr.policy.active import active_policy
+from hdr.repo import GitError
 from hdr.secrets.masking import redact
 from hdr.state.session import Session
 from hdr.util.hints import TYPE_CHECKING, Sequence
@@ -59,9 +60,12 @@ class CallDescriber:
     def journal_record(self, call: Call, assessment: Assessment, step: Step) -> CallRecord:
         plan, verdict = assessment.plan, assessment.verdict
         # With these, `hdr replay` can judge the call again under another policy.
+        branch = self._look_up_branches(assessment)
         answers = assessment.facts.answers
         effects, facts = to_record(assessment.effects, answers, verdict, self._words_for_replay)
         facts["partial"] |= self.omits_arguments
+        if branch is not None:
+            facts["branch"] = branch
         return {
             "type": "call",
             "step": step.number,
@@ -80,6 +84,17 @@ class CallDescriber:
             "effects": effects,
             "facts": facts,
         }
+
+    def _look_up_branches(self, assessment: Assessment) -> str | None:
+        """Ask where each commit and push lands, for a later policy. Returns the checked-out branch."""
+        tree = self._workspace.tree
+        try:
+            for effect in assessment.effects:
+                if effect.kind == "act" and effect.name.startswith("git."):
+                    assessment.facts.branches(effect)
+            return tree.branch() if tree else ""
+        except (GitError, OSError):
+            return None
 
     def summary(self, call: Call, plan: Plan, rewritten: str | None = None) -> str:
         """The call in one line: its command, or its tool with the paths and URLs."""

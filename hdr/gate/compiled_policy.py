@@ -81,6 +81,7 @@ class Rule:
         self.content = fields.get("content", "")
         self.effect = fields.get("effect", [])
         self.loss = fields.get("loss", [])
+        self.branch = fields.get("branch", [])
         self.unless_command = fields.get("unless_command", [])
         self.unless_flags = fields.get("unless_flags", [])
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hdr.effects.model import CHANGING_KINDS, Effect, Loss
+from hdr.effects.model import CHANGING_KINDS, Branches, Effect, Loss
 from hdr.gate.compiled_policy import PathSet, Policy, Rule, Waiver
 from hdr.gate.matchers import matches_command, program_names, satisfies_matchers
 from hdr.gate.verdict import Hit, Verdict
@@ -31,6 +31,9 @@ class Facts(Protocol):
 
     def adds_text(self, effect: Effect, pattern: str) -> bool:
         """Whether a write is known to add text that matches the regular expression."""
+
+    def branches(self, effect: Effect) -> Branches:
+        """Where a commit or a push lands. For other effects, the branch that is checked out."""
 
 
 @fast_dataclass
@@ -170,7 +173,12 @@ class RuleTester:
                 return None
         paths = [effect.path] if effect.path else []
         try:
-            return self._test_with_facts(rule, effect, paths)
+            hit = self._test_with_facts(rule, effect, paths)
+            if hit and rule.branch:
+                from hdr.gate.branch_matcher import narrow_by_branch
+
+                return narrow_by_branch(hit, self.facts.branches(effect))
+            return hit
         except HdrError as error:
             return Hit(rule, effect, paths, lookup_error=str(error))
 

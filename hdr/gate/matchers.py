@@ -72,6 +72,7 @@ MATCHERS = (
     Matcher("content", "adding", "regex", "selects", lambda regex, effect, _: effect.kind == "write"),
     Matcher("effect", "effect", "names", "selects", _has_effect_name),
     Matcher("loss", "losing", "names", "narrows"),
+    Matcher("branch", "on", "names", "narrows"),
     Matcher("unless_command", "unless by", "commands", "exempts", _runs_command),
     Matcher("unless_flags", "unless with", "flags", "exempts", _has_any_flag),
 )

@@ -10,7 +10,17 @@ from hdr.util.jsontext import Json
 
 PathKey = Literal["read", "write", "create", "delete"]
 MatcherKey = Literal[
-    PathKey, "command", "flags", "tool", "host", "content", "effect", "loss", "unless_command", "unless_flags"
+    PathKey,
+    "branch",
+    "command",
+    "flags",
+    "tool",
+    "host",
+    "content",
+    "effect",
+    "loss",
+    "unless_command",
+    "unless_flags",
 ]
 
 
@@ -39,6 +49,7 @@ class PlainRuleKeys(TypedDict, total=False):
     content: str
     effect: list[str]
     loss: list[str]
+    branch: list[str]
 
 
 class RuleData(PlainRuleKeys, total=False):

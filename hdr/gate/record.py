@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hdr.effects.model import Effect, EffectKind, Loss, Run
+from hdr.effects.model import Branches, Effect, EffectKind, Loss, Run
 from hdr.gate.verdict import Verdict
 from hdr.util.hints import Callable, NotRequired, Required, Sequence, TypedDict, cast, fast_dataclass
 from hdr.util.text import truncate
@@ -29,6 +29,8 @@ class StoredEffect(TypedDict, total=False):
     picked: list[str]  # the answer of `files_changed` or `files_shown`
     loss: StoredLoss
     adds: dict[str, bool]  # the answers of `adds_text`, by pattern
+    branches: list[str]  # the answer of `branches`
+    default_branches: list[str]
 
 
 class StoredRun(TypedDict):
@@ -41,6 +43,7 @@ class StoredRun(TypedDict):
 class StoredFacts(TypedDict, total=False):
     runs: list[StoredRun]
     files: dict[str, list[str]]  # the answers of `files_under`
+    branch: str  # checked out in the project when the call began; empty if none was
     partial: bool  # some effects or paths were left out
 
 
@@ -57,6 +60,7 @@ class Answers:
     files_under: dict[str, list[str]] = {}
     selected_files: dict[int, list[str]] = {}  # from `files_changed` and `files_shown`
     adds_text: dict[int, dict[str, bool]] = {}
+    branches: dict[int, Branches] = {}
 
 
 def to_record(
@@ -87,6 +91,10 @@ def to_record(
             stored["loss"] = {"kind": loss.kind, "paths": shorten(loss.paths)}
         if id(effect) in answers.adds_text:
             stored["adds"] = answers.adds_text[id(effect)]
+        if branches := answers.branches.get(id(effect)):
+            stored["branches"] = list(branches.names)
+            if "defaults" in vars(branches):  # a rule has asked for them
+                stored["default_branches"] = list(branches.defaults)
     files = {folder: shorten(paths) for folder, paths in answers.files_under.items()}
     stored_runs = [_store_run(run, words_of(run)) for run in runs.values()]
     return stored_effects, {"runs": stored_runs, "files": files, "partial": is_partial}

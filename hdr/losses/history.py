@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from hdr.effects.model import NO_LOSS, DroppedRefs, DroppedStash, Loss
-from hdr.losses.places import tree_at
 from hdr.repo import WorkTree
 from hdr.shell.globs import matches
 from hdr.util.paths import read_bytes
@@ -21,7 +20,7 @@ def loss_of_refs(dropped: DroppedRefs | DroppedStash, detail: str, workspace: Wo
         return Loss("unknown", (), detail)
     if not root:
         return NO_LOSS
-    tree = tree_at(root, workspace)
+    tree = workspace.tree_at(root)
     if isinstance(dropped, DroppedStash):
         return _loss_of_stash(dropped, detail, tree)
     return _loss_of_branches(dropped, tree)
@@ -103,7 +102,7 @@ def _is_merged_by_content(tree: WorkTree, ref: str) -> bool:
 
 def loss_of_repository(root: str, workspace: Workspace) -> Loss:
     """The loss from removing a whole repository: the commits that none of its remotes has."""
-    tree = tree_at(root, workspace)
+    tree = workspace.tree_at(root)
     local = _refs(tree, "refs/heads", "refs/stash")
     if commits := _count_unique_commits(tree, local, _refs(tree, "refs/remotes")):
         return Loss("history", [root], f"it holds {pluralize(commits, 'commit')} that no remote has")

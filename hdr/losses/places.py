@@ -6,7 +6,7 @@ import os
 
 from hdr.harnesses import is_harness_scratch
 from hdr.path_kinds import TEMP_FOLDERS
-from hdr.repo import WorkTree, find_root
+from hdr.repo import find_root
 from hdr.util.paths import is_under, xdg_folder
 from hdr.workspace import Workspace
 
@@ -51,11 +51,6 @@ def is_system_file(path: str, workspace: Workspace) -> bool:
         return False
     is_disposable = is_temp(path, workspace) or is_scratch(path, workspace)
     return not (is_disposable or "-packages/" in path or find_root(path))
-
-
-def tree_at(root: str, workspace: Workspace) -> WorkTree:
-    """The work tree at `root`. For the project it is the workspace's own, which shares its `git status`."""
-    return workspace.tree if workspace.tree and root == workspace.root else WorkTree(root, workspace.environ)
 
 
 def _has_project(workspace: Workspace) -> bool:

@@ -29,7 +29,7 @@ class _TreeCache:
     def __init__(self, root: str, workspace: Workspace) -> None:
         self._workspace = workspace
         self.root = root
-        self.tree = places.tree_at(root, workspace)
+        self.tree = workspace.tree_at(root)
         self._fold = str.casefold if self.tree.ignores_case else str
         self._entries_by_prefix: dict[Status, dict[str, list[StatusEntry]]] = {}
 

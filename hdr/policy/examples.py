@@ -3,7 +3,8 @@
 import json
 from collections.abc import Mapping, Sequence
 
-from hdr.effects.model import Effect, Loss, Plan
+from hdr.effects.git.outgoing import branches_of
+from hdr.effects.model import ANY_NAME, Branches, Effect, Loss, Plan
 from hdr.effects.plan import plan_call
 from hdr.events import Call
 from hdr.gate.compiled_policy import Rule
@@ -39,6 +40,14 @@ class _WorstCaseFacts:
 
     def files_shown(self, effect: Effect, files: list[str]) -> list[str]:
         return []
+
+    def branches(self, effect: Effect) -> Branches:
+        """Unless the example says which branch it is on, it is on the rule's first."""
+        found = branches_of(effect, None)
+        first = self._rule.branch[0].replace("*", "x")
+        return Branches(
+            [first if name == ANY_NAME else name for name in found.names], lambda: [*found.defaults, first]
+        )
 
     def adds_text(self, effect: Effect, pattern: str) -> bool:
         return effect.edit is not None and timed_regex.search(pattern, effect.edit.added_text())

@@ -18,7 +18,7 @@ _WRITING_PREFIXES = ("--unset", "--edit", "--set", "--del", "--rem")
 _WRITING_FLAGS = ("-d", "-D", "-e", "-u", "-m", "-M")
 # The subcommands that each module of this package plans.
 _DISCARDS = "reset checkout restore switch clean read-tree checkout-index".split()
-_FILES = "rm mv add apply stash worktree submodule clone init".split()
+_FILES = "rm mv add stage apply stash worktree submodule clone init".split()
 _REFS = "branch tag update-ref reflog gc prune filter-branch filter-repo remote config".split()
 _COMMITS = "commit push send-pack merge rebase am cherry-pick revert pull bisect".split()
 # Settings and variables whose value git runs as a shell command.
@@ -36,6 +36,8 @@ def plan_git(invocation: Invocation) -> None:
         if _plan_reading(git):
             return
         invocation.run.opaque = True
+        if git.entry.name:
+            git.add_step()
         if planner := _planner_for(git.subcommand):
             planner(git, git.parse_subcommand())
             return

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from hdr.effects.invocation import Invocation
+from hdr.effects.model import GitStep
 from hdr.effects.plan_state import resolve
 from hdr.programs.catalogue import UNKNOWN_PROGRAM
 from hdr.repo import GitError, WorkTree, find_root
@@ -20,6 +21,8 @@ INDEX_COMMITTED = "the index holds nothing uncommitted"
 
 class GitCommand:
     """One git command. `call.cwd` and `call.words` are those of the subcommand."""
+
+    step: GitStep  # set by `add_step`
 
     def __init__(self, invocation: Invocation) -> None:
         self.invocation = invocation
@@ -75,6 +78,21 @@ class GitCommand:
         options = options_of(self.entry, self.invocation.words)
         self.invocation.run.flags = options.flags
         return options
+
+    def add_step(self) -> None:
+        """Put the command in the call's list of git commands that change something."""
+        invocation, state, root = self.invocation, self.state, self.root
+        self.step = state.last_git = invocation.run.git = GitStep(
+            "add" if self.subcommand == "stage" else self.subcommand,
+            options_of(self.entry, invocation.words),
+            invocation.run,
+            tree=state.workspace.tree_at(root) if root else None,
+            place=(invocation.cwd and os.path.realpath(invocation.cwd)) if root == "" else root,
+            settings=self.given_settings,
+            must_succeed=invocation.command.later_commands_need_it,
+            previous=state.last_git,
+            earlier_effects=list(state.effects),
+        )
 
     @property
     def root(self) -> str | None:

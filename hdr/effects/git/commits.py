@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 
 from hdr.effects.git.command import INDEX_COMMITTED, TRACKED_STAGED, UNTRACKED_STAGED, GitCommand
-from hdr.effects.git.pathspecs import WHOLE_TREE, discard
+from hdr.effects.git.pathspecs import WHOLE_TREE, discard, note_pathspecs
 from hdr.effects.model import GitSelection
-from hdr.repo import WorkTree
+from hdr.repo import GitError, WorkTree
 from hdr.shell.model import Command
 from hdr.shell.options import Options
 
@@ -21,6 +21,7 @@ _HOOK_VARIABLES = {
     "SKIP_SIMPLE_GIT_HOOKS": ("1", "true"),
     "OVERCOMMIT_DISABLE": ("1",),
 }
+_NO_COMMIT_OPTIONS = "--abort --quit --squash --no-commit --dry-run --edit-todo --show-current-patch".split()
 # The files in `.git` that exist while an operation is unfinished.
 _IN_PROGRESS_MARKERS = {
     "merge": ("MERGE_HEAD",),
@@ -54,6 +55,8 @@ def plan_commit(git: GitCommand, arguments: Options) -> None:
     if arguments.has("--dry-run"):
         return
     _plan_skipped_hooks(git, arguments, "-n")
+    note_pathspecs(git, WHOLE_TREE if arguments.has("--pathspec-from-file") else arguments.operands)
+    git.invocation.add_action("git.commit")
     if arguments.has("-p", "--patch", "--interactive"):
         return
     if arguments.operands:
@@ -77,23 +80,61 @@ def plan_push(git: GitCommand, arguments: Options) -> None:
     if arguments.operands and ":" in arguments.operands[0].text.partition("/")[0]:
         invocation.connect(arguments.operands[0].text)
     destination = "to " + (" ".join([word.source for word in arguments.operands]) or "the upstream branch")
+    invocation.add_action("git.push", destination)
     refspecs = [word.text for word in arguments.operands]
     mirrors = arguments.has("--mirror")
     for key, value in git.given_settings.items():
         if key.startswith("remote.") and key.endswith(".push"):
             refspecs.append(value)
         mirrors |= key.endswith(".mirror") and value != "false"
-    if arguments.has("-f", "--force") or mirrors or any(text.startswith("+") for text in refspecs):
+    is_forced = arguments.has("-f", "--force") or mirrors or any(text.startswith("+") for text in refspecs)
+    if is_forced or _is_forced_by_settings(git):
         invocation.add_action("git.force-push", destination)
+    if arguments.has("--force-with-lease"):
+        invocation.add_action("git.force-with-lease", destination)
     if arguments.has("-d", "--delete", "--prune") or any(text[:1] == ":" and text[1:] for text in refspecs):
         invocation.add_action("git.delete-remote", destination)
     else:
         git.note_kept(arguments.operands[1:])
 
 
+def _is_forced_by_settings(git: GitCommand) -> bool:
+    """Whether the repository's `remote.NAME.push` or `remote.NAME.mirror` forces the push."""
+    try:
+        keys = git.step.tree.settings() if git.step.tree else ()
+        if not any(key.startswith("remote.") and key.endswith((".push", ".mirror")) for key in keys):
+            return False
+        from hdr.effects.git.branches import branches_before
+        from hdr.effects.git.pushes import Push
+
+        return any(pushed.is_forced for pushed in Push(git.step, branches_before(git.step)).refs)
+    except GitError:
+        return False  # then git cannot push either
+
+
+def _adds_commits(git: GitCommand, arguments: Options) -> bool:
+    """Whether a merge or the like puts commits on a branch that the branch's own remote does not have."""
+    if arguments.has(*_NO_COMMIT_OPTIONS) or (
+        git.subcommand in ("cherry-pick", "revert") and arguments.has("-n")
+    ):
+        return False
+    if git.subcommand not in ("pull", "merge", "rebase"):
+        return True
+    if git.subcommand == "pull" and not arguments.operands[1:]:
+        return False
+    from hdr.effects.git.branches import branches_before
+
+    try:
+        return not branches_before(git.step).only_updates(git.step)
+    except GitError:
+        return True
+
+
 def plan_merge(git: GitCommand, arguments: Options) -> None:
     """Plan `merge`, or one of the subcommands that apply commits in the same way."""
     _plan_skipped_hooks(git, arguments)
+    if _adds_commits(git, arguments):
+        git.invocation.add_action("git.commit")
     if git.subcommand == "merge":
         git.note_kept(arguments.operands)
     for word in arguments.values("-x", "--exec"):

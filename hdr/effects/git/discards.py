@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from hdr.effects.git.command import GitCommand
-from hdr.effects.git.pathspecs import WHOLE_TREE, add_for_pathspecs, discard
+from hdr.effects.git.pathspecs import WHOLE_TREE, add_for_pathspecs, discard, note_pathspecs
 from hdr.effects.git.refs import plan_moved_branch
 from hdr.effects.model import Effect, GitSelection
 from hdr.effects.wildcards import has_wildcard
@@ -25,6 +25,7 @@ def plan_reset(git: GitCommand, arguments: Options) -> None:
     elif arguments.has("--merge"):
         discard(git, "tracked", WHOLE_TREE, GitSelection(staged=True, keeps_unstaged=True))
     else:
+        note_pathspecs(git, _revision_and_paths(git, arguments)[1])
         git.state.forget_saved()  # what was just staged or committed may be uncommitted again
         git.state.added = []
         git.state.unstaged |= not arguments.has("--soft", "--keep")
@@ -35,6 +36,7 @@ def plan_checkout(git: GitCommand, arguments: Options) -> None:
         plan_moved_branch(git, branch, arguments.operands[:1])
     revision, paths = _revision_and_paths(git, arguments)
     if paths and not arguments.has("-b", "-B", "--orphan"):
+        note_pathspecs(git, paths)
         _plan_path_checkout(git, arguments, revision, paths, staged=revision is not None)
     elif arguments.has("-f", "--force"):
         discard(git, "tracked", WHOLE_TREE, GitSelection(staged=True))
@@ -61,7 +63,7 @@ def _is_path(git: GitCommand, word: Word) -> bool:
     if word.text in (".", "..") or word.text.startswith((":", "./", "../", "/")) or has_wildcard(word.text):
         return True
     path = git.invocation.path(word)
-    if not (path and os.path.lexists(path)):
+    if not (path and (os.path.lexists(path) or path in git.state.written)):
         return False
     return not git.query("rev-parse", "--verify", "-q", "--end-of-options", f"{word.text}^{{commit}}")
 
@@ -87,6 +89,7 @@ def _lists_conflicts(word: Word) -> bool:
 
 def plan_restore(git: GitCommand, arguments: Options) -> None:
     staged = arguments.has("-S", "--staged")
+    note_pathspecs(git, arguments.operands)
     if staged and not arguments.has("-W", "--worktree"):
         git.state.unstaged = True
         return
@@ -118,6 +121,7 @@ def plan_clean(git: GitCommand, arguments: Options) -> None:
     selection.skips_folders = not (arguments.has("-d") or arguments.operands)
     selection.skips_repositories = force_count < 2
     paths = arguments.operands or [Word(".")]
+    note_pathspecs(git, paths)
     if not only_ignored:
         selection.excluded = [word.text for word in arguments.values("-e", "--exclude") if word.known]
         discard(git, "untracked", paths, selection)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from hdr.effects.git.command import TRACKED_STAGED, UNTRACKED_STAGED, GitCommand
-from hdr.effects.git.pathspecs import WHOLE_TREE, add_for_pathspecs, discard
+from hdr.effects.git.pathspecs import WHOLE_TREE, add_for_pathspecs, discard, note_pathspecs
 from hdr.effects.model import DroppedStash, Effect, GitSelection
 from hdr.effects.plan_state import resolve
 from hdr.shell.model import Word
@@ -16,6 +16,7 @@ from hdr.util.text import shell_word
 
 
 def plan_rm(git: GitCommand, arguments: Options) -> None:
+    note_pathspecs(git, arguments.operands)
     if arguments.has("--cached", "-n", "--dry-run"):
         return
     selection = GitSelection()
@@ -39,6 +40,7 @@ def plan_mv(git: GitCommand, arguments: Options) -> None:
 
 
 def plan_add(git: GitCommand, arguments: Options) -> None:
+    note_pathspecs(git, WHOLE_TREE if arguments.has("--pathspec-from-file") else arguments.operands)
     if arguments.has("-n", "--dry-run", "-p", "--patch", "-N", "--intent-to-add", "--pathspec-from-file"):
         return
     if arguments.has("-f", "--force"):
@@ -104,6 +106,7 @@ def plan_stash(git: GitCommand, arguments: Options) -> None:
 
 
 def _note_stashed(git: GitCommand, arguments: Options, paths: Sequence[Word]) -> None:
+    note_pathspecs(git, paths)
     if arguments.has("--pathspec-from-file"):
         return
     if not arguments.has("-k", "--keep-index", "-p", "--patch", "-S", "--staged"):
@@ -148,7 +151,8 @@ def _worktree_named(git: GitCommand, word: Word) -> Word:
 def _note_new_tree(git: GitCommand, places: list[Word]) -> None:
     for path in [git.invocation.path(word) for word in places]:
         if path and not os.path.exists(path):
-            git.state.clones.add(os.path.realpath(path))
+            git.step.new_tree = os.path.realpath(path)
+            git.state.clones.add(git.step.new_tree)
 
 
 def plan_clone(git: GitCommand, arguments: Options) -> None:
@@ -196,6 +200,7 @@ PLANNERS = {
     "rm": plan_rm,
     "mv": plan_mv,
     "add": plan_add,
+    "stage": plan_add,
     "apply": plan_apply,
     "stash": plan_stash,
     "worktree": plan_worktree,

@@ -10,7 +10,7 @@ from __future__ import annotations
 import os
 
 from hdr.effects.git.command import INDEX_COMMITTED, TRACKED_STAGED, UNTRACKED_STAGED, GitCommand
-from hdr.effects.model import Effect, GitSelection
+from hdr.effects.model import Effect, GitSelection, Pathspec
 from hdr.effects.plan_state import resolve
 from hdr.effects.wildcards import has_wildcard
 from hdr.shell.model import UNKNOWN, Word
@@ -78,6 +78,17 @@ def add_for_pathspecs(git: GitCommand, template: Effect, words: Sequence[Word]) 
         selection.whole_tree = True
 
 
+def note_pathspecs(git: GitCommand, words: Sequence[Word]) -> None:
+    """Record in the command's step which files it selects."""
+    root = git.step.place
+    if root and words:
+        cwd = os.path.realpath(git.invocation.cwd or root)
+        specs = [
+            spec for word in words for spec in _resolve(git, word, cwd if is_under(cwd, root) else root, root)
+        ]
+        git.step.pathspecs = specs or [(["exclude"], root)]  # an empty list would select everything
+
+
 def _is_pattern(path: str) -> bool:
     return has_wildcard(path) and not os.path.lexists(path)
 
@@ -88,7 +99,7 @@ def _literal_folder(path: str) -> str:
     return path
 
 
-def _resolve(git: GitCommand, word: Word, cwd: str, root: str) -> list[tuple[list[str], str]]:
+def _resolve(git: GitCommand, word: Word, cwd: str, root: str) -> list[Pathspec]:
     """For each pathspec that a word stands for: its magic, except `top`, and its absolute path or pattern."""
     if word.text.startswith(UNKNOWN) or (not word.known and word.text.startswith(":")):
         from hdr.effects.unresolved_paths import listed_for

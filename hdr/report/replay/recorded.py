@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import Any, cast
 
 from hdr.apply_policy import UNSURE_RULE, cannot_judge_verdict
-from hdr.effects.model import NO_LOSS, Effect, GitSelection, Loss, Run, Search
+from hdr.effects.git.branches import BranchState
+from hdr.effects.model import NO_LOSS, Branches, Effect, GitSelection, Loss, Run, Search
 from hdr.effects.plan import plan_call
 from hdr.events import Call
 from hdr.gate.compiled_policy import Policy, programs_of
@@ -14,6 +15,7 @@ from hdr.gate.judge import ProjectPaths, judge
 from hdr.gate.record import COPIED_FIELDS, StoredEffect, StoredFacts
 from hdr.gate.verdict import VERDICTS, Verdict
 from hdr.harnesses.transcript import SHAPE_ERRORS
+from hdr.repo import find_root
 from hdr.report.journal_lines import rule_ids
 from hdr.report.replay.model import Replay, ReplayBuilder, ReplayedCall, ReplayPolicies
 from hdr.report.sessions import SessionSelection
@@ -74,7 +76,7 @@ def _rejudge(
     workspace: Workspace, record: JsonObject, policies: Sequence[Policy]
 ) -> tuple[Verdict, list[str]]:
     """Judge a journal's `call` line again. Also returns the facts that a rule needed and the line lacks."""
-    facts = RecordedFacts(record.get("effects", []), record.get("facts", {}))
+    facts = RecordedFacts(record.get("effects", []), record.get("facts", {}), workspace)
     project = ProjectPaths(record["root"], workspace.home, ignore_case=workspace.ignores_case)
     verdict = judge(facts.effects, policies, facts, project, record["time"][:10])
     if any(rule["id"] == UNSURE_RULE for rule in record.get("rules", ())):
@@ -110,7 +112,7 @@ def _newly_described_effects(
 class RecordedFacts:
     """The effects of a journal line, and `Facts` that give the answers stored in that line."""
 
-    def __init__(self, effects: Sequence[StoredEffect], facts: StoredFacts) -> None:
+    def __init__(self, effects: Sequence[StoredEffect], facts: StoredFacts, workspace: Workspace) -> None:
         runs = [
             Run(run["words"], flags=run["flags"], is_wrapper=run["wrapper"], remote="remote" in run)
             for run in facts.get("runs", ())
@@ -120,6 +122,9 @@ class RecordedFacts:
         self.is_partial = facts.get("partial", False)
         self._stored = {id(effect): stored for effect, stored in zip(self.effects, effects, strict=True)}
         self._files = facts.get("files", {})
+        self._workspace = workspace
+        may_switch = any(run.words[:2] in (["git", "switch"], ["git", "checkout"]) for run in runs)
+        self._branch = None if may_switch else facts.get("branch")  # checked out during the whole call
 
     def loss(self, effect: Effect) -> Loss:
         if loss := self._stored[id(effect)].get("loss"):
@@ -148,6 +153,23 @@ class RecordedFacts:
         if "picked" not in stored:
             self.missing.append(f"what the search of {effect.path} found")
         return [file for file in files if file in stored.get("picked", ())]
+
+    def branches(self, effect: Effect) -> Branches:
+        stored, workspace = self._stored[id(effect)], self._workspace
+        names = stored.get("branches")
+        if names is None:
+            is_here = not effect.path or find_root(effect.path) in (None, workspace.root)
+            if (
+                self._branch is None
+                or not is_here
+                or (effect.kind == "act" and effect.name.startswith("git."))
+            ):
+                self.missing.append("on which branch it happened")
+                return Branches([])
+            names = [self._branch] if self._branch else []
+        # A repository hardly ever changes its default branch, so today's answer will do.
+        today = BranchState(workspace.tree, "")
+        return Branches(names, lambda: stored.get("default_branches") or today.default_branches())
 
     def adds_text(self, effect: Effect, pattern: str) -> bool:
         stored = self._stored[id(effect)]

@@ -4,7 +4,8 @@ import os
 from collections import Counter
 
 from hdr.apply_policy import LiveFacts, judge_effects
-from hdr.effects.model import CHANGING_KINDS, Effect, Loss, Plan
+from hdr.effects.git.outgoing import branches_of
+from hdr.effects.model import ANY_NAME, CHANGING_KINDS, Branches, Effect, Loss, Plan
 from hdr.effects.plan import plan_call
 from hdr.events import Call
 from hdr.gate.compiled_policy import Policy, programs_of
@@ -214,6 +215,16 @@ class _AssumedFacts:
 
     def files_shown(self, effect: Effect, files: list[str]) -> list[str]:
         return LiveFacts(self._workspace).files_shown(effect, files) if self._is_worst_case else []
+
+    def branches(self, effect: Effect) -> Branches:
+        found = branches_of(effect, None)
+        known = [name for name in found.names if ANY_NAME not in name]
+        if known == found.names:
+            return found
+        self.unknowns[id(effect)] = "which branch was checked out"
+        return Branches(
+            [*found.names, *found.defaults] if self._is_worst_case else known, found.find_defaults
+        )
 
     def adds_text(self, effect: Effect, pattern: str) -> bool:
         return effect.edit is not None and timed_regex.search(pattern, effect.edit.added_text())
