@@ -14,6 +14,7 @@ from hdr.util.hints import (
 
 if TYPE_CHECKING:
     from hdr.repo import WorkTree
+    from hdr.shell.model import Command
     from hdr.shell.options import Options
     from hdr.util.edits import FileEdit
 
@@ -150,6 +151,14 @@ class DroppedStash:
 
 
 @fast_dataclass
+class ProcessEnding:
+    """A command that signals processes. Which ones is looked up only when a rule asks for the loss."""
+
+    command: Command
+    as_root: bool  # the call uses `sudo` or the like, so it reaches other users' processes
+
+
+@fast_dataclass
 class Effect:
     """One thing that a call would do.
 
@@ -171,13 +180,16 @@ class Effect:
     detail: str = ""  # a few words for a message: a branch, a table, the unresolved text
     by: Run | None = None  # the run that causes it; None for a tool other than the shell
     named_path: str | None = None  # the path as written, if a symlink led elsewhere; rules see both
-    creates: bool = False  # nothing is at `path` yet
+    creates: bool = False  # nothing is at `path` yet; for `use`, the tool may store or send its arguments
     recursive: bool = False  # it also affects everything under `path`
-    edit: FileEdit | None = None  # the text that would be written, where that is known
+    edit: FileEdit | None = (
+        None  # the text that would be written, if known; for `use`, an MCP tool's arguments
+    )
     search: Search | None = None  # for a read of a folder by a search
     unknown_path: UnknownPath | None = None  # for a write or delete with no `path`
     git: GitSelection | None = None  # for a change whose files git selects: a discard, or `git rm`
     dropped: DroppedRefs | DroppedStash | None = None  # for `git.drop-ref` and `git.drop-stash`
+    ends: ProcessEnding | None = None  # for `process.end`
     remote_path: str | None = None  # for `files.remote-delete`, with `*` for unknown parts
 
     def __post_init__(self) -> None:
@@ -233,7 +245,7 @@ class Loss:
     |--------------|----------------------------------------------------------------------------|
     | `nothing`    | build output, temporary files, files that Git holds unchanged              |
     | `agent`      | named files whose only uncommitted changes are an agent's                  |
-    | `person`     | a person's uncommitted work, or anyone's across the whole tree             |
+    | `person`     | a person's uncommitted work or process, or anyone's work across the tree   |
     | `local-data` | ignored files that no tool recreates                                       |
     | `outside`    | data outside the project                                                   |
     | `history`    | stashes, commits that no other ref holds, a repository's own files         |

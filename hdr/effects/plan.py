@@ -7,8 +7,11 @@ import os
 from hdr.effects.model import Effect, Plan, Search
 from hdr.effects.plan_state import PlanState, absolute, host_of
 from hdr.events import READING_TOOLS, Call
-from hdr.util.hints import Mapping, Sequence
+from hdr.util.hints import TYPE_CHECKING, Mapping, Sequence
 from hdr.workspace import Workspace
+
+if TYPE_CHECKING:
+    from hdr.programs.catalogue import Catalogue
 
 _HARMLESS_TOOLS = (*READING_TOOLS, "web", "subagent")  # these change no file themselves
 
@@ -18,7 +21,7 @@ def plan_call(
 ) -> Plan:
     """Return what the call would do. This looks at the project's files and changes none.
 
-    `programs` has the `[[program]]` entries of the policy.
+    `programs` has the `[[program]]` and `[[tool]]` entries of the policy.
     """
     state = PlanState(workspace)
     state.shows_content = call.tool in ("read", "search", "list")
@@ -26,17 +29,18 @@ def plan_call(
     cwd = os.path.realpath(absolute(call.cwd, workspace.cwd))
     if call.tool == "shell":
         from hdr.effects.commands import ShellPlanner
-        from hdr.programs.catalogue import built_in_catalogue
 
-        catalogue = built_in_catalogue(workspace.state.cache, store=workspace.in_hook)
-        catalogue.added_entries = programs or {}
-        ShellPlanner(state, catalogue).plan_text(call.command, cwd)
+        ShellPlanner(state, _catalogue(workspace, programs)).plan_text(call.command, cwd)
     elif call.tool in ("read", "search"):
         _plan_reading(state, call, cwd)
     elif call.tool not in _HARMLESS_TOOLS and not call.edits:
         state.opaque = True
         for path in call.paths:
             state.effect_on("read", absolute(path, cwd))
+        if call.tool.startswith("mcp:"):
+            from hdr.effects.mcp_tools import plan_tool
+
+            plan_tool(state, call, cwd, _catalogue(workspace, programs), use=state.effects[0])
     state.add_edits(call.edits, cwd)
     for url in call.urls:
         if url.startswith("file:///"):
@@ -45,6 +49,14 @@ def plan_call(
             state.effects.append(Effect("connect", name=host))
     background = state.background or call.background
     return Plan(state.effects, state.opaque, background, state.shows_content, state.removes_ignored)
+
+
+def _catalogue(workspace: Workspace, programs: Mapping[str, Sequence[bytes]] | None) -> Catalogue:
+    from hdr.programs.catalogue import built_in_catalogue
+
+    catalogue = built_in_catalogue(workspace.state.cache, store=workspace.in_hook)
+    catalogue.added_entries = programs or {}
+    return catalogue
 
 
 def _plan_reading(state: PlanState, call: Call, cwd: str) -> None:

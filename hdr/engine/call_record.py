@@ -103,6 +103,8 @@ class CallDescriber:
                 return self._family(call, plan)
             return self.redacted(_without_content(rewritten or call.command, plan), _MAX_COMMAND)
         paths = [os.path.join(call.cwd, path) for path in (*call.paths, *[edit.path for edit in call.edits])]
+        if call.tool.startswith("mcp:"):
+            paths += plan.targets
         urls = [] if self.omits_arguments else list(call.urls)
         return self.redacted(
             " ".join([call.native_tool, *map(self._workspace.relative, paths), *urls]), _MAX_TOOL_SUMMARY

@@ -129,7 +129,7 @@ def index_keys(rule: Rule) -> list[str]:
     if rule.effect:
         return [f"effect:{effect.partition(':')[0]}" for effect in rule.effect]
     if rule.host or rule.content:
-        return ["effect:connect" if rule.host else "effect:write"]
+        return ["effect:connect"] if rule.host else ["effect:write", "effect:use"]
     if rule.command:
         return ["effect:run" if "*" in words[0] else f"run:{words[0]}" for words in rule.command]
     return ["effect:run" if rule.flags else "effect:use"]

@@ -51,6 +51,10 @@ def _uses_tool(patterns: list[str], _: Effect, call_effects: Sequence[Effect]) -
     return False
 
 
+def _carries_text(_: str, effect: Effect, __: Sequence[Effect]) -> bool:
+    return effect.kind == "write" or (effect.kind == "use" and effect.edit is not None)
+
+
 def _contacts_host(patterns: list[str], effect: Effect, _: Sequence[Effect]) -> bool:
     """A name includes its subdomains. The last pattern that matches decides, and `!` negates it."""
     if effect.kind != "connect":
@@ -69,7 +73,7 @@ MATCHERS = (
     Matcher("flags", "with", "flags", "narrows", _has_any_flag),
     Matcher("tool", "use", "names", "selects", _uses_tool),
     Matcher("host", "contact", "names", "selects", _contacts_host),
-    Matcher("content", "adding", "regex", "selects", lambda regex, effect, _: effect.kind == "write"),
+    Matcher("content", "adding", "regex", "selects", _carries_text),
     Matcher("effect", "effect", "names", "selects", _has_effect_name),
     Matcher("loss", "losing", "names", "narrows"),
     Matcher("branch", "on", "names", "narrows"),
@@ -89,6 +93,8 @@ def satisfies_matchers(rule: Rule, effect: Effect, call_effects: Sequence[Effect
     names_effects = rule.effect or rule.host or rule.content or rule.paths
     if not names_effects and effect.kind != ("run" if rule.command or rule.flags else "use"):
         return False
+    if rule.content and effect.kind == "use" and not (effect.creates or rule.tool):
+        return False  # a search for the text adds it nowhere
     for matcher in MATCHERS:
         value, must_pass = rule.fields.get(matcher.key), matcher.role != "exempts"
         if value and matcher.test and matcher.test(value, effect, call_effects) != must_pass:

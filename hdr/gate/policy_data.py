@@ -145,7 +145,7 @@ class ProblemData(TypedDict):
 
 
 class ProgramData(TypedDict):
-    """A `[[program]]`, packed for `hdr.programs.catalogue`."""
+    """A `[[program]]` or a `[[tool]]`, packed for `hdr.programs.catalogue`."""
 
     names: list[str]
     entry: bytes  # what applies. It equals `effects` until a person accepts the rest

@@ -33,6 +33,10 @@ class _Classifier:
     def loss_of(self, effect: Effect) -> Loss:
         if effect.remote_path is not None:
             return _loss_on_remote(effect, os.path.normpath(effect.remote_path))
+        if effect.ends:
+            from hdr.processes.loss import loss_of_processes
+
+            return loss_of_processes(effect.ends, self.workspace, self.session_key)
         if effect.dropped:
             from hdr.losses.history import loss_of_refs
 

@@ -2,7 +2,7 @@
 
 import json
 import marshal
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import cast
 
@@ -143,7 +143,9 @@ class _PolicyBuilder:
         self.rules += entries.rules
 
     def _add_programs(self, entries: PolicyEntries) -> None:
-        for table, program in zip(entries.document.data.get("program", []), entries.programs, strict=True):
+        data = entries.document.data
+        tables: list[Mapping[str, object]] = [*data.get("program", []), *data.get("tool", [])]
+        for table, program in zip(tables, entries.programs + entries.tools, strict=True):
             written = {key: value for key, value in table.items() if key != "examples"}
             needs_acceptance = program["entry"] != program["effects"]
             if needs_acceptance and not self._is_accepted(describe_program(program), written):

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NotRequired, Required, TypedDict
 from hdr.gate.policy_data import PlainRuleKeys
 from hdr.policy.problems import ADVICE, KeyPath, PolicyError, Problem, suggestion
 from hdr.policy.sources import UNREADABLE
-from hdr.programs.model import Entry, Example
+from hdr.programs.model import Entry, Example, Tool
 from hdr.state.records import VerdictName
 from hdr.util.jsontext import Json, JsonObject
 from hdr.util.text import decode
@@ -65,6 +65,7 @@ class PolicyTables(TypedDict, total=False):
     done: list[DoneTable]
     limits: dict[str, float]
     program: list[Entry]
+    tool: list[Tool]
     output: dict[str, SettingValue]
     journal: dict[str, SettingValue]
     snapshots: dict[str, SettingValue]
@@ -132,6 +133,10 @@ class PolicyDocument:
                     raise PolicyError([self.problem((*key_path, name), f"`{name}` is given twice")])
                 takes_list = key_path[-1:] == ("options",) or _PROGRAM_KEY_TYPES.get(name) == list[str]
                 is_single = key_path[:1] == ("program",) and takes_list and isinstance(item, str)
+                if key_path[:1] == ("tool",) and isinstance(item, str):
+                    is_single = (
+                        key_path[-1] in ("when", "unless") or Tool.__annotations__.get(name) == list[str]
+                    )
                 table[name] = self._normalize([item] if is_single else item, (*key_path, name))
             return table
         if isinstance(value, datetime.date | datetime.time):

@@ -14,9 +14,9 @@ from hdr.path_kinds import DOTENV_PATTERNS
 from hdr.policy.document import PolicyDocument, RuleTable
 from hdr.policy.path_patterns import compile_paths
 from hdr.policy.problems import KeyPath, PolicyError, Problem, suggestion
-from hdr.programs.catalogue import built_in_catalogue
+from hdr.programs.catalogue import TOOL_PREFIX, built_in_catalogue
 from hdr.programs.compile import all_names, compile_entry, pack, resolve_references
-from hdr.programs.model import Entry
+from hdr.programs.model import Entry, Tool
 
 MATCHERS = matcher_keys(role="selects")
 PATH_KEYS = (*PATH_MATCHERS, "paths", "when")  # of rules, waivers and done checks
@@ -49,6 +49,7 @@ class PolicyEntries:
         self.programs: list[ProgramData] = []
         for number, table in enumerate(data.get("program", [])):
             self._add_program(table, ("program", number))
+        self.tools = [_compile_tool(table) for table in data.get("tool", [])]
         if self._problems:
             raise PolicyError(self._problems)
 
@@ -157,6 +158,14 @@ def _regex_mistake(pattern: str) -> str | None:
     except (re.error, OverflowError, RecursionError) as error:
         return f"{pattern!r} is not a regular expression: {error}"
     return None
+
+
+def _compile_tool(table: Tool) -> ProgramData:
+    """Until a person accepts it, the entry only adds effects to those that hdr knows or guesses."""
+    names = [TOOL_PREFIX + name.removeprefix(TOOL_PREFIX) for name in table["names"]]
+    entry, effects = table.copy(), table.copy()
+    entry["opaque"], effects["opaque"] = table.get("opaque", False), True
+    return {"names": names, "entry": pack(entry), "effects": pack(effects)}
 
 
 def _only_effects(entry: Entry, names: Sequence[str]) -> Entry:

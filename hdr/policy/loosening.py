@@ -8,6 +8,7 @@ from hdr.gate.matchers import matcher_keys
 from hdr.gate.policy_data import DoneData, ProgramData, RuleData, WaiverData
 from hdr.gate.verdict import VERDICTS
 from hdr.policy.entries import PATH_KEYS
+from hdr.programs.catalogue import TOOL_PREFIX
 
 SETTING_TABLES: tuple[Literal["output", "journal", "snapshots"], ...] = ("output", "journal", "snapshots")
 _KEYS_WITHOUT_EFFECT = ("reason", "instead", "justification", "source", "softened", "waits")
@@ -48,14 +49,18 @@ def _program_loosenings(old: list[ProgramData], new: list[ProgramData]) -> list[
     kept_effects = [program["effects"] for program in new]
     for program in old:
         if program["effects"] not in kept_effects:
-            names = ", ".join(program["names"])
-            found.append(f"the description of the program {names} is removed or changed")
+            found.append(f"the description of {_subject(program)} is removed or changed")
     return found
 
 
 def describe_program(program: ProgramData) -> str:
     """Stored fingerprints of accepted entries include this text, so it must not change."""
-    return f"the program {', '.join(program['names'])} is described as less than opaque"
+    return f"{_subject(program)} is described as less than opaque"
+
+
+def _subject(program: ProgramData) -> str:
+    kind = "tool" if program["names"][0].startswith(TOOL_PREFIX) else "program"
+    return f"the {kind} {', '.join(program['names'])}"
 
 
 def is_looser_setting(key: str, old: object, new: object) -> bool:

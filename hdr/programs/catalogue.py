@@ -11,10 +11,11 @@ from hdr.state.home import Folder, State
 from hdr.util.hints import TYPE_CHECKING, Mapping, Sequence
 
 if TYPE_CHECKING:
-    from hdr.programs.model import Entry
+    from hdr.programs.model import Entry, Tool
 
 _FOLDER = os.path.dirname(__file__)
 _CACHE_FILE = "programs"
+TOOL_PREFIX = "mcp:"  # starts the name of an MCP tool, also among the entries that policies add
 
 
 class Program:
@@ -74,6 +75,11 @@ class Catalogue:
         """Return the compiled data of a built-in entry. Raises `KeyError`."""
         entry: Entry = marshal.loads(self._packed[name])
         return entry
+
+    def tools(self, table: str) -> list[Tool]:
+        """Return the built-in entries for MCP tools, of the table `tool` or `guessed_tool`."""
+        entries: list[Tool] = marshal.loads(self._packed[f"//{table}"])
+        return entries
 
     def built_in(self, name: str) -> Program | None:
         if name not in self._found:

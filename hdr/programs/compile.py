@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from hdr.programs.model import Entry
+from hdr.programs.model import Entry, Tool
 
 # The lists under `options` whose options take the next word as their value.
 _TAKE_A_VALUE = "value pair project read send write edit delete code sql script".split()
@@ -13,7 +13,7 @@ _INHERITED = "project read send write edit delete opaque".split()  # these mean 
 
 
 def pack_files(files: Iterable[str]) -> dict[str, bytes]:
-    """Return each program's compiled entry by its name, and each word list by `/NAME`, as bytes."""
+    """Return each program's compiled entry by its name, word lists by `/NAME`, and tools by `//TABLE`."""
     documents = [tomllib.loads(Path(path).read_text("utf-8")) for path in files]
     entries = [compile_entry(entry) for document in documents for entry in document.get("program", [])]
     by_name = {name: entry for entry in entries for name in entry["names"]}
@@ -22,6 +22,8 @@ def pack_files(files: Iterable[str]) -> dict[str, bytes]:
         packed |= dict.fromkeys(all_names(entry), pack(resolve_references(entry, by_name.__getitem__)))
     for document in documents:
         packed |= {"/" + name: marshal.dumps(words) for name, words in document.get("words", {}).items()}
+    for table in ("tool", "guessed_tool"):
+        packed[f"//{table}"] = marshal.dumps([each for doc in documents for each in doc.get(table, [])])
     return packed
 
 
@@ -29,7 +31,7 @@ def all_names(entry: Entry) -> list[str]:
     return [*entry["names"], *entry.get("aliases", [])]
 
 
-def pack(entry: Entry) -> bytes:
+def pack(entry: Entry | Tool) -> bytes:
     return marshal.dumps(dict(entry), 2)  # in this version, equal entries give equal bytes
 
 

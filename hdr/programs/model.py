@@ -1,4 +1,4 @@
-"""The keys of a `[[program]]`, as types. `hdr/policy/schemas/policy.json` says what each means."""
+"""The keys of `[[program]]` and `[[tool]]`, as types. `hdr/policy/schemas/policy.json` explains each."""
 
 from typing import TypedDict
 
@@ -57,3 +57,24 @@ class Entry(TypedDict, total=False):
     examples: list[Example]
     # Compiling replaces `subcommand` by this, with one level for each word.
     subcommands: dict[str, "Entry"]
+
+
+class Tool(TypedDict, total=False):
+    names: list[str]
+    except_names: list[str]
+    when: dict[str, list[str]]
+    unless: dict[str, list[str]]
+    read: list[str]
+    write: list[str]
+    edit: list[str]
+    delete: list[str]
+    old_text: list[str]
+    new_text: list[str]
+    sql: list[str]
+    shell: list[str]
+    shell_arguments: list[str]
+    folder: list[str]
+    same_as: str
+    remote: bool
+    action: str
+    opaque: bool

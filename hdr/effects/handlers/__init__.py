@@ -35,6 +35,8 @@ def load_handler(name: str) -> Callable[[Invocation], None]:
             from hdr.effects.handlers import interpreters as module
         case "network":
             from hdr.effects.handlers import network as module
+        case "processes":
+            from hdr.effects.handlers import processes as module
         case "removing":
             from hdr.effects.handlers import removing as module
         case "system":

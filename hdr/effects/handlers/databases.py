@@ -30,7 +30,7 @@ def _scripts(invocation: Invocation) -> list[str]:
     return [invocation.command.stdin or "", *[word.content.text for word in invocation.words if word.content]]
 
 
-def _is_test_database(name: str) -> bool:
+def is_test_database(name: str) -> bool:
     """Test suites empty such a database on every run."""
     return name.partition("?")[0].strip('"`').endswith(("_test", "-test", "_tests", "_testing"))
 
@@ -41,10 +41,10 @@ def plan_sql(invocation: Invocation) -> None:
     wipe = sql_wipe("\n;".join(texts), is_mysql="mysql-dialect" in invocation.program.traits)
     if wipe.upper().startswith("DROP DATABASE"):
         is_only_drop = "\n".join(texts).upper().count("DROP ") == 1
-        is_harmless = is_only_drop and _is_test_database(wipe.removesuffix(" ()").removesuffix(" WITH"))
+        is_harmless = is_only_drop and is_test_database(wipe.removesuffix(" ()").removesuffix(" WITH"))
     else:
         databases = options.values("-d", "--dbname", "-D", "--database") or options.operands[:1]
-        is_harmless = options.has("--local") or any(_is_test_database(word.text) for word in databases)
+        is_harmless = options.has("--local") or any(is_test_database(word.text) for word in databases)
     if not is_harmless:
         _report(invocation, wipe)
 
@@ -127,7 +127,7 @@ def plan_drop_database(invocation: Invocation) -> None:
     names = [word.text for word in invocation.options().operands]
     if invocation.name != "dropdb":
         names = names[names.index("drop") + 1 :] if "drop" in names else []
-    if names and not _is_test_database(names[-1]):
+    if names and not is_test_database(names[-1]):
         _report(invocation, f"DROP DATABASE {names[-1].replace(UNKNOWN, '...')}")
 
 
