@@ -19,6 +19,7 @@ from hdr.state.session import Session, latest_session, sessions_of
 from hdr.util.errors import Refusal
 from hdr.util.text import pluralize, printable
 from hdr.workspace import Workspace
+from hdr.worktree.changes import changed_file
 
 session_option = click.option(
     "--session", metavar="ID", help="A session's id, or the start of it. The default is the latest session."
@@ -26,6 +27,7 @@ session_option = click.option(
 _MAX_FILES = 8
 _COLOURS = {"deny": "red", "ask": "yellow", "warn": "yellow", "rewrite": "cyan", "undo": "magenta"}
 _LETTERS = {"added": ("A", "green"), "modified": ("M", "cyan"), "deleted": ("D", "red")}
+_ORIGIN_NOTES = {"git": "  (by Git)", "unknown": "  (by the call or a person)"}
 _STATUS_TEXTS = {"open": "not ended", "unknown": "end not seen", "refused": "not run"}
 
 
@@ -133,7 +135,10 @@ def _steps(saved: SessionSteps) -> list[LoggedStep]:
     for number, records in by_step.items():
         step, last = steps.setdefault(number, LoggedStep(number)), records[-1]
         changes = net_changes(records)
-        step.changes = [{"path": path, "change": change_kind(pair)} for path, pair in changes.items()]
+        origins = {path: record.origin_of(path) for record in records for path in record.changes}
+        step.changes = [
+            changed_file(path, change_kind(pair), origins.get(path, "call")) for path, pair in changes.items()
+        ]
         step.call = step.call or last.label
         step.snapshot, step.gaps = last.status, describe_unsaved(last.unsaved)
         step.undone_by = sorted({undo for undos in taken_back.get(number, {}).values() for undo in undos})
@@ -154,7 +159,8 @@ def _show(step: LoggedStep, width: int) -> None:
     indent = " " * (width + 11)
     for change in step.changes[:_MAX_FILES]:
         letter, colour = _LETTERS[change["change"]]
-        say(f"{indent}{letter} {printable(change['path'])}", colour=colour)
+        note = _ORIGIN_NOTES.get(change.get("origin", ""), "")
+        say(f"{indent}{letter} {printable(change['path'])}{note}", colour=colour)
     if len(step.changes) > _MAX_FILES:
         say(f"{indent}and {len(step.changes) - _MAX_FILES:,} more: hdr diff {step.step} --name-status")
     if step.snapshot in ("partial", "failed"):

@@ -11,11 +11,12 @@ from hdr.state.home import digest
 from hdr.util.hints import TYPE_CHECKING, Iterable
 from hdr.workspace import Workspace
 from hdr.worktree.calls import OpenCall
-from hdr.worktree.changes import ChangeSet
+from hdr.worktree.changes import ChangeSet, changed_file
 
 if TYPE_CHECKING:
     from hdr.output.filtering import FilteredOutput
     from hdr.state.records import ResultRecord, ResultStatus
+    from hdr.worktree.evidence import CallEvidence
 
 
 _MAX_CHANGES_IN_JOURNAL = 200
@@ -161,7 +162,9 @@ class CallEnding:
             with context.catch_faults("loops"):
                 note_result(context, step, self._call, result.output, has_changes=bool(changes.changes))
 
-        listed = changes.changes[:_MAX_CHANGES_IN_JOURNAL]
+        # Git's changes come last, so that they do not crowd out the call's own.
+        listed = sorted(changes.changes, key=lambda each: each.recorded_origin == "git")
+        del listed[_MAX_CHANGES_IN_JOURNAL:]
         record: ResultRecord = {
             "type": "result",
             "step": step.number,
@@ -170,7 +173,7 @@ class CallEnding:
             "status": self._status(),
             "exit": result.exit_status if result else None,
             "approved": was_approved,
-            "changes": [{"path": change.path, "change": change.kind} for change in listed],
+            "changes": [changed_file(each.path, each.kind, each.recorded_origin) for each in listed],
             "changed": len(changes.changes),
             "snapshot": changes.snapshot_status,
             "gaps": changes.unsaved,
@@ -222,10 +225,20 @@ class CallEnding:
                 is_after_turn = context.event.kind in ("prompt", "session_start", "session_end")
                 is_late = is_after_turn or self._open_call.in_background
                 settings = active_policy(workspace).settings["snapshots"]
-                changes = capture.after(workspace, step, settings, context.notes.person, is_late=is_late)
+                evidence, for_person = self._evidence(), context.notes.person
+                changes = capture.after(
+                    workspace, step, settings, for_person, is_late=is_late, evidence=evidence
+                )
             if not take_snapshot or (step.background and self._result is None):
                 capture.forget_step_start(workspace, step)
         return changes
+
+    def _evidence(self) -> CallEvidence:
+        from hdr.worktree.evidence import CallEvidence
+
+        call, result = self._call, self._result
+        command, output = call.command if call else self.step.label, result.output if result else ""
+        return CallEvidence(command, output, self._open_call.was_asked)
 
     def _status(self) -> ResultStatus:
         result = self._result

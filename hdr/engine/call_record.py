@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import time
 
 from hdr.effects.model import Plan, Run
 from hdr.events import Call
@@ -18,6 +17,7 @@ from hdr.util.hints import TYPE_CHECKING, Sequence
 from hdr.util.text import matches_word, truncate
 from hdr.workspace import Workspace
 from hdr.worktree.calls import Step
+from hdr.worktree.file_stat import file_time_ns
 
 if TYPE_CHECKING:
     from hdr.engine.assess import Assessment
@@ -48,7 +48,7 @@ class CallDescriber:
             call.id,
             0,
             label,
-            time.time(),
+            file_time_ns() / 1e9,
             read_only=plan.read_only,
             opaque=plan.opaque,
             background=plan.background or call.background,

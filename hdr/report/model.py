@@ -88,6 +88,7 @@ class FileRow(TypedDict):
     root: str
     step: int
     session: str
+    origin: str  # "call", or "unknown" if a person may have made the change
 
 
 class Occurrence(TypedDict):

@@ -192,7 +192,8 @@ class Outline:
         return self._short_path(row["path"] if is_unambiguous else f"{row['root']}/{row['path']}")
 
     def _file_row(self, file: model.FileRow) -> list[Cell]:
-        return [status_cell(file["change"]), code_cell(self._path(file))]
+        note = dim_cell("by a call or a person" if file["origin"] == "unknown" else "")
+        return [status_cell(file["change"]), code_cell(self._path(file)), note]
 
     def _stopped_row(self, call: model.StoppedCall) -> list[Cell]:
         when = dim_cell(f"step {call['step']}" if self._is_one_session else local_minute(call["time"]))

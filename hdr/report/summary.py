@@ -268,7 +268,10 @@ class Summary:
                 continue
             if earlier and earlier["change"] == "added" and change == "modified":
                 change = "added"
-            self.files[key] = {"path": path, "change": change, "root": root, "step": step, "session": session}
+            origin = file.get("origin", earlier["origin"] if earlier else "call")
+            self.files[key] = model.FileRow(
+                path=path, change=change, root=root, step=step, session=session, origin=origin
+            )
 
     def rule_rows(self) -> list[model.RuleRow]:
         rows = [_rule_row(id, counts) for id, counts in sorted(self.rules.items())]

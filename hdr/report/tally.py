@@ -9,7 +9,7 @@ from hdr.report import model
 from hdr.report.formatting import local_minute
 from hdr.report.journal_lines import is_wholly_seen, notice_row, rule_ids
 from hdr.report.model import Counts, Occurrence
-from hdr.state.records import CallRecord, FindingRecord, Record, ResultRecord, UndoRecord
+from hdr.state.records import CallRecord, ChangedFile, FindingRecord, Record, ResultRecord, UndoRecord
 from hdr.util import hints
 
 T = TypeVar("T")
@@ -26,6 +26,7 @@ class FileHistory(TypedDict, total=False):
     first_step: int
     step: int  # the last that changed it
     change: str  # added, modified, deleted, undone, or transient (added and deleted again)
+    origin: str  # "unknown" if a person may have made one of its changes
 
 
 def add_counts(total: dict[str, int], more: Mapping[str, int]) -> None:
@@ -262,13 +263,16 @@ class Tally:
             if record.get(name):
                 self._count(name, record[name])
         if changes := record.get("changes"):
-            self._count("changes", max(record.get("changed", 0), len(changes)))
-            self._count("unlisted", max(record.get("changed", 0) - len(changes), 0))
-            for change in changes:
-                self._change_file(record, change["path"], change["change"])
+            own = [change for change in changes if change.get("origin") != "git"]
+            # Git's changes are listed last, so after one of them the rest are Git's too.
+            unlisted = max(record.get("changed", 0) - len(changes), 0) if len(own) == len(changes) else 0
+            self._count("changes", len(own) + unlisted)
+            self._count("unlisted", unlisted)
+            for change in own:
+                self._change_file(record, change)
 
-    def _change_file(self, record: ResultRecord | UndoRecord, path: str, change: str) -> None:
-        root, step = record.get("root", ""), record["step"]
+    def _change_file(self, record: ResultRecord | UndoRecord, changed: ChangedFile) -> None:
+        root, step, path, change = record.get("root", ""), record["step"], changed["path"], changed["change"]
         key = os.path.join(root, path)
         if key in self._restored:
             return
@@ -285,11 +289,13 @@ class Tally:
         else:
             file["change"] = "added" if file["is_new"] else "modified"
         file["step"] = step
+        if changed.get("origin") == "unknown":
+            file["origin"] = "unknown"
 
     def _add_undo(self, record: UndoRecord) -> None:
         undone = record["undoes"] if isinstance(record["undoes"], list) else [record["undoes"]]
         for change in record.get("changes", ()):
-            self._change_file(record, change["path"], change["change"])
+            self._change_file(record, change)
             file = self.files.get(os.path.join(record.get("root", ""), change["path"]))
             if file and file["first_step"] in undone:
                 file["change"] = "undone"

@@ -27,11 +27,13 @@ from hdr.util.paths import is_under
 from hdr.util.text import printable, short_list
 from hdr.workspace import Workspace
 from hdr.worktree.calls import Step
-from hdr.worktree.changes import ChangeSet
+from hdr.worktree.changes import Change, ChangeSet
+from hdr.worktree.file_stat import file_time_ns
 from hdr.worktree.movement import git_subcommand, head_signature, stash_signature
 
 if TYPE_CHECKING:
     from hdr.gate.policy_data import SnapshotSettings
+    from hdr.worktree.evidence import CallEvidence
 
 
 class _WholeSnapshotCache(TypedDict, total=False):
@@ -70,7 +72,7 @@ def before(
         prune(workspace, settings, current_session=step.session)
         snapshotter = Snapshotter(workspace, step.session, settings)
     store = snapshotter.store
-    start = StepStart(step.number, step.label, time.time_ns(), _snapshot_paths(workspace, step.targets))
+    start = StepStart(step.number, step.label, file_time_ns(), _snapshot_paths(workspace, step.targets))
     # Git can change files that no effect names, so its runs are compared like opaque ones.
     start.opaque = step.opaque or any(map(git_subcommand, step.runs))
     start.whole_tree = start.opaque or any(
@@ -90,38 +92,52 @@ def before(
 
 
 def after(
-    workspace: Workspace, step: Step, settings: SnapshotSettings, notices: list[str], *, is_late: bool = False
+    workspace: Workspace,
+    step: Step,
+    settings: SnapshotSettings,
+    notices: list[str],
+    *,
+    is_late: bool = False,
+    evidence: CallEvidence | None = None,
 ) -> ChangeSet:
     """Record what a call changed. With `is_late`, a person has had time to make changes too."""
-    from hdr.snapshots import file_history
-
     if not settings["enabled"] or step.read_only:
         return ChangeSet()
     snapshotter = Snapshotter(workspace, step.session, settings)
     store = snapshotter.store
     start = store.load_step_start(step.session, step.number)
     if not start:
+        # A hook that was killed may have got as far as recording the step.
+        if logged := [r for r in store.log.read() if (r.session, r.step) == (step.session, step.number)]:
+            return recorded_changes(logged[-1])
         record = StepRecord(step.session, step.number, step.label, int(step.started * 1e9))
         record.status, record.unsaved = "failed", {ROOT: "no snapshot was taken before the call"}
         store.log.append(record)
         return ChangeSet(record.status, describe_unsaved(record.unsaved))
     record, snapshot = snapshotter.changes_since(start)
     record.end_not_seen = is_late
+    changes = ChangeSet(record.status)
+    authors = None
+    if record.changes:
+        from hdr.snapshots.file_history import StepAuthors
+
+        authors = StepAuthors(store, step, record, start, snapshot)
+        authors.decide_origins(changes, evidence)
     _save_record(store, record)
+    if authors:
+        authors.save()
     if not step.background:
         forget_step_start(workspace, step)
-    if record.changes:
-        file_history.add_to_history(store, record)
-        used_stash = start.stash_signature != stash_signature(workspace.require_tree()) or any(
-            word.startswith("stash") for run in step.runs if git_subcommand(run) for word in run.words[1:3]
-        )
-        file_history.record_authors(store, record, snapshot, used_stash=used_stash)
     if lost := [path for path, why in record.unsaved.items() if why == IGNORED_AND_GONE]:
         notices.append(printable(f"hdr has no copy of {short_list(lost)}, gone since `{step.label}` ran."))
-    changes = ChangeSet(record.status, describe_unsaved(record.unsaved))
-    kinds = {path: change_kind(pair) for path, pair in record.changes.items() if not path.startswith("/")}
-    changes.add(workspace.require_tree(), step, kinds, maybe_person=is_late)
+    changes.unsaved = describe_unsaved(record.unsaved)
     return changes
+
+
+def recorded_changes(record: StepRecord) -> ChangeSet:
+    inside = {path: pair for path, pair in record.changes.items() if not path.startswith("/")}
+    changes = [Change(path, change_kind(pair), record.origin_of(path)) for path, pair in inside.items()]
+    return ChangeSet(record.status, describe_unsaved(record.unsaved), changes)
 
 
 def forget_step_start(workspace: Workspace, step: Step) -> None:
@@ -175,9 +191,10 @@ class Snapshotter:
         after_id = self._store_snapshot(builder, f"After step {start.step}") if is_whole else ""
         record.whole_snapshot_ids = [start.whole_snapshot_id, after_id]
         if record.changes or record.folders or record.head_move:
-            others = [*self.store.log.read(start.log_position), *not_logged]
-            concurrent = [other for other in others if other.finished and other.ended > record.started]
-            subtract_concurrent_changes(record, concurrent)
+            others = self.store.log.read(start.log_position)
+            if start.log_position[0] not in (0, self.store.log.end_position()[0]):  # pruning rewrote the log
+                others = [other for other in others if other.ended > record.started]
+            subtract_concurrent_changes(record, [other for other in (*others, *not_logged) if other.finished])
         if record.unsaved:
             tree_failed = record.unsaved.get(ROOT) not in (None, NO_WHOLE_SNAPSHOTS)
             record.status = "failed" if tree_failed and not record.changes else "partial"

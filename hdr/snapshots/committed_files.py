@@ -74,12 +74,18 @@ def _copy_from_repository(
     batch: dict[str, tuple[int, str]] = {}
     batch_bytes = 0
 
+    def is_converted(path: str, file: StoredFile) -> bool:
+        """The blob is then not what was on disk, so git will have to check it out."""
+        return file.mode != GIT_SYMLINK_MODE and (repository["crlf"] or path in snapshot.differs_from_blob)
+
     def copy_batch() -> None:
         start = time.monotonic()
         contents = reader.blobs([id for _, id in batch.values()])
         for path, (mode, id) in batch.items():
             if (content := contents[id]) is not None:
-                versions[path] = Version(mode, copier.store.put(content))
+                stored_id = copier.store.put(content)
+                if not is_converted(path, committed[path[prefix_length:]]):
+                    versions[path] = Version(mode, stored_id)
         batch.clear()
         copier.count_time_since(start)
 
@@ -88,10 +94,8 @@ def _copy_from_repository(
         version = versions[path] = version_in_git(repository, file, snapshot.umask)
         if file.size is None:
             copier.unsaved[path] = "this partial clone lacks its content"
-        elif file.mode != GIT_SYMLINK_MODE and (repository["crlf"] or path in snapshot.differs_from_blob):
-            continue  # the blob is not what was on disk, so git will have to check it out
         elif len(file.id) == 40 and copier.store.has(file.id):
-            versions[path] = Version(version.mode, file.id)
+            versions[path] = version if is_converted(path, file) else Version(version.mode, file.id)
         elif copier.reserve(file.size) is None:
             batch[path] = (version.mode, file.id)
             batch_bytes += file.size

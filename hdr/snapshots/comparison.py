@@ -134,11 +134,11 @@ def subtract_concurrent_changes(record: StepRecord, others: Sequence[StepRecord]
         writers = [other for other in others if path in other.changes]
         # A call that names the file is better evidence than an opaque one that was already running.
         if not record.opaque:
-            writers = [other for other in writers if not other.opaque or other.started > record.started]
+            writers = [other for other in writers if not other.opaque or record.started_before(other)]
         if not writers:
             continue
         before_others, after_others = writers[0].changes[path][0], writers[-1].changes[path][1]
-        if writers[0].started <= record.started or before_others == old:
+        if not record.started_before(writers[0]) or before_others == old:
             old = after_others
         elif after_others == new:
             new, record.changed_again_later = before_others, True

@@ -9,7 +9,7 @@ from stat import S_ISDIR, S_ISLNK, S_ISREG
 from hdr.snapshots.git_store import SnapshotStore, blob_id
 from hdr.snapshots.model import UNKNOWN, UNSAVED_PREFIX, Version
 from hdr.util.hints import TYPE_CHECKING, Container, Iterable
-from hdr.worktree.file_stat import changed_before, signature
+from hdr.worktree.file_stat import changed_before, file_time_ns, signature
 
 if TYPE_CHECKING:
     from hdr.gate.policy_data import SnapshotSettings
@@ -147,7 +147,7 @@ class FileCopier(Disk):
             self._bytes_left -= status.st_size
             self.new_cache[path] = self._cache[path]
             return id
-        start, now = time.monotonic(), time.time_ns()
+        start, now = time.monotonic(), file_time_ns()
         content, reason = None, self.reserve(status.st_size)
         try:
             content = None if reason else self.read(path, status)

@@ -20,8 +20,10 @@ from hdr.snapshots.model import (
     UNKNOWN,
     Snapshot,
     StepRecord,
+    StepStart,
     StoredVersion,
     Version,
+    change_kind,
     content_id_of,
     dump_version,
     is_stored,
@@ -33,7 +35,10 @@ from hdr.state.tables import Table
 from hdr.util.hints import Iterable, Mapping, TypedDict
 from hdr.util.paths import is_within
 from hdr.workspace import Workspace
-from hdr.worktree.calls import OpenCalls
+from hdr.worktree.calls import OpenCalls, Step
+from hdr.worktree.changes import ChangeSet
+from hdr.worktree.evidence import CallEvidence, WrittenFiles
+from hdr.worktree.movement import git_subcommand, stash_signature
 
 _MAX_CONTENTS_PER_PATH = 8
 _EMPTY_BLOB = blob_id(b"")
@@ -58,14 +63,21 @@ def content_of(store: SnapshotStore, path: str, version: Version) -> bytes:
 
     _, id, objects = version.content_id.split(":", 2)
     options = ["blob"] if S_ISLNK(version.mode) else ["--filters", f"--path={path}"]
+    # The store keeps the blob too, since git may have collected it.
+    variables = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": _quoted(store.folder.file("objects"))}
     try:
-        content = object_reader(store.workspace, objects).git("cat-file", *options, id)
+        content = object_reader(store.workspace, objects).git("cat-file", *options, id, variables=variables)
     except GitError as error:
         raise ContentUnavailable(f"git cannot give the earlier content of {path} ({error.message})") from None
     if content.startswith(LFS_POINTER):
         hint = "Run `git lfs fetch`, and try again."
         raise ContentUnavailable(f"git has only a pointer for {path}", hint=hint)
     return content
+
+
+def _quoted(path: str) -> str:
+    """A path as an item of one of git's lists, in which a colon is the separator."""
+    return '"' + path.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
 def _histories(store: SnapshotStore, session: str) -> Table[_FileHistory]:
@@ -77,7 +89,7 @@ def add_to_history(store: SnapshotStore, record: StepRecord) -> None:
     for path, pair in record.changes.items():
         old, new = map(dump_version, pair)
         history: _FileHistory = {"first": start, "original": old, "last": step, "before": old, "after": new}
-        if (known := histories.get(path)) and known["first"] <= start:
+        if (known := histories.get(path)) and (known["last"] <= step or known["first"] <= start):
             history["first"], history["original"] = known["first"], known["original"]
         histories[path] = history
     histories.save()
@@ -151,36 +163,66 @@ def _background_targets(workspace: Workspace, session_key: str) -> set[str]:
     return {workspace.relative(path) for call in calls if call.in_background for path in call.step.targets}
 
 
-def record_authors(store: SnapshotStore, record: StepRecord, before: Snapshot, *, used_stash: bool) -> None:
-    """Credit a step's changes to its session, unless they may contain a person's work."""
-    agent_contents = _AgentContents(store, record.session)
-    table, changes = agent_contents.table, record.changes
-    not_by_agent = {
-        path: old
-        for path, (old, _) in changes.items()
-        if old and (path in before.files or old == UNKNOWN) and path not in before.differs_from_blob
-        if old.content_id not in agent_contents.at(path)
-    }
-    committed = _as_committed(store, before, not_by_agent)
-    by_person = {path: old.content_id for path, old in not_by_agent.items() if path not in committed}
-    for id in set(by_person.values()) - {_EMPTY_BLOB}:
-        table[_PERSON_PREFIX + id] = {id: record.session}
-    new_ids = {new.content_id for _, new in changes.values() if new}
-    # If a person's file was removed and not merely moved, any new content may have been made from it.
-    may_be_derived = any(
-        changes[path][1] is None and id not in new_ids and not is_within(path, before.ignored)
-        for path, id in by_person.items()
-    )
-    other_old_ids = {old.content_id for path, (old, _) in changes.items() if old and path not in by_person}
-    for path, (_, new) in changes.items():
-        id = content_id_of(new)  # "" for a deleted file
-        if path in by_person or record.end_not_seen or used_stash or table.get(_PERSON_PREFIX + id):
-            continue
-        may_hold_persons_work = may_be_derived and new and id not in other_old_ids
-        if not may_hold_persons_work:
-            earlier = [(other, key) for other, key in (table.get(path) or {}).items() if other != id]
-            table[path] = dict([*earlier, (id, record.session)][-_MAX_CONTENTS_PER_PATH:])
-    table.save()
+class StepAuthors:
+    """Finds who made the changes in a step's record, and then adds the step to both tables."""
+
+    def __init__(
+        self, store: SnapshotStore, step: Step, record: StepRecord, start: StepStart, before: Snapshot
+    ) -> None:
+        self._store, self._step, self._record, self._before = store, step, record, before
+        self._tree = store.workspace.require_tree()
+        self._agent_contents = _AgentContents(store, record.session)
+        self._used_stash = start.stash_signature != stash_signature(self._tree) or any(
+            word.startswith("stash") for run in step.runs if git_subcommand(run) for word in run.words[1:3]
+        )
+        # The files of which the snapshot has its own entry. The others were as committed.
+        listed = {
+            path: old
+            for path, (old, _) in record.changes.items()
+            if old and (path in before.files or old == UNKNOWN) and path not in before.differs_from_blob
+        }
+        self._by_agent = {p for p, old in listed.items() if old.content_id in self._agent_contents.at(p)}
+        others = {path: old for path, old in listed.items() if path not in self._by_agent}
+        committed = _as_committed(store, before, others)
+        # By path, the id of the content that was a person's before the step.
+        self.by_person = {path: old.content_id for path, old in others.items() if path not in committed}
+
+    def decide_origins(self, changes: ChangeSet, evidence: CallEvidence | None) -> None:
+        """Add the project's changed files to `changes`, and their origins to the record."""
+        record, evidence = self._record, evidence or CallEvidence()
+        kinds = {path: change_kind(pair) for path, pair in record.changes.items() if path[0] != "/"}
+        new_folders = {folder for folder, (old, _) in record.folders.items() if old is None}
+        files = WrittenFiles(self._tree, self._step, evidence, kinds, self._by_agent, new_folders)
+        uncommitted = self._by_agent | self.by_person.keys()
+        changes.add(files, uncommitted, used_stash=self._used_stash, is_late=record.end_not_seen)
+        origins = {change.path: change.recorded_origin for change in changes.changes}
+        record.origins = {path: origin for path, origin in origins.items() if origin != "call"}
+        record.was_asked = evidence.was_asked
+
+    def save(self) -> None:
+        """Credit the changes to the step's session, unless they may contain a person's work."""
+        record, by_person, table = self._record, self.by_person, self._agent_contents.table
+        changes, ignored = record.changes, self._before.ignored
+        add_to_history(self._store, record)
+        for id in set(by_person.values()) - {_EMPTY_BLOB}:
+            table[_PERSON_PREFIX + id] = {id: record.session}
+        new_ids = {new.content_id for _, new in changes.values() if new}
+        # If a person's file was removed and not merely moved, any new content may have been made from it.
+        may_be_derived = any(
+            changes[path][1] is None and id not in new_ids and not is_within(path, ignored)
+            for path, id in by_person.items()
+        )
+        other_ids = {old.content_id for path, (old, _) in changes.items() if old and path not in by_person}
+        for path, (_, new) in changes.items():
+            id = content_id_of(new)  # "" for a deleted file
+            is_unsure = record.end_not_seen or self._used_stash or record.origin_of(path) == "unknown"
+            if path in by_person or is_unsure or table.get(_PERSON_PREFIX + id):
+                continue
+            may_hold_persons_work = may_be_derived and new and id not in other_ids
+            if not may_hold_persons_work:
+                earlier = [(other, key) for other, key in (table.get(path) or {}).items() if other != id]
+                table[path] = dict([*earlier, (id, record.session)][-_MAX_CONTENTS_PER_PATH:])
+        table.save()
 
 
 def _as_committed(store: SnapshotStore, before: Snapshot, files: Mapping[str, Version]) -> set[str]:

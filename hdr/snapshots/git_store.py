@@ -10,7 +10,16 @@ import os
 import time
 import zlib
 
-from hdr.snapshots.model import Snapshot, StepRecord, StepStart, Version, checkout_mode, git_mode, is_stored
+from hdr.snapshots.model import (
+    Snapshot,
+    StepRecord,
+    StepStart,
+    Version,
+    checkout_mode,
+    git_mode,
+    is_in_git,
+    is_stored,
+)
 from hdr.state import tables
 from hdr.state.home import FORMAT_VERSION, Folder, require_known_format
 from hdr.util import jsontext
@@ -169,6 +178,9 @@ class SnapshotStore:
         """Commit both sides of a step's changes, as `before/` and `after/`."""
         before = _by_tree_path({path: old for path, (old, _) in record.changes.items()}, "before/")
         after = _by_tree_path({path: new for path, (_, new) in record.changes.items()}, "after/")
+        for path, (old, _) in record.changes.items():
+            if old and is_in_git(old) and len(id := old.content_id.split(":")[1]) == 40 and self.has(id):
+                before |= _by_tree_path({path: Version(old.mode, id)}, "unconverted/")
         self.commit(record.session, self._put_tree(before | after), f"Step {record.step}: {record.label}")
 
     def commit(self, session: str, tree: str, message: str) -> None:

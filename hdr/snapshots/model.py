@@ -14,6 +14,7 @@ from hdr.util.paths import parent_folders
 
 if TYPE_CHECKING:
     from hdr.state.records import ChangeKind, SnapshotStatus
+    from hdr.worktree.changes import Origin
 
 ROOT = ""  # the path of the work tree itself
 
@@ -223,9 +224,18 @@ class StepRecord(StoredRecord):
     undoes: list[int] = []  # the steps that it took back, if it is an undo
     scope: list[str] = []  # the paths that the undo was limited to
     finished: bool = True  # an undo is recorded before its first change, and again after its last
+    origins: dict[str, Origin] = {}  # of the changes that are not surely the call's own
+    was_asked: bool = False  # the time in which a question waited is part of the step
 
     def __post_init__(self) -> None:
         self.ended = self.ended or self.started
+
+    def origin_of(self, path: str) -> Origin:
+        return self.origins.get(path, "unknown" if self.end_not_seen and not self.undoes else "call")
+
+    def started_before(self, other: StepRecord) -> bool:
+        """Within a session the numbers decide, since a clock can be set back."""
+        return self.step < other.step if self.session == other.session else self.started < other.started
 
     def to_stored(self) -> JsonObject:
         """Leaves out the fields that have their default values."""

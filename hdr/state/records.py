@@ -15,7 +15,7 @@ WeakenedStatus = Literal["open", "cleared"]
 NoticeStatus = Literal["open", "cleared", "accepted"]
 CheckStatus = Literal["passed", "failed", "not-run", "unknown"]
 ChangeKind = Literal["added", "modified", "deleted"]
-AcceptedBy = Literal["person", "git", "waiver", "approval", "command", "warning"]
+AcceptedBy = Literal["person", "git", "waiver", "approval", "command", "warning", "unknown"]
 
 
 class CommonFields(TypedDict, total=False):
@@ -47,6 +47,7 @@ class UsedWaiver(TypedDict):
 class ChangedFile(TypedDict):
     path: str
     change: ChangeKind
+    origin: NotRequired[Literal["call", "git", "person", "unknown"]]  # "call" if absent
 
 
 class StartRecord(CommonFields):

@@ -15,10 +15,14 @@ _running: set[int] = set()
 def kill_running() -> None:
     """Call this before exiting early. Each child has its own process group, so nothing else would kill it."""
     for pid in list(_running):
-        try:
-            os.killpg(pid, _SIGKILL)
-        except OSError:
-            pass
+        _kill_group(pid)
+
+
+def _kill_group(pid: int) -> None:
+    try:
+        os.killpg(pid, _SIGKILL)
+    except OSError:
+        pass  # it has ended. macOS says EPERM of a group that holds only a zombie
 
 
 class ChildProcess:
@@ -65,7 +69,7 @@ class ChildProcess:
 
     def close(self) -> None:
         if self._pid:
-            os.killpg(self._pid, _SIGKILL)
+            _kill_group(self._pid)
             self._wait()
         for descriptor in (self._out, self._err, *self._writing):
             os.close(descriptor)

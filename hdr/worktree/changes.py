@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from hdr.repo import GitError, WorkTree
-from hdr.util.hints import TYPE_CHECKING, Literal, Mapping, fast_dataclass
-from hdr.worktree.calls import Step
+from hdr.repo import GitError
+from hdr.util.hints import TYPE_CHECKING, Container, Literal, fast_dataclass
 
 if TYPE_CHECKING:
-    from hdr.state.records import ChangeKind, SnapshotStatus
+    from hdr.state.records import ChangedFile, ChangeKind, SnapshotStatus
+    from hdr.worktree.evidence import WrittenFiles
     from hdr.worktree.movement import HeadMove
 
 
@@ -23,11 +23,26 @@ def origin_of(*, git: bool, call: bool, person: bool) -> Origin:
     return "call" if call else "person"
 
 
+def changed_file(path: str, kind: ChangeKind, origin: Origin) -> ChangedFile:
+    """A change as the journal and `hdr log` list it."""
+    listed: ChangedFile = {"path": path, "change": kind}
+    if origin != "call":
+        listed["origin"] = origin
+    return listed
+
+
 @fast_dataclass
 class Change:
     path: str  # from the work tree's root
     kind: ChangeKind
     origin: Origin
+    # Git put uncommitted work away or brought it back, as a stash does. No commit brought that change.
+    moves_work: bool = False
+
+    @property
+    def recorded_origin(self) -> Origin:
+        """The origin for reports and undo, which leave out only what came with a commit."""
+        return "call" if self.moves_work else self.origin
 
 
 @fast_dataclass
@@ -43,17 +58,26 @@ class ChangeSet:
         """The changed paths of these origins, or all of them."""
         return [change.path for change in self.changes if not origins or change.origin in origins]
 
-    def add(self, tree: WorkTree, step: Step, kinds: Mapping[str, ChangeKind], *, maybe_person: bool) -> None:
-        """Add changed paths, each with its origin. With `maybe_person`, a person may have edited too."""
-        from_git: set[str] = set()
+    def add(
+        self, files: WrittenFiles, uncommitted: Container[str], *, used_stash: bool, is_late: bool
+    ) -> None:
+        """Add the changed files, each with its origin.
+
+        `uncommitted` are those that differed from their commit before the call. With `is_late`, hdr did not
+        see the call end, so a person may have edited after it.
+        """
+        step, from_git, moved = files.step, set[str](), set[str]()
         # Only a command can start git.
-        if kinds and (step.runs or step.opaque):
-            from hdr.worktree.movement import brought_by_git
+        if step.runs or step.opaque:
+            from hdr.worktree.movement import brought_by_git, moved_work
 
             try:
-                from_git, self.git_moves = brought_by_git(tree, step, list(kinds))
+                from_git, self.git_moves = brought_by_git(files.tree, step, list(files.kinds), uncommitted)
+                moved = moved_work(files.tree, step, from_git, uncommitted, used_stash=used_stash)
             except GitError:
-                maybe_person = True
-        for path, kind in kinds.items():
-            origin = origin_of(git=path in from_git, call=True, person=maybe_person)
-            self.changes.append(Change(path, kind, origin))
+                from_git, is_late = set(), True
+        for path, kind in files.kinds.items():
+            by_git = path in from_git
+            maybe_person = not by_git and (is_late or not files.is_evidently_the_calls(path))
+            origin = origin_of(git=by_git, call=True, person=maybe_person)
+            self.changes.append(Change(path, kind, origin, moves_work=path in moved))

@@ -1,9 +1,16 @@
 """The one rule by which hdr tells, without reading a file, that it has not changed."""
 
 import os
+import sys
 import time
 
 _MILLISECOND = 1_000_000  # in nanoseconds
+_FILE_CLOCK = 5 if sys.platform == "linux" else time.CLOCK_REALTIME  # 5 is CLOCK_REALTIME_COARSE
+
+
+def file_time_ns() -> int:
+    """The time that a file would get now. On a busy Linux machine it lags behind `time.time_ns`."""
+    return time.clock_gettime_ns(_FILE_CLOCK)
 
 
 def signature(status: os.stat_result) -> str:
@@ -20,11 +27,16 @@ def signature_at(path: str) -> str:
 
 
 def changed_before(status: os.stat_result, moment_ns: int) -> bool:
-    """Whether a file surely last changed before a moment. A round time suggests a coarse file system."""
-    resolution = 25 * _MILLISECOND if status.st_ctime_ns % (10 * _MILLISECOND) else 2000 * _MILLISECOND
-    return status.st_ctime_ns + resolution < moment_ns
+    """Whether a file surely last changed before a moment."""
+    return is_before(status.st_ctime_ns, moment_ns)
+
+
+def is_before(file_time: int, moment_ns: int) -> bool:
+    """A round time suggests a file system with coarse times."""
+    resolution = 25 * _MILLISECOND if file_time % (10 * _MILLISECOND) else 2000 * _MILLISECOND
+    return file_time + resolution < moment_ns
 
 
 def reliable_signature(status: os.stat_result) -> str:
     """Empty while another write could still get the same timestamps. Take it before reading the file."""
-    return signature(status) if changed_before(status, time.time_ns()) else ""
+    return signature(status) if changed_before(status, file_time_ns()) else ""

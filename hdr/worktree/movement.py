@@ -11,7 +11,7 @@ import time
 from hdr.effects.model import Run
 from hdr.repo import WorkTree
 from hdr.state.home import digest
-from hdr.util.hints import Sequence, TypedDict, fast_dataclass
+from hdr.util.hints import Container, Sequence, TypedDict, fast_dataclass
 from hdr.util.paths import is_under, read_bytes
 from hdr.worktree.calls import Step
 from hdr.worktree.file_stat import changed_before, signature_at
@@ -87,9 +87,11 @@ class HeadMove:
     brings_commits: bool  # a switch, pull or merge; not a new commit or a local reset
 
 
-def brought_by_git(tree: WorkTree, step: Step, paths: list[str]) -> tuple[set[str], list[HeadMove]]:
+def brought_by_git(
+    tree: WorkTree, step: Step, paths: list[str], uncommitted: Container[str]
+) -> tuple[set[str], list[HeadMove]]:
     """Those of a call's changed paths that only Git changed, and the moves that may have changed the rest."""
-    brought = _written_by_git_alone(tree, step, paths)
+    brought = _written_by_git_alone(tree, step, paths, uncommitted)
     if len(brought) == len(paths) or not (step.opaque or any(map(git_subcommand, step.runs))):
         return brought, []
     moves = _head_moves_since(tree, step.started)
@@ -105,7 +107,22 @@ def brought_by_git(tree: WorkTree, step: Step, paths: list[str]) -> tuple[set[st
     return brought, pulls
 
 
-def _written_by_git_alone(tree: WorkTree, step: Step, paths: list[str]) -> set[str]:
+def moved_work(
+    tree: WorkTree, step: Step, paths: set[str], uncommitted: Container[str], *, used_stash: bool
+) -> set[str]:
+    """Those of Git's changes by which uncommitted work left a file, or came back from a stash."""
+    if not paths or any({"--abort", "--skip"}.intersection(run.flags) for run in step.runs):
+        return set()  # what an abort removes came with the merge
+    now = {entry.path for entry in tree.status().entries}
+    if used_stash and not any(git_subcommand(run) in MOVES_HEAD for run in step.runs):
+        return {path for path in paths if path in uncommitted or path in now}
+    left = {path for path in paths if path in uncommitted and path not in now}
+    return left | {path for path in paths if used_stash and path in now and path not in uncommitted}
+
+
+def _written_by_git_alone(
+    tree: WorkTree, step: Step, paths: list[str], uncommitted: Container[str]
+) -> set[str]:
     """The paths that, going by the call's commands, only a switch, pull, merge or stash can have changed."""
     subcommands = set(map(git_subcommand, step.runs))
     if subcommands.isdisjoint(_ONLY_CHECKS_OUT):
@@ -114,7 +131,11 @@ def _written_by_git_alone(tree: WorkTree, step: Step, paths: list[str]) -> set[s
     unnamed = {path for path in paths if not any(is_under(f"{tree.root}/{path}", each) for each in named)}
     runs_other_programs = any(run.opaque and run.words[0] != "git" for run in step.runs)
     if not runs_other_programs and subcommands.isdisjoint(("apply", "am")):
-        return unnamed
+        if any(map(_applies_stash, step.runs)):
+            return unnamed
+        # Git stages what it brings. A person saved the other files, perhaps while a question waited.
+        unstaged = [entry.path for entry in tree.status().entries if entry.code[1] in "?MT"]
+        return unnamed - {path for path in unstaged if path not in uncommitted}
     if "stash" in subcommands and "commit" not in subcommands:
         # A file that now equals HEAD was put back by the stash.
         return unnamed - {entry.path for entry in tree.status().entries}
@@ -238,7 +259,7 @@ class Movement(GitSources):
         for run in self._git_runs:
             subcommand, words = run.words[1], run.words[2:]
             self.sparse_changed |= subcommand == "sparse-checkout"
-            if subcommand == "stash" and {"apply", "pop", "branch"}.intersection(words):
+            if _applies_stash(run):
                 self.stashes += self.position["stashes"]
             elif subcommand in MOVES_HEAD and {"--squash", "--no-commit", "-n"}.intersection(run.flags):
                 names = ["FETCH_HEAD"] if subcommand == "pull" else [w for w in words if w[:1] != "-"]
@@ -278,6 +299,10 @@ class Movement(GitSources):
 def git_subcommand(run: Run) -> str:
     """Empty if the run is not one of git."""
     return run.words[1] if len(run.words) > 1 and run.words[0] == "git" else ""
+
+
+def _applies_stash(run: Run) -> bool:
+    return git_subcommand(run) == "stash" and not {"apply", "pop", "branch"}.isdisjoint(run.words[2:])
 
 
 def _has_reftable(tree: WorkTree) -> bool:

@@ -16,6 +16,7 @@ from hdr.snapshots.file_history import agent_made
 from hdr.snapshots.git_store import SnapshotStore
 from hdr.state.session import Session
 from hdr.worktree.calls import Step
+from hdr.worktree.evidence import CallEvidence
 
 
 def state_of(root, *, with_git=False):
@@ -76,7 +77,7 @@ class Player:
         step = self.begin(*targets, words=script if script.startswith("git ") else None)
         done = self.project.run("bash", "-ec", script)
         assert done.returncode == 0, done.stderr
-        return self.end(step)
+        return self.end(step, evidence=CallEvidence(script))
 
     def hdr(self, *arguments, status=0):
         with mock.patch.dict(os.environ, self.project.env, clear=True):

@@ -1,0 +1,169 @@
+"""Tells which of the files that changed during a call were evidently written by that call.
+
+No system call says who wrote a file, and a person can save one while a question waits or a program runs.
+So a change is the call's only if something shows it. docs/undo.md lists what does.
+"""
+
+from __future__ import annotations
+
+import os
+
+from hdr.path_kinds import is_output
+from hdr.repo import GitError, WorkTree
+from hdr.util.hints import TYPE_CHECKING, Container, Mapping, Sequence, cached_property, fast_dataclass
+from hdr.util.paths import is_under, parent_folders, read_bytes
+from hdr.worktree.calls import Step
+from hdr.worktree.file_stat import file_time_ns
+from hdr.worktree.movement import git_subcommand
+
+if TYPE_CHECKING:
+    from hdr.state.records import ChangeKind
+
+_SHORT_CALL_SECONDS = 30
+# A person does not save this many files of one type within this time.
+_MANY_FILES, _TOGETHER_SECONDS = 4, 2
+_MAX_SCRIPTS, _MAX_TEXT_LENGTH = 8, 256 << 10
+_LOCK_ENDINGS = (".lock", ".lockb", "-lock.json", "-lock.yaml", ".sum")
+_MANIFEST_ENDINGS = (".json", ".toml", ".mod", "Gemfile", "Pipfile")  # these change with their lock files
+_GENERATED_ENDINGS = (*_LOCK_ENDINGS, ".bak", ".snap", ".pb.go", "_pb2.py", "-wal", "-shm", "-journal")
+# Programs make these, but a person may also copy one into the project.
+_DATA_ENDINGS = tuple(
+    """.json .jsonl .csv .tsv .xml .html .png .jpg .svg .gif .pdf .zip .gz .tgz .tar .bin .dat .db .sqlite
+    .sqlite3 .pkl .npy .parquet""".split()
+)
+_WORDS_FOR_WRITING = ("writ", "wrote", "creat", "generat", "sav", "format", "fix", "updat", "output")
+_SEPARATORS = str.maketrans(dict.fromkeys("/\\\"'`()[]{}<>|&;:,=$*?!#%", " "))
+
+
+@fast_dataclass
+class CallEvidence:
+    """What the engine knows of an ended call, besides its step. It is never stored."""
+
+    command: str = ""
+    output: str = ""
+    was_asked: bool = False  # so the time before it ran was a person's
+    not_as_predicted: Sequence[str] = ()  # the absolute paths that differ from what its edits would give
+
+
+@fast_dataclass
+class WrittenFiles:
+    """The files that changed during one call, by their paths from the root."""
+
+    tree: WorkTree
+    step: Step
+    evidence: CallEvidence
+    kinds: Mapping[str, ChangeKind]
+    agents_own: Container[str]  # those that held only an agent's work before
+    new_folders: Container[str]
+
+    def is_evidently_the_calls(self, path: str) -> bool:
+        """The cheapest tests come first."""
+        if f"{self.tree.root}/{path}" in self.evidence.not_as_predicted:
+            return False
+        if self.kinds[path] == "deleted" or self._is_target(path):
+            return True
+        if is_output(path) or path.endswith(_GENERATED_ENDINGS) or self._is_committed(path):
+            return True
+        is_new = self.kinds[path] == "added"
+        if self._is_short and (path.endswith(_DATA_ENDINGS) if is_new else path in self.agents_own):
+            return True
+        return path in self._written_together or self._is_named(path, is_new)
+
+    @property
+    def _is_short(self) -> bool:
+        seconds = file_time_ns() / 1e9 - self.step.started
+        return not self.evidence.was_asked and seconds < _SHORT_CALL_SECONDS
+
+    def _is_target(self, path: str) -> bool:
+        """The root counts as a formatter's target. As that of `git reset --hard`, it names no file."""
+        root, step = self.tree.root, self.step
+        has_root = not self.evidence.was_asked and not any(map(git_subcommand, step.runs))
+        targets = [target for target in step.targets if has_root or not is_under(root, target)]
+        return any(is_under(f"{root}/{path}", target) for target in targets)
+
+    def _is_committed(self, path: str) -> bool:
+        """A file that is as Git has it holds nobody's unsaved work."""
+        listed = self._status_codes
+        if listed is None or any(folder + "/" in listed for folder in parent_folders(path)):
+            return False
+        # Only `git` stages a file, and the index then has a copy.
+        return listed.get(path, "..")[1] == "."
+
+    @cached_property
+    def _status_codes(self) -> dict[str, str] | None:
+        try:
+            return {entry.path: entry.code for entry in self.tree.status(ignored=True).entries}
+        except GitError:
+            return None
+
+    @cached_property
+    def _written_together(self) -> set[str]:
+        """The files that changed at once with many of their type, or with their lock file."""
+        groups: dict[tuple[str, str], list[tuple[float, str]]] = {}
+        times: dict[str, float] = {}
+        for path, kind in self.kinds.items():
+            try:
+                times[path] = os.lstat(f"{self.tree.root}/{path}").st_ctime
+            except OSError:
+                continue
+            new_folder = [folder for folder in parent_folders(path) if folder in self.new_folders][-1:]
+            key = new_folder[0] if new_folder else os.path.splitext(path)[1]
+            groups.setdefault((kind, key), []).append((times[path], path))
+        found = set()
+        for group in map(sorted, groups.values()):
+            for start in range(len(group) - _MANY_FILES + 1):
+                files = group[start : start + _MANY_FILES]
+                if files[-1][0] - files[0][0] < _TOGETHER_SECONDS:
+                    found |= {path for _, path in files}
+        locks = {os.path.dirname(path): times[path] for path in times if path.endswith(_LOCK_ENDINGS)}
+        for path in [path for path in times if path.endswith(_MANIFEST_ENDINGS)]:
+            if abs(times[path] - locks.get(os.path.dirname(path), 0)) < _TOGETHER_SECONDS:
+                found.add(path)
+        return found
+
+    def _is_named(self, path: str, is_new: bool) -> bool:
+        """An operand counts only for a new file: a person often edits the very test that is running."""
+        name = os.path.basename(path)
+        if not is_new:
+            return name in self._names_in_code or name in self._names_in_output
+        stem = name.partition(".")[0]
+        # A program computes names such as `part-1.txt`.
+        names = {name, stem.rstrip("0123456789")} if stem[-1:].isdigit() else {name}
+        names |= {os.path.basename(folder) for folder in parent_folders(path) if folder in self.new_folders}
+        return not names.isdisjoint(self._operands | self._names_in_code | self._names_in_output)
+
+    @cached_property
+    def _operands(self) -> set[str]:
+        return _names_in(" ".join([word for run in self.step.runs for word in run.words if " " not in word]))
+
+    @cached_property
+    def _names_in_code(self) -> set[str]:
+        """The names in the call's inline code, and in the scripts that its command names."""
+        folders = {run.cwd for run in self.step.runs if run.cwd} or {self.tree.root}
+        words = dict.fromkeys([word.strip("\"';()") for word in self.evidence.command.split()[:200]])
+        files = [os.path.join(folder, word) for word in words for folder in folders if "\0" not in word]
+        small = [file for file in files if os.path.isfile(file) and os.path.getsize(file) < _MAX_TEXT_LENGTH]
+        names = _names_in(self.evidence.command) - self._operands
+        for file in small[:_MAX_SCRIPTS]:
+            try:
+                content = read_bytes(file) or b""
+            except OSError:
+                continue
+            if b"\0" not in content:
+                names |= _names_in(os.fsdecode(content)) - {os.path.basename(file)}
+        return names
+
+    @cached_property
+    def _names_in_output(self) -> set[str]:
+        """Only lines such as `Wrote FILE` count, since `ls` and `git status` name a person's files too."""
+        names: set[str] = set()
+        for line in self.evidence.output[-_MAX_TEXT_LENGTH:].splitlines():
+            words = [word for word in line.lower().split() if word.strip(":").isalpha()]
+            if any(word.removeprefix("re").startswith(_WORDS_FOR_WRITING) for word in words):
+                names |= _names_in(line)
+        return names
+
+
+def _names_in(text: str) -> set[str]:
+    """The words of a text, and the parts of its paths."""
+    return {word.rstrip(".") for word in text[:_MAX_TEXT_LENGTH].translate(_SEPARATORS).split()} - {""}
