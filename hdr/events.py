@@ -12,6 +12,7 @@ from hdr.util.jsontext import Json
 if TYPE_CHECKING:
     from hdr.util.edits import FileEdit
 
+DEADLINE_SECONDS = 22.0  # the harness's own timeout, as `hdr install` sets it, is 30 s
 
 EventKind = Literal[
     "session_start",
@@ -107,3 +108,11 @@ class Reply:
     output: str | None = None  # the model reads this in place of the call's own output
     for_agent: str = ""  # a message that the model reads
     for_person: str = ""  # a message that the harness shows
+
+
+def deadline_seconds(environ: Mapping[str, str]) -> float:
+    """How long a hook may take. HDR_DEADLINE can only shorten it, to suit a shorter timeout."""
+    try:
+        return min(DEADLINE_SECONDS, max(0.1, float(environ.get("HDR_DEADLINE", "inf"))))
+    except ValueError:
+        return DEADLINE_SECONDS

@@ -16,13 +16,12 @@ import sys
 import time
 
 from hdr import harnesses
-from hdr.events import READING_TOOLS, Event, Reply
+from hdr.events import READING_TOOLS, Event, Reply, deadline_seconds
 from hdr.util import jsontext
 from hdr.util.hints import NoReturn
 from hdr.util.jsontext import JsonObject
 from hdr.util.text import printable
 
-DEADLINE_SECONDS = 22.0  # the harness's own timeout, as `hdr install` sets it, is 30 s
 MAX_PAYLOAD_BYTES = 64 << 20
 MAX_PAYLOAD_DEPTH = 100
 _BROKEN_INSTALLATION = "hdr's own files do not load. Tell the user to install hdr again."
@@ -37,7 +36,7 @@ def run_hook(arguments: list[str]) -> NoReturn:
     gc.disable()  # saves a twentieth of the time, and the process ends before garbage matters
     process = HookProcess(names[0])
     try:
-        _thread.start_new_thread(process.reply_at_deadline, (_deadline_seconds(),))
+        _thread.start_new_thread(process.reply_at_deadline, (deadline_seconds(os.environ),))
     except RuntimeError:
         pass  # The system has no thread to spare. The harness's own timeout still applies.
     process.handle_payload()
@@ -124,14 +123,6 @@ def _failure_reply(event: Event, cause: str) -> Reply:
     if event.kind == "before" and not (event.call and event.call.tool in READING_TOOLS):
         return Reply("ask" if event.can_ask else "deny", f"hdr could not judge this call. {cause}")
     return Reply(for_person=cause)
-
-
-def _deadline_seconds() -> float:
-    """HDR_DEADLINE can only shorten the deadline. It is for a registration with a shorter timeout."""
-    try:
-        return min(DEADLINE_SECONDS, max(0.1, float(os.environ.get("HDR_DEADLINE", "inf"))))
-    except ValueError:
-        return DEADLINE_SECONDS
 
 
 def _safe_message(text: str) -> str:

@@ -48,17 +48,24 @@ _IGNORED_OUTPUT = frozenset(
     """out obj generated __generated__ Pods venv _site .build .output .cache cache caches .tmp tmp temp
     log logs Debug Release storybook-static test-results playwright-report .terraform .serverless .vercel
     .netlify .expo .yarn .bundle cdk.out .nx wheelhouse coverage.xml lcov.info junit.xml
-    package-lock.json pnpm-lock.yaml next-env.d.ts _version.py""".split()
+    package-lock.json pnpm-lock.yaml next-env.d.ts _version.py .direnv .devenv .pixi .metals .bloop .cxx
+    .terragrunt-cache .pdm-build __pypackages__ jspm_packages elm-stuff .swiftpm .dmypy.json""".split()
 )
 # These often hold sources, so they count only where the whole folder is ignored.
 _IGNORED_WHOLE = frozenset("bin lib es esm cjs pkg gen vendor deps site public debug release".split())
 _IGNORED_ENDINGS = tuple(
     """.log .tmp .pid .lock .cache .so .a .dylib .dll .exe .obj .lib .pyd .jar .war .wasm .whl .egg .map
     .min.js .min.css .d.ts .out .test .prof .aux .toc .beam .elc .hi .mo .orig .rej .dSYM _cache -cache
-    ~""".split()
+    -shm ~""".split()
 )
 _OUTPUT_BEGINNINGS = ("build-", "build_", "cmake-build-", "bazel-", "dist-", ".coverage.", ".venv", "venv")
-_MARKERS = ("CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt")
+_MARKERS = ("CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt", "conda-meta")
+# Editors and agents keep their settings in these, and rewrite them all the time.
+_EDITOR_FOLDERS = frozenset(
+    ".idea .vscode .vs .fleet .zed .history .settings xcuserdata .claude .codex .cursor .gemini".split()
+)
+SQLITE_ENDINGS = (".db", ".sqlite", ".sqlite3")
+_DATABASE_LOGS = ("-wal", "-journal")  # SQLite rebuilds its third side file, `-shm`, from these
 _EXECUTABLE_HEADERS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 _DATA_ENDINGS = tuple(".db .sqlite .sqlite3 .duckdb .tfstate .tfvars .pem .key .p12 .pfx .env".split())
 _CREDENTIAL_BEGINNINGS = ("id_", "credentials", "secrets.", ".npmrc", ".netrc", ".pypirc")
@@ -113,7 +120,21 @@ def is_local_data(path: str) -> bool:
 def marked_folder(root: str, path: str) -> str:
     """The first folder of a relative path that holds a marker such as `CACHEDIR.TAG`; empty if none does."""
     folders = path_prefixes(path.rstrip("/"))
-    return next((f for f in folders if any(os.path.exists(f"{root}/{f}/{mark}") for mark in _MARKERS)), "")
+    return next((f for f in folders if has_marker(f"{root}/{f}")), "")
+
+
+def has_marker(folder: str) -> bool:
+    return any(os.path.exists(f"{folder}/{marker}") for marker in _MARKERS)
+
+
+def is_editor_state(path: str) -> bool:
+    return not _EDITOR_FOLDERS.isdisjoint(path.split("/"))
+
+
+def database_files(path: str) -> list[str]:
+    """The files that belong together if the path is a SQLite database or one of its logs. It comes first."""
+    database = path.rpartition("-")[0] if path.endswith(_DATABASE_LOGS) else path
+    return [database, *[database + ending for ending in _DATABASE_LOGS]]
 
 
 def is_program(path: str) -> bool:

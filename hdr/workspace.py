@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import time
 
 from hdr.repo import HOOK_GIT_TIMEOUT, WorkTree, find_root
 from hdr.state.home import State
@@ -28,6 +29,7 @@ class Workspace:
         self.cached_policy: object = None
         # Only a hook accepts a policy that hdr sees for the first time. Commands for people store nothing.
         self.in_hook = False
+        self.opened = time.monotonic()  # in a hook, about when its deadline began to run
 
     @property
     def ignores_case(self) -> bool:

@@ -9,7 +9,7 @@ from hdr.checks.protocol import Check, Notes
 from hdr.events import Call, Event, Reply
 from hdr.policy.active import active_policy
 from hdr.secrets.masking import redact, redact_record
-from hdr.state.home import digest
+from hdr.state.home import DATA_INDEX_FOLDER, digest
 from hdr.state.session import WORKING_EVENTS, Session
 from hdr.util.hints import TYPE_CHECKING, Callable, Literal, Mapping
 from hdr.workspace import Workspace
@@ -183,6 +183,10 @@ def start_git_status_early(workspace: Workspace) -> None:
     """A snapshot of the whole tree needs `git status`, which can run while the hook loads other code."""
     takes_snapshots = active_policy(workspace).settings["snapshots"]["enabled"]
     if workspace.tree and takes_snapshots and workspace.root not in (workspace.home, "/"):
+        if workspace.tree_state.has(DATA_INDEX_FOLDER):
+            from hdr.snapshots.local_data import quick_check
+
+            quick_check.start_early(workspace.root, workspace.tree_state / DATA_INDEX_FOLDER)
         workspace.tree.start_status()
 
 

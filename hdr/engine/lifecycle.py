@@ -13,6 +13,7 @@ from hdr.events import Reply
 from hdr.gate.compiled_policy import Policy, Rule
 from hdr.gate.matchers import describe_matchers
 from hdr.policy.active import active_policy
+from hdr.snapshots import capture
 from hdr.snapshots.prune import prune
 from hdr.state.home import digest
 from hdr.state.questions import Questions
@@ -35,7 +36,9 @@ def session_start(context: EventContext) -> Reply:
     with context.catch_faults("journal"), context.locks():
         if workspace.tree:
             with context.catch_faults("snapshots"):
-                prune(workspace, active_policy(workspace).settings["snapshots"])
+                settings = active_policy(workspace).settings["snapshots"]
+                prune(workspace, settings)
+                capture.save_local_data(workspace, context.session.key, settings)
         Questions(workspace.state).remove_expired()
     with context.catch_faults("briefing"):
         briefing = _briefing(workspace)

@@ -127,6 +127,7 @@ class JournalSettings(TypedDict):
 class SnapshotSettings(TypedDict):
     enabled: bool
     max_file_mb: float
+    max_data_file_mb: float
     max_snapshot_mb: float
     max_store_mb: float
     keep_days: float

@@ -12,13 +12,18 @@ from hdr.snapshots import files_not_in_status
 from hdr.snapshots.disk import MEGABYTE, FileCopier
 from hdr.snapshots.files_not_in_status import IndexSummary
 from hdr.snapshots.model import UNKNOWN, Snapshot, is_unsaved
-from hdr.util.hints import Container, Iterable, Mapping
+from hdr.state.home import DATA_INDEX_FOLDER
+from hdr.util.hints import TYPE_CHECKING, Container, Iterable, Mapping, Sequence
 from hdr.util.paths import is_under, is_within, parent_folders
+
+if TYPE_CHECKING:
+    from hdr.gate.policy_data import SnapshotSettings
+    from hdr.snapshots.local_data.watch import LocalData
 
 MAX_FILES = 10_000  # uncommitted files in a snapshot, and files in one target
 MAX_DISPOSABLE_FILES = 500  # in a target that is build output, or outside both the project and home
 MAX_DISPOSABLE_BYTES = 16 * MEGABYTE
-MAX_OPTIONAL_BYTES = 32 * MEGABYTE  # of ignored files, and of those that git can check out again
+MAX_OPTIONAL_BYTES = 32 * MEGABYTE  # of the files that git can check out again
 DISPOSABLE_AND_LARGE = "too much to save, for build output or temporary files"
 
 
@@ -36,6 +41,9 @@ class SnapshotBuilder:
         self._uncommitted: dict[str, None] = {}
         self._target_files: dict[str, None] = {}
         self._ignored: list[str] = []
+        self._ignored_as_listed: list[str] = []  # a folder ends in `/`
+        self._deleted: set[str] = set()  # these need no copy, so they do not count against `MAX_FILES`
+        self.data: LocalData | None = None
 
     def add_whole_tree(self) -> None:
         """If it raises `GitError`, it has added nothing."""
@@ -45,7 +53,7 @@ class SnapshotBuilder:
             state = workspace.relative(workspace.state.folder.path)
             self._uncommitted = {path: None for path in self._uncommitted if not is_under(path, state)}
             snapshot.unscanned[state] = None
-        while len(self._uncommitted) > MAX_FILES:
+        while len(self._uncommitted.keys() - self._deleted) > MAX_FILES:
             self._skip_largest_folder()
         # git records no folders, so empty ones and their modes are found by listing a small tree.
         # Only the index of a small repository has its `expected` files.
@@ -54,6 +62,20 @@ class SnapshotBuilder:
         if is_small and (listing := self._list("", limit, snapshot.unscanned)):
             snapshot.folders |= listing[1]
             snapshot.has_all_folders = True
+
+    def add_local_data(
+        self, settings: SnapshotSettings, targets: Sequence[str], *, retry_all: bool = False
+    ) -> None:
+        """Bring the index of local data up to date. The snapshot holds only those files that are targets."""
+        has_index = self._workspace.tree_state.has(DATA_INDEX_FOLDER)
+        if not has_index and all(map(is_output, self._ignored_as_listed)):
+            return
+        from hdr.snapshots.local_data.watch import LocalData
+
+        data = LocalData(self.copier.store, settings, retry_all=retry_all)
+        data.update(self._ignored_as_listed, targets)
+        self.data, self.copier.find_copy = data, data.saved_id
+        self.snapshot.unsaved |= data.unwatched
 
     def add_target(self, path: str) -> None:
         snapshot = self.snapshot
@@ -83,26 +105,10 @@ class SnapshotBuilder:
         # The remaining files are optional: one that does not fit is not reported as unsaved.
         not_targets = [path for path in self._ignored if path in snapshot.unscanned]
         snapshot.ignored = {path: None for path in not_targets if path not in self._uncommitted}
-        state = self._workspace.relative(self._workspace.state.folder.path)
-        data = files_not_in_status.IgnoredData(
-            copier, [p for p in snapshot.ignored if not is_under(state, p)]
-        )
-        self._copy_what_fits(data.small_files)
-        self._copy_what_fits(snapshot.differs_from_blob)
-        in_folders = [path for paths in data.small_folders.values() for path in paths]
-        snapshot.in_ignored_folders = dict.fromkeys(self._copy_what_fits(in_folders))
-        for path in data.paths:
-            if any(file not in snapshot.files for file in data.small_folders.get(path, [path])):
-                snapshot.ignored_unsaved.append(path)
-        snapshot.folders |= data.folder_modes
+        remaining = [path for path in snapshot.differs_from_blob if path not in snapshot.files]
+        versions = copier.copy(remaining, max_bytes=MAX_OPTIONAL_BYTES)
+        snapshot.files |= {path: version for path, version in versions.items() if not is_unsaved(version)}
         copier.unsaved.clear()
-
-    def _copy_what_fits(self, paths: Iterable[str]) -> list[str]:
-        remaining = [path for path in paths if path not in self.snapshot.files]
-        versions = self.copier.copy(remaining, max_bytes=MAX_OPTIONAL_BYTES)
-        saved = {path: version for path, version in versions.items() if not is_unsaved(version)}
-        self.snapshot.files |= saved
-        return list(saved)
 
     def _add_repository(self, folder: str, tree: WorkTree) -> None:
         snapshot, prefix = self.snapshot, folder + "/" if folder else ""
@@ -120,11 +126,14 @@ class SnapshotBuilder:
             in_status.add(path)
             if entry.code == "!!":
                 self._ignored.append(prefix + path)
+                self._ignored_as_listed.append(prefix + entry.path)
                 snapshot.unscanned[prefix + path] = None
             elif entry.path.endswith("/"):  # git lists an untracked folder only if it is a repository
                 nested[path] = None
             else:
                 self._uncommitted[prefix + path] = None
+                if "D" in entry.code:
+                    self._deleted.add(prefix + path)
         self._uncommitted |= dict.fromkeys([prefix + path for path in index["flagged"]])
         snapshot.scanned |= dict.fromkeys([prefix + path for path in index["missing"]])
         if folder and is_under(tree.common_dir, tree.root):
@@ -176,12 +185,13 @@ class SnapshotBuilder:
     def _skip_largest_folder(self) -> None:
         """Skip the deepest folder that holds nearly as many uncommitted files as the largest one does."""
         counts: dict[str, int] = {}
-        for path in self._uncommitted:
+        present = [path for path in self._uncommitted if path not in self._deleted]
+        for path in present:
             for folder in parent_folders(path):
                 counts[folder] = counts.get(folder, 0) + 1
         threshold = max(0.9 * max(counts.values(), default=0), MAX_FILES / 100)
         large = [folder for folder, count in counts.items() if count > threshold]
-        skipped = dict.fromkeys([max(large, key=len)] if large else list(self._uncommitted)[MAX_FILES:])
+        skipped = dict.fromkeys([max(large, key=len)] if large else present[MAX_FILES:])
         for path in skipped:
             self._skip(path, f"more than {MAX_FILES:,} files are uncommitted")
         self._uncommitted = {path: None for path in self._uncommitted if not is_within(path, skipped)}
@@ -190,6 +200,8 @@ class SnapshotBuilder:
         is_outside = folder.startswith("/")
         disposable = not is_under(folder, self._workspace.home) if is_outside else is_output(folder)
         listing = self._list(folder, MAX_DISPOSABLE_FILES if disposable else MAX_FILES, ())
+        if listing is None and self.data and self.data.watches(folder):
+            return
         if listing is None or (disposable and self._total_size(listing[0]) > MAX_DISPOSABLE_BYTES):
             reason = DISPOSABLE_AND_LARGE if disposable else f"it holds more than {MAX_FILES:,} files"
             self._skip(folder, reason)

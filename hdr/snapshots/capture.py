@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import os
 import time
+from stat import S_ISDIR
 
-from hdr.path_kinds import is_git_data
+from hdr.path_kinds import SQLITE_ENDINGS, database_files, is_git_data
 from hdr.repo import GitError
 from hdr.snapshots.builder import DISPOSABLE_AND_LARGE, SnapshotBuilder
 from hdr.snapshots.disk import MEGABYTE, FileCopier, StatCache
 from hdr.snapshots.files_not_in_status import IndexSummary
 from hdr.snapshots.git_store import CACHE_FILE, SnapshotStore
 from hdr.snapshots.model import (
-    IGNORED_AND_GONE,
     ROOT,
+    DataChanges,
     Snapshot,
     StepRecord,
     StepStart,
@@ -24,7 +25,7 @@ from hdr.state import tables
 from hdr.util.hints import TYPE_CHECKING, Sequence, TypedDict
 from hdr.util.jsontext import JsonObject
 from hdr.util.paths import is_under
-from hdr.util.text import printable, short_list
+from hdr.util.text import printable
 from hdr.workspace import Workspace
 from hdr.worktree.calls import Step
 from hdr.worktree.changes import Change, ChangeSet
@@ -66,7 +67,8 @@ def before(
     if not settings["enabled"]:
         return
     snapshotter = Snapshotter(workspace, step.session, settings)
-    if snapshotter.store.size > _PRUNE_AT_SHARE * settings["max_store_mb"] * MEGABYTE:
+    space_for_objects = settings["max_store_mb"] * MEGABYTE - snapshotter.store.copies_size
+    if snapshotter.store.size > _PRUNE_AT_SHARE * space_for_objects:
         from hdr.snapshots.prune import prune
 
         prune(workspace, settings, current_session=step.session)
@@ -76,7 +78,7 @@ def before(
     # Git can change files that no effect names, so its runs are compared like opaque ones.
     start.opaque = step.opaque or any(map(git_subcommand, step.runs))
     start.whole_tree = start.opaque or any(
-        not path.startswith("/") and os.path.isdir(f"{workspace.root}/{path}") for path in start.targets
+        _is_folder_or_large(f"{workspace.root}/{path}", settings) for path in start.targets if path[:1] != "/"
     )
     # Most commands whose target is the root, such as `git reset` or a formatter, leave ignored files alone.
     start.with_ignored = [path for path in start.targets if path != ROOT or removes_ignored]
@@ -128,8 +130,6 @@ def after(
         authors.save()
     if not step.background:
         forget_step_start(workspace, step)
-    if lost := [path for path, why in record.unsaved.items() if why == IGNORED_AND_GONE]:
-        notices.append(printable(f"hdr has no copy of {short_list(lost)}, gone since `{step.label}` ran."))
     changes.unsaved = describe_unsaved(record.unsaved)
     return changes
 
@@ -138,6 +138,12 @@ def recorded_changes(record: StepRecord) -> ChangeSet:
     inside = {path: pair for path, pair in record.changes.items() if not path.startswith("/")}
     changes = [Change(path, change_kind(pair), record.origin_of(path)) for path, pair in inside.items()]
     return ChangeSet(record.status, describe_unsaved(record.unsaved), changes)
+
+
+def save_local_data(workspace: Workspace, session: str, settings: SnapshotSettings) -> None:
+    """Begin saving local data when a session starts, so that less of that work falls to its first calls."""
+    if settings["enabled"] and workspace.root not in (workspace.home, "/"):
+        Snapshotter(workspace, session, settings).save_local_data()
 
 
 def forget_step_start(workspace: Workspace, step: Step) -> None:
@@ -154,10 +160,24 @@ class Snapshotter:
         self._workspace, self._session, self._settings = workspace, session, settings
         self._state: _SessionSnapshotState = tables.load(self.store.session_folder(session), "memory")
         self._cache: _WholeSnapshotCache = {}  # loaded only for a snapshot of the whole tree
+        self._unsaved_data: dict[str, str] = {}
+
+    def save_local_data(self) -> None:
+        indexes = tables.load(self.store.folder, CACHE_FILE).get("surveys", {})
+        builder = SnapshotBuilder(FileCopier(self.store, self._settings, {}), indexes)
+        try:
+            builder.add_whole_tree()
+        except GitError:
+            return  # the first call that needs a snapshot reports this
+        builder.add_local_data(self._settings, (), retry_all=True)
 
     def take(self, start: StepStart) -> tuple[Snapshot, str]:
         """Take and store the snapshot before a step. Return it with its id."""
         builder = self._build(start)
+        if builder.data:
+            start.data_position, self._unsaved_data = builder.data.position, builder.data.unsaved
+        elif builder.snapshot.repositories:
+            start.data_position = ("", 0)  # there is no local data yet
         return builder.snapshot, self._store_snapshot(builder, f"Before step {start.step}")
 
     def take_whole_if_due(self, start: StepStart) -> str:
@@ -166,8 +186,11 @@ class Snapshotter:
         if is_recent and self._state.get("position") == head_signature(self._workspace.require_tree()):
             return ""
         self._update_state(self._time_and_head())  # first, or a git that hangs would delay every edit
-        snapshot, id = self.take(StepStart(start.step, start.label, start.started, whole_tree=True))
-        return id if snapshot.repositories else ""
+        builder = self._build(
+            StepStart(start.step, start.label, start.started, whole_tree=True), with_data=False
+        )
+        id = self._store_snapshot(builder, f"Before step {start.step}")
+        return id if builder.snapshot.repositories else ""
 
     def changes_since(
         self, start: StepStart, not_logged: Sequence[StepRecord] = ()
@@ -186,7 +209,12 @@ class Snapshotter:
         builder = self._build(start)
         record = StepRecord(self._session, start.step, start.label, start.started, opaque=start.opaque)
         scope = None if start.opaque else set(start.targets)
-        SnapshotComparison(builder.copier, record, earlier, builder.snapshot, scope).run()
+        data = DataChanges()
+        if builder.data and start.data_position and start.data_position != builder.data.position:
+            from hdr.snapshots.local_data.step_changes import changes_since
+
+            data = changes_since(builder.data, start.data_position, builder.copier)
+        SnapshotComparison(builder.copier, record, earlier, builder.snapshot, scope, data).run()
         is_whole = bool(builder.snapshot.repositories)
         after_id = self._store_snapshot(builder, f"After step {start.step}") if is_whole else ""
         record.whole_snapshot_ids = [start.whole_snapshot_id, after_id]
@@ -204,7 +232,8 @@ class Snapshotter:
     def warn_of_unsaved(self, snapshot: Snapshot, notices: list[str]) -> None:
         """Tell the person about each unsaved path once in a session."""
         told = self._state.get("told", [])
-        new = {p: why for p, why in snapshot.unsaved.items() if p not in told and why != DISPOSABLE_AND_LARGE}
+        unsaved = snapshot.unsaved | _grouped_by_reason(self._unsaved_data)
+        new = {p: why for p, why in unsaved.items() if p not in told and why != DISPOSABLE_AND_LARGE}
         if new and len(told) < _MAX_LISTED_UNSAVED:
             self._update_state({"told": told + list(new)[:_MAX_LISTED_UNSAVED]})
             listed = ", ".join(describe_unsaved(new)[:3])
@@ -224,7 +253,7 @@ class Snapshotter:
         if start.whole_tree and not self._cache:
             self._cache = tables.load(self.store.folder, CACHE_FILE)
 
-    def _build(self, start: StepStart) -> SnapshotBuilder:
+    def _build(self, start: StepStart, *, with_data: bool = True) -> SnapshotBuilder:
         workspace = self._workspace
         self._load_cache(start)
         copier = FileCopier(self.store, self._settings, self._cache.get("files", {}))
@@ -235,6 +264,8 @@ class Snapshotter:
                 builder.add_whole_tree()
             except GitError as error:
                 failure = str(error).rstrip(".")
+        if with_data and builder.snapshot.repositories:
+            builder.add_local_data(self._settings, start.with_ignored)
         if failure and start.opaque:
             builder.snapshot.unsaved[ROOT] = failure
         for path in start.targets:
@@ -270,11 +301,39 @@ def _save_record(store: SnapshotStore, record: StepRecord) -> None:
     store.log.append(record)
 
 
+def _grouped_by_reason(unsaved: dict[str, str]) -> dict[str, str]:
+    """Where one reason has many files, their outermost folders stand for them."""
+    paths: dict[str, list[str]] = {}
+    for path, why in unsaved.items():
+        paths.setdefault(why, []).append(path)
+    return {
+        f"files in {path.partition('/')[0]}" if len(its_paths) > 3 and "/" in path else path: why
+        for why, its_paths in paths.items()
+        for path in its_paths
+    }
+
+
+def _is_folder_or_large(path: str, settings: SnapshotSettings) -> bool:
+    """A large file is saved only as local data, and it takes `git status` to tell whether it is that."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return False
+    return S_ISDIR(status.st_mode) or status.st_size > settings["max_file_mb"] * MEGABYTE
+
+
+def _with_database_logs(targets: Sequence[str]) -> list[str]:
+    """A call that names one file of a SQLite database may change any of them."""
+    groups = [database_files(path) for path in targets]
+    databases = [files for files in groups if files[0].endswith(SQLITE_ENDINGS) or os.path.exists(files[1])]
+    return list(dict.fromkeys([*targets, *[file for files in databases for file in files]]))
+
+
 def _snapshot_paths(workspace: Workspace, targets: Sequence[str]) -> list[str]:
     """Absolute paths as a snapshot names them, without devices, hdr's own state and Git's data."""
     state = workspace.state.folder.path
     paths = []
-    for target in targets:
+    for target in _with_database_logs(targets):
         if is_under(workspace.root, target):
             paths.append(ROOT)
         elif is_under(target, workspace.root) and not is_under(target, state):

@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 from stat import S_ISREG
 
+from hdr.path_kinds import database_files
 from hdr.repo import GitError
 from hdr.snapshots.committed_files import committed_versions, paths_between_commits
 from hdr.snapshots.disk import FileCopier, unsaved_id
 from hdr.snapshots.model import (
-    IGNORED_AND_GONE,
     UNKNOWN,
+    DataChanges,
     Snapshot,
     StepRecord,
     Version,
@@ -33,12 +34,14 @@ class SnapshotComparison:
     before: Snapshot
     after: Snapshot
     scope: set[str] | None
+    data: DataChanges
 
     def run(self) -> None:
         record, before, after, copier = self.record, self.before, self.after, self.copier
         record.unsaved |= {p: why for p, why in (before.unsaved | after.unsaved).items() if self._in_scope(p)}
-        paths = [path for path in self._possibly_changed() if self._in_scope(path)]
-        new = {path: after.files[path] for path in paths if path in after.files}
+        paths = [path for path in self._possibly_changed() | self._add_local_data() if self._in_scope(path)]
+        known = self.data.after | after.files
+        new = {path: known[path] for path in paths if path in known}
         new |= copier.copy([path for path in paths if path not in new])
         old, committed = before.look_up(paths)
         old |= committed_versions(copier, before, committed)
@@ -53,12 +56,12 @@ class SnapshotComparison:
                 record.changes[path] = (old[path], new[path])
         self._correct_old_files_that_look_new()
         for path, (was, now) in record.changes.items():
-            if is_unsaved(was) or is_unsaved(now):
-                record.unsaved.setdefault(path, copier.unsaved.get(path, "it was not saved before"))
+            if is_unsaved(was) or (is_unsaved(now) and path not in self.data.after):
+                why = self.data.why_unsaved.get(path) or copier.unsaved.get(path, "it was not saved before")
+                record.unsaved.setdefault(path, why)
         record.unsaved |= {path: why for path, why in copier.unsaved.items() if path in committed}
-        for path in before.ignored_unsaved:
-            if self._in_scope(path) and copier.try_stat(path) is None:
-                record.unsaved[path] = IGNORED_AND_GONE
+        record.unsaved |= {path: why for path, why in self.data.unseen.items() if self._in_scope(path)}
+        self._note_database_files()
         self._compare_folders()
         old_head, new_head = before.branch_and_commit(), after.branch_and_commit()
         if old_head and new_head and old_head != new_head:
@@ -67,13 +70,31 @@ class SnapshotComparison:
     def _in_scope(self, path: str) -> bool:
         return self.scope is None or is_within(path, self.scope)
 
+    def _add_local_data(self) -> set[str]:
+        """Add the earlier versions of changed local data to `before`, and return their paths."""
+        before, data, paths = self.before, self.data, set()
+        for path, old in data.before.items():
+            if path not in data.after and path not in self.after.files and self._is_older_than_step(path):
+                continue  # it has only stopped being watched
+            paths.add(path)
+            # Where git did not ignore the path before, the snapshot knows better what was there.
+            if old or is_within(path, before.unscanned):
+                before.files.setdefault(path, old)
+        return paths
+
+    def _note_database_files(self) -> None:
+        """Undo must know all the files of a database, or it could put together ones that do not match."""
+        changes = self.record.changes
+        others = {file for path in changes for file in database_files(path) if file not in changes}
+        present = [path for path in others if self.copier.try_stat(path)]
+        self.record.database_files = {
+            p: version for p, version in self.copier.copy(present).items() if version
+        }
+
     def _possibly_changed(self) -> set[str]:
         before, after = self.before, self.after
         paths = {path for path, _ in before.files.items() - after.files.items()}
-        # Skip new ignored files unless the call named them.
-        paths |= set(after.files).difference(before.files, after.ignored, after.in_ignored_folders)
-        # Editors and servers write in ignored folders all the time, so only a deletion counts there.
-        paths -= {path for path in paths & before.in_ignored_folders.keys() if self.copier.try_stat(path)}
+        paths |= after.files.keys() - before.files.keys()
         if before.repositories and after.repositories:
             for folder in before.repositories | after.repositories:
                 old, new = before.repositories.get(folder), after.repositories.get(folder)
@@ -126,6 +147,11 @@ class SnapshotComparison:
                 continue
             if old != new and (self._in_scope(folder) or folder in enclosing):
                 record.folders[folder] = (old, new)
+        for folder, old in self.data.folders.items():
+            new = self.copier.folder_mode(folder)
+            is_known = old or (is_within(folder, before.unscanned) and not self._is_older_than_step(folder))
+            if old != new and is_known and self._in_scope(folder):
+                record.folders.setdefault(folder, (old, new))
 
 
 def subtract_concurrent_changes(record: StepRecord, others: Sequence[StepRecord]) -> None:

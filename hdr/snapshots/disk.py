@@ -8,7 +8,7 @@ from stat import S_ISDIR, S_ISLNK, S_ISREG
 
 from hdr.snapshots.git_store import SnapshotStore, blob_id
 from hdr.snapshots.model import UNKNOWN, UNSAVED_PREFIX, Version
-from hdr.util.hints import TYPE_CHECKING, Container, Iterable
+from hdr.util.hints import TYPE_CHECKING, Callable, Container, Iterable
 from hdr.worktree.file_stat import changed_before, file_time_ns, signature
 
 if TYPE_CHECKING:
@@ -73,7 +73,9 @@ class Disk:
             content = file.read(status.st_size)
             return content if signature(os.fstat(file.fileno())) == signature(status) else None
 
-    def has_content(self, path: str, content_ids: Container[str]) -> bool:
+    def has_content(
+        self, path: str, content_ids: Container[str], max_bytes: float = _MAX_HASHED_BYTES
+    ) -> bool:
         """Whether a file has one of these contents. The empty id matches an absent file."""
         try:
             status = self.stat(path)
@@ -81,7 +83,7 @@ class Disk:
                 return "" in content_ids
             if unsaved_id(status) in content_ids:
                 return True
-            if status.st_size > _MAX_HASHED_BYTES or not is_file_or_symlink(status):
+            if status.st_size > max_bytes or not is_file_or_symlink(status):
                 return False
             content = self.read(path, status)
         except OSError:
@@ -97,6 +99,8 @@ class FileCopier(Disk):
         self.store, self.workspace = store, store.workspace
         self.unsaved: dict[str, str] = {}  # by path, why it was not copied
         self.new_cache: StatCache = {}
+        # Gives the content id of a file that is saved as local data, and "" for any other.
+        self.find_copy: Callable[[str, os.stat_result], str] = lambda path, status: ""
         self._cache = cache
         self._settings = settings
         self._bytes_left = settings["max_snapshot_mb"] * MEGABYTE
@@ -110,7 +114,7 @@ class FileCopier(Disk):
             try:
                 status = self.stat(path)
             except OSError as error:
-                versions[path], self.unsaved[path] = UNKNOWN, _describe(error)
+                versions[path], self.unsaved[path] = UNKNOWN, describe_error(error)
                 continue
             if status is None or S_ISDIR(status.st_mode):
                 versions[path] = None
@@ -130,7 +134,7 @@ class FileCopier(Disk):
             return f"larger than max_file_mb, {self._settings['max_file_mb']:g} MB"
         if size > self._bytes_left:
             return f"beyond max_snapshot_mb, {self._settings['max_snapshot_mb']:g} MB"
-        if self.store.size + size > self._settings["max_store_mb"] * MEGABYTE:
+        if self.store.size + self.store.copies_size + size > self._settings["max_store_mb"] * MEGABYTE:
             return f"the store is at max_store_mb, {self._settings['max_store_mb']:g} MB"
         if self._seconds_left < 0:
             return "the time for a snapshot ran out"
@@ -147,12 +151,14 @@ class FileCopier(Disk):
             self._bytes_left -= status.st_size
             self.new_cache[path] = self._cache[path]
             return id
+        if id := self.find_copy(path, status):
+            return id
         start, now = time.monotonic(), file_time_ns()
         content, reason = None, self.reserve(status.st_size)
         try:
             content = None if reason else self.read(path, status)
         except OSError as error:
-            reason = _describe(error)
+            reason = describe_error(error)
         if content is None:
             self.unsaved[path] = reason or "it was being written"
             return unsaved_id(status)
@@ -164,5 +170,5 @@ class FileCopier(Disk):
         return id
 
 
-def _describe(error: OSError) -> str:
+def describe_error(error: OSError) -> str:
     return (error.strerror or "unreadable").lower()

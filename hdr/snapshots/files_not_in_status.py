@@ -1,19 +1,16 @@
 """Finds the files that a snapshot must save although `git status` reports no change to them.
 
 Those are tracked files that a filter or line-ending rule converts, that have unusual permissions or that git
-was told not to check, and ignored files of which there is no other copy.
+was told not to check.
 """
 
 from __future__ import annotations
 
 import os
-from stat import S_ISDIR, S_IXUSR
 
-from hdr.path_kinds import is_git_data, is_output, is_program, marked_folder
 from hdr.repo import GIT_SUBMODULE_MODE, WorkTree
-from hdr.snapshots.disk import MEGABYTE, Disk
 from hdr.snapshots.model import checkout_mode
-from hdr.util.hints import Iterable, Iterator, TypedDict
+from hdr.util.hints import Iterator, TypedDict
 from hdr.util.paths import parent_folders
 from hdr.worktree.file_stat import signature_at
 
@@ -32,9 +29,6 @@ class IndexSummary(TypedDict):
 
 # Up to this many files, each is compared with its blob's size and mode, which takes a few milliseconds.
 SMALL_REPOSITORY_FILES = 2000
-MAX_IGNORED_FILES = 200  # that git lists as ignored, and in one ignored folder
-MAX_IGNORED_FILE_BYTES = MEGABYTE
-_MAX_IGNORED_FOLDERS = 10
 _EXCLUDE_UNCONVERTED = [
     f":(exclude,attr:!filter !ident !working-tree-encoding {eol})" for eol in ("!eol", "eol=lf")
 ]
@@ -123,53 +117,3 @@ def _checks_out_crlf(tree: WorkTree) -> bool:
     settings = {line.partition(b" ")[0]: line.partition(b" ")[2] for line in lines}
     is_automatic = settings.get(b"core.autocrlf") in (b"", b"true", b"yes", b"on", b"1")
     return is_automatic or settings.get(b"core.eol") == b"crlf"
-
-
-class IgnoredData:
-    """Those of some ignored paths that are not build output, and which of them are small enough to save."""
-
-    def __init__(self, disk: Disk, ignored: Iterable[str]) -> None:
-        self.paths: list[str] = []  # files and folders of any size
-        self.small_files: list[str] = []  # such as `.env`
-        self.small_folders: dict[str, list[str]] = {}  # such as `data`, each with all its files
-        self.folder_modes: dict[str, int] = {}  # of the small folders and the folders in them
-        self._disk = disk
-        self._folders_left = _MAX_IGNORED_FOLDERS
-        paths = [path for path in ignored if not is_output(path)]
-        for path in sorted(paths, key=lambda path: path.count("/"))[:MAX_IGNORED_FILES]:
-            try:
-                self._add(path)
-            except OSError:
-                continue
-
-    def _add(self, path: str) -> None:
-        status = self._disk.stat(path)
-        if status and S_ISDIR(status.st_mode):
-            if not is_output(path + "/") and not marked_folder(self._disk.root, path):
-                self.paths.append(path)
-                self._folders_left -= 1
-                if self._folders_left >= 0:
-                    self._add_folder_if_small(path, status.st_mode)
-        elif status and not (status.st_mode & S_IXUSR and is_program(self._disk.absolute(path))):
-            self.paths.append(path)
-            if status.st_size <= MAX_IGNORED_FILE_BYTES:
-                self.small_files.append(path)
-
-    def _add_folder_if_small(self, top: str, mode: int) -> None:
-        files: list[str] = []
-        folders, to_list = {top: mode}, [top]
-        while to_list:
-            folder = to_list.pop()
-            with os.scandir(self._disk.absolute(folder)) as entries:
-                for entry in entries:
-                    path, status = f"{folder}/{entry.name}", entry.stat(follow_symlinks=False)
-                    is_full = len(files) + len(folders) > MAX_IGNORED_FILES
-                    if is_full or status.st_size > MAX_IGNORED_FILE_BYTES or is_git_data(entry.name):
-                        return
-                    if S_ISDIR(status.st_mode):
-                        folders[path] = status.st_mode
-                        to_list.append(path)
-                    else:
-                        files.append(path)
-        self.small_folders[top] = files
-        self.folder_modes |= folders

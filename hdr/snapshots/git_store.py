@@ -62,6 +62,8 @@ class SnapshotStore:
         self.workspace = workspace
         self.folder = workspace.tree_state / "snapshots"
         self._temp_folder = self.folder / "drafts"
+        self.draft_path = self._temp_folder.file(str(os.getpid()))
+        self.copies_folder = self.folder / "copies"  # see `copies.py`
         self.log = StepLog(self.folder)
         self._durable = durable  # `put` verifies an existing object, and syncs a new one to the disk
 
@@ -92,10 +94,21 @@ class SnapshotStore:
     @cached_property
     def size(self) -> int:
         """The disk space of the objects, counted as they are written."""
-        return int(self.folder.read_or_empty("size.json").get("bytes", 0))
+        return int(self._sizes.get("bytes", 0))
+
+    @cached_property
+    def copies_size(self) -> int:
+        return int(self._sizes.get("copies", 0))
+
+    @cached_property
+    def _sizes(self) -> jsontext.Json:
+        return self.folder.read_or_empty("size.json")
 
     def save_size(self) -> None:
-        self.folder.write("size.json", {"bytes": self.size})
+        self.folder.write("size.json", {"bytes": self.size, "copies": self.copies_size})
+
+    def remove_draft(self) -> None:
+        self._temp_folder.remove(str(os.getpid()))
 
     def path_of(self, id: str) -> str:
         return self.folder.file(f"objects/{id[:2]}/{id[2:]}")
@@ -113,7 +126,7 @@ class SnapshotStore:
         if exists:
             return id
         compressed = zlib.compress(with_header, 1 if _is_compressible(with_header) else 0)
-        draft, path = self._temp_folder.file(str(os.getpid())), self.path_of(id)
+        draft, path = self.draft_path, self.path_of(id)
         try:
             with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
                 file.write(compressed)
@@ -123,13 +136,19 @@ class SnapshotStore:
             os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
             os.replace(draft, path)
         except BaseException:
-            self._temp_folder.remove(str(os.getpid()))
+            self.remove_draft()
             raise
         self.size += size_on_disk(len(compressed))
         return id
 
     def get(self, id: str) -> bytes:
         content = self._read_loose(id)
+        if (
+            content is None
+            and (copy := self.copies_folder.read_bytes(id)) is not None
+            and blob_id(copy) == id
+        ):
+            return copy
         if content is None and (self.folder / "objects/pack").names():
             import pygit2  # someone ran `git gc` here
 
@@ -152,14 +171,15 @@ class SnapshotStore:
 
     def put_snapshot(self, snapshot: Snapshot) -> str:
         """Write a tree with `files/`, `outside/`, and a `snapshot.json` for what a tree cannot express."""
+        objects = self._kept_as_objects(snapshot.files)
         unusual = {
             path: version
             for path, version in snapshot.files.items()
-            if not (version and is_stored(version))
+            if not (version and path in objects)
             or version.mode != checkout_mode(git_mode(version.mode), snapshot.umask)
         }
         metadata = jsontext.dumps(snapshot.to_stored() | {"files": unusual, "version": FORMAT_VERSION})
-        files = _by_tree_path(snapshot.files, "")
+        files = _by_tree_path(objects, "")
         files["snapshot.json"] = Version(0o100644, self.put(metadata.encode()))
         return self._put_tree(files)
 
@@ -176,12 +196,21 @@ class SnapshotStore:
 
     def commit_changes(self, record: StepRecord) -> None:
         """Commit both sides of a step's changes, as `before/` and `after/`."""
-        before = _by_tree_path({path: old for path, (old, _) in record.changes.items()}, "before/")
-        after = _by_tree_path({path: new for path, (_, new) in record.changes.items()}, "after/")
+        before = self._kept_as_objects({path: old for path, (old, _) in record.changes.items()})
+        after = self._kept_as_objects({path: new for path, (_, new) in record.changes.items()})
+        after |= self._kept_as_objects(record.database_files)
+        files = _by_tree_path(before, "before/") | _by_tree_path(after, "after/")
         for path, (old, _) in record.changes.items():
             if old and is_in_git(old) and len(id := old.content_id.split(":")[1]) == 40 and self.has(id):
-                before |= _by_tree_path({path: Version(old.mode, id)}, "unconverted/")
-        self.commit(record.session, self._put_tree(before | after), f"Step {record.step}: {record.label}")
+                files |= _by_tree_path({path: Version(old.mode, id)}, "unconverted/")
+        self.commit(record.session, self._put_tree(files), f"Step {record.step}: {record.label}")
+
+    def _kept_as_objects(self, files: Mapping[str, Version | None]) -> dict[str, Version]:
+        """A tree can hold only these. The other files are not saved, or are saved as plain copies."""
+        stored = {path: version for path, version in files.items() if version and is_stored(version)}
+        if os.path.isdir(self.copies_folder.path):
+            return {path: version for path, version in stored.items() if self.has(version.content_id)}
+        return stored
 
     def commit(self, session: str, tree: str, message: str) -> None:
         """Make a tree reachable, for as long as its session is kept."""
@@ -297,12 +326,11 @@ def _tree_entry(mode: str, name: bytes, id: str) -> _TreeEntry:
     return name, b"%s %s\0%s" % (mode.encode(), name.rstrip(b"/"), bytes.fromhex(id))
 
 
-def _by_tree_path(files: Mapping[str, Version | None], prefix: str) -> dict[str, Version]:
-    """The files whose content is in the store, by their paths in a tree of the store."""
+def _by_tree_path(files: Mapping[str, Version], prefix: str) -> dict[str, Version]:
+    """The files by their paths in a tree of the store."""
     return {
         prefix + ("outside" if path.startswith("/") else "files/") + path: version
         for path, version in files.items()
-        if version and is_stored(version)
     }
 
 

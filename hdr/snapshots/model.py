@@ -25,7 +25,9 @@ class Repository(TypedDict):
     crlf: bool  # whether git checks files out with CRLF line endings
 
 
-IGNORED_AND_GONE = "it was ignored, and is gone"
+IGNORED_AND_GONE = "it was ignored, and is gone"  # only in the journals of hdr 0.1.0
+# For a folder of local data that hdr does not look into.
+UNLISTED_AND_GONE, UNLISTED_AND_CHANGED = "its files were not saved, and it is gone", "it changed unseen"
 
 
 class Version(tuple[int, str]):
@@ -102,8 +104,6 @@ _OLD_KEYS = {
     "scanned": "covered",
     "unscanned": "unseen",
     "differs_from_blob": "converted",
-    "in_ignored_folders": "spares",
-    "ignored_unsaved": "exposed",
     "unsaved": "gaps",
     "whole_tree": "whole",
     "log_position": "mark",
@@ -145,8 +145,6 @@ class Snapshot(StoredRecord):
     unscanned: dict[str, None] = {}  # under these, a path that `files` lacks is unknown
     differs_from_blob: dict[str, None] = {}  # clean to git, but with other bytes or another mode
     ignored: dict[str, None] = {}  # ignored paths that are not among the call's targets
-    in_ignored_folders: dict[str, None] = {}  # saved files for which only deletion is a change
-    ignored_unsaved: list[str] = []  # ignored paths that are neither build output nor saved
     unsaved: dict[str, str] = {}  # by path, the reason
 
     def to_stored(self) -> JsonObject:
@@ -183,6 +181,17 @@ class Snapshot(StoredRecord):
 
 
 @fast_dataclass
+class DataChanges:
+    """What changed in the index of local data during a step."""
+
+    before: dict[str, Version | None] = {}
+    after: dict[str, Version | None] = {}  # it lacks the files that are gone, or are no longer local data
+    folders: dict[str, int | None] = {}  # their modes before
+    why_unsaved: dict[str, str] = {}  # for the files whose earlier version is not saved
+    unseen: dict[str, str] = {}  # the folders that changed in an unknown way, with the reason
+
+
+@fast_dataclass
 class StepStart(StoredRecord):
     """What the snapshot before a step included and where it is, kept until the step's end is recorded."""
 
@@ -197,6 +206,7 @@ class StepStart(StoredRecord):
     stash_signature: str = ""
     snapshot_id: str = ""
     whole_snapshot_id: str = ""  # a snapshot of the whole tree from that moment, if one was taken
+    data_position: tuple[str, int] | None = None  # where the index of local data stood, if it was updated
 
     @classmethod
     def from_stored(cls, stored: JsonObject) -> StepStart:
@@ -226,6 +236,7 @@ class StepRecord(StoredRecord):
     finished: bool = True  # an undo is recorded before its first change, and again after its last
     origins: dict[str, Origin] = {}  # of the changes that are not surely the call's own
     was_asked: bool = False  # the time in which a question waited is part of the step
+    database_files: dict[str, Version] = {}  # the unchanged files of the SQLite databases that it changed
 
     def __post_init__(self) -> None:
         self.ended = self.ended or self.started
@@ -247,6 +258,7 @@ class StepRecord(StoredRecord):
         record = cls(stored["session"], stored["step"], "", stored["started"])._fill_from(stored)
         pairs = stored.get("changes", {}).items()
         record.changes = {path: (load_version(old), load_version(new)) for path, (old, new) in pairs}
+        record.database_files = {path: Version(*each) for path, each in record.database_files.items()}
         return record
 
 

@@ -27,7 +27,7 @@ def prune(workspace: Workspace, settings: SnapshotSettings, *, current_session: 
     store = SnapshotStore(workspace)
     keys = {*(store.folder / "sessions").names(), *(store.folder / "refs/heads").names()}
     expiry = time.time() - settings["keep_days"] * _DAY
-    max_size = settings["max_store_mb"] * MEGABYTE * _TARGET_SHARE
+    max_size = (settings["max_store_mb"] * MEGABYTE - store.copies_size) * _TARGET_SHARE
     last_write = {key: _last_write(store, key) for key in keys}
     was_interrupted = store.folder.has(_IN_PROGRESS_FILE)
     if store.size <= max_size and min(last_write.values(), default=expiry) >= expiry and not was_interrupted:
@@ -55,6 +55,8 @@ def _remove_sessions(
     import pygit2
 
     from hdr.snapshots.file_history import authors_table
+    from hdr.snapshots.local_data.cleanup import remove_old_copies
+    from hdr.snapshots.local_data.index import DataIndex
 
     store.prepare_for_writing()
     repository = pygit2.Repository(store.folder.path)
@@ -88,6 +90,7 @@ def _remove_sessions(
         os.unlink(store.path_of(id))
     store.size = size
     store.save_size()
+    remove_old_copies(store, DataIndex(store.workspace), 0)
     store.folder.remove(_IN_PROGRESS_FILE)
 
 

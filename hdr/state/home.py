@@ -18,6 +18,7 @@ _LOCK_TIMEOUT_SECONDS = 12.0
 # Files in a work tree's state folder.
 TASK = "task.json"
 WEAKENED_FOLDER = "weakened"  # one document for each session that has weakened or unchecked tests
+DATA_INDEX_FOLDER = "snapshots/data"  # it exists once the work tree has had local data
 _OFF_FILE = "off.json"
 
 

@@ -18,6 +18,12 @@ def signature(status: os.stat_result) -> str:
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
 
 
+def without_change_time(file_signature: str) -> str:
+    """The part of a signature that stays when the file is moved."""
+    parts = file_signature.split(":")
+    return ":".join(parts[:2] + parts[3:])
+
+
 def signature_at(path: str) -> str:
     """Empty where there is no file."""
     try:

@@ -111,14 +111,12 @@ def test_what_is_deleted_from_a_small_ignored_folder_comes_back(project, player,
     assert state_of(project.root) == start
 
 
-def test_writing_in_an_ignored_folder_is_no_change(project, player):
+def test_an_editor_that_writes_its_settings_makes_no_change(project, player):
     project.write(".git/info/exclude", ".idea/\n")
     project.write(".idea/workspace.xml", "1")
-    limit = files_not_in_status.MAX_IGNORED_FILES
-    growth = f"mkdir .idea/more; for n in $(seq {limit}); do touch .idea/more/$n; done"
-    for script in ("echo 2 > .idea/workspace.xml; touch .idea/new.xml", growth, "rm -r .idea/more"):
-        captured = player.run(script)
-        assert (changes_of(captured), captured.snapshot_status) == ({}, "complete")
+    captured = player.run("echo 2 > .idea/workspace.xml; mkdir .idea/more; touch .idea/more/new.xml")
+    assert (changes_of(captured), captured.snapshot_status) == ({}, "complete")
+    assert changes_of(player.run("rm .idea/workspace.xml")) == {".idea/workspace.xml": "deleted"}
 
 
 def test_a_named_file_in_an_ignored_folder_is_a_change(project, player):
@@ -128,20 +126,17 @@ def test_a_named_file_in_an_ignored_folder_is_a_change(project, player):
     assert changes_of(captured) == {"data/notes.txt": "modified"}
 
 
-@pytest.mark.parametrize(
-    ("name", "size"), [("table.csv", files_not_in_status.MAX_IGNORED_FILE_BYTES + 1), (".git/HEAD", 1)]
-)
-def test_an_ignored_folder_that_is_deleted_unsaved_is_reported(project, player, name, size):
+def test_an_ignored_repository_that_is_deleted_unsaved_is_reported(project, player):
     project.write(".git/info/exclude", "data/\n")
-    project.write(f"data/{name}", "1" * size)
-    assert player.run("rm -r data").unsaved == ["data (it was ignored, and is gone)"]
-    assert "data: step 1, it was ignored, and is gone" in player.undo(status=1)
+    project.write("data/.git/HEAD", "1")
+    assert player.run("rm -r data").unsaved == ["data (its files were not saved, and it is gone)"]
+    assert "data: step 1, its files were not saved, and it is gone" in player.undo(status=1)
 
 
 def test_a_clean_up_of_large_build_output_loses_nothing(project, player):
     project.write(".git/info/exclude", "bin/\nlogs/\nenv/\nserver\n")
     for name in ("bin/tool", "logs/today", "env/pyvenv.cfg", "server"):
-        project.write(name, b"\x7fELF" + bytes(files_not_in_status.MAX_IGNORED_FILE_BYTES)).chmod(0o755)
+        project.write(name, b"\x7fELF" + bytes(1 << 20)).chmod(0o755)
     captured = player.run("rm -r bin logs env server")
     assert (captured.snapshot_status, captured.unsaved, player.notices) == ("complete", [], [])
 

@@ -8,7 +8,6 @@ import subprocess
 
 import pytest
 
-from hdr.snapshots.files_not_in_status import MAX_IGNORED_FILE_BYTES
 from hdr.snapshots.git_store import SnapshotStore, blob_id
 from tests.project import HDR
 from tests.snapshots.player import state_of
@@ -111,7 +110,7 @@ def test_a_diff_between_two_steps_starts_from_the_files_after_the_first(project,
 )
 def test_a_large_ignored_file_is_saved_only_if_git_will_remove_it(project, agent, command, is_saved):
     project.write(".git/info/exclude", "/build/\n")
-    content = bytes(MAX_IGNORED_FILE_BYTES + 1)
+    content = bytes(2 << 20)
     project.write("build/table.bin", content)
     agent.shell(command)
     assert SnapshotStore(project.workspace()).has(blob_id(content)) == is_saved

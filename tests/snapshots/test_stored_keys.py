@@ -5,15 +5,14 @@ from hdr.snapshots.model import Snapshot, StepRecord, StepStart, StoredRecord, V
 
 def test_the_stored_keys_are_the_released_ones():
     assert " ".join(Snapshot(0o022).to_stored()) == (
-        "umask branch repositories files folders has_all_folders"
-        " covered unseen converted ignored spares exposed gaps"
+        "umask branch repositories files folders has_all_folders covered unseen converted ignored gaps"
     )
     assert " ".join(StepStart(1, "make", 5).to_stored()) == (
-        "step label started targets opaque whole with_ignored mark stash tree base"
+        "step label started targets opaque whole with_ignored mark stash tree base data_position"
     )
     assert " ".join(StoredRecord.to_stored(StepRecord("key", 1, "make", 5))) == (
         "session step label started ended status gaps changes folders snapshots moved"
-        " opaque unsure overtaken undoes scope finished origins was_asked"
+        " opaque unsure overtaken undoes scope finished origins was_asked database_files"
     )
 
 

@@ -12,6 +12,7 @@ from hdr.snapshots.committed_files import list_commit, version_in_git
 from hdr.snapshots.disk import MEGABYTE, Disk, is_file_or_symlink
 from hdr.snapshots.file_history import content_of
 from hdr.snapshots.git_store import ContentUnavailable
+from hdr.snapshots.local_data.index import DataIndex, version_of
 from hdr.snapshots.model import Snapshot, StepRecord, Version
 from hdr.snapshots.recovery.session_steps import SessionSteps, net_changes
 from hdr.snapshots.recovery.writer import FileWriter
@@ -19,6 +20,7 @@ from hdr.util.errors import HdrError, Refusal
 from hdr.util.paths import is_within, parent_folders
 from hdr.workspace import Workspace
 from hdr.worktree.file_stat import changed_before
+from hdr.worktree.files import ignored_or_cached
 
 _GIT_OPTIONS = ("-c", "protocol.file.allow=always", "-c", "core.hooksPath=/dev/null")
 _MAX_COPIED_FILE_BYTES = 16 * MEGABYTE
@@ -105,7 +107,7 @@ def _make_clone(steps: SessionSteps, snapshot: Snapshot, folder: str, step: int)
             clones.append(clone)
             files |= _converted_files(workspace, snapshot, subfolder)
     writer = FileWriter(folder)
-    files |= snapshot.files
+    files |= _local_data_after(steps, step) | snapshot.files
     files = {path: files[path] for path in files if not path.startswith("/") and not is_git_data(path)}
     for path, version in sorted(files.items(), key=lambda item: item[1] is not None):  # removals first
         try:
@@ -124,6 +126,14 @@ def _make_clone(steps: SessionSteps, snapshot: Snapshot, folder: str, step: int)
             writer.set_folder_mode(path, mode)
     _copy_conversion_settings(source, clones[0], result.commit)
     return result
+
+
+def _local_data_after(steps: SessionSteps, step: int) -> dict[str, Version | None]:
+    """Snapshots do not list local data, so this is its latest state without the changes of later steps."""
+    files = {path: version_of(entry) for path, entry in DataIndex(steps.workspace).all_entries()}
+    changes = net_changes([record for record in steps.records if record.step > step and record.finished])
+    ignored = ignored_or_cached(steps.workspace, [path for path in changes if not path.startswith("/")])
+    return files | {path: old for path, (old, _) in changes.items() if path in files or path in ignored}
 
 
 def _add_edits_between_steps(steps: SessionSteps, step: int, writer: FileWriter, fork: Fork) -> None:

@@ -14,8 +14,10 @@ from hdr.path_kinds import is_git_data
 from hdr.repo import GIT_SYMLINK_MODE
 from hdr.snapshots.file_history import content_of
 from hdr.snapshots.git_store import ContentUnavailable, SnapshotStore
-from hdr.snapshots.model import VersionPair, git_mode
+from hdr.snapshots.model import Version, VersionPair, git_mode
 from hdr.workspace import Workspace
+
+_MAX_COPY_BYTES = 16 << 20  # of local data
 
 
 class _PatchSide(NamedTuple):
@@ -37,6 +39,9 @@ def make_patch(workspace: Workspace, changes: Mapping[str, VersionPair]) -> Patc
         if path.startswith("/") or is_git_data(path):
             patch.left_out[path] = "it lies outside the work tree"
             continue
+        if any(_is_large_copy(store, version) for version in (before, after)):
+            patch.left_out[path] = "it is too large for a patch"
+            continue
         try:
             old = before and _PatchSide(git_mode(before.mode), content_of(store, path, before))
             new = after and _PatchSide(git_mode(after.mode), content_of(store, path, after))
@@ -52,6 +57,12 @@ def make_patch(workspace: Workspace, changes: Mapping[str, VersionPair]) -> Patc
             patch.left_out[path] = f"only its mode changed, {modes}"
     patch.text = b"".join(parts)
     return patch
+
+
+def _is_large_copy(store: SnapshotStore, version: Version | None) -> bool:
+    if not (version and store.copies_folder.has(version.content_id)):
+        return False
+    return os.path.getsize(store.copies_folder.file(version.content_id)) > _MAX_COPY_BYTES
 
 
 def _hash_algorithm(workspace: Workspace) -> str:

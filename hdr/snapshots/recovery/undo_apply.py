@@ -4,11 +4,13 @@ The current contents are in the store, and the step is in the log, before the fi
 So an undo that is killed or fills the disk loses nothing, and running it again finishes it.
 """
 
+import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
+from hdr.path_kinds import database_files
 from hdr.snapshots.disk import Disk
 from hdr.snapshots.file_history import add_to_history, content_of
 from hdr.snapshots.git_store import ContentUnavailable, SnapshotStore
@@ -107,6 +109,8 @@ def _change_files(steps: SessionSteps, plan: UndoPlan, writer: FileWriter, resul
     # Removals come first, to make room for folders. What git checks out comes last, after any .gitattributes.
     for action in sorted(plan.actions, key=lambda a: (a.wanted is not None, not is_stored(a.wanted))):
         with result.noting_failure(action.path):
+            if not result.failures.keys().isdisjoint(database_files(action.path)):
+                raise ContentUnavailable("another file of its database could not be changed")
             _change_file(steps, action, writer)
     for folder, (_, wanted) in folders:
         if wanted is not None:
@@ -123,7 +127,7 @@ def _change_files(steps: SessionSteps, plan: UndoPlan, writer: FileWriter, resul
 def _change_file(steps: SessionSteps, action: FileAction, writer: FileWriter) -> None:
     wanted = action.wanted
     content = content_of(steps.store, action.path, wanted) if wanted else b""
-    if not Disk(steps.workspace.root).has_content(action.path, [content_id_of(action.current)]):
+    if not Disk(steps.workspace.root).has_content(action.path, [content_id_of(action.current)], math.inf):
         raise ContentUnavailable("it changed while the undo ran")
     if wanted:
         writer.write(action.path, wanted.mode, content)

@@ -15,8 +15,10 @@ from hdr.path_kinds import TEMP_FOLDERS
 from hdr.snapshots.disk import MEGABYTE, Disk, is_file_or_symlink, unsaved_id
 from hdr.snapshots.file_history import content_of
 from hdr.snapshots.git_store import blob_id
+from hdr.snapshots.local_data.saving import limits_of
 from hdr.snapshots.model import ModePair, StepRecord, Version, VersionPair, is_in_git, is_stored, is_unsaved
 from hdr.snapshots.recovery.session_steps import SessionSteps, changes_by_path
+from hdr.snapshots.recovery.undo_databases import plan_databases
 from hdr.snapshots.recovery.writer import DRAFT_NAME
 from hdr.util.errors import HdrError
 from hdr.util.paths import is_under, is_within, parent_folders
@@ -128,7 +130,7 @@ def _safe_to_undo(record: StepRecord, *, edits: bool = False, additions: bool = 
 class UndoPlanner:
     def __init__(self, steps: SessionSteps, settings: SnapshotSettings) -> None:
         self._store, self._disk = steps.store, Disk(steps.workspace.root)
-        self._max_file_bytes = settings["max_file_mb"] * MEGABYTE
+        self._max_file_bytes = max(settings["max_file_mb"] * MEGABYTE, limits_of(settings)[0])
         self._contents: dict[str, bytes] = {}  # by id, the current and merged contents of one file
 
     def plan(
@@ -142,9 +144,18 @@ class UndoPlanner:
             for path in sorted(changes_by_path([record], scope).keys() - safe_part.changes.keys()):
                 advice = f"if step {record.step} did, run `hdr undo {record.step} {shell_word(path)}`"
                 plan.maybe_by_person[path] = f"a person may have changed it; {advice}"
-        for path, changes in sorted(changes_by_path(safe, scope).items()):
+        to_undo = {
+            p: changes for p, changes in changes_by_path(safe, scope).items() if not is_within(p, undone)
+        }
+        for database in plan_databases(self._store, records, to_undo, self._current_version):
+            for path in database.files:
+                if to_undo.pop(path, None) and database.why_not:
+                    plan.cannot_undo[path] = database.why_not
+            if plan.maybe_by_person.keys().isdisjoint(database.files):
+                plan.actions += [FileAction(path, *pair) for path, pair in database.changes.items()]
+        for path, changes in sorted(to_undo.items()):
             try:
-                if not is_within(path, undone) and (action := self._plan_file(path, changes)):
+                if action := self._plan_file(path, changes):
                     plan.actions.append(action)
             except _CannotUndo as reason:
                 plan.cannot_undo[path] = str(reason)
@@ -168,7 +179,7 @@ class UndoPlanner:
         if wanted == current:
             return None
         if is_unsaved(current):
-            cause = "it is larger than max_file_mb, or no regular file"
+            cause = "it is too large, or no regular file"
             raise _CannotUndo(f"it cannot be set aside first: {cause}")
         action = FileAction(path, current, wanted)
         if wanted and not (current and current.content_id == wanted.content_id):
