@@ -43,6 +43,7 @@ class Call:
     native_tool: str  # the harness's own name for the tool, such as `Bash`
     cwd: str
     command: str = ""  # the text of a `shell` call
+    shell: str = ""  # the shell that reads it, if that is not the user's own
     paths: Sequence[str] = ()  # what a `read`, `search` or `list` call looks at
     include: str = ""  # a `search` looks only at the files that match this glob
     edits: Sequence[FileEdit] = ()  # what a `write` or `edit` call changes

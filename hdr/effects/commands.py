@@ -10,7 +10,7 @@ from hdr.effects.plan_state import PlanState
 from hdr.programs.catalogue import UNKNOWN_PROGRAM, Catalogue, Program, word_list
 from hdr.shell.model import UNKNOWN, BadSyntax, Command, Unreadable, Word
 from hdr.shell.options import Options, guess_flags, options_of
-from hdr.shell.walker import commands_of
+from hdr.shell.walker import commands_in_either_shell, commands_of
 from hdr.util.hints import Sequence
 from hdr.util.paths import is_under
 
@@ -19,7 +19,8 @@ _OPTION_ROLES = ("read", "send", "write", "edit", "delete")
 
 
 class ShellPlanner:
-    def __init__(self, state: PlanState, catalogue: Catalogue) -> None:
+    def __init__(self, state: PlanState, catalogue: Catalogue, shell: str = "bash") -> None:
+        self._shell = shell  # the name of the one that reads the call's own text; empty if it is unknown
         self._state = state
         self._catalogue = catalogue
         self._depth = 0  # of text within text: aliases, scripts, inline code
@@ -42,12 +43,20 @@ class ShellPlanner:
             if not text.isascii():  # JSON can carry half a surrogate pair, which no path can hold
                 text = text.encode(errors="replace").decode()
             environ = {**state.workspace.environ, **outer.variables} if outer else state.workspace.environ
-            commands = commands_of(text, cwd, environ, self._catalogue, is_nested=outer is not None)
+            if outer or self._shell in ("bash", "zsh"):
+                shell = "bash" if outer else self._shell
+                commands = commands_of(
+                    text, cwd, environ, self._catalogue, is_nested=bool(outer), shell=shell
+                )
+            else:
+                commands = commands_in_either_shell(text, cwd, environ, self._catalogue)
             self.plan_commands(commands, outer)
         except Unreadable as cause:
             state.opaque = True
             if not (reconstructed and isinstance(cause, BadSyntax)):
-                state.effects.append(Effect("act", name="shell.unreadable", detail=str(cause)))
+                from hdr.effects.syntax_errors import unreadable_effect
+
+                state.effects.append(unreadable_effect(cause))
 
     def plan_commands(self, commands: Sequence[Command], outer: Command | None = None) -> None:
         for command in commands:

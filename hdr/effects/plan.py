@@ -30,7 +30,9 @@ def plan_call(
     if call.tool == "shell":
         from hdr.effects.commands import ShellPlanner
 
-        ShellPlanner(state, _catalogue(workspace, programs)).plan_text(call.command, cwd)
+        environ = workspace.environ
+        shell = os.path.basename(call.shell or environ.get("CLAUDE_CODE_SHELL") or environ.get("SHELL", ""))
+        ShellPlanner(state, _catalogue(workspace, programs), shell).plan_text(call.command, cwd)
     elif call.tool in ("read", "search"):
         _plan_reading(state, call, cwd)
     elif call.tool not in _HARMLESS_TOOLS and not call.edits:

@@ -47,7 +47,13 @@ def assess(
         )
         return original
     new_call = Call(
-        call.id, call.tool, call.native_tool, call.cwd, command=command, background=call.background
+        call.id,
+        call.tool,
+        call.native_tool,
+        call.cwd,
+        command=command,
+        shell=call.shell,
+        background=call.background,
     )
     replacement = _assess_once(new_call, workspace, session, facts, more_effects)
     # The replacement is not rewritten again: two rules could undo each other's rewrite for ever.

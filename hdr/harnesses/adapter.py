@@ -42,6 +42,7 @@ class Adapter:
     new_text_keys: Sequence[str] = ("new_string",)
     patch_keys: Sequence[str] = ()
     replace_all_key = "replace_all"
+    fixed_shell = ""  # the shell that runs the agent's commands, if that is not the user's own
     background_key = ""  # true if a command is to run in the background
     last_message_key = "last_assistant_message"  # of a stop's payload
     # For a payload without it: the key that says whose a transcript's entry is, and the keys to its content.
@@ -142,7 +143,7 @@ class Adapter:
     def _read_arguments(self, call: Call, normalise: Callable[[str], str]) -> None:
         arguments = call.arguments
         if call.tool == "shell":
-            call.command = _command(call)
+            call.command, call.shell = _command(call), self.fixed_shell
             if workdir := text_at(arguments, *self.workdir_keys):
                 call.cwd = os.path.normpath(os.path.join(call.cwd, workdir))
             call.background = arguments.get(self.background_key) is True

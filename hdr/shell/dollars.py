@@ -36,7 +36,11 @@ def read_expansion(scanner: Scanner, parts: list[Part], quoted: bool) -> None:
     elif scanner.take("["):
         parts.append(Computed(read_balanced(scanner, "[", "]"), UNKNOWN))
     elif name := scanner.take_any(_ONE_LETTER_NAMES) or scanner.name():
-        parts.append(Parameter(name, quoted))
+        parts.append(parameter := Parameter(name, quoted))
+        if scanner.is_zsh and scanner.peek() in ("[", ":"):
+            from hdr.shell.zsh import read_parameter_suffix
+
+            read_parameter_suffix(scanner, parameter)
     elif following == "'" and not quoted:
         parts.append(_ansi_quoted(scanner, start))
     elif following != '"' or quoted:
@@ -117,10 +121,11 @@ def _single_quotes_with_expansions(scanner: Scanner, parts: list[Part]) -> None:
 def _braced_parameter(scanner: Scanner, quoted: bool) -> Part:
     start = scanner.at
     prefix = "" if scanner.peek(2).endswith("}") else scanner.take_any(("#", "!"))
+    is_split = scanner.is_zsh and bool(scanner.take_any(("=", "~")))
     name = scanner.name()
     if not name and scanner.peek(2) not in ("$(", "${"):
         name = scanner.take_any(_ONE_LETTER_NAMES)
-    parameter = Parameter(name, quoted, prefix)
+    parameter = Parameter(name, quoted, prefix, is_split=is_split)
     if scanner.take("["):
         parameter.index = _parts_until(scanner, "]}", True, start)
         scanner.take("]")

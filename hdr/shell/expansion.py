@@ -6,8 +6,18 @@ import os
 
 from hdr.shell.model import PIPE_PATH, UNKNOWN, Command, Word
 from hdr.shell.scanner import NAME_CHARACTERS, is_name
-from hdr.shell.syntax import Assignment, Computed, Parameter, Part, Substitution, Text, Token, literal_word
-from hdr.shell.walk_state import ARGUMENTS, Expansion, Scope
+from hdr.shell.syntax import (
+    Assignment,
+    Computed,
+    GlobQualifiers,
+    Parameter,
+    Part,
+    Substitution,
+    Text,
+    Token,
+    literal_word,
+)
+from hdr.shell.walk_state import ARGUMENTS, ZSH, Expansion, Scope
 from hdr.util.hints import Sequence
 
 _BLANKS = " \t\n"
@@ -111,6 +121,11 @@ def expand(expansion: Expansion, token: Token) -> list[Word]:
         _add_parts(expansion, _expand_tilde(expansion, parts), fields)
         fields.end_word()
     expansion.walker.budget.count(len(fields.words))
+    if token.parts and isinstance(last := token.parts[-1], GlobQualifiers):
+        from hdr.shell.zsh import qualified
+
+        cwd = None if expansion.frame.remote else expansion.scope.cwd
+        return [found for word in fields.words for found in qualified(word, last.letters, cwd)]
     if len(fields.words) == 1 and all(isinstance(part, Text) for part in token.parts):
         fields.words[0].span = token.span
     return fields.words
@@ -191,12 +206,28 @@ def _expand_tilde(expansion: Expansion, parts: Sequence[Part]) -> Sequence[Part]
 def _add_parameter(
     expansion: Expansion, parameter: Parameter, fields: _Fields, following: Sequence[Part]
 ) -> None:
+    is_zsh = ZSH in expansion.scope.options
+    is_plain_name = parameter.index is None and is_name(parameter.name)
+    if is_zsh and is_plain_name and len(_lookup(expansion, parameter.name) or ()) > 1:
+        parameter = parameter.replace(index=[Text("*", False)])  # `$a` is the whole array
     operator, subscript, index = parameter.operator, _whole_array_subscript(parameter), "0"
     if parameter.index is not None and not subscript:
         index = expand_unsplit(expansion, Token(parameter.index, "")).text
+        if is_zsh:
+            from hdr.shell.zsh import bash_index
+
+            index = bash_index(index)
     values = _parameter_values(expansion, parameter, index)
     if operator.lstrip(":") in ("-", "=", "+", "?"):
         values = _apply_presence_test(expansion, parameter, values, fields)
+    elif (
+        is_zsh
+        and operator == ":"
+        and (text := _unsplit(expansion, parameter.argument).pattern())[:1].isalpha()
+    ):
+        from hdr.shell.zsh import modified
+
+        values = modified(_UNKNOWN_VALUE if values is None else values, text, expansion.scope.cwd)
     elif operator:
         from hdr.shell.trimming import transform_values
 
@@ -211,6 +242,8 @@ def _add_parameter(
             origin = [command for value in values for command in value.origin]
             values = [Word(" ".join([value.text for value in values]), origin=origin)]
         fields.add_value(values[0], quoted=True)
+    elif is_zsh and not (parameter.quoted or parameter.is_split):
+        fields.add_list([value for value in values if value.text], quoted=True)
     else:
         fields.add_list(values, quoted=parameter.quoted)
 

@@ -16,7 +16,10 @@ class Unreadable(Exception):
 
 
 class BadSyntax(Unreadable):
-    """Bash would reject the text too."""
+    """The text does not fit hdr's grammar of the shell, so the shell most likely rejects it too."""
+
+    text = ""  # the call's own, or text within it such as that of `sh -c`
+    shell = ""  # the program that would read it
 
 
 class Replaceable:

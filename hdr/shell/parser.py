@@ -11,11 +11,16 @@ _TAKES_ARRAYS = DECLARATION_BUILTINS | {"alias", "eval", "let"}
 
 
 def parse(
-    text: str, budget: Budget | None = None, offset: int | None = 0, *, forgiving: bool = False
+    text: str,
+    budget: Budget | None = None,
+    offset: int | None = 0,
+    *,
+    forgiving: bool = False,
+    is_zsh: bool = False,
 ) -> Script:
     budget = budget or Budget()
     budget.count_text(text)
-    return Parser(text, budget, offset).parse_all(forgiving=forgiving)
+    return Parser(text, budget, offset, is_zsh).parse_all(forgiving=forgiving)
 
 
 class Parser(Scanner):
@@ -26,8 +31,9 @@ class Parser(Scanner):
             self._read_commands(script)
             if self.peek():
                 raise self.unexpected()
-        except BadSyntax:
+        except BadSyntax as error:
             if not forgiving:
+                error.text = self.text
                 raise
         if self.heredocs:
             self.read_heredocs()
@@ -154,3 +160,8 @@ class Parser(Scanner):
         from hdr.shell.heredocs import read_bodies
 
         read_bodies(self)
+
+    def read_zsh_parentheses(self, parts: list[Part]) -> bool:
+        from hdr.shell.zsh import read_parentheses
+
+        return read_parentheses(self, parts)

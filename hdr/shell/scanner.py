@@ -69,6 +69,7 @@ class Scanner:
     text: str
     budget: Budget
     offset: int | None  # where this text starts in the call's text, or None if it is not there as it is
+    is_zsh: bool = False
     at: int = 0
     heredocs: list[Redirection] = []  # those whose bodies start on the next line
     in_substitution: bool = False
@@ -89,9 +90,12 @@ class Scanner:
     def read_heredocs(self) -> None:
         raise NotImplementedError
 
+    def read_zsh_parentheses(self, parts: list[Part]) -> bool:
+        raise NotImplementedError
+
     def parser_for(self, text: str) -> Scanner:
         """Return a parser for nested text, such as that between backticks."""
-        return type(self)(text, self.budget, None)
+        return type(self)(text, self.budget, None, self.is_zsh)
 
     def error(self, problem: str, at: int | None = None) -> BadSyntax:
         line = self.text.count("\n", 0, self.at if at is None else at) + 1
@@ -164,6 +168,9 @@ class Scanner:
                 add_text(parts, plain, False)
             if self.at_word():
                 self.read_special(parts)
+            elif self.is_zsh and parts and self.peek() == "(":
+                if not self.read_zsh_parentheses(parts):
+                    return parts
             elif plain.endswith(_PATTERN_SIGNS) and self.peek() == "(" and self.peek(2) != "()":
                 self.expansion(parts, False)  # as in `!(a|b)`
             else:
@@ -237,7 +244,7 @@ class Scanner:
         found = self.peek(20).split()
         if not found or self.peek() == "\n":
             return self.error("the command ends too early")
-        return self.error(f"bash does not expect `{found[0]}`")
+        return self.error(f"{'zsh' if self.is_zsh else 'bash'} does not expect `{found[0]}`")
 
     def close_parenthesis(self, opened_at: int) -> None:
         if not self.take(")"):

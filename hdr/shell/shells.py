@@ -8,6 +8,7 @@ from hdr.shell.parser import parse
 from hdr.shell.walk_state import (
     ALIAS_PREFIX,
     ARGUMENTS,
+    ZSH,
     CommandContext,
     Frame,
     NextScopes,
@@ -69,6 +70,8 @@ def _start_shell(context: CommandContext) -> None:
         letters += text[1:] if text[0] == "-" and text[1] != "-" else ""
     if "e" in letters:
         options.add("errexit")
+    if context.command.program == "zsh":
+        options.add(ZSH)
     if "n" in letters:
         context.frame.record_output(UNKNOWN)
         return
@@ -146,7 +149,9 @@ def run_text(
         return context.unchanged
     first = len(walker.commands)
     with walker.budget.nested():
-        script = parse(code.text, walker.budget, _offset(code), forgiving=forgiving)
+        script = parse(
+            code.text, walker.budget, _offset(code), forgiving=forgiving, is_zsh=ZSH in scope.options
+        )
         frame = frame.replace(origin=code.origin)
         outcome = (
             walker.walk(script, [scope], frame) if in_place else walker.walk_subshell(script, scope, frame)

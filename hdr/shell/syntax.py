@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hdr.shell.model import UNKNOWN, Word
+from hdr.shell.model import UNKNOWN, Replaceable, Word
 from hdr.util.hints import Sequence, fast_dataclass
 
 _EXPANDING = frozenset("*?[{~")
@@ -15,7 +15,7 @@ class Text:
 
 
 @fast_dataclass
-class Parameter:
+class Parameter(Replaceable):
     """`$name`, or `${` prefix name `[` index `]` operator argument `}`."""
 
     name: str
@@ -24,6 +24,7 @@ class Parameter:
     index: Sequence[Part] | None = None
     operator: str = ""
     argument: Sequence[Part] = ()
+    is_split: bool = False  # `${=name}` and `${~name}`, with which zsh splits and globs as bash always does
 
 
 @fast_dataclass
@@ -41,6 +42,13 @@ class Computed:
 
     parts: Sequence[Part]
     value: str
+
+
+class GlobQualifiers(Computed):
+    """In zsh, the `(N.)` that ends a word."""
+
+    def __init__(self, letters: str) -> None:
+        self.parts, self.value, self.letters = (), "", letters
 
 
 @fast_dataclass

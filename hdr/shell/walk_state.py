@@ -13,6 +13,7 @@ MAX_DETAILED_VISITS = 3000  # after these, the scopes of branches and loop itera
 ARGUMENTS = "@"  # the variable that holds `$1` and the rest
 FOLDER_STACK = "DIRSTACK"
 ALIAS_PREFIX = "alias "  # starts the name of a variable that holds an alias
+ZSH = "zsh"  # among the options of a scope, this says that its shell is zsh
 LOCALS = "local names"  # the variable that lists the running function's local variables
 
 

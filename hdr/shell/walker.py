@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from hdr.programs.catalogue import Catalogue, built_in_catalogue
-from hdr.shell.model import UNKNOWN, Command, Unreadable, Word
+from hdr.shell.model import UNKNOWN, BadSyntax, Command, Unreadable, Word
 from hdr.shell.parser import parse
 from hdr.shell.scanner import Budget
 from hdr.shell.syntax import Chain, CommandGroup, Node, Pipeline, Script, Simple, literal_word
 from hdr.shell.walk_state import (
     MAX_DETAILED_VISITS,
+    ZSH,
     CommandContext,
     Frame,
     NextScopes,
@@ -24,6 +25,7 @@ MAX_NODE_VISITS = 20_000
 
 # Common programs in which the walker has nothing to follow. Listing them saves loading `dispatch.py`.
 _PLAIN = ("ls", "grep", "rg", "head", "tail", "wc", "sed", "awk", "sort", "uniq", "cut", "diff", "jq", "git")
+_ZSH_SIGNS = ("=(", ":h", ":t", ":r", ":A")  # of arrays and modifiers, with which zsh can reach other files
 _WORDS_PER_PIECE = 4  # this many expanded words count as one piece of the `Budget`
 _MAX_PRECEDING = 30  # the most commands that `after_success_of` keeps
 
@@ -35,20 +37,48 @@ def commands_of(
     catalogue: Catalogue | None = None,
     *,
     is_nested: bool = False,
+    shell: str = "bash",
 ) -> list[Command]:
     """Return the commands that `text` may run, in order. Raises `Unreadable`.
 
     Pass `is_nested` for text that another command builds. It may contain `UNKNOWN`, and has no spans.
+    `shell` is `bash` or `zsh`.
     """
     if UNKNOWN in text and not is_nested:
         raise Unreadable("the command holds a NUL character")
     walker = _TreeWalker(environ, catalogue or built_in_catalogue(), Budget())
     offset = None if is_nested else 0  # of this text within the call's own
     try:
-        walker.walk_subshell(parse(text, walker.budget, offset), Scope(cwd), Frame())
+        script = parse(text, walker.budget, offset, is_zsh=shell == ZSH)
+        walker.walk_subshell(script, Scope(cwd, options=frozenset([ZSH] if shell == ZSH else [])), Frame())
+    except BadSyntax as error:
+        reader = walker.commands[-1] if walker.commands else None  # it was given the text, as by `sh -c`
+        error.shell = reader.program if reader and "shell" in reader.entry.traits else shell
+        raise
     except RecursionError:
         raise Unreadable("the command is nested too deeply") from None
     return walker.distinct_commands()
+
+
+def commands_in_either_shell(
+    text: str, cwd: str | None, environ: Mapping[str, str], catalogue: Catalogue
+) -> list[Command]:
+    """Like `commands_of`, where the shell may be bash or zsh: the commands of both readings."""
+    try:
+        commands = commands_of(text, cwd, environ, catalogue)
+    except BadSyntax as error:
+        try:
+            return commands_of(text, cwd, environ, catalogue, shell=ZSH)
+        except BadSyntax:
+            raise error from None
+    if "$" not in text or not any(sign in text for sign in _ZSH_SIGNS):
+        return commands
+    try:
+        others = commands_of(text, cwd, environ, catalogue, shell=ZSH)
+    except BadSyntax:
+        return commands
+    known = {_short_key([command]) for command in commands}
+    return commands + [command for command in others if _short_key([command]) not in known]
 
 
 class _TreeWalker(Walker):

@@ -78,7 +78,7 @@ EFFECTS = {
     "git rm -r docs": ["delete:remove docs"],
     "git clone git@example.com:r.git": ["connect:example.com"],
     "./rm a.txt": [],
-    "echo 'unclosed": ["act:shell.unreadable"],
+    "echo 'unclosed": ["act:shell.syntax-error"],
 }
 
 
