@@ -120,9 +120,20 @@ class HookProcess:
 
 
 def _failure_reply(event: Event, cause: str) -> Reply:
+    # Otherwise a failure, which a short HDR_DEADLINE can cause, would lift the administrator's refusals.
+    if event.kind == "before" and _has_admin_policy():
+        return Reply("deny", f"hdr could not judge this call by the administrator's policy. {cause}")
     if event.kind == "before" and not (event.call and event.call.tool in READING_TOOLS):
         return Reply("ask" if event.can_ask else "deny", f"hdr could not judge this call. {cause}")
     return Reply(for_person=cause)
+
+
+def _has_admin_policy() -> bool:
+    try:
+        from hdr.state.home import has_admin_policy
+    except Exception:  # the installation is broken
+        return False
+    return has_admin_policy()
 
 
 def _safe_message(text: str) -> str:

@@ -86,12 +86,15 @@ def find_root(path: str) -> str | None:
         path = os.path.dirname(path)
 
 
+def without_git_location(environ: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in environ.items() if name not in _LOCATION_VARIABLES}
+
+
 class WorkTree:
     def __init__(self, root: str, environ: Mapping[str, str], timeout: float = HOOK_GIT_TIMEOUT) -> None:
         self.root = root
         self.timeout = timeout
-        kept = {name: value for name, value in environ.items() if name not in _LOCATION_VARIABLES}
-        self._environ = kept | _FIXED_VARIABLES
+        self._environ = without_git_location(environ) | _FIXED_VARIABLES
         self._statuses: dict[tuple[str, ...], Status] = {}
         self._started: dict[tuple[str, ...], ChildProcess] = {}
         self._failure: GitError | None = None

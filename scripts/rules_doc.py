@@ -11,8 +11,8 @@ OPENING = """\
 
 <!-- Generated from hdr/policy/packs/ by scripts/rules_doc.py. -->
 
-Every pack is on by default. [A policy](policy.md#changing-the-packs) can switch one off, change a rule's
-verdict or waive a rule, except in `core`. `hdr explain 'COMMAND'` shows which rule speaks, and why.
+A pack is on unless it says otherwise. [A policy](policy.md#changing-the-packs) can switch one off, change a
+rule's verdict or waive a rule, except in `core`. `hdr explain 'COMMAND'` shows which rule speaks, and why.
 
 ## What would be lost
 
@@ -55,7 +55,11 @@ def page() -> str:
     sections = [OPENING]
     for name in pack_names():
         pack = tomllib.loads(Path(PACKS_FOLDER, f"{name}.toml").read_text())
-        sections += [f"## The `{name}` pack\n\n{pack['description']}\n", *map(rule_section, pack["rule"])]
+        off = f" It is off until a policy has `{name} = true` in `[packs]`." * pack.get("off_by_default", 0)
+        sections += [
+            f"## The `{name}` pack\n\n{pack['description']}{off}\n",
+            *map(rule_section, pack["rule"]),
+        ]
     return "\n".join(sections)
 
 

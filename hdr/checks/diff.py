@@ -12,7 +12,7 @@ from hdr.effects.model import Branches, Effect, Loss
 from hdr.gate.compiled_policy import Policy
 from hdr.gate.verdict import Verdict
 from hdr.policy.compile import compile_policy
-from hdr.policy.sources import DECISIONS_FOLDER, PROJECT_FILE, Sources
+from hdr.policy.sources import DECISIONS_FOLDER, PROJECT_FILE, Sources, read_extended
 from hdr.repo import GitError, StoredFile, WorkTree
 from hdr.util import timed_regex
 from hdr.util.edits import new_lines
@@ -104,7 +104,8 @@ class Tree(Files):
         records = [path for path, name in names.items() if name.lower().endswith(".json") and name[0] != "."]
         self.load(records)
         name = max((path for path in self.entries if path.lower() == PROJECT_FILE), default=PROJECT_FILE)
-        return Sources(None, self.read(name), {names[p]: self.read(p) or b"" for p in records})
+        policy, decisions = self.read(name), {names[p]: self.read(p) or b"" for p in records}
+        return Sources(None, policy, decisions, extended=read_extended(policy, self.read))
 
 
 class Diff:

@@ -18,7 +18,7 @@ from hdr.policy.decision_records import symlink_problems
 from hdr.policy.document import schema
 from hdr.policy.loosening import describe_waiver
 from hdr.policy.problems import PolicyError, Problem
-from hdr.policy.sources import PROJECT_FILE, read_sources
+from hdr.policy.sources import PROJECT_FILE, read_sources, with_policy_text
 from hdr.util.text import pluralize
 
 _FORMATS = click.Choice(["text", "json", "github", "sarif"])
@@ -86,7 +86,7 @@ def validate(file: str | None, show_schema: bool, as_json: bool) -> None:
     notice_policy_from_git(workspace)
     sources = read_sources(workspace)
     if file:
-        sources.project = Path(resolve_argument(workspace, file)).read_bytes()
+        sources = with_policy_text(workspace, sources, Path(resolve_argument(workspace, file)).read_bytes())
     policy, notes = None, []
     try:
         policy = compile_policy(sources)
@@ -129,6 +129,8 @@ def _summary(policy: Policy, *, has_file: bool) -> str:
         pluralize(len(policy.done), "check"),
         pluralize(len(policy.decisions), "decision"),
     ]
+    if "admin" in origins:
+        parts.insert(1, pluralize(origins.count("admin"), "rule") + " of the administrator's")
     if policy.data["programs"]:
         parts.append(pluralize(len(policy.data["programs"]), "program"))
     missing = "" if has_file else f" There is no {PROJECT_FILE}; `hdr init` writes one."

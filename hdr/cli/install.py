@@ -22,8 +22,8 @@ from hdr.hook import run_hook
 from hdr.install import setup
 from hdr.policy.active import active_policy
 from hdr.policy.sources import PROJECT_FILE
-from hdr.state.home import is_off, set_switch
-from hdr.util.errors import HdrError
+from hdr.state.home import ADMIN_POLICY, has_admin_policy, is_off, set_switch
+from hdr.util.errors import HdrError, Refusal
 from hdr.workspace import Workspace
 
 _HARNESS_CHOICE = click.Choice(NAMES, case_sensitive=False)
@@ -164,6 +164,9 @@ def off(as_json: bool) -> None:
     The hooks stay registered and answer nothing. What changes meanwhile counts as your own work.
     """
     require_person("hdr off")
+    if has_admin_policy():
+        hint = "`hdr waive` lifts a rule that the administrator has not set."
+        raise Refusal(f"hdr stays on, because an administrator has set a policy in {ADMIN_POLICY}", hint=hint)
     _switch(on=False, as_json=as_json)
 
 

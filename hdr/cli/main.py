@@ -11,7 +11,7 @@ from hdr.util.errors import HdrError
 
 _GROUPS = {
     "Set up": ["init", "install", "uninstall", "off", "on", "doctor", "demo"],
-    "Policy": ["explain", "validate", "waive", "accept", "task"],
+    "Policy": ["explain", "validate", "extend", "waive", "accept", "task"],
     "Integrity": ["check", "restore", "log", "diff", "undo", "fork"],
     "Evidence": ["report", "replay", "export"],
     "Output": ["run", "expand"],

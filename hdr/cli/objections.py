@@ -167,7 +167,8 @@ def _accept_policy(workspace: Workspace) -> Accepted:
         changes, differs = pending_changes(workspace), active_policy(workspace).has_unaccepted_changes
         if workspace.tree:
             decisions = f"{workspace.root}/{DECISIONS_FOLDER}"
-            for path in (project_policy_path(workspace), user_policy_path(workspace), decisions):
+            extended = [f"{workspace.root}/{path}" for path in active_policy(workspace).extended_files]
+            for path in (project_policy_path(workspace), user_policy_path(workspace), decisions, *extended):
                 close_findings.accept_path(workspace, path)
         accept_policy(workspace)
     record = AcceptRecord(type="accept", what="policy", subject="; ".join(changes), rules=[])

@@ -93,6 +93,10 @@ class Rule:
     def is_core(self) -> bool:
         return self.origin == "pack" and self.source == "core"
 
+    @property
+    def is_set_by_admin(self) -> bool:
+        return self.fields.get("floor", "pass") != "pass"
+
 
 class Waiver:
     def __init__(self, fields: WaiverData) -> None:
@@ -104,6 +108,11 @@ class Waiver:
         self.awaits_acceptance = fields.get("waits", False)  # until then it lifts only the project's rules
         self.commands = fields.get("commands", [])
         self.paths = PathSet(fields["paths"]) if "paths" in fields else None
+
+    def can_lift(self, rule: Rule) -> bool:
+        if rule.is_set_by_admin:
+            return self.fields["origin"] == "admin"
+        return rule.is_from_project or not self.awaits_acceptance
 
     def has_expired(self, today: str) -> bool:
         return bool(self.expires) and self.expires < today

@@ -95,7 +95,7 @@ def _verdict_of(policy: Policy, tester: RuleTester, today: str) -> Verdict:
             hit = tester.hit(rule, effect)
             if hit and not rule.is_core:
                 for waiver in policy.waivers_of(rule.id):
-                    if hit and (rule.is_from_project or not waiver.awaits_acceptance):
+                    if hit and waiver.can_lift(rule):
                         hit = _apply_waiver(waiver, hit, waived, tester.project, today)
             if hit:
                 hits.append(hit)

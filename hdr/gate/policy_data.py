@@ -55,8 +55,9 @@ class PlainRuleKeys(TypedDict, total=False):
 class RuleData(PlainRuleKeys, total=False):
     """A compiled `[[rule]]`. Each command is a list of words."""
 
-    origin: Required[str]  # `pack`, `user`, `project` or `decision`
+    origin: Required[str]  # `pack`, `admin`, `user`, `project` or `decision`
     source: Required[str]  # the pack's name, or the file
+    floor: VerdictName  # set by the administrator's policy: no other file may lower, waive or soften it
     softened: str  # why the rule only warns for now
     read: list[PathPattern]
     write: list[PathPattern]
@@ -122,6 +123,7 @@ class OutputSettings(TypedDict):
 
 class JournalSettings(TypedDict):
     commands: str
+    keep_days: float | None  # None: journals stay
 
 
 class SnapshotSettings(TypedDict):
@@ -177,4 +179,5 @@ class ActivePolicyData(TypedDict):
     has_unaccepted_changes: bool
     is_unusable: bool
     problems: list[str]
+    extended_files: list[str]  # the paths that any version of the project's policy extends
     settings: PolicySettings

@@ -16,6 +16,7 @@ from hdr.install.user_file import UserFile
 from hdr.policy.active import acceptance_of
 from hdr.policy.sources import PROJECT_FILE, read_sources, starter_policy
 from hdr.repo import WorkTree, find_root
+from hdr.state.acceptance import NO_FILES
 from hdr.util.errors import HdrError, Refusal
 from hdr.util.paths import read_bytes
 from hdr.util.text import shell_word
@@ -49,9 +50,9 @@ def write_starter_policy(workspace: Workspace, *, by_person: bool) -> WrittenFil
     with workspace.tree_state.lock():
         UserFile(path, workspace.state).write(starter_policy().decode())
         acceptance = acceptance_of(workspace, read_sources(workspace))
-        former, decisions = acceptance.project() or (None, {})
+        former, decisions, _ = acceptance.project() or NO_FILES
         if by_person and former is not None:
-            acceptance.keep_project(starter_policy(), decisions)
+            acceptance.keep_project((starter_policy(), decisions, {}))
     return WrittenFile(path, "created")
 
 

@@ -9,7 +9,7 @@ import sys
 from hdr import __version__
 from hdr.gate.compiled_policy import Done, Policy, lowest_limits, programs_of
 from hdr.policy.sources import PACKS_FOLDER, Sources, read_sources
-from hdr.state.acceptance import PINNED_POLICY, Acceptance
+from hdr.state.acceptance import NO_FILES, PINNED_POLICY, Acceptance
 from hdr.state.home import TASK, StateError, digest
 from hdr.util.hints import TYPE_CHECKING
 from hdr.workspace import Workspace
@@ -27,6 +27,7 @@ class ActivePolicy:
         self.has_unaccepted_changes = data["has_unaccepted_changes"]
         self.problems = data["problems"]
         self.is_unusable = data["is_unusable"]  # a file does not load, and has no accepted version
+        self.extended_files = data["extended_files"]
         self.settings = data["settings"]
         self.limits = lowest_limits(*[policy.data["limits"] for policy in self.policies])
         self.programs = programs_of(self.policies)  # for `plan_call`
@@ -84,7 +85,7 @@ def pin_unaccepted_policy(workspace: Workspace) -> None:
     """
     if active_policy(workspace).has_unaccepted_changes and not workspace.tree_state.has(PINNED_POLICY):
         sources = read_sources(workspace)
-        acceptance_of(workspace, sources).pin(sources.project, sources.decisions)
+        acceptance_of(workspace, sources).pin(sources.project_files)
 
 
 def unpin_unaccepted_policy(workspace: Workspace) -> None:
@@ -96,8 +97,8 @@ def unpin_unaccepted_policy(workspace: Workspace) -> None:
         if not is_pinned:
             # The call itself changed the files, as `git stash` does. Pin the accepted version, so that
             # the next call does not pin the agent's.
-            acceptance.pin(*(acceptance.project() or (None, {})))
-        if acceptance.pinned() in (None, (sources.project, sources.decisions)):
+            acceptance.pin(acceptance.project() or NO_FILES)
+        if acceptance.pinned() in (None, sources.project_files):
             acceptance.unpin()
 
 
@@ -131,7 +132,7 @@ def _load(workspace: Workspace) -> ActivePolicyData:
 def _cache_key(sources: Sources, acceptance: Acceptance) -> bytes:
     packs = sorted([(entry.name, entry.stat().st_mtime_ns) for entry in os.scandir(PACKS_FOLDER)])
     pinned = acceptance.pinned()
-    if pinned == (sources.project, sources.decisions):
+    if pinned == sources.project_files:
         pinned = None  # it changes nothing, so pinning need not cause a recompile
     parts = (__version__, sys.hexversion, packs, sources.content, acceptance.raw(), pinned)
     return digest(marshal.dumps(parts, 2)).encode()  # in format 2, equal values give equal bytes

@@ -1,4 +1,4 @@
-"""Combines the packs, the decision records, the user's policy and the project's policy into one `Policy`."""
+"""Combines the packs, the decision records and the policy files into one `Policy`."""
 
 import json
 import marshal
@@ -22,19 +22,22 @@ from hdr.gate.verdict import VERDICTS
 from hdr.policy.document import PolicyDocument, PolicyTables, SettingValue, schema
 from hdr.policy.entries import PolicyEntries
 from hdr.policy.examples import failed_examples
+from hdr.policy.extends import with_extended
 from hdr.policy.loosening import (
     SETTING_TABLES,
     describe_program,
     describe_waiver,
     effective_fields,
     is_looser_setting,
+    is_stricter_setting,
 )
 from hdr.policy.problems import KeyPath, PolicyError, Problem, suggestion
 from hdr.policy.sources import PACKS_FOLDER, PROJECT_FILE, Sources, pack_names
-from hdr.state.home import digest
+from hdr.state.home import ADMIN_POLICY, digest
 from hdr.state.records import VerdictName
 
 _CORE_IS_FIXED = "nothing waives or lowers the core pack; this is ignored"
+_SET_BY_ADMIN = f"{ADMIN_POLICY} sets this, and no other file loosens it; this is ignored"
 _WARN_MODE = 'the policy has mode = "warn"'
 
 
@@ -46,15 +49,19 @@ def compile_policy(sources: Sources, trusted: bool | Collection[str] = True) -> 
     """
     builder = _PolicyBuilder(trusted)
     problems: list[Problem] = []
-    files = (("user", sources.user, sources.user_file), ("project", sources.project, PROJECT_FILE))
+    files = (
+        ("admin", sources.admin, ADMIN_POLICY),
+        ("user", sources.user, sources.user_file),
+        ("project", sources.project, PROJECT_FILE),
+    )
     try:
         builder.add_decisions(sources.decisions)
     except PolicyError as error:
         problems += error.problems
     for origin, raw, file in files:
         try:
-            if raw is not None:
-                builder.add_file(PolicyEntries(PolicyDocument(raw, file), origin, file))
+            for document in [] if raw is None else with_extended(PolicyDocument(raw, file), sources.extended):
+                builder.add_file(PolicyEntries(document, origin, document.file))
         except PolicyError as error:
             problems += error.problems
     if problems:
@@ -62,10 +69,10 @@ def compile_policy(sources: Sources, trusted: bool | Collection[str] = True) -> 
     return Policy(builder.build(digest(repr((__version__, sources.content, sorted(builder.waiting))))[:16]))
 
 
-def _pack_rules(name: str) -> list[RuleData]:
+def _pack(name: str) -> PolicyEntries:
     path = Path(PACKS_FOLDER, f"{name}.toml")
     # The tests check the packs against the schema, so that no hook has to.
-    return PolicyEntries(PolicyDocument(path.read_bytes(), str(path), validate=False), "pack", name).rules
+    return PolicyEntries(PolicyDocument(path.read_bytes(), str(path), validate=False), "pack", name)
 
 
 class _PolicyBuilder:
@@ -75,7 +82,13 @@ class _PolicyBuilder:
 
     def __init__(self, trusted: bool | Collection[str]) -> None:
         self._trusted = trusted
-        self.rules = [rule for name in pack_names() for rule in _pack_rules(name)]
+        packs = [_pack(name) for name in pack_names()]
+        self.rules = [rule for pack in packs for rule in pack.rules]
+        self._verdicts_when_on = {rule["id"]: rule["verdict"] for rule in self.rules}
+        for pack in packs:
+            for rule in pack.rules if pack.document.data.get("off_by_default") else ():
+                rule["verdict"] = "pass"
+        self._admin: PolicyTables | None = None
         self.waivers: list[WaiverData] = []
         self.done: list[DoneData] = []
         self.limits: dict[str, float] = {}
@@ -107,23 +120,34 @@ class _PolicyBuilder:
         self.done += entries.done
         self.limits = lowest_limits(self.limits, tables.get("limits", {}))
         self._apply_settings(tables)
-        if tables.get("mode") == "warn":
+        if entries.origin == "admin":
+            self._admin = tables
+            self._keep_from_loosening(entries.rules)
+            for fields in self.rules if tables.get("mode") == "warn" else ():
+                if Rule(fields).is_set_by_admin and not Rule(fields).is_core:
+                    fields["softened"] = _WARN_MODE
+        elif tables.get("mode") == "warn":
             self.mode = "warn"
             covers_all_rules = self._is_accepted('mode = "warn" lifts built-in and user rules')
-            for fields in self.rules:
-                if not Rule(fields).is_core and (covers_all_rules or Rule(fields).is_from_project):
-                    fields["softened"] = _WARN_MODE
+            for rule in map(Rule, self.rules):
+                if not (rule.is_core or rule.is_set_by_admin) and (covers_all_rules or rule.is_from_project):
+                    rule.fields["softened"] = _WARN_MODE
+
+    def _keep_from_loosening(self, rules: list[RuleData]) -> None:
+        """The verdicts that the administrator's file gives are the least that these rules can have."""
+        for rule in rules if self._file.origin == "admin" else ():
+            rule["floor"] = rule["verdict"]
 
     def _is_accepted(self, description: str, content: object = None) -> bool:
         """Whether a person has accepted this rewrite or loosening. If not, it is added to `waiting`."""
         fingerprint = digest(json.dumps([description, content], sort_keys=True))[:32]
-        if self._file.origin == "user" or self._trusted is True or fingerprint in (self._trusted or ()):
+        if self._file.origin != "project" or self._trusted is True or fingerprint in (self._trusted or ()):
             return True
         self.waiting[fingerprint] = description
         return False
 
     def _add_rules(self, entries: PolicyEntries) -> None:
-        taken = {rule["id"] for rule in self.rules if rule["origin"] in ("pack", "decision")}
+        taken = {rule["id"] for rule in self.rules if rule["origin"] in ("pack", "decision", entries.origin)}
         problems = []
         for number, rule in enumerate(entries.rules):
             if rule["id"] in taken:
@@ -148,7 +172,11 @@ class _PolicyBuilder:
         for table, program in zip(tables, entries.programs + entries.tools, strict=True):
             written = {key: value for key, value in table.items() if key != "examples"}
             needs_acceptance = program["entry"] != program["effects"]
-            if needs_acceptance and not self._is_accepted(describe_program(program), written):
+            # A program that is less than opaque could do unseen what the administrator's rules forbid.
+            is_below_admin = self._admin is not None
+            if needs_acceptance and (
+                is_below_admin or not self._is_accepted(describe_program(program), written)
+            ):
                 program["entry"] = program["effects"]
             self.programs.append(program)
 
@@ -157,7 +185,13 @@ class _PolicyBuilder:
             for key, new in tables.get(table, {}).items():
                 old = self.settings[table][key]
                 change = f"[{table}] sets {key} = {json.dumps(new)}"
-                if isinstance(old, list) and isinstance(new, list):
+                if (
+                    self._admin
+                    and key in self._admin.get(table, {})
+                    and not is_stricter_setting(key, old, new)
+                ):
+                    self._remark((table, key), _SET_BY_ADMIN)
+                elif isinstance(old, list) and isinstance(new, list):
                     self.settings[table][key] = old + new
                 elif not is_looser_setting(key, old, new) or self._is_accepted(change):
                     self.settings[table][key] = new
@@ -166,8 +200,14 @@ class _PolicyBuilder:
         for pack, value in tables.get("packs", {}).items():
             if pack not in pack_names():
                 self._remark(("packs", pack), f"unknown pack `{pack}`{suggestion(pack, pack_names())}")
-            elif value not in (True, "on"):
-                rules = [rule for rule in self.rules if (rule["origin"], rule["source"]) == ("pack", pack)]
+                continue
+            rules = [rule for rule in self.rules if (rule["origin"], rule["source"]) == ("pack", pack)]
+            if value in (True, "on"):
+                for rule in rules:
+                    if rule["verdict"] == "pass":
+                        rule["verdict"] = self._verdicts_when_on[rule["id"]]
+                self._keep_from_loosening(rules)
+            else:
                 verdict = "pass" if value in (False, "off") else cast(VerdictName, value)
                 state = "switched off" if verdict == "pass" else f"set to {verdict}"
                 self._set_verdict(rules, verdict, f"the {pack} pack is {state}", ("packs", pack))
@@ -184,14 +224,21 @@ class _PolicyBuilder:
             if lowers and Rule(rule).is_core:
                 self._remark(key_path, _CORE_IS_FIXED)
                 return
-            if not lowers or Rule(rule).is_from_project or self._is_accepted(change):
+            if self._admin and VERDICTS.index(verdict) < VERDICTS.index(rule.get("floor", "pass")):
+                self._remark(key_path, _SET_BY_ADMIN)
+            elif not lowers or Rule(rule).is_from_project or self._is_accepted(change):
                 rule["verdict"] = verdict
+                self._keep_from_loosening([rule])
 
     def _add_waiver(self, waiver: WaiverData, key_path: KeyPath) -> None:
         rules = [Rule(fields) for fields in self._rules_with_id(waiver["rule"], key_path)]
         if any(rule.is_core for rule in rules):
             self._remark(key_path, _CORE_IS_FIXED)
             return
+        if self._admin and any(rule.is_set_by_admin for rule in rules):
+            self._remark(key_path, _SET_BY_ADMIN)
+            if not (rules := [rule for rule in rules if not rule.is_set_by_admin]):
+                return
         if not all(rule.is_from_project for rule in rules):
             description = f"a waiver of {describe_waiver(waiver)}"
             waiver["waits"] = not self._is_accepted(description, effective_fields(waiver))
@@ -206,7 +253,8 @@ class _PolicyBuilder:
         return rules
 
     def _remark(self, key_path: KeyPath, cause: str) -> None:
-        self.remarks.append(self._file.document.problem(key_path, cause))
+        if (remark := self._file.document.problem(key_path, cause)) not in self.remarks:
+            self.remarks.append(remark)
 
     def build(self, policy_digest: str) -> PolicyData:
         rules = [rule for rule in self.rules if rule["verdict"] != "pass"]

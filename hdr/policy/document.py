@@ -57,6 +57,8 @@ class PolicyTables(TypedDict, total=False):
     """A valid policy file. Keys are in lower case, dates are text, and a single string became a list."""
 
     version: Required[int]
+    extends: list[str]
+    off_by_default: bool  # only in a pack
     mode: str
     packs: dict[str, bool | str]
     verdicts: dict[str, VerdictName]
@@ -169,6 +171,8 @@ def _explain(error: "ValidationError") -> Iterator[tuple[KeyPath, str]]:
             for unknown in given.keys() - keys.keys():
                 intended = ADVICE["intended_keys"].get(unknown, "")
                 ending = suggestion(intended if intended in keys else unknown, keys)
+                if unknown == "extends":
+                    ending = "; put it at the top of the file, above the first table"
                 yield (*key_path, unknown), f"unknown key `{unknown}`{ending}"
         case "required":
             for missing in [name for name in wanted if name not in given]:
@@ -200,6 +204,8 @@ def _explain(error: "ValidationError") -> Iterator[tuple[KeyPath, str]]:
 
 def _wrap_single_strings(data: JsonObject) -> None:
     """Makes a list of each string that the schema allows in place of one."""
+    if isinstance(data.get("extends"), str):
+        data["extends"] = [data["extends"]]
     for section in data.keys() & {"rule", "waiver", "done", "output"}:
         spec = schema()["properties"][section]
         keys = spec.get("items", spec)["properties"]

@@ -11,7 +11,14 @@ from hdr.policy.entries import PATH_KEYS
 from hdr.programs.catalogue import TOOL_PREFIX
 
 SETTING_TABLES: tuple[Literal["output", "journal", "snapshots"], ...] = ("output", "journal", "snapshots")
-_KEYS_WITHOUT_EFFECT = ("reason", "instead", "justification", "source", "softened", "waits")
+_KEYS_WITHOUT_EFFECT = ("reason", "instead", "justification", "source", "softened", "waits", "floor")
+# Settings that protect more when they are higher, as do those named `max_*`; and those that protect nothing.
+_PROTECTING_SETTINGS = ("mask", "enabled", "keep_days")
+_HARMLESS_SETTINGS = ("shorten", "drop", "keep", "commands")
+# The parts of a compiled policy that `loosenings` compares by their meaning, or that follow from those.
+_KNOWN_PARTS = (
+    "digest mode rules index literals vocabulary waivers done limits programs decisions settings waiting"
+)
 _NEVER = "~"  # as an expiry date, it sorts after every real one
 
 
@@ -40,8 +47,12 @@ def loosenings(old: Policy, new: Policy) -> list[str]:
     for table in SETTING_TABLES:
         for key, value in new.settings[table].items():
             if is_looser_setting(key, old.settings[table].get(key), value):
-                found.append(f"[{table}] {key} is lowered")
-    return found
+                found.append(
+                    f"[{table}] {key} is {'lowered' if _protects_more_when_higher(key) else 'changed'}"
+                )
+    old_parts, new_parts = dict(old.data), dict(new.data)
+    other_parts = sorted(old_parts.keys() - {*_KNOWN_PARTS.split(), "remarks"})
+    return found + [f"`{part}` is changed" for part in other_parts if old_parts[part] != new_parts[part]]
 
 
 def _program_loosenings(old: list[ProgramData], new: list[ProgramData]) -> list[str]:
@@ -64,9 +75,21 @@ def _subject(program: ProgramData) -> str:
 
 
 def is_looser_setting(key: str, old: object, new: object) -> bool:
-    """Whether a change of a setting takes protection away."""
-    protects = key in ("mask", "enabled", "keep_days") or key.startswith("max_")
-    return protects and isinstance(old, int | float) and isinstance(new, int | float) and new < old
+    """Whether a change of a setting can take protection away. For a key that is not known here, any can."""
+    return key not in _HARMLESS_SETTINGS and not is_stricter_setting(key, old, new)
+
+
+def is_stricter_setting(key: str, old: object, new: object) -> bool:
+    """Whether the new value surely protects as much as the old one, or more. None stands for no limit."""
+    if old == new or key == "keep":
+        return True
+    if not _protects_more_when_higher(key):
+        return False
+    return new is None or (isinstance(old, int | float) and isinstance(new, int | float) and new > old)
+
+
+def _protects_more_when_higher(key: str) -> bool:
+    return key in _PROTECTING_SETTINGS or key.startswith("max_")
 
 
 def effective_fields(entry: Mapping[str, object]) -> dict[str, object]:
@@ -126,13 +149,20 @@ def _waiver_covers(old: WaiverData, new: WaiverData) -> bool:
     """Whether the old waiver already lifts all that the new one does, for at least as long."""
     lasts_as_long = old.get("expires", _NEVER) >= new.get("expires", _NEVER)
     is_as_wide = all(_scope_includes(old, new, key) for key in ("paths", "commands"))
-    return old["rule"] == new["rule"] and lasts_as_long and is_as_wide
+    return lasts_as_long and is_as_wide and _same_apart_from(old, new, "expires", "paths", "commands")
 
 
 def _done_covers(new: DoneData, old: DoneData) -> bool:
     """Whether the new check demands the same command whenever the old one does."""
     is_due_as_often = all(command in new.get("before", []) for command in old.get("before", []))
-    return new["command"] == old["command"] and is_due_as_often and _scope_includes(new, old, "when")
+    is_same = _same_apart_from(old, new, "id", "when", "before")
+    return is_same and is_due_as_often and _scope_includes(new, old, "when")
+
+
+def _same_apart_from(one: Mapping[str, object], other: Mapping[str, object], *keys: str) -> bool:
+    """So a change to a key that the caller does not compare counts as a loosening."""
+    one, other = effective_fields(one), effective_fields(other)
+    return all(one.get(key) == other.get(key) for key in {*one, *other} - {"origin", *keys})
 
 
 def _scope_includes(wide: Mapping[str, object], narrow: Mapping[str, object], key: str) -> bool:

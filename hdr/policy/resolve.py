@@ -6,8 +6,8 @@ from hdr.policy.compile import compile_policy
 from hdr.policy.loosening import loosenings
 from hdr.policy.problems import PolicyError, Problem
 from hdr.policy.sources import PROJECT_FILE, Sources
-from hdr.state.acceptance import Acceptance
-from hdr.state.home import StateError
+from hdr.state.acceptance import NO_FILES, Acceptance
+from hdr.state.home import ADMIN_POLICY, StateError
 
 
 def resolve(
@@ -26,6 +26,7 @@ def resolve(
         stored, trusted, pinned, store = None, [], None, False
     current, current_policy, problems = _compile_with_fallback(on_disk, stored or Sources(), trusted)
     accepted = _accept_first_seen(stored, current)
+    accepted.admin = current.admin
     policies = [current_policy]
     if accepted.content != current.content:
         accepted, accepted_policy, _ = _compile_with_fallback(accepted, Sources(), trusted)
@@ -33,9 +34,8 @@ def resolve(
             accepted = current
         else:
             policies.insert(0, accepted_policy)
-    if pinned and pinned != (on_disk.project, on_disk.decisions):
-        pinned_sources = Sources(current.user, *pinned, on_disk.user_file)
-        _, pinned_policy, _ = _compile_with_fallback(pinned_sources, accepted, trusted)
+    if pinned and pinned != on_disk.project_files:
+        _, pinned_policy, _ = _compile_with_fallback(current.with_project(pinned), accepted, trusted)
         if loosenings(pinned_policy, current_policy):
             policies = [policies[0], pinned_policy, current_policy]
     acceptance_after = None
@@ -45,13 +45,14 @@ def resolve(
             acceptance_after = acceptance.raw()
     except (OSError, StateError):
         pass
-    fallbacks = {on_disk.user_file: accepted.user, PROJECT_FILE: accepted.project}
-    broken_files = {problem.file for problem in problems}
+    fallbacks = {on_disk.user_file: accepted.user, PROJECT_FILE: accepted.project, ADMIN_POLICY: None}
+    broken_files = {_owner_of(problem.file) for problem in problems}
     data = ActivePolicyData(
         policies=[policy.data for policy in policies],
-        has_unaccepted_changes=accepted.content != on_disk.content or len(policies) > 1,
+        has_unaccepted_changes=_differ(accepted, on_disk) or len(policies) > 1,
         is_unusable=any(file in broken_files and fallback is None for file, fallback in fallbacks.items()),
         problems=[str(problem) for problem in problems],
+        extended_files=sorted({*accepted.extended, *on_disk.extended, *(pinned or NO_FILES)[2]}),
         settings=_merge_settings(policies[0].settings, policies[-1].settings),
     )
     return data, acceptance_after
@@ -59,19 +60,19 @@ def resolve(
 
 def accepted_sources(on_disk: Sources, acceptance: Acceptance) -> Sources:
     """The files as last accepted. A user's policy that hdr has never seen counts as accepted."""
-    project, decisions = acceptance.project() or (None, {})
-    (user,) = acceptance.user() or (on_disk.user,)
-    return Sources(user, project, decisions, on_disk.user_file)
+    accepted = on_disk.with_project(acceptance.project() or NO_FILES)
+    (accepted.user,) = acceptance.user() or (on_disk.user,)
+    return accepted
 
 
 def store_accepted(sources: Sources, acceptance: Acceptance) -> None:
-    acceptance.keep_project(sources.project, sources.decisions)
+    acceptance.keep_project(sources.project_files)
     acceptance.keep_user(sources.user)
 
 
 def adopt_project_files(on_disk: Sources, acceptance: Acceptance) -> None:
     current, _, _ = _compile_with_fallback(on_disk, accepted_sources(on_disk, acceptance), [])
-    acceptance.keep_project(current.project, current.decisions)
+    acceptance.keep_project(current.project_files)
     acceptance.unpin()
 
 
@@ -82,7 +83,7 @@ def _compile_with_fallback(
 
     A file that does not load is replaced by its version in `fallback`. If that fails too, it is left out.
     """
-    sources = Sources(wanted.user, wanted.project, dict(wanted.decisions), wanted.user_file)
+    sources = wanted.with_project(wanted.project_files)
     problems: list[Problem] = []
     while True:
         try:
@@ -90,16 +91,24 @@ def _compile_with_fallback(
         except PolicyError as error:
             problems += error.problems
             before = sources.content
-            for file in {problem.file for problem in error.problems}:
+            for file in {_owner_of(problem.file) for problem in error.problems}:
                 _replace_broken_file(sources, fallback, file)
             if sources.content == before:
                 raise
 
 
+def _owner_of(file: str) -> str:
+    """A project's policy and the files that it extends load together or not at all."""
+    return PROJECT_FILE if file.startswith(".hdr/") and file.lower().endswith(".toml") else file
+
+
 def _replace_broken_file(sources: Sources, fallback: Sources, file: str) -> None:
     name = file.rpartition("/")[2]
     if file == PROJECT_FILE:
-        sources.project = fallback.project if fallback.project != sources.project else None
+        is_other = (fallback.project, fallback.extended) != (sources.project, sources.extended)
+        sources.project, sources.extended = (fallback.project, fallback.extended) if is_other else (None, {})
+    elif file == ADMIN_POLICY:
+        sources.admin = None
     elif file == sources.user_file:
         sources.user = fallback.user if fallback.user != sources.user else None
     elif name in fallback.decisions and fallback.decisions[name] != sources.decisions.get(name):
@@ -113,12 +122,17 @@ def _accept_first_seen(stored: Sources | None, current: Sources) -> Sources:
     if stored is None:
         return current
     if stored.project is None:
-        return Sources(stored.user, current.project, stored.decisions, stored.user_file)
+        return stored.with_project((current.project, stored.decisions, current.extended))
     return stored
 
 
+def _differ(accepted: Sources, on_disk: Sources) -> bool:
+    return (accepted.user, accepted.project_files) != (on_disk.user, on_disk.project_files)
+
+
 def _only_adds_decisions(accepted: Sources, current: Sources) -> bool:
-    same_files = (accepted.user, accepted.project) == (current.user, current.project)
+    with_same_decisions = current.with_project((current.project, accepted.decisions, current.extended))
+    same_files = accepted.content == with_same_decisions.content
     return same_files and accepted.decisions.items() <= current.decisions.items()
 
 

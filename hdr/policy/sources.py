@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import os
 
-from hdr.util.hints import fast_dataclass
+from hdr.state.acceptance import ProjectFiles
+from hdr.state.home import ADMIN_POLICY, has_admin_policy
+from hdr.util.hints import Callable, fast_dataclass
 from hdr.util.paths import read_bytes, xdg_folder
+from hdr.util.text import decode_lossy
 from hdr.workspace import Workspace
 
 PROJECT_FILE = ".hdr/policy.toml"
@@ -13,21 +16,40 @@ DECISIONS_FOLDER = ".hdr/decisions"
 PACKS_FOLDER = os.path.join(os.path.dirname(__file__), "packs")
 # Starts the content of a file that exists but cannot be read, so that it is reported, not taken as empty.
 UNREADABLE = b"\0unreadable: "
+MISSING = UNREADABLE + b"it does not exist"  # the content of a file that is extended and is not there
 
 
 @fast_dataclass
 class Sources:
-    """The bytes of the user's policy, the project's policy and the decision records. None means no file."""
+    """The bytes of each policy file and decision record. None means no file."""
 
     user: bytes | None = None
     project: bytes | None = None
     decisions: dict[str, bytes] = {}  # by file name
     user_file: str = "~/.config/hdr/policy.toml"  # for messages
+    extended: dict[str, bytes] = {}  # the files that the project's policy extends, by path from the root
+    admin: bytes | None = None  # needs no acceptance, so it is always as on disk
 
     @property
-    def content(self) -> tuple[bytes | None, bytes | None, list[tuple[str, bytes]]]:
+    def content(self) -> tuple[bytes | list[tuple[str, bytes]] | None, ...]:
         """Everything that affects the compiled policy, in a form that can be compared and hashed."""
-        return self.user, self.project, sorted(self.decisions.items())
+        by_name = sorted(self.decisions.items()), sorted(self.extended.items())
+        return self.admin, self.user, self.project, *by_name
+
+    @property
+    def project_files(self) -> ProjectFiles:
+        return self.project, self.decisions, self.extended
+
+    def with_project(self, files: ProjectFiles) -> Sources:
+        """A copy in which these take the place of the project's files."""
+        policy, decisions, extended = files
+        return Sources(self.user, policy, dict(decisions), self.user_file, dict(extended), self.admin)
+
+
+def with_policy_text(workspace: Workspace, sources: Sources, policy: bytes | None) -> Sources:
+    """A copy with another text for the project's policy, and the files on disk that this text extends."""
+    extended = read_extended(policy, lambda path: _read(f"{workspace.root}/{path}"))
+    return sources.with_project((policy, sources.decisions, extended))
 
 
 def user_policy_path(workspace: Workspace) -> str:
@@ -44,7 +66,53 @@ def read_sources(workspace: Workspace) -> Sources:
     folder, user_file = f"{workspace.root}/{DECISIONS_FOLDER}", user_policy_path(workspace)
     names = [name for name in _list_folder(folder) if is_decision_file(name)]
     decisions = {name: _read(f"{folder}/{name}") or b"" for name in names}
-    return Sources(_read(user_file), _read(project_policy_path(workspace)), decisions, user_file)
+    admin = _read_admin_policy() if has_admin_policy() else None
+    others = Sources(_read(user_file), None, decisions, user_file, admin=admin)
+    return with_policy_text(workspace, others, _read(project_policy_path(workspace)))
+
+
+def read_extended(
+    policy: bytes | None, read: Callable[[str], bytes | None], file: str = PROJECT_FILE
+) -> dict[str, bytes]:
+    """The files that a policy extends, directly or through others. `read` gets a path from the root."""
+    found: dict[str, bytes] = {}
+    queue = [(file, policy)] if policy else []
+    while queue:
+        extending, content = queue.pop()
+        for name in _extended_names(content):
+            if (path := extended_path(extending, name)) and path not in (*found, file):
+                found[path] = MISSING if (text := read(path)) is None else text
+                queue.append((path, found[path]))
+    return found
+
+
+def extended_path(extending: str, name: str) -> str | None:
+    """The path from the root for an item of `extends`. None if it is no TOML file under `.hdr/`."""
+    name = os.path.normpath(name.strip().replace("\\", "/"))
+    folder = "" if name.startswith(".hdr/") else os.path.dirname(extending)
+    path = os.path.normpath(os.path.join(folder, name))
+    return path if path.startswith(".hdr/") and path.lower().endswith(".toml") and ":" not in path else None
+
+
+def _extended_names(content: bytes) -> list[str]:
+    """The quoted items of `extends`, found without a TOML parser, which is too slow for each hook.
+
+    Compiling does parse the file, and fails for an item that was not found here.
+    """
+    if b"extends" not in content.replace(b"\0", b"").lower():
+        return []
+    names: list[str] = []
+    is_in_value = False
+    for line in decode_lossy(content).splitlines():
+        code = line.partition("#")[0].replace("'", '"')
+        key, _, value = code.partition("=")
+        if key.strip(' \t"').lower() == "extends":
+            is_in_value, code = True, value
+        if is_in_value:
+            names += code.split('"')[1::2]
+            if "]" in code or (value and "[" not in code):
+                break
+    return names
 
 
 def is_decision_file(name: str) -> bool:
@@ -73,6 +141,11 @@ def _list_folder(folder: str) -> list[str]:
         return sorted(os.listdir(folder))
     except OSError:
         return []
+
+
+def _read_admin_policy() -> bytes:
+    content = _read(ADMIN_POLICY)
+    return UNREADABLE + b"its folder cannot be entered" if content is None else content
 
 
 def _read(path: str) -> bytes | None:

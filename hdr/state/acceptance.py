@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from hdr.state.home import FORMAT_VERSION, Folder, State, digest
 from hdr.util.hints import Iterable, Mapping
+from hdr.util.jsontext import JsonObject
 
-# The content of a project's policy file (None if there is none), and of its decision records by name.
-ProjectFiles = tuple[bytes | None, dict[str, bytes]]
+# The content of a project's policy file (None if there is none), of its decision records by name, and of
+# the files that it extends by their paths from the root.
+ProjectFiles = tuple[bytes | None, dict[str, bytes], dict[str, bytes]]
+NO_FILES: ProjectFiles = (None, {}, {})
 
 PINNED_POLICY = "held-policy.json"
 _PROJECT, _TRUSTED = "policy.json", "trusted.json"
@@ -27,10 +30,10 @@ class Acceptance:
 
     def project(self) -> ProjectFiles | None:
         """Return the project's accepted files, or None if none were ever accepted."""
-        return self._read_files(_PROJECT)
+        return accepted_files(self._tree)
 
-    def keep_project(self, policy: bytes | None, decisions: dict[str, bytes]) -> None:
-        self._write_files(_PROJECT, policy, decisions)
+    def keep_project(self, files: ProjectFiles) -> None:
+        _write_if_changed(self._tree, _PROJECT, _to_document(files))
 
     def user(self) -> tuple[bytes | None] | None:
         """Return `(content,)` of the user's accepted policy file, or None if none was ever accepted."""
@@ -42,10 +45,10 @@ class Acceptance:
 
     def pinned(self) -> ProjectFiles | None:
         """Return the unaccepted files that an agent's call ran under. They apply even if it removes them."""
-        return self._read_files(PINNED_POLICY)
+        return _to_files(self._tree.read_or_empty(PINNED_POLICY))
 
-    def pin(self, policy: bytes | None, decisions: dict[str, bytes]) -> None:
-        self._write_files(PINNED_POLICY, policy, decisions)
+    def pin(self, files: ProjectFiles) -> None:
+        _write_if_changed(self._tree, PINNED_POLICY, _to_document(files))
 
     def unpin(self) -> None:
         """Forget the held files."""
@@ -60,16 +63,24 @@ class Acceptance:
             every = sorted({*self.trusted(), *fingerprints})
             _write_if_changed(self._repository, _TRUSTED, {"fingerprints": every})
 
-    def _read_files(self, name: str) -> ProjectFiles | None:
-        document = self._tree.read_or_empty(name)
-        if not document:
-            return None
-        decisions = {file: text.encode(_ENCODING) for file, text in document["decisions"].items()}
-        return _to_bytes(document["policy"]), decisions
 
-    def _write_files(self, name: str, policy: bytes | None, decisions: dict[str, bytes]) -> None:
-        texts = {file: _to_text(content) for file, content in decisions.items()}
-        _write_if_changed(self._tree, name, {"policy": _to_text(policy), "decisions": texts})
+def accepted_files(tree: Folder) -> ProjectFiles | None:
+    return _to_files(tree.read_or_empty(_PROJECT))
+
+
+def _to_files(document: JsonObject) -> ProjectFiles | None:
+    if not document:
+        return None
+    decisions, extended = [
+        {file: text.encode(_ENCODING) for file, text in document.get(key, {}).items()}
+        for key in ("decisions", "extended")
+    ]
+    return _to_bytes(document["policy"]), decisions, extended
+
+
+def _to_document(files: ProjectFiles) -> JsonObject:
+    decisions, extended = [{file: _to_text(content) for file, content in each.items()} for each in files[1:]]
+    return {"policy": _to_text(files[0]), "decisions": decisions, "extended": extended}
 
 
 def _write_if_changed(folder: Folder, name: str, document: Mapping[str, object]) -> None:

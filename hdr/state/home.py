@@ -20,6 +20,8 @@ TASK = "task.json"
 WEAKENED_FOLDER = "weakened"  # one document for each session that has weakened or unchecked tests
 DATA_INDEX_FOLDER = "snapshots/data"  # it exists once the work tree has had local data
 _OFF_FILE = "off.json"
+# No variable moves it, because whoever sets the variable could then escape it.
+ADMIN_POLICY = "/etc/hdr/policy.toml"
 
 
 class StateError(HdrError):
@@ -180,9 +182,18 @@ class State:
         return [document["root"] for document in documents if document]
 
 
+def has_admin_policy() -> bool:
+    """Whether an administrator has set a policy. A folder that cannot be entered may hold one."""
+    try:
+        os.lstat(ADMIN_POLICY)
+    except OSError as error:
+        return not isinstance(error, FileNotFoundError | NotADirectoryError)
+    return True
+
+
 def is_off(tree: Folder) -> bool:
     """Whether `hdr off` is in effect for the work tree with this state folder."""
-    return tree.has(_OFF_FILE)
+    return tree.has(_OFF_FILE) and not has_admin_policy()
 
 
 def set_switch(tree: Folder, *, on: bool) -> None:

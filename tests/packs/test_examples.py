@@ -9,12 +9,26 @@ import pytest
 import hdr
 from hdr.apply_policy import project_paths
 from hdr.gate.message import refusal
-from tests.effects.judge import verdict
+from tests.effects.judge import busy_project, verdict
 
 PACKS = sorted((Path(hdr.__file__).parent / "policy/packs").glob("*.toml"))
 RULES = [rule for pack in PACKS for rule in tomllib.loads(pack.read_text("utf-8"))["rule"]]
 # These rules speak of state that the shared repository lacks, and have tests of their own.
 NEED_STATE = ("tests.", "task.", "mask.", "core.publish", "core.finding")
+OFF_PACKS = [pack.stem for pack in PACKS if tomllib.loads(pack.read_text("utf-8")).get("off_by_default")]
+
+
+@pytest.fixture(scope="module")
+def with_every_pack(tmp_path_factory):
+    project = busy_project(tmp_path_factory.mktemp("every-pack"))
+    project.write(".hdr/policy.toml", "version = 1\n[packs]\n" + "".join(f"{p} = true\n" for p in OFF_PACKS))
+    project.agent().start()
+    return project
+
+
+@pytest.fixture
+def busy(busy, rule, request):
+    return request.getfixturevalue("with_every_pack") if rule.partition(".")[0] in OFF_PACKS else busy
 
 
 def examples(key):

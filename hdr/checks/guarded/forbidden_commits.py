@@ -20,7 +20,7 @@ from hdr.checks.guarded.baseline import (
 )
 from hdr.checks.guarded.file_change import GitChanges, GuardedChange, VersionAndContent, is_merge_of
 from hdr.policy.active import acceptance_of
-from hdr.policy.sources import PROJECT_FILE, read_sources
+from hdr.policy.sources import MISSING, PROJECT_FILE, read_extended, read_sources, with_policy_text
 from hdr.state.baseline_files import BrokenRule, SuspectCall, Violation
 from hdr.state.home import digest
 from hdr.util.hints import Callable, Sequence, TypedDict
@@ -160,7 +160,8 @@ class NewCommitScan:
             self._scan(base, commit, self._baseline.guarded.covers, changed_on_disk)
         # Another work tree has its own baseline, so only the policy is checked there.
         for base, commit in self._movement.new_commits_elsewhere:
-            self._scan(base, commit, lambda path: path == PROJECT_FILE, changed_on_disk)
+            policy_files = (PROJECT_FILE, *self._baseline.guarded.policy.extended_files)
+            self._scan(base, commit, policy_files.__contains__, changed_on_disk)
 
     def _scan(self, base: str, commit: str, covers: Callable[[str], bool], changed_on_disk: set[str]) -> None:
         blobs = {path: pair for path, pair in changed_blobs(self._tree, base, commit).items() if covers(path)}
@@ -232,12 +233,16 @@ def inherit_findings(baseline: Baseline) -> None:
 def _replace_in_accepted_policy(workspace: Workspace, path: str, content: bytes | None) -> None:
     sources = read_sources(workspace)
     acceptance = acceptance_of(workspace, sources)
-    policy, decisions = acceptance.project() or (sources.project, sources.decisions)
-    if path.lower().endswith(".toml"):
+    policy, decisions, extended = acceptance.project() or sources.project_files
+    if path.lower() == PROJECT_FILE:
         policy = content
+    elif path.lower().endswith(".toml"):
+        extended[path] = content or MISSING
     elif content is None:
         decisions.pop(os.path.basename(path), None)
     else:
         decisions[os.path.basename(path)] = content
-    acceptance.keep_project(policy, decisions)
+    # The earlier text may extend files that the forbidden one does not.
+    known = with_policy_text(workspace, sources, policy).extended | extended
+    acceptance.keep_project((policy, decisions, read_extended(policy, known.get)))
     workspace.cached_policy = None

@@ -78,6 +78,7 @@ class GuardedPaths:
         self.policy = active_policy(workspace)
         self.policy_digest = " ".join([policy.digest for policy in self.policy.policies])
         self._policy_files = [PROJECT_FILE, workspace.relative(user_policy_path(workspace))]
+        self._policy_files += self.policy.extended_files
         users = {workspace.relative(file): name for file, name in user_settings(workspace.environ).items()}
         self.harness_settings = project_settings() | users  # the name of the harness, by path
         # The files that the `core` pack covers, whether they exist or not.

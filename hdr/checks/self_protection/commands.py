@@ -12,7 +12,7 @@ from hdr.programs.catalogue import built_in_catalogue
 from hdr.util.hints import Sequence, fast_dataclass
 from hdr.workspace import Workspace
 
-_LOOSENING_COMMANDS = ("accept", "waive", "off", "uninstall", "task end", "hook")
+_LOOSENING_COMMANDS = ("accept", "waive", "extend", "off", "uninstall", "task end", "hook")
 _FLAGS_WITHOUT_VALUE = ("--policy", "--user", "--project", "--json", "--yes", "-y")
 _HDR_AS_PYTHON_ARGUMENT = ("hdr", "-mhdr", "hdr.__main__", "-mhdr.__main__")
 _PYTHON = ("python", "pypy")

@@ -56,7 +56,8 @@ def _policy_loosenings(diff: Diff) -> list[tuple[str, list[str]]]:
         earlier = compile_policy(diff.old.policy_sources())
     except PolicyError:
         earlier = diff.policy
-    paths = [path for path in diff.paths if path.lower() == PROJECT_FILE or is_decision_record(path)]
+    extended = diff.old.policy_sources().extended | diff.new.policy_sources().extended
+    paths = [p for p in diff.paths if p.lower() == PROJECT_FILE or p in extended or is_decision_record(p)]
     return [(what, paths or [PROJECT_FILE]) for what in loosenings(earlier, proposed)]
 
 

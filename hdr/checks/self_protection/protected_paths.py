@@ -8,8 +8,10 @@ import sys
 import hdr
 from hdr.effects.model import Effect, Plan
 from hdr.harnesses import project_settings, user_settings
+from hdr.policy.active import active_policy
 from hdr.policy.sources import PROJECT_FILE, user_policy_path
 from hdr.repo import find_root
+from hdr.state.home import ADMIN_POLICY
 from hdr.util.paths import is_under, parent_folders
 from hdr.workspace import Workspace
 
@@ -60,9 +62,19 @@ def _protected_paths(workspace: Workspace, changed_paths: set[str]) -> tuple[dic
     for root in {workspace.root, workspace.cwd, *filter(None, roots)}:
         harness_of |= {f"{root}/{name}": harness for name, harness in project_settings().items()}
         action_of[f"{root}/{PROJECT_FILE}"] = _POLICY
+        action_of |= {f"{root}/{path}": _POLICY for path in _extended_files(workspace, root, changed_paths)}
     action_of |= {path: _POLICY for path in changed_paths if _is_project_policy(path)}
-    action_of |= {user_policy_path(workspace): _POLICY, workspace.state.folder.path: _STATE}
+    action_of |= {user_policy_path(workspace): _POLICY, ADMIN_POLICY: _POLICY}
+    action_of[workspace.state.folder.path] = _STATE
     return harness_of, action_of | dict.fromkeys(_program_paths(workspace, changed_paths), _PROGRAM)
+
+
+def _extended_files(workspace: Workspace, root: str, changed_paths: set[str]) -> list[str]:
+    if root == workspace.root:
+        return active_policy(workspace).extended_files
+    if find_root(root) == root and any(is_under(path, f"{root}/.hdr") for path in changed_paths):
+        return active_policy(Workspace(root, workspace.environ)).extended_files
+    return []
 
 
 def _is_project_policy(path: str) -> bool:

@@ -7,7 +7,7 @@ from hdr.gate.compiled_policy import Policy
 from hdr.policy.active import active_policy
 from hdr.policy.compile import compile_policy
 from hdr.policy.problems import PolicyError, Problem
-from hdr.policy.sources import PROJECT_FILE, Sources, read_sources
+from hdr.policy.sources import PROJECT_FILE, Sources, read_sources, with_policy_text
 from hdr.util.errors import HdrError
 from hdr.workspace import Workspace
 
@@ -62,7 +62,7 @@ class ReplayPolicies:
 
     def _proposed(self, workspace: Workspace, sources: Sources) -> Policy:
         """What the file loosens counts as accepted. What already waits for a person goes on waiting."""
-        proposed = Sources(sources.user, self._content, sources.decisions, sources.user_file)
+        proposed = with_policy_text(workspace, sources, self._content)
         try:
             waiting = compile_policy(proposed, trusted=False).waiting
             newly_waiting = waiting.keys() - active_policy(workspace).accepted.waiting.keys()
