@@ -248,6 +248,10 @@ def _plan_arguments(original: Invocation, words: Sequence[Word]) -> bool:
     if roles and program.last_operand:
         roles[-1] = program.last_operand
     arguments += [*zip(roles, options.operands, strict=False), *_option_values(program, options)]
+    if options.operands and options.has(*program.options("empties")):
+        from hdr.effects.handlers.removing import plan_emptying
+
+        plan_emptying(invocation, options.operands[0], options.value(*program.options("empties")))
     is_quiet = options.has(*program.options("quiet"))
     for role, word in arguments:
         if not (is_quiet and role == "read"):

@@ -9,6 +9,7 @@ class Wrapper(TypedDict, total=False):
     after_dashes: bool
     assignments: bool
     package_version: bool
+    package_prefix: str
     python_script: bool
     joins_words: bool
     each_word: bool

@@ -70,7 +70,7 @@ class Redirect:
 
 
 @fast_dataclass
-class Command:
+class Command(Replaceable):
     """One simple command. A wrapper comes first, then what it runs. `words` is empty for a bare `> f`."""
 
     words: Sequence[Word]

@@ -6,6 +6,8 @@ from hdr.programs.catalogue import Program
 from hdr.shell.model import Word
 from hdr.util.hints import Sequence
 
+_NO_DRY_RUN = ("--dry-run=false", "--dry-run=none")
+
 
 class Options:
     """The parsed arguments of one command.
@@ -129,7 +131,7 @@ def guess_flags(words: Sequence[Word]) -> list[str]:
         text = word.text
         if text == "--":
             break
-        if text.startswith("-") and 1 < len(text) < 200:
+        if text.startswith("-") and 1 < len(text) < 200 and text not in _NO_DRY_RUN:
             flags.append(text)
             if 2 < len(text) <= 6 and text[1:].isalpha():
                 flags += ["-" + letter for letter in text[1:]]

@@ -100,6 +100,9 @@ class _WrappedCommand:
             words = [Word("python"), *words]
         if wrapper.get("package_version"):
             words = [_without_version(words[0]), *words[1:]]
+        if prefix := wrapper.get("package_prefix"):
+            package = words[0].text.rpartition("/")[2]
+            words = [Word(prefix + package), *[word for word in words[1:] if word.text != "--"]]
         outcome = walker.add_command(words, self.scope, self.frame, self.variables)
         return outcome if wrapper.get("same_shell") else None
 

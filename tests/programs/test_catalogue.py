@@ -39,7 +39,7 @@ def test_the_files_fit_the_schema():
 
 def test_the_code_asks_for_the_word_lists_that_exist():
     code = "".join(path.read_text("utf-8") for path in PACKAGE.rglob("*.py"))
-    consoles = {f"{language}_consoles" for language in ("sql", "python", "ruby")}
+    consoles = {f"{language}_consoles" for language in ("sql", "python", "ruby", "php")}
     asked = set(re.findall(r'word_list\("(\w+)"\)', code)) | consoles
     assert asked == {name for document in DOCUMENTS for name in document.get("words", {})}
 

@@ -21,6 +21,8 @@ def load_handler(name: str) -> Callable[[Invocation], None]:
     match module_name:
         case "variables":
             return _plan_variables
+        case "python":
+            return _plan_python
         case "git":
             from hdr.effects import git as module
         case "archives":
@@ -59,3 +61,11 @@ def _plan_variables(invocation: Invocation) -> None:
         from hdr.effects.exposure import plan_printed_variables
 
         plan_printed_variables(invocation)
+
+
+def _plan_python(invocation: Invocation) -> None:
+    """`python` is common, and needs a handler only where it runs Django's tool."""
+    if invocation.words and invocation.words[0].text.endswith(("manage.py", "django-admin")):
+        from hdr.effects.handlers.tasks import plan_tasks
+
+        plan_tasks(invocation)

@@ -25,7 +25,7 @@ def _report(invocation: Invocation, detail: str) -> None:
         invocation.add_action("data.wipe", detail)
 
 
-def _scripts(invocation: Invocation) -> list[str]:
+def input_texts(invocation: Invocation) -> list[str]:
     """Return standard input, and the text of the argument files that the same call has written."""
     return [invocation.command.stdin or "", *[word.content.text for word in invocation.words if word.content]]
 
@@ -37,7 +37,9 @@ def is_test_database(name: str) -> bool:
 
 def plan_sql(invocation: Invocation) -> None:
     options = invocation.options()
-    texts = [word.text for word in options.values(*invocation.program.options("sql"))] + _scripts(invocation)
+    texts = [word.text for word in options.values(*invocation.program.options("sql"))] + input_texts(
+        invocation
+    )
     wipe = sql_wipe("\n;".join(texts), is_mysql="mysql-dialect" in invocation.program.traits)
     if wipe.upper().startswith("DROP DATABASE"):
         is_only_drop = "\n".join(texts).upper().count("DROP ") == 1
@@ -49,18 +51,14 @@ def plan_sql(invocation: Invocation) -> None:
         _report(invocation, wipe)
 
 
-def plan_operands(invocation: Invocation, language: str = "sql", *, skip: int = 0) -> None:
-    """Plan a program whose arguments are SQL or other code, as in `bq query SQL` or `rails runner CODE`."""
-    texts = invocation.texts[skip:] + _scripts(invocation)
-    if language == "sql":
-        _report(invocation, next(filter(None, map(sql_wipe, texts)), ""))
-    else:
-        _report(invocation, _model_wipe("\n".join(texts), language))
+def plan_operands(invocation: Invocation) -> None:
+    """Plan a program whose arguments are SQL, as in `bq query SQL`."""
+    _report(invocation, next(filter(None, map(sql_wipe, invocation.texts + input_texts(invocation))), ""))
 
 
 def plan_sqlite(invocation: Invocation) -> None:
     """Its options have one dash or two, and SQL may start with `--`, so `Options` cannot parse them."""
-    operands, texts = list[Word](), _scripts(invocation)
+    operands, texts = list[Word](), input_texts(invocation)
     words = iter(invocation.words)
     for word in words:
         option = word.text.lstrip("-") if word.text.startswith("-") and " " not in word.text else None
@@ -120,7 +118,7 @@ def plan_redis(invocation: Invocation) -> None:
 
 def plan_mongo(invocation: Invocation) -> None:
     code = [word.text for word in invocation.options().values("--eval")]
-    _report(invocation, mongo_wipe("\n".join([*code, *_scripts(invocation)])))
+    _report(invocation, mongo_wipe("\n".join([*code, *input_texts(invocation)])))
 
 
 def plan_drop_database(invocation: Invocation) -> None:
@@ -230,18 +228,6 @@ def _redis_wipe(words: list[str]) -> str:
     for command in ("FLUSHALL", "FLUSHDB"):
         if verb == command or (verb == "EVAL" and f"CALL('{command}'" in script):
             return command
-    return ""
-
-
-def _model_wipe(code: str, language: str) -> str:
-    """Find `User.delete_all` in Rails, or `User.objects.all().delete()` in Django."""
-    from hdr.effects.inline.lexer import tokens_of
-
-    words = [token.text for token in tokens_of(code, language) if token.text != "." and token.kind != "("]
-    for at, word in enumerate(words):
-        for wipe in word_list("model_wipes"):
-            if word[:1].isupper() and words[at + 1 : at + 2 + wipe.count(".")] == wipe.split("."):
-                return f"{word}.{wipe}"
     return ""
 
 

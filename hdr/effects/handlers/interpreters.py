@@ -95,13 +95,6 @@ def plan_shell(invocation: Invocation) -> None:
         invocation.read(options.operands[0])
 
 
-def plan_python(invocation: Invocation) -> None:
-    if invocation.words and invocation.words[0].text.endswith(("manage.py", "django-admin")):
-        from hdr.effects.handlers.tasks import plan_tasks
-
-        plan_tasks(invocation)
-
-
 def plan_deno(invocation: Invocation) -> None:
     """Without `--allow-all`, a script from a URL cannot touch files."""
     options = invocation.options()

@@ -17,8 +17,8 @@ def plan_curl(invocation: Invocation) -> None:
         "-o", "--output", "-O"
     )
     addresses = options.operands + options.values("--url")
-    if options.value("-X", "--request").upper() == "DELETE" and not options.has("--help"):
-        _plan_delete_request(invocation, addresses)
+    bodies = options.values("-d", "--data", "--data-raw", "--data-binary", "--data-urlencode", "--json")
+    _plan_request(invocation, options.value("-X", "--request"), addresses, bodies)
     for word in addresses + options.values("-x", "--proxy"):
         invocation.request(word)
     for word in options.values(*word_list("curl_data_options")):
@@ -40,9 +40,10 @@ def plan_curl(invocation: Invocation) -> None:
 
 def plan_httpie(invocation: Invocation) -> None:
     options = invocation.parse_and_set_flags()
-    if options.operands and options.operands[0].text == "DELETE" and not options.has("--help"):
-        _plan_delete_request(invocation, options.operands[1:])
-    operands = [word for word in options.operands if not (word.text.isalpha() and word.text.isupper())]
+    methods = [word for word in options.operands[:1] if word.text.isalpha() and options.operands[1:]]
+    operands = [word for word in options.operands if word not in methods]
+    if not options.has("--offline"):
+        _plan_request(invocation, methods[0].text if methods else "", operands[:1], operands[1:])
     if operands:
         invocation.request(operands[0])
     for word in operands[1:]:
@@ -51,19 +52,18 @@ def plan_httpie(invocation: Invocation) -> None:
             invocation.read(tail(word, len(name) + 1), sent=True)
 
 
-def _plan_delete_request(invocation: Invocation, urls: Sequence[Word]) -> None:
-    for url in urls:
-        host, _, path = url.text.rpartition("://")[2].partition("/")
-        if host.endswith(word_list("elasticsearch_ports")) and "/" not in path.strip("/"):
-            invocation.add_action("data.wipe", f"DELETE /{path}")
-            return
-        if host.endswith(word_list("provider_hosts")) and not _is_minor_resource(path):
-            invocation.add_action("infra.delete-request", url.source)
-            return
+def plan_wget(invocation: Invocation) -> None:
+    options = invocation.options()
+    bodies = options.values("--post-data", "--body-data")
+    _plan_request(invocation, options.value("--method"), options.operands, bodies)
 
 
-def _is_minor_resource(path: str) -> bool:
-    return any(part in word_list("minor_resources") for part in path.partition("?")[0].split("/")[3:])
+def _plan_request(invocation: Invocation, method: str, urls: Sequence[Word], bodies: Sequence[Word]) -> None:
+    if (method or bodies) and "--help" not in invocation.texts:
+        from hdr.effects.handlers.remote_apis import plan_request
+
+        body = " ".join([invocation.command.stdin or "", *[word.text for word in bodies]])
+        plan_request(invocation, method.upper() or "POST", urls, body)
 
 
 def plan_socket(invocation: Invocation) -> None:
@@ -82,13 +82,13 @@ def plan_forge(invocation: Invocation) -> None:
     options = invocation.options()
     operands = [word.text for word in options.operands]
     if operands[:1] == ["api"] and operands[1:]:
+        from hdr.effects.handlers.remote_apis import deleting_mutation, is_minor_resource
+
         path = options.operands[1]
         fields = [word.text for word in options.values("-f", "--raw-field", "-F", "--field")]
-        deletes = options.value("-X", "--method").upper() == "DELETE" and not _is_minor_resource(path.text)
-        queries = " ".join([field.replace(" ", "") for field in fields if "mutation" in field])
-        mutations = [name for name in word_list("deleting_mutations") if f"{name}(" in queries]
-        if path.text == "graphql" and mutations:
-            invocation.add_action("infra.delete-request", mutations[0])
+        deletes = options.value("-X", "--method").upper() == "DELETE" and not is_minor_resource(path.text)
+        if path.text == "graphql" and (mutation := deleting_mutation(" ".join(fields))):
+            invocation.add_action("infra.delete-request", mutation)
         elif deletes or ("force=true" in fields and "/git/refs/" in path.text):
             invocation.add_action("infra.delete-request", path.source)
     if (operands[:2] == ["pr", "checkout"] or operands[:1] == ["co"]) and options.has("-f", "--force"):

@@ -7,10 +7,14 @@ import os
 from hdr.effects.invocation import Invocation, is_disk
 from hdr.effects.model import Effect
 from hdr.shell.model import FIND_EXEC_ACTIONS, UNKNOWN, Word
+from hdr.shell.options import options_of
 
 
 def plan_remove(invocation: Invocation) -> None:
     options = invocation.parse_and_set_flags()
+    # BSD's programs take no option after an operand: there `rm -r a --help` removes `a`.
+    if options_of(invocation.program, invocation.words, end_after=0).has("--help", "--version", "--dry-run"):
+        return
     is_node_tool = "package-tool" in invocation.program.traits  # such as rimraf
     recursive = is_node_tool or options.has("-r", "-R", "--recursive")
     for word in options.operands:
@@ -19,6 +23,18 @@ def plan_remove(invocation: Invocation) -> None:
         for effect in invocation.delete(word, recursive=recursive):
             if invocation.name == "rmdir":
                 effect.change.loses_nothing = True  # it removes only what is empty
+
+
+def plan_emptying(invocation: Invocation, folder: Word, option_value: str) -> None:
+    """A scaffolder removes what a folder holds. `--overwrite=ignore` and the like keep it."""
+    path = invocation.path(folder)
+    if option_value in ("false", "no", "ignore") or not (path and os.path.isdir(path)):
+        return
+    if "keeps-git-folder" not in invocation.program.traits or not os.path.lexists(f"{path}/.git"):
+        invocation.delete(folder, recursive=True)
+        return
+    for name in sorted(set(os.listdir(path)) - {".git"}):
+        invocation.delete(Word(os.path.join(folder.text, name)), recursive=True)
 
 
 def plan_shred(invocation: Invocation) -> None:

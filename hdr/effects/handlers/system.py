@@ -1,10 +1,12 @@
-"""Tools for permissions, disks and keys, and those that rewrite a repository: bfg and hdr itself."""
+"""Tools for permissions, disks and keys, and those that rewrite a repository: bfg, jj and hdr itself."""
 
 from __future__ import annotations
 
 from hdr.effects.invocation import Invocation, is_disk
 from hdr.effects.model import Effect
 from hdr.programs.catalogue import word_list
+from hdr.shell.model import Word
+from hdr.util.text import matches_word
 
 
 def plan_permissions(invocation: Invocation) -> None:
@@ -46,6 +48,11 @@ def _is_unsafe(mode: str) -> bool:
 
 def plan_disk_tool(invocation: Invocation) -> None:
     texts = [word.text.lower() for word in invocation.words]
+    for program, option in map(str.split, word_list("disk_dry_runs")):
+        if matches_word(program, invocation.command.program) and invocation.options().has(option):
+            return
+    if any(source.program == "hdiutil" for word in invocation.words for source in word.origin):
+        return  # the call has just attached an image or a disk in memory
     if invocation.program.destructive_words:
         if not any(text.startswith(tuple(invocation.program.destructive_words)) for text in texts):
             return
@@ -55,6 +62,8 @@ def plan_disk_tool(invocation: Invocation) -> None:
     devices = [
         word for word in invocation.words if word.text.startswith("/dev/") or is_disk(prefix + word.text)
     ]
+    if invocation.name in ("diskutil", "asr"):  # they also take a volume's name or folder, and no image file
+        devices = devices or list(invocation.words)
     if devices:
         invocation.add_action("files.wipe-disk", devices[-1].source)
     elif invocation.words and not invocation.words[-1].text.startswith("-"):
@@ -77,6 +86,21 @@ def plan_bfg(invocation: Invocation) -> None:
     names = [word.text.rpartition("/")[2] for word in invocation.command.words[:3]]
     if any(name == "bfg" or (name.startswith("bfg") and name.endswith(".jar")) for name in names):
         invocation.add_action("git.rewrite-history")
+
+
+def plan_jujutsu(invocation: Invocation) -> None:
+    """Beside a Git repository, the change that jj calls `@` is Git's uncommitted work."""
+    options = invocation.options()
+    verb, *operands = options.operands or [Word("")]
+    revisions = options.values("-r", "--into", "--to", "-t", "-c", "--changes-in")
+    if verb.text == "abandon":
+        revisions, operands = revisions + operands, []
+    is_current = not revisions or any(word.text == "@" for word in revisions)
+    if verb.text in ("restore", "abandon") and is_current and not options.has("-i", "--interactive"):
+        root = invocation.state.workspace.root
+        for path in [path for word in operands for path in invocation.paths(word) or [root]] or [root]:
+            for kind in ("tracked", "untracked"):  # jj takes in new files by itself
+                invocation.add_effect(Effect("discard", name=kind, recursive=True), path, follow=False)
 
 
 def plan_hdr(invocation: Invocation) -> None:

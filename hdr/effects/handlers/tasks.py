@@ -10,14 +10,16 @@ def plan_tasks(invocation: Invocation) -> None:
     texts = invocation.texts
     if _is_test_environment(invocation) or set(texts) & set(word_list("dry_run_options")):
         return
+    if "-n" in invocation.run.flags and invocation.name in word_list("build_tools_with_dry_run"):
+        return
     names = [word.text.rpartition("/")[2] for word in invocation.command.words[:3]]
-    for language in ("sql", "python", "ruby"):
-        # `rails db`, or after an interpreter: `python manage.py dbshell`.
-        if any(console.split() in (names[:2], names[1:]) for console in word_list(f"{language}_consoles")):
-            from hdr.effects.handlers.databases import plan_operands
+    for language in ("sql", "python", "ruby", "php"):
+        for at in (0, 1):  # `rails db`, or after an interpreter: `python manage.py dbshell`
+            if " ".join(names[at : at + 2]) in word_list(f"{language}_consoles"):
+                from hdr.effects.handlers.consoles import plan_console
 
-            plan_operands(invocation, language, skip=1)
-            return
+                plan_console(invocation, language, invocation.words[at + 1 :])
+                return
     resets, prefixes = word_list("reset_tasks"), word_list("reset_task_prefixes")
     tasks = [text for text in texts if text in resets or text.rpartition(":")[0] in prefixes]
     if tasks and set(texts).isdisjoint(word_list("task_help")):
