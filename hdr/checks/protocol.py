@@ -36,6 +36,7 @@ class EndedCall:
     call: Call | None  # this and `result` are None if the call had no after-event
     result: Result | None
     ran: bool | None  # False: a person refused it at the prompt. None: no event says whether it ran
+    ran_until_now: bool = False  # if it ran. After an interrupted turn it may have ended long ago
 
 
 @fast_dataclass

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import time
+
 from hdr.checks.protocol import EndedCall
 from hdr.engine.context import EventContext, start_git_status_early
 from hdr.engine.loops import note_result
 from hdr.events import Call, Reply, Result
 from hdr.policy.active import active_policy, has_done_checks
-from hdr.state.home import digest
+from hdr.state.home import digest, file_name
+from hdr.state.session import MAX_IDLE_SECONDS
 from hdr.util.hints import TYPE_CHECKING, Iterable
 from hdr.workspace import Workspace
-from hdr.worktree.calls import OpenCall
+from hdr.worktree.calls import OpenCall, UnrecordedCalls
 from hdr.worktree.changes import ChangeSet, changed_file
 
 if TYPE_CHECKING:
@@ -28,6 +31,9 @@ def after_call(context: EventContext, call: Call, result: Result) -> Reply:
     open_call = None
     with context.catch_faults("journal"):
         open_call = context.open_calls.get(call.id) or _find_by_rewritten_command(context, call)
+        if open_call and open_call.was_asked:
+            # If this hook fails or is killed, the call must not pass for one that a person refused.
+            context.open_calls.note_after_event(open_call.step.call_id, arrived=True)
     ending = CallEnding(context, open_call or _unseen_call(context, call), call, result)
     step = ending.step
     if open_call and step.opaque:
@@ -45,6 +51,8 @@ def after_call(context: EventContext, call: Call, result: Result) -> Reply:
     with context.catch_faults("journal"), context.locks(ending.workspace, lock_tree=not step.read_only):
         if context.remember_event(context.after_event_key(call)):
             ending.finish(take_snapshot=True, output=filtered)
+    if not (open_call or step.read_only) and ending.workspace.tree and context.why_not_recorded:
+        UnrecordedCalls(ending.workspace.tree_state).add(step.session, step.call_id)
     ending.finish_in_other_trees()
     return reply
 
@@ -112,6 +120,19 @@ def end_calls(context: EventContext, calls: Iterable[OpenCall], *, background_to
         ending.finish_in_other_trees()
 
 
+def end_unrecorded_calls(context: EventContext) -> None:
+    """Give a step to each call that hdr could not record, now that it can. The caller holds the locks."""
+    open_ids = {file_name(call.step.call_id) for call in context.open_calls.all()}
+    for step in UnrecordedCalls(context.workspace.tree_state).steps():
+        is_abandoned = time.time() - step.started > MAX_IDLE_SECONDS
+        if step.session == context.session.key and step.call_id not in open_ids:
+            CallEnding(context, OpenCall(step, context.workspace.root)).finish(take_snapshot=True)
+        elif is_abandoned:
+            UnrecordedCalls(context.workspace.tree_state).remove(step)
+            message = f"session {step.session} had {step.label}"
+            context.notes.records.append({"type": "fault", "part": "journal", "message": message})
+
+
 class CallEnding:
     """Ends one open call. `call` and `result` come from its after-event, if it had one."""
 
@@ -133,7 +154,8 @@ class CallEnding:
         result = self._result
         if result is None:
             # A call that a person refuses at the harness's prompt gets no after-event.
-            return False if self._open_call.was_asked else None
+            was_asked = self._open_call.was_asked
+            return self._context.open_calls.had_after_event(self.step.call_id) if was_asked else None
         # A failure with no exit status may be the harness's own refusal of a call that never reached hdr.
         may_be_refusal = not self._start_was_seen and result.failed and not result.exit_status
         return None if may_be_refusal else True
@@ -143,24 +165,33 @@ class CallEnding:
         context, step, result, workspace = self._context, self.step, self._result, self.workspace
         if not self._start_was_seen:
             self._number_unseen_step()
-        was_approved = bool(result and self._open_call.was_asked)  # at the harness's prompt, since it ran
-        if was_approved:
-            step.approved_paths = step.asked_paths
+        if self._ran is False and take_snapshot and self._seems_to_have_run():
+            self._ran = None
         may_have_run = self._ran is not False
+        was_approved = bool(self._ran and self._open_call.was_asked)  # at the harness's prompt, since it ran
+        if may_have_run and self._open_call.was_asked:
+            step.approved_paths = step.asked_paths
         step.background = may_have_run and (step.background or bool(result and result.still_running))
-        self._close_open_call()
 
         changes = ChangeSet()
         if workspace.tree and not step.read_only:
-            changes = self._find_changes(take_snapshot and self._start_was_seen and may_have_run)
+            may_be_refusal = result is not None and self._ran is None
+            changes = self._find_changes(take_snapshot and may_have_run and not may_be_refusal)
         # A read-only command changes nothing, but it may be the command of a done check.
         if workspace.tree and (not step.read_only or (result and step.runs and has_done_checks(workspace))):
-            ended = EndedCall(step, changes, self._call, result, ran=self._ran)
+            ended = self._as_ended(changes)
             context.for_each_check(workspace, lambda c: c.after_call(ended, context.session, context.notes))
 
         if self._call and result and self._call.tool != "subagent":
             with context.catch_faults("loops"):
                 note_result(context, step, self._call, result.output, has_changes=bool(changes.changes))
+
+        # The call stays open until here. If this hook is killed or cannot write, a later event ends it.
+        if not (result and self._start_was_seen and not step.read_only and context.why_not_recorded):
+            with context.catch_faults("journal"):
+                self._close_open_call()
+                if changes.snapshot_status == "failed" and self._start_was_seen:  # else it is a fault
+                    self._report_unknown_changes(changes)
 
         # Git's changes come last, so that they do not crowd out the call's own.
         listed = sorted(changes.changes, key=lambda each: each.recorded_origin == "git")
@@ -189,9 +220,40 @@ class CallEnding:
         if self._start_was_seen and self.step.opaque:
             from hdr.engine import other_trees
 
-            ended = EndedCall(self.step, ChangeSet(), self._call, self._result, ran=self._ran)
+            ended = self._as_ended(ChangeSet())
             with self._context.catch_faults("baseline"):
                 other_trees.after_call(self._context, ended, self.workspace.root)
+
+    @property
+    def _is_after_turn(self) -> bool:
+        return self._context.event.kind in ("prompt", "session_start", "session_end")
+
+    def _as_ended(self, changes: ChangeSet) -> EndedCall:
+        is_refusal = self._result is not None and self._ran is None
+        until_now = not (is_refusal or self._is_after_turn or self._open_call.in_background)
+        return EndedCall(self.step, changes, self._call, self._result, ran=self._ran, ran_until_now=until_now)
+
+    def _seems_to_have_run(self) -> bool:
+        if self.step.read_only or not self.workspace.tree:
+            return False
+        from hdr.engine.asked_calls import seems_to_have_run
+
+        with self._context.catch_faults("snapshots"):
+            return seems_to_have_run(self.workspace, self._open_call, turn_goes_on=not self._is_after_turn)
+        return True
+
+    def _report_unknown_changes(self, changes: ChangeSet) -> None:
+        from hdr.checks.notify import notify
+        from hdr.state.notices import Notice
+
+        context, step = self._context, self.step
+        cause = changes.unsaved[0] if changes.unsaved else "the snapshot failed"
+        message = f"hdr could not compare the files around step {step.number}, `{step.label}`: {cause}."
+        subject = f"session {context.event.session}"
+        notice = Notice("step.unknown", subject, "What a call changed is unknown", message, step=step.number)
+        notice.needs_person = True
+        notice.commands = [{"words": ["git", "status"], "effect": "see what is uncommitted"}]
+        notify(self.workspace, context.session, context.notes, notice)
 
     def _number_unseen_step(self) -> None:
         step = self.step
@@ -203,10 +265,14 @@ class CallEnding:
     def _close_open_call(self) -> None:
         context, step = self._context, self.step
         context.open_calls.remove(step.call_id)
+        if self._open_call.was_asked:
+            context.open_calls.note_after_event(step.call_id, arrived=False)
+        if not step.read_only and not context.why_not_recorded:
+            UnrecordedCalls(self.workspace.tree_state).remove(step)
         # Every before-hook answers before the call runs, so a later one with this id is a new call.
         for key in self._open_call.event_keys:
             context.forget_event(key)
-        if self._result and self._open_call.approval_code:
+        if self._ran and self._open_call.approval_code:
             from hdr.state.questions import Questions
 
             Questions(self.workspace.state).remove(self._open_call.approval_code)
@@ -222,8 +288,7 @@ class CallEnding:
         with context.catch_faults("snapshots"):
             if take_snapshot:
                 # By the next prompt, or while a command ran in the background, a person may have edited too.
-                is_after_turn = context.event.kind in ("prompt", "session_start", "session_end")
-                is_late = is_after_turn or self._open_call.in_background
+                is_late = self._is_after_turn or self._open_call.in_background
                 settings = active_policy(workspace).settings["snapshots"]
                 evidence, for_person = self._evidence(), context.notes.person
                 changes = capture.after(
@@ -238,7 +303,12 @@ class CallEnding:
 
         call, result = self._call, self._result
         command, output = call.command if call else self.step.label, result.output if result else ""
-        return CallEvidence(command, output, self._open_call.was_asked)
+        evidence = CallEvidence(command, output, self._open_call.was_asked)
+        if self._open_call.predicted:
+            from hdr.engine.asked_calls import not_as_predicted
+
+            evidence.not_as_predicted = not_as_predicted(self._open_call)
+        return evidence
 
     def _status(self) -> ResultStatus:
         result = self._result

@@ -13,7 +13,7 @@ from hdr.gate.verdict import Hit
 from hdr.policy.active import active_policy
 from hdr.state.home import digest
 from hdr.util.hints import TYPE_CHECKING
-from hdr.worktree.calls import OpenCall, Step
+from hdr.worktree.calls import OpenCall, Step, UnrecordedCalls
 
 if TYPE_CHECKING:
     from hdr.state.questions import AskedCall
@@ -59,7 +59,13 @@ def before_call(context: EventContext, call: Call) -> Reply:
     with context.catch_faults("journal"), context.locks(lock_tree=may_write):
         is_new = context.remember_event(_event_key(context, call, decided, call.command))
         if is_new:
+            if may_write and UnrecordedCalls(context.workspace.tree_state).steps():
+                from hdr.engine.after import end_unrecorded_calls
+
+                end_unrecorded_calls(context)  # first, so that the steps keep their order
             step = _start_step(context, call, decided)
+    if may_write and context.workspace.tree and context.why_not_recorded:
+        _ask_about_unrecorded_call(context, call, decided)
     if step and step.opaque and may_write:
         from hdr.engine import other_trees
 
@@ -68,6 +74,18 @@ def before_call(context: EventContext, call: Call) -> Reply:
     if is_new:
         context.notes.agent += decided.warnings
     return decided.reply
+
+
+def _ask_about_unrecorded_call(context: EventContext, call: Call, decided: CallDecision) -> None:
+    """It could not be checked or undone. If it runs, its changes must not pass for a person's."""
+    if context.event.can_ask:
+        UnrecordedCalls(context.workspace.tree_state).add(context.session.key, call.id)
+    if decided.reply.decision == "pass":
+        reason = f"hdr cannot record this call, so it could not be undone. {context.why_not_recorded}"
+        decided.reply = Reply(
+            "ask" if context.event.can_ask else "deny", reason, command=decided.reply.command
+        )
+    context.save_early_reply(decided.reply)
 
 
 def _refresh_if_policy_changed(context: EventContext) -> None:
@@ -172,6 +190,10 @@ def _start_step(context: EventContext, call: Call, decided: CallDecision) -> Ste
         open_call.approval_code, open_call.was_asked = decided.approval_code, reply.decision == "ask"
         open_call.subagent, open_call.event_keys = context.event.subagent, event_keys
         open_call.rewritten_digest = digest(reply.command) if reply.command else ""
+        if open_call.was_asked and not step.read_only:
+            from hdr.engine.asked_calls import predict_contents
+
+            open_call.predicted = predict_contents(context.workspace, decided.assessment.plan)
         context.open_calls.save(open_call)
         if call.tool == "subagent":
             context.session.data["subagents"] = context.session.data.get("subagents", 0) + 1

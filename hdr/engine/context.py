@@ -9,7 +9,7 @@ from hdr.checks.protocol import Check, Notes
 from hdr.events import Call, Event, Reply
 from hdr.policy.active import active_policy
 from hdr.secrets.masking import redact, redact_record
-from hdr.state.home import DATA_INDEX_FOLDER, digest
+from hdr.state.home import DATA_INDEX_FOLDER, StateError, digest
 from hdr.state.session import WORKING_EVENTS, Session
 from hdr.util.hints import TYPE_CHECKING, Callable, Literal, Mapping
 from hdr.workspace import Workspace
@@ -39,6 +39,8 @@ class EventContext:
         self._workspaces = {self.workspace.root: self.workspace}
         self._started = time.perf_counter()
         self._faults: list[str] = []
+        # By part, why hdr's state could not be read, written or locked.
+        self.storage_faults: dict[str, str] = {}
 
     @property
     def elapsed_ms(self) -> float:
@@ -82,11 +84,19 @@ class EventContext:
         from hdr.state.crash import describe
 
         message = redact(describe(error, self.workspace.state))
+        if isinstance(error, OSError | StateError):
+            self.storage_faults[part] = message
         if message not in self._faults:
             self._faults.append(message)
             self.notes.records.append({"type": "fault", "part": part, "message": message})
             if self.once_per_session(message):
                 self.notes.person.append(f"hdr could not do one part of its work ({part}): {message}")
+
+    @property
+    def why_not_recorded(self) -> str:
+        """Why a call's files are not compared or saved, as on a full disk. Empty if nothing says so."""
+        parts = ("journal", "baseline", "snapshots")
+        return next(filter(None, map(self.storage_faults.get, parts)), "")
 
     # Doing things once
 

@@ -6,7 +6,7 @@ from hdr.checks import notify
 from hdr.checks.protocol import Check
 from hdr.checks.registry import checks_of
 from hdr.engine import other_trees
-from hdr.engine.after import end_calls, end_foreground_calls
+from hdr.engine.after import end_calls, end_foreground_calls, end_unrecorded_calls
 from hdr.engine.context import EventContext
 from hdr.engine.loops import forget_repeats
 from hdr.events import Reply
@@ -93,16 +93,17 @@ def stop(context: EventContext) -> Reply:
         other_trees.at_stop(context, background_running=background_running)
     blocks: list[str] = []
     with context.catch_faults("journal"), context.locks():
+        is_repeat = _is_repeat(context, f"stop {context.event.stop_was_blocked}")
         if workspace.tree:
+            end_unrecorded_calls(context)
             context.for_each_check(workspace, check_at_stop)
         with context.catch_faults("notices"):
             notify.close_resolved(workspace, checks_of(workspace), session, notes)
             notify.remind_before_stop(workspace, session, notes)
-        session.data["blocks"] = session.data.get("blocks", 0) + 1 if notes.blocks else 0
-        blocks = notes.blocks if session.data["blocks"] <= MAX_BLOCKED_STOPS else []
+        blocks = _reasons_to_block(context, is_repeat=is_repeat)
         if not blocks:
             forget_repeats(context)  # a person may well ask for the same call again
-        if not _is_repeat(context, f"stop {context.event.stop_was_blocked}") or notes.records or blocks:
+        if not is_repeat or notes.records or blocks:
             ms = context.elapsed_ms
             notes.records.append({"type": "stop", "blocked": bool(blocks), "reasons": notes.blocks, "ms": ms})
     if blocks:
@@ -116,6 +117,20 @@ def stop(context: EventContext) -> Reply:
     return Reply()
 
 
+def _reasons_to_block(context: EventContext, *, is_repeat: bool) -> list[str]:
+    """Count this stop, and return the checks' reasons unless too many stops in a row were blocked."""
+    data, notes = context.session.data, context.notes
+    count = data.get("blocks", 0)
+    if not is_repeat and (count > MAX_BLOCKED_STOPS or not notes.blocks):
+        count = 0  # the agent has stopped. A second registration finds no reason only because it is second
+    data["blocks"] = count + 1 if notes.blocks else count
+    if data["blocks"] <= MAX_BLOCKED_STOPS:
+        return notes.blocks
+    # The checks give each reason once, so the agent gets these with the next reply that can carry them.
+    notes.agent += notes.blocks
+    return []
+
+
 def session_end(context: EventContext) -> Reply:
     workspace, session, notes = context.workspace, context.session, context.notes
     with context.catch_faults("journal"):
@@ -126,6 +141,7 @@ def session_end(context: EventContext) -> Reply:
         if not session.data.get("ended"):
             session.data["ended"] = True
             if workspace.tree:
+                end_unrecorded_calls(context)
                 context.for_each_check(workspace, lambda check: check.at_session_end(session, notes))
             notes.records.append({"type": "end"})
     return Reply()

@@ -18,7 +18,6 @@ _UNTRACKED, _IGNORED, _UNMERGED = "??", "!!", "UU"
 _NO_SELECTION = GitSelection()
 # Some projects commit these by mistake, and then they change with every run.
 _REGENERATED_ENDINGS = (".pyc", ".DS_Store", ".coverage", ".tsbuildinfo")
-_MAX_HASHED_FILES = 300
 _MAX_LISTED_FILES = 2_000
 _CACHES: WeakKeyDictionary[Workspace, dict[str, _TreeCache]] = WeakKeyDictionary()
 
@@ -60,11 +59,14 @@ class _TreeCache:
     def hidden_edits(self) -> dict[str, str]:
         """Those of `WorkTree.flagged_files` that are edited, which `git status` does not show."""
         flagged = self.tree.flagged_files()
-        names = [name for name in flagged if _is_regular_file(f"{self.root}/{name}")][:_MAX_HASHED_FILES]
+        names = [name for name in flagged if _is_regular_file(f"{self.root}/{name}")]
         if not names:
             return {}
-        indexed, ids = self.tree.index_files(), self.tree.git("hash-object", "--", *names).decode().split()
-        return {name: flagged[name] for name, id in zip(names, ids, strict=True) if id != indexed[name].id}
+        from hdr.worktree.blobs import blob_ids_on_disk
+
+        # A file that git cannot be asked about counts as edited.
+        indexed, ids = self.tree.index_files(), blob_ids_on_disk(self.tree, names)
+        return {name: flagged[name] for name in names if ids.get(name) != indexed[name].id}
 
     def made_by_agents(self, names: Sequence[str], session_key: str) -> set[str]:
         from hdr.snapshots.file_history import agent_made

@@ -23,6 +23,7 @@ Counts = TypedDict(
         "changes": int,  # a file counts once for each step that changed it
         "unlisted": int,  # changed files that were counted but not named
         "unseen": int,  # calls that could write, and whose changes are not or not wholly known
+        "unsaved_output": int,  # of those, the calls that lack only build output or temporary files
         "blind": int,  # periods with no record to trust: hdr was off, or the journal is damaged
         "bytes_before": int,
         "bytes_after": int,

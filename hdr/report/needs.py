@@ -22,6 +22,7 @@ from hdr.state.home import is_off
 from hdr.util.errors import HdrError
 from hdr.util.text import pluralize, short_list
 from hdr.workspace import Workspace
+from hdr.worktree.calls import UnrecordedCalls
 
 _EXPIRING_DAYS = 14
 _URGENT_DAYS = 3
@@ -47,6 +48,8 @@ class ProjectStatus:
 def read_status(workspace: Workspace, *, with_tests: bool) -> ProjectStatus:
     status = ProjectStatus(workspace.root, is_off(workspace.tree_state))
     try:
+        if UnrecordedCalls(workspace.tree_state).steps():
+            status.failures.append("hdr could not record a call, so what it changed is unknown.")
         status.findings = current_findings(workspace)
         status.notices = current_notices(workspace)
         if with_tests and workspace.tree:

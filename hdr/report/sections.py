@@ -107,8 +107,15 @@ class Outline:
         if not totals["sessions"]:
             return [waiting] if needs else []
         changed = formatting.format_files_changed(totals["files_changed"], totals)
+        # Build output that was too large to save is no reason for doubt.
+        has_gap = totals["blind"] or totals["unseen"] > totals["unsaved_output"]
+        calm = (
+            Cell("Nothing that hdr saw needs you", tone="warn")
+            if has_gap
+            else Cell("Nothing needs you", tone="good")
+        )
         return [
-            waiting if needs else Cell("Nothing needs you", tone="good"),
+            waiting if needs else calm,
             Cell(changed, tone="" if formatting.saw_all_changes(totals) else "warn"),
             Cell(f"{totals['stopped']:,} of {pluralize(totals['calls'], 'call')} stopped"),
         ]

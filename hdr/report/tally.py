@@ -9,6 +9,7 @@ from hdr.report import model
 from hdr.report.formatting import local_minute
 from hdr.report.journal_lines import is_wholly_seen, notice_row, rule_ids
 from hdr.report.model import Counts, Occurrence
+from hdr.snapshots.model import DISPOSABLE_AND_LARGE
 from hdr.state.records import CallRecord, ChangedFile, FindingRecord, Record, ResultRecord, UndoRecord
 from hdr.util import hints
 
@@ -255,6 +256,9 @@ class Tally:
             return
         if not record.get("read_only") and not is_wholly_seen(record):
             self._count_unseen(step)
+            gaps = [str(gap) for gap in record.get("gaps", ())]
+            if gaps and all(gap.endswith(f"({DISPOSABLE_AND_LARGE})") for gap in gaps):
+                self._count("unsaved_output", record.get("status") != "running")
         for gap in record.get("gaps", ()):
             _put_latest(self.gaps, str(gap), None)
         if record.get("status") == "failed":

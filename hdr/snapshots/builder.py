@@ -11,7 +11,7 @@ from hdr.repo import GitError, WorkTree
 from hdr.snapshots import files_not_in_status
 from hdr.snapshots.disk import MEGABYTE, FileCopier
 from hdr.snapshots.files_not_in_status import IndexSummary
-from hdr.snapshots.model import UNKNOWN, Snapshot, is_unsaved
+from hdr.snapshots.model import DISPOSABLE_AND_LARGE, UNKNOWN, Snapshot, is_unsaved
 from hdr.state.home import DATA_INDEX_FOLDER
 from hdr.util.hints import TYPE_CHECKING, Container, Iterable, Mapping, Sequence
 from hdr.util.paths import is_under, is_within, parent_folders
@@ -24,7 +24,6 @@ MAX_FILES = 10_000  # uncommitted files in a snapshot, and files in one target
 MAX_DISPOSABLE_FILES = 500  # in a target that is build output, or outside both the project and home
 MAX_DISPOSABLE_BYTES = 16 * MEGABYTE
 MAX_OPTIONAL_BYTES = 32 * MEGABYTE  # of the files that git can check out again
-DISPOSABLE_AND_LARGE = "too much to save, for build output or temporary files"
 
 
 class SnapshotBuilder:

@@ -8,16 +8,18 @@ from stat import S_ISDIR
 
 from hdr.path_kinds import SQLITE_ENDINGS, database_files, is_git_data
 from hdr.repo import GitError
-from hdr.snapshots.builder import DISPOSABLE_AND_LARGE, SnapshotBuilder
+from hdr.snapshots.builder import SnapshotBuilder
 from hdr.snapshots.disk import MEGABYTE, FileCopier, StatCache
 from hdr.snapshots.files_not_in_status import IndexSummary
 from hdr.snapshots.git_store import CACHE_FILE, SnapshotStore
 from hdr.snapshots.model import (
+    DISPOSABLE_AND_LARGE,
     ROOT,
     DataChanges,
     Snapshot,
     StepRecord,
     StepStart,
+    VersionPair,
     change_kind,
     describe_unsaved,
 )
@@ -132,6 +134,12 @@ def after(
         forget_step_start(workspace, step)
     changes.unsaved = describe_unsaved(record.unsaved)
     return changes
+
+
+def changes_so_far(workspace: Workspace, step: Step, settings: SnapshotSettings) -> dict[str, VersionPair]:
+    """What has changed since a call started. Nothing is recorded."""
+    start = SnapshotStore(workspace).load_step_start(step.session, step.number)
+    return Snapshotter(workspace, step.session, settings).changes_since(start)[0].changes if start else {}
 
 
 def recorded_changes(record: StepRecord) -> ChangeSet:

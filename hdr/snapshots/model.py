@@ -25,6 +25,7 @@ class Repository(TypedDict):
     crlf: bool  # whether git checks files out with CRLF line endings
 
 
+DISPOSABLE_AND_LARGE = "too much to save, for build output or temporary files"
 IGNORED_AND_GONE = "it was ignored, and is gone"  # only in the journals of hdr 0.1.0
 # For a folder of local data that hdr does not look into.
 UNLISTED_AND_GONE, UNLISTED_AND_CHANGED = "its files were not saved, and it is gone", "it changed unseen"

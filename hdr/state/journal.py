@@ -66,6 +66,14 @@ def append(folder: Folder, name: str, head: JournalHead, records: Sequence[JsonO
     return {"seq": number, "hash": last_hash, "size": size + len(written)}
 
 
+def last_step(path: str) -> int:
+    """The highest step number near the end of a journal."""
+    with open(path, "rb") as file:
+        file.seek(max(0, os.path.getsize(path) - _TAIL_BYTES))
+        numbers = [text.partition(b",")[0] for text in file.read().split(b',"step":')[1:]]
+    return max([int(number) for number in numbers if number.isdigit()], default=0)
+
+
 def _last_number_and_hash(tail: bytes) -> tuple[int, str]:
     for line in reversed(tail.split(b"\n")):
         try:

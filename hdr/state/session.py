@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 
 from hdr.state import journal
@@ -92,8 +93,17 @@ class Session:
 
     def next_step(self) -> int:
         with self:
-            self.data["steps"] = self.data.get("steps", 0) + 1
+            self.data["steps"] = max(self.data.get("steps", 0), self._last_step_if_out_of_date()) + 1
             return self.data["steps"]
+
+    def _last_step_if_out_of_date(self) -> int:
+        """A power cut or a killed hook can leave `session.json` behind the journal. Otherwise this is 0."""
+        try:
+            if os.path.getsize(self.journal_path) == self.data.get("head", {}).get("size"):
+                return 0
+            return journal.last_step(self.journal_path)
+        except FileNotFoundError:
+            return 0
 
     def record(self, root: str, records: Iterable[Record]) -> None:
         """Append records about the project at `root` to the journal. They must hold no secret."""

@@ -6,10 +6,11 @@ ends. The steps that may write are also listed for their work tree, across sessi
 
 from __future__ import annotations
 
+import os
 import time
 
 from hdr.effects.model import Run
-from hdr.state.home import file_name
+from hdr.state.home import Folder, file_name
 from hdr.state.session import MAX_IDLE_SECONDS, Session
 from hdr.util.hints import Sequence, TypedDict, fast_dataclass
 from hdr.util.jsontext import JsonObject
@@ -83,6 +84,7 @@ class OpenCall:
     event_keys: Sequence[str] = ()  # by which a repeat of its before-event is recognised
     rewritten_digest: str = ""  # of the command that replaced the call's own
     in_background: bool = False  # the call has returned, and its command goes on
+    predicted: dict[str, str] = {}  # if it was asked: by absolute path, the digest of its edits' result
 
 
 class OpenCalls:
@@ -105,9 +107,47 @@ class OpenCalls:
     def remove(self, call_id: str) -> None:
         self._folder.remove(file_name(call_id))
 
+    def note_after_event(self, call_id: str, *, arrived: bool) -> None:
+        """The mark is an empty file, which even a full disk has room for."""
+        if arrived:
+            self._folder.append_bytes(f".{file_name(call_id)}.ran", b"")
+        else:
+            self._folder.remove(f".{file_name(call_id)}.ran")
+
+    def had_after_event(self, call_id: str) -> bool:
+        return self._folder.has(f".{file_name(call_id)}.ran")
+
     def _read(self, name: str) -> OpenCall | None:
         fields = _from_stored(self._folder.read_or_empty(name), _OPEN_CALL_KEYS)
         return OpenCall(**{**fields, "step": Step.from_json(fields["step"])}) if fields else None
+
+
+class UnrecordedCalls:
+    """The calls in one work tree that hdr could not record. Each is an empty file, which needs no lock."""
+
+    def __init__(self, tree_state: Folder) -> None:
+        self._folder = tree_state / "unrecorded"
+
+    def add(self, session: str, call_id: str) -> None:
+        try:
+            self._folder.append_bytes(f"{session} {file_name(call_id)}", b"")
+        except OSError:
+            pass  # the person has been asked, or told of the fault
+
+    def remove(self, step: Step) -> None:
+        self._folder.remove(f"{step.session} {file_name(step.call_id)}")
+
+    def steps(self) -> list[Step]:
+        """Nothing is known of these calls, so each is opaque and has no number."""
+        steps = []
+        for name in self._folder.names():
+            session, _, call_id = name.partition(" ")
+            try:
+                started = os.path.getmtime(self._folder.file(name))
+            except FileNotFoundError:
+                continue
+            steps.append(Step(session, call_id, 0, "a call that hdr could not record", started, opaque=True))
+        return steps
 
 
 class RunningCall(TypedDict):
@@ -162,6 +202,10 @@ class RunningCalls:
                 "until": self._now + CALL_TIMEOUT_SECONDS,
             }
         )
+
+    def is_overdue(self, step: Step) -> bool:
+        """Whether comparisons have stopped counting it as running."""
+        return not any(c["number"] == step.number and c["until"] >= self._now for c in self._of(step.session))
 
     def remove(self, step: Step) -> None:
         self._drop([call for call in self._of(step.session) if call["number"] == step.number])

@@ -175,7 +175,7 @@ def test_a_crashed_session_is_not_blamed_for_a_later_edit(project, session):
     let_time_pass(project, 2 * 3600)
     project.write("spec/api.md", "A person, two hours later.\n")
     project.agent(session).start("resume")
-    assert (findings(project), changes(project)) == ([], [("person", "spec/api.md")])
+    assert (findings(project), changes(project)) == ([], [("unknown", "spec/api.md")])
 
 
 def test_a_long_call_is_the_author_when_it_reports_its_end(project):

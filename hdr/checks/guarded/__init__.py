@@ -5,7 +5,8 @@ A *finding* is a change that the gate would have stopped, had it predicted it. d
 `guarded_paths` says which files are guarded, and `baseline` holds their accepted versions. At each event,
 `compare_files` makes a `file_change` for each difference, and `attribution` accepts it or opens a finding.
 For that, `rejudge` says which rules the change breaks, and `forbidden_commits` whether Git only brought back
-a forbidden one. `findings` tells the agent and the person. `publishing` refuses to commit or push a finding,
+a forbidden one. `findings` tells the agent and the person, and `overdue_calls` handles changes of unknown
+origin. `publishing` refuses to commit or push a finding,
 `open_findings` refuses settings that remove hooks, and `close_findings` is `hdr restore` and `hdr accept`.
 """
 
@@ -55,15 +56,14 @@ class GuardedFiles(Check):
             return
         if self._needs_comparison(step):
             comparison = self._comparison(step.session)
-            if ended.ran:
-                # It was running until now, even if it had timed out or hdr missed its start.
-                comparison.calls.add(step)
-            elif ended.ran is False:
+            if ended.ran is False:
                 comparison.calls.remove(step)
+            elif ended.ran_until_now:
+                comparison.count_as_running(step)
             comparison.run()
             if step.background:
                 comparison.calls.send_to_background(step)
-            else:
+            elif comparison.has_listed_all:  # or else the next comparison may find more of its files
                 comparison.calls.remove(step)
             comparison.report_and_save(notes)
         unpin_unaccepted_policy(self.workspace)

@@ -126,12 +126,12 @@ class Attribution:
         # While a call could have made a change, it counts as the call's, though a person could have too.
         by_call = bool(change.possible_authors)
         by_git = by_call and bool(change.forbidding) and self._is_allowed_discard(change)
-        origin = origin_of(git=by_git, call=by_call, person=not by_call)
+        origin = origin_of(git=by_git, call=by_call or bool(change.overdue_calls), person=not by_call)
         if origin == "call" and change.forbidding:
             self._open_finding(change, change.broken_rules, change.suspect_calls)
         else:
             self._accept(change, origin)
-        if origin == "person" and change.forbidding:
+        if origin in ("person", "unknown") and change.forbidding:
             self._note_policy_change(change, from_commit=False)
 
     def _is_allowed_discard(self, change: GuardedChange) -> bool:

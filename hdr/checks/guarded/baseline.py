@@ -23,6 +23,7 @@ from hdr.worktree.file_stat import reliable_signature
 from hdr.worktree.movement import Position
 
 ABSENT = ""
+UNKNOWN_ORIGIN = "origin.unknown"  # the kind of the notices of `overdue_calls`
 LINK, VIA_LINK = "link", "via"
 _MAX_COPIED_SIZE = 16 << 20
 _MAX_HASHED_SIZE = 256 << 20
@@ -255,4 +256,8 @@ class Baseline:
         if self.is_new or self.is_newly_lost:
             self.workspace.tree_state.write_bytes(baseline_files.BASELINE_MARKER, b"")
         if self._has_unused_copies:
-            self.copies.remove_all_but(self.versions.values())
+            from hdr.state.notices import OpenNotices
+
+            notices = OpenNotices(self.workspace.tree_state).all(UNKNOWN_ORIGIN)
+            earlier = [version for notice in notices for version in notice.details["versions"].values()]
+            self.copies.remove_all_but([*self.versions.values(), *earlier])

@@ -26,7 +26,7 @@ from hdr.checks.protocol import Notes
 from hdr.state.baseline_files import has_baseline
 from hdr.state.home import digest
 from hdr.util.errors import HdrError
-from hdr.util.paths import is_real_folder, is_under, write_atomically
+from hdr.util.paths import is_real_folder, is_under, parent_folders, write_atomically
 from hdr.workspace import Workspace
 from hdr.worktree.blobs import latest_commits_of
 
@@ -190,6 +190,9 @@ def _target_and_obstacle(baseline: Baseline, path: str, version: str) -> tuple[s
     if not path.startswith("/") and not baseline.guarded.follows_symlink(path):
         return target, _obstacle(workspace, path)
     folder, name = os.path.split(target)
+    for above in parent_folders(path):
+        if not os.path.isdir(absolute := absolute_path(workspace, above)) and os.path.lexists(absolute):
+            return target, absolute
     real = os.path.realpath(target) if mode_of(version) == VIA_LINK else f"{os.path.realpath(folder)}/{name}"
     if not path.startswith("/") and not is_under(real, workspace.root):
         raise HdrError(f"a symlink leads out of the project, to {real}", hint="A person mends it there.")

@@ -16,17 +16,18 @@ from hdr.path_kinds import is_cache, is_output
 from hdr.policy.active import active_policy, adopt_policy
 from hdr.repo import GitError
 from hdr.state.baseline_files import has_baseline, read_table, write_table
-from hdr.state.session import latest_session
+from hdr.state.session import MAX_IDLE_SECONDS, latest_session
 from hdr.util.hints import TYPE_CHECKING
 from hdr.util.paths import parent_folders
 from hdr.workspace import Workspace
-from hdr.worktree.calls import RunningCalls
+from hdr.worktree.calls import RunningCalls, Step, UnrecordedCalls
 from hdr.worktree.file_stat import reliable_signature, signature
 from hdr.worktree.movement import Movement
 
 if TYPE_CHECKING:
     from hdr.checks.guarded.attribution import Attribution
     from hdr.checks.guarded.file_change import GuardedChange
+    from hdr.state.notices import Notice
 
 # After this time, files that are new to the baseline are recorded by size and time only.
 _MAX_READING_SECONDS = 5.0
@@ -48,10 +49,33 @@ class BaselineComparison:
         self.calls.renew(session)
         self.attribution: Attribution | None = None  # None if there was nothing to attribute
         self._search: NewFileSearch | None = None  # None until `run` has succeeded
+        self._ending: list[Step] = []
+        self._settled_notices: list[Notice] = []
+
+    @property
+    def has_listed_all(self) -> bool:
+        """False if there was no time to look for new files in every folder."""
+        return self._search is not None and self._search.is_complete
+
+    def count_as_running(self, step: Step) -> None:
+        """A call was running until now, even if it was overdue or hdr missed its start."""
+        if self.calls.is_overdue(step):
+            from hdr.checks.guarded.overdue_calls import judge_again
+
+            self._settled_notices = judge_again(self.baseline, step)
+        self.calls.add(step)
+        self._ending.append(step)
 
     def run(self) -> None:
         baseline, guarded = self.baseline, self.baseline.guarded
-        baseline.running_steps = self.calls.steps()
+        # No clock decides about a call that is just ending, since the clock may have been set back.
+        ending = [(step.session, step.number) for step in self._ending]
+        baseline.running_steps = [
+            (step, float("inf") if (step.session, step.number) in ending else until)
+            for step, until in self.calls.steps()
+        ]
+        unrecorded = UnrecordedCalls(baseline.workspace.tree_state).steps()
+        baseline.running_steps += [(step, step.started + MAX_IDLE_SECONDS) for step in unrecorded]
         search = NewFileSearch(baseline)
         search.run()
         if search.policy_changed:
@@ -89,6 +113,12 @@ class BaselineComparison:
         # The folders come last: once they are stored, their new files are not looked for again.
         if self._search:
             self._search.save()
+        for notice in self._settled_notices:
+            from hdr.checks.notify import close
+
+            close(
+                self.baseline.workspace, notice, "cleared", notes if notice.session == self._session else None
+            )
 
     def save_for_command(self) -> None:
         """Outside a hook, the results go to the journal of the latest session."""
@@ -196,6 +226,7 @@ class NewFileSearch:
         self._tracked_listing: str | None = None
         self.created: list[str] = []  # since the last comparison
         self.newly_guarded: list[str] = []  # not new, but outside what the last comparison covered
+        self.is_complete = True
 
     def run(self) -> None:
         old_area, old_folders = None, self._folders
@@ -207,6 +238,7 @@ class NewFileSearch:
             is_first_listing = self._folders[folder] == _NEVER_LISTED
             if time.monotonic() > deadline:
                 self._folders[folder] = _NEVER_LISTED if old_area or is_first_listing else _TO_LIST
+                self.is_complete &= self._folders[folder] == _NEVER_LISTED
                 continue
             files, subfolders = self._list_new_entries(folder)
             self._folders.update(dict.fromkeys(subfolders, _NEVER_LISTED if is_first_listing else _TO_LIST))

@@ -18,6 +18,7 @@ from hdr.checks.guarded.guarded_paths import absolute_path
 from hdr.repo import LFS_POINTER, WorkTree
 from hdr.state.baseline_files import BrokenRule, OpenFinding, SuspectCall
 from hdr.state.home import digest
+from hdr.state.session import MAX_IDLE_SECONDS
 from hdr.util.hints import TYPE_CHECKING, Literal, Sequence
 from hdr.workspace import Workspace
 from hdr.worktree.blobs import Blob, blob_contents, blob_ids_on_disk, blobs_at
@@ -45,8 +46,12 @@ class GuardedChange:
         self.old_version, self.new_version = baseline.versions.get(path, ABSENT), new_version
         self.signature = signature  # for a change on disk
         self.committed_content: bytes | None = None  # for a change in a commit
-        running = [step for step, until in baseline.running_steps if changed_at <= until]
-        self.possible_authors = [step for step in running if step.opaque or step.has_target(self.absolute)]
+        calls = [(s, until) for s, until in baseline.running_steps if s.opaque or s.has_target(self.absolute)]
+        self.possible_authors = [step for step, until in calls if changed_at <= until]
+        # These may have crashed, or may still be running.
+        self.overdue_calls = [
+            s for s, until in calls if s.number and 0 < changed_at - until < MAX_IDLE_SECONDS
+        ]
         # The rules that match, strictest first. `rejudge` sets them.
         self.forbidding: list[Hit] = []  # the gate would have asked or denied
         self.warnings: list[Hit] = []
@@ -56,6 +61,11 @@ class GuardedChange:
     @property
     def rule_ids(self) -> list[str]:
         return [hit.rule.id for hit in self.forbidding + self.warnings] + list(self.exemptions)
+
+    @property
+    def is_undecided(self) -> bool:
+        """Whether it is forbidden to a call, and was accepted although one may have made it."""
+        return self.origin == "unknown" and bool(self.forbidding and self.overdue_calls)
 
     @property
     def suspect_calls(self) -> list[SuspectCall]:

@@ -98,6 +98,10 @@ def report_comparison(
         record_findings(workspace, attribution.closed, "restored", session, notes)
         _report_accepted(attribution.accepted, notes)
         _report_warnings(attribution.accepted, session, notes)
+        if undecided := [change for change in attribution.accepted if change.is_undecided]:
+            from hdr.checks.guarded import overdue_calls
+
+            overdue_calls.report(baseline, undecided, session, notes)
     untold, not_yet_blocked = {}, {}
     for path, stored in baseline.findings.items():
         if any(suspect == session for suspect, _, _ in stored["suspects"]):
@@ -121,7 +125,7 @@ def record_findings(
     """Write each finding to the journal of every session whose call was running, or else to `session`'s."""
     for finding in group_findings(by_path):
         steps: dict[str, int | None] = {
-            suspect: step for path in finding.paths for suspect, step, _ in by_path[path]["suspects"]
+            suspect: step or None for path in finding.paths for suspect, step, _ in by_path[path]["suspects"]
         }
         message = redact(finding.message, workspace)
         for key, step in (steps or {session: None}).items():
@@ -163,7 +167,7 @@ def _report_accepted(changes: list[GuardedChange], notes: Notes) -> None:
         if origin == "call" and change.exemptions:
             rule, exemption = next(iter(change.exemptions.items()))
             groups.setdefault((exemption, rule), []).append(path)
-        elif (origin == "git" or origin == "person") and change.rule_ids:
+        elif origin != "call" and change.rule_ids and (origin != "unknown" or change.is_undecided):
             groups.setdefault((origin, change.rule_ids[0]), []).append(path)
         for hit in change.forbidding:
             # Another branch has other files, so a checkout does not break an append-only decision.

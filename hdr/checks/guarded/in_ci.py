@@ -1,13 +1,17 @@
 """Guarded files in `hdr check`: the open findings, or the rules about files that a diff breaks."""
 
 from hdr.checks.diff import Diff
+from hdr.checks.guarded import overdue_calls
+from hdr.checks.guarded.baseline import UNKNOWN_ORIGIN
+from hdr.checks.guarded.compare_files import compare_in_memory
 from hdr.checks.guarded.findings import restore_command
-from hdr.checks.guarded.open_findings import open_findings
+from hdr.checks.guarded.open_findings import findings_in
 from hdr.checks.results import CheckReport, CheckResult, Level
 from hdr.checks.weakened_tests.languages import ACTION as WEAKENS_TESTS
 from hdr.gate.compiled_policy import Rule
 from hdr.gate.verdict import Hit
 from hdr.state.baseline_files import has_baseline
+from hdr.state.notices import OpenNotices
 from hdr.util.text import short_list
 from hdr.workspace import Workspace
 
@@ -17,7 +21,14 @@ def check_work_tree(workspace: Workspace, report: CheckReport) -> None:
         why = "no hook has run here, so there is no baseline; `hdr check --base REF` needs none"
         report.add_not_checked("guarded files", "baseline", why)
         return
-    for finding in open_findings(workspace):
+    comparison = compare_in_memory(workspace)
+    for notice in OpenNotices(workspace.tree_state).all(UNKNOWN_ORIGIN):
+        for path in notice.paths:
+            report.add_not_checked(UNKNOWN_ORIGIN, "baseline", notice.message.rstrip("."), path)
+    for change in comparison.attribution.accepted if comparison.attribution else ():
+        if change.is_undecided:
+            report.add_not_checked(UNKNOWN_ORIGIN, "baseline", overdue_calls.describe(change), change.path)
+    for finding in findings_in(comparison.baseline):
         result = CheckResult(finding.id, "error", finding.message, finding.source, list(finding.paths))
         result.is_undecided = finding.status == "ERROR"
         if result.paths and not result.is_undecided:

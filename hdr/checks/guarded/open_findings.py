@@ -2,6 +2,7 @@
 
 import os
 
+from hdr.checks.guarded.baseline import Baseline
 from hdr.checks.guarded.compare_files import compare_in_memory
 from hdr.checks.guarded.findings import LOST_BASELINE, Finding, group_findings, restore_command
 from hdr.checks.guarded.guarded_paths import absolute_path
@@ -18,7 +19,10 @@ def open_findings(workspace: Workspace) -> list[Finding]:
     """Compares first and stores nothing, so it also works where hdr's state is read-only."""
     if not has_baseline(workspace.tree_state):
         return []
-    baseline = compare_in_memory(workspace).baseline
+    return findings_in(compare_in_memory(workspace).baseline)
+
+
+def findings_in(baseline: Baseline) -> list[Finding]:
     return group_findings(baseline.findings) + ([LOST_BASELINE] if baseline.was_lost else [])
 
 
