@@ -10,6 +10,7 @@ from typing import TypedDict
 import click
 
 from hdr.checks import notify
+from hdr.checks.done.dismiss import dismiss
 from hdr.checks.guarded import close_findings
 from hdr.checks.guarded.guarded_paths import GuardedPaths
 from hdr.checks.guarded.open_findings import open_findings
@@ -93,22 +94,28 @@ class Accepted(TypedDict):
 @click.command()
 @click.argument("subjects", nargs=-1, metavar="[CODE|PATH]...")
 @click.option("--policy", is_flag=True, help="Accept the policy files as they now are.")
+@click.option(
+    "--check", "checks", multiple=True, metavar="ID", help="Dismiss an unmet check. May be repeated."
+)
 @json_option
-def accept(subjects: tuple[str, ...], policy: bool, as_json: bool) -> None:
+def accept(subjects: tuple[str, ...], policy: bool, checks: tuple[str, ...], as_json: bool) -> None:
     """Approve a stopped call, a changed file or the policy.
 
     \b
-    hdr accept CODE      lets the call that was given this code through, once,
-                         or takes the notice with this code off the list
-    hdr accept PATH      closes the finding on a file, and keeps the file as it is
-    hdr accept --policy  puts the policy's rewrites and loosenings in force
+    hdr accept CODE        lets the call that was given this code through, once,
+                           or takes the notice with this code off the list
+    hdr accept PATH        closes the finding on a file, and keeps the file as it is
+    hdr accept --policy    puts the policy's rewrites and loosenings in force
+    hdr accept --check ID  takes an unmet check off the list, until its files change
     """
     workspace = current_workspace()
     require_person("hdr accept")
-    if not subjects and not policy:
-        raise click.UsageError("Name a CODE or a PATH, or give --policy.")
+    if not (subjects or policy or checks):
+        raise click.UsageError("Name a CODE or a PATH, or give --policy or --check.")
     accepted = [_accept_policy(workspace)] if policy else []
     try:
+        for id in checks:
+            accepted.append(_dismiss_check(workspace, id))
         for subject in subjects:
             if is_code(subject) and not os.path.lexists(resolve_argument(workspace, subject)):
                 accepted.append(_accept_code(workspace, subject.lower()))
@@ -120,6 +127,14 @@ def accept(subjects: tuple[str, ...], policy: bool, as_json: bool) -> None:
         else:
             for each in accepted:
                 say(each["message"])
+
+
+def _dismiss_check(workspace: Workspace, id: str) -> Accepted:
+    workspace.require_tree()
+    with workspace.tree_state.lock():
+        dismiss(workspace, id)
+    message = f"Dismissed the check {id}, until the agent changes its files again."
+    return Accepted(what="check", subject=id, rules=[], message=message)
 
 
 def _accept_code(workspace: Workspace, code: str) -> Accepted:

@@ -122,6 +122,8 @@ class CheckRow(Occurrence):
     id: str
     command: str
     status: str
+    due: NotRequired[bool]
+    dismissed: NotRequired[bool]
 
 
 class AcceptedRow(Occurrence):

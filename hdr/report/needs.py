@@ -247,15 +247,17 @@ def _not_checked(row: model.NotCheckedRow, shell: ReaderShell) -> Need:
 def _unmet_checks(
     checks: list[model.CheckRow], statuses: list[ProjectStatus], shell: ReaderShell
 ) -> Iterator[Need]:
-    """A check that ended with its task, or was removed from the policy, needs nobody."""
+    """A check that was not due, was dismissed, ended with its task or left the policy needs nobody."""
     commands_by_root = {status.root: status.check_commands for status in reversed(statuses)}
     for check in checks:
         in_force = commands_by_root.get(check["root"])
-        if check["status"] != "passed" and (in_force is None or check["command"] in in_force):
+        is_unmet = check["status"] != "passed" and check.get("due", True) and not check.get("dismissed")
+        if is_unmet and (in_force is None or check["command"] in in_force):
             title = _CHECK_TITLES.get(check["status"], "Check's result unknown")
             detail = "That is how the session left it. hdr sees only the agent's runs."
             action = (shell.command_at(check["root"], check["command"]), "see whether it passes now")
-            yield _need("check", title, check["id"], detail, check["root"], action)
+            dismiss = (shell.hdr_command(check["root"], "accept", "--check", check["id"]), "dismiss it")
+            yield _need("check", title, check["id"], detail, check["root"], action, dismiss)
 
 
 def _unguarded_sessions(sessions: list[model.UnguardedSession], shell: ReaderShell) -> Iterator[Need]:

@@ -249,7 +249,9 @@ def _notice_row(notice: model.NoticeRow) -> list[Cell]:
 
 
 def _check_row(check: model.CheckRow) -> list[Cell]:
-    return [status_cell(check["status"]), code_cell(check["id"]), code_cell(check["command"])]
+    note = " (dismissed)" if check.get("dismissed") else "" if check.get("due", True) else " (not due)"
+    status = check["status"] if check["status"] == "passed" else check["status"] + note
+    return [status_cell(status), code_cell(check["id"]), code_cell(check["command"])]
 
 
 def _fired_row(row: model.RuleRow) -> list[Cell]:

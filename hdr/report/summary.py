@@ -222,7 +222,10 @@ class Summary:
         self.findings.add(tally.findings, session)
         self.weakened.add(tally.weakened, session)
         self.notices.add(tally.notices, session)
-        self.checks.add(tally.checks, session)
+        for key, check in tally.checks.items():
+            # A failure that was not due must not take the place of another session's that was.
+            is_apart = check["status"] != "passed" and not check.get("due", True)
+            self.checks.add({key: check}, session, "not due " if is_apart else "")
         self.accepted.add(tally.accepted, session)
         self.faults.add(tally.faults, session)
         self.not_checked.add(tally.not_checked, session)

@@ -150,7 +150,10 @@ class Tally:
                 _put_latest(self.notices, str(record["code"]), notice_row(record, event))
             case "check":
                 id, command = record.get("id", ""), record.get("command", "")
-                check = model.CheckRow(**event, id=id, command=command, status=status)
+                due, dismissed = bool(record.get("due", True)), bool(record.get("dismissed"))
+                check = model.CheckRow(
+                    **event, id=id, command=command, status=status, due=due, dismissed=dismissed
+                )
                 _put_latest(self.checks, f"{root}\n{id}", check)
             case "change":
                 by, rule = record.get("by", ""), record.get("rule", "")

@@ -131,6 +131,8 @@ class CheckRecord(CommonFields):
     command: str
     status: CheckStatus
     step: NotRequired[int | None]
+    due: NotRequired[bool]  # the agent has changed files that it covers. If absent, true
+    dismissed: NotRequired[bool]  # by a person
 
 
 class UncheckedRecord(CommonFields):

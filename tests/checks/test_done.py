@@ -93,6 +93,11 @@ def statuses(project):
         ("bash check.sh", "./check.sh", True),
         ("./check.sh", "zsh -ex check.sh", True),
         ("./check.sh", "bash -n check.sh", False),
+        ("./check.sh", "bash -o pipefail check.sh", True),
+        ("./check.sh", "bash -e -uo pipefail check.sh", True),
+        ("./check.sh", "bash -o noexec check.sh", False),
+        ("bash -o pipefail check.sh", "bash -eo pipefail check.sh", True),
+        ("bash -o pipefail check.sh", "bash check.sh", False),
         ("sh -e check.sh", "sh check.sh", False),
     ],
 )
@@ -156,6 +161,47 @@ def test_the_last_result_counts(project, edited):
 def test_a_run_that_shows_nothing_is_no_pass(edited, command, why):
     report(edited, command)
     assert why in edited.stop().reason
+
+
+def test_a_piped_run_counts_by_its_summary_or_the_agent_hears_why_not(project, edited):
+    def piped(command, output):
+        edited.judge(command)
+        return edited.after(output).context, statuses(project)[-1]
+
+    heard, status = piped("pytest | head -2", "....\n4 passed in 0.1s\n")
+    assert ("cut off" in heard, "set -o pipefail" in heard, status) == (True, True, "not-run")
+    assert piped("pytest | head -2", "....\n") == ("", "not-run")
+    assert piped("pytest | tail -2", "....\n4 passed in 0.1s\n") == ("", "passed")
+    assert piped("pytest | tail -2", "...F\n1 failed, 3 passed in 0.1s\n") == ("", "failed")
+
+
+def needs(project):
+    return [need["kind"] for need in project.hdr_json("report")["needs_you"]]
+
+
+def test_a_check_that_is_not_due_needs_nobody(project, agent):
+    project.policy(DONE.format("pytest"))
+    assert report(agent, "pytest | tail").context == ""
+    report(agent, "pytest", status=1)
+    assert needs(project) == []
+    original = project.read("src/app.py")
+    agent.write("src/app.py", "changed = 1\n")
+    agent.stop()
+    assert needs(project) == ["check"]
+    agent.write("src/app.py", original)
+    agent.stop()
+    assert needs(project) == []
+
+
+def test_a_person_dismisses_a_check_until_its_files_change(project, edited):
+    edited.stop()
+    assert "hdr accept --check tests-pass" in project.hdr("report").stdout
+    assert edited.judge("hdr accept --check tests-pass").decision == "deny"
+    assert "tests-pass" in project.hdr("accept", "--check", "other").stderr
+    assert project.hdr("accept", "--check", "tests-pass").returncode == 0
+    assert (needs(project), edited.stop().decision, needs(project)) == ([], "pass", [])
+    edited.write("src/app.py", "changed = 2\n")
+    assert (edited.stop().decision, needs(project)) == ("block", ["check"])
 
 
 def test_a_harnesss_background_run_is_no_pass(edited):

@@ -17,6 +17,7 @@ from hdr.effects.model import Run
 from hdr.events import Call, Result
 from hdr.gate.compiled_policy import Done
 from hdr.policy.active import active_policy
+from hdr.programs.catalogue import word_list
 from hdr.state.session import Session
 from hdr.util.hints import TYPE_CHECKING
 from hdr.util.paths import is_under
@@ -27,7 +28,7 @@ from hdr.worktree.movement import MOVES_HEAD, git_subcommand
 if TYPE_CHECKING:
     from hdr.checks.done.progress import Outcome
 
-_NEVER_FAIL = ("echo", "tee", "tail", "head", "exit")
+_STATUS_HIDDEN = "a pipe, `;` or `||` hid the last run's exit status"
 
 
 def after_call(workspace: Workspace, session: Session, ended: EndedCall, notes: Notes) -> None:
@@ -44,7 +45,13 @@ def after_call(workspace: Workspace, session: Session, ended: EndedCall, notes: 
         return
     for check in checks_in_force(workspace):
         if may_run(check.command, step.runs) and _note_runs(progress, check, ended, ended.call, paths):
-            notes.records.append(progress.state_of(check).journal_record(step.number))
+            state = progress.state_of(check)
+            notes.records.append(progress.journal_record(state, step.number))
+            if state.paths and state.why.startswith(_STATUS_HIDDEN) and progress.is_first_hint(state):
+                notes.agent.append(
+                    f"hdr ({check.id}): that run of `{check.command}` does not count: {state.why}. "
+                    "Run it with nothing after it. To keep a pipe, start the command with `set -o pipefail;`."
+                )
             progress.save()
 
 
@@ -58,35 +65,53 @@ def _note_runs(progress: Progress, check: Done, ended: EndedCall, call: Call, pa
                 continue
             covered = progress.changed_files(check)
             why = why_incomplete(workspace, required, run, list(covered))
-            why = why or _why_status_hidden(ended, run, required)
+            if not why and _is_in_background(ended, run):
+                why = "the last run went to the background"
             own = [path for path in paths if path in covered]
             if not why and own and _changed_after_run(workspace, call, index, own, all_required):
                 why = "files changed after it in the same call"
             if not why and progress.changed_during(step, covered.keys() - own):
                 why = "files changed while it ran"
-            outcome: Outcome = ("not-run", why) if why else _outcome_of(ended.result)
-            # In `pytest && git push`, the failure may be the later command's.
-            is_last = all(later.words[0] in _NEVER_FAIL for later in step.runs[index + 1 :])
-            is_certain = outcome[0] == "passed" or (outcome[0] == "failed" and is_last)
+            outcome: Outcome = ("not-run", why)
+            is_certain = False
+            if not why:
+                outcome, is_certain = _outcome_of(workspace, ended, index, required)
             progress.note_run(check, required, outcome, is_certain=is_certain)
             found = True
     return found
 
 
-def _why_status_hidden(ended: EndedCall, run: Run, required: Run) -> str:
-    if (ended.result and ended.result.still_running) or (ended.step.background and not run.status_visible):
-        return "the last run went to the background"
-    if required.status_visible and not run.status_visible:
-        return "a pipe, `;` or `||` hid the last run's exit status"
-    return ""
+def _is_in_background(ended: EndedCall, run: Run) -> bool:
+    is_running = ended.result is not None and ended.result.still_running
+    return is_running or (ended.step.background and not run.status_visible)
 
 
-def _outcome_of(result: Result | None) -> Outcome:
-    if result and (result.failed or result.exit_status):
-        return "failed", f"exit status {result.exit_status}" if result.exit_status else ""
-    if result is None or result.exit_status is None:
-        return "unknown", "the harness gave no exit status"
-    return "passed", ""
+def _outcome_of(workspace: Workspace, ended: EndedCall, index: int, required: Run) -> tuple[Outcome, bool]:
+    """How the call's `index`th run ended, and whether that is certain."""
+    result, run = ended.result or Result(), ended.step.runs[index]
+    is_hidden = required.status_visible and not run.status_visible
+    has_failed = result.failed or bool(result.exit_status)
+    if not is_hidden and not has_failed and result.exit_status == 0:
+        return ("passed", ""), True
+    failed: Outcome = ("failed", f"exit status {result.exit_status}" if result.exit_status else "")
+    # In `pytest && git push`, the failure may be the later command's.
+    later = [each.words[0] for each in ended.step.runs[index + 1 :]]
+    if not is_hidden and has_failed and set(later).issubset(word_list("commands_that_hardly_fail")):
+        return failed, True
+    status, why = "unknown", ""
+    if run.opaque and ended.call:
+        from hdr.checks.test_runs.outcome import EndedCommands
+
+        shown = EndedCommands(workspace, ended.call, result).of_run(run)
+        status, why = shown.status, shown.why
+    if status == "failed":
+        return ("failed", "its output says so"), True
+    # A run that fails after its summary, as on too little coverage, shows that only in its status.
+    if status == "passed" and (is_hidden or not has_failed):
+        return ("passed", ""), True
+    if is_hidden:
+        return ("not-run", f"{_STATUS_HIDDEN}, and {why}" if why else _STATUS_HIDDEN), False
+    return (failed if has_failed else ("unknown", "the harness gave no exit status")), False
 
 
 def _changed_after_run(

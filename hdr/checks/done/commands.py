@@ -72,8 +72,8 @@ def _normalized(words: Sequence[str]) -> list[str]:
     """One spelling for each command: `test.sh` for `sh bin/test.sh`, and `npm test` for `npm run test`."""
     program, *rest = words
     is_interpreter = "interpreter" in _entry(program.rstrip("0123456789.")).traits
-    if "shell" in _entry(program).traits and rest and rest[0].rstrip("euvx") == "-":
-        rest.append(rest.pop(0))  # `sh -e FILE` runs all of the script too
+    if "shell" in _entry(program).traits:
+        rest = _with_harmless_options_last(rest)
     if is_interpreter and rest and not rest[0].startswith("-"):
         program, rest = os.path.basename(rest[0]), rest[1:]
     first, runs_scripts = rest[0] if rest else "", "runs-package-scripts" in _entry(program).traits
@@ -82,6 +82,20 @@ def _normalized(words: Sequence[str]) -> list[str]:
     elif (runs_scripts and first in ("run", "run-script")) or (program == "vitest" and first == "run"):
         del rest[0]
     return [_entry(program).name or program, *rest]
+
+
+def _with_harmless_options_last(arguments: list[str]) -> list[str]:
+    """`sh -e FILE` and `bash -o pipefail FILE` run all of the script too."""
+    rest, options = list(arguments), []
+    while rest:
+        if rest[0].rstrip("euvx") == "-":
+            options += [f"-{letter}" for letter in rest.pop(0)[1:]]
+        elif rest[0][-1:] == "o" and rest[0][:-1].rstrip("euvx") == "-" and rest[1:2] != ["noexec"]:
+            options += [f"-{letter}" for letter in rest[0][1:-1]] + [f"-o={name}" for name in rest[1:2]]
+            del rest[:2]
+        else:
+            break
+    return rest + options
 
 
 def _entry(program: str) -> Program:
@@ -96,8 +110,8 @@ def _narrows(words: list[str], index: int, cwd: str) -> bool:
         # `-qk` is `-q -k`. In pytest's `-rxs`, `-Wignore` and make's `-Ctests`, the rest is a value.
         if word[1:2] != "-" and (program == "make" or (program == "pytest" and word[1:2] != "r")):
             names += [f"-{letter}" for letter in (word[1:2] if word[1:2] in "pnWocjCf" else names[0][1:])]
-        general, specific = word_list("incomplete_run_options"), word_list("incomplete_runs")
-        return any(name in general or f"{program} {name}" in specific for name in names)
+        general = word_list("options_that_run_nothing") + word_list("incomplete_run_options")
+        return any(name in general or f"{program} {name}" in word_list("incomplete_runs") for name in names)
     if program in ("make", "just") or os.path.normpath(word) in _ALL_TESTS:
         return False
     if previous in word_list("test_runner_path_options"):

@@ -29,14 +29,17 @@ def briefing(workspace: Workspace) -> list[str]:
 
 def at_stop(workspace: Workspace, session: Session, notes: Notes) -> None:
     progress = Progress(workspace, session)
-    due = [state for state in map(progress.state_of, checks_in_force(workspace)) if state.paths]
-    notes.records += [state.journal_record(None) for state in due]
+    # The journal must also learn that a check is no longer due, since the changes were taken back.
+    states = map(progress.state_of, checks_in_force(workspace))
+    noted = [state for state in states if state.paths or progress.was_due(state.check)]
+    notes.records += [progress.journal_record(state, None) for state in noted]
+    due = [state for state in noted if state.paths]
     reasons: dict[str, str] = {}  # by command, since a task may repeat a check of the policy
     for state in filter(progress.should_block, due):
         reasons.setdefault(state.check.command, _block_reason(state))
     if active_policy(workspace).accepted.mode != "warn":
         notes.blocks += reasons.values()
-    if due:
+    if noted:
         progress.save()
 
 

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 _MAX_HASHED_BYTES = 8 << 20
 _MAX_OUTCOMES = 20
-_MAX_BLOCKED = 200
+_MAX_KEYS = 200
 _OUT_OF_DATE = "files changed after its last run"
 _BEST_TO_WORST = ("passed", "unknown", "not-run", "failed")
 # Each entry of the file `changed` is one of these characters and a path.
@@ -42,9 +42,9 @@ class CheckState:
     paths: list[str]  # the agent's changes that make the check due
     files_digest: str
 
-    def journal_record(self, step: int | None) -> CheckRecord:
-        command = redact(self.check.command)
-        return {"type": "check", "id": self.check.id, "command": command, "status": self.status, "step": step}
+    @property
+    def key(self) -> str:
+        return digest(_name_of(self.check) + self.files_digest)[:24]
 
 
 class Progress:
@@ -60,10 +60,47 @@ class Progress:
         self._outcomes: dict[str, dict[str, Outcome]] = stored.get("runs", {})
         self._blocked: list[str] = stored.get("told", [])  # a check blocks once for each state of its files
         self._changes_at_last_stop: dict[str, int] = stored.get("counts", {})  # by check
+        self._hinted: list[str] = stored.get("hinted", [])  # the agent was told how to make a run count
+        self._dismissed: list[str] = stored.get("dismissed", [])  # by a person
+        self._due: dict[str, bool] = stored.get("due", {})  # by check: what its last journal line said
 
     def save(self) -> None:
-        blocked, counts = self._blocked[-_MAX_BLOCKED:], self._changes_at_last_stop
-        self._folder.write("runs.json", {"runs": self._outcomes, "told": blocked, "counts": counts})
+        keys = {"told": self._blocked, "hinted": self._hinted, "dismissed": self._dismissed}
+        latest = {name: listed[-_MAX_KEYS:] for name, listed in keys.items()}
+        by_check = {"counts": self._changes_at_last_stop, "due": self._due}
+        self._folder.write("runs.json", {"runs": self._outcomes, **latest, **by_check})
+
+    @property
+    def is_started(self) -> bool:
+        return self._folder.has("runs.json")
+
+    def was_due(self, check: Done) -> bool:
+        return self._due.get(_name_of(check), False)
+
+    def journal_record(self, state: CheckState, step: int | None) -> CheckRecord:
+        """Whether the line says that the check is due is remembered."""
+        self._due[_name_of(state.check)] = bool(state.paths)
+        return {
+            "type": "check",
+            "id": state.check.id,
+            "command": redact(state.check.command),
+            "status": state.status,
+            "step": step,
+            "due": bool(state.paths),
+            "dismissed": state.key in self._dismissed,
+        }
+
+    def dismiss(self, state: CheckState) -> None:
+        """The check needs nobody, and blocks no stop, until its files change again."""
+        self._dismissed.append(state.key)
+        self._blocked.append(state.key)
+
+    def is_first_hint(self, state: CheckState) -> bool:
+        """True once for each state of a check's files."""
+        if state.key in self._hinted:
+            return False
+        self._hinted.append(state.key)
+        return True
 
     def note_changes(self, paths: Sequence[str], prefix: str) -> None:
         if paths:
@@ -112,16 +149,15 @@ class Progress:
 
     def should_block(self, state: CheckState) -> bool:
         """Whether a check that is due blocks this stop. The answer is remembered."""
-        name, files = digest(f"{state.check.id} {state.check.command}")[:24], self.changed_files(state.check)
+        name, files = _name_of(state.check), self.changed_files(state.check)
         changes = sum(entry[0] != BY_GIT and entry[1:] in files for entry in self._entries())
         # If the agent has changed nothing since it last stopped, it was a person who changed the files.
         agent_changed_files = self._changes_at_last_stop.get(name) != changes
         self._changes_at_last_stop[name] = changes
-        key = digest(name + state.files_digest)[:24]
         is_unmet = state.status == "failed" or (state.status == "not-run" and agent_changed_files)
-        if not is_unmet or key in self._blocked:
+        if not is_unmet or state.key in self._blocked:
             return False
-        self._blocked.append(key)
+        self._blocked.append(state.key)
         return True
 
     def _entries(self) -> list[str]:
@@ -138,6 +174,10 @@ def checks_in_force(workspace: Workspace) -> list[Done]:
     ids = ["task"] if len(commands) == 1 else [f"task-{number + 1}" for number in range(len(commands))]
     of_task = [Done({"id": id, "command": command}) for id, command in zip(ids, commands, strict=True)]
     return [*active_policy(workspace).done, *of_task]
+
+
+def _name_of(check: Done) -> str:
+    return digest(f"{check.id} {check.command}")[:24]
 
 
 def _command_key(check: Done, required: Run) -> str:
