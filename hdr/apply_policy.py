@@ -45,7 +45,11 @@ class LiveFacts:
             from hdr.losses.uncommitted import affected_files
 
             paths = affected_files(effect, self._workspace)
-            if effect.kind == "discard" and paths and self._workspace.tree:
+            if (
+                (effect.kind == "discard" or effect.change.removes_linked_tree)
+                and paths
+                and self._workspace.tree
+            ):
                 from hdr.snapshots.file_history import agent_made
 
                 # Undoing an agent's changes, as `git merge --abort` does, takes nothing from a person.

@@ -49,6 +49,8 @@ class Call:
     edits: Sequence[FileEdit] = ()  # what a `write` or `edit` call changes
     urls: Sequence[str] = ()  # what a `web` call fetches
     background: bool = False  # the command keeps running after the call returns
+    # What a harness's own tool does to a linked work tree. `discard` removes one that holds changes too.
+    work_tree: Literal["", "add", "remove", "discard"] = ""
     arguments: Mapping[str, Json] = {}  # the tool's input, as the harness sent it
 
 

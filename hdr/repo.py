@@ -90,6 +90,19 @@ def without_git_location(environ: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in environ.items() if name not in _LOCATION_VARIABLES}
 
 
+def submodule_folders(root: str, *, nested: bool) -> list[str]:
+    """The folders of the submodules that are checked out in a work tree, found without starting git."""
+    pairs = [
+        line.partition("=") for line in os.fsdecode(read_bytes(f"{root}/.gitmodules") or b"").split("\n")
+    ]
+    names = [value.strip().strip('"') for key, _, value in pairs if key.strip() == "path"]
+    folders = [os.path.realpath(f"{root}/{name}") for name in names]
+    found = [
+        folder for folder in folders if folder.startswith(f"{root}/") and os.path.lexists(f"{folder}/.git")
+    ]
+    return found + [inner for folder in found if nested for inner in submodule_folders(folder, nested=True)]
+
+
 class WorkTree:
     def __init__(self, root: str, environ: Mapping[str, str], timeout: float = HOOK_GIT_TIMEOUT) -> None:
         self.root = root
@@ -111,6 +124,19 @@ class WorkTree:
     def common_dir(self) -> str:
         pointer = os.fsdecode(read_bytes(f"{self.git_dir}/commondir") or b"").strip()
         return os.path.realpath(os.path.join(self.git_dir, pointer)) if pointer else self.git_dir
+
+    @property
+    def is_linked(self) -> bool:
+        """Whether `git worktree add` made it."""
+        return self.git_dir != self.common_dir
+
+    def linked_roots(self) -> list[str]:
+        """The roots of all the repository's linked work trees."""
+        folder = f"{self.common_dir}/worktrees"
+        names = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
+        pointers = {name: os.fsdecode(read_bytes(f"{folder}/{name}/gitdir") or b"").strip() for name in names}
+        files = [os.path.join(folder, name, pointer) for name, pointer in pointers.items() if pointer]
+        return [os.path.realpath(os.path.dirname(file)) for file in files]
 
     def status(self, pathspecs: Sequence[str] = (), *, ignored: bool = False) -> Status:
         """What differs from HEAD, with every untracked file. An ignored folder is one entry.
@@ -207,6 +233,12 @@ class WorkTree:
         """
         kinds = ("--cached", "--others", "--exclude-standard") if untracked else ()
         return self.paths("ls-files", "-z", *kinds, *options, "--", *pathspecs, variables=_MAGIC_PATHSPECS)
+
+    def ignored_among(self, paths: Sequence[str]) -> list[str]:
+        """Those of the paths that git's patterns ignore, whether or not they exist or are tracked."""
+        request = b"".join([os.fsencode(path) + b"\0" for path in paths])
+        output = self._run(("check-ignore", "--no-index", "-z", "--stdin"), request)[1] if paths else b""
+        return [name for name in os.fsdecode(output).split("\0") if name]
 
     def index_files(self, variables: Mapping[str, str] | None = None) -> dict[str, StoredFile]:
         """The entries of the index, by path. `variables` can name another index file."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hdr.checks import decisions, done, guarded, secret_markers, self_protection, weakened_tests
+from hdr.checks import decisions, done, git_activity, guarded, secret_markers, self_protection, weakened_tests
 from hdr.checks.protocol import Check
 from hdr.workspace import Workspace
 
@@ -14,6 +14,7 @@ CHECKS: tuple[type[Check], ...] = (
     decisions.Decisions,
     weakened_tests.WeakenedTests,
     done.DoneChecks,
+    git_activity.GitActivity,
 )
 
 

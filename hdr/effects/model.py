@@ -99,7 +99,8 @@ class ChangeDetails:
     emptied_folder: str = ""  # DIR in `rm -r DIR/*`
     creates_folder: bool = False
     unsafe_mode: bool = False  # a recursive `chmod` that opens files to everyone or locks the owner out
-    removes_linked_tree: bool = False  # `git worktree remove --force`
+    removes_linked_tree: bool = False  # as `git worktree remove` does
+    only_ignored: bool = False  # git refuses to do it if there is other uncommitted work
     saved_by_git: dict[str, set[str]] = {}  # by path: the kinds of work that the call stored earlier
     backed_up: Sequence[str] = ()  # the paths that the call copied elsewhere earlier
 
@@ -231,6 +232,11 @@ class Plan:
     def targets(self) -> list[str]:
         """The files and folders that the call is known to change."""
         return list({e.path: None for e in self.effects if e.path and e.kind in CHANGING_KINDS})
+
+    def without_removed_trees(self) -> Plan:
+        """Removing a linked work tree changes no file of the project, so the checks leave it out."""
+        effects = [effect for effect in self.effects if not effect.change.removes_linked_tree]
+        return self if len(effects) == len(self.effects) else Plan(**{**vars(self), "effects": effects})
 
     @property
     def read_only(self) -> bool:

@@ -39,6 +39,10 @@ def plan_call(
         state.opaque = True
         for path in call.paths:
             state.effect_on("read", absolute(path, cwd))
+        if call.work_tree in ("remove", "discard"):
+            from hdr.effects.git.work_trees import plan_leaving_tool
+
+            plan_leaving_tool(state, cwd, forced=call.work_tree == "discard")
         if call.tool.startswith("mcp:"):
             from hdr.effects.mcp_tools import plan_tool
 

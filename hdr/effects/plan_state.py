@@ -76,6 +76,7 @@ class PlanState:
         self.written_unknown: set[tuple[object, ...]] = set()  # files named at run time, written whole
         self.folders: set[str] = set()  # made by `mkdir`
         self.aliases: dict[str, str] = {}  # a new name, by `mv` or `ln -s`, and the path that it stands for
+        self.moved: dict[str, str] = {}  # where `mv` has put the only copy of a file, and its path before
         self.links: set[str] = set()  # the aliases that are symbolic links
         # What earlier commands do with git.
         self.last_git: GitStep | None = None

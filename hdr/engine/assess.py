@@ -93,7 +93,7 @@ def _assess_once(
 
     for check in checks_of(workspace):
         try:
-            effects += check.predict(plan, session)
+            effects += check.predict(plan.without_removed_trees(), session)
         except Exception as error:
             errors.append(error)
     verdict = judge_effects(workspace, effects, facts=facts)

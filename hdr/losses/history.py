@@ -10,6 +10,7 @@ from hdr.util.text import pluralize, short_list
 from hdr.workspace import Workspace
 
 _MAX_COMPARED_FILES = 500
+_MAX_COMPARED_COMMITS = 300
 _MAX_EXAMINED_REFS = 20
 _MAIN_BRANCHES = ("refs/heads/main", "refs/heads/master")
 
@@ -75,7 +76,7 @@ def _loss_of_branches(dropped: DroppedRefs, tree: WorkTree) -> Loss:
     unmerged = []
     for ref in removed[:_MAX_EXAMINED_REFS]:
         commits = _count_unique_commits(tree, [ref], remaining)
-        if commits and not _is_merged_by_content(tree, ref):
+        if commits and not _is_merged_as_copy(tree, ref, remaining):
             unmerged.append(f"{ref.split('/', 2)[-1]} ({pluralize(commits, 'commit')} found nowhere else)")
     if not unmerged and _count_unique_commits(tree, removed[_MAX_EXAMINED_REFS:], remaining):
         unmerged.append("commits found nowhere else")
@@ -90,14 +91,56 @@ def _count_unique_commits(tree: WorkTree, refs: list[str], others: list[str]) ->
     return int(tree.git("rev-list", "--count", "--stdin", stdin=request.encode(errors="surrogateescape")))
 
 
-def _is_merged_by_content(tree: WorkTree, ref: str) -> bool:
-    """Whether HEAD has the branch's version of every file that it changed, as after a squash merge."""
-    base = tree.merge_base("HEAD", ref)
-    if not base or tree.try_git("symbolic-ref", "-q", "HEAD") == f"{ref}\n".encode(errors="surrogateescape"):
+def _is_merged_as_copy(tree: WorkTree, ref: str, remaining: list[str]) -> bool:
+    """Whether a squash or a rebase has put the branch's changes on the default branch or the current one."""
+    from hdr.effects.git.branches import BranchState
+
+    branch = tree.branch()
+    names = [branch, *BranchState(tree, branch).default_branches()]
+    targets = [each for each in remaining if each.startswith("refs/") and _branch_name(each) in names]
+    commits = {
+        tree.commit_of(target) for target in (targets if branch or ref == "HEAD" else [*targets, "HEAD"])
+    }
+    return any(_holds_changes(tree, target, ref) for target in commits if target)
+
+
+def _branch_name(ref: str) -> str:
+    return ref.split("/", 3)[-1] if ref.startswith("refs/remotes/") else ref.removeprefix("refs/heads/")
+
+
+def _holds_changes(tree: WorkTree, target: str, ref: str) -> bool:
+    base, tip = tree.merge_base(target, ref), tree.commit_of(ref)
+    changed = tree.changed_paths(base, ref) if base else []
+    if not changed:
         return False
-    changed = tree.changed_paths(base, ref)
-    differing = set(tree.changed_paths("HEAD", ref))
-    return bool(changed) and not differing.intersection(changed)
+    if not set(tree.changed_paths(target, ref)).intersection(changed):
+        return True
+    # The target has changed those files again, so look for the same patch among its commits.
+    paths = [f":(literal){path}" for path in changed[:_MAX_COMPARED_FILES]]
+    commits = tree.git("rev-list", "--no-merges", "--reverse", f"{base}..{target}", "--", *paths).split()
+    theirs = _patch_ids(tree, commits[:_MAX_COMPARED_COMMITS])
+    if theirs & _patch_ids(tree, [f"{tip} {base}".encode()]):
+        return True
+    own = _patch_ids(tree, tree.git("rev-list", "--no-merges", f"{target}..{ref}").split())
+    return bool(own) and own <= theirs
+
+
+def _patch_ids(tree: WorkTree, commits: list[bytes]) -> set[bytes]:
+    """Each is a commit, which may be followed by another to compare it with in place of its parent."""
+    request = b"\n".join([*commits, b""])
+    patches = tree.git("diff-tree", "--stdin", "-p", "-U0", "--full-index", stdin=request)
+    return set(tree.git("patch-id", "--stable", stdin=patches).split()[::2])
+
+
+def loss_of_detached_head(tree: WorkTree) -> Loss | None:
+    """The commits that only a linked work tree's HEAD holds. Its reflog goes with it."""
+    if tree.branch() or not tree.commit_of("HEAD"):
+        return None
+    refs = _refs(tree)
+    commits = _count_unique_commits(tree, ["HEAD"], refs)
+    if not commits or _is_merged_as_copy(tree, "HEAD", refs):
+        return None
+    return Loss("history", [tree.root], f"it holds {pluralize(commits, 'commit')} that no branch has")
 
 
 def loss_of_repository(root: str, workspace: Workspace) -> Loss:

@@ -8,11 +8,12 @@ from weakref import WeakKeyDictionary, proxy
 from hdr.effects.model import NO_LOSS, Effect, GitSelection, Loss
 from hdr.losses import places
 from hdr.path_kinds import OUTPUT_FOLDERS, is_cache, is_output, is_program, marked_folder
-from hdr.repo import Status, StatusEntry, find_root
+from hdr.repo import Status, StatusEntry, WorkTree, find_root, submodule_folders
 from hdr.shell.globs import matches
 from hdr.util.hints import Sequence, cached_property
-from hdr.util.paths import is_under, path_prefixes, relative
+from hdr.util.paths import have_same_content, is_under, path_prefixes, relative
 from hdr.workspace import Workspace
+from hdr.worktree.linked_trees import is_made_by_agent
 
 _UNTRACKED, _IGNORED, _UNMERGED = "??", "!!", "UU"
 _NO_SELECTION = GitSelection()
@@ -106,14 +107,24 @@ def loss_of_work(effect: Effect, path: str, root: str, workspace: Workspace, ses
                 if (loss := loss_of_work(removal, file, file, workspace, session_key)).kind != "nothing":
                     return loss
         elif entry.code == _IGNORED:
-            ignored += [name for inner in files_in(file) if not is_output(name := relative(inner, root))]
+            files = [inner for inner in files_in(file) if not _is_backed_up(inner, effect)]
+            ignored += [name for inner in files if not is_output(name := relative(inner, root))]
         else:
             work.append(entry.path)
+    for inner in submodule_folders(root, nested=False) if effect.kind == "delete" and not effect.git else ():
+        # `git status` does not list a submodule that has only ignored files.
+        if is_under(inner, path):
+            removal = Effect("delete", inner, name="remove", recursive=True)
+            if (loss := loss_of_work(removal, inner, inner, workspace, session_key)).kind == "local-data":
+                return loss
     work += _affected_hidden_edits(effect, path, cache)
+    if ignored and cache.tree.is_linked:
+        ignored = [name for name in ignored if not _is_copy_of_main_trees(name, cache.tree)]
     if not work and not ignored:
         return NO_LOSS
-    # A command for the whole tree is asked about even if it takes only an agent's work.
-    is_whole_tree = _is_whole_tree(effect, path, root)
+    # A command for the whole tree is asked about even if it takes only an agent's work, unless the tree
+    # is the agent's too.
+    is_whole_tree = _is_whole_tree(effect, path, root) and not is_made_by_agent(cache.tree, workspace)
     by_agents = set() if is_whole_tree else cache.made_by_agents(work + ignored, session_key)
     for kind, names in (("person", work), ("local-data", ignored)):
         if lost := [f"{root}/{name}" for name in names if name not in by_agents]:
@@ -139,13 +150,17 @@ def loss_without_git(path: str, workspace: Workspace, session_key: str) -> Loss:
 def affected_files(effect: Effect, workspace: Workspace) -> list[str]:
     """The files that a discard or a delete changes. Raises `GitError`."""
     path = effect.path
-    if path and effect.kind != "discard" and not effect.git:
+    only_changes = effect.kind == "discard" or effect.change.removes_linked_tree
+    if path and not only_changes and not effect.git:
         return [path + "/", *files_in(path)]
     if not path or not (root := find_root(path)):
         return []
     cache = _cache_for(root, workspace)
-    if effect.kind == "discard":
-        paths = [f"{root}/{entry.path}".rstrip("/") for entry in _affected_entries(effect, path, cache)]
+    if only_changes:
+        entries = _affected_entries(effect, path, cache)
+        if effect.change.removes_linked_tree:  # an ignored file matters only if it is a loss
+            entries = [entry for entry in entries if entry.code != _IGNORED and root == path]
+        paths = [f"{root}/{entry.path}".rstrip("/") for entry in entries]
         return [file for path in paths for file in files_in(path) or [path]]
     pathspecs = (effect.git or _NO_SELECTION).pathspecs or [":(literal)" + relative(path, root)]
     return [f"{root}/{name}" for name in cache.tree.files(pathspecs)]
@@ -166,16 +181,23 @@ def _affected_hidden_edits(effect: Effect, path: str, cache: _TreeCache) -> list
 
 def _loss_of_clone(root: str, workspace: Workspace) -> Loss | None:
     """The loss from removing a whole repository, or None if that depends on its uncommitted work."""
-    from hdr.losses.history import loss_of_repository
+    from hdr.losses.history import loss_of_detached_head, loss_of_repository
 
-    if not os.path.isdir(f"{root}/.git"):
-        return None  # a linked work tree or a submodule, whose history is kept elsewhere
+    if not os.path.isdir(f"{root}/.git"):  # a linked work tree or a submodule, whose refs are kept elsewhere
+        tree = workspace.tree_at(root)
+        return loss_of_detached_head(tree) if tree.is_linked else None
     if not places.in_project(root, workspace):
         return Loss("outside", [root])
     if is_output(workspace.relative(root)):
         return NO_LOSS
     loss = loss_of_repository(root, workspace)
     return None if loss.kind == "nothing" else loss
+
+
+def _is_copy_of_main_trees(name: str, tree: WorkTree) -> bool:
+    """Whether the main work tree has the same file, as when `.env` was copied into a new work tree."""
+    own, other = f"{tree.root}/{name}", f"{os.path.dirname(tree.common_dir)}/{name}"
+    return not is_under(os.path.realpath(other), tree.root) and have_same_content(own, other)
 
 
 def _is_whole_tree(effect: Effect, path: str, root: str) -> bool:
@@ -194,6 +216,8 @@ def _affected_entries(effect: Effect, path: str, cache: _TreeCache) -> list[Stat
     name, git = relative(path, cache.root), effect.git or _NO_SELECTION
     is_git_rm = effect.kind == "delete" and effect.git is not None
     kinds = {effect.name} if effect.kind == "discard" else {"tracked", "untracked", "ignored"}
+    if effect.change.only_ignored:
+        kinds = {"ignored"}
     if is_git_rm:
         kinds.remove("ignored")
     if git.overwrites_untracked and os.path.isfile(path):
@@ -232,10 +256,14 @@ def _is_kept_by_clean(entry: StatusEntry, git: GitSelection, name: str, cache: _
     return entry.path.endswith("/") or (entry.code == _UNTRACKED and folder not in cache.tracked_folders)
 
 
+def _is_backed_up(path: str, effect: Effect) -> bool:
+    return any(is_under(path, copied) for copied in effect.change.backed_up)
+
+
 def _loses_content(entry: StatusEntry, effect: Effect, path: str) -> bool:
     """Whether the effect destroys content that is in no commit and no backup."""
     git = effect.git or _NO_SELECTION
-    if any(is_under(path, copied) for copied in effect.change.backed_up):
+    if _is_backed_up(path, effect):
         return False
     if entry.code in (_UNTRACKED, _IGNORED):
         return os.path.lexists(path) and not os.path.islink(path)

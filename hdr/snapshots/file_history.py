@@ -157,6 +157,25 @@ def agent_made(workspace: Workspace, session_key: str, paths: Iterable[str]) -> 
     return written.keys() - changed_since
 
 
+def holding_persons_work(workspace: Workspace, session: Session, paths: Iterable[str]) -> set[str]:
+    """Those of some changed files that surely hold work from outside the session.
+
+    The rest are an agent's, or changed during one of the session's calls with no sign of who did it.
+    """
+    store, disk, paths = SnapshotStore(workspace), Disk(workspace.root), set(paths)
+    histories, authors = _histories(store, session.key), authors_table(store)
+
+    def is_persons(path: str) -> bool:
+        if not (known := histories.get(path)):
+            return True
+        versions = (known["original"], known["before"], known["after"])
+        original, before, after = [content_id_of(load_version(each)) for each in versions]
+        replaced_persons = any(authors.get(_PERSON_PREFIX + id) for id in (original, before, after))
+        return replaced_persons or not disk.has_content(path, [after])
+
+    return set(filter(is_persons, paths - agent_made(workspace, session.key, paths)))
+
+
 def _background_targets(workspace: Workspace, session_key: str) -> set[str]:
     """The files that a session's background calls named and may still be writing, such as a server's log."""
     calls = OpenCalls(Session(workspace.state, session_key)).all() if session_key else []

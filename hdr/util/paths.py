@@ -9,6 +9,8 @@ from hdr.util.hints import TYPE_CHECKING, Container, Iterator, Mapping
 if TYPE_CHECKING:
     from typing import IO
 
+_MAX_COMPARED_BYTES = 1 << 20
+
 
 def is_under(path: str, folder: str) -> bool:
     """Whether the absolute `path` is `folder` or lies in it."""
@@ -65,6 +67,17 @@ def read_bytes(path: str) -> bytes | None:
             return file.read()
     except FileNotFoundError:
         return None
+
+
+def have_same_content(one: str, other: str) -> bool:
+    """False for files that are too large to compare quickly."""
+    try:
+        if not os.path.getsize(one) == os.path.getsize(other) < _MAX_COMPARED_BYTES:
+            return False
+        content = read_bytes(one)
+        return content is not None and content == read_bytes(other)
+    except (OSError, ValueError):
+        return False
 
 
 def read_lists(module_file: str, name: str) -> dict[str, list[str]]:

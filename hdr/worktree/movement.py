@@ -39,6 +39,7 @@ _SPARSE_SETTINGS = ("info/sparse-checkout", "config.worktree")
 # Git's subcommands, which are also the first words of their reflog entries.
 _MAKES_COMMITS = ("commit", "revert", "am")
 _BRINGS_COMMITS = ("switch", "checkout", "pull", "merge", "rebase", "cherry-pick")
+_PLAIN_COMMITS = ("commit", "commit (amend)", "commit (initial)")
 MOVES_HEAD = (*_BRINGS_COMMITS, "reset")
 # These put only committed or stashed content into files. `checkout` can also be told which file to replace.
 _ONLY_CHECKS_OUT = ("switch", "pull", "merge", "rebase", "cherry-pick", "stash")
@@ -74,6 +75,19 @@ def _read_reflog(tree: WorkTree, ref: str) -> list[ReflogEntry]:
 def head_signature(tree: WorkTree) -> str:
     """Changes whenever HEAD moves, and is found without starting git."""
     return " ".join([signature_at(f"{tree.git_dir}/{name}") for name in ("HEAD", *_HEAD_LOGS)])
+
+
+def head_log_size(tree: WorkTree) -> int:
+    log = f"{tree.git_dir}/logs/HEAD"
+    return os.path.getsize(log) if os.path.isfile(log) else 0
+
+
+def commits_logged(git_dir: str, start: int) -> list[tuple[str, str]]:
+    """HEAD before and after each `git commit`, other than of a merge, from a position in its reflog on."""
+    lines = (read_bytes(f"{git_dir}/logs/HEAD") or b"")[start:].decode(errors="replace").split("\n")
+    actions = {line: line.partition("\t")[2].partition(":")[0] for line in lines}
+    ids = [line.split(" ") for line in lines if actions[line] in _PLAIN_COMMITS]
+    return [(old, new) for old, new, *_ in ids]
 
 
 def stash_signature(tree: WorkTree) -> str:

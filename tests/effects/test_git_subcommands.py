@@ -3,14 +3,20 @@
 import pytest
 
 from hdr.effects import git
-from hdr.effects.git import commits, discards, files, refs
+from hdr.effects.git import commits, discards, files, refs, work_trees
 from hdr.programs.catalogue import built_in_catalogue
 from hdr.programs.compile import resolve_references
 
 
 @pytest.mark.parametrize(
     ("listed", "module"),
-    [(git._DISCARDS, discards), (git._FILES, files), (git._REFS, refs), (git._COMMITS, commits)],
+    [
+        (git._DISCARDS, discards),
+        (git._FILES, files),
+        (git._WORK_TREES, work_trees),
+        (git._REFS, refs),
+        (git._COMMITS, commits),
+    ],
 )
 def test_each_module_plans_exactly_the_subcommands_that_are_sent_to_it(listed, module):
     assert sorted(listed) == sorted(module.PLANNERS)

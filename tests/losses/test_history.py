@@ -61,3 +61,30 @@ def test_a_stash_may_be_removed_once_its_changes_are_committed(project):
     assert rules(project, "git stash drop") == []
     project.commit()
     assert rules(project, "git stash drop") == []
+
+
+SQUASH = "git merge -q --squash topic && git commit -qm squash"
+LATER = "echo later > list && git commit -qam later"
+
+
+@pytest.mark.parametrize(
+    ("history", "is_merged"),
+    [
+        (f"{SQUASH} && {LATER}", True),
+        (f"sed -i 1s/1/first/ list && git commit -qam before && {SQUASH} && {LATER}", True),
+        (f"git commit -qm before --allow-empty && git cherry-pick main..topic && {LATER}", True),
+        (f"{SQUASH} && git switch -qc next main~1", True),
+        (f"{SQUASH} && git update-ref refs/remotes/origin/main main && git reset -q --hard HEAD~1", True),
+        (f"git commit -qm before --allow-empty && git cherry-pick topic~1 && {LATER}", False),
+        (
+            f"{SQUASH} && git switch -q topic && echo 12 >> list && git commit -qam more && git switch -q -",
+            False,
+        ),
+        (LATER, False),
+    ],
+)
+def test_a_branch_is_merged_if_the_default_branch_got_its_changes(project, history, is_merged):
+    start = """seq 9 > list && git add . && git commit -qm list && git switch -qc topic
+        for n in 10 11; do echo $n >> list && git commit -qam $n; done && git switch -q main"""
+    assert project.run("bash", "-ec", f"{start}\n{history}").returncode == 0
+    assert rules(project, "git branch -D topic") == ([] if is_merged else ["git.unmerged-branch"])

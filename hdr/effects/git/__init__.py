@@ -18,7 +18,8 @@ _WRITING_PREFIXES = ("--unset", "--edit", "--set", "--del", "--rem")
 _WRITING_FLAGS = ("-d", "-D", "-e", "-u", "-m", "-M")
 # The subcommands that each module of this package plans.
 _DISCARDS = "reset checkout restore switch clean read-tree checkout-index".split()
-_FILES = "rm mv add stage apply stash worktree submodule clone init".split()
+_FILES = "rm mv add stage apply stash".split()
+_WORK_TREES = "worktree submodule clone init sparse-checkout".split()
 _REFS = "branch tag update-ref reflog gc prune filter-branch filter-repo remote config".split()
 _COMMITS = "commit push send-pack merge rebase am cherry-pick revert pull bisect".split()
 # Settings and variables whose value git runs as a shell command.
@@ -51,6 +52,8 @@ def _planner_for(subcommand: str) -> Callable[[GitCommand, Options], None] | Non
         from hdr.effects.git.discards import PLANNERS
     elif subcommand in _FILES:
         from hdr.effects.git.files import PLANNERS
+    elif subcommand in _WORK_TREES:
+        from hdr.effects.git.work_trees import PLANNERS
     elif subcommand in _REFS:
         from hdr.effects.git.refs import PLANNERS
     elif subcommand in _COMMITS:

@@ -60,6 +60,8 @@ class GitCommand:
                 self._work_tree = value
             elif name == "--git-dir":
                 self._git_dir = value
+        if self._work_tree:
+            invocation.run.folder = self._tree_root()
         invocation.words = arguments.operands[1:]
         self.subcommand = arguments.operands[0].text if arguments.operands else "version"
         self.entry = invocation.program.subcommand(self.subcommand) or UNKNOWN_PROGRAM
@@ -82,6 +84,9 @@ class GitCommand:
     def add_step(self) -> None:
         """Put the command in the call's list of git commands that change something."""
         invocation, state, root = self.invocation, self.state, self.root
+        if root is None and self._git_dir and (named := invocation.path(self._git_dir)):
+            folder, name = os.path.split(os.path.realpath(named))
+            root = folder if name == ".git" else None  # that repository still has its branches
         self.step = state.last_git = invocation.run.git = GitStep(
             "add" if self.subcommand == "stage" else self.subcommand,
             options_of(self.entry, invocation.words),
@@ -140,6 +145,13 @@ class GitCommand:
     def setting(self, key: str) -> str | None:
         given = self.given_settings
         return given[key] if key in given else self.query("config", "--get", key)
+
+    def is_on(self, key: str) -> bool:
+        return (self.setting(key) or "").lower() in ("true", "yes", "on", "1")
+
+    @property
+    def has_submodules(self) -> bool:
+        return bool(self.root) and os.path.exists(f"{self.root}/.gitmodules")
 
     @property
     def saved(self) -> set[str]:

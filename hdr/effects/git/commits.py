@@ -22,6 +22,7 @@ _HOOK_VARIABLES = {
     "OVERCOMMIT_DISABLE": ("1",),
 }
 _NO_COMMIT_OPTIONS = "--abort --quit --squash --no-commit --dry-run --edit-todo --show-current-patch".split()
+_MAX_EXAMINED_COMMITS = 5
 # The files in `.git` that exist while an operation is unfinished.
 _IN_PROGRESS_MARKERS = {
     "merge": ("MERGE_HEAD",),
@@ -135,6 +136,8 @@ def plan_merge(git: GitCommand, arguments: Options) -> None:
     _plan_skipped_hooks(git, arguments)
     if _adds_commits(git, arguments):
         git.invocation.add_action("git.commit")
+    if not arguments.has("--abort", "--skip", "--continue", "--quit"):
+        _plan_arriving_commits(git, arguments)
     if git.subcommand == "merge":
         git.note_kept(arguments.operands)
     for word in arguments.values("-x", "--exec"):
@@ -144,6 +147,20 @@ def plan_merge(git: GitCommand, arguments: Options) -> None:
         if any(os.path.exists(f"{folder}/{marker}") for marker in markers):
             selection = GitSelection(staged=True, aborts=True, keeps_unstaged=git.subcommand != "rebase")
             discard(git, "tracked", WHOLE_TREE, selection)
+
+
+def _plan_arriving_commits(git: GitCommand, arguments: Options) -> None:
+    from hdr.effects.git.overwrites import plan_files_in_the_way
+
+    names = [word.text for word in arguments.operands if word.known]
+    if git.subcommand == "pull":  # only what was fetched earlier can be seen
+        names = [f"{names[0]}/{name}" for name in names[1:]] or ["@{upstream}"]
+    elif git.subcommand == "rebase":
+        names = [arguments.value("--onto") or "".join(names[:1]) or "@{upstream}"]
+    elif git.subcommand in ("am", "revert"):
+        return
+    for name in names[:_MAX_EXAMINED_COMMITS]:
+        plan_files_in_the_way(git, name, forced=False, merges=git.subcommand != "rebase")
 
 
 def plan_bisect(git: GitCommand, arguments: Options) -> None:

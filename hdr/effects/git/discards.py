@@ -20,6 +20,8 @@ _FILE_LISTERS = ("ls-files", "diff", "status", "find", "ls", "diff-tree", "diff-
 
 
 def plan_reset(git: GitCommand, arguments: Options) -> None:
+    if arguments.has("--hard", "--merge", "--keep"):
+        _plan_arrival(git, arguments.operands[:1], forced=arguments.has("--hard"))
     if arguments.has("--hard"):
         discard(git, "tracked", WHOLE_TREE, GitSelection(staged=True))
     elif arguments.has("--merge"):
@@ -31,6 +33,23 @@ def plan_reset(git: GitCommand, arguments: Options) -> None:
         git.state.unstaged |= not arguments.has("--soft", "--keep")
 
 
+def _plan_arrival(git: GitCommand, revisions: Sequence[Word], *, forced: bool) -> None:
+    """Plan what checking out a commit, by default HEAD, destroys besides this tree's tracked changes."""
+    arguments = git.step.arguments
+    if forced and git.has_submodules and not arguments.has("--no-recurse-submodules"):
+        from hdr.effects.git.work_trees import discard_in_submodules, selected_submodules
+
+        if arguments.has("--recurse-submodules") or git.is_on("submodule.recurse"):
+            discard_in_submodules(git, selected_submodules(git), ["tracked"])
+    # HEAD has a file that the index lacks after `git rm --cached`.
+    for word in revisions or ([Word("HEAD")] if forced and not git.step.pathspecs else []):
+        from hdr.effects.git.overwrites import plan_files_in_the_way
+
+        if word.known:
+            spares_untracked = git.subcommand == "switch" and not arguments.has("-f", "--force")
+            plan_files_in_the_way(git, word.text, forced=forced and not spares_untracked)
+
+
 def plan_checkout(git: GitCommand, arguments: Options) -> None:
     for branch in arguments.values("-B"):
         plan_moved_branch(git, branch, arguments.operands[:1])
@@ -38,7 +57,9 @@ def plan_checkout(git: GitCommand, arguments: Options) -> None:
     if paths and not arguments.has("-b", "-B", "--orphan"):
         note_pathspecs(git, paths)
         _plan_path_checkout(git, arguments, revision, paths, staged=revision is not None)
-    elif arguments.has("-f", "--force"):
+        return
+    _plan_arrival(git, arguments.operands[:1], forced=arguments.has("-f", "--force"))
+    if arguments.has("-f", "--force"):
         discard(git, "tracked", WHOLE_TREE, GitSelection(staged=True))
 
 
@@ -78,6 +99,8 @@ def _plan_path_checkout(
         paths = [word for word in paths if not _lists_conflicts(word)]
     selection = GitSelection(staged=staged, picks_side=picks_side, overwrites_untracked=is_other_commit)
     discard(git, "tracked", paths, selection)
+    if git.step.pathspecs and not picks_side:
+        _plan_arrival(git, [revision] if revision and is_other_commit else [], forced=True)
     if is_other_commit:
         known_paths = [word for word in paths if word.known]
         add_for_pathspecs(git, Effect("write", name="edit", recursive=True), known_paths)
@@ -102,7 +125,9 @@ def plan_restore(git: GitCommand, arguments: Options) -> None:
 def plan_switch(git: GitCommand, arguments: Options) -> None:
     for branch in arguments.values("-C", "--force-create"):
         plan_moved_branch(git, branch, arguments.operands[:1])
-    if arguments.has("-f", "--force", "--discard-changes"):
+    forced = arguments.has("-f", "--force", "--discard-changes")
+    _plan_arrival(git, arguments.operands[:1], forced=forced)
+    if forced:
         discard(git, "tracked", WHOLE_TREE, GitSelection(staged=True))
 
 
@@ -128,10 +153,21 @@ def plan_clean(git: GitCommand, arguments: Options) -> None:
     if only_ignored or arguments.has("-x"):
         git.state.removes_ignored = True
         discard(git, "ignored", paths, selection)
+    if git.state.moved:
+        from hdr.effects.git.overwrites import plan_clean_of_moved_files
+
+        plan_clean_of_moved_files(
+            git, untracked=not only_ignored, ignored=only_ignored or arguments.has("-x")
+        )
+    if only_ignored and git.root and (arguments.operands or git.invocation.cwd != git.root):
+        from hdr.effects.git.overwrites import plan_wider_clean
+
+        plan_wider_clean(git, arguments, selection)
 
 
 def plan_read_tree(git: GitCommand, arguments: Options) -> None:
     if arguments.has("--reset") and arguments.has("-u") and not arguments.has("-n", "--dry-run"):
+        _plan_arrival(git, arguments.operands[-1:], forced=True)
         discard(git, "tracked", WHOLE_TREE, GitSelection(staged=True))
 
 

@@ -1,18 +1,16 @@
-"""The git commands that add, move, remove or stash files, or that create work trees."""
+"""The git commands that add, move, remove or stash files."""
 
 from __future__ import annotations
 
 import os
 
 from hdr.effects.git.command import TRACKED_STAGED, UNTRACKED_STAGED, GitCommand
-from hdr.effects.git.pathspecs import WHOLE_TREE, add_for_pathspecs, discard, note_pathspecs
+from hdr.effects.git.pathspecs import WHOLE_TREE, add_for_pathspecs, note_pathspecs
 from hdr.effects.model import DroppedStash, Effect, GitSelection
 from hdr.effects.plan_state import resolve
 from hdr.shell.model import Word
 from hdr.shell.options import Options
 from hdr.util.hints import Sequence
-from hdr.util.paths import is_under, read_bytes
-from hdr.util.text import shell_word
 
 
 def plan_rm(git: GitCommand, arguments: Options) -> None:
@@ -27,6 +25,10 @@ def plan_rm(git: GitCommand, arguments: Options) -> None:
     selection.newly_added = [git.root or ""] if UNTRACKED_STAGED in git.saved else added
     paths = WHOLE_TREE if arguments.has("--pathspec-from-file") else arguments.operands
     add_for_pathspecs(git, removal, paths)
+    if git.has_submodules:
+        from hdr.effects.git.work_trees import discard_in_submodules, selected_submodules
+
+        discard_in_submodules(git, selected_submodules(git), ["ignored"])
 
 
 def plan_mv(git: GitCommand, arguments: Options) -> None:
@@ -35,8 +37,9 @@ def plan_mv(git: GitCommand, arguments: Options) -> None:
 
     if not arguments.has("-n", "--dry-run"):
         no_clobber = [] if arguments.has("-f", "--force") else [Word("-n")]
-        git.invocation.name = "mv"
+        git.invocation.name, moved_before = "mv", dict(git.state.moved)
         plan_copy(git.invocation, Options([*no_clobber, Word("--"), *arguments.operands]))
+        git.state.moved = moved_before  # git tracks what it has moved
 
 
 def plan_add(git: GitCommand, arguments: Options) -> None:
@@ -127,75 +130,6 @@ def _has_appended_to_tracked_file(git: GitCommand) -> bool:
     return bool(paths and git.query("ls-files", "--", *paths[:20]))
 
 
-def plan_worktree(git: GitCommand, arguments: Options) -> None:
-    action, places = arguments.operands[0].text if arguments.operands else "", arguments.operands[1:2]
-    if action == "add":
-        _note_new_tree(git, places)
-    elif action == "remove" and arguments.has("-f", "--force"):
-        # Without force, git refuses to remove a work tree that holds changes.
-        for word in places:
-            for effect in git.invocation.delete(_worktree_named(git, word), recursive=True):
-                effect.change.removes_linked_tree = True
-
-
-def _worktree_named(git: GitCommand, word: Word) -> Word:
-    """The work tree that a word names. git also accepts the last part of its path."""
-    path = git.invocation.path(word)
-    if path and not os.path.exists(path):
-        for line in (git.query("worktree", "list", "--porcelain") or "").split("\n"):
-            if line.startswith("worktree ") and line.endswith("/" + word.text):
-                return Word(line.removeprefix("worktree "))
-    return word
-
-
-def _note_new_tree(git: GitCommand, places: list[Word]) -> None:
-    for path in [git.invocation.path(word) for word in places]:
-        if path and not os.path.exists(path):
-            git.step.new_tree = os.path.realpath(path)
-            git.state.clones.add(git.step.new_tree)
-
-
-def plan_clone(git: GitCommand, arguments: Options) -> None:
-    if arguments.operands and ":" in arguments.operands[0].text.partition("/")[0]:
-        git.invocation.connect(arguments.operands[0].text)
-    _note_new_tree(git, arguments.operands[1:2])
-
-
-def plan_init(git: GitCommand, arguments: Options) -> None:
-    known = set(git.state.clones)
-    _note_new_tree(git, arguments.operands[:1] or [Word(".")])
-    git.state.new_repositories |= git.state.clones - known
-
-
-def plan_submodule(git: GitCommand, arguments: Options) -> None:
-    invocation = git.invocation
-    words = [word for word in invocation.words if word.text not in ("-q", "--quiet", "--recursive")]
-    action = words[0].text if words else ""
-    if action == "foreach":
-        texts = [word.text for word in words[1:] if word.text != "--"]
-        folders: list[str | None] = [*_submodules(git)]
-        for folder in folders or [None]:
-            invocation.run_text(texts[0] if len(texts) == 1 else " ".join(map(shell_word, texts)), folder)
-    elif action in ("deinit", "update") and arguments.has("-f", "--force"):
-        named = [path for word in arguments.operands[1:] for path in invocation.paths(word) or ()]
-        outer = invocation.cwd
-        for inner in _submodules(git):
-            if not named or any(is_under(inner, os.path.realpath(path)) for path in named):
-                invocation.cwd = inner
-                discard(git, "tracked", WHOLE_TREE, GitSelection(staged=True))
-                if action == "deinit":
-                    discard(git, "untracked", WHOLE_TREE)
-        invocation.cwd = outer
-
-
-def _submodules(git: GitCommand) -> list[str]:
-    lines = os.fsdecode(read_bytes(f"{git.root}/.gitmodules") or b"").split("\n")
-    pairs = [line.partition("=") for line in lines]
-    folders = [f"{git.root}/{value.strip()}" for key, _, value in pairs if key.strip() == "path"]
-    # The folder of one that is not checked out belongs to the outer tree, so return a missing path for it.
-    return [folder if os.path.lexists(f"{folder}/.git") else f"{folder}/.git" for folder in folders]
-
-
 PLANNERS = {
     "rm": plan_rm,
     "mv": plan_mv,
@@ -203,8 +137,4 @@ PLANNERS = {
     "stage": plan_add,
     "apply": plan_apply,
     "stash": plan_stash,
-    "worktree": plan_worktree,
-    "submodule": plan_submodule,
-    "clone": plan_clone,
-    "init": plan_init,
 }

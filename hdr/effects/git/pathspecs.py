@@ -13,6 +13,7 @@ from hdr.effects.git.command import INDEX_COMMITTED, TRACKED_STAGED, UNTRACKED_S
 from hdr.effects.model import Effect, GitSelection, Pathspec
 from hdr.effects.plan_state import resolve
 from hdr.effects.wildcards import has_wildcard
+from hdr.shell.globs import matches
 from hdr.shell.model import UNKNOWN, Word
 from hdr.util.hints import Sequence
 from hdr.util.paths import is_under, relative
@@ -87,6 +88,18 @@ def note_pathspecs(git: GitCommand, words: Sequence[Word]) -> None:
             spec for word in words for spec in _resolve(git, word, cwd if is_under(cwd, root) else root, root)
         ]
         git.step.pathspecs = specs or [(["exclude"], root)]  # an empty list would select everything
+
+
+def selects(pathspecs: Sequence[Pathspec], path: str) -> bool:
+    """Whether pathspecs select an absolute path. None at all select everything."""
+
+    def holds(magic: Sequence[str], pattern: str) -> bool:
+        name, pattern = (path.lower(), pattern.lower()) if "icase" in magic else (path, pattern)
+        return is_under(name, pattern) or matches(pattern, name) or matches(pattern.replace("**/", ""), name)
+
+    included = [holds(magic, pattern) for magic, pattern in pathspecs if "exclude" not in magic]
+    is_excluded = any(holds(magic, pattern) for magic, pattern in pathspecs if "exclude" in magic)
+    return (any(included) or not included) and not is_excluded
 
 
 def _is_pattern(path: str) -> bool:

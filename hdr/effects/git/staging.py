@@ -5,14 +5,13 @@ from __future__ import annotations
 import os
 
 from hdr.effects.git.branches import branches_before, steps_before
-from hdr.effects.model import Effect, GitStep, Pathspec
+from hdr.effects.git.pathspecs import selects
+from hdr.effects.model import Effect, GitStep
 from hdr.repo import WorkTree
-from hdr.shell.globs import matches
 from hdr.util.hints import Iterable, Sequence, fast_dataclass
 from hdr.util.paths import is_under, relative
 
 _MAX_FORCED_FILES = 5_000
-_MAX_CHECKED_PATHS = 200
 
 
 @fast_dataclass
@@ -38,18 +37,6 @@ def files_taken(step: GitStep) -> list[TakenFile]:
     return sorted(index.last_commit or (), key=lambda file: file.path)
 
 
-def _selects(pathspecs: Sequence[Pathspec], path: str) -> bool:
-    """Whether pathspecs select an absolute path. None at all select everything."""
-
-    def holds(magic: Sequence[str], pattern: str) -> bool:
-        name, pattern = (path.lower(), pattern.lower()) if "icase" in magic else (path, pattern)
-        return is_under(name, pattern) or matches(pattern, name) or matches(pattern.replace("**/", ""), name)
-
-    included = [holds(magic, pattern) for magic, pattern in pathspecs if "exclude" not in magic]
-    is_excluded = any(holds(magic, pattern) for magic, pattern in pathspecs if "exclude" in magic)
-    return (any(included) or not included) and not is_excluded
-
-
 class _Index:
     """The index and the files on disk, as far as they differ from HEAD. Paths are from the root."""
 
@@ -71,7 +58,7 @@ class _Index:
         return TakenFile(path, object, f"HEAD:{path}")
 
     def _selected(self, step: GitStep, paths: Iterable[str]) -> list[str]:
-        return [path for path in paths if _selects(step.pathspecs, f"{self._tree.root}/{path}")]
+        return [path for path in paths if selects(step.pathspecs, f"{self._tree.root}/{path}")]
 
     def apply(self, step: GitStep) -> None:
         self._apply_file_effects(step.earlier_effects[self._seen_effects :])
@@ -168,10 +155,9 @@ class _Index:
             ignored = tree.files(named, options=("--others", "--ignored", "--exclude-standard"))
             return paths + self._selected(step, ignored)[:_MAX_FORCED_FILES]
         ignored = []
-        if unseen := [path for path in paths if path in self._writes][:_MAX_CHECKED_PATHS]:
+        if unseen := [path for path in paths if path in self._writes]:
             # `git status` does not show these: the call has yet to write them, or to untrack them.
-            listing = tree.try_git("-c", "core.quotePath=off", "check-ignore", "--no-index", "--", *unseen)
-            ignored += os.fsdecode(listing or b"").split("\n")
+            ignored += tree.ignored_among(unseen)
         if paths and self._new_ignore_patterns:
             patterns = [f"--exclude={pattern}" for pattern in self._new_ignore_patterns if pattern[0] != "#"]
             ignored += tree.files(options=("--cached", "--others", "--ignored", "--exclude=.git", *patterns))

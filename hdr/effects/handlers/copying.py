@@ -14,10 +14,9 @@ from hdr.shell.model import UNKNOWN, Command, Word
 from hdr.shell.options import Options
 from hdr.shell.written_files import path_of
 from hdr.util.hints import Callable
-from hdr.util.paths import is_real_folder, read_bytes
+from hdr.util.paths import have_same_content, is_real_folder
 
 _MAX_COMPARED = 5_000
-_MAX_COMPARED_BYTES = 1 << 20
 
 
 def plan_copy(invocation: Invocation, options: Options | None = None) -> None:
@@ -36,6 +35,8 @@ def plan_copy(invocation: Invocation, options: Options | None = None) -> None:
             invocation.delete(
                 source, recursive=True, how="remove" if destination.text == "/dev/null" else "move"
             )
+        if len(targets) > 1 and len({target.text for _, target in targets}) == 1 and not into_folder:
+            targets = targets[:1]  # with several sources and no folder, the program refuses
         for origin, target in targets:
             _plan_transfer(invocation, origin, target, how, keeps_existing)
 
@@ -69,8 +70,11 @@ def _plan_transfer(
     invocation: Invocation, source: Word, target: Word, how: str, keeps_existing: bool
 ) -> None:
     origin, path = invocation.path(source), invocation.path(target)
-    if path and keeps_existing and os.path.lexists(path):
+    moved = invocation.state.moved
+    if path and keeps_existing and (os.path.lexists(path) or resolve(path, follow=False) in moved):
         return
+    if path and how == "clobber":
+        _plan_loss_of_moved_file(invocation, origin, resolve(path, follow=False))
     if invocation.name != "mv" and not (is_dotenv(source.text) and is_dotenv(target.text)):
         invocation.read(source, sent=True)
     if path is None:
@@ -90,10 +94,21 @@ def _plan_transfer(
         _record_copy(invocation, resolve(origin.rstrip("/") or "/", follow=False), os.path.realpath(path))
 
 
+def _plan_loss_of_moved_file(invocation: Invocation, origin: str | None, path: str) -> None:
+    """The disk does not yet show a file that the call has moved to the path, so plan its old name's loss."""
+    state = invocation.state
+    old = state.moved.get(path)
+    if old is None or not os.path.isfile(old) or (origin and have_same_content(origin, old)):
+        return
+    if origin is None or resolve(origin, follow=False) not in (old, path):
+        detail = f"it is moved to {state.workspace.relative(path)}, which is then overwritten"
+        state.effects.append(Effect("delete", old, name="remove", detail=detail, by=invocation.run))
+
+
 def _kind_of_overwrite(invocation: Invocation, origin: str, target: Word, path: str, how: str) -> str:
     """Return `how`, or a milder kind of write where the call shows that the old content is not just lost."""
     is_moved_back = invocation.state.aliases.get(origin) == os.path.realpath(path)
-    if is_moved_back or _have_same_content(origin, path):
+    if is_moved_back or have_same_content(origin, path):
         return "edit"
     if how != "clobber" or os.path.realpath(origin) not in invocation.state.written:
         return how
@@ -114,8 +129,13 @@ def _names_file(command: Command, path: str, *, as_output: bool) -> bool:
 
 
 def _record_copy(invocation: Invocation, old: str, new: str) -> None:
+    state = invocation.state
+    original = state.moved.pop(old, old)
+    state.moved.pop(new, None)
     if invocation.name == "mv":
-        invocation.state.aliases[new] = old
+        state.aliases[new] = state.moved[new] = original
+        if state.is_folder(old):
+            state.folders.add(new)
     is_recursive = invocation.name == "cp" and any(
         flag in invocation.run.flags for flag in ("-r", "-R", "-a")
     )
@@ -124,23 +144,13 @@ def _record_copy(invocation: Invocation, old: str, new: str) -> None:
         invocation.state.record_on_success(invocation.command, "backups", old, new)
 
 
-def _have_same_content(one: str, other: str) -> bool:
-    try:
-        if not os.path.getsize(one) == os.path.getsize(other) < _MAX_COMPARED_BYTES:
-            return False
-        content = read_bytes(one)
-        return content is not None and content == read_bytes(other)
-    except (OSError, ValueError):
-        return False
-
-
 def _plan_folder_merge(invocation: Invocation, origin: str, path: str, how: str) -> None:
     """Copy a folder over another: only the files that both hold are overwritten."""
     invocation.run.opaque = True
     for inner in _walk(origin, enters=lambda folder: os.path.isdir(path + folder)):
         is_folder = os.path.isdir(origin + inner)
         is_merged = is_folder and os.path.isdir(path + inner)
-        if not (is_merged or _have_same_content(origin + inner, path + inner)):
+        if not (is_merged or have_same_content(origin + inner, path + inner)):
             invocation.write(Word(path + inner), how, recursive=is_folder)
 
 

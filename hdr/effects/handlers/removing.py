@@ -8,6 +8,7 @@ from hdr.effects.invocation import Invocation, is_disk
 from hdr.effects.model import Effect
 from hdr.shell.model import FIND_EXEC_ACTIONS, UNKNOWN, Word
 from hdr.shell.options import options_of
+from hdr.util.paths import is_under
 
 
 def plan_remove(invocation: Invocation) -> None:
@@ -23,6 +24,15 @@ def plan_remove(invocation: Invocation) -> None:
         for effect in invocation.delete(word, recursive=recursive):
             if invocation.name == "rmdir":
                 effect.change.loses_nothing = True  # it removes only what is empty
+            elif effect.recursive and effect.path:
+                effect.change.removes_linked_tree = _is_other_linked_tree(effect.path, invocation)
+
+
+def _is_other_linked_tree(path: str, invocation: Invocation) -> bool:
+    workspace = invocation.state.workspace
+    if not (workspace.tree and os.path.isfile(f"{path}/.git")) or is_under(workspace.root, path):
+        return False
+    return path in workspace.tree.linked_roots()
 
 
 def plan_emptying(invocation: Invocation, folder: Word, option_value: str) -> None:

@@ -87,6 +87,10 @@ class ClaudeAdapter(Adapter):
         )
         if call.native_tool == "Monitor":
             call.background = True
+        elif call.native_tool == "EnterWorktree":
+            call.work_tree = "add"
+        elif call.native_tool == "ExitWorktree" and call.arguments.get("action") == "remove":
+            call.work_tree = "discard" if call.arguments.get("discard_changes") else "remove"
         elif call.tool == "search" and call.arguments.get("output_mode") in ("files_with_matches", "count"):
             call.tool = "list"  # no content is shown
         return call
