@@ -86,6 +86,16 @@ def find_root(path: str) -> str | None:
         path = os.path.dirname(path)
 
 
+def stamp_of(root: str) -> os.stat_result | None:
+    """The status of a file that Git made with the work tree and hardly ever writes again."""
+    for name in (".git/description", ".git/config", ".git"):
+        try:
+            return os.stat(f"{root}/{name}")
+        except OSError:
+            continue
+    return None
+
+
 def without_git_location(environ: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in environ.items() if name not in _LOCATION_VARIABLES}
 

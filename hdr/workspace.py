@@ -6,10 +6,10 @@ import os
 import sys
 import time
 
-from hdr.repo import HOOK_GIT_TIMEOUT, WorkTree, find_root
-from hdr.state.home import State
+from hdr.repo import HOOK_GIT_TIMEOUT, WorkTree, find_root, stamp_of
+from hdr.state.home import Folder, State, stamp_file
 from hdr.util.errors import HdrError
-from hdr.util.hints import Mapping
+from hdr.util.hints import Mapping, cached_property
 from hdr.util.paths import home_of, relative
 
 
@@ -23,13 +23,25 @@ class Workspace:
         self.root = root or self.cwd
         self._other_trees: dict[str, WorkTree] = {}
         self.state = State(environ)
-        # hdr's stored state for this work tree. Lock it before a session, never after.
-        self.tree_state = self.state.tree(self.root)
         # Filled by `hdr.policy.active.active_policy`. Set it to None to have the policy loaded again.
         self.cached_policy: object = None
         # Only a hook accepts a policy that hdr sees for the first time. Commands for people store nothing.
         self.in_hook = False
         self.opened = time.monotonic()  # in a hook, about when its deadline began to run
+
+    @cached_property
+    def tree_state(self) -> Folder:
+        """hdr's stored state for this work tree. Lock it before a session, never after."""
+        return self.find_state(create=self.in_hook)
+
+    def find_state(self, *, create: bool = False) -> Folder:
+        """Also marks a folder that a command has just made as this work tree's."""
+        folder, stamp = self.state.tree(self.root), self.tree and stamp_of(self.root)
+        if self.tree is None or not stamp or folder.has(stamp_file(stamp)):
+            return folder
+        from hdr.identity import find_state
+
+        return find_state(self.state, self.tree, stamp, create=create)
 
     @property
     def ignores_case(self) -> bool:

@@ -32,7 +32,9 @@ def current_workspace() -> Workspace:
         start = click.get_current_context().find_root().obj or os.getcwd()
     except FileNotFoundError:
         raise HdrError("the current directory no longer exists", hint="Change to one that does.") from None
-    return Workspace(start, os.environ, GIT_TIMEOUT)
+    workspace = Workspace(start, os.environ, GIT_TIMEOUT)
+    click.get_current_context().call_on_close(workspace.find_state)
+    return workspace
 
 
 def resolve_argument(workspace: Workspace, path: str) -> str:

@@ -15,7 +15,7 @@ from hdr.report.sessions import find_key
 from hdr.snapshots.model import change_kind, describe_unsaved
 from hdr.snapshots.recovery.session_steps import SessionSteps, net_changes
 from hdr.state.records import CallRecord, ChangedFile, ResultRecord, UndoRecord
-from hdr.state.session import Session, latest_session, sessions_of
+from hdr.state.session import Session, latest_session, sessions_of, with_present_paths
 from hdr.util.errors import Refusal
 from hdr.util.text import pluralize, printable
 from hdr.workspace import Workspace
@@ -48,9 +48,11 @@ def find_session(workspace: Workspace, name: str | None) -> Session:
 
 def step_records(session: Session) -> Iterator[CallRecord | ResultRecord | UndoRecord]:
     """Yield the journal's records that begin or end a step."""
-    for record, _ in records_after(session.journal_path, 0):
-        if not record or "step" not in record:
+    moves = session.moves()
+    for stored, _ in records_after(session.journal_path, 0):
+        if not stored or "step" not in stored:
             continue
+        record = with_present_paths(stored, moves)
         if record["type"] == "call" or record["type"] == "result" or record["type"] == "undo":
             yield record
 

@@ -146,6 +146,8 @@ class EventContext:
         data["idle"] = event.kind not in WORKING_EVENTS
         # Any event but a repeated `session_end` reopens a session that had ended.
         data |= {"seen": time.time(), "ended": data.get("ended") and event.kind == "session_end"}
+        if event.kind in WORKING_EVENTS:
+            data["called"] = data["seen"]
         if event.transcript and not event.subagent:
             data["transcript"] = event.transcript
         self.session.set_as_latest(workspace.tree_state, workspace.root)

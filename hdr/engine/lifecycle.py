@@ -8,6 +8,7 @@ from hdr.checks.registry import checks_of
 from hdr.engine import other_trees
 from hdr.engine.after import end_calls, end_foreground_calls, end_unrecorded_calls
 from hdr.engine.context import EventContext
+from hdr.engine.expiry import remove_expired
 from hdr.engine.loops import forget_repeats
 from hdr.events import Reply
 from hdr.gate.compiled_policy import Policy, Rule
@@ -40,6 +41,8 @@ def session_start(context: EventContext) -> Reply:
                 prune(workspace, settings)
                 capture.save_local_data(workspace, context.session.key, settings)
         Questions(workspace.state).remove_expired()
+    with context.catch_faults("journal"):
+        remove_expired(workspace)
     with context.catch_faults("briefing"):
         briefing = _briefing(workspace)
     with context.catch_faults("journal"), context.locks(lock_tree=False):

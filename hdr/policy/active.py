@@ -63,7 +63,7 @@ def has_done_checks(workspace: Workspace) -> bool:
 
 def acceptance_of(workspace: Workspace, sources: Sources) -> Acceptance:
     common_dir = workspace.tree.common_dir if workspace.tree else workspace.root
-    return Acceptance(workspace.state, workspace.root, common_dir, sources.user_file)
+    return Acceptance(workspace.state, workspace.tree_state, common_dir, sources.user_file)
 
 
 def adopt_policy(workspace: Workspace) -> None:

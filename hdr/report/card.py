@@ -14,13 +14,12 @@ from hdr.report.tally import Tally
 from hdr.state.home import digest
 from hdr.state.journal import FORMAT_VERSION
 from hdr.state.notices import OpenNotices
-from hdr.state.session import Session
+from hdr.state.session import CARD_CACHE, Session, with_present_paths
 from hdr.util.errors import HdrError
 from hdr.util.jsontext import JsonObject
 from hdr.util.text import pluralize, printable, short_list, truncate
 from hdr.workspace import Workspace
 
-_CACHE_FILE = "card.json"
 _MAX_TO_DO = 3  # lines that ask the person to act
 # A change in one of these counts is worth a new card.
 _NOTABLE_COUNTS = ("changes", "ask", "deny", "warn", "waived", "masked", "faults")
@@ -40,17 +39,17 @@ def card(workspace: Workspace, session: Session) -> str:
 
 
 def _card(workspace: Workspace, session: Session) -> str:
-    cache: _CardCache = session.folder.read_or_empty(_CACHE_FILE)
+    cache: _CardCache = session.folder.read_or_empty(CARD_CACHE)
     journal_path = session.journal_path
     if not os.path.exists(journal_path) or os.path.getsize(journal_path) < cache.get("offset", 0):
         cache = {}
     tally, offset = Tally(), cache.get("offset", 0)
     vars(tally).update(cache.get("tally", {}))
-    earlier_steps = set(tally.stopped)
+    earlier_steps, moves = set(tally.stopped), session.moves()
     for record, end in records_after(journal_path, offset):
         offset = end
         if record and record["v"] <= FORMAT_VERSION:
-            tally.add(record)
+            tally.add(with_present_paths(record, moves))
     if tally.files:
         recheck.drop_unimportant_changes(workspace, session, tally)
     counts = tally.counts
@@ -67,7 +66,7 @@ def _card(workspace: Workspace, session: Session) -> str:
         to_do[_MAX_TO_DO - 1 :] = [f"{len(to_do) - _MAX_TO_DO + 1} more things need you"]
     lines = to_do + summary
     with suppress(OSError):  # The next card then reads the journal from further back.
-        session.folder.write(_CACHE_FILE, _CardCache(offset=offset, tally=vars(tally), told=content_digest))
+        session.folder.write(CARD_CACHE, _CardCache(offset=offset, tally=vars(tally), told=content_digest))
     if not lines or content_digest == cache.get("told"):
         return ""
     title = f"hdr: {pluralize(counts['calls'], 'call')} in this session. Details: hdr report"

@@ -12,7 +12,7 @@ from hdr.report.journal_lines import parse_record
 from hdr.report.model import JournalProblem
 from hdr.state.journal import FORMAT_VERSION, HASH_FIELD, JournalHead
 from hdr.state.records import Record
-from hdr.state.session import Session
+from hdr.state.session import Session, with_present_paths
 from hdr.util.paths import read_capped_lines
 
 _MAX_PROBLEMS = 20
@@ -60,7 +60,7 @@ class Journal:
             self._add_problem(problem["kind"], problem["message"], problem["line"])
         previous_seq, previous_hash, highest_seq = 0, "", 0
         unreadable = 0  # lines since the previous record
-        line = b"\n"
+        line, moves = b"\n", self.session.moves() if self.session else []
         for line in self._read_lines():
             self.lines += 1
             record = parse_record(line)
@@ -82,7 +82,7 @@ class Journal:
                 self._add_problem("edited", "the chain up to here is not the one that hdr wrote")
             previous_seq, previous_hash, unreadable = record["seq"], record["hash"], 0
             highest_seq = max(highest_seq, previous_seq)
-            yield record
+            yield with_present_paths(record, moves)
         # After a power cut, the head can be on the disk and only the start of its line.
         is_torn = unreadable == 1 and not line.endswith(b"\n") and _is_torn(line)
         if not (is_torn and self.head and self.head["seq"] == highest_seq + 1):

@@ -12,20 +12,20 @@ ProjectFiles = tuple[bytes | None, dict[str, bytes], dict[str, bytes]]
 NO_FILES: ProjectFiles = (None, {}, {})
 
 PINNED_POLICY = "held-policy.json"
-_PROJECT, _TRUSTED = "policy.json", "trusted.json"
+ACCEPTED_POLICY, _TRUSTED = "policy.json", "trusted.json"
 _ENCODING = "latin-1"  # of files inside a JSON document, because it can represent any bytes
 
 
 class Acceptance:
-    def __init__(self, state: State, root: str, common_dir: str, user_file: str) -> None:
+    def __init__(self, state: State, tree: Folder, common_dir: str, user_file: str) -> None:
         self._home = state.folder
-        self._tree = state.tree(root)
+        self._tree = tree
         self._repository = state.repository(common_dir)
         self._user_name = f"user-policy-{digest(user_file)[:12]}.json"
 
     def raw(self) -> list[bytes | None]:
         """Return everything that was accepted, unparsed, for the key of a cache."""
-        files = ((self._tree, _PROJECT), (self._home, self._user_name), (self._repository, _TRUSTED))
+        files = ((self._tree, ACCEPTED_POLICY), (self._home, self._user_name), (self._repository, _TRUSTED))
         return [folder.read_bytes(name) for folder, name in files]
 
     def project(self) -> ProjectFiles | None:
@@ -33,7 +33,7 @@ class Acceptance:
         return accepted_files(self._tree)
 
     def keep_project(self, files: ProjectFiles) -> None:
-        _write_if_changed(self._tree, _PROJECT, _to_document(files))
+        _write_if_changed(self._tree, ACCEPTED_POLICY, _to_document(files))
 
     def user(self) -> tuple[bytes | None] | None:
         """Return `(content,)` of the user's accepted policy file, or None if none was ever accepted."""
@@ -56,7 +56,7 @@ class Acceptance:
 
     def trusted(self) -> list[str]:
         """Return the fingerprints of the rewrites and loosenings that a person accepted."""
-        return list(self._repository.read_or_empty(_TRUSTED).get("fingerprints", ()))
+        return trusted_in(self._repository)
 
     def trust(self, fingerprints: Iterable[str]) -> None:
         with self._repository.lock():
@@ -64,8 +64,12 @@ class Acceptance:
             _write_if_changed(self._repository, _TRUSTED, {"fingerprints": every})
 
 
+def trusted_in(repository: Folder) -> list[str]:
+    return list(repository.read_or_empty(_TRUSTED).get("fingerprints", ()))
+
+
 def accepted_files(tree: Folder) -> ProjectFiles | None:
-    return _to_files(tree.read_or_empty(_PROJECT))
+    return _to_files(tree.read_or_empty(ACCEPTED_POLICY))
 
 
 def _to_files(document: JsonObject) -> ProjectFiles | None:

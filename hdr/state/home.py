@@ -16,6 +16,8 @@ from hdr.util.paths import read_bytes, write_atomically, xdg_folder
 FORMAT_VERSION = 1  # of JSON documents and of the snapshot store
 _LOCK_TIMEOUT_SECONDS = 12.0
 # Files in a work tree's state folder.
+TREE_DOCUMENT = "tree.json"
+STAMP_PREFIX = "stamp-"
 TASK = "task.json"
 WEAKENED_FOLDER = "weakened"  # one document for each session that has weakened or unchecked tests
 DATA_INDEX_FOLDER = "snapshots/data"  # it exists once the work tree has had local data
@@ -156,8 +158,17 @@ def file_name(text: str) -> str:
     return text if safe == text and text else f"{safe[:40]}-{digest(text)[:12]}"
 
 
+def path_key(path: str) -> str:
+    return digest(path)[:12]
+
+
 def _folder_name(path: str) -> str:
-    return f"{file_name(os.path.basename(path).lstrip('.'))[:40]}-{digest(path)[:12]}"
+    return f"{file_name(os.path.basename(path).lstrip('.'))[:40]}-{path_key(path)}"
+
+
+def stamp_file(stamp: os.stat_result) -> str:
+    """Inode numbers are used again, so the time is a part of it. The device is not: a mount can change it."""
+    return f"{STAMP_PREFIX}{stamp.st_ino}-{stamp.st_ctime_ns}"
 
 
 class State:
@@ -178,8 +189,8 @@ class State:
 
     def known_roots(self) -> list[str]:
         """Return the root of every project in which a hook has run."""
-        documents = [(self.trees / name).read_or_empty("tree.json") for name in self.trees.names()]
-        return [document["root"] for document in documents if document]
+        documents = [(self.trees / name).read_or_empty(TREE_DOCUMENT) for name in self.trees.names()]
+        return [document["root"] for document in documents if document and "replaced" not in document]
 
 
 def has_admin_policy() -> bool:

@@ -6,8 +6,10 @@ import os
 import time
 
 from hdr.state import journal
-from hdr.state.home import Folder, Lock, State, file_name
+from hdr.state.home import TREE_DOCUMENT, Folder, Lock, State, file_name, path_key
 from hdr.util.hints import TYPE_CHECKING, Iterable, TypedDict
+from hdr.util.jsontext import Json
+from hdr.util.paths import is_under
 
 if TYPE_CHECKING:
     from hdr.state.records import Record
@@ -22,6 +24,7 @@ class SessionData(TypedDict, total=False):
     transcript: str  # the path of the harness's own transcript
     steps: int  # the number of the last step
     seen: float  # the time of the last event
+    called: float  # the time of the last event of a call
     ended: bool | None
     head: journal.JournalHead
     recent: str  # short digests of the latest events, to recognise one that is delivered twice
@@ -39,6 +42,7 @@ class SessionData(TypedDict, total=False):
 
 # A harness that crashes sends no last event, so a session with no event for this long counts as over.
 MAX_IDLE_SECONDS = 6 * 3600
+CARD_CACHE, _MOVES = "card.json", "moves.json"
 WORKING_EVENTS = ("before", "after", "batch_end")
 # An interrupted turn sends no event. So a longer pause between two calls is taken to be a person's.
 _MAX_THINKING_SECONDS = 600
@@ -115,12 +119,48 @@ class Session:
                 name = f"{self.key}.jsonl"
                 data["head"] = journal.append(self._state.journals, name, data.get("head", {}), lines)
 
+    def moves(self) -> list[tuple[str, str, int]]:
+        """For each move of one of its work trees: both roots, and the last journal line before the move."""
+        return list(self.folder.read_or_empty(_MOVES).get("moves", ()))
+
+    def follow_move(self, old: str, new: str) -> None:
+        """The journal keeps the old paths, since its lines are chained. Its readers apply `moves`."""
+        if not self.data:
+            return
+        with self:
+            move = (old, new, self.data.get("head", {}).get("seq", 0))
+            self.folder.write(_MOVES, {"moves": [*self.moves(), move]})
+            self.data.update(moved(self.data, old, new))
+            for name in (open_calls := self.folder / "open").names():
+                open_calls.write(name, moved(open_calls.read_or_empty(name), old, new))
+            for part in [self.folder / name for name in self.folder.names()]:
+                if part.has(path_key(old)) and not part.has(path_key(new)):
+                    os.rename(part.file(path_key(old)), part.file(path_key(new)))
+            self.folder.remove(CARD_CACHE)
+
     def set_as_latest(self, tree: Folder, root: str) -> None:
         """Record in a work tree's state folder that this is its latest session."""
         if tree.read_bytes("latest") != self.key.encode():
-            tree.write("tree.json", {"root": root})
+            if not tree.has(TREE_DOCUMENT):
+                tree.write(TREE_DOCUMENT, {"root": root})
             tree.append_bytes("sessions", self.key.encode() + b"\n")
             tree.write_bytes("latest", self.key.encode())
+
+
+def moved(value: Json, old: str, new: str) -> Json:
+    """A copy of a JSON value, in which each path at or under `old` is under `new`."""
+    if isinstance(value, dict):
+        return {moved(key, old, new): moved(item, old, new) for key, item in value.items()}
+    if isinstance(value, list):
+        return [moved(item, old, new) for item in value]
+    return new + value[len(old) :] if isinstance(value, str) and is_under(value, old) else value
+
+
+def with_present_paths(record: Record, moves: Iterable[tuple[str, str, int]]) -> Record:
+    for old, new, last_line in moves:
+        if record["seq"] <= last_line:
+            record = moved(record, old, new)
+    return record
 
 
 def latest_session(state: State, tree: Folder) -> Session | None:
@@ -132,3 +172,12 @@ def sessions_of(state: State, tree: Folder) -> list[Session]:
     """Return the sessions that ran in a work tree, oldest first."""
     keys = (tree.read_bytes("sessions") or b"").decode(errors="replace").split()
     return [Session(state, key) for key in dict.fromkeys(keys)]
+
+
+def forget_sessions(tree: Folder, keys: set[str]) -> None:
+    """Take sessions off a work tree's list. The caller holds its lock."""
+    if keys:
+        listed = (tree.read_bytes("sessions") or b"").decode(errors="replace").split()
+        tree.write_bytes("sessions", "".join([f"{key}\n" for key in listed if key not in keys]).encode())
+        if (tree.read_bytes("latest") or b"").decode(errors="replace") in keys:
+            tree.remove("latest")

@@ -10,7 +10,7 @@ from hdr.effects.model import Run
 from hdr.gate.compiled_policy import Done
 from hdr.policy.active import active_policy
 from hdr.secrets.masking import redact
-from hdr.state.home import digest
+from hdr.state.home import digest, path_key
 from hdr.state.session import Session
 from hdr.util.hints import TYPE_CHECKING, Iterable, Sequence, fast_dataclass
 from hdr.util.paths import read_bytes
@@ -52,7 +52,7 @@ class Progress:
 
     def __init__(self, workspace: Workspace, session: Session) -> None:
         self.workspace, self._session = workspace, session
-        self._folder = session.folder / "done" / digest(workspace.root)[:12]
+        self._folder = session.folder / "done" / path_key(workspace.root)
         self._changed: dict[str, bool] | None = None
         self._last_change_time = _modified_at(self._folder.file("changed"))
         stored = self._folder.read_or_empty("runs.json")

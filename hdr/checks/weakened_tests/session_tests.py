@@ -6,7 +6,7 @@ from hdr.checks.weakened_tests.deselection import Deselections
 from hdr.checks.weakened_tests.languages import RULE, read_suite
 from hdr.checks.weakened_tests.model import Suite, Test, Weakening
 from hdr.checks.weakened_tests.weakenings import weakenings
-from hdr.state.home import WEAKENED_FOLDER, digest
+from hdr.state.home import WEAKENED_FOLDER, digest, path_key
 from hdr.state.records import UncheckedRecord, WeakenedStatus
 from hdr.util.jsontext import JsonObject
 from hdr.util.paths import read_bytes
@@ -31,7 +31,7 @@ class SessionTests:
 
     def __init__(self, workspace: Workspace, session_key: str) -> None:
         self._workspace, self.session_key = workspace, session_key
-        self._folder = workspace.state.sessions / session_key / "tests" / digest(workspace.root)[:12]
+        self._folder = workspace.state.sessions / session_key / "tests" / path_key(workspace.root)
         # By path. `reference` is the file at the session's start, plus what others have changed since.
         self.reference: dict[str, Suite] = {}
         self.current: dict[str, Suite] = {}
