@@ -123,6 +123,7 @@ def judge_effects(
     """Judge effects by the given policies, or else by the active ones.
 
     In the latter case a path in another work tree is also judged by that tree's rules on paths and content.
+    In a work tree of the same repository, this one's rules apply from that root too.
     """
     facts = facts or LiveFacts(workspace, "")
     today = time.strftime("%Y-%m-%d")
@@ -130,15 +131,19 @@ def judge_effects(
     verdict = judge(effects, own_policies, facts, project_paths(workspace), today)
     if policies is not None:
         return verdict
-    for root in _other_roots_with_policy(workspace, effects):
+    for root in _other_roots(workspace, effects):
         other = Workspace(root, workspace.environ)
+        applied = [*own_policies] if workspace.shares_repository_with(other) else []
+        applied += active_policy(other).policies if os.path.isdir(f"{root}/.hdr") else []
+        if not applied:
+            continue
         inside = [e for e in effects if e.kind == "use" or (e.path and is_under(e.path, root))]
-        theirs = judge(inside, active_policy(other).policies, facts, project_paths(other), today)
+        theirs = judge(inside, applied, facts, project_paths(other), today)
         verdict = verdict.merged(Verdict([hit for hit in theirs.hits if hit.rule.paths or hit.rule.content]))
     return verdict
 
 
-def _other_roots_with_policy(workspace: Workspace, effects: Sequence[Effect]) -> list[str]:
+def _other_roots(workspace: Workspace, effects: Sequence[Effect]) -> list[str]:
     folders = {e.path if e.recursive else os.path.dirname(e.path) for e in effects if e.path}
     roots = {find_root(folder) for folder in folders - {workspace.root}} - {workspace.root}
-    return sorted([root for root in roots if root and os.path.isdir(f"{root}/.hdr")])
+    return sorted([root for root in roots if root])

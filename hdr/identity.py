@@ -11,7 +11,7 @@ import os
 import time
 
 from hdr.repo import GitError, WorkTree, stamp_of
-from hdr.state.acceptance import ACCEPTED_POLICY
+from hdr.state.acceptance import ACCEPTED_POLICY, CARRIED_POLICY
 from hdr.state.baseline_files import BASELINE_DOCUMENT, BASELINE_FOLDER, BASELINE_MARKER
 from hdr.state.home import STAMP_PREFIX, TREE_DOCUMENT, Folder, State, StateError, digest, stamp_file
 from hdr.state.session import sessions_of
@@ -199,7 +199,7 @@ def _copy_policy_and_findings(source: StoredTree, target: Folder, *other_files: 
     import shutil
 
     target.make()
-    for name in (ACCEPTED_POLICY, BASELINE_FOLDER, BASELINE_MARKER, *other_files):
+    for name in (ACCEPTED_POLICY, CARRIED_POLICY, BASELINE_FOLDER, BASELINE_MARKER, *other_files):
         if source.folder.has(name):
             copy = shutil.copytree if name == BASELINE_FOLDER else shutil.copy
             copy(source.folder.file(name), target.file(name))

@@ -48,6 +48,12 @@ class Workspace:
         """Whether the file system treats `SPEC/a` and `spec/a` as the same file."""
         return self.tree.ignores_case if self.tree else sys.platform == "darwin"
 
+    def shares_repository_with(self, other: Workspace) -> bool:
+        """Whether the two are different work trees of one repository."""
+        if not (self.tree and other.tree) or self.root == other.root:
+            return False
+        return self.tree.common_dir == other.tree.common_dir
+
     def require_tree(self) -> WorkTree:
         if self.tree is None:
             raise HdrError(f"{self.cwd} is not in a Git repository", hint="Name one with --root DIR.")

@@ -194,6 +194,8 @@ def _list_rules(workspace: Workspace, as_json: bool) -> None:
         say(f"Waiver ({waiver['state']}): {waiver['covers']}: {waiver['justification']}")
     for check in checks:
         say(f"Check {check['id']}: `{check['command']}` must pass before the agent stops.")
+    if policy.is_carried:
+        say("An agent came here from a stricter policy, which applies too.", colour="yellow")
     if policy.has_unaccepted_changes:
         say("The files differ from the accepted policy, so the stricter of the two applies.", colour="yellow")
 

@@ -91,9 +91,11 @@ def _ask_about_unrecorded_call(context: EventContext, call: Call, decided: CallD
 def _refresh_if_policy_changed(context: EventContext) -> None:
     """If `git pull` or `git switch` changed the policy, have the check of guarded files accept it now."""
     policy = active_policy(context.workspace)
-    has_changed = policy.has_unaccepted_changes and context.workspace.tree
-    if has_changed and context.once_per_session(f"compared {policy.policies[-1].digest}"):
-        context.refresh_checks()
+    if (policy.has_unaccepted_changes or policy.is_carried) and (tree := context.workspace.tree):
+        from hdr.worktree.movement import head_signature
+
+        if context.once_per_session(f"compared {policy.policies[-1].digest} {head_signature(tree)}"):
+            context.refresh_checks()
 
 
 def _decide(context: EventContext, call: Call, assessment: Assessment) -> CallDecision:

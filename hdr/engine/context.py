@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 # A session remembers this many events, and this many `once_per_session` texts, by their shortened digests.
 _MAX_DIGESTS = 128
 _DIGEST_LENGTH = 12
+_MAX_ROOTS = 50
 _MAX_SAVED_NOTES = 20
 
 
@@ -148,6 +149,8 @@ class EventContext:
         data |= {"seen": time.time(), "ended": data.get("ended") and event.kind == "session_end"}
         if event.kind in WORKING_EVENTS:
             data["called"] = data["seen"]
+        if self.workspace.root not in data.get("roots", ()):
+            data["roots"] = [*data.get("roots", [])[:_MAX_ROOTS], self.workspace.root]
         if event.transcript and not event.subagent:
             data["transcript"] = event.transcript
         self.session.set_as_latest(workspace.tree_state, workspace.root)

@@ -7,6 +7,7 @@ import os
 from hdr.engine.context import EventContext
 from hdr.events import Event, Reply, Result
 from hdr.policy.active import active_policy
+from hdr.policy.sources import PROJECT_FILE
 from hdr.state.home import is_off
 from hdr.util.hints import Callable, Mapping
 
@@ -19,6 +20,7 @@ def handle(event: Event, environ: Mapping[str, str], save_early_reply: Callable[
     if is_off(context.workspace.tree_state):
         _record_that_hdr_is_off(context)
         return context.with_notes(Reply())
+    _carry_policy_from_other_tree(context)
     # Making the first baseline can take seconds, so judge a call first. The exception is a linked work tree
     # or a submodule, where `.git` is a file: making the baseline also decides which policy it inherits.
     has_git_file = os.path.isfile(f"{context.workspace.root}/.git")
@@ -33,6 +35,8 @@ def handle(event: Event, environ: Mapping[str, str], save_early_reply: Callable[
         _make_baseline_if_missing(context)
     if event.kind in ("session_start", "before"):
         _mention_policy_state(context)
+    if event.kind in ("before", "after") and active_policy(context.workspace).is_carried:
+        _report_carried_policy(context)
     context.write_journal()
     return context.with_notes(reply)
 
@@ -58,6 +62,29 @@ def _handle_kind(context: EventContext) -> Reply:
     from hdr.engine.lifecycle import HANDLERS
 
     return HANDLERS[event.kind](context)
+
+
+def _carry_policy_from_other_tree(context: EventContext) -> None:
+    """At a session's first event in a work tree. A person who resumes it there has chosen that policy."""
+    with context.catch_faults("policy"):
+        roots = context.session.data.get("roots", ())
+        if roots and context.workspace.root not in roots and context.event.kind != "session_start":
+            from hdr.policy.carried import follow_session
+
+            follow_session(context.workspace, context.session)
+
+
+def _report_carried_policy(context: EventContext) -> None:
+    workspace = context.workspace
+    if context.once_per_session(f"carried {workspace.root}"):
+        from hdr.checks.notify import notify
+        from hdr.state.notices import Notice
+
+        title = "The agent kept its earlier policy"
+        message = "Its branch has a looser policy, or none. `hdr accept --policy` puts that one in force."
+        notice = Notice("policy.carried", PROJECT_FILE, title, message)
+        with context.catch_faults("policy"), context.locks():
+            notify(workspace, context.session, context.notes, notice)
 
 
 def _make_baseline_if_missing(context: EventContext) -> None:

@@ -8,12 +8,12 @@ from hdr.checks.registry import checks_of
 from hdr.engine import other_trees
 from hdr.engine.after import end_calls, end_foreground_calls, end_unrecorded_calls
 from hdr.engine.context import EventContext
-from hdr.engine.expiry import remove_expired
 from hdr.engine.loops import forget_repeats
 from hdr.events import Reply
 from hdr.gate.compiled_policy import Policy, Rule
 from hdr.gate.matchers import describe_matchers
 from hdr.policy.active import active_policy
+from hdr.policy.carried import drop_if_sessions_ended
 from hdr.snapshots import capture
 from hdr.snapshots.prune import prune
 from hdr.state.home import digest
@@ -34,6 +34,8 @@ def session_start(context: EventContext) -> Reply:
         end_foreground_calls(context)
     if workspace.tree:
         context.refresh_checks()
+        with context.catch_faults("policy"):
+            drop_if_sessions_ended(workspace, context.session)
     with context.catch_faults("journal"), context.locks():
         if workspace.tree:
             with context.catch_faults("snapshots"):
@@ -42,6 +44,8 @@ def session_start(context: EventContext) -> Reply:
                 capture.save_local_data(workspace, context.session.key, settings)
         Questions(workspace.state).remove_expired()
     with context.catch_faults("journal"):
+        from hdr.engine.expiry import remove_expired
+
         remove_expired(workspace)
     with context.catch_faults("briefing"):
         briefing = _briefing(workspace)

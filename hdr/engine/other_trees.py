@@ -10,6 +10,7 @@ import os
 from hdr.checks.protocol import Check, EndedCall
 from hdr.engine.context import EventContext
 from hdr.repo import find_root
+from hdr.state.acceptance import CARRIED_POLICY
 from hdr.state.baseline_files import has_baseline
 from hdr.state.home import is_off
 from hdr.util.hints import Callable
@@ -56,4 +57,5 @@ def _trees_of(context: EventContext, step: Step, own_root: str) -> list[Workspac
 def _is_guarded(workspace: Workspace) -> bool:
     """False for a work tree that does not use hdr, such as a temporary clone with no policy."""
     uses_hdr = has_baseline(workspace.tree_state) or os.path.isdir(f"{workspace.root}/.hdr")
+    uses_hdr = uses_hdr or workspace.tree_state.has(CARRIED_POLICY)
     return workspace.tree is not None and uses_hdr and not is_off(workspace.tree_state)

@@ -177,6 +177,7 @@ class ActivePolicyData(TypedDict):
 
     policies: list[PolicyData]
     has_unaccepted_changes: bool
+    is_carried: bool
     is_unusable: bool
     problems: list[str]
     extended_files: list[str]  # the paths that any version of the project's policy extends

@@ -25,6 +25,8 @@ class ActivePolicy:
         self.policies = [Policy(policy) for policy in data["policies"]]
         self.accepted = self.policies[0]
         self.has_unaccepted_changes = data["has_unaccepted_changes"]
+        # If so, the first is the policy that an agent started under, on a branch with a stricter one.
+        self.is_carried = data["is_carried"]
         self.problems = data["problems"]
         self.is_unusable = data["is_unusable"]  # a file does not load, and has no accepted version
         self.extended_files = data["extended_files"]

@@ -51,6 +51,7 @@ def accept_policy(workspace: Workspace) -> None:
     acceptance.trust(compile_policy(sources, trusted=False).waiting)
     store_accepted(sources, acceptance)
     acceptance.unpin()
+    acceptance.drop_carried()
     workspace.cached_policy = None
 
 
@@ -91,6 +92,8 @@ def add_waiver(workspace: Workspace, waiver: NewWaiver, *, for_user: bool) -> st
     if (pinned := acceptance.pinned()) and not for_user:
         with suppress(ValueError):  # a version that does not load does not apply anyway
             acceptance.pin((_append_waiver(pinned[0], waiver), *pinned[1:]))
+    if (carried := acceptance.carried()) and not for_user:
+        acceptance.carry((_append_waiver(carried[0], waiver), *carried[1:]), acceptance.carrying_sessions())
     workspace.cached_policy = None
     return path
 

@@ -20,10 +20,10 @@ def resolve(
     """
     try:
         stored, trusted = accepted_sources(on_disk, acceptance), acceptance.trusted()
-        pinned = acceptance.pinned()
+        pinned, carried = acceptance.pinned(), acceptance.carried()
     except (OSError, StateError):
         # Without its state, hdr treats the files as seen for the first time, and trusts no loosening.
-        stored, trusted, pinned, store = None, [], None, False
+        stored, trusted, pinned, carried, store = None, [], None, None, False
     current, current_policy, problems = _compile_with_fallback(on_disk, stored or Sources(), trusted)
     accepted = _accept_first_seen(stored, current)
     accepted.admin = current.admin
@@ -38,10 +38,17 @@ def resolve(
         _, pinned_policy, _ = _compile_with_fallback(current.with_project(pinned), accepted, trusted)
         if loosenings(pinned_policy, current_policy):
             policies = [policies[0], pinned_policy, current_policy]
+    has_unaccepted_changes, is_carried = _differ(accepted, on_disk) or len(policies) > 1, False
+    if carried:
+        _, carried_policy, _ = _compile_with_fallback(accepted.with_project(carried), accepted, trusted)
+        if is_carried := bool(loosenings(carried_policy, policies[0])):
+            policies.insert(0, carried_policy)
     acceptance_after = None
     try:
         if store:
             store_accepted(accepted, acceptance)
+            if carried == accepted.project_files == on_disk.project_files:  # the agent has switched back
+                acceptance.drop_carried()
             acceptance_after = acceptance.raw()
     except (OSError, StateError):
         pass
@@ -49,10 +56,13 @@ def resolve(
     broken_files = {_owner_of(problem.file) for problem in problems}
     data = ActivePolicyData(
         policies=[policy.data for policy in policies],
-        has_unaccepted_changes=_differ(accepted, on_disk) or len(policies) > 1,
+        has_unaccepted_changes=has_unaccepted_changes,
+        is_carried=is_carried,
         is_unusable=any(file in broken_files and fallback is None for file, fallback in fallbacks.items()),
         problems=[str(problem) for problem in problems],
-        extended_files=sorted({*accepted.extended, *on_disk.extended, *(pinned or NO_FILES)[2]}),
+        extended_files=sorted(
+            {*accepted.extended, *on_disk.extended, *(pinned or NO_FILES)[2], *(carried or NO_FILES)[2]}
+        ),
         settings=_merge_settings(policies[0].settings, policies[-1].settings),
     )
     return data, acceptance_after

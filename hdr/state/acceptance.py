@@ -11,7 +11,7 @@ from hdr.util.jsontext import JsonObject
 ProjectFiles = tuple[bytes | None, dict[str, bytes], dict[str, bytes]]
 NO_FILES: ProjectFiles = (None, {}, {})
 
-PINNED_POLICY = "held-policy.json"
+PINNED_POLICY, CARRIED_POLICY = "held-policy.json", "carried-policy.json"
 ACCEPTED_POLICY, _TRUSTED = "policy.json", "trusted.json"
 _ENCODING = "latin-1"  # of files inside a JSON document, because it can represent any bytes
 
@@ -26,7 +26,7 @@ class Acceptance:
     def raw(self) -> list[bytes | None]:
         """Return everything that was accepted, unparsed, for the key of a cache."""
         files = ((self._tree, ACCEPTED_POLICY), (self._home, self._user_name), (self._repository, _TRUSTED))
-        return [folder.read_bytes(name) for folder, name in files]
+        return [folder.read_bytes(name) for folder, name in (*files, (self._tree, CARRIED_POLICY))]
 
     def project(self) -> ProjectFiles | None:
         """Return the project's accepted files, or None if none were ever accepted."""
@@ -53,6 +53,19 @@ class Acceptance:
     def unpin(self) -> None:
         """Forget the held files."""
         self._tree.remove(PINNED_POLICY)
+
+    def carried(self) -> ProjectFiles | None:
+        """Return the files that an agent started under, before it came to this branch or work tree."""
+        return _to_files(self._tree.read_or_empty(CARRIED_POLICY))
+
+    def carrying_sessions(self) -> list[str]:
+        return list(self._tree.read_or_empty(CARRIED_POLICY).get("sessions", ()))
+
+    def carry(self, files: ProjectFiles, sessions: Iterable[str]) -> None:
+        _write_if_changed(self._tree, CARRIED_POLICY, {**_to_document(files), "sessions": sorted(sessions)})
+
+    def drop_carried(self) -> None:
+        self._tree.remove(CARRIED_POLICY)
 
     def trusted(self) -> list[str]:
         """Return the fingerprints of the rewrites and loosenings that a person accepted."""

@@ -21,6 +21,7 @@ class SessionData(TypedDict, total=False):
     harness: str
     id: str  # the harness's id of the session
     root: str
+    roots: list[str]  # each one in which it has had an event, in order
     transcript: str  # the path of the harness's own transcript
     steps: int  # the number of the last step
     seen: float  # the time of the last event

@@ -90,6 +90,11 @@ def commits_logged(git_dir: str, start: int) -> list[tuple[str, str]]:
     return [(old, new) for old, new, *_ in ids]
 
 
+def head_moved_at(tree: WorkTree) -> float:
+    files = [f"{tree.git_dir}/{name}" for name in ("HEAD", *_HEAD_LOGS)]
+    return max([os.path.getctime(file) for file in files if os.path.exists(file)], default=0.0)
+
+
 def stash_signature(tree: WorkTree) -> str:
     return signature_at(f"{tree.common_dir}/logs/refs/stash")
 
@@ -205,6 +210,8 @@ class Movement(GitSources):
         self.new_commits: list[tuple[str, str]] = []  # the base and the id of each new commit or stash
         self.new_commits_elsewhere: list[tuple[str, str]] = []  # the same for the other work trees
         self.was_reset = False  # a reset took HEAD to another commit
+        self.switches: list[tuple[str, str]] = []  # the commits before and after each switch of branch
+        self.new_trees: list[str] = []  # the Git directories of the work trees that were added
         self._tree, self._earlier = tree, earlier
         self._git_runs = [run for run in runs if git_subcommand(run)]
         if (git_signature := _git_signature(tree)) != earlier.get("stamp"):
@@ -259,6 +266,8 @@ class Movement(GitSources):
             else:
                 self.checked_out = entry.commit
                 self.was_reset |= entry.action == "reset" and entry.commit != current
+                if entry.subcommand in ("checkout", "") and entry.commit != current:
+                    self.switches.append((current, entry.commit))
             current = entry.commit
         if head and head != current:
             # The reflog is off, so only the commands tell a pull from a commit.
@@ -267,6 +276,8 @@ class Movement(GitSources):
                 self.new_commits.append((current, head))
             else:
                 self.checked_out = head
+                if not subcommands.isdisjoint(("switch", "checkout")):
+                    self.switches.append((current, head))
 
     def _read_runs(self) -> None:
         """These commands change files and leave no trace in the reflogs."""
@@ -288,6 +299,9 @@ class Movement(GitSources):
         self.position["others"] = sizes = {log: os.path.getsize(log) for log in logs if os.path.isfile(log)}
         if not self._earlier:
             return
+        self.new_trees = [
+            log.removesuffix("/logs/HEAD") for log in sizes if log not in self._earlier["others"]
+        ]
         for log, size in sizes.items():
             if size > (old_size := self._earlier["others"].get(log, 0)):
                 for line in (read_bytes(log) or b"")[old_size:size].decode(errors="replace").splitlines():

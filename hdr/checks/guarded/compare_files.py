@@ -94,6 +94,11 @@ class BaselineComparison:
             self.attribution.run(changes)
         if movement:
             baseline.git_position = movement.position
+            is_other_policy = guarded.policy.has_unaccepted_changes or guarded.policy.is_carried
+            if baseline.writable and (movement.new_trees or (movement.checked_out and is_other_policy)):
+                from hdr.checks.guarded.branch_policy import follow_movement
+
+                follow_movement(baseline, movement)
         self._search = search
         if baseline.is_new and baseline.writable and os.path.isfile(f"{baseline.workspace.root}/.git"):
             from hdr.checks.guarded.forbidden_commits import inherit_findings
