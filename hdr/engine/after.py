@@ -84,7 +84,14 @@ def _filter_output(
         settings = active_policy(context.workspace).settings["output"]
         if result.replacing_is_lossy:
             settings = {**settings, "shorten": False}
-        filtered = filter_result(context.workspace, settings, ending.step, call, result)
+        filtered = filter_result(
+            context.workspace,
+            settings,
+            ending.step,
+            call,
+            result,
+            lambda masked: context.save_early_reply(Reply(output=masked)),
+        )
         if filtered.fault:
             context.notes.records.append({"type": "fault", "part": "output", "message": filtered.fault})
         return filtered

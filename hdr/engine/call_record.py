@@ -11,10 +11,11 @@ from hdr.gate.record import flags_among, to_record
 from hdr.gate.verdict import Hit
 from hdr.policy.active import active_policy
 from hdr.repo import GitError
-from hdr.secrets.masking import redact
+from hdr.secrets.masking import is_distinctive, passwords_in, redact
+from hdr.secrets.scanning import MARKER_START
 from hdr.state.session import Session
 from hdr.util.hints import TYPE_CHECKING, Sequence
-from hdr.util.text import matches_word, truncate
+from hdr.util.text import matches_word, shell_word, truncate
 from hdr.workspace import Workspace
 from hdr.worktree.calls import Step
 from hdr.worktree.file_stat import file_time_ns
@@ -39,6 +40,7 @@ class CallDescriber:
         self._workspace = workspace
         # A policy can limit the journal to each command's family: `git commit`, without its arguments.
         self.omits_arguments = active_policy(workspace).settings["journal"]["commands"] == "family"
+        self._passwords: set[str] = set()  # of the call that is being described
 
     def step(self, session: Session, call: Call, plan: Plan, rewritten: str | None = None) -> Step:
         """A step that has no number yet."""
@@ -99,6 +101,7 @@ class CallDescriber:
     def summary(self, call: Call, plan: Plan, rewritten: str | None = None) -> str:
         """The call in one line: its command, or its tool with the paths and URLs."""
         if call.tool == "shell":
+            self._note_passwords(call, plan)
             if self.omits_arguments:
                 return self._family(call, plan)
             return self.redacted(_without_content(rewritten or call.command, plan), _MAX_COMMAND)
@@ -112,7 +115,19 @@ class CallDescriber:
 
     def redacted(self, text: str, max_length: int) -> str:
         # Redacting comes first: a secret that is cut in half is no longer recognised.
-        return truncate(redact(text[:_MAX_TEXT_LENGTH], self._workspace), max_length)
+        return truncate(self._redact(text[:_MAX_TEXT_LENGTH]), max_length)
+
+    def _note_passwords(self, call: Call, plan: Plan) -> None:
+        """One run can show that another's word is a secret: `P=x; echo $P | tool --password-stdin`."""
+        if len(plan.runs) > 1 or "$" in call.command:
+            lines = [" ".join(map(shell_word, run.words[:_MAX_WORDS])) for run in plan.runs[:_MAX_RUNS]]
+            self._passwords = passwords_in(" | ".join(lines)[:_MAX_TEXT_LENGTH])
+
+    def _redact(self, text: str) -> str:
+        text = redact(text, self._workspace)
+        for password in sorted(filter(is_distinctive, self._passwords), key=len, reverse=True):
+            text = text.replace(password, f"{MARKER_START}secret]")
+        return text
 
     def _family(self, call: Call, plan: Plan) -> str:
         """The call's first program, with its subcommand. A `cd` says nothing of what a call does."""
@@ -130,8 +145,9 @@ class CallDescriber:
             "..." if len(word) > _MAX_WORD or (run.is_wrapper and " " in word) else word for word in given
         ]
         # They are redacted together, since a secret is known by its neighbours, as in `--password VALUE`.
-        line = redact(" ".join(words), self._workspace)
-        return [word if word in line else "[redacted]" for word in words]
+        line = self._redact(" ".join(words))
+        printed = self._passwords if "prints-arguments" in run.traits else ()
+        return [word if word in line and word not in printed else "[redacted]" for word in words]
 
     def _words_for_replay(self, run: Run) -> list[str]:
         """A word that is not stored becomes `_`, unless a rule names it: replay must match the same rules."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hdr.secrets.masking import mask
-from hdr.util.hints import TYPE_CHECKING, Sequence
+from hdr.util.hints import TYPE_CHECKING, Callable, Sequence
 from hdr.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -29,12 +29,17 @@ class FilteredOutput:
 
 
 def filter_result(
-    workspace: Workspace, settings: OutputSettings, step: Step, call: Call, result: Result
+    workspace: Workspace,
+    settings: OutputSettings,
+    step: Step,
+    call: Call,
+    result: Result,
+    on_masked: Callable[[str], None],
 ) -> FilteredOutput:
     if not result.replaceable:
         return FilteredOutput(result.output, result.output)
     is_content = call.tool != "shell" or is_requested_content(step)
-    return filter_text(workspace, settings, result.output, is_content=is_content)
+    return filter_text(workspace, settings, result.output, is_content=is_content, on_masked=on_masked)
 
 
 def is_requested_content(call: Plan | Step) -> bool:
@@ -56,10 +61,21 @@ def _is_dry_run(words: Sequence[str]) -> bool:
 
 
 def filter_text(
-    workspace: Workspace, settings: OutputSettings, text: str, *, is_content: bool, may_use_temp: bool = False
+    workspace: Workspace,
+    settings: OutputSettings,
+    text: str,
+    *,
+    is_content: bool,
+    may_use_temp: bool = False,
+    on_masked: Callable[[str], None] | None = None,
 ) -> FilteredOutput:
-    """With `is_content`, only masks. `may_use_temp` lets the original be saved in a temporary folder."""
+    """With `is_content`, only masks. `may_use_temp` lets the original be saved in a temporary folder.
+
+    If there are secrets, `on_masked` gets the masked text before shortening starts, which can be slow.
+    """
     shown, masked = mask(text, workspace) if settings["mask"] else (text, 0)
+    if masked and on_masked:
+        on_masked(shown)
     # Redrawn text has lines too, which end in a carriage return, an escape code or a backspace.
     line_count = sum(map(text.count, "\n\r\x1b\b"))
     is_long = line_count >= _MIN_LINES and MIN_CHARACTERS <= len(text) <= MAX_CHARACTERS

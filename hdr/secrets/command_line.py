@@ -2,21 +2,36 @@
 
 from __future__ import annotations
 
-from hdr.secrets.scanning import URL_SAFE, Span, find_all, is_placeholder, is_secret_name, skip_over
+from hdr.secrets.scanning import (
+    MIN_VALUE_LENGTH,
+    ROWS,
+    URL_SAFE,
+    WORDS,
+    Span,
+    count_character_classes,
+    find_all,
+    is_placeholder,
+    is_random,
+    is_secret_name,
+    skip_over,
+)
 from hdr.util.hints import Iterator
 
+_Word = tuple[int, str]  # its start, and its text with any quotes
 _NAME_CHARACTERS = URL_SAFE + "."
 _MAX_VALUE_LENGTH = 2048
 _HEADERS = ("authorization", "proxy-authorization", "cookie")
 _AUTH_SCHEMES = ("bearer", "basic", "token", "digest")
-# Options that carry a password only in a command that holds one of these words.
-_PASSWORD_OPTIONS = {"-p": ("sshpass", " login"), "-a": ("redis-cli",), "-u": ("curl",), "--user": ("curl",)}
+_COMMAND_ENDS = "\n;&|()"
+_WORD_ENDS = _COMMAND_ENDS + " \t"
+_MAX_WORDS = 60  # that are looked at to know a command
+_MAX_DEPTH = 2  # of commands within quotes
 _NON_SECRET_VALUES = ("true", "false", "none", "null", "yes", "no", "0", "1")
 
 
 def find_in_command(text: str) -> Iterator[Span]:
     yield from _in_assignments(text)
-    yield from _in_options(text)
+    yield from _in_commands(text)
 
 
 def _in_assignments(text: str) -> Iterator[Span]:
@@ -28,29 +43,115 @@ def _in_assignments(text: str) -> Iterator[Span]:
             if sign == ":" and name.lower() in _HEADERS:
                 yield from _header_value(text, at + 1)
             elif is_secret_name(name) and text[at + 1 : at + 2] != sign:
-                is_field = text[at - 1] in "\"'" or (sign == ":" and name[0].isalpha() and "-" in name)
+                is_field = text[at - 1] in "\"'"
                 if sign == "=" or is_field:
                     yield from _word_value(text, skip_over(text, at + 1, " " if is_field else ""))
+                elif name[0].isalpha() and "-" in name:
+                    yield from _field_value(text, name, at)
 
 
-def _in_options(text: str) -> Iterator[Span]:
-    for at in find_all(text, " -"):
-        end = skip_over(text, at + 1, URL_SAFE)
-        option, value_start = text[at + 1 : end], skip_over(text, end, " ")
-        command = text[max(0, at - 200) : at + 1].rpartition("\n")[2].rpartition("&")[2].rpartition("|")[2]
-        if option.startswith("-p") and ("mysql" in command or "mariadb" in command):
-            yield from _word_value(text, at + 3)
-        elif value_start == end or text.startswith("-", value_start):
-            continue
-        elif option.startswith("--") and not option.startswith("--no-") and is_secret_name(option):
-            yield from _word_value(text, value_start)
-        elif any(word in command for word in _PASSWORD_OPTIONS.get(option, ())):
-            for start, stop, kind in _word_value(text, value_start):
-                colon = text.find(":", start, stop)
-                if option not in ("-u", "--user"):
-                    yield start, stop, kind
-                elif colon >= 0 and not is_placeholder(text[colon + 1 : stop]):  # `user:password`
-                    yield colon + 1, stop, kind
+def _field_value(text: str, name: str, colon: int) -> Iterator[Span]:
+    """`X-Api-Key: value` is a header only as one word. A sentence such as `tests-pass: not run` is none."""
+    start = skip_over(text, colon + 1, " ")
+    is_quoted = text[max(0, colon - len(name) - 1) : colon - len(name)] in ("'", '"')
+    if (is_quoted or start == colon + 1) and not name.endswith("pass"):
+        yield from _word_value(text, start)
+
+
+def _commands(text: str) -> Iterator[tuple[list[_Word], bool]]:
+    """The words of each simple command, and whether a pipe leads to it. The text need not be valid bash."""
+    words: list[_Word] = []
+    at, is_piped = 0, False
+    while (at := skip_over(text, at, " \t")) < len(text):
+        if text.startswith("\\\n", at):
+            at += 2
+        elif text[at] in _COMMAND_ENDS:
+            if words:
+                yield words, is_piped
+                words, is_piped = [], text[at] == "|" and text[at + 1 : at + 2] != "|"
+            at += 1
+        else:
+            start = at
+            while at < len(text) and text[at] not in _WORD_ENDS:
+                closing = text.find(text[at], at + 1, at + _MAX_VALUE_LENGTH) if text[at] in "'\"" else -1
+                at = max(at, closing) + 1
+            words.append((start, text[start:at]))
+    if words:
+        yield words, is_piped
+
+
+def _in_commands(text: str, depth: int = 0) -> Iterator[Span]:
+    printed: list[_Word] = []  # what `echo` has put into the pipe
+    for words, is_piped in _commands(text):
+        line = " ".join([word for _, word in words[:_MAX_WORDS] if " " not in word])
+        stores = any(part in line for part in ROWS["storing_commands"])
+        secrets = list(_secret_words(words, line, stores=stores))
+        printed = printed if is_piped else []
+        if stores or any(part in line for part in ROWS["commands_reading_secrets"]):
+            secrets += printed + [_after(word, 3) for word in words if word[1].startswith("<<<")]
+            secrets += [word for (_, before), word in _pairs(words) if before == "<<<"]
+            printed = []
+        if words[0][1] in ("echo", "printf"):
+            printed = [word for word in words[1:] if not word[1].strip("'\"").startswith(("-", "%s"))]
+        for start, word in secrets:
+            is_quoted = len(word) > 1 and word[0] in "'\"" and word[-1] == word[0]
+            yield from _span(start + is_quoted, word[1:-1] if is_quoted else word)
+        # A quoted word may be a command too, as after `bash -c`.
+        for start, word in words if depth < _MAX_DEPTH else ():
+            if " " in word and word[0] in "'\"":
+                for inner_start, inner_end, kind in _in_commands(word[1:].removesuffix(word[0]), depth + 1):
+                    yield start + 1 + inner_start, start + 1 + inner_end, kind
+
+
+def _secret_words(words: list[_Word], line: str, *, stores: bool) -> Iterator[_Word]:
+    """`line` is the command without its quoted sentences. It `stores` a secret, as `gh secret set` does."""
+    options = list(WORDS["stored_value_options"]) if stores else []
+    for row in ROWS["password_options"]:
+        commands, _, names = row.partition(":")
+        options += names.split() if any(part in line for part in commands.split()) else []
+    if any(program in line for program in WORDS["joined_password_programs"]):
+        yield from [_after(word, 2) for word in words if word[1].startswith("-p")]
+    if any(part in line for part in ROWS["commands_ending_in_secrets"]) and len(words) > 2:
+        yield from [word for word in words[-1:] if not word[1].startswith("-")]
+    sets_value = stores or "config set " in line or "configure set " in line
+    for (_, before), word in _pairs(words):
+        text = word[1]
+        name, equals, value = text.partition("=")
+        if text.startswith("-"):
+            if equals and (name in options or _is_generated(value)):
+                yield _after(word, len(name) + 1)
+            elif text[:2] in options and text[2:]:
+                yield _after(word, 2)
+        elif before in ("-u", "--user") and "curl" in line:
+            if ":" in text:  # `user:password`
+                yield _after((word[0], text.rstrip("'\"")), text.index(":") + 1)
+        elif before in options or _is_secret_option(before):
+            yield word
+        elif stores and equals:
+            yield _after((word[0], text.rstrip(text[0]) if text[0] in "'\"" else text), len(name) + 1)
+        elif (stores or before.startswith("-")) and _is_generated(text):
+            yield word
+        elif sets_value and before not in ("secret", "secrets") and is_secret_name(before.rpartition(":")[2]):
+            yield from [word] if text[0] not in "<>" and text != "set" else []
+
+
+def _is_secret_option(word: str) -> bool:
+    return word.startswith("--") and not word.startswith("--no-") and "=" not in word and is_secret_name(word)
+
+
+def _is_generated(word: str) -> bool:
+    """Hashes and UUIDs have one letter case, and stay."""
+    word = word.strip("'\"")[:200]
+    is_mixed = len(word) >= MIN_VALUE_LENGTH and count_character_classes(word) == 3
+    return is_mixed and not word.strip(URL_SAFE) and is_random(word)
+
+
+def _pairs(words: list[_Word]) -> Iterator[tuple[_Word, _Word]]:
+    return ((words[at - 1], words[at]) for at in range(1, len(words)))
+
+
+def _after(word: _Word, length: int) -> _Word:
+    return word[0] + length, word[1][length:]
 
 
 def _header_value(text: str, start: int) -> Iterator[Span]:
@@ -75,8 +176,11 @@ def _value_until(text: str, start: int, terminators: str) -> Iterator[Span]:
     value = text[start : start + _MAX_VALUE_LENGTH]
     for terminator in terminators:
         value = value.partition(terminator)[0]
-    value = value.rstrip("\\")
+    yield from _span(start, value.rstrip("\\"))
+
+
+def _span(start: int, value: str) -> Iterator[Span]:
     # Paths stay, since a replay judges the command by them.
     is_path = value.startswith(("/", "./", "~/"))
-    if not (is_path or is_placeholder(value[:64]) or value[:8].lower() in _NON_SECRET_VALUES):
+    if not (is_path or value == "$" or is_placeholder(value[:64]) or value[:8].lower() in _NON_SECRET_VALUES):
         yield start, start + len(value), "secret"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from hdr.secrets.made_up import is_made_up
 from hdr.secrets.scanning import (
     ALNUM,
     URL_SAFE,
@@ -48,12 +49,37 @@ def find_named_secrets(text: str, candidates: Iterable[tuple[int, int, int]]) ->
         before = text[max(0, name_end - 80) : name_end]
         name = before[len(before.rstrip(URL_SAFE)) :]
         preceding, value = before.removesuffix(name), text[start:end].rstrip(".")
-        is_call = text[end : end + 1] == "("
-        if is_call or value[:1] not in ALNUM + "+/_-" or is_placeholder(value[:32]):
+        if text[end : end + 1] == "(":  # a call
             continue
-        if _introduces_secret(preceding, name, text[name_end:start], len(value)) and is_random(value[:200]):
+        if _introduces_secret(preceding, name, text[name_end:start], len(value)) and is_secret_value(value):
             kind = "token" if preceding.endswith(("?", "&")) else "credential"
             yield start, skip_over(text, start + len(value), "="), kind
+
+
+def is_secret_value(value: str) -> bool:
+    """Whether the value of a secret's name looks generated, and is neither code nor an example."""
+    value = value[:200]
+    if value[:1] not in ALNUM + "+/_-" or is_placeholder(value[:32]) or not is_random(value):
+        return False
+    return not (_is_code(value) or is_made_up(value))
+
+
+def _is_code(value: str) -> bool:
+    """Whether it is like `options.s3Env.S3_KEY` or `S3_V2_KEY`: digits make such names look random."""
+    names = value.partition("(")[0].split(".")
+    if not all(map(str.isidentifier, names)) or not (len(names) > 1 or ("_" in value and value.isupper())):
+        return False
+    return not any(len(part) >= 12 and is_random(part) for name in names for part in name.split("_"))
+
+
+def names_credential(name: str, value_length: int) -> bool:
+    """Stricter than `is_secret_name`, since output holds many keys and tokens that are no secrets."""
+    if any(word in name.upper() for word in WORDS["non_secret_name_parts"]):
+        return False
+    bare_name = name.lower().replace("_", "").replace("-", "")
+    if bare_name in ("token", "auth"):
+        return value_length >= _MIN_TOKEN_LENGTH
+    return (name.isupper() and name.endswith("_TOKEN")) or bare_name.endswith(WORDS["credential_endings"])
 
 
 def _introduces_secret(preceding: str, name: str, separator: str, length: int) -> bool:
@@ -63,16 +89,14 @@ def _introduces_secret(preceding: str, name: str, separator: str, length: int) -
     is_resource = preceding.endswith(("::", "checksum/")) or (preceding.endswith(":") and separator == ":")
     if is_resource or any(word in name.upper() for word in WORDS["non_secret_name_parts"]):
         return False
-    is_credential = bare_name.endswith(WORDS["credential_endings"])
     if separator == " ":
         return bare_name.endswith(WORDS["endings_before_space"])
     if separator == ">":  # an XML element
-        return is_credential
+        return bare_name.endswith(WORDS["credential_endings"])
     if "=" not in separator and ":" not in separator:
         return bare_name.endswith("authorization") and "," in separator  # `("Authorization", "...")`
     if bare_name in ("token", "sig") and preceding.endswith(("?", "&")):
         return True
     if bare_name == "sessionid":
         return preceding.lower().endswith(("cookie: ", "; "))
-    is_variable = name.isupper() and name.endswith("_TOKEN")
-    return is_variable or is_credential or (bare_name in ("token", "auth") and length >= _MIN_TOKEN_LENGTH)
+    return names_credential(name, length)

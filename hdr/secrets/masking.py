@@ -8,6 +8,8 @@ import time
 from hdr.path_kinds import FOLDERS_WITHOUT_DOTENV, is_dotenv_template, sets_variables
 from hdr.secrets.scanning import (
     MARKER_START,
+    MIN_VALUE_LENGTH,
+    WORDS,
     Span,
     count_character_classes,
     find_all,
@@ -25,9 +27,6 @@ from hdr.workspace import Workspace
 if TYPE_CHECKING:
     from hdr.state.records import Record
 
-# A command line can hold a password only if it has one of these words. Others skip that search.
-_SECRET_WORDS = ("pass", "pw", "secret", "token", "key", "auth", "cred", "cookie", "_pat", "salt")
-_PROGRAMS_WITH_PASSWORDS = ("curl", "mysql", "mariadb", "redis-cli", " login")
 _MAX_ENV_FILE_BYTES = 1 << 18
 _PLACEHOLDER_PREFIX_LENGTH = 12
 # Folders below the root are searched for `.env` files this often, this deep, and up to this many entries.
@@ -54,21 +53,37 @@ def mask(text: str, workspace: Workspace | None = None) -> tuple[str, int]:
 
 def redact(text: str, workspace: Workspace | None = None) -> str:
     """Masks a command or a message for the journal. Unlike `mask`, it hides any value of a secret's name."""
-    spans = _find_secrets(text, workspace)
-    if "=" in text or ":" in text or " -" in text:
-        lowered = text.lower()
-        if any(word in lowered for word in _SECRET_WORDS + _PROGRAMS_WITH_PASSWORDS):
-            from hdr.secrets.command_line import find_in_command
+    return _replace(text, _find_secrets(text, workspace) + _find_in_command(text))[0]
 
-            spans += find_in_command(text)
-    return _replace(text, spans)[0]
+
+def passwords_in(command: str) -> set[str]:
+    """The values that are known as secrets only by their place on a command line."""
+    return {command[start:end] for start, end, _ in _find_in_command(command)}
+
+
+def _find_in_command(text: str) -> list[Span]:
+    lowered = text.lower()
+    has_sign = any(sign in text for sign in " =:") and any(w in lowered for w in WORDS["command_line_signs"])
+    if not (has_sign or (" -" in text and any(map(_may_be_generated, text.replace("=", " ").split(" "))))):
+        return []
+    from hdr.secrets.command_line import find_in_command
+
+    return list(find_in_command(text))
+
+
+def _may_be_generated(word: str) -> bool:
+    word = word.strip("\"'")
+    return len(word) >= MIN_VALUE_LENGTH and word.isalnum() and count_character_classes(word) == 3
 
 
 def _find_secrets(text: str, workspace: Workspace | None) -> list[Span]:
     """Each finder is imported only for text that could hold its kind of secret."""
     if len(text) < 8:
         return []
-    spans = list(find_tokens(text))
+    if spans := list(find_tokens(text)):
+        from hdr.secrets.made_up import is_made_up
+
+        spans = [(start, end, kind) for start, end, kind in spans if not is_made_up(text[start:end])]
     if "PRIVATE KEY" in text:
         from hdr.secrets.private_keys import find_private_keys
 
@@ -77,7 +92,12 @@ def _find_secrets(text: str, workspace: Workspace | None) -> list[Span]:
         from hdr.secrets.credentials import find_in_urls
 
         spans += find_in_urls(text)
-    if named := find_named_values(text):
+    named, in_table = find_named_values(text)
+    if in_table:
+        from hdr.secrets.tables import find_in_tables
+
+        spans += find_in_tables(text)
+    if named:
         from hdr.secrets.credentials import find_named_secrets
 
         spans += find_named_secrets(text, named)
@@ -152,7 +172,7 @@ def _collect_env_values(workspace: Workspace) -> list[str]:
                 values.update(value.replace("\\n", "\n").split("\n"))
             elif "://" in value and "@" in value:
                 values.add(value.partition("://")[2].rpartition("@")[0].partition(":")[2])
-    return [value for value in values - template_values if _is_distinctive(value)]
+    return [value for value in values - template_values if is_distinctive(value)]
 
 
 def _is_secret_variable(name: str) -> bool:
@@ -160,7 +180,7 @@ def _is_secret_variable(name: str) -> bool:
     return ("KEY" in name or "TOKEN" in name or "SECRET" in name or "PASS" in name) and is_secret_name(name)
 
 
-def _is_distinctive(value: str) -> bool:
+def is_distinctive(value: str) -> bool:
     """Whether a value is so unusual that any text which holds it holds the secret."""
     if len(value) < 8 or _is_unfilled_placeholder(value) or value.startswith(("./", "../", "~/", "-----")):
         return False

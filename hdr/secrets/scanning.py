@@ -15,9 +15,11 @@ ALNUM = CAPITALS.lower() + CAPITALS + DIGITS
 URL_SAFE = ALNUM + "_-"
 BASE64 = ALNUM + "+/="
 MARKER_START = "[hdr-masked:"
+COLUMN_BARS = "|│┃║"
+MIN_VALUE_LENGTH = 16  # of a value that only its name gives away
 
-_VOCABULARY = read_lists(__file__, "vocabulary.txt")
-WORDS = {name: tuple(" ".join(rows).split()) for name, rows in _VOCABULARY.items() if "formats" not in name}
+ROWS = read_lists(__file__, "vocabulary.txt")
+WORDS = {name: tuple(" ".join(rows).split()) for name, rows in ROWS.items() if "formats" not in name}
 _ALPHABETS = {
     "hex": DIGITS + "abcdef",
     "capitals": CAPITALS + DIGITS,
@@ -31,7 +33,6 @@ _ALPHABETS = {
     "any-base64": BASE64 + "_-",
 }
 _AUTH_SCHEMES = ("bearer ", "basic ", "token ")
-_MIN_VALUE_LENGTH = 16
 _MIN_TOKEN_LENGTH = 20
 _LONG_TEXT = 20_000
 _NO_LETTERS = bytes(range(65)) + b"[\\]^_`{|}~"
@@ -45,8 +46,8 @@ class _TokenFormat:
         self.must_look_random = must_look_random
 
 
-_FORMATS = [_TokenFormat(row, must_look_random=False) for row in _VOCABULARY["token_formats"]]
-_FORMATS += [_TokenFormat(row, must_look_random=True) for row in _VOCABULARY["ambiguous_token_formats"]]
+_FORMATS = [_TokenFormat(row, must_look_random=False) for row in ROWS["token_formats"]]
+_FORMATS += [_TokenFormat(row, must_look_random=True) for row in ROWS["ambiguous_token_formats"]]
 
 
 def find_all(text: str, needle: str) -> Iterator[int]:
@@ -66,22 +67,37 @@ def skip_over(text: str, at: int, alphabet: str) -> int:
     return at
 
 
-def find_named_values(text: str) -> list[tuple[int, int, int]]:
-    """Finds long values after a word such as `token`, as (end of the name, start and end of the value)."""
+def find_named_values(text: str) -> tuple[list[tuple[int, int, int]], bool]:
+    """Finds long values after a word such as `token`, as (end of the name, start and end of the value).
+
+    Also returns whether such a word ends a table's cell.
+    """
     lowered = text.encode("ascii", "replace").lower().decode()  # `str.lower` can change the length
-    found = []
+    found, in_table = [], False
     for ending in WORDS["candidate_endings"]:
         for at in find_all(lowered, ending):
             name_end = at + len(ending)
+            in_table = in_table or _ends_cell(text, name_end)
             start = skip_over(text, name_end, "\"'\\:= \t>,")
             if start == name_end:
                 continue
             if lowered.startswith(_AUTH_SCHEMES, start):
                 start = text.index(" ", start) + 1
             end = skip_over(text, start, URL_SAFE + "+/.~%")
-            if end - start >= _MIN_VALUE_LENGTH:
+            if end - start >= MIN_VALUE_LENGTH:
                 found.append((name_end, start, end))
-    return found
+    return found, in_table
+
+
+def _ends_cell(text: str, end: int) -> bool:
+    after = text[end : end + 3].lstrip("`")
+    if after.startswith(("  ", "\t")) or after.strip(" ").startswith(tuple(COLUMN_BARS)):
+        return True
+    if not after.lstrip(" ").startswith(("\r", "\n")):
+        return False
+    # The last cell of a heading.
+    line = text[max(0, end - 80) : end].rpartition("\n")[2].strip()
+    return line.rstrip(URL_SAFE).endswith(("  ", "\t", "|", "| ", "│ "))
 
 
 def is_random(value: str) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from hdr.output.filtering import filter_text
 from hdr.secrets.masking import count_markers, mask, redact
 from tests.output.samples import TOKEN, noise_of
 
@@ -273,3 +274,138 @@ def test_repeated_fragments_do_not_stall_the_finders(piece):
 
 def test_only_whole_markers_count():
     assert count_markers("[hdr-masked:jwt] [hdr-masked:KIND] [hdr-masked:] [hdr-masked:env-value]") == 2
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "╔═══╗\n║ PGPASSWORD   │ {} ║\n║ PORT         │ 8080 ║\n",
+        "PORT          8080\nSESSION_SECRET    {}\n",
+        "DEPLOY_TOKEN\t{}\r\n",
+        "| Name | Value |\n|---|---|\n| `API_KEY` | `{}` |\n",
+        "Key         Value\n---         -----\npassword    {}\n",
+        "Name         Slot    Value\n-----  ----  ----\nJWT_SECRET   False   {}\n",
+        " id | email | api_key\n----+-------+----\n  1 | a@b.c | {}\n(1 row)\n",
+        "+--+--+\n| Access Token | user |\n+--+--+\n| {} | ann  |\n",
+        "-[ RECORD 1 ]-\nclient_secret | {}\n",
+    ],
+)
+def test_a_secret_in_a_table_is_masked(table):
+    assert mask(table.format(VALUE)) == (table.format("[hdr-masked:credential]"), 1)
+
+
+def test_the_rest_of_a_wrapped_cell_is_masked():
+    table = f"║ API_KEY │ {VALUE} ║\n║         │ {VALUE[:7]} ║\n║ MODE    │ dev ║\n"
+    masked, number = mask(table)
+    assert (VALUE[:7] in masked, "dev" in masked, number) == (False, True, 2)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"NAME         DIGEST            CREATED AT\nPGPASSWORD   {noise_of(16, HEX)}  2d ago\n",
+        f"   NAME       | DIGEST\n  ----|----\n   JWT_SECRET | {noise_of(64, HEX)}\n",
+        f"commit   subject\n{noise_of(40, HEX)}   Rotate the token\n",
+        "| API_KEY | the-key-of-the-service |\n| SECRET | ${{ secrets.S3_V2_KEY }} |\n",
+        "\tPassword   s3v2.Base64Credentials\n",
+        "const apiKey = opts.s3bEnv.S3B_API_KEY;",
+        "apiKey: E2B_S3_V2_API_KEY",
+        'const token = "sk' + '-ant-oat01-fake-oauth-token";',
+        "sk" + "-ant-api03-some-other-account-key",
+        "ghp" + "_abcdefghijklmnopqrstuvwxyz0123456789",
+        "ghp" + "_testToken1234567890AbCd0987654321",
+        "xoxb" + "-1234567890-1234567890-abcdefghijkl",
+        "AKIA" + "IOSFODNN7EXAMPLE",
+        "aws_secret_access_key = wJalrXUtnFEMI/K7MDENG/bPxRfiCY" + "EXAMPLEKEY",
+        "sk" + "_test_4eC39HqLyjWDarjt" + "T1zdp7dc",
+        "tests-pass: not run",
+        "api-key: not set",
+    ],
+)
+def test_tables_code_and_made_up_values_stay(text):
+    assert (mask(text), redact(text)) == ((text, 0), text)
+
+
+def test_generated_tokens_are_not_taken_for_made_up_ones():
+    tokens = [f"ghp{'_'}{noise_of(36, seed=seed)}" for seed in range(1000)]
+    tokens += ["AKIA" + noise_of(16, CAPITALS, seed=seed) for seed in range(1000)]
+    tokens += [f"API_KEY=test_{noise_of(32, HEX, seed=seed)}" for seed in range(1000)]
+    assert mask("\n".join(tokens))[1] >= len(tokens) - 1
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "gh secret set TOKEN --body {}",
+        "gh secret set NAME -b'{}' --repo a/b",
+        "gh secret set NAME --body={}",
+        "echo {} | docker login -u me --password-stdin example.com",
+        "printf '%s' \"{}\" | tr -d x |\n  helm registry login --password-stdin example.com",
+        "docker login --password-stdin <<< '{}'",
+        "bash -c 'echo -n {} | gh auth login --with-token'",
+        "echo {} | sudo -S true",
+        "echo {} | npx wrangler secret put NAME",
+        "aws ssm put-parameter --name db \\\n  --value {}",
+        "aws configure set aws_secret_access_key {}",
+        "npm config set //example.com/:_authToken {}",
+        "kubectl create secret generic db --from-literal={}",
+        "fly secrets set DB={} -a shop",
+        "security add-generic-password -s shop -w {}",
+        "vault login {}",
+        "zip -P {} a.zip a",
+    ],
+)
+def test_the_journal_hides_what_a_command_gives_away(command):
+    assert redact(command.format("abc12")) == command.format("[hdr-masked:secret]")
+
+
+def test_the_journal_hides_a_generated_value_of_any_option():
+    assert (
+        redact(f"deploy -k {VALUE} --at {'ab12' * 10}") == f"deploy -k [hdr-masked:secret] --at {'ab12' * 10}"
+    )
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "echo {} | docker login --password-stdin example.com",
+        "P={}; echo $P | docker login --password-stdin example.com; rm -r ~",
+        "V={}; gh secret set NAME --body $V && git push --force",
+    ],
+)
+def test_no_state_holds_a_password(project, command):
+    password = "horse-Battery-7"
+    project.agent().judge(command.format(password))
+    stored = [path.read_bytes() for path in project.state.rglob("*") if path.is_file()]
+    assert project.journal("call")
+    assert not any(password.encode() in content for content in stored)
+
+
+@pytest.mark.parametrize(
+    ("tool", "response"),
+    [
+        ("TaskOutput", '{"retrieval_status": "success", "task": {"output": "a\\nVALUE\\n", "exitCode": 0}}'),
+        ("Agent", '{"content": [{"type": "text", "text": "VALUE"}], "prompt": "one\\ntwo"}'),
+        ("Read", '{"type": "notebook", "file": {"cells": [{"source": "x = 1"}, {"source": "VALUE"}]}}'),
+        (
+            "mcp__db__query",
+            '{"content": [{"type": "text", "text": "a"}], "structuredContent": {"a": "VALUE"}}',
+        ),
+    ],
+)
+def test_a_result_of_any_shape_is_masked_and_keeps_its_shape(project, tool, response):
+    agent = project.agent()
+    agent.before(tool, file_path="a.ipynb")
+    answer = agent.send(
+        "PostToolUse", **agent.last, tool_response=json.loads(response.replace("VALUE", TOKEN))
+    )
+    assert answer.output == json.loads(response.replace("VALUE", "[hdr-masked:github-token]"))
+
+
+def test_masking_is_settled_before_shortening_starts(project, monkeypatch):
+    order = []
+    monkeypatch.setattr("hdr.output.shortening.shorten.shorten", lambda *_: order.append("shortening"))
+    settings = {"mask": True, "shorten": True, "drop": [], "keep": []}
+    rest = "\nan ordinary line" * 200
+    filter_text(project.workspace(), settings, TOKEN + rest, is_content=False, on_masked=order.append)
+    assert order == ["[hdr-masked:github-token]" + rest, "shortening"]

@@ -17,11 +17,14 @@ from hdr.harnesses.adapter import (
     text_at,
     text_of_blocks,
 )
-from hdr.util.hints import Mapping
+from hdr.util.hints import Callable, Mapping
 from hdr.util.jsontext import JsonObject
 
 # Longer output goes to a file, of which the model sees a preview.
 _MAX_INLINE_OUTPUT = 30_000
+# Base64 can hold the prefix of a token by chance, and a marker would corrupt it.
+_BINARY_TYPES = ("image", "audio", "pdf", "document")
+_BINARY_KEYS = ("base64", "blob", "image_data")
 
 
 class ClaudeAdapter(Adapter):
@@ -91,8 +94,8 @@ class ClaudeAdapter(Adapter):
             call.work_tree = "add"
         elif call.native_tool == "ExitWorktree" and call.arguments.get("action") == "remove":
             call.work_tree = "discard" if call.arguments.get("discard_changes") else "remove"
-        elif call.tool == "search" and call.arguments.get("output_mode") in ("files_with_matches", "count"):
-            call.tool = "list"  # no content is shown
+        elif call.tool == "search" and call.arguments.get("output_mode") != "content":
+            call.tool = "list"  # by default, only the names of files are shown
         return call
 
 
@@ -108,10 +111,11 @@ def _failed_result(call: Call, error: str) -> Result:
 def _successful_result(call: Call, response: object) -> Result:
     fields = response if isinstance(response, dict) else {}
     if call.tool != "shell":
-        shown = _response_text(call, response)
+        shown = _response_text(call, response) or _other_text(call, response)
         return Result(shown, replaceable=bool(shown))
     if call.background or fields.get("backgroundTaskId"):
-        return Result(text_at(fields, "stdout"), still_running=True)
+        so_far = "\n".join(filter(None, [text_at(fields, "stdout"), text_at(fields, "stderr")]))
+        return Result(so_far, still_running=True, replaceable=bool(so_far), replacing_is_lossy=True)
     streams = [
         read_saved_output(text_at(fields, "persistedOutputPath")) or text_at(fields, "stdout"),
         text_at(fields, "stderr"),
@@ -128,14 +132,44 @@ def _successful_result(call: Call, response: object) -> Result:
 
 
 def _response_text(call: Call, response: object) -> str:
-    """The text that the model reads; empty for a response that `_response_with` cannot rebuild."""
+    """The text that the model reads, if the response has it in one known place."""
     if not isinstance(response, dict):
         return text_of_blocks(response)
     if call.tool == "read":
         return text_at(as_object(response.get("file")), "content")
-    if call.tool == "search" or call.tool.startswith("mcp:"):
+    if call.tool == "search" or (call.tool.startswith("mcp:") and "structuredContent" not in response):
         return text_of_blocks(response.get("content"))
     return text_at(response, "result") if call.tool == "web" else ""
+
+
+def _other_text(call: Call, response: object) -> str:
+    """All text in a response of any shape. Of an edit's response, the model reads only that it worked."""
+    if call.tool in ("write", "edit"):
+        return ""
+    texts: list[str] = []
+
+    def collect(text: str) -> str:
+        texts.append(text)
+        return text
+
+    _map_text(response, collect)
+    return "\n".join(texts)
+
+
+def _with_other_text(response: object, masked: str) -> object:
+    """The reverse of `_other_text`. Masking keeps the number of lines, so each text gets its own back."""
+    lines = iter(masked.split("\n"))
+    return _map_text(response, lambda text: "\n".join([next(lines, "") for _ in text.split("\n")]))
+
+
+def _map_text(value: object, change: Callable[[str], str]) -> object:
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, list):
+        return [_map_text(item, change) for item in value]
+    if not isinstance(value, dict) or value.get("type") in _BINARY_TYPES:
+        return value
+    return {key: item if key in _BINARY_KEYS else _map_text(item, change) for key, item in value.items()}
 
 
 def _response_with(event: Event, output: str | None) -> object:
@@ -143,6 +177,8 @@ def _response_with(event: Event, output: str | None) -> object:
     if output is None or event.call is None or event.result is None or not event.result.replaceable:
         return None
     response, tool = event.payload.get("tool_response"), event.call.tool
+    if tool != "shell" and not _response_text(event.call, response):
+        return _with_other_text(response, output)
     if not isinstance(response, dict):
         return output if isinstance(response, str) else blocks_with_text(response, output)
     if tool == "shell":
