@@ -8,6 +8,7 @@ from hdr.effects.invocation import Invocation, names_remote_file
 from hdr.effects.model import Effect, Run
 from hdr.effects.plan_state import PlanState
 from hdr.programs.catalogue import UNKNOWN_PROGRAM, Catalogue, Program, word_list
+from hdr.secrets.masking import find_secrets
 from hdr.shell.model import UNKNOWN, BadSyntax, Command, Unreadable, Word
 from hdr.shell.options import Options, guess_flags, options_of
 from hdr.shell.walker import commands_in_either_shell, commands_of
@@ -15,6 +16,7 @@ from hdr.util.hints import Sequence
 from hdr.util.paths import is_under
 
 MAX_NESTED_TEXTS = 8
+SOCKET_PATHS = ("/dev/tcp/", "/dev/udp/")
 _OPTION_ROLES = ("read", "send", "write", "edit", "delete")
 
 
@@ -90,6 +92,10 @@ class ShellPlanner:
         _plan_redirects(invocation)
         if command.words:
             self._plan_program(invocation)
+            if _may_send_secrets(invocation):
+                from hdr.effects.sent_secrets import plan_sent_secrets
+
+                plan_sent_secrets(invocation)
         state.opaque |= run.opaque or command.remote
         state.background |= command.background
         state.shows_content |= command.output_shown and "shows-content" in run.traits
@@ -172,10 +178,22 @@ def _run_of(command: Command) -> Run:
     )
 
 
+def _may_send_secrets(invocation: Invocation) -> bool:
+    """A quick test, which spares a plain request the import."""
+    command, state = invocation.command, invocation.state
+    if any(each.target.text.startswith(SOCKET_PATHS) for each in command.redirects):
+        return True
+    if "uploads" not in invocation.run.traits:
+        return False
+    has_input = command.piped_from or command.stdin or command in state.reads
+    is_computed = any(word.origin or not word.known for word in invocation.words)
+    return bool(has_input or is_computed or find_secrets(" ".join(invocation.texts), state.workspace))
+
+
 def _plan_redirects(invocation: Invocation) -> None:
     for redirect in invocation.command.redirects:
         target = redirect.target
-        if target.text.startswith(("/dev/tcp/", "/dev/udp/")):
+        if target.text.startswith(SOCKET_PATHS):
             invocation.connect(target.text[len("/dev/tcp/") :])
             if "shell" in invocation.program.traits and not invocation.command.is_wrapper:
                 invocation.add_action("network.run-download", "a network connection")

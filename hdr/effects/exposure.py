@@ -7,6 +7,7 @@ from hdr.path_kinds import is_dotenv, is_dotenv_template, sets_variables
 from hdr.programs.catalogue import Program, word_list
 from hdr.shell.model import Command, Word
 from hdr.shell.options import options_of, parse_options
+from hdr.util.text import matches_word
 
 _JQ_SUMMARIES = ("keys", "keys[]", "length")
 _MAX_STAGES = 50
@@ -23,7 +24,7 @@ def is_exposed(command: Command, state: PlanState, *, dotenv: bool, only_shown: 
     while pending:
         stage = pending.pop()
         name, is_source = stage.name or "cat", only_shown and stage is command  # `$(< file)` has no name
-        if not is_source and _hides_input(stage, dotenv):
+        if not is_source and hides_input(stage, dotenv=dotenv):
             continue
         passes_input_on = name == "cat" or not {"shows-content", "converter"}.isdisjoint(stage.entry.traits)
         outputs = [each for each in stage.redirects if each.operator != "<" and each.descriptor == 1]
@@ -49,25 +50,41 @@ def is_exposed(command: Command, state: PlanState, *, dotenv: bool, only_shown: 
     return False
 
 
-def _hides_input(command: Command, dotenv: bool) -> bool:
+def hides_input(command: Command, *, dotenv: bool) -> bool:
     """Whether nothing that goes into the command comes out."""
     name, entry, texts = command.name, command.entry, [word.text for word in command.words[1:]]
     if name in ("grep", "rg") and options_of(entry, command.words[1:]).has(*word_list("quiet_grep_options")):
         return True
-    prints_environment = name == "env" and command.output_shown
-    if "converter" in entry.traits or name in word_list("line_readers") or prints_environment:
+    shows_environment = name == "env" and command.output_shown
+    if "converter" in entry.traits or name in word_list("line_readers") or shows_environment:
         return False
     if name == "jq" and any(text.endswith(_JQ_SUMMARIES) and "," not in text for text in texts):
         return True
     reads_no_content = not (entry.opaque or entry.operand_roles) and entry.handler in ("", "variables")
-    stores_it = "--password-stdin" in texts or " ".join(texts[:2]) in entry.stores_secret
-    if reads_no_content or stores_it or name in word_list("variable_loaders"):
+    if reads_no_content or stores_secret(command) or name in word_list("variable_loaders"):
         return True
     if not dotenv:
         return False
     from hdr.effects.dotenv_filters import hides_values
 
     return hides_values(command)
+
+
+def stores_secret(command: Command) -> bool:
+    texts = [word.text for word in command.words[1:]]
+    return "--password-stdin" in texts or " ".join(texts[:2]) in command.entry.stores_secret
+
+
+def prints_environment(command: Command) -> bool:
+    if (
+        command.entry.handler != "variables"
+        or command.is_wrapper
+        or "prints-arguments" in command.entry.traits
+    ):
+        return False
+    if command.name == "printenv":
+        return not parse_options(command.words[1:]).operands
+    return command.name == "env" or [word.text for word in command.words[1:]] in ([], ["-p"], ["-x"], ["-px"])
 
 
 def _takes_one_value(consumer: Command, stages: set[Command]) -> bool:
@@ -99,6 +116,7 @@ def _echoes_in_loop(reader: Command, state: PlanState) -> list[Command]:
 
 def report_secret(call: PathContext, description: str) -> None:
     """The command prints a credential. Add the action, if the output would be shown."""
+    call.state.credentials_printed[call.command] = description
     if is_exposed(call.command, call.state, dotenv=True, only_shown=True):
         call.add_action("secrets.print", description)
 
@@ -112,8 +130,9 @@ def plan_stored_secret(call: PathContext, program: Program) -> None:
     for form in program.prints_secret:
         subcommand = [word for word in form.split() if not word.startswith("-")]
         needed = form.split()[len(subcommand) :]
-        if operands[: len(subcommand)] == subcommand and all(map(options.has, needed)):
-            report_secret(call, f"{call.command.program} {form}")
+        is_meant = len(operands) >= len(subcommand) and all(map(matches_word, subcommand, operands))
+        if is_meant and all(map(options.has, needed)):
+            report_secret(call, " ".join([call.command.program, *operands[: len(subcommand)], *needed]))
             return
 
 
@@ -122,12 +141,11 @@ def plan_printed_variables(call: PathContext) -> None:
     command = call.command
     if "prints-arguments" in command.entry.traits:
         expanded = [word for word in call.words if not (word.known or word.origin)]
-        names = [name for word in expanded for name in _variables_in(word)]
+        names = [name for word in expanded for name in variables_in(word.source)]
     elif command.name == "printenv" and (operands := parse_options(call.words).operands):
         names = [word.text for word in operands]
     else:
-        prints_all = call.texts in ([], ["-p"], ["-x"]) or command.name in ("env", "printenv")
-        if prints_all and not command.is_wrapper and _has_loaded_secrets(call):
+        if prints_environment(command) and _has_loaded_secrets(call):
             report_secret(call, "the environment, with the secrets just loaded")
         return
     for name in names:
@@ -137,10 +155,10 @@ def plan_printed_variables(call: PathContext) -> None:
             return
 
 
-def _variables_in(word: Word) -> list[str]:
+def variables_in(source: str) -> list[str]:
     """Return the variables whose whole value a word holds. `${KEY:+set}` and `${KEY:0:4}` hold none."""
     names = []
-    for piece in word.source.split("$")[1:]:
+    for piece in source.split("$")[1:]:
         text = piece.removeprefix("{")
         rest = text.lstrip("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")
         if text == piece or rest.startswith(("}", ":-", "-")):

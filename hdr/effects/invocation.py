@@ -77,6 +77,7 @@ class Invocation(PathContext):
             if not is_stream(path) and (sent or self._exposes(path)):
                 effect = self.state.effect_on("read", path)
                 effect.by, effect.search = self.run, search if effect.recursive else None
+                self.state.reads.setdefault(self.command, []).append(effect)
 
     def _exposes(self, path: str) -> bool:
         if self.command.output_shown and self.name in ("cat", "head", "tail"):

@@ -7,6 +7,8 @@ import os
 from hdr.effects.model import Effect, Plan, Search
 from hdr.effects.plan_state import PlanState, absolute, host_of
 from hdr.events import READING_TOOLS, Call
+from hdr.path_kinds import is_dotenv
+from hdr.secrets.masking import find_secrets
 from hdr.util.hints import TYPE_CHECKING, Mapping, Sequence
 from hdr.workspace import Workspace
 
@@ -47,12 +49,20 @@ def plan_call(
             from hdr.effects.mcp_tools import plan_tool
 
             plan_tool(state, call, cwd, _catalogue(workspace, programs), use=state.effects[0])
+    if call.tool != "read" and any(e.kind == "read" and is_dotenv(e.path or "") for e in state.effects):
+        from hdr.effects.dotenv_search import mark_plain_reads
+
+        mark_plain_reads(state, call, _search_of(call) if call.tool == "search" else None)
     state.add_edits(call.edits, cwd)
     for url in call.urls:
         if url.startswith("file:///"):
             state.effect_on("read", absolute(url.removeprefix("file://"), "/"))
         elif host := host_of(url):
             state.effects.append(Effect("connect", name=host))
+            if find_secrets(url, workspace):
+                from hdr.effects.sent_secrets import effects_of_fetch
+
+                state.effects += effects_of_fetch(url, workspace)
     background = state.background or call.background
     return Plan(state.effects, state.opaque, background, state.shows_content, state.removes_ignored)
 
@@ -78,11 +88,11 @@ def _plan_reading(state: PlanState, call: Call, cwd: str) -> None:
 
 
 def _search_of(search: Call) -> Search:
-    """Some harnesses' searches ignore case by default."""
+    """Some harnesses' searches ignore case by default. Those that have an `output_mode` need `-i`."""
     pattern, arguments = search.arguments.get("pattern"), search.arguments
     return Search(
         globs=search.include.split() + ([f"type:{arguments['type']}"] if arguments.get("type") else []),
         patterns=[pattern] if isinstance(pattern, str) and not arguments.get("multiline") else [],
         syntax="fixed" if arguments.get("literal") or arguments.get("fixed_strings") else "extended",
-        ignore_case=True,
+        ignore_case="output_mode" not in arguments or bool(arguments.get("-i")),
     )

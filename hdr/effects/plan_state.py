@@ -71,6 +71,10 @@ class PlanState:
         self.commands: list[Command] = []
         self.consumers: dict[Command, list[Command]] = {}  # who gets a command's output, by pipe or `$(...)`
         self.redirect_uses: dict[Word, int] = {}  # how many commands on this machine share a redirect
+        self.reads: dict[Command, list[Effect]] = {}
+        self.credentials_printed: dict[
+            Command, str
+        ] = {}  # with a description, even if the output is not shown
         # What earlier commands do to files.
         self.written: set[str] = set()
         self.written_unknown: set[tuple[object, ...]] = set()  # files named at run time, written whole

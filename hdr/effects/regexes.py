@@ -4,6 +4,8 @@ import re
 import warnings
 from functools import cache
 
+from hdr.effects.model import Search
+
 _CLASSES = {
     "alpha": "A-Za-z",
     "alnum": "A-Za-z0-9",
@@ -29,6 +31,18 @@ def compiled(pattern: str, *, extended: bool, ignore_case: bool = False) -> re.P
             return re.compile(pattern, re.IGNORECASE if ignore_case else 0)
     except (re.error, Warning, OverflowError, RecursionError):
         return None
+
+
+def search_regexes(search: Search) -> list[re.Pattern[str]]:
+    """The search's patterns, or an empty list if any of them cannot be translated."""
+    lines = [line for pattern in search.patterns for line in pattern.split("\n")]
+    if search.syntax == "fixed" and not any("\0" in line for line in lines):
+        lines = [re.escape(line) for line in lines]
+    else:  # `\K` only changes which part of a line is shown
+        lines = [line.replace("\\K", "") for line in lines]
+    extended, ignore_case = search.syntax != "basic", search.ignore_case
+    found = [compiled(line, extended=extended, ignore_case=ignore_case) for line in lines]
+    return [] if None in found else list(filter(None, found))
 
 
 def _toggle_backslash(text: str) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hdr.effects.model import CHANGING_KINDS, Branches, Effect, Loss
+from hdr.effects.model import CHANGING_KINDS, PLAIN_LINES, Branches, Effect, Loss
 from hdr.gate.compiled_policy import PathSet, Policy, Rule, Waiver
 from hdr.gate.matchers import matches_command, program_names, satisfies_matchers
 from hdr.gate.verdict import Hit, Verdict
@@ -147,7 +147,9 @@ def _candidate_rules(policy: Policy, effect: Effect) -> list[Rule]:
     names = "\0".join([f"{path}/" for path in (effect.path, effect.named_path) if path]).casefold()
     if effect.kind == "read":
         rules += policy.rules_for(["search"] if effect.search else [])
-        return list(dict.fromkeys(rules + policy.path_rules("read", names)))
+        rules = list(dict.fromkeys(rules + policy.path_rules("read", names)))
+        # The packs guard a file for its secrets. A user's own rule may have another reason.
+        return [rule for rule in rules if rule.origin != "pack"] if effect.name == PLAIN_LINES else rules
     if effect.kind in CHANGING_KINDS:
         affects_contents = effect.recursive or effect.kind == "discard"
         return rules + policy.path_rules("change", None if affects_contents else names)

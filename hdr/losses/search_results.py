@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from hdr.effects.model import Effect, Search
-from hdr.effects.regexes import compiled
+from hdr.effects.regexes import search_regexes
 from hdr.repo import WorkTree, find_root
 from hdr.shell.globs import matches
 from hdr.util import timed_regex
@@ -33,7 +33,7 @@ def files_shown(effect: Effect, files: Sequence[str], workspace: Workspace) -> l
 
 
 def _files_with_match(paths: Sequence[str], search: Search) -> Iterator[str]:
-    bytes_left, regexes = _MAX_BYTES, _regexes(search)
+    bytes_left, regexes = _MAX_BYTES, search_regexes(search)
     for path in paths:
         try:
             bytes_left -= os.path.getsize(path)
@@ -47,16 +47,6 @@ def _files_with_match(paths: Sequence[str], search: Search) -> Iterator[str]:
         except timed_regex.SlowPattern:
             regexes = []
             yield path
-
-
-def _regexes(search: Search) -> list[re.Pattern[str]]:
-    """The search's patterns, or an empty list if any of them cannot be translated."""
-    lines = [line for pattern in search.patterns for line in pattern.split("\n")]
-    if search.syntax == "fixed" and not any("\0" in line for line in lines):
-        lines = [re.escape(line) for line in lines]
-    extended, ignore_case = search.syntax != "basic", search.ignore_case
-    found = [compiled(line, extended=extended, ignore_case=ignore_case) for line in lines]
-    return [] if None in found else list(filter(None, found))
 
 
 def _simple_patterns(glob: str) -> list[str]:

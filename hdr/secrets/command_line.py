@@ -26,7 +26,6 @@ _COMMAND_ENDS = "\n;&|()"
 _WORD_ENDS = _COMMAND_ENDS + " \t"
 _MAX_WORDS = 60  # that are looked at to know a command
 _MAX_DEPTH = 2  # of commands within quotes
-_NON_SECRET_VALUES = ("true", "false", "none", "null", "yes", "no", "0", "1")
 
 
 def find_in_command(text: str) -> Iterator[Span]:
@@ -182,5 +181,7 @@ def _value_until(text: str, start: int, terminators: str) -> Iterator[Span]:
 def _span(start: int, value: str) -> Iterator[Span]:
     # Paths stay, since a replay judges the command by them.
     is_path = value.startswith(("/", "./", "~/"))
-    if not (is_path or value == "$" or is_placeholder(value[:64]) or value[:8].lower() in _NON_SECRET_VALUES):
+    if not (
+        is_path or value == "$" or is_placeholder(value[:64]) or value[:8].lower() in WORDS["switch_values"]
+    ):
         yield start, start + len(value), "secret"

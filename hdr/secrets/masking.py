@@ -34,18 +34,18 @@ _SEARCH_SECONDS = 120
 _SEARCH_DEPTH = 3
 _SEARCH_ENTRIES = 4000
 
-_cache: tuple[Workspace, list[str]] | None = None  # the latest workspace, and its secret values
+_cache: tuple[Workspace, dict[str, str]] | None = None  # the latest workspace, and its secret values
 
 
 def mask(text: str, workspace: Workspace | None = None) -> tuple[str, int]:
     """The text with its secrets masked, and how many there were. Every line keeps its number."""
-    masked, count = _replace(text, _find_secrets(text, workspace))
+    masked, count = _replace(text, find_secrets(text, workspace))
     if "\x1b[" in masked:
         from hdr.util.escape_codes import strip_codes
 
         # `grep --color` puts codes in the middle of a secret.
         plain = strip_codes(masked)
-        if hidden := _find_secrets(plain, workspace):
+        if hidden := find_secrets(plain, workspace):
             masked, more = _replace(plain, hidden)
             count += more
     return masked, count
@@ -53,7 +53,7 @@ def mask(text: str, workspace: Workspace | None = None) -> tuple[str, int]:
 
 def redact(text: str, workspace: Workspace | None = None) -> str:
     """Masks a command or a message for the journal. Unlike `mask`, it hides any value of a secret's name."""
-    return _replace(text, _find_secrets(text, workspace) + _find_in_command(text))[0]
+    return _replace(text, find_secrets(text, workspace) + _find_in_command(text))[0]
 
 
 def passwords_in(command: str) -> set[str]:
@@ -76,7 +76,7 @@ def _may_be_generated(word: str) -> bool:
     return len(word) >= MIN_VALUE_LENGTH and word.isalnum() and count_character_classes(word) == 3
 
 
-def _find_secrets(text: str, workspace: Workspace | None) -> list[Span]:
+def find_secrets(text: str, workspace: Workspace | None) -> list[Span]:
     """Each finder is imported only for text that could hold its kind of secret."""
     if len(text) < 8:
         return []
@@ -101,7 +101,7 @@ def _find_secrets(text: str, workspace: Workspace | None) -> list[Span]:
         from hdr.secrets.credentials import find_named_secrets
 
         spans += find_named_secrets(text, named)
-    for value in _secret_env_values(workspace) if workspace else ():
+    for value in secret_env_values(workspace) if workspace else ():
         spans += [(at, at + len(value), "env-value") for at in find_all(text, value)]
     return spans
 
@@ -152,27 +152,34 @@ def _redact_value(value: object, workspace: Workspace) -> object:
     return [_redact_value(item, workspace) for item in value] if isinstance(value, list | tuple) else value
 
 
-def _secret_env_values(workspace: Workspace) -> list[str]:
-    """The secret values in the project's `.env` files and in the environment."""
+def secret_env_values(workspace: Workspace) -> dict[str, str]:
+    """The secret values in the project's `.env` files and in the environment, each with its name."""
     global _cache
     if _cache is None or _cache[0] is not workspace:
         _cache = workspace, _collect_env_values(workspace)
     return _cache[1]
 
 
-def _collect_env_values(workspace: Workspace) -> list[str]:
-    values = {workspace.environ[name] for name in workspace.environ if _is_secret_variable(name)}
+def _collect_env_values(workspace: Workspace) -> dict[str, str]:
+    names = {workspace.environ[name]: name for name in workspace.environ if _is_secret_variable(name)}
     template_values = set()
-    for path in _env_files(workspace):
+    for path in sorted(_env_files(workspace)):
         is_template = is_dotenv_template(path.lower())
         for name, value in _assignments(path):
             if is_template:
                 template_values.add(value)
             elif is_secret_name(name):
-                values.update(value.replace("\\n", "\n").split("\n"))
+                names |= dict.fromkeys(value.replace("\\n", "\n").split("\n"), name)
             elif "://" in value and "@" in value:
-                values.add(value.partition("://")[2].rpartition("@")[0].partition(":")[2])
-    return [value for value in values - template_values if is_distinctive(value)]
+                names[value.partition("://")[2].rpartition("@")[0].partition(":")[2]] = name
+    return {
+        value: name for value, name in names.items() if value not in template_values and is_distinctive(value)
+    }
+
+
+def env_settings(workspace: Workspace) -> list[tuple[str, str]]:
+    """Every name and value in the project's `.env` files."""
+    return [setting for path in _env_files(workspace) for setting in _assignments(path)]
 
 
 def _is_secret_variable(name: str) -> bool:

@@ -43,7 +43,7 @@ def test_a_folder_that_is_gone_is_no_error(busy):
         ("Read", {"file_path": ".env"}, "ask"),
         ("Grep", {"pattern": "KEY", "path": ".env", "output_mode": "content"}, "ask"),
         ("Grep", {"pattern": "KEY", "glob": ".env*", "output_mode": "content"}, "ask"),
-        ("Bash", {"command": "grep 'A|B' .env"}, "ask"),
+        ("Bash", {"command": "grep -E 'KEY|TOKEN' .env"}, "ask"),
         ("Bash", {"command": "sort < .env"}, "ask"),
         ("Grep", {"pattern": "process.env", "path": "src", "output_mode": "content"}, "pass"),
         ("Glob", {"pattern": ".env*"}, "pass"),

@@ -6,13 +6,13 @@ import os
 
 from hdr.effects.invocation import Invocation
 from hdr.effects.model import Search
-from hdr.shell.model import Word
+from hdr.shell.model import Command, Word
 from hdr.shell.options import Options
 from hdr.util.edits import FileEdit
 from hdr.util.hints import Sequence
 
 # With these, the pattern does not tell which lines are shown.
-_UNPREDICTABLE = ("-v", "-f", "-z", "--invert-match", "--file", "--search-zip", "--passthru", "--pre")
+_UNPREDICTABLE = ("-f", "-z", "--file", "--search-zip", "--passthru", "--pre")
 
 
 def plan_search(invocation: Invocation) -> None:
@@ -23,8 +23,10 @@ def plan_search(invocation: Invocation) -> None:
     is_recursive = invocation.name != "grep" or options.has("-r", "-R", "--recursive")
     if not places and is_recursive and not invocation.command.piped_from:
         places = [Word(".")]
-    filters = [word.text for word in options.values("--include", "-g", "--glob", "--iglob")]
-    search = _search_of(invocation, options, filters) if is_recursive else None
+    filters = _name_filters(options)
+    search = search_of(invocation.command, options) if is_recursive else None
+    if search and options.has("-v", "--invert-match"):
+        search.patterns = []
     for place in places:
         # Searching `*` is searching the folder: no file in it was singled out.
         if place.glob and os.path.basename(place.text) == "*":
@@ -37,10 +39,15 @@ def plan_search(invocation: Invocation) -> None:
                 invocation.read(Word(f"{place.text}/{name}"))
 
 
-def _search_of(invocation: Invocation, options: Options, filters: list[str]) -> Search:
-    program, typed = invocation.name, invocation.command.program
+def _name_filters(options: Options) -> list[str]:
+    return [word.text for word in options.values("--include", "-g", "--glob", "--iglob")]
+
+
+def search_of(command: Command, options: Options) -> Search:
+    """The files and the patterns of grep or its like. It is the caller's job to look for `-v`."""
+    program, typed = command.name, command.program
     excluded = options.values("--exclude", "--exclude-dir", "--ignore-dir")
-    globs = filters + ["!" + word.text for word in excluded]
+    globs = _name_filters(options) + ["!" + word.text for word in excluded]
     globs += ["type:" + word.text for word in options.values("-t", "--type")]
     if program == "rg" and not options.has("--hidden", "-.") and options.flags.count("-u") < 2:
         globs.append("!.*")

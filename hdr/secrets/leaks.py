@@ -1,0 +1,141 @@
+"""Finds the secrets in a text that is about to be published.
+
+Masking hides whatever might be a secret. A leak stops a call, so it takes more evidence.
+"""
+
+import base64
+import binascii
+import json
+import re
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from hdr.path_kinds import THIRD_PARTY_FOLDERS, is_dotenv
+from hdr.secrets.credentials import is_secret_value
+from hdr.secrets.made_up import is_made_up
+from hdr.secrets.masking import find_secrets, secret_env_values
+from hdr.secrets.scanning import WORDS, Span
+from hdr.secrets.settings import is_secret_setting, setting_in
+from hdr.util.text import decode_lossy
+from hdr.workspace import Workspace
+
+PUBLISH_ACTION = "secrets.publish"
+MAX_FILE_BYTES = 4 << 20
+_MIN_URL_PASSWORD_LENGTH = 12
+_STRUCTURED_ENDINGS = (".json", ".yml", ".yaml", ".toml", ".tfvars", ".xml", ".properties")
+# Projects make these for their tests and manuals, and no vendor issues them.
+_HOME_MADE_KINDS = ("private-key", "jwt", "credential", "password")
+
+
+@dataclass(frozen=True)
+class Leak:
+    line: int
+    what: str  # for messages, such as "the value of API_KEY". It never holds the secret
+    value: str = field(repr=False)  # empty if the file as a whole is the secret
+
+
+def leaks_in(path: str, content: bytes, workspace: Workspace, *, is_secret_file: bool = False) -> list[Leak]:
+    """`path` is from the project's root. `is_secret_file`: its name is that of a key or of credentials."""
+    is_binary = b"\0" in content[:8000] and not content.startswith((b"\xff\xfe", b"\xfe\xff"))
+    text = "" if is_binary else decode_lossy(content)
+    found = list(_values_in(path, text, workspace))
+    if is_dotenv(path) and not _is_sample_path(path):
+        return found or list(_secret_settings(text))
+    if found or not is_secret_file or _is_sample_path(path) or _holds_no_key(path, content):
+        return found
+    return (
+        list(_secret_settings(text))
+        if path.endswith(_STRUCTURED_ENDINGS)
+        else [Leak(1, "a file of secrets", "")]
+    )
+
+
+def _values_in(path: str, text: str, workspace: Workspace) -> Iterator[Leak]:
+    names, is_sample = secret_env_values(workspace), _is_sample_path(path)
+    line, counted_to, previous_end = 1, 0, 0
+    # Of two spans with one start, the value from a dotenv file comes first: it is certain.
+    for span in sorted(find_secrets(text, workspace), key=lambda span: (span[0], span[2] != "env-value")):
+        start, end, kind = span
+        if start >= previous_end and _is_real(path, text, span, is_sample=is_sample):
+            line, counted_to, previous_end = line + text.count("\n", counted_to, start), start, end
+            value = text[start:end]
+            what = f"the value of {names[value]}" if kind == "env-value" else describe_kind(kind)
+            yield Leak(line, what, value)
+
+
+def describe(path: str, leaks: Sequence[Leak]) -> str:
+    """Such as "a GitHub token in app.py:3"."""
+    first_lines = {leak.what: leak.line for leak in reversed(leaks)}
+    ordered = sorted(first_lines, key=lambda what: first_lines[what])
+    more = f" and {len(ordered) - 1} more" if ordered[1:] else ""
+    return f"{ordered[0]} in {path}:{first_lines[ordered[0]]}{more}"
+
+
+def describe_kind(kind: str) -> str:
+    """Such as "a GitHub token", for the kind in a marker."""
+    titles = {word.lower(): word for word in WORDS["capitalised_kinds"]}
+    words = " ".join([titles.get(word, word) for word in kind.split("-")])
+    return f"an {words}" if kind.startswith(("a", "npm")) else f"a {words}"
+
+
+def _is_real(path: str, text: str, span: Span, *, is_sample: bool) -> bool:
+    start, end, kind = span
+    value = text[start:end]
+    if kind == "env-value":
+        return not _is_sample_value(value)
+    is_in_url = kind == "token" and text[start - 1 : start] == "="
+    if is_sample and (kind in _HOME_MADE_KINDS or is_in_url):
+        return kind == "private-key" and not _is_test_path(path)
+    if kind == "password":
+        return len(value) >= _MIN_URL_PASSWORD_LENGTH and is_secret_value(value)
+    if value.startswith("eyJ"):
+        return _is_usable_jwt(value)
+    # An app's key for Firebase is public by design.
+    return not (value.startswith("AIza") and any(sign in text for sign in WORDS["firebase_signs"]))
+
+
+def _is_usable_jwt(token: str) -> bool:
+    """False if it has expired, or is meant for browsers."""
+    try:
+        claims = json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))
+        return claims.get("role") != "anon" and float(claims.get("exp", "inf")) > time.time()
+    except (ValueError, binascii.Error, IndexError, AttributeError, TypeError, RecursionError):
+        return True
+
+
+def _secret_settings(text: str) -> Iterator[Leak]:
+    for number, line in enumerate(text.split("\n"), 1):
+        name, value = setting_in(line) or ("", "")
+        is_filled_in = " " not in value and not value.startswith(("/", "./", "~/", "[", "|", "op://"))
+        if is_secret_setting(name, value) and is_filled_in and not _is_sample_value(value):
+            yield Leak(number, f"the value of {name}", line.strip())
+
+
+def _is_sample_value(value: str) -> bool:
+    """A real password may be made of words, so here they must be words such as `dev` or `secret`."""
+    words = re.findall(r"[a-z]+", value.lower())
+    if value.startswith(WORDS["encrypted_beginnings"]) or value.lower() in WORDS["sample_passwords"]:
+        return True
+    if all(len(word) > 1 for word in words) and any(word in WORDS["development_words"] for word in words):
+        return not is_secret_value(value)
+    return is_made_up(value) and not re.fullmatch(r"[A-Za-z]+([-_.][A-Za-z\d]+)+", value)
+
+
+def _holds_no_key(path: str, content: bytes) -> bool:
+    """Whether a file with the name of a secret is empty, encrypted, or only a certificate or a public key."""
+    is_public = b"-----BEGIN " in content and b"PRIVATE" not in content
+    is_encrypted = content.decode(errors="replace").lstrip("\0").startswith(WORDS["encrypted_beginnings"])
+    return not content.strip() or is_public or is_encrypted or path.endswith("debug.keystore")
+
+
+def _is_test_path(path: str) -> bool:
+    words = re.split(r"[^a-z\d]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", path).lower())
+    if is_dotenv(path):  # `.env.test` holds the real keys of a test system
+        words = re.split(r"[^a-z\d]+", path.rpartition("/")[0].lower())
+    return any(word in WORDS["test_path_words"] for word in words)
+
+
+def _is_sample_path(path: str) -> bool:
+    """Whether it is a test, an example, or another project's code."""
+    return _is_test_path(path) or not set(path.split("/")).isdisjoint(THIRD_PARTY_FOLDERS)
