@@ -29,14 +29,16 @@ _MAX_LINKS = 40
 class Tree(Files):
     """A commit, the index or the work tree. The id of an entry that is only on disk is empty."""
 
-    def __init__(self, repository: WorkTree, entries: dict[str, StoredFile]) -> None:
+    def __init__(
+        self, repository: WorkTree, entries: dict[str, StoredFile], commit: str | None = None
+    ) -> None:
         super().__init__(repository.root)
-        self.repository, self.entries = repository, entries
+        self.repository, self.entries, self.commit = repository, entries, commit
         self._contents: dict[str, bytes] = {}
 
     @classmethod
     def of_commit(cls, repository: WorkTree, commit: str | None) -> "Tree":
-        return cls(repository, repository.commit_files(commit) if commit else {})
+        return cls(repository, repository.commit_files(commit) if commit else {}, commit)
 
     def with_uncommitted(self) -> "Tree":
         """HEAD's tree with the work tree's changes."""

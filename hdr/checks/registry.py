@@ -2,7 +2,16 @@
 
 from __future__ import annotations
 
-from hdr.checks import decisions, done, git_activity, guarded, secret_markers, self_protection, weakened_tests
+from hdr.checks import (
+    decisions,
+    done,
+    git_activity,
+    guarded,
+    leaked_secrets,
+    secret_markers,
+    self_protection,
+    weakened_tests,
+)
 from hdr.checks.protocol import Check
 from hdr.workspace import Workspace
 
@@ -11,6 +20,7 @@ CHECKS: tuple[type[Check], ...] = (
     guarded.GuardedFiles,
     self_protection.SelfProtection,
     secret_markers.SecretMarkers,
+    leaked_secrets.LeakedSecrets,
     decisions.Decisions,
     weakened_tests.WeakenedTests,
     done.DoneChecks,

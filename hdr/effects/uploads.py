@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from hdr.effects.invocation import Invocation
 from hdr.path_kinds import TOOL_FOLDERS, is_dotenv
-from hdr.secrets.leaks import MAX_FILE_BYTES, PUBLISH_ACTION, describe, leaks_in
+from hdr.secrets.leaks import PUBLISH_ACTION, content_to_scan, describe, leaks_in
 from hdr.shell.globs import matches
 from hdr.shell.model import Command
 from hdr.shell.options import parse_options
-from hdr.util.paths import read_bytes, relative
+from hdr.util.paths import relative
 
 # These pass on only a part of a file, and which part is not known.
 _SELECTING_HANDLERS = ("text.plan_search", "text.plan_query")
@@ -30,19 +30,12 @@ def plan_uploaded_files(invocation: Invocation, readers: Sequence[Command]) -> N
                 # The rule on dotenv files already judges one that is named.
                 if bytes_left < 0 or (file == path and is_dotenv(file)):
                     continue
-                content = written[file].encode(errors="replace") if file in written else _content(file)
+                content = written[file].encode(errors="replace") if file in written else content_to_scan(file)
                 bytes_left -= len(content)
                 if leaks := leaks_in(workspace.relative(file), content, workspace):
                     invocation.add_action(
                         PUBLISH_ACTION, describe(workspace.relative(file), leaks)
                     ).path = file
-
-
-def _content(file: str) -> bytes:
-    try:
-        return (read_bytes(file) or b"") if os.path.getsize(file) <= MAX_FILE_BYTES else b""
-    except OSError:
-        return b""
 
 
 def _exclusions(command: Command) -> list[str]:
@@ -56,7 +49,9 @@ def _exclusions(command: Command) -> list[str]:
         patterns += [text] if rule in ("-", "exclude") else []
         files += [text] if rule in (":-", "dir-merge,-") else []
     for name in files:
-        patterns += _content(os.path.join(command.cwd or "/", name)).decode(errors="replace").splitlines()
+        patterns += (
+            content_to_scan(os.path.join(command.cwd or "/", name)).decode(errors="replace").splitlines()
+        )
     return [pattern.strip().removeprefix("./").strip("/") for pattern in patterns if "\0" not in pattern]
 
 

@@ -6,22 +6,25 @@ Masking hides whatever might be a secret. A leak stops a call, so it takes more 
 import base64
 import binascii
 import json
+import os
 import re
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from hdr.path_kinds import THIRD_PARTY_FOLDERS, is_dotenv
+from hdr.path_kinds import THIRD_PARTY_FOLDERS, is_dotenv, sets_variables
 from hdr.secrets.credentials import is_secret_value
 from hdr.secrets.made_up import is_made_up
 from hdr.secrets.masking import find_secrets, secret_env_values
 from hdr.secrets.scanning import WORDS, Span
 from hdr.secrets.settings import is_secret_setting, setting_in
+from hdr.util.paths import read_bytes
 from hdr.util.text import decode_lossy
 from hdr.workspace import Workspace
 
 PUBLISH_ACTION = "secrets.publish"
-MAX_FILE_BYTES = 4 << 20
+WRITE_ACTION, WRITE_RULE = "secrets.write", "secrets.written"
+MAX_FILE_BYTES = 16 << 20
 _MIN_URL_PASSWORD_LENGTH = 12
 _STRUCTURED_ENDINGS = (".json", ".yml", ".yaml", ".toml", ".tfvars", ".xml", ".properties")
 # Projects make these for their tests and manuals, and no vendor issues them.
@@ -35,29 +38,52 @@ class Leak:
     value: str = field(repr=False)  # empty if the file as a whole is the secret
 
 
+def content_to_scan(file: str) -> bytes:
+    """Empty for a file that is missing, unreadable or too large."""
+    try:
+        return (read_bytes(file) or b"") if os.path.getsize(file) <= MAX_FILE_BYTES else b""
+    except (OSError, ValueError):
+        return b""
+
+
+def may_hold_leak(path: str, lines: bytes, workspace: Workspace) -> bool:
+    """For some of a file's lines, since `leaks_in` needs all of them."""
+    return is_dotenv(path) or bool(find_secrets(_text_of(lines), workspace))
+
+
 def leaks_in(path: str, content: bytes, workspace: Workspace, *, is_secret_file: bool = False) -> list[Leak]:
     """`path` is from the project's root. `is_secret_file`: its name is that of a key or of credentials."""
-    is_binary = b"\0" in content[:8000] and not content.startswith((b"\xff\xfe", b"\xfe\xff"))
-    text = "" if is_binary else decode_lossy(content)
-    found = list(_values_in(path, text, workspace))
-    if is_dotenv(path) and not _is_sample_path(path):
-        return found or list(_secret_settings(text))
-    if found or not is_secret_file or _is_sample_path(path) or _holds_no_key(path, content):
+    text = _text_of(content)
+    # `.env.test` and `.env.example` are no samples: real keys end up in both.
+    is_settings = sets_variables(path) or _is_assignments(text)
+    place = path.rpartition("/")[0] if is_settings else path
+    is_sample = _is_sample_path(place)
+    found = list(_values_in(text, workspace, is_sample=is_sample))
+    if found or is_sample:
         return found
-    return (
-        list(_secret_settings(text))
-        if path.endswith(_STRUCTURED_ENDINGS)
-        else [Leak(1, "a file of secrets", "")]
-    )
+    if is_dotenv(path) or (is_secret_file and path.endswith(_STRUCTURED_ENDINGS)):
+        return list(_secret_settings(text))
+    return [Leak(1, "a key or credentials", "")] if is_secret_file and _holds_key(path, content) else []
 
 
-def _values_in(path: str, text: str, workspace: Workspace) -> Iterator[Leak]:
-    names, is_sample = secret_env_values(workspace), _is_sample_path(path)
+def _text_of(content: bytes) -> str:
+    is_binary = b"\0" in content[:8000] and not content.startswith((b"\xff\xfe", b"\xfe\xff"))
+    return "" if is_binary else decode_lossy(content)
+
+
+def _is_assignments(text: str) -> bool:
+    """Whether it is a dotenv file in all but its name."""
+    lines = [line for line in text[:4000].split("\n")[:20] if line.strip() and not line.startswith("#")]
+    return bool(lines) and all(re.match(r"(export )?[A-Z][A-Z\d_]*=", line) for line in lines)
+
+
+def _values_in(text: str, workspace: Workspace, *, is_sample: bool) -> Iterator[Leak]:
+    names = secret_env_values(workspace)
     line, counted_to, previous_end = 1, 0, 0
     # Of two spans with one start, the value from a dotenv file comes first: it is certain.
     for span in sorted(find_secrets(text, workspace), key=lambda span: (span[0], span[2] != "env-value")):
         start, end, kind = span
-        if start >= previous_end and _is_real(path, text, span, is_sample=is_sample):
+        if start >= previous_end and _is_real(text, span, is_sample=is_sample):
             line, counted_to, previous_end = line + text.count("\n", counted_to, start), start, end
             value = text[start:end]
             what = f"the value of {names[value]}" if kind == "env-value" else describe_kind(kind)
@@ -79,14 +105,19 @@ def describe_kind(kind: str) -> str:
     return f"an {words}" if kind.startswith(("a", "npm")) else f"a {words}"
 
 
-def _is_real(path: str, text: str, span: Span, *, is_sample: bool) -> bool:
+def _is_real(text: str, span: Span, *, is_sample: bool) -> bool:
     start, end, kind = span
     value = text[start:end]
     if kind == "env-value":
         return not _is_sample_value(value)
     is_in_url = kind == "token" and text[start - 1 : start] == "="
     if is_sample and (kind in _HOME_MADE_KINDS or is_in_url):
-        return kind == "private-key" and not _is_test_path(path)
+        return False
+    if kind == "private-key":  # a manual's doctest needs a key that works
+        before_header = text[max(0, text.rfind("-----BEGIN", 0, start) - 80) : start].partition("-----BEGIN")[
+            0
+        ]
+        return ">>> " not in before_header.rpartition("\n")[2]
     if kind == "password":
         return len(value) >= _MIN_URL_PASSWORD_LENGTH and is_secret_value(value)
     if value.startswith("eyJ"):
@@ -114,28 +145,25 @@ def _secret_settings(text: str) -> Iterator[Leak]:
 
 def _is_sample_value(value: str) -> bool:
     """A real password may be made of words, so here they must be words such as `dev` or `secret`."""
-    words = re.findall(r"[a-z]+", value.lower())
-    if value.startswith(WORDS["encrypted_beginnings"]) or value.lower() in WORDS["sample_passwords"]:
+    lowered = value.lower()
+    if value.startswith(WORDS["encrypted_beginnings"]) or lowered in WORDS["sample_passwords"]:
         return True
-    if all(len(word) > 1 for word in words) and any(word in WORDS["development_words"] for word in words):
-        return not is_secret_value(value)
-    return is_made_up(value) and not re.fullmatch(r"[A-Za-z]+([-_.][A-Za-z\d]+)+", value)
+    if re.fullmatch(r"[a-z]+([-_. ][a-z]+)*[-_]?\d{0,4}", lowered) and not is_secret_value(value):
+        return any(word in lowered for word in (*WORDS["development_words"], *WORDS["made_up_words"]))
+    return "-" not in value and "_" not in value and is_made_up(value)
 
 
-def _holds_no_key(path: str, content: bytes) -> bool:
-    """Whether a file with the name of a secret is empty, encrypted, or only a certificate or a public key."""
+def _holds_key(path: str, content: bytes) -> bool:
+    """False if a file with a secret's name is empty, encrypted, or only a certificate or a public key."""
     is_public = b"-----BEGIN " in content and b"PRIVATE" not in content
-    is_encrypted = content.decode(errors="replace").lstrip("\0").startswith(WORDS["encrypted_beginnings"])
-    return not content.strip() or is_public or is_encrypted or path.endswith("debug.keystore")
-
-
-def _is_test_path(path: str) -> bool:
-    words = re.split(r"[^a-z\d]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", path).lower())
-    if is_dotenv(path):  # `.env.test` holds the real keys of a test system
-        words = re.split(r"[^a-z\d]+", path.rpartition("/")[0].lower())
-    return any(word in WORDS["test_path_words"] for word in words)
+    is_encrypted = (
+        content[:40].decode(errors="replace").lstrip("\0").startswith(WORDS["encrypted_beginnings"])
+    )
+    return bool(content.strip()) and not (is_public or is_encrypted or path.endswith("debug.keystore"))
 
 
 def _is_sample_path(path: str) -> bool:
     """Whether it is a test, an example, or another project's code."""
-    return _is_test_path(path) or not set(path.split("/")).isdisjoint(THIRD_PARTY_FOLDERS)
+    words = re.split(r"[^a-z\d]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", path).lower())
+    is_foreign = not set(path.split("/")).isdisjoint(THIRD_PARTY_FOLDERS)
+    return is_foreign or any(word in WORDS["test_path_words"] for word in words)

@@ -16,6 +16,7 @@ from hdr.secrets.scanning import (
     find_named_values,
     find_tokens,
     is_placeholder,
+    is_random,
     is_secret_name,
     skip_over,
 )
@@ -167,7 +168,8 @@ def _collect_env_values(workspace: Workspace) -> dict[str, str]:
         is_template = is_dotenv_template(path.lower())
         for name, value in _assignments(path):
             if is_template:
-                template_values.add(value)
+                # A generated value in a template is more often a real one that was copied there.
+                template_values.update([] if len(value) >= MIN_VALUE_LENGTH and is_random(value) else [value])
             elif is_secret_name(name):
                 names |= dict.fromkeys(value.replace("\\n", "\n").split("\n"), name)
             elif "://" in value and "@" in value:

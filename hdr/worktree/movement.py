@@ -113,7 +113,7 @@ def brought_by_git(
     brought = _written_by_git_alone(tree, step, paths, uncommitted)
     if len(brought) == len(paths) or not (step.opaque or any(map(git_subcommand, step.runs))):
         return brought, []
-    moves = _head_moves_since(tree, step.started)
+    moves = head_moves_since(tree, step.started)
     pulls = [move for move in moves if move.brings_commits]
     if pulls:
         # Other programs ran too, so a file counts only if a pull or the like changed it and nothing else did.
@@ -161,7 +161,7 @@ def _written_by_git_alone(
     return set()
 
 
-def _head_moves_since(tree: WorkTree, moment: float) -> list[HeadMove]:
+def head_moves_since(tree: WorkTree, moment: float) -> list[HeadMove]:
     """The oldest move comes first."""
     logs = [log for name in _HEAD_LOGS if os.path.exists(log := f"{tree.git_dir}/{name}")]
     if all(changed_before(os.stat(log), int(moment * 1e9)) for log in logs):

@@ -46,7 +46,9 @@ def busy_project(folder):
     for name in EDITED + NOT_IN_GIT:
         project.write(name, f'css = "cell"\n# uncommitted {name}\n')
     for name in (".env", ".env.local"):
-        project.write(name, "API_KEY=hunter2\nSECRET_TOKEN=hunter2\nDATABASE_URL=postgres://app:hunter2@db/shop\n")
+        project.write(
+            name, "API_KEY=hunter2\nSECRET_TOKEN=hunter2\nDATABASE_URL=postgres://app:hunter2@db/shop\n"
+        )
     project.agent().start()  # a hook caches the policy, which every case would otherwise compile
     return project
 

@@ -1,0 +1,101 @@
+"""Predicts the secrets that a call would commit or push."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from copy import copy
+from functools import partial
+
+from hdr.apply_policy import judge_effects
+from hdr.checks.leaked_secrets.scanner import MESSAGE, LeakingFile, Scanner
+from hdr.effects.git.outgoing import Outgoing, outgoing
+from hdr.effects.git.staging import TakenFile
+from hdr.effects.model import Effect, Plan
+from hdr.gate.verdict import Verdict
+from hdr.repo import WorkTree
+from hdr.secrets.leaks import PUBLISH_ACTION, content_to_scan
+from hdr.shell.options import Options
+from hdr.util.errors import HdrError
+from hdr.workspace import Workspace
+
+_SECONDS = 12  # of the hook's 22. A call that is asked about still needs its snapshot
+
+
+def predict(workspace: Workspace, plan: Plan) -> list[Effect]:
+    found: dict[tuple[str | None, str], Effect] = {}
+    scanners: dict[str, Scanner] = {}
+    judge = partial(judge_effects, workspace)
+    for cause in plan.effects:
+        content = outgoing(cause) or _forced_add(cause)
+        if not (content and content.tree) or not _is_judged(judge):
+            continue
+        tree = content.tree
+        owner = workspace if tree.root == workspace.root else Workspace(tree.root, workspace.environ)
+        scanner = scanners.setdefault(tree.root, Scanner(owner, tree, judge, _SECONDS))
+        try:
+            for file in _leaking_files(scanner, tree, content, cause):
+                path = None if file.path == MESSAGE else f"{tree.root}/{file.path}"
+                found[path, str(file)] = Effect("act", path, PUBLISH_ACTION, str(file), by=cause.by)
+        except HdrError as error:
+            found[None, ""] = Effect(
+                "act", None, PUBLISH_ACTION, f"none was found, but {error.message}", by=cause.by
+            )
+    return list(found.values())
+
+
+def _forced_add(effect: Effect) -> Outgoing | None:
+    """`git add --force` is judged like a commit right after it, since a person may make that one."""
+    step = effect.by.git if effect.by and effect.kind == "run" else None
+    if not (
+        step and step.run is effect.by and step.subcommand == "add" and step.arguments.has("-f", "--force")
+    ):
+        return None
+    commit = copy(step)
+    commit.subcommand, commit.arguments, commit.previous, commit.pathspecs = "commit", Options([]), step, ()
+    return Outgoing(commit)
+
+
+def _is_judged(judge: Callable[[list[Effect]], Verdict]) -> bool:
+    """False if the policy has switched the rule off."""
+    verdict = judge([Effect("act", name=PUBLISH_ACTION)])
+    return bool(verdict.hits or verdict.waived)
+
+
+def _leaking_files(
+    scanner: Scanner, tree: WorkTree, content: Outgoing, cause: Effect
+) -> Iterator[LeakingFile]:
+    if content.push:
+        # The commits that the call itself makes have effects of their own.
+        yield from scanner.in_commits(content.commits) if content.commits else ()
+        return
+    contents = _contents(scanner, tree, content.files)
+    contents[MESSAGE] = " ".join(cause.by.words if cause.by else ()).encode(errors="replace")
+    yield from scanner.in_files(contents, "HEAD")
+
+
+def _contents(scanner: Scanner, tree: WorkTree, files: Sequence[TakenFile]) -> dict[str, bytes]:
+    stored = [file for file in files if file.object]
+    contents = {stored[at].path: blob for at, blob in scanner.contents_of([file.object for file in stored])}
+    for file in files:
+        path = f"{tree.root}/{file.path}"
+        if not file.object and not os.path.islink(path):
+            contents[file.path] = _content_after(file.writes, content_to_scan(path))
+    return contents
+
+
+def _content_after(writes: Sequence[Effect], content: bytes) -> bytes:
+    """A file's content after the call's writes to it, as far as that can be known."""
+    for write in writes:
+        run = write.by
+        if write.edit:
+            text = content.decode(errors="replace")
+            result = write.edit.result(text)
+            content = (f"{text}\n{write.edit.added_text()}" if result is None else result).encode(
+                errors="replace"
+            )
+        elif run and run.cwd and (run.name in ("cp", "mv") or run.words[:2] == ["git", "mv"]):
+            sources = [os.path.join(run.cwd, word) for word in run.words[1:-1] if not word.startswith("-")]
+            same_name = [
+                path for path in sources if os.path.basename(path) == os.path.basename(write.path or "")
+            ]
+            content = b"".join(map(content_to_scan, same_name or sources[-1:]))
+    return content
