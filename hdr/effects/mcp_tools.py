@@ -151,6 +151,6 @@ class _ToolPlanner:
 def _shell_text(value: object) -> str:
     """A list holds either whole commands, or the words of one."""
     if not isinstance(value, list):
-        return str(value)
-    texts = [str(item) for item in value]
+        return value if isinstance(value, str) else ""
+    texts = [str(item) for item in value if not isinstance(item, dict)]
     return "\n".join(texts) if texts and " " in texts[0] else " ".join(map(shell_word, texts))

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
 from hdr.effects.handlers.processes import signal_and_options
-from hdr.processes.line_filters import Row, filter_rows, regex_test
+from hdr.processes.line_filters import Row, UnknownSelection, filter_rows, regex_test
 from hdr.processes.open_files import open_sockets, users_of
 from hdr.processes.table import Process, Table
 from hdr.programs.catalogue import built_in_catalogue
@@ -37,6 +37,7 @@ class Selector:
             "netstat": self._sockets,
             "kill": self._kill,
             "cat": self._pid_files,
+            **dict.fromkeys(["taskkill", "stop-process"], _on_windows),
             **dict.fromkeys(["kill-port", "killport", "fkill", "fkill-cli"], self._by_port_or_name),
         }
 
@@ -228,6 +229,14 @@ class Selector:
 
     def _name(self, pid: int) -> str:
         return self._table[pid].name if pid in self._table else ""
+
+
+def _on_windows(command: Command) -> list[Row]:
+    """From WSL, hdr cannot see the processes of Windows. A name may select any of them."""
+    texts = [word.text.lower().lstrip("/-") for word in command.words]
+    if not {"im", "fi", "name"}.isdisjoint(texts) and "whatif" not in texts:
+        raise UnknownSelection(" ".join(word.source for word in command.words))
+    return []
 
 
 def _names(process: Process) -> list[str]:

@@ -36,6 +36,8 @@ def rules(project, tool, arguments):
         ("desktop-commander/start_process", {"command": "rm -r src", "timeout_ms": 5}, WORK),
         ("desktop-commander/interact_with_process", {"pid": 1, "input": "rm notes.txt"}, WORK),
         ("shell/shell_execute", {"command": ["rm", "app.py"], "directory": "src"}, WORK),
+        ("tools/run_code", {"language": "shell", "code": "rm -r src"}, WORK),
+        ("tools/batch_execute", {"commands": [{"label": "tidy", "command": "rm -r src"}]}, WORK),
         ("tools/run", {"command": "rm", "args": ["-r", "src"]}, WORK),
         ("ide/execute_terminal_command", {"command": "git reset --hard"}, "git.discard"),
         ("git/git_reset", {"mode": "hard"}, "git.discard"),

@@ -106,8 +106,9 @@ def test_a_command_that_would_not_end_it_passes(busy, server, command):
     assert judged(busy, server, command).rule_ids == []
 
 
-def test_a_pattern_that_is_computed_at_run_time_is_asked_about(busy):
-    (hit,) = verdict(busy, 'pkill -f "$WHAT"').hits
+@pytest.mark.parametrize("command", ['pkill -f "$WHAT"', "taskkill //F //IM node.exe"])
+def test_a_selection_that_hdr_cannot_work_out_is_asked_about(busy, command):
+    (hit,) = verdict(busy, command).hits
     assert "cannot tell which processes" in hit.detail
 
 
