@@ -16,16 +16,17 @@ from hdr.cli.common import (
     say,
     yes_option,
 )
-from hdr.cli.log import find_session, session_option, snapshot_settings, step_records
+from hdr.cli.log import find_session, session_option, snapshot_settings
+from hdr.cli.saved_steps import open_steps, require_no_later_gap, require_saved, unrecorded_steps
 from hdr.report.recheck import build_output_among
-from hdr.snapshots.git_store import SnapshotStore
 from hdr.snapshots.model import StepRecord, change_kind
 from hdr.snapshots.recovery import clone
+from hdr.snapshots.recovery.head_advice import HeadAdvice, head_advice
+from hdr.snapshots.recovery.last_step import EARLIER_STEP_HINT, last_undoable_step
 from hdr.snapshots.recovery.patch import make_patch
 from hdr.snapshots.recovery.session_steps import SessionSteps, changes_by_path, net_changes
 from hdr.snapshots.recovery.undo_apply import UndoResult, apply_undo
-from hdr.snapshots.recovery.undo_plan import UndoPlan, UndoPlanner, last_undoable_step
-from hdr.state.session import Session
+from hdr.snapshots.recovery.undo_plan import UndoPlan, UndoPlanner
 from hdr.util.errors import HdrError, Refusal
 from hdr.util.paths import is_under, is_within, parent_folders
 from hdr.util.text import pluralize, printable, shell_word, short_list
@@ -34,37 +35,6 @@ from hdr.workspace import Workspace
 _MAX_LISTED = 40
 _PATCH_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _ACTION_COLOURS = {"restore": "green", "merge": "cyan", "remove": "red"}
-
-
-def _open_steps(workspace: Workspace, name: str | None, *, with_changes: bool = False) -> SessionSteps:
-    """With `with_changes` and no `name`, a latest session that has changed no file is skipped."""
-    workspace.require_tree()
-    session, settings = find_session(workspace, name), snapshot_settings(workspace)
-    steps = SessionSteps(workspace, session, settings)
-    may_have_changes = any(record.changes or record.status == "failed" for record in steps.records)
-    if with_changes and name is None and not may_have_changes:
-        _require_saved(steps, 0, steps.last_step)
-        earlier = [record.session for record in SnapshotStore(workspace).log.read() if record.changes]
-        if earlier:
-            return SessionSteps(workspace, Session(workspace.state, earlier[-1]), settings)
-    return steps
-
-
-def _require_saved(steps: SessionSteps, first: int, last: int) -> None:
-    """Raise if a step needs a snapshot and has none, so that it is not taken for one that changed nothing."""
-    saved = {record.step for record in steps.records}
-    missing = [
-        record["step"]
-        for record in step_records(steps.session)
-        if record.get("changes") or record.get("snapshot") == "failed"
-        if record["root"] == steps.workspace.root
-        if first <= record["step"] <= last and record["step"] not in saved
-    ]
-    if missing:
-        raise HdrError(
-            f"there is no snapshot of step {missing[-1]}: it failed, has expired, or was removed",
-            hint="Nothing was changed. `hdr log` lists the steps.",
-        )
 
 
 def _split_arguments(
@@ -108,10 +78,10 @@ def diff(
     numbers, scope = _split_arguments(workspace, words, 2)
     if everything and numbers:
         raise click.UsageError("Give a step or --all, not both.")
-    steps = _open_steps(workspace, session, with_changes=not numbers and not everything)
+    steps = open_steps(workspace, session, with_changes=not numbers and not everything)
     first, last = _step_range(steps, numbers, everything, scope)
     records = steps.between(first, last)
-    _require_saved(steps, first, last if numbers else steps.last_step)
+    require_saved(steps, first, last if numbers else steps.last_step)
     changes = net_changes(records, scope)
     if len(numbers) == 2:
         # A person may have edited a file between step A and the next step that changed it.
@@ -191,7 +161,7 @@ def undo(words: Sequence[str], everything: bool, session: str | None, yes: bool,
     numbers, scope = _split_arguments(workspace, words, 1)
     if everything and numbers:
         raise click.UsageError("Give a step or --all, not both.")
-    steps = _open_steps(workspace, session, with_changes=not numbers and not everything)
+    steps = open_steps(workspace, session, with_changes=not numbers and not everything)
     plan = _plan_undo(steps, numbers, everything, scope)
     is_default = steps.session.key == find_session(workspace, None).key
     session_argument = "" if is_default else f" --session {shell_word(steps.session.data.get('id', ''))}"
@@ -201,27 +171,35 @@ def undo(words: Sequence[str], everything: bool, session: str | None, yes: bool,
     if not plan.is_empty and (yes or (not as_json and confirmed("Carry this out?"))):
         with workspace.tree_state.lock():
             outcome = apply_undo(steps, plan)
+    head = head_advice(workspace.require_tree(), plan)
     if as_json:
-        print_json(_undo_json(plan, outcome))
+        print_json(_undo_json(plan, outcome, head))
     else:
-        _show_outcome(plan, outcome, session_argument)
+        _show_outcome(plan, outcome, head, session_argument)
     if outcome and outcome.failures:
         sys.exit(2)
-    if plan.cannot_undo or (not outcome and (plan.maybe_by_person or not plan.is_empty)):
+    if plan.cannot_undo or plan.maybe_only_copy or (not outcome and (plan.left_alone or not plan.is_empty)):
         sys.exit(1)
 
 
 def _plan_undo(
     steps: SessionSteps, numbers: Sequence[int], everything: bool, scope: Sequence[str]
 ) -> UndoPlan:
-    done: Sequence[str] = ()
+    done: set[str] = set()
     if everything or numbers:
         first, last = (0, steps.last_step) if everything else (numbers[0], numbers[0])
         records = steps.between(first, last)
-        _require_saved(steps, first, last)
+        require_saved(steps, first, last)
+        unrecorded = [number for number in unrecorded_steps(steps) if first <= number <= last]
+        if unrecorded and numbers:
+            raise HdrError(
+                f"what step {first} changed is unknown: it was not recorded", hint=EARLIER_STEP_HINT
+            )
+        reasons = {f"step {number}": "it was not recorded" for number in unrecorded}
+        _say_reasons("What these changed is unknown, so it is not taken back:", reasons, err=True)
     else:
         records, done = last_undoable_step(steps, scope)
-        _require_saved(steps, records[0].step if records else 0, steps.last_step)
+        require_no_later_gap(steps, records[0].step if records else 0)
         _warn_of_later_steps(steps, records)
         if not records:
             about = f" to {short_list(scope)}" if any(scope) else ""
@@ -237,7 +215,7 @@ def _plan_undo(
         message = f"{subject} did not change {short_list(unchanged)}"
         raise Refusal(message, hint="`hdr log` lists each step's files.")
     planner = UndoPlanner(steps, snapshot_settings(steps.workspace))
-    return planner.plan(records, scope, by_number=bool(numbers), undone=done)
+    return planner.plan(records, scope, by_number=bool(numbers), whole_session=everything, undone=done)
 
 
 def _warn_of_later_steps(steps: SessionSteps, chosen: Sequence[StepRecord]) -> None:
@@ -274,16 +252,22 @@ def _show_plan(steps: SessionSteps, plan: UndoPlan, everything: bool, is_default
     lines = _plan_rows(plan)
     # Removals and merges are picked first, so that a long list never hides them.
     shown = sorted(lines, key=lambda line: line[0] == "restore")[:_MAX_LISTED]
+    unsure = {path for record in plan.records for path, by in record.origins.items() if by == "unknown"}
     for verb, path in sorted(shown, key=lambda line: line[1]):
         note = "  (keeps later edits)" if verb == "merge" else ""
+        note += "  (by the call or a person)" if path in unsure else ""
         say(f"  {verb:<8}{printable(path)}{note}", colour=_ACTION_COLOURS[verb])
     if len(lines) > len(shown):
         say(f"  and {len(lines) - len(shown):,} more; --json lists all")
-    _say_reasons("Left alone:", plan.maybe_by_person | plan.cannot_undo)
+    _say_reasons("Left alone:", plan.left_alone)
+    if plan.left_to_git:
+        say(f"What Git brought stays: {printable(short_list(sorted(plan.left_to_git)))}")
     _say_reasons("Not saved, so not taken back:", plan.unsaved)
 
 
-def _show_outcome(plan: UndoPlan, outcome: UndoResult | None, session_argument: str) -> None:
+def _show_outcome(
+    plan: UndoPlan, outcome: UndoResult | None, head: HeadAdvice, session_argument: str
+) -> None:
     if outcome:
         _say_reasons("Failed; run the command again once that is mended:", outcome.failures, err=True)
         if outcome.record.finished:
@@ -292,23 +276,25 @@ def _show_outcome(plan: UndoPlan, outcome: UndoResult | None, session_argument: 
             say(f"Changed {changed}, as step {step}. `hdr undo {step}{session_argument}` takes this back.")
     elif not plan.is_empty:
         say("Nothing was changed. Add --yes to carry out this plan.")
-    elif plan.cannot_undo or plan.maybe_by_person:
-        say("Nothing was changed.")
+    elif plan.left_alone:
+        say(f"Nothing was changed. {EARLIER_STEP_HINT}")
     elif not any(record.changes for record in plan.records):
         say("No change of a file is recorded, so nothing was changed.")
     else:
         say("The files are already as they were. `hdr undo STEP` takes back another step.")
-    if command := plan.head_command:
-        say(f"HEAD was moved, and hdr never moves it. To move it back:\n  {printable(command)}")
+    if head.command:
+        say(f"HEAD was moved, and hdr never moves it. To move it back:\n  {printable(head.command)}")
+    elif head.why_none:
+        say(f"HEAD was moved, and stays there: {printable(head.why_none)}. See `git reflog`.")
 
 
-def _undo_json(plan: UndoPlan, outcome: UndoResult | None) -> dict[str, object]:
+def _undo_json(plan: UndoPlan, outcome: UndoResult | None, head: HeadAdvice) -> dict[str, object]:
     return {
         "undoes": plan.steps,
         "plan": [{"path": path, "action": verb} for verb, path in _plan_rows(plan)],
-        "kept": plan.maybe_by_person | plan.cannot_undo,
+        "kept": plan.left_alone,
         "gaps": plan.unsaved,
-        "head_command": plan.head_command,
+        "head_command": head.command,
         "applied": bool(outcome and outcome.record.finished),
         "step": outcome.record.step if outcome else None,
         "failures": outcome.failures if outcome else {},
@@ -326,8 +312,8 @@ def fork(step: int, folder: str, session: str | None, as_json: bool) -> None:
     Step 0 is the session's start. What was uncommitted is uncommitted in the clone.
     """
     workspace = current_workspace()
-    steps = _open_steps(workspace, session)
-    _require_saved(steps, step, step)
+    steps = open_steps(workspace, session)
+    require_saved(steps, step, step)
     made = clone.fork(steps, step, os.path.realpath(os.path.join(workspace.cwd, folder)))
     if as_json:
         print_json(asdict(made))

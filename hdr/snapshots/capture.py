@@ -14,6 +14,7 @@ from hdr.snapshots.files_not_in_status import IndexSummary
 from hdr.snapshots.git_store import CACHE_FILE, SnapshotStore
 from hdr.snapshots.model import (
     DISPOSABLE_AND_LARGE,
+    NOT_LISTED,
     ROOT,
     DataChanges,
     Snapshot,
@@ -305,7 +306,7 @@ def _save_record(store: SnapshotStore, record: StepRecord) -> None:
     if len(record.unsaved) > _MAX_LISTED_UNSAVED:
         changed_first = sorted(record.unsaved, key=lambda path: path not in record.changes)
         record.unsaved = {path: record.unsaved[path] for path in changed_first[: _MAX_LISTED_UNSAVED - 1]}
-        record.unsaved[f"{len(changed_first) - len(record.unsaved):,} more"] = "not listed"
+        record.unsaved[f"{len(changed_first) - len(record.unsaved):,} more"] = NOT_LISTED
     store.log.append(record)
 
 

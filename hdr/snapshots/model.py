@@ -26,6 +26,7 @@ class Repository(TypedDict):
 
 
 DISPOSABLE_AND_LARGE = "too much to save, for build output or temporary files"
+NOT_LISTED = "not listed"  # the reason of the entry that counts the unsaved paths beyond a limit
 IGNORED_AND_GONE = "it was ignored, and is gone"  # only in the journals of hdr 0.1.0
 # For a folder of local data that hdr does not look into.
 UNLISTED_AND_GONE, UNLISTED_AND_CHANGED = "its files were not saved, and it is gone", "it changed unseen"

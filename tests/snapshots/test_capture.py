@@ -130,7 +130,7 @@ def test_an_ignored_repository_that_is_deleted_unsaved_is_reported(project, play
     project.write(".git/info/exclude", "data/\n")
     project.write("data/.git/HEAD", "1")
     assert player.run("rm -r data").unsaved == ["data (its files were not saved, and it is gone)"]
-    assert "data: step 1, its files were not saved, and it is gone" in player.undo(status=1)
+    assert "is unknown: data (its files were not saved, and it is gone)" in player.undo(status=1)
 
 
 def test_a_clean_up_of_large_build_output_loses_nothing(project, player):

@@ -130,18 +130,20 @@ def test_an_interrupted_call_has_its_deletions_undone_and_no_file_removed(projec
     assert player.end(step, is_late=True).changes == []
 
 
-def test_undo_names_the_files_of_a_later_step_that_it_skips(project, player):
+def test_undo_does_not_skip_a_last_step_that_has_not_ended(project, player):
     player.run("echo 1 > a")
     player.begin()
     project.write("later.txt", "a person's")
-    assert "A call may have changed these, which this undo passes over:\n  later.txt: step 2" in player.undo()
+    assert "if step 2 did, run `hdr undo 2 later.txt`" in player.undo(status=1)
+    assert project.git("status", "--porcelain") == "?? a\n?? later.txt\n"
 
 
 def test_a_call_that_never_ran_does_not_get_a_persons_edit_undone(project, player):
     player.run("echo 1 > a")
     player.begin()
     project.write("README.md", "mine")
-    player.undo()
+    player.undo(status=1)
+    player.undo(1)
     assert project.git("status", "--porcelain") == " M README.md\n"
 
 

@@ -5,8 +5,9 @@ from contextlib import suppress
 
 from hdr.gate.policy_data import SnapshotSettings
 from hdr.snapshots.capture import Snapshotter
+from hdr.snapshots.disk import Disk
 from hdr.snapshots.git_store import ContentUnavailable, SnapshotStore
-from hdr.snapshots.model import StepRecord, VersionPair
+from hdr.snapshots.model import NOT_LISTED, StepRecord, VersionPair
 from hdr.state.session import Session
 from hdr.util.errors import HdrError
 from hdr.util.paths import is_within
@@ -24,15 +25,18 @@ class SessionSteps:
         logged = [record for record in self.store.log.read() if record.session == session.key]
         finished = {record.step for record in logged if record.finished}
         logged = [record for record in logged if record.finished or record.step not in finished]
+        self.compared_open_steps: set[int] = set()  # whether or not they have changed anything
         self.not_logged = self._compare_open_steps(settings) if settings else []
-        self.records = sorted([*logged, *self.not_logged], key=_time_of_changes)
+        self.records = _in_order_of_changes([*logged, *self.not_logged])
         self.last_step: int = max([session.data.get("steps", 0), *[record.step for record in self.records]])
 
     def between(self, first: int, last: int) -> list[StepRecord]:
         """The records of these steps. An interrupted undo is included only if it is asked for alone."""
         for number in (first, last):
             self.require_step(number)
-        return [r for r in self.records if first <= r.step <= last and (r.finished or first == last)]
+        records = [r for r in self.records if first <= r.step <= last and (r.finished or first == last)]
+        # If the session's counter and its journal were both lost, a number can have come twice.
+        return [r for r in records if first != last or r.started == records[-1].started]
 
     def require_step(self, number: int) -> None:
         if not 0 <= number <= self.last_step:
@@ -49,6 +53,15 @@ class SessionSteps:
                         undone.setdefault(step, {}).setdefault(path, []).append(undo.step)
         return undone
 
+    def gone_unsaved(self, record: StepRecord) -> list[str]:
+        """The paths of which a step's snapshot has no copy, and which that step may have removed."""
+        disk = Disk(self.workspace.root)
+        paths = [path for path, why in record.unsaved.items() if path and why != NOT_LISTED]
+        gone = [path for path in paths if not disk.try_stat(path)]
+        # A later step that knew the path shows that it was still there.
+        later = [other for other in self.records if other.step > record.step] if gone else []
+        return [path for path in gone if not any(path in other.unsaved for other in later)]
+
     def _compare_open_steps(self, settings: SnapshotSettings) -> list[StepRecord]:
         """An interrupted call sends no event, and is the one that a person most wants to undo."""
         key = self.session.key
@@ -59,13 +72,19 @@ class SessionSteps:
             for start in filter(None, [self.store.load_step_start(key, number) for number in numbers]):
                 record, _ = Snapshotter(self.workspace, key, settings).changes_since(start, records)
                 record.end_not_seen = True
-                if record.changes:
+                self.compared_open_steps.add(record.step)
+                if record.changes or record.status == "failed":
                     records.append(record)
         return records
 
 
-def _time_of_changes(record: StepRecord) -> int:
-    return record.started if record.changed_again_later else record.ended
+def _in_order_of_changes(records: Iterable[StepRecord]) -> list[StepRecord]:
+    """The log has the steps as they ended. No clock is asked, since one can be set back."""
+    ordered: list[StepRecord] = []
+    for record in records:
+        later = (index for index, other in enumerate(ordered) if other.step > record.step)
+        ordered.insert(next(later, len(ordered)) if record.changed_again_later else len(ordered), record)
+    return ordered
 
 
 def changes_by_path(records: Iterable[StepRecord], scope: Sequence[str] = ()) -> dict[str, list[VersionPair]]:

@@ -20,6 +20,7 @@ from hdr.snapshots.recovery.undo_plan import FileAction, UndoPlan
 from hdr.snapshots.recovery.writer import FileWriter
 from hdr.state.records import ChangedFile, UndoRecord
 from hdr.util.errors import HdrError
+from hdr.util.paths import parent_folders
 
 _MAX_CHANGES_IN_JOURNAL = 200
 
@@ -57,9 +58,12 @@ def apply_undo(steps: SessionSteps, plan: UndoPlan) -> UndoResult:
     _change_files(steps, plan, writer, result)
     record.changes = {path: pair for path, pair in record.changes.items() if path not in result.failures}
     record.folders, record.ended = writer.changed_folders, time.time_ns()
-    if result.failures:
-        record.scope = sorted([*record.changes, *record.folders])  # the rest can still be undone
     record.finished = bool(record.changes or record.folders)
+    if left := [*result.failures, *plan.cannot_undo]:
+        # Only what was done counts as undone, so the next undo goes on with this step.
+        unfinished = {folder for path in left for folder in (path, *parent_folders(path))}
+        record.scope = sorted({*record.changes, *record.folders} - unfinished)
+        record.finished = bool(record.scope)
     changes: list[ChangedFile] = [{"path": p, "change": change_kind(v)} for p, v in record.changes.items()]
     entry: UndoRecord = {
         "type": "undo",
@@ -106,9 +110,23 @@ def _change_files(steps: SessionSteps, plan: UndoPlan, writer: FileWriter, resul
         if current is not None:
             with result.noting_failure(folder):
                 writer.set_folder_mode(folder, current | 0o700)  # writable until the final mode is set
-    # Removals come first, to make room for folders. What git checks out comes last, after any .gitattributes.
-    for action in sorted(plan.actions, key=lambda a: (a.wanted is not None, not is_stored(a.wanted))):
+    restored = {content_id_of(action.wanted): action.path for action in plan.actions if action.wanted}
+    places = {path for action in plan.actions if action.wanted for path in parent_folders(action.path)}
+    files = {action.path for action in plan.actions if action.wanted}
+
+    def moved_from(action: FileAction) -> str:
+        """Where a file that is to be removed came from, unless it is in the way of what comes back."""
+        is_in_the_way = action.path in places or not files.isdisjoint(parent_folders(action.path))
+        return "" if action.wanted or is_in_the_way else restored.get(content_id_of(action.current), "")
+
+    def order(action: FileAction) -> tuple[bool, bool, bool]:
+        """Removals make room for folders, git checks out after any .gitattributes, and moves end last."""
+        return bool(moved_from(action)), action.wanted is not None, not is_stored(action.wanted)
+
+    for action in sorted(plan.actions, key=order):
         with result.noting_failure(action.path):
+            if moved_from(action) in result.failures:
+                raise ContentUnavailable(f"it stays until {moved_from(action)} is back")
             if not result.failures.keys().isdisjoint(database_files(action.path)):
                 raise ContentUnavailable("another file of its database could not be changed")
             _change_file(steps, action, writer)

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from stat import S_ISDIR, S_ISREG
@@ -11,18 +11,27 @@ import pygit2
 from pygit2.enums import FileMode
 
 from hdr.gate.policy_data import SnapshotSettings
-from hdr.path_kinds import TEMP_FOLDERS
 from hdr.snapshots.disk import MEGABYTE, Disk, is_file_or_symlink, unsaved_id
 from hdr.snapshots.file_history import content_of
 from hdr.snapshots.git_store import blob_id
 from hdr.snapshots.local_data.saving import limits_of
-from hdr.snapshots.model import ModePair, StepRecord, Version, VersionPair, is_in_git, is_stored, is_unsaved
+from hdr.snapshots.model import (
+    DISPOSABLE_AND_LARGE,
+    ModePair,
+    StepRecord,
+    Version,
+    VersionPair,
+    content_id_of,
+    is_in_git,
+    is_stored,
+    is_unsaved,
+)
 from hdr.snapshots.recovery.session_steps import SessionSteps, changes_by_path
 from hdr.snapshots.recovery.undo_databases import plan_databases
 from hdr.snapshots.recovery.writer import DRAFT_NAME
-from hdr.util.errors import HdrError
 from hdr.util.paths import is_under, is_within, parent_folders
 from hdr.util.text import shell_word
+from hdr.worktree.file_stat import is_before
 
 
 @dataclass
@@ -45,12 +54,18 @@ class UndoPlan:
     # The paths that are left alone, each with the reason.
     cannot_undo: dict[str, str] = field(default_factory=dict)
     maybe_by_person: dict[str, str] = field(default_factory=dict)
+    maybe_only_copy: dict[str, str] = field(default_factory=dict)
+    left_to_git: set[str] = field(default_factory=set)  # the paths whose changes came with commits
     # Each folder's current and wanted mode. A folder is removed only if it is empty.
     folders: dict[str, ModePair] = field(default_factory=dict)
 
     @property
     def steps(self) -> list[int]:
         return sorted({record.step for record in self.records})
+
+    @property
+    def left_alone(self) -> dict[str, str]:
+        return self.maybe_by_person | self.maybe_only_copy | self.cannot_undo
 
     def includes(self, path: str) -> bool:
         return not self.scope or is_within(path, self.scope)
@@ -66,80 +81,69 @@ class UndoPlan:
         changed = {path for record in self.records for path in record.changes}
         return {path: why for path, why in unsaved.items() if path not in changed and self.includes(path)}
 
-    @property
-    def head_command(self) -> str | None:
-        """The git command that would put HEAD back, if the steps moved it."""
-        moves = [record.head_move for record in self.records if record.head_move]
-        if not moves or self.scope or moves[0][0] == moves[-1][1]:
-            return None
-        (branch, commit), (branch_now, _) = moves[0][0], moves[-1][1]
-        has_files = any(record.changes for record in self.records)
-        if commit is None:
-            return "git update-ref -d HEAD" if branch == branch_now else None
-        reset = f"git reset --{'mixed' if has_files else 'soft'} {commit[:12]}"
-        if branch == branch_now:
-            return reset
-        # With the files already as they were, a plain switch would refuse.
-        switch = f"git switch {shell_word(branch)}" if branch else f"git switch --detach {commit[:12]}"
-        return f"git switch --detach && {reset} && {switch}" if has_files or len(moves) > 1 else switch
-
 
 class _CannotUndo(Exception):
     """The file is left alone. The message is the reason."""
 
 
-def last_undoable_step(steps: SessionSteps, scope: Sequence[str]) -> tuple[list[StepRecord], list[str]]:
-    """The records of the last call with changes left to undo, and its paths that are undone already.
+def safe_to_undo(record: StepRecord, *, edits: bool = False, additions: bool = False) -> StepRecord:
+    """Of the changes that a person had time to make, keep only deletions and the kinds that are asked for.
 
-    A call that only wrote temporary files is chosen only if there is no other.
+    Those are the changes of unknown origin in a step that waited for an answer, or whose end was not seen.
     """
-    home, undone_steps = steps.workspace.home, steps.undone_steps()
-    temporary = [os.path.realpath(folder) for folder in (*TEMP_FOLDERS, tempfile.gettempdir())]
-    fallback = None
-    for record in reversed(steps.records):
-        undone = list(undone_steps.get(record.step, {}))
-        if record.undoes or "" in undone:
-            continue
-        if record.status == "failed":
-            raise HdrError(
-                f"what step {record.step} changed is unknown: {', '.join(record.unsaved.values())}",
-                hint="`hdr undo STEP` takes back an earlier step, and `hdr log` lists them.",
-            )
-        changed = changes_by_path([_safe_to_undo(record)], scope)
-        paths = [path for path in changed if not is_within(path, undone)]
-        if any(is_under(path, home) or not any(is_under(path, each) for each in temporary) for path in paths):
-            return steps.between(record.step, record.step), undone
-        if paths and not fallback:
-            fallback = steps.between(record.step, record.step), undone
-    return fallback or ([], [])
-
-
-def _safe_to_undo(record: StepRecord, *, edits: bool = False, additions: bool = False) -> StepRecord:
-    """If a person may have made some of the changes, keep only deletions and the kinds that are asked for."""
-    if not record.end_not_seen:
+    if not (record.end_not_seen or record.was_asked):
         return record
+    return _with_changes(
+        record,
+        lambda path, old, new: (
+            record.origin_of(path) != "unknown" or new is None or (edits if old else additions)
+        ),
+    )
+
+
+def _with_changes(
+    record: StepRecord, keep: Callable[[str, Version | None, Version | None], bool]
+) -> StepRecord:
     part = copy(record)
-    part.changes = {
-        path: (old, new)
-        for path, (old, new) in record.changes.items()
-        if new is None or (edits if old else additions)
+    part.changes = {path: (old, new) for path, (old, new) in record.changes.items() if keep(path, old, new)}
+    return part
+
+
+def _without_gits_changes(record: StepRecord) -> StepRecord:
+    brought = {path for path in record.changes if record.origin_of(path) == "git"}
+    part = _with_changes(record, lambda path, _old, _new: path not in brought)
+    gits, own = (
+        {folder for path in each for folder in parent_folders(path)} for each in (brought, part.changes)
+    )
+    part.folders = {
+        folder: modes for folder, modes in record.folders.items() if folder in own or folder not in gits
     }
     return part
 
 
 class UndoPlanner:
     def __init__(self, steps: SessionSteps, settings: SnapshotSettings) -> None:
-        self._store, self._disk = steps.store, Disk(steps.workspace.root)
+        self._steps, self._store, self._disk = steps, steps.store, Disk(steps.workspace.root)
         self._max_file_bytes = max(settings["max_file_mb"] * MEGABYTE, limits_of(settings)[0])
         self._contents: dict[str, bytes] = {}  # by id, the current and merged contents of one file
 
     def plan(
-        self, records: Sequence[StepRecord], scope: Sequence[str], *, by_number: bool, undone: Sequence[str]
+        self,
+        records: Sequence[StepRecord],
+        scope: Sequence[str],
+        *,
+        by_number: bool,
+        whole_session: bool,
+        undone: Container[str],
     ) -> UndoPlan:
         """`by_number` says that a person gave the step's number. Paths within `undone` are skipped."""
         plan = UndoPlan(records, scope)
+        if whole_session:
+            brought = [path for record in records for path, by in record.origins.items() if by == "git"]
+            plan.left_to_git = set(filter(plan.includes, brought))
+            records = list(map(_without_gits_changes, records))
         by_path = by_number and bool(scope)
-        safe = [_safe_to_undo(record, edits=by_number, additions=by_path) for record in records]
+        safe = [safe_to_undo(record, edits=by_number, additions=by_path) for record in records]
         for record, safe_part in zip(records, safe, strict=True):
             for path in sorted(changes_by_path([record], scope).keys() - safe_part.changes.keys()):
                 advice = f"if step {record.step} did, run `hdr undo {record.step} {shell_word(path)}`"
@@ -161,13 +165,36 @@ class UndoPlanner:
                 plan.cannot_undo[path] = str(reason)
             except OSError as error:
                 plan.cannot_undo[path] = f"it cannot be read: {error.strerror}"
+        if not by_path:
+            self._keep_only_copies(plan, records)
         removed = {action.path for action in plan.actions if action.wanted is None}
         for action in plan.actions:
             if action.wanted and (obstacle := self._obstacle(action.path, removed)):
                 plan.cannot_undo[action.path] = obstacle
         plan.actions = [action for action in plan.actions if action.path not in plan.cannot_undo]
-        self._plan_folders(plan, removed)
+        self._plan_folders(plan, records, removed)
         return plan
+
+    def _keep_only_copies(self, plan: UndoPlan, records: Sequence[StepRecord]) -> None:
+        """Leave a new file alone if it may have been moved or made from one that does not come back."""
+        removals = {action.path: action.current for action in plan.actions if action.wanted is None}
+        restored = {content_id_of(action.wanted) for action in plan.actions}
+        for record in [record for record in records if not record.undoes]:
+            lost = [p for p in self._steps.gone_unsaved(record) if record.unsaved[p] != DISPOSABLE_AND_LARGE]
+            replaced = {old.content_id: path for path, (old, _) in record.changes.items() if old}
+            added = [path for path, (old, _) in record.changes.items() if old is None and path in removals]
+            for path in added:
+                id, status = content_id_of(removals[path]), self._disk.try_stat(path)
+                if id in restored or status is None or not status.st_size:
+                    continue
+                if lost or replaced.get(id) in plan.cannot_undo:
+                    why = f"it may be all that is left of {lost[0] if lost else replaced[id]}"
+                elif record.opaque and id not in replaced and is_before(status.st_mtime_ns, record.started):
+                    why = "it is older than the step, so it may have been moved here"
+                else:
+                    continue
+                plan.maybe_only_copy[path] = f"{why}; `hdr undo {record.step} {shell_word(path)}` removes it"
+        plan.actions = [action for action in plan.actions if action.path not in plan.maybe_only_copy]
 
     def _plan_file(self, path: str, changes: Sequence[VersionPair]) -> FileAction | None:
         if all(old == new for old, new in changes):
@@ -262,9 +289,9 @@ class UndoPlanner:
             if (path := f"{folder}/{name}") not in removed
         )
 
-    def _plan_folders(self, plan: UndoPlan, removed: set[str]) -> None:
+    def _plan_folders(self, plan: UndoPlan, records: Sequence[StepRecord], removed: set[str]) -> None:
         net_modes: dict[str, ModePair] = {}
-        for record in plan.records:
+        for record in records:
             for folder, (old, new) in record.folders.items():
                 if not record.end_not_seen or new is None or any(is_under(path, folder) for path in removed):
                     net_modes[folder] = (net_modes[folder][0] if folder in net_modes else old, new)
