@@ -24,7 +24,12 @@ from hdr.snapshots.recovery import clone
 from hdr.snapshots.recovery.head_advice import HeadAdvice, head_advice
 from hdr.snapshots.recovery.last_step import EARLIER_STEP_HINT, last_undoable_step
 from hdr.snapshots.recovery.patch import make_patch
-from hdr.snapshots.recovery.session_steps import SessionSteps, changes_by_path, net_changes
+from hdr.snapshots.recovery.session_steps import (
+    SessionSteps,
+    changes_by_path,
+    net_changes,
+    without_gits_changes,
+)
 from hdr.snapshots.recovery.undo_apply import UndoResult, apply_undo
 from hdr.snapshots.recovery.undo_plan import UndoPlan, UndoPlanner
 from hdr.util.errors import HdrError, Refusal
@@ -82,7 +87,7 @@ def diff(
     first, last = _step_range(steps, numbers, everything, scope)
     records = steps.between(first, last)
     require_saved(steps, first, last if numbers else steps.last_step)
-    changes = net_changes(records, scope)
+    changes = net_changes(map(without_gits_changes, records) if everything else records, scope)
     if len(numbers) == 2:
         # A person may have edited a file between step A and the next step that changed it.
         earlier = changes_by_path(steps.between(0, min(numbers)), scope)

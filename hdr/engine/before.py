@@ -176,6 +176,10 @@ def _start_step(context: EventContext, call: Call, decided: CallDecision) -> Ste
     reply, describer = decided.reply, CallDescriber(context.workspace)
     step = describer.step(context.session, call, decided.assessment.plan, reply.command)
     step.number = context.session.next_step()
+    if context.workspace.tree and not step.read_only and (step.runs or step.opaque):
+        from hdr.worktree.movement import head_log_size
+
+        step.reflog_size = head_log_size(context.workspace.tree)
     step.asked_paths = decided.asked_paths if reply.decision == "ask" else ()
     step.approved_paths = decided.asked_paths if decided.is_approved else ()
     record = describer.journal_record(call, decided.assessment, step)

@@ -42,13 +42,16 @@ class TimelineEntry:
     def changes(self) -> list[ChangedFile]:
         record = self.result or self.record
         if record["type"] == "result" or record["type"] == "undo":
-            return well_formed(record.get("changes", ()), "path")
+            listed = well_formed(record.get("changes", ()), "path")
+            return [change for change in listed if change.get("origin") != "git"]
         return []
 
     @property
     def changed_count(self) -> int:
         """How many files changed. A result lists only some of them if there are many."""
-        return max(self.result.get("changed", 0) if self.result else 0, len(self.changes))
+        if not self.result or len(self.changes) < len(self.result.get("changes", ())):
+            return len(self.changes)  # Git's changes are listed last, so all the others are there
+        return max(self.result.get("changed", 0), len(self.changes))
 
     @property
     def status(self) -> str:

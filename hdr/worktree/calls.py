@@ -43,6 +43,7 @@ class Step:
     runs: Sequence[Run] = ()
     asked_paths: Sequence[str] = ()  # the absolute paths that hdr asked a person about
     approved_paths: Sequence[str] = ()  # the absolute files or folders that a person allowed it to change
+    reflog_size: int | None = None  # of HEAD's reflog when it started, if it can run git
 
     def has_target(self, path: str) -> bool:
         """Whether the call is known to change an absolute path."""

@@ -1,14 +1,14 @@
 """Tells which of the files that changed during a call were evidently written by that call.
 
 No system call says who wrote a file, and a person can save one while a question waits or a program runs.
-So a change is the call's only if something shows it. docs/undo.md lists what does.
+So a change is the call's only if something shows it. docs/origins.md lists what does.
 """
 
 from __future__ import annotations
 
 import os
 
-from hdr.path_kinds import is_output
+from hdr.path_kinds import is_cache, is_output
 from hdr.repo import GitError, WorkTree
 from hdr.util.hints import TYPE_CHECKING, Container, Mapping, Sequence, cached_property, fast_dataclass
 from hdr.util.paths import is_under, parent_folders, read_bytes
@@ -62,9 +62,11 @@ class WrittenFiles:
             return False
         if self.kinds[path] == "deleted" or self._is_target(path):
             return True
-        if is_output(path) or path.endswith(_GENERATED_ENDINGS) or self._is_committed(path):
-            return True
         is_new = self.kinds[path] == "added"
+        # A project may keep sources in a folder named like output, such as `src/cache`.
+        is_generated = is_cache(path) or is_output(path if is_new else os.path.basename(path))
+        if is_generated or path.endswith(_GENERATED_ENDINGS) or self._is_committed(path):
+            return True
         if self._is_short and (path.endswith(_DATA_ENDINGS) if is_new else path in self.agents_own):
             return True
         return path in self._written_together or self._is_named(path, is_new)
@@ -84,15 +86,17 @@ class WrittenFiles:
     def _is_committed(self, path: str) -> bool:
         """A file that is as Git has it holds nobody's unsaved work."""
         listed = self._status_codes
-        if listed is None or any(folder + "/" in listed for folder in parent_folders(path)):
+        if listed is None or any(folder in listed for folder in parent_folders(path)):
             return False
-        # Only `git` stages a file, and the index then has a copy.
-        return listed.get(path, "..")[1] == "."
+        is_staged_by_call = (
+            path in listed and listed[path][1] == "." and any(map(git_subcommand, self.step.runs))
+        )
+        return path not in listed or is_staged_by_call
 
     @cached_property
     def _status_codes(self) -> dict[str, str] | None:
         try:
-            return {entry.path: entry.code for entry in self.tree.status(ignored=True).entries}
+            return {entry.path.rstrip("/"): entry.code for entry in self.tree.status(ignored=True).entries}
         except GitError:
             return None
 

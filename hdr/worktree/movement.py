@@ -113,7 +113,7 @@ def brought_by_git(
     brought = _written_by_git_alone(tree, step, paths, uncommitted)
     if len(brought) == len(paths) or not (step.opaque or any(map(git_subcommand, step.runs))):
         return brought, []
-    moves = head_moves_since(tree, step.started)
+    moves = head_moves_since(tree, step.started, _count_new_entries(tree, step))
     pulls = [move for move in moves if move.brings_commits]
     if pulls:
         # Other programs ran too, so a file counts only if a pull or the like changed it and nothing else did.
@@ -161,15 +161,21 @@ def _written_by_git_alone(
     return set()
 
 
-def head_moves_since(tree: WorkTree, moment: float) -> list[HeadMove]:
-    """The oldest move comes first."""
+def _count_new_entries(tree: WorkTree, step: Step) -> int | None:
+    """How many entries HEAD's reflog has gained during a call. None if only their times can tell."""
+    log = None if step.reflog_size is None else read_bytes(f"{tree.git_dir}/logs/HEAD")
+    return log[step.reflog_size :].count(b"\n") if log and len(log) >= (step.reflog_size or 0) else None
+
+
+def head_moves_since(tree: WorkTree, moment: float, count: int | None = None) -> list[HeadMove]:
+    """The oldest move comes first. The reflog has whole seconds, so a `count` of its new entries is exact."""
     logs = [log for name in _HEAD_LOGS if os.path.exists(log := f"{tree.git_dir}/{name}")]
     if all(changed_before(os.stat(log), int(moment * 1e9)) for log in logs):
         return []
     entries = _read_reflog(tree, "HEAD")
     moves: list[HeadMove] = []
-    for entry, previous in zip(entries, entries[1:], strict=False):  # noqa: RUF007
-        if entry.time < int(moment):
+    for entry, previous in zip(entries[:count], entries[1:], strict=False):  # noqa: RUF007
+        if count is None and entry.time < int(moment):
             break
         # The steps of a rebase count as one move: half-way through, the branch's own commits are missing.
         if entry.is_unfinished_rebase and moves and moves[-1].brings_commits:

@@ -7,10 +7,10 @@ import pytest
 from hdr.engine.lifecycle import MAX_BLOCKED_STOPS
 from hdr.state import home
 from hdr.util.child_process import ChildProcess
-from tests.engine.test_faults import hook, payload
+from tests.engine.test_faults import hook, payload, unprivileged
 from tests.guarded.helpers import changes, findings
 from tests.guarded.test_attribution import let_time_pass
-from tests.project import FROZEN_SPEC
+from tests.project import FROZEN_SPEC, HDR
 
 FROZEN = [("frozen-spec", "spec/api.md")]
 
@@ -140,6 +140,15 @@ def test_a_call_with_no_result_is_neither_clean_nor_skipped(project, agent):
     assert "what step 2 changed is unknown" in project.hdr("undo", "--yes").stderr
     agent.stop()
     assert needs(project) == ["step.unknown"]
+
+
+def test_a_guarded_folder_that_cannot_be_listed_is_not_called_clean(guarded):
+    (guarded.root / "spec/closed").mkdir(mode=0)
+    prefix = [word.replace("-dac_override", "-dac_override,-dac_read_search") for word in unprivileged()]
+    assert "cannot see new files" in guarded.run(*prefix, HDR, "check").stdout
+    hook(guarded, payload(guarded, "make"), prefix=prefix)
+    assert "fault" in needs(guarded)
+    (guarded.root / "spec/closed").rmdir()
 
 
 def test_step_numbers_outlive_an_emptied_session_file(project, agent):

@@ -17,6 +17,7 @@ from hdr.snapshots.git_store import SnapshotStore
 from hdr.state.session import Session
 from hdr.worktree.calls import Step
 from hdr.worktree.evidence import CallEvidence
+from hdr.worktree.movement import head_log_size
 
 
 def state_of(root, *, with_git=False):
@@ -59,6 +60,7 @@ class Player:
             opaque=not targets,
             targets=[os.path.normpath(self.project.root / target) for target in targets],
             runs=[Run(words.split())] if words else [],
+            reflog_size=head_log_size(workspace.tree),
             **fields,
         )
         capture.before(workspace, step, self.settings, self.notices, removes_ignored=False)

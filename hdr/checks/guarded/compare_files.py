@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from hdr.checks.guarded.file_change import GuardedChange
     from hdr.state.notices import Notice
 
+UNLISTED = "hdr may not list this guarded folder, so it cannot see new files in it"
 # After this time, files that are new to the baseline are recorded by size and time only.
 _MAX_READING_SECONDS = 5.0
 _MAX_LISTING_SECONDS = 3.0  # the folders that are left then wait for the next comparison
@@ -56,6 +57,10 @@ class BaselineComparison:
     def has_listed_all(self) -> bool:
         """False if there was no time to look for new files in every folder."""
         return self._search is not None and self._search.is_complete
+
+    @property
+    def unreadable_folders(self) -> list[str]:
+        return self._search.unreadable if self._search else []
 
     def count_as_running(self, step: Step) -> None:
         """A call was running until now, even if it was overdue or hdr missed its start."""
@@ -111,6 +116,8 @@ class BaselineComparison:
             from hdr.checks.guarded.findings import report_comparison
 
             report_comparison(self.baseline, self.attribution, self._session, notes, at_stop=at_stop)
+        for folder in self.unreadable_folders:
+            notes.records.append({"type": "fault", "part": "baseline", "message": f"{folder}: {UNLISTED}"})
         self._adopt_policy_from_git()
         if self.attribution and self.attribution.forbidden:
             self.attribution.forbidden.save()
@@ -232,6 +239,7 @@ class NewFileSearch:
         self.created: list[str] = []  # since the last comparison
         self.newly_guarded: list[str] = []  # not new, but outside what the last comparison covered
         self.is_complete = True
+        self.unreadable: list[str] = []  # the guarded folders that cannot be listed
 
     def run(self) -> None:
         old_area, old_folders = None, self._folders
@@ -285,7 +293,10 @@ class NewFileSearch:
                 return [], []
             with os.scandir(absolute) as listing:
                 entries = {prefix + entry.name: entry.is_dir(follow_symlinks=False) for entry in listing}
-        except OSError:
+        except OSError as error:
+            if isinstance(error, PermissionError) and self._guarded.area.covers_all_of(folder):
+                self._folders[folder] = _TO_LIST
+                self.unreadable.append(folder)
             return [], []
         # A nested work tree has a baseline of its own.
         if folder and f"{prefix}.git" in entries:

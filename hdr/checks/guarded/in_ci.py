@@ -3,7 +3,7 @@
 from hdr.checks.diff import Diff
 from hdr.checks.guarded import overdue_calls
 from hdr.checks.guarded.baseline import UNKNOWN_ORIGIN
-from hdr.checks.guarded.compare_files import compare_in_memory
+from hdr.checks.guarded.compare_files import UNLISTED, compare_in_memory
 from hdr.checks.guarded.findings import restore_command
 from hdr.checks.guarded.open_findings import findings_in
 from hdr.checks.results import CheckReport, CheckResult, Level
@@ -28,6 +28,8 @@ def check_work_tree(workspace: Workspace, report: CheckReport) -> None:
     for change in comparison.attribution.accepted if comparison.attribution else ():
         if change.is_undecided:
             report.add_not_checked(UNKNOWN_ORIGIN, "baseline", overdue_calls.describe(change), change.path)
+    for folder in comparison.unreadable_folders:
+        report.add_not_checked("guarded files", "baseline", UNLISTED, folder)
     for finding in findings_in(comparison.baseline):
         result = CheckResult(finding.id, "error", finding.message, finding.source, list(finding.paths))
         result.is_undecided = finding.status == "ERROR"

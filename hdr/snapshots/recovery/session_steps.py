@@ -1,16 +1,17 @@
 """A session's step records in order, and the combined changes of several steps."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from copy import copy
 
 from hdr.gate.policy_data import SnapshotSettings
 from hdr.snapshots.capture import Snapshotter
 from hdr.snapshots.disk import Disk
 from hdr.snapshots.git_store import ContentUnavailable, SnapshotStore
-from hdr.snapshots.model import NOT_LISTED, StepRecord, VersionPair
+from hdr.snapshots.model import NOT_LISTED, StepRecord, Version, VersionPair
 from hdr.state.session import Session
 from hdr.util.errors import HdrError
-from hdr.util.paths import is_within
+from hdr.util.paths import is_within, parent_folders
 from hdr.workspace import Workspace
 
 _MAX_OPEN_STEPS = 8
@@ -85,6 +86,26 @@ def _in_order_of_changes(records: Iterable[StepRecord]) -> list[StepRecord]:
         later = (index for index, other in enumerate(ordered) if other.step > record.step)
         ordered.insert(next(later, len(ordered)) if record.changed_again_later else len(ordered), record)
     return ordered
+
+
+def with_changes(
+    record: StepRecord, keep: Callable[[str, Version | None, Version | None], bool]
+) -> StepRecord:
+    part = copy(record)
+    part.changes = {path: (old, new) for path, (old, new) in record.changes.items() if keep(path, old, new)}
+    return part
+
+
+def without_gits_changes(record: StepRecord) -> StepRecord:
+    brought = {path for path in record.changes if record.origin_of(path) == "git"}
+    part = with_changes(record, lambda path, _old, _new: path not in brought)
+    gits, own = (
+        {folder for path in each for folder in parent_folders(path)} for each in (brought, part.changes)
+    )
+    part.folders = {
+        folder: modes for folder, modes in record.folders.items() if folder in own or folder not in gits
+    }
+    return part
 
 
 def changes_by_path(records: Iterable[StepRecord], scope: Sequence[str] = ()) -> dict[str, list[VersionPair]]:

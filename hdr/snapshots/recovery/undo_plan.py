@@ -2,8 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Callable, Container, Sequence
-from copy import copy
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from stat import S_ISDIR, S_ISREG
 
@@ -26,7 +25,12 @@ from hdr.snapshots.model import (
     is_stored,
     is_unsaved,
 )
-from hdr.snapshots.recovery.session_steps import SessionSteps, changes_by_path
+from hdr.snapshots.recovery.session_steps import (
+    SessionSteps,
+    changes_by_path,
+    with_changes,
+    without_gits_changes,
+)
 from hdr.snapshots.recovery.undo_databases import plan_databases
 from hdr.snapshots.recovery.writer import DRAFT_NAME
 from hdr.util.paths import is_under, is_within, parent_folders
@@ -93,32 +97,12 @@ def safe_to_undo(record: StepRecord, *, edits: bool = False, additions: bool = F
     """
     if not (record.end_not_seen or record.was_asked):
         return record
-    return _with_changes(
+    return with_changes(
         record,
         lambda path, old, new: (
             record.origin_of(path) != "unknown" or new is None or (edits if old else additions)
         ),
     )
-
-
-def _with_changes(
-    record: StepRecord, keep: Callable[[str, Version | None, Version | None], bool]
-) -> StepRecord:
-    part = copy(record)
-    part.changes = {path: (old, new) for path, (old, new) in record.changes.items() if keep(path, old, new)}
-    return part
-
-
-def _without_gits_changes(record: StepRecord) -> StepRecord:
-    brought = {path for path in record.changes if record.origin_of(path) == "git"}
-    part = _with_changes(record, lambda path, _old, _new: path not in brought)
-    gits, own = (
-        {folder for path in each for folder in parent_folders(path)} for each in (brought, part.changes)
-    )
-    part.folders = {
-        folder: modes for folder, modes in record.folders.items() if folder in own or folder not in gits
-    }
-    return part
 
 
 class UndoPlanner:
@@ -141,7 +125,7 @@ class UndoPlanner:
         if whole_session:
             brought = [path for record in records for path, by in record.origins.items() if by == "git"]
             plan.left_to_git = set(filter(plan.includes, brought))
-            records = list(map(_without_gits_changes, records))
+            records = list(map(without_gits_changes, records))
         by_path = by_number and bool(scope)
         safe = [safe_to_undo(record, edits=by_number, additions=by_path) for record in records]
         for record, safe_part in zip(records, safe, strict=True):
