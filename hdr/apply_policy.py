@@ -10,11 +10,11 @@ from hdr.gate.compiled_policy import Policy, Rule
 from hdr.gate.judge import Facts, ProjectPaths, judge
 from hdr.gate.record import Answers
 from hdr.gate.verdict import Hit, Verdict
-from hdr.path_kinds import TOOL_FOLDERS
+from hdr.path_kinds import TOOL_FOLDERS, has_marker, is_output
 from hdr.policy.active import active_policy
 from hdr.repo import find_root
 from hdr.util.hints import Sequence
-from hdr.util.paths import is_under, read_bytes
+from hdr.util.paths import is_under, read_bytes, relative
 from hdr.workspace import Workspace
 
 UNSURE_RULE = "hdr.unsure"
@@ -27,6 +27,7 @@ class LiveFacts:
     def __init__(self, workspace: Workspace, session: str = "") -> None:
         self._workspace, self._session = workspace, session
         self.answers = Answers()
+        self.partly_listed: list[str] = []  # the folders for which `files_under` stopped early
 
     def loss(self, effect: Effect) -> Loss:
         if id(effect) not in self.answers.losses:
@@ -37,7 +38,8 @@ class LiveFacts:
 
     def files_under(self, path: str) -> list[str]:
         if path not in self.answers.files_under:
-            self.answers.files_under[path] = _files_under(path)
+            self.answers.files_under[path], is_whole = _files_under(path, self._workspace.root)
+            self.partly_listed += [] if is_whole else [path]
         return self.answers.files_under[path]
 
     def files_changed(self, effect: Effect) -> list[str]:
@@ -87,19 +89,35 @@ class LiveFacts:
         return self.answers.branches[id(effect)]
 
 
-def _files_under(path: str) -> list[str]:
-    """Files in tools' folders are left out: they are copies, whatever their names."""
+def _files_under(path: str, root: str) -> tuple[list[str], bool]:
+    """The files, and whether no folder was left out that could hold someone's work.
+
+    Files in tools' folders are left out: they are copies, whatever their names. Build output is listed last.
+    """
     if not os.path.isdir(path):
-        return [path] if os.path.lexists(path) else []
+        return [path] if os.path.lexists(path) else [], True
     if os.path.basename(path) in TOOL_FOLDERS:
-        return []
+        return [], True
     files: list[str] = []
-    for folder, folders, names in os.walk(path):
-        folders[:] = sorted([name for name in folders if name not in TOOL_FOLDERS])
+    output: list[str] = []
+    to_list = [path]
+    while to_list and len(files) <= _MAX_LISTED_FILES:
+        folder = to_list.pop()
+        if is_output(
+            relative(folder, root) if is_under(folder, root) else os.path.basename(folder)
+        ) or has_marker(folder):
+            output.append(folder)
+            continue
+        _, folders, names = next(os.walk(folder), (folder, [], []))
         files += [f"{folder}/{name}" for name in sorted(names)]
+        inner = [f"{folder}/{name}" for name in sorted(folders, reverse=True) if name not in TOOL_FOLDERS]
+        to_list += [each for each in inner if not os.path.islink(each)]
+    for folder, folders, names in (entry for top in output for entry in os.walk(top)):
         if len(files) > _MAX_LISTED_FILES:
             break
-    return files
+        folders[:] = sorted([name for name in folders if name not in TOOL_FOLDERS])
+        files += [f"{folder}/{name}" for name in sorted(names)]
+    return files, not to_list
 
 
 def cannot_judge_verdict(cause: str, instead: str = "") -> Verdict:
@@ -129,6 +147,8 @@ def judge_effects(
     today = time.strftime("%Y-%m-%d")
     own_policies = policies or active_policy(workspace).policies
     verdict = judge(effects, own_policies, facts, project_paths(workspace), today)
+    if isinstance(facts, LiveFacts) and facts.partly_listed and not verdict.refuses:
+        verdict = verdict.merged(_verdict_on_unlisted(workspace, effects, own_policies, facts.partly_listed))
     if policies is not None:
         return verdict
     for root in _other_roots(workspace, effects):
@@ -141,6 +161,27 @@ def judge_effects(
         theirs = judge(inside, applied, facts, project_paths(other), today)
         verdict = verdict.merged(Verdict([hit for hit in theirs.hits if hit.rule.paths or hit.rule.content]))
     return verdict
+
+
+def _verdict_on_unlisted(
+    workspace: Workspace, effects: Sequence[Effect], policies: Sequence[Policy], folders: Sequence[str]
+) -> Verdict:
+    """Ask if a delete or a search may reach a file that a person's rule covers and that was not listed.
+
+    What a write does to such a file is found afterwards, by the check of guarded files.
+    """
+    keys = {"read"} if any(effect.search for effect in effects) else set()
+    keys |= {"write", "delete"} if any(e.kind == "delete" and e.recursive for e in effects) else set()
+    rules = [rule for policy in policies for rule in policy.rules if rule.origin != "pack"]
+    for rule in [rule for rule in rules if rule.verdict in ("ask", "deny")]:
+        patterns = [each for key, paths in rule.paths.items() if key in keys for each in paths.patterns]
+        for folder in folders:
+            applies = is_under(folder, workspace.root) or not rule.is_from_project
+            if applies and project_paths(workspace).places_to_search(patterns, folder):
+                cause = f"{workspace.relative(folder)} holds more than {_MAX_LISTED_FILES:,} files"
+                cause += f", so hdr cannot tell whether the rule {rule.id} covers one."
+                return cannot_judge_verdict(cause, "Name smaller folders, or tell the user.")
+    return Verdict([])
 
 
 def _other_roots(workspace: Workspace, effects: Sequence[Effect]) -> list[str]:

@@ -64,6 +64,9 @@ _MARKERS = ("CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt", "conda-meta")
 _EDITOR_FOLDERS = frozenset(
     ".idea .vscode .vs .fleet .zed .history .settings xcuserdata .claude .codex .cursor .gemini".split()
 )
+_HAND_WRITTEN_ENDINGS = tuple(
+    ".md .txt .org .rst .adoc .toml .yaml .yml .ini .conf .cfg .tfvars .py .sh .rb .sql".split()
+)
 SQLITE_ENDINGS = (".db", ".sqlite", ".sqlite3")
 _DATABASE_LOGS = ("-wal", "-journal")  # SQLite rebuilds its third side file, `-shm`, from these
 _EXECUTABLE_HEADERS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
@@ -125,6 +128,12 @@ def marked_folder(root: str, path: str) -> str:
 
 def has_marker(folder: str) -> bool:
     return any(os.path.exists(f"{folder}/{marker}") for marker in _MARKERS)
+
+
+def is_written_by_hand(path: str) -> bool:
+    """Whether the name is that of notes, settings or a script, and not of a program's output."""
+    name = path.rpartition("/")[2]
+    return sets_variables(name) or name.lower().endswith(_HAND_WRITTEN_ENDINGS) or "." not in name
 
 
 def is_editor_state(path: str) -> bool:

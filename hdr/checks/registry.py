@@ -8,6 +8,7 @@ from hdr.checks import (
     git_activity,
     guarded,
     leaked_secrets,
+    lost_work,
     secret_markers,
     self_protection,
     weakened_tests,
@@ -19,6 +20,7 @@ from hdr.workspace import Workspace
 CHECKS: tuple[type[Check], ...] = (
     guarded.GuardedFiles,
     self_protection.SelfProtection,
+    lost_work.LostWork,
     secret_markers.SecretMarkers,
     leaked_secrets.LeakedSecrets,
     decisions.Decisions,

@@ -214,6 +214,7 @@ def _plan_undo(
                 hint = f"`hdr undo {steps.records[-1].step}` takes back the last undo."
             raise Refusal(f"there is no change{about} left to take back", hint=hint)
     touched = {path for record in records for path in (*record.changes, *record.folders)}
+    touched |= {path for record in records for path in record.database_files}
     unchanged = [place or "." for place in scope if not any(is_within(path, [place]) for path in touched)]
     if unchanged:
         subject = "the session" if everything else f"step {records[0].step if records else numbers[0]}"

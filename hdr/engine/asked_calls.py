@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from hdr.effects.model import Plan
 from hdr.policy.active import active_policy
 from hdr.state.home import digest
@@ -11,11 +13,15 @@ from hdr.workspace import Workspace
 from hdr.worktree.calls import OpenCall
 
 _MAX_PREDICTED_FILES = 20
+_MAX_PREDICTED_BYTES = 16 << 20
 
 
 def predict_contents(workspace: Workspace, plan: Plan) -> dict[str, str]:
     """By absolute path, the digest of what the call's edits would give if it ran at once."""
     edited = [effect.path for effect in plan.effects if effect.edit and effect.path]
+    edited = [
+        path for path in edited if not os.path.isfile(path) or os.path.getsize(path) <= _MAX_PREDICTED_BYTES
+    ]
     if plan.opaque or not edited:
         return {}
     from hdr.worktree.files import FilesAfter, Unpredictable

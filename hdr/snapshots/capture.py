@@ -16,6 +16,7 @@ from hdr.snapshots.model import (
     DISPOSABLE_AND_LARGE,
     NOT_LISTED,
     ROOT,
+    UNLISTED_REASONS,
     DataChanges,
     Snapshot,
     StepRecord,
@@ -128,6 +129,8 @@ def after(
 
         authors = StepAuthors(store, step, record, start, snapshot)
         authors.decide_origins(changes, evidence)
+    changes.log_position = store.log.end_position()
+    changes.has_lost_data = any(why in UNLISTED_REASONS for why in record.unsaved.values())
     _save_record(store, record)
     if authors:
         authors.save()
@@ -304,7 +307,10 @@ def _save_record(store: SnapshotStore, record: StepRecord) -> None:
     if record.changes:
         store.commit_changes(record)
     if len(record.unsaved) > _MAX_LISTED_UNSAVED:
-        changed_first = sorted(record.unsaved, key=lambda path: path not in record.changes)
+        changed_first = sorted(
+            record.unsaved,
+            key=lambda path: (record.unsaved[path] not in UNLISTED_REASONS, path not in record.changes),
+        )
         record.unsaved = {path: record.unsaved[path] for path in changed_first[: _MAX_LISTED_UNSAVED - 1]}
         record.unsaved[f"{len(changed_first) - len(record.unsaved):,} more"] = NOT_LISTED
     store.log.append(record)

@@ -62,7 +62,7 @@ def is_in_use(path: str) -> bool:
     return False
 
 
-def row_counts(store: SnapshotStore, state: DatabaseState) -> dict[str, int] | None:
+def row_counts(store: SnapshotStore, state: DatabaseState | str) -> dict[str, int] | None:
     """By table. None if the database is damaged or not saved, or if counting takes too long."""
     until = time.monotonic() + _MAX_COUNTING_SECONDS
     tables = "select name from sqlite_master where type = 'table' and rootpage and name not glob 'sqlite_*'"

@@ -13,6 +13,7 @@ from __future__ import annotations
 import os
 from stat import S_ISLNK
 
+from hdr.path_kinds import database_files, is_output
 from hdr.repo import LFS_POINTER, GitError, WorkTree, find_root
 from hdr.snapshots.disk import Disk
 from hdr.snapshots.git_store import ContentUnavailable, SnapshotStore, blob_id
@@ -214,6 +215,12 @@ class StepAuthors:
         files = WrittenFiles(self._tree, self._step, evidence, kinds, self._by_agent, new_folders)
         uncommitted = self._by_agent | self.by_person.keys()
         changes.add(files, uncommitted, used_stash=self._used_stash, is_late=record.end_not_seen)
+        changes.persons_files = [path for path in self.by_person if path in kinds]
+        for path, version in record.database_files.items():  # a new log is a change to its database
+            if version.content_id not in self._agent_contents.at(path):
+                changes.persons_files += [
+                    log for log in database_files(path)[1:] if kinds.get(log) == "added"
+                ]
         origins = {change.path: change.recorded_origin for change in changes.changes}
         record.origins = {path: origin for path, origin in origins.items() if origin != "call"}
         record.was_asked = evidence.was_asked
@@ -228,7 +235,9 @@ class StepAuthors:
         new_ids = {new.content_id for _, new in changes.values() if new}
         # If a person's file was removed and not merely moved, any new content may have been made from it.
         may_be_derived = any(
-            changes[path][1] is None and id not in new_ids and not is_within(path, ignored)
+            changes[path][1] is None
+            and id not in new_ids
+            and not (is_within(path, ignored) and is_output(path))
             for path, id in by_person.items()
         )
         other_ids = {old.content_id for path, (old, _) in changes.items() if old and path not in by_person}

@@ -30,6 +30,7 @@ NOT_LISTED = "not listed"  # the reason of the entry that counts the unsaved pat
 IGNORED_AND_GONE = "it was ignored, and is gone"  # only in the journals of hdr 0.1.0
 # For a folder of local data that hdr does not look into.
 UNLISTED_AND_GONE, UNLISTED_AND_CHANGED = "its files were not saved, and it is gone", "it changed unseen"
+UNLISTED_REASONS = (UNLISTED_AND_GONE, UNLISTED_AND_CHANGED)
 
 
 class Version(tuple[int, str]):

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 
-from hdr.path_kinds import is_cache, is_output
+from hdr.path_kinds import SQLITE_ENDINGS, is_cache, is_output, is_written_by_hand
 from hdr.repo import GitError, WorkTree
 from hdr.util.hints import TYPE_CHECKING, Container, Mapping, Sequence, cached_property, fast_dataclass
 from hdr.util.paths import is_under, parent_folders, read_bytes
@@ -69,12 +69,24 @@ class WrittenFiles:
             return True
         if self._is_short and (path.endswith(_DATA_ENDINGS) if is_new else path in self.agents_own):
             return True
+        if is_new and self._is_output_of_a_run(path):
+            return True
         return path in self._written_together or self._is_named(path, is_new)
 
     @property
     def _is_short(self) -> bool:
         seconds = file_time_ns() / 1e9 - self.step.started
         return not self.evidence.was_asked and seconds < _SHORT_CALL_SECONDS
+
+    def _is_output_of_a_run(self, path: str) -> bool:
+        """A new ignored file is, unless people write its kind by hand or had time to add it."""
+        listed = self._status_codes or {}
+        if all(listed.get(each) != "!!" for each in (path, *[f"{f}/" for f in parent_folders(path)])):
+            return False
+        if path.endswith(SQLITE_ENDINGS):
+            return not self.evidence.was_asked
+        is_in_new_folder = os.path.dirname(path) in self.new_folders
+        return self._is_short and (is_in_new_folder or not is_written_by_hand(path))
 
     def _is_target(self, path: str) -> bool:
         """The root counts as a formatter's target. As that of `git reset --hard`, it names no file."""

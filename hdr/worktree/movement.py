@@ -65,7 +65,7 @@ class ReflogEntry:
         return is_rebase and not self.action.endswith("(finish)")
 
 
-def _read_reflog(tree: WorkTree, ref: str) -> list[ReflogEntry]:
+def read_reflog(tree: WorkTree, ref: str) -> list[ReflogEntry]:
     """The newest entry comes first."""
     style = ("--no-show-signature", "--date=unix", "--format=%H%x00%P%x00%gd%x00%gs")
     found = tree.try_git("log", "-g", f"-{_MAX_ENTRIES}", *style, ref, "--") or b""
@@ -172,7 +172,7 @@ def head_moves_since(tree: WorkTree, moment: float, count: int | None = None) ->
     logs = [log for name in _HEAD_LOGS if os.path.exists(log := f"{tree.git_dir}/{name}")]
     if all(changed_before(os.stat(log), int(moment * 1e9)) for log in logs):
         return []
-    entries = _read_reflog(tree, "HEAD")
+    entries = read_reflog(tree, "HEAD")
     moves: list[HeadMove] = []
     for entry, previous in zip(entries[:count], entries[1:], strict=False):  # noqa: RUF007
         if count is None and entry.time < int(moment):
@@ -241,11 +241,11 @@ class Movement(GitSources):
 
     def _read_reflogs(self, git_signature: str) -> None:
         tree, earlier, now = self._tree, self._earlier, time.time()
-        entries = _read_reflog(tree, "HEAD")
+        entries = read_reflog(tree, "HEAD")
         head = tree.commit_of("HEAD") or ""
         merging, stashes = self._commits_in(_MERGE_HEADS), self._commits_in(_AUTOSTASHES)
         if stash_signature(tree) or _has_reftable(tree):
-            stashes += [entry.commit for entry in _read_reflog(tree, "refs/stash")]
+            stashes += [entry.commit for entry in read_reflog(tree, "refs/stash")]
         self.position = {"stamp": git_signature, "time": now, "head": head, "log": _digest_of_newest(entries)}
         self.position |= {"merging": merging, "stashes": stashes}
         if not earlier:

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import os
+
 from hdr.effects.invocation import Invocation, is_disk
 from hdr.effects.model import Effect
 from hdr.programs.catalogue import word_list
 from hdr.shell.model import Word
+from hdr.util.hints import Sequence
+from hdr.util.paths import is_under
 from hdr.util.text import matches_word
 
 
@@ -109,8 +113,19 @@ def plan_hdr(invocation: Invocation) -> None:
     invocation.run.opaque |= command not in word_list("read_only_hdr_commands")
     invocation.state.shows_content |= command in word_list("showing_hdr_commands")
     if command == "undo" and not options.has("--help"):
-        root = invocation.state.workspace.root
-        for kind in ("tracked", "untracked"):
-            invocation.state.effects.append(
-                Effect("discard", root, name=kind, by=invocation.run, recursive=True)
-            )
+        for path in _paths_of_undo(invocation, options.operands[1:]):
+            for kind in ("tracked", "untracked"):
+                invocation.state.effects.append(
+                    Effect("discard", path, name=kind, by=invocation.run, recursive=True)
+                )
+
+
+def _paths_of_undo(invocation: Invocation, operands: Sequence[Word]) -> list[str]:
+    """The paths that `hdr undo [STEP] [PATH]...` is limited to, or else the root."""
+    root = invocation.state.workspace.root
+    has_values = any(text.startswith(("--session", "--root")) for text in invocation.texts)
+    words = operands[1:] if operands and operands[0].text.isdigit() else operands
+    found = [invocation.paths(word) if word.known and word.glob is None else None for word in words]
+    paths = [os.path.realpath(path) for each in found for path in each or ()]
+    is_limited = paths and all(found) and not has_values and all(is_under(path, root) for path in paths)
+    return paths if is_limited else [root]

@@ -10,6 +10,7 @@ import pygit2
 from pygit2.enums import FileMode
 
 from hdr.gate.policy_data import SnapshotSettings
+from hdr.path_kinds import database_files
 from hdr.snapshots.disk import MEGABYTE, Disk, is_file_or_symlink, unsaved_id
 from hdr.snapshots.file_history import content_of
 from hdr.snapshots.git_store import blob_id
@@ -121,6 +122,10 @@ class UndoPlanner:
         undone: Container[str],
     ) -> UndoPlan:
         """`by_number` says that a person gave the step's number. Paths within `undone` are skipped."""
+        logs = [
+            file for path in scope for file in database_files(path) if any(file in r.changes for r in records)
+        ]
+        scope = list(dict.fromkeys([*scope, *logs]))
         plan = UndoPlan(records, scope)
         if whole_session:
             brought = [path for record in records for path, by in record.origins.items() if by == "git"]

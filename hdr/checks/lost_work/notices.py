@@ -1,0 +1,181 @@
+"""Tells the agent and the person what a step lost, and knows when it is back."""
+
+import os
+import time
+from collections import Counter
+from collections.abc import Sequence
+
+from hdr.apply_policy import project_paths
+from hdr.checks.lost_work import stashes
+from hdr.checks.lost_work.lines import share_present
+from hdr.checks.lost_work.losses import LossFinder, LostFile, rows_lost
+from hdr.checks.lost_work.session_history import SessionHistory
+from hdr.checks.notify import notify
+from hdr.checks.protocol import EndedCall, Notes
+from hdr.policy.active import active_policy
+from hdr.snapshots import databases
+from hdr.snapshots.local_data.cleanup import NEEDED_COPIES
+from hdr.snapshots.model import UNLISTED_AND_GONE, UNLISTED_REASONS, StepRecord, Version, is_unsaved
+from hdr.state.notices import Notice
+from hdr.state.session import Session
+from hdr.util.text import pluralize, shell_word, short_list, truncate
+from hdr.workspace import Workspace
+from hdr.worktree.calls import Step
+from hdr.worktree.files import ignored_or_cached
+from hdr.worktree.movement import stash_signature
+
+LOST, UNSAVED = "work.lost", "work.unsaved"
+_RULES_ON_DELETING = ("files.delete-work", "files.local-data")
+_MAX_NAMED_PATHS, _MAX_PATHS = 3, 200
+_SHARE_THAT_IS_BACK = 0.8  # of the lost lines
+
+
+def tell_of_losses(workspace: Workspace, session: Session, ended: EndedCall, notes: Notes) -> bool:
+    """Return whether the step has stashed a person's work."""
+    step, tree, history = ended.step, workspace.require_tree(), SessionHistory(workspace, session.key)
+    record = history.store.log.read(ended.changes.log_position)[-1]
+    paths = [path for path in ended.changes.persons_files if path in record.changes]
+    stashed = stashes.new_stashes(tree, step, paths) if record.opaque and stash_signature(tree) else {}
+    for commit, its_paths in stashed.items():
+        stashes.tell_of_stash(workspace, session, notes, step, commit, its_paths)
+    is_stashed = {path for its_paths in stashed.values() for path in its_paths}
+    paths = [path for path in paths if path not in is_stashed and not _is_allowed(workspace, step, path)]
+    is_whole_write = bool(ended.call and ended.call.edits)
+    finder = LossFinder(history, record, is_whole_write=is_whole_write)
+    losses = finder.find(paths, ignored_or_cached(workspace, paths))
+    if record.end_not_seen:
+        losses = [loss for loss in losses if loss.how != "lines"]  # a person has had time to edit
+    if saved := [loss for loss in losses if not is_unsaved(loss.version)]:
+        notify(workspace, session, notes, _notice_of_saved(workspace, record, saved))
+    unsaved = {loss.path: loss.how == "deleted" for loss in losses if is_unsaved(loss.version)}
+    for folder, why in record.unsaved.items():
+        if why in UNLISTED_REASONS and not _is_allowed(workspace, step, folder):
+            unsaved[folder] = why == UNLISTED_AND_GONE
+    for is_gone in sorted(set(unsaved.values())):
+        its_paths = [path for path in unsaved if unsaved[path] == is_gone]
+        notify(workspace, session, notes, _notice_of_unsaved(record, its_paths, is_gone=is_gone))
+    return bool(stashed)
+
+
+def _is_allowed(workspace: Workspace, step: Step, path: str) -> bool:
+    """Whether a person approved this change at a question, or waived the rules on deleting the path."""
+    absolute = os.path.join(workspace.root, path)
+    if step.is_approved(absolute) or (step.approved_paths and step.has_target(absolute)):
+        return True
+    today, policy = time.strftime("%Y-%m-%d"), active_policy(workspace).policies[0]
+    waivers = [waiver for rule in _RULES_ON_DELETING for waiver in policy.waivers_of(rule)]
+    usable = [waiver for waiver in waivers if not (waiver.commands or waiver.has_expired(today))]
+    return any(not each.paths or project_paths(workspace).matches(each.paths, absolute) for each in usable)
+
+
+def _opening(record: StepRecord) -> str:
+    label = f"`{truncate(record.label, 60)}`"
+    return (
+        f"During or after step {record.step}, {label},"
+        if record.end_not_seen
+        else f"In step {record.step}, {label},"
+    )
+
+
+def _describe(losses: Sequence[LostFile]) -> str:
+    parts = []
+    if deleted := [loss.path for loss in losses if loss.how == "deleted"]:
+        parts.append(f"{short_list(deleted)} {'was' if len(deleted) == 1 else 'were'} deleted")
+    if shrunk := [loss.path for loss in losses if loss.how == "shrunk"]:
+        parts.append(f"{short_list(shrunk)} lost most of {'its' if len(shrunk) == 1 else 'their'} content")
+    for how, unit in (("lines", "uncommitted line"), ("rows", "row")):
+        if some := [loss for loss in losses if loss.how == how]:
+            count = pluralize(sum(loss.count for loss in some), unit)
+            parts.append(f"{short_list([loss.path for loss in some])} lost {count}")
+    return "; ".join(parts)
+
+
+def _notice_of_saved(workspace: Workspace, record: StepRecord, losses: Sequence[LostFile]) -> Notice:
+    paths = [loss.path for loss in losses]
+    # Many files are named by their folder. With none in common, the whole step is taken back.
+    scope = paths if len(paths) <= _MAX_NAMED_PATHS else list(filter(None, [os.path.commonpath(paths)]))
+    words = [os.path.relpath(f"{workspace.root}/{path}", workspace.cwd) for path in scope]
+    words = [shell_word(f"./{word}" if word[0] == "-" or word.isdigit() else word) for word in words]
+    message = f"{_opening(record)} {_describe(losses)}."
+    databases_before = [databases.states_around(record, loss.path)[0] for loss in losses if loss.rows]
+    versions = [loss.version for loss in losses] + [
+        v for state in databases_before for v in state.values() if v
+    ]
+    session_id = Session(workspace.state, record.session).data.get("id", record.session)
+    return Notice(
+        LOST,
+        f"{short_list(paths)}, in step {record.step}",
+        "Work that no commit holds is gone",
+        message,
+        for_agent=(
+            f"hdr: {message} No commit holds that, and it is not your work. Unless the user asked for this, "
+            f"bring it back with `{' '.join(['hdr undo', str(record.step), *words, '--yes'])}` and tell them."
+        ),
+        needs_person=True,
+        paths=paths[:_MAX_PATHS],
+        step=record.step,
+        commands=[
+            {
+                "words": ["hdr", "undo", "--session", session_id, str(record.step)],
+                "paths": scope,
+                "effect": "bring it back",
+            }
+        ],
+        details={
+            "files": {loss.path: [*loss.version, loss.lines, loss.rows] for loss in losses},
+            NEEDED_COPIES: [version.content_id for version in versions],
+        },
+    )
+
+
+def _notice_of_unsaved(record: StepRecord, paths: Sequence[str], *, is_gone: bool) -> Notice:
+    """The message leaves out the step, so that a file which every run changes is named once."""
+    why = record.unsaved.get(paths[0], "")
+    why = "" if why in ("", *UNLISTED_REASONS) else f" ({why})"
+    what = f"{'deleted' if is_gone else 'changed'} {short_list(paths)}"
+    advice = "Tell the user." if is_gone else "If that was not meant, stop and tell the user."
+    return Notice(
+        UNSAVED,
+        short_list(paths) + ("" if is_gone else ", changed"),
+        "Gone, with no copy" if is_gone else "Changed, with no copy",
+        f"A call {what}, and hdr has no copy from before{why}.",
+        for_agent=f"hdr: step {record.step} {what}, and hdr has no copy from before{why}. {advice}",
+        needs_person=True,
+        paths=paths[:_MAX_PATHS],
+        step=record.step,
+        commands=[{"words": ["hdr", "log"], "effect": "see which call ran"}],
+    )
+
+
+def is_back(workspace: Workspace, notice: Notice) -> bool:
+    if notice.kind == stashes.STASHED:
+        return stashes.is_back(workspace.require_tree(), notice)
+    if notice.kind == UNSAVED:
+        return False  # with no copy, hdr cannot tell a file that is back from a new one
+    history = SessionHistory(workspace, notice.session)
+    return all(
+        _is_file_back(history, notice, path, Version(mode, id), lines, rows)
+        for path, (mode, id, lines, rows) in notice.details["files"].items()
+    )
+
+
+def _is_file_back(
+    history: SessionHistory,
+    notice: Notice,
+    path: str,
+    version: Version,
+    lines: list[int],
+    rows: dict[str, int],
+) -> bool:
+    if rows:
+        now = databases.row_counts(history.store, history.disk.absolute(path))
+        return now is not None and not rows_lost(rows, now)
+    id = version.content_id
+    if id in history.versions_after(path, notice.step) or history.disk.has_content(path, [id]):
+        return True
+    if not lines or not (old := history.lines(path, version)):
+        return history.is_at_other_path(path, version)
+    lost = [old[position] for position in lines]
+    present = Counter(history.lines_on_disk(path)) + history.lines_gained_elsewhere(path, lost)
+    kept = Counter(old) - Counter(lost)  # so that a line which was there twice must be there twice again
+    return share_present(lost, present - kept) >= _SHARE_THAT_IS_BACK
