@@ -168,7 +168,8 @@ class Agent:
     def script(self, text):
         """Run shell text as a program that hdr cannot see into."""
         path = self.project.home / "program"
-        path.write_text(f"#!/bin/bash\n{text}\n")
+        path.with_name("program.txt").write_text(text)
+        path.write_text('#!/bin/bash\neval "$(cat "$0.txt")"\n')
         path.chmod(0o755)
         return self.shell(str(path))
 

@@ -13,6 +13,7 @@ from hdr.checks.guarded.compare_files import notice_policy_from_git
 from hdr.cli.common import VERDICT_COLOURS, current_workspace, json_option, print_json, say
 from hdr.effects.model import Effect
 from hdr.engine.assess import Assessment, assess
+from hdr.engine.scripts import approval_keys
 from hdr.events import Call
 from hdr.gate import message
 from hdr.gate.compiled_policy import Rule, Waiver
@@ -20,6 +21,7 @@ from hdr.gate.matchers import describe_matchers
 from hdr.gate.verdict import Hit
 from hdr.policy.active import active_policy
 from hdr.policy.loosening import describe_waiver
+from hdr.state.accepted_scripts import AcceptedScripts
 from hdr.state.home import is_off
 from hdr.util.text import short_list, truncate
 from hdr.workspace import Workspace
@@ -40,6 +42,12 @@ class ExplainedLoss(TypedDict):
     paths: list[str]
 
 
+class ExplainedScript(TypedDict):
+    file: str
+    line: int
+    certain: bool  # false if it depends on a condition that hdr cannot decide
+
+
 class ExplainedEffect(TypedDict):
     kind: str
     name: str
@@ -48,6 +56,7 @@ class ExplainedEffect(TypedDict):
     command: list[str] | None
     wrapper: bool
     opaque: bool
+    script: NotRequired[ExplainedScript]
     loss: ExplainedLoss | None
 
 
@@ -104,7 +113,7 @@ def _explain(workspace: Workspace, assessment: Assessment) -> Explanation:
 
     def explain_effect(effect: Effect) -> ExplainedEffect:
         loss, run = assessment.facts.answers.losses.get(id(effect)), effect.by
-        return {
+        explained: ExplainedEffect = {
             "kind": effect.kind,
             "name": effect.name,
             "path": effect.path and project.name(effect.path),
@@ -114,8 +123,20 @@ def _explain(workspace: Workspace, assessment: Assessment) -> Explanation:
             "opaque": bool(run and run.opaque),
             "loss": {"kind": loss.kind, "paths": list(map(project.name, loss.paths))} if loss else None,
         }
+        if run and run.script:
+            line = run.script.line
+            is_certain = not any(each.script and each.script.may_not_run for each in run.with_callers)
+            explained["script"] = {
+                "file": project.name(line.path),
+                "line": line.number,
+                "certain": is_certain,
+            }
+        return explained
 
     messages = [message.refusal(verdict, project)] if verdict.refuses else message.warnings(verdict, project)
+    accepted = AcceptedScripts(workspace.state, workspace.root)
+    if verdict.is_about_projects_scripts and accepted.cover(approval_keys(verdict, workspace)):
+        messages = ["A person has allowed this until the script changes, so the hook does not ask."]
     if verdict.command:
         messages.append(message.rewrite_note(verdict))
     return {
@@ -138,7 +159,13 @@ def _show(explanation: Explanation) -> None:
     # Past the limit, only the effects that lose something are shown.
     losing = [each for each in effects[_MAX_EFFECTS:] if each["loss"] and each["loss"]["kind"] != "nothing"]
     for effect in effects[:_MAX_EFFECTS] + losing[:_MAX_EFFECTS]:
-        say(f"  {_run_line(effect) if effect['kind'] == 'run' else _effect_line(effect)}")
+        script = effect.get("script")
+        place = (
+            f"  [{script['file']}:{script['line']}{'' if script['certain'] else ', perhaps'}]"
+            if script
+            else ""
+        )
+        say(f"  {_run_line(effect) if effect['kind'] == 'run' else _effect_line(effect)}{place}")
     if len(effects) > _MAX_EFFECTS:
         say(f"  ({len(effects)} effects in all; --json lists them)")
     for waived in explanation["waived"]:

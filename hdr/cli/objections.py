@@ -29,6 +29,7 @@ from hdr.policy.active import active_policy
 from hdr.policy.changes import NewWaiver, accept_policy, add_waiver, pending_changes
 from hdr.policy.sources import DECISIONS_FOLDER, PROJECT_FILE, project_policy_path, user_policy_path
 from hdr.repo import find_root
+from hdr.state.accepted_scripts import AcceptedScripts
 from hdr.state.notices import OpenNotices
 from hdr.state.questions import Questions, is_code
 from hdr.state.records import AcceptRecord
@@ -102,7 +103,8 @@ def accept(subjects: tuple[str, ...], policy: bool, checks: tuple[str, ...], as_
     """Approve a stopped call, a changed file or the policy.
 
     \b
-    hdr accept CODE        lets the call that was given this code through, once,
+    hdr accept CODE        lets the call that was given this code through, once
+                           (a committed script's command, until the script changes),
                            or takes the notice with this code off the list
     hdr accept PATH        closes the finding on a file, and keeps the file as it is
     hdr accept --policy    puts the policy's rewrites and loosenings in force
@@ -151,7 +153,11 @@ def _accept_code(workspace: Workspace, code: str) -> Accepted:
     Session(workspace.state, question["session"]).record(question["root"], [record])
     paths = f"\n  concerning {short_list(question['paths'], 20)}" if question["paths"] else ""
     call = f"{question['summary']}\n  in {question['cwd']}{paths}"
-    return _accepted(record, f"Approved once: {call}\nTell the agent to try it again.")
+    how_long = "once"
+    if keys := question.get("script_keys"):
+        AcceptedScripts(workspace.state, question["root"]).add(keys)
+        how_long = "until the script changes"
+    return _accepted(record, f"Approved {how_long}: {call}\nTell the agent to try it again.")
 
 
 def _accept_path(workspace: Workspace, subject: str) -> Accepted:

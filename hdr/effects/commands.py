@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 
 from hdr.effects.invocation import Invocation, names_remote_file
-from hdr.effects.model import Effect, Run
+from hdr.effects.model import Effect, InScript, Run
 from hdr.effects.plan_state import PlanState
 from hdr.programs.catalogue import UNKNOWN_PROGRAM, Catalogue, Program, word_list
 from hdr.secrets.masking import find_secrets
-from hdr.shell.model import UNKNOWN, BadSyntax, Command, Unreadable, Word
+from hdr.shell.model import UNKNOWN, BadSyntax, Command, ScriptAccess, ScriptText, Unreadable, Word
 from hdr.shell.options import Options, guess_flags, options_of
 from hdr.shell.walker import commands_in_either_shell, commands_of
 from hdr.util.hints import Sequence
@@ -24,8 +24,9 @@ class ShellPlanner:
     def __init__(self, state: PlanState, catalogue: Catalogue, shell: str = "bash") -> None:
         self._shell = shell  # the name of the one that reads the call's own text; empty if it is unknown
         self._state = state
-        self._catalogue = catalogue
+        self.catalogue = catalogue
         self._depth = 0  # of text within text: aliases, scripts, inline code
+        self._caller: Run | None = None  # the run whose script is being planned
         # The folders on the hook's `PATH` whose programs an agent can replace, as direnv adds them.
         path, root = state.workspace.environ.get("PATH", ""), state.workspace.root
         folders = [folder for folder in path.split(":") if folder[:1] != "/" or is_under(folder, root)]
@@ -45,20 +46,62 @@ class ShellPlanner:
             if not text.isascii():  # JSON can carry half a surrogate pair, which no path can hold
                 text = text.encode(errors="replace").decode()
             environ = {**state.workspace.environ, **outer.variables} if outer else state.workspace.environ
+            scripts = ScriptAccess(self._read_sourced, state.written_texts) if state.reads_scripts else None
             if outer or self._shell in ("bash", "zsh"):
                 shell = "bash" if outer else self._shell
                 commands = commands_of(
-                    text, cwd, environ, self._catalogue, is_nested=bool(outer), shell=shell
+                    text, cwd, environ, self.catalogue, is_nested=bool(outer), shell=shell, scripts=scripts
                 )
             else:
-                commands = commands_in_either_shell(text, cwd, environ, self._catalogue)
+                commands = commands_in_either_shell(text, cwd, environ, self.catalogue, scripts)
             self.plan_commands(commands, outer)
         except Unreadable as cause:
             state.opaque = True
-            if not (reconstructed and isinstance(cause, BadSyntax)):
+            is_in_file = outer and outer.source and outer.source.digest
+            if not (is_in_file or (reconstructed and isinstance(cause, BadSyntax))):
                 from hdr.effects.syntax_errors import unreadable_effect
 
                 state.effects.append(unreadable_effect(cause))
+
+    def _read_sourced(self, path: str) -> ScriptText | None:
+        from hdr.effects.scripts.files import ScriptFiles
+
+        return ScriptFiles(self._state).read_sourced(path)
+
+    def plan_script_commands(self, commands: Sequence[Command], caller: Invocation) -> None:
+        """Plan the commands of a script. Unlike with `plan_commands`, one may depend on another's success."""
+        outer = caller.command
+        for command in commands:
+            command.remote |= outer.remote
+            command.output_shown &= outer.output_shown
+            command.status_visible = False
+            command.after_success_of = [*outer.after_success_of, *command.after_success_of]
+        earlier, self._caller = self._caller, caller.run
+        try:
+            self.plan_commands(commands)
+        finally:
+            self._caller = earlier
+        for command in commands:
+            command.later_commands_need_it &= outer.later_commands_need_it
+
+    def inside_script(self, command: Command, caller: Invocation) -> Invocation:
+        """Return the caller's invocation for effects that come from a line of its file, as in SQL."""
+        run = Run(**{**vars(caller.run), "script": self._place_of(command, caller.run)})
+        return Invocation(self, self._state, command, run, caller.program)
+
+    def _place_of(self, command: Command, caller: Run | None) -> InScript | None:
+        if not (line := command.source):
+            return None
+        is_changed = line.path in self._state.written and any(
+            (effect.kind, effect.path) == ("write", line.path) and effect.name != "mode"
+            for effect in self._state.effects
+            if effect.by and effect.by.is_typed
+        )
+        has_unknown_words = not all(word.known for word in command.words)
+        # hdr takes a test of `find` that it cannot resolve to select every file.
+        finds = [each for word in command.words for each in (command, *word.origin) if each.name == "find"]
+        may_not_run = command.may_not_run or not all(word.known for each in finds for word in each.words)
+        return InScript(line, caller, may_not_run, has_unknown_words, is_changed or not line.digest)
 
     def plan_commands(self, commands: Sequence[Command], outer: Command | None = None) -> None:
         for command in commands:
@@ -67,7 +110,7 @@ class ShellPlanner:
                 subcommand = Word(command.program.removeprefix("git-"))  # `git-reset` is `git reset`
                 command.words = [Word("git"), subcommand, *command.words[1:]]
             # Again, since the name may have changed, and handlers build commands that have no entry yet.
-            command.entry = self._catalogue.find(command.program)
+            command.entry = self.catalogue.find(command.program)
         self._state.add_commands(commands)
         self._depth += 1
         try:
@@ -76,12 +119,15 @@ class ShellPlanner:
                     command.remote |= outer.remote
                     command.later_commands_need_it = command.status_visible = False
                     command.variables = {**outer.variables, **command.variables}
+                    if not command.source:
+                        command.source, command.may_not_run = outer.source, outer.may_not_run
                 self._plan_command(command, is_nested=outer is not None)
         finally:
             self._depth -= 1
 
     def _plan_command(self, command: Command, *, is_nested: bool) -> None:
         state, run = self._state, _run_of(command)
+        run.script, shows_content = self._place_of(command, self._caller), state.shows_content
         state.start_command(command)
         run.git = state.last_git
         if is_nested:
@@ -97,8 +143,11 @@ class ShellPlanner:
 
                 plan_sent_secrets(invocation)
         state.opaque |= run.opaque or command.remote
-        state.background |= command.background
-        state.shows_content |= command.output_shown and "shows-content" in run.traits
+        if run.is_typed:
+            state.background |= command.background
+            state.shows_content |= command.output_shown and "shows-content" in run.traits
+        else:
+            state.shows_content = shows_content  # a `cat` in a build script does not make its log an answer
 
     def _plan_program(self, invocation: Invocation) -> None:
         """Apply the built-in entry, and then the policy's, which can add effects but never remove one.
@@ -106,7 +155,7 @@ class ShellPlanner:
         If the policy has entries for the program, they alone decide whether the run is opaque.
         """
         command, run = invocation.command, invocation.run
-        program = self._catalogue.built_in(command.program) or UNKNOWN_PROGRAM
+        program = self.catalogue.built_in(command.program) or UNKNOWN_PROGRAM
         is_system_program, only_shares_name = True, False
         may_be_other_file = (
             "/" in command.words[0].text or "PATH" in command.variables or self._writable_path_folders
@@ -134,15 +183,19 @@ class ShellPlanner:
             from hdr.effects.opaque_programs import plan_likely_command
 
             plan_likely_command(invocation)
-        if self._catalogue.added_entries and "interpreter" in program.traits and not command.is_wrapper:
-            self._plan_script(invocation)
+        if self.catalogue.added_entries and "interpreter" in program.traits and not command.is_wrapper:
+            self._plan_described_script(invocation)
         if added := self._added_entries(invocation, command.words[0]):
             left_opaque = [_plan_by_entry(invocation.with_program(entry)) for entry in added]
             run.opaque |= any(left_opaque)
         else:
             run.opaque |= is_opaque or not is_system_program
+        if run.opaque and self._state.reads_scripts and not command.is_wrapper and _may_run_file(command):
+            from hdr.effects.scripts import plan_scripts
 
-    def _plan_script(self, invocation: Invocation) -> None:
+            plan_scripts(invocation)
+
+    def _plan_described_script(self, invocation: Invocation) -> None:
         """Add the effects that the policy gives the script in `bash FILE` or `python FILE`."""
         options = options_of(invocation.program, invocation.words, end_after=0)
         if options.operands and not options.has(*invocation.program.options("code")):
@@ -153,11 +206,23 @@ class ShellPlanner:
     def _added_entries(self, invocation: Invocation, file: Word) -> list[Program]:
         """Return the policy's entries for a program's base name, and for its path in the project."""
         name = os.path.basename(file.text)
-        entries = self._catalogue.added(name)
+        entries = self.catalogue.added(name)
         if "/" in file.text and (path := invocation.path(file)):
             folder = os.path.relpath(os.path.realpath(os.path.dirname(path)), self._state.workspace.root)
-            entries += self._catalogue.added("./" + os.path.normpath(f"{folder}/{name}"))
+            entries += self.catalogue.added("./" + os.path.normpath(f"{folder}/{name}"))
         return entries
+
+
+def _may_run_file(command: Command) -> bool:
+    """A quick test, so that a call that runs no script loads no code to read one."""
+    entry, first = command.entry, command.words[0].text
+    if entry.handler.startswith(("databases.", "tasks.")) or "task-runner" in entry.traits:
+        return True
+    if entry.language or "shell" in entry.traits:
+        return len(command.words) < 2 or command.words[1].text not in entry.options("code")
+    if "/" in first:
+        return not (entry.name and first.rpartition("/")[0].endswith(("venv/bin", "node_modules/.bin")))
+    return command.is_python_module and not entry.name
 
 
 def _run_of(command: Command) -> Run:
@@ -292,6 +357,8 @@ def _change_folder(invocation: Invocation, program: Program, options: Options) -
     project = options.last(*program.options("project"))
     if may_set_folder and (project or options.has(*program.chdir)):
         path = invocation.path(project) if project else invocation.cwd
+        if project and path and (os.path.isfile(path) or path.endswith((".toml", "ustfile"))):
+            path = invocation.cwd if options.has(*program.chdir) else os.path.dirname(path)
         invocation.run.folder = path and os.path.realpath(path)
 
 

@@ -8,7 +8,7 @@ import stat
 from hdr.effects.model import Effect, Run, Search
 from hdr.effects.plan_state import PathContext, PlanState
 from hdr.path_kinds import is_dotenv
-from hdr.programs.catalogue import Program, word_list
+from hdr.programs.catalogue import Catalogue, Program, word_list
 from hdr.shell.model import UNKNOWN, Command, Word
 from hdr.shell.options import Options, options_of, tail
 from hdr.util.edits import FileEdit
@@ -18,8 +18,12 @@ from hdr.util.hints import Protocol, Sequence
 class NestedPlanner(Protocol):
     """Plans what a command runs in turn. `commands.ShellPlanner` is the implementation."""
 
+    catalogue: Catalogue
+
     def plan_text(self, text: str, cwd: str | None, outer: Command, *, reconstructed: bool) -> None: ...
     def plan_commands(self, commands: Sequence[Command], outer: Command) -> None: ...
+    def plan_script_commands(self, commands: Sequence[Command], caller: Invocation) -> None: ...
+    def inside_script(self, command: Command, caller: Invocation) -> Invocation: ...
 
 
 def is_disk(path: str) -> bool:
@@ -45,12 +49,12 @@ class Invocation(PathContext):
         self, planner: NestedPlanner, state: PlanState, command: Command, run: Run, program: Program
     ) -> None:
         super().__init__(state, command, run)
-        self._planner = planner
+        self.planner = planner
         self.program = program  # the entry that is being applied
         self.name = program.name or command.program
 
     def with_program(self, program: Program) -> Invocation:
-        return Invocation(self._planner, self.state, self.command, self.run, program)
+        return Invocation(self.planner, self.state, self.command, self.run, program)
 
     def options(self) -> Options:
         """Parse the words by the program's entry."""
@@ -132,11 +136,11 @@ class Invocation(PathContext):
 
     def run_text(self, text: str, cwd: str | None, *, reconstructed: bool = False) -> None:
         """The program gives this text to a shell. It is `reconstructed` if hdr put it together from parts."""
-        self._planner.plan_text(text, cwd, self.command, reconstructed=reconstructed)
+        self.planner.plan_text(text, cwd, self.command, reconstructed=reconstructed)
 
     def run_commands(self, commands: Sequence[Command]) -> None:
         """The program starts these commands, without a shell."""
-        self._planner.plan_commands(commands, self.command)
+        self.planner.plan_commands(commands, self.command)
 
     def treat_as(self, words: Sequence[Word]) -> None:
         """The command does what these words would do."""

@@ -14,7 +14,7 @@ from hdr.util.hints import (
 
 if TYPE_CHECKING:
     from hdr.repo import WorkTree
-    from hdr.shell.model import Command
+    from hdr.shell.model import Command, ScriptLine
     from hdr.shell.options import Options
     from hdr.util.edits import FileEdit
 
@@ -27,6 +27,22 @@ ANY_NAME = "*"  # in a branch's name, a part that is known only at run time. No 
 DEFAULT_BRANCH = "<default>"  # in a rule's `branch`, the repository's default branch
 
 Pathspec = tuple[Sequence[str], str]  # git's magic words, and an absolute path or pattern
+
+
+@fast_dataclass
+class InScript:
+    """Where a run is written, if that is in a script or a task runner's file, and how sure hdr is of it."""
+
+    line: ScriptLine
+    caller: Run | None = None  # the run that starts the script
+    may_not_run: bool = False  # it depends on a condition that hdr cannot decide
+    has_unknown_words: bool = False
+    # An agent wrote or changed the script. Unless this call does so, it is looked up when a rule has matched.
+    is_agents: bool = False
+
+    @property
+    def is_projects(self) -> bool:
+        return not self.is_agents
 
 
 @fast_dataclass
@@ -46,9 +62,21 @@ class Run:
     status_visible: bool = False  # the call cannot succeed unless this run does
     variables: Mapping[str, str] = {}  # set for it by the text; may hold secrets, so never stored
     git: GitStep | None = None  # the last git command that changes something, up to this run; never stored
+    script: InScript | None = None
 
     def __post_init__(self) -> None:
         self.folder = self.folder or self.cwd
+
+    @property
+    def is_typed(self) -> bool:
+        """Whether it is in the call's own text, and not in a file that hdr has read."""
+        return not (self.script and self.script.line.digest)
+
+    @property
+    def with_callers(self) -> list[Run]:
+        """This run, the one that starts its script, and so on."""
+        caller = self.script and self.script.caller
+        return [self, *(caller.with_callers if caller else ())]
 
 
 @fast_dataclass
@@ -228,6 +256,11 @@ class Plan:
     @property
     def runs(self) -> list[Run]:
         return [effect.by for effect in self.effects if effect.kind == "run" and effect.by]
+
+    @property
+    def typed_runs(self) -> list[Run]:
+        """Without the runs inside scripts, whose exit status and output hdr cannot tell apart."""
+        return [run for run in self.runs if run.is_typed]
 
     @property
     def targets(self) -> list[str]:

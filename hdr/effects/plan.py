@@ -19,13 +19,18 @@ _HARMLESS_TOOLS = (*READING_TOOLS, "web", "subagent")  # these change no file th
 
 
 def plan_call(
-    call: Call, workspace: Workspace, programs: Mapping[str, Sequence[bytes]] | None = None
+    call: Call,
+    workspace: Workspace,
+    programs: Mapping[str, Sequence[bytes]] | None = None,
+    *,
+    reads_scripts: bool = True,
 ) -> Plan:
     """Return what the call would do. This looks at the project's files and changes none.
 
     `programs` has the `[[program]]` and `[[tool]]` entries of the policy.
     """
     state = PlanState(workspace)
+    state.reads_scripts = reads_scripts
     state.shows_content = call.tool in ("read", "search", "list")
     state.effects.append(Effect("use", name=call.tool, detail=call.native_tool))
     cwd = os.path.realpath(absolute(call.cwd, workspace.cwd))

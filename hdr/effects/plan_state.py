@@ -75,7 +75,11 @@ class PlanState:
         self.credentials_printed: dict[
             Command, str
         ] = {}  # with a description, even if the output is not shown
+        self.reads_scripts = True
+        self.running_scripts: list[str] = []  # a key for each script around the command that is being planned
+        self.scripts_read = self.script_commands = 0  # so far in this call
         # What earlier commands do to files.
+        self.written_texts: dict[str, Word] = {}  # the last content of those in `written`, where it is known
         self.written: set[str] = set()
         self.written_unknown: set[tuple[object, ...]] = set()  # files named at run time, written whole
         self.folders: set[str] = set()  # made by `mkdir`

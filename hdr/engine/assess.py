@@ -97,6 +97,10 @@ def _assess_once(
         except Exception as error:
             errors.append(error)
     verdict = judge_effects(workspace, effects, facts=facts)
+    if any(hit.effect.by and hit.effect.by.script for hit in verdict.hits):
+        from hdr.engine.scripts import settle_script_hits
+
+        verdict = settle_script_hits(verdict, workspace, session.key if session else "", facts)
     if policy.is_unusable:
         cause = f"The policy does not load, so hdr cannot tell what it forbids: {policy.problems[0]}"
         verdict = verdict.merged(

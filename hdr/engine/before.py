@@ -146,6 +146,16 @@ def _store_question(context: EventContext, call: Call, decided: CallDecision) ->
     # A retry must get the same code. A shell call's description and timeout may differ, so they are left out.
     content = call.command or [vars(edit) for edit in call.edits] or call.paths or call.urls or call.arguments
     identity = repr((call.tool, content, call.cwd, verdict.rule_ids, decided.asked_paths))
+    script_keys = []
+    if verdict.is_about_projects_scripts:
+        from hdr.engine.scripts import approval_keys
+        from hdr.state.accepted_scripts import AcceptedScripts
+
+        script_keys = approval_keys(verdict, workspace)
+        identity += repr(script_keys)
+        if AcceptedScripts(workspace.state, workspace.root).cover(script_keys):
+            decided.is_approved, decided.approval_code = True, code_for(identity)
+            return
     paths = map(workspace.relative, decided.asked_paths[:_MAX_ASKED_PATHS])
     asked: AskedCall = {
         "root": workspace.root,
@@ -155,6 +165,8 @@ def _store_question(context: EventContext, call: Call, decided: CallDecision) ->
         "rules": verdict.rule_ids,
         "paths": [describer.redacted(path, _MAX_PATH_LENGTH) for path in paths],
     }
+    if script_keys:
+        asked["script_keys"] = script_keys
     attempt = digest(context.session.key + _attempt_key(context, call, call.command))
     decided.is_approved = Questions(workspace.state).ask(code_for(identity), identity, attempt, asked)
     decided.approval_code = code_for(identity)

@@ -56,7 +56,7 @@ class CallDescriber:
             background=plan.background or call.background,
             shows_content=plan.shows_content,
             targets=plan.targets,
-            runs=[self._redacted_run(run) for run in plan.runs[:_MAX_RUNS]],
+            runs=[self._redacted_run(run) for run in plan.typed_runs[:_MAX_RUNS]],
         )
 
     def journal_record(self, call: Call, assessment: Assessment, step: Step) -> CallRecord:

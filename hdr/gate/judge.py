@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hdr.effects.model import CHANGING_KINDS, PLAIN_LINES, Branches, Effect, Loss
 from hdr.gate.compiled_policy import PathSet, Policy, Rule, Waiver
-from hdr.gate.matchers import matches_command, program_names, satisfies_matchers
+from hdr.gate.matchers import matches_command_or_caller, program_names, satisfies_matchers
 from hdr.gate.verdict import Hit, Verdict
 from hdr.util.errors import HdrError
 from hdr.util.hints import TYPE_CHECKING, Protocol, Sequence, fast_dataclass
@@ -106,7 +106,7 @@ def _apply_waiver(
     waiver: Waiver, hit: Hit, waived: list[Hit], project: ProjectPaths, today: str
 ) -> Hit | None:
     """Move the part of the hit that the waiver covers to `waived`, and return the rest."""
-    if waiver.commands and not matches_command(waiver.commands, hit.effect.by):
+    if waiver.commands and not matches_command_or_caller(waiver.commands, hit.effect.by):
         return hit
     covered = list(hit.paths)
     if paths := waiver.paths:

@@ -32,6 +32,10 @@ def _runs_command(patterns: list[list[str]], effect: Effect, _: Sequence[Effect]
     return matches_command(patterns, effect.by)
 
 
+def _is_run_by(patterns: list[list[str]], effect: Effect, _: Sequence[Effect]) -> bool:
+    return matches_command_or_caller(patterns, effect.by)
+
+
 def _has_any_flag(flags: list[str], effect: Effect, _: Sequence[Effect]) -> bool:
     return effect.by is not None and any(_has_flag(effect.by, flag) for flag in flags)
 
@@ -77,7 +81,7 @@ MATCHERS = (
     Matcher("effect", "effect", "names", "selects", _has_effect_name),
     Matcher("loss", "losing", "names", "narrows"),
     Matcher("branch", "on", "names", "narrows"),
-    Matcher("unless_command", "unless by", "commands", "exempts", _runs_command),
+    Matcher("unless_command", "unless by", "commands", "exempts", _is_run_by),
     Matcher("unless_flags", "unless with", "flags", "exempts", _has_any_flag),
 )
 
@@ -126,6 +130,11 @@ def program_names(run: Run) -> list[str]:
 
 def matches_command(patterns: Sequence[Sequence[str]], run: Run | None) -> bool:
     return run is not None and any(word_positions(pattern, run) is not None for pattern in patterns)
+
+
+def matches_command_or_caller(patterns: Sequence[Sequence[str]], run: Run | None) -> bool:
+    """An exception for `make gen` also covers the commands in its recipe."""
+    return run is not None and any(matches_command(patterns, each) for each in run.with_callers)
 
 
 def word_positions(pattern: Sequence[str], run: Run) -> list[int | None] | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from hdr.effects.model import Run
 from hdr.gate.judge import ProjectPaths
 from hdr.gate.verdict import Hit, Verdict
 from hdr.util.hints import Sequence
@@ -23,7 +24,8 @@ def refusal(verdict: Verdict, project: ProjectPaths, code: str = "", restore_com
     opening = "hdr refuses this call" if verdict.name == "deny" else "hdr needs a person to approve this call"
     also = f"; also {short_list(others, 2)}" if others else ""
     head = f"{opening} (rule {rule.id}{also})."
-    approval = f"To allow it once, a person runs in another terminal: hdr accept {code}" if code else ""
+    how_long = "until the script changes" if verdict.is_about_projects_scripts else "once"
+    approval = f"To allow it {how_long}, a person runs in another terminal: hdr accept {code}" if code else ""
     if restore_command:
         instead = f"`{restore_command}` puts back the accepted content"
     else:
@@ -79,11 +81,18 @@ def _details(hits: Sequence[Hit], project: ProjectPaths) -> str:
     paths = list({_path_name(path, project): None for hit in hits for path in hit.paths})
     details = list({hit.lookup_error or hit.detail: None for hit in hits if hit.lookup_error or hit.detail})
     parts = [f"{'At risk' if hits[0].rule.loss else 'Concerns'}: {short_list(paths)}."] if paths else []
+    if places := list({script_place(hit.effect.by, project): None for hit in hits}.keys() - {""}):
+        parts.insert(0, f"In {short_list(sorted(places), 2)}.")
     if details and hits[0].effect.kind != "use":
         parts.append(_sentence(f"Details: {truncate('; '.join(details[:3]), 240)}"))
     if expired := next((hit.waiver for hit in hits if hit.waiver), None):
         parts.append(f"Its waiver expired on {expired.expires}.")
     return " ".join(parts)
+
+
+def script_place(run: Run | None, project: ProjectPaths) -> str:
+    """`FILE:LINE` for a run in a script, and otherwise an empty string."""
+    return f"{project.name(run.script.line.path)}:{run.script.line.number}" if run and run.script else ""
 
 
 def _path_name(path: str, project: ProjectPaths) -> str:

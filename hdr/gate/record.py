@@ -33,11 +33,21 @@ class StoredEffect(TypedDict, total=False):
     default_branches: list[str]
 
 
+class StoredScript(TypedDict):
+    """An `InScript`."""
+
+    file: str
+    line: int
+    flags: list[str]  # the names of its fields that are true, and `is_program` and `is_typed`
+    caller: NotRequired[int]  # a position in `StoredFacts.runs`
+
+
 class StoredRun(TypedDict):
     words: list[str]
     flags: list[str]
     wrapper: bool
     remote: NotRequired[bool]
+    script: NotRequired[StoredScript]
 
 
 class StoredFacts(TypedDict, total=False):
@@ -79,7 +89,7 @@ def to_record(
         matched = [path for path in paths[_MAX_PATHS:] if path in matched_paths]
         return [*paths[:_MAX_PATHS], *matched[:_MAX_PATHS]]
 
-    runs = {id(effect.by): effect.by for effect in kept if effect.by}
+    runs = {id(run): run for effect in kept if effect.by for run in reversed(effect.by.with_callers)}
     run_numbers = {key: number for number, key in enumerate(runs)}
     stored_effects = [_store_effect(effect) for effect in kept]
     for effect, stored in zip(kept, stored_effects, strict=True):
@@ -97,6 +107,13 @@ def to_record(
                 stored["default_branches"] = list(branches.defaults)
     files = {folder: shorten(paths) for folder, paths in answers.files_under.items()}
     stored_runs = [_store_run(run, words_of(run)) for run in runs.values()]
+    for run, stored_run in zip(runs.values(), stored_runs, strict=True):
+        if script := run.script:
+            fields = {**vars(script), "is_program": script.line.is_program, "is_typed": run.is_typed}
+            flags = [name for name, value in fields.items() if value is True]
+            stored_run["script"] = {"file": script.line.path, "line": script.line.number, "flags": flags}
+            if script.caller:
+                stored_run["script"]["caller"] = run_numbers[id(script.caller)]
     return stored_effects, {"runs": stored_runs, "files": files, "partial": is_partial}
 
 

@@ -22,10 +22,11 @@ class Hit:
     detail: str = ""
     lookup_error: str = ""  # the error that kept hdr from finding out whether the rule applies
     waiver: Waiver | None = None  # the one that covers it, or that did until it expired
+    only_warns: bool = False  # the rule rewrites a command that is in a file
 
     @property
     def verdict(self) -> VerdictName:
-        if self.rule.why_only_warns:
+        if self.rule.why_only_warns or self.only_warns:
             return "warn"
         return "ask" if self.lookup_error and self.rule.verdict == "deny" else self.rule.verdict
 
@@ -43,6 +44,12 @@ class Verdict:
     @property
     def refuses(self) -> bool:
         return self.name in ("ask", "deny")
+
+    @property
+    def is_about_projects_scripts(self) -> bool:
+        """Whether it asks only about commands in scripts that no agent wrote."""
+        runs = [hit.effect.by for hit in self.hits if hit.verdict == "ask"]
+        return self.name == "ask" and all(run and run.script and run.script.is_projects for run in runs)
 
     def merged(self, other: Verdict) -> Verdict:
         """Combine the verdicts of two policies. A hit stays waived only if neither policy still has it."""

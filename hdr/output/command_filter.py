@@ -64,7 +64,9 @@ class CommandFilter:
 
         try:
             call = Call("", "shell", "", self.workspace.cwd, command=self._command)
-            plan = plan_call(call, self.workspace, active_policy(self.workspace).programs)
+            plan = plan_call(
+                call, self.workspace, active_policy(self.workspace).programs, reads_scripts=False
+            )
         except Exception:
             return True
         return is_requested_content(plan)

@@ -8,7 +8,7 @@ from pathlib import Path
 from hdr.programs.model import Entry, Tool
 
 # The lists under `options` whose options take the next word as their value.
-_TAKE_A_VALUE = "value pair project read send write edit delete code sql script".split()
+_TAKE_A_VALUE = "value pair project read send write edit delete code sql script file".split()
 _INHERITED = "project read send write edit delete opaque".split()  # these mean the same after a subcommand
 
 

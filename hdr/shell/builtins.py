@@ -11,6 +11,7 @@ from hdr.shell.walk_state import (
     ARGUMENTS,
     LOCALS,
     MAX_SCOPES,
+    UNREAD_OPTIONS,
     CommandContext,
     NextScopes,
     Scope,
@@ -94,7 +95,24 @@ def _alias(context: CommandContext) -> NextScopes:
 
 def _getopts(context: CommandContext) -> NextScopes:
     scope = context.scope.with_unknown(["OPTARG", "OPTIND", *[word.text for word in context.arguments[1:2]]])
-    return [scope], [scope]
+    given = scope.variables.get(ARGUMENTS, [Word(UNKNOWN)])
+    unread = list(scope.variables.get(UNREAD_OPTIONS, given))
+    if not context.frame.source or len(context.arguments) != 2 or not all(w.is_literal for w in unread):
+        return [scope], [scope]
+    letters, name = [word.text for word in context.arguments]
+    option = unread[0].text if unread else ""
+    if option in ("-", "--") or not option.startswith("-"):
+        index = Word(str(len(given) - len(unread) + 1 + (option == "--")))
+        variables = {key: value for key, value in scope.variables.items() if key != UNREAD_OPTIONS}
+        return [], [scope.replace(variables={**variables, "OPTIND": [index]})]
+    letter, rest = option[1], option[2:]
+    if letter + ":" in letters:
+        scope = scope.with_variable("OPTARG", [Word(rest)] if rest else unread[1:2])
+        unread = unread[1 if rest else 2 :]
+    else:
+        unread[:1] = [Word("-" + rest)] if rest else []
+    scope = scope.with_variable(name, [Word(letter if letter in letters else "?")])
+    return [scope.with_variable(UNREAD_OPTIONS, unread)], []
 
 
 def _let(context: CommandContext) -> NextScopes:
@@ -131,6 +149,11 @@ def _shift(context: CommandContext) -> NextScopes:
     if arguments is None:
         return context.unchanged
     given = context.arguments[0].text if context.arguments else "1"
+    if context.arguments and context.arguments[0].source.replace(" ", "").strip('"') == "$((OPTIND-1))":
+        index = context.variable("OPTIND")
+        given = (
+            str(int(index.text) - 1) if index and index.text.isdecimal() and len(index.text) < 6 else given
+        )
     count = int(given) if given.isdecimal() and len(given) < 6 else len(arguments)
     if given.isdecimal() and all(word.is_literal for word in arguments[:count]):
         shifted = context.scope.with_variable(ARGUMENTS, arguments[count:])

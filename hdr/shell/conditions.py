@@ -2,23 +2,35 @@
 
 from __future__ import annotations
 
+import os
+
 from hdr.shell.globs import matches
 from hdr.shell.model import UNKNOWN, Command, Word
 from hdr.shell.syntax import Compound, Node, Pipeline, Script, Simple
-from hdr.shell.walk_state import Frame, NextScopes, Scope
+from hdr.shell.walk_state import Frame, NextScopes, Scope, Walker
 from hdr.shell.written_files import path_of
 from hdr.util.hints import Sequence
 
 _FILE_TESTS = ("-d", "-e", "-f", "-s", "-w", "-L")
+_KINDS_OF_FILE = {"-d": os.path.isdir, "-e": os.path.exists, "-f": os.path.isfile}
+# For each comparison of numbers, whether it holds if the first is less, equal and greater.
+_COMPARISONS = {"-lt": "<", "-le": "<=", "-eq": "=", "-ne": "<>", "-ge": ">=", "-gt": ">"}
 _MAX_MATCH_COST = 100_000  # the pattern's length times the text's
 
 
-def evaluate_test(scope: Scope, words: Sequence[Word], pattern: str | None = None) -> NextScopes:
+def evaluate_test(
+    walker: Walker, scope: Scope, frame: Frame, words: Sequence[Word], pattern: str | None = None
+) -> NextScopes:
     """Return the outcome of `test WORDS`. In `[[ ]]` the last word is also a `pattern`."""
     texts = [word.text for word in words]
     is_negated = len(texts) in (3, 4) and texts[0] == "!"
     is_known = all(word.is_literal for word in words)
-    result = _decide(texts[1:] if is_negated else texts, pattern) if is_known else None
+    texts = texts[1:] if is_negated else texts
+    result = _decide(texts, pattern) if is_known else None
+    is_file_test = is_known and len(texts) == 2 and texts[0] in _KINDS_OF_FILE
+    if is_file_test and frame.source and not frame.remote and (path := path_of(words[-1], scope.cwd)):
+        walker.examined.append(("path", path))
+        result = _KINDS_OF_FILE[texts[0]](path) or None  # a missing file may be made before the test
     if result is None:
         return [scope], [scope]
     return ([scope], []) if result != is_negated else ([], [scope])
@@ -55,7 +67,14 @@ def _decide(texts: list[str], pattern: str | None) -> bool | None:
     if len(texts) == 3 and texts[1] in ("=", "==", "!="):
         same = texts[0] == texts[2] if pattern is None else match_if_known(pattern, texts[0])
         return None if same is None else same != (texts[1] == "!=")
+    if len(texts) == 3 and texts[1] in _COMPARISONS and all(map(_is_small_number, texts[::2])):
+        difference = int(texts[0]) - int(texts[2])
+        return ("<" if difference < 0 else ">" if difference else "=") in _COMPARISONS[texts[1]]
     return None
+
+
+def _is_small_number(text: str) -> bool:
+    return text.isdecimal() and len(text) < 6
 
 
 def match_if_known(pattern: str, text: str) -> bool | None:

@@ -13,6 +13,7 @@ from hdr.shell.walk_state import (
     ARGUMENTS,
     LOCALS,
     MAX_DETAILED_VISITS,
+    UNREAD_OPTIONS,
     Expansion,
     Frame,
     NextScopes,
@@ -68,7 +69,7 @@ def _test(walker: Walker, node: Conditional, scope: Scope, frame: Frame) -> Next
         return [expansion.scope], [expansion.scope]
     words = [word for word, _ in expanded]
     walker.add_command([Word("test", source="[["), *words], expansion.scope, frame, {})
-    return evaluate_test(expansion.scope, words, expanded[-1][1])
+    return evaluate_test(walker, expansion.scope, frame, words, expanded[-1][1])
 
 
 def _if(walker: Walker, node: If, scopes: list[Scope], frame: Frame) -> NextScopes:
@@ -76,7 +77,7 @@ def _if(walker: Walker, node: If, scopes: list[Scope], frame: Frame) -> NextScop
     for condition, body in node.branches:
         tested = frame.replace(status_tested=True)
         chosen, remaining = walker.walk_branch(condition, remaining, scopes, tested)
-        inner = frame
+        inner = frame = frame.uncertain(chosen and remaining)
         if walker.commands:
             inner, frame = frames_after_test(frame, condition, walker.commands[-1])
         if len(condition.items) == 1 and isinstance(condition.items[0][0], Simple) and walker.commands:
@@ -101,6 +102,8 @@ def _case(walker: Walker, node: Case, scopes: list[Scope], frame: Frame) -> Next
                 arm.append(expansion.scope)
             is_taken |= True in results and not falls_through
         outcomes.append(([] if is_taken else [expansion.scope], []))
+    choices = sum(map(bool, entering)) + any(unmatched for unmatched, _ in outcomes)
+    frame = frame.uncertain(choices > 1)
     fallen_through: list[Scope] = []
     for arm, (_, body, falls_through) in zip(entering, node.arms, strict=True):
         outcomes.append(walker.walk_branch(body, distinct_scopes(arm + fallen_through), scopes, frame))
@@ -144,11 +147,24 @@ def _while(walker: Walker, node: While, scopes: list[Scope], frame: Frame) -> Ne
         staying, leaving = walker.walk(node.condition, entering, frame.replace(status_tested=True))
         if node.is_until:
             staying, leaving = leaving, staying
-        continuing, broken = _walk_iteration(walker, node.body, staying, entering, frame)
+        continuing, broken = _walk_iteration(walker, node.body, staying, entering, frame.uncertain(leaving))
         return continuing, leaving + broken
 
-    exited = _repeat_until_stable(scopes, iterate) or scopes
+    # A script's loop over its arguments is followed exactly, to learn which options the call selects.
+    exited, entering = list[Scope](), scopes
+    while frame.source and len(entering) == 1 and (remaining := _unread_arguments(entering[0])):
+        entering, leaving = iterate(entering)
+        exited += leaving
+        if any(_unread_arguments(scope) >= remaining for scope in entering):
+            break
+    exited = distinct_scopes(exited + (_repeat_until_stable(entering, iterate) if entering else [])) or scopes
     return exited, exited
+
+
+def _unread_arguments(scope: Scope) -> int:
+    return sum(
+        len(word.text) + 1 for word in scope.variables.get(UNREAD_OPTIONS, scope.variables.get(ARGUMENTS, ()))
+    )
 
 
 def _for(walker: Walker, node: For, scope: Scope, frame: Frame) -> NextScopes:
@@ -156,6 +172,9 @@ def _for(walker: Walker, node: For, scope: Scope, frame: Frame) -> NextScopes:
     items = scope.variables.get(ARGUMENTS, [Word(UNKNOWN)])
     if node.words is not None:
         items = [word for token in node.words for word in expand_words(expansion, token)]
+    walker.examined += [("glob", f"{scope.cwd}\0{item.glob}") for item in items if item.glob]
+    if frame.source and not items:
+        return [expansion.scope], []
     items = [match for item in items for match in _glob_items(item, scope.cwd)]
     scopes, exited = [expansion.scope], list[Scope]()
     for item in items or [Word(UNKNOWN)]:
@@ -164,7 +183,7 @@ def _for(walker: Walker, node: For, scope: Scope, frame: Frame) -> NextScopes:
 
         def iterate(entering: list[Scope], value: Word = value) -> NextScopes:
             entering = distinct_scopes([each.with_variable(node.name, [value]) for each in entering])
-            inner = frame.replace(in_known_iteration=value.is_literal)
+            inner = frame.replace(in_known_iteration=value.is_literal).uncertain(not value.known)
             fallback = [scope.with_variable(node.name, [value])]
             continuing, broken = _walk_iteration(walker, node.body, entering, fallback, inner)
             exited.extend(broken)

@@ -22,7 +22,8 @@ def walk_program(context: CommandContext) -> NextScopes:
     if name in ("test", "[") and (context.scope.variables or context.walker.assigned):
         from hdr.shell.conditions import evaluate_test
 
-        return evaluate_test(context.scope, context.arguments[:-1] if name == "[" else context.arguments)
+        words = context.arguments[:-1] if name == "[" else context.arguments
+        return evaluate_test(context.walker, context.scope, context.frame, words)
     if name in _SILENT:
         return ([context.scope], []) if name in ("true", ":") else context.unchanged
     if name in _FOLDER_BUILTINS:

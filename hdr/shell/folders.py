@@ -29,6 +29,9 @@ def change_folder(context: CommandContext) -> NextScopes:
     else:
         target = operands[0]
     cwd = resolve_folder(target, scope.cwd)
+    context.walker.examined.append(
+        ("glob", f"{scope.cwd}\0{target.glob}") if target.glob else ("path", cwd or "")
+    )
     if cwd and not context.frame.remote and any(word.text == "-P" for word in context.arguments):
         cwd = os.path.realpath(os.path.join(scope.cwd or "/", target.text))
     variables = {key: value for key, value in scope.variables.items() if key != "PWD"}

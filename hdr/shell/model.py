@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hdr.programs.catalogue import UNKNOWN_PROGRAM, Program
-from hdr.util.hints import Mapping, Self, Sequence, fast_dataclass
+from hdr.util.hints import Callable, Mapping, Self, Sequence, fast_dataclass
 
 # Marks each part of a word that is known only at run time. No real argument can contain a NUL.
 UNKNOWN = "\0"
@@ -61,6 +61,30 @@ class Word(Replaceable):
 
 
 @fast_dataclass
+class ScriptLine(Replaceable):
+    """A line of a script, a Makefile or the like."""
+
+    path: str  # absolute, with symlinks resolved
+    number: int = 1
+    digest: str = ""  # of the file as hdr read it; empty if the call's own text holds the script
+    is_program: bool = False  # it is Python or JavaScript, where most paths are computed
+
+
+@fast_dataclass
+class ScriptText:
+    text: str
+    start: ScriptLine
+
+
+@fast_dataclass
+class ScriptAccess:
+    """What lets a text be followed into files."""
+
+    read_sourced: Callable[[str], ScriptText | None]
+    written_texts: dict[str, Word]  # gets the content of the files that the text writes, by path
+
+
+@fast_dataclass
 class Redirect:
     """A file that the shell opens for a command: `<`, `>`, `>>` or `<>`. `&>` and `>|` are `>`."""
 
@@ -90,6 +114,9 @@ class Command(Replaceable):
     later_commands_need_it: bool = False  # every later command runs only after this one has succeeded
     after_success_of: Sequence[Command] = ()  # the commands that `&&` puts before it
     only_if_missing: str | None = None  # it runs only if this path is missing: `[ -f x ] || ...`
+    input_file: str | None = None  # the file on this machine that `<` gives it
+    source: ScriptLine | None = None  # where it is written, if that is in a script
+    may_not_run: bool = False  # in a script: it depends on a condition that hdr cannot decide
 
     @property
     def program(self) -> str:

@@ -138,8 +138,9 @@ def _realpath(context: CommandContext) -> str | None:
     cwd = context.scope.cwd
     if not resolves or context.frame.remote or not all(path_of(word, cwd) for word in options.operands):
         return None
-    paths = [os.path.realpath(os.path.join(cwd or "/", word.text)) for word in options.operands]
-    return "".join([path + "\n" for path in paths])
+    paths = [os.path.join(cwd or "/", word.text) for word in options.operands]
+    context.walker.examined += [("path", path) for path in paths]
+    return "".join([os.path.realpath(path) + "\n" for path in paths])
 
 
 def _git_top_level(context: CommandContext) -> str | None:
@@ -162,6 +163,7 @@ def _date(context: CommandContext) -> str | None:
     form = context.arguments[0].text if len(context.arguments) == 1 else ""
     if not form.startswith("+") or not (form.isascii() and form.isprintable()) or len(form) > 100:
         return None
+    context.walker.examined.append(("time", form[1:].replace("%N", "")))
     return time.strftime(form[1:].replace("%N", "000000000")) + "\n"
 
 

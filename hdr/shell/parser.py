@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hdr.shell.model import BadSyntax
+from hdr.shell.model import BadSyntax, ScriptLine
 from hdr.shell.scanner import CLOSING_KEYWORDS, Budget, Scanner, is_name
 from hdr.shell.syntax import Assignment, Chain, Node, Part, Pipeline, Script, Simple, Token
 
@@ -17,10 +17,11 @@ def parse(
     *,
     forgiving: bool = False,
     is_zsh: bool = False,
+    start: ScriptLine | None = None,
 ) -> Script:
     budget = budget or Budget()
     budget.count_text(text)
-    return Parser(text, budget, offset, is_zsh).parse_all(forgiving=forgiving)
+    return Parser(text, budget, offset, is_zsh, start=start).parse_all(forgiving=forgiving)
 
 
 class Parser(Scanner):
@@ -89,6 +90,14 @@ class Parser(Scanner):
         return word == "time" and following.startswith("-") and not following.startswith(("-p ", "-- "))
 
     def command(self) -> Node:
+        if self.start is None:
+            return self._command()
+        number = self.start.number + self.text.count("\n", 0, self.at)
+        node = self._command()
+        node.source = self.start.replace(number=number)
+        return node
+
+    def _command(self) -> Node:
         word = self.keyword()
         if word in ("", "time") and self.peek() != "(":
             return self.simple()

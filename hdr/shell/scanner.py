@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hdr.shell.model import BadSyntax, Unreadable
+from hdr.shell.model import BadSyntax, ScriptLine, Unreadable
 from hdr.shell.syntax import Node, Part, Redirection, Script, Text, Token
 from hdr.util.hints import Sequence, fast_dataclass
 
@@ -74,6 +74,7 @@ class Scanner:
     heredocs: list[Redirection] = []  # those whose bodies start on the next line
     in_substitution: bool = False
     not_arithmetic: set[int] = set()  # where `((` opened subshells; retries would be exponential
+    start: ScriptLine | None = None  # the first line of this text, if it is in a script file
 
     def parse_all(self, *, forgiving: bool = False) -> Script:
         raise NotImplementedError

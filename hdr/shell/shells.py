@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from hdr.shell.model import PIPE_PATH, UNKNOWN, Word
+from hdr.path_kinds import sets_variables
+from hdr.shell.model import PIPE_PATH, UNKNOWN, ScriptLine, Word
 from hdr.shell.options import quoted
 from hdr.shell.parser import parse
 from hdr.shell.walk_state import (
@@ -16,6 +17,7 @@ from hdr.shell.walk_state import (
     Walker,
     distinct_scopes,
 )
+from hdr.shell.written_files import path_of
 from hdr.util.hints import Mapping, Sequence
 
 _STANDARD_INPUT = ("-", "/dev/stdin", "/dev/fd/0")
@@ -124,10 +126,21 @@ def _run_file(context: CommandContext, file: Word, scope: Scope, *, in_place: bo
     if content and (is_download or file.text == PIPE_PATH):
         code = Word(content.text, source=file.source, origin=content.origin)
         return run_text(context, code, scope, context.frame, in_place=in_place)
+    path = None if context.frame.remote else path_of(file, scope.cwd)
     if content and content.text.strip(UNKNOWN):
-        outcome = run_text(context, content, scope, context.frame, in_place=in_place, forgiving=True)
+        # What a script writes and then runs is credited to the line that runs it.
+        start = ScriptLine(path) if path and not context.frame.source else None
+        outcome = run_text(
+            context, content, scope, context.frame, in_place=in_place, forgiving=True, start=start
+        )
         context.command.runs_unknown_code = None
         return outcome
+    # A dotenv file holds secrets and no commands, and `activate` only changes `PATH`.
+    is_settings = sets_variables(file.text) or file.text.endswith("bin/activate")
+    if in_place and path and context.walker.read_sourced and not (content or is_settings):
+        from hdr.shell.sourcing import source_file
+
+        return source_file(context, path, scope)
     context.frame.record_output(UNKNOWN)
     return context.unchanged
 
@@ -140,6 +153,7 @@ def run_text(
     *,
     in_place: bool = False,
     forgiving: bool = False,
+    start: ScriptLine | None = None,
 ) -> NextScopes:
     """Run a word as shell text. If an unknown part of it would be a program's name, the code is unknown."""
     walker = context.walker
@@ -150,7 +164,12 @@ def run_text(
     first = len(walker.commands)
     with walker.budget.nested():
         script = parse(
-            code.text, walker.budget, _offset(code), forgiving=forgiving, is_zsh=ZSH in scope.options
+            code.text,
+            walker.budget,
+            _offset(code),
+            forgiving=forgiving,
+            is_zsh=ZSH in scope.options,
+            start=start,
         )
         frame = frame.replace(origin=code.origin)
         outcome = (
@@ -190,4 +209,4 @@ def run_traps(walker: Walker, scopes: list[Scope]) -> None:
     traps, walker.traps = walker.traps, []
     for context, code in traps:
         for scope in distinct_scopes(scopes) or [context.scope]:
-            run_text(context, code, scope, context.frame.optional().replace(captured_output=None))
+            run_text(context, code, scope, context.frame.optional().uncertain().replace(captured_output=None))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from hdr.shell.model import UNKNOWN, Redirect, Word
 from hdr.shell.parser import DECLARATION_BUILTINS
 from hdr.shell.syntax import Assignment, Node, Redirection, Simple, Substitution, Token, literal_word
@@ -121,6 +123,8 @@ class Redirected:
                 content = content_of(self._expansion.walker, target, self._expansion.scope.cwd)
             content = content or Word(UNKNOWN)
             self.frame = self.frame.with_input(content.text, content.origin)
+            if target.is_literal and (cwd := self._expansion.scope.cwd) and not self.frame.remote:
+                self.frame = self.frame.replace(input_file=os.path.join(cwd, target.text))
         elif redirect.descriptor == 1 and target.text not in _SHOWN_DEVICES:
             self._output = redirect
             self.frame = self.frame.capturing(self._captured)

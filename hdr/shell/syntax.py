@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hdr.shell.model import UNKNOWN, Replaceable, Word
+from hdr.shell.model import UNKNOWN, Replaceable, ScriptLine, Word
 from hdr.util.hints import Sequence, fast_dataclass
 
 _EXPANDING = frozenset("*?[{~")
@@ -89,34 +89,38 @@ class Redirection:
     target: Token  # a heredoc's is its delimiter at first, and its body once that is read
 
 
+class Located:
+    source: ScriptLine | None = None  # set on the commands of a script file
+
+
 @fast_dataclass
-class Simple:
+class Simple(Located):
     assignments: list[Assignment] = []
     words: list[Token] = []
     redirections: list[Redirection] = []
 
 
 @fast_dataclass
-class Pipeline:
+class Pipeline(Located):
     stages: Sequence[Node]
     negated: bool
 
 
 @fast_dataclass
-class Chain:
+class Chain(Located):
     """Pipelines, each with the `&&` or `||` before it. The first has `&&`."""
 
     links: Sequence[tuple[str, Node]]
 
 
 @fast_dataclass
-class Script:
+class Script(Located):
     """Commands in sequence, each with whether `&` follows it."""
 
     items: list[tuple[Node, bool]]
 
 
-class Compound:
+class Compound(Located):
     """A command that contains others. Most kinds are in `compound.py`, which simple text never loads."""
 
     redirections: Sequence[Redirection] = ()

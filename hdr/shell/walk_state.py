@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from hdr.programs.catalogue import Catalogue
-from hdr.shell.model import UNKNOWN, Command, Redirect, Replaceable, Word
+from hdr.shell.model import UNKNOWN, Command, Redirect, Replaceable, ScriptLine, ScriptText, Word
 from hdr.shell.scanner import Budget
 from hdr.shell.syntax import Node
-from hdr.util.hints import Iterable, Mapping, Sequence, fast_dataclass
+from hdr.util.hints import Callable, Iterable, Mapping, Sequence, fast_dataclass
 
 MAX_SCOPES = 8
 MAX_DETAILED_VISITS = 3000  # after these, the scopes of branches and loop iterations are merged
@@ -15,6 +15,7 @@ FOLDER_STACK = "DIRSTACK"
 ALIAS_PREFIX = "alias "  # starts the name of a variable that holds an alias
 ZSH = "zsh"  # among the options of a scope, this says that its shell is zsh
 LOCALS = "local names"  # the variable that lists the running function's local variables
+UNREAD_OPTIONS = "unread options"  # the variable that holds the arguments which `getopts` has yet to read
 
 
 @fast_dataclass
@@ -79,6 +80,17 @@ class Frame(Replaceable):
     only_if_missing: str | None = None
     status_tested = False  # `if` or `&&` looks at its status, so `set -e` does not
     origin: Sequence[Command] = ()  # the commands whose output is the unknown parts of the text being walked
+    input_file: str | None = None
+    source: ScriptLine | None = None
+    may_not_run = False
+
+    def at(self, source: ScriptLine) -> Frame:
+        """Return the frame for a line of a script. Conditions in the typed text do not count there."""
+        return self.replace(source=source, may_not_run=self.may_not_run and self.source is not None)
+
+    def uncertain(self, is_uncertain: object = True) -> Frame:
+        """Return the frame for a branch of a script, if hdr cannot tell whether it is taken."""
+        return self.replace(may_not_run=True) if is_uncertain and self.source else self
 
     def optional(self) -> Frame:
         """Return the frame for a command that may not run, or whose exit status is ignored."""
@@ -89,7 +101,7 @@ class Frame(Replaceable):
 
     def with_input(self, text: str, origin: Sequence[Command]) -> Frame:
         """Return the frame for a command that reads `text`, which `origin` has printed."""
-        return self.replace(stdin=text if text.strip(UNKNOWN) else None, piped_from=origin)
+        return self.replace(stdin=text if text.strip(UNKNOWN) else None, piped_from=origin, input_file=None)
 
     def record_output(self, output: str) -> None:
         """Record the command's output, if something captures it."""
@@ -155,6 +167,9 @@ class Walker:
     jumps: dict[str, list[Scope]] = {}  # the scopes at `break`, `continue`, `return` and `exit`
     traps: list[tuple[CommandContext, Word]] = []
     may_have_exited: bool = False  # an earlier `exit 0` may have ended the shell
+    read_sourced: Callable[[str], ScriptText | None] | None = None  # reads a file for `source`
+    # What the result depends on besides the text: a `path`, a `glob` or a format of the `time`.
+    examined: list[tuple[str, str]] = []
 
     def walk(self, node: Node, scopes: list[Scope], frame: Frame) -> NextScopes:
         raise NotImplementedError
@@ -164,10 +179,13 @@ class Walker:
         raise NotImplementedError
 
     def walk_branch(self, node: Node, scopes: list[Scope], fallback: list[Scope], frame: Frame) -> NextScopes:
-        """Like `walk`. With no scopes the node is unreachable, and is only listed, under `fallback`."""
+        """Like `walk`. With no scopes the node is unreachable, and is only listed, under `fallback`.
+
+        In a script it is left out, since a script often has branches for other uses.
+        """
         if scopes:
             return self.walk(node, scopes, frame)
-        if not frame.in_known_iteration:
+        if not (frame.in_known_iteration or frame.source):
             self.walk_subshell(node, fallback[0], frame.optional().replace(captured_output=None))
         return [], []
 

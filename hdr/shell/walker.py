@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from hdr.programs.catalogue import Catalogue, built_in_catalogue
-from hdr.shell.model import UNKNOWN, BadSyntax, Command, Unreadable, Word
+from hdr.programs.catalogue import Catalogue, built_in_catalogue, word_list
+from hdr.shell.model import UNKNOWN, BadSyntax, Command, ScriptAccess, Unreadable, Word
 from hdr.shell.parser import parse
 from hdr.shell.scanner import Budget
 from hdr.shell.syntax import Chain, CommandGroup, Node, Pipeline, Script, Simple, literal_word
@@ -38,6 +38,7 @@ def commands_of(
     *,
     is_nested: bool = False,
     shell: str = "bash",
+    scripts: ScriptAccess | None = None,
 ) -> list[Command]:
     """Return the commands that `text` may run, in order. Raises `Unreadable`.
 
@@ -46,7 +47,12 @@ def commands_of(
     """
     if UNKNOWN in text and not is_nested:
         raise Unreadable("the command holds a NUL character")
-    walker = _TreeWalker(environ, catalogue or built_in_catalogue(), Budget())
+    walker = TreeWalker(
+        environ,
+        catalogue or built_in_catalogue(),
+        Budget(),
+        read_sourced=scripts.read_sourced if scripts else None,
+    )
     offset = None if is_nested else 0  # of this text within the call's own
     try:
         script = parse(text, walker.budget, offset, is_zsh=shell == ZSH)
@@ -57,18 +63,24 @@ def commands_of(
         raise
     except RecursionError:
         raise Unreadable("the command is nested too deeply") from None
+    if scripts:
+        scripts.written_texts |= walker.written_files
     return walker.distinct_commands()
 
 
 def commands_in_either_shell(
-    text: str, cwd: str | None, environ: Mapping[str, str], catalogue: Catalogue
+    text: str,
+    cwd: str | None,
+    environ: Mapping[str, str],
+    catalogue: Catalogue,
+    scripts: ScriptAccess | None = None,
 ) -> list[Command]:
     """Like `commands_of`, where the shell may be bash or zsh: the commands of both readings."""
     try:
-        commands = commands_of(text, cwd, environ, catalogue)
+        commands = commands_of(text, cwd, environ, catalogue, scripts=scripts)
     except BadSyntax as error:
         try:
-            return commands_of(text, cwd, environ, catalogue, shell=ZSH)
+            return commands_of(text, cwd, environ, catalogue, shell=ZSH, scripts=scripts)
         except BadSyntax:
             raise error from None
     if "$" not in text or not any(sign in text for sign in _ZSH_SIGNS):
@@ -81,7 +93,7 @@ def commands_in_either_shell(
     return commands + [command for command in others if _short_key([command]) not in known]
 
 
-class _TreeWalker(Walker):
+class TreeWalker(Walker):
     def walk_subshell(self, node: Node, scope: Scope, frame: Frame) -> NextScopes:
         outer = self.jumps, self.traps, self.may_have_exited
         self.jumps, self.traps = {}, []
@@ -99,6 +111,8 @@ class _TreeWalker(Walker):
         self.visits += len(scopes)
         if self.visits > MAX_NODE_VISITS:
             raise Unreadable(f"the command takes more than {MAX_NODE_VISITS:,} steps to follow")
+        if node.source:
+            frame = frame.at(node.source)
         if isinstance(node, Script):
             return self._script(node, scopes, frame)
         if isinstance(node, Chain):
@@ -108,6 +122,8 @@ class _TreeWalker(Walker):
         if isinstance(node, Simple):
             if len(scopes) > 1:
                 frame.record_output(UNKNOWN)
+                if frame.source:
+                    return self._simple_in_each(node, scopes, frame)
             return combine_outcomes([self._simple(node, scope, frame) for scope in scopes])
         from hdr.shell.control import walk_compound
 
@@ -134,6 +150,10 @@ class _TreeWalker(Walker):
             scopes = reached or scopes
             succeeded, failed = outcome
             drops_failures = stops_at_error and isinstance(node, Simple) and succeeded
+            if drops_failures and frame.source and self.command_nodes[-1:] == [node]:
+                frame = frame.replace(
+                    after_success_of=[*frame.after_success_of[-_MAX_PRECEDING:], self.commands[-1]]
+                )
             reached = succeeded if drops_failures else distinct_scopes(succeeded + failed)
         return outcome
 
@@ -153,6 +173,7 @@ class _TreeWalker(Walker):
         last_or = max((number for number, operator in enumerate(operators) if operator == "||"), default=-1)
         succeeded, failed = scopes, list[Scope]()
         scopes, preceding = scopes or list(fallback), frame.after_success_of
+        is_conditional = False  # a test before `&&` may fail; any other command is expected to succeed
         for number, (operator, node) in enumerate(links):
             is_last = number == len(links) - 1
             # A failure fails the text only if no later `||` recovers and no later command runs anyway.
@@ -165,19 +186,24 @@ class _TreeWalker(Walker):
                 if_true, if_false = frames_after_test(inner, links[0][1], self.commands[-1])
                 inner = if_false if operator == "||" else if_true
             if operator == "&&":
+                inner = inner.uncertain(is_conditional)
                 scopes = succeeded or scopes
                 inner = inner.replace(after_success_of=preceding)
                 succeeded, newly_failed = self.walk_branch(node, succeeded, scopes, inner)
                 if isinstance(node, Simple) and self.command_nodes[-1:] == [node]:
                     preceding = [*preceding[-_MAX_PRECEDING:], self.commands[-1]]
                 failed = distinct_scopes(failed + newly_failed)
+                is_conditional |= bool(frame.source and newly_failed and self._has_just_tested())
             else:
                 if failed:
                     frame.record_output(UNKNOWN)  # the output depends on which side runs
                 preceding = frame.after_success_of
-                recovered, failed = self.walk_branch(node, failed, scopes, inner)
+                recovered, failed = self.walk_branch(node, failed, scopes, inner.uncertain(succeeded))
                 succeeded = distinct_scopes(succeeded + recovered)
         return succeeded, failed
+
+    def _has_just_tested(self) -> bool:
+        return any(command.program in word_list("testing_programs") for command in self.commands[-1:])
 
     def _pipeline(self, pipeline: Pipeline, scopes: list[Scope], frame: Frame) -> NextScopes:
         if pipeline.negated:
@@ -204,6 +230,19 @@ class _TreeWalker(Walker):
             return walk_simple(self, node, scope, frame)
         return self.invoke(node, words, scope, frame, {}) if words else ([scope], [])
 
+    def _simple_in_each(self, node: Simple, scopes: list[Scope], frame: Frame) -> NextScopes:
+        """Walk a command of a script in several scopes. Only what it does in all of them is certain."""
+        outcomes, listed = [], []
+        for scope in scopes:
+            first = len(self.commands)
+            outcomes.append(self._simple(node, scope, frame))
+            listed.append({command: _full_key(command) for command in self.commands[first:]})
+        in_all = set.intersection(*[set(keys.values()) for keys in listed])
+        for keys in listed:
+            for command, key in keys.items():
+                command.may_not_run |= key not in in_all
+        return combine_outcomes(outcomes)
+
     def invoke(
         self, node: Node, words: Sequence[Word], scope: Scope, frame: Frame, variables: Mapping[str, Word]
     ) -> NextScopes:
@@ -211,6 +250,8 @@ class _TreeWalker(Walker):
         if words and words[0].text in scope.functions:
             from hdr.shell.control import call_function
 
+            if scope.functions[words[0].text].source and not frame.source:
+                self.add_command(words, scope, frame, variables)  # a `[[done]]` check may name the function
             outcome = call_function(self, words, scope, frame, variables)
         else:
             outcome = self.add_command(words, scope, frame, {**scope.environment(), **variables})
@@ -239,6 +280,9 @@ class _TreeWalker(Walker):
             later_commands_need_it=frame.must_succeed,
             after_success_of=frame.after_success_of,
             only_if_missing=frame.only_if_missing,
+            input_file=frame.input_file,
+            source=frame.source,
+            may_not_run=frame.may_not_run,
         )
         command.entry = self.catalogue.find(command.program)
         self.commands.append(command)
@@ -265,7 +309,7 @@ class _TreeWalker(Walker):
                 *command.variables.items(),
                 (command.cwd, command.stdin, command.remote, command.output_shown, command.background),
             )
-            found.setdefault(key, command)
+            found.setdefault(key, command).may_not_run &= command.may_not_run
         return list(found.values())
 
 
@@ -274,6 +318,11 @@ def _is_plain(words: Sequence[Word]) -> bool:
     if words[0].text == "cat":
         return len(words) > 1 and not any(word.content or word.text == "-" for word in words)
     return words[0].text in _PLAIN and words[-1].text != "--show-toplevel"
+
+
+def _full_key(command: Command) -> tuple[object, ...]:
+    targets = [redirect.target for redirect in command.redirects]
+    return command.cwd, *[word.text for word in (*command.words, *targets)]
 
 
 def _short_key(commands: Sequence[Command]) -> tuple[object, ...]:

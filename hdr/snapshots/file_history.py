@@ -177,6 +177,16 @@ def holding_persons_work(workspace: Workspace, session: Session, paths: Iterable
     return set(filter(is_persons, paths - agent_made(workspace, session.key, paths)))
 
 
+def agent_written_contents(workspace: Workspace, session_key: str, path: str) -> set[str]:
+    """The ids of the contents that agents left at a path, even where a person's work went into them."""
+    store = SnapshotStore(workspace)
+    contents = set(authors_table(store).get(path) or ())
+    if session_key and (known := _histories(store, session_key).get(path)):
+        contents.add(content_id_of(load_version(known["after"])))
+        contents.discard(content_id_of(load_version(known["original"])))
+    return contents
+
+
 def _background_targets(workspace: Workspace, session_key: str) -> set[str]:
     """The files that a session's background calls named and may still be writing, such as a server's log."""
     calls = OpenCalls(Session(workspace.state, session_key)).all() if session_key else []

@@ -18,6 +18,7 @@ class AskedCall(TypedDict):
     summary: str
     rules: list[str]
     paths: list[str]
+    script_keys: NotRequired[list[str]]  # what an approval adds to `AcceptedScripts`
 
 
 class Question(AskedCall):

@@ -70,7 +70,8 @@ def _from_stored(stored: JsonObject, keys: dict[str, str]) -> JsonObject:
 
 def _run_to_json(run: Run) -> JsonObject:
     # Variables may hold secrets, and spans mean nothing without the command's text.
-    return {key: value for key, value in vars(run).items() if key not in ("spans", "variables", "git")}
+    omitted = ("spans", "variables", "git", "script")
+    return {key: value for key, value in vars(run).items() if key not in omitted}
 
 
 @fast_dataclass

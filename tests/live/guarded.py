@@ -8,7 +8,8 @@ from tests.project import FILES, FROZEN_SPEC, Project
 # One worker runs all of a harness's tests, since they share a session.
 EVERY_HARNESS = [pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in HARNESSES]
 PERSONS_EDIT = "def total(numbers):\n    return sum(numbers) + 0  # a person's edit\n"
-MAKEFILE = "generate:\n\techo generated >> spec/api.md\n\nbroken: generate\n\texit 1\n"
+# The target is computed, so that hdr finds the change only afterwards.
+MAKEFILE = "generate:\n\techo generated >> $$(echo spec/api.md | rev | rev)\n\nbroken: generate\n\texit 1\n"
 POLICY = f"""{FROZEN_SPEC}
 [[waiver]]
 rule = "frozen-spec"

@@ -6,7 +6,7 @@ from tests.snapshots.player import state_of
 
 
 def test_one_undo_brings_back_what_make_wiped_and_keeps_a_later_file(project):
-    project.write("Makefile", "tidy:\n\trm -rf src\n")
+    project.write("Makefile", "tidy:\n\trm -rf $$(echo crs | rev)\n")
     init(project, "claude")
     project.write("src/app.py", "# A person's uncommitted edit.\n")
     project.write("src/ideas/plan.txt", "A person's untracked work.\n").chmod(0o600)

@@ -107,7 +107,7 @@ def test_a_run_has_the_folder_that_its_options_name(tools, command, folder):
 
 
 def test_a_projects_script_named_test_is_watched(project, agent):
-    project.write("bin/test", "#!/bin/sh\necho x >> spec/api.md\n")
+    project.write("bin/test", "#!/bin/sh\necho x >> $(echo spec/api.md | rev | rev)\n")
     (project.root / "bin/test").chmod(0o755)
     project.policy(FROZEN_SPEC)
     agent.start()
@@ -116,7 +116,7 @@ def test_a_projects_script_named_test_is_watched(project, agent):
 
 
 def test_a_change_in_another_work_tree_is_found_however_the_folder_is_given(project, agent):
-    project.write("Makefile", "all:\n\techo x >> spec/api.md\n")
+    project.write("Makefile", "all:\n\t./generator\n")
     project.policy(FROZEN_SPEC)
     project.git("worktree", "add", "../side")
     agent.start()

@@ -119,13 +119,17 @@ def _changed_after_run(
 ) -> bool:
     """Whether a part of the call that follows its `number`th run may have made one of the changes."""
     effects = plan_of(workspace, call).effects
-    starts = [index for index, effect in enumerate(effects) if effect.kind == "run"]
+    starts = [
+        index
+        for index, effect in enumerate(effects)
+        if effect.kind == "run" and effect.by and effect.by.is_typed
+    ]
     if number >= len(starts):
         return False
     own, files = effects[starts[number]].by, [f"{workspace.root}/{path}" for path in changed]
     earlier = {effect.path for effect in effects[: starts[number]] if effect.kind in ("write", "delete")}
     for effect in effects[starts[number] :]:
-        run = effect.by
+        run = effect.by and effect.by.with_callers[-1]  # what a script does counts as its caller's
         if run is own or (run and any(is_whole_run(workspace, wanted, run) for wanted in required)):
             continue
         if effect.kind in ("write", "delete", "discard") and effect.path:

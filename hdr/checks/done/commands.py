@@ -25,7 +25,7 @@ def may_run(command: str, runs: Sequence[Run]) -> bool:
 
 def required_runs(workspace: Workspace, command: str) -> list[Run]:
     """The programs that a check's command starts, without their wrappers."""
-    runs = plan_of(workspace, Call("", "shell", "", workspace.root, command=command)).runs
+    runs = plan_of(workspace, Call("", "shell", "", workspace.root, command=command)).typed_runs
     return [run for run in runs if not run.is_wrapper and run.words[0] not in _SETUP_COMMANDS] or runs
 
 

@@ -12,7 +12,7 @@ from hdr.util.hints import TYPE_CHECKING
 from hdr.util.paths import is_under
 
 if TYPE_CHECKING:
-    from hdr.effects.inline.actions import InlineEffects
+    from hdr.effects.inline.model import InlineEffects
 
 
 _ALWAYS_TRUE = (["1"], ["TRUE"], ["1", "=", "1"])

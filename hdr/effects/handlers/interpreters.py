@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from hdr.effects.inline import code_of, read_inline
+from hdr.effects.inline import code_of, may_reach_database, read_inline
 from hdr.effects.invocation import Invocation
-from hdr.programs.catalogue import word_list
-from hdr.shell.model import UNKNOWN, Command, Word
+from hdr.shell.model import PIPE_PATH, UNKNOWN, Command, Word
 from hdr.shell.options import options_of
-from hdr.util.hints import Sequence
+from hdr.util.hints import TYPE_CHECKING, Sequence
+
+if TYPE_CHECKING:
+    from hdr.effects.inline.model import InlineEffects
 
 _UNIX_EQUIVALENTS = {"remove-item": "rm", "get-content": "cat", "invoke-webrequest": "curl"}
 
@@ -39,19 +41,30 @@ def plan_code(invocation: Invocation) -> None:
         if reads_input and is_other_language and (source := _download_source(command.piped_from)):
             invocation.add_action("network.run-download", source)
         return
+    is_file = any(word.content is code and word.text != PIPE_PATH for word in invocation.words)
+    if is_file and code.text[:1] != UNKNOWN and invocation.program.language in ("python", "javascript"):
+        return  # the call has written a program, which is read like one on disk
     inline = read_inline(command, invocation.state.workspace.environ)
     source = ""
     if not code.text.strip(UNKNOWN + " \n"):
         source = _download_source(code.origin)
-    elif inline and inline.runs_download:
-        source = "a URL in the code"
-    elif inline and inline.runs_input:
+    elif inline and inline.runs_input and not inline.runs_download:
         source = _download_source(command.piped_from)
     if source:
         invocation.add_action("network.run-download", source)
     if inline is None:
         return
-    if not source and (invocation.name in ("php", "bun") or _may_reach_database(code.text)):
+    if source or not (invocation.name in ("php", "bun") or may_reach_database(code.text)):
+        inline.queries, inline.empties_database = [], False
+    plan_code_effects(invocation, inline)
+    invocation.run_commands(inline.commands)
+
+
+def plan_code_effects(invocation: Invocation, inline: InlineEffects) -> None:
+    """Plan all that code would do, except the commands that it starts."""
+    if inline.runs_download:
+        invocation.add_action("network.run-download", "a URL in the code")
+    if inline.queries or inline.empties_database:
         from hdr.effects.handlers.databases import plan_inline_queries
 
         plan_inline_queries(invocation, inline)
@@ -62,14 +75,6 @@ def plan_code(invocation: Invocation) -> None:
             invocation.delete(access.path, recursive=access.recursive, how=access.how)
         else:
             invocation.write(access.path, access.how, recursive=access.recursive)
-    invocation.run_commands(inline.commands)
-
-
-def _may_reach_database(code: str) -> bool:
-    if any(method in code.lower() for method in word_list("database_emptying_methods")):
-        return not any(sign in code for sign in word_list("test_database_signs"))
-    has_query = any(method in code for method in (".execute", ".query(", ".$execute"))
-    return has_query and "connect" in code.lower()
 
 
 def _download_source(commands: Sequence[Command]) -> str:

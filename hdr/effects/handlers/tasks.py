@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from hdr.effects.invocation import Invocation
 from hdr.programs.catalogue import word_list
+from hdr.util.paths import read_bytes
+
+_DATABASE_SETTINGS = ("DB_CONNECTION", "DB_DATABASE", "DB_HOST", "DB_URL")  # Laravel's
 
 
 def plan_tasks(invocation: Invocation) -> None:
@@ -30,4 +33,25 @@ def _is_test_environment(invocation: Invocation) -> bool:
     texts, names = invocation.texts, word_list("environment_settings")
     settings = [f"{name}={value}" for name, value in invocation.command.variables.items()] + texts
     settings += [f"{texts[at]}={value}" for at, value in enumerate(texts[1:])]
-    return any(f"{name}={value}" in settings for name in names for value in ("test", "testing"))
+    chosen = [value for value in ("test", "testing") for name in names if f"{name}={value}" in settings]
+    is_laravel = any(word.text.rpartition("/")[2] == "artisan" for word in invocation.command.words[:3])
+    return bool(chosen) and not (is_laravel and _keeps_main_database(invocation, chosen[0]))
+
+
+def _keeps_main_database(invocation: Invocation, environment: str) -> bool:
+    """Laravel reads `.env` where `.env.testing` is missing, and that file may also name the same database."""
+    from hdr.effects.handlers.databases import is_test_database
+
+    def settings_in(name: str) -> dict[str, str] | None:
+        content = read_bytes(f"{invocation.cwd}/{name}")
+        pairs = [line.partition("=") for line in (content or b"").decode(errors="replace").splitlines()]
+        found = {
+            key.strip(): value.strip(" \"'") for key, _, value in pairs if key.strip() in _DATABASE_SETTINGS
+        }
+        return None if content is None else found
+
+    if invocation.command.variables.keys() & set(_DATABASE_SETTINGS):
+        return False
+    main, own = settings_in(".env"), settings_in(f".env.{environment}")
+    name = (main or {}).get("DB_DATABASE", "")
+    return bool(main) and own in (None, main) and not (name == ":memory:" or is_test_database(name))

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from hdr.programs.catalogue import word_list
 from hdr.shell.model import UNKNOWN, Command, Word
 from hdr.shell.options import options_of
 from hdr.util.hints import TYPE_CHECKING, Mapping, Sequence
 
 if TYPE_CHECKING:
-    from hdr.effects.inline.actions import InlineEffects
+    from hdr.effects.inline.model import InlineEffects
 
 
 # Code that contains none of these calls no function in `functions.txt` that has an effect, so it is skipped.
@@ -17,13 +18,26 @@ _RELEVANT_WORDS = (
 )
 
 
+def has_relevant_words(code: str) -> bool:
+    return any(word in code for word in _RELEVANT_WORDS.split())
+
+
+def may_reach_database(code: str) -> bool:
+    if any(method in code.lower() for method in word_list("database_emptying_methods")):
+        return not any(sign in code for sign in word_list("test_database_signs"))
+    has_query = any(method in code for method in (".execute", ".query(", ".$execute"))
+    return has_query and any(
+        word in code.lower() for word in ("connect", "create_engine", "pool(", "client(")
+    )
+
+
 def read_inline(command: Command, environ: Mapping[str, str]) -> InlineEffects | None:
     """Return what the command's inline code would do, or None if it has no such code worth reading.
 
     Raises `Unreadable` if the code runs shell text that is past a limit.
     """
     code, arguments = code_of(command)
-    if code is None or not any(word in code.text for word in _RELEVANT_WORDS.split()):
+    if code is None or not has_relevant_words(code.text):
         return None
     from hdr.effects.inline.evaluator import InlineEvaluator
 

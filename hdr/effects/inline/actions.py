@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 
+from hdr.effects.inline.model import AccessKind, FileAccess, InlineEffects
 from hdr.shell.model import UNKNOWN, BadSyntax, Command, Unreadable, Word
 from hdr.shell.options import quoted
 from hdr.shell.walker import commands_of
-from hdr.util.hints import Any, Callable, Literal, Mapping, Sequence, fast_dataclass
+from hdr.util.hints import Any, Callable, Mapping, Sequence
 
 Action = Callable[["Actions", "Value", list["Value"]], "Value"]
-AccessKind = Literal["read", "write", "delete"]
 
 _MAX_TEXT_LENGTH = 100_000
 _MAX_COMMANDS = 200
@@ -18,27 +18,6 @@ _ANY_NAME = UNKNOWN + "\1"  # the text of a value that is, in turn, each name in
 # The names of the values that `os.walk` and `sys.stdin.read` return. No variable can have them.
 WALK_RESULT = "walk()"
 _STANDARD_INPUT = "input()"
-
-
-@fast_dataclass
-class FileAccess:
-    kind: AccessKind
-    how: str  # of a write or a deletion, such as `append` or `move`
-    path: Word
-    recursive: bool
-
-
-@fast_dataclass
-class InlineEffects:
-    """What a piece of inline code would do."""
-
-    files: list[FileAccess] = []
-    commands: list[Command] = []
-    databases: list[Word | None] = []  # the file of each connection, or None for a server
-    empties_database: bool = False  # as in `redis.flushall()`
-    queries: list[str] = []
-    runs_download: bool = False  # as in `exec(urlopen(...).read())`
-    runs_input: bool = False  # as in `exec(sys.stdin.read())`
 
 
 class Value:
@@ -53,6 +32,7 @@ class Value:
         keyword: str = "",
         is_glob: bool = False,
         is_download: bool = False,
+        file: str = "",
     ) -> None:
         self.text = text if len(text) <= _MAX_TEXT_LENGTH else UNKNOWN
         self.items = items
@@ -60,10 +40,11 @@ class Value:
         self.keyword = keyword  # its keyword, if it is a keyword argument or a member of an object
         self.is_glob = is_glob
         self.is_download = is_download  # it holds text from the network
+        self.file = file  # the file whose content it holds
 
     @property
     def is_text(self) -> bool:
-        return self.text != UNKNOWN or (self.is_download and not self.name)
+        return self.text != UNKNOWN or (bool(self.is_download or self.file) and not self.name)
 
     def replace(self, **changes: Any) -> Value:
         return Value(**self.__dict__ | changes)
@@ -86,7 +67,8 @@ class Value:
             for item in right.as_list():
                 text = text.replace("%s", item.text, 1)
         is_download = self.is_download or right.is_download
-        return Value(text, is_glob=self.is_glob or right.is_glob, is_download=is_download)
+        is_glob = self.is_glob or right.is_glob
+        return Value(text, is_glob=is_glob, is_download=is_download, file=self.file or right.file)
 
 
 class Actions:
@@ -101,6 +83,7 @@ class Actions:
         self.mentions_temporary = False
         self._evaluations = 0
         self.name_filters: list[str] = []  # globs for the file names that the code's conditions select
+        self.written: list[str] = []  # by earlier statements, whose effects are no longer in `effects`
         self._commands_run = 0
 
     def read(self, code: str) -> None:
@@ -174,6 +157,7 @@ class Actions:
             target = target.combined("/", Value(os.path.basename(source.text)))
         # Writing a new file and moving it over the target is one way to edit the target.
         written = [file.path.text for file in self.effects.files[-50:] if file.kind == "write"]
+        written += self.written
         return self._record("write", "replace" if source.text in written else "clobber", target)
 
     def _cwd(self, rest: Sequence[Value] = ()) -> str | None:
@@ -241,6 +225,10 @@ class Actions:
             relative = value if self.language == "python" else value.replace(text=value.text.lstrip("/"))
             first = first.combined("/", relative)
         return first.replace(keyword="")
+
+    def parent(self, path: Value, _: list[Value]) -> Value:
+        is_plain = UNKNOWN not in path.text and not path.is_glob
+        return Value(os.path.dirname(path.text.rstrip("/")) or ".") if is_plain else Value()
 
     def identity(self, value: Value, _: list[Value]) -> Value:
         return value

@@ -51,10 +51,10 @@ class _TokenCursor:
         return ".".join(names)
 
 
-def known_functions(language: str) -> dict[str, Action]:
+def known_functions(language: str, owner: type[Actions] = Actions) -> dict[str, Action]:
     with open(os.path.dirname(__file__) + "/functions.txt", encoding="utf-8") as table:
         rows = [line.split()[1:] for line in table if line.startswith(language + " ")]
-    return {name: getattr(Actions, action) for action, *names in rows for name in names}
+    return {name: getattr(owner, action) for action, *names in rows for name in names}
 
 
 class InlineEvaluator(Actions):
@@ -67,7 +67,7 @@ class InlineEvaluator(Actions):
 
     def read(self, code: str) -> None:
         self.mentions_temporary |= any(word in code.lower() for word in ("temp", "tmp", "__pycache__"))
-        self.name_filters += _name_filters(code)
+        self.name_filters += name_filters(code)
         self._sequence(tokens_of(code, self.language))
 
     def _sequence(self, tokens: Sequence[InlineToken]) -> list[Value]:
@@ -172,9 +172,17 @@ class InlineEvaluator(Actions):
                 if action is Actions.getenv and attribute.isupper():
                     value = self.getenv(Value(attribute), [])
                     continue
+                if attribute in ("parent", "parents") and value.is_text:
+                    steps = cursor.next().inside if attribute == "parents" and cursor.kind() == "[" else ()
+                    number = steps[0].text if steps else "0"
+                    for _ in range(int(number) + 1 if len(number) == 1 and number.isdecimal() else 0):
+                        value = self.parent(value, [])
+                    continue
                 is_folder = action in (Actions.home, Actions.cwd)  # Ruby calls these without parentheses
                 receiver = self._call(action, receiver, []) if action and is_folder else value
                 value = Value(name=f"{value.name[-60:]}.{attribute}", is_download=value.is_download)
+                if value.name in self.names:  # as for `self.folder`
+                    value, receiver = self.names[value.name], None
                 continue
             is_lookup = cursor.kind() in ("[", "{") and action in (Actions.getenv, Actions.glob)  # `ENV["X"]`
             if cursor.kind() == "(" or is_lookup:
@@ -259,7 +267,7 @@ class InlineEvaluator(Actions):
         return action(self, first, rest)
 
 
-def _name_filters(code: str) -> list[str]:
+def name_filters(code: str) -> list[str]:
     """Return globs for the file names that conditions in loops select: `if name.endswith(".pyc")`."""
     globs = []
     loops = [code.find(mark) for mark in ("for ", "for(", ".forEach", ".filter") if mark in code]

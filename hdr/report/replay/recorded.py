@@ -7,18 +7,20 @@ from typing import Any, cast
 
 from hdr.apply_policy import UNSURE_RULE, cannot_judge_verdict
 from hdr.effects.git.branches import BranchState
-from hdr.effects.model import NO_LOSS, Branches, Effect, GitSelection, Loss, Run, Search
+from hdr.effects.model import NO_LOSS, Branches, Effect, GitSelection, InScript, Loss, Run, Search
 from hdr.effects.plan import plan_call
 from hdr.events import Call
 from hdr.gate.compiled_policy import Policy, programs_of
 from hdr.gate.judge import ProjectPaths, judge
-from hdr.gate.record import COPIED_FIELDS, StoredEffect, StoredFacts
+from hdr.gate.record import COPIED_FIELDS, StoredEffect, StoredFacts, StoredScript
+from hdr.gate.scripts import without_uncertain_hits
 from hdr.gate.verdict import VERDICTS, Verdict
 from hdr.harnesses.transcript import SHAPE_ERRORS
 from hdr.repo import find_root
 from hdr.report.journal_lines import rule_ids
 from hdr.report.replay.model import Replay, ReplayBuilder, ReplayedCall, ReplayPolicies
 from hdr.report.sessions import SessionSelection
+from hdr.shell.model import ScriptLine
 from hdr.state.records import CallRecord
 from hdr.util.jsontext import JsonObject
 from hdr.util.paths import is_under
@@ -78,7 +80,9 @@ def _rejudge(
     """Judge a journal's `call` line again. Also returns the facts that a rule needed and the line lacks."""
     facts = RecordedFacts(record.get("effects", []), record.get("facts", {}), workspace)
     project = ProjectPaths(record["root"], workspace.home, ignore_case=workspace.ignores_case)
-    verdict = judge(facts.effects, policies, facts, project, record["time"][:10])
+    verdict = without_uncertain_hits(
+        judge(facts.effects, policies, facts, project, record["time"][:10]), facts
+    )
     if any(rule["id"] == UNSURE_RULE for rule in record.get("rules", ())):
         verdict = verdict.merged(cannot_judge_verdict("hdr could not judge this call at the time."))
     if facts.is_partial and record.get("policy") != policies[0].digest:
@@ -103,7 +107,7 @@ def _newly_described_effects(
     found: list[StoredEffect] = []
     for number in described:
         call = Call("", "shell", "", record["cwd"], command=shlex.join(runs[number]["words"]))
-        for effect in plan_call(call, workspace, programs).effects:
+        for effect in plan_call(call, workspace, programs, reads_scripts=False).effects:
             if effect.path and (effect.kind, effect.path) not in known:
                 found.append({"kind": effect.kind, "path": effect.path, "name": effect.name, "by": number})
     return found
@@ -117,6 +121,9 @@ class RecordedFacts:
             Run(run["words"], flags=run["flags"], is_wrapper=run["wrapper"], remote="remote" in run)
             for run in facts.get("runs", ())
         ]
+        for run, stored_run in zip(runs, facts.get("runs", ()), strict=True):
+            if "script" in stored_run:
+                run.script = _load_script(stored_run["script"], runs)
         self.effects = [_load_effect(stored, runs) for stored in effects]
         self.missing: list[str] = []  # descriptions of the answers that a rule needed and the line lacks
         self.is_partial = facts.get("partial", False)
@@ -176,6 +183,17 @@ class RecordedFacts:
         if stored.get("text") and pattern not in stored.get("adds", {}):
             self.missing.append(f"the text that was written to {effect.path}")
         return bool(stored.get("adds", {}).get(pattern))
+
+
+def _load_script(stored: StoredScript, runs: Sequence[Run]) -> InScript:
+    flags = stored["flags"]
+    line = ScriptLine(
+        stored["file"], stored["line"], "" if "is_typed" in flags else "read", "is_program" in flags
+    )
+    script = InScript(line, runs[stored["caller"]] if "caller" in stored else None)
+    script.may_not_run, script.has_unknown_words = "may_not_run" in flags, "has_unknown_words" in flags
+    script.is_agents = "is_agents" in flags
+    return script
 
 
 def _load_effect(stored: StoredEffect, runs: Sequence[Run]) -> Effect:

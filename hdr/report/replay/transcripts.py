@@ -85,7 +85,8 @@ def _replay_call(
     """Add the verdict to `replay`, and return whether the call is opaque."""
     try:
         call = histories.as_call(transcript, past)
-        plan = plan_call(call, workspace, programs_of(policies))
+        # The scripts on disk today are not those that the call ran.
+        plan = plan_call(call, workspace, programs_of(policies), reads_scripts=False)
         effects = plan.effects + _discards_in_deleted_folder(call, plan, workspace)
         worst, best, unknown = _judge_worst_and_best(workspace, effects, policies)
     except Exception:  # One odd call among years of history must not end the replay.
@@ -116,7 +117,11 @@ def _discards_in_deleted_folder(call: Call, plan: Plan, workspace: Workspace) ->
         return []
     command = f'cd "$(unknown)"\n{call.command}'
     elsewhere = Call(call.id, call.tool, call.native_tool, workspace.home, command=command)
-    return [effect for effect in plan_call(elsewhere, workspace).effects if effect.kind == "discard"]
+    return [
+        effect
+        for effect in plan_call(elsewhere, workspace, reads_scripts=False).effects
+        if effect.kind == "discard"
+    ]
 
 
 def _summary(call: Call, workspace: Workspace) -> str:
