@@ -20,8 +20,8 @@ from hdr.harnesses import NAMES, all_facts
 from hdr.harnesses.profile import InstallScope, all_profiles
 from hdr.hook import run_hook
 from hdr.install import setup
+from hdr.install.starter import Starter, write_starter_policy
 from hdr.policy.active import active_policy
-from hdr.policy.sources import PROJECT_FILE
 from hdr.state.home import ADMIN_POLICY, has_admin_policy, is_off, set_switch
 from hdr.util.errors import HdrError, Refusal
 from hdr.workspace import Workspace
@@ -48,6 +48,16 @@ def _show_result(workspace: Workspace, result: setup.InstallResult) -> None:
             say(f"  Your edited copy is kept as {file.backup}")
     for step in result.steps_left:
         say(f"  {step}", colour="yellow")
+
+
+def _show_starter(workspace: Workspace, starter: Starter, strict: bool) -> None:
+    say("Policy", bold=True)
+    for file in (starter.policy, *starter.records):
+        say(f"  {file.action:9} {workspace.relative(file.path)}")
+    for offer in starter.offers:
+        say(f"  {'on' if strict else 'offered':9} {offer.title}")
+    if starter.offers and not strict:
+        say("  `hdr init --strict` switches these on.")
 
 
 @click.command()
@@ -115,16 +125,22 @@ def uninstall(harness: str, user: bool, project: bool, force: bool, as_json: boo
     multiple=True,
     help="Register with this harness. Repeat it for several. Default: those that are present.",
 )
+@click.option("--strict", is_flag=True, help="Switch on the rules that fit, and ask before outward work.")
 @json_option
-def init(harnesses: tuple[str, ...], as_json: bool) -> None:
+def init(harnesses: tuple[str, ...], strict: bool, as_json: bool) -> None:
     """Guard this repository: write a policy and register the hooks.
 
+    The policy offers, as comments, the rules that fit the repository's files.
     An existing policy and other people's hooks stay as they are, so it is safe to run again.
     """
     workspace = current_workspace()
     by_person = not agent_variable()
-    policy = setup.write_starter_policy(workspace, by_person=by_person)
+    starter = write_starter_policy(workspace, by_person=by_person, strict=strict)
     notes = [f"The policy does not load: {problem}" for problem in active_policy(workspace).problems]
+    if starter.left_to_add:
+        notes.append(
+            f"The policy exists, so it stays as it is. These rules would fit:\n{starter.left_to_add}"
+        )
     present = (profile.facts.name for profile in all_profiles() if setup.is_present(workspace, profile))
     chosen = list(dict.fromkeys(harnesses or present))
     if not chosen:
@@ -140,11 +156,14 @@ def init(harnesses: tuple[str, ...], as_json: bool) -> None:
     if advice := setup.path_advice(workspace):
         notes.append(advice)
     if as_json:
-        done = {"policy": asdict(policy), "harnesses": [asdict(each) for each in registered]}
-        print_json({**done, "notes": notes, "errors": [str(error) for error in errors]})
+        done = {"policy": asdict(starter.policy), "harnesses": [asdict(each) for each in registered]}
+        offered = {
+            "offers": [each.title for each in starter.offers],
+            "records": [*map(asdict, starter.records)],
+        }
+        print_json({**done, **offered, "notes": notes, "errors": [str(error) for error in errors]})
     else:
-        say("Policy", bold=True)
-        say(f"  {policy.action:9} {PROJECT_FILE}")
+        _show_starter(workspace, starter, strict)
         for each in registered:
             _show_result(workspace, each)
         for note in notes:

@@ -13,10 +13,7 @@ from hdr.harnesses.profile import InstallScope, Profile, all_profiles, profile_o
 from hdr.install import settings_entries, shipped
 from hdr.install.shipped import shipped_hooks, shipped_plugin
 from hdr.install.user_file import UserFile
-from hdr.policy.active import acceptance_of
-from hdr.policy.sources import PROJECT_FILE, read_sources, starter_policy
 from hdr.repo import WorkTree, find_root
-from hdr.state.acceptance import NO_FILES
 from hdr.util.errors import HdrError, Refusal
 from hdr.util.paths import read_bytes
 from hdr.util.text import shell_word
@@ -36,24 +33,6 @@ class InstallResult:
     scope: InstallScope
     files: list[WrittenFile]
     steps_left: list[str] = field(default_factory=list)  # hdr grants no trust or approval for a person
-
-
-def write_starter_policy(workspace: Workspace, *, by_person: bool) -> WrittenFile:
-    """Write the starter policy if there is none. In a new project, the first hook accepts it.
-
-    If it replaces a policy that was accepted, only a person's command accepts it. Changes to decision
-    records that wait for acceptance go on waiting.
-    """
-    path = f"{workspace.require_tree().root}/{PROJECT_FILE}"
-    if os.path.lexists(path):
-        return WrittenFile(path, "unchanged")
-    with workspace.tree_state.lock():
-        UserFile(path, workspace.state).write(starter_policy().decode())
-        acceptance = acceptance_of(workspace, read_sources(workspace))
-        former, decisions, _ = acceptance.project() or NO_FILES
-        if by_person and former is not None:
-            acceptance.keep_project((starter_policy(), decisions, {}))
-    return WrittenFile(path, "created")
 
 
 def is_present(workspace: Workspace, profile: Profile) -> bool:

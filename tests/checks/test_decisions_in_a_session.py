@@ -135,6 +135,14 @@ def test_an_agent_may_rework_its_own_new_file_until_it_is_committed(project, mig
     assert "HDR-008" in migrating.script("rm migrations/2.sql").context
 
 
+def test_an_agent_may_mend_what_its_branch_added_until_that_is_merged(project, migrating):
+    migrating.script("git switch -qc work; echo a > migrations/2.sql; git add -A; git commit -qm Add")
+    assert migrating.script("echo b > migrations/2.sql; git commit -qam Mend").reply == {}
+    assert decisions(migrating, "echo c > migrations/2.sql", "echo c > migrations/1.sql") == ["pass", "deny"]
+    project.git("update-ref", "refs/remotes/origin/develop", "HEAD")
+    assert decisions(migrating, "echo c > migrations/2.sql") == ["deny"]
+
+
 def test_an_agent_may_not_edit_a_persons_new_file_in_an_append_only_folder(project, migrating):
     project.write("migrations/2.sql", "create table b;\n")
     migrating.script("true")

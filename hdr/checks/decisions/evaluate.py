@@ -9,12 +9,13 @@ from hdr.effects.model import Effect, Plan
 from hdr.path_kinds import is_cache
 from hdr.policy.active import active_policy
 from hdr.policy.sources import DECISIONS_FOLDER, is_decision_record
-from hdr.repo import GitError
+from hdr.repo import GitError, WorkTree
 from hdr.state.baseline_files import files_added_by_agents
 from hdr.state.home import digest
 from hdr.util.errors import HdrError
 from hdr.util.hints import TYPE_CHECKING, Literal, Sequence
 from hdr.util.paths import is_under, read_bytes
+from hdr.util.text import matches_word
 from hdr.workspace import Workspace
 from hdr.worktree.blobs import blobs_at
 from hdr.worktree.files import (
@@ -86,12 +87,40 @@ def breaks_append_only(path: str, old: bytes | None, new: bytes | None) -> bool:
     return history_change(old, new) == "rewritten"
 
 
-def still_editable(workspace: Workspace, added: Sequence[str], commit: str) -> set[str]:
-    """Of the files that agents added to append-only folders, those that Git could commit and has not yet."""
-    if not added:
+def still_editable(
+    workspace: Workspace, paths: Sequence[str], by_agents: Sequence[str], commit: str
+) -> set[str]:
+    """Of files in append-only folders, an agent's uncommitted ones, and those that only this branch has."""
+    if not paths:
         return set()
-    committed = blobs_at(workspace.require_tree(), commit, added)
-    return set(added) - committed.keys() - ignored_or_cached(workspace, added)
+    tree = workspace.require_tree()
+    committed = blobs_at(tree, commit, paths).keys()
+    drafts = [path for path in paths if path in by_agents and path not in committed]
+    editable = set(drafts) - ignored_or_cached(workspace, drafts) if drafts else set()
+    return editable | _unmerged(tree, list(committed))
+
+
+def _unmerged(tree: WorkTree, paths: list[str]) -> set[str]:
+    """Those that no shared branch has. None counts if HEAD is on such a branch, or there is none to ask."""
+    if not paths or not (branch := tree.branch()):
+        return set()
+    from hdr.effects.git.branches import BranchState
+    from hdr.programs.catalogue import word_list
+
+    shared = [*BranchState(tree, branch).default_branches(), *word_list("shared_branches")]
+
+    def is_shared(name: str) -> bool:
+        return any(matches_word(pattern, name) for pattern in shared)
+
+    names = {ref: ref.split("/", 2)[2] for ref in tree.refs() if ref.startswith("refs/heads/")}
+    names |= {ref: ref.split("/", 3)[-1] for ref in tree.refs() if ref.startswith("refs/remotes/")}
+    bases = [ref for ref, name in names.items() if is_shared(name)]
+    if is_shared(branch) or not bases:
+        return set()
+    for base in bases:
+        merged = blobs_at(tree, base, paths)
+        paths = [path for path in paths if path not in merged]
+    return set(paths)
 
 
 def _missing_registration(harnesses: Sequence[str], events: Sequence[str], files: Files) -> str | None:
@@ -138,8 +167,7 @@ def _edited_files_under(workspace: Workspace, path: str, after: FilesAfter) -> l
     files = {file for target in targets for file in project_files_under(workspace, target)}
     # A file that the call names counts even if Git ignores it, as it may a log.
     files |= {file for file in map(workspace.relative, filter(os.path.isfile, targets)) if not is_cache(file)}
-    added = [file for file in files_added_by_agents(workspace.tree_state) if file in files]
-    files -= still_editable(workspace, added, "HEAD")
+    files -= still_editable(workspace, list(files), files_added_by_agents(workspace.tree_state), "HEAD")
     return [file for file in sorted(files) if _is_edited(file, after)]
 
 

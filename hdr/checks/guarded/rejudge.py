@@ -13,7 +13,7 @@ from hdr.checks.guarded.guarded_paths import guards_files
 from hdr.effects.model import Effect, Loss, Run
 from hdr.gate.matchers import matches_command
 from hdr.gate.verdict import VERDICTS, Hit
-from hdr.policy.sources import DECISIONS_FOLDER, starter_policy
+from hdr.policy.sources import DECISIONS_FOLDER, PROJECT_FILE
 from hdr.programs.catalogue import built_in_catalogue, word_list
 from hdr.util.edits import FileEdit, new_lines
 from hdr.util.hints import Sequence
@@ -188,7 +188,7 @@ def _actions(baseline: Baseline, change: GuardedChange) -> list[tuple[str, str]]
 
             if history_change(change.old_content, change.new_content) not in ("same", "new"):
                 actions.append(("hdr.history", ""))
-        elif not (change.kind == "added" and change.new_content == starter_policy()):
+        elif not _is_first_policy(baseline, change):
             actions.append(("hdr.policy", ""))
     elif harness := baseline.guarded.harness_settings.get(change.path):
         from hdr.checks.self_protection.commands import hdr_command
@@ -202,6 +202,14 @@ def _actions(baseline: Baseline, change: GuardedChange) -> list[tuple[str, str]]
     return actions
 
 
+def _is_first_policy(baseline: Baseline, change: GuardedChange) -> bool:
+    if (change.kind, change.path) != ("added", PROJECT_FILE):
+        return False
+    from hdr.policy.offers import is_written_by_init
+
+    return is_written_by_init(baseline.workspace.require_tree(), change.new_content)
+
+
 def _broken_decisions(baseline: Baseline, change: GuardedChange) -> list[tuple[str, str]]:
     """An action for each decision on the changed path that held before and does not hold now."""
     workspace, path, actions = baseline.workspace, change.path, []
@@ -211,8 +219,9 @@ def _broken_decisions(baseline: Baseline, change: GuardedChange) -> list[tuple[s
         name = f"decision.{decision['id']}"
         if decision["check"]["kind"] == "append_only":
             head, old = baseline.git_position.get("head", ""), change.old_content
-            is_own = path in baseline.added_by_agents and decisions.still_editable(workspace, [path], head)
-            if change.kind == "added" or is_own:
+            if change.kind == "added" or decisions.still_editable(
+                workspace, [path], baseline.added_by_agents, head
+            ):
                 continue
             if old is None or decisions.breaks_append_only(path, old, change.new_content):
                 actions.append((name, APPEND_ONLY))
