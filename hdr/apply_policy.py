@@ -151,14 +151,15 @@ def judge_effects(
         verdict = verdict.merged(_verdict_on_unlisted(workspace, effects, own_policies, facts.partly_listed))
     if policies is not None:
         return verdict
-    for root in _other_roots(workspace, effects):
+    added = _added_work_trees(workspace, effects)
+    for root in dict.fromkeys([*_other_roots(workspace, effects), *added]):
         other = Workspace(root, workspace.environ)
-        applied = [*own_policies] if workspace.shares_repository_with(other) else []
+        applied = [*own_policies] if root in added or workspace.shares_repository_with(other) else []
         applied += active_policy(other).policies if os.path.isdir(f"{root}/.hdr") else []
         if not applied:
             continue
         inside = [e for e in effects if e.kind == "use" or (e.path and is_under(e.path, root))]
-        theirs = judge(inside, applied, facts, project_paths(other), today)
+        theirs = judge(inside, applied, facts, ProjectPaths(root, other.home, other.ignores_case), today)
         verdict = verdict.merged(Verdict([hit for hit in theirs.hits if hit.rule.paths or hit.rule.content]))
     return verdict
 
@@ -182,6 +183,13 @@ def _verdict_on_unlisted(
                 cause += f", so hdr cannot tell whether the rule {rule.id} covers one."
                 return cannot_judge_verdict(cause, "Name smaller folders, or tell the user.")
     return Verdict([])
+
+
+def _added_work_trees(workspace: Workspace, effects: Sequence[Effect]) -> list[str]:
+    """Those that the call itself would add, so they do not exist yet."""
+    steps = [effect.by.git for effect in effects if effect.kind == "run" and effect.by and effect.by.git]
+    own = [step for step in steps if step.subcommand == "worktree" and step.place == workspace.root]
+    return [step.new_tree for step in own if step.new_tree]
 
 
 def _other_roots(workspace: Workspace, effects: Sequence[Effect]) -> list[str]:

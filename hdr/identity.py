@@ -11,7 +11,7 @@ import os
 import time
 
 from hdr.repo import GitError, WorkTree, stamp_of
-from hdr.state.acceptance import ACCEPTED_POLICY, CARRIED_POLICY
+from hdr.state.acceptance import ACCEPTED_POLICY, CARRIED_POLICY, NO_FILES, accepted_files
 from hdr.state.baseline_files import BASELINE_DOCUMENT, BASELINE_FOLDER, BASELINE_MARKER
 from hdr.state.home import STAMP_PREFIX, TREE_DOCUMENT, Folder, State, StateError, digest, stamp_file
 from hdr.state.session import sessions_of
@@ -27,6 +27,7 @@ class TreeDocument(TypedDict, total=False):
     root: str
     birth: str  # see `_birth_of`
     git_dir: str  # empty for a linked work tree
+    inode: int  # of the root
     replaced: bool  # another repository has taken its place
 
 
@@ -125,8 +126,15 @@ class _Search:
         if not same:
             without_birth = [each for each in others if not each.document.get("birth") and each.is_gone()]
             same = self._with_known_commit([each for each in without_birth if each.last_commit[0]])
+        same = same or list(filter(self._was_moved_and_replaced_by_agent, others))
         moved = next((each for each in same if each.is_gone()), None)
         return moved, None if moved else next(iter(same), None)
+
+    def _was_moved_and_replaced_by_agent(self, stored: StoredTree) -> bool:
+        """The folder's inode is weak evidence, so it counts only where an agent could shed a policy."""
+        if stored.document.get("inode") != os.stat(self._tree.root).st_ino or not stored.is_gone():
+            return False
+        return accepted_files(stored.folder) not in (None, NO_FILES) and self._agent_was_at_work(stored)
 
     def _with_known_commit(self, stored: list[StoredTree]) -> list[StoredTree]:
         """Those whose last commit this repository has, and had at the time."""
@@ -162,7 +170,10 @@ class _Search:
         """The stamp comes last, so that the search is repeated after a crash."""
         tree, place = self._tree, self._place
         git_dir = tree.git_dir if tree.git_dir == tree.common_dir else ""
-        place.write(TREE_DOCUMENT, TreeDocument(root=tree.root, birth=self._birth, git_dir=git_dir))
+        inode = os.stat(tree.root).st_ino
+        place.write(
+            TREE_DOCUMENT, TreeDocument(root=tree.root, birth=self._birth, git_dir=git_dir, inode=inode)
+        )
         for name in _stamps_in(place):
             place.remove(name)
         place.write_bytes(stamp_file(self._stamp), b"")

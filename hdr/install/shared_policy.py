@@ -20,6 +20,7 @@ from hdr.policy.active import active_policy
 from hdr.policy.changes import accept_tightening, with_extends
 from hdr.policy.compile import compile_policy
 from hdr.policy.document import PolicyDocument
+from hdr.policy.entries import PolicyEntries
 from hdr.policy.sources import (
     MISSING,
     PROJECT_FILE,
@@ -44,7 +45,7 @@ _Reader = Callable[[str], bytes | None]
 
 @dataclass(frozen=True)
 class Origin:
-    source: str  # a Git URL, or the path of a file or a repository from the project's root
+    source: str  # a Git URL, or a file or a repository: absolute, or from the project's root
     file: str = ""  # the policy's path in a repository
     ref: str = ""  # the branch, tag or commit that an update follows; empty for the default branch
     commit: str = ""  # the one that was copied
@@ -69,7 +70,7 @@ def origin_of(workspace: Workspace, source: str, file: str, ref: str) -> Origin:
     path = os.path.realpath(os.path.join(workspace.cwd, os.path.expanduser(source)))
     if is_under(path, f"{workspace.root}/.hdr"):
         raise HdrError(f"{source} is under .hdr/ already", hint=f"Name it in `extends` in {PROJECT_FILE}.")
-    return Origin(os.path.relpath(path, workspace.root), file, ref)
+    return Origin(path if os.path.isabs(source) else os.path.relpath(path, workspace.root), file, ref)
 
 
 def copies_in(workspace: Workspace) -> list[SharedCopy]:
@@ -134,7 +135,9 @@ def _fetch_files(copy: SharedCopy, read: _Reader) -> dict[str, bytes]:
     name = origin.file or os.path.basename(origin.source)
     if (content := read(name)) is None:
         raise HdrError(f"{origin.source} has no file {name}", hint="Name the policy with --file PATH.")
-    text = PolicyDocument(content, f"{origin.source}:{name}" if origin.file else origin.source).text
+    document = PolicyDocument(content, f"{origin.source}:{name}" if origin.file else origin.source)
+    PolicyEntries(document, "project", document.file)  # raises, with the lines of the source and not the copy
+    text = document.text
     text = re.sub(f"^{re.escape(_HEADER)}.*\n", "", text)
     recorded = {key: value for key, value in asdict(origin).items() if value}
 
@@ -188,7 +191,7 @@ def _opened(workspace: Workspace, origin: Origin) -> Iterator[tuple[Origin, _Rea
         _clone(workspace, place, folder)
         clone = WorkTree(folder, workspace.environ, _FETCH_TIMEOUT)
         if (commit := clone.commit_of(origin.ref or "HEAD")) is None:
-            wanted = origin.ref or "commit on its default branch"
+            wanted = f"branch, tag or commit `{origin.ref}`" if origin.ref else "commit on its default branch"
             raise HdrError(
                 f"{origin.source} has no {wanted}", hint="Name a branch, tag or commit with --ref."
             )

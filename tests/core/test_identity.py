@@ -101,6 +101,7 @@ def test_a_copy_takes_nothing_from_the_original(spoiled, options):
     ("script", "name"),
     [
         (NEW_GIT, "project"),
+        (f"mv ../project ../new; mkdir ../project; {NEW_GIT}", "new"),
         ("cp -a . ../copy", "copy"),
         ("cd ..; mv project old; git init -q project", "old"),
     ],

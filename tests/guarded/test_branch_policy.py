@@ -59,6 +59,7 @@ def test_back_on_its_branch_an_agents_pull_brings_the_teams_policy(project, agen
 
 
 def test_a_work_tree_that_the_agent_adds_is_under_its_policy(project, agent):
+    assert rules(project, f"git worktree add ../side old && cd ../side && {EDIT}") == ["frozen-spec"]
     agent.shell("git worktree add -q ../side old")
     side = Project(project.home / "side", project.home)
     assert rules(project, f"cd ../side && {EDIT}") == rules(side, EDIT) == ["frozen-spec"]

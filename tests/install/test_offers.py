@@ -72,7 +72,9 @@ def test_strict_stops_edits_by_hand_and_spares_the_tools(tmp_path):
     }
     assert {command: rules(project, command) for command in expected} == expected
     assert agent.script("echo 1 | tee package-lock.json src/api.gen.ts client/new.ts").context == ""
-    assert findings(project) == []
+    agent.judge("rm package-lock.json && npm install && echo done")
+    project.write("package-lock.json", "2")
+    assert (agent.after().context, findings(project)) == ("", [])
 
 
 @pytest.mark.parametrize("option", ["", "--strict"])

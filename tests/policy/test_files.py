@@ -154,6 +154,7 @@ def test_the_published_schema_is_what_validate_prints(project):
 def test_each_pack_fits_the_schema(pack):
     data = tomllib.loads(pack.read_text())
     assert data.pop("description")
+    assert data.pop("off_by_default", True) is True
     Draft202012Validator(schema()).validate(data)
 
 

@@ -118,10 +118,21 @@ def _set_rules(change: GuardedChange, authors: list[Step], by_run: dict[Run | No
             change.exemptions[id] = "command"
         elif hit.verdict == "ask" and _is_approved(change.absolute, authors):
             change.exemptions[id] = "approval"
+        elif hit.rule.command and _is_by_other_program(id, by_run):
+            continue
         elif hit.verdict in ("ask", "deny"):
             change.forbidding.append(hit)
         else:
             change.warnings.append(hit)
+
+
+def _is_by_other_program(rule_id: str, by_run: dict[Run | None, Matches]) -> bool:
+    """Whether a rule names only programs whose writes the gate saw, in a call that ran an opaque one too.
+
+    So `echo` is not blamed for the lockfile in `rm package-lock.json && npm install && echo done`.
+    """
+    opaque = [run for run in by_run if run and run.opaque]
+    return bool(opaque) and not any(rule_id in by_run[run] for run in opaque)
 
 
 def _is_approved(path: str, steps: Sequence[Step]) -> bool:
