@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import os
 import time
-from stat import S_ISDIR
 
-from hdr.path_kinds import SQLITE_ENDINGS, database_files, is_git_data
 from hdr.repo import GitError
 from hdr.snapshots.builder import SnapshotBuilder
 from hdr.snapshots.disk import MEGABYTE, FileCopier, StatCache
@@ -25,10 +22,10 @@ from hdr.snapshots.model import (
     change_kind,
     describe_unsaved,
 )
+from hdr.snapshots.targets import is_folder_or_large, snapshot_paths
 from hdr.state import tables
 from hdr.util.hints import TYPE_CHECKING, Sequence, TypedDict
 from hdr.util.jsontext import JsonObject
-from hdr.util.paths import is_under
 from hdr.util.text import printable
 from hdr.workspace import Workspace
 from hdr.worktree.calls import Step
@@ -61,7 +58,6 @@ NO_WHOLE_SNAPSHOTS = "a repository at the home folder or at / gets no whole snap
 _MAX_LISTED_UNSAVED = 20
 _PRUNE_AT_SHARE = 0.9  # of the store's size limit
 _WHOLE_SNAPSHOT_MAX_AGE = 180  # in seconds
-_DEVICE_FOLDERS = ("/dev", "/proc", "/sys")
 
 
 def before(
@@ -78,11 +74,11 @@ def before(
         prune(workspace, settings, current_session=step.session)
         snapshotter = Snapshotter(workspace, step.session, settings)
     store = snapshotter.store
-    start = StepStart(step.number, step.label, file_time_ns(), _snapshot_paths(workspace, step.targets))
+    start = StepStart(step.number, step.label, file_time_ns(), snapshot_paths(workspace, step.targets))
     # Git can change files that no effect names, so its runs are compared like opaque ones.
     start.opaque = step.opaque or any(map(git_subcommand, step.runs))
     start.whole_tree = start.opaque or any(
-        _is_folder_or_large(f"{workspace.root}/{path}", settings) for path in start.targets if path[:1] != "/"
+        is_folder_or_large(f"{workspace.root}/{path}", settings) for path in start.targets if path[:1] != "/"
     )
     # Most commands whose target is the root, such as `git reset` or a formatter, leave ignored files alone.
     start.with_ignored = [path for path in start.targets if path != ROOT or removes_ignored]
@@ -129,8 +125,12 @@ def after(
 
         authors = StepAuthors(store, step, record, start, snapshot)
         authors.decide_origins(changes, evidence)
-    changes.log_position = store.log.end_position()
-    changes.has_lost_data = any(why in UNLISTED_REASONS for why in record.unsaved.values())
+    # If an earlier hook recorded this step and was killed, no check has seen that record.
+    changes.log_position = store.log.end_position() if step.background else start.log_position
+    earlier = [
+        r for r in store.log.read(changes.log_position) if (r.session, r.step) == (step.session, step.number)
+    ]
+    changes.may_have_lost_work = any(each.may_have_lost_work for each in (*earlier, record))
     _save_record(store, record)
     if authors:
         authors.save()
@@ -149,7 +149,9 @@ def changes_so_far(workspace: Workspace, step: Step, settings: SnapshotSettings)
 def recorded_changes(record: StepRecord) -> ChangeSet:
     inside = {path: pair for path, pair in record.changes.items() if not path.startswith("/")}
     changes = [Change(path, change_kind(pair), record.origin_of(path)) for path, pair in inside.items()]
-    return ChangeSet(record.status, describe_unsaved(record.unsaved), changes)
+    return ChangeSet(
+        record.status, describe_unsaved(record.unsaved), changes, may_have_lost_work=record.may_have_lost_work
+    )
 
 
 def save_local_data(workspace: Workspace, session: str, settings: SnapshotSettings) -> None:
@@ -326,33 +328,3 @@ def _grouped_by_reason(unsaved: dict[str, str]) -> dict[str, str]:
         for why, its_paths in paths.items()
         for path in its_paths
     }
-
-
-def _is_folder_or_large(path: str, settings: SnapshotSettings) -> bool:
-    """A large file is saved only as local data, and it takes `git status` to tell whether it is that."""
-    try:
-        status = os.stat(path)
-    except OSError:
-        return False
-    return S_ISDIR(status.st_mode) or status.st_size > settings["max_file_mb"] * MEGABYTE
-
-
-def _with_database_logs(targets: Sequence[str]) -> list[str]:
-    """A call that names one file of a SQLite database may change any of them."""
-    groups = [database_files(path) for path in targets]
-    databases = [files for files in groups if files[0].endswith(SQLITE_ENDINGS) or os.path.exists(files[1])]
-    return list(dict.fromkeys([*targets, *[file for files in databases for file in files]]))
-
-
-def _snapshot_paths(workspace: Workspace, targets: Sequence[str]) -> list[str]:
-    """Absolute paths as a snapshot names them, without devices, hdr's own state and Git's data."""
-    state = workspace.state.folder.path
-    paths = []
-    for target in _with_database_logs(targets):
-        if is_under(workspace.root, target):
-            paths.append(ROOT)
-        elif is_under(target, workspace.root) and not is_under(target, state):
-            paths.append(workspace.relative(target))
-        elif not any(is_under(target, folder) for folder in (*_DEVICE_FOLDERS, state)):
-            paths.append(target)
-    return [path for path in paths if not is_git_data(path)]

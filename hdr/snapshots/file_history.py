@@ -31,6 +31,7 @@ from hdr.snapshots.model import (
     is_unsaved,
     load_version,
 )
+from hdr.state.home import DATA_INDEX_FOLDER
 from hdr.state.session import Session
 from hdr.state.tables import Table
 from hdr.util.hints import Iterable, Mapping, TypedDict
@@ -39,6 +40,7 @@ from hdr.workspace import Workspace
 from hdr.worktree.calls import OpenCalls, Step
 from hdr.worktree.changes import ChangeSet
 from hdr.worktree.evidence import CallEvidence, WrittenFiles
+from hdr.worktree.file_stat import signature_at
 from hdr.worktree.movement import git_subcommand, stash_signature
 
 _MAX_CONTENTS_PER_PATH = 8
@@ -120,11 +122,11 @@ def changed_back(workspace: Workspace, session: Session, paths: Iterable[str]) -
     return {path for path, known in changed.items() if known["after"] == known["original"]}
 
 
-def still_changed(workspace: Workspace, session: Session) -> list[str]:
-    """The project's files that the session changed, and that now differ from their original content."""
+def still_changed(workspace: Workspace, session: Session, paths: Iterable[str]) -> list[str]:
+    """Those of the paths that the session changed, and that now differ from their original content."""
     disk = Disk(workspace.root)
-    histories = _histories(SnapshotStore(workspace), session.key).items()
-    originals = {path: load_version(known["original"]) for path, known in histories if path[0] != "/"}
+    histories = _histories(SnapshotStore(workspace), session.key)
+    originals = {path: load_version(known["original"]) for path in paths if (known := histories.get(path))}
     return sorted(path for path in originals if not disk.has_content(path, [content_id_of(originals[path])]))
 
 
@@ -152,10 +154,24 @@ def agent_made(workspace: Workspace, session_key: str, paths: Iterable[str]) -> 
     store, disk = SnapshotStore(workspace), Disk(workspace.root)
     agent_contents = _AgentContents(store, session_key)
     written = {path: ids for path in paths if (ids := agent_contents.at(path))}
-    changed_since = {path for path, ids in written.items() if not disk.has_content(path, ids)}
+    unread = written.keys() - _unchanged_local_data(disk, workspace, written)
+    changed_since = {path for path in unread if not disk.has_content(path, written[path])}
     if changed_since:
         changed_since -= _background_targets(workspace, session_key)
     return written.keys() - changed_since
+
+
+def _unchanged_local_data(disk: Disk, workspace: Workspace, ids: Mapping[str, list[str]]) -> set[str]:
+    """The paths that the index of local data shows to have one of their ids. Reading them is slow."""
+    if not (ids and workspace.tree_state.has(DATA_INDEX_FOLDER)):
+        return set()
+    from hdr.snapshots.local_data.index import DataIndex
+
+    index = DataIndex(workspace)
+    entries = {
+        path: entry for path in ids if (entry := index.entry(path)) and entry[2] in ids[path] and not entry[3]
+    }
+    return {path for path, entry in entries.items() if entry[0] == signature_at(disk.absolute(path))}
 
 
 def holding_persons_work(workspace: Workspace, session: Session, paths: Iterable[str]) -> set[str]:
@@ -225,12 +241,10 @@ class StepAuthors:
         files = WrittenFiles(self._tree, self._step, evidence, kinds, self._by_agent, new_folders)
         uncommitted = self._by_agent | self.by_person.keys()
         changes.add(files, uncommitted, used_stash=self._used_stash, is_late=record.end_not_seen)
-        changes.persons_files = [path for path in self.by_person if path in kinds]
+        record.persons_files = [path for path in self.by_person if path in kinds]
         for path, version in record.database_files.items():  # a new log is a change to its database
             if version.content_id not in self._agent_contents.at(path):
-                changes.persons_files += [
-                    log for log in database_files(path)[1:] if kinds.get(log) == "added"
-                ]
+                record.persons_files += [log for log in database_files(path)[1:] if kinds.get(log) == "added"]
         origins = {change.path: change.recorded_origin for change in changes.changes}
         record.origins = {path: origin for path, origin in origins.items() if origin != "call"}
         record.was_asked = evidence.was_asked

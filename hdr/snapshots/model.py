@@ -240,6 +240,7 @@ class StepRecord(StoredRecord):
     origins: dict[str, Origin] = {}  # of the changes that are not surely the call's own
     was_asked: bool = False  # the time in which a question waited is part of the step
     database_files: dict[str, Version] = {}  # the unchanged files of the SQLite databases that it changed
+    persons_files: list[str] = []  # the changed files that held a person's uncommitted work before
 
     def __post_init__(self) -> None:
         self.ended = self.ended or self.started
@@ -250,6 +251,10 @@ class StepRecord(StoredRecord):
     def started_before(self, other: StepRecord) -> bool:
         """Within a session the numbers decide, since a clock can be set back."""
         return self.step < other.step if self.session == other.session else self.started < other.started
+
+    @property
+    def may_have_lost_work(self) -> bool:
+        return bool(self.persons_files) or any(why in UNLISTED_REASONS for why in self.unsaved.values())
 
     def to_stored(self) -> JsonObject:
         """Leaves out the fields that have their default values."""

@@ -53,9 +53,10 @@ class ChangeSet:
     unsaved: list[str] = []  # the paths that it could not see, each with the reason
     changes: list[Change] = []
     git_moves: list[HeadMove] = []  # the call's switches, pulls and merges
-    persons_files: list[str] = []  # the changed files that held a person's uncommitted work before
-    has_lost_data: bool = False  # a folder of local data that hdr does not look into has changed or is gone
-    log_position: tuple[int, int] = (0, 0)  # where the call's record begins in the snapshots' log
+    may_have_lost_work: bool = (
+        False  # it changed a person's uncommitted work, or local data that is not listed
+    )
+    log_position: tuple[int, int] = (0, 0)  # the call's records in the snapshots' log come after this
 
     def paths(self, *origins: Origin) -> list[str]:
         """The changed paths of these origins, or all of them."""

@@ -72,7 +72,8 @@ def test_what_tools_keep_up_to_date(tmp_path):
     (tmp_path / "app.ts").touch()
     made = "app.js static/main.3f9aB2c1.js test.db db/test.sqlite3 storage/framework/views/a.php"
     made += " yarn.lock .idea/a"
-    work = "other.js uploads/3f9aB2c1d4.jpg dev.db contest.db test-plan.md storage/app/public/a.png"
+    work = "data/test.csv other.js uploads/3f9aB2c1d4.jpg dev.db contest.db test-plan.md"
+    work += " storage/app/public/a.png"
     names = f"{made} {work}".split()
     assert [name for name in names if kinds.is_regenerated(tmp_path, name, is_ignored=True)] == made.split()
 
@@ -135,6 +136,25 @@ def test_a_loss_is_named_until_it_is_undone(scene, script, said):
 )
 def test_ordinary_changes_are_quiet(scene, scripts):
     assert [scene.run(script) for script in scripts] == [""] * len(scripts)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"), [("logo.png", b"\0\1"), ("package.json", b'{"name": "shop"}\n')]
+)
+def test_data_that_is_put_back_as_committed_is_named(project, name, content):
+    project.write(name, content)
+    project.commit()
+    project.write(name, content + b"more")
+    assert name in Scene(project).run(f"command git checkout -q {name}")
+
+
+def test_a_loss_is_named_by_the_hook_after_one_that_was_killed(project, scene):
+    step, notes = scene.player.begin(), Notes()
+    (project.root / "notes.md").unlink()
+    scene.player.end(step)
+    ended = EndedCall(step, scene.player.end(step), None, None, ran=True)
+    LostWork(project.workspace()).after_call(ended, scene.player.session, notes)
+    assert "notes.md was deleted" in notes.agent[0]
 
 
 def test_what_a_person_approved_is_quiet(project, scene):

@@ -340,7 +340,10 @@ def test_earlier_contents(project, player):
     about = (project.workspace(), player.session)
     assert file_history.changed_back(*about, ["README.md", "back", "spec/draft.md"]) == {"back"}
     assert file_history.contents_before_step(*about, 2, ["README.md", "new"]) == {"README.md": b"1\n"}
-    assert file_history.still_changed(*about) == ["README.md", "new"]
+    assert file_history.still_changed(*about, ["README.md", "new", "src/app.py", "spec/api.md"]) == [
+        "README.md",
+        "new",
+    ]
 
 
 def sessions_in(player):

@@ -88,6 +88,7 @@ def test_a_file_beyond_a_limit_is_watched_and_never_removed(project):
 def test_old_versions_make_room_within_the_stores_limit(project):
     player = Player(project, max_store_mb=2)
     project.write("data/model.bin", os.urandom(250_000))
+    original = (project.root / "data/model.bin").read_bytes()
     for _ in range(8):
         before = (project.root / "data/model.bin").read_bytes()
         assert player.run("head -c 250000 /dev/urandom > data/model.bin").snapshot_status == "complete"
@@ -95,6 +96,8 @@ def test_old_versions_make_room_within_the_stores_limit(project):
     assert len(saved_copies(player)) == 4
     player.undo()
     assert (project.root / "data/model.bin").read_bytes() == before
+    player.undo("--all")
+    assert (project.root / "data/model.bin").read_bytes() == original
 
 
 def test_pruning_keeps_only_the_current_versions(project, player):
@@ -126,7 +129,7 @@ def test_a_folder_with_too_many_files_is_a_gap(project, player, monkeypatch):
     project.write("data/notes.md", "mine")
     assert player.run("true").unsaved == ["data/many (there are too many ignored files to watch them all)"]
     captured = player.run("rm data/many/[12] data/notes.md")
-    assert (captured.unsaved, captured.has_lost_data) == (["data/many (it changed unseen)"], True)
+    assert (captured.unsaved, captured.may_have_lost_work) == (["data/many (it changed unseen)"], True)
     assert changes_of(captured) == {"data/notes.md": "deleted"}
 
 

@@ -12,7 +12,7 @@ def test_the_stored_keys_are_the_released_ones():
     )
     assert " ".join(StoredRecord.to_stored(StepRecord("key", 1, "make", 5))) == (
         "session step label started ended status gaps changes folders snapshots moved"
-        " opaque unsure overtaken undoes scope finished origins was_asked database_files"
+        " opaque unsure overtaken undoes scope finished origins was_asked database_files persons_files"
     )
 
 

@@ -112,9 +112,10 @@ class Progress:
             from hdr.snapshots.file_history import still_changed
 
             entries = set(self._entries())
-            differing = set(still_changed(self.workspace, self._session)) if entries else set()
+            noted = sorted({entry[1:] for entry in entries})
+            ignored = ignored_or_cached(self.workspace, noted)
+            differing = set(still_changed(self.workspace, self._session, set(noted) - ignored))
             paths = sorted({e[1:] for e in entries if e[0] == UNCONFIRMED or e[1:] in differing})
-            ignored = ignored_or_cached(self.workspace, paths)
             by_agent = {entry[1:] for entry in entries if entry[0] != BY_GIT}
             self._changed = {path: path in by_agent for path in paths if path not in ignored}
         when = check.when

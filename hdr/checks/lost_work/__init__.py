@@ -51,7 +51,7 @@ class LostWork(Check):
             self._update_stashes(session, notes, ended.step)
         # An edit tool names the very lines that it replaces, so it drops none by mistake.
         is_plain_edit = call and call.edits and all(e.content is None and not e.delete for e in call.edits)
-        if changes.has_lost_data or (changes.persons_files and not is_plain_edit):
+        if changes.may_have_lost_work and not is_plain_edit:
             from hdr.checks.lost_work.notices import tell_of_losses
 
             if tell_of_losses(self.workspace, session, ended, notes):

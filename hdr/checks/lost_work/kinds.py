@@ -5,6 +5,7 @@ import re
 
 from hdr.path_kinds import (
     OUTPUT_FOLDERS,
+    SQLITE_ENDINGS,
     is_cache,
     is_editor_state,
     is_output,
@@ -15,20 +16,24 @@ from hdr.util.paths import read_lists
 
 _LISTS = {name: " ".join(rows).split() for name, rows in read_lists(__file__, "kinds.txt").items()}
 _SOURCES = [pair.split("<") for pair in _LISTS["compiled"]]
-_TEST_DATA = re.compile(r"(^|[/._-])(test|testing|e2e|cache)([._-]|$)")
+_TEST_DATABASE = re.compile(r"(^|[._-])(test|testing|e2e|cache)[._-]")
 _HASHED_NAME = re.compile(r"[.-](?=[\w-]*[\dA-Z])[\w-]{8,}\.\w+$")
 
 
 def is_regenerated(root: str, path: str, *, is_ignored: bool) -> bool:
     """Whether tools keep this file up to date, so that it is nobody's work."""
     name = os.path.basename(path)
-    if is_cache(path) or is_output(name) or name.endswith(tuple(_LISTS["regenerated"])):
-        return True
-    if any(f"/{folder}/" in f"/{path}" for folder in _LISTS["folders"]) or marked_folder(root, path):
+    if is_cache(path) or name.endswith(tuple(_LISTS["regenerated"])) or marked_folder(root, path):
         return True
     if not is_ignored:
-        return False
-    if is_output(path) or is_editor_state(path) or (_TEST_DATA.search(name) and not is_written_by_hand(path)):
+        return is_output(name) and not is_written_by_hand(name)
+    if (
+        is_output(path)
+        or is_editor_state(path)
+        or any(f"/{each}/" in f"/{path}" for each in _LISTS["folders"])
+    ):
+        return True
+    if name.endswith(SQLITE_ENDINGS) and _TEST_DATABASE.search(name):
         return True
     if name.endswith(tuple(_LISTS["bundled"])) and _HASHED_NAME.search(name):
         return True

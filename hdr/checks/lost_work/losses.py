@@ -30,7 +30,7 @@ _ARCHIVE_ENDINGS = (".gz", ".xz", ".bz2", ".zst", ".zip", ".tgz", ".tar", ".7z",
 @dataclass
 class LostFile:
     path: str
-    how: Literal["deleted", "shrunk", "lines", "rows", "changed"]  # the last only for what was not saved
+    how: Literal["deleted", "shrunk", "reverted", "lines", "rows", "changed"]  # the last: it was not saved
     version: Version  # before the step
     count: int = 0  # of lines or rows
     lines: list[int] = field(default_factory=list)  # the positions of the person's lines that are gone
@@ -46,7 +46,7 @@ def rows_lost(before: Mapping[str, int], after: Mapping[str, int]) -> int:
 
 
 class LossFinder:
-    """`is_whole_write`: a tool wrote the files' whole text, so no program has merely generated them anew."""
+    """`is_whole_write`: the call wrote the files itself, so no program has merely generated them anew."""
 
     def __init__(self, history: SessionHistory, record: StepRecord, *, is_whole_write: bool) -> None:
         self._history, self._record, self._is_whole_write = history, record, is_whole_write
@@ -110,12 +110,16 @@ class LossFinder:
             return None  # a database's log comes and goes
         if old.content_id in map(blob_id, committed) or (not committed and kinds.is_in_output_folder(path)):
             return None
-        is_hand_written = is_written_by_hand(path) if path in self._ignored else not kinds.is_data(path)
+        is_hand_written = (
+            is_written_by_hand(path) if path in self._ignored else bool(committed) or not kinds.is_data(path)
+        )
         by_lines = self._is_whole_write or is_hand_written or (new is None and path not in self._ignored)
         if by_lines and time.monotonic() < self._until:
             old_lines, new_lines = history.lines(path, old), history.lines(path, new)
             if old_lines and new_lines is not None:
                 return self._loss_of_lines(path, old, old_lines, new_lines)
+        if new and new.content_id in map(blob_id, committed):
+            return LostFile(path, "reverted", old)
         size = history.size(path, old)
         if size and 2 * history.size(path, new) < size:
             return LostFile(path, "shrunk" if new else "deleted", old)

@@ -12,6 +12,7 @@ from hdr.checks.lost_work.losses import LossFinder, LostFile, rows_lost
 from hdr.checks.lost_work.session_history import SessionHistory
 from hdr.checks.notify import notify
 from hdr.checks.protocol import EndedCall, Notes
+from hdr.path_kinds import is_cache
 from hdr.policy.active import active_policy
 from hdr.snapshots import databases
 from hdr.snapshots.local_data.cleanup import NEEDED_COPIES
@@ -32,16 +33,25 @@ _SHARE_THAT_IS_BACK = 0.8  # of the lost lines
 
 def tell_of_losses(workspace: Workspace, session: Session, ended: EndedCall, notes: Notes) -> bool:
     """Return whether the step has stashed a person's work."""
-    step, tree, history = ended.step, workspace.require_tree(), SessionHistory(workspace, session.key)
-    record = history.store.log.read(ended.changes.log_position)[-1]
-    paths = [path for path in ended.changes.persons_files if path in record.changes]
-    stashed = stashes.new_stashes(tree, step, paths) if record.opaque and stash_signature(tree) else {}
+    history, step = SessionHistory(workspace, session.key), ended.step
+    records = history.store.log.read(ended.changes.log_position)
+    own = [record for record in records if (record.session, record.step) == (step.session, step.number)]
+    has_stashed = [_tell_of_record(history, session, step, record, notes) for record in own]
+    return any(has_stashed)
+
+
+def _tell_of_record(
+    history: SessionHistory, session: Session, step: Step, record: StepRecord, notes: Notes
+) -> bool:
+    workspace = history.store.workspace
+    tree, paths = workspace.require_tree(), record.persons_files
+    work = [path for path in paths if not is_cache(path)]
+    stashed = stashes.new_stashes(tree, step, work) if record.opaque and stash_signature(tree) else {}
     for commit, its_paths in stashed.items():
         stashes.tell_of_stash(workspace, session, notes, step, commit, its_paths)
     is_stashed = {path for its_paths in stashed.values() for path in its_paths}
     paths = [path for path in paths if path not in is_stashed and not _is_allowed(workspace, step, path)]
-    is_whole_write = bool(ended.call and ended.call.edits)
-    finder = LossFinder(history, record, is_whole_write=is_whole_write)
+    finder = LossFinder(history, record, is_whole_write=not step.opaque)
     losses = finder.find(paths, ignored_or_cached(workspace, paths))
     if record.end_not_seen:
         losses = [loss for loss in losses if loss.how != "lines"]  # a person has had time to edit
@@ -83,6 +93,8 @@ def _describe(losses: Sequence[LostFile]) -> str:
         parts.append(f"{short_list(deleted)} {'was' if len(deleted) == 1 else 'were'} deleted")
     if shrunk := [loss.path for loss in losses if loss.how == "shrunk"]:
         parts.append(f"{short_list(shrunk)} lost most of {'its' if len(shrunk) == 1 else 'their'} content")
+    if reverted := [loss.path for loss in losses if loss.how == "reverted"]:
+        parts.append(f"the uncommitted changes to {short_list(reverted)} were discarded")
     for how, unit in (("lines", "uncommitted line"), ("rows", "row")):
         if some := [loss for loss in losses if loss.how == how]:
             count = pluralize(sum(loss.count for loss in some), unit)

@@ -122,6 +122,8 @@ class PageDiffs:
         blobs = {version.content_id for version in pair if version}
         if project.is_secret(path) or blobs & project.secret_blobs:
             raise _NotShown("the file may hold secrets")
+        if any(project.store.copies_folder.has(id) and not project.store.has(id) for id in blobs):
+            raise _NotShown("Git ignores this data, so it may be private; `hdr diff` shows it")
         self._files += 1
         # A patch points into these bytes without keeping them alive, so they must be held in variables.
         old, new = (self._redactor.text(self._text(project, path, version)).encode() for version in pair)

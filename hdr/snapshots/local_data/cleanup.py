@@ -33,11 +33,15 @@ def remove_old_copies(store: SnapshotStore, index: DataIndex, bytes_wanted: floa
     for notice in OpenNotices(store.workspace.tree_state).all():
         needed.update(notice.details.get(NEEDED_COPIES, ()))
     last_use: dict[str, int] = {}
+    originals: dict[tuple[str, str], str] = {}  # by session and path; `hdr undo --all` needs these
     for number, record in enumerate(store.log.read(), start=1):
+        for path, (old, _) in record.changes.items():
+            originals.setdefault((record.session, path), content_id_of(old))
         versions = [*record.database_files.values(), *[v for pair in record.changes.values() for v in pair]]
         last_use |= {content_id_of(version): number for version in versions}
     store.copies_size = sum([size_on_disk(status.st_size) for status in statuses.values()])
-    for id in sorted(statuses.keys() - needed, key=lambda id: last_use.get(id, 0)):
+    kept_longest = set(originals.values())
+    for id in sorted(statuses.keys() - needed, key=lambda id: (id in kept_longest, last_use.get(id, 0))):
         if id in last_use and bytes_wanted <= 0:
             break
         folder.remove(id)

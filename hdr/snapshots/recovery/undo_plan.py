@@ -13,7 +13,7 @@ from hdr.gate.policy_data import SnapshotSettings
 from hdr.path_kinds import database_files
 from hdr.snapshots.disk import MEGABYTE, Disk, is_file_or_symlink, unsaved_id
 from hdr.snapshots.file_history import content_of
-from hdr.snapshots.git_store import blob_id
+from hdr.snapshots.git_store import ContentUnavailable, blob_id
 from hdr.snapshots.local_data.saving import limits_of
 from hdr.snapshots.model import (
     DISPOSABLE_AND_LARGE,
@@ -37,6 +37,7 @@ from hdr.snapshots.recovery.writer import DRAFT_NAME
 from hdr.util.paths import is_under, is_within, parent_folders
 from hdr.util.text import shell_word
 from hdr.worktree.file_stat import is_before
+from hdr.worktree.files import ignored_or_cached
 
 
 @dataclass
@@ -152,6 +153,10 @@ class UndoPlanner:
                     plan.actions.append(action)
             except _CannotUndo as reason:
                 plan.cannot_undo[path] = str(reason)
+            except ContentUnavailable:
+                if not ignored_or_cached(self._store.workspace, [path]):
+                    raise
+                plan.cannot_undo[path] = "its copy was removed to make room, or is damaged"
             except OSError as error:
                 plan.cannot_undo[path] = f"it cannot be read: {error.strerror}"
         if not by_path:
