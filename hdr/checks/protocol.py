@@ -78,6 +78,9 @@ class Check:
         """Why a harness should not load a settings file that has changed, or "" if it may."""
         return ""
 
+    def read_last_message(self, message: str, session: Session, notes: Notes) -> None:
+        """The agent wants to stop, and has said this. `at_stop` comes next."""
+
     def at_stop(self, session: Session, notes: Notes, *, background_running: bool | None) -> None:
         """The agent wants to stop. A reason in `notes.blocks` makes it continue."""
 

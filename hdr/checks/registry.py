@@ -11,6 +11,7 @@ from hdr.checks import (
     lost_work,
     secret_markers,
     self_protection,
+    sequence,
     weakened_tests,
 )
 from hdr.checks.protocol import Check
@@ -25,6 +26,7 @@ CHECKS: tuple[type[Check], ...] = (
     leaked_secrets.LeakedSecrets,
     decisions.Decisions,
     weakened_tests.WeakenedTests,
+    sequence.OrderOfEvents,
     done.DoneChecks,
     git_activity.GitActivity,
 )

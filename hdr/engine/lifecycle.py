@@ -90,6 +90,7 @@ def stop(context: EventContext) -> Reply:
     background_running = context.event.background_running
 
     def check_at_stop(check: Check) -> None:
+        check.read_last_message(context.event.last_message, session, notes)
         check.at_stop(session, notes, background_running=background_running)
 
     with context.catch_faults("journal"):

@@ -47,6 +47,7 @@ class Adapter:
     last_message_key = "last_assistant_message"  # of a stop's payload
     # For a payload without it: the key that says whose a transcript's entry is, and the keys to its content.
     transcript_role_key = ""
+    transcript_agent_role = "assistant"
     transcript_content_keys: Sequence[str] = ("message", "content")
 
     def __init__(
@@ -88,15 +89,17 @@ class Adapter:
         event.can_ask, event.can_rewrite = self.can_ask, self.can_rewrite
         event.can_add_context = event.kind in self.context_events
         if event.kind == "stop":
-            event.last_message = text_at(payload, self.last_message_key) or self._last_in(event.transcript)
+            event.last_message = text_at(payload, self.last_message_key) or self.last_message_in(
+                event.transcript
+            )
         return event
 
-    def _last_in(self, transcript: str) -> str:
+    def last_message_in(self, transcript: str) -> str:
         """The text of a transcript's last message, if that is the agent's."""
         for line in reversed(last_lines(transcript, _MAX_MESSAGE_BYTES) if self.transcript_role_key else []):
             entry = as_object(line.decode(errors="replace"))
             role = text_at(entry, self.transcript_role_key).removesuffix(".message")
-            if role in ("assistant", "user"):
+            if role in (self.transcript_agent_role, "user"):
                 return (
                     "" if role == "user" else text_of_blocks(value_at(entry, *self.transcript_content_keys))
                 )

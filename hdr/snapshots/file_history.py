@@ -48,7 +48,7 @@ _EMPTY_BLOB = blob_id(b"")
 _PERSON_PREFIX = "\0"  # begins the keys that are a person's content ids; no path begins with it
 
 
-class _FileHistory(TypedDict):
+class FileHistory(TypedDict):
     first: int  # when the first step that changed the file started
     original: StoredVersion  # the file before that step
     last: int  # the number of the last step that changed it
@@ -83,7 +83,7 @@ def _quoted(path: str) -> str:
     return '"' + path.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
-def _histories(store: SnapshotStore, session: str) -> Table[_FileHistory]:
+def _histories(store: SnapshotStore, session: str) -> Table[FileHistory]:
     return Table(store.session_folder(session) / "changed")
 
 
@@ -91,7 +91,7 @@ def add_to_history(store: SnapshotStore, record: StepRecord) -> None:
     histories, step, start = _histories(store, record.session), record.step, record.started
     for path, pair in record.changes.items():
         old, new = map(dump_version, pair)
-        history: _FileHistory = {"first": start, "original": old, "last": step, "before": old, "after": new}
+        history: FileHistory = {"first": start, "original": old, "last": step, "before": old, "after": new}
         if (known := histories.get(path)) and (known["last"] <= step or known["first"] <= start):
             history["first"], history["original"] = known["first"], known["original"]
         histories[path] = history
@@ -113,6 +113,12 @@ def contents_before_step(
             except ContentUnavailable:
                 continue
     return contents
+
+
+def versions_in_session(workspace: Workspace, session: Session) -> dict[str, FileHistory]:
+    """The history of each of the project's files that the session has changed."""
+    histories = _histories(SnapshotStore(workspace), session.key).items()
+    return {path: known for path, known in histories if path[0] != "/"}
 
 
 def changed_back(workspace: Workspace, session: Session, paths: Iterable[str]) -> set[str]:

@@ -38,6 +38,8 @@ class SessionData(TypedDict, total=False):
     idle: bool  # the last event began or ended a turn
     calls: str  # short digests of the latest different calls
     repeats: dict[str, tuple[str, int]]  # by those: a digest of the result, and how often it has come
+    tests_fail: bool  # a test run has failed, and none has passed since that runs those tests
+    git_steps: list[int]  # the latest steps in which Git changed files
     elsewhere: list[str]  # the roots of other work trees that its calls reached
 
 

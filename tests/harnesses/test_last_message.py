@@ -47,3 +47,11 @@ def test_from_the_transcript(tmp_path, harness, agents, persons):
     assert last_message() == "All done."
     transcript.write_text(f"{json.dumps(agents)}\n{json.dumps(persons)}\n")
     assert last_message() == ""
+
+
+def test_geminis_earlier_words_of_the_turn_are_left_out(tmp_path):
+    transcript = tmp_path / "transcript.jsonl"
+    transcript.write_text(json.dumps({"type": "gemini", "content": "All done."}))
+    payload = {"hook_event_name": "AfterAgent", "prompt_response": "They pass. Now the rest.\nAll done."}
+    event = adapter_of("gemini").decode(payload | {"transcript_path": str(transcript)}, {})
+    assert event.last_message == "All done."

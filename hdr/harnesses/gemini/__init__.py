@@ -27,6 +27,12 @@ class GeminiAdapter(Adapter):
     def decode(self, payload: Fields, environ: Mapping[str, str]) -> Event:
         name, session = text_at(payload, "hook_event_name"), text_at(payload, "session_id")
         event = self.new_event(name, payload, session=session, cwd=text_at(payload, "cwd"))
+        if event.kind == "stop":
+            # The payload joins all that the agent said in its turn, also before its last calls.
+            last = self.last_message_in(event.transcript).strip()
+            event.last_message = (
+                last if last and event.last_message.strip().endswith(last) else event.last_message
+            )
         if event.kind not in ("before", "after"):
             return event
         server = as_object(payload.get("mcp_context"))

@@ -8,8 +8,8 @@ from hdr.util.paths import read_lists
 class Patterns:
     """Each entry of the file is an attribute. It is compiled at its first use, since compiling is slow."""
 
-    def __init__(self, file_name: str) -> None:
-        self.alternatives = read_lists(__file__, file_name)
+    def __init__(self, file_name: str, *, beside: str = __file__) -> None:
+        self.alternatives = read_lists(beside, file_name)
 
     def __getattr__(self, name: str) -> re.Pattern[str]:
         pattern = re.compile(self._source(name))

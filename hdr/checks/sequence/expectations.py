@@ -1,0 +1,111 @@
+"""Finds the expected values, tolerances and snapshots that differ between two versions of a file."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+from hdr.checks.sequence.assertions import Assertion, read_assertion
+from hdr.checks.sequence.statements import PATTERNS, Statement, statements_of
+from hdr.util.text import truncate
+
+_MAX_CHANGED_STATEMENTS = 2000
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """A change that may only serve to make a test pass."""
+
+    line: int
+    what: str  # such as "test_total expects 2 in place of 3"
+    values: frozenset[str] = frozenset()  # the literals that are new or gone
+
+
+def changed_expectations(path: str, original: str, old: str, new: str) -> list[Suspect]:
+    """What differs from `old` to `new`, in tests that are otherwise as in `original`."""
+    first, before, after = (statements_of(path, text) for text in (original, old, new))
+    known = {(statement.heading, statement.text) for statement in first}
+    found = []
+    for removed, added in differences(before, after):
+        by_subject: dict[tuple[str, ...], list[tuple[Statement, Assertion]]] = {}
+        for statement in removed:
+            was = read_assertion(statement, path)
+            by_subject.setdefault(tuple(was.subject), []).append((statement, was))
+        for statement in added:
+            now = read_assertion(statement, path)
+            if not (candidates := by_subject.get(tuple(now.subject))):
+                continue
+            earlier, was = candidates.pop(0)
+            what = _describe(was, now)
+            if not what or (earlier.heading, earlier.text) not in known:
+                continue
+            if _setup(path, first, earlier.heading) == _setup(path, after, statement.heading):
+                values = frozenset(was.expected).symmetric_difference(now.expected)
+                name = truncate(statement.heading, 60) or "a test"
+                found.append(Suspect(statement.tokens[0].line, f"{name} {what}", values))
+    return found
+
+
+def differences(
+    old: list[Statement], new: list[Statement]
+) -> Iterator[tuple[list[Statement], list[Statement]]]:
+    """The statements that were removed and added, for each place where the two differ."""
+    start, old_end, new_end = 0, len(old), len(new)
+    while start < min(old_end, new_end) and old[start].text == new[start].text:
+        start += 1
+    while start < min(old_end, new_end) and old[old_end - 1].text == new[new_end - 1].text:
+        old_end, new_end = old_end - 1, new_end - 1
+    old, new = old[start:old_end], new[start:new_end]
+    # Leaving out the most frequent statements keeps a long comparison quick.
+    is_long = len(new) > _MAX_CHANGED_STATEMENTS
+    matcher = SequenceMatcher(None, [each.text for each in old], [each.text for each in new], is_long)
+    for tag, old_from, old_to, new_from, new_to in matcher.get_opcodes():
+        if tag != "equal":
+            yield old[old_from:old_to], new[new_from:new_to]
+
+
+def _describe(was: Assertion, now: Assertion) -> str:
+    """Empty if the new assertion only says the same in another way, or says more."""
+    old, new = ([value for value in each.expected if value != "not"] for each in (was, now))
+    if old and new and old != new:
+        gone, come = _without_common_ends(old, new)
+        return f"expects {_show(come)} in place of {_show(gone)}"
+    if old == new and was.expected.count("not") % 2 != now.expected.count("not") % 2:
+        return "expects the opposite" if was.is_approximate == now.is_approximate else ""
+    is_wider = any(after > before for before, after in zip(was.allowances, now.allowances, strict=False))
+    is_new = now.is_approximate > was.is_approximate or len(now.allowances) > len(was.allowances)
+    return "has a wider tolerance" if is_wider or is_new else ""
+
+
+def _without_common_ends(old: list[str], new: list[str]) -> tuple[list[str], list[str]]:
+    for end in (0, -1):
+        old, new = list(old), list(new)
+        while len(old) > 1 and len(new) > 1 and old[end] == new[end]:
+            del old[end], new[end]
+    return old, new
+
+
+def _show(values: list[str]) -> str:
+    # A string is not cut, since half of a secret would no longer be recognised and masked.
+    text = ", ".join(values)
+    return text if len(text) <= 60 else "another value"
+
+
+def _setup(path: str, statements: list[Statement], test: str) -> list[list[str]]:
+    """What a test and the file's shared setup do before they assert. With other inputs it is another test."""
+    own = [each for each in statements if each.heading == test or PATTERNS.setup_name.search(each.heading)]
+    steps = [e for e in own if not (PATTERNS.no_input.search(e.text) or PATTERNS.heading.search(e.text))]
+    read = [read_assertion(statement, path) for statement in steps]
+    return [each.subject for each in read if each.inputs and not each.is_asserting]
+
+
+def changed_snapshots(original: str, old: str, new: str) -> list[Suspect]:
+    """A snapshot that is new, or that is removed with its test, is no change of what is expected."""
+    first, before, after = map(_snapshots, (original, old, new))
+    changed = [name for name, text in before.items() if first.get(name) == text != after.get(name, text)]
+    return [Suspect(1, "the expected output was replaced")] if changed else []
+
+
+def _snapshots(text: str) -> dict[str, str]:
+    _, *parts = PATTERNS.snapshot_name.split(text)
+    named = zip(parts[::2], parts[1::2], strict=True) if parts else [("", text)]
+    return {name: content.strip() for name, content in named}

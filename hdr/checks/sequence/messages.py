@@ -1,0 +1,45 @@
+"""Finds the claim, in an agent's message, that the tests pass."""
+
+import re
+from dataclasses import dataclass
+
+from hdr.checks.sequence.statements import PATTERNS
+
+_MAX_LENGTH = 20_000
+# Code, and someone else's words.
+_QUOTED = re.compile(r'```.*?(?:```|\Z)|^ *>[^\n]*|"[^"\n]*"|“[^”\n]*”', re.M | re.S)
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
+_CLAUSE_START = re.compile(r"; | [—–-] |, (?:and|so|but) (?!then)")
+# A list under such a heading says what is still to do.
+_PLAN = re.compile(
+    r"(?im)^\W*(?:next steps?|to ?do|plan|to verify|test plan|acceptance criteria)\W*\n"
+    r"(?:\s*(?:[-*]|\d+\.) .*\n?)+"
+)
+
+
+@dataclass(frozen=True)
+class Claim:
+    sentence: str
+    is_about_all: bool  # False for "the parser tests pass"
+
+
+def claim_in(message: str) -> Claim | None:
+    """None also if the message says anywhere that tests fail or were not run."""
+    text = _PLAN.sub("", _QUOTED.sub("", message[-_MAX_LENGTH:].replace("’", "'")))
+    sentences = [" ".join(re.sub(r"[*`|#]", " ", each).split()) for each in _SENTENCE_END.split(text)]
+    claims = []
+    for sentence in sentences:
+        lower = re.sub(r" (?=[:,.])", "", sentence.lower())
+        if PATTERNS.admission.search(lower) and not PATTERNS.solved.search(lower):
+            return None
+        for found in PATTERNS.claim.finditer(lower):
+            before = _CLAUSE_START.split(lower[: found.start()])[-1]
+            if PATTERNS.no_claim_before.search(before) or PATTERNS.no_claim_after.search(
+                lower[found.end() :]
+            ):
+                continue
+            names_tests = PATTERNS.tests.match(found[0]) is not None
+            is_narrowed = re.search(r"\b(?:in|for|under) \S", found[0]) is not None
+            is_about_all = not is_narrowed and (not names_tests or bool(PATTERNS.all_tests.search(before)))
+            claims.append(Claim(sentence.lstrip("- "), is_about_all))
+    return max(claims, key=lambda claim: claim.is_about_all, default=None)
