@@ -106,6 +106,8 @@ def test_a_claim_after_a_failure_blocks_one_stop_and_stays_until_a_run_passes(pr
     assert (
         agent.stop(last_assistant_message="One test passes, and test_total still fails.").decision == "pass"
     )
+    agent.judge("make check")
+    agent.after("No problems.")
     assert "the last run, `pytest -q`, failed" in claim(agent).reason
     assert (claim(agent).decision, needs(project)) == ("pass", ["tests.false-claim"])
     run_tests(agent, 0)

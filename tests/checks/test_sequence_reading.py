@@ -189,6 +189,8 @@ def test_unit():
         ("py", "", "if n == 70:\n    return n * 0.9", False),
         ("py", "", "if n == 80:\n    return 63", False),
         ("py", "", "if year % 100 == 0:\n    return False", False),
+        ("py", "", "if getenv('EUR') == 70:\n    return 63", False),
+        ("js", "", "switch (n) {\ncase 70:\nreturn isNet ? 63 : 3\n}", False),
         ("py", "", "# if xs == [1, 2]: return 3", False),
         ("py", "if code == 'USD':\n    return '$'", "if code == 'EUR':\n    return 'E'", False),
     ],

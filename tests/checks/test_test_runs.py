@@ -163,6 +163,8 @@ def test_what_is_no_test_run(workspace, command):
         ("ruff check && pytest", "Found 1 error.", 1, "unknown"),
         ("pytest && git push", PYTEST + "rejected", 1, "passed"),
         ("pytest", PYTEST, None, "passed"),
+        ("npm test", 'npm error Missing script: "test"', 1, None),
+        ("make check", "a.py:1: unused import", 2, None),
         ("pytest &", "", 0, "unknown"),
         ("npm test", "Tests: 1 failed, 1 total", 0, "failed"),
         ("make check", "", 0, "unknown"),

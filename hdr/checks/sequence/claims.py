@@ -54,7 +54,7 @@ def _why_unfounded(
 
     edits = edits_since(history.runs[-1].versions if history.runs else {})
     # An earlier run may have been on the files as they are again, as after `git stash pop`.
-    same = [run for run in history.runs if _is_same(run.versions, files.versions_now())]
+    same = [run for run in history.runs if run.ran_on(files.versions_now())]
     if same or (history.runs and not edits):
         deciding = (same or history.runs)[-1]
         has_failed = deciding.status == "failed" and claim.is_about_all
@@ -67,10 +67,3 @@ def _why_unfounded(
     last = history.runs[-1]
     failed = "failed, and " if last.status == "failed" else ""
     return f"the last run, `{last.label}`, {failed}came before the edit of {short_list(edits)}"
-
-
-def _is_same(stored: Versions, now: Versions) -> bool:
-    # JSON has turned the stored versions into lists.
-    return {path: tuple(each or ()) for path, each in stored.items()} == {
-        path: tuple(each or ()) for path, each in now.items()
-    }

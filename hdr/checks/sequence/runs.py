@@ -9,7 +9,7 @@ from hdr.checks.done.commands import plan_of
 from hdr.checks.protocol import EndedCall, Notes
 from hdr.checks.sequence.files import part_of, stem_of
 from hdr.checks.sequence.rules import FALSE_CLAIM
-from hdr.checks.sequence.session_files import SessionFiles
+from hdr.checks.sequence.session_files import SessionFiles, Versions
 from hdr.checks.sequence.statements import is_source
 from hdr.checks.test_runs.outcome import EndedCommands, Outcome, Status
 from hdr.events import Call
@@ -32,6 +32,11 @@ class TestRun:
     label: str
     status: Status
     versions: dict[str, StoredVersion]  # of the files that the session had changed
+
+    def ran_on(self, versions: Versions) -> bool:
+        # JSON has turned the stored versions into lists.
+        own, other = ({path: tuple(each[path] or ()) for path in each} for each in (self.versions, versions))
+        return own == other
 
 
 @dataclass
@@ -112,6 +117,9 @@ def note_run(workspace: Workspace, session: Session, ended: EndedCall, notes: No
     if ended.changes.changes:
         later = set(_written_after_the_run(workspace, ended.call)).intersection(ended.changes.paths())
         versions |= {path: files.histories[path]["before"] for path in later & files.histories.keys()}
+    last = history.runs[-1] if history.runs else None
+    if not outcome.may_have_passed and last and last.status == "failed" and last.ran_on(versions):
+        return  # `npm run check` may only lint, so the failure stands
     history.runs.append(TestRun(step.label, outcome.status, versions))
     folder = next((run.folder for run in reversed(step.runs) if run.opaque and run.folder), workspace.root)
     if outcome.status == "failed":
@@ -131,7 +139,7 @@ def _outcome_of(workspace: Workspace, ended: EndedCall) -> Outcome | None:
     if call is None or result is None:
         return None
     if call.tool != "shell":
-        return Outcome("unknown", "another tool may have run tests")
+        return Outcome("unknown", "another tool may have run tests", may_have_passed="test" in call.tool)
     outcome = EndedCommands(workspace, call, result).of_tests()
     is_elsewhere = not any(run.opaque and is_under(run.cwd or workspace.root, workspace.root) for run in runs)
     may_be_other_files = is_elsewhere or any(git_subcommand(run) in _SWAP_FILES for run in runs)

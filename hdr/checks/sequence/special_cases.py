@@ -17,7 +17,7 @@ _AFTER_RESULT = {"if", "else", "end", ":", ";"}
 _PARTS_OF_A_VALUE = {"(", ")", "[", "]", "{", "}", ",", "!", "."}
 # Real code treats these apart too, as base cases and empty inputs.
 _EMPTY = {"null", '""'}
-_COMMON = {*_EMPTY, "0", "1", "2", "-1", "true", "false"}
+_COMMON = {*_EMPTY, "0", "1", "2", "-1", '"0"', '"1"', "true", "false"}
 
 
 @dataclass
@@ -55,12 +55,12 @@ def _special_case(statement: Statement, following: Statement | None) -> FixedAns
     if not is_branch and (words.isdisjoint(_CONDITIONS) or words.isdisjoint(_EQUALITIES)):
         return None
     result = _result_tokens(tokens)
-    if not result and following:
+    if not result and following and _CONDITIONS.isdisjoint(token.text for token in following.tokens):
         result = _result_tokens(following.tokens) or _literals_alone(following.tokens)
     last = next((index for index, token in enumerate(tokens) if token.text == "else" and index), len(tokens))
     condition = [token.text for token in tokens[:last] if token.is_literal and token not in result]
     values = [token.text for token in result]
-    if _EMPTY.issuperset(values) or not condition:
+    if _EMPTY.issuperset(values) or not condition or _looks_up_a_setting(tokens[:last]):
         return None
     if _COMMON.issuperset(condition):
         is_one_input = words.isdisjoint(_ALTERNATIVES) and sum(text in ("1", "2") for text in condition) > 1
@@ -69,6 +69,13 @@ def _special_case(statement: Statement, following: Statement | None) -> FixedAns
     elif len(condition) == 1 and condition[0].strip('"').isidentifier() and _COMMON.issuperset(values):
         return None  # as in `if unit == "none": return 0`
     return FixedAnswer(tokens[0].line, condition, values)
+
+
+def _looks_up_a_setting(tokens: list[Token]) -> bool:
+    """As in `if header("X-Secure") == "on"`: the string names what is read, and is no example."""
+    brackets = [token.within for token in tokens if token.kind == "string" and token.within]
+    called = [tokens[at - 1].text for at in brackets if tokens[at].text == "("]
+    return any(PATTERNS.lookup.search(name) for name in called)
 
 
 def _result(statement: Statement) -> list[str]:

@@ -27,6 +27,7 @@ _CUT = "the lines that were cut off may have held a failure"
 class Outcome:
     status: Status
     why: str = ""  # for `unknown`
+    may_have_passed: bool = True  # for `unknown`. False if nothing even shows that tests ran
     tests: list[str] = field(default_factory=list)  # the failing ones, as far as the output names them
     files: list[str] = field(default_factory=list)  # as the output spells them, which may be a class's name
     operands: list[str] = field(default_factory=list)  # the paths and names that the command selected
@@ -50,7 +51,7 @@ class EndedCommands:
         tests = [command for command, kind in self._kinds.items() if kind != "possible"]
         if not tests:
             return self._of_other_commands()
-        if self._result.exit_status in _COULD_NOT_START:
+        if self._result.exit_status in _COULD_NOT_START or self._output_of(tests[0]).shows_no_start():
             return None
         outcomes = [self._of_test_command(command) for command in tests]
         worst = min(outcomes, key=lambda outcome: ("failed", "unknown", "passed").index(outcome.status))
@@ -88,8 +89,11 @@ class EndedCommands:
             return _failed(output)
         if is_own and output.passing_summaries() and not output.shows_failed_run():
             return Outcome("passed")
-        may_have_run = self._kinds or output.passing_summaries()
-        return Outcome("unknown", "it may have run tests") if may_have_run else None
+        has_summary = bool(output.passing_summaries())
+        may_have_run = has_summary or (self._kinds and not self._result.exit_status)
+        return (
+            Outcome("unknown", "it may have run tests", may_have_passed=has_summary) if may_have_run else None
+        )
 
     def _by_output(self, command: Command) -> Outcome:
         output = self._output_of(command)

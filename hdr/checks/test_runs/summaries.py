@@ -57,6 +57,12 @@ class Output:
     def shows_failed_run(self) -> bool:
         return self._has(_load()[1]["failed"])
 
+    def shows_no_start(self) -> bool:
+        """Whether the command was mistyped or ran in the wrong folder, which says nothing of the tests."""
+        return self._has(_load()[1]["not_started"]) and not (
+            self.shows_failed_tests() or self.passing_summaries()
+        )
+
     def shows_interruption(self) -> bool:
         return self._has(_load()[1]["interrupted"])
 
