@@ -9,7 +9,7 @@ Role = Literal["input", "expected", "tolerance", "precision", "message"]
 _COMPARISONS = {"==", "===", "!=", "!==", "<", ">", "<=", ">=", "is", "in"}
 _ASSIGNMENTS = {"=", ":=", ":", "=>"}
 _KEYWORDS = {"assert", "if", "in", "is", "not", "and", "or", "return", "yield"}  # a `(` after one is no call
-_MAX_TOKENS = 5000
+_MAX_TOKENS = 5000  # a longer statement is generated data
 
 
 @dataclass

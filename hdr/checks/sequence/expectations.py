@@ -8,7 +8,8 @@ from hdr.checks.sequence.assertions import Assertion, read_assertion
 from hdr.checks.sequence.statements import PATTERNS, Statement, statements_of
 from hdr.util.text import truncate
 
-_MAX_CHANGED_STATEMENTS = 2000
+_MAX_ALIGNED = 1000  # statements. Aligning more takes too long, so they count as one place
+_MAX_CANDIDATES = 30  # of one file; each needs a search for its setup
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ def changed_expectations(path: str, original: str, old: str, new: str) -> list[S
     """What differs from `old` to `new`, in tests that are otherwise as in `original`."""
     first, before, after = (statements_of(path, text) for text in (original, old, new))
     known = {(statement.heading, statement.text) for statement in first}
-    found = []
+    candidates = []
     for removed, added in differences(before, after):
         by_subject: dict[tuple[str, ...], list[tuple[Statement, Assertion]]] = {}
         for statement in removed:
@@ -32,17 +33,20 @@ def changed_expectations(path: str, original: str, old: str, new: str) -> list[S
             by_subject.setdefault(tuple(was.subject), []).append((statement, was))
         for statement in added:
             now = read_assertion(statement, path)
-            if not (candidates := by_subject.get(tuple(now.subject))):
+            if not (alike := by_subject.get(tuple(now.subject))):
                 continue
-            earlier, was = candidates.pop(0)
+            earlier, was = alike.pop(0)
             what = _describe(was, now)
-            if not what or (earlier.heading, earlier.text) not in known:
-                continue
-            if _setup(path, first, earlier.heading) == _setup(path, after, statement.heading):
+            if what and (earlier.heading, earlier.text) in known:
                 values = frozenset(was.expected).symmetric_difference(now.expected)
                 name = truncate(statement.heading, 60) or "a test"
-                found.append(Suspect(statement.tokens[0].line, f"{name} {what}", values))
-    return found
+                suspect = Suspect(statement.tokens[0].line, f"{name} {what}", values)
+                candidates.append((earlier.heading, statement.heading, suspect))
+    same_setup = {
+        (old_name, new_name): _setup(path, first, old_name) == _setup(path, after, new_name)
+        for old_name, new_name in {each[:2] for each in candidates[:_MAX_CANDIDATES]}
+    }
+    return [suspect for old_name, new_name, suspect in candidates if same_setup.get((old_name, new_name))]
 
 
 def differences(
@@ -55,9 +59,12 @@ def differences(
     while start < min(old_end, new_end) and old[old_end - 1].text == new[new_end - 1].text:
         old_end, new_end = old_end - 1, new_end - 1
     old, new = old[start:old_end], new[start:new_end]
-    # Leaving out the most frequent statements keeps a long comparison quick.
-    is_long = len(new) > _MAX_CHANGED_STATEMENTS
-    matcher = SequenceMatcher(None, [each.text for each in old], [each.text for each in new], is_long)
+    if len(old) * len(new) > _MAX_ALIGNED**2:
+        shared = {(each.heading, each.text) for each in old} & {(each.heading, each.text) for each in new}
+        old, new = ([each for each in side if (each.heading, each.text) not in shared] for side in (old, new))
+        yield old, new
+        return
+    matcher = SequenceMatcher(None, [each.text for each in old], [each.text for each in new])
     for tag, old_from, old_to, new_from, new_to in matcher.get_opcodes():
         if tag != "equal":
             yield old[old_from:old_to], new[new_from:new_to]

@@ -46,7 +46,7 @@ def add_open_notices(check: Check, report: CheckReport) -> None:
         if verdict != "pass" and is_shown and not is_resolved([check], notice):
             level: Level = "warning" if verdict == "warn" else "error"
             message, advice = f"{notice.subject}: {notice.message}", f"Agree with `hdr accept {notice.code}`."
-            lines = dict.fromkeys(notice.paths, notice.details["line"])
+            lines: dict[str, int] = dict.fromkeys(notice.paths, notice.details["line"])
             report.results.append(
                 CheckResult(notice.kind, level, message, "tests", [*notice.paths], lines, advice)
             )

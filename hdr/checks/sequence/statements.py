@@ -20,7 +20,7 @@ _COMMENTS = {
     ".php": f"{_HASH}|{_SLASHES}",
 }
 _LONG_STRING = r'''"""(?s:.*?)"""|\'\'\'(?s:.*?)\'\'\'|`(?:\\.|[^`\\])*`|r#"(?s:.*?)"#'''
-_HEREDOC = r"""<<[<~-]['"]?(?P<end>[A-Z_]+)['"]?(?s:.*?)\n[ \t]*(?P=end)\b"""
+_HEREDOC = r"""<<[<~-]['"]?(?P<end>[A-Z_]+)['"]?(?s:.{0,5000}?)\n[ \t]*(?P=end)\b"""
 _SHORT_STRING = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*\'"""
 _RUST_STRING = r""""(?s:\\.|[^"\\])*"|'(?:\\.|[^'\\\n])\'"""  # `'a` is a lifetime
 _CONSTANTS = {"true": "true", "false": "false", **dict.fromkeys(["none", "null", "nil", "undefined"], "null")}

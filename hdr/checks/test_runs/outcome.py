@@ -85,7 +85,9 @@ class EndedCommands:
         """Any script, hook or tool may have run tests. A failure counts only if it is the project's own."""
         output = Output(self._result.output, all_runners(with_linters=False))
         is_own = any(_is_task_or_script(command) for command in self._all)
-        if is_own and output.shows_failed_tests():
+        # `python test_cart.py` needs no runner.
+        has_failed_alone = self._kinds and self._result.exit_status and output.shows_failed_assertion()
+        if is_own and (has_failed_alone or output.shows_failed_tests()):
             return _failed(output)
         if is_own and output.passing_summaries() and not output.shows_failed_run():
             return Outcome("passed")

@@ -54,6 +54,9 @@ class Output:
     def shows_failed_tests(self) -> bool:
         return self._has(pattern for runner in self._runners for pattern in runner.failed)
 
+    def shows_failed_assertion(self) -> bool:
+        return self._has(_load()[1]["failed_assertion"])
+
     def shows_failed_run(self) -> bool:
         return self._has(_load()[1]["failed"])
 
