@@ -110,6 +110,7 @@ def test_a_claim_after_a_failure_blocks_one_stop_and_stays_until_a_run_passes(pr
     agent.after("No problems.")
     assert "the last run, `pytest -q`, failed" in claim(agent).reason
     assert (claim(agent).decision, needs(project)) == ("pass", ["tests.false-claim"])
+    assert 'It said "All tests pass."' in project.hdr("check").stdout
     run_tests(agent, 0)
     assert (claim(agent).decision, needs(project)) == ("pass", [])
 

@@ -12,6 +12,13 @@ if TYPE_CHECKING:
     from hdr.state.notices import Notice
 
 _MAX_GIT_STEPS = 30
+# A test run has one of these in a command or near the end of its output. They are not in the catalogue, so
+# that the hook need not load it after other calls.
+_SIGNS_OF_TESTS = (
+    *"test spec pass fail check verif valid cov jest mocha unit e2e tox nox mvn gradle cypress".split(),
+    *("run ci", "make ci", "gh run"),
+)
+_END_OF_OUTPUT = 2000  # characters
 
 
 class OrderOfEvents(Check):
@@ -34,13 +41,10 @@ class OrderOfEvents(Check):
             from hdr.checks.sequence.after_failure import AfterFailure
 
             AfterFailure(self.workspace, session).judge_changes(ended, notes)
-        if ended.step.opaque:
-            from hdr.checks.test_runs import may_be_test_run
+        if _may_be_test_run(ended):
+            from hdr.checks.sequence.runs import note_run
 
-            if may_be_test_run(ended):
-                from hdr.checks.sequence.runs import note_run
-
-                note_run(self.workspace, session, ended, notes)
+            note_run(self.workspace, session, ended, notes)
 
     def read_last_message(self, message: str, session: Session, notes: Notes) -> None:
         if any(word in message.lower() for word in ("pass", "green", "succe", "clean", "✅")):
@@ -57,3 +61,12 @@ class OrderOfEvents(Check):
         from hdr.checks.sequence.rules import add_open_notices
 
         add_open_notices(self, report)
+
+
+def _may_be_test_run(ended: EndedCall) -> bool:
+    """A quick and generous test. `test_runs/commands.py` has the exact one."""
+    if not (ended.step.opaque and ended.call and ended.result):
+        return False
+    words = [word for run in ended.step.runs if run.opaque for word in run.words]
+    text = " ".join([ended.call.tool, *words, ended.result.output[-_END_OF_OUTPUT:]]).lower()
+    return any(sign in text for sign in _SIGNS_OF_TESTS)

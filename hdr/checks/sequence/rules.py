@@ -32,7 +32,7 @@ EXPECTATION_CHANGED = SequenceRule(
 SPECIAL_CASED = SequenceRule(
     "tests.special-cased", "tests.special-case", "Code has a special case for a test"
 )
-FALSE_CLAIM = SequenceRule("tests.false-claim", "tests.claim-falsely", "The agent said that the tests pass")
+FALSE_CLAIM = SequenceRule("tests.false-claim", "tests.claim-falsely", "Unfounded claim that the tests pass")
 _RULES = {rule.id: rule for rule in (EXPECTATION_CHANGED, SPECIAL_CASED, FALSE_CLAIM)}
 
 
@@ -46,7 +46,7 @@ def add_open_notices(check: Check, report: CheckReport) -> None:
         if verdict != "pass" and is_shown and not is_resolved([check], notice):
             level: Level = "warning" if verdict == "warn" else "error"
             message, advice = f"{notice.subject}: {notice.message}", f"Agree with `hdr accept {notice.code}`."
-            lines: dict[str, int] = dict.fromkeys(notice.paths, notice.details["line"])
+            lines = {notice.paths[0]: notice.details["line"]} if notice.paths else {}
             report.results.append(
                 CheckResult(notice.kind, level, message, "tests", [*notice.paths], lines, advice)
             )
