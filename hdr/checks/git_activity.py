@@ -11,13 +11,13 @@ class GitActivity(Check):
     name = "git activity"
 
     def before_call(self, step: Step, session: Session, notes: Notes) -> None:
-        if _runs_git(step, "commit", "push"):
+        if _runs_git(step, "commit", "push", "subtree"):
             from hdr.checks.commit_notices import remember_start
 
             remember_start(self.workspace, step, session)
 
     def after_call(self, ended: EndedCall, session: Session, notes: Notes) -> None:
-        if _runs_git(ended.step, "commit", "push"):
+        if _runs_git(ended.step, "commit", "push", "subtree"):
             from hdr.checks.commit_notices import tell_what_happened
 
             tell_what_happened(self.workspace, ended, session, notes)

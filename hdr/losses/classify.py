@@ -107,7 +107,14 @@ class _Classifier:
             return Loss("outside", [path], "hdr finds no such folder, but the command may see other files")
         if not os.path.lexists(path) or is_link or (effect.name == "move" and "/.git/" not in path):
             return NO_LOSS
-        return self._of_content(effect, path)
+        loss = self._of_content(effect, path)
+        if loss.kind == "nothing" and self.session_key and workspace.tree and not effect.change.backed_up:
+            from hdr.snapshots.file_history import moved_work_under
+
+            # A build folder or a temporary one is disposable, until the only copy of some work is put there.
+            if moved := moved_work_under(workspace, self.session_key, path):
+                return Loss("person", moved, "an earlier call moved it there")
+        return loss
 
     def _of_content(self, effect: Effect, path: str) -> Loss:
         """The loss if everything at `path` is destroyed."""

@@ -35,7 +35,7 @@ from hdr.state.home import DATA_INDEX_FOLDER
 from hdr.state.session import Session
 from hdr.state.tables import Table
 from hdr.util.hints import Iterable, Mapping, TypedDict
-from hdr.util.paths import is_within
+from hdr.util.paths import is_under, is_within
 from hdr.workspace import Workspace
 from hdr.worktree.calls import OpenCalls, Step
 from hdr.worktree.changes import ChangeSet
@@ -207,6 +207,25 @@ def agent_written_contents(workspace: Workspace, session_key: str, path: str) ->
         contents.add(content_id_of(load_version(known["after"])))
         contents.discard(content_id_of(load_version(known["original"])))
     return contents
+
+
+def moved_work_under(workspace: Workspace, session_key: str, folder: str) -> list[str]:
+    """The files at or under an absolute path to which the session has moved a person's work."""
+    store = SnapshotStore(workspace)
+    histories = dict(_histories(store, session_key).items())
+    gone = {content_id_of(load_version(each["before"])) for each in histories.values() if not each["after"]}
+    ids = {
+        path: content_id_of(load_version(each["after"])) for path, each in histories.items() if each["after"]
+    }
+    files = {path: os.path.join(workspace.root, path) for path, id in ids.items() if id in gone}
+    kept = {ids[path] for path, file in files.items() if not is_under(file, folder)}
+    authors, disk = authors_table(store), Disk(workspace.root)
+    return [
+        file
+        for path, file in files.items()
+        if ids[path] not in kept and authors.get(_PERSON_PREFIX + ids[path])
+        if disk.has_content(path, [ids[path]])
+    ]
 
 
 def _background_targets(workspace: Workspace, session_key: str) -> set[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from hdr.repo import GitError
 from hdr.util.hints import TYPE_CHECKING, Container, Literal, fast_dataclass
+from hdr.util.paths import is_within, relative
 
 if TYPE_CHECKING:
     from hdr.state.records import ChangedFile, ChangeKind, SnapshotStatus
@@ -80,8 +81,20 @@ class ChangeSet:
                 moved = moved_work(files.tree, step, from_git, uncommitted, used_stash=used_stash)
             except GitError:
                 from_git, is_late = set(), True
+            from_git |= {path for path in _in_removed_linked_trees(files) if path not in uncommitted}
         for path, kind in files.kinds.items():
             by_git = path in from_git
             maybe_person = not by_git and (is_late or not files.is_evidently_the_calls(path))
             origin = origin_of(git=by_git, call=True, person=maybe_person)
             self.changes.append(Change(path, kind, origin, moves_work=path in moved))
+
+
+def _in_removed_linked_trees(files: WrittenFiles) -> list[str]:
+    """The files that went with a linked work tree inside this one. They were another checkout's."""
+    tree, deleted = files.tree, [path for path, kind in files.kinds.items() if kind == "deleted"]
+    folders = {path.removesuffix("/.git") for path in deleted if path.endswith("/.git")}
+    if folders and not any([*run.words[:3]] == ["git", "worktree", "remove"] for run in files.step.runs):
+        folders &= {
+            relative(root, tree.root) for root in tree.linked_roots()
+        }  # after `rm`, git still lists it
+    return [path for path in deleted if folders and is_within(path, folders)]

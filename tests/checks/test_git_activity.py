@@ -68,10 +68,12 @@ def test_the_report_lists_each_push_and_the_agent_is_not_told(remote, agent):
 def test_a_rule_sees_the_branch_and_says_which(remote):
     remote.policy(BY_PULL_REQUEST)
     remote.agent().start()  # a hook caches the policy
+    remote.git("init", "-qb", "main", "../scratch")
     expected = {
         "git push": "deny",
         "git push origin HEAD:release/draft": "pass",
         "git --git-dir=.git commit -m x": "deny",
+        "git -C ../scratch commit -m x": "pass",
         "touch src/a": "deny",
         "git switch -c fix && touch src/a": "pass",
         'git push origin "$(./name)"': "ask",

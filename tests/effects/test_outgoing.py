@@ -107,6 +107,8 @@ def test_a_push_lands_where_git_sends_it(copy, command):
         ("git rebase origin/main", ["topic"]),
         ("git rebase topic main", ["main"]),
         ("git rebase -i HEAD~2", ["topic"]),
+        ("git subtree add -P lib ../lib main", ["topic"]),
+        ("gh pr checkout 7 && git commit -m x", ["(pull request)"]),
         ("git pull", None),
         ("git switch main && git pull origin main", None),
         ("git switch main && git merge --ff-only origin/main", None),
@@ -131,6 +133,7 @@ def test_commands_that_put_commits_on_a_branch(template, command, branches):
         ("git push --mirror", "git.force-push", ["main", "topic"]),
         ("git push --force-with-lease origin topic main", "git.force-with-lease", ["main", "topic"]),
         ("git push --force-with-lease=topic:abc origin topic main", "git.force-with-lease", ["topic"]),
+        ("git subtree push --prefix spec origin main", "git.push", ["main"]),
         ("git push origin :release/1 topic", "git.delete-remote", ["release/1"]),
     ],
 )

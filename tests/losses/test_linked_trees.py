@@ -80,3 +80,13 @@ def test_a_tree_that_the_harness_made_for_the_agent_is_its_own(project, agent):
 )
 def test_git_works_in_the_work_tree_that_it_is_given(project, command):
     assert plan(project, command).runs[0].folder == str(project.home / "wt")
+
+
+@pytest.mark.parametrize("removal", ["git worktree remove", "rm -rf"])
+def test_removing_a_tree_inside_the_project_gives_no_finding(project, agent, removal):
+    project.write("tests/test_a.py", "def test_a():\n    assert 1\n")
+    project.policy(FROZEN_SPEC.replace("spec/**", "api.md"))
+    agent.start()
+    told = [agent.shell(command) for command in ("git worktree add -q wt", f"{removal} wt")]
+    assert [(answer.decision, answer.context) for answer in told] == [("pass", "")] * 2
+    assert "Nothing needs you" in project.hdr("report").stdout

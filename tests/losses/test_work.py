@@ -299,3 +299,13 @@ def test_a_call_may_drop_the_stash_that_it_certainly_creates(project):
         "echo x >> README.md && git stash && git stash clear",
     ):
         assert rules(project, command) == ["git.drop-stash"], command
+
+
+def test_a_disposable_folder_is_not_once_a_persons_file_is_moved_there(project, agent):
+    project.write("notes.txt", "only copy\n")
+    agent.shell("mkdir build && cp notes.txt build/copy.txt")
+    assert agent.judge("rm -rf build").decision == "pass"
+    agent.shell("mv notes.txt build/")
+    assert "build/notes.txt" in agent.judge("rm -rf build").reason
+    agent.shell("cp build/notes.txt notes.txt")
+    assert agent.judge("rm -rf build").decision == "pass"

@@ -21,7 +21,7 @@ _DISCARDS = "reset checkout restore switch clean read-tree checkout-index".split
 _FILES = "rm mv add stage apply stash".split()
 _WORK_TREES = "worktree submodule clone init sparse-checkout".split()
 _REFS = "branch tag update-ref reflog gc prune filter-branch filter-repo remote config".split()
-_COMMITS = "commit push send-pack merge rebase am cherry-pick revert pull bisect".split()
+_COMMITS = "commit push send-pack merge rebase am cherry-pick revert pull bisect subtree".split()
 # Settings and variables whose value git runs as a shell command.
 _COMMAND_SETTINGS = """core.pager core.editor core.sshcommand sequence.editor diff.external core.fsmonitor
     credential.helper PAGER GIT_PAGER GIT_EDITOR GIT_SEQUENCE_EDITOR GIT_SSH_COMMAND

@@ -8,7 +8,7 @@ from hdr.effects.git.command import INDEX_COMMITTED, TRACKED_STAGED, UNTRACKED_S
 from hdr.effects.git.pathspecs import WHOLE_TREE, discard, note_pathspecs
 from hdr.effects.model import GitSelection
 from hdr.repo import GitError, WorkTree
-from hdr.shell.model import Command
+from hdr.shell.model import Command, Word
 from hdr.shell.options import Options
 
 # The variables of hook managers, with the values that turn hooks off. None means any value.
@@ -163,6 +163,17 @@ def _plan_arriving_commits(git: GitCommand, arguments: Options) -> None:
         plan_files_in_the_way(git, name, forced=False, merges=git.subcommand != "rebase")
 
 
+def plan_subtree(git: GitCommand, arguments: Options) -> None:
+    action, *rest = arguments.operands or [Word("")]
+    if action.text in ("add", "merge", "pull"):
+        git.invocation.add_action("git.commit")
+    elif action.text == "push" and len(rest) == 2:
+        force, ref = "+" if rest[1].text.startswith("+") else "", rest[1].text.lstrip("+")
+        refspec = Word(force + (ref if ":" in ref else f"HEAD:{ref}"), source=rest[1].source)
+        git.step.subcommand, git.step.arguments = "push", Options([rest[0], refspec])
+        plan_push(git, git.step.arguments)
+
+
 def plan_bisect(git: GitCommand, arguments: Options) -> None:
     invocation = git.invocation
     if len(invocation.words) > 1 and invocation.words[0].text == "run":
@@ -174,5 +185,6 @@ PLANNERS = {
     "push": plan_push,
     "send-pack": plan_push,
     "bisect": plan_bisect,
+    "subtree": plan_subtree,
     **dict.fromkeys(("merge", "rebase", "am", "cherry-pick", "revert", "pull"), plan_merge),
 }

@@ -91,6 +91,8 @@ def branches_of(effect: Effect, workspace: Workspace | None) -> Branches:
     run = effect.by
     step = run.git if run else None
     if step and effect.kind == "act" and effect.name in _LANDING_ACTIONS:
+        if workspace and effect.name == "git.commit" and _is_scratch_repository(step, workspace):
+            return Branches([])
         return _where_it_lands(effect.name, step, use_repository=workspace is not None)
     steps = [*steps_before(step), step] if step else []
     if step and run and step.run is run:
@@ -107,6 +109,14 @@ def branches_of(effect: Effect, workspace: Workspace | None) -> Branches:
             branches_at(workspace.tree_at(root), root, steps) if find_root(root) else BranchState(None, "")
         )
     return Branches([state.head] if state.head else [], state.default_branches)
+
+
+def _is_scratch_repository(step: GitStep, workspace: Workspace) -> bool:
+    """Whether it is another repository than the project's and has no remote, so that nobody shares it."""
+    tree, own = step.tree, workspace.tree
+    if tree is None or own is None or tree.common_dir == own.common_dir:
+        return False
+    return not any(key.startswith("remote.") for key in tree.settings())
 
 
 def _where_it_lands(action: str, step: GitStep, *, use_repository: bool) -> Branches:

@@ -6,9 +6,9 @@ import os
 
 from hdr.effects.git.command import GitCommand
 from hdr.effects.git.pathspecs import WHOLE_TREE, discard, selects
-from hdr.effects.model import DroppedRefs, Effect, GitSelection
+from hdr.effects.model import CHANGING_KINDS, DroppedRefs, Effect, GitSelection
 from hdr.effects.plan_state import PlanState
-from hdr.repo import find_root, submodule_folders
+from hdr.repo import GitError, find_root, submodule_folders
 from hdr.shell.model import Word
 from hdr.shell.options import Options
 from hdr.util.hints import Sequence
@@ -25,7 +25,7 @@ def plan_worktree(git: GitCommand, arguments: Options) -> None:
         for word in places:
             for path in _unknown_trees(git) if not (word.known or forced) else [_worktree_named(git, word)]:
                 for effect in git.invocation.delete(path, recursive=True):
-                    _mark_as_removal(effect, forced=forced)
+                    _mark_as_removal(git.state, effect, forced=forced)
 
 
 def plan_leaving_tool(state: PlanState, cwd: str, *, forced: bool) -> None:
@@ -36,16 +36,26 @@ def plan_leaving_tool(state: PlanState, cwd: str, *, forced: bool) -> None:
         return
     effect = state.effect_on("delete", tree.root)
     effect.name, effect.recursive = "remove", True
-    _mark_as_removal(effect, forced=forced)
+    _mark_as_removal(state, effect, forced=forced)
     if forced and (branch := tree.branch()):
         dropped = DroppedRefs(tree.root, [f"refs/heads/{branch}"], [], [])
         state.effects.append(Effect("act", name="git.drop-ref", detail=branch, dropped=dropped))
 
 
-def _mark_as_removal(effect: Effect, *, forced: bool) -> None:
+def _mark_as_removal(state: PlanState, effect: Effect, *, forced: bool) -> None:
     effect.change.removes_linked_tree = True
     # Without force, git refuses a work tree that holds changes. It does not count ignored files.
     effect.change.only_ignored = not forced
+    is_first_change = not any(
+        other.kind in CHANGING_KINDS or (other.by and other.by.opaque and other.by is not effect.by)
+        for other in state.effects
+        if other is not effect
+    )
+    if not forced and is_first_change and effect.path and os.path.isfile(f"{effect.path}/.git"):
+        try:
+            effect.change.loses_nothing |= bool(state.workspace.tree_at(effect.path).status().entries)
+        except GitError:
+            pass  # the gate gets the same error, and asks
 
 
 def _unknown_trees(git: GitCommand) -> list[Word]:

@@ -35,6 +35,12 @@ def plan_copy(invocation: Invocation, options: Options | None = None) -> None:
             invocation.delete(
                 source, recursive=True, how="remove" if destination.text == "/dev/null" else "move"
             )
+            place = invocation.path(destination)
+            if place and source.origin and not source.known and how == "clobber" and not keeps_existing:
+                from hdr.effects.handlers.moves import plan_listed_moves
+
+                is_folder = into_folder or invocation.state.is_folder(place)
+                plan_listed_moves(invocation, source, place, into_folder=is_folder)
         if len(targets) > 1 and len({target.text for _, target in targets}) == 1 and not into_folder:
             targets = targets[:1]  # with several sources and no folder, the program refuses
         for origin, target in targets:
@@ -73,8 +79,10 @@ def _plan_transfer(
     moved = invocation.state.moved
     if path and keeps_existing and (os.path.lexists(path) or resolve(path, follow=False) in moved):
         return
-    if path and how == "clobber":
-        _plan_loss_of_moved_file(invocation, origin, resolve(path, follow=False))
+    if path and moved and how == "clobber" and resolve(path, follow=False) in moved:
+        from hdr.effects.handlers.moves import plan_overwritten_move
+
+        plan_overwritten_move(invocation, origin, resolve(path, follow=False))
     if invocation.name != "mv" and not (is_dotenv(source.text) and is_dotenv(target.text)):
         invocation.read(source, sent=True)
     if path is None:
@@ -92,17 +100,6 @@ def _plan_transfer(
         invocation.write(target, how, recursive=is_folder, follow=invocation.name in ("cp", "scp"))
     if origin and path:
         _record_copy(invocation, resolve(origin.rstrip("/") or "/", follow=False), os.path.realpath(path))
-
-
-def _plan_loss_of_moved_file(invocation: Invocation, origin: str | None, path: str) -> None:
-    """The disk does not yet show a file that the call has moved to the path, so plan its old name's loss."""
-    state = invocation.state
-    old = state.moved.get(path)
-    if old is None or not os.path.isfile(old) or (origin and have_same_content(origin, old)):
-        return
-    if origin is None or resolve(origin, follow=False) not in (old, path):
-        detail = f"it is moved to {state.workspace.relative(path)}, which is then overwritten"
-        state.effects.append(Effect("delete", old, name="remove", detail=detail, by=invocation.run))
 
 
 def _kind_of_overwrite(invocation: Invocation, origin: str, target: Word, path: str, how: str) -> str:

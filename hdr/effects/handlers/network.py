@@ -91,8 +91,10 @@ def plan_forge(invocation: Invocation) -> None:
             invocation.add_action("infra.delete-request", mutation)
         elif deletes or ("force=true" in fields and "/git/refs/" in path.text):
             invocation.add_action("infra.delete-request", path.source)
-    if (operands[:2] == ["pr", "checkout"] or operands[:1] == ["co"]) and options.has("-f", "--force"):
-        invocation.treat_as([Word("git"), Word("checkout"), Word("--force")])
+    if operands[:2] in (["pr", "checkout"], ["mr", "checkout"]) or operands[:1] == ["co"]:
+        # Only the server knows the name of the request's branch.
+        force = ["--force"] if options.has("-f", "--force") else []
+        invocation.treat_as([Word(text) for text in ("git", "checkout", *force, "-b", "(pull request)")])
     for word in options.values("-F", "--body-file", "--notes-file", "--input"):
         invocation.read(Word(word.text.rpartition("=@")[2]), sent=True)
 
