@@ -129,6 +129,7 @@ class ChangeDetails:
     creates_folder: bool = False
     unsafe_mode: bool = False  # a recursive `chmod` that opens files to everyone or locks the owner out
     removes_linked_tree: bool = False  # as `git worktree remove` does
+    uncommitted: Sequence[str] | None = None  # all that a snapshot must save of a removed work tree
     only_ignored: bool = False  # git refuses to do it if there is other uncommitted work
     saved_by_git: dict[str, set[str]] = {}  # by path: the kinds of work that the call stored earlier
     backed_up: Sequence[str] = ()  # the paths that the call copied elsewhere earlier
@@ -265,7 +266,11 @@ class Plan:
     @property
     def targets(self) -> list[str]:
         """The files and folders that the call is known to change."""
-        return list({e.path: None for e in self.effects if e.path and e.kind in CHANGING_KINDS})
+        paths: list[str] = []
+        for effect in self.effects:
+            if effect.path and effect.kind in CHANGING_KINDS:
+                paths += [effect.path] if effect.change.uncommitted is None else effect.change.uncommitted
+        return list(dict.fromkeys(paths))
 
     def without_removed_trees(self) -> Plan:
         """Removing a linked work tree changes no file of the project, so the checks leave it out."""

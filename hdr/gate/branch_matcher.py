@@ -24,12 +24,12 @@ def narrow_by_branch(hit: Hit, branches: Branches) -> Hit | None:
 
 
 def _is_selected(name: str, patterns: Sequence[str], branches: Branches) -> bool:
-    """The last pattern that matches decides, and `!` negates it. Exceptions alone except from all."""
+    """The last pattern that matches decides, and `!` negates it."""
     for pattern in reversed(patterns):
         text = pattern.removeprefix("!")
         if name in branches.defaults if text == DEFAULT_BRANCH else matches_word(text, name):
             return not pattern.startswith("!")
-    return all(pattern.startswith("!") for pattern in patterns)
+    return False
 
 
 def _may_match(pattern: str, name: str) -> bool:

@@ -134,6 +134,8 @@ def _check_rule(table: RuleTable) -> None:
     for flag in table.get("flags", []) + table.get("unless_flags", []):
         if not flag.startswith("-"):
             raise _InvalidKey("flags", f"the flag `{flag}` must start with a dash")
+    if "branch" in keys and all(pattern.startswith("!") for pattern in table["branch"]):
+        raise _InvalidKey("branch", f'`branch` has only exceptions in {name}; put "*" before them')
     for loss in table.get("loss", ()):
         if loss not in Loss.KINDS:
             raise _InvalidKey("loss", f"unknown loss `{loss}`{suggestion(loss, Loss.KINDS)}")

@@ -306,14 +306,21 @@ def _as_committed(store: SnapshotStore, before: Snapshot, files: Mapping[str, Ve
     """Those of the files whose content was the same as in their commit, apart from line endings."""
     workspace = store.workspace
     blob_names: dict[str, dict[str, str]] = {}  # by repository root and then by path
+    pointers = [path for path in files if path.endswith("/.git")]
+    removed_trees = {
+        os.path.dirname(p) for p in pointers if not os.path.lexists(os.path.join(workspace.root, p))
+    }
     for path in [path for path, version in files.items() if is_stored(version)]:
         absolute = os.path.join(workspace.root, path)
-        if root := find_root(os.path.dirname(absolute)):
+        if removed_trees and is_within(path, removed_trees):
+            # A linked work tree's HEAD went with it, but its commits are in the project's repository.
+            blob_names.setdefault(workspace.root, {})[path] = files[path].content_id
+        elif root := find_root(os.path.dirname(absolute)):
             repository = before.repositories.get("" if root == workspace.root else workspace.relative(root))
             head = repository["head"] if repository else "HEAD"
             if head:
                 blob_names.setdefault(root, {})[path] = f"{head}:./{os.path.relpath(absolute, root)}"
-    clean = set()
+    clean = {f"{folder}/.git" for folder in removed_trees}
     for root, names in blob_names.items():
         tree = workspace.require_tree() if root == workspace.root else WorkTree(root, workspace.environ)
         try:

@@ -94,7 +94,6 @@ def _in_removed_linked_trees(files: WrittenFiles) -> list[str]:
     tree, deleted = files.tree, [path for path, kind in files.kinds.items() if kind == "deleted"]
     folders = {path.removesuffix("/.git") for path in deleted if path.endswith("/.git")}
     if folders and not any([*run.words[:3]] == ["git", "worktree", "remove"] for run in files.step.runs):
-        folders &= {
-            relative(root, tree.root) for root in tree.linked_roots()
-        }  # after `rm`, git still lists it
+        # After `rm -r`, git still lists the work tree.
+        folders &= {relative(root, tree.root) for root in tree.linked_roots()}
     return [path for path in deleted if folders and is_within(path, folders)]

@@ -105,3 +105,9 @@ def test_replay_knows_the_branches_of_that_time(remote, agent):
     replayed = remote.hdr_json("replay", "--policy", policy)
     assert [call["summary"] for call in replayed["changed"]] == ["touch src/a", "git push -q"]
     assert replayed["uncertain"] == []
+
+
+def test_a_list_of_only_exceptions_is_a_mistake(project):
+    project.policy(BY_PULL_REQUEST.replace('branch = "main"', 'branch = "!main"'))
+    done = project.hdr("validate")
+    assert (done.returncode, "has only exceptions" in done.stdout + done.stderr) == (1, True)

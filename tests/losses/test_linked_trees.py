@@ -83,10 +83,18 @@ def test_git_works_in_the_work_tree_that_it_is_given(project, command):
 
 
 @pytest.mark.parametrize("removal", ["git worktree remove", "rm -rf"])
-def test_removing_a_tree_inside_the_project_gives_no_finding(project, agent, removal):
+@pytest.mark.parametrize("folder", ["wt", "../wt"])
+def test_removing_a_clean_tree_gives_no_finding(project, agent, removal, folder):
     project.write("tests/test_a.py", "def test_a():\n    assert 1\n")
     project.policy(FROZEN_SPEC.replace("spec/**", "api.md"))
     agent.start()
-    told = [agent.shell(command) for command in ("git worktree add -q wt", f"{removal} wt")]
+    told = [agent.shell(command) for command in (f"git worktree add -q {folder}", f"{removal} {folder}")]
     assert [(answer.decision, answer.context) for answer in told] == [("pass", "")] * 2
     assert "Nothing needs you" in project.hdr("report").stdout
+
+
+def test_a_snapshot_saves_only_what_a_removed_tree_alone_holds(project):
+    project.git("worktree", "add", "-q", "../wt")
+    for name in ("new.txt", "build/out"):
+        project.write(f"../wt/{name}", "x\n")
+    assert plan(project, "git worktree remove -f ../wt").targets == [str(project.home / "wt/new.txt")]

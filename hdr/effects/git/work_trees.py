@@ -8,6 +8,7 @@ from hdr.effects.git.command import GitCommand
 from hdr.effects.git.pathspecs import WHOLE_TREE, discard, selects
 from hdr.effects.model import CHANGING_KINDS, DroppedRefs, Effect, GitSelection
 from hdr.effects.plan_state import PlanState
+from hdr.path_kinds import is_output
 from hdr.repo import GitError, find_root, submodule_folders
 from hdr.shell.model import Word
 from hdr.shell.options import Options
@@ -51,11 +52,18 @@ def _mark_as_removal(state: PlanState, effect: Effect, *, forced: bool) -> None:
         for other in state.effects
         if other is not effect
     )
-    if not forced and is_first_change and effect.path and os.path.isfile(f"{effect.path}/.git"):
-        try:
-            effect.change.loses_nothing |= bool(state.workspace.tree_at(effect.path).status().entries)
-        except GitError:
-            pass  # the gate gets the same error, and asks
+    path = effect.path or ""
+    if not os.path.isfile(f"{path}/.git"):
+        return
+    try:
+        entries = state.workspace.tree_at(path).status(ignored=True).entries
+    except GitError:
+        return  # the gate gets the same error, and asks
+    if not forced and is_first_change and any(entry.code != "!!" for entry in entries):
+        effect.change.loses_nothing = True
+    if not is_under(path, state.workspace.root):
+        names = [entry.path for entry in entries if entry.code != "!!" or not is_output(entry.path)]
+        effect.change.uncommitted = [f"{path}/{name}".rstrip("/") for name in names]
 
 
 def _unknown_trees(git: GitCommand) -> list[Word]:
