@@ -12,8 +12,9 @@ from hdr.path_kinds import SQLITE_ENDINGS, is_cache, is_output, is_written_by_ha
 from hdr.repo import GitError, WorkTree
 from hdr.util.hints import TYPE_CHECKING, Container, Mapping, Sequence, cached_property, fast_dataclass
 from hdr.util.paths import is_under, parent_folders, read_bytes
+from hdr.util.text import matches_word
 from hdr.worktree.calls import Step
-from hdr.worktree.file_stat import file_time_ns
+from hdr.worktree.file_stat import file_time_ns, is_before
 from hdr.worktree.movement import git_subcommand
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ _SHORT_CALL_SECONDS = 30
 # A person does not save this many files of one type within this time.
 _MANY_FILES, _TOGETHER_SECONDS = 4, 2
 _MAX_SCRIPTS, _MAX_TEXT_LENGTH = 8, 256 << 10
+_MAX_NAMES, _MAX_SEARCHED_INDEX_BYTES = 50, 1 << 20  # about 10,000 tracked files
 _LOCK_ENDINGS = (".lock", ".lockb", "-lock.json", "-lock.yaml", ".sum")
 _MANIFEST_ENDINGS = (".json", ".toml", ".mod", "Gemfile", "Pipfile")  # these change with their lock files
 _GENERATED_ENDINGS = (*_LOCK_ENDINGS, ".bak", ".snap", ".pb.go", "_pb2.py", "-wal", "-shm", "-journal")
@@ -31,6 +33,12 @@ _DATA_ENDINGS = tuple(
     """.json .jsonl .csv .tsv .xml .html .png .jpg .svg .gif .pdf .zip .gz .tgz .tar .bin .dat .db .sqlite
     .sqlite3 .pkl .npy .parquet""".split()
 )
+_TEXT_ENDINGS = (".txt", ".md", ".diff", ".patch", ".yaml", ".yml")
+_TEMPORARY_WORDS = (["tmp"], ["temp"], ["scratch"])
+_WORDS_FOR_OUTPUT = frozenset(
+    "out output result results report tmp temp scratch debug dump log trace profile generated".split()
+)
+_NAME_SEPARATORS = str.maketrans(dict.fromkeys("._-0123456789", " "))
 _WORDS_FOR_WRITING = ("writ", "wrote", "creat", "generat", "sav", "format", "fix", "updat", "output")
 _SEPARATORS = str.maketrans(dict.fromkeys("/\\\"'`()[]{}<>|&;:,=$*?!#%", " "))
 
@@ -67,11 +75,45 @@ class WrittenFiles:
         is_generated = is_cache(path) or is_output(path if is_new else os.path.basename(path))
         if is_generated or path.endswith(_GENERATED_ENDINGS) or self._is_committed(path):
             return True
-        if self._is_short and (path.endswith(_DATA_ENDINGS) if is_new else path in self.agents_own):
+        if path in self._written_together or self._is_named(path, is_new):
             return True
         if is_new and self._is_output_of_a_run(path):
             return True
-        return path in self._written_together or self._is_named(path, is_new)
+        return self._is_short and self._is_likely_the_calls(path, is_new)
+
+    def _is_likely_the_calls(self, path: str, is_new: bool) -> bool:
+        """Weaker signs, which are enough if a person had little time."""
+        name = os.path.basename(path)
+        if any(matches_word(pattern, name) for pattern in self._patterns_in_code):
+            return True
+        if not is_new:
+            return path in self.agents_own
+        words = name.lower().translate(_NAME_SEPARATORS).split()
+        is_output_text = name.endswith(_TEXT_ENDINGS) or "." not in name or words[:1] in _TEMPORARY_WORDS
+        if name.endswith(_DATA_ENDINGS) or (is_output_text and not _WORDS_FOR_OUTPUT.isdisjoint(words)):
+            return True
+        return self._has_copied_time(path) or name in self._names_in_project
+
+    def _has_copied_time(self, path: str) -> bool:
+        """`tar` and `cp -p` give a new file an old time. An editor does not."""
+        try:
+            return is_before(os.lstat(f"{self.tree.root}/{path}").st_mtime_ns, int(self.step.started * 1e9))
+        except OSError:
+            return False
+
+    @cached_property
+    def _names_in_project(self) -> set[str]:
+        """The names of new files that the project's code spells out, as a Makefile or a module may."""
+        names = {os.path.basename(path) for path, kind in self.kinds.items() if kind == "added"}
+        patterns = [f"-e{name}" for name in sorted(names) if "." in name and name.isprintable()]
+        index = f"{self.tree.git_dir}/index"
+        if not patterns or not os.path.isfile(index) or os.path.getsize(index) > _MAX_SEARCHED_INDEX_BYTES:
+            return set()
+        search = ("grep", "-IFwoh", "--no-color", "--no-line-number", "--no-column", *patterns[:_MAX_NAMES])
+        try:
+            return set(os.fsdecode(self.tree.git(*search, "--", ":!*.md", ":!*.txt", ":!*.rst")).splitlines())
+        except GitError:  # `grep` also fails when it finds nothing
+            return set()
 
     @property
     def _is_short(self) -> bool:
@@ -81,7 +123,7 @@ class WrittenFiles:
     def _is_output_of_a_run(self, path: str) -> bool:
         """A new ignored file is, unless people write its kind by hand or had time to add it."""
         listed = self._status_codes or {}
-        if all(listed.get(each) != "!!" for each in (path, *[f"{f}/" for f in parent_folders(path)])):
+        if all(listed.get(each) != "!!" for each in (path, *parent_folders(path))):
             return False
         if path.endswith(SQLITE_ENDINGS):
             return not self.evidence.was_asked
@@ -153,21 +195,37 @@ class WrittenFiles:
         return _names_in(" ".join([word for run in self.step.runs for word in run.words if " " not in word]))
 
     @cached_property
-    def _names_in_code(self) -> set[str]:
-        """The names in the call's inline code, and in the scripts that its command names."""
+    def _scripts(self) -> dict[str, str]:
+        """By name, the text of the small files that the command names."""
         folders = {run.cwd for run in self.step.runs if run.cwd} or {self.tree.root}
         words = dict.fromkeys([word.strip("\"';()") for word in self.evidence.command.split()[:200]])
         files = [os.path.join(folder, word) for word in words for folder in folders if "\0" not in word]
-        small = [file for file in files if os.path.isfile(file) and os.path.getsize(file) < _MAX_TEXT_LENGTH]
-        names = _names_in(self.evidence.command) - self._operands
-        for file in small[:_MAX_SCRIPTS]:
+        scripts = {}
+        for file in [file for file in files if os.path.isfile(file)][:_MAX_SCRIPTS]:
             try:
-                content = read_bytes(file) or b""
+                content = read_bytes(file) if os.path.getsize(file) < _MAX_TEXT_LENGTH else None
             except OSError:
                 continue
-            if b"\0" not in content:
-                names |= _names_in(os.fsdecode(content)) - {os.path.basename(file)}
-        return names
+            if content and b"\0" not in content:
+                scripts[os.path.basename(file)] = os.fsdecode(content)
+        return scripts
+
+    @cached_property
+    def _names_in_code(self) -> set[str]:
+        """The names in the call's inline code and in its scripts."""
+        names = _names_in(self.evidence.command) - self._operands
+        return names.union(*[_names_in(text) - {name} for name, text in self._scripts.items()])
+
+    @cached_property
+    def _patterns_in_code(self) -> set[str]:
+        """The names in its scripts that have a variable part, with `*` in its place: `page_*.txt`."""
+        if not self._scripts:
+            return set()
+        import re
+
+        text = re.sub(r"\$?\{[^{}\s]{0,80}\}|\$\w+|%\d*[sd]", "*", "\n".join(self._scripts.values()))
+        names = {name for name in re.findall(r"[\w.*-]+", text) if "*" in name and "." in name}
+        return {name for name in names if sum(map(str.isalnum, name)) >= 2}
 
     @cached_property
     def _names_in_output(self) -> set[str]:

@@ -188,3 +188,12 @@ def test_ending_a_child_that_has_ended_is_no_error(monkeypatch):
     child.close()
     with pytest.raises(ChildProcessError):
         os.waitpid(pid, 0)
+
+
+def test_restore_replaces_a_file_that_took_a_guarded_folders_place(guarded, agent):
+    policy = guarded.read(".hdr/policy.toml")
+    agent.judge("make")
+    guarded.run("bash", "-ec", "rm -r .hdr; echo x > .hdr")
+    agent.after()
+    assert guarded.hdr("restore", ".").returncode == 0
+    assert guarded.read(".hdr/policy.toml") == policy

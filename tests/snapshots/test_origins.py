@@ -16,9 +16,13 @@ def origins_of(captured):
 def test_only_what_something_shows_to_be_the_calls_becomes_the_agents(project, player):
     project.write("package.json", "{}")
     project.write("tests/test_app.py", "")
+    project.write("Makefile", "docs:\n\tgen > api.adoc\n")
+    project.write("docs.md", "See notes.txt.")
     project.commit()
     player.run("echo 1 > own.py", "own.py")
-    project.write("../tool", "for n in 1 2; do echo > part$n.txt; done; cp a docs/index.rst")
+    project.write(
+        "../tool", "echo > page_$x.tex; for n in 1 2; do echo > part$n.txt; done; cp a docs/index.rst"
+    )
     by_call = [
         *(
             "named.txt",
@@ -31,9 +35,10 @@ def test_only_what_something_shows_to_be_the_calls_becomes_the_agents(project, p
             "rows.csv",
         ),
         *("package.json", "package-lock.json", "a.go", "b.go", "c.go", "d.go"),
+        *("api.adoc", "page_a.tex", "test-results.yml", "scratch.x1Yz"),
         *("site2/a.md", "site2/b.js", "site2/c/d.css", "site2/e"),
     ]
-    by_person = ["notes.txt", "README.md", "src/new.py", "tests/test_app.py", "listed.md"]
+    by_person = ["notes.txt", "README.md", "src/report.py", "tests/test_app.py", "listed.md"]
     words = "job ../tool tests/test_app.py --out=named.txt"
     step = player.begin(words=words)
     for path in by_call + by_person:

@@ -46,11 +46,21 @@ def test_an_undo_that_left_a_conflict_goes_on_with_the_same_step(project, player
 
 
 def test_a_file_that_came_from_outside_is_not_removed(project, player):
-    os.utime(project.write("../only.csv", "the only copy"), (0, time.time() - 60))
+    project.write("../only.csv", "the only copy")
+    time.sleep(0.1)
     player.run("mv ../only.csv .; echo 1 > new")
     assert "only.csv: it is older than the step" in player.undo(status=1)
     assert project.git("status", "--porcelain") == "?? only.csv\n"
     player.undo(1, "only.csv")
+    assert project.git("status", "--porcelain") == ""
+
+
+def test_a_copy_with_an_old_time_is_removed(project, player):
+    if project.run("stat", "-c", "%W", ".").stdout.strip() in ("", "0"):
+        pytest.skip("the file system does not record when a file was made")
+    os.utime(project.root / "README.md", (0, time.time() - 60))
+    player.run("cp -p README.md copy")
+    player.undo()
     assert project.git("status", "--porcelain") == ""
 
 

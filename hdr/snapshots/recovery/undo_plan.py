@@ -26,6 +26,7 @@ from hdr.snapshots.model import (
     is_stored,
     is_unsaved,
 )
+from hdr.snapshots.recovery.birth_time import birth_time_ns
 from hdr.snapshots.recovery.session_steps import (
     SessionSteps,
     changes_by_path,
@@ -181,9 +182,10 @@ class UndoPlanner:
                 id, status = content_id_of(removals[path]), self._disk.try_stat(path)
                 if id in restored or status is None or not status.st_size:
                     continue
+                born = birth_time_ns(self._disk.absolute(path), status)
                 if lost or replaced.get(id) in plan.cannot_undo:
                     why = f"it may be all that is left of {lost[0] if lost else replaced[id]}"
-                elif record.opaque and id not in replaced and is_before(status.st_mtime_ns, record.started):
+                elif record.opaque and id not in replaced and is_before(born, record.started):
                     why = "it is older than the step, so it may have been moved here"
                 else:
                     continue
