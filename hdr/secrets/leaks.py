@@ -26,6 +26,11 @@ PUBLISH_ACTION = "secrets.publish"
 WRITE_ACTION, WRITE_RULE = "secrets.write", "secrets.written"
 MAX_FILE_BYTES = 16 << 20
 _MIN_URL_PASSWORD_LENGTH = 12
+_MAX_DOCTEST_LENGTH = 8000
+# A long word, a word such as `password`, or fields as in `user:password@host`.
+_SIGN_OF_CREDENTIALS = re.compile(
+    rb"[\w+/-]{16}|private|pass|secret|token|key|auth|\w:[^\s:]+[:@$]|\w:\$|\0", re.I
+)
 _STRUCTURED_ENDINGS = (".json", ".yml", ".yaml", ".toml", ".tfvars", ".xml", ".properties")
 # Projects make these for their tests and manuals, and no vendor issues them.
 _HOME_MADE_KINDS = ("private-key", "jwt", "credential", "password")
@@ -111,13 +116,9 @@ def _is_real(text: str, span: Span, *, is_sample: bool) -> bool:
     if kind == "env-value":
         return not _is_sample_value(value)
     is_in_url = kind == "token" and text[start - 1 : start] == "="
-    if is_sample and (kind in _HOME_MADE_KINDS or is_in_url):
+    is_in_doctest = ">>> " in text[max(0, start - _MAX_DOCTEST_LENGTH) : start].rpartition("\n\n")[2]
+    if (is_sample or is_in_doctest) and (kind in _HOME_MADE_KINDS or is_in_url):
         return False
-    if kind == "private-key":  # a manual's doctest needs a key that works
-        before_header = text[max(0, text.rfind("-----BEGIN", 0, start) - 80) : start].partition("-----BEGIN")[
-            0
-        ]
-        return ">>> " not in before_header.rpartition("\n")[2]
     if kind == "password":
         return len(value) >= _MIN_URL_PASSWORD_LENGTH and is_secret_value(value)
     if value.startswith("eyJ"):
@@ -154,12 +155,14 @@ def _is_sample_value(value: str) -> bool:
 
 
 def _holds_key(path: str, content: bytes) -> bool:
-    """False if a file with a secret's name is empty, encrypted, or only a certificate or a public key."""
+    """False if a file with a secret's name is a stub, encrypted, or only a certificate or a public key."""
     is_public = b"-----BEGIN " in content and b"PRIVATE" not in content
     is_encrypted = (
         content[:40].decode(errors="replace").lstrip("\0").startswith(WORDS["encrypted_beginnings"])
     )
-    return bool(content.strip()) and not (is_public or is_encrypted or path.endswith("debug.keystore"))
+    return bool(_SIGN_OF_CREDENTIALS.search(content)) and not (
+        is_public or is_encrypted or path.endswith("debug.keystore")
+    )
 
 
 def _is_sample_path(path: str) -> bool:

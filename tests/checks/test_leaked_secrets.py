@@ -89,7 +89,8 @@ def test_what_counts_as_a_leak(shop, path, text, what):
         ("secrets.yml", b"db:\n  password: ENC[AES256_GCM,data:abc]\n  token: ${TOKEN}\n", False),
         ("server.pem", b"-----BEGIN CERTIFICATE-----\nabc\n", False),
         ("android/debug.keystore", b"\0\1\2", False),
-        ("id_rsa", b"\n", False),
+        ("id_rsa", b"to do\n", False),
+        (".pgpass", b"db:5432:shop:app:hunter2\n", True),
     ],
 )
 def test_a_file_with_a_secrets_name_is_judged_by_its_content(shop, name, content, is_leak):
