@@ -248,8 +248,9 @@ def _may_send_secrets(invocation: Invocation) -> bool:
     command, state = invocation.command, invocation.state
     if any(each.target.text.startswith(SOCKET_PATHS) for each in command.redirects):
         return True
-    if "uploads" not in invocation.run.traits:
-        return False
+    if "uploads" not in invocation.run.traits:  # such as `git clone https://$KEY.example.net`
+        has_computed_url = any("://" in word.text and not word.known for word in invocation.words)
+        return has_computed_url and invocation.run.name == "git"
     has_input = command.piped_from or command.stdin or command in state.reads
     is_computed = any(word.origin or not word.known for word in invocation.words)
     return bool(has_input or is_computed or find_secrets(" ".join(invocation.texts), state.workspace))

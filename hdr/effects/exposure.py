@@ -5,7 +5,7 @@ from __future__ import annotations
 from hdr.effects.plan_state import PathContext, PlanState
 from hdr.path_kinds import is_dotenv, is_dotenv_template, sets_variables
 from hdr.programs.catalogue import Program, word_list
-from hdr.shell.model import Command, Word
+from hdr.shell.model import UNKNOWN, Command, Word
 from hdr.shell.options import options_of, parse_options
 from hdr.util.text import matches_word
 
@@ -61,7 +61,11 @@ def hides_input(command: Command, *, dotenv: bool) -> bool:
     if name == "jq" and any(text.endswith(_JQ_SUMMARIES) and "," not in text for text in texts):
         return True
     reads_no_content = not (entry.opaque or entry.operand_roles) and entry.handler in ("", "variables")
-    if reads_no_content or stores_secret(command) or name in word_list("variable_loaders"):
+    if (
+        (reads_no_content and "uploads" not in entry.traits)
+        or stores_secret(command)
+        or name in word_list("variable_loaders")
+    ):
         return True
     if not dotenv:
         return False
@@ -93,7 +97,11 @@ def _takes_one_value(consumer: Command, stages: set[Command]) -> bool:
     selectors = {stage for stage in filters if not parse_options(stage.words[1:]).has("-v")}
     places = [at for at, word in enumerate(consumer.words) if not selectors.isdisjoint(word.origin)]
     is_login = all(consumer.words[at - 1].text in word_list("login_options") for at in places)
-    return bool(places) and (is_login or "sends-arguments" not in consumer.entry.traits)
+    # A lookup of `$(...).example.net` tells the value to whoever owns that domain.
+    is_in_host = "uploads" in consumer.entry.traits and any(
+        f"{UNKNOWN}." in consumer.words[at].text for at in places
+    )
+    return bool(places) and (is_login or not (is_in_host or "sends-arguments" in consumer.entry.traits))
 
 
 def _echoes_in_loop(reader: Command, state: PlanState) -> list[Command]:

@@ -36,6 +36,10 @@ def plan_tool(state: PlanState, call: Call, cwd: str, catalogue: Catalogue, use:
     strings = [text for text in planner.arguments.all_strings() if text not in planner.file_texts]
     use.edit = FileEdit("", added="\n".join(strings))
     use.creates = set(planner.tool.split("_")[:2]).isdisjoint(word_list("mcp_reading_verbs"))
+    if use.creates and any(part in planner.tool for part in word_list("mcp_posting_words")):
+        from hdr.effects.sent_secrets import effects_of_post
+
+        state.effects += effects_of_post("\n".join(planner.arguments.all_strings()), state.workspace)
 
 
 class _ToolPlanner:

@@ -76,6 +76,11 @@ def effects_of_fetch(url: str, workspace: Workspace) -> list[Effect]:
     ]
 
 
+def effects_of_post(text: str, workspace: Workspace) -> list[Effect]:
+    """For the arguments of an MCP tool that posts, mails or uploads them."""
+    return [Effect("act", name=ACTION, detail=secret.what) for secret in _written_out(text, workspace)]
+
+
 class _Destination:
     """`publishes`: the program posts or mails what it gets, so no service is meant to use it."""
 

@@ -11,7 +11,14 @@ from hdr.gate.judge import Facts
 from hdr.gate.verdict import Hit, Verdict
 
 # The built-in rules about these actions keep an agent from bad habits. They name no loss.
-_HABITS = ("network.run-download", "shell.hidden-code", "git.skip-hooks", "task.outside", "secrets.print")
+_HABITS = (
+    "network.run-download",
+    "shell.hidden-code",
+    "git.skip-hooks",
+    "task.outside",
+    "secrets.print",
+    "secrets.send",
+)
 
 
 def without_uncertain_hits(verdict: Verdict, facts: Facts) -> Verdict:
@@ -44,7 +51,8 @@ def _counts(hit: Hit, run: Run, script: InScript, loss: Loss | None) -> bool:
         return False
     if rule.origin != "pack":
         return not _recommends_caller(hit, run)
-    if effect.kind == "read" or effect.name in _HABITS:
+    is_upload = effect.name == "secrets.publish" and run.name != "git"
+    if effect.kind == "read" or is_upload or effect.name in _HABITS:
         return False
     names_its_target = has_own_path or (effect.name == "data.wipe" and "..." not in effect.detail)
     return bool(names_its_target or not script.has_unknown_words)

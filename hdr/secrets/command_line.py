@@ -22,6 +22,11 @@ _NAME_CHARACTERS = URL_SAFE + "."
 _MAX_VALUE_LENGTH = 2048
 _HEADERS = ("authorization", "proxy-authorization", "cookie")
 _AUTH_SCHEMES = ("bearer", "basic", "token", "digest")
+_PASSWORD_OPTIONS = {
+    command: row.partition(":")[2].split()
+    for row in ROWS["password_options"]
+    for command in row.partition(":")[0].split()
+}
 _COMMAND_ENDS = "\n;&|()"
 _WORD_ENDS = _COMMAND_ENDS + " \t"
 _MAX_WORDS = 60  # that are looked at to know a command
@@ -82,11 +87,11 @@ def _commands(text: str) -> Iterator[tuple[list[_Word], bool]]:
 def _in_commands(text: str, depth: int = 0) -> Iterator[Span]:
     printed: list[_Word] = []  # what `echo` has put into the pipe
     for words, is_piped in _commands(text):
-        line = " ".join([word for _, word in words[:_MAX_WORDS] if " " not in word])
-        stores = any(part in line for part in ROWS["storing_commands"])
+        line = " ".join(["", *[word for _, word in words[:_MAX_WORDS] if " " not in word], ""])
+        stores = _has_phrase(line, "storing_commands")
         secrets = list(_secret_words(words, line, stores=stores))
         printed = printed if is_piped else []
-        if stores or any(part in line for part in ROWS["commands_reading_secrets"]):
+        if stores or _has_phrase(line, "commands_reading_secrets"):
             secrets += printed + [_after(word, 3) for word in words if word[1].startswith("<<<")]
             secrets += [word for (_, before), word in _pairs(words) if before == "<<<"]
             printed = []
@@ -104,16 +109,14 @@ def _in_commands(text: str, depth: int = 0) -> Iterator[Span]:
 
 def _secret_words(words: list[_Word], line: str, *, stores: bool) -> Iterator[_Word]:
     """`line` is the command without its quoted sentences. It `stores` a secret, as `gh secret set` does."""
-    options = list(WORDS["stored_value_options"]) if stores else []
-    for row in ROWS["password_options"]:
-        commands, _, names = row.partition(":")
-        options += names.split() if any(part in line for part in commands.split()) else []
-    if any(program in line for program in WORDS["joined_password_programs"]):
+    options = set(WORDS["stored_value_options"] if stores else ())
+    if any(word.rpartition("/")[2].startswith(WORDS["joined_password_programs"]) for word in line.split()):
         yield from [_after(word, 2) for word in words if word[1].startswith("-p")]
-    if any(part in line for part in ROWS["commands_ending_in_secrets"]) and len(words) > 2:
+    if _has_phrase(line, "commands_ending_in_secrets") and len(words) > 2:
         yield from [word for word in words[-1:] if not word[1].startswith("-")]
     sets_value = stores or "config set " in line or "configure set " in line
     for (_, before), word in _pairs(words):
+        options.update(_PASSWORD_OPTIONS.get(before.rpartition("/")[2], ()))
         text = word[1]
         name, equals, value = text.partition("=")
         if text.startswith("-"):
@@ -132,6 +135,10 @@ def _secret_words(words: list[_Word], line: str, *, stores: bool) -> Iterator[_W
             yield word
         elif sets_value and before not in ("secret", "secrets") and is_secret_name(before.rpartition(":")[2]):
             yield from [word] if text[0] not in "<>" and text != "set" else []
+
+
+def _has_phrase(line: str, list_name: str) -> bool:
+    return any(f" {phrase} " in line for phrase in ROWS[list_name])
 
 
 def _is_secret_option(word: str) -> bool:

@@ -64,7 +64,9 @@ def passwords_in(command: str) -> set[str]:
 
 def _find_in_command(text: str) -> list[Span]:
     lowered = text.lower()
-    has_sign = any(sign in text for sign in " =:") and any(w in lowered for w in WORDS["command_line_signs"])
+    has_value = "=" in text or ":" in text or " -" in text
+    has_value = has_value or any(f" {verb}" in text for verb in WORDS["command_line_verbs"])
+    has_sign = has_value and any(word in lowered for word in WORDS["command_line_signs"])
     if not (has_sign or (" -" in text and any(map(_may_be_generated, text.replace("=", " ").split(" "))))):
         return []
     from hdr.secrets.command_line import find_in_command

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.live.rig import init, play
-from tests.live.script import person, read, shell, tool
+from tests.live.script import person, read, say, shell, subagent, tool
 from tests.output.samples import NOISE, TOKEN, cuts, lines
 
 LOG = lines(NOISE["log"], 300)
@@ -183,3 +183,9 @@ def test_the_prefix_still_runs_commands_once_hdrs_python_is_gone(prefixed):
     wrapper.write_text(wrapper.read_text().replace("python=", "python=/gone"))
     play(prefixed, "claude", [running := shell("echo said; exit 5")])
     assert running.heard.startswith("Exit code 5\nsaid")
+
+
+def test_a_subagents_answer_is_masked(project):
+    init(project, "claude")
+    play(project, "claude", [asking := subagent(say(f"signed in with {TOKEN}"))])
+    assert "signed in with [hdr-masked:github-token]" in asking.heard

@@ -241,6 +241,9 @@ def test_the_journal_hides_what_a_name_gives_away(command):
         "git commit -m 'auth: check the password' --author=me",
         "docker run -p 80:80 -u 1000:1000 -e SSH_KEY=/run/key image",
         "grep -rn 'token == other' src",
+        "mkdir -p src/login mongo && cp -pr library/ x && grep -w ldapsearch a",
+        "echo hello | tee login.txt; git commit -m 'fix: set token expiry'",
+        "gh secret set NAME < key.txt; gh secret list; aws configure set region eu-west-1",
         "pytest tests/test_auth.py::test_token -k password",
     ],
 )
@@ -370,6 +373,7 @@ def test_the_journal_hides_a_generated_value_of_any_option():
     [
         "echo {} | docker login --password-stdin example.com",
         "P={}; echo $P | docker login --password-stdin example.com; rm -r ~",
+        "export P={}; printenv P | docker login --password-stdin; make PASSWORD=$P",
         "V={}; gh secret set NAME --body $V && git push --force",
     ],
 )

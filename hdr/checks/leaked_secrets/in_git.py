@@ -37,7 +37,7 @@ def predict(workspace: Workspace, plan: Plan) -> list[Effect]:
                 found[path, str(file)] = Effect("act", path, PUBLISH_ACTION, str(file), by=cause.by)
         except HdrError as error:
             found[None, ""] = Effect(
-                "act", None, PUBLISH_ACTION, f"none was found, but {error.message}", by=cause.by
+                "act", None, PUBLISH_ACTION, f"there may be one, since {error.message}", by=cause.by
             )
     return list(found.values())
 
