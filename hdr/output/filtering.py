@@ -34,7 +34,7 @@ def filter_result(
     step: Step,
     call: Call,
     result: Result,
-    on_masked: Callable[[str], None],
+    on_masked: Callable[[str], None] | None = None,
 ) -> FilteredOutput:
     if not result.replaceable:
         return FilteredOutput(result.output, result.output)
