@@ -90,11 +90,12 @@ def find_named_values(text: str) -> tuple[list[tuple[int, int, int]], bool]:
 
 
 def _ends_cell(text: str, end: int) -> bool:
-    after = text[end : end + 3].lstrip("`")
-    if after.startswith(("  ", "\t")) or after.strip(" ").startswith(tuple(COLUMN_BARS)):
-        return True
-    if not after.lstrip(" ").startswith(("\r", "\n")):
-        return False
+    after = text[end : end + 120].lstrip("`")
+    following = after.lstrip(" \t")[:1]
+    if following not in ("\r", "\n"):
+        # In code, a gap leads to a comment or an operator.
+        has_gap = after.startswith(("  ", "\t")) and following in URL_SAFE + "+\"'`"
+        return bool(following) and (has_gap or following in COLUMN_BARS)
     # The last cell of a heading.
     line = text[max(0, end - 80) : end].rpartition("\n")[2].strip()
     return line.rstrip(URL_SAFE).endswith(("  ", "\t", "|", "| ", "│ "))
