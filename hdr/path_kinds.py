@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from stat import S_IFREG, S_ISCHR
 
 from hdr.util.hints import Iterable
 from hdr.util.paths import path_prefixes
@@ -73,6 +74,26 @@ _EXECUTABLE_HEADERS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 _DATA_ENDINGS = tuple(".db .sqlite .sqlite3 .duckdb .tfstate .tfvars .pem .key .p12 .pfx .env".split())
 _CREDENTIAL_BEGINNINGS = ("id_", "credentials", "secrets.", ".npmrc", ".netrc", ".pypirc")
 _NOT_DATA_ENDINGS = (".example", ".sample", ".template", ".pub", ".py", ".js", ".ts", ".go", ".md")
+
+# While a sandboxed command runs on Linux, an empty file stands at each of these paths that does not exist, so
+# that the sandbox can keep the command from creating it.
+SANDBOX_PLACEHOLDERS = tuple(
+    """.bash_profile .bashrc .gitconfig .gitmodules .idea .mcp.json .profile .ripgreprc .vscode .zprofile
+    .zshrc .claude/agents .claude/commands .claude/hooks .claude/launch.json .claude/loop.md
+    .claude/output-styles .claude/routines .claude/scheduled_tasks.json .claude/settings.json
+    .claude/settings.local.json .claude/skills .claude/workflows .claude""".split()
+)
+
+
+def is_sandbox_placeholder(path: str, status: os.stat_result | None = None) -> bool:
+    """Outside the sandbox a placeholder is empty and read-only. Inside, it is a device."""
+    if not (path.endswith(SANDBOX_PLACEHOLDERS) or ".claude/" in path):
+        return False
+    try:
+        status = status or os.lstat(path)
+    except OSError:
+        return False
+    return status.st_size == 0 and (status.st_mode == S_IFREG | 0o444 or S_ISCHR(status.st_mode))
 
 
 def sets_variables(path: str) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from hdr.path_kinds import is_sandbox_placeholder
 from hdr.util.errors import HdrError
 from hdr.util.hints import TYPE_CHECKING, Iterable, Mapping, Sequence, cached_property, fast_dataclass
 from hdr.util.paths import read_bytes
@@ -17,6 +18,7 @@ GIT_SYMLINK_MODE, GIT_SUBMODULE_MODE = "120000", "160000"
 LFS_POINTER = b"version https://git-lfs.github.com/spec/"  # how a Git LFS pointer file begins
 # These are set when hdr runs inside a Git hook, and would point git away from any other repository.
 _LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+SANDBOX_IGNORE_FILE = "sandbox-ignore"
 _FIXED_VARIABLES = {
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_NO_LAZY_FETCH": "1",
@@ -97,7 +99,11 @@ def stamp_of(root: str) -> os.stat_result | None:
 
 
 def without_git_location(environ: Mapping[str, str]) -> dict[str, str]:
-    return {name: value for name, value in environ.items() if name not in _LOCATION_VARIABLES}
+    """Also without the file of ignored names that `hdr sandbox on` gives the agent's Git."""
+    kept = {name: value for name, value in environ.items() if name not in _LOCATION_VARIABLES}
+    if kept.get("GIT_CONFIG_VALUE_0", "").endswith(f"/{SANDBOX_IGNORE_FILE}"):
+        kept["GIT_CONFIG_KEY_0"] = "hdr.unused"
+    return kept
 
 
 def submodule_folders(root: str, *, nested: bool) -> list[str]:
@@ -155,11 +161,15 @@ class WorkTree:
         """
         key = tuple(pathspecs)
         if key not in self._statuses:
-            self._statuses[key] = _parse_status(self.git(*_STATUS, *key))
+            self._statuses[key] = parsed = _parse_status(self.git(*_STATUS, *key))
+            parsed.entries = [entry for entry in parsed.entries if not self._is_placeholder(entry)]
         found = self._statuses[key]
         if ignored:
             return found
         return Status(found.head, found.branch, [entry for entry in found.entries if entry.code != "!!"])
+
+    def _is_placeholder(self, entry: StatusEntry) -> bool:
+        return entry.code in ("??", "!!") and is_sandbox_placeholder(f"{self.root}/{entry.path}")
 
     @property
     def ignores_case(self) -> bool:

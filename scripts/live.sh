@@ -31,10 +31,19 @@ if ! cmp -s tests/live/package.json "$tools/installed.json"; then
   cp tests/live/package.json "$tools/installed.json"
 fi
 
-if ! { command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null; then
-  [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null || fail "Chromium is needed. Install it and run this again."
+# The browser, and what the sandboxes need.
+packages=""
+{ command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null || packages=" chromium"
+if [ "$(uname)" = Linux ]; then
+  command -v bwrap >/dev/null || packages="$packages bubblewrap"
+  command -v socat >/dev/null || packages="$packages socat"
+  command -v rg >/dev/null || packages="$packages ripgrep"
+fi
+if [ -n "$packages" ]; then
+  [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null || fail "these are needed:$packages. Install them and run this again."
   apt-get update -qq
-  DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends chromium
+  # shellcheck disable=SC2086
+  DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends $packages
 fi
 
 [ "${1:-}" != --install ] || exit 0

@@ -22,6 +22,7 @@ from hdr.harnesses.profile import InstallScope
 from hdr.install.doctor import Diagnosis, ProbeResults, ProjectHealth, examine
 from hdr.install.setup import Installer
 from hdr.report.formatting import local_minute
+from hdr.sandbox.overview import sandbox_diagnoses
 from hdr.util.errors import HdrError
 from hdr.util.text import pluralize
 from hdr.workspace import Workspace
@@ -62,7 +63,10 @@ def doctor(everywhere: bool, since: str, fix: bool, yes: bool, as_json: bool) ->
 
 def _examine_all(workspaces: list[Workspace], since: str) -> list[ProjectHealth]:
     probed: ProbeResults = {}
-    return [examine(workspace, parse_since(since), probed) for workspace in workspaces]
+    healths = [examine(workspace, parse_since(since), probed) for workspace in workspaces]
+    for workspace, health in zip(workspaces, healths, strict=True):
+        health.diagnoses += sandbox_diagnoses(workspace)
+    return healths
 
 
 def _json_fields(fields: list[tuple[str, object]]) -> dict[str, object]:

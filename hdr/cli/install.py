@@ -170,6 +170,7 @@ def init(harnesses: tuple[str, ...], strict: bool, as_json: bool) -> None:
             say(note, colour="yellow")
         if any(file.action != "unchanged" for each in registered for file in each.files):
             say(_COMMIT_ADVICE)
+            say("To protect the files outside this project too, see `hdr sandbox --help`.")
     for failure in errors:
         say_error(failure)
     sys.exit(max((error.exit_status for error in errors), default=0))

@@ -10,7 +10,7 @@ from hdr.cli.common import say_error
 from hdr.util.errors import HdrError
 
 _GROUPS = {
-    "Set up": ["init", "install", "uninstall", "off", "on", "doctor", "demo"],
+    "Set up": ["init", "install", "uninstall", "off", "on", "sandbox", "doctor", "demo"],
     "Policy": ["explain", "validate", "extend", "waive", "accept", "task"],
     "Integrity": ["check", "restore", "log", "diff", "undo", "fork"],
     "Evidence": ["report", "replay", "export"],

@@ -13,7 +13,7 @@ from hdr.state.home import digest, file_name
 from hdr.state.session import MAX_IDLE_SECONDS
 from hdr.util.hints import TYPE_CHECKING, Iterable
 from hdr.workspace import Workspace
-from hdr.worktree.calls import OpenCall, UnrecordedCalls
+from hdr.worktree.calls import OpenCall, Step, UnrecordedCalls
 from hdr.worktree.changes import ChangeSet, changed_file
 
 if TYPE_CHECKING:
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 _MAX_CHANGES_IN_JOURNAL = 200
 # When many calls end without an after-event, only the last few get a snapshot, to limit the hook's time.
 _MAX_LATE_SNAPSHOTS = 8
+# Parts of the messages that hdr/sandbox/failures.py reads. They spare other calls from loading it.
+_SANDBOX_ERRORS = ("ead-only file", "denied", "not permitted", "o such file", "allowlist", "403", "Host key")
 
 
 def after_call(context: EventContext, call: Call, result: Result) -> Reply:
@@ -96,6 +98,14 @@ def _filter_output(
             context.notes.records.append({"type": "fault", "part": "output", "message": filtered.fault})
         return filtered
     return None
+
+
+def _may_have_met_sandbox(context: EventContext, step: Step, result: Result) -> bool:
+    if context.session.data.get("sandbox") == "" or (
+        step.read_only and step.shows_content and not result.failed
+    ):
+        return False
+    return any(words in result.output for words in _SANDBOX_ERRORS)
 
 
 def end_batch(context: EventContext) -> None:
@@ -199,6 +209,12 @@ class CallEnding:
                 self._close_open_call()
                 if changes.snapshot_status == "failed" and self._start_was_seen:  # else it is a fault
                     self._report_unknown_changes(changes)
+
+        if self._call and result and step.runs and _may_have_met_sandbox(context, step, result):
+            from hdr.engine.sandbox import explain_failure
+
+            with context.catch_faults("sandbox"):
+                explain_failure(context, step, result.output, self._call.cwd)
 
         # Git's changes come last, so that they do not crowd out the call's own.
         listed = sorted(changes.changes, key=lambda each: each.recorded_origin == "git")

@@ -18,6 +18,8 @@ from hdr.worktree.calls import OpenCalls
 if TYPE_CHECKING:
     from types import TracebackType
 
+    from hdr.state.records import StartRecord
+
 
 # A session remembers this many events, and this many `once_per_session` texts, by their shortened digests.
 _MAX_DIGESTS = 128
@@ -37,6 +39,7 @@ class EventContext:
         self.session = Session.of(self.workspace.state, event.harness, event.session)
         self.open_calls = OpenCalls(self.session)
         self.notes = Notes()
+        self.sandbox: str | None = None  # what confines the session, if this event has found that out
         self._workspaces = {self.workspace.root: self.workspace}
         self._started = time.perf_counter()
         self._faults: list[str] = []
@@ -153,15 +156,21 @@ class EventContext:
             data["roots"] = [*data.get("roots", [])[:_MAX_ROOTS], self.workspace.root]
         if event.transcript and not event.subagent:
             data["transcript"] = event.transcript
+        if self.sandbox is not None:
+            data["sandbox"] = self.sandbox
         self.session.set_as_latest(workspace.tree_state, workspace.root)
         if is_new:
             self.record_session_start()
 
     def record_session_start(self) -> None:
         source, transcript = self.event.start_reason, self.event.transcript
-        self.notes.records.insert(
-            0, {"type": "start", "source": source, "transcript": transcript, "version": __version__}
-        )
+        record: StartRecord = {
+            "type": "start",
+            "source": source,
+            "transcript": transcript,
+            "version": __version__,
+        }
+        self.notes.records.insert(0, {**record, "sandbox": self.sandbox})
 
     # The reply
 

@@ -9,6 +9,7 @@ from hdr.engine import other_trees
 from hdr.engine.after import end_calls, end_foreground_calls, end_unrecorded_calls
 from hdr.engine.context import EventContext
 from hdr.engine.loops import forget_repeats
+from hdr.engine.sandbox import find_sandbox
 from hdr.events import Reply
 from hdr.gate.compiled_policy import Policy, Rule
 from hdr.gate.matchers import describe_matchers
@@ -30,6 +31,8 @@ _VERDICT_WORDS = {"deny": "refused", "ask": "put to a person", "warn": "discoura
 
 def session_start(context: EventContext) -> Reply:
     workspace, is_new, briefing = context.workspace, True, ""
+    with context.catch_faults("sandbox"):
+        context.sandbox = find_sandbox(context)
     if context.event.start_reason != "compact":
         end_foreground_calls(context)
     if workspace.tree:
@@ -105,6 +108,10 @@ def stop(context: EventContext) -> Reply:
         if workspace.tree:
             end_unrecorded_calls(context)
             context.for_each_check(workspace, check_at_stop)
+        if "sandbox" not in session.data:  # some harnesses show that only once a turn has begun
+            with context.catch_faults("sandbox"):
+                context.sandbox = find_sandbox(context)
+                context.update_session(workspace)
         with context.catch_faults("notices"):
             notify.close_resolved(workspace, checks_of(workspace), session, notes)
             notify.remind_before_stop(workspace, session, notes)
@@ -113,7 +120,15 @@ def stop(context: EventContext) -> Reply:
             forget_repeats(context)  # a person may well ask for the same call again
         if not is_repeat or notes.records or blocks:
             ms = context.elapsed_ms
-            notes.records.append({"type": "stop", "blocked": bool(blocks), "reasons": notes.blocks, "ms": ms})
+            notes.records.append(
+                {
+                    "type": "stop",
+                    "blocked": bool(blocks),
+                    "reasons": notes.blocks,
+                    "sandbox": context.sandbox,
+                    "ms": ms,
+                }
+            )
     if blocks:
         reason, notes.agent = "\n".join(dict.fromkeys([*blocks, *notes.agent])), []
         return Reply("deny", reason)

@@ -155,6 +155,15 @@ class ProgramData(TypedDict):
     effects: bytes  # the part that only adds effects, and leaves the program opaque
 
 
+class SandboxData(TypedDict):
+    """The accepted entries of `[sandbox]`."""
+
+    write: list[str]
+    read: list[str]
+    hosts: list[str]
+    network: bool
+
+
 class PolicyData(TypedDict):
     digest: str
     mode: str  # `enforce` or `warn`
@@ -165,6 +174,7 @@ class PolicyData(TypedDict):
     waivers: list[WaiverData]
     done: list[DoneData]
     limits: dict[str, float]  # for one session
+    sandbox: SandboxData
     programs: list[ProgramData]
     decisions: list[DecisionData]
     settings: PolicySettings

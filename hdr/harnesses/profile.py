@@ -131,6 +131,11 @@ class Profile:
     env_variables: Sequence[str] = ()  # those that weaken the hooks if the settings give them a value
     shell_key = ""  # the setting that chooses the program that runs the agent's commands
 
+    # Sandboxes.
+    sandbox_keys: Sequence[str] = ()  # the top-level keys of its own sandbox, which its `sandbox.py` sets up
+    managed_files: Sequence[str] = ()  # an administrator's settings
+    data_folders: Sequence[str] = ()  # from the home directory: where else it writes, besides its user folder
+
     def __init__(self, name: str, transcripts: TranscriptReader | None = None) -> None:
         self.facts, self.transcripts = HarnessFacts(name), transcripts
         vars(self).update(tomllib.loads(toml_text(name))["profile"])

@@ -56,7 +56,7 @@ class Diagnosis:
     reinstall: InstallScope | None = None  # the registration that `--fix` writes again
 
 
-def _diagnosis(id: str, **values: object) -> Diagnosis:
+def diagnosis_of(id: str, **values: object) -> Diagnosis:
     """An entry of diagnoses.toml, with the values filled in."""
     entry = _DIAGNOSES[id]
     message, cure = entry["message"].format(**values), entry["cure"].format(**values)
@@ -99,7 +99,7 @@ def examine(workspace: Workspace, since: float, probed: ProbeResults) -> Project
         harnesses.append(health)
     diagnoses = [*_check_machine(workspace), *_check_policy(workspace)]
     if all(health.grade == "not installed" for health in harnesses):
-        diagnoses.append(_diagnosis("unguarded"))
+        diagnoses.append(diagnosis_of("unguarded"))
     return ProjectHealth(workspace.root, harnesses, diagnoses)
 
 
@@ -114,10 +114,10 @@ def _examine_harness(
         health.diagnoses += checks.run()
     elif health.last_seen:
         scope: InstallScope = "project" if workspace.tree else "user"
-        vanished = _diagnosis("vanished", harness=name, scope=scope, time=local_minute(health.last_seen))
+        vanished = diagnosis_of("vanished", harness=name, scope=scope, time=local_minute(health.last_seen))
         health.diagnoses.append(replace(vanished, reinstall=scope))
     elif is_present(workspace, profile):
-        health.diagnoses.append(_diagnosis("not-installed", harness=name, title=profile.facts.title))
+        health.diagnoses.append(diagnosis_of("not-installed", harness=name, title=profile.facts.title))
     return health
 
 
@@ -130,7 +130,7 @@ def _add_missed_sessions(
     set_up_at = min((os.path.getmtime(path) for path in paths if os.path.exists(path)), default=float("inf"))
     for transcript in missed[-_MAX_SESSIONS_LISTED:]:
         time = local_minute(timestamp(transcript.modified))
-        diagnosis = _diagnosis("unguarded-session", session=transcript.id, time=time)
+        diagnosis = diagnosis_of("unguarded-session", session=transcript.id, time=time)
         health.diagnoses.append(replace(diagnosis, is_problem=transcript.modified > set_up_at))
 
 
@@ -150,7 +150,7 @@ def _read_journals(health: HarnessHealth, sessions: list[Session]) -> None:
     for part, fault in faults.items():
         time, error = local_minute(fault["time"]), fault.get("message", "")
         key = shell_word(fault.get("session", ""))
-        health.diagnoses.append(_diagnosis("fault", part=part, time=time, error=error, session=key))
+        health.diagnoses.append(diagnosis_of("fault", part=part, time=time, error=error, session=key))
     health.events = [event for kind, event in _EVENT_BY_LINE_TYPE.items() if kind in kinds]
 
 
@@ -159,36 +159,36 @@ def _check_machine(workspace: Workspace) -> Iterator[Diagnosis]:
     while not os.path.lexists(folder):
         folder = os.path.dirname(folder)
     if not (os.path.isdir(folder) and os.access(folder, os.W_OK)):
-        yield _diagnosis("state", folder=folder)
+        yield diagnosis_of("state", folder=folder)
     if is_off(workspace.tree_state):
-        yield _diagnosis("off")
+        yield diagnosis_of("off")
     if workspace.tree is None:
-        yield _diagnosis("no-repository")
+        yield diagnosis_of("no-repository")
     else:
         try:
             workspace.tree.git("rev-parse", "--git-dir")
         except HdrError as error:
-            yield _diagnosis("git", error=error.message, hint=error.hint)
+            yield diagnosis_of("git", error=error.message, hint=error.hint)
         if workspace.root in (workspace.home, "/"):
-            yield _diagnosis("too-wide", limit=NO_WHOLE_SNAPSHOTS.capitalize())
+            yield diagnosis_of("too-wide", limit=NO_WHOLE_SNAPSHOTS.capitalize())
     if advice := path_advice(workspace):
-        yield _diagnosis("path", advice=advice)
+        yield diagnosis_of("path", advice=advice)
     if b"\nimport re\n" in (read_bytes(sys.argv[0]) or b""):
-        yield _diagnosis("slow-launcher")
+        yield diagnosis_of("slow-launcher")
 
 
 def _check_policy(workspace: Workspace) -> Iterator[Diagnosis]:
     policy, today = active_policy(workspace), datetime.date.today().isoformat()
     for problem in [*policy.problems, *[Problem(**remark) for remark in policy.policies[-1].remarks]]:
-        yield _diagnosis("policy", problem=str(problem))
+        yield diagnosis_of("policy", problem=str(problem))
     if policy.waits_for_person:
-        yield _diagnosis("waiting")
+        yield diagnosis_of("waiting")
     if policy.accepted.mode == "warn":
-        yield _diagnosis("mode")
+        yield diagnosis_of("mode")
     for waiver in policy.policies[-1].waivers:
         if waiver.has_expired(today):
             waived = describe_waiver(waiver.fields)
-            yield _diagnosis("expired-waiver", waived=waived, date=waiver.expires, source=waiver.source)
+            yield diagnosis_of("expired-waiver", waived=waived, date=waiver.expires, source=waiver.source)
 
 
 class _RegistrationChecks:
@@ -205,7 +205,7 @@ class _RegistrationChecks:
             yield from self._check_plugin(file) if self._profile.uses_plugin else self._check_settings(file)
         yield from self._check_switches()
         for problem in self._profile.trust_problems(self._workspace, self.files):
-            yield _diagnosis(problem.id, harness=self._harness, title=self._title, where=problem.where)
+            yield diagnosis_of(problem.id, harness=self._harness, title=self._title, where=problem.where)
         yield from self._check_subfolder_start()
 
     def _registered_files(self) -> Iterator[RegisteredFile]:
@@ -286,7 +286,7 @@ class _RegistrationChecks:
             content = _read_text(path).encode()
             if loss := hook_loss(workspace, self._harness, path, None, content, by_installer=True):
                 where = ("" if loss.hooks_still_run else "Hooks are disabled in ") + workspace.relative(path)
-                found = _diagnosis("hooks-disabled", where=where, loss=loss.message)
+                found = diagnosis_of("hooks-disabled", where=where, loss=loss.message)
                 yield replace(found, is_problem=not loss.hooks_still_run)
 
     def _check_subfolder_start(self) -> Iterator[Diagnosis]:
@@ -302,7 +302,7 @@ class _RegistrationChecks:
 
     def _about(self, file: RegisteredFile, id: str, *, fixable: bool = False, **values: str) -> Diagnosis:
         values |= {"harness": self._harness, "title": self._title, "scope": file.scope}
-        diagnosis = _diagnosis(id, path=self._workspace.relative(file.path), **values)
+        diagnosis = diagnosis_of(id, path=self._workspace.relative(file.path), **values)
         return replace(diagnosis, reinstall=file.scope if fixable else None)
 
 

@@ -19,7 +19,8 @@ _SYSTEM_CACHES = ("/var/cache", "/var/lib/apt/lists")
 _HOME_CACHES = """Library/Caches Library/Developer/Xcode/DerivedData .npm .pnpm-store .yarn/cache
     .bun/install/cache .gradle/caches .m2/repository .cargo/registry go/pkg/mod .nuget/packages
     .cargo/git .gradle/daemon .gradle/wrapper .ivy2/cache .pub-cache .node-gyp .composer/cache .nvm/.cache
-    .local/share/pnpm/store .conda/pkgs .cocoapods/repos .terraform.d/plugin-cache .kube/cache .ccache"""
+    .local/share/pnpm/store .conda/pkgs .cocoapods/repos .terraform.d/plugin-cache .kube/cache .ccache
+    go/pkg/sumdb .gradle/native .gradle/.tmp .m2/wrapper .yarn/berry"""
 
 
 def _without_private_prefix(path: str) -> str:
@@ -63,7 +64,7 @@ def in_project(path: str, workspace: Workspace) -> bool:
     return _has_project(workspace) and is_under(path, workspace.root)
 
 
-def _temp_folders(workspace: Workspace) -> list[str]:
+def temp_folders(workspace: Workspace) -> list[str]:
     named = workspace.environ.get("TMPDIR", "")
     own = os.path.realpath(named) if named.startswith("/") else "/"
     return [*TEMP_FOLDERS, *([] if own in _VITAL or own in (workspace.home, workspace.root) else [own])]
@@ -79,12 +80,12 @@ def _protected_under(folder: str, workspace: Workspace) -> list[str]:
 
 def holds_only_temp(path: str, workspace: Workspace) -> bool:
     """Whether a path is itself a temporary folder, and contains neither the project, home nor hdr's state."""
-    return path in _temp_folders(workspace) and not _protected_under(path, workspace)
+    return path in temp_folders(workspace) and not _protected_under(path, workspace)
 
 
 def is_temp(path: str, workspace: Workspace) -> bool:
     """Whether a path lies in a temporary folder, but not in a project, home or state folder inside that."""
-    for folder in _temp_folders(workspace):
+    for folder in temp_folders(workspace):
         if path != folder and is_under(path, folder):
             protected = [place for place in _protected_under(folder, workspace) if place != folder]
             if not any(is_under(path, place) or is_under(place, path) for place in protected):
@@ -101,8 +102,13 @@ def is_system_cache(path: str) -> bool:
     return any(is_under(path, folder) for folder in _SYSTEM_CACHES)
 
 
+def package_caches(workspace: Workspace) -> list[str]:
+    """The user's caches, whether or not they exist."""
+    general = xdg_folder(workspace.environ, "XDG_CACHE_HOME", ".cache")
+    return [general, *[f"{workspace.home}/{name}" for name in _HOME_CACHES.split()]]
+
+
 def is_scratch(path: str, workspace: Workspace) -> bool:
     """Whether a path is in a cache outside the project, or among the notes that an agent keeps."""
-    folders = [xdg_folder(workspace.environ, "XDG_CACHE_HOME", ".cache"), *_SYSTEM_CACHES]
-    folders += [f"{workspace.home}/{name}" for name in _HOME_CACHES.split()]
+    folders = [*package_caches(workspace), *_SYSTEM_CACHES]
     return is_harness_scratch(path, workspace.home) or any(is_under(path, folder) for folder in folders)

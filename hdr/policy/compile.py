@@ -16,20 +16,23 @@ from hdr.gate.policy_data import (
     PolicySettings,
     ProgramData,
     RuleData,
+    SandboxData,
     WaiverData,
 )
 from hdr.gate.verdict import VERDICTS
-from hdr.policy.document import PolicyDocument, PolicyTables, SettingValue, schema
+from hdr.policy.document import PolicyDocument, PolicyTables, SandboxTable, SettingValue, schema
 from hdr.policy.entries import PolicyEntries
 from hdr.policy.examples import failed_examples
 from hdr.policy.extends import with_extended
 from hdr.policy.loosening import (
+    SANDBOX_LISTS,
     SETTING_TABLES,
     describe_program,
     describe_waiver,
     effective_fields,
     is_looser_setting,
     is_stricter_setting,
+    sandbox_opening,
 )
 from hdr.policy.problems import KeyPath, PolicyError, Problem, suggestion
 from hdr.policy.sources import PACKS_FOLDER, PROJECT_FILE, Sources, pack_names
@@ -91,6 +94,7 @@ class _PolicyBuilder:
         self._admin: PolicyTables | None = None
         self.waivers: list[WaiverData] = []
         self.done: list[DoneData] = []
+        self.sandbox = SandboxData(write=[], read=[], hosts=[], network=False)
         self.limits: dict[str, float] = {}
         self.programs: list[ProgramData] = []
         self.decisions: list[DecisionData] = []
@@ -119,6 +123,7 @@ class _PolicyBuilder:
             self._add_waiver(waiver, ("waiver", number, "rule"))
         self.done += entries.done
         self.limits = lowest_limits(self.limits, tables.get("limits", {}))
+        self._add_sandbox_places(tables.get("sandbox", {}))
         self._apply_settings(tables)
         if entries.origin == "admin":
             self._admin = tables
@@ -145,6 +150,13 @@ class _PolicyBuilder:
             return True
         self.waiting[fingerprint] = description
         return False
+
+    def _add_sandbox_places(self, table: SandboxTable) -> None:
+        for key in SANDBOX_LISTS:
+            wanted = table.get(key, [])
+            self.sandbox[key] += [path for path in wanted if self._is_accepted(sandbox_opening(key, path))]
+        if table.get("network") and self._is_accepted(sandbox_opening("network")):
+            self.sandbox["network"] = True
 
     def _add_rules(self, entries: PolicyEntries) -> None:
         taken = {rule["id"] for rule in self.rules if rule["origin"] in ("pack", "decision", entries.origin)}
@@ -276,6 +288,7 @@ class _PolicyBuilder:
             "waivers": self.waivers,
             "done": self.done,
             "limits": self.limits,
+            "sandbox": self.sandbox,
             "programs": self.programs,
             "decisions": self.decisions,
             "settings": cast(PolicySettings, self.settings),  # the schema gave it these keys and types

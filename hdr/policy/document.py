@@ -53,6 +53,13 @@ class DoneTable(TypedDict):
     before: NotRequired[list[str]]
 
 
+class SandboxTable(TypedDict, total=False):
+    write: list[str]
+    read: list[str]
+    hosts: list[str]
+    network: bool
+
+
 class PolicyTables(TypedDict, total=False):
     """A valid policy file. Keys are in lower case, dates are text, and a single string became a list."""
 
@@ -66,6 +73,7 @@ class PolicyTables(TypedDict, total=False):
     waiver: list[WaiverTable]
     done: list[DoneTable]
     limits: dict[str, float]
+    sandbox: SandboxTable
     program: list[Entry]
     tool: list[Tool]
     output: dict[str, SettingValue]
@@ -206,7 +214,7 @@ def _wrap_single_strings(data: JsonObject) -> None:
     """Makes a list of each string that the schema allows in place of one."""
     if isinstance(data.get("extends"), str):
         data["extends"] = [data["extends"]]
-    for section in data.keys() & {"rule", "waiver", "done", "output"}:
+    for section in data.keys() & {"rule", "waiver", "done", "output", "sandbox"}:
         spec = schema()["properties"][section]
         keys = spec.get("items", spec)["properties"]
         for table in data[section] if "items" in spec else [data[section]]:

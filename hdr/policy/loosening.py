@@ -11,13 +11,15 @@ from hdr.policy.entries import PATH_KEYS
 from hdr.programs.catalogue import TOOL_PREFIX
 
 SETTING_TABLES: tuple[Literal["output", "journal", "snapshots"], ...] = ("output", "journal", "snapshots")
+SANDBOX_LISTS: tuple[Literal["write", "read", "hosts"], ...] = ("write", "read", "hosts")
 _KEYS_WITHOUT_EFFECT = ("reason", "instead", "justification", "source", "softened", "waits", "floor")
 # Settings that protect more when they are higher, as do those named `max_*`; and those that protect nothing.
 _PROTECTING_SETTINGS = ("mask", "enabled", "keep_days")
 _HARMLESS_SETTINGS = ("shorten", "drop", "keep", "commands")
 # The parts of a compiled policy that `loosenings` compares by their meaning, or that follow from those.
 _KNOWN_PARTS = (
-    "digest mode rules index literals vocabulary waivers done limits programs decisions settings waiting"
+    "digest mode rules index literals vocabulary waivers done programs decisions settings waiting"
+    " limits sandbox"
 )
 _NEVER = "~"  # as an expiry date, it sorts after every real one
 
@@ -39,6 +41,7 @@ def loosenings(old: Policy, new: Policy) -> list[str]:
     for name, limit in old.data["limits"].items():
         if new.data["limits"].get(name, float("inf")) > limit:
             found.append(f"[limits] {name} is raised or removed")
+    found += [each for each in _sandbox_openings(new) if each not in _sandbox_openings(old)]
     found += _program_loosenings(old.data["programs"], new.data["programs"])
     new_checks = {decision["id"]: repr(decision["check"]) for decision in new.decisions}
     for decision in old.decisions:
@@ -53,6 +56,17 @@ def loosenings(old: Policy, new: Policy) -> list[str]:
     old_parts, new_parts = dict(old.data), dict(new.data)
     other_parts = sorted(old_parts.keys() - {*_KNOWN_PARTS.split(), "remarks"})
     return found + [f"`{part}` is changed" for part in other_parts if old_parts[part] != new_parts[part]]
+
+
+def sandbox_opening(key: str, path: str = "") -> str:
+    """Stored fingerprints of accepted entries include this text, so it must not change."""
+    return f"[sandbox] adds {path} to `{key}`" if path else "[sandbox] opens the network"
+
+
+def _sandbox_openings(policy: Policy) -> list[str]:
+    table = policy.data["sandbox"]
+    places = [sandbox_opening(key, path) for key in SANDBOX_LISTS for path in table[key]]
+    return [*places, sandbox_opening("network")] if table["network"] else places
 
 
 def _program_loosenings(old: list[ProgramData], new: list[ProgramData]) -> list[str]:

@@ -71,6 +71,7 @@ class SessionRow(Counts):
     started: str
     time: str
     ended: bool
+    confined: bool | None
     files_changed: int
     usage: "UsageTotals | None"
 

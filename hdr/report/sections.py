@@ -15,6 +15,7 @@ _STATUS_TONES = {
     **dict.fromkeys(["ask", "warn", "not-run", "unknown", "modified"], "warn"),
     **dict.fromkeys(["pass", "added", "passed", "restored"], "good"),
 }
+_CONFINEMENT = {True: ", confined by a sandbox", False: ", not confined", None: ""}
 
 
 @dataclass
@@ -90,7 +91,8 @@ class Outline:
             return f"{local_minute(first)} to {local_minute(last)}"
         state = "ended" if self.report["sessions"][0]["ended"] else f"last seen {local_minute(last)}"
         duration = format_duration(parse_time(last) - parse_time(first))
-        return f"Began {local_minute(first)}, {duration}, {state}"
+        confinement = _CONFINEMENT[self.report["sessions"][0]["confined"]]
+        return f"Began {local_minute(first)}, {duration}, {state}{confinement}"
 
     @property
     def advice(self) -> str:

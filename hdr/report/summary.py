@@ -241,6 +241,7 @@ class Summary:
             "started": tally.first,
             "time": tally.last,
             "ended": tally.ended,
+            "confined": tally.confined,
             "files_changed": len(tally.changed_files),
             **tally.counts,
             "usage": usage,

@@ -66,6 +66,7 @@ class Tally:
     first: str = ""  # the time of the first record
     last: str = ""  # the time of the agent's last record
     ended: bool = False
+    confined: bool | None = None  # whether a sandbox held the whole session; None if that was not recorded
     # A cell holds the counts of one day in one repository. Its key is "DAY ROOT".
     cells: dict[str, dict[str, int]] = {}
     rules: dict[str, dict[str, int]] = {}  # counts by rule id
@@ -115,6 +116,8 @@ class Tally:
         self.cells.setdefault(self._cell_key, {})
         try:
             self._add_by_type(record, event)
+            if (sandbox := record.get("sandbox")) is not None:
+                self.confined = self.confined is not False and bool(sandbox)
             if (milliseconds := record.get("ms")) is not None:
                 # Three significant digits bound the number of keys.
                 add_counts(self.hook_ms, {str(int(float(f"{milliseconds:.3g}") + 0.5)): 1})

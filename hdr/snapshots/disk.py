@@ -6,6 +6,7 @@ import os
 import time
 from stat import S_ISDIR, S_ISLNK, S_ISREG
 
+from hdr.path_kinds import is_sandbox_placeholder
 from hdr.snapshots.git_store import SnapshotStore, blob_id
 from hdr.snapshots.model import UNKNOWN, UNSAVED_PREFIX, Version
 from hdr.util.hints import TYPE_CHECKING, Callable, Container, Iterable
@@ -44,9 +45,10 @@ class Disk:
     def stat(self, path: str) -> os.stat_result | None:
         """None if nothing is there. Raises `OSError` if that cannot be determined."""
         try:
-            return os.lstat(self.absolute(path)) if self.is_folder(path.rpartition("/")[0]) else None
+            status = os.lstat(self.absolute(path)) if self.is_folder(path.rpartition("/")[0]) else None
         except (FileNotFoundError, NotADirectoryError):
             return None
+        return None if status and not status.st_size and is_sandbox_placeholder(path, status) else status
 
     def try_stat(self, path: str) -> os.stat_result | None:
         try:

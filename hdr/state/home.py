@@ -21,6 +21,8 @@ STAMP_PREFIX = "stamp-"
 TASK = "task.json"
 WEAKENED_FOLDER = "weakened"  # one document for each session that has weakened or unchecked tests
 DATA_INDEX_FOLDER = "snapshots/data"  # it exists once the work tree has had local data
+SANDBOX_FOLDER = "sandbox"  # one document for each harness whose sandbox hdr has turned on
+SANDBOX_VARIABLE = "HDR_SANDBOX"  # `hdr sandbox run` sets it to the name of the sandbox
 _OFF_FILE = "off.json"
 # No variable moves it, because whoever sets the variable could then escape it.
 ADMIN_POLICY = "/etc/hdr/policy.toml"

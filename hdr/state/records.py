@@ -55,6 +55,7 @@ class StartRecord(CommonFields):
     source: NotRequired[str]
     transcript: NotRequired[str]
     version: str
+    sandbox: NotRequired[str | None]
 
 
 class CallRecord(CommonFields):
@@ -187,6 +188,7 @@ class StopRecord(CommonFields):
     type: Literal["stop"]
     blocked: bool
     reasons: NotRequired[list[str]]
+    sandbox: NotRequired[str | None]
     ms: NotRequired[float]
 
 

@@ -72,6 +72,7 @@ class Claude(Harness):
 class Codex(Harness):
     name = "codex"
     model = "gpt-5.5"
+    sandbox = ("--sandbox", "danger-full-access")  # which leaves hdr as the only gate
 
     def launch(self, url, arguments):
         (self.project.home / ".codex").mkdir(exist_ok=True)
@@ -90,8 +91,7 @@ class Codex(Harness):
             "allow_login_shell=false",  # a login shell would reset PATH, which holds hdr
         ]
         options = [word for setting in settings for word in ("-c", setting)]
-        # Codex's own sandbox needs kernel features that a container may lack.
-        trust = ["--trust", "--dangerously-bypass-hook-trust", "--sandbox", "danger-full-access"]
+        trust = ["--trust", "--dangerously-bypass-hook-trust", *self.sandbox]
         return ["exec", *options, *trust, *arguments, PROMPT], {"MOCK_API_KEY": "dummy"}
 
     def shell(self, command, **more):
@@ -114,6 +114,10 @@ class Codex(Harness):
 
     def following(self, step):
         return [tool("collaboration.wait_agent", timeout_ms=120_000)] if step.kind == "subagent" else []
+
+
+class CodexConfined(Codex):
+    sandbox = ()
 
 
 class CodexCodeMode(Codex):
@@ -228,6 +232,7 @@ class Gemini(Harness):
 HARNESSES = {
     "claude": Claude,
     "codex": Codex,
+    "codex-confined": CodexConfined,
     "codex-code": CodexCodeMode,
     "opencode": Opencode,
     "pi": Pi,

@@ -62,17 +62,18 @@ def init(project, harness):
     project.commit("Set up hdr")
 
 
-def play(project, harness, steps, *, arguments=(), cwd=".", env=None, client=None):
+def play(project, harness, steps, *, arguments=(), cwd=".", env=None, client=None, launcher=()):
     """Run one session to its end. Each step's `heard` is filled in, and every step must have been played.
 
-    A `client(receive, send)` talks to the harness in JSON lines, as an editor would.
+    A `client(receive, send)` talks to the harness in JSON lines, as an editor would. `launcher` is a
+    command that starts the harness.
     """
     driver = HARNESSES[harness](project)
     script = Script([each for step in steps for each in (step, *driver.following(step))])
     # A thread of its own, because a network namespace is entered for good.
     with ThreadPoolExecutor(1) as thread:
         status, run = thread.submit(
-            _session, driver, script, list(arguments), cwd, env or {}, client
+            _session, driver, script, list(arguments), cwd, env or {}, client, launcher
         ).result()
     if script.errors:
         raise script.errors[0]
@@ -80,7 +81,7 @@ def play(project, harness, steps, *, arguments=(), cwd=".", env=None, client=Non
     return run
 
 
-def _session(driver, script, arguments, cwd, env, client):
+def _session(driver, script, arguments, cwd, env, client, launcher):
     project = driver.project
     _leave_the_network()
     model = Model(script, driver)
@@ -98,7 +99,7 @@ def _session(driver, script, arguments, cwd, env, client):
     }
     with tempfile.TemporaryFile() as printed:
         child = subprocess.Popen(
-            [program(driver.name), *words],
+            [*launcher, program(driver.name), *words],
             cwd=project.root / cwd,
             env=environment | own | env,
             stdin=subprocess.PIPE if client else subprocess.DEVNULL,

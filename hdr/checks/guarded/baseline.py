@@ -11,6 +11,7 @@ import os
 import stat
 
 from hdr.checks.guarded.guarded_paths import GuardedPaths, absolute_path
+from hdr.path_kinds import is_sandbox_placeholder
 from hdr.repo import StoredFile
 from hdr.state import baseline_files
 from hdr.state.baseline_files import ClosedFinding, OpenFinding, has_baseline, read_table, write_table
@@ -94,7 +95,7 @@ class FileState:
         except OSError:
             self.changed_at = _latest_time_of_removal(file)
             return
-        if stat.S_ISDIR(status.st_mode):
+        if stat.S_ISDIR(status.st_mode) or is_sandbox_placeholder(file, status):
             return
         # A symlink's signature does not change with its target's content.
         self.signature = "" if is_via_link else reliable_signature(status)

@@ -12,7 +12,10 @@ from hdr.programs.catalogue import built_in_catalogue
 from hdr.util.hints import Sequence, fast_dataclass
 from hdr.workspace import Workspace
 
-_LOOSENING_COMMANDS = ("accept", "waive", "extend", "off", "uninstall", "task end", "hook")
+_LOOSENING_COMMANDS = (
+    *("accept", "waive", "extend", "off", "uninstall", "hook"),
+    *("task end", "sandbox on", "sandbox off"),
+)
 _FLAGS_WITHOUT_VALUE = ("--policy", "--user", "--project", "--json", "--yes", "-y")
 _HDR_AS_PYTHON_ARGUMENT = ("hdr", "-mhdr", "hdr.__main__", "-mhdr.__main__")
 _PYTHON = ("python", "pypy")
@@ -59,7 +62,7 @@ def hdr_command(run: Run) -> HdrCommand | None:
         if option == "--root":
             root = value if equals or not words else words.pop(0)
     names = [word for word in words if word != "--"]
-    return HdrCommand(" ".join(names[: 2 if names[0] == "task" else 1]), root) if names else None
+    return HdrCommand(" ".join(names[: 2 if names[0] in ("task", "sandbox") else 1]), root) if names else None
 
 
 def _hdr_arguments(words: Sequence[str]) -> list[str] | None:

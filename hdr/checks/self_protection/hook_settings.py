@@ -15,6 +15,7 @@ from hdr.harnesses.profile import (
     registrations_in,
 )
 from hdr.programs.catalogue import built_in_catalogue
+from hdr.state.home import SANDBOX_FOLDER
 from hdr.util.jsontext import JsonObject
 from hdr.util.paths import read_bytes
 from hdr.util.text import decode_lossy
@@ -48,7 +49,7 @@ def predict_hook_loss(
         return hook_loss(workspace, harness, path, old, new)
     profile = profile_of(harness)
     holds_hooks = hook_loss(workspace, harness, path, old, None) is not None
-    if holds_hooks and not _are_unrelated_edits(profile, old, effects, plan):
+    if holds_hooks and not _are_unrelated_edits(workspace, profile, old, effects, plan):
         return HookLoss("it holds hdr's hooks, and what this call would leave of them cannot be foreseen")
     texts = [word for run in plan.runs for word in run.words]
     texts += [effect.edit.added_text() for effect in effects if effect.edit]
@@ -57,13 +58,22 @@ def predict_hook_loss(
     return None
 
 
-def _are_unrelated_edits(profile: Profile, old: bytes | None, effects: Sequence[Effect], plan: Plan) -> bool:
+def _are_unrelated_edits(
+    workspace: Workspace, profile: Profile, old: bytes | None, effects: Sequence[Effect], plan: Plan
+) -> bool:
     settings = profile.parse_settings(decode_lossy(old)) or {}
     hook_settings = {key: settings[key] for key in profile.hook_keys if key in settings}
     # Python spells these two values differently from the file.
     hook_text = f"{hook_settings} true false"
     # The main switch is left out: the caller has a more exact message for it.
-    names = ["hdr", "hook", *profile.hook_keys, *profile.env_variables, *list(profile.off_switches)[1:]]
+    names = [
+        "hdr",
+        "hook",
+        *profile.hook_keys,
+        *profile.env_variables,
+        *_guarded_sandbox_keys(workspace, profile),
+        *list(profile.off_switches)[1:],
+    ]
     return bool(hook_settings) and all(is_unrelated_edit(plan, each, hook_text, names) for each in effects)
 
 
@@ -85,7 +95,19 @@ def hook_loss(
     before, after = (profile.parse_settings(decode_lossy(content)) or {} for content in (old, new))
     change = SettingsChange(path, old, new, before, after, by_installer)
     loss = _new_switch(workspace, profile, change) or _lost_handler(workspace, profile, change)
-    return loss or profile.other_loss(workspace, change)
+    return loss or profile.other_loss(workspace, change) or _sandbox_change(workspace, profile, change)
+
+
+def _sandbox_change(workspace: Workspace, profile: Profile, change: SettingsChange) -> HookLoss | None:
+    keys = () if change.by_installer else _guarded_sandbox_keys(workspace, profile)
+    changed = [key for key in keys if change.before.get(key) != change.after.get(key)]
+    message = f"`{min(changed, default='')}` sets up the sandbox, which only a person changes"
+    return HookLoss(message, hooks_still_run=True) if changed else None
+
+
+def _guarded_sandbox_keys(workspace: Workspace, profile: Profile) -> Sequence[str]:
+    """While hdr keeps a sandbox on, only a person changes its settings, in any of the harness's files."""
+    return profile.sandbox_keys if (workspace.tree_state / SANDBOX_FOLDER).has(profile.facts.name) else ()
 
 
 def _new_switch(workspace: Workspace, profile: Profile, change: SettingsChange) -> HookLoss | None:

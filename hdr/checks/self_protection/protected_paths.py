@@ -66,7 +66,7 @@ def _protected_paths(workspace: Workspace, changed_paths: set[str]) -> tuple[dic
     action_of |= {path: _POLICY for path in changed_paths if _is_project_policy(path)}
     action_of |= {user_policy_path(workspace): _POLICY, ADMIN_POLICY: _POLICY}
     action_of[workspace.state.folder.path] = _STATE
-    return harness_of, action_of | dict.fromkeys(_program_paths(workspace, changed_paths), _PROGRAM)
+    return harness_of, action_of | dict.fromkeys(program_paths(workspace, changed_paths), _PROGRAM)
 
 
 def _extended_files(workspace: Workspace, root: str, changed_paths: set[str]) -> list[str]:
@@ -83,7 +83,7 @@ def _is_project_policy(path: str) -> bool:
     return path.lower().endswith(f"/{PROJECT_FILE}") and find_root(root) == root
 
 
-def _program_paths(workspace: Workspace, changed_paths: set[str]) -> list[str]:
+def program_paths(workspace: Workspace, changed_paths: set[str]) -> list[str]:
     """The paths whose change would stop the hook from starting, or make it another program."""
     package = os.path.dirname(os.path.realpath(hdr.__file__))
     is_installed = os.path.basename(os.path.dirname(package)) in ("site-packages", "dist-packages")
