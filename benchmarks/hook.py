@@ -1,12 +1,13 @@
 """What a hook costs: whole processes from an installed wheel, beside a bare interpreter and cc-safety-net.
 
-python benchmarks/hook.py [--quick] [--tools DIR] [--against COMMIT]
+python benchmarks/hook.py [--quick] [--tools DIR] [--against COMMIT] [--scripts]
 """
 
 import argparse
 import itertools
 import json
 import os
+import resource
 import shutil
 import statistics
 import subprocess
@@ -38,6 +39,26 @@ from hdr.harnesses import decode
 for line in sys.stdin:
     handle(decode("claude", json.loads(line), os.environ), os.environ, lambda reply: None)
 """
+# A build script and a Makefile of ordinary size, and files that hdr must give up on.
+STEP = """
+step{n}() {{
+  echo "Building part {n}"
+  if [ -n "${{VERBOSE:-}}" ]; then set -x; fi
+  cc -O2 -c "$ROOT/src/part{n}.c" -o "$OUT/part{n}.o"
+}}
+"""
+SCRIPTS = {
+    "build.sh": '#!/bin/bash\nset -euo pipefail\nROOT=$(cd "$(dirname "$0")" && pwd)\nOUT="$ROOT/build"\n'
+    + "".join(STEP.format(n=n) for n in range(8))
+    + 'rm -rf "$OUT"\nmkdir -p "$OUT"\n'
+    + "".join(f"step{n}\n" for n in range(8)),
+    "Makefile": "OUT ?= build\nFLAGS := -O2 -Wall\nready: part0 part1 part2\n\tcc -o $(OUT)/app $(OUT)/*.o\n"
+    + "".join(f"part{n}:\n\t@echo $@\n\tcc $(FLAGS) -c src/$@.c -o $(OUT)/$@.o\n" for n in range(30)),
+    "package.json": json.dumps({"scripts": {"pretest": "eslint .", "test": "tsc && vitest run"}}),
+    "huge.sh": "cc -c main.c\n" * 500_000,
+    "recursive.sh": 'sh recursive.sh "a$1"\nsh recursive.sh "b$1"\n',
+    "binary": "\0ELF" * 500_000,
+}
 Sample = Callable[[], dict[str, float]]
 
 
@@ -56,7 +77,15 @@ def install_peer(tools: Path) -> None:
 class Repository:
     """A committed tree with a person's edit in it, and one session."""
 
-    def __init__(self, folder: Path, tools: Path, files: int, rules: int = 5, guarded: int = 0) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        tools: Path,
+        files: int,
+        rules: int = 5,
+        guarded: int = 0,
+        others: dict[str, str] | None = None,
+    ) -> None:
         self.root = Path(tempfile.mkdtemp(dir=folder)) / "project"
         self.env = {"HOME": str(self.root.parent), "PATH": os.environ["PATH"], "LANG": "C.UTF-8"}
         self.python = str(tools / "venv/bin/python")
@@ -65,6 +94,8 @@ class Repository:
         self._ids = itertools.count()
         for n in range(files):
             self.write(f"{'area0/' * (n >= files - guarded)}d{n // 100}/f{n}.txt", f"value {n}\n")
+        for name, text in (others or {}).items():
+            self.write(name, text)
         rule = '[[rule]]\nid = "r{n}"\nverdict = "deny"\nreason = "Agreed."\n'
         policy = "".join(f"{rule}{RULES[n % len(RULES)]}\n".format(n=n) for n in range(rules))
         self.write(".hdr/policy.toml", f"version = 1\n{policy}")
@@ -90,14 +121,14 @@ class Repository:
             sys.exit(f"{command[0]} failed: {done.stdout!r} {done.stderr!r}")
         return elapsed * 1000
 
-    def events(self, kind: str) -> tuple[str, str]:
+    def events(self, kind: str, command: str = "make build") -> tuple[str, str]:
         shell = {"stdout": OUTPUT, "stderr": "", "interrupted": False, "isImage": False}
         path = str(self.root / "d0/f1.txt")
         tool, given, response = {
             "Read": ("Read", {"file_path": path}, {"file": {"content": OUTPUT}}),
             "grep": ("Bash", {"command": "grep -rn 'value 1' d0 | head -20"}, shell),
             "Edit": ("Edit", {"file_path": path, "old_string": "value", "new_string": "value 2"}, {}),
-            "make": ("Bash", {"command": "make build"}, shell),
+            "make": ("Bash", {"command": command}, shell),
         }[kind]
         call = {"tool_name": tool, "tool_input": given, "tool_use_id": f"call-{next(self._ids)}"}
         return self.payload("PreToolUse", **call), self.payload("PostToolUse", **call, tool_response=response)
@@ -192,11 +223,33 @@ def compare(folder: Path, tools: Path, commit: str, files: int, rounds: int) -> 
         )
 
 
+def measure_scripts(folder: Path, tools: Path, files: int, rounds: int) -> None:
+    """The before-hook's processor time, with git's, for calls that run a script and calls that do not."""
+    repository = Repository(folder, tools, files, others=SCRIPTS)
+
+    def before(command: str) -> dict[str, float]:
+        events = repository.events("make", command)
+        start = resource.getrusage(resource.RUSAGE_CHILDREN)
+        repository.time(repository.hdr, events[0])
+        end = resource.getrusage(resource.RUSAGE_CHILDREN)
+        repository.time(repository.hdr, events[1])
+        return {"cpu": (end.ru_utime + end.ru_stime - start.ru_utime - start.ru_stime) * 1000}
+
+    commands = ["cargo build", "bash -c 'cargo build'", "bash build.sh", "make ready", "npm test"]
+    commands += ["bash huge.sh", "sh recursive.sh", "./binary"]
+    found = medians({each: (lambda each=each: before(each)) for each in commands}, rounds)
+    print(f"\n{files:,} files, median of {rounds} rounds.\n")
+    print(f"| Call | Before-hook, ms of CPU | ÷ `{commands[0]}`, which runs no script |\n|---|---|---|")
+    for command, times in found.items():
+        print(f"| `{command}` | {times['cpu']:.1f} | {times['cpu'] / found[commands[0]]['cpu']:.2f} |")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="a tenth of the sizes, and fewer rounds")
     parser.add_argument("--tools", type=Path, help="keep the installed programs here between runs")
     parser.add_argument("--against", metavar="COMMIT", help="compare with the hook of that commit instead")
+    parser.add_argument("--scripts", action="store_true", help="measure only the reading of scripts")
     options = parser.parse_args()
     folder = Path(tempfile.mkdtemp(prefix="hdr-benchmark-")).resolve()
     try:
@@ -204,9 +257,11 @@ def main() -> None:
         install(tools)
         if options.against:
             compare(folder, tools, options.against, *((1000, 21) if options.quick else (10_000, 101)))
-        else:
+            return
+        if not options.scripts:
             install_peer(tools)
             measure(folder, tools, *((10, 9) if options.quick else (1, 31)))
+        measure_scripts(folder, tools, *((1000, 9) if options.quick else (10_000, 31)))
     finally:
         shutil.rmtree(folder)
 

@@ -169,7 +169,7 @@ class Agent:
         """Run shell text as a program that hdr cannot see into."""
         path = self.project.home / "program"
         path.with_name("program.txt").write_text(text)
-        path.write_text('#!/bin/bash\neval "$(cat "$0.txt")"\n')
+        path.write_text('#!/bin/bash\neval "$(sed "" "$0.txt")"\n')
         path.chmod(0o755)
         return self.shell(str(path))
 

@@ -74,7 +74,7 @@ class ShellPlanner:
         for command in commands:
             command.remote |= outer.remote
             command.output_shown &= outer.output_shown
-            command.status_visible = False
+            command.status_visible &= outer.status_visible
             command.after_success_of = [*outer.after_success_of, *command.after_success_of]
         earlier, self._caller = self._caller, caller.run
         try:
@@ -90,18 +90,11 @@ class ShellPlanner:
         return Invocation(self, self._state, command, run, caller.program)
 
     def _place_of(self, command: Command, caller: Run | None) -> InScript | None:
-        if not (line := command.source):
+        if command.source is None:
             return None
-        is_changed = line.path in self._state.written and any(
-            (effect.kind, effect.path) == ("write", line.path) and effect.name != "mode"
-            for effect in self._state.effects
-            if effect.by and effect.by.is_typed
-        )
-        has_unknown_words = not all(word.known for word in command.words)
-        # hdr takes a test of `find` that it cannot resolve to select every file.
-        finds = [each for word in command.words for each in (command, *word.origin) if each.name == "find"]
-        may_not_run = command.may_not_run or not all(word.known for each in finds for word in each.words)
-        return InScript(line, caller, may_not_run, has_unknown_words, is_changed or not line.digest)
+        from hdr.effects.scripts.places import place_of
+
+        return place_of(command, command.source, caller, self._state)
 
     def plan_commands(self, commands: Sequence[Command], outer: Command | None = None) -> None:
         for command in commands:
@@ -190,7 +183,7 @@ class ShellPlanner:
             run.opaque |= any(left_opaque)
         else:
             run.opaque |= is_opaque or not is_system_program
-        if run.opaque and self._state.reads_scripts and not command.is_wrapper and _may_run_file(command):
+        if run.opaque and self._state.reads_scripts and _may_run_file(command):
             from hdr.effects.scripts import plan_scripts
 
             plan_scripts(invocation)
@@ -216,6 +209,10 @@ class ShellPlanner:
 def _may_run_file(command: Command) -> bool:
     """A quick test, so that a call that runs no script loads no code to read one."""
     entry, first = command.entry, command.words[0].text
+    if command.runs_unknown_code:
+        return any(source.name == "cat" for source in command.runs_unknown_code.origin)
+    if command.is_wrapper:
+        return False
     if entry.handler.startswith(("databases.", "tasks.")) or "task-runner" in entry.traits:
         return True
     if entry.language or "shell" in entry.traits:

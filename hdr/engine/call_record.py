@@ -119,8 +119,9 @@ class CallDescriber:
 
     def _note_passwords(self, call: Call, plan: Plan) -> None:
         """One run can show that another's word is a secret: `P=x; echo $P | tool --password-stdin`."""
-        if len(plan.runs) > 1 or "$" in call.command:
-            lines = [" ".join(map(shell_word, run.words[:_MAX_WORDS])) for run in plan.runs[:_MAX_RUNS]]
+        runs = plan.typed_runs[:_MAX_RUNS]
+        if len(runs) > 1 or "$" in call.command:
+            lines = [" ".join(map(shell_word, run.words[:_MAX_WORDS])) for run in runs]
             self._passwords = passwords_in(" | ".join(lines)[:_MAX_TEXT_LENGTH])
 
     def _redact(self, text: str) -> str:
@@ -151,8 +152,8 @@ class CallDescriber:
 
     def _words_for_replay(self, run: Run) -> list[str]:
         """A word that is not stored becomes `_`, unless a rule names it: replay must match the same rules."""
-        kept = self._redacted_words(run)
-        # What `echo` prints is often the content of a file.
+        # What `echo` prints is often the content of a file, and so are the arguments in a script.
+        kept = self._redacted_words(run) if run.is_typed else _leading_names(run)
         if self.omits_arguments or "prints-arguments" in run.traits:
             kept = kept[: len(_program_and_subcommand(run))]
         if len(kept) < len(run.words):
@@ -192,6 +193,12 @@ def _placeholder(word: str, in_rules: list[str]) -> str:
     if (option := word.partition("=")[0]) in in_rules:
         return f"{option}=_"
     return "-_" if word.startswith("-") else "_"
+
+
+def _leading_names(run: Run) -> list[str]:
+    """The program and what looks like its subcommand: `terraform apply`."""
+    first = "".join(run.words[1:2])
+    return list(run.words[: 2 if first.isalpha() and first.islower() and len(first) <= 12 else 1])
 
 
 def _program_and_subcommand(run: Run) -> list[str]:

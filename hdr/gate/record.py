@@ -80,6 +80,8 @@ def to_record(
     hits = [*verdict.hits, *verdict.waived]
     matched_effects = {id(hit.effect) for hit in hits}
     matched_paths = {path for hit in hits for path in hit.paths}
+    words: dict[int, list[str]] = {}  # by a run's `id()`
+    effects = _without_repeats(effects, matched_effects, words, words_of)
     kept = [e for number, e in enumerate(effects) if number < _MAX_EFFECTS or id(e) in matched_effects]
     is_partial = len(kept) < len(effects)
 
@@ -106,7 +108,7 @@ def to_record(
             if "defaults" in vars(branches):  # a rule has asked for them
                 stored["default_branches"] = list(branches.defaults)
     files = {folder: shorten(paths) for folder, paths in answers.files_under.items()}
-    stored_runs = [_store_run(run, words_of(run)) for run in runs.values()]
+    stored_runs = [_store_run(run, words.get(id(run)) or words_of(run)) for run in runs.values()]
     for run, stored_run in zip(runs.values(), stored_runs, strict=True):
         if script := run.script:
             fields = {**vars(script), "is_program": script.line.is_program, "is_typed": run.is_typed}
@@ -115,6 +117,25 @@ def to_record(
             if script.caller:
                 stored_run["script"]["caller"] = run_numbers[id(script.caller)]
     return stored_effects, {"runs": stored_runs, "files": files, "partial": is_partial}
+
+
+def _without_repeats(
+    effects: Sequence[Effect],
+    matched: set[int],
+    words: dict[int, list[str]],
+    words_of: Callable[[Run], list[str]],
+) -> list[Effect]:
+    """Leave out the runs in scripts that would be stored like an earlier one, and fill in `words`."""
+    kept, seen = [], set[object]()
+    for effect in effects:
+        run, key = effect.by, None
+        if effect.kind == "run" and run and run.script and not run.is_typed:
+            words[id(run)] = words_of(run)
+            key = (run.script.caller, run.script.may_not_run, tuple(words[id(run)]), *run.flags)
+        if key is None or key not in seen or id(effect) in matched:
+            kept.append(effect)
+        seen.add(key)
+    return kept
 
 
 def _store_effect(effect: Effect) -> StoredEffect:

@@ -133,7 +133,7 @@ def redact_record(record: Record, workspace: Workspace) -> Record:
     texts: list[str] = []
     _collect_strings(record, texts)
     # Nearly every record has no secret, and one search of all its strings shows that.
-    whole = "\n".join(texts)
+    whole = "\n".join(dict.fromkeys(texts))
     if redact(whole, workspace) == whole:
         return record
     return cast("Record", _redact_value(record, workspace))

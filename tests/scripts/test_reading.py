@@ -233,6 +233,7 @@ CASES = {
     "bash < sh/plain.sh": "sh/plain.sh:2",
     "cat sh/plain.sh | sh": "sh/plain.sh:2",
     "cp sh/plain.sh copy.sh && nohup sh copy.sh": "copy.sh:2",
+    'eval "$(cat sh/plain.sh)"': "sh/plain.sh:2",
     "bash -n sh/plain.sh": "",
     "cat sh/plain.sh; shfmt -w sh/plain.sh; ./lint sh/plain.sh": "",
     "bash sh/loop.sh; source sh/loop.sh": "",

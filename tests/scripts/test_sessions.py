@@ -59,6 +59,7 @@ def test_a_new_dependency_leaves_the_scripts_of_package_json_the_projects(projec
         agent.shell("git commit -qam More")
 
 
+HELPER = "import shutil\ndef wipe(path): shutil.rmtree(path)\nif __name__ == '__main__': wipe('src')\n"
 PROGRAMS = [
     ("a.py", "import shutil, sys\nshutil.rmtree(find_output(), ignore_errors=True)\n", []),
     ("a.py", "import subprocess\nsubprocess.run(['rm', '-rf', find_output()])\n", []),
@@ -76,13 +77,23 @@ PROGRAMS = [
     ("a.js", "const fs = require('fs')\nfs.rmSync(process.env.OUT, {recursive: true})\n", []),
     ("a.js", "const fs = require('fs');\n['src'].forEach(d => fs.rmSync(d, {recursive: true}))\n",
      ["files.delete-work"]),
+    ("a.py", "from helper import wipe\nwipe('src')\n", ["files.delete-work"]),
+    ("a.py", "import helper\nhelper.wipe('build')\n", []),
+    ("a.py", "import os, sys\nDRY = '--go' not in sys.argv\nif not DRY: os.remove('notes.txt')\n", []),
+    ("a.py", "import subprocess\ndef git(*words, **options): subprocess.run(['git', *words], **options)\n"
+     "git('clean', '-fd', cwd=scratch())\ngit('reset', '--hard')\n", ["git.discard"]),
+    ("a.js", "execSync('git clean -fd', {cwd});\nexecSync('git clean -fd', {...base})\n", []),
+    ("a.js", "await prisma.user.deleteMany()\n", ["data.wipe"]),
+    ("a.js", "await prisma.user.deleteMany({where: {old: true}})\nlog('.deleteMany()')\n", []),
+    ("a.js", "import {pool} from './db.js'\nawait pool.query('TRUNCATE users')\n", ["data.wipe"]),
+    ("a.py", "import sqlite3\nsqlite3.connect('new.db').execute('DROP TABLE IF EXISTS a')\n", []),
     ("a.js", "console.log(require('fs').readFileSync('.env', 'utf8'))\n", ["secrets.env-file"]),
     ("a.js", "require('child_process').execSync('git push --force')\n", ["git.force-push"]),
 ]  # fmt: skip
 
 
 def test_an_agents_program_is_stopped_only_for_what_hdr_can_resolve(project, agent):
-    committed(project, {".gitignore": ".env\n", "src/kept.py": "x = 1\n"})
+    committed(project, {".gitignore": ".env\n", "src/kept.py": "x = 1\n", "helper.py": HELPER})
     for name in ("src/kept.py", "notes.txt", ".env"):
         project.write(name, "KEY=mine\n")
     for name, code, rules in PROGRAMS:

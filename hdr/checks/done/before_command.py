@@ -55,7 +55,9 @@ def _changed_files(workspace: Workspace, check: Done, effects: Sequence[Effect])
         for effect in effects
         if effect.kind in CHANGING_KINDS and effect.path and is_under(effect.path, workspace.root)
         if not (effect.by and effect.by.words[0] in ("git", "tee"))
-        if not (effect.by and any(is_whole_run(workspace, wanted, effect.by) for wanted in own))
+        if not (
+            effect.by and any(is_whole_run(workspace, wanted, effect.by.with_callers[-1]) for wanted in own)
+        )
     }
     covered = [path for path in paths if not check.when or check.when.matches(path)]
     ignored = ignored_or_cached(workspace, covered)

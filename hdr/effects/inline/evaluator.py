@@ -191,7 +191,7 @@ class InlineEvaluator(Actions):
                 arguments = [Value(inside[0].text)] if is_bare_key else self._sequence(inside)
                 unknown = Value(is_download=value.is_download)
                 value = self._call(action, receiver, arguments) if action else unknown
-            elif cursor.kind() == "string" and value.name in ("$", "Bun.$"):
+            elif cursor.kind() == "string" and value.name.rpartition(".")[2] == "$":
                 value = self.run_shell(self._operand(cursor), [])
             elif cursor.kind() == "[" and not (action and self.language == "ruby"):
                 value = self._subscript(value, cursor.next().inside)

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from hdr.effects.invocation import Invocation
 from hdr.effects.scripts.cache import CacheEntry
-from hdr.effects.scripts.files import ScriptFiles, input_files
+from hdr.effects.scripts.files import ScriptFiles, input_files, printed_files
 from hdr.effects.scripts.model import Reading
 from hdr.shell.model import Unreadable
 
@@ -20,6 +20,10 @@ MAX_COMMANDS = 600
 def plan_scripts(invocation: Invocation) -> None:
     command, state = invocation.command, invocation.state
     files, inputs = ScriptFiles(state), input_files(command)
+    if command.runs_unknown_code:  # `eval "$(cat FILE)"`
+        inputs = printed_files(command.runs_unknown_code.origin)
+        if not inputs:
+            return
     is_client = command.entry.handler.startswith("databases.")
     if is_client or (inputs and command.entry.handler.startswith(("tasks.", "python"))):
         from hdr.effects.scripts.queries import plan_query_files

@@ -10,6 +10,7 @@ from hdr.path_kinds import PACKAGE_FOLDERS, sets_variables
 from hdr.programs.catalogue import word_list
 from hdr.shell.model import UNKNOWN, Command, ScriptLine, ScriptText
 from hdr.state.home import digest
+from hdr.util.hints import Sequence
 from hdr.util.paths import is_under
 
 MAX_BYTES = 128_000
@@ -110,9 +111,12 @@ def input_files(command: Command) -> list[str]:
     """Return the files whose text is the command's standard input: `< FILE`, or `cat FILE |`."""
     if command.stdin is not None:
         return []
-    if command.input_file:
-        return [command.input_file]
-    sources = [source for source in command.piped_from if not source.is_wrapper]
+    return [command.input_file] if command.input_file else printed_files(command.piped_from)
+
+
+def printed_files(commands: Sequence[Command]) -> list[str]:
+    """Return the files whose text these commands print, if they are just one `cat`."""
+    sources = [source for source in commands if not source.is_wrapper]
     if len(sources) != 1 or sources[0].name != "cat" or sources[0].remote or not (cwd := sources[0].cwd):
         return []
     return [os.path.join(cwd, word.text) for word in sources[0].words[1:] if word.is_literal]

@@ -1,5 +1,6 @@
 """Evaluates the expressions of a Python or JavaScript file, which has arguments, a path and options."""
 
+import itertools
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -21,7 +22,8 @@ _SPELLINGS = [
     (re.compile(r"\b(sys|process|Bun)\.argv\b"), "__argv"),
     (re.compile(r"import\.meta\.(dirname|dir)\b"), "__dirname"),
     (re.compile(r"import\.meta\.(url|filename|path)\b"), "__filename"),
-    (re.compile(r"import\.meta\.main|require\.main ===? module"), "true"),
+    (re.compile(r"import\.meta\.main|require\.main ===? module"), "__is_main"),
+    (re.compile(r"(?<=[{,])\s*cwd\s*(?=}|,[^)]*})"), "cwd: cwd"),
 ]
 
 
@@ -46,7 +48,7 @@ def contains(container: Value, item: Value) -> bool | None:
     return True if True in results else None if None in results else False
 
 
-def _as_value(truth: bool | None) -> Value:
+def as_value(truth: bool | None) -> Value:
     return Value() if truth is None else TRUE if truth else FALSE
 
 
@@ -65,7 +67,11 @@ class ProgramValues(InlineEvaluator):
         leading = [Value(path)] if self.language == "python" else [Value("node"), Value(path)]
         self.names |= {"__argv": Value(items=[*leading, *given]), "__arguments": Value(items=given)}
         self.names |= dict.fromkeys(["__file__", "__filename"], Value(path))
-        self.names |= {"__dirname": Value(os.path.dirname(path)), "__name__": Value("__main__")}
+        self.names |= {
+            "__dirname": Value(os.path.dirname(path)),
+            "__name__": Value("__main__"),
+            "__is_main": TRUE,
+        }
 
     def value_of(self, code: str) -> Value:
         for pattern, name in _SPELLINGS:
@@ -76,15 +82,28 @@ class ProgramValues(InlineEvaluator):
     def _sequence(self, tokens: Sequence[InlineToken]) -> list[Value]:
         if not self.nesting:
             return super()._sequence(tokens)
+        texts = [",", *[token.text for token in tokens]]
+        starts = [text for before, text in itertools.pairwise(texts) if before == ","]
         outer = dict(self.names)  # a keyword argument sets no variable
         values = super()._sequence(tokens)
         self.names = outer | {name: value for name, value in self.names.items() if "." in name}
-        return values
+        if len(starts) != len(values):
+            return values
+        flat: list[Value] = []
+        for start, value in zip(starts, values, strict=True):
+            # `*args`, `**options` or `...rest`. An unknown one may hold the folder of a command.
+            is_spread = start in ("*", ".")
+            flat += (
+                (value.items if value.items is not None else [Value(), Value(keyword="cwd")])
+                if is_spread
+                else [value]
+            )
+        return flat
 
     def _action(self, name: str, receiver: Value | None) -> Action | None:
         last = name.rpartition(".")[2]
         if receiver and receiver.items is not None and last == "includes":
-            return lambda _, item, __: _as_value(contains(receiver, item))
+            return lambda _, item, __: as_value(contains(receiver, item))
         known = super()._action(name, receiver)
         function = self.functions.get(name) or (None if known else self.functions.get("." + last))
         if function and not (receiver and receiver.is_text):
@@ -152,7 +171,7 @@ class ProgramValues(InlineEvaluator):
                 takes_all = settings.get("nargs", Value("?")).text != "?"
                 value = Value(items=operands) if takes_all else operands.pop(0) if operands else value
             elif action in ("store_true", "store_false"):
-                value = _as_value(options.has(*names) == (action == "store_true"))
+                value = as_value(options.has(*names) == (action == "store_true"))
             elif options.has(*names):
                 value = Value() if action else Value(options.value(*names))
             self.names[f"{_PARSED}.{name.lstrip('-').replace('-', '_')}"] = Value() if is_unsure else value

@@ -6,7 +6,7 @@ import os
 
 from hdr.effects.handlers import run_handler
 from hdr.effects.invocation import Invocation
-from hdr.effects.scripts.files import ScriptFiles
+from hdr.effects.scripts.files import ScriptFiles, printed_files
 from hdr.programs.catalogue import word_list
 from hdr.shell.model import ScriptText, Word
 from hdr.util.hints import Sequence
@@ -38,10 +38,7 @@ def _named_files(invocation: Invocation) -> list[str]:
     words = options.values(*invocation.program.options("file"))
     words += [word for word in options.operands if word.text.endswith(endings)]
     paths = [path for word in words if not word.content for path in invocation.paths(word) or ()]
-    for source in [source for word in invocation.words for source in word.origin]:
-        if source.name == "cat" and source.cwd and not source.remote:
-            paths += [os.path.join(source.cwd, word.text) for word in source.words[1:] if word.is_literal]
-    return paths
+    return paths + [path for word in invocation.words for path in printed_files(word.origin)]
 
 
 def _included(invocation: Invocation, text: str, own_folder: str) -> list[str]:

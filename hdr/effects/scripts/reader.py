@@ -56,6 +56,10 @@ class _Reader:
 
     def read(self, inputs: Sequence[str]) -> None:
         command, first = self.command, self.command.words[0]
+        if self.invocation.command.runs_unknown_code:
+            for file in filter(None, map(self.files.read, inputs)):
+                self._run(self.walker.catalogue.find("sh"), file, [first])
+            return
         if "/" in first.text and (script := self._file(first)):
             # A shell script that the same call writes has been walked already, and so has its interpreter.
             if not self.invocation.command.words[0].content:
