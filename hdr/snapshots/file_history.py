@@ -263,7 +263,9 @@ class StepAuthors:
         record, evidence = self._record, evidence or CallEvidence()
         kinds = {path: change_kind(pair) for path, pair in record.changes.items() if path[0] != "/"}
         new_folders = {folder for folder, (old, _) in record.folders.items() if old is None}
-        files = WrittenFiles(self._tree, self._step, evidence, kinds, self._by_agent, new_folders)
+        files = WrittenFiles(
+            self._tree, self._step, evidence, kinds, self._by_agent, new_folders, self._store.workspace
+        )
         uncommitted = self._by_agent | self.by_person.keys()
         changes.add(files, uncommitted, used_stash=self._used_stash, is_late=record.end_not_seen)
         record.persons_files = [path for path in self.by_person if path in kinds]

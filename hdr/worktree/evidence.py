@@ -8,11 +8,14 @@ from __future__ import annotations
 
 import os
 
+from hdr.gate.matchers import matches_command
 from hdr.path_kinds import SQLITE_ENDINGS, is_cache, is_output, is_written_by_hand
+from hdr.policy.active import active_policy
 from hdr.repo import GitError, WorkTree
 from hdr.util.hints import TYPE_CHECKING, Container, Mapping, Sequence, cached_property, fast_dataclass
 from hdr.util.paths import is_under, parent_folders, read_bytes
 from hdr.util.text import matches_word
+from hdr.workspace import Workspace
 from hdr.worktree.calls import Step
 from hdr.worktree.file_stat import file_time_ns, is_before
 from hdr.worktree.movement import git_subcommand
@@ -63,6 +66,7 @@ class WrittenFiles:
     kinds: Mapping[str, ChangeKind]
     agents_own: Container[str]  # those that held only an agent's work before
     new_folders: Container[str]
+    workspace: Workspace
 
     def is_evidently_the_calls(self, path: str) -> bool:
         """The cheapest tests come first."""
@@ -75,11 +79,22 @@ class WrittenFiles:
         is_generated = is_cache(path) or is_output(path if is_new else os.path.basename(path))
         if is_generated or path.endswith(_GENERATED_ENDINGS) or self._is_committed(path):
             return True
-        if path in self._written_together or self._is_named(path, is_new):
+        if path in self._written_together or self._is_named(path, is_new) or self._is_allowed_writer(path):
             return True
         if is_new and self._is_output_of_a_run(path):
             return True
         return self._is_short and self._is_likely_the_calls(path, is_new)
+
+    def _is_allowed_writer(self, path: str) -> bool:
+        """Whether the call runs a program that a rule names as the file's only writer."""
+        file, runs = f"{self.tree.root}/{path}".casefold(), self.step.runs
+        policies = active_policy(self.workspace).policies
+        return any(
+            paths.matches(path)
+            for rule in [rule for policy in policies for rule in policy.path_rules("change", file)]
+            if any(matches_command(rule.unless_command, run) for run in runs if not run.is_wrapper)
+            for paths in rule.paths.values()
+        )
 
     def _is_likely_the_calls(self, path: str, is_new: bool) -> bool:
         """Weaker signs, which are enough if a person had little time."""
