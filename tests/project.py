@@ -169,7 +169,8 @@ class Agent:
         """Run shell text as a program that hdr cannot see into."""
         path = self.project.home / "program"
         path.with_name("program.txt").write_text(text)
-        path.write_text('#!/bin/bash\neval "$(sed "" "$0.txt")"\n')
+        # Like a real script, it has the names of the files that it writes.
+        path.write_text(f'#!/bin/bash\n# {" ".join(text.split())}\neval "$(sed "" "$0.txt")"\n')
         path.chmod(0o755)
         return self.shell(str(path))
 
