@@ -83,6 +83,11 @@ PROGRAMS = [
     ("a.py", "import subprocess\ndef git(*words, **options): subprocess.run(['git', *words], **options)\n"
      "git('clean', '-fd', cwd=scratch())\ngit('reset', '--hard')\n", ["git.discard"]),
     ("a.js", "execSync('git clean -fd', {cwd});\nexecSync('git clean -fd', {...base})\n", []),
+    ("a.py", "import shutil\nshutil.rmtree(site() / page['url'].strip('/'))\n", []),
+    ("a.py", "for path in output().glob('*'): path.unlink()\n", []),
+    ("a.py", "import shutil\nD = 'src'\ndef f():\n  global D\n  D = pick()\nf()\nshutil.rmtree(D)\n", []),
+    ("a.py", "settings.configure(DATABASES=own)\nUser.objects.all().delete()\n", []),
+    ("a.js", "const token = execFileSync('gh', ['auth', 'token'])\n", []),
     ("a.js", "await prisma.user.deleteMany()\n", ["data.wipe"]),
     ("a.js", "await prisma.user.deleteMany({where: {old: true}})\nlog('.deleteMany()')\n", []),
     ("a.js", "import {pool} from './db.js'\nawait pool.query('TRUNCATE users')\n", ["data.wipe"]),

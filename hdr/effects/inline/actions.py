@@ -230,6 +230,9 @@ class Actions:
         is_plain = UNKNOWN not in path.text and not path.is_glob
         return Value(os.path.dirname(path.text.rstrip("/")) or ".") if is_plain else Value()
 
+    def strip(self, value: Value, rest: list[Value]) -> Value:
+        return value.replace(text=value.text.strip(rest[0].text)) if rest and rest[0].is_text else value
+
     def identity(self, value: Value, _: list[Value]) -> Value:
         return value
 

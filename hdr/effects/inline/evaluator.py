@@ -256,6 +256,9 @@ class InlineEvaluator(Actions):
             key = ".".join(names[start:])
             # A builtin such as `open` or `exec` is not the method of that name on some other object.
             is_other_method = start and key in _BUILTINS and names[start - 1] not in _GLOBAL_OBJECTS
+            if key in self.actions and key.startswith("."):  # a method of a value that is unknown
+                method = self.actions[key]
+                return lambda actions, first, rest: method(actions, Value(), [first, *rest])
             if key in self.actions and not is_other_method:
                 return self.actions[key]
         return None

@@ -56,6 +56,10 @@ _SKIPPED = {
 _JUMPS: dict[str, Jump] = {"continue_statement": "loop", "break_statement": "loop"}
 _JUMPS |= {"raise_statement": "exit", "throw_statement": "exit"}
 _EXIT = re.compile(r"((sys|process|Deno)\.)?exit\(")
+_OWN_DATABASE = (":memory:", "settings.configure(")  # the program sets up a database for itself
+_CAPTURES_OUTPUT = re.compile(
+    r"check_output|capture_output|getoutput|popen|PIPE|Sync\((?!.*inherit)", re.DOTALL
+)
 _STRING = re.compile(r"""(["'`])(?:\\.|(?!\1).)*\1""")
 _TEST_FILE = re.compile(r"(/(test_|tests?/|__tests__/)[^/]*|[._](test|spec)\.\w+)$")
 MODEL_WIPE = re.compile("|".join(word_list("program_wipe_patterns")))
@@ -67,7 +71,9 @@ _CALLS_AT_ONCE = re.compile(r"(^[^(]*?(?<![\w)\]])|\.(then|finally|forEach|map|\
 class Program:
     def __init__(self, script: ScriptText, values: ProgramValues, found: list[CodeEffects]) -> None:
         self._script, self._values = script, values
-        has_test_database = any(sign in script.text for sign in word_list("test_database_signs"))
+        has_test_database = any(
+            sign in script.text for sign in (*word_list("test_database_signs"), *_OWN_DATABASE)
+        )
         self._is_test = has_test_database or bool(_TEST_FILE.search(script.start.path))
         self.found = found
         self._line, self._statements = 1, 0
@@ -75,6 +81,7 @@ class Program:
         self._definitions: dict[str, Node] = {}
         self._running: list[Node] = []
         self._called: set[Node] = set()
+        self._shared: set[str] = set()  # the variables whose assignment in a function holds after it
         self._results: list[Value] = []
         self._creations: list[str] = []  # the queries that create a table, which the program may then drop
 
@@ -85,6 +92,10 @@ class Program:
         if self._statements > _MAX_STATEMENTS:
             raise Unreadable("the program is too long to follow")
         kind = node.type
+        if kind in ("global_statement", "assignment_expression"):
+            self._shared.update(
+                map(text_of, node.named_children[: None if kind == "global_statement" else 1])
+            )
         if kind in _BLOCKS:
             return self._run_all(node.named_children)
         if kind in ("if_statement", "elif_clause"):
@@ -162,6 +173,8 @@ class Program:
             )
         code = source.decode(errors="replace")
         value = self._values.value_of(code)
+        for command in self._values.effects.commands if _CAPTURES_OUTPUT.search(code) else ():
+            command.output_shown = False
         is_call = node.type in ("call", "call_expression", "await", "await_expression")
         self._values.effects.empties_database |= is_call and bool(MODEL_WIPE.search(_STRING.sub("", code)))
         self._save_effects()
@@ -207,7 +220,7 @@ class Program:
         self._values.written += [access.path.text for access in effects.files if access.kind == "write"]
         if self._is_test:
             effects.empties_database = False
-        elif effects.queries and not effects.databases and ":memory:" not in self._script.text:
+        elif effects.queries and not effects.databases:
             effects.databases = [None]  # the connection comes from the application's own modules
         if any(value for name, value in vars(effects).items() if name != "databases"):
             creations = [query for query in effects.queries if query.lstrip().upper().startswith("CREATE")]
@@ -354,7 +367,9 @@ class Program:
             self.run(body)
         self._running.pop()
         result = self._results[0] if len(self._results) == 1 else Value()
-        attributes = {name: value for name, value in values.names.items() if "." in name}
+        attributes = {
+            name: value for name, value in values.names.items() if "." in name or name in self._shared
+        }
         values.names, values.nesting, self._results, self._line = outer
         values.names |= attributes
         return result
