@@ -143,7 +143,7 @@ class DataSaver:
             remove_old_copies(store, self._index, _bytes_over_limit(store, settings, waiting, is_new=is_new))
         why = why_no_room(store, settings, size, is_new=is_new)
         # A file that was only touched needs no room, but a new one is not read just to find that out.
-        if why and is_new and size > MEGABYTE:
+        if why and is_new:
             return "", why
         id = copies.save_file(store, self._disk.absolute(path), status, self._finish_by, may_add=not why)
         return id, "" if id else why or BEING_WRITTEN
