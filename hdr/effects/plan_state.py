@@ -78,6 +78,7 @@ class PlanState:
         self.reads_scripts = True
         self.running_scripts: list[str] = []  # a key for each script around the command that is being planned
         self.scripts_read = self.script_commands = 0  # so far in this call
+        self.seconds_reading_scripts = 0.0  # of processor time
         # What earlier commands do to files.
         self.written_texts: dict[str, Word] = {}  # the last content of those in `written`, where it is known
         self.written: set[str] = set()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from hdr.programs.catalogue import word_list
 from hdr.shell.model import UNKNOWN, ScriptText, Unreadable, Word
 from hdr.shell.parser import parse
-from hdr.shell.walk_state import ARGUMENTS, CommandContext, NextScopes, Scope, distinct_scopes
+from hdr.shell.walk_state import ARGUMENTS, ZSH, CommandContext, NextScopes, Scope, distinct_scopes
 
 _MAX_SOURCED = 24  # in one text
 _SOURCE = "BASH_SOURCE"
@@ -49,7 +49,9 @@ def _walk(context: CommandContext, script: ScriptText, scope: Scope) -> NextScop
     if not context.frame.source:  # typed commands have no arguments
         scope = scope.with_variable(ARGUMENTS, context.arguments[1:])
     with walker.budget.nested():
-        tree = parse(script.text, walker.budget, None, forgiving=True, start=script.start)
+        tree = parse(
+            script.text, walker.budget, None, forgiving=True, is_zsh=ZSH in scope.options, start=script.start
+        )
         inner = scope.with_variable(_SOURCE, context.arguments[:1])
         succeeded, failed = walker.walk(tree, [inner], context.frame.at(script.start))
     ends = distinct_scopes([*map(restored, succeeded + failed + walker.jumps.get("return", []))])

@@ -5,6 +5,8 @@ Nothing is run to find out. The command stays opaque, so what cannot be read is 
 
 from __future__ import annotations
 
+import time
+
 from hdr.effects.invocation import Invocation
 from hdr.effects.scripts.cache import CacheEntry
 from hdr.effects.scripts.files import ScriptFiles, input_files, printed_files
@@ -15,6 +17,7 @@ from hdr.shell.model import Unreadable
 MAX_DEPTH = 6
 MAX_SCRIPTS = 60
 MAX_COMMANDS = 600
+MAX_SECONDS = 1.5  # after these no further script is read, so that the hook meets its deadline
 
 
 def plan_scripts(invocation: Invocation) -> None:
@@ -38,9 +41,13 @@ def plan_scripts(invocation: Invocation) -> None:
     state.scripts_read += 1
     reading = entry.load(files)
     if reading is None:
+        if state.seconds_reading_scripts > MAX_SECONDS:
+            return
         from hdr.effects.scripts.reader import read_command
 
+        started = time.process_time()
         reading = read_command(invocation, files, inputs)
+        state.seconds_reading_scripts += time.process_time() - started
         entry.store(files, reading)
     state.running_scripts.append(entry.key)
     try:

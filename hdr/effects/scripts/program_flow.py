@@ -60,7 +60,7 @@ _OWN_DATABASE = (":memory:", "settings.configure(")  # the program sets up a dat
 _CAPTURES_OUTPUT = re.compile(
     r"check_output|capture_output|getoutput|popen|PIPE|Sync\((?!.*inherit)", re.DOTALL
 )
-_STRING = re.compile(r"""(["'`])(?:\\.|(?!\1).)*\1""")
+_STRING = re.compile(r"""(["'`])(?:\\.|(?!\1)[^\\\n])*\1""")
 _TEST_FILE = re.compile(r"(/(test_|tests?/|__tests__/)[^/]*|[._](test|spec)\.\w+)$")
 MODEL_WIPE = re.compile("|".join(word_list("program_wipe_patterns")))
 _ADDS_ITEM = re.compile(r"(\w+)\.(append|extend|push)(\(.*\))", re.DOTALL)
