@@ -75,19 +75,19 @@ _DATA_ENDINGS = tuple(".db .sqlite .sqlite3 .duckdb .tfstate .tfvars .pem .key .
 _CREDENTIAL_BEGINNINGS = ("id_", "credentials", "secrets.", ".npmrc", ".netrc", ".pypirc")
 _NOT_DATA_ENDINGS = (".example", ".sample", ".template", ".pub", ".py", ".js", ".ts", ".go", ".md")
 
-# While a sandboxed command runs on Linux, an empty file stands at each of these paths that does not exist, so
-# that the sandbox can keep the command from creating it.
+# While a sandboxed command runs on Linux, an empty file stands at each of these names that does not exist, so
+# that the sandbox can keep the command from creating it. A harness adds names in its own hidden folder.
 SANDBOX_PLACEHOLDERS = tuple(
     """.bash_profile .bashrc .gitconfig .gitmodules .idea .mcp.json .profile .ripgreprc .vscode .zprofile
-    .zshrc .claude/agents .claude/commands .claude/hooks .claude/launch.json .claude/loop.md
-    .claude/output-styles .claude/routines .claude/scheduled_tasks.json .claude/settings.json
-    .claude/settings.local.json .claude/skills .claude/workflows .claude""".split()
+    .zshrc""".split()
 )
 
 
 def is_sandbox_placeholder(path: str, status: os.stat_result | None = None) -> bool:
     """Outside the sandbox a placeholder is empty and read-only. Inside, it is a device."""
-    if not (path.endswith(SANDBOX_PLACEHOLDERS) or ".claude/" in path):
+    folder, _, name = path.rpartition("/")
+    is_in_hidden_folder = folder.rpartition("/")[2].startswith(".") and not name.startswith(".")
+    if name not in SANDBOX_PLACEHOLDERS and not is_in_hidden_folder:
         return False
     try:
         status = status or os.lstat(path)

@@ -27,6 +27,8 @@ from hdr.util.text import decode_lossy, short_list
 from hdr.workspace import Workspace
 
 _LINUX_PROGRAMS = {"bwrap": "bubblewrap", "socat": "socat"}  # each with its package
+_OWN_PLACEHOLDERS = """agents commands hooks launch.json loop.md output-styles routines scheduled_tasks.json
+    settings.json settings.local.json skills workflows""".split()
 _REMARKS = [
     "Claude Code keeps .git/config and .git/hooks read-only: `git config`, `git remote add`, "
     "`git worktree add` and saving an upstream fail.",
@@ -126,8 +128,9 @@ def _have_git_ignore_placeholders(workspace: Workspace, plan: SandboxPlan, own: 
     default = xdg_folder(workspace.environ, "XDG_CONFIG_HOME", ".config") + "/git/ignore"
     named = workspace.require_tree().settings().get("core.excludesfile", [default])[-1]
     users = decode_lossy(read_bytes(os.path.join(workspace.root, named.replace("~", workspace.home, 1))))
+    names = [*SANDBOX_PLACEHOLDERS, *[f".claude/{name}" for name in _OWN_PLACEHOLDERS]]
     # A placeholder is never a folder, so a real folder of that name is not ignored.
-    lines = "".join(f"/{name}\n!/{name}/\n" for name in SANDBOX_PLACEHOLDERS)
+    lines = "".join(f"/{name}\n!/{name}/\n" for name in names)
     path = workspace.tree_state.file(SANDBOX_IGNORE_FILE)
     plan.files[path] = lines + users
     setting = {"COUNT": "1", "KEY_0": "core.excludesFile", "VALUE_0": path}
