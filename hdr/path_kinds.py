@@ -61,10 +61,8 @@ _IGNORED_ENDINGS = tuple(
 )
 _OUTPUT_BEGINNINGS = ("build-", "build_", "cmake-build-", "bazel-", "dist-", ".coverage.", ".venv", "venv")
 _MARKERS = ("CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt", "conda-meta")
-# Editors and agents keep their settings in these, and rewrite them all the time.
-_EDITOR_FOLDERS = frozenset(
-    ".idea .vscode .vs .fleet .zed .history .settings xcuserdata .claude .codex .cursor .gemini".split()
-)
+# Editors keep their settings in these, and rewrite them all the time.
+_EDITOR_FOLDERS = frozenset(".idea .vscode .vs .fleet .zed .history .settings xcuserdata".split())
 _HAND_WRITTEN_ENDINGS = tuple(
     ".md .txt .org .rst .adoc .toml .yaml .yml .ini .conf .cfg .tfvars .py .sh .rb .sql".split()
 )
@@ -157,8 +155,8 @@ def is_written_by_hand(path: str) -> bool:
     return sets_variables(name) or name.lower().endswith(_HAND_WRITTEN_ENDINGS) or "." not in name
 
 
-def is_editor_state(path: str) -> bool:
-    return not _EDITOR_FOLDERS.isdisjoint(path.split("/"))
+def is_editor_state(path: str, other_folders: Iterable[str] = ()) -> bool:
+    return not _EDITOR_FOLDERS.union(other_folders).isdisjoint(path.split("/"))
 
 
 def database_files(path: str) -> list[str]:

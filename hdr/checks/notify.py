@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 def notify(workspace: Workspace, session: Session, notes: Notes, notice: Notice) -> None:
     """Tell the agent and write the journal's line, unless this session has had the same notice before."""
     stored = OpenNotices(workspace.tree_state)
-    notice.session, notice.code = session.key, stored.code_of(notice.kind, notice.subject)
+    notice.session, notice.code = session.key, notice.code or stored.code_of(notice.kind, notice.subject)
     told, content = session.folder / NOTICES_FOLDER, digest(notice.message).encode()
     if told.read_bytes(notice.code) == content:
         return

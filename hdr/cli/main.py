@@ -11,7 +11,7 @@ from hdr.util.errors import HdrError
 
 _GROUPS = {
     "Set up": ["init", "install", "uninstall", "off", "on", "sandbox", "doctor", "demo"],
-    "Policy": ["explain", "validate", "extend", "waive", "accept", "task"],
+    "Policy": ["explain", "validate", "extend", "waive", "accept", "decline", "task"],
     "Integrity": ["check", "restore", "log", "diff", "undo", "fork"],
     "Evidence": ["report", "replay", "export"],
     "Output": ["run", "expand"],
@@ -23,6 +23,7 @@ _MODULE_OF = {
     **dict.fromkeys(["restore", "accept", "waive"], "objections"),
     **dict.fromkeys(["diff", "undo", "fork"], "recovery"),
     **dict.fromkeys(["run", "expand"], "run_and_expand"),
+    "decline": "answers",
     "validate": "check",
     "export": "report",
 }

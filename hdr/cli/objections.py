@@ -5,7 +5,6 @@ import os
 import re
 import sys
 from dataclasses import asdict
-from typing import TypedDict
 
 import click
 
@@ -15,6 +14,7 @@ from hdr.checks.guarded import close_findings
 from hdr.checks.guarded.guarded_paths import GuardedPaths
 from hdr.checks.guarded.open_findings import open_findings
 from hdr.checks.registry import checks_of
+from hdr.cli.answers import Accepted, accepted, approve_call, parse_duration
 from hdr.cli.common import (
     GIT_TIMEOUT,
     current_workspace,
@@ -29,14 +29,11 @@ from hdr.policy.active import active_policy
 from hdr.policy.changes import NewWaiver, accept_policy, add_waiver, pending_changes
 from hdr.policy.sources import DECISIONS_FOLDER, PROJECT_FILE, project_policy_path, user_policy_path
 from hdr.repo import find_root
-from hdr.state.accepted_scripts import AcceptedScripts
 from hdr.state.notices import OpenNotices
-from hdr.state.questions import Questions, is_code
+from hdr.state.questions import is_code
 from hdr.state.records import AcceptRecord
-from hdr.state.session import Session
 from hdr.util.errors import HdrError
 from hdr.util.paths import is_under
-from hdr.util.text import short_list
 from hdr.workspace import Workspace
 
 _RESTORE_MESSAGES = {
@@ -85,21 +82,17 @@ def _root_of(workspace: Workspace, path: str) -> str:
     return root
 
 
-class Accepted(TypedDict):
-    what: str
-    subject: str
-    rules: list[str]
-    message: str
-
-
 @click.command()
 @click.argument("subjects", nargs=-1, metavar="[CODE|PATH]...")
+@click.option("--for", "duration", metavar="SPAN", help="Allow calls like CODE's for this long: 30m, 2h, 1d.")
 @click.option("--policy", is_flag=True, help="Accept the policy files as they now are.")
 @click.option(
     "--check", "checks", multiple=True, metavar="ID", help="Dismiss an unmet check. May be repeated."
 )
 @json_option
-def accept(subjects: tuple[str, ...], policy: bool, checks: tuple[str, ...], as_json: bool) -> None:
+def accept(
+    subjects: tuple[str, ...], policy: bool, checks: tuple[str, ...], duration: str | None, as_json: bool
+) -> None:
     """Approve a stopped call, a changed file or the policy.
 
     \b
@@ -114,20 +107,23 @@ def accept(subjects: tuple[str, ...], policy: bool, checks: tuple[str, ...], as_
     require_person("hdr accept")
     if not (subjects or policy or checks):
         raise click.UsageError("Name a CODE or a PATH, or give --policy or --check.")
-    accepted = [_accept_policy(workspace)] if policy else []
+    seconds = parse_duration(duration) if duration else 0
+    if seconds and not (subjects and all(map(is_code, subjects))):
+        raise click.UsageError("--for goes with a CODE. `hdr waive` lifts a rule for paths.")
+    results = [_accept_policy(workspace)] if policy else []
     try:
         for id in checks:
-            accepted.append(_dismiss_check(workspace, id))
+            results.append(_dismiss_check(workspace, id))
         for subject in subjects:
             if is_code(subject) and not os.path.lexists(resolve_argument(workspace, subject)):
-                accepted.append(_accept_code(workspace, subject.lower()))
+                results.append(_accept_code(workspace, subject.lower(), seconds))
             else:
-                accepted.append(_accept_path(workspace, subject))
+                results.append(_accept_path(workspace, subject))
     finally:  # what was accepted before an error is still reported
         if as_json:
-            print_json({"accepted": accepted})
+            print_json({"accepted": results})
         else:
-            for each in accepted:
+            for each in results:
                 say(each["message"])
 
 
@@ -139,25 +135,13 @@ def _dismiss_check(workspace: Workspace, id: str) -> Accepted:
     return Accepted(what="check", subject=id, rules=[], message=message)
 
 
-def _accept_code(workspace: Workspace, code: str) -> Accepted:
+def _accept_code(workspace: Workspace, code: str, seconds: float) -> Accepted:
     if notice := OpenNotices(workspace.tree_state).find(code):
         with workspace.tree_state.lock():
             notify.close(workspace, notice, "accepted")
         record = AcceptRecord(type="accept", what="code", subject=code, rules=[notice.kind])
-        return _accepted(record, f"Left as it is: {notice.title}: {notice.subject}")
-    question = Questions(workspace.state).approve(code)
-    if question is None:
-        hint = "A code works once and lasts a week. Let the agent try again for a new one."
-        raise HdrError(f"no call is waiting under the code {code}", hint=hint)
-    record = AcceptRecord(type="accept", what="code", subject=code, rules=question["rules"])
-    Session(workspace.state, question["session"]).record(question["root"], [record])
-    paths = f"\n  concerning {short_list(question['paths'], 20)}" if question["paths"] else ""
-    call = f"{question['summary']}\n  in {question['cwd']}{paths}"
-    how_long = "once"
-    if keys := question.get("script_keys"):
-        AcceptedScripts(workspace.state, question["root"]).add(keys)
-        how_long = "until the script changes"
-    return _accepted(record, f"Approved {how_long}: {call}\nTell the agent to try it again.")
+        return accepted(record, f"Left as it is: {notice.title}: {notice.subject}")
+    return approve_call(workspace, code, seconds)
 
 
 def _accept_path(workspace: Workspace, subject: str) -> Accepted:
@@ -176,11 +160,11 @@ def _accept_path(workspace: Workspace, subject: str) -> Accepted:
         raise HdrError(f"{subject} is neither a waiting code nor a file with a finding", hint=hint)
     record = AcceptRecord(type="accept", what="path", subject=name, rules=rules)
     if not rules:
-        return _accepted(record, f"No finding is open on {name}.")
+        return accepted(record, f"No finding is open on {name}.")
     write_to_journal(workspace, record)
     waits = name.startswith(".hdr") and active_policy(workspace).has_unaccepted_changes
     later = " What it loosens waits for `hdr accept --policy`." if waits else ""
-    return _accepted(record, f"Accepted {name} as it now is.{later}")
+    return accepted(record, f"Accepted {name} as it now is.{later}")
 
 
 def _accept_policy(workspace: Workspace) -> Accepted:
@@ -194,13 +178,9 @@ def _accept_policy(workspace: Workspace) -> Accepted:
         accept_policy(workspace)
     record = AcceptRecord(type="accept", what="policy", subject="; ".join(changes), rules=[])
     if not changes and not differs:
-        return _accepted(record, "Nothing in the policy was waiting.")
+        return accepted(record, "Nothing in the policy was waiting.")
     write_to_journal(workspace, record)
-    return _accepted(record, "\n  ".join(["Accepted the policy" + (":" if changes else "."), *changes]))
-
-
-def _accepted(record: AcceptRecord, message: str) -> Accepted:
-    return Accepted(what=record["what"], subject=record["subject"], rules=record["rules"], message=message)
+    return accepted(record, "\n  ".join(["Accepted the policy" + (":" if changes else "."), *changes]))
 
 
 @click.command()

@@ -17,13 +17,19 @@ from hdr.cli.common import (
     yes_option,
 )
 from hdr.cli.log import find_session, session_option, snapshot_settings
-from hdr.cli.saved_steps import open_steps, require_no_later_gap, require_saved, unrecorded_steps
+from hdr.cli.saved_steps import (
+    open_steps,
+    require_no_later_gap,
+    require_saved,
+    stopped_proposal,
+    unrecorded_steps,
+)
 from hdr.report.recheck import build_output_among
 from hdr.snapshots.model import StepRecord, change_kind
 from hdr.snapshots.recovery import clone
 from hdr.snapshots.recovery.head_advice import HeadAdvice, head_advice
 from hdr.snapshots.recovery.last_step import EARLIER_STEP_HINT, last_undoable_step
-from hdr.snapshots.recovery.patch import make_patch
+from hdr.snapshots.recovery.patch import make_patch, proposed_patch
 from hdr.snapshots.recovery.session_steps import (
     SessionSteps,
     changes_by_path,
@@ -32,6 +38,7 @@ from hdr.snapshots.recovery.session_steps import (
 )
 from hdr.snapshots.recovery.undo_apply import UndoResult, apply_undo
 from hdr.snapshots.recovery.undo_plan import UndoPlan, UndoPlanner
+from hdr.state.proposals import Proposal, proposed_change
 from hdr.util.errors import HdrError, Refusal
 from hdr.util.paths import is_under, is_within, parent_folders
 from hdr.util.text import pluralize, printable, shell_word, short_list
@@ -77,12 +84,16 @@ def diff(
     """Show what steps changed, as a patch that `git apply` takes.
 
     With no STEP, it shows the last step that changed files. A B is the way from the files after step A
-    to the files after step B; step 0 is the session's start.
+    to the files after step B; step 0 is the session's start. For a call that was stopped, it shows what
+    that proposed.
     """
     workspace = current_workspace()
     numbers, scope = _split_arguments(workspace, words, 2)
     if everything and numbers:
         raise click.UsageError("Give a step or --all, not both.")
+    if len(numbers) == 1 and (proposal := stopped_proposal(find_session(workspace, session), numbers[0])):
+        _show_proposal(numbers[0], proposal, scope, name_status, as_json)
+        return
     steps = open_steps(workspace, session, with_changes=not numbers and not everything)
     first, last = _step_range(steps, numbers, everything, scope)
     records = steps.between(first, last)
@@ -118,6 +129,31 @@ def diff(
         say(f"Left out: {files_hidden} of build output. Name a path to see it.", err=True)
     elif not patch.text and not left_out:
         say("No file changed.", err=True)
+
+
+def _show_proposal(
+    step: int, proposal: Proposal, scope: Sequence[str], name_status: bool, as_json: bool
+) -> None:
+    files = [file for file in proposal["files"] if not scope or is_within(file["path"], scope)]
+    patch = proposed_patch({**proposal, "files": files})
+    changes = [{"path": file["path"], "change": proposed_change(file)} for file in files]
+    if as_json:
+        result = {"steps": [step, step], "changes": changes, "left_out": patch.left_out}
+        print_json({**result, "patch": patch.text.decode(errors="replace"), "proposed": proposal["call"]})
+        return
+    # With no patch to keep apart, the call itself is the output.
+    say(
+        f"Step {step} was stopped, and changed nothing. It proposed:\n{proposal['call']}",
+        err=bool(patch.text),
+    )
+    if name_status:
+        for change in changes:
+            say(f"{change['change'][0].upper()} {change['path']}")
+    elif sys.stdout.isatty():
+        _show_patch(patch.text)
+    else:
+        click.echo(patch.text, nl=False)
+    _say_reasons("Not in the patch:", patch.left_out, err=True)
 
 
 def _step_range(

@@ -4,6 +4,7 @@ from hdr.cli.log import find_session, snapshot_settings, step_records
 from hdr.snapshots.git_store import SnapshotStore
 from hdr.snapshots.recovery.last_step import EARLIER_STEP_HINT, unknown_changes
 from hdr.snapshots.recovery.session_steps import SessionSteps
+from hdr.state.proposals import Proposal, proposal_of
 from hdr.state.session import Session
 from hdr.util.errors import HdrError
 from hdr.workspace import Workspace
@@ -22,6 +23,13 @@ def open_steps(workspace: Workspace, name: str | None, *, with_changes: bool = F
         if earlier:
             return SessionSteps(workspace, Session(workspace.state, earlier[-1]), settings)
     return steps
+
+
+def stopped_proposal(session: Session, step: int) -> Proposal | None:
+    """What a step proposed, if it was stopped and did not run after all."""
+    proposal = proposal_of(session, step)
+    results = (line for line in step_records(session) if line["type"] == "result" and line["step"] == step)
+    return None if proposal and any(line.get("status") != "refused" for line in results) else proposal
 
 
 def require_saved(steps: SessionSteps, first: int, last: int) -> None:

@@ -37,8 +37,7 @@ def plan_call(
     if call.tool == "shell":
         from hdr.effects.commands import ShellPlanner
 
-        environ = workspace.environ
-        shell = os.path.basename(call.shell or environ.get("CLAUDE_CODE_SHELL") or environ.get("SHELL", ""))
+        shell = os.path.basename(call.shell or workspace.environ.get("SHELL", ""))
         ShellPlanner(state, _catalogue(workspace, programs), shell).plan_text(call.command, cwd)
     elif call.tool in ("read", "search"):
         _plan_reading(state, call, cwd)

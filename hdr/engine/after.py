@@ -299,6 +299,12 @@ class CallEnding:
             from hdr.state.questions import Questions
 
             Questions(self.workspace.state).remove(self._open_call.approval_code)
+        elif self._ran is False and (context.event.person_answered or context.event.kind == "prompt"):
+            from hdr.state.questions import Questions
+
+            questions, code = Questions(self.workspace.state), self._open_call.approval_code
+            if (waiting := questions.find(code)) and not waiting["approved"]:  # else they accepted its code
+                questions.close(code, "answered at the prompt")
         if self._result and step.background and not step.read_only:
             # It may write more, so it is ended a second time when the agent stops.
             context.open_calls.save(OpenCall(step, self.workspace.root, in_background=True))

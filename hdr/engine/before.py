@@ -12,15 +12,8 @@ from hdr.events import Call, Reply
 from hdr.gate.verdict import Hit
 from hdr.policy.active import active_policy
 from hdr.state.home import digest
-from hdr.util.hints import TYPE_CHECKING
 from hdr.worktree.calls import OpenCall, Step, UnrecordedCalls
 
-if TYPE_CHECKING:
-    from hdr.state.questions import AskedCall
-
-
-_MAX_ASKED_PATHS = 200
-_MAX_PATH_LENGTH = 4096
 _MAX_REASON_LENGTH = 1000
 
 
@@ -33,6 +26,8 @@ class CallDecision:
         self.warnings: list[str] = []  # for the agent, if the call goes ahead
         self.approval_code = ""  # with which a person can approve the call: `hdr accept CODE`
         self.is_approved = False  # a person has done so
+        self.is_declined = False  # a person has said no to it, so nobody is asked again
+        self.earlier_refusal = ""  # what a person said to this call, or to one like it
 
     @property
     def asked_paths(self) -> list[str]:
@@ -107,17 +102,20 @@ def _decide(context: EventContext, call: Call, assessment: Assessment) -> CallDe
     project = project_paths(context.workspace)
     if verdict.name == "ask":
         with context.catch_faults("questions"):
-            _store_question(context, call, decided)
+            _ask(context, call, decided)
     if verdict.refuses and not decided.is_approved:
         reason = message.refusal(
             verdict, project, decided.approval_code, _restore_hint(context, verdict.hits[0])
         )
-        if verdict.name == "ask" and context.event.can_ask:
+        reason = f"{decided.earlier_refusal} {reason}".lstrip()
+        if verdict.name == "ask" and context.event.can_ask and not decided.is_declined:
             decided.reply = Reply("ask", reason, command=verdict.command)
         else:
             decided.reply = Reply("deny", reason)
     if decided.reply.decision != "deny":
         decided.warnings = message.warnings(verdict, project)
+        if decided.earlier_refusal and not decided.is_approved:  # only the person reads an `ask`'s reason
+            decided.warnings.append(f"hdr: {decided.earlier_refusal}")
         if verdict.command:
             decided.warnings.append(message.rewrite_note(verdict))
     return decided
@@ -137,39 +135,14 @@ def _restore_hint(context: EventContext, hit: Hit) -> str:
     return ""
 
 
-def _store_question(context: EventContext, call: Call, decided: CallDecision) -> None:
-    """Give the call its approval code, and look up whether a person has accepted that code."""
-    from hdr.state.questions import Questions, code_for
+def _ask(context: EventContext, call: Call, decided: CallDecision) -> None:
+    """Give the call its approval code, and look up whether a person has answered it."""
+    from hdr.engine.questions import ask
 
-    verdict, workspace = decided.assessment.verdict, context.workspace
-    describer = CallDescriber(workspace)
-    # A retry must get the same code. A shell call's description and timeout may differ, so they are left out.
-    content = call.command or [vars(edit) for edit in call.edits] or call.paths or call.urls or call.arguments
-    identity = repr((call.tool, content, call.cwd, verdict.rule_ids, decided.asked_paths))
-    script_keys = []
-    if verdict.is_about_projects_scripts:
-        from hdr.engine.scripts import approval_keys
-        from hdr.state.accepted_scripts import AcceptedScripts
-
-        script_keys = approval_keys(verdict, workspace)
-        identity += repr(script_keys)
-        if AcceptedScripts(workspace.state, workspace.root).cover(script_keys):
-            decided.is_approved, decided.approval_code = True, code_for(identity)
-            return
-    paths = map(workspace.relative, decided.asked_paths[:_MAX_ASKED_PATHS])
-    asked: AskedCall = {
-        "root": workspace.root,
-        "cwd": call.cwd,
-        "session": context.session.key,
-        "summary": describer.summary(call, decided.assessment.plan),
-        "rules": verdict.rule_ids,
-        "paths": [describer.redacted(path, _MAX_PATH_LENGTH) for path in paths],
-    }
-    if script_keys:
-        asked["script_keys"] = script_keys
     attempt = digest(context.session.key + _attempt_key(context, call, call.command))
-    decided.is_approved = Questions(workspace.state).ask(code_for(identity), identity, attempt, asked)
-    decided.approval_code = code_for(identity)
+    outcome = ask(context, call, decided.assessment, decided.asked_paths, attempt)
+    decided.approval_code, decided.is_approved = outcome.code, outcome.is_approved
+    decided.earlier_refusal, decided.is_declined = outcome.earlier_refusal, outcome.is_declined
 
 
 def _attempt_key(context: EventContext, call: Call, command: str) -> str:
@@ -222,6 +195,14 @@ def _start_step(context: EventContext, call: Call, decided: CallDecision) -> Ste
         from hdr.engine.loops import note_result
 
         note_result(context, step, call, "", has_changes=False)
+
+    if reply.decision != "pass" and not describer.omits_arguments:
+        from hdr.engine.proposals import proposal_for
+        from hdr.state.proposals import save_proposal
+
+        with context.catch_faults("questions"):
+            proposal = proposal_for(context.workspace, call, decided.assessment.plan)
+            save_proposal(context.session, step.number, proposal)
 
     reason = reply.reason or " ".join(decided.warnings)
     record["reason"] = "" if describer.omits_arguments else describer.redacted(reason, _MAX_REASON_LENGTH)

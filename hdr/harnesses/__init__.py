@@ -16,6 +16,7 @@ import os
 
 from hdr.events import Event, Reply
 from hdr.harnesses.adapter import Adapter
+from hdr.path_kinds import is_editor_state
 from hdr.util.hints import Any, Mapping, Sequence
 from hdr.util.jsontext import JsonObject
 from hdr.util.paths import home_of, is_under, xdg_folder
@@ -162,3 +163,8 @@ def harness_collecting_in(path: str, environ: Mapping[str, str]) -> str | None:
             if path.endswith(suffix) and path.rpartition("/")[0].endswith(f"/{folder}"):
                 return facts.name
     return None
+
+
+def is_editor_or_harness_state(path: str) -> bool:
+    """Whether a path in a project lies in a folder whose files an editor or a harness keeps rewriting."""
+    return is_editor_state(path, [f".{name}" for name in NAMES])

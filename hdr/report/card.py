@@ -60,7 +60,7 @@ def _card(workspace: Workspace, session: Session) -> str:
     to_do = findings + [
         f"To allow `{truncate(call['summary'], 60)}` once: hdr accept {call['code']}"
         for call in tally.questions
-        if str(call["step"]) not in earlier_steps and recheck.is_waiting(workspace.state, call["code"])
+        if str(call["step"]) not in earlier_steps and recheck.is_waiting(workspace, call["code"])
     ]
     if len(to_do) > _MAX_TO_DO:
         to_do[_MAX_TO_DO - 1 :] = [f"{len(to_do) - _MAX_TO_DO + 1} more things need you"]

@@ -214,12 +214,17 @@ def _notice(row: NoticeRow, shell: ReaderShell) -> Need:
 
 
 def _question(call: model.StoppedCall, shell: ReaderShell) -> Need:
-    action = (shell.hdr_command(call["root"], "accept", call["code"]), "let it through once")
+    root, code, step = call["root"], call["code"], str(call["step"])
+    actions = [
+        (shell.hdr_command(root, "accept", code), "let it through once; add --for 2h for a whole job"),
+        (shell.hdr_command(root, "decline", code), "say no; add --why TEXT for the agent"),
+        (shell.hdr_command(root, "diff", step, "--session", call["session"]), "see what it would do"),
+    ]
     # The reason was written for the agent: its opening and its advice are of no use here.
     why = call["reason"].partition("Instead:")[0].split("). ", 1)[-1].strip()
     detail = ": ".join(filter(None, [", ".join(call["rules"]), why]))
     title = "Asked in an earlier turn, and passed over" if call["passed_over"] else "Asked for your approval"
-    return _need("question", title, call["summary"], detail, call["root"], action)
+    return _need("question", title, call["summary"], detail, root, *actions)
 
 
 def _weakened_tests(tests: list[model.WeakenedRow], shell: ReaderShell) -> Iterator[Need]:

@@ -1,5 +1,6 @@
 """Checks whether what a journal recorded still matters. The card uses this too, inside the Stop hook."""
 
+import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -12,11 +13,12 @@ from hdr.report.model import FindingRow, NoticeRow
 from hdr.report.tally import Tally
 from hdr.snapshots.file_history import changed_back
 from hdr.state.baseline_files import has_baseline
-from hdr.state.home import State
+from hdr.state.home import digest
 from hdr.state.notices import OpenNotices
-from hdr.state.questions import Questions
+from hdr.state.questions import ABSENT, COMMITTED, Question, Questions
 from hdr.state.session import Session
 from hdr.util.errors import HdrError
+from hdr.util.paths import is_under, read_bytes
 from hdr.workspace import Workspace
 from hdr.worktree.files import ignored_or_cached
 
@@ -30,13 +32,32 @@ class FindingGroup(NamedTuple):
     paths: list[str]
 
 
-def is_waiting(state: State, code: str) -> bool:
-    """Whether the question with this code still waits for `hdr accept`."""
+def is_waiting(workspace: Workspace, code: str) -> bool:
+    """Whether the question with this code still waits for a person."""
     try:
-        question = Questions(state).find(code)
+        question = Questions(workspace.state).find(code)
+        if question is None or question.get("approved") or question.get("closed"):
+            return False
+        return not _has_reached_its_goals(Workspace(question["root"], workspace.environ), question)
     except (HdrError, OSError):
         return True
-    return question is not None and not question.get("approved")
+
+
+def _has_reached_its_goals(project: Workspace, question: Question) -> bool:
+    """Whether the files have become what the call wanted, in some other way."""
+    goals = question.get("goals", {})
+    for name, goal in goals.items():
+        path = os.path.join(project.root, name)
+        if goal == COMMITTED:
+            entries = project.require_tree().status(ignored=True).entries
+            is_reached = not any(
+                is_under(name, e.path.rstrip("/")) or is_under(e.path, name) for e in entries
+            )
+        else:
+            is_reached = goal == (digest(read_bytes(path) or b"") if os.path.lexists(path) else ABSENT)
+        if not is_reached:
+            return False
+    return bool(goals)
 
 
 def current_findings(workspace: Workspace) -> list[FindingRow] | None:

@@ -94,7 +94,7 @@ def build_report(
     for problem in report["journal_problems"]:
         problem["command"] = _verify_command(problem, selection, shell)
     questions = summary.questions.oldest_first() if selection.is_local else []
-    waiting = [call for call in questions if is_waiting(workspace.state, call["code"])]
+    waiting = [call for call in questions if is_waiting(workspace, call["code"])]
     report["needs_you"] = list(list_needs(report, waiting, statuses, shell))
     return report
 

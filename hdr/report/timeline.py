@@ -139,6 +139,9 @@ def _caption_of(record: Record) -> Caption | None:
         case "undo":
             paths = _changed_paths(record.get("changes", []))
             return Caption("undo", f"A person took back changes of {paths or 'no file'}")
+        case "accept" if record["what"] == "declined":
+            why = f": {record['why']}" if record.get("why") else ""
+            return Caption("declined", f"A person declined the code {record.get('subject', '')}{why}")
         case "accept":
             text = f"A person accepted the {record['what']} {record.get('subject', '')}"
             return Caption("accepted", text.strip())

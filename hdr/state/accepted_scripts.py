@@ -20,5 +20,9 @@ class AcceptedScripts:
         with self._folder.lock():
             self._folder.write(_FILE, {"keys": list(dict.fromkeys([*self._keys(), *keys]))[-_MAX_KEYS:]})
 
+    def remove(self, keys: Sequence[str]) -> None:
+        with self._folder.lock():
+            self._folder.write(_FILE, {"keys": [key for key in self._keys() if key not in keys]})
+
     def _keys(self) -> list[str]:
         return list(self._folder.read_or_empty(_FILE).get("keys", ()))

@@ -6,12 +6,15 @@ session, until its check finds it resolved or a person accepts it. Any other is 
 
 from __future__ import annotations
 
+import time
+
 from hdr.state.home import Folder, digest
 from hdr.state.questions import code_for
 from hdr.util.hints import TYPE_CHECKING, Sequence, fast_dataclass
 from hdr.util.jsontext import JsonObject
 
 if TYPE_CHECKING:
+    from hdr.state.answers import Answer
     from hdr.state.records import NoticeCommand, NoticeRecord, NoticeStatus
 
 NOTICES_FOLDER = "notices"
@@ -31,7 +34,7 @@ class Notice:
     commands: Sequence[NoticeCommand] = ()  # what the person can run. The report adds `hdr accept CODE`
     details: JsonObject = {}  # what `Check.is_resolved` needs. It is stored as it is, so it holds no secret
     session: str = ""  # `Session.key`, which `notify` sets
-    code: str = ""  # which `notify` sets too
+    code: str = ""  # which `notify` sets too, unless it is given
 
     def record(self, status: NoticeStatus) -> NoticeRecord:
         return {
@@ -71,3 +74,13 @@ class OpenNotices:
 
     def remove(self, notice: Notice) -> None:
         self._folder.remove(f"{notice.code}.json")
+
+
+def approval_notice(approval: Answer) -> Notice:
+    """Lists `hdr accept CODE --for` in the report of each session that it concerns."""
+    rules = ", ".join({subject["rule"]: None for subject in approval["subjects"]})
+    until = time.strftime("%Y-%m-%d %H:%M", time.localtime(approval["until"]))
+    message = f"You allowed `{approval['summary']}` and calls like it ({rules}) until {until}."
+    notice = Notice("approval.for-a-while", approval["code"], "Allowed for a while", message)
+    notice.code = code_for(f"{notice.kind} {approval['code']}")
+    return notice

@@ -5,8 +5,12 @@ from __future__ import annotations
 import os
 import time
 
+from hdr.state.answers import Subject, covers
 from hdr.state.home import State, digest
-from hdr.util.hints import NotRequired, TypedDict
+from hdr.util.hints import Literal, NotRequired, TypedDict
+
+Closing = Literal["declined", "approved", "answered at the prompt"]
+ABSENT, COMMITTED = "absent", "committed"
 
 
 class AskedCall(TypedDict):
@@ -19,6 +23,10 @@ class AskedCall(TypedDict):
     rules: list[str]
     paths: list[str]
     script_keys: NotRequired[list[str]]  # what an approval adds to `AcceptedScripts`
+    subjects: NotRequired[list[Subject]]
+    # By path, what the call wanted there: `ABSENT`, `COMMITTED`, or the digest of a text.
+    goals: NotRequired[dict[str, str]]
+    closed: NotRequired[Closing]  # why it no longer waits. Its code still works
 
 
 class Question(AskedCall):
@@ -57,6 +65,21 @@ class Questions:
                 self._folder.write(f"{code}.json", {**stored, "approved": True})
             return stored
 
+    def close(self, code: str, why: Closing) -> Question | None:
+        """Take a question off the list, and take back an approval that has not been used."""
+        with self._folder.lock():
+            if stored := self.find(code):
+                self._folder.write(f"{code}.json", {**stored, "approved": False, "closed": why})
+            return stored
+
+    def close_covered(self, root: str, subjects: list[Subject], why: Closing) -> None:
+        """Close a project's waiting questions that are about nothing but these subjects."""
+        for code in [name.removesuffix(".json") for name in self._folder.names()]:
+            each = self.find(code)
+            is_covered = each and each["root"] == root and covers(subjects, each.get("subjects", []))
+            if each and is_covered and not each["approved"]:
+                self.close(code, why)
+
     def ask(self, code: str, question: str, attempt: str, call: AskedCall) -> bool:
         """Use up the approval and return True if there is one. Otherwise store the question for a person.
 
@@ -76,7 +99,11 @@ class Questions:
             return False
 
     def remove(self, code: str) -> None:
+        """The call has run, so earlier spellings of it wait no longer either."""
+        stored = self._read(code)
         self._folder.remove(f"{code}.json")
+        if stored:
+            self.close_covered(stored["root"], stored.get("subjects", []), "approved")
 
     def remove_expired(self) -> None:
         for name in self._folder.names():

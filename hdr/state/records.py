@@ -174,7 +174,8 @@ class UndoRecord(CommonFields):
 
 class AcceptRecord(CommonFields):
     type: Literal["accept"]
-    what: Literal["code", "path", "policy"]
+    why: NotRequired[str]
+    what: Literal["code", "declined", "path", "policy"]
     subject: str
     rules: NotRequired[list[str]]
 

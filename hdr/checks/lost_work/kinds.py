@@ -3,11 +3,11 @@
 import os
 import re
 
+from hdr.harnesses import is_editor_or_harness_state
 from hdr.path_kinds import (
     OUTPUT_FOLDERS,
     SQLITE_ENDINGS,
     is_cache,
-    is_editor_state,
     is_output,
     is_written_by_hand,
     marked_folder,
@@ -29,7 +29,7 @@ def is_regenerated(root: str, path: str, *, is_ignored: bool) -> bool:
         return is_output(name) and not is_written_by_hand(name)
     if (
         is_output(path)
-        or is_editor_state(path)
+        or is_editor_or_harness_state(path)
         or any(f"/{each}/" in f"/{path}" for each in _LISTS["folders"])
     ):
         return True

@@ -26,6 +26,9 @@ _MAX_INLINE_OUTPUT = 30_000
 _BINARY_TYPES = ("image", "audio", "pdf", "document")
 _BINARY_KEYS = ("base64", "blob", "image_data")
 
+# How the result of a call begins that a person refused. With nobody to ask, the result is hdr's reason.
+_REFUSED_BY_PERSON = "The user doesn't want to"
+
 
 class ClaudeAdapter(Adapter):
     def sender(self, payload: Fields) -> str:
@@ -48,6 +51,7 @@ class ClaudeAdapter(Adapter):
         event = self.new_event(name, payload, session=text_at(payload, "session_id"), cwd=cwd)
         if event.kind in ("before", "after"):
             event.call = call = self._call(event, environ)
+            call.shell = environ.get("CLAUDE_CODE_SHELL", call.shell)
             if name == "PostToolUseFailure":
                 event.result = _failed_result(call, text_at(payload, "error"))
             elif name == "PostToolUse":
@@ -56,6 +60,8 @@ class ClaudeAdapter(Adapter):
             event.ended_calls = [
                 id for call in objects_in(payload.get("tool_calls")) if (id := text_at(call, "tool_use_id"))
             ]
+            responses = [str(call.get("tool_response")) for call in objects_in(payload.get("tool_calls"))]
+            event.person_answered = any(text.startswith(_REFUSED_BY_PERSON) for text in responses)
         elif event.kind == "stop" and isinstance(payload.get("background_tasks"), list):
             states = [task.get("status", "running") for task in objects_in(payload["background_tasks"])]
             event.background_running = any(state in ("running", "pending") for state in states)

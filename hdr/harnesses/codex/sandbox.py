@@ -14,6 +14,7 @@ from hdr.harnesses.sandbox import (
     with_subdomains,
 )
 from hdr.harnesses.transcript import SHAPE_ERRORS
+from hdr.path_kinds import TEMP_FOLDERS
 from hdr.util.errors import Refusal
 from hdr.util.jsontext import JsonObject
 from hdr.util.paths import is_under
@@ -44,7 +45,9 @@ class CodexSandbox(HarnessSandbox):
         access = dict.fromkeys(filter(os.path.exists, confinement.hidden), "deny")
         if plan.adds_places:
             git_folder = workspace.require_tree().common_dir
-            places = [path for path in confinement.writable if path not in (workspace.root, git_folder)]
+            # It has its own temporary folders, and puts placeholders in each folder that it can write.
+            others = (workspace.root, git_folder, *TEMP_FOLDERS)
+            places = [path for path in confinement.writable if path not in others]
             access |= dict.fromkeys(places, "write")
             if base == _FULL_ACCESS:
                 access[git_folder] = "write"

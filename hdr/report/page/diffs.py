@@ -22,6 +22,7 @@ from hdr.report.timeline import TimelineEntry
 from hdr.snapshots.file_history import content_of
 from hdr.snapshots.git_store import SnapshotStore
 from hdr.snapshots.model import Version, VersionPair
+from hdr.state.proposals import ProposedFile, proposal_of
 from hdr.util.errors import HdrError
 from hdr.util.text import pluralize, truncate
 from hdr.workspace import Workspace
@@ -96,6 +97,14 @@ class PageDiffs:
 
     def of(self, entry: TimelineEntry) -> list[FileDiff]:
         self._redactor.use_project(entry.record.get("root", ""))
+        session, step = entry.journal.session, entry.record.get("step")
+        if (
+            entry.is_stopped
+            and session
+            and isinstance(step, int)
+            and (proposal := proposal_of(session, step))
+        ):
+            return [self._proposed(file) for file in proposal["files"]]
         files = []
         for change in entry.changes[:_MAX_FILES_PER_STEP]:
             file = FileDiff(self._redactor.value(change["path"]), str(change.get("change", "")))
@@ -105,6 +114,14 @@ class PageDiffs:
                 file.note = self._redactor.value(f"Not shown: {getattr(error, 'message', error)}.")
             files.append(file)
         return files
+
+    def _proposed(self, proposed: ProposedFile) -> FileDiff:
+        file = FileDiff(self._redactor.value(proposed["path"]), "proposed, and stopped")
+        if proposed["not_kept"] or self._lines > _MAX_LINES:
+            file.note = f"Not shown: {proposed['not_kept'] or 'the page has no room; `hdr diff` shows it'}."
+        else:
+            self._compare(file, proposed["old"] or "", proposed["new"] or "")
+        return file
 
     def _fill(self, file: FileDiff, entry: TimelineEntry, path: str) -> None:
         record = entry.result or entry.record
@@ -124,9 +141,12 @@ class PageDiffs:
             raise _NotShown("the file may hold secrets")
         if any(project.store.copies_folder.has(id) and not project.store.has(id) for id in blobs):
             raise _NotShown("Git ignores this data, so it may be private; `hdr diff` shows it")
+        self._compare(file, self._text(project, path, pair[0]), self._text(project, path, pair[1]))
+
+    def _compare(self, file: FileDiff, before: str, after: str) -> None:
         self._files += 1
         # A patch points into these bytes without keeping them alive, so they must be held in variables.
-        old, new = (self._redactor.text(self._text(project, path, version)).encode() for version in pair)
+        old, new = (self._redactor.text(text).encode(errors="replace") for text in (before, after))
         patch = pygit2.Patch.create_from(old, new)
         lines = list(_patch_lines(patch))
         file.lines = lines[:_MAX_LINES_PER_FILE]

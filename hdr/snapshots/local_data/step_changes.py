@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hdr.path_kinds import is_editor_state
+from hdr.harnesses import is_editor_or_harness_state
 from hdr.snapshots.disk import Disk
 from hdr.snapshots.local_data.index import Position, version_of
 from hdr.snapshots.local_data.listing import NOT_LISTED_YET, TOO_MANY_FILES
@@ -19,14 +19,14 @@ def changes_since(data: LocalData, position: Position, disk: Disk) -> DataChange
     for path, old in earlier.files.items():
         new = data.index.entry(path)
         # An editor that is open writes there during any call, so only a deletion counts.
-        if new is None or not is_editor_state(path):
+        if new is None or not is_editor_or_harness_state(path):
             changes.before[path] = version_of(old)
             if new:
                 changes.after[path] = version_of(new)
             if old and is_unsaved(version_of(old)):
                 changes.why_unsaved[path] = old[3]
     changes.folders = {
-        path: mode for path, mode in earlier.folders.items() if mode or not is_editor_state(path)
+        path: mode for path, mode in earlier.folders.items() if mode or not is_editor_or_harness_state(path)
     }
     for folder, why in earlier.unlisted.items():
         if not disk.folder_mode(folder):

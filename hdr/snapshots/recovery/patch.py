@@ -15,6 +15,7 @@ from hdr.repo import GIT_SYMLINK_MODE
 from hdr.snapshots.file_history import content_of
 from hdr.snapshots.git_store import ContentUnavailable, SnapshotStore
 from hdr.snapshots.model import Version, VersionPair, git_mode
+from hdr.state.proposals import Proposal
 from hdr.workspace import Workspace
 
 _MAX_COPY_BYTES = 16 << 20  # of local data
@@ -56,6 +57,21 @@ def make_patch(workspace: Workspace, changes: Mapping[str, VersionPair]) -> Patc
             modes = f"from {S_IMODE(before.mode):o} to {S_IMODE(after.mode):o}"
             patch.left_out[path] = f"only its mode changed, {modes}"
     patch.text = b"".join(parts)
+    return patch
+
+
+def proposed_patch(proposal: Proposal) -> Patch:
+    """What a stopped call would have changed. Secrets in it are masked."""
+    patch = Patch()
+    for file in proposal["files"]:
+        texts = (file["old"], file["new"])
+        old, new = [
+            None if text is None else _PatchSide("100644", text.encode(errors="replace")) for text in texts
+        ]
+        if file["not_kept"]:
+            patch.left_out[file["path"]] = file["not_kept"]
+        elif old != new:
+            patch.text += _file_patch(file["path"].lstrip("/"), old, new, "sha1")
     return patch
 
 
