@@ -179,3 +179,16 @@ def is_program(path: str) -> bool:
 def is_git_data(path: str) -> bool:
     """Whether a path is a `.git` entry or lies in one, in any letter case."""
     return "/.git/" in f"/{path.lower()}/"
+
+
+_MANIFEST_ENDINGS = """pyproject.toml pixi.toml Cargo.toml versions.toml Pipfile /setup.py setup.cfg tox.ini
+    environment.yml environment.yaml package.json deno.json deno.jsonc go.mod Gemfile .gemspec composer.json
+    pom.xml .gradle .gradle.kts .csproj .fsproj .vbproj .props pubspec.yaml mix.exs Package.swift Podfile
+    Brewfile Aptfile""".split()
+
+
+def may_be_manifest(path: str) -> bool:
+    """A quick test for the files that `effects/outward/manifests.py` reads."""
+    return path.endswith(tuple(_MANIFEST_ENDINGS)) or (
+        "requirements" in path and path.endswith((".txt", ".in"))
+    )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from hdr.effects.invocation import Invocation, names_remote_file
-from hdr.effects.model import Effect, InScript, Run
+from hdr.effects.model import Effect, InScript, Run, program_names
 from hdr.effects.plan_state import PlanState
 from hdr.programs.catalogue import UNKNOWN_PROGRAM, Catalogue, Program, word_list
 from hdr.secrets.masking import find_secrets
@@ -135,6 +135,7 @@ class ShellPlanner:
                 from hdr.effects.sent_secrets import plan_sent_secrets
 
                 plan_sent_secrets(invocation)
+            _plan_outward(invocation)
         state.opaque |= run.opaque or command.remote
         if run.is_typed:
             state.background |= command.background
@@ -251,6 +252,30 @@ def _may_send_secrets(invocation: Invocation) -> bool:
     has_input = command.piped_from or command.stdin or command in state.reads
     is_computed = any(word.origin or not word.known for word in invocation.words)
     return bool(has_input or is_computed or find_secrets(" ".join(invocation.texts), state.workspace))
+
+
+def _plan_outward(invocation: Invocation) -> None:
+    """Each kind of action has a quick test, so that other commands load none of its code."""
+    run, command, state = invocation.run, invocation.command, invocation.state
+    may_match, program = invocation.planner.catalogue.may_match, program_names(run)[-1]
+    text = " ".join(run.words[:12]).lower()
+    may_deploy = run.opaque and ("deploy" in text or "prod" in text)
+    if may_deploy or may_match("action", program, run.words):
+        from hdr.effects.outward.commands import actions_of
+
+        state.effects += actions_of(run)
+    if run.is_typed and may_match("ecosystem", program, run.words):
+        from hdr.effects.outward.packages import packages_of
+
+        state.effects += packages_of(run, state.workspace)
+    if "dependencies" in text and ("pkg set" in text or (program == "jq" and not command.output_shown)):
+        from hdr.effects.outward.packages import packages_assigned
+
+        state.effects += packages_assigned(run, state.workspace)
+    if program in ("ssh", "sftp") and (command.piped_from or command.stdin or command.input_file):
+        from hdr.effects.outward.copies import plan_sent_input
+
+        plan_sent_input(invocation)
 
 
 def _plan_redirects(invocation: Invocation) -> None:

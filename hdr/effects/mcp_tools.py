@@ -134,6 +134,22 @@ class _ToolPlanner:
     def _add_action(self, name: str, detail: str = "") -> None:
         short_texts = [text for text in self.arguments.all_strings() if 0 < len(text) <= 60]
         detail = detail or truncate(" ".join([self.tool, *short_texts[:3]]), 160)
+        if name in ("deploy.run", "workflow.run"):
+            from hdr.effects.outward.deploys import deploy_action, workflow_action
+
+            flags = [
+                f"--{flag}" for flag in ("prod", "production") if self.arguments.has_value(flag, ["true"])
+            ]
+            words = [text for text in short_texts if text not in self.arguments.texts("ref", "owner", "repo")]
+            name = (
+                deploy_action([self.tool, *words, *flags], {})
+                if name == "deploy.run"
+                else workflow_action(words)
+            )
+        elif name in ("message.send", "forge.post"):  # the journal keeps the detail, so it omits the text
+            detail = truncate(
+                " ".join([self.tool, *self.arguments.texts(*word_list("recipient_arguments"))]), 160
+            )
         self._state.effects.append(Effect("act", name=name, detail=detail))
 
     def _filled(self, template: str) -> str:

@@ -26,6 +26,9 @@ PLAIN_LINES = "plain-lines"  # the name of a read that shows only lines of a dot
 ANY_NAME = "*"  # in a branch's name, a part that is known only at run time. No real name can contain it
 DEFAULT_BRANCH = "<default>"  # in a rule's `branch`, the repository's default branch
 
+# The actions that a report lists, by how their names start. The journal keeps their `detail`.
+OUTWARD_ACTIONS = ("git.push", "forge.", "message.", "remote.", "deploy.", "workflow.", "image.", "package.")
+
 Pathspec = tuple[Sequence[str], str]  # git's magic words, and an absolute path or pattern
 
 
@@ -77,6 +80,13 @@ class Run:
         """This run, the one that starts its script, and so on."""
         caller = self.script and self.script.caller
         return [self, *(caller.with_callers if caller else ())]
+
+
+def program_names(run: Run) -> list[str]:
+    """The names by which a rule can refer to the program. `pip3.12` is also `pip3` and `pip`."""
+    program = run.words[0] if run.words else ""
+    family = program.rstrip("0123456789.")
+    return [program, program.partition(".")[0], family] if family in ("pip", "python") else [program]
 
 
 @fast_dataclass

@@ -7,7 +7,7 @@ import os
 from hdr.effects.model import Effect, Plan, Search
 from hdr.effects.plan_state import PlanState, absolute, host_of
 from hdr.events import READING_TOOLS, Call
-from hdr.path_kinds import is_dotenv
+from hdr.path_kinds import is_dotenv, may_be_manifest
 from hdr.secrets.masking import find_secrets
 from hdr.util.hints import TYPE_CHECKING, Mapping, Sequence
 from hdr.workspace import Workspace
@@ -58,6 +58,10 @@ def plan_call(
 
         mark_plain_reads(state, call, _search_of(call) if call.tool == "search" else None)
     state.add_edits(call.edits, cwd)
+    if manifests := [e for e in state.effects if e.kind == "write" and may_be_manifest(e.path or "")]:
+        from hdr.effects.outward.packages import packages_written
+
+        state.effects += packages_written(manifests, workspace)
     for url in call.urls:
         if url.startswith("file:///"):
             state.effect_on("read", absolute(url.removeprefix("file://"), "/"))

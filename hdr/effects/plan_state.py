@@ -51,6 +51,11 @@ def host_of(address: str) -> str:
     return "" if "\0" in host else host.lower().rstrip(".")
 
 
+def is_loopback(host: str) -> bool:
+    is_address = host.startswith("127.") and host.replace(".", "").isdigit()
+    return is_address or host in ("localhost", "::1", "0.0.0.0") or host.endswith(".localhost")
+
+
 @fast_dataclass
 class _Conditional:
     """An entry of one of `PlanState`'s tables that holds only after `command` has succeeded."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from hdr.effects.exposure import hides_input, prints_environment, stores_secret, variables_in
 from hdr.effects.invocation import Invocation
 from hdr.effects.model import Effect
-from hdr.effects.plan_state import PlanState, host_of
+from hdr.effects.plan_state import PlanState, host_of, is_loopback
 from hdr.programs.catalogue import word_list
 from hdr.secrets.masking import env_settings, find_secrets, secret_env_values
 from hdr.secrets.scanning import URL_SAFE, WORDS, is_secret_name
@@ -115,11 +115,6 @@ class _Destination:
             config = (read_bytes(f"{workspace.tree.common_dir}/config") or b"").decode(errors="replace")
             values += config.split()
         return any(host in value and host_of(value) == host for value in values)
-
-
-def is_loopback(host: str) -> bool:
-    is_address = host.startswith("127.") and host.replace(".", "").isdigit()
-    return is_address or host in ("localhost", "::1", "0.0.0.0") or host.endswith(".localhost")
 
 
 def _secrets_given_to(command: Command, state: PlanState) -> Iterator[tuple[_Secret, Word | None]]:

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import os
 
-from hdr.effects.model import Plan, Run
+from hdr.effects.model import Effect, Plan, Run, program_names
 from hdr.events import Call
-from hdr.gate.matchers import program_names
 from hdr.gate.record import flags_among, to_record
 from hdr.gate.verdict import Hit
 from hdr.policy.active import active_policy
@@ -64,7 +63,7 @@ class CallDescriber:
         # With these, `hdr replay` can judge the call again under another policy.
         branch = self._look_up_branches(assessment)
         answers = assessment.facts.answers
-        effects, facts = to_record(assessment.effects, answers, verdict, self._words_for_replay)
+        effects, facts = to_record(assessment.effects, answers, verdict, self._words_for_replay, self._detail)
         facts["partial"] |= self.omits_arguments
         if branch is not None:
             facts["branch"] = branch
@@ -86,6 +85,9 @@ class CallDescriber:
             "effects": effects,
             "facts": facts,
         }
+
+    def _detail(self, effect: Effect) -> str:
+        return "" if self.omits_arguments else self.redacted(effect.detail, _MAX_LABEL)
 
     def _look_up_branches(self, assessment: Assessment) -> str | None:
         """Ask where each commit and push lands, for a later policy. Returns the checked-out branch."""

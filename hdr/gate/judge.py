@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from hdr.effects.model import CHANGING_KINDS, PLAIN_LINES, Branches, Effect, Loss
+from hdr.effects.model import CHANGING_KINDS, PLAIN_LINES, Branches, Effect, Loss, program_names
 from hdr.gate.compiled_policy import PathSet, Policy, Rule, Waiver
-from hdr.gate.matchers import matches_command_or_caller, program_names, satisfies_matchers
+from hdr.gate.matchers import matches_command_or_caller, satisfies_matchers
 from hdr.gate.verdict import Hit, Verdict
 from hdr.util.errors import HdrError
 from hdr.util.hints import TYPE_CHECKING, Protocol, Sequence, fast_dataclass

@@ -37,7 +37,9 @@ def _is_run_by(patterns: list[list[str]], effect: Effect, _: Sequence[Effect]) -
 
 
 def _has_any_flag(flags: list[str], effect: Effect, _: Sequence[Effect]) -> bool:
-    return effect.by is not None and any(_has_flag(effect.by, flag) for flag in flags)
+    from hdr.effects.command_patterns import has_flag
+
+    return effect.by is not None and any(has_flag(effect.by, flag) for flag in flags)
 
 
 def _has_effect_name(wanted: list[str], effect: Effect, _: Sequence[Effect]) -> bool:
@@ -121,73 +123,12 @@ def describe_matchers(rule: Rule) -> str:
     return " ".join(parts)
 
 
-def program_names(run: Run) -> list[str]:
-    """The names by which a rule can refer to the program. `pip3.12` is also `pip3` and `pip`."""
-    program = run.words[0] if run.words else ""
-    family = program.rstrip("0123456789.")
-    return [program, program.partition(".")[0], family] if family in ("pip", "python") else [program]
-
-
 def matches_command(patterns: Sequence[Sequence[str]], run: Run | None) -> bool:
+    from hdr.effects.command_patterns import word_positions
+
     return run is not None and any(word_positions(pattern, run) is not None for pattern in patterns)
 
 
 def matches_command_or_caller(patterns: Sequence[Sequence[str]], run: Run | None) -> bool:
     """An exception for `make gen` also covers the commands in its recipe."""
     return run is not None and any(matches_command(patterns, each) for each in run.with_callers)
-
-
-def word_positions(pattern: Sequence[str], run: Run) -> list[int | None] | None:
-    """The index in the run of each word of a command pattern, or None if the run does not match.
-
-    Options match in any order. The index of an option inside a cluster such as `-rf` is None.
-    """
-    if not any(matches_word(pattern[0], name) for name in program_names(run)):
-        return None
-    if not all(_has_flag(run, word) or word in run.words[1:] for word in pattern[1:] if _is_option(word)):
-        return None
-    operands = _operand_positions([word for word in pattern[1:] if not _is_option(word)], run.words, 1)
-    if operands is None:
-        return None
-    found: list[int | None] = [0]
-    for word in pattern[1:]:
-        if not _is_option(word):
-            found.append(operands.pop(0))
-        else:
-            found.append(list(run.words).index(word) if word in run.words else None)
-    return found
-
-
-def _operand_positions(wanted: Sequence[str], words: Sequence[str], start: int) -> list[int] | None:
-    """Where the wanted operands are, in order. Only options and their possible values may lie between."""
-    if not wanted:
-        return []
-    for at in range(start, len(words)):
-        if words[at].startswith("-") and words[at] != wanted[0]:
-            continue
-        if matches_word(wanted[0], words[at]):
-            rest = _operand_positions(wanted[1:], words, at + 1)
-            if rest is not None:
-                return [at, *rest]
-        may_be_value = _is_option(words[at - 1]) and "=" not in words[at - 1]
-        if not may_be_value:
-            break
-    return None
-
-
-def _is_option(word: str) -> bool:
-    return word.startswith("-") and word.strip("-") != ""
-
-
-def _has_flag(run: Run, flag: str) -> bool:
-    if "=" in flag:
-        if any(matches_word(flag, word) for word in run.words):
-            return True
-        name, _, value = flag.partition("=")
-        pairs = zip(run.words, run.words[1:], strict=False)
-        return any(word == name and matches_word(value, following) for word, following in pairs)
-    if any(matches_word(flag, given.partition("=")[0]) for given in run.flags):
-        return True
-    # `-rf` is a cluster for most programs, and `-delete` one word for a few.
-    is_cluster = len(flag) > 2 and flag[1] != "-"
-    return is_cluster and (flag in run.words or all(f"-{letter}" in run.flags for letter in flag[1:]))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hdr.effects.model import Branches, Effect, EffectKind, Loss, Run
+from hdr.effects.model import OUTWARD_ACTIONS, Branches, Effect, EffectKind, Loss, Run
 from hdr.gate.verdict import Verdict
 from hdr.util.hints import Callable, NotRequired, Required, Sequence, TypedDict, cast, fast_dataclass
 from hdr.util.text import truncate
@@ -74,7 +74,11 @@ class Answers:
 
 
 def to_record(
-    effects: Sequence[Effect], answers: Answers, verdict: Verdict, words_of: Callable[[Run], list[str]]
+    effects: Sequence[Effect],
+    answers: Answers,
+    verdict: Verdict,
+    words_of: Callable[[Run], list[str]],
+    detail_of: Callable[[Effect], str],
 ) -> tuple[list[StoredEffect], StoredFacts]:
     """The `effects` and `facts` of a journal line. Long lists are cut, but keep what a rule matched."""
     hits = [*verdict.hits, *verdict.waived]
@@ -82,7 +86,9 @@ def to_record(
     matched_paths = {path for hit in hits for path in hit.paths}
     words: dict[int, list[str]] = {}  # by a run's `id()`
     effects = _without_repeats(effects, matched_effects, words, words_of)
-    kept = [e for number, e in enumerate(effects) if number < _MAX_EFFECTS or id(e) in matched_effects]
+    kept = [
+        e for at, e in enumerate(effects) if at < _MAX_EFFECTS or id(e) in matched_effects or _is_outward(e)
+    ]
     is_partial = len(kept) < len(effects)
 
     def shorten(paths: Sequence[str]) -> list[str]:
@@ -95,6 +101,8 @@ def to_record(
     run_numbers = {key: number for number, key in enumerate(runs)}
     stored_effects = [_store_effect(effect) for effect in kept]
     for effect, stored in zip(kept, stored_effects, strict=True):
+        if _is_outward(effect) and (detail := detail_of(effect)):
+            stored["detail"] = detail
         if effect.by:
             stored["by"] = run_numbers[id(effect.by)]
         if id(effect) in answers.selected_files:
@@ -136,6 +144,10 @@ def _without_repeats(
             kept.append(effect)
         seen.add(key)
     return kept
+
+
+def _is_outward(effect: Effect) -> bool:
+    return effect.kind == "act" and effect.name.startswith(OUTWARD_ACTIONS)
 
 
 def _store_effect(effect: Effect) -> StoredEffect:

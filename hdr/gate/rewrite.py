@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from hdr.effects.command_patterns import word_positions
 from hdr.effects.model import Run
 from hdr.gate.compiled_policy import Rule
-from hdr.gate.matchers import word_positions
 from hdr.gate.verdict import Hit
 from hdr.util.hints import Sequence
 

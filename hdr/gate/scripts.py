@@ -45,7 +45,8 @@ def _counts(hit: Hit, run: Run, script: InScript, loss: Loss | None) -> bool:
         is_about_paths = effect.kind in CHANGING_KINDS or loss is not None
         is_unresolved |= is_about_paths and script.has_unknown_words and not has_own_path
         return not (is_unresolved and any(each.line.is_program for each in scripts))
-    if is_unresolved or rule.verdict == "rewrite":
+    # A package that the project's own script names is not new to the project.
+    if is_unresolved or rule.verdict == "rewrite" or effect.name in ("package.add", "package.run"):
         return False
     if any(each.is_projects and each.may_not_run for each in scripts):
         return False
@@ -55,7 +56,8 @@ def _counts(hit: Hit, run: Run, script: InScript, loss: Loss | None) -> bool:
     if effect.kind == "read" or is_upload or effect.name in _HABITS:
         return False
     names_its_target = has_own_path or (effect.name == "data.wipe" and "..." not in effect.detail)
-    return bool(names_its_target or not script.has_unknown_words)
+    is_sent_anyway = effect.name.startswith(("deploy.", "forge.", "message.", "remote."))
+    return bool(names_its_target or is_sent_anyway or not script.has_unknown_words)
 
 
 def _recommends_caller(hit: Hit, run: Run) -> bool:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 
 from hdr.effects.git.outgoing import branches_of
-from hdr.effects.model import ANY_NAME, Branches, Effect, Loss, Plan
+from hdr.effects.model import ANY_NAME, OUTWARD_ACTIONS, Branches, Effect, Loss, Plan
 from hdr.effects.plan import plan_call
 from hdr.events import Call
 from hdr.gate.compiled_policy import Rule
@@ -84,13 +84,16 @@ def example_mismatches(example: Example, programs: Mapping[str, Sequence[bytes]]
         effects = [effect for effect in plan.effects if effect.kind == kind]
         return sorted({relative(e.path, _ROOT) if e.path and kind != "act" else e.name for e in effects})
 
+    # An example need not list the actions that only say what leaves the machine, or commits.
+    listed, optional = example.get("actions", []), (*OUTWARD_ACTIONS, "git.commit")
+    actions = [name for name in targets("act") if name in listed or not name.startswith(optional)]
     comparisons: dict[str, tuple[object, object]] = {
         "runs": ([run.words[0] for run in plan.runs[1:]], example.get("runs", [])),
         "reads": (targets("read"), sorted(example.get("reads", []))),
         "writes": (targets("write"), sorted(example.get("writes", []))),
         "deletes": (targets("delete"), sorted(example.get("deletes", []))),
         "connects": (targets("connect"), sorted(example.get("connects", []))),
-        "actions": (targets("act"), sorted(example.get("actions", []))),
+        "actions": (actions, sorted(listed)),
         "opaque": (plan.opaque, example.get("opaque", False)),
     }
     return [

@@ -8,10 +8,11 @@ import sys
 
 from hdr import __version__
 from hdr.state.home import Folder, State
-from hdr.util.hints import TYPE_CHECKING, Mapping, Sequence
+from hdr.util.hints import TYPE_CHECKING, Mapping, Sequence, cast
+from hdr.util.text import matches_word
 
 if TYPE_CHECKING:
-    from hdr.programs.model import Entry, Tool
+    from hdr.programs.model import Action, Ecosystem, Entry, Hosts, Request, Tool
 
 _FOLDER = os.path.dirname(__file__)
 _CACHE_FILE = "programs"
@@ -80,6 +81,26 @@ class Catalogue:
         """Return the built-in entries for MCP tools, of the table `tool` or `guessed_tool`."""
         entries: list[Tool] = marshal.loads(self._packed[f"//{table}"])
         return entries
+
+    def actions(self) -> list[Action]:
+        return cast("list[Action]", marshal.loads(self._packed["//action"]))
+
+    def requests(self) -> list[Request]:
+        return cast("list[Request]", marshal.loads(self._packed["//request"]))
+
+    def ecosystems(self) -> list[Ecosystem]:
+        return cast("list[Ecosystem]", marshal.loads(self._packed["//ecosystem"]))
+
+    def hosts(self) -> list[Hosts]:
+        return cast("list[Hosts]", marshal.loads(self._packed["//hosts"]))
+
+    def may_match(self, table: str, program: str, words: Sequence[str]) -> bool:
+        """A quick test of whether an entry of `action` or `ecosystem` could match a command."""
+        packed = self._packed.get(f"//{table}/{program}")
+        needed = marshal.loads(packed) if packed else ()
+        return any(
+            matches_word(each.partition("=")[0], word.partition("=")[0]) for each in needed for word in words
+        )
 
     def built_in(self, name: str) -> Program | None:
         if name not in self._found:

@@ -3,13 +3,16 @@
 import marshal
 import tomllib
 from collections.abc import Callable, Iterable
+from itertools import product
 from pathlib import Path
+from typing import Any
 
 from hdr.programs.model import Entry, Tool
 
 # The lists under `options` whose options take the next word as their value.
 _TAKE_A_VALUE = "value pair project read send write edit delete code sql script file".split()
 _INHERITED = "project read send write edit delete opaque".split()  # these mean the same after a subcommand
+_PACKAGE_COMMANDS = ("add", "add_by_option", "run", "run_by_option", "create")
 
 
 def pack_files(files: Iterable[str]) -> dict[str, bytes]:
@@ -24,7 +27,31 @@ def pack_files(files: Iterable[str]) -> dict[str, bytes]:
         packed |= {"/" + name: marshal.dumps(words) for name, words in document.get("words", {}).items()}
     for table in ("tool", "guessed_tool"):
         packed[f"//{table}"] = marshal.dumps([each for doc in documents for each in doc.get(table, [])])
+    return packed | _pack_command_tables(documents)
+
+
+def _pack_command_tables(documents: list[dict[str, Any]]) -> dict[str, bytes]:
+    """Also returns, by `//TABLE/PROGRAM`, the words of which a command needs one to match an entry."""
+    packed: dict[str, bytes] = {}
+    for table in ("action", "request", "ecosystem", "hosts"):
+        entries = [entry for document in documents for entry in document.get(table, [])]
+        last_words: dict[str, set[str]] = {}
+        for entry in entries:
+            keys = [key for key in entry if key in ("commands", "unless", *_PACKAGE_COMMANDS)]
+            entry |= {key: _commands(entry[key]) for key in keys}
+            for words in [words for key in keys if key != "unless" for words in entry[key]]:
+                last_words.setdefault(words[0], set()).add(words[-1] if words[1:] else "*")
+            if table == "ecosystem":
+                entry["commands"] = {key: entry.pop(key) for key in keys if key != "unless"}
+        packed[f"//{table}"] = marshal.dumps(entries)
+        if table != "hosts":
+            packed |= {f"//{table}/{name}": marshal.dumps(sorted(each)) for name, each in last_words.items()}
     return packed
+
+
+def _commands(texts: list[str]) -> list[list[str]]:
+    """`a|b c` stands for `a c` and `b c`."""
+    return [list(words) for text in texts for words in product(*[word.split("|") for word in text.split()])]
 
 
 def all_names(entry: Entry) -> list[str]:

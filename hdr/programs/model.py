@@ -1,6 +1,6 @@
 """The keys of `[[program]]` and `[[tool]]`, as types. `hdr/policy/schemas/policy.json` explains each."""
 
-from typing import TypedDict
+from typing import NotRequired, Required, TypedDict
 
 
 class Wrapper(TypedDict, total=False):
@@ -79,3 +79,42 @@ class Tool(TypedDict, total=False):
     remote: bool
     action: str
     opaque: bool
+
+
+# The keys of the next tables are explained in `schema.json`. Compiling splits each command into words.
+
+
+class Action(TypedDict):
+    name: str
+    commands: list[list[str]]
+    unless: NotRequired[list[list[str]]]
+    to_last_operand: NotRequired[bool]
+
+
+class Request(TypedDict):
+    action: str
+    urls: list[str]
+    body: NotRequired[list[str]]
+    unless_body: NotRequired[list[str]]
+
+
+class Ecosystem(TypedDict, total=False):
+    name: Required[str]
+    commands: Required[dict[str, list[list[str]]]]  # by `add`, `run` and the other keys that list commands
+    unless: list[list[str]]
+    package_options: list[str]
+    extra_package_options: list[str]
+    list_options: list[str]
+    value_options: list[str]
+    value_options_of: dict[str, list[str]]
+    built_in: list[str]
+    programs: dict[str, list[str]]
+
+
+class Hosts(TypedDict, total=False):
+    commands: Required[list[list[str]]]
+    options: list[str]
+    image_options: list[str]
+    variables: list[str]
+    only_set_in_call: bool
+    operand: str

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from hdr.effects.invocation import Invocation
+from hdr.effects.plan_state import host_of, is_loopback
 from hdr.programs.catalogue import built_in_catalogue, word_list
 from hdr.shell.model import Command, Word
 from hdr.shell.options import options_of, parse_options, tail
@@ -18,7 +19,17 @@ def plan_curl(invocation: Invocation) -> None:
     )
     addresses = options.operands + options.values("--url")
     bodies = options.values("-d", "--data", "--data-raw", "--data-binary", "--data-urlencode", "--json")
-    _plan_request(invocation, options.value("-X", "--request"), addresses, bodies)
+    uploads = options.values("-T", "--upload-file")
+    usual_method = "GET" if options.has("-G", "--get") else "PUT" if uploads else ""
+    method = options.value("-X", "--request") or usual_method
+    _plan_request(invocation, method, addresses, bodies + options.values("-F", "--form", "--form-string"))
+    for word in addresses if uploads else ():
+        if (
+            "://" in word.text
+            and (host := host_of(word.text))
+            and not (is_loopback(host) or word.text.startswith("smtp"))
+        ):
+            invocation.add_action("remote.copy", host)
     for word in addresses + options.values("-x", "--proxy"):
         invocation.request(word)
     for word in options.values(*word_list("curl_data_options")):
@@ -54,16 +65,19 @@ def plan_httpie(invocation: Invocation) -> None:
 
 def plan_wget(invocation: Invocation) -> None:
     options = invocation.options()
-    bodies = options.values("--post-data", "--body-data")
+    bodies = options.values("--post-data", "--body-data", "--post-file", "--body-file")
     _plan_request(invocation, options.value("--method"), options.operands, bodies)
 
 
 def _plan_request(invocation: Invocation, method: str, urls: Sequence[Word], bodies: Sequence[Word]) -> None:
     if (method or bodies) and "--help" not in invocation.texts:
         from hdr.effects.handlers.remote_apis import plan_request
+        from hdr.effects.outward.requests import plan_sending_request
 
         body = " ".join([invocation.command.stdin or "", *[word.text for word in bodies]])
         plan_request(invocation, method.upper() or "POST", urls, body)
+        for url in urls:
+            plan_sending_request(invocation, method.upper() or "POST", url, body)
 
 
 def plan_socket(invocation: Invocation) -> None:
@@ -91,6 +105,14 @@ def plan_forge(invocation: Invocation) -> None:
             invocation.add_action("infra.delete-request", mutation)
         elif deletes or ("force=true" in fields and "/git/refs/" in path.text):
             invocation.add_action("infra.delete-request", path.source)
+        if method := options.value("-X", "--method") or ("POST" if fields or options.has("--input") else ""):
+            from hdr.effects.outward.requests import plan_sending_request
+
+            host = (
+                "" if "://" in path.text else "api.github.com/" if invocation.name == "gh" else "gitlab.com/"
+            )
+            body = " ".join([invocation.command.stdin or "", *fields])
+            plan_sending_request(invocation, method.upper(), Word(host + path.text.lstrip("/")), body)
     if operands[:2] in (["pr", "checkout"], ["mr", "checkout"]) or operands[:1] == ["co"]:
         # Only the server knows the name of the request's branch.
         force = ["--force"] if options.has("-f", "--force") else []
