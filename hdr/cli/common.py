@@ -3,8 +3,10 @@
 import json
 import os
 import sys
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 import click
 
@@ -17,6 +19,7 @@ from hdr.util.text import printable
 from hdr.workspace import Workspace
 
 GIT_TIMEOUT = 300.0
+MAX_LISTED = 40
 # Harnesses set these for the commands that their agents run.
 _AGENT_VARIABLES = tuple(facts.agent_variable for facts in all_facts().values())
 VERDICT_COLOURS = {"pass": "green", "warn": "yellow", "rewrite": "cyan", "ask": "magenta", "deny": "red"}
@@ -65,6 +68,30 @@ def say(text: str = "", *, colour: str | None = None, bold: bool = False, err: b
     if (colour or bold) and not os.environ.get("NO_COLOR"):
         shown = click.style(shown, fg=colour, bold=bold)
     click.echo(shown, err=err)
+
+
+class Line(NamedTuple):
+    """A line of a command's output, as the arguments of `say`."""
+
+    text: str
+    colour: str | None = None
+    bold: bool = False
+    err: bool = False
+
+
+def say_lines(lines: Iterable[Line]) -> None:
+    for line in lines:
+        say(line.text, colour=line.colour, bold=line.bold, err=line.err)
+
+
+def reason_lines(title: str, reasons: Mapping[str, str], *, err: bool = False) -> Iterator[Line]:
+    """List paths with a reason each, under a title."""
+    if reasons:
+        yield Line(title, colour="yellow", err=err)
+    for path, why in list(reasons.items())[:MAX_LISTED]:
+        yield Line(f"  {printable(path) or 'the work tree'}: {printable(why)}", err=err)
+    if len(reasons) > MAX_LISTED:
+        yield Line(f"  and {len(reasons) - MAX_LISTED:,} more; --json lists all", err=err)
 
 
 def say_error(error: HdrError) -> None:

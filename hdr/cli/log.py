@@ -25,9 +25,9 @@ session_option = click.option(
     "--session", metavar="ID", help="A session's id, or the start of it. The default is the latest session."
 )
 _MAX_FILES = 8
-_COLOURS = {"deny": "red", "ask": "yellow", "warn": "yellow", "rewrite": "cyan", "undo": "magenta"}
-_LETTERS = {"added": ("A", "green"), "modified": ("M", "cyan"), "deleted": ("D", "red")}
-_ORIGIN_NOTES = {"git": "  (by Git)", "unknown": "  (by the call or a person)"}
+STEP_COLOURS = {"deny": "red", "ask": "yellow", "warn": "yellow", "rewrite": "cyan", "undo": "magenta"}
+CHANGE_LETTERS = {"added": ("A", "green"), "modified": ("M", "cyan"), "deleted": ("D", "red")}
+ORIGIN_NOTES = {"git": "  (by Git)", "unknown": "  (by the call or a person)"}
 _STATUS_TEXTS = {"open": "not ended", "unknown": "end not seen", "refused": "not run"}
 
 
@@ -73,6 +73,17 @@ class LoggedStep:
     undone_by: list[int] = field(default_factory=list)
     undoes: list[int] | None = None  # None unless the step is an undo
 
+    @property
+    def label(self) -> str:
+        return "undo" if self.undoes is not None else self.verdict or "unseen"
+
+    @property
+    def notes(self) -> list[str]:
+        notes = list(self.rules)
+        if self.status != "ok" and self.label != "deny":
+            notes.append(f"exit {self.exit}" if self.exit else _STATUS_TEXTS.get(self.status, self.status))
+        return notes + [f"undone by {undo}" for undo in self.undone_by]
+
     def as_json(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "undoes" or value is not None}
 
@@ -96,7 +107,9 @@ def log(session: str | None, changed: bool, limit: int | None, as_json: bool) ->
         else:
             say(str(no_session))
         return
-    steps = _steps(SessionSteps(workspace, found, snapshot_settings(workspace) if workspace.tree else None))
+    steps = logged_steps(
+        SessionSteps(workspace, found, snapshot_settings(workspace) if workspace.tree else None)
+    )
     shown = [step for step in steps if step.changes or not changed][-(limit or len(steps)) :]
     name, harness = found.data.get("id", found.key), found.data.get("harness", "")
     if as_json:
@@ -128,7 +141,7 @@ def _steps_in_journal(session: Session) -> dict[int, LoggedStep]:
     return steps
 
 
-def _steps(saved: SessionSteps) -> list[LoggedStep]:
+def logged_steps(saved: SessionSteps) -> list[LoggedStep]:
     """The journal is completed from the snapshot store, which has every changed file and unfinished steps."""
     steps, taken_back = _steps_in_journal(saved.session), saved.undone_steps()
     by_step = defaultdict(list)
@@ -151,17 +164,13 @@ def _steps(saved: SessionSteps) -> list[LoggedStep]:
 
 
 def _show(step: LoggedStep, width: int) -> None:
-    verdict = "undo" if step.undoes is not None else step.verdict or "unseen"
-    notes, status = list(step.rules), step.status
-    if status != "ok" and verdict != "deny":
-        notes.append(f"exit {step.exit}" if step.exit else _STATUS_TEXTS.get(status, status))
-    notes += [f"undone by {undo}" for undo in step.undone_by]
+    verdict, notes = step.label, step.notes
     call = printable(" ".join(step.call.split())) + (f"  [{', '.join(notes)}]" if notes else "")
-    say(f"{step.step:>{width}}  {verdict:<7}  {call}", colour=_COLOURS.get(verdict))
+    say(f"{step.step:>{width}}  {verdict:<7}  {call}", colour=STEP_COLOURS.get(verdict))
     indent = " " * (width + 11)
     for change in step.changes[:_MAX_FILES]:
-        letter, colour = _LETTERS[change["change"]]
-        note = _ORIGIN_NOTES.get(change.get("origin", ""), "")
+        letter, colour = CHANGE_LETTERS[change["change"]]
+        note = ORIGIN_NOTES.get(change.get("origin", ""), "")
         say(f"{indent}{letter} {printable(change['path'])}{note}", colour=colour)
     if len(step.changes) > _MAX_FILES:
         say(f"{indent}and {len(step.changes) - _MAX_FILES:,} more: hdr diff {step.step} --name-status")

@@ -21,7 +21,7 @@ _GROUPS = {
 _MODULE_OF = {
     **dict.fromkeys(["init", "uninstall", "off", "on", "hook"], "install"),
     **dict.fromkeys(["restore", "accept", "waive"], "objections"),
-    **dict.fromkeys(["diff", "undo", "fork"], "recovery"),
+    **dict.fromkeys(["diff", "fork"], "recovery"),
     **dict.fromkeys(["run", "expand"], "run_and_expand"),
     "decline": "answers",
     "validate": "check",

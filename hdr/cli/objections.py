@@ -4,6 +4,7 @@ import datetime
 import os
 import re
 import sys
+from collections.abc import Iterator
 from dataclasses import asdict
 
 import click
@@ -17,12 +18,14 @@ from hdr.checks.registry import checks_of
 from hdr.cli.answers import Accepted, accepted, approve_call, parse_duration
 from hdr.cli.common import (
     GIT_TIMEOUT,
+    Line,
     current_workspace,
     json_option,
     print_json,
     require_person,
     resolve_argument,
     say,
+    say_lines,
     write_to_journal,
 )
 from hdr.policy.active import active_policy
@@ -63,15 +66,19 @@ def restore(paths: tuple[str, ...], as_json: bool) -> None:
     ]
     if as_json:
         print_json({"files": [asdict(result) for result in results]})
-    for result in results:
-        if result.problem:
-            say(f"hdr: cannot restore {result.path}: {result.problem}", err=True)
-        elif not as_json:
-            say(_RESTORE_MESSAGES[result.action].format(path=result.path))
-        if result.displaced and not as_json:
-            say(f"  What stood there is kept in {result.displaced}")
+    say_lines(line for line in restored_lines(results) if line.err or not as_json)
     if any(result.problem for result in results):
         sys.exit(2)
+
+
+def restored_lines(results: list[close_findings.RestoredFile]) -> Iterator[Line]:
+    for result in results:
+        if result.problem:
+            yield Line(f"hdr: cannot restore {result.path}: {result.problem}", err=True)
+        else:
+            yield Line(_RESTORE_MESSAGES[result.action].format(path=result.path))
+        if result.displaced:
+            yield Line(f"  What stood there is kept in {result.displaced}")
 
 
 def _root_of(workspace: Workspace, path: str) -> str:
@@ -110,15 +117,15 @@ def accept(
     seconds = parse_duration(duration) if duration else 0
     if seconds and not (subjects and all(map(is_code, subjects))):
         raise click.UsageError("--for goes with a CODE. `hdr waive` lifts a rule for paths.")
-    results = [_accept_policy(workspace)] if policy else []
+    results = [accept_policy_change(workspace)] if policy else []
     try:
         for id in checks:
-            results.append(_dismiss_check(workspace, id))
+            results.append(dismiss_check(workspace, id))
         for subject in subjects:
             if is_code(subject) and not os.path.lexists(resolve_argument(workspace, subject)):
-                results.append(_accept_code(workspace, subject.lower(), seconds))
+                results.append(accept_code(workspace, subject.lower(), seconds))
             else:
-                results.append(_accept_path(workspace, subject))
+                results.append(accept_file(workspace, subject))
     finally:  # what was accepted before an error is still reported
         if as_json:
             print_json({"accepted": results})
@@ -127,7 +134,7 @@ def accept(
                 say(each["message"])
 
 
-def _dismiss_check(workspace: Workspace, id: str) -> Accepted:
+def dismiss_check(workspace: Workspace, id: str) -> Accepted:
     workspace.require_tree()
     with workspace.tree_state.lock():
         dismiss(workspace, id)
@@ -135,7 +142,7 @@ def _dismiss_check(workspace: Workspace, id: str) -> Accepted:
     return Accepted(what="check", subject=id, rules=[], message=message)
 
 
-def _accept_code(workspace: Workspace, code: str, seconds: float) -> Accepted:
+def accept_code(workspace: Workspace, code: str, seconds: float) -> Accepted:
     if notice := OpenNotices(workspace.tree_state).find(code):
         with workspace.tree_state.lock():
             notify.close(workspace, notice, "accepted")
@@ -144,7 +151,7 @@ def _accept_code(workspace: Workspace, code: str, seconds: float) -> Accepted:
     return approve_call(workspace, code, seconds)
 
 
-def _accept_path(workspace: Workspace, subject: str) -> Accepted:
+def accept_file(workspace: Workspace, subject: str) -> Accepted:
     workspace.require_tree()
     path = resolve_argument(workspace, subject)
     with workspace.tree_state.lock():
@@ -167,7 +174,7 @@ def _accept_path(workspace: Workspace, subject: str) -> Accepted:
     return accepted(record, f"Accepted {name} as it now is.{later}")
 
 
-def _accept_policy(workspace: Workspace) -> Accepted:
+def accept_policy_change(workspace: Workspace) -> Accepted:
     with workspace.tree_state.lock():
         changes, differs = pending_changes(workspace), active_policy(workspace).has_unaccepted_changes
         if workspace.tree:

@@ -1,4 +1,4 @@
-"""`hdr report` and `hdr export`, and the options that `hdr replay` shares with them.
+"""`hdr report` and `hdr export`, and what `hdr replay` shares with them.
 
 The modules that load rich, jinja2, pygit2 or jsonschema are imported on use, for a quick start.
 """
@@ -7,14 +7,14 @@ import json
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import wraps
 from typing import Literal
 
 import click
 
-from hdr.cli.common import current_workspace, json_option, parse_since, print_json, say
+from hdr.cli.common import current_workspace, json_option, print_json, say
+from hdr.cli.scope import scope_options
 from hdr.report.formatting import ReaderShell, quote
 from hdr.report.journals import is_damage
 from hdr.report.model import JournalProblem
@@ -33,20 +33,6 @@ _PROGRESS_DELAY_SECONDS = 0.5
 _FILE = click.Path(dir_okay=False)
 
 full_option = click.option("--full", is_flag=True, help="Do not cut long lists short.")
-
-
-def scope_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the options that choose sessions. The command gets them as one argument, `wanted`."""
-
-    @click.option("--session", metavar="ID", help="One session, by the start of its id.")
-    @click.option("--since", metavar="WHEN", help="From then on: 12h, 7d, today, 2025-03-09.")
-    @click.option("--all", "everywhere", is_flag=True, help="Every repository's sessions.")
-    @wraps(command)
-    def with_filter(session: str | None, since: str | None, everywhere: bool, **others: object) -> None:
-        earliest = 0 if since is None else parse_since(since)
-        command(wanted=SessionFilter(session, earliest, everywhere), **others)
-
-    return with_filter
 
 
 @contextmanager

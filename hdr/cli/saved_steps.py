@@ -1,5 +1,10 @@
 """Opens a session's saved steps for `hdr diff`, `undo` and `fork`, and finds those that are missing."""
 
+from collections.abc import Sequence
+
+import click
+
+from hdr.cli.common import resolve_argument
 from hdr.cli.log import find_session, snapshot_settings, step_records
 from hdr.snapshots.git_store import SnapshotStore
 from hdr.snapshots.recovery.last_step import EARLIER_STEP_HINT, unknown_changes
@@ -7,6 +12,8 @@ from hdr.snapshots.recovery.session_steps import SessionSteps
 from hdr.state.proposals import Proposal, proposal_of
 from hdr.state.session import Session
 from hdr.util.errors import HdrError
+from hdr.util.paths import is_under
+from hdr.util.text import pluralize
 from hdr.workspace import Workspace
 from hdr.worktree.calls import UnrecordedCalls
 
@@ -75,3 +82,17 @@ def require_no_later_gap(steps: SessionSteps, step: int) -> None:
         raise HdrError(
             f"what step {later[-1]} changed is unknown: it was not recorded", hint=EARLIER_STEP_HINT
         )
+
+
+def split_arguments(
+    workspace: Workspace, words: Sequence[str], max_steps: int
+) -> tuple[list[int], list[str]]:
+    """Return up to `max_steps` leading step numbers, and the paths after them as a snapshot names them."""
+    numbers: list[int] = []
+    while len(numbers) < len(words) and (word := words[len(numbers)]).isascii() and word.isdigit():
+        if len(numbers) == max_steps:
+            limit = pluralize(max_steps, "step")
+            raise click.UsageError(f"Give at most {limit}. For a file, write ./{word}.")
+        numbers.append(int(word[:18]))
+    paths = [resolve_argument(workspace, word) for word in words[len(numbers) :]]
+    return numbers, ["" if is_under(workspace.root, path) else workspace.relative(path) for path in paths]

@@ -1,6 +1,6 @@
 """The types of a report, as `hdr report --json` prints it. docs/reports.md describes the fields."""
 
-from typing import TYPE_CHECKING, NotRequired, TypedDict
+from typing import TYPE_CHECKING, Literal, NotRequired, TypedDict
 
 from hdr.state.records import NoticeCommand
 
@@ -218,12 +218,33 @@ class JournalProblem(TypedDict):
     command: NotRequired[str]
 
 
+Action = Literal[
+    "approve",
+    "decline",
+    "restore",
+    "undo",
+    "diff",
+    "accept-notice",
+    "accept-paths",
+    "accept-policy",
+    "dismiss-check",
+]
+
+
 class SuggestedCommand(TypedDict):
     command: str
     effect: str
+    action: NotRequired[Action]  # what the command does with its need's `code`, `session` and `step`
+    paths: NotRequired[list[str]]  # its arguments, from the root
 
 
-class Need(TypedDict):
+class NeedOrigin(TypedDict, total=False):
+    code: str  # of a question or a notice
+    session: str
+    step: int | None  # None: the whole session, or not known
+
+
+class Need(NeedOrigin):
     """Something that waits for a person. `title` is hdr's text; `subject` and `detail` may be anyone's."""
 
     kind: str

@@ -3,9 +3,10 @@
 A journal only says how it was when a session last wrote, so each project's present status is looked up.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
+from typing import NamedTuple, Unpack
 
 from hdr.checks.done.progress import checks_in_force
 from hdr.checks.weakened_tests.review import sessions_with_open_items
@@ -26,6 +27,7 @@ from hdr.worktree.calls import UnrecordedCalls
 
 _EXPIRING_DAYS = 14
 _URGENT_DAYS = 3
+_STEP_ACTIONS: dict[str, model.Action] = {"diff": "diff", "undo": "undo"}
 _CHECK_TITLES = {"failed": "Check failed", "not-run": "Check not run"}
 
 
@@ -155,10 +157,32 @@ def list_needs(
     yield from _expiring_waivers(report["waivers"], shell)
 
 
-def _need(kind: str, title: str, subject: str, detail: str, root: str, *actions: tuple[str, str]) -> Need:
+class _Command(NamedTuple):
+    """A command that `hdr review` can carry out too."""
+
+    command: str
+    effect: str
+    action: model.Action
+    paths: Sequence[str] = ()
+
+
+def _need(
+    kind: str,
+    title: str,
+    subject: str,
+    detail: str,
+    root: str,
+    *actions: tuple[str, str] | _Command,
+    **origin: Unpack[model.NeedOrigin],
+) -> Need:
     """Each action is a command and what it does."""
-    commands = [model.SuggestedCommand(command=command, effect=effect) for command, effect in actions]
-    return Need(kind=kind, title=title, subject=subject, detail=detail, root=root, commands=commands)
+    commands = [model.SuggestedCommand(command=each[0], effect=each[1]) for each in actions]
+    for command, each in zip(commands, actions, strict=True):
+        if isinstance(each, _Command):
+            command["action"], command["paths"] = each.action, list(each.paths)
+    return Need(
+        kind=kind, title=title, subject=subject, detail=detail, root=root, commands=commands, **origin
+    )
 
 
 def _damaged_journals(problems: list[model.JournalProblem]) -> Iterator[Need]:
@@ -178,19 +202,23 @@ def _project_problems(status: ProjectStatus, shell: ReaderShell) -> Iterator[Nee
         action = (shell.hdr_command(root, "validate"), "see every problem")
         yield _need("policy", "The policy does not load", "", status.policy_problems[0], root, action)
     elif changes := status.unaccepted_changes:
-        action = (shell.hdr_command(root, "accept", "--policy"), "put it in force")
-        yield _need("policy", "A change of the policy waits", "", short_list(changes), root, action)
+        accept = _Command(shell.hdr_command(root, "accept", "--policy"), "put it in force", "accept-policy")
+        yield _need("policy", "A change of the policy waits", "", short_list(changes), root, accept)
     for failure in status.failures:
         action = (shell.hdr_command(root, "doctor"), "find the cause")
         yield _need("unknown", "The present state is unknown", name, failure, root, action)
 
 
+def _accept_paths(shell: ReaderShell, root: str, paths: list[str], effect: str) -> _Command:
+    return _Command(shell.hdr_command(root, "accept", paths=paths), effect, "accept-paths", paths)
+
+
 def _finding(group: FindingGroup, shell: ReaderShell) -> Need:
     root, paths, detail = group.root, paths_or_folders(group.paths), f"{group.id}: {group.message}"
-    accept = (shell.hdr_command(root, "accept", paths=paths or ["."]), "keep the change")
+    accept = _accept_paths(shell, root, paths or ["."], "keep the change")
     if not paths:
         return _need("finding", "Open finding", "", detail, root, accept)
-    restore = (shell.hdr_command(root, "restore", paths=paths), "put it back")
+    restore = _Command(shell.hdr_command(root, "restore", paths=paths), "put it back", "restore", paths)
     return _need("finding", "Open finding", short_list(group.paths), detail, root, restore, accept)
 
 
@@ -202,29 +230,42 @@ def _lost_files(gaps: list[str]) -> Iterator[Need]:
 
 
 def _notice(row: NoticeRow, shell: ReaderShell) -> Need:
-    root, actions = row["root"], []
+    root, code, step = row["root"], row["code"], row["step"]
+    actions: list[tuple[str, str] | _Command] = []
     for command in row["commands"]:
         words, paths = command["words"], command.get("paths", [])
         if words[:1] == ["hdr"]:
-            actions.append((shell.hdr_command(root, *words[1:], paths=paths), command["effect"]))
+            line, effect = shell.hdr_command(root, *words[1:], paths=paths), command["effect"]
+            action = _STEP_ACTIONS.get(words[1]) if str(step) in words else None
+            actions.append(_Command(line, effect, action, paths) if action else (line, effect))
         else:
             actions.append((shell.command_at(root, " ".join(map(quote, words + paths))), command["effect"]))
-    actions.append((shell.hdr_command(root, "accept", row["code"]), "leave it as it is"))
-    return _need(row["kind"], row["title"], row["subject"], row["message"], root, *actions)
+    actions.append(_Command(shell.hdr_command(root, "accept", code), "leave it as it is", "accept-notice"))
+    origin = model.NeedOrigin(code=code, session=row["session"], step=step)
+    return _need(row["kind"], row["title"], row["subject"], row["message"], root, *actions, **origin)
 
 
 def _question(call: model.StoppedCall, shell: ReaderShell) -> Need:
     root, code, step = call["root"], call["code"], str(call["step"])
     actions = [
-        (shell.hdr_command(root, "accept", code), "let it through once; add --for 2h for a whole job"),
-        (shell.hdr_command(root, "decline", code), "say no; add --why TEXT for the agent"),
-        (shell.hdr_command(root, "diff", step, "--session", call["session"]), "see what it would do"),
+        _Command(
+            shell.hdr_command(root, "accept", code),
+            "let it through once; add --for 2h for a whole job",
+            "approve",
+        ),
+        _Command(shell.hdr_command(root, "decline", code), "say no; add --why TEXT for the agent", "decline"),
+        _Command(
+            shell.hdr_command(root, "diff", step, "--session", call["session"]),
+            "see what it would do",
+            "diff",
+        ),
     ]
     # The reason was written for the agent: its opening and its advice are of no use here.
     why = call["reason"].partition("Instead:")[0].split("). ", 1)[-1].strip()
     detail = ": ".join(filter(None, [", ".join(call["rules"]), why]))
     title = "Asked in an earlier turn, and passed over" if call["passed_over"] else "Asked for your approval"
-    return _need("question", title, call["summary"], detail, root, *actions)
+    origin = model.NeedOrigin(code=code, session=call["session"], step=call["step"])
+    return _need("question", title, call["summary"], detail, root, *actions, **origin)
 
 
 def _weakened_tests(tests: list[model.WeakenedRow], shell: ReaderShell) -> Iterator[Need]:
@@ -235,18 +276,25 @@ def _weakened_tests(tests: list[model.WeakenedRow], shell: ReaderShell) -> Itera
             by_step.setdefault((test["root"], test["session"], test["path"], test["step"]), []).append(text)
     for (root, session, path, step), texts in by_step.items():
         arguments = [str(step) if step else "--all", "--session", session]
-        see = (shell.hdr_command(root, "diff", *arguments, paths=[path]), "see the change")
-        undo = (shell.hdr_command(root, "undo", *arguments, paths=[path]), "take it back")
-        keep = (shell.hdr_command(root, "accept", paths=[path]), "keep the change")
+        see = _Command(
+            shell.hdr_command(root, "diff", *arguments, paths=[path]), "see the change", "diff", [path]
+        )
+        undo = _Command(
+            shell.hdr_command(root, "undo", *arguments, paths=[path]), "take it back", "undo", [path]
+        )
+        keep = _accept_paths(shell, root, [path], "keep the change")
         title = "Weakened tests" if len(texts) > 1 else "Weakened test"
-        yield _need("weakened", title, path, short_list(texts), root, see, undo, keep)
+        yield _need(
+            "weakened", title, path, short_list(texts), root, see, undo, keep, session=session, step=step
+        )
 
 
 def _not_checked(row: model.NotCheckedRow, shell: ReaderShell) -> Need:
     root, paths, session = row["root"], [row["path"]], row["session"]
-    see = (shell.hdr_command(root, "diff", "--all", "--session", session, paths=paths), "see the change")
-    keep = (shell.hdr_command(root, "accept", paths=paths), "keep it")
-    return _need("unchecked", "Not checked", row["path"], f"{row['rule']}: {row['why']}", root, see, keep)
+    line = shell.hdr_command(root, "diff", "--all", "--session", session, paths=paths)
+    see, keep = _Command(line, "see the change", "diff", paths), _accept_paths(shell, root, paths, "keep it")
+    detail = f"{row['rule']}: {row['why']}"
+    return _need("unchecked", "Not checked", row["path"], detail, root, see, keep, session=session, step=None)
 
 
 def _unmet_checks(
@@ -261,7 +309,8 @@ def _unmet_checks(
             title = _CHECK_TITLES.get(check["status"], "Check's result unknown")
             detail = "That is how the session left it. hdr sees only the agent's runs."
             action = (shell.command_at(check["root"], check["command"]), "see whether it passes now")
-            dismiss = (shell.hdr_command(check["root"], "accept", "--check", check["id"]), "dismiss it")
+            line = shell.hdr_command(check["root"], "accept", "--check", check["id"])
+            dismiss = _Command(line, "dismiss it", "dismiss-check")
             yield _need("check", title, check["id"], detail, check["root"], action, dismiss)
 
 
