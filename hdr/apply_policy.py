@@ -88,6 +88,17 @@ class LiveFacts:
             self.answers.branches[id(effect)] = branches_of(effect, self._workspace)
         return self.answers.branches[id(effect)]
 
+    def has_variable(self, effect: Effect, pattern: str) -> bool:
+        from hdr.effects.variables import has_variable
+
+        answers = self.answers.variables.setdefault(id(effect), {})
+        answers[pattern] = None  # it stays so if the value is known only at run time
+        answers[pattern] = found = has_variable(effect.by, pattern, self._workspace.environ)
+        return found
+
+    def is_unattended(self) -> bool:
+        return self._workspace.is_unattended
+
 
 def _files_under(path: str, root: str) -> tuple[list[str], bool]:
     """The files, and whether no folder was left out that could hold someone's work.

@@ -92,6 +92,7 @@ class Event:
     # Where it comes from.
     subagent: str = ""  # the id of the subagent that made the call; empty for the main agent
     transcript: str = ""  # the path of the harness's own record of the session
+    is_attended: bool = False  # the harness says that it asks a person for permission
     # If a harness has no call ids, `Call.id` is a hash of the call's input, so equal calls share it.
     # This timestamp or random text then tells them apart. It is empty for every other harness.
     call_nonce: str = ""

@@ -27,6 +27,7 @@ class Workspace:
         self.cached_policy: object = None
         # Only a hook accepts a policy that hdr sees for the first time. Commands for people store nothing.
         self.in_hook = False
+        self.is_unattended = True  # until an event shows that its harness asks a person
         self.opened = time.monotonic()  # in a hook, about when its deadline began to run
 
     @cached_property

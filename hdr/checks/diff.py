@@ -165,6 +165,12 @@ class Diff:
     def files_shown(self, effect: Effect, files: list[str]) -> list[str]:
         return []
 
+    def has_variable(self, effect: Effect, pattern: str) -> bool:
+        return False  # a commit does not show the variables under which it was made
+
+    def is_unattended(self) -> bool:
+        return False  # nor whether a person was asked
+
     def branches(self, effect: Effect) -> Branches:
         return branches_of(effect, self.workspace)
 

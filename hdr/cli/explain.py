@@ -73,8 +73,13 @@ class Explanation(TypedDict):
 
 @click.command(context_settings={"ignore_unknown_options": True})
 @click.argument("words", nargs=-1, metavar="['COMMAND']")
+@click.option(
+    "--attended/--unattended",
+    default=False,
+    help="Judge it as in a session where the harness asks a person, or nobody. The default is nobody.",
+)
 @json_option
-def explain(words: tuple[str, ...], as_json: bool) -> None:
+def explain(words: tuple[str, ...], attended: bool, as_json: bool) -> None:
     """Show the verdict on a command, or list the rules in force.
 
     Nothing is run, and the exit status is 0 whatever the verdict. With - the command is read from stdin.
@@ -84,6 +89,7 @@ def explain(words: tuple[str, ...], as_json: bool) -> None:
       hdr explain 'sudo env X=1 git reset --hard'
     """
     workspace = current_workspace()
+    workspace.is_unattended = not attended
     notice_policy_from_git(workspace)
     for problem in active_policy(workspace).problems:
         say(f"hdr: the policy does not load: {problem}", colour="red", err=True)

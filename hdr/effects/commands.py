@@ -264,7 +264,11 @@ def _plan_outward(invocation: Invocation) -> None:
         from hdr.effects.outward.commands import actions_of
 
         state.effects += actions_of(run)
-    if run.is_typed and may_match("ecosystem", program, run.words):
+    is_asked_for = run.is_typed or state.is_wanted("package.add") or state.is_wanted("package.run")
+    is_installed = program == "npx" and os.path.isfile(
+        f"{run.cwd}/node_modules/.bin/{''.join(run.words[1:2])}"
+    )
+    if may_match("ecosystem", program, run.words) and is_asked_for and not is_installed:
         from hdr.effects.outward.packages import packages_of
 
         state.effects += packages_of(run, state.workspace)
@@ -276,6 +280,10 @@ def _plan_outward(invocation: Invocation) -> None:
         from hdr.effects.outward.copies import plan_sent_input
 
         plan_sent_input(invocation)
+    if (run.opaque or "uploads" in run.traits or program == "git") and state.is_wanted("connect"):
+        from hdr.effects.outward.hosts import plan_hosts
+
+        plan_hosts(invocation)
 
 
 def _plan_redirects(invocation: Invocation) -> None:

@@ -37,6 +37,10 @@ class Arguments:
         values = _without_lists(self.values(*names))
         return [value if isinstance(value, str) else jsontext.dumps(value) for value in values]
 
+    def texts_ending_in(self, endings: Sequence[str]) -> list[str]:
+        """The values of the arguments whose names have one of these endings."""
+        return self.texts(*[name for name in self._given if _key(name).endswith(tuple(map(_key, endings)))])
+
     def has_value(self, names: str, patterns: Sequence[str]) -> bool:
         """`names` is one name, or several with `|`. Only the pattern "" matches a missing argument."""
         texts = [text.lower() for text in self.texts(*names.split("|")) if text]

@@ -33,6 +33,10 @@ def plan_tool(state: PlanState, call: Call, cwd: str, catalogue: Catalogue, use:
     if state.opaque and not planner.arguments.has_value("dry_run", ["true"]):
         planner.plan_built_in()
     planner.plan_entries(described)
+    if state.is_wanted("connect"):
+        from hdr.effects.outward.hosts import plan_tool_hosts
+
+        plan_tool_hosts(state, planner.arguments)
     strings = [text for text in planner.arguments.all_strings() if text not in planner.file_texts]
     use.edit = FileEdit("", added="\n".join(strings))
     use.creates = set(planner.tool.split("_")[:2]).isdisjoint(word_list("mcp_reading_verbs"))

@@ -9,7 +9,7 @@ from hdr.effects.plan_state import PlanState, absolute, host_of
 from hdr.events import READING_TOOLS, Call
 from hdr.path_kinds import is_dotenv, may_be_manifest
 from hdr.secrets.masking import find_secrets
-from hdr.util.hints import TYPE_CHECKING, Mapping, Sequence
+from hdr.util.hints import TYPE_CHECKING, Callable, Mapping, Sequence
 from hdr.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -24,13 +24,15 @@ def plan_call(
     programs: Mapping[str, Sequence[bytes]] | None = None,
     *,
     reads_scripts: bool = True,
+    is_wanted: Callable[[str], bool] = lambda effect: False,
 ) -> Plan:
     """Return what the call would do. This looks at the project's files and changes none.
 
-    `programs` has the `[[program]]` and `[[tool]]` entries of the policy.
+    `programs` has the `[[program]]` and `[[tool]]` entries of the policy. Some effects are slow to find, and
+    are listed in full only if `is_wanted` says so for their name: `connect`, and a script's `package.add`.
     """
     state = PlanState(workspace)
-    state.reads_scripts = reads_scripts
+    state.reads_scripts, state.is_wanted = reads_scripts, is_wanted
     state.shows_content = call.tool in ("read", "search", "list")
     state.effects.append(Effect("use", name=call.tool, detail=call.native_tool))
     cwd = os.path.realpath(absolute(call.cwd, workspace.cwd))

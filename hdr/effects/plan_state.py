@@ -6,7 +6,7 @@ import os
 
 from hdr.effects.model import Effect, EffectKind, GitStep, Run
 from hdr.util.edits import FileEdit
-from hdr.util.hints import TYPE_CHECKING, Literal, Sequence, fast_dataclass
+from hdr.util.hints import TYPE_CHECKING, Callable, Literal, Sequence, fast_dataclass
 from hdr.util.paths import is_under
 from hdr.workspace import Workspace
 
@@ -81,6 +81,7 @@ class PlanState:
             Command, str
         ] = {}  # with a description, even if the output is not shown
         self.reads_scripts = True
+        self.is_wanted: Callable[[str], bool] = lambda effect: False  # see `plan_call`
         self.running_scripts: list[str] = []  # a key for each script around the command that is being planned
         self.scripts_read = self.script_commands = 0  # so far in this call
         self.seconds_reading_scripts = 0.0  # of processor time

@@ -73,8 +73,13 @@ def _assess_once(
     """An error does not end the judgement, since a rule may still deny the call. It only adds an `ask`."""
     policy = active_policy(workspace)
     errors: list[Exception] = []
+
+    def is_wanted(effect: str) -> bool:
+        """`hdr explain` shows every effect."""
+        return not workspace.in_hook or any(each.has_rule_on(effect) for each in policy.policies)
+
     try:
-        plan = plan_call(call, workspace, policy.programs)
+        plan = plan_call(call, workspace, policy.programs, is_wanted=is_wanted)
     except Exception as error:
         errors.append(error)
         tool_use = Effect("use", name=call.tool, detail=call.native_tool)

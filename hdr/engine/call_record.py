@@ -65,6 +65,7 @@ class CallDescriber:
         answers = assessment.facts.answers
         effects, facts = to_record(assessment.effects, answers, verdict, self._words_for_replay, self._detail)
         facts["partial"] |= self.omits_arguments
+        facts["unattended"] = self._workspace.is_unattended
         if branch is not None:
             facts["branch"] = branch
         return {

@@ -36,6 +36,7 @@ class EventContext:
         self.save_early_reply = save_early_reply  # the hook sends that reply if the rest fails or is too slow
         self.workspace = Workspace(event.cwd, environ)
         self.workspace.in_hook = True
+        self.workspace.is_unattended = not event.is_attended
         self.session = Session.of(self.workspace.state, event.harness, event.session)
         self.open_calls = OpenCalls(self.session)
         self.notes = Notes()
@@ -55,6 +56,7 @@ class EventContext:
         if root not in self._workspaces:
             self._workspaces[root] = Workspace(root, self.workspace.environ)
             self._workspaces[root].in_hook = True
+            self._workspaces[root].is_unattended = self.workspace.is_unattended
             self._workspaces[root].cwd = self.workspace.cwd  # suggested commands run from there
         return self._workspaces[root]
 

@@ -82,6 +82,8 @@ class Rule:
         self.effect = fields.get("effect", [])
         self.loss = fields.get("loss", [])
         self.branch = fields.get("branch", [])
+        self.env = fields.get("env", [])
+        self.unattended = fields.get("unattended", False)
         self.unless_command = fields.get("unless_command", [])
         self.unless_flags = fields.get("unless_flags", [])
 
@@ -169,6 +171,10 @@ class Policy:
         """The rules that the index lists under any of these keys."""
         index = self.data["index"]
         return self._rules_at({number for key in keys for number in index.get(key, ())})
+
+    def has_rule_on(self, effect: str) -> bool:
+        """Whether a rule names this kind of effect or this action."""
+        return f"effect:{effect}" in self.data["index"]
 
     def path_rules(self, group: str, path_text: str | None) -> list[Rule]:
         """The `read` or `change` rules with a pattern whose fixed text is in `path_text`; all for None."""

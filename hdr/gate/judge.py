@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hdr.effects.model import CHANGING_KINDS, PLAIN_LINES, Branches, Effect, Loss, program_names
 from hdr.gate.compiled_policy import PathSet, Policy, Rule, Waiver
-from hdr.gate.matchers import matches_command_or_caller, satisfies_matchers
+from hdr.gate.matchers import is_about_runs, matches_command_or_caller, satisfies_matchers
 from hdr.gate.verdict import Hit, Verdict
 from hdr.util.errors import HdrError
 from hdr.util.hints import TYPE_CHECKING, Protocol, Sequence, fast_dataclass
@@ -34,6 +34,12 @@ class Facts(Protocol):
 
     def branches(self, effect: Effect) -> Branches:
         """Where a commit or a push lands. For other effects, the branch that is checked out."""
+
+    def has_variable(self, effect: Effect, pattern: str) -> bool:
+        """Whether a variable matches `NAME=VALUE` where the effect happens."""
+
+    def is_unattended(self) -> bool:
+        """Whether the harness asks nobody before a call, or hdr cannot tell."""
 
 
 @fast_dataclass
@@ -132,7 +138,7 @@ def index_keys(rule: Rule) -> list[str]:
         return ["effect:connect"] if rule.host else ["effect:write", "effect:use"]
     if rule.command:
         return ["effect:run" if "*" in words[0] else f"run:{words[0]}" for words in rule.command]
-    return ["effect:run" if rule.flags else "effect:use"]
+    return ["effect:run" if is_about_runs(rule) else "effect:use"]
 
 
 def _candidate_rules(policy: Policy, effect: Effect) -> list[Rule]:
@@ -189,8 +195,14 @@ class RuleTester:
             return None
         if rule.content and not self.facts.adds_text(effect, rule.content):
             return None
+        if rule.unattended and not self.facts.is_unattended():
+            return None
+        variables = [pattern for pattern in rule.env if self.facts.has_variable(effect, pattern)]
+        if rule.env and not variables:
+            return None
         if not rule.loss:
-            return Hit(rule, effect, paths, effect.detail)
+            host = effect.name if effect.kind == "connect" else ""
+            return Hit(rule, effect, paths, ", ".join(filter(None, [effect.detail or host, *variables])))
         loss = self.facts.loss(effect)
         if loss.kind not in rule.loss:
             return None

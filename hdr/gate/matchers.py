@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from hdr.effects.model import Effect, Run
+from hdr.effects.plan_state import is_loopback
 from hdr.gate.compiled_policy import PATH_MATCHERS, PathSet, Rule
 from hdr.util.hints import TYPE_CHECKING, Any, Callable, Literal, Sequence, fast_dataclass
 from hdr.util.text import matches_word
@@ -23,7 +24,7 @@ class Matcher:
 
     key: MatcherKey
     label: str  # introduces its values in `describe_matchers`
-    value_type: Literal["paths", "commands", "flags", "names", "regex"]
+    value_type: Literal["paths", "commands", "flags", "names", "regex", "switch"]
     role: Literal["selects", "narrows", "exempts"]
     test: Callable[[Any, Effect, Sequence[Effect]], bool] | None = None
 
@@ -62,13 +63,22 @@ def _carries_text(_: str, effect: Effect, __: Sequence[Effect]) -> bool:
 
 
 def _contacts_host(patterns: list[str], effect: Effect, _: Sequence[Effect]) -> bool:
-    """A name includes its subdomains. The last pattern that matches decides, and `!` negates it."""
+    """A name includes its subdomains. The last pattern that matches decides, and `!` negates it.
+
+    `*` leaves out this machine, and `localhost` stands for all its names.
+    """
     if effect.kind != "connect":
         return False
     host = effect.name.lower().rstrip(".")
     for pattern in reversed(patterns):
         name = pattern.removeprefix("!")
-        if matches_word(name, host) or matches_word(f"*.{name}", host):
+        if name == "*" and is_loopback(host):
+            continue
+        if (
+            matches_word(name, host)
+            or matches_word(f"*.{name}", host)
+            or (name == "localhost" and is_loopback(host))
+        ):
             return not pattern.startswith("!")
     return False
 
@@ -83,6 +93,8 @@ MATCHERS = (
     Matcher("effect", "effect", "names", "selects", _has_effect_name),
     Matcher("loss", "losing", "names", "narrows"),
     Matcher("branch", "on", "names", "narrows"),
+    Matcher("env", "with", "names", "selects"),
+    Matcher("unattended", "when unattended", "switch", "narrows"),
     Matcher("unless_command", "unless by", "commands", "exempts", _is_run_by),
     Matcher("unless_flags", "unless with", "flags", "exempts", _has_any_flag),
 )
@@ -97,7 +109,7 @@ def satisfies_matchers(rule: Rule, effect: Effect, call_effects: Sequence[Effect
     """Whether the effect satisfies those of the rule's matchers that need no facts."""
     # A rule that names no kind of effect is about a run or a tool as a whole, not about each of its effects.
     names_effects = rule.effect or rule.host or rule.content or rule.paths
-    if not names_effects and effect.kind != ("run" if rule.command or rule.flags else "use"):
+    if not names_effects and effect.kind != ("run" if is_about_runs(rule) else "use"):
         return False
     if rule.content and effect.kind == "use" and not (effect.creates or rule.tool):
         return False  # a search for the text adds it nowhere
@@ -108,12 +120,21 @@ def satisfies_matchers(rule: Rule, effect: Effect, call_effects: Sequence[Effect
     return True
 
 
+def is_about_runs(rule: Rule) -> bool:
+    """Variables are those of each run, unless the rule names only tools that run nothing."""
+    is_shell = not rule.tool or not {"shell", "bash"}.isdisjoint([name.lower() for name in rule.tool])
+    return bool(rule.command or rule.flags or (rule.env and is_shell))
+
+
 def describe_matchers(rule: Rule) -> str:
     """What a rule applies to, in a few words: `write spec/** unless by sed`."""
     parts = []
     for matcher in MATCHERS:
         value: Any = rule.fields.get(matcher.key)
         if not value:
+            continue
+        if matcher.value_type == "switch":
+            parts.append(matcher.label)
             continue
         if matcher.value_type == "paths":
             value = PathSet(value).texts

@@ -18,7 +18,9 @@ MatcherKey = Literal[
     "host",
     "content",
     "effect",
+    "env",
     "loss",
+    "unattended",
     "unless_command",
     "unless_flags",
 ]
@@ -50,6 +52,8 @@ class PlainRuleKeys(TypedDict, total=False):
     effect: list[str]
     loss: list[str]
     branch: list[str]
+    env: list[str]
+    unattended: bool
 
 
 class RuleData(PlainRuleKeys, total=False):

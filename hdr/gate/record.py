@@ -31,6 +31,7 @@ class StoredEffect(TypedDict, total=False):
     adds: dict[str, bool]  # the answers of `adds_text`, by pattern
     branches: list[str]  # the answer of `branches`
     default_branches: list[str]
+    env: dict[str, bool | None]  # the answers of `has_variable`, by pattern; None if it had none
 
 
 class StoredScript(TypedDict):
@@ -54,6 +55,7 @@ class StoredFacts(TypedDict, total=False):
     runs: list[StoredRun]
     files: dict[str, list[str]]  # the answers of `files_under`
     branch: str  # checked out in the project when the call began; empty if none was
+    unattended: bool
     partial: bool  # some effects or paths were left out
 
 
@@ -71,6 +73,7 @@ class Answers:
     selected_files: dict[int, list[str]] = {}  # from `files_changed` and `files_shown`
     adds_text: dict[int, dict[str, bool]] = {}
     branches: dict[int, Branches] = {}
+    variables: dict[int, dict[str, bool | None]] = {}
 
 
 def to_record(
@@ -111,6 +114,8 @@ def to_record(
             stored["loss"] = {"kind": loss.kind, "paths": shorten(loss.paths)}
         if id(effect) in answers.adds_text:
             stored["adds"] = answers.adds_text[id(effect)]
+        if id(effect) in answers.variables:
+            stored["env"] = answers.variables[id(effect)]
         if branches := answers.branches.get(id(effect)):
             stored["branches"] = list(branches.names)
             if "defaults" in vars(branches):  # a rule has asked for them

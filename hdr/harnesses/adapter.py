@@ -17,6 +17,12 @@ from hdr.util.text import shell_word
 if TYPE_CHECKING:
     from hdr.util.edits import FileEdit
 
+_ASKING_MODES = (
+    "default",
+    "acceptEdits",
+    "plan",
+)  # of Claude Code and Codex; no other harness tells its mode
+
 
 Fields = Mapping[str, Json]
 
@@ -85,6 +91,7 @@ class Adapter:
         event.start_reason = text_at(payload, "source")
         event.subagent = text_at(payload, "agent_id")
         event.transcript = text_at(payload, "transcript_path")
+        event.is_attended = text_at(payload, "permission_mode") in _ASKING_MODES
         event.stop_was_blocked = payload.get("stop_hook_active") is True
         event.can_ask, event.can_rewrite = self.can_ask, self.can_rewrite
         event.can_add_context = event.kind in self.context_events

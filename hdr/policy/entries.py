@@ -136,6 +136,11 @@ def _check_rule(table: RuleTable) -> None:
             raise _InvalidKey("flags", f"the flag `{flag}` must start with a dash")
     if "branch" in keys and all(pattern.startswith("!") for pattern in table["branch"]):
         raise _InvalidKey("branch", f'`branch` has only exceptions in {name}; put "*" before them')
+    for variable in table.get("env", ()):
+        if not re.match(r"[A-Za-z_]\w*($|=[^ ])", variable):
+            raise _InvalidKey(
+                "env", f"`{variable}` names no variable; write NAME=VALUE, or NAME for any value"
+            )
     for loss in table.get("loss", ()):
         if loss not in Loss.KINDS:
             raise _InvalidKey("loss", f"unknown loss `{loss}`{suggestion(loss, Loss.KINDS)}")

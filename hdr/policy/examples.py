@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from hdr.effects.git.outgoing import branches_of
 from hdr.effects.model import ANY_NAME, OUTWARD_ACTIONS, Branches, Effect, Loss, Plan
 from hdr.effects.plan import plan_call
+from hdr.effects.variables import has_variable
 from hdr.events import Call
 from hdr.gate.compiled_policy import Rule
 from hdr.gate.judge import ProjectPaths, RuleTester
@@ -21,13 +22,14 @@ from hdr.workspace import Workspace
 # Examples are judged where nothing exists, so that a policy loads the same on every machine.
 _HOME = "/nonexistent/home"
 _ROOT = f"{_HOME}/project"
+_ATTENDED = "attended:"  # starts an example of a call that a person would be asked about
 
 
 class _WorstCaseFacts:
     """Stands in for the repository, and answers so that the rule matches wherever it could."""
 
-    def __init__(self, rule: Rule) -> None:
-        self._rule = rule
+    def __init__(self, rule: Rule, *, is_attended: bool) -> None:
+        self._rule, self._is_attended = rule, is_attended
 
     def loss(self, effect: Effect) -> Loss:
         return Loss(self._rule.loss[0] if self._rule.loss else "person", [effect.path] if effect.path else [])
@@ -48,6 +50,12 @@ class _WorstCaseFacts:
         return Branches(
             [first if name == ANY_NAME else name for name in found.names], lambda: [*found.defaults, first]
         )
+
+    def has_variable(self, effect: Effect, pattern: str) -> bool:
+        return has_variable(effect.by, pattern, {})
+
+    def is_unattended(self) -> bool:
+        return not self._is_attended
 
     def adds_text(self, effect: Effect, pattern: str) -> bool:
         return effect.edit is not None and timed_regex.search(pattern, effect.edit.added_text())
@@ -103,16 +111,17 @@ def example_mismatches(example: Example, programs: Mapping[str, Sequence[bytes]]
     ]
 
 
-def _plan(command: str, programs: Mapping[str, Sequence[bytes]]) -> Plan:
+def _plan(command: str, programs: Mapping[str, Sequence[bytes]], *, in_full: bool = False) -> Plan:
     call = Call("example", "shell", "Bash", _ROOT, command=command)
-    return plan_call(call, Workspace(_ROOT, {"HOME": _HOME}), programs)
+    return plan_call(call, Workspace(_ROOT, {"HOME": _HOME}), programs, is_wanted=lambda effect: in_full)
 
 
 def _catches(rule: Rule, example: str, programs: Mapping[str, Sequence[bytes]]) -> bool:
-    effects = _plan(example, programs).effects
+    is_attended, example = example.startswith(_ATTENDED), example.removeprefix(_ATTENDED).strip()
+    effects = _plan(example, programs, in_full=True).effects
     if not rule.command and not any(effect.kind in ("write", "delete") for effect in effects):
         effects = [*effects, *_effects_of_bare_example(rule, example)]
-    tester = RuleTester(effects, _WorstCaseFacts(rule), ProjectPaths(_ROOT, _HOME))
+    tester = RuleTester(effects, _WorstCaseFacts(rule, is_attended=is_attended), ProjectPaths(_ROOT, _HOME))
     return any(tester.hit(rule, effect) for effect in effects)
 
 

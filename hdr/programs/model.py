@@ -117,4 +117,5 @@ class Hosts(TypedDict, total=False):
     image_options: list[str]
     variables: list[str]
     only_set_in_call: bool
+    connection_strings: bool
     operand: str

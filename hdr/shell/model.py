@@ -7,6 +7,8 @@ from hdr.util.hints import Callable, Mapping, Self, Sequence, fast_dataclass
 
 # Marks each part of a word that is known only at run time. No real argument can contain a NUL.
 UNKNOWN = "\0"
+# Among a command's variables, this one lists the inherited ones that it does not get, or `*` for all.
+REMOVED_VARIABLES = "removed variables"
 PIPE_PATH = "/dev/fd/63"  # what `<(...)` expands to
 FIND_EXEC_ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")  # the words after which `find` takes a command
 

@@ -3,7 +3,16 @@
 from __future__ import annotations
 
 from hdr.programs.catalogue import Catalogue
-from hdr.shell.model import UNKNOWN, Command, Redirect, Replaceable, ScriptLine, ScriptText, Word
+from hdr.shell.model import (
+    REMOVED_VARIABLES,
+    UNKNOWN,
+    Command,
+    Redirect,
+    Replaceable,
+    ScriptLine,
+    ScriptText,
+    Word,
+)
 from hdr.shell.scanner import Budget
 from hdr.shell.syntax import Node
 from hdr.util.hints import Callable, Iterable, Mapping, Sequence, fast_dataclass
@@ -35,10 +44,14 @@ class Scope(Replaceable):
         unknown = {name: [Word(UNKNOWN, origin=origin)] for name in names}
         return self.replace(variables={**self.variables, **unknown})
 
-    def environment(self) -> dict[str, Word]:
-        """Return the variables that the text has exported. `PATH` is exported from the start."""
-        names = sorted({*self.exported, "PATH"})
-        return {name: values[0] for name in names if (values := self.variables.get(name))}
+    def environment(self, inherited: Mapping[str, str]) -> dict[str, Word]:
+        """Return the exported variables that the text has set. Inherited ones are exported from the start."""
+        changed = [name for name in self.variables if name in inherited and name not in ("PWD", "OLDPWD")]
+        names = sorted({*self.exported, *changed, "PATH"})
+        found = {name: values[0] for name in names if (values := self.variables.get(name))}
+        if removed := [name for name in changed if not self.variables[name]]:
+            found[REMOVED_VARIABLES] = Word(" ".join(removed))
+        return found
 
     def differences(self, other: Scope) -> list[str]:
         mine, theirs = self.variables, other.variables

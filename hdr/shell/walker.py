@@ -254,7 +254,7 @@ class TreeWalker(Walker):
                 self.add_command(words, scope, frame, variables)  # a `[[done]]` check may name the function
             outcome = call_function(self, words, scope, frame, variables)
         else:
-            outcome = self.add_command(words, scope, frame, {**scope.environment(), **variables})
+            outcome = self.add_command(words, scope, frame, {**scope.environment(self.environ), **variables})
         self.current_node = outer
         return outcome
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hdr.programs.catalogue import Program
-from hdr.shell.model import UNKNOWN, Word
+from hdr.shell.model import REMOVED_VARIABLES, UNKNOWN, Word
 from hdr.shell.options import Options, options_of, quoted, tail
 from hdr.shell.walk_state import CommandContext, NextScopes, Scope
 from hdr.util.hints import TYPE_CHECKING, Sequence
@@ -68,8 +68,16 @@ class _WrappedCommand:
             self.scope = self.scope.replace(cwd=resolve_folder(folder, self.scope.cwd))
         if wrapper.get("background"):
             self.frame = self.frame.optional().replace(background=True)
-        for name in options.values("-u", "--unset") if program.name == "env" else ():
-            self.variables.pop(name.text, None)
+        if program.name == "env":
+            self._remove_variables(options)
+
+    def _remove_variables(self, options: Options) -> None:
+        removed = [word.text for word in options.values("-u", "--unset")]
+        for name in removed:
+            self.variables.pop(name, None)
+        if removed := ["*"] if options.has("-i", "--ignore-environment") else removed:
+            earlier = self.variables.get(REMOVED_VARIABLES, Word("")).text
+            self.variables[REMOVED_VARIABLES] = Word(" ".join([earlier, *removed]))
 
     def _run_operands(
         self, program: Program, wrapper: Wrapper, options: Options, words: list[Word]

@@ -79,6 +79,8 @@ def _why_not_in_a_diff(rule: Rule) -> str | None:
         return None
     if not (rule.content or rule.paths.keys() - {"read"}) or rule.command or rule.flags or rule.tool:
         return "it is about tool calls, not about files"
+    if rule.env or rule.unattended:
+        return "a diff does not show the session in which a change was made"
     if rule.unless_command or rule.unless_flags:
         return "a diff does not show which program made a change"
     return "a diff does not show what a change cost" if rule.loss or rule.effect else None

@@ -49,6 +49,7 @@ class ClaudeAdapter(Adapter):
         name = text_at(payload, "hook_event_name")
         cwd = text_at(payload, "cwd") or text_at(environ, "CLAUDE_PROJECT_DIR")
         event = self.new_event(name, payload, session=text_at(payload, "session_id"), cwd=cwd)
+        event.is_attended &= environ.get("CLAUDE_CODE_SESSION_ATTENDED") != "0"  # as under `claude -p`
         if event.kind in ("before", "after"):
             event.call = call = self._call(event, environ)
             call.shell = environ.get("CLAUDE_CODE_SHELL", call.shell)

@@ -19,9 +19,11 @@ from hdr.harnesses.transcript import SHAPE_ERRORS
 from hdr.repo import find_root
 from hdr.report.journal_lines import rule_ids
 from hdr.report.replay.model import Replay, ReplayBuilder, ReplayedCall, ReplayPolicies
+from hdr.report.replay.unrecorded import unrecorded_effects, unrecorded_facts
 from hdr.report.sessions import SessionSelection
 from hdr.shell.model import ScriptLine
 from hdr.state.records import CallRecord
+from hdr.util.errors import HdrError
 from hdr.util.jsontext import JsonObject
 from hdr.util.paths import is_under
 from hdr.workspace import Workspace
@@ -50,7 +52,9 @@ def _replay_call(session: str, record: CallRecord, policies: ReplayPolicies, rep
         return
     workspace, applied = policies.for_project(root)
     effects = [*record.get("effects", []), *_newly_described_effects(record, workspace, applied, policies)]
+    effects += unrecorded_effects(record, workspace, applied)
     verdict, unknown = _rejudge(workspace, {**record, "effects": effects}, applied)
+    unknown += unrecorded_facts(record, applied)
     # An objection that goes away may have rested on what the journal lacks.
     is_no_stricter = VERDICTS.index(verdict.name) <= VERDICTS.index(before)
     replay.totals["calls"] += 1
@@ -129,7 +133,7 @@ class RecordedFacts:
         self.is_partial = facts.get("partial", False)
         self._stored = {id(effect): stored for effect, stored in zip(self.effects, effects, strict=True)}
         self._files = facts.get("files", {})
-        self._workspace = workspace
+        self._workspace, self._is_unattended = workspace, facts.get("unattended")
         may_switch = any(run.words[:2] in (["git", "switch"], ["git", "checkout"]) for run in runs)
         self._branch = None if may_switch else facts.get("branch")  # checked out during the whole call
 
@@ -177,6 +181,19 @@ class RecordedFacts:
         # A repository hardly ever changes its default branch, so today's answer will do.
         today = BranchState(workspace.tree, "")
         return Branches(names, lambda: stored.get("default_branches") or today.default_branches())
+
+    def has_variable(self, effect: Effect, pattern: str) -> bool:
+        answers, name = self._stored[id(effect)].get("env", {}), pattern.partition("=")[0]
+        if pattern not in answers:
+            self.missing.append(f"the value of {name}")
+        elif answers[pattern] is None:
+            raise HdrError(f"the value of {name} was known only at run time")
+        return bool(answers.get(pattern))
+
+    def is_unattended(self) -> bool:
+        if self._is_unattended is None:
+            self.missing.append("whether the harness asked a person")
+        return bool(self._is_unattended)
 
     def adds_text(self, effect: Effect, pattern: str) -> bool:
         stored = self._stored[id(effect)]

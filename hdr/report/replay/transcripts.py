@@ -7,6 +7,7 @@ from hdr.apply_policy import LiveFacts, judge_effects
 from hdr.effects.git.outgoing import branches_of
 from hdr.effects.model import ANY_NAME, CHANGING_KINDS, Branches, Effect, Loss, Plan
 from hdr.effects.plan import plan_call
+from hdr.effects.variables import has_variable, value_for
 from hdr.events import Call
 from hdr.gate.compiled_policy import Policy, programs_of
 from hdr.gate.verdict import Verdict
@@ -86,7 +87,13 @@ def _replay_call(
     try:
         call = histories.as_call(transcript, past)
         # The scripts on disk today are not those that the call ran.
-        plan = plan_call(call, workspace, programs_of(policies), reads_scripts=False)
+        plan = plan_call(
+            call,
+            workspace,
+            programs_of(policies),
+            reads_scripts=False,
+            is_wanted=lambda effect: any(policy.has_rule_on(effect) for policy in policies),
+        )
         effects = plan.effects + _discards_in_deleted_folder(call, plan, workspace)
         worst, best, unknown = _judge_worst_and_best(workspace, effects, policies)
     except Exception:  # One odd call among years of history must not end the replay.
@@ -139,7 +146,8 @@ def _judge_worst_and_best(
     best = _AssumedFacts(workspace, is_worst_case=False).judge(effects, policies) if worst.hits else worst
     certain = {(hit.rule.id, id(hit.effect)) for hit in best.hits}
     uncertain = [hit.effect for hit in worst.hits if (hit.rule.id, id(hit.effect)) not in certain]
-    unknowns = [facts.unknowns.get(id(e)) or "which files existed" for e in uncertain]
+    other = "whether the harness asked a person" if facts.assumed_unattended else "which files existed"
+    unknowns = [facts.unknowns.get(id(e)) or other for e in uncertain]
     return worst, best, list(dict.fromkeys(unknowns))
 
 
@@ -152,6 +160,7 @@ class _AssumedFacts:
     def __init__(self, workspace: Workspace, *, is_worst_case: bool) -> None:
         self._workspace, self._is_worst_case = workspace, is_worst_case
         self.unknowns: dict[int, str] = {}  # what had to be assumed, by `id(effect)`
+        self.assumed_unattended = False
 
     def judge(self, effects: list[Effect], policies: list[Policy]) -> Verdict:
         for effect in effects:
@@ -230,6 +239,17 @@ class _AssumedFacts:
         return Branches(
             [*found.names, *found.defaults] if self._is_worst_case else known, found.find_defaults
         )
+
+    def has_variable(self, effect: Effect, pattern: str) -> bool:
+        name = pattern.partition("=")[0]
+        if value_for(effect.by, name, {}) is not None:
+            return has_variable(effect.by, pattern, {})
+        self.unknowns[id(effect)] = f"the inherited value of {name}"
+        return self._is_worst_case
+
+    def is_unattended(self) -> bool:
+        self.assumed_unattended = True
+        return self._is_worst_case
 
     def adds_text(self, effect: Effect, pattern: str) -> bool:
         return effect.edit is not None and timed_regex.search(pattern, effect.edit.added_text())
