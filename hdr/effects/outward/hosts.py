@@ -93,7 +93,8 @@ def _start_of_wrapped_command(invocation: Invocation) -> int | None:
     commands, words = invocation.state.commands, invocation.run.words
     if not invocation.command.is_wrapper:
         return None
-    inner = commands[commands.index(invocation.command) + 1].words[1:]
+    at = commands.index(invocation.command)
+    inner = [word for command in commands[at + 1 : at + 2] for word in command.words[1:]]
     return next((at for at, word in enumerate(invocation.command.words) if word in inner), len(words))
 
 
@@ -120,7 +121,7 @@ def _in_address(text: str) -> list[str]:
 
 def _registry_of(image: str) -> str:
     first, slash, _ = image.partition("/")
-    return host_of(first) if slash and ("." in first or ":" in first) else ""
+    return host_of(first) if slash and "://" not in image and ("." in first or ":" in first) else ""
 
 
 def _hosts_in_arguments(words: Sequence[str], *, only_urls: bool = False) -> Iterator[str]:
