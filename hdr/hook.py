@@ -30,7 +30,7 @@ _BROKEN_INSTALLATION = "hdr's own files do not load. Tell the user to install hd
 def run_hook(arguments: list[str]) -> NoReturn:
     """The entry point. `arguments` are `--harness NAME` or `--harness=NAME`."""
     names = [word.removeprefix("--harness=") for word in arguments if word != "--harness"]
-    if len(names) != 1 or names[0] not in harnesses.NAMES:
+    if len(names) != 1 or names[0] not in (*harnesses.NAMES, harnesses.MCP_PROXY):
         sys.stderr.write(f"usage: hdr hook --harness {'|'.join(harnesses.NAMES)}\n")
         sys.exit(1)  # not 2, which a harness would take for a refusal
     gc.disable()  # saves a twentieth of the time, and the process ends before garbage matters

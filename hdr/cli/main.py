@@ -15,7 +15,7 @@ _GROUPS = {
     "Integrity": ["check", "restore", "log", "diff", "undo", "fork"],
     "Evidence": ["report", "replay", "export"],
     "Output": ["run", "expand"],
-    "For harnesses": ["hook"],
+    "For harnesses": ["hook", "mcp"],
 }
 # Any other command is in the module of its own name.
 _MODULE_OF = {

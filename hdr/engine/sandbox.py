@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from hdr.engine.context import EventContext
+from hdr.harnesses import MCP_PROXY
 from hdr.state.home import SANDBOX_FOLDER, SANDBOX_VARIABLE
 from hdr.worktree.calls import Step
 
@@ -13,8 +14,9 @@ def find_sandbox(context: EventContext) -> str | None:
     """What confines the session, as the journal's `sandbox` field names it. None if hdr cannot tell yet."""
     from hdr.harnesses.profile import profile_of
 
-    workspace, event, profile = context.workspace, context.event, profile_of(context.event.harness)
-    if SANDBOX_VARIABLE in workspace.environ or not profile.sandbox_keys:
+    workspace, event = context.workspace, context.event
+    profile = None if event.harness == MCP_PROXY else profile_of(event.harness)
+    if SANDBOX_VARIABLE in workspace.environ or not (profile and profile.sandbox_keys):
         return workspace.environ.get(SANDBOX_VARIABLE, "")
     from hdr.harnesses.sandbox import sandbox_of
 

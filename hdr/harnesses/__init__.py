@@ -23,6 +23,7 @@ from hdr.util.paths import home_of, is_under, xdg_folder
 
 # `hdr init` assumes the first if it finds none on the machine.
 NAMES = ("claude", "codex", "opencode", "pi", "gemini", "cursor", "copilot")
+MCP_PROXY = "mcp"  # `hdr mcp` calls the hook under this name. It has an adapter, and no folder or profile
 # A harness that is started with one of these changed runs hdr without the user's policy or hdr's state.
 HDR_VARIABLES = ("XDG_STATE_HOME", "XDG_CONFIG_HOME")
 
@@ -106,6 +107,10 @@ def load_from(harness: str, submodule: str, name: str) -> Any:
 
 
 def adapter_of(harness: str) -> Adapter:
+    if harness == MCP_PROXY:
+        from hdr.harnesses.mcp_proxy import McpProxyAdapter
+
+        return McpProxyAdapter(harness)
     if harness not in _adapters:
         adapter_class = load_from(harness, "", "ADAPTER_CLASS")  # such as `ClaudeAdapter`
         tables = [read_table(harness, table) for table in ("events", "tools", "adapter")]

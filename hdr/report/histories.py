@@ -5,8 +5,8 @@ import time
 from collections.abc import Iterator, Mapping
 
 from hdr.events import Call
-from hdr.harnesses import decode
-from hdr.harnesses.profile import all_profiles, profile_of
+from hdr.harnesses import NAMES, decode
+from hdr.harnesses.profile import profile_of
 from hdr.harnesses.transcript import PastCall, Transcript, UsageTotals
 from hdr.repo import find_root
 from hdr.report import model
@@ -36,7 +36,7 @@ class Histories:
         self.transcripts: list[Transcript] = []
         self.problems: list[str] = []
         self._environ = environ
-        profiles = [profile_of(harness)] if harness else all_profiles()
+        profiles = [profile_of(name) for name in NAMES if harness in ("", name)]
         self._readers = {each.facts.name: each.transcripts for each in profiles if each.transcripts}
         for reader in self._readers.values():
             try:

@@ -1,0 +1,1 @@
+"""`hdr mcp`: a proxy between an MCP client and a server on stdio, which has the hook judge each tool call."""
