@@ -84,6 +84,7 @@ class Event:
     ended_calls: Sequence[str] = ()  # `batch_end` and `after`: the ids of other calls that are now over
     person_answered: bool = False  # `batch_end`: a person, and no setting, refused the calls asked about
     start_reason: str = ""  # `session_start`: startup, resume, clear or compact
+    prompt: str = ""  # `prompt`: what the person wrote, if the harness says. It may hold secrets
     settings_file: str = ""  # `config`: the file that changed
     stop_was_blocked: bool = False  # `stop`: the agent has been running because a hook blocked its last stop
     background_running: bool | None = None  # `stop`: a background command still runs; None if not known

@@ -76,7 +76,7 @@ def report(
     verify: bool,
     full: bool,
 ) -> None:
-    """Show what needs you, what changed and what was stopped.
+    """Show what needs you, and what the agent was asked and did.
 
     The report is about this repository's latest session, unless options or the bundles of
     `hdr export` name others. --verify checks all of this repository's sessions.
@@ -202,9 +202,17 @@ def _follow(workspace: Workspace, selection: SessionSelection, as_json: bool) ->
 @click.option("--output", "-o", metavar="FILE", type=click.Path(), help="The same as FILE.")
 @scope_options
 @click.option("--otlp", metavar="URL", help="Send traces to this OTLP/HTTP receiver, in place of a bundle.")
+@click.option(
+    "--messages", is_flag=True, help="Keep the prompts and the agent's last messages in the bundle."
+)
 @json_option
 def export(
-    file: str | None, output: str | None, wanted: SessionFilter, otlp: str | None, as_json: bool
+    file: str | None,
+    output: str | None,
+    wanted: SessionFilter,
+    otlp: str | None,
+    messages: bool,
+    as_json: bool,
 ) -> None:
     """Write sessions to a redacted, verifiable bundle.
 
@@ -215,6 +223,8 @@ def export(
 
     if sum(target is not None for target in (file, output, otlp)) > 1:
         raise click.UsageError("Give one of FILE, --output and --otlp.")
+    if messages and otlp is not None:
+        raise click.UsageError("--messages is for bundles. Traces never hold prompts or messages.")
     workspace = current_workspace()
     selection = select(workspace, wanted)
     if not selection.keys:
@@ -227,7 +237,7 @@ def export(
             result, lines = {"spans": spans}, [f"Sent {sessions} as {pluralize(spans, 'span')}."]
         else:
             path = _bundle_path(workspace, file or output)
-            written = write_bundle(workspace, selection, path)["sessions"]
+            written = write_bundle(workspace, selection, path, with_messages=messages)["sessions"]
             damaged = [each["key"] for each in written if any(map(is_damage, each["problems"]))]
             result = {"bundle": path, "damaged": damaged}
             lines = [f"Wrote {sessions}. To read the bundle: hdr report {quote(path)}"]

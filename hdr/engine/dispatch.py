@@ -56,8 +56,11 @@ def _handle_kind(context: EventContext) -> Reply:
         return reply
     if event.kind == "prompt":
         from hdr.engine.after import end_foreground_calls
+        from hdr.engine.conversation import record_prompt
 
         end_foreground_calls(context)
+        with context.catch_faults("journal"):
+            record_prompt(context)
         return Reply()
     from hdr.engine.lifecycle import HANDLERS
 

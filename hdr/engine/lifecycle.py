@@ -8,6 +8,7 @@ from hdr.checks.registry import checks_of
 from hdr.engine import other_trees
 from hdr.engine.after import end_calls, end_foreground_calls, end_unrecorded_calls
 from hdr.engine.context import EventContext
+from hdr.engine.conversation import short_copy
 from hdr.engine.loops import forget_repeats
 from hdr.engine.sandbox import find_sandbox
 from hdr.events import Reply
@@ -103,8 +104,11 @@ def stop(context: EventContext) -> Reply:
     with context.catch_faults("baseline"):
         other_trees.at_stop(context, background_running=background_running)
     blocks: list[str] = []
+    last_message = ""
+    with context.catch_faults("journal"):
+        last_message = short_copy(context, context.event.last_message)
     with context.catch_faults("journal"), context.locks():
-        is_repeat = _is_repeat(context, f"stop {context.event.stop_was_blocked}")
+        is_repeat = _is_repeat(context, f"stop {context.event.stop_was_blocked} {last_message}")
         if workspace.tree:
             end_unrecorded_calls(context)
             context.for_each_check(workspace, check_at_stop)
@@ -125,6 +129,7 @@ def stop(context: EventContext) -> Reply:
                     "type": "stop",
                     "blocked": bool(blocks),
                     "reasons": notes.blocks,
+                    "last_message": last_message or None,
                     "sandbox": context.sandbox,
                     "ms": ms,
                 }

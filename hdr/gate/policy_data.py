@@ -127,6 +127,7 @@ class OutputSettings(TypedDict):
 
 class JournalSettings(TypedDict):
     commands: str
+    messages: NotRequired[bool]  # a policy that an earlier release stored lacks it
     keep_days: float | None  # None: journals stay
 
 

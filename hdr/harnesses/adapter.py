@@ -50,6 +50,7 @@ class Adapter:
     replace_all_key = "replace_all"
     fixed_shell = ""  # the shell that runs the agent's commands, if that is not the user's own
     background_key = ""  # true if a command is to run in the background
+    added_tags: Sequence[str] = ()  # of the blocks that the harness itself puts at the start of a prompt
     last_message_key = "last_assistant_message"  # of a stop's payload
     # For a payload without it: the key that says whose a transcript's entry is, and the keys to its content.
     transcript_role_key = ""
@@ -95,11 +96,19 @@ class Adapter:
         event.stop_was_blocked = payload.get("stop_hook_active") is True
         event.can_ask, event.can_rewrite = self.can_ask, self.can_rewrite
         event.can_add_context = event.kind in self.context_events
-        if event.kind == "stop":
+        if event.kind == "prompt":
+            event.prompt = self._without_added_blocks(text_at(payload, "prompt"))
+        elif event.kind == "stop":
             event.last_message = text_at(payload, self.last_message_key) or self.last_message_in(
                 event.transcript
             )
         return event
+
+    def _without_added_blocks(self, prompt: str) -> str:
+        prompt = prompt.lstrip()
+        while tag := next((tag for tag in self.added_tags if prompt.startswith(f"<{tag}>")), ""):
+            prompt = prompt.partition(f"</{tag}>")[2].lstrip()
+        return prompt
 
     def last_message_in(self, transcript: str) -> str:
         """The text of a transcript's last message, if that is the agent's."""

@@ -58,6 +58,12 @@ def active_policy(workspace: Workspace) -> ActivePolicy:
     return workspace.cached_policy
 
 
+def records_messages(workspace: Workspace) -> bool:
+    """A journal that leaves out the arguments of commands leaves out prompts and messages too."""
+    settings = active_policy(workspace).settings["journal"]
+    return settings.get("messages", True) and settings["commands"] == "full"
+
+
 def has_done_checks(workspace: Workspace) -> bool:
     """Whether the policy has `[[done]]` checks, or a task is open."""
     return bool(active_policy(workspace).done) or workspace.tree_state.has(TASK)

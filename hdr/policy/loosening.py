@@ -21,6 +21,7 @@ _KNOWN_PARTS = (
     "digest mode rules index literals vocabulary waivers done programs decisions settings waiting"
     " limits sandbox"
 )
+_ADDED_DEFAULTS = {"messages": True}  # a policy that an earlier release stored lacks these settings
 _NEVER = "~"  # as an expiry date, it sorts after every real one
 
 
@@ -49,7 +50,7 @@ def loosenings(old: Policy, new: Policy) -> list[str]:
             found.append(f"{decision['id']} has another check")
     for table in SETTING_TABLES:
         for key, value in new.settings[table].items():
-            if is_looser_setting(key, old.settings[table].get(key), value):
+            if is_looser_setting(key, old.settings[table].get(key, _ADDED_DEFAULTS.get(key)), value):
                 found.append(
                     f"[{table}] {key} is {'lowered' if _protects_more_when_higher(key) else 'changed'}"
                 )
@@ -95,7 +96,7 @@ def is_looser_setting(key: str, old: object, new: object) -> bool:
 
 def is_stricter_setting(key: str, old: object, new: object) -> bool:
     """Whether the new value surely protects as much as the old one, or more. None stands for no limit."""
-    if old == new or key == "keep":
+    if old == new or key == "keep" or (key == "messages" and not new):
         return True
     if not _protects_more_when_higher(key):
         return False

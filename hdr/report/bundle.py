@@ -52,12 +52,15 @@ class Manifest(TypedDict):
     sessions: list[ExportedSession]
 
 
-def write_bundle(workspace: Workspace, selection: SessionSelection, path: str) -> Manifest:
+def write_bundle(
+    workspace: Workspace, selection: SessionSelection, path: str, *, with_messages: bool = False
+) -> Manifest:
     """Write whole sessions, with their lines chained anew after redaction."""
     is_empty = os.path.isfile(path) and not os.path.getsize(path)  # as `mktemp` leaves a file
     if os.path.lexists(path) and not is_empty and not _is_bundle(path):
         raise Refusal(f"{path} exists and is no bundle of hdr", hint="Name another file.")
-    redactor, histories = Redactor(workspace), Histories(workspace.environ, selection.since, selection.root)
+    redactor = Redactor(workspace, keeps_messages=with_messages)
+    histories = Histories(workspace.environ, selection.since, selection.root)
     draft = f"{path}.{os.getpid()}.hdr-draft"
     try:
         with zipfile.ZipFile(draft, "x", zipfile.ZIP_DEFLATED) as archive:

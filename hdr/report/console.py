@@ -7,10 +7,11 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
+from hdr.report.cells import Cell, Section
 from hdr.report.formatting import local_second
 from hdr.report.journal_lines import rule_ids
 from hdr.report.model import Need
-from hdr.report.sections import Cell, Outline, Section
+from hdr.report.sections import Outline
 from hdr.report.timeline import caption_of
 from hdr.state.records import Record
 from hdr.util.text import printable
@@ -58,10 +59,12 @@ class ConsolePrinter:
     def section(self, section: Section) -> None:
         self.heading(section.title)
         rows = [[self.cell(cell) for cell in row] for row in section.rows]
+        while not section.columns and len(rows[0]) > 1 and not any(row[-1] for row in rows):
+            rows = [row[:-1] for row in rows]
         names = [self.text(name, "dim") for name in section.columns]
         lines = [names, *rows] if names else rows
         widths = [max(text.cell_len for text in column) for column in zip(*lines, strict=True)]
-        align_right = [cell.kind == "number" for cell in section.rows[0]]
+        align_right = [cell.kind == "number" for cell in section.rows[0][: len(widths)]]
         last_width = widths[-1] if align_right[-1] else min(widths[-1], _MIN_WRAPPED_WIDTH)
         if sum(widths[:-1]) + len(GAP) * len(widths) + last_width <= self.width:
             for row in lines:
@@ -112,8 +115,11 @@ def print_report(outline: Outline) -> None:
         for need in needs[: outline.limit]:
             printer.need(need)
         printer.note_left_out(len(needs) - outline.limit)
-    for section in [*outline.activity(), *outline.statistics()]:
+    is_short = outline.is_quiet and outline.limit < sys.maxsize
+    for section in [*outline.story(), *outline.activity(), *([] if is_short else outline.statistics())]:
         printer.section(section)
+    if is_short and outline.usage_line:
+        printer.heading(outline.usage_line, "dim")
 
 
 def print_event(printer: ConsolePrinter, record: Record, session: str) -> None:

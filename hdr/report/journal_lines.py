@@ -13,10 +13,11 @@ Item = TypeVar("Item", bound=Mapping[str, object])
 REQUIRED_FIELDS = frozenset(["v", "seq", "time", "type", "prev", "hash"])
 _FIELDS_BY_TYPE: dict[tuple[type, ...], str] = {
     (str,): "time type prev hash harness session root tool native cwd summary family verdict reason code "
-    "rewritten status snapshot id message by rule path test how command what subject part agent transcript",
+    "rewritten status snapshot id message by rule path test how command what subject part agent transcript "
+    "text last_message kind name branch place origin replaces",
     (int,): "v seq step exit changed bytes_before bytes_after masked",
     (int, float): "ms",
-    (list,): "rules waivers changes gaps paths reasons",
+    (list,): "rules waivers changes gaps paths reasons outward still_failing",
 }
 _FIELD_TYPES = {name: types for types, names in _FIELDS_BY_TYPE.items() for name in names.split()}
 _SUMMED_FIELDS = ("changed", "bytes_before", "bytes_after", "masked", "ms")

@@ -5,7 +5,8 @@ from importlib.resources import files
 
 import jinja2
 
-from hdr.report.sections import Cell, Outline
+from hdr.report.cells import Cell
+from hdr.report.sections import Outline
 from hdr.util.text import printable
 
 # `@` and `#` would notify people and link issues, and `:` and `.` make links of addresses.

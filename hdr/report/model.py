@@ -156,6 +156,22 @@ class NoticeRow(Occurrence):
     commands: list[NoticeCommand]
 
 
+class MessageRow(Occurrence):
+    text: str
+
+
+class ActivityRow(Occurrence):
+    """A field that does not apply to the kind is empty."""
+
+    kind: str  # as in the journal's `activity` line, or an action such as `deploy.run`, `host` or `process`
+    name: str
+    text: str
+    status: str  # done, unchanged, passed, failed, unknown, or gone if it has since been removed
+    branch: str
+    place: str
+    origin: str  # "call", or "unknown" if a person may have done it
+
+
 class FaultRow(Occurrence):
     part: str
     message: str
@@ -269,6 +285,16 @@ class Report(TypedDict):
     scope: ReportScope
     needs_you: list[Need]
     totals: Totals
+    prompts: list[MessageRow]
+    last_messages: list[MessageRow]
+    commits: list[ActivityRow]
+    branches: list[ActivityRow]
+    pushes: list[ActivityRow]
+    outward: list[ActivityRow]
+    hosts: list[ActivityRow]
+    dependencies: list[ActivityRow]
+    left_behind: list[ActivityRow]
+    test_runs: list[ActivityRow]
     files: list[FileRow]
     stopped: list[StoppedCall]
     findings: list[FindingRow]

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import TypeVar, cast
 
 from hdr.report.journal_lines import REQUIRED_FIELDS
+from hdr.report.outward import outward_effects
 from hdr.secrets.masking import redact
 from hdr.state.records import Record
 from hdr.util.jsontext import Json
@@ -16,10 +17,22 @@ T = TypeVar("T")
 _LOCAL_FIELDS = ("effects", "facts", "transcript")
 
 
+def has_message(record: Record) -> bool:
+    return record["type"] == "prompt" or "last_message" in record
+
+
+def without_message(record: Record) -> Record:
+    """A prompt's line stays, with no text, so that the lines keep their numbers."""
+    if record["type"] == "prompt":
+        return {**record, "text": ""}
+    return cast(Record, {name: value for name, value in record.items() if name != "last_message"})
+
+
 class Redactor:
     """Redacts once more, with the secrets known by now, and writes the home directory as `~`."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, *, keeps_messages: bool = False) -> None:
+        self._keeps_messages = keeps_messages  # in `record`: the prompts and the agent's last messages
         self._workspace = self._project = workspace
         self._root = workspace.root
         home = re.escape(workspace.home) if workspace.home != "/" else "(?!)"
@@ -36,6 +49,10 @@ class Redactor:
 
     def record(self, record: Record) -> Record:
         self.use_project(record.get("root", ""))
+        if has_message(record) and not self._keeps_messages:
+            record = without_message(record)
+        elif record["type"] == "call" and (outward := outward_effects(record)):
+            record = {**record, "outward": outward}
         kept = {name: value for name, value in record.items() if name not in _LOCAL_FIELDS}
         kept |= {name: self.value(value) for name, value in kept.items() if name not in REQUIRED_FIELDS}
         return cast(Record, kept)

@@ -1,64 +1,15 @@
 """A report's headings and tables, which are the same for the terminal, Markdown and the HTML page."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Literal, TypeVar
+from collections.abc import Iterator
 
 from hdr.report import formatting, model
+from hdr.report.cells import Cell, Section, code_cell, dim_cell, number_cell, rules_cell, status_cell, table
 from hdr.report.formatting import UNKNOWN, ReaderShell, format_duration, local_minute, parse_time
 from hdr.report.journals import is_damage
-from hdr.util.text import pluralize, short_list
+from hdr.report.story_sections import StorySections
+from hdr.util.text import pluralize
 
-Row = TypeVar("Row")
-_STATUS_TONES = {
-    **dict.fromkeys(["deny", "deleted", "failed", "open"], "bad"),
-    **dict.fromkeys(["ask", "warn", "not-run", "unknown", "modified"], "warn"),
-    **dict.fromkeys(["pass", "added", "passed", "restored"], "good"),
-}
 _CONFINEMENT = {True: ", confined by a sandbox", False: ", not confined", None: ""}
-
-
-@dataclass
-class Cell:
-    text: str
-    kind: Literal["text", "code", "number"] = "text"  # `code` is what a person or an agent typed
-    tone: str = ""  # chooses the colour: good, warn, bad or dim
-
-
-@dataclass
-class Section:
-    title: str
-    columns: list[str]  # empty where the rows explain themselves
-    rows: list[list[Cell]]
-    more: int = 0  # rows left out
-
-
-def code_cell(text: str) -> Cell:
-    return Cell(text, "code")
-
-
-def dim_cell(text: str) -> Cell:
-    return Cell(text, tone="dim")
-
-
-def rules_cell(ids: list[str]) -> Cell:
-    return Cell(short_list(ids, 2), "code", "dim")
-
-
-def status_cell(text: str) -> Cell:
-    return Cell(text, tone=_STATUS_TONES.get(text, "dim"))
-
-
-def number_cell(value: int) -> Cell:
-    return Cell(f"{value:,}", "number", "" if value else "dim")
-
-
-def table(
-    title: str, items: Sequence[Row], cells: Callable[[Row], list[Cell]], limit: int, columns: str = ""
-) -> Section:
-    """Return a section with the first `limit` items. `columns` holds the headings, separated by spaces."""
-    rows = [cells(item) for item in items[:limit]]
-    return Section(title, columns.split(), rows, len(items) - len(rows))
 
 
 class Outline:
@@ -68,6 +19,7 @@ class Outline:
         self.report, self.totals, self.limit = report, report["totals"], limit
         self._short_path = shell.short_path
         self._is_one_session = report["scope"]["kind"] in ("latest", "session")
+        self._story = StorySections(report, shell.short_path, limit)
         self._is_one_project = len(report["by_repository"]) <= 1
 
     @property
@@ -122,19 +74,44 @@ class Outline:
             Cell(f"{totals['stopped']:,} of {pluralize(totals['calls'], 'call')} stopped"),
         ]
 
+    @property
+    def is_quiet(self) -> bool:
+        """One session in which no rule spoke, so that its statistics fit in `usage_line`."""
+        report = self.report
+        return self._is_one_session and not (report["by_rule"] or report["sessions_without_hdr"])
+
+    @property
+    def usage_line(self) -> str:
+        rows = self._usage_rows() if self.totals["sessions"] else []
+        return " ".join(f"{name.text}: {value.text}." for name, value in rows if name.text != "Hook time")
+
+    def story(self) -> list[Section]:
+        """Return the sections on what was asked and done, the most important first."""
+        report, story, limit = self.report, self._story, self.limit
+        listed = [row for row in report["notices"] if row["status"] == "open" and not row["needs_person"]]
+        checks = [*map(_check_row, report["checks"]), *story.test_rows()]
+        checks.sort(key=lambda row: row[0].text == "passed")
+        sections = [
+            story.conversation(),
+            story.outward(),
+            table("Worth knowing", listed, _notice_row, limit),
+            table("Checks", checks, list, limit),
+            story.commits(),
+            story.dependencies(),
+            story.left_behind(),
+        ]
+        return [section for section in sections if section.rows]
+
     def activity(self) -> list[Section]:
-        """Return the sections on what was changed, stopped, checked and waived."""
+        """Return the sections on what was changed, stopped and waived."""
         report, limit = self.report, self.limit
         stopped = table("Stopped", report["stopped"][::-1], self._stopped_row, limit)
         stopped.more = max(self.totals["stopped"] - len(stopped.rows), 0)
         files = sorted(report["files"], key=lambda file: (file["change"] != "deleted", self._path(file)))
         settled = [finding for finding in report["findings"] if finding["status"] != "open"]
-        listed = [row for row in report["notices"] if row["status"] == "open" and not row["needs_person"]]
         sections = [
-            table("Worth knowing", listed, _notice_row, limit),
             table("Changed", files, self._file_row, limit),
             stopped,
-            table("Checks", report["checks"], _check_row, limit),
             table("Settled findings", settled, self._settled_row, limit),
             table("Accepted changes of guarded files", report["accepted_changes"], self._accepted_row, limit),
             table("Waivers", report["waivers"], self._waiver_row, len(report["waivers"])),
@@ -253,7 +230,7 @@ def _notice_row(notice: model.NoticeRow) -> list[Cell]:
 def _check_row(check: model.CheckRow) -> list[Cell]:
     note = " (dismissed)" if check.get("dismissed") else "" if check.get("due", True) else " (not due)"
     status = check["status"] if check["status"] == "passed" else check["status"] + note
-    return [status_cell(status), code_cell(check["id"]), code_cell(check["command"])]
+    return [status_cell(status), code_cell(check["id"]), code_cell(check["command"]), Cell("")]
 
 
 def _fired_row(row: model.RuleRow) -> list[Cell]:

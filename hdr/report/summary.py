@@ -5,13 +5,16 @@ import os
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from functools import cache, partial
 from typing import Generic, TypeVar
 
 from hdr.harnesses.transcript import UsageTotals
+from hdr.policy.active import records_messages
 from hdr.report import model
 from hdr.report.formatting import ReaderShell, quote
 from hdr.report.histories import TranscriptFacts
 from hdr.report.journals import Journal
+from hdr.report.left_behind import LeftProcesses, mark_gone
 from hdr.report.needs import (
     list_needs,
     read_status,
@@ -21,10 +24,13 @@ from hdr.report.needs import (
     update_weakened,
 )
 from hdr.report.recheck import drop_unimportant_changes, is_waiting
+from hdr.report.redaction import has_message, without_message
 from hdr.report.sessions import SessionSelection
+from hdr.report.story import Story
 from hdr.report.tally import MAX_FILES, MAX_ITEMS, FileHistory, Tally, sum_counts
 from hdr.state.journal import timestamp
 from hdr.state.records import Record
+from hdr.util.errors import HdrError
 from hdr.workspace import Workspace
 
 REPORT_VERSION = 1
@@ -39,10 +45,20 @@ def build_report(
     on_record: Callable[[Journal, Record], None] | None = None,
 ) -> model.Report:
     summary, transcripts = Summary(), TranscriptFacts(workspace, selection)
+    processes, shows_messages = (
+        LeftProcesses(workspace),
+        cache(partial(_shows_messages, workspace, selection)),
+    )
     for journal in selection.journals():
-        tally = Tally()
-        for record in selection.records(journal):
+        tally, story = Tally(), Story()
+        for stored in selection.records(journal):
+            record = (
+                stored
+                if not has_message(stored) or shows_messages(stored.get("root", ""))
+                else without_message(stored)
+            )
             tally.add(record)
+            story.add(record)
             if on_record:
                 on_record(journal, record)
         if not journal.is_intact:
@@ -50,6 +66,12 @@ def build_report(
         if journal.session and tally.files and (project := _local_project(workspace, selection, tally.root)):
             drop_unimportant_changes(project, journal.session, tally)
         summary.add(journal, tally, transcripts.usage(journal, tally))
+        summary.add_story(journal.key, story, processes.of(journal.session, tally) if journal.session else ())
+    activity = summary.activity
+    if selection.is_local:
+        mark_gone(
+            workspace, [row for kind in ("commit", "branch", "stash", "worktree") for row in activity(kind)]
+        )
     weakened = summary.weakened.oldest_first()
     statuses = [
         read_status(project, with_tests=any(test["root"] == root for test in weakened))
@@ -70,6 +92,21 @@ def build_report(
         },
         "needs_you": [],
         "totals": {**summary.total.totals({}), "files_changed": len(summary.files)},
+        "prompts": summary.prompts.oldest_first(),
+        "last_messages": summary.last_messages.oldest_first(),
+        "commits": activity("commit"),
+        "branches": activity("branch"),
+        "pushes": activity("push"),
+        "outward": activity("outward"),
+        "hosts": activity("host"),
+        "dependencies": activity("package"),
+        "left_behind": [
+            row
+            for kind in ("process", "stash", "worktree")
+            for row in activity(kind)
+            if row["status"] != "gone"
+        ],
+        "test_runs": activity("tests"),
         "files": list(summary.files.values()),
         "stopped": summary.stopped.oldest_first(),
         "findings": update_findings(summary.findings.oldest_first(), statuses),
@@ -105,6 +142,15 @@ def _local_project(workspace: Workspace, selection: SessionSelection, root: str)
     if root == workspace.root:
         return workspace
     return Workspace(root, workspace.environ, workspace.tree.timeout if workspace.tree else 60)
+
+
+def _shows_messages(workspace: Workspace, selection: SessionSelection, root: str) -> bool:
+    """Switching messages off also hides those that were recorded before."""
+    try:
+        project = _local_project(workspace, selection, root)
+        return project is None or records_messages(project)
+    except (HdrError, OSError):
+        return False
 
 
 def _verify_command(problem: model.JournalProblem, selection: SessionSelection, shell: ReaderShell) -> str:
@@ -200,6 +246,20 @@ class Summary:
         self.switches = LatestRows[model.SwitchRow]()
         self.faults = LatestRows[model.FaultRow]()
         self.not_checked = LatestRows[model.NotCheckedRow]()
+        self.prompts = LatestRows[model.MessageRow](MAX_SESSIONS)
+        self.last_messages = LatestRows[model.MessageRow](MAX_SESSIONS)
+        self._activities = defaultdict[str, LatestRows[model.ActivityRow]](LatestRows)  # by kind
+
+    def add_story(self, session: str, story: Story, processes: Iterable[model.ActivityRow]) -> None:
+        self.prompts.add(story.prompts, session, f"{session}\n")
+        if story.last_message:
+            self.last_messages.add({session: story.last_message}, session)
+        for kind, key, row in story.rows():
+            self._activities[kind].add({key: row}, session, f"{session}\n")
+        self._activities["process"].add({row["name"]: row for row in processes}, session)
+
+    def activity(self, kind: str) -> list[model.ActivityRow]:
+        return self._activities[kind].oldest_first()
 
     def add(self, journal: Journal, tally: Tally, usage: UsageTotals | None) -> None:
         session = journal.key

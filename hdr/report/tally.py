@@ -14,10 +14,11 @@ from hdr.state.records import CallRecord, ChangedFile, FindingRecord, Record, Re
 from hdr.util import hints
 
 T = TypeVar("T")
+Key = TypeVar("Key")
 MAX_FILES = 20_000
 MAX_ITEMS = 200
 # A person's commands add records too, often long after the session.
-_AGENT_RECORD_TYPES = ("start", "call", "result", "stop", "end")
+_AGENT_RECORD_TYPES = ("start", "prompt", "call", "result", "stop", "end")
 
 
 class FileHistory(TypedDict, total=False):
@@ -43,7 +44,7 @@ def sum_counts(parts: Iterable[Mapping[str, int]]) -> Counts:
     return cast(Counts, total)
 
 
-def _put_latest(items: dict[str, T], key: str, item: T) -> None:
+def put_latest(items: dict[Key, T], key: Key, item: T) -> None:
     """Put the item last, and drop the oldest if there are too many."""
     items.pop(key, None)
     items[key] = item
@@ -144,32 +145,32 @@ class Tally:
             case "weakened":
                 path, test, how = record.get("path", ""), record.get("test", ""), record.get("how", "")
                 weakened = model.WeakenedRow(**event, path=path, test=test, how=how, status=status)
-                _put_latest(self.weakened, f"{root}\n{path}\n{test}", weakened)
+                put_latest(self.weakened, f"{root}\n{path}\n{test}", weakened)
             case "unchecked":
                 rule, path, why = str(record["rule"]), str(record["path"]), str(record["why"])
                 row = model.NotCheckedRow(**event, rule=rule, path=path, why=why, status=status)
-                _put_latest(self.not_checked, f"{root}\n{rule}\n{path}", row)
+                put_latest(self.not_checked, f"{root}\n{rule}\n{path}", row)
             case "notice":
-                _put_latest(self.notices, str(record["code"]), notice_row(record, event))
+                put_latest(self.notices, str(record["code"]), notice_row(record, event))
             case "check":
                 id, command = record.get("id", ""), record.get("command", "")
                 due, dismissed = bool(record.get("due", True)), bool(record.get("dismissed"))
                 check = model.CheckRow(
                     **event, id=id, command=command, status=status, due=due, dismissed=dismissed
                 )
-                _put_latest(self.checks, f"{root}\n{id}", check)
+                put_latest(self.checks, f"{root}\n{id}", check)
             case "change":
                 by, rule = record.get("by", ""), record.get("rule", "")
                 for path in map(str, record.get("paths", ())):
                     accepted = model.AcceptedRow(**event, by=by, rule=rule, path=path)
-                    _put_latest(self.accepted, f"{root}\n{path}\n{by}", accepted)
+                    put_latest(self.accepted, f"{root}\n{path}\n{by}", accepted)
             case "accept" if record.get("what") == "code":
                 self._mark_accepted(record.get("subject", ""))
             case "accept" if record.get("what") == "path":
                 self._count_rules(map(str, record.get("rules", ())), "accepted")
             case "switch":
                 is_on = bool(record["on"])
-                _put_latest(self.switches, str(record["seq"]), model.SwitchRow(**event, on=is_on))
+                put_latest(self.switches, str(record["seq"]), model.SwitchRow(**event, on=is_on))
                 if not is_on and not self.ended:
                     self.count_unrecorded_period()
             case "stop":
@@ -180,7 +181,7 @@ class Tally:
             case "fault":
                 self._count("faults")
                 part, message = record.get("part", ""), record.get("message", "")
-                _put_latest(self.faults, part, model.FaultRow(**event, part=part, message=message))
+                put_latest(self.faults, part, model.FaultRow(**event, part=part, message=message))
 
     def _count(self, name: str, number: int = 1, cell: str = "") -> None:
         add_counts(self.cells[cell or self._cell_key], {name: number})
@@ -191,7 +192,7 @@ class Tally:
 
     def _count_unseen(self, step: str) -> None:
         self._count("unseen")
-        _put_latest(self.running, step, self._cell_key)
+        put_latest(self.running, step, self._cell_key)
 
     def _add_call(self, record: CallRecord, event: Occurrence) -> None:
         verdict, step, code = record["verdict"], str(record["step"]), record.get("code") or ""
@@ -218,7 +219,7 @@ class Tally:
                 "accepted": False,
                 "passed_over": False,
             }
-            _put_latest(self.stopped, step, call)
+            put_latest(self.stopped, step, call)
             return
         if record.get("waivers"):
             self._add_waivers(record, event["root"])
@@ -239,7 +240,7 @@ class Tally:
                 "root": root,
                 "uses": self.waivers.get(key, {}).get("uses", 0) + 1,
             }
-            _put_latest(self.waivers, key, row)
+            put_latest(self.waivers, key, row)
 
     def _count_approval(self, rules: Iterable[str], code: str, cell: str = "") -> None:
         self._count("approved", cell=cell)
@@ -266,7 +267,7 @@ class Tally:
             if gaps and all(gap.endswith(f"({DISPOSABLE_AND_LARGE})") for gap in gaps):
                 self._count("unsaved_output", record.get("status") != "running")
         for gap in record.get("gaps", ()):
-            _put_latest(self.gaps, str(gap), None)
+            put_latest(self.gaps, str(gap), None)
         if record.get("status") == "failed":
             self._count("failed")
         for name in ("bytes_before", "bytes_after", "masked"):
@@ -321,4 +322,4 @@ class Tally:
             if status == "restored" and file and file["first_step"] == finding["step"]:
                 file["change"] = "undone"
                 self._restored.append(full_path)
-            _put_latest(self.findings, key, finding)
+            put_latest(self.findings, key, finding)

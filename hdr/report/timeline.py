@@ -15,7 +15,7 @@ _MAX_ENTRIES = 1500
 _LABEL_TONES = {
     **dict.fromkeys(["deny", "finding", "weakened", "fault", "failed"], "bad"),
     **dict.fromkeys(["ask", "warn", "held", "switch", "unknown", "notice"], "warn"),
-    **dict.fromkeys(["rewrite", "undo", "changed"], "info"),
+    **dict.fromkeys(["rewrite", "undo", "changed", "prompt", "message", "commit", "push"], "info"),
     **dict.fromkeys(["settled", "accepted"], "good"),
 }
 _FLAGGED_LABELS = {"warn", "rewrite", "finding", "weakened", "fault", "held", "switch", "unknown", "notice"}
@@ -149,6 +149,14 @@ def _caption_of(record: Record) -> Caption | None:
             return Caption("switch", f"hdr was switched {'on' if record['on'] else 'off'}")
         case "stop" if record.get("blocked"):
             return Caption("held", "The agent was sent back to work")
+        case "prompt" if record["text"]:
+            return Caption("prompt", record["text"])
+        case "stop" if message := record.get("last_message"):
+            return Caption("message", message)
+        case "activity":
+            name = record["name"][:7] if record["kind"] in ("commit", "stash") else record["name"]
+            parts = [name, record.get("place"), record.get("text"), record.get("status")]
+            return Caption(record["kind"], ", ".join(filter(None, parts)))
         case "fault":
             return Caption("fault", f"hdr failed in {record['part']}: {record['message']}")
         case "start":

@@ -15,6 +15,7 @@ WeakenedStatus = Literal["open", "cleared"]
 NoticeStatus = Literal["open", "cleared", "accepted"]
 CheckStatus = Literal["passed", "failed", "not-run", "unknown"]
 ChangeKind = Literal["added", "modified", "deleted"]
+ActivityKind = Literal["commit", "branch", "push", "stash", "worktree", "tests", "link"]
 AcceptedBy = Literal["person", "git", "waiver", "approval", "command", "warning", "unknown"]
 
 
@@ -58,6 +59,11 @@ class StartRecord(CommonFields):
     sandbox: NotRequired[str | None]
 
 
+class PromptRecord(CommonFields):
+    type: Literal["prompt"]
+    text: str
+
+
 class CallRecord(CommonFields):
     type: Literal["call"]
     step: int
@@ -80,6 +86,7 @@ class CallRecord(CommonFields):
     # The effects and the gate own the layout of these two. Replay checks it as it reads them.
     effects: NotRequired[Sequence[Mapping[str, object]]]
     facts: NotRequired[Mapping[str, object]]
+    outward: NotRequired[Sequence[Mapping[str, object]]]  # in a bundle, what is kept of `effects`
     ms: NotRequired[float]
 
 
@@ -99,6 +106,20 @@ class ResultRecord(CommonFields):
     bytes_after: NotRequired[int]
     masked: NotRequired[int]
     ms: NotRequired[float]
+
+
+class ActivityRecord(CommonFields):
+    type: Literal["activity"]
+    step: int
+    kind: ActivityKind
+    name: str
+    text: NotRequired[str]
+    status: NotRequired[str]
+    branch: NotRequired[str]
+    place: NotRequired[str]
+    origin: NotRequired[Literal["unknown"]]
+    replaces: NotRequired[str]
+    still_failing: NotRequired[list[str]]
 
 
 class FindingRecord(CommonFields):
@@ -189,6 +210,7 @@ class StopRecord(CommonFields):
     type: Literal["stop"]
     blocked: bool
     reasons: NotRequired[list[str]]
+    last_message: NotRequired[str | None]
     sandbox: NotRequired[str | None]
     ms: NotRequired[float]
 
@@ -205,8 +227,10 @@ class FaultRecord(CommonFields):
 
 Record = (
     StartRecord
+    | PromptRecord
     | CallRecord
     | ResultRecord
+    | ActivityRecord
     | FindingRecord
     | ChangeRecord
     | WeakenedRecord

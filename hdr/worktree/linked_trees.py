@@ -18,14 +18,17 @@ def _identity(tree: WorkTree) -> bytes:
     return digest(signature_at(f"{tree.git_dir}/commondir")).encode()
 
 
-def remember_new_trees(workspace: Workspace, step: Step) -> None:
-    """Record the work trees that have been added since a step started."""
+def remember_new_trees(workspace: Workspace, step: Step) -> list[str]:
+    """Record the work trees that have been added since a step started, and return their roots."""
+    added = []
     for root in workspace.require_tree().linked_roots():
         there = Workspace(root, workspace.environ)
         if there.tree and there.root == root and there.tree.is_linked:
             status = os.stat(f"{there.tree.git_dir}/commondir")
             if not changed_before(status, int(step.started * 1e9)):
                 there.tree_state.write_bytes(_RECORD, _identity(there.tree))
+                added.append(root)
+    return added
 
 
 def is_made_by_agent(tree: WorkTree, workspace: Workspace) -> bool:

@@ -99,7 +99,8 @@ export const Hdr: Plugin = async ({ client, directory }) => {
       if (!isFirst(output.message) || unread.has(sessionID) || (await rootOf(sessionID)) !== sessionID) return
       const started = turns.has(sessionID) ? {} : await tell("session.created", { sessionID })
       turns.set(sessionID, { agent: output.message.agent, model: output.message.model })
-      const text = [started.context, (await tell("chat.message", { sessionID })).context].filter(Boolean).join("\n")
+      const parts = output.parts.filter((part) => part.type === "text" && !part.synthetic) // what the person typed
+      const text = [started.context, (await tell("chat.message", { sessionID }, { parts })).context].filter(Boolean).join("\n")
       const id = `${output.parts.at(-1)?.id ?? `prt_${output.message.id}`}hdr`
       if (text) output.parts.push({ id, sessionID, messageID: output.message.id, type: "text", text, synthetic: true })
     },

@@ -46,7 +46,7 @@ export default function (pi: ExtensionAPI) {
   })
 
   pi.on("before_agent_start", async (event, ctx) => {
-    const content = [briefing, (await tell(event.type, {}, ctx)).context].filter(Boolean).join("\n")
+    const content = [briefing, (await tell(event.type, { prompt: event.prompt }, ctx)).context].filter(Boolean).join("\n")
     briefing = undefined
     return content ? { message: { customType: "hdr", content, display: false } } : undefined
   })

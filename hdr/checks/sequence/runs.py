@@ -17,6 +17,7 @@ from hdr.secrets.masking import redact
 from hdr.snapshots.model import StoredVersion
 from hdr.state.home import digest
 from hdr.state.notices import OpenNotices
+from hdr.state.records import ActivityRecord
 from hdr.state.session import Session
 from hdr.util.paths import is_under
 from hdr.workspace import Workspace
@@ -132,6 +133,15 @@ def note_run(workspace: Workspace, session: Session, ended: EndedCall, notes: No
         for notice in OpenNotices(workspace.tree_state).all(FALSE_CLAIM.id):
             notify.close(workspace, notice, "cleared", notes if notice.session == session.key else None)
     history.save(workspace, session)
+    if outcome.status != "unknown" or outcome.is_test_command:
+        record: ActivityRecord = {
+            "type": "activity",
+            "step": step.number,
+            "kind": "tests",
+            "name": step.label,
+        }
+        failing = [failure.label for failure in history.failures]
+        notes.records.append({**record, "status": outcome.status, "still_failing": failing})
 
 
 def _outcome_of(workspace: Workspace, ended: EndedCall) -> Outcome | None:

@@ -31,6 +31,7 @@ class Outcome:
     tests: list[str] = field(default_factory=list)  # the failing ones, as far as the output names them
     files: list[str] = field(default_factory=list)  # as the output spells them, which may be a class's name
     operands: list[str] = field(default_factory=list)  # the paths and names that the command selected
+    is_test_command: bool = False  # and not just a command that may have run tests
 
 
 class EndedCommands:
@@ -56,6 +57,7 @@ class EndedCommands:
         outcomes = [self._of_test_command(command) for command in tests]
         worst = min(outcomes, key=lambda outcome: ("failed", "unknown", "passed").index(outcome.status))
         worst.operands = [word for command in tests for word in _selection(command)]
+        worst.is_test_command = True
         return worst
 
     def of_run(self, run: Run) -> Outcome:

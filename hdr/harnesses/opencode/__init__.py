@@ -36,7 +36,9 @@ class OpencodeAdapter(Adapter):
             arguments = output.get("args") if event.kind == "before" else details.get("args")
             mcp = self._mcp_name(native_tool, payload.get("mcpServers"))
             event.call = self.new_call(event, text_at(details, "callID"), native_tool, arguments, mcp=mcp)
-        if name == "tool.error":
+        if event.kind == "prompt":
+            event.prompt = text_of_blocks(output.get("parts"))
+        elif name == "tool.error":
             event.result, event.can_add_context = Result(text_at(output, "error"), failed=True), False
         elif event.kind == "after":
             event.result = _result(output)

@@ -39,6 +39,8 @@ class PiAdapter(Adapter):
             event.result = _result(fields, replaceable=event.can_add_context)
         elif event.kind == "batch_end":
             event.ended_calls, event.person_answered = [id], True  # pi asks only where it has a user
+        elif event.kind == "prompt":
+            event.prompt = text_at(fields, "prompt")
         elif event.kind == "stop":
             event.last_message = text_of_blocks(fields.get("content"))
         elif event.kind == "session_start":
