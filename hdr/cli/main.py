@@ -13,7 +13,7 @@ _GROUPS = {
     "Set up": ["init", "install", "uninstall", "off", "on", "sandbox", "doctor", "demo"],
     "Policy": ["explain", "validate", "extend", "waive", "accept", "decline", "task"],
     "Integrity": ["check", "restore", "log", "diff", "undo", "fork"],
-    "Evidence": ["report", "replay", "export"],
+    "Evidence": ["report", "compare", "replay", "export"],
     "Output": ["run", "expand"],
     "For harnesses": ["hook", "mcp"],
 }

@@ -87,7 +87,7 @@ def diff(
         print_json({"steps": [first, last], "changes": files, "left_out": left_out, "patch": text})
         return
     if sys.stdout.isatty():
-        _show_patch(patch.text)
+        show_patch(patch.text)
     else:
         click.echo(patch.text, nl=False)
     say_lines(reason_lines("Not in the patch:", left_out, err=True))
@@ -117,7 +117,7 @@ def _show_proposal(
         for change in changes:
             say(f"{change['change'][0].upper()} {change['path']}")
     elif sys.stdout.isatty():
-        _show_patch(patch.text)
+        show_patch(patch.text)
     else:
         click.echo(patch.text, nl=False)
     say_lines(reason_lines("Not in the patch:", patch.left_out, err=True))
@@ -138,7 +138,7 @@ def _step_range(
     return step, step
 
 
-def _show_patch(patch: bytes) -> None:
+def show_patch(patch: bytes) -> None:
     """Print the patch in colour, with control characters spelled out and binary data left out."""
     in_header = is_binary = False
     for line in patch.decode(errors="backslashreplace").split("\n")[:-1]:

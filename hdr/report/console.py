@@ -49,8 +49,11 @@ class ConsolePrinter:
         prefix = Text.assemble(prefix)
         hanging = prefix.cell_len if indent is None else indent
         width = max(self.width - max(hanging, prefix.cell_len), 8)
-        for number, part in enumerate(text.wrap(self._console, width, overflow="fold")):
+        for number, part in enumerate(self.lines(text, width)):
             self.line(Text.assemble(" " * hanging if number else prefix, part))
+
+    def lines(self, text: Text, width: int) -> list[Text]:
+        return list(text.wrap(self._console, width, overflow="fold"))
 
     def heading(self, title: str, style: str = "bold") -> None:
         self.line()

@@ -3,10 +3,10 @@
 import os
 
 from hdr.harnesses.profile import all_profiles
+from hdr.report.cells import Cell, code_cell, dim_cell, number_cell, rules_cell, status_cell, table
 from hdr.report.console import ConsolePrinter
 from hdr.report.formatting import local_minute
 from hdr.report.replay.model import Replay, ReplayedCall, ReplayedRule
-from hdr.report.cells import Cell, code_cell, dim_cell, number_cell, rules_cell, status_cell, table
 from hdr.util.text import pluralize, short_list, truncate
 
 _MAX_COMMAND_LENGTH = 140

@@ -24,6 +24,7 @@ from hdr.worktree.files import ignored_or_cached
 
 _GIT_OPTIONS = ("-c", "protocol.file.allow=always", "-c", "core.hooksPath=/dev/null")
 _MAX_COPIED_FILE_BYTES = 16 * MEGABYTE
+_ORIGIN_SETTING = "hdr.forkedFrom"
 _CONVERSION_SETTINGS = r"^(core\.(autocrlf|eol)|filter\..*)$"
 
 
@@ -42,7 +43,7 @@ def fork(steps: SessionSteps, step: int, folder: str) -> Fork:
     existed = os.path.lexists(folder)
     if existed and (not os.path.isdir(folder) or os.listdir(folder)):
         raise Refusal(f"{folder} exists and is not an empty folder", hint="Name a new folder.")
-    snapshot = _snapshot_after(steps, step)
+    snapshot = snapshot_after(steps, step)
     try:
         return _make_clone(steps, snapshot, folder, step)
     except BaseException:
@@ -65,7 +66,7 @@ def _whole_snapshots(steps: SessionSteps, step: int) -> Iterator[tuple[str, int]
         yield ids[position], position // 2
 
 
-def _snapshot_after(steps: SessionSteps, step: int) -> Snapshot:
+def snapshot_after(steps: SessionSteps, step: int) -> Snapshot:
     """The nearest whole snapshot whose commit git still has, with the changes up to the step applied."""
     tree = steps.workspace.require_tree()
     for id, taken_after in _whole_snapshots(steps, step):
@@ -125,7 +126,15 @@ def _make_clone(steps: SessionSteps, snapshot: Snapshot, folder: str, step: int)
             writer.make_folder(path)
             writer.set_folder_mode(path, mode)
     _copy_conversion_settings(source, clones[0], result.commit)
+    clones[0].git("config", _ORIGIN_SETTING, f"{steps.session.key} {step}")
     return result
+
+
+def fork_origin(workspace: Workspace) -> tuple[str, int] | None:
+    """The session and the step from which `hdr fork` made this clone, if it did."""
+    setting = workspace.tree and workspace.tree.try_git("config", "--local", _ORIGIN_SETTING)
+    session, _, step = os.fsdecode(setting or b"").strip().rpartition(" ")
+    return (session, int(step)) if step.isdecimal() else None
 
 
 def _local_data_after(steps: SessionSteps, step: int) -> dict[str, Version | None]:

@@ -21,7 +21,7 @@ from hdr.workspace import Workspace
 _MAX_COPY_BYTES = 16 << 20  # of local data
 
 
-class _PatchSide(NamedTuple):
+class PatchSide(NamedTuple):
     mode: str  # as git writes it
     content: bytes
 
@@ -44,15 +44,15 @@ def make_patch(workspace: Workspace, changes: Mapping[str, VersionPair]) -> Patc
             patch.left_out[path] = "it is too large for a patch"
             continue
         try:
-            old = before and _PatchSide(git_mode(before.mode), content_of(store, path, before))
-            new = after and _PatchSide(git_mode(after.mode), content_of(store, path, after))
+            old = before and PatchSide(git_mode(before.mode), content_of(store, path, before))
+            new = after and PatchSide(git_mode(after.mode), content_of(store, path, after))
         except ContentUnavailable as error:
             patch.left_out[path] = error.message
             continue
         if old and new and (old.mode == GIT_SYMLINK_MODE) != (new.mode == GIT_SYMLINK_MODE):
-            parts += [_file_patch(path, old, None, algorithm), _file_patch(path, None, new, algorithm)]
+            parts += [file_patch(path, old, None, algorithm), file_patch(path, None, new, algorithm)]
         elif old != new:
-            parts.append(_file_patch(path, old, new, algorithm))
+            parts.append(file_patch(path, old, new, algorithm))
         elif before and after and before.mode != after.mode:
             modes = f"from {S_IMODE(before.mode):o} to {S_IMODE(after.mode):o}"
             patch.left_out[path] = f"only its mode changed, {modes}"
@@ -66,12 +66,12 @@ def proposed_patch(proposal: Proposal) -> Patch:
     for file in proposal["files"]:
         texts = (file["old"], file["new"])
         old, new = [
-            None if text is None else _PatchSide("100644", text.encode(errors="replace")) for text in texts
+            None if text is None else PatchSide("100644", text.encode(errors="replace")) for text in texts
         ]
         if file["not_kept"]:
             patch.left_out[file["path"]] = file["not_kept"]
         elif old != new:
-            patch.text += _file_patch(file["path"].lstrip("/"), old, new, "sha1")
+            patch.text += file_patch(file["path"].lstrip("/"), old, new, "sha1")
     return patch
 
 
@@ -87,7 +87,7 @@ def _hash_algorithm(workspace: Workspace) -> str:
     return "sha256" if answer == b"sha256\n" else "sha1"
 
 
-def _file_patch(path: str, old: _PatchSide | None, new: _PatchSide | None, algorithm: str) -> bytes:
+def file_patch(path: str, old: PatchSide | None, new: PatchSide | None, algorithm: str) -> bytes:
     old_name, new_name = _quote("a/" + path), _quote("b/" + path)
     lines = [f"diff --git {old_name} {new_name}"]
     if old and new:
@@ -115,7 +115,7 @@ def _hunks(old: bytes, new: bytes) -> bytes:
     return with_header[(start if start >= 0 else with_header.index(b"\nGIT binary patch\n")) + 1 :]
 
 
-def _object_id(side: _PatchSide | None, algorithm: str) -> str:
+def _object_id(side: PatchSide | None, algorithm: str) -> str:
     if side is None:
         return "00" * hashlib.new(algorithm).digest_size
     return hashlib.new(algorithm, b"blob %d\0%s" % (len(side.content), side.content)).hexdigest()

@@ -1,0 +1,1 @@
+"""`hdr compare`: two sessions side by side."""

@@ -1,0 +1,111 @@
+"""The difference between the files that two sessions left, from their snapshots."""
+
+import os
+from dataclasses import dataclass, field
+
+from hdr.path_kinds import is_git_data
+from hdr.policy.active import active_policy
+from hdr.report.page.diffs import SavedSteps
+from hdr.report.redaction import Redactor
+from hdr.snapshots.committed_files import list_commit, version_in_git
+from hdr.snapshots.file_history import content_of
+from hdr.snapshots.git_store import ContentUnavailable
+from hdr.snapshots.model import GIT_PREFIX, Version, change_kind, git_mode
+from hdr.snapshots.recovery.clone import snapshot_after
+from hdr.snapshots.recovery.patch import PatchSide, file_patch
+from hdr.snapshots.recovery.session_steps import SessionSteps
+from hdr.state.records import ChangedFile
+from hdr.state.session import Session
+from hdr.util.errors import HdrError
+from hdr.workspace import Workspace
+from hdr.worktree.files import ignored_or_cached
+
+_MAX_FILE_BYTES = 1 << 20
+_MAX_PATCH_BYTES = 5 << 20
+
+
+@dataclass
+class FileDifference:
+    """From the files of the first session to those of the second."""
+
+    changes: list[ChangedFile] = field(default_factory=list)
+    patch: str = ""  # with secrets masked
+    left_out: dict[str, str] = field(default_factory=dict)  # by path, why the patch lacks it
+    why_unknown: str | None = None
+
+
+class FinalFiles:
+    """A work tree's files after a session's last step. Raises `HdrError` if no snapshot has them."""
+
+    def __init__(self, reader: Workspace, session: Session, root: str) -> None:
+        if not os.path.isdir(root):
+            raise HdrError(f"its work tree {root} is gone")
+        self.workspace = workspace = Workspace(root, reader.environ, 60)
+        self.saved, self.redactor = SavedSteps(workspace), Redactor(workspace)
+        steps = SessionSteps(workspace, session, active_policy(workspace).settings["snapshots"])
+        if not steps.records:
+            raise HdrError("it has no snapshot: it ran nothing that writes, or its snapshots have expired")
+        snapshot = snapshot_after(steps, steps.last_step)
+        files: dict[str, Version | None] = {
+            os.path.join(folder, path): version_in_git(repository, file, snapshot.umask)
+            for folder, repository in snapshot.repositories.items()
+            for path, file in list_commit(workspace, repository).items()
+        }
+        own = [path for path in snapshot.files if not path.startswith("/") and not is_git_data(path)]
+        ignored = ignored_or_cached(workspace, [path for path in own if path not in files])
+        self.files = files | {path: snapshot.files[path] for path in own if path not in ignored}
+
+    def identity(self, path: str) -> tuple[str, str] | None:
+        """Equal for equal files, except that git may name the same content by another id."""
+        version = self.files.get(path)
+        return version and (git_mode(version.mode), version.content_id.removeprefix(GIT_PREFIX).split(":")[0])
+
+    def side(self, path: str) -> PatchSide | None:
+        version = self.files.get(path)
+        return version and PatchSide(git_mode(version.mode), content_of(self.saved.store, path, version))
+
+    def may_hold_secrets(self, path: str) -> bool:
+        version = self.files.get(path)
+        return self.saved.is_secret(path) or bool(version and version.content_id in self.saved.secret_blobs)
+
+
+def difference(first: FinalFiles, second: FinalFiles) -> FileDifference:
+    found, parts, size = FileDifference(), [], 0
+
+    def masked(text: str) -> str:
+        return first.redactor.text(second.redactor.text(text))
+
+    for path in sorted(first.files.keys() | second.files.keys()):
+        if first.identity(path) == second.identity(path):
+            continue
+        name = masked(path)
+        try:
+            if size > _MAX_PATCH_BYTES:
+                raise ContentUnavailable("the patch is too long already")
+            sides = [first.side(path), second.side(path)]
+            if sides[0] == sides[1]:
+                continue
+            _require_showable(path, first, second, [side.content for side in sides if side])
+            old, new = [
+                side and PatchSide(side.mode, masked(side.content.decode(errors="replace")).encode())
+                for side in sides
+            ]
+            if old == new:
+                raise ContentUnavailable("only masked values differ")
+            parts.append(file_patch(name, old, new, "sha1").decode(errors="replace"))
+            size += len(parts[-1])
+        except ContentUnavailable as error:
+            found.left_out[name] = masked(error.message)
+        kind = change_kind((first.files.get(path), second.files.get(path)))
+        found.changes.append({"path": name, "change": kind})
+    found.patch = "".join(parts)
+    return found
+
+
+def _require_showable(path: str, first: FinalFiles, second: FinalFiles, contents: list[bytes]) -> None:
+    if first.may_hold_secrets(path) or second.may_hold_secrets(path):
+        raise ContentUnavailable("the file may hold secrets")
+    if any(b"\0" in content for content in contents):
+        raise ContentUnavailable("the file is binary")
+    if any(len(content) > _MAX_FILE_BYTES for content in contents):
+        raise ContentUnavailable("the file is large")
