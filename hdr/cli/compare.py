@@ -6,7 +6,9 @@ from dataclasses import asdict
 import click
 
 from hdr.cli.common import current_workspace, json_option, print_json, say
+from hdr.cli.recovery import show_patch
 from hdr.cli.report import full_option
+from hdr.report.compare import display, model
 from hdr.report.formatting import ReaderShell
 from hdr.util.text import pluralize
 
@@ -24,9 +26,6 @@ def compare(first: str, second: str, as_json: bool, full: bool) -> None:
     A and B are the ids of two sessions, or the start of them. They may be of different repositories,
     as after `hdr fork`. `hdr report --all` lists the sessions.
     """
-    from hdr.cli.recovery import show_patch
-    from hdr.report.compare import display, model
-
     workspace = current_workspace()
     shell = ReaderShell(workspace.cwd, workspace.home)
     comparison = model.compare(workspace, first, second, shell)

@@ -62,7 +62,8 @@ def test_the_report_lists_each_push_and_the_agent_is_not_told(remote, agent):
     remote.commit()
     assert agent.shell("git push -q && git switch -qc next").context == ""
     agent.shell("git push -n origin HEAD")
-    assert [line["message"] for line in remote.journal("notice")] == ["The agent pushed to main on origin."]
+    pushes = remote.hdr_json("report")["pushes"]
+    assert [(push["name"], push["place"], push["status"]) for push in pushes] == [("main", "origin", "done")]
 
 
 def test_a_rule_sees_the_branch_and_says_which(remote):

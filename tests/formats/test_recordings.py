@@ -27,6 +27,17 @@ def test_the_journal_and_its_bundle_are_read_whole(old):
     assert (replay["totals"]["calls"], replay["changed"], replay["uncertain"]) == (9, [], [])
 
 
+def test_every_format_of_the_report_is_whole(old):
+    report = old.hdr_json("report")
+    assert (report["prompts"], report["commits"], report["totals"]["unreadable"]) == ([], [], 0)
+    assert old.hdr("report", "--html", "../page.html").returncode == 0
+    for text in (old.hdr("report").stdout, old.hdr("report", "--markdown").stdout, old.read("../page.html")):
+        assert all(part in text for part in ("Needs you", "Changed", "Stopped", "Waivers", "spec/api.md"))
+        assert "Conversation" not in text
+    old.agent("new").write("src/app.py", "x = 1\n")
+    assert "+x = 1" in old.hdr_json("compare", report["sessions"][0]["session"], "new")["files"]["patch"]
+
+
 def test_the_session_is_undone_from_its_snapshots(old):
     assert old.hdr("undo", "--all", "--yes").returncode == 0
     wanted = FILES | TESTS | {"README.md": "# A person's edit\n"}

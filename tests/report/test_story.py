@@ -129,7 +129,7 @@ def test_only_pushes_that_arrived_count(project, agent):
     report = project.hdr_json("report")
     assert fields(report["pushes"], "place", "name", "status") == [
         ("origin", "main", "unchanged"),
-        ("origin", "refs/tags/v1", "done"),
+        ("origin", "v1", "done"),
         ("origin", "topic", "done"),
         ("origin", "topic", "failed"),
         ("nowhere", "main", "failed"),

@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 
 from hdr.path_kinds import is_git_data
 from hdr.policy.active import active_policy
-from hdr.report.page.diffs import SavedSteps
+from hdr.report.file_diffs import NotShown, SavedSteps, as_text
 from hdr.report.redaction import Redactor
 from hdr.snapshots.committed_files import list_commit, version_in_git
 from hdr.snapshots.file_history import content_of
-from hdr.snapshots.git_store import ContentUnavailable
 from hdr.snapshots.model import GIT_PREFIX, Version, change_kind, git_mode
 from hdr.snapshots.recovery.clone import snapshot_after
 from hdr.snapshots.recovery.patch import PatchSide, file_patch
@@ -64,9 +63,9 @@ class FinalFiles:
         version = self.files.get(path)
         return version and PatchSide(git_mode(version.mode), content_of(self.saved.store, path, version))
 
-    def may_hold_secrets(self, path: str) -> bool:
+    def require_public(self, path: str) -> None:
         version = self.files.get(path)
-        return self.saved.is_secret(path) or bool(version and version.content_id in self.saved.secret_blobs)
+        self.saved.require_public(path, {version.content_id} if version else set())
 
 
 def difference(first: FinalFiles, second: FinalFiles) -> FileDifference:
@@ -81,20 +80,18 @@ def difference(first: FinalFiles, second: FinalFiles) -> FileDifference:
         name = masked(path)
         try:
             if size > _MAX_PATCH_BYTES:
-                raise ContentUnavailable("the patch is too long already")
+                raise NotShown("the patch is too long already")
             sides = [first.side(path), second.side(path)]
             if sides[0] == sides[1]:
                 continue
-            _require_showable(path, first, second, [side.content for side in sides if side])
-            old, new = [
-                side and PatchSide(side.mode, masked(side.content.decode(errors="replace")).encode())
-                for side in sides
-            ]
+            first.require_public(path)
+            second.require_public(path)
+            old, new = [side and PatchSide(side.mode, masked(_text_of(side)).encode()) for side in sides]
             if old == new:
-                raise ContentUnavailable("only masked values differ")
+                raise NotShown("only masked values differ")
             parts.append(file_patch(name, old, new, "sha1").decode(errors="replace"))
             size += len(parts[-1])
-        except ContentUnavailable as error:
+        except HdrError as error:
             found.left_out[name] = masked(error.message)
         kind = change_kind((first.files.get(path), second.files.get(path)))
         found.changes.append({"path": name, "change": kind})
@@ -102,10 +99,5 @@ def difference(first: FinalFiles, second: FinalFiles) -> FileDifference:
     return found
 
 
-def _require_showable(path: str, first: FinalFiles, second: FinalFiles, contents: list[bytes]) -> None:
-    if first.may_hold_secrets(path) or second.may_hold_secrets(path):
-        raise ContentUnavailable("the file may hold secrets")
-    if any(b"\0" in content for content in contents):
-        raise ContentUnavailable("the file is binary")
-    if any(len(content) > _MAX_FILE_BYTES for content in contents):
-        raise ContentUnavailable("the file is large")
+def _text_of(side: PatchSide) -> str:
+    return as_text(side.content, _MAX_FILE_BYTES, "compare it by hand")
