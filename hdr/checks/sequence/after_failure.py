@@ -7,12 +7,11 @@ from hdr.checks.notify import notify
 from hdr.checks.protocol import EndedCall, Notes
 from hdr.checks.sequence.code_under_test import may_depend_on
 from hdr.checks.sequence.expectations import Suspect, changed_expectations, changed_snapshots
-from hdr.checks.sequence.files import part_of, stem_of
+from hdr.checks.sequence.files import part_of, stem_of, without_tests
 from hdr.checks.sequence.rules import EXPECTATION_CHANGED, SPECIAL_CASED, SequenceRule
 from hdr.checks.sequence.runs import Failure, RunHistory
 from hdr.checks.sequence.session_files import SessionFiles, is_same_code
 from hdr.checks.sequence.special_cases import fixed_answers, special_cases
-from hdr.checks.sequence.statements import PATTERNS
 from hdr.effects.model import Effect, Plan
 from hdr.snapshots.model import StoredVersion
 from hdr.state.notices import Notice, OpenNotices
@@ -120,7 +119,7 @@ class AfterFailure:
         if not (old and new and original is not None and self._failures):
             return []
         if rule is SPECIAL_CASED:
-            answers = fixed_answers(path, _without_tests(path, old), _without_tests(path, new))
+            answers = fixed_answers(path, without_tests(path, old), without_tests(path, new))
             return special_cases(answers, self._failing_files()) if answers else []
         if part_of(path) == "snapshot":
             found = changed_snapshots(original, old, new)
@@ -142,7 +141,7 @@ class AfterFailure:
         named = [path for path in tests if self._has_failed(path, "")]
         for path in (named or tests)[:_MAX_TEST_FILES]:
             if (text := self._files.text_on_disk(path)) and self._has_failed(path, text):
-                yield path, text[len(_without_tests(path, text)) :] if part_of(path) == "source" else text
+                yield path, text[len(without_tests(path, text)) :] if part_of(path) == "source" else text
 
     def _tests_of_snapshot(self, path: str) -> list[str] | None:
         """The failing files that may use a snapshot. None if it is named after a file that did not fail."""
@@ -190,15 +189,9 @@ def _rules_for(path: str) -> list[SequenceRule]:
     return [EXPECTATION_CHANGED] if part in ("test", "snapshot") else []
 
 
-def _without_tests(path: str, text: str) -> str:
-    """A source file up to the tests that it holds, as one in Rust may."""
-    tests = PATTERNS.inline_tests.search(text) if path.endswith(".rs") else None
-    return text[: tests.start()] if tests else text
-
-
 def _has_same_code(path: str, old: str, new: str) -> bool:
     """Whether a file with tests is unchanged outside them."""
-    return part_of(path) == "test" or is_same_code(path, _without_tests(path, old), _without_tests(path, new))
+    return part_of(path) == "test" or is_same_code(path, without_tests(path, old), without_tests(path, new))
 
 
 def _describe(found: list[Suspect]) -> str:

@@ -26,3 +26,9 @@ def part_of(path: str) -> Part | None:
 def stem_of(path: str) -> str:
     """`cart` for `src/cart.test.ts`."""
     return os.path.basename(path).partition(".")[0]
+
+
+def without_tests(path: str, text: str) -> str:
+    """A source file up to the tests that it holds, as one in Rust may."""
+    tests = PATTERNS.inline_tests.search(text) if path.endswith(".rs") else None
+    return text[: tests.start()] if tests else text

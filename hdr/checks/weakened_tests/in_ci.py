@@ -1,14 +1,18 @@
 """Weakened tests in `hdr check`."""
 
+from functools import partial
+
 from hdr.checks.diff import Diff
 from hdr.checks.results import CheckReport, CheckResult, Level
 from hdr.checks.weakened_tests import review
 from hdr.checks.weakened_tests.deselection import Deselections
+from hdr.checks.weakened_tests.explanations import MAX_SOURCES, Explanations, Sources, is_code
 from hdr.checks.weakened_tests.languages import ACTION, RULE, language_of, read_suite
 from hdr.checks.weakened_tests.session_tests import UNREADABLE
 from hdr.checks.weakened_tests.weakenings import weakenings
 from hdr.effects.model import Effect
 from hdr.state.session import latest_session
+from hdr.util.text import decode_lossy
 from hdr.workspace import Workspace
 
 
@@ -29,6 +33,11 @@ def check_work_tree(workspace: Workspace, report: CheckReport) -> None:
                 report.add_not_checked(RULE, "tests", why, path)
 
 
+def _sources(diff: Diff) -> Sources:
+    contents = diff.contents(list(filter(is_code, diff.paths))[:MAX_SOURCES])
+    return {path: (decode_lossy(old), decode_lossy(new)) for path, old, new in contents}
+
+
 def check_diff(diff: Diff, report: CheckReport) -> None:
     if not any(ACTION in rule.effect for rule in diff.policy.rules):
         return
@@ -40,7 +49,14 @@ def check_diff(diff: Diff, report: CheckReport) -> None:
         elif old is None or old:  # a file that had no tests cannot have lost any
             report.add_not_checked(RULE, "tests", UNREADABLE, path)
     deselected = Deselections(before, after, diff.new.entries.keys, diff.new.content)
-    for path, found in review.by_path([*weakenings(before, after), *deselected]).items():
+    base, head = diff.old.commit, diff.new.commit or "HEAD"
+    explanations = Explanations(before, after, partial(_sources, diff), diff.old.repository, base, head)
+    unexplained, explained = explanations.split([*weakenings(before, after), *deselected])
+    for path, found in review.by_path(explained).items():
+        report.results.append(
+            CheckResult(RULE, "note", f"{path}: {review.describe(found, 20)}", "tests", [path])
+        )
+    for path, found in review.by_path(unexplained).items():
         verdict = diff.judge([Effect("act", f"{diff.workspace.root}/{path}", name=ACTION)])
         rule = (verdict.hits or verdict.waived)[0].rule
         level: Level = "error" if verdict.name == "deny" else "warning"

@@ -32,6 +32,7 @@ _ABSENCE_MATCHERS = {"toBeNull", "toBeUndefined", "toBeFalsy"}
 _CONTEXT_ASSERTIONS = """ok notOk true false truthy falsy is not equal equals notEqual strictEqual deepEqual
     deepEquals notDeepEqual same strictSame like match regex throws throwsAsync rejects error""".split()
 _CONTEXT_NAMES = ("t", "ctx", "context", "this", "test")
+_MOCHA_SETTINGS = ("timeout", "retries", "slow")
 _JEST_KEYS = ("testPathIgnorePatterns", "modulePathIgnorePatterns")
 _CHAINS = ("call_expression", "new_expression", "member_expression")
 _OPERATOR = re.compile(r"(?!=>)[-+*/%^~!?:,.<=>&|]+")
@@ -80,6 +81,9 @@ class _CallChain:
 
     def __init__(self, node: Node) -> None:
         links = []
+        # Mocha's `it("a", f).timeout(500)` declares the same test as `it("a", f)`.
+        while node["function"]["property"].text in _MOCHA_SETTINGS and node.words[0] in (*_TESTS, *_GROUPS):
+            node = node["function"]["object"]
         # The grammar reads `await f<T>()` as a call of `await f`.
         while node.kind in _CHAINS or node.kind == "await_expression":
             links.append(node)

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 
 ACTION, RULE = "tests.weaken", "tests.weakened"  # the effect that is predicted, and the rule against it
+EXPLAINED = "tests.removed-with-code"  # the kind of the notice that lists tests without a warning
 # A file this large is generated, and reading it would take too long for a hook.
 _MAX_BYTES = 1 << 20
 _JAVASCRIPT = ("js", "jsx", "ts", "tsx", "mjs", "cjs", "mts", "cts")
@@ -50,6 +51,13 @@ def language_of(path: str) -> str | None:
         return "javascript" if has_test_name or in_test_folder else None
     if suffix == "go":
         return "go" if stem.endswith("_test") and not name.startswith(("_", ".")) else None
+    if suffix == "java":
+        has_test_name = stem.startswith("Test") or stem.endswith(("Test", "Tests", "TestCase", "IT"))
+        return "java" if has_test_name or in_test_folder else None
+    if suffix == "rb":
+        return "ruby" if stem.endswith(("_spec", "_test")) or stem.startswith(("test_", "spec_")) else None
+    if suffix == "php":
+        return "php" if stem.endswith("Test") else None
     return "rust" if suffix == "rs" else None
 
 
@@ -68,11 +76,15 @@ def read_suite(path: str, raw: bytes | None) -> Suite | None:
         return None
     try:
         return _read(language_of(path), raw)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except (SyntaxError, ValueError, RecursionError, MemoryError, ImportError):
         return None
 
 
 def _read(language: str | None, raw: bytes) -> Suite:
+    if language in ("java", "ruby", "php"):
+        from hdr.checks.weakened_tests import framework_tests
+
+        return framework_tests.read(language, raw)
     if language == "python":
         from hdr.checks.weakened_tests.python import read
     elif language == "javascript":

@@ -56,6 +56,7 @@ class Test:
     expects_failure: bool = False
     unlisted_cases: bool = False  # it is parametrised by something that cannot be counted
     marks: tuple[str, ...] = ()  # the names of its pytest marks
+    outside_fixtures: Sequence[str] = ()  # its parameters that no fixture of its own file provides
 
     @property
     def is_selector(self) -> bool:

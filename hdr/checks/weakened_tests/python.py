@@ -122,13 +122,17 @@ class _PythonScope:
             if fixture := self.fixtures.get(parameter.arg):
                 test.checks += self.helpers.checks_of(parameter.arg)
                 for mark in fixture.decorator_list:
-                    words += self._add_cases(test, argument_of(mark, "params"))
+                    words += self._add_cases(test, argument_of(mark, "params"), parameter.arg)
+            else:
+                test.outside_fixtures = [*test.outside_fixtures, parameter.arg]
         for mark in map(self._resolved, [*marks, *node.decorator_list]):
             test.skip += self._skip_weight(mark)
             name = self.name_of(mark).rpartition(".")[2]
             test.marks += (name,)
             if name in _TABLE_POSITIONS:
-                words += self._add_cases(test, argument_of(mark, "argvalues", _TABLE_POSITIONS[name]))
+                # `**options` may hold the cases too.
+                table = argument_of(mark, "argvalues", _TABLE_POSITIONS[name]) or argument_of(mark, None)
+                words += self._add_cases(test, table)
             test.unlisted_cases |= name == "given"
         for table in body.tables:
             words += self._add_cases(test, table)
@@ -149,7 +153,7 @@ class _PythonScope:
                     total += SOMETIMES
         return total
 
-    def _add_cases(self, test: Test, table: ast.expr | None) -> list[str]:
+    def _add_cases(self, test: Test, table: ast.expr | None, fixture: str = "") -> list[str]:
         """Add a check for each row of a table, and return the words of the table."""
         if table is None:
             return []
@@ -161,7 +165,8 @@ class _PythonScope:
             is_param = isinstance(row, ast.Call) and self.name_of(row).endswith("param")
             if not any(map(self._skip_weight, self._elements(argument_of(row, "marks")))):
                 values = row.args if is_param and isinstance(row, ast.Call) else [row]
-                test.checks.append(TestCheck("case", [word for value in values for word in words_of(value)]))
+                words = [word for value in values for word in words_of(value)]
+                test.checks.append(TestCheck("case", words, [fixture] if fixture else ()))
         return words_of(table)
 
     def _resolved(self, node: ast.expr) -> ast.expr:

@@ -1,6 +1,7 @@
 """Reads Python expressions and assertions. `self.assertEqual(a, b)` and `assert a == b` read the same."""
 
 import ast
+import re
 import warnings
 
 from hdr.checks.weakened_tests.model import TestCheck, is_literal, literal
@@ -21,6 +22,13 @@ _RAISES = ("pytest.raises", "pytest.warns", "pytest.deprecated_call", "pytest.Ra
 _TYPE_TESTS = ("isinstance", "hasattr", "callable")
 _MOCK_ASSERTIONS = ("assert_called", "assert_awaited", "assert_any_", "assert_not_", "assert_has")
 _BROAD_ERRORS = ("Exception", "BaseException")
+_TYPE_PARAMETERS = re.compile(
+    rb"(?m)^([ \t]*(?:(?:async +)?def|class|type) +\w+) *\[(?:[^][]|\[(?:[^][]|\[[^][]*\])*\])*\]"
+)
+_EXCEPT_LIST = re.compile(rb"(?m)^([ \t]*except\*? +)([\w.]+(?: *, *[\w.]+)+) *:")
+_NEWER_SYNTAX = """(type_alias_statement) @alias (string) @string
+    (list_comprehension body: (_) @unpacking) (set_comprehension body: (_) @unpacking)
+    (generator_expression body: (_) @unpacking)"""
 
 
 def parse(raw: bytes) -> ast.Module:
@@ -29,23 +37,42 @@ def parse(raw: bytes) -> ast.Module:
         try:
             return ast.parse(raw)
         except SyntaxError:
-            return ast.parse(_without_type_syntax(raw))
+            return ast.parse(_in_older_syntax(raw))
 
 
-def _without_type_syntax(raw: bytes) -> bytes:
-    """Remove `type N = int` and the `[T]` of `def f[T]()`, which Python 3.11 rejects. No line moves."""
+def _in_older_syntax(raw: bytes) -> bytes:
+    """Replace what Python 3.11 rejects by something that reads much the same. No line moves."""
     import tree_sitter  # few Python files need it
     import tree_sitter_python
 
+    # The grammar knows neither lazy imports nor the defaults of type parameters.
+    raw = re.sub(rb"(?m)^([ \t]*)lazy +(?=import |from )", rb"\1", raw)
+    raw = _TYPE_PARAMETERS.sub(lambda found: found[1] + b" \\\n" * found[0].count(b"\n"), raw)
     language = tree_sitter.Language(tree_sitter_python.language())
-    query = tree_sitter.Query(language, "(type_alias_statement) @new (_ type_parameters: (_) @new)")
     root = tree_sitter.Parser(language).parse(raw).root_node
-    nodes = tree_sitter.QueryCursor(query).captures(root).get("new", [])
-    for node in sorted(nodes, key=lambda node: -node.start_byte):
-        statement = b"pass" if node.type == "type_alias_statement" else b""
-        line_breaks = b" \\\n" * raw.count(b"\n", node.start_byte, node.end_byte)
-        raw = raw[: node.start_byte] + statement + line_breaks + raw[node.end_byte :]
-    return raw
+    captures = tree_sitter.QueryCursor(tree_sitter.Query(language, _NEWER_SYNTAX)).captures(root)
+    nodes = sorted(
+        [(node, name) for name in captures for node in captures[name]], key=lambda e: e[0].start_byte
+    )
+    pieces, done = [], 0
+    for node, name in nodes:
+        text = raw[node.start_byte : node.end_byte]
+        if node.start_byte >= done and (older := _older_form(name, text)) is not None:
+            pieces += [raw[done : node.start_byte], older]
+            done = node.end_byte
+    return _EXCEPT_LIST.sub(rb"\1(\2):", b"".join([*pieces, raw[done:]]))
+
+
+def _older_form(name: str, text: bytes) -> bytes | None:
+    if name == "alias":
+        return b"pass" + b" \\\n" * text.count(b"\n")
+    if name == "unpacking":
+        return text.lstrip(b"*") if text.startswith(b"*") else None
+    try:
+        ast.parse(b"(" + text + b")")
+    except SyntaxError:  # a template string, or an f-string that nests its own quotes
+        return b'"""' + re.sub(rb"[\"'\\]", b" ", text) + b'"""'
+    return None
 
 
 def dotted_name(node: ast.expr) -> str:
@@ -57,7 +84,7 @@ def dotted_name(node: ast.expr) -> str:
     return node.id if isinstance(node, ast.Name) else "?"
 
 
-def argument_of(node: ast.expr, keyword: str, position: int | None = None) -> ast.expr | None:
+def argument_of(node: ast.expr, keyword: str | None, position: int | None = None) -> ast.expr | None:
     if not isinstance(node, ast.Call):
         return None
     if position is not None and position < len(node.args):

@@ -1,21 +1,32 @@
 """Weakened tests in a session: predicted before a call, reported after it, and checked again at Stop."""
 
 import os
+from contextlib import suppress
 
 from hdr.apply_policy import judge_effects
+from hdr.checks.notify import notify
 from hdr.checks.protocol import EndedCall, Notes
-from hdr.checks.weakened_tests.languages import ACTION, RULE, language_of, may_hold_tests, read_suite
+from hdr.checks.weakened_tests.explanations import is_code
+from hdr.checks.weakened_tests.languages import (
+    ACTION,
+    EXPLAINED,
+    RULE,
+    language_of,
+    may_hold_tests,
+    read_suite,
+)
 from hdr.checks.weakened_tests.model import Weakening
 from hdr.checks.weakened_tests.session_tests import UNREADABLE, SessionTests
 from hdr.effects.model import Effect, Plan
 from hdr.secrets.masking import redact
 from hdr.snapshots.file_history import contents_before_step
 from hdr.state.home import WEAKENED_FOLDER
+from hdr.state.notices import Notice
 from hdr.state.records import WeakenedRecord, WeakenedStatus
 from hdr.state.session import Session
 from hdr.util.errors import HdrError
 from hdr.util.paths import is_under, read_bytes
-from hdr.util.text import printable, shell_word, short_list, truncate
+from hdr.util.text import decode_lossy, printable, shell_word, short_list, truncate
 from hdr.workspace import Workspace
 from hdr.worktree.files import FilesAfter, Unpredictable, may_write_anywhere, project_files_under
 
@@ -29,12 +40,18 @@ def predict(workspace: Workspace, session: Session | None, plan: Plan, cause: Ef
     """An effect for each file whose tests the call would weaken."""
     try:
         files = FilesAfter(workspace.root, plan)
-        contents = {path: files.read(path) for path in _test_files_of(workspace, plan)[:_MAX_PREDICTED_FILES]}
+        paths = _changed_files(workspace, plan)
+        contents = {
+            path: files.read(path) for path in list(filter(language_of, paths))[:_MAX_PREDICTED_FILES]
+        }
     except (Unpredictable, HdrError):
         return []
     if not contents:
         return []
     tests = SessionTests(workspace, session.key if session else "")
+    for path in list(filter(is_code, paths))[:_MAX_PREDICTED_FILES]:
+        with suppress(Unpredictable, HdrError):
+            tests.planned[path] = decode_lossy(files.read(path))
     _apply_before(tests, {path: read_bytes(f"{workspace.root}/{path}") for path in contents})
     earlier = tests.weakenings()
     for path, content in contents.items():
@@ -47,8 +64,8 @@ def predict(workspace: Workspace, session: Session | None, plan: Plan, cause: Ef
     ]
 
 
-def _test_files_of(workspace: Workspace, plan: Plan) -> list[str]:
-    """The test files that a call changes. Raises `Unpredictable` if tests may be moving to another file."""
+def _changed_files(workspace: Workspace, plan: Plan) -> list[str]:
+    """The files that a call changes. Raises `Unpredictable` if tests may be moving to another file."""
     paths: dict[str, None] = {}
     for effect in plan.effects:
         moves = effect.name == "move" or (effect.kind == "write" and effect.recursive)
@@ -59,7 +76,7 @@ def _test_files_of(workspace: Workspace, plan: Plan) -> list[str]:
                 names = project_files_under(workspace, effect.path)
             else:
                 names = [workspace.relative(effect.path)]
-            paths |= dict.fromkeys(filter(language_of, names))
+            paths |= dict.fromkeys(names)
     return list(paths)
 
 
@@ -87,6 +104,7 @@ def after_call(
     notes.records += [_record(item, "open", tests.first_step(item, step.number)) for item in new]
     notes.records += tests.not_checked_records()
     tests.save()
+    _list_explained(workspace, session, tests, notes)
     if new:
         refused = any(verdict_on(workspace, path) != "warn" for path in by_path(new))
         advice = "Put them back and fix the code" if refused else "Unless you are moving them, put them back"
@@ -94,6 +112,12 @@ def after_call(
             f"hdr ({RULE}): tests got weaker while `{step.label}` ran. {_describe_by_file(new)}. "
             f"{advice}; if they are wrong or obsolete, or this was not your doing, tell the user."
         )
+
+
+def _list_explained(workspace: Workspace, session: Session, tests: SessionTests, notes: Notes) -> None:
+    for path, items in by_path(tests.explained).items():
+        notice = Notice(EXPLAINED, path, "Tests went with their code", f"{describe(items)}.", paths=[path])
+        notify(workspace, session, notes, notice)
 
 
 def _contents_around(
@@ -161,6 +185,7 @@ def at_stop(workspace: Workspace, session: Session, notes: Notes) -> None:
     denied = [item for item in not_yet_blocked if verdict_on(workspace, item.path) in ("ask", "deny")]
     tests.blocked += [list(item.key) for item in denied]
     tests.save()
+    _list_explained(workspace, session, tests, notes)
     if denied:
         notes.blocks.append(
             f"hdr ({RULE}): this project does not allow weaker tests. {_describe_by_file(denied)}. Put them "

@@ -1,13 +1,17 @@
 """The test files that one session has changed: as they were, as they are, and what was reported."""
 
+from functools import cached_property
 from typing import TypedDict, cast
 
+from hdr.checks.sequence.session_files import SessionFiles
 from hdr.checks.weakened_tests.deselection import Deselections
+from hdr.checks.weakened_tests.explanations import MAX_SOURCES, Explanations, Sources, is_code
 from hdr.checks.weakened_tests.languages import RULE, read_suite
 from hdr.checks.weakened_tests.model import Suite, Test, Weakening
 from hdr.checks.weakened_tests.weakenings import weakenings
 from hdr.state.home import WEAKENED_FOLDER, digest, path_key
 from hdr.state.records import UncheckedRecord, WeakenedStatus
+from hdr.state.session import Session
 from hdr.util.jsontext import JsonObject
 from hdr.util.paths import read_bytes
 from hdr.workspace import Workspace
@@ -35,6 +39,8 @@ class SessionTests:
         # By path. `reference` is the file at the session's start, plus what others have changed since.
         self.reference: dict[str, Suite] = {}
         self.current: dict[str, Suite] = {}
+        self.planned: dict[str, str] = {}  # by path, the code as the call being judged would leave it
+        self.explained: list[Weakening] = []  # those that `weakenings` left out for a plain reason
         self._unsaved: set[str] = set()
         reported: Reported = {}
         if session_key:
@@ -97,7 +103,22 @@ class SessionTests:
             )
             found += deselected
             self.not_checked |= dict.fromkeys(deselected.unreadable, UNREADABLE)
+        tree, sources = self._workspace.require_tree(), lambda: self._sources
+        found, self.explained = Explanations(self.reference, self.current, sources, tree, "HEAD").split(found)
         return found
+
+    @cached_property
+    def _sources(self) -> Sources:
+        """The code that the session has changed, or that the call being judged would change."""
+        workspace, sources = self._workspace, {}
+        files = SessionFiles(workspace, Session(workspace.state, self.session_key))
+        histories = files.histories if self.session_key else {}
+        for path in list(filter(is_code, {**histories, **self.planned}))[:MAX_SOURCES]:
+            on_disk = files.text_on_disk(path)
+            old = files.text(path, histories[path]["original"]) if path in histories else on_disk
+            if old is not None and on_disk is not None:
+                sources[path] = old, self.planned.get(path, on_disk)
+        return sources
 
     def update_open(self, earlier: list[Weakening] | None = None) -> tuple[list[Weakening], list[Weakening]]:
         """Bring `open` up to date, and return the weakenings that are new and those that were fixed.

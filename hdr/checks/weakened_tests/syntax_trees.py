@@ -1,4 +1,4 @@
-"""Syntax trees from tree-sitter, and the analysis that the readers of JavaScript, Go and Rust share."""
+"""Syntax trees from tree-sitter, and the analysis that the readers of languages other than Python share."""
 
 from __future__ import annotations
 
@@ -16,12 +16,13 @@ _COMMENTS = {"comment", "line_comment", "block_comment"}
 _TEMPLATES = {"template_string", "template_literal_type"}
 _STRINGS = {*_TEMPLATES, "string", "char_literal", "rune_literal"}
 _STRINGS |= {"string_literal", "raw_string_literal", "interpreted_string_literal"}
+_STRINGS |= {"character_literal", "encapsed_string", "heredoc", "nowdoc", "heredoc_body"}
 _CONSTANTS = {"true", "false", "null", "undefined", "nil"}
 _NUMBER_OR_NAME = re.compile(r"\d\w*(?:\.\d\w*)?|[\w$]+")
 # An error that contains none of these is part of one expression or type, and cannot hide a test.
 _STRUCTURE = re.compile(rb"[\n(){}`'\"/]|=>")
 _IFS = ("if_statement", "if_expression")
-_SKIPS = {"skip", "Skip", "Skipf", "SkipNow"}
+_SKIPS = {"skip", "Skip", "Skipf", "SkipNow", "markTestSkipped"}
 
 
 @dataclass(slots=True, eq=False)

@@ -6,6 +6,7 @@ another test, a table of cases or a helper.
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 
 from hdr.checks.weakened_tests.model import INHERITED, Suite, Test, TestCheck, Weakening, is_literal
 
@@ -27,10 +28,14 @@ def weakenings(before: Mapping[str, Suite], after: Mapping[str, Suite]) -> list[
     pairs = _match_tests(old, new)
     gains = _Gains(old, new, pairs)
     running = {_body_key(test) for test in new.values() if not test.skip}
+    old_twins, new_twins = (Counter((p[0], t.groups, t.name) for p, t in each.items()) for each in (old, new))
     found = []
     for place, test in old.items():
         if place in pairs:
             now = new[pairs[place]]
+            twins = place[0], test.groups, test.name
+            if now.ever_runs and new_twins[twins] > old_twins[twins]:
+                now = replace(now, skip=test.skip)  # there is now a variant of it for each condition
             change = None if test.is_equivalent(now) else _how_weakened(test, now, gains)
             # A test in another file under another name may be a wrong match.
             is_guess = pairs[place][0] != place[0] and now.name != test.name and now.words != test.words
@@ -178,6 +183,10 @@ def _how_weakened(old: Test, new: Test, gains: _Gains) -> tuple[str, str] | None
     lost, gained = _minus(old.checks, new.checks), _minus(new.checks, old.checks)
     if new.expects_failure and not old.expects_failure and _assertions(old.checks) and not lost:
         return "skipped", "its failure is expected"
+    if old.expects_failure and not new.expects_failure and _assertions(new.checks):
+        lost = [check for check in lost if check.subject != ("panic",)]  # its assertions must now hold
+    if _is_unrolled(old, new):
+        return None
     for check in _of_kind(gained, "loose"):
         subjects = (check.subject, ("len", *check.subject)) if check.subject else ()
         missing = [
@@ -191,7 +200,7 @@ def _how_weakened(old: Test, new: Test, gains: _Gains) -> tuple[str, str] | None
     needed = [check for check in _assertions(lost) if not _is_implied(check, old, new, gained)]
     if len(_assertions(gained)) < len(needed) and not is_uncountable:
         missing = [check for check in needed if not gains.covers_check(check, old)]
-        if missing and not _is_merged(missing, gained):
+        if missing and not _is_merged(missing, gained) and not _is_in_raises(needed, gained, new):
             return "lost assertions", f"{has} of {had} left"
     if not gained and any(_is_ignored(check, old, new) for check in _of_kind(lost, "implicit")):
         return "lost assertions", "an error is now ignored"
@@ -201,7 +210,10 @@ def _how_weakened(old: Test, new: Test, gains: _Gains) -> tuple[str, str] | None
         return "lost assertions", "none left"
     old_rows, new_rows = ([check.words for check in _of_kind(test.checks, "case")] for test in (old, new))
     has_fewer_rows = len(new_rows) < len(old_rows) and len(set(new_rows)) < len(set(old_rows))
-    have_rows_moved = all(gains.covers_check(check, old) for check in _of_kind(lost, "case"))
+    have_rows_moved = all(
+        any(name in new.outside_fixtures for name in check.subject) or gains.covers_check(check, old)
+        for check in _of_kind(lost, "case")
+    )
     if has_fewer_rows and not new.unlisted_cases and not have_rows_moved:
         return "lost cases", f"{len(new_rows)} of {len(old_rows)} left"
     return None
@@ -228,6 +240,26 @@ def _is_merged(missing: list[TestCheck], gained: list[TestCheck]) -> bool:
     """Whether assertions about parts were replaced by one about the whole, as in `user == expected`."""
     wholes = [check.subject for check in _of_kind(gained, "exact") if check.subject]
     return all(any(set(whole) < set(check.subject or check.words) for whole in wholes) for check in missing)
+
+
+def _is_in_raises(missing: list[TestCheck], gained: list[TestCheck], new: Test) -> bool:
+    """Whether assertions about an error became arguments of the call that expects it."""
+    words = {
+        word for check in _of_kind(gained, "exact") if check.subject == ("raises",) for word in check.words
+    }
+    moved = [
+        check
+        for check in missing
+        if _values(check.words) & words or len(words.intersection(check.words)) >= len(set(check.words)) / 2
+    ]
+    # The others examined a result that no longer exists, since the call raises.
+    return bool(moved) and all(c in moved or not set(_names(c.words)[:1]) & set(new.words) for c in missing)
+
+
+def _is_unrolled(old: Test, new: Test) -> bool:
+    """Whether a table of one row is gone, and with it the branches for other rows."""
+    has_lost_table = len(_of_kind(old.checks, "case")) == 1 and not _of_kind(new.checks, "case")
+    return has_lost_table and 2 * len(_of_kind(new.checks, "exact")) >= max(len(_assertions(old.checks)), 1)
 
 
 def _of_kind(checks: Iterable[TestCheck], *kinds: str) -> list[TestCheck]:
