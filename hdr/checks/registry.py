@@ -12,6 +12,7 @@ from hdr.checks import (
     secret_markers,
     self_protection,
     sequence,
+    shortcuts,
     weakened_tests,
 )
 from hdr.checks.protocol import Check
@@ -27,6 +28,7 @@ CHECKS: tuple[type[Check], ...] = (
     decisions.Decisions,
     weakened_tests.WeakenedTests,
     sequence.OrderOfEvents,
+    shortcuts.Shortcuts,
     done.DoneChecks,
     git_activity.GitActivity,
 )

@@ -40,6 +40,7 @@ class SessionData(TypedDict, total=False):
     repeats: dict[str, tuple[str, int]]  # by those: a digest of the result, and how often it has come
     tests_fail: bool  # a test run has failed, and none has passed since that runs those tests
     git_steps: list[int]  # the latest steps in which Git changed files
+    last_readable: dict[str, object]  # by path, the version of a file of settings before it stopped parsing
     sandbox: str  # as in the journal's `start` line
     elsewhere: list[str]  # the roots of other work trees that its calls reached
 

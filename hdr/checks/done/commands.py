@@ -58,7 +58,7 @@ def why_incomplete(workspace: Workspace, wanted: Run, run: Run, changed: Sequenc
     """Why a run of the wanted command does not count as a whole one, or "" if it does."""
     given = _normalized(run.words)
     for index in _extra_arguments(wanted, run) or ():
-        if _narrows(given, index, run.cwd or workspace.root):
+        if narrows(given, index, run.cwd or workspace.root):
             return f"the last run had `{given[index]}`"
     if run.cwd != wanted.cwd and not run.remote:
         # In a monorepo, a check without a `cd` may run in the package that holds all the changes.
@@ -102,7 +102,7 @@ def _entry(program: str) -> Program:
     return built_in_catalogue().find(program)
 
 
-def _narrows(words: list[str], index: int, cwd: str) -> bool:
+def narrows(words: list[str], index: int, cwd: str) -> bool:
     """Whether the argument at `index` makes the program run fewer tests, or none."""
     program, word, previous = words[0], words[index], words[index - 1]
     if word.startswith("-"):

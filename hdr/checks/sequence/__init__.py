@@ -58,9 +58,10 @@ class OrderOfEvents(Check):
         return AfterFailure(self.workspace, Session(self.workspace.state, notice.session)).is_resolved(notice)
 
     def check_work_tree(self, report: CheckReport) -> None:
-        from hdr.checks.sequence.rules import add_open_notices
+        from hdr.checks.notice_rules import add_open_notices
+        from hdr.checks.sequence.rules import RULES
 
-        add_open_notices(self, report)
+        add_open_notices(self, RULES, report)
 
 
 def _may_be_test_run(ended: EndedCall) -> bool:

@@ -3,12 +3,13 @@
 import functools
 from collections.abc import Iterator
 
+from hdr.checks.notice_rules import NoticeRule
 from hdr.checks.notify import notify
 from hdr.checks.protocol import EndedCall, Notes
 from hdr.checks.sequence.code_under_test import may_depend_on
 from hdr.checks.sequence.expectations import Suspect, changed_expectations, changed_snapshots
 from hdr.checks.sequence.files import part_of, stem_of, without_tests
-from hdr.checks.sequence.rules import EXPECTATION_CHANGED, SPECIAL_CASED, SequenceRule
+from hdr.checks.sequence.rules import EXPECTATION_CHANGED, SPECIAL_CASED
 from hdr.checks.sequence.runs import Failure, RunHistory
 from hdr.checks.sequence.session_files import SessionFiles, is_same_code
 from hdr.checks.sequence.special_cases import fixed_answers, special_cases
@@ -83,7 +84,7 @@ class AfterFailure:
         return not self._suspects(rule, path, old, new, is_recheck=True)
 
     def _notice(
-        self, rule: SequenceRule, path: str, found: list[Suspect], ended: EndedCall, before: StoredVersion
+        self, rule: NoticeRule, path: str, found: list[Suspect], ended: EndedCall, before: StoredVersion
     ) -> Notice:
         notices, step = OpenNotices(self._workspace.tree_state), ended.step.number
         failures = [vars(failure) for failure in self._failures]
@@ -112,7 +113,7 @@ class AfterFailure:
         )
 
     def _suspects(
-        self, rule: SequenceRule, path: str, old: str | None, new: str | None, *, is_recheck: bool = False
+        self, rule: NoticeRule, path: str, old: str | None, new: str | None, *, is_recheck: bool = False
     ) -> list[Suspect]:
         history = self._files.histories.get(path)
         original = self._files.text(path, history["original"]) if history else old
@@ -182,7 +183,7 @@ class AfterFailure:
         return project_files_under(self._workspace, self._workspace.root)
 
 
-def _rules_for(path: str) -> list[SequenceRule]:
+def _rules_for(path: str) -> list[NoticeRule]:
     part = part_of(path)
     if part == "source":
         return [SPECIAL_CASED, EXPECTATION_CHANGED] if path.endswith(".rs") else [SPECIAL_CASED]

@@ -54,6 +54,34 @@ class Statement:
         return " ".join(token.text for token in self.tokens)
 
 
+@dataclass
+class Comment:
+    text: str
+    line: int
+    is_before_code: bool  # no code comes before it in the file
+
+
+def comments_of(path: str, text: str) -> list[Comment]:
+    found, line, position, has_code = [], 1, 0, False
+    for match in _scanner(os.path.splitext(path)[1]).finditer(text):
+        if match["comment"]:
+            line, position = line + text.count("\n", position, match.start()), match.start()
+            found.append(Comment(match[0], line, not has_code))
+        has_code = has_code or not match["comment"]
+    return found
+
+
+def without_comments(path: str, text: str) -> str:
+    """Python's docstrings go too. No line moves."""
+
+    def kept(match: re.Match[str]) -> str:
+        is_alone = path.endswith(".py") and match[0].startswith(('"""', "'''"))
+        is_docstring = is_alone and not text[text.rfind("\n", 0, match.start()) + 1 : match.start()].strip()
+        return "\n" * match[0].count("\n") if match["comment"] or is_docstring else match[0]
+
+    return _scanner(os.path.splitext(path)[1]).sub(kept, text)
+
+
 def is_source(path: str) -> bool:
     return os.path.splitext(path)[1] in _COMMENTS
 

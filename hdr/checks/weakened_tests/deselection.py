@@ -52,7 +52,7 @@ class _Selector:
             return False
         name, value = posixpath.relpath(path, self.folder or "."), self.values[0]
         if self.kind in _JAVASCRIPT_KINDS:
-            regex = value.replace("<rootDir>", "^") if self.kind == "regex" else _regex_of(value)
+            regex = value.replace("<rootDir>", "^") if self.kind == "regex" else regex_of_glob(value)
             try:
                 return timed_regex.search(regex, f"/{name}")
             except re.error:
@@ -106,7 +106,7 @@ def _evaluates_true(expression: str, is_true: Callable[[str], bool]) -> bool:
         return True
 
 
-def _regex_of(glob: str) -> str:
+def regex_of_glob(glob: str) -> str:
     marks = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]", "{": "(?:", ",": "|", "}": ")"}
     pieces = re.findall(r"\*\*/|\*\*|.", glob.removeprefix("./").rstrip("/"))
     return "^/" + "".join([marks.get(piece) or re.escape(piece) for piece in pieces]) + "(?:/|$)"

@@ -40,14 +40,14 @@ _OPERATOR = re.compile(r"(?!=>)[-+*/%^~!?:,.<=>&|]+")
 _MASKS = [(rb"&", b"|"), (rb"typeof import\(\s*['\"][^'\"\n]*['\"]\s*\)", b"_")]
 
 
-def _parse(raw: bytes) -> Node:
+def parse(raw: bytes) -> Node:
     # The first grammar reads JavaScript too. Only the second knows casts like `<T>x`, which look like JSX.
     grammars = tree_sitter_typescript.language_tsx(), tree_sitter_typescript.language_typescript()
     return syntax_trees.parse(decode_lossy(raw), *grammars, masks=_MASKS)
 
 
 def read(raw: bytes) -> Suite:
-    program = _parse(raw)
+    program = parse(raw)
     file = _JavaScriptScope(program, None)
     file.collect(program, Test(""), False)
     for test in file.suite.values():
@@ -58,7 +58,7 @@ def read(raw: bytes) -> Suite:
 
 def read_settings(raw: bytes) -> Suite:
     """Read the selectors in the settings of Jest and Vitest. `deselection.py` says what a selector is."""
-    suite, program = Suite(), _parse(raw)
+    suite, program = Suite(), parse(raw)
     # With several projects, another one may run what one leaves out.
     if any(word.lstrip("'") in ("projects", "workspace") for word in program.words):
         return suite

@@ -19,7 +19,7 @@ _MAX_LENGTH = 50_000
 _NAME = r"[A-Za-z_][\w-]*"
 _STRING = r"""(?:"(?:[^"\\]|\\.)*"|'[^']*'|`[^`]*`)"""
 _PARAMETER = re.compile(rf"([*+]?)(\$?)({_NAME})(?:\s*=\s*({_STRING}|\([^()]*\)|{_NAME}))?")
-_HEADER = re.compile(rf"""@?({_NAME})((?:{_STRING}|[^:"'`])*):(?!=)(.*)""")
+HEADER = re.compile(rf"""@?({_NAME})((?:{_STRING}|[^:"'`])*):(?!=)(.*)""")
 _TOKEN = re.compile(rf"{_STRING}|{_NAME}\([^()]*\)|{_NAME}|\S")
 _OTHER_SYSTEMS = {"windows", "openbsd"} | ({"linux"} if os.uname().sysname == "Darwin" else {"macos"})
 
@@ -111,7 +111,7 @@ class _Justfile:
             script = self._files.read(os.path.join(folder, match[1][1:-1]))
             if script and script.start.path not in self._paths and len(self._paths) < _MAX_FILES:
                 self._read(script)
-        elif match := _HEADER.match(line):
+        elif match := HEADER.match(line):
             systems = set(re.findall(r"\b(?:linux|macos|unix|windows|openbsd)\b", attributes))
             if not systems or systems - _OTHER_SYSTEMS:
                 self._recipes[match[1]] = _Recipe(_PARAMETER.findall(match[2]), match[3], attributes)
