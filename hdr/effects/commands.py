@@ -261,13 +261,12 @@ def _plan_outward(invocation: Invocation) -> None:
     text = " ".join(run.words[:12]).lower()
     may_deploy = run.opaque and ("deploy" in text or "prod" in text)
     if may_deploy or may_match("action", program, run.words):
-        from hdr.effects.outward.commands import actions_of
+        from hdr.effects.outward.commands import plan_actions
 
-        state.effects += actions_of(run)
+        plan_actions(invocation)
     is_asked_for = run.is_typed or state.is_wanted("package.add") or state.is_wanted("package.run")
-    is_installed = program == "npx" and os.path.isfile(
-        f"{run.cwd}/node_modules/.bin/{''.join(run.words[1:2])}"
-    )
+    tool = "".join(run.words[1:2])
+    is_installed = program == "npx" and os.path.isfile(f"{run.cwd}/node_modules/.bin/{tool}")
     if may_match("ecosystem", program, run.words) and is_asked_for and not is_installed:
         from hdr.effects.outward.packages import packages_of
 

@@ -88,7 +88,7 @@ class Action(TypedDict):
     name: str
     commands: list[list[str]]
     unless: NotRequired[list[list[str]]]
-    to_last_operand: NotRequired[bool]
+    destination: NotRequired[str]
 
 
 class Request(TypedDict):

@@ -26,8 +26,8 @@ def parsed(run: Run) -> Options:
 def is_rehearsal(run: Run) -> bool:
     """Whether it only shows its help or what it would do. The option may follow `--`, as with `npm run`."""
     options = word_list("rehearsal_options")
-    if run.name == "rsync":
-        options = tuple([option for option in options if option != "-h"])  # it means "human-readable"
+    if run.name == "rsync" or run.words[-1] != "-h":
+        options = tuple([option for option in options if option != "-h"])  # it can also name a host
     settings = [word.partition("=") for word in run.words[1:]]
     settings += [(name, "=", value) for name, value in run.variables.items()]
     for name, equals, value in settings:

@@ -1,4 +1,4 @@
-"""Copies onto servers: by a program that copies, and over ssh."""
+"""Copies onto servers: by a program that copies, over ssh, and into a database."""
 
 from __future__ import annotations
 
@@ -40,6 +40,19 @@ def _is_lasting_place(address: str) -> bool:
 
 def _is_temporary(path: str) -> bool:
     return ".." not in path and any(is_under(path, folder) for folder in word_list("remote_temp_folders"))
+
+
+def loaded_database(invocation: Invocation) -> str:
+    """The server, if a dump is loaded into a database on another machine. Else an empty string."""
+    command = invocation.command
+    sources = [each.program for each in command.piped_from] + [command.input_file or ""]
+    sources += [word.text for word in invocation.options().values(*invocation.program.options("file"))]
+    is_dump = any(word in source.rpartition("/")[2] for source in sources for word in ("dump", "backup"))
+    if not is_dump and "sql" in invocation.program.handler:
+        return ""
+    from hdr.effects.outward.hosts import hosts_of
+
+    return next((host for host in hosts_of(invocation) if not is_loopback(host)), "")
 
 
 def plan_sent_input(invocation: Invocation) -> None:

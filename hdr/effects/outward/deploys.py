@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from hdr.effects.model import Run
 from hdr.effects.outward.arguments import parsed
 from hdr.effects.resource_names import snake_case
@@ -69,7 +71,7 @@ def workflow_action(words: Sequence[str]) -> str:
 def script_action(run: Run) -> str:
     """The action of a script or a task whose name says that it deploys, or else an empty string."""
     names, arguments = _names_and_arguments(run)
-    deploying = [name for name in names if _is_deploy_name(name)]
+    deploying = [name for name in names if _is_deploy_name(name, arguments)]
     plain_arguments = {word.lstrip("-") for word in arguments}
     if not deploying or not plain_arguments.isdisjoint(word_list("words_against_deploy")):
         return ""
@@ -82,12 +84,18 @@ def script_action(run: Run) -> str:
     return deploy_action(words, run.variables, is_script=True)
 
 
-def _is_deploy_name(name: str) -> bool:
+def _is_deploy_name(name: str, arguments: Sequence[str]) -> bool:
     parts = _parts(name)
     only_builds = "and" not in parts and not set(parts).isdisjoint(set(word_list("build_words")) - {"ci"})
     if only_builds or not set(parts).isdisjoint(word_list("words_against_deploy")):
         return False
-    is_release = not set(parts).isdisjoint(word_list("release_words")) and _names_production(name)
+    # To a release script, `--production` is often only the kind of build.
+    has_target = any(
+        word.rpartition("=")[2] in word_list("production_words") for word in _target_words(arguments)
+    )
+    is_release = not set(parts).isdisjoint(word_list("release_words")) and (
+        has_target or _names_production(name)
+    )
     return is_release or not set(parts).isdisjoint(word_list("deploy_words"))
 
 
@@ -116,6 +124,6 @@ def _names_and_arguments(run: Run) -> tuple[list[str], Sequence[str]]:
             operands = operands[1:]
     elif run.name:
         return [], []
-    elif operands[:1] != ["deploy"]:
+    elif operands[:1] != ["deploy"] or (os.path.isdir(f"{run.cwd}/deploy") and run.words[-1] == "deploy"):
         operands = [program, *operands]
     return [name.rpartition("/")[2] for name in operands[:1]], run.words[1:]

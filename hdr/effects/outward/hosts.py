@@ -39,6 +39,10 @@ _MAX_TEXT = 20_000
 
 
 def plan_hosts(invocation: Invocation) -> None:
+    _add(invocation.state, hosts_of(invocation), invocation.run)
+
+
+def hosts_of(invocation: Invocation) -> list[str]:
     run, state = invocation.run, invocation.state
     variables = {**({} if run.remote else state.workspace.environ), **run.variables}
     words = [_expanded(word, variables) for word in run.words]
@@ -63,9 +67,9 @@ def plan_hosts(invocation: Invocation) -> None:
             code = [word for word in words if "(" in word] + [invocation.command.stdin or ""]
             if invocation.program.language:
                 found += [host for text in code if _REQUESTING_CODE.search(text) for host in _in_urls(text)]
-    elif run.name not in ("curl", "wget", "mail", "mailx", "mutt") and "uploads" in run.traits:
+    elif "uploads" in run.traits and run.name not in ("curl", "wget"):  # their handlers know every option
         found += _hosts_in_arguments(words[: _start_of_wrapped_command(invocation)], only_urls=True)
-    _add(state, found, run)
+    return [host for host in found if host]
 
 
 def plan_tool_hosts(state: PlanState, arguments: Arguments) -> None:
