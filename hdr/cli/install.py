@@ -1,4 +1,4 @@
-"""The commands that connect hdr with a harness, or disconnect it, and the `hook` that they register."""
+"""The commands that connect hdr with a harness or switch it off, and the `hook` that they register."""
 
 import sys
 from dataclasses import asdict
@@ -26,20 +26,20 @@ from hdr.state.home import ADMIN_POLICY, has_admin_policy, is_off, set_switch
 from hdr.util.errors import HdrError, Refusal
 from hdr.workspace import Workspace
 
-_HARNESS_CHOICE = click.Choice(NAMES, case_sensitive=False)
-_force_option = click.option("--force", is_flag=True, help="Set aside a plugin file that you edited.")
+HARNESS_CHOICE = click.Choice(NAMES, case_sensitive=False)
+force_option = click.option("--force", is_flag=True, help="Set aside a plugin file that you edited.")
 _COMMIT_ADVICE = (
     "Commit these files to guard every clone. Where hdr is not installed, the hooks then refuse each call."
 )
 
 
-def _chosen_scopes(user: bool, project: bool) -> list[InstallScope]:
+def chosen_scopes(user: bool, project: bool) -> list[InstallScope]:
     if user and project:
         raise click.UsageError("Give --user or --project, not both.")
     return ["user"] if user else ["project"] if project else []
 
 
-def _show_result(workspace: Workspace, result: setup.InstallResult) -> None:
+def show_result(workspace: Workspace, result: setup.InstallResult) -> None:
     whose = "all your projects" if result.scope == "user" else "this project"
     say(f"{all_facts()[result.harness].title}, for {whose}", bold=True)
     for file in result.files:
@@ -61,7 +61,7 @@ def _show_starter(workspace: Workspace, starter: Starter, strict: bool) -> None:
 
 
 @click.command()
-@click.argument("harness", type=_HARNESS_CHOICE)
+@click.argument("harness", type=HARNESS_CHOICE)
 @click.option("--user", is_flag=True, help="For all your projects (the default).")
 @click.option("--project", is_flag=True, help="For this project, in files that can be committed.")
 @click.option(
@@ -69,7 +69,7 @@ def _show_starter(workspace: Workspace, starter: Starter, strict: bool) -> None:
     is_flag=True,
     help="Also shorten and mask the output of failed commands (Claude Code on Linux).",
 )
-@_force_option
+@force_option
 @json_option
 def install(harness: str, user: bool, project: bool, shell_prefix: bool, force: bool, as_json: bool) -> None:
     """Register hdr with a harness.
@@ -77,7 +77,7 @@ def install(harness: str, user: bool, project: bool, shell_prefix: bool, force: 
     Only hdr's own entries change. Run it again after an upgrade to bring them up to date.
     """
     workspace = current_workspace()
-    [scope] = _chosen_scopes(user, project) or ["user"]
+    [scope] = chosen_scopes(user, project) or ["user"]
     if force:
         require_person("hdr install --force")
     installer = setup.Installer(workspace, harness, scope)
@@ -87,41 +87,14 @@ def install(harness: str, user: bool, project: bool, shell_prefix: bool, force: 
     if as_json:
         print_json(asdict(result))
     else:
-        _show_result(workspace, result)
-
-
-@click.command()
-@click.argument("harness", type=_HARNESS_CHOICE)
-@click.option("--user", is_flag=True, help="Only your own registration.")
-@click.option("--project", is_flag=True, help="Only this project's registration.")
-@_force_option
-@json_option
-def uninstall(harness: str, user: bool, project: bool, force: bool, as_json: bool) -> None:
-    """Remove hdr from a harness.
-
-    With neither --user nor --project, both registrations go. Other hooks, the policy and hdr's
-    records stay.
-    """
-    workspace = current_workspace()
-    require_person("hdr uninstall")
-    both: list[InstallScope] = ["user", "project"] if workspace.tree else ["user"]
-    changed = []
-    for scope in _chosen_scopes(user, project) or both:
-        if (removal := setup.Installer(workspace, harness, scope).uninstall(force=force)).files:
-            changed.append(removal)
-            if not as_json:
-                _show_result(workspace, removal)
-    if as_json:
-        print_json({"removed": [asdict(removal) for removal in changed]})
-    elif not changed:
-        say(f"hdr is not registered with {all_facts()[harness].title} there, so nothing changed.")
+        show_result(workspace, result)
 
 
 @click.command()
 @click.option(
     "--harness",
     "harnesses",
-    type=_HARNESS_CHOICE,
+    type=HARNESS_CHOICE,
     multiple=True,
     help="Register with this harness. Repeat it for several. Default: those that are present.",
 )
@@ -165,7 +138,7 @@ def init(harnesses: tuple[str, ...], strict: bool, as_json: bool) -> None:
     else:
         _show_starter(workspace, starter, strict)
         for each in registered:
-            _show_result(workspace, each)
+            show_result(workspace, each)
         for note in notes:
             say(note, colour="yellow")
         if any(file.action != "unchanged" for each in registered for file in each.files):

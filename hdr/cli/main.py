@@ -19,7 +19,7 @@ _GROUPS = {
 }
 # Any other command is in the module of its own name.
 _MODULE_OF = {
-    **dict.fromkeys(["init", "uninstall", "off", "on", "hook"], "install"),
+    **dict.fromkeys(["init", "off", "on", "hook"], "install"),
     **dict.fromkeys(["restore", "accept", "waive"], "objections"),
     **dict.fromkeys(["diff", "fork"], "recovery"),
     **dict.fromkeys(["run", "expand"], "run_and_expand"),

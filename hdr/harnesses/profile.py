@@ -159,6 +159,10 @@ class Profile:
         """Whether the settings load hdr from the harness's own store of plugins."""
         return False
 
+    def hdr_plugin_keys(self, settings: JsonObject) -> list[tuple[str, str]]:
+        """The table and the key of each setting that turns that plugin on or off."""
+        return []
+
     def registered_events(self, text: str) -> set[str]:
         """The events, and their aliases, at which a file's text makes the harness wait for hdr."""
         if self.uses_plugin:

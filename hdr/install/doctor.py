@@ -14,6 +14,7 @@ from hdr.checks.self_protection.hook_settings import hook_loss
 from hdr.harnesses.profile import InstallScope, Profile, RegisteredFile, all_profiles, registrations_in
 from hdr.harnesses.transcript import Transcript
 from hdr.install import shipped
+from hdr.install.removal import was_uninstalled
 from hdr.install.setup import is_present, path_advice
 from hdr.policy.active import active_policy
 from hdr.policy.loosening import describe_waiver
@@ -100,6 +101,9 @@ def examine(workspace: Workspace, since: float, probed: ProbeResults) -> Project
     diagnoses = [*_check_machine(workspace), *_check_policy(workspace)]
     if all(health.grade == "not installed" for health in harnesses):
         diagnoses.append(diagnosis_of("unguarded"))
+        if was_uninstalled(workspace):
+            diagnoses = [diagnosis_of("uninstalled")]
+            harnesses = [replace(health, diagnoses=[]) for health in harnesses]
     return ProjectHealth(workspace.root, harnesses, diagnoses)
 
 

@@ -9,14 +9,16 @@ from functools import cached_property
 from typing import Literal
 
 from hdr.checks.guarded.close_findings import accept_path
+from hdr.harnesses.adapter import object_at
 from hdr.harnesses.profile import InstallScope, Profile, all_profiles, profile_of, registrations_in
 from hdr.install import settings_entries, shipped
+from hdr.install.removal import set_uninstalled
 from hdr.install.shipped import shipped_hooks, shipped_plugin
 from hdr.install.user_file import UserFile
 from hdr.repo import WorkTree, find_root
 from hdr.util.errors import HdrError, Refusal
 from hdr.util.paths import read_bytes
-from hdr.util.text import shell_word
+from hdr.util.text import decode_lossy, shell_word
 from hdr.workspace import Workspace
 
 
@@ -62,7 +64,7 @@ class Installer:
         self._workspace, self._harness, self._scope = workspace, harness, scope
         self._profile = profile = profile_of(harness)
         prefix, user_folder = profile.shell_prefix, profile.facts.user_folder(workspace.environ)
-        self._prefix_script = f"{user_folder}/{prefix.file_name}" if prefix else ""
+        self.prefix_script = f"{user_folder}/{prefix.file_name}" if prefix else ""
         self._local_copy = profile.local_copy if scope == "project" else ""
         # The files that hold the registration.
         self.paths = profile.facts.user_paths(workspace.environ)[:1]
@@ -83,7 +85,31 @@ class Installer:
         if problem := shipped.probe_hook(self._workspace, command):
             raise HdrError(f"the hook `{command}` does not work: {problem}", hint="Nothing was registered.")
         files = self._register(force, shell_prefix)
+        set_uninstalled(self._workspace, False)
+        if self._scope == "project":
+            self._workspace.find_state(create=True)  # so that `hdr uninstall --all` knows the project
         return InstallResult(self._harness, self._scope, files, self._steps_left())
+
+    def registered_paths(self) -> list[str]:
+        """The files that `uninstall` would change, or fail on. A person may have moved hdr's entries."""
+        if self._profile.uses_plugin:
+            return list(filter(os.path.lexists, self.paths))
+        facts, root = self._profile.facts, self._workspace.root
+        paths = [f"{root}/{name}" for name in facts.project_files]
+        if self._scope == "user":
+            paths = facts.user_paths(self._workspace.environ)
+        return [path for path in paths if path.endswith(".json") and self._holds_hdr(path)]
+
+    def _holds_hdr(self, path: str) -> bool:
+        profile = self._profile
+        try:
+            text = decode_lossy(read_bytes(path))
+        except OSError:
+            return path in self.paths
+        if (settings := profile.parse_settings(text)) is None:
+            return "hdr" in text and " hook " in text
+        has_prefix = bool(self.prefix_script) and self.prefix_script in object_at(settings, "env").values()
+        return has_prefix or bool(registrations_in(settings) or profile.hdr_plugin_keys(settings))
 
     def uninstall(self, *, force: bool) -> InstallResult:
         """The changes are accepted at once, so that they are not blamed on an agent's running call."""
@@ -98,7 +124,7 @@ class Installer:
     def _register(self, force: bool, shell_prefix: bool) -> list[WrittenFile]:
         """Every file is read before any is written. `force` replaces a plugin that the user edited."""
         files, hdr_path = self._open_files(), self.hdr_path
-        prefix, script = self._profile.shell_prefix, self._prefix_script
+        prefix, script = self._profile.shell_prefix, self.prefix_script
         if shell_prefix and not (prefix and hdr_path):
             facts = next(profile.facts for profile in all_profiles() if profile.shell_prefix)
             raise Refusal(
@@ -121,7 +147,7 @@ class Installer:
 
     def _unregister(self, force: bool) -> list[WrittenFile]:
         """Returns the files that changed. A file is deleted only if hdr made it and nothing else is in it."""
-        files = [file for file in self._open_files() if file.text is not None]
+        files = [file for file in self._open_files(*self.registered_paths()) if file.text is not None]
         if self._profile.uses_plugin:
             return [_delete(file, _back_up_if_edited(file, force)) for file in files]
         documents = [settings_entries.open_settings(file, self._profile) for file in files]
@@ -129,8 +155,10 @@ class Installer:
         for file, document in zip(files, documents, strict=True):
             text_before = document.text
             settings_entries.remove_handlers(document)
+            for table, key in self._profile.hdr_plugin_keys(document.value):
+                document.remove([table, key] if len(document.value[table]) > 1 else [table])
             if prefix := self._profile.shell_prefix:
-                settings_entries.remove_shell_prefix(document, prefix, self._prefix_script)
+                settings_entries.remove_shell_prefix(document, prefix, self.prefix_script)
             if document.text != text_before:
                 was_made_by_hdr = not file.has_backup and not os.path.islink(file.path)
                 is_empty = settings_entries.has_nothing_of_the_user(document)
@@ -152,9 +180,9 @@ class Installer:
             steps.append(f"hdr is not verified live in {facts.title}: try one refusal first.")
         return steps
 
-    def _open_files(self) -> list[UserFile]:
+    def _open_files(self, *more_paths: str) -> list[UserFile]:
         """Two paths that lead to one file count once."""
-        by_target = {os.path.realpath(path): path for path in self.paths}
+        by_target = {os.path.realpath(path): path for path in (*more_paths, *self.paths)}
         return [UserFile(path, self._workspace.state) for path in by_target.values()]
 
     def _is_tracked(self, path: str) -> bool:

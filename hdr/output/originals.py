@@ -44,13 +44,13 @@ def save(workspace: Workspace, original: bytes, *, may_use_temp: bool = False) -
     """Returns whether it was saved. A sandbox that blocks hdr's state often allows a temporary folder."""
     if _save_in(workspace.state.output, original):
         return True
-    temp_folder = _temp_folder(workspace, create=True) if may_use_temp else None
-    return temp_folder is not None and _save_in(temp_folder, original)
+    spare_folder = temp_folder(workspace, create=True) if may_use_temp else None
+    return spare_folder is not None and _save_in(spare_folder, original)
 
 
 def load(workspace: Workspace, ref: str) -> bytes:
     is_ref = len(ref) == _REF_LENGTH and not ref.strip("0123456789abcdef")
-    folders = [workspace.state.output, _temp_folder(workspace)] if is_ref else []
+    folders = [workspace.state.output, temp_folder(workspace)] if is_ref else []
     for folder in filter(None, folders):
         stored = folder.read_bytes(ref)
         if stored is None or _has_expired(os.stat(folder.file(ref)).st_mtime):
@@ -97,7 +97,7 @@ def _has_expired(modified: float) -> bool:
     return time.time() - modified > KEEP_DAYS * 86400
 
 
-def _temp_folder(workspace: Workspace, *, create: bool = False) -> Folder | None:
+def temp_folder(workspace: Workspace, *, create: bool = False) -> Folder | None:
     """None unless the folder is private to this user, since anyone could have created it first."""
     path = f"{workspace.environ.get('TMPDIR') or '/tmp'}/hdr-output-{os.getuid()}"
     try:

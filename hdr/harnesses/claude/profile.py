@@ -45,6 +45,9 @@ class ClaudeSettingsProfile(Profile):
     def enables_hdr_plugin(self, settings: JsonObject) -> bool:
         return any(_hdr_plugins(settings).values())
 
+    def hdr_plugin_keys(self, settings: JsonObject) -> list[tuple[str, str]]:
+        return [("enabledPlugins", name) for name in _hdr_plugins(settings)]
+
     def switches_in(self, settings: JsonObject) -> Iterator[str]:
         yield from super().switches_in(settings)
         yield from (f"enabledPlugins.{name}" for name, is_on in _hdr_plugins(settings).items() if not is_on)
