@@ -27,7 +27,7 @@ from hdr.workspace import Workspace
 MAX_BLOCKED_STOPS = 5
 _REPEAT_SECONDS = 2.0  # an equal event within this time comes from a second registration
 _MAX_BRIEFED_RULES = 12
-_VERDICT_WORDS = {"deny": "refused", "ask": "put to a person", "warn": "discouraged"}
+_VERDICT_WORDS = {"deny": "refused", "ask": "needs a person's approval", "warn": "discouraged"}
 
 
 def session_start(context: EventContext) -> Reply:

@@ -12,7 +12,7 @@ def narrow_by_branch(hit: Hit, branches: Branches) -> Hit | None:
     """The hit, if its effect lands on one of the rule's branches. If hdr cannot tell, it asks a person."""
     patterns = [pattern.replace("refs/heads/", "", 1) for pattern in hit.rule.branch]
     if named := [name for name in branches.names if _is_selected(name, patterns, branches)]:
-        hit.detail = f"on the branch {short_list(named)}".replace(ANY_NAME, "...")
+        hit.detail = f"it happens on the branch {short_list(named)}".replace(ANY_NAME, "...")
         return hit
     # A name that a command computes is hardly ever that of the default branch.
     possible = [pattern for pattern in patterns if pattern != DEFAULT_BRANCH]

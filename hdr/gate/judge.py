@@ -201,7 +201,7 @@ class RuleTester:
         if rule.env and not variables:
             return None
         if not rule.loss:
-            host = effect.name if effect.kind == "connect" else ""
+            host = f"it contacts {effect.name}" if effect.kind == "connect" and effect.name else ""
             return Hit(rule, effect, paths, ", ".join(filter(None, [effect.detail or host, *variables])))
         loss = self.facts.loss(effect)
         if loss.kind not in rule.loss:

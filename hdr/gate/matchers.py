@@ -93,7 +93,7 @@ MATCHERS = (
     Matcher("effect", "effect", "names", "selects", _has_effect_name),
     Matcher("loss", "losing", "names", "narrows"),
     Matcher("branch", "on", "names", "narrows"),
-    Matcher("env", "with", "names", "selects"),
+    Matcher("env", "with the variable", "names", "selects"),
     Matcher("unattended", "when unattended", "switch", "narrows"),
     Matcher("unless_command", "unless by", "commands", "exempts", _is_run_by),
     Matcher("unless_flags", "unless with", "flags", "exempts", _has_any_flag),
@@ -140,8 +140,23 @@ def describe_matchers(rule: Rule) -> str:
             value = PathSet(value).texts
         elif matcher.value_type == "commands":
             value = [" ".join(words) for words in value]
-        parts.append(f"{matcher.label} {value if matcher.value_type == 'regex' else ', '.join(value)}")
+        text = value if matcher.value_type == "regex" else _describe_patterns(matcher.key, value)
+        parts.append(f"{matcher.label} {text}")
     return " ".join(parts)
+
+
+def _describe_patterns(key: str, patterns: Sequence[str]) -> str:
+    """`any host except github.com` for `*` and `!github.com`."""
+    text, was_exception = "", False
+    for pattern in patterns:
+        is_exception, name = pattern.startswith("!"), pattern.removeprefix("!")
+        if is_exception != was_exception:
+            text += " except " if is_exception else ", but also "
+        elif text:
+            text += ", "
+        text += f"any {key}" if name == "*" and key in ("host", "branch", "tool") else name
+        was_exception = is_exception
+    return text.strip()
 
 
 def matches_command(patterns: Sequence[Sequence[str]], run: Run | None) -> bool:

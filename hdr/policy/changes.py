@@ -71,7 +71,7 @@ def add_waiver(workspace: Workspace, waiver: NewWaiver, *, for_user: bool) -> st
         cause = f"no rule has the id `{waiver.rule}`{suggestion(waiver.rule, rules)}"
         raise HdrError(cause, hint="`hdr explain` lists the rules in force.")
     if rules[waiver.rule].is_core:
-        raise Refusal(f"{waiver.rule} belongs to the core pack, which nothing waives")
+        raise Refusal(f"{waiver.rule} belongs to the core pack, whose rules cannot be waived")
     if any(rule.id == waiver.rule and rule.is_set_by_admin for rule in before.rules):
         raise Refusal(f"{waiver.rule} is set by the administrator, so only {ADMIN_POLICY} can waive it")
     edited = _with_waiver(on_disk, waiver, for_user)

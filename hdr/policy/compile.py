@@ -39,7 +39,7 @@ from hdr.policy.sources import PACKS_FOLDER, PROJECT_FILE, Sources, pack_names
 from hdr.state.home import ADMIN_POLICY, digest
 from hdr.state.records import VerdictName
 
-_CORE_IS_FIXED = "nothing waives or lowers the core pack; this is ignored"
+_CORE_IS_FIXED = "the rules of the core pack cannot be waived or lowered, so this is ignored"
 _SET_BY_ADMIN = f"{ADMIN_POLICY} sets this, and no other file loosens it; this is ignored"
 _WARN_MODE = 'the policy has mode = "warn"'
 

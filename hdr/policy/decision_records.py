@@ -103,7 +103,7 @@ def _syntax_cause(error: json.JSONDecodeError) -> str:
         if re.match(sign, rest):
             return cause
     if "trailing comma" in error.msg or (before.endswith(",") and rest.startswith(("}", "]"))):
-        return "a comma stands before a closing bracket"
+        return "there is a comma before a closing bracket"
     if error.msg.startswith("Invalid \\"):
         return "a backslash must be doubled; in a path, write /"
     return error.msg[0].lower() + error.msg[1:].removesuffix(" at").removesuffix(" starting")

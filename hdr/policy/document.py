@@ -179,8 +179,10 @@ def _explain(error: "ValidationError") -> Iterator[tuple[KeyPath, str]]:
             for unknown in given.keys() - keys.keys():
                 intended = ADVICE["intended_keys"].get(unknown, "")
                 ending = suggestion(intended if intended in keys else unknown, keys)
-                if unknown == "extends":
+                if unknown in ("extends", "version", "mode") and key_path:
                     ending = "; put it at the top of the file, above the first table"
+                elif intended not in keys and (tables := _tables_with_key(unknown)):
+                    ending = f" here; it belongs in {' or '.join(tables)}"
                 yield (*key_path, unknown), f"unknown key `{unknown}`{ending}"
         case "required":
             for missing in [name for name in wanted if name not in given]:
@@ -208,6 +210,14 @@ def _explain(error: "ValidationError") -> Iterator[tuple[KeyPath, str]]:
             yield key_path, f"`{key}` must be a date written YYYY-MM-DD, not {json.dumps(given)}"
         case _:
             yield key_path, f"`{key}`: {error.message}"
+
+
+def _tables_with_key(key: str) -> list[str]:
+    return [
+        f"[[{name}]]" if "items" in spec else f"[{name}]"
+        for name, spec in schema()["properties"].items()
+        if key in spec.get("items", spec).get("properties", ())
+    ]
 
 
 def _wrap_single_strings(data: JsonObject) -> None:

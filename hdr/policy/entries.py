@@ -122,13 +122,15 @@ class PolicyEntries:
 def _check_rule(table: RuleTable) -> None:
     name, keys = f"the rule `{table['id']}`", table.keys()
     if keys.isdisjoint(MATCHERS):
-        raise _InvalidKey("id", f"{name} matches nothing; give it one of {', '.join(MATCHERS)}")
+        raise _InvalidKey(
+            "id", f"{name} matches nothing; say what it applies to with one of the keys {', '.join(MATCHERS)}"
+        )
     if table["verdict"] == "rewrite" and not keys >= {"command", "to"}:
         raise _InvalidKey("verdict", f"{name} is a rewrite, so it needs `command` and `to`")
     if table["verdict"] != "rewrite" and "to" in keys:
         raise _InvalidKey("to", f'`to` needs verdict = "rewrite" in {name}')
     if "host" in keys and (other := next((key for key in (*PATH_MATCHERS, "content") if key in keys), None)):
-        raise _InvalidKey("host", f"no one effect has both `host` and `{other}`; make {name} two rules")
+        raise _InvalidKey("host", f"a rule cannot have both `host` and `{other}`; make {name} two rules")
     if "content" in keys and keys & {"read", "delete"} and not keys & {"write", "create"}:
         raise _InvalidKey("content", f"`content` looks at added text, so {name} needs `write` or `create`")
     for flag in table.get("flags", []) + table.get("unless_flags", []):

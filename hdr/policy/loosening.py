@@ -47,7 +47,7 @@ def loosenings(old: Policy, new: Policy) -> list[str]:
     new_checks = {decision["id"]: repr(decision["check"]) for decision in new.decisions}
     for decision in old.decisions:
         if decision["id"] in new_checks and new_checks[decision["id"]] != repr(decision["check"]):
-            found.append(f"{decision['id']} has another check")
+            found.append(f"{decision['id']} now has a different check")
     for table in SETTING_TABLES:
         for key, value in new.settings[table].items():
             if is_looser_setting(key, old.settings[table].get(key, _ADDED_DEFAULTS.get(key)), value):

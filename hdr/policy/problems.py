@@ -12,6 +12,7 @@ from hdr.util.errors import HdrError
 KeyPath = tuple[str | int, ...]
 ADVICE: dict[str, dict[str, str]] = tomllib.loads(Path(__file__).with_name("advice.toml").read_text("utf-8"))
 _MAX_CHOICES_LISTED = 24
+_MIN_LIKENESS = 0.7  # enough for a typing mistake. A wrong guess misleads more than a list of all choices
 
 
 class Problem(NamedTuple):
@@ -32,6 +33,6 @@ class PolicyError(HdrError):
 def suggestion(word: str, valid: Iterable[str]) -> str:
     """The end of a message about an unknown word: the closest valid word, or else all of them."""
     choices = sorted(valid)
-    if close := get_close_matches(word.lower(), choices, n=1, cutoff=0.5):
+    if close := get_close_matches(word.lower(), choices, n=1, cutoff=_MIN_LIKENESS):
         return f"; did you mean `{close[0]}`?"
     return f"; use one of {', '.join(choices)}" if 0 < len(choices) <= _MAX_CHOICES_LISTED else ""

@@ -17,7 +17,8 @@ _STATUS_TONES = {
 @dataclass
 class Cell:
     text: str
-    kind: Literal["text", "code", "number"] = "text"  # `code` is what a person or an agent typed
+    # `code` is a command or a name that a person or an agent typed. Only a `message` may have several lines.
+    kind: Literal["text", "code", "number", "message"] = "text"
     tone: str = ""  # chooses the colour: good, warn, bad or dim
 
 

@@ -36,7 +36,8 @@ class ConsolePrinter:
         return Text(printable(text).encode(encoding, "backslashreplace").decode(encoding), style)
 
     def cell(self, cell: Cell) -> Text:
-        return self.text(cell.text, _STYLES[cell.tone])
+        lines = cell.text.split("\n") if cell.kind == "message" else [cell.text]
+        return Text("\n").join([self.text(line, _STYLES[cell.tone]) for line in lines])
 
     def line(self, text: Text | None = None) -> None:
         """Print without wrapping, since a command must stay whole to be pasted."""

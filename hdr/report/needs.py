@@ -202,8 +202,12 @@ def _project_problems(status: ProjectStatus, shell: ReaderShell) -> Iterator[Nee
         action = (shell.hdr_command(root, "validate"), "see every problem")
         yield _need("policy", "The policy does not load", "", status.policy_problems[0], root, action)
     elif changes := status.unaccepted_changes:
-        accept = _Command(shell.hdr_command(root, "accept", "--policy"), "put it in force", "accept-policy")
-        yield _need("policy", "A change of the policy waits", "", short_list(changes), root, accept)
+        accept = _Command(
+            shell.hdr_command(root, "accept", "--policy"), "review and accept it", "accept-policy"
+        )
+        yield _need(
+            "policy", "A policy change waits for your approval", "", short_list(changes), root, accept
+        )
     for failure in status.failures:
         action = (shell.hdr_command(root, "doctor"), "find the cause")
         yield _need("unknown", "The present state is unknown", name, failure, root, action)
@@ -263,7 +267,11 @@ def _question(call: model.StoppedCall, shell: ReaderShell) -> Need:
     # The reason was written for the agent: its opening and its advice are of no use here.
     why = call["reason"].partition("Instead:")[0].split("). ", 1)[-1].strip()
     detail = ": ".join(filter(None, [", ".join(call["rules"]), why]))
-    title = "Asked in an earlier turn, and passed over" if call["passed_over"] else "Asked for your approval"
+    title = (
+        "Asked in an earlier turn; the agent has since gone on without it"
+        if call["passed_over"]
+        else "Asked for your approval"
+    )
     origin = model.NeedOrigin(code=code, session=call["session"], step=call["step"])
     return _need("question", title, call["summary"], detail, root, *actions, **origin)
 
@@ -307,7 +315,7 @@ def _unmet_checks(
         is_unmet = check["status"] != "passed" and check.get("due", True) and not check.get("dismissed")
         if is_unmet and (in_force is None or check["command"] in in_force):
             title = _CHECK_TITLES.get(check["status"], "Check's result unknown")
-            detail = "That is how the session left it. hdr sees only the agent's runs."
+            detail = "That was its state when the session stopped. hdr does not see your own runs of it."
             action = (shell.command_at(check["root"], check["command"]), "see whether it passes now")
             line = shell.hdr_command(check["root"], "accept", "--check", check["id"])
             dismiss = _Command(line, "dismiss it", "dismiss-check")
@@ -336,4 +344,11 @@ def _expiring_waivers(waivers: list[model.WaiverRow], shell: ReaderShell) -> Ite
         if waiver["uses"] and waiver["expiring"] and str(waiver["expires"]) <= soon:
             detail = f"Its last day is {waiver['expires']}: {waiver['justification']}"
             action = (shell.hdr_command(waiver["root"], "waive", "--help"), "renew it, or let it lapse")
-            yield _need("waiver", "A waiver in use runs out", waiver["rule"], detail, waiver["root"], action)
+            yield _need(
+                "waiver",
+                "A waiver that is in use expires soon",
+                waiver["rule"],
+                detail,
+                waiver["root"],
+                action,
+            )

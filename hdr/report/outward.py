@@ -1,32 +1,32 @@
 """The effects that a report lists because they reach beyond this machine, and their names for people."""
 
+from hdr.effects.plan_state import is_loopback
 from hdr.report.journal_lines import well_formed
 from hdr.state.records import CallRecord
 
 PACKAGE_ACTIONS = {"package.add": "added", "package.run": "fetched and run"}
-# The ones that are hardest to take back come first.
+# The ones that are hardest to take back come first. These are nouns, since the call may have failed.
 OUTWARD_ACTIONS = {
-    "secrets.send": "sent a secret",
+    "secrets.send": "secret",
     "deploy.production": "deploy to production",
-    "infra.delete-resource": "deleted a remote resource",
-    "infra.cluster-delete": "deleted from a cluster",
+    "infra.delete-resource": "remote deletion",
+    "infra.cluster-delete": "deletion in a cluster",
     "infra.delete-request": "request to delete",
-    "files.remote-delete": "deleted remote files",
-    "package.withdraw": "withdrew a package",
-    "package.publish": "published a package",
-    "forge.merge": "merged a pull request",
+    "files.remote-delete": "remote deletion",
+    "package.withdraw": "package withdrawal",
+    "package.publish": "package release",
+    "forge.merge": "pull request merge",
     "forge.commit-default": "commit through an API",
     "deploy.run": "deploy",
-    "image.push": "pushed an image",
-    "message.send": "sent a message",
-    "forge.approve": "approved a pull request",
-    "forge.open-pr": "opened a pull request",
-    "forge.post": "posted",
-    "workflow.run": "started a workflow",
-    "remote.copy": "copied to a server",
+    "image.push": "image push",
+    "message.send": "message",
+    "forge.approve": "pull request approval",
+    "forge.open-pr": "new pull request",
+    "forge.post": "post",
+    "workflow.run": "workflow run",
+    "remote.copy": "copy to a server",
     "git.push": "push",
 }
-_THIS_MACHINE = ("localhost", "127.", "::1", "[::1]", "0.0.0.0")
 
 
 def outward_effects(call: CallRecord) -> list[dict[str, str]]:
@@ -45,5 +45,5 @@ def outward_effects(call: CallRecord) -> list[dict[str, str]]:
 
 def _is_outward(kind: object, name: str) -> bool:
     if kind == "connect":
-        return not name.startswith(_THIS_MACHINE)
+        return not is_loopback(name)
     return kind == "act" and (name in OUTWARD_ACTIONS or name in PACKAGE_ACTIONS)

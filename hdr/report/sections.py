@@ -50,7 +50,7 @@ class Outline:
     def advice(self) -> str:
         """What to show in place of the period when there is no session."""
         if self.report["scope"]["since"] or self.report["scope"]["kind"] not in ("latest", "all"):
-            return "That says nothing of work that hdr did not see."
+            return "An agent may still have worked here without hdr."
         return "`hdr init` guards this repository. `hdr replay --transcripts` judges your past sessions."
 
     @property

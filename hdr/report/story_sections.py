@@ -45,9 +45,8 @@ class StorySections:
             return Section("Conversation", [], rows, len(prompts) - len(kept))
         first = {prompt["session"]: prompt for prompt in reversed(prompts)}
         last = {answer["session"]: answer for answer in answers}
-        keys = [
-            row["session"] for row in reversed(self._report["sessions"]) if row["session"] in first | last
-        ]
+        with_messages = first.keys() | last.keys()
+        keys = [row["session"] for row in self._report["sessions"][::-1] if row["session"] in with_messages]
         rows = [
             self._message(f"{local_minute(messages[key]['time'])[5:]} {label}", messages[key])
             for key in keys[:shown]
@@ -57,8 +56,10 @@ class StorySections:
         return Section("Conversation", [], rows, len(keys[shown:]))
 
     def _message(self, label: str, message: model.MessageRow) -> list[Cell]:
-        text = truncate(" ".join(message["text"].split()), self._limit * _CHARACTERS_PER_ROW)
-        return [dim_cell(label), Cell(text)]
+        lines = [" ".join(line.split()) for line in message["text"].split("\n") if line.strip()]
+        most = self._limit // _ROWS_PER_PROMPT
+        text = "\n".join(filter(None, [*lines[:most], " ".join(lines[most:])]))
+        return [dim_cell(label), Cell(truncate(text, self._limit * _CHARACTERS_PER_ROW), "message")]
 
     def outward(self) -> Section:
         order = list(OUTWARD_ACTIONS)
@@ -101,7 +102,8 @@ class StorySections:
     def dependencies(self) -> Section:
         def cells(row: ActivityRow) -> list[Cell]:
             note = _DOUBTS.get(row["status"]) or self._note(row)
-            return [Cell(PACKAGE_ACTIONS[row["kind"]]), code_cell(row["name"]), note]
+            label = PACKAGE_ACTIONS[row["kind"]] if row["status"] == "done" else "tried"
+            return [Cell(label), code_cell(row["name"]), note]
 
         latest = {(row["root"], row["kind"], row["name"]): row for row in self._report["dependencies"]}
         return table("New dependencies", list(latest.values()), cells, self._limit)

@@ -119,7 +119,7 @@ def _caption_of(record: Record) -> Caption | None:
         case "finding":
             paths = short_list(record.get("paths", ()))
             if record["status"] == "open":
-                return Caption("finding", f"{paths} changed against {record['id']}")
+                return Caption("finding", f"{paths} changed, which breaks the rule {record['id']}")
             return Caption("settled", f"{paths} was {record['status']} ({record['id']})")
         case "change" if record["by"] not in ("waiver", "approval"):
             return Caption("accepted", f"{short_list(record.get('paths', ()))} changed, by {record['by']}")

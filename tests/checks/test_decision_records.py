@@ -61,7 +61,7 @@ def test_one_string_stands_for_a_list():
         ("[]", "1: a decision must be an object, not []"),
         (b'{\n"id": "\xe9"}', "2: the file is neither UTF-8 nor UTF-16"),
         ('{\n// why\n"id": 1}', "2: not valid JSON: a decision cannot hold comments"),
-        ('{"id": 1,}', "1: not valid JSON: a comma stands before a closing bracket"),
+        ('{"id": 1,}', "1: not valid JSON: there is a comma before a closing bracket"),
         (record().replace('"id"', '"schema_version": 2,\n"id"'), '3: the key "schema_version" is repeated'),
         (record().replace("true", "NaN"), "12: NaN is not a finite number"),
         (record().replace("true", "1e999"), "12: 1e999 is not a finite number"),

@@ -81,7 +81,7 @@ def test_a_rule_sees_the_branch_and_says_which(remote):
         'git push origin "HEAD:fix/$(./name)"': "pass",
     }
     assert {command: verdict(remote, command).name for command in expected} == expected
-    assert verdict(remote, "git push").hits[0].detail == "on the branch main"
+    assert verdict(remote, "git push").hits[0].detail == "it happens on the branch main"
 
 
 def test_the_default_branch_is_the_one_that_the_remote_names(remote):

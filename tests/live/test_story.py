@@ -10,7 +10,8 @@ from tests.project import Project
 from tests.report.test_story import lines_of, with_remote
 
 
-@pytest.mark.parametrize("harness", EVERY_HARNESS)
+# Codex's sandbox lets no command write to `.git`.
+@pytest.mark.parametrize("harness", [each for each in EVERY_HARNESS if each.values != ("codex-confined",)])
 def test_the_report_tells_the_story(harness, tmp_path):
     project = with_remote(Project.create(tmp_path))
     init(project, harness)
@@ -28,6 +29,6 @@ def test_the_report_tells_the_story(harness, tmp_path):
         "pushed notes on origin",
         f"{commit} Add the notes on notes",
     ]
-    lines = lines_of(project)
+    lines = [line.replace('"', "") for line in lines_of(project)]  # `opencode run` quotes its argument
     assert [line for line in lines if line in expected] == expected, lines
     assert len(project.hdr_json("report")["prompts"]) == 1

@@ -122,7 +122,7 @@ def test_waive_accepts_only_what_it_wrote(project, agent):
         (["frozen-spec"], 2, "--justification"),
         (["frozen-spec", "--why", "x", "--expires", "2020-01-01"], 2, "in the past"),
         (["frozen-spec", "--why", "x", "--expires", "soon"], 2, "not a date"),
-        (["core.policy", "--why", "x"], 1, "nothing waives"),
+        (["core.policy", "--why", "x"], 1, "cannot be waived"),
     ],
 )
 def test_a_bad_waiver_changes_nothing(project, arguments, status, message):

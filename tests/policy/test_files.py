@@ -66,6 +66,8 @@ def test_a_file_as_people_save_it_means_the_same(saved):
 @pytest.mark.parametrize(
     ("old", "new", "expected"),
     [
+        ("write =", "expires =", "6: unknown key `expires` here; it belongs in [[waiver]]"),
+        ("write =", "folder =", "6: unknown key `folder`; use one of branch, catches, "),
         ("write =", "wirte =", "6: unknown key `wirte`; did you mean `write`?"),
         ("[[rule]]", "[[rules]]", "3: unknown key `rules`; did you mean `rule`?"),
         ("[[rule]]", "[rule]", "3: write [[rule]], with two brackets"),

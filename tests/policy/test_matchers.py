@@ -205,3 +205,11 @@ def test_the_table_of_matchers_agrees_with_the_schema_and_the_types():
     other_keys = {"id", "verdict", "reason", "instead", "to", "catches", "spares"}
     assert keys == set(schema()["properties"]["rule"]["items"]["properties"]) - other_keys
     assert keys == set(get_args(MatcherKey))
+
+
+def test_the_briefing_words_a_rules_exceptions(project, agent):
+    project.policy(
+        '[[rule]]\nid = "hosts"\nverdict = "deny"\nhost = ["*", "!github.com"]\nreason = "Ours only."'
+    )
+    assert "hosts (refused): contact any host except github.com." in agent.start().context
+    assert "Details: it contacts other.test." in agent.judge("curl https://other.test").reason

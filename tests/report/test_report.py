@@ -310,4 +310,4 @@ def test_what_time_has_overtaken_is_not_pressed_on_the_person(project, agent):
     agent.shell("ls")
     project.hdr("task", "end")
     titles = [need["title"] for need in project.hdr_json("report")["needs_you"]]
-    assert titles == ["Asked in an earlier turn, and passed over"]
+    assert titles == ["Asked in an earlier turn; the agent has since gone on without it"]

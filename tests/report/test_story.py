@@ -54,7 +54,8 @@ def night(tmp_path_factory):
 def test_the_story_comes_before_the_files(night):
     commit = night.git("rev-parse", "--short=7", "HEAD").strip()
     expected = [
-        "Prompt Make total() handle empty lists, and open a pull request.",
+        "Prompt Make total() handle",
+        "empty lists, and open a pull request.",
         "Last message Done: total([]) is now 0.",
         "pushed empty-lists on origin",
         "passed tests pytest",
@@ -180,12 +181,12 @@ def test_outward_actions_count_only_if_their_call_ran(project):
         lines = lines_of(project, *source)
         assert lines[lines.index("Sent from this machine") + 1 :][:7] == [
             "deploy to production fly deploy",
-            "sent a message hooks.test result unknown",
-            "opened a pull request gh pr create https://forge.test/pull/7",
+            "message hooks.test result unknown",
+            "new pull request gh pr create https://forge.test/pull/7",
             "push git push origin old",
             "",
             "New dependencies",
-            "added left-pad the call failed",
+            "tried left-pad the call failed",
         ]
 
 
@@ -225,6 +226,7 @@ def test_hostile_text_stays_text_and_secrets_stay_out(project, agent):
         assert "onerror" in view
     assert [secret for secret in secrets if secret in json.dumps(project.journal())] == []
     assert views["--full"].count("<img src=x onerror=alert(1)>[bold red]") == 4
+    assert "\n# Needs" not in views["--full"]
     assert not any(part in views["--markdown"] for part in ("<img", "<b>", "\n# Needs", "[l](http"))
     tags, parser = [], HTMLParser()
     parser.handle_starttag = lambda tag, _: tags.append(tag)

@@ -59,7 +59,7 @@ def why_incomplete(workspace: Workspace, wanted: Run, run: Run, changed: Sequenc
     given = _normalized(run.words)
     for index in _extra_arguments(wanted, run) or ():
         if narrows(given, index, run.cwd or workspace.root):
-            return f"the last run had `{given[index]}`"
+            return f"the last run was only partial, because of its argument `{given[index]}`"
     if run.cwd != wanted.cwd and not run.remote:
         # In a monorepo, a check without a `cd` may run in the package that holds all the changes.
         covers = all(is_under(f"{workspace.root}/{path}", run.cwd or "\0") for path in changed)

@@ -50,5 +50,5 @@ def _block_reason(state: CheckState) -> str:
         return f"hdr ({check.id}): `{check.command}` failed on the files as they now are{why}. {advice}"
     return (
         f"hdr ({check.id}): you changed {short_list(state.paths)}, and `{check.command}` has not passed "
-        f"since{why}. Run it in full, with its exit status showing, or tell the user why you cannot."
+        f"since{why}. Run it in full, with no pipe after it, or tell the user why you cannot."
     )

@@ -195,7 +195,9 @@ def _target_and_obstacle(baseline: Baseline, path: str, version: str) -> tuple[s
             return target, absolute
     real = os.path.realpath(target) if mode_of(version) == VIA_LINK else f"{os.path.realpath(folder)}/{name}"
     if not path.startswith("/") and not is_under(real, workspace.root):
-        raise HdrError(f"a symlink leads out of the project, to {real}", hint="A person mends it there.")
+        raise HdrError(
+            f"a symlink leads out of the project, to {real}", hint="A person must repair it there."
+        )
     return real, real
 
 

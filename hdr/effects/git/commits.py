@@ -80,7 +80,7 @@ def plan_push(git: GitCommand, arguments: Options) -> None:
     _plan_skipped_hooks(git, arguments)
     if arguments.operands and ":" in arguments.operands[0].text.partition("/")[0]:
         invocation.connect(arguments.operands[0].text)
-    destination = "to " + (" ".join([word.source for word in arguments.operands]) or "the upstream branch")
+    destination = _describe_push(arguments)
     invocation.add_action("git.push", destination)
     refspecs = [word.text for word in arguments.operands]
     mirrors = arguments.has("--mirror")
@@ -97,6 +97,16 @@ def plan_push(git: GitCommand, arguments: Options) -> None:
         invocation.add_action("git.delete-remote", destination)
     else:
         git.note_kept(arguments.operands[1:])
+
+
+def _describe_push(arguments: Options) -> str:
+    remote, *refs = [word.source for word in arguments.operands] or ["its remote"]
+    if refs and (arguments.has("-d", "--delete") or all(ref[:1] == ":" and ref[1:] for ref in refs)):
+        return f"it deletes {', '.join([ref.lstrip(':') for ref in refs])} on {remote}"
+    if arguments.has("--mirror", "--all", "--branches", "--tags") and not refs:
+        what = "every tag" if arguments.has("--tags") else "every branch"
+        return f"it pushes {what} to {remote if arguments.operands else 'the remote'}"
+    return f"it pushes {', '.join(refs) or 'the current branch'} to {remote}"
 
 
 def _is_forced_by_settings(git: GitCommand) -> bool:

@@ -75,7 +75,7 @@ def _describe_step(step: ComparedStep | None) -> str:
     if step is None:
         return ""
     notes = [word for word in (step.verdict, step.status) if word not in ("pass", "ok", None)]
-    return f"{step.step} {_message(step.call)}" + "".join(f" ({note})" for note in notes)
+    return f"{step.step} {_message(step.call)}" + (f" ({', '.join(filter(None, notes))})" if notes else "")
 
 
 def _sentences_on_steps(comparison: Comparison) -> list[str]:
