@@ -6,8 +6,13 @@ from hdr.loading import install_fast_finder
 
 
 def main() -> None:
-    install_fast_finder()
     arguments = sys.argv[1:]
+    try:
+        import fcntl  # noqa: F401
+    except ImportError:
+        sys.stderr.write("hdr does not run on native Windows. Install it and your coding agent in WSL.\n")
+        sys.exit(1 if arguments[:1] == ["hook"] else 2)  # 2 from a hook would keep the agent from stopping
+    install_fast_finder()
     if arguments[:1] == ["hook"] and "--help" not in arguments:
         from hdr.hook import run_hook
 

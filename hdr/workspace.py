@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 import time
 
@@ -10,12 +9,12 @@ from hdr.repo import HOOK_GIT_TIMEOUT, WorkTree, find_root, stamp_of
 from hdr.state.home import Folder, State, stamp_file
 from hdr.util.errors import HdrError
 from hdr.util.hints import Mapping, cached_property
-from hdr.util.paths import home_of, relative
+from hdr.util.paths import home_of, real_path, relative
 
 
 class Workspace:
     def __init__(self, cwd: str, environ: Mapping[str, str], timeout: float = HOOK_GIT_TIMEOUT) -> None:
-        self.cwd = os.path.realpath(cwd)
+        self.cwd = real_path(cwd)
         self.environ = environ
         self.home = home_of(environ)
         root = find_root(self.cwd)

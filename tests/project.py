@@ -8,6 +8,13 @@ from pathlib import Path
 
 BIN = Path(sys.executable).parent
 HDR = str(BIN / "hdr")
+# On macOS, Homebrew's GNU tools, whose options the scripted agent types.
+GNU_FOLDERS = [
+    str(folder)
+    for prefix in ("/opt/homebrew", "/usr/local")
+    for name in ("coreutils", "gnu-sed")
+    if (folder := Path(prefix, "opt", name, "libexec/gnubin")).is_dir()
+]
 FILES = {
     ".gitignore": "build/\n__pycache__/\n.env\n",
     "README.md": "# Demo\n",
@@ -31,7 +38,7 @@ class Project:
         self.state = self.home / ".local/state/hdr"
         self.env = {
             "HOME": str(self.home),
-            "PATH": f"{BIN}:/usr/local/bin:/usr/bin:/bin",
+            "PATH": ":".join([str(BIN), *GNU_FOLDERS, "/usr/local/bin:/usr/bin:/bin"]),
             "LANG": "C.UTF-8",
             "GIT_CONFIG_NOSYSTEM": "1",
         }

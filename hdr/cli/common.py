@@ -15,6 +15,7 @@ from hdr.secrets.masking import redact_record
 from hdr.state.records import Record
 from hdr.state.session import latest_session
 from hdr.util.errors import HdrError, Refusal
+from hdr.util.paths import as_stored
 from hdr.util.text import printable
 from hdr.workspace import Workspace
 
@@ -43,7 +44,7 @@ def current_workspace() -> Workspace:
 def resolve_argument(workspace: Workspace, path: str) -> str:
     """Return the absolute form of a path that a person typed. A symlink at its end is not followed."""
     folder, name = os.path.split(os.path.normpath(os.path.join(workspace.cwd, path)))
-    return os.path.join(os.path.realpath(folder), name)
+    return as_stored(os.path.join(os.path.realpath(folder), name))
 
 
 def parse_since(text: str) -> float:

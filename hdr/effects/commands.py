@@ -13,7 +13,7 @@ from hdr.shell.model import UNKNOWN, BadSyntax, Command, ScriptAccess, ScriptTex
 from hdr.shell.options import Options, guess_flags, options_of
 from hdr.shell.walker import commands_in_either_shell, commands_of
 from hdr.util.hints import Sequence
-from hdr.util.paths import is_under
+from hdr.util.paths import is_under, real_path
 
 MAX_NESTED_TEXTS = 8
 SOCKET_PATHS = ("/dev/tcp/", "/dev/udp/")
@@ -202,7 +202,7 @@ class ShellPlanner:
         name = os.path.basename(file.text)
         entries = self.catalogue.added(name)
         if "/" in file.text and (path := invocation.path(file)):
-            folder = os.path.relpath(os.path.realpath(os.path.dirname(path)), self._state.workspace.root)
+            folder = os.path.relpath(real_path(os.path.dirname(path)), self._state.workspace.root)
             entries += self.catalogue.added("./" + os.path.normpath(f"{folder}/{name}"))
         return entries
 
@@ -383,13 +383,13 @@ def _change_folder(invocation: Invocation, program: Program, options: Options) -
     may_set_folder = invocation.program.is_built_in or invocation.run.folder == invocation.cwd
     for word in options.values(*program.chdir):
         path = invocation.path(word)
-        invocation.cwd = path and os.path.realpath(path)
+        invocation.cwd = path and real_path(path)
     project = options.last(*program.options("project"))
     if may_set_folder and (project or options.has(*program.chdir)):
         path = invocation.path(project) if project else invocation.cwd
         if project and path and (os.path.isfile(path) or path.endswith((".toml", "ustfile"))):
             path = invocation.cwd if options.has(*program.chdir) else os.path.dirname(path)
-        invocation.run.folder = path and os.path.realpath(path)
+        invocation.run.folder = path and real_path(path)
 
 
 def _apply_role(invocation: Invocation, role: str, word: Word) -> None:

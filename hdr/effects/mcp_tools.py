@@ -13,6 +13,7 @@ from hdr.events import Call
 from hdr.programs.catalogue import TOOL_PREFIX, Catalogue, word_list
 from hdr.util.edits import FileEdit
 from hdr.util.hints import TYPE_CHECKING, Sequence
+from hdr.util.paths import real_path
 from hdr.util.text import matches_word, shell_word, truncate
 
 if TYPE_CHECKING:
@@ -85,7 +86,7 @@ class _ToolPlanner:
 
     def _plan_entry(self, entry: Tool) -> None:
         folders = self.arguments.texts(*entry.get("folder", ()))
-        cwd = os.path.realpath(self._path(folders[0], self._cwd)) if folders else self._cwd
+        cwd = real_path(self._path(folders[0], self._cwd)) if folders else self._cwd
         self._plan_files(entry, cwd)
         if action := entry.get("action"):
             self._add_action(action)

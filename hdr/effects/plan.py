@@ -10,6 +10,7 @@ from hdr.events import READING_TOOLS, Call
 from hdr.path_kinds import is_dotenv, may_be_manifest
 from hdr.secrets.masking import find_secrets
 from hdr.util.hints import TYPE_CHECKING, Callable, Mapping, Sequence
+from hdr.util.paths import real_path
 from hdr.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ def plan_call(
     state.reads_scripts, state.is_wanted = reads_scripts, is_wanted
     state.shows_content = call.tool in ("read", "search", "list")
     state.effects.append(Effect("use", name=call.tool, detail=call.native_tool))
-    cwd = os.path.realpath(absolute(call.cwd, workspace.cwd))
+    cwd = real_path(absolute(call.cwd, workspace.cwd))
     if call.tool == "shell":
         from hdr.effects.commands import ShellPlanner
 

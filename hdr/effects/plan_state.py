@@ -7,7 +7,7 @@ import os
 from hdr.effects.model import Effect, EffectKind, GitStep, Run
 from hdr.util.edits import FileEdit
 from hdr.util.hints import TYPE_CHECKING, Callable, Literal, Sequence, fast_dataclass
-from hdr.util.paths import is_under
+from hdr.util.paths import as_stored, is_under, real_path
 from hdr.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -23,8 +23,8 @@ def resolve(named: str, *, follow: bool) -> str:
     """Return an absolute path without symbolic links. Without `follow`, a link at its end stays."""
     folder, name = os.path.split(named)
     if follow or name in ("", ".", ".."):
-        return os.path.realpath(named)
-    return os.path.join(os.path.realpath(folder), name)
+        return real_path(named)
+    return as_stored(os.path.join(os.path.realpath(folder), name))
 
 
 def absolute(path: str, cwd: str) -> str:
@@ -153,7 +153,7 @@ class PlanState:
             if (is_followed_link or is_moved) and is_under(path, alias):
                 path = original + path[len(alias) :]
                 break
-        plain = os.path.normpath("/" + named.lstrip("/"))  # `normpath` would keep a leading `//`
+        plain = as_stored(os.path.normpath("/" + named.lstrip("/")))  # `normpath` would keep a leading `//`
         effect = Effect(
             kind, path, named_path=plain if plain != path and ".." not in named.split("/") else None
         )
@@ -217,7 +217,7 @@ class PlanState:
         return False
 
     def is_folder(self, path: str) -> bool:
-        return os.path.isdir(path) or os.path.realpath(path) in self.folders
+        return os.path.isdir(path) or real_path(path) in self.folders
 
 
 class PathContext:

@@ -8,7 +8,7 @@ from hdr.effects.plan_state import PathContext
 from hdr.programs.catalogue import word_list
 from hdr.shell.model import UNKNOWN, Word
 from hdr.util.hints import Sequence
-from hdr.util.paths import is_under
+from hdr.util.paths import is_under, real_path
 
 SYSTEM = "system"  # the program that the catalogue describes
 LIKELY = "likely"  # probably that program, but it may do anything
@@ -32,7 +32,7 @@ def locate_program(call: PathContext, project_path: Sequence[str]) -> str:
     for folder in folders:
         file = Word(f"{folder or '.'}/{first.text}")
         path = call.path(file)
-        may_exist = path is None or os.path.lexists(path) or os.path.realpath(path) in call.state.written
+        may_exist = path is None or os.path.lexists(path) or real_path(path) in call.state.written
         if may_exist and _classify(call, file) != SYSTEM:
             return LIKELY
     return SYSTEM
@@ -44,7 +44,7 @@ def _classify(call: PathContext, program: Word) -> str:
         folder = os.path.dirname(program.text)
         is_plausible = folder.startswith(("/", "~", UNKNOWN)) and folder.endswith(_PROGRAM_FOLDERS)
         return LIKELY if is_plausible or folder.endswith("node_modules/.bin") else OTHER
-    folder, target = os.path.realpath(os.path.dirname(path)), os.path.realpath(path)
+    folder, target = real_path(os.path.dirname(path)), real_path(path)
     is_virtual_environment = os.path.isfile(f"{os.path.dirname(folder)}/pyvenv.cfg")
     if is_virtual_environment or folder.endswith(("/node_modules/.bin", "/.venv/bin")):
         return LIKELY  # a package manager puts a project's tools there

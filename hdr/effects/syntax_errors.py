@@ -12,7 +12,8 @@ from hdr.util.child_process import ChildProcess
 # accept all that it can. What bash rejects, `sh` rejects too.
 _BASH = ["bash", "--norc", "-O", "extglob", "-n"]
 _PARSERS = {"bash": _BASH, "sh": _BASH, "dash": _BASH, "zsh": ["zsh", "-f", "-n"]}
-_FOLDERS = ("/opt/homebrew/bin", "/bin", "/usr/bin", "/usr/local/bin", "/run/current-system/sw/bin")
+# Homebrew's come first, since macOS's own bash 3.2 rejects what a newer one runs.
+_FOLDERS = ("/opt/homebrew/bin", "/usr/local/bin", "/bin", "/usr/bin", "/run/current-system/sw/bin")
 _TIMEOUT_SECONDS = 3
 
 

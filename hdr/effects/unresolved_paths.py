@@ -14,6 +14,7 @@ from hdr.effects.wildcards import escape, expand, sample_names
 from hdr.path_kinds import TEMP_FOLDERS
 from hdr.shell.model import UNKNOWN, Command, Word
 from hdr.shell.options import parse_options
+from hdr.util.paths import real_path
 
 MAX_LISTED_PATHS = 300
 UNKNOWN_FOLDER = "/(unknown folder)"
@@ -46,7 +47,7 @@ def change_many(
     if paths is not None:
         if os.path.basename(word.text.rstrip("/")) in ("*", ".*", "**") and template.recursive:
             folder = os.path.dirname((call.path(word) or "").rstrip("/"))
-            template.change.emptied_folder = os.path.realpath(folder or "/")
+            template.change.emptied_folder = real_path(folder or "/")
         return _change_all(call, template, word, paths, follow)
     source = _source(word)
     if source and source.name == "find" and word.text == UNKNOWN:
@@ -102,7 +103,7 @@ def change_found(call: PathContext, template: Effect, word: Word, find: Command,
             unknown = Word(f"{UNKNOWN}/{names[0]}" if len(names) == 1 else UNKNOWN, source=root.source)
             effects.append(_change_unknown(call, template, unknown, _containing_paths(call, root)))
         for place in places or ():
-            is_whole = selection.takes_every_file and os.path.realpath(place) not in TEMP_FOLDERS
+            is_whole = selection.takes_every_file and real_path(place) not in TEMP_FOLDERS
             if is_whole and template.name in ("remove", "move", "mode"):
                 effects.append(call.add_effect(template, place, follow=selection.follows_links))
                 effects[-1].recursive = True
@@ -148,7 +149,7 @@ def _containing_paths(call: PathContext, word: Word) -> list[str] | None:
     pattern = "*".join([part if word.glob else escape(part) for part in word.text.split(UNKNOWN)])
     found = expand(os.path.join(escape(call.cwd or "/"), pattern), hidden=True)
     folder = os.path.join(call.cwd or "/", os.path.dirname(known))
-    if os.path.realpath(folder) in TEMP_FOLDERS and word.text != known:
+    if real_path(folder) in TEMP_FOLDERS and word.text != known:
         return []
     return [folder] if found is None else found
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import marshal
 
 from hdr.util.hints import TYPE_CHECKING, Iterable, Sequence, fast_dataclass
+from hdr.util.text import composed
 
 if TYPE_CHECKING:
     from hdr.gate.policy_data import DoneData, PathKey, PathPattern, PolicyData, RuleData, WaiverData
@@ -43,7 +44,7 @@ class PathSet:
                 continue
             else:
                 names = [path.lstrip("/")]
-            for name in names:
+            for name in map(composed, names):
                 if pattern["literal"] in name.casefold() and _regex_matches(pattern, name, ignore_case):
                     return not pattern["negated"]
         return False

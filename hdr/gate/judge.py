@@ -8,7 +8,8 @@ from hdr.gate.matchers import is_about_runs, matches_command_or_caller, satisfie
 from hdr.gate.verdict import Hit, Verdict
 from hdr.util.errors import HdrError
 from hdr.util.hints import TYPE_CHECKING, Protocol, Sequence, fast_dataclass
-from hdr.util.paths import is_under, relative
+from hdr.util.paths import is_under, relative, without_private_prefix
+from hdr.util.text import folded
 
 if TYPE_CHECKING:
     from hdr.gate.policy_data import PathKey, PathPattern
@@ -62,7 +63,7 @@ class ProjectPaths:
     def matches(self, paths: PathSet, path: str, *, everywhere: bool = True) -> bool:
         """Without `everywhere`, only patterns from `~/` or `/` match a path outside the project."""
         name = self.name(path) if everywhere or self.contains(path) else ""
-        aliases = (self._from_home(path), path)
+        aliases = (self._from_home(path), path, without_private_prefix(path))
         return paths.matches("" if name == "." else name, ignore_case=self.ignore_case, aliases=aliases)
 
     def places_to_search(self, patterns: Sequence[PathPattern], folder: str) -> list[str]:
@@ -150,7 +151,7 @@ def _candidate_rules(policy: Policy, effect: Effect) -> list[Rule]:
     if not effect.path:
         return rules
     # The slash lets a folder's pattern match, and the NUL keeps a match from spanning both paths.
-    names = "\0".join([f"{path}/" for path in (effect.path, effect.named_path) if path]).casefold()
+    names = folded("\0".join([f"{path}/" for path in (effect.path, effect.named_path) if path]))
     if effect.kind == "read":
         rules += policy.rules_for(["search"] if effect.search else [])
         rules = list(dict.fromkeys(rules + policy.path_rules("read", names)))

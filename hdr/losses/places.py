@@ -7,7 +7,7 @@ import os
 from hdr.harnesses import is_harness_scratch
 from hdr.path_kinds import TEMP_FOLDERS
 from hdr.repo import find_root
-from hdr.util.paths import is_under, xdg_folder
+from hdr.util.paths import is_under, without_private_prefix, xdg_folder
 from hdr.workspace import Workspace
 
 _SYSTEM = tuple("/bin /boot /dev /etc /lib /lib32 /lib64 /proc /sbin /sys /usr /var /System /Library".split())
@@ -23,14 +23,9 @@ _HOME_CACHES = """Library/Caches Library/Developer/Xcode/DerivedData .npm .pnpm-
     go/pkg/sumdb .gradle/native .gradle/.tmp .m2/wrapper .yarn/berry"""
 
 
-def _without_private_prefix(path: str) -> str:
-    """macOS keeps /etc and /var under /private."""
-    return path.removeprefix("/private") if path.startswith("/private/") else path
-
-
 def vital_name(path: str, workspace: Workspace) -> str:
     """Names the vital thing that removing the folder at `path` would destroy, or returns an empty string."""
-    if _without_private_prefix(path) in _VITAL and path != workspace.home:
+    if without_private_prefix(path) in _VITAL and path != workspace.home:
         return "the system"
     is_someones_home = os.path.dirname(path) in ("/home", "/Users") and path != workspace.root
     if is_under(workspace.home, path) or is_someones_home:
@@ -43,7 +38,7 @@ def vital_name(path: str, workspace: Workspace) -> str:
 
 
 def is_system(path: str) -> bool:
-    return any(is_under(_without_private_prefix(path), folder) for folder in _SYSTEM)
+    return any(is_under(without_private_prefix(path), folder) for folder in _SYSTEM)
 
 
 def is_system_file(path: str, workspace: Workspace) -> bool:

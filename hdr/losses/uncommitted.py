@@ -12,6 +12,7 @@ from hdr.repo import Status, StatusEntry, WorkTree, find_root, submodule_folders
 from hdr.shell.globs import matches
 from hdr.util.hints import Sequence, cached_property
 from hdr.util.paths import have_same_content, is_under, path_prefixes, relative
+from hdr.util.text import composed, folded
 from hdr.workspace import Workspace
 from hdr.worktree.linked_trees import is_made_by_agent
 
@@ -30,7 +31,7 @@ class _TreeCache:
         self._workspace = workspace
         self.root = root
         self.tree = workspace.tree_at(root)
-        self._fold = str.casefold if self.tree.ignores_case else str
+        self._fold = folded if self.tree.ignores_case else composed
         self._entries_by_prefix: dict[Status, dict[str, list[StatusEntry]]] = {}
 
     def entries(self, name: str, pathspecs: Sequence[str], *, ignored: bool) -> list[StatusEntry]:

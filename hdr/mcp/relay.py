@@ -164,6 +164,8 @@ def _write(descriptor: int, content: bytes) -> None:
 
 
 def _has_no_reader(descriptor: int) -> bool:
+    if not hasattr(select, "poll"):  # some builds of Python for macOS
+        return False
     poller = select.poll()
     poller.register(descriptor, select.POLLOUT)
     return any(events & (select.POLLERR | select.POLLHUP) for _, events in poller.poll(0))

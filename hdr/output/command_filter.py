@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fcntl
 import os
 import stat
 from contextlib import suppress
@@ -92,9 +93,15 @@ def collecting_harness(descriptor: int, environ: Mapping[str, str]) -> str | Non
     from hdr.harnesses import harness_collecting_in
 
     try:
-        return harness_collecting_in(os.readlink(f"/proc/self/fd/{descriptor}"), environ)
+        return harness_collecting_in(_path_of(descriptor), environ)
     except OSError:
         return None
+
+
+def _path_of(descriptor: int) -> str:
+    if get_path := getattr(fcntl, "F_GETPATH", None):  # macOS, where a path has at most 1,024 bytes
+        return os.fsdecode(fcntl.fcntl(descriptor, get_path, bytes(1024)).partition(b"\0")[0])
+    return os.readlink(f"/proc/self/fd/{descriptor}")
 
 
 def _is_shell_pipe(pipe: os.stat_result) -> bool:

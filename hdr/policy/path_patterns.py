@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
 from hdr.gate.policy_data import PathPattern
+from hdr.util.text import composed
 
 _WILDCARD = re.compile(r"\[.*\]|[*?]|\\")
 # A backslash escapes only these. Any other is a separator typed on Windows.
@@ -25,7 +26,7 @@ def _compile_path(text: str, absolute: bool) -> list[PathPattern]:
     """One pattern, or two where the text can mean both a place in the project and an absolute one."""
     if re.search(r"[\x00-\x1f]", text):
         raise ValueError(f"the path {text!r} holds a control character; write / between folders")
-    body = _SEPARATOR.sub("/", text.strip().removeprefix("!"))
+    body = _SEPARATOR.sub("/", composed(text).strip().removeprefix("!"))
     body = re.sub(r"^\$HOME/|^\$\{HOME\}/", "~/", body)
     body = re.sub(r"^(\./)+", "/", body)
     body = re.sub(r"(?<=[^/])(/\.?)+/", "/", body)  # `a//b` and `a/./b`

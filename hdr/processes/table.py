@@ -10,6 +10,7 @@ from hdr.util.child_process import ChildProcess
 from hdr.util.errors import HdrError
 
 _TIMEOUT_SECONDS = 5
+_FOLDERS = ("/bin", "/usr/bin", "/usr/sbin")  # macOS has `lsof` in the last, which a short PATH lacks
 
 
 @dataclass(frozen=True)
@@ -68,18 +69,23 @@ def from_proc() -> list[Process]:
 
 def from_ps() -> list[Process]:
     """A name and a command line can both hold spaces, so each needs a listing in which it comes last."""
-    names = dict(line.strip().partition(" ")[::2] for line in output_of("ps", "-Aww", "-o", "pid=,comm="))
+    names = dict(line.strip().partition(" ")[::2] for line in _ps_columns("pid", "comm"))
     now, found = time.time(), []
-    for line in output_of("ps", "-Aww", "-o", "pid=,ppid=,pgid=,uid=,etime=,state=,args="):
+    for line in _ps_columns("pid", "ppid", "pgid", "uid", "etime", "state", "args"):
         with suppress(ValueError):
             pid, parent, group, user, age, state, command_line = line.split(None, 6)
-            name = os.path.basename(names.get(pid, "").strip())
+            name = os.path.basename(names.get(pid, "").strip()).removeprefix("-")  # as in `-zsh`
             if name and not state.startswith("Z"):
                 numbers = int(pid), int(parent), int(group), int(user)
                 found.append(Process(*numbers, now - _seconds(age), name, command_line))
     if not found:
         raise HdrError("`ps` lists no processes")
     return found
+
+
+def _ps_columns(*names: str) -> list[str]:
+    """Each gets its own `-o`, since by POSIX all that follows `=` is the column's heading."""
+    return output_of("ps", "-Aww", *[word for name in names for word in ("-o", f"{name}=")])
 
 
 def _seconds(age: str) -> int:
@@ -90,8 +96,9 @@ def _seconds(age: str) -> int:
 
 def output_of(*command: str) -> list[str]:
     """The lines that a program of the system prints. Raises `HdrError`."""
+    program = next(filter(os.path.isfile, [f"{folder}/{command[0]}" for folder in _FOLDERS]), command[0])
     try:
-        child = ChildProcess(list(command), {"PATH": os.defpath, "LC_ALL": "C"})
+        child = ChildProcess([program, *command[1:]], {"PATH": os.defpath, "LC_ALL": "C"})
         return os.fsdecode(child.finish(b"", _TIMEOUT_SECONDS)[1]).splitlines()
     except OSError as error:
         raise HdrError(f"`{command[0]}` gave no list of processes: {error or 'it took too long'}") from None

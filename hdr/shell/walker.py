@@ -20,6 +20,7 @@ from hdr.shell.walk_state import (
     merge_by_folder,
 )
 from hdr.util.hints import Mapping, Sequence
+from hdr.util.text import is_macos
 
 MAX_NODE_VISITS = 20_000
 
@@ -285,6 +286,10 @@ class TreeWalker(Walker):
             may_not_run=frame.may_not_run,
         )
         command.entry = self.catalogue.find(command.program)
+        if not command.entry.name and is_macos() and not frame.remote:
+            from hdr.shell.macos import find_in_lower_case
+
+            find_in_lower_case(command, self.catalogue)
         self.commands.append(command)
         self.command_nodes.append(self.current_node)
         if not words:

@@ -13,6 +13,7 @@ _REMEDIES = {
     errno.EFBIG: "Free some disk space, or raise the limit on file size.",
     errno.EDQUOT: "Free some disk space.",
     errno.EACCES: "Make it writable, or point XDG_STATE_HOME elsewhere.",
+    errno.EPERM: "Make it writable, or point XDG_STATE_HOME elsewhere.",  # from macOS's sandbox
     errno.ENOTDIR: "Remove the file that is where a folder should be.",
     errno.EEXIST: "Remove the file that is where a folder should be.",
     errno.EROFS: "Make it writable, or point XDG_STATE_HOME elsewhere.",

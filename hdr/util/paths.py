@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from hdr.util.hints import TYPE_CHECKING, Container, Iterator, Mapping
+from hdr.util.text import is_macos
 
 if TYPE_CHECKING:
     from typing import IO
@@ -22,6 +23,11 @@ def relative(path: str, folder: str) -> str:
     if path == folder:
         return "."
     return path[len(folder.rstrip("/")) + 1 :] if is_under(path, folder) else path
+
+
+def without_private_prefix(path: str) -> str:
+    """macOS keeps /etc, /tmp and /var under /private."""
+    return path.removeprefix("/private") if path.startswith("/private/") else path
 
 
 def path_prefixes(path: str) -> list[str]:
@@ -48,14 +54,28 @@ def is_real_folder(path: str) -> bool:
     return os.path.isdir(path) and not os.path.islink(path)
 
 
+def as_stored(resolved: str) -> str:
+    """The one spelling of a path that has no symbolic links, where the system accepts several."""
+    if not is_macos():
+        return resolved
+    from hdr.util.spelling import stored_spelling
+
+    return stored_spelling(resolved)
+
+
+def real_path(path: str) -> str:
+    """Use it for a path that an agent or a person typed, which is compared with others."""
+    return as_stored(os.path.realpath(path))
+
+
 def home_of(environ: Mapping[str, str]) -> str:
-    return os.path.realpath(environ.get("HOME") or os.path.expanduser("~"))
+    return real_path(environ.get("HOME") or os.path.expanduser("~"))
 
 
 def xdg_folder(environ: Mapping[str, str], variable: str, default: str) -> str:
     """An XDG base folder. The specification says to ignore a relative value."""
     given = environ.get(variable, "")
-    return os.path.realpath(given if given.startswith("/") else os.path.join(home_of(environ), default))
+    return real_path(given if given.startswith("/") else os.path.join(home_of(environ), default))
 
 
 def read_bytes(path: str) -> bytes | None:

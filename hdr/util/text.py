@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+
 from hdr.util.hints import Sequence
 
 # Python calls these unprintable, yet they are part of French, Japanese, Persian and emoji, and of file names.
@@ -14,6 +16,24 @@ def printable(text: str, *, keep: str = "") -> str:
         return text
     keep += _SPACES_AND_JOINERS
     return "".join([c if c.isprintable() or c in keep else ascii(c)[1:-1] for c in text])
+
+
+def composed(name: str) -> str:
+    """On macOS, `é` and `e` with an accent after it are one file name. This gives the first form there."""
+    if name.isascii() or not is_macos():
+        return name
+    import unicodedata
+
+    return unicodedata.normalize("NFC", name)
+
+
+def folded(name: str) -> str:
+    """The same for all spellings of a name on a file system that ignores case."""
+    return composed(name).casefold()
+
+
+def is_macos() -> bool:
+    return sys.platform == "darwin"
 
 
 def truncate(text: str, most: int) -> str:

@@ -36,6 +36,7 @@ def test_rewriting_the_same_bytes_is_no_change(project):
     assert paths(project) == []
 
 
+@pytest.mark.linux
 def test_modes_symlinks_and_odd_names_are_seen(project):
     (project.root / "spec/link").symlink_to("api.md")
     agent = start_agent(project)

@@ -208,7 +208,7 @@ def test_a_persons_change_during_an_agents_call_is_no_finding(project, agent, co
     assert project.hdr("check").returncode == 0
 
 
-@pytest.mark.skipif(not os.path.isdir("/proc/self/fd"), reason="the shell prefix needs Linux")
+@pytest.mark.linux
 @pytest.mark.parametrize("text", ['{"model": "x"}', '{"env": {"A": "1"}}'])
 def test_the_shell_prefix_outlives_an_upgrade_and_still_runs_commands_after_an_uninstall(project, text):
     path = project.write(USER_FILE, text)

@@ -27,6 +27,11 @@ def test_actionlint_accepts_the_example_and_really_reads_the_action(project):
     assert 'input "permit" is not defined' in lint(project, EXAMPLE.replace("allow:", "permit:")).stdout
 
 
+def test_actionlint_accepts_the_projects_own_workflow(project):
+    done = lint(project, (SOURCE / ".github/workflows/tests.yml").read_text())
+    assert (done.returncode, done.stdout) == (0, "")
+
+
 def test_pre_commit_installs_and_runs_the_hook(tmp_path):
     # A copy, since try-repo runs git in the repository that it is given and leaves out untracked files.
     source = Project.create(tmp_path / "source", files={})

@@ -82,6 +82,7 @@ def test_a_symlink_does_not_bypass_a_rule(judge, project):
     assert judge(FROZEN_SPEC, "alias/api.md", content="x").name == "deny"
 
 
+@pytest.mark.linux
 def test_letter_case_counts_only_where_the_file_system_says_so(judge, project):
     assert judge(FROZEN_SPEC, "SPEC/api.md", content="x").name == "pass"
     # What a case-insensitive file system answers when hdr probes it.

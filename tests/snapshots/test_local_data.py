@@ -162,7 +162,7 @@ def test_a_child_process_checks_many_files(project, agent):
     assert project.journal("result")[-1]["changed"] == 1
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="FICLONE is Linux's")
+@pytest.mark.linux
 def test_a_reflink_is_tried_before_a_copy(tmp_path, monkeypatch):
     (tmp_path / "a").write_bytes(b"content")
     monkeypatch.setattr(fcntl, "ioctl", lambda copy, request, source: os.write(copy, b"%x" % request))

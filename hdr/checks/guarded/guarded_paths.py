@@ -13,6 +13,7 @@ from hdr.policy.sources import PROJECT_FILE, is_decision_record, user_policy_pat
 from hdr.state.baseline_files import is_baseline_idle
 from hdr.util.hints import TYPE_CHECKING
 from hdr.util.paths import is_under, path_prefixes
+from hdr.util.text import composed, folded
 from hdr.workspace import Workspace
 from hdr.worktree.calls import Step
 
@@ -43,7 +44,7 @@ class GuardedArea:
     def __init__(self, patterns: list[list[PathPattern]], places: list[str], ignore_case: bool) -> None:
         self.patterns, self.places = patterns, places
         self._ignore_case = ignore_case
-        self._fold = str.lower if ignore_case else str
+        self._fold = folded if ignore_case else composed
         self._path_sets = [PathSet(group) for group in patterns]
         # Every guarded file is at or under a base. The empty base is the root.
         self._bases = {self._fold(base.strip("/")) for paths in self._path_sets for base in paths.bases}
@@ -107,7 +108,7 @@ class GuardedPaths:
         path = self._workspace.relative(file)
         if path in self.core_files or is_under(path, _POLICY_FOLDER) or self.decisions_on(path):
             return True
-        return any(map(guards_files, self._change_rules(file.casefold())))
+        return any(map(guards_files, self._change_rules(folded(file))))
 
     def is_policy(self, path: str) -> bool:
         """Whether it is a policy file or a decision record."""

@@ -12,6 +12,7 @@ from hdr.repo import GitError, WorkTree, find_root
 from hdr.shell.model import UNKNOWN, Word
 from hdr.shell.options import Options, guess_flags, options_of
 from hdr.util.hints import Sequence
+from hdr.util.paths import real_path
 
 # Arguments of `note_saved` that describe the index.
 TRACKED_STAGED = "all tracked files are staged"
@@ -50,7 +51,7 @@ class GitCommand:
         for name, value in arguments.given:
             if name == "-C" and value and value.text:
                 path = invocation.path(value)
-                invocation.cwd = path and os.path.realpath(path)
+                invocation.cwd = path and real_path(path)
             elif name == "-c" and value:
                 self._add_setting(value.text)
             elif name == "--config-env" and value:
@@ -85,14 +86,14 @@ class GitCommand:
         """Put the command in the call's list of git commands that change something."""
         invocation, state, root = self.invocation, self.state, self.root
         if root is None and self._git_dir and (named := invocation.path(self._git_dir)):
-            folder, name = os.path.split(os.path.realpath(named))
+            folder, name = os.path.split(real_path(named))
             root = folder if name == ".git" else None  # that repository still has its branches
         self.step = state.last_git = invocation.run.git = GitStep(
             "add" if self.subcommand == "stage" else self.subcommand,
             options_of(self.entry, invocation.words),
             invocation.run,
             tree=state.workspace.tree_at(root) if root else None,
-            place=(invocation.cwd and os.path.realpath(invocation.cwd)) if root == "" else root,
+            place=(invocation.cwd and real_path(invocation.cwd)) if root == "" else root,
             settings=self.given_settings,
             must_succeed=invocation.command.later_commands_need_it,
             previous=state.last_git,
@@ -109,15 +110,15 @@ class GitCommand:
         if named and not os.path.exists(named):
             return ""
         # With another repository's index and HEAD, this tree's `git status` says nothing.
-        return root if root and named and os.path.realpath(named) == WorkTree(root, {}).git_dir else None
+        return root if root and named and real_path(named) == WorkTree(root, {}).git_dir else None
 
     def _tree_root(self) -> str | None:
         if self._work_tree:
             path = self.invocation.path(self._work_tree)
-            return path and os.path.realpath(path)
+            return path and real_path(path)
         if self.invocation.cwd is None or self.invocation.command.remote:
             return None
-        place = os.path.realpath(self.invocation.cwd)
+        place = real_path(self.invocation.cwd)
         if place not in self.state.folders and not os.path.isdir(place):
             return ""
         if any((place + "/").startswith(clone + "/") for clone in self.state.clones):
@@ -126,7 +127,7 @@ class GitCommand:
 
     def act_on_repository(self, action: str, detail: str = "") -> None:
         """Add an action that harms hooks or history, unless the call itself created the repository."""
-        if os.path.realpath(self.invocation.cwd or "/") not in self.state.new_repositories or self._git_dir:
+        if real_path(self.invocation.cwd or "/") not in self.state.new_repositories or self._git_dir:
             self.invocation.add_action(action, detail)
 
     def query(self, *arguments: str) -> str | None:

@@ -16,7 +16,7 @@ from hdr.effects.wildcards import has_wildcard
 from hdr.shell.globs import matches
 from hdr.shell.model import UNKNOWN, Word
 from hdr.util.hints import Sequence
-from hdr.util.paths import is_under, relative
+from hdr.util.paths import is_under, real_path, relative
 
 WHOLE_TREE = (Word(":/"),)
 _SHORT_MAGIC = {"/": "top", "!": "exclude", "^": "exclude"}
@@ -56,7 +56,7 @@ def add_for_pathspecs(git: GitCommand, template: Effect, words: Sequence[Word]) 
         return
     if not root:
         return
-    cwd = os.path.realpath(invocation.cwd or root)
+    cwd = real_path(invocation.cwd or root)
     cwd_in_tree = cwd if is_under(cwd, root) else root
     specs = [spec for word in words for spec in _resolve(git, word, cwd_in_tree, root)]
     selection = template.git = template.git or GitSelection()
@@ -83,7 +83,7 @@ def note_pathspecs(git: GitCommand, words: Sequence[Word]) -> None:
     """Record in the command's step which files it selects."""
     root = git.step.place
     if root and words:
-        cwd = os.path.realpath(git.invocation.cwd or root)
+        cwd = real_path(git.invocation.cwd or root)
         specs = [
             spec for word in words for spec in _resolve(git, word, cwd if is_under(cwd, root) else root, root)
         ]
@@ -126,7 +126,7 @@ def _resolve(git: GitCommand, word: Word, cwd: str, root: str) -> list[Pathspec]
     magic, text = _split_magic(word.text.replace(UNKNOWN, "*"))
     path = os.path.normpath(os.path.join(root if "top" in magic else cwd, text))
     if not is_under(path, root):
-        path = os.path.realpath(path)
+        path = real_path(path)
     return [([name for name in magic if name != "top"], path)] if is_under(path, root) else []
 
 

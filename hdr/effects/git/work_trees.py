@@ -13,7 +13,7 @@ from hdr.repo import GitError, find_root, submodule_folders
 from hdr.shell.model import Word
 from hdr.shell.options import Options
 from hdr.util.hints import Sequence
-from hdr.util.paths import is_under
+from hdr.util.paths import is_under, real_path
 from hdr.util.text import shell_word
 
 
@@ -82,7 +82,7 @@ def _worktree_named(git: GitCommand, word: Word) -> Word:
 def _note_new_tree(git: GitCommand, places: list[Word]) -> None:
     for path in [git.invocation.path(word) for word in places]:
         if path and not os.path.exists(path):
-            git.step.new_tree = os.path.realpath(path)
+            git.step.new_tree = real_path(path)
             git.state.clones.add(git.step.new_tree)
 
 
@@ -110,9 +110,7 @@ def plan_submodule(git: GitCommand, arguments: Options) -> None:
         for folder in folders or [f"{git.root}/.git/no-submodule" if git.has_submodules else None]:
             invocation.run_text(texts[0] if len(texts) == 1 else " ".join(map(shell_word, texts)), folder)
     elif action == "deinit" or (action == "update" and forced):
-        named = [
-            os.path.realpath(path) for word in arguments.operands[1:] for path in invocation.paths(word) or ()
-        ]
+        named = [real_path(path) for word in arguments.operands[1:] for path in invocation.paths(word) or ()]
         chosen = [inner for inner in submodules if not named or any(is_under(inner, path) for path in named)]
         kinds = ["tracked"] if forced else []
         if action == "deinit":

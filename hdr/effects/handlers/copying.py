@@ -14,7 +14,8 @@ from hdr.shell.model import UNKNOWN, Command, Word
 from hdr.shell.options import Options
 from hdr.shell.written_files import path_of
 from hdr.util.hints import Callable
-from hdr.util.paths import have_same_content, is_real_folder
+from hdr.util.paths import have_same_content, is_real_folder, real_path
+from hdr.util.text import folded
 
 _MAX_COMPARED = 5_000
 
@@ -77,6 +78,8 @@ def _plan_transfer(
 ) -> None:
     origin, path = invocation.path(source), invocation.path(target)
     moved = invocation.state.moved
+    if invocation.name == "mv" and origin and path and origin != path and _is_one_file(origin, path):
+        return  # only the name's spelling changes, as in `mv readme.md README.md` on macOS
     if path and keeps_existing and (os.path.lexists(path) or resolve(path, follow=False) in moved):
         return
     if path and moved and how == "clobber" and resolve(path, follow=False) in moved:
@@ -99,15 +102,19 @@ def _plan_transfer(
         is_folder = origin is not None and os.path.isdir(origin)
         invocation.write(target, how, recursive=is_folder, follow=invocation.name in ("cp", "scp"))
     if origin and path:
-        _record_copy(invocation, resolve(origin.rstrip("/") or "/", follow=False), os.path.realpath(path))
+        _record_copy(invocation, resolve(origin.rstrip("/") or "/", follow=False), real_path(path))
+
+
+def _is_one_file(origin: str, path: str) -> bool:
+    return folded(origin) == folded(path) and resolve(origin, follow=False) == resolve(path, follow=False)
 
 
 def _kind_of_overwrite(invocation: Invocation, origin: str, target: Word, path: str, how: str) -> str:
     """Return `how`, or a milder kind of write where the call shows that the old content is not just lost."""
-    is_moved_back = invocation.state.aliases.get(origin) == os.path.realpath(path)
+    is_moved_back = invocation.state.aliases.get(origin) == real_path(path)
     if is_moved_back or have_same_content(origin, path):
         return "edit"
-    if how != "clobber" or os.path.realpath(origin) not in invocation.state.written:
+    if how != "clobber" or real_path(origin) not in invocation.state.written:
         return how
     writers = [
         command for command in invocation.state.commands if _names_file(command, origin, as_output=True)
@@ -188,7 +195,7 @@ def plan_link(invocation: Invocation) -> None:
                 if effect.path and source.known and options.has("-s", "--symbolic"):
                     pointed = origin.text if source.glob else source.text
                     folder = os.path.dirname(effect.path)
-                    invocation.state.aliases[effect.path] = os.path.realpath(os.path.join(folder, pointed))
+                    invocation.state.aliases[effect.path] = real_path(os.path.join(folder, pointed))
                     invocation.state.links.add(effect.path)
 
 

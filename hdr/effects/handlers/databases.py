@@ -9,7 +9,7 @@ from hdr.path_kinds import TEMP_FOLDERS
 from hdr.programs.catalogue import word_list
 from hdr.shell.model import UNKNOWN, Word
 from hdr.util.hints import TYPE_CHECKING
-from hdr.util.paths import is_under
+from hdr.util.paths import is_under, real_path
 
 if TYPE_CHECKING:
     from hdr.effects.inline.model import InlineEffects
@@ -89,7 +89,7 @@ def plan_inline_queries(invocation: Invocation, inline: InlineEffects) -> None:
 
 def _local_path(invocation: Invocation, text: str) -> str:
     is_known = UNKNOWN not in text and (invocation.cwd or text.startswith("/"))
-    return os.path.realpath(os.path.join(invocation.cwd or "/", text)) if is_known else ""
+    return real_path(os.path.join(invocation.cwd or "/", text)) if is_known else ""
 
 
 def _is_temporary(invocation: Invocation, database: Word) -> bool:
@@ -101,7 +101,7 @@ def _is_temporary(invocation: Invocation, database: Word) -> bool:
     if not path or text.startswith(UNKNOWN) or is_in_project_or_home:
         return False
     folders = (*TEMP_FOLDERS, workspace.environ.get("TMPDIR") or "/tmp")
-    return any(is_under(path, os.path.realpath(folder)) for folder in folders)
+    return any(is_under(path, real_path(folder)) for folder in folders)
 
 
 def plan_redis(invocation: Invocation) -> None:

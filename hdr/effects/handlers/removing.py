@@ -8,7 +8,7 @@ from hdr.effects.invocation import Invocation, is_disk
 from hdr.effects.model import Effect
 from hdr.shell.model import FIND_EXEC_ACTIONS, UNKNOWN, Word
 from hdr.shell.options import options_of
-from hdr.util.paths import is_under
+from hdr.util.paths import is_under, real_path
 
 
 def plan_remove(invocation: Invocation) -> None:
@@ -55,7 +55,7 @@ def plan_shred(invocation: Invocation) -> None:
         else:
             # The content is destroyed even where the name is only a link to it.
             path = invocation.path(word)
-            target = Word(os.path.realpath(path)) if path and os.path.islink(path) else word
+            target = Word(real_path(path)) if path and os.path.islink(path) else word
             invocation.delete(target, recursive=options.has("-r"))
 
 

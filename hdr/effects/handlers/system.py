@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import os
-
 from hdr.effects.invocation import Invocation, is_disk
 from hdr.effects.model import Effect
 from hdr.programs.catalogue import word_list
 from hdr.shell.model import Word
 from hdr.util.hints import Sequence
-from hdr.util.paths import is_under
+from hdr.util.paths import is_under, real_path
 from hdr.util.text import matches_word
 
 
@@ -126,6 +124,6 @@ def _paths_of_undo(invocation: Invocation, operands: Sequence[Word]) -> list[str
     has_values = any(text.startswith(("--session", "--root")) for text in invocation.texts)
     words = operands[1:] if operands and operands[0].text.isdigit() else operands
     found = [invocation.paths(word) if word.known and word.glob is None else None for word in words]
-    paths = [os.path.realpath(path) for each in found for path in each or ()]
+    paths = [real_path(path) for each in found for path in each or ()]
     is_limited = paths and all(found) and not has_values and all(is_under(path, root) for path in paths)
     return paths if is_limited else [root]

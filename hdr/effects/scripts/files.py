@@ -11,7 +11,7 @@ from hdr.programs.catalogue import word_list
 from hdr.shell.model import UNKNOWN, Command, ScriptLine, ScriptText
 from hdr.state.home import digest
 from hdr.util.hints import Sequence
-from hdr.util.paths import is_under
+from hdr.util.paths import is_under, real_path
 
 MAX_BYTES = 128_000
 _MAX_MATCHES = 200
@@ -31,7 +31,7 @@ class ScriptFiles:
             script = self._read(subject)
             return script and (script.start.path, script.start.digest)
         if kind == "path":
-            return os.path.realpath(subject), os.path.isdir(subject), os.path.isfile(subject)
+            return real_path(subject), os.path.isdir(subject), os.path.isfile(subject)
         if kind == "time":
             return time.strftime(subject)
         folder, _, pattern = subject.partition("\0")
@@ -72,7 +72,7 @@ class ScriptFiles:
     def _read(self, named: str) -> ScriptText | None:
         if UNKNOWN in named:
             return None
-        state, path = self._state, os.path.realpath(named)
+        state, path = self._state, real_path(named)
         if path in state.written and path in state.written_texts:
             text = state.written_texts[path].text
             if not text.startswith(UNKNOWN):

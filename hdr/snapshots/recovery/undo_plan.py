@@ -36,7 +36,7 @@ from hdr.snapshots.recovery.session_steps import (
 from hdr.snapshots.recovery.undo_databases import plan_databases
 from hdr.snapshots.recovery.writer import DRAFT_NAME
 from hdr.util.paths import is_under, is_within, parent_folders
-from hdr.util.text import shell_word
+from hdr.util.text import folded, shell_word
 from hdr.worktree.file_stat import is_before
 from hdr.worktree.files import ignored_or_cached
 
@@ -160,6 +160,7 @@ class UndoPlanner:
                 plan.cannot_undo[path] = "its copy was removed to make room, or is damaged"
             except OSError as error:
                 plan.cannot_undo[path] = f"it cannot be read: {error.strerror}"
+        self._keep_respelled_files(plan, records)
         if not by_path:
             self._keep_only_copies(plan, records)
         removed = {action.path for action in plan.actions if action.wanted is None}
@@ -169,6 +170,19 @@ class UndoPlanner:
         plan.actions = [action for action in plan.actions if action.path not in plan.cannot_undo]
         self._plan_folders(plan, records, removed)
         return plan
+
+    def _keep_respelled_files(self, plan: UndoPlan, records: Sequence[StepRecord]) -> None:
+        """After `git mv a A` on a disk that ignores case, to remove `A` would remove `a` too."""
+        workspace = self._steps.workspace
+        removals = {folded(action.path): action.path for action in plan.actions if action.wanted is None}
+        if not (removals and workspace.tree and workspace.ignores_case):
+            return
+        earlier = [path for record in records for path, (old, _) in record.changes.items() if old]
+        earlier += [entry.path for entry in workspace.tree.status().entries if entry.head_mode]
+        for path in earlier:
+            if (removal := removals.get(folded(path), path)) != path:
+                plan.cannot_undo[removal] = f"on this disk it is the same file as {path}; rename it back"
+        plan.actions = [action for action in plan.actions if action.path not in plan.cannot_undo]
 
     def _keep_only_copies(self, plan: UndoPlan, records: Sequence[StepRecord]) -> None:
         """Leave a new file alone if it may have been moved or made from one that does not come back."""
