@@ -107,15 +107,15 @@ def _summary(report: CheckReport) -> str:
 
 
 def as_sarif(report: CheckReport) -> dict[str, object]:
-    items = [item for item in _by_severity(report) if item.level != "none"]
+    """What is allowed is no result, because GitHub ignores `suppressions` and would open an alert for it."""
+    items = [item for item in _by_severity(report) if item.level not in ("note", "none")]
     sources = {item.id: item.source for item in items}
     rules = [
         {"id": id, "shortDescription": _sarif_message(f"{id} ({source})")} for id, source in sources.items()
     ]
-    notes = [
-        {"level": "note", "message": _sarif_message(f"Not checked: {entry.id} ({entry.why}).")}
-        for entry in report.not_checked
-    ]
+    texts = [f"Allowed: {item.id}: {_full_message(item)}" for item in report.of_level("note")]
+    texts += [f"Not checked: {entry.id} ({entry.why})." for entry in report.not_checked]
+    notes = [{"level": "note", "message": _sarif_message(text)} for text in texts]
     run = {
         "tool": {"driver": {"name": "hdr", "version": __version__, "rules": rules}},
         "invocations": [{"executionSuccessful": report.is_complete, "toolExecutionNotifications": notes}],
@@ -130,7 +130,7 @@ def as_sarif(report: CheckReport) -> dict[str, object]:
 
 def _sarif_result(item: CheckResult, rule_index: int, path: str, line: int) -> dict[str, object]:
     artifact = {"uri": quote(os.fsencode(path)), "uriBaseId": "%SRCROOT%"}
-    result = {
+    return {
         "ruleId": item.id,
         "ruleIndex": rule_index,
         "level": item.level,
@@ -138,7 +138,6 @@ def _sarif_result(item: CheckResult, rule_index: int, path: str, line: int) -> d
         "locations": [{"physicalLocation": {"artifactLocation": artifact, "region": {"startLine": line}}}],
         "partialFingerprints": {"hdr/v1": digest(f"{item.id}\0{path}\0{item.message}")[:32]},
     }
-    return result | ({"suppressions": [{"kind": "external"}]} if item.level == "note" else {})
 
 
 def _sarif_message(text: str) -> dict[str, str]:

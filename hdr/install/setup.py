@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 import shutil
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
@@ -20,6 +21,9 @@ from hdr.util.errors import HdrError, Refusal
 from hdr.util.paths import read_bytes
 from hdr.util.text import decode_lossy, shell_word
 from hdr.workspace import Workspace
+
+# The script of the Harness Decision Records tool, whose files hdr reads.
+_ORIGINAL_TOOL = re.compile(r"\bhdr/runner\.py\b")
 
 
 @dataclass(frozen=True)
@@ -173,6 +177,11 @@ class Installer:
             with suppress(OSError):
                 if key := profile.main_switch_in(profile.read_settings(path)):
                     steps.append(f"{path} turns all hooks off: remove its `{key}`.")
+                if _ORIGINAL_TOOL.search(str(profile.read_settings(path).get("hooks"))):
+                    steps.append(
+                        f"{path} seems to run the Harness Decision Records tool too. "
+                        "hdr checks the same records, so you can remove those hooks."
+                    )
         if not profile.allows_byte_order_mark and (read_bytes(written) or b"").startswith(codecs.BOM_UTF8):
             problem = f"{facts.title} cannot read {written} while it starts with a byte-order mark"
             steps.append(f"{problem}: save it without one.")

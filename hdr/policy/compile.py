@@ -107,11 +107,12 @@ class _PolicyBuilder:
         if not files:
             return
         # It imports jsonschema, which is slow, and most projects have no decision records.
-        from hdr.policy.decision_records import parse_decisions
+        from hdr.policy.decision_records import parse_decisions, unknown_superseded
 
         self.decisions, problems = parse_decisions(files)
         if problems:
             raise PolicyError(problems)
+        self.remarks += unknown_superseded(files)
         self.rules += [_decision_rule(decision) for decision in self.decisions]
 
     def add_file(self, entries: PolicyEntries) -> None:

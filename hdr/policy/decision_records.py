@@ -145,6 +145,18 @@ def parse_decisions(files: Mapping[str, bytes]) -> tuple[list[DecisionData], lis
     return [_decision(record) for record in current if "check" in record.history[-1]], problems
 
 
+def unknown_superseded(files: Mapping[str, bytes]) -> Iterator[Problem]:
+    """A remark for each `supersedes` that names no record, and so retires nothing. The files must load."""
+    if not any(b"supersedes" in content.replace(b"\0", b"") for content in files.values()):
+        return
+    parsed = [_parse_record(f"{DECISIONS_FOLDER}/{n}", files[n])[0] for n in filter(is_decision_file, files)]
+    records = {record.id: record for record in parsed if record}
+    for record in records.values():
+        for id in [id for id in record.supersedes if id not in records]:
+            cause = f"`supersedes` names {id}, which no record has, so it retires nothing"
+            yield Problem(record.document.file, record.document.line_of(("supersedes",)), cause)
+
+
 def symlink_problems(root: str, decisions: Iterable[DecisionData]) -> list[Problem]:
     """A problem for each decision whose path leaves the project through a symlink."""
     return [

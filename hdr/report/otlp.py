@@ -109,9 +109,10 @@ class _Trace:
         attributes = _attributes({**call, **result, "rules": rule_ids(call), "ms": float(hook_ms)})
         attributes["hdr.approved"] = bool(call.get("approved") or result.get("approved"))
         attributes["gen_ai.operation.name"] = "execute_tool"
-        attributes["gen_ai.tool.name"] = printable(call.get("native", ""))
-        name = f"execute_tool {printable(call.get('tool', ''))}"
-        return self._span(name, call["hash"], call["time"], result["time"], attributes)
+        attributes["gen_ai.tool.name"] = tool = printable(call.get("native") or call.get("tool", ""))
+        if attributes.get("hdr.status") == "failed":
+            attributes["error.type"] = str(attributes.get("hdr.exit") or "tool_error")
+        return self._span(f"execute_tool {tool}", call["hash"], call["time"], result["time"], attributes)
 
     def _span(
         self, name: str, hash: str, start: str, end: str, attributes: dict[str, AttributeValue]
@@ -122,7 +123,7 @@ class _Trace:
             trace, span = digest(self._origin)[:32], digest(self._origin + line_hash)[-16:]
             return SpanContext(int(trace, 16), int(span, 16), False, TraceFlags(TraceFlags.SAMPLED))
 
-        is_error = attributes.get("hdr.status") == "failed" or name == "hdr fault"
+        is_error = "error.type" in attributes or name == "hdr fault"
         return ReadableSpan(
             name,
             context(hash),

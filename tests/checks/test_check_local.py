@@ -144,11 +144,12 @@ def test_sarif_is_valid_against_the_standards_schema(project, report):
     validator.validate(json.loads(project.hdr("check", "--format", "sarif").stdout))
     assert log["$schema"] == schema["id"]
     results, rules = log["runs"][0]["results"], log["runs"][0]["tool"]["driver"]["rules"]
-    assert [(rules[r["ruleIndex"]]["id"], r["level"], "suppressions" in r) for r in results] == [
-        ("frozen-spec", "error", False),
-        ("tests.weakened", "warning", False),
-        ("frozen-spec", "note", True),
+    assert [(rules[r["ruleIndex"]]["id"], r["level"]) for r in results] == [
+        ("frozen-spec", "error"),
+        ("tests.weakened", "warning"),
     ]
+    notes = log["runs"][0]["invocations"][0]["toolExecutionNotifications"]
+    assert notes[0]["message"]["text"].startswith("Allowed: frozen-spec")
     uri = results[0]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]
     assert uri == "spec/a%2C%20b%3A%20100%25%20%7Bx%7D%0A%3A%3Aerror%3A%3A%1B%5B2J.md"
     assert "{{x}}" in results[0]["message"]["text"]

@@ -189,6 +189,25 @@ def test_registration(project, check, status):
     assert status_of(project, parse(checking(**check))[0][0]) == status
 
 
+def test_a_personal_file_that_turns_hooks_off_fails_the_registration(project):
+    project.write(".claude/settings.json", json.dumps({"hooks": {"Stop": HOOK}}))
+    project.write(".claude/settings.local.json", '{"disableAllHooks": true}')
+    assert status_of(project, parse(checking(kind="claude_hook", event="Stop"))[0][0]) == "FAIL"
+
+
+def test_superseding_an_unknown_record_is_noted(project):
+    project.write(".hdr/decisions/HDR-007.json", old_record(supersedes=["HDR-003"]))
+    assert "HDR-007.json:12: `supersedes` names HDR-003" in project.hdr("validate").stdout
+
+
+def test_init_names_the_hooks_of_the_original_tool(project):
+    old = [{"hooks": [{"type": "command", "command": 'python3 "$CLAUDE_PROJECT_DIR/hdr/runner.py" hook'}]}]
+    project.write(".claude/settings.json", json.dumps({"hooks": {"Stop": old}}))
+    assert "Harness Decision Records" in project.hdr("init", "--harness", "claude").stdout
+    assert "runner.py" in project.read(".claude/settings.json")
+    assert "Harness Decision Records" not in project.hdr("install", "codex", "--project").stdout
+
+
 def test_what_hdr_installs_satisfies_a_decision_for_every_harness(project):
     for name in NAMES:
         assert project.hdr("install", name, "--project").returncode == 0

@@ -35,7 +35,8 @@ def payload(project, command, **fields):
 
 def hook(project, text, *, prefix=(), file_size=None, **options):
     def cap():
-        resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP))
+        if sys.platform == "linux":  # macOS refuses this limit
+            resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP))
         if file_size is not None:
             resource.setrlimit(resource.RLIMIT_FSIZE, (file_size, file_size))
 

@@ -134,6 +134,7 @@ def test_only_the_processes_of_the_sessions_own_calls_pass(project):
             os.kill(int(pid), signal.SIGKILL)
 
 
+@pytest.mark.linux
 @pytest.mark.skipif(not (shutil.which("ps") and shutil.which("lsof")), reason="needs ps and lsof")
 def test_ps_and_lsof_give_what_proc_gives(server):
     def own(items):

@@ -163,6 +163,16 @@ def test_otlp_sends_a_trace_for_each_session(project, agent, receiver):
     assert [span.span_id for span in receiver.spans[3:]] == [span.span_id for span in receiver.spans[:3]]
 
 
+def test_otlp_names_a_call_and_its_failure_as_the_conventions_say(project, agent, receiver):
+    agent.shell("true")
+    agent.shell("exit 3")
+    project.hdr("export", "--otlp", receiver.url)
+    assert [
+        (span.name, [each.value.string_value for each in span.attributes if each.key == "error.type"])
+        for span in receiver.spans[:2]
+    ] == [("execute_tool Bash", []), ("execute_tool Bash", ["3"])]
+
+
 def test_otlp_says_why_it_failed(project, bundle, receiver):
     refused = project.hdr("export", "--otlp", f"{receiver.url}/wrong")
     assert (refused.returncode, "404" in refused.stderr) == (2, True)

@@ -123,6 +123,7 @@ git --git-dir {state}/trees/*/snapshots fsck --strict
 """
 
 
+@pytest.mark.linux
 def test_a_really_full_disk(project):
     private = ["unshare", "--mount", *([] if os.getuid() == 0 else ["--map-root-user"])]
     if project.run("sh", "-c", " ".join([*private, "mount -t tmpfs none", str(project.home)])).returncode:

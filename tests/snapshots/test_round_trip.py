@@ -5,6 +5,7 @@ import random
 import shutil
 import stat
 import subprocess
+import sys
 
 import pytest
 
@@ -13,7 +14,8 @@ from tests.snapshots.player import Player, state_of
 
 NAMES = [
     *("a.txt", "b.dat", "with space.txt", "naïve ☃.txt", "line\nbreak", 'quote"s', "-dash", ":colon", "*"),
-    *("back\\slash", "tab\there", ".github", "%41", "\x1b[31mred", os.fsdecode(b"not-utf8-\xff")),
+    *("back\\slash", "tab\there", ".github", "%41", "\x1b[31mred"),
+    *[os.fsdecode(b"not-utf8-\xff")] * (sys.platform == "linux"),  # APFS takes only UTF-8
 ]
 CONTENTS = [
     b"",

@@ -129,6 +129,10 @@ def _missing_registration(harnesses: Sequence[str], events: Sequence[str], files
 
     for harness in harnesses:
         paths, profile = registration_files([harness]), profile_of(harness)
+        for path in profile.facts.project_files:  # a personal file cannot register hdr, but can turn it off
+            settings = profile.parse_settings((files.read(path) or b"").decode(errors="replace"))
+            if key := profile.main_switch_in(settings or {}):
+                return f"{path} turns all hooks off with `{key}`"
         texts = [(files.read(path) or b"").decode(errors="replace") for path in paths]
         found = {event.lower() for text in texts for event in profile.registered_events(text)}
         missing = [event for event in events if found.isdisjoint((EVERY_EVENT, event.lower()))]
