@@ -91,7 +91,7 @@ def _package_name(ecosystem: str, spec: str, folder: str) -> str:
         return spec
     if spec.startswith(_LOCAL_STARTS) or ("://" not in spec and spec.endswith(_LOCAL_ENDS)):
         return ""
-    if set(spec[:1]) & set("$`"):
+    if spec.lstrip('"').startswith(("$", "`")):
         return "" if "/" in spec or "requirements" in spec else spec  # computed at run time
     if "/" in spec and os.path.lexists(os.path.join(folder, spec)):
         return ""
