@@ -31,9 +31,10 @@ if ! cmp -s tests/live/package.json "$tools/installed.json"; then
   cp tests/live/package.json "$tools/installed.json"
 fi
 
-# The browser, and what the sandboxes need.
+# The browser, a terminal, and what the sandboxes need.
 packages=""
 { command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null || packages=" chromium"
+command -v tmux >/dev/null || packages="$packages tmux"
 if [ "$(uname)" = Linux ]; then
   command -v bwrap >/dev/null || packages="$packages bubblewrap"
   command -v socat >/dev/null || packages="$packages socat"

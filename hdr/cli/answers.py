@@ -39,16 +39,18 @@ def parse_duration(text: str) -> float:
     parts = re.findall(r"(\d{1,9}(?:\.\d+)?)(s(?:ec)?|m(?:in)?|h(?:ours?|r)?|d(?:ays?)?)", spelled)
     seconds = sum(float(number) * _SECONDS[unit[0]] for number, unit in parts)
     if not seconds or "".join(map("".join, parts)) != spelled:
-        raise HdrError(f"--for does not understand {text!r}", hint="Give a span, such as 30m, 2h or 1d.")
+        raise HdrError(
+            f"hdr does not understand the length of time {text!r}", hint="Give a span, such as 30m, 2h or 1d."
+        )
     if seconds > _MAX_SECONDS:
-        raise HdrError(f"--for {text} is more than 30 days", hint="`hdr waive` lifts a rule for longer.")
+        raise HdrError(f"{text} is more than 30 days", hint="`hdr waive` lifts a rule for longer.")
     return seconds
 
 
 def approve_call(workspace: Workspace, code: str, seconds: float = 0) -> Accepted:
     """Let a stopped call through once or, with `seconds`, all calls like it for that long."""
     questions = Questions(workspace.state)
-    question = _waiting(questions.find(code), code)
+    question = waiting_call(workspace, code)
     answers = Answers(Workspace(question["root"], workspace.environ).tree_state)
     record = AcceptRecord(type="accept", what="code", subject=code, rules=question["rules"])
     records: list[Record] = [record]
@@ -76,7 +78,7 @@ def approve_call(workspace: Workspace, code: str, seconds: float = 0) -> Accepte
     Session(workspace.state, question["session"]).record(question["root"], records)
     end = f"\n`hdr decline {code}` ends that early." if seconds else ""
     return accepted(
-        record, f"Approved {how_long}: {_described(question)}\nTell the agent to try it again.{end}"
+        record, f"Approved {how_long}: {describe_call(question)}\nTell the agent to try it again.{end}"
     )
 
 
@@ -92,7 +94,13 @@ def decline_call(workspace: Workspace, code: str, why: str = "") -> Accepted:
     record = AcceptRecord(type="accept", what="declined", subject=code, rules=question["rules"], why=why)
     Session(workspace.state, question["session"]).record(question["root"], [record])
     heard = "your reason" if why else "that you said no"
-    return accepted(record, f"Declined: {_described(question)}\nAn agent that tries it again hears {heard}.")
+    return accepted(
+        record, f"Declined: {describe_call(question)}\nAn agent that tries it again hears {heard}."
+    )
+
+
+def waiting_call(workspace: Workspace, code: str) -> Question:
+    return _waiting(Questions(workspace.state).find(code), code)
 
 
 def _waiting(question: Question | None, code: str) -> Question:
@@ -102,7 +110,7 @@ def _waiting(question: Question | None, code: str) -> Question:
     return question
 
 
-def _described(question: Question) -> str:
+def describe_call(question: Question) -> str:
     paths = f"\n  concerning {short_list(question['paths'], 20)}" if question["paths"] else ""
     return f"{question['summary']}\n  in {question['cwd']}{paths}"
 

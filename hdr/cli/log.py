@@ -72,6 +72,7 @@ class LoggedStep:
     changes: list[ChangedFile] = field(default_factory=list)
     undone_by: list[int] = field(default_factory=list)
     undoes: list[int] | None = None  # None unless the step is an undo
+    reason: str = ""  # what the agent was told, if a rule spoke
 
     @property
     def label(self) -> str:
@@ -85,7 +86,8 @@ class LoggedStep:
         return notes + [f"undone by {undo}" for undo in self.undone_by]
 
     def as_json(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "undoes" or value is not None}
+        left_out = ("reason", "undoes") if self.undoes is None else ("reason",)
+        return {name: value for name, value in vars(self).items() if name not in left_out}
 
 
 @click.command()
@@ -128,7 +130,7 @@ def _steps_in_journal(session: Session) -> dict[int, LoggedStep]:
         step = steps.setdefault(line["step"], LoggedStep(line["step"], line["time"]))
         if line["type"] == "call":
             step.tool, step.verdict = line.get("tool"), line.get("verdict")
-            step.call = line.get("summary", "")
+            step.call, step.reason = line.get("summary", ""), line.get("reason", "")
             step.rules = [rule["id"] for rule in line.get("rules", [])]
             step.status = "refused" if step.verdict == "deny" else step.status
             continue

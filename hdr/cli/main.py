@@ -13,7 +13,7 @@ _GROUPS = {
     "Set up": ["init", "install", "uninstall", "off", "on", "sandbox", "doctor", "demo"],
     "Policy": ["explain", "validate", "extend", "waive", "accept", "decline", "task"],
     "Integrity": ["check", "restore", "log", "diff", "undo", "fork"],
-    "Evidence": ["report", "compare", "replay", "export"],
+    "Evidence": ["report", "review", "compare", "replay", "export"],
     "Output": ["run", "expand"],
     "For harnesses": ["hook", "mcp"],
 }
@@ -24,6 +24,7 @@ _MODULE_OF = {
     **dict.fromkeys(["diff", "fork"], "recovery"),
     **dict.fromkeys(["run", "expand"], "run_and_expand"),
     "decline": "answers",
+    "review": "review.command",
     "validate": "check",
     "export": "report",
 }
@@ -32,6 +33,7 @@ _EXAMPLES = [
     ("hdr init", "Guard this repository."),
     ("hdr explain 'rm -r src'", "See the verdict on a command, without running it."),
     ("hdr report", "See what the latest session did, and what needs you."),
+    ("hdr review", "Answer what needs you, with one key each."),
     ("hdr undo", "Take back the last call that changed files."),
 ]
 

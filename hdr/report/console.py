@@ -16,7 +16,7 @@ from hdr.report.timeline import caption_of
 from hdr.state.records import Record
 from hdr.util.text import printable
 
-_STYLES = {"good": "green", "warn": "yellow", "bad": "red", "info": "cyan", "dim": "dim", "": ""}
+TONE_STYLES = {"good": "green", "warn": "yellow", "bad": "red", "info": "cyan", "dim": "dim", "": ""}
 _PIPE_WIDTH = 1000
 _MIN_WRAPPED_WIDTH = 24
 GAP = "  "
@@ -37,7 +37,7 @@ class ConsolePrinter:
 
     def cell(self, cell: Cell) -> Text:
         lines = cell.text.split("\n") if cell.kind == "message" else [cell.text]
-        return Text("\n").join([self.text(line, _STYLES[cell.tone]) for line in lines])
+        return Text("\n").join([self.text(line, TONE_STYLES[cell.tone]) for line in lines])
 
     def line(self, text: Text | None = None) -> None:
         """Print without wrapping, since a command must stay whole to be pasted."""
@@ -131,7 +131,7 @@ def print_event(printer: ConsolePrinter, record: Record, session: str) -> None:
     if caption := caption_of(record):
         rules = ", ".join(rule_ids(record)) if record["type"] == "call" else ""
         clock = printer.text(f"{local_second(record['time'])} {session}".rstrip(), "dim")
-        prefix = Text.assemble(clock, " ", printer.text(f"{caption.label:9}", _STYLES[caption.tone]))
+        prefix = Text.assemble(clock, " ", printer.text(f"{caption.label:9}", TONE_STYLES[caption.tone]))
         line = Text.assemble(printer.text(caption.text), printer.text(f"  {rules}", "dim"))
         if caption.label == "ask" and (code := record.get("code")) and not record.get("approved"):
             line.append_text(printer.text(f"  hdr accept {code}", "cyan"))

@@ -97,8 +97,8 @@ class TranscriptFacts:
     `first` is the time of the first record that the report covers, or "".
     """
 
-    def __init__(self, workspace: Workspace, selection: SessionSelection) -> None:
-        self._workspace, self._selection = workspace, selection
+    def __init__(self, workspace: Workspace, selection: SessionSelection, *, with_usage: bool = True) -> None:
+        self._workspace, self._selection, self._with_usage = workspace, selection, with_usage
         self._histories: Histories | None = None
         self._partly_guarded: list[Transcript] = []
 
@@ -130,7 +130,7 @@ class TranscriptFacts:
             if any(parse_time(call.time) > end for call in histories.calls(transcript)):
                 self._partly_guarded.append(transcript)
                 tally.count_unrecorded_period()
-        return histories.usage(transcript)
+        return histories.usage(transcript) if self._with_usage else None
 
     def sessions_without_hdr(self, first: str) -> list[model.UnguardedSession]:
         """Sessions before the report's first are left out, since hdr may not have been installed then."""

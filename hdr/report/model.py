@@ -258,6 +258,7 @@ class NeedOrigin(TypedDict, total=False):
     code: str  # of a question or a notice
     session: str
     step: int | None  # None: the whole session, or not known
+    paths: list[str]  # those that a notice is about
 
 
 class Need(NeedOrigin):

@@ -245,7 +245,7 @@ def _notice(row: NoticeRow, shell: ReaderShell) -> Need:
         else:
             actions.append((shell.command_at(root, " ".join(map(quote, words + paths))), command["effect"]))
     actions.append(_Command(shell.hdr_command(root, "accept", code), "leave it as it is", "accept-notice"))
-    origin = model.NeedOrigin(code=code, session=row["session"], step=step)
+    origin = model.NeedOrigin(code=code, session=row["session"], step=step, paths=row["paths"])
     return _need(row["kind"], row["title"], row["subject"], row["message"], root, *actions, **origin)
 
 

@@ -5,11 +5,9 @@ import os
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from functools import cache, partial
 from typing import Generic, TypeVar
 
 from hdr.harnesses.transcript import UsageTotals
-from hdr.policy.active import records_messages
 from hdr.report import model
 from hdr.report.formatting import ReaderShell, quote
 from hdr.report.histories import TranscriptFacts
@@ -23,14 +21,13 @@ from hdr.report.needs import (
     update_waivers,
     update_weakened,
 )
-from hdr.report.recheck import drop_unimportant_changes, is_waiting
-from hdr.report.redaction import has_message, without_message
+from hdr.report.recheck import is_waiting
+from hdr.report.session_reader import ReadingCache, SessionReader, local_project
 from hdr.report.sessions import SessionSelection
 from hdr.report.story import Story
 from hdr.report.tally import MAX_FILES, MAX_ITEMS, FileHistory, Tally, sum_counts
 from hdr.state.journal import timestamp
 from hdr.state.records import Record
-from hdr.util.errors import HdrError
 from hdr.workspace import Workspace
 
 REPORT_VERSION = 1
@@ -43,28 +40,13 @@ def build_report(
     selection: SessionSelection,
     shell: ReaderShell,
     on_record: Callable[[Journal, Record], None] | None = None,
+    cache: ReadingCache | None = None,
 ) -> model.Report:
-    summary, transcripts = Summary(), TranscriptFacts(workspace, selection)
-    processes, shows_messages = (
-        LeftProcesses(workspace),
-        cache(partial(_shows_messages, workspace, selection)),
-    )
+    """A report with a `cache` is made again and again, so it reads no transcript for its tokens and cost."""
+    summary, transcripts = Summary(), TranscriptFacts(workspace, selection, with_usage=cache is None)
+    processes, reader = LeftProcesses(workspace), SessionReader(workspace, selection, on_record)
     for journal in selection.journals():
-        tally, story = Tally(), Story()
-        for stored in selection.records(journal):
-            record = (
-                stored
-                if not has_message(stored) or shows_messages(stored.get("root", ""))
-                else without_message(stored)
-            )
-            tally.add(record)
-            story.add(record)
-            if on_record:
-                on_record(journal, record)
-        if not journal.is_intact:
-            tally.count_unrecorded_period()
-        if journal.session and tally.files and (project := _local_project(workspace, selection, tally.root)):
-            drop_unimportant_changes(project, journal.session, tally)
+        tally, story = reader.read(journal) if cache is None else cache.read(journal, reader)
         summary.add(journal, tally, transcripts.usage(journal, tally))
         summary.add_story(journal.key, story, processes.of(journal.session, tally) if journal.session else ())
     activity = summary.activity
@@ -76,7 +58,7 @@ def build_report(
     statuses = [
         read_status(project, with_tests=any(test["root"] == root for test in weakened))
         for root in dict.fromkeys([selection.root, *summary.by_repository])
-        if root and (project := _local_project(workspace, selection, root))
+        if root and (project := local_project(workspace, selection, root))
     ]
     harnesses = [group.totals({"harness": name}) for name, group in summary.by_harness.items()]
     repositories = [group.totals({"repository": root}) for root, group in summary.by_repository.items()]
@@ -134,23 +116,6 @@ def build_report(
     waiting = [call for call in questions if is_waiting(workspace, call["code"])]
     report["needs_you"] = list(list_needs(report, waiting, statuses, shell))
     return report
-
-
-def _local_project(workspace: Workspace, selection: SessionSelection, root: str) -> Workspace | None:
-    if not selection.is_local or not os.path.isdir(root):
-        return None
-    if root == workspace.root:
-        return workspace
-    return Workspace(root, workspace.environ, workspace.tree.timeout if workspace.tree else 60)
-
-
-def _shows_messages(workspace: Workspace, selection: SessionSelection, root: str) -> bool:
-    """Switching messages off also hides those that were recorded before."""
-    try:
-        project = _local_project(workspace, selection, root)
-        return project is None or records_messages(project)
-    except (HdrError, OSError):
-        return False
 
 
 def _verify_command(problem: model.JournalProblem, selection: SessionSelection, shell: ReaderShell) -> str:

@@ -84,24 +84,58 @@ def restore(workspace: Workspace, arguments: Sequence[str]) -> list[RestoredFile
         with suppress(OSError):
             compare_for_command(workspace)
         baseline, backups = compare_in_memory(workspace).baseline, _Backups(workspace)
-        results, paths = [], set[str]()
+        results = []
         for argument in dict.fromkeys(arguments):
-            selected = [path for path in baseline.findings if argument_selects(workspace, argument, path)]
-            paths.update(selected)
-            if not selected:
+            if not any(argument_selects(workspace, argument, path) for path in baseline.findings):
                 _require_guarded(baseline, argument)
                 results.append(RestoredFile(workspace.relative(argument), "unchanged"))
-        # A symlink in a folder's place is removed, so every file that was reached through it is restored.
-        not_followed = [path for path in paths if not baseline.guarded.follows_symlink(path)]
-        obstacles = {_obstacle(workspace, path) for path in not_followed}
-        for link in filter(os.path.islink, obstacles):
-            paths |= {path for path in baseline.versions if is_under(absolute_path(workspace, path), link)}
+        paths = _paths_to_restore(baseline, arguments)
         # Removals come first, since a new file may be where a folder was.
         for path in sorted(paths, key=lambda path: (baseline.versions[path] != ABSENT, path)):
             results.append(_restore_file(baseline, path, backups))
         with suppress(OSError):
             compare_for_command(workspace)
     return results
+
+
+def _paths_to_restore(baseline: Baseline, arguments: Sequence[str]) -> set[str]:
+    workspace = baseline.workspace
+    paths = {p for p in baseline.findings if any(argument_selects(workspace, each, p) for each in arguments)}
+    # A symlink in a folder's place is removed, so every file that was reached through it is restored.
+    not_followed = [path for path in paths if not baseline.guarded.follows_symlink(path)]
+    obstacles = {_obstacle(workspace, path) for path in not_followed}
+    for link in filter(os.path.islink, obstacles):
+        paths |= {path for path in baseline.versions if is_under(absolute_path(workspace, path), link)}
+    return paths
+
+
+class ChangedGuardedFile:
+    """A file that `restore` would put back."""
+
+    def __init__(self, baseline: Baseline, path: str) -> None:
+        self._baseline, self._accepted = baseline, baseline.versions[path]
+        self.path, self.version = path, baseline.read_file(path).version
+        self.change = (
+            "added" if self._accepted == ABSENT else "deleted" if self.version == ABSENT else "modified"
+        )
+
+    def read(self) -> tuple[bytes, bytes]:
+        """Return the accepted content and the present one."""
+        now = self._baseline.read_file(self.path)
+        if now.content is None and now.version != ABSENT:
+            raise HdrError("the file is large, or cannot be read")
+        old = (
+            b"" if self._accepted == ABSENT else _accepted_content(self._baseline, self.path, self._accepted)
+        )
+        return old, now.content or b""
+
+
+def changed_files(workspace: Workspace, arguments: Sequence[str]) -> list[ChangedGuardedFile]:
+    """Return the files with an open finding at or under these absolute paths. Nothing is stored."""
+    if not has_baseline(workspace.tree_state):
+        return []
+    baseline = compare_in_memory(workspace).baseline
+    return [ChangedGuardedFile(baseline, path) for path in sorted(_paths_to_restore(baseline, arguments))]
 
 
 @dataclass
