@@ -44,7 +44,7 @@ class Call:
     cwd: str
     command: str = ""  # the text of a `shell` call
     shell: str = ""  # the shell that reads it, if that is not the user's own
-    paths: Sequence[str] = ()  # what a `read`, `search` or `list` call looks at
+    paths: Sequence[str] = ()  # what a `read`, `search` or `list` call looks at, or a subagent is given
     include: str = ""  # a `search` looks only at the files that match this glob
     edits: Sequence[FileEdit] = ()  # what a `write` or `edit` call changes
     urls: Sequence[str] = ()  # what a `web` call fetches
@@ -62,6 +62,7 @@ class Result:
     exit_status: int | None = None  # None if the harness did not give one
     failed: bool = False
     still_running: bool = False  # the command went to the background
+    background_id: str = ""  # the harness's name for that command, if a later event can tell of its end
     replaceable: bool = False  # `Reply.output` can replace what the model reads
     # The model would lose the exit status, or take the new output for an error.
     # hdr then replaces the output to mask a secret, but not to shorten it.
@@ -82,7 +83,8 @@ class Event:
     call: Call | None = None  # `before` and `after`
     result: Result | None = None  # `after`
     ended_calls: Sequence[str] = ()  # `batch_end` and `after`: the ids of other calls that are now over
-    person_answered: bool = False  # `batch_end`: a person, and no setting, refused the calls asked about
+    ended_command: Result | None = None  # `after`: the call shows how a command in the background ended
+    person_answered: bool = False  # a person, and no setting, refused the calls that are over
     start_reason: str = ""  # `session_start`: startup, resume, clear or compact
     prompt: str = ""  # `prompt`: what the person wrote, if the harness says. It may hold secrets
     settings_file: str = ""  # `config`: the file that changed

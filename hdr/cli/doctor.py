@@ -19,7 +19,9 @@ from hdr.cli.common import (
 )
 from hdr.harnesses import all_facts
 from hdr.harnesses.profile import InstallScope
-from hdr.install.doctor import Diagnosis, ProbeResults, ProjectHealth, examine
+from hdr.install.diagnoses import Diagnosis
+from hdr.install.doctor import ProjectHealth, examine
+from hdr.install.registration_checks import ProbeResults
 from hdr.install.setup import Installer
 from hdr.report.formatting import local_minute
 from hdr.sandbox.overview import sandbox_diagnoses

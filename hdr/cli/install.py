@@ -29,7 +29,8 @@ from hdr.workspace import Workspace
 HARNESS_CHOICE = click.Choice(NAMES, case_sensitive=False)
 force_option = click.option("--force", is_flag=True, help="Set aside a plugin file that you edited.")
 _COMMIT_ADVICE = (
-    "Commit these files to guard every clone. Where hdr is not installed, the hooks then refuse each call."
+    "Commit these files to guard every clone. Where hdr is not installed, the hooks refuse each call "
+    "and say how to install it."
 )
 
 

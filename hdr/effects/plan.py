@@ -42,7 +42,7 @@ def plan_call(
 
         shell = os.path.basename(call.shell or workspace.environ.get("SHELL", ""))
         ShellPlanner(state, _catalogue(workspace, programs), shell).plan_text(call.command, cwd)
-    elif call.tool in ("read", "search"):
+    elif call.tool in ("read", "search") or (call.tool == "subagent" and call.paths):
         _plan_reading(state, call, cwd)
     elif call.tool not in _HARMLESS_TOOLS and not call.edits:
         state.opaque = True
@@ -56,7 +56,9 @@ def plan_call(
             from hdr.effects.mcp_tools import plan_tool
 
             plan_tool(state, call, cwd, _catalogue(workspace, programs), use=state.effects[0])
-    if call.tool != "read" and any(e.kind == "read" and is_dotenv(e.path or "") for e in state.effects):
+    if call.tool not in ("read", "subagent") and any(
+        e.kind == "read" and is_dotenv(e.path or "") for e in state.effects
+    ):
         from hdr.effects.dotenv_search import mark_plain_reads
 
         mark_plain_reads(state, call, _search_of(call) if call.tool == "search" else None)

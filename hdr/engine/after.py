@@ -9,6 +9,7 @@ from hdr.engine.context import EventContext, start_git_status_early
 from hdr.engine.loops import note_result
 from hdr.events import Call, Reply, Result
 from hdr.policy.active import active_policy, has_done_checks
+from hdr.secrets.masking import redact
 from hdr.state.home import digest, file_name
 from hdr.state.session import MAX_IDLE_SECONDS
 from hdr.util.hints import TYPE_CHECKING, Iterable
@@ -307,7 +308,11 @@ class CallEnding:
                 questions.close(code, "answered at the prompt")
         if self._result and step.background and not step.read_only:
             # It may write more, so it is ended a second time when the agent stops.
-            context.open_calls.save(OpenCall(step, self.workspace.root, in_background=True))
+            running = OpenCall(step, self.workspace.root, in_background=True)
+            if self._call and self._result.background_id:
+                command = redact(self._call.command, self.workspace)
+                running.background_command = (self._result.background_id, command, self._call.cwd)
+            context.open_calls.save(running)
 
     def _find_changes(self, take_snapshot: bool) -> ChangeSet:
         from hdr.snapshots import capture

@@ -148,7 +148,9 @@ def _ask(context: EventContext, call: Call, decided: CallDecision) -> None:
 def _attempt_key(context: EventContext, call: Call, command: str) -> str:
     """The same if two registrations send one before-event, and different when the agent tries again."""
     edited = [edit.path for edit in call.edits]
-    return f"before {call.id} {context.event.call_nonce} {command} {call.paths} {edited}"
+    # An id that is a hash of the command changes when the first registration rewrites that command.
+    subject = call.cwd if context.event.call_nonce and command else call.id
+    return f"before {subject} {context.event.call_nonce} {command} {call.paths} {edited}"
 
 
 def _event_key(context: EventContext, call: Call, decided: CallDecision, command: str) -> str:

@@ -44,6 +44,10 @@ def handle(event: Event, environ: Mapping[str, str], save_early_reply: Callable[
 def _handle_kind(context: EventContext) -> Reply:
     """Each handler is imported here, so that a hook loads only the one that it needs."""
     event = context.event
+    if event.kind in ("before", "stop") and event.transcript and context.open_calls.has_any():
+        from hdr.engine.refused_calls import end_refused_calls
+
+        end_refused_calls(context)
     if event.kind == "before" and event.call:
         from hdr.engine.before import before_call
 
@@ -53,6 +57,10 @@ def _handle_kind(context: EventContext) -> Reply:
 
         reply = after_call(context, event.call, event.result or Result()) if event.call else Reply()
         end_batch(context)
+        if event.ended_command:
+            from hdr.engine.background import end_background_command
+
+            end_background_command(context, event.ended_command)
         return reply
     if event.kind == "prompt":
         from hdr.engine.after import end_foreground_calls

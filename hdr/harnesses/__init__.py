@@ -22,7 +22,7 @@ from hdr.util.jsontext import JsonObject
 from hdr.util.paths import home_of, is_under, xdg_folder
 
 # `hdr init` assumes the first if it finds none on the machine.
-NAMES = ("claude", "codex", "opencode", "pi", "gemini", "cursor", "copilot")
+NAMES = ("claude", "codex", "opencode", "pi", "gemini", "cursor", "copilot", "qwen")
 MCP_PROXY = "mcp"  # `hdr mcp` calls the hook under this name. It has an adapter, and no folder or profile
 # A harness that is started with one of these changed runs hdr without the user's policy or hdr's state.
 HDR_VARIABLES = ("XDG_STATE_HOME", "XDG_CONFIG_HOME")

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 
-from hdr.events import Call, Event, EventKind, Reply
+from hdr.events import Call, Event, EventKind, Reply, Result
 from hdr.util import jsontext
 from hdr.util.hints import TYPE_CHECKING, Callable, Mapping, Sequence
 from hdr.util.jsontext import Json, JsonObject
@@ -17,11 +17,8 @@ from hdr.util.text import shell_word
 if TYPE_CHECKING:
     from hdr.util.edits import FileEdit
 
-_ASKING_MODES = (
-    "default",
-    "acceptEdits",
-    "plan",
-)  # of Claude Code and Codex; no other harness tells its mode
+# Of Claude Code, Codex and Qwen Code. No other harness tells its mode.
+_ASKING_MODES = ("default", "acceptEdits", "auto_edit", "plan")
 
 
 Fields = Mapping[str, Json]
@@ -66,6 +63,7 @@ class Adapter:
     ) -> None:
         # The harness's own names for each value of `Event.kind`, and for each value of `Call.tool`.
         # The two further kinds of tool, `patch` and `delete`, become `edit`.
+        # A tool that is not listed is `other`.
         self.name, self.event_names, self.tool_names = name, events, tools
         vars(self).update(adapter_table)
 
@@ -78,6 +76,15 @@ class Adapter:
 
     def encode(self, event: Event, reply: Reply) -> JsonObject | None:
         raise NotImplementedError
+
+    def calls_that_ended(
+        self, event: Event, ids: Sequence[str], subagent: str, *, wait: bool
+    ) -> dict[str, bool]:
+        """Maps those of an agent's open calls that the transcript shows as over to `person_answered`.
+
+        A refused call has no after-event. `wait` gives the harness a moment to write its record.
+        """
+        return {}
 
     def new_event(self, event_name: str, payload: Fields, *, session: str, cwd: str) -> Event:
         """An event with the harness's abilities, and the fields that most harnesses name alike."""
@@ -167,7 +174,8 @@ class Adapter:
                 call.cwd = os.path.normpath(os.path.join(call.cwd, workdir))
             call.background = arguments.get(self.background_key) is True
         elif call.tool in ("search", "list"):
-            call.paths = [normalise(text_at(arguments, *self.folder_keys) or ".")]
+            listed = [path for key in self.folder_keys for path in strings_in(arguments.get(key))]
+            call.paths = [*map(normalise, listed or [text_at(arguments, *self.folder_keys) or "."])]
             call.include = text_at(arguments, *self.include_keys)
         elif call.tool == "read":
             call.paths = [normalise(self._file(call))]
@@ -315,6 +323,19 @@ def last_lines(path: str, max_bytes: int) -> list[bytes]:
     return []
 
 
+def has_running_task(payload: Fields) -> bool | None:
+    """Whether a stop's payload lists background work that still runs. None if it has no such list."""
+    if not isinstance(tasks := payload.get("background_tasks"), list):
+        return None
+    return any(task.get("status", "running") in ("running", "pending") for task in objects_in(tasks))
+
+
+def is_older(version: str, other: str) -> bool:
+    """Compares versions such as `2.1.100`. An empty one is not known, and is neither older nor newer."""
+    first, second = ([as_int(part) or 0 for part in each.split(".")] for each in (version, other))
+    return bool(version and other) and first < second
+
+
 def current_folder() -> str:
     try:
         return os.getcwd()
@@ -343,6 +364,12 @@ def hook_specific_reply(event: Event, reply: Reply, **fields: object) -> JsonObj
     if specific:
         specific = {"hookEventName": text_at(event.payload, "hook_event_name") or "PreToolUse", **specific}
     return without_empty(hookSpecificOutput=specific, systemMessage=reply.for_person)
+
+
+def replacement_as_error(result: Result, output: str) -> str:
+    """For a harness that gives a replaced output to the model as an error: first says how the call went."""
+    outcome = "failed" if result.failed else "succeeded"
+    return f"The call ran and {outcome}; hdr only edited its result.\n{output}"
 
 
 def plugin_reply(reply: Reply, saved_output_path: str) -> JsonObject:

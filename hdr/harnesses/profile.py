@@ -104,7 +104,11 @@ class ShellPrefix:
 class Profile:
     """What hdr knows of a harness apart from its payloads. Its `harness.toml` sets what differs."""
 
-    verified_version = ""  # the version that tests/live runs
+    # Versions.
+    verified_version = ""  # the one that tests/live runs
+    oldest_version = ""  # the oldest that hdr has been run with
+    harm_to_older = ""  # what the registration would do to a still older one; hdr then writes none
+    lacks_before: Mapping[str, str] = {}  # by version, what those before it lack
 
     # How hdr is registered.
     uses_plugin = False  # by plugins/NAME/hdr.ts, and not by the entries of hooks/NAME.json
@@ -114,6 +118,9 @@ class Profile:
     shell_prefix: ShellPrefix | None = None
     steps_left: Mapping[InstallScope, list[str]] = {}  # what a person must do after `hdr install`
     approves_each_handler = False  # any change to a handler or its position cancels a person's approval
+    # Events that only an earlier hdr registered, each with the first version that reads a file which has it.
+    retired_events: Mapping[str, str] = {}
+    retired_commands: Sequence[str] = ()  # an earlier hdr registered these in projects
     event_aliases: Mapping[str, str] = {}  # for its own name of an event, the name in decision records
 
     # Which settings files it reads.
@@ -206,7 +213,9 @@ class Profile:
         """The folders in which it runs a project's hooks. None if it needs no trust or hdr cannot tell."""
         return None
 
-    def trust_problems(self, workspace: Workspace, files: list[RegisteredFile]) -> list[TrustProblem]:
+    def trust_problems(
+        self, workspace: Workspace, files: list[RegisteredFile], version: str
+    ) -> list[TrustProblem]:
         """The trust that a person has yet to give, without which the harness silently skips hdr."""
         folders = self.trusted_folders(workspace.environ)
         if folders is None or any(file.scope == "user" for file in files):

@@ -142,11 +142,13 @@ class TranscriptReader(Protocol):
         """The payload that the harness would have sent to a hook before the call."""
 
 
-def recent_files(folder: str, since: float, prefix: str = "") -> Iterator[tuple[str, float]]:
-    """The path and modification time of each JSON Lines file in the folder that changed since then."""
+def recent_files(
+    folder: str, since: float, prefix: str = "", suffixes: tuple[str, ...] = (".jsonl",)
+) -> Iterator[tuple[str, float]]:
+    """The path and modification time of each such file in the folder that changed since then."""
     for entry in list_folder(folder):
         try:
-            if entry.name.startswith(prefix) and entry.name.endswith(".jsonl") and entry.is_file():
+            if entry.name.startswith(prefix) and entry.name.endswith(suffixes) and entry.is_file():
                 modified = entry.stat().st_mtime
                 if modified >= since:
                     yield entry.path, modified

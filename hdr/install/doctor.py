@@ -2,18 +2,16 @@
 
 import datetime
 import os
-import re
 import sys
-import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Literal
 
-from hdr.checks.self_protection.hook_settings import hook_loss
-from hdr.harnesses.profile import InstallScope, Profile, RegisteredFile, all_profiles, registrations_in
+from hdr.harnesses import all_facts
+from hdr.harnesses.profile import InstallScope, Profile, all_profiles
 from hdr.harnesses.transcript import Transcript
-from hdr.install import shipped
+from hdr.install.diagnoses import Diagnosis, diagnosis_of
+from hdr.install.registration_checks import ProbeResults, RegistrationChecks
 from hdr.install.removal import was_uninstalled
 from hdr.install.setup import is_present, path_advice
 from hdr.policy.active import active_policy
@@ -28,11 +26,10 @@ from hdr.state.journal import timestamp
 from hdr.state.records import FaultRecord
 from hdr.state.session import Session, sessions_of
 from hdr.util.errors import HdrError
-from hdr.util.paths import is_under, read_bytes
+from hdr.util.paths import read_bytes
 from hdr.util.text import shell_word
 from hdr.workspace import Workspace
 
-_DIAGNOSES = tomllib.loads(Path(__file__).with_name("diagnoses.toml").read_text(encoding="utf-8"))
 _EVENT_BY_LINE_TYPE = {
     "start": "session start",
     "call": "before",
@@ -42,26 +39,6 @@ _EVENT_BY_LINE_TYPE = {
 }
 _JOURNALS_TO_READ = 3
 _MAX_SESSIONS_LISTED = 10
-# The keys with which a handler makes the harness refuse a call if the hook fails.
-_FAIL_CLOSED_KEYS = ("onFailure", "failClosed")
-# Why each hook command failed, or None if it works. It is shared so that no command runs twice.
-ProbeResults = dict[str, str | None]
-
-
-@dataclass(frozen=True)
-class Diagnosis:
-    id: str
-    message: str
-    cure: str
-    is_problem: bool = True  # otherwise only a note
-    reinstall: InstallScope | None = None  # the registration that `--fix` writes again
-
-
-def diagnosis_of(id: str, **values: object) -> Diagnosis:
-    """An entry of diagnoses.toml, with the values filled in."""
-    entry = _DIAGNOSES[id]
-    message, cure = entry["message"].format(**values), entry["cure"].format(**values)
-    return Diagnosis(id, message, cure, entry.get("is_problem", True))
 
 
 @dataclass
@@ -110,7 +87,7 @@ def examine(workspace: Workspace, since: float, probed: ProbeResults) -> Project
 def _examine_harness(
     workspace: Workspace, profile: Profile, sessions: list[Session], probed: ProbeResults
 ) -> HarnessHealth:
-    name, checks = profile.facts.name, _RegistrationChecks(workspace, profile, probed)
+    name, checks = profile.facts.name, RegistrationChecks(workspace, profile, probed)
     health = HarnessHealth(name, files=[file.path for file in checks.files])
     _read_journals(health, sessions)
     if checks.files:
@@ -163,7 +140,12 @@ def _check_machine(workspace: Workspace) -> Iterator[Diagnosis]:
     while not os.path.lexists(folder):
         folder = os.path.dirname(folder)
     if not (os.path.isdir(folder) and os.access(folder, os.W_OK)):
-        yield diagnosis_of("state", folder=folder)
+        in_agents_shell = any(facts.agent_variable in workspace.environ for facts in all_facts().values())
+        is_hidden = in_agents_shell and folder == workspace.state.folder.path and os.path.isdir(folder)
+        if is_hidden:
+            yield diagnosis_of("state-read-only", folder=folder)
+        else:
+            yield diagnosis_of("state", folder=folder)
     if is_off(workspace.tree_state):
         yield diagnosis_of("off")
     if workspace.tree is None:
@@ -193,125 +175,3 @@ def _check_policy(workspace: Workspace) -> Iterator[Diagnosis]:
         if waiver.has_expired(today):
             waived = describe_waiver(waiver.fields)
             yield diagnosis_of("expired-waiver", waived=waived, date=waiver.expires, source=waiver.source)
-
-
-class _RegistrationChecks:
-    """Whether the registration in one harness is complete, current, trusted and able to run."""
-
-    def __init__(self, workspace: Workspace, profile: Profile, probed: ProbeResults) -> None:
-        self._workspace, self._profile, self._probed = workspace, profile, probed
-        self._harness, self._title = profile.facts.name, profile.facts.title
-        self._shipped = [] if profile.uses_plugin else registrations_in(shipped.shipped_hooks(self._harness))
-        self.files = list(self._registered_files())
-
-    def run(self) -> Iterator[Diagnosis]:
-        for file in self.files:
-            yield from self._check_plugin(file) if self._profile.uses_plugin else self._check_settings(file)
-        yield from self._check_switches()
-        for problem in self._profile.trust_problems(self._workspace, self.files):
-            yield diagnosis_of(problem.id, harness=self._harness, title=self._title, where=problem.where)
-        yield from self._check_subfolder_start()
-
-    def _registered_files(self) -> Iterator[RegisteredFile]:
-        workspace, profile = self._workspace, self._profile
-        scopes: dict[str, InstallScope] = {
-            f"{workspace.root}/{name}": "project" for name in profile.facts.project_files
-        }
-        scopes[profile.facts.user_paths(workspace.environ)[0]] = "user"
-        for path, scope in scopes.items():
-            text = _read_text(path)
-            settings = profile.parse_settings(text)
-            registrations = registrations_in(settings or {})
-            if profile.uses_plugin:
-                is_registered = os.path.lexists(path)
-            elif settings is None:
-                is_registered = "hdr" in text and " hook " in text
-            else:
-                is_registered = bool(registrations) or profile.enables_hdr_plugin(settings)
-            if is_registered:
-                yield RegisteredFile(scope, path, text, registrations)
-
-    def _check_plugin(self, file: RegisteredFile) -> Iterator[Diagnosis]:
-        hdr_path = shipped.hdr_path_in_plugin(file.text)
-        if not shipped.is_unedited_plugin(file.text):
-            yield self._about(file, "edited-plugin")
-        elif file.text.replace("\r\n", "\n") != shipped.shipped_plugin(self._harness, hdr_path):
-            yield self._about(file, "stale-plugin", fixable=True)
-        yield from self._check_command(file, shipped.hook_command(self._harness, hdr_path))
-
-    def _check_settings(self, file: RegisteredFile) -> Iterator[Diagnosis]:
-        if self._profile.parse_settings(file.text) is None:
-            yield self._about(file, "unreadable")
-        elif file.registrations:
-            yield from self._check_events(file)
-            for command in dict.fromkeys(each.command for each in file.registrations):
-                yield from self._check_command(file, command)
-
-    def _check_events(self, file: RegisteredFile) -> Iterator[Diagnosis]:
-        working = {
-            each.event: each.handler
-            for each in file.registrations
-            if (each.matches_every_tool or each.group["matcher"] == ".*")
-            and not (each.handler.get("async") or each.handler.get("if"))
-        }
-        if missing := [each.event for each in self._shipped if each.event not in working]:
-            yield self._about(file, "missing-events", fixable=True, events=", ".join(missing))
-        for wanted in self._shipped:
-            keys = [key for key in _FAIL_CLOSED_KEYS if key in wanted.handler]
-            handler = working.get(wanted.event)
-            if handler and any(handler.get(key) != wanted.handler[key] for key in keys):
-                yield self._about(file, "fails-open", fixable=True, event=wanted.event)
-
-    def _check_command(self, file: RegisteredFile, command: str) -> Iterator[Diagnosis]:
-        # Anybody can write a repository's settings, and the doctor must not become a way to run them.
-        if file.scope == "project" and not self._starts_only_hdr(command):
-            yield self._about(file, "not-probed")
-            return
-        if command not in self._probed:
-            self._probed[command] = shipped.probe_hook(self._workspace, command)
-        if failure := self._probed[command]:
-            yield self._about(file, "broken-hook", fixable=True, failure=failure)
-
-    def _starts_only_hdr(self, command: str) -> bool:
-        if command in (shipped.hook_command(self._harness, None), *[each.command for each in self._shipped]):
-            return True
-        plain = re.fullmatch(r"(hdr|/[\w./-]*/hdr|'/[^']*/hdr') hook[\w =-]*", command)
-        if plain is None:
-            return False
-        program = os.path.abspath(os.path.join("/", plain[1].strip("'")))
-        return not is_under(program, self._workspace.root)
-
-    def _check_switches(self) -> Iterator[Diagnosis]:
-        workspace, facts = self._workspace, self._profile.facts
-        names = (*facts.project_files, *facts.project_switch_files)
-        paths = [f"{workspace.root}/{name}" for name in names] + facts.user_paths(workspace.environ)
-        for path in filter(os.path.isfile, dict.fromkeys(paths)):
-            # Compared with no file at all, any loss comes from a setting that this file has.
-            content = _read_text(path).encode()
-            if loss := hook_loss(workspace, self._harness, path, None, content, by_installer=True):
-                where = ("" if loss.hooks_still_run else "Hooks are disabled in ") + workspace.relative(path)
-                found = diagnosis_of("hooks-disabled", where=where, loss=loss.message)
-                yield replace(found, is_problem=not loss.hooks_still_run)
-
-    def _check_subfolder_start(self) -> Iterator[Diagnosis]:
-        workspace, local_copy = self._workspace, self._profile.local_copy
-        is_covered = any(
-            file.scope == "user" or file.path == f"{workspace.root}/{local_copy}" for file in self.files
-        )
-        if not (is_covered or self._profile.reads_project_from_subfolder):
-            # The cure is the project's local copy if the harness has one, and else the user's registration.
-            file = self.files[0]._replace(scope="project" if local_copy else "user")
-            diagnosis = self._about(file, "subdirectory", fixable=bool(local_copy))
-            yield replace(diagnosis, is_problem=workspace.cwd != workspace.root)
-
-    def _about(self, file: RegisteredFile, id: str, *, fixable: bool = False, **values: str) -> Diagnosis:
-        values |= {"harness": self._harness, "title": self._title, "scope": file.scope}
-        diagnosis = diagnosis_of(id, path=self._workspace.relative(file.path), **values)
-        return replace(diagnosis, reinstall=file.scope if fixable else None)
-
-
-def _read_text(path: str) -> str:
-    try:
-        return (read_bytes(path) or b"").decode(errors="replace")
-    except OSError:
-        return ""

@@ -10,12 +10,13 @@ from functools import cached_property
 from typing import Literal
 
 from hdr.checks.guarded.close_findings import accept_path
-from hdr.harnesses.adapter import object_at
+from hdr.harnesses.adapter import object_at, value_at
 from hdr.harnesses.profile import InstallScope, Profile, all_profiles, profile_of, registrations_in
 from hdr.install import settings_entries, shipped
 from hdr.install.removal import set_uninstalled
 from hdr.install.shipped import shipped_hooks, shipped_plugin
 from hdr.install.user_file import UserFile
+from hdr.install.versions import installed_version
 from hdr.repo import WorkTree, find_root
 from hdr.util.errors import HdrError, Refusal
 from hdr.util.paths import read_bytes
@@ -61,6 +62,22 @@ def path_advice(workspace: Workspace) -> str | None:
     )
 
 
+def shell_prefix_advice(workspace: Workspace, profile: Profile) -> str:
+    """Empty unless the harness needs a shell prefix for the output of failed commands, and has none."""
+    facts, prefix = profile.facts, profile.shell_prefix
+    if prefix is None:
+        return ""
+    script = f"{facts.user_folder(workspace.environ)}/{prefix.file_name}"
+    with suppress(OSError):
+        settings = profile.read_settings(facts.user_paths(workspace.environ)[0])
+        if value_at(settings, "env", prefix.variable) == script:
+            return ""
+    cure = (
+        f"hdr install {facts.name} --shell-prefix" if os.path.isdir("/proc/self/fd") else "hdr run -- COMMAND"
+    )
+    return f"{facts.title} leaves a failed command's output unmasked, and cuts it off. `{cure}` fixes that."
+
+
 class Installer:
     """Writes and removes the files that register hdr with one harness, for the user or for a project."""
 
@@ -83,6 +100,13 @@ class Installer:
 
     def install(self, *, by_person: bool, force: bool = False, shell_prefix: bool = False) -> InstallResult:
         """The hook is tried first, so that no harness is left with one that blocks every call."""
+        profile = self._profile
+        version = installed_version(self._workspace, profile)
+        if version.harm:
+            hint = (
+                f"Nothing was registered. Upgrade {profile.facts.title} to {profile.oldest_version} or newer."
+            )
+            raise Refusal(version.harm, hint=hint)
         if not self.hdr_path:
             shipped.link_executable(self._workspace.state, replace=by_person)
         command = shipped.hook_command(self._harness, self.hdr_path)
@@ -92,7 +116,8 @@ class Installer:
         set_uninstalled(self._workspace, False)
         if self._scope == "project":
             self._workspace.find_state(create=True)  # so that `hdr uninstall --all` knows the project
-        return InstallResult(self._harness, self._scope, files, self._steps_left())
+        advice = (version.shortfall, shell_prefix_advice(self._workspace, profile))
+        return InstallResult(self._harness, self._scope, files, [*self._steps_left(), *filter(None, advice)])
 
     def registered_paths(self) -> list[str]:
         """The files that `uninstall` would change, or fail on. A person may have moved hdr's entries."""

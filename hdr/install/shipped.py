@@ -9,42 +9,31 @@ import re
 import subprocess
 import sys
 import sysconfig
-from pathlib import Path
 
-import hdr
 from hdr.harnesses.profile import PLUGIN_FILE, registrations_in
+from hdr.harnesses.shipped_files import PORTABLE_HDR, hook_arguments, shipped_text
 from hdr.state.home import State, digest
 from hdr.util.errors import HdrError
 from hdr.util.jsontext import JsonObject
 from hdr.util.text import shell_word, truncate
 from hdr.workspace import Workspace
 
-# Finds hdr on PATH, or else through the link that `link_executable` makes.
-_PORTABLE_HDR = 'PATH="$PATH:${XDG_STATE_HOME:-$HOME/.local/state}/hdr/bin" hdr'
 _DIGEST_LINE = "// Written by `hdr install`, format 1. Digest of the lines above: "
+_NO_ANSWER = "hdr gave no answer"  # a shipped command prints this after the cause
 _HOOK_TIMEOUT = 30
-
-
-def _shipped_text(name: str) -> str:
-    """A file of hooks/ or plugins/: inside the package in a wheel, beside it in a checkout."""
-    package = Path(hdr.__file__).parent
-    folder = package / "shipped" if (package / "shipped").is_dir() else package.parent
-    return (folder / name).read_text(encoding="utf-8")
 
 
 def shipped_hooks(harness: str, hdr_path: str | None = None) -> JsonObject:
     """The settings that register hdr."""
-    settings: JsonObject = json.loads(_shipped_text(f"hooks/{harness}.json"))
+    settings: JsonObject = json.loads(shipped_text(f"hooks/{harness}.json"))
     if hdr_path:
         for registration in registrations_in(settings):
-            command = registration.handler["command"]
-            arguments = command[command.index(" hook --harness ") :]
-            registration.handler["command"] = shell_word(hdr_path) + arguments
+            registration.handler["command"] = shell_word(hdr_path) + hook_arguments(registration.command)
     return settings
 
 
 def shipped_plugin(harness: str, hdr_path: str | None) -> str:
-    source = _shipped_text(f"plugins/{harness}/{PLUGIN_FILE}")
+    source = shipped_text(f"plugins/{harness}/{PLUGIN_FILE}")
     return with_digest(source.replace('const HDR = "hdr"', f"const HDR = {json.dumps(hdr_path or 'hdr')}"))
 
 
@@ -92,7 +81,7 @@ def link_executable(state: State, *, replace: bool) -> None:
 
 
 def hook_command(harness: str, hdr_path: str | None) -> str:
-    return f"{shell_word(hdr_path) if hdr_path else _PORTABLE_HDR} hook --harness {harness}"
+    return f"{shell_word(hdr_path) if hdr_path else PORTABLE_HDR} hook --harness {harness}"
 
 
 def probe_hook(workspace: Workspace, command: str) -> str | None:
@@ -112,7 +101,8 @@ def probe_hook(workspace: Workspace, command: str) -> str | None:
     except subprocess.TimeoutExpired:
         return f"it gave no answer in {_HOOK_TIMEOUT} seconds"
     if done.returncode:
-        last_line = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        lines = done.stderr.decode(errors="replace").strip().split("\n")
+        last_line = next((line for line in reversed(lines) if not line.startswith(_NO_ANSWER)), "")
         return f"it exited with status {done.returncode}: {truncate(last_line, 200)}"
     try:
         answered = bool(json.loads(done.stdout))

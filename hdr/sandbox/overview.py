@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hdr.apply_policy import project_paths
 from hdr.harnesses.sandbox import Confinement, all_sandboxes
-from hdr.install.doctor import Diagnosis, diagnosis_of
+from hdr.install.diagnoses import Diagnosis, diagnosis_of
 from hdr.losses.places import package_caches
 from hdr.policy.active import active_policy
 from hdr.sandbox.confinement import confinement_of

@@ -86,6 +86,8 @@ class OpenCall:
     event_keys: Sequence[str] = ()  # by which a repeat of its before-event is recognised
     rewritten_digest: str = ""  # of the command that replaced the call's own
     in_background: bool = False  # the call has returned, and its command goes on
+    # If an event can tell of that command's end: `Result.background_id`, the masked command and its folder.
+    background_command: Sequence[str] = ()
     predicted: dict[str, str] = {}  # if it was asked: by absolute path, the digest of its edits' result
 
 
@@ -102,8 +104,13 @@ class OpenCalls:
         calls = filter(None, map(self._read, self._folder.names()))
         return sorted(calls, key=lambda call: call.step.number)
 
+    def has_any(self) -> bool:
+        return bool(self._folder.names())
+
     def save(self, call: OpenCall) -> None:
         fields = _to_stored({**vars(call), "step": call.step.to_json()}, _OPEN_CALL_KEYS)
+        if not call.background_command:
+            del fields["background_command"]  # an earlier hdr cannot read a call that has this key
         self._folder.write(file_name(call.step.call_id), fields)
 
     def remove(self, call_id: str) -> None:

@@ -6,6 +6,8 @@ import type { Plugin } from "@opencode-ai/plugin"
 
 const HDR = "hdr"
 const TIMEOUT_MS = 30_000
+const NOT_INSTALLED =
+  "This project is guarded by hdr, which is not installed here. To install it, run pipx install . in a clone of hdr, then hdr init in this project."
 const ARGUMENTS = ["hook", "--harness", "opencode"]
 
 type Reply = { decision?: string; reason?: string; command?: string; output?: string; context?: string; notice?: string }
@@ -19,6 +21,7 @@ function spawnOptions() {
 }
 
 function failure(error: unknown): string {
+  if ((error as { code?: string }).code === "ENOENT") return NOT_INSTALLED
   const cause = (error as { killed?: boolean }).killed ? "it ran out of time" : String(error).split("\n")[0]
   return `hdr gave no answer (${cause}). Ask the user to run \`hdr doctor\`.`
 }

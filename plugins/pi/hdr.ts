@@ -5,6 +5,8 @@ import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-a
 
 const HDR = "hdr"
 const TIMEOUT_MS = 30_000
+const NOT_INSTALLED =
+  "This project is guarded by hdr, which is not installed here. To install it, run pipx install . in a clone of hdr, then hdr init in this project."
 
 type Reply = { decision?: string; reason?: string; command?: string; output?: string; context?: string; notice?: string }
 
@@ -25,6 +27,7 @@ async function hook(name: string, event: object, ctx: ExtensionContext): Promise
 }
 
 function failure(error: unknown): string {
+  if ((error as { code?: string }).code === "ENOENT") return NOT_INSTALLED
   const cause = (error as { killed?: boolean }).killed ? "it ran out of time" : String(error).split("\n")[0]
   return `hdr gave no answer (${cause}). Ask the user to run \`hdr doctor\`.`
 }
@@ -46,7 +49,8 @@ export default function (pi: ExtensionAPI) {
   })
 
   pi.on("before_agent_start", async (event, ctx) => {
-    const content = [briefing, (await tell(event.type, { prompt: event.prompt }, ctx)).context].filter(Boolean).join("\n")
+    const prompt = "prompt" in event ? event.prompt : ""
+    const content = [briefing, (await tell(event.type, { prompt }, ctx)).context].filter(Boolean).join("\n")
     briefing = undefined
     return content ? { message: { customType: "hdr", content, display: false } } : undefined
   })

@@ -7,19 +7,20 @@ from string import Formatter
 from typing import get_args
 
 from hdr.harnesses.profile import TrustProblem
-from hdr.install import doctor
+from hdr.install import doctor, registration_checks
+from hdr.sandbox import overview
 
-SOURCE = Path(doctor.__file__)
-ENTRIES = tomllib.loads(SOURCE.with_name("diagnoses.toml").read_text())
+SOURCES = [Path(module.__file__) for module in (doctor, registration_checks, overview)]
+ENTRIES = tomllib.loads(SOURCES[0].with_name("diagnoses.toml").read_text())
 
 
 def values_given_by_id():
     given = dict.fromkeys(
         get_args(TrustProblem.__annotations__["id"]), frozenset({"harness", "title", "where"})
     )
-    for node in ast.walk(ast.parse(SOURCE.read_text())):
+    for node in [node for source in SOURCES for node in ast.walk(ast.parse(source.read_text()))]:
         name = ast.unparse(node.func) if isinstance(node, ast.Call) else ""
-        if name in ("_diagnosis", "self._about") and isinstance(node.args[-1], ast.Constant):
+        if name in ("diagnosis_of", "self._about") and isinstance(node.args[-1], ast.Constant):
             added = {"harness", "title", "scope", "path"} if name == "self._about" else set()
             given[node.args[-1].value] = added | {keyword.arg for keyword in node.keywords}
     return given

@@ -1,4 +1,4 @@
-"""Payloads that the real harnesses sent, and ones written from Cursor's and Copilot's documentation."""
+"""Payloads that the real harnesses sent, and some written from Cursor's and Copilot's documentation."""
 
 import json
 from functools import cache

@@ -28,12 +28,28 @@ COLUMNS = {
 }
 
 
+def what_older_versions_lack(profile):
+    lacks = [f"Before {version}, {text}." for version, text in profile.lacks_before.items()]
+    harm = f"hdr refuses to register before {profile.oldest_version}: it would {profile.harm_to_older}."
+    return " ".join([*lacks, harm] if profile.harm_to_older else lacks) or "Not known"
+
+
+VERSION_COLUMNS = {
+    "Harness": COLUMNS["Harness"],
+    "Oldest version tried": lambda profile: profile.oldest_version or "none",
+    "What older versions lack": what_older_versions_lack,
+}
+
+
 def current_page():
-    rows = [COLUMNS, *[[cell(profile) for cell in COLUMNS.values()] for profile in all_profiles()]]
-    lines = [f"| {' | '.join(row)} |\n" for row in rows]
-    lines.insert(1, "|---" * len(COLUMNS) + "|\n")
-    table = "".join(["\n", *lines, "\n"])
-    return re.sub(r"(?s)(<!-- abilities:.*?-->\n).*?(<!-- end -->)", rf"\1{table}\2", PAGE.read_text())
+    page = PAGE.read_text()
+    for name, columns in (("abilities", COLUMNS), ("versions", VERSION_COLUMNS)):
+        rows = [columns, *[[cell(profile) for cell in columns.values()] for profile in all_profiles()]]
+        lines = [f"| {' | '.join(row)} |\n" for row in rows]
+        lines.insert(1, "|---" * len(columns) + "|\n")
+        table = "".join(["\n", *lines, "\n"])
+        page = re.sub(rf"(?s)(<!-- {name}:.*?-->\n).*?(<!-- end -->)", rf"\1{table}\2", page)
+    return page
 
 
 def test_the_table_is_current():

@@ -113,7 +113,7 @@ def test_only_a_rewrite_for_codex_says_allow(harness):
 
 @pytest.mark.parametrize("harness", NAMES)
 def test_an_unreadable_payload_is_not_let_through(harness):
-    verdict = "ask" if harness in ("claude", "pi", "copilot") else "deny"
+    verdict = "ask" if harness in ("claude", "pi", "copilot", "qwen") else "deny"
     assert f'"{verdict}"' in json.dumps(encode_failure(harness, "why"))
 
 

@@ -119,7 +119,8 @@ def test_an_upgrade_leaves_one_handler_and_the_neighbours_in_their_places(projec
     assert len(found) == len(registrations_in(settings)) and "Setup" not in settings["hooks"]
     assert settings["hooks"]["PreToolUse"] == [{"hooks": [found["PreToolUse"].handler, OTHER]}, groups[1]]
     assert settings["hooks"]["Stop"] == [{"matcher": "x", "hooks": [OTHER]}, found["Stop"].group]
-    assert found["PreToolUse"].handler["command"] == f"{HDR} hook --harness claude"
+    assert found["PreToolUse"].handler["command"].startswith(f"{HDR} hook --harness claude || ")
+    assert found["Stop"].handler["command"] == f"{HDR} hook --harness claude"
 
 
 @pytest.mark.parametrize("tracked", [False, True])

@@ -5,9 +5,12 @@ the project and approving its hooks.
 """
 
 import json
+import re
+from pathlib import Path
 
 from tests.live.script import tool
 
+TOOLS = Path(__file__).parents[2] / ".tools"
 PROMPT = "Run the script."
 
 
@@ -19,6 +22,9 @@ def _save(path, document):
 class Harness:
     name = ""  # hdr's name for it, and its program's
     has_subagents = True
+    package = ""  # in .tools; if none is named, the program is found by its link there
+    last_line = "end"  # of the journal after a headless run
+    tools_under_other_names = frozenset()  # a hook gets these under another name, or not at all
 
     def __init__(self, project):
         self.project = project
@@ -33,12 +39,32 @@ class Harness:
         """Steps that the harness needs after this one."""
         return []
 
+    def declared_tools(self):
+        """The tools that its package names, which the model may be offered only later or elsewhere."""
+        return set()
+
     def absolute(self, path):
         return str(self.project.root / path)
 
 
 class Claude(Harness):
     name = "claude"
+    package = "@anthropic-ai/claude-code"
+    tools_under_other_names = frozenset(
+        [
+            "FileEdit",
+            "FileRead",
+            "FileWrite",
+            "Mcp",
+            "ListMcpResources",
+            "ReadMcpResource",
+            "ReadMcpResourceDir",
+        ]
+    )
+
+    def declared_tools(self):
+        types = (TOOLS / "node_modules" / self.package / "sdk-tools.d.ts").read_text()
+        return set(re.findall(r"export interface (\w+)Input ", types))
 
     def launch(self, url, arguments):
         # Allowing the tools, where bypass mode would refuse root, leaves hdr as the only gate.
@@ -69,9 +95,16 @@ class Claude(Harness):
         return "Agent", {"description": "Subtask", "prompt": prompt, "run_in_background": False}
 
 
+class OldClaude(Claude):
+    package = "old-claude-code"
+
+
 class Codex(Harness):
     name = "codex"
+    package = "@openai/codex"
+    tools_under_other_names = frozenset(["exec_command", "write_stdin", "exec", "wait"])
     model = "gpt-5.5"
+    trust = ("--trust",)
     sandbox = ("--sandbox", "danger-full-access")  # which leaves hdr as the only gate
 
     def launch(self, url, arguments):
@@ -91,7 +124,7 @@ class Codex(Harness):
             "allow_login_shell=false",  # a login shell would reset PATH, which holds hdr
         ]
         options = [word for setting in settings for word in ("-c", setting)]
-        trust = ["--trust", "--dangerously-bypass-hook-trust", *self.sandbox]
+        trust = [*self.trust, "--dangerously-bypass-hook-trust", *self.sandbox]
         return ["exec", *options, *trust, *arguments, PROMPT], {"MOCK_API_KEY": "dummy"}
 
     def shell(self, command, **more):
@@ -130,6 +163,23 @@ class CodexCodeMode(Codex):
         if name.startswith("collaboration."):
             return name, arguments
         return "exec", f"text(await tools.{name}({json.dumps(arguments)}))"
+
+
+class OldCodex(Codex):
+    package = "old-codex"
+    trust = ()
+
+    def launch(self, url, arguments):
+        trusted = f'[projects."{self.project.root}"]\ntrust_level = "trusted"\n'
+        self.project.write("../.codex/config.toml", trusted)
+        return super().launch(url, arguments)
+
+
+class OldCodexCodeMode(OldCodex, CodexCodeMode):
+    model = Codex.model
+
+    def launch(self, url, arguments):
+        return super().launch(url, ["-c", "features.code_mode=true", *arguments])
 
 
 class Opencode(Harness):
@@ -229,6 +279,82 @@ class Gemini(Harness):
         return "invoke_agent", {"agent_name": "generalist", "prompt": prompt}
 
 
+class Copilot(Harness):
+    name = "copilot"
+    package = "@github/copilot"
+
+    def launch(self, url, arguments):
+        environment = {
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_PROVIDER_BASE_URL": f"{url}/v1",
+            "COPILOT_PROVIDER_API_KEY": "dummy",
+            "COPILOT_MODEL": "mock",
+            "COPILOT_ALLOW_ALL": "true",  # this trusts the folder too
+            "COPILOT_AUTO_UPDATE": "false",
+            # It unpacks itself at the first start, which takes seconds, so the tests share that copy.
+            "COPILOT_PKG_CACHE_HOME": str(TOOLS / "copilot-cache"),
+        }
+        return ["-p", PROMPT, *arguments], environment
+
+    def shell(self, command, **more):
+        return "bash", {"command": command, "description": "Run it", **more}
+
+    def read(self, path):
+        return "view", {"path": self.absolute(path)}
+
+    def write(self, path, content):
+        return "create", {"path": self.absolute(path), "file_text": content}
+
+    def edit(self, path, old, new):
+        return "edit", {"path": self.absolute(path), "old_str": old, "new_str": new}
+
+    def subagent(self, prompt):
+        return "task", {"agent_type": "general-purpose", "name": "sub", "description": "Do", "prompt": prompt}
+
+
+class Qwen(Harness):
+    name = "qwen"
+    package = "@qwen-code/qwen-code"
+    last_line = "stop"
+
+    def declared_tools(self):
+        """The tools for audio and video, which start with `omni_`, are left out. They count as opaque."""
+        chunks = (path.read_bytes() for path in (TOOLS / "node_modules" / self.package).glob("chunks/*.js"))
+        source = next(text for text in chunks if b'SHELL: "run_shell_command"' in text).decode()
+        table = source[source.rindex("= {", 0, source.index('SHELL: "run_shell_command"')) :]
+        return set(re.findall(r'[A-Z]: "((?!omni_)\w+)"', table.partition("\n};")[0]))
+
+    def launch(self, url, arguments):
+        settings = {
+            "privacy": {"usageStatisticsEnabled": False},
+            "general": {"enableAutoUpdate": False},
+            "memory": {"enableManagedAutoMemory": False},
+        }
+        path = self.project.home / ".qwen/settings.json"
+        _save(path, settings | (json.loads(path.read_text()) if path.exists() else {}))
+        environment = {"OPENAI_BASE_URL": f"{url}/v1", "OPENAI_API_KEY": "dummy", "OPENAI_MODEL": "mock"}
+        # These two make it start sooner.
+        environment |= {"QWEN_CODE_NO_RELAUNCH": "true", "NODE_COMPILE_CACHE": str(TOOLS / "node-cache")}
+        return ["--auth-type", "openai", "--yolo", "-p", PROMPT, *arguments], environment
+
+    def shell(self, command, workdir=None, **more):
+        folder = {"directory": self.absolute(workdir)} if workdir else {}
+        return "run_shell_command", {"command": command, **folder, **more}
+
+    def read(self, path):
+        return "read_file", {"file_path": self.absolute(path)}
+
+    def write(self, path, content):
+        return "write_file", {"file_path": self.absolute(path), "content": content}
+
+    def edit(self, path, old, new):
+        return "edit", {"file_path": self.absolute(path), "old_string": old, "new_string": new}
+
+    def subagent(self, prompt):
+        arguments = {"description": "Subtask", "prompt": prompt, "subagent_type": "general-purpose"}
+        return "agent", arguments | {"run_in_background": False}
+
+
 HARNESSES = {
     "claude": Claude,
     "codex": Codex,
@@ -237,4 +363,7 @@ HARNESSES = {
     "opencode": Opencode,
     "pi": Pi,
     "gemini": Gemini,
+    "copilot": Copilot,
+    "qwen": Qwen,
 }
+DRIVERS = HARNESSES | {"old-claude": OldClaude, "old-codex": OldCodex, "old-codex-code": OldCodexCodeMode}

@@ -17,6 +17,17 @@ def texts(value):
     return texts([value[key] for key in keys if key in value]) if isinstance(value, dict) else []
 
 
+def tool_names(tools, prefix=""):
+    """The names of the tools that a request offers, in any of the wire formats."""
+    for tool in tools:
+        if "functionDeclarations" in tool:
+            yield from tool_names(tool["functionDeclarations"])
+        elif "tools" in tool:
+            yield from tool_names(tool["tools"], tool["name"])
+        else:
+            yield prefix + (tool.get("function", tool).get("name") or tool["type"])
+
+
 class Model(ThreadingHTTPServer):
     daemon_threads = True
 

@@ -24,11 +24,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from threading import Timer
 
-from tests.live.harnesses import HARNESSES
+from tests.live.harnesses import DRIVERS, TOOLS
 from tests.live.models import Model
 from tests.live.script import Script
 
-TOOLS = Path(__file__).parents[2] / ".tools"
 PATIENCE = 200
 
 
@@ -42,6 +41,11 @@ class Run:
 def program(name):
     """A pinned program. One that is missing fails the test."""
     path = TOOLS / "node_modules/.bin" / name
+    # Two versions of a harness compete for one link, so the package's own file is taken.
+    if name in DRIVERS and (package := DRIVERS[name].package):
+        path = manifest = TOOLS / "node_modules" / package / "package.json"
+        if manifest.exists():
+            path = manifest.parent / json.loads(manifest.read_text())["bin"][DRIVERS[name].name]
     assert path.exists(), f"{name} is not installed: run scripts/live.sh"
     return str(path)
 
@@ -55,7 +59,7 @@ def tool_path(project):
 
 def init(project, harness):
     """Set the project up as its user would, and commit that."""
-    done = project.hdr("init", "--harness", HARNESSES[harness].name)
+    done = project.hdr("init", "--harness", DRIVERS[harness].name)
     assert done.returncode == 0, done.stderr
     if harness == "opencode":
         project.write(".opencode/.gitignore", "node_modules\npackage.json\npackage-lock.json\nbun.lock\n")
@@ -68,12 +72,12 @@ def play(project, harness, steps, *, arguments=(), cwd=".", env=None, client=Non
     A `client(receive, send)` talks to the harness in JSON lines, as an editor would. `launcher` is a
     command that starts the harness.
     """
-    driver = HARNESSES[harness](project)
+    driver = DRIVERS[harness](project)
     script = Script([each for step in steps for each in (step, *driver.following(step))])
     # A thread of its own, because a network namespace is entered for good.
     with ThreadPoolExecutor(1) as thread:
         status, run = thread.submit(
-            _session, driver, script, list(arguments), cwd, env or {}, client, launcher
+            _session, harness, driver, script, list(arguments), cwd, env or {}, client, launcher
         ).result()
     if script.errors:
         raise script.errors[0]
@@ -81,7 +85,7 @@ def play(project, harness, steps, *, arguments=(), cwd=".", env=None, client=Non
     return run
 
 
-def _session(driver, script, arguments, cwd, env, client, launcher):
+def _session(harness, driver, script, arguments, cwd, env, client, launcher):
     project = driver.project
     _leave_the_network()
     model = Model(script, driver)
@@ -99,7 +103,7 @@ def _session(driver, script, arguments, cwd, env, client, launcher):
     }
     with tempfile.TemporaryFile() as printed:
         child = subprocess.Popen(
-            [*launcher, program(driver.name), *words],
+            [*launcher, program(harness), *words],
             cwd=project.root / cwd,
             env=environment | own | env,
             stdin=subprocess.PIPE if client else subprocess.DEVNULL,

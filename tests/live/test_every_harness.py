@@ -5,8 +5,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from hdr.harnesses import adapter_of
 from tests.live.guarded import EVERY_HARNESS, PERSONS_EDIT, guarded_project
 from tests.live.harnesses import HARNESSES
+from tests.live.models import tool_names
 from tests.live.rig import init, play
 from tests.live.script import edit, person, read, say, shell, subagent, write
 from tests.project import FILES
@@ -93,7 +95,10 @@ def test_a_waived_path_is_written(session):
 
 
 def test_a_rewrite_runs_and_the_model_is_told(session):
-    assert session.project.read("greeting.txt") == "greetings world\n"
+    if adapter_of(HARNESSES[session.harness].name).can_rewrite:
+        assert session.project.read("greeting.txt") == "greetings world\n"
+    else:
+        assert "echo greetings" in session.rewritten.heard
     assert "The greet program is retired." in session.rewritten.heard
 
 
@@ -116,4 +121,12 @@ def test_the_journal_is_whole_and_has_the_exit_status(session):
     assert [result for result in results.values() if result["status"] == "unknown"] == []
     assert journal("fault") == []
     assert {record["harness"] for record in journal()} == {HARNESSES[session.harness].name}
-    assert journal()[-1]["type"] == "end"
+    assert journal()[-1]["type"] == HARNESSES[session.harness].last_line
+
+
+def test_hdr_knows_each_tool_that_the_model_is_offered(session):
+    driver = HARNESSES[session.harness](session.project)
+    offered = {name for request in session.run.requests for name in tool_names(request.get("tools", []))}
+    known = {name for names in adapter_of(driver.name).tool_names.values() for name in names}
+    assert offered or driver.declared_tools()
+    assert sorted((offered | driver.declared_tools()) - known - driver.tools_under_other_names) == []

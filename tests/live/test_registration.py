@@ -2,7 +2,7 @@
 
 import pytest
 
-from hdr.harnesses import read_table
+from hdr.harnesses import adapter_of, read_table
 from hdr.harnesses.profile import profile_of
 from tests.live.guarded import EVERY_HARNESS, guarded_project
 from tests.live.harnesses import HARNESSES
@@ -22,7 +22,7 @@ def test_a_broken_hook_blocks_a_write_where_the_table_says_so(project, harness):
         project.root / file for file in profile_of(name).facts.project_files if (project.root / file).exists()
     ]:
         text = file.read_text().replace("30_000", "4000").replace(": 30000", ": 4000")
-        file.write_text(text.replace('"timeout": 30', '"timeout": 4'))
+        file.write_text(text.replace('"timeout": 30', '"timeout": 4').replace('Sec": 30', 'Sec": 4'))
     link = project.state / "bin/hdr"
 
     def make(failure):
@@ -38,6 +38,7 @@ def test_a_broken_hook_blocks_a_write_where_the_table_says_so(project, harness):
     play(project, harness, [*steps, last])
     blocked = {file for file in ("working", *STAND_INS, "missing") if not (project.root / file).exists()}
     assert blocked == set(read_table(name, "docs")["blocks_if_hook_is"].split(", "))
+    assert "pipx install" in steps[-1].heard
     assert last.heard is None, "a missing hook must not keep the agent from stopping"
 
 
@@ -50,6 +51,10 @@ def test_two_registrations_give_one_verdict_and_one_entry(tmp_path, harness):
     again, unseen, stop = shell("greet world >> greetings.txt"), shell("make generate"), say()
     play(project, harness, [refused, rewritten, again, unseen, stop, shell("hdr restore spec/api.md")])
     verdicts = [call["verdict"] for call in project.journal("call")]
+    if not adapter_of(HARNESSES[harness].name).can_rewrite:
+        assert verdicts == ["deny", "ask", "ask", "pass", "pass"]
+        assert [each["status"] for each in project.journal("result")] == ["refused", "refused", "ok", "ok"]
+        return
     assert verdicts == ["deny", "rewrite", "rewrite", "pass", "pass"]
     assert [result["step"] for result in project.journal("result")] == [2, 3, 4, 5]
     assert project.journal("fault") == []

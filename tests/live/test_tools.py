@@ -18,6 +18,8 @@ MCP_PREFIXES = {
     "opencode": "demo_",
     "pi": "mcp__demo__",
     "gemini": "mcp_demo_",
+    "copilot": "demo-",
+    "qwen": "mcp__demo__",
 }
 
 
@@ -36,6 +38,8 @@ def add_server(project, harness, command):
             {"mcp": {"demo": {"type": "local", "command": command}}},
         ),
         "pi": (".pi/agent/mcp.json", {"mcpServers": {"demo": server | {"exposure": "direct"}}}),
+        "copilot": (".copilot/mcp-config.json", {"mcpServers": {"demo": server | {"tools": ["*"]}}}),
+        "qwen": (".qwen/settings.json", {"mcpServers": {"demo": server}}),
         "gemini": (".gemini/settings.json", {"mcpServers": {"demo": server}}),
     }[harness]
     project.write(project.home / name, json.dumps(settings))

@@ -14,6 +14,7 @@ from hdr.harnesses.profile import (
     profile_of,
     registrations_in,
 )
+from hdr.harnesses.shipped_files import updated_handler
 from hdr.programs.catalogue import built_in_catalogue
 from hdr.state.home import SANDBOX_FOLDER
 from hdr.util.jsontext import JsonObject
@@ -133,7 +134,8 @@ def _lost_handler(workspace: Workspace, profile: Profile, change: SettingsChange
     lost_events = [
         old.event
         for old in registrations_in(change.before)
-        if not any(
+        if old.event not in profile.retired_events
+        and not any(
             new.event == old.event and (change.by_installer or _is_as_good(profile, new, old))
             for new in remaining
         )
@@ -153,6 +155,8 @@ def _is_as_good(profile: Profile, new: Registration, old: Registration) -> bool:
     has_same_matcher = new.group.get("matcher") == old.group.get("matcher")
     if profile.approves_each_handler:
         return has_same_matcher and new.position == old.position and new.handler == old.handler
+    if new.matches_every_tool and new.handler != old.handler and new.handler == updated_handler(profile, old):
+        return True
     for key in _TIMEOUT_KEYS:
         timeout, old_timeout = new.handler.get(key), old.handler.get(key)
         is_long_enough = isinstance(timeout, int | float) and timeout >= (old_timeout or _REGISTERED_TIMEOUT)

@@ -10,6 +10,7 @@ from hdr.harnesses.adapter import (
     as_object,
     blocks_with_text,
     expand_home,
+    has_running_task,
     hook_specific_reply,
     objects_in,
     read_saved_output,
@@ -17,7 +18,7 @@ from hdr.harnesses.adapter import (
     text_at,
     text_of_blocks,
 )
-from hdr.util.hints import Callable, Mapping
+from hdr.util.hints import Callable, Mapping, Sequence
 from hdr.util.jsontext import JsonObject
 
 # Longer output goes to a file, of which the model sees a preview.
@@ -25,9 +26,6 @@ _MAX_INLINE_OUTPUT = 30_000
 # Base64 can hold the prefix of a token by chance, and a marker would corrupt it.
 _BINARY_TYPES = ("image", "audio", "pdf", "document")
 _BINARY_KEYS = ("base64", "blob", "image_data")
-
-# How the result of a call begins that a person refused. With nobody to ask, the result is hdr's reason.
-_REFUSED_BY_PERSON = "The user doesn't want to"
 
 
 class ClaudeAdapter(Adapter):
@@ -57,15 +55,17 @@ class ClaudeAdapter(Adapter):
                 event.result = _failed_result(call, text_at(payload, "error"))
             elif name == "PostToolUse":
                 event.result = _successful_result(call, payload.get("tool_response"))
-        elif event.kind == "batch_end":
+                event.result.replaceable &= not _ignores_replaced_output(payload, environ)
+        elif event.kind == "batch_end":  # only an earlier hdr registered this event
+            from hdr.harnesses.claude.ended_calls import is_refusal_by_person
+
             event.ended_calls = [
                 id for call in objects_in(payload.get("tool_calls")) if (id := text_at(call, "tool_use_id"))
             ]
-            responses = [str(call.get("tool_response")) for call in objects_in(payload.get("tool_calls"))]
-            event.person_answered = any(text.startswith(_REFUSED_BY_PERSON) for text in responses)
-        elif event.kind == "stop" and isinstance(payload.get("background_tasks"), list):
-            states = [task.get("status", "running") for task in objects_in(payload["background_tasks"])]
-            event.background_running = any(state in ("running", "pending") for state in states)
+            responses = [call.get("tool_response") for call in objects_in(payload.get("tool_calls"))]
+            event.person_answered = any(map(is_refusal_by_person, responses))
+        elif event.kind == "stop":
+            event.background_running = has_running_task(payload)
         elif event.kind == "config":
             event.settings_file = text_at(payload, "file_path")
         return event
@@ -86,8 +86,23 @@ class ClaudeAdapter(Adapter):
                 answer |= {"decision": "block", "reason": reply.reason}
         return answer or None
 
+    def calls_that_ended(
+        self, event: Event, ids: Sequence[str], subagent: str, *, wait: bool
+    ) -> dict[str, bool]:
+        from hdr.harnesses.claude.ended_calls import ended_in
+
+        transcript = event.transcript
+        if subagent:
+            transcript = f"{transcript.removesuffix('.jsonl')}/subagents/agent-{subagent}.jsonl"
+        return ended_in(transcript, ids, wait=wait)
+
     def _call(self, event: Event, environ: Mapping[str, str]) -> Call:
         payload = event.payload
+        arguments = as_object(payload.get("tool_input"))
+        if payload.get("tool_name") == "Monitor" and "ws" in arguments and not arguments.get("command"):
+            call = Call(text_at(payload, "tool_use_id"), "web", "Monitor", event.cwd, arguments=arguments)
+            call.urls = [text_at(as_object(arguments["ws"]), "url")]
+            return call
         call = self.new_call(
             event,
             text_at(payload, "tool_use_id"),
@@ -97,6 +112,11 @@ class ClaudeAdapter(Adapter):
         )
         if call.native_tool == "Monitor":
             call.background = True
+        elif call.native_tool == "Skill" and event.kind == "before":
+            from hdr.harnesses.claude.skills import commands_of_skill
+
+            if commands := commands_of_skill(call, environ):
+                call.tool, call.command, event.can_rewrite = "shell", commands, False
         elif call.native_tool == "EnterWorktree":
             call.work_tree = "add"
         elif call.native_tool == "ExitWorktree" and call.arguments.get("action") == "remove":
@@ -107,6 +127,11 @@ class ClaudeAdapter(Adapter):
 
 
 ADAPTER_CLASS = ClaudeAdapter
+
+
+def _ignores_replaced_output(payload: Fields, environ: Mapping[str, str]) -> bool:
+    """True of a version before 2.1.121. The two names that it lacks came just before that one."""
+    return "CLAUDE_CODE_ENTRYPOINT" in environ and "AI_AGENT" not in environ and "duration_ms" not in payload
 
 
 def _failed_result(call: Call, error: str) -> Result:

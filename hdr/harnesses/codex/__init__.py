@@ -12,6 +12,7 @@ from hdr.harnesses.adapter import (
     as_object,
     current_folder,
     hook_specific_reply,
+    is_older,
     last_lines,
     object_at,
     rewritten_input,
@@ -24,6 +25,8 @@ from hdr.util.jsontext import JsonObject
 
 # How much of the end of a transcript to search for an exit status: first a little, then more.
 _TAIL_SIZES = (1 << 16, 1 << 22)
+_HEADER_BYTES = 8192
+_FIRST_WITH_WORKDIR = "0.177.3"  # the first that is known to give a shell call's own folder as `cwd`
 
 
 class CodexAdapter(Adapter):
@@ -35,7 +38,9 @@ class CodexAdapter(Adapter):
         id, native_tool = text_at(payload, "tool_use_id"), text_at(payload, "tool_name")
         event.call = call = self.new_call(event, id, native_tool, payload.get("tool_input"))
         event.cwd = _session_folder(event, environ)
-        if event.kind == "after":
+        if event.kind == "before" and call.tool == "shell" and _may_omit_workdir(event):
+            call.cwd = _folder_from_transcript(event, call)
+        elif event.kind == "after":
             event.result = _result(event, call)
             # A patch in a heredoc is a shell call that never gets an after-event of its own.
             event.ended_calls = [parent] if (parent := text_at(payload, "parent_tool_use_id")) else []
@@ -75,6 +80,28 @@ def _session_folder(event: Event, environ: Mapping[str, str]) -> str:
 
     known_root = Session.of(State(environ), "codex", event.session).data.get("root")
     return hook_folder if call_root is None or known_root == hook_root else event.cwd
+
+
+def _may_omit_workdir(event: Event) -> bool:
+    """An older Codex gives the session's folder as `cwd`. The transcript's first line has its version."""
+    if not os.path.isfile(event.transcript):
+        return False
+    with open(event.transcript, "rb", buffering=0) as file:
+        version = file.read(_HEADER_BYTES).partition(b'"cli_version":"')[2].partition(b'"')[0]
+    is_old = is_older(version.decode(errors="replace").partition("-")[0], _FIRST_WITH_WORKDIR)
+    # A session that an old version began may have been resumed in a new one.
+    return is_old and os.path.realpath(text_at(event.payload, "cwd")) == current_folder()
+
+
+def _folder_from_transcript(event: Event, call: Call) -> str:
+    from hdr.harnesses.codex.workdir import find_workdir
+
+    if (workdir := find_workdir(event.transcript, call)) is None:
+        raise ValueError(
+            f"a Codex before {_FIRST_WITH_WORKDIR} does not say where a command runs: "
+            "give `workdir` as plain text or use `cd`, or upgrade Codex"
+        )
+    return os.path.normpath(os.path.join(call.cwd, workdir))
 
 
 def _result(event: Event, call: Call) -> Result:

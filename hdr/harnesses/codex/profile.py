@@ -4,10 +4,10 @@ import json
 import os
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from hashlib import sha256
 
-from hdr.harnesses.adapter import object_at, value_at
+from hdr.harnesses.adapter import is_older, object_at, value_at
 from hdr.harnesses.codex import transcript
 from hdr.harnesses.profile import (
     HookLoss,
@@ -61,15 +61,23 @@ class CodexProfile(Profile):
                 return HookLoss("Codex no longer trusts the project, so it skips the project's hooks")
         return None
 
-    def trust_problems(self, workspace: Workspace, files: list[RegisteredFile]) -> list[TrustProblem]:
+    def trust_problems(
+        self, workspace: Workspace, files: list[RegisteredFile], version: str
+    ) -> list[TrustProblem]:
         config = self.read_user_file("config.toml", workspace.environ)
         # In a linked work tree Codex uses the main checkout's trust and its file.
         checkout = os.path.dirname(workspace.tree.common_dir) if workspace.tree else workspace.root
         is_trusted = _trusts(config, workspace.root) or _trusts(config, checkout)
+        # A version that ignores `onFailure` leaves it out of the hash. Which one first read it is not known.
+        key_sets = [_HASHED_KEYS, *([_HASHED_KEYS[:-1]] if is_older(version, self.verified_version) else [])]
         problems = []
         for file in files:
             paths = [file.path, checkout + file.path.removeprefix(workspace.root)]
-            unapproved = [each.event for each in file.registrations if not _is_approved(config, paths, each)]
+            unapproved = [
+                each.event
+                for each in file.registrations
+                if not any(_is_approved(config, paths, each, keys) for keys in key_sets)
+            ]
             if file.scope == "project" and not is_trusted:
                 problems.append(TrustProblem("untrusted"))
             elif not unapproved:
@@ -98,8 +106,10 @@ def _approval(config: JsonObject, key: str) -> object:
     return value_at(config, "hooks", "state", key, "trusted_hash")
 
 
-def _is_approved(config: JsonObject, paths: list[str], registration: Registration) -> bool:
-    wanted = approval_hash(registration)
+def _is_approved(
+    config: JsonObject, paths: list[str], registration: Registration, keys: Sequence[str]
+) -> bool:
+    wanted = approval_hash(registration, keys)
     return any(_approval(config, _state_key(path, registration)) == wanted for path in paths)
 
 
@@ -111,11 +121,11 @@ def _snake_case(name: str) -> str:
     return re.sub(r"(?<!^)(?=[A-Z])", "_", name).lower()
 
 
-def approval_hash(registration: Registration) -> str:
+def approval_hash(registration: Registration, keys: Sequence[str] = _HASHED_KEYS) -> str:
     """What Codex stores when a person approves a handler."""
     event = _snake_case(registration.event)
     handler = {"async": False, "timeout": 1 if event == "session_end" else 600}
-    handler |= {key: value for key, value in registration.handler.items() if key in _HASHED_KEYS}
+    handler |= {key: value for key, value in registration.handler.items() if key in keys}
     identity = {"event_name": event, "hooks": [handler]}
     if "matcher" in registration.group:
         identity["matcher"] = registration.group["matcher"]

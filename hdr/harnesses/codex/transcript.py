@@ -10,6 +10,7 @@ from urllib.parse import unquote
 
 from hdr.harnesses import HarnessFacts
 from hdr.harnesses.adapter import as_object, text_at, without_empty
+from hdr.harnesses.codex.code_mode import shell_calls
 from hdr.harnesses.transcript import SHAPE_ERRORS, PastCall, TokenUsage, Transcript, recent_files
 from hdr.util.jsontext import JsonObject
 
@@ -24,6 +25,23 @@ class _ToolUse(NamedTuple):
     tool: str  # as a hook gets it
     arguments: JsonObject
     workdir: str | None = None
+
+
+class _Script:
+    """A script of code mode. Codex records only the commands that ran, and some versions record none."""
+
+    def __init__(self, transcript: Transcript, id: str, time: str, cwd: str, text: str) -> None:
+        self._transcript, self._id, self._time, self._cwd = transcript, id, str(time), cwd
+        self._calls = list(shell_calls(text))
+        self.recorded: list[str] = []
+
+    def unrecorded_calls(self) -> Iterator[PastCall]:
+        for number, call in enumerate(self._calls):
+            if call.command is None or call.workdir is None:
+                self._transcript.skipped += not self.recorded
+            elif call.command not in self.recorded:
+                folder = os.path.normpath(os.path.join(self._cwd, call.workdir))
+                yield PastCall(f"{self._id}-{number}", self._time, folder, "Bash", {"command": call.command})
 
 
 def find_sessions(environ: Mapping[str, str], since: float, root: str | None) -> Iterator[Transcript]:
@@ -63,7 +81,7 @@ def read_calls(transcript: Transcript) -> Iterator[PastCall]:
     # A direct call is written when it is made and when it ends; a subagent's file repeats its parent's.
     seen = set()
     for path in transcript.files:
-        cwd = transcript.cwd
+        cwd, script = transcript.cwd, _Script(transcript, "", "", "", "")
         for entry in transcript.entries(path, *_CALL_MARKERS):
             with transcript.skipping_bad_entry():
                 payload = entry["payload"]
@@ -71,10 +89,18 @@ def read_calls(transcript: Transcript) -> Iterator[PastCall]:
                     cwd = payload.get("cwd", cwd)
                     continue
                 item = payload["item"] if payload.get("type") == "item_completed" else payload
-                if (use := _tool_use(item)) and (id := item.get("call_id") or item["id"]) not in seen:
+                if item.get("name") == "exec" and item["call_id"] not in seen:
+                    seen.add(item["call_id"])
+                    yield from script.unrecorded_calls()
+                    script = _Script(
+                        transcript, item["call_id"], entry.get("timestamp", ""), cwd, item["input"]
+                    )
+                elif (use := _tool_use(item)) and (id := item.get("call_id") or item["id"]) not in seen:
                     seen.add(id)
+                    script.recorded.append(text_at(use.arguments, "command"))
                     folder = os.path.normpath(os.path.join(cwd, use.workdir or "."))
                     yield PastCall(id, entry.get("timestamp", ""), folder, use.tool, use.arguments)
+        yield from script.unrecorded_calls()
 
 
 def _tool_use(item: JsonObject) -> _ToolUse | None:

@@ -11,6 +11,7 @@ from hdr.harnesses.adapter import (
     as_int,
     as_object,
     hook_specific_reply,
+    replacement_as_error,
     rewritten_input,
     strings_in,
     text_at,
@@ -93,7 +94,5 @@ def _result(call: Call, response: Fields) -> Result:
 
 
 def _replacement(result: Result, output: str) -> str:
-    """A replacement reaches the model as an error, so it starts by saying how the call went."""
-    outcome = "failed" if result.failed else "succeeded"
     status = f"\nExit Code: {result.exit_status}" if result.exit_status else ""
-    return f"The call ran and {outcome}; hdr only edited its result.\n{_OPENING}{output}{status}{_CLOSING}"
+    return replacement_as_error(result, f"{_OPENING}{output}{status}{_CLOSING}")

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import os
+
 from hdr.events import Event, Reply, Result
 from hdr.harnesses.adapter import (
     Adapter,
     Fields,
     as_int,
+    expand_home,
     object_at,
     plugin_reply,
     read_saved_output,
@@ -14,6 +17,7 @@ from hdr.harnesses.adapter import (
     text_at,
     text_of_blocks,
 )
+from hdr.repo import find_root
 from hdr.util.hints import Mapping
 from hdr.util.jsontext import JsonObject
 
@@ -36,6 +40,9 @@ class OpencodeAdapter(Adapter):
             arguments = output.get("args") if event.kind == "before" else details.get("args")
             mcp = self._mcp_name(native_tool, payload.get("mcpServers"))
             event.call = self.new_call(event, text_at(details, "callID"), native_tool, arguments, mcp=mcp)
+            if native_tool == "task":
+                prompt = text_at(event.call.arguments, "prompt")
+                event.call.paths = _attached_files(prompt, event.cwd, environ)
         if event.kind == "prompt":
             event.prompt = text_of_blocks(output.get("parts"))
         elif name == "tool.error":
@@ -57,6 +64,15 @@ class OpencodeAdapter(Adapter):
 
 
 ADAPTER_CLASS = OpencodeAdapter
+
+
+def _attached_files(prompt: str, cwd: str, environ: Mapping[str, str]) -> list[str]:
+    """opencode reads each `@path` in a subagent's prompt from the project's root, with no tool call."""
+    import re
+
+    names = re.findall(r"(?<![\w`])@(\.?[^\s`,.]*(?:\.[^\s`,.]+)*)", prompt)
+    paths = [os.path.join(find_root(cwd) or cwd, expand_home(name, environ)) for name in names]
+    return list(dict.fromkeys(filter(os.path.isfile, paths)))
 
 
 def _saved_output_path(output: Fields) -> str:

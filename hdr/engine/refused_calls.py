@@ -1,0 +1,29 @@
+"""Ends the calls that the harness refused after hdr had seen them. It sends no event for those."""
+
+from __future__ import annotations
+
+from hdr.engine.context import EventContext
+from hdr.harnesses import adapter_of
+
+
+def end_refused_calls(context: EventContext) -> None:
+    """Until then they pass for running, and a person's edits could be taken for theirs."""
+    event = context.event
+    with context.catch_faults("journal"):
+        own_id = event.call.id if event.call else ""
+        others = [
+            call
+            for call in context.open_calls.all()
+            if call.step.call_id != own_id and not call.in_background
+        ]
+        for subagent in dict.fromkeys([call.subagent for call in others]):
+            calls = {call.step.call_id: call for call in others if call.subagent == subagent}
+            # An agent that goes on has had its answer. The harness may not have written it down yet.
+            wait = subagent == event.subagent and any(call.was_asked for call in calls.values())
+            ended = adapter_of(event.harness).calls_that_ended(event, list(calls), subagent, wait=wait)
+            for id, by_person in ended.items():
+                from hdr.engine.after import end_calls
+
+                event.person_answered = by_person
+                end_calls(context, [calls[id]])
+    event.person_answered = False
