@@ -1,6 +1,9 @@
 """The effects that a report lists because they reach beyond this machine, and their names for people."""
 
+from typing import TypedDict
+
 from hdr.effects.plan_state import is_loopback
+from hdr.harnesses.adapter import strings_in, value_at
 from hdr.report.journal_lines import well_formed
 from hdr.state.records import CallRecord
 
@@ -29,18 +32,36 @@ OUTWARD_ACTIONS = {
 }
 
 
-def outward_effects(call: CallRecord) -> list[dict[str, str]]:
-    """The `kind`, `name` and `detail` of each. A bundle has only these of a call's effects."""
-    stored = call.get("effects") or call.get("outward") or ()
+class OutwardEffect(TypedDict):
+    kind: str
+    name: str
+    detail: str
+    may_not_run: bool  # it is in a part of a script that depends on a condition
+
+
+def outward_effects(call: CallRecord) -> list[OutwardEffect]:
+    """A bundle keeps only these of a call's effects."""
     found = [
-        {"kind": str(effect.get("kind")), "name": name, "detail": str(effect.get("detail", ""))}
-        for effect in well_formed(stored, "name")
+        OutwardEffect(
+            kind=str(effect["kind"]),
+            name=name,
+            detail=str(effect.get("detail", "")),
+            may_not_run=bool(effect.get("may_not_run")) or _is_conditional(call, effect.get("by")),
+        )
+        for effect in well_formed(call.get("effects") or call.get("outward") or (), "name")
         if _is_outward(effect.get("kind"), name := str(effect["name"]))
     ]
     # Release 0.1.0 had no effect for a push.
     if call.get("family") == "git push" and {"-n", "--dry-run"}.isdisjoint(call.get("summary", "").split()):
-        found.append({"kind": "act", "name": "git.push", "detail": ""})
+        found.append(OutwardEffect(kind="act", name="git.push", detail="", may_not_run=False))
     return found
+
+
+def _is_conditional(call: CallRecord, run: object) -> bool:
+    runs = value_at(call.get("facts"), "runs")
+    if not (isinstance(runs, list) and isinstance(run, int) and 0 <= run < len(runs)):
+        return False
+    return "may_not_run" in strings_in(value_at(runs[run], "script", "flags"))
 
 
 def _is_outward(kind: object, name: str) -> bool:

@@ -63,8 +63,10 @@ class Story:
             kind = "push" if name == "git.push" else "package" if name in PACKAGE_ACTIONS else "outward"
             # A push gets its branch from its `activity` line, unless hdr could not follow it.
             subject = detail if detail and kind != "push" else call.get("summary", "")
-            rows.append(_row(call, name, subject, "unknown"))
-            self._put(kind, f"{call['step']} {name} {detail if kind != 'push' else ''}", rows[-1])
+            row = _row(call, name, subject, "unknown")
+            self._put(kind, f"{call['step']} {name} {detail if kind != 'push' else ''}", row)
+            if not effect.get("may_not_run"):
+                rows.append(row)
         if rows:
             put_latest(self._open, call["step"], rows)
 
@@ -90,6 +92,8 @@ class Story:
         row["place"], row["origin"] = record.get("place", ""), record.get("origin", "call")
         key = str(record["step"]) if kind == "link" else f"{row['place']} {name}"
         earlier = self._rows.get(kind, {})
+        if key in earlier and row["origin"] == "unknown":
+            return  # a call that ran in the background saw what another call did
         if kind == "commit":
             earlier.pop(f"{row['place']} {record.get('replaces')}", None)
         elif kind == "push":

@@ -118,7 +118,7 @@ def test_only_pushes_that_arrived_count(project, agent):
     with_remote(project)
     for command in (
         "git push -q && git push -n origin HEAD:dry",
-        "git tag v1 && git push origin v1 2>&1 | tail -5",
+        "git tag v1 && git push origin --tags 2>&1 | tail -5",
         "git commit -q --allow-empty -m one && git push -q origin HEAD:topic && false",
         "git push -q origin HEAD~1:topic 2>&1 | tail -5",
         "git push -q nowhere main",
@@ -130,7 +130,7 @@ def test_only_pushes_that_arrived_count(project, agent):
     report = project.hdr_json("report")
     assert fields(report["pushes"], "place", "name", "status") == [
         ("origin", "main", "unchanged"),
-        ("origin", "v1", "done"),
+        ("../origin.git", "v1", "done"),
         ("origin", "topic", "done"),
         ("origin", "topic", "failed"),
         ("nowhere", "main", "failed"),
@@ -188,6 +188,16 @@ def test_outward_actions_count_only_if_their_call_ran(project):
             "New dependencies",
             "tried left-pad the call failed",
         ]
+
+
+def test_a_scripts_conditional_deploy_is_not_claimed(project, agent):
+    project.write("ship.sh", "gh pr create --fill\nif ./is-ready; then vercel deploy; fi\n")
+    agent.judge("sh ship.sh")
+    agent.after()
+    assert dict(fields(project.hdr_json("report")["outward"], "kind", "status")) == {
+        "forge.open-pr": "done",
+        "deploy.run": "unknown",
+    }
 
 
 def test_a_failure_stays_until_a_run_clears_it(project, agent):

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _MAX_REFS = 50
 _MAX_OUTPUT = 50_000  # characters from its end
+_STATUS_OF_FLAG = {"!": "failed", "=": "unchanged"}
 _SIGNS_OF_FAILURE = ("fatal: ", "error: failed to push")
 
 
@@ -72,12 +73,22 @@ def push_records(
     for ref in unplanned:
         remote, _, name = ref.partition("/")
         yield record(remote, name, "done", "forced" if flags.get(name) == "+" else "")
+    # Only the output names a tag that the same call made. A dry run prints the same lines.
+    runs = [run for run in ended.step.runs if git_subcommand(run) == "push"]
+    if runs and all({"-n", "--dry-run"}.isdisjoint(run.flags) for run in runs):
+        known = {push["name"].removeprefix("refs/tags/") for push in planned} | {
+            ref.partition("/")[2] for ref in logged
+        }
+        remote = planned[0]["remote"] if planned else output.partition("To ")[2].partition("\n")[0]
+        for name in [name for name in flags if name not in known][:_MAX_REFS]:
+            yield record(remote, name, _STATUS_OF_FLAG.get(flags[name], "done"))
 
 
 def _flags_in(output: str) -> dict[str, str]:
     """By ref, the first character of git's line about it, such as ` ! [rejected]  main -> main (stale)`."""
     flags = {}
-    for line in output.partition("To ")[2].split("\n")[1:]:
+    # A fetch prints such lines too, after `From`.
+    for line in output.partition("To ")[2].partition("\nFrom ")[0].split("\n")[1:]:
         if line.startswith(" - [deleted]"):
             flags[line.split()[-1]] = "-"
         elif (
@@ -90,7 +101,7 @@ def _flags_in(output: str) -> dict[str, str]:
 def _status_without_log(ended: EndedCall, push: PlannedPush, flag: str, output: str) -> str:
     result = ended.result
     if flag:
-        return {"!": "failed", "=": "unchanged"}.get(flag, "done")
+        return _STATUS_OF_FLAG.get(flag, "done")
     if "Everything up-to-date" in output:
         return "unchanged"
     if result is None or result.still_running or ended.step.background:
