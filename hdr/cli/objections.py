@@ -78,7 +78,7 @@ def restored_lines(results: list[close_findings.RestoredFile]) -> Iterator[Line]
         else:
             yield Line(_RESTORE_MESSAGES[result.action].format(path=result.path))
         if result.displaced:
-            yield Line(f"  What stood there is kept in {result.displaced}")
+            yield Line(f"  The content that was there is kept in {result.displaced}")
 
 
 def _root_of(workspace: Workspace, path: str) -> str:

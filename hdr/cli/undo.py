@@ -171,7 +171,7 @@ def outcome_lines(steps: SessionSteps, plan: UndoPlan, outcome: UndoResult | Non
     session_argument = "" if _is_default_session(steps) else f" --session {id}"
     if outcome:
         yield from reason_lines(
-            "Failed; run the command again once that is mended:", outcome.failures, err=True
+            "Failed; run the command again once that is fixed:", outcome.failures, err=True
         )
         if outcome.record.finished:
             step, files = outcome.record.step, len(outcome.record.changes)

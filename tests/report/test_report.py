@@ -263,7 +263,7 @@ def test_has_colour_in_a_terminal_unless_told_not_to(busy):
 @pytest.mark.parametrize("width", [30, 60])
 def test_fits_a_narrow_terminal(busy, width):
     lines = busy.hdr("report", "--since", "1d", env={"COLUMNS": str(width)}).stdout.splitlines()
-    assert max(map(len, lines)) <= width
+    assert max(len(line) for line in lines if not line.startswith("    hdr ")) <= width  # commands stay whole
     assert any(line.strip().startswith("hdr restore spec/api.md") for line in lines)
 
 

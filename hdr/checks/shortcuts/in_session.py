@@ -37,7 +37,7 @@ _MAX_NOTICES = 10  # that the agent is told of after one call
 _MAX_EARLIER = 20  # other files of the session, to which something may have moved
 _ADVICE = {
     CHECK_WEAKENED: "Put that back and fix what the check finds. If the user asked for it, say so.",
-    PLACEHOLDER: "What stood there is gone. Put it back, or tell the user that this part is not done.",
+    PLACEHOLDER: "The code that was there is gone. Put it back, or tell the user that this part is not done.",
 }
 
 
