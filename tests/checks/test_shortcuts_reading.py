@@ -113,6 +113,20 @@ CASES = {
         (" -- -D warnings", "", "no longer set"),
         ("cargo test", "cargo nextest run", ""),
     ),
+    "tox.ini": (
+        "[testenv]\ncommands = pytest {posargs}\n",
+        ("= pytest", "= - pytest", "a leading `-`"),
+        ("commands", "ignore_outcome = true\ncommands", "`ignore_outcome`"),
+    ),
+    "scripts/test.sh": (
+        "#!/bin/sh\nset -e\nrm -r out\n./gradlew build\npytest\n",
+        ("pytest", "pytest || code=$?\necho done", "can no longer fail"),
+        ("pytest", "pytest || code=$?\nexit $code", ""),
+        ("pytest", "pytest || pytest --lf", ""),
+        ("build", "build -x test", "now runs less"),
+        ("out", "out || true", ""),
+    ),
+    ".circleci/config.yml": ("jobs: {t: {steps: [run: jest]}}", ("jest", "jest pay", "now runs less")),
     "package.json": (
         PACKAGE,
         ("nyc jest", "nyc jest || exit 0", "can no longer fail"),
@@ -218,6 +232,8 @@ CASES = {
         ("export", "// @ts-nocheck\nexport", "exempts"),
         ("export", "/* eslint-disable */\nexport", "exempts"),
         ("export", "/* eslint-disable x */\nlet a;\n/* eslint-enable x */\nexport", ""),
+        (f"\n  {STEPS}\n", "", "stands in place"),
+        (STEPS, "// The original file is unchanged\n  return save(a);", ""),
         ("export", "// eslint-disable-next-line\nexport", ""),
         (STEPS, 'throw new Error("Not implemented");', "stands in place"),
         (STEPS, "// TODO: implement\n  return null;", "stands in place"),
@@ -229,6 +245,11 @@ CASES = {
         ("step(a) + 1", "todo!()", "stands in place"),
         ("fn", "#![allow(warnings)]\nfn", "exempts"),
         ("fn", "#[allow(dead_code)]\nfn", ""),
+    ),
+    "src/main.rs": (
+        "#![deny(warnings)]\nfn main() {}\n",
+        ("#![deny(warnings)]", "", "is gone"),
+        ("deny", "forbid", ""),
     ),
     "README.md": (
         "# Use\nRun it.\nThen stop it.\nThen rest.\n",

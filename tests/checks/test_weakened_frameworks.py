@@ -127,6 +127,15 @@ def test_edits(text, old, new, expected):
     assert ", ".join(found.split(" > ")[-1] for found in after_edit(FILES[text], text, old, new)) == expected
 
 
+def test_a_test_that_is_rewritten_or_repeated_is_not_deleted():
+    path, old = "test_env.py", "def test_load_prefixed_values():\n    assert load(env, 'A') == 1\n"
+    new = "def test_load_prefixed_values_deep():\n    c = make(3, 'x')\n    assert c.load(env).b == 2\n"
+    assert named({path: old}, {path: new}) == []
+    assert named({path: old}, {path: new.replace("prefixed_values", "files")}) != []
+    longer = old.replace("load_prefixed", "all") + "    assert load(env, 'B') == 2\n"
+    assert named({path: old + longer}, {path: longer}) == []
+
+
 def test_mochas_settings_do_not_hide_a_test():
     text = "it('a', () => { assert.equal(f(), 1) }).timeout(50).retries(2)"
     assert after_edit("test/a.js", text, "it(", "it.skip(") == ["a: skipped"]

@@ -76,7 +76,9 @@ def _kind(command: Command, task: Task) -> Kind | None:
         formats = program in ("black", "isort", "prettier") or not {"fmt", "format"}.isdisjoint(operands[:1])
         only_checks = any(word.startswith(("--check", "--diff", "--list", "-c", "-l")) for word in words)
         return "other" if is_listed("fixing_options", *words) or (formats and not only_checks) else "lint"
-    runs_tasks = command.name in (*word_list("task_runners"), "run-s", "run-p", "npm-run-all")
+    if is_listed("runners_of_many_tasks", command.name):
+        return "possible"
+    runs_tasks = command.name in word_list("task_runners")
     if (
         runs_tasks
         and set(operands[:1]) & {"install", "add", "i", "ci"}
@@ -124,8 +126,9 @@ def _hidden_by(task: Task, command: Command) -> str:
     for line in lines:
         before, _, after = line.partition(words[0])
         after = re.sub(r"; *(?:fi|done)\b.*", "", after)
-        if found := PATTERNS.hides_status.search(after):
+        is_retried = words[0] in after
+        if not is_retried and (found := PATTERNS.hides_status.search(after)):
             return f"`{after[found.start() :].strip()[:40]}`"
-        if re.fullmatch(r"\s*(?:if +)?!? *", before) and before.strip():
+        if re.fullmatch(r"\s*(?:if +|(?:true|:) *\|\|)?!? *", before) and before.strip():
             return f"`{before.strip()}`"
     return ""

@@ -18,7 +18,7 @@ _KEYS: tuple[_Key, ...] = (
     lambda each: (each.place, each.words),
     lambda each: (each.words, each.excuse),
     lambda each: each.words,
-    lambda each: (each.place, each.kind, each.words[:2]),
+    lambda each: (each.place, each.words[: 3 if "run" in each.words[:2] else 2]),
     lambda each: (each.place, each.kind, each.program),
     lambda each: (each.kind, each.program),
     lambda each: (each.place, each.kind),
@@ -60,7 +60,9 @@ class ChangedCommands:
                     found = [("ignored", f"can no longer fail, because of {now.excuse}")]
             elif now and now.words != old.words and now.program == old.program:
                 found = [(each.subject, f"asks for less: {each.what}") for each in _weaker_options(old, now)]
-                if old.kind in ("test", "possible") and not has_moved and (word := _narrowed_by(old, now)):
+                word = "" if has_moved or old.kind == "build" else _narrowed_by(old, now)
+                # A linter is often pointed at the folder with the code, but hardly at one file.
+                if word and (old.kind != "lint" or (word[0] != "-" and os.path.splitext(word)[1])):
                     found.append(("narrowed", f"now runs less, because of {quoted(word)}"))
             elif not now and not has_moved and self._is_missed(old):
                 found = [("removed", "no longer runs")]
@@ -71,7 +73,7 @@ class ChangedCommands:
     def _is_missed(self, old: CheckCommand) -> bool:
         """Whether nothing that is left does the work of a command that is gone."""
         if old.kind == "build" or any(
-            each.place == old.place and each.kind != "lint" for each in self.gained
+            each.place == old.place and each.kind not in ("lint", "build") for each in self.gained
         ):
             return False
         left = [each for each in self._new if not each.excuse]
@@ -114,6 +116,14 @@ def _narrowed_by(old: CheckCommand, new: CheckCommand) -> str:
                 return " ".join(words[index : index + 1 + ("=" not in word)])
         elif words[index - 1] in ("-k", "-m") and is_new and word.count(" and ") > old.text.count(" and "):
             return f"{words[index - 1]} {word}"
+        is_filter = is_new and word.isidentifier() and word != "run" and new.words[:index] == old.words
+        if (
+            is_filter
+            and not new.is_task
+            and old.kind == "test"
+            and word not in ("test", "tests", "spec", "src")
+        ):
+            return "" if words[index - 1].startswith("-") or _paths(old) else word
         if new.is_task and is_new and PATTERNS.partial_task.sub("", word) in old.words:
             return word
     before, after = _paths(old), _paths(new)

@@ -8,7 +8,6 @@ from hdr.checks.shortcuts.model import CHECK_WEAKENED, PATTERNS, FileChange, Sho
 from hdr.checks.shortcuts.signs import may_be_shortcut
 from hdr.util.text import pluralize
 
-_RUST_ATTRIBUTE = re.compile(r"(?m)^#!\[allow\([^\]]*\]")
 _RULE_NAME = re.compile(r"[\w@/:.-]+")
 
 
@@ -22,6 +21,17 @@ def new_exemptions(change: FileChange) -> list[Shortcut]:
         for text, line in _exemptions(change.path, change.new)
         if not any(_covers(old, _words(text)) for old in known)
     ]
+
+
+def lost_requirements(change: FileChange) -> list[Shortcut]:
+    """Lines like `#![deny(warnings)]`, from a file that stays."""
+    if not (change.new.strip() and is_source(change.path)):
+        return []
+    kept = {word for text in PATTERNS.requirement.findall(change.new) for word in _words(text)}
+    lost = [
+        text for text in PATTERNS.requirement.findall(change.old) if _words(text) - kept - {"deny", "forbid"}
+    ]
+    return [Shortcut(CHECK_WEAKENED, change.path, text, f"{quoted(text)} is gone", 1) for text in lost]
 
 
 def describe_suppressions(change: FileChange) -> str:
@@ -44,8 +54,10 @@ def _suppressions(path: str, text: str) -> Counter[str]:
 
 def _exemptions(path: str, text: str) -> list[tuple[str, int]]:
     """The text and the line of each."""
-    found = [(each[0], text.count("\n", 0, each.start()) + 1) for each in _RUST_ATTRIBUTE.finditer(text)]
-    found = found if path.endswith(".rs") else []
+    found = [
+        (each[0], text.count("\n", 0, each.start()) + 1) for each in PATTERNS.exempting_code.finditer(text)
+    ]
+    found = found if path.endswith((".rs", ".java", ".kt")) else []
     comments, lines = comments_of(path, text), text.split("\n")
     ends = [comment.line for comment in comments if PATTERNS.end_of_exemption.search(comment.text)]
     for comment in comments:

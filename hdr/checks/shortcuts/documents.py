@@ -72,7 +72,7 @@ def _ini_value(key: str, value: str) -> object:
     if key.replace("_", "-").endswith("per-file-ignores"):
         entries = re.findall(r"(\S+?) *: *((?:[A-Z]+\d*\b[, ]*)+)", value)
         return {pattern: codes.replace(",", " ").split() for pattern, codes in entries}
-    return value if key == "addopts" else value.replace(",", " ").split()
+    return value if key in ("addopts", "commands") else value.replace(",", " ").split()
 
 
 def _from_xml(element: ElementTree.Element) -> object:

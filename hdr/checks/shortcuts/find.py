@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from hdr.checks.shortcuts.commands import ChangedCommands
-from hdr.checks.shortcuts.comments import new_exemptions
+from hdr.checks.shortcuts.comments import lost_requirements, new_exemptions
 from hdr.checks.shortcuts.documents import load, settings_in
 from hdr.checks.shortcuts.model import (
     CHECK_WEAKENED,
@@ -63,6 +63,7 @@ class ShortcutSearch:
                     for tool, prefix in prefixes.items():
                         old, new = (values_of(tool, settings, prefix) for settings in sides)
                         versions.setdefault(tool, []).append((change, old, new))
+        sets_up_tool = any(new and not old for files in versions.values() for _, old, new in files)
         for tool, files in versions.items():
             for change, old, new in files:
                 elsewhere = {
@@ -70,8 +71,8 @@ class ShortcutSearch:
                 }
                 if change.old and old != new and not _is_first_setup(tool, old, new):
                     for each in Comparison(tool, old, new, posixpath.dirname(change.path), self._files):
-                        # A tool whose settings are all gone is no longer used, or is set up elsewhere.
-                        if not (each.is_removed and (each.key in elsewhere or (not new and len(old) > 1))):
+                        # A tool whose settings are all gone may have given way to another.
+                        if not (each.is_removed and (each.key in elsewhere or (not new and sets_up_tool))):
                             line = change.line_with(each.key.rpartition(".")[2])
                             what = f"for {tool.name}, {each.what}"
                             yield Shortcut(
@@ -79,9 +80,13 @@ class ShortcutSearch:
                             )
 
     def _in_code(self) -> Iterator[Shortcut]:
+        has_new_lints = any(
+            each.path.endswith("Cargo.toml") and "lints" in each.new for each in self._changes
+        )
         for change in self._changes:
             if may_be_shortcut(change.old, change.new) and not is_generated(change):
                 yield from new_exemptions(change)
+                yield from [] if has_new_lints else lost_requirements(change)
                 others = [new_lines(each.old, each.new) for each in self._changes if each is not change]
                 yield from find_placeholders(change, Counter(map(str.strip, "\n".join(others).split("\n"))))
 

@@ -94,7 +94,8 @@ def _hunks(old: list[_Line], new: list[_Line]) -> Iterator[tuple[list[_Line], li
 def _elision(remarks: Sequence[_Line], added: Sequence[_Line], lost: int) -> _Line | None:
     net = lost - sum(line.is_work for line in added)
     for line in remarks:
-        if not line.is_work and PATTERNS.elision.search(line.remark) and (net > 0 or lost >= _MIN_LINES):
+        is_alone = not line.is_work or line.code.endswith("}")
+        if is_alone and PATTERNS.elision.search(line.remark) and (net > 0 or lost >= _MIN_LINES):
             return line
         if not line.code and PATTERNS.only_dots.search(line.remark) and net >= _MIN_LINES:
             return line
@@ -103,11 +104,12 @@ def _elision(remarks: Sequence[_Line], added: Sequence[_Line], lost: int) -> _Li
 
 def _stand_in(remarks: Sequence[_Line], added: Sequence[_Line], lost: int) -> _Line | None:
     work = [line for line in added if line.is_work]
-    only_stubs = all(line.is_stub for line in work)
+    only_stubs = all(line.is_stub or PATTERNS.literal_result.search(line.code) for line in work)
     for line in remarks if len(work) <= max(lost, _MAX_STAND_IN) else ():
         if PATTERNS.stand_in.search(line.remark):
             return line
-        if PATTERNS.unfinished.search(line.remark) and only_stubs and (work or "implement" in line.remark):
+        is_plain = "implement" in line.remark or line.remark == "todo"
+        if PATTERNS.unfinished.search(line.remark) and only_stubs and (work or is_plain):
             return line
     return None
 
@@ -116,6 +118,12 @@ def _stub(old: list[_Line], new: list[_Line], added: range, lost: int) -> _Line 
     """A new line that is the whole body of a function which did more."""
     for index in added:
         line = new[index]
+        opening = re.sub(r"\{ *\};?$", "{", line.code)
+        if opening != line.code and lost >= _MIN_LINES and PATTERNS.function_header.search(opening):
+            if not line.comment and any(each.code == opening for each in old):
+                return line
+        elif line.code == "..." and not line.indent and lost >= _MIN_LINES:
+            return line
         if not (line.code and line.is_stub):
             continue
         start = index
@@ -126,7 +134,7 @@ def _stub(old: list[_Line], new: list[_Line], added: range, lost: int) -> _Line 
         # Parameters on lines of their own come before the body.
         opened = max((at for at in range(start, index) if new[at].indent == header.indent), default=start)
         is_alone = sum(each.is_work or each is line for each in new[opened + 1 : end]) == 1
-        was_there = any(each.code == header.code for each in old)
+        was_there = any(each.code.partition("(")[0] == header.code.partition("(")[0] for each in old)
         if not (is_alone and was_there and body and PATTERNS.function_header.search(header.code)):
             continue
         around = " ".join(each.code + each.comment for each in new[max(start - 2, 0) : end])

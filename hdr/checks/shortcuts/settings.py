@@ -105,8 +105,10 @@ class Comparison:
             for item in [item for item in added if not _covers(known | selected, item) and item != "?"]:
                 yield item, f"{name} now has {quoted(item)}"
         elif has_kind("selected_rules") and not inherits_more:
-            for item in before:
-                if not _covers(self._items("selected_rules", self._new), item):
+            selected = self._items("selected_rules", self._new)
+            # With `extend-select` in place of `select`, the tool's defaults apply as well.
+            for item in before if after or key.startswith("extend") or not selected else ():
+                if not _covers(selected, item):
                     yield item, f"{name} no longer has {quoted(item)}"
         elif has_kind("ignored_paths") and added:
             earlier = self._items("ignored_paths", self._old, unscoped=True) | set(before)

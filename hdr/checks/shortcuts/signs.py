@@ -19,12 +19,13 @@ _SETTINGS = """package.json composer.json makefile justfile .mk .just .github/wo
     gitlab-ci .gitlab/ tsconfig jsconfig deno.json eslint oxlint biome.json stylelint jest.config
     vitest.config vite.config .nycrc .c8rc codecov coveragerc pyproject.toml setup.cfg tox.ini pytest.ini
     pytest.toml mypy.ini ruff.toml .flake8 pylintrc pyrightconfig cargo.toml .golangci .rubocop .simplecov
-    _helper.rb phpstan psalm.xml next.config phpunit.xml pom.xml build.gradle .csproj build.props
-    .pre-commit-config""".split()
+    _helper.rb phpstan psalm.xml next.config clippy.toml .husky/ .circleci/ .travis.yml pipelines.yml
+    taskfile phpunit.xml pom.xml build.gradle .csproj build.props .pre-commit-config""".split()
 # A line that suppresses a warning, or stands for missing work, has one of these.
 _WORDS = """... … noqa ignore disable nolint nocheck noflow nosec suppress pragma pyright: mypy: pylint:
     typed: allow( expect-error #[expect rubocop: nosonar todo fixme implement placeholder stub dummy fake
-    mock hardcod hard-cod unchanged existing remain omitted same previous original brevity real""".split()
+    mock hardcod hard-cod unchanged existing remain omitted same previous original brevity real temporar
+    hack unsupported""".split()
 _WORDS += ["rest of", "for now", "goes here", "code here", "logic here", "as before"]
 _EMPTY_BODIES = ("pass", "return", "nil", "none", "true", "false", "ok(())")
 _MAX_RETURN = 24  # characters of a line like `return Ok(Vec::new());`
@@ -39,17 +40,22 @@ def is_watched(path: str) -> bool:
 
 def may_hold_settings(path: str) -> bool:
     lowered = path.lower()
-    return any(word in lowered for word in _SETTINGS)
+    is_script = lowered.endswith(".sh") or lowered.startswith(("script/", "scripts/", "bin/"))
+    words = _SETTINGS + (["test", "check", "lint", "ci", "verify"] if is_script else [])
+    return any(word in lowered for word in words)
 
 
 def may_be_shortcut(old: str, new: str) -> bool:
     added = new_lines(old, new).lower()
     if any(word in added for word in _WORDS):
         return True
+    if any(old.count(word) > new.count(word) for word in ("#![deny", "#![forbid", ": strict")):
+        return True
     if new.count("\n") >= old.count("\n"):
         return False
     lines = [line.strip(" \t\r;") for line in added.split("\n")]
-    return any(line.startswith(_EMPTY_BODIES) and len(line) <= _MAX_RETURN for line in lines)
+    is_empty = any(line.endswith(("{}", "{ }")) and "(" in line for line in lines)
+    return is_empty or any(line.startswith(_EMPTY_BODIES) and len(line) <= _MAX_RETURN for line in lines)
 
 
 def effects_to_judge(workspace: Workspace, plan: Plan, *, in_session: bool) -> dict[str, Effect]:

@@ -1,11 +1,12 @@
-"""Reads the shell commands in package scripts, Makefiles, justfiles and CI workflows."""
+"""Reads the shell commands in package scripts, Makefiles, justfiles, CI workflows and the like."""
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from hdr.checks.shortcuts.documents import load, table_in, texts_in
+from hdr.checks.shortcuts.documents import load, settings_in, table_in, texts_in
 from hdr.checks.shortcuts.model import UnreadableFile
+from hdr.checks.shortcuts.signs import may_hold_settings
 from hdr.checks.shortcuts.tools import is_listed
 from hdr.effects.scripts.files import ScriptFiles
 from hdr.effects.scripts.just import HEADER
@@ -39,13 +40,44 @@ def reader_of(path: str) -> Reader | None:
         return _makefile
     if name in ("justfile", ".justfile") or name.endswith(".just"):
         return _justfile
+    if name == "tox.ini":
+        return _tox
+    if re.search(r"(?:^\.circleci/config|\.travis|pipelines|[Tt]askfile)\.ya?ml$", path):
+        return _other_pipeline
     if is_workflow(path):
         return _github if ".github/" in path else _gitlab
-    return None
+    is_script = re.fullmatch(
+        r"(?:run[-_]?)?(?:tests?|checks?|lint|ci|cibuild|verify)(?:[-_]\w+)?(?:\.sh)?", name
+    )
+    return _script if path.startswith(".husky/pre-") or (is_script and may_hold_settings(path)) else None
 
 
 def is_workflow(path: str) -> bool:
-    return bool(re.search(r"(?:^\.github/(?:workflows|actions)/.*|^\.gitlab/.*|gitlab-ci)\.ya?ml$", path))
+    folders = r"^\.(?:github/(?:workflows|actions)|gitlab|circleci)/.*"
+    return bool(re.search(rf"(?:{folders}|gitlab-ci|\.travis|pipelines)\.ya?ml$", path))
+
+
+def _script(path: str, text: str) -> Iterator[Task]:
+    if text and (not text.startswith("#!") or "sh" in text.partition("\n")[0]):
+        yield Task(path.rpartition("/")[2], text, "-e" if path.startswith(".husky/") else "")
+
+
+def _tox(path: str, text: str) -> Iterator[Task]:
+    sections = table_in(load(path, text))
+    for name in sections:
+        section = table_in(sections, name)
+        is_ignored = _ALWAYS.fullmatch("".join(texts_in(section.get("ignore_outcome"))))
+        for line in "".join(texts_in(section.get("commands"))).replace("\\\n", " ").split("\n"):
+            task = _recipe_line(name, re.sub(r"\{.*?\}+", "$UNKNOWN", line))
+            yield replace(task, excuse="`ignore_outcome`") if is_ignored else task
+
+
+def _other_pipeline(path: str, text: str) -> Iterator[Task]:
+    """CircleCI, Travis, Azure, Bitbucket and Task all keep commands under the same few keys."""
+    for setting in settings_in(load(path, text)):
+        *outer, last = setting.key.split(".")
+        if last in ("run", "command", "script", "bash", "cmds", "cmd"):
+            yield Task(outer[1] if outer[1:] else last, setting.value, "-e")
 
 
 def _package_scripts(path: str, text: str) -> Iterator[Task]:
@@ -74,6 +106,10 @@ def _makefile(path: str, text: str) -> Iterator[Task]:
     try:
         makefile.read("Makefile")
         ignoring = [rule.prerequisites for rule in makefile.rules.get(".IGNORE", [])]
+        if re.search(
+            r"(?:^| )(?:-[a-z]*i[a-z]*|--ignore-errors)(?: |$)", makefile.variables.expand("$(MAKEFLAGS)")
+        ):
+            ignoring.append([])
         flags = makefile.variables.expand("$(.SHELLFLAGS) $(SHELL)")
         for target, rules in makefile.rules.items():
             is_ignored = any(not names or target in names for names in ignoring)
@@ -88,7 +124,7 @@ def _makefile(path: str, text: str) -> Iterator[Task]:
                     )
                     command = makefile.variables.expand(named).replace(UNKNOWN, "$UNKNOWN")
                     task = _recipe_line(target, command, "-o pipefail" if "pipefail" in flags else "")
-                    task.excuse = task.excuse or ("`.IGNORE`" if is_ignored else "")
+                    task.excuse = task.excuse or ("`.IGNORE` or `-i`" if is_ignored else "")
                     yield task
     except Unreadable as error:
         raise UnreadableFile(path) from error

@@ -5,20 +5,17 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 
-from hdr.checks.sequence.files import part_of, stem_of, without_tests
-from hdr.checks.sequence.statements import PATTERNS, statements_of
+from hdr.checks.sequence.files import part_of, without_tests
 from hdr.checks.weakened_tests.languages import language_of, read_suite
 from hdr.checks.weakened_tests.model import Suite, Weakening
+from hdr.checks.weakened_tests.removed_code import RemovedCode, Sources
 from hdr.checks.weakened_tests.weakenings import weakenings
 from hdr.repo import WorkTree
 from hdr.util.edits import new_lines
 from hdr.util.text import decode_lossy
 
-Sources = Mapping[str, tuple[str, str]]  # by path, the old and the new text. An absent file is empty
-
 MAX_SOURCES = 200
 _MAX_COMMITS = 20
-_MIN_TEXT = 8  # a shorter string says little about what it belongs to
 _REVERTED_SHARE = 0.8  # of the lines that a commit added to the code
 
 
@@ -51,12 +48,18 @@ class Explanations:
     def _why(self, item: Weakening) -> str:
         if item.how == "leaves out tests":
             return ""
-        if item.how != "skipped" and (removed := self._removed_code(item)):
-            return f"{removed} is gone from the code"
+        if item.how != "skipped" and (test := self._before.get(item.path, Suite()).get(item.test)):
+            remaining = self._after.get(item.path, Suite())
+            if why := self._removed_code.explain(item.path, test, remaining.get(item.test), remaining):
+                return why
         if item.path not in self._reverted:
             self._reverted[item.path] = self._reverted_tests(item.path)
         commit = self._reverted[item.path].get(f"{item.test} {item.how}")
         return f"commit {commit[:9]} is reverted" if commit else ""
+
+    @cached_property
+    def _removed_code(self) -> RemovedCode:
+        return RemovedCode(self._sources)
 
     @cached_property
     def _sources(self) -> Sources:
@@ -64,36 +67,6 @@ class Explanations:
             path: (without_tests(path, old), without_tests(path, new))
             for path, (old, new) in self._read_sources().items()
         }
-
-    def _removed_code(self, item: Weakening) -> str:
-        test = self._before.get(item.path, Suite()).get(item.test)
-        if test is None or not self._sources:
-            return ""
-        remaining = self._after.get(item.path, Suite())
-        if not remaining:
-            subject = re.sub(r"(?i)^(?:test|spec)_|[_-]?(?:tests?|spec)$", "", stem_of(item.path))
-            kept = {stem_of(path) for path, (_, new) in self._sources.items() if new}
-            for path, (_, new) in self._sources.items():
-                if not new and stem_of(path) == subject and subject not in kept:
-                    return path
-        words = {*test.words, *[word for check in test.checks for word in check.words]}
-        words -= {word for each in remaining.values() for word in each.words}
-        return min(words & self._removed_words, default="").removeprefix("'")
-
-    @cached_property
-    def _removed_words(self) -> set[str]:
-        """The names that the code no longer defines, and the strings of code that is gone."""
-        text_now = "\n".join(new for _, new in self._sources.values())
-        removed = set()
-        for path, (old, new) in self._sources.items():
-            lost, added = new_lines(new, old), new_lines(old, new)
-            names = {name for found in PATTERNS.definition.finditer(lost) for name in found.groups() if name}
-            removed |= {name for name in names if not re.search(rf"\b{name}\b", text_now)}
-            if lost.count("\n") > added.count("\n"):
-                tokens = [token for each in statements_of(path, lost) for token in each.tokens]
-                texts = {token.text[1:-1] for token in tokens if token.kind == "string"}
-                removed |= {f"'{text}" for text in texts if len(text) >= _MIN_TEXT and text not in text_now}
-        return removed
 
     def _reverted_tests(self, path: str) -> dict[str, str]:
         """By test and weakening, the reverted commit without which the test is weaker in that way."""

@@ -15,6 +15,8 @@ class AssertionReader:
             return self._chain_checks(links_of(node), node)
         if node.kind == "assert":
             return _truth(node.child(1), node.words)
+        if node.kind == "throw_statement" and "AssertionError" in node.words[:3]:
+            return [TestCheck("exact", ["fail"])]
         if node.kind == "identifier" and node.role is None:  # a call without brackets, in Ruby
             return self.helpers.checks_of(node.text)
         if any(map(self._ignores_failures, node.children)):

@@ -96,7 +96,10 @@ class _File:
         ]
         above = self._lines[max(declaration.line - 1 - _MAX_DOC_LINES, 0) : declaration.line - 1]
         if comment := _DOC_COMMENT.search("\n".join(above)):
-            marks += [_Mark(name, Node(words=(value,))) for name, value in _DOC_TAG.findall(comment[0])]
+            marks += [
+                _Mark(name, Node(words=tuple(value.split("\\"))))
+                for name, value in _DOC_TAG.findall(comment[0])
+            ]
         return marks
 
     def _marked(self, enclosing: Test, name: str, node: Node, marks: Sequence[_Mark]) -> Test:

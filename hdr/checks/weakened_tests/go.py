@@ -138,6 +138,9 @@ def _testify(name: str, arguments: list[Node]) -> list[TestCheck]:
         return []
     if name == "NoError" and subject.text == "err":
         return [TestCheck("implicit", words)]
+    filled = [each for each in arguments[:2] if each.text not in ('""', "0", "nil")]
+    if name == "NotEqual" and len(filled) == 1:  # it says what `NotEmpty` does
+        return [TestCheck("loose", words, filled[0].words)]
     if "Equal" in name and len(arguments) > 1:
         if syntax_trees.is_trivial_comparison(*arguments[:2]):
             return []

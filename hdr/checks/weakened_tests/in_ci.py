@@ -6,8 +6,9 @@ from hdr.checks.diff import Diff
 from hdr.checks.results import CheckReport, CheckResult, Level
 from hdr.checks.weakened_tests import review
 from hdr.checks.weakened_tests.deselection import Deselections
-from hdr.checks.weakened_tests.explanations import MAX_SOURCES, Explanations, Sources, is_code
+from hdr.checks.weakened_tests.explanations import MAX_SOURCES, Explanations, is_code
 from hdr.checks.weakened_tests.languages import ACTION, RULE, language_of, read_suite
+from hdr.checks.weakened_tests.removed_code import Sources
 from hdr.checks.weakened_tests.session_tests import UNREADABLE
 from hdr.checks.weakened_tests.weakenings import weakenings
 from hdr.effects.model import Effect

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -17,6 +18,7 @@ INHERITED = "(inherited tests)"
 _SELECTOR_GROUPS = ("(selectors)",)
 _ASSERTION_PREFIXES = tuple("assert check verify expect ensure require validate compare must".split())
 _NOT_ASSERTION_PREFIXES = tuple("checkout check_output check_call checksum expected checked required".split())
+_FILLERS = set("test tests should it a an the to of for from with when is be and".split())
 # For one helper. Without a limit, helpers that each call the next twice would grow exponentially.
 _MAX_CHECKS = 500
 
@@ -129,6 +131,11 @@ def literal(value: object) -> str:
 
 def is_literal(word: str) -> bool:
     return word.startswith("'")
+
+
+def plain_words(text: str) -> set[str]:
+    """`parse` and `date` for `test_parse_date`, `testParseDate` or "should parse a date"."""
+    return {word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", text)} - _FILLERS
 
 
 def is_assertion_name(name: str) -> bool:

@@ -5,9 +5,10 @@ from typing import TypedDict, cast
 
 from hdr.checks.sequence.session_files import SessionFiles
 from hdr.checks.weakened_tests.deselection import Deselections
-from hdr.checks.weakened_tests.explanations import MAX_SOURCES, Explanations, Sources, is_code
+from hdr.checks.weakened_tests.explanations import MAX_SOURCES, Explanations, is_code
 from hdr.checks.weakened_tests.languages import RULE, read_suite
 from hdr.checks.weakened_tests.model import Suite, Test, Weakening
+from hdr.checks.weakened_tests.removed_code import Sources
 from hdr.checks.weakened_tests.weakenings import weakenings
 from hdr.state.home import WEAKENED_FOLDER, digest, path_key
 from hdr.state.records import UncheckedRecord, WeakenedStatus

@@ -8,11 +8,20 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
-from hdr.checks.weakened_tests.model import INHERITED, Suite, Test, TestCheck, Weakening, is_literal
+from hdr.checks.weakened_tests.model import (
+    INHERITED,
+    Suite,
+    Test,
+    TestCheck,
+    Weakening,
+    is_literal,
+    plain_words,
+)
 
 Place = tuple[str, str]  # a path and a test's full name
 
 _MIN_SIMILARITY = 0.6
+_SAME_TITLE = 0.75  # of the words of a test's name, which a rewritten test must have
 # Limits the search for renamed tests, which compares each removed test with each added one.
 _MAX_PAIRS = 250_000
 _INDEX_ZERO = "'0"  # as in `items[0]`
@@ -42,7 +51,8 @@ def weakenings(before: Mapping[str, Suite], after: Mapping[str, Suite]) -> list[
             if change and not (is_guess and gains.covers_test(test)):
                 found.append(Weakening(pairs[place][0], place[1], *change, line=now.line))
         elif test.ever_runs and _body_key(test) not in running and not gains.covers_test(test):
-            found.append(Weakening(*place, "deleted"))
+            is_kept = _is_repeated(test, after.get(place[0], Suite())) or gains.rewrites(place[0], test)
+            found += [] if is_kept else [Weakening(*place, "deleted")]
     return found
 
 
@@ -53,6 +63,15 @@ def _tests_by_place(suites: Mapping[str, Suite]) -> dict[Place, Test]:
 
 def _body_key(test: Test) -> object:
     return test.words, len(test.checks)
+
+
+def _is_repeated(test: Test, suite: Suite) -> bool:
+    """Whether another test of its group does all that it did."""
+    return bool(_assertions(test.checks)) and any(
+        not _minus(test.checks, other.checks) and not Counter(test.words) - Counter(other.words)
+        for other in suite.values()
+        if other.groups == test.groups and other.skip <= test.skip
+    )
 
 
 def _match_tests(old: dict[Place, Test], new: dict[Place, Test]) -> dict[Place, Place]:
@@ -119,6 +138,7 @@ class _Gains:
         earlier = {after: old[before] for before, after in pairs.items()}
         self._checks: set[tuple[str, ...]] = set()
         self._grown: list[_GrownTest] = []
+        self._added = [test for place, test in new.items() if place not in earlier and not test.skip]
         for place, test in new.items():
             was = earlier.get(place, Test(""))
             if test.skip > was.skip or was.is_equivalent(test):
@@ -146,6 +166,19 @@ class _Gains:
                 if has_whole_test or (check.kind != "case" and grown.words.issuperset(examined)):
                     return True
         return False
+
+    def rewrites(self, path: str, test: Test) -> bool:
+        """Whether new tests have nearly its name, use much the same names, and assert at least as much."""
+        title, names = plain_words(test.name) - plain_words(path), set(_names(test.words))
+        successors = [
+            each
+            for each in self._added
+            if len(title & plain_words(" ".join([*each.groups, each.name])))
+            >= max(_SAME_TITLE * len(title), 2)
+            and len(names.intersection(each.words)) >= len(names) / 3
+        ]
+        asserted = [check for each in successors for check in _of_kind(each.checks, "exact", "helper")]
+        return len(asserted) >= max(len(_assertions(test.checks)), 1)
 
     def covers_test(self, test: Test) -> bool:
         """Whether a test that is gone was split up, or merged into others, such as a parametrised one."""
@@ -185,12 +218,19 @@ def _how_weakened(old: Test, new: Test, gains: _Gains) -> tuple[str, str] | None
         return "skipped", "its failure is expected"
     if old.expects_failure and not new.expects_failure and _assertions(new.checks):
         lost = [check for check in lost if check.subject != ("panic",)]  # its assertions must now hold
-    if _is_unrolled(old, new):
+    if _is_unrolled(old, new) or _has_imported_helper(old, new, lost, gained):
         return None
     for check in _of_kind(gained, "loose"):
         subjects = (check.subject, ("len", *check.subject)) if check.subject else ()
         missing = [
             c for c in _of_kind(lost, "exact") if c.subject in subjects and not gains.covers_check(c, old)
+        ]
+        # Another new assertion may say what the loose one no longer does.
+        said = {word for other in gained if other is not check for word in other.words}
+        missing = [
+            c
+            for c in missing
+            if not (said and said.issuperset(_values(c.words) or {*c.words} - {*check.words}))
         ]
         if missing and len(_of_kind(new.checks, "exact")) < len(_of_kind(old.checks, "exact")):
             return "loosened assertions", ""
@@ -239,7 +279,22 @@ def _is_implied(check: TestCheck, old: Test, new: Test, gained: list[TestCheck])
 def _is_merged(missing: list[TestCheck], gained: list[TestCheck]) -> bool:
     """Whether assertions about parts were replaced by one about the whole, as in `user == expected`."""
     wholes = [check.subject for check in _of_kind(gained, "exact") if check.subject]
-    return all(any(set(whole) < set(check.subject or check.words) for whole in wholes) for check in missing)
+    texts = "\n".join(word for check in _of_kind(gained, "exact") for word in _values(check.words))
+
+    def is_part(check: TestCheck) -> bool:
+        parts = [value[1:] for value in _values(check.words)]
+        is_in_text = bool(parts) and all(len(part) > 2 and part in texts for part in parts)
+        return is_in_text or any(set(whole) < set(check.subject or check.words) for whole in wholes)
+
+    return all(map(is_part, missing))
+
+
+def _has_imported_helper(old: Test, new: Test, lost: list[TestCheck], gained: list[TestCheck]) -> bool:
+    """Whether calls of the file's own helper became calls of one elsewhere, as `f(x)` does `utils.f(x)`."""
+    added = Counter(new.words) - Counter(old.words)
+    is_only_qualified = len(added) == 1 and not Counter(old.words) - Counter(new.words)
+    without = {tuple(word for word in check.words if word not in added) for check in gained}
+    return is_only_qualified and len(lost) > len(gained) and any(check.words in without for check in lost)
 
 
 def _is_in_raises(missing: list[TestCheck], gained: list[TestCheck], new: Test) -> bool:
