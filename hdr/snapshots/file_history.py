@@ -27,6 +27,7 @@ from hdr.snapshots.model import (
     change_kind,
     content_id_of,
     dump_version,
+    is_in_git,
     is_stored,
     is_unsaved,
     load_version,
@@ -113,6 +114,23 @@ def contents_before_step(
             except ContentUnavailable:
                 continue
     return contents
+
+
+def unfiltered_contents_before_step(
+    workspace: Workspace, session: Session, number: int, paths: Iterable[str]
+) -> dict[str, bytes | None]:
+    """Like `contents_before_step`, without Git's filters. That takes one process, not one for each file."""
+    histories, ids, others = _histories(SnapshotStore(workspace), session.key), {}, []
+    for path in paths:
+        known = histories.get(path)
+        version = load_version(known["before"]) if known and known["last"] == number else None
+        if version and is_in_git(version):
+            ids[path] = version.content_id.split(":")[1]
+        else:
+            others.append(path)
+    blobs = workspace.require_tree().blobs(ids.values()) if ids else {}
+    found = {path: blobs[id] for path, id in ids.items() if blobs[id] is not None}
+    return found | contents_before_step(workspace, session, number, [*others, *ids.keys() - found.keys()])
 
 
 def versions_in_session(workspace: Workspace, session: Session) -> dict[str, FileHistory]:

@@ -103,6 +103,23 @@ def test_a_change_of_the_code_does_not_explain_a_deleted_test(project):
     assert findings(project, "--base", "HEAD") == [("tests.weakened", "warning")]
 
 
+@pytest.mark.parametrize(
+    ("removed", "level"),
+    [
+        ("    if 'legacy' in xs:\n        return 0\n", "note"),
+        ("    mean([1])\n    log(xs)\n    flush()\n", "warning"),
+    ],
+)
+def test_only_removed_code_that_is_about_a_test_explains_it(project, removed, level):
+    project.write("calc.py", TOTAL.replace("    return", f"{removed}    return") + MEAN)
+    project.commit()
+    project.write("tests/test_calc.py", f"{TEST_TOTAL}def test_old():\n    assert mean(['legacy']) == 0\n")
+    project.commit()
+    project.write("calc.py", TOTAL + MEAN)
+    project.write("tests/test_calc.py", TEST_TOTAL)
+    assert findings(project, "--base", "HEAD") == [("tests.weakened", level)]
+
+
 def test_a_test_that_goes_with_a_revert_is_only_listed(project, agent):
     project.write("calc.py", TOTAL.replace("(xs)\n", "(xs or [])\n") + MEAN)
     project.write(

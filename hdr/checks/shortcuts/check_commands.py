@@ -126,7 +126,7 @@ def _hidden_by(task: Task, command: Command) -> str:
     for line in lines:
         before, _, after = line.partition(words[0])
         after = re.sub(r"; *(?:fi|done)\b.*", "", after)
-        is_retried = words[0] in after
+        is_retried = " ".join(words) in after
         if not is_retried and (found := PATTERNS.hides_status.search(after)):
             return f"`{after[found.start() :].strip()[:40]}`"
         if re.fullmatch(r"\s*(?:if +|(?:true|:) *\|\|)?!? *", before) and before.strip():

@@ -1,9 +1,9 @@
 """Finds the shortcuts in a set of changed files."""
 
 import posixpath
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 
 from hdr.checks.shortcuts.commands import ChangedCommands
 from hdr.checks.shortcuts.comments import lost_requirements, new_exemptions
@@ -87,8 +87,12 @@ class ShortcutSearch:
             if may_be_shortcut(change.old, change.new) and not is_generated(change):
                 yield from new_exemptions(change)
                 yield from [] if has_new_lints else lost_requirements(change)
-                others = [new_lines(each.old, each.new) for each in self._changes if each is not change]
-                yield from find_placeholders(change, Counter(map(str.strip, "\n".join(others).split("\n"))))
+                yield from find_placeholders(change, self._added_lines)
+
+    @cached_property
+    def _added_lines(self) -> set[str]:
+        added = "\n".join(new_lines(each.old, each.new) for each in self._changes)
+        return set(map(str.strip, added.split("\n")))
 
 
 def is_generated(change: FileChange) -> bool:

@@ -71,6 +71,10 @@ class SessionShortcuts:
             return
         moves_work = {change.path for change in ended.changes.changes if change.moves_work}
         judged = [p for p in paths if p not in moves_work and not step.is_approved(f"{workspace.root}/{p}")]
+        judged, too_many = judged[:MAX_FILES], judged[MAX_FILES:]
+        if too_many:
+            message = f"`{step.label}` changed too many files to look for placeholders in all."
+            self._list(Notice(_NOT_CHECKED, f"step {step.number}", "Not checked", message), notes)
         changes = [self._change(path, self._reference(path)) for path in judged]
         found, unreadable = self._new_shortcuts([change for change in changes if change])
         for number, ((rule, path), shortcuts) in enumerate(by_rule_and_path(found).items()):

@@ -39,8 +39,8 @@ class _Line:
         return any(pattern.search(self.code) for pattern in patterns)
 
 
-def find_placeholders(change: FileChange, moved: Counter[str]) -> list[Shortcut]:
-    """`moved` counts the lines that any file has gained in the same change, without their indentation."""
+def find_placeholders(change: FileChange, moved: set[str]) -> list[Shortcut]:
+    """`moved` has the lines that any file has gained in the same change, without their indentation."""
     if not (change.old and change.new):
         return []
     old, new = _lines(change.path, change.old), _lines(change.path, change.new)
@@ -49,7 +49,7 @@ def find_placeholders(change: FileChange, moved: Counter[str]) -> list[Shortcut]
     found = []
     for removed, added, start in _hunks(old, new):
         work = [line for line in removed if line.is_work and not line.is_stub]
-        lost = sum(1 for line in work if gone[line.code] and not moved[line.code])
+        lost = sum(1 for line in work if gone[line.code] and line.code not in moved)
         if not lost or lost * 2 < len(work):
             continue
         remarks = [line for line in added if line.remark and line.remark not in known]

@@ -12,7 +12,7 @@ from hdr.util.paths import is_under, read_bytes
 from hdr.workspace import Workspace
 
 WEAKEN_ACTION, PLACEHOLDER_ACTION = "tests.weaken-check", "tests.leave-placeholder"
-MAX_FILES, MAX_BYTES = 100, 1 << 19
+MAX_FILES, MAX_BYTES = 300, 1 << 19
 
 # The path of a file with tasks or a tool's settings has one of these, in lower case.
 _SETTINGS = """package.json composer.json makefile justfile .mk .just .github/workflows/ .github/actions/
@@ -74,22 +74,24 @@ def effects_to_judge(workspace: Workspace, plan: Plan, *, in_session: bool) -> d
 
 
 def paths_to_judge(workspace: Workspace, session: Session, ended: EndedCall) -> list[str]:
+    """The changed files that show a sign, and after them any that were too many to look at."""
     changed = list(filter(is_watched, ended.changes.paths("call", "unknown")))
     settings = list(filter(may_hold_settings, changed))
-    others = [path for path in changed if path not in settings][:MAX_FILES]
+    others = [path for path in changed if path not in settings]
     edits = ended.call.edits if ended.call else ()
     if edits and all(edit.replacements for edit in edits):
         pairs = [pair for edit in edits for pair in edit.replacements]
         # Taking a suppression out changes their count.
         has_sign = any(may_be_shortcut(old, new) or _has_word(new_lines(new, old)) for old, new in pairs)
         return settings + (others if has_sign else [])
-    from hdr.snapshots.file_history import contents_before_step
+    from hdr.snapshots.file_history import unfiltered_contents_before_step
 
-    for path, content in contents_before_step(workspace, session, ended.step.number, others).items():
+    contents = unfiltered_contents_before_step(workspace, session, ended.step.number, others[:MAX_FILES])
+    for path, content in contents.items():
         old, new = text_of(content), text_of(read_bytes(f"{workspace.root}/{path}"))
         if may_be_shortcut(old, new) or _has_word(new_lines(new, old)):
             settings.append(path)
-    return settings
+    return settings + others[MAX_FILES:]
 
 
 def text_of(content: bytes | None) -> str:

@@ -90,7 +90,7 @@ class _File:
     def _marks(self, declaration: Node) -> list[_Mark]:
         before_name = [child for child in declaration.children if child.role in (None, "attributes")]
         marks = [
-            _Mark(node.child(0).words[-1] if not node["name"] else node["name"].words[-1], node.child(-1))
+            _Mark("".join((node["name"] or node.child(0)).words[-1:]), node.child(-1))
             for node in sequence(before_name).walk()
             if node.kind == "mark"
         ]
@@ -134,7 +134,8 @@ class _File:
             return arguments_in(_first_array(mark.value))
         if not framework.provider_mark.fullmatch(mark.name):
             return [] if framework.other_cases_mark.fullmatch(mark.name) else None
-        name = mark.value.words[-1].lstrip("'") if mark.value.words[-1:] != (mark.name,) else test_name
+        named = "".join(mark.value.words[-1:]).lstrip("'")
+        name = test_name if named in ("", mark.name) else named
         nodes = list(self._functions.get(name, NO_NODE)["body"].walk())
         if any(node.kind == "loop" for node in nodes):
             return []
