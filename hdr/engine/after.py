@@ -16,6 +16,7 @@ from hdr.util.hints import TYPE_CHECKING, Iterable
 from hdr.workspace import Workspace
 from hdr.worktree.calls import OpenCall, Step, UnrecordedCalls
 from hdr.worktree.changes import ChangeSet, changed_file
+from hdr.worktree.file_stat import file_time_ns
 
 if TYPE_CHECKING:
     from hdr.output.filtering import FilteredOutput
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 _MAX_CHANGES_IN_JOURNAL = 200
 # When many calls end without an after-event, only the last few get a snapshot, to limit the hook's time.
 _MAX_LATE_SNAPSHOTS = 8
+_MAX_HOOK_DELAY_MS = 3000  # from a call's end until its hook has started
 # Parts of the messages that hdr/sandbox/failures.py reads. They spare other calls from loading it.
 _SANDBOX_ERRORS = ("ead-only file", "denied", "not permitted", "o such file", "allowlist", "403", "Host key")
 
@@ -338,6 +340,9 @@ class CallEnding:
         call, result = self._call, self._result
         command, output = call.command if call else self.step.label, result.output if result else ""
         evidence = CallEvidence(command, output, self._open_call.was_asked)
+        if result and result.duration_ms is not None:
+            ago_ms = result.duration_ms + self._context.elapsed_ms + _MAX_HOOK_DELAY_MS
+            evidence.ran_from = file_time_ns() - int(ago_ms * 1e6)
         if self._open_call.predicted:
             from hdr.engine.asked_calls import not_as_predicted
 

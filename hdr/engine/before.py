@@ -191,7 +191,7 @@ def _start_step(context: EventContext, call: Call, decided: CallDecision) -> Ste
         if call.tool == "subagent":
             context.session.data["subagents"] = context.session.data.get("subagents", 0) + 1
         if not step.read_only and context.workspace.tree:
-            _prepare_for_writes(context, step, decided.assessment.plan)
+            _prepare_for_writes(context, step, decided.assessment.plan, is_asked=open_call.was_asked)
 
     if call.tool == "subagent":  # its answer is worded anew each time, so only the request is compared
         from hdr.engine.loops import note_result
@@ -215,7 +215,7 @@ def _start_step(context: EventContext, call: Call, decided: CallDecision) -> Ste
     return step
 
 
-def _prepare_for_writes(context: EventContext, step: Step, plan: Plan) -> None:
+def _prepare_for_writes(context: EventContext, step: Step, plan: Plan, *, is_asked: bool) -> None:
     from hdr.snapshots import capture
 
     workspace, session, notes = context.workspace, context.session, context.notes
@@ -223,3 +223,7 @@ def _prepare_for_writes(context: EventContext, step: Step, plan: Plan) -> None:
     with context.catch_faults("snapshots"):
         settings = active_policy(workspace).settings["snapshots"]
         capture.before(workspace, step, settings, notes.person, removes_ignored=plan.removes_ignored)
+        if is_asked:
+            from hdr.snapshots.waiting import watch_targets
+
+            watch_targets(workspace, step, plan)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 
 from hdr.repo import GitError
@@ -11,9 +12,9 @@ from hdr.snapshots.files_not_in_status import IndexSummary
 from hdr.snapshots.git_store import CACHE_FILE, SnapshotStore
 from hdr.snapshots.model import (
     DISPOSABLE_AND_LARGE,
+    LOSS_REASONS,
     NOT_LISTED,
     ROOT,
-    UNLISTED_REASONS,
     DataChanges,
     Snapshot,
     StepRecord,
@@ -31,7 +32,7 @@ from hdr.workspace import Workspace
 from hdr.worktree.calls import Step
 from hdr.worktree.changes import Change, ChangeSet
 from hdr.worktree.file_stat import file_time_ns
-from hdr.worktree.movement import git_subcommand, head_signature, stash_signature
+from hdr.worktree.movement import git_subcommand, head_signature, runs_other_programs, stash_signature
 
 if TYPE_CHECKING:
     from hdr.gate.policy_data import SnapshotSettings
@@ -118,6 +119,10 @@ def after(
         return ChangeSet(record.status, describe_unsaved(record.unsaved))
     record, snapshot = snapshotter.changes_since(start)
     record.end_not_seen = is_late
+    if evidence and evidence.was_asked and not (is_late or runs_other_programs(step)):
+        from hdr.snapshots.waiting import note_unsaved_edits
+
+        note_unsaved_edits(store, step, start, snapshot, record, evidence)
     changes = ChangeSet(record.status)
     authors = None
     if record.changes:
@@ -125,6 +130,10 @@ def after(
 
         authors = StepAuthors(store, step, record, start, snapshot)
         authors.decide_origins(changes, evidence)
+        if changes.git_moves:
+            from hdr.snapshots.gits_part import note_gits_part
+
+            note_gits_part(store, record, snapshot, changes.git_moves)
     # If an earlier hook recorded this step and was killed, no check has seen that record.
     changes.log_position = store.log.end_position() if step.background else start.log_position
     earlier = [
@@ -162,7 +171,12 @@ def save_local_data(workspace: Workspace, session: str, settings: SnapshotSettin
 
 def forget_step_start(workspace: Workspace, step: Step) -> None:
     """Forget the snapshot before a step, so that nothing more is compared with it."""
-    SnapshotStore(workspace).step_starts(step.session).remove(str(step.number))
+    store = SnapshotStore(workspace)
+    store.step_starts(step.session).remove(str(step.number))
+    if os.path.isdir((links := store.links(step.session, step.number)).path):
+        for name in links.names():
+            links.remove(name)
+        os.rmdir(links.path)
 
 
 class Snapshotter:
@@ -221,6 +235,10 @@ class Snapshotter:
         else:
             earlier = self.store.get_snapshot(start.snapshot_id)
         builder = self._build(start)
+        if start.linked:
+            from hdr.snapshots.waiting import last_versions
+
+            earlier.files |= last_versions(builder.copier, self._session, start)
         record = StepRecord(self._session, start.step, start.label, start.started, opaque=start.opaque)
         scope = None if start.opaque else set(start.targets)
         data = DataChanges()
@@ -311,7 +329,7 @@ def _save_record(store: SnapshotStore, record: StepRecord) -> None:
     if len(record.unsaved) > _MAX_LISTED_UNSAVED:
         changed_first = sorted(
             record.unsaved,
-            key=lambda path: (record.unsaved[path] not in UNLISTED_REASONS, path not in record.changes),
+            key=lambda path: (record.unsaved[path] not in LOSS_REASONS, path not in record.changes),
         )
         record.unsaved = {path: record.unsaved[path] for path in changed_first[: _MAX_LISTED_UNSAVED - 1]}
         record.unsaved[f"{len(changed_first) - len(record.unsaved):,} more"] = NOT_LISTED

@@ -45,7 +45,9 @@ from hdr.worktree.file_stat import signature_at
 from hdr.worktree.movement import git_subcommand, stash_signature
 
 _MAX_CONTENTS_PER_PATH = 8
+_MAX_FORMATTED_BYTES = 1 << 20
 _EMPTY_BLOB = blob_id(b"")
+_PUNCTUATION = bytes([byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256)])  # to spaces
 _PERSON_PREFIX = "\0"  # begins the keys that are a person's content ids; no path begins with it
 
 
@@ -282,7 +284,14 @@ class StepAuthors:
         kinds = {path: change_kind(pair) for path, pair in record.changes.items() if path[0] != "/"}
         new_folders = {folder for folder, (old, _) in record.folders.items() if old is None}
         files = WrittenFiles(
-            self._tree, self._step, evidence, kinds, self._by_agent, new_folders, self._store.workspace
+            self._tree,
+            self._step,
+            evidence,
+            kinds,
+            self._by_agent,
+            new_folders,
+            self._store.workspace,
+            self._is_only_formatted,
         )
         uncommitted = self._by_agent | self.by_person.keys()
         changes.add(files, uncommitted, used_stash=self._used_stash, is_late=record.end_not_seen)
@@ -293,6 +302,19 @@ class StepAuthors:
         origins = {change.path: change.recorded_origin for change in changes.changes}
         record.origins = {path: origin for path, origin in origins.items() if origin != "call"}
         record.was_asked = evidence.was_asked
+
+    def _is_only_formatted(self, path: str) -> bool:
+        old, new = self._record.changes[path]
+        status = Disk(self._tree.root).try_stat(path)
+        if not (old and new and status) or status.st_size > _MAX_FORMATTED_BYTES:
+            return False
+        try:
+            before, after = [content_of(self._store, path, version) for version in (old, new)]
+        except ContentUnavailable:
+            return False
+        return set(after.translate(_PUNCTUATION).lower().split()) <= set(
+            before.translate(_PUNCTUATION).lower().split()
+        )
 
     def save(self) -> None:
         """Credit the changes to the step's session, unless they may contain a person's work."""

@@ -74,6 +74,10 @@ class SnapshotStore:
         """The folder with a `StepStart` for each step whose end is not recorded, named by its number."""
         return self.session_folder(session) / "open"
 
+    def links(self, session: str, step: int) -> Folder:
+        """The folder with hard links to the targets of a call whose question waits."""
+        return self.session_folder(session) / "links" / str(step)
+
     def save_step_start(self, session: str, start: StepStart) -> None:
         tables.save(self.step_starts(session), str(start.step), start.to_stored())
 
@@ -200,6 +204,7 @@ class SnapshotStore:
         after = self._kept_as_objects({path: new for path, (_, new) in record.changes.items()})
         after |= self._kept_as_objects(record.database_files)
         files = _by_tree_path(before, "before/") | _by_tree_path(after, "after/")
+        files |= _by_tree_path(self._kept_as_objects(record.after_git), "after-git/")
         for path, (old, _) in record.changes.items():
             if old and is_in_git(old) and len(id := old.content_id.split(":")[1]) == 40 and self.has(id):
                 files |= _by_tree_path({path: Version(old.mode, id)}, "unconverted/")

@@ -31,6 +31,8 @@ IGNORED_AND_GONE = "it was ignored, and is gone"  # only in the journals of hdr 
 # For a folder of local data that hdr does not look into.
 UNLISTED_AND_GONE, UNLISTED_AND_CHANGED = "its files were not saved, and it is gone", "it changed unseen"
 UNLISTED_REASONS = (UNLISTED_AND_GONE, UNLISTED_AND_CHANGED)
+CHANGED_WHILE_ASKED = "it was changed while a question waited"
+LOSS_REASONS = (*UNLISTED_REASONS, CHANGED_WHILE_ASKED)  # with these, something is gone that was never saved
 
 
 class Version(tuple[int, str]):
@@ -210,6 +212,9 @@ class StepStart(StoredRecord):
     snapshot_id: str = ""
     whole_snapshot_id: str = ""  # a snapshot of the whole tree from that moment, if one was taken
     data_position: tuple[str, int] | None = None  # where the index of local data stood, if it was updated
+    # These two are for a call whose question waits; see `waiting.py`.
+    linked: list[str] = []  # the targets that have a hard link in the store, named by position
+    stale_in_index: list[str] | None = None  # the files that git would check out again, changed or not
 
     @classmethod
     def from_stored(cls, stored: JsonObject) -> StepStart:
@@ -241,6 +246,8 @@ class StepRecord(StoredRecord):
     was_asked: bool = False  # the time in which a question waited is part of the step
     database_files: dict[str, Version] = {}  # the unchanged files of the SQLite databases that it changed
     persons_files: list[str] = []  # the changed files that held a person's uncommitted work before
+    # The files that the call both pulled and edited, as they would be with only Git's part.
+    after_git: dict[str, Version | None] = {}
 
     def __post_init__(self) -> None:
         self.ended = self.ended or self.started
@@ -254,7 +261,7 @@ class StepRecord(StoredRecord):
 
     @property
     def may_have_lost_work(self) -> bool:
-        return bool(self.persons_files) or any(why in UNLISTED_REASONS for why in self.unsaved.values())
+        return bool(self.persons_files) or any(why in LOSS_REASONS for why in self.unsaved.values())
 
     def to_stored(self) -> JsonObject:
         """Leaves out the fields that have their default values."""
@@ -267,6 +274,7 @@ class StepRecord(StoredRecord):
         pairs = stored.get("changes", {}).items()
         record.changes = {path: (load_version(old), load_version(new)) for path, (old, new) in pairs}
         record.database_files = {path: Version(*each) for path, each in record.database_files.items()}
+        record.after_git = {path: load_version(each) for path, each in stored.get("after_git", {}).items()}
         return record
 
 

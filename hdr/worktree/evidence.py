@@ -11,11 +11,21 @@ import os
 from hdr.gate.matchers import matches_command
 from hdr.path_kinds import SQLITE_ENDINGS, is_cache, is_output, is_written_by_hand
 from hdr.policy.active import active_policy
+from hdr.programs.catalogue import word_list
 from hdr.repo import GitError, WorkTree
-from hdr.util.hints import TYPE_CHECKING, Container, Mapping, Sequence, cached_property, fast_dataclass
-from hdr.util.paths import is_under, parent_folders, read_bytes
+from hdr.util.hints import (
+    TYPE_CHECKING,
+    Callable,
+    Container,
+    Mapping,
+    Sequence,
+    cached_property,
+    fast_dataclass,
+)
+from hdr.util.paths import is_under, parent_folders
 from hdr.util.text import matches_word
 from hdr.workspace import Workspace
+from hdr.worktree.call_text import CallText
 from hdr.worktree.calls import Step
 from hdr.worktree.file_stat import file_time_ns, is_before
 from hdr.worktree.movement import git_subcommand
@@ -26,7 +36,6 @@ if TYPE_CHECKING:
 _SHORT_CALL_SECONDS = 30
 # A person does not save this many files of one type within this time.
 _MANY_FILES, _TOGETHER_SECONDS = 4, 2
-_MAX_SCRIPTS, _MAX_TEXT_LENGTH = 8, 256 << 10
 _MAX_NAMES, _MAX_SEARCHED_INDEX_BYTES = 50, 1 << 20  # about 10,000 tracked files
 _LOCK_ENDINGS = (".lock", ".lockb", "-lock.json", "-lock.yaml", ".sum")
 _MANIFEST_ENDINGS = (".json", ".toml", ".mod", "Gemfile", "Pipfile")  # these change with their lock files
@@ -37,13 +46,18 @@ _DATA_ENDINGS = tuple(
     .sqlite3 .pkl .npy .parquet""".split()
 )
 _TEXT_ENDINGS = (".txt", ".md", ".diff", ".patch", ".yaml", ".yml")
+_NOT_CODE = (":!*.md", ":!*.txt", ":!*.rst", ":!*.gitignore")
 _TEMPORARY_WORDS = (["tmp"], ["temp"], ["scratch"])
 _WORDS_FOR_OUTPUT = frozenset(
     "out output result results report tmp temp scratch debug dump log trace profile generated".split()
 )
 _NAME_SEPARATORS = str.maketrans(dict.fromkeys("._-0123456789", " "))
-_WORDS_FOR_WRITING = ("writ", "wrote", "creat", "generat", "sav", "format", "fix", "updat", "output")
-_SEPARATORS = str.maketrans(dict.fromkeys("/\\\"'`()[]{}<>|&;:,=$*?!#%", " "))
+_WORDS_FOR_DATA_OUTPUT = frozenset(
+    """test tests coverage junit bench benchmark stats metrics summary manifest cache plot chart figure graph
+    diagram bundle snapshot""".split()
+)
+_WORDS_FOR_FORMATTING = ("fmt", "format", "fix", "lint", "pretti", "tidy", "gen", "codegen", "pre-commit")
+_MIN_RANDOM_LENGTH = 12  # of a hash or a timestamp in a name
 
 
 @fast_dataclass
@@ -54,6 +68,7 @@ class CallEvidence:
     output: str = ""
     was_asked: bool = False  # so the time before it ran was a person's
     not_as_predicted: Sequence[str] = ()  # the absolute paths that differ from what its edits would give
+    ran_from: int = 0  # by the files' clock, a moment at which it had not begun; 0 if that is unknown
 
 
 @fast_dataclass
@@ -67,23 +82,53 @@ class WrittenFiles:
     agents_own: Container[str]  # those that held only an agent's work before
     new_folders: Container[str]
     workspace: Workspace
+    is_only_formatted: Callable[[str], bool]  # whether a modified file has gained no word
 
     def is_evidently_the_calls(self, path: str) -> bool:
         """The cheapest tests come first."""
         if f"{self.tree.root}/{path}" in self.evidence.not_as_predicted:
             return False
-        if self.kinds[path] == "deleted" or self._is_target(path):
+        if self.kinds[path] == "deleted":
             return True
         is_new = self.kinds[path] == "added"
         # A project may keep sources in a folder named like output, such as `src/cache`.
         is_generated = is_cache(path) or is_output(path if is_new else os.path.basename(path))
-        if is_generated or path.endswith(_GENERATED_ENDINGS) or self._is_committed(path):
+        if is_generated or path.endswith(_GENERATED_ENDINGS):
+            return True
+        if self._changed_before_call(path):
+            return self._is_committed(path)
+        if self._is_target(path) or self._is_committed(path):
             return True
         if path in self._written_together or self._is_named(path, is_new) or self._is_allowed_writer(path):
+            return True
+        if not is_new and self._is_formatters_change(path):
             return True
         if is_new and self._is_output_of_a_run(path):
             return True
         return self._is_short and self._is_likely_the_calls(path, is_new)
+
+    @cached_property
+    def _text(self) -> CallText:
+        return CallText(self.tree.root, self.step, self.evidence.command, self.evidence.output)
+
+    def _changed_before_call(self, path: str) -> bool:
+        """The harness may have asked a question of its own. A file in a moved folder keeps its time."""
+        if self.evidence.ran_from <= self.step.started * 1e9:
+            return False
+        try:
+            return (
+                self.step.started * 1e9
+                < os.lstat(f"{self.tree.root}/{path}").st_ctime_ns
+                < self.evidence.ran_from
+            )
+        except OSError:
+            return False
+
+    def _is_formatters_change(self, path: str) -> bool:
+        is_own = self._is_short and path in self.agents_own
+        if is_own and any(word.lstrip("-").startswith(_WORDS_FOR_FORMATTING) for word in self._text.operands):
+            return True
+        return (is_own or self.step.has_target(f"{self.tree.root}/{path}")) and self.is_only_formatted(path)
 
     def _is_allowed_writer(self, path: str) -> bool:
         """Whether the call runs a program that a rule names as the file's only writer."""
@@ -99,18 +144,42 @@ class WrittenFiles:
     def _is_likely_the_calls(self, path: str, is_new: bool) -> bool:
         """Weaker signs, which are enough if a person had little time."""
         name = os.path.basename(path)
-        if any(matches_word(pattern, name) for pattern in self._patterns_in_code):
+        if any(matches_word(pattern, name) for pattern in self._text.patterns_in_code):
             return True
-        if not is_new:
-            return path in self.agents_own
+        if not (is_new or path in self.agents_own):
+            return False
         words = name.lower().translate(_NAME_SEPARATORS).split()
-        is_output_text = name.endswith(_TEXT_ENDINGS) or "." not in name or words[:1] in _TEMPORARY_WORDS
-        if name.endswith(_DATA_ENDINGS) or (is_output_text and not _WORDS_FOR_OUTPUT.isdisjoint(words)):
+        is_data, is_text = name.endswith(_DATA_ENDINGS), name.endswith(_TEXT_ENDINGS) or "." not in name
+        if (is_data or is_text or words[:1] in _TEMPORARY_WORDS) and not _WORDS_FOR_OUTPUT.isdisjoint(words):
             return True
-        return self._has_copied_time(path) or name in self._names_in_project
+        if (is_data or (self._is_ignored(path) and not is_written_by_hand(path))) and self._is_calls_data(
+            path, words
+        ):
+            return True
+        if is_new and self._has_copied_time(path):
+            return True
+        return (is_new or is_data or is_text) and name in self._names_in_project
+
+    def _is_calls_data(self, path: str, words: Sequence[str]) -> bool:
+        """A person may copy data into the project too, so its kind alone is not enough."""
+        text, (stem, ending) = self._text, os.path.splitext(name := os.path.basename(path))
+        if name.endswith(SQLITE_ENDINGS) or not _WORDS_FOR_DATA_OUTPUT.isdisjoint(words):
+            return True
+        parts = stem.replace("_", "-").split("-")
+        if any(len(part) >= _MIN_RANDOM_LENGTH and not part.strip("0123456789abcdef") for part in parts):
+            return True
+        if not text.in_command_or_code.isdisjoint((stem, ending, *os.path.dirname(path).split("/"))):
+            return True
+        # An operand such as `slides.md` gives `slides.pdf`.
+        if any(os.path.splitext(operand)[0] == stem for operand in text.operands):
+            return True
+        lists_files = any(run.words[0] in word_list("listing_programs") for run in self.step.runs)
+        return name in text.in_output and not lists_files
 
     def _has_copied_time(self, path: str) -> bool:
-        """`tar` and `cp -p` give a new file an old time. An editor does not."""
+        """`tar` and `cp -p` give a new file an old time. So does a person who moves one into the project."""
+        if self._text.in_command_or_code.isdisjoint(word_list("words_for_copying")):
+            return False
         try:
             return is_before(os.lstat(f"{self.tree.root}/{path}").st_mtime_ns, int(self.step.started * 1e9))
         except OSError:
@@ -118,39 +187,56 @@ class WrittenFiles:
 
     @cached_property
     def _names_in_project(self) -> set[str]:
-        """The names of new files that the project's code spells out, as a Makefile or a module may."""
-        names = {os.path.basename(path) for path, kind in self.kinds.items() if kind == "added"}
+        """The names of new or own files that the project's code spells out, as a Makefile or a module may."""
+        paths = [path for path, kind in self.kinds.items() if kind == "added" or path in self.agents_own]
+        names = set(map(os.path.basename, paths))
         patterns = [f"-e{name}" for name in sorted(names) if "." in name and name.isprintable()]
         index = f"{self.tree.git_dir}/index"
         if not patterns or not os.path.isfile(index) or os.path.getsize(index) > _MAX_SEARCHED_INDEX_BYTES:
             return set()
+        listed = self._status_codes or {}
+        untracked = [path for path in listed if listed[path] == "??" and path not in self.kinds]
+        new_code = [f":(literal){path}" for path in untracked if not path.endswith(_DATA_ENDINGS)][
+            :_MAX_NAMES
+        ]
         search = ("grep", "-IFwoh", "--no-color", "--no-line-number", "--no-column", *patterns[:_MAX_NAMES])
         try:
-            return set(os.fsdecode(self.tree.git(*search, "--", ":!*.md", ":!*.txt", ":!*.rst")).splitlines())
-        except GitError:  # `grep` also fails when it finds nothing
+            found = self.tree.try_git(*search, "--", *_NOT_CODE) or b""  # `grep` fails when it finds nothing
+            if new_code:
+                found += self.tree.try_git(*search, "--untracked", "--", *new_code, *_NOT_CODE) or b""
+        except GitError:
             return set()
+        return set(os.fsdecode(found).splitlines())
 
     @property
     def _is_short(self) -> bool:
         seconds = file_time_ns() / 1e9 - self.step.started
         return not self.evidence.was_asked and seconds < _SHORT_CALL_SECONDS
 
+    def _is_ignored(self, path: str) -> bool:
+        return any((self._status_codes or {}).get(each) == "!!" for each in (path, *parent_folders(path)))
+
     def _is_output_of_a_run(self, path: str) -> bool:
-        """A new ignored file is, unless people write its kind by hand or had time to add it."""
-        listed = self._status_codes or {}
-        if all(listed.get(each) != "!!" for each in (path, *parent_folders(path))):
+        """A new ignored file is, if it is a database, in a new folder, or of a kind that programs make."""
+        if not self._is_ignored(path):
             return False
         if path.endswith(SQLITE_ENDINGS):
             return not self.evidence.was_asked
-        is_in_new_folder = os.path.dirname(path) in self.new_folders
-        return self._is_short and (is_in_new_folder or not is_written_by_hand(path))
+        is_ignored_by_name = path in (self._status_codes or {})
+        is_by_program = is_ignored_by_name and not (is_written_by_hand(path) or path.endswith(_DATA_ENDINGS))
+        return self._is_short and (is_by_program or os.path.dirname(path) in self.new_folders)
 
     def _is_target(self, path: str) -> bool:
-        """The root counts as a formatter's target. As that of `git reset --hard`, it names no file."""
+        """A person may save a file in a folder while a question waits, and anywhere during a program."""
         root, step = self.tree.root, self.step
-        has_root = not self.evidence.was_asked and not any(map(git_subcommand, step.runs))
-        targets = [target for target in step.targets if has_root or not is_under(root, target)]
-        return any(is_under(f"{root}/{path}", target) for target in targets)
+        has_root = not (step.opaque or any(map(git_subcommand, step.runs)))
+        return any(
+            target == f"{root}/{path}"
+            or target[len(root) + 1 :] in self.new_folders
+            or (not self.evidence.was_asked and (has_root or not is_under(root, target)))
+            for target in step.targets
+            if is_under(f"{root}/{path}", target)
+        )
 
     def _is_committed(self, path: str) -> bool:
         """A file that is as Git has it holds nobody's unsaved work."""
@@ -198,61 +284,9 @@ class WrittenFiles:
         """An operand counts only for a new file: a person often edits the very test that is running."""
         name = os.path.basename(path)
         if not is_new:
-            return name in self._names_in_code or name in self._names_in_output
+            return name in self._text.in_code or name in self._text.said_to_be_written
         stem = name.partition(".")[0]
         # A program computes names such as `part-1.txt`.
         names = {name, stem.rstrip("0123456789")} if stem[-1:].isdigit() else {name}
         names |= {os.path.basename(folder) for folder in parent_folders(path) if folder in self.new_folders}
-        return not names.isdisjoint(self._operands | self._names_in_code | self._names_in_output)
-
-    @cached_property
-    def _operands(self) -> set[str]:
-        return _names_in(" ".join([word for run in self.step.runs for word in run.words if " " not in word]))
-
-    @cached_property
-    def _scripts(self) -> dict[str, str]:
-        """By name, the text of the small files that the command names."""
-        folders = {run.cwd for run in self.step.runs if run.cwd} or {self.tree.root}
-        words = dict.fromkeys([word.strip("\"';()") for word in self.evidence.command.split()[:200]])
-        files = [os.path.join(folder, word) for word in words for folder in folders if "\0" not in word]
-        scripts = {}
-        for file in [file for file in files if os.path.isfile(file)][:_MAX_SCRIPTS]:
-            try:
-                content = read_bytes(file) if os.path.getsize(file) < _MAX_TEXT_LENGTH else None
-            except OSError:
-                continue
-            if content and b"\0" not in content:
-                scripts[os.path.basename(file)] = os.fsdecode(content)
-        return scripts
-
-    @cached_property
-    def _names_in_code(self) -> set[str]:
-        """The names in the call's inline code and in its scripts."""
-        names = _names_in(self.evidence.command) - self._operands
-        return names.union(*[_names_in(text) - {name} for name, text in self._scripts.items()])
-
-    @cached_property
-    def _patterns_in_code(self) -> set[str]:
-        """The names in its scripts that have a variable part, with `*` in its place: `page_*.txt`."""
-        if not self._scripts:
-            return set()
-        import re
-
-        text = re.sub(r"\$?\{[^{}\s]{0,80}\}|\$\w+|%\d*[sd]", "*", "\n".join(self._scripts.values()))
-        names = {name for name in re.findall(r"[\w.*-]+", text) if "*" in name and "." in name}
-        return {name for name in names if sum(map(str.isalnum, name)) >= 2}
-
-    @cached_property
-    def _names_in_output(self) -> set[str]:
-        """Only lines such as `Wrote FILE` count, since `ls` and `git status` name a person's files too."""
-        names: set[str] = set()
-        for line in self.evidence.output[-_MAX_TEXT_LENGTH:].splitlines():
-            words = [word for word in line.lower().split() if word.strip(":").isalpha()]
-            if any(word.removeprefix("re").startswith(_WORDS_FOR_WRITING) for word in words):
-                names |= _names_in(line)
-        return names
-
-
-def _names_in(text: str) -> set[str]:
-    """The words of a text, and the parts of its paths."""
-    return {word.rstrip(".") for word in text[:_MAX_TEXT_LENGTH].translate(_SEPARATORS).split()} - {""}
+        return not names.isdisjoint(self._text.in_command_or_code | self._text.said_to_be_written)

@@ -148,8 +148,7 @@ def _written_by_git_alone(
         return set()
     named = [target for target in step.targets if target != tree.root]
     unnamed = {path for path in paths if not any(is_under(f"{tree.root}/{path}", each) for each in named)}
-    runs_other_programs = any(run.opaque and run.words[0] != "git" for run in step.runs)
-    if not runs_other_programs and subcommands.isdisjoint(("apply", "am")):
+    if not runs_other_programs(step) and subcommands.isdisjoint(("apply", "am")):
         if any(map(_applies_stash, step.runs)):
             return unnamed
         # Git stages what it brings. A person saved the other files, perhaps while a question waited.
@@ -333,6 +332,12 @@ class Movement(GitSources):
 def git_subcommand(run: Run) -> str:
     """Empty if the run is not one of git."""
     return run.words[1] if len(run.words) > 1 and run.words[0] == "git" else ""
+
+
+def runs_other_programs(step: Step) -> bool:
+    """Whether something other than git makes the call opaque."""
+    opaque = {run.words[0] for run in step.runs if run.opaque}
+    return step.opaque and opaque != {"git"}
 
 
 def _applies_stash(run: Run) -> bool:

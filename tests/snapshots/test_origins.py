@@ -1,5 +1,6 @@
 """Which changes during a call count as the call's, as Git's, or as perhaps a person's."""
 
+import os
 import time
 
 import pytest
@@ -30,15 +31,23 @@ def test_only_what_something_shows_to_be_the_calls_becomes_the_agents(project, p
             "docs/index.rst",
             "told.md",
             "inline.py",
-            "own.py",
             "run.log",
-            "rows.csv",
+            "plot.png",
+            "3f9a1c7e5b2d8046.json",
         ),
         *("package.json", "package-lock.json", "a.go", "b.go", "c.go", "d.go"),
         *("api.adoc", "page_a.tex", "test-results.yml", "scratch.x1Yz"),
         *("site2/a.md", "site2/b.js", "site2/c/d.css", "site2/e"),
     ]
-    by_person = ["notes.txt", "README.md", "src/report.py", "tests/test_app.py", "listed.md"]
+    by_person = [
+        "notes.txt",
+        "README.md",
+        "src/report.py",
+        "tests/test_app.py",
+        "listed.md",
+        "survey.csv",
+        "own.py",
+    ]
     words = "job ../tool tests/test_app.py --out=named.txt"
     step = player.begin(words=words)
     for path in by_call + by_person:
@@ -108,3 +117,71 @@ def test_undoing_all_brings_back_work_that_git_took_away(project, player, other_
         player.run(command)
     player.undo("--all")
     assert {path: state_of(project.root)[path] for path in start} == start
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "path", "origin"),
+    [
+        ("make test", "", "survey.csv", "unknown"),
+        ("make test", "", "local/photo.jpg", "unknown"),
+        ("make test; ls", "survey.csv", "survey.csv", "unknown"),
+        ("make test", "", "coverage.json", "call"),
+        ("make test", "", "local/dev.db", "call"),
+        ("make test", "", "core.1234", "call"),
+        ("make test", "", "local/9c1b2e7a-01f3-4a6d-b1aa-5d0e8f7c6b5a.jpg", "call"),
+        ("make test", "", "rows.csv", "call"),
+        ("npm pack", "demo-1.0.0.tgz", "demo-1.0.0.tgz", "call"),
+        ("pdflatex talk.tex", "", "talk.pdf", "call"),
+        ("job --into local", "", "local/a.jpg", "call"),
+        ("python -c 'save(name+\".png\")'", "", "a.png", "call"),
+    ],
+)
+def test_new_data_is_the_calls_only_with_some_sign(project, player, command, output, path, origin):
+    project.write(".gitignore", "local/\ncore.*\n")
+    project.write("local/earlier", "1")
+    project.write("src/export.py", "open('rows.csv', 'w')")
+    step = player.begin(words=command.rpartition("; ")[2])
+    os.utime(project.write(path, "1"), (0, 0))  # as when it is moved here
+    assert origins_of(player.end(step, evidence=CallEvidence(command, output))) == {path: origin}
+
+
+@pytest.mark.parametrize(
+    ("command", "text", "origin"),
+    [
+        ("make test", "say('a', b)\nmine()\n", "unknown"),
+        ("make test", 'say(\n    "a",\n    b,\n)\n', "call"),
+        ("make lint", "say('a', b=b, strict=True)\n", "call"),
+    ],
+)
+def test_an_edit_of_the_agents_file_is_the_calls_only_with_some_sign(project, player, command, text, origin):
+    player.run("echo \"say('a', b)\" > own.py", "own.py")
+    step = player.begin(words=command)
+    project.write("own.py", text)
+    assert origins_of(player.end(step, evidence=CallEvidence(command))) == {"own.py": origin}
+
+
+@pytest.mark.parametrize("evidence", [CallEvidence(was_asked=True), CallEvidence(ran_from=2**62)])
+def test_a_file_saved_in_a_target_folder_during_a_question_is_not_the_calls(project, player, evidence):
+    step = player.begin("src")
+    time.sleep(0.03)
+    project.write("src/new.py", "mine")
+    assert origins_of(player.end(step, evidence=evidence)) == {"src/new.py": "unknown"}
+
+
+@pytest.mark.parametrize(
+    "commands",
+    [
+        ["git merge -q other; echo 9 >> list; echo 9 >> ci.yml; rm README.md"],
+        ["echo 9 >> list; git commit -qam mine; git merge -q --no-edit other"],
+        ["echo 9 >> list", "git merge -q --autostash other; echo 10 >> list"],
+    ],
+)
+def test_undoing_all_keeps_gits_part_of_a_file_that_the_call_also_edited(project, player, commands):
+    setup = "seq 8 > list; git add .; git commit -qm list; git switch -qc other; seq 0 8 > list"
+    setup += "; echo theirs | tee ci.yml README.md; git add .; git commit -qm theirs; git switch -q main"
+    project.run("bash", "-ec", setup)
+    for command in commands:
+        player.run(f"true; {command}")
+    player.undo("--all")
+    assert project.git("diff", "other") == ""
+    player.fsck()

@@ -8,11 +8,13 @@ def test_the_stored_keys_are_the_released_ones():
         "umask branch repositories files folders has_all_folders covered unseen converted ignored gaps"
     )
     assert " ".join(StepStart(1, "make", 5).to_stored()) == (
-        "step label started targets opaque whole with_ignored mark stash tree base data_position"
+        "step label started targets opaque whole with_ignored mark stash tree base data_position linked"
+        " stale_in_index"
     )
     assert " ".join(StoredRecord.to_stored(StepRecord("key", 1, "make", 5))) == (
         "session step label started ended status gaps changes folders snapshots moved"
         " opaque unsure overtaken undoes scope finished origins was_asked database_files persons_files"
+        " after_git"
     )
 
 

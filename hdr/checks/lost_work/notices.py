@@ -16,7 +16,14 @@ from hdr.path_kinds import is_cache
 from hdr.policy.active import active_policy
 from hdr.snapshots import databases
 from hdr.snapshots.local_data.cleanup import NEEDED_COPIES
-from hdr.snapshots.model import UNLISTED_AND_GONE, UNLISTED_REASONS, StepRecord, Version, is_unsaved
+from hdr.snapshots.model import (
+    CHANGED_WHILE_ASKED,
+    UNLISTED_AND_GONE,
+    UNLISTED_REASONS,
+    StepRecord,
+    Version,
+    is_unsaved,
+)
 from hdr.state.notices import Notice
 from hdr.state.session import Session
 from hdr.util.text import pluralize, shell_word, short_list, truncate
@@ -64,6 +71,8 @@ def _tell_of_record(
     for is_gone in sorted(set(unsaved.values())):
         its_paths = [path for path in unsaved if unsaved[path] == is_gone]
         notify(workspace, session, notes, _notice_of_unsaved(record, its_paths, is_gone=is_gone))
+    if edited := [path for path, why in record.unsaved.items() if why == CHANGED_WHILE_ASKED]:
+        notify(workspace, session, notes, _notice_of_edits_while_asked(record, edited))
     return bool(stashed)
 
 
@@ -156,6 +165,23 @@ def _notice_of_unsaved(record: StepRecord, paths: Sequence[str], *, is_gone: boo
         paths=paths[:_MAX_PATHS],
         step=record.step,
         commands=[{"words": ["hdr", "log"], "effect": "see which call ran"}],
+    )
+
+
+def _notice_of_edits_while_asked(record: StepRecord, paths: Sequence[str]) -> Notice:
+    message = (
+        f"Someone changed {short_list(paths)} while the question about step {record.step} waited, and "
+        f"`{truncate(record.label, 60)}` then destroyed that. hdr has no copy of it, but an editor may."
+    )
+    return Notice(
+        UNSAVED,
+        f"{short_list(paths)}, in step {record.step}",
+        "Gone, with no copy",
+        message,
+        for_agent=f"hdr: {message} Tell the user.",
+        needs_person=True,
+        paths=paths[:_MAX_PATHS],
+        step=record.step,
     )
 
 

@@ -56,6 +56,8 @@ class ClaudeAdapter(Adapter):
             elif name == "PostToolUse":
                 event.result = _successful_result(call, payload.get("tool_response"))
                 event.result.replaceable &= not _ignores_replaced_output(payload, environ)
+            if event.result:
+                event.result.duration_ms = as_int(payload.get("duration_ms"))
         elif event.kind == "batch_end":  # only an earlier hdr registered this event
             from hdr.harnesses.claude.ended_calls import is_refusal_by_person
 

@@ -99,6 +99,7 @@ def with_changes(
 def without_gits_changes(record: StepRecord) -> StepRecord:
     brought = {path for path in record.changes if record.origin_of(path) == "git"}
     part = with_changes(record, lambda path, _old, _new: path not in brought)
+    part.changes |= {path: (version, record.changes[path][1]) for path, version in record.after_git.items()}
     gits, own = (
         {folder for path in each for folder in parent_folders(path)} for each in (brought, part.changes)
     )

@@ -1,13 +1,9 @@
 """Works out what an undo would do, without changing anything."""
 
 import os
-import tempfile
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from stat import S_ISDIR, S_ISREG
-
-import pygit2
-from pygit2.enums import FileMode
 
 from hdr.gate.policy_data import SnapshotSettings
 from hdr.path_kinds import database_files
@@ -27,6 +23,7 @@ from hdr.snapshots.model import (
     is_unsaved,
 )
 from hdr.snapshots.recovery.birth_time import birth_time_ns
+from hdr.snapshots.recovery.merge import merge
 from hdr.snapshots.recovery.session_steps import (
     SessionSteps,
     changes_by_path,
@@ -131,6 +128,7 @@ class UndoPlanner:
         plan = UndoPlan(records, scope)
         if whole_session:
             brought = [path for record in records for path, by in record.origins.items() if by == "git"]
+            brought += [path for record in records for path in record.after_git]
             plan.left_to_git = set(filter(plan.includes, brought))
             records = list(map(without_gits_changes, records))
         by_path = by_number and bool(scope)
@@ -270,7 +268,7 @@ class UndoPlanner:
             raise _CannotUndo("it was changed later" if new else "it was written again later")
         merged = None
         if all(S_ISREG(version.mode) and not is_unsaved(version) for version in (state, old, new)):
-            merged = _merge(*[self._content(path, version) for version in (new, state, old)])
+            merged = merge(*[self._content(path, version) for version in (new, state, old)])
         if merged is None:
             raise _CannotUndo("later changes conflict with taking it back")
         mode = old.mode if state.mode == new.mode else state.mode
@@ -318,21 +316,3 @@ class UndoPlanner:
                 can_undo = current == new and (current is not None or not self._obstacle(folder, removed))
             if can_undo:
                 plan.folders[folder] = (current, old)
-
-
-def _merge(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
-    """The three-way merge of both sides' changes to `base`, or None if they conflict."""
-    if base in (ours, theirs) or ours == theirs:
-        return theirs if ours == base else ours
-    if any(b"\0" in content for content in (base, ours, theirs)):
-        return None
-    # A temporary repository, so that making a plan does not write to the store.
-    with tempfile.TemporaryDirectory(prefix="hdr-merge-") as folder:
-        repository = pygit2.init_repository(folder, bare=True)
-        trees = []
-        for content in (base, ours, theirs):
-            builder = repository.TreeBuilder()
-            builder.insert("file", repository.create_blob(content), FileMode.BLOB)
-            trees.append(builder.write())
-        index = repository.merge_trees(trees[0], trees[1], trees[2])
-        return None if index.conflicts else repository[index["file"].id].read_raw()

@@ -1,0 +1,24 @@
+"""The three-way merge of one file's contents."""
+
+import tempfile
+
+import pygit2
+from pygit2.enums import FileMode
+
+
+def merge(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
+    """The three-way merge of both sides' changes to `base`, or None if they conflict."""
+    if base in (ours, theirs) or ours == theirs:
+        return theirs if ours == base else ours
+    if any(b"\0" in content for content in (base, ours, theirs)):
+        return None
+    # A temporary repository, so that making a plan does not write to the store.
+    with tempfile.TemporaryDirectory(prefix="hdr-merge-") as folder:
+        repository = pygit2.init_repository(folder, bare=True)
+        trees = []
+        for content in (base, ours, theirs):
+            builder = repository.TreeBuilder()
+            builder.insert("file", repository.create_blob(content), FileMode.BLOB)
+            trees.append(builder.write())
+        index = repository.merge_trees(trees[0], trees[1], trees[2])
+        return None if index.conflicts else repository[index["file"].id].read_raw()
