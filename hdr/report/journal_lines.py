@@ -66,7 +66,12 @@ def rule_ids(call: CallRecord) -> list[str]:
 
 
 def is_wholly_seen(result: ResultRecord) -> bool:
-    """Whether the result lists everything that its call changed."""
+    """Whether the result lists everything that its call changed, and hdr could judge that."""
+    if result.get("status") == "unknown" and any(
+        (change.get("origin"), change.get("change")) == ("unknown", "modified")
+        for change in result.get("changes", ())
+    ):
+        return False  # lines that the call dropped cannot be told from a person's later edit
     return result.get("snapshot") == "complete" and result.get("status") != "running"
 
 

@@ -249,3 +249,13 @@ def test_a_listing_that_stops_early_is_asked_about_if_a_rule_depends_on_it(proje
     assert rules_for(project, "rm -r docs") == []
     project.policy('[[rule]]\nid = "keep"\nverdict = "deny"\ndelete = ["*.keep"]\nreason = "Kept."\n')
     assert (rules_for(project, "rm -r docs"), rules_for(project, "rm -r build")) == (["hdr.unsure"], [])
+
+
+def test_the_gate_allows_the_undo_that_hdr_advises_and_no_wider_one(project, agent):
+    project.write("notes.md", "one\ntwo\nthree\n")
+    project.write("other.md", "mine\n")
+    assert "`hdr undo 1 notes.md --yes`" in agent.script(": > notes.md").context
+    for words in ("1", "1 other.md", "2 notes.md", "1 notes.md --session other"):
+        assert agent.judge(f"hdr undo {words} --yes").decision == "ask"
+    assert agent.shell("hdr undo 1 notes.md --yes").decision == "pass"
+    assert project.read("notes.md") == "one\ntwo\nthree\n"

@@ -10,6 +10,7 @@ from hdr.util.child_process import ChildProcess
 from tests.engine.test_faults import hook, payload, unprivileged
 from tests.guarded.helpers import changes, findings
 from tests.guarded.test_attribution import let_time_pass
+from tests.machine.forked import Fault, run_hdr
 from tests.project import FROZEN_SPEC, HDR
 
 FROZEN = [("frozen-spec", "spec/api.md")]
@@ -197,3 +198,25 @@ def test_restore_replaces_a_file_that_took_a_guarded_folders_place(guarded, agen
     agent.after()
     assert guarded.hdr("restore", ".").returncode == 0
     assert guarded.read(".hdr/policy.toml") == policy
+
+
+@pytest.mark.parametrize(
+    ("command", "headline"),
+    [("echo 1 > notes.md", "1 thing needs you"), ("make", "Nothing that hdr saw needs you")],
+)
+def test_lines_that_go_during_an_interrupted_call_are_not_called_clean(project, agent, command, headline):
+    project.write("notes.md", "one\ntwo\nthree\n")
+    agent.judge(command)
+    project.write("notes.md", "1\n")
+    agent.send("UserPromptSubmit", prompt="Stop that.")
+    assert headline in project.hdr("report").stdout
+
+
+def test_an_undo_with_no_room_to_merge_says_so_and_can_be_run_again(project, agent):
+    project.write("list", "1\n2\n3\n4\n")
+    agent.shell("sed -i s/1/one/ list")
+    project.write("list", "one\n2\n3\nfour\n")
+    status, said = run_hdr(project, "undo", "--yes", fault=Fault("file size", 10))
+    assert status == 2 and "Make room" in said
+    project.hdr("undo", "--yes")
+    assert project.read("list") == "1\n2\n3\nfour\n"

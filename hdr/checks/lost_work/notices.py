@@ -61,7 +61,9 @@ def _tell_of_record(
     finder = LossFinder(history, record, is_whole_write=not step.opaque)
     losses = finder.find(paths, ignored_or_cached(workspace, paths))
     if record.end_not_seen:
-        losses = [loss for loss in losses if loss.how != "lines"]  # a person has had time to edit
+        # A person has had time to edit, so dropped lines count only in a file that the call named.
+        named = [] if step.background else list(map(workspace.relative, step.targets))
+        losses = [loss for loss in losses if loss.how != "lines" or loss.path in named]
     if saved := [loss for loss in losses if not is_unsaved(loss.version)]:
         notify(workspace, session, notes, _notice_of_saved(workspace, record, saved))
     unsaved = {loss.path: loss.how == "deleted" for loss in losses if is_unsaved(loss.version)}

@@ -111,11 +111,35 @@ def plan_hdr(invocation: Invocation) -> None:
     invocation.run.opaque |= command not in word_list("read_only_hdr_commands")
     invocation.state.shows_content |= command in word_list("showing_hdr_commands")
     if command == "undo" and not options.has("--help"):
-        for path in _paths_of_undo(invocation, options.operands[1:]):
+        paths = _paths_of_undo(invocation, options.operands[1:])
+        for path in [] if _is_advised_undo(invocation, options.operands[1:], paths) else paths:
             for kind in ("tracked", "untracked"):
                 invocation.state.effects.append(
                     Effect("discard", path, name=kind, by=invocation.run, recursive=True)
                 )
+
+
+def _is_advised_undo(invocation: Invocation, operands: Sequence[Word], paths: Sequence[str]) -> bool:
+    """Whether it is the undo that an open notice tells the agent to run, which the gate must not stop."""
+    from hdr.state.notices import OpenNotices
+
+    workspace = invocation.state.workspace
+    if not (operands and workspace.tree) or {*invocation.texts} - {
+        "undo",
+        "--yes",
+        "-y",
+        *[w.text for w in operands],
+    }:
+        return False
+    return any(
+        {os.path.normpath(f"{workspace.root}/{path}") for path in command.get("paths") or [""]}.issuperset(
+            paths
+        )
+        for notice in OpenNotices(workspace.tree_state).all()
+        if str(notice.step) == operands[0].text
+        for command in notice.commands
+        if [*command["words"][:2]] == ["hdr", "undo"]
+    )
 
 
 def _paths_of_undo(invocation: Invocation, operands: Sequence[Word]) -> list[str]:

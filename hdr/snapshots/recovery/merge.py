@@ -5,6 +5,8 @@ import tempfile
 import pygit2
 from pygit2.enums import FileMode
 
+from hdr.snapshots.git_store import ContentUnavailable
+
 
 def merge(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
     """The three-way merge of both sides' changes to `base`, or None if they conflict."""
@@ -12,6 +14,14 @@ def merge(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
         return theirs if ours == base else ours
     if any(b"\0" in content for content in (base, ours, theirs)):
         return None
+    try:
+        return _merge_texts(base, ours, theirs)
+    except (OSError, pygit2.GitError) as error:
+        hint = "Make room for temporary files, and run the command again."
+        raise ContentUnavailable(f"a file cannot be merged: {error}", hint=hint) from None
+
+
+def _merge_texts(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
     # A temporary repository, so that making a plan does not write to the store.
     with tempfile.TemporaryDirectory(prefix="hdr-merge-") as folder:
         repository = pygit2.init_repository(folder, bare=True)
