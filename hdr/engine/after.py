@@ -148,9 +148,10 @@ def end_unrecorded_calls(context: EventContext) -> None:
         if step.session == context.session.key and step.call_id not in open_ids:
             CallEnding(context, OpenCall(step, context.workspace.root)).finish(take_snapshot=True)
         elif is_abandoned:
-            UnrecordedCalls(context.workspace.tree_state).remove(step)
             message = f"session {step.session} had {step.label}"
             context.notes.records.append({"type": "fault", "part": "journal", "message": message})
+            context.write_records(context.workspace)
+            UnrecordedCalls(context.workspace.tree_state).remove(step)
 
 
 class CallEnding:
@@ -181,7 +182,7 @@ class CallEnding:
         return None if may_be_refusal else True
 
     def finish(self, *, take_snapshot: bool, output: FilteredOutput | None = None) -> None:
-        """Run the checks, and add the call's `result` line to the notes. The caller holds the locks."""
+        """Run the checks, and write the call's `result` line. The caller holds the locks."""
         context, step, result, workspace = self._context, self.step, self._result, self.workspace
         if not self._start_was_seen:
             self._number_unseen_step()
@@ -205,13 +206,6 @@ class CallEnding:
         if self._call and result and self._call.tool != "subagent":
             with context.catch_faults("loops"):
                 note_result(context, step, self._call, result.output, has_changes=bool(changes.changes))
-
-        # The call stays open until here. If this hook is killed or cannot write, a later event ends it.
-        if not (result and self._start_was_seen and not step.read_only and context.why_not_recorded):
-            with context.catch_faults("journal"):
-                self._close_open_call()
-                if changes.snapshot_status == "failed" and self._start_was_seen:  # else it is a fault
-                    self._report_unknown_changes(changes)
 
         if self._call and result and step.runs and _may_have_met_sandbox(context, step, result):
             from hdr.engine.sandbox import explain_failure
@@ -239,7 +233,18 @@ class CallEnding:
         if output:
             record["bytes_before"], record["bytes_after"] = output.bytes_before, output.bytes_after
             record["masked"] = output.masked
+        # If this hook is killed or cannot write, the call stays open and a later event ends it.
+        stays_open = result and self._start_was_seen and not step.read_only and context.why_not_recorded
+        if (
+            not stays_open and changes.snapshot_status == "failed" and self._start_was_seen
+        ):  # else it is a fault
+            with context.catch_faults("journal"):
+                self._report_unknown_changes(changes)
         context.notes.records.append(record)
+        if not stays_open:
+            with context.catch_faults("journal"):
+                context.write_records(workspace)  # first, or a failure would leave no trace of the call
+                self._close_open_call()
 
     def finish_in_other_trees(self) -> None:
         """Run the checks in other work trees where the call ran programs. The caller holds no lock."""

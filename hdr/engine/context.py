@@ -138,6 +138,11 @@ class EventContext:
     def locks(self, workspace: Workspace | None = None, *, lock_tree: bool = True) -> Locks:
         return Locks(self, workspace or self.workspace, lock_tree)
 
+    def write_records(self, workspace: Workspace) -> None:
+        """Write the notes' journal lines now. The caller holds the session's lock."""
+        records, self.notes.records = self.notes.records, []
+        self.session.record(workspace.root, [redact_record(record, workspace) for record in records])
+
     def write_journal(self) -> None:
         """Write the records that were added since the locks were last released."""
         if self.notes.records:
@@ -251,13 +256,11 @@ class Locks:
             self._context.update_session(self._workspace)
 
     def __exit__(self, *_: object) -> None:
-        notes, session, workspace = self._context.notes, self._context.session, self._workspace
         try:
             try:
-                records, notes.records = notes.records, []
-                session.record(workspace.root, [redact_record(record, workspace) for record in records])
+                self._context.write_records(self._workspace)
             finally:
-                session.__exit__()
+                self._context.session.__exit__()
         finally:
             self._release_tree()
 

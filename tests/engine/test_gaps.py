@@ -220,3 +220,15 @@ def test_an_undo_with_no_room_to_merge_says_so_and_can_be_run_again(project, age
     assert status == 2 and "Make room" in said
     project.hdr("undo", "--yes")
     assert project.read("list") == "1\n2\n3\nfour\n"
+
+
+def test_a_call_is_not_forgotten_before_the_journal_has_its_line(project, agent):
+    agent.write("earlier", "1")
+    hook(project, payload(project, "make", tool_use_id="lost"), file_size=0)
+    journal = next((project.state / "journals").glob("*.jsonl"))
+    aside = journal.rename(journal.with_name("aside"))
+    journal.mkdir()  # everything but the journal can be written
+    agent.stop()
+    journal.rmdir()
+    aside.rename(journal)
+    assert needs(project) == ["unknown"]

@@ -102,7 +102,10 @@ def _inject(fault):
         if (is_open or event in _WRITES) and (writes := writes + 1) > fault.amount:
             if fault.kind == "kill":
                 os._exit(KILLED)
-            if event != "os.remove":
+            # A full disk still has room for the empty files by which hdr marks a call.
+            if event != "os.remove" and not any(
+                name in str(arguments[0]) for name in ("/unrecorded", ".ran")
+            ):
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     if fault.kind in ("kill", "no space"):

@@ -132,9 +132,7 @@ def _is_advised_undo(invocation: Invocation, operands: Sequence[Word], paths: Se
     }:
         return False
     return any(
-        {os.path.normpath(f"{workspace.root}/{path}") for path in command.get("paths") or [""]}.issuperset(
-            paths
-        )
+        {real_path(f"{workspace.root}/{path}") for path in command.get("paths") or [""]}.issuperset(paths)
         for notice in OpenNotices(workspace.tree_state).all()
         if str(notice.step) == operands[0].text
         for command in notice.commands
