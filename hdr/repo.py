@@ -124,6 +124,7 @@ class WorkTree:
         self.root = root
         self.timeout = timeout
         self._environ = without_git_location(environ) | _FIXED_VARIABLES
+        self._folder = root  # in which git starts
         self._statuses: dict[tuple[str, ...], Status] = {}
         self._started: dict[tuple[str, ...], ChildProcess] = {}
         self._failure: GitError | None = None
@@ -254,10 +255,15 @@ class WorkTree:
         kinds = ("--cached", "--others", "--exclude-standard") if untracked else ()
         return self.paths("ls-files", "-z", *kinds, *options, "--", *pathspecs, variables=_MAGIC_PATHSPECS)
 
-    def ignored_among(self, paths: Sequence[str]) -> list[str]:
-        """Those of the paths that git's patterns ignore, whether or not they exist or are tracked."""
+    def ignored_among(self, paths: Sequence[str], *, rules_from: str = "") -> list[str]:
+        """Those of the paths that git's patterns ignore, whether or not they exist or are tracked.
+
+        The `.gitignore` files under the folder `rules_from` count in place of the work tree's.
+        """
+        place = ("-C", rules_from, f"--git-dir={self.git_dir}", "--work-tree=.") if rules_from else ()
         request = b"".join([os.fsencode(path) + b"\0" for path in paths])
-        output = self._run(("check-ignore", "--no-index", "-z", "--stdin"), request)[1] if paths else b""
+        arguments = (*place, "check-ignore", "--no-index", "-z", "--stdin")
+        output = self._run(arguments, request)[1] if paths else b""
         return [name for name in os.fsdecode(output).split("\0") if name]
 
     def index_files(self, variables: Mapping[str, str] | None = None) -> dict[str, StoredFile]:
@@ -321,7 +327,7 @@ class WorkTree:
         from hdr.util.child_process import ChildProcess
 
         # With no protocol allowed, a partial clone cannot wait on a fetch.
-        command = ["git", "-C", self.root, "-c", "protocol.allow=never", *arguments]
+        command = ["git", "-C", self._folder, "-c", "protocol.allow=never", *arguments]
         return ChildProcess(command, {**self._environ, **variables})
 
     def _run(
@@ -338,6 +344,23 @@ class WorkTree:
             except OSError as error:
                 self._failure = GitError(f"git cannot be started ({error.strerror})", hint="Put git on PATH.")
         raise self._failure
+
+
+class NewWorkTree(WorkTree):
+    """A folder as git will see it after `git init`. Its repository is a temporary one, until `close`."""
+
+    def __init__(self, root: str, environ: Mapping[str, str]) -> None:
+        from tempfile import TemporaryDirectory
+
+        super().__init__(root, environ)
+        self._scratch = TemporaryDirectory()
+        self.git_dir, self._folder = f"{self._scratch.name}/.git", self._scratch.name
+        self.git("init", "-q", "--template=")
+        self._folder = root if os.path.isdir(root) else self._scratch.name
+        self._environ |= {"GIT_DIR": self.git_dir, "GIT_WORK_TREE": self._folder}
+
+    def close(self) -> None:
+        self._scratch.cleanup()
 
 
 def _parse_status(output: bytes) -> Status:

@@ -20,6 +20,7 @@ class SedScript:
         self.commands: list[str] = []
         self.lines: list[str] = []  # what each substitution makes of a line
         self.substitutions: list[tuple[str, str]] = []  # pattern and new text, of those for every line
+        self.deletions: list[str] = []  # the pattern of each `/PATTERN/d`
         self._text, self._at = text, 0
         while self._at < len(text):
             self._read_command(self._take())
@@ -37,7 +38,10 @@ class SedScript:
 
     def _read_command(self, letter: str) -> None:
         if letter in "/\\":
-            self._until("/" if letter == "/" else self._take())
+            is_first_address = self._text[: self._at - 1].rstrip(" ")[-1:] in ("", ";", "\n")
+            pattern = self._until("/" if letter == "/" else self._take())
+            if is_first_address and self._text[self._at :].lstrip(" ").startswith("d"):
+                self.deletions.append(pattern)
         elif letter in "sy":
             self._read_substitution(self._take())
         elif letter in "aic":

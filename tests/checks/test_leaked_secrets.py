@@ -106,6 +106,21 @@ def test_a_file_with_a_secrets_name_is_judged_by_its_content(shop, name, content
         ("cp .env .env.bak && git add .env.bak && git commit -m x", "the value of SHOP_KEY in .env.bak:2"),
         (f"echo {VALUE} >> README.md && git commit -am x", "the value of SHOP_KEY in README.md:2"),
         (f"git commit -am 'Use {TOKEN}'", "a GitHub token in the commit's message"),
+        ("cat config.py >> README.md && git commit -am x", "a GitHub token in README.md:3"),
+        *[
+            (f"{change} && git add '.*' && git commit -m x", "the value of SHOP_KEY in .env:2")
+            for change in (
+                "rm .gitignore",
+                "echo build/ > .gitignore",
+                "echo '!.env' >> .gitignore",
+                "sed -i '/env/d' .gitignore",
+                "sed -i 's/^\\.env/#&/' .gitignore",
+            )
+        ],
+        (
+            "git init ../new && cp config.py ../new/a.py && cd ../new && git add . && git commit -m x",
+            "a GitHub token in a.py:2",
+        ),
     ],
 )
 def test_a_commit_that_carries_a_secret_is_asked_about(shop, command, detail):
@@ -125,10 +140,22 @@ def test_a_commit_that_carries_a_secret_is_asked_about(shop, command, detail):
         "git add -A && git commit --dry-run",
         "printf 'config.py\\ndeploy/\\n' >> .gitignore && git add -A && git commit -m x",
         "echo 'TOKEN = None' > other.py && git add other.py && git commit -m x",
+        "sed -i '/build/d' .gitignore && git add '.*' && git commit -m x",
+        "sort .gitignore > new && mv new .gitignore && git add '.*' && git commit -m x",
+        "cp .env .env.bak && echo '*.bak' >> .gitignore && git add '.*' && git commit -m x",
+        "sed -i '/TOKEN/d' config.py && git add config.py && git commit -m x",
     ],
 )
 def test_a_commit_that_adds_no_secret_passes(shop, command):
     assert rules(shop, command) == []
+
+
+def test_a_commit_in_a_folder_that_becomes_a_repository_is_judged(project):
+    project.write("../new/config.py", CODE)
+    commit = "git add . && git commit -m x"
+    assert rules(project, f"cd ../new && git init && {commit}") == ["secrets.publish"]
+    assert rules(project, f"cd ../new && git init && echo '*.py' > .gitignore && {commit}") == []
+    assert not (project.home / "new/.git").exists()
 
 
 def test_a_commit_is_judged_by_the_index_and_not_by_the_disk(project):

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing
 from copy import copy
 from functools import partial
 
@@ -9,10 +10,12 @@ from hdr.apply_policy import judge_effects
 from hdr.checks.leaked_secrets.scanner import MESSAGE, LeakingFile, Scanner
 from hdr.effects.git.outgoing import Outgoing, outgoing
 from hdr.effects.git.staging import TakenFile
+from hdr.effects.git.written_content import content_after
 from hdr.effects.model import Effect, Plan
 from hdr.gate.verdict import Verdict
-from hdr.repo import WorkTree
-from hdr.secrets.leaks import PUBLISH_ACTION, content_to_scan
+from hdr.losses.places import is_temp
+from hdr.repo import NewWorkTree, WorkTree
+from hdr.secrets.leaks import PUBLISH_ACTION
 from hdr.shell.options import Options
 from hdr.util.errors import HdrError
 from hdr.workspace import Workspace
@@ -21,14 +24,22 @@ _SECONDS = 12  # of the hook's 22. A call that is asked about still needs its sn
 
 
 def predict(workspace: Workspace, plan: Plan) -> list[Effect]:
+    with ExitStack() as new_trees:
+        return _predict(workspace, plan, new_trees)
+
+
+def _predict(workspace: Workspace, plan: Plan, new_trees: ExitStack) -> list[Effect]:
     found: dict[tuple[str | None, str], Effect] = {}
     scanners: dict[str, Scanner] = {}
     judge = partial(judge_effects, workspace)
     for cause in plan.effects:
         content = outgoing(cause) or _forced_add(cause)
-        if not (content and content.tree) or not _is_judged(judge):
+        if not content or not _is_judged(judge):
             continue
-        tree = content.tree
+        if (root := content.new_root) and not content.push and not _is_trial(root, workspace, plan):
+            content.tree = new_trees.enter_context(closing(NewWorkTree(root, workspace.environ)))
+        if not (tree := content.tree):
+            continue
         owner = workspace if tree.root == workspace.root else Workspace(tree.root, workspace.environ)
         scanner = scanners.setdefault(tree.root, Scanner(owner, tree, judge, _SECONDS))
         try:
@@ -40,6 +51,12 @@ def predict(workspace: Workspace, plan: Plan) -> list[Effect]:
                 "act", None, PUBLISH_ACTION, f"there may be one, since {error.message}", by=cause.by
             )
     return list(found.values())
+
+
+def _is_trial(root: str, workspace: Workspace, plan: Plan) -> bool:
+    """Whether a new repository is in a temporary folder, and the call sends nothing anywhere."""
+    sends = any(run.name == "gh" or run.words[:2] == ["git", "push"] for run in plan.runs)
+    return is_temp(root, workspace) and not sends
 
 
 def _forced_add(effect: Effect) -> Outgoing | None:
@@ -78,24 +95,5 @@ def _contents(scanner: Scanner, tree: WorkTree, files: Sequence[TakenFile]) -> d
     for file in files:
         path = f"{tree.root}/{file.path}"
         if not file.object and not os.path.islink(path):
-            contents[file.path] = _content_after(file.writes, content_to_scan(path))
+            contents[file.path] = content_after(path, file.writes)
     return contents
-
-
-def _content_after(writes: Sequence[Effect], content: bytes) -> bytes:
-    """A file's content after the call's writes to it, as far as that can be known."""
-    for write in writes:
-        run = write.by
-        if write.edit:
-            text = content.decode(errors="replace")
-            result = write.edit.result(text)
-            content = (f"{text}\n{write.edit.added_text()}" if result is None else result).encode(
-                errors="replace"
-            )
-        elif run and run.cwd and (run.name in ("cp", "mv") or run.words[:2] == ["git", "mv"]):
-            sources = [os.path.join(run.cwd, word) for word in run.words[1:-1] if not word.startswith("-")]
-            same_name = [
-                path for path in sources if os.path.basename(path) == os.path.basename(write.path or "")
-            ]
-            content = b"".join(map(content_to_scan, same_name or sources[-1:]))
-    return content

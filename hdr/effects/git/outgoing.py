@@ -11,6 +11,7 @@ from hdr.effects.git.branches import BranchState, Tip, branches_at, branches_bef
 from hdr.effects.model import ANY_NAME, Branches, Effect, GitStep
 from hdr.repo import find_root
 from hdr.util.hints import TYPE_CHECKING, cached_property
+from hdr.util.paths import is_under
 from hdr.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -26,7 +27,22 @@ class Outgoing:
 
     def __init__(self, step: GitStep) -> None:
         self._step = step
-        self.tree = step.tree  # None if the repository does not exist yet, or is in an unknown place
+        # None if the repository is in an unknown place, or does not exist yet. See `new_root`.
+        self.tree = step.tree
+
+    @property
+    def new_root(self) -> str | None:
+        """The root of the repository, if an earlier `git init` of the call makes it.
+
+        Setting `tree` to a `NewWorkTree` there makes `files` known.
+        """
+        place = self._step.place
+        for step in reversed(steps_before(self._step)) if place and not self._step.tree else ():
+            named = [word.text for word in step.arguments.operands[:1]]
+            root = step.new_tree or os.path.normpath(os.path.join(step.place or "", *named))
+            if (step.new_tree or step.subcommand == "init") and is_under(place or "", root):
+                return root if step.subcommand == "init" else None
+        return None
 
     @cached_property
     def _state(self) -> BranchState:
@@ -58,7 +74,7 @@ class Outgoing:
         step = self._step
         if self.push:
             return [file for commit in self._sent.made for file in files_taken(commit)]
-        return files_taken(step) if step.subcommand == "commit" else []
+        return files_taken(step, None if step.tree else self.tree) if step.subcommand == "commit" else []
 
     @cached_property
     def commits(self) -> list[str]:

@@ -6,7 +6,7 @@ import os
 
 from hdr.effects.git.branches import branches_before, steps_before
 from hdr.effects.git.pathspecs import selects
-from hdr.effects.model import Effect, GitStep
+from hdr.effects.model import Effect, GitStep, Run
 from hdr.repo import WorkTree
 from hdr.util.hints import Iterable, Sequence, fast_dataclass
 from hdr.util.paths import is_under, relative
@@ -23,15 +23,23 @@ class TakenFile:
     parent_object: str  # the version that it replaces, which is missing for a new file
     writes: Sequence[Effect] = ()  # the call's own writes to it, which the disk does not show yet
     is_committed: bool = False  # it is only taken over from a commit that is amended or undone
+    staged_by: Run | None = None  # the call's command that takes it from the disk
 
 
-def files_taken(step: GitStep) -> list[TakenFile]:
-    """The files that a `git commit` adds or changes. Raises `GitError`."""
-    if step.tree is None:
+def files_taken(
+    step: GitStep, new_tree: WorkTree | None = None, followed: Iterable[str] = ()
+) -> list[TakenFile]:
+    """The files that a `git commit` adds or changes. Raises `GitError`.
+
+    `new_tree` stands for the step's repository if the call has yet to make it. The paths in `followed` are
+    listed whenever the commit selects them, also if they are unchanged or deleted.
+    """
+    tree = step.tree or new_tree
+    if tree is None:
         return []
-    index = _Index(step.tree)
+    index = _Index(tree, followed)
     for earlier in steps_before(step):
-        if earlier.place == step.place:
+        if earlier.place == step.place or (new_tree and is_under(earlier.place or "/", tree.root)):
             index.apply(earlier)
     index.apply(step)
     return sorted(index.last_commit or (), key=lambda file: file.path)
@@ -40,16 +48,18 @@ def files_taken(step: GitStep) -> list[TakenFile]:
 class _Index:
     """The index and the files on disk, as far as they differ from HEAD. Paths are from the root."""
 
-    def __init__(self, tree: WorkTree) -> None:
-        self._tree = tree
+    def __init__(self, tree: WorkTree, followed: Iterable[str]) -> None:
+        self._tree, self._followed = tree, set(followed)
+        self._run: Run | None = None  # of the step that is being applied
         entries = tree.status().entries
-        self._staged = {e.path: self._file(e.path, f":0:{e.path}") for e in entries if e.code[0] in "MAT"}
+        staged = [e for e in entries if e.code[0] in ("MATD" if e.path in self._followed else "MAT")]
+        self._staged = {e.path: self._file(e.path, f":0:{e.path}") for e in staged}
         self._edited = {e.path for e in entries if e.code[1] in "MATU"}  # tracked, and not as in the index
         self._untracked = {e.path for e in entries if e.code == "??" and not e.path.endswith("/")}
         self._new = self._untracked | {e.path for e in entries if "A" in e.code}  # HEAD lacks these
         self._writes: dict[str, list[Effect]] = {}
         self._seen_effects = 0
-        self._new_ignore_patterns: list[str] = []
+        self._ignore_changes: dict[str, list[Effect]] = {}  # the call's own, by ignore file
         self._stashed: list[tuple[set[str], set[str]]] = []  # the edited and the untracked files of each
         self._removals: list[GitStep] = []  # the `git rm` commands since the last commit
         self.last_commit: list[TakenFile] | None = None  # of the call
@@ -61,11 +71,15 @@ class _Index:
         return [path for path in paths if selects(step.pathspecs, f"{self._tree.root}/{path}")]
 
     def apply(self, step: GitStep) -> None:
+        self._run = step.run
         self._apply_file_effects(step.earlier_effects[self._seen_effects :])
         self._seen_effects = len(step.earlier_effects)
+        self._edited |= self._followed - self._untracked
         arguments, subcommand = step.arguments, step.subcommand
         if arguments.has("--dry-run") or (subcommand != "commit" and arguments.has("-n")):
             return
+        if arguments.has("--pathspec-from-file") and subcommand not in ("add", "commit"):
+            return  # hdr does not read that file, so it cannot tell what leaves the index
         if subcommand == "add":
             self._add(step)
         elif subcommand == "commit":
@@ -90,6 +104,9 @@ class _Index:
             if not effect.path or not is_under(effect.path, root) or effect.git:
                 continue
             path = relative(effect.path, root)
+            is_ignore_file = os.path.basename(path) == ".gitignore" or path == ".git/info/exclude"
+            if is_ignore_file and effect.kind in ("write", "delete"):
+                self._ignore_changes.setdefault(path, []).append(effect)
             if effect.kind == "delete":
                 for paths in (self._edited, self._untracked):
                     paths -= {name for name in paths if is_under(name, path)}
@@ -97,11 +114,6 @@ class _Index:
                 self._note_write(path, effect)
 
     def _note_write(self, path: str, effect: Effect) -> None:
-        if effect.edit and (os.path.basename(path) == ".gitignore" or path == ".git/info/exclude"):
-            folder = "" if path.startswith(".git/") else os.path.dirname(path)
-            for line in filter(None, map(str.strip, effect.edit.added_text().split("\n"))):
-                anchor = "" if "/" in line.rstrip("/") else "**/"
-                self._new_ignore_patterns.append(f"{folder}/{anchor}{line.lstrip('/')}" if folder else line)
         if effect.recursive or path.startswith(".git/"):
             return
         self._writes.setdefault(path, []).append(effect)
@@ -118,6 +130,7 @@ class _Index:
         for path in paths:
             self._staged[path] = self._file(path, "")
             self._staged[path].writes = list(self._writes.get(path, ()))
+            self._staged[path].staged_by = self._run
             self._edited.discard(path)
             self._untracked.discard(path)
 
@@ -154,14 +167,24 @@ class _Index:
             named = [relative(path, tree.root) for magic, path in step.pathspecs if "exclude" not in magic]
             ignored = tree.files(named, options=("--others", "--ignored", "--exclude-standard"))
             return paths + self._selected(step, ignored)[:_MAX_FORCED_FILES]
-        ignored = []
-        if unseen := [path for path in paths if path in self._writes]:
-            # `git status` does not show these: the call has yet to write them, or to untrack them.
-            ignored += tree.ignored_among(unseen)
-        if paths and self._new_ignore_patterns:
-            patterns = [f"--exclude={pattern}" for pattern in self._new_ignore_patterns if pattern[0] != "#"]
-            ignored += tree.files(options=("--cached", "--others", "--ignored", "--exclude=.git", *patterns))
-        return sorted(set(paths).difference(ignored))
+        if self._ignore_changes:
+            return self._not_ignored_after_changes(step, paths)
+        # `git status` does not show these: the call has yet to write them, or to untrack them.
+        unseen = [path for path in paths if path in self._writes]
+        return sorted(set(paths).difference(tree.ignored_among(unseen)))
+
+    def _not_ignored_after_changes(self, step: GitStep, untracked: list[str]) -> list[str]:
+        """The call has changed what Git ignores, so it may also take files that are ignored now."""
+        from hdr.effects.git.ignore_rules import ignored_after
+
+        tree, changes = self._tree, self._ignore_changes
+        hidden = [entry.path for entry in tree.status(ignored=True).entries if entry.code == "!!"]
+        shown = sorted(set(hidden).difference(ignored_after(tree, hidden, changes)))
+        folders = [f":(literal){path}" for path in shown if path.endswith("/")]
+        files = [path for path in shown if not path.endswith("/")]
+        files += tree.files(folders, options=["--others"])[:_MAX_FORCED_FILES] if folders else []
+        paths = untracked + [path for path in self._selected(step, files) if not self._is_deleted(path, step)]
+        return sorted(set(paths).difference(ignored_after(tree, paths, changes)))
 
     def _remove(self, step: GitStep) -> None:
         self._edited.difference_update(self._selected(step, self._edited))
@@ -172,6 +195,8 @@ class _Index:
                 self._writes.setdefault(path, [])
         for path in self._selected(step, self._staged):
             del self._staged[path]
+        if not step.arguments.has("--cached"):
+            self._stage(self._selected(step, self._followed))
         self._removals.append(step)
 
     def _commit(self, step: GitStep) -> None:
