@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import marshal
 
-from hdr.util.hints import TYPE_CHECKING, Iterable, Sequence, fast_dataclass
+from hdr.util.hints import TYPE_CHECKING, Iterable, Sequence, cached_property, fast_dataclass
 from hdr.util.text import composed
 
 if TYPE_CHECKING:
@@ -165,8 +165,12 @@ class Policy:
 
     def vocabulary(self, programs: Iterable[str]) -> list[str]:
         """The words and flags that rules and waivers name for these programs."""
-        known = marshal.loads(self.data["vocabulary"])
-        return [word for program in (*programs, "*") for word in known.get(program, ())]
+        return [word for program in (*programs, "*") for word in self._vocabulary.get(program, ())]
+
+    @cached_property
+    def _vocabulary(self) -> dict[str, list[str]]:
+        known: dict[str, list[str]] = marshal.loads(self.data["vocabulary"])
+        return known
 
     def rules_for(self, keys: Iterable[str]) -> list[Rule]:
         """The rules that the index lists under any of these keys."""

@@ -122,6 +122,7 @@ class Catalogue:
         return None
 
 
+_word_lists: dict[str, tuple[str, ...]] = {}
 _loaded: dict[str, bytes] = {}  # the built-in entries by name, and the word lists by `/NAME`
 
 
@@ -134,8 +135,10 @@ def built_in_catalogue(cache: Folder | None = None, *, store: bool = False) -> C
 
 def word_list(name: str) -> tuple[str, ...]:
     """Return a list of `words.toml`."""
-    built_in_catalogue()
-    return tuple(marshal.loads(_loaded["/" + name]))
+    if name not in _word_lists:
+        built_in_catalogue()
+        _word_lists[name] = tuple(marshal.loads(_loaded["/" + name]))
+    return _word_lists[name]
 
 
 def _load(cache: Folder, store: bool) -> dict[str, bytes]:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from itertools import pairwise
 
 from hdr.effects.command_patterns import word_positions
@@ -14,9 +15,9 @@ from hdr.effects.git.branches import branches_before
 from hdr.effects.git.pushes import Push
 from hdr.effects.invocation import Invocation
 from hdr.effects.mcp_arguments import Arguments
-from hdr.effects.model import Effect, GitStep, Run
+from hdr.effects.model import Effect, GitStep, Run, program_names
 from hdr.effects.plan_state import PlanState, host_of
-from hdr.programs.catalogue import word_list
+from hdr.programs.catalogue import built_in_catalogue, word_list
 from hdr.repo import find_root
 from hdr.shell.model import Word
 from hdr.shell.options import Options, options_of
@@ -48,8 +49,7 @@ def hosts_of(invocation: Invocation) -> list[str]:
     words = [_expanded(word, variables) for word in run.words]
     entries = [
         (entry, max([at or 0 for word, at in zip(pattern, positions, strict=True) if word[0] != "-"]) + 1)
-        for entry in invocation.planner.catalogue.hosts()
-        for pattern in entry["commands"]
+        for entry, pattern in _patterns_for(*program_names(run))
         if (positions := word_positions(pattern, run))
     ]
     found = [
@@ -70,6 +70,17 @@ def hosts_of(invocation: Invocation) -> list[str]:
     elif "uploads" in run.traits and run.name not in ("curl", "wget"):  # their handlers know every option
         found += _hosts_in_arguments(words[: _start_of_wrapped_command(invocation)], only_urls=True)
     return [host for host in found if host]
+
+
+@cache
+def _patterns_for(*names: str) -> list[tuple[Hosts, Sequence[str]]]:
+    """The command patterns that begin with one of a program's names."""
+    return [
+        (entry, pattern)
+        for entry in built_in_catalogue().hosts()
+        for pattern in entry["commands"]
+        if pattern[0] in names or "*" in pattern[0]
+    ]
 
 
 def plan_tool_hosts(state: PlanState, arguments: Arguments) -> None:
@@ -132,6 +143,8 @@ def _hosts_in_arguments(words: Sequence[str], *, only_urls: bool = False) -> Ite
     text_options = word_list("text_options")
     for before, word in pairwise(words):
         name, _, value = word.partition("=")
+        if ":" not in word:
+            continue
         if before in text_options or name in text_options or "(" in word:  # the last is code
             continue
         if len(word.replace(" @ ", "@").split()) == 1 and not (only_urls and value and name[0] != "-"):
