@@ -31,6 +31,7 @@ class ShellPlanner:
         path, root = state.workspace.environ.get("PATH", ""), state.workspace.root
         folders = [folder for folder in path.split(":") if folder[:1] != "/" or is_under(folder, root)]
         self._writable_path_folders = folders if path else []
+        self._has_home_bin = f"{state.workspace.home}/bin" in path.split(":")
 
     def plan_text(
         self, text: str, cwd: str | None, outer: Command | None = None, *, reconstructed: bool = False
@@ -184,7 +185,19 @@ class ShellPlanner:
             run.opaque |= any(left_opaque)
         else:
             run.opaque |= is_opaque or not is_system_program
-        if run.opaque and self._state.reads_scripts and _may_run_file(command):
+        if run.opaque and self._state.reads_scripts:
+            self._plan_scripts(invocation)
+
+    def _plan_scripts(self, invocation: Invocation) -> None:
+        command = invocation.command
+        may_be_on_path = self._writable_path_folders or (self._has_home_bin and not command.entry.name)
+        if may_be_on_path or "PATH" in command.variables:
+            from hdr.effects.program_path import script_on_path
+
+            if path := script_on_path(invocation):
+                command = command.replace(words=[Word(path), *command.words[1:]])
+                invocation = Invocation(self, self._state, command, invocation.run, invocation.program)
+        if _may_run_file(command, self._state):
             from hdr.effects.scripts import plan_scripts
 
             plan_scripts(invocation)
@@ -207,20 +220,29 @@ class ShellPlanner:
         return entries
 
 
-def _may_run_file(command: Command) -> bool:
+def _may_run_file(command: Command, state: PlanState) -> bool:
     """A quick test, so that a call that runs no script loads no code to read one."""
     entry, first = command.entry, command.words[0].text
     if command.runs_unknown_code:
         return any(source.name == "cat" for source in command.runs_unknown_code.origin)
     if command.is_wrapper:
         return False
-    if entry.handler.startswith(("databases.", "tasks.")) or "task-runner" in entry.traits:
+    if entry.name == "make" and "/" not in first and not state.written:
+        has_option = any(word.text.startswith("-") for word in command.words)
+        return has_option or any(os.path.exists(f"{command.cwd}/{n}") for n in word_list("makefile_names"))
+    is_console_with_file = entry.handler.startswith("tasks.") and _is_given_file(command)
+    if is_console_with_file or entry.handler.startswith("databases.") or "task-runner" in entry.traits:
         return True
     if entry.language or "shell" in entry.traits:
         return len(command.words) < 2 or command.words[1].text not in entry.options("code")
     if "/" in first:
         return not (entry.name and first.rpartition("/")[0].endswith(("venv/bin", "node_modules/.bin")))
     return command.is_python_module and not entry.name
+
+
+def _is_given_file(command: Command) -> bool:
+    is_named = command.words[-1].text.endswith(word_list("query_file_endings"))
+    return bool(is_named or command.input_file or command.piped_from)
 
 
 def _run_of(command: Command) -> Run:

@@ -149,7 +149,7 @@ def plan_printed_variables(call: PathContext) -> None:
     command = call.command
     if "prints-arguments" in command.entry.traits:
         expanded = [word for word in call.words if not (word.known or word.origin)]
-        names = [name for word in expanded for name in variables_in(word.source)]
+        names = [name for word in expanded for name in (*variables_in(word.source), *word.unknowns)]
     elif command.name == "printenv" and (operands := parse_options(call.words).operands):
         names = [word.text for word in operands]
     else:

@@ -92,6 +92,7 @@ class PlanState:
         self.folders: set[str] = set()  # made by `mkdir`
         self.aliases: dict[str, str] = {}  # a new name, by `mv` or `ln -s`, and the path that it stands for
         self.moved: dict[str, str] = {}  # where `mv` has put the only copy of a file, and its path before
+        self.movers: dict[str, Command] = {}  # the command that made each entry of `moved`
         self.links: set[str] = set()  # the aliases that are symbolic links
         # What earlier commands do with git.
         self.last_git: GitStep | None = None

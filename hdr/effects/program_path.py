@@ -38,6 +38,28 @@ def locate_program(call: PathContext, project_path: Sequence[str]) -> str:
     return SYSTEM
 
 
+def script_on_path(call: PathContext) -> str | None:
+    """Return the file that `PATH` finds, if it is in the project, `~/bin` or a folder that the call adds."""
+    command, workspace = call.command, call.state.workspace
+    name, inherited = command.words[0].text, workspace.environ.get("PATH", "").split(":")
+    if "/" in name or command.is_wrapper or command.is_python_module or "builtin" in command.entry.traits:
+        return None
+    given = command.variables.get("PATH", UNKNOWN).split(":")
+    for folder in [each for entry in given for each in (inherited if entry == UNKNOWN else [entry])]:
+        path = call.path(Word(f"{folder or '.'}/{name}"))
+        if path and (os.path.isfile(path) or real_path(path) in call.state.written):
+            is_own = is_under(path, workspace.root) or folder == f"{workspace.home}/bin"
+            is_installed = _is_package_folder(os.path.dirname(path))
+            return path if (is_own or folder not in inherited) and not is_installed else None
+    return None
+
+
+def _is_package_folder(folder: str) -> bool:
+    """Whether a package manager puts a project's tools there."""
+    is_virtual_environment = os.path.isfile(f"{os.path.dirname(folder)}/pyvenv.cfg")
+    return is_virtual_environment or folder.endswith(("/node_modules/.bin", "/.venv/bin"))
+
+
 def _classify(call: PathContext, program: Word) -> str:
     workspace, path = call.state.workspace, call.path(program)
     if path is None:  # on another machine, or in an unknown folder
@@ -45,9 +67,8 @@ def _classify(call: PathContext, program: Word) -> str:
         is_plausible = folder.startswith(("/", "~", UNKNOWN)) and folder.endswith(_PROGRAM_FOLDERS)
         return LIKELY if is_plausible or folder.endswith("node_modules/.bin") else OTHER
     folder, target = real_path(os.path.dirname(path)), real_path(path)
-    is_virtual_environment = os.path.isfile(f"{os.path.dirname(folder)}/pyvenv.cfg")
-    if is_virtual_environment or folder.endswith(("/node_modules/.bin", "/.venv/bin")):
-        return LIKELY  # a package manager puts a project's tools there
+    if _is_package_folder(folder):
+        return LIKELY
     if workspace.root != "/" and is_under(target, workspace.root):
         return OTHER
     if not folder.endswith(_PROGRAM_FOLDERS):

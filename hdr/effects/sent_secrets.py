@@ -19,6 +19,7 @@ from hdr.workspace import Workspace
 ACTION = "secrets.send"
 _MARK = "hdr-secret-here"  # stands for the secret in a word
 _MAX_STAGES = 50
+_MAX_VARIABLES = 200
 
 
 @fast_dataclass
@@ -28,6 +29,7 @@ class _Secret:
     marked: str = _MARK  # the word that holds it, with `_MARK` in its place
     is_environment: bool = False
     is_stored: bool = False  # a program such as `gh auth token` prints it
+    is_login: bool = False  # the text that another command prints has it in a field such as `password`
 
 
 def plan_sent_secrets(invocation: Invocation) -> None:
@@ -46,7 +48,7 @@ def plan_sent_secrets(invocation: Invocation) -> None:
         if secret.is_environment:
             is_sent = not destination.is_local
         else:
-            is_login = word is not None and _is_login(command, word, secret.marked)
+            is_login = secret.is_login or _is_login(command, word, secret.marked)
             is_sent = not is_users_machine and destination.is_foreign(secret, is_login=is_login)
         if is_in_host or is_sent:
             place = " in a host name" if is_in_host else f" to {hosts[0]}" if hosts else ""
@@ -125,12 +127,14 @@ def _secrets_given_to(command: Command, state: PlanState) -> Iterator[tuple[_Sec
         before, _, after = word.text.rpartition(UNKNOWN)
         for stage in _upstream(word.origin):
             for secret in _printed_by(stage, state):
+                secret.is_login = _follows_login_name(secret.marked)
                 secret.marked = before + _MARK + after
                 yield secret, word
     own = [command] if prints_environment(command) else []  # `env > /dev/tcp/HOST/PORT`
     for stage in [*own, *_upstream(command.piped_from), *_upstream_of_files(command, state)]:
         yield from [(secret, None) for secret in _printed_by(stage, state)]
     yield from [(secret, None) for secret in _written_out(command.stdin or "", state.workspace)]
+    yield from [(secret, None) for secret in _inherited_in(command.heredoc, state.workspace)]
 
 
 def _stages_before(command: Command, state: PlanState) -> list[Command]:
@@ -177,16 +181,34 @@ def _printed_by(stage: Command, state: PlanState) -> list[_Secret]:
         names = [word.text for word in stage.words[1:]]
         return [_Secret(f"${name}", name) for name in names if _holds_secret(name, state.workspace)]
     is_echo = "prints-arguments" in stage.entry.traits
-    return [secret for word in stage.words[1:] if is_echo for secret in _in_word(word, state.workspace)]
+    printed = [secret for word in stage.words[1:] if is_echo for secret in _in_word(word, state.workspace)]
+    # A filter passes its input on. Another program, such as `docker login`, only uses it.
+    is_filter = not stage.entry.opaque and not hides_input(stage, dotenv=True)
+    return printed + _inherited_in(stage.heredoc if is_filter else None, state.workspace)
 
 
 def _in_word(word: Word, workspace: Workspace) -> Iterator[_Secret]:
     yield from _written_out(word.text, workspace)
     # The variables within `$(...)` are those of another command.
     source = _without_substitutions(word.source).replace('"', "").replace("'", "").replace("\\", "")
-    for name in () if word.known else variables_in(source):
+    inherited = _inherited_in(word, workspace)
+    yield from inherited
+    # The call may also have computed a variable that has a secret's name.
+    for name in () if word.known or inherited else variables_in(source):
         if _holds_secret(name, workspace, may_be_computed=bool(word.origin)):
             yield _Secret(f"${name}", name, source.replace(f"${{{name}}}", _MARK).replace(f"${name}", _MARK))
+
+
+def _inherited_in(word: Word | None, workspace: Workspace) -> list[_Secret]:
+    """The secret variables whose value a word holds, also by way of other variables."""
+    if word is None or len(word.unknowns) != word.text.count(UNKNOWN):
+        return []
+    pieces = word.text.split(UNKNOWN)
+    return [
+        _Secret(f"${name}", name, UNKNOWN.join(pieces[:at]) + _MARK + UNKNOWN.join(pieces[at:]))
+        for at, name in enumerate(word.unknowns[:_MAX_VARIABLES], 1)
+        if name and _holds_secret(name, workspace)
+    ]
 
 
 def _without_substitutions(source: str) -> str:
@@ -229,9 +251,14 @@ def _is_in_host(marked: str) -> bool:
     return _MARK in host and "." in host and " " not in marked and "=" not in host
 
 
-def _is_login(command: Command, word: Word, marked: str) -> bool:
-    previous = command.words[command.words.index(word) - 1].text
+def _is_login(command: Command, word: Word | None, marked: str) -> bool:
+    """`word` is None for the command's input, which is a login in `curl -H @-`."""
     options = word_list("login_options")
+    if word is None:
+        texts = [each.text for each in command.words]
+        inputs = [texts[at] for at, text in enumerate(texts[1:]) if text.lstrip("@") in ("-", "/dev/stdin")]
+        return any(option in options for option in inputs) or _follows_login_name(marked)
+    previous = command.words[command.words.index(word) - 1].text
     is_user_info = (
         "://" in marked and _MARK in marked.partition("://")[2].partition("/")[0].rpartition("@")[0]
     )

@@ -84,7 +84,7 @@ def _assess_once(
         errors.append(error)
         tool_use = Effect("use", name=call.tool, detail=call.native_tool)
         plan = Plan([tool_use], opaque=call.tool not in READING_TOOLS)
-    effects = list(plan.effects)
+    effects = [effect for effect in plan.effects if not _wipes_own_database(effect, workspace, session)]
     try:
         effects += more_effects(plan)
     except Exception as error:
@@ -116,3 +116,12 @@ def _assess_once(
 
         verdict = verdict.merged(cannot_judge_verdict(describe(errors[0], workspace.state)))
     return Assessment(plan, effects, verdict, facts)
+
+
+def _wipes_own_database(effect: Effect, workspace: Workspace, session: Session | None) -> bool:
+    """Whether it empties a database file that is the agent's, which the agent could also delete."""
+    if effect.name != "data.wipe" or not (effect.path and session):
+        return False
+    from hdr.losses.classify import loss_of
+
+    return loss_of(Effect("delete", effect.path, name="remove"), workspace, session.key).kind == "agent"

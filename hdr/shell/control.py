@@ -82,7 +82,9 @@ def _if(walker: Walker, node: If, scopes: list[Scope], frame: Frame) -> NextScop
             inner, frame = frames_after_test(frame, condition, walker.commands[-1])
         if len(condition.items) == 1 and isinstance(condition.items[0][0], Simple) and walker.commands:
             inner = inner.replace(after_success_of=[*inner.after_success_of, walker.commands[-1]])
+        first = len(walker.commands)
         outcomes.append(walker.walk_branch(body, chosen, scopes, inner))
+        frame = frame.instead(walker.commands[first:])
     last = walker.walk_branch(node.otherwise, remaining, scopes, frame) if node.otherwise else (remaining, [])
     return combine_outcomes([*outcomes, last])
 
@@ -106,10 +108,13 @@ def _case(walker: Walker, node: Case, scopes: list[Scope], frame: Frame) -> Next
     frame = frame.uncertain(choices > 1)
     fallen_through: list[Scope] = []
     for arm, (_, body, falls_through) in zip(entering, node.arms, strict=True):
+        first = len(walker.commands)
         outcomes.append(walker.walk_branch(body, distinct_scopes(arm + fallen_through), scopes, frame))
         if falls_through:
             succeeded, failed = outcomes[-1]
             fallen_through += succeeded + failed
+        else:
+            frame = frame.instead(walker.commands[first:])
     return combine_outcomes(outcomes)
 
 

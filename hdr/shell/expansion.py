@@ -47,14 +47,18 @@ class _Fields:
         self._texts: list[str] = []
         self._patterns: list[str] = []
         self._origin: list[Command] = []
+        self._unknowns: list[str] = []
         self._content: Word | None = None
         self._is_pattern = False
 
-    def add(self, text: str, *, quoted: bool, origin: Sequence[Command] = ()) -> None:
+    def add(
+        self, text: str, *, quoted: bool, origin: Sequence[Command] = (), unknowns: Sequence[str] = ()
+    ) -> None:
         self._texts.append(text)
         self._patterns.append(text.translate(_ESCAPED) if quoted else text)
         if UNKNOWN in text:
             self._origin += origin
+            self._unknowns += unknowns or [""] * text.count(UNKNOWN)
         if self.separators and not quoted and ("*" in text or "?" in text or "[" in text):
             self._is_pattern = True
 
@@ -63,17 +67,21 @@ class _Fields:
             self._texts.append(value.text)
             self._patterns.append(value.glob)
             self._origin += value.origin
+            self._unknowns += [""] * value.text.count(UNKNOWN)
             self._is_pattern = True
         elif quoted or not self.separators:
-            self.add(value.text, quoted=quoted, origin=value.origin)
+            self.add(value.text, quoted=quoted, origin=value.origin, unknowns=value.unknowns)
         else:
             first = self.separators[0]
             pieces = value.text.translate(dict.fromkeys(map(ord, self.separators), first)).split(first)
+            unknowns = value.unknowns
             for number, piece in enumerate(pieces):
                 if number:
                     self.end_word()
                 if piece:
-                    self.add(piece, quoted=False, origin=value.origin)
+                    count = piece.count(UNKNOWN)
+                    self.add(piece, quoted=False, origin=value.origin, unknowns=unknowns[:count])
+                    unknowns = unknowns[count:]
 
     def add_list(self, values: Sequence[Word], *, quoted: bool) -> None:
         for number, value in enumerate(values):
@@ -95,10 +103,9 @@ class _Fields:
         if self._texts:
             pattern = self.pattern() if self._is_pattern else ""
             glob = pattern if "*" in pattern or "?" in pattern or "]" in pattern.partition("[")[2] else None
-            text = "".join(self._texts)
-            self.words.append(
-                Word(text, source=self._source, glob=glob, origin=self._origin, content=self._content)
-            )
+            word = Word("".join(self._texts), source=self._source, glob=glob, origin=self._origin)
+            word.content, word.unknowns = self._content, self._unknowns if any(self._unknowns) else ()
+            self.words.append(word)
         self._begin()
 
     def single_word(self) -> Word:
@@ -235,7 +242,8 @@ def _add_parameter(
         values = transform_values(expansion, parameter, pattern, _UNKNOWN_VALUE if values is None else values)
     if values is None:
         is_tmpdir = parameter.name == "TMPDIR" and not expansion.frame.remote
-        values = [Word("/tmp")] if is_tmpdir and _is_safe_tmpdir_use(following) else _UNKNOWN_VALUE
+        inherited = Word(UNKNOWN, unknowns=[parameter.name])
+        values = [Word("/tmp") if is_tmpdir and _is_safe_tmpdir_use(following) else inherited]
     expansion.walker.budget.count(sum(1 + len(value.text) // 1000 for value in values))
     if parameter.quoted and subscript != "@":
         if len(values) != 1:
@@ -264,7 +272,8 @@ def _apply_presence_test(
         expansion.aborts |= is_missing
         return values
     if values is None or (text and not text.strip(UNKNOWN)):
-        return [Word(UNKNOWN)] if values is None or sign == "+" else values
+        unknown = Word(UNKNOWN, unknowns=() if sign == "+" else [parameter.name])
+        return [unknown] if values is None or sign == "+" else values
     is_set = bool(text if parameter.operator[0] == ":" else values)
     if is_set != (sign == "+"):
         return values if is_set else []

@@ -44,6 +44,7 @@ class Word(Replaceable):
         span: tuple[int, int] | None = None,
         origin: Sequence[Command] = (),
         content: Word | None = None,
+        unknowns: Sequence[str] = (),
     ) -> None:
         self.text = text
         self.source = source or text  # as it was written, for messages
@@ -51,6 +52,8 @@ class Word(Replaceable):
         self.span = span  # its start and end in the call's text, if a rewrite may replace it there
         self.origin = origin  # the commands whose output is its unknown part: `$(...)`, `xargs`, `read`
         self.content = content  # what the call wrote to the file that it names: `<(...)`, `cat > f`
+        # For each `UNKNOWN` in the text, the inherited variable whose value it is, or "". May be left empty.
+        self.unknowns = unknowns
 
     @property
     def known(self) -> bool:
@@ -105,6 +108,7 @@ class Command(Replaceable):
     variables: Mapping[str, str] = {}  # set for it by the text: `X=1 cmd`, `env X=1`, `export X=1`
     redirects: Sequence[Redirect] = ()  # its own and those of the groups around it
     stdin: str | None = None  # a heredoc, a here-string or piped `echo`; may contain `UNKNOWN`
+    heredoc: Word | None = None  # its own heredoc or here-string, with the variables that it holds
     piped_from: Sequence[Command] = ()  # the earlier stages of its pipeline
     is_wrapper: bool = False  # what it runs is listed too
     is_python_module: bool = False  # started by `python -m`
@@ -115,6 +119,7 @@ class Command(Replaceable):
     status_visible: bool = False  # its failure shows: the whole text cannot exit 0 unless it does
     later_commands_need_it: bool = False  # every later command runs only after this one has succeeded
     after_success_of: Sequence[Command] = ()  # the commands that `&&` puts before it
+    instead_of: Sequence[Command] = ()  # have failed or not run, if it runs: before its `||` or `else`
     only_if_missing: str | None = None  # it runs only if this path is missing: `[ -f x ] || ...`
     input_file: str | None = None  # the file on this machine that `<` gives it
     source: ScriptLine | None = None  # where it is written, if that is in a script

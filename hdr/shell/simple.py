@@ -96,7 +96,7 @@ class Redirected:
             body = expand_text(self._expansion, token)
             if descriptor == 0:
                 text = body.text + ("\n" if operator == "<<<" else "")
-                self.frame = self.frame.replace(stdin=text, piped_from=body.origin)
+                self.frame = self.frame.replace(stdin=text, heredoc=body, piped_from=body.origin)
             return
         if len(token.parts) == 1 and isinstance(part := token.parts[0], Substitution) and part.sign == ">":
             self._substitutions.append(part)

@@ -18,6 +18,7 @@ from hdr.shell.syntax import Node
 from hdr.util.hints import Callable, Iterable, Mapping, Sequence, fast_dataclass
 
 MAX_SCOPES = 8
+_MAX_ALTERNATIVES = 30
 MAX_DETAILED_VISITS = 3000  # after these, the scopes of branches and loop iterations are merged
 ARGUMENTS = "@"  # the variable that holds `$1` and the rest
 FOLDER_STACK = "DIRSTACK"
@@ -80,6 +81,7 @@ class Frame(Replaceable):
 
     redirects: Sequence[Redirect] = ()
     stdin: str | None = None
+    heredoc: Word | None = None
     piped_from: Sequence[Command] = ()
     captured_output: list[str] | None = None  # collects the output for a pipe, a file or `$(...)`
     output_shown = True
@@ -90,6 +92,7 @@ class Frame(Replaceable):
     in_loop = False
     in_known_iteration = False  # a `for` variable is known, so branches that tests rule out are not listed
     after_success_of: Sequence[Command] = ()
+    instead_of: Sequence[Command] = ()
     only_if_missing: str | None = None
     status_tested = False  # `if` or `&&` looks at its status, so `set -e` does not
     origin: Sequence[Command] = ()  # the commands whose output is the unknown parts of the text being walked
@@ -105,6 +108,10 @@ class Frame(Replaceable):
         """Return the frame for a branch of a script, if hdr cannot tell whether it is taken."""
         return self.replace(may_not_run=True) if is_uncertain and self.source else self
 
+    def instead(self, commands: Sequence[Command]) -> Frame:
+        """Return the frame for a branch that runs only if these commands have failed or not run."""
+        return self.replace(instead_of=[*self.instead_of, *commands][-_MAX_ALTERNATIVES:])
+
     def optional(self) -> Frame:
         """Return the frame for a command that may not run, or whose exit status is ignored."""
         return self.replace(must_succeed=False, exit_is_fatal=False)
@@ -114,7 +121,8 @@ class Frame(Replaceable):
 
     def with_input(self, text: str, origin: Sequence[Command]) -> Frame:
         """Return the frame for a command that reads `text`, which `origin` has printed."""
-        return self.replace(stdin=text if text.strip(UNKNOWN) else None, piped_from=origin, input_file=None)
+        stdin = text if text.strip(UNKNOWN) else None
+        return self.replace(stdin=stdin, heredoc=None, piped_from=origin, input_file=None)
 
     def record_output(self, output: str) -> None:
         """Record the command's output, if something captures it."""

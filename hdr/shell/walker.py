@@ -175,6 +175,7 @@ class TreeWalker(Walker):
         succeeded, failed = scopes, list[Scope]()
         scopes, preceding = scopes or list(fallback), frame.after_success_of
         is_conditional = False  # a test before `&&` may fail; any other command is expected to succeed
+        has_failed: list[Command] = []  # or has not run, where a link after `||` runs
         for number, (operator, node) in enumerate(links):
             is_last = number == len(links) - 1
             # A failure fails the text only if no later `||` recovers and no later command runs anyway.
@@ -187,7 +188,7 @@ class TreeWalker(Walker):
                 if_true, if_false = frames_after_test(inner, links[0][1], self.commands[-1])
                 inner = if_false if operator == "||" else if_true
             if operator == "&&":
-                inner = inner.uncertain(is_conditional)
+                inner, has_failed = inner.uncertain(is_conditional), []
                 scopes = succeeded or scopes
                 inner = inner.replace(after_success_of=preceding)
                 succeeded, newly_failed = self.walk_branch(node, succeeded, scopes, inner)
@@ -199,6 +200,9 @@ class TreeWalker(Walker):
                 if failed:
                     frame.record_output(UNKNOWN)  # the output depends on which side runs
                 preceding = frame.after_success_of
+                if self.command_nodes[-1:] == [links[number - 1][1]]:
+                    has_failed.append(self.commands[-1])
+                inner = inner.instead(has_failed)
                 recovered, failed = self.walk_branch(node, failed, scopes, inner.uncertain(succeeded))
                 succeeded = distinct_scopes(succeeded + recovered)
         return succeeded, failed
@@ -273,6 +277,7 @@ class TreeWalker(Walker):
             variables={name: value.text for name, value in variables.items()},
             redirects=frame.redirects,
             stdin=frame.stdin,
+            heredoc=frame.heredoc,
             piped_from=frame.piped_from,
             remote=frame.remote,
             background=frame.background,
@@ -280,6 +285,7 @@ class TreeWalker(Walker):
             status_visible=frame.must_succeed and not self.may_have_exited,
             later_commands_need_it=frame.must_succeed,
             after_success_of=frame.after_success_of,
+            instead_of=frame.instead_of,
             only_if_missing=frame.only_if_missing,
             input_file=frame.input_file,
             source=frame.source,

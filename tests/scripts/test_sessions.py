@@ -207,3 +207,29 @@ def test_a_check_is_met_by_its_own_command_and_a_scripts_log_is_not_an_answer(pr
     assert agent.stop().decision == "pass"
     plan = judge.plan(project, "sh test.sh")
     assert (plan.shows_content, plan.background) == (False, False)
+
+
+def test_a_script_that_path_finds_is_read(project):
+    project.write("bin/tidy", "#!/bin/sh\ndropdb shop\n")
+    project.write("../bin/sweep", "#!/bin/sh\ndropdb shop\n")
+    project.write("node_modules/.bin/tool", "#!/bin/sh\ndropdb shop\n")
+    project.commit()
+    assert judge.rules(project, "tidy") == judge.rules(project, "sweep") == []
+    assert judge.rules(project, 'export PATH="$PWD/bin:$PATH"; tidy') == ["data.wipe"]
+    project.env["PATH"] += f":{project.root}/bin:{project.home}/bin:{project.root}/node_modules/.bin"
+    assert judge.rules(project, "tidy") == judge.rules(project, "sweep") == ["data.wipe"]
+    assert judge.rules(project, "tool") == []
+
+
+def test_the_agent_may_empty_a_database_file_that_its_own_run_made(project, agent):
+    project.write("mine.db", "rows")
+    project.write(".gitignore", "*.db\n")
+    agent.script("echo rows > made.db")
+    assert agent.judge("sqlite3 made.db 'DROP TABLE a'").decision == "pass"
+    assert agent.judge("sqlite3 mine.db 'DROP TABLE a'").decision == "ask"
+
+
+def test_a_file_that_a_console_runs_is_read(project):
+    project.write("wipe.rb", "User.delete_all\n")
+    assert judge.rules(project, "bin/rails runner wipe.rb") == ["data.wipe"]
+    assert judge.rules(project, "bin/rails test wipe.rb") == []

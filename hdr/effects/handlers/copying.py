@@ -138,6 +138,7 @@ def _record_copy(invocation: Invocation, old: str, new: str) -> None:
     state.moved.pop(new, None)
     if invocation.name == "mv":
         state.aliases[new] = state.moved[new] = original
+        state.movers[new] = invocation.command
         if state.is_folder(old):
             state.folders.add(new)
     is_recursive = invocation.name == "cp" and any(

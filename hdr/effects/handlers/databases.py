@@ -20,9 +20,10 @@ _OPENS_BLOCK = ("BEGIN", "THEN", "ELSE", "LOOP")
 _STRING = "'"  # stands for any string among a statement's words
 
 
-def _report(invocation: Invocation, detail: str) -> None:
+def _report(invocation: Invocation, detail: str, file: str | None = None) -> None:
+    """`file` is the database, if it is one on this machine."""
     if detail and set(invocation.texts).isdisjoint(word_list("dry_run_options")):
-        invocation.add_action("data.wipe", detail)
+        invocation.add_action("data.wipe", detail).path = file if file and os.path.isfile(file) else None
 
 
 def input_texts(invocation: Invocation) -> list[str]:
@@ -71,7 +72,9 @@ def plan_sqlite(invocation: Invocation) -> None:
     texts += [word.text for word in operands[1:]]
     opens_another = any(".open" in text or "ATTACH" in text.upper() for text in texts)
     if opens_another or (operands and not _is_temporary(invocation, operands[0])):
-        _report(invocation, sql_wipe("\n;\n".join(texts)))
+        is_one_file = not (opens_another or invocation.command.remote)
+        file = _local_path(invocation, operands[0].text) if is_one_file else None
+        _report(invocation, sql_wipe("\n;\n".join(texts)), file)
 
 
 def plan_inline_queries(invocation: Invocation, inline: InlineEffects) -> None:
@@ -84,7 +87,9 @@ def plan_inline_queries(invocation: Invocation, inline: InlineEffects) -> None:
     if inline.empties_database:
         _report(invocation, "a call that empties a database")
     elif holds_data:
-        _report(invocation, sql_wipe("\n;\n".join(inline.queries)))
+        only = inline.databases[0] if len(inline.databases) == 1 and not invocation.command.remote else None
+        file = _local_path(invocation, only.text) if only else None
+        _report(invocation, sql_wipe("\n;\n".join(inline.queries)), file)
 
 
 def _local_path(invocation: Invocation, text: str) -> str:
@@ -125,8 +130,15 @@ def plan_drop_database(invocation: Invocation) -> None:
     names = [word.text for word in invocation.options().operands]
     if invocation.name != "dropdb":
         names = names[names.index("drop") + 1 :] if "drop" in names else []
-    if names and not is_test_database(names[-1]):
+    if names and not (is_test_database(names[-1]) or _has_created(invocation)):
         _report(invocation, f"DROP DATABASE {names[-1].replace(UNKNOWN, '...')}")
+
+
+def _has_created(invocation: Invocation) -> bool:
+    """Whether it runs only after a `createdb` of that name has succeeded, so that the database is new."""
+    name, command = invocation.options().operands[-1], invocation.command
+    created = [each.words[-1] for each in command.after_success_of if each.program == "createdb"]
+    return any(word.text == name.text and (word.known or word.source == name.source) for word in created)
 
 
 def sql_wipe(text: str, *, is_mysql: bool = False) -> str:

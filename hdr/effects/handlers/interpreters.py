@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from hdr.effects.inline import code_of, may_reach_database, read_inline
 from hdr.effects.invocation import Invocation
+from hdr.effects.plan_state import host_of, is_loopback
 from hdr.shell.model import PIPE_PATH, UNKNOWN, Command, Word
 from hdr.shell.options import options_of
 from hdr.util.hints import TYPE_CHECKING, Sequence
@@ -64,6 +65,9 @@ def plan_code_effects(invocation: Invocation, inline: InlineEffects) -> None:
     """Plan all that code would do, except the commands that it starts."""
     if inline.runs_download:
         invocation.add_action("network.run-download", "a URL in the code")
+    for host in map(host_of, inline.environment_sent_to):
+        if host and not is_loopback(host):
+            invocation.add_action("secrets.send", f"the whole environment to {host}")
     if inline.queries or inline.empties_database:
         from hdr.effects.handlers.databases import plan_inline_queries
 

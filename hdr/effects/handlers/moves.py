@@ -16,7 +16,8 @@ _LIST_PRESERVING = ("find", "ls", "git", "xargs", "grep", "sort")  # `head` woul
 def plan_overwritten_move(invocation: Invocation, origin: str | None, path: str) -> None:
     """Plan the loss of a file that the call has moved to `path`, where `origin` is now put."""
     old, required_absence = invocation.state.moved[path], invocation.command.only_if_missing
-    if not os.path.isfile(old) or (required_absence and os.path.lexists(required_absence)):
+    is_alternative = invocation.state.movers[path] in invocation.command.instead_of
+    if is_alternative or not os.path.isfile(old) or (required_absence and os.path.lexists(required_absence)):
         return
     if origin is None or not (resolve(origin, follow=False) in (old, path) or have_same_content(origin, old)):
         _add_loss(invocation, old, path)

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 _RELEVANT_WORDS = (
     "open Open rm remove unlink delete system exec eval spawn subprocess File file _text _bytes rename "
     "os.replace shutil truncate copy ` qx %x IO. passthru emptyDir flush drop query dotenv_values Bun. Deno."
+    " requests.p httpx.post fetch( axios.p"
 )
 
 

@@ -32,6 +32,7 @@ class Value:
         keyword: str = "",
         is_glob: bool = False,
         is_download: bool = False,
+        is_environment: bool = False,
         file: str = "",
     ) -> None:
         self.text = text if len(text) <= _MAX_TEXT_LENGTH else UNKNOWN
@@ -40,11 +41,16 @@ class Value:
         self.keyword = keyword  # its keyword, if it is a keyword argument or a member of an object
         self.is_glob = is_glob
         self.is_download = is_download  # it holds text from the network
+        self.is_environment = is_environment  # it is made from all the environment's variables
         self.file = file  # the file whose content it holds
 
     @property
     def is_text(self) -> bool:
         return self.text != UNKNOWN or (bool(self.is_download or self.file) and not self.name)
+
+    @property
+    def holds_environment(self) -> bool:
+        return self.is_environment or self.name in ("os.environ", "process.env")
 
     def replace(self, **changes: Any) -> Value:
         return Value(**self.__dict__ | changes)
@@ -312,6 +318,14 @@ class Actions:
         return Value()
 
     def download(self, *_: object) -> Value:
+        return Value(is_download=True)
+
+    def convert(self, value: Value, _: list[Value]) -> Value:
+        return Value(is_environment=value.holds_environment)
+
+    def send(self, url: Value, rest: list[Value]) -> Value:
+        if any(value.holds_environment for value in rest):
+            self.effects.environment_sent_to.append(url.text)
         return Value(is_download=True)
 
     def read_stdin(self, *_: object) -> Value:

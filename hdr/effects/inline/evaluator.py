@@ -60,7 +60,7 @@ def known_functions(language: str, owner: type[Actions] = Actions) -> dict[str, 
 class InlineEvaluator(Actions):
     def __init__(self, command: Command, environ: Mapping[str, str], arguments: Sequence[Word]) -> None:
         super().__init__(command, environ)
-        self.actions = known_functions(self.language)
+        self.actions = known_functions(self.language, type(self))
         self.names: dict[str, Value] = {}
         self.arguments = [Value(word.text) for word in arguments]
         self.nesting = 0
@@ -80,6 +80,7 @@ class InlineEvaluator(Actions):
         cursor, values = _TokenCursor(tokens), list[Value]()
         is_first = True
         while cursor.kind():
+            follows_key = cursor.at > 0 and cursor.tokens[cursor.at - 1].text == ":"
             if cursor.take(","):
                 is_first = True
             elif (value := self._statement(cursor)) is not None:
@@ -87,6 +88,7 @@ class InlineEvaluator(Actions):
                     values.append(value)
                 else:
                     values[-1] = Value(keyword=values[-1].keyword)
+                    values[-1].is_environment = follows_key and value.holds_environment
                 is_first = False
         return values
 
@@ -180,7 +182,9 @@ class InlineEvaluator(Actions):
                     continue
                 is_folder = action in (Actions.home, Actions.cwd)  # Ruby calls these without parentheses
                 receiver = self._call(action, receiver, []) if action and is_folder else value
+                is_environment = attribute in ("copy", "encode") and value.holds_environment
                 value = Value(name=f"{value.name[-60:]}.{attribute}", is_download=value.is_download)
+                value.is_environment = is_environment
                 if value.name in self.names:  # as for `self.folder`
                     value, receiver = self.names[value.name], None
                 continue
@@ -189,7 +193,7 @@ class InlineEvaluator(Actions):
                 inside = cursor.next().inside
                 is_bare_key = action is Actions.getenv and len(inside) == 1 and inside[0].text.isupper()
                 arguments = [Value(inside[0].text)] if is_bare_key else self._sequence(inside)
-                unknown = Value(is_download=value.is_download)
+                unknown = Value(is_download=value.is_download, is_environment=value.is_environment)
                 value = self._call(action, receiver, arguments) if action else unknown
             elif cursor.kind() == "string" and value.name.rpartition(".")[2] == "$":
                 value = self.run_shell(self._operand(cursor), [])
@@ -227,7 +231,9 @@ class InlineEvaluator(Actions):
         self.nesting += 1
         values = self._sequence(token.inside)
         self.nesting -= 1
-        return values[0] if token.kind == "(" and len(values) == 1 else Value(items=values)
+        if token.kind == "(" and len(values) == 1:
+            return values[0]
+        return Value(items=values, is_environment=any(value.holds_environment for value in values))
 
     def _subscript(self, value: Value, inside: Sequence[InlineToken]) -> Value:
         self._sequence(inside)

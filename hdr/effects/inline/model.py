@@ -25,5 +25,6 @@ class InlineEffects:
     databases: list[Word | None] = []  # the file of each connection, or None for a server
     empties_database: bool = False  # as in `redis.flushall()`
     queries: list[str] = []
+    environment_sent_to: list[str] = []  # URLs, as in `requests.post(url, json=dict(os.environ))`
     runs_download: bool = False  # as in `exec(urlopen(...).read())`
     runs_input: bool = False  # as in `exec(sys.stdin.read())`

@@ -8,10 +8,12 @@ from __future__ import annotations
 import time
 
 from hdr.effects.invocation import Invocation
-from hdr.effects.scripts.cache import CacheEntry
 from hdr.effects.scripts.files import ScriptFiles, input_files, printed_files
-from hdr.effects.scripts.model import Reading
 from hdr.shell.model import Unreadable
+from hdr.util.hints import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from hdr.effects.scripts.model import Reading
 
 # Limits for one call.
 MAX_DEPTH = 6
@@ -28,13 +30,16 @@ def plan_scripts(invocation: Invocation) -> None:
         if not inputs:
             return
     is_client = command.entry.handler.startswith("databases.")
-    if is_client or (inputs and command.entry.handler.startswith(("tasks.", "python"))):
+    is_console = command.entry.handler.startswith("tasks.") and "task-runner" not in command.entry.traits
+    if is_client or is_console or (inputs and command.entry.handler.startswith(("tasks.", "python"))):
         from hdr.effects.scripts.queries import plan_query_files
 
         plan_query_files(invocation, files, inputs)
     is_past_limit = len(state.running_scripts) >= MAX_DEPTH or state.scripts_read >= MAX_SCRIPTS
     if is_client or is_past_limit or not (command.cwd or inputs or "/" in "".join(invocation.texts[:1])):
         return
+    from hdr.effects.scripts.cache import CacheEntry
+
     entry = CacheEntry(invocation, inputs)
     if entry.key in state.running_scripts:
         return

@@ -9,11 +9,11 @@ from hdr.effects.scripts.files import ScriptFiles
 from hdr.effects.scripts.make_variables import Variable, Variables, stem_of
 from hdr.effects.scripts.makefile import ASSIGNMENT, Makefile, RecipeLine, Rule
 from hdr.effects.scripts.model import ShellText
+from hdr.programs.catalogue import word_list
 from hdr.shell.model import UNKNOWN, Command, Word
 from hdr.shell.options import options_of, quoted
 
 _MAX_TARGETS = 400
-_NAMES = ("GNUmakefile", "makefile", "Makefile")
 _RUNS_NO_RECIPE = "-n --dry-run --just-print --recon -q --question -t --touch -h --help -v --version".split()
 
 
@@ -37,7 +37,9 @@ def make_texts(command: Command, cwd: str, files: ScriptFiles, environ: Mapping[
     makefile = Makefile(cwd, files, variables)
     makefile.exported |= variables.overridden
     named = [word.text for word in options.values(*command.entry.options("file"))]
-    if not (all(map(makefile.read, named)) if named else any(map(makefile.read, _NAMES))):
+    if not (
+        all(map(makefile.read, named)) if named else any(map(makefile.read, word_list("makefile_names")))
+    ):
         return []
     build = _Build(makefile, cwd, files, texts=makefile.while_reading)
     default = (

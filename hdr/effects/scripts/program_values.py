@@ -140,9 +140,9 @@ class ProgramValues(InlineEvaluator):
                 Actions._record(self, "read", "", Value(value.file))
         return Value()
 
-    def fetch(self, first: Value, rest: list[Value]) -> Value:
-        self.expose(first, rest)
-        return Value(is_download=True)
+    def send(self, url: Value, rest: list[Value]) -> Value:
+        self.expose(url, rest)
+        return super().send(url, rest)
 
     def unknown(self, *_: object) -> Value:
         return Value()
