@@ -71,4 +71,5 @@ class Redactor:
         return cast(T, copy)
 
     def text(self, text: str) -> str:
-        return self._home.sub("~", redact(text, self._project))
+        masked = redact(text, self._project)
+        return self._home.sub("~", masked) if self._workspace.home in masked else masked

@@ -1,6 +1,5 @@
 """The main screen: a list on the left, and the selected entry's details on the right."""
 
-import sys
 import time
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -295,8 +294,6 @@ class ReviewApp(App[None]):
         self.theme, self.animation_level = "ansi-dark", "none"  # the terminal's own colours
         self.worker, self.outcomes = Worker(), list[Line]()
         self._main = InboxScreen(workspace, wanted, self.worker, self.outcomes)
-        # While the worker computes, each system call of the screen's thread waits this long.
-        sys.setswitchinterval(0.0005)
 
     def get_default_screen(self) -> Screen[None]:
         return self._main

@@ -1,5 +1,6 @@
 """`hdr review`. Textual loads only once it is known that there is a person at a terminal."""
 
+import gc
 import sys
 
 import click
@@ -25,6 +26,9 @@ def review(wanted: SessionFilter) -> None:
         raise HdrError("hdr review needs a terminal", hint=hint)
     if wanted.session is not None:
         select(workspace, wanted)  # an unknown session is an error before the screen changes
+    # Keys wait while the collector looks at a long diff's lines, and while the worker's thread computes.
+    gc.set_threshold(100_000)
+    sys.setswitchinterval(0.0005)
     from hdr.cli.review.app import ReviewApp
 
     app = ReviewApp(workspace, wanted)
