@@ -5,6 +5,7 @@ import os
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache, partial
 from typing import Generic, TypeVar
 
 from hdr.harnesses.transcript import UsageTotals
@@ -45,9 +46,13 @@ def build_report(
     """A report with a `cache` is made again and again, so it reads no transcript for its tokens and cost."""
     summary, transcripts = Summary(), TranscriptFacts(workspace, selection, with_usage=cache is None)
     processes, reader = LeftProcesses(workspace), SessionReader(workspace, selection, on_record)
+    waits = lru_cache(MAX_SESSIONS)(partial(is_waiting, workspace))
     for journal in selection.journals():
         tally, story = reader.read(journal) if cache is None else cache.read(journal, reader)
         summary.add(journal, tally, transcripts.usage(journal, tally))
+        # Answered questions are dropped first, so that they cannot push older ones off the list.
+        waiting = [call for call in tally.questions if selection.is_local and waits(call["code"])]
+        summary.questions.add({call["code"]: call for call in waiting}, journal.key)
         summary.add_story(journal.key, story, processes.of(journal.session, tally) if journal.session else ())
     activity = summary.activity
     if selection.is_local:
@@ -112,9 +117,7 @@ def build_report(
     }
     for problem in report["journal_problems"]:
         problem["command"] = _verify_command(problem, selection, shell)
-    questions = summary.questions.oldest_first() if selection.is_local else []
-    waiting = [call for call in questions if is_waiting(workspace, call["code"])]
-    report["needs_you"] = list(list_needs(report, waiting, statuses, shell))
+    report["needs_you"] = list(list_needs(report, summary.questions.oldest_first(), statuses, shell))
     return report
 
 
@@ -256,8 +259,6 @@ class Summary:
         self.not_checked.add(tally.not_checked, session)
         self.stopped.add(tally.stopped, session, prefix)
         self.switches.add(tally.switches, session, prefix)
-        for call in tally.questions:
-            self.questions.add({call["code"] or f"{prefix}{call['step']}": call}, session)
         session_row: model.SessionRow = {
             "session": session,
             "id": tally.id,

@@ -203,6 +203,7 @@ def test_hostile_text_stays_text_and_no_secret_is_drawn(project, agent, env):
             terminal.wait_for(without=[screen])
         shown = "[bold red]x[/] [@click=app.quit]y"
         terminal.wait_for(f"Go {shown}", f"Add {shown}", f"+{shown}", "[red]a\\x1b]2;owned\\x07.txt")
+        assert re.search(r"\x1b\[(\d;)*7m(\x1b\[\d+m)*> ", terminal.screen(styles=True))  # reverse video
         terminal.press("u")
         terminal.wait_for("Plan: undo", "-visible")
         colours = re.findall(r"\x1b\[(?:\d+;)*[349][1-8][;m]", terminal.screen(styles=True))

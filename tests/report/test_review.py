@@ -9,6 +9,7 @@ from hdr.cli.review import inbox
 from hdr.cli.review.model import Entry
 from hdr.cli.review.worker import Worker
 from hdr.report.sessions import SessionFilter
+from hdr.report.summary import LatestRows
 from hdr.util.errors import HdrError
 from tests.project import FROZEN_SPEC, Project
 
@@ -46,6 +47,18 @@ def test_nothing_needs_you_is_not_said_before_every_session_is_read(project, mon
     project.agent("old").judge("git push --force")
     project.agent("new").judge("ls")
     assert [each.headline.text for each in read(inbox_of(project).overview)] == ["", "1 thing needs you"]
+
+
+def test_answered_questions_do_not_push_an_older_one_off_the_list(project, monkeypatch):
+    monkeypatch.setattr(LatestRows.__init__, "__defaults__", (1,))
+    project.agent("old").judge("git push --force origin old")
+    project.agent("new").judge("git push --force origin new")
+    overview = inbox_of(project).overview
+    for branch in ("new", "old"):
+        question = entries(overview)[0]
+        assert question.subtitle.text == f"git push --force origin {branch}"
+        plan_of(question, "d").carry_out("")
+    assert read(overview)[-1].headline.text == "Nothing needs you"
 
 
 def test_a_journal_that_is_edited_after_it_was_read_is_reported_from_then_on(project, agent):

@@ -62,9 +62,6 @@ def describe_need(out: Writer, need: Need, prompt: str) -> None:
     if need["detail"]:
         out.gap()
         out.add(need["detail"])
-    if prompt:
-        out.gap()
-        out.add(f"The prompt: {out.label(prompt).text}", "dim")
     for command in need["commands"]:
         if "action" not in command:
             out.gap()
@@ -81,6 +78,9 @@ def describe_need(out: Writer, need: Need, prompt: str) -> None:
         add_findings(out, [".hdr"])
     elif session and step and need.get("paths"):
         add_changes(out, session, step, need["paths"])
+    if prompt:
+        out.heading("The prompt before it")
+        out.add(prompt)
 
 
 def add_proposal(out: Writer, session: str, step: int, summary: str) -> bool:

@@ -23,6 +23,7 @@ from hdr.cli.review.model import Entry, Paragraph, Span
 
 _LAYOUT_SECONDS = 0.03  # at a time, between which keys are answered
 _MIN_WIDTH = 16
+_CONTINUED = "↳"  # a space would make the rest of a changed line look unchanged
 
 
 def _strip(spans: Sequence[Span], width: int, base: Style) -> Strip:
@@ -44,7 +45,7 @@ def _wrap(paragraph: Paragraph, width: int, console: Console) -> Iterator[Sequen
         ((text, style),) = spans
         first = _cut(text[:width], width)[0]
         yield (Span(first, style),)
-        yield from ((Span(margin + part, style),) for part in _cut(text[len(first) :], width - len(margin)))
+        yield from ((Span(_CONTINUED + part, style),) for part in _cut(text[len(first) :], width - 1))
     else:
         rows = Text.assemble(*spans).wrap(console, width - len(margin), overflow="fold")
         for number, row in enumerate(rows):
@@ -54,7 +55,7 @@ def _wrap(paragraph: Paragraph, width: int, console: Console) -> Iterator[Sequen
 
 def _count_rows(paragraph: Paragraph, width: int, console: Console) -> int:
     if paragraph.is_code and (text := paragraph.spans[0].text).isascii():
-        return 1 + math.ceil(max(len(text) - width, 0) / (width - paragraph.indent))
+        return 1 + math.ceil(max(len(text) - width, 0) / (width - 1))
     return sum(1 for _ in _wrap(paragraph, width, console))
 
 

@@ -176,7 +176,9 @@ def _undo(out: Writer, session: str, step: int | None, scope: Sequence[str]) -> 
     def carry_out(_: str) -> Iterator[Line]:
         with out.workspace.tree_state.lock():
             outcome = apply_undo(steps, plan)
-        return outcome_lines(steps, plan, outcome)
+        yield from outcome_lines(steps, plan, outcome)
+        # The commands in those lines work only there, and the view may cover many projects.
+        yield Line(f"  in {out.workspace.root}")
 
     return _plan(out, carry_out, plan.actions)
 

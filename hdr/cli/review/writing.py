@@ -120,7 +120,7 @@ class Writer:
         self.text.append(Paragraph([name, Span(f"{GAP}{file.change}{counts}", "dim")]))
         for kind, line in file.lines:
             style = _DIFF_STYLES[kind]
-            self.text += [Paragraph((Span(part, style),), 1, True) for part in _printable_parts(line)]
+            self.text += [Paragraph((Span(part, style),), is_code=True) for part in _printable_parts(line)]
         if file.note:
             self.add(file.note, "yellow")
 
