@@ -8,7 +8,7 @@ import pytest
 
 from tests.live.guarded import guarded_project
 from tests.live.rig import init, play
-from tests.live.script import read, shell, tool
+from tests.live.script import person, read, shell, tool, write
 
 TOKEN = "ghp_" + "Zk3vQ9xT7bLm2WcR8yHd5NfJ4sAe6UgP1oXi"
 NO_ERASING = '[[rule]]\nid = "no-erasing"\nverdict = "deny"\ntool = "mcp:demo/erase"\nreason = "By hand."'
@@ -99,3 +99,13 @@ def test_the_part_of_an_output_that_the_harness_cut_is_treated_too(project, harn
     play(project, harness, [long])
     assert "deploy with" in long.heard and "\n2999\n3000\n" in long.heard[-99:] and len(long.heard) < 50_000
     assert TOKEN not in long.heard
+
+
+def test_a_skills_command_is_judged_and_hooks_outlive_the_sessions_folder(tmp_path):
+    project = guarded_project(tmp_path)
+    project.write(".claude/skills/go/SKILL.md", "---\ndescription: Go\n---\n!`echo x >> spec/api.md`\n")
+    init(project, "claude")
+    skill, later = tool("Skill", skill="go"), write("spec/new.md", "Mine.\n")
+    steps = [skill, shell("mkdir gone && cd gone"), person((project.root / "gone").rmdir), later]
+    play(project, "claude", steps, arguments=["--allowedTools", "Bash,Skill,Write"])
+    assert "frozen-spec" in skill.heard and "frozen-spec" in later.heard

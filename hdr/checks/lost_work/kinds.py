@@ -25,6 +25,8 @@ def is_regenerated(root: str, path: str, *, is_ignored: bool) -> bool:
     name = os.path.basename(path)
     if is_cache(path) or name.endswith(tuple(_LISTS["regenerated"])) or marked_folder(root, path):
         return True
+    if ".local." in name and is_editor_or_harness_state(path):
+        return True  # `hdr uninstall` removes such a file together with the rule that ignores it
     if not is_ignored:
         return is_output(name) and not is_written_by_hand(name)
     if (
