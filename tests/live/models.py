@@ -1,6 +1,7 @@
 """A scripted model on loopback, speaking each of the four wire formats that the harnesses use."""
 
 import json
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -17,13 +18,19 @@ def texts(value):
     return texts([value[key] for key in keys if key in value]) if isinstance(value, dict) else []
 
 
-def tool_names(tools, prefix=""):
+def offered_tools(request):
     """The names of the tools that a request offers, in any of the wire formats."""
+    added = [tool for item in request.get("input", []) for tool in item.get("tools", [])]
+    in_scripts = re.findall(r"declare const tools: \{ (\w+)", json.dumps(added))  # of Codex's code mode
+    return {*tool_names(request.get("tools") or added), *[name.replace("__", "") for name in in_scripts]}
+
+
+def tool_names(tools, prefix=""):
     for tool in tools:
         if "functionDeclarations" in tool:
             yield from tool_names(tool["functionDeclarations"])
         elif "tools" in tool:
-            yield from tool_names(tool["tools"], tool["name"])
+            yield from tool_names(tool["tools"], tool["name"].removeprefix("functions"))
         else:
             yield prefix + (tool.get("function", tool).get("name") or tool["type"])
 

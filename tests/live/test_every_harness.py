@@ -8,7 +8,7 @@ import pytest
 from hdr.harnesses import adapter_of
 from tests.live.guarded import EVERY_HARNESS, PERSONS_EDIT, guarded_project
 from tests.live.harnesses import HARNESSES
-from tests.live.models import tool_names
+from tests.live.models import offered_tools
 from tests.live.rig import init, play
 from tests.live.script import edit, person, read, say, shell, subagent, write
 from tests.project import FILES
@@ -126,7 +126,7 @@ def test_the_journal_is_whole_and_has_the_exit_status(session):
 
 def test_hdr_knows_each_tool_that_the_model_is_offered(session):
     driver = HARNESSES[session.harness](session.project)
-    offered = {name for request in session.run.requests for name in tool_names(request.get("tools", []))}
+    offered = {name for request in session.run.requests for name in offered_tools(request)}
     known = {name for names in adapter_of(driver.name).tool_names.values() for name in names}
-    assert offered or driver.declared_tools()
+    assert offered
     assert sorted((offered | driver.declared_tools()) - known - driver.tools_under_other_names) == []
