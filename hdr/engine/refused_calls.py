@@ -16,6 +16,8 @@ def end_refused_calls(context: EventContext) -> None:
             for call in context.open_calls.all()
             if call.step.call_id != own_id and not call.in_background
         ]
+        # Reads often run side by side, and can wait for the end of the turn.
+        others = [call for call in others if call.was_asked or not call.step.read_only]
         for subagent in dict.fromkeys([call.subagent for call in others]):
             calls = {call.step.call_id: call for call in others if call.subagent == subagent}
             # An agent that goes on has had its answer. The harness may not have written it down yet.
