@@ -50,15 +50,17 @@ def wait_for(path):
 
 @pytest.fixture
 def ref(project):
-    return cuts(project.hdr("run", "--", noisy(project)).stdout)[0][0]
+    return cuts(project.hdr("run", "--always", "--", noisy(project)).stdout)[0][0]
 
 
+@pytest.mark.linux
 def test_run_states_the_status_where_a_check_may_need_it(project):
     project.policy('[[done]]\nid = "tests"\ncommand = "./job"\n')
     done = project.hdr("run", "--", program(project, "printf complaint >&2; exit 3"))
     assert done.stderr == "complaint\n" + status_line(3)
 
 
+@pytest.mark.linux
 @pytest.mark.parametrize("status", [0, 1, 77])
 def test_run_shortens_and_keeps_the_status(project, status):
     done = project.hdr("run", "--", noisy(project, status))
@@ -67,6 +69,7 @@ def test_run_shortens_and_keeps_the_status(project, status):
     assert done.stdout.endswith("KeyError: 'id'\n1 failed")
 
 
+@pytest.mark.linux
 def test_run_passes_on_arguments_input_and_environment_untouched(project):
     job = program(project, 'printf "<%s>" "$@" "$(cat)" "${LC_CTYPE-unset}"; echo complaint >&2')
     done = project.hdr("run", job, "--help", "a b", "$HOME", "*", "", "--", stdin="fed", env={"LANG": "C"})
@@ -171,6 +174,7 @@ def test_a_file_or_a_program_gets_the_bytes_unchanged(project, shell, line):
     assert (project.root / "out").read_bytes() == (project.root / "log").read_bytes()
 
 
+@pytest.mark.linux
 @pytest.mark.parametrize(
     "line", ["hdr run -- ./job", "cd . && hdr run -- ./job 2>&1; true", "hdr run --always -- ./job | cat"]
 )
@@ -192,11 +196,13 @@ def test_a_terminal_gets_the_short_text(project):
     assert cuts(seen.decode(errors="replace"))
 
 
+@pytest.mark.linux
 def test_run_leaves_content_whole_but_masks_it(project):
     noisy(project, text=LOG + TOKEN)
     assert project.hdr("run", "--", "cat", "log").stdout == LOG + "[hdr-masked:github-token]"
 
 
+@pytest.mark.linux
 def test_run_works_where_the_state_cannot_be_written(project, tmp_path):
     blocked = {"XDG_STATE_HOME": str(project.root / "README.md"), "TMPDIR": str(tmp_path)}
     done = project.hdr("run", "--", noisy(project, 3), env=blocked)
@@ -204,6 +210,7 @@ def test_run_works_where_the_state_cannot_be_written(project, tmp_path):
     assert "job=100 " in project.hdr("expand", cuts(done.stdout)[0][0], env=blocked).stdout
 
 
+@pytest.mark.linux
 @pytest.mark.parametrize("is_shared", [False, True])
 def test_with_nowhere_private_to_save_nothing_is_cut(project, tmp_path, is_shared):
     (spare := tmp_path / f"hdr-output-{os.getuid()}").mkdir()
@@ -313,6 +320,7 @@ def test_a_printed_status_counts_only_as_the_calls_own(project, command, printed
     assert reported_status(step, "text\n" + "".join(map(status_line, printed))) == status
 
 
+@pytest.mark.linux
 @pytest.mark.parametrize("status", [0, 3])
 def test_the_shell_prefix_treats_only_a_failed_commands_file(project, status):
     project.write("hdr-shell", profile_of("claude").shell_prefix.script(sys.executable))
