@@ -1,7 +1,8 @@
 """Plain copies of files in the snapshot store, each named by its blob id.
 
 Local data is kept this way, and not as compressed objects, because that is several times faster and lets the
-file system share the blocks with the original.
+file system share the blocks with the original. Small files of settings and keys are compressed, so that a
+search of hdr's state shows no secret.
 """
 
 from __future__ import annotations
@@ -10,7 +11,9 @@ import fcntl
 import os
 import sys
 import time
+import zlib
 
+from hdr.path_kinds import SQLITE_ENDINGS, is_local_data
 from hdr.snapshots.git_store import SnapshotStore, blob_id, size_on_disk
 from hdr.util.hints import TYPE_CHECKING, Callable
 from hdr.worktree.file_stat import signature
@@ -21,6 +24,10 @@ if TYPE_CHECKING:
 _CHUNK_BYTES = 1 << 20
 _FICLONE = 0x40049409  # Linux's ioctl for a reflink
 _AT_FDCWD_ON_MACOS = -2
+
+
+def is_compressed(path: str, size: int) -> bool:
+    return size <= _CHUNK_BYTES and is_local_data(path) and not path.endswith(SQLITE_ENDINGS)
 
 
 def save_bytes(store: SnapshotStore, content: bytes) -> str:
@@ -37,6 +44,8 @@ def save_file(store: SnapshotStore, path: str, status: os.stat_result, until: fl
     Raises `TimeoutError` at the monotonic time `until`.
     """
     with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb", buffering=0) as source:
+        if is_compressed(path, status.st_size):
+            return _save_compressed(store, source, status, may_add=may_add)
         id = blob_id_of_file(source, status.st_size, until)
         if _has_whole_copy(store, id, status.st_size):
             return id if signature(os.fstat(source.fileno())) == signature(status) else ""
@@ -51,6 +60,20 @@ def save_file(store: SnapshotStore, path: str, status: os.stat_result, until: fl
         finally:
             store.remove_draft()
     store.copies_size += size_on_disk(status.st_size)
+    return id
+
+
+def _save_compressed(
+    store: SnapshotStore, source: IO[bytes], status: os.stat_result, *, may_add: bool
+) -> str:
+    content = source.read(status.st_size)
+    id, compressed = blob_id(content), zlib.compress(content)
+    is_stored = _has_whole_copy(store, id, len(compressed))
+    if signature(os.fstat(source.fileno())) != signature(status) or not (is_stored or may_add):
+        return ""
+    if not is_stored:
+        store.copies_folder.write_bytes(id, compressed)
+        store.copies_size += size_on_disk(len(compressed))
     return id
 
 

@@ -145,13 +145,19 @@ class SnapshotStore:
         self.size += size_on_disk(len(compressed))
         return id
 
+    def _read_copy(self, id: str) -> bytes | None:
+        copy = self.copies_folder.read_bytes(id)
+        if copy is None or blob_id(copy) == id:
+            return copy
+        try:
+            copy = zlib.decompress(copy)  # a file of secrets
+        except zlib.error:
+            return None
+        return copy if blob_id(copy) == id else None
+
     def get(self, id: str) -> bytes:
         content = self._read_loose(id)
-        if (
-            content is None
-            and (copy := self.copies_folder.read_bytes(id)) is not None
-            and blob_id(copy) == id
-        ):
+        if content is None and (copy := self._read_copy(id)) is not None:
             return copy
         if content is None and (self.folder / "objects/pack").names():
             import pygit2  # someone ran `git gc` here

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from hdr.checks.lost_work.lines import MAX_TEXT_BYTES, Line, lines_of
+from hdr.snapshots.copies import is_compressed
 from hdr.snapshots.disk import Disk
 from hdr.snapshots.file_history import content_of
 from hdr.snapshots.git_store import ContentUnavailable, SnapshotStore
@@ -47,7 +48,8 @@ class SessionHistory:
         if is_unsaved(version):
             return int(version.content_id[1:].partition(":")[0] or 0)
         try:
-            if status := self.disk.try_stat(self.store.copies_folder.file(version.content_id)):
+            status = self.disk.try_stat(self.store.copies_folder.file(version.content_id))
+            if status and not is_compressed(path, status.st_size):
                 return status.st_size
             return len(content_of(self.store, path, version))
         except ContentUnavailable:
