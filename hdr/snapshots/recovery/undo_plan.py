@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from stat import S_ISDIR, S_ISREG
 
 from hdr.gate.policy_data import SnapshotSettings
-from hdr.path_kinds import database_files
+from hdr.path_kinds import database_files, is_output
 from hdr.snapshots.disk import MEGABYTE, Disk, is_file_or_symlink, unsaved_id
 from hdr.snapshots.file_history import content_of
 from hdr.snapshots.git_store import ContentUnavailable, blob_id
@@ -190,6 +190,7 @@ class UndoPlanner:
             lost = [p for p in self._steps.gone_unsaved(record) if record.unsaved[p] != DISPOSABLE_AND_LARGE]
             replaced = {old.content_id: path for path, (old, _) in record.changes.items() if old}
             added = [path for path, (old, _) in record.changes.items() if old is None and path in removals]
+            moved_and_edited = _count_of_vanished_files(record)
             for path in added:
                 id, status = content_id_of(removals[path]), self._disk.try_stat(path)
                 if id in restored or status is None or not status.st_size:
@@ -198,6 +199,8 @@ class UndoPlanner:
                 if lost or replaced.get(id) in plan.cannot_undo:
                     why = f"it may be all that is left of {lost[0] if lost else replaced[id]}"
                 elif record.opaque and id not in replaced and is_before(born, record.started):
+                    if (moved_and_edited := moved_and_edited - 1) >= 0:
+                        continue
                     why = "it is older than the step, so it may have been moved here"
                 else:
                     continue
@@ -316,3 +319,10 @@ class UndoPlanner:
                 can_undo = current == new and (current is not None or not self._obstacle(folder, removed))
             if can_undo:
                 plan.folders[folder] = (current, old)
+
+
+def _count_of_vanished_files(record: StepRecord) -> int:
+    """Files that are gone from their path and appear nowhere unchanged. Each may be renamed and edited."""
+    now = {new.content_id for _, new in record.changes.values() if new}
+    gone = [old for path, (old, new) in record.changes.items() if old and not new and not is_output(path)]
+    return sum(old.content_id not in now for old in gone)
