@@ -103,7 +103,8 @@ def test_checking_out_one_file_is_an_ordinary_write(project, agent):
 
 def test_stashing_a_persons_new_test_is_not_deleting_it(project, agent):
     project.write(PATH, TESTS + "def test_tax():\n    assert tax(10) == 2\n")
-    assert agent.shell("git stash -q && awk 'BEGIN {}' && env printenv HOME").context == ""
+    told = agent.shell("git stash -q && awk 'BEGIN {}' && env printenv HOME").context
+    assert "git stash pop" in told and "tests.weakened" not in told
     assert agent.shell("git stash pop -q").context == ""
 
 

@@ -46,12 +46,13 @@ def test_tells_of_tests_checks_output_and_what_was_not_seen(project):
 
 
 def test_ignored_data_that_is_gone_for_good_is_told_at_once_and_at_the_end(project, agent):
+    project.write("../.config/hdr/policy.toml", "version = 1\n[snapshots]\nmax_data_file_mb = 1\n")
     project.write(".git/info/exclude", "data/\n")
     project.write("data/table.csv", "1" * (2 << 20))
-    assert agent.script("rm -r data").notice.startswith("hdr has no copy of data, gone since `")
-    assert "  Not saved: data (it was ignored, and is gone)" in agent.stop().notice.splitlines()
+    assert "hdr has no copy" in agent.script("rm -r data").context
+    assert "data/table.csv" in agent.stop().notice
     needs = project.hdr_json("report")["needs_you"]
-    assert [(need["kind"], need["subject"]) for need in needs] == [("lost", "data")]
+    assert [(need["kind"], need["subject"]) for need in needs] == [("work.unsaved", "data/table.csv")]
 
 
 def test_reads_only_the_lines_since_the_last_card(project):
