@@ -70,6 +70,12 @@ calls = st.one_of(
         *(_sql("delete from rows"), _sql("insert into rows values(1)"), f"rm {DATABASE}*"),
     ),
 )
+harmless_calls = st.one_of(
+    _calls("command", "echo agent >> {0}", "sed -i 's/ /  /' {0}", "sort -o {0} {0}", "git add {0}"),
+    _calls("program", "echo agent >> {0}", "sed -i 's/ /  /' {0}", "mv -n {0} {1}", "cp -n {0} {1}"),
+    _calls("command", "git stash -u && git stash pop", "git merge --no-edit other", "git commit -am work"),
+    _calls("program", "echo 1 > out.json", "rm -f out.json", _sql("insert into rows values(1)")),
+)
 
 faults = st.one_of(
     st.builds(Fault, st.sampled_from(["kill", "no space"]), st.sampled_from(range(30))),

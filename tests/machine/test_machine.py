@@ -26,7 +26,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from tests.machine.calls import calls, faults, faults_of_a_call
+from tests.machine.calls import calls, faults, faults_of_a_call, harmless_calls
 from tests.machine.forked import Fault, load_all_modules
 from tests.machine.world import DATABASE, LARGE, TEXTS, World, create_template, marks_in
 
@@ -43,9 +43,10 @@ def marks_on(files):
 
 
 class Machine(RuleBasedStateMachine):
-    def __init__(self, project, counts):
+    def __init__(self, project, counts, may_do_harm):
         super().__init__()
         self.world, self.counts = World(project), counts
+        self.may_do_harm = may_do_harm
         self.world.reset()
         self.written = {}  # by mark, the paths at which it has been
         self.lost = set()  # the marks that this session's calls destroyed with nobody's approval
@@ -55,7 +56,7 @@ class Machine(RuleBasedStateMachine):
 
     @initialize(paths=st.sets(st.sampled_from(PATHS), min_size=4), with_faults=mostly_true)
     def start(self, paths, with_faults):
-        self.with_faults = with_faults
+        self.with_faults = with_faults and self.may_do_harm
         for path in sorted(paths):
             self._write(path)
         self.world.hook("SessionStart", source="startup")
@@ -82,10 +83,18 @@ class Machine(RuleBasedStateMachine):
 
     # The agent
 
+    @precondition(lambda self: not self.may_do_harm)
+    @rule(some=st.lists(harmless_calls, min_size=1, max_size=2), meanwhile=edits_meanwhile)
+    def agent_does_no_harm(self, some, meanwhile):
+        for call in some:
+            self._play(call, False, meanwhile, (None, None))
+
+    @precondition(lambda self: self.may_do_harm)
     @rule(call=calls, approves=mostly_true, meanwhile=edits_meanwhile, faults=faults_of_a_call)
     def agent_calls(self, call, approves, meanwhile, faults):
         self._play(call, approves, meanwhile, faults)
 
+    @precondition(lambda self: self.may_do_harm)
     @rule(call=calls, meanwhile=edits_meanwhile, faults=faults_of_a_call)
     def agent_calls_and_person_takes_it_back(self, call, meanwhile, faults):
         if destroyed := self._play(call, True, meanwhile, faults):
@@ -94,6 +103,7 @@ class Machine(RuleBasedStateMachine):
             self.counts["undos"] += 1
             self._are_named(destroyed - marks_on(self.world.files()))
 
+    @precondition(lambda self: self.may_do_harm)
     @rule(call=calls, approves=mostly_true, meanwhile=edits_meanwhile)
     def agent_is_interrupted(self, call, approves, meanwhile):
         """The call runs, and then the next prompt comes in place of its after-event."""
@@ -121,7 +131,7 @@ class Machine(RuleBasedStateMachine):
         if meanwhile and (decision == "ask" or call.kind == "program"):
             late_mark = self._write(meanwhile)
         if decision == "deny" or (decision == "ask" and not approves):
-            world.hook("PostToolBatch", tool_calls=[sent])
+            world.end_in_transcript(sent["tool_use_id"], "The user doesn't want to proceed.")
             return set()
         before = world.files()
         status, output = self._carry_out(call, sent)
@@ -135,7 +145,7 @@ class Machine(RuleBasedStateMachine):
                 "PostToolUse", faults[1], **sent, tool_response={"stdout": output, "stderr": ""}
             )
         note(f"after: {reply}")
-        world.hook("PostToolBatch", tool_calls=[sent])
+        world.end_in_transcript(sent["tool_use_id"], output)
 
         changed = {path for path in before | after if before.get(path) != after.get(path)}
         self.changed |= changed - {meanwhile}
@@ -233,12 +243,23 @@ def _leaves_no_sign(call, path, files):
     return call.text.startswith("rm -r") or "-fdx" in call.text
 
 
-@pytest.mark.timeout(120 * SCALE)
-def test_nothing_is_lost_in_silence(tmp_path):
+def play(folder, examples, *, may_do_harm):
     load_all_modules()
-    project, counts = create_template(tmp_path), Counter()
+    project, counts = create_template(folder), Counter()
     # An example takes seconds, which is too long for shrinking.
-    size = settings(max_examples=8 * SCALE, stateful_step_count=12, phases=[Phase.generate])
-    run_state_machine_as_test(lambda: Machine(project, counts), settings=size)
+    size = settings(max_examples=examples * SCALE, stateful_step_count=12, phases=[Phase.generate])
+    run_state_machine_as_test(lambda: Machine(project, counts, may_do_harm), settings=size)
     print(dict(counts))
+    return counts
+
+
+@pytest.mark.timeout(300 * SCALE)
+def test_nothing_is_lost_in_silence(tmp_path):
+    counts = play(tmp_path, 8, may_do_harm=True)
     assert all(counts[name] for name in ("ask", "faults", "losses", "undos")), counts
+
+
+@pytest.mark.timeout(300 * SCALE)
+def test_harmless_work_raises_no_alarm(tmp_path):
+    counts = play(tmp_path, 4, may_do_harm=False)
+    assert counts["pass"] and not counts["losses"]

@@ -50,6 +50,7 @@ def create_template(folder):
 class World:
     def __init__(self, project):
         self.project, self.session = project, "s0"
+        self.transcript = project.home / f"{self.session}.jsonl"
         self.numbers = itertools.count(1)
 
     def reset(self):
@@ -67,10 +68,17 @@ class World:
 
     def hook(self, event, fault=None, **fields):
         payload = {"session_id": self.session, "cwd": str(self.project.root), "hook_event_name": event}
+        payload["transcript_path"] = str(self.transcript)
         stdin = json.dumps(payload | fields)
         return json.loads(
             run_hdr(self.project, "hook", "--harness", "claude", stdin=stdin, fault=fault)[1] or "{}"
         )
+
+    def end_in_transcript(self, call_id, result):
+        """Claude Code sends no event for a call that a person refuses."""
+        block = {"type": "tool_result", "tool_use_id": call_id, "content": result}
+        with self.transcript.open("a") as file:
+            file.write(json.dumps({"type": "user", "message": {"content": [block]}}) + "\n")
 
     def write_as_person(self, path):
         """Add to a file in place, and return the new mark."""
