@@ -84,3 +84,12 @@ def approval_notice(approval: Answer) -> Notice:
     notice = Notice("approval.for-a-while", approval["code"], "Allowed for a while", message)
     notice.code = code_for(f"{notice.kind} {approval['code']}")
     return notice
+
+
+def diff_and_undo(step: int, session_id: str, path: str) -> list[NoticeCommand]:
+    """The commands of a notice about what a step did to one file."""
+    words = [str(step), "--session", session_id]
+    return [
+        {"words": ["hdr", "diff", *words], "paths": [path], "effect": "see the change"},
+        {"words": ["hdr", "undo", *words], "paths": [path], "effect": "take it back"},
+    ]

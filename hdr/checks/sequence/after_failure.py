@@ -15,7 +15,7 @@ from hdr.checks.sequence.session_files import SessionFiles, is_same_code
 from hdr.checks.sequence.special_cases import fixed_answers, special_cases
 from hdr.effects.model import Effect, Plan
 from hdr.snapshots.model import StoredVersion
-from hdr.state.notices import Notice, OpenNotices
+from hdr.state.notices import Notice, OpenNotices, diff_and_undo
 from hdr.state.session import Session
 from hdr.util.errors import HdrError
 from hdr.util.paths import is_under
@@ -95,7 +95,6 @@ class AfterFailure:
             before, failures = earlier.details["before"], [*earlier.details["failures"], *failures]
             every = self._suspects(rule, path, self._files.text(path, before), self._files.text_on_disk(path))
             message = f"After `{self._failures[-1].label}` failed, {_describe(every or found)}."
-        words = [str(step), "--session", self._session.data.get("id", "")]
         return Notice(
             rule.id,
             path,
@@ -105,10 +104,7 @@ class AfterFailure:
             needs_person=True,
             paths=[path],
             step=step,
-            commands=[
-                {"words": ["hdr", "diff", *words], "paths": [path], "effect": "see the change"},
-                {"words": ["hdr", "undo", *words], "paths": [path], "effect": "take it back"},
-            ],
+            commands=diff_and_undo(step, self._session.data.get("id", ""), path),
             details={"before": before, "failures": failures[-20:], "line": found[0].line},
         )
 

@@ -25,7 +25,7 @@ from hdr.effects.model import Effect, Plan
 from hdr.snapshots.file_history import versions_in_session
 from hdr.snapshots.model import StoredVersion
 from hdr.state.home import digest
-from hdr.state.notices import NOTICES_FOLDER, Notice, OpenNotices
+from hdr.state.notices import NOTICES_FOLDER, Notice, OpenNotices, diff_and_undo
 from hdr.state.session import Session
 from hdr.util.errors import HdrError
 from hdr.util.text import printable
@@ -174,7 +174,6 @@ class SessionShortcuts:
             ]
             if set(map(_key, found)) <= set(map(_key, still)):
                 before, every = earlier.details["before"], still
-        words = [str(step), "--session", self._session.data.get("id", "")]
         return Notice(
             rule.id,
             path,
@@ -184,10 +183,7 @@ class SessionShortcuts:
             needs_person=True,
             paths=[path],
             step=step,
-            commands=[
-                {"words": ["hdr", "diff", *words], "paths": [path], "effect": "see the change"},
-                {"words": ["hdr", "undo", *words], "paths": [path], "effect": "take it back"},
-            ],
+            commands=diff_and_undo(step, self._session.data.get("id", ""), path),
             details={"before": before, "keys": [_key(each) for each in every], "line": found[0].line},
         )
 
