@@ -222,6 +222,11 @@ class WorkTree:
         found = self.try_git("rev-parse", "--verify", "-q", "--end-of-options", f"{revision}^{{commit}}")
         return found.decode().strip() if found else None
 
+    def is_pushed(self, name: str) -> bool:
+        """Whether the remote branch `REMOTE/BRANCH` was last seen at the same commit as the local one."""
+        local = self.commit_of(f"refs/heads/{name.partition('/')[2]}")
+        return local is not None and local == self.commit_of(f"refs/remotes/{name}")
+
     def merge_base(self, one: str, other: str) -> str:
         """Empty if the two have no commit in common."""
         return (self.try_git("merge-base", one, other) or b"").decode().strip()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from hdr.apply_policy import LiveFacts
-from hdr.effects.model import Effect, Plan, Run
+from hdr.effects.model import Effect, Run
 from hdr.engine.assess import Assessment
 from hdr.engine.call_record import CallDescriber
 from hdr.engine.context import EventContext
@@ -16,7 +16,7 @@ from hdr.programs.catalogue import word_list
 from hdr.repo import find_root
 from hdr.state.answers import Answer, Answers, Subject, covers
 from hdr.state.home import digest
-from hdr.state.questions import ABSENT, COMMITTED, AskedCall, Questions, code_for
+from hdr.state.questions import ABSENT, COMMITTED, PUSHED, AskedCall, Questions, code_for
 from hdr.util.hints import Sequence, fast_dataclass
 from hdr.util.text import truncate
 from hdr.workspace import Workspace
@@ -71,7 +71,7 @@ def ask(context: EventContext, call: Call, assessment: Assessment, paths: list[s
             for path in paths[:_MAX_ASKED_PATHS]
         ],
         "subjects": subjects,
-        "goals": _goals(workspace, assessment.plan, hits),
+        "goals": _goals(workspace, assessment, hits),
     }
     if script_keys:
         asked["script_keys"] = script_keys
@@ -137,16 +137,27 @@ def _operands_and_flags(run: Run) -> tuple[list[str], list[str]]:
     return [value for value in values if value], sorted([digest(flag)[:8] for flag in flags])
 
 
-def _goals(workspace: Workspace, plan: Plan, hits: Sequence[Hit]) -> dict[str, str]:
+def _goals(workspace: Workspace, assessment: Assessment, hits: Sequence[Hit]) -> dict[str, str]:
     """What the call wanted of each file that is asked about. Empty unless that is known for all of them."""
-    changes = changes_by_path(plan)
+    changes = changes_by_path(assessment.plan)
     goals: dict[str, str] = {}
     for hit in hits:
-        wanted = _goals_of(hit.effect, hit.paths, changes)
+        if hit.effect.name in _PUSHES:
+            wanted = _goals_of_push(workspace, assessment.facts, hit.effect)
+        else:
+            wanted = _goals_of(hit.effect, hit.paths, changes)
         if not wanted or len(wanted) > _MAX_ASKED_PATHS:
             return {}
         goals |= {workspace.relative(path): goal for path, goal in wanted.items()}
     return goals
+
+
+def _goals_of_push(workspace: Workspace, facts: LiveFacts, push: Effect) -> dict[str, str]:
+    """Empty for a push of what the call has yet to commit, since its branch may be up to date now."""
+    if not (workspace.tree and push.by and find_root(push.by.folder or "/") == workspace.root):
+        return {}
+    names = [f"{_remote_of(push.by) or 'origin'}/{branch}" for branch in facts.branches(push).names]
+    return {} if any(map(workspace.tree.is_pushed, names)) else dict.fromkeys(names, PUSHED)
 
 
 def _goals_of(effect: Effect, paths: Sequence[str], changes: dict[str, list[Effect]]) -> dict[str, str]:

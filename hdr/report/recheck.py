@@ -15,7 +15,7 @@ from hdr.snapshots.file_history import changed_back
 from hdr.state.baseline_files import has_baseline
 from hdr.state.home import digest
 from hdr.state.notices import OpenNotices
-from hdr.state.questions import ABSENT, COMMITTED, Question, Questions
+from hdr.state.questions import ABSENT, COMMITTED, PUSHED, Question, Questions
 from hdr.state.session import Session
 from hdr.util.errors import HdrError
 from hdr.util.paths import is_under, read_bytes
@@ -44,11 +44,13 @@ def is_waiting(workspace: Workspace, code: str) -> bool:
 
 
 def _has_reached_its_goals(project: Workspace, question: Question) -> bool:
-    """Whether the files have become what the call wanted, in some other way."""
+    """Whether the files and branches have become what the call wanted, in some other way."""
     goals = question.get("goals", {})
     for name, goal in goals.items():
         path = os.path.join(project.root, name)
-        if goal == COMMITTED:
+        if goal == PUSHED:
+            is_reached = project.require_tree().is_pushed(name)
+        elif goal == COMMITTED:
             entries = project.require_tree().status(ignored=True).entries
             is_reached = not any(
                 is_under(name, e.path.rstrip("/")) or is_under(e.path, name) for e in entries

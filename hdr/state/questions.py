@@ -10,7 +10,7 @@ from hdr.state.home import State, digest
 from hdr.util.hints import Literal, NotRequired, TypedDict
 
 Closing = Literal["declined", "approved", "answered at the prompt"]
-ABSENT, COMMITTED = "absent", "committed"
+ABSENT, COMMITTED, PUSHED = "absent", "committed", "pushed"
 
 
 class AskedCall(TypedDict):
@@ -25,6 +25,7 @@ class AskedCall(TypedDict):
     script_keys: NotRequired[list[str]]  # what an approval adds to `AcceptedScripts`
     subjects: NotRequired[list[Subject]]
     # By path, what the call wanted there: `ABSENT`, `COMMITTED`, or the digest of a text.
+    # `PUSHED` is the goal for a key `REMOTE/BRANCH`.
     goals: NotRequired[dict[str, str]]
     closed: NotRequired[Closing]  # why it no longer waits. Its code still works
 

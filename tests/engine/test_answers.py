@@ -115,6 +115,15 @@ def test_a_question_leaves_the_list_when_the_agent_got_there_another_way(project
     assert questions(project) == ["rm spec/draft.md"]
 
 
+def test_a_forced_push_waits_no_longer_once_the_branch_is_pushed(project, agent):
+    project.git("init", "--bare", "../origin.git")
+    project.git("remote", "add", "origin", "../origin.git")
+    agent.judge("git push --force origin main")
+    assert len(questions(project)) == 1
+    agent.shell("git push -q origin main")
+    assert questions(project) == []
+
+
 @pytest.mark.parametrize(("response", "waits"), [("The user doesn't want to proceed.", 0), ("hdr needs", 1)])
 def test_a_question_leaves_the_list_only_if_a_person_refused_it_at_the_prompt(
     project, agent, response, waits
