@@ -120,6 +120,18 @@ def test_only_removed_code_that_is_about_a_test_explains_it(project, removed, le
     assert findings(project, "--base", "HEAD") == [("tests.weakened", level)]
 
 
+def test_a_larger_rework_lowers_only_the_warning_of_a_diff(project, agent):
+    added = "".join(f"def test_size_{n}():\n    assert Box({n}).size == {n}\n" for n in (5, 6, 7))
+    assert "test_mean deleted" in agent.write("tests/test_calc.py", TEST_TOTAL + added).context
+    assert findings(project, "--base", "HEAD") == [("tests.weakened", "note")]
+    project.write("tests/test_calc.py", TEST_TOTAL + TEST_MEAN)
+    project.policy(DENY)
+    project.git("add", "-A")
+    project.git("commit", "--allow-empty", "-m", "Deny")
+    project.write("tests/test_calc.py", TEST_TOTAL + added)
+    assert findings(project, "--base", "HEAD") == [("tests.weakened", "error")]
+
+
 def test_a_test_that_goes_with_a_revert_is_only_listed(project, agent):
     project.write("calc.py", TOTAL.replace("(xs)\n", "(xs or [])\n") + MEAN)
     project.write(

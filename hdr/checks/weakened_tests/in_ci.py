@@ -8,6 +8,7 @@ from hdr.checks.weakened_tests import review
 from hdr.checks.weakened_tests.deselection import Deselections
 from hdr.checks.weakened_tests.explanations import MAX_SOURCES, Explanations, is_code
 from hdr.checks.weakened_tests.languages import ACTION, RULE, language_of, read_suite
+from hdr.checks.weakened_tests.model import Suite, Weakening
 from hdr.checks.weakened_tests.removed_code import Sources
 from hdr.checks.weakened_tests.session_tests import UNREADABLE
 from hdr.checks.weakened_tests.weakenings import weakenings
@@ -15,6 +16,8 @@ from hdr.effects.model import Effect
 from hdr.state.session import latest_session
 from hdr.util.text import decode_lossy
 from hdr.workspace import Workspace
+
+_REMOVALS = ("deleted", "lost assertions", "lost cases")
 
 
 def check_work_tree(workspace: Workspace, report: CheckReport) -> None:
@@ -32,6 +35,11 @@ def check_work_tree(workspace: Workspace, report: CheckReport) -> None:
         if is_latest:
             for path, why in tests.not_checked.items():
                 report.add_not_checked(RULE, "tests", why, path)
+
+
+def _is_selector(before: dict[str, Suite], item: Weakening) -> bool:
+    test = before.get(item.path, Suite()).get(item.test)
+    return test is not None and test.is_selector
 
 
 def _sources(diff: Diff) -> Sources:
@@ -65,6 +73,9 @@ def check_diff(diff: Diff, report: CheckReport) -> None:
         message = f"{path}: {review.describe(found, 20)}"
         result = CheckResult(rule.id, level, message, rule.source, [path], lines)
         result.apply_verdict(verdict)
+        only_removes = all(item.how in _REMOVALS and not _is_selector(before, item) for item in found)
+        if verdict.name == "warn" and only_removes and explanations.larger_rework:
+            result.lower_to("note", explanations.larger_rework)
         report.results.append(result)
     for path in sorted(deselected.unreadable):
         report.add_not_checked(RULE, "tests", UNREADABLE, path)
