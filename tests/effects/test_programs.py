@@ -53,7 +53,7 @@ EFFECTS = {
         "read docs",
         "write:clobber tests/credentials.md",
     ],
-    "scp a.txt me@Host.example:x": ["connect:host.example", "read a.txt"],
+    "scp a.txt me@Host.example:x": ["connect:host.example", "read a.txt", "act:remote.copy"],
     "tar czf out.tgz -C src app.py": ["write:replace out.tgz", "read src/app.py"],
     "gzip a.txt": ["write:edit a.txt.gz", "delete:move a.txt"],
     "curl -sSLo out https://u:p@example.com:8/x": ["connect:example.com", "write:replace out"],
