@@ -103,6 +103,7 @@ FILES = {
         (RSPEC, EXPECT, "cart.total.should eq 3", ""),
         (RSPEC, EXPECT, f"query.skip(1)\n{EXPECT}", ""),
         (MINITEST, "def test_totals", "def test_totals\nskip", "test_totals: skipped"),
+        (MINITEST, 'assert_includes cart.items, "pen"', "refute_path_exists cart.file", ""),
         (MINITEST, "def test_totals", "def totals", "test_totals: deleted"),
         (MINITEST, "assert_equal 3,", "refute_nil", "test_totals: loosened assertions"),
         (MINITEST, "def test_totals", 'test "totals" do', ""),
