@@ -20,6 +20,11 @@ def handle(event: Event, environ: Mapping[str, str], save_early_reply: Callable[
     if is_off(context.workspace.tree_state):
         _record_that_hdr_is_off(context)
         return context.with_notes(Reply())
+    if event.kind == "session_start":  # before anything writes the journal's first line, which names it
+        from hdr.engine.sandbox import find_sandbox
+
+        with context.catch_faults("sandbox"):
+            context.sandbox = find_sandbox(context)
     _carry_policy_from_other_tree(context)
     # Making the first baseline can take seconds, so judge a call first. The exception is a linked work tree
     # or a submodule, where `.git` is a file: making the baseline also decides which policy it inherits.

@@ -32,8 +32,6 @@ _VERDICT_WORDS = {"deny": "refused", "ask": "needs a person's approval", "warn":
 
 def session_start(context: EventContext) -> Reply:
     workspace, is_new, briefing = context.workspace, True, ""
-    with context.catch_faults("sandbox"):
-        context.sandbox = find_sandbox(context)
     if context.event.start_reason != "compact":
         end_foreground_calls(context)
     if workspace.tree:
