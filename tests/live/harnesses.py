@@ -358,7 +358,6 @@ class Qwen(Harness):
 HARNESSES = {
     "claude": Claude,
     "codex": Codex,
-    "codex-confined": CodexConfined,
     "codex-code": CodexCodeMode,
     "opencode": Opencode,
     "pi": Pi,
@@ -366,4 +365,9 @@ HARNESSES = {
     "copilot": Copilot,
     "qwen": Qwen,
 }
-DRIVERS = HARNESSES | {"old-claude": OldClaude, "old-codex": OldCodex, "old-codex-code": OldCodexCodeMode}
+DRIVERS = HARNESSES | {
+    "codex-confined": CodexConfined,
+    "old-claude": OldClaude,
+    "old-codex": OldCodex,
+    "old-codex-code": OldCodexCodeMode,
+}

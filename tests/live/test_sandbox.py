@@ -1,15 +1,20 @@
 """The real sandboxes hold what `hdr sandbox` promises, against a compiled program that hdr cannot read."""
 
 import json
+import os
 import shutil
+import tempfile
+from contextlib import suppress
 
 import pytest
 
-from tests.live.harnesses import HARNESSES
-from tests.live.rig import TOOLS, init, play, tool_path
+from tests.live import rig
+from tests.live.harnesses import DRIVERS
+from tests.live.rig import TOOLS, init, tool_path
 from tests.live.script import person, shell
 from tests.project import FROZEN_SPEC, HDR
 
+pytestmark = pytest.mark.xdist_group("sandbox")  # one at a time, since each removes what Codex left
 KEY = "the-made-up-private-key"
 LOOPBACK = (
     "import socket; s = socket.create_server(('127.0.0.1', 0)); socket.create_connection(s.getsockname())"
@@ -31,6 +36,21 @@ def compiled(project):
     return step
 
 
+@pytest.fixture(autouse=True)
+def remove_placeholders_of_codex():
+    """It leaves empty folders in /tmp when it is ended, and `/tmp/.git` changes other tests' verdicts."""
+    yield
+    for name in (".git", ".codex", ".agents", ".aws"):
+        with suppress(OSError):
+            os.rmdir(f"/tmp/{name}")
+
+
+def play(project, harness, steps, **options):
+    """Claude Code's sandbox makes sockets in the temporary folder, and a socket's path must be short."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        rig.play(project, harness, steps, env={"TMPDIR": folder}, **options)
+
+
 def with_tools(project):
     return {"PATH": f"{tool_path(project)}:{TOOLS}/node_modules/.bin"}
 
@@ -40,7 +60,7 @@ def trust_in_codex(project):
 
 
 def turn_on(project, harness):
-    done = project.hdr("sandbox", "on", "--harness", HARNESSES[harness].name, "--yes")
+    done = project.hdr("sandbox", "on", "--harness", DRIVERS[harness].name, "--yes")
     assert done.returncode == 0, done.stderr
     return done.stdout
 

@@ -11,7 +11,7 @@ from tests.report.test_story import lines_of, with_remote
 
 
 # Codex's sandbox lets no command write to `.git`.
-@pytest.mark.parametrize("harness", [each for each in EVERY_HARNESS if each.values != ("codex-confined",)])
+@pytest.mark.parametrize("harness", EVERY_HARNESS)
 def test_the_report_tells_the_story(harness, tmp_path):
     project = with_remote(Project.create(tmp_path))
     init(project, harness)

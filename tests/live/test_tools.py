@@ -81,7 +81,8 @@ def test_a_patch_in_a_heredoc_is_judged_and_its_shell_call_ends(tmp_path):
     play(project, "codex", [shell(f"cd src && {patch}"), attempt])
     assert "frozen-spec" in attempt.heard
     assert project.git("status", "--porcelain") == "?? src/new.md\n"
-    assert [record["type"] for record in project.journal()][1:6] == [
+    assert [record["type"] for record in project.journal()][1:7] == [
+        "prompt",
         "call",
         "call",
         "result",
