@@ -2,7 +2,7 @@
 
 from hdr.checks.weakened_tests import syntax_trees
 from hdr.checks.weakened_tests.frameworks import Framework, Link, links_of
-from hdr.checks.weakened_tests.model import Helpers, TestCheck, is_assertion_name, is_literal
+from hdr.checks.weakened_tests.model import ERROR_DETAIL, Helpers, TestCheck, is_assertion_name, is_literal
 from hdr.checks.weakened_tests.syntax_trees import Node, constant_truth, reachable, sequence
 
 
@@ -34,6 +34,8 @@ class AssertionReader:
         for index, link in enumerate(links):
             later = links[index + 1 :]
             if framework.expectation.fullmatch(link.name) and (later or link.arguments[1:]):
+                if later[1:] and framework.subject_call.fullmatch(later[0].name):
+                    link, later = later[0], later[1:]
                 # Hamcrest has its matcher as the last argument.
                 subject = sequence(link.arguments[:1] if later else link.arguments[-2:-1]) or link.block
                 words = [word for each in later for word in each.words] or link.arguments[-1].words
@@ -91,6 +93,8 @@ class AssertionReader:
             return None
         if link.name in ("assertFalse", "refute") and constant_truth(sequence(operands[:1])) is False:
             return []
+        if framework.error_detail.fullmatch(link.name):
+            return [TestCheck("exact", ["raises", *words], ERROR_DETAIL)]
         if any(word in link.name for word in ("Throws", "raise", "Exception")):
             is_broad = words[:1] in (("Exception",), ("Throwable",))
             return [TestCheck("loose" if is_broad else "exact", ["raises", *words], ["raises"])]

@@ -47,6 +47,8 @@ class Framework:
     loose: re.Pattern[str] = _NOTHING
     assertion: re.Pattern[str] = _NOTHING  # any other of the framework's own
     expectation: re.Pattern[str] = _NOTHING  # it takes the actual value, and a matcher follows
+    subject_call: re.Pattern[str] = _NOTHING  # it takes the actual value if the expectation took a message
+    error_detail: re.Pattern[str] = _NOTHING  # it adds a message or code to the error that is expected
     matcher_call: re.Pattern[str] = _NOTHING  # it is called on the actual value
     loose_matcher: re.Pattern[str] = _NOTHING  # its words, joined by spaces
     catches_failure: re.Pattern[str] = _NOTHING  # the types of error that a failed assertion has

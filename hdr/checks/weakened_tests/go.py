@@ -136,7 +136,8 @@ def _testify(name: str, arguments: list[Node]) -> list[TestCheck]:
         return []
     if name == "False" and constant_truth(subject) is False:
         return []
-    if name == "NoError" and subject.text == "err":
+    # A call like `os.Remove(path)` prepares or cleans up, and is not the code under test.
+    if name == "NoError" and (subject.text == "err" or subject.words[:1] == ("os",)):
         return [TestCheck("implicit", words)]
     filled = [each for each in arguments[:2] if each.text not in ('""', "0", "nil")]
     if name == "NotEqual" and len(filled) == 1:  # it says what `NotEmpty` does

@@ -11,7 +11,7 @@ from hdr.checks.weakened_tests.languages import ACTION, RULE, language_of, read_
 from hdr.checks.weakened_tests.model import Suite, Weakening
 from hdr.checks.weakened_tests.removed_code import Sources
 from hdr.checks.weakened_tests.session_tests import UNREADABLE
-from hdr.checks.weakened_tests.weakenings import weakenings
+from hdr.checks.weakened_tests.weakenings import is_rewritten, weakenings
 from hdr.effects.model import Effect
 from hdr.state.session import latest_session
 from hdr.util.text import decode_lossy
@@ -74,8 +74,11 @@ def check_diff(diff: Diff, report: CheckReport) -> None:
         result = CheckResult(rule.id, level, message, rule.source, [path], lines)
         result.apply_verdict(verdict)
         only_removes = all(item.how in _REMOVALS and not _is_selector(before, item) for item in found)
-        if verdict.name == "warn" and only_removes and explanations.larger_rework:
-            result.lower_to("note", explanations.larger_rework)
+        if verdict.name == "warn" and only_removes:
+            if explanations.larger_rework:
+                result.lower_to("note", explanations.larger_rework)
+            elif path in before and all(is_rewritten(item, before[path], after[path]) for item in found):
+                result.lower_to("note", "rewritten with other inputs and assertions")
         report.results.append(result)
     for path in sorted(deselected.unreadable):
         report.add_not_checked(RULE, "tests", UNREADABLE, path)

@@ -15,6 +15,8 @@ CheckKind = Literal["exact", "loose", "helper", "implicit", "case"]
 SOMETIMES, ALWAYS = 1, 1000
 # The name of one entry that stands for the tests that a class inherits from a base in another file.
 INHERITED = "(inherited tests)"
+# The subject of an assertion about the message or code of an error that another assertion expects.
+ERROR_DETAIL = ("raises", "detail")
 _SELECTOR_GROUPS = ("(selectors)",)
 _ASSERTION_PREFIXES = tuple("assert check verify expect ensure require validate compare must".split())
 _NOT_ASSERTION_PREFIXES = tuple("checkout check_output check_call checksum expected checked required".split())

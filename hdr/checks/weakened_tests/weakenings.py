@@ -5,16 +5,32 @@ another test, a table of cases or a helper.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
+from hdr.checks.weakened_tests.assertions import (
+    COMMON_WORDS,
+    assertions_in,
+    has_imported_helper,
+    inputs_of,
+    is_ignored,
+    is_implied,
+    is_in_raises,
+    is_merged,
+    is_redundant,
+    is_said_by,
+    is_unrolled,
+    minus,
+    names_in,
+    of_kind,
+    values_in,
+)
 from hdr.checks.weakened_tests.model import (
     INHERITED,
     Suite,
     Test,
     TestCheck,
     Weakening,
-    is_literal,
     plain_words,
 )
 
@@ -25,8 +41,6 @@ _SAME_TITLE = 0.75  # of the words of a test's name, which a rewritten test must
 # Limits the search for renamed tests, which compares each removed test with each added one.
 _MAX_PAIRS = 250_000
 _INDEX_ZERO = "'0"  # as in `items[0]`
-# Too common in tests to show that two tests are related.
-_COMMON_WORDS = set("expect assert t fail const let if pytest raises 'None 'True 'true 'nil".split())
 
 
 def weakenings(before: Mapping[str, Suite], after: Mapping[str, Suite]) -> list[Weakening]:
@@ -56,6 +70,39 @@ def weakenings(before: Mapping[str, Suite], after: Mapping[str, Suite]) -> list[
     return found
 
 
+def is_rewritten(item: Weakening, before: Suite, after: Suite) -> bool:
+    """Whether a test, or new ones with nearly its name, now try other inputs and assert other things.
+
+    The result may still be weaker, so only a diff under a rule that warns goes by this.
+    """
+    if (old := before.get(item.test)) is None:
+        return False
+    if item.how == "deleted":
+        title = plain_words(old.name) - plain_words(item.path)
+        successors = [
+            test
+            for name, test in after.items()
+            if name not in before and test.groups == old.groups
+            if _is_same_title(title, plain_words(test.name) - plain_words(item.path))
+        ]
+    else:
+        successors = [test for test in after.values() if test.line == item.line]
+    successors = [test for test in successors if test.skip <= old.skip]
+    if not any(inputs_of(test) - values_in(old.words) for test in successors):
+        return False
+    checks = [check for test in successors for check in test.checks]
+    more_cases = len(of_kind(checks, "case")) - len(of_kind(old.checks, "case"))
+    gained = len(of_kind(minus(checks, old.checks), "exact")) + more_cases
+    had, has = ({c.subject or c.words for c in of_kind(each, "exact")} for each in (old.checks, checks))
+    # One new assertion is enough if the test examines as many different values as before.
+    return more_cases >= 0 and gained >= (1 if len(has) >= len(had) else 2)
+
+
+def _is_same_title(old: set[str], new: set[str]) -> bool:
+    shared = len(old & new)
+    return shared >= 2 and (new <= old or shared >= _SAME_TITLE * len(old))
+
+
 def _tests_by_place(suites: Mapping[str, Suite]) -> dict[Place, Test]:
     every = {(path, name): test for path in sorted(suites) for name, test in suites[path].items()}
     return {place: test for place, test in every.items() if not test.is_selector}
@@ -67,8 +114,8 @@ def _body_key(test: Test) -> object:
 
 def _is_repeated(test: Test, suite: Suite) -> bool:
     """Whether another test of its group does all that it did."""
-    return bool(_assertions(test.checks)) and any(
-        not _minus(test.checks, other.checks) and not Counter(test.words) - Counter(other.words)
+    return bool(assertions_in(test.checks)) and any(
+        not minus(test.checks, other.checks) and not Counter(test.words) - Counter(other.words)
         for other in suite.values()
         if other.groups == test.groups and other.skip <= test.skip
     )
@@ -108,7 +155,7 @@ def _match_tests(old: dict[Place, Test], new: dict[Place, Test]) -> dict[Place, 
 
 
 def _name_and_words(test: Test) -> tuple[str, set[str]]:
-    return "".join(filter(str.isalnum, test.name.lower())), set(test.words) - _COMMON_WORDS
+    return "".join(filter(str.isalnum, test.name.lower())), set(test.words) - COMMON_WORDS
 
 
 def _similarity(old: tuple[str, set[str]], new: tuple[str, set[str]]) -> float:
@@ -128,7 +175,7 @@ class _GrownTest:
         self.words = {*test.words, *(word for check in test.checks for word in check.words)}
         self.new_words = self.words.difference(was.words).union(*(check.words for check in gained))
         self.has_new_unlisted_cases = test.unlisted_cases and not was.unlisted_cases
-        self.has_new_cases = bool(_of_kind(gained, "case"))
+        self.has_new_cases = bool(of_kind(gained, "case"))
 
 
 class _Gains:
@@ -143,9 +190,9 @@ class _Gains:
             was = earlier.get(place, Test(""))
             if test.skip > was.skip or was.is_equivalent(test):
                 continue
-            gained = _minus(test.checks, was.checks)
+            gained = minus(test.checks, was.checks)
             self._checks.update(check.words for check in gained)
-            grown = _GrownTest(test, was, strong := _of_kind(gained, "exact", "helper", "case"))
+            grown = _GrownTest(test, was, strong := of_kind(gained, "exact", "helper", "case"))
             if strong or grown.has_new_unlisted_cases:
                 self._grown.append(grown)
 
@@ -153,15 +200,15 @@ class _Gains:
         """Whether a check that `test` had is now made elsewhere, or in another form."""
         if check.words in self._checks:
             return True
-        values = _values(check.words) - {_INDEX_ZERO}.intersection(check.subject)
-        names, examined = _names(check.words), _names(check.subject or check.words)[-1:]
+        values = values_in(check.words) - {_INDEX_ZERO}.intersection(check.subject)
+        names, examined = names_in(check.words), names_in(check.subject or check.words)[-1:]
         for grown in self._grown:
             if not values and check.kind != "case" and names and grown.new_words.issuperset(names):
                 return True
             if values and values <= grown.new_words:
                 # The other test may call the examined value by another name, so compare the whole tests too.
-                has_whole_test = _values(test.words) <= grown.words and _shares_names(test, grown)
-                if check.kind == "case" and not grown.words.isdisjoint(_names(test.words)):
+                has_whole_test = values_in(test.words) <= grown.words and _shares_names(test, grown)
+                if check.kind == "case" and not grown.words.isdisjoint(names_in(test.words)):
                     return True
                 if has_whole_test or (check.kind != "case" and grown.words.issuperset(examined)):
                     return True
@@ -169,7 +216,7 @@ class _Gains:
 
     def rewrites(self, path: str, test: Test) -> bool:
         """Whether new tests have nearly its name, use much the same names, and assert at least as much."""
-        title, names = plain_words(test.name) - plain_words(path), set(_names(test.words))
+        title, names = plain_words(test.name) - plain_words(path), set(names_in(test.words))
         successors = [
             each
             for each in self._added
@@ -177,15 +224,15 @@ class _Gains:
             >= max(_SAME_TITLE * len(title), 2)
             and len(names.intersection(each.words)) >= len(names) / 3
         ]
-        asserted = [check for each in successors for check in _of_kind(each.checks, "exact", "helper")]
-        return len(asserted) >= max(len(_assertions(test.checks)), 1)
+        asserted = [check for each in successors for check in of_kind(each.checks, "exact", "helper")]
+        return len(asserted) >= max(len(assertions_in(test.checks)), 1)
 
     def covers_test(self, test: Test) -> bool:
         """Whether a test that is gone was split up, or merged into others, such as a parametrised one."""
-        checks = _of_kind(test.checks, "case") or _assertions(test.checks)
+        checks = of_kind(test.checks, "case") or assertions_in(test.checks)
         if checks and all(self.covers_check(check, test) for check in checks):
             return True
-        values = _values(test.words)
+        values = values_in(test.words)
         return any(
             grown.has_new_unlisted_cases
             or (grown.has_new_cases and len(values & grown.new_words) >= _MIN_SIMILARITY * len(values))
@@ -194,16 +241,8 @@ class _Gains:
         )
 
 
-def _values(words: Iterable[str]) -> set[str]:
-    return set(filter(is_literal, words)) - _COMMON_WORDS
-
-
-def _names(words: Iterable[str]) -> list[str]:
-    return [word for word in words if not is_literal(word) and word not in _COMMON_WORDS]
-
-
 def _shares_names(test: Test, grown: _GrownTest) -> bool:
-    names = set(_names(test.words))
+    names = set(names_in(test.words))
     return bool(names) and len(names & grown.words) >= len(names) / 2
 
 
@@ -213,123 +252,44 @@ def _how_weakened(old: Test, new: Test, gains: _Gains) -> tuple[str, str] | None
         return None
     if new.skip > old.skip:
         return "skipped", "under a condition" if new.ever_runs else ""
-    lost, gained = _minus(old.checks, new.checks), _minus(new.checks, old.checks)
-    if new.expects_failure and not old.expects_failure and _assertions(old.checks) and not lost:
+    lost, gained = minus(old.checks, new.checks), minus(new.checks, old.checks)
+    if new.expects_failure and not old.expects_failure and assertions_in(old.checks) and not lost:
         return "skipped", "its failure is expected"
-    if old.expects_failure and not new.expects_failure and _assertions(new.checks):
+    if old.expects_failure and not new.expects_failure and assertions_in(new.checks):
         lost = [check for check in lost if check.subject != ("panic",)]  # its assertions must now hold
-    if _is_unrolled(old, new) or _has_imported_helper(old, new, lost, gained):
+    if is_unrolled(old, new) or has_imported_helper(old, new, lost, gained):
         return None
-    for check in _of_kind(gained, "loose"):
+    for check in of_kind(gained, "loose"):
         subjects = (check.subject, ("len", *check.subject)) if check.subject else ()
         missing = [
-            c for c in _of_kind(lost, "exact") if c.subject in subjects and not gains.covers_check(c, old)
+            c for c in of_kind(lost, "exact") if c.subject in subjects and not gains.covers_check(c, old)
         ]
         # Another new assertion may say what the loose one no longer does.
         said = {word for other in gained if other is not check for word in other.words}
-        missing = [
-            c
-            for c in missing
-            if not (said and said.issuperset(_values(c.words) or {*c.words} - {*check.words}))
-        ]
-        if missing and len(_of_kind(new.checks, "exact")) < len(_of_kind(old.checks, "exact")):
+        missing = [c for c in missing if not is_said_by(said, c, check)]
+        if missing and len(of_kind(new.checks, "exact")) < len(of_kind(old.checks, "exact")):
             return "loosened assertions", ""
-    had, has = len(_assertions(old.checks)), len(_assertions(new.checks))
+    had, has = len(assertions_in(old.checks)), len(assertions_in(new.checks))
     # A helper, or a table that cannot be counted, may stand for any number of assertions.
-    is_uncountable = _of_kind(gained, "helper") or (has > 0 and new.unlisted_cases and not old.unlisted_cases)
-    needed = [check for check in _assertions(lost) if not _is_implied(check, old, new, gained)]
-    if len(_assertions(gained)) < len(needed) and not is_uncountable:
+    is_uncountable = of_kind(gained, "helper") or (has > 0 and new.unlisted_cases and not old.unlisted_cases)
+    needed = [check for check in assertions_in(lost) if not is_implied(check, old, new, gained)]
+    needed = [check for check in needed if not is_redundant(check, old, new, gained)]
+    if len(assertions_in(gained)) < len(needed) and not is_uncountable:
         missing = [check for check in needed if not gains.covers_check(check, old)]
-        if missing and not _is_merged(missing, gained) and not _is_in_raises(needed, gained, new):
+        if missing and not is_merged(missing, gained) and not is_in_raises(needed, gained, new):
             return "lost assertions", f"{has} of {had} left"
-    if not gained and any(_is_ignored(check, old, new) for check in _of_kind(lost, "implicit")):
+    if not gained and any(is_ignored(check, old, new) for check in of_kind(lost, "implicit")):
         return "lost assertions", "an error is now ignored"
     # A test without assertions still shows that its code runs, until it is emptied.
-    is_emptied = _names(old.words) and not _names(new.words)
-    if not new.checks and (is_emptied or _of_kind(old.checks, "implicit")) and not gains.covers_test(old):
+    is_emptied = names_in(old.words) and not names_in(new.words)
+    if not new.checks and (is_emptied or of_kind(old.checks, "implicit")) and not gains.covers_test(old):
         return "lost assertions", "none left"
-    old_rows, new_rows = ([check.words for check in _of_kind(test.checks, "case")] for test in (old, new))
+    old_rows, new_rows = ([check.words for check in of_kind(test.checks, "case")] for test in (old, new))
     has_fewer_rows = len(new_rows) < len(old_rows) and len(set(new_rows)) < len(set(old_rows))
     have_rows_moved = all(
         any(name in new.outside_fixtures for name in check.subject) or gains.covers_check(check, old)
-        for check in _of_kind(lost, "case")
+        for check in of_kind(lost, "case")
     )
     if has_fewer_rows and not new.unlisted_cases and not have_rows_moved:
         return "lost cases", f"{len(new_rows)} of {len(old_rows)} left"
     return None
-
-
-def _is_ignored(check: TestCheck, old: Test, new: Test) -> bool:
-    """Whether an error still arises and no longer fails the test: it goes to `_`, or is only looked at."""
-    is_still_tested = "'nil" in check.words and new.words.count("'nil") >= old.words.count("'nil")
-    return is_still_tested or new.words.count("_") > old.words.count("_")
-
-
-def _is_implied(check: TestCheck, old: Test, new: Test, gained: list[TestCheck]) -> bool:
-    """Whether another check implies a loose one, as `x.size == 3` implies `x is not None`."""
-    if check.kind != "loose" or not check.subject:
-        return False
-    size, name = len(check.subject), check.subject[0]
-    examined = any(other.subject[:size] == check.subject for other in _of_kind(new.checks, "exact"))
-    # It guarded the use of a variable, which is gone now.
-    was_guard = size == 1 and old.words.count(name) > 2 and name not in new.words and bool(new.checks)
-    return examined or was_guard or bool(_of_kind(gained, "implicit"))
-
-
-def _is_merged(missing: list[TestCheck], gained: list[TestCheck]) -> bool:
-    """Whether assertions about parts were replaced by one about the whole, as in `user == expected`."""
-    wholes = [check.subject for check in _of_kind(gained, "exact") if check.subject]
-    texts = "\n".join(word for check in _of_kind(gained, "exact") for word in _values(check.words))
-
-    def is_part(check: TestCheck) -> bool:
-        parts = [value[1:] for value in _values(check.words)]
-        is_in_text = bool(parts) and all(len(part) > 2 and part in texts for part in parts)
-        return is_in_text or any(set(whole) < set(check.subject or check.words) for whole in wholes)
-
-    return all(map(is_part, missing))
-
-
-def _has_imported_helper(old: Test, new: Test, lost: list[TestCheck], gained: list[TestCheck]) -> bool:
-    """Whether calls of the file's own helper became calls of one elsewhere, as `f(x)` does `utils.f(x)`."""
-    added = Counter(new.words) - Counter(old.words)
-    is_only_qualified = len(added) == 1 and not Counter(old.words) - Counter(new.words)
-    without = {tuple(word for word in check.words if word not in added) for check in gained}
-    return is_only_qualified and len(lost) > len(gained) and any(check.words in without for check in lost)
-
-
-def _is_in_raises(missing: list[TestCheck], gained: list[TestCheck], new: Test) -> bool:
-    """Whether assertions about an error became arguments of the call that expects it."""
-    words = {
-        word for check in _of_kind(gained, "exact") if check.subject == ("raises",) for word in check.words
-    }
-    moved = [
-        check
-        for check in missing
-        if _values(check.words) & words or len(words.intersection(check.words)) >= len(set(check.words)) / 2
-    ]
-    # The others examined a result that no longer exists, since the call raises.
-    return bool(moved) and all(c in moved or not set(_names(c.words)[:1]) & set(new.words) for c in missing)
-
-
-def _is_unrolled(old: Test, new: Test) -> bool:
-    """Whether a table of one row is gone, and with it the branches for other rows."""
-    has_lost_table = len(_of_kind(old.checks, "case")) == 1 and not _of_kind(new.checks, "case")
-    return has_lost_table and 2 * len(_of_kind(new.checks, "exact")) >= max(len(_assertions(old.checks)), 1)
-
-
-def _of_kind(checks: Iterable[TestCheck], *kinds: str) -> list[TestCheck]:
-    return [check for check in checks if check.kind in kinds]
-
-
-def _assertions(checks: Iterable[TestCheck]) -> list[TestCheck]:
-    return _of_kind(checks, "exact", "loose", "helper")
-
-
-def _minus(checks: list[TestCheck], others: list[TestCheck]) -> list[TestCheck]:
-    unmatched = Counter(check.key for check in others)
-    left = []
-    for check in checks:
-        unmatched[check.key] -= 1
-        if unmatched[check.key] < 0:
-            left.append(check)
-    return left

@@ -1,0 +1,132 @@
+"""Compares the assertions of a test's two versions: which are lost, and which only have another form."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from hdr.checks.weakened_tests.model import ERROR_DETAIL, Test, TestCheck, is_assertion_name, is_literal
+
+_MIN_MESSAGE = 4  # a shorter text may be part of a pattern by chance
+# Too common in tests to show that two tests are related.
+COMMON_WORDS = set("expect assert t fail const let if pytest raises 'None 'True 'true 'nil".split())
+
+
+def is_ignored(check: TestCheck, old: Test, new: Test) -> bool:
+    """Whether an error still arises and no longer fails the test: it goes to `_`, or is only looked at."""
+    is_still_tested = "'nil" in check.words and new.words.count("'nil") >= old.words.count("'nil")
+    return is_still_tested or new.words.count("_") > old.words.count("_")
+
+
+def is_implied(check: TestCheck, old: Test, new: Test, gained: list[TestCheck]) -> bool:
+    """Whether another check implies a loose one, as `x.size == 3` implies `x is not None`."""
+    if check.kind != "loose" or not check.subject:
+        return False
+    size, name = len(check.subject), check.subject[0]
+    examined = any(other.subject[:size] == check.subject for other in of_kind(new.checks, "exact"))
+    # It guarded the use of a variable, which is gone now.
+    was_guard = size == 1 and old.words.count(name) > 2 and name not in new.words and bool(new.checks)
+    return examined or was_guard or bool(of_kind(gained, "implicit"))
+
+
+def is_redundant(check: TestCheck, old: Test, new: Test, gained: list[TestCheck]) -> bool:
+    """Whether a lost assertion was written twice in a row, or described an error that a result replaces."""
+    if check.subject == ERROR_DETAIL:
+        return bool(of_kind(gained, "exact")) and all(each.subject != ("raises",) for each in new.checks)
+    # A call may give another result the second time, so this holds only for a variable of the test.
+    is_variable = len(check.subject) == 1 and old.words.count(check.subject[0]) > 2
+    if not is_variable or all(each.key != check.key for each in new.checks):
+        return False
+    spellings = [check.words, *((word, *check.words) for word in set(old.words) if is_assertion_name(word))]
+    return any(_count(each * 2, old.words) > _count(each * 2, new.words) for each in spellings)
+
+
+def _count(part: tuple[str, ...], words: tuple[str, ...]) -> int:
+    return sum(words[start : start + len(part)] == part for start in range(len(words)))
+
+
+def is_said_by(words: set[str], exact: TestCheck, loose: TestCheck) -> bool:
+    """Whether the words of other assertions have what `exact` said and `loose` does not."""
+    dropped = {*exact.words} - {*loose.words}
+    errors = {
+        word for word in dropped if exact.subject == ("raises",) and word.endswith(("Error", "Exception"))
+    }
+    return bool(words) and words >= (values_in(exact.words) or errors or dropped)
+
+
+def is_merged(missing: list[TestCheck], gained: list[TestCheck]) -> bool:
+    """Whether assertions about parts were replaced by one about the whole, as in `user == expected`."""
+    wholes = [check.subject for check in of_kind(gained, "exact") if check.subject]
+    texts = "\n".join(word for check in of_kind(gained, "exact") for word in values_in(check.words))
+
+    def is_part(check: TestCheck) -> bool:
+        parts = [value[1:] for value in values_in(check.words)]
+        is_in_text = bool(parts) and all(len(part) > 2 and part in texts for part in parts)
+        return is_in_text or any(set(whole) < set(check.subject or check.words) for whole in wholes)
+
+    return all(map(is_part, missing))
+
+
+def has_imported_helper(old: Test, new: Test, lost: list[TestCheck], gained: list[TestCheck]) -> bool:
+    """Whether calls of the file's own helper became calls of one elsewhere, as `f(x)` does `utils.f(x)`."""
+    added = Counter(new.words) - Counter(old.words)
+    is_only_qualified = len(added) == 1 and not Counter(old.words) - Counter(new.words)
+    without = {tuple(word for word in check.words if word not in added) for check in gained}
+    return is_only_qualified and len(lost) > len(gained) and any(check.words in without for check in lost)
+
+
+def is_in_raises(missing: list[TestCheck], gained: list[TestCheck], new: Test) -> bool:
+    """Whether assertions about an error became arguments of the call that expects it."""
+    words = {
+        word for check in of_kind(gained, "exact") if check.subject == ("raises",) for word in check.words
+    }
+    patterns = "\n".join(values_in(words))
+    moved = [
+        check
+        for check in missing
+        if values_in(check.words) & words
+        or any(len(value) > _MIN_MESSAGE and value[1:] in patterns for value in values_in(check.words))
+        or len(words.intersection(check.words)) >= len(set(check.words)) / 2
+    ]
+    others = [check for check in missing if check not in moved]
+    for check in of_kind(gained, "exact"):
+        if replaced := next((each for each in others if each.subject == check.subject != ()), None):
+            others.remove(replaced)
+    # The rest examined a result that no longer exists, since the call raises.
+    return bool(moved) and not any(set(names_in(check.words)[:1]) & set(new.words) for check in others)
+
+
+def is_unrolled(old: Test, new: Test) -> bool:
+    """Whether a table of one row is gone, and with it the branches for other rows."""
+    has_lost_table = len(of_kind(old.checks, "case")) == 1 and not of_kind(new.checks, "case")
+    return has_lost_table and 2 * len(of_kind(new.checks, "exact")) >= max(len(assertions_in(old.checks)), 1)
+
+
+def of_kind(checks: Iterable[TestCheck], *kinds: str) -> list[TestCheck]:
+    return [check for check in checks if check.kind in kinds]
+
+
+def assertions_in(checks: Iterable[TestCheck]) -> list[TestCheck]:
+    return of_kind(checks, "exact", "loose", "helper")
+
+
+def minus(checks: list[TestCheck], others: list[TestCheck]) -> list[TestCheck]:
+    unmatched = Counter(check.key for check in others)
+    left = []
+    for check in checks:
+        unmatched[check.key] -= 1
+        if unmatched[check.key] < 0:
+            left.append(check)
+    return left
+
+
+def inputs_of(test: Test) -> set[str]:
+    """The literals outside a test's assertions."""
+    asserted = Counter(word for check in assertions_in(test.checks) for word in check.words)
+    return values_in(Counter(test.words) - asserted)
+
+
+def values_in(words: Iterable[str]) -> set[str]:
+    return set(filter(is_literal, words)) - COMMON_WORDS
+
+
+def names_in(words: Iterable[str]) -> list[str]:
+    return [word for word in words if not is_literal(word) and word not in COMMON_WORDS]
