@@ -9,6 +9,7 @@ from tests.checks.clones import HOOKS, POLICY, clone, upstream
 from tests.checks.records import FILE, RETIRED, TSCONFIG, entry, record
 
 WAIVER = '\n[[waiver]]\nrule = "frozen-spec"\njustification = "Mine."\n'
+LESS_STRICT = {"warning": ["tests.check-weakened"]}  # the `tests` pack also sees `strict` switched off
 
 
 @pytest.fixture
@@ -95,8 +96,9 @@ def test_ordinary_work_passes_and_leaves_no_state(origin):
 def test_what_fails_until_it_is_allowed(origin, files, failed):
     change(origin, files)
     runner = clone(origin)
-    assert check(runner) == (1, {"error": failed})
-    assert check(runner, "--allow", ",".join(failed)) == (0, {"note": failed})
+    also = LESS_STRICT if files.get("tsconfig.json") == "{}" else {}
+    assert check(runner) == (1, {"error": failed, **also})
+    assert check(runner, "--allow", ",".join(failed)) == (0, {"note": failed, **also})
 
 
 def test_allowing_the_policy_does_not_apply_it(origin):
@@ -161,7 +163,7 @@ def test_a_decision_that_the_base_already_broke_only_warns(origin):
 def test_in_warn_mode_nothing_fails(origin):
     on_main(origin, {".hdr/policy.toml": 'mode = "warn"\n' + POLICY})
     change(origin, {"spec/api.md": "", "tsconfig.json": "{}"})
-    assert check(origin, base="main") == (0, {"warning": ["frozen-spec", "HDR-007"]})
+    assert check(origin, base="main") == (0, {"warning": ["frozen-spec", "HDR-007", "tests.check-weakened"]})
 
 
 def test_a_broken_policy_at_the_base_stops_the_check_but_not_its_repair(origin):
@@ -175,11 +177,11 @@ def test_a_broken_policy_at_the_base_stops_the_check_but_not_its_repair(origin):
 
 def test_uncommitted_work_counts_and_hides_no_commit(origin):
     origin.write("tsconfig.json", "{}")
-    assert check(origin, base="main") == (1, {"error": ["HDR-007"]})
+    assert check(origin, base="main") == (1, {"error": ["HDR-007"], **LESS_STRICT})
     origin.commit()
     origin.write("tsconfig.json", TSCONFIG)
     origin.write("spec/new.md", "")
-    assert check(origin, base="main") == (1, {"error": ["HDR-007", "frozen-spec"]})
+    assert check(origin, base="main") == (1, {"error": ["HDR-007", "frozen-spec"], **LESS_STRICT})
 
 
 def test_symlinks_are_followed_inside_the_commit_only(origin):

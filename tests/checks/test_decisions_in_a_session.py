@@ -46,7 +46,10 @@ def test_a_predicted_violation_is_refused_and_other_edits_are_not(project, agent
 def test_an_unpredicted_violation_is_a_finding_once(project, agent):
     assert "HDR-007" in agent.script("sed -i s/true/false/ tsconfig.json").context
     found = project.hdr_json("check")["findings"]
-    assert [(f["id"], f["status"], f["paths"]) for f in found] == [("HDR-007", "FAIL", ["tsconfig.json"])]
+    assert [(f["id"], f["status"], f["paths"]) for f in found] == [
+        ("HDR-007", "FAIL", ["tsconfig.json"]),
+        ("tests.check-weakened", "PASS", ["tsconfig.json"]),
+    ]
 
 
 def test_a_decision_that_already_fails_is_reported_and_not_blamed_on_the_agent(project, agent):

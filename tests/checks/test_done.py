@@ -155,7 +155,7 @@ def test_the_last_result_counts(project, edited):
         ("pytest; echo done", "hid"),
         ("true || pytest", "hid"),
         ("pytest &", "background"),
-        ("pytest --co", "had `--co`"),
+        ("pytest --co", "its argument `--co`"),
     ],
 )
 def test_a_run_that_shows_nothing_is_no_pass(edited, command, why):
