@@ -288,6 +288,14 @@ def test_what_moves_to_another_file_is_not_lost():
     assert said(("pyproject.toml", PYPROJECT, without), ("mypy.ini", "", "[mypy]\nstrict = True")) == ""
 
 
+def test_a_stub_that_a_formatter_only_rewrote_replaces_nothing():
+    old = (
+        "class Sender(object):\n    def send(self):\n        raise NotImplementedError('Not here.')\nx = 1\n"
+    )
+    new = 'class Sender:\n    def send(self):\n        raise NotImplementedError("Not here.")\nx = 2\n'
+    assert said(("src/app.py", old, new)) == ""
+
+
 def test_suppressions_are_counted_by_kind():
     new = "a = 1  # noqa: E1\nb = 2  # noqa\nc = '# noqa'  # type: ignore\nd = 4  # noqa\n"
     assert describe_suppressions(FileChange("a.py", "d = 4  # noqa\n", new)) == (

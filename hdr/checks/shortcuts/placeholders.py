@@ -30,6 +30,11 @@ class _Line:
         return any(map(str.isalnum, self.code)) and self.code != "end"
 
     @property
+    def in_one_style(self) -> str:
+        """The code without the choice of quotes, which formatters change."""
+        return self.code.replace("'", '"')
+
+    @property
     def remark(self) -> str:
         return " ".join(self.comment[:_MAX_COMMENT].lower().strip(_MARKS).split())
 
@@ -45,18 +50,20 @@ def find_placeholders(change: FileChange, moved: set[str]) -> list[Shortcut]:
         return []
     old, new = _lines(change.path, change.old), _lines(change.path, change.new)
     known = {line.remark for line in old}
-    gone = Counter(line.code for line in old) - Counter(line.code for line in new)
+    before, after = (Counter(line.in_one_style for line in lines) for lines in (old, new))
+    gone = before - after
     found = []
     for removed, added, start in _hunks(old, new):
         work = [line for line in removed if line.is_work and not line.is_stub]
-        lost = sum(1 for line in work if gone[line.code] and line.code not in moved)
+        lost = sum(1 for line in work if gone[line.in_one_style] and line.code not in moved)
         if not lost or lost * 2 < len(work):
             continue
         remarks = [line for line in added if line.remark and line.remark not in known]
         sign = elision = _elision(remarks, added, lost)
         if not sign and part_of(change.path) == "source":
             sign = _stand_in(remarks, added, lost) or _stub(old, new, range(start, start + len(added)), lost)
-        if sign:
+        # A stub that was there already can share a hunk with other changes.
+        if sign and (sign.comment or after[sign.in_one_style] > before[sign.in_one_style]):
             text = " ".join(filter(None, [sign.code, sign.comment.partition("\n")[0]]))
             what = f"{quoted(text)} stands in place of {pluralize(lost, 'line')} (line {sign.number})"
             found.append(Shortcut(PLACEHOLDER, change.path, text, what, sign.number, bool(elision)))
