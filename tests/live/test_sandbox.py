@@ -86,7 +86,7 @@ def test_a_program_reaches_only_the_project_and_the_caches(project, compiled, ha
         shell("git add -A && git commit -qm work && git switch other"),
         compiled("echo more >> spec/api.md"),
         shell("hdr restore spec/api.md"),
-        shell(f'python3 -c "{LOOPBACK}; print(6 * 7)"'),
+        shell(f'python3 -c "{LOOPBACK}; print(str(True) * 2)"'),
     ]
     play(project, harness, steps, launcher=() if has_own_sandbox else (HDR, "sandbox", "run", "--"))
 
@@ -101,7 +101,7 @@ def test_a_program_reaches_only_the_project_and_the_caches(project, compiled, ha
     assert project.read("spec/api.md") == (
         "On the other branch.\n" if git_can_write else "The agreed interface.\n"
     )
-    assert ("42" in steps[6].heard) == git_can_write  # Codex keeps loopback closed too
+    assert ("TrueTrue" in steps[6].heard) == git_can_write  # Codex keeps loopback closed too
     report = project.hdr_json("report")
     assert (report["sessions"][0]["confined"], report["needs_you"]) == (True, [])
 
@@ -177,10 +177,10 @@ def test_codex_with_an_open_network_reaches_only_allowed_hosts(project):
     turn_on(project, "codex")
     fetch = "import sys, urllib.request as r; r.urlopen('http://' + sys.argv[1] + '.invalid')"
     steps = [shell(f'python3 -c "{fetch}" {name}') for name in ("allowed", "other")]
-    steps.append(shell(f'python3 -c "{LOOPBACK}; print(6 * 7)"'))
+    steps.append(shell(f'python3 -c "{LOOPBACK}; print(str(True) * 2)"'))
     play(project, "codex-confined", steps)
-    assert ["403" in step.heard or "blocked" in step.heard for step in steps[:2]] == [False, True]
-    assert "42" in steps[2].heard
+    assert ["Error 403" in step.heard or "blocked" in step.heard for step in steps[:2]] == [False, True]
+    assert "TrueTrue" in steps[2].heard
 
 
 @pytest.mark.parametrize("runner", ["bwrap", "srt"])
