@@ -22,9 +22,20 @@ def main() -> None:
 
         run_and_exit(words)
     else:
-        from hdr.cli.main import cli
+        _run_cli()
 
+
+def _run_cli() -> None:
+    import gc
+
+    # Most commands spend their time on imports, which leave little garbage to look for.
+    gc.set_threshold(100_000)
+    from hdr.cli.main import cli
+
+    try:
         cli(prog_name="hdr")
+    finally:
+        gc.freeze()  # so that Python does not look again as it exits
 
 
 def _command_of_plain_run(arguments: list[str]) -> list[str]:

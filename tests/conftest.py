@@ -16,10 +16,20 @@ def pytest_runtest_setup(item):
         pytest.skip("needs Linux")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def shared_cache(request, tmp_path_factory):
+    """The cache that a real hook leaves, which each project starts with unless it is cold."""
+    if any(item.nodeid.startswith("tests/live/") for item in request.session.items):
+        return  # the real harnesses meet hdr as a new user does
+    first = Project.create(tmp_path_factory.mktemp("cache"))
+    first.agent().judge("ls")
+    Project.shared_cache = first.state / "cache"
+
+
 @pytest.fixture
-def project(tmp_path):
+def project(tmp_path, request):
     """A repository with one commit, in a temporary home."""
-    return Project.create(tmp_path)
+    return Project.create(tmp_path, is_cold=bool(request.node.get_closest_marker("cold")))
 
 
 @pytest.fixture

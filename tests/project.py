@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from hdr.state.home import Folder
+
 BIN = Path(sys.executable).parent
 HDR = str(BIN / "hdr")
 # On macOS, Homebrew's GNU tools, whose options the scripted agent types.
@@ -33,6 +35,8 @@ instead = "Change the code, or describe the conflict."
 
 
 class Project:
+    shared_cache = None  # set by conftest.py: what hdr has compiled in other tests
+
     def __init__(self, root, home):
         self.root, self.home = Path(root), Path(home)
         self.state = self.home / ".local/state/hdr"
@@ -44,16 +48,25 @@ class Project:
         }
 
     @classmethod
-    def create(cls, folder, files=FILES, init=()):
+    def create(cls, folder, files=FILES, init=(), is_cold=False):
+        """With `is_cold`, hdr has no state at all, as before its first use."""
         project = cls(folder.resolve() / "home/project", folder.resolve() / "home")
         project.root.mkdir(parents=True)
         (project.home / ".gitconfig").write_text("[user]\nname = dev\nemail = dev@example.com\n")
+        if cls.shared_cache and not is_cold:
+            project._share_cache()
         project.git("init", "-b", "main", *init)
         for name, content in files.items():
             project.write(name, content)
         if files:
             project.commit("Start")
         return project
+
+    def _share_cache(self):
+        """Compiling the catalogue and the policy would take as long as five hooks."""
+        cache = Folder(str(self.state / "cache"))
+        cache.write_bytes("programs", (self.shared_cache / "programs").read_bytes())
+        Path(cache.file("policies")).symlink_to(self.shared_cache / "policies")
 
     def run(self, *command, cwd=None, env=None, stdin="", **options):
         return subprocess.run(

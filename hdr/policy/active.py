@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import marshal
 import os
-import sys
 
-from hdr import __version__
 from hdr.gate.compiled_policy import Done, Policy, lowest_limits, programs_of
-from hdr.policy.sources import PACKS_FOLDER, Sources, read_sources
+from hdr.policy.sources import Sources, cache_key, read_sources
 from hdr.state.acceptance import NO_FILES, PINNED_POLICY, Acceptance
-from hdr.state.home import TASK, StateError, digest
+from hdr.state.home import TASK, StateError
 from hdr.util.hints import TYPE_CHECKING
 from hdr.workspace import Workspace
 
@@ -79,10 +77,12 @@ def adopt_policy(workspace: Workspace) -> None:
 
     A file that does not load keeps its accepted version.
     """
+    from hdr.policy.cache import PolicyCache
     from hdr.policy.resolve import adopt_project_files
 
     sources = read_sources(workspace)
-    adopt_project_files(sources, acceptance_of(workspace, sources))
+    cache = PolicyCache(workspace.state.cache, store=workspace.in_hook)
+    adopt_project_files(sources, acceptance_of(workspace, sources), cache)
     workspace.cached_policy = None
 
 
@@ -122,12 +122,14 @@ def _load(workspace: Workspace) -> ActivePolicyData:
             return data
     except (OSError, EOFError, ValueError, TypeError, StateError):
         pass
+    from hdr.policy.cache import PolicyCache
     from hdr.policy.resolve import resolve
     from hdr.programs.catalogue import built_in_catalogue
 
     built_in_catalogue(cache, store=workspace.in_hook)  # compiled now, so that no later call has to
     # Only a hook caches. A cache from another command would keep the hook from storing what is accepted.
-    data, acceptance_after = resolve(sources, acceptance, store=workspace.in_hook)
+    policies = PolicyCache(cache, store=workspace.in_hook)
+    data, acceptance_after = resolve(sources, acceptance, policies, store=workspace.in_hook)
     try:
         # Another process may have accepted something meanwhile, which makes the result stale.
         if workspace.in_hook and acceptance_after == acceptance.raw():
@@ -138,9 +140,7 @@ def _load(workspace: Workspace) -> ActivePolicyData:
 
 
 def _cache_key(sources: Sources, acceptance: Acceptance) -> bytes:
-    packs = sorted([(entry.name, entry.stat().st_mtime_ns) for entry in os.scandir(PACKS_FOLDER)])
     pinned = acceptance.pinned()
     if pinned == sources.project_files:
         pinned = None  # it changes nothing, so pinning need not cause a recompile
-    parts = (__version__, sys.hexversion, packs, sources.content, acceptance.raw(), pinned)
-    return digest(marshal.dumps(parts, 2)).encode()  # in format 2, equal values give equal bytes
+    return cache_key(sources.content, acceptance.raw(), pinned)

@@ -3,6 +3,7 @@
 import json
 import marshal
 from collections.abc import Collection, Mapping
+from functools import cache
 from pathlib import Path
 from typing import cast
 
@@ -72,6 +73,7 @@ def compile_policy(sources: Sources, trusted: bool | Collection[str] = True) -> 
     return Policy(builder.build(digest(repr((__version__, sources.content, sorted(builder.waiting))))[:16]))
 
 
+@cache
 def _pack(name: str) -> PolicyEntries:
     path = Path(PACKS_FOLDER, f"{name}.toml")
     # The tests check the packs against the schema, so that no hook has to.
@@ -85,11 +87,10 @@ class _PolicyBuilder:
 
     def __init__(self, trusted: bool | Collection[str]) -> None:
         self._trusted = trusted
-        packs = [_pack(name) for name in pack_names()]
-        self.rules = [rule for pack in packs for rule in pack.rules]
+        self.rules = [rule.copy() for name in pack_names() for rule in _pack(name).rules]
         self._verdicts_when_on = {rule["id"]: rule["verdict"] for rule in self.rules}
-        for pack in packs:
-            for rule in pack.rules if pack.document.data.get("off_by_default") else ():
+        for rule in self.rules:
+            if _pack(rule["source"]).document.data.get("off_by_default"):
                 rule["verdict"] = "pass"
         self._admin: PolicyTables | None = None
         self.waivers: list[WaiverData] = []

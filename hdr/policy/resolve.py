@@ -1,17 +1,24 @@
-"""Decides which versions of the policy files apply: the accepted ones, those on disk, or both."""
+"""Decides which versions of the policy files apply: the accepted ones, those on disk, or both.
+
+The compiler is imported only for a policy that is not in the cache.
+"""
+
+from __future__ import annotations
 
 from hdr.gate.compiled_policy import Policy
-from hdr.gate.policy_data import ActivePolicyData, PolicySettings
-from hdr.policy.compile import compile_policy
-from hdr.policy.loosening import loosenings
-from hdr.policy.problems import PolicyError, Problem
+from hdr.policy.cache import PolicyCache
 from hdr.policy.sources import PROJECT_FILE, Sources
 from hdr.state.acceptance import NO_FILES, Acceptance
 from hdr.state.home import ADMIN_POLICY, StateError
+from hdr.util.hints import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from hdr.gate.policy_data import ActivePolicyData, PolicySettings
+    from hdr.policy.problems import Problem
 
 
 def resolve(
-    on_disk: Sources, acceptance: Acceptance, *, store: bool
+    on_disk: Sources, acceptance: Acceptance, cache: PolicyCache, *, store: bool
 ) -> tuple[ActivePolicyData, list[bytes | None] | None]:
     """Compiles the policies that apply.
 
@@ -24,24 +31,26 @@ def resolve(
     except (OSError, StateError):
         # Without its state, hdr treats the files as seen for the first time, and trusts no loosening.
         stored, trusted, pinned, carried, store = None, [], None, None, False
-    current, current_policy, problems = _compile_with_fallback(on_disk, stored or Sources(), trusted)
+    current, current_policy, problems = _compile_with_fallback(on_disk, stored or Sources(), trusted, cache)
     accepted = _accept_first_seen(stored, current)
     accepted.admin = current.admin
     policies = [current_policy]
     if accepted.content != current.content:
-        accepted, accepted_policy, _ = _compile_with_fallback(accepted, Sources(), trusted)
-        if _only_adds_decisions(accepted, current) and not loosenings(accepted_policy, current_policy):
+        accepted, accepted_policy, _ = _compile_with_fallback(accepted, Sources(), trusted, cache)
+        if _only_adds_decisions(accepted, current) and not _loosens(accepted_policy, current_policy):
             accepted = current
         else:
             policies.insert(0, accepted_policy)
     if pinned and pinned != on_disk.project_files:
-        _, pinned_policy, _ = _compile_with_fallback(current.with_project(pinned), accepted, trusted)
-        if loosenings(pinned_policy, current_policy):
+        _, pinned_policy, _ = _compile_with_fallback(current.with_project(pinned), accepted, trusted, cache)
+        if _loosens(pinned_policy, current_policy):
             policies = [policies[0], pinned_policy, current_policy]
     has_unaccepted_changes, is_carried = _differ(accepted, on_disk) or len(policies) > 1, False
     if carried:
-        _, carried_policy, _ = _compile_with_fallback(accepted.with_project(carried), accepted, trusted)
-        if is_carried := bool(loosenings(carried_policy, policies[0])):
+        _, carried_policy, _ = _compile_with_fallback(
+            accepted.with_project(carried), accepted, trusted, cache
+        )
+        if is_carried := _loosens(carried_policy, policies[0]):
             policies.insert(0, carried_policy)
     acceptance_after = None
     try:
@@ -54,17 +63,17 @@ def resolve(
         pass
     fallbacks = {on_disk.user_file: accepted.user, PROJECT_FILE: accepted.project, ADMIN_POLICY: None}
     broken_files = {_owner_of(problem.file) for problem in problems}
-    data = ActivePolicyData(
-        policies=[policy.data for policy in policies],
-        has_unaccepted_changes=has_unaccepted_changes,
-        is_carried=is_carried,
-        is_unusable=any(file in broken_files and fallback is None for file, fallback in fallbacks.items()),
-        problems=[str(problem) for problem in problems],
-        extended_files=sorted(
+    data: ActivePolicyData = {
+        "policies": [policy.data for policy in policies],
+        "has_unaccepted_changes": has_unaccepted_changes,
+        "is_carried": is_carried,
+        "is_unusable": any(file in broken_files and fallback is None for file, fallback in fallbacks.items()),
+        "problems": [str(problem) for problem in problems],
+        "extended_files": sorted(
             {*accepted.extended, *on_disk.extended, *(pinned or NO_FILES)[2], *(carried or NO_FILES)[2]}
         ),
-        settings=_merge_settings(policies[0].settings, policies[-1].settings),
-    )
+        "settings": _merge_settings(policies[0].settings, policies[-1].settings),
+    }
     return data, acceptance_after
 
 
@@ -80,14 +89,14 @@ def store_accepted(sources: Sources, acceptance: Acceptance) -> None:
     acceptance.keep_user(sources.user)
 
 
-def adopt_project_files(on_disk: Sources, acceptance: Acceptance) -> None:
-    current, _, _ = _compile_with_fallback(on_disk, accepted_sources(on_disk, acceptance), [])
+def adopt_project_files(on_disk: Sources, acceptance: Acceptance, cache: PolicyCache) -> None:
+    current, _, _ = _compile_with_fallback(on_disk, accepted_sources(on_disk, acceptance), [], cache)
     acceptance.keep_project(current.project_files)
     acceptance.unpin()
 
 
 def _compile_with_fallback(
-    wanted: Sources, fallback: Sources, trusted: list[str]
+    wanted: Sources, fallback: Sources, trusted: list[str], cache: PolicyCache
 ) -> tuple[Sources, Policy, list[Problem]]:
     """The sources that compiled, their policy, and the problems of the files that did not.
 
@@ -95,9 +104,14 @@ def _compile_with_fallback(
     """
     sources = wanted.with_project(wanted.project_files)
     problems: list[Problem] = []
-    while True:
+    while (policy := cache.get(sources, trusted)) is None:
+        from hdr.policy.compile import compile_policy
+        from hdr.policy.problems import PolicyError
+
         try:
-            return sources, compile_policy(sources, trusted), problems
+            policy = compile_policy(sources, trusted)
+            cache.add(sources, trusted, policy)
+            break
         except PolicyError as error:
             problems += error.problems
             before = sources.content
@@ -105,6 +119,13 @@ def _compile_with_fallback(
                 _replace_broken_file(sources, fallback, file)
             if sources.content == before:
                 raise
+    return sources, policy, problems
+
+
+def _loosens(old: Policy, new: Policy) -> bool:
+    from hdr.policy.loosening import loosenings
+
+    return bool(loosenings(old, new))
 
 
 def _owner_of(file: str) -> str:

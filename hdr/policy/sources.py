@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import marshal
 import os
+import sys
 
+from hdr import __version__
 from hdr.state.acceptance import ProjectFiles
-from hdr.state.home import ADMIN_POLICY, has_admin_policy
-from hdr.util.hints import Callable, fast_dataclass
+from hdr.state.home import ADMIN_POLICY, digest, has_admin_policy
+from hdr.util.hints import Any, Callable, fast_dataclass
 from hdr.util.paths import read_bytes, xdg_folder
 from hdr.util.text import decode_lossy
 from hdr.workspace import Workspace
@@ -124,6 +127,13 @@ def is_decision_record(path: str) -> bool:
     """Whether a path from the project's root is read as a decision record."""
     folder, name = os.path.split(path)
     return folder == DECISIONS_FOLDER and is_decision_file(name)
+
+
+def cache_key(*parts: Any) -> bytes:
+    """Changes with these values, and with the version of hdr, of Python or of a pack."""
+    packs = sorted([(entry.name, entry.stat().st_mtime_ns) for entry in os.scandir(PACKS_FOLDER)])
+    # In format 2, equal values give equal bytes.
+    return digest(marshal.dumps((__version__, sys.hexversion, packs, parts), 2)).encode()
 
 
 def pack_names() -> list[str]:

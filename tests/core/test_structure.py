@@ -72,6 +72,7 @@ def test_a_hot_module_loads_only_hot_modules_and_quick_ones():
 
 def test_any_other_module_imports_late_only_to_put_off_a_library(graph):
     libraries = {name for name in graph.modules - FILES.keys() if name not in sys.stdlib_module_names}
+    libraries.add("http")  # with `ssl` and `email`, it is as slow to load as one
     late = set()
     for module in FILES.keys() - HOT_MODULES:
         functions = [node for node in ast.walk(tree_of(module)) if isinstance(node, ast.FunctionDef)]

@@ -1,5 +1,7 @@
 import re
 
+import pytest
+
 from tests.project import FROZEN_SPEC
 
 TOKEN = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
@@ -98,6 +100,7 @@ def test_a_call_ends_in_the_work_tree_where_it_began(project, agent):
     assert "hdr restore" in answer.context
 
 
+@pytest.mark.cold
 def test_explain_shows_the_unwrapping_the_loss_and_the_rule(project):
     project.write("src/app.py", "a person's edit\n")
     explained = project.hdr_json("explain", "nice rm -r src")
@@ -116,6 +119,7 @@ def test_terminal_escapes_stay_text(project):
     assert "\x1b" not in project.hdr("explain", "rm '\x1b]0;title\x07'").stdout
 
 
+@pytest.mark.cold
 def test_the_demo_shows_each_kind_of_verdict(project):
     calls = project.hdr_json("demo")["calls"]
     assert [call["verdict"] for call in calls] == [

@@ -112,6 +112,7 @@ def test_state_that_went_missing(guarded, agent):
 
 
 @pytest.mark.parametrize("kept", [0, 0.5])
+@pytest.mark.cold
 def test_truncated_state(guarded, agent, kept):
     agent.script("echo x > notes.txt")
     for path in state_files(guarded):
@@ -133,6 +134,7 @@ def test_state_from_a_newer_hdr_is_left_alone(guarded, agent):
     assert {path: path.read_text() for path in newer} == newer
 
 
+@pytest.mark.cold
 def test_a_file_in_place_of_the_state(guarded):
     guarded.write(guarded.state, "")
     assert "Remove the file" in still_works(guarded)
@@ -145,6 +147,7 @@ def unprivileged():
     )
 
 
+@pytest.mark.cold
 def test_read_only_state(guarded, agent):
     agent.start()
     guarded.run("chmod", "-R", "a-w", guarded.state)
@@ -155,6 +158,7 @@ def test_read_only_state(guarded, agent):
 
 
 @pytest.mark.parametrize("warm", [False, True])
+@pytest.mark.cold
 def test_no_room_to_write(guarded, agent, warm):
     if warm:
         agent.start()

@@ -114,6 +114,7 @@ print(built_in_catalogue(State(os.environ).cache, store=True).find("gmake").name
 """
 
 
+@pytest.mark.cold
 def test_the_files_are_parsed_once_and_again_if_the_cache_is_damaged(project):
     def load():
         return project.run(sys.executable, "-c", LOAD).stdout

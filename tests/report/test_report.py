@@ -199,6 +199,7 @@ def test_bad_input_is_explained(fleet, options, message):
     assert message in done.stderr
 
 
+@pytest.mark.cold
 def test_without_a_session_it_calls_nothing_clean_and_writes_nothing(project):
     done = project.hdr("report")
     assert (done.returncode, done.stdout.splitlines()[0]) == (0, "No session recorded in ~/project")

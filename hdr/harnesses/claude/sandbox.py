@@ -9,7 +9,6 @@ import tempfile
 from pathlib import Path
 
 from hdr.harnesses.adapter import object_at
-from hdr.harnesses.claude.one_command_model import one_command_model
 from hdr.harnesses.sandbox import (
     Confinement,
     HarnessSandbox,
@@ -83,6 +82,9 @@ class ClaudeSandbox(HarnessSandbox):
 
     def run_inside(self, workspace: Workspace, script: str) -> str:
         """It runs with a settings folder of its own, so it uses no account and leaves no history."""
+        # The first hook of a session loads this module, and must not pay for an HTTP server.
+        from hdr.harnesses.claude.one_command_model import one_command_model
+
         users = object_at(self.profile.read_user_file("settings.json", workspace.environ), "sandbox")
         with tempfile.TemporaryDirectory() as folder, one_command_model(f"sh {shlex.quote(script)}") as model:
             Path(folder, "settings.json").write_text(json.dumps({"sandbox": users}))
