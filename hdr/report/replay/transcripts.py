@@ -95,7 +95,7 @@ def _replay_call(
             is_wanted=lambda effect: any(policy.has_rule_on(effect) for policy in policies),
         )
         effects = plan.effects + _discards_in_deleted_folder(call, plan, workspace)
-        worst, best, unknown = _judge_worst_and_best(workspace, effects, policies)
+        worst, best, unknown = judge_worst_and_best(workspace, effects, policies)
     except Exception:  # One odd call among years of history must not end the replay.
         replay.totals["skipped"] += 1
         return False
@@ -137,7 +137,7 @@ def _summary(call: Call, workspace: Workspace) -> str:
     return call.command if call.tool == "shell" else " ".join([call.native_tool, *paths, *call.urls])
 
 
-def _judge_worst_and_best(
+def judge_worst_and_best(
     workspace: Workspace, effects: list[Effect], policies: list[Policy]
 ) -> tuple[Verdict, Verdict, list[str]]:
     """Return the verdicts for the worst and the best case, and what the difference depends on."""
