@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import os
 
-from hdr.effects.invocation import Invocation, names_remote_file
+from hdr.effects.invocation import Invocation, plan_arguments
 from hdr.effects.model import Effect, InScript, Run, program_names
 from hdr.effects.plan_state import PlanState
 from hdr.programs.catalogue import UNKNOWN_PROGRAM, Catalogue, Program, word_list
 from hdr.secrets.masking import find_secrets
 from hdr.shell.model import UNKNOWN, BadSyntax, Command, ScriptAccess, ScriptText, Unreadable, Word
-from hdr.shell.options import Options, guess_flags, options_of
+from hdr.shell.options import guess_flags, options_of
 from hdr.shell.walker import commands_in_either_shell, commands_of
 from hdr.util.hints import Sequence
 from hdr.util.paths import is_under, real_path
 
 MAX_NESTED_TEXTS = 8
 SOCKET_PATHS = ("/dev/tcp/", "/dev/udp/")
-_OPTION_ROLES = ("read", "send", "write", "edit", "delete")
 
 
 class ShellPlanner:
@@ -136,7 +135,10 @@ class ShellPlanner:
                 from hdr.effects.sent_secrets import plan_sent_secrets
 
                 plan_sent_secrets(invocation)
-            _plan_outward(invocation)
+            if _may_act_outside(invocation):
+                from hdr.effects.outward.plan import plan_outward
+
+                plan_outward(invocation)
         state.opaque |= run.opaque or command.remote
         if run.is_typed:
             state.background |= command.background
@@ -208,7 +210,7 @@ class ShellPlanner:
         if options.operands and not options.has(*invocation.program.options("code")):
             script = Word(os.path.join(".", options.operands[0].text))
             for entry in self._added_entries(invocation, script):
-                _plan_arguments(invocation.with_program(entry), options.operands[1:])
+                plan_arguments(invocation.with_program(entry), options.operands[1:])
 
     def _added_entries(self, invocation: Invocation, file: Word) -> list[Program]:
         """Return the policy's entries for a program's base name, and for its path in the project."""
@@ -276,35 +278,21 @@ def _may_send_secrets(invocation: Invocation) -> bool:
     return bool(has_input or is_computed or find_secrets(" ".join(invocation.texts), state.workspace))
 
 
-def _plan_outward(invocation: Invocation) -> None:
-    """Each kind of action has a quick test, so that other commands load none of its code."""
-    run, command, state = invocation.run, invocation.command, invocation.state
-    may_match, program = invocation.planner.catalogue.may_match, program_names(run)[-1]
-    text = " ".join(run.words[:12]).lower()
-    may_deploy = run.opaque and ("deploy" in text or "prod" in text)
-    if may_deploy or may_match("action", program, run.words):
-        from hdr.effects.outward.commands import plan_actions
-
-        plan_actions(invocation)
-    is_asked_for = run.is_typed or state.is_wanted("package.add") or state.is_wanted("package.run")
-    tool = "".join(run.words[1:2])
-    is_installed = program == "npx" and os.path.isfile(f"{run.cwd}/node_modules/.bin/{tool}")
-    if may_match("ecosystem", program, run.words) and is_asked_for and not is_installed:
-        from hdr.effects.outward.packages import packages_of
-
-        state.effects += packages_of(run, state.workspace)
-    if "dependencies" in text and ("pkg set" in text or (program == "jq" and not command.output_shown)):
-        from hdr.effects.outward.packages import packages_assigned
-
-        state.effects += packages_assigned(run, state.workspace)
-    if program in ("ssh", "sftp") and (command.piped_from or command.stdin or command.input_file):
-        from hdr.effects.outward.copies import plan_sent_input
-
-        plan_sent_input(invocation)
-    if (run.opaque or "uploads" in run.traits or program == "git") and state.is_wanted("connect"):
-        from hdr.effects.outward.hosts import plan_hosts
-
-        plan_hosts(invocation)
+def _may_act_outside(invocation: Invocation) -> bool:
+    """A quick test, which spares an ordinary command the import."""
+    run, may_match = invocation.run, invocation.planner.catalogue.may_match
+    program, text = program_names(run)[-1], " ".join(run.words[:12]).lower()
+    if may_match("ecosystem", program, run.words):
+        tool = "".join(run.words[1:2])
+        if not (program == "npx" and os.path.isfile(f"{run.cwd}/node_modules/.bin/{tool}")):
+            return True
+    return (
+        may_match("action", program, run.words)
+        or (run.opaque and ("deploy" in text or "prod" in text))
+        or "dependencies" in text
+        or program in ("ssh", "sftp")
+        or invocation.state.is_wanted("connect")
+    )
 
 
 def _plan_redirects(invocation: Invocation) -> None:
@@ -347,7 +335,7 @@ def _plan_by_entry(invocation: Invocation) -> bool:
         invocation.state.shows_content |= command.output_shown
         is_opaque = False
     else:
-        is_opaque = _plan_arguments(invocation, invocation.words) or command.is_wrapper
+        is_opaque = plan_arguments(invocation, invocation.words) or command.is_wrapper
         if not command.is_wrapper and (program.language or "interpreter" in program.traits):
             from hdr.effects.handlers.interpreters import plan_code
 
@@ -357,77 +345,3 @@ def _plan_by_entry(invocation: Invocation) -> bool:
 
         run_handler(invocation)
     return is_opaque
-
-
-def _plan_arguments(original: Invocation, words: Sequence[Word]) -> bool:
-    """Apply the roles of the operands and options. Return whether the program or its subcommand is opaque."""
-    program, is_opaque = original.program, False
-    invocation = original.with_program(program)  # a copy, whose folder may change
-    arguments: list[tuple[str, Word]] = []  # each with its role
-    while program.subcommands:
-        options = options_of(program, words, end_after=0)
-        subcommand = program.subcommand(options.operands[0].text) if options.operands else None
-        if subcommand is None:
-            break
-        _change_folder(invocation, program, options)
-        arguments += _option_values(program, options)
-        is_opaque |= options.has(*program.options("opaque"))
-        program, words = subcommand, options.operands[1:]
-    # What follows a wrapper's options belongs to the command that it runs.
-    options = options_of(program, words, end_after=0 if invocation.command.is_wrapper else None)
-    _change_folder(invocation, program, options)
-    if original.program.is_built_in and original.program.operand_roles and not original.program.opaque:
-        invocation.run.flags = options.flags
-    count = len(options.operands)
-    roles = (program.operand_roles + program.operand_roles[-1:] * count)[:count]  # the last role repeats
-    if roles and program.last_operand:
-        roles[-1] = program.last_operand
-    arguments += [*zip(roles, options.operands, strict=False), *_option_values(program, options)]
-    if options.operands and options.has(*program.options("empties")):
-        from hdr.effects.handlers.removing import plan_emptying
-
-        plan_emptying(invocation, options.operands[0], options.value(*program.options("empties")))
-    is_quiet = options.has(*program.options("quiet"))
-    for role, word in arguments:
-        if not (is_quiet and role == "read"):
-            _apply_role(invocation, role, word)
-    if program.options("opaque_unless") and not options.has(*program.options("opaque_unless")):
-        return True
-    return is_opaque or program.opaque or options.has(*program.options("opaque"))
-
-
-def _option_values(program: Program, options: Options) -> list[tuple[str, Word]]:
-    return [(role, word) for role in _OPTION_ROLES for word in options.values(*program.options(role))]
-
-
-def _change_folder(invocation: Invocation, program: Program, options: Options) -> None:
-    # A policy's entry must not replace a `run.folder` that the built-in entry has already changed.
-    may_set_folder = invocation.program.is_built_in or invocation.run.folder == invocation.cwd
-    for word in options.values(*program.chdir):
-        path = invocation.path(word)
-        invocation.cwd = path and real_path(path)
-    project = options.last(*program.options("project"))
-    if may_set_folder and (project or options.has(*program.chdir)):
-        path = invocation.path(project) if project else invocation.cwd
-        if project and path and (os.path.isfile(path) or path.endswith((".toml", "ustfile"))):
-            path = invocation.cwd if options.has(*program.chdir) else os.path.dirname(path)
-        invocation.run.folder = path and real_path(path)
-
-
-def _apply_role(invocation: Invocation, role: str, word: Word) -> None:
-    if role == "skip" or word.text == "-":
-        return
-    if role == "host":
-        invocation.connect(word.text)
-    elif role == "url":
-        invocation.request(word)
-    elif role == "read":
-        invocation.read(word)
-    elif role == "send":
-        if not names_remote_file(word):
-            invocation.read(word, sent=True)
-    elif role in ("delete", "move"):
-        invocation.delete(word, recursive=True, how="remove" if role == "delete" else "move")
-    else:
-        is_folder = os.path.isdir(invocation.path(word) or "")
-        invocation.write(word, "replace" if role == "write" else "edit", recursive=is_folder)

@@ -1,4 +1,4 @@
-"""One command of a call, with the methods by which a handler reports what it reads, changes and runs."""
+"""One command of a call, and how its words become effects: by a handler's calls, or by their roles."""
 
 from __future__ import annotations
 
@@ -13,6 +13,9 @@ from hdr.shell.model import UNKNOWN, Command, Word
 from hdr.shell.options import Options, options_of, tail
 from hdr.util.edits import FileEdit
 from hdr.util.hints import Protocol, Sequence
+from hdr.util.paths import real_path
+
+_OPTION_ROLES = ("read", "send", "write", "edit", "delete")
 
 
 class NestedPlanner(Protocol):
@@ -151,3 +154,87 @@ class Invocation(PathContext):
 def _identity(word: Word) -> tuple[object, ...]:
     """Return a key that is equal for two uses of one run-time name."""
     return word.text, word.source.replace('"', ""), *word.origin
+
+
+def plan_arguments(original: Invocation, words: Sequence[Word]) -> bool:
+    """Apply the roles of the operands and options. Return whether the program or its subcommand is opaque."""
+    program, is_opaque = original.program, False
+    invocation = original.with_program(program)  # a copy, whose folder may change
+    arguments: list[tuple[str, Word]] = []  # each with its role
+    while program.subcommands:
+        options = options_of(program, words, end_after=0)
+        subcommand = program.subcommand(options.operands[0].text) if options.operands else None
+        if subcommand is None:
+            break
+        _change_folder(invocation, program, options)
+        arguments += _option_values(program, options)
+        is_opaque |= options.has(*program.options("opaque"))
+        program, words = subcommand, options.operands[1:]
+    # What follows a wrapper's options belongs to the command that it runs.
+    options = options_of(program, words, end_after=0 if invocation.command.is_wrapper else None)
+    _change_folder(invocation, program, options)
+    if original.program.is_built_in and original.program.operand_roles and not original.program.opaque:
+        invocation.run.flags = options.flags
+    count = len(options.operands)
+    roles = (program.operand_roles + program.operand_roles[-1:] * count)[:count]  # the last role repeats
+    if roles and program.last_operand:
+        roles[-1] = program.last_operand
+    arguments += [*zip(roles, options.operands, strict=False), *_option_values(program, options)]
+    if options.operands and options.has(*program.options("empties")):
+        _plan_emptying(invocation, options.operands[0], options.value(*program.options("empties")))
+    is_quiet = options.has(*program.options("quiet"))
+    for role, word in arguments:
+        if not (is_quiet and role == "read"):
+            _apply_role(invocation, role, word)
+    if program.options("opaque_unless") and not options.has(*program.options("opaque_unless")):
+        return True
+    return is_opaque or program.opaque or options.has(*program.options("opaque"))
+
+
+def _plan_emptying(invocation: Invocation, folder: Word, option_value: str) -> None:
+    """A scaffolder removes what a folder holds. `--overwrite=ignore` and the like keep it."""
+    path = invocation.path(folder)
+    if option_value in ("false", "no", "ignore") or not (path and os.path.isdir(path)):
+        return
+    if "keeps-git-folder" not in invocation.program.traits or not os.path.lexists(f"{path}/.git"):
+        invocation.delete(folder, recursive=True)
+        return
+    for name in sorted(set(os.listdir(path)) - {".git"}):
+        invocation.delete(Word(os.path.join(folder.text, name)), recursive=True)
+
+
+def _option_values(program: Program, options: Options) -> list[tuple[str, Word]]:
+    return [(role, word) for role in _OPTION_ROLES for word in options.values(*program.options(role))]
+
+
+def _change_folder(invocation: Invocation, program: Program, options: Options) -> None:
+    # A policy's entry must not replace a `run.folder` that the built-in entry has already changed.
+    may_set_folder = invocation.program.is_built_in or invocation.run.folder == invocation.cwd
+    for word in options.values(*program.chdir):
+        path = invocation.path(word)
+        invocation.cwd = path and real_path(path)
+    project = options.last(*program.options("project"))
+    if may_set_folder and (project or options.has(*program.chdir)):
+        path = invocation.path(project) if project else invocation.cwd
+        if project and path and (os.path.isfile(path) or path.endswith((".toml", "ustfile"))):
+            path = invocation.cwd if options.has(*program.chdir) else os.path.dirname(path)
+        invocation.run.folder = path and real_path(path)
+
+
+def _apply_role(invocation: Invocation, role: str, word: Word) -> None:
+    if role == "skip" or word.text == "-":
+        return
+    if role == "host":
+        invocation.connect(word.text)
+    elif role == "url":
+        invocation.request(word)
+    elif role == "read":
+        invocation.read(word)
+    elif role == "send":
+        if not names_remote_file(word):
+            invocation.read(word, sent=True)
+    elif role in ("delete", "move"):
+        invocation.delete(word, recursive=True, how="remove" if role == "delete" else "move")
+    else:
+        is_folder = os.path.isdir(invocation.path(word) or "")
+        invocation.write(word, "replace" if role == "write" else "edit", recursive=is_folder)

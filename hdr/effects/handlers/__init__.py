@@ -33,6 +33,8 @@ def load_handler(name: str) -> Callable[[Invocation], None]:
             from hdr.effects.handlers import copying as module
         case "databases":
             from hdr.effects.handlers import databases as module
+        case "hdr_commands":
+            from hdr.effects.handlers import hdr_commands as module
         case "interpreters":
             from hdr.effects.handlers import interpreters as module
         case "network":
@@ -47,6 +49,8 @@ def load_handler(name: str) -> Callable[[Invocation], None]:
             from hdr.effects.handlers import tasks as module
         case "text":
             from hdr.effects.handlers import text as module
+        case "version_control":
+            from hdr.effects.handlers import version_control as module
         case "writing":
             from hdr.effects.handlers import writing as module
     handler: Callable[[Invocation], None] = getattr(module, function)

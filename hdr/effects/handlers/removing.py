@@ -35,18 +35,6 @@ def _is_other_linked_tree(path: str, invocation: Invocation) -> bool:
     return path in workspace.tree.linked_roots()
 
 
-def plan_emptying(invocation: Invocation, folder: Word, option_value: str) -> None:
-    """A scaffolder removes what a folder holds. `--overwrite=ignore` and the like keep it."""
-    path = invocation.path(folder)
-    if option_value in ("false", "no", "ignore") or not (path and os.path.isdir(path)):
-        return
-    if "keeps-git-folder" not in invocation.program.traits or not os.path.lexists(f"{path}/.git"):
-        invocation.delete(folder, recursive=True)
-        return
-    for name in sorted(set(os.listdir(path)) - {".git"}):
-        invocation.delete(Word(os.path.join(folder.text, name)), recursive=True)
-
-
 def plan_shred(invocation: Invocation) -> None:
     options = invocation.parse_and_set_flags()
     for word in options.operands:

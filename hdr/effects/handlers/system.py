@@ -1,13 +1,9 @@
-"""Tools for permissions, disks and keys, and those that rewrite a repository: bfg, jj and hdr itself."""
+"""The system's tools for permissions, disks and keys."""
 
 from __future__ import annotations
 
 from hdr.effects.invocation import Invocation, is_disk
-from hdr.effects.model import Effect
 from hdr.programs.catalogue import word_list
-from hdr.shell.model import Word
-from hdr.util.hints import Sequence
-from hdr.util.paths import is_under, real_path
 from hdr.util.text import matches_word
 
 
@@ -81,71 +77,3 @@ def plan_openssl(invocation: Invocation) -> None:
     if not (is_public or "-out" in texts or ("-noout" in texts and "-text" not in texts)):
         for word in options.values("-in"):
             invocation.read(word)
-
-
-def plan_bfg(invocation: Invocation) -> None:
-    """The BFG Repo-Cleaner is started as `bfg` or as `java -jar bfg-VERSION.jar`."""
-    names = [word.text.rpartition("/")[2] for word in invocation.command.words[:3]]
-    if any(name == "bfg" or (name.startswith("bfg") and name.endswith(".jar")) for name in names):
-        invocation.add_action("git.rewrite-history")
-
-
-def plan_jujutsu(invocation: Invocation) -> None:
-    """Beside a Git repository, the change that jj calls `@` is Git's uncommitted work."""
-    options = invocation.options()
-    verb, *operands = options.operands or [Word("")]
-    revisions = options.values("-r", "--into", "--to", "-t", "-c", "--changes-in")
-    if verb.text == "abandon":
-        revisions, operands = revisions + operands, []
-    is_current = not revisions or any(word.text == "@" for word in revisions)
-    if verb.text in ("restore", "abandon") and is_current and not options.has("-i", "--interactive"):
-        root = invocation.state.workspace.root
-        for path in [path for word in operands for path in invocation.paths(word) or [root]] or [root]:
-            for kind in ("tracked", "untracked"):  # jj takes in new files by itself
-                invocation.add_effect(Effect("discard", name=kind, recursive=True), path, follow=False)
-
-
-def plan_hdr(invocation: Invocation) -> None:
-    options = invocation.options()
-    command = options.operands[0].text if options.operands else ""
-    invocation.run.opaque |= command not in word_list("read_only_hdr_commands")
-    invocation.state.shows_content |= command in word_list("showing_hdr_commands")
-    if command == "undo" and not options.has("--help"):
-        paths = _paths_of_undo(invocation, options.operands[1:])
-        for path in [] if _is_advised_undo(invocation, options.operands[1:], paths) else paths:
-            for kind in ("tracked", "untracked"):
-                invocation.state.effects.append(
-                    Effect("discard", path, name=kind, by=invocation.run, recursive=True)
-                )
-
-
-def _is_advised_undo(invocation: Invocation, operands: Sequence[Word], paths: Sequence[str]) -> bool:
-    """Whether it is the undo that an open notice tells the agent to run, which the gate must not stop."""
-    from hdr.state.notices import OpenNotices
-
-    workspace = invocation.state.workspace
-    if not (operands and workspace.tree) or {*invocation.texts} - {
-        "undo",
-        "--yes",
-        "-y",
-        *[w.text for w in operands],
-    }:
-        return False
-    return any(
-        {real_path(f"{workspace.root}/{path}") for path in command.get("paths") or [""]}.issuperset(paths)
-        for notice in OpenNotices(workspace.tree_state).all()
-        if str(notice.step) == operands[0].text
-        for command in notice.commands
-        if [*command["words"][:2]] == ["hdr", "undo"]
-    )
-
-
-def _paths_of_undo(invocation: Invocation, operands: Sequence[Word]) -> list[str]:
-    """The paths that `hdr undo [STEP] [PATH]...` is limited to, or else the root."""
-    root = invocation.state.workspace.root
-    has_values = any(text.startswith(("--session", "--root")) for text in invocation.texts)
-    words = operands[1:] if operands and operands[0].text.isdigit() else operands
-    found = [invocation.paths(word) if word.known and word.glob is None else None for word in words]
-    paths = [real_path(path) for each in found for path in each or ()]
-    is_limited = paths and all(found) and not has_values and all(is_under(path, root) for path in paths)
-    return paths if is_limited else [root]

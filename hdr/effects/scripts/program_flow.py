@@ -68,7 +68,7 @@ _ADDS_ITEM = re.compile(r"(\w+)\.(append|extend|push)(\(.*\))", re.DOTALL)
 _CALLS_AT_ONCE = re.compile(r"(^[^(]*?(?<![\w)\]])|\.(then|finally|forEach|map|\$?transaction))\(\s*$")
 
 
-class Program:
+class ProgramFlow:
     def __init__(self, script: ScriptText, values: ProgramValues, found: list[CodeEffects]) -> None:
         self._script, self._values = script, values
         has_test_database = any(
@@ -392,7 +392,7 @@ class Program:
                 for each in re.findall(r"\w+", text_of(parameter)):
                     self._values.names[each] = Value()
 
-    def use_module(self, name: str, module: "Program") -> None:
+    def use_module(self, name: str, module: "ProgramFlow") -> None:
         """Make the functions of an imported file callable as `NAME.FUNCTION`."""
 
         def call(function: Node, arguments: list[Value]) -> Value:

@@ -11,7 +11,7 @@ from hdr.effects.inline import has_relevant_words
 from hdr.effects.inline.actions import Value
 from hdr.effects.scripts.files import ScriptFiles
 from hdr.effects.scripts.model import CodeEffects
-from hdr.effects.scripts.program_flow import MODEL_WIPE, Program
+from hdr.effects.scripts.program_flow import MODEL_WIPE, ProgramFlow
 from hdr.effects.scripts.program_values import FALSE, ProgramValues
 from hdr.shell.model import Command, ScriptText, Unreadable
 
@@ -27,12 +27,12 @@ def read_program(
     modules = [each for each in _imports(script, language, files) if _may_have_effects(each[1])]
     if not (modules or _may_have_effects(script)):
         return []
-    program = Program(script, ProgramValues(command, script.start.path, files, environ), found)
+    program = ProgramFlow(script, ProgramValues(command, script.start.path, files, environ), found)
     with contextlib.suppress(Unreadable, RecursionError):  # what was found before a limit still counts
         for name, file in modules[:_MAX_IMPORTS]:
             values = ProgramValues(command, file.start.path, files, environ)
             values.names |= {"__name__": Value(name), "__is_main": FALSE}
-            module = Program(file, values, found)
+            module = ProgramFlow(file, values, found)
             module.run(_parse(file, language))
             program.use_module(name, module)
         program.run(_parse(script, language))
