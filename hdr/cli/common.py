@@ -29,6 +29,8 @@ _DAYS_BACK = {"today": 0, "yesterday": 1}
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 yes_option = click.option("--yes", "-y", is_flag=True, help="Carry out the plan without asking.")
+full_option = click.option("--full", is_flag=True, help="Do not cut long lists short.")
+PATCH_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def current_workspace() -> Workspace:
@@ -126,3 +128,18 @@ def write_to_journal(workspace: Workspace, record: Record) -> None:
     with suppress(OSError, HdrError):
         if session := latest_session(workspace.state, workspace.tree_state):
             session.record(workspace.root, [redact_record(record, workspace)])
+
+
+def show_patch(patch: bytes) -> None:
+    """Print the patch in colour, with control characters spelled out and binary data left out."""
+    in_header = is_binary = False
+    for line in patch.decode(errors="backslashreplace").split("\n")[:-1]:
+        if line.startswith("diff --git "):
+            in_header, is_binary = True, False
+        elif line.startswith("@@"):
+            in_header = False
+        if line == "GIT binary patch":
+            is_binary = True
+            say("Binary files differ; the patch is whole when piped.")
+        elif not is_binary:
+            say(line.expandtabs(), colour=None if in_header else PATCH_COLOURS.get(line[:1]), bold=in_header)

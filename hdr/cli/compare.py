@@ -5,9 +5,7 @@ from dataclasses import asdict
 
 import click
 
-from hdr.cli.common import current_workspace, json_option, print_json, say
-from hdr.cli.recovery import show_patch
-from hdr.cli.report import full_option
+from hdr.cli.common import current_workspace, full_option, json_option, print_json, say, show_patch
 from hdr.report.compare import display, model
 from hdr.report.formatting import ReaderShell
 from hdr.util.text import pluralize

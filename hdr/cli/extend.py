@@ -4,12 +4,10 @@ from dataclasses import asdict
 
 import click
 
-from hdr.cli.common import current_workspace, json_option, print_json, require_person, say
+from hdr.cli.common import PATCH_COLOURS, current_workspace, json_option, print_json, require_person, say
 from hdr.install import shared_policy
 from hdr.policy.changes import pending_changes
 from hdr.util.errors import HdrError
-
-_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 @click.command()
@@ -50,7 +48,7 @@ def extend(source: str | None, update: bool, file: str, ref: str, name: str, as_
         commit = f" at {copy.origin.commit[:12]}" if copy.origin.commit else ""
         say(f"{copy.action:9} {copy.path}, from {copy.origin.source}{commit}", bold=True)
         for line in copy.diff if copy.action == "updated" else ():
-            say(line, colour=_DIFF_COLOURS.get(line[:1]))
+            say(line, colour=PATCH_COLOURS.get(line[:1]))
     for change in waiting:
         say(f"Waits for `hdr accept --policy`: {change}.", colour="yellow")
     if any(copy.diff for copy in copies):

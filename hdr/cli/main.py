@@ -19,14 +19,10 @@ _GROUPS = {
 }
 # Any other command is in the module of its own name.
 _MODULE_OF = {
-    **dict.fromkeys(["init", "off", "on", "hook"], "install"),
-    **dict.fromkeys(["restore", "accept", "waive"], "objections"),
-    **dict.fromkeys(["diff", "fork"], "recovery"),
+    **dict.fromkeys(["off", "on"], "switch"),
     **dict.fromkeys(["run", "expand"], "run_and_expand"),
     "decline": "answers",
     "review": "review.command",
-    "validate": "check",
-    "export": "report",
 }
 _EXAMPLES = [
     ("hdr demo", "Watch a scripted agent being guarded."),

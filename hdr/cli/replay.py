@@ -4,8 +4,8 @@ import sys
 
 import click
 
-from hdr.cli.common import current_workspace, json_option, print_json
-from hdr.cli.report import full_option, progress_bar
+from hdr.cli.common import current_workspace, full_option, json_option, print_json
+from hdr.cli.progress import progress_bar
 from hdr.cli.scope import scope_options
 from hdr.report.replay.model import ReplayPolicies
 from hdr.report.replay.recorded import replay_journals

@@ -1,4 +1,4 @@
-"""`hdr report` and `hdr export`, and what `hdr replay` shares with them.
+"""`hdr report`.
 
 The modules that load rich, jinja2, pygit2 or jsonschema are imported on use, for a quick start.
 """
@@ -6,21 +6,20 @@ The modules that load rich, jinja2, pygit2 or jsonschema are imported on use, fo
 import json
 import os
 import sys
-import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import suppress
 from typing import Literal
 
 import click
 
-from hdr.cli.common import current_workspace, json_option, print_json, say
+from hdr.cli.common import current_workspace, full_option, json_option, print_json, say
+from hdr.cli.progress import progress_bar
 from hdr.cli.scope import scope_options
-from hdr.report.formatting import ReaderShell, quote
+from hdr.report.formatting import ReaderShell
 from hdr.report.journals import is_damage
 from hdr.report.model import JournalProblem
 from hdr.report.redaction import Redactor
 from hdr.report.sections import Outline
-from hdr.report.sessions import Follower, ProgressCallback, SessionFilter, SessionSelection, select
+from hdr.report.sessions import Follower, SessionFilter, SessionSelection, select
 from hdr.report.summary import build_report
 from hdr.util.errors import HdrError
 from hdr.util.paths import write_atomically
@@ -29,32 +28,7 @@ from hdr.workspace import Workspace
 
 Format = Literal["terminal", "markdown", "html"]
 _ROW_LIMITS = {"terminal": 10, "markdown": 25, "html": 200}
-_PROGRESS_DELAY_SECONDS = 0.5
 _FILE = click.Path(dir_okay=False)
-
-full_option = click.option("--full", is_flag=True, help="Do not cut long lists short.")
-
-
-@contextmanager
-def progress_bar(label: str) -> Iterator[ProgressCallback | None]:
-    """Show a bar during long work if stderr is a terminal, and remove it afterwards."""
-    if not sys.stderr.isatty():
-        yield None
-        return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    console = Console(stderr=True, color_system=None if os.environ.get("NO_COLOR") else "auto")
-    bar = Progress(console=console, transient=True, redirect_stdout=False)
-    task, show_after = bar.add_task(label), time.monotonic() + _PROGRESS_DELAY_SECONDS
-    with ExitStack() as shown:
-
-        def update(total: int, done: int, share_of_next: float) -> None:
-            bar.update(task, completed=done + share_of_next, total=total)
-            if not bar.live.is_started and time.monotonic() > show_after:
-                shown.enter_context(bar)
-
-        yield update
 
 
 @click.command()
@@ -195,73 +169,3 @@ def _follow(workspace: Workspace, selection: SessionSelection, as_json: bool) ->
                 click.echo(json.dumps(record))
             else:
                 print_event(printer, record, key[:16] if selection.kind == "all" else "")
-
-
-@click.command()
-@click.argument("file", required=False, type=click.Path())
-@click.option("--output", "-o", metavar="FILE", type=click.Path(), help="The same as FILE.")
-@scope_options
-@click.option("--otlp", metavar="URL", help="Send traces to this OTLP/HTTP receiver, in place of a bundle.")
-@click.option(
-    "--messages", is_flag=True, help="Keep the prompts and the agent's last messages in the bundle."
-)
-@json_option
-def export(
-    file: str | None,
-    output: str | None,
-    wanted: SessionFilter,
-    otlp: str | None,
-    messages: bool,
-    as_json: bool,
-) -> None:
-    """Write sessions to a redacted, verifiable bundle.
-
-    It takes this repository's sessions, unless options name others. Without FILE, the bundle goes
-    to hdr's own folder. `hdr report FILE...` reads bundles. Nothing is sent anywhere without --otlp.
-    """
-    from hdr.report.bundle import write_bundle
-
-    if sum(target is not None for target in (file, output, otlp)) > 1:
-        raise click.UsageError("Give one of FILE, --output and --otlp.")
-    if messages and otlp is not None:
-        raise click.UsageError("--messages is for bundles. Traces never hold prompts or messages.")
-    workspace = current_workspace()
-    selection = select(workspace, wanted)
-    if not selection.keys:
-        raise HdrError("there is no session to export", hint="`hdr report --all` lists the sessions.")
-    sessions = pluralize(len(selection.keys), "session")
-    result: dict[str, object]
-    with progress_bar("Exporting") as selection.progress:
-        if otlp is not None:
-            spans = _send(workspace, selection, otlp)
-            result, lines = {"spans": spans}, [f"Sent {sessions} as {pluralize(spans, 'span')}."]
-        else:
-            path = _bundle_path(workspace, file or output)
-            written = write_bundle(workspace, selection, path, with_messages=messages)["sessions"]
-            damaged = [each["key"] for each in written if any(map(is_damage, each["problems"]))]
-            result = {"bundle": path, "damaged": damaged}
-            lines = [f"Wrote {sessions}. To read the bundle: hdr report {quote(path)}"]
-            for key in damaged:
-                lines.append(f"The journal of {key} is not as hdr wrote it, and the bundle says so.")
-    if as_json:
-        print_json({"version": 1, "sessions": len(selection.keys), **result})
-    else:
-        say("\n".join(lines))
-
-
-def _send(workspace: Workspace, selection: SessionSelection, url: str) -> int:
-    try:
-        from hdr.report.otlp import send
-    except ImportError:
-        hint = "Install hdr with its extra `otlp`: pip install '.[otlp]' in hdr's checkout."
-        raise HdrError("--otlp needs the OpenTelemetry SDK", hint=hint) from None
-    return send(workspace, selection, url)
-
-
-def _bundle_path(workspace: Workspace, given: str | None) -> str:
-    """The default is outside the work tree, so that the next `git add` does not pick the bundle up."""
-    if not given:
-        folder = workspace.state.folder / "exports"
-        folder.make()
-        given = folder.path
-    return os.path.join(given, time.strftime("hdr-%Y%m%d-%H%M%S.zip")) if os.path.isdir(given) else given

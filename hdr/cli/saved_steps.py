@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import click
 
 from hdr.cli.common import resolve_argument
-from hdr.cli.log import find_session, snapshot_settings, step_records
+from hdr.cli.logged_steps import snapshot_settings, step_records
+from hdr.cli.scope import find_session
 from hdr.snapshots.git_store import SnapshotStore
 from hdr.snapshots.recovery.last_step import EARLIER_STEP_HINT, unknown_changes
 from hdr.snapshots.recovery.session_steps import SessionSteps

@@ -1,4 +1,4 @@
-"""The options with which `hdr report`, `review`, `replay` and `export` choose sessions."""
+"""The options that choose sessions: several for a report, or one for the commands about steps."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -6,7 +6,14 @@ from functools import wraps
 import click
 
 from hdr.cli.common import parse_since
-from hdr.report.sessions import SessionFilter
+from hdr.report.sessions import SessionFilter, find_key
+from hdr.state.session import Session, latest_session, sessions_of
+from hdr.util.errors import Refusal
+from hdr.workspace import Workspace
+
+session_option = click.option(
+    "--session", metavar="ID", help="A session's id, or the start of it. The default is the latest session."
+)
 
 
 def scope_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -21,3 +28,14 @@ def scope_options(command: Callable[..., None]) -> Callable[..., None]:
         command(wanted=SessionFilter(session, earliest, everywhere), **others)
 
     return with_filter
+
+
+def find_session(workspace: Workspace, name: str | None) -> Session:
+    sessions = sessions_of(workspace.state, workspace.tree_state)
+    if name is not None:
+        return Session(workspace.state, find_key([session.key for session in sessions], name))
+    latest = latest_session(workspace.state, workspace.tree_state)
+    if latest is None:
+        raise Refusal(f"hdr has seen no session in {workspace.root}", hint="`hdr doctor` checks the hooks.")
+    # A session that has only just begun has nothing to show.
+    return next((session for session in (latest, *reversed(sessions)) if session.data.get("steps")), latest)

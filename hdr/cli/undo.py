@@ -16,7 +16,7 @@ from hdr.cli.common import (
     say_lines,
     yes_option,
 )
-from hdr.cli.log import find_session, session_option, snapshot_settings
+from hdr.cli.logged_steps import snapshot_settings
 from hdr.cli.saved_steps import (
     open_steps,
     require_no_later_gap,
@@ -24,12 +24,11 @@ from hdr.cli.saved_steps import (
     split_arguments,
     unrecorded_steps,
 )
+from hdr.cli.scope import find_session, session_option
 from hdr.snapshots.model import StepRecord
 from hdr.snapshots.recovery.head_advice import HeadAdvice, head_advice
 from hdr.snapshots.recovery.last_step import EARLIER_STEP_HINT, last_undoable_step
-from hdr.snapshots.recovery.session_steps import (
-    SessionSteps,
-)
+from hdr.snapshots.recovery.session_steps import SessionSteps
 from hdr.snapshots.recovery.undo_apply import UndoResult, apply_undo
 from hdr.snapshots.recovery.undo_plan import UndoPlan, UndoPlanner
 from hdr.util.errors import HdrError, Refusal

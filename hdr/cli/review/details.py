@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from hdr.checks.guarded.close_findings import ChangedGuardedFile, changed_files
-from hdr.cli.log import LoggedStep, snapshot_settings
+from hdr.cli.logged_steps import LoggedStep, snapshot_settings
 from hdr.cli.review.writing import MAX_BYTES, Writer
 from hdr.cli.saved_steps import require_saved, stopped_proposal
 from hdr.report.console import TONE_STYLES

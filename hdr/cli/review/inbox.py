@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache, partial
 
 from hdr.checks.guarded.close_findings import changed_files
-from hdr.cli.log import CHANGE_LETTERS, ORIGIN_NOTES, STEP_COLOURS, LoggedStep, logged_steps
+from hdr.cli.logged_steps import CHANGE_LETTERS, ORIGIN_NOTES, STEP_COLOURS, LoggedStep, logged_steps
 from hdr.cli.review import details
 from hdr.cli.review.model import Entry, Listing, Paragraph, Span
 from hdr.cli.review.plans import Choices

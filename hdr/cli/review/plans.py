@@ -7,9 +7,10 @@ from functools import partial
 from typing import Concatenate, ParamSpec
 
 from hdr.checks.guarded import close_findings
+from hdr.cli.accept import accept_code, accept_file, accept_policy_change, dismiss_check
 from hdr.cli.answers import Accepted, approve_call, decline_call, describe_call, parse_duration, waiting_call
 from hdr.cli.common import Line
-from hdr.cli.objections import accept_code, accept_file, accept_policy_change, dismiss_check, restored_lines
+from hdr.cli.restore import restored_lines
 from hdr.cli.review import details
 from hdr.cli.review.model import Choice, Plan
 from hdr.cli.review.writing import MAX_BYTES, Writer, open_project

@@ -1,92 +1,32 @@
-"""The answers to an objection of hdr: `restore` the file, `accept` the change, or `waive` the rule."""
+"""`hdr accept`, whose parts `hdr review` uses too."""
 
-import datetime
 import os
-import re
-import sys
-from collections.abc import Iterator
-from dataclasses import asdict
 
 import click
 
 from hdr.checks import notify
 from hdr.checks.done.dismiss import dismiss
 from hdr.checks.guarded import close_findings
-from hdr.checks.guarded.guarded_paths import GuardedPaths
-from hdr.checks.guarded.open_findings import open_findings
 from hdr.checks.registry import checks_of
 from hdr.cli.answers import Accepted, accepted, approve_call, parse_duration
 from hdr.cli.common import (
-    GIT_TIMEOUT,
-    Line,
     current_workspace,
     json_option,
     print_json,
     require_person,
     resolve_argument,
     say,
-    say_lines,
     write_to_journal,
 )
 from hdr.policy.active import active_policy
-from hdr.policy.changes import NewWaiver, accept_policy, add_waiver, pending_changes
-from hdr.policy.sources import DECISIONS_FOLDER, PROJECT_FILE, project_policy_path, user_policy_path
-from hdr.repo import find_root
+from hdr.policy.changes import accept_policy, pending_changes
+from hdr.policy.sources import DECISIONS_FOLDER, project_policy_path, user_policy_path
 from hdr.state.notices import OpenNotices
 from hdr.state.questions import is_code
 from hdr.state.records import AcceptRecord
 from hdr.util.errors import HdrError
 from hdr.util.paths import is_under
 from hdr.workspace import Workspace
-
-_RESTORE_MESSAGES = {
-    "restored": "Restored {path}.",
-    "removed": "Removed {path}, which was not there before.",
-    "unchanged": "Nothing to restore: no finding is open on {path}.",
-}
-
-
-@click.command()
-@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
-@json_option
-def restore(paths: tuple[str, ...], as_json: bool) -> None:
-    """Put guarded files back as they were last accepted.
-
-    A folder stands for every open finding in it. What is there now is kept, and the output says where.
-    An agent may run this.
-    """
-    workspace = current_workspace()
-    by_root: dict[str, list[str]] = {}
-    for path in [resolve_argument(workspace, path) for path in paths]:
-        by_root.setdefault(_root_of(workspace, path), []).append(path)
-    results = [
-        result
-        for root, named in by_root.items()
-        for result in close_findings.restore(Workspace(root, workspace.environ, GIT_TIMEOUT), named)
-    ]
-    if as_json:
-        print_json({"files": [asdict(result) for result in results]})
-    say_lines(line for line in restored_lines(results) if line.err or not as_json)
-    if any(result.problem for result in results):
-        sys.exit(2)
-
-
-def restored_lines(results: list[close_findings.RestoredFile]) -> Iterator[Line]:
-    for result in results:
-        if result.problem:
-            yield Line(f"hdr: cannot restore {result.path}: {result.problem}", err=True)
-        else:
-            yield Line(_RESTORE_MESSAGES[result.action].format(path=result.path))
-        if result.displaced:
-            yield Line(f"  The content that was there is kept in {result.displaced}")
-
-
-def _root_of(workspace: Workspace, path: str) -> str:
-    """Return the work tree of a path. The user's settings count as this one's, even in another repository."""
-    root = find_root(path) or workspace.root
-    if root != workspace.root and workspace.relative(path) in GuardedPaths(workspace).core_files:
-        return workspace.root
-    return root
 
 
 @click.command()
@@ -188,72 +128,3 @@ def accept_policy_change(workspace: Workspace) -> Accepted:
         return accepted(record, "Nothing in the policy was waiting.")
     write_to_journal(workspace, record)
     return accepted(record, "\n  ".join(["Accepted the policy" + (":" if changes else "."), *changes]))
-
-
-@click.command()
-@click.argument("rule")
-@click.option("--justification", "--why", "-j", required=True, help="Why the rule does not apply here.")
-@click.option("--path", "paths", multiple=True, metavar="GLOB", help="Only this path. May be repeated.")
-@click.option("--command", "commands", multiple=True, help="Only this command. May be repeated.")
-@click.option("--expires", metavar="WHEN", help="The last day: 2030-06-30, or 14d from today.")
-@click.option("--user", "for_user", is_flag=True, help="Write to your own policy, not the project's.")
-@json_option
-def waive(
-    rule: str,
-    justification: str,
-    paths: tuple[str, ...],
-    commands: tuple[str, ...],
-    expires: str | None,
-    for_user: bool,
-    as_json: bool,
-) -> None:
-    """Lift a rule, for some paths or commands or as a whole.
-
-    \b
-    Example:
-      hdr waive frozen-spec --path spec/draft.md --why "Still being drafted." --expires 14d
-    """
-    workspace = current_workspace()
-    require_person("hdr waive")
-    if not justification.strip():
-        raise HdrError("a waiver needs a justification", hint="Say why with --justification.")
-    patterns = [_waiver_pattern(workspace, path) for path in paths]
-    waiver = NewWaiver(rule, justification.strip(), patterns, list(commands), _last_day(expires))
-    with workspace.tree_state.lock():
-        is_watched = workspace.tree is not None and not for_user
-        is_clean = is_watched and all(PROJECT_FILE not in found.paths for found in open_findings(workspace))
-        file = add_waiver(workspace, waiver, for_user=for_user)
-        if is_clean:  # then this edit is the only change, and must not become a finding
-            close_findings.accept_path(workspace, file)
-    subject = f"a waiver of {rule}"
-    write_to_journal(workspace, {"type": "accept", "what": "policy", "subject": subject, "rules": []})
-    if as_json:
-        print_json({**vars(waiver), "expires": waiver.expires and str(waiver.expires), "file": file})
-    else:
-        scope = f" for {', '.join([*patterns, *commands])}" if patterns or commands else ""
-        until = f" until {waiver.expires}" if waiver.expires else ""
-        say(f"Waived {rule}{scope}{until}, in {workspace.relative(file)}.")
-
-
-def _waiver_pattern(workspace: Workspace, path: str) -> str:
-    """Turn a path typed from the current directory into a pattern from the project's root."""
-    absolute = resolve_argument(workspace, path)
-    if path.startswith(("~", "!")) or not (os.path.lexists(absolute) or path.startswith("../")):
-        return path
-    name = re.sub(r"([\[\]?])", r"\\\1", workspace.relative(absolute))
-    return name if "/" in name.lstrip("/") else f"/{name}"
-
-
-def _last_day(text: str | None) -> datetime.date | None:
-    if text is None:
-        return None
-    today = datetime.date.today()
-    try:
-        days = re.fullmatch(r"(\d+)d", text)
-        day = today + datetime.timedelta(int(days[1])) if days else datetime.date.fromisoformat(text)
-    except (ValueError, OverflowError):
-        hint = "Write YYYY-MM-DD, or days as in 14d."
-        raise HdrError(f"--expires {text} is not a date", hint=hint) from None
-    if day < today:
-        raise HdrError(f"--expires {text} is in the past, so the waiver would never apply")
-    return day

@@ -1,9 +1,7 @@
-"""`hdr diff` and `hdr fork`, which read a session's snapshots."""
+"""`hdr diff`."""
 
-import os
 import sys
 from collections.abc import Sequence
-from dataclasses import asdict
 
 import click
 
@@ -14,17 +12,12 @@ from hdr.cli.common import (
     reason_lines,
     say,
     say_lines,
+    show_patch,
 )
-from hdr.cli.log import find_session, session_option
-from hdr.cli.saved_steps import (
-    open_steps,
-    require_saved,
-    split_arguments,
-    stopped_proposal,
-)
+from hdr.cli.saved_steps import open_steps, require_saved, split_arguments, stopped_proposal
+from hdr.cli.scope import find_session, session_option
 from hdr.report.recheck import build_output_among
 from hdr.snapshots.model import change_kind
-from hdr.snapshots.recovery import clone
 from hdr.snapshots.recovery.patch import make_patch, proposed_patch
 from hdr.snapshots.recovery.session_steps import (
     SessionSteps,
@@ -35,8 +28,6 @@ from hdr.snapshots.recovery.session_steps import (
 from hdr.state.proposals import Proposal, proposed_change
 from hdr.util.paths import is_within
 from hdr.util.text import pluralize, printable
-
-_PATCH_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 @click.command()
@@ -86,10 +77,7 @@ def diff(
         text = patch.text.decode(errors="surrogateescape")
         print_json({"steps": [first, last], "changes": files, "left_out": left_out, "patch": text})
         return
-    if sys.stdout.isatty():
-        show_patch(patch.text)
-    else:
-        click.echo(patch.text, nl=False)
+    _print_patch(patch.text)
     say_lines(reason_lines("Not in the patch:", left_out, err=True))
     if hidden:
         files_hidden = pluralize(len(hidden), "deleted file")
@@ -116,11 +104,16 @@ def _show_proposal(
     if name_status:
         for change in changes:
             say(f"{change['change'][0].upper()} {change['path']}")
-    elif sys.stdout.isatty():
-        show_patch(patch.text)
     else:
-        click.echo(patch.text, nl=False)
+        _print_patch(patch.text)
     say_lines(reason_lines("Not in the patch:", patch.left_out, err=True))
+
+
+def _print_patch(patch: bytes) -> None:
+    if sys.stdout.isatty():
+        show_patch(patch)
+    else:
+        click.echo(patch, nl=False)
 
 
 def _step_range(
@@ -136,40 +129,3 @@ def _step_range(
     changing = (r.step for r in reversed(steps.records) if r.finished and net_changes([r], scope))
     step = numbers[0] if numbers else next(changing, 0)
     return step, step
-
-
-def show_patch(patch: bytes) -> None:
-    """Print the patch in colour, with control characters spelled out and binary data left out."""
-    in_header = is_binary = False
-    for line in patch.decode(errors="backslashreplace").split("\n")[:-1]:
-        if line.startswith("diff --git "):
-            in_header, is_binary = True, False
-        elif line.startswith("@@"):
-            in_header = False
-        if line == "GIT binary patch":
-            is_binary = True
-            say("Binary files differ; the patch is whole when piped.")
-        elif not is_binary:
-            say(line.expandtabs(), colour=None if in_header else _PATCH_COLOURS.get(line[:1]), bold=in_header)
-
-
-@click.command()
-@click.argument("step", type=click.IntRange(0))
-@click.argument("folder", metavar="DIR", type=click.Path(readable=False))
-@session_option
-@json_option
-def fork(step: int, folder: str, session: str | None, as_json: bool) -> None:
-    """Make a new clone with the files as they were after a step.
-
-    Step 0 is the session's start. What was uncommitted is uncommitted in the clone.
-    """
-    workspace = current_workspace()
-    steps = open_steps(workspace, session)
-    require_saved(steps, step, step)
-    made = clone.fork(steps, step, os.path.realpath(os.path.join(workspace.cwd, folder)))
-    if as_json:
-        print_json(asdict(made))
-        return
-    at = f" on {made.branch or 'a detached HEAD'}" + (f" at {made.commit[:12]}" if made.commit else "")
-    say(printable(f"{made.folder} has the files as they were after step {step},{at}."))
-    say_lines(reason_lines("Not saved, so missing or as committed:", made.left_out))
