@@ -12,7 +12,7 @@ from hdr.effects.model import Branches, Effect, Loss
 from hdr.gate.compiled_policy import Policy
 from hdr.gate.verdict import Verdict
 from hdr.policy.compile import compile_policy
-from hdr.policy.sources import DECISIONS_FOLDER, PROJECT_FILE, Sources, read_extended
+from hdr.policy.sources import DECISIONS_FOLDER, PROJECT_FILE, Sources, is_decision_file, read_extended
 from hdr.repo import GitError, StoredFile, WorkTree
 from hdr.util import timed_regex
 from hdr.util.edits import new_lines
@@ -103,7 +103,7 @@ class Tree(Files):
         """The project's policy alone: a user's own would give each machine another result."""
         folder = self.resolve(DECISIONS_FOLDER)
         names = {path: posixpath.basename(path) for path in self.entries if posixpath.dirname(path) == folder}
-        records = [path for path, name in names.items() if name.lower().endswith(".json") and name[0] != "."]
+        records = [path for path, name in names.items() if is_decision_file(name)]
         self.load(records)
         name = max((path for path in self.entries if path.lower() == PROJECT_FILE), default=PROJECT_FILE)
         policy, decisions = self.read(name), {names[p]: self.read(p) or b"" for p in records}

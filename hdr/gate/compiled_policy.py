@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 
 PATH_MATCHERS: tuple[PathKey, ...] = ("read", "write", "create", "delete")
+PATH_KEYS = (*PATH_MATCHERS, "paths", "when")  # of rules, waivers and done checks
 # With more wildcards than this, a regular expression can take very long, so it gets a time limit.
 _MAX_UNTIMED_WILDCARDS = 3
 

@@ -17,9 +17,10 @@ from typing import Literal
 from hdr.checks.guarded.close_findings import accept_path
 from hdr.checks.guarded.compare_files import compare_for_command
 from hdr.policy.active import active_policy
-from hdr.policy.changes import accept_tightening, with_extends
+from hdr.policy.changes import accept_tightening
 from hdr.policy.compile import compile_policy
 from hdr.policy.document import PolicyDocument
+from hdr.policy.editing import with_extends
 from hdr.policy.entries import PolicyEntries
 from hdr.policy.sources import (
     MISSING,

@@ -21,6 +21,7 @@ from hdr.gate.policy_data import (
     WaiverData,
 )
 from hdr.gate.verdict import VERDICTS
+from hdr.policy.decision_records import parse_decisions, unknown_superseded
 from hdr.policy.document import PolicyDocument, PolicyTables, SandboxTable, SettingValue, schema
 from hdr.policy.entries import PolicyEntries
 from hdr.policy.examples import failed_examples
@@ -105,11 +106,6 @@ class _PolicyBuilder:
         self.settings = {table: _default_settings(table) for table in SETTING_TABLES}
 
     def add_decisions(self, files: dict[str, bytes]) -> None:
-        if not files:
-            return
-        # It imports jsonschema, which is slow, and most projects have no decision records.
-        from hdr.policy.decision_records import parse_decisions, unknown_superseded
-
         self.decisions, problems = parse_decisions(files)
         if problems:
             raise PolicyError(problems)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar, cast
 
 from hdr.effects.model import Loss
-from hdr.gate.compiled_policy import PATH_MATCHERS
+from hdr.gate.compiled_policy import PATH_KEYS, PATH_MATCHERS
 from hdr.gate.matchers import matcher_keys
 from hdr.gate.policy_data import DoneData, ProgramData, RuleData, WaiverData
 from hdr.path_kinds import DOTENV_PATTERNS
@@ -19,7 +19,6 @@ from hdr.programs.compile import all_names, compile_entry, pack, resolve_referen
 from hdr.programs.model import Entry, Tool
 
 MATCHERS = matcher_keys(role="selects")
-PATH_KEYS = (*PATH_MATCHERS, "paths", "when")  # of rules, waivers and done checks
 EFFECT_KINDS = ("use", "run", "read", "write", "delete", "discard", "connect")
 _Table = TypeVar("_Table", bound=Mapping[str, object])
 

@@ -3,11 +3,10 @@
 from collections.abc import Mapping
 from typing import Literal
 
-from hdr.gate.compiled_policy import PATH_MATCHERS, Policy
+from hdr.gate.compiled_policy import PATH_KEYS, PATH_MATCHERS, Policy
 from hdr.gate.matchers import matcher_keys
 from hdr.gate.policy_data import DoneData, ProgramData, RuleData, WaiverData
 from hdr.gate.verdict import VERDICTS
-from hdr.policy.entries import PATH_KEYS
 from hdr.programs.catalogue import TOOL_PREFIX
 
 SETTING_TABLES: tuple[Literal["output", "journal", "snapshots"], ...] = ("output", "journal", "snapshots")

@@ -14,8 +14,8 @@ from hdr.report.formatting import ReaderShell, quote
 from hdr.report.histories import TranscriptFacts
 from hdr.report.journals import Journal
 from hdr.report.left_behind import LeftProcesses, mark_gone
-from hdr.report.needs import (
-    list_needs,
+from hdr.report.needs import list_needs
+from hdr.report.project_status import (
     read_status,
     update_findings,
     update_notices,
