@@ -10,7 +10,7 @@ from hdr.cli.common import say_error
 from hdr.util.errors import HdrError
 
 _GROUPS = {
-    "Set up": ["init", "install", "uninstall", "off", "on", "sandbox", "doctor", "demo"],
+    "Set up": ["init", "install", "uninstall", "off", "on", "sandbox", "doctor", "demo", "tutorial"],
     "Policy": ["explain", "validate", "extend", "waive", "accept", "decline", "task"],
     "Integrity": ["check", "restore", "log", "diff", "undo", "fork"],
     "Evidence": ["report", "review", "compare", "replay", "export"],
@@ -22,6 +22,8 @@ _MODULE_OF = {
     **dict.fromkeys(["off", "on"], "switch"),
     **dict.fromkeys(["run", "expand"], "run_and_expand"),
     "decline": "answers",
+    "demo": "demo.command",
+    "tutorial": "demo.tutorial",
     "review": "review.command",
 }
 _EXAMPLES = [

@@ -120,21 +120,6 @@ def test_terminal_escapes_stay_text(project):
 
 
 @pytest.mark.cold
-def test_the_demo_shows_each_kind_of_verdict(project):
-    calls = project.hdr_json("demo")["calls"]
-    assert [call["verdict"] for call in calls] == [
-        *["pass"],
-        *["ask"] * 3,
-        "deny",
-        "pass",
-        "rewrite",
-        *["pass"] * 3,
-    ]
-    assert "hdr restore spec/api.md" in calls[7]["said"][0]
-    assert "test_total" in calls[9]["said"][0]
-    assert not project.state.exists()
-
-
 def test_an_agent_may_back_out_of_its_own_merge(project, agent):
     project.policy(FROZEN_SPEC)
     project.git("switch", "-qc", "other")

@@ -143,6 +143,6 @@ def test_no_code_outside_their_folders_names_a_harness():
         if path.parent.parent != HARNESSES and (mentions := set(mentions_of_harnesses(path.read_text())))
     }
     assert found.pop("hdr/harnesses/__init__.py") == set(NAMES)
-    assert found.pop("hdr/cli/demo.py") == {"claude"}  # the demo plays one harness
+    assert found.pop("hdr/cli/demo/agent.py") == {"claude"}  # the demo plays one harness
     assert found.pop("hdr/policy/decision_records.py") == {"claude"}  # the meaning of `claude_hook`
     assert not found

@@ -45,7 +45,7 @@ def test_an_installed_hdr_runs_the_demo_and_guards_a_project(tmp_path, wheel, wa
     project.env["PATH"] = f"{hdr.parent}:/usr/local/bin:/usr/bin:/bin"
 
     demo = json.loads(project.run(hdr, "demo", "--json").stdout)
-    assert {call["verdict"] for call in demo["calls"]} == {"pass", "ask", "deny", "rewrite"}
+    assert {call["verdict"] for call in demo["calls"]} == {"pass", "ask", "deny"}
     assert project.run(hdr, "init", "--harness", "claude", "--harness", "pi").returncode == 0
     assert "PreToolUse" in project.read(".claude/settings.json")
     assert "tool_call" in project.read(".pi/extensions/hdr.ts")

@@ -13,7 +13,7 @@ from hdr.util.hints import Sequence, fast_dataclass
 from hdr.workspace import Workspace
 
 _LOOSENING_COMMANDS = (
-    *("accept", "decline", "review", "waive", "extend", "off", "uninstall", "hook"),
+    *("accept", "decline", "review", "waive", "extend", "off", "uninstall", "hook", "tutorial"),
     *("task end", "sandbox on", "sandbox off"),
 )
 _FLAGS_WITHOUT_VALUE = ("--policy", "--user", "--project", "--json", "--yes", "-y")
