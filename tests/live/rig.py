@@ -87,7 +87,7 @@ def play(project, harness, steps, *, arguments=(), cwd=".", env=None, client=Non
 
 def _session(harness, driver, script, arguments, cwd, env, client, launcher):
     project = driver.project
-    _leave_the_network()
+    leave_the_network()
     model = Model(script, driver)
     words, own = driver.launch(model.url, arguments)
     (project.home / "tmp").mkdir(exist_ok=True)
@@ -137,7 +137,7 @@ def _end_group(child):
         os.killpg(child.pid, signal.SIGKILL)
 
 
-def _leave_the_network():
+def leave_the_network():
     """What `unshare -n` does, for this thread and all that it starts. Only loopback remains."""
     new_network, set_flags, up = 0x40000000, 0x8914, 0x1
     if hasattr(libc := CDLL(None), "unshare") and libc.unshare(new_network) == 0:
