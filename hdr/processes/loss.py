@@ -6,7 +6,7 @@ from hdr.effects.model import NO_LOSS, Loss, ProcessEnding
 from hdr.processes.line_filters import UnknownSelection
 from hdr.processes.ownership import SessionProcesses, harness_of_hook
 from hdr.processes.selection import Selector
-from hdr.processes.table import ancestors, running_processes
+from hdr.processes.table import own_ancestors, running_processes
 from hdr.state.session import Session
 from hdr.util.text import short_list
 from hdr.workspace import Workspace
@@ -16,7 +16,7 @@ def loss_of_processes(ending: ProcessEnding, workspace: Workspace, session_key: 
     table = running_processes()
     harness = harness_of_hook(table)
     # The hook, its helpers and the shells that started it will have ended by the time the command runs.
-    chain = ancestors(table[os.getpid()], table) if os.getpid() in table else []
+    chain = own_ancestors(table)
     hook = chain[: chain.index(harness)] if harness and harness in chain else chain[:1]
     hook += [each for each in table.values() if each.parent == os.getpid() and each.name in ("git", "ps")]
     others = {pid: each for pid, each in table.items() if each not in hook}

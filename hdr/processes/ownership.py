@@ -2,12 +2,19 @@
 
 import json
 import math
-import os
 from contextlib import suppress
 from datetime import datetime
 
 from hdr.harnesses import all_facts
-from hdr.processes.table import Process, Table, ancestors, has_variable, start_precision, working_folder
+from hdr.processes.table import (
+    Process,
+    Table,
+    ancestors,
+    has_variable,
+    own_ancestors,
+    start_precision,
+    working_folder,
+)
 from hdr.programs.catalogue import built_in_catalogue, word_list
 from hdr.state.session import Session
 from hdr.util.paths import is_under
@@ -16,8 +23,7 @@ from hdr.worktree.calls import OpenCalls
 
 def harness_of_hook(table: Table) -> Process | None:
     """The nearest ancestor of this process that is no shell or wrapper. Only a hook may ask."""
-    chain = ancestors(table[os.getpid()], table)[1:] if os.getpid() in table else []
-    for process in chain:
+    for process in own_ancestors(table)[1:]:
         if {"shell", "transparent"}.isdisjoint(built_in_catalogue().find(process.name).traits):
             return process
     return None
@@ -43,9 +49,10 @@ class SessionProcesses:
         chain = ancestors(process, self._table)
         if self._harness and self._harness in chain:
             chain = chain[: chain.index(self._harness)]
-            return any(self._began_in_call(each) or self._has_marks(each) for each in chain)
+            return any(self._began_in_call(each) or self._looks_like_the_agents(each) for each in chain)
         return any(
-            self._is_orphan(each) and (self._began_in_call(each) or self._has_marks(each)) for each in chain
+            self._is_orphan(each) and (self._began_in_call(each) or self._looks_like_the_agents(each))
+            for each in chain
         )
 
     def _began_in_call(self, process: Process) -> bool:
@@ -56,7 +63,7 @@ class SessionProcesses:
         parent = self._table.get(process.parent)
         return process.parent == 1 or (parent is not None and parent.name in word_list("adopting_programs"))
 
-    def _has_marks(self, process: Process) -> bool:
+    def _looks_like_the_agents(self, process: Process) -> bool:
         data = self._session.data
         facts = all_facts().get(data.get("harness", ""))
         if (

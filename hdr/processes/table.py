@@ -49,6 +49,11 @@ def ancestors(process: Process, table: Table) -> list[Process]:
     return chain
 
 
+def own_ancestors(table: Table) -> list[Process]:
+    """The same for this process. It is empty if the table lacks it."""
+    return ancestors(table[os.getpid()], table) if os.getpid() in table else []
+
+
 def from_proc() -> list[Process]:
     uptime = float(Path("/proc/uptime").read_text().split()[0])
     booted, ticks = time.time() - uptime, os.sysconf("SC_CLK_TCK")
@@ -101,7 +106,8 @@ def output_of(*command: str) -> list[str]:
         child = ChildProcess([program, *command[1:]], {"PATH": os.defpath, "LC_ALL": "C"})
         return os.fsdecode(child.finish(b"", _TIMEOUT_SECONDS)[1]).splitlines()
     except OSError as error:
-        raise HdrError(f"`{command[0]}` gave no list of processes: {error or 'it took too long'}") from None
+        cause = "it took too long" if isinstance(error, TimeoutError) else error
+        raise HdrError(f"`{command[0]}` gave no list of processes: {cause}") from None
 
 
 def has_variable(process: Process, name: str) -> bool:

@@ -6,7 +6,7 @@ import re
 from hdr.apply_policy import project_paths
 from hdr.harnesses.sandbox import Confinement
 from hdr.state.notices import Notice
-from hdr.util.paths import is_under
+from hdr.util.paths import expand_tilde, is_under
 from hdr.workspace import Workspace
 
 _PATH = re.compile(r"""(?:^|(?<=[\s'"‘`(]))(?:~|\.\.?)?/[^\s'"’`:,;()]+""")
@@ -32,7 +32,7 @@ def explain_failure(
         if _HOST_ERROR.search(line):
             rule = next(iter(confinement.host_rules), "sandbox.hosts")
             return notice(rule, "a host", "The sandbox refused a host.", "it to `hosts` under [sandbox]")
-        paths = [os.path.join(cwd, re.sub("^~", workspace.home, path)) for path in _PATH.findall(line)]
+        paths = [os.path.join(cwd, expand_tilde(path, workspace.home)) for path in _PATH.findall(line)]
         paths += [f"{workspace.home}/.ssh"] if _SSH_ERROR.search(line) else []
         for path in map(os.path.realpath, paths):
             name = project_paths(workspace).name(path)

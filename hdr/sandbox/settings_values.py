@@ -117,6 +117,7 @@ def remove_values(settings: Settings, values: SettingValues, original: JsonObjec
 def has_values(present: JsonObject, values: SettingValues) -> bool:
     for keys, value in values.items():
         now = value_at(present, *keys)
-        if now != value and not (isinstance(now, list) and all(item in now for item in value)):
+        are_lists = isinstance(now, list) and isinstance(value, list)
+        if now != value and not (are_lists and all(item in now for item in value)):
             return False
     return True

@@ -72,6 +72,15 @@ def home_of(environ: Mapping[str, str]) -> str:
     return real_path(environ.get("HOME") or os.path.expanduser("~"))
 
 
+def with_tilde(path: str, home: str) -> str:
+    """`~/a` for a path in the home directory, and any other path as it is."""
+    return "~" + path[len(home) :] if home != "/" and is_under(path, home) else path
+
+
+def expand_tilde(path: str, home: str) -> str:
+    return home + path[1:] if path == "~" or path.startswith("~/") else path
+
+
 def xdg_folder(environ: Mapping[str, str], variable: str, default: str) -> str:
     """An XDG base folder. The specification says to ignore a relative value."""
     given = environ.get(variable, "")

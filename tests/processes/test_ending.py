@@ -10,7 +10,8 @@ import time
 import pytest
 
 from hdr.processes.open_files import sockets_from_lsof, sockets_from_proc
-from hdr.processes.table import from_proc, from_ps
+from hdr.processes.table import from_proc, from_ps, output_of
+from hdr.util.errors import HdrError
 from tests.effects.judge import busy, verdict
 
 __all__ = ["busy"]
@@ -143,3 +144,9 @@ def test_ps_and_lsof_give_what_proc_gives(server):
     by_ps, by_proc = own(from_ps()), own(from_proc())
     assert vars(by_ps) == vars(by_proc) | {"started": pytest.approx(by_proc.started, abs=5)}
     assert own(sockets_from_lsof()) == own(sockets_from_proc())
+
+
+def test_a_listing_that_takes_too_long_says_so(monkeypatch):
+    monkeypatch.setattr("hdr.processes.table._TIMEOUT_SECONDS", 0)
+    with pytest.raises(HdrError, match="it took too long"):
+        output_of("sleep", "5")

@@ -2,11 +2,14 @@
 
 import json
 import tomllib
+from dataclasses import replace
 
 import pytest
 
 from hdr.sandbox.confinement import confinement_of
 from hdr.sandbox.failures import explain_failure
+from hdr.sandbox.settings_values import has_values
+from tests.project import Project
 
 LOCAL = ".claude/settings.local.json"
 RULES = """
@@ -166,3 +169,24 @@ def test_only_a_failure_that_the_sandbox_caused_is_explained(project, output, ru
     workspace = project.workspace()
     notice = explain_failure(workspace, confinement_of(workspace), output, workspace.root, "it again")
     assert (notice and notice.kind) == rule
+
+
+def test_a_backslash_in_the_home_directory_is_no_escape(tmp_path):
+    workspace = Project.create(tmp_path / r"domain\user").workspace()
+    output = "touch: cannot touch '~/notes': Read-only file system"
+    confinement = replace(confinement_of(workspace), writable=[])
+    assert explain_failure(workspace, confinement, output, workspace.root, "it again").subject == "~/notes"
+
+
+@pytest.mark.parametrize(
+    ("present", "wanted", "has_it"),
+    [
+        (True, True, True),
+        (["a", "b"], ["a"], True),
+        (["a"], ["b"], False),
+        ([], True, False),
+        (["a"], "a", False),
+    ],
+)
+def test_a_setting_of_another_type_is_out_of_date(present, wanted, has_it):
+    assert has_values({"key": present}, {("key",): wanted}) is has_it
