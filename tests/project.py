@@ -32,6 +32,14 @@ write = ["spec/**"]
 reason = "The spec is agreed with the customer."
 instead = "Change the code, or describe the conflict."
 """
+LOCKFILE = """
+[[rule]]
+id = "lockfile-by-tool"
+verdict = "deny"
+write = ["uv.lock"]
+unless_command = ["uv"]
+reason = "The lockfile is generated."
+"""
 
 
 class Project:

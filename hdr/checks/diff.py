@@ -13,7 +13,7 @@ from hdr.gate.compiled_policy import Policy
 from hdr.gate.verdict import Verdict
 from hdr.policy.compile import compile_policy
 from hdr.policy.sources import DECISIONS_FOLDER, PROJECT_FILE, Sources, is_decision_file, read_extended
-from hdr.repo import GitError, StoredFile, WorkTree
+from hdr.repo import GIT_SUBMODULE_MODE, GIT_SYMLINK_MODE, GitError, StoredFile, WorkTree
 from hdr.util import timed_regex
 from hdr.util.edits import new_lines
 from hdr.util.errors import HdrError
@@ -22,7 +22,6 @@ from hdr.util.text import decode_lossy
 from hdr.workspace import Workspace
 from hdr.worktree.files import Files
 
-_LINK, _SUBMODULE = "120000", "160000"
 _MAX_LINKS = 40
 
 
@@ -46,10 +45,10 @@ class Tree(Files):
         for entry in self.repository.status().entries:
             file = f"{self.root}/{entry.path}"
             if os.path.islink(file):
-                entries[entry.path] = StoredFile(_LINK, "")
+                entries[entry.path] = StoredFile(GIT_SYMLINK_MODE, "")
             elif os.path.isfile(file):
                 entries[entry.path] = StoredFile("100755" if os.stat(file).st_mode & 0o100 else "100644", "")
-            elif entry.head_mode != _SUBMODULE:
+            elif entry.head_mode != GIT_SUBMODULE_MODE:
                 entries.pop(entry.path, None)
         return Tree(self.repository, entries)
 

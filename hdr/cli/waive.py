@@ -18,6 +18,7 @@ from hdr.cli.common import (
     write_to_journal,
 )
 from hdr.policy.editing import NewWaiver, add_waiver
+from hdr.policy.path_patterns import escape_wildcards
 from hdr.policy.sources import PROJECT_FILE
 from hdr.util.errors import HdrError
 from hdr.workspace import Workspace
@@ -73,7 +74,7 @@ def _waiver_pattern(workspace: Workspace, path: str) -> str:
     absolute = resolve_argument(workspace, path)
     if path.startswith(("~", "!")) or not (os.path.lexists(absolute) or path.startswith("../")):
         return path
-    name = re.sub(r"([\[\]?])", r"\\\1", workspace.relative(absolute))
+    name = escape_wildcards(workspace.relative(absolute))
     return name if "/" in name.lstrip("/") else f"/{name}"
 
 

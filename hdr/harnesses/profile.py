@@ -27,6 +27,7 @@ InstallScope = Literal["user", "project"]
 
 EVERY_EVENT = "*"
 PLUGIN_FILE = "hdr.ts"
+HOOK_TIMEOUT = 30  # seconds, as every registration gives the hook
 _COMMAND_KEYS = ("command", "bash", "exec")
 
 
@@ -96,6 +97,10 @@ class ShellPrefix:
     max_output: int  # the harness reads this many bytes of a failed command's output
     agent_command: Callable[[str], str]  # finds the agent's command in what the harness gives the script
 
+    @staticmethod
+    def works_here() -> bool:
+        return os.path.isdir("/proc/self/fd")
+
     def script(self, python: str) -> str:
         """With a `python` that is empty or gone, the script only runs the command."""
         return self.template.read_text(encoding="utf-8").replace("@PYTHON@", shlex.quote(python))
@@ -158,6 +163,10 @@ class Profile:
 
     def read_settings(self, path: str) -> JsonObject:
         return self.parse_settings(decode_lossy(read_bytes(path))) or {}
+
+    def shell_prefix_path(self, environ: Mapping[str, str]) -> str:
+        """Where the script of the shell prefix is or would be. Empty if the harness takes none."""
+        return f"{self.facts.user_folder(environ)}/{self.shell_prefix.file_name}" if self.shell_prefix else ""
 
     def unknown_keys(self, settings: JsonObject) -> list[str]:
         return sorted(set(settings).difference(self.allowed_keys)) if self.allowed_keys else []
@@ -252,6 +261,11 @@ def registrations_in(settings: JsonObject) -> list[Registration]:
                 if is_hdr_handler(handler):
                     found.append(Registration(event, group, handler, group_index, handler_index))
     return found
+
+
+def seems_to_register_hdr(text: str) -> bool:
+    """A guess, for a settings file that does not parse."""
+    return "hdr" in text and " hook " in text
 
 
 def is_hdr_handler(handler: object) -> bool:

@@ -7,11 +7,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol, Self, TypedDict
 
-from hdr.util.jsontext import Json, JsonObject
+from hdr.util.jsontext import SHAPE_ERRORS, Json, JsonObject
 from hdr.util.paths import read_capped_lines
-
-# What reading JSON of an unexpected shape can raise. The harnesses change their formats without notice.
-SHAPE_ERRORS = (KeyError, TypeError, AttributeError, ValueError, IndexError, OverflowError, RecursionError)
 
 
 @dataclass

@@ -6,7 +6,13 @@ from dataclasses import replace
 
 from hdr.checks.self_protection.hook_settings import hook_loss
 from hdr.harnesses.adapter import is_older
-from hdr.harnesses.profile import InstallScope, Profile, RegisteredFile, registrations_in
+from hdr.harnesses.profile import (
+    InstallScope,
+    Profile,
+    RegisteredFile,
+    registrations_in,
+    seems_to_register_hdr,
+)
 from hdr.harnesses.shipped_files import PLAIN_COMMAND, earlier_project_commands, updated_handler
 from hdr.install import shipped
 from hdr.install.diagnoses import Diagnosis, diagnosis_of
@@ -60,7 +66,7 @@ class RegistrationChecks:
             if profile.uses_plugin:
                 is_registered = os.path.lexists(path)
             elif settings is None:
-                is_registered = "hdr" in text and " hook " in text
+                is_registered = seems_to_register_hdr(text)
             else:
                 is_registered = bool(registrations) or profile.enables_hdr_plugin(settings)
             if is_registered:

@@ -73,7 +73,7 @@ def has_shell_prefix(document: JsonDocument, prefix: ShellPrefix, script_path: s
 def add_shell_prefix(document: JsonDocument, prefix: ShellPrefix, script_path: str) -> None:
     """Write the script now, and name it in the document, which the caller saves."""
     variables = document.value.get("env", {})
-    if not os.path.isdir("/proc/self/fd"):
+    if not prefix.works_here():
         raise Refusal("the shell prefix works only on Linux", hint="Use `hdr run -- COMMAND` instead.")
     if not isinstance(variables, dict) or variables.get(prefix.variable, script_path) != script_path:
         hint = "Remove it from the settings first."

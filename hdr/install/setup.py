@@ -11,7 +11,14 @@ from typing import Literal
 
 from hdr.checks.guarded.close_findings import accept_path
 from hdr.harnesses.adapter import object_at, value_at
-from hdr.harnesses.profile import InstallScope, Profile, all_profiles, profile_of, registrations_in
+from hdr.harnesses.profile import (
+    InstallScope,
+    Profile,
+    all_profiles,
+    profile_of,
+    registrations_in,
+    seems_to_register_hdr,
+)
 from hdr.install import settings_entries, shipped
 from hdr.install.removal import set_uninstalled
 from hdr.install.shipped import shipped_hooks, shipped_plugin
@@ -67,14 +74,11 @@ def shell_prefix_advice(workspace: Workspace, profile: Profile) -> str:
     facts, prefix = profile.facts, profile.shell_prefix
     if prefix is None:
         return ""
-    script = f"{facts.user_folder(workspace.environ)}/{prefix.file_name}"
     with suppress(OSError):
         settings = profile.read_settings(facts.user_paths(workspace.environ)[0])
-        if value_at(settings, "env", prefix.variable) == script:
+        if value_at(settings, "env", prefix.variable) == profile.shell_prefix_path(workspace.environ):
             return ""
-    cure = (
-        f"hdr install {facts.name} --shell-prefix" if os.path.isdir("/proc/self/fd") else "hdr run -- COMMAND"
-    )
+    cure = f"hdr install {facts.name} --shell-prefix" if prefix.works_here() else "hdr run -- COMMAND"
     return f"{facts.title} leaves a failed command's output unmasked, and cuts it off. `{cure}` fixes that."
 
 
@@ -84,8 +88,7 @@ class Installer:
     def __init__(self, workspace: Workspace, harness: str, scope: InstallScope) -> None:
         self._workspace, self._harness, self._scope = workspace, harness, scope
         self._profile = profile = profile_of(harness)
-        prefix, user_folder = profile.shell_prefix, profile.facts.user_folder(workspace.environ)
-        self.prefix_script = f"{user_folder}/{prefix.file_name}" if prefix else ""
+        self.prefix_script = profile.shell_prefix_path(workspace.environ)
         self._local_copy = profile.local_copy if scope == "project" else ""
         # The files that hold the registration.
         self.paths = profile.facts.user_paths(workspace.environ)[:1]
@@ -136,7 +139,7 @@ class Installer:
         except OSError:
             return path in self.paths
         if (settings := profile.parse_settings(text)) is None:
-            return "hdr" in text and " hook " in text
+            return seems_to_register_hdr(text)
         has_prefix = bool(self.prefix_script) and self.prefix_script in object_at(settings, "env").values()
         return has_prefix or bool(registrations_in(settings) or profile.hdr_plugin_keys(settings))
 

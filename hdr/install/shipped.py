@@ -10,7 +10,7 @@ import subprocess
 import sys
 import sysconfig
 
-from hdr.harnesses.profile import PLUGIN_FILE, registrations_in
+from hdr.harnesses.profile import HOOK_TIMEOUT, PLUGIN_FILE, registrations_in
 from hdr.harnesses.shipped_files import PORTABLE_HDR, hook_arguments, shipped_text
 from hdr.state.home import State, digest
 from hdr.util.errors import HdrError
@@ -20,7 +20,6 @@ from hdr.workspace import Workspace
 
 _DIGEST_LINE = "// Written by `hdr install`, format 1. Digest of the lines above: "
 _NO_ANSWER = "hdr gave no answer"  # a shipped command prints this after the cause
-_HOOK_TIMEOUT = 30
 
 
 def shipped_hooks(harness: str, hdr_path: str | None = None) -> JsonObject:
@@ -96,10 +95,10 @@ def probe_hook(workspace: Workspace, command: str) -> str | None:
             capture_output=True,
             cwd=workspace.root,
             env=dict(workspace.environ),
-            timeout=_HOOK_TIMEOUT,
+            timeout=HOOK_TIMEOUT,
         )
     except subprocess.TimeoutExpired:
-        return f"it gave no answer in {_HOOK_TIMEOUT} seconds"
+        return f"it gave no answer in {HOOK_TIMEOUT} seconds"
     if done.returncode:
         lines = done.stderr.decode(errors="replace").strip().split("\n")
         last_line = next((line for line in reversed(lines) if not line.startswith(_NO_ANSWER)), "")

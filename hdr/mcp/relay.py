@@ -12,6 +12,7 @@ from contextlib import suppress
 
 from hdr.mcp.guard import Guard
 from hdr.mcp.hook_client import tell_person
+from hdr.output.runner import write_all
 from hdr.util.errors import HdrError
 
 _POLL_SECONDS = 0.2
@@ -112,7 +113,7 @@ class Relay:
             while (line := self._requests.get()) and not self._signal:
                 passed, answer = self._guard.from_client(line)
                 self._write_to_client(answer)
-                _write(self._to_server, passed)
+                write_all(self._to_server, passed)
         os.close(self._to_server)
         self._all_passed_on = True
 
@@ -125,7 +126,7 @@ class Relay:
         try:
             if line:
                 with self._output_lock:
-                    _write(1, line)
+                    write_all(1, line)
         except OSError:
             self._is_broken.set()
 
@@ -152,15 +153,6 @@ def _lines(descriptor: int, has_writer_ended: Callable[[], bool]) -> Iterator[by
         unfinished += rest
     if unfinished:
         yield bytes(unfinished)
-
-
-def _write(descriptor: int, content: bytes) -> None:
-    unwritten = memoryview(content)
-    while unwritten:
-        try:
-            unwritten = unwritten[os.write(descriptor, unwritten) :]
-        except BlockingIOError:
-            select.select([], [descriptor], [])
 
 
 def _has_no_reader(descriptor: int) -> bool:

@@ -92,7 +92,7 @@ def write_all(descriptor: int, content: bytes) -> None:
         try:
             rest = rest[os.write(descriptor, rest) :]
         except BlockingIOError:
-            time.sleep(0.01)
+            select.select([], [descriptor], [])
 
 
 def run(words: Sequence[str], filtered: Sequence[int], output_filter: CommandFilter) -> tuple[int, bool]:

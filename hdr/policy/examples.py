@@ -16,7 +16,7 @@ from hdr.policy.problems import Problem
 from hdr.programs.model import Example
 from hdr.util import timed_regex
 from hdr.util.edits import FileEdit
-from hdr.util.paths import relative
+from hdr.util.paths import expand_tilde, relative
 from hdr.workspace import Workspace
 
 # Examples are judged where nothing exists, so that a policy loads the same on every machine.
@@ -133,7 +133,7 @@ def _effects_of_bare_example(rule: Rule, example: str) -> list[Effect]:
         return [Effect("write", path, creates=True, edit=FileEdit(path, content=example))]
     if " " in example:
         return []
-    path = _HOME + example[1:] if example.startswith("~/") else f"{_ROOT}/{example}"
+    path = expand_tilde(example, _HOME) if example.startswith("~/") else f"{_ROOT}/{example}"
     return [
         Effect("read", path),
         Effect("write", path, creates=True),

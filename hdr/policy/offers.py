@@ -12,6 +12,7 @@ from typing import NotRequired, TypedDict, cast
 
 from pathspec import GitIgnoreSpec
 
+from hdr.policy.path_patterns import escape_wildcards
 from hdr.policy.sources import DECISIONS_FOLDER, starter_policy
 from hdr.repo import WorkTree
 from hdr.util.paths import parent_folders, read_bytes
@@ -189,7 +190,7 @@ class _Finder:
         patterns = set()
         for file in files:
             folders = [folder for folder in parent_folders(file) if folder not in mixed]
-            escaped = re.sub(r"([\[\]?])", r"\\\1", folders[-1] if folders else file)
+            escaped = escape_wildcards(folders[-1] if folders else file)
             patterns.add(f"./{escaped}/**" if folders else f"./{escaped}")
         return sorted(patterns)
 

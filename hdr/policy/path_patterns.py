@@ -22,6 +22,11 @@ def compile_paths(texts: Iterable[str], *, absolute: bool = False) -> list[PathP
     return [pattern for text in texts for pattern in _compile_path(text, absolute)]
 
 
+def escape_wildcards(path: str) -> str:
+    """The pattern for a file whose name holds `[`, `]` or `?`."""
+    return re.sub(r"([\[\]?])", r"\\\1", path)
+
+
 def _compile_path(text: str, absolute: bool) -> list[PathPattern]:
     """One pattern, or two where the text can mean both a place in the project and an absolute one."""
     if re.search(r"[\x00-\x1f]", text):

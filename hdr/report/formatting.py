@@ -8,10 +8,11 @@ from functools import lru_cache
 from hdr.repo import find_root
 from hdr.report.model import Counts, Totals
 from hdr.state.records import ResultRecord
-from hdr.util.paths import is_under
+from hdr.util.paths import with_tilde
 from hdr.util.text import pluralize, shell_word
 
 UNKNOWN = "unknown"
+_SHOWN_ID_LENGTH = 13
 
 
 def format_size(number: float) -> str:
@@ -81,6 +82,16 @@ def format_output_savings(counts: Counts | ResultRecord) -> str:
     return ", ".join(parts)
 
 
+def session_title(harness: str, id: str) -> str:
+    return f"{harness} session {id[:_SHOWN_ID_LENGTH]}"
+
+
+def short_session_key(key: str) -> str:
+    """The start of the key, which commands accept in its place."""
+    harness, dash, id = key.partition("-")
+    return harness + dash + id[:_SHOWN_ID_LENGTH]
+
+
 def parse_time(timestamp: str) -> float:
     """Return the seconds since the epoch for an ISO time, or 0 if the text is not one."""
     try:
@@ -135,7 +146,7 @@ class ReaderShell:
         self._root = (find_root(cwd) or cwd) if cwd else None
 
     def short_path(self, path: str) -> str:
-        return "~" + path[len(self._home) :] if self._home != "/" and is_under(path, self._home) else path
+        return with_tilde(path, self._home)
 
     def hdr_command(self, root: str, *words: str, paths: Sequence[str] = ()) -> str:
         """Return an hdr command for the project at `root`. `paths` are given from that root."""

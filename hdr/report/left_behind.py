@@ -7,10 +7,11 @@ from functools import cached_property
 
 from hdr.harnesses import all_facts
 from hdr.processes.ownership import SessionProcesses
-from hdr.processes.table import Process, Table, ancestors, has_variable, running_processes, working_folder
+from hdr.processes.table import Process, Table, has_variable, own_ancestors, running_processes, working_folder
 from hdr.repo import WorkTree
 from hdr.report.formatting import parse_time
 from hdr.report.model import ActivityRow
+from hdr.report.sessions import GIT_SECONDS
 from hdr.report.tally import Tally
 from hdr.secrets.masking import redact
 from hdr.state.journal import timestamp
@@ -35,7 +36,7 @@ def mark_gone(workspace: Workspace, rows: Iterable[ActivityRow]) -> None:
     for root, own in by_tree.items():
         if os.path.exists(f"{root}/.git"):
             with suppress(HdrError, OSError):
-                _mark_gone_in(WorkTree(root, workspace.environ, 60), own)
+                _mark_gone_in(WorkTree(root, workspace.environ, GIT_SECONDS), own)
 
 
 def _mark_gone_in(tree: WorkTree, rows: list[ActivityRow]) -> None:
@@ -70,7 +71,7 @@ class LeftProcesses:
 
     @cached_property
     def _candidates(self) -> list[Process]:
-        readers = ancestors(self._table[os.getpid()], self._table) if os.getpid() in self._table else []
+        readers = own_ancestors(self._table)
         return [each for each in self._table.values() if each.user == os.geteuid() and each not in readers]
 
     def of(self, session: Session, tally: Tally) -> Iterator[ActivityRow]:

@@ -28,7 +28,8 @@ class Outline:
         scope, sessions = self.report["scope"], self.totals["sessions"]
         text = pluralize(sessions, "session") if sessions else "No session recorded"
         if self._is_one_session and self.report["sessions"]:
-            text = "{harness} session {id:.13}".format(**self.report["sessions"][0])
+            only = self.report["sessions"][0]
+            text = formatting.session_title(only["harness"], only["id"])
         roots = [row["repository"] for row in self.report["by_repository"]] or [scope["root"] or ""]
         if where := f"{len(roots)} repositories" if len(roots) > 1 else self._short_path(roots[0]):
             text += f" in {where}"
@@ -244,7 +245,7 @@ def _override_row(row: model.RuleRow) -> list[Cell]:
 
 
 def _session_row(row: model.SessionRow) -> list[Cell]:
-    name = code_cell(row["session"][: len(row["harness"]) + 14])
+    name = code_cell(formatting.short_session_key(row["session"]))
     counts = map(number_cell, (row["calls"], row["stopped"]))
     files = formatting.format_count(row["files_changed"], formatting.saw_all_changes(row))
     return [name, dim_cell(local_minute(row["started"])), *counts, _estimate_cell(files)]

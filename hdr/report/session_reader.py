@@ -9,7 +9,7 @@ from hdr.policy.active import records_messages
 from hdr.report.journals import Journal
 from hdr.report.recheck import drop_unimportant_changes
 from hdr.report.redaction import has_message, without_message
-from hdr.report.sessions import SessionSelection
+from hdr.report.sessions import GIT_SECONDS, SessionSelection
 from hdr.report.story import Story
 from hdr.report.tally import Tally
 from hdr.state.records import Record
@@ -79,7 +79,7 @@ def local_project(workspace: Workspace, selection: SessionSelection, root: str) 
         return None
     if root == workspace.root:
         return workspace
-    return Workspace(root, workspace.environ, workspace.tree.timeout if workspace.tree else 60)
+    return Workspace(root, workspace.environ, workspace.tree.timeout if workspace.tree else GIT_SECONDS)
 
 
 def _shows_messages(workspace: Workspace, selection: SessionSelection, root: str) -> bool:

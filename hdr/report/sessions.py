@@ -21,6 +21,7 @@ from hdr.workspace import Workspace
 ProgressCallback = Callable[[int, int, float], None]
 SelectionKind = Literal["latest", "session", "repository", "all", "bundles"]
 
+GIT_SECONDS = 60  # how long a report waits for git in another project
 _POLL_SECONDS = 0.25
 # A journal that has not grown for this long is looked at only in every eighth poll.
 _IDLE_SECONDS = 600

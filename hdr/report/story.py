@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from hdr.harnesses.transcript import SHAPE_ERRORS
 from hdr.report.model import ActivityRow, MessageRow, Occurrence
 from hdr.report.outward import PACKAGE_ACTIONS, outward_effects
 from hdr.report.tally import MAX_ITEMS, put_latest
 from hdr.state.records import ActivityRecord, CallRecord, Record, ResultRecord
+from hdr.util.jsontext import SHAPE_ERRORS
 
 _STATUS_OF_RESULT = {"ok": "done", "failed": "failed"}
 

@@ -12,6 +12,7 @@ from hdr.report.model import Counts, Occurrence
 from hdr.snapshots.model import DISPOSABLE_AND_LARGE
 from hdr.state.records import CallRecord, ChangedFile, FindingRecord, Record, ResultRecord, UndoRecord
 from hdr.util import hints
+from hdr.util.jsontext import SHAPE_ERRORS
 
 T = TypeVar("T")
 Key = TypeVar("Key")
@@ -52,7 +53,7 @@ def put_latest(items: dict[Key, T], key: Key, item: T) -> None:
         del items[next(iter(items))]
 
 
-def _cell_key(event: Occurrence) -> str:
+def _key_of_cell(event: Occurrence) -> str:
     return f"{local_minute(event['time'])[:10]} {event['root']}"
 
 
@@ -113,7 +114,7 @@ class Tally:
         self.id = self.id or record.get("session", "")
         if not self.last or record["type"] in _AGENT_RECORD_TYPES:
             self.last = record["time"]
-        self._cell_key = _cell_key(event)
+        self._cell_key = _key_of_cell(event)
         self.cells.setdefault(self._cell_key, {})
         try:
             self._add_by_type(record, event)
@@ -122,7 +123,7 @@ class Tally:
             if (milliseconds := record.get("ms")) is not None:
                 # Three significant digits bound the number of keys.
                 add_counts(self.hook_ms, {str(int(float(f"{milliseconds:.3g}") + 0.5)): 1})
-        except (TypeError, KeyError, ValueError, OverflowError, AttributeError):
+        except SHAPE_ERRORS:
             self._count("unreadable")
 
     def count_unrecorded_period(self) -> None:
@@ -256,7 +257,7 @@ class Tally:
         step = str(record["step"])
         if record.get("approved") and step in self.stopped and self.stopped[step]["verdict"] == "ask":
             call = self.stopped.pop(step)
-            self._count_approval(call["rules"], call["code"], _cell_key(call))
+            self._count_approval(call["rules"], call["code"], _key_of_cell(call))
         if step in self.running:
             self._count("unseen", -1, self.running.pop(step))
         if record.get("status") == "refused":

@@ -4,11 +4,11 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import NamedTuple, cast
 
-from hdr.harnesses.transcript import SHAPE_ERRORS
 from hdr.report.journal_lines import is_wholly_seen, well_formed
 from hdr.report.journals import Journal
 from hdr.report.tally import MAX_ITEMS
 from hdr.state.records import ChangedFile, Record, ResultRecord
+from hdr.util.jsontext import SHAPE_ERRORS
 from hdr.util.text import short_list
 
 _MAX_ENTRIES = 1500

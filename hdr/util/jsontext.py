@@ -10,6 +10,8 @@ from hdr.util.hints import Any
 # JSON from outside hdr, whose shape has not been checked yet. hdr's own records have their own types.
 Json = Any
 JsonObject = dict[str, Json]
+# What reading such JSON can raise if it has an unexpected shape.
+SHAPE_ERRORS = (KeyError, TypeError, AttributeError, ValueError, IndexError, OverflowError, RecursionError)
 
 # Beyond this many strings or escapes, the import of `json` is cheaper than reading by hand.
 _MAX_TOKENS = 4000

@@ -3,7 +3,7 @@
 import json
 
 from tests.checks.records import FILE, TSCONFIG, entry, record
-from tests.project import FILES, FROZEN_SPEC, Project
+from tests.project import FILES, FROZEN_SPEC, LOCKFILE, Project
 
 POLICY = f"""version = 1
 {FROZEN_SPEC}
@@ -17,14 +17,7 @@ id = "no-debugger"
 verdict = "deny"
 content = 'breakpoint\\(\\)'
 reason = "It hangs the server."
-
-[[rule]]
-id = "lockfile-by-tool"
-verdict = "deny"
-write = ["uv.lock"]
-unless_command = ["uv"]
-reason = "The lockfile is generated."
-
+{LOCKFILE}
 [[rule]]
 id = "no-deploy"
 verdict = "deny"

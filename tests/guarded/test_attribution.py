@@ -5,17 +5,9 @@ import json
 import pytest
 
 from tests.guarded.helpers import TAMPER, changes, findings, start_agent
-from tests.project import FROZEN_SPEC, Project
+from tests.project import FROZEN_SPEC, LOCKFILE, Project
 
 FROZEN = [("frozen-spec", "spec/api.md")]
-LOCKFILE = """
-[[rule]]
-id = "lockfile-by-tool"
-verdict = "deny"
-write = ["uv.lock"]
-unless_command = ["uv"]
-reason = "The lockfile is generated."
-"""
 
 
 def let_time_pass(project, seconds):

@@ -38,7 +38,7 @@ CASES = [json.loads(line) for line in lines_of(HERE / "reported.jsonl")] + [
 
 
 def judged(project, case):
-    # The machine may have a `/tmp/w` of its own, so each name there becomes one that nothing has.
+    # The machine may have files of its own in `/tmp`, so each name there becomes one that nothing has.
     text = re.sub(r"(?<![\w.~}])/tmp/(?=\w)", f"/tmp/{uuid.uuid4().hex}-", json.dumps(case["input"]))
     tool_input = json.loads(text.replace("/home/dev", str(project.home)))
     payload = {"hook_event_name": "PreToolUse", "session_id": "one", "cwd": str(project.root)}

@@ -25,7 +25,7 @@ class Decisions(Check):
 
         if not may_affect_decisions(self.workspace, plan):
             return []
-        from hdr.checks.decisions.evaluate import predict_violations
+        from hdr.checks.decisions.predict import predict_violations
 
         return predict_violations(self.workspace, plan)
 

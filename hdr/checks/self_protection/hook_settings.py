@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from hdr.checks.self_protection.settings_edits import is_unrelated_edit
 from hdr.effects.model import Effect, Plan
 from hdr.harnesses.profile import (
+    HOOK_TIMEOUT,
     PLUGIN_FILE,
     HookLoss,
     Profile,
@@ -25,7 +26,6 @@ from hdr.workspace import Workspace
 _TIMEOUT_KEYS = ("timeout", "timeoutSec")
 # Keys of a handler that do not change what it does, or that are compared separately.
 _UNCOMPARED_KEYS = ("statusMessage", "description", "name", "comment", "matcher", *_TIMEOUT_KEYS)
-_REGISTERED_TIMEOUT = 30  # seconds, as `hdr install` writes it
 
 
 def predict_hook_loss(
@@ -159,7 +159,7 @@ def _is_as_good(profile: Profile, new: Registration, old: Registration) -> bool:
         return True
     for key in _TIMEOUT_KEYS:
         timeout, old_timeout = new.handler.get(key), old.handler.get(key)
-        is_long_enough = isinstance(timeout, int | float) and timeout >= (old_timeout or _REGISTERED_TIMEOUT)
+        is_long_enough = isinstance(timeout, int | float) and timeout >= (old_timeout or HOOK_TIMEOUT)
         if timeout not in (None, old_timeout) and not is_long_enough:
             return False
     return (has_same_matcher or new.matches_every_tool) and _compared_keys(new) == _compared_keys(old)

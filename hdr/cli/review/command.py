@@ -1,6 +1,5 @@
 """`hdr review`. Textual loads only once it is known that there is a person at a terminal."""
 
-import gc
 import sys
 
 import click
@@ -26,8 +25,7 @@ def review(wanted: SessionFilter) -> None:
         raise HdrError("hdr review needs a terminal", hint=hint)
     if wanted.session is not None:
         select(workspace, wanted)  # an unknown session is an error before the screen changes
-    # Keys wait while the collector looks at a long diff's lines, and while the worker's thread computes.
-    gc.set_threshold(100_000)
+    # Keys wait this long while the worker's thread computes.
     sys.setswitchinterval(0.0005)
     from hdr.cli.review.app import ReviewApp
 

@@ -10,7 +10,7 @@ from hdr.cli.review.writing import MAX_BYTES, Writer
 from hdr.cli.saved_steps import require_saved, stopped_proposal
 from hdr.report.console import TONE_STYLES
 from hdr.report.file_diffs import NotShown
-from hdr.report.formatting import ReaderShell, local_minute
+from hdr.report.formatting import ReaderShell, local_minute, session_title
 from hdr.report.model import Need
 from hdr.report.sections import Outline
 from hdr.report.sessions import SessionFilter, select
@@ -36,7 +36,7 @@ def require_project(workspace: Workspace) -> None:
 
 def session_name(key: str) -> str:
     harness, _, id = key.partition("-")
-    return f"{harness} session {id:.13}"
+    return session_title(harness, id)
 
 
 def session_steps(workspace: Workspace, key: str) -> SessionSteps:

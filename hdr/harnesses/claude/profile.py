@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from hdr.harnesses import HDR_VARIABLES, HarnessFacts, read_table
+from hdr.harnesses import HDR_VARIABLES, read_table
 from hdr.harnesses.adapter import object_at
 from hdr.harnesses.claude import transcript
 from hdr.harnesses.profile import HookLoss, Profile, SettingsChange, ShellPrefix
@@ -23,7 +23,6 @@ def _argument_of_eval(script: str) -> str:
         return script
 
 
-_FACTS = HarnessFacts("claude")
 _OFF_VARIABLES = read_table("claude", "profile")["off_variables"]
 _SHELL_PREFIX = ShellPrefix(
     variable="CLAUDE_CODE_SHELL_PREFIX",
@@ -53,7 +52,7 @@ class ClaudeSettingsProfile(Profile):
         yield from (f"enabledPlugins.{name}" for name, is_on in _hdr_plugins(settings).items() if not is_on)
 
     def bypasses_in(self, settings: JsonObject, environ: Mapping[str, str]) -> Iterator[str]:
-        harmless = (None, "", "0", f"{_FACTS.user_folder(environ)}/{_SHELL_PREFIX.file_name}")
+        harmless = (None, "", "0", PROFILE.shell_prefix_path(environ))
         for name in self.env_variables:
             if (value := object_at(settings, "env").get(name)) not in harmless:
                 yield f"env.{name}={value}"

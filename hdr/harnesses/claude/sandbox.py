@@ -21,7 +21,7 @@ from hdr.path_kinds import SANDBOX_PLACEHOLDERS
 from hdr.repo import SANDBOX_IGNORE_FILE
 from hdr.util.errors import HdrError
 from hdr.util.jsontext import JsonObject
-from hdr.util.paths import is_under, read_bytes, xdg_folder
+from hdr.util.paths import is_under, read_bytes, with_tilde, xdg_folder
 from hdr.util.text import decode_lossy, short_list
 from hdr.workspace import Workspace
 
@@ -49,8 +49,9 @@ class ClaudeSandbox(HarnessSandbox):
             read_only += [f"{git_folder}/config", f"{git_folder}/hooks"]
 
         def spelled(paths: list[str]) -> list[str]:
-            home = workspace.home
-            return [f"~{path[len(home) :]}" if is_under(path, home) else f"/{path}" for path in paths]
+            """An absolute path starts with two slashes here."""
+            short = [with_tilde(path, workspace.home) for path in paths]
+            return [path if path.startswith("~") else f"/{path}" for path in short]
 
         values: SettingValues = {
             ("enabled",): True,

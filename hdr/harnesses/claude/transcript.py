@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 from hdr.harnesses import HarnessFacts
-from hdr.harnesses.transcript import SHAPE_ERRORS, PastCall, TokenUsage, Transcript, list_folder, recent_files
-from hdr.util.jsontext import JsonObject
+from hdr.harnesses.transcript import PastCall, TokenUsage, Transcript, list_folder, recent_files
+from hdr.util.jsontext import SHAPE_ERRORS, JsonObject
 
 # Claude Code truncates longer folder names and adds a hash.
 _NAME_PREFIX_LENGTH = 150

@@ -13,11 +13,10 @@ from hdr.harnesses.sandbox import (
     output_of,
     with_subdomains,
 )
-from hdr.harnesses.transcript import SHAPE_ERRORS
 from hdr.path_kinds import TEMP_FOLDERS
 from hdr.util.errors import Refusal
-from hdr.util.jsontext import JsonObject
-from hdr.util.paths import is_under
+from hdr.util.jsontext import SHAPE_ERRORS, JsonObject
+from hdr.util.paths import with_tilde
 from hdr.workspace import Workspace
 
 _PROFILE = ("permissions", "hdr")
@@ -59,8 +58,7 @@ class CodexSandbox(HarnessSandbox):
             access |= dict.fromkeys(confinement.read_only, "read")
         values: SettingValues = {("extends",): _WORKSPACE if plan.adds_places else base}
         for path, kind in access.items():
-            spelled = f"~{path[len(workspace.home) :]}" if is_under(path, workspace.home) else path
-            values["filesystem", spelled] = kind
+            values["filesystem", with_tilde(path, workspace.home)] = kind
         plan.values = {("default_permissions",): "hdr"}
         plan.values |= {(*_PROFILE, *keys): value for keys, value in values.items()}
         if base == _FULL_ACCESS or (plan.adds_places and confinement.opens_network):

@@ -13,9 +13,9 @@ from pathlib import PurePath
 
 from hdr.harnesses import HarnessFacts
 from hdr.harnesses.adapter import current_folder, objects_in
-from hdr.harnesses.transcript import SHAPE_ERRORS, PastCall, TokenUsage, Transcript, list_folder, recent_files
+from hdr.harnesses.transcript import PastCall, TokenUsage, Transcript, list_folder, recent_files
 from hdr.util.errors import HdrError
-from hdr.util.jsontext import JsonObject
+from hdr.util.jsontext import SHAPE_ERRORS, JsonObject
 from hdr.util.paths import read_bytes
 from hdr.util.text import pluralize
 

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, suppress
 from urllib.parse import quote
 
-from hdr.harnesses.transcript import SHAPE_ERRORS, PastCall, TokenUsage, Transcript, list_folder
+from hdr.harnesses.transcript import PastCall, TokenUsage, Transcript, list_folder
 from hdr.state.journal import timestamp
 from hdr.util.errors import HdrError
-from hdr.util.jsontext import Json, JsonObject
+from hdr.util.jsontext import SHAPE_ERRORS, Json, JsonObject
 from hdr.util.paths import xdg_folder
 
 _SESSION_AND_SUBAGENTS = """

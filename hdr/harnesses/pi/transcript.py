@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 from hdr.harnesses import HarnessFacts
-from hdr.harnesses.transcript import SHAPE_ERRORS, PastCall, TokenUsage, Transcript, list_folder, recent_files
-from hdr.util.jsontext import JsonObject
+from hdr.harnesses.transcript import PastCall, TokenUsage, Transcript, list_folder, recent_files
+from hdr.util.jsontext import SHAPE_ERRORS, JsonObject
 
 
 def find_sessions(environ: Mapping[str, str], since: float, root: str | None) -> Iterator[Transcript]:

@@ -40,7 +40,7 @@ def print_comparison(comparison: Comparison, shell: ReaderShell, limit: int) -> 
 def _rows(shell: ReaderShell) -> dict[str, Callable[[ComparedSession], str]]:
     """A row is left out if its text is empty for both sessions."""
     return {
-        "Session": lambda each: each.session[: len(each.harness) + 14],
+        "Session": lambda each: formatting.short_session_key(each.session),
         "In": lambda each: shell.short_path(each.root),
         "Prompt": lambda each: _message(each.prompt),
         "Last message": lambda each: _message(each.last_message),

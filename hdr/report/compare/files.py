@@ -7,6 +7,7 @@ from hdr.path_kinds import is_git_data
 from hdr.policy.active import active_policy
 from hdr.report.file_diffs import NotShown, SavedSteps, as_text
 from hdr.report.redaction import Redactor
+from hdr.report.sessions import GIT_SECONDS
 from hdr.snapshots.committed_files import list_commit, version_in_git
 from hdr.snapshots.file_history import content_of
 from hdr.snapshots.model import GIT_PREFIX, Version, change_kind, git_mode
@@ -39,7 +40,7 @@ class FinalFiles:
     def __init__(self, reader: Workspace, session: Session, root: str) -> None:
         if not os.path.isdir(root):
             raise HdrError(f"its work tree {root} is gone")
-        self.workspace = workspace = Workspace(root, reader.environ, 60)
+        self.workspace = workspace = Workspace(root, reader.environ, GIT_SECONDS)
         self.saved, self.redactor = SavedSteps(workspace), Redactor(workspace)
         steps = SessionSteps(workspace, session, active_policy(workspace).settings["snapshots"])
         if not steps.records:

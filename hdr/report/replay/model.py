@@ -1,6 +1,7 @@
 """The result of a replay, as `hdr replay --json` prints it, and the policies that it judges by."""
 
 from collections import Counter, deque
+from collections.abc import Sequence
 from typing import Literal, NotRequired, TypedDict
 
 from hdr.gate.compiled_policy import Policy
@@ -8,6 +9,8 @@ from hdr.policy.active import active_policy
 from hdr.policy.compile import compile_policy
 from hdr.policy.problems import PolicyError, Problem
 from hdr.policy.sources import PROJECT_FILE, Sources, read_sources, with_policy_text
+from hdr.state.acceptance import ACCEPTED_POLICY
+from hdr.state.records import CallRecord
 from hdr.util.errors import HdrError
 from hdr.workspace import Workspace
 
@@ -40,7 +43,7 @@ class ReplayPolicies:
         if folder not in self._projects:
             workspace = Workspace(folder, self._workspace.environ)
             sources = read_sources(workspace)
-            key = repr((sources.content, workspace.root if workspace.tree_state.has("policy.json") else ""))
+            key = repr((sources.content, workspace.root if workspace.tree_state.has(ACCEPTED_POLICY) else ""))
             if key not in self._by_sources:
                 self._by_sources[key] = (
                     self._active(workspace) if self.file is None else [self._proposed(workspace, sources)]
@@ -74,6 +77,11 @@ class ReplayPolicies:
         for change in policy.waiting.values():
             self.note(f"Left out until `hdr accept --policy`: {change}")
         return policy
+
+
+def was_judged_by(record: CallRecord, policies: Sequence[Policy]) -> bool:
+    """Whether a recorded call was judged by just these policies."""
+    return [record.get("policy")] == [policy.digest for policy in policies]
 
 
 class ReplayedCall(TypedDict):

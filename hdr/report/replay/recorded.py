@@ -15,16 +15,15 @@ from hdr.gate.judge import ProjectPaths, judge
 from hdr.gate.record import COPIED_FIELDS, StoredEffect, StoredFacts, StoredScript
 from hdr.gate.scripts import without_uncertain_hits
 from hdr.gate.verdict import VERDICTS, Verdict
-from hdr.harnesses.transcript import SHAPE_ERRORS
 from hdr.repo import find_root
 from hdr.report.journal_lines import rule_ids
-from hdr.report.replay.model import Replay, ReplayBuilder, ReplayedCall, ReplayPolicies
+from hdr.report.replay.model import Replay, ReplayBuilder, ReplayedCall, ReplayPolicies, was_judged_by
 from hdr.report.replay.unrecorded import unrecorded_effects, unrecorded_facts
 from hdr.report.sessions import SessionSelection
 from hdr.shell.model import ScriptLine
 from hdr.state.records import CallRecord
 from hdr.util.errors import HdrError
-from hdr.util.jsontext import JsonObject
+from hdr.util.jsontext import SHAPE_ERRORS, JsonObject
 from hdr.util.paths import is_under
 from hdr.workspace import Workspace
 
@@ -60,7 +59,7 @@ def _replay_call(session: str, record: CallRecord, policies: ReplayPolicies, rep
     replay.totals["calls"] += 1
     if verdict.name == "deny":
         unknown = []  # nothing could make it stricter
-    elif verdict.name != before and [record.get("policy")] == [policy.digest for policy in applied]:
+    elif verdict.name != before and was_judged_by(record, applied):
         unknown = unknown or ["what else the verdict rested on, since the policy is the same"]
     if verdict.name != before or unknown:
         call: ReplayedCall = {
@@ -102,7 +101,7 @@ def _newly_described_effects(
     described = [
         number for number, run in enumerate(runs) if run["words"][:1] and run["words"][0] in programs
     ]
-    if not described or [record.get("policy")] == [policy.digest for policy in applied]:
+    if not described or was_judged_by(record, applied):
         return []
     if any(run["words"][:1] in (["cd"], ["pushd"]) or "remote" in run for run in runs):
         policies.note("A new [[program]] is not applied to calls that changed folder or ran elsewhere")

@@ -5,7 +5,7 @@ from collections import Counter
 
 from hdr.apply_policy import LiveFacts, judge_effects
 from hdr.effects.git.outgoing import branches_of
-from hdr.effects.model import ANY_NAME, CHANGING_KINDS, Branches, Effect, Loss, Plan
+from hdr.effects.model import ANY_NAME, CHANGING_KINDS, NO_LOSS, Branches, Effect, Loss, Plan
 from hdr.effects.plan import plan_call
 from hdr.effects.variables import has_variable, value_for
 from hdr.events import Call
@@ -28,7 +28,6 @@ from hdr.util.text import pluralize, truncate
 from hdr.workspace import Workspace
 
 _MAX_SUMMARY_LENGTH = 300
-_NOTHING = Loss("nothing")
 _UNCOMMITTED = "whether the files held a person's uncommitted work"
 
 
@@ -201,24 +200,24 @@ class _AssumedFacts:
         workspace, name = self._workspace, self._workspace.relative(path)
         is_inside = places.in_project(path, workspace)
         if effect.name == "move" or is_cache(name) or (name.endswith(".lock") and "/.git/" in path):
-            return _NOTHING
+            return NO_LOSS
         if not is_inside and (
             places.is_temp(path, workspace) or places.is_scratch(path, workspace) or is_under(path, "/dev")
         ):
-            return _NOTHING
+            return NO_LOSS
         if is_inside and OUTPUT_FOLDERS.intersection(name.split("/")):
-            return _NOTHING
+            return NO_LOSS
         if not is_inside and not find_root(path):
             return self._assumed_loss(effect, "outside", "whether there was data outside the project")
         if is_local_data(path):
             return self._assumed_loss(effect, "local-data", "whether local data had no copy in Git")
         if effect.name == "replace":
-            return _NOTHING
+            return NO_LOSS
         return self._assumed_loss(effect, "person", _UNCOMMITTED)
 
     def _assumed_loss(self, effect: Effect, kind: str, unknown: str) -> Loss:
         self.unknowns[id(effect)] = unknown
-        return Loss(kind, [effect.path] if effect.path else []) if self._is_worst_case else _NOTHING
+        return Loss(kind, [effect.path] if effect.path else []) if self._is_worst_case else NO_LOSS
 
     def files_under(self, path: str) -> list[str]:
         """Today's files are assumed to have existed then."""

@@ -11,17 +11,18 @@ from hdr.gate.compiled_policy import Policy
 from hdr.gate.record import StoredEffect, StoredFacts
 from hdr.path_kinds import may_be_manifest
 from hdr.programs.catalogue import built_in_catalogue
+from hdr.report.outward import PACKAGE_ACTIONS
+from hdr.report.replay.model import was_judged_by
 from hdr.state.records import CallRecord
 from hdr.workspace import Workspace
-
-_PACKAGES = ("package.add", "package.run")
 
 
 def unrecorded_effects(record: CallRecord, workspace: Workspace, applied: list[Policy]) -> list[StoredEffect]:
     """Hosts are all recorded only under a rule about them, and the first release named no outward actions."""
     facts = cast(StoredFacts, record.get("facts", {}))
-    is_same_policy = [record.get("policy")] == [policy.digest for policy in applied]
-    wants_hosts = not is_same_policy and any(policy.has_rule_on("connect") for policy in applied)
+    wants_hosts = not was_judged_by(record, applied) and any(
+        policy.has_rule_on("connect") for policy in applied
+    )
     lacks_actions = "unattended" not in facts
     known = {(effect.get("name"), effect.get("by")) for effect in record.get("effects", [])}
     # Today's variables and manifests are not those of the call.
@@ -34,7 +35,9 @@ def unrecorded_effects(record: CallRecord, workspace: Workspace, applied: list[P
         )
         for effect in plan.effects:
             is_action = (
-                lacks_actions and effect.name.startswith(OUTWARD_ACTIONS) and effect.name not in _PACKAGES
+                lacks_actions
+                and effect.name.startswith(OUTWARD_ACTIONS)
+                and effect.name not in PACKAGE_ACTIONS
             )
             is_new = effect.by in plan.runs[:1] and (effect.name, number) not in known
             if is_new and (effect.kind == "connect" or (effect.kind == "act" and is_action)):
@@ -44,7 +47,7 @@ def unrecorded_effects(record: CallRecord, workspace: Workspace, applied: list[P
 
 def unrecorded_facts(record: CallRecord, applied: list[Policy]) -> list[str]:
     """What a new rule asks about, and `unrecorded_effects` cannot find in the recorded words."""
-    if [record.get("policy")] == [policy.digest for policy in applied] or record.get("read_only"):
+    if was_judged_by(record, applied) or record.get("read_only"):
         return []
     facts, summary, missing = cast(StoredFacts, record.get("facts", {})), record.get("summary") or "", []
     is_hidden = record["tool"].startswith("mcp:") or re.search(r"\$|\[redacted|\b[A-Z_]+=|://\S*\[", summary)
@@ -57,7 +60,7 @@ def unrecorded_facts(record: CallRecord, applied: list[Policy]) -> list[str]:
     if (
         "unattended" not in facts
         and may_add
-        and any(p.has_rule_on(name) for p in applied for name in _PACKAGES)
+        and any(p.has_rule_on(name) for p in applied for name in PACKAGE_ACTIONS)
     ):
         missing.append("which packages the project declared")
     return missing
