@@ -67,6 +67,7 @@ class Result:
     # The model would lose the exit status, or take the new output for an error.
     # hdr then replaces the output to mask a secret, but not to shorten it.
     replacing_is_lossy: bool = False
+    may_be_cut: bool = False  # the harness may show the model only a part of a shell call's output
     duration_ms: int | None = None  # how long it ran, without any wait for a person's answer
 
 

@@ -83,7 +83,7 @@ def _unseen_call(context: EventContext, call: Call) -> OpenCall:
 def _filter_output(
     context: EventContext, ending: CallEnding, call: Call, result: Result
 ) -> FilteredOutput | None:
-    from hdr.output.filtering import filter_result
+    from hdr.output.filtering import filter_repeat, filter_result
 
     with context.catch_faults("output"):
         settings = active_policy(context.workspace).settings["output"]
@@ -99,6 +99,8 @@ def _filter_output(
         )
         if filtered.fault:
             context.notes.records.append({"type": "fault", "part": "output", "message": filtered.fault})
+        with context.catch_faults("output"):
+            filter_repeat(context.workspace, settings, context.session, context.event, ending.step, filtered)
         return filtered
     return None
 

@@ -17,6 +17,10 @@ def handle(event: Event, environ: Mapping[str, str], save_early_reply: Callable[
     if event.kind == "other":
         return Reply()
     context = EventContext(event, environ, save_early_reply)
+    if event.kind in ("session_start", "prompt"):
+        # The context may have been compacted or rewound, so later output must not refer to earlier output.
+        with context.catch_faults("output"):
+            context.session.forget_outputs()
     if is_off(context.workspace.tree_state):
         _record_that_hdr_is_off(context)
         return context.with_notes(Reply())

@@ -120,6 +120,7 @@ class DecisionData(TypedDict):
 
 class OutputSettings(TypedDict):
     shorten: bool
+    repeats: bool
     mask: bool
     drop: list[str]
     keep: list[str]

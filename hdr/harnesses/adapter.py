@@ -48,6 +48,7 @@ class Adapter:
     fixed_shell = ""  # the shell that runs the agent's commands, if that is not the user's own
     background_key = ""  # true if a command is to run in the background
     added_tags: Sequence[str] = ()  # of the blocks that the harness itself puts at the start of a prompt
+    compaction_entries: Sequence[str] = ()  # the types of a transcript's entries that record a compaction
     last_message_key = "last_assistant_message"  # of a stop's payload
     # For a payload without it: the key that says whose a transcript's entry is, and the keys to its content.
     transcript_role_key = ""
@@ -85,6 +86,21 @@ class Adapter:
         A refused call has no after-event. `wait` gives the harness a moment to write its record.
         """
         return {}
+
+    def last_compaction(self, event: Event) -> int | None:
+        """A number that changes whenever the agent's context is compacted. None if hdr cannot tell."""
+        import mmap
+
+        if not self.compaction_entries or not os.path.isfile(event.transcript):
+            return None
+        try:
+            with (
+                open(event.transcript, "rb") as file,
+                mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as text,
+            ):
+                return max([text.rfind(f'type":"{name}"'.encode()) + 1 for name in self.compaction_entries])
+        except (OSError, ValueError):  # an empty file cannot be mapped
+            return None
 
     def new_event(self, event_name: str, payload: Fields, *, session: str, cwd: str) -> Event:
         """An event with the harness's abilities, and the fields that most harnesses name alike."""

@@ -17,7 +17,7 @@ from hdr.workspace import Workspace
 if TYPE_CHECKING:
     from hdr.gate.policy_data import OutputSettings
 
-_MASK_ONLY: OutputSettings = {"mask": True, "shorten": False, "drop": [], "keep": []}
+_MASK_ONLY: OutputSettings = {"mask": True, "shorten": False, "repeats": False, "drop": [], "keep": []}
 
 
 class CommandFilter:

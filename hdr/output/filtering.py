@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from hdr.secrets.masking import mask
+from hdr.state.home import digest
 from hdr.util.hints import TYPE_CHECKING, Callable, Sequence
 from hdr.workspace import Workspace
 
 if TYPE_CHECKING:
     from hdr.effects.model import Plan
-    from hdr.events import Call, Result
+    from hdr.events import Call, Event, Result
     from hdr.gate.policy_data import OutputSettings
+    from hdr.state.session import Session
     from hdr.worktree.calls import Step
 
 MIN_CHARACTERS = 1500  # shorter output is not worth shortening
@@ -20,12 +22,18 @@ _MIN_LINES = 12
 class FilteredOutput:
     """`text` is None if nothing changed. `masked` counts the secrets. `fault` says why shortening failed."""
 
-    def __init__(self, original: str, text: str, masked: int = 0, fault: str = "") -> None:
-        self.text = None if text == original else text
+    def __init__(self, original: str, text: str, masked: int = 0) -> None:
         self.bytes_before = len(original.encode(errors="replace"))
-        self.bytes_after = len(text.encode(errors="replace"))
+        self.bytes_after = self.bytes_before
+        self.text: str | None = None
+        self.unshortened = text
         self.masked = masked
-        self.fault = fault
+        self.fault = ""
+        if text != original:
+            self.replace_with(text)
+
+    def replace_with(self, text: str) -> None:
+        self.text, self.bytes_after = text, len(text.encode(errors="replace"))
 
 
 def filter_result(
@@ -42,6 +50,35 @@ def filter_result(
     return filter_text(workspace, settings, result.output, is_content=is_content, on_masked=on_masked)
 
 
+def filter_repeat(
+    workspace: Workspace,
+    settings: OutputSettings,
+    session: Session,
+    event: Event,
+    step: Step,
+    filtered: FilteredOutput,
+) -> None:
+    """Replaces the text of `filtered` if the model has just read the same, or nearly, from this command."""
+    call, result = event.call, event.result
+    # No harness is known to tell a hook when it compacts a subagent's context.
+    if not (call and result and call.tool == "shell") or event.subagent:
+        return
+    key = digest(f"{event.transcript}\0{call.cwd}\0{call.command}")[:16]
+    is_wanted = settings["shorten"] and settings["repeats"] and len(result.output) >= MIN_CHARACTERS
+    is_read_whole = result.replaceable and not (result.may_be_cut or result.still_running)
+    has_status = result.exit_status is not None
+    if is_wanted and is_read_whole and has_status and not is_requested_content(step):
+        from hdr.output.repeats import RepeatFilter
+
+        # What the model reads is saved for the next run, so it must hold no secret.
+        if settings["mask"] or not mask(result.output, workspace)[1]:
+            repeats, shown = RepeatFilter(workspace, session, step, key), filtered.text or result.output
+            if text := repeats.replacement(event, result, shown, filtered.unshortened, settings["keep"]):
+                filtered.replace_with(text)
+            return
+    session.forget_outputs(key)  # a reference always means the command's last run
+
+
 def is_requested_content(call: Plan | Step) -> bool:
     """Whether the output is the answer that the agent asked for, which is never shortened."""
     if call.shows_content or call.read_only:
@@ -50,14 +87,13 @@ def is_requested_content(call: Plan | Step) -> bool:
     return any(run.words[0] == "hdr" or _is_dry_run(run.words) for run in call.runs if run.words)
 
 
-def _build_tools() -> Sequence[str]:
-    from hdr.programs.catalogue import word_list
-
-    return word_list("build_tools_with_dry_run")
-
-
 def _is_dry_run(words: Sequence[str]) -> bool:
-    return "--dry-run" in words or ("-n" in words and words[0] in _build_tools())
+    if "-n" in words:
+        from hdr.programs.catalogue import word_list
+
+        if words[0] in word_list("build_tools_with_dry_run"):
+            return True
+    return "--dry-run" in words
 
 
 def filter_text(
@@ -74,13 +110,14 @@ def filter_text(
     If there are secrets, `on_masked` gets the masked text before shortening starts, which can be slow.
     """
     shown, masked = mask(text, workspace) if settings["mask"] else (text, 0)
+    filtered = FilteredOutput(text, shown, masked)
     if masked and on_masked:
         on_masked(shown)
     # Redrawn text has lines too, which end in a carriage return, an escape code or a backspace.
     line_count = sum(map(text.count, "\n\r\x1b\b"))
     is_long = line_count >= _MIN_LINES and MIN_CHARACTERS <= len(text) <= MAX_CHARACTERS
     if is_content or not settings["shorten"] or not is_long:
-        return FilteredOutput(text, shown, masked)
+        return filtered
     try:
         from hdr.output import originals
         from hdr.output.shortening.shorten import shorten
@@ -89,5 +126,8 @@ def filter_text(
         short = shorten(shown, originals.ref_of(original), settings["drop"], settings["keep"])
         is_saved = short is not None and originals.save(workspace, original, may_use_temp=may_use_temp)
     except Exception as error:  # the masks must reach the model even so
-        return FilteredOutput(text, shown, masked, fault=f"{type(error).__name__}: {error}")
-    return FilteredOutput(text, short if short and is_saved else shown, masked)
+        filtered.fault = f"{type(error).__name__}: {error}"
+        return filtered
+    if short and is_saved:
+        filtered.replace_with(short)
+    return filtered

@@ -28,6 +28,11 @@ def as_bytes(text: str) -> bytes:
         return text.encode(errors="replace")
 
 
+def size_of(text: str) -> int:
+    """In bytes."""
+    return len(text.encode(errors="replace"))
+
+
 def ref_of(original: bytes) -> str:
     """The short name by which `hdr expand` finds it."""
     return digest(original)[:_REF_LENGTH]

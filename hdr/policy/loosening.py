@@ -14,7 +14,7 @@ SANDBOX_LISTS: tuple[Literal["write", "read", "hosts"], ...] = ("write", "read",
 _KEYS_WITHOUT_EFFECT = ("reason", "instead", "justification", "source", "softened", "waits", "floor")
 # Settings that protect more when they are higher, as do those named `max_*`; and those that protect nothing.
 _PROTECTING_SETTINGS = ("mask", "enabled", "keep_days")
-_HARMLESS_SETTINGS = ("shorten", "drop", "keep", "commands")
+_HARMLESS_SETTINGS = ("shorten", "repeats", "drop", "keep", "commands")
 # The parts of a compiled policy that `loosenings` compares by their meaning, or that follow from those.
 _KNOWN_PARTS = (
     "digest mode rules index literals vocabulary waivers done programs decisions settings waiting"

@@ -171,6 +171,7 @@ def _merge_settings(accepted: PolicySettings, current: PolicySettings) -> Policy
     """The accepted settings, plus the changes that can only show the model more noise or fewer secrets."""
     output = accepted["output"].copy()
     output["shorten"] &= current["output"]["shorten"]
+    output["repeats"] &= current["output"]["repeats"]
     output["mask"] |= current["output"]["mask"]
     output["keep"] = list(dict.fromkeys(output["keep"] + current["output"]["keep"]))
     return {**accepted, "output": output}

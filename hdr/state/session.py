@@ -7,12 +7,27 @@ import time
 
 from hdr.state import journal
 from hdr.state.home import TREE_DOCUMENT, Folder, Lock, State, file_name, path_key
-from hdr.util.hints import TYPE_CHECKING, Iterable, TypedDict
+from hdr.util.hints import TYPE_CHECKING, Iterable, NotRequired, TypedDict
 from hdr.util.jsontext import Json
 from hdr.util.paths import is_under
 
 if TYPE_CHECKING:
     from hdr.state.records import Record
+
+
+class SeenOutput(TypedDict):
+    """The long output of a command, which the model has read in full."""
+
+    ref: str  # of the saved text
+    call: str
+    step: int
+    time: float
+    status: int | None
+    compaction: int  # see `Adapter.last_compaction`
+    # Of the latest call whose output was replaced by a reference to this one.
+    last_call: NotRequired[str]
+    last_step: NotRequired[int]
+    has_changed: NotRequired[bool]
 
 
 class SessionData(TypedDict, total=False):
@@ -38,6 +53,7 @@ class SessionData(TypedDict, total=False):
     idle: bool  # the last event began or ended a turn
     calls: str  # short digests of the latest different calls
     repeats: dict[str, tuple[str, int]]  # by those: a digest of the result, and how often it has come
+    outputs: dict[str, SeenOutput]  # by a digest of the command and its folder
     tests_fail: bool  # a test run has failed, and none has passed since that runs those tests
     git_steps: list[int]  # the latest steps in which Git changed files
     last_readable: dict[str, object]  # by path, the version of a file of settings before it stopped parsing
@@ -113,6 +129,13 @@ class Session:
             return journal.last_step(self.journal_path)
         except FileNotFoundError:
             return 0
+
+    def forget_outputs(self, key: str | None = None) -> None:
+        """Forget the output of the command with this key, or all outputs."""
+        if (outputs := self.data.get("outputs")) and (key is None or key in outputs):
+            with self:
+                kept = self.data.get("outputs", {}).items() if key else ()
+                self.data["outputs"] = {other: seen for other, seen in kept if other != key}
 
     def record(self, root: str, records: Iterable[Record]) -> None:
         """Append records about the project at `root` to the journal. They must hold no secret."""

@@ -40,6 +40,7 @@ export const Hdr: Plugin = async ({ client, directory }) => {
   const unread = new Map<string, string>() // why a session may not stop, until its model is called again
   const lastTexts = new Map<string, string>() // what the model has said in each session's current step
   let mcpServers: string[] = []
+  let compactions = 0 // output that the model read before one may be gone
 
   async function rootOf(id: string): Promise<string> {
     try {
@@ -64,7 +65,7 @@ export const Hdr: Plugin = async ({ client, directory }) => {
   }
 
   async function hook(name: string, input: { sessionID: string }, output?: object): Promise<Reply> {
-    const payload = { hook: name, input, output, directory, mcpServers, rootSessionID: await rootOf(input.sessionID) }
+    const payload = { hook: name, input, output, directory, mcpServers, compactions, rootSessionID: await rootOf(input.sessionID) }
     const answer = await new Promise<string>((resolve, reject) => {
       const child = execFile(HDR, ARGUMENTS, spawnOptions(), (error, out) => (error ? reject(error) : resolve(out)))
       child.stdin?.on("error", () => {}).end(JSON.stringify(payload))
@@ -113,6 +114,10 @@ export const Hdr: Plugin = async ({ client, directory }) => {
       unread.delete(sessionID)
       lastTexts.delete(sessionID)
       answering.add(sessionID)
+    },
+
+    async "experimental.session.compacting"() {
+      compactions += 1
     },
 
     async "experimental.text.complete"({ sessionID }, { text }) {

@@ -58,6 +58,8 @@ def plan_code(invocation: Invocation) -> None:
     if source or not (invocation.name in ("php", "bun") or may_reach_database(code.text)):
         inline.queries, inline.empties_database = [], False
     plan_code_effects(invocation, inline)
+    if command.output_shown and any(access.kind == "read" for access in inline.files):
+        invocation.state.shows_content = True
     invocation.run_commands(inline.commands)
 
 

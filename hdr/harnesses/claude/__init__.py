@@ -98,6 +98,10 @@ class ClaudeAdapter(Adapter):
             transcript = f"{transcript.removesuffix('.jsonl')}/subagents/agent-{subagent}.jsonl"
         return ended_in(transcript, ids, wait=wait)
 
+    def last_compaction(self, event: Event) -> int | None:
+        """A session with no transcript still reports a compaction, as a new start."""
+        return super().last_compaction(event) or 0
+
     def _call(self, event: Event, environ: Mapping[str, str]) -> Call:
         payload = event.payload
         arguments = as_object(payload.get("tool_input"))
@@ -157,11 +161,13 @@ def _successful_result(call: Call, response: object) -> Result:
     interrupted = fields.get("interrupted") is True
     # `grep` and `diff` arrive here with status 1 too, which Claude Code reports only in words.
     is_zero = not (interrupted or fields.get("exitMeaning") or fields.get("returnCodeInterpretation"))
+    output = "\n".join(filter(None, streams)) if fields else text_of_blocks(response)
     return Result(
-        "\n".join(filter(None, streams)) if fields else text_of_blocks(response),
+        output,
         exit_status=0 if is_zero else None,
         failed=interrupted,
         replaceable=bool(fields) and not fields.get("isImage"),
+        may_be_cut="persistedOutputPath" in fields or len(output) >= _MAX_INLINE_OUTPUT,
     )
 
 

@@ -26,6 +26,7 @@ from hdr.util.jsontext import JsonObject
 # How much of the end of a transcript to search for an exit status: first a little, then more.
 _TAIL_SIZES = (1 << 16, 1 << 22)
 _HEADER_BYTES = 8192
+_MAX_HOOK_TEXT = 9000  # bytes. Codex cuts a hook's text at about 10,000
 _FIRST_WITH_WORKDIR = "0.177.3"  # the first that is known to give a shell call's own folder as `cwd`
 
 
@@ -115,6 +116,7 @@ def _result(event: Event, call: Call) -> Result:
         failed=bool(status),
         replaceable=not call.id.startswith("exec-"),
         replacing_is_lossy=call.tool == "shell" and status is None,
+        may_be_cut=" truncated…" in output or len(output.encode(errors="replace")) > _MAX_HOOK_TEXT,
     )
 
 

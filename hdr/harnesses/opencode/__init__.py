@@ -54,6 +54,10 @@ class OpencodeAdapter(Adapter):
     def encode(self, event: Event, reply: Reply) -> JsonObject | None:
         return plugin_reply(reply, _saved_output_path(object_at(event.payload, "output")))
 
+    def last_compaction(self, event: Event) -> int | None:
+        """The plugin counts them, unless an earlier hdr wrote it."""
+        return as_int(event.payload.get("compactions"))
+
     def _mcp_name(self, native_tool: str, servers: object) -> str:
         """An MCP tool is named `server_tool`, so only the configured servers tell it from others."""
         for server in sorted(strings_in(servers), key=len, reverse=True):
@@ -102,4 +106,5 @@ def _result(output: Fields) -> Result:
         exit_status=status,
         failed=("exit" in metadata and status != 0) or output.get("isError") is True,
         replaceable=True,
+        may_be_cut=bool(text_at(metadata, "outputPath")),
     )

@@ -63,7 +63,10 @@ def _result(fields: Fields, *, replaceable: bool) -> Result:
     if full and status:
         full += f"\n\nCommand exited with code {status}"  # as pi itself ends the text
     output = full or text_of_blocks(fields.get("content"))
-    return Result(output, exit_status=status, failed=fields.get("isError") is True, replaceable=replaceable)
+    failed = fields.get("isError") is True
+    return Result(
+        output, exit_status=status, failed=failed, replaceable=replaceable, may_be_cut=bool(saved_at)
+    )
 
 
 def _normalise_path(path: str, environ: Mapping[str, str]) -> str:

@@ -1,5 +1,7 @@
 """The lines of one output: the kind of each, and what the passes of `shorten` have decided about it."""
 
+import re
+from collections.abc import Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -7,6 +9,7 @@ from hdr.output.shortening.patterns import PATTERNS
 
 MAX_LINE_LENGTH = 4000  # a longer line is never noise
 TIME_MARK = "\ue000"  # replaces each timestamp
+_LAST_LINES = 3
 _ANY_IDENTIFIER = "a" * 12  # replaces each UUID, address or hash
 
 
@@ -42,6 +45,18 @@ class OutputLines:
 
     def of_kind(self, kind: LineKind) -> list[int]:
         return [at for at, other in enumerate(self.kinds) if other is kind]
+
+    def matching(self, patterns: Sequence[str]) -> set[int]:
+        return {
+            at
+            for pattern in map(re.compile, patterns)
+            for at, line in enumerate(self.lines)
+            if pattern.search(line[:MAX_LINE_LENGTH])
+        }
+
+    def last_lines(self) -> list[int]:
+        """The last few that are not blank, where a program states its result."""
+        return [at for at, kind in enumerate(self.kinds) if kind is not LineKind.BLANK][-_LAST_LINES:]
 
     def is_cut(self, at: int) -> bool:
         return at in self.noise and at not in self.kept

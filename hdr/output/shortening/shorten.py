@@ -1,21 +1,19 @@
 """Shortens one output: marks its noise, replaces each range of noise by a marker, and checks the result."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from hdr.output.originals import cut_marker
+from hdr.output.originals import cut_marker, size_of
 from hdr.output.shortening import diagnostics, log_lines
-from hdr.output.shortening.output_lines import MAX_LINE_LENGTH, Cut, LineKind, OutputLines
+from hdr.output.shortening.output_lines import Cut, LineKind, OutputLines
 from hdr.output.shortening.passing_tests import mark_passing_tests
 from hdr.output.shortening.patterns import PATTERNS
 from hdr.output.shortening.progress_lines import mark_progress
-from hdr.output.shortening.repeats import find_cycles, find_overload_lists
+from hdr.output.shortening.repeated_ranges import find_cycles, find_overload_lists
 from hdr.output.shortening.terminal import screen_lines
 from hdr.output.shortening.verify import first_lost_line
 from hdr.util.text import pluralize
 
-_LAST_LINES_KEPT = 3
 _MIN_CUT_SIZE = 160  # about two markers
 _MIN_SAVING = 0.1
 _DROPPED = "dropped"
@@ -28,7 +26,7 @@ def shorten(text: str, ref: str, drop: Sequence[str] = (), keep: Sequence[str] =
     """
     lines, line_numbers = screen_lines(text)
     output = OutputLines(lines)
-    must_stay, dropped = _matching(output, keep), _matching(output, drop)
+    must_stay, dropped = output.matching(keep), output.matching(drop)
     _mark_lines(output, dropped)
     must_stay.update(diagnostics.diff_hunks(output), set(diagnostics.table_rows(lines)) - dropped)
     output.kept |= must_stay
@@ -40,18 +38,9 @@ def shorten(text: str, ref: str, drop: Sequence[str] = (), keep: Sequence[str] =
     repeats = [cut for cut in repeats if _is_worthwhile(output, cut)]
     repeats = [cut for cut in repeats if must_stay.isdisjoint(range(cut.start, cut.end))]
     short = _render(text, line_numbers, output, _add_noise_cuts(output, repeats), ref)
-    if _size(short) > _size(text) * (1 - _MIN_SAVING):
+    if size_of(short) > size_of(text) * (1 - _MIN_SAVING):
         return None
     return short if first_lost_line(text, short, [output.lines[at] for at in dropped]) is None else None
-
-
-def _matching(output: OutputLines, patterns: Sequence[str]) -> set[int]:
-    return {
-        at
-        for pattern in map(re.compile, patterns)
-        for at, line in enumerate(output.lines)
-        if pattern.search(line[:MAX_LINE_LENGTH])
-    }
 
 
 def _mark_lines(output: OutputLines, dropped: set[int]) -> None:
@@ -66,8 +55,7 @@ def _mark_lines(output: OutputLines, dropped: set[int]) -> None:
     # The step before a diagnostic is often the one that caused it.
     causes = [at - 1 for at in diagnosed if at in output.kept and at - 1 not in diagnosed]
     output.kept.update(at for at in causes if at >= 0 and output.kinds[at] is not LineKind.PASSING_TEST)
-    non_blank = [at for at, kind in enumerate(output.kinds) if kind is not LineKind.BLANK]
-    output.kept.update(non_blank[-_LAST_LINES_KEPT:])
+    output.kept.update(output.last_lines())
     for at in dropped:
         line = output.lines[at]
         is_result = diagnosed.get(at) is LineKind.ERROR or output.kinds[at] is LineKind.TEST_COUNT
@@ -121,18 +109,14 @@ def _render(text: str, line_numbers: list[int], output: OutputLines, cuts: list[
             (scattered if is_dropped else shown).append(lines[at])
         if cut.description:
             numbers = line_numbers[cut.start : cut.end]
-            size = _size("\n".join(lines[cut.start : cut.end])) + 1
+            size = size_of("\n".join(lines[cut.start : cut.end])) + 1
             shown.append(cut_marker(cut.description, size, f"{ref} --lines {min(numbers)}:{max(numbers)}"))
             shown += [cut.extra_line] if cut.extra_line else []
         reached = cut.end
     notes = []
-    if (removed_size := _size(text) - _size("\n".join(lines))) >= _MIN_CUT_SIZE:
+    if (removed_size := size_of(text) - size_of("\n".join(lines))) >= _MIN_CUT_SIZE:
         notes.append(cut_marker("terminal codes and redrawn text", removed_size, ref))
     if scattered:
         description = pluralize(len(scattered), f"scattered {_DROPPED} line")
-        notes.append(cut_marker(description, _size("\n".join(scattered)) + 1, ref))
+        notes.append(cut_marker(description, size_of("\n".join(scattered)) + 1, ref))
     return "\n".join(notes + shown)
-
-
-def _size(text: str) -> int:
-    return len(text.encode(errors="replace"))

@@ -45,6 +45,10 @@ def first_lost_line(raw: str, short: str, dropped: Iterable[str] = ()) -> str | 
     return None
 
 
+def is_error_line(line: str) -> bool:
+    return _importance(line.strip()) == "error"
+
+
 def _importance(line: str) -> str:
     """What must survive of a line: `error`, `warning`, `location`, or nothing."""
     if not _PATTERNS.quick_filter.search(line.lower()):
