@@ -11,56 +11,56 @@ OPENING = """\
 
 <!-- Generated from hdr/policy/packs/ by scripts/rules_doc.py. -->
 
-A pack is on unless it says otherwise. [A policy](policy.md#changing-the-packs) can switch one off, change a
-rule's verdict or waive a rule, except in `core`. `hdr explain 'COMMAND'` shows which rule speaks, and why.
+Each rule is listed with its default verdict, its reason and one example. The examples assume that you have
+uncommitted work, since many rules depend on [what would be lost](gate.md#what-would-be-lost). Each pack's
+heading links to its file, which has more examples of what is stopped and what passes.
 
-## What would be lost
-
-The `git` and `files` packs judge a command by the state of the repository, not by its spelling.
-
-| The call would remove or discard | `loss` | Verdict |
-|---|---|---|
-| nothing, build output, temp files, or files that Git holds unchanged | `nothing` | pass |
-| named files whose only uncommitted changes are an agent's | `agent` | pass, after a snapshot |
-| a person's uncommitted work, or any uncommitted work tree-wide | `person` | ask |
-| ignored local data such as `.env` | `local-data` | ask |
-| data outside the project | `outside` | ask |
-| stashes, unmerged branches, remote history | `history` | ask |
-| something whose name is known only at run time | `unknown` | ask |
-| the home directory, the project root, `.git`, the system, a disk | `vital` | deny |
-
-Editing a project file and `git stash` are not losses. A file is an agent's if it was clean or absent
-before, and still holds the bytes that this session or an ended one left. Another live session's work
-counts as a person's.
-
-The examples below are judged in a repository with a person's uncommitted work in it.
+A policy can [change or switch off](policy.md#changing-the-built-in-rules) any rule outside `core`.
 """
+# Each rule without `catches` needs a line here, since no command alone shows what it stops.
+DESCRIBED_EXAMPLES = {
+    "core.history": "editing a decision",
+    "core.finding": "committing a finding",
+    "core.task": "a write outside `--scope`",
+    "core.mask": "writing back masked output",
+    "files.overwrite-unsaved": "replacing a huge data set",
+    "infra.delete-resource": "the MCP tool `delete_project`",
+    "secrets.publish": "committing `.env`",
+    "secrets.written": "a token in a README",
+    "session.loop": "eight identical results",
+    "session.limit": "a write past `calls`",
+    "session.check-first": "a push before the tests",
+    "shell.end-process": "killing your editor",
+    "tests.weakened": "a new `it.skip`",
+    "tests.check-weakened": "`|| true` in CI",
+    "tests.placeholder": "`# rest unchanged`",
+    "tests.expectation-changed": "`== 3` becomes `== 2`",
+    "tests.special-cased": "`if n == 17: return 42`",
+    "tests.false-claim": '"All tests pass" after a failure',
+}
 
 
-def code(text: str) -> str:
-    line = text.replace("\n", " ⏎ ")
-    return f"`` {line} ``" if "`" in line else f"`{line}`"
+def example(rule: dict) -> str:
+    if not rule.get("catches"):
+        return DESCRIBED_EXAMPLES[rule["id"]]
+    command = rule["catches"][0].replace("\n", " ⏎ ")
+    return f"`` {command} ``" if "`" in command else f"`{command}`"
 
 
-def rule_section(rule: dict) -> str:
-    lines = [f"### `{rule['id']}` ({rule['verdict']})", "", " ".join(rule["reason"].split()), ""]
-    lines.append(f"- Instead: {' '.join(rule['instead'].split())}")
-    for key in ("catches", "spares"):
-        if rule.get(key):
-            lines.append(f"- {key.capitalize()}: {', '.join(map(code, rule[key][:4]))}")
-    return "\n".join(lines) + "\n"
+def rule_line(rule: dict) -> str:
+    reason = " ".join(rule["reason"].split())
+    return f"- **`{rule['id']}`** ({rule['verdict']}): {reason} Example: {example(rule)}\n"
+
+
+def pack_section(name: str) -> str:
+    pack = tomllib.loads(Path(PACKS_FOLDER, f"{name}.toml").read_text())
+    heading = f"## [{name}](../hdr/policy/packs/{name}.toml)\n\n"
+    off = f" This pack is off until `[packs]` has `{name} = true`." if pack.get("off_by_default") else ""
+    return f"{heading}{pack['description']}{off}\n\n" + "".join(map(rule_line, pack["rule"]))
 
 
 def page() -> str:
-    sections = [OPENING]
-    for name in pack_names():
-        pack = tomllib.loads(Path(PACKS_FOLDER, f"{name}.toml").read_text())
-        off = f" It is off until a policy has `{name} = true` in `[packs]`." * pack.get("off_by_default", 0)
-        sections += [
-            f"## The `{name}` pack\n\n{pack['description']}{off}\n",
-            *map(rule_section, pack["rule"]),
-        ]
-    return "\n".join(sections)
+    return "\n".join([OPENING, *map(pack_section, pack_names())])
 
 
 if __name__ == "__main__":

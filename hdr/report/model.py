@@ -1,4 +1,4 @@
-"""The types of a report, as `hdr report --json` prints it. docs/reports.md describes the fields."""
+"""The types of a report, as `hdr report --json` prints it."""
 
 from typing import TYPE_CHECKING, Literal, NotRequired, TypedDict
 

@@ -1,7 +1,7 @@
 """Tells which of the files that changed during a call were evidently written by that call.
 
 No system call says who wrote a file, and a person can save one while a question waits or a program runs.
-So a change is the call's only if something shows it. docs/origins.md lists what does.
+So a change is the call's only if something shows it. `is_evidently_the_calls` lists what does.
 """
 
 from __future__ import annotations

@@ -237,7 +237,7 @@ class Machine(RuleBasedStateMachine):
 
 
 def _leaves_no_sign(call, path, files):
-    """Whether this is a case that docs/origins.md lists, of an edit that the same call then destroys."""
+    """Whether this is a case that snapshots/waiting.py lists, of an edit that the same call then destroys."""
     if call.kind != "removal":
         return not call.text.startswith(("git ", "mv ", "sed "))
     return call.text.startswith("rm -r") or "-fdx" in call.text

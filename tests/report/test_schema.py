@@ -11,7 +11,7 @@ from tests.project import Project
 from tests.report.sessions import POLICY, play_busy_session
 
 SCHEMA = json.loads(files("hdr.report").joinpath("journal.schema.json").read_text())
-MANUAL = (Path(__file__).parents[2] / "docs/reports.md").read_text()
+DOCS = Path(__file__).parents[2] / "docs"
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +47,8 @@ def test_real_journals_fit_the_published_schema(eventful):
 
 
 def test_the_manual_names_every_type():
-    assert [name for name in SCHEMA["properties"]["type"]["enum"] if f"| `{name}` |" not in MANUAL] == []
+    section = (DOCS / "formats.md").read_text().partition("## The journal")[2].partition("\n## ")[0]
+    assert [name for name in SCHEMA["properties"]["type"]["enum"] if f"`{name}`" not in section] == []
 
 
 def test_the_manuals_duckdb_query_runs_even_over_a_torn_line(eventful, tmp_path):
@@ -55,7 +56,7 @@ def test_the_manuals_duckdb_query_runs_even_over_a_torn_line(eventful, tmp_path)
     copy = tmp_path / ".local/state/hdr/journals/claude-one.jsonl"
     copy.parent.mkdir(parents=True)
     copy.write_bytes(journal[:50] + b"\n" + journal)
-    (query,) = re.findall(r"```sql\n(.*?)```", MANUAL, re.S)
+    (query,) = re.findall(r"```sql\n(.*?)```", (DOCS / "reports.md").read_text(), re.S)
     with duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
         database.execute(f"SET home_directory = '{tmp_path}'")
         rows = database.execute(query).fetchall()

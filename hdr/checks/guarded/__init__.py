@@ -1,6 +1,6 @@
 """Guarded files: the files that a rule covers are compared with their accepted versions around each call.
 
-A *finding* is a change that the gate would have stopped, had it predicted it. docs/baseline.md has the rules.
+A *finding* is a change that the gate would have stopped, had it predicted it. docs/findings.md has the rules.
 
 `guarded_paths` says which files are guarded, and `baseline` holds their accepted versions. At each event,
 `compare_files` makes a `file_change` for each difference, and `attribution` accepts it or opens a finding.

@@ -112,7 +112,7 @@ class Weakening:
 
     path: str
     test: str
-    how: str  # one of those that docs/checks.md lists
+    how: str  # deleted, skipped, lost assertions, loosened assertions, lost cases or leaves out tests
     detail: str = ""
     line: int = 0  # in the file as it now is; 0 if the test is gone
 
