@@ -1,4 +1,7 @@
-"""Ends the calls that the harness refused after hdr had seen them. It sends no event for those."""
+"""Ends the calls that the harness refused after hdr had seen them. It sends no event for those.
+
+An approved call whose after-hook never starts, and which changed none of its targets, counts as refused.
+"""
 
 from __future__ import annotations
 

@@ -8,6 +8,10 @@ A harness's folder holds:
     __init__.py    its adapter: payloads to events, and replies back (`adapter.Adapter`)
     profile.py     how hdr is registered in it, and what turns hooks off (`profile.Profile`)
     transcript.py  optional: reads its own record of past sessions (`transcript.TranscriptReader`)
+
+`cursor/` is the smallest example. A new harness also needs payloads in tests/harnesses/payloads, and a row in
+the first table of docs/harnesses.md. `python -m tests.harnesses.test_docs` writes the other tables.
+tests/harnesses/test_registry.py fails if a step is missing.
 """
 
 from __future__ import annotations

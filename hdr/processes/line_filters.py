@@ -1,4 +1,7 @@
-"""Applies grep and awk to the lines that `ps` or `lsof` would print."""
+"""Applies grep and awk to the lines that `ps` or `lsof` would print.
+
+`head`, `tail` and awk's tests of numbers are not applied, so they spare no process.
+"""
 
 import re
 from collections.abc import Callable

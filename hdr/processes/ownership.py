@@ -1,4 +1,7 @@
-"""Tells the processes that a session started from a person's."""
+"""Tells the processes that a session started from a person's.
+
+One that a person starts in the background while a call runs can be taken for the agent's.
+"""
 
 import json
 import math

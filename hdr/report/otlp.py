@@ -1,4 +1,7 @@
-"""Sessions as OpenTelemetry traces: a span for each session, and under it one for each call."""
+"""Sessions as OpenTelemetry traces: a span for each session, and under it one for each call.
+
+The journal's fields become attributes such as `hdr.verdict`. Prompts and messages are never sent.
+"""
 
 import logging
 from collections.abc import Iterator, Mapping

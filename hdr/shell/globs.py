@@ -1,4 +1,7 @@
-"""Matches and expands bash's wildcards. It avoids `re`, which is slow to import."""
+"""Matches and expands bash's wildcards. It avoids `re`, which is slow to import.
+
+Bash's default options apply, and an extended glob such as `!(keep)` counts as `*`.
+"""
 
 from __future__ import annotations
 

@@ -3,6 +3,11 @@
 No event comes between a person's answer and the call, so the snapshot before it is as old as the question.
 Each saved target therefore gets a hard link in the store. An edit in place shows through the link, which
 outlives the file when the call deletes or replaces it.
+
+Without such a link an edit is only named: one saved by a rename (in Claude Code), one to a committed file
+before a lone `git reset --hard`, `checkout` or `restore`, and a new file that `git clean` prints. It is
+neither saved nor named if the call overwrites the file in place, also runs a program, or removes a folder
+with an added file. Databases get no link, and nothing does if the store is on another file system.
 """
 
 from __future__ import annotations

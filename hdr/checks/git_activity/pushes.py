@@ -1,4 +1,7 @@
-"""Which of a call's pushes arrived. An exit status is not enough: a pipe hides it, and 0 may mean no news."""
+"""Which of a call's pushes arrived. An exit status is not enough: a pipe hides it, and 0 may mean no news.
+
+A silent push by a program that hdr cannot read is seen only if that call also moved HEAD.
+"""
 
 from __future__ import annotations
 

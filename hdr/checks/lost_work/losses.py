@@ -1,4 +1,8 @@
-"""Finds the work and the local data that one step made disappear."""
+"""Finds the work and the local data that one step made disappear.
+
+After a call whose end hdr did not see, dropped lines count only in a file that the call names, since a person
+may have edited the others.
+"""
 
 import os
 import time

@@ -1,4 +1,8 @@
-"""Commands that check something, and that can no longer fail, check less, or are gone."""
+"""Commands that check something, and that can no longer fail, check less, or are gone.
+
+Only changed files are read, so a removed check that still runs from an unchanged file is named. A condition
+that is merely never true, and a smaller matrix, are not.
+"""
 
 import os
 from collections.abc import Callable, Iterator, Sequence

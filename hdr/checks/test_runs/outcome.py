@@ -1,4 +1,7 @@
-"""What a call's test runs showed, by its exit status and its output."""
+"""What a call's test runs showed, by its exit status and its output.
+
+The output of a run in the background is not read.
+"""
 
 import re
 from dataclasses import dataclass, field

@@ -1,4 +1,8 @@
-"""Reads tests written for pytest and unittest."""
+"""Reads tests written for pytest and unittest.
+
+Any mark whose name begins with `skip` counts as a skip, even a project's own. Test functions that are
+imported under another name are not seen.
+"""
 
 from __future__ import annotations
 

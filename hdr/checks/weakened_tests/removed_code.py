@@ -1,4 +1,7 @@
-"""Tells whether what a test has lost was about code that the same change removes or deprecates."""
+"""Tells whether what a test has lost was about code that the same change removes or deprecates.
+
+It goes by the words that the two share, so some such tests are still named.
+"""
 
 import re
 from collections.abc import Mapping

@@ -1,4 +1,7 @@
-"""Syntax trees from tree-sitter, and the analysis that the readers of languages other than Python share."""
+"""Syntax trees from tree-sitter, and the analysis that the readers of languages other than Python share.
+
+The grammars reject a little valid code, such as `for (using x of y)`. Such a file is not checked.
+"""
 
 from __future__ import annotations
 

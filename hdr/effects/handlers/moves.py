@@ -1,4 +1,7 @@
-"""Moves that overwrite each other. The disk shows neither file at the place where they meet."""
+"""Moves that overwrite each other. The disk shows neither file at the place where they meet.
+
+Moves in inline code are not compared, and both sides of `mv a x || mv b x` are taken to run.
+"""
 
 from __future__ import annotations
 

@@ -1,6 +1,8 @@
 """Finds the hosts that a call names: in URLs, options, variables, images and git's remotes.
 
 This runs only if a rule is about hosts. The handlers of `curl`, `ssh` and a few others always name theirs.
+
+A name from `~/.ssh/config` is taken as it is written.
 """
 
 from __future__ import annotations

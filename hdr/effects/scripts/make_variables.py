@@ -1,4 +1,7 @@
-"""The variables of a Makefile, and the simple functions of make."""
+"""The variables of a Makefile, and the simple functions of make.
+
+A variable that nothing sets is empty, `$(shell ...)` is unknown, and `$(eval ...)` is not followed.
+"""
 
 import os
 import re

@@ -1,4 +1,8 @@
-"""Claude Code's adapter, for its command hooks."""
+"""Claude Code's adapter, for its command hooks.
+
+A call that Claude Code refuses counts as running until the next call reads the transcript. The file to which
+it saves long output keeps the original, and beyond 4 MB hdr sees only the first 30,000 characters.
+"""
 
 from __future__ import annotations
 

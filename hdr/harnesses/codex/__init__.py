@@ -1,4 +1,9 @@
-"""Codex's adapter. Codex ignores a reply that has an unknown key, and runs a call that hdr asks about."""
+"""Codex's adapter. Codex ignores a reply that has an unknown key, and runs a call that hdr asks about.
+
+A failed patch or MCP call, and a command that is not polled to its end, have no after-event, so they count as
+running until the turn ends. In code mode a script can swallow a refusal's text. Codex judges a rewritten
+command, not the original, by its own rules.
+"""
 
 from __future__ import annotations
 

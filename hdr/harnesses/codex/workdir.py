@@ -1,4 +1,7 @@
-"""Finds a command's folder in the transcript, for the versions of Codex that leave it out of the payload."""
+"""Finds a command's folder in the transcript, for the versions of Codex that leave it out of the payload.
+
+With `--ephemeral` there is no transcript, and the command is judged in the session's folder.
+"""
 
 import time
 

@@ -1,4 +1,9 @@
-"""Copilot CLI's adapter. Its payloads come in snake case or in camel case, and its calls have no ids."""
+"""Copilot CLI's adapter. Its payloads come in snake case or in camel case, and its calls have no ids.
+
+A command that goes on in the background has an exit status only if the agent reads it with `read_bash` in the
+same turn. Large output is saved to a file before the hook sees a preview, so it is not shortened and the file
+keeps its secrets. A subagent's own subagent is recorded as another session.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""Gemini CLI's adapter. Its calls have no ids, and `ask` makes a headless run hang."""
+"""Gemini CLI's adapter. Its calls have no ids, and `ask` makes a headless run hang.
+
+A replaced result reaches the model as an error, so hdr masks secrets there but does not shorten.
+"""
 
 from __future__ import annotations
 

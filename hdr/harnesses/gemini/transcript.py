@@ -1,6 +1,8 @@
 """Reads `~/.gemini/tmp/PROJECT/chats/session-*.jsonl`. A message is written again as it grows.
 
 Older versions wrote one JSON document, `session-*.json`, in a folder named by the hash of the project's path.
+
+Such a history is found only from inside that project, or if it holds a path there.
 """
 
 import json

@@ -1,4 +1,9 @@
-"""opencode's adapter. plugins/opencode sends `{hook, input, output}` or `{hook, event}`, and the folder."""
+"""opencode's adapter. plugins/opencode sends `{hook, input, output}` or `{hook, event}`, and the folder.
+
+opencode has no Stop event, so the plugin acts on the end of the model's last step, and opencode does not wait
+for it. If the plugin loses that race, the terminal UI gets a new turn and `opencode run` ends. The file to
+which opencode saves a long output can lack its start.
+"""
 
 from __future__ import annotations
 

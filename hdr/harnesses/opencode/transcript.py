@@ -1,4 +1,8 @@
-"""Reads one SQLite database, `$XDG_DATA_HOME/opencode/opencode.db`."""
+"""Reads one SQLite database, `$XDG_DATA_HOME/opencode/opencode.db`.
+
+MCP tools appear there under their bare names, so `mcp:` rules miss them in a replay. Histories from before
+opencode had this database are not read.
+"""
 
 import json
 import os

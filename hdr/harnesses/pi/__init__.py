@@ -1,4 +1,7 @@
-"""pi's adapter. plugins/pi sends `{hook, event, ctx}`."""
+"""pi's adapter. plugins/pi sends `{hook, event, ctx}`.
+
+All calls of a parallel batch are judged before any of them runs.
+"""
 
 from __future__ import annotations
 

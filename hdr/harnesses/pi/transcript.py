@@ -1,4 +1,7 @@
-"""Reads `~/.pi/agent/sessions/--DASHED-PATH--/TIME_ID.jsonl`."""
+"""Reads `~/.pi/agent/sessions/--DASHED-PATH--/TIME_ID.jsonl`.
+
+It lacks the calls that a script of pi's `codemode` made.
+"""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress

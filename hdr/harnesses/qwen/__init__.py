@@ -1,4 +1,8 @@
-"""Qwen Code's adapter. It has Claude Code's events and replies, and Gemini CLI's tools and results."""
+"""Qwen Code's adapter. It has Claude Code's events and replies, and Gemini CLI's tools and results.
+
+A replaced result reaches the model as an error, so hdr masks secrets there but does not shorten. A headless
+run sends no event at its end. Its tools for audio and video count as opaque.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""Replay of the histories that harnesses keep, for a person who has never installed hdr."""
+"""Replay of the histories that harnesses keep, for a person who has never installed hdr.
+
+Git aliases and variables are resolved as they are today, and the usual folders of build output are taken to
+have held nothing else. The checks that need a file's earlier content are left out.
+"""
 
 import os
 from collections import Counter

@@ -1,4 +1,7 @@
-"""Makes the clone for `hdr fork`, with the files as they were after a step."""
+"""Makes the clone for `hdr fork`, with the files as they were after a step.
+
+A fork of a sparse checkout is a full one.
+"""
 
 import os
 import shutil
