@@ -31,7 +31,7 @@ from hdr.workspace import Workspace
 
 @click.command()
 @click.argument("subjects", nargs=-1, metavar="[CODE|PATH]...")
-@click.option("--for", "duration", metavar="SPAN", help="Allow calls like CODE's for this long: 30m, 2h, 1d.")
+@click.option("--for", "duration", metavar="SPAN", help="Allow such calls for this long: 30m, 2h, 1d.")
 @click.option("--policy", is_flag=True, help="Accept the policy files as they now are.")
 @click.option(
     "--check", "checks", multiple=True, metavar="ID", help="Dismiss an unmet check. May be repeated."
@@ -43,12 +43,11 @@ def accept(
     """Approve a stopped call, a changed file or the policy.
 
     \b
-    hdr accept CODE        lets the call that was given this code through, once
-                           (a committed script's command, until the script changes),
-                           or takes the notice with this code off the list
+    hdr accept CODE        allows a stopped call once (a committed script, until
+                           it changes), or dismisses a notice
     hdr accept PATH        closes the finding on a file, and keeps the file as it is
     hdr accept --policy    puts the policy's rewrites and loosenings in force
-    hdr accept --check ID  takes an unmet check off the list, until its files change
+    hdr accept --check ID  dismisses an unmet done check, until its files change
     """
     workspace = current_workspace()
     require_person("hdr accept")

@@ -122,8 +122,8 @@ def describe_call(question: Question) -> str:
 def decline(codes: tuple[str, ...], why: str, as_json: bool) -> None:
     """Say no to a stopped call.
 
-    It leaves the list of what needs you. An agent that tries it again, in any later session, is refused
-    and hears the reason. `hdr accept CODE` still lets it through.
+    The call no longer needs you. An agent that tries it again, in any session, is refused and told your
+    reason. `hdr accept CODE` still lets it through.
     """
     workspace = current_workspace()
     require_person("hdr decline")

@@ -21,15 +21,13 @@ _FORMATS = click.Choice(["text", "json", "github", "sarif"])
     metavar="ID",
     help="Let a rule or decision pass; `policy` lets a loosened policy pass. May be repeated.",
 )
-@click.option("--format", "form", type=_FORMATS, help="How to print the result.  [default: text]")
+@click.option("--format", "form", type=_FORMATS, help="How to print the result. The default is text.")
 @json_option
 def check(base: str | None, staged: bool, allow: tuple[str, ...], form: str | None, as_json: bool) -> None:
     """Check the work tree, the staged changes or a branch.
 
-    With neither --base nor --staged, it lists the open findings, evaluates every decision and loads the
-    policy. With either, it needs none of hdr's state, so it works in a fresh clone.
-
-    Exit status: 0 no finding, 1 a finding, 2 hdr could not do its job.
+    By default it lists the open findings, and checks every decision and the policy. With --base or --staged
+    it needs none of hdr's state, so it works in a fresh clone. The exit status is 1 if there is a finding.
     """
     if base is not None and staged:
         raise click.UsageError("Give --base or --staged, not both.")

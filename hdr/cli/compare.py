@@ -21,7 +21,7 @@ _MAX_ROWS, _MAX_PATCH_LINES = 15, 200
 def compare(first: str, second: str, as_json: bool, full: bool) -> None:
     """Put two sessions side by side, and show how their files differ.
 
-    A and B are the ids of two sessions, or the start of them. They may be of different repositories,
+    A and B are session ids, or their first characters. The sessions may be in different repositories,
     as after `hdr fork`. `hdr report --all` lists the sessions.
     """
     workspace = current_workspace()

@@ -41,9 +41,9 @@ def diff(
 ) -> None:
     """Show what steps changed, as a patch that `git apply` takes.
 
-    With no STEP, it shows the last step that changed files. A B is the way from the files after step A
-    to the files after step B; step 0 is the session's start. For a call that was stopped, it shows what
-    that proposed.
+    With no STEP, it shows the last step that changed files. With two, it compares the files after step A
+    with those after step B; step 0 is the session's start. For a stopped call, it shows what the call
+    would have changed.
     """
     workspace = current_workspace()
     numbers, scope = split_arguments(workspace, words, 2)

@@ -76,13 +76,14 @@ class Explanation(TypedDict):
 @click.option(
     "--attended/--unattended",
     default=False,
-    help="Judge it as in a session where the harness asks a person, or nobody. The default is nobody.",
+    help="Whether a person is there to be asked, for rules that depend on it. The default is unattended.",
 )
 @json_option
 def explain(words: tuple[str, ...], attended: bool, as_json: bool) -> None:
     """Show the verdict on a command, or list the rules in force.
 
-    Nothing is run, and the exit status is 0 whatever the verdict. With - the command is read from stdin.
+    It shows the command's effects, what would be lost, and the rule that decides. Nothing is run, and the
+    exit status is 0 whatever the verdict. `hdr explain -` reads the command from stdin.
 
     \b
     Example:

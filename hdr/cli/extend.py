@@ -14,13 +14,13 @@ from hdr.util.errors import HdrError
 @click.argument("source", required=False)
 @click.option("--update", is_flag=True, help="Fetch every copied policy again, and show the difference.")
 @click.option(
-    "--file", default="", metavar="PATH", help="The policy in the repository.  [default: policy.toml]"
+    "--file", default="", metavar="PATH", help="The policy in the repository. The default is policy.toml."
 )
 @click.option("--ref", default="", help="The branch, tag or commit to copy, now and at each update.")
 @click.option("--name", default="", help="Call the copy .hdr/vendor/NAME.toml.")
 @json_option
 def extend(source: str | None, update: bool, file: str, ref: str, name: str, as_json: bool) -> None:
-    """Take in a shared policy from a file or a Git repository.
+    """Add a shared policy from a file or a Git repository.
 
     It is copied to .hdr/vendor/ with its commit, and changes only when you update it.
 

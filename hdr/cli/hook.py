@@ -11,6 +11,6 @@ from hdr.hook import run_hook
 def hook(harness: str) -> None:
     """Answer one event of a harness: JSON in, JSON out.
 
-    `hdr install` registers this command. It is not for typing.
+    `hdr install` registers this command, and the harness runs it.
     """
     run_hook([harness])

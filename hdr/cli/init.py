@@ -37,9 +37,9 @@ def _show_starter(workspace: Workspace, starter: Starter, strict: bool) -> None:
     "harnesses",
     type=HARNESS_CHOICE,
     multiple=True,
-    help="Register with this harness. Repeat it for several. Default: those that are present.",
+    help="Register with this harness. May be repeated. The default is each one that is present.",
 )
-@click.option("--strict", is_flag=True, help="Switch on the rules that fit, and ask before outward work.")
+@click.option("--strict", is_flag=True, help="Switch those rules on, and ask before merges and posts.")
 @json_option
 def init(harnesses: tuple[str, ...], strict: bool, as_json: bool) -> None:
     """Guard this repository: write a policy and register the hooks.

@@ -11,7 +11,9 @@ from hdr.install import setup
 from hdr.workspace import Workspace
 
 HARNESS_CHOICE = click.Choice(NAMES, case_sensitive=False)
-force_option = click.option("--force", is_flag=True, help="Set aside a plugin file that you edited.")
+force_option = click.option(
+    "--force", is_flag=True, help="If you edited hdr's plugin file, keep a copy and go on."
+)
 
 
 def chosen_scopes(user: bool, project: bool) -> list[InstallScope]:

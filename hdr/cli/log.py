@@ -28,7 +28,8 @@ _MAX_FILES = 8
 def log(session: str | None, changed: bool, limit: int | None, as_json: bool) -> None:
     """List a session's steps, with verdicts and changed files.
 
-    The numbers are what `hdr diff`, `hdr undo` and `hdr fork` take.
+    The numbers are what `hdr diff`, `hdr undo` and `hdr fork` take. Without --session, all four commands
+    use the latest session.
     """
     workspace = current_workspace()
     try:

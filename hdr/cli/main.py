@@ -9,11 +9,13 @@ from hdr import __version__
 from hdr.cli.common import say_error
 from hdr.util.errors import HdrError
 
-_GROUPS = {
-    "Set up": ["init", "install", "uninstall", "off", "on", "sandbox", "doctor", "demo", "tutorial"],
-    "Policy": ["explain", "validate", "extend", "waive", "accept", "decline", "task"],
-    "Integrity": ["check", "restore", "log", "diff", "undo", "fork"],
-    "Evidence": ["report", "review", "compare", "replay", "export"],
+GROUPS = {
+    "Try it": ["demo", "tutorial"],
+    "Set up": ["init", "install", "uninstall", "off", "on", "sandbox", "doctor"],
+    "Policy": ["explain", "validate", "extend", "waive", "task", "check"],
+    "What needs you": ["review", "accept", "decline", "restore"],
+    "Steps": ["log", "diff", "undo", "fork"],
+    "Reports": ["report", "compare", "replay", "export"],
     "Output": ["run", "expand"],
     "For harnesses": ["hook", "mcp"],
 }
@@ -27,10 +29,9 @@ _MODULE_OF = {
     "review": "review.command",
 }
 _EXAMPLES = [
-    ("hdr demo", "Watch a scripted agent being guarded."),
     ("hdr init", "Guard this repository."),
     ("hdr explain 'rm -r src'", "See the verdict on a command, without running it."),
-    ("hdr report", "See what the latest session did, and what needs you."),
+    ("hdr report", "See what the latest session did."),
     ("hdr review", "Answer what needs you, with one key each."),
     ("hdr undo", "Take back the last call that changed files."),
 ]
@@ -40,7 +41,7 @@ class LazyGroup(click.Group):
     """Loads a command only when it is used, and turns errors into a message and an exit status."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name for names in _GROUPS.values() for name in names]
+        return [name for names in GROUPS.values() for name in names]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
@@ -50,7 +51,7 @@ class LazyGroup(click.Group):
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, names in _GROUPS.items():
+        for title, names in GROUPS.items():
             commands = [(name, self.get_command(ctx, name)) for name in names]
             with formatter.section(title):
                 formatter.write_dl([(f"{name:9}", c.get_short_help_str(66)) for name, c in commands if c])
@@ -83,6 +84,7 @@ class LazyGroup(click.Group):
 def cli(ctx: click.Context, root: str | None) -> None:
     """A gatekeeper for coding agents: one policy before each tool call, after it, and in CI.
 
-    Exit status: 0 fine, 1 a finding or refusal, 2 hdr could not do its job.
+    The exit status is 0 on success, 1 for a problem found or a request refused, and 2 if hdr could not do
+    its job.
     """
     ctx.obj = root

@@ -15,7 +15,9 @@ from hdr.repo import find_root
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
-@click.option("--name", metavar="NAME", help="The server's name in rules. Default: what it calls itself.")
+@click.option(
+    "--name", metavar="NAME", help="The server's name in rules. The default is what it calls itself."
+)
 @click.argument("words", nargs=-1, required=True, type=click.UNPROCESSED, metavar="-- SERVER [ARGUMENT]...")
 def mcp(name: str | None, words: tuple[str, ...]) -> None:
     """Guard an MCP server on stdio, for a client that has no hooks.

@@ -27,8 +27,8 @@ def replay(
 ) -> None:
     """Judge past calls again, and list the verdicts that change.
 
-    It takes this repository's sessions, with the facts recorded at the time. With --transcripts it
-    takes what Claude Code, Codex, opencode, pi and Gemini CLI remember, so it works before hdr is
+    It reads this repository's sessions, with what hdr knew at the time. With --transcripts it reads the
+    histories of Claude Code, Codex, opencode, pi and Gemini CLI, so it works before hdr is
     set up. It runs nothing and writes nothing.
     """
     if here and wanted.everywhere:

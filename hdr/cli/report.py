@@ -37,7 +37,7 @@ _FILE = click.Path(dir_okay=False)
 @json_option
 @click.option("--markdown", is_flag=True, help="Print Markdown, for a pull request.")
 @click.option("--html", metavar="FILE", type=_FILE, help="Write one self-contained page.")
-@click.option("--follow", "-f", is_flag=True, help="Go on to print each event as it happens.")
+@click.option("--follow", "-f", is_flag=True, help="Then keep printing each event as it happens.")
 @click.option("--verify", is_flag=True, help="Exit 1 if a journal was edited, reordered or shortened.")
 @full_option
 def report(

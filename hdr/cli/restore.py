@@ -33,7 +33,7 @@ _RESTORE_MESSAGES = {
 def restore(paths: tuple[str, ...], as_json: bool) -> None:
     """Put guarded files back as they were last accepted.
 
-    A folder stands for every open finding in it. What is there now is kept, and the output says where.
+    A folder stands for every open finding in it. hdr keeps a copy of what it replaces, and says where.
     An agent may run this.
     """
     workspace = current_workspace()

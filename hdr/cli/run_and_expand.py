@@ -43,7 +43,7 @@ def run(always: bool, words: tuple[str, ...]) -> None:
 def expand(ref: str, span: str | None, pattern: str | None, numbered: bool, as_json: bool) -> None:
     """Print the original of shortened output.
 
-    REF is the name in a `[cut ...]` line. The bytes are those of the command, but for masked secrets.
+    REF is the name in a `[cut ...]` line. The output is as the command printed it, with secrets masked.
 
     \b
     Examples:

@@ -41,10 +41,10 @@ _harness_option = click.option(
 
 @click.group()
 def sandbox() -> None:
-    """Confine the agent's commands with a real sandbox.
+    """Have the operating system confine the agent's commands.
 
     Commands can then write only in the project, temporary folders and package caches, and cannot read
-    your credentials. `on` configures Claude Code's and Codex's own sandboxes. `run` confines any other.
+    your credentials. `on` configures Claude Code's and Codex's own sandboxes. `run` confines any harness.
     """
 
 
@@ -134,7 +134,7 @@ class SandboxStatus:
 @_harness_option
 @json_option
 def status(harnesses: tuple[str, ...], as_json: bool) -> None:
-    """Test each sandbox that is on, and list the rules that it cannot hold.
+    """Test each sandbox that is on, and list the rules that it cannot enforce.
 
     The real harness runs a harmless probe, with no model and no account. The exit status is 1 if a
     sandbox that is on does not work or is out of date.
@@ -178,7 +178,10 @@ def _status_of(switch: SandboxSwitch) -> SandboxStatus:
 
 @sandbox.command(context_settings={"allow_interspersed_args": False})
 @click.option(
-    "--with", "runner_name", type=click.Choice(runners.RUNNERS), help="Default: bwrap, or else srt."
+    "--with",
+    "runner_name",
+    type=click.Choice(runners.RUNNERS),
+    help="The sandbox to use. The default is bwrap if it is installed.",
 )
 @click.option(
     "--harness", type=click.Choice(NAMES), help="The harness that COMMAND starts, if hdr cannot tell."

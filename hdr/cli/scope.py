@@ -11,16 +11,14 @@ from hdr.state.session import Session, latest_session, sessions_of
 from hdr.util.errors import Refusal
 from hdr.workspace import Workspace
 
-session_option = click.option(
-    "--session", metavar="ID", help="A session's id, or the start of it. The default is the latest session."
-)
+session_option = click.option("--session", metavar="ID", help="One session, by the start of its id.")
 
 
 def scope_options(command: Callable[..., None]) -> Callable[..., None]:
     """Add the options that choose sessions. The command gets them as one argument, `wanted`."""
 
     @click.option("--session", metavar="ID", help="One session, by the start of its id.")
-    @click.option("--since", metavar="WHEN", help="From then on: 12h, 7d, today, 2025-03-09.")
+    @click.option("--since", metavar="WHEN", help="Only from this time on: 12h, 7d, today, 2025-03-09.")
     @click.option("--all", "everywhere", is_flag=True, help="Every repository's sessions.")
     @wraps(command)
     def with_filter(session: str | None, since: str | None, everywhere: bool, **others: object) -> None:

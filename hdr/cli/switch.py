@@ -13,7 +13,7 @@ from hdr.util.errors import Refusal
 def off(as_json: bool) -> None:
     """Stop guarding this project until `hdr on`.
 
-    The hooks stay registered and answer nothing. What changes meanwhile counts as your own work.
+    The hooks stay registered, and let every call pass. What changes meanwhile counts as your own work.
     """
     require_person("hdr off")
     if has_admin_policy():

@@ -34,8 +34,8 @@ class TaskCheck(TypedDict):
 def task(ctx: click.Context) -> None:
     """Give one job a scope, and checks that must pass.
 
-    While a task lasts, an agent's write outside its scope is put to a person, and the agent cannot stop
-    until it has run each check with success on the files as they then are. hdr runs no check itself.
+    While a task lasts, hdr asks about any write outside its scope. The agent cannot end its turn until each
+    check has passed on the current files. The agent runs the checks; hdr never does.
     """
     if ctx.invoked_subcommand is None:
         ctx.invoke(status)
@@ -89,7 +89,7 @@ def status(as_json: bool) -> None:
 @task.command()
 @json_option
 def end(as_json: bool) -> None:
-    """End the task. This is for a person."""
+    """End the task."""
     workspace = current_workspace()
     require_person("hdr task end")
     with workspace.tree_state.lock():

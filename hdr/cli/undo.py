@@ -47,8 +47,9 @@ _ACTION_COLOURS = {"restore": "green", "merge": "cyan", "remove": "red"}
 def undo(words: Sequence[str], everything: bool, session: str | None, yes: bool, as_json: bool) -> None:
     """Take back what a call changed, keeping later edits.
 
-    With no STEP, it is the last call that changed files and has not been taken back yet. The plan comes
-    first. An undo is a step itself, so `hdr undo STEP` takes it back too. HEAD and the index never move.
+    With no STEP, it takes the last call that changed files and is not yet undone. It shows its plan and asks.
+    An undo is a step itself, so it can be undone too. HEAD and the index never move. The exit status is 1
+    if the plan was not carried out, or something cannot be undone.
     """
     workspace = current_workspace()
     numbers, scope = split_arguments(workspace, words, 1)

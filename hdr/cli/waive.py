@@ -41,7 +41,7 @@ def waive(
     for_user: bool,
     as_json: bool,
 ) -> None:
-    """Lift a rule, for some paths or commands or as a whole.
+    """Make an exception to a rule, for some paths or commands or all.
 
     \b
     Example:

@@ -12,7 +12,7 @@ from hdr.programs.catalogue import built_in_catalogue
 from hdr.util.hints import Sequence, fast_dataclass
 from hdr.workspace import Workspace
 
-_LOOSENING_COMMANDS = (
+LOOSENING_COMMANDS = (
     *("accept", "decline", "review", "waive", "extend", "off", "uninstall", "hook", "tutorial"),
     *("task end", "sandbox on", "sandbox off"),
 )
@@ -31,7 +31,7 @@ class HdrCommand:
 
 def action_of_run(workspace: Workspace, plan: Plan, run: Run) -> Effect | None:
     command = hdr_command(run)
-    if command and command.name in _LOOSENING_COMMANDS:
+    if command and command.name in LOOSENING_COMMANDS:
         return Effect("act", name="hdr.loosen", detail=f"it runs `hdr {command.name}`", by=run)
     if command and command.name == "init" and _init_replaces_policy(workspace, plan, run, command.root):
         detail = "`hdr init` could put a new policy in the place of the accepted one"

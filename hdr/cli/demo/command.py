@@ -31,9 +31,10 @@ class ScriptedCall:
 @click.option("--keep", is_flag=True, help="Keep the scratch repository, to try other commands there.")
 @json_option
 def demo(keep: bool, as_json: bool) -> None:
-    """Watch hdr guard a scripted agent. Needs no harness or key.
+    """Watch hdr guard a scripted agent.
 
-    The calls go through the real hook, in a scratch repository with a scratch home that are then deleted.
+    It needs no harness and no key. The calls go through the real hook, in a scratch repository with a
+    scratch home. Both are deleted afterwards.
     """
     with new_scratch("hdr-demo-", keep=keep) as scratch:
         if as_json:

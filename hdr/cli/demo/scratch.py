@@ -14,6 +14,7 @@ from pathlib import Path
 from hdr.util.errors import HdrError
 from hdr.util.text import shell_word
 
+_ENDING_SIGNALS = (signal.SIGHUP, signal.SIGTERM)
 _INHERITED = ("LD_LIBRARY_PATH", "TERM", "TERMINFO", "COLORTERM", "NO_COLOR", "TZ")
 
 
@@ -65,11 +66,18 @@ class Scratch:
 @contextmanager
 def new_scratch(prefix: str, *, keep: bool = False) -> Iterator[Scratch]:
     scratch = Scratch(Path(tempfile.mkdtemp(prefix=prefix)))
-    for ending in (signal.SIGHUP, signal.SIGTERM):  # so that closing the terminal also removes the folder
-        signal.signal(ending, lambda number, _: sys.exit(128 + number))
+    for ending in _ENDING_SIGNALS:
+        signal.signal(ending, _exit)
     try:
         scratch.create()
         yield scratch
     finally:
         if not keep:
             shutil.rmtree(scratch.home, ignore_errors=True)
+
+
+def _exit(number: int, _frame: object) -> None:
+    """End in a way that still deletes the folder. A terminal that closes may send a second signal."""
+    for ending in _ENDING_SIGNALS:
+        signal.signal(ending, signal.SIG_IGN)
+    sys.exit(128 + number)
