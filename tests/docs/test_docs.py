@@ -2,11 +2,12 @@
 
 import re
 import tomllib
+from xml.etree import ElementTree
 
 import click
 
 from hdr.cli.main import cli
-from scripts import rules_doc
+from scripts import commands_doc, rules_doc
 from tests.docs.pages import ROOT, blocks, by_page
 
 
@@ -34,13 +35,26 @@ def test_the_architecture_lists_the_layers_that_are_enforced():
     assert rows == contract["layers"]
 
 
-def test_the_readme_shows_a_real_refusal(project, agent):
-    project.write("src/app.py", "a person's edit\n")
-    (shown,) = blocks(ROOT / "README.md", "text")
-    assert agent.judge("git reset --hard").reason.startswith(" ".join(shown.split()))
+def test_the_page_of_commands_is_current():
+    assert commands_doc.PAGE.read_text() == commands_doc.page(), "run scripts/commands_doc.py"
+
+
+def test_the_readmes_recording_shows_a_real_refusal(project, agent):
+    project.write("shop.py", "")
+    project.commit()
+    project.write("shop.py", "a person's edit\n")
+    drawn = " ".join(ElementTree.parse(ROOT / "docs/terminal.svg").getroot().itertext())
+    reason = agent.judge("git reset --hard").reason.rpartition(" ")[0]  # without its code
+    assert reason in " ".join(drawn.split()), "run python -m scripts.record_terminal"
+    assert not re.search(r"/(tmp|home|root|Users)/", drawn)
 
 
 def test_completion_and_version(project):
     words = {"_HDR_COMPLETE": "bash_complete", "COMP_WORDS": "hdr un", "COMP_CWORD": "1"}
     assert project.hdr(env=words).stdout.split() == ["plain,uninstall", "plain,undo"]
     assert re.fullmatch(r"hdr \d+\.\d+\.\d+\n", project.hdr("--version").stdout)
+
+
+def test_the_readme_links_to_every_page():
+    linked = set(re.findall(r"\]\(docs/(\w+\.md)", (ROOT / "README.md").read_text()))
+    assert linked == {page.name for page in (ROOT / "docs").glob("*.md")}
