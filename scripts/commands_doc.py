@@ -54,8 +54,8 @@ These are for a person or the harness, so the gate refuses them to an agent: {re
 
 | Variable | Effect |
 |---|---|
-| `XDG_STATE_HOME` | Snapshots and journals are in `hdr/` here. The default is `~/.local/state`. |
-| `XDG_CONFIG_HOME` | Your own policy is `hdr/policy.toml` here. The default is `~/.config`. |
+| `XDG_STATE_HOME` | Where hdr's folder of snapshots and journals is. The default is `~/.local/state`. |
+| `XDG_CONFIG_HOME` | Where hdr's folder with your own policy is. The default is `~/.config`. |
 | `HDR_DEADLINE` | A hook answers within this many seconds. It can only shorten the default, {deadline:g}. |
 | `NO_COLOR` | Print no colours. |
 | `COLUMNS` | The width of reports. |
@@ -94,7 +94,7 @@ def metavar(parameter: click.Parameter, context: click.Context) -> str:
 
 def spelled(option: click.Option, context: click.Context, names: list[str]) -> str:
     value = "" if option.is_flag else " " + metavar(option, context).strip("[]")
-    return " / ".join([", ".join(names), *option.secondary_opts]) + value
+    return "|".join([", ".join(names), *option.secondary_opts]) + value
 
 
 def bullet(option: click.Option, context: click.Context) -> str:

@@ -3,9 +3,12 @@
 import re
 import shlex
 
+import pytest
+
 STOPPED = ["git.discard", "files.outside", "secrets.publish"]
 
 
+@pytest.mark.cold
 def test_each_scene_ends_as_its_story_says(project, tmp_path):
     (temporary := tmp_path / "tmp").mkdir()
     demo = project.hdr_json("demo", env={"TMPDIR": str(temporary)})

@@ -46,6 +46,8 @@ def test_an_installed_hdr_runs_the_demo_and_guards_a_project(tmp_path, wheel, wa
 
     demo = json.loads(project.run(hdr, "demo", "--json").stdout)
     assert {call["verdict"] for call in demo["calls"]} == {"pass", "ask", "deny"}
+    played = project.run(hdr, "tutorial", stdin="agent 'make clean'\n")
+    assert "files.outside" in played.stdout, played.stderr
     assert project.run(hdr, "init", "--harness", "claude", "--harness", "pi").returncode == 0
     assert "PreToolUse" in project.read(".claude/settings.json")
     assert "tool_call" in project.read(".pi/extensions/hdr.ts")
