@@ -20,15 +20,14 @@ _MIN_LINES = 12
 
 
 class FilteredOutput:
-    """`text` is None if nothing changed. `masked` counts the secrets. `fault` says why shortening failed."""
+    """What the model reads of one output."""
 
     def __init__(self, original: str, text: str, masked: int = 0) -> None:
-        self.bytes_before = len(original.encode(errors="replace"))
-        self.bytes_after = self.bytes_before
-        self.text: str | None = None
+        self.bytes_before = self.bytes_after = len(original.encode(errors="replace"))
+        self.text: str | None = None  # None if nothing changed
         self.unshortened = text
-        self.masked = masked
-        self.fault = ""
+        self.masked = masked  # how many secrets
+        self.fault = ""  # why shortening failed
         if text != original:
             self.replace_with(text)
 
@@ -88,12 +87,13 @@ def is_requested_content(call: Plan | Step) -> bool:
 
 
 def _is_dry_run(words: Sequence[str]) -> bool:
-    if "-n" in words:
-        from hdr.programs.catalogue import word_list
+    if "--dry-run" in words:
+        return True
+    if "-n" not in words:
+        return False
+    from hdr.programs.catalogue import word_list
 
-        if words[0] in word_list("build_tools_with_dry_run"):
-            return True
-    return "--dry-run" in words
+    return words[0] in word_list("build_tools_with_dry_run")
 
 
 def filter_text(

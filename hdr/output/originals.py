@@ -1,4 +1,4 @@
-"""Saves the originals of shortened output, with secrets masked, for `hdr expand`.
+"""Saves long outputs with their secrets masked, for `hdr expand` and to compare with a later run.
 
 Each is one private file, named by its reference: a line with the format's version, then the bytes.
 """

@@ -108,7 +108,7 @@ def _in_commands(text: str, depth: int = 0) -> Iterator[Span]:
 
 
 def _secret_words(words: list[_Word], line: str, *, stores: bool) -> Iterator[_Word]:
-    """`line` is the command without its quoted sentences. It `stores` a secret, as `gh secret set` does."""
+    """`line` is the command without its quoted sentences. `stores`: it is like `gh secret set`."""
     options = set(WORDS["stored_value_options"] if stores else ())
     if any(word.rpartition("/")[2].startswith(WORDS["joined_password_programs"]) for word in line.split()):
         yield from [_after(word, 2) for word in words if word[1].startswith("-p")]
@@ -157,6 +157,7 @@ def _pairs(words: list[_Word]) -> Iterator[tuple[_Word, _Word]]:
 
 
 def _after(word: _Word, length: int) -> _Word:
+    """The word without its first characters."""
     return word[0] + length, word[1][length:]
 
 

@@ -74,20 +74,28 @@ def _is_code(value: str) -> bool:
 
 def names_credential(name: str, value_length: int) -> bool:
     """Stricter than `is_secret_name`, since output holds many keys and tokens that are no secrets."""
-    if any(word in name.upper() for word in WORDS["non_secret_name_parts"]):
+    if _names_no_secret(name):
         return False
-    bare_name = name.lower().replace("_", "").replace("-", "")
+    bare_name = _bare(name)
     if bare_name in ("token", "auth"):
         return value_length >= _MIN_TOKEN_LENGTH
     return (name.isupper() and name.endswith("_TOKEN")) or bare_name.endswith(WORDS["credential_endings"])
 
 
+def _names_no_secret(name: str) -> bool:
+    return any(word in name.upper() for word in WORDS["non_secret_name_parts"])
+
+
+def _bare(name: str) -> str:
+    return name.lower().replace("_", "").replace("-", "")
+
+
 def _introduces_secret(preceding: str, name: str, separator: str, length: int) -> bool:
     """Whether a secret follows `name`. `separator` is the text between the name and the value."""
-    bare_name = name.lower().replace("_", "").replace("-", "")
+    bare_name = _bare(name)
     # A part of a resource's name, such as an ARN.
     is_resource = preceding.endswith(("::", "checksum/")) or (preceding.endswith(":") and separator == ":")
-    if is_resource or any(word in name.upper() for word in WORDS["non_secret_name_parts"]):
+    if is_resource or _names_no_secret(name):
         return False
     if separator == " ":
         return bare_name.endswith(WORDS["endings_before_space"])

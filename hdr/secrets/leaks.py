@@ -4,7 +4,6 @@ Masking hides whatever might be a secret. A leak stops a call, so it takes more 
 """
 
 import base64
-import binascii
 import json
 import os
 import re
@@ -33,7 +32,7 @@ _SIGN_OF_CREDENTIALS = re.compile(
 )
 _STRUCTURED_ENDINGS = (".json", ".yml", ".yaml", ".toml", ".tfvars", ".xml", ".properties")
 # Projects make these for their tests and manuals, and no vendor issues them.
-_HOME_MADE_KINDS = ("private-key", "jwt", "credential", "password")
+_SELF_GENERATED_KINDS = ("private-key", "jwt", "credential", "password")
 
 
 @dataclass(frozen=True)
@@ -117,7 +116,7 @@ def _is_real(text: str, span: Span, *, is_sample: bool) -> bool:
         return not _is_sample_value(value)
     is_in_url = kind == "token" and text[start - 1 : start] == "="
     is_in_doctest = ">>> " in text[max(0, start - _MAX_DOCTEST_LENGTH) : start].rpartition("\n\n")[2]
-    if (is_sample or is_in_doctest) and (kind in _HOME_MADE_KINDS or is_in_url):
+    if (is_sample or is_in_doctest) and (kind in _SELF_GENERATED_KINDS or is_in_url):
         return False
     if kind == "password":
         return len(value) >= _MIN_URL_PASSWORD_LENGTH and is_secret_value(value)
@@ -132,7 +131,7 @@ def _is_usable_jwt(token: str) -> bool:
     try:
         claims = json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))
         return claims.get("role") != "anon" and float(claims.get("exp", "inf")) > time.time()
-    except (ValueError, binascii.Error, IndexError, AttributeError, TypeError, RecursionError):
+    except (ValueError, IndexError, AttributeError, TypeError, RecursionError):
         return True
 
 

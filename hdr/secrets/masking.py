@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from hdr.state.records import Record
 
 _MAX_ENV_FILE_BYTES = 1 << 18
+_MIN_SECRET_LENGTH = 8
 _PLACEHOLDER_PREFIX_LENGTH = 12
 # Folders below the root are searched for `.env` files this often, this deep, and up to this many entries.
 _SEARCH_SECONDS = 120
@@ -63,6 +64,7 @@ def passwords_in(command: str) -> set[str]:
 
 
 def _find_in_command(text: str) -> list[Span]:
+    """Quick tests spare most commands the import of the finder."""
     lowered = text.lower()
     has_value = "=" in text or ":" in text or " -" in text
     has_value = has_value or any(f" {verb}" in text for verb in WORDS["command_line_verbs"])
@@ -81,7 +83,7 @@ def _may_be_generated(word: str) -> bool:
 
 def find_secrets(text: str, workspace: Workspace | None) -> list[Span]:
     """Each finder is imported only for text that could hold its kind of secret."""
-    if len(text) < 8:
+    if len(text) < _MIN_SECRET_LENGTH:
         return []
     if spans := list(find_tokens(text)):
         from hdr.secrets.made_up import is_made_up
@@ -193,7 +195,11 @@ def _is_secret_variable(name: str) -> bool:
 
 def is_distinctive(value: str) -> bool:
     """Whether a value is so unusual that any text which holds it holds the secret."""
-    if len(value) < 8 or _is_unfilled_placeholder(value) or value.startswith(("./", "../", "~/", "-----")):
+    if (
+        len(value) < _MIN_SECRET_LENGTH
+        or _is_unfilled_placeholder(value)
+        or value.startswith(("./", "../", "~/", "-----"))
+    ):
         return False
     classes = count_character_classes(value)
     if value.startswith("/") and (classes < 3 or "." in value or os.path.exists(value.replace("\0", ""))):

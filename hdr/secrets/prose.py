@@ -6,7 +6,7 @@ from hdr.secrets.masking import redact
 from hdr.secrets.scanning import MARKER_START, WORDS
 from hdr.workspace import Workspace
 
-_REACH = 6  # a value comes at most this many words after the word that announces it
+_MAX_WORDS_TO_VALUE = 6  # after the word that announces it
 _MIN_LENGTH = 6
 _PUNCTUATION = "\"'`“”‘’()<>*.,;:?"
 
@@ -19,7 +19,7 @@ def redact_prose(text: str, workspace: Workspace) -> str:
         word.strip(_PUNCTUATION)
         for at, name in enumerate(names)
         if name in WORDS["prose_secret_words"]
-        for word in words[at + 1 : at + 1 + _REACH]
+        for word in words[at + 1 : at + 1 + _MAX_WORDS_TO_VALUE]
     }
     for value in sorted(filter(_looks_like_password, values), key=len, reverse=True):
         text = text.replace(value, f"{MARKER_START}secret]")
@@ -32,6 +32,6 @@ def _looks_like_password(word: str) -> bool:
         return False
     is_path = "/" in word and word.islower()
     is_file_name = "." in word and word.partition(":")[0].rpartition(".")[2].isalpha()
-    if is_path or is_file_name or "(" in word or word.lower().startswith(tuple(WORDS["prose_plain_names"])):
+    if is_path or is_file_name or "(" in word or word.lower().startswith(WORDS["prose_plain_names"]):
         return False
     return any(character.isdigit() or character in "!@#$%^&+" for character in word.rstrip("!"))

@@ -90,6 +90,7 @@ def find_named_values(text: str) -> tuple[list[tuple[int, int, int]], bool]:
 
 
 def _ends_cell(text: str, end: int) -> bool:
+    """Whether the word that ends here is the last of a table's cell."""
     after = text[end : end + 120].lstrip("`")
     following = after.lstrip(" \t")[:1]
     if following not in ("\r", "\n"):
@@ -164,7 +165,7 @@ def _starting_with(prefix: str, text: str, token_format: _TokenFormat) -> Iterat
     start = text.find(prefix)
     while start >= 0:
         end = body_start = start + len(prefix)
-        # The marks of Azure and Telegram are inside their tokens.
+        # Azure's and Telegram's tokens have their fixed part in the middle.
         is_inner = prefix == "8Q~" or (prefix == ":AA" and text[max(0, start - 8) : start].isdigit())
         if is_inner or _starts_word(text, start):
             end = skip_over(text, body_start, token_format.alphabet)
