@@ -12,7 +12,6 @@ import argparse
 import json
 import lzma
 import tempfile
-import time
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -83,7 +82,7 @@ def play(calls: list[JsonObject], folder: Path) -> Iterator[Outcome]:
         assert event.call and event.result
         plan = plan_call(event.call, workspace, policy.programs, reads_scripts=False)
         step = CallDescriber(workspace).step(session, event.call, plan)
-        step.number, step.started = number, time.time()
+        step.number = number
         filtered = filter_result(workspace, settings, step, event.call, event.result)
         shortened = filtered.text or text
         filter_repeat(workspace, settings, session, event, step, filtered)

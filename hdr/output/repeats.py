@@ -11,6 +11,7 @@ from hdr.events import Event, Result
 from hdr.harnesses import adapter_of
 from hdr.output import originals
 from hdr.output.shortening.changes import describe_repeat
+from hdr.secrets.masking import mask
 from hdr.state.session import SeenOutput, Session
 from hdr.util.errors import HdrError
 from hdr.workspace import Workspace
@@ -38,7 +39,8 @@ class RepeatFilter:
             data, call_id = self._session.data, self._step.call_id
             # A call whose start hdr missed gets its number later.
             number = self._step.number or data.get("steps", 0) + 1
-            data["outputs"] = outputs = self._still_in_context(compaction, max(number, data.get("steps", 0)))
+            steps = max(number, data.get("steps", 0))
+            data["outputs"] = outputs = self._still_in_context(compaction, steps)
             seen = outputs.get(self._key)
             if seen and seen["call"] == call_id:
                 return None
@@ -57,6 +59,7 @@ class RepeatFilter:
                     ref=originals.ref_of(content),
                     call=call_id,
                     step=number,
+                    steps_at_end=steps,
                     time=time.time(),
                     status=result.exit_status,
                     compaction=compaction,
@@ -80,7 +83,7 @@ class RepeatFilter:
         return self._step.call_id in (seen["call"], seen.get("last_call"))
 
     def _may_refer_to(self, seen: SeenOutput, number: int) -> bool:
-        ran_in_parallel = self._step.started < seen["time"]
+        ran_in_parallel = number <= seen["steps_at_end"]
         asks_again_at_once = seen.get("last_step") == number - 1
         is_last_run = not seen.get("has_changed")
         return self._is_second_delivery(seen) or (
@@ -89,6 +92,8 @@ class RepeatFilter:
 
     def _load(self, ref: str) -> str | None:
         try:
-            return originals.load(self._workspace, ref).decode(errors="surrogateescape")
+            text = originals.load(self._workspace, ref).decode(errors="surrogateescape")
         except HdrError:
             return None
+        # A diff quotes it, and one of its values may have become a known secret since.
+        return mask(text, self._workspace)[0]

@@ -21,6 +21,7 @@ class SeenOutput(TypedDict):
     ref: str  # of the saved text
     call: str
     step: int
+    steps_at_end: int  # how many calls had started when this one ended
     time: float
     status: int | None
     compaction: int  # see `Adapter.last_compaction`

@@ -28,3 +28,11 @@ def test_a_repeat_is_a_reference_until_a_compaction(project, harness, monkeypatc
     assert [REPORT in step.heard for step in (first, second, third, compacted, last)] == [1, 0, 1, 1, 0]
     assert "the same output as this command's last run" in second.heard
     assert str(run.requests[-1]).count(REPORT.split("\n")[40]) == 1
+
+
+def test_output_that_codex_cut_for_the_model_is_not_referred_to(project):
+    command = job(project, REPORT)
+    init(project, "codex")
+    cut, whole = shell(command, max_output_tokens=100), shell(command)
+    play(project, "codex", [cut, whole])
+    assert (REPORT in cut.heard, REPORT in whole.heard) == (False, True)

@@ -194,6 +194,12 @@ def test_after_a_change_no_reference_goes_to_the_older_text(claude):
     assert claude.run() == REPORT
 
 
+def test_a_diff_does_not_quote_what_has_become_a_secret(project, claude):
+    claude.run(text=f"{REPORT}correct-horse-battery\n")
+    project.write(".env", "DB_PASSWORD=correct-horse-battery\n")
+    assert claude.run(text=f"{REPORT}done\n").endswith("- [hdr-masked:env-value]\n+ done")
+
+
 def test_shortened_output_is_referred_to_and_expands_to_the_original(project, claude):
     log = lines(NOISE["log"], 300)
     claude.run(text=log)
