@@ -23,7 +23,8 @@ def test_each_command_and_flag_that_is_named_exists(page):
         command = cli.get_command(click.Context(cli), name)
         assert command, name
         commands = [command, *getattr(command, "commands", {}).values()]
-        flags = {flag for each in commands for option in each.params for flag in option.opts}
+        options = [option for each in commands for option in each.params]
+        flags = {flag for option in options for flag in option.opts + option.secondary_opts}
         own_words = re.split(r" -- |['\"]", rest)[0]
         assert set(re.findall(r"(?<!\S)--[a-z-]+", own_words)) <= flags | {"--help"}, f"hdr {name}{rest}"
 

@@ -9,8 +9,8 @@ from hdr.policy.sources import PACKS_FOLDER, pack_names
 from scripts.rules_doc import DESCRIBED_EXAMPLES
 from tests.docs.pages import PAGES, ROOT, by_page, inline_code, prose
 
-# Paths that stand for files of the reader's own project.
-EXAMPLE_PATHS = {"docs/credentials.md"}
+# Paths that stand for the reader's own files.
+EXAMPLE_PATHS = {"docs/credentials.md", "hdr/policy.toml"}
 SOURCE_FOLDERS = ("hdr", "hooks", "plugins", "scripts", "benchmarks")
 
 
