@@ -28,6 +28,7 @@ _MAX_FOLDERS = 5000
 _SED_SELECTION = re.compile(
     r"/((?:[^/\\]|\\.)+)/(?:p|s/(?:[^/\\]|\\.)*/(?:[^/\\]|\\.)*/g?p)|s/((?:[^/\\]|\\.)+)/(?:[^/\\]|\\.)*/g?p"
 )
+_HEAD_COUNT = re.compile(r"-(?:n ?|-lines[= ])?(\d{1,4})(?: [^-\s]\S*)?")  # with at most one file
 _AWK_SELECTION = re.compile(
     r'(?:/((?:[^/\\]|\\.)+)/|\$1 *== *"(\w+)") *(?:\{ *print[ $\d,]*(?:; *exit)? *\})?'
 )
@@ -41,6 +42,7 @@ class _Selection:
     before: int = 0  # the lines that are shown around each match
     after: int = 0
     inverted: bool = False
+    limit: int | None = None  # only so many lines from the start
     alters_lines: bool = False  # so what a later search would match is not known
 
 
@@ -139,7 +141,7 @@ def _selected(lines: list[tuple[str, bool]], selection: _Selection) -> list[tupl
     for at, (line, _) in enumerate(lines):
         if any(timed_regex.search(each.pattern, line, each.flags) for each in regexes) != selection.inverted:
             kept.update(range(max(0, at - selection.before), min(len(lines), at + selection.after + 1)))
-    return [lines[at] for at in sorted(kept)]
+    return [lines[at] for at in sorted(kept)][: selection.limit]
 
 
 def _names_plain_settings(selection: _Selection) -> bool:
@@ -155,6 +157,10 @@ def _selection_of(command: Command) -> _Selection | None:
     script = "".join([word.text for word in options.operands[:1]]).strip()
     if command.name in ("grep", "rg"):
         return _search_selection(command, options)
+    if command.name == "head" and (
+        found := _HEAD_COUNT.fullmatch(" ".join(w.text for w in command.words[1:]))
+    ):
+        return _Selection(Search(patterns=["^"]), limit=int(found[1]))
     if command.name == "sed" and "-n" in options.flags and set(options.flags) <= {"-n", "-E", "-r"}:
         if found := _SED_SELECTION.fullmatch(script):
             search = Search(

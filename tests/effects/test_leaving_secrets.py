@@ -56,6 +56,8 @@ def cases(text):
     cat .env | grep -v '^#' | grep -w APP_MODE
     grep PORT < .env
     grep -v SECRET api/.env
+    head -1 api/.env
+    cat api/.env | head -n 1
     rg -N ^PORT .env
     sed -n 's/^PORT=//p' .env
     sed -n '/^PORT=/p' .env
@@ -86,6 +88,10 @@ def test_a_search_that_shows_no_secret_passes(shop, command):
     grep -1 ^PORT .env
     grep -v PORT .env
     grep -vw SECRET api/.env
+    head -2 api/.env
+    head -n -1 .env
+    head -1 api/.env .env
+    make && head -1 api/.env
     grep -e PORT -e KEY .env
     grep -z PORT .env
     grep "$NAME" .env
