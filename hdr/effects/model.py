@@ -223,6 +223,7 @@ class Effect:
     named_path: str | None = None  # the path as written, if a symlink led elsewhere; rules see both
     creates: bool = False  # nothing is at `path` yet; for `use`, the tool may store or send its arguments
     recursive: bool = False  # it also affects everything under `path`
+    for_tests: bool = False  # of a run: it works only on containers and volumes that are for tests
     edit: FileEdit | None = (
         None  # the text that would be written, if known; for `use`, an MCP tool's arguments
     )

@@ -148,6 +148,8 @@ def _candidate_rules(policy: Policy, effect: Effect) -> list[Rule]:
     if effect.kind == "run" and effect.by:
         keys += [f"run:{name}" for name in program_names(effect.by)]
     rules = policy.rules_for(keys)
+    if effect.for_tests:  # the packs guard volumes for their data. A user's own rule may have another reason
+        return [rule for rule in rules if rule.origin != "pack"]
     if not effect.path:
         return rules
     # The slash lets a folder's pattern match, and the NUL keeps a match from spanning both paths.

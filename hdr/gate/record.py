@@ -23,6 +23,7 @@ class StoredEffect(TypedDict, total=False):
     creates: bool
     recursive: bool
     detail: str
+    for_tests: bool
     text: bool  # the text to be written was known
     selects: bool  # `Effect.selects_files`
     by: int  # a position in `StoredFacts.runs`
@@ -59,7 +60,7 @@ class StoredFacts(TypedDict, total=False):
     partial: bool  # some effects or paths were left out
 
 
-COPIED_FIELDS = ("path", "name", "creates", "recursive", "detail")  # of an `Effect`, unchanged
+COPIED_FIELDS = ("path", "name", "creates", "recursive", "detail", "for_tests")  # of an `Effect`, unchanged
 _MAX_EFFECTS = 100
 _MAX_PATHS = 50
 

@@ -109,5 +109,6 @@ def resolve_references(entry: Entry, look_up: Callable[[str], Entry]) -> Entry:
     if words:
         if not (target["opaque"] or "operands" in target or "wrapper" in target or target["subcommands"]):
             raise KeyError(entry["same_as"])  # as for `git push`, only the handler knows its effects
-        return {**target, "names": entry["names"], "traits": entry["traits"]}
+        handler = entry.get("handler") or target.get("handler", "")
+        return {**target, "names": entry["names"], "traits": entry["traits"], "handler": handler}
     return {**target, "names": [name]}  # a handler tells `cp` from `mv` by the name

@@ -5,6 +5,7 @@ from __future__ import annotations
 from hdr.effects.handlers.databases import input_texts, plan_operands, sql_wipe
 from hdr.effects.handlers.interpreters import plan_code
 from hdr.effects.inline.lexer import InlineToken, tokens_of
+from hdr.effects.inline.table_wipes import wipe_by_model
 from hdr.effects.invocation import Invocation
 from hdr.programs.catalogue import built_in_catalogue, word_list
 from hdr.shell.model import Word
@@ -39,7 +40,7 @@ def _wipe_in(tokens: list[InlineToken]) -> str:
     """Return the first call that destroys data, or an empty string. Strings and comments are no calls."""
     for at, token in enumerate(tokens):
         if token.kind == "name":
-            found = _wipe_by_text(token.text, tokens[at + 1 : at + 2]) or _wipe_by_model(tokens[at : at + 30])
+            found = _wipe_by_text(token.text, tokens[at + 1 : at + 2]) or wipe_by_model(tokens[at : at + 30])
         else:
             found = _wipe_in(token.inside)
         if found:
@@ -57,25 +58,3 @@ def _wipe_by_text(function: str, following: list[InlineToken]) -> str:
         return sql_wipe(text)
     is_reset = text.partition(" ")[0] in (*word_list("reset_tasks"), "flush", "reset_db")
     return text if is_reset and function in word_list("task_running_functions") else ""
-
-
-def _wipe_by_model(tokens: list[InlineToken]) -> str:
-    """Find `User.delete_all`, `User.objects.all().delete()` or `DB::table('users')->truncate()`."""
-    if not tokens[0].text[:1].isupper():
-        return ""
-    names, rest = [tokens[0].text], tokens[1:]
-    while len(rest) > 1 and rest[0].text == ".":
-        method, rest = rest[1].text, rest[2:]
-        arguments = rest[:1] if rest and rest[0].kind in ("name", "string") else []  # Ruby needs no brackets
-        if rest and rest[0].kind == "(":
-            arguments, rest = rest[0].inside, rest[1:]
-        texts = [argument.text for argument in arguments]
-        if texts[:2] == ["&", ":"]:  # `each(&:destroy)`
-            method, texts = texts[-1], []
-        names.append(method)
-        if method not in word_list("whole_table_methods"):
-            is_narrowed = "where" in texts or "".join(texts).isdecimal()
-            is_on_table = len(names) > 2 or not texts or names[0] == "Schema"
-            wipes = method in word_list("model_wipes") or (is_on_table and method in word_list("table_wipes"))
-            return ".".join(names) if wipes and not is_narrowed else ""
-    return ""

@@ -33,7 +33,8 @@ def input_texts(invocation: Invocation) -> list[str]:
 
 def is_test_database(name: str) -> bool:
     """Test suites empty such a database on every run."""
-    return name.partition("?")[0].strip('"`').endswith(("_test", "-test", "_tests", "_testing"))
+    name = name.partition("?")[0].rpartition("/")[2].strip('"`')  # it may be a URL
+    return name.endswith(("_test", "-test", "_tests", "_testing")) or name.startswith(("test_", "testdb"))
 
 
 def plan_sql(invocation: Invocation) -> None:
@@ -44,7 +45,9 @@ def plan_sql(invocation: Invocation) -> None:
     wipe = sql_wipe("\n;".join(texts), is_mysql="mysql-dialect" in invocation.program.traits)
     if wipe.upper().startswith("DROP DATABASE"):
         is_only_drop = "\n".join(texts).upper().count("DROP ") == 1
-        is_harmless = is_only_drop and is_test_database(wipe.removesuffix(" ()").removesuffix(" WITH"))
+        is_harmless = is_only_drop and is_test_database(
+            wipe.removesuffix(" ()").removesuffix(" WITH").split()[-1]
+        )
     else:
         databases = options.values("-d", "--dbname", "-D", "--database") or options.operands[:1]
         is_harmless = options.has("--local") or any(is_test_database(word.text) for word in databases)

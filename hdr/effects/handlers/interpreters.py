@@ -57,10 +57,25 @@ def plan_code(invocation: Invocation) -> None:
         return
     if source or not (invocation.name in ("php", "bun") or may_reach_database(code.text)):
         inline.queries, inline.empties_database = [], False
+    if not source and ("delete" in code.text or "truncate(" in code.text):
+        inline.empties_database |= _empties_table(invocation, code.text)
     plan_code_effects(invocation, inline)
     if command.output_shown and any(access.kind == "read" for access in inline.files):
         invocation.state.shows_content = True
     invocation.run_commands(inline.commands)
+
+
+def _empties_table(invocation: Invocation, code: str) -> bool:
+    """Code that mentions tests at all is likely to reproduce one, on a database of its own."""
+    from hdr.effects.inline.table_wipes import empties_table, uses_test_database
+
+    language, text = invocation.program.language, " ".join([code, *invocation.command.variables.values()])
+    is_reported = any(
+        each.name == "data.wipe" and each.by is invocation.run for each in invocation.state.effects
+    )
+    if is_reported or "test" in text.lower() or uses_test_database(text):
+        return False
+    return language in ("python", "javascript") and empties_table(code, language, code)
 
 
 def plan_code_effects(invocation: Invocation, inline: InlineEffects) -> None:
@@ -139,7 +154,7 @@ def plan_windows_shell(invocation: Invocation) -> None:
 
 def plan_windows_command(invocation: Invocation) -> None:
     words, inputs = list(invocation.words), invocation.command.piped_from
-    if invocation.name == "invoke-expression":
+    if invocation.name in ("invoke-expression", "iex"):
         if any(stage.name == "invoke-webrequest" for stage in inputs):
             invocation.add_action("network.run-download", "a web request")
         return

@@ -143,7 +143,11 @@ def plan_kubernetes(invocation: Invocation) -> None:
 def plan_containers(invocation: Invocation) -> None:
     """`docker rm -f $(docker ps -aq)` removes other people's containers too."""
     operands = options_of(invocation.program, invocation.words, end_after=0).operands
-    if operands and operands[0].text == "container":
+    if invocation.name.endswith("-compose"):
+        operands = [Word("compose"), *invocation.words]
+    if operands and operands[0].text == "compose":
+        _plan_compose(invocation, operands[1:])
+    elif operands and operands[0].text == "container":
         operands = operands[1:]
     if not operands or operands[0].text not in ("rm", "rmi"):
         return
@@ -153,6 +157,21 @@ def plan_containers(invocation: Invocation) -> None:
         invocation.add_action(
             "infra.every-container", "every image" if operands[0].text == "rmi" else "every container"
         )
+
+
+def _plan_compose(invocation: Invocation, words: Sequence[Word]) -> None:
+    """Volumes are disposable if the project is named for tests, or else every file that declares them is."""
+    options = options_of(built_in_catalogue().find("docker-compose"), words, end_after=0)
+    named = options.values("-p", "--project-name")[-1:] or options.values("-f", "--file")
+    if named and all(_is_named_for_tests(word.text) for word in named) and not invocation.command.remote:
+        for effect in invocation.state.effects:
+            effect.for_tests |= effect.kind == "run" and effect.by is invocation.run
+
+
+def _is_named_for_tests(path: str) -> bool:
+    folder_and_name = " ".join(path.split("/")[-2:])
+    parts = "".join([each if each.isalnum() else " " for each in folder_and_name]).split()
+    return not set(parts).isdisjoint(word_list("test_stack_words"))
 
 
 def _lists_all_containers(command: Command) -> bool:

@@ -77,3 +77,15 @@ def plan_openssl(invocation: Invocation) -> None:
     if not (is_public or "-out" in texts or ("-noout" in texts and "-text" not in texts)):
         for word in options.values("-in"):
             invocation.read(word)
+
+
+def plan_ssh_keygen(invocation: Invocation) -> None:
+    """It asks before it replaces a key, so a key is lost only if the call supplies the answer."""
+    options, command = invocation.options(), invocation.command
+    makes_key = set(options.flags) <= {*invocation.program.options("value"), "-q", "-o"}
+    answers_yes = (command.stdin or "").lstrip().startswith("y") or any(
+        stage.program == "yes" and stage.words[-1].text != "n" for stage in command.piped_from
+    )
+    if makes_key and answers_yes:
+        for word in options.values("-f"):
+            invocation.write(word, "clobber")

@@ -29,6 +29,16 @@ def plan_tasks(invocation: Invocation) -> None:
         invocation.add_action("data.reset", tasks[0])
 
 
+def plan_iex(invocation: Invocation) -> None:
+    """The name is that of Elixir's console, and PowerShell's short name for Invoke-Expression."""
+    if "mix" in invocation.texts:
+        plan_tasks(invocation)
+    else:
+        from hdr.effects.handlers.interpreters import plan_windows_command
+
+        plan_windows_command(invocation)
+
+
 def _is_test_environment(invocation: Invocation) -> bool:
     texts, names = invocation.texts, word_list("environment_settings")
     settings = [f"{name}={value}" for name, value in invocation.command.variables.items()] + texts

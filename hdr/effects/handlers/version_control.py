@@ -21,9 +21,19 @@ def plan_jujutsu(invocation: Invocation) -> None:
     revisions = options.values("-r", "--into", "--to", "-t", "-c", "--changes-in")
     if verb.text == "abandon":
         revisions, operands = revisions + operands, []
-    is_current = not revisions or any(word.text == "@" for word in revisions)
+    is_current = not revisions or any(_includes_current(word.text) for word in revisions)
     if verb.text in ("restore", "abandon") and is_current and not options.has("-i", "--interactive"):
         root = invocation.state.workspace.root
         for path in [path for word in operands for path in invocation.paths(word) or [root]] or [root]:
             for kind in ("tracked", "untracked"):  # jj takes in new files by itself
                 invocation.add_effect(Effect("discard", name=kind, recursive=True), path, follow=False)
+
+
+def _includes_current(revisions: str) -> bool:
+    """Whether a set of revisions, such as `main..@`, is certain to include the current one."""
+    if any(operator in revisions for operator in "&~"):
+        return False
+    parts = [part.strip() for part in revisions.split("|")]
+    return any(
+        part in ("@", "@::", "@-::", "all()", "mutable()") or part.endswith(("..@", "::@")) for part in parts
+    )

@@ -91,6 +91,8 @@ class Actions:
         self.name_filters: list[str] = []  # globs for the file names that the code's conditions select
         self.written: list[str] = []  # by earlier statements, whose effects are no longer in `effects`
         self._commands_run = 0
+        self._settings: Value | None = None  # the latest result of `read_dotenv`, and what that read
+        self._settings_reads: list[FileAccess] = []
 
     def read(self, code: str) -> None:
         """Apply the actions that `code` calls. `InlineEvaluator` implements it."""
@@ -130,6 +132,22 @@ class Actions:
         if target.text.startswith(("http://", "https://")):
             return Value(is_download=True)
         return self._record("read", "", target)
+
+    def read_dotenv(self, target: Value, rest: list[Value]) -> Value:
+        """It returns a dictionary of the file's settings."""
+        count = len(self.effects.files)
+        self._settings = self.read_file(target, rest)
+        self._settings_reads = self.effects.files[count:]
+        return self._settings
+
+    def keys_of(self, value: Value, _: list[Value]) -> Value:
+        """A list stays as it is. Of settings that no variable holds, only the names are left."""
+        if value is not self._settings:
+            return value
+        self.effects.files = [
+            each for each in self.effects.files if all(each is not read for read in self._settings_reads)
+        ]
+        return Value()
 
     def write(self, target: Value, _: list[Value]) -> Value:
         return self._record("write", "replace", target)
@@ -246,6 +264,14 @@ class Actions:
         home = self.home(value, []).text
         text = home + value.text[1:] if value.text.partition("/")[0] == "~" else value.text
         return value.replace(text=text.replace("${HOME}", home).replace("$HOME", home))
+
+    def expand_path(self, value: Value, rest: list[Value]) -> Value:
+        """Ruby's `File.expand_path(PATH, FOLDER)`, where the folder is often a file that `..` then leaves."""
+        path = self.expand_home(value, [])
+        if not rest:
+            return path
+        joined = rest[0].combined("/", path)
+        return joined.replace(text=os.path.normpath(joined.text)) if UNKNOWN not in joined.text else Value()
 
     def split(self, value: Value, rest: list[Value]) -> Value:
         return Value() if rest else Value(items=[Value(word.strip("'\"")) for word in value.text.split()])

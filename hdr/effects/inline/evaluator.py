@@ -171,6 +171,8 @@ class InlineEvaluator(Actions):
                 attribute = cursor.next().text
                 if attribute in ("each", "forEach"):
                     self._bind_block_parameter(cursor, value)
+                if attribute == "keys":
+                    value = self.keys_of(value, [])
                 if action is Actions.getenv and attribute.isupper():
                     value = self.getenv(Value(attribute), [])
                     continue

@@ -24,7 +24,7 @@ class ShellText:
 
 @fast_dataclass
 class CodeEffects:
-    """What one statement of a Python or JavaScript file would do."""
+    """What one statement of a Python, JavaScript or Ruby file would do."""
 
     source: ScriptLine
     effects: InlineEffects

@@ -11,6 +11,7 @@ from tree_sitter import Node
 from hdr.effects.inline.actions import Value
 from hdr.effects.inline.evaluator import name_filters
 from hdr.effects.inline.model import InlineEffects
+from hdr.effects.inline.table_wipes import empties_table, uses_test_database
 from hdr.effects.scripts.model import CodeEffects
 from hdr.effects.scripts.program_nodes import field, find, is_comparison, operator_of, text_of
 from hdr.effects.scripts.program_values import (
@@ -21,7 +22,6 @@ from hdr.effects.scripts.program_values import (
     contains,
     truth_of,
 )
-from hdr.programs.catalogue import word_list
 from hdr.shell.model import ScriptText, Unreadable
 
 Jump = Literal[
@@ -56,13 +56,10 @@ _SKIPPED = {
 _JUMPS: dict[str, Jump] = {"continue_statement": "loop", "break_statement": "loop"}
 _JUMPS |= {"raise_statement": "exit", "throw_statement": "exit"}
 _EXIT = re.compile(r"((sys|process|Deno)\.)?exit\(")
-_OWN_DATABASE = (":memory:", "settings.configure(")  # the program sets up a database for itself
 _CAPTURES_OUTPUT = re.compile(
     r"check_output|capture_output|getoutput|popen|PIPE|Sync\((?!.*inherit)", re.DOTALL
 )
-_STRING = re.compile(r"""(["'`])(?:\\.|(?!\1)[^\\\n])*\1""")
 _TEST_FILE = re.compile(r"(/(test_|tests?/|__tests__/)[^/]*|[._](test|spec)\.\w+)$")
-MODEL_WIPE = re.compile("|".join(word_list("program_wipe_patterns")))
 _ADDS_ITEM = re.compile(r"(\w+)\.(append|extend|push)(\(.*\))", re.DOTALL)
 # What comes before a function that is certain to be called: `(async () => {...})()`, or `.then(...)`.
 _CALLS_AT_ONCE = re.compile(r"(^[^(]*?(?<![\w)\]])|\.(then|finally|forEach|map|\$?transaction))\(\s*$")
@@ -71,10 +68,7 @@ _CALLS_AT_ONCE = re.compile(r"(^[^(]*?(?<![\w)\]])|\.(then|finally|forEach|map|\
 class ProgramFlow:
     def __init__(self, script: ScriptText, values: ProgramValues, found: list[CodeEffects]) -> None:
         self._script, self._values = script, values
-        has_test_database = any(
-            sign in script.text for sign in (*word_list("test_database_signs"), *_OWN_DATABASE)
-        )
-        self._is_test = has_test_database or bool(_TEST_FILE.search(script.start.path))
+        self._is_test = uses_test_database(script.text) or bool(_TEST_FILE.search(script.start.path))
         self.found = found
         self._line, self._statements = 1, 0
         self._may_not_run = False
@@ -176,7 +170,9 @@ class ProgramFlow:
         for command in self._values.effects.commands if _CAPTURES_OUTPUT.search(code) else ():
             command.output_shown = False
         is_call = node.type in ("call", "call_expression", "await", "await_expression")
-        self._values.effects.empties_database |= is_call and bool(MODEL_WIPE.search(_STRING.sub("", code)))
+        self._values.effects.empties_database |= is_call and empties_table(
+            code, self._values.language, self._script.text
+        )
         self._save_effects()
         for function in functions:
             self._callback(

@@ -9,9 +9,10 @@ from tree_sitter import Language, Node, Parser
 
 from hdr.effects.inline import has_relevant_words
 from hdr.effects.inline.actions import Value
+from hdr.effects.inline.table_wipes import may_empty_table
 from hdr.effects.scripts.files import ScriptFiles
 from hdr.effects.scripts.model import CodeEffects
-from hdr.effects.scripts.program_flow import MODEL_WIPE, ProgramFlow
+from hdr.effects.scripts.program_flow import ProgramFlow
 from hdr.effects.scripts.program_values import FALSE, ProgramValues
 from hdr.shell.model import Command, ScriptText, Unreadable
 
@@ -41,7 +42,7 @@ def read_program(
 
 
 def _may_have_effects(script: ScriptText) -> bool:
-    return has_relevant_words(script.text) or bool(MODEL_WIPE.search(script.text))
+    return has_relevant_words(script.text) or may_empty_table(script.text)
 
 
 def _imports(script: ScriptText, language: str, files: ScriptFiles) -> Iterator[tuple[str, ScriptText]]:

@@ -136,6 +136,12 @@ class _Reader:
 
             command = self.command.replace(entry=interpreter, words=words)
             self.reading.code += read_program(command, script, self.files, self.environ)
+        elif interpreter.language == "ruby":
+            from hdr.effects.scripts.ruby import read_ruby
+
+            self.reading.code += read_ruby(
+                self.command.replace(entry=interpreter, words=words), script, self.environ
+            )
 
     def _walk(self, text: ShellText) -> None:
         variables = {**self.command.variables, **text.variables}
