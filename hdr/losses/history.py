@@ -40,21 +40,39 @@ def _loss_of_stash(dropped: DroppedStash, detail: str, tree: WorkTree) -> Loss:
     # A stash whose every change is in HEAD, as after `git stash apply` and a commit, holds nothing more.
     changed = tree.changed_paths(f"{stash}^", stash)
     missing = set(tree.changed_paths("HEAD", stash))
-    if missing.intersection(changed):
-        missing = _missing_on_disk(tree, stash, changed)
-    untracked_files = f"{stash}^3"  # the third parent, which `git stash -u` adds
-    return lost if missing.intersection(changed) or tree.commit_of(untracked_files) else NO_LOSS
+    if missing.intersection(changed) and not _is_applied_on_disk(tree, stash, changed):
+        return lost
+    untracked = tree.commit_of(f"{stash}^3")  # the third parent, which `git stash -u` adds
+    if not untracked:
+        return NO_LOSS
+    names = tree.git("ls-tree", "-rz", "--name-only", untracked).decode(errors="surrogateescape").split("\0")
+    return NO_LOSS if _is_applied_on_disk(tree, untracked, names[:-1]) else lost
 
 
-def _missing_on_disk(tree: WorkTree, stash: str, names: list[str]) -> set[str]:
-    """The files whose content differs from the stash. Directly after `git stash apply` there are none."""
+def _is_applied_on_disk(tree: WorkTree, commit: str, names: list[str]) -> bool:
+    """Whether the files hold a commit's changes, as after `git stash apply` and any edits since."""
     if len(names) > _MAX_COMPARED_FILES:
-        return set(names)
-    blobs = tree.blobs([f"{stash}:{name}" for name in names])
+        return False
+    blobs = tree.blobs([f"{revision}:{name}" for name in names for revision in (f"{commit}^", commit)])
+    versions = {name: (blobs[f"{commit}^:{name}"], blobs[f"{commit}:{name}"]) for name in names}
     try:
-        return {name for name in names if blobs[f"{stash}:{name}"] != read_bytes(f"{tree.root}/{name}")}
+        return all(_holds_change(*versions[name], read_bytes(f"{tree.root}/{name}")) for name in names)
     except OSError:
-        return set(names)
+        return False
+
+
+def _holds_change(old: bytes | None, new: bytes | None, current: bytes | None) -> bool:
+    """Whether `current` has each line that the change adds, and lacks each one that it removes."""
+    if current == new:
+        return True
+    if new is None or current is None or b"\0" in new or b"\n>>>>>>> " in current:
+        return False
+    from collections import Counter
+
+    before, after, now = [Counter((text or b"").splitlines()) for text in (old, new, current)]
+    added, removed = after - before, before - after
+    has_added = all(now[line] >= after[line] for line in added)
+    return bool(added or removed) and has_added and all(now[line] <= after[line] for line in removed)
 
 
 def _refs(tree: WorkTree, *patterns: str) -> list[str]:

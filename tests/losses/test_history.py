@@ -63,6 +63,25 @@ def test_a_stash_may_be_removed_once_its_changes_are_committed(project):
     assert rules(project, "git stash drop") == []
 
 
+def test_a_stash_may_be_removed_once_its_conflicts_are_resolved_in_its_favour(project):
+    project.write("list", "one\ntwo\n")
+    project.commit()
+    project.write("list", "one\nstashed\n")
+    project.write("new.txt", "untracked\n")
+    project.git("stash", "-u")
+    project.write("list", "one\ncommitted\n")
+    project.commit()
+    project.run("git", "stash", "pop")
+    assert ">>>>>>>" in (project.root / "list").read_text()
+    assert rules(project, "git stash drop") == ["git.drop-stash"]
+    project.write("list", "one\ncommitted\n")
+    assert rules(project, "git stash drop") == ["git.drop-stash"]
+    project.write("list", "one\ncommitted\nstashed\n")
+    assert rules(project, "git stash drop") == []
+    (project.root / "new.txt").unlink()
+    assert rules(project, "git stash drop") == ["git.drop-stash"]
+
+
 SQUASH = "git merge -q --squash topic && git commit -qm squash"
 LATER = "echo later > list && git commit -qam later"
 
