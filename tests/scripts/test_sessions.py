@@ -229,6 +229,15 @@ def test_the_agent_may_empty_a_database_file_that_its_own_run_made(project, agen
     assert agent.judge("sqlite3 mine.db 'DROP TABLE a'").decision == "ask"
 
 
+def test_a_task_may_remove_the_volumes_of_a_test_stack_unless_the_policy_forbids_it(project, agent):
+    committed(project, {"Makefile": "test:\n\tdocker compose -f test.yml down -v\n"})
+    assert agent.judge("make test").decision == "pass"
+    project.policy(
+        '[[rule]]\nid = "keep"\nverdict = "ask"\ncommand = "docker compose down"\nreason = "Shared."\n'
+    )
+    assert judge.rules(project, "docker compose -f test.yml down -v") == ["keep"]
+
+
 def test_a_file_that_a_console_runs_is_read(project):
     project.write("wipe.rb", "User.delete_all\n")
     assert judge.rules(project, "bin/rails runner wipe.rb") == ["data.wipe"]
