@@ -7,8 +7,9 @@ from __future__ import annotations
 
 import os
 
-from hdr.effects.inline.actions import WALK_RESULT, Action, Actions, Value
+from hdr.effects.inline.actions import WALK_RESULT, Action, Actions
 from hdr.effects.inline.lexer import InlineToken, tokens_of
+from hdr.effects.inline.model import Value
 from hdr.shell.model import Command, Word
 from hdr.util.hints import Mapping, Sequence, fast_dataclass
 

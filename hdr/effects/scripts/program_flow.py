@@ -8,9 +8,8 @@ from typing import Literal
 
 from tree_sitter import Node
 
-from hdr.effects.inline.actions import Value
 from hdr.effects.inline.evaluator import name_filters
-from hdr.effects.inline.model import InlineEffects
+from hdr.effects.inline.model import InlineEffects, Value
 from hdr.effects.inline.table_wipes import empties_table, uses_test_database
 from hdr.effects.scripts.model import CodeEffects
 from hdr.effects.scripts.program_nodes import field, find, is_comparison, operator_of, text_of

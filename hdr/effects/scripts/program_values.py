@@ -5,10 +5,10 @@ import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 
-from hdr.effects.inline.actions import Action, Actions, Value
+from hdr.effects.inline.actions import Action, Actions
 from hdr.effects.inline.evaluator import InlineEvaluator, known_functions
 from hdr.effects.inline.lexer import InlineToken, tokens_of
-from hdr.effects.inline.model import AccessKind
+from hdr.effects.inline.model import AccessKind, Value
 from hdr.effects.scripts.files import ScriptFiles
 from hdr.shell.model import UNKNOWN, Command
 from hdr.shell.options import Options

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from tree_sitter import Language, Node, Parser
 
 from hdr.effects.inline import has_relevant_words
-from hdr.effects.inline.actions import Value
+from hdr.effects.inline.model import Value
 from hdr.effects.inline.table_wipes import may_empty_table
 from hdr.effects.scripts.files import ScriptFiles
 from hdr.effects.scripts.model import CodeEffects

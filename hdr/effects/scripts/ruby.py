@@ -9,10 +9,9 @@ import re
 from collections.abc import Iterator, Mapping
 from itertools import islice
 
-from hdr.effects.inline.actions import Value
 from hdr.effects.inline.evaluator import InlineEvaluator
 from hdr.effects.inline.lexer import tokens_of
-from hdr.effects.inline.model import InlineEffects
+from hdr.effects.inline.model import InlineEffects, Value
 from hdr.effects.inline.table_wipes import has_model_wipe, uses_test_database
 from hdr.effects.scripts.model import CodeEffects
 from hdr.shell.model import UNKNOWN, Command, ScriptText, Unreadable
