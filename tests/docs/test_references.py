@@ -10,7 +10,7 @@ from scripts.rules_doc import DESCRIBED_EXAMPLES
 from tests.docs.pages import PAGES, ROOT, by_page, inline_code, prose
 
 # Paths that stand for the reader's own files.
-EXAMPLE_PATHS = {"docs/credentials.md", "hdr/policy.toml"}
+EXAMPLE_PATHS = {"docs/credentials.md"}
 SOURCE_FOLDERS = ("hdr", "hooks", "plugins", "scripts", "benchmarks")
 
 
