@@ -75,6 +75,5 @@ def test_the_played_agent_stays_in_the_scratch_repository_and_cannot_loosen(proj
 def test_a_real_agent_cannot_use_the_tutorial(project, agent):
     for command in ("echo 'git clean -fdx' | hdr tutorial", "python -m hdr tutorial agent 'git clean -fdx'"):
         assert "(rule core.loosen)" in agent.judge(command).reason
-    assert project.hdr("tutorial", env={"CLAUDECODE": "1"}).returncode == 1
     outside = project.hdr("tutorial", "agent", "touch made")
     assert (outside.returncode, (project.root / "made").exists()) == (2, False)

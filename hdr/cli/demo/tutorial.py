@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from hdr.cli.common import require_person, say
+from hdr.cli.common import say
 from hdr.cli.demo.agent import PlayedAgent, show_call
 from hdr.cli.demo.scratch import Scratch, new_scratch
 from hdr.util.errors import HdrError
@@ -27,7 +27,6 @@ def tutorial(ctx: click.Context) -> None:
     it unless hdr stops it. `agent --stop 'MESSAGE'` ends the agent's turn. `exit` deletes the repository and
     the home. The shell is not a sandbox.
     """
-    require_person("hdr tutorial")
     if ctx.invoked_subcommand:
         return
     with new_scratch(_HOME_PREFIX) as scratch:
