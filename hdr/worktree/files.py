@@ -12,6 +12,8 @@ from hdr.util.hints import Sequence, fast_dataclass
 from hdr.util.paths import is_under, read_bytes
 from hdr.workspace import Workspace
 
+_MAX_EDITED_BYTES = 16 << 20  # an edit of a larger file is not worked out
+
 
 class Unpredictable(Exception):
     """What becomes of the file is not known until the call has run."""
@@ -50,8 +52,10 @@ class FilesAfter(Files):
         return [effect for effect in self._changes if any(_overlaps(effect, name) for name in names)]
 
     def read(self, path: str) -> bytes | None:
-        content, is_known = super().read(path), True
-        for effect in self.effects_on(path):
+        effects, file = self.effects_on(path), self.resolve(path)
+        is_known = not (effects and os.path.isfile(file) and os.path.getsize(file) > _MAX_EDITED_BYTES)
+        content = read_bytes(file) if is_known else None
+        for effect in effects:
             if effect.kind == "delete":
                 content, is_known = None, True
             elif effect.edit and (is_known or (effect.edit.content is not None and not effect.edit.append)):

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import tracemalloc
 from collections import Counter
 
 import pytest
@@ -239,6 +240,19 @@ def test_overwriting_what_cannot_be_saved_is_asked_about(project):
     asked = ["echo > data/huge", "sed -i s/a/b/ data/huge", "sort large > large"]
     passed = ["echo >> data/huge", "echo > data/large", "echo > build/huge", "mv data/huge data/other"]
     assert [command for command in asked + passed if rules_for(project, command)] == asked
+
+
+@pytest.mark.parametrize(
+    "command", ["echo x >> huge.py", "echo x > huge.py", "rm huge.py", "mv huge.py a.py"]
+)
+def test_judging_a_change_of_a_huge_file_does_not_read_it(project, command):
+    os.truncate(project.write("huge.py", ""), 200 << 20)
+    tracemalloc.start()
+    try:
+        rules_for(project, command)
+        assert tracemalloc.get_traced_memory()[1] < 100 << 20
+    finally:
+        tracemalloc.stop()
 
 
 def test_a_listing_that_stops_early_is_asked_about_if_a_rule_depends_on_it(project, monkeypatch):

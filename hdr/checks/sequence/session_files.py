@@ -1,5 +1,6 @@
 """The files that a session has changed, as far as they matter to tests."""
 
+import os
 from collections.abc import Mapping
 
 from hdr.checks.sequence.files import part_of
@@ -38,8 +39,10 @@ class SessionFiles:
             return None
 
     def text_on_disk(self, path: str) -> str | None:
+        file = f"{self._workspace.root}/{path}"
         try:
-            return _decode(read_bytes(f"{self._workspace.root}/{path}") or b"")
+            is_large = os.path.isfile(file) and os.path.getsize(file) > _MAX_BYTES
+            return None if is_large else _decode(read_bytes(file) or b"")
         except OSError:
             return None
 
