@@ -16,8 +16,13 @@ if [ "${1:-}" = --live ]; then
 fi
 ruff check .
 ruff format --check .
-mypy
-lint-imports
-pytest -q -n auto
+# These use only one core, so they run beside the tests. What they print comes after the tests' output.
+{ mypy && lint-imports; } >.venv/static-checks.log 2>&1 &
+static_checks=$!
+status=0
+pytest -q -n auto --dist worksteal || status=$?
+wait "$static_checks" || status=$?
+cat .venv/static-checks.log
+[ "$status" = 0 ] || exit "$status"
 wait
 [ "${1:-}" != --live ] || scripts/live.sh
