@@ -1,7 +1,4 @@
-"""The base class of the adapters, and helpers to read payloads and build replies.
-
-Any field of a payload may be missing or of another type, so the helpers return an empty value then.
-"""
+"""The base class of the adapters, and the parts of payloads and replies that several harnesses share."""
 
 from __future__ import annotations
 
@@ -10,8 +7,8 @@ import os
 from hdr.events import Call, Event, EventKind, Reply, Result
 from hdr.util import jsontext
 from hdr.util.hints import TYPE_CHECKING, Callable, Mapping, Sequence
-from hdr.util.jsontext import Json, JsonObject
-from hdr.util.paths import home_of
+from hdr.util.jsontext import Json, JsonObject, as_int, as_object, objects_in, strings_in, text_at, value_at
+from hdr.util.paths import current_folder, expand_tilde, home_of, last_lines
 from hdr.util.text import shell_word
 
 if TYPE_CHECKING:
@@ -19,13 +16,11 @@ if TYPE_CHECKING:
 
 # Of Claude Code, Codex and Qwen Code. No other harness tells its mode.
 _ASKING_MODES = ("default", "acceptEdits", "auto_edit", "plan")
-
-
-Fields = Mapping[str, Json]
-
 _MAX_SAVED_OUTPUT_BYTES = 4 << 20
 _MAX_MESSAGE_BYTES = 1 << 18
 _MAX_PLUGIN_OUTPUT = 48_000  # characters
+
+Fields = Mapping[str, Json]
 
 
 class Adapter:
@@ -259,50 +254,6 @@ def _read_by_mcp(name: str, arguments: Fields) -> list[str]:
     return [path for path in given if path and "\0" not in path]
 
 
-def text_at(fields: Fields, *alternatives: str) -> str:
-    """The value of the first of these keys that holds a non-empty string."""
-    for key in alternatives:
-        if isinstance(value := fields.get(key), str) and value:
-            return value
-    return ""
-
-
-def value_at(value: object, *path: str) -> Json:
-    """`value[path[0]][path[1]]...`, or None."""
-    for key in path:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
-
-
-def object_at(value: object, *path: str) -> JsonObject:
-    found = value_at(value, *path)
-    return found if isinstance(found, dict) else {}
-
-
-def as_object(value: object) -> JsonObject:
-    """The value as a JSON object, even if it arrives as JSON text."""
-    if isinstance(value, str) and value.startswith("{"):
-        try:
-            value = jsontext.loads(value)
-        except ValueError:
-            return {}
-    return value if isinstance(value, dict) else {}
-
-
-def as_int(value: object) -> int | None:
-    if isinstance(value, str) and value.isascii() and value.isdigit() and len(value) < 10:
-        return int(value)
-    return value if isinstance(value, int) and not isinstance(value, bool) else None
-
-
-def objects_in(value: object) -> list[JsonObject]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
-
-
-def strings_in(value: object) -> list[str]:
-    return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
-
-
 def text_of_blocks(content: object) -> str:
     """The text in a tool's result, which is a string or a list of content blocks."""
     if isinstance(content, str):
@@ -327,18 +278,6 @@ def read_saved_output(path: str) -> str:
     return ""
 
 
-def last_lines(path: str, max_bytes: int) -> list[bytes]:
-    """The lines at the end of a file, of which the first may be cut; none if it cannot be read."""
-    try:
-        if os.path.isfile(path):
-            with open(path, "rb") as file:
-                file.seek(max(0, os.path.getsize(path) - max_bytes))
-                return file.read(max_bytes).split(b"\n")
-    except OSError:
-        pass
-    return []
-
-
 def has_running_task(payload: Fields) -> bool | None:
     """Whether a stop's payload lists background work that still runs. None if it has no such list."""
     if not isinstance(tasks := payload.get("background_tasks"), list):
@@ -352,15 +291,8 @@ def is_older(version: str, other: str) -> bool:
     return bool(version and other) and first < second
 
 
-def current_folder() -> str:
-    try:
-        return os.getcwd()
-    except OSError:
-        return "/"
-
-
 def expand_home(path: str, environ: Mapping[str, str]) -> str:
-    return home_of(environ) + path[1:] if path == "~" or path.startswith("~/") else path
+    return expand_tilde(path, home_of(environ)) if path.startswith("~") else path
 
 
 def without_empty(**fields: object) -> JsonObject:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from hdr.events import Event, EventKind, Reply, Result
-from hdr.harnesses.adapter import Adapter, Fields, plugin_reply, strings_in, text_at
+from hdr.harnesses.adapter import Adapter, Fields, plugin_reply
 from hdr.util.hints import Mapping
-from hdr.util.jsontext import JsonObject
+from hdr.util.jsontext import JsonObject, strings_in, text_at
 
 _EVENTS: list[EventKind] = ["session_start", "before", "after", "batch_end", "session_end"]
 

@@ -15,10 +15,9 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from hdr.harnesses import NAMES, HarnessFacts, load_from, toml_text
-from hdr.harnesses.adapter import object_at, text_at, value_at
 from hdr.harnesses.transcript import TranscriptReader
 from hdr.util.json_comments import strict_json
-from hdr.util.jsontext import JsonObject
+from hdr.util.jsontext import JsonObject, object_at, text_at, value_at
 from hdr.util.paths import is_under, read_bytes
 from hdr.util.text import decode_lossy
 from hdr.workspace import Workspace

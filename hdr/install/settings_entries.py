@@ -4,14 +4,13 @@ import json
 import os
 import sys
 
-from hdr.harnesses.adapter import value_at
 from hdr.harnesses.profile import Profile, Registration, ShellPrefix, registrations_in
 from hdr.install.json_document import JsonDocument, Keys
 from hdr.install.shipped import shipped_hooks
 from hdr.install.user_file import UNTOUCHED_HINT, UserFile
 from hdr.util.errors import HdrError, Refusal
 from hdr.util.json_comments import without_comments
-from hdr.util.jsontext import JsonObject
+from hdr.util.jsontext import JsonObject, value_at
 from hdr.util.paths import write_atomically
 
 

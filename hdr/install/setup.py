@@ -10,7 +10,6 @@ from functools import cached_property
 from typing import Literal
 
 from hdr.checks.guarded.close_findings import accept_path
-from hdr.harnesses.adapter import object_at, value_at
 from hdr.harnesses.profile import (
     InstallScope,
     Profile,
@@ -26,6 +25,7 @@ from hdr.install.user_file import UserFile
 from hdr.install.versions import installed_version
 from hdr.repo import WorkTree, find_root
 from hdr.util.errors import HdrError, Refusal
+from hdr.util.jsontext import object_at, value_at
 from hdr.util.paths import read_bytes
 from hdr.util.text import decode_lossy, shell_word
 from hdr.workspace import Workspace

@@ -3,12 +3,11 @@
 import itertools
 from dataclasses import dataclass
 
-from hdr.harnesses.adapter import object_at, text_at, value_at
 from hdr.mcp import messages
 from hdr.mcp.hook_client import HookClient, tell_person
 from hdr.mcp.messages import CALL_METHOD, key_of, line_of, messages_in
 from hdr.mcp.result_text import ResultText
-from hdr.util.jsontext import Json, JsonObject
+from hdr.util.jsontext import Json, JsonObject, object_at, text_at, value_at
 
 # A server may answer a call with the id of a task, whose result the client then fetches with one of these.
 _TASK_METHODS = ("tasks/result", "tasks/get")

@@ -3,9 +3,9 @@
 from typing import TypedDict
 
 from hdr.effects.plan_state import is_loopback
-from hdr.harnesses.adapter import strings_in, value_at
 from hdr.report.journal_lines import well_formed
 from hdr.state.records import CallRecord
+from hdr.util.jsontext import strings_in, value_at
 
 PACKAGE_ACTIONS = {"package.add": "added", "package.run": "fetched and run"}
 # The ones that are hardest to take back come first. These are nouns, since the call may have failed.

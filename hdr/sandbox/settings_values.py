@@ -6,12 +6,11 @@ from typing import Protocol
 
 import tomlkit
 
-from hdr.harnesses.adapter import value_at
 from hdr.harnesses.sandbox import SettingValues
 from hdr.install.json_document import JsonDocument
 from hdr.install.user_file import UNTOUCHED_HINT
 from hdr.util.errors import HdrError
-from hdr.util.jsontext import Json, JsonObject
+from hdr.util.jsontext import Json, JsonObject, value_at
 
 Keys = tuple[str, ...]
 

@@ -1,11 +1,12 @@
 """JSON for the hook path: importing `json` brings in `re`, which costs a whole interpreter start.
 
 Only small, plain documents are handled here. Anything else, every error included, goes to `json`.
+The functions at the end read JSON of unknown shape, and give an empty value for a missing or odd field.
 """
 
 from __future__ import annotations
 
-from hdr.util.hints import Any
+from hdr.util.hints import Any, Mapping
 
 # JSON from outside hdr, whose shape has not been checked yet. hdr's own records have their own types.
 Json = Any
@@ -131,3 +132,47 @@ def _parse_string(text: str, at: int) -> tuple[str, int]:
             end = text.index('"', at)
     parts.append(text[at:end])
     return "".join(parts), end + 1
+
+
+def text_at(fields: Mapping[str, Json], *alternatives: str) -> str:
+    """The value of the first of these keys that holds a non-empty string."""
+    for key in alternatives:
+        if isinstance(value := fields.get(key), str) and value:
+            return value
+    return ""
+
+
+def value_at(value: object, *path: str) -> Json:
+    """`value[path[0]][path[1]]...`, or None."""
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def object_at(value: object, *path: str) -> JsonObject:
+    found = value_at(value, *path)
+    return found if isinstance(found, dict) else {}
+
+
+def as_object(value: object) -> JsonObject:
+    """The value as a JSON object, even if it arrives as JSON text."""
+    if isinstance(value, str) and value.startswith("{"):
+        try:
+            value = loads(value)
+        except ValueError:
+            return {}
+    return value if isinstance(value, dict) else {}
+
+
+def as_int(value: object) -> int | None:
+    if isinstance(value, str) and value.isascii() and value.isdigit() and len(value) < 10:
+        return int(value)
+    return value if isinstance(value, int) and not isinstance(value, bool) else None
+
+
+def objects_in(value: object) -> list[JsonObject]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def strings_in(value: object) -> list[str]:
+    return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []

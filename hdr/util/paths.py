@@ -152,3 +152,22 @@ def write_atomically(path: str, content: bytes, *, mode: int | None = None) -> N
         if os.path.lexists(draft):
             os.unlink(draft)
         raise
+
+
+def last_lines(path: str, max_bytes: int) -> list[bytes]:
+    """The lines at the end of a file, of which the first may be cut; none if it cannot be read."""
+    try:
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                file.seek(max(0, os.path.getsize(path) - max_bytes))
+                return file.read(max_bytes).split(b"\n")
+    except OSError:
+        pass
+    return []
+
+
+def current_folder() -> str:
+    try:
+        return os.getcwd()
+    except OSError:
+        return "/"

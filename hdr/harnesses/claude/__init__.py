@@ -10,20 +10,16 @@ from hdr.events import Call, Event, Reply, Result
 from hdr.harnesses.adapter import (
     Adapter,
     Fields,
-    as_int,
-    as_object,
     blocks_with_text,
     expand_home,
     has_running_task,
     hook_specific_reply,
-    objects_in,
     read_saved_output,
     rewritten_input,
-    text_at,
     text_of_blocks,
 )
 from hdr.util.hints import Callable, Mapping, Sequence
-from hdr.util.jsontext import JsonObject
+from hdr.util.jsontext import JsonObject, as_int, as_object, objects_in, text_at
 
 # Longer output goes to a file, of which the model sees a preview.
 _MAX_INLINE_OUTPUT = 30_000

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import time
 
-from hdr.harnesses.adapter import as_object, last_lines, object_at, objects_in, text_at, text_of_blocks
+from hdr.harnesses.adapter import text_of_blocks
 from hdr.util.hints import Sequence
+from hdr.util.jsontext import as_object, object_at, objects_in, text_at
+from hdr.util.paths import last_lines
 
 # How the result of a call begins that a person refused. With nobody to ask, the result is hdr's reason.
 _REFUSED_BY_PERSON = "The user doesn't want to"

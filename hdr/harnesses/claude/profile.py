@@ -6,10 +6,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from hdr.harnesses import HDR_VARIABLES, read_table
-from hdr.harnesses.adapter import object_at
 from hdr.harnesses.claude import transcript
 from hdr.harnesses.profile import HookLoss, Profile, SettingsChange, ShellPrefix
-from hdr.util.jsontext import JsonObject
+from hdr.util.jsontext import JsonObject, object_at
 from hdr.util.paths import is_under
 from hdr.workspace import Workspace
 

@@ -8,7 +8,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-from hdr.harnesses.adapter import object_at
 from hdr.harnesses.sandbox import (
     Confinement,
     HarnessSandbox,
@@ -20,7 +19,7 @@ from hdr.harnesses.sandbox import (
 from hdr.path_kinds import SANDBOX_PLACEHOLDERS
 from hdr.repo import SANDBOX_IGNORE_FILE
 from hdr.util.errors import HdrError
-from hdr.util.jsontext import JsonObject
+from hdr.util.jsontext import JsonObject, object_at
 from hdr.util.paths import is_under, read_bytes, with_tilde, xdg_folder
 from hdr.util.text import decode_lossy, short_list
 from hdr.workspace import Workspace

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from hdr.events import Call
 from hdr.harnesses import HarnessFacts
-from hdr.harnesses.adapter import text_at
+from hdr.util.jsontext import text_at
 
 _COMMAND = re.compile(r"```!\s*\n?(.*?)\n?```|(?<!\S)!`([^`]+)`", re.DOTALL)
 _MAX_BYTES = 1 << 20

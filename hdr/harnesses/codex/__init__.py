@@ -13,20 +13,15 @@ from hdr.events import Call, Event, Reply, Result
 from hdr.harnesses.adapter import (
     Adapter,
     Fields,
-    as_int,
-    as_object,
-    current_folder,
     hook_specific_reply,
     is_older,
-    last_lines,
-    object_at,
     rewritten_input,
-    text_at,
     text_of_blocks,
 )
 from hdr.repo import find_root
 from hdr.util.hints import Mapping
-from hdr.util.jsontext import JsonObject
+from hdr.util.jsontext import JsonObject, as_int, as_object, object_at, text_at
+from hdr.util.paths import current_folder, last_lines
 
 # How much of the end of a transcript to search for an exit status: first a little, then more.
 _TAIL_SIZES = (1 << 16, 1 << 22)

@@ -7,7 +7,7 @@ import tomllib
 from collections.abc import Iterator, Sequence
 from hashlib import sha256
 
-from hdr.harnesses.adapter import is_older, object_at, value_at
+from hdr.harnesses.adapter import is_older
 from hdr.harnesses.codex import transcript
 from hdr.harnesses.profile import (
     HookLoss,
@@ -18,7 +18,7 @@ from hdr.harnesses.profile import (
     TrustProblem,
     registrations_in,
 )
-from hdr.util.jsontext import JsonObject
+from hdr.util.jsontext import JsonObject, object_at, value_at
 from hdr.util.paths import is_under
 from hdr.workspace import Workspace
 

@@ -4,7 +4,6 @@ import json
 import os
 from contextlib import suppress
 
-from hdr.harnesses.adapter import last_lines, object_at, value_at
 from hdr.harnesses.sandbox import (
     Confinement,
     HarnessSandbox,
@@ -15,8 +14,8 @@ from hdr.harnesses.sandbox import (
 )
 from hdr.path_kinds import TEMP_FOLDERS
 from hdr.util.errors import Refusal
-from hdr.util.jsontext import SHAPE_ERRORS, JsonObject
-from hdr.util.paths import with_tilde
+from hdr.util.jsontext import SHAPE_ERRORS, JsonObject, object_at, value_at
+from hdr.util.paths import last_lines, with_tilde
 from hdr.workspace import Workspace
 
 _PROFILE = ("permissions", "hdr")

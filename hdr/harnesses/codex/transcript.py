@@ -9,10 +9,10 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from hdr.harnesses import HarnessFacts
-from hdr.harnesses.adapter import as_object, text_at, without_empty
+from hdr.harnesses.adapter import without_empty
 from hdr.harnesses.codex.code_mode import shell_calls
 from hdr.harnesses.transcript import PastCall, TokenUsage, Transcript, recent_files
-from hdr.util.jsontext import SHAPE_ERRORS, JsonObject
+from hdr.util.jsontext import SHAPE_ERRORS, JsonObject, as_object, text_at
 
 _CALL_MARKERS = (b'_call"', b'"CommandExecution"', b'"FileChange"', b'"McpToolCall"', b'"turn_context"')
 _UUID_LENGTH = 36

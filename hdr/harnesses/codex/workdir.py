@@ -6,9 +6,9 @@ With `--ephemeral` there is no transcript, and the command is judged in the sess
 import time
 
 from hdr.events import Call
-from hdr.harnesses.adapter import as_object, last_lines, object_at, text_at
 from hdr.harnesses.codex.code_mode import shell_calls
-from hdr.util.jsontext import JsonObject
+from hdr.util.jsontext import JsonObject, as_object, object_at, text_at
+from hdr.util.paths import last_lines
 
 _TAIL_BYTES = 1 << 22
 _WAIT_SECONDS, _MAX_WAITS = 0.05, 10

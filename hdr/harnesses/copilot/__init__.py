@@ -11,20 +11,11 @@ import time
 
 from hdr.events import Call, Event, Reply, Result
 from hdr.harnesses import HarnessFacts, read_table
-from hdr.harnesses.adapter import (
-    Adapter,
-    Fields,
-    as_int,
-    as_object,
-    last_lines,
-    object_at,
-    rewritten_input,
-    text_at,
-    without_empty,
-)
+from hdr.harnesses.adapter import Adapter, Fields, rewritten_input, without_empty
 from hdr.repo import find_root
 from hdr.util.hints import Mapping
-from hdr.util.jsontext import JsonObject
+from hdr.util.jsontext import JsonObject, as_int, as_object, object_at, text_at
+from hdr.util.paths import last_lines
 
 _MAX_CONFIG_BYTES = _TAIL_BYTES = 1 << 20
 _WAIT_SECONDS, _MAX_WAITS = 0.05, 30

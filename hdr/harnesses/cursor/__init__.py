@@ -3,18 +3,9 @@
 from __future__ import annotations
 
 from hdr.events import Call, Event, Reply, Result
-from hdr.harnesses.adapter import (
-    Adapter,
-    Fields,
-    as_int,
-    as_object,
-    blocks_with_text,
-    text_at,
-    text_of_blocks,
-    without_empty,
-)
+from hdr.harnesses.adapter import Adapter, Fields, blocks_with_text, text_of_blocks, without_empty
 from hdr.util.hints import Mapping
-from hdr.util.jsontext import JsonObject
+from hdr.util.jsontext import JsonObject, as_int, as_object, text_at
 
 
 class CursorAdapter(Adapter):

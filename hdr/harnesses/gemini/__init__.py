@@ -11,17 +11,13 @@ from hdr.events import Call, Event, Reply, Result
 from hdr.harnesses.adapter import (
     Adapter,
     Fields,
-    as_int,
-    as_object,
     hook_specific_reply,
     replacement_as_error,
     rewritten_input,
-    strings_in,
-    text_at,
     text_of_blocks,
 )
 from hdr.util.hints import Mapping
-from hdr.util.jsontext import JsonObject
+from hdr.util.jsontext import JsonObject, as_int, as_object, strings_in, text_at
 
 _OPENING, _CLOSING = "<untrusted_context>\n", "\n</untrusted_context>"
 _TRAILERS = ("Process Group PGID: ", "Background PIDs: ", "Signal: ", "Exit Code: ")

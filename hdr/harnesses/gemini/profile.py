@@ -3,10 +3,9 @@
 import os
 from collections.abc import Iterator, Mapping
 
-from hdr.harnesses.adapter import strings_in, value_at
 from hdr.harnesses.gemini import transcript
 from hdr.harnesses.profile import Profile
-from hdr.util.jsontext import JsonObject
+from hdr.util.jsontext import JsonObject, strings_in, value_at
 
 
 class GeminiProfile(Profile):

@@ -14,11 +14,10 @@ from hashlib import sha256
 from pathlib import PurePath
 
 from hdr.harnesses import HarnessFacts
-from hdr.harnesses.adapter import current_folder, objects_in
 from hdr.harnesses.transcript import PastCall, TokenUsage, Transcript, list_folder, recent_files
 from hdr.util.errors import HdrError
-from hdr.util.jsontext import SHAPE_ERRORS, JsonObject
-from hdr.util.paths import read_bytes
+from hdr.util.jsontext import SHAPE_ERRORS, JsonObject, objects_in
+from hdr.util.paths import current_folder, read_bytes
 from hdr.util.text import pluralize
 
 

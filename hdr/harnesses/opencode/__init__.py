@@ -13,18 +13,14 @@ from hdr.events import Event, Reply, Result
 from hdr.harnesses.adapter import (
     Adapter,
     Fields,
-    as_int,
     expand_home,
-    object_at,
     plugin_reply,
     read_saved_output,
-    strings_in,
-    text_at,
     text_of_blocks,
 )
 from hdr.repo import find_root
 from hdr.util.hints import Mapping
-from hdr.util.jsontext import JsonObject
+from hdr.util.jsontext import JsonObject, as_int, object_at, strings_in, text_at
 
 
 class OpencodeAdapter(Adapter):

@@ -9,16 +9,13 @@ from hdr.events import Event, Reply, Result
 from hdr.harnesses.adapter import (
     Adapter,
     Fields,
-    as_int,
     expand_home,
-    object_at,
     plugin_reply,
     read_saved_output,
-    text_at,
     text_of_blocks,
 )
 from hdr.util.hints import Mapping
-from hdr.util.jsontext import JsonObject
+from hdr.util.jsontext import JsonObject, as_int, object_at, text_at
 
 _UNICODE_SPACES = dict.fromkeys([0xA0, *range(0x2000, 0x200B), 0x202F, 0x205F, 0x3000], " ")
 

@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 
-from hdr.harnesses.adapter import strings_in
 from hdr.harnesses.pi import transcript
 from hdr.harnesses.profile import PLUGIN_FILE, HookLoss, Profile, SettingsChange
-from hdr.util.jsontext import JsonObject
+from hdr.util.jsontext import JsonObject, strings_in
 from hdr.util.text import decode_lossy
 from hdr.workspace import Workspace
 

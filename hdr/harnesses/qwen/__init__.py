@@ -12,17 +12,14 @@ from hdr.events import Call, Event, Reply, Result
 from hdr.harnesses.adapter import (
     Adapter,
     Fields,
-    as_int,
     has_running_task,
     hook_specific_reply,
     replacement_as_error,
-    text_at,
     text_of_blocks,
-    value_at,
 )
 from hdr.repo import find_root
 from hdr.util.hints import Mapping
-from hdr.util.jsontext import JsonObject
+from hdr.util.jsontext import JsonObject, as_int, text_at, value_at
 
 
 class QwenAdapter(Adapter):

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
-from hdr.harnesses.adapter import object_at
 from hdr.harnesses.profile import Profile
-from hdr.util.jsontext import JsonObject
+from hdr.util.jsontext import JsonObject, object_at
 
 
 class QwenProfile(Profile):
