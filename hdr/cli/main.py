@@ -22,7 +22,7 @@ GROUPS = {
 # Any other command is in the module of its own name.
 _MODULE_OF = {
     **dict.fromkeys(["off", "on"], "switch"),
-    **dict.fromkeys(["run", "expand"], "run_and_expand"),
+    "run": "run_with_options",
     "decline": "answers",
     "demo": "demo.command",
     "tutorial": "demo.tutorial",

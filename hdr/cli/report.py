@@ -14,13 +14,13 @@ import click
 from hdr.cli.common import current_workspace, full_option, json_option, print_json, say
 from hdr.cli.progress import progress_bar
 from hdr.cli.scope import scope_options
+from hdr.report.build import build_report
 from hdr.report.formatting import ReaderShell
 from hdr.report.journals import is_damage
 from hdr.report.model import JournalProblem
 from hdr.report.redaction import Redactor
 from hdr.report.sections import Outline
 from hdr.report.sessions import Follower, SessionFilter, SessionSelection, select
-from hdr.report.summary import build_report
 from hdr.util.errors import HdrError
 from hdr.util.paths import write_atomically
 from hdr.util.text import pluralize, printable

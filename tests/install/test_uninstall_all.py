@@ -30,6 +30,7 @@ def second_project(project):
 
 
 @pytest.mark.linux
+@pytest.mark.cold
 def test_all_goes_but_the_policy_and_the_doctor_is_content(project):
     other = second_project(project)
     project.policy(FROZEN_SPEC)

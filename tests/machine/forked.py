@@ -31,7 +31,7 @@ class Fault:
 def load_all_modules():
     """So that no fork has to."""
     for module in pkgutil.walk_packages(hdr.__path__, "hdr."):
-        if not module.name.startswith("hdr.review"):  # its library is slow to load
+        if not module.name.startswith("hdr.cli.review"):  # its library is slow to load
             importlib.import_module(module.name)
 
 

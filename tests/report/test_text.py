@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from hdr.report.build import build_report
 from hdr.report.console import ConsolePrinter, print_event, print_report
 from hdr.report.formatting import ReaderShell, quote
 from hdr.report.journals import Journal
@@ -18,7 +19,6 @@ from hdr.report.markdown import code, markdown, prose
 from hdr.report.page.render import Page
 from hdr.report.sections import Outline
 from hdr.report.sessions import SessionSelection
-from hdr.report.summary import build_report
 from hdr.util.text import printable, shell_word
 from tests.project import Project
 from tests.report.sessions import MARKUP, TOKEN, call, result

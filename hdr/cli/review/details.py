@@ -8,13 +8,13 @@ from hdr.checks.guarded.close_findings import ChangedGuardedFile, changed_files
 from hdr.cli.logged_steps import LoggedStep, snapshot_settings
 from hdr.cli.review.writing import MAX_BYTES, Writer
 from hdr.cli.saved_steps import require_saved, stopped_proposal
+from hdr.report.build import build_report
 from hdr.report.console import TONE_STYLES
 from hdr.report.file_diffs import NotShown
 from hdr.report.formatting import ReaderShell, local_minute, session_title
 from hdr.report.model import Need
 from hdr.report.sections import Outline
 from hdr.report.sessions import SessionFilter, select
-from hdr.report.summary import build_report
 from hdr.snapshots.git_store import blob_id
 from hdr.snapshots.recovery.session_steps import SessionSteps, net_changes, without_gits_changes
 from hdr.state.proposals import ProposedFile, proposed_change

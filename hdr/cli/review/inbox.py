@@ -11,13 +11,13 @@ from hdr.cli.review import details
 from hdr.cli.review.model import Entry, Listing, Paragraph, Span
 from hdr.cli.review.plans import Choices
 from hdr.cli.review.writing import Writer, open_project
+from hdr.report.build import build_report
 from hdr.report.console import TONE_STYLES
 from hdr.report.formatting import ReaderShell, format_files_changed, local_minute, local_second
 from hdr.report.model import Need, Report, SessionRow
 from hdr.report.sections import Outline
 from hdr.report.session_reader import ReadingCache, journal_stamp
 from hdr.report.sessions import ProgressCallback, SessionFilter, select
-from hdr.report.summary import build_report
 from hdr.state.crash import describe
 from hdr.state.session import Session
 from hdr.util.errors import HdrError

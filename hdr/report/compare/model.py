@@ -4,12 +4,12 @@ import os
 from dataclasses import dataclass
 
 from hdr.report import model
+from hdr.report.build import build_report
 from hdr.report.compare.files import FileDifference, FinalFiles, difference
 from hdr.report.formatting import ReaderShell, parse_time
 from hdr.report.journals import Journal
 from hdr.report.redaction import Redactor
 from hdr.report.sessions import SessionFilter, select
-from hdr.report.summary import build_report
 from hdr.snapshots.recovery.clone import fork_origin
 from hdr.state.records import Record
 from hdr.state.session import Session

@@ -1,35 +1,15 @@
-"""`hdr run` with options, and `hdr expand`. `hdr.__main__` starts a plain `hdr run` without click."""
+"""`hdr expand`."""
 
-import os
 import re
 import sys
 
 import click
 
 from hdr.cli.common import current_workspace, json_option, print_json, say
-from hdr.cli.run import run_and_exit
 from hdr.output import originals
 from hdr.util.errors import HdrError, Refusal
 from hdr.util.escape_codes import strip_codes
 from hdr.util.text import pluralize, printable
-
-
-@click.command(context_settings={"allow_interspersed_args": False})
-@click.option("--always", is_flag=True, help="Shorten and mask even what goes to a file or a program.")
-@click.argument("words", nargs=-1, required=True, type=click.UNPROCESSED, metavar="-- COMMAND [ARGUMENT]...")
-def run(always: bool, words: tuple[str, ...]) -> None:
-    """Run a command and print its output shortened and masked.
-
-    The command runs as given, with no shell, and hdr ends with its exit status or signal.
-    Output that is redirected or piped on stays as it is.
-
-    \b
-    Example:
-      hdr run -- pytest -v
-    """
-    if root := click.get_current_context().find_root().obj:
-        os.chdir(root)
-    run_and_exit(words, always=always)
 
 
 @click.command()
