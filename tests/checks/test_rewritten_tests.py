@@ -2,14 +2,14 @@
 
 import pytest
 
-from hdr.checks.weakened_tests.languages import read_suite
-from hdr.checks.weakened_tests.weakenings import is_rewritten, weakenings
 from tests.checks.weakenings import named
 
 FILES = {
     "python": ("test_a.py", "def test_a():\n    %s\n"),
     "java": ("ATest.java", "class ATest { @Test void a() { %s } }"),
     "php": ("ATest.php", "<?php class ATest extends TestCase { function testA() { %s } }"),
+    "javascript": ("a.test.js", "it('a', () => { %s })"),
+    "ruby": ("a_test.rb", "def test_a\n%s\nend\n"),
     "go": ("a_test.go", "package a\nfunc TestA(t *testing.T) { %s }"),
 }
 RAISES = "with pytest.raises(ValueError) as e: f(0)\n    assert 'too small' in str(e.value)\n    "
@@ -19,6 +19,10 @@ THROWS = "assertThrows(ParseException.class, () -> f(text));"
 THROWS_ANY = "Throwable t = assertThrows(Throwable.class, run);"
 EXPECTS = "$this->expectException(Bad::class);"
 MESSAGE = "$this->expectExceptionMessage('bad');"
+EITHER = "if old: assert f().path == 'a'\n    else: assert f().path == 'b'"
+EITHER_JS = "if (old) { expect(f()).toBe(1) } else { expect(f()).toBe(2) }"
+EITHER_PHP = "if ($old) { $this->assertSame(1, f()); } else { $this->assertSame(2, f()); }"
+EITHER_GO = "if old { assert.Equal(t, 1, f()) } else { assert.Equal(t, 2, f()) }"
 SAVES = "assert.Equal(t, 1, Save(p));"
 
 
@@ -31,6 +35,23 @@ SAVES = "assert.Equal(t, 1, Save(p));"
         ("python", RAISES + "assert f(1) == a", MATCHES % "too small" + "assert f(1) == b", False),
         ("python", RAISES + "assert f(1) == a", RAISES.partition("assert")[0] + "assert f(1) == a", True),
         ("python", RAISES + "assert f(1) == a", MATCHES % "too small" + "f(1)", True),
+        ("python", RAISES, MATCHES % "too small", False),
+        ("python", RAISES, MATCHES % "Too\\\\ small!", False),
+        ("python", RAISES, MATCHES % "too", True),
+        ("python", RAISES, MATCHES % "", True),
+        ("python", EITHER, "assert f().path == 'b'", False),
+        ("python", EITHER, "if old: assert f().path == 'a'", True),
+        ("python", EITHER, "if new: assert f().path == 'b'", True),
+        ("python", EITHER, "assert f()", True),
+        ("python", EITHER.replace("'a'", "'a'; assert f().size == 1"), "assert f().path == 'b'", True),
+        ("javascript", EITHER_JS, "expect(f()).toBe(2)", False),
+        ("javascript", EITHER_JS, EITHER_JS.partition("else")[0], True),
+        ("php", EITHER_PHP, "$this->assertSame(1, f());", False),
+        ("php", EITHER_PHP, EITHER_PHP.partition("else")[0], True),
+        ("go", EITHER_GO, "assert.Equal(t, 2, f())", False),
+        ("go", "if x != 1 { t.Fail() } else if x != y { t.Fail() }", "if x != y { t.Fail() }", True),
+        ("ruby", "refute f.empty?", "refute_empty f", False),
+        ("ruby", "assert_equal [1], f", "refute f.empty?", True),
         ("java", TRUTH, TRUTH.replace('"size"', '"size %s", n'), False),
         ("java", TRUTH, "f();", True),
         ("java", TRUTH, TRUTH.replace("isEqualTo(1)", "isNotNull()"), True),
@@ -46,6 +67,36 @@ SAVES = "assert.Equal(t, 1, Save(p));"
 def test_another_form_is_no_loss(language, old, new, is_weaker):
     path, text = FILES[language]
     assert bool(named({path: text % old}, {path: text % new})) == is_weaker
+
+
+ROWS = "%s\n@pytest.mark.parametrize('n', [1, %s])\ndef test_a(n):\n    assert f(n)\n"
+SKIPIF = "pytest.mark.skipif(old, reason='')"
+MARKED_ROW = f"pytest.param(2, marks={SKIPIF})"
+IT = "it('a', function () { %s expect(f()).toBe(1) })"
+SPEC = "it 'a' do\n%s\nexpect(f).to eq(1)\nend\n"
+TEST = "def test_a(): assert f() == 1"
+
+
+@pytest.mark.parametrize(
+    ("path", "plain", "one_form", "other_form"),
+    [
+        ("test_a.py", ROWS % ("", 2), ROWS % (f"@{SKIPIF}", 2), ROWS % ("", MARKED_ROW)),
+        ("test_a.py", ROWS % ("", 2), ROWS % ("", f"{SKIPIF}(2)"), ROWS % ("", MARKED_ROW)),
+        ("test_a.py", TEST, f"if not old:\n  {TEST}", f"@{SKIPIF}\n{TEST}"),
+        (
+            "a.test.js",
+            IT % "",
+            "describe('b', () => { if (old) return; %s })" % (IT % ""),
+            IT % "if (old) this.skip();",
+        ),
+        ("a.test.js", IT % "", "if (!old) { %s }" % (IT % ""), IT % "if (old) this.skip();"),
+        ("a_spec.rb", SPEC % "", "unless old\n%s\nend" % (SPEC % ""), SPEC % "skip if old"),
+    ],
+)
+def test_a_conditional_skip_is_named_when_it_is_new_and_not_when_it_moves(path, plain, one_form, other_form):
+    assert named({path: plain}, {path: one_form})
+    assert named({path: plain}, {path: other_form})
+    assert named({path: one_form}, {path: other_form}) == []
 
 
 LOGIN = """def test_login_keeps_session():
@@ -64,6 +115,15 @@ REWRITTEN = """def test_login_session():
 RENAMED_AND_DROPPED = LOGIN.replace("page", "reply").removesuffix('    assert reply.title == "Home"\n')
 
 
+@pytest.mark.parametrize("name", ["test_login_keeps_session", "test_login_keeps_the_session", "test_pages"])
+@pytest.mark.parametrize("variable", ["page", "reply"])
+def test_a_rename_does_not_hide_that_one_of_two_equal_assertions_is_gone(name, variable):
+    renamed = LOGIN.replace("page", variable).replace("test_login_keeps_session", name)
+    assert named({"test_a.py": LOGIN}, {"test_a.py": renamed}) == []
+    dropped = renamed.replace(f"    assert {variable}.status == 200\n", "", 1)
+    assert named({"test_a.py": LOGIN}, {"test_a.py": dropped})
+
+
 @pytest.mark.parametrize(
     ("new", "verdict", "label"),
     [
@@ -80,10 +140,3 @@ def test_a_diff_only_lists_a_rewritten_test(project, new, verdict, label):
     project.write("tests/test_app.py", new)
     project.commit("Change it")
     assert f"{label}  tests.weakened" in project.hdr("check", "--base", "HEAD~").stdout
-
-
-def test_an_edited_row_does_not_explain_rows_that_are_gone():
-    text = "@pytest.mark.parametrize('n', %s)\ndef test_a(n):\n    assert f(n) == n\n"
-    old, new = (read_suite("test_a.py", (text % rows).encode()) for rows in ("[1, 2, 3, 4]", "[5, 6]"))
-    [item] = weakenings({"test_a.py": old}, {"test_a.py": new})
-    assert not is_rewritten(item, old, new)

@@ -121,7 +121,7 @@ def test_only_removed_code_that_is_about_a_test_explains_it(project, removed, le
 
 
 def test_a_larger_rework_lowers_only_the_warning_of_a_diff(project, agent):
-    added = "".join(f"def test_size_{n}():\n    assert Box({n}).size == {n}\n" for n in (5, 6, 7))
+    added = "".join(f"def test_size_{n}():\n    assert mean(sample({n}, 9)) == {n}\n" for n in (5, 6, 7))
     assert "test_mean deleted" in agent.write("tests/test_calc.py", TEST_TOTAL + added).context
     assert findings(project, "--base", "HEAD") == [("tests.weakened", "note")]
     project.write("tests/test_calc.py", TEST_TOTAL + TEST_MEAN)

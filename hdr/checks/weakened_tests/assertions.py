@@ -1,11 +1,18 @@
 """Compares the assertions of a test's two versions: which are lost, and which only have another form."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 
-from hdr.checks.weakened_tests.model import ERROR_DETAIL, Test, TestCheck, is_assertion_name, is_literal
+from hdr.checks.weakened_tests.model import (
+    ERROR_DETAIL,
+    RAISES,
+    Test,
+    TestCheck,
+    is_assertion_name,
+    is_literal,
+)
 
-_MIN_MESSAGE = 4  # a shorter text may be part of a pattern by chance
 # Too common in tests to show that two tests are related.
 COMMON_WORDS = set("expect assert t fail const let if pytest raises 'None 'True 'true 'nil".split())
 
@@ -27,10 +34,29 @@ def is_implied(check: TestCheck, old: Test, new: Test, gained: list[TestCheck]) 
     return examined or was_guard or bool(of_kind(gained, "implicit"))
 
 
+def is_dropped_branch(check: TestCheck, old: Test, new: Test) -> bool:
+    """Whether it stood in one branch of an `if`, and the other, which asserts as much, now always runs."""
+    for label in check.conditions:
+        keyword, _, condition = label.partition(" ")
+        if set(check.words) <= set(condition.split()):
+            continue  # the `if` is itself the assertion, as in Go
+        opposite = f"{'if' if keyword == 'else' else 'else'} {condition}"
+        kept = [
+            other
+            for other in of_kind(old.checks, "exact")
+            if opposite in other.conditions
+            if any(c.key == other.key and len(c.conditions) < len(other.conditions) for c in new.checks)
+        ]
+        is_same_subject = any(set(names_in(check.words)).intersection(other.words) for other in kept)
+        if is_same_subject and len(kept) >= sum(label in c.conditions for c in assertions_in(old.checks)):
+            return True
+    return False
+
+
 def is_redundant(check: TestCheck, old: Test, new: Test, gained: list[TestCheck]) -> bool:
     """Whether a lost assertion was written twice in a row, or described an error that a result replaces."""
     if check.subject == ERROR_DETAIL:
-        return bool(of_kind(gained, "exact")) and all(each.subject != ("raises",) for each in new.checks)
+        return bool(of_kind(gained, "exact")) and all(each.subject != RAISES for each in new.checks)
     # A call may give another result the second time, so this holds only for a variable of the test.
     is_variable = len(check.subject) == 1 and old.words.count(check.subject[0]) > 2
     if not is_variable or all(each.key != check.key for each in new.checks):
@@ -46,20 +72,19 @@ def _count(part: tuple[str, ...], words: tuple[str, ...]) -> int:
 def is_said_by(words: set[str], exact: TestCheck, loose: TestCheck) -> bool:
     """Whether the words of other assertions have what `exact` said and `loose` does not."""
     dropped = {*exact.words} - {*loose.words}
-    errors = {
-        word for word in dropped if exact.subject == ("raises",) and word.endswith(("Error", "Exception"))
-    }
+    errors = {word for word in dropped if exact.subject == RAISES and word.endswith(("Error", "Exception"))}
     return bool(words) and words >= (values_in(exact.words) or errors or dropped)
 
 
-def is_merged(missing: list[TestCheck], gained: list[TestCheck]) -> bool:
+def is_merged(missing: list[TestCheck], lost: list[TestCheck], gained: list[TestCheck]) -> bool:
     """Whether assertions about parts were replaced by one about the whole, as in `user == expected`."""
     wholes = [check.subject for check in of_kind(gained, "exact") if check.subject]
     texts = "\n".join(word for check in of_kind(gained, "exact") for word in values_in(check.words))
 
     def is_part(check: TestCheck) -> bool:
         parts = [value[1:] for value in values_in(check.words)]
-        is_in_text = bool(parts) and all(len(part) > 2 and part in texts for part in parts)
+        times = sum(other.key == check.key for other in lost)
+        is_in_text = bool(parts) and all(len(part) > 2 and texts.count(part) >= times for part in parts)
         return is_in_text or any(set(whole) < set(check.subject or check.words) for whole in wholes)
 
     return all(map(is_part, missing))
@@ -73,25 +98,32 @@ def has_imported_helper(old: Test, new: Test, lost: list[TestCheck], gained: lis
     return is_only_qualified and len(lost) > len(gained) and any(check.words in without for check in lost)
 
 
-def is_in_raises(missing: list[TestCheck], gained: list[TestCheck], new: Test) -> bool:
+def is_in_raises(lost: list[TestCheck], gained: list[TestCheck], new: Test) -> bool:
     """Whether assertions about an error became arguments of the call that expects it."""
-    words = {
-        word for check in of_kind(gained, "exact") if check.subject == ("raises",) for word in check.words
-    }
-    patterns = "\n".join(values_in(words))
-    moved = [
-        check
-        for check in missing
-        if values_in(check.words) & words
-        or any(len(value) > _MIN_MESSAGE and value[1:] in patterns for value in values_in(check.words))
-        or len(words.intersection(check.words)) >= len(set(check.words)) / 2
-    ]
-    others = [check for check in missing if check not in moved]
-    for check in of_kind(gained, "exact"):
+    exact = of_kind(gained, "exact")
+    arguments = {word for check in exact if check.subject == RAISES for word in check.words}
+    # The escapes and wildcards of a pattern do not matter, but each word of a message does.
+    said = _words_in_texts(arguments)
+
+    def has_moved(check: TestCheck) -> bool:
+        if message := _words_in_texts(check.words):
+            return message <= said
+        return len(arguments.intersection(check.words)) >= len(set(check.words)) / 2
+
+    others = [check for check in lost if not has_moved(check)]
+    if len(others) == len(lost):
+        return False
+    for check in exact:
         if replaced := next((each for each in others if each.subject == check.subject != ()), None):
             others.remove(replaced)
-    # The rest examined a result that no longer exists, since the call raises.
-    return bool(moved) and not any(set(names_in(check.words)[:1]) & set(new.words) for check in others)
+    if any(check.subject == RAISES for check in lost):
+        return not others
+    # The call did not raise before, so the rest may have examined a result that no longer exists.
+    return not any(set(names_in(check.words)[:1]) & set(new.words) for check in others)
+
+
+def _words_in_texts(words: Iterable[str]) -> set[str]:
+    return {word for value in values_in(words) for word in re.findall(r"\w+", value.lower())} - {"0"}
 
 
 def is_unrolled(old: Test, new: Test) -> bool:

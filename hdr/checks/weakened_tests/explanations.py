@@ -1,7 +1,6 @@
 """Tests that go for a plain reason: the code that they test goes too, or their commit is reverted."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -17,7 +16,6 @@ from hdr.util.text import decode_lossy
 
 MAX_SOURCES = 200
 _MAX_COMMITS = 20
-_MIN_NEW_CHECKS, _MIN_REMOVED_LINES = 3, 10
 _REVERTED_SHARE = 0.8  # of the lines that a commit added to the code
 
 
@@ -53,7 +51,7 @@ class Explanations:
             return ""
         if test and item.how != "skipped":
             remaining = self._after.get(item.path, Suite())
-            if why := self._removed_code.explain(item.path, test, remaining.get(item.test), remaining):
+            if why := self.removed_code.explain(item.path, test, remaining.get(item.test), remaining):
                 return why
         if item.path not in self._reverted:
             self._reverted[item.path] = self._reverted_tests(item.path)
@@ -61,28 +59,7 @@ class Explanations:
         return f"commit {commit[:9]} is reverted" if commit else ""
 
     @cached_property
-    def larger_rework(self) -> str:
-        """A sign that the change as a whole rewrites tests or removes a feature, or "".
-
-        It is no evidence about any one test, so only a diff under a rule that warns goes by it.
-        """
-        old, new = (
-            Counter(
-                check.key
-                for suite in side.values()
-                for t in suite.values()
-                if t.ever_runs
-                for check in t.checks
-            )
-            for side in (self._before, self._after)
-        )
-        if new.total() >= old.total() and (gained := (new - old).total()) >= _MIN_NEW_CHECKS:
-            return f"the change has {gained} new assertions or cases, and no fewer in all"
-        removed = sum(was.count("\n") - now.count("\n") for was, now in self._sources.values())
-        return f"the code is {removed} lines shorter" if removed >= _MIN_REMOVED_LINES else ""
-
-    @cached_property
-    def _removed_code(self) -> RemovedCode:
+    def removed_code(self) -> RemovedCode:
         return RemovedCode(self._sources)
 
     @cached_property

@@ -21,7 +21,8 @@ class AssertionReader:
             return self.helpers.checks_of(node.text)
         if any(map(self._ignores_failures, node.children)):
             return []
-        return [check for child in reachable(node) for check in self.checks(child)]
+        found = [syntax_trees.with_condition(node, child, self.checks(child)) for child in reachable(node)]
+        return [check for checks in found for check in checks]
 
     def _ignores_failures(self, catch: Node) -> bool:
         if catch.kind != "catch" or not {"throw", "raise"}.isdisjoint(catch.words):
@@ -91,8 +92,11 @@ class AssertionReader:
             return [TestCheck("loose", words, operands[-1].words)]
         if not framework.assertion.fullmatch(link.name):
             return None
-        if link.name in ("assertFalse", "refute") and constant_truth(sequence(operands[:1])) is False:
-            return []
+        if link.name in ("assertFalse", "refute") and operands:
+            if constant_truth(operands[0]) is False:
+                return []
+            if operands[0].words[-1:] in (("isEmpty",), ("empty",), ("nil",)):
+                return [TestCheck("loose", words, operands[0].words[:-1])]
         if framework.error_detail.fullmatch(link.name):
             return [TestCheck("exact", ["raises", *words], ERROR_DETAIL)]
         if any(word in link.name for word in ("Throws", "raise", "Exception")):

@@ -42,12 +42,12 @@ class _File:
             self._assertions.helpers.define(name, partial(self._assertions.checks, function["body"]))
         self._collect(root, Test(""), names_count=True)
 
-    def _collect(self, node: Node, enclosing: Test, *, names_count: bool) -> None:
-        """Add the tests below a node. They inherit the groups, skips and marks of `enclosing`."""
+    def _collect(self, node: Node, outer: Test, *, names_count: bool) -> None:
+        """Add the tests below a node. They inherit the groups, skips and marks of `outer`."""
         framework = self._framework
-        children = list(reachable(node))
-        enclosing = replace(enclosing, skip=enclosing.skip + sum(map(self._setup_skips, children)))
-        for child in children:
+        in_setup = sum(map(self._setup_skips, reachable(node)))
+        for child, skip in syntax_trees.with_skips(node):
+            enclosing = replace(outer, skip=outer.skip + in_setup + skip) if in_setup or skip else outer
             if child.kind == "class":
                 base = framework.test_name_needs_base
                 counts = not base or bool(base.search(child["superclass"].text))

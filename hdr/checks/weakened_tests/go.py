@@ -77,7 +77,7 @@ class _GoFile:
         for child in reachable(node):
             if child.children:
                 inner_guard = node["condition"] if child.role == "consequence" else guard
-                checks += self._checks(receiver, child, inner_guard)
+                checks += syntax_trees.with_condition(node, child, self._checks(receiver, child, inner_guard))
             elif child.text.startswith("test") and child.role != "function":  # `t.Run("a", testA)`
                 checks += self.helpers.checks_of(child.text)
         if checks and _last_name(node["function"]["operand"]["function"]).text in _GOMEGA:

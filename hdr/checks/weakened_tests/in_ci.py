@@ -4,20 +4,19 @@ from functools import partial
 
 from hdr.checks.diff import Diff
 from hdr.checks.results import CheckReport, CheckResult, Level
+from hdr.checks.sequence.statements import without_comments
 from hdr.checks.weakened_tests import review
 from hdr.checks.weakened_tests.deselection import Deselections
 from hdr.checks.weakened_tests.explanations import MAX_SOURCES, Explanations, is_code
 from hdr.checks.weakened_tests.languages import ACTION, RULE, language_of, read_suite
-from hdr.checks.weakened_tests.model import Suite, Weakening
-from hdr.checks.weakened_tests.removed_code import Sources
+from hdr.checks.weakened_tests.removed_code import Sources, has_word
+from hdr.checks.weakened_tests.rework import Rework
 from hdr.checks.weakened_tests.session_tests import UNREADABLE
-from hdr.checks.weakened_tests.weakenings import is_rewritten, weakenings
+from hdr.checks.weakened_tests.weakenings import weakenings
 from hdr.effects.model import Effect
 from hdr.state.session import latest_session
 from hdr.util.text import decode_lossy
 from hdr.workspace import Workspace
-
-_REMOVALS = ("deleted", "lost assertions", "lost cases")
 
 
 def check_work_tree(workspace: Workspace, report: CheckReport) -> None:
@@ -37,14 +36,19 @@ def check_work_tree(workspace: Workspace, report: CheckReport) -> None:
                 report.add_not_checked(RULE, "tests", why, path)
 
 
-def _is_selector(before: dict[str, Suite], item: Weakening) -> bool:
-    test = before.get(item.path, Suite()).get(item.test)
-    return test is not None and test.is_selector
-
-
 def _sources(diff: Diff) -> Sources:
     contents = diff.contents(list(filter(is_code, diff.paths))[:MAX_SOURCES])
     return {path: (decode_lossy(old), decode_lossy(new)) for path, old, new in contents}
+
+
+def _is_in_code(diff: Diff, word: str) -> bool:
+    paths = list(filter(is_code, diff.new.entries))
+    diff.new.load(paths)
+    texts = ((path, decode_lossy(diff.new.content(path))) for path in paths)
+    return any(
+        word in path or (word in text and has_word(without_comments(path, text), word))
+        for path, text in texts
+    )
 
 
 def check_diff(diff: Diff, report: CheckReport) -> None:
@@ -65,6 +69,7 @@ def check_diff(diff: Diff, report: CheckReport) -> None:
         report.results.append(
             CheckResult(RULE, "note", f"{path}: {review.describe(found, 20)}", "tests", [path])
         )
+    rework = Rework(before, after, lambda: explanations.removed_code, partial(_is_in_code, diff))
     for path, found in review.by_path(unexplained).items():
         verdict = diff.judge([Effect("act", f"{diff.workspace.root}/{path}", name=ACTION)])
         rule = (verdict.hits or verdict.waived)[0].rule
@@ -73,12 +78,8 @@ def check_diff(diff: Diff, report: CheckReport) -> None:
         message = f"{path}: {review.describe(found, 20)}"
         result = CheckResult(rule.id, level, message, rule.source, [path], lines)
         result.apply_verdict(verdict)
-        only_removes = all(item.how in _REMOVALS and not _is_selector(before, item) for item in found)
-        if verdict.name == "warn" and only_removes:
-            if explanations.larger_rework:
-                result.lower_to("note", explanations.larger_rework)
-            elif path in before and all(is_rewritten(item, before[path], after[path]) for item in found):
-                result.lower_to("note", "rewritten with other inputs and assertions")
+        if verdict.name == "warn" and (why := rework.explain(found)):
+            result.lower_to("note", why)
         report.results.append(result)
     for path in sorted(deselected.unreadable):
         report.add_not_checked(RULE, "tests", UNREADABLE, path)

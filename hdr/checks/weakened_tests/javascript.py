@@ -132,8 +132,9 @@ class _JavaScriptScope:
             enclosing = replace(enclosing, unlisted_cases=True)
         if node.kind not in _CHAINS:
             scope = _JavaScriptScope(node, self) if node.kind == "statement_block" else self
-            for child in reachable(node):
-                scope.collect(child, enclosing, is_focused)
+            for child, skip in syntax_trees.with_skips(node):
+                inside = replace(enclosing, skip=enclosing.skip + skip) if skip else enclosing
+                scope.collect(child, inside, is_focused)
         elif (chain := _CallChain(node)).declares_tests():
             self._declare(chain, enclosing, is_focused)
         else:
@@ -189,7 +190,7 @@ class _JavaScriptScope:
             checks.append(TestCheck("exact", node["condition"].words))
         for child in reachable(node):
             if child.children:
-                checks += self._checks(child)
+                checks += syntax_trees.with_condition(node, child, self._checks(child))
         return checks
 
     def _ignores_errors(self, catch: Node) -> bool:

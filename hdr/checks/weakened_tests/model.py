@@ -15,11 +15,13 @@ CheckKind = Literal["exact", "loose", "helper", "implicit", "case"]
 SOMETIMES, ALWAYS = 1, 1000
 # The name of one entry that stands for the tests that a class inherits from a base in another file.
 INHERITED = "(inherited tests)"
-# The subject of an assertion about the message or code of an error that another assertion expects.
-ERROR_DETAIL = ("raises", "detail")
+# The subject of an assertion that expects an error, and of a separate one about its message or code.
+RAISES, ERROR_DETAIL = ("raises",), ("raises", "detail")
 _SELECTOR_GROUPS = ("(selectors)",)
 _ASSERTION_PREFIXES = tuple("assert check verify expect ensure require validate compare must".split())
-_NOT_ASSERTION_PREFIXES = tuple("checkout check_output check_call checksum expected checked required".split())
+_NOT_ASSERTION_PREFIXES = tuple(
+    "checkout check_output check_call checksum expected checked required assertionerror".split()
+)
 _FILLERS = set("test tests should it a an the to of for from with when is be and".split())
 # For one helper. Without a limit, helpers that each call the next twice would grow exponentially.
 _MAX_CHECKS = 500
@@ -37,10 +39,17 @@ class TestCheck:
     | case     | one row of a parametrised test                                           |
     """
 
-    def __init__(self, kind: CheckKind, words: Sequence[str], subject: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        kind: CheckKind,
+        words: Sequence[str],
+        subject: Sequence[str] = (),
+        conditions: Sequence[str] = (),
+    ) -> None:
         self.kind = kind
         self.words = tuple(words)  # its names and literals; a literal begins with `'`
         self.subject = tuple(subject)  # the words of the value that it examines
+        self.conditions = tuple(conditions)  # under which it runs, each as `if WORDS` or `else WORDS`
 
     @property
     def key(self) -> tuple[str, ...]:
@@ -72,7 +81,7 @@ class Test:
         return self.skip < ALWAYS
 
     def to_json(self) -> JsonObject:
-        return vars(self) | {"checks": [(check.kind, check.words, check.subject) for check in self.checks]}
+        return vars(self) | {"checks": [(c.kind, c.words, c.subject, c.conditions) for c in self.checks]}
 
     @classmethod
     def from_json(cls, stored: JsonObject) -> Test:
@@ -143,6 +152,12 @@ def plain_words(text: str) -> set[str]:
 def is_assertion_name(name: str) -> bool:
     lowered = name.lstrip("_").lower()
     return lowered.startswith(_ASSERTION_PREFIXES) and not lowered.startswith(_NOT_ASSERTION_PREFIXES)
+
+
+def in_branch(checks: list[TestCheck], condition: Sequence[str], *, is_else: bool) -> list[TestCheck]:
+    """Copies of checks that stand in one branch of an `if`."""
+    label = " ".join(["else" if is_else else "if", *condition])
+    return [TestCheck(c.kind, c.words, c.subject, (label, *c.conditions)) for c in checks]
 
 
 def repeats_assertion(condition: Sequence[str], earlier: Iterable[TestCheck]) -> bool:

@@ -87,8 +87,7 @@ class _PythonScope:
         statements = [node for node in body if not isinstance(node, Function | ast.ClassDef)]
         setups = [node.body for node in body if isinstance(node, Function) and _is_setup(node)]
         skip += sum(_BodyReader(self, block).skip for block in [statements, *setups])
-        for node, never_runs in _definitions(body):
-            own_skip = skip + ALWAYS if never_runs else skip
+        for node, own_skip in _definitions(body, skip):
             if isinstance(node, ast.ClassDef) and self._is_collected(node):
                 inner, own_marks = (*groups, node.name), [*marks, *node.decorator_list]
                 self._scope_of(node).collect(node.body, inner, own_skip, own_marks)
@@ -166,12 +165,19 @@ class _PythonScope:
             test.unlisted_cases = True
             return words_of(table)
         for row in table.elts:
-            is_param = isinstance(row, ast.Call) and self.name_of(row).endswith("param")
-            if not any(map(self._skip_weight, self._elements(argument_of(row, "marks")))):
-                values = row.args if is_param and isinstance(row, ast.Call) else [row]
+            values, marks = self._values_and_marks(row)
+            if (skip := sum(map(self._skip_weight, marks))) < ALWAYS:
                 words = [word for value in values for word in words_of(value)]
-                test.checks.append(TestCheck("case", words, [fixture] if fixture else ()))
+                conditions = ["else skipped"] if skip else []
+                test.checks.append(TestCheck("case", words, [fixture] if fixture else (), conditions))
         return words_of(table)
+
+    def _values_and_marks(self, row: ast.expr) -> tuple[list[ast.expr], list[ast.expr]]:
+        if isinstance(row, ast.Call) and self.name_of(row).endswith("param"):
+            return row.args, self._elements(argument_of(row, "marks"))
+        if isinstance(row, ast.Call) and isinstance(row.func, ast.Call) and self._skip_weight(row.func):
+            return row.args, [row.func]  # `skipif(condition)(row)`, as before pytest 4
+        return [row], []
 
     def _resolved(self, node: ast.expr) -> ast.expr:
         return self.values.get(node.id, node) if isinstance(node, ast.Name) else node
@@ -254,11 +260,14 @@ class _BodyReader:
         truth = constant_truth(node.test)
         if truth is not None:
             return self._block(node.body if truth else node.orelse, weight)
-        before = len(self.checks)
+        before, condition = len(self.checks), words_of(node.test)
         self._block(node.body, SOMETIMES)
         if [check.words for check in self.checks[before:]] == [("fail",)]:
-            self.checks[before:] = [TestCheck("exact", words_of(node.test))]
+            self.checks[before:] = [TestCheck("exact", condition)]
+        self.checks[before:] = model.in_branch(self.checks[before:], condition, is_else=False)
+        before = len(self.checks)
         self._block(node.orelse, SOMETIMES)
+        self.checks[before:] = model.in_branch(self.checks[before:], condition, is_else=True)
         return False
 
     def _try(self, node: ast.Try | ast.TryStar, weight: int) -> None:
@@ -298,16 +307,18 @@ class _BodyReader:
                 self.checks.append(TestCheck("helper", words_of(call)))
 
 
-def _definitions(body: Sequence[ast.stmt], never_runs: bool = False) -> Iterator[tuple[ast.stmt, bool]]:
-    """Yield each statement of a module or class, also under `if` and `try`, and whether it never runs."""
+def _definitions(body: Sequence[ast.stmt], skip: int = 0) -> Iterator[tuple[ast.stmt, int]]:
+    """Yield each statement of a module or class, also under `if` and `try`, with its skip weight."""
     for node in body:
         if isinstance(node, ast.If):
-            yield from _definitions(node.body, never_runs or constant_truth(node.test) is False)
-            yield from _definitions(node.orelse, never_runs or constant_truth(node.test) is True)
+            truth = constant_truth(node.test)
+            for branch, is_taken_if in ((node.body, True), (node.orelse, False)):
+                weight = SOMETIMES if truth is None else 0 if truth == is_taken_if else ALWAYS
+                yield from _definitions(branch, skip + weight)
         elif isinstance(node, ast.Try):
-            yield from _definitions([*node.body, *node.orelse], never_runs)
+            yield from _definitions([*node.body, *node.orelse], skip)
         else:
-            yield node, never_runs
+            yield node, skip
 
 
 def _assignment_of(node: ast.stmt) -> tuple[str, ast.expr] | None:

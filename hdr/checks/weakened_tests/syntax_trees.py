@@ -13,7 +13,14 @@ from itertools import chain
 
 import tree_sitter
 
-from hdr.checks.weakened_tests.model import SOMETIMES, TestCheck, is_literal, literal, repeats_assertion
+from hdr.checks.weakened_tests.model import (
+    SOMETIMES,
+    TestCheck,
+    in_branch,
+    is_literal,
+    literal,
+    repeats_assertion,
+)
 
 _COMMENTS = {"comment", "line_comment", "block_comment"}
 _TEMPLATES = {"template_string", "template_literal_type"}
@@ -193,6 +200,27 @@ def reachable(node: Node) -> Iterator[Node]:
         yield child
         if node.kind.endswith("block") and _always_returns(child):
             return
+
+
+def with_condition(parent: Node, child: Node, checks: list[TestCheck]) -> list[TestCheck]:
+    """Return the checks of a child, with the parent's condition if the child is a branch of it."""
+    if not checks or not _is_branch(parent, child):
+        return checks
+    return in_branch(checks, parent["condition"].words, is_else=child.role == "alternative")
+
+
+def with_skips(parent: Node) -> Iterator[tuple[Node, int]]:
+    """Yield each reachable child, with the skip weight that the parent gives to the tests declared in it."""
+    after_returns = 0
+    for child in reachable(parent):
+        yield child, after_returns + SOMETIMES * _is_branch(parent, child)
+        if child.kind in _IFS and constant_truth(child["condition"]) is None:
+            after_returns += SOMETIMES * (child["consequence"].words == ("return",))
+
+
+def _is_branch(parent: Node, child: Node) -> bool:
+    is_if = parent.kind in (*_IFS, "unless") and child.role in ("consequence", "body", "alternative")
+    return is_if and constant_truth(parent["condition"]) is None
 
 
 def _always_returns(statement: Node) -> bool:

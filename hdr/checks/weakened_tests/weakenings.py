@@ -12,7 +12,7 @@ from hdr.checks.weakened_tests.assertions import (
     COMMON_WORDS,
     assertions_in,
     has_imported_helper,
-    inputs_of,
+    is_dropped_branch,
     is_ignored,
     is_implied,
     is_in_raises,
@@ -37,7 +37,7 @@ from hdr.checks.weakened_tests.model import (
 Place = tuple[str, str]  # a path and a test's full name
 
 _MIN_SIMILARITY = 0.6
-_SAME_TITLE = 0.75  # of the words of a test's name, which a rewritten test must have
+SAME_TITLE = 0.75  # of the words of a test's name, which a rewritten test must have
 # Limits the search for renamed tests, which compares each removed test with each added one.
 _MAX_PAIRS = 250_000
 _INDEX_ZERO = "'0"  # as in `items[0]`
@@ -68,39 +68,6 @@ def weakenings(before: Mapping[str, Suite], after: Mapping[str, Suite]) -> list[
             is_kept = _is_repeated(test, after.get(place[0], Suite())) or gains.rewrites(place[0], test)
             found += [] if is_kept else [Weakening(*place, "deleted")]
     return found
-
-
-def is_rewritten(item: Weakening, before: Suite, after: Suite) -> bool:
-    """Whether a test, or new ones with nearly its name, now try other inputs and assert other things.
-
-    The result may still be weaker, so only a diff under a rule that warns goes by this.
-    """
-    if (old := before.get(item.test)) is None:
-        return False
-    if item.how == "deleted":
-        title = plain_words(old.name) - plain_words(item.path)
-        successors = [
-            test
-            for name, test in after.items()
-            if name not in before and test.groups == old.groups
-            if _is_same_title(title, plain_words(test.name) - plain_words(item.path))
-        ]
-    else:
-        successors = [test for test in after.values() if test.line == item.line]
-    successors = [test for test in successors if test.skip <= old.skip]
-    if not any(inputs_of(test) - values_in(old.words) for test in successors):
-        return False
-    checks = [check for test in successors for check in test.checks]
-    more_cases = len(of_kind(checks, "case")) - len(of_kind(old.checks, "case"))
-    gained = len(of_kind(minus(checks, old.checks), "exact")) + more_cases
-    had, has = ({c.subject or c.words for c in of_kind(each, "exact")} for each in (old.checks, checks))
-    # One new assertion is enough if the test examines as many different values as before.
-    return more_cases >= 0 and gained >= (1 if len(has) >= len(had) else 2)
-
-
-def _is_same_title(old: set[str], new: set[str]) -> bool:
-    shared = len(old & new)
-    return shared >= 2 and (new <= old or shared >= _SAME_TITLE * len(old))
 
 
 def _tests_by_place(suites: Mapping[str, Suite]) -> dict[Place, Test]:
@@ -176,6 +143,7 @@ class _GrownTest:
         self.new_words = self.words.difference(was.words).union(*(check.words for check in gained))
         self.has_new_unlisted_cases = test.unlisted_cases and not was.unlisted_cases
         self.has_new_cases = bool(of_kind(gained, "case"))
+        self.repeats_checks = self.has_new_unlisted_cases or bool(of_kind(gained, "case", "helper"))
 
 
 class _Gains:
@@ -183,7 +151,7 @@ class _Gains:
 
     def __init__(self, old: dict[Place, Test], new: dict[Place, Test], pairs: dict[Place, Place]) -> None:
         earlier = {after: old[before] for before, after in pairs.items()}
-        self._checks: set[tuple[str, ...]] = set()
+        self._checks = Counter[tuple[str, ...]]()
         self._grown: list[_GrownTest] = []
         self._added = [test for place, test in new.items() if place not in earlier and not test.skip]
         for place, test in new.items():
@@ -195,6 +163,21 @@ class _Gains:
             grown = _GrownTest(test, was, strong := of_kind(gained, "exact", "helper", "case"))
             if strong or grown.has_new_unlisted_cases:
                 self._grown.append(grown)
+
+    def uncovered(self, checks: list[TestCheck], test: Test) -> list[TestCheck]:
+        """The checks of `test` that are made nowhere now. Two equal ones need two new ones."""
+        seen, missing = Counter[tuple[str, ...]](), []
+        for check in checks:
+            seen[check.key] += 1
+            if not (self.covers_check(check, test) and self._is_made(check, times=seen[check.key])):
+                missing.append(check)
+        return missing
+
+    def _is_made(self, check: TestCheck, times: int) -> bool:
+        if times == 1 or check.kind == "case" or any(grown.repeats_checks for grown in self._grown):
+            return True
+        essence = values_in(check.words) or set(names_in(check.words)[-1:])
+        return sum(count for words, count in self._checks.items() if essence.issubset(words)) >= times
 
     def covers_check(self, check: TestCheck, test: Test) -> bool:
         """Whether a check that `test` had is now made elsewhere, or in another form."""
@@ -221,7 +204,7 @@ class _Gains:
             each
             for each in self._added
             if len(title & plain_words(" ".join([*each.groups, each.name])))
-            >= max(_SAME_TITLE * len(title), 2)
+            >= max(SAME_TITLE * len(title), 2)
             and len(names.intersection(each.words)) >= len(names) / 3
         ]
         asserted = [check for each in successors for check in of_kind(each.checks, "exact", "helper")]
@@ -230,7 +213,7 @@ class _Gains:
     def covers_test(self, test: Test) -> bool:
         """Whether a test that is gone was split up, or merged into others, such as a parametrised one."""
         checks = of_kind(test.checks, "case") or assertions_in(test.checks)
-        if checks and all(self.covers_check(check, test) for check in checks):
+        if checks and not self.uncovered(checks, test):
             return True
         values = values_in(test.words)
         return any(
@@ -246,12 +229,20 @@ def _shares_names(test: Test, grown: _GrownTest) -> bool:
     return bool(names) and len(names & grown.words) >= len(names) / 2
 
 
+def _without_newly_skipped_rows(old: Test, new: Test) -> Test:
+    was, now = ([row for row in of_kind(test.checks, "case") if row.conditions] for test in (old, new))
+    skipped = minus(now, was)[len(minus(was, now)) :]  # a row that was skipped before may have been edited
+    return replace(new, checks=[check for check in new.checks if check not in skipped])
+
+
 def _how_weakened(old: Test, new: Test, gains: _Gains) -> tuple[str, str] | None:
     """Return the `how` and `detail` of a weakening, or None if the new test is no weaker."""
     if not old.ever_runs:
         return None
     if new.skip > old.skip:
         return "skipped", "under a condition" if new.ever_runs else ""
+    if new.skip == old.skip:  # otherwise the test's own skip may have moved to its rows
+        new = _without_newly_skipped_rows(old, new)
     lost, gained = minus(old.checks, new.checks), minus(new.checks, old.checks)
     if new.expects_failure and not old.expects_failure and assertions_in(old.checks) and not lost:
         return "skipped", "its failure is expected"
@@ -274,9 +265,13 @@ def _how_weakened(old: Test, new: Test, gains: _Gains) -> tuple[str, str] | None
     is_uncountable = of_kind(gained, "helper") or (has > 0 and new.unlisted_cases and not old.unlisted_cases)
     needed = [check for check in assertions_in(lost) if not is_implied(check, old, new, gained)]
     needed = [check for check in needed if not is_redundant(check, old, new, gained)]
+    needed = [check for check in needed if not is_dropped_branch(check, old, new)]
+    if len(of_kind(new.checks, "case")) > max(len(of_kind(old.checks, "case")), 1):
+        kept = {check.key for check in new.checks}
+        needed = [check for check in needed if check.key not in kept]  # it now runs once for each row
     if len(assertions_in(gained)) < len(needed) and not is_uncountable:
-        missing = [check for check in needed if not gains.covers_check(check, old)]
-        if missing and not is_merged(missing, gained) and not is_in_raises(needed, gained, new):
+        missing = gains.uncovered(needed, old)
+        if missing and not is_merged(missing, needed, gained) and not is_in_raises(needed, gained, new):
             return "lost assertions", f"{has} of {had} left"
     if not gained and any(is_ignored(check, old, new) for check in of_kind(lost, "implicit")):
         return "lost assertions", "an error is now ignored"
