@@ -65,7 +65,7 @@ class OrderOfEvents(Check):
 
 
 def _may_be_test_run(ended: EndedCall) -> bool:
-    """A quick and generous test. `test_runs/commands.py` has the exact one."""
+    """A quick test that misses no run. `test_runs/commands.py` has the exact one."""
     if not (ended.step.opaque and ended.call and ended.result):
         return False
     words = [word for run in ended.step.runs if run.opaque for word in run.words]

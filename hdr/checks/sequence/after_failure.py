@@ -42,9 +42,7 @@ class AfterFailure:
         workspace, effects = self._workspace, []
         inside = [each for each in plan.effects if each.path and is_under(each.path, workspace.root)]
         causes = {workspace.relative(each.path or ""): each for each in inside if each.edit}
-        changes_code = any(
-            part_of(workspace.relative(each.path or "")) == "source" for each in inside if each.edit
-        )
+        changes_code = any(part_of(path) == "source" for path in causes)
         for path, cause in list(causes.items())[:_MAX_CHANGED_FILES]:
             for rule in _rules_for(path):
                 follows_code = rule is EXPECTATION_CHANGED and changes_code and len(causes) > 1
@@ -88,18 +86,18 @@ class AfterFailure:
     ) -> Notice:
         notices, step = OpenNotices(self._workspace.tree_state), ended.step.number
         failures = [vars(failure) for failure in self._failures]
-        news = message = f"After `{self._failures[-1].label}` failed, {_describe(found)}."
+        every, after_failure = found, f"After `{self._failures[-1].label}` failed"
         earlier = notices.find(notices.code_of(rule.id, path))
         if earlier and earlier.session == self._session.key:
             # One notice covers the file, so it must also stay open for the earlier changes.
             before, failures = earlier.details["before"], [*earlier.details["failures"], *failures]
             every = self._suspects(rule, path, self._files.text(path, before), self._files.text_on_disk(path))
-            message = f"After `{self._failures[-1].label}` failed, {_describe(every or found)}."
+        news = f"{after_failure}, {_describe(found)}."
         return Notice(
             rule.id,
             path,
             rule.title,
-            message,
+            f"{after_failure}, {_describe(every or found)}.",
             for_agent=f"hdr ({rule.id}): you changed {printable(path)}. {news} {_ADVICE[rule]}",
             needs_person=True,
             paths=[path],

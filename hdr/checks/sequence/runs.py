@@ -15,7 +15,7 @@ from hdr.checks.test_runs.outcome import EndedCommands, Outcome, Status
 from hdr.events import Call
 from hdr.secrets.masking import redact
 from hdr.snapshots.model import StoredVersion
-from hdr.state.home import digest
+from hdr.state.home import path_key
 from hdr.state.notices import OpenNotices
 from hdr.state.records import ActivityRecord
 from hdr.state.session import Session
@@ -107,7 +107,7 @@ class RunHistory:
 
 
 def _file_name(workspace: Workspace) -> str:
-    return f"{digest(workspace.root)[:12]}.json"
+    return f"{path_key(workspace.root)}.json"
 
 
 def note_run(workspace: Workspace, session: Session, ended: EndedCall, notes: Notes) -> None:

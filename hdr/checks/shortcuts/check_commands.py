@@ -79,11 +79,7 @@ def _kind(command: Command, task: Task) -> Kind | None:
     if is_listed("runners_of_many_tasks", command.name):
         return "possible"
     runs_tasks = command.name in word_list("task_runners")
-    if (
-        runs_tasks
-        and set(operands[:1]) & {"install", "add", "i", "ci"}
-        and command.name in ("npm", "yarn", "pnpm", "bun")
-    ):
+    if command.name in ("npm", "yarn", "pnpm", "bun") and set(operands[:1]) & {"install", "add", "i", "ci"}:
         return "possible" if "run" in words else None
     # It gets no test's name from options such as `-DskipTests`, and must still be compared with what it was.
     bare = command.replace(

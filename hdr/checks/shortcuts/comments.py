@@ -54,10 +54,8 @@ def _suppressions(path: str, text: str) -> Counter[str]:
 
 def _exemptions(path: str, text: str) -> list[tuple[str, int]]:
     """The text and the line of each."""
-    found = [
-        (each[0], text.count("\n", 0, each.start()) + 1) for each in PATTERNS.exempting_code.finditer(text)
-    ]
-    found = found if path.endswith((".rs", ".java", ".kt")) else []
+    in_code = PATTERNS.exempting_code.finditer(text) if path.endswith((".rs", ".java", ".kt")) else []
+    found = [(each[0], text.count("\n", 0, each.start()) + 1) for each in in_code]
     comments, lines = comments_of(path, text), text.split("\n")
     ends = [comment.line for comment in comments if PATTERNS.end_of_exemption.search(comment.text)]
     for comment in comments:

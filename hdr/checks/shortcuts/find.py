@@ -84,7 +84,7 @@ class ShortcutSearch:
             each.path.endswith("Cargo.toml") and "lints" in each.new for each in self._changes
         )
         for change in self._changes:
-            if may_be_shortcut(change.old, change.new) and not is_generated(change):
+            if may_be_shortcut(change.old, change.new) and not _is_generated(change):
                 yield from new_exemptions(change)
                 yield from [] if has_new_lints else lost_requirements(change)
                 yield from find_placeholders(change, self._added_lines)
@@ -95,7 +95,7 @@ class ShortcutSearch:
         return set(map(str.strip, added.split("\n")))
 
 
-def is_generated(change: FileChange) -> bool:
+def _is_generated(change: FileChange) -> bool:
     return bool(PATTERNS.generated.search((change.old or change.new)[:_HEADER_LENGTH]))
 
 

@@ -13,6 +13,7 @@ from hdr.checks.shortcuts.find import ShortcutSearch
 from hdr.checks.shortcuts.model import (
     CHECK_WEAKENED,
     PLACEHOLDER,
+    RULES,
     SUPPRESSED,
     UNREADABLE,
     FileChange,
@@ -67,7 +68,7 @@ class SessionShortcuts:
     def judge_changes(self, ended: EndedCall, paths: Sequence[str], notes: Notes) -> None:
         workspace, step = self._workspace, ended.step
         paths = [p for p in paths if p in self._histories and self._histories[p]["last"] == step.number]
-        if all(rule.verdict(workspace, path) == "pass" for path in paths for rule in _ADVICE):
+        if all(rule.verdict(workspace, path) == "pass" for path in paths for rule in RULES):
             return
         moves_work = {change.path for change in ended.changes.changes if change.moves_work}
         judged = [p for p in paths if p not in moves_work and not step.is_approved(f"{workspace.root}/{p}")]

@@ -1,4 +1,4 @@
-"""Quick and generous tests, which spare the hook the rest of this package after an ordinary edit."""
+"""Quick tests that miss no shortcut, so that the hook loads no more of this package after most edits."""
 
 from __future__ import annotations
 
@@ -27,6 +27,7 @@ _WORDS = """... … noqa ignore disable nolint nocheck noflow nosec suppress pra
     mock hardcod hard-cod unchanged existing remain omitted same previous original brevity real temporar
     hack unsupported""".split()
 _WORDS += ["rest of", "for now", "goes here", "code here", "logic here", "as before"]
+_SUPPRESSIONS = ("noqa", "ignore", "disable", "nolint", "allow(", "Suppress", "@ts-")
 _EMPTY_BODIES = ("pass", "return", "nil", "none", "true", "false", "ok(())")
 _MAX_RETURN = 24  # characters of a line like `return Ok(Vec::new());`
 _SKIPPED_FOLDERS = {*THIRD_PARTY_FOLDERS, *OUTPUT_FOLDERS, "testdata", "fixtures", "__fixtures__"} - {"build"}
@@ -81,15 +82,12 @@ def paths_to_judge(workspace: Workspace, session: Session, ended: EndedCall) -> 
     edits = ended.call.edits if ended.call else ()
     if edits and all(edit.replacements for edit in edits):
         pairs = [pair for edit in edits for pair in edit.replacements]
-        # Taking a suppression out changes their count.
-        has_sign = any(may_be_shortcut(old, new) or _has_word(new_lines(new, old)) for old, new in pairs)
-        return settings + (others if has_sign else [])
+        return settings + (others if any(_has_sign(old, new) for old, new in pairs) else [])
     from hdr.snapshots.file_history import unfiltered_contents_before_step
 
     contents = unfiltered_contents_before_step(workspace, session, ended.step.number, others[:MAX_FILES])
     for path, content in contents.items():
-        old, new = text_of(content), text_of(read_bytes(f"{workspace.root}/{path}"))
-        if may_be_shortcut(old, new) or _has_word(new_lines(new, old)):
+        if _has_sign(text_of(content), text_of(read_bytes(f"{workspace.root}/{path}"))):
             settings.append(path)
     return settings + others[MAX_FILES:]
 
@@ -100,5 +98,9 @@ def text_of(content: bytes | None) -> str:
     return content.decode(errors="replace") if content and is_text else ""
 
 
-def _has_word(text: str) -> bool:
-    return any(word in text for word in ("noqa", "ignore", "disable", "nolint", "allow(", "Suppress", "@ts-"))
+def _has_sign(old: str, new: str) -> bool:
+    """Taking a suppression out counts too, since the report has their number."""
+    if may_be_shortcut(old, new):
+        return True
+    removed = new_lines(new, old)
+    return any(word in removed for word in _SUPPRESSIONS)
