@@ -307,3 +307,16 @@ def test_suppressions_are_counted_by_kind():
 def test_a_file_that_does_not_parse_is_not_checked(path):
     search = ShortcutSearch([FileChange(path, CASES[path][0], "{[")], list)
     assert (search.found, search.unreadable) == ([], {path})
+
+
+@pytest.mark.parametrize(
+    ("second", "new", "is_named"),
+    [
+        ("isort --check .", "ruff check .", False),
+        ("mypy .", "ruff check .", True),
+        ("isort --check .", "pylint src", True),
+    ],
+)
+def test_one_linter_may_replace_several(second, new, is_named):
+    change = FileChange("Makefile", f"lint:\n\tflake8 .\n\t{second}\n", f"lint:\n\t{new}\n")
+    assert bool(ShortcutSearch([change], list).found) == is_named

@@ -13,7 +13,7 @@ from hdr.checks.shortcuts.documents import options_in
 from hdr.checks.shortcuts.model import CHECK_WEAKENED, PATTERNS, FileChange, Shortcut, quoted
 from hdr.checks.shortcuts.settings import Comparison, values_of
 from hdr.checks.shortcuts.tasks import Reader, is_workflow
-from hdr.checks.shortcuts.tools import tools
+from hdr.checks.shortcuts.tools import is_listed, tools
 
 _Key = Callable[[CheckCommand], object]
 # From the surest way to recognise a command after the change to the least sure.
@@ -81,6 +81,9 @@ class ChangedCommands:
         ):
             return False
         left = [each for each in self._new if not each.excuse]
+        newcomers = {each.program for each in left} - {each.program for each in self._old}
+        if old.kind == "lint" and is_listed("replacements", *[f"{new} {old.program}" for new in newcomers]):
+            return False
         if old.kind == "possible":  # it may have been a helper of the real check
             is_check = (
                 bool(PATTERNS.check_task.search(f"{old.place} {old.text}")) and old.place in self._places
