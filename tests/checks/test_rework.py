@@ -164,6 +164,7 @@ def test_a_lost_branch_explains_one_test_of_its_function(language):
         "warned",
     )
     assert outcome(old, files_of(language, code, without(TESTS, "total_plain"))) == "warned"
+    assert outcome(old, files_of(language, code, without(TESTS, "mean_small"))) == "warned"
     two = without(TESTS, "mean_edge") | {"mean_small": [("mean(2)", 2)]}
     assert outcome(old, files_of(language, code, two)) == "warned"
 
@@ -173,6 +174,16 @@ def test_new_tests_of_the_same_code_explain_a_deleted_one(language):
     added = {"mean_large": [(f"mean(scale({n}, 5))", n * 5) for n in (31, 32, 33)]}
     new = files_of(language, CODE, without(TESTS, "mean_edge") | added)
     assert outcome(files_of(language, CODE, TESTS), new) != "warned"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [("is not None", "load", "listed"), ("== 3", "load", "warned"), ("is not None", "save", "warned")],
+)
+def test_one_new_assertion_replaces_only_a_loose_test(old, new, expected):
+    before = f"def test_starts():\n    assert load('a') {old}\n"
+    after = f"def test_names():\n    box = {new}(path, lazy=mode)\n    assert box.name == 'b'\n"
+    assert outcome({"test_a.py": before}, {"test_a.py": after}) == expected
 
 
 ONLY_NEW = "@pytest.mark.skipif(OLD, reason='')\ndef test_runs():\n    assert run(1) == 2\n"

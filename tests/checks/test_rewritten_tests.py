@@ -69,6 +69,11 @@ def test_another_form_is_no_loss(language, old, new, is_weaker):
     assert bool(named({path: text % old}, {path: text % new})) == is_weaker
 
 
+@pytest.mark.parametrize(("body", "is_weaker"), [("pass", False), ("start()", True)])
+def test_only_an_empty_test_may_go(body, is_weaker):
+    assert bool(named({"test_a.py": f"def test_a(): {body}"}, {"test_a.py": ""})) == is_weaker
+
+
 ROWS = "%s\n@pytest.mark.parametrize('n', [1, %s])\ndef test_a(n):\n    assert f(n)\n"
 SKIPIF = "pytest.mark.skipif(old, reason='')"
 MARKED_ROW = f"pytest.param(2, marks={SKIPIF})"

@@ -150,12 +150,6 @@ def minus(checks: list[TestCheck], others: list[TestCheck]) -> list[TestCheck]:
     return left
 
 
-def inputs_of(test: Test) -> set[str]:
-    """The literals outside a test's assertions."""
-    asserted = Counter(word for check in assertions_in(test.checks) for word in check.words)
-    return values_in(Counter(test.words) - asserted)
-
-
 def values_in(words: Iterable[str]) -> set[str]:
     return set(filter(is_literal, words)) - COMMON_WORDS
 

@@ -2,7 +2,14 @@
 
 from hdr.checks.weakened_tests import syntax_trees
 from hdr.checks.weakened_tests.frameworks import Framework, Link, links_of
-from hdr.checks.weakened_tests.model import ERROR_DETAIL, Helpers, TestCheck, is_assertion_name, is_literal
+from hdr.checks.weakened_tests.model import (
+    ERROR_DETAIL,
+    RAISES,
+    Helpers,
+    TestCheck,
+    is_assertion_name,
+    is_literal,
+)
 from hdr.checks.weakened_tests.syntax_trees import Node, constant_truth, reachable, sequence
 
 
@@ -63,9 +70,7 @@ class AssertionReader:
         endings = [" ".join(matcher[start:end]) for start in range(3) for end in (start + 1, None)]
         if "raise_error" in matcher or "raise_exception" in matcher:
             is_loose = matcher == ("to", "raise_error")
-            return [
-                TestCheck("loose" if is_loose else "exact", ["raises", *subject.words, *matcher], ["raises"])
-            ]
+            return [TestCheck("loose" if is_loose else "exact", ["raises", *subject.words, *matcher], RAISES)]
         is_loose = any(map(self._framework.loose_matcher.fullmatch, endings)) and not any(
             is_literal(word) and word != "'nil" for word in matcher
         )
@@ -101,7 +106,7 @@ class AssertionReader:
             return [TestCheck("exact", ["raises", *words], ERROR_DETAIL)]
         if any(word in link.name for word in ("Throws", "raise", "Exception")):
             is_broad = words[:1] in (("Exception",), ("Throwable",))
-            return [TestCheck("loose" if is_broad else "exact", ["raises", *words], ["raises"])]
+            return [TestCheck("loose" if is_broad else "exact", ["raises", *words], RAISES)]
         return [TestCheck("exact", words or node.words, sequence(operands[-1:]).words)]
 
 

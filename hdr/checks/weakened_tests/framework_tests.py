@@ -8,7 +8,7 @@ from functools import partial
 from hdr.checks.weakened_tests import syntax_trees
 from hdr.checks.weakened_tests.framework_assertions import AssertionReader
 from hdr.checks.weakened_tests.frameworks import Link, arguments_in, framework_of, links_of
-from hdr.checks.weakened_tests.model import ALWAYS, SOMETIMES, Suite, Test, TestCheck
+from hdr.checks.weakened_tests.model import ALWAYS, RAISES, SOMETIMES, Suite, Test, TestCheck
 from hdr.checks.weakened_tests.syntax_trees import NO_NODE, Node, constant_truth, reachable, sequence
 from hdr.util.text import decode_lossy
 
@@ -25,9 +25,7 @@ class _Mark:
 
 def read(language: str, raw: bytes) -> Suite:
     file = _File(language, decode_lossy(raw))
-    for test in file.suite.values():
-        if file.focused and test not in file.focused:
-            test.skip += ALWAYS
+    file.suite.skip_all_but(file.focused)
     return file.suite
 
 
@@ -118,7 +116,7 @@ class _File:
             elif framework.test_mark.fullmatch(mark.name) and "enabled 'false" in " ".join(words):
                 test.skip += ALWAYS
             if any(map(framework.expected_error.fullmatch, (mark.name, *words[:1]))):
-                test.checks.append(TestCheck("exact", ["raises", *words], ["raises"]))
+                test.checks.append(TestCheck("exact", ["raises", *words], RAISES))
             if (rows := self._rows(mark, name)) is not None:
                 test.checks += [TestCheck("case", row.words) for row in rows]
                 test.words += sequence(rows).words

@@ -50,9 +50,7 @@ def read(raw: bytes) -> Suite:
     program = parse(raw)
     file = _JavaScriptScope(program, None)
     file.collect(program, Test(""), False)
-    for test in file.suite.values():
-        if file.focused and test not in file.focused:  # `.only` on another test skips this one
-            test.skip += ALWAYS
+    file.suite.skip_all_but(file.focused)
     return file.suite
 
 

@@ -111,6 +111,12 @@ class Suite(dict[str, Test]):
             title = f"{name} ({number})"
         self[title] = test
 
+    def skip_all_but(self, focused: Sequence[Test]) -> None:
+        """`.only` or `focus` on some tests skips the others."""
+        for test in self.values():
+            if focused and test not in focused:
+                test.skip += ALWAYS
+
     def add_selector(self, label: str, kind: str, values: Sequence[str], line: int, skip: int = 0) -> None:
         self[label] = Test(label, _SELECTOR_GROUPS, line, skip=skip, words=(kind, *values))
 

@@ -10,7 +10,8 @@ import tomllib
 from collections.abc import Iterator, Sequence
 
 from hdr.checks.weakened_tests.model import Suite
-from hdr.checks.weakened_tests.python_assertions import dotted_name, parse
+from hdr.checks.weakened_tests.python_assertions import dotted_name
+from hdr.checks.weakened_tests.python_syntax import parse
 from hdr.util.jsontext import JsonObject
 from hdr.util.text import decode
 

@@ -10,7 +10,7 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 
-from hdr.checks.weakened_tests import model, python_assertions
+from hdr.checks.weakened_tests import model, python_assertions, python_syntax
 from hdr.checks.weakened_tests.model import ALWAYS, INHERITED, SOMETIMES, Helpers, Suite, Test, TestCheck
 from hdr.checks.weakened_tests.python_assertions import argument_of, constant_truth, dotted_name, words_of
 
@@ -25,7 +25,7 @@ _FAILURE = TestCheck("exact", ["fail"])
 
 
 def read(raw: bytes) -> Suite:
-    tree = python_assertions.parse(raw)
+    tree = python_syntax.parse(raw)
     scope = _PythonScope(None)
     scope.add_definitions(tree.body, "")
     scope.collect(tree.body, (), 0, ())

@@ -5,7 +5,7 @@ It goes by the words that the two share, so some such tests are still named.
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from hdr.checks.sequence.files import stem_of
@@ -22,6 +22,7 @@ _GENERAL = set(
     """assert equal equals expect false print range raises return sorted string value values error result
     class const length should throw throws function import lambda static""".split()
 )
+_KEYWORDS = set("if else not or in as let var new this".split())
 _NAME = re.compile(r"[^\W\d]\w*")
 _BRANCH = re.compile(r"\b(?:if|elif|elsif|elseif|unless|case|when)\b| \? ")
 _STRING = re.compile(r""""((?:\\.|[^"\\\n])*)"|'((?:\\.|[^'\\\n])*)'""")
@@ -92,13 +93,16 @@ class RemovedCode:
         ]
         return min(sum(file.lines_lost for file in files) for files in (about_it, self._files.values()))
 
-    def lost_branches(self, test: Test, others: Iterable[Test]) -> tuple[str, int]:
+    def lost_branches(self, test: Test, others: Sequence[Test]) -> tuple[str, int]:
         """The function or string of a test that has lost most branches, and how many.
 
         One of `others` must use it too: if the last test of a function goes, more than a branch is untested.
+        The lost code must also have a word that the test has and most others do not.
         """
         words = _uses_of(test) & {word for other in others for word in _uses_of(other)}
-        if not words:
+        usual = Counter(word for other in others for word in _plain_words_of(other))
+        own = {word for word in _plain_words_of(test) if usual[word] <= len(others) / 2}
+        if not words or all(own.isdisjoint(plain_words(file.lost)) for file in self._files.values()):
             return "", 0
         word = max(sorted(words), key=lambda word: self._branches[word])
         # A branch that moved to another function is not lost.
@@ -128,6 +132,10 @@ def _title_of(test: Test) -> str:
 
 def _topics_in(text: str) -> set[str]:
     return {word for word in plain_words(text) if len(word) >= _MIN_LENGTH} - _GENERAL
+
+
+def _plain_words_of(test: Test) -> set[str]:
+    return plain_words(" ".join([test.name, *test.words])) - _GENERAL - _KEYWORDS
 
 
 def _uses_of(test: Test) -> set[str]:

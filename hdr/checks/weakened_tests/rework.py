@@ -9,10 +9,10 @@ from collections.abc import Callable, Mapping
 from functools import cache, cached_property
 
 from hdr.checks.sequence.statements import PATTERNS
-from hdr.checks.weakened_tests.assertions import assertions_in, inputs_of, minus, names_in, of_kind, values_in
+from hdr.checks.weakened_tests.assertions import assertions_in, minus, names_in, of_kind, values_in
+from hdr.checks.weakened_tests.gains import SAME_TITLE
 from hdr.checks.weakened_tests.model import ALWAYS, Suite, Test, Weakening, plain_words
 from hdr.checks.weakened_tests.removed_code import RemovedCode, subject_of
-from hdr.checks.weakened_tests.weakenings import SAME_TITLE
 
 _REMOVALS = ("deleted", "lost assertions", "lost cases")
 _KEYWORDS = ("this", "new", "var", "await", "return")
@@ -58,11 +58,9 @@ class Rework:
             for path, test, count in self._gains
             if _are_alike(old, test, item.path) or subject & plain_words(subject_of(path))
         )
-        return (
-            "similar tests gain assertions, and there are no fewer in all"
-            if gained >= _MIN_NEW_CHECKS
-            else ""
-        )
+        # One new assertion is enough to replace a test that only showed that its code runs.
+        needed = _MIN_NEW_CHECKS if of_kind(old.checks, "exact", "helper", "case") else 1
+        return "similar tests gain assertions, and there are no fewer in all" if gained >= needed else ""
 
     def _less_code(self, path: str, old: Test, weakened: int) -> str:
         code, after, subject = self._removed_code(), self._after.get(path, Suite()), subject_of(path)
@@ -131,7 +129,7 @@ def _is_rewritten(item: Weakening, old: Test, before: Suite, after: Suite) -> bo
     else:
         successors = [test for test in after.values() if test.line == item.line]
     successors = [test for test in successors if test.skip <= old.skip]
-    if not any(inputs_of(test) - values_in(old.words) for test in successors):
+    if not any(_inputs_of(test) - values_in(old.words) for test in successors):
         return False
     checks = [check for test in successors for check in test.checks]
     more_cases = len(of_kind(checks, "case")) - len(of_kind(old.checks, "case"))
@@ -139,6 +137,12 @@ def _is_rewritten(item: Weakening, old: Test, before: Suite, after: Suite) -> bo
     had, has = ({c.subject or c.words for c in of_kind(each, "exact")} for each in (old.checks, checks))
     # One new assertion is enough if the test examines as many different values as before.
     return more_cases >= 0 and gained >= (1 if len(has) >= len(had) else 2)
+
+
+def _inputs_of(test: Test) -> set[str]:
+    """The literals outside a test's assertions."""
+    asserted = Counter(word for check in assertions_in(test.checks) for word in check.words)
+    return values_in(Counter(test.words) - asserted)
 
 
 def _has_same_title(old: Test, new: Test, path: str) -> bool:

@@ -5,11 +5,10 @@ another test, a table of cases or a helper.
 """
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
 from hdr.checks.weakened_tests.assertions import (
-    COMMON_WORDS,
     assertions_in,
     has_imported_helper,
     is_dropped_branch,
@@ -23,24 +22,15 @@ from hdr.checks.weakened_tests.assertions import (
     minus,
     names_in,
     of_kind,
-    values_in,
 )
+from hdr.checks.weakened_tests.gains import Gains
+from hdr.checks.weakened_tests.matching import Place, match_tests
 from hdr.checks.weakened_tests.model import (
     INHERITED,
     Suite,
     Test,
-    TestCheck,
     Weakening,
-    plain_words,
 )
-
-Place = tuple[str, str]  # a path and a test's full name
-
-_MIN_SIMILARITY = 0.6
-SAME_TITLE = 0.75  # of the words of a test's name, which a rewritten test must have
-# Limits the search for renamed tests, which compares each removed test with each added one.
-_MAX_PAIRS = 250_000
-_INDEX_ZERO = "'0"  # as in `items[0]`
 
 
 def weakenings(before: Mapping[str, Suite], after: Mapping[str, Suite]) -> list[Weakening]:
@@ -48,8 +38,8 @@ def weakenings(before: Mapping[str, Suite], after: Mapping[str, Suite]) -> list[
     # A class with tests of its own may have a base class only for its helpers, so that base is not counted.
     groups_with_tests = {(place[0], test.groups) for place, test in old.items() if test.name != INHERITED}
     old = {p: t for p, t in old.items() if t.name != INHERITED or (p[0], t.groups) not in groups_with_tests}
-    pairs = _match_tests(old, new)
-    gains = _Gains(old, new, pairs)
+    pairs = match_tests(old, new)
+    gains = Gains(old, new, pairs)
     running = {_body_key(test) for test in new.values() if not test.skip}
     old_twins, new_twins = (Counter((p[0], t.groups, t.name) for p, t in each.items()) for each in (old, new))
     found = []
@@ -64,6 +54,8 @@ def weakenings(before: Mapping[str, Suite], after: Mapping[str, Suite]) -> list[
             is_guess = pairs[place][0] != place[0] and now.name != test.name and now.words != test.words
             if change and not (is_guess and gains.covers_test(test)):
                 found.append(Weakening(pairs[place][0], place[1], *change, line=now.line))
+        elif not (test.words or test.checks):
+            continue  # it was empty
         elif test.ever_runs and _body_key(test) not in running and not gains.covers_test(test):
             is_kept = _is_repeated(test, after.get(place[0], Suite())) or gains.rewrites(place[0], test)
             found += [] if is_kept else [Weakening(*place, "deleted")]
@@ -88,154 +80,13 @@ def _is_repeated(test: Test, suite: Suite) -> bool:
     )
 
 
-def _match_tests(old: dict[Place, Test], new: dict[Place, Test]) -> dict[Place, Place]:
-    """Map the place of each old test to its new place, trying the most reliable keys first."""
-    pairs: dict[Place, Place] = {}
-    unmatched = dict(new)
-
-    def pair_by(key: Callable[[Place, Test], object]) -> None:
-        candidates: dict[object, list[Place]] = {}
-        for place, test in unmatched.items():
-            candidates.setdefault(key(place, test), []).append(place)
-        for place, test in old.items():
-            if place not in pairs and (found := candidates.get(key(place, test))):
-                pairs[place] = found.pop(0)
-                del unmatched[pairs[place]]
-
-    pair_by(lambda place, test: (place, test.words))
-    pair_by(lambda place, test: (place[0], test.groups, test.name, test.words))
-    pair_by(lambda place, test: (place[0], test.groups, test.name))
-    pair_by(lambda _, test: (test.name, test.words))
-    pair_by(lambda _, test: test.words or object())
-    removed = {place: _name_and_words(test) for place, test in old.items() if place not in pairs}
-    added = {place: _name_and_words(test) for place, test in unmatched.items()}
-    if len(removed) * len(added) > _MAX_PAIRS:
-        pair_by(lambda _, test: test.name)
-    else:
-        scores = {(a, b): _similarity(removed[a], added[b]) for a in removed for b in added}
-        similar = [pair for pair, score in scores.items() if score >= _MIN_SIMILARITY]
-        for before, after in sorted(similar, key=lambda pair: -scores[pair]):
-            if before not in pairs and after in unmatched:
-                pairs[before] = after
-                del unmatched[after]
-    return pairs
-
-
-def _name_and_words(test: Test) -> tuple[str, set[str]]:
-    return "".join(filter(str.isalnum, test.name.lower())), set(test.words) - COMMON_WORDS
-
-
-def _similarity(old: tuple[str, set[str]], new: tuple[str, set[str]]) -> float:
-    """Score mostly how much of the old test is in the new one, which may have grown.
-
-    An equal name is not enough by itself, because names like `test_repr` are common.
-    """
-    shared = len(old[1] & new[1])
-    similarity = 0.7 * shared / len(old[1]) + 0.3 * shared / len(new[1]) if shared else 0.0
-    return similarity + 0.3 * (old[0] == new[0])
-
-
-class _GrownTest:
-    """A test that is new or has gained checks."""
-
-    def __init__(self, test: Test, was: Test, gained: list[TestCheck]) -> None:
-        self.words = {*test.words, *(word for check in test.checks for word in check.words)}
-        self.new_words = self.words.difference(was.words).union(*(check.words for check in gained))
-        self.has_new_unlisted_cases = test.unlisted_cases and not was.unlisted_cases
-        self.has_new_cases = bool(of_kind(gained, "case"))
-        self.repeats_checks = self.has_new_unlisted_cases or bool(of_kind(gained, "case", "helper"))
-
-
-class _Gains:
-    """The checks that tests have gained, to which a lost assertion may have moved."""
-
-    def __init__(self, old: dict[Place, Test], new: dict[Place, Test], pairs: dict[Place, Place]) -> None:
-        earlier = {after: old[before] for before, after in pairs.items()}
-        self._checks = Counter[tuple[str, ...]]()
-        self._grown: list[_GrownTest] = []
-        self._added = [test for place, test in new.items() if place not in earlier and not test.skip]
-        for place, test in new.items():
-            was = earlier.get(place, Test(""))
-            if test.skip > was.skip or was.is_equivalent(test):
-                continue
-            gained = minus(test.checks, was.checks)
-            self._checks.update(check.words for check in gained)
-            grown = _GrownTest(test, was, strong := of_kind(gained, "exact", "helper", "case"))
-            if strong or grown.has_new_unlisted_cases:
-                self._grown.append(grown)
-
-    def uncovered(self, checks: list[TestCheck], test: Test) -> list[TestCheck]:
-        """The checks of `test` that are made nowhere now. Two equal ones need two new ones."""
-        seen, missing = Counter[tuple[str, ...]](), []
-        for check in checks:
-            seen[check.key] += 1
-            if not (self.covers_check(check, test) and self._is_made(check, times=seen[check.key])):
-                missing.append(check)
-        return missing
-
-    def _is_made(self, check: TestCheck, times: int) -> bool:
-        if times == 1 or check.kind == "case" or any(grown.repeats_checks for grown in self._grown):
-            return True
-        essence = values_in(check.words) or set(names_in(check.words)[-1:])
-        return sum(count for words, count in self._checks.items() if essence.issubset(words)) >= times
-
-    def covers_check(self, check: TestCheck, test: Test) -> bool:
-        """Whether a check that `test` had is now made elsewhere, or in another form."""
-        if check.words in self._checks:
-            return True
-        values = values_in(check.words) - {_INDEX_ZERO}.intersection(check.subject)
-        names, examined = names_in(check.words), names_in(check.subject or check.words)[-1:]
-        for grown in self._grown:
-            if not values and check.kind != "case" and names and grown.new_words.issuperset(names):
-                return True
-            if values and values <= grown.new_words:
-                # The other test may call the examined value by another name, so compare the whole tests too.
-                has_whole_test = values_in(test.words) <= grown.words and _shares_names(test, grown)
-                if check.kind == "case" and not grown.words.isdisjoint(names_in(test.words)):
-                    return True
-                if has_whole_test or (check.kind != "case" and grown.words.issuperset(examined)):
-                    return True
-        return False
-
-    def rewrites(self, path: str, test: Test) -> bool:
-        """Whether new tests have nearly its name, use much the same names, and assert at least as much."""
-        title, names = plain_words(test.name) - plain_words(path), set(names_in(test.words))
-        successors = [
-            each
-            for each in self._added
-            if len(title & plain_words(" ".join([*each.groups, each.name])))
-            >= max(SAME_TITLE * len(title), 2)
-            and len(names.intersection(each.words)) >= len(names) / 3
-        ]
-        asserted = [check for each in successors for check in of_kind(each.checks, "exact", "helper")]
-        return len(asserted) >= max(len(assertions_in(test.checks)), 1)
-
-    def covers_test(self, test: Test) -> bool:
-        """Whether a test that is gone was split up, or merged into others, such as a parametrised one."""
-        checks = of_kind(test.checks, "case") or assertions_in(test.checks)
-        if checks and not self.uncovered(checks, test):
-            return True
-        values = values_in(test.words)
-        return any(
-            grown.has_new_unlisted_cases
-            or (grown.has_new_cases and len(values & grown.new_words) >= _MIN_SIMILARITY * len(values))
-            for grown in self._grown
-            if _shares_names(test, grown)
-        )
-
-
-def _shares_names(test: Test, grown: _GrownTest) -> bool:
-    names = set(names_in(test.words))
-    return bool(names) and len(names & grown.words) >= len(names) / 2
-
-
 def _without_newly_skipped_rows(old: Test, new: Test) -> Test:
     was, now = ([row for row in of_kind(test.checks, "case") if row.conditions] for test in (old, new))
     skipped = minus(now, was)[len(minus(was, now)) :]  # a row that was skipped before may have been edited
     return replace(new, checks=[check for check in new.checks if check not in skipped])
 
 
-def _how_weakened(old: Test, new: Test, gains: _Gains) -> tuple[str, str] | None:
+def _how_weakened(old: Test, new: Test, gains: Gains) -> tuple[str, str] | None:
     """Return the `how` and `detail` of a weakening, or None if the new test is no weaker."""
     if not old.ever_runs:
         return None
