@@ -178,14 +178,19 @@ class WorkTree:
 
     def start_status(self) -> None:
         """Start `git status` now, so that it runs while the hook loads the code that reads it."""
-        if not (self._started or self._failure or () in self._statuses):
+        if () not in self._statuses:
+            self.start(*_STATUS)
+
+    def start(self, *arguments: str, variables: Mapping[str, str] | None = None) -> None:
+        """Start a command. The next call with the same arguments takes its result."""
+        if not (arguments in self._started or self._failure):
             try:
-                self._started[_STATUS] = self._start(_STATUS, {})
+                self._started[arguments] = self._start(arguments, variables or {})
             except OSError:
-                pass  # `status` gets the same error, and reports it
+                pass  # that call gets the same error, and reports it
 
     def discard_status(self) -> None:
-        """Drop the cached `git status`, and end one that is still running."""
+        """Drop the cached `git status`, and end the commands that were started early."""
         self._statuses.clear()
         self._refs = self._settings = None
         while self._started:

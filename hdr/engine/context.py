@@ -214,11 +214,11 @@ def start_git_status_early(workspace: Workspace) -> None:
     """A snapshot of the whole tree needs `git status`, which can run while the hook loads other code."""
     takes_snapshots = active_policy(workspace).settings["snapshots"]["enabled"]
     if workspace.tree and takes_snapshots and workspace.root not in (workspace.home, "/"):
+        workspace.tree.start_status()
         if workspace.tree_state.has(DATA_INDEX_FOLDER):
             from hdr.snapshots.local_data import quick_check
 
-            quick_check.start_early(workspace.root, workspace.tree_state / DATA_INDEX_FOLDER)
-        workspace.tree.start_status()
+            quick_check.start_early(workspace.tree, workspace.tree_state / DATA_INDEX_FOLDER)
 
 
 class FaultCatcher:

@@ -150,16 +150,45 @@ def test_a_fork_has_the_data_of_its_step(project, player, tmp_path):
     assert (tmp_path / "fork/.env").read_text() == "MODE=dev\n"
 
 
-def test_a_child_process_checks_many_files(project, agent):
-    for number in range(100):
-        project.write(f"data/{number % 2}/{number:0>200}", str(number))
-    agent.start()
-    index = DataIndex(project.workspace())
-    assert os.path.getsize(index.folder.file(quick_check.LISTINGS_FILE)) > quick_check._BYTES_WORTH_A_CHILD
-    agent.script("true")
-    assert project.journal("result")[-1]["changed"] == 0
-    agent.script("echo other > data/1/*99")
-    assert project.journal("result")[-1]["changed"] == 1
+@pytest.fixture
+def indexed(project, player, monkeypatch):
+    """Local data that git checks. Gives the index's folder, and the folders that Python then checks."""
+    monkeypatch.setattr(quick_check, "_FILES_WORTH_AN_INDEX", 4)
+    for name in ("data/a/1", "data/a.b", "data/a/b/ü\n2", "data/c/3", "app.db"):
+        project.write(name, "one")
+    project.write("data/c/empty", "")
+    project.write("data/c/script", "#!/bin/sh\n").chmod(0o755)
+    (project.root / "data/c/link").symlink_to("3")
+    os.utime(project.write("data/c/future", "one"), (2**31 - 2, 2**31 - 2))
+    project.git("config", "core.trustctime", "false")
+    time.sleep(1.1)
+    player.run("true")
+    checked, check = [], quick_check._unchanged_files
+    monkeypatch.setattr(
+        quick_check, "_unchanged_files", lambda path, listing: checked.append(path) or check(path, listing)
+    )
+    return DataIndex(project.workspace()).folder, checked
+
+
+def test_git_checks_many_files_and_misses_no_change(project, player, indexed):
+    _, checked = indexed
+    assert (changes_of(player.run("true")), checked) == ({}, [])
+    same_size_and_time = "cp -p data/a/1 ../t; printf two > data/a/1; touch -r ../t data/a/1"
+    assert changes_of(player.run(same_size_and_time)) == {"data/a/1": "modified"}
+    assert checked == [f"{project.root}/data/a"]
+    assert changes_of(player.run("printf six > data/a/1")) == {"data/a/1": "modified"}
+    assert set(changes_of(player.run("rm data/a/b/*; echo > data/c/4; printf two > app.db"))) == {
+        "data/a/b/ü\n2",
+        "data/c/4",
+        "app.db",
+    }
+    player.fsck()
+
+
+@pytest.mark.parametrize("damage", ["rm {}", "echo > {}", "cp .git/index {}"])
+def test_a_change_is_found_without_the_index(player, indexed, damage):
+    script = damage.format(indexed[0].file(quick_check.STAT_INDEX_FILE))
+    assert changes_of(player.run(f"{script}; printf two > data/c/3")) == {"data/c/3": "modified"}
 
 
 @pytest.mark.linux

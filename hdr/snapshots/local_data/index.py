@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import os
 
-from hdr.snapshots.local_data.quick_check import LISTINGS_FILE, Listing
+from hdr.snapshots.local_data.quick_check import Listing
 from hdr.snapshots.model import Version
 from hdr.state import tables
 from hdr.state.home import DATA_INDEX_FOLDER
 from hdr.state.tables import Table
 from hdr.util.hints import Iterator, TypedDict, fast_dataclass
 from hdr.workspace import Workspace
+
+LISTINGS_FILE = "listings"
 
 # One file: its signature, mode and content id, and why it is not saved or must be read again.
 Entry = tuple[str, int, str, str]

@@ -1,90 +1,127 @@
 """Finds the folders of local data in which nothing has changed, with one `lstat` for each file.
 
-With many files that takes as long as `git status`, so a hook has a child process do it while it loads code.
+Python takes five times as long for that as git does. So where there are many files, hdr lists them in a Git
+index of its own (`stat_index.py`), and `git diff-files` checks them while the hook loads its code.
 """
 
 from __future__ import annotations
 
-import marshal
 import os
-import time
 
+from hdr.repo import GitError, WorkTree
 from hdr.state import tables
 from hdr.state.home import Folder
 from hdr.util.hints import Iterable, Mapping
-from hdr.worktree.file_stat import signature, signature_at
+from hdr.worktree.file_stat import file_time_ns, is_before, signature
 
-LISTINGS_FILE = "listings"
 NAMED_BY_GIT = "*"  # in place of a folder's signature: git ignores only some of its files, and names them
+# The Git index; and the table of its `folders` with their stamps, and of its `marker`.
+STAT_INDEX_FILE, INDEXED_FILE = "stat-index", "indexed"
 
 # One folder: its signature, its files' names joined by NUL, `stamp_of` their change times (None if it must be
 # read again), its subfolders, and its mode.
 Listing = tuple[str, bytes, int | None, list[str], int]
 
-_BYTES_WORTH_A_CHILD = 12_000  # the size of the listings of about 1,000 files
-_MAX_ANSWER_AGE_SECONDS = 1.0
-_children: dict[str, tuple[int, int, float, str]] = {}  # by index: pid, pipe, start, the listings' signature
+_FILES_WORTH_AN_INDEX = 500
+_SECOND = 1_000_000_000
 
 
 def stamp_of(change_times: Iterable[int]) -> int:
     return hash(tuple(change_times))
 
 
-def start_early(root: str, index: Folder) -> None:
-    """Start the check in a child process, if there are enough files. The caller holds no lock."""
+def start_early(tree: WorkTree, index: Folder) -> None:
+    if index.has(STAT_INDEX_FILE):
+        arguments, variables = _git_command(index)
+        tree.start(*arguments, variables=variables)
+
+
+def changed_folders(tree: WorkTree, index: Folder, listings: Mapping[str, Listing]) -> set[str]:
+    """The folders whose listing may be out of date. The caller holds the work tree's lock."""
+    indexed, named_by_git = _ask_git(tree, index)
+    changed, files_to_index, started = set(), 0, file_time_ns()
+    for folder, listing in listings.items():
+        path, stamp = f"{tree.root}/{folder}", listing[2]
+        is_indexed = indexed.get(folder) == stamp
+        if stamp is None or not _has_same_names(path, listing):
+            changed.add(folder)
+        elif folder in named_by_git or not is_indexed:
+            files = _unchanged_files(path, listing)
+            if files is None:
+                changed.add(folder)
+            elif not is_indexed and _are_old_enough_for_git(files, started):
+                files_to_index += len(files)
+    # Writing the index takes time for each of its files, so a large one is written less often.
+    if files_to_index >= _FILES_WORTH_AN_INDEX:
+        all_files = sum([listing[1].count(b"\0") + 1 for listing in listings.values()])
+        if files_to_index * 10 > all_files:
+            _write_index(tree.root, index, listings)
+    return changed
+
+
+def _has_same_names(path: str, listing: Listing) -> bool:
     try:
-        status = os.stat(index.file(LISTINGS_FILE))
-        if status.st_size < _BYTES_WORTH_A_CHILD or index.path in _children:
-            return
-        reading, writing = os.pipe()
-        pid = os.fork()
+        return listing[0] == NAMED_BY_GIT or listing[0] == signature(os.lstat(path))
     except OSError:
-        return
-    if pid:
-        os.close(writing)
-        _children[index.path] = (pid, reading, time.monotonic(), signature(status))
-        return
-    try:
-        # A harness waits until every copy of the hook's output is closed.
-        os.closerange(0, writing)
-        os.closerange(writing + 1, 256)
-        with open(writing, "wb") as answer:
-            answer.write(marshal.dumps(_check(root, tables.load(index, LISTINGS_FILE)["folders"])))
-    finally:
-        os._exit(0)
-
-
-def changed_folders(root: str, index: Folder, listings: Mapping[str, Listing]) -> set[str]:
-    """The folders whose listing may be out of date."""
-    if child := _children.pop(index.path, None):
-        pid, reading, started, checked = child
-        is_recent = time.monotonic() - started < _MAX_ANSWER_AGE_SECONDS
-        with open(reading, "rb") as pipe:
-            answer = pipe.read() if is_recent and checked == signature_at(index.file(LISTINGS_FILE)) else b""
-        try:
-            os.waitpid(pid, os.WNOHANG)
-            return set(marshal.loads(answer))
-        except (OSError, EOFError, ValueError):
-            pass  # the child failed, or its answer is out of date
-    return set(_check(root, listings))
-
-
-def _check(root: str, listings: Mapping[str, Listing]) -> list[str]:
-    return [folder for folder, listing in listings.items() if not _is_unchanged(f"{root}/{folder}", listing)]
-
-
-def _is_unchanged(path: str, listing: Listing) -> bool:
-    folder_signature, names, stamp, _, _ = listing
-    if stamp is None:
         return False
+
+
+def _unchanged_files(path: str, listing: Listing) -> dict[bytes, os.stat_result] | None:
+    """The status of each of a folder's files. None if any has changed."""
+    _, names, stamp, _, _ = listing
     try:
-        folder, lstat = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW), os.lstat
+        folder = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
         try:
-            if folder_signature not in (NAMED_BY_GIT, signature(os.fstat(folder))):
-                return False
-            files = names.split(b"\0") if names else []
-            return stamp == stamp_of([lstat(name, dir_fd=folder).st_ctime_ns for name in files])
+            files = {name: os.lstat(name, dir_fd=folder) for name in names.split(b"\0") if name}
         finally:
             os.close(folder)
     except OSError:
-        return False
+        return None
+    return files if stamp == stamp_of([file.st_ctime_ns for file in files.values()]) else None
+
+
+def _are_old_enough_for_git(files: Mapping[bytes, os.stat_result], read_at: int) -> bool:
+    """Git compares whole seconds, so it would miss a second change within the same one."""
+    latest = max([file.st_ctime_ns for file in files.values()], default=0)
+    return is_before(latest + _SECOND, read_at)
+
+
+def _git_command(index: Folder) -> tuple[list[str], dict[str, str]]:
+    """It runs in the snapshot store, so that the settings of the user's repository do not apply."""
+    arguments = [f"--git-dir={os.path.dirname(index.path)}", "--work-tree=."]
+    for setting in ("trustctime=true", "checkStat=default", "fsmonitor=", "preloadIndex=false"):
+        arguments += ["-c", f"core.{setting}"]
+    variables = {"GIT_INDEX_FILE": index.file(STAT_INDEX_FILE)}
+    return [*arguments, "diff-files", "--name-only", "-z"], variables
+
+
+def _ask_git(tree: WorkTree, index: Folder) -> tuple[dict[str, int], set[str]]:
+    """The indexed folders' stamps, and the folders in which git finds a change. Empty if git fails."""
+    if not (table := tables.load(index, INDEXED_FILE)):
+        return {}, set()
+    arguments, variables = _git_command(index)
+    try:
+        paths = set(tree.paths(*arguments, variables=variables))
+    except GitError:
+        return {}, set()
+    # The marker is an entry with no file. Without it git has read another index, or none.
+    if table["marker"] not in paths:
+        return {}, set()
+    return table["folders"], {path.rpartition("/")[0] for path in paths - {table["marker"]}}
+
+
+def _write_index(root: str, index: Folder, listings: Mapping[str, Listing]) -> None:
+    from hdr.snapshots.local_data.stat_index import write_stat_index
+
+    marker, stamps, statuses = f"hdr-{os.urandom(8).hex()}", {}, {}
+    started = file_time_ns()
+    for folder, listing in listings.items():
+        files = _unchanged_files(f"{root}/{folder}", listing)
+        if files is not None and _are_old_enough_for_git(files, started):
+            stamps[folder] = listing[2]
+            statuses |= {os.path.join(os.fsencode(folder), name): file for name, file in files.items()}
+    try:
+        write_stat_index(index, STAT_INDEX_FILE, statuses | {marker.encode(): os.lstat(index.path)})
+        tables.save(index, INDEXED_FILE, {"marker": marker, "folders": stamps})
+    except OSError:
+        pass  # the index only saves time

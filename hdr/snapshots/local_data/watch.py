@@ -103,7 +103,7 @@ class LocalData:
 
     def _list_all(self) -> None:
         listings, before = self._listings, self._stored["folders"]
-        changed = changed_folders(self._disk.root, self.index.folder, before)
+        changed = changed_folders(self._store.workspace.require_tree(), self.index.folder, before)
         changed |= listings["unsaved"].keys() if self._retry_all else set()
         listings["folders"], listings["unlisted"] = {}, {}
         for folder, names in listings["single_files"].items():
