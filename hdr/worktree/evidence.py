@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import os
 
-from hdr.gate.matchers import matches_command
 from hdr.path_kinds import SQLITE_ENDINGS, is_cache, is_output, is_written_by_hand
 from hdr.policy.active import active_policy
 from hdr.programs.catalogue import word_list
@@ -132,6 +131,8 @@ class WrittenFiles:
 
     def _is_allowed_writer(self, path: str) -> bool:
         """Whether the call runs a program that a rule names as the file's only writer."""
+        from hdr.gate.matchers import matches_command
+
         file, runs = f"{self.tree.root}/{path}".casefold(), self.step.runs
         policies = active_policy(self.workspace).policies
         return any(

@@ -1,3 +1,4 @@
+import marshal
 import os
 import shutil
 import subprocess
@@ -39,6 +40,16 @@ def test_bytecode_is_kept_and_never_outlives_its_source(package):
     source.write_text("VALUE = 2\n")
     os.utime(source, (1, 1))
     assert probe(package.parent).stdout.startswith("2 ")
+
+
+def test_current_bytecode_is_used_and_that_of_another_python_is_not(package):
+    probe(package.parent)
+    (cached,) = package.glob("sample/__pycache__/value.*.pyc")
+    header, other = cached.read_bytes()[:16], marshal.dumps(compile("VALUE = 7", "value.py", "exec"))
+    cached.write_bytes(header + other)
+    assert probe(package.parent).stdout.startswith("7 ")
+    cached.write_bytes(b"\0" + header[1:] + other)
+    assert probe(package.parent).stdout.startswith("1 ")
 
 
 def test_a_missing_module_is_reported_as_usual(package):

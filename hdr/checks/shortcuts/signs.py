@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from hdr.apply_policy import judge_effects
 from hdr.checks.protocol import EndedCall
 from hdr.effects.model import Effect, Plan
 from hdr.path_kinds import OUTPUT_FOLDERS, THIRD_PARTY_FOLDERS, is_cache
@@ -67,6 +66,8 @@ def effects_to_judge(workspace: Workspace, plan: Plan, *, in_session: bool) -> d
     }
     if not causes:
         return {}
+    from hdr.apply_policy import judge_effects
+
     actions = (WEAKEN_ACTION, PLACEHOLDER_ACTION)
     verdict = judge_effects(workspace, [Effect("act", inside[0].path, action) for action in actions])
     if all(in_session and hit.verdict == "warn" for hit in (*verdict.hits, *verdict.waived)):

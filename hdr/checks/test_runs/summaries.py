@@ -1,11 +1,11 @@
 """Reads what test runners print. summaries.toml has the patterns."""
 
 import functools
+import os
 import re
 import tomllib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from hdr.util.escape_codes import strip_codes
 
@@ -29,7 +29,8 @@ class Runner:
 
 @functools.cache
 def _load() -> tuple[list[Runner], dict[str, list[str]]]:
-    document = tomllib.loads(Path(__file__).with_name("summaries.toml").read_text("utf-8"))
+    with open(f"{os.path.dirname(__file__)}/summaries.toml", "rb") as file:
+        document = tomllib.load(file)
     return [Runner(**fields) for fields in document["runner"]], document["general"]
 
 
