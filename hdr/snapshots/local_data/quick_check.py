@@ -113,8 +113,8 @@ def _ask_git(tree: WorkTree, index: Folder) -> tuple[dict[str, int], set[str]]:
 def _write_index(root: str, index: Folder, listings: Mapping[str, Listing]) -> None:
     from hdr.snapshots.local_data.stat_index import write_stat_index
 
-    marker, stamps, statuses = f"hdr-{os.urandom(8).hex()}", {}, {}
-    started = file_time_ns()
+    marker, started, stamps = f"hdr-{os.urandom(8).hex()}", file_time_ns(), {}
+    statuses: dict[bytes, os.stat_result] = {}
     for folder, listing in listings.items():
         files = _unchanged_files(f"{root}/{folder}", listing)
         if files is not None and _are_old_enough_for_git(files, started):
