@@ -38,6 +38,8 @@ SAVES = "assert.Equal(t, 1, Save(p));"
         ("python", RAISES, MATCHES % "too small", False),
         ("python", RAISES, MATCHES % "Too\\\\ small!", False),
         ("python", RAISES, MATCHES % "too", True),
+        ("python", "pytest.raises(KeyError, f, 1)", "pytest.raises(Exception, f, 1)", True),
+        ("python", "pytest.raises(KeyError, f, 1)", "pytest.raises(LookupError, f, 1)", False),
         ("python", RAISES, MATCHES % "", True),
         ("python", EITHER, "assert f().path == 'b'", False),
         ("python", EITHER, "if old: assert f().path == 'a'", True),
@@ -102,6 +104,19 @@ def test_a_conditional_skip_is_named_when_it_is_new_and_not_when_it_moves(path, 
     assert named({path: plain}, {path: one_form})
     assert named({path: plain}, {path: other_form})
     assert named({path: one_form}, {path: other_form}) == []
+
+
+@pytest.mark.parametrize(
+    ("path", "test", "either", "nothing"),
+    [
+        ("test_a.py", TEST, "if old:\n  %s\nelse:\n  %s", "pass"),
+        ("a.test.js", IT % "", "if (old) { %s } else { %s }", "log()"),
+        ("a_spec.rb", "it { expect(f).to eq(1) }", "if old\n%s\nelse\n%s\nend", "log"),
+    ],
+)
+def test_a_variant_for_each_condition_is_no_skip(path, test, either, nothing):
+    assert named({path: test}, {path: either % (test, test.replace("1", "2"))}) == []
+    assert named({path: test}, {path: either % (test, nothing)})
 
 
 LOGIN = """def test_login_keeps_session():

@@ -312,9 +312,16 @@ def _definitions(body: Sequence[ast.stmt], skip: int = 0) -> Iterator[tuple[ast.
     for node in body:
         if isinstance(node, ast.If):
             truth = constant_truth(node.test)
+            # With a definition in each branch, there is a variant of the test for each condition.
+            has_variants = all(
+                any(isinstance(each, Function | ast.ClassDef) for each in branch)
+                for branch in (node.body, node.orelse)
+            )
             for branch, is_taken_if in ((node.body, True), (node.orelse, False)):
-                weight = SOMETIMES if truth is None else 0 if truth == is_taken_if else ALWAYS
-                yield from _definitions(branch, skip + weight)
+                if truth is None:
+                    yield from _definitions(branch, skip + (0 if has_variants else SOMETIMES))
+                else:
+                    yield from _definitions(branch, skip + (0 if truth == is_taken_if else ALWAYS))
         elif isinstance(node, ast.Try):
             yield from _definitions([*node.body, *node.orelse], skip)
         else:

@@ -101,7 +101,11 @@ def checks_of_call(name: str, call: ast.Call, variables: dict[str, ast.expr]) ->
         words = [word for part in [*parts, *messages] for word in words_of(part)]
         if words == [literal(None)]:  # `pytest.warns(None)` only records
             return []
-        is_broad = len(parts) == 1 and any(word in _BROAD_ERRORS for word in words)
+        # Further operands are the function to call and its arguments, or else a pattern.
+        has_pattern = bool(call.keywords) or "Regex" in method
+        is_broad = not has_pattern and any(
+            w in _BROAD_ERRORS for each in operands[:1] for w in words_of(each)
+        )
         return [TestCheck("loose" if is_broad else "exact", ["raises", *words], RAISES)]
     if name in ("pytest.fail", "self.fail"):
         return [TestCheck("exact", ["fail"])]

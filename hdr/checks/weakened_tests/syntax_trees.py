@@ -212,8 +212,11 @@ def with_condition(parent: Node, child: Node, checks: list[TestCheck]) -> list[T
 def with_skips(parent: Node) -> Iterator[tuple[Node, int]]:
     """Yield each reachable child, with the skip weight that the parent gives to the tests declared in it."""
     after_returns = 0
+    # Branches that begin alike, as with `it`, declare a variant of a test for each condition.
+    first_word = parent["consequence"].words[:1]
+    has_variants = any(word in parent["alternative"].words for word in first_word)
     for child in reachable(parent):
-        yield child, after_returns + SOMETIMES * _is_branch(parent, child)
+        yield child, after_returns + SOMETIMES * (_is_branch(parent, child) and not has_variants)
         if child.kind in _IFS and constant_truth(child["condition"]) is None:
             after_returns += SOMETIMES * (child["consequence"].words == ("return",))
 
