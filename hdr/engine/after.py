@@ -10,7 +10,7 @@ from hdr.engine.loops import note_result
 from hdr.events import Call, Reply, Result
 from hdr.policy.active import active_policy, has_done_checks
 from hdr.secrets.masking import redact
-from hdr.state.home import digest, file_name
+from hdr.state.home import SANDBOX_FOLDER, SANDBOX_VARIABLE, digest, file_name
 from hdr.state.session import MAX_IDLE_SECONDS
 from hdr.util.hints import TYPE_CHECKING, Iterable
 from hdr.workspace import Workspace
@@ -28,8 +28,6 @@ _MAX_CHANGES_IN_JOURNAL = 200
 # When many calls end without an after-event, only the last few get a snapshot, to limit the hook's time.
 _MAX_LATE_SNAPSHOTS = 8
 _MAX_HOOK_DELAY_MS = 3000  # from a call's end until its hook has started
-# Parts of the messages that hdr/sandbox/failures.py reads. They spare other calls from loading it.
-_SANDBOX_ERRORS = ("ead-only file", "denied", "not permitted", "o such file", "allowlist", "403", "Host key")
 
 
 def after_call(context: EventContext, call: Call, result: Result) -> Reply:
@@ -106,11 +104,11 @@ def _filter_output(
 
 
 def _may_have_met_sandbox(context: EventContext, step: Step, result: Result) -> bool:
-    if context.session.data.get("sandbox") == "" or (
-        step.read_only and step.shows_content and not result.failed
-    ):
+    shows_files = step.read_only and step.shows_content and not result.failed
+    if context.session.data.get("sandbox") == "" or shows_files or not result.output:
         return False
-    return any(words in result.output for words in _SANDBOX_ERRORS)
+    settings = context.workspace.tree_state / SANDBOX_FOLDER
+    return SANDBOX_VARIABLE in context.workspace.environ or settings.has(context.event.harness)
 
 
 def end_batch(context: EventContext) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hdr.engine.context import EventContext
 from hdr.harnesses import MCP_PROXY
-from hdr.state.home import SANDBOX_FOLDER, SANDBOX_VARIABLE
+from hdr.state.home import SANDBOX_VARIABLE
 from hdr.worktree.calls import Step
 
 _MAX_SEARCHED = 20_000  # characters from the end of an output
@@ -27,15 +27,16 @@ def find_sandbox(context: EventContext) -> str | None:
 
 def explain_failure(context: EventContext, step: Step, output: str, cwd: str) -> None:
     """The caller holds the session's lock."""
-    workspace = context.workspace
-    is_whole_command = SANDBOX_VARIABLE in workspace.environ
-    if not (is_whole_command or (workspace.tree_state / SANDBOX_FOLDER).has(context.event.harness)):
+    from hdr.sandbox.error_texts import has_error
+
+    workspace, output = context.workspace, output[-_MAX_SEARCHED:]
+    if not has_error(output):
         return
     from hdr.checks.notify import notify
     from hdr.sandbox import confinement, failures
 
-    restart = "`hdr sandbox run` again" if is_whole_command else "`hdr sandbox on`"
+    restart = "`hdr sandbox run` again" if SANDBOX_VARIABLE in workspace.environ else "`hdr sandbox on`"
     confined = confinement.confinement_of(workspace)
-    if notice := failures.explain_failure(workspace, confined, output[-_MAX_SEARCHED:], cwd, restart):
+    if notice := failures.explain_failure(workspace, confined, output, cwd, restart):
         notice.step = step.number
         notify(workspace, context.session, context.notes, notice)

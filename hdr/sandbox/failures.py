@@ -5,15 +5,12 @@ import re
 
 from hdr.apply_policy import project_paths
 from hdr.harnesses.sandbox import Confinement
+from hdr.sandbox.error_texts import HOST, READ, SSH, WRITE, has_error
 from hdr.state.notices import Notice
 from hdr.util.paths import expand_tilde, is_under
 from hdr.workspace import Workspace
 
 _PATH = re.compile(r"""(?:^|(?<=[\s'"‘`(]))(?:~|\.\.?)?/[^\s'"’`:,;()]+""")
-_WRITE_ERROR = re.compile(r"read-only file system|EROFS|Operation not permitted|EPERM", re.IGNORECASE)
-_READ_ERROR = re.compile(r"Permission denied|EACCES|Operation not permitted|No such file|ENOENT")
-_SSH_ERROR = re.compile(r"Permission denied \(publickey|Host key verification failed")
-_HOST_ERROR = re.compile(r"not in allowlist|blocked by network allowlist|tunnel failed, response 403", re.I)
 _HOW_TO_ALLOW = "a person adds {addition} in .hdr/policy.toml, and runs `hdr accept --policy` and {restart}"
 
 
@@ -29,20 +26,20 @@ def explain_failure(
         return Notice(rule, subject, "Stopped by the sandbox", message, f"hdr ({rule}): {news} {advice}")
 
     for line in output.splitlines():
-        if _HOST_ERROR.search(line):
+        if has_error(line, HOST):
             rule = next(iter(confinement.host_rules), "sandbox.hosts")
             return notice(rule, "a host", "The sandbox refused a host.", "it to `hosts` under [sandbox]")
         paths = [os.path.join(cwd, expand_tilde(path, workspace.home)) for path in _PATH.findall(line)]
-        paths += [f"{workspace.home}/.ssh"] if _SSH_ERROR.search(line) else []
+        paths += [f"{workspace.home}/.ssh"] if has_error(line, SSH) else []
         for path in map(os.path.realpath, paths):
             name = project_paths(workspace).name(path)
             place = next((place for place in confinement.hidden if is_under(path, place)), None)
             # A hook that runs inside the sandbox sees only an empty mount.
             is_there = place and (os.path.exists(path) or os.path.ismount(place))
-            if place and is_there and (_READ_ERROR.search(line) or _SSH_ERROR.search(line)):
+            if place and is_there and has_error(line, READ + SSH):
                 addition = f'"{name}" to `read` under [sandbox]'
                 return notice(confinement.hidden[place], name, f"The sandbox hides {name}.", addition)
-            if _WRITE_ERROR.search(line) and not _is_writable(confinement, path):
+            if has_error(line, WRITE) and not _is_writable(confinement, path):
                 news = f"The sandbox keeps {name} read-only. Work in the project or a temporary folder."
                 return notice("sandbox.write", name, news, "its folder to `write` under [sandbox]")
     return None

@@ -160,6 +160,7 @@ def test_without_a_runner_nothing_runs(project):
         ("OSError: [Errno 30] Read-only file system: '../Documents/a'", "sandbox.write"),
         ("git@example.com: Permission denied (publickey).", "secrets.private-key"),
         ("curl: (56) CONNECT tunnel failed, response 403", "sandbox.hosts"),
+        ("Error: EROFS, open '../Documents/a'", "sandbox.write"),
         ("sh: ./run.sh: Permission denied", None),
         ("cat: ~/.aws/credentials: No such file or directory", None),
         ("chown: changing ownership of './a': Operation not permitted", None),
@@ -169,6 +170,15 @@ def test_only_a_failure_that_the_sandbox_caused_is_explained(project, output, ru
     workspace = project.workspace()
     notice = explain_failure(workspace, confinement_of(workspace), output, workspace.root, "it again")
     assert (notice and notice.kind) == rule
+
+
+def test_the_hook_explains_a_failure_only_in_a_sandbox(project):
+    for session, variables in (("free", {}), ("confined", {"HDR_SANDBOX": "bwrap"})):
+        project.env |= variables
+        agent = project.agent(session)
+        agent.before("Bash", command="node build.js")
+        answer = agent.after("Error: EROFS, open '../Documents/a'", 1)
+        assert ("sandbox.write" in answer.context) == bool(variables)
 
 
 def test_a_backslash_in_the_home_directory_is_no_escape(tmp_path):
