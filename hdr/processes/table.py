@@ -8,6 +8,7 @@ from pathlib import Path
 
 from hdr.util.child_process import ChildProcess
 from hdr.util.errors import HdrError
+from hdr.util.text import is_macos
 
 _TIMEOUT_SECONDS = 5
 _FOLDERS = ("/bin", "/usr/bin", "/usr/sbin")  # macOS has `lsof` in the last, which a short PATH lacks
@@ -102,9 +103,11 @@ def _seconds(age: str) -> int:
 def output_of(*command: str) -> list[str]:
     """The lines that a program of the system prints. Raises `HdrError`."""
     program = next(filter(os.path.isfile, [f"{folder}/{command[0]}" for folder in _FOLDERS]), command[0])
+    # In the C locale, `ps` and `lsof` print escapes for every letter that is not ASCII.
+    locale = "UTF-8" if is_macos() else "C.UTF-8"
     try:
-        child = ChildProcess([program, *command[1:]], {"PATH": os.defpath, "LC_ALL": "C"})
-        return os.fsdecode(child.finish(b"", _TIMEOUT_SECONDS)[1]).splitlines()
+        child = ChildProcess([program, *command[1:]], {"PATH": os.defpath, "LC_CTYPE": locale})
+        return list(map(os.fsdecode, child.finish(b"", _TIMEOUT_SECONDS)[1].splitlines()))
     except OSError as error:
         cause = "it took too long" if isinstance(error, TimeoutError) else error
         raise HdrError(f"`{command[0]}` gave no list of processes: {cause}") from None

@@ -5,6 +5,7 @@ import fcntl
 import json
 import os
 import shutil
+import subprocess
 import sys
 import unicodedata
 
@@ -160,6 +161,15 @@ def test_processes_are_listed_without_proc_and_without_a_path(monkeypatch):
     monkeypatch.setenv("PATH", "/nowhere")
     own = table.running_processes()[os.getpid()]
     assert (own.parent, own.group, own.user) == (os.getppid(), os.getpgrp(), os.getuid())
+
+
+@pytest.mark.skipif(not shutil.which("lsof"), reason="needs lsof")
+def test_ps_and_lsof_give_names_that_are_not_ascii(tmp_path, monkeypatch):
+    monkeypatch.setattr(table, "has_proc", lambda: False)
+    (folder := tmp_path / "代码").mkdir()
+    with subprocess.Popen(["cat", "-", "café"], cwd=folder, stdin=subprocess.PIPE) as child:
+        process = table.running_processes()[child.pid]
+        assert (process.command_line, table.working_folder(process)) == ("cat - café", str(folder))
 
 
 @pytest.mark.parametrize(("name", "is_collected"), [("tasks/a.output", True), ("notes/a.txt", False)])
