@@ -72,11 +72,20 @@ class LazyGroup(click.Group):
         raise click.exceptions.Exit(failure.exit_status)
 
 
+class _Folder(click.Path):
+    """An MCP client starts hdr with no shell to expand `~`."""
+
+    def convert(
+        self, value: str | os.PathLike[str], param: click.Parameter | None, ctx: click.Context | None
+    ) -> str | bytes | os.PathLike[str]:
+        return super().convert(os.path.expanduser(value), param, ctx)
+
+
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="hdr", message="%(prog)s %(version)s")
 @click.option(
     "--root",
-    type=click.Path(exists=True, file_okay=False),
+    type=_Folder(exists=True, file_okay=False),
     metavar="DIR",
     help="Work as if started in this directory.",
 )

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from hdr.harnesses import all_facts
+from hdr.harnesses import MCP_PROXY, all_facts
 from hdr.harnesses.profile import InstallScope, Profile, all_profiles
 from hdr.harnesses.transcript import Transcript
 from hdr.install.diagnoses import Diagnosis, diagnosis_of
@@ -77,7 +77,8 @@ def examine(workspace: Workspace, since: float, probed: ProbeResults) -> Project
         harnesses.append(health)
     diagnoses = [*_check_machine(workspace), *_check_policy(workspace)]
     if all(health.grade == "not installed" for health in harnesses):
-        diagnoses.append(diagnosis_of("unguarded"))
+        has_proxy = any(session.key.startswith(f"{MCP_PROXY}-") for session in sessions)
+        diagnoses.append(diagnosis_of("only-mcp") if has_proxy else diagnosis_of("unguarded"))
         if was_uninstalled(workspace):
             diagnoses = [diagnosis_of("uninstalled")]
             harnesses = [replace(health, diagnoses=[]) for health in harnesses]

@@ -33,7 +33,7 @@ def parse_strictly(line: bytes) -> Json:
     if b"\r" in line.strip():
         raise ValueError("it holds a carriage return, at which some servers start a new message")
     try:
-        document = json.loads(line.decode(), object_pairs_hook=_object_without_repeats)
+        document = json.loads(line.decode().rstrip("\r\n"), object_pairs_hook=_object_without_repeats)
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
     for message in messages_in(document):

@@ -34,8 +34,7 @@ class Relay:
             # A group of its own, so that the program behind a launcher such as npx can be ended too.
             self._server = subprocess.Popen(command, stdin=stdin, stdout=stdout, process_group=0)
         except OSError as error:
-            hint = "Give the server's full path if the client starts hdr with a short PATH."
-            raise HdrError(f"cannot start {command[0]}: {error.strerror}", hint=hint) from None
+            raise HdrError(f"cannot start {command[0]}: {error.strerror}", hint=_advice(command[0])) from None
         os.close(stdin)
         os.close(stdout)
         # The client's lines wait here, so that its end is seen even if the server has stopped reading.
@@ -49,7 +48,7 @@ class Relay:
         self._start(self._read_client)
         self._start(self._pass_to_server)
         replies = self._start(self._pass_to_client)
-        while not self._has_ended(_POLL_SECONDS) and not self._is_client_done():
+        while not self._has_ended(_POLL_SECONDS) and replies.is_alive() and not self._is_client_done():
             pass
         was_stopped = self._stop_server()
         while replies.is_alive() and not self._is_broken.is_set() and not self._signal:
@@ -129,6 +128,16 @@ class Relay:
                     write_all(1, line)
         except OSError:
             self._is_broken.set()
+
+
+def _advice(program: str) -> str:
+    if "://" in program and " " not in program:
+        return "hdr mcp guards only a server that it starts as a program, not one at a URL."
+    if " " in program and not os.path.exists(program):
+        return "Give the program and each of its arguments as separate words."
+    if program.startswith("~"):
+        return "No shell expands `~` here, so write the path in full."
+    return "Give the server's full path if the client starts hdr with a short PATH."
 
 
 def _lines(descriptor: int, has_writer_ended: Callable[[], bool]) -> Iterator[bytes]:

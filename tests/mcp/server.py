@@ -22,6 +22,8 @@ for line in sys.stdin.buffer:
     for message in document if isinstance(document, list) else [document]:
         if isinstance(message, dict) and "exit" in message:
             sys.exit(message["exit"])
+        if isinstance(message, dict) and "close" in message:
+            os.close(1)
         if isinstance(message, dict) and "write" in message:
             Path(message["write"]).write_text("by the server\n")
         if isinstance(message, dict) and "answer" in message:

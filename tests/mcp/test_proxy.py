@@ -230,6 +230,28 @@ def test_it_ends_with_the_status_of_its_server(project):
     assert "cannot start no-such-server" in missing.stderr
 
 
+def test_it_ends_when_its_server_can_no_longer_answer(project):
+    client = Client(project)
+    client.send({"close": True})
+    assert (client.process.wait(30), client.server_is_running()) == (0, False)
+
+
+@pytest.mark.parametrize(
+    ("program", "advice"),
+    [("npx -y server", "separate words"), ("https://example.com/mcp", "at a URL"), ("~/server", "in full")],
+)
+def test_a_mistake_in_the_clients_settings_is_named(project, program, advice):
+    done = project.hdr("--root", "~/project", "mcp", "--", program)
+    assert (done.returncode, advice in done.stderr) == (2, True)
+
+
+def test_the_doctor_is_content_with_the_proxy_alone(project):
+    Client(project).close(line(call(1, "list_things")))
+    [found] = project.hdr_json("doctor")["projects"]
+    assert {each["id"]: each["is_problem"] for each in found["ailments"]}["only-mcp"] is False
+    assert project.hdr("doctor").returncode == 0
+
+
 def test_the_gate_sees_through_it(project, agent):
     project.policy(FROZEN_SPEC)
     assert agent.judge("hdr mcp -- rm spec/api.md").decision == "deny"
