@@ -104,6 +104,14 @@ class ShellPrefix:
         """With a `python` that is empty or gone, the script only runs the command."""
         return self.template.read_text(encoding="utf-8").replace("@PYTHON@", shlex.quote(python))
 
+    def python_in(self, script: str) -> str:
+        """The reverse of `script`. Empty if the text names none."""
+        _, _, rest = script.partition("\npython=")
+        try:
+            return "".join(shlex.split(rest.partition("\n")[0]))
+        except ValueError:
+            return ""
+
 
 class Profile:
     """What hdr knows of a harness apart from its payloads. Its `harness.toml` sets what differs."""

@@ -16,7 +16,7 @@ from hdr.harnesses.profile import (
 from hdr.harnesses.shipped_files import PLAIN_COMMAND, earlier_project_commands, updated_handler
 from hdr.install import shipped
 from hdr.install.diagnoses import Diagnosis, diagnosis_of
-from hdr.install.setup import shell_prefix_advice
+from hdr.install.setup import shell_prefix_advice, uses_shell_prefix
 from hdr.install.versions import InstalledVersion, installed_version
 from hdr.util.paths import is_under, read_bytes
 from hdr.workspace import Workspace
@@ -46,8 +46,7 @@ class RegistrationChecks:
             yield diagnosis_of("harmed-version", harm=version.harm, harness=self._harness, oldest=oldest)
         elif version.shortfall:
             yield diagnosis_of("old-version", shortfall=version.shortfall)
-        if advice := shell_prefix_advice(self._workspace, self._profile):
-            yield diagnosis_of("no-shell-prefix", advice=advice)
+        yield from self._check_shell_prefix()
         yield from self._check_switches()
         for problem in self._profile.trust_problems(self._workspace, self.files, version.number):
             yield diagnosis_of(problem.id, harness=self._harness, title=self._title, where=problem.where)
@@ -135,6 +134,18 @@ class RegistrationChecks:
             return False
         program = os.path.abspath(os.path.join("/", plain[1].strip("'")))
         return not is_under(program, self._workspace.root)
+
+    def _check_shell_prefix(self) -> Iterator[Diagnosis]:
+        workspace, profile = self._workspace, self._profile
+        if advice := shell_prefix_advice(workspace, profile):
+            yield diagnosis_of("no-shell-prefix", advice=advice)
+        elif profile.shell_prefix and uses_shell_prefix(workspace, profile):
+            path = profile.shell_prefix_path(workspace.environ)
+            script = RegisteredFile("user", path, _read_text(path), [])
+            if not os.access(path, os.X_OK):
+                yield self._about(script, "missing-shell-prefix", fixable=True)
+            elif not os.access(profile.shell_prefix.python_in(script.text), os.X_OK):
+                yield self._about(script, "stale-shell-prefix", fixable=True)
 
     def _check_switches(self) -> Iterator[Diagnosis]:
         workspace, facts = self._workspace, self._profile.facts

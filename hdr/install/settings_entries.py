@@ -1,8 +1,6 @@
 """Adds hdr's entries to a harness's JSON settings, and removes them. Nothing else changes."""
 
 import json
-import os
-import sys
 
 from hdr.harnesses.profile import Profile, Registration, ShellPrefix, registrations_in
 from hdr.install.json_document import JsonDocument, Keys
@@ -11,7 +9,6 @@ from hdr.install.user_file import UNTOUCHED_HINT, UserFile
 from hdr.util.errors import HdrError, Refusal
 from hdr.util.json_comments import without_comments
 from hdr.util.jsontext import JsonObject, value_at
-from hdr.util.paths import write_atomically
 
 
 def open_settings(file: UserFile, profile: Profile) -> JsonDocument:
@@ -70,30 +67,20 @@ def has_shell_prefix(document: JsonDocument, prefix: ShellPrefix, script_path: s
 
 
 def add_shell_prefix(document: JsonDocument, prefix: ShellPrefix, script_path: str) -> None:
-    """Write the script now, and name it in the document, which the caller saves."""
     variables = document.value.get("env", {})
     if not prefix.works_here():
         raise Refusal("the shell prefix works only on Linux", hint="Use `hdr run -- COMMAND` instead.")
     if not isinstance(variables, dict) or variables.get(prefix.variable, script_path) != script_path:
         hint = "Remove it from the settings first."
         raise Refusal(f"`env.{prefix.variable}` is set to something else", hint=hint)
-    _write_script(script_path, prefix.script(sys.executable))
     if "env" not in document.value:
         document.append([], {prefix.variable: script_path}, "env")
     elif prefix.variable not in variables:
         document.append(["env"], script_path, prefix.variable)
 
 
-def remove_shell_prefix(document: JsonDocument, prefix: ShellPrefix, script_path: str) -> None:
-    """A running harness goes on calling the script, so a script stays that only runs the command."""
-    if has_shell_prefix(document, prefix, script_path):
-        document.remove(["env", prefix.variable] if len(document.value["env"]) > 1 else ["env"])
-        _write_script(script_path, prefix.script(python=""))
-
-
-def _write_script(path: str, text: str) -> None:
-    os.makedirs(os.path.dirname(path), exist_ok=True)
-    write_atomically(path, text.encode(), mode=0o700)
+def remove_shell_prefix(document: JsonDocument, prefix: ShellPrefix) -> None:
+    document.remove(["env", prefix.variable] if len(document.value["env"]) > 1 else ["env"])
 
 
 def _first_for_every_tool(document: JsonDocument, event: str) -> Registration | None:

@@ -4,6 +4,7 @@ import codecs
 import os
 import re
 import shutil
+import sys
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -69,15 +70,20 @@ def path_advice(workspace: Workspace) -> str | None:
     )
 
 
+def uses_shell_prefix(workspace: Workspace, profile: Profile) -> bool:
+    if prefix := profile.shell_prefix:
+        with suppress(OSError):
+            settings = profile.read_settings(profile.facts.user_paths(workspace.environ)[0])
+            script = profile.shell_prefix_path(workspace.environ)
+            return bool(value_at(settings, "env", prefix.variable) == script)
+    return False
+
+
 def shell_prefix_advice(workspace: Workspace, profile: Profile) -> str:
     """Empty unless the harness needs a shell prefix for the output of failed commands, and has none."""
     facts, prefix = profile.facts, profile.shell_prefix
-    if prefix is None:
+    if prefix is None or uses_shell_prefix(workspace, profile):
         return ""
-    with suppress(OSError):
-        settings = profile.read_settings(facts.user_paths(workspace.environ)[0])
-        if value_at(settings, "env", prefix.variable) == profile.shell_prefix_path(workspace.environ):
-            return ""
     cure = f"hdr install {facts.name} --shell-prefix" if prefix.works_here() else "hdr run -- COMMAND"
     return f"{facts.title} leaves a failed command's output unmasked, and cuts it off. `{cure}` fixes that."
 
@@ -174,6 +180,7 @@ class Installer:
             settings_entries.add_handlers(document, shipped_hooks(self._harness, hdr_path))
             if prefix and (shell_prefix or settings_entries.has_shell_prefix(document, prefix, script)):
                 settings_entries.add_shell_prefix(document, prefix, script)
+                self._write_prefix_script(prefix.script(sys.executable))
             written.append(_write(file, document.text))
         return written + self._ignore_local_copy() if self._local_copy else written
 
@@ -189,13 +196,19 @@ class Installer:
             settings_entries.remove_handlers(document)
             for table, key in self._profile.hdr_plugin_keys(document.value):
                 document.remove([table, key] if len(document.value[table]) > 1 else [table])
-            if prefix := self._profile.shell_prefix:
-                settings_entries.remove_shell_prefix(document, prefix, self.prefix_script)
+            prefix = self._profile.shell_prefix
+            if prefix and settings_entries.has_shell_prefix(document, prefix, self.prefix_script):
+                settings_entries.remove_shell_prefix(document, prefix)
+                # A running harness goes on calling the script, so one stays that only runs the command.
+                self._write_prefix_script(prefix.script(python=""))
             if document.text != text_before:
                 was_made_by_hdr = not file.has_backup and not os.path.islink(file.path)
                 is_empty = settings_entries.has_nothing_of_the_user(document)
                 written.append(_delete(file) if was_made_by_hdr and is_empty else _write(file, document.text))
         return written + self._stop_ignoring_local_copy() if written and self._local_copy else written
+
+    def _write_prefix_script(self, text: str) -> None:
+        UserFile(self.prefix_script, self._workspace.state).write(text, by_installer=True, mode=0o700)
 
     def _steps_left(self) -> list[str]:
         workspace, profile, written = self._workspace, self._profile, self.paths[0]
@@ -247,7 +260,7 @@ def _write(file: UserFile, text: str, backup: str | None = None) -> WrittenFile:
     if text == file.text:
         return WrittenFile(file.path, "unchanged")
     is_new = file.text is None
-    file.write(text)
+    file.write(text, by_installer=True)
     return WrittenFile(file.path, "created" if is_new else "updated", backup)
 
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from hdr.state.home import State, digest
+from hdr.state.installed import note_installer_write
 from hdr.util.errors import HdrError
 from hdr.util.paths import write_atomically
 
@@ -16,7 +17,7 @@ class UserFile:
     """Writes go to a symlink's target, and keep the file's mode and its byte-order mark."""
 
     def __init__(self, path: str, state: State) -> None:
-        self.path = path
+        self.path, self._state = path, state
         self._target = Path(os.path.realpath(path))
         self._backups = state.folder / "backups"
         self._backup_name = f"{digest(str(self._target))[:12]}-{self._target.name}"
@@ -36,14 +37,17 @@ class UserFile:
     def backup_path(self) -> str:
         return self._backups.file(self._backup_name)
 
-    def write(self, text: str) -> None:
+    def write(self, text: str, *, by_installer: bool = False, mode: int | None = None) -> None:
         if self._raw is not None and not os.access(self._target, os.W_OK):
             raise HdrError(f"{self.path} is read-only", hint=UNTOUCHED_HINT)
         has_byte_order_mark = (self._raw or b"").startswith(codecs.BOM_UTF8)
         content = text.encode("utf-8-sig" if has_byte_order_mark else "utf-8", "surrogateescape")
         self._target.parent.mkdir(parents=True, exist_ok=True)
         self._require_unchanged()
-        write_atomically(str(self._target), content)
+        if by_installer:  # first, since a harness may start a hook as soon as the file changes
+            with suppress(OSError):  # in an agent's sandbox, the state is read-only
+                note_installer_write(self._state, self.path, self._raw, content)
+        write_atomically(str(self._target), content, mode=mode)
         self._raw, self.text = content, text
         self._require_unchanged()
 

@@ -1,6 +1,7 @@
 """Old harnesses, registrations that an earlier hdr wrote, and machines without hdr."""
 
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,8 @@ import pytest
 from hdr.harnesses import adapter_of, all_facts
 from hdr.harnesses.adapter import is_older
 from hdr.harnesses.profile import registrations_in
-from hdr.install.shipped import shipped_hooks
+from hdr.harnesses.shipped_files import PORTABLE_HDR
+from hdr.install.shipped import shipped_hooks, with_digest
 
 LINES = Path(__file__).with_name("registrations_0.1.0.jsonl").read_text().splitlines()
 RELEASED = {each["harness"]: each["settings"] for each in map(json.loads, LINES)}
@@ -88,6 +90,29 @@ def test_bringing_it_up_to_date_is_no_finding(project, agent, by_agent):
     assert project.hdr("check", "--base", "HEAD~").returncode == 0
 
 
+def test_a_persons_upgrade_is_not_blamed_on_a_call_that_runs_meanwhile(project, agent):
+    released = json.dumps(RELEASED["claude"]).replace(json.dumps(PORTABLE_HDR)[1:-1], "/old/bin/hdr")
+    path = project.write("../.claude/settings.json", released)
+    project.write(".codex/hooks.json", json.dumps(RELEASED["codex"]))
+    project.write(".pi/extensions/hdr.ts", with_digest("// An earlier plugin\n"))
+    project.commit()
+    agent.start()
+    agent.before("Bash", command="make")
+    project.hdr("doctor", "--fix", "--yes")
+    project.hdr("install", "claude", "--shell-prefix")
+    assert "/old/bin" in released and "/old/bin" not in path.read_text()
+    assert agent.send("ConfigChange", file_path=str(path)).reason == ""
+    assert agent.after().context == ""
+    assert project.hdr("check").returncode == 0
+
+    # What the call itself changed in such a file is still found.
+    agent.before("Bash", command="make")
+    path.write_text(released)
+    project.hdr("install", "claude")
+    path.write_text(path.read_text().replace(" hook --harness", " hook --help --harness"))
+    assert "core.hooks" in agent.after().context
+
+
 @pytest.mark.parametrize("harness", [*RELEASED, "qwen"])
 def test_without_hdr_only_calls_are_refused_and_each_event_says_how_to_install_it(project, harness):
     for each in registrations_in(shipped_hooks(harness)):
@@ -101,3 +126,15 @@ def test_the_shell_prefix_is_offered_until_it_is_there(project):
     assert diagnoses(project, "claude") == {"no-shell-prefix": False}
     if project.hdr("install", "claude", "--shell-prefix").returncode == 0:  # it needs Linux
         assert diagnoses(project, "claude") == {}
+
+
+@pytest.mark.linux
+def test_a_shell_prefix_that_no_longer_works_is_found_and_repaired(project):
+    project.hdr("install", "claude", "--shell-prefix")
+    script = project.home / ".claude/hdr-shell"
+    text = script.read_text()
+    script.write_text(text.replace(str(Path(sys.executable).parent), "/removed/bin"))
+    assert diagnoses(project, "claude") == {"stale-shell-prefix": True}
+    script.unlink()
+    assert diagnoses(project, "claude") == {"missing-shell-prefix": True}
+    assert (diagnoses(project, "claude", "--fix", "--yes"), script.read_text()) == ({}, text)

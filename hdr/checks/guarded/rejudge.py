@@ -204,10 +204,12 @@ def _actions(baseline: Baseline, change: GuardedChange) -> list[tuple[str, str]]
     elif harness := baseline.guarded.harness_settings.get(change.path):
         from hdr.checks.self_protection.commands import hdr_command
         from hdr.checks.self_protection.hook_settings import hook_loss
+        from hdr.state.installed import is_change_by_installer
 
         commands = [hdr_command(run) for step in change.possible_authors for run in step.runs]
         by_hdr = any(command and command.name in ("init", "install", "doctor") for command in commands)
         old, new = change.old_content, change.new_content
+        by_hdr = by_hdr or is_change_by_installer(baseline.workspace.state, change.absolute, old, new)
         if loss := hook_loss(baseline.workspace, harness, change.absolute, old, new, by_installer=by_hdr):
             actions.append(("hdr.hooks", loss.message))
     return actions
