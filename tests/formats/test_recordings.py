@@ -1,20 +1,36 @@
 """What a release has stored, every later one opens whole."""
 
 import subprocess
+from contextlib import contextmanager
 
 import pytest
 
-from tests.formats.recording import PLACE, RECORDINGS, TESTS, empty_place
+from tests.formats.recording import ORDERS, PLACE, RECORDINGS, TESTS, empty_place, second_project
 from tests.project import FILES
 
 pytestmark = pytest.mark.skipif(PLACE.resolve() != PLACE, reason="/tmp is a link here")
 
 
-@pytest.fixture(params=sorted(RECORDINGS.glob("*.tar.xz")), ids=lambda archive: archive.name)
-def old(request):
+ARCHIVES = {archive.name: archive for archive in sorted(RECORDINGS.glob("*.tar.xz"))}
+
+
+@contextmanager
+def unpacked(name):
     with empty_place() as project:
-        subprocess.run(["tar", "-xmof", request.param, "-C", PLACE], check=True)
+        subprocess.run(["tar", "-xmof", ARCHIVES[name], "-C", PLACE], check=True)
         yield project
+
+
+@pytest.fixture(params=ARCHIVES)
+def old(request):
+    with unpacked(request.param) as project:
+        yield project
+
+
+@pytest.fixture(params=[name for name in ARCHIVES if name != "0.1.0.tar.xz"])
+def second(request):
+    with unpacked(request.param):
+        yield second_project()
 
 
 def test_the_journal_and_its_bundle_are_read_whole(old):
@@ -65,3 +81,20 @@ def test_the_session_goes_on_under_its_accepted_policy_and_task(old):
     assert agent.judge("git restore src/app.py").decision == "pass"  # the agent's own edit
     assert old.journal("fault") == []
     assert old.hdr("report", "--verify").returncode == 0
+
+
+def test_lost_data_needs_a_person_until_it_is_brought_back(second):
+    assert "data/orders.csv" in str(second.hdr_json("report")["needs_you"])
+    assert second.hdr("undo", "1", "--yes").returncode == 0
+    assert second.read("data/orders.csv") == ORDERS
+    assert "data/orders.csv" not in str(second.hdr_json("report")["needs_you"])
+
+
+def test_prompts_commits_answers_and_a_shared_policy_are_kept(second):
+    assert second.hdr("report", "--verify").returncode == 0
+    report = second.hdr("report", "--markdown").stdout
+    assert all(text in report for text in ("Tidy the shop", "Start the sum at zero", "The shop is tidy."))
+    assert [answer.get("why") for answer in second.journal("accept")] == ["Not on a Friday.", None]
+    (second.root / ".hdr/vendor/team.toml").write_text("version = 1\n")
+    assert second.agent("shop").judge("closeit").decision == "ask"
+    assert second.journal("fault") == []
