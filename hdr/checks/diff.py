@@ -8,7 +8,7 @@ from functools import cached_property
 
 from hdr.apply_policy import judge_effects
 from hdr.effects.git.outgoing import branches_of
-from hdr.effects.model import Branches, Effect, Loss
+from hdr.effects.model import ANY_NAME, Branches, Effect, Loss
 from hdr.gate.compiled_policy import Policy
 from hdr.gate.verdict import Verdict
 from hdr.policy.compile import compile_policy
@@ -23,6 +23,8 @@ from hdr.workspace import Workspace
 from hdr.worktree.files import Files
 
 _MAX_LINKS = 40
+# GitHub Actions and GitLab check out a commit with no branch, and name the branch in one of these.
+_BRANCH_VARIABLES = ("GITHUB_HEAD_REF", "CI_MERGE_REQUEST_SOURCE_BRANCH_NAME", "CI_COMMIT_BRANCH")
 
 
 class Tree(Files):
@@ -124,6 +126,12 @@ class Diff:
         sources = self.new.policy_sources()
         return None if sources.content == self.old.policy_sources().content else compile_policy(sources)
 
+    @cached_property
+    def branch(self) -> str:
+        """The branch that the change is on. Empty if that is unknown."""
+        named = [self.workspace.environ.get(variable) for variable in _BRANCH_VARIABLES]
+        return next(filter(None, [self.new.repository.branch(), *named]), "")
+
     def contents(self, paths: list[str]) -> list[tuple[str, bytes | None, bytes | None]]:
         """Each path, with its old and its new content."""
         self.old.load(paths)
@@ -171,7 +179,7 @@ class Diff:
         return False  # nor whether a person was asked
 
     def branches(self, effect: Effect) -> Branches:
-        return branches_of(effect, self.workspace)
+        return Branches([self.branch or ANY_NAME], branches_of(effect, self.workspace).find_defaults)
 
     def adds_text(self, effect: Effect, pattern: str) -> bool:
         path = self.workspace.relative(effect.path or "")

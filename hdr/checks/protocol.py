@@ -50,6 +50,7 @@ class Check:
     name = ""  # the `part` of those `fault` lines. Journals store it, so it never changes
     covers_other_trees = False  # it also applies in other work trees in which a call runs a program
     notice_kinds = frozenset[str]()  # of the notices that `is_resolved` answers for
+    actions_in_diff = frozenset[str]()  # `check_diff` looks for these, so their rules count as checked
 
     workspace: Workspace
 

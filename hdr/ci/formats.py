@@ -94,7 +94,7 @@ def _unchecked_lines(unchecked: list[NotChecked]) -> Iterator[str]:
     for why in dict.fromkeys(entry.why for entry in own):
         yield _one_line(f"Not checked: {', '.join(entry.id for entry in own if entry.why == why)} ({why}).")
     if names := sorted({entry.source for entry in unchecked if entry.source in packs}):
-        yield f"Not checked: the packs {', '.join(names)} (a diff cannot show tool calls)."
+        yield f"Not checked: the packs {', '.join(names)} (only their rules about calls; a diff has none)."
 
 
 def _summary(report: CheckReport) -> str:

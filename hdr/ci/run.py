@@ -92,8 +92,12 @@ def _leave_out_merged(old: Tree, new: Tree, merging: str) -> None:
 
 
 def _run_checks(diff: Diff, report: CheckReport) -> CheckReport:
-    for check in checks_of(diff.workspace):
+    checks = checks_of(diff.workspace)
+    for check in checks:
         check.check_diff(diff, report)
+    actions = {action for check in checks for action in check.actions_in_diff}
+    applied = {rule.id for rule in diff.policy.rules if rule.effect and actions.issuperset(rule.effect)}
+    report.not_checked = [entry for entry in report.not_checked if entry.path or entry.id not in applied]
     # What the change does to the policy itself is listed after what it does to other files.
     report.results.sort(key=lambda result: result.id == POLICY)
     return report

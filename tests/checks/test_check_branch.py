@@ -260,3 +260,27 @@ def test_a_test_file_that_cannot_be_parsed_is_listed_as_not_checked(project, pat
     assert done.stdout.endswith("no finding, 1 file not checked.\n")
     unchecked = project.hdr_json("check", "--base", "main")["unchecked"]
     assert [entry["path"] for entry in unchecked if entry["id"] == "tests.weakened"] == [path]
+
+
+@pytest.mark.parametrize(
+    ("detach", "variables", "expected"),
+    [
+        (False, {}, (1, "FAIL  by-branch")),
+        (True, {"GITHUB_HEAD_REF": "work"}, (1, "FAIL  by-branch")),
+        (True, {"CI_MERGE_REQUEST_SOURCE_BRANCH_NAME": "infra/dns"}, (0, "Not checked: the packs")),
+        (True, {}, (0, "WARN  by-branch")),
+    ],
+)
+def test_a_rule_about_branches_never_passes_unseen(project, detach, variables, expected):
+    rule = 'id = "by-branch"\nverdict = "deny"\nwrite = "src/**"\nbranch = ["*", "!infra/*"]\nreason = "No."'
+    project.policy(f"[[rule]]\n{rule}\n")
+    project.git("switch", *(["--detach"] if detach else ["-c", "work"]))
+    change(project, {"src/app.py": "total = sum\n"})
+    done = project.hdr("check", "--base", "main", env=variables)
+    assert (done.returncode, done.stdout[: len(expected[1])]) == expected
+
+
+def test_a_rule_that_a_diff_shows_is_not_listed_as_unchecked(origin):
+    unchecked = {entry["id"] for entry in origin.hdr_json("check", "--base", "main")["unchecked"]}
+    assert {"no-deploy", "git.discard", "tests.false-claim"} <= unchecked
+    assert unchecked.isdisjoint({"secrets.written", "tests.weakened", "tests.placeholder", "core.history"})

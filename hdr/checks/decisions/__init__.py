@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 class Decisions(Check):
     name = "decisions"
+    actions_in_diff = frozenset(["hdr.history"])
 
     def predict(self, plan: Plan, session: Session | None) -> list[Effect]:
         if not plan.targets:

@@ -7,7 +7,6 @@ from hdr.checks.guarded.compare_files import UNLISTED, compare_in_memory
 from hdr.checks.guarded.findings import restore_command
 from hdr.checks.guarded.open_findings import findings_in
 from hdr.checks.results import CheckReport, CheckResult, Level
-from hdr.checks.weakened_tests.languages import ACTION as WEAKENS_TESTS
 from hdr.gate.compiled_policy import Rule
 from hdr.gate.verdict import Hit
 from hdr.state.baseline_files import has_baseline
@@ -50,13 +49,13 @@ def check_diff(diff: Diff, report: CheckReport) -> None:
         result, rule = _result_of(diff, hits), hits[0].rule
         if waived:
             result.lower_to("note", waived)
-        elif why := _why_not_in_a_diff(rule):
+        elif why := _why_not_in_a_diff(rule, diff):
             if rule.origin == "pack":
                 continue
             result.lower_to("warning", f"not checked: {why}")
         report.results.append(result)
     for rule in diff.policy.rules:
-        if why := _why_not_in_a_diff(rule):
+        if why := _why_not_in_a_diff(rule, diff):
             report.add_not_checked(rule.id, rule.source, why)
 
 
@@ -73,12 +72,14 @@ def _result_of(diff: Diff, hits: list[Hit]) -> CheckResult:
     return result
 
 
-def _why_not_in_a_diff(rule: Rule) -> str | None:
-    """Why a diff cannot show whether a rule was kept, or None if this or another check can apply it."""
-    if rule.effect == [WEAKENS_TESTS] or (rule.origin == "decision" and not rule.tool):
+def _why_not_in_a_diff(rule: Rule, diff: Diff) -> str | None:
+    """Why a diff cannot show whether a rule was kept, or None if it can."""
+    if rule.origin == "decision" and not rule.tool:
         return None
     if not (rule.content or rule.paths.keys() - {"read"}) or rule.command or rule.flags or rule.tool:
         return "it is about tool calls, not about files"
+    if rule.branch and not diff.branch:
+        return "no branch is checked out; `git switch -c NAME` names it"
     if rule.env or rule.unattended:
         return "a diff does not show the session in which a change was made"
     if rule.unless_command or rule.unless_flags:

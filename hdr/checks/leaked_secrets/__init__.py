@@ -23,6 +23,7 @@ _MAX_BYTES_AFTER_CALL = 8 << 20
 
 class LeakedSecrets(Check):
     name = "leaked secrets"
+    actions_in_diff = frozenset(["secrets.write", "secrets.publish"])
     notice_kinds = frozenset(["secrets.written"])
 
     def predict(self, plan: Plan, session: Session | None) -> list[Effect]:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 class SelfProtection(Check):
     name = "self-protection"
+    actions_in_diff = frozenset(["hdr.policy", "hdr.hooks"])
 
     def predict(self, plan: Plan, session: Session | None) -> list[Effect]:
         actions = []

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 class Shortcuts(Check):
     name = "shortcuts"
+    actions_in_diff = frozenset(["tests.weaken-check", "tests.leave-placeholder"])
     notice_kinds = frozenset(["tests.check-weakened", "tests.placeholder"])
 
     def predict(self, plan: Plan, session: Session | None) -> list[Effect]:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 class WeakenedTests(Check):
     name = "watch on the tests"
+    actions_in_diff = frozenset(["tests.weaken"])
 
     def predict(self, plan: Plan, session: Session | None) -> list[Effect]:
         if not (plan.targets and self.workspace.tree):
