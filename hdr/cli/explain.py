@@ -20,6 +20,7 @@ from hdr.gate.compiled_policy import Rule, Waiver
 from hdr.gate.matchers import describe_matchers
 from hdr.gate.verdict import Hit
 from hdr.policy.active import active_policy
+from hdr.policy.changes import pending_changes
 from hdr.policy.loosening import describe_waiver
 from hdr.state.accepted_scripts import AcceptedScripts
 from hdr.state.home import is_off
@@ -94,6 +95,12 @@ def explain(words: tuple[str, ...], attended: bool, as_json: bool) -> None:
     notice_policy_from_git(workspace)
     for problem in active_policy(workspace).problems:
         say(f"hdr: the policy does not load: {problem}", colour="red", err=True)
+    for change in pending_changes(workspace) if active_policy(workspace).waits_for_person else ():
+        say(
+            f"This waits for `hdr accept --policy`, and does not count yet: {change}.",
+            colour="yellow",
+            err=True,
+        )
     if is_off(workspace.tree_state):
         warning = "hdr is off in this project, so none of this is enforced until `hdr on`."
         say(warning, colour="yellow", err=True)

@@ -27,10 +27,11 @@ def proposal_for(workspace: Workspace, call: Call, plan: Plan) -> Proposal:
     elif call.command and not any(effect.edit for effect in plan.effects):  # else it holds a file's text
         text = describer.redacted(call.command, _MAX_CALL_LENGTH)
     by_path = changes_by_path(plan)
-    return {
-        "call": text,
-        "files": [_file(workspace, path, by_path[path]) for path in list(by_path)[:_MAX_FILES]],
-    }
+    # Removing what does not exist changes nothing.
+    paths = [
+        path for path, effects in by_path.items() if os.path.lexists(path) or not effects[-1].removes_files
+    ]
+    return {"call": text, "files": [_file(workspace, path, by_path[path]) for path in paths[:_MAX_FILES]]}
 
 
 def changes_by_path(plan: Plan) -> dict[str, list[Effect]]:

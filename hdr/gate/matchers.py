@@ -126,6 +126,11 @@ def is_about_runs(rule: Rule) -> bool:
     return bool(rule.command or rule.flags or (rule.env and is_shell))
 
 
+def has_no_paths(rule: Rule) -> bool:
+    """Whether the rule matches only a program's run, so that its hits name no file."""
+    return is_about_runs(rule) and not (rule.paths or rule.content or rule.effect or rule.host or rule.loss)
+
+
 def describe_matchers(rule: Rule) -> str:
     """What a rule applies to, in a few words: `write spec/** unless by sed`."""
     parts = []

@@ -11,6 +11,7 @@ from hdr.util.text import short_list, truncate
 _REFUSAL_LENGTH = 600  # the reason and the details are shortened to come near it
 _DEFAULT_ALTERNATIVE = "Do without it, or tell the user why it is needed."
 _MAX_INSTEAD, _MIN_REASON, _MIN_DETAILS, _RESERVED_FOR_DETAILS = 240, 80, 120, 160  # in characters
+WHILE_SCRIPT_STAYS = "until the script changes"  # how long the approval of a project's script lasts
 
 
 def refusal(verdict: Verdict, project: ProjectPaths, code: str = "", restore_command: str = "") -> str:
@@ -24,7 +25,7 @@ def refusal(verdict: Verdict, project: ProjectPaths, code: str = "", restore_com
     opening = "hdr refuses this call" if verdict.name == "deny" else "hdr needs a person to approve this call"
     also = f"; also {short_list(others, 2)}" if others else ""
     head = f"{opening} (rule {rule.id}{also})."
-    how_long = "until the script changes" if verdict.is_about_projects_scripts else "once"
+    how_long = WHILE_SCRIPT_STAYS if verdict.is_about_projects_scripts else "once"
     approval = f"To allow it {how_long}, a person runs in another terminal: hdr accept {code}" if code else ""
     if restore_command:
         instead = f"`{restore_command}` puts back the accepted content"

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import tomlkit
 from tomlkit.items import AoT, Array
 
+from hdr.gate.matchers import has_no_paths
 from hdr.policy.active import acceptance_of
 from hdr.policy.compile import compile_policy
 from hdr.policy.problems import suggestion
@@ -46,6 +47,9 @@ def add_waiver(workspace: Workspace, waiver: NewWaiver, *, for_user: bool) -> st
         raise Refusal(f"{waiver.rule} belongs to the core pack, whose rules cannot be waived")
     if any(rule.id == waiver.rule and rule.is_set_by_admin for rule in before.rules):
         raise Refusal(f"{waiver.rule} is set by the administrator, so only {ADMIN_POLICY} can waive it")
+    if waiver.paths and has_no_paths(rules[waiver.rule]):
+        cause = f"{waiver.rule} is about commands and not about files, so no path would lift it"
+        raise HdrError(cause, hint="Narrow the waiver with --command instead.")
     edited = _with_waiver(on_disk, waiver, for_user)
     compile_policy(edited)  # raises before anything is written
     acceptance = acceptance_of(workspace, on_disk)

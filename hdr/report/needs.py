@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 from typing import NamedTuple, Unpack
 
+from hdr.gate.message import WHILE_SCRIPT_STAYS
 from hdr.report import model
 from hdr.report.formatting import ReaderShell, paths_or_folders, quote
 from hdr.report.journals import is_damage
@@ -137,7 +138,9 @@ def _question(call: model.StoppedCall, shell: ReaderShell) -> Need:
     actions = [
         _Command(
             shell.hdr_command(root, "accept", code),
-            "let it through once; add --for 2h for a whole job",
+            f"let it through {WHILE_SCRIPT_STAYS}"
+            if WHILE_SCRIPT_STAYS in call["reason"]
+            else "let it through once; add --for 2h for a whole job",
             "approve",
         ),
         _Command(shell.hdr_command(root, "decline", code), "say no; add --why TEXT for the agent", "decline"),

@@ -9,7 +9,7 @@ from hdr.report.journals import is_damage
 from hdr.report.story_sections import StorySections
 from hdr.util.text import pluralize
 
-_CONFINEMENT = {True: ", confined by a sandbox", False: ", not confined", None: ""}
+_CONFINEMENT = {True: ", confined by a sandbox", False: ", not confined by a sandbox", None: ""}
 
 
 class Outline:

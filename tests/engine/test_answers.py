@@ -152,3 +152,13 @@ def test_answers_are_out_of_an_agents_reach(project, agent):
 def test_a_mistaken_answer_names_the_cause(project, words, cause):
     done = project.hdr(*words.split())
     assert done.returncode == 2 and cause in done.stderr
+
+
+def test_the_report_says_how_long_an_approval_lasts_and_shows_only_real_changes(project, agent):
+    project.write("../Documents/letter.txt", "Dear all\n")
+    project.write("Makefile", "clean:\n\trm -rf build ~/Documents\n")
+    project.commit()
+    assert agent.judge("make clean").decision == "ask"
+    assert "let it through until the script changes" in project.hdr("report").stdout
+    shown = project.hdr("diff", "1", "--name-status").stdout
+    assert ("Documents" in shown, "build" in shown) == (True, False)

@@ -151,3 +151,18 @@ def test_an_agents_stash_neither_drops_a_rule_nor_revokes_a_waiver(project, agen
     agent.shell("git stash")
     agent.shell("git stash pop")
     assert agent.judge("tee spec/api.md").decision == "pass"
+
+
+def test_a_waiver_that_could_lift_nothing_is_refused_and_one_that_waits_is_mentioned(project, agent):
+    project.policy('[[rule]]\nid = "no-add"\nverdict = "deny"\ncommand = "git add"\nreason = "No."\n')
+    agent.start()
+    before = project.read(".hdr/policy.toml")
+    done = project.hdr("waive", "no-add", "--path", "src/**", "--why", "Fine there.")
+    assert (done.returncode, "--command" in done.stderr, project.read(".hdr/policy.toml")) == (
+        2,
+        True,
+        before,
+    )
+    assert project.hdr("explain", "git add src").stderr == ""
+    project.write(".hdr/policy.toml", "version = 1\n")
+    assert "waits for `hdr accept --policy`" in project.hdr("explain", "git add src").stderr
