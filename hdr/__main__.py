@@ -12,6 +12,8 @@ def main() -> None:
     except ImportError:
         sys.stderr.write("hdr does not run on native Windows. Install it and your coding agent in WSL.\n")
         sys.exit(1 if arguments[:1] == ["hook"] else 2)  # 2 from a hook would keep the agent from stopping
+    if sys.getfilesystemencoding() != "utf-8":
+        _restart_in_utf8_mode()
     install_fast_finder()
     if arguments[:1] == ["hook"] and "--help" not in arguments:
         from hdr.hook import run_hook
@@ -23,6 +25,13 @@ def main() -> None:
         run_and_exit(words)
     else:
         _run_cli()
+
+
+def _restart_in_utf8_mode() -> None:
+    """Policies and payloads are UTF-8. In another locale, a name such as `café` would not match its file."""
+    import os
+
+    os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
 
 
 def _run_cli() -> None:
