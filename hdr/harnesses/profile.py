@@ -26,6 +26,13 @@ InstallScope = Literal["user", "project"]
 
 EVERY_EVENT = "*"
 PLUGIN_FILE = "hdr.ts"
+_JSON_TYPES: dict[str, tuple[type, ...]] = {
+    "an object": (dict,),
+    "a list": (list,),
+    "a string": (str,),
+    "a number": (int, float),
+    "true or false": (bool,),
+}
 HOOK_TIMEOUT = 30  # seconds, as every registration gives the hook
 _COMMAND_KEYS = ("command", "bash", "exec")
 
@@ -139,6 +146,8 @@ class Profile:
     allows_comments = True
     allows_byte_order_mark = True
     allowed_keys: Sequence[str] = ()  # if any are listed, it ignores a JSON file that has another key
+    # By the name of a type, the dotted keys for which another type makes it ignore the whole file.
+    keys_by_type: Mapping[str, Sequence[str]] = {}
 
     # What turns hooks off.
     off_options: Sequence[str] = ()
@@ -166,7 +175,7 @@ class Profile:
             settings = json.loads(strict_json(text) if self.allows_comments else text)
         except (ValueError, RecursionError):
             return None
-        return settings if isinstance(settings, dict) and not self.unknown_keys(settings) else None
+        return settings if isinstance(settings, dict) and not self.why_ignored(settings) else None
 
     def read_settings(self, path: str) -> JsonObject:
         return self.parse_settings(decode_lossy(read_bytes(path))) or {}
@@ -175,8 +184,18 @@ class Profile:
         """Where the script of the shell prefix is or would be. Empty if the harness takes none."""
         return f"{self.facts.user_folder(environ)}/{self.shell_prefix.file_name}" if self.shell_prefix else ""
 
-    def unknown_keys(self, settings: JsonObject) -> list[str]:
-        return sorted(set(settings).difference(self.allowed_keys)) if self.allowed_keys else []
+    def why_ignored(self, settings: JsonObject) -> str:
+        """Why the harness would ignore a file with these settings. Empty if hdr knows of no reason."""
+        start = f"{self.facts.title} ignores the whole file because"
+        if self.allowed_keys and (unknown := set(settings).difference(self.allowed_keys)):
+            return f"{start} of the key `{min(unknown)}`"
+        for type_name, keys in self.keys_by_type.items():
+            for key in keys:
+                *tables, name = key.split(".")
+                table = object_at(settings, *tables)
+                if name in table and type(table[name]) not in _JSON_TYPES[type_name]:
+                    return f"{start} `{key}` is not {type_name}"
+        return ""
 
     def enables_hdr_plugin(self, settings: JsonObject) -> bool:
         """Whether the settings load hdr from the harness's own store of plugins."""

@@ -119,8 +119,8 @@ def _syntax_problem(error: json.JSONDecodeError, profile: Profile) -> str:
 def _shape_problem(settings: object, profile: Profile) -> str | None:
     if not isinstance(settings, dict):
         return "the settings are not a JSON object"
-    if unknown := profile.unknown_keys(settings):
-        return f"{profile.facts.title} ignores the whole file because of the key `{unknown[0]}`"
+    if reason := profile.why_ignored(settings):
+        return reason
     hooks = settings.get("hooks", {})
     if not isinstance(hooks, dict):
         return "`hooks` is not an object"

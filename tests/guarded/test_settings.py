@@ -49,6 +49,8 @@ def test_registered_events_are_those_that_would_fire():
     ("harness", "name", "old", "new", "weakens"),
     [
         ("claude", "settings.json", registration(), registration() | {"model": "opus"}, False),
+        ("claude", "settings.json", registration(), registration() | {"model": None}, True),
+        ("claude", "settings.json", registration(), registration() | {"cleanupPeriodDays": 20.0}, False),
         ("claude", "settings.json", registration(), registration(timeout=60, statusMessage="hdr"), False),
         ("claude", "settings.json", registration(), registration(timeout=0.001), True),
         ("claude", "settings.json", registration(), registration(**{"async": True}), True),

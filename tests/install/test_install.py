@@ -81,6 +81,8 @@ def test_the_users_text_comes_back_byte_for_byte(project, harness, text):
         ("[]", "not a JSON object"),
         ('{"hooks": []}', "`hooks` is not an object"),
         ('{"hooks": {"Stop": {}}}', "`hooks.Stop` is not a list"),
+        ('{"cleanupPeriodDays": "20"}', "whole file because `cleanupPeriodDays` is not a number"),
+        ('{"permissions": {"deny": "Bash"}}', "`permissions.deny` is not a list"),
         ("{}".encode("utf-16"), "UTF-16"),
         (b'{"a": "\xe9"}', "not UTF-8"),
         pytest.param("[" * 100_000, "nested too deeply", id="deep"),

@@ -121,6 +121,11 @@ def test_without_hdr_only_calls_are_refused_and_each_event_says_how_to_install_i
         assert "pipx install" in done.stderr and "not found" not in done.stderr
 
 
+def test_a_value_that_voids_the_settings_is_a_problem(project):
+    project.write("../.claude/settings.json", json.dumps(shipped_hooks("claude") | {"model": None}))
+    assert diagnoses(project, "claude")["unreadable"] is True
+
+
 def test_the_shell_prefix_is_offered_until_it_is_there(project):
     assert "output unmasked" in project.hdr("init", "--harness", "claude").stdout
     assert diagnoses(project, "claude") == {"no-shell-prefix": False}

@@ -18,7 +18,7 @@ from hdr.harnesses.profile import (
 from hdr.harnesses.shipped_files import updated_handler
 from hdr.programs.catalogue import built_in_catalogue
 from hdr.state.home import SANDBOX_FOLDER
-from hdr.util.jsontext import JsonObject
+from hdr.util.jsontext import JsonObject, as_object
 from hdr.util.paths import read_bytes
 from hdr.util.text import decode_lossy
 from hdr.workspace import Workspace
@@ -146,7 +146,8 @@ def _lost_handler(workspace: Workspace, profile: Profile, change: SettingsChange
     if not lost_events:
         return None
     if change.new and not change.after:
-        return HookLoss("hdr's hooks are gone from it, or it does not parse")
+        reason = profile.why_ignored(as_object(decode_lossy(change.new)))
+        return HookLoss(reason or "hdr's hooks are gone from it, or it does not parse")
     return HookLoss(f"hdr's hook for {lost_events[0]} is changed or removed")
 
 
