@@ -1,9 +1,11 @@
 import json
+import os
 import shutil
 import sys
 
 import pytest
 
+from hdr.install.doctor import examine
 from hdr.install.shipped import with_digest
 from tests.project import FROZEN_SPEC, Project
 
@@ -122,3 +124,12 @@ def test_a_slow_launcher_is_noted(project, imports, is_noted):
     launcher = project.write(project.home / "bin/hdr", script)
     launcher.chmod(0o755)
     assert ("Upgrade pip" in project.run(launcher, "doctor").stdout) == is_noted
+
+
+@pytest.mark.parametrize(("variables", "id"), [({}, "state"), ({"CLAUDECODE": "1"}, "state-read-only")])
+def test_read_only_state_is_a_problem_only_outside_an_agents_shell(project, monkeypatch, variables, id):
+    project.state.mkdir(parents=True, exist_ok=True)
+    project.env |= variables
+    monkeypatch.setattr(os, "access", lambda path, mode: mode != os.W_OK)
+    found = {each.id: each.is_problem for each in examine(project.workspace(), 0, {}).diagnoses}
+    assert found[id] is (id == "state")
