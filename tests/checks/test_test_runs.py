@@ -198,6 +198,18 @@ def test_status_and_output_together(workspace, command, output, status, shown):
         ("cargo test | tail -1", CARGO, True),
         ("ruff check | tail -1", "All checks passed!", True),
         ("mypy . | tail -1; pytest | tail -2", "Success: no issues found in 3 source files\n" + PYTEST, True),
+        ("timeout 60 pytest | tail -1", "4 passed in 0.1s", True),
+        ("timeout 60 cargo test | tail", "running 3 tests\n" + CARGO, True),
+        ("pytest; echo exit=$?", PYTEST + "exit=0", True),
+        ("pytest; echo exit=$?", PYTEST + "exit=1", False),
+        ("timeout -s INT 60 pytest | tail -1", "4 passed in 59.9s", False),
+        ("timeout 60 go test ./... | tail", GO, False),
+        ("timeout 60 cargo test | tail", CARGO + "\nrunning 2 tests\ntest a ... ok", False),
+        ("pytest | tail", PYTEST + "Fatal Python error: Segmentation fault", False),
+        ("python -m unittest | tail", "Ran 2 tests in 0.0s\n\nOK (skipped=2)", False),
+        ("rspec | tail", "3 examples, 0 failures\nLine coverage (5%) is below the expected minimum", False),
+        ("playwright test | tail", "a\n\n  3 passed (2s)\n  1 error was not a part of any test", False),
+        ("mvn test -Dmaven.test.failure.ignore | tail -1", "[INFO] BUILD SUCCESS", False),
         ("pytest | head -2", PYTEST, False),
         ("pytest | grep -v failed", PYTEST, False),
         ("pytest | grep -o '[0-9]* passed.*'", "4 passed in 0.1s", False),
@@ -227,3 +239,10 @@ def test_status_and_output_together(workspace, command, output, status, shown):
 def test_a_hidden_status_counts_only_if_no_failure_can_be_hidden_too(workspace, command, output, counts):
     run = next(run for run in required_runs(workspace, command) if run.opaque)
     assert (ended(workspace, command, output).of_run(run).status == "passed") == counts
+
+
+def test_a_short_tail_may_hide_too_little_coverage_that_the_settings_forbid(tmp_path):
+    settings = {"pytest.ini": "[pytest]\naddopts = --cov\n", ".coveragerc": "[report]\nfail_under = 90\n"}
+    workspace = Project.create(tmp_path, settings).workspace()
+    runs = [("pytest | tail -2", PYTEST), ("pytest | tail -20", PYTEST), ("cargo test | tail -1", CARGO)]
+    assert [ended(workspace, *run).of_tests().status for run in runs] == ["unknown", "passed", "passed"]

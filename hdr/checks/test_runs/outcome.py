@@ -5,10 +5,11 @@ The output of a run in the background is not read.
 
 import re
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Literal
 
 from hdr.checks.test_runs.commands import kind_of, program_and_operands
+from hdr.checks.test_runs.coverage import requires_coverage
 from hdr.checks.test_runs.pipes import Filters, filters_after
 from hdr.checks.test_runs.summaries import Output, Runner, all_runners, runner_named
 from hdr.effects.model import Run
@@ -41,7 +42,7 @@ class EndedCommands:
     """The commands of a call that has ended, with its result."""
 
     def __init__(self, workspace: Workspace, call: Call, result: Result) -> None:
-        self._result = result
+        self._result, self._root = result, workspace.root
         catalogue = built_in_catalogue()
         catalogue.added_entries = active_policy(workspace).programs
         try:
@@ -129,6 +130,10 @@ class EndedCommands:
         if not summaries or output.shows_interruption() or output.shows_failed_run():
             return _NO_SUMMARY
         end, last_runner = summaries[-1]
+        if output.shows_failing_status_after(end):
+            return "the exit status that it printed is not 0"
+        if last_runner.per_part and self._timeout_of(command):
+            return "`timeout` may have ended it before all its parts had run"
         sources = [each for each in self._all if each is command or self._may_print(each, last_runner)]
         if len(summaries) < len(sources) or (len(sources) > 1 and last_runner.per_part):
             return "another command of the call may have printed the summary"
@@ -156,13 +161,25 @@ class EndedCommands:
     def _end_is_enough(self, command: Command, filters: Filters, runner: Runner) -> bool:
         """Whether a failure would show in the last lines. A script may note one, and exit with it later."""
         words = {word.text.partition("=")[0] for word in command.words}
-        measures_coverage = any(word.startswith("--cov") for word in words)
         is_short = filters.selects_lines or (filters.last_lines or 1 << 30) < _MIN_LINES_WITH_COVERAGE
         is_script = self._runner_of(command) is None and command.name not in word_list("task_runners")
         goes_on = any(f"{command.name} {word}" in word_list("keep_going_options") for word in words)
         is_unsafe = filters.first_lines or runner.per_part or is_script or goes_on
         is_filtered = filters.selects_lines and not runner.one_line
-        return not (is_unsafe or is_filtered or (measures_coverage and is_short))
+        return not (is_unsafe or is_filtered or (is_short and self._may_fail_above_summary(command, runner)))
+
+    def _may_fail_above_summary(self, command: Command, runner: Runner) -> bool:
+        """With too little coverage, or after Ctrl-C, the summary itself still shows only passes."""
+        if any(word.text.startswith("--cov") for word in command.words):
+            return True
+        if any(word.endswith("INT") for word in self._timeout_of(command)):
+            return True
+        return runner.coverage_first and requires_coverage({self._root, command.cwd or self._root})
+
+    def _timeout_of(self, command: Command) -> list[str]:
+        """The words of the `timeout` that started a command, if one did."""
+        wrappers = takewhile(lambda each: each.is_wrapper, reversed(self._all[: self._all.index(command)]))
+        return [word.text for each in wrappers if each.name == "timeout" for word in each.words]
 
     def _others_are_quiet(self, command: Command) -> bool:
         """Whether a task runner's line about a failure can only be about this command."""

@@ -24,6 +24,7 @@ class Runner:
     failing: Sequence[str] = ()
     per_part: bool = False
     one_line: bool = False
+    coverage_first: bool = False
     lints: bool = False
 
 
@@ -69,6 +70,9 @@ class Output:
 
     def shows_interruption(self) -> bool:
         return self._has(_load()[1]["interrupted"])
+
+    def shows_failing_status_after(self, position: int) -> bool:
+        return re.search("|".join(_load()[1]["printed_status"]), self._text[position:], re.M) is not None
 
     def passing_summaries(self) -> list[tuple[int, Runner]]:
         """Where each one ends, with its runner, in their order."""
