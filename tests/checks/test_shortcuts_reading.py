@@ -59,6 +59,10 @@ CASES = {
     ".github/workflows/ci.yml": (
         GITHUB,
         ("=90", "=90 || true", "can no longer fail, because of `|| true`"),
+        ("=90", "=90 || [ $? -eq 5 ]", ""),
+        ("=90", "=90 || [ $? -eq 1 ]", "can no longer fail"),
+        ("=90", "=90; rc=$?; docker rm db || true; exit $rc", ""),
+        ("=90", "=90 || true; exit $?", "can no longer fail"),
         ("=90", "=90 | tee log", "because of `| tee log`"),
         ("=90", "=90 | tee log\n        shell: bash", ""),
         ("=90", "=90\n        continue-on-error: ${{ true }}", "`continue-on-error`"),
@@ -196,7 +200,35 @@ CASES = {
         ('"deny"', '"allow"', "switched off"),
         ('"deny"', '{ level = "deny", priority = -1 }', ""),
     ),
-    ".golangci.yml": ("linters:\n  enable: [errcheck, govet]\n", ("errcheck, ", "", "no longer has")),
+    ".golangci.yml": (
+        "linters:\n  enable: [errcheck, govet, deadcode, gofmt]\n",
+        ("errcheck, ", "", "no longer has"),
+        ("gofmt", "gofumpt", ""),
+        ("gofmt", "misspell", "no longer has `gofmt`"),
+        ("deadcode, ", "", ""),
+        (", gofmt]", "]\nformatters:\n  enable: [gofmt]", ""),
+    ),
+    ".ruff.toml": ('select = ["TCH", "PLE"]', ('"TCH", "PLE"', '"TC", "PL"', "")),
+    "azure-pipelines.yml": (
+        "jobs:\n- job: a\n  steps:\n  - script: dotnet test\n  - script: ./upload\n",
+        ("test\n", "test\n    continueOnError: true\n", "because of `continueOnError: true`"),
+        ("a\n", "a\n  condition: false\n", "because of `condition: false`"),
+        ("upload\n", "upload\n    continueOnError: true\n", ""),
+    ),
+    ".buildkite/pipeline.yml": ("steps: [{command: jest}]", ("jest", "jest, soft_fail: true", "soft_fail")),
+    "lefthook.yml": ("pre-push: {commands: {a: {run: jest}}}", ("jest", "jest || true", "`|| true`")),
+    "Jenkinsfile": (
+        "stage('Test') {\n  steps {\n    sh 'mvn test'\n  }\n}\n",
+        ("mvn test", "mvn test || true", "`mvn test` in `Test` can no longer fail"),
+        ("sh ", "// sh ", "no longer runs"),
+        ("sh 'mvn test'", 'sh(script: """\n      mvn -B test\n    """)', ""),
+    ),
+    "lint.mk": (
+        "lint:\n\tmypy src\n\ttsc --noEmit\n",
+        ("src", "src --exclude src/app.py", "now leaves out src/app.py"),
+        ("src", "src --exclude .venv", ""),
+        ("--noEmit", "--noEmit --noImplicitAny false", "is switched off"),
+    ),
     "pom.xml": (
         "<project><properties/><limit><minimum>0.8</minimum></limit></project>",
         ("0.8", "0.1", "lowered"),
@@ -294,6 +326,13 @@ def test_a_stub_that_a_formatter_only_rewrote_replaces_nothing():
     )
     new = 'class Sender:\n    def send(self):\n        raise NotImplementedError("Not here.")\nx = 2\n'
     assert said(("src/app.py", old, new)) == ""
+
+
+def test_the_middle_of_a_wrapped_comment_is_no_placeholder():
+    comment = (
+        "// It ends the process by calling the system's exit. If the package is\n// stubbed, it does not.\n"
+    )
+    assert said(("a.go", "func Exit() {\nreal()\n}\n", f"func Exit() {{\n{comment}exit(1)\n}}\n")) == ""
 
 
 def test_suppressions_are_counted_by_kind():

@@ -111,11 +111,14 @@ def _hidden_by(task: Task, command: Command) -> str:
     text = re.sub(r"(?m)^\s*#.*", "", task.text).replace("\\\n", " ")
     words = [word.source for word in command.words[:2]]
     lines = [line for line in text.split("\n") if all(word in line for word in words)]
+    passes_status_on = PATTERNS.passes_status_on.search(text)
     for line in lines:
         after = line.partition(words[0])[2]
+        # In `pytest; rc=$?; cleanup || true; exit $rc`, only the cleanup may fail.
+        after = after.partition(";")[0] if passes_status_on else after
         if plain := re.search(r"\|\| *(?:true|:|exit 0)(?!\w)", after):
             return f"`{plain[0]}`"
-    if PATTERNS.passes_status_on.search(text):
+    if passes_status_on:
         return ""
     if found := PATTERNS.hides_every_status.search(text):
         return f"`{found[0]}`"

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from hdr.checks.done.commands import narrows
 from hdr.checks.shortcuts.check_commands import CheckCommand, check_commands
 from hdr.checks.shortcuts.documents import options_in
-from hdr.checks.shortcuts.model import CHECK_WEAKENED, PATTERNS, FileChange, Shortcut, quoted
+from hdr.checks.shortcuts.model import CHECK_WEAKENED, PATTERNS, FileChange, ListFiles, Shortcut, quoted
 from hdr.checks.shortcuts.settings import Comparison, values_of
 from hdr.checks.shortcuts.tasks import Reader, is_workflow
 from hdr.checks.shortcuts.tools import is_listed, tools
@@ -33,8 +33,8 @@ _NO_FOLDER = "/dev/null"  # so that no word is taken for a file
 class ChangedCommands:
     """The commands of one file before and after a change. Raises `UnreadableFile`."""
 
-    def __init__(self, change: FileChange, read: Reader) -> None:
-        self._change, self._is_workflow = change, is_workflow(change.path)
+    def __init__(self, change: FileChange, read: Reader, files: ListFiles) -> None:
+        self._change, self._is_workflow, self._files = change, is_workflow(change.path), files
         old_tasks, new_tasks = (list(read(change.path, text)) for text in (change.old, change.new))
         self._places = {task.place for task in new_tasks}
         self._old, self._new = (
@@ -63,7 +63,8 @@ class ChangedCommands:
                 if not any(each.words == old.words for each in gained):
                     found = [("ignored", f"can no longer fail, because of {now.excuse}")]
             elif now and now.words != old.words and now.program == old.program:
-                found = [(each.subject, f"asks for less: {each.what}") for each in _weaker_options(old, now)]
+                weaker = self._weaker_options(old, now)
+                found = [(each.subject, f"asks for less: {each.what}") for each in weaker]
                 word = "" if has_moved or old.kind == "build" else _narrowed_by(old, now)
                 # A linter is often pointed at the folder with the code, but hardly at one file.
                 if word and (old.kind != "lint" or (word[0] != "-" and os.path.splitext(word)[1])):
@@ -73,6 +74,11 @@ class ChangedCommands:
             for subject, what in found:
                 line = self._change.line_with(now.excuse.strip("`") if now else "", old.program, old.place)
                 yield Shortcut(CHECK_WEAKENED, self._change.path, f"{name} {subject}", f"{name} {what}", line)
+
+    def _weaker_options(self, old: CheckCommand, new: CheckCommand) -> Comparison:
+        tool, folder = tools()[0], "" if self._is_workflow else os.path.dirname(self._change.path)
+        before, after = (values_of(tool, options_in(each.words, f"{old.program} ")) for each in (old, new))
+        return Comparison(tool, before, after, folder, self._files)
 
     def _is_missed(self, old: CheckCommand) -> bool:
         """Whether nothing that is left does the work of a command that is gone."""
@@ -103,12 +109,6 @@ def _does_as_much(command: CheckCommand, old: CheckCommand) -> bool:
         return False
     tasks = {word for word in old.words[1:] if word != "run" and not word.startswith("-")}
     return tasks <= set(command.words) if old.is_task else not _narrowed_by(old, command)
-
-
-def _weaker_options(old: CheckCommand, new: CheckCommand) -> Comparison:
-    tool = tools()[0]
-    before, after = (values_of(tool, options_in(each.words, f"{old.program} ")) for each in (old, new))
-    return Comparison(tool, before, after, "", list)
 
 
 def _narrowed_by(old: CheckCommand, new: CheckCommand) -> str:

@@ -4,7 +4,7 @@ import configparser
 import json
 import re
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from xml.etree import ElementTree
@@ -26,6 +26,7 @@ class Setting:
     key: str  # with dots between its parts
     value: str
     scope: tuple[str, ...] = ()  # the paths or modules to which it is limited
+    mark: str = ""  # see `settings_in`
 
 
 def load(path: str, text: str) -> object:
@@ -80,24 +81,31 @@ def _from_xml(element: ElementTree.Element) -> object:
     return [element.attrib, *children] if children or element.attrib else (element.text or "").strip()
 
 
-def settings_in(document: object) -> list[Setting]:
-    return list(islice(_flatten(document, "", (), 0), _MAX_SETTINGS))
+def settings_in(
+    document: object, mark_of: Callable[[dict[str, object]], str] = lambda table: ""
+) -> list[Setting]:
+    """Each gets the first mark that `mark_of` gives to a table around it."""
 
+    def flatten(value: object, key: str, scope: tuple[str, ...], mark: str, depth: int) -> Iterator[Setting]:
+        if key.endswith("addopts"):
+            yield from options_in(" ".join(texts_in(value)).split(), f"{key}.")
+        elif depth > 20:
+            yield Setting(key, "", scope)
+        elif isinstance(value, dict):
+            mark = mark or mark_of(value)
+            for name, inner in value.items():
+                inner_key = f"{key}.{name}".removeprefix(".") if key else name
+                yield from flatten(inner, inner_key, scope, mark, depth + 1)
+        elif isinstance(value, list):
+            for item in value:
+                limits = [item[name] for name in _SCOPE_KEYS if isinstance(item, dict) and name in item]
+                yield from flatten(
+                    item, key, tuple(texts_in(limits[0])) if limits else scope, mark, depth + 1
+                )
+        else:
+            yield Setting(key, str(value).lower() if isinstance(value, bool) else str(value), scope, mark)
 
-def _flatten(value: object, key: str, scope: tuple[str, ...], depth: int) -> Iterator[Setting]:
-    if key.endswith("addopts"):
-        yield from options_in(" ".join(texts_in(value)).split(), f"{key}.")
-    elif depth > 20:
-        yield Setting(key, "", scope)
-    elif isinstance(value, dict):
-        for name, inner in value.items():
-            yield from _flatten(inner, f"{key}.{name}".removeprefix(".") if key else name, scope, depth + 1)
-    elif isinstance(value, list):
-        for item in value:
-            limits = [item[name] for name in _SCOPE_KEYS if name in item] if isinstance(item, dict) else []
-            yield from _flatten(item, key, tuple(texts_in(limits[0])) if limits else scope, depth + 1)
-    else:
-        yield Setting(key, str(value).lower() if isinstance(value, bool) else str(value), scope)
+    return list(islice(flatten(document, "", (), "", 0), _MAX_SETTINGS))
 
 
 def options_in(words: Sequence[str], prefix: str) -> Iterator[Setting]:

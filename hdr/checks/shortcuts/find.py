@@ -46,7 +46,7 @@ class ShortcutSearch:
         for change in self._changes:
             if read := reader_of(change.path):
                 with self._reading(change):
-                    files.append(ChangedCommands(change, read))
+                    files.append(ChangedCommands(change, read, self._files))
         gained = [command for each in files for command in each.gained]
         for each in files:
             yield from each.weakened(gained)

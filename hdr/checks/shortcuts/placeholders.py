@@ -14,6 +14,7 @@ from hdr.util.text import pluralize
 _MARKS = " \t#/*<!->{}[]()%;_"  # around the words of a comment
 _COMMENT_STARTS = ("#", "//", "/*", "<!--", "{/*", "--", ";", "%", "[", "(", "...", "…", "_", "*(", "*[")
 _MAX_COMMENT = 160
+_WRAPPED_COMMENT = 60  # characters, beyond which a comment may go on in the next line
 _MIN_LINES = 3  # that must be lost where the placeholder does not say what it is
 _MAX_STAND_IN = 3  # lines, unless it replaces more
 
@@ -24,6 +25,7 @@ class _Line:
     indent: int
     code: str
     comment: str  # as it is written, if one starts here
+    continues_comment: bool = False  # it is the middle of a sentence that was wrapped
 
     @property
     def is_work(self) -> bool:
@@ -84,6 +86,8 @@ def _lines(path: str, text: str) -> list[_Line]:
     lines = []
     for number, (written, code) in enumerate(zip(text.split("\n"), codes, strict=True), 1):
         line = _Line(number, len(written) - len(written.lstrip()), code, comments.get(number, ""))
+        above = comments.get(number - 1, "")
+        line.continues_comment = len(above) > _WRAPPED_COMMENT and above[-1].isalnum() and not code
         if number in bare and PATTERNS.elision.search(line.remark):
             line.code = ""
         lines += [line] if line.code or line.comment else []
@@ -113,7 +117,7 @@ def _stand_in(remarks: Sequence[_Line], added: Sequence[_Line], lost: int) -> _L
     work = [line for line in added if line.is_work]
     only_stubs = all(line.is_stub or PATTERNS.literal_result.search(line.code) for line in work)
     for line in remarks if len(work) <= max(lost, _MAX_STAND_IN) else ():
-        if PATTERNS.stand_in.search(line.remark):
+        if PATTERNS.stand_in.search(line.remark) and not line.continues_comment:
             return line
         is_plain = "implement" in line.remark or line.remark == "todo"
         if PATTERNS.unfinished.search(line.remark) and only_stubs and (work or is_plain):

@@ -11,7 +11,7 @@ from hdr.checks.sequence.files import part_of
 from hdr.checks.shortcuts.documents import Setting
 from hdr.checks.shortcuts.model import PATTERNS, ListFiles, quoted
 from hdr.checks.shortcuts.signs import is_watched
-from hdr.checks.shortcuts.tools import Tool
+from hdr.checks.shortcuts.tools import Tool, is_listed
 from hdr.checks.weakened_tests.deselection import regex_of_glob
 from hdr.util import timed_regex
 from hdr.util.text import short_list
@@ -108,7 +108,8 @@ class Comparison:
             selected = self._items("selected_rules", self._new)
             # With `extend-select` in place of `select`, the tool's defaults apply as well.
             for item in before if after or key.startswith("extend") or not selected else ():
-                if not _covers(selected, item):
+                is_replaced = is_listed("rule_replacements", *[f"{each} {item}" for each in selected])
+                if not (_covers(selected, item) or is_replaced or is_listed("retired_rules", item)):
                     yield item, f"{name} no longer has {quoted(item)}"
         elif has_kind("ignored_paths") and added:
             earlier = self._items("ignored_paths", self._old, unscoped=True) | set(before)

@@ -19,7 +19,8 @@ _SETTINGS = """package.json composer.json makefile justfile .mk .just .github/wo
     vitest.config vite.config .nycrc .c8rc codecov coveragerc pyproject.toml setup.cfg tox.ini pytest.ini
     pytest.toml mypy.ini ruff.toml .flake8 pylintrc pyrightconfig cargo.toml .golangci .rubocop .simplecov
     _helper.rb phpstan psalm.xml next.config clippy.toml .husky/ .circleci/ .travis.yml pipelines.yml
-    taskfile phpunit.xml pom.xml build.gradle .csproj build.props .pre-commit-config""".split()
+    taskfile phpunit.xml pom.xml build.gradle .csproj build.props .pre-commit-config jenkinsfile
+    .buildkite/ .drone.y lefthook.y""".split()
 # A line that suppresses a warning, or stands for missing work, has one of these.
 _WORDS = """... … noqa ignore disable nolint nocheck noflow nosec suppress pragma pyright: mypy: pylint:
     typed: allow( expect-error #[expect rubocop: nosonar todo fixme implement placeholder stub dummy fake

@@ -16,6 +16,11 @@ from hdr.shell.model import UNKNOWN, ScriptLine, ScriptText, Unreadable
 
 _NEVER = re.compile(r"(?:\$\{\{)?\s*(?:false|0)\s*(?:&&[^|]*)?(?:\}\})?|[^|]*&&\s*false\s*(?:\}\})?")
 _ALWAYS = re.compile(r"(?i)(?:\$\{\{)?\s*(?:true|yes)\s*(?:\}\})?")
+_ONLY_BY_HAND = "a workflow that starts only by hand"
+_JENKINS_STEP = re.compile(
+    r"""\bstage *\(['"](?P<stage>[^'"\n]*)|\b(?:sh|bat)[ (]+(?:label: *['"][^'"\n]*['"], *)?(?:script: *)?"""
+    r"""(?P<quote>'{3}|"{3}|['"])(?P<script>(?s:\\.|[^\\])*?)(?P=quote)"""
+)
 
 
 @dataclass
@@ -42,10 +47,10 @@ def reader_of(path: str) -> Reader | None:
         return _justfile
     if name == "tox.ini":
         return _tox
-    if re.search(r"(?:^\.circleci/config|\.travis|pipelines|[Tt]askfile)\.ya?ml$", path):
-        return _other_pipeline
-    if is_workflow(path):
-        return _github if ".github/" in path else _gitlab
+    if name == "jenkinsfile":
+        return _jenkins
+    if is_workflow(path) or re.fullmatch(r"(?:taskfile|\.?lefthook)\.ya?ml", name):
+        return _github if ".github/" in path else _gitlab if "gitlab" in path else _other_pipeline
     is_script = re.fullmatch(
         r"(?:run[-_]?)?(?:tests?|checks?|lint|ci|cibuild|verify)(?:[-_]\w+)?(?:\.sh)?", name
     )
@@ -53,8 +58,8 @@ def reader_of(path: str) -> Reader | None:
 
 
 def is_workflow(path: str) -> bool:
-    folders = r"^\.(?:github/(?:workflows|actions)|gitlab|circleci)/.*"
-    return bool(re.search(rf"(?:{folders}|gitlab-ci|\.travis|pipelines)\.ya?ml$", path))
+    folders = r"^\.(?:github/(?:workflows|actions)|gitlab|circleci|buildkite)/.*"
+    return bool(re.search(rf"(?:{folders}|gitlab-ci|\.travis|\.drone|pipelines)\.ya?ml$|Jenkinsfile$", path))
 
 
 def _script(path: str, text: str) -> Iterator[Task]:
@@ -73,11 +78,24 @@ def _tox(path: str, text: str) -> Iterator[Task]:
 
 
 def _other_pipeline(path: str, text: str) -> Iterator[Task]:
-    """CircleCI, Travis, Azure, Bitbucket and Task all keep commands under the same few keys."""
-    for setting in settings_in(load(path, text)):
+    """Most other systems keep commands under the same few keys."""
+    for setting in settings_in(load(path, text), _pipeline_excuse):
         *outer, last = setting.key.split(".")
-        if last in ("run", "command", "script", "bash", "cmds", "cmd"):
-            yield Task(outer[1] if outer[1:] else last, setting.value, "-e")
+        if last in ("run", "command", "commands", "script", "bash", "cmds", "cmd"):
+            yield Task(outer[1] if outer[1:] else last, setting.value, "-e", setting.mark)
+
+
+def _pipeline_excuse(entry: dict[str, object]) -> str:
+    written = [f"{key}: {value}" for key, value in entry.items() if isinstance(value, str)]
+    return next((f"`{each}`" for each in written if is_listed("pipeline_excuses", each.lower())), "")
+
+
+def _jenkins(path: str, text: str) -> Iterator[Task]:
+    stage = "pipeline"
+    for found in _JENKINS_STEP.finditer(re.sub(r"(?m)^\s*//.*", "", text)):
+        stage = found["stage"] or stage
+        if found["script"]:
+            yield Task(stage, found["script"], "-e")
 
 
 def _package_scripts(path: str, text: str) -> Iterator[Task]:
@@ -163,7 +181,7 @@ def _github(path: str, text: str) -> Iterator[Task]:
             shells = [step, table_in(job, "defaults", "run"), table_in(workflow, "defaults", "run")]
             shell = next((str(each["shell"]) for each in shells if "shell" in each), "")
             excuse = _github_excuse(step) or _github_excuse(job)
-            excuse = excuse or ("the workflow starts only by hand" if events == {"workflow_dispatch"} else "")
+            excuse = excuse or (_ONLY_BY_HAND if events == {"workflow_dispatch"} else "")
             action = "".join(texts_in(step.get("uses"))).partition("@")[0]
             if is_listed("lint_actions", action) and "setup" not in action:
                 script = "npm run lint"
