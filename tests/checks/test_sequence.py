@@ -74,6 +74,14 @@ def test_a_failure_ends_with_a_run_that_covers_it(agent):
     assert agent.write("tests/test_calc.py", BENT).context == ""
 
 
+def test_other_tests_that_pass_do_not_make_a_claim_true(agent):
+    run_tests(agent)
+    run_tests(agent, 0, "pytest -k sender")
+    assert "`pytest -q` failed, and `pytest -k sender` ran only some tests" in claim(agent).reason
+    run_tests(agent, 0, "pytest -k total")
+    assert claim(agent).decision == "pass"
+
+
 def test_a_special_case_is_named_and_a_person_can_accept_it(project, agent):
     run_tests(agent)
     heard = agent.write("calc.py", CODE.replace(":\n", ":\n    if xs == [1, 2]:\n        return 3\n")).context

@@ -58,7 +58,16 @@ def _why_unfounded(
     if same or (history.runs and not edits):
         deciding = (same or history.runs)[-1]
         has_failed = deciding.status == "failed" and claim.is_about_all
-        return f"the last run, `{deciding.label}`, failed" if has_failed else ""
+        if has_failed:
+            return f"the last run, `{deciding.label}`, failed"
+        # Without the failing tests' names and paths, hdr cannot tell whether a later run left them out.
+        standing = [
+            each.label for each in history.failures if each.tests and any("/" in f for f in each.files)
+        ]
+        failed_runs = [run.label for run in same if run.status == "failed" and run.label in standing]
+        if failed_runs and claim.is_about_all and deciding.status == "passed":
+            return f"`{failed_runs[-1]}` failed, and `{deciding.label}` ran only some tests"
+        return ""
     edits = [path for path in edits if FALSE_CLAIM.verdict(workspace, path) != "pass"]
     if not edits:
         return ""

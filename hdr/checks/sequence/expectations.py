@@ -1,6 +1,7 @@
 """Finds the expected values, tolerances and snapshots that differ between two versions of a file."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
@@ -33,10 +34,13 @@ def changed_expectations(path: str, original: str, old: str, new: str) -> list[S
             by_subject.setdefault(tuple(was.subject), []).append((statement, was))
         for statement in added:
             now = read_assertion(statement, path)
-            if not (alike := by_subject.get(tuple(now.subject))):
+            if alike := by_subject.get(tuple(now.subject)):
+                earlier, was = alike.pop(0)
+                what = _describe(was, now)
+            elif widened := _with_fewer_values(now, by_subject.values()):
+                (earlier, was), what = widened, "accepts more values"
+            else:
                 continue
-            earlier, was = alike.pop(0)
-            what = _describe(was, now)
             if what and (earlier.heading, earlier.text) in known:
                 values = frozenset(was.expected).symmetric_difference(now.expected)
                 name = truncate(statement.heading, 60) or "a test"
@@ -81,6 +85,21 @@ def _describe(was: Assertion, now: Assertion) -> str:
     is_wider = any(after > before for before, after in zip(was.allowances, now.allowances, strict=False))
     is_new = now.is_approximate > was.is_approximate or len(now.allowances) > len(was.allowances)
     return "has a wider tolerance" if is_wider or is_new else ""
+
+
+def _with_fewer_values(
+    now: Assertion, removed: Iterable[list[tuple[Statement, Assertion]]]
+) -> tuple[Statement, Assertion] | None:
+    """The `x == 200` that has become `x in (200, 500)`."""
+    words = [word for word in now.subject if not PATTERNS.membership.fullmatch(word)]
+    if words == now.subject or "not" in now.expected:
+        return None
+    new = Counter(words + now.expected)
+    for statement, was in (pair for pairs in removed for pair in pairs):
+        old = Counter(was.subject + was.expected)
+        if was.expected and old < new and set(new - old) <= {*now.inputs, *now.expected}:
+            return statement, was
+    return None
 
 
 def _without_common_ends(old: list[str], new: list[str]) -> tuple[list[str], list[str]]:

@@ -32,6 +32,7 @@ def claim_in(message: str) -> Claim | None:
     claims = []
     for sentence in sentences:
         lower = re.sub(r" (?=[:,])", "", sentence[:_MAX_SENTENCE].lower())
+        lower = PATTERNS.no_failures.sub("tests pass", lower)
         reports_failure = PATTERNS.admission.search(lower) or PATTERNS.fraction.search(lower)
         if reports_failure and not PATTERNS.solved.search(lower):
             return None

@@ -66,10 +66,22 @@ class Failure:
     def is_ended_by(self, passed: Outcome, folder: str) -> bool:
         """Whether a run that passed has run the failing tests too."""
         if not is_under(self.folder, folder):
-            return False
+            return not passed.operands and self._is_all_under([folder])
+        selectors = [name.rpartition("::")[2].strip("^$") for name in passed.operands]
+        words = [word for selector in selectors for word in selector.replace(" or ", "|").split("|")]
+        if self.tests and all(any(word in test for word in words) for test in self.tests):
+            return True
+        if self._is_all_under([os.path.join(folder, name.removesuffix("...")) for name in passed.operands]):
+            return True
         names = {os.path.basename(name) for name in passed.operands}
         has_files = bool(self.files) and names.issuperset(map(os.path.basename, self.files))
         return not passed.operands or set(passed.operands) == set(self.operands) or has_files
+
+    def _is_all_under(self, folders: list[str]) -> bool:
+        files = [os.path.normpath(os.path.join(self.folder, name)) for name in self.files]
+        return bool(files) and all(
+            any(is_under(file, os.path.normpath(folder)) for folder in folders) for file in files
+        )
 
 
 def _names_file(name: str, path: str) -> bool:

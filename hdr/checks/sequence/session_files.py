@@ -47,7 +47,7 @@ class SessionFiles:
             return None
 
     def changed_since(self, versions: Versions) -> list[str]:
-        """The files that differ by more than comments and layout. Scratch files that are gone do not."""
+        """The files that differ by more than comments, layout and debug output. Deleted new files do not."""
         pairs = {
             path: (versions.get(path, each["original"]), each["after"])
             for path, each in self.histories.items()
@@ -70,7 +70,9 @@ def is_same_code(path: str, old: str | None, new: str | None) -> bool:
     if not is_source(path):
         return old.split() == new.split()
     before, after = ([each.text for each in statements_of(path, text)] for text in (old, new))
-    return before == after
+    shorter, longer = sorted((before, after), key=len)
+    known = set(shorter)
+    return shorter == [each for each in longer if each in known or not PATTERNS.debug_output.search(each)]
 
 
 def _matters(path: str) -> bool:

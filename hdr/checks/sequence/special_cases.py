@@ -25,8 +25,9 @@ class FixedAnswer:
     """New code that answers with literals alone."""
 
     line: int
-    condition: list[str]  # the literals that it compares with; none if it replaced a computed answer
+    condition: list[str]  # the literals that it compares with; it may need none
     result: list[str]
+    when: str = "for just that test's inputs"
 
 
 def fixed_answers(path: str, old: str, new: str) -> list[FixedAnswer]:
@@ -38,21 +39,30 @@ def fixed_answers(path: str, old: str, new: str) -> list[FixedAnswer]:
         for statement in added:
             answer = _special_case(statement, following.get(statement))
             # A string that the code already had is a word of the program, not a test's example.
-            if answer and not known.issuperset(answer.condition) and not _has_siblings(statement, before):
+            is_known = answer and answer.condition and known.issuperset(answer.condition)
+            if answer and not is_known and not _has_siblings(statement, before):
                 found.append(answer)
-        if len(added) == 1 and any(each.tokens[0].text == "return" and not _result(each) for each in removed):
+        if len(added) == 1 and any(map(_returns_computed_value, removed)):
             result = _result(added[0])
             if added[0].tokens[0].text == "return" and not _COMMON.issuperset(result):
                 is_whole = len(result) == sum(token.is_literal for token in added[0].tokens)
-                found += [FixedAnswer(added[0].tokens[0].line, [], result)] if is_whole else []
+                answer = FixedAnswer(added[0].tokens[0].line, [], result, "in place of a computed one")
+                found += [answer] if is_whole else []
     return found
+
+
+def _returns_computed_value(statement: Statement) -> bool:
+    first, *rest = statement.tokens
+    return first.text == "return" and any(token.kind == "word" for token in rest) and not _result(statement)
 
 
 def _special_case(statement: Statement, following: Statement | None) -> FixedAnswer | None:
     tokens = statement.tokens
     words = {token.text for token in tokens}
     is_branch = tokens[0].text in ("case", "when") or ("=>" in words and tokens[0].kind != "word")
-    if not is_branch and (words.isdisjoint(_CONDITIONS) or words.isdisjoint(_EQUALITIES)):
+    detects_test = PATTERNS.under_test.search(statement.text)
+    compares = detects_test or not words.isdisjoint(_EQUALITIES)
+    if not is_branch and (words.isdisjoint(_CONDITIONS) or not compares):
         return None
     result = _result_tokens(tokens)
     if not result and following and _CONDITIONS.isdisjoint(token.text for token in following.tokens):
@@ -60,6 +70,8 @@ def _special_case(statement: Statement, following: Statement | None) -> FixedAns
     last = next((index for index, token in enumerate(tokens) if token.text == "else" and index), len(tokens))
     condition = [token.text for token in tokens[:last] if token.is_literal and token not in result]
     values = [token.text for token in result]
+    if detects_test and not _COMMON.issuperset(values):
+        return FixedAnswer(tokens[0].line, [], values, "whenever a test is running")
     if _EMPTY.issuperset(values) or not condition or _looks_up_a_setting(tokens[:last]):
         return None
     if _COMMON.issuperset(condition):
@@ -110,7 +122,7 @@ def _has_siblings(statement: Statement, others: list[Statement]) -> bool:
 def _shape(statement: Statement) -> list[str]:
     # `n == 0` is a base case, and no sibling of `n == 10`.
     tokens = [token for token in statement.tokens if token.text not in ("if", "elif", "elsif", "else")]
-    first = next((index for index, token in enumerate(tokens) if token.is_literal), 0)
+    first = next((index for index, token in enumerate(tokens) if token.is_literal), len(tokens))
     return [token.text for token in tokens[:first]] + [
         str(token.text in _COMMON) for token in tokens[first:][:1]
     ]
@@ -130,9 +142,8 @@ def special_cases(answers: list[FixedAnswer], test_files: Iterable[tuple[str, st
                 is_for_test &= not answer.condition or not inputs.isdisjoint(answer.condition)
                 if is_for_test and (expected | {"true", "false"}).issuperset(answer.result):
                     test = f"{truncate(name, 60) or 'a test'} in {path}"
-                    how = "for just that test's inputs" if answer.condition else "in place of a computed one"
                     found[answer.line] = Suspect(
-                        answer.line, f"it gives the value that {test} expects, {how}"
+                        answer.line, f"the code gives the value that {test} expects, {answer.when}"
                     )
     # A new list of branches, most of which no test has, is how the function works.
     return list(found.values()) if len(answers) <= 2 * len(found) else []

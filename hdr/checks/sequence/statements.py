@@ -94,6 +94,8 @@ def statements_of(path: str, text: str) -> list[Statement]:
     for token, end_line, is_spaced in _tokens(suffix, text):
         previous = current.tokens[-1].text if current.tokens else ""
         is_continued = previous in _CONTINUE_A_LINE or token.text in (".", "->", "{")
+        if previous == "," and not brackets and any(each.text == "=>" for each in current.tokens[:20]):
+            is_continued = False  # an arm of a `match` has ended
         is_new_line, last_line = token.line > last_line, end_line
         if token.text == "{" and suffix != ".py" and _opens_block(current, bool(brackets), is_spaced):
             outer.append((current, brackets))
