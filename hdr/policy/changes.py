@@ -14,8 +14,9 @@ def pending_changes(workspace: Workspace) -> list[str]:
     sources = read_sources(workspace)
     on_disk = compile_policy(sources, acceptance_of(workspace, sources).trusted())
     earlier = active_policy(workspace).policies[:-1]
-    changes = [change for policy in earlier for change in loosenings(policy, on_disk)]
-    return list(dict.fromkeys([*changes, *on_disk.waiting.values()]))
+    waiting = list(on_disk.waiting.values())
+    changes = [change for policy in earlier for change in loosenings(policy, on_disk, waiting)]
+    return list(dict.fromkeys([*changes, *waiting]))
 
 
 def accept_policy(workspace: Workspace) -> None:

@@ -29,7 +29,9 @@ from hdr.policy.extends import with_extended
 from hdr.policy.loosening import (
     SANDBOX_LISTS,
     SETTING_TABLES,
+    WARN_MODE_DESCRIPTION,
     describe_program,
+    describe_rewrite,
     describe_waiver,
     effective_fields,
     is_looser_setting,
@@ -131,7 +133,7 @@ class _PolicyBuilder:
                     fields["softened"] = _WARN_MODE
         elif tables.get("mode") == "warn":
             self.mode = "warn"
-            covers_all_rules = self._is_accepted('mode = "warn" lifts built-in and user rules')
+            covers_all_rules = self._is_accepted(WARN_MODE_DESCRIPTION)
             for rule in map(Rule, self.rules):
                 if not (rule.is_core or rule.is_set_by_admin) and (covers_all_rules or rule.is_from_project):
                     rule.fields["softened"] = _WARN_MODE
@@ -167,11 +169,9 @@ class _PolicyBuilder:
         if problems:
             raise PolicyError(problems)
         for rule in entries.rules:
-            if rule["verdict"] == "rewrite":
-                commands = ", ".join(f"`{' '.join(words)}`" for words in rule["command"])
-                description = f"{rule['id']} rewrites {commands} to `{rule['to']}`"
-                if not self._is_accepted(description, effective_fields(rule)):
-                    rule["softened"] = "the rewrite waits for a person's `hdr accept --policy`"
+            is_rewrite = rule["verdict"] == "rewrite"
+            if is_rewrite and not self._is_accepted(describe_rewrite(rule), effective_fields(rule)):
+                rule["softened"] = "the rewrite waits for a person's `hdr accept --policy`"
             if self.mode == "warn":  # set in the user's file, which covers the project's rules too
                 rule["softened"] = _WARN_MODE
         self.rules += entries.rules

@@ -1,6 +1,6 @@
 """Finds the loosenings between two policies: the ways in which the new one allows what the old one stops."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Literal
 
 from hdr.gate.compiled_policy import PATH_KEYS, PATH_MATCHERS, Policy
@@ -21,20 +21,26 @@ _KNOWN_PARTS = (
     " limits sandbox"
 )
 _ADDED_DEFAULTS = {"messages": True}  # a policy that an earlier release stored lacks these settings
+# Stored fingerprints of accepted entries include this text, so it must not change.
+WARN_MODE_DESCRIPTION = 'mode = "warn" lifts built-in and user rules'
 _NEVER = "~"  # as an expiry date, it sorts after every real one
 
 
-def loosenings(old: Policy, new: Policy) -> list[str]:
-    """Describes each one. A change counts as a loosening unless it provably keeps every protection."""
+def loosenings(old: Policy, new: Policy, described: Container[str] = ()) -> list[str]:
+    """Describes each one. A change counts as a loosening unless it provably keeps every protection.
+
+    What the caller has `described` already, in the words of `Policy.waiting`, is left out.
+    """
     found = []
-    if (old.mode, new.mode) == ("enforce", "warn"):
+    if (old.mode, new.mode) == ("enforce", "warn") and WARN_MODE_DESCRIPTION not in described:
         found.append('mode is set to "warn"')
-    found += _rule_loosenings(old, new)
+    found += _rule_loosenings(old, new, described)
     old_ids = {rule.id for rule in old.rules}
     for waiver in new.data["waivers"]:
         is_covered = any(_waiver_covers(other, waiver) for other in old.data["waivers"])
-        if waiver["rule"] in old_ids and not is_covered:
-            found.append(f"a waiver of {describe_waiver(waiver)} is added or widened")
+        description = f"a waiver of {describe_waiver(waiver)}"
+        if waiver["rule"] in old_ids and not is_covered and description not in described:
+            found.append(f"{description} is added or widened")
     for done in old.data["done"]:
         if not any(_done_covers(other, done) for other in new.data["done"]):
             found.append(f"the check {done['id']} is removed or changed")
@@ -124,7 +130,13 @@ def describe_waiver(waiver: WaiverData) -> str:
     return waiver["rule"] + (f" for {', '.join(scope)}" if scope else "")
 
 
-def _rule_loosenings(old: Policy, new: Policy) -> list[str]:
+def describe_rewrite(rule: RuleData) -> str:
+    """Stored fingerprints of accepted entries include this text, so it must not change."""
+    commands = ", ".join(f"`{' '.join(words)}`" for words in rule["command"])
+    return f"{rule['id']} rewrites {commands} to `{rule['to']}`"
+
+
+def _rule_loosenings(old: Policy, new: Policy, described: Container[str]) -> list[str]:
     found = []
     before = {(rule.origin, rule.id): rule for rule in old.rules}
     after = {(rule.origin, rule.id): rule for rule in new.rules}
@@ -138,7 +150,7 @@ def _rule_loosenings(old: Policy, new: Policy) -> list[str]:
             found.append(f"{rule.id} covers less than it did")
     for key, rule in after.items():
         is_same = key in before and (before[key].to, before[key].command) == (rule.to, rule.command)
-        if rule.verdict == "rewrite" and not is_same:
+        if rule.verdict == "rewrite" and not is_same and describe_rewrite(rule.fields) not in described:
             found.append(f"{rule.id} is a new or changed rewrite")
     return found
 

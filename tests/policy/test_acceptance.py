@@ -1,5 +1,6 @@
 import pytest
 
+from hdr.policy.changes import pending_changes
 from tests.project import FROZEN_SPEC, Project
 
 WAIVER = '[[waiver]]\nrule = "frozen-spec"\njustification = "Draft."\n'
@@ -166,3 +167,14 @@ def test_a_waiver_that_could_lift_nothing_is_refused_and_one_that_waits_is_menti
     assert project.hdr("explain", "git add src").stderr == ""
     project.write(".hdr/policy.toml", "version = 1\n")
     assert "waits for `hdr accept --policy`" in project.hdr("explain", "git add src").stderr
+
+
+def test_each_waiting_change_is_listed_once(project, agent):
+    project.policy(FROZEN_SPEC)
+    agent.start()
+    edit(project, 'mode = "warn"\n' + FROZEN_SPEC + REWRITE + WAIVER.replace("frozen-spec", "git.discard"))
+    assert sorted(pending_changes(project.workspace())) == [
+        "a waiver of git.discard",
+        'mode = "warn" lifts built-in and user rules',
+        "use-uv rewrites `pip install` to `uv add`",
+    ]
