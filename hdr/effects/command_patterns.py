@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from hdr.effects.model import Run, program_names
+from hdr.programs.catalogue import word_list
 from hdr.util.hints import Sequence
 from hdr.util.text import matches_word
 
@@ -16,8 +17,9 @@ def word_positions(pattern: Sequence[str], run: Run) -> list[int | None] | None:
         return None
     if not all(has_flag(run, word) or word in run.words[1:] for word in pattern[1:] if _is_option(word)):
         return None
-    operands = _operand_positions([word for word in pattern[1:] if not _is_option(word)], run.words, 1)
-    if operands is None:
+    wanted = [word for word in pattern[1:] if not _is_option(word)]
+    operands = _operand_positions(wanted, run.words, 1)
+    if operands is None and (operands := _positions_with_alias(wanted, run)) is None:
         return None
     found: list[int | None] = [0]
     for word in pattern[1:]:
@@ -26,6 +28,17 @@ def word_positions(pattern: Sequence[str], run: Run) -> list[int | None] | None:
         else:
             found.append(list(run.words).index(word) if word in run.words else None)
     return found
+
+
+def _positions_with_alias(wanted: Sequence[str], run: Run) -> list[int] | None:
+    """`_operand_positions` if the run spells the subcommand in another way, as `npm i` for `npm install`."""
+    start = f"{run.words[0]} "
+    for line in word_list("subcommand_aliases"):
+        if line.startswith(start) and wanted[0] in (spellings := line[len(start) :].split("|")):
+            for spelling in spellings:
+                if positions := _operand_positions([spelling, *wanted[1:]], run.words, 1):
+                    return positions
+    return None
 
 
 def _operand_positions(wanted: Sequence[str], words: Sequence[str], start: int) -> list[int] | None:

@@ -15,6 +15,8 @@ _SYSTEM_FOLDERS = ("/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin")
 
 def is_already_rewritten(rule: Rule, run: Run, runs: Sequence[Run]) -> bool:
     """Whether the command already has the rewritten form, as `uv run pytest` has for `pytest`."""
+    if _replacements(rule, run) == []:
+        return True
     wanted = rule.to.split()
     wanted[0] = wanted[0].rpartition("/")[2]
     if not any(set(pattern) <= set(wanted) for pattern in rule.command):
@@ -58,7 +60,9 @@ def _replacements(rule: Rule, run: Run) -> list[Replacement] | None:
     pattern, indexes = next((p, found) for p in rule.command if (found := word_positions(p, run)))
     replacements = []
     for index, old, new in zip(indexes, pattern, _pair_with_old_words(pattern, rule.to.split()), strict=True):
-        if old != new:
+        # The run may have an alias of the old word, which the new program need not know.
+        is_literal = "*" not in old and not old.startswith("-")
+        if new != (run.words[index] if index and is_literal else old):
             span = run.spans[index] if index is not None and index < len(run.spans) else None
             if span is None:
                 return None

@@ -38,6 +38,9 @@ def rule(matchers, verdict="deny"):
             "npm run deploy-docs",
         ),
         ('command = "npm run deploy"', "sh -c 'npm run deploy'", "echo npm run deploy"),
+        ('command = "npm install"', "npm --prefix web i -D a", "npm info a"),
+        ('command = "npm i"', "npm install", "npm run i"),
+        ('command = "npm run deploy"', "npm run-script deploy", "npm run-script build"),
         ('command = "sudo"', "sudo ls", "ls sudo"),
         ('command = "pip install"', "python3 -m pip install x", "uv pip install x"),
         ('command = "make deploy-*"', "make -j2 deploy-prod", "make deploy"),
@@ -182,6 +185,8 @@ def test_one_pack_rule_can_be_changed(judge):
         ("git status", "git status --short", "git status --short", None),
         ("pytest", "uv run pytest", "pytest -q", "uv run pytest -q"),
         ("pytest", "uv run pytest", "uv run pytest -q", None),
+        ("npm install", "yarn install", "npm i", "yarn install"),
+        ("npm i", "npm install", "npm install a", None),
         ("pytest", "uv run pytest", "uv run ruff check && pytest", "uv run ruff check && uv run pytest"),
     ],
 )
