@@ -44,6 +44,10 @@ def before_call(context: EventContext, call: Call) -> Reply:
         can_rewrite=context.event.can_rewrite,
         more_effects=lambda plan: session_effects(context, call, plan),
     )
+    if "repeats" in context.session.data:
+        from hdr.engine.loops import drop_repeated_warning
+
+        drop_repeated_warning(assessment)
     decided = _decide(context, call, assessment)
     # A passing call that writes gets no early reply, so that hdr asks if its snapshot misses the deadline.
     if decided.reply.decision != "pass" or assessment.plan.read_only:

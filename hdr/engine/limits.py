@@ -38,12 +38,12 @@ def _cost(context: EventContext, limit: float) -> float:
     cost: float = stored.get("cost_usd", 0.0)
     if time.time() < stored.get("next", 0.0):
         return cost
-    from hdr.report.histories import Histories
+    from hdr.report.histories import usage_of_session
 
     event, started = context.event, time.time()
     transcript = context.session.data.get("transcript") or event.transcript
-    histories = Histories(context.workspace.environ, since=started - MAX_IDLE_SECONDS, harness=event.harness)
-    usage = histories.usage(histories.lookup(event.harness, event.session, transcript))
+    since = started - MAX_IDLE_SECONDS
+    usage = usage_of_session(context.workspace.environ, event.harness, event.session, transcript, since)
     with context.catch_faults("limits"):
         if usage and usage["cost_usd"] is not None:
             cost = usage["cost_usd"]

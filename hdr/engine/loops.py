@@ -12,7 +12,11 @@ from hdr.engine.context import EventContext
 from hdr.events import Call
 from hdr.state.home import digest
 from hdr.util import jsontext
+from hdr.util.hints import TYPE_CHECKING
 from hdr.worktree.calls import Step
+
+if TYPE_CHECKING:
+    from hdr.engine.assess import Assessment
 
 LOOP_ACTION = "session.loop"
 _REPEATS = 8
@@ -20,6 +24,7 @@ _MAX_CALLS = 16  # the longest cycle of calls that is noticed
 _DIGEST_LENGTH = 8
 _WAITING_SECONDS = 4.0
 _LABELS = ("description", "justification")  # arguments that do not change what a call does
+_END_LENGTH = 500
 _COMPARED_LENGTH = 8000  # from the end of a result
 
 
@@ -43,12 +48,17 @@ def note_result(context: EventContext, step: Step, call: Call, output: str, *, h
 
 
 def loop_effects(context: EventContext, call: Call) -> list[Effect]:
-    """The effect for the gate if the call would go on with a loop. A rule that only warns has done so."""
-    from hdr.apply_policy import judge_effects
-
+    """The effect for the gate if the call would go on with a loop."""
     _, times = context.session.data["repeats"].get(_call_key(context.event.subagent, call), ("", 0))
-    effects = [Effect("act", name=LOOP_ACTION)] if times >= _REPEATS else []
-    return effects if effects and judge_effects(context.workspace, effects).refuses else []
+    return [Effect("act", name=LOOP_ACTION)] if times >= _REPEATS else []
+
+
+def drop_repeated_warning(assessment: Assessment) -> None:
+    """A rule that only warns of a loop has done so when the loop was noticed."""
+    verdict = assessment.verdict
+    if not any(hit.verdict in ("ask", "deny") for hit in verdict.hits if hit.effect.name == LOOP_ACTION):
+        verdict.hits = [hit for hit in verdict.hits if hit.effect.name != LOOP_ACTION]
+        assessment.effects = [effect for effect in assessment.effects if effect.name != LOOP_ACTION]
 
 
 def forget_repeats(context: EventContext) -> None:
@@ -56,9 +66,17 @@ def forget_repeats(context: EventContext) -> None:
 
 
 def _call_key(subagent: str, call: Call) -> str:
-    arguments = {name: value for name, value in call.arguments.items() if name not in _LABELS}
-    text = call.command or jsontext.dumps(arguments)
+    text = call.command or jsontext.dumps(
+        {name: _shortened(value) for name, value in call.arguments.items() if name not in _LABELS}
+    )
     return digest(f"{subagent} {call.native_tool} {call.cwd} {text}")[:_DIGEST_LENGTH]
+
+
+def _shortened(value: object) -> object:
+    """A long text, such as a file's content, is known by its length and its two ends."""
+    if isinstance(value, str) and len(value) > 2 * _END_LENGTH:
+        return f"{len(value)} {value[:_END_LENGTH]} {value[-_END_LENGTH:]}"
+    return value
 
 
 def _varies(word: str) -> bool:

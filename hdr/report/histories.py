@@ -86,6 +86,20 @@ class Histories:
         ]
 
 
+def usage_of_session(
+    environ: Mapping[str, str], harness: str, id: str, path: str, since: float
+) -> UsageTotals | None:
+    """One session's tokens and cost. The harness's sessions are listed only if there is no file at `path`."""
+    reader = profile_of(harness).transcripts if harness in NAMES else None
+    if not (reader and os.path.isfile(path)):
+        histories = Histories(environ, since, harness=harness)
+        return histories.usage(histories.lookup(harness, id))
+    try:
+        return reader.read_usage(Transcript(harness, id, "", 0, [path])).totals()
+    except HdrError:
+        return None
+
+
 def _ran_under(transcript: Transcript, root: str | None) -> bool:
     has_valid_cwd = transcript.cwd.startswith("/") and "\0" not in transcript.cwd
     return has_valid_cwd and (root is None or is_under(os.path.realpath(transcript.cwd), root))
