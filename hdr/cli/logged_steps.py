@@ -50,6 +50,7 @@ class LoggedStep:
     changes: list[ChangedFile] = field(default_factory=list)
     undone_by: list[int] = field(default_factory=list)
     undoes: list[int] | None = None  # None unless the step is an undo
+    approved: bool = False  # hdr asked, and a person allowed the call
     reason: str = ""  # what the agent was told, if a rule spoke
 
     @property
@@ -58,7 +59,7 @@ class LoggedStep:
 
     @property
     def notes(self) -> list[str]:
-        notes = list(self.rules)
+        notes = [*self.rules, "approved"] if self.approved else list(self.rules)
         if self.status != "ok" and self.label != "deny":
             notes.append(f"exit {self.exit}" if self.exit else _STATUS_TEXTS.get(self.status, self.status))
         return notes + [f"undone by {undo}" for undo in self.undone_by]
@@ -72,6 +73,7 @@ def _steps_in_journal(session: Session) -> dict[int, LoggedStep]:
     steps: dict[int, LoggedStep] = {}
     for line in step_records(session):
         step = steps.setdefault(line["step"], LoggedStep(line["step"], line["time"]))
+        step.approved |= bool(line.get("approved"))
         if line["type"] == "call":
             step.tool, step.verdict = line.get("tool"), line.get("verdict")
             step.call, step.reason = line.get("summary", ""), line.get("reason", "")

@@ -86,6 +86,10 @@ def _assess_once(
         plan = Plan([tool_use], opaque=call.tool not in READING_TOOLS)
     effects = [effect for effect in plan.effects if not _wipes_own_database(effect, workspace, session)]
     try:
+        if session and any(e.kind == "discard" and e.by and e.by.name == "hdr" for e in effects):
+            from hdr.engine.agents_undo import narrow_undo
+
+            effects = narrow_undo(effects, plan, workspace, session)
         effects += more_effects(plan)
     except Exception as error:
         errors.append(error)

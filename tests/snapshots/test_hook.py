@@ -68,8 +68,8 @@ def test_a_terminal_gets_colour_and_no_control_characters_and_a_question(project
 def test_an_agents_undo_is_gated_and_counted_once(project, agent):
     agent.write("new.py", "print()\n")
     project.write("notes.txt", "mine")
-    assert agent.shell("hdr undo --yes").decision == "ask"
-    agent.shell("hdr undo --yes", approve=True)
+    assert agent.shell("hdr undo --all --yes").decision == "ask"
+    assert agent.shell("hdr undo --yes").decision == "pass"
     assert project.git("status", "--porcelain") == "?? notes.txt\n"
     assert [step["step"] for step in project.hdr_json("log", "--changed")["steps"]] == [1, 4]
 
@@ -114,3 +114,18 @@ def test_a_large_ignored_file_is_saved_only_if_git_will_remove_it(project, agent
     project.write("build/table.bin", content)
     agent.shell(command)
     assert SnapshotStore(project.workspace()).has(blob_id(content)) == is_saved
+
+
+def test_an_agents_undo_is_judged_by_the_files_of_its_step(project, agent):
+    agent.write("README.md", "The agent's.\n")
+    agent.write("new.py", "print()\n")
+    project.write("README.md", "The agent's.\nMine.\n")
+    verdicts = [agent.judge(f"hdr undo {words}").decision for words in ("2 -y", "1 -y", "-y; hdr undo -y")]
+    assert verdicts == ["pass", "ask", "ask"]
+
+
+def test_the_log_says_that_a_call_was_approved(project, agent):
+    project.write("README.md", "Mine.\n")
+    agent.shell("git checkout README.md", approve=True)
+    assert "git checkout README.md  [git.discard, approved]" in project.hdr("log").stdout
+    assert project.hdr_json("log")["steps"][0]["approved"] is True
