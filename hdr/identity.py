@@ -56,6 +56,8 @@ class StoredTree:
         """Whether the work tree is no longer at its path."""
         if self.document.get("replaced") or not os.path.isdir(self.root):
             return True
+        if os.path.realpath(self.root) != self.root:
+            return True  # it was moved, and a link was left in its place or in that of a folder above
         stamp = stamp_of(self.root)
         if stamp is None or self.folder.has(stamp_file(stamp)) or not self.document.get("birth"):
             return stamp is None and "birth" in self.document

@@ -53,7 +53,12 @@ def has_the_state(project):
 
 @pytest.mark.parametrize(
     "command",
-    ["mv project new", "cp -a project new; rm -rf project", "rm -r project/.git/logs; mv project new"],
+    [
+        "mv project new",
+        "cp -a project new; rm -rf project",
+        "rm -r project/.git/logs; mv project new",
+        "mv project new; ln -s new project",
+    ],
 )
 def test_it_follows_a_move(spoiled, command):
     by_person(spoiled, command)
