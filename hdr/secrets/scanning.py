@@ -34,6 +34,7 @@ _ALPHABETS = {
 }
 _AUTH_SCHEMES = ("bearer ", "basic ", "token ")
 _MIN_TOKEN_LENGTH = 20
+_MAX_HEADING_LENGTH = 400
 _LONG_TEXT = 20_000
 _NO_LETTERS = bytes(range(65)) + b"[\\]^_`{|}~"
 _ONLY_LETTERS = bytes.maketrans(_NO_LETTERS, b" " * len(_NO_LETTERS))
@@ -89,9 +90,24 @@ def find_named_values(text: str) -> tuple[list[tuple[int, int, int]], bool]:
     return found, in_table
 
 
+def is_csv_heading(line: str) -> bool:
+    """Whether a line is names with only commas between them. Code has a space after a comma."""
+    names = line.rstrip("\r").split(",")
+    return len(names) > 1 and all(_is_column_name(name.strip('"')) for name in names)
+
+
+def _is_column_name(name: str) -> bool:
+    return name[:1].isalpha() and name.replace(" ", "_").replace("-", "_").isidentifier()
+
+
 def _ends_cell(text: str, end: int) -> bool:
     """Whether the word that ends here is the last of a table's cell."""
     after = text[end : end + 120].lstrip("`")
+    if after[:1] in ('"', ",", "\r", "\n"):
+        start = text.rfind("\n", max(0, end - _MAX_HEADING_LENGTH), end) + 1
+        whole_line = (text[start:end] + after).partition("\n")[0] if end - start < _MAX_HEADING_LENGTH else ""
+        if is_csv_heading(whole_line):
+            return True
     following = after.lstrip(" \t")[:1]
     if following not in ("\r", "\n"):
         # In code, a gap leads to a comment or an operator.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hdr.secrets.credentials import is_secret_value, names_credential
-from hdr.secrets.scanning import COLUMN_BARS, MIN_VALUE_LENGTH, WORDS, Span
+from hdr.secrets.scanning import COLUMN_BARS, MIN_VALUE_LENGTH, WORDS, Span, is_csv_heading
 from hdr.util.hints import Iterator
 
 _Cell = tuple[int, str]  # its start in the line, and its text
@@ -15,9 +15,10 @@ _TO_BAR = str.maketrans(dict.fromkeys(COLUMN_BARS, "|"))
 def find_in_tables(text: str) -> Iterator[Span]:
     heading: list[str] = []
     wrapped: list[int] = []  # the columns of the previous row's secrets, which may go on in this row
-    line_start = 0
+    line_start, is_csv = 0, False
     for line in text.split("\n"):
-        cells = _cells(line) if len(line) <= _MAX_LINE_LENGTH else []
+        is_csv = (is_csv and line.count(",") + 1 == len(heading)) or is_csv_heading(line)
+        cells = _cells(line, is_csv=is_csv) if len(line) <= _MAX_LINE_LENGTH else []
         texts = [cell for _, cell in cells]
         if not line.strip():
             heading = []
@@ -32,9 +33,10 @@ def find_in_tables(text: str) -> Iterator[Span]:
         line_start += len(line) + 1
 
 
-def _cells(line: str) -> list[_Cell]:
-    """Bars separate the cells or, in a line without any, a tab or two spaces do."""
+def _cells(line: str, *, is_csv: bool) -> list[_Cell]:
+    """Commas or bars separate the cells or, in a line without any, a tab or two spaces do."""
     barred = line.translate(_TO_BAR) if any(bar in line for bar in COLUMN_BARS) else ""
+    barred = line.replace("|", "_").replace(",", "|") if is_csv else barred
     cells, start = [], 0
     for piece in barred.split("|") if barred else line.replace("\t", "|").replace("  ", " |").split("|"):
         if (cell := piece.strip()) or barred:

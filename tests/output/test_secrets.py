@@ -291,6 +291,9 @@ def test_only_whole_markers_count():
         " id | email | api_key\n----+-------+----\n  1 | a@b.c | {}\n(1 row)\n",
         "+--+--+\n| Access Token | user |\n+--+--+\n| {} | ann  |\n",
         "-[ RECORD 1 ]-\nclient_secret | {}\n",
+        "user,password\nann,{}\n",
+        '"id","api_key","note"\r\n"1","{}",""\r\n',
+        "User name,Secret access key\nann,{}\n",
     ],
 )
 def test_a_secret_in_a_table_is_masked(table):
@@ -310,6 +313,8 @@ def test_the_rest_of_a_wrapped_cell_is_masked():
         f"   NAME       | DIGEST\n  ----|----\n   JWT_SECRET | {noise_of(64, HEX)}\n",
         f"commit   subject\n{noise_of(40, HEX)}   Rotate the token\n",
         "| API_KEY | the-key-of-the-service |\n| SECRET | ${{ secrets.S3_V2_KEY }} |\n",
+        f"token_count,commit\n12,{noise_of(40, HEX)}\n",
+        f"user, token\nann, {noise_of(12, HEX)}()\n",
         "\tPassword   s3v2.Base64Credentials\n",
         "const apiKey = opts.s3bEnv.S3B_API_KEY;",
         "apiKey: E2B_S3_V2_API_KEY",
