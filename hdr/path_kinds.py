@@ -59,7 +59,13 @@ _IGNORED_ENDINGS = tuple(
     .min.js .min.css .d.ts .out .test .prof .aux .toc .beam .elc .hi .mo .orig .rej .dSYM _cache -cache
     -shm ~""".split()
 )
+# Applications keep a database or uploads in these, beside what tools write there.
+MIXED_FOLDERS = ("tmp", "temp", "public")
+UPLOAD_FOLDERS = ("uploads", "upload", "attachments")
 _OUTPUT_BEGINNINGS = ("build-", "build_", "cmake-build-", "bazel-", "dist-", ".coverage.", ".venv", "venv")
+_DOCUMENT_ENDINGS = tuple(
+    ".md .pdf .docx .xlsx .csv .tsv .parquet .ipynb .sql .sh .jpg .jpeg .png .mp4".split()
+)
 _MARKERS = ("CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt", "conda-meta")
 # Editors keep their settings in these, and rewrite them all the time.
 _EDITOR_FOLDERS = frozenset(".idea .vscode .vs .fleet .zed .history .settings xcuserdata".split())
@@ -126,7 +132,9 @@ def is_output(path: str) -> bool:
         return True
     if path.endswith("/") and parts[-1] in _IGNORED_WHOLE:
         return True
-    return not is_local_data(path) and any(
+    if path.lower().endswith(_DOCUMENT_ENDINGS):
+        parts.pop()  # `build-plan.pdf` only begins like a build folder
+    return not is_local_data(database_files(path)[0]) and any(
         part in _IGNORED_OUTPUT or part.endswith(_IGNORED_ENDINGS) or part.startswith(_OUTPUT_BEGINNINGS)
         for part in parts
     )

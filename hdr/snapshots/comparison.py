@@ -10,6 +10,7 @@ from hdr.repo import GitError
 from hdr.snapshots.committed_files import committed_versions, paths_between_commits
 from hdr.snapshots.disk import FileCopier, unsaved_id
 from hdr.snapshots.model import (
+    HISTORY_NOT_SAVED,
     UNKNOWN,
     DataChanges,
     Snapshot,
@@ -103,7 +104,7 @@ class SnapshotComparison:
                     paths |= {f"{folder}/{path}" if folder else path for path in differing}
                 except GitError as error:
                     if old and folder and not os.path.exists(old["objects"]):
-                        self.record.unsaved[folder + "/.git"] = "a repository's history is not saved"
+                        self.record.unsaved[folder + "/.git"] = HISTORY_NOT_SAVED
                     else:
                         self.record.unsaved[folder] = error.message
         return paths

@@ -295,13 +295,26 @@ class StepAuthors:
         )
         uncommitted = self._by_agent | self.by_person.keys()
         changes.add(files, uncommitted, used_stash=self._used_stash, is_late=record.end_not_seen)
-        record.persons_files = [path for path in self.by_person if path in kinds]
+        record.persons_files = [path for path in self.by_person if path in kinds] + self._last_copies()
         for path, version in record.database_files.items():  # a new log is a change to its database
             if version.content_id not in self._agent_contents.at(path):
                 record.persons_files += [log for log in database_files(path)[1:] if kinds.get(log) == "added"]
         origins = {change.path: change.recorded_origin for change in changes.changes}
         record.origins = {path: origin for path, origin in origins.items() if origin != "call"}
         record.was_asked = evidence.was_asked
+
+    def _last_copies(self) -> list[str]:
+        """The deleted files that an agent had copied from a person's, which the session has removed too."""
+        table, changes = self._agent_contents.table, self._record.changes
+        ids = {path: content_id_of(changes[path][0]) for path in self._by_agent if not changes[path][1]}
+        ids = {path: id for path, id in ids.items() if path[0] != "/" and table.get(_PERSON_PREFIX + id)}
+        histories = _histories(self._store, self._record.session).items() if ids else ()
+        gone = {
+            content_id_of(load_version(known["original"]))
+            for path, known in histories
+            if not known["after"] and path not in changes
+        }
+        return [path for path, id in ids.items() if id in gone]
 
     def _is_only_formatted(self, path: str) -> bool:
         old, new = self._record.changes[path]

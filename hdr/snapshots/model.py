@@ -32,7 +32,9 @@ IGNORED_AND_GONE = "it was ignored, and is gone"  # only in the journals of hdr 
 UNLISTED_AND_GONE, UNLISTED_AND_CHANGED = "its files were not saved, and it is gone", "it changed unseen"
 UNLISTED_REASONS = (UNLISTED_AND_GONE, UNLISTED_AND_CHANGED)
 CHANGED_WHILE_ASKED = "it was changed while a question waited"
-LOSS_REASONS = (*UNLISTED_REASONS, CHANGED_WHILE_ASKED)  # with these, something is gone that was never saved
+HISTORY_NOT_SAVED = "a repository's history is not saved"
+# With these, something is gone that was never saved.
+LOSS_REASONS = (*UNLISTED_REASONS, CHANGED_WHILE_ASKED, HISTORY_NOT_SAVED)
 
 
 class Version(tuple[int, str]):

@@ -99,6 +99,11 @@ def stash_signature(tree: WorkTree) -> str:
     return signature_at(f"{tree.common_dir}/logs/refs/stash")
 
 
+def read_stash_log(tree: WorkTree) -> bytes:
+    """A line for each stash, the oldest first. A line's second word is the stash's commit."""
+    return (read_bytes(f"{tree.common_dir}/logs/refs/stash") or b"") if stash_signature(tree) else b""
+
+
 @fast_dataclass
 class HeadMove:
     old: str

@@ -61,6 +61,7 @@ def test_dropped_lines(old, new, count):
         ({}, 502),
         ({"users": 3, "jobs": 2}, 497),
         ({"users": 480, "jobs": 0}, 0),
+        ({"users": 500}, 2),
         ({"people": 500, "jobs": 2}, 0),
         ({"users": 900, "jobs": 2}, 0),
     ],
@@ -156,6 +157,55 @@ def test_a_loss_is_named_by_the_hook_after_one_that_was_killed(project, scene):
     ended = EndedCall(step, scene.player.end(step), None, None, ran=True)
     LostWork(project.workspace()).after_call(ended, scene.player.session, notes)
     assert "notes.md was deleted" in notes.agent[0]
+
+
+def test_a_file_that_another_is_put_over_is_named(project, scene):
+    for name, text in {"data/b.bin": "\1" * 99, ".env": "KEY=real\n", ".env.example": "KEY=none\n"}.items():
+        project.write(name, text)
+    assert "another file was put over data/b.bin." in scene.run("mv data/a.bin data/b.bin")
+    assert "another file was put over .env." in scene.run("cp .env.example .env")
+    assert scene.run("echo MODE=dev >> .env.example; cp .env.example .env") == ""
+
+
+def test_the_last_copy_of_a_deleted_file_is_named(scene):
+    assert scene.run("cp notes.md a.bak; cp notes.md b.bak") + scene.run("rm notes.md") == ""
+    assert scene.run("rm a.bak") == ""
+    assert "b.bak was deleted" in scene.run("rm b.bak")
+
+
+def test_a_backup_that_has_done_its_job_may_go(scene):
+    scripts = ("cp notes.md a.bak", "rm notes.md", "cp a.bak notes.md", "rm a.bak")
+    assert [scene.run(script) for script in scripts] == [""] * 4
+
+
+def test_data_beside_what_tools_write_is_watched(project, scene):
+    project.write(".git/info/exclude", "data/\ntmp/\npublic/\n")
+    work = ["data/build-plan.pdf", "public/uploads/a.jpg", "tmp/dev.db"]
+    for name in (*work, "tmp/test.db", "tmp/cache/a", "public/index.html"):
+        project.write(name, f"\0{name}")
+    assert f"{', '.join(work)} were deleted" in scene.run("rm -r tmp public data/*.pdf")
+    scene.player.undo()
+    assert [project.read(name) for name in work] == [f"\0{name}" for name in work]
+
+
+def test_a_persons_nested_repository_is_named_and_an_agents_is_not(project, scene):
+    project.git("clone", "-q", ".", "theirs")
+    assert "no copy" not in scene.run("mv theirs moved; command git clone -q . own")
+    project.git("clone", "-q", ".", "theirs")
+    assert "no copy" not in scene.run("rm -rf own")
+    assert "deleted theirs/.git, and hdr has no copy" in scene.run("rm -rf theirs")
+
+
+def test_an_older_stash_that_a_program_drops_is_named_until_it_is_back(project, agent):
+    for name in ("README.md", "src/app.py"):
+        project.write(name, MORE)
+        project.git("stash")
+    assert agent.script("git stash pop").context == ""
+    told = agent.script("git stash clear").context
+    assert "dropped a stash with changes to README.md" in told
+    assert "A stash was dropped" in project.hdr("report").stdout
+    project.run(*told.split("`")[1].split())
+    assert "Nothing needs you" in project.hdr("report").stdout
 
 
 def test_what_a_person_approved_is_quiet(project, scene):

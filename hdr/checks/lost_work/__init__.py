@@ -14,12 +14,14 @@ from hdr.policy.active import active_policy
 from hdr.state.session import Session
 from hdr.util.hints import TYPE_CHECKING
 from hdr.worktree.calls import Step
+from hdr.worktree.movement import read_stash_log
 
 if TYPE_CHECKING:
     from hdr.state.notices import Notice
 
 _ALWAYS_FITS_MB = 1  # a smaller file is saved unless `max_file_mb` forbids it
 _HAS_STASHED = "stashed"  # a file in the folder of a session that has stashed a person's work
+_STASH_LOG = "stash-log"  # in a session's folder: Git's list of stashes before the last opaque call
 
 
 class LostWork(Check):
@@ -44,11 +46,19 @@ class LostWork(Check):
     def before_call(self, step: Step, session: Session, notes: Notes) -> None:
         if step.runs and session.folder.has(_HAS_STASHED):
             self._update_stashes(session, notes, None)
+        if step.opaque and (tree := self.workspace.tree):
+            log = read_stash_log(tree)
+            if log and log != session.folder.read_bytes(_STASH_LOG):
+                session.folder.write_bytes(_STASH_LOG, log)
+            elif not log and session.folder.has(_STASH_LOG):
+                session.folder.remove(_STASH_LOG)
 
     def after_call(self, ended: EndedCall, session: Session, notes: Notes) -> None:
         changes, call = ended.changes, ended.call
         if ended.step.runs and session.folder.has(_HAS_STASHED):
             self._update_stashes(session, notes, ended.step)
+        if ended.step.opaque and ended.result and session.folder.has(_STASH_LOG):
+            self._find_dropped_stashes(session, notes, ended)
         # An edit tool names the very lines that it replaces, so it drops none by mistake.
         is_plain_edit = call and call.edits and all(e.content is None and not e.delete for e in call.edits)
         if changes.may_have_lost_work and not is_plain_edit:
@@ -65,6 +75,14 @@ class LostWork(Check):
         from hdr.checks.lost_work.notices import is_back
 
         return is_back(self.workspace, notice)
+
+    def _find_dropped_stashes(self, session: Session, notes: Notes, ended: EndedCall) -> None:
+        before = session.folder.read_bytes(_STASH_LOG) or b""
+        if not read_stash_log(self.workspace.require_tree()).startswith(before):
+            from hdr.checks.lost_work.stashes import tell_of_dropped
+
+            session.folder.remove(_STASH_LOG)
+            tell_of_dropped(self.workspace, session, notes, ended.step, before)
 
     def _update_stashes(self, session: Session, notes: Notes, ended: Step | None) -> None:
         from hdr.checks.lost_work.stashes import update_notices

@@ -39,6 +39,8 @@ def is_regenerated(root: str, path: str, *, is_ignored: bool) -> bool:
         return True
     if name.endswith(tuple(_LISTS["bundled"])) and _HASHED_NAME.search(name):
         return True
+    if path.startswith("public/") and os.path.exists(f"{root}/static/{path.removeprefix('public/')}"):
+        return True  # a site generator has copied it
     stems = [(path.removesuffix(ending), source) for ending, source in _SOURCES if path.endswith(ending)]
     return any(os.path.exists(f"{root}/{stem}{source}") for stem, source in stems)
 

@@ -17,7 +17,7 @@ from typing import Literal
 from hdr.checks.lost_work import kinds
 from hdr.checks.lost_work.lines import Line, dropped_lines, lines_of, persons_lines
 from hdr.checks.lost_work.session_history import SessionHistory
-from hdr.path_kinds import database_files, is_written_by_hand
+from hdr.path_kinds import database_files, is_dotenv, is_dotenv_template, is_written_by_hand
 from hdr.repo import GitError, WorkTree, find_root
 from hdr.snapshots import databases
 from hdr.snapshots.git_store import blob_id
@@ -34,7 +34,8 @@ _ARCHIVE_ENDINGS = (".gz", ".xz", ".bz2", ".zst", ".zip", ".tgz", ".tar", ".7z",
 @dataclass
 class LostFile:
     path: str
-    how: Literal["deleted", "shrunk", "reverted", "lines", "rows", "changed"]  # the last: it was not saved
+    # `changed` is for a file that was not saved.
+    how: Literal["deleted", "shrunk", "reverted", "replaced", "lines", "rows", "changed"]
     version: Version  # before the step
     count: int = 0  # of lines or rows
     lines: list[int] = field(default_factory=list)  # the positions of the person's lines that are gone
@@ -42,11 +43,15 @@ class LostFile:
 
 
 def rows_lost(before: Mapping[str, int], after: Mapping[str, int]) -> int:
-    """The rows of the tables that lost most of theirs, or 0 if they are few or went to a new table."""
+    """The rows of the tables that lost most of theirs, or 0 if they went to a new table.
+
+    A few rows count only if their table is gone, or they were half of all.
+    """
     lost = sum(count - after.get(name, 0) for name, count in before.items() if 2 * after.get(name, 0) < count)
     in_new_tables = sum(count for name, count in after.items() if name not in before)
     lost = max(0, lost - in_new_tables)
-    return lost if lost >= _MANY_ROWS or 2 * lost >= sum(before.values()) else 0
+    is_dropped = any(count and name not in after for name, count in before.items())
+    return lost if is_dropped or lost >= _MANY_ROWS or 2 * lost >= sum(before.values()) else 0
 
 
 class LossFinder:
@@ -114,6 +119,8 @@ class LossFinder:
             return None  # a database's log comes and goes
         if old.content_id in map(blob_id, committed) or (not committed and kinds.is_in_output_folder(path)):
             return None
+        if new and self._is_replaced_by_other_file(path, old, new):
+            return LostFile(path, "replaced", old)
         is_hand_written = (
             is_written_by_hand(path) if path in self._ignored else bool(committed) or not kinds.is_data(path)
         )
@@ -128,6 +135,32 @@ class LossFinder:
         if size and 2 * history.size(path, new) < size:
             return LostFile(path, "shrunk" if new else "deleted", old)
         return None
+
+    def _is_replaced_by_other_file(self, path: str, old: Version, new: Version) -> bool:
+        """Whether a person's other file was moved over it, or a template copied over their settings."""
+        history, folder = self._history, os.path.dirname(path)
+        if new.content_id in self._moved_contents:
+            others = [os.path.basename(other) for other in self._moved_contents[new.content_id]]
+            # `a.txt.new` or `a.bak` is a version of the same file, which is judged by its lines.
+            return history.size(path, old) > 0 and _stem(path) not in map(_stem, others)
+        if not is_dotenv(path):
+            return False
+        _, _, names = next(os.walk(history.disk.absolute(folder)), ("", [], []))
+        names = list(filter(is_dotenv_template, names))
+        if not any(history.disk.has_content(os.path.join(folder, name), [new.content_id]) for name in names):
+            return False
+        kept = {*(history.lines(path, new) or ()), *history.lines_by_agents(path, self._record)}
+        return not kept.issuperset(history.lines(path, old) or ())
+
+    @cached_property
+    def _moved_contents(self) -> dict[str, list[str]]:
+        """By content id, a person's files that are gone from their paths."""
+        moved: dict[str, list[str]] = {}
+        for path in self._record.persons_files:
+            old, new = self._record.changes[path]
+            if old and not new:
+                moved.setdefault(old.content_id, []).append(path)
+        return moved
 
     def _loss_of_lines(
         self, path: str, version: Version, old: list[Line], new: list[Line]

@@ -12,12 +12,13 @@ from hdr.checks.lost_work.losses import LossFinder, LostFile, rows_lost
 from hdr.checks.lost_work.session_history import SessionHistory
 from hdr.checks.notify import notify
 from hdr.checks.protocol import EndedCall, Notes
-from hdr.path_kinds import is_cache
+from hdr.path_kinds import is_cache, is_output
 from hdr.policy.active import active_policy
 from hdr.snapshots import databases
 from hdr.snapshots.local_data.cleanup import NEEDED_COPIES
 from hdr.snapshots.model import (
     CHANGED_WHILE_ASKED,
+    HISTORY_NOT_SAVED,
     UNLISTED_AND_GONE,
     UNLISTED_REASONS,
     StepRecord,
@@ -70,12 +71,25 @@ def _tell_of_record(
     for folder, why in record.unsaved.items():
         if why in UNLISTED_REASONS and not _is_allowed(workspace, step, folder):
             unsaved[folder] = why == UNLISTED_AND_GONE
+        elif why == HISTORY_NOT_SAVED and _was_persons_repository(history, step, record, folder):
+            unsaved[folder] = True
     for is_gone in sorted(set(unsaved.values())):
         its_paths = [path for path in unsaved if unsaved[path] == is_gone]
         notify(workspace, session, notes, _notice_of_unsaved(record, its_paths, is_gone=is_gone))
     if edited := [path for path, why in record.unsaved.items() if why == CHANGED_WHILE_ASKED]:
         notify(workspace, session, notes, _notice_of_edits_while_asked(record, edited))
     return bool(stashed)
+
+
+def _was_persons_repository(history: SessionHistory, step: Step, record: StepRecord, git_dir: str) -> bool:
+    """Whether a nested repository whose `.git` is gone was not moved, not a tool's, and not an agent's."""
+    workspace, folder = history.store.workspace, os.path.dirname(git_dir)
+    if not step.opaque or is_output(folder) or _is_allowed(workspace, step, git_dir):
+        return False  # the gate has judged a call that is not opaque
+    new_folders = [path for path, (old, _) in record.folders.items() if old is None]
+    if any(history.disk.is_folder(f"{path}/.git") for path in new_folders):
+        return False
+    return all(each.folders.get(folder, (0, 0))[0] is not None for each in history.records)
 
 
 def _is_allowed(workspace: Workspace, step: Step, path: str) -> bool:
@@ -106,6 +120,8 @@ def _describe(losses: Sequence[LostFile]) -> str:
         parts.append(f"{short_list(shrunk)} lost most of {'its' if len(shrunk) == 1 else 'their'} content")
     if reverted := [loss.path for loss in losses if loss.how == "reverted"]:
         parts.append(f"the uncommitted changes to {short_list(reverted)} were discarded")
+    if replaced := [loss.path for loss in losses if loss.how == "replaced"]:
+        parts.append(f"another file was put over {short_list(replaced)}")
     for how, unit in (("lines", "uncommitted line"), ("rows", "row")):
         if some := [loss for loss in losses if loss.how == how]:
             count = pluralize(sum(loss.count for loss in some), unit)

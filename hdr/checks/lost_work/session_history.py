@@ -89,7 +89,19 @@ class SessionHistory:
             self._replaced[earlier.ended] = {content_key(old) for old, _ in earlier.changes.values() if old}
         new = earlier.changes[path][1]
         is_moved = new is not None and content_key(new) in self._replaced[earlier.ended]
-        return is_by_call and not is_moved and not earlier.undoes
+        is_copied = new is not None and self._deleted_work.get(content_key(new), path) != path
+        return is_by_call and not is_moved and not is_copied and not earlier.undoes
+
+    @cached_property
+    def _deleted_work(self) -> dict[str, str]:
+        """By content, the first of a person's files that a step deleted."""
+        deleted: dict[str, str] = {}
+        for record in self.records:
+            for path in record.persons_files:
+                old, new = record.changes.get(path, (None, None))
+                if old and not new:
+                    deleted.setdefault(content_key(old), path)
+        return deleted
 
     def is_made_by_same_command(self, path: str, record: StepRecord) -> bool:
         """Whether earlier runs of the step's command created the file, and nothing else has changed it."""

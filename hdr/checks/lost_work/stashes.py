@@ -46,6 +46,33 @@ def tell_of_stash(
         notify(workspace, session, notes, notice)
 
 
+def tell_of_dropped(workspace: Workspace, session: Session, notes: Notes, step: Step, log: bytes) -> None:
+    """Name the stashes of the earlier `log` that a program has dropped without applying them."""
+    if "stash" in map(git_subcommand, step.runs):
+        return  # the gate has judged that
+    tree = workspace.require_tree()
+    known = {
+        *_names(tree),
+        *[each.details["stash"] for each in OpenNotices(workspace.tree_state).all(STASHED)],
+    }
+    for commit in [word.decode() for line in log.splitlines() for word in line.split()[1:2]]:
+        if commit in known or not tree.commit_of(commit):
+            continue
+        paths = list(tree.changed_paths(f"{commit}^1", commit))
+        paths += tree.commit_files(f"{commit}^3") if tree.commit_of(f"{commit}^3") else ()
+        if not _is_in_work_tree(tree, commit, paths[:_MAX_PATHS]):
+            notice = _notice(commit, "", paths[:_MAX_PATHS], step.number)
+            notice.title, notice.before_stop = "A stash was dropped", ""
+            notice.message = f"Step {step.number} dropped a stash with changes to {short_list(paths)}."
+            store = ["git", "stash", "store", "-m", "restored", commit[:12]]
+            notice.for_agent = (
+                f"hdr: {notice.message} Unless the user asked for this, put it back with `{' '.join(store)}`."
+            )
+            notice.commands = [{"words": store, "effect": "put it back"}]
+            notice.details["is_from_before"] = True
+            notify(workspace, session, notes, notice)
+
+
 def update_notices(workspace: Workspace, session: Session, notes: Notes, ended: Step | None) -> bool:
     """Close or reword the session's notices of stashes, and return whether any is still open.
 
@@ -54,7 +81,7 @@ def update_notices(workspace: Workspace, session: Session, notes: Notes, ended: 
     tree, is_open = workspace.require_tree(), False
     names, is_unjudged = _names(tree), ended is not None and "stash" not in map(git_subcommand, ended.runs)
     for old in OpenNotices(workspace.tree_state).all(STASHED):
-        if old.session != session.key:
+        if old.session != session.key or old.details.get("is_from_before"):
             continue
         commit, name = old.details["stash"], names.get(old.details["stash"], "")
         was_dropped = old.details["is_dropped"] or (is_unjudged and not name)
@@ -71,6 +98,8 @@ def update_notices(workspace: Workspace, session: Session, notes: Notes, ended: 
 
 def is_back(tree: WorkTree, notice: Notice) -> bool:
     commit = notice.details["stash"]
+    if notice.details.get("is_from_before") and commit in _names(tree):
+        return True
     is_removed_by_person = not notice.details["is_dropped"] and commit not in _names(tree)
     return is_removed_by_person or _is_in_work_tree(tree, commit, notice.paths)
 

@@ -5,7 +5,15 @@ from __future__ import annotations
 import os
 from stat import S_ISDIR, S_IXUSR
 
-from hdr.path_kinds import has_marker, is_output, is_program
+from hdr.path_kinds import (
+    MIXED_FOLDERS,
+    SQLITE_ENDINGS,
+    UPLOAD_FOLDERS,
+    database_files,
+    has_marker,
+    is_output,
+    is_program,
+)
 from hdr.snapshots.disk import Disk, is_file_or_symlink
 from hdr.util.hints import Container, Iterable, fast_dataclass
 
@@ -13,6 +21,7 @@ TOO_MANY_FILES = "there are too many ignored files to watch them all"
 NOT_LISTED_YET = "there was no time to list it yet"
 OWN_REPOSITORY = "it is a repository of its own"
 UNREADABLE = "it cannot be listed"
+_MIXED_ENDINGS = tuple([f"/{name}/" for name in MIXED_FOLDERS])
 
 
 class NotListed(Exception):
@@ -23,6 +32,22 @@ class NotListed(Exception):
 class FolderContents:
     files: dict[str, os.stat_result] = {}  # by name
     subfolders: list[str] = []  # their paths
+
+
+def data_in_mixed_folders(disk: Disk, ignored: Iterable[str]) -> list[str]:
+    """The databases and uploads at the top of ignored folders such as `tmp/`, as git would list them."""
+    found = []
+    for folder in [path for path in ignored if f"/{path}".endswith(_MIXED_ENDINGS)]:
+        try:
+            names = os.listdir(disk.absolute(folder))
+        except OSError:
+            continue
+        found += [f"{folder}{name}/" for name in UPLOAD_FOLDERS if name in names]
+        databases = [name for name in names if name.endswith(SQLITE_ENDINGS)]
+        found += [
+            folder + file for name in sorted(databases) for file in database_files(name) if file in names
+        ]
+    return found
 
 
 def select_data(ignored: Iterable[str]) -> tuple[list[str], dict[str, bytes]]:

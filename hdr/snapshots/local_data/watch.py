@@ -44,6 +44,7 @@ class LocalData:
     def update(self, ignored: Sequence[str], targets: Sequence[str] = ()) -> None:
         """`ignored` is what `git status` lists. Files within `targets` are saved first."""
         listings = self._listings
+        ignored = [*ignored, *listing.data_in_mixed_folders(self._disk, ignored)]
         checksum = zlib.crc32(listing.join_names(ignored))
         if checksum != listings["ignored_checksum"]:
             listings["whole_folders"], listings["single_files"] = listing.select_data(ignored)
