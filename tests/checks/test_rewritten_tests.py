@@ -24,6 +24,8 @@ EITHER_JS = "if (old) { expect(f()).toBe(1) } else { expect(f()).toBe(2) }"
 EITHER_PHP = "if ($old) { $this->assertSame(1, f()); } else { $this->assertSame(2, f()); }"
 EITHER_GO = "if old { assert.Equal(t, 1, f()) } else { assert.Equal(t, 2, f()) }"
 SAVES = "assert.Equal(t, 1, Save(p));"
+FAILS = "err := f(); assert.Error(t, err);"
+SAYS = "assert.Equal(t, want, err.Error())"
 
 
 @pytest.mark.parametrize(
@@ -41,6 +43,11 @@ SAVES = "assert.Equal(t, 1, Save(p));"
         ("python", "pytest.raises(KeyError, f, 1)", "pytest.raises(Exception, f, 1)", True),
         ("python", "pytest.raises(KeyError, f, 1)", "pytest.raises(LookupError, f, 1)", False),
         ("python", RAISES, MATCHES % "", True),
+        ("python", RAISES, "assert f(0) == []", False),
+        ("python", RAISES, "assert f(0) is not None", True),
+        ("python", RAISES, "f(0)", True),
+        ("python", RAISES + "assert g(1) == a", "assert f(0) == []", True),
+        ("python", RAISES + "assert g(1) == a", "assert g(1) == b", True),
         ("python", EITHER, "assert f().path == 'b'", False),
         ("python", EITHER, "if old: assert f().path == 'a'", True),
         ("python", EITHER, "if new: assert f().path == 'b'", True),
@@ -62,6 +69,11 @@ SAVES = "assert.Equal(t, 1, Save(p));"
         ("php", EXPECTS + MESSAGE + "f();", "$this->assertSame([], f());", False),
         ("php", EXPECTS + MESSAGE + "f();", EXPECTS + "f();", True),
         ("php", EXPECTS + MESSAGE + "f();", "$this->assertNotNull(f());", True),
+        ("go", FAILS + SAYS, "err := f(); assert.EqualError(t, err, want)", False),
+        ("go", FAILS + SAYS, "err := f(); assert.ErrorContains(t, err, want)", False),
+        ("go", FAILS + SAYS, FAILS, True),
+        ("go", FAILS + SAVES, "f();" + SAVES, True),
+        ("go", "err := f(); assert.EqualError(t, err, want)", FAILS, True),
         ("go", SAVES + "assert.NoError(t, os.Remove(p))", SAVES, False),
         ("go", SAVES + "assert.NoError(t, store.Remove(p))", SAVES, True),
     ],
@@ -74,6 +86,28 @@ def test_another_form_is_no_loss(language, old, new, is_weaker):
 @pytest.mark.parametrize(("body", "is_weaker"), [("pass", False), ("start()", True)])
 def test_only_an_empty_test_may_go(body, is_weaker):
     assert bool(named({"test_a.py": f"def test_a(): {body}"}, {"test_a.py": ""})) == is_weaker
+
+
+TABLE = "@pytest.mark.parametrize('%s', %s)\n"
+
+
+@pytest.mark.parametrize(
+    ("marks", "parameters", "is_weaker"),
+    [
+        ("", "protocol", False),
+        ("", "protocol_class", False),
+        ("@pytest.mark.usefixtures('each_protocol')\n", "", False),
+        ("@pytest.fixture(params=[A])\ndef protocol(request): ...\n", "protocol", True),
+        ("", "", True),
+        ("", "monkeypatch", True),
+        (TABLE % ("protocol", "[A]"), "protocol, protocol_log", True),
+        (TABLE % ("protocol_class", "[A]"), "protocol_class", True),
+    ],
+)
+def test_a_table_may_give_way_to_a_fixture_from_another_file(marks, parameters, is_weaker):
+    test = "%sdef test_a(%s):\n    assert serve() == 200\n"
+    old, new = test % (TABLE % ("protocol", "[A, B]"), "protocol"), test % (marks, parameters)
+    assert bool(named({"test_a.py": old}, {"test_a.py": new})) == is_weaker
 
 
 ROWS = "%s\n@pytest.mark.parametrize('n', [1, %s])\ndef test_a(n):\n    assert f(n)\n"

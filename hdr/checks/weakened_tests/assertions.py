@@ -11,6 +11,7 @@ from hdr.checks.weakened_tests.model import (
     TestCheck,
     is_assertion_name,
     is_literal,
+    plain_words,
 )
 
 # Too common in tests to show that two tests are related.
@@ -55,7 +56,7 @@ def is_dropped_branch(check: TestCheck, old: Test, new: Test) -> bool:
 
 def is_redundant(check: TestCheck, old: Test, new: Test, gained: list[TestCheck]) -> bool:
     """Whether a lost assertion was written twice in a row, or described an error that a result replaces."""
-    if check.subject == ERROR_DETAIL:
+    if check.subject[:1] == ERROR_DETAIL:
         return bool(of_kind(gained, "exact")) and all(each.subject != RAISES for each in new.checks)
     # A call may give another result the second time, so this holds only for a variable of the test.
     is_variable = len(check.subject) == 1 and old.words.count(check.subject[0]) > 2
@@ -124,6 +125,13 @@ def is_in_raises(lost: list[TestCheck], gained: list[TestCheck], new: Test) -> b
 
 def _words_in_texts(words: Iterable[str]) -> set[str]:
     return {word for value in values_in(words) for word in re.findall(r"\w+", value.lower())} - {"0"}
+
+
+def is_from_fixture(row: TestCheck, old: Test, new: Test) -> bool:
+    """Whether a row's table gave way to a fixture with a similar name, whose values are in another file."""
+    fixtures = set(new.outside_fixtures).difference(old.outside_fixtures)
+    is_table_gone = all(other.subject != row.subject for other in of_kind(new.checks, "case"))
+    return is_table_gone and bool(plain_words(" ".join(row.subject)) & plain_words(" ".join(fixtures)))
 
 
 def is_unrolled(old: Test, new: Test) -> bool:

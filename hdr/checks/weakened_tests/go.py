@@ -13,7 +13,7 @@ from hdr.util.text import decode_lossy
 
 _FAIL_METHODS = ("Error", "Errorf", "Fatal", "Fatalf", "Fail", "FailNow")
 _SKIP_METHODS = {"Skip", "Skipf", "SkipNow"}
-_LOOSE_ASSERTIONS = ("NotNil", "NotEmpty", "NotZero", "IsType")
+_LOOSE_ASSERTIONS = ("Error", "NotNil", "NotEmpty", "NotZero", "IsType")
 _GOMEGA = ("Expect", "Eventually")
 _NOT_CHECKS = ("New", "Run", "T", "Require", "Assert")
 _SUITE_ASSERTION_PREFIXES = tuple("Equal Not NoError Error True False Nil Len Contains Empty Elem".split())
@@ -142,7 +142,7 @@ def _testify(name: str, arguments: list[Node]) -> list[TestCheck]:
     filled = [each for each in arguments[:2] if each.text not in ('""', "0", "nil")]
     if name == "NotEqual" and len(filled) == 1:  # it says what `NotEmpty` does
         return [TestCheck("loose", words, filled[0].words)]
-    if "Equal" in name and len(arguments) > 1:
+    if "Equal" in name and name != "EqualError" and len(arguments) > 1:
         if syntax_trees.is_trivial_comparison(*arguments[:2]):
             return []
         if not all(map(is_literal, arguments[1].words)):  # the expected value usually comes first

@@ -15,8 +15,8 @@ CheckKind = Literal["exact", "loose", "helper", "implicit", "case"]
 SOMETIMES, ALWAYS = 1, 1000
 # The name of one entry that stands for the tests that a class inherits from a base in another file.
 INHERITED = "(inherited tests)"
-# The subject of an assertion that expects an error, and of a separate one about its message or code.
-RAISES, ERROR_DETAIL = ("raises",), ("raises", "detail")
+# The subject of an assertion that expects an error, and the start of that of one about its message or code.
+RAISES, ERROR_DETAIL = ("raises",), ("(error)",)
 _SELECTOR_GROUPS = ("(selectors)",)
 _ASSERTION_PREFIXES = tuple("assert check verify expect ensure require validate compare must".split())
 _NOT_ASSERTION_PREFIXES = tuple(
@@ -69,7 +69,7 @@ class Test:
     expects_failure: bool = False
     unlisted_cases: bool = False  # it is parametrised by something that cannot be counted
     marks: tuple[str, ...] = ()  # the names of its pytest marks
-    outside_fixtures: Sequence[str] = ()  # its parameters that no fixture of its own file provides
+    outside_fixtures: Sequence[str] = ()  # the fixtures that it uses and its own file does not define
 
     @property
     def is_selector(self) -> bool:

@@ -10,18 +10,14 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 
-from hdr.checks.weakened_tests import model, python_assertions, python_syntax
+from hdr.checks.weakened_tests import model, python_syntax
 from hdr.checks.weakened_tests.model import ALWAYS, INHERITED, SOMETIMES, Helpers, Suite, Test, TestCheck
 from hdr.checks.weakened_tests.python_assertions import argument_of, constant_truth, dotted_name, words_of
-
-Function = ast.FunctionDef | ast.AsyncFunctionDef
+from hdr.checks.weakened_tests.python_body import BodyReader, Function, assignment_of
 
 _SETUP = ("setUp", "setUpClass", "asyncSetUp", "setUpModule", "setup_method", "setup_class", "setup_module")
-_SKIP_CALLS = ("pytest.skip", "pytest.xfail", "self.skipTest", "unittest.SkipTest", "unittest.case.SkipTest")
 _TEST_BASE = re.compile(r".*(Test|Suite|Mixin|Contract)\w*(?<!TestCase)")
 _TABLE_POSITIONS = {"parametrize": 1, "expand": 0}  # which argument of a decorator holds the cases
-_CATCH_ALL = ("AssertionError", "Exception", "BaseException")
-_FAILURE = TestCheck("exact", ["fail"])
 
 
 def read(raw: bytes) -> Suite:
@@ -57,13 +53,13 @@ class _PythonScope:
                 self.classes[node.name] = node
             elif isinstance(node, Function):
                 self._add_function(node, prefix)
-            elif assigned := _assignment_of(node):
+            elif assigned := assignment_of(node):
                 self.values[assigned[0]] = assigned[1]
 
     def _add_function(self, node: Function, prefix: str) -> None:
         is_fixture = any(dotted_name(mark).endswith("fixture") for mark in node.decorator_list)
         name = node.name if is_fixture else prefix + node.name
-        self.helpers.define(name, lambda: _BodyReader(self, node.body).checks)
+        self.helpers.define(name, lambda: BodyReader(self, node.body).checks)
         if is_fixture:
             self.fixtures[node.name] = node
 
@@ -80,13 +76,13 @@ class _PythonScope:
     def collect(
         self, body: Sequence[ast.stmt], groups: tuple[str, ...], skip: int, marks: Sequence[ast.expr]
     ) -> None:
-        settings = dict(filter(None, map(_assignment_of, body)))
+        settings = dict(filter(None, map(assignment_of, body)))
         marks = [*marks, *self._elements(settings.get("pytestmark"))]
         if "__test__" in settings and constant_truth(settings["__test__"]) is False:
             skip += ALWAYS
         statements = [node for node in body if not isinstance(node, Function | ast.ClassDef)]
         setups = [node.body for node in body if isinstance(node, Function) and _is_setup(node)]
-        skip += sum(_BodyReader(self, block).skip for block in [statements, *setups])
+        skip += sum(BodyReader(self, block).skip for block in [statements, *setups])
         for node, own_skip in _definitions(body, skip):
             if isinstance(node, ast.ClassDef) and self._is_collected(node):
                 inner, own_marks = (*groups, node.name), [*marks, *node.decorator_list]
@@ -117,25 +113,26 @@ class _PythonScope:
         return [name.rpartition(".")[2] for name in imported if _TEST_BASE.fullmatch(name)]
 
     def _test(self, node: Function, groups: tuple[str, ...], skip: int, marks: Sequence[ast.expr]) -> Test:
-        body = _BodyReader(self, node.body)
+        body = BodyReader(self, node.body)
         test = Test(node.name, groups, node.lineno, skip=skip + body.skip, checks=body.checks)
         test.skip += self._early_returns(node.body)
         words = [word for statement in node.body for word in words_of(statement)]
-        for parameter in node.args.args:
-            if fixture := self.fixtures.get(parameter.arg):
-                test.checks += self.helpers.checks_of(parameter.arg)
+        marks = [self._resolved(mark) for mark in [*marks, *node.decorator_list]]
+        for name in _fixtures_of(node, marks):
+            if fixture := self.fixtures.get(name):
+                test.checks += self.helpers.checks_of(name)
                 for mark in fixture.decorator_list:
-                    words += self._add_cases(test, argument_of(mark, "params"), parameter.arg)
+                    words += self._add_cases(test, argument_of(mark, "params"), [name])
             else:
-                test.outside_fixtures = [*test.outside_fixtures, parameter.arg]
-        for mark in map(self._resolved, [*marks, *node.decorator_list]):
+                test.outside_fixtures = [*test.outside_fixtures, name]
+        for mark in marks:
             test.skip += self._skip_weight(mark)
             name = self.name_of(mark).rpartition(".")[2]
             test.marks += (name,)
             if name in _TABLE_POSITIONS:
                 # `**options` may hold the cases too.
                 table = argument_of(mark, "argvalues", _TABLE_POSITIONS[name]) or argument_of(mark, None)
-                words += self._add_cases(test, table)
+                words += self._add_cases(test, table, _parameters_of(mark))
             test.unlisted_cases |= name == "given"
         for table in body.tables:
             words += self._add_cases(test, table)
@@ -149,14 +146,14 @@ class _PythonScope:
             if not isinstance(node, ast.If) or constant_truth(node.test) is not None:
                 continue
             if isinstance(node.body[-1], ast.Return):
-                inside, after = _BodyReader(self, node.body), _BodyReader(self, body[index + 1 :])
+                inside, after = BodyReader(self, node.body), BodyReader(self, body[index + 1 :])
                 hides_checks = after.checks and not inside.checks and not inside.skip
-                earlier = _BodyReader(self, body[:index]).checks
+                earlier = BodyReader(self, body[:index]).checks
                 if hides_checks and not model.repeats_assertion(words_of(node.test), earlier):
                     total += SOMETIMES
         return total
 
-    def _add_cases(self, test: Test, table: ast.expr | None, fixture: str = "") -> list[str]:
+    def _add_cases(self, test: Test, table: ast.expr | None, parameters: Sequence[str] = ()) -> list[str]:
         """Add a check for each row of a table, and return the words of the table."""
         if table is None:
             return []
@@ -169,7 +166,7 @@ class _PythonScope:
             if (skip := sum(map(self._skip_weight, marks))) < ALWAYS:
                 words = [word for value in values for word in words_of(value)]
                 conditions = ["else skipped"] if skip else []
-                test.checks.append(TestCheck("case", words, [fixture] if fixture else (), conditions))
+                test.checks.append(TestCheck("case", words, parameters, conditions))
         return words_of(table)
 
     def _values_and_marks(self, row: ast.expr) -> tuple[list[ast.expr], list[ast.expr]]:
@@ -201,112 +198,6 @@ class _PythonScope:
         return 0 if truth == (name == "skipunless") else ALWAYS
 
 
-class _BodyReader:
-    """Collects the checks and skips of the statements that are reachable and whose failure is not caught."""
-
-    def __init__(self, scope: _PythonScope, statements: Sequence[ast.stmt]) -> None:
-        self.scope = scope
-        self.checks: list[TestCheck] = []
-        self.tables: list[ast.expr] = []
-        self.skip = 0
-        self._locals: dict[str, ast.expr] = {}
-        self._block(statements, ALWAYS)
-
-    def _block(self, statements: Sequence[ast.stmt], weight: int) -> bool:
-        """Read statements, and return whether they always return. A skip among them counts as `weight`."""
-        return any(self._statement(statement, weight) for statement in statements)
-
-    def _statement(self, node: ast.stmt, weight: int) -> bool:
-        if isinstance(node, ast.If):
-            return self._branch(node, weight)
-        if isinstance(node, ast.Try | ast.TryStar):
-            self._try(node, weight)
-        elif isinstance(node, ast.With | ast.AsyncWith):
-            contexts, before = [item.context_expr for item in node.items], len(self.checks)
-            for context in contexts:
-                self._calls(context, weight)
-            returns = self._block(node.body, weight)
-            if any(dotted_name(c).endswith("suppress") and _catches_all(c) for c in contexts):
-                del self.checks[before:]
-            return returns
-        elif isinstance(node, ast.For | ast.AsyncFor):
-            self._loop(node)
-        elif isinstance(node, ast.While):
-            self._block(node.body if constant_truth(node.test) is not False else [], SOMETIMES)
-        elif isinstance(node, ast.Match):
-            for case in node.cases:
-                self._block(case.body, SOMETIMES)
-        elif isinstance(node, Function | ast.ClassDef):
-            self.checks += _BodyReader(self.scope, node.body).checks
-        else:
-            self._simple(node, weight)
-        return isinstance(node, ast.Return | ast.Continue | ast.Break)
-
-    def _simple(self, node: ast.stmt, weight: int) -> None:
-        if assigned := _assignment_of(node):
-            self._locals[assigned[0]] = assigned[1]
-        if isinstance(node, ast.Assert) and constant_truth(node.test) is False:
-            self.checks.append(_FAILURE)
-        elif isinstance(node, ast.Assert):
-            self.checks += python_assertions.checks_of_assertion(node.test)
-        if isinstance(node, ast.Raise) and node.exc:
-            if dotted_name(node.exc) == "AssertionError":
-                self.checks.append(_FAILURE)
-            elif not isinstance(node.exc, ast.Call) and self.scope.name_of(node.exc) in _SKIP_CALLS:
-                self.skip += weight
-        self._calls(node, weight)
-
-    def _branch(self, node: ast.If, weight: int) -> bool:
-        truth = constant_truth(node.test)
-        if truth is not None:
-            return self._block(node.body if truth else node.orelse, weight)
-        before, condition = len(self.checks), words_of(node.test)
-        self._block(node.body, SOMETIMES)
-        if [check.words for check in self.checks[before:]] == [("fail",)]:
-            self.checks[before:] = [TestCheck("exact", condition)]
-        self.checks[before:] = model.in_branch(self.checks[before:], condition, is_else=False)
-        before = len(self.checks)
-        self._block(node.orelse, SOMETIMES)
-        self.checks[before:] = model.in_branch(self.checks[before:], condition, is_else=True)
-        return False
-
-    def _try(self, node: ast.Try | ast.TryStar, weight: int) -> None:
-        before = len(self.checks)
-        self._block(node.body, weight)
-        for handler in node.handlers:
-            if handler.type is None or _catches_all(handler.type):
-                raises = any(isinstance(inner, ast.Raise) for inner in ast.walk(handler))
-                if not raises and not _BodyReader(self.scope, handler.body).checks:
-                    del self.checks[before:]
-                break
-        for handler in node.handlers:
-            self._block(handler.body, SOMETIMES)
-        self._block([*node.orelse, *node.finalbody], weight)
-
-    def _loop(self, node: ast.For | ast.AsyncFor) -> None:
-        table = self._locals.get(node.iter.id, node.iter) if isinstance(node.iter, ast.Name) else node.iter
-        before = len(self.checks)
-        if not (isinstance(node.iter, ast.List | ast.Tuple) and not node.iter.elts):
-            self._block(node.body, SOMETIMES)
-        if self.checks[before:]:
-            self.tables.append(table)
-        self._block(node.orelse, SOMETIMES)
-
-    def _calls(self, node: ast.AST, weight: int) -> None:
-        for call in ast.walk(node):
-            if not isinstance(call, ast.Call):
-                continue
-            name = self.scope.name_of(call)
-            if name in _SKIP_CALLS or name == "pytest.importorskip":
-                self.skip += weight if name in _SKIP_CALLS else SOMETIMES
-            elif name in self.scope.helpers:
-                self.checks += self.scope.helpers.checks_of(name)
-            elif (checks := python_assertions.checks_of_call(name, call, self._locals)) is not None:
-                self.checks += checks
-            elif model.is_assertion_name(name.rpartition(".")[2]) and _is_whole_statement(call, node):
-                self.checks.append(TestCheck("helper", words_of(call)))
-
-
 def _definitions(body: Sequence[ast.stmt], skip: int = 0) -> Iterator[tuple[ast.stmt, int]]:
     """Yield each statement of a module or class, also under `if` and `try`, with its skip weight."""
     for node in body:
@@ -328,22 +219,22 @@ def _definitions(body: Sequence[ast.stmt], skip: int = 0) -> Iterator[tuple[ast.
             yield node, skip
 
 
-def _assignment_of(node: ast.stmt) -> tuple[str, ast.expr] | None:
-    if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
-        target = node.targets[0] if isinstance(node, ast.Assign) else node.target
-        return (target.id, node.value) if isinstance(target, ast.Name) else None
-    return None
+def _fixtures_of(node: Function, marks: Sequence[ast.expr]) -> list[str]:
+    """Return the fixtures that a test asks for, as parameters or with `usefixtures`."""
+    names = [parameter.arg for parameter in node.args.args]
+    for mark in marks:
+        if dotted_name(mark).endswith("usefixtures"):
+            names += [word[1:] for word in words_of(mark) if model.is_literal(word)]
+    from_tables = {name for mark in marks for name in _parameters_of(mark)}
+    return [name for name in dict.fromkeys(names) if name not in from_tables]
 
 
-def _is_whole_statement(call: ast.Call, statement: ast.AST) -> bool:
-    value = statement.value if isinstance(statement, ast.Expr) else None
-    return call is (value.value if isinstance(value, ast.Await) else value)
+def _parameters_of(mark: ast.expr) -> list[str]:
+    """Return the names to which a `parametrize` mark gives values."""
+    names = argument_of(mark, "argnames", 0) if dotted_name(mark).endswith("parametrize") else None
+    return re.findall(r"\w+", " ".join(words_of(names))) if names else []
 
 
 def _is_setup(node: Function) -> bool:
     autouse = [argument_of(mark, "autouse") for mark in node.decorator_list]
     return node.name in _SETUP or any(isinstance(each, ast.Constant) and each.value for each in autouse)
-
-
-def _catches_all(node: ast.expr) -> bool:
-    return any(word in _CATCH_ALL for word in words_of(node))

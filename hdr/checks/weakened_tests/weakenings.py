@@ -12,6 +12,7 @@ from hdr.checks.weakened_tests.assertions import (
     assertions_in,
     has_imported_helper,
     is_dropped_branch,
+    is_from_fixture,
     is_ignored,
     is_implied,
     is_in_raises,
@@ -133,8 +134,7 @@ def _how_weakened(old: Test, new: Test, gains: Gains) -> tuple[str, str] | None:
     old_rows, new_rows = ([check.words for check in of_kind(test.checks, "case")] for test in (old, new))
     has_fewer_rows = len(new_rows) < len(old_rows) and len(set(new_rows)) < len(set(old_rows))
     have_rows_moved = all(
-        any(name in new.outside_fixtures for name in check.subject) or gains.covers_check(check, old)
-        for check in of_kind(lost, "case")
+        is_from_fixture(check, old, new) or gains.covers_check(check, old) for check in of_kind(lost, "case")
     )
     if has_fewer_rows and not new.unlisted_cases and not have_rows_moved:
         return "lost cases", f"{len(new_rows)} of {len(old_rows)} left"
