@@ -110,6 +110,11 @@ def test_a_table_may_give_way_to_a_fixture_from_another_file(marks, parameters, 
     assert bool(named({"test_a.py": old}, {"test_a.py": new})) == is_weaker
 
 
+def test_a_fixture_still_asserts_when_a_table_gives_it_values():
+    text = "@pytest.fixture\ndef db(): assert start() == 0\n%sdef test_a(db): assert f() == 1\n"
+    assert named({"test_a.py": text % ""}, {"test_a.py": text % (TABLE % ("db", "[A], indirect=True"))}) == []
+
+
 ROWS = "%s\n@pytest.mark.parametrize('n', [1, %s])\ndef test_a(n):\n    assert f(n)\n"
 SKIPIF = "pytest.mark.skipif(old, reason='')"
 MARKED_ROW = f"pytest.param(2, marks={SKIPIF})"

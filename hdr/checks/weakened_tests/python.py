@@ -123,7 +123,7 @@ class _PythonScope:
                 test.checks += self.helpers.checks_of(name)
                 for mark in fixture.decorator_list:
                     words += self._add_cases(test, argument_of(mark, "params"), [name])
-            else:
+            elif not any(name in _parameters_of(mark) for mark in marks):
                 test.outside_fixtures = [*test.outside_fixtures, name]
         for mark in marks:
             test.skip += self._skip_weight(mark)
@@ -225,8 +225,7 @@ def _fixtures_of(node: Function, marks: Sequence[ast.expr]) -> list[str]:
     for mark in marks:
         if dotted_name(mark).endswith("usefixtures"):
             names += [word[1:] for word in words_of(mark) if model.is_literal(word)]
-    from_tables = {name for mark in marks for name in _parameters_of(mark)}
-    return [name for name in dict.fromkeys(names) if name not in from_tables]
+    return list(dict.fromkeys(names))
 
 
 def _parameters_of(mark: ast.expr) -> list[str]:
