@@ -204,6 +204,7 @@ CASES = {
         "linters:\n  enable: [errcheck, govet, deadcode, gofmt]\n",
         ("errcheck, ", "", "no longer has"),
         ("gofmt", "gofumpt", ""),
+        ("gofmt", "goimports", ""),
         ("gofmt", "misspell", "no longer has `gofmt`"),
         ("deadcode, ", "", ""),
         (", gofmt]", "]\nformatters:\n  enable: [gofmt]", ""),
@@ -325,6 +326,13 @@ def test_a_stub_that_a_formatter_only_rewrote_replaces_nothing():
         "class Sender(object):\n    def send(self):\n        raise NotImplementedError('Not here.')\nx = 1\n"
     )
     new = 'class Sender:\n    def send(self):\n        raise NotImplementedError("Not here.")\nx = 2\n'
+    assert said(("src/app.py", old, new)) == ""
+
+
+def test_a_stub_in_a_function_that_did_nothing_replaces_nothing():
+    method = '    def {}(self):\n        """Text."""\n'
+    old = "class A:\n" + "    @abstractmethod\n".join(map(method.format, "ab"))
+    new = "class A:\n" + "        raise NotImplementedError\n".join(map(method.format, "ab"))
     assert said(("src/app.py", old, new)) == ""
 
 

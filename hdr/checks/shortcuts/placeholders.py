@@ -63,7 +63,8 @@ def find_placeholders(change: FileChange, moved: set[str]) -> list[Shortcut]:
         remarks = [line for line in added if line.remark and line.remark not in known]
         sign = elision = _elision(remarks, added, lost)
         if not sign and part_of(change.path) == "source":
-            sign = _stand_in(remarks, added, lost) or _stub(old, new, range(start, start + len(added)), lost)
+            indexes = range(start, start + len(added))
+            sign = _stand_in(remarks, added, lost) or _stub(old, new, indexes, lost, gone)
         # A stub that was there already can share a hunk with other changes.
         if sign and (sign.comment or after[sign.in_one_style] > before[sign.in_one_style]):
             text = " ".join(filter(None, [sign.code, sign.comment.partition("\n")[0]]))
@@ -125,7 +126,7 @@ def _stand_in(remarks: Sequence[_Line], added: Sequence[_Line], lost: int) -> _L
     return None
 
 
-def _stub(old: list[_Line], new: list[_Line], added: range, lost: int) -> _Line | None:
+def _stub(old: list[_Line], new: list[_Line], added: range, lost: int, gone: Counter[str]) -> _Line | None:
     """A new line that is the whole body of a function which did more."""
     for index in added:
         line = new[index]
@@ -145,8 +146,8 @@ def _stub(old: list[_Line], new: list[_Line], added: range, lost: int) -> _Line 
         # Parameters on lines of their own come before the body.
         opened = max((at for at in range(start, index) if new[at].indent == header.indent), default=start)
         is_alone = sum(each.is_work or each is line for each in new[opened + 1 : end]) == 1
-        was_there = any(each.code.partition("(")[0] == header.code.partition("(")[0] for each in old)
-        if not (is_alone and was_there and body and PATTERNS.function_header.search(header.code)):
+        did_more = any(each.is_work and gone[each.in_one_style] for each in _bodies(old, header))
+        if not (is_alone and did_more and body and PATTERNS.function_header.search(header.code)):
             continue
         around = " ".join(each.code + each.comment for each in new[max(start - 2, 0) : end])
         # A comment gives the reason why a function now does nothing.
@@ -155,3 +156,17 @@ def _stub(old: list[_Line], new: list[_Line], added: range, lost: int) -> _Line 
         if lost >= needed and not is_explained and not PATTERNS.abstract.search(around):
             return line
     return None
+
+
+def _bodies(lines: list[_Line], header: _Line) -> Iterator[_Line]:
+    """The lines inside the functions that have the header's name."""
+    indent = None
+    for line in lines:
+        if line.code.partition("(")[0] == header.code.partition("(")[0]:
+            indent = line.indent
+            if not line.code.endswith((":", "{", "(")):
+                yield line  # it may hold the whole function
+        elif indent is not None and line.indent > indent:
+            yield line
+        elif line.code and not line.code.startswith((")", "{")):
+            indent = None
