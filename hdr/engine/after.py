@@ -51,6 +51,11 @@ def after_call(context: EventContext, call: Call, result: Result) -> Reply:
 
         result.exit_status = reported_status(step, result.output)
 
+    if open_call and step.opaque:
+        # The checks need these after the snapshot. Loading them now overlaps with git's run.
+        import hdr.checks.guarded.compare_files
+        import hdr.checks.registry  # noqa: F401
+
     with context.catch_faults("journal"), context.locks(ending.workspace, lock_tree=not step.read_only):
         if context.remember_event(context.after_event_key(call)):
             ending.finish(take_snapshot=True, output=filtered)
