@@ -7,6 +7,7 @@ index of its own (`stat_index.py`), and `git diff-files` checks them while the h
 from __future__ import annotations
 
 import os
+import time
 
 from hdr.repo import GitError, WorkTree
 from hdr.state import tables
@@ -24,6 +25,9 @@ Listing = tuple[str, bytes, int | None, list[str], int]
 
 _FILES_WORTH_AN_INDEX = 500
 _SECOND = 1_000_000_000
+# Both are of the index, which has about 100 bytes for each file.
+_BYTES_WORTH_THREADS = 1_500_000  # with fewer, git's threads would only slow the hook
+_BYTES_WRITTEN_PER_SECOND = 100_000  # on average, so that a large index is written less often
 
 
 def stamp_of(change_times: Iterable[int]) -> int:
@@ -38,24 +42,23 @@ def start_early(tree: WorkTree, index: Folder) -> None:
 
 def changed_folders(tree: WorkTree, index: Folder, listings: Mapping[str, Listing]) -> set[str]:
     """The folders whose listing may be out of date. The caller holds the work tree's lock."""
+    files_to_index, started = 0, file_time_ns()
+    changed = {
+        folder
+        for folder, listing in listings.items()
+        if listing[2] is None or not _has_same_names(f"{tree.root}/{folder}", listing)
+    }
     indexed, named_by_git = _ask_git(tree, index)
-    changed, files_to_index, started = set(), 0, file_time_ns()
     for folder, listing in listings.items():
-        path, stamp = f"{tree.root}/{folder}", listing[2]
-        is_indexed = indexed.get(folder) == stamp
-        if stamp is None or not _has_same_names(path, listing):
-            changed.add(folder)
-        elif folder in named_by_git or not is_indexed:
-            files = _unchanged_files(path, listing)
+        is_indexed = indexed.get(folder) == listing[2]
+        if folder not in changed and (folder in named_by_git or not is_indexed):
+            files = _unchanged_files(f"{tree.root}/{folder}", listing)
             if files is None:
                 changed.add(folder)
             elif not is_indexed and _are_old_enough_for_git(files, started):
                 files_to_index += len(files)
-    # Writing the index takes time for each of its files, so a large one is written less often.
-    if files_to_index >= _FILES_WORTH_AN_INDEX:
-        all_files = sum([listing[1].count(b"\0") + 1 for listing in listings.values()])
-        if files_to_index * 10 > all_files:
-            _write_index(tree.root, index, listings)
+    if files_to_index >= _FILES_WORTH_AN_INDEX and _may_write_index(index):
+        _write_index(tree.root, index, listings)
     return changed
 
 
@@ -86,10 +89,20 @@ def _are_old_enough_for_git(files: Mapping[bytes, os.stat_result], read_at: int)
     return is_before(latest + _SECOND, read_at)
 
 
+def _index_size(index: Folder) -> int:
+    return os.path.getsize(index.file(STAT_INDEX_FILE)) if index.has(STAT_INDEX_FILE) else 0
+
+
+def _may_write_index(index: Folder) -> bool:
+    written = os.path.getmtime(index.file(INDEXED_FILE)) if index.has(INDEXED_FILE) else 0
+    return abs(time.time() - written) > _index_size(index) / _BYTES_WRITTEN_PER_SECOND
+
+
 def _git_command(index: Folder) -> tuple[list[str], dict[str, str]]:
     """It runs in the snapshot store, so that the settings of the user's repository do not apply."""
     arguments = [f"--git-dir={os.path.dirname(index.path)}", "--work-tree=."]
-    for setting in ("trustctime=true", "checkStat=default", "fsmonitor=", "preloadIndex=false"):
+    use_threads = _index_size(index) > _BYTES_WORTH_THREADS
+    for setting in ("trustctime=true", "checkStat=default", "fsmonitor=", f"preloadIndex={use_threads}"):
         arguments += ["-c", f"core.{setting}"]
     variables = {"GIT_INDEX_FILE": index.file(STAT_INDEX_FILE)}
     return [*arguments, "diff-files", "--name-only", "-z"], variables
