@@ -279,6 +279,15 @@ def test_rust(replacements, expected):
     assert after_edit("src/lib.rs", RUST, *replacements) == expected
 
 
+@pytest.mark.parametrize(
+    ("setup", "expected"),
+    [("let _ = listen();", ["serves: lost assertions"]), ("let (pipe, _) = in_memory();", [])],
+)
+def test_an_underscore_counts_only_where_it_takes_the_error(setup, expected):
+    old = "#[test]\nfn serves() {\n    listen().unwrap();\n    assert_eq!(get(), 200);\n}\n"
+    assert after_edit("tests/server.rs", old, "listen().unwrap();", setup) == expected
+
+
 def test_inline_rust_tests_may_move_to_their_own_file():
     assert (
         named({"src/lib.rs": RUST}, {"src/lib.rs": RUST.replace(RUST_ADDS, ""), "tests/cart.rs": RUST_ADDS})

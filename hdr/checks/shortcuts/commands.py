@@ -158,7 +158,7 @@ def _paths(command: CheckCommand) -> list[str]:
         takes_value = previous.startswith("-") and not narrows([*words[:index], "x"], index, _NO_FOLDER)
         is_script = os.path.basename(word) == command.program
         if is_path and not (word.startswith("-") or takes_value or is_script or "=" in word or "\0" in word):
-            paths.append(os.path.normpath(word.removesuffix("...")))
+            paths.append(os.path.normpath(PATTERNS.all_test_files.sub("", word.removesuffix("..."))))
     return paths
 
 

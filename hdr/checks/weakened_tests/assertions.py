@@ -21,7 +21,9 @@ COMMON_WORDS = set("expect assert t fail const let if pytest raises 'None 'True 
 def is_ignored(check: TestCheck, old: Test, new: Test) -> bool:
     """Whether an error still arises and no longer fails the test: it goes to `_`, or is only looked at."""
     is_still_tested = "'nil" in check.words and new.words.count("'nil") >= old.words.count("'nil")
-    return is_still_tested or new.words.count("_") > old.words.count("_")
+    # In a test that also gains other names, a `_` may stand for any value.
+    has_new_names = not {*old.words, "_"}.issuperset(names_in(new.words))
+    return is_still_tested or (new.words.count("_") > old.words.count("_") and not has_new_names)
 
 
 def is_implied(check: TestCheck, old: Test, new: Test, gained: list[TestCheck]) -> bool:
