@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 EffectKind = Literal["use", "run", "read", "write", "delete", "discard", "connect", "act"]
 
 CHANGING_KINDS = ("write", "delete", "discard")
+LOOP_ACTION = "session.loop"  # the call would go on with a loop
 PLAIN_LINES = "plain-lines"  # the name of a read that shows only lines of a dotenv file that hold no secret
 ANY_NAME = "*"  # in a branch's name, a part that is known only at run time. No real name can contain it
 DEFAULT_BRANCH = "<default>"  # in a rule's `branch`, the repository's default branch

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hdr.apply_policy import project_paths
-from hdr.effects.model import CHANGING_KINDS, Plan
+from hdr.effects.model import CHANGING_KINDS, LOOP_ACTION, Plan
 from hdr.engine.assess import Assessment, assess
 from hdr.engine.call_record import CallDescriber
 from hdr.engine.context import EventContext
@@ -44,7 +44,7 @@ def before_call(context: EventContext, call: Call) -> Reply:
         can_rewrite=context.event.can_rewrite,
         more_effects=lambda plan: session_effects(context, call, plan),
     )
-    if "repeats" in context.session.data:
+    if any(effect.name == LOOP_ACTION for effect in assessment.effects):
         from hdr.engine.loops import drop_repeated_warning
 
         drop_repeated_warning(assessment)

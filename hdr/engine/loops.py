@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import time
 
-from hdr.effects.model import Effect
+from hdr.effects.model import LOOP_ACTION, Effect
 from hdr.engine.context import EventContext
 from hdr.events import Call
 from hdr.state.home import digest
@@ -18,7 +18,6 @@ from hdr.worktree.calls import Step
 if TYPE_CHECKING:
     from hdr.engine.assess import Assessment
 
-LOOP_ACTION = "session.loop"
 _REPEATS = 8
 _MAX_CALLS = 16  # the longest cycle of calls that is noticed
 _DIGEST_LENGTH = 8
