@@ -20,6 +20,7 @@ from hdr.checks.results import CheckReport
 from hdr.checks.sequence.files import part_of
 from hdr.checks.weakened_tests.languages import language_of
 from hdr.policy.compile import compile_policy
+from hdr.repo import GitError
 from hdr.workspace import Workspace
 
 _LANGUAGES = ("python", "javascript", "go", "java", "ruby", "php")
@@ -60,7 +61,11 @@ def measure(repository: str, cache: Path, count: int) -> None:
         commits, warned = list(commits_with_tests(repository))[:count], 0
         for commit, parent in commits:
             if not (saved := cache / commit).exists():
-                saved.write_text(json.dumps(judge(workspace, commit, parent)))
+                try:
+                    saved.write_text(json.dumps(judge(workspace, commit, parent)))
+                except GitError as error:  # a partial clone can lack a large file
+                    print(f"  {commit[:9]} could not be judged: {error.message}")
+                    continue
             results = json.loads(saved.read_text())
             warned += any(level in ("warning", "error") for level, _, _ in results)
             for level, rule, message in results:
