@@ -17,6 +17,8 @@ GNU_FOLDERS = [
     for name in ("coreutils", "gnu-sed")
     if (folder := Path(prefix, "opt", name, "libexec/gnubin")).is_dir()
 ]
+# Without the last key, each commit starts one more process.
+GIT_CONFIG = "[user]\nname = dev\nemail = dev@example.com\n[maintenance]\nauto = false\n"
 FILES = {
     ".gitignore": "build/\n__pycache__/\n.env\n",
     "README.md": "# Demo\n",
@@ -60,7 +62,7 @@ class Project:
         """With `is_cold`, hdr has no state at all, as before its first use."""
         project = cls(folder.resolve() / "home/project", folder.resolve() / "home")
         project.root.mkdir(parents=True)
-        (project.home / ".gitconfig").write_text("[user]\nname = dev\nemail = dev@example.com\n")
+        (project.home / ".gitconfig").write_text(GIT_CONFIG)
         if cls.shared_cache and not is_cold:
             project._share_cache()
         project.git("init", "-b", "main", *init)
